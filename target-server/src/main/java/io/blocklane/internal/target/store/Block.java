@@ -1,0 +1,18 @@
+package io.blocklane.internal.target.store;
+
+import io.blocklane.internal.target.volume.Volume;
+
+/** Arithmetic on the 4 KiB blocks that the store maps. */
+final class Block {
+    static final int SIZE = Volume.PHYSICAL_BLOCK;
+
+    private Block() {}
+
+    static long containing(long offset) {
+        return offset / SIZE;
+    }
+
+    static int offsetIn(long offset) {
+        return (int) (offset % SIZE);
+    }
+}

@@ -1,0 +1,143 @@
+package io.blocklane.internal.target.store;
+
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.target.volume.VolumeIo.Status;
+import java.io.IOException;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Reads and verifies blocks, without a lock. Nothing stops the writer from replacing a block and reusing its slot
+ * meanwhile, so the map entry is checked again after the read, and the read repeated if it moved. One per thread.
+ */
+final class BlockReader {
+    private static final Logger LOG = LoggerFactory.getLogger(BlockReader.class);
+    private static final long LOG_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final int WOULD_BLOCK = -1;
+
+    private final BlockMap map;
+    private final SlotDevice slots;
+    private final Window partialBlock = Window.allocate(Block.SIZE);
+    private final long[] sequences = new long[MapPage.ENTRIES];
+    private final int[] checksums = new int[MapPage.ENTRIES];
+    private long lastLogged = System.nanoTime() - LOG_INTERVAL_NANOS;
+
+    BlockReader(BlockMap map, SlotDevice slots) {
+        this.map = map;
+        this.slots = slots;
+    }
+
+    /** True only if all of it was cached and sound. */
+    boolean tryRead(StoredVolume volume, long offset, int length, Window into) {
+        try {
+            return readRange(volume, offset, length, into, false) && !volume.isDeleted();
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    Status read(StoredVolume volume, long offset, int length, Window into) {
+        try {
+            readRange(volume, offset, length, into, true);
+            // A deleted volume turns to zeros as its space is reclaimed.
+            return volume.isDeleted() ? Status.UNAVAILABLE : Status.OK;
+        } catch (IOException e) {
+            return damaged(volume, e);
+        }
+    }
+
+    Status damaged(StoredVolume volume, IOException cause) {
+        if (System.nanoTime() - lastLogged >= LOG_INTERVAL_NANOS) {
+            lastLogged = System.nanoTime();
+            LOG.error("Volume {} is damaged: {}", volume.spec().id(), cause.getMessage());
+        }
+        return Status.DAMAGED;
+    }
+
+    private boolean readRange(StoredVolume volume, long offset, int length, Window into, boolean mayBlock)
+            throws IOException {
+        for (int done = 0; done < length; ) {
+            long block = Block.containing(offset + done);
+            int skip = Block.offsetIn(offset + done);
+            boolean whole = skip == 0 && length - done >= Block.SIZE;
+            int blocks = whole
+                    ? readRun(volume, block, (length - done) / Block.SIZE, into, done, mayBlock)
+                    : readRun(volume, block, 1, partialBlock, 0, mayBlock);
+            if (blocks == WOULD_BLOCK) {
+                return false;
+            }
+            if (whole) {
+                done += blocks * Block.SIZE;
+            } else if (blocks > 0) {
+                int count = Math.min(length - done, Block.SIZE - skip);
+                into.put(done, partialBlock, skip, count);
+                done += count;
+            }
+        }
+        return true;
+    }
+
+    /** Reads blocks that lie in consecutive slots, or are all holes. Returns how many held still, which may be none. */
+    private int readRun(StoredVolume volume, long block, int wanted, Window into, int at, boolean mayBlock)
+            throws IOException {
+        MapPage page = page(volume, block, mayBlock);
+        if (page == null) {
+            return WOULD_BLOCK;
+        }
+        int first = MapPage.entryOf(block);
+        long slot = page.slot(first);
+        int count = noteRun(page, first, slot, Math.min(wanted, MapPage.ENTRIES - first));
+        if (slot == MapPage.HOLE) {
+            into.zero(at, count * Block.SIZE);
+            return count;
+        }
+        if (mayBlock) {
+            slots.read(slot, count, into, at);
+        } else if (!slots.tryRead(slot, count, into, at)) {
+            return WOULD_BLOCK;
+        }
+        int stable = countStable(page, first, slot, count);
+        while (page.isEvicted()) {
+            page = page(volume, block, mayBlock);
+            if (page == null) {
+                return WOULD_BLOCK;
+            }
+            stable = countStable(page, first, slot, stable);
+        }
+        for (int i = 0; i < stable; i++) {
+            if (into.crc32c(at + i * Block.SIZE, Block.SIZE) != checksums[i]) {
+                throw new IOException("the block at offset " + (block + i) * Block.SIZE + " fails its checksum");
+            }
+        }
+        return stable;
+    }
+
+    private @Nullable MapPage page(StoredVolume volume, long block, boolean mayBlock) throws IOException {
+        long index = MapPage.indexOf(block);
+        return mayBlock ? map.page(volume, index) : map.cachedPage(volume, index);
+    }
+
+    private int noteRun(MapPage page, int first, long slot, int limit) {
+        for (int i = 0; i < limit; i++) {
+            sequences[i] = page.sequence(first + i);
+            checksums[i] = page.checksum(first + i);
+            boolean continues = slot == MapPage.HOLE
+                    ? page.slot(first + i) == MapPage.HOLE
+                    : page.slot(first + i) == slot + i && (i == 0 || (slot + i) % SlotFiles.SLOTS_PER_FILE != 0);
+            if (!continues) {
+                return i;
+            }
+        }
+        return limit;
+    }
+
+    private int countStable(MapPage page, int first, long slot, int count) {
+        int stable = 0;
+        while (stable < count && page.stillHolds(first + stable, sequences[stable], slot + stable)) {
+            stable++;
+        }
+        return stable;
+    }
+}

@@ -1,0 +1,34 @@
+package io.blocklane.internal.target.store;
+
+import java.io.IOException;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Whether the store still accepts changes. Once it has failed, only a restart, and so a recovery, clears that. */
+final class Health {
+    private static final Logger LOG = LoggerFactory.getLogger(Health.class);
+
+    private final AtomicReference<@Nullable String> failure = new AtomicReference<>();
+
+    boolean isOk() {
+        return failure.get() == null;
+    }
+
+    void fail(Exception cause) {
+        if (failure.compareAndSet(null, String.valueOf(cause.getMessage()))) {
+            // An I/O error explains itself; anything else is our bug, and needs its stack.
+            LOG.error(
+                    "The store accepts no more writes until the server is restarted: {}",
+                    cause.getMessage(),
+                    cause instanceof IOException ? null : cause);
+        }
+    }
+
+    void check() throws IOException {
+        if (!isOk()) {
+            throw new IOException("the store has failed (" + failure.get() + "): fix the cause and restart the server");
+        }
+    }
+}

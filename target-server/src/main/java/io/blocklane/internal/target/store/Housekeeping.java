@@ -1,0 +1,122 @@
+package io.blocklane.internal.target.store;
+
+import java.io.IOException;
+import java.util.BitSet;
+import java.util.concurrent.TimeUnit;
+
+/** What the writer does between batches: it schedules marks and checkpoints, and gives space back. */
+final class Housekeeping {
+    /** 128 MiB: bounds what recovery has to verify, and the space that replaced blocks hold. */
+    private static final int BLOCKS_PER_MARK = 32_768;
+    /** Bounds what recovery has to replay. */
+    private static final int JOURNAL_BYTES_PER_CHECKPOINT = 32 << 20;
+    /** How far writes may run ahead of a mark or a checkpoint that is due, as a multiple of its interval. */
+    private static final int MAX_LAG = 3;
+
+    private static final int TICKS_PER_CHECKPOINT = 15;
+    static final long TICK_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+    private final StoreState state;
+    private final Journal journal;
+    private final Syncer syncer;
+    private final SlotDevice slots;
+    private final Headroom headroom;
+    private final Reclaimer reclaimer;
+
+    private BitSet zonesToPunch = new BitSet();
+    private boolean diskFull;
+    private long lastTick = System.nanoTime();
+    private int ticksSinceCheckpoint;
+    private long bytesAtCheckpoint;
+    private long requestedMark;
+    private long blocksAtRequestedMark;
+    private long blocksAtMark;
+
+    Housekeeping(StoreState state, Journal journal, Syncer syncer, SlotDevice slots, Headroom headroom) {
+        this.state = state;
+        this.journal = journal;
+        this.syncer = syncer;
+        this.slots = slots;
+        this.headroom = headroom;
+        reclaimer = new Reclaimer(state, journal);
+    }
+
+    void reclaim(StoredVolume deleted) {
+        reclaimer.add(deleted);
+    }
+
+    /** Does one bounded step, and returns whether more is waiting. Nothing may be staged in the journal. */
+    boolean run() throws IOException {
+        boolean tick = System.nanoTime() - lastTick >= TICK_NANOS;
+        if (tick) {
+            lastTick = System.nanoTime();
+            ticksSinceCheckpoint++;
+            diskFull = headroom.refresh();
+            zonesToPunch.or(state.allocator().quietUnpunchedZones());
+            state.allocator().trim();
+        }
+        state.allocator().freeRetired(syncer.mark());
+        scheduleMark(tick);
+        boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
+        if (aged || checkpointDebt() >= 1 || reclaimer.needsCheckpoint()) {
+            checkpoint();
+        }
+        boolean punched = punchOneZone();
+        try {
+            return (!isBehind() && reclaimer.step()) || punched;
+        } catch (NoSpaceException e) {
+            return punched;
+        }
+    }
+
+    private void scheduleMark(boolean tick) {
+        if (syncer.mark() < requestedMark) {
+            return;
+        }
+        blocksAtMark = syncer.mark() == journal.committedSequence()
+                ? journal.loggedBlocks()
+                : Math.max(blocksAtMark, blocksAtRequestedMark);
+        if ((tick || markDebt() >= 1) && journal.committedSequence() > syncer.mark()) {
+            requestedMark = journal.committedSequence();
+            blocksAtRequestedMark = journal.loggedBlocks();
+            syncer.requestMark();
+        }
+    }
+
+    /** Does nothing while the one before is still being written. */
+    void checkpoint() {
+        if (!state.clock().isWriting()) {
+            Changes changes = state.checkpoint(journal.committedSequence());
+            reclaimer.purgeEmptied(changes);
+            syncer.write(changes);
+            bytesAtCheckpoint = journal.loggedBytes();
+            ticksSinceCheckpoint = 0;
+        }
+    }
+
+    private boolean punchOneZone() throws IOException {
+        int zone = zonesToPunch.nextSetBit(0);
+        if (zone >= 0) {
+            zonesToPunch.clear(zone);
+            state.allocator().punch(zone, slots, diskFull);
+        }
+        return zone >= 0;
+    }
+
+    /** Whether writes have to wait for the disk, to keep memory and recovery time bounded. */
+    boolean isBehind() {
+        return markDebt() >= MAX_LAG || checkpointDebt() >= MAX_LAG;
+    }
+
+    private double markDebt() {
+        return (double) Math.max(
+                        journal.loggedBlocks() - blocksAtMark, state.allocator().retiredSlots())
+                / BLOCKS_PER_MARK;
+    }
+
+    private double checkpointDebt() {
+        double log = (double) (journal.loggedBytes() - bytesAtCheckpoint) / JOURNAL_BYTES_PER_CHECKPOINT;
+        double zones = (double) state.allocator().dirtyZones() / SlotAllocator.CACHED_ZONES;
+        return Math.max(log, Math.max(zones, state.map().dirtiness()));
+    }
+}

@@ -1,0 +1,47 @@
+package io.blocklane.internal.target.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
+
+/** The keys of the metadata. Numbers are big-endian, so that keys sort as they do. */
+final class Keys {
+    static final byte[] CHECKPOINT = {'C'};
+    static final byte[] MARK = {'K'};
+
+    static final byte EPOCH = 'E';
+    static final byte JOURNAL = 'J';
+    static final byte MAP = 'M';
+    static final byte RECORD = 'R';
+    static final byte ZONE_SUMMARY = 'S';
+    static final byte USAGE = 'U';
+    static final byte VOLUME = 'V';
+    static final byte ZONE = 'Z';
+
+    private Keys() {}
+
+    static byte[] of(byte kind, long... numbers) {
+        ByteBuffer key = ByteBuffer.allocate(1 + numbers.length * Long.BYTES).put(kind);
+        for (long number : numbers) {
+            key.putLong(number);
+        }
+        return key.array();
+    }
+
+    static long number(byte[] key, int index) {
+        return ByteBuffer.wrap(key).getLong(1 + index * Long.BYTES);
+    }
+
+    /** Sorts after every key of the kind. */
+    static byte[] end(byte kind) {
+        return new byte[] {(byte) (kind + 1)};
+    }
+
+    static byte[] record(String name) {
+        return ((char) RECORD + name).getBytes(UTF_8);
+    }
+
+    static String recordName(byte[] key) {
+        return new String(key, UTF_8).substring(1);
+    }
+}

@@ -1,0 +1,32 @@
+package io.blocklane.internal.target.store;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** The ordered, logged key-value store that holds everything but payload. Safe for any thread. */
+interface Metadata extends Closeable {
+    byte @Nullable [] get(byte[] key) throws IOException;
+
+    /** Visits the keys from {@code from} up to, but not including, {@code to}. Both are of one kind. */
+    void scan(byte[] from, byte[] to, Visitor visitor) throws IOException;
+
+    /** Atomic. On return it survives the death of the process; after {@link #sync}, power loss too. */
+    void write(Changes changes) throws IOException;
+
+    /** Writes one journal entry as {@link #write} would, without allocating. Only the store's writer calls it. */
+    void append(long sequence, ByteBuffer records) throws IOException;
+
+    void sync() throws IOException;
+
+    default long getNumber(byte[] key) throws IOException {
+        byte[] value = get(key);
+        return value == null ? 0 : ByteBuffer.wrap(value).getLong();
+    }
+
+    interface Visitor {
+        /** Returns whether to go on. */
+        boolean visit(byte[] key, byte[] value) throws IOException;
+    }
+}

@@ -1,0 +1,206 @@
+package io.blocklane.internal.target.store;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Free space. A slot is taken, then owned by the map, then retired, and is free again once the change that retired it
+ * is durable. Only the writer thread uses this.
+ */
+final class SlotAllocator {
+    /** 1 PiB of payload. */
+    static final long MAX_SLOTS = 1L << 38;
+    /** Bitmaps for 256 GiB, about 20 MiB of heap. */
+    static final int CACHED_ZONES = 16_384;
+
+    /** Below this, filling a zone's gaps scatters writes more than the space is worth. */
+    private static final int MIN_FREE_TO_REUSE = Zone.SLOTS / 8;
+    /** Shorter holes cost the file system more extents than they give back space. */
+    private static final int MIN_PUNCH_SLOTS = 64;
+
+    private final Metadata metadata;
+    private final CheckpointClock clock;
+    private final ZoneSummary summary;
+    private final RetiredSlots retired = new RetiredSlots();
+    private final BitSet roomy = new BitSet();
+    private final BitSet active = new BitSet();
+    private final List<Zone> loaded = new ArrayList<>();
+    private final List<Zone> dirty = new ArrayList<>();
+    private @Nullable Zone[] zones;
+    private @Nullable Zone filling;
+    private int cursor;
+
+    SlotAllocator(Metadata metadata, CheckpointClock clock) throws IOException {
+        this.metadata = metadata;
+        this.clock = clock;
+        summary = new ZoneSummary(metadata);
+        zones = new Zone[summary.size()];
+        for (int zone = 0; zone < zones.length; zone++) {
+            roomy.set(zone, Zone.SLOTS - summary.owned(zone) >= MIN_FREE_TO_REUSE);
+        }
+    }
+
+    /** The slot at which the next {@link #take} starts. Low zones go first, which keeps the files compact. */
+    long nextFree() throws IOException {
+        while (true) {
+            if (filling != null) {
+                cursor = filling.busy.nextClearBit(cursor);
+                if (cursor < Zone.SLOTS) {
+                    return filling.slot(cursor);
+                }
+            }
+            int next = roomy.isEmpty() ? zones.length : roomy.nextSetBit(0);
+            if (next >= Zone.of(MAX_SLOTS)) {
+                throw new NoSpaceException("store more than 1 PiB");
+            }
+            filling = zone(next);
+            cursor = 0;
+        }
+    }
+
+    /** Takes up to {@code wanted} consecutive slots from {@link #nextFree}, and returns how many. */
+    int take(int wanted) {
+        Zone zone = requireNonNull(filling);
+        int count = Math.min(wanted, zone.endOfFreeRun(cursor) - cursor);
+        zone.busy.set(cursor, cursor + count);
+        addBusy(zone, count);
+        return count;
+    }
+
+    /** Returns slots that were taken for a write that failed. */
+    void giveBack(long slot, int count) throws IOException {
+        for (int i = 0; i < count; i++) {
+            free(slot + i);
+        }
+    }
+
+    void own(long slot) throws IOException {
+        Zone zone = setOwned(slot, true);
+        // Only replay owns a slot that it did not take.
+        if (!zone.busy.get(Zone.bitOf(slot))) {
+            zone.busy.set(Zone.bitOf(slot));
+            addBusy(zone, 1);
+        }
+    }
+
+    void retire(long slot, long sequence) throws IOException {
+        setOwned(slot, false);
+        summary.setUnpunched(Zone.of(slot), true);
+        retired.add(slot, sequence);
+    }
+
+    int retiredSlots() {
+        return retired.size();
+    }
+
+    void freeRetired(long durableSequence) throws IOException {
+        while (retired.hasAnyThrough(durableSequence)) {
+            free(retired.remove());
+        }
+    }
+
+    private void free(long slot) throws IOException {
+        Zone zone = zone(Zone.of(slot));
+        int bit = Zone.bitOf(slot);
+        // In replay, a retired slot may have been owned again, or retired twice.
+        if (zone.busy.get(bit) && !zone.owned.get(bit)) {
+            zone.busy.clear(bit);
+            addBusy(zone, -1);
+        }
+    }
+
+    private Zone setOwned(long slot, boolean owned) throws IOException {
+        Zone zone = zone(Zone.of(slot));
+        if (zone.owned.get(Zone.bitOf(slot)) == owned) {
+            throw new IOException("the free-space map is inconsistent: slot " + slot
+                    + (owned ? " has two owners" : " was freed twice"));
+        }
+        zone.owned.set(Zone.bitOf(slot), owned);
+        summary.addOwned(zone.index, owned ? 1 : -1);
+        if (zone.checkpoint != clock.next()) {
+            zone.checkpoint = clock.next();
+            dirty.add(zone);
+        }
+        return zone;
+    }
+
+    private void addBusy(Zone zone, int change) {
+        zone.busyCount += change;
+        roomy.set(zone.index, Zone.SLOTS - zone.busyCount >= MIN_FREE_TO_REUSE);
+        active.set(zone.index);
+    }
+
+    private Zone zone(int index) throws IOException {
+        if (index >= zones.length) {
+            summary.cover(index);
+            roomy.set(zones.length, summary.size());
+            zones = Arrays.copyOf(zones, summary.size());
+        }
+        Zone zone = zones[index];
+        if (zone == null) {
+            zone = new Zone(index, metadata.get(Keys.of(Keys.ZONE, index)));
+            zones[index] = zone;
+            loaded.add(zone);
+        }
+        return zone;
+    }
+
+    /** The zones with space to give back that nothing has touched since the last call. Busy ones refill themselves. */
+    BitSet quietUnpunchedZones() {
+        BitSet quiet = summary.unpunched();
+        quiet.andNot(active);
+        active.clear();
+        return quiet;
+    }
+
+    /** @param everyHole whether even single slots are worth giving back, as on a full disk */
+    void punch(int index, SlotDevice slots, boolean everyHole) throws IOException {
+        Zone zone = zone(index);
+        for (int bit = zone.busy.nextClearBit(0); bit < Zone.SLOTS; ) {
+            int end = zone.endOfFreeRun(bit);
+            if (everyHole || end - bit >= MIN_PUNCH_SLOTS) {
+                slots.punch(zone.slot(bit), end - bit);
+            }
+            bit = zone.busy.nextClearBit(end);
+        }
+        summary.setUnpunched(index, zone.busyCount > summary.owned(index));
+    }
+
+    int dirtyZones() {
+        return dirty.size();
+    }
+
+    void save(Changes changes) {
+        for (Zone zone : dirty) {
+            byte[] key = Keys.of(Keys.ZONE, zone.index);
+            if (zone.owned.isEmpty()) {
+                changes.delete(key);
+            } else {
+                changes.put(key, zone.owned.toByteArray());
+            }
+        }
+        dirty.clear();
+        summary.save(changes);
+    }
+
+    /** Drops the bitmaps that can be read back, once there are too many. */
+    void trim() {
+        if (loaded.size() > CACHED_ZONES) {
+            loaded.removeIf(zone -> {
+                boolean stored = zone != filling
+                        && clock.isDurable(zone.checkpoint)
+                        && zone.busyCount == summary.owned(zone.index);
+                if (stored) {
+                    zones[zone.index] = null;
+                }
+                return stored;
+            });
+        }
+    }
+}

@@ -1,0 +1,160 @@
+package io.blocklane.internal.target.store;
+
+import io.blocklane.internal.target.volume.Records;
+import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeIo;
+import io.blocklane.internal.target.volume.VolumeSpec;
+import io.blocklane.internal.target.volume.Volumes;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** A data directory's volumes and records. Several stores can run in one process: they share nothing. */
+public final class Store implements Volumes, Records, Closeable {
+    private static final int IDLE_READER_SECONDS = 60;
+
+    private final Metadata metadata;
+    private final Health health = new Health();
+    private final StoreState state;
+    private final StoreWriter writer;
+    private final ThreadPoolExecutor diskReads;
+    private final List<Closeable> resources;
+    private final ThreadLocal<BlockReader> readers;
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    /** Recovers, and starts the threads. {@code resources} are closed, in order, with the store. */
+    @SuppressWarnings("ThreadLocalUsage") // a reader belongs to one thread and one store
+    Store(Metadata metadata, SlotDevice slots, Headroom headroom, StoreOptions options, List<Closeable> resources)
+            throws IOException {
+        this.metadata = metadata;
+        this.resources = resources;
+        state = StoreState.load(this, metadata, options.mapCacheBytes());
+        BlockMap map = state.map();
+        readers = ThreadLocal.withInitial(() -> new BlockReader(map, slots));
+        writer = new StoreWriter(metadata, slots, headroom, state, health, Recovery.run(metadata, slots, state));
+        diskReads = new ThreadPoolExecutor(
+                options.readThreads(),
+                options.readThreads(),
+                IDLE_READER_SECONDS,
+                TimeUnit.SECONDS,
+                new LinkedBlockingQueue<>(),
+                task -> new Thread(task, "store-reader"));
+        diskReads.allowCoreThreadTimeOut(true);
+        writer.start();
+    }
+
+    public static Store open(Path path, StoreOptions options) throws IOException {
+        List<Closeable> opened = new ArrayList<>();
+        try {
+            DataDirectory directory = DataDirectory.open(path);
+            opened.add(0, directory);
+            DiskReserve reserve = new DiskReserve(directory.ballast(), options.reserveBytes());
+            Metadata metadata = new RocksMetadata(directory.metadata(), directory.isNew(), reserve::releaseBallast);
+            opened.add(0, metadata);
+            SlotDevice slots = new SlotFiles(directory.slots());
+            opened.add(0, slots);
+            if (directory.isNew()) {
+                directory.markInitialized();
+            }
+            return new Store(metadata, slots, reserve, options, opened);
+        } catch (IOException | RuntimeException e) {
+            closeAll(opened);
+            throw e;
+        }
+    }
+
+    @Override
+    public Volume create(VolumeSpec spec) throws IOException {
+        writer.createVolume(spec);
+        return find(spec.id()).orElseThrow();
+    }
+
+    @Override
+    public void delete(long id) throws IOException {
+        writer.deleteVolume(id);
+    }
+
+    @Override
+    public Optional<Volume> find(long id) {
+        StoredVolume volume = state.volumes().get(id);
+        return volume == null || volume.isDeleted() ? Optional.empty() : Optional.of(volume);
+    }
+
+    @Override
+    public SortedMap<String, byte[]> withPrefix(String prefix) throws IOException {
+        SortedMap<String, byte[]> found = new TreeMap<>();
+        metadata.scan(Keys.record(prefix), Keys.end(Keys.RECORD), (key, value) -> {
+            boolean matches = Keys.recordName(key).startsWith(prefix);
+            if (matches) {
+                found.put(Keys.recordName(key), value);
+            }
+            return matches;
+        });
+        return found;
+    }
+
+    @Override
+    public void commit(List<Edit> edits) throws IOException {
+        Changes changes = new Changes();
+        for (Edit edit : edits) {
+            if (edit instanceof Put put) {
+                byte[] value = new byte[put.value().remaining()];
+                put.value().duplicate().get(value);
+                changes.put(Keys.record(put.key()), value);
+            } else if (edit instanceof Remove remove) {
+                changes.delete(Keys.record(remove.key()));
+            }
+        }
+        writer.runDurably(() -> metadata.write(changes));
+    }
+
+    boolean isHealthy() {
+        return health.isOk();
+    }
+
+    boolean tryRead(VolumeIo read) {
+        return readers.get().tryRead((StoredVolume) read.volume(), read.offset(), read.length(), read.data());
+    }
+
+    void submit(VolumeIo io) {
+        if (io.op() != VolumeIo.Op.READ) {
+            writer.submit(io);
+            return;
+        }
+        diskReads.execute(
+                () -> io.complete(readers.get().read((StoredVolume) io.volume(), io.offset(), io.length(), io.data())));
+    }
+
+    /** Stop whatever submits requests first. Those already submitted are served. */
+    @Override
+    public void close() throws IOException {
+        if (closed.getAndSet(true)) {
+            return;
+        }
+        try {
+            diskReads.shutdown();
+            diskReads.awaitTermination(Long.MAX_VALUE, TimeUnit.SECONDS);
+            writer.stop();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("interrupted while closing the store");
+        }
+        closeAll(resources);
+    }
+
+    private static void closeAll(List<Closeable> resources) throws IOException {
+        for (Closeable resource : resources) {
+            resource.close();
+        }
+    }
+}

@@ -1,0 +1,182 @@
+package io.blocklane.internal.target.store;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.target.volume.VolumeIo;
+import io.blocklane.internal.target.volume.VolumeIo.Status;
+import io.blocklane.internal.target.volume.VolumeSpec;
+import java.io.IOException;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.locks.LockSupport;
+import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
+
+/** The one thread that changes a store. Whatever queues up while it works becomes its next batch. */
+final class StoreWriter {
+    private static final int MAX_BATCH = 128;
+    /** Ends a batch of large writes early, so that the first of them does not wait for the last. */
+    private static final int MAX_BATCH_BYTES = 512 * 1024;
+
+    private static final int QUEUE_CHUNK = 4096;
+
+    interface Action {
+        void run() throws IOException;
+    }
+
+    private final Syncer syncer;
+    private final Housekeeping housekeeping;
+    private final WriteBatcher batcher;
+    private final CheckpointClock clock;
+    private final Health health;
+    /** Bounded by the transports' credits. */
+    private final Queue<VolumeIo> requests = new MpscUnboundedAtomicArrayQueue<>(QUEUE_CHUNK);
+
+    private final Queue<Runnable> actions = new ConcurrentLinkedQueue<>();
+    private final Journal journal;
+    private final StoreState state;
+    private final Thread thread = new Thread(this::run, "store-writer");
+    private volatile boolean sleeping;
+    private volatile boolean stopping;
+
+    StoreWriter(
+            Metadata metadata,
+            SlotDevice slots,
+            Headroom headroom,
+            StoreState state,
+            Health health,
+            long lastSequence) {
+        this.health = health;
+        this.state = state;
+        clock = state.clock();
+        journal = new Journal(metadata, slots, state.allocator(), state.map(), lastSequence);
+        syncer = new Syncer(metadata, slots, journal, clock, health, () -> LockSupport.unpark(thread));
+        housekeeping = new Housekeeping(state, journal, syncer, slots, headroom);
+        batcher = new WriteBatcher(journal, state.map(), new BlockReader(state.map(), slots), syncer, headroom, health);
+    }
+
+    void start() {
+        syncer.start();
+        thread.start();
+    }
+
+    void submit(VolumeIo io) {
+        requests.add(io);
+        if (sleeping) {
+            LockSupport.unpark(thread);
+        }
+    }
+
+    void createVolume(VolumeSpec spec) throws IOException {
+        runDurably(() -> state.volumes().create(spec, journal.committedSequence() + 1));
+    }
+
+    void deleteVolume(long id) throws IOException {
+        runDurably(() -> {
+            StoredVolume volume = state.volumes().get(id);
+            if (volume != null && !volume.isDeleted()) {
+                state.volumes().markDeleted(volume);
+                housekeeping.reclaim(volume);
+            }
+        });
+    }
+
+    /** Runs a change to the metadata between two batches, and waits until it is on disk. */
+    void runDurably(Action action) throws IOException {
+        CompletableFuture<Boolean> synced = new CompletableFuture<>();
+        VolumeIo barrier = new VolumeIo(Window.allocate(0), () -> synced.complete(true));
+        actions.add(() -> {
+            try {
+                health.check();
+                action.run();
+                syncer.completeWhenDurable(List.of(barrier), false);
+            } catch (IOException | RuntimeException e) {
+                if (!(e instanceof NoSpaceException)) {
+                    health.fail(e);
+                }
+                synced.completeExceptionally(e);
+            }
+        });
+        LockSupport.unpark(thread);
+        try {
+            synced.join();
+        } catch (CompletionException e) {
+            throw new IOException(requireNonNull(e.getCause()).getMessage(), e);
+        }
+        if (barrier.status() != Status.OK) {
+            // The change is logged but not synced: carrying on would build on something that its caller thinks failed.
+            health.fail(new NoSpaceException("sync the metadata"));
+            health.check();
+        }
+    }
+
+    /** Serves what is queued, and leaves a checkpoint so that the next start replays nothing. */
+    void stop() throws InterruptedException {
+        stopping = true;
+        LockSupport.unpark(thread);
+        thread.join();
+        syncer.stop();
+    }
+
+    private void run() {
+        while (!stopping || !requests.isEmpty() || !actions.isEmpty()) {
+            boolean busy = takeBatch();
+            for (Runnable action = actions.poll(); action != null; action = actions.poll()) {
+                action.run();
+            }
+            busy |= keepHouse();
+            if (!busy) {
+                sleep();
+            }
+        }
+        while (clock.isWriting() && health.isOk() && !syncer.isOutOfSpace()) {
+            LockSupport.parkNanos(Housekeeping.TICK_NANOS);
+        }
+        if (health.isOk()) {
+            housekeeping.checkpoint();
+        }
+    }
+
+    private boolean takeBatch() {
+        int count = 0;
+        for (long bytes = 0; count < MAX_BATCH && bytes < MAX_BATCH_BYTES && !mustWait(); count++) {
+            VolumeIo io = requests.poll();
+            if (io == null) {
+                break;
+            }
+            bytes += io.length();
+            if (health.isOk() && housekeeping.isBehind()) {
+                io.complete(Status.NO_SPACE);
+            } else {
+                batcher.add(io);
+            }
+        }
+        batcher.commit();
+        return count > 0;
+    }
+
+    /** On a full disk the syncer cannot catch up, so requests fail rather than wait. */
+    private boolean mustWait() {
+        return housekeeping.isBehind() && health.isOk() && !syncer.isOutOfSpace();
+    }
+
+    private boolean keepHouse() {
+        try {
+            return health.isOk() && housekeeping.run();
+        } catch (IOException | RuntimeException e) {
+            health.fail(e);
+            return true;
+        }
+    }
+
+    private void sleep() {
+        sleeping = true;
+        if (mustWait() || (requests.isEmpty() && !stopping)) {
+            LockSupport.parkNanos(Housekeeping.TICK_NANOS);
+        }
+        sleeping = false;
+    }
+}

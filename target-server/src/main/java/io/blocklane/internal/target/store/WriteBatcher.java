@@ -1,0 +1,167 @@
+package io.blocklane.internal.target.store;
+
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.target.volume.VolumeIo;
+import io.blocklane.internal.target.volume.VolumeIo.Op;
+import io.blocklane.internal.target.volume.VolumeIo.Status;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Turns requests into journal records, and answers them when their batch is committed. Only the writer uses it. */
+final class WriteBatcher {
+    private final Journal journal;
+    private final BlockMap map;
+    private final BlockReader reader;
+    private final Syncer syncer;
+    private final Headroom headroom;
+    private final Health health;
+    private final Window merged = Window.allocate(Block.SIZE);
+    private final List<VolumeIo> writeBack = new ArrayList<>();
+    private final List<VolumeIo> durable = new ArrayList<>();
+    private boolean payloadNeedsSync;
+
+    WriteBatcher(Journal journal, BlockMap map, BlockReader reader, Syncer syncer, Headroom headroom, Health health) {
+        this.journal = journal;
+        this.map = map;
+        this.reader = reader;
+        this.syncer = syncer;
+        this.headroom = headroom;
+        this.health = health;
+    }
+
+    void add(VolumeIo io) {
+        StoredVolume volume = (StoredVolume) io.volume();
+        if (journal.isFull() || readsStagedBlocks(volume, io)) {
+            commit();
+        }
+        Status status = volume.isReady() ? tryStage(volume, io) : Status.UNAVAILABLE;
+        if (status != Status.OK) {
+            io.complete(status);
+        } else if (io.op() == Op.FLUSH || io.mustBeDurable()) {
+            durable.add(io);
+            payloadNeedsSync |= !fitsInLog(io);
+        } else {
+            writeBack.add(io);
+        }
+        // A discard can dirty thousands of map pages, which the writer has to see before it takes more.
+        if (io.op() == Op.DISCARD) {
+            commit();
+        }
+    }
+
+    private boolean readsStagedBlocks(StoredVolume volume, VolumeIo io) {
+        long end = io.offset() + io.length();
+        return (Block.offsetIn(io.offset()) != 0 || Block.offsetIn(end) != 0)
+                && journal.touches(volume, Block.containing(io.offset()), Block.containing(end - 1));
+    }
+
+    private static boolean fitsInLog(VolumeIo io) {
+        return switch (io.op()) {
+            case DISCARD -> io.mustBeDurable();
+            case FLUSH -> false;
+            default -> io.mustBeDurable() && io.length() <= Journal.MAX_INLINE_BYTES;
+        };
+    }
+
+    private Status tryStage(StoredVolume volume, VolumeIo io) {
+        if (io.length() == 0) {
+            return Status.OK;
+        }
+        try {
+            if (io.op() == Op.DISCARD) {
+                map.preloadWritten(volume, Block.containing(io.offset()), blocksTouched(io));
+            } else {
+                map.preload(volume, Block.containing(io.offset()), blocksTouched(io));
+            }
+        } catch (IOException e) {
+            return reader.damaged(volume, e);
+        }
+        try {
+            if (io.op() != Op.DISCARD && !headroom.admit(blocksTouched(io) * Block.SIZE)) {
+                return Status.NO_SPACE;
+            }
+            journal.beginChange();
+            Status status;
+            try {
+                status = stage(volume, io);
+            } catch (NoSpaceException e) {
+                status = Status.NO_SPACE;
+            }
+            if (status != Status.OK) {
+                journal.abandonChange();
+            }
+            return status;
+        } catch (IOException | RuntimeException e) {
+            health.fail(e);
+            return Status.UNAVAILABLE;
+        }
+    }
+
+    private static int blocksTouched(VolumeIo io) {
+        return (int) (Block.containing(io.offset() + io.length() - 1) - Block.containing(io.offset()) + 1);
+    }
+
+    private Status stage(StoredVolume volume, VolumeIo io) throws IOException {
+        for (int done = 0; done < io.length(); ) {
+            long block = Block.containing(io.offset() + done);
+            int skip = Block.offsetIn(io.offset() + done);
+            int whole = skip == 0 ? (io.length() - done) / Block.SIZE : 0;
+            if (whole == 0) {
+                int count = Math.min(io.length() - done, Block.SIZE - skip);
+                Status old = reader.read(volume, block * Block.SIZE, Block.SIZE, merged);
+                if (old != Status.OK) {
+                    return old;
+                }
+                if (io.op() == Op.DISCARD) {
+                    merged.zero(skip, count);
+                } else {
+                    merged.put(skip, io.data(), done, count);
+                }
+                journal.stageBlocks(volume, block, 1, merged, 0, fitsInLog(io));
+                done += count;
+            } else {
+                if (io.op() == Op.DISCARD) {
+                    journal.stageHole(volume, block, whole);
+                } else {
+                    journal.stageBlocks(volume, block, whole, io.data(), done, fitsInLog(io));
+                }
+                done += whole * Block.SIZE;
+            }
+        }
+        return Status.OK;
+    }
+
+    void commit() {
+        Status status = logBatch();
+        completeAll(writeBack, status);
+        if (status == Status.OK && !durable.isEmpty()) {
+            syncer.completeWhenDurable(durable, payloadNeedsSync);
+            durable.clear();
+        }
+        completeAll(durable, status);
+        payloadNeedsSync = false;
+    }
+
+    private Status logBatch() {
+        if (!health.isOk()) {
+            return Status.UNAVAILABLE;
+        }
+        try {
+            journal.commit();
+            return Status.OK;
+        } catch (NoSpaceException e) {
+            return Status.NO_SPACE;
+        } catch (IOException | RuntimeException e) {
+            health.fail(e);
+            return Status.UNAVAILABLE;
+        }
+    }
+
+    private static void completeAll(List<VolumeIo> ios, Status status) {
+        for (int i = 0; i < ios.size(); i++) {
+            ios.get(i).complete(status);
+        }
+        ios.clear();
+    }
+}

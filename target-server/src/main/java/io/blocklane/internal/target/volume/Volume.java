@@ -1,0 +1,24 @@
+package io.blocklane.internal.target.volume;
+
+/** A thin block device. Any thread may call it, and no call blocks. */
+public interface Volume {
+    /** The unit of checksums, of allocation and of atomicity across power loss. */
+    int PHYSICAL_BLOCK = 4096;
+
+    int MAX_TRANSFER = 1 << 20;
+    int MAX_DISCARD = 1 << 30;
+
+    VolumeSpec spec();
+
+    /** False once the store has failed, or the volume is deleted. */
+    boolean isReady();
+
+    /** The bytes that hold data. */
+    long usedBytes();
+
+    /** Serves a read in the caller's thread if that needs no disk. On false, {@link #submit} it. */
+    boolean tryRead(VolumeIo read);
+
+    /** Completes {@code io} later, on another thread. Changes take effect in the order of their submission. */
+    void submit(VolumeIo io);
+}

@@ -1,0 +1,90 @@
+package io.blocklane.internal.target.volume;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.os.Window;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A request to a volume. Its owner reuses it, and leaves it and its data alone between submission and completion. */
+public final class VolumeIo {
+    public enum Op {
+        READ,
+        WRITE,
+        /** Afterwards the range reads as zeros. */
+        DISCARD,
+        /** Puts every acknowledged write on disk. */
+        FLUSH
+    }
+
+    public enum Status {
+        OK,
+        /** Stored data or its map failed a checksum, or the disk could not read it. */
+        DAMAGED,
+        NO_SPACE,
+        /** The store has failed or is closing, or the volume was deleted. */
+        UNAVAILABLE
+    }
+
+    private final Window data;
+    private final Runnable onComplete;
+    private @Nullable Volume volume;
+    private Op op = Op.FLUSH;
+    private long offset;
+    private int length;
+    private boolean forceDurable;
+    private Status status = Status.OK;
+
+    public VolumeIo(Window data, Runnable onComplete) {
+        this.data = data;
+        this.onComplete = onComplete;
+    }
+
+    /** @param forceDurable on disk before it completes, even on a write-back volume */
+    public VolumeIo prepare(Volume volume, Op op, long offset, int length, boolean forceDurable) {
+        Objects.checkFromIndexSize(offset, length, volume.spec().size());
+        Objects.checkFromToIndex(
+                0, length, op == Op.DISCARD ? Volume.MAX_DISCARD : Math.min(Volume.MAX_TRANSFER, data.length()));
+        this.volume = volume;
+        this.op = op;
+        this.offset = offset;
+        this.length = length;
+        this.forceDurable = forceDurable;
+        status = Status.OK;
+        return this;
+    }
+
+    public Volume volume() {
+        return requireNonNull(volume);
+    }
+
+    public Op op() {
+        return op;
+    }
+
+    public long offset() {
+        return offset;
+    }
+
+    public int length() {
+        return length;
+    }
+
+    /** The payload, from position 0. */
+    public Window data() {
+        return data;
+    }
+
+    public boolean mustBeDurable() {
+        return forceDurable || !volume().spec().writeBack();
+    }
+
+    public Status status() {
+        return status;
+    }
+
+    public void complete(Status result) {
+        status = result;
+        onComplete.run();
+    }
+}

@@ -1,0 +1,144 @@
+package io.blocklane.internal.target.store;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.dynatrace.hash4j.hashing.Hashing;
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.target.volume.Records;
+import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeIo.Op;
+import io.blocklane.internal.target.volume.VolumeIo.Status;
+import io.blocklane.internal.target.volume.VolumeSpec;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The store on real files and RocksDB. */
+class StoreTest {
+    private static final StoreOptions OPTIONS = new StoreOptions(1 << 20, 1 << 20, 2);
+    private static final VolumeSpec HUGE = new VolumeSpec(1, 1L << 50, 512, true);
+
+    @TempDir
+    Path directory;
+
+    @Test
+    void dataAndRecordsSurviveAReopen() throws IOException {
+        byte[] data = Io.random(1, 1 << 20);
+        long offset = HUGE.size() - data.length - 512;
+        try (Store store = Store.open(directory, OPTIONS)) {
+            Io.write(store.create(HUGE), offset, data).succeeds();
+            store.commit(List.of(
+                    new Records.Put("a/1", ByteBuffer.wrap(new byte[] {7})),
+                    new Records.Put("b/1", ByteBuffer.allocate(0))));
+        }
+
+        try (Store store = Store.open(directory, OPTIONS)) {
+            Volume volume = store.find(1).orElseThrow();
+            assertThat(volume.spec()).isEqualTo(HUGE);
+            assertThat(Io.read(volume, offset, data.length).bytes()).isEqualTo(data);
+            assertThat(Io.read(volume, 0, 4096).bytes()).containsOnly(0);
+            assertThat(volume.usedBytes()).isEqualTo(data.length + 4096);
+            assertThat(store.withPrefix("a/")).containsOnlyKeys("a/1");
+
+            Io.discard(volume, HUGE.size() - Volume.MAX_DISCARD, Volume.MAX_DISCARD)
+                    .succeeds();
+            assertThat(volume.usedBytes()).isZero();
+        }
+    }
+
+    @Test
+    void aFlippedBitFailsThatBlockAloneUntilItIsRewritten() throws IOException {
+        byte[] data = Io.random(1, 3 * 4096);
+        try (Store store = Store.open(directory, OPTIONS)) {
+            Volume volume = store.create(HUGE);
+            Io.write(volume, 0, data).succeeds();
+            try (FileChannel slots = FileChannel.open(directory.resolve("slots/0000"), StandardOpenOption.WRITE)) {
+                slots.write(ByteBuffer.wrap(new byte[] {(byte) (data[5000] ^ 1)}), 5000);
+            }
+
+            assertThat(Io.read(volume, 4096, 512).status()).isEqualTo(Status.DAMAGED);
+            assertThat(Io.read(volume, 0, data.length).status()).isEqualTo(Status.DAMAGED);
+            assertThat(Io.write(volume, 4096, new byte[512]).status()).isEqualTo(Status.DAMAGED);
+            Io.read(volume, 0, 4096).succeeds();
+            Io.read(volume, 8192, 4096).succeeds();
+
+            Io.write(volume, 4096, Arrays.copyOfRange(data, 4096, 8192)).succeeds();
+            assertThat(Io.read(volume, 0, data.length).bytes()).isEqualTo(data);
+        }
+    }
+
+    @Test
+    void readsRacingWithSlotReuseAndEvictionNeverSeeAnotherBlock() throws Exception {
+        int pages = 16;
+        try (Store store = Store.open(directory, new StoreOptions(4 * MapPage.HEAP_BYTES, 1 << 20, 4))) {
+            Volume volume = store.create(HUGE);
+            AtomicBoolean writing = new AtomicBoolean(true);
+            CompletableFuture<Void> reader = CompletableFuture.runAsync(() -> {
+                for (int page = 0; writing.get(); page = (page + 1) % pages) {
+                    ByteBuffer seen = ByteBuffer.wrap(
+                            Io.read(volume, page * (512L << 10), 256 << 10).bytes());
+                    for (int at = 0; at < seen.capacity(); at += 4096) {
+                        assertThat(seen.get(at)).isIn((byte) 0, (byte) (page + 1));
+                    }
+                }
+            });
+            for (int round = 0; round < 400; round++) {
+                byte[] data = new byte[256 << 10];
+                Arrays.fill(data, (byte) (round % pages + 1));
+                new Io(volume, Op.WRITE, round % pages * (512L << 10), data.length, data, true).succeeds();
+            }
+            writing.set(false);
+            reader.get();
+
+            assertThat(Files.size(directory.resolve("slots/0000")))
+                    .as("slots were reused")
+                    .isLessThanOrEqualTo(32 << 20);
+        }
+    }
+
+    @Test
+    void aDirectoryInUseIsRefused() throws IOException {
+        try (Store first = Store.open(directory, OPTIONS)) {
+            assertThatThrownBy(() -> Store.open(directory, OPTIONS)).hasMessageContaining("another server is using");
+        }
+    }
+
+    @Test
+    void aNewerFormatIsRefusedUntouched() throws IOException {
+        Path format = Files.writeString(directory.resolve("FORMAT"), "blocklane store format 2\n");
+
+        assertThatThrownBy(() -> Store.open(directory, OPTIONS)).hasMessageContaining("has store format 2");
+        try (Stream<Path> files = Files.list(directory)) {
+            assertThat(files).containsExactly(format);
+        }
+    }
+
+    @Test
+    void missingMetadataIsNotReplacedByAnEmptyStore() throws IOException {
+        Store.open(directory, OPTIONS).close();
+        Files.move(directory.resolve("metadata"), directory.resolve("elsewhere"));
+
+        assertThatThrownBy(() -> Store.open(directory, OPTIONS)).hasMessageContaining("cannot open the metadata");
+    }
+
+    @Test
+    void thePayloadHashIsStandardXxh3() {
+        byte[] data = Io.random(1, 3 * 4096);
+        Window window = Window.allocate(data.length);
+        window.buffer().put(0, data);
+
+        assertThat(JournalRecord.hash(window, 4096, 2))
+                .isEqualTo(Hashing.xxh3_64().hashBytesToLong(data, 4096, 8192));
+    }
+}

@@ -1,0 +1,93 @@
+package io.blocklane.internal.os;
+
+import jnr.ffi.LibraryLoader;
+import jnr.ffi.Runtime;
+
+/** glibc on 64-bit Linux. Pointers travel as {@code long}, because jnr-ffi's own pointer objects allocate. */
+public interface Libc {
+    Libc CALLS = LibraryLoader.create(Libc.class).failImmediately().load("libc.so.6");
+
+    @C("O_RDWR")
+    int O_RDWR = 2;
+
+    @C("O_CREAT")
+    int O_CREAT = 0x40;
+
+    @C("O_NONBLOCK")
+    int O_NONBLOCK = 0x800;
+
+    @C("O_CLOEXEC")
+    int O_CLOEXEC = 0x80000;
+
+    @C("F_SETFL")
+    int F_SETFL = 4;
+
+    @C("RWF_NOWAIT")
+    int RWF_NOWAIT = 8;
+
+    @C("FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE")
+    int PUNCH_HOLE = 3;
+
+    @C("PROT_READ | PROT_WRITE")
+    int PROT_READ_WRITE = 3;
+
+    @C("MAP_PRIVATE | MAP_ANONYMOUS")
+    int MAP_PRIVATE_ANONYMOUS = 0x22;
+
+    @C("RLIMIT_MEMLOCK")
+    int RLIMIT_MEMLOCK = 8;
+
+    @C("sizeof(struct rlimit)")
+    int RLIMIT_SIZE = 16;
+
+    @C("offsetof(struct rlimit, rlim_cur)")
+    int RLIMIT_CURRENT = 0;
+
+    @C("sizeof(struct iovec)")
+    int IOVEC_SIZE = 16;
+
+    @C("offsetof(struct iovec, iov_base)")
+    int IOVEC_BASE = 0;
+
+    @C("offsetof(struct iovec, iov_len)")
+    int IOVEC_LENGTH = 8;
+
+    /** The error number of this thread's last failed call into any library bound through jnr-ffi. */
+    static int errno() {
+        return Runtime.getSystemRuntime().getLastError();
+    }
+
+    int open(byte[] path, int flags, int mode);
+
+    int close(int fd);
+
+    int fcntl(int fd, int command, int argument);
+
+    long read(int fd, long buffer, long count);
+
+    long write(int fd, long buffer, long count);
+
+    long pread(int fd, long buffer, long count, long offset);
+
+    long preadv2(int fd, long vector, int count, long offset, int flags);
+
+    long pwrite(int fd, long buffer, long count, long offset);
+
+    int fdatasync(int fd);
+
+    int fallocate(int fd, int mode, long offset, long length);
+
+    int posix_fallocate(int fd, long offset, long length);
+
+    long mmap(long address, long length, int protection, int flags, int fd, long offset);
+
+    int munmap(long address, long length);
+
+    int eventfd(int initial, int flags);
+
+    int poll(long descriptors, long count, int timeoutMillis);
+
+    int getrlimit(int resource, long limit);
+
+    String strerror(int errno);
+}

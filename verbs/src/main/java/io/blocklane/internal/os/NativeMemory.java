@@ -1,0 +1,51 @@
+package io.blocklane.internal.os;
+
+import com.kenai.jffi.MemoryIO;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/** Zeroed, page-aligned memory that goes back to the system on {@link #close}, not when the collector gets to it. */
+public final class NativeMemory implements AutoCloseable {
+    private static final long MAP_FAILED = -1;
+
+    private final long address;
+    private final ByteBuffer bytes;
+    private boolean closed;
+
+    public NativeMemory(int size) throws IOException {
+        address = Libc.CALLS.mmap(0, size, Libc.PROT_READ_WRITE, Libc.MAP_PRIVATE_ANONYMOUS, -1, 0);
+        if (address == MAP_FAILED) {
+            throw new IOException("cannot allocate " + size + " bytes: " + Errno.describe(Libc.errno()));
+        }
+        bytes = MemoryIO.getInstance().newDirectByteBuffer(address, size);
+    }
+
+    /** A small collector-owned buffer in the machine's byte order, for a C struct. */
+    public static ByteBuffer struct(int size) {
+        return ByteBuffer.allocateDirect(size).order(ByteOrder.nativeOrder());
+    }
+
+    /** A view, in the machine's byte order, of memory that a C library owns. */
+    public static ByteBuffer view(long address, int size) {
+        return MemoryIO.getInstance().newDirectByteBuffer(address, size).order(ByteOrder.nativeOrder());
+    }
+
+    /** The caller keeps {@code direct} reachable for as long as it uses the address. */
+    public static long addressOf(ByteBuffer direct) {
+        return MemoryIO.getInstance().getDirectBufferAddress(direct);
+    }
+
+    /** Big-endian, as wire formats are. Touching it after {@link #close} crashes the process. */
+    public ByteBuffer bytes() {
+        return bytes;
+    }
+
+    @Override
+    public void close() {
+        if (!closed) {
+            closed = true;
+            Libc.CALLS.munmap(address, bytes.capacity());
+        }
+    }
+}

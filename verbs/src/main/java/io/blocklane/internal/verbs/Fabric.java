@@ -1,0 +1,25 @@
+package io.blocklane.internal.verbs;
+
+import java.net.InetSocketAddress;
+import java.time.Duration;
+
+/** The connection manager. */
+public interface Fabric {
+    /** {@code acceptor} runs on the connection manager's thread, so it must not block. */
+    Listener listen(InetSocketAddress address, Acceptor acceptor) throws RdmaException;
+
+    /** Finds the device and the route to {@code peer}. */
+    Endpoint resolve(InetSocketAddress peer, Duration timeout) throws RdmaException;
+
+    interface Acceptor {
+        /** The receiver owns the endpoint: it accepts or rejects it, and closes it. */
+        void onConnectRequest(Endpoint endpoint, byte[] privateData);
+    }
+
+    interface Listener extends AutoCloseable {
+        InetSocketAddress address();
+
+        @Override
+        void close();
+    }
+}

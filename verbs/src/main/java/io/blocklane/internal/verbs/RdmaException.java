@@ -1,0 +1,31 @@
+package io.blocklane.internal.verbs;
+
+import java.io.IOException;
+
+/** A failure of the RDMA stack or of a connection. The message gives the cause and, where there is one, the fix. */
+public class RdmaException extends IOException {
+    public RdmaException(String message) {
+        super(message);
+    }
+
+    /** The machine or the address has no RDMA, as opposed to RDMA that is there and failed. */
+    public static final class Unavailable extends RdmaException {
+        public Unavailable(String message) {
+            super(message);
+        }
+    }
+
+    /** The peer's application turned the connection down. */
+    public static final class Rejected extends RdmaException {
+        private final byte[] privateData;
+
+        public Rejected(byte[] privateData) {
+            super("the peer rejected the connection");
+            this.privateData = privateData.clone();
+        }
+
+        public byte[] privateData() {
+            return privateData.clone();
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** libibverbs and librdmacm, bound through jnr-ffi. */
+@NullMarked
+package io.blocklane.internal.verbs.rdmacore;
+
+import org.jspecify.annotations.NullMarked;
