@@ -197,7 +197,7 @@
             <properties>
               <configurationParameters>
                 junit.jupiter.execution.timeout.default = 5m
-                jqwik.database =
+                jqwik.database = target/jqwik-database
                 jqwik.reporting.onlyfailures = true
               </configurationParameters>
             </properties>

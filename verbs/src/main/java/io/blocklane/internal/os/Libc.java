@@ -3,7 +3,10 @@ package io.blocklane.internal.os;
 import jnr.ffi.LibraryLoader;
 import jnr.ffi.Runtime;
 
-/** glibc on 64-bit Linux. Pointers travel as {@code long}, because jnr-ffi's own pointer objects allocate. */
+/**
+ * glibc on 64-bit Linux. Pointers travel as {@code long}, because jnr-ffi's own pointer objects allocate. No binding
+ * may take more than five arguments: jnr-ffi's x86-64 stubs garble the sixth.
+ */
 public interface Libc {
     Libc CALLS = LibraryLoader.create(Libc.class).failImmediately().load("libc.so.6");
 
@@ -27,12 +30,6 @@ public interface Libc {
 
     @C("FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE")
     int PUNCH_HOLE = 3;
-
-    @C("PROT_READ | PROT_WRITE")
-    int PROT_READ_WRITE = 3;
-
-    @C("MAP_PRIVATE | MAP_ANONYMOUS")
-    int MAP_PRIVATE_ANONYMOUS = 0x22;
 
     @C("RLIMIT_MEMLOCK")
     int RLIMIT_MEMLOCK = 8;
@@ -78,10 +75,6 @@ public interface Libc {
     int fallocate(int fd, int mode, long offset, long length);
 
     int posix_fallocate(int fd, long offset, long length);
-
-    long mmap(long address, long length, int protection, int flags, int fd, long offset);
-
-    int munmap(long address, long length);
 
     int eventfd(int initial, int flags);
 

@@ -1,6 +1,7 @@
 package io.blocklane.internal.os;
 
 import com.kenai.jffi.MemoryIO;
+import com.kenai.jffi.PageManager;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -8,15 +9,18 @@ import java.nio.ByteOrder;
 /** Zeroed, page-aligned memory that goes back to the system on {@link #close}, not when the collector gets to it. */
 public final class NativeMemory implements AutoCloseable {
     private static final long MAP_FAILED = -1;
+    private static final PageManager PAGES = PageManager.getInstance();
 
     private final long address;
+    private final int pages;
     private final ByteBuffer bytes;
     private boolean closed;
 
     public NativeMemory(int size) throws IOException {
-        address = Libc.CALLS.mmap(0, size, Libc.PROT_READ_WRITE, Libc.MAP_PRIVATE_ANONYMOUS, -1, 0);
-        if (address == MAP_FAILED) {
-            throw new IOException("cannot allocate " + size + " bytes: " + Errno.describe(Libc.errno()));
+        pages = Math.toIntExact((size + PAGES.pageSize() - 1) / PAGES.pageSize());
+        address = PAGES.allocatePages(pages, PageManager.PROT_READ | PageManager.PROT_WRITE);
+        if (address == MAP_FAILED || address == 0) {
+            throw new IOException("cannot allocate " + size + " bytes: the machine is out of memory");
         }
         bytes = MemoryIO.getInstance().newDirectByteBuffer(address, size);
     }
@@ -45,7 +49,7 @@ public final class NativeMemory implements AutoCloseable {
     public void close() {
         if (!closed) {
             closed = true;
-            Libc.CALLS.munmap(address, bytes.capacity());
+            PAGES.freePages(address, pages);
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.verbs;
 
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 
@@ -10,6 +11,9 @@ public interface Fabric {
 
     /** Finds the device and the route to {@code peer}. */
     Endpoint resolve(InetSocketAddress peer, Duration timeout) throws RdmaException;
+
+    /** Refuses early, if the process may not lock that much memory, what the first connection would run into. */
+    void requireLockable(long bytes) throws IOException;
 
     interface Acceptor {
         /** The receiver owns the endpoint: it accepts or rejects it, and closes it. */

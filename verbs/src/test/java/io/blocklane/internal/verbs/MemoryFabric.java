@@ -18,6 +18,10 @@ public final class MemoryFabric implements Fabric {
 
     @Override
     public Listener listen(InetSocketAddress wanted, Acceptor acceptor) throws RdmaException {
+        if (!wanted.getAddress().isLoopbackAddress()) {
+            throw new RdmaException.Unavailable(
+                    "no RDMA device has the address " + wanted.getAddress().getHostAddress());
+        }
         InetSocketAddress address = wanted.getPort() == 0 ? freshAddress(wanted) : wanted;
         if (acceptors.putIfAbsent(address, acceptor) != null) {
             throw new RdmaException("RDMA port " + Addresses.format(address) + " is in use");
@@ -39,6 +43,9 @@ public final class MemoryFabric implements Fabric {
     public Endpoint resolve(InetSocketAddress peer, Duration timeout) {
         return new MemoryEndpoint(freshAddress(peer), peer);
     }
+
+    @Override
+    public void requireLockable(long bytes) {}
 
     private InetSocketAddress freshAddress(InetSocketAddress sameHost) {
         return new InetSocketAddress(sameHost.getAddress(), nextPort.getAndIncrement());
@@ -107,7 +114,7 @@ public final class MemoryFabric implements Fabric {
             if (acceptor == null) {
                 throw new RdmaException("cannot connect to " + Addresses.format(peer) + ": nothing listens there");
             }
-            MemoryEndpoint accepting = new MemoryEndpoint(peer, local);
+            MemoryEndpoint accepting = new MemoryEndpoint(/* local= */ peer, /* peer= */ local);
             accepting.other = this;
             other = accepting;
             acceptor.onConnectRequest(accepting, privateData);

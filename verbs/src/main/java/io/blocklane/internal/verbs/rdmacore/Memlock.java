@@ -10,28 +10,27 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** The limit on locked memory, which every registration counts against. */
-public final class Memlock {
+final class Memlock {
     private static final int CAP_IPC_LOCK = 14;
     private static final String CAPABILITIES = "CapEff:";
 
     private Memlock() {}
 
-    /** Refuses early what the first connection would otherwise run into. */
-    public static void require(long bytes) throws IOException {
+    static void require(long bytes) throws IOException {
         if (Long.compareUnsigned(limit(), bytes) < 0 && !exempt()) {
-            throw exceeded(bytes);
+            throw new RdmaException.Unavailable(explain(bytes));
         }
     }
 
-    static RdmaException exceeded(long bytes) {
+    static String explain(long bytes) {
         long limit = limit();
         if (limit < 0) {
-            return new RdmaException("cannot register " + bytes / 1024 + " KiB for RDMA: the device is out of memory");
+            return "cannot register " + bytes / 1024 + " KiB for RDMA: the device is out of memory";
         }
-        return new RdmaException(String.format(
+        return String.format(
                 "RDMA needs to lock %d KiB more memory, but the memlock limit is %d KiB in all: raise it with"
                         + " `ulimit -l unlimited`, or with LimitMEMLOCK=infinity under systemd",
-                bytes / 1024, limit / 1024));
+                bytes / 1024, limit / 1024);
     }
 
     private static long limit() {

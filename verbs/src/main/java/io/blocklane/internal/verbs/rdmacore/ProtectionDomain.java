@@ -34,7 +34,9 @@ final class ProtectionDomain implements AutoCloseable {
         if (handle == 0) {
             int errno = Libc.errno();
             boolean overLimit = errno == Errno.ENOMEM || errno == Errno.EPERM;
-            throw overLimit ? Memlock.exceeded(memory.capacity()) : Check.failure("register memory", errno);
+            throw overLimit
+                    ? new RdmaException(Memlock.explain(memory.capacity()))
+                    : Check.failure("register memory", errno);
         }
         Region region = new Region(handle, memory);
         regions.add(region);

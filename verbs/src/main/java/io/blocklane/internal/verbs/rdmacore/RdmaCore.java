@@ -117,6 +117,11 @@ public final class RdmaCore implements Fabric {
         }
     }
 
+    @Override
+    public void requireLockable(long bytes) throws IOException {
+        Memlock.require(bytes);
+    }
+
     private long createId() throws RdmaException {
         ByteBuffer id = NativeMemory.struct(Long.BYTES);
         Check.call(LibRdmacm.CALLS.rdma_create_id(channel, id, 0, CmId.PORT_SPACE_TCP), "create an RDMA endpoint");

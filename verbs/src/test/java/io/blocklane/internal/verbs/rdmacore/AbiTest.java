@@ -58,6 +58,14 @@ class AbiTest {
         assertThat(run.inputReader(UTF_8).lines()).isNotEmpty().containsExactlyElementsOf(expected);
     }
 
+    @Test
+    void noBindingHasTheSixthArgumentThatJnrFfiGarbles() {
+        assertThat(Stream.of(Libc.class, LibIbverbs.class, LibRdmacm.class)
+                        .flatMap(library -> Stream.of(library.getMethods())))
+                .isNotEmpty()
+                .allMatch(method -> method.getParameterCount() <= 5);
+    }
+
     private static List<Field> constants() {
         return Stream.concat(
                         Stream.of(Abi.class.getDeclaredClasses()), Stream.of(Libc.class, Errno.class, PollSet.class))

@@ -1,0 +1,105 @@
+package io.blocklane.internal.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import io.blocklane.internal.target.admin.AdminCredentials;
+import io.blocklane.internal.target.admin.Api;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.HttpURLConnection;
+import java.net.Proxy;
+import java.net.URI;
+import java.net.URLEncoder;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Calls a server's REST API. It uses {@link HttpURLConnection}, which starts in a fraction of HttpClient's time. */
+final class AdminClient {
+    private static final int CONNECT_MILLIS = 10_000;
+    private static final int READ_MILLIS = 120_000;
+
+    private final AdminCredentials server;
+
+    AdminClient(AdminCredentials server) {
+        if (!server.url().matches("(?i)https?://[^@]+") || !server.token().matches("[!-~]*")) {
+            throw new IllegalArgumentException(
+                    "BLOCKLANE_URL must be like http://127.0.0.1:7460, and BLOCKLANE_TOKEN the text of admin.token");
+        }
+        this.server = server;
+    }
+
+    /** A name as one segment of a path. */
+    static String segment(String name) {
+        if (name.isEmpty()) {
+            throw new IllegalArgumentException("a name cannot be empty");
+        }
+        return "/" + URLEncoder.encode(name, UTF_8).replace("+", "%20");
+    }
+
+    <T> T get(String path, Class<T> type) throws IOException {
+        return call("GET", path, null, type);
+    }
+
+    <T> T post(String path, Object body, Class<T> type) throws IOException {
+        return call("POST", path, body, type);
+    }
+
+    void delete(String path) throws IOException {
+        call("DELETE", path, null, Object.class);
+    }
+
+    private <T> T call(String method, String path, @Nullable Object body, Class<T> type) throws IOException {
+        HttpURLConnection http = (HttpURLConnection) URI.create(server.url().replaceAll("/+$", "") + "/v1" + path)
+                .toURL()
+                .openConnection(Proxy.NO_PROXY);
+        http.setRequestMethod(method);
+        http.setConnectTimeout(CONNECT_MILLIS);
+        http.setReadTimeout(READ_MILLIS);
+        http.setInstanceFollowRedirects(false);
+        http.setRequestProperty("Authorization", "Bearer " + server.token());
+        int status;
+        try {
+            if (body != null) {
+                http.setDoOutput(true);
+                http.setRequestProperty("Content-Type", "application/json");
+                Api.JSON.writeValue(http.getOutputStream(), body);
+            }
+            status = http.getResponseCode();
+        } catch (IOException e) {
+            throw new ExitStatus.Failure(
+                    ExitStatus.UNREACHABLE,
+                    "cannot reach the server at " + server.url() + " (" + e.getMessage()
+                            + "): check that it is running");
+        }
+        if (status == HttpURLConnection.HTTP_OK) {
+            return parse(http.getInputStream(), type);
+        }
+        throw new ExitStatus.Failure(
+                switch (status) {
+                    case HttpURLConnection.HTTP_BAD_REQUEST -> ExitStatus.USAGE;
+                    case HttpURLConnection.HTTP_UNAUTHORIZED -> ExitStatus.UNAUTHORIZED;
+                    case HttpURLConnection.HTTP_NOT_FOUND -> ExitStatus.NOT_FOUND;
+                    case HttpURLConnection.HTTP_CONFLICT -> ExitStatus.CONFLICT;
+                    default -> ExitStatus.FAILED;
+                },
+                parse(
+                                Objects.requireNonNullElseGet(http.getErrorStream(), InputStream::nullInputStream),
+                                Api.Failure.class)
+                        .error());
+    }
+
+    private <T> T parse(InputStream body, Class<T> type) throws IOException {
+        try (body) {
+            // A newer server may say more.
+            return Api.JSON
+                    .readerFor(type)
+                    .without(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+                    .readValue(body);
+        } catch (JsonProcessingException e) {
+            throw new ExitStatus.Failure(
+                    ExitStatus.UNREACHABLE, "what answers at " + server.url() + " is not a Blocklane server");
+        }
+    }
+}

@@ -1,0 +1,31 @@
+package io.blocklane.internal.cli;
+
+import java.io.IOException;
+
+/** What the command's exit status means. Scripts depend on these. */
+final class ExitStatus {
+    static final int FAILED = 1;
+    static final int USAGE = 2;
+    static final int NOT_FOUND = 3;
+    static final int CONFLICT = 4;
+    static final int UNREACHABLE = 5;
+    static final int UNAUTHORIZED = 6;
+
+    private ExitStatus() {}
+
+    static int of(Exception cause) {
+        if (cause instanceof Failure failure) {
+            return failure.status;
+        }
+        return cause instanceof IllegalArgumentException ? USAGE : FAILED;
+    }
+
+    static final class Failure extends IOException {
+        private final int status;
+
+        Failure(int status, String message) {
+            super(message);
+            this.status = status;
+        }
+    }
+}

@@ -1,0 +1,48 @@
+package io.blocklane.internal.cli;
+
+import io.blocklane.internal.target.admin.Api.ExportView;
+import java.net.URI;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.StringJoiner;
+import java.util.stream.Collectors;
+
+/** An export for people: what it is, and the commands that attach it. */
+final class ExportText {
+    private ExportText() {}
+
+    static String hosts(ExportView export) {
+        return export.hosts().stream()
+                .map(grant ->
+                        Objects.requireNonNullElse(grant.host(), "any host") + (grant.readOnly() ? " (read-only)" : ""))
+                .collect(Collectors.joining(", "));
+    }
+
+    static String describe(ExportView export) {
+        List<List<String>> facts = new ArrayList<>(List.of(
+                List.of("Volume", export.volume()),
+                List.of("Target", export.iqn()),
+                List.of("LUN", Integer.toString(export.lun())),
+                List.of("Hosts", hosts(export))));
+        export.uris().values().forEach(uri -> facts.add(List.of("URI", uri)));
+        StringJoiner text = new StringJoiner("\n\n").add(Output.columns(facts));
+        export.uris()
+                .forEach((scheme, uri) -> text.add(srp(export, URI.create(uri).getAuthority())));
+        export.uris().values().stream()
+                .findFirst()
+                .ifPresent(uri -> text.add("Load-test it (reads only):\n  blocklane bench " + uri));
+        return text.toString();
+    }
+
+    /** By default ib_srp fails I/O after 15 s, which a restart of the server can exceed. */
+    private static String srp(ExportView export, String portal) {
+        return """
+                Attach it from Linux over SRP, as root (with several RDMA ports, pick one for `port`):
+                  modprobe ib_srp
+                  echo off > /sys/module/ib_srp/parameters/fast_io_fail_tmo
+                  echo 2 > /sys/module/ib_srp/parameters/reconnect_delay
+                  port=$(ls /sys/class/infiniband_srp | head -1)
+                  printf id_ext=%s,ioc_guid=%s,dest=%s > /sys/class/infiniband_srp/$port/add_target""".formatted(export.srp().idExt(), export.srp().iocGuid(), portal);
+    }
+}

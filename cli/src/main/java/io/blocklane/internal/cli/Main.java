@@ -1,0 +1,63 @@
+package io.blocklane.internal.cli;
+
+import io.blocklane.internal.cli.bench.BenchCommand;
+import io.blocklane.internal.target.catalog.CatalogException;
+import java.io.IOException;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+
+/** The entry point. A failure that the user can mend is one line, never a stack trace. */
+@Command(
+        name = "blocklane",
+        description = "A block storage target for RDMA and TCP.",
+        mixinStandardHelpOptions = true,
+        scope = ScopeType.INHERIT,
+        versionProvider = Main.Version.class,
+        usageHelpAutoWidth = true,
+        subcommands = {ServeCommand.class, VolumeCommand.class, ExportCommand.class, BenchCommand.class})
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] args) {
+        System.exit(commandLine().execute(args));
+    }
+
+    public static CommandLine commandLine() {
+        return new CommandLine(new Main())
+                .setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setParameterExceptionHandler(Main::explainUsage)
+                .setExecutionExceptionHandler((cause, command, parsed) -> {
+                    if (!(cause instanceof IOException
+                            || cause instanceof IllegalArgumentException
+                            || cause instanceof CatalogException)) {
+                        throw cause;
+                    }
+                    command.getErr().println("blocklane: " + cause.getMessage());
+                    return ExitStatus.of(cause);
+                });
+    }
+
+    private static int explainUsage(ParameterException cause, String[] args) {
+        CommandLine command = cause.getCommandLine();
+        if (!command.getSubcommands().isEmpty()
+                && String.valueOf(cause.getMessage()).startsWith("Missing required subcommand")) {
+            command.usage(command.getErr());
+        } else {
+            command.getErr()
+                    .println("blocklane: " + cause.getMessage() + "; see `"
+                            + command.getCommandSpec().qualifiedName() + " --help`");
+        }
+        return ExitStatus.USAGE;
+    }
+
+    static final class Version implements IVersionProvider {
+        @Override
+        public String[] getVersion() {
+            return new String[] {"blocklane " + Main.class.getPackage().getImplementationVersion()};
+        }
+    }
+}

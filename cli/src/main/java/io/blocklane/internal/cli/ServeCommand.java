@@ -1,0 +1,106 @@
+package io.blocklane.internal.cli;
+
+import io.blocklane.internal.target.Server;
+import io.blocklane.internal.target.admin.Administration;
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.admin.Portal;
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.target.config.Setting;
+import io.blocklane.internal.verbs.rdmacore.RdmaCore;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(name = "serve", description = "Run the server, until it is stopped by a signal.")
+final class ServeCommand implements Callable<Integer> {
+    private static final String DEMO = "demo";
+    private static final long DEMO_SIZE = 1L << 30;
+
+    @Spec
+    CommandSpec command;
+
+    @Mixin
+    ServerLocation location;
+
+    @Option(names = "--demo", description = "Make a 1 GiB volume 'demo', open to any host, and print how to attach it.")
+    boolean demo;
+
+    @Option(
+            names = "--listen",
+            paramLabel = "IP",
+            description = "An address for the storage ports; repeatable (default: loopback).")
+    List<String> listen = new ArrayList<>();
+
+    @Option(names = "--srp-port", paramLabel = "PORT", description = "Default: 5555.")
+    @Nullable
+    String srpPort;
+
+    @Option(names = "--admin-port", paramLabel = "PORT", description = "Default: 7460.")
+    @Nullable
+    String adminPort;
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        Server server = new Server(config(), RdmaCore::open);
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(server), "shutdown"));
+        PrintWriter out = command.commandLine().getOut();
+        server.transports().notices().forEach(notice -> out.println("RDMA is off: " + notice));
+        if (demo) {
+            out.println(ExportText.describe(createDemo(server.administration())) + "\n");
+        }
+        out.println("ready "
+                + server.transports().portals().stream().map(Portal::toString).collect(Collectors.joining(" "))
+                + " admin " + server.adminUrl());
+        Thread.currentThread().join();
+        return 0;
+    }
+
+    private Config config() throws IOException {
+        Config config = override(location.config(), "--listen", Config.LISTEN, listen);
+        config = override(
+                config,
+                "--srp-port",
+                Config.SRP_PORT,
+                Stream.ofNullable(srpPort).toList());
+        return override(
+                config,
+                "--admin-port",
+                Config.ADMIN_PORT,
+                Stream.ofNullable(adminPort).toList());
+    }
+
+    private static Config override(Config config, String option, Setting<?> setting, List<String> values) {
+        try {
+            return values.isEmpty() ? config : config.with(setting, values);
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException(option + ": " + e.getMessage(), e);
+        }
+    }
+
+    /** An export that is there already is left as it is: someone may have restricted it. */
+    private static Api.ExportView createDemo(Administration admin) throws IOException {
+        if (!admin.createVolume(new Api.NewVolume(DEMO, DEMO_SIZE, null, false)).exported()) {
+            admin.createExport(new Api.NewExport(DEMO, null, true, null, null, false));
+        }
+        return admin.export(DEMO);
+    }
+
+    private static void stop(Server server) {
+        try {
+            server.close();
+        } catch (IOException e) {
+            LoggerFactory.getLogger(ServeCommand.class).error("Could not stop cleanly: {}", e.getMessage());
+        }
+    }
+}

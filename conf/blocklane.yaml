@@ -1,0 +1,39 @@
+# Blocklane's settings, each at its default. Use a copy with `blocklane serve --config FILE`.
+# Command-line options override the file. Sizes take K, M, G and T, all powers of two.
+
+# Where the volumes live, relative to this file. Without a file: ~/.local/share/blocklane.
+#data-dir: data
+
+# The addresses of the storage ports. Loopback lets in initiators on this machine only.
+listen: [127.0.0.1]
+
+admin:
+  # The REST API, always on 127.0.0.1. Port 0 picks a free one, here and below.
+  port: 7460
+
+srp:
+  # auto: run if the machine can. true: refuse to start if it cannot. false: off.
+  enabled: auto
+  port: 5555
+
+rdma:
+  # Threads that serve RDMA connections. By default half the cores, from 1 to 8.
+  #pollers: 1
+  # How long a thread looks for more work before it sleeps. More cuts latency and burns CPU.
+  spin-micros: 50
+
+limits:
+  # Linux opens one SRP connection for each of its CPUs, unless told otherwise with ch_count.
+  max-connections: 1024
+  # The data that one connection can have in flight. RDMA locks this and 1 MiB more in memory.
+  connection-buffer: 4M
+  # A peer that answers nothing for this long is disconnected.
+  peer-timeout-seconds: 30
+
+store:
+  # Heap for the block map: 256M covers 48 GiB of recently used data. Half the Java heap at most.
+  map-cache: 256M
+  # Writes stop when the disk has only this much left, and a ballast file holds as much again.
+  reserve: 128M
+  # How many reads can wait for the disk at once.
+  read-threads: 32

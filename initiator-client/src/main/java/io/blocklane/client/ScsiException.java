@@ -1,0 +1,37 @@
+package io.blocklane.client;
+
+import java.io.IOException;
+
+/** The target ended a command with a status other than GOOD. The message gives the sense data in words. */
+public final class ScsiException extends IOException {
+    private final int status;
+    private final int senseKey;
+    private final int additionalSenseCode;
+    private final int additionalSenseQualifier;
+
+    public ScsiException(
+            String message, int status, int senseKey, int additionalSenseCode, int additionalSenseQualifier) {
+        super(message);
+        this.status = status;
+        this.senseKey = senseKey;
+        this.additionalSenseCode = additionalSenseCode;
+        this.additionalSenseQualifier = additionalSenseQualifier;
+    }
+
+    public int status() {
+        return status;
+    }
+
+    /** Zero, like the two codes, if there was no sense data. */
+    public int senseKey() {
+        return senseKey;
+    }
+
+    public int additionalSenseCode() {
+        return additionalSenseCode;
+    }
+
+    public int additionalSenseQualifier() {
+        return additionalSenseQualifier;
+    }
+}

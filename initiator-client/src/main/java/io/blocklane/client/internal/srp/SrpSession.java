@@ -1,0 +1,193 @@
+package io.blocklane.client.internal.srp;
+
+import io.blocklane.client.internal.Command;
+import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.Identity;
+import io.blocklane.client.internal.RdmaLink;
+import io.blocklane.client.internal.Session;
+import io.blocklane.client.internal.TargetUri;
+import io.blocklane.internal.proto.MalformedException;
+import io.blocklane.internal.proto.srp.MemoryDescriptor;
+import io.blocklane.internal.proto.srp.PortId;
+import io.blocklane.internal.proto.srp.SrpIu;
+import io.blocklane.internal.proto.srp.SrpLogin;
+import io.blocklane.internal.proto.srp.SrpRequest;
+import io.blocklane.internal.proto.srp.SrpResponse;
+import io.blocklane.internal.verbs.Fabric;
+import io.blocklane.internal.verbs.MemoryRegion;
+import io.blocklane.internal.verbs.QueuePair;
+import io.blocklane.internal.verbs.RdmaException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.BitSet;
+import java.util.Queue;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One SRP channel. Data moves straight between the target and the caller's memory. */
+public final class SrpSession implements Session {
+    private static final int DEPTH = 128;
+    /** For the requests that a target may send, and for our answers to them. */
+    private static final int SPARE = 4;
+    /** LIO makes this its limit for responses too, so it leaves room for sense data. */
+    private static final int IU_LENGTH = 512;
+
+    private final RdmaLink link;
+    private final SrpRequest request;
+    private final SrpResponse response;
+    private final @Nullable Command[] commands = new Command[DEPTH];
+    private final BitSet busy = new BitSet(DEPTH);
+    private final Queue<Command> done = new ArrayDeque<>();
+    private final QueuePair.Receiver receiver = this::onReceive;
+    private long credits;
+    private int nextSpare;
+
+    private SrpSession(RdmaLink link, long credits) {
+        this.link = link;
+        this.credits = credits;
+        request = new SrpRequest(link.messages);
+        response = new SrpResponse(link.messages);
+    }
+
+    public static Session connect(Fabric fabric, TargetUri uri, Identity identity, Duration timeout)
+            throws IOException {
+        PortId target = PortId.parse(uri.target()).orElseGet(() -> PortId.ofName(uri.target()));
+        // As an additional channel, so that a second mount from this host does not end the first.
+        SrpLogin.Request login = new SrpLogin.Request(
+                0,
+                SrpLogin.DIRECT_AND_INDIRECT,
+                true,
+                IU_LENGTH,
+                identity.srpPort(),
+                target,
+                SrpLogin.NO_IMMEDIATE_DATA);
+        RdmaLink link = new RdmaLink(fabric.resolve(uri.resolve(), timeout), DEPTH + SPARE, DEPTH + SPARE, IU_LENGTH);
+        try {
+            return new SrpSession(
+                    link,
+                    SrpLogin.Response.parse(link.connect(login.encode(), timeout))
+                            .credits());
+        } catch (IOException e) {
+            link.close();
+            if (e instanceof RdmaException.Rejected rejected) {
+                throw new IOException(
+                        uri.target() + " refused the login of " + identity.name() + " (SRP port id "
+                                + identity.srpPort() + "): "
+                                + SrpLogin.Reject.parse(rejected.privateData())
+                                        .reason()
+                                        .meaning(),
+                        e);
+            }
+            throw e;
+        }
+    }
+
+    @Override
+    public boolean trySubmit(Command command) {
+        int tag = busy.nextClearBit(0);
+        if (credits < 1 || tag == DEPTH || link.queuePair.sendRoom() <= SPARE) {
+            return false;
+        }
+        int offset = link.sendOffset(tag);
+        int length = SrpRequest.SIZE;
+        request.moveTo(offset);
+        request.beginCommand(tag, command.lun, command.cdb);
+        if (command.direction != Direction.NONE) {
+            MemoryRegion region;
+            try {
+                region = link.expose(command);
+            } catch (RdmaException e) {
+                command.setLocalFailure(e);
+                return true;
+            }
+            request.setFormat(command.direction == Direction.OUT, SrpRequest.DIRECT, 0);
+            MemoryDescriptor.put(
+                    link.messages,
+                    offset + length,
+                    region.address() + command.start,
+                    region.remoteKey(),
+                    command.length);
+            length += MemoryDescriptor.SIZE;
+        }
+        busy.set(tag);
+        commands[tag] = command;
+        credits--;
+        link.send(tag, length);
+        return true;
+    }
+
+    @Override
+    public int poll(Consumer<Command> completed) throws IOException {
+        try {
+            return link.poll(receiver);
+        } finally {
+            for (Command command = done.poll(); command != null; command = done.poll()) {
+                completed.accept(command);
+            }
+        }
+    }
+
+    private void onReceive(int index, int length) throws IOException {
+        if (length < SrpIu.MIN_SIZE) {
+            throw new MalformedException("the target sent a message of " + length + " bytes");
+        }
+        response.moveTo(link.receiveOffset(index));
+        switch (response.opcode()) {
+            case SrpIu.RESPONSE -> onResponse(length);
+            case SrpIu.CREDIT_REQUEST -> acknowledge(SrpIu.CREDIT_RESPONSE);
+            case SrpIu.EVENT_REQUEST -> acknowledge(SrpIu.EVENT_RESPONSE);
+            case SrpIu.TARGET_LOGOUT -> throw new IOException("the target logged us out");
+            default -> throw new MalformedException("the target sent a message of unknown type " + response.opcode());
+        }
+        credits += response.creditDelta();
+        link.repost(index);
+    }
+
+    private void onResponse(int length) throws MalformedException {
+        response.validate(length);
+        long tag = response.tag();
+        Command command = tag >= 0 && tag < DEPTH ? commands[(int) tag] : null;
+        if (command == null || (response.hasResult() && response.result() != SrpResponse.FUNCTION_COMPLETE)) {
+            throw new MalformedException(
+                    command == null
+                            ? "the target answered a command that we did not send"
+                            : "the target could not read a command");
+        }
+        commands[(int) tag] = null;
+        busy.clear((int) tag);
+        command.setOutcome(response.status(), response.sense(), response.residual());
+        done.add(command);
+    }
+
+    private void acknowledge(int opcode) throws MalformedException {
+        if (link.queuePair.sendRoom() == 0) {
+            throw new MalformedException("the target sends requests without waiting for their answers");
+        }
+        nextSpare = (nextSpare + 1) % SPARE;
+        request.moveTo(link.sendOffset(DEPTH + nextSpare));
+        request.begin(opcode, response.tag(), 0, SrpIu.MIN_SIZE);
+        link.send(DEPTH + nextSpare, SrpIu.MIN_SIZE);
+    }
+
+    @Override
+    public void await(int millis) throws IOException {
+        link.await(millis);
+    }
+
+    @Override
+    public void wake() {
+        link.wake();
+    }
+
+    @Override
+    public void forget(ByteBuffer memory) {
+        link.forget(memory);
+    }
+
+    @Override
+    public void close() {
+        link.close();
+    }
+}

@@ -1,0 +1,53 @@
+package io.blocklane.internal.proto.srp;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A 16-byte SRP port identifier. For a target, Linux calls the halves {@code id_ext} and {@code ioc_guid}. */
+public record PortId(long extension, long guid) {
+    public static final int SIZE = 16;
+
+    private static final Pattern HEX = Pattern.compile("(?i)(?:0x)?([0-9a-f]{16})([0-9a-f]{16})");
+
+    /** SRP has no names, so a name stands for the first 16 bytes of its SHA-256. One URI then fits every transport. */
+    public static PortId ofName(String name) {
+        try {
+            return read(
+                    ByteBuffer.wrap(MessageDigest.getInstance("SHA-256")
+                            .digest(name.toLowerCase(Locale.ROOT).getBytes(UTF_8))),
+                    0);
+        } catch (NoSuchAlgorithmException e) {
+            throw new AssertionError("every JVM has SHA-256", e);
+        }
+    }
+
+    /** Takes 32 hex digits, with or without {@code 0x} and colons. */
+    public static Optional<PortId> parse(String text) {
+        Matcher halves = HEX.matcher(text.replace(":", ""));
+        return halves.matches()
+                ? Optional.of(new PortId(
+                        HexFormat.fromHexDigitsToLong(halves.group(1)), HexFormat.fromHexDigitsToLong(halves.group(2))))
+                : Optional.empty();
+    }
+
+    public static PortId read(ByteBuffer bytes, int at) {
+        return new PortId(bytes.getLong(at), bytes.getLong(at + Long.BYTES));
+    }
+
+    public void write(ByteBuffer bytes, int at) {
+        bytes.putLong(at, extension).putLong(at + Long.BYTES, guid);
+    }
+
+    @Override
+    public String toString() {
+        return HexFormat.of().toHexDigits(extension) + HexFormat.of().toHexDigits(guid);
+    }
+}

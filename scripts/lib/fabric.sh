@@ -1,0 +1,58 @@
+# Source this inside scripts/lab: it starts LIO, and attaches Linux's own initiators.
+# Each attach_* prints the new block devices in LUN order, or fails after 60 s.
+
+new_disks_after() { # COUNT COMMAND...
+  local before found count=$1
+  before=$(ls /sys/block)
+  "${@:2}" >&2 || return
+  for _ in $(seq 300); do
+    found=$(comm -13 <(echo "$before") <(ls /sys/block) | grep '^sd' || true)
+    if (($(wc -w <<<"$found") >= count)); then
+      for disk in $found; do echo "$(basename "$(readlink "/sys/block/$disk/device")" | cut -d: -f4) /dev/$disk"; done |
+        sort -n | cut -d' ' -f2
+      return
+    fi
+    sleep 0.2
+  done
+  return 1
+}
+
+# LIO's ib_srpt wants the device's GUID as both halves of the target port identifier.
+lio_srp_guid() { tr -d : </sys/class/infiniband/rxe0/node_guid; }
+
+attach_srp() { # PORT ID_EXT IOC_GUID [DISKS [MORE_OPTIONS]]
+  modprobe ib_srp fast_io_fail_tmo=off reconnect_delay=2
+  new_disks_after "${4:-1}" sh -c 'printf %s "$0" >/sys/class/infiniband_srp/srp-rxe0-1/add_target' \
+    "id_ext=$2,ioc_guid=$3,dest=$LAB_IP:$1${5:+,$5}"
+}
+
+detach_srp() {
+  local port
+  for port in /sys/class/srp_remote_ports/*; do [[ ! -e $port ]] || echo 1 >"$port/delete"; done
+  while compgen -G '/sys/class/srp_remote_ports/*' >/dev/null; do sleep 0.1; done
+}
+
+LIO_DEVICE=/sys/kernel/config/target/core/fileio_0/disk
+
+lio_backstore() { # FILE
+  [[ -d $LIO_DEVICE ]] && return
+  modprobe -a target_core_mod target_core_file
+  mkdir -p $LIO_DEVICE "$(cat /sys/kernel/config/target/dbroot)/pr"
+  echo "fd_dev_name=$1,fd_dev_size=$(stat -c %s "$1"),fd_buffered_io=1" >$LIO_DEVICE/control
+  echo 1 >$LIO_DEVICE/enable
+  echo 1 >$LIO_DEVICE/attrib/emulate_tpu
+  echo 6c696f2d-7065-6572-0000-000000000001 >$LIO_DEVICE/wwn/vpd_unit_serial
+}
+
+serve_lio_srp() { # FILE PORT
+  lio_backstore "$1"
+  modprobe ib_srpt
+  local srpt=/sys/kernel/config/target/srpt
+  # A port named by its GUID matches ACLs by IP address.
+  local tpg=$srpt/$(cat /sys/class/infiniband/rxe0/node_guid)/tpgt_1
+  mkdir -p "$tpg/lun/lun_0" "$tpg/acls/$LAB_IP/lun_0"
+  echo "$2" >$srpt/discovery_auth/rdma_cm_port
+  ln -s $LIO_DEVICE "$tpg/lun/lun_0/disk"
+  ln -s "$tpg/lun/lun_0" "$tpg/acls/$LAB_IP/lun_0/disk"
+  echo 1 >"$tpg/enable"
+}

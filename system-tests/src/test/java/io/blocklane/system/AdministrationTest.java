@@ -1,0 +1,155 @@
+package io.blocklane.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blocklane.internal.target.admin.AdminCredentials;
+import io.blocklane.internal.target.admin.Api;
+import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The command line and the REST API, against a running server. */
+class AdministrationTest {
+    @TempDir
+    Path directory;
+
+    private TestServer server;
+    private Cli cli;
+
+    @BeforeEach
+    void start() throws IOException {
+        server = new TestServer(directory);
+        cli = server.cli;
+    }
+
+    @AfterEach
+    void stop() throws IOException {
+        server.close();
+    }
+
+    @Test
+    void volumesAndExportsLastUntilDeleted() throws IOException {
+        Api.ExportView export = cli.serve("Data", "--size 1.5gib --block-size 4096 --write-back");
+        Api.VolumeView created = cli.json("volume show data", Api.VolumeView.class);
+        server.restart();
+
+        assertThat(created).isEqualTo(new Api.VolumeView("data", 3L << 29, 0, 4096, true, created.wwid(), true, true));
+        assertThat(cli.json("volume list", Api.VolumeView[].class)).containsExactly(created);
+        assertThat(cli.run("volume list")).containsPattern("data +1.5 GiB +0 B +4096 +write-back +exported");
+        assertThat(cli.run("export list")).contains(export.iqn());
+        assertThat(cli.run("export show data"))
+                .contains("id_ext=" + export.srp().idExt(), "fast_io_fail_tmo");
+
+        assertThat(cli.attempt("volume delete data"))
+                .extracting(Shell.Result::status)
+                .isEqualTo(4);
+        cli.run("export delete data");
+        cli.run("volume delete data");
+        assertThat(cli.attempt("volume show data"))
+                .extracting(Shell.Result::status)
+                .isEqualTo(3);
+        assertThat(cli.json("volume create data --size 1M", Api.VolumeView.class)
+                        .wwid())
+                .isNotEqualTo(created.wwid());
+    }
+
+    @Test
+    void twoServersGivenTheSameCommandsShareNoIdentity(@TempDir Path elsewhere) throws IOException {
+        try (TestServer twin = new TestServer(elsewhere)) {
+            assertThat(twin.cli.serve("a", "--size 1M").iqn())
+                    .isNotEqualTo(cli.serve("a", "--size 1M").iqn());
+            assertThat(twin.cli.json("volume show a", Api.VolumeView.class).wwid())
+                    .isNotEqualTo(
+                            cli.json("volume show a", Api.VolumeView.class).wwid());
+        }
+    }
+
+    @Test
+    void aChangeIsSafeToRepeat() {
+        assertThat(cli.serve("a", "--size 1M")).isEqualTo(cli.serve("a", "--size 1M"));
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "volume create a --size 2M | 4 | already exists",
+                "volume create ../b --size 1M | 2 | not a valid volume name",
+                "volume create b --size 10X | 2 | not a size",
+                "volume create b --size 4097 | 2 | multiple of 512",
+                "volume create b --size 2P | 2 | to 1 PiB",
+                "volume create b --size 1M --block-size 1024 | 2 | 512 or 4096",
+                "volume show a/../a | 3 | no volume",
+                "export create nothing --any-host | 3 | no volume",
+                "export create a --any-host --lun 256 | 2 | from 0 to 255",
+                "export create a | 2 | --any-host",
+                "export show a | 3 | not exported",
+            })
+    void aMistakeGetsOneLineAndItsOwnStatus(String command, int status, String message) {
+        cli.run("volume create a --size 1M");
+        Shell.Result result = cli.attempt(command);
+
+        assertThat(result.output()).contains(message).hasLineCount(1);
+        assertThat(result.status()).isEqualTo(status);
+    }
+
+    @Test
+    void saysWhenNoServerIsRunning() throws IOException {
+        server.close();
+
+        assertThat(cli.attempt("volume list")).satisfies(result -> {
+            assertThat(result.status()).isEqualTo(5);
+            assertThat(result.output()).contains("no server is running");
+        });
+    }
+
+    @Test
+    void theApiNeedsThePrivateToken() throws Exception {
+        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(directory.resolve("admin.token"))))
+                .isEqualTo("rw-------");
+        assertThat(post("wrong", "{\"name\": \"a\", \"size\": 4096}").statusCode())
+                .isEqualTo(401);
+        assertThat(cli.json("volume list", Api.VolumeView[].class)).isEmpty();
+
+        AdminCredentials access = AdminCredentials.read(directory);
+        assertThat(Shell.run(
+                        "BLOCKLANE_URL=$1 BLOCKLANE_TOKEN=$2 bin/blocklane volume create a --size 1M",
+                        access.url(),
+                        access.token()))
+                .contains("1 MiB");
+    }
+
+    @Test
+    void aBadBodyGetsItsCause() throws Exception {
+        String token = AdminCredentials.read(directory).token();
+
+        assertThat(post(token, "{\"nmae\": \"a\"}").body()).contains("unknown field 'nmae'");
+        assertThat(post(token, "{\"name\": \"a\", \"size\": \"big\"}").body()).contains("bad value for 'size'");
+        assertThat(post(token, "{\"size\": 4096}").body()).contains("'name' is missing");
+        for (String body : List.of("", "null", "[", "[]")) {
+            assertThat(post(token, body).statusCode()).isEqualTo(400);
+        }
+        assertThat(post(token, " ".repeat(70_000)).statusCode()).isEqualTo(413);
+    }
+
+    private HttpResponse<String> post(String token, String body) throws Exception {
+        HttpRequest request = HttpRequest.newBuilder(
+                        URI.create(AdminCredentials.read(directory).url() + "/v1/volumes"))
+                .header("Authorization", "Bearer " + token)
+                .POST(HttpRequest.BodyPublishers.ofString(body))
+                .build();
+        return HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString());
+    }
+}

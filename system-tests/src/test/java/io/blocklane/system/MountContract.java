@@ -1,0 +1,137 @@
+package io.blocklane.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blocklane.client.IoBuffer;
+import io.blocklane.client.Mount;
+import io.blocklane.client.ScsiException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What the client has to do against any target, over any transport. The volume has 64 MiB in 512-byte blocks. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+public abstract class MountContract {
+    protected abstract String uri();
+
+    protected Mount open(String uri) throws IOException {
+        return Mount.open(uri);
+    }
+
+    /** Whether the target takes discards, and then reads zeros. */
+    protected boolean isThin() {
+        return true;
+    }
+
+    @Test
+    void reportsTheGeometry() throws IOException {
+        try (Mount mount = open(uri())) {
+            assertThat(mount.size()).isEqualTo(64 << 20);
+            assertThat(mount.blockSize()).isEqualTo(512);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {512, 4096, 8192 + 512, 128 << 10, (3 << 20) + 1024})
+    void readsBackWhatItWroteAndNothingMore(int length) throws IOException {
+        byte[] surroundings = Noise.bytes(1, length + 2048);
+        byte[] data = Noise.bytes(length, length);
+        try (Mount mount = open(uri())) {
+            Noise.write(mount, 512, surroundings);
+            Noise.write(mount, 1536, data);
+            mount.flushAsync().join();
+
+            System.arraycopy(data, 0, surroundings, 1024, length);
+            assertThat(Noise.read(mount, 512, surroundings.length)).isEqualTo(surroundings);
+        }
+    }
+
+    @Test
+    void queuesMoreRequestsThanTheTargetHasCredits() throws IOException {
+        int count = 300;
+        byte[] data = Noise.bytes(2, count * 4096);
+        try (Mount mount = open(uri())) {
+            IntStream.range(0, count)
+                    .mapToObj(i -> {
+                        IoBuffer buffer = mount.allocate(4096);
+                        buffer.bytes().put(0, data, i * 4096, 4096);
+                        return mount.writeAsync((8 << 20) + i * 4096L, buffer);
+                    })
+                    .toList()
+                    .forEach(CompletableFuture::join);
+
+            assertThat(Noise.read(mount, 8 << 20, data.length)).isEqualTo(data);
+        }
+    }
+
+    @Test
+    void transfersFromPositionToLimit() throws IOException {
+        byte[] data = Noise.bytes(3, 512);
+        try (Mount mount = open(uri());
+                IoBuffer buffer = mount.allocate(2048)) {
+            Noise.write(mount, 0, data);
+            buffer.bytes().position(100).limit(612);
+            mount.readAsync(0, buffer).join();
+
+            assertThat(buffer.bytes().duplicate().clear())
+                    .isEqualTo(ByteBuffer.allocate(2048).put(100, data));
+        }
+    }
+
+    @Test
+    void discardZeroesTheRangeOrSaysWhyNot() throws IOException {
+        byte[] data = Noise.bytes(4, 3 << 16);
+        try (Mount mount = open(uri())) {
+            Noise.write(mount, 16 << 20, data);
+            CompletableFuture<Void> discard = mount.discardAsync((16 << 20) + (1 << 16), 1 << 16);
+            if (isThin()) {
+                discard.join();
+                Arrays.fill(data, 1 << 16, 2 << 16, (byte) 0);
+            } else {
+                assertThatThrownBy(discard::join).hasCauseInstanceOf(ScsiException.class);
+            }
+
+            assertThat(Noise.read(mount, 16 << 20, data.length)).isEqualTo(data);
+        }
+    }
+
+    @Test
+    void twoMountsFromOneHostCoexist() throws IOException {
+        byte[] data = Noise.bytes(5, 4096);
+        try (Mount first = open(uri());
+                Mount second = open(uri())) {
+            Noise.write(first, 4096, data);
+
+            assertThat(Noise.read(second, 4096, 4096)).isEqualTo(data);
+        }
+    }
+
+    @Test
+    void refusesMisuseBeforeSendingAnything() throws IOException {
+        Mount mount = open(uri());
+        IoBuffer buffer = mount.allocate(4096);
+        try (mount) {
+            assertThatThrownBy(() -> mount.readAsync(100, buffer).join())
+                    .hasMessageContaining("multiples of the block size");
+            assertThatThrownBy(
+                            () -> mount.writeAsync(mount.size() - 512, buffer).join())
+                    .hasMessageContaining("do not lie within");
+            mount.readAsync(0, buffer).join();
+        }
+        assertThatThrownBy(() -> mount.readAsync(0, buffer).join()).hasMessageContaining("the mount is closed");
+    }
+
+    @Test
+    void namesAMissingLun() {
+        assertThatThrownBy(() -> open(uri().replaceAll("\\d+$", "77")))
+                .isInstanceOf(ScsiException.class)
+                .hasMessageContaining("logical unit not supported");
+    }
+}

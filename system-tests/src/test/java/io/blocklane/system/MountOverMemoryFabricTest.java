@@ -1,0 +1,85 @@
+package io.blocklane.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blocklane.client.Mount;
+import io.blocklane.client.MountOptions;
+import io.blocklane.client.Mounts;
+import io.blocklane.internal.proto.srp.SrpLogin;
+import io.blocklane.internal.verbs.Addresses;
+import io.blocklane.internal.verbs.Endpoint;
+import io.blocklane.internal.verbs.Fabric;
+import io.blocklane.internal.verbs.RdmaException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class MountOverMemoryFabricTest extends MountContract {
+    private TestServer server;
+    private String uri;
+
+    @BeforeAll
+    void start(@TempDir Path directory) throws IOException {
+        server = new TestServer(directory);
+        uri = server.cli.serve("disk", "--size 64M").uris().get("srp");
+    }
+
+    @AfterAll
+    void stop() throws IOException {
+        server.close();
+    }
+
+    @Override
+    protected String uri() {
+        return uri;
+    }
+
+    @Override
+    protected Mount open(String target) throws IOException {
+        return Mounts.open(target, MountOptions.defaults(), server.fabric);
+    }
+
+    @Test
+    void aDeletedExportFailsTheMountAndFurtherLogins() throws IOException {
+        String gone = server.cli.serve("gone", "--size 1M").uris().get("srp");
+        try (Mount mount = open(gone)) {
+            server.cli.run("export delete gone");
+
+            assertThatThrownBy(() -> Noise.read(mount, 0, 512)).hasCauseInstanceOf(IOException.class);
+            assertThatThrownBy(() -> open(gone)).hasMessageContaining("no such target");
+        }
+    }
+
+    @Test
+    void aSilentTargetTimesOutAndItsBufferIsHeldUntilThen() throws IOException {
+        Queue<Endpoint> accepted = new ConcurrentLinkedQueue<>();
+        Fabric.Acceptor withoutCredits = (endpoint, request) -> {
+            try {
+                accepted.add(endpoint);
+                endpoint.createQueuePair(1, 1);
+                endpoint.accept(new SrpLogin.Response(0, 0, 512, 512, 0, false).encode());
+            } catch (RdmaException e) {
+                throw new UncheckedIOException(e);
+            }
+        };
+        try (Fabric.Listener silent =
+                server.fabric.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), withoutCredits)) {
+            MountOptions impatient = MountOptions.defaults().withTimeout(Duration.ofMillis(200));
+
+            assertThatThrownBy(() -> Mounts.open(
+                            "srp://" + Addresses.format(silent.address()) + "/iqn.x/0", impatient, server.fabric))
+                    .hasMessageContaining("did not answer within 200 ms");
+            assertThat(accepted.remove().ended()).isDone();
+        }
+    }
+}

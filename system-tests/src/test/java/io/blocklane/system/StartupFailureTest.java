@@ -1,0 +1,61 @@
+package io.blocklane.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.verbs.MemoryFabric;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A server that cannot start says why in one line. */
+class StartupFailureTest {
+    @TempDir
+    Path directory;
+
+    static void assertRefuses(Shell.Result result, String... words) {
+        assertThat(result.output()).hasLineCount(1).startsWith("blocklane: ").contains(words);
+        assertThat(result.status()).isEqualTo(1);
+    }
+
+    @Test
+    void aLockedDataDirectory() throws IOException {
+        try (TestServer first = new TestServer(directory)) {
+            assertRefuses(
+                    Shell.attempt("bin/blocklane serve --data-dir \"$1\"", directory),
+                    "another server is using",
+                    "--data-dir");
+        }
+    }
+
+    @Test
+    void aConfigTypo() throws IOException {
+        Path file = Files.writeString(directory.resolve("a.yaml"), "srp:\n  prot: 1\n");
+
+        assertRefuses(Shell.attempt("bin/blocklane serve --config \"$1\"", file), "a.yaml:2", "srp.port");
+    }
+
+    @Test
+    void aDemandForRdmaOnAnAddressWithoutIt() throws IOException {
+        Path file = Files.writeString(directory.resolve("a.yaml"), "listen: 192.0.2.77\nsrp: {enabled: true}\n");
+
+        assertRefuses(Shell.attempt("bin/blocklane serve --config \"$1\"", file), "srp.enabled is true, but", "RDMA");
+    }
+
+    @Test
+    void aBusyAdminPort() throws IOException {
+        try (ServerSocket squatter = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            assertThatThrownBy(() -> new TestServer(
+                            directory,
+                            new MemoryFabric(),
+                            config -> config.with(Config.ADMIN_PORT, "" + squatter.getLocalPort())))
+                    .hasMessageContaining("--admin-port");
+        }
+        new TestServer(directory).close();
+    }
+}

@@ -1,0 +1,50 @@
+package io.blocklane.system;
+
+import io.blocklane.internal.target.Server;
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.verbs.Fabric;
+import io.blocklane.internal.verbs.MemoryFabric;
+import io.blocklane.system.lab.Lab;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.function.UnaryOperator;
+
+/** A server in this process, on ports of its own. */
+public final class TestServer implements AutoCloseable {
+    public final Cli cli;
+    public final Fabric fabric;
+
+    private final Config config;
+    private Server server;
+
+    public TestServer(Path directory, Fabric fabric, UnaryOperator<Config> settings) throws IOException {
+        this.fabric = fabric;
+        cli = new Cli(directory);
+        String address = fabric instanceof MemoryFabric ? "127.0.0.1" : Lab.ADDRESS;
+        config = settings.apply(Config.DEFAULTS
+                .with(Config.DATA_DIR, directory.toString())
+                .with(Config.LISTEN, address)
+                .with(Config.RESERVE, "8M")
+                .with(Config.SRP_PORT, "0")
+                .with(Config.ADMIN_PORT, "0"));
+        server = new Server(config, () -> fabric);
+    }
+
+    public TestServer(Path directory) throws IOException {
+        this(directory, new MemoryFabric(), UnaryOperator.identity());
+    }
+
+    public int connections() {
+        return server.transports().connections();
+    }
+
+    public void restart() throws IOException {
+        server.close();
+        server = new Server(config, () -> fabric);
+    }
+
+    @Override
+    public void close() throws IOException {
+        server.close();
+    }
+}

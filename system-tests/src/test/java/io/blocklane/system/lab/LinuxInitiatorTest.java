@@ -1,0 +1,189 @@
+package io.blocklane.system.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.blocklane.client.Mount;
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.system.Cli;
+import io.blocklane.system.Noise;
+import io.blocklane.system.ServerProcess;
+import io.blocklane.system.Shell;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Linux's own initiators against a server process. */
+@InLab
+class LinuxInitiatorTest {
+    private static final String FIO = "fio --name=verify --direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite"
+            + " --verify=crc32c --verify_fatal=1 --verify_state_save=0 ";
+
+    private static ServerProcess server;
+
+    @BeforeAll
+    static void start() throws IOException {
+        server = new ServerProcess(Lab.directoryOnDisk(), "--listen=" + Lab.ADDRESS);
+    }
+
+    @AfterAll
+    static void stop() throws IOException {
+        server.close();
+    }
+
+    /** LUN 100 is durable with 512-byte blocks, LUN 101 write-back with 4096-byte ones. There is no LUN 0. */
+    @TestInstance(TestInstance.Lifecycle.PER_CLASS)
+    abstract static class Checks {
+        final String name = getClass().getSimpleName().toLowerCase(Locale.ROOT);
+        Api.ExportView export;
+        String durable;
+        String writeBack;
+
+        /** Returns the two disks. */
+        abstract String attach();
+
+        abstract void detach();
+
+        @BeforeAll
+        void exportAndAttach() {
+            server.cli.run("volume create " + name + " --size 256M");
+            server.cli.run("volume create " + name + "-wb --size 256M --write-back --block-size 4096");
+            server.cli.run("export create " + name + " --any-host --target " + name + " --lun 100");
+            export = server.cli.json(
+                    "export create " + name + "-wb --any-host --target " + name + " --lun 101", Api.ExportView.class);
+            List<String> disks =
+                    attach().lines().filter(line -> line.startsWith("/dev/")).toList();
+            durable = disks.get(0);
+            writeBack = disks.get(1);
+        }
+
+        @AfterAll
+        void cleanUp() {
+            Shell.attempt("umount /mnt");
+            detach();
+        }
+
+        @Test
+        void linuxSeesTheTruthAboutEachDisk() {
+            String facts =
+                    "cd /sys/block/${1#/dev/}; cat size queue/{logical_block_size,physical_block_size,write_cache} device/wwid | xargs";
+
+            assertThat(Shell.run(facts, durable))
+                    .isEqualTo(
+                            "524288 512 4096 write through naa." + volume(name).wwid());
+            assertThat(Shell.run(facts, writeBack))
+                    .isEqualTo("524288 4096 4096 write back naa."
+                            + volume(name + "-wb").wwid());
+        }
+
+        @Test
+        void carriesAFileSystemAndGivesSpaceBack() {
+            Shell.run("mkfs.ext4 -qF $1; mount $1 /mnt; cp -r docs scripts proto/src /mnt", durable);
+            Shell.run(FIO + "--filename=/mnt/fio --size=24M --bsrange=512-1M");
+            Shell.run(FIO + "--filename=/mnt/small --size=1M --bsrange=512-8k");
+            long before = volume(name).used();
+            Shell.run("rm /mnt/fio; sync -f /mnt; fstrim /mnt; umount /mnt");
+
+            assertThat(before - volume(name).used()).isGreaterThan(20 << 20);
+            Shell.run(
+                    "e2fsck -fn $1; mount $1 /mnt; diff -r docs /mnt/docs; diff -r proto/src /mnt/src; umount /mnt",
+                    durable);
+        }
+
+        @Test
+        void losesNothingWhenTheServerIsKilledUnderLoad() throws IOException {
+            Shell.run("blkdiscard -f $1; mkfs.ext4 -qF $2; mount $2 /mnt", writeBack, durable);
+            long empty = volume(name).used();
+            List<CompletableFuture<String>> loads = Stream.<Supplier<String>>of(
+                            () -> Shell.run(FIO + "--filename=/mnt/fio --size=24M --bsrange=512-1M --rate=,4m"),
+                            () -> Shell.run(FIO + "--filename=$1 --size=24M --bsrange=4k-128k --rate=,4m", writeBack),
+                            () -> Shell.run("for i in 1 2 3 4 5 6; do cp -r proto/src /mnt/$i; sync -f /mnt; done"))
+                    .map(load -> CompletableFuture.supplyAsync(load, task -> new Thread(task).start()))
+                    .toList();
+            await().atMost(Duration.ofMinutes(2))
+                    .until(() -> volume(name + "-wb").used() > 2 << 20
+                            && volume(name).used() > empty + (2 << 20));
+            server.kill();
+            assertThat(loads.subList(0, 2)).as("still running at the kill").noneMatch(CompletableFuture::isDone);
+            server.start();
+
+            loads.forEach(CompletableFuture::join);
+            assertThat(server.output()).contains("Recovered");
+            Shell.run(
+                    "umount /mnt; e2fsck -fn $1; mount $1 /mnt; for i in 1 6; do diff -r proto/src /mnt/$i; done; umount /mnt",
+                    durable);
+        }
+
+        @Test
+        void linuxAndTheJavaClientReadEachOthersWrites(@TempDir Path directory) throws IOException {
+            byte[] fromLinux = Noise.bytes(1, 2 << 20);
+            byte[] fromJava = Noise.bytes(2, 2 << 20);
+            Path file = Files.write(directory.resolve("data"), fromLinux);
+            try (Mount mount = Mount.open(export.uris().get(name))) {
+                Shell.run("dd if=$1 of=$2 bs=1M seek=100 oflag=direct", file, writeBack);
+                assertThat(Noise.read(mount, 100 << 20, fromLinux.length)).isEqualTo(fromLinux);
+
+                Noise.write(mount, 100 << 20, fromJava);
+                Shell.run("dd if=$2 of=$1 bs=1M skip=100 count=2 iflag=direct", file, writeBack);
+                assertThat(Files.readAllBytes(file)).isEqualTo(fromJava);
+            }
+        }
+
+        @Test
+        void survivesADeviceReset() {
+            Shell.run("sg_reset --no-esc --device $1; dd if=$1 of=/dev/null count=1 iflag=direct", durable);
+        }
+
+        private static Api.VolumeView volume(String volume) {
+            return server.cli.json("volume show " + volume, Api.VolumeView.class);
+        }
+    }
+
+    @Nested
+    class Srp extends Checks {
+        @Override
+        String attach() {
+            return Shell.run(
+                    "attach_srp 5555 $1 $2 2 ch_count=2,max_sect=2048",
+                    export.srp().idExt(),
+                    export.srp().iocGuid());
+        }
+
+        @Override
+        void detach() {
+            Shell.run("detach_srp");
+        }
+
+        @Test
+        void benchMeasuresReadsAndWrites() throws IOException {
+            Shell.Result result = Cli.execute(
+                    "bench",
+                    export.uris().get("srp"),
+                    "--rw=randrw",
+                    "--bs=8k",
+                    "--iodepth=4",
+                    "--runtime=2",
+                    "--output-format=json");
+
+            for (String direction : List.of("read", "write")) {
+                assertThat(Api.JSON
+                                .readTree(result.output())
+                                .at("/jobs/0/" + direction + "/clat_ns/percentile/99.000000")
+                                .asLong())
+                        .isPositive();
+            }
+        }
+    }
+}

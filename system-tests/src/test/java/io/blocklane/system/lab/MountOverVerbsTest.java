@@ -1,0 +1,51 @@
+package io.blocklane.system.lab;
+
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.verbs.rdmacore.RdmaCore;
+import io.blocklane.system.MountContract;
+import io.blocklane.system.Shell;
+import io.blocklane.system.TestServer;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The Java client on real verbs, against Blocklane and against LIO. */
+@InLab
+class MountOverVerbsTest {
+    private static TestServer server;
+    private static Api.ExportView export;
+
+    @BeforeAll
+    static void start(@TempDir Path directory) throws IOException {
+        server = new TestServer(directory, RdmaCore.open(), UnaryOperator.identity());
+        export = server.cli.serve("disk", "--size 64M");
+        Shell.run("truncate -s 64M /dev/shm/lio; serve_lio_srp /dev/shm/lio 5600");
+    }
+
+    @AfterAll
+    static void stop() throws IOException {
+        server.close();
+    }
+
+    @Nested
+    class BlocklaneSrp extends MountContract {
+        @Override
+        protected String uri() {
+            return export.uris().get("srp");
+        }
+    }
+
+    @Nested
+    class LioSrp extends MountContract {
+        private final String guid = Shell.run("lio_srp_guid");
+
+        @Override
+        protected String uri() {
+            return "srp://" + Lab.ADDRESS + ":5600/" + guid + guid + "/0";
+        }
+    }
+}

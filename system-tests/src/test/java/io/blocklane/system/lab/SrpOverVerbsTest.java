@@ -1,0 +1,53 @@
+package io.blocklane.system.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.verbs.Fabric;
+import io.blocklane.internal.verbs.rdmacore.RdmaCore;
+import io.blocklane.system.Shell;
+import io.blocklane.system.SrpContract;
+import io.blocklane.system.TestServer;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+@InLab
+class SrpOverVerbsTest extends SrpContract {
+    @Override
+    protected Fabric fabric() throws IOException {
+        return RdmaCore.open();
+    }
+
+    @Override
+    protected void assertNothingLeaked() {
+        long self = ProcessHandle.current().pid();
+        await().atMost(Duration.ofMinutes(1)).pollDelay(Duration.ZERO).untilAsserted(() -> {
+            assertThat(Files.readString(Path.of("/proc/self/status"))).containsPattern("VmPin:\\s+0 kB");
+            assertThat(Shell.run("rdma res show qp; rdma res show cq; rdma res show pd"))
+                    .doesNotContain("pid " + self + " ");
+        });
+    }
+
+    @Test
+    void aBusyPortIsExplained(@TempDir Path directory) {
+        assertThatThrownBy(() ->
+                        new TestServer(directory, fabric(), config -> config.with(Config.SRP_PORT, "" + Lab.port(uri))))
+                .hasMessageContaining("is in use: stop the program");
+    }
+
+    @Test
+    void aLowMemlockLimitIsExplained(@TempDir Path directory) {
+        Shell.Result result = Shell.attempt("""
+                echo 'srp: {enabled: true}' > "$1/a.yaml"; ulimit -l 64; unset BLOCKLANE_DATA_DIR
+                setpriv --bounding-set -ipc_lock bin/blocklane serve --config "$1/a.yaml"
+                """, directory);
+
+        assertThat(result.output()).hasLineCount(1).contains("memlock limit is 64 KiB", "ulimit -l unlimited");
+    }
+}

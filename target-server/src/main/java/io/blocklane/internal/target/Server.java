@@ -1,0 +1,91 @@
+package io.blocklane.internal.target;
+
+import io.blocklane.internal.target.admin.AdminServer;
+import io.blocklane.internal.target.admin.Administration;
+import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.target.scsi.ScsiCore;
+import io.blocklane.internal.target.store.Store;
+import io.blocklane.internal.target.store.StoreOptions;
+import io.blocklane.internal.verbs.Fabric;
+import io.vertx.core.Vertx;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.file.FileSystemOptions;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+
+/** A running server: a store, its catalog, the transports and the API. */
+public final class Server implements Closeable {
+    /** The heap also has to hold a checkpoint, the free-space cache and the connections. */
+    private static final int HEAP_PER_MAP_CACHE = 2;
+
+    /** Opens the RDMA stack. Tests put another in its place. */
+    public interface FabricSource {
+        Fabric open() throws IOException;
+    }
+
+    /** Closed last to first. */
+    private final Deque<Closeable> parts = new ArrayDeque<>();
+
+    private final Transports transports;
+    private final Administration administration;
+    private final String adminUrl;
+
+    public Server(Config config, FabricSource fabric) throws IOException {
+        try {
+            Store store = Store.open(config.get(Config.DATA_DIR), storeOptions(config));
+            parts.push(store);
+            Catalog catalog = new Catalog(store, store);
+            Vertx vertx = Vertx.vertx(new VertxOptions()
+                    .setEventLoopPoolSize(1)
+                    .setFileSystemOptions(new FileSystemOptions()
+                            .setClassPathResolvingEnabled(false)
+                            .setFileCachingEnabled(false)));
+            parts.push(() -> vertx.close().await());
+            transports = new Transports(config, new ScsiCore(catalog), fabric);
+            parts.push(transports);
+            transports.start();
+            administration = new Administration(catalog, transports.portals());
+            AdminServer admin =
+                    new AdminServer(vertx, administration, config.get(Config.DATA_DIR), config.get(Config.ADMIN_PORT));
+            parts.push(admin);
+            adminUrl = admin.url();
+        } catch (IOException | RuntimeException e) {
+            close();
+            throw e;
+        }
+    }
+
+    private static StoreOptions storeOptions(Config config) throws IOException {
+        long cache = config.get(Config.MAP_CACHE);
+        long affordable = Runtime.getRuntime().maxMemory() / HEAP_PER_MAP_CACHE;
+        if (cache > affordable && config.isSet(Config.MAP_CACHE)) {
+            throw new IOException("store.map-cache needs a Java heap of twice its size: lower it to "
+                    + Sizes.format(affordable) + ", or raise the heap with -Xmx in BLOCKLANE_JAVA_OPTS");
+        }
+        return new StoreOptions(
+                Math.min(cache, affordable), config.get(Config.RESERVE), config.get(Config.READ_THREADS));
+    }
+
+    public Transports transports() {
+        return transports;
+    }
+
+    public Administration administration() {
+        return administration;
+    }
+
+    public String adminUrl() {
+        return adminUrl;
+    }
+
+    @Override
+    public synchronized void close() throws IOException {
+        while (!parts.isEmpty()) {
+            parts.pop().close();
+        }
+    }
+}

@@ -1,0 +1,54 @@
+package io.blocklane.internal.target.admin;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.security.SecureRandom;
+import java.util.HexFormat;
+
+/** How to reach a server's API. The server leaves them in its data directory, readable by its user alone. */
+public record AdminCredentials(String url, String token) {
+    private static final String URL_FILE = "admin.url";
+    private static final String TOKEN_FILE = "admin.token";
+    private static final int TOKEN_BYTES = 32;
+    private static final int MIN_TOKEN_LENGTH = 16;
+
+    public static AdminCredentials read(Path dataDirectory) throws IOException {
+        return new AdminCredentials(
+                Files.readString(dataDirectory.resolve(URL_FILE)).strip(),
+                Files.readString(dataDirectory.resolve(TOKEN_FILE)).strip());
+    }
+
+    /** The token outlives a restart, so that remote scripts keep working. Delete its file for a new one. */
+    static String loadOrCreateToken(Path dataDirectory) throws IOException {
+        Path file = dataDirectory.resolve(TOKEN_FILE);
+        String token = Files.exists(file) ? Files.readString(file).strip() : "";
+        if (token.length() < MIN_TOKEN_LENGTH) {
+            byte[] random = new byte[TOKEN_BYTES];
+            new SecureRandom().nextBytes(random);
+            token = HexFormat.of().formatHex(random);
+            writePrivately(file, token);
+        }
+        return token;
+    }
+
+    static void publishUrl(Path dataDirectory, String url) throws IOException {
+        writePrivately(dataDirectory.resolve(URL_FILE), url);
+    }
+
+    static void withdrawUrl(Path dataDirectory) throws IOException {
+        Files.deleteIfExists(dataDirectory.resolve(URL_FILE));
+    }
+
+    private static void writePrivately(Path file, String line) throws IOException {
+        Files.deleteIfExists(file);
+        Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+        Files.writeString(file, line + "\n");
+    }
+
+    @Override
+    public String toString() {
+        return url;
+    }
+}

@@ -1,0 +1,132 @@
+package io.blocklane.internal.target.admin;
+
+import io.blocklane.internal.proto.srp.PortId;
+import io.blocklane.internal.target.admin.Api.ExportView;
+import io.blocklane.internal.target.admin.Api.NewExport;
+import io.blocklane.internal.target.admin.Api.NewVolume;
+import io.blocklane.internal.target.admin.Api.VolumeView;
+import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.catalog.CatalogChange;
+import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.target.catalog.CatalogState;
+import io.blocklane.internal.target.catalog.Export;
+import io.blocklane.internal.target.catalog.Names;
+import io.blocklane.internal.target.catalog.VolumeEntry;
+import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeSpec;
+import java.io.IOException;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What the API does, without the HTTP. Changes block until they are durable, and are safe to repeat. */
+public final class Administration {
+    private static final Logger LOG = LoggerFactory.getLogger(Administration.class);
+    private static final int DEFAULT_BLOCK_SIZE = 512;
+
+    private final Catalog catalog;
+    private final List<Portal> portals;
+
+    public Administration(Catalog catalog, List<Portal> portals) {
+        this.catalog = catalog;
+        this.portals = portals;
+    }
+
+    public List<VolumeView> volumes() {
+        CatalogState state = catalog.state();
+        return state.readyVolumes().stream().map(entry -> view(state, entry)).toList();
+    }
+
+    public VolumeView volume(String name) {
+        CatalogState state = catalog.state();
+        return view(state, state.volume(name));
+    }
+
+    public VolumeView createVolume(NewVolume request) throws IOException {
+        String name = Names.check("volume", required(request.name(), "name"));
+        int blockSize = Objects.requireNonNullElse(request.blockSize(), DEFAULT_BLOCK_SIZE);
+        apply(
+                new CatalogChange.CreateVolume(name, Catalog.newWwid(), request.size(), blockSize, request.writeBack()),
+                "Created volume " + name);
+        return volume(name);
+    }
+
+    public void deleteVolume(String name) throws IOException {
+        apply(new CatalogChange.DeleteVolume(name), "Deleted volume " + Names.fold(name));
+    }
+
+    public List<ExportView> exports() {
+        return catalog.state().exports().values().stream().map(this::view).toList();
+    }
+
+    public ExportView export(String volume) {
+        return view(catalog.state().export(volume));
+    }
+
+    public ExportView createExport(NewExport request) throws IOException {
+        String volume = required(request.volume(), "volume");
+        if (!request.anyHost() || request.host() != null) {
+            throw CatalogException.invalid("set any_host");
+        }
+        apply(
+                new CatalogChange.AddGrant(
+                        volume, new Export.Grant(null, request.readOnly()), request.target(), request.lun()),
+                "Exported volume " + Names.fold(volume) + " to any host");
+        return export(volume);
+    }
+
+    public void deleteExport(String volume) throws IOException {
+        apply(new CatalogChange.DeleteExport(volume), "Deleted the export of volume " + Names.fold(volume));
+    }
+
+    /** {@code summary} is logged only after success, by when the names in it have been checked. */
+    private void apply(CatalogChange change, String summary) throws IOException {
+        if (catalog.apply(change)) {
+            LOG.info("{}", summary);
+        }
+    }
+
+    private static String required(@Nullable String value, String field) {
+        if (value == null) {
+            throw CatalogException.invalid("the field '" + field + "' is missing");
+        }
+        return value;
+    }
+
+    private VolumeView view(CatalogState state, VolumeEntry entry) {
+        Volume volume = catalog.volume(entry);
+        VolumeSpec spec = entry.spec();
+        return new VolumeView(
+                entry.name(),
+                spec.size(),
+                volume.usedBytes(),
+                spec.blockSize(),
+                spec.writeBack(),
+                entry.wwid(),
+                volume.isReady(),
+                state.exports().containsKey(entry.name()));
+    }
+
+    private ExportView view(Export export) {
+        Map<String, String> uris = new LinkedHashMap<>();
+        portals.forEach(
+                portal -> uris.putIfAbsent(portal.scheme(), portal + "/" + export.target() + "/" + export.lun()));
+        PortId port = PortId.ofName(export.target());
+        return new ExportView(
+                export.volume(),
+                export.target(),
+                export.lun(),
+                export.grants().stream()
+                        .map(grant -> new Api.GrantView(grant.host(), grant.readOnly()))
+                        .toList(),
+                new Api.SrpView(
+                        HexFormat.of().toHexDigits(port.extension()),
+                        HexFormat.of().toHexDigits(port.guid())),
+                uris);
+    }
+}

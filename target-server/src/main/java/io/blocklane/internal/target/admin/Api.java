@@ -1,0 +1,53 @@
+package io.blocklane.internal.target.admin;
+
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.PropertyNamingStrategies;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The bodies of the REST API, shared with the command line. In JSON their names are in snake case. */
+public final class Api {
+    public static final ObjectMapper JSON = JsonMapper.builder()
+            .propertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
+            .disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT)
+            .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+            .build();
+
+    private Api() {}
+
+    public record NewVolume(
+            @Nullable String name, long size, @Nullable Integer blockSize, boolean writeBack) {}
+
+    public record VolumeView(
+            String name,
+            long size,
+            long used,
+            int blockSize,
+            boolean writeBack,
+            String wwid,
+            boolean ready,
+            boolean exported) {}
+
+    /** Either {@code host} or {@code anyHost}. */
+    public record NewExport(
+            @Nullable String volume,
+            @Nullable String host,
+            boolean anyHost,
+            @Nullable String target,
+            @Nullable Integer lun,
+            boolean readOnly) {}
+
+    /** @param uris one for each transport that is running */
+    public record ExportView(
+            String volume, String iqn, int lun, List<GrantView> hosts, SrpView srp, Map<String, String> uris) {}
+
+    /** @param host null for any host */
+    public record GrantView(@Nullable String host, boolean readOnly) {}
+
+    public record SrpView(String idExt, String iocGuid) {}
+
+    public record Failure(String error) {}
+}

@@ -1,0 +1,101 @@
+package io.blocklane.internal.target.catalog;
+
+import io.blocklane.internal.target.catalog.CatalogState.Header;
+import io.blocklane.internal.target.volume.Records;
+import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.Volumes;
+import java.io.IOException;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+
+/** The current {@link CatalogState}, and the one way to change it. A change is durable when its call returns. */
+public final class Catalog {
+    private static final JsonRecords<Header> HEADER = new JsonRecords<>("catalog/header", Header.class);
+    private static final JsonRecords<VolumeEntry> VOLUMES = new JsonRecords<>("catalog/volume/", VolumeEntry.class);
+    private static final JsonRecords<Export> EXPORTS = new JsonRecords<>("catalog/export/", Export.class);
+    private static final SecureRandom RANDOM = new SecureRandom();
+    /** NAA type 6 with a locally administered company id, which IEEE never assigns. */
+    private static final String WWID_PREFIX = "602b10c";
+
+    private static final int WWID_DIGITS = 32;
+    private static final int ID_DIGITS = 8;
+
+    private final Records records;
+    private final Volumes store;
+    private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
+    private volatile CatalogState state;
+
+    public Catalog(Records records, Volumes store) throws IOException {
+        this.records = records;
+        this.store = store;
+        state = new CatalogState(
+                HEADER.load(records).getOrDefault("", CatalogState.EMPTY.header()),
+                VOLUMES.load(records),
+                EXPORTS.load(records));
+        apply(new CatalogChange.Initialize(randomHex(ID_DIGITS)));
+    }
+
+    public static String newWwid() {
+        return WWID_PREFIX + randomHex(WWID_DIGITS - WWID_PREFIX.length());
+    }
+
+    private static String randomHex(int digits) {
+        byte[] bytes = new byte[digits];
+        RANDOM.nextBytes(bytes);
+        return HexFormat.of().formatHex(bytes).substring(0, digits);
+    }
+
+    public CatalogState state() {
+        return state;
+    }
+
+    public Volume volume(VolumeEntry entry) {
+        return store.find(entry.spec().id())
+                .orElseThrow(
+                        () -> CatalogException.notFound("the store has no data for volume '" + entry.name() + "'"));
+    }
+
+    /** {@code listener} runs after each change, before its caller hears of it. */
+    public void onChange(Runnable listener) {
+        listeners.add(listener);
+    }
+
+    /** Returns false if things were already so. */
+    public synchronized boolean apply(CatalogChange change) throws IOException {
+        // First too, for what a crash or a full disk left half done.
+        finishVolumes();
+        boolean changed = commit(change);
+        finishVolumes();
+        return changed;
+    }
+
+    private void finishVolumes() throws IOException {
+        for (VolumeEntry entry : state.volumes().values()) {
+            switch (entry.phase()) {
+                case CREATING -> store.create(entry.spec());
+                case DELETING -> store.delete(entry.spec().id());
+                case READY -> {
+                    continue;
+                }
+            }
+            commit(new CatalogChange.FinishVolume(entry.name()));
+        }
+    }
+
+    private boolean commit(CatalogChange change) throws IOException {
+        CatalogState next = change.applyTo(state);
+        List<Records.Edit> edits = new ArrayList<>(HEADER.edits(Map.of("", state.header()), Map.of("", next.header())));
+        edits.addAll(VOLUMES.edits(state.volumes(), next.volumes()));
+        edits.addAll(EXPORTS.edits(state.exports(), next.exports()));
+        if (!edits.isEmpty()) {
+            records.commit(edits);
+            state = next;
+            listeners.forEach(Runnable::run);
+        }
+        return !edits.isEmpty();
+    }
+}

@@ -1,0 +1,33 @@
+package io.blocklane.internal.target.catalog;
+
+/** A change that the catalog refuses. The message is for the administrator. */
+public final class CatalogException extends RuntimeException {
+    public enum Kind {
+        INVALID,
+        NOT_FOUND,
+        CONFLICT
+    }
+
+    private final Kind kind;
+
+    public CatalogException(Kind kind, String message) {
+        super(message);
+        this.kind = kind;
+    }
+
+    public static CatalogException invalid(String message) {
+        return new CatalogException(Kind.INVALID, message);
+    }
+
+    static CatalogException notFound(String message) {
+        return new CatalogException(Kind.NOT_FOUND, message);
+    }
+
+    static CatalogException conflict(String message) {
+        return new CatalogException(Kind.CONFLICT, message);
+    }
+
+    public Kind kind() {
+        return kind;
+    }
+}

@@ -1,0 +1,36 @@
+package io.blocklane.internal.target.catalog;
+
+import java.util.Locale;
+import java.util.regex.Pattern;
+
+/** The rules for names. They end up in IQNs, URIs and shell commands, so they hold nothing that needs quoting. */
+public final class Names {
+    private static final int MAX_SHOWN = 240;
+    private static final Pattern NAME = Pattern.compile("[a-z0-9][a-z0-9._-]{0,62}");
+    private static final Pattern ISCSI_NAME = Pattern.compile("(iqn|eui|naa)\\.[a-z0-9._:-]{1,219}");
+
+    private Names() {}
+
+    /** Letter case does not count, as it does not in an IQN. */
+    public static String fold(String name) {
+        return name.toLowerCase(Locale.ROOT);
+    }
+
+    public static String check(String kind, String name) {
+        if (!NAME.matcher(fold(name)).matches()) {
+            throw CatalogException.invalid(quote(name) + " is not a valid " + kind
+                    + " name: use up to 63 letters, digits, '.', '_' and '-', starting with a letter or a digit");
+        }
+        return fold(name);
+    }
+
+    public static boolean isIscsiName(String name) {
+        return ISCSI_NAME.matcher(fold(name)).matches();
+    }
+
+    /** Makes anyone's text safe for one line of a log or a message. */
+    public static String quote(String text) {
+        String shown = text.length() > MAX_SHOWN ? text.substring(0, MAX_SHOWN) + "..." : text;
+        return "'" + shown.replaceAll("[^ -~]", "?") + "'";
+    }
+}

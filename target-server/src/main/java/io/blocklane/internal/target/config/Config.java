@@ -1,0 +1,76 @@
+package io.blocklane.internal.target.config;
+
+import java.net.InetAddress;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The settings of one server. Immutable; {@code conf/blocklane.yaml} explains each. */
+public final class Config {
+    private static final int CORES = Runtime.getRuntime().availableProcessors();
+
+    public static final Setting<Path> DATA_DIR = Setting.scalar("data-dir", userDataDirectory(), Path::of);
+    public static final Setting<List<InetAddress>> LISTEN = Setting.addresses("listen", "127.0.0.1");
+    public static final Setting<Integer> ADMIN_PORT = Setting.port("admin.port", 7460);
+    public static final Setting<Demand> SRP = Setting.demand("srp.enabled");
+    public static final Setting<Integer> SRP_PORT = Setting.port("srp.port", 5555);
+    public static final Setting<Integer> POLLERS =
+            Setting.number("rdma.pollers", 1, 256, Math.max(1, Math.min(8, CORES / 2)));
+    public static final Setting<Integer> SPIN_MICROS = Setting.number("rdma.spin-micros", 0, 1_000_000, 50);
+    public static final Setting<Integer> MAX_CONNECTIONS = Setting.number("limits.max-connections", 1, 65_536, 1024);
+    public static final Setting<Long> CONNECTION_BUFFER = Setting.size("limits.connection-buffer", "2M", "1G", "4M");
+    public static final Setting<Integer> PEER_TIMEOUT = Setting.number("limits.peer-timeout-seconds", 2, 3600, 30);
+    public static final Setting<Long> MAP_CACHE = Setting.size("store.map-cache", "1M", "1T", "256M");
+    public static final Setting<Long> RESERVE = Setting.size("store.reserve", "1M", "1T", "128M");
+    public static final Setting<Integer> READ_THREADS = Setting.number("store.read-threads", 1, 1024, 32);
+
+    static final List<Setting<?>> ALL = List.of(
+            DATA_DIR,
+            LISTEN,
+            ADMIN_PORT,
+            SRP,
+            SRP_PORT,
+            POLLERS,
+            SPIN_MICROS,
+            MAX_CONNECTIONS,
+            CONNECTION_BUFFER,
+            PEER_TIMEOUT,
+            MAP_CACHE,
+            RESERVE,
+            READ_THREADS);
+
+    public static final Config DEFAULTS = new Config(Map.of());
+
+    private final Map<String, List<String>> values;
+
+    private Config(Map<String, List<String>> values) {
+        this.values = values;
+    }
+
+    private static String userDataDirectory() {
+        String base = System.getenv().getOrDefault("XDG_DATA_HOME", "");
+        String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
+        return (base.isEmpty() ? home + "/.local/share" : base) + "/blocklane";
+    }
+
+    public <T> T get(Setting<T> setting) {
+        return setting.parser().apply(values.getOrDefault(setting.key(), setting.defaults()));
+    }
+
+    public boolean isSet(Setting<?> setting) {
+        return values.containsKey(setting.key());
+    }
+
+    /** @throws IllegalArgumentException if the setting does not take that value */
+    public Config with(Setting<?> setting, List<String> value) {
+        var unused = setting.parser().apply(value);
+        Map<String, List<String>> next = new HashMap<>(values);
+        next.put(setting.key(), List.copyOf(value));
+        return new Config(next);
+    }
+
+    public Config with(Setting<?> setting, String value) {
+        return with(setting, List.of(value));
+    }
+}

@@ -1,0 +1,144 @@
+package io.blocklane.internal.target.config;
+
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.dataformat.yaml.YAMLFactory;
+import java.io.IOException;
+import java.nio.charset.CharacterCodingException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.yaml.snakeyaml.error.MarkedYAMLException;
+
+/** Reads a YAML configuration. Every complaint names the file, the line and the way out. */
+public final class ConfigFile {
+    private static final int MAX_BYTES = 1 << 20;
+
+    private final Path file;
+    private final JsonParser yaml;
+    private final Set<String> seen = new HashSet<>();
+    private Config config = Config.DEFAULTS.with(Config.DATA_DIR, "data");
+
+    private ConfigFile(Path file, JsonParser yaml) {
+        this.file = file;
+        this.yaml = yaml;
+    }
+
+    /** The data directory is relative to the file's folder, and by default its {@code data}. */
+    public static Config read(Path file) throws IOException {
+        if (!Files.isRegularFile(file) || !Files.isReadable(file) || Files.size(file) > MAX_BYTES) {
+            throw new IOException(
+                    "cannot read the configuration " + file + ": it has to be a readable file of up to 1 MiB");
+        }
+        try (JsonParser yaml = new YAMLFactory().createParser(Files.readString(file))) {
+            Config config = new ConfigFile(file, yaml).parse();
+            return config.with(
+                    Config.DATA_DIR,
+                    file.toAbsolutePath()
+                            .resolveSibling(config.get(Config.DATA_DIR))
+                            .toString());
+        } catch (CharacterCodingException e) {
+            throw new IOException(file + " is not UTF-8 text: save it in that encoding", e);
+        } catch (JsonProcessingException e) {
+            if (e.getCause() instanceof MarkedYAMLException marked) {
+                throw new IOException(
+                        file + ":" + (marked.getProblemMark().getLine() + 1) + ": this is not valid YAML: "
+                                + marked.getProblem(),
+                        e);
+            }
+            throw new IOException(
+                    file + " is not valid YAML: "
+                            + e.getOriginalMessage().lines().findFirst().orElse(""),
+                    e);
+        }
+    }
+
+    private Config parse() throws IOException {
+        for (JsonToken document = yaml.nextToken(); document != null; document = yaml.nextToken()) {
+            if (document == JsonToken.START_OBJECT) {
+                readSection("");
+            } else if (!isEmptyValue()) {
+                throw problem(line(), "expected settings such as `listen: 192.0.2.1`");
+            }
+        }
+        return config;
+    }
+
+    private void readSection(String prefix) throws IOException {
+        while (yaml.nextToken() == JsonToken.FIELD_NAME) {
+            String key =
+                    prefix + yaml.currentName().strip().toLowerCase(Locale.ROOT).replace('_', '-');
+            int line = line();
+            boolean section =
+                    Config.ALL.stream().anyMatch(setting -> setting.key().startsWith(key + "."));
+            if (yaml.nextToken() == JsonToken.START_OBJECT
+                    && (section || (prefix.isEmpty() && find(key).isEmpty()))) {
+                readSection(key + ".");
+            } else if (!section || !isEmptyValue()) {
+                readSetting(key, line);
+            }
+        }
+    }
+
+    private void readSetting(String key, int line) throws IOException {
+        Setting<?> setting = find(key)
+                .orElseThrow(() -> problem(line, "unknown key '" + key + "'; the nearest is '" + nearest(key) + "'"));
+        if (!seen.add(key)) {
+            throw problem(line, "'" + key + "' is set twice: remove one");
+        }
+        List<String> items = new ArrayList<>();
+        if (yaml.currentToken() == JsonToken.START_ARRAY) {
+            while (yaml.nextToken().isScalarValue()) {
+                items.add(yaml.getText());
+            }
+        } else if (yaml.currentToken().isScalarValue() && !isEmptyValue()) {
+            items.add(yaml.getText());
+        }
+        if (items.isEmpty() || yaml.currentToken().isStructStart()) {
+            throw problem(
+                    line,
+                    "'" + key + "' needs a plain value, such as "
+                            + setting.defaults().get(0));
+        }
+        try {
+            config = config.with(setting, items);
+        } catch (IllegalArgumentException e) {
+            throw problem(line, key + ": " + e.getMessage());
+        }
+    }
+
+    private boolean isEmptyValue() throws IOException {
+        return yaml.currentToken() == JsonToken.VALUE_NULL || yaml.getText().isEmpty();
+    }
+
+    private static Optional<Setting<?>> find(String key) {
+        return Config.ALL.stream().filter(setting -> setting.key().equals(key)).findAny();
+    }
+
+    /** By the share of letter pairs in common. */
+    private static String nearest(String key) {
+        return Config.ALL.stream()
+                .map(Setting::key)
+                .max(Comparator.comparingDouble(known -> (double) IntStream.range(1, known.length())
+                                .filter(end -> key.contains(known.substring(end - 1, end + 1)))
+                                .count()
+                        / (known.length() + key.length())))
+                .orElseThrow();
+    }
+
+    private int line() {
+        return yaml.currentTokenLocation().getLineNr();
+    }
+
+    private IOException problem(int line, String message) {
+        return new IOException(file + ":" + line + ": " + message);
+    }
+}

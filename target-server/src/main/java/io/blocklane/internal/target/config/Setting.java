@@ -1,0 +1,72 @@
+package io.blocklane.internal.target.config;
+
+import io.netty.util.NetUtil;
+import java.net.InetAddress;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Function;
+
+/**
+ * One key of the configuration.
+ *
+ * @param parser gets the value, or a list's items, and throws {@link IllegalArgumentException} with a message for the user
+ */
+public record Setting<T>(String key, Function<List<String>, T> parser, List<String> defaults) {
+    static Setting<Integer> number(String key, int min, int max, int standard) {
+        return scalar(key, Integer.toString(standard), text -> {
+            if (!text.matches("\\d{1,9}") || Integer.parseInt(text) < min || Integer.parseInt(text) > max) {
+                throw new IllegalArgumentException("'" + text + "' is not a whole number from " + min + " to " + max);
+            }
+            return Integer.parseInt(text);
+        });
+    }
+
+    static Setting<Integer> port(String key, int standard) {
+        return number(key, 0, Character.MAX_VALUE, standard);
+    }
+
+    static Setting<Long> size(String key, String min, String max, String standard) {
+        return scalar(key, standard, text -> {
+            if (Sizes.parse(text) < Sizes.parse(min) || Sizes.parse(text) > Sizes.parse(max)) {
+                throw new IllegalArgumentException("'" + text + "' is not a size from " + min + " to " + max);
+            }
+            return Sizes.parse(text);
+        });
+    }
+
+    static Setting<Demand> demand(String key) {
+        return scalar(key, "auto", text -> switch (text.toLowerCase(Locale.ROOT)) {
+            case "auto" -> Demand.AUTO;
+            case "true", "yes", "on" -> Demand.REQUIRED;
+            case "false", "no", "off" -> Demand.OFF;
+            default -> throw new IllegalArgumentException("'" + text + "' is not auto, true or false");
+        });
+    }
+
+    static Setting<List<InetAddress>> addresses(String key, String standard) {
+        return new Setting<>(
+                key, items -> items.stream().map(Setting::address).distinct().toList(), List.of(standard));
+    }
+
+    private static InetAddress address(String text) {
+        InetAddress address = text.equalsIgnoreCase("localhost")
+                ? NetUtil.LOCALHOST4
+                : NetUtil.createInetAddressFromIpAddressString(text);
+        if (address == null) {
+            throw new IllegalArgumentException("'" + text + "' is not an IP address");
+        }
+        return address;
+    }
+
+    static <T> Setting<T> scalar(String key, String standard, Function<String, T> parser) {
+        return new Setting<>(
+                key,
+                items -> {
+                    if (items.size() != 1) {
+                        throw new IllegalArgumentException("it takes one value, not a list");
+                    }
+                    return parser.apply(items.get(0).strip());
+                },
+                List.of(standard));
+    }
+}

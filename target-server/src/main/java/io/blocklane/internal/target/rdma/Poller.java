@@ -1,0 +1,128 @@
+package io.blocklane.internal.target.rdma;
+
+import io.blocklane.internal.os.EventFd;
+import io.blocklane.internal.os.PollSet;
+import java.io.IOException;
+import java.lang.invoke.VarHandle;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** A thread that serves some connections. It polls while there is work, and sleeps on their completion channels otherwise. */
+final class Poller {
+    private static final int TICK_MILLIS = 1000;
+    private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(TICK_MILLIS);
+
+    private final Queue<Runnable> mailbox = new ConcurrentLinkedQueue<>();
+    private final List<RdmaConnection> connections = new ArrayList<>();
+    private final List<RdmaConnection> armed = new ArrayList<>();
+    private final AtomicBoolean sleeping = new AtomicBoolean();
+    private final PollSet descriptors = new PollSet();
+    private final EventFd wakeUp = new EventFd();
+    private final long spinNanos;
+    private final Thread thread;
+    private volatile boolean stopping;
+
+    Poller(String name, Duration spin) throws IOException {
+        spinNanos = spin.toNanos();
+        thread = new Thread(this::run, name);
+    }
+
+    void start() {
+        thread.start();
+    }
+
+    void execute(Runnable action) {
+        mailbox.add(action);
+        wake();
+    }
+
+    void wake() {
+        // Orders the caller's enqueue before this read, as the sleeper orders its flag before its last look.
+        VarHandle.fullFence();
+        if (sleeping.get() && sleeping.getAndSet(false)) {
+            wakeUp.signal();
+        }
+    }
+
+    void add(RdmaConnection connection) {
+        execute(() -> connections.add(connection));
+    }
+
+    void remove(RdmaConnection connection) {
+        execute(() -> connections.remove(connection));
+    }
+
+    void stop() throws InterruptedException {
+        stopping = true;
+        wakeUp.signal();
+        thread.join();
+        wakeUp.close();
+    }
+
+    private void run() {
+        long lastWork = System.nanoTime();
+        long lastTick = lastWork;
+        while (!stopping) {
+            int work = turn();
+            long now = System.nanoTime();
+            if (now - lastTick >= TICK_NANOS) {
+                lastTick = now;
+                for (int i = 0; i < connections.size(); i++) {
+                    connections.get(i).tick(now);
+                }
+            }
+            if (work > 0) {
+                lastWork = now;
+            } else if (now - lastWork < spinNanos) {
+                Thread.onSpinWait();
+            } else {
+                sleep();
+                lastWork = System.nanoTime();
+            }
+        }
+    }
+
+    private int turn() {
+        int work = 0;
+        for (Runnable action = mailbox.poll(); action != null; action = mailbox.poll()) {
+            action.run();
+            work++;
+        }
+        for (int i = 0; i < connections.size(); i++) {
+            work += connections.get(i).turn();
+        }
+        return work;
+    }
+
+    private void sleep() {
+        descriptors.clear();
+        armed.clear();
+        for (int i = 0; i < connections.size(); i++) {
+            RdmaConnection connection = connections.get(i);
+            if (connection.arm()) {
+                descriptors.add(connection.eventFd());
+                armed.add(connection);
+            }
+        }
+        int wakeIndex = descriptors.add(wakeUp.fd());
+        sleeping.set(true);
+        // What arrived before the queues were armed raises no event. A turn that closes a connection counts as work.
+        if (turn() == 0) {
+            descriptors.await(connections.isEmpty() ? -1 : TICK_MILLIS);
+            for (int i = 0; i < armed.size(); i++) {
+                if (descriptors.isReady(i)) {
+                    armed.get(i).consumeEvent();
+                }
+            }
+            if (descriptors.isReady(wakeIndex)) {
+                wakeUp.clear();
+            }
+        }
+        sleeping.set(false);
+    }
+}

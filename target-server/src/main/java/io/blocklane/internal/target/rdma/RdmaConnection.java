@@ -1,0 +1,284 @@
+package io.blocklane.internal.target.rdma;
+
+import io.blocklane.internal.os.NativeMemory;
+import io.blocklane.internal.target.scsi.BufferPool;
+import io.blocklane.internal.target.scsi.TaskSet;
+import io.blocklane.internal.verbs.Endpoint;
+import io.blocklane.internal.verbs.MemoryRegion;
+import io.blocklane.internal.verbs.QueuePair;
+import io.blocklane.internal.verbs.RdmaException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One queue pair and its registered memory: receive buffers, then send buffers, then the data pool. It is built and
+ * torn down on the control thread; in between, only its poller touches it.
+ */
+public abstract class RdmaConnection implements TaskSet.Owner {
+    private static final Logger LOG = LoggerFactory.getLogger(RdmaConnection.class);
+    private static final int SEND_DEPTH = 512;
+    private static final int CACHE_LINE = 64;
+
+    /** The sizes of a connection's message buffers. */
+    public record Layout(int receives, int receiveBytes, int sendBytes, int tasks) {
+        int receiveStride() {
+            return (receiveBytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+        }
+
+        public int messageBytes() {
+            return BufferPool.pagesFor(receives * receiveStride() + sendBytes) * BufferPool.PAGE;
+        }
+    }
+
+    private final RdmaService service;
+    private final Poller poller;
+    private final Endpoint endpoint;
+    private final Layout layout;
+    private final String name;
+    private final NativeMemory memory;
+    private final QueuePair queuePair;
+    private final MemoryRegion messages;
+    private final MemoryRegion pool;
+    private final TaskSet tasks;
+    private final QueuePair.Receiver receiver = this::onReceive;
+    private final Queue<Transfer> unqueued = new ArrayDeque<>();
+    private final Queue<Transfer> inFlight = new ArrayDeque<>();
+    private final CompletableFuture<Boolean> released = new CompletableFuture<>();
+    private boolean closed;
+    private long completedAtTick;
+    private long lastProgress = System.nanoTime();
+
+    /** If this throws, the endpoint is still the caller's to reject and close. */
+    @SuppressWarnings("this-escape")
+    protected RdmaConnection(RdmaService service, Endpoint endpoint, Layout layout, String name) throws IOException {
+        this.service = service;
+        this.endpoint = endpoint;
+        this.layout = layout;
+        this.name = name;
+        poller = service.nextPoller();
+        int poolBytes = service.options().bufferBytes();
+        queuePair = endpoint.createQueuePair(SEND_DEPTH, layout.receives());
+        memory = new NativeMemory(layout.messageBytes() + poolBytes);
+        try {
+            messages = queuePair.register(memory.bytes().slice(0, layout.messageBytes()), MemoryRegion.Access.LOCAL);
+            pool = queuePair.register(
+                    memory.bytes().slice(layout.messageBytes(), poolBytes), MemoryRegion.Access.READ_SINK);
+            for (int i = 0; i < layout.receives(); i++) {
+                repost(i);
+            }
+            queuePair.post();
+        } catch (IOException e) {
+            memory.close();
+            throw e;
+        }
+        tasks = new TaskSet(this, new BufferPool(layout.messageBytes(), poolBytes), layout.tasks());
+    }
+
+    /** A message of {@code length} bytes is at {@link #receiveOffset}, until {@link #repost}. */
+    protected abstract void onReceive(int index, int length) throws IOException;
+
+    /** Runs in each turn, after the completions and before the posting. */
+    protected abstract void afterCompletions() throws IOException;
+
+    /** Accepts the connection and hands it to its poller. From here on it closes itself. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public final void open(byte[] privateData) {
+        service.connections().add(this);
+        poller.add(this);
+        try {
+            endpoint.accept(privateData);
+            endpoint.ended().thenAccept(ending -> execute(() -> close(ending.reason(), ending.orderly())));
+        } catch (RdmaException e) {
+            execute(() -> close(String.valueOf(e.getMessage()), false));
+        }
+    }
+
+    /** Instead of {@link #open}. */
+    public final void refuse(byte[] privateData) {
+        endpoint.reject(privateData);
+        endpoint.close();
+        memory.close();
+    }
+
+    public final TaskSet tasks() {
+        return tasks;
+    }
+
+    public final ByteBuffer memory() {
+        return memory.bytes();
+    }
+
+    public final int receiveOffset(int index) {
+        return index * layout.receiveStride();
+    }
+
+    /** Where the send buffers begin. */
+    public final int sendOffset() {
+        return receiveOffset(layout.receives());
+    }
+
+    public final void repost(int index) {
+        queuePair.receive(index, messages, receiveOffset(index), layout.receiveBytes());
+    }
+
+    public final void offer(Transfer transfer) {
+        unqueued.add(transfer);
+    }
+
+    // For a transfer to call. Offsets are into memory().
+
+    public final void send(int offset, int length) {
+        queuePair.send(messages, offset, length);
+    }
+
+    public final void write(int offset, int length, long remoteAddress, int remoteKey) {
+        queuePair.write(pool, offset - layout.messageBytes(), length, remoteAddress, remoteKey);
+    }
+
+    public final void read(int offset, int length, long remoteAddress, int remoteKey) {
+        queuePair.read(pool, offset - layout.messageBytes(), length, remoteAddress, remoteKey);
+    }
+
+    @Override
+    public final void execute(Runnable action) {
+        poller.execute(() -> {
+            try {
+                action.run();
+            } catch (RuntimeException e) {
+                fail(e);
+            }
+        });
+    }
+
+    @Override
+    public final void wake() {
+        poller.wake();
+    }
+
+    @Override
+    public final void disconnect(String reason) {
+        execute(() -> close(reason, true));
+    }
+
+    /** Once this is true, the memory may be gone. */
+    public final boolean isClosed() {
+        return closed;
+    }
+
+    CompletableFuture<Boolean> released() {
+        return released;
+    }
+
+    /** Returns how much there was to do. */
+    int turn() {
+        try {
+            int work = tasks.poll();
+            if (closed) {
+                return work;
+            }
+            work += queuePair.poll(receiver);
+            Transfer transfer;
+            while (!closed && (transfer = inFlight.peek()) != null && transfer.lastRequest <= queuePair.completed()) {
+                inFlight.remove().completed();
+                work++;
+            }
+            if (closed) {
+                return 1;
+            }
+            afterCompletions();
+            while (!closed && (transfer = unqueued.peek()) != null && transfer.queueWork(queuePair)) {
+                transfer.lastRequest = queuePair.queued();
+                inFlight.add(unqueued.remove());
+                work++;
+            }
+            if (closed) {
+                return 1;
+            }
+            queuePair.post();
+            return work;
+        } catch (IOException | RuntimeException e) {
+            fail(e);
+            return 1;
+        }
+    }
+
+    boolean arm() {
+        try {
+            if (!closed) {
+                queuePair.arm();
+            }
+        } catch (RdmaException e) {
+            fail(e);
+        }
+        return !closed;
+    }
+
+    int eventFd() {
+        return queuePair.eventFd();
+    }
+
+    void consumeEvent() {
+        queuePair.consumeEvent();
+    }
+
+    /** A peer that loses power says nothing, so an idle one gets an empty RDMA WRITE, which only a live one answers. */
+    void tick(long now) {
+        long timeout = service.options().timeout().toNanos();
+        if (closed || queuePair.completed() != completedAtTick) {
+            completedAtTick = queuePair.completed();
+            lastProgress = now;
+        } else if (queuePair.queued() > queuePair.completed() || !queuePair.maySend()) {
+            if (now - lastProgress > timeout) {
+                close(
+                        "the peer has not answered for "
+                                + service.options().timeout().toSeconds() + " s",
+                        false);
+            }
+        } else if (now - lastProgress > timeout / 2) {
+            queuePair.write(messages, 0, 0, 0, 0);
+        }
+    }
+
+    private void fail(Exception cause) {
+        if (cause instanceof RuntimeException) {
+            LOG.error("{} hit a bug", name, cause);
+        }
+        // A peer that leaves in mid-transfer causes errors that are only a consequence.
+        Endpoint.Ending ending =
+                cause instanceof RdmaException ? endpoint.ended().getNow(null) : null;
+        if (ending == null) {
+            close(String.valueOf(cause.getMessage()), false);
+        } else {
+            close(ending.reason(), ending.orderly());
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    protected final void close(String reason, boolean orderly) {
+        if (closed) {
+            return;
+        }
+        closed = true;
+        if (orderly) {
+            LOG.info("{} closed: {}", name, reason);
+        } else {
+            LOG.warn("{} closed: {}", name, reason);
+        }
+        tasks.shutDown();
+        // The memory goes only when both the device and the store have let go of it.
+        CompletableFuture.allOf(CompletableFuture.runAsync(endpoint::close, service.control()), tasks.drained())
+                .thenRun(() -> poller.execute(this::release));
+    }
+
+    private void release() {
+        poller.remove(this);
+        memory.close();
+        service.connections().remove(this);
+        released.complete(true);
+    }
+}

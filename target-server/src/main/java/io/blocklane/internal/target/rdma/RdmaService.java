@@ -1,0 +1,146 @@
+package io.blocklane.internal.target.rdma;
+
+import io.blocklane.internal.verbs.Addresses;
+import io.blocklane.internal.verbs.Endpoint;
+import io.blocklane.internal.verbs.Fabric;
+import io.blocklane.internal.verbs.LocalAddresses;
+import io.blocklane.internal.verbs.RdmaException;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The threads of the RDMA transports. Setting a connection up or tearing it down blocks, so the pollers leave it to another. */
+public final class RdmaService implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(RdmaService.class);
+    private static final int MAX_PENDING_REQUESTS = 1024;
+
+    /** A transport's answer to a connection request. It runs on the control thread, and owns the endpoint. */
+    public interface Protocol {
+        void accept(Endpoint endpoint, byte[] privateData);
+
+        /** The private data that tells the peer that the target is short of resources. */
+        byte[] busy(byte[] privateData);
+    }
+
+    private final Fabric fabric;
+    private final RdmaOptions options;
+    private final List<Poller> pollers = new ArrayList<>();
+    private final ExecutorService control = Executors.newSingleThreadExecutor(task -> new Thread(task, "rdma-control"));
+    private final List<Fabric.Listener> listeners = new ArrayList<>();
+    private final Set<RdmaConnection> connections = ConcurrentHashMap.newKeySet();
+    private final Semaphore pendingRequests = new Semaphore(MAX_PENDING_REQUESTS);
+    private int nextPoller;
+
+    public RdmaService(Fabric fabric, RdmaOptions options) throws IOException {
+        this.fabric = fabric;
+        this.options = options;
+        for (int i = 0; i < options.pollers(); i++) {
+            pollers.add(new Poller("rdma-poller-" + i, options.spin()));
+        }
+        pollers.forEach(Poller::start);
+    }
+
+    /** Returns the address at which initiators reach the listener. */
+    public InetSocketAddress listen(InetSocketAddress address, Protocol protocol) throws IOException {
+        InetAddress host = address.getAddress();
+        InetAddress reachable = host.isLoopbackAddress() || host.isAnyLocalAddress() ? firstRdmaAddress(host) : host;
+        Fabric.Listener listener = fabric.listen(address, (endpoint, privateData) -> {
+            if (pendingRequests.tryAcquire()) {
+                control.execute(() -> {
+                    pendingRequests.release();
+                    admit(host, endpoint, privateData, protocol);
+                });
+            } else {
+                endpoint.close();
+            }
+        });
+        listeners.add(listener);
+        return new InetSocketAddress(reachable, listener.address().getPort());
+    }
+
+    /** RDMA has no loopback device: even a local initiator has to name the address of a real one. */
+    private InetAddress firstRdmaAddress(InetAddress fallback) throws IOException {
+        for (InetAddress candidate : LocalAddresses.routable()) {
+            try (Fabric.Listener probe =
+                    fabric.listen(new InetSocketAddress(candidate, 0), (endpoint, data) -> endpoint.close())) {
+                return candidate;
+            } catch (RdmaException e) {
+                LOG.debug("{} is not an RDMA address: {}", candidate, e.getMessage());
+            }
+        }
+        return fallback;
+    }
+
+    private void admit(InetAddress listening, Endpoint endpoint, byte[] privateData, Protocol protocol) {
+        String refusal = null;
+        // The kernel takes a loopback address for a wildcard, and would let the whole fabric in.
+        if (listening.isLoopbackAddress()
+                && !LocalAddresses.includes(endpoint.peerAddress().getAddress())) {
+            refusal = "the server listens on loopback only; see --listen";
+        } else if (connections.size() >= options.maxConnections()) {
+            refusal =
+                    "the limit of " + options.maxConnections() + " connections is reached; see limits.max-connections";
+        }
+        if (refusal == null) {
+            protocol.accept(endpoint, privateData);
+        } else {
+            LOG.warn("Refused an RDMA connection from {}: {}", Addresses.format(endpoint.peerAddress()), refusal);
+            endpoint.reject(protocol.busy(privateData));
+            endpoint.close();
+        }
+    }
+
+    RdmaOptions options() {
+        return options;
+    }
+
+    Executor control() {
+        return control;
+    }
+
+    Poller nextPoller() {
+        nextPoller = (nextPoller + 1) % pollers.size();
+        return pollers.get(nextPoller);
+    }
+
+    Set<RdmaConnection> connections() {
+        return connections;
+    }
+
+    /** Counts a connection until its queue pair and its memory are back. */
+    public int connectionCount() {
+        return connections.size();
+    }
+
+    @Override
+    public void close() {
+        listeners.forEach(Fabric.Listener::close);
+        // Behind any login that is under way.
+        CompletableFuture.supplyAsync(() -> List.copyOf(connections), control).join().stream()
+                .map(connection -> {
+                    connection.disconnect("the server is stopping");
+                    return connection.released();
+                })
+                .toList()
+                .forEach(CompletableFuture::join);
+        control.shutdown();
+        try {
+            for (Poller poller : pollers) {
+                poller.stop();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

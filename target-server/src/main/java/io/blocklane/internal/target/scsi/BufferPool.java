@@ -1,0 +1,43 @@
+package io.blocklane.internal.target.scsi;
+
+import java.util.BitSet;
+
+/** Hands out a connection's data memory in pages. Only the connection's thread uses it. */
+public final class BufferPool {
+    public static final int PAGE = 4096;
+    static final int EXHAUSTED = -1;
+
+    private final int start;
+    private final int pages;
+    private final BitSet taken;
+
+    /** Manages {@code size} bytes of the connection's memory, from {@code start}. */
+    public BufferPool(int start, int size) {
+        this.start = start;
+        pages = size / PAGE;
+        taken = new BitSet(pages);
+    }
+
+    /** First fit from the bottom, which keeps reusing the pages that are warm in the CPU's cache. */
+    int allocate(int bytes) {
+        int wanted = pagesFor(bytes);
+        for (int first = taken.nextClearBit(0); first + wanted <= pages; ) {
+            int obstacle = taken.nextSetBit(first);
+            if (obstacle < 0 || obstacle >= first + wanted) {
+                taken.set(first, first + wanted);
+                return start + first * PAGE;
+            }
+            first = taken.nextClearBit(obstacle);
+        }
+        return EXHAUSTED;
+    }
+
+    void free(int offset, int bytes) {
+        int first = (offset - start) / PAGE;
+        taken.clear(first, first + pagesFor(bytes));
+    }
+
+    public static int pagesFor(int bytes) {
+        return (bytes + PAGE - 1) / PAGE;
+    }
+}

@@ -1,0 +1,36 @@
+package io.blocklane.internal.target.scsi;
+
+import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.target.scsi.ScsiCommand.Kind;
+
+/** The one gate that every command passes, in SAM's order of precedence. */
+final class Dispatcher {
+    private Dispatcher() {}
+
+    static void dispatch(ScsiTask task) throws CheckCondition {
+        Cdb cdb = task.cdb;
+        ScsiCommand command = CommandTable.find(cdb.opcode(), cdb.getInt(Cdb.SERVICE_ACTION));
+        LunPath path = task.nexus().path(task.lun);
+        task.path = path;
+        if (command == null || command.kind() != Kind.DISCOVERY) {
+            if (path == null) {
+                throw new CheckCondition(Sense.LOGICAL_UNIT_NOT_SUPPORTED);
+            }
+            Sense attention = path.takeAttention();
+            if (attention != null) {
+                throw new CheckCondition(attention);
+            }
+            if (command == null) {
+                throw CommandTable.withOpcode(cdb.opcode()).isEmpty()
+                        ? new CheckCondition(Sense.INVALID_COMMAND_OPERATION_CODE)
+                        : CheckCondition.invalid(Cdb.SERVICE_ACTION);
+            }
+            if (command.kind() == Kind.WRITE && path.isReadOnly()) {
+                throw new CheckCondition(Sense.WRITE_PROTECTED);
+            }
+        }
+        CheckCondition.requireZero(cdb, cdb.form().naca());
+        command.handler().run(task);
+    }
+}

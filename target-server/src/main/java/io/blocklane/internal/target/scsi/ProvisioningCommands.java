@@ -1,0 +1,93 @@
+package io.blocklane.internal.target.scsi;
+
+import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.proto.scsi.Unmap;
+import io.blocklane.internal.proto.scsi.WriteSame;
+import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeIo.Op;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Queue;
+
+/** UNMAP and WRITE SAME. */
+final class ProvisioningCommands {
+    static final int MAX_UNMAP_DESCRIPTORS = 256;
+    static final int MAX_UNMAP_BYTES = Volume.MAX_DISCARD;
+    /** A pattern other than zeros really is written, and has to be done well within an initiator's timeout. */
+    static final int MAX_WRITE_SAME_BYTES = 256 << 20;
+
+    private record Range(long offset, int length) {}
+
+    private ProvisioningCommands() {}
+
+    static void unmap(ScsiTask task) throws CheckCondition {
+        CheckCondition.requireZero(task.cdb, Unmap.ANCHOR);
+        ByteBuffer list = task.parameters(task.cdb.count());
+        if (list.limit() == 0) {
+            return;
+        }
+        if (list.limit() < Unmap.HEADER_SIZE) {
+            throw new CheckCondition(Sense.PARAMETER_LIST_LENGTH_ERROR);
+        }
+        int descriptors = Math.min(Unmap.DESCRIPTORS_LENGTH.getInt(list), list.limit() - Unmap.HEADER_SIZE)
+                / Unmap.DESCRIPTOR_SIZE;
+        Queue<Range> ranges = new ArrayDeque<>();
+        long total = 0;
+        for (int i = 0; i < descriptors; i++) {
+            ByteBuffer descriptor = list.slice(Unmap.HEADER_SIZE + i * Unmap.DESCRIPTOR_SIZE, Unmap.DESCRIPTOR_SIZE);
+            long lba = Unmap.LBA.get(descriptor);
+            long blocks = Unmap.BLOCKS.get(descriptor);
+            BlockCommands.checkRange(task, lba, blocks);
+            total += blocks * task.blockSize();
+            if (descriptors > MAX_UNMAP_DESCRIPTORS || total > MAX_UNMAP_BYTES) {
+                throw new CheckCondition(Sense.INVALID_FIELD_IN_PARAMETER_LIST);
+            }
+            ranges.add(new Range(lba * task.blockSize(), (int) blocks * task.blockSize()));
+        }
+        discardEach(task, ranges);
+    }
+
+    private static void discardEach(ScsiTask task, Queue<Range> ranges) throws CheckCondition {
+        Range range = ranges.poll();
+        if (range != null) {
+            task.submit(Op.DISCARD, range.offset(), range.length(), false, next -> discardEach(next, ranges));
+        }
+    }
+
+    static void writeSame(ScsiTask task) throws CheckCondition {
+        Cdb cdb = task.cdb;
+        CheckCondition.requireZero(cdb, Cdb.PROTECT);
+        CheckCondition.requireZero(cdb, WriteSame.ANCHOR);
+        CheckCondition.requireZero(cdb, WriteSame.OBSOLETE_BLOCK_DATA);
+        BlockCommands.checkRange(task, cdb.lba(), Math.max(1, cdb.count()));
+        // A count of 0 means the rest of the volume.
+        long bytes = (cdb.count() == 0 ? task.path().unit().blocks() - cdb.lba() : cdb.count()) * task.blockSize();
+        if (bytes > MAX_WRITE_SAME_BYTES) {
+            throw CheckCondition.invalid(cdb.form().count());
+        }
+        int patternBytes =
+                cdb.opcode() == Opcode.WRITE_SAME_16 && cdb.isSet(WriteSame.NO_DATA_OUT) ? 0 : task.blockSize();
+        task.transfer(true, patternBytes);
+        if (task.residual() != 0) {
+            throw new CheckCondition(Sense.INVALID_FIELD_IN_CDB);
+        }
+        // Zeros take no space either way. Any other pattern has to read back, so UNMAP cannot apply to it.
+        if (task.data.isZero(0, patternBytes)) {
+            task.submit(Op.DISCARD, BlockCommands.offset(task), (int) bytes, false, Step.DONE);
+        } else {
+            for (int at = 0; at < Math.min(bytes, ScsiTask.SCRATCH_BYTES); at += patternBytes) {
+                task.scratch.put(at, task.data, 0, patternBytes);
+            }
+            fill(task, BlockCommands.offset(task), BlockCommands.offset(task) + bytes);
+        }
+    }
+
+    private static void fill(ScsiTask task, long offset, long end) throws CheckCondition {
+        if (offset < end) {
+            int length = (int) Math.min(end - offset, ScsiTask.SCRATCH_BYTES);
+            task.submitScratch(task.volume(), Op.WRITE, offset, length, next -> fill(next, offset + length, end));
+        }
+    }
+}

@@ -1,0 +1,255 @@
+package io.blocklane.internal.target.scsi;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.Lun;
+import io.blocklane.internal.proto.scsi.ScsiStatus;
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.proto.scsi.SenseData;
+import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeIo;
+import io.blocklane.internal.target.volume.VolumeIo.Op;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One command on its way through the target. A transport subclasses it to move the data, keeps a fixed number for each
+ * connection, and reuses them. Everything here runs on the connection's thread.
+ */
+public abstract class ScsiTask {
+    enum State {
+        FREE,
+        /** For a buffer, or for an ordered command. */
+        WAITING,
+        RECEIVING,
+        EXECUTING,
+        RESPONDING
+    }
+
+    enum Abort {
+        NONE,
+        SILENT,
+        /** By another nexus, so this one has to be told. */
+        WITH_STATUS
+    }
+
+    static final int SCRATCH_BYTES = 128 * 1024;
+
+    final TaskSet set;
+    final Cdb cdb = new Cdb();
+    final Window data;
+    /** Working memory, for the commands that the table grants it. */
+    final Window scratch;
+
+    final List<Runnable> abortWaiters = new ArrayList<>();
+    State state = State.FREE;
+    Abort abort = Abort.NONE;
+    long tag;
+    int lun;
+    boolean ordered;
+    int poolOffset;
+    int poolBytes;
+
+    @Nullable
+    LunPath path;
+
+    private final VolumeIo dataIo;
+    private final VolumeIo scratchIo;
+    private VolumeIo io;
+    private Step next = Step.DONE;
+    private boolean waitingForIo;
+    private boolean dataOut;
+    private long expectedLength;
+    private long wantedLength;
+    private int status;
+    private @Nullable SenseData sense;
+
+    /** @param memory the connection's memory, of which the task set's pool is a part */
+    @SuppressWarnings("this-escape")
+    protected ScsiTask(TaskSet set, ByteBuffer memory) {
+        this.set = set;
+        data = new Window(memory);
+        scratch = new Window(memory);
+        dataIo = new VolumeIo(data, () -> set.ioCompleted(this));
+        scratchIo = new VolumeIo(scratch, () -> set.ioCompleted(this));
+        io = dataIo;
+        set.adopt(this);
+    }
+
+    // What a transport provides.
+
+    /** How much of the pool the task needs: {@link #transferLength}, unless the data is elsewhere or there is more. */
+    protected int bufferBytes() {
+        return transferLength();
+    }
+
+    /** The task has its buffer. Bring any data-out into {@link #data}, then call {@link #dataReceived}. */
+    protected abstract void receiveData();
+
+    /** Whether an aborted task can give up its buffer without waiting for the rest of its data. */
+    protected boolean canStopReceiving() {
+        return false;
+    }
+
+    /** Send {@link #dataInLength} bytes of {@link #data} and the status, then call {@link #responseSent}. */
+    protected abstract void sendResponse();
+
+    /** The task is free again. {@code answered} is false if it was aborted and the initiator hears nothing of it. */
+    protected abstract void finished(boolean answered);
+
+    // What a transport calls.
+
+    /** Starts the command in {@link #cdb()}, for which the initiator offers or expects {@code expectedLength} bytes. */
+    protected final void start(long tag, long lunField, boolean dataOut, long expectedLength, boolean ordered) {
+        this.tag = tag;
+        this.lun = Lun.decode(lunField);
+        this.dataOut = dataOut;
+        this.expectedLength = expectedLength;
+        this.ordered = ordered;
+        wantedLength = 0;
+        status = ScsiStatus.GOOD;
+        sense = null;
+        abort = Abort.NONE;
+        path = null;
+        set.enqueue(this);
+    }
+
+    protected final void dataReceived() {
+        set.execute(this);
+    }
+
+    protected final void responseSent() {
+        set.release(this, true);
+    }
+
+    public final Cdb cdb() {
+        return cdb;
+    }
+
+    public final Window data() {
+        return data;
+    }
+
+    public final long tag() {
+        return tag;
+    }
+
+    /** The expected length, up to the most that any command moves. */
+    public final int transferLength() {
+        return (int) Math.min(expectedLength, Volume.MAX_TRANSFER);
+    }
+
+    public final boolean isDataOut() {
+        return dataOut;
+    }
+
+    public final int dataInLength() {
+        return dataOut ? 0 : (int) Math.min(wantedLength, transferLength());
+    }
+
+    /** Positive if less was moved than expected, negative if the command asked for more. */
+    public final long residual() {
+        return expectedLength - wantedLength;
+    }
+
+    public final int status() {
+        return status;
+    }
+
+    public final @Nullable ByteBuffer senseBytes() {
+        return sense == null ? null : sense.encodeFixed();
+    }
+
+    // What commands call.
+
+    Nexus nexus() {
+        return set.nexus();
+    }
+
+    LunPath path() {
+        return requireNonNull(path);
+    }
+
+    Volume volume() {
+        return path().unit().volume();
+    }
+
+    int blockSize() {
+        return volume().spec().blockSize();
+    }
+
+    /** Declares how many bytes the command moves, and returns how many of them the initiator has provided for. */
+    int transfer(boolean out, long bytes) throws CheckCondition {
+        if (bytes > 0 && out != dataOut) {
+            if (expectedLength > 0) {
+                throw new CheckCondition(Sense.INVALID_FIELD_IN_COMMAND_INFORMATION_UNIT);
+            }
+            dataOut = out;
+        }
+        wantedLength = bytes;
+        return (int) Math.min(bytes, transferLength());
+    }
+
+    /** Cuts the reply to the allocation length. Its own length fields still give the full size. */
+    void reply(ByteBuffer reply, long allocationLength) throws CheckCondition {
+        data.put(0, reply, 0, transfer(false, Math.min(reply.limit(), allocationLength)));
+    }
+
+    /** A copy of the command's parameter list, all of which must have been sent. */
+    ByteBuffer parameters(long length) throws CheckCondition {
+        if (transfer(true, length) < length) {
+            throw new CheckCondition(Sense.PARAMETER_LIST_LENGTH_ERROR);
+        }
+        return ByteBuffer.allocate((int) length).put(0, data.buffer(), data.start(), (int) length);
+    }
+
+    /** Does I/O on the command's volume with the command's data, and goes on with {@code then} if it succeeds. */
+    void submit(Op op, long offset, int length, boolean forceDurable, Step then) throws CheckCondition {
+        submit(dataIo.prepare(volume(), op, offset, length, forceDurable), then);
+    }
+
+    void submitScratch(Volume volume, Op op, long offset, int length, Step then) throws CheckCondition {
+        submit(scratchIo.prepare(volume, op, offset, length, false), then);
+    }
+
+    private void submit(VolumeIo request, Step then) throws CheckCondition {
+        if (request.op() == Op.READ && request.volume().tryRead(request)) {
+            then.run(this);
+            return;
+        }
+        io = request;
+        next = then;
+        waitingForIo = true;
+        request.volume().submit(request);
+    }
+
+    void fail(int failure, @Nullable SenseData reason) {
+        status = failure;
+        sense = reason;
+        wantedLength = 0;
+    }
+
+    /** Runs a step, and returns whether the command is over. */
+    boolean run(Step step) {
+        waitingForIo = false;
+        try {
+            step.run(this);
+        } catch (CheckCondition e) {
+            fail(ScsiStatus.CHECK_CONDITION, e.sense());
+        }
+        return !waitingForIo;
+    }
+
+    static void resume(ScsiTask task) throws CheckCondition {
+        switch (task.io.status()) {
+            case OK -> task.next.run(task);
+            case DAMAGED -> throw new CheckCondition(Sense.UNRECOVERED_READ_ERROR);
+            case NO_SPACE -> throw new CheckCondition(Sense.SPACE_ALLOCATION_FAILED);
+            case UNAVAILABLE -> throw new CheckCondition(Sense.NOT_READY_MANUAL_INTERVENTION_REQUIRED);
+        }
+    }
+}

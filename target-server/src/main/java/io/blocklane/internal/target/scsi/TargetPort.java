@@ -1,0 +1,23 @@
+package io.blocklane.internal.target.scsi;
+
+/** The kinds of SCSI target port. A target has one of each; iSER and iSCSI/TCP share theirs. */
+public enum TargetPort {
+    ISCSI(1, 0x0960),
+    SRP(2, 0x0940);
+
+    private final int relativeId;
+    private final int versionDescriptor;
+
+    TargetPort(int relativeId, int versionDescriptor) {
+        this.relativeId = relativeId;
+        this.versionDescriptor = versionDescriptor;
+    }
+
+    int relativeId() {
+        return relativeId;
+    }
+
+    char versionDescriptor() {
+        return (char) versionDescriptor;
+    }
+}

@@ -1,0 +1,254 @@
+package io.blocklane.internal.target.scsi;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.proto.scsi.ScsiStatus;
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.target.scsi.ScsiTask.Abort;
+import io.blocklane.internal.target.scsi.ScsiTask.State;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import org.jctools.queues.atomic.MpscAtomicArrayQueue;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/** The commands of one connection. Unless a method says otherwise, only the connection's thread calls it. */
+public final class TaskSet {
+    /** What the SCSI core needs of a connection. Any thread calls these. */
+    public interface Owner {
+        /** Runs {@code action} on the connection's thread. */
+        void execute(Runnable action);
+
+        /** Has the connection's thread call {@link #poll} soon. */
+        void wake();
+
+        /** Ends the connection, which then calls {@link #shutDown}. */
+        void disconnect(String reason);
+    }
+
+    private final Owner owner;
+    private final BufferPool pool;
+    private final List<ScsiTask> tasks = new ArrayList<>();
+    private final Queue<ScsiTask> waiting = new ArrayDeque<>();
+    private final Queue<ScsiTask> completedIo;
+    private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
+    private @Nullable Nexus nexus;
+    private int admitted;
+    private int executing;
+    private boolean orderedAdmitted;
+    private boolean admitting;
+    private boolean open;
+    private boolean shutDown;
+
+    public TaskSet(Owner owner, BufferPool pool, int maxTasks) {
+        this.owner = owner;
+        this.pool = pool;
+        completedIo = new MpscAtomicArrayQueue<>(maxTasks);
+    }
+
+    void adopt(ScsiTask task) {
+        tasks.add(task);
+    }
+
+    /** Commands wait until those of the session that this one replaces can no longer land. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    void join(Nexus joined) {
+        nexus = joined;
+        joined.predecessorsGone()
+                .thenRun(() -> owner.execute(() -> {
+                    open = true;
+                    admit();
+                }));
+    }
+
+    public Nexus nexus() {
+        return requireNonNull(nexus);
+    }
+
+    Owner owner() {
+        return owner;
+    }
+
+    /** Completes, after {@link #shutDown}, once the store has let go of every task's memory. */
+    public CompletableFuture<Boolean> drained() {
+        return drained;
+    }
+
+    void enqueue(ScsiTask task) {
+        task.state = State.WAITING;
+        waiting.add(task);
+        admit();
+    }
+
+    /** Strictly in order of arrival, so that small commands cannot starve a large one of buffers. */
+    private void admit() {
+        if (admitting) {
+            return;
+        }
+        admitting = true;
+        ScsiTask task;
+        while (open
+                && (task = waiting.peek()) != null
+                && !orderedAdmitted
+                && !(task.ordered && admitted > 0)
+                && giveBuffer(task)) {
+            waiting.remove();
+            admitted++;
+            orderedAdmitted = task.ordered;
+            task.state = State.RECEIVING;
+            task.receiveData();
+        }
+        admitting = false;
+    }
+
+    private boolean giveBuffer(ScsiTask task) {
+        int bytes = task.bufferBytes();
+        int scratchBytes = CommandTable.needsScratch(task.cdb.opcode()) ? ScsiTask.SCRATCH_BYTES : 0;
+        int offset = pool.allocate(scratchBytes + bytes);
+        if (offset == BufferPool.EXHAUSTED) {
+            return false;
+        }
+        task.poolOffset = offset;
+        task.poolBytes = scratchBytes + bytes;
+        task.scratch.moveTo(offset, scratchBytes);
+        task.data.moveTo(offset + scratchBytes, bytes);
+        return true;
+    }
+
+    void execute(ScsiTask task) {
+        task.state = State.EXECUTING;
+        executing++;
+        step(task, Dispatcher::dispatch);
+    }
+
+    /** Any thread. */
+    void ioCompleted(ScsiTask task) {
+        completedIo.add(task);
+        owner.wake();
+    }
+
+    /** Carries on with the tasks whose I/O has completed, and returns how many there were. */
+    public int poll() {
+        int count = 0;
+        for (ScsiTask task = completedIo.poll(); task != null; task = completedIo.poll()) {
+            step(task, ScsiTask::resume);
+            count++;
+        }
+        return count;
+    }
+
+    private void step(ScsiTask task, Step step) {
+        if (task.abort == Abort.NONE && !shutDown && !runGuarded(task, step)) {
+            return;
+        }
+        executing--;
+        if (shutDown) {
+            settle(task);
+            checkDrained();
+        } else {
+            conclude(task);
+        }
+    }
+
+    /** A bug in one command must not leave its task executing for ever, which would block every later login. */
+    private static boolean runGuarded(ScsiTask task, Step step) {
+        try {
+            return task.run(step);
+        } catch (RuntimeException e) {
+            LoggerFactory.getLogger(TaskSet.class).error("Command {} failed unexpectedly", task.cdb.opcode(), e);
+            task.fail(ScsiStatus.CHECK_CONDITION, Sense.INTERNAL_TARGET_FAILURE.data());
+            return true;
+        }
+    }
+
+    private void conclude(ScsiTask task) {
+        if (task.abort == Abort.SILENT) {
+            release(task, false);
+            return;
+        }
+        if (task.abort == Abort.WITH_STATUS) {
+            task.fail(ScsiStatus.TASK_ABORTED, null);
+            settle(task);
+        }
+        task.state = State.RESPONDING;
+        task.sendResponse();
+    }
+
+    void release(ScsiTask task, boolean answered) {
+        if (task.state != State.WAITING) {
+            pool.free(task.poolOffset, task.poolBytes);
+            admitted--;
+            orderedAdmitted = false;
+        }
+        task.state = State.FREE;
+        settle(task);
+        task.finished(answered);
+        admit();
+    }
+
+    private static void settle(ScsiTask task) {
+        if (!task.abortWaiters.isEmpty()) {
+            List<Runnable> waiters = List.copyOf(task.abortWaiters);
+            task.abortWaiters.clear();
+            waiters.forEach(Runnable::run);
+        }
+    }
+
+    /**
+     * Aborts the matching tasks. Any thread may call it. The result, whether any matched, comes once none of them can
+     * change the volume any more and, for the requester's own tasks, once the target is done with the initiator's memory.
+     */
+    CompletableFuture<Boolean> abort(Predicate<ScsiTask> filter, boolean ownTasks) {
+        CompletableFuture<Boolean> done = new CompletableFuture<>();
+        owner.execute(() -> {
+            List<ScsiTask> matching = tasks.stream()
+                    .filter(task -> task.state != State.FREE && filter.test(task))
+                    .toList();
+            AtomicInteger pending = new AtomicInteger(1);
+            Runnable countDown = () -> {
+                if (pending.decrementAndGet() == 0) {
+                    done.complete(!matching.isEmpty());
+                }
+            };
+            for (ScsiTask task : matching) {
+                task.abort = ownTasks || task.abort == Abort.SILENT ? Abort.SILENT : Abort.WITH_STATUS;
+                if (task.state == State.EXECUTING || (ownTasks && !shutDown)) {
+                    pending.incrementAndGet();
+                    task.abortWaiters.add(countDown);
+                }
+            }
+            if (ownTasks && !shutDown) {
+                matching.forEach(this::dropIfIdle);
+            }
+            countDown.run();
+        });
+        return done;
+    }
+
+    private void dropIfIdle(ScsiTask task) {
+        if (task.abort == Abort.SILENT
+                && (waiting.remove(task) || (task.state == State.RECEIVING && task.canStopReceiving()))) {
+            release(task, false);
+        }
+    }
+
+    /** The connection is gone: nothing more is started, and the transport is not called again. */
+    public void shutDown() {
+        shutDown = true;
+        open = false;
+        waiting.clear();
+        tasks.stream().filter(task -> task.state != State.EXECUTING).forEach(TaskSet::settle);
+        checkDrained();
+    }
+
+    private void checkDrained() {
+        if (executing == 0) {
+            drained.complete(true);
+        }
+    }
+}

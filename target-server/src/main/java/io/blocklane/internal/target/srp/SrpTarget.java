@@ -1,0 +1,119 @@
+package io.blocklane.internal.target.srp;
+
+import io.blocklane.internal.proto.MalformedException;
+import io.blocklane.internal.proto.srp.PortId;
+import io.blocklane.internal.proto.srp.SrpLogin;
+import io.blocklane.internal.proto.srp.SrpLogin.Reason;
+import io.blocklane.internal.proto.srp.SrpRequest;
+import io.blocklane.internal.target.catalog.Initiator;
+import io.blocklane.internal.target.rdma.RdmaService;
+import io.blocklane.internal.target.scsi.LoginRefusedException;
+import io.blocklane.internal.target.scsi.ScsiCore;
+import io.blocklane.internal.target.scsi.TargetPort;
+import io.blocklane.internal.verbs.Addresses;
+import io.blocklane.internal.verbs.Endpoint;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Answers SRP logins. */
+public final class SrpTarget implements RdmaService.Protocol {
+    private static final Logger LOG = LoggerFactory.getLogger(SrpTarget.class);
+    private static final int MIN_IU_LENGTH = 64;
+    /** Linux asks for 8260: a command with 8 KiB of immediate data. */
+    static final int MAX_IU_LENGTH = 8448;
+
+    private final RdmaService service;
+    private final ScsiCore core;
+
+    public SrpTarget(RdmaService service, ScsiCore core) {
+        this.service = service;
+        this.core = core;
+    }
+
+    /** The most that one channel registers, besides its data pool. */
+    public static int maxMessageBytes() {
+        return SrpChannel.layout(MAX_IU_LENGTH).messageBytes();
+    }
+
+    @Override
+    public byte[] busy(byte[] privateData) {
+        return new SrpLogin.Reject(0, Reason.NO_RESOURCES).encode();
+    }
+
+    @Override
+    public void accept(Endpoint endpoint, byte[] privateData) {
+        SrpLogin.Request request;
+        try {
+            request = SrpLogin.Request.parse(privateData);
+        } catch (MalformedException e) {
+            reject(
+                    endpoint,
+                    Addresses.format(endpoint.peerAddress()),
+                    new SrpLogin.Reject(0, Reason.UNSPECIFIED),
+                    e.getMessage());
+            return;
+        }
+        Initiator initiator = new Initiator.Srp(
+                request.initiator().toString(), endpoint.peerAddress().getAddress());
+        BiConsumer<Reason, @Nullable String> refuse = (reason, why) ->
+                reject(endpoint, initiator.describe(), new SrpLogin.Reject(request.tag(), reason), why);
+        Optional<String> target = core.catalog().targets().stream()
+                .filter(name -> PortId.ofName(name).equals(request.target()))
+                .findAny();
+        if (request.maxIuLength() < MIN_IU_LENGTH || request.maxIuLength() > MAX_IU_LENGTH) {
+            refuse.accept(
+                    Reason.IU_TOO_LARGE,
+                    "it asks for messages of " + request.maxIuLength() + " bytes, outside " + MIN_IU_LENGTH + " to "
+                            + MAX_IU_LENGTH);
+        } else if ((request.formats() & ~SrpLogin.DIRECT_AND_INDIRECT) != 0) {
+            refuse.accept(Reason.DESCRIPTOR_FORMAT, "it requires an unknown descriptor format");
+        } else if (target.isEmpty()) {
+            refuse.accept(
+                    Reason.UNKNOWN_TARGET,
+                    "no target has the port id " + request.target() + "; see `blocklane export show`");
+        } else {
+            try {
+                core.authorize(initiator, target.get());
+                login(endpoint, request, initiator, target.get());
+            } catch (LoginRefusedException e) {
+                refuse.accept(Reason.UNSPECIFIED, e.getMessage());
+            } catch (IOException e) {
+                refuse.accept(Reason.NO_RESOURCES, e.getMessage());
+            }
+        }
+    }
+
+    private void login(Endpoint endpoint, SrpLogin.Request request, Initiator initiator, String target)
+            throws IOException {
+        int iuLength = (int) request.maxIuLength();
+        boolean immediate =
+                request.immediateOffset() >= SrpRequest.SIZE + Integer.BYTES && request.immediateOffset() <= iuLength;
+        String name = "SRP channel from " + Addresses.format(endpoint.peerAddress()) + " to " + target;
+        SrpChannel channel = new SrpChannel(
+                service, endpoint, name, iuLength, immediate ? request.immediateOffset() : SrpLogin.NO_IMMEDIATE_DATA);
+        int others = SrpLogin.Response.NO_OTHER_CHANNELS;
+        try {
+            if (core.login(initiator, target, TargetPort.SRP, channel.tasks(), !request.additionalChannel())) {
+                others = request.additionalChannel() ? SrpLogin.Response.OTHERS_KEPT : SrpLogin.Response.OTHERS_CLOSED;
+            }
+        } catch (LoginRefusedException e) {
+            LOG.warn("Refused the login of {}: {}", initiator.describe(), e.getMessage());
+            channel.refuse(new SrpLogin.Reject(request.tag(), Reason.UNSPECIFIED).encode());
+            return;
+        }
+        LOG.info("{} opened by port {}", name, initiator.portName());
+        channel.open(new SrpLogin.Response(
+                        request.tag(), SrpChannel.CREDITS, iuLength, SrpChannel.MAX_RESPONSE_LENGTH, others, immediate)
+                .encode());
+    }
+
+    private static void reject(Endpoint endpoint, String who, SrpLogin.Reject reject, @Nullable String why) {
+        LOG.warn("Refused the login of {}: {}", who, why);
+        endpoint.reject(reject.encode());
+        endpoint.close();
+    }
+}

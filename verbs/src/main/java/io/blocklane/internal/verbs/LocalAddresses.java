@@ -1,0 +1,30 @@
+package io.blocklane.internal.verbs;
+
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.util.Comparator;
+import java.util.List;
+
+/** This machine's IP addresses. */
+public final class LocalAddresses {
+    private LocalAddresses() {}
+
+    /** Those that another machine could use, IPv4 first. */
+    public static List<InetAddress> routable() throws SocketException {
+        return NetworkInterface.networkInterfaces()
+                .flatMap(NetworkInterface::inetAddresses)
+                .filter(address -> !address.isLoopbackAddress() && !address.isLinkLocalAddress())
+                .sorted(Comparator.comparing(address -> address instanceof Inet6Address))
+                .toList();
+    }
+
+    public static boolean includes(InetAddress address) {
+        try {
+            return address.isLoopbackAddress() || NetworkInterface.getByInetAddress(address) != null;
+        } catch (SocketException e) {
+            return false;
+        }
+    }
+}
