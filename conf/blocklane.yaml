@@ -11,8 +11,18 @@ admin:
   # The REST API, always on 127.0.0.1. Port 0 picks a free one, here and below.
   port: 7460
 
-srp:
+iscsi:
   # auto: run if the machine can. true: refuse to start if it cannot. false: off.
+  enabled: auto
+  # For iSER too.
+  port: 3260
+  # Threads that serve TCP connections. By default half the cores, from 1 to 8.
+  #threads: 1
+
+iser:
+  enabled: auto
+
+srp:
   enabled: auto
   port: 5555
 
@@ -23,12 +33,14 @@ rdma:
   spin-micros: 50
 
 limits:
-  # Linux opens one SRP connection for each of its CPUs, unless told otherwise with ch_count.
+  # For RDMA, and again for TCP. Linux opens one SRP connection for each of its CPUs, unless told otherwise with ch_count.
   max-connections: 1024
   # The data that one connection can have in flight. RDMA locks this and 1 MiB more in memory.
   connection-buffer: 4M
   # A peer that answers nothing for this long is disconnected.
   peer-timeout-seconds: 30
+  # How long an iSCSI login, or a discovery session, may take.
+  login-timeout-seconds: 15
 
 store:
   # Heap for the block map: 256M covers 48 GiB of recently used data. Half the Java heap at most.

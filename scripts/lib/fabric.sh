@@ -56,3 +56,39 @@ serve_lio_srp() { # FILE PORT
   ln -s "$tpg/lun/lun_0" "$tpg/acls/$LAB_IP/lun_0/disk"
   echo 1 >"$tpg/enable"
 }
+
+PEER_IQN=iqn.2026-12.test.lab:peer
+INITIATOR_IQN=iqn.2026-12.test.lab:host
+
+serve_lio_iscsi() { # FILE PORT: over TCP and iSER
+  lio_backstore "$1"
+  modprobe -a iscsi_target_mod ib_isert
+  local tpg=/sys/kernel/config/target/iscsi/$PEER_IQN/tpgt_1
+  mkdir -p $tpg/lun/lun_0 "$tpg/np/$LAB_IP:$2"
+  ln -s $LIO_DEVICE $tpg/lun/lun_0/disk
+  echo 1 >"$tpg/np/$LAB_IP:$2/iser"
+  echo 0 >$tpg/attrib/authentication
+  echo 0 >$tpg/attrib/demo_mode_write_protect
+  echo 1 >$tpg/attrib/generate_node_acls
+  echo 1 >$tpg/attrib/cache_dynamic_acls
+  echo 1 >$tpg/enable
+}
+
+start_iscsid() {
+  pidof iscsid >/dev/null && return
+  modprobe -a iscsi_tcp ib_iser
+  echo "InitiatorName=$INITIATOR_IQN" >/etc/iscsi/initiatorname.iscsi
+  iscsid >/dev/null 2>&1
+}
+
+attach_iscsi() { # tcp|iser PORT TARGET_IQN [DISKS [NODE_SETTING=VALUE]...]
+  local setting interface=$1
+  [[ $1 == iser ]] || interface=default
+  local node=(iscsiadm -m node -T "$3" -p "$LAB_IP:$2" -I "$interface")
+  start_iscsid
+  "${node[@]}" -o new >/dev/null
+  for setting in "${@:5}"; do "${node[@]}" -o update -n "${setting%%=*}" -v "${setting#*=}"; done
+  new_disks_after "${4:-1}" "${node[@]}" --login
+}
+
+detach_iscsi() { iscsiadm -m node --logoutall=all >/dev/null; }

@@ -2,7 +2,6 @@ package io.blocklane.client;
 
 import io.blocklane.client.internal.Direction;
 import io.blocklane.client.internal.Disk;
-import io.blocklane.client.internal.Identity;
 import io.blocklane.client.internal.Sessions;
 import io.blocklane.client.internal.TargetUri;
 import java.io.Closeable;
@@ -32,8 +31,8 @@ public final class Mount implements Closeable {
     }
 
     /**
-     * Logs in to {@code srp://HOST[:PORT]/TARGET/LUN}. TARGET is an IQN or, for an SRP target that has none, its port
-     * identifier in 32 hex digits.
+     * Logs in to {@code SCHEME://HOST[:PORT]/TARGET/LUN}, where the scheme is {@code iscsi}, {@code iser} or {@code srp}.
+     * TARGET is an IQN or, for an SRP target that has none, its port identifier in 32 hex digits.
      *
      * @throws IllegalArgumentException if the URI is malformed
      */
@@ -47,9 +46,11 @@ public final class Mount implements Closeable {
 
     static Mount open(String uri, MountOptions options, Sessions sessions) throws IOException {
         TargetUri target = TargetUri.parse(uri);
-        Identity identity = new Identity(options.initiatorName());
-        return new Mount(
-                Disk.open(sessions.connect(target, identity, options.timeout()), target.lun(), options.timeout()));
+
+        return new Mount(Disk.open(
+                sessions.connect(target, options.identity(), options.digests(), options.timeout()),
+                target.lun(),
+                options.timeout()));
     }
 
     /** In bytes. */

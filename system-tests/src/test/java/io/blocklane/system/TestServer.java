@@ -26,6 +26,7 @@ public final class TestServer implements AutoCloseable {
                 .with(Config.LISTEN, address)
                 .with(Config.RESERVE, "8M")
                 .with(Config.SRP_PORT, "0")
+                .with(Config.ISCSI_PORT, "0")
                 .with(Config.ADMIN_PORT, "0"));
         server = new Server(config, () -> fabric);
     }

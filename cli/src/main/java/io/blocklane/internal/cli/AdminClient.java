@@ -46,6 +46,10 @@ final class AdminClient {
         return call("POST", path, body, type);
     }
 
+    <T> T put(String path, Object body, Class<T> type) throws IOException {
+        return call("PUT", path, body, type);
+    }
+
     void delete(String path) throws IOException {
         call("DELETE", path, null, Object.class);
     }

@@ -5,6 +5,7 @@ import io.blocklane.internal.target.admin.Api.ExportView;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -14,13 +15,21 @@ import picocli.CommandLine.Parameters;
 final class ExportCommand {
     private static final String PATH = "/exports";
 
-    @Command(description = "Export a volume, and print how to attach it.")
+    static final class Grantee {
+        @Option(names = "--host", paramLabel = "HOST", required = true, description = "A host, from `host create`.")
+        @Nullable
+        String host;
+
+        @Option(names = "--any-host", required = true, description = "Whoever can reach the server.")
+        boolean anyHost;
+    }
+
+    @Command(description = "Export a volume, and print how to attach it. Repeat it for each host.")
     void create(
             @Mixin ServerLocation server,
             @Mixin Output output,
             @Parameters(paramLabel = "VOLUME") String volume,
-            @Option(names = "--any-host", required = true, description = "Let in whoever can reach the server.")
-                    boolean anyHost,
+            @ArgGroup(multiplicity = "1") Grantee grantee,
             @Option(
                             names = "--target",
                             paramLabel = "NAME",
@@ -33,7 +42,10 @@ final class ExportCommand {
             @Option(names = "--read-only", description = "Refuse writes.") boolean readOnly)
             throws IOException {
         ExportView export = server.connect()
-                .post(PATH, new Api.NewExport(volume, null, anyHost, target, lun, readOnly), ExportView.class);
+                .post(
+                        PATH,
+                        new Api.NewExport(volume, grantee.host, grantee.anyHost, target, lun, readOnly),
+                        ExportView.class);
         output.print(export, ExportText.describe(export));
     }
 
@@ -53,8 +65,17 @@ final class ExportCommand {
         output.print(export, ExportText.describe(export));
     }
 
-    @Command(description = "Stop offering a volume, to attached hosts too. Its data stays.")
-    void delete(@Mixin ServerLocation server, @Parameters(paramLabel = "VOLUME") String volume) throws IOException {
-        server.connect().delete(PATH + AdminClient.segment(volume));
+    @Command(
+            description =
+                    "Withdraw a volume from one host or, by default, from all; attached ones lose it at once. Its data stays.")
+    void delete(
+            @Mixin ServerLocation server,
+            @Parameters(paramLabel = "VOLUME") String volume,
+            @ArgGroup @Nullable Grantee grantee)
+            throws IOException {
+        String grant = grantee == null
+                ? ""
+                : grantee.host == null ? "/any-host" : "/hosts" + AdminClient.segment(grantee.host);
+        server.connect().delete(PATH + AdminClient.segment(volume) + grant);
     }
 }

@@ -27,11 +27,21 @@ final class ExportText {
                 List.of("Hosts", hosts(export))));
         export.uris().values().forEach(uri -> facts.add(List.of("URI", uri)));
         StringJoiner text = new StringJoiner("\n\n").add(Output.columns(facts));
-        export.uris()
-                .forEach((scheme, uri) -> text.add(srp(export, URI.create(uri).getAuthority())));
-        export.uris().values().stream()
+        boolean chap = export.hosts().stream().anyMatch(grant -> grant.chapUser() != null);
+        boolean onlyChap = export.hosts().stream().allMatch(grant -> grant.chapUser() != null);
+        export.uris().forEach((scheme, uri) -> {
+            String portal = URI.create(uri).getAuthority();
+            if (!scheme.equals("srp")) {
+                text.add(iscsi(export, portal, scheme.equals("iser"), chap));
+            } else if (!onlyChap) {
+                text.add(srp(export, portal));
+            }
+        });
+        export.uris().entrySet().stream()
+                .filter(uri -> !onlyChap || !uri.getKey().equals("srp"))
                 .findFirst()
-                .ifPresent(uri -> text.add("Load-test it (reads only):\n  blocklane bench " + uri));
+                .ifPresent(uri -> text.add("Load-test it (reads only):\n  blocklane bench " + quoted(uri.getValue())
+                        + (onlyChap ? " --chap-file FILE" : "")));
         return text.toString();
     }
 
@@ -43,6 +53,24 @@ final class ExportText {
                   echo off > /sys/module/ib_srp/parameters/fast_io_fail_tmo
                   echo 2 > /sys/module/ib_srp/parameters/reconnect_delay
                   port=$(ls /sys/class/infiniband_srp | head -1)
-                  printf id_ext=%s,ioc_guid=%s,dest=%s > /sys/class/infiniband_srp/$port/add_target""".formatted(export.srp().idExt(), export.srp().iocGuid(), portal);
+                  printf id_ext=%s,ioc_guid=%s,dest=%s > /sys/class/infiniband_srp/$port/add_target""".formatted(export.srp().idExt(), export.srp().iocGuid(), quoted(portal));
+    }
+
+    private static String iscsi(ExportView export, String portal, boolean iser, boolean chap) {
+        StringJoiner lines = new StringJoiner("\n  ")
+                .add("Attach it from Linux over " + (iser ? "iSER" : "iSCSI/TCP") + ", as root, with open-iscsi:")
+                .add("node() { iscsiadm -m node -T " + export.iqn() + " -p " + quoted(portal) + " \"$@\"; }")
+                .add("node -o new")
+                .add("node -o update -n iface.transport_name -v " + (iser ? "iser" : "tcp"));
+        if (chap) {
+            lines.add(
+                    "# A host with CHAP also needs node.session.auth.authmethod (CHAP), .username and .password set like that.");
+        }
+        return lines.add("node --login").toString();
+    }
+
+    /** Only the brackets of an IPv6 address mean anything to a shell. */
+    private static String quoted(String word) {
+        return word.contains("[") ? "'" + word + "'" : word;
     }
 }

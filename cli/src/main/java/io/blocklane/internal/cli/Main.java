@@ -17,7 +17,13 @@ import picocli.CommandLine.ScopeType;
         scope = ScopeType.INHERIT,
         versionProvider = Main.Version.class,
         usageHelpAutoWidth = true,
-        subcommands = {ServeCommand.class, VolumeCommand.class, ExportCommand.class, BenchCommand.class})
+        subcommands = {
+            ServeCommand.class,
+            VolumeCommand.class,
+            HostCommand.class,
+            ExportCommand.class,
+            BenchCommand.class
+        })
 public final class Main {
     private Main() {}
 

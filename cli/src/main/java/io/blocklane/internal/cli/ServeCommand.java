@@ -42,6 +42,10 @@ final class ServeCommand implements Callable<Integer> {
             description = "An address for the storage ports; repeatable (default: loopback).")
     List<String> listen = new ArrayList<>();
 
+    @Option(names = "--iscsi-port", paramLabel = "PORT", description = "For TCP and iSER. Default: 3260.")
+    @Nullable
+    String iscsiPort;
+
     @Option(names = "--srp-port", paramLabel = "PORT", description = "Default: 5555.")
     @Nullable
     String srpPort;
@@ -68,6 +72,11 @@ final class ServeCommand implements Callable<Integer> {
 
     private Config config() throws IOException {
         Config config = override(location.config(), "--listen", Config.LISTEN, listen);
+        config = override(
+                config,
+                "--iscsi-port",
+                Config.ISCSI_PORT,
+                Stream.ofNullable(iscsiPort).toList());
         config = override(
                 config,
                 "--srp-port",

@@ -1,14 +1,16 @@
 package io.blocklane.client.internal;
 
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.proto.srp.PortId;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Who the initiator says it is. */
-public record Identity(String name) {
+public record Identity(String name, @Nullable ChapCredentials chap) {
     private static final Pattern NAME = Pattern.compile("(?i)(iqn|eui|naa)\\.[a-z0-9._:-]{1,219}");
     private static final int MAX_HOST_LENGTH = 128;
 
@@ -29,6 +31,10 @@ public record Identity(String name) {
         }
         String plain = host.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9.-]", "-");
         return "iqn.2026-12.io.blocklane.client:" + plain.substring(0, Math.min(plain.length(), MAX_HOST_LENGTH));
+    }
+
+    public boolean isBarePortId() {
+        return PortId.parse(name).isPresent();
     }
 
     public PortId srpPort() {

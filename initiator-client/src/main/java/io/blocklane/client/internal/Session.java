@@ -20,6 +20,9 @@ public interface Session {
     /** Withdraws the target's access to memory that no command uses any more. */
     void forget(ByteBuffer memory);
 
+    /** Says goodbye, where the protocol has a way to, once no command is in flight. */
+    default void logOut() throws IOException {}
+
     /** Afterwards the target can reach none of our memory. */
     void close();
 }

@@ -126,6 +126,7 @@ final class SessionDriver {
                 sleep(now);
             }
         }
+        session.logOut();
     }
 
     private boolean isIdle() {

@@ -16,7 +16,9 @@ public record TargetUri(Transport transport, String host, int port, String targe
             Pattern.compile("(\\w+)://(?:\\[([^]]+)]|([^/:@\\[]+))(?::(\\d{1,5}))?/([!-.0-~]{1,223})/(\\d{1,5})");
 
     public enum Transport {
-        SRP(5555);
+        SRP(5555),
+        ISER(3260),
+        ISCSI(3260);
 
         private final int defaultPort;
 

@@ -39,13 +39,16 @@ public final class Server implements Closeable {
             Store store = Store.open(config.get(Config.DATA_DIR), storeOptions(config));
             parts.push(store);
             Catalog catalog = new Catalog(store, store);
+            ScsiCore core = new ScsiCore(catalog, store);
             Vertx vertx = Vertx.vertx(new VertxOptions()
-                    .setEventLoopPoolSize(1)
+                    .setEventLoopPoolSize(config.get(Config.TCP_THREADS))
+                    .setPreferNativeTransport(true)
                     .setFileSystemOptions(new FileSystemOptions()
                             .setClassPathResolvingEnabled(false)
                             .setFileCachingEnabled(false)));
             parts.push(() -> vertx.close().await());
-            transports = new Transports(config, new ScsiCore(catalog), fabric);
+            parts.push(core::close);
+            transports = new Transports(config, core, vertx, fabric);
             parts.push(transports);
             transports.start();
             administration = new Administration(catalog, transports.portals());

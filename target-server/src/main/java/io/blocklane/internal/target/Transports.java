@@ -4,12 +4,17 @@ import io.blocklane.internal.target.admin.Portal;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.Demand;
 import io.blocklane.internal.target.config.Setting;
+import io.blocklane.internal.target.iscsi.IscsiTarget;
+import io.blocklane.internal.target.iser.IserTarget;
 import io.blocklane.internal.target.rdma.RdmaOptions;
 import io.blocklane.internal.target.rdma.RdmaService;
 import io.blocklane.internal.target.scsi.ScsiCore;
 import io.blocklane.internal.target.srp.SrpTarget;
+import io.blocklane.internal.target.tcp.TcpOptions;
+import io.blocklane.internal.target.tcp.TcpService;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.RdmaException;
+import io.vertx.core.Vertx;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -25,38 +30,58 @@ import org.jspecify.annotations.Nullable;
 /** Starts the transports that the configuration asks for and the machine has. */
 public final class Transports implements Closeable {
     private interface Listener {
-        InetSocketAddress listen(InetSocketAddress address) throws IOException;
+        InetSocketAddress listen(InetAddress host) throws IOException;
     }
 
     private final Config config;
     private final ScsiCore core;
     private final Server.FabricSource fabric;
+    private final IscsiTarget iscsi;
+    private final TcpService tcp;
     private final List<Portal> portals = new ArrayList<>();
     private final Set<String> notices = new LinkedHashSet<>();
     private @Nullable RdmaService rdma;
 
-    Transports(Config config, ScsiCore core, Server.FabricSource fabric) {
+    Transports(Config config, ScsiCore core, Vertx vertx, Server.FabricSource fabric) {
         this.config = config;
         this.core = core;
         this.fabric = fabric;
+        iscsi = new IscsiTarget(core, Duration.ofSeconds(config.get(Config.LOGIN_TIMEOUT)));
+        tcp = new TcpService(
+                vertx,
+                iscsi,
+                new TcpOptions(
+                        config.get(Config.TCP_THREADS),
+                        config.get(Config.MAX_CONNECTIONS),
+                        bufferBytes(),
+                        peerTimeout()));
     }
 
     void start() throws IOException {
-        start("srp", Config.SRP, Config.SRP_PORT, address -> rdma().listen(address, new SrpTarget(rdma(), core)));
+        start(
+                "srp",
+                Config.SRP,
+                host -> rdma().listen(
+                                new InetSocketAddress(host, config.get(Config.SRP_PORT)), new SrpTarget(rdma(), core)));
+        // TCP before iSER: on a software iWARP device both want the same port, and TCP is the one to keep.
+        start(
+                "iscsi",
+                Config.ISCSI,
+                host -> advertise(host, tcp.listen(new InetSocketAddress(host, config.get(Config.ISCSI_PORT))), false));
+        start("iser", Config.ISER, host -> advertise(host, listenForIser(host), true));
         if (portals.isEmpty()) {
             throw new IOException("no transport can start: "
                     + (notices.isEmpty() ? "enable one in the configuration" : String.join("; ", notices)));
         }
     }
 
-    private void start(String scheme, Setting<Demand> demand, Setting<Integer> port, Listener listener)
-            throws IOException {
+    private void start(String scheme, Setting<Demand> demand, Listener listener) throws IOException {
         if (config.get(demand) == Demand.OFF) {
             return;
         }
         for (InetAddress host : config.get(Config.LISTEN)) {
             try {
-                portals.add(new Portal(scheme, listener.listen(new InetSocketAddress(host, config.get(port)))));
+                portals.add(new Portal(scheme, listener.listen(host)));
             } catch (RdmaException.Unavailable e) {
                 if (config.get(demand) == Demand.REQUIRED) {
                     throw new IOException(demand.key() + " is true, but " + e.getMessage(), e);
@@ -66,21 +91,48 @@ public final class Transports implements Closeable {
         }
     }
 
+    private InetSocketAddress listenForIser(InetAddress host) throws IOException {
+        RdmaService service = rdma();
+        try {
+            return service.listen(
+                    new InetSocketAddress(host, config.get(Config.ISCSI_PORT)), new IserTarget(service, iscsi));
+        } catch (RdmaException e) {
+            throw e instanceof RdmaException.Unavailable
+                    ? e
+                    : new RdmaException.Unavailable("for iSER, " + e.getMessage());
+        }
+    }
+
+    private InetSocketAddress advertise(InetAddress host, InetSocketAddress reachable, boolean overRdma) {
+        iscsi.advertise(new InetSocketAddress(host, reachable.getPort()), overRdma);
+        return reachable;
+    }
+
     private RdmaService rdma() throws IOException {
         if (rdma == null) {
             Fabric opened = fabric.open();
-            int bufferBytes = Math.toIntExact(config.get(Config.CONNECTION_BUFFER));
-            opened.requireLockable((long) bufferBytes + SrpTarget.maxMessageBytes());
+            opened.requireLockable(
+                    (long) bufferBytes() + Math.max(SrpTarget.maxMessageBytes(), IserTarget.messageBytes()));
+            Duration spin = Duration.ofNanos(TimeUnit.MICROSECONDS.toNanos(config.get(Config.SPIN_MICROS)));
             rdma = new RdmaService(
                     opened,
                     new RdmaOptions(
                             config.get(Config.POLLERS),
-                            Duration.ofNanos(TimeUnit.MICROSECONDS.toNanos(config.get(Config.SPIN_MICROS))),
+                            spin,
                             config.get(Config.MAX_CONNECTIONS),
-                            bufferBytes,
-                            Duration.ofSeconds(config.get(Config.PEER_TIMEOUT))));
+                            bufferBytes(),
+                            peerTimeout()),
+                    core.refusals());
         }
         return rdma;
+    }
+
+    private int bufferBytes() {
+        return Math.toIntExact(config.get(Config.CONNECTION_BUFFER));
+    }
+
+    private Duration peerTimeout() {
+        return Duration.ofSeconds(config.get(Config.PEER_TIMEOUT));
     }
 
     public List<Portal> portals() {
@@ -94,11 +146,12 @@ public final class Transports implements Closeable {
 
     /** Counts each until its memory is back. */
     public int connections() {
-        return rdma == null ? 0 : rdma.connectionCount();
+        return tcp.connectionCount() + (rdma == null ? 0 : rdma.connectionCount());
     }
 
     @Override
     public void close() {
+        tcp.close();
         if (rdma != null) {
             rdma.close();
         }

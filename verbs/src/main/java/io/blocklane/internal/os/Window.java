@@ -70,6 +70,15 @@ public final class Window {
         bytes.put(index(at, count), source, sourceIndex, count);
     }
 
+    /** {@code count} is a multiple of 8. */
+    public void or(int at, Window source, int sourceAt, int count) {
+        int to = index(at, count);
+        int from = source.index(sourceAt, count);
+        for (int i = 0; i < count; i += Long.BYTES) {
+            bytes.putLong(to + i, bytes.getLong(to + i) | source.bytes.getLong(from + i));
+        }
+    }
+
     public void zero(int at, int count) {
         for (int done = 0; done < count; done += Zeros.BYTES.capacity()) {
             put(at + done, Zeros.BYTES, 0, Math.min(count - done, Zeros.BYTES.capacity()));

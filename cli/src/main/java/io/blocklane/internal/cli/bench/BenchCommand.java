@@ -2,8 +2,11 @@ package io.blocklane.internal.cli.bench;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
+import io.blocklane.internal.cli.ChapFile;
 import io.blocklane.internal.cli.SizeConverter;
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -60,16 +63,30 @@ public final class BenchCommand implements Callable<Integer> {
     @Nullable
     String initiatorName;
 
+    @Option(names = "--chap-file", paramLabel = "FILE", description = "CHAP credentials, as for `host create`.")
+    @Nullable
+    Path chapFile;
+
     @Override
     public Integer call() throws IOException {
         Workload workload = new Workload(mode, blockSize, depth, Workload.parseTime(runtime));
-        MountOptions options = initiatorName == null
-                ? MountOptions.defaults()
-                : MountOptions.defaults().withInitiatorName(initiatorName);
-        try (Mount mount = Mount.open(uri, options)) {
+        try (Mount mount = Mount.open(uri, mountOptions())) {
             Report report = new LoadRun(mount, workload).run();
             command.commandLine().getOut().println(format == Format.JSON ? report.json(uri) : report.text());
         }
         return 0;
+    }
+
+    private MountOptions mountOptions() throws IOException {
+        MountOptions options = initiatorName == null
+                ? MountOptions.defaults()
+                : MountOptions.defaults().withInitiatorName(initiatorName);
+        if (chapFile == null) {
+            return options;
+        }
+        ChapCredentials chap = ChapFile.read(chapFile);
+        return chap.mutualUser() == null || chap.mutualSecret() == null
+                ? options.withChap(chap.user(), chap.secret())
+                : options.withMutualChap(chap.user(), chap.secret(), chap.mutualUser(), chap.mutualSecret());
     }
 }

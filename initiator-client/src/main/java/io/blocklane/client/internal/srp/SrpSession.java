@@ -53,6 +53,10 @@ public final class SrpSession implements Session {
 
     public static Session connect(Fabric fabric, TargetUri uri, Identity identity, Duration timeout)
             throws IOException {
+        if (identity.chap() != null && identity.chap().mutualSecret() != null) {
+            throw new IOException(
+                    "SRP has no authentication, so the target cannot prove itself: use iser:// or iscsi:// for mutual CHAP");
+        }
         PortId target = PortId.parse(uri.target()).orElseGet(() -> PortId.ofName(uri.target()));
         // As an additional channel, so that a second mount from this host does not end the first.
         SrpLogin.Request login = new SrpLogin.Request(

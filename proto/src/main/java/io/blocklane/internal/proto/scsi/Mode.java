@@ -10,8 +10,12 @@ public interface Mode {
     Field PAGE_CODE = Field.bits(2, 5, 0);
     Field SUBPAGE_CODE = Field.bytes(3, 1);
 
+    /** Of MODE SELECT. */
+    Field SAVE_PAGES = Field.bit(1, 0);
+
     int CURRENT = 0;
     int CHANGEABLE = 1;
+    int DEFAULT = 2;
     int SAVED = 3;
     int ALL_PAGES = 0x3F;
     int ALL_SUBPAGES = 0xFF;
@@ -29,6 +33,7 @@ public interface Mode {
 
     interface Page {
         Field CODE = Field.bits(0, 5, 0);
+        Field SAVEABLE = Field.bit(0, 7);
         Field LENGTH = Field.bytes(1, 1);
     }
 

@@ -15,6 +15,15 @@ public interface Reports {
         Field START = Field.bit(4, 0);
     }
 
+    /** Where the requested lists and their format are, in the CDB and in the reply. */
+    interface Defects {
+        Field REQUEST_10 = Field.bits(2, 4, 0);
+        Field REQUEST_12 = Field.bits(1, 4, 0);
+        Field GRANTED = Field.bits(1, 4, 0);
+        int HEADER_SIZE_10 = 4;
+        int HEADER_SIZE_12 = 8;
+    }
+
     interface Luns {
         Field SELECT = Field.bytes(2, 1);
         int WELL_KNOWN_ONLY = 1;

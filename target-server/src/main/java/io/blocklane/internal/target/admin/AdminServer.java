@@ -93,6 +93,16 @@ public final class AdminServer implements Closeable {
         on(HttpMethod.POST, "/v1/exports", request -> admin.createExport(body(request, Api.NewExport.class)));
         on(HttpMethod.GET, "/v1/exports/:name", request -> admin.export(name(request)));
         onDelete("/v1/exports/:name", request -> admin.deleteExport(name(request)));
+        onDelete("/v1/exports/:name/any-host", request -> admin.revoke(name(request), null));
+        onDelete("/v1/exports/:name/hosts/:host", request -> admin.revoke(name(request), request.pathParam("host")));
+        on(HttpMethod.GET, "/v1/hosts", request -> admin.hosts());
+        on(HttpMethod.POST, "/v1/hosts", request -> admin.createHost(body(request, Api.NewHost.class)));
+        on(HttpMethod.GET, "/v1/hosts/:name", request -> admin.host(name(request)));
+        on(
+                HttpMethod.PUT,
+                "/v1/hosts/:name",
+                request -> admin.updateHost(name(request), body(request, Api.NewHost.class)));
+        onDelete("/v1/hosts/:name", request -> admin.deleteHost(name(request)));
     }
 
     public String url() {
@@ -153,6 +163,10 @@ public final class AdminServer implements Closeable {
             // Jackson's own message would quote the body, which may hold a secret.
             if (e instanceof JsonMappingException mapping && !mapping.getPath().isEmpty()) {
                 problem = "has a bad value for '" + mapping.getPath().get(0).getFieldName() + "'";
+            }
+            if (e instanceof com.fasterxml.jackson.databind.exc.ValueInstantiationException
+                    && e.getCause() instanceof IllegalArgumentException cause) {
+                problem += ": " + cause.getMessage();
             }
         }
         throw CatalogException.invalid("the body " + problem);

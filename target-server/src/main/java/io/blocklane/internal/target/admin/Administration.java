@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.admin;
 
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.proto.srp.PortId;
 import io.blocklane.internal.target.admin.Api.ExportView;
 import io.blocklane.internal.target.admin.Api.NewExport;
@@ -10,6 +11,7 @@ import io.blocklane.internal.target.catalog.CatalogChange;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.CatalogState;
 import io.blocklane.internal.target.catalog.Export;
+import io.blocklane.internal.target.catalog.Host;
 import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.catalog.VolumeEntry;
 import io.blocklane.internal.target.volume.Volume;
@@ -70,18 +72,68 @@ public final class Administration {
 
     public ExportView createExport(NewExport request) throws IOException {
         String volume = required(request.volume(), "volume");
-        if (!request.anyHost() || request.host() != null) {
-            throw CatalogException.invalid("set any_host");
+        if (request.anyHost() == (request.host() != null)) {
+            throw CatalogException.invalid("set either 'host' or 'any_host'");
         }
+        String host = request.host() == null ? null : Names.fold(request.host());
         apply(
                 new CatalogChange.AddGrant(
-                        volume, new Export.Grant(null, request.readOnly()), request.target(), request.lun()),
-                "Exported volume " + Names.fold(volume) + " to any host");
+                        volume, new Export.Grant(host, request.readOnly()), request.target(), request.lun()),
+                "Exported volume " + Names.fold(volume) + " to " + describe(host));
         return export(volume);
     }
 
     public void deleteExport(String volume) throws IOException {
         apply(new CatalogChange.DeleteExport(volume), "Deleted the export of volume " + Names.fold(volume));
+    }
+
+    /** @param host null for the grant to any host */
+    public void revoke(String volume, @Nullable String host) throws IOException {
+        String name = host == null ? null : Names.fold(host);
+        apply(
+                new CatalogChange.RemoveGrant(volume, name),
+                "Withdrew volume " + Names.fold(volume) + " from " + describe(name));
+    }
+
+    private static String describe(@Nullable String host) {
+        return host == null ? "any host" : "host " + host;
+    }
+
+    public List<Api.HostView> hosts() {
+        CatalogState state = catalog.state();
+        return state.hosts().values().stream().map(host -> view(state, host)).toList();
+    }
+
+    public Api.HostView host(String name) {
+        CatalogState state = catalog.state();
+        return view(state, state.host(name));
+    }
+
+    public Api.HostView createHost(Api.NewHost request) throws IOException {
+        return putHost(required(request.name(), "name"), request, false);
+    }
+
+    public Api.HostView updateHost(String name, Api.NewHost request) throws IOException {
+        return putHost(name, request, true);
+    }
+
+    private Api.HostView putHost(String name, Api.NewHost request, boolean replace) throws IOException {
+        Host host = Host.of(
+                name,
+                orEmpty(request.iqns()),
+                orEmpty(request.srpPortIds()),
+                orEmpty(request.networks()),
+                request.chap());
+        apply(new CatalogChange.PutHost(host, replace), (replace ? "Updated host " : "Created host ") + host.name());
+        return host(name);
+    }
+
+    private static List<String> orEmpty(@Nullable List<String> list) {
+        return list == null ? List.of() : list;
+    }
+
+    public void deleteHost(String name) throws IOException {
+        apply(new CatalogChange.DeleteHost(name), "Deleted host " + Names.fold(name));
     }
 
     /** {@code summary} is logged only after success, by when the names in it have been checked. */
@@ -112,6 +164,26 @@ public final class Administration {
                 state.exports().containsKey(entry.name()));
     }
 
+    private static Api.HostView view(CatalogState state, Host host) {
+        ChapCredentials chap = host.chap();
+        return new Api.HostView(
+                host.name(),
+                host.iqns(),
+                host.srpPortIds(),
+                host.networks(),
+                chap == null ? null : chap.user(),
+                chap == null ? null : chap.mutualUser(),
+                state.volumesGrantedTo(host));
+    }
+
+    private Api.GrantView view(Export.Grant grant) {
+        Host host = grant.host() == null ? null : catalog.state().hosts().get(grant.host());
+        return new Api.GrantView(
+                grant.host(),
+                grant.readOnly(),
+                host == null || host.chap() == null ? null : host.chap().user());
+    }
+
     private ExportView view(Export export) {
         Map<String, String> uris = new LinkedHashMap<>();
         portals.forEach(
@@ -121,9 +193,7 @@ public final class Administration {
                 export.volume(),
                 export.target(),
                 export.lun(),
-                export.grants().stream()
-                        .map(grant -> new Api.GrantView(grant.host(), grant.readOnly()))
-                        .toList(),
+                export.grants().stream().map(this::view).toList(),
                 new Api.SrpView(
                         HexFormat.of().toHexDigits(port.extension()),
                         HexFormat.of().toHexDigits(port.guid())),

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -31,6 +32,23 @@ public final class Api {
             boolean ready,
             boolean exported) {}
 
+    public record NewHost(
+            @Nullable String name,
+            @Nullable List<String> iqns,
+            @Nullable List<String> srpPortIds,
+            @Nullable List<String> networks,
+            @Nullable ChapCredentials chap) {}
+
+    /** Secrets are never sent back. */
+    public record HostView(
+            String name,
+            List<String> iqns,
+            List<String> srpPortIds,
+            List<String> networks,
+            @Nullable String chapUser,
+            @Nullable String mutualChapUser,
+            List<String> volumes) {}
+
     /** Either {@code host} or {@code anyHost}. */
     public record NewExport(
             @Nullable String volume,
@@ -45,7 +63,10 @@ public final class Api {
             String volume, String iqn, int lun, List<GrantView> hosts, SrpView srp, Map<String, String> uris) {}
 
     /** @param host null for any host */
-    public record GrantView(@Nullable String host, boolean readOnly) {}
+    public record GrantView(
+            @Nullable String host,
+            boolean readOnly,
+            @Nullable String chapUser) {}
 
     public record SrpView(String idExt, String iocGuid) {}
 

@@ -1,9 +1,15 @@
 package io.blocklane.internal.target.catalog;
 
+import java.net.InetAddress;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
-/** Who may use what. Every transport asks here, at login and again whenever the catalog changes. */
+/** Who may use what. Every transport asks here: for discovery, at login, and again whenever the catalog changes. */
 public sealed interface Access {
     record Granted(List<Mapping> luns) implements Access {}
 
@@ -11,13 +17,64 @@ public sealed interface Access {
 
     record Mapping(int lun, VolumeEntry volume, boolean readOnly) {}
 
+    /** The host that names the initiator or, failing that, the nameless one with the narrowest network around it. */
+    static Optional<Host> hostOf(CatalogState catalog, Initiator initiator) {
+        InetAddress address = initiator.address();
+        return catalog.hosts().values().stream()
+                .filter(host ->
+                        initiator.isNamedBy(host) && (host.networks().isEmpty() || host.closenessTo(address) >= 0))
+                .findAny()
+                .or(() -> catalog.hosts().values().stream()
+                        .filter(host -> !host.hasNames() && host.closenessTo(address) >= 0)
+                        .max(Comparator.comparingInt(host -> host.closenessTo(address))));
+    }
+
     static Access decide(CatalogState catalog, Initiator initiator, String target) {
-        List<Mapping> luns = new ArrayList<>();
-        for (Export export : catalog.exportsOf(target)) {
-            for (Export.Grant grant : export.grants()) {
-                luns.add(new Mapping(export.lun(), catalog.volume(export.volume()), grant.readOnly()));
-            }
+        Host host = hostOf(catalog, initiator).orElse(null);
+        if (host != null && !isAuthenticated(host, initiator)) {
+            return new Refused("host '" + host.name() + "' requires CHAP"
+                    + (initiator instanceof Initiator.Srp ? ", which SRP does not have" : ""));
         }
-        return luns.isEmpty() ? new Refused("nothing on " + target + " is exported to it") : new Granted(luns);
+        List<Mapping> luns = catalog.exportsOf(target).stream()
+                .flatMap(export -> mapping(catalog, export, host).stream())
+                .toList();
+        if (!luns.isEmpty()) {
+            return new Granted(luns);
+        }
+        if (host != null) {
+            return new Refused("nothing on " + Names.quote(target) + " is exported to host '" + host.name() + "'");
+        }
+        return new Refused(catalog.hosts().values().stream()
+                .filter(initiator::isNamedBy)
+                .findAny()
+                .map(named -> "host '" + named.name() + "' may only come from " + String.join(", ", named.networks()))
+                .orElse("no host record matches it; see `blocklane host create`"));
+    }
+
+    /** Everything that the initiator may use, by target. */
+    static SortedMap<String, List<Mapping>> visibleTo(CatalogState catalog, Initiator initiator) {
+        Host host = hostOf(catalog, initiator).orElse(null);
+        SortedMap<String, List<Mapping>> targets = new TreeMap<>();
+        if (host == null || isAuthenticated(host, initiator)) {
+            catalog.exports()
+                    .values()
+                    .forEach(export -> mapping(catalog, export, host)
+                            .ifPresent(mapping -> targets.computeIfAbsent(export.target(), name -> new ArrayList<>())
+                                    .add(mapping)));
+        }
+        return targets;
+    }
+
+    private static boolean isAuthenticated(Host host, Initiator initiator) {
+        return host.chap() == null || host.chap().equals(initiator.proven());
+    }
+
+    /** A grant to the host itself goes before one to any host. */
+    private static Optional<Mapping> mapping(CatalogState catalog, Export export, @Nullable Host host) {
+        return export.grants().stream()
+                .filter(grant ->
+                        grant.host() == null || (host != null && grant.host().equals(host.name())))
+                .min(Comparator.comparing(grant -> grant.host() == null))
+                .map(grant -> new Mapping(export.lun(), catalog.volume(export.volume()), grant.readOnly()));
     }
 }

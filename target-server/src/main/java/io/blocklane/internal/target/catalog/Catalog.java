@@ -17,6 +17,7 @@ public final class Catalog {
     private static final JsonRecords<Header> HEADER = new JsonRecords<>("catalog/header", Header.class);
     private static final JsonRecords<VolumeEntry> VOLUMES = new JsonRecords<>("catalog/volume/", VolumeEntry.class);
     private static final JsonRecords<Export> EXPORTS = new JsonRecords<>("catalog/export/", Export.class);
+    private static final JsonRecords<Host> HOSTS = new JsonRecords<>("catalog/host/", Host.class);
     private static final SecureRandom RANDOM = new SecureRandom();
     /** NAA type 6 with a locally administered company id, which IEEE never assigns. */
     private static final String WWID_PREFIX = "602b10c";
@@ -35,6 +36,7 @@ public final class Catalog {
         state = new CatalogState(
                 HEADER.load(records).getOrDefault("", CatalogState.EMPTY.header()),
                 VOLUMES.load(records),
+                HOSTS.load(records),
                 EXPORTS.load(records));
         apply(new CatalogChange.Initialize(randomHex(ID_DIGITS)));
     }
@@ -90,6 +92,7 @@ public final class Catalog {
         CatalogState next = change.applyTo(state);
         List<Records.Edit> edits = new ArrayList<>(HEADER.edits(Map.of("", state.header()), Map.of("", next.header())));
         edits.addAll(VOLUMES.edits(state.volumes(), next.volumes()));
+        edits.addAll(HOSTS.edits(state.hosts(), next.hosts()));
         edits.addAll(EXPORTS.edits(state.exports(), next.exports()));
         if (!edits.isEmpty()) {
             records.commit(edits);

@@ -93,6 +93,9 @@ public sealed interface CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
             String name = state.volume(volume).name();
+            if (grant.host() != null) {
+                state.host(grant.host());
+            }
             Export export = state.exports().get(name);
             if (export == null) {
                 String iqn = state.targetIqn(target == null ? name : target);
@@ -123,6 +126,58 @@ public sealed interface CatalogChange {
                         "LUN " + lun + " of that target is taken by volume '" + taken.get(lun) + "'");
             }
             return lun;
+        }
+    }
+
+    /** @param host null for the grant to any host */
+    record RemoveGrant(String volume, @Nullable String host) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            Export export = state.export(volume);
+            List<Grant> left = export.grantsOtherThan(host);
+            if (left.equals(export.grants())) {
+                throw CatalogException.notFound("volume '" + export.volume() + "' has no export to "
+                        + (host == null ? "any host" : "host " + Names.quote(host)));
+            }
+            return state.withExport(
+                    export.volume(),
+                    left.isEmpty() ? null : new Export(export.volume(), export.target(), export.lun(), left));
+        }
+    }
+
+    /** @param replace whether the host exists and gets a new definition, or else is new */
+    record PutHost(Host host, boolean replace) implements CatalogChange {
+        static final int MAX_HOSTS = 4096;
+
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            Host existing = replace ? state.host(host.name()) : state.hosts().get(host.name());
+            if (existing != null && !replace && !existing.equals(host)) {
+                throw CatalogException.conflict(
+                        "host '" + host.name() + "' already exists, with other settings: see `blocklane host update`");
+            }
+            if (existing == null && state.hosts().size() >= MAX_HOSTS) {
+                throw CatalogException.conflict("a server holds at most " + MAX_HOSTS + " hosts");
+            }
+            for (Host other : state.hosts().values()) {
+                if (!other.name().equals(host.name()) && other.overlaps(host)) {
+                    throw CatalogException.conflict("host '" + other.name() + "' already has that "
+                            + (host.hasNames() ? "IQN or SRP port id" : "network"));
+                }
+            }
+            return state.withHost(host.name(), host);
+        }
+    }
+
+    record DeleteHost(String name) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            Host host = state.host(name);
+            CatalogState next = state.withHost(host.name(), null);
+            for (String volume : state.volumesGrantedTo(host)) {
+                next = new RemoveGrant(volume, host.name()).applyTo(next);
+            }
+            return next;
         }
     }
 

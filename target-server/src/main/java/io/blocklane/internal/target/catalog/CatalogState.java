@@ -7,14 +7,20 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** The whole catalog at one moment. Immutable. */
-public record CatalogState(Header header, SortedMap<String, VolumeEntry> volumes, SortedMap<String, Export> exports) {
-    static final CatalogState EMPTY = new CatalogState(new Header("", 1), new TreeMap<>(), new TreeMap<>());
+public record CatalogState(
+        Header header,
+        SortedMap<String, VolumeEntry> volumes,
+        SortedMap<String, Host> hosts,
+        SortedMap<String, Export> exports) {
+    static final CatalogState EMPTY =
+            new CatalogState(new Header("", 1), new TreeMap<>(), new TreeMap<>(), new TreeMap<>());
 
     /** @param id random, and part of every default IQN, so that two servers' targets never share a name */
     public record Header(String id, long nextVolumeId) {}
 
     public CatalogState {
         volumes = Collections.unmodifiableSortedMap(volumes);
+        hosts = Collections.unmodifiableSortedMap(hosts);
         exports = Collections.unmodifiableSortedMap(exports);
     }
 
@@ -31,6 +37,22 @@ public record CatalogState(Header header, SortedMap<String, VolumeEntry> volumes
                     "there is no volume " + Names.quote(name) + ": see `blocklane volume list`");
         }
         return entry;
+    }
+
+    public Host host(String name) {
+        Host host = hosts.get(Names.fold(name));
+        if (host == null) {
+            throw CatalogException.notFound("there is no host " + Names.quote(name) + ": see `blocklane host list`");
+        }
+        return host;
+    }
+
+    public List<String> volumesGrantedTo(Host host) {
+        return exports.values().stream()
+                .filter(export -> export.grantsOtherThan(host.name()).size()
+                        < export.grants().size())
+                .map(Export::volume)
+                .toList();
     }
 
     public Export export(String volume) {
@@ -63,15 +85,19 @@ public record CatalogState(Header header, SortedMap<String, VolumeEntry> volumes
     }
 
     CatalogState with(Header next) {
-        return new CatalogState(next, volumes, exports);
+        return new CatalogState(next, volumes, hosts, exports);
+    }
+
+    CatalogState withHost(String name, @Nullable Host host) {
+        return new CatalogState(header, volumes, replace(hosts, name, host), exports);
     }
 
     CatalogState withVolume(String name, @Nullable VolumeEntry entry) {
-        return new CatalogState(header, replace(volumes, name, entry), exports);
+        return new CatalogState(header, replace(volumes, name, entry), hosts, exports);
     }
 
     CatalogState withExport(String volume, @Nullable Export export) {
-        return new CatalogState(header, volumes, replace(exports, volume, export));
+        return new CatalogState(header, volumes, hosts, replace(exports, volume, export));
     }
 
     private static <T> SortedMap<String, T> replace(SortedMap<String, T> map, String key, @Nullable T value) {

@@ -1,6 +1,8 @@
 package io.blocklane.internal.target.catalog;
 
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import java.net.InetAddress;
+import org.jspecify.annotations.Nullable;
 
 /** Who is logging in, as far as the transport can tell. */
 public sealed interface Initiator {
@@ -12,6 +14,12 @@ public sealed interface Initiator {
     /** For logs: safe on one line. */
     String describe();
 
+    boolean isNamedBy(Host host);
+
+    /** The credentials that it has proved to hold. */
+    @Nullable
+    ChapCredentials proven();
+
     /** @param portId 32 hex digits */
     record Srp(String portId, InetAddress address) implements Initiator {
         @Override
@@ -22,6 +30,42 @@ public sealed interface Initiator {
         @Override
         public String describe() {
             return "SRP port " + portId + " at " + address.getHostAddress();
+        }
+
+        @Override
+        public boolean isNamedBy(Host host) {
+            return host.allSrpPortIds().anyMatch(portId::equals);
+        }
+
+        @Override
+        public @Nullable ChapCredentials proven() {
+            return null;
+        }
+    }
+
+    /** @param name in lower case */
+    record Iscsi(
+            String name,
+            long isid,
+            InetAddress address,
+            @Nullable ChapCredentials proven) implements Initiator {
+        @Override
+        public String portName() {
+            return String.format("%s,i,0x%012x", name, isid);
+        }
+
+        @Override
+        public String describe() {
+            return Names.quote(name) + " at " + address.getHostAddress();
+        }
+
+        @Override
+        public boolean isNamedBy(Host host) {
+            return host.iqns().contains(name);
+        }
+
+        public Iscsi having(ChapCredentials credentials) {
+            return new Iscsi(name, isid, address, credentials);
         }
     }
 }

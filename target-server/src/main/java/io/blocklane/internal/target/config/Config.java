@@ -8,19 +8,24 @@ import java.util.Map;
 
 /** The settings of one server. Immutable; {@code conf/blocklane.yaml} explains each. */
 public final class Config {
-    private static final int CORES = Runtime.getRuntime().availableProcessors();
+    private static final int DEFAULT_THREADS =
+            Math.max(1, Math.min(8, Runtime.getRuntime().availableProcessors() / 2));
 
     public static final Setting<Path> DATA_DIR = Setting.scalar("data-dir", userDataDirectory(), Path::of);
     public static final Setting<List<InetAddress>> LISTEN = Setting.addresses("listen", "127.0.0.1");
     public static final Setting<Integer> ADMIN_PORT = Setting.port("admin.port", 7460);
+    public static final Setting<Demand> ISCSI = Setting.demand("iscsi.enabled");
+    public static final Setting<Integer> ISCSI_PORT = Setting.port("iscsi.port", 3260);
+    public static final Setting<Integer> TCP_THREADS = Setting.number("iscsi.threads", 1, 256, DEFAULT_THREADS);
+    public static final Setting<Demand> ISER = Setting.demand("iser.enabled");
     public static final Setting<Demand> SRP = Setting.demand("srp.enabled");
     public static final Setting<Integer> SRP_PORT = Setting.port("srp.port", 5555);
-    public static final Setting<Integer> POLLERS =
-            Setting.number("rdma.pollers", 1, 256, Math.max(1, Math.min(8, CORES / 2)));
+    public static final Setting<Integer> POLLERS = Setting.number("rdma.pollers", 1, 256, DEFAULT_THREADS);
     public static final Setting<Integer> SPIN_MICROS = Setting.number("rdma.spin-micros", 0, 1_000_000, 50);
     public static final Setting<Integer> MAX_CONNECTIONS = Setting.number("limits.max-connections", 1, 65_536, 1024);
-    public static final Setting<Long> CONNECTION_BUFFER = Setting.size("limits.connection-buffer", "2M", "1G", "4M");
+    public static final Setting<Long> CONNECTION_BUFFER = Setting.size("limits.connection-buffer", "3M", "1G", "4M");
     public static final Setting<Integer> PEER_TIMEOUT = Setting.number("limits.peer-timeout-seconds", 2, 3600, 30);
+    public static final Setting<Integer> LOGIN_TIMEOUT = Setting.number("limits.login-timeout-seconds", 1, 3600, 15);
     public static final Setting<Long> MAP_CACHE = Setting.size("store.map-cache", "1M", "1T", "256M");
     public static final Setting<Long> RESERVE = Setting.size("store.reserve", "1M", "1T", "128M");
     public static final Setting<Integer> READ_THREADS = Setting.number("store.read-threads", 1, 1024, 32);
@@ -29,6 +34,10 @@ public final class Config {
             DATA_DIR,
             LISTEN,
             ADMIN_PORT,
+            ISCSI,
+            ISCSI_PORT,
+            TCP_THREADS,
+            ISER,
             SRP,
             SRP_PORT,
             POLLERS,
@@ -36,6 +45,7 @@ public final class Config {
             MAX_CONNECTIONS,
             CONNECTION_BUFFER,
             PEER_TIMEOUT,
+            LOGIN_TIMEOUT,
             MAP_CACHE,
             RESERVE,
             READ_THREADS);

@@ -16,7 +16,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One queue pair and its registered memory: receive buffers, then send buffers, then the data pool. It is built and
+ * One queue pair and its registered memory: receive buffers, then send buffers, then the data pool, and after them
+ * any that stays unregistered. It is built and
  * torn down on the control thread; in between, only its poller touches it.
  */
 public abstract class RdmaConnection implements TaskSet.Owner {
@@ -25,7 +26,7 @@ public abstract class RdmaConnection implements TaskSet.Owner {
     private static final int CACHE_LINE = 64;
 
     /** The sizes of a connection's message buffers. */
-    public record Layout(int receives, int receiveBytes, int sendBytes, int tasks) {
+    public record Layout(int receives, int receiveBytes, int sendBytes, int localBytes, int tasks) {
         int receiveStride() {
             return (receiveBytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
         }
@@ -39,7 +40,7 @@ public abstract class RdmaConnection implements TaskSet.Owner {
     private final Poller poller;
     private final Endpoint endpoint;
     private final Layout layout;
-    private final String name;
+
     private final NativeMemory memory;
     private final QueuePair queuePair;
     private final MemoryRegion messages;
@@ -55,15 +56,15 @@ public abstract class RdmaConnection implements TaskSet.Owner {
 
     /** If this throws, the endpoint is still the caller's to reject and close. */
     @SuppressWarnings("this-escape")
-    protected RdmaConnection(RdmaService service, Endpoint endpoint, Layout layout, String name) throws IOException {
+    protected RdmaConnection(RdmaService service, Endpoint endpoint, Layout layout) throws IOException {
         this.service = service;
         this.endpoint = endpoint;
         this.layout = layout;
-        this.name = name;
+
         poller = service.nextPoller();
         int poolBytes = service.options().bufferBytes();
         queuePair = endpoint.createQueuePair(SEND_DEPTH, layout.receives());
-        memory = new NativeMemory(layout.messageBytes() + poolBytes);
+        memory = new NativeMemory(layout.messageBytes() + poolBytes + layout.localBytes());
         try {
             messages = queuePair.register(memory.bytes().slice(0, layout.messageBytes()), MemoryRegion.Access.LOCAL);
             pool = queuePair.register(
@@ -83,7 +84,13 @@ public abstract class RdmaConnection implements TaskSet.Owner {
     protected abstract void onReceive(int index, int length) throws IOException;
 
     /** Runs in each turn, after the completions and before the posting. */
-    protected abstract void afterCompletions() throws IOException;
+    protected void afterCompletions() throws IOException {}
+
+    /** About once a second. */
+    protected void onTick(long now) {}
+
+    /** Writes the one log line that a connection's end gets. */
+    protected abstract void onClosed(String reason, boolean orderly);
 
     /** Accepts the connection and hands it to its poller. From here on it closes itself. */
     @SuppressWarnings("FutureReturnValueIgnored")
@@ -120,6 +127,11 @@ public abstract class RdmaConnection implements TaskSet.Owner {
     /** Where the send buffers begin. */
     public final int sendOffset() {
         return receiveOffset(layout.receives());
+    }
+
+    /** Where the unregistered memory begins. */
+    public final int localOffset() {
+        return layout.messageBytes() + pool.length();
     }
 
     public final void repost(int index) {
@@ -228,6 +240,7 @@ public abstract class RdmaConnection implements TaskSet.Owner {
 
     /** A peer that loses power says nothing, so an idle one gets an empty RDMA WRITE, which only a live one answers. */
     void tick(long now) {
+        onTick(now);
         long timeout = service.options().timeout().toNanos();
         if (closed || queuePair.completed() != completedAtTick) {
             completedAtTick = queuePair.completed();
@@ -246,7 +259,7 @@ public abstract class RdmaConnection implements TaskSet.Owner {
 
     private void fail(Exception cause) {
         if (cause instanceof RuntimeException) {
-            LOG.error("{} hit a bug", name, cause);
+            LOG.error("An RDMA connection hit a bug", cause);
         }
         // A peer that leaves in mid-transfer causes errors that are only a consequence.
         Endpoint.Ending ending =
@@ -258,19 +271,20 @@ public abstract class RdmaConnection implements TaskSet.Owner {
         }
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored")
-    protected final void close(String reason, boolean orderly) {
+    public final void close(String reason, boolean orderly) {
         if (closed) {
             return;
         }
         closed = true;
-        if (orderly) {
-            LOG.info("{} closed: {}", name, reason);
-        } else {
-            LOG.warn("{} closed: {}", name, reason);
-        }
+        onClosed(reason, orderly);
         tasks.shutDown();
-        // The memory goes only when both the device and the store have let go of it.
+        // After this turn, which may still be using the queue pair. The memory goes once the store has let go of it
+        // too.
+        poller.execute(this::tearDown);
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void tearDown() {
         CompletableFuture.allOf(CompletableFuture.runAsync(endpoint::close, service.control()), tasks.drained())
                 .thenRun(() -> poller.execute(this::release));
     }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.rdma;
 
+import io.blocklane.internal.target.scsi.RefusalLog;
 import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.Fabric;
@@ -30,11 +31,12 @@ public final class RdmaService implements AutoCloseable {
         void accept(Endpoint endpoint, byte[] privateData);
 
         /** The private data that tells the peer that the target is short of resources. */
-        byte[] busy(byte[] privateData);
+        byte[] busy();
     }
 
     private final Fabric fabric;
     private final RdmaOptions options;
+    private final RefusalLog refusals;
     private final List<Poller> pollers = new ArrayList<>();
     private final ExecutorService control = Executors.newSingleThreadExecutor(task -> new Thread(task, "rdma-control"));
     private final List<Fabric.Listener> listeners = new ArrayList<>();
@@ -42,7 +44,8 @@ public final class RdmaService implements AutoCloseable {
     private final Semaphore pendingRequests = new Semaphore(MAX_PENDING_REQUESTS);
     private int nextPoller;
 
-    public RdmaService(Fabric fabric, RdmaOptions options) throws IOException {
+    public RdmaService(Fabric fabric, RdmaOptions options, RefusalLog refusals) throws IOException {
+        this.refusals = refusals;
         this.fabric = fabric;
         this.options = options;
         for (int i = 0; i < options.pollers(); i++) {
@@ -95,8 +98,8 @@ public final class RdmaService implements AutoCloseable {
         if (refusal == null) {
             protocol.accept(endpoint, privateData);
         } else {
-            LOG.warn("Refused an RDMA connection from {}: {}", Addresses.format(endpoint.peerAddress()), refusal);
-            endpoint.reject(protocol.busy(privateData));
+            refusals.refused(Addresses.format(endpoint.peerAddress()), refusal);
+            endpoint.reject(protocol.busy());
             endpoint.close();
         }
     }

@@ -5,7 +5,7 @@ import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeIo.Op;
 
-/** READ, WRITE and SYNCHRONIZE CACHE. */
+/** READ, WRITE, ORWRITE and SYNCHRONIZE CACHE. */
 final class BlockCommands {
     private static final int SHORT_FORM_ZERO_BLOCKS = 256;
 
@@ -17,9 +17,17 @@ final class BlockCommands {
     }
 
     static void write(ScsiTask task) throws CheckCondition {
+        change(task, Op.WRITE);
+    }
+
+    static void orWrite(ScsiTask task) throws CheckCondition {
+        change(task, Op.OR);
+    }
+
+    private static void change(ScsiTask task, Op op) throws CheckCondition {
         int length = wholeBlocksOut(task, checkedTransferBytes(task));
         boolean fua = !task.cdb.form().isShort() && task.cdb.isSet(Cdb.FUA);
-        task.submit(Op.WRITE, offset(task), length, fua, Step.DONE);
+        task.submit(op, offset(task), length, fua, Step.DONE);
     }
 
     static void synchronizeCache(ScsiTask task) throws CheckCondition {
@@ -39,6 +47,11 @@ final class BlockCommands {
     static int wholeBlocksOut(ScsiTask task, int bytes) throws CheckCondition {
         int received = task.transfer(true, bytes);
         return received - received % task.blockSize();
+    }
+
+    /** For the commands in which a count of 0 means the rest of the volume. */
+    static long blocksOrRest(ScsiTask task) {
+        return task.cdb.count() == 0 ? task.path().unit().blocks() - task.cdb.lba() : task.cdb.count();
     }
 
     static long offset(ScsiTask task) {

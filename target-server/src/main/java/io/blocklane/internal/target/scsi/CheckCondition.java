@@ -2,11 +2,12 @@ package io.blocklane.internal.target.scsi;
 
 import io.blocklane.internal.proto.Field;
 import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.SenseData;
 
 /** Ends a command with CHECK CONDITION. Initiators provoke these routinely, so it carries no stack. */
-final class CheckCondition extends Exception {
+sealed class CheckCondition extends Exception permits ReservationConflict {
     private final SenseData sense;
 
     CheckCondition(SenseData sense) {
@@ -28,7 +29,11 @@ final class CheckCondition extends Exception {
         }
     }
 
-    SenseData sense() {
-        return sense;
+    static CheckCondition miscompare(int offsetInData) {
+        return new CheckCondition(Sense.MISCOMPARE_DURING_VERIFY.data().withInformation(offsetInData));
+    }
+
+    void applyTo(ScsiTask task) {
+        task.fail(ScsiStatus.CHECK_CONDITION, sense);
     }
 }

@@ -3,10 +3,13 @@ package io.blocklane.internal.target.scsi;
 import io.blocklane.internal.proto.Field;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.CdbForm;
+import io.blocklane.internal.proto.scsi.Copy;
 import io.blocklane.internal.proto.scsi.Inquiry;
 import io.blocklane.internal.proto.scsi.Mode;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Reports;
+import io.blocklane.internal.proto.scsi.Reserve;
+import io.blocklane.internal.proto.scsi.Verify;
 import io.blocklane.internal.proto.scsi.WriteSame;
 import io.blocklane.internal.target.scsi.ScsiCommand.Kind;
 import java.util.ArrayList;
@@ -21,6 +24,10 @@ import org.jspecify.annotations.Nullable;
 /** Every command that the target knows. Both dispatch and REPORT SUPPORTED OPERATION CODES read this table. */
 final class CommandTable {
     private static final int OPCODES = 256;
+    private static final List<Integer> VERIFY = List.of(Opcode.VERIFY_10, Opcode.VERIFY_12, Opcode.VERIFY_16);
+    private static final List<Integer> WRITE_AND_VERIFY =
+            List.of(Opcode.WRITE_AND_VERIFY_10, Opcode.WRITE_AND_VERIFY_12, Opcode.WRITE_AND_VERIFY_16);
+    private static final List<Integer> PRE_FETCH = List.of(Opcode.PRE_FETCH_10, Opcode.PRE_FETCH_16);
     private static final List<ScsiCommand> ALL = new ArrayList<>();
     private static final List<List<ScsiCommand>> BY_OPCODE;
     private static final BitSet WITH_SCRATCH = new BitSet();
@@ -38,12 +45,12 @@ final class CommandTable {
         add(Opcode.TEST_UNIT_READY, Kind.STATUS, UnitCommands::testUnitReady);
         add(
                 Opcode.START_STOP_UNIT,
-                Kind.READ,
+                Kind.FLUSH,
                 UnitCommands::startStopUnit,
                 Reports.StartStop.NO_FLUSH,
                 Reports.StartStop.START);
-        add(Opcode.READ_CAPACITY_10, Kind.STATUS, UnitCommands::readCapacity10);
-        action(Opcode.SERVICE_ACTION_IN_16, Opcode.READ_CAPACITY_16, Kind.STATUS, UnitCommands::readCapacity16);
+        add(Opcode.READ_CAPACITY_10, Kind.IDENTITY, UnitCommands::readCapacity10);
+        action(Opcode.SERVICE_ACTION_IN_16, Opcode.READ_CAPACITY_16, Kind.IDENTITY, UnitCommands::readCapacity16);
         action(
                 Opcode.MAINTENANCE_IN,
                 Opcode.REPORT_SUPPORTED_OPERATION_CODES,
@@ -76,6 +83,11 @@ final class CommandTable {
                 Mode.PAGE_CODE,
                 Mode.SUBPAGE_CODE);
 
+        sized(Opcode.MODE_SELECT_6, Kind.CONTROL, ModeCommands::modeSelect);
+        sized(Opcode.MODE_SELECT_10, Kind.CONTROL, ModeCommands::modeSelect);
+        sized(Opcode.READ_DEFECT_DATA_10, Kind.READ, UnitCommands::readDefectData, Reports.Defects.REQUEST_10);
+        sized(Opcode.READ_DEFECT_DATA_12, Kind.READ, UnitCommands::readDefectData, Reports.Defects.REQUEST_12);
+
         ranged(List.of(Opcode.READ_6), Kind.READ, BlockCommands::read);
         ranged(
                 List.of(Opcode.READ_10, Opcode.READ_12, Opcode.READ_16),
@@ -94,8 +106,22 @@ final class CommandTable {
                 Cdb.FUA);
         ranged(
                 List.of(Opcode.SYNCHRONIZE_CACHE_10, Opcode.SYNCHRONIZE_CACHE_16),
-                Kind.READ,
+                Kind.FLUSH,
                 BlockCommands::synchronizeCache);
+        ranged(List.of(Opcode.ORWRITE_16), Kind.WRITE, BlockCommands::orWrite, Cdb.PROTECT, Cdb.DPO, Cdb.FUA);
+
+        ranged(VERIFY, Kind.READ, VerifyCommands::verify, Cdb.PROTECT, Cdb.DPO, Verify.BYTE_CHECK);
+        ranged(WRITE_AND_VERIFY, Kind.WRITE, VerifyCommands::writeAndVerify, Cdb.PROTECT, Cdb.DPO, Verify.BYTE_CHECK);
+        ranged(PRE_FETCH, Kind.READ, VerifyCommands::prefetch);
+        add(
+                Opcode.COMPARE_AND_WRITE,
+                Kind.WRITE,
+                VerifyCommands::compareAndWrite,
+                Cdb.PROTECT,
+                Cdb.DPO,
+                Cdb.FUA,
+                CdbForm.of(Opcode.COMPARE_AND_WRITE).lba(),
+                Verify.COMPARED_BLOCKS);
 
         sized(Opcode.UNMAP, Kind.WRITE, ProvisioningCommands::unmap);
         ranged(
@@ -112,7 +138,52 @@ final class CommandTable {
                 WriteSame.UNMAP,
                 WriteSame.NO_DATA_OUT);
 
-        IntStream.of(Opcode.WRITE_SAME_10, Opcode.WRITE_SAME_16).forEach(WITH_SCRATCH::set);
+        action(
+                Opcode.SERVICE_ACTION_IN_16,
+                Opcode.GET_LBA_STATUS,
+                Kind.READ,
+                ProvisioningCommands::getLbaStatus,
+                CdbForm.of(Opcode.SERVICE_ACTION_IN_16).lba());
+
+        // The copy checks the rights to its source and its destination, neither of which need be the LUN addressed.
+        action(Opcode.EXTENDED_COPY, Copy.EXTENDED_COPY_LID1, Kind.FLUSH, CopyCommands::extendedCopy);
+        action(
+                Opcode.RECEIVE_COPY_RESULTS,
+                Copy.RECEIVE_STATUS,
+                Kind.FLUSH,
+                CopyCommands::receiveStatus,
+                Copy.REQUESTED_LIST);
+        action(
+                Opcode.RECEIVE_COPY_RESULTS,
+                Copy.RECEIVE_OPERATING_PARAMETERS,
+                Kind.READ,
+                CopyCommands::receiveOperatingParameters);
+
+        // These have rules of their own about conflicts.
+        add(Opcode.RESERVE_6, Kind.IDENTITY, ReservationCommands::reserve);
+        add(Opcode.RESERVE_10, Kind.IDENTITY, ReservationCommands::reserve);
+        add(Opcode.RELEASE_6, Kind.IDENTITY, ReservationCommands::release);
+        add(Opcode.RELEASE_10, Kind.IDENTITY, ReservationCommands::release);
+        IntStream.rangeClosed(Reserve.In.READ_KEYS, Reserve.In.READ_FULL_STATUS)
+                .forEach(action ->
+                        action(Opcode.PERSISTENT_RESERVE_IN, action, Kind.IDENTITY, ReservationCommands::persistentIn));
+        IntStream.rangeClosed(Reserve.Out.REGISTER, Reserve.Out.REGISTER_AND_MOVE)
+                .forEach(action -> action(
+                        Opcode.PERSISTENT_RESERVE_OUT,
+                        action,
+                        Kind.IDENTITY,
+                        ReservationCommands::persistentOut,
+                        Reserve.Out.SCOPE,
+                        Reserve.Out.TYPE,
+                        Reserve.Out.LIST_LENGTH));
+
+        Stream.of(
+                        VERIFY,
+                        WRITE_AND_VERIFY,
+                        PRE_FETCH,
+                        List.of(Opcode.WRITE_SAME_10, Opcode.WRITE_SAME_16, Opcode.EXTENDED_COPY))
+                .flatMap(List::stream)
+                .forEach(WITH_SCRATCH::set);
 
         ALL.sort(Comparator.comparingInt(ScsiCommand::opcode).thenComparingInt(ScsiCommand::serviceAction));
         BY_OPCODE = IntStream.range(0, OPCODES)

@@ -26,9 +26,7 @@ final class Dispatcher {
                         ? new CheckCondition(Sense.INVALID_COMMAND_OPERATION_CODE)
                         : CheckCondition.invalid(Cdb.SERVICE_ACTION);
             }
-            if (command.kind() == Kind.WRITE && path.isReadOnly()) {
-                throw new CheckCondition(Sense.WRITE_PROTECTED);
-            }
+            path.unit().admit(task.nexus().id(), command.kind(), path.isReadOnly());
         }
         CheckCondition.requireZero(cdb, cdb.form().naca());
         command.handler().run(task);

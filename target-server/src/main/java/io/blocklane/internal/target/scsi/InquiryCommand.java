@@ -56,6 +56,7 @@ final class InquiryCommand {
         Standard.HIERARCHICAL_LUNS.put(data, true);
         Standard.RESPONSE_FORMAT.put(data, Standard.CURRENT_RESPONSE_FORMAT);
         Standard.ADDITIONAL_LENGTH.putLengthOfRest(data);
+        Standard.THIRD_PARTY_COPY.put(data, true);
         Standard.MULTIPLE_PORTS.put(data, true);
         Standard.COMMAND_QUEUEING.put(data, true);
         return data.put(Standard.VENDOR, VENDOR.getBytes(US_ASCII))
@@ -125,6 +126,7 @@ final class InquiryCommand {
     private static ByteBuffer blockLimits(ScsiTask task) {
         int blockSize = task.blockSize();
         ByteBuffer page = ByteBuffer.allocate(BlockLimits.SIZE);
+        BlockLimits.MAX_COMPARE_AND_WRITE.put(page, VerifyCommands.MAX_COMPARE_AND_WRITE_BLOCKS);
         BlockLimits.TRANSFER_GRANULARITY.put(page, Volume.PHYSICAL_BLOCK / blockSize);
         BlockLimits.MAX_TRANSFER.put(page, Volume.MAX_TRANSFER / blockSize);
         BlockLimits.OPTIMAL_TRANSFER.put(page, Volume.MAX_TRANSFER / blockSize);

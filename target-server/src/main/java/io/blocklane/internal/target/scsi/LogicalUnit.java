@@ -1,18 +1,28 @@
 package io.blocklane.internal.target.scsi;
 
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.target.scsi.ScsiCommand.Kind;
 import io.blocklane.internal.target.volume.Volume;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /** A volume as a SCSI disk. There is one for each volume, whatever the paths to it. */
 final class LogicalUnit {
     private final Volume volume;
     private final String wwid;
     private final Set<LunPath> paths = ConcurrentHashMap.newKeySet();
+    /** By RESERVE, which lasts as long as its nexus. */
+    private final AtomicReference<@Nullable NexusId> reservedBy = new AtomicReference<>();
 
-    LogicalUnit(Volume volume, String wwid) {
+    private volatile Reservations reservations;
+    private volatile boolean writeProtected;
+
+    LogicalUnit(Volume volume, String wwid, Reservations reservations) {
         this.volume = volume;
         this.wwid = wwid;
+        this.reservations = reservations;
     }
 
     Volume volume() {
@@ -29,5 +39,69 @@ final class LogicalUnit {
 
     Set<LunPath> paths() {
         return paths;
+    }
+
+    Reservations reservations() {
+        return reservations;
+    }
+
+    void publish(ReservationChange.Outcome outcome) {
+        reservations = outcome.state();
+        for (LunPath path : paths) {
+            Sense attention = outcome.attentions().get(path.nexus().id());
+            if (attention != null) {
+                path.raise(attention);
+            }
+        }
+    }
+
+    /** Refuses a command that a reservation of either kind, or write protection, stands in the way of. */
+    void admit(NexusId nexus, Kind kind, boolean readOnlyPath) throws CheckCondition {
+        NexusId holder = reservedBy.get();
+        boolean conflicts =
+                switch (kind) {
+                    case DISCOVERY, IDENTITY -> false;
+                    case STATUS -> holder != null && !holder.equals(nexus);
+                    case READ, FLUSH, CONTROL, WRITE ->
+                        holder == null ? !reservations.allows(nexus, kind != Kind.READ) : !holder.equals(nexus);
+                };
+        if (conflicts) {
+            throw new ReservationConflict();
+        }
+        if ((readOnlyPath && (kind == Kind.WRITE || kind == Kind.CONTROL)) || (writeProtected && kind == Kind.WRITE)) {
+            throw new CheckCondition(readOnlyPath ? Sense.WRITE_PROTECTED : Sense.SOFTWARE_WRITE_PROTECTED);
+        }
+    }
+
+    boolean isReserved() {
+        return reservedBy.get() != null;
+    }
+
+    boolean reserve(NexusId nexus) {
+        return nexus.equals(reservedBy.updateAndGet(holder -> holder == null ? nexus : holder));
+    }
+
+    void release(NexusId nexus) {
+        reservedBy.updateAndGet(holder -> nexus.equals(holder) ? null : holder);
+    }
+
+    boolean isWriteProtected() {
+        return writeProtected;
+    }
+
+    void setWriteProtected(boolean value, Nexus by) {
+        if (writeProtected != value) {
+            writeProtected = value;
+            paths.stream()
+                    .filter(path -> path.nexus() != by)
+                    .forEach(path -> path.raise(Sense.MODE_PARAMETERS_CHANGED));
+        }
+    }
+
+    /** Persistent reservations outlast this. */
+    void reset(Sense announcement) {
+        reservedBy.set(null);
+        writeProtected = false;
+        paths.forEach(path -> path.raise(announcement));
     }
 }

@@ -2,7 +2,9 @@ package io.blocklane.internal.target.scsi;
 
 import io.blocklane.internal.proto.scsi.Sense;
 import java.util.LinkedHashSet;
+import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** One nexus's way to one logical unit, with the unit attentions that it has yet to hear. */
@@ -11,6 +13,7 @@ final class LunPath {
     private final int lun;
     private final LogicalUnit unit;
     private final Set<Sense> attentions = new LinkedHashSet<>();
+    private final Map<Integer, CopyCommands.Progress> copies = new ConcurrentHashMap<>();
     private volatile boolean hasAttention;
     private volatile boolean readOnly;
 
@@ -31,6 +34,11 @@ final class LunPath {
 
     LogicalUnit unit() {
         return unit;
+    }
+
+    /** By list identifier, of which there are 256. */
+    Map<Integer, CopyCommands.Progress> copies() {
+        return copies;
     }
 
     boolean isReadOnly() {

@@ -15,22 +15,32 @@ import org.jspecify.annotations.Nullable;
 
 /** An initiator port logged in to a target port, over one connection or several. {@link ScsiCore}'s lock guards changes. */
 public final class Nexus {
-    /** Stays the same when the initiator logs in again. */
-    record Id(String initiatorPort, String target, TargetPort port) {}
-
-    private final Id id;
+    private final ScsiCore core;
+    private final NexusId id;
     private final Initiator initiator;
     private final CompletableFuture<?> predecessorsGone;
     private final List<TaskSet> connections = new CopyOnWriteArrayList<>();
     private volatile @Nullable LunPath[] luns = new LunPath[0];
 
-    Nexus(Id id, Initiator initiator, CompletableFuture<?> predecessorsGone) {
+    private volatile boolean ended;
+
+    Nexus(ScsiCore core, NexusId id, Initiator initiator, CompletableFuture<?> predecessorsGone) {
+        this.core = core;
         this.id = id;
         this.initiator = initiator;
         this.predecessorsGone = predecessorsGone;
     }
 
-    Id id() {
+    ScsiCore core() {
+        return core;
+    }
+
+    /** Replaced or revoked, though its connections may still be draining. */
+    boolean isEnded() {
+        return ended;
+    }
+
+    NexusId id() {
         return id;
     }
 
@@ -72,16 +82,26 @@ public final class Nexus {
             next[mapping.lun()] = path;
         }
         luns = next;
-        before.stream()
-                .filter(path -> next[path.lun()] != path)
-                .forEach(path -> path.unit().paths().remove(path));
+        before.stream().filter(path -> next[path.lun()] != path).forEach(this::unmap);
         if (!before.isEmpty() && !before.equals(paths())) {
             paths().forEach(path -> path.raise(Sense.REPORTED_LUNS_DATA_HAS_CHANGED));
         }
     }
 
+    private void unmap(LunPath path) {
+        path.unit().paths().remove(path);
+        // Once ended, the same id may stand for a successor, whose RESERVE is its own.
+        if (!ended) {
+            path.unit().release(id);
+        }
+    }
+
     /** Completes once none of the nexus's commands can land any more. */
-    CompletableFuture<?> disconnect(String reason) {
+    CompletableFuture<?> end(String reason) {
+        if (!ended) {
+            paths().forEach(path -> path.unit().release(id));
+            ended = true;
+        }
         List<TaskSet> ending = List.copyOf(connections);
         ending.forEach(connection -> connection.owner().disconnect(reason));
         return CompletableFuture.allOf(

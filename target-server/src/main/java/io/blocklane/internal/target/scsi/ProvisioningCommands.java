@@ -1,22 +1,26 @@
 package io.blocklane.internal.target.scsi;
 
 import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.LbaStatus;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.Unmap;
 import io.blocklane.internal.proto.scsi.WriteSame;
 import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeIo.Op;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Queue;
 
-/** UNMAP and WRITE SAME. */
+/** UNMAP, WRITE SAME and GET LBA STATUS. */
 final class ProvisioningCommands {
     static final int MAX_UNMAP_DESCRIPTORS = 256;
     static final int MAX_UNMAP_BYTES = Volume.MAX_DISCARD;
     /** A pattern other than zeros really is written, and has to be done well within an initiator's timeout. */
     static final int MAX_WRITE_SAME_BYTES = 256 << 20;
+
+    private static final int MAX_STATUS_DESCRIPTORS = 32;
 
     private record Range(long offset, int length) {}
 
@@ -62,17 +66,13 @@ final class ProvisioningCommands {
         CheckCondition.requireZero(cdb, WriteSame.ANCHOR);
         CheckCondition.requireZero(cdb, WriteSame.OBSOLETE_BLOCK_DATA);
         BlockCommands.checkRange(task, cdb.lba(), Math.max(1, cdb.count()));
-        // A count of 0 means the rest of the volume.
-        long bytes = (cdb.count() == 0 ? task.path().unit().blocks() - cdb.lba() : cdb.count()) * task.blockSize();
+        long bytes = BlockCommands.blocksOrRest(task) * task.blockSize();
         if (bytes > MAX_WRITE_SAME_BYTES) {
             throw CheckCondition.invalid(cdb.form().count());
         }
         int patternBytes =
                 cdb.opcode() == Opcode.WRITE_SAME_16 && cdb.isSet(WriteSame.NO_DATA_OUT) ? 0 : task.blockSize();
-        task.transfer(true, patternBytes);
-        if (task.residual() != 0) {
-            throw new CheckCondition(Sense.INVALID_FIELD_IN_CDB);
-        }
+        task.transferExactly(patternBytes);
         // Zeros take no space either way. Any other pattern has to read back, so UNMAP cannot apply to it.
         if (task.data.isZero(0, patternBytes)) {
             task.submit(Op.DISCARD, BlockCommands.offset(task), (int) bytes, false, Step.DONE);
@@ -89,5 +89,34 @@ final class ProvisioningCommands {
             int length = (int) Math.min(end - offset, ScsiTask.SCRATCH_BYTES);
             task.submitScratch(task.volume(), Op.WRITE, offset, length, next -> fill(next, offset + length, end));
         }
+    }
+
+    static void getLbaStatus(ScsiTask task) throws CheckCondition {
+        BlockCommands.checkRange(task, task.cdb.lba(), 1);
+        long wanted = (task.cdb.count() - LbaStatus.HEADER_SIZE) / LbaStatus.DESCRIPTOR_SIZE;
+        int descriptors = (int) Math.max(1, Math.min(wanted, MAX_STATUS_DESCRIPTORS));
+        long offset = BlockCommands.offset(task);
+        describeFrom(
+                task,
+                offset,
+                Math.min(task.volume().spec().size(), offset + Volume.MAX_DISCARD),
+                ByteBuffer.allocate(LbaStatus.HEADER_SIZE + descriptors * LbaStatus.DESCRIPTOR_SIZE)
+                        .position(LbaStatus.HEADER_SIZE));
+    }
+
+    private static void describeFrom(ScsiTask task, long offset, long end, ByteBuffer reply) throws CheckCondition {
+        if (offset == end || !reply.hasRemaining()) {
+            LbaStatus.DATA_LENGTH.putLengthOfRest(reply.flip());
+            task.reply(reply, task.cdb.count());
+            return;
+        }
+        task.submit(Op.FIND_EXTENT, offset, (int) (end - offset), false, found -> {
+            VolumeIo.Extent extent = found.foundExtent();
+            ByteBuffer descriptor = ByteBuffer.allocate(LbaStatus.DESCRIPTOR_SIZE);
+            LbaStatus.LBA.put(descriptor, offset / found.blockSize());
+            LbaStatus.BLOCKS.put(descriptor, extent.length() / found.blockSize());
+            LbaStatus.DEALLOCATED.put(descriptor, extent.hole());
+            describeFrom(found, offset + extent.length(), end, reply.put(descriptor));
+        });
     }
 }

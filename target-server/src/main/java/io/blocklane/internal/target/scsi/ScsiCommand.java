@@ -11,13 +11,21 @@ import java.util.List;
 record ScsiCommand(int opcode, int serviceAction, Kind kind, Step handler, List<Field> fields) {
     static final int NO_SERVICE_ACTION = -1;
 
-    /** What stands between a command and its execution. */
+    /** What stands between a command and its execution. Each kind has more in its way than the one before. */
     enum Kind {
-        /** Answered whatever is pending, even for a LUN that does not exist. */
+        /** Nothing: it is answered even for a LUN that does not exist. */
         DISCOVERY,
-        /** Needs the logical unit, but not its medium. */
+        /** A unit attention. */
+        IDENTITY,
+        /** Another nexus's RESERVE. */
         STATUS,
+        /** A persistent reservation for exclusive access. */
         READ,
+        /** Any persistent reservation. */
+        FLUSH,
+        /** A read-only export. */
+        CONTROL,
+        /** Software write protection. */
         WRITE
     }
 

@@ -5,30 +5,47 @@ import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogState;
 import io.blocklane.internal.target.catalog.Initiator;
 import io.blocklane.internal.target.catalog.VolumeEntry;
+import io.blocklane.internal.target.volume.Records;
+import java.io.IOException;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
 /** Logs initiators in, and keeps every live nexus in step with the catalog. */
-public final class ScsiCore {
-    private final Catalog catalog;
-    private final Map<Nexus.Id, Nexus> current = new HashMap<>();
-    /** Replaced ones too, until their commands have drained. */
-    private final Set<Nexus> live = new HashSet<>();
+public final class ScsiCore implements AutoCloseable {
+    /** A logical unit as one initiator port may use it, through whichever target has it. */
+    record Reach(LogicalUnit unit, NexusId nexus, boolean readOnly) {
+        void admit(ScsiCommand.Kind kind) throws CheckCondition {
+            unit.admit(nexus, kind, readOnly);
+        }
+    }
 
+    private final Catalog catalog;
+    private final ReservationStore reservations;
+    private final RefusalLog refusals = new RefusalLog();
+    private final Map<NexusId, Nexus> nexuses = new HashMap<>();
     private final Map<Long, LogicalUnit> units = new HashMap<>();
 
-    public ScsiCore(Catalog catalog) {
+    public ScsiCore(Catalog catalog, Records records) throws IOException {
         this.catalog = catalog;
+        reservations = new ReservationStore(records);
+        reservations.prune(catalog::state);
         catalog.onChange(this::applyCatalog);
     }
 
     public CatalogState catalog() {
         return catalog.state();
+    }
+
+    public RefusalLog refusals() {
+        return refusals;
+    }
+
+    ReservationStore reservations() {
+        return reservations;
     }
 
     /** Lets a transport refuse before it spends memory on a connection. {@link #login} checks again. */
@@ -50,19 +67,24 @@ public final class ScsiCore {
             Initiator initiator, String target, TargetPort port, TaskSet connection, boolean replace)
             throws LoginRefusedException {
         List<Access.Mapping> luns = authorize(initiator, target);
-        Nexus.Id id = new Nexus.Id(initiator.portName(), target, port);
-        Nexus existing = current.get(id);
+        NexusId id = new NexusId(initiator.portName(), target, port);
+        Nexus existing = nexuses.get(id);
+        // A name is no proof: without this, whoever may use the target could take over another host's session.
+        if (existing != null && !existing.isEnded() && !sameHost(existing.initiator(), initiator)) {
+            throw new LoginRefusedException(
+                    "its port name is in use by " + existing.initiator().describe() + ", which is another host");
+        }
         Nexus nexus = existing;
-        if (nexus == null || replace) {
+        if (nexus == null || replace || nexus.isEnded()) {
             nexus = new Nexus(
+                    this,
                     id,
                     initiator,
                     existing == null
                             ? CompletableFuture.completedFuture(true)
-                            : existing.disconnect("the initiator logged in again"));
+                            : existing.end("the initiator logged in again"));
             nexus.map(luns, this::unit);
-            current.put(id, nexus);
-            live.add(nexus);
+            nexuses.put(id, nexus);
         }
         nexus.connections().add(connection);
         connection.join(nexus);
@@ -71,32 +93,78 @@ public final class ScsiCore {
         return existing != null;
     }
 
+    private boolean sameHost(Initiator one, Initiator other) {
+        return Access.hostOf(catalog.state(), one).equals(Access.hostOf(catalog.state(), other));
+    }
+
     private synchronized void leave(TaskSet connection) {
         Nexus nexus = connection.nexus();
         nexus.connections().remove(connection);
         if (nexus.connections().isEmpty()) {
             nexus.map(List.of(), this::unit);
-            current.remove(nexus.id(), nexus);
-            live.remove(nexus);
+            nexuses.remove(nexus.id(), nexus);
         }
     }
 
     private LogicalUnit unit(VolumeEntry entry) {
-        return units.computeIfAbsent(entry.spec().id(), id -> new LogicalUnit(catalog.volume(entry), entry.wwid()));
+        return units.computeIfAbsent(
+                entry.spec().id(),
+                id -> new LogicalUnit(catalog.volume(entry), entry.wwid(), reservations.of(entry.wwid())));
+    }
+
+    /** Under the lock that ends nexuses, so that one on its way out leaves no RESERVE behind. */
+    synchronized boolean reserve(LunPath path) {
+        return !path.nexus().isEnded()
+                && path.nexus().path(path.lun()) == path
+                && path.unit().reserve(path.nexus().id());
+    }
+
+    synchronized Optional<Reach> reach(Nexus from, String wwid) {
+        return Access.visibleTo(catalog.state(), from.initiator()).entrySet().stream()
+                .flatMap(target -> target.getValue().stream()
+                        .filter(mapping -> mapping.volume().wwid().equals(wwid))
+                        .map(mapping -> new Reach(
+                                unit(mapping.volume()),
+                                new NexusId(
+                                        from.id().initiatorPort(),
+                                        target.getKey(),
+                                        from.id().port()),
+                                mapping.readOnly())))
+                .findAny();
+    }
+
+    /** Ends every session at the nexus's target port, as a cold reset does. */
+    public synchronized void endSessionsBeside(Nexus requester, String reason) {
+        List.copyOf(nexuses.values()).stream()
+                .filter(nexus -> nexus != requester
+                        && nexus.id().target().equals(requester.id().target())
+                        && nexus.id().port() == requester.id().port())
+                .forEach(nexus -> {
+                    var unused = nexus.end(reason);
+                });
     }
 
     private synchronized void applyCatalog() {
-        for (Nexus nexus : List.copyOf(live)) {
+        for (Nexus nexus : List.copyOf(nexuses.values())) {
             try {
-                nexus.map(authorize(nexus.initiator(), nexus.id().target()), this::unit);
+                if (!nexus.isEnded()) {
+                    nexus.map(authorize(nexus.initiator(), nexus.id().target()), this::unit);
+                }
             } catch (LoginRefusedException e) {
+                var unused = nexus.end("its access was revoked");
                 nexus.map(List.of(), this::unit);
-                var unused = nexus.disconnect("its access was revoked");
             }
         }
         units.keySet()
                 .retainAll(catalog.state().volumes().values().stream()
                         .map(entry -> entry.spec().id())
                         .collect(Collectors.toSet()));
+        reservations.prune(catalog::state);
+    }
+
+    /** After the transports, and before the store. */
+    @Override
+    public void close() {
+        reservations.close();
     }
 }

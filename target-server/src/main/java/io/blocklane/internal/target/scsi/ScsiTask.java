@@ -14,6 +14,7 @@ import io.blocklane.internal.target.volume.VolumeIo.Op;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,7 +38,7 @@ public abstract class ScsiTask {
         WITH_STATUS
     }
 
-    static final int SCRATCH_BYTES = 128 * 1024;
+    static final int SCRATCH_BYTES = Volume.MAX_TRANSFER;
 
     final TaskSet set;
     final Cdb cdb = new Cdb();
@@ -59,7 +60,10 @@ public abstract class ScsiTask {
 
     private final VolumeIo dataIo;
     private final VolumeIo scratchIo;
-    private VolumeIo io;
+    /** What the task is waiting for, unless that is a future. */
+    private @Nullable VolumeIo io;
+
+    private @Nullable Runnable onEnd;
     private Step next = Step.DONE;
     private boolean waitingForIo;
     private boolean dataOut;
@@ -76,7 +80,7 @@ public abstract class ScsiTask {
         scratch = new Window(memory);
         dataIo = new VolumeIo(data, () -> set.ioCompleted(this));
         scratchIo = new VolumeIo(scratch, () -> set.ioCompleted(this));
-        io = dataIo;
+
         set.adopt(this);
     }
 
@@ -194,6 +198,14 @@ public abstract class ScsiTask {
         return (int) Math.min(bytes, transferLength());
     }
 
+    /** For data-out that makes no sense at any other length. */
+    void transferExactly(int bytes) throws CheckCondition {
+        transfer(true, bytes);
+        if (residual() != 0) {
+            throw new CheckCondition(Sense.INVALID_FIELD_IN_CDB);
+        }
+    }
+
     /** Cuts the reply to the allocation length. Its own length fields still give the full size. */
     void reply(ByteBuffer reply, long allocationLength) throws CheckCondition {
         data.put(0, reply, 0, transfer(false, Math.min(reply.limit(), allocationLength)));
@@ -227,6 +239,38 @@ public abstract class ScsiTask {
         request.volume().submit(request);
     }
 
+    /** Ends the command when {@code work} does, which may fail with a {@link CheckCondition}. */
+    void await(CompletableFuture<?> work) {
+        io = null;
+        waitingForIo = true;
+        var unused = work.whenComplete((done, failure) -> {
+            next = task -> {
+                if (failure != null) {
+                    throw failure.getCause() instanceof CheckCondition refusal
+                            ? refusal
+                            : new CheckCondition(Sense.INTERNAL_TARGET_FAILURE);
+                }
+            };
+            set.ioCompleted(this);
+        });
+    }
+
+    /** Sets what runs when the command's execution ends, by an abort too. */
+    void onEnd(@Nullable Runnable action) {
+        onEnd = action;
+    }
+
+    void executionEnded() {
+        if (onEnd != null) {
+            onEnd.run();
+            onEnd = null;
+        }
+    }
+
+    VolumeIo.Extent foundExtent() {
+        return dataIo.extent();
+    }
+
     void fail(int failure, @Nullable SenseData reason) {
         status = failure;
         sense = reason;
@@ -239,15 +283,16 @@ public abstract class ScsiTask {
         try {
             step.run(this);
         } catch (CheckCondition e) {
-            fail(ScsiStatus.CHECK_CONDITION, e.sense());
+            e.applyTo(this);
         }
         return !waitingForIo;
     }
 
     static void resume(ScsiTask task) throws CheckCondition {
-        switch (task.io.status()) {
+        switch (task.io == null ? VolumeIo.Status.OK : task.io.status()) {
             case OK -> task.next.run(task);
             case DAMAGED -> throw new CheckCondition(Sense.UNRECOVERED_READ_ERROR);
+            case MISCOMPARE -> throw CheckCondition.miscompare(task.dataIo.difference());
             case NO_SPACE -> throw new CheckCondition(Sense.SPACE_ALLOCATION_FAILED);
             case UNAVAILABLE -> throw new CheckCondition(Sense.NOT_READY_MANUAL_INTERVENTION_REQUIRED);
         }

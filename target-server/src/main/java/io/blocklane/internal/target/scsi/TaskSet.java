@@ -61,7 +61,7 @@ public final class TaskSet {
         nexus = joined;
         joined.predecessorsGone()
                 .thenRun(() -> owner.execute(() -> {
-                    open = true;
+                    open = !shutDown;
                     admit();
                 }));
     }
@@ -121,6 +121,9 @@ public final class TaskSet {
     }
 
     void execute(ScsiTask task) {
+        if (shutDown) {
+            return;
+        }
         task.state = State.EXECUTING;
         executing++;
         step(task, Dispatcher::dispatch);
@@ -147,6 +150,7 @@ public final class TaskSet {
             return;
         }
         executing--;
+        task.executionEnded();
         if (shutDown) {
             settle(task);
             checkDrained();
@@ -180,6 +184,9 @@ public final class TaskSet {
     }
 
     void release(ScsiTask task, boolean answered) {
+        if (shutDown) {
+            return;
+        }
         if (task.state != State.WAITING) {
             pool.free(task.poolOffset, task.poolBytes);
             admitted--;

@@ -2,6 +2,7 @@ package io.blocklane.internal.target.scsi;
 
 import io.blocklane.internal.proto.scsi.Capacity;
 import io.blocklane.internal.proto.scsi.Lun;
+import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Reports;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.volume.Volume;
@@ -54,6 +55,14 @@ final class UnitCommands {
                 reply, Integer.numberOfTrailingZeros(Volume.PHYSICAL_BLOCK / task.blockSize()));
         Capacity.Sixteen.THIN.put(reply, true);
         Capacity.Sixteen.READS_ZEROS.put(reply, true);
+        task.reply(reply, task.cdb.count());
+    }
+
+    /** The lists are empty: a damaged block is an error, and is never remapped. */
+    static void readDefectData(ScsiTask task) throws CheckCondition {
+        boolean ten = task.cdb.opcode() == Opcode.READ_DEFECT_DATA_10;
+        ByteBuffer reply = ByteBuffer.allocate(ten ? Reports.Defects.HEADER_SIZE_10 : Reports.Defects.HEADER_SIZE_12);
+        Reports.Defects.GRANTED.put(reply, task.cdb.get(ten ? Reports.Defects.REQUEST_10 : Reports.Defects.REQUEST_12));
         task.reply(reply, task.cdb.count());
     }
 

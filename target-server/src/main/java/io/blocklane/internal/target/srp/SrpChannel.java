@@ -11,9 +11,13 @@ import io.blocklane.internal.verbs.QueuePair;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One SRP channel: its credits, and the sorting of what arrives into tasks. */
 final class SrpChannel extends RdmaConnection {
+    private static final Logger LOG = LoggerFactory.getLogger(SrpChannel.class);
+
     static final int CREDITS = 128;
     static final int MAX_RESPONSE_LENGTH = 128;
 
@@ -24,6 +28,7 @@ final class SrpChannel extends RdmaConnection {
 
     final int immediateOffset;
 
+    private final String name;
     private final SrpIu iu;
     private final Deque<SrpTask> freeTasks = new ArrayDeque<>();
     /** Requests that arrived before the device confirmed the responses whose credits they spend. */
@@ -39,7 +44,8 @@ final class SrpChannel extends RdmaConnection {
 
     SrpChannel(RdmaService service, Endpoint endpoint, String name, int iuLength, int immediateOffset)
             throws IOException {
-        super(service, endpoint, layout(iuLength), name);
+        super(service, endpoint, layout(iuLength));
+        this.name = name;
         this.immediateOffset = immediateOffset;
         iu = new SrpIu(memory());
         for (int i = 0; i < CREDITS; i++) {
@@ -48,7 +54,7 @@ final class SrpChannel extends RdmaConnection {
     }
 
     static Layout layout(int iuLength) {
-        return new Layout(RECEIVES, iuLength, (CREDITS + 1) * MAX_RESPONSE_LENGTH, CREDITS);
+        return new Layout(RECEIVES, iuLength, (CREDITS + 1) * MAX_RESPONSE_LENGTH, 0, CREDITS);
     }
 
     @Override
@@ -95,6 +101,12 @@ final class SrpChannel extends RdmaConnection {
             creditRequestPending = true;
             offer(creditRequest);
         }
+    }
+
+    @Override
+    protected void onClosed(String reason, boolean orderly) {
+        LOG.atLevel(orderly ? org.slf4j.event.Level.INFO : org.slf4j.event.Level.WARN)
+                .log("{} closed: {}", name, reason);
     }
 
     /** The request in that receive buffer is done with, and its credit can go back. */

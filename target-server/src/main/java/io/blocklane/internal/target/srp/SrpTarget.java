@@ -40,7 +40,7 @@ public final class SrpTarget implements RdmaService.Protocol {
     }
 
     @Override
-    public byte[] busy(byte[] privateData) {
+    public byte[] busy() {
         return new SrpLogin.Reject(0, Reason.NO_RESOURCES).encode();
     }
 
@@ -101,7 +101,7 @@ public final class SrpTarget implements RdmaService.Protocol {
                 others = request.additionalChannel() ? SrpLogin.Response.OTHERS_KEPT : SrpLogin.Response.OTHERS_CLOSED;
             }
         } catch (LoginRefusedException e) {
-            LOG.warn("Refused the login of {}: {}", initiator.describe(), e.getMessage());
+            core.refusals().refused(initiator.describe(), e.getMessage());
             channel.refuse(new SrpLogin.Reject(request.tag(), Reason.UNSPECIFIED).encode());
             return;
         }
@@ -111,8 +111,8 @@ public final class SrpTarget implements RdmaService.Protocol {
                 .encode());
     }
 
-    private static void reject(Endpoint endpoint, String who, SrpLogin.Reject reject, @Nullable String why) {
-        LOG.warn("Refused the login of {}: {}", who, why);
+    private void reject(Endpoint endpoint, String who, SrpLogin.Reject reject, @Nullable String why) {
+        core.refusals().refused(who, why);
         endpoint.reject(reject.encode());
         endpoint.close();
     }

@@ -93,7 +93,7 @@ final class BlockMap {
     }
 
     /** Leaves out pages that were never written, so that discarding an empty volume costs next to nothing. */
-    private Set<Long> writtenPages(StoredVolume volume, long firstBlock, long endBlock) throws IOException {
+    Set<Long> writtenPages(StoredVolume volume, long firstBlock, long endBlock) throws IOException {
         long first = MapPage.indexOf(firstBlock);
         long end = MapPage.indexOf(endBlock - 1) + 1;
         // The cache goes first: a page leaves it only once it is stored.

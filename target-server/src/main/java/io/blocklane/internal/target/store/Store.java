@@ -127,12 +127,22 @@ public final class Store implements Volumes, Records, Closeable {
     }
 
     void submit(VolumeIo io) {
-        if (io.op() != VolumeIo.Op.READ) {
-            writer.submit(io);
-            return;
+        switch (io.op()) {
+            case READ ->
+                diskReads.execute(() -> io.complete(
+                        readers.get().read((StoredVolume) io.volume(), io.offset(), io.length(), io.data())));
+            case FIND_EXTENT -> diskReads.execute(() -> io.complete(findExtent((StoredVolume) io.volume(), io)));
+            default -> writer.submit(io);
         }
-        diskReads.execute(
-                () -> io.complete(readers.get().read((StoredVolume) io.volume(), io.offset(), io.length(), io.data())));
+    }
+
+    private VolumeIo.Status findExtent(StoredVolume volume, VolumeIo io) {
+        try {
+            io.setExtent(ExtentFinder.find(state.map(), volume, io));
+            return VolumeIo.Status.OK;
+        } catch (IOException e) {
+            return readers.get().damaged(volume, e);
+        }
     }
 
     /** Stop whatever submits requests first. Those already submitted are served. */

@@ -11,6 +11,12 @@ public final class VolumeIo {
     public enum Op {
         READ,
         WRITE,
+        /** Writes the second half of the data, in one step with finding the first half there. Within one physical block. */
+        COMPARE_AND_WRITE,
+        /** Sets the bits that are set in the data, in one step. */
+        OR,
+        /** Finds the {@link #extent} at the offset, looking no further than the length. */
+        FIND_EXTENT,
         /** Afterwards the range reads as zeros. */
         DISCARD,
         /** Puts every acknowledged write on disk. */
@@ -22,9 +28,14 @@ public final class VolumeIo {
         /** Stored data or its map failed a checksum, or the disk could not read it. */
         DAMAGED,
         NO_SPACE,
+        /** See {@link #difference}. */
+        MISCOMPARE,
         /** The store has failed or is closing, or the volume was deleted. */
         UNAVAILABLE
     }
+
+    /** A run of bytes that all take up space, or are all a hole. */
+    public record Extent(int length, boolean hole) {}
 
     private final Window data;
     private final Runnable onComplete;
@@ -34,6 +45,8 @@ public final class VolumeIo {
     private int length;
     private boolean forceDurable;
     private Status status = Status.OK;
+    private @Nullable Extent extent;
+    private int difference;
 
     public VolumeIo(Window data, Runnable onComplete) {
         this.data = data;
@@ -44,7 +57,11 @@ public final class VolumeIo {
     public VolumeIo prepare(Volume volume, Op op, long offset, int length, boolean forceDurable) {
         Objects.checkFromIndexSize(offset, length, volume.spec().size());
         Objects.checkFromToIndex(
-                0, length, op == Op.DISCARD ? Volume.MAX_DISCARD : Math.min(Volume.MAX_TRANSFER, data.length()));
+                0,
+                length,
+                op == Op.DISCARD || op == Op.FIND_EXTENT
+                        ? Volume.MAX_DISCARD
+                        : Math.min(Volume.MAX_TRANSFER, data.length()));
         this.volume = volume;
         this.op = op;
         this.offset = offset;
@@ -81,6 +98,23 @@ public final class VolumeIo {
 
     public Status status() {
         return status;
+    }
+
+    public Extent extent() {
+        return requireNonNull(extent);
+    }
+
+    public void setExtent(Extent found) {
+        extent = found;
+    }
+
+    /** The offset in the data of the first byte that a comparison found different. */
+    public int difference() {
+        return difference;
+    }
+
+    public void setDifference(int offsetInData) {
+        difference = offsetInData;
     }
 
     public void complete(Status result) {

@@ -66,7 +66,8 @@ class ConfigFileTest {
 
         assertThat(Config.ALL).allMatch(sample::isSet);
         assertThat(Config.ALL)
-                .filteredOn(setting -> !Set.of(Config.DATA_DIR, Config.POLLERS).contains(setting))
+                .filteredOn(setting -> !Set.of(Config.DATA_DIR, Config.POLLERS, Config.TCP_THREADS)
+                        .contains(setting))
                 .allSatisfy(
                         setting -> assertThat((Object) sample.get(setting)).isEqualTo(Config.DEFAULTS.get(setting)));
     }

@@ -1,0 +1,104 @@
+package io.blocklane.internal.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import java.io.Console;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads CHAP credentials from a file, or asks for them. A secret is never an argument, and never in a message. */
+public final class ChapFile {
+    private static final int MAX_BYTES = 64 * 1024;
+    private static final Pattern LINE = Pattern.compile("([\\w.-]+)\\s*[=:]\\s*(.*)");
+
+    private enum Key {
+        USER("user|username"),
+        SECRET("secret|password"),
+        MUTUAL_USER("mutual-user|mutual-username|username-in"),
+        MUTUAL_SECRET("mutual-secret|mutual-password|password-in");
+
+        /** Lines copied from open-iscsi's iscsid.conf work too. */
+        private final String spellings;
+
+        Key(String spellings) {
+            this.spellings = "(node\\.session\\.auth\\.)?(" + spellings + ")";
+        }
+    }
+
+    private ChapFile() {}
+
+    public static ChapCredentials read(Path file) throws IOException {
+        String text;
+        // As a stream, so that /dev/stdin and process substitution work.
+        try (InputStream in = Files.newInputStream(file)) {
+            text = UTF_8.newDecoder()
+                    .decode(ByteBuffer.wrap(in.readNBytes(MAX_BYTES)))
+                    .toString();
+        } catch (IOException e) {
+            throw new IOException("cannot read the CHAP file " + file + ": it has to be readable UTF-8 text", e);
+        }
+        Map<Key, String> values = new EnumMap<>(Key.class);
+        List<String> lines =
+                text.replace("\uFEFF", "").lines().map(String::strip).toList();
+        for (int i = 0; i < lines.size(); i++) {
+            if (!lines.get(i).isEmpty() && !lines.get(i).startsWith("#")) {
+                parseLine(lines.get(i), values, file + ":" + (i + 1));
+            }
+        }
+        try {
+            return new ChapCredentials(
+                    values.getOrDefault(Key.USER, ""),
+                    values.getOrDefault(Key.SECRET, ""),
+                    values.get(Key.MUTUAL_USER),
+                    values.get(Key.MUTUAL_SECRET));
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException(file + ": " + e.getMessage(), e);
+        }
+    }
+
+    private static void parseLine(String text, Map<Key, String> values, String place) {
+        Matcher line = LINE.matcher(text);
+        String name = line.matches() ? line.group(1).toLowerCase(Locale.ROOT).replace('_', '-') : "";
+        Key key = Stream.of(Key.values())
+                .filter(known -> name.matches(known.spellings))
+                .findAny()
+                .orElseThrow(() -> new IllegalArgumentException(
+                        place + ": expected user=, secret=, mutual-user= or mutual-secret=, and a value"));
+        if (line.group(2).matches("\".*\"|'.*'")) {
+            throw new IllegalArgumentException(place + ": quotes would become part of the value, so leave them out");
+        }
+        if (values.put(key, line.group(2)) != null) {
+            throw new IllegalArgumentException(place + ": " + name + " is set twice");
+        }
+    }
+
+    @SuppressWarnings("SystemConsoleNull") // it is null without a terminal on Java 17
+    static ChapCredentials prompt(String user, @Nullable String mutualUser) {
+        Console console = System.console();
+        if (console == null) {
+            throw new IllegalArgumentException("there is no terminal to ask for the secret: use --chap-file");
+        }
+        return new ChapCredentials(
+                user,
+                ask(console, "CHAP secret: "),
+                mutualUser,
+                mutualUser == null ? null : ask(console, "Mutual CHAP secret: "));
+    }
+
+    private static String ask(Console console, String question) {
+        return new String(Objects.requireNonNullElse(console.readPassword("%s", question), new char[0]));
+    }
+}

@@ -1,0 +1,137 @@
+package io.blocklane.internal.cli;
+
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.admin.Api.HostView;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "host", description = "Say who the hosts are that volumes are exported to.")
+final class HostCommand {
+    private static final String PATH = "/hosts";
+
+    static final class Definition {
+        @Option(names = "--iqn", paramLabel = "IQN", description = "An iSCSI name of the host; repeatable.")
+        List<String> iqns = new ArrayList<>();
+
+        @Option(names = "--srp-port-id", paramLabel = "HEX", description = "An SRP initiator port id; repeatable.")
+        List<String> srpPortIds = new ArrayList<>();
+
+        @Option(
+                names = "--network",
+                paramLabel = "CIDR",
+                description = "Where it may connect from; repeatable (default: anywhere).")
+        List<String> networks = new ArrayList<>();
+
+        @Option(
+                names = "--chap-file",
+                paramLabel = "FILE",
+                description = "Require CHAP. Lines: user=, secret=, and for mutual CHAP mutual-user=, mutual-secret=.")
+        @Nullable
+        Path chapFile;
+
+        @Option(names = "--chap-user", paramLabel = "USER", description = "Require CHAP, and ask for the secret.")
+        @Nullable
+        String chapUser;
+
+        @Option(
+                names = "--mutual-chap-user",
+                paramLabel = "USER",
+                description = "With --chap-user: the target's name in mutual CHAP.")
+        @Nullable
+        String mutualChapUser;
+
+        Api.NewHost request(String name) throws IOException {
+            if ((chapFile != null && chapUser != null) || (chapUser == null && mutualChapUser != null)) {
+                throw new IllegalArgumentException(
+                        "give either --chap-file, or --chap-user and perhaps --mutual-chap-user");
+            }
+            ChapCredentials chap = chapFile != null
+                    ? ChapFile.read(chapFile)
+                    : chapUser != null ? ChapFile.prompt(chapUser, mutualChapUser) : null;
+            return new Api.NewHost(name, iqns, srpPortIds, networks, chap);
+        }
+    }
+
+    @Command(description = "Define a host.")
+    void create(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Parameters(paramLabel = "NAME") String name,
+            @Mixin Definition definition)
+            throws IOException {
+        HostView host = server.connect().post(PATH, definition.request(name), HostView.class);
+        output.print(host, describe(host));
+    }
+
+    @Command(
+            description =
+                    "Replace a host's whole definition, CHAP included, and keep its exports. Sessions that no longer qualify end at once.")
+    void update(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Parameters(paramLabel = "NAME") String name,
+            @Mixin Definition definition)
+            throws IOException {
+        HostView host =
+                server.connect().put(PATH + AdminClient.segment(name), definition.request(name), HostView.class);
+        output.print(host, describe(host));
+    }
+
+    @Command(description = "List the hosts.")
+    void list(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
+        output.printTable(
+                List.of(server.connect().get(PATH, HostView[].class)),
+                List.of("NAME", "INITIATORS", "NETWORKS", "CHAP", "VOLUMES"),
+                host -> List.of(
+                        host.name(),
+                        initiators(host),
+                        join(host.networks(), "any"),
+                        chap(host),
+                        join(host.volumes(), "none")));
+    }
+
+    @Command(description = "Show one host.")
+    void show(@Mixin ServerLocation server, @Mixin Output output, @Parameters(paramLabel = "NAME") String name)
+            throws IOException {
+        HostView host = server.connect().get(PATH + AdminClient.segment(name), HostView.class);
+        output.print(host, describe(host));
+    }
+
+    @Command(description = "Delete a host and the exports to it. It loses those volumes at once.")
+    void delete(@Mixin ServerLocation server, @Parameters(paramLabel = "NAME") String name) throws IOException {
+        server.connect().delete(PATH + AdminClient.segment(name));
+    }
+
+    private static String describe(HostView host) {
+        return Output.columns(List.of(
+                List.of("Host", host.name()),
+                List.of("Initiators", initiators(host)),
+                List.of("Networks", join(host.networks(), "any")),
+                List.of("CHAP", chap(host)),
+                List.of("Volumes", join(host.volumes(), "none"))));
+    }
+
+    private static String initiators(HostView host) {
+        return join(
+                Stream.concat(host.iqns().stream(), host.srpPortIds().stream()).toList(), "any");
+    }
+
+    private static String chap(HostView host) {
+        return host.chapUser() == null
+                ? "off"
+                : host.chapUser() + (host.mutualChapUser() == null ? "" : " (mutual: " + host.mutualChapUser() + ")");
+    }
+
+    private static String join(List<String> items, String otherwise) {
+        return items.isEmpty() ? otherwise : String.join(", ", items);
+    }
+}

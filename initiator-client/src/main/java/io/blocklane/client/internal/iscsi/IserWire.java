@@ -1,0 +1,110 @@
+package io.blocklane.client.internal.iscsi;
+
+import io.blocklane.client.internal.Command;
+import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.RdmaLink;
+import io.blocklane.internal.proto.iscsi.LoginPdu;
+import io.blocklane.internal.proto.iscsi.Pdu;
+import io.blocklane.internal.proto.iscsi.PduDecoder;
+import io.blocklane.internal.proto.iscsi.SessionParameters;
+import io.blocklane.internal.proto.iser.IserMessage;
+import io.blocklane.internal.verbs.Fabric;
+import io.blocklane.internal.verbs.MemoryRegion;
+import io.blocklane.internal.verbs.RdmaException;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+
+/** PDUs in SENDs. Data moves straight between the target and the caller's memory. */
+public final class IserWire implements Wire {
+    private static final int RECEIVES = IscsiInitiator.DEPTH + 16;
+    private static final int SENDS = 64;
+    private static final int CONTROL_RESERVE = 4;
+    private static final int MESSAGE_BYTES = IserMessage.DATA_OFFSET + LoginPdu.MAX_DATA + Integer.BYTES;
+
+    private final RdmaLink link;
+    private final IserMessage incoming;
+    private final IserMessage outgoing;
+    private final Pdu received = new Pdu();
+
+    public IserWire(Fabric fabric, InetSocketAddress address, Duration timeout) throws IOException {
+        link = new RdmaLink(fabric.resolve(address, timeout), RECEIVES, SENDS, MESSAGE_BYTES);
+        try {
+            link.connect(IserMessage.privateData(), timeout);
+        } catch (IOException e) {
+            link.close();
+            throw e;
+        }
+        incoming = new IserMessage(link.messages);
+        outgoing = new IserMessage(link.messages);
+    }
+
+    @Override
+    public boolean isRdma() {
+        return true;
+    }
+
+    @Override
+    public boolean hasRoom(int dataBytes) {
+        return link.queuePair.queued() - link.queuePair.completed() < SENDS - CONTROL_RESERVE;
+    }
+
+    @Override
+    public void send(Pdu header, ByteBuffer data) {
+        link.send(nextBuffer(), compose(header, data));
+    }
+
+    @Override
+    public void sendCommand(Pdu header, ByteBuffer immediateData, Command command) throws RdmaException {
+        int length = compose(header, immediateData);
+        if (command.direction != Direction.NONE) {
+            MemoryRegion region = link.expose(command);
+            outgoing.advertise(
+                    command.direction == Direction.OUT,
+                    region.remoteKey(),
+                    region.address() + command.start + header.dataLength());
+        }
+        link.send(nextBuffer(), length);
+    }
+
+    private int compose(Pdu header, ByteBuffer data) {
+        return outgoing.at(link.sendOffset(nextBuffer())).put(header.withDataLength(data.remaining()), data);
+    }
+
+    /** Sends complete in order, so their buffers go round in a ring. */
+    private int nextBuffer() {
+        return (int) (link.queuePair.queued() % SENDS);
+    }
+
+    @Override
+    public void use(SessionParameters parameters) {}
+
+    @Override
+    public int poll(PduDecoder.Handler handler) throws IOException {
+        return link.poll((index, length) -> {
+            incoming.at(link.receiveOffset(index)).deliver(length, received, handler);
+            link.repost(index);
+        });
+    }
+
+    @Override
+    public void await(int millis) throws IOException {
+        link.await(millis);
+    }
+
+    @Override
+    public void wake() {
+        link.wake();
+    }
+
+    @Override
+    public void forget(ByteBuffer memory) {
+        link.forget(memory);
+    }
+
+    @Override
+    public void close() {
+        link.close();
+    }
+}

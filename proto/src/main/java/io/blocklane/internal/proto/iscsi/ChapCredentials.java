@@ -1,0 +1,45 @@
+package io.blocklane.internal.proto.iscsi;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * CHAP names and secrets. With the mutual pair, the target proves itself to the initiator too.
+ * A refusal's message holds no secret.
+ */
+public record ChapCredentials(
+        String user,
+        String secret,
+        @Nullable String mutualUser,
+        @Nullable String mutualSecret) {
+    /** 96 bits: RFC 7143 allows less only under IPsec, and Windows not at all. */
+    private static final int MIN_SECRET = 12;
+
+    private static final int MAX_LENGTH = 255;
+
+    public ChapCredentials {
+        check("CHAP", user, secret);
+        if (mutualUser != null || mutualSecret != null) {
+            check("mutual CHAP", mutualUser, mutualSecret);
+            if (secret.equals(mutualSecret)) {
+                throw new IllegalArgumentException(
+                        "the two CHAP secrets must differ, or a challenge could be reflected");
+            }
+        }
+    }
+
+    private static void check(String kind, @Nullable String user, @Nullable String secret) {
+        if (user == null || !user.matches("[ -~]{1," + MAX_LENGTH + "}")) {
+            throw new IllegalArgumentException(
+                    "the " + kind + " user must be 1 to " + MAX_LENGTH + " printable ASCII characters");
+        }
+        if (secret == null || secret.length() < MIN_SECRET || secret.length() > MAX_LENGTH) {
+            throw new IllegalArgumentException(
+                    "the " + kind + " secret must have " + MIN_SECRET + " to " + MAX_LENGTH + " characters");
+        }
+    }
+
+    @Override
+    public String toString() {
+        return "CHAP user " + user;
+    }
+}

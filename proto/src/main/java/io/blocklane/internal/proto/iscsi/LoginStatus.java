@@ -1,0 +1,39 @@
+package io.blocklane.internal.proto.iscsi;
+
+import java.util.Locale;
+import java.util.stream.Stream;
+
+/** Why a login failed: the status class and detail. */
+public enum LoginStatus {
+    TARGET_MOVED_TEMPORARILY(0x0101),
+    TARGET_MOVED_PERMANENTLY(0x0102),
+    INITIATOR_ERROR(0x0200),
+    AUTHENTICATION_FAILED(0x0201),
+    ACCESS_DENIED(0x0202),
+    NO_SUCH_TARGET(0x0203),
+    UNSUPPORTED_VERSION(0x0205),
+    MISSING_PARAMETER(0x0207),
+    SESSION_TYPE_NOT_SUPPORTED(0x0209),
+    NO_SUCH_SESSION(0x020A),
+    INVALID_DURING_LOGIN(0x020B),
+    SERVICE_UNAVAILABLE(0x0301),
+    OUT_OF_RESOURCES(0x0302);
+
+    private final int code;
+
+    LoginStatus(int code) {
+        this.code = code;
+    }
+
+    public int code() {
+        return code;
+    }
+
+    public static String describe(int code) {
+        return Stream.of(values())
+                .filter(status -> status.code == code)
+                .findAny()
+                .map(status -> status.name().toLowerCase(Locale.ROOT).replace('_', ' '))
+                .orElse(String.format("status 0x%04x", code));
+    }
+}

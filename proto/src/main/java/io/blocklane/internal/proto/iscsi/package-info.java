@@ -1,0 +1,5 @@
+/** iSCSI, after RFC 7143. */
+@NullMarked
+package io.blocklane.internal.proto.iscsi;
+
+import org.jspecify.annotations.NullMarked;

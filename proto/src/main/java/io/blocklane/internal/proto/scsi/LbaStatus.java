@@ -1,0 +1,14 @@
+package io.blocklane.internal.proto.scsi;
+
+import io.blocklane.internal.proto.Field;
+
+/** The reply to GET LBA STATUS. */
+public interface LbaStatus {
+    int HEADER_SIZE = 8;
+    Field DATA_LENGTH = Field.bytes(0, 4);
+
+    int DESCRIPTOR_SIZE = 16;
+    Field LBA = Field.bytes(0, 8);
+    Field BLOCKS = Field.bytes(8, 4);
+    Field DEALLOCATED = Field.bit(12, 0);
+}

@@ -1,0 +1,101 @@
+package io.blocklane.internal.target.catalog;
+
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.srp.PortId;
+import java.net.InetAddress;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A machine that may be given volumes. An initiator is this host if it has one of the names (or there are none), comes
+ * from one of the networks (or there are none), and passes CHAP (if set).
+ */
+public record Host(
+        String name,
+        List<String> iqns,
+        List<String> srpPortIds,
+        List<String> networks,
+        @Nullable ChapCredentials chap) {
+    private static final int MAX_ENTRIES = 64;
+
+    /** Checks what an administrator typed, and puts it in canonical form. */
+    public static Host of(
+            String name,
+            List<String> iqns,
+            List<String> srpPortIds,
+            List<String> networks,
+            @Nullable ChapCredentials chap) {
+        if (iqns.isEmpty() && srpPortIds.isEmpty() && networks.isEmpty()) {
+            throw CatalogException.invalid("a host needs at least one IQN, SRP port id or network");
+        }
+        return new Host(
+                Names.check("host", name),
+                canonical(iqns, Host::iqn),
+                canonical(srpPortIds, Host::portId),
+                canonical(networks, text -> Network.parse(text).toString()),
+                chap);
+    }
+
+    private static List<String> canonical(List<String> entries, UnaryOperator<String> form) {
+        if (entries.size() > MAX_ENTRIES) {
+            throw CatalogException.invalid(
+                    "a host has at most " + MAX_ENTRIES + " each of IQNs, SRP port ids and networks");
+        }
+        return entries.stream()
+                .map(entry -> form.apply(String.valueOf(entry).strip()))
+                .distinct()
+                .sorted()
+                .toList();
+    }
+
+    private static String iqn(String text) {
+        if (!Names.isIscsiName(text)) {
+            throw CatalogException.invalid(
+                    Names.quote(text) + " is not an iSCSI name: on Linux, it is in /etc/iscsi/initiatorname.iscsi");
+        }
+        return Names.fold(text);
+    }
+
+    private static String portId(String text) {
+        return PortId.parse(text)
+                .map(PortId::toString)
+                .orElseThrow(
+                        () -> CatalogException.invalid(
+                                Names.quote(text)
+                                        + " is not an SRP port id: it has 32 hex digits, and the log names it when a login is refused"));
+    }
+
+    boolean hasNames() {
+        return !iqns.isEmpty() || !srpPortIds.isEmpty();
+    }
+
+    /** The Java client derives its SRP port id from its IQN, so listing the IQN covers every transport. */
+    Stream<String> allSrpPortIds() {
+        return Stream.concat(
+                srpPortIds.stream(), iqns.stream().map(iqn -> PortId.ofName(iqn).toString()));
+    }
+
+    /** The prefix length of the narrowest of its networks that holds the address, or -1. */
+    int closenessTo(InetAddress address) {
+        return networks.stream()
+                .map(Network::parse)
+                .filter(network -> network.contains(address))
+                .mapToInt(Network::prefix)
+                .max()
+                .orElse(-1);
+    }
+
+    /** Whether some initiator would be both hosts. */
+    boolean overlaps(Host other) {
+        if (hasNames() || other.hasNames()) {
+            return !Collections.disjoint(
+                    allSrpPortIds().toList(), other.allSrpPortIds().toList());
+        }
+        return networks.stream()
+                .map(Network::parse)
+                .anyMatch(ours -> other.networks.stream().map(Network::parse).anyMatch(ours::sameAs));
+    }
+}

@@ -1,0 +1,4 @@
+package io.blocklane.internal.target.scsi;
+
+/** Names an I_T nexus. It stays the same when the initiator logs in again, so reservations are kept under it. */
+public record NexusId(String initiatorPort, String target, TargetPort port) {}

@@ -1,0 +1,52 @@
+package io.blocklane.internal.target.scsi;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The persistent reservation state of one logical unit, as it is stored. Immutable.
+ *
+ * @param persistRequested the latest APTPL. It is only reported: the state is stored either way, since to hosts a restart
+ *     of the server is a pause and not a power cycle
+ */
+public record Reservations(
+        int generation,
+        List<Registration> registrations,
+        @Nullable Held held,
+        boolean persistRequested) {
+    static final Reservations NONE = new Reservations(0, List.of(), null, false);
+
+    public record Registration(NexusId nexus, long key) {}
+
+    /** @param holder of no account if all registrants hold it */
+    public record Held(ReservationType type, NexusId holder) {}
+
+    /** Zero if the nexus is not registered. */
+    long keyOf(NexusId nexus) {
+        for (int i = 0; i < registrations.size(); i++) {
+            if (registrations.get(i).nexus().equals(nexus)) {
+                return registrations.get(i).key();
+            }
+        }
+        return 0;
+    }
+
+    boolean holds(NexusId nexus) {
+        return held != null
+                && (held.type().isHeldByAllRegistrants()
+                        ? keyOf(nexus) != 0
+                        : held.holder().equals(nexus));
+    }
+
+    /** Whether there is a reservation, and the nexus has its full use. */
+    boolean isInsider(NexusId nexus) {
+        return held != null
+                && (held.type().admitsRegistrants()
+                        ? keyOf(nexus) != 0
+                        : held.holder().equals(nexus));
+    }
+
+    boolean allows(NexusId nexus, boolean changes) {
+        return held == null || isInsider(nexus) || (!changes && !held.type().excludesReaders);
+    }
+}

@@ -1,0 +1,79 @@
+package io.blocklane.internal.target.scsi;
+
+import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.Verify;
+import io.blocklane.internal.target.volume.VolumeIo.Op;
+
+/** The commands that read in order to check: VERIFY, WRITE AND VERIFY, COMPARE AND WRITE, and PRE-FETCH. */
+final class VerifyCommands {
+    /** One logical block never spans two physical ones, so it is atomic for readers and across power loss too. */
+    static final int MAX_COMPARE_AND_WRITE_BLOCKS = 1;
+
+    private VerifyCommands() {}
+
+    static void verify(ScsiTask task) throws CheckCondition {
+        int bytes = BlockCommands.checkedTransferBytes(task);
+        switch (task.cdb.getInt(Verify.BYTE_CHECK)) {
+            case Verify.MEDIUM_ONLY -> readBack(task, bytes, Step.DONE);
+            case Verify.COMPARE -> {
+                int sent = BlockCommands.wholeBlocksOut(task, bytes);
+                readBack(task, sent, next -> compare(next, sent, sent));
+            }
+            case Verify.COMPARE_WITH_PATTERN -> {
+                task.transferExactly(bytes == 0 ? 0 : task.blockSize());
+                readBack(task, bytes, next -> compare(next, bytes, next.blockSize()));
+            }
+            default -> throw CheckCondition.invalid(Verify.BYTE_CHECK);
+        }
+    }
+
+    static void writeAndVerify(ScsiTask task) throws CheckCondition {
+        int check = task.cdb.getInt(Verify.BYTE_CHECK);
+        if (check > Verify.COMPARE) {
+            throw CheckCondition.invalid(Verify.BYTE_CHECK);
+        }
+        int sent = BlockCommands.wholeBlocksOut(task, BlockCommands.checkedTransferBytes(task));
+        task.submit(
+                Op.WRITE,
+                BlockCommands.offset(task),
+                sent,
+                true,
+                written -> readBack(
+                        written, sent, check == Verify.COMPARE ? read -> compare(read, sent, sent) : Step.DONE));
+    }
+
+    /** The store checks every block that it reads against its checksum. */
+    private static void readBack(ScsiTask task, int bytes, Step then) throws CheckCondition {
+        task.submitScratch(task.volume(), Op.READ, BlockCommands.offset(task), bytes, then);
+    }
+
+    private static void compare(ScsiTask task, int bytes, int patternBytes) throws CheckCondition {
+        for (int at = 0; at < bytes; at += patternBytes) {
+            int difference = task.scratch.slice(at, patternBytes).mismatch(task.data.slice(0, patternBytes));
+            if (difference >= 0) {
+                throw CheckCondition.miscompare(difference);
+            }
+        }
+    }
+
+    static void compareAndWrite(ScsiTask task) throws CheckCondition {
+        CheckCondition.requireZero(task.cdb, Cdb.PROTECT);
+        int blocks = task.cdb.getInt(Verify.COMPARED_BLOCKS);
+        if (blocks > MAX_COMPARE_AND_WRITE_BLOCKS) {
+            throw CheckCondition.invalid(Verify.COMPARED_BLOCKS);
+        }
+        BlockCommands.checkRange(task, task.cdb.lba(), blocks);
+        int bytes = blocks * task.blockSize();
+        task.transferExactly(2 * bytes);
+        task.submit(Op.COMPARE_AND_WRITE, BlockCommands.offset(task), bytes, task.cdb.isSet(Cdb.FUA), Step.DONE);
+    }
+
+    /** Reads as much as one transfer holds into the page cache. GOOD, unlike CONDITION MET, promises no more. */
+    static void prefetch(ScsiTask task) throws CheckCondition {
+        BlockCommands.checkRange(task, task.cdb.lba(), Math.max(1, task.cdb.count()));
+        readBack(
+                task,
+                (int) Math.min(BlockCommands.blocksOrRest(task) * task.blockSize(), ScsiTask.SCRATCH_BYTES),
+                Step.DONE);
+    }
+}

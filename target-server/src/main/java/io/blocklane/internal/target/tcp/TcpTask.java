@@ -1,0 +1,96 @@
+package io.blocklane.internal.target.tcp;
+
+import io.blocklane.internal.proto.iscsi.Pdu;
+import io.blocklane.internal.proto.iscsi.Pdu.Word;
+import io.blocklane.internal.proto.iscsi.SessionParameters;
+import io.blocklane.internal.target.iscsi.IscsiSession;
+import io.blocklane.internal.target.iscsi.IscsiTask;
+import io.blocklane.internal.target.iscsi.Negotiation;
+import io.blocklane.internal.target.scsi.TaskSet;
+import java.nio.ByteBuffer;
+
+/** A command whose data travels in Data-In PDUs, or is asked for with R2T. */
+final class TcpTask extends IscsiTask {
+    private static final ByteBuffer NO_DATA = ByteBuffer.allocate(0);
+
+    private final SessionParameters parameters;
+    private final TcpConnection connection;
+    private final Pdu header = new Pdu();
+    private final ByteBuffer segment;
+    private final Runnable onSent;
+    private int nextR2tSn;
+
+    TcpTask(IscsiSession session, TaskSet set, TcpConnection connection, ByteBuffer memory, int firstBurstOffset) {
+        super(session, set, memory, firstBurstOffset, Negotiation.TCP_FIRST_BURST);
+        this.connection = connection;
+        parameters = session.parameters();
+        segment = memory.duplicate();
+        Runnable release = this::responseSent;
+        onSent = () -> connection.execute(release);
+    }
+
+    @Override
+    protected void onCommand(boolean write, long expectedLength, int unsolicitedLength) {
+        nextR2tSn = 0;
+    }
+
+    @Override
+    protected void solicit(int offset) {
+        int length = Math.min(transferLength() - offset, parameters.maxBurst());
+        header.reset(Pdu.READY_TO_TRANSFER, taskTag())
+                .withLun(lunField())
+                .with(Word.TRANSFER_TAG, expectSolicited(offset + length))
+                .with(Word.DATA_SN, nextR2tSn++)
+                .with(Word.BUFFER_OFFSET, offset)
+                .with(Word.DESIRED_LENGTH, length);
+        connection.writer().copy(header, NO_DATA);
+    }
+
+    @Override
+    protected boolean canStopReceiving() {
+        return true;
+    }
+
+    @Override
+    protected void sendResponse() {
+        boolean copied = dataInLength() <= PduWriter.MAX_COPIED_BYTES;
+        if (copied) {
+            leaveWindow();
+        }
+        if (dataInLength() == 0) {
+            ByteBuffer sense = describeOutcome(header);
+            connection.writer().copy(header.with(Word.DATA_SN, nextR2tSn), sense);
+        } else {
+            sendData(copied);
+        }
+        if (copied) {
+            responseSent();
+        } else {
+            connection.writer().whenSent(onSent);
+        }
+    }
+
+    /** Only a command that succeeded has data, so its status can ride on the last PDU. */
+    private void sendData(boolean copied) {
+        int total = dataInLength();
+        for (int offset = 0, dataSn = 0; offset < total; dataSn++) {
+            int burstEnd = Math.min(total, (offset / parameters.maxBurst() + 1) * parameters.maxBurst());
+            int end = Math.min(burstEnd, offset + parameters.sendLimit());
+            header.reset(Pdu.DATA_IN, taskTag())
+                    .with(Pdu.FINAL, end == burstEnd)
+                    .with(Word.TRANSFER_TAG, Pdu.NO_TAG)
+                    .with(Word.DATA_SN, dataSn)
+                    .with(Word.BUFFER_OFFSET, offset);
+            if (end == total) {
+                header.with(Pdu.HAS_STATUS, true).with(Pdu.STATUS, status()).withResidual(residual());
+            }
+            segment.limit(data().start() + end).position(data().start() + offset);
+            if (copied) {
+                connection.writer().copy(header, segment);
+            } else {
+                connection.writer().borrow(header, segment);
+            }
+            offset = end;
+        }
+    }
+}
