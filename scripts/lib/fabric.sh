@@ -92,3 +92,18 @@ attach_iscsi() { # tcp|iser PORT TARGET_IQN [DISKS [NODE_SETTING=VALUE]...]
 }
 
 detach_iscsi() { iscsiadm -m node --logoutall=all >/dev/null; }
+
+join_paths() { # WWID: has multipath(8) join that disk's paths, and prints the device
+  modprobe -a dm_multipath dm_round_robin
+  printf '%s\n' 'defaults {' 'path_grouping_policy multibus' 'path_selector "round-robin 0"' 'find_multipaths no' '}' >/etc/multipath.conf
+  # multipath finds disks through udev, which the guest otherwise does without.
+  /lib/systemd/systemd-udevd --daemon &>/dev/null
+  udevadm trigger --settle --action=add --subsystem-match=block --sysname-match='sd*'
+  multipath >&2
+  udevadm control --exit
+  echo "/dev/dm-$(dmsetup info -c --noheadings -o minor "$1")"
+}
+
+cut_tcp() { # PORT: resets its connections, and refuses new ones until `nft flush ruleset`
+  nft -f - <<<"table inet cut { chain input { type filter hook input priority 0; tcp dport $1 reject with tcp reset; }; }"
+}

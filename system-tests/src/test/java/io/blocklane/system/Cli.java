@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 import picocli.CommandLine;
@@ -35,6 +36,23 @@ public record Cli(Path dataDirectory) {
     public <T> T json(String line, Class<T> type) {
         try {
             return Api.JSON.readValue(run(line + " --json"), type);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    public Api.ExportView export(String volume) {
+        return json("export show " + volume, Api.ExportView.class);
+    }
+
+    public Api.VolumeView volume(String name) {
+        return json("volume show " + name, Api.VolumeView.class);
+    }
+
+    /** Writes a CHAP file, and returns the option that names it. */
+    public String chapFile(String lines) {
+        try {
+            return "--chap-file=" + Files.writeString(Files.createTempFile(dataDirectory, "chap", ""), lines);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

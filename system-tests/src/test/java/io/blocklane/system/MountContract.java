@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blocklane.client.IoBuffer;
 import io.blocklane.client.Mount;
+import io.blocklane.client.MountOptions;
 import io.blocklane.client.ScsiException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -21,8 +22,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 public abstract class MountContract {
     protected abstract String uri();
 
+    protected MountOptions options() {
+        return MountOptions.defaults();
+    }
+
     protected Mount open(String uri) throws IOException {
-        return Mount.open(uri);
+        return Mount.open(uri, options());
     }
 
     /** Whether the target takes discards, and then reads zeros. */

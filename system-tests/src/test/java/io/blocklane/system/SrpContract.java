@@ -11,66 +11,26 @@ import io.blocklane.internal.proto.srp.MemoryDescriptor;
 import io.blocklane.internal.proto.srp.SrpLogin;
 import io.blocklane.internal.proto.srp.SrpRequest;
 import io.blocklane.internal.proto.srp.SrpResponse;
-import io.blocklane.internal.target.config.Config;
-import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.RdmaException;
 import io.blocklane.system.RawSrpInitiator.Reply;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The SRP target under right and wrong use, on whichever fabric a subclass brings. */
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-public abstract class SrpContract {
-    protected TestServer server;
-    protected String uri;
-    protected LogCapture log;
-
-    protected abstract Fabric fabric() throws IOException;
-
-    protected Config settings(Config config) {
-        return config;
+public abstract class SrpContract extends TargetContract {
+    @Override
+    protected String scheme() {
+        return "srp";
     }
-
-    @BeforeAll
-    void start(@TempDir Path directory) throws IOException {
-        server = new TestServer(directory, fabric(), this::settings);
-        uri = server.cli.serve("disk", "--size 64M").uris().get("srp");
-    }
-
-    @AfterAll
-    void stop() throws IOException {
-        server.close();
-    }
-
-    @BeforeEach
-    void captureLog() {
-        log = new LogCapture();
-    }
-
-    @AfterEach
-    void everyConnectionIsGivenBack() {
-        log.close();
-        await().atMost(Duration.ofMinutes(1)).until(() -> server.connections() == 0);
-        assertNothingLeaked();
-    }
-
-    protected abstract void assertNothingLeaked();
 
     protected RawSrpInitiator login(int port) throws IOException {
         return new RawSrpInitiator(server.fabric, uri, port, false).ready();

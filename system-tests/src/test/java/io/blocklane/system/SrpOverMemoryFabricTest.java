@@ -8,7 +8,6 @@ import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.srp.SrpRequest;
 import io.blocklane.internal.target.config.Config;
-import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.internal.verbs.RdmaException;
 import java.io.IOException;
@@ -19,21 +18,10 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class SrpOverMemoryFabricTest extends SrpContract {
-    private final MemoryFabric fabric = new MemoryFabric();
-
-    @Override
-    protected Fabric fabric() {
-        return fabric;
-    }
 
     @Override
     protected Config settings(Config config) {
         return config.with(Config.PEER_TIMEOUT, "4").with(Config.POLLERS, "2").with(Config.MAX_CONNECTIONS, "16");
-    }
-
-    @Override
-    protected void assertNothingLeaked() {
-        await().until(() -> fabric.openEndpoints() == 0);
     }
 
     @Test
@@ -64,7 +52,7 @@ class SrpOverMemoryFabricTest extends SrpContract {
     @Test
     void creditsLostToAResetOnAnotherChannelComeBackUnasked() throws IOException {
         try (RawSrpInitiator resetter = login(1);
-                RawSrpInitiator busy = new RawSrpInitiator(fabric, uri, 1, true)) {
+                RawSrpInitiator busy = new RawSrpInitiator(server.fabric, uri, 1, true)) {
             Cdb write = Cdb.of(Opcode.WRITE_10).withCount(2048);
             busy.send(Stream.generate(() -> busy.direct(write, true, 0, 1 << 20))
                     .limit(128)

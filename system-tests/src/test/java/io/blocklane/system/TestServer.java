@@ -1,5 +1,8 @@
 package io.blocklane.system;
 
+import io.blocklane.client.Mount;
+import io.blocklane.client.MountOptions;
+import io.blocklane.client.Mounts;
 import io.blocklane.internal.target.Server;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.verbs.Fabric;
@@ -33,6 +36,10 @@ public final class TestServer implements AutoCloseable {
 
     public TestServer(Path directory) throws IOException {
         this(directory, new MemoryFabric(), UnaryOperator.identity());
+    }
+
+    public Mount mount(String uri, MountOptions options) throws IOException {
+        return Mounts.open(uri, options, fabric);
     }
 
     public int connections() {

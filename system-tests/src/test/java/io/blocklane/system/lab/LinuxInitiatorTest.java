@@ -17,8 +17,10 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
@@ -31,16 +33,32 @@ class LinuxInitiatorTest {
     private static final String FIO = "fio --name=verify --direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite"
             + " --verify=crc32c --verify_fatal=1 --verify_state_save=0 ";
 
+    private static final String CHAP = Stream.of(
+                    "authmethod=CHAP",
+                    "username=linux",
+                    "password=initiator-secret",
+                    "username_in=target",
+                    "password_in=target-secret")
+            .map(setting -> " node.session.auth." + setting)
+            .collect(Collectors.joining());
+
     private static ServerProcess server;
 
     @BeforeAll
     static void start() throws IOException {
         server = new ServerProcess(Lab.directoryOnDisk(), "--listen=" + Lab.ADDRESS);
+        server.cli.run("host create linux --iqn iqn.2026-12.test.lab:host "
+                + server.cli.chapFile(
+                        "user=linux\nsecret=initiator-secret\nmutual-user=target\nmutual-secret=target-secret"));
     }
 
     @AfterAll
     static void stop() throws IOException {
         server.close();
+    }
+
+    private static Api.VolumeView volume(String name) {
+        return server.cli.volume(name);
     }
 
     /** LUN 100 is durable with 512-byte blocks, LUN 101 write-back with 4096-byte ones. There is no LUN 0. */
@@ -145,10 +163,6 @@ class LinuxInitiatorTest {
         void survivesADeviceReset() {
             Shell.run("sg_reset --no-esc --device $1; dd if=$1 of=/dev/null count=1 iflag=direct", durable);
         }
-
-        private static Api.VolumeView volume(String volume) {
-            return server.cli.json("volume show " + volume, Api.VolumeView.class);
-        }
     }
 
     @Nested
@@ -184,6 +198,90 @@ class LinuxInitiatorTest {
                                 .asLong())
                         .isPositive();
             }
+        }
+    }
+
+    abstract static class OverIscsi extends Checks {
+        @Override
+        void detach() {
+            Shell.run("detach_iscsi");
+        }
+
+        @Test
+        void discoveryFindsTheTargetButNotWithoutChap() {
+            String discover = """
+                    db() { iscsiadm -m discoverydb -t st -p $LAB_IP:3260 -I $interface "$@"; }
+                    interface=$1; db -o new; shift
+                    for setting; do
+                      setting=${setting/node.session/discovery.sendtargets}
+                      db -o update -n ${setting%%=*} -v ${setting#*=}
+                    done
+                    db --discover -o nonpersistent
+                    """;
+            String arguments = name.equals("iser") ? "iser" : "default";
+
+            assertThat(Shell.attempt("set -- $1; " + discover, arguments).output())
+                    .contains("authorization failure");
+            assertThat(Shell.run("set -- $1; " + discover, arguments + CHAP))
+                    .contains(Lab.ADDRESS + ":3260,1 " + export.iqn());
+        }
+    }
+
+    @Nested
+    class Iser extends OverIscsi {
+        @Override
+        String attach() {
+            return Shell.run("attach_iscsi iser 3260 $1 2" + CHAP, export.iqn());
+        }
+    }
+
+    @Nested
+    class Iscsi extends OverIscsi {
+        @Override
+        String attach() {
+            return Shell.run(
+                    "attach_iscsi tcp 3260 $1 2 'node.conn[0].iscsi.'{Header,Data}Digest=CRC32C" + CHAP, export.iqn());
+        }
+    }
+
+    @Nested
+    class Multipath {
+        @AfterEach
+        void detach() {
+            Shell.attempt("nft flush ruleset; dmsetup --noudevsync remove_all; detach_iscsi; detach_srp");
+        }
+
+        @Test
+        void joinsAllThreeTransportsAndLosesNoIoWhenTwoAreCut() {
+            Api.ExportView export = server.cli.serve("shared", "--size 64M --write-back");
+            String patience = " node.session.timeo.replacement_timeout=1";
+            List<String> paths = Stream.of(
+                            Shell.run(
+                                    "attach_srp 5555 $1 $2 1 ch_count=1",
+                                    export.srp().idExt(),
+                                    export.srp().iocGuid()),
+                            Shell.run("attach_iscsi iser 3260 $1 1" + patience + CHAP, export.iqn()),
+                            Shell.run("attach_iscsi tcp 3260 $1 1" + patience + CHAP, export.iqn()))
+                    .map(output -> output.substring(output.lastIndexOf('/') + 1))
+                    .toList();
+            String device =
+                    Shell.run("join_paths 3$1", volume("shared").wwid()).lines().reduce("", (first, last) -> last);
+            assertThat(Shell.run("ls /sys/block/${1#/dev/}/slaves", device).lines())
+                    .containsExactlyInAnyOrderElementsOf(paths);
+
+            CompletableFuture<String> load = CompletableFuture.supplyAsync(
+                    () -> Shell.run(FIO + "--filename=$1 --size=32M --bsrange=4k-64k --rate=,2m", device));
+            await().atMost(Duration.ofMinutes(1)).until(() -> paths.stream().allMatch(path -> writesTo(path) > 20));
+            // TCP is cut on the wire, with writes in flight. SRP goes as it does when a port is lost for good.
+            Shell.run("cut_tcp 3260; detach_srp");
+            assertThat(load).as("still running at the cut").isNotDone();
+
+            load.join();
+            assertThat(Shell.run("dmsetup status --target multipath")).contains(" F 1 ", " A 0 ");
+        }
+
+        private static long writesTo(String disk) {
+            return Long.parseLong(Shell.run("awk '{print $5}' /sys/block/$1/stat", disk));
         }
     }
 }

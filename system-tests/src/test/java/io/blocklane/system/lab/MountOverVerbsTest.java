@@ -1,5 +1,6 @@
 package io.blocklane.system.lab;
 
+import io.blocklane.client.MountOptions;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import io.blocklane.system.MountContract;
@@ -23,7 +24,7 @@ class MountOverVerbsTest {
     static void start(@TempDir Path directory) throws IOException {
         server = new TestServer(directory, RdmaCore.open(), UnaryOperator.identity());
         export = server.cli.serve("disk", "--size 64M");
-        Shell.run("truncate -s 64M /dev/shm/lio; serve_lio_srp /dev/shm/lio 5600");
+        Shell.run("truncate -s 64M /dev/shm/lio; serve_lio_srp /dev/shm/lio 5600; serve_lio_iscsi /dev/shm/lio 3261");
     }
 
     @AfterAll
@@ -46,6 +47,35 @@ class MountOverVerbsTest {
         @Override
         protected String uri() {
             return "srp://" + Lab.ADDRESS + ":5600/" + guid + guid + "/0";
+        }
+    }
+
+    @Nested
+    class BlocklaneIser extends MountContract {
+        @Override
+        protected String uri() {
+            return export.uris().get("iser");
+        }
+    }
+
+    @Nested
+    class LioIser extends MountContract {
+        @Override
+        protected String uri() {
+            return "iser://" + Lab.ADDRESS + ":3261/iqn.2026-12.test.lab:peer/0";
+        }
+    }
+
+    @Nested
+    class LioTcp extends MountContract {
+        @Override
+        protected String uri() {
+            return "iscsi://" + Lab.ADDRESS + ":3261/iqn.2026-12.test.lab:peer/0";
+        }
+
+        @Override
+        protected MountOptions options() {
+            return MountOptions.defaults().withDigests(true);
         }
     }
 }

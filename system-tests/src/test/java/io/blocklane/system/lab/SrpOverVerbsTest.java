@@ -2,7 +2,6 @@ package io.blocklane.system.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
 
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.verbs.Fabric;
@@ -11,9 +10,7 @@ import io.blocklane.system.Shell;
 import io.blocklane.system.SrpContract;
 import io.blocklane.system.TestServer;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -22,16 +19,6 @@ class SrpOverVerbsTest extends SrpContract {
     @Override
     protected Fabric fabric() throws IOException {
         return RdmaCore.open();
-    }
-
-    @Override
-    protected void assertNothingLeaked() {
-        long self = ProcessHandle.current().pid();
-        await().atMost(Duration.ofMinutes(1)).pollDelay(Duration.ZERO).untilAsserted(() -> {
-            assertThat(Files.readString(Path.of("/proc/self/status"))).containsPattern("VmPin:\\s+0 kB");
-            assertThat(Shell.run("rdma res show qp; rdma res show cq; rdma res show pd"))
-                    .doesNotContain("pid " + self + " ");
-        });
     }
 
     @Test

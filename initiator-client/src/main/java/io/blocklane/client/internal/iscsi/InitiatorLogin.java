@@ -139,7 +139,7 @@ final class InitiatorLogin {
         keys.put(TextKeys.HEADER_DIGEST, digest);
         keys.put(TextKeys.DATA_DIGEST, digest);
         keys.put(TextKeys.INITIAL_R2T, rdma ? TextKeys.YES : TextKeys.NO);
-        keys.put(TextKeys.IMMEDIATE_DATA, rdma ? TextKeys.NO : TextKeys.YES);
+        keys.put(TextKeys.IMMEDIATE_DATA, TextKeys.YES);
         keys.put(TextKeys.MAX_BURST, Integer.toString(MAX_BURST));
         keys.put(TextKeys.FIRST_BURST, Integer.toString(MAX_SEGMENT));
         List.of("DefaultTime2Wait", "DefaultTime2Retain", "ErrorRecoveryLevel").forEach(key -> keys.put(key, "0"));

@@ -125,6 +125,9 @@ public final class IscsiInitiator implements Session {
         boolean write = command.direction == Direction.OUT;
         int unsolicited = write ? Math.min(command.length, parameters.firstBurst()) : 0;
         int immediate = parameters.immediateData() ? Math.min(unsolicited, segmentLimit()) : 0;
+        if (wire.isRdma() && immediate < command.length) {
+            immediate = 0; // the target has to fetch the rest anyway
+        }
         if (parameters.initialR2t()) {
             unsolicited = immediate;
         }

@@ -58,7 +58,7 @@ public final class IserWire implements Wire {
     @Override
     public void sendCommand(Pdu header, ByteBuffer immediateData, Command command) throws RdmaException {
         int length = compose(header, immediateData);
-        if (command.direction != Direction.NONE) {
+        if (command.length > header.dataLength()) {
             MemoryRegion region = link.expose(command);
             outgoing.advertise(
                     command.direction == Direction.OUT,

@@ -16,10 +16,11 @@ import java.util.stream.Stream;
 
 /** CHAP's arithmetic and encodings, for both sides. */
 public enum Chap {
+    // In the order offered. tgt takes 7 to mean SHA-1, so it has to meet MD5 first.
     SHA3_256("8", "SHA3-256"),
+    MD5("5", "MD5"),
     SHA_256("7", "SHA-256"),
-    SHA_1("6", "SHA-1"),
-    MD5("5", "MD5");
+    SHA_1("6", "SHA-1");
 
     public static final String METHOD = "CHAP";
     public static final String ALGORITHM = "CHAP_A";

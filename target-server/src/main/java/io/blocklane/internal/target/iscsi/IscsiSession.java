@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.iscsi;
 
-import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.iscsi.Pdu;
@@ -161,7 +160,7 @@ public final class IscsiSession implements PduDecoder.Handler {
 
     /** With no command outstanding to be answered, only a NOP-In can tell the initiator that it may send again. */
     void reopenWindow() {
-        if (numbers.owesWindowUpdate()) {
+        if (numbers.claimWindowUpdate()) {
             mover.send(Pdu.of(Pdu.NOP_IN, Pdu.NO_TAG).with(Word.TRANSFER_TAG, Pdu.NO_TAG), ByteBuffer.allocate(0));
         }
     }

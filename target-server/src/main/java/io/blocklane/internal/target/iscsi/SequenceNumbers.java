@@ -12,6 +12,7 @@ public final class SequenceNumbers {
     private int expCmdSn;
     private int advertisedMaxCmdSn;
     private int occupied;
+    private boolean updateClaimed;
 
     void startAt(Pdu firstLogin) {
         expCmdSn = firstLogin.get(Word.CMD_SN);
@@ -43,14 +44,17 @@ public final class SequenceNumbers {
         occupied--;
     }
 
-    /** Whether the initiator thinks that the window is shut, though it is not. */
-    boolean owesWindowUpdate() {
-        return advertisedMaxCmdSn - expCmdSn < 0 && occupied < WINDOW;
+    /** True once each time the initiator thinks that the window is shut, though it is not. Over RDMA it has few receives to spare. */
+    boolean claimWindowUpdate() {
+        boolean owed = !updateClaimed && advertisedMaxCmdSn - expCmdSn < 0 && occupied < WINDOW;
+        updateClaimed |= owed;
+        return owed;
     }
 
     /** Numbers an outgoing PDU. They have to go out in the order of these calls. */
     public Pdu stamp(Pdu pdu, int dataLength) {
         advertisedMaxCmdSn = expCmdSn + WINDOW - occupied - 1;
+        updateClaimed = false;
         if (pdu.carriesStatus()) {
             pdu.with(Word.STAT_SN, statSn++);
         } else if (pdu.opcode() != Pdu.DATA_IN) {

@@ -16,9 +16,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One queue pair and its registered memory: receive buffers, then send buffers, then the data pool, and after them
- * any that stays unregistered. It is built and
- * torn down on the control thread; in between, only its poller touches it.
+ * One queue pair and its memory: receive buffers, send buffers, the data pool, and last any that stays unregistered.
+ * It is built and torn down on the control thread; in between, only its poller touches it.
  */
 public abstract class RdmaConnection implements TaskSet.Owner {
     private static final Logger LOG = LoggerFactory.getLogger(RdmaConnection.class);
@@ -278,8 +277,7 @@ public abstract class RdmaConnection implements TaskSet.Owner {
         closed = true;
         onClosed(reason, orderly);
         tasks.shutDown();
-        // After this turn, which may still be using the queue pair. The memory goes once the store has let go of it
-        // too.
+        // After this turn, which may still be using the queue pair.
         poller.execute(this::tearDown);
     }
 

@@ -49,11 +49,6 @@ final class BlockCommands {
         return received - received % task.blockSize();
     }
 
-    /** For the commands in which a count of 0 means the rest of the volume. */
-    static long blocksOrRest(ScsiTask task) {
-        return task.cdb.count() == 0 ? task.path().unit().blocks() - task.cdb.lba() : task.cdb.count();
-    }
-
     static long offset(ScsiTask task) {
         return task.cdb.lba() * task.blockSize();
     }

@@ -134,7 +134,8 @@ final class InquiryCommand {
         BlockLimits.MAX_UNMAP_DESCRIPTORS.put(page, ProvisioningCommands.MAX_UNMAP_DESCRIPTORS);
         BlockLimits.UNMAP_GRANULARITY.put(page, Volume.PHYSICAL_BLOCK / blockSize);
         BlockLimits.UNMAP_ALIGNMENT_VALID.put(page, true);
-        BlockLimits.MAX_WRITE_SAME.put(page, ProvisioningCommands.MAX_WRITE_SAME_BYTES / blockSize);
+        BlockLimits.MAX_WRITE_SAME.put(page, ProvisioningCommands.MAX_WRITE_SAME_BLOCKS);
+        BlockLimits.WRITE_SAME_NON_ZERO.put(page, true);
         return page;
     }
 

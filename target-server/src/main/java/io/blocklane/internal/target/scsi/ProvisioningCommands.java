@@ -16,9 +16,10 @@ import java.util.Queue;
 /** UNMAP, WRITE SAME and GET LBA STATUS. */
 final class ProvisioningCommands {
     static final int MAX_UNMAP_DESCRIPTORS = 256;
-    static final int MAX_UNMAP_BYTES = Volume.MAX_DISCARD;
-    /** A pattern other than zeros really is written, and has to be done well within an initiator's timeout. */
-    static final int MAX_WRITE_SAME_BYTES = 256 << 20;
+    static final int MAX_UNMAP_BYTES = 512 << 20;
+
+    /** A pattern other than zeros really is written, within an initiator's timeout. Whole physical blocks. */
+    static final int MAX_WRITE_SAME_BLOCKS = 0xFFF8;
 
     private static final int MAX_STATUS_DESCRIPTORS = 32;
 
@@ -65,11 +66,12 @@ final class ProvisioningCommands {
         CheckCondition.requireZero(cdb, Cdb.PROTECT);
         CheckCondition.requireZero(cdb, WriteSame.ANCHOR);
         CheckCondition.requireZero(cdb, WriteSame.OBSOLETE_BLOCK_DATA);
-        BlockCommands.checkRange(task, cdb.lba(), Math.max(1, cdb.count()));
-        long bytes = BlockCommands.blocksOrRest(task) * task.blockSize();
-        if (bytes > MAX_WRITE_SAME_BYTES) {
+        BlockCommands.checkRange(task, cdb.lba(), cdb.count());
+        // A count of 0 would mean the whole rest of the volume, which the block limits say that we refuse.
+        if (cdb.count() == 0 || cdb.count() > MAX_WRITE_SAME_BLOCKS) {
             throw CheckCondition.invalid(cdb.form().count());
         }
+        long bytes = cdb.count() * task.blockSize();
         int patternBytes =
                 cdb.opcode() == Opcode.WRITE_SAME_16 && cdb.isSet(WriteSame.NO_DATA_OUT) ? 0 : task.blockSize();
         task.transferExactly(patternBytes);

@@ -189,9 +189,11 @@ public abstract class ScsiTask {
     /** Declares how many bytes the command moves, and returns how many of them the initiator has provided for. */
     int transfer(boolean out, long bytes) throws CheckCondition {
         if (bytes > 0 && out != dataOut) {
-            if (expectedLength > 0) {
+            // With no buffer for a reply, all of it is residual. But a write that got no data must not pass for done.
+            if (out && expectedLength > 0) {
                 throw new CheckCondition(Sense.INVALID_FIELD_IN_COMMAND_INFORMATION_UNIT);
             }
+            expectedLength = 0;
             dataOut = out;
         }
         wantedLength = bytes;

@@ -71,9 +71,7 @@ final class VerifyCommands {
     /** Reads as much as one transfer holds into the page cache. GOOD, unlike CONDITION MET, promises no more. */
     static void prefetch(ScsiTask task) throws CheckCondition {
         BlockCommands.checkRange(task, task.cdb.lba(), Math.max(1, task.cdb.count()));
-        readBack(
-                task,
-                (int) Math.min(BlockCommands.blocksOrRest(task) * task.blockSize(), ScsiTask.SCRATCH_BYTES),
-                Step.DONE);
+        long blocks = task.cdb.count() == 0 ? task.path().unit().blocks() - task.cdb.lba() : task.cdb.count();
+        readBack(task, (int) Math.min(blocks * task.blockSize(), ScsiTask.SCRATCH_BYTES), Step.DONE);
     }
 }

@@ -36,8 +36,7 @@ final class DataDirectory implements Closeable {
 
     static DataDirectory open(Path path) throws IOException {
         try {
-            Files.createDirectories(
-                    path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+            createPrivately(path);
             checkFormat(path);
             return lock(path.toRealPath());
         } catch (FileSystemException e) {
@@ -49,6 +48,11 @@ final class DataDirectory implements Closeable {
                             + " user may write to, with --data-dir",
                     e);
         }
+    }
+
+    private static Path createPrivately(Path directory) throws IOException {
+        return Files.createDirectories(
+                directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     }
 
     private static void checkFormat(Path root) throws IOException {
@@ -109,8 +113,9 @@ final class DataDirectory implements Closeable {
         }
     }
 
-    Path metadata() {
-        return root.resolve("metadata");
+    /** Private even if the root is not: it holds the CHAP secrets, and recent payload. */
+    Path metadata() throws IOException {
+        return createPrivately(root.resolve("metadata"));
     }
 
     Path slots() {

@@ -48,6 +48,7 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
     private final AtomicBoolean pollScheduled = new AtomicBoolean();
     private final Runnable poll = this::pollTasks;
     private final CompletableFuture<Boolean> released = new CompletableFuture<>();
+    private @Nullable ChannelHandlerContext context;
     private @Nullable Future<?> ticker;
     private @Nullable NativeMemory memory;
     private @Nullable TaskSet tasks;
@@ -66,7 +67,8 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
     }
 
     @Override
-    public void handlerAdded(ChannelHandlerContext context) {
+    public void handlerAdded(ChannelHandlerContext added) {
+        context = added;
         channel.config()
                 .setRecvByteBufAllocator(
                         new AdaptiveRecvByteBufAllocator(MIN_READ_BYTES, MIN_READ_BYTES, MAX_READ_BYTES));
@@ -235,7 +237,8 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
         if (tasks != null) {
             tasks.shutDown();
         }
-        var unused = channel.close();
+        // From our own place in the pipeline: Vert.x would first wait for the peer to read all that is unsent.
+        var unused = requireNonNull(context).close();
     }
 
     /** By now Netty has dropped the writes that pointed into our memory. The store may still be using it. */

@@ -7,6 +7,7 @@ import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.Mounts;
 import io.blocklane.internal.proto.srp.SrpLogin;
+import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.Fabric;
@@ -17,36 +18,77 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Locale;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class MountOverMemoryFabricTest extends MountContract {
-    private TestServer server;
-    private String uri;
+/** The Java client against Blocklane, with RDMA on the in-memory fabric. */
+class MountTest {
+    private static TestServer server;
+    private static Api.ExportView export;
 
     @BeforeAll
-    void start(@TempDir Path directory) throws IOException {
+    static void start(@TempDir Path directory) throws IOException {
         server = new TestServer(directory);
-        uri = server.cli.serve("disk", "--size 64M").uris().get("srp");
+        export = server.cli.serve("disk", "--size 64M");
     }
 
     @AfterAll
-    void stop() throws IOException {
+    static void stop() throws IOException {
         server.close();
     }
 
-    @Override
-    protected String uri() {
-        return uri;
+    abstract static class OverTransport extends MountContract {
+        @Override
+        protected String uri() {
+            return export.uris().get(getClass().getSimpleName().toLowerCase(Locale.ROOT));
+        }
+
+        @Override
+        protected Mount open(String uri) throws IOException {
+            return server.mount(uri, options());
+        }
     }
 
-    @Override
-    protected Mount open(String target) throws IOException {
-        return Mounts.open(target, MountOptions.defaults(), server.fabric);
+    @Nested
+    class Srp extends OverTransport {}
+
+    @Nested
+    class Iser extends OverTransport {}
+
+    @Nested
+    class Iscsi extends OverTransport {}
+
+    @Nested
+    class IscsiWithDigestsAndMutualChap extends MountContract {
+        @BeforeAll
+        void createHost() {
+            server.cli.run("host create strict --iqn iqn.2026-12.test:strict "
+                    + server.cli.chapFile(
+                            "user=a\nsecret=initiator-secret\nmutual-user=b\nmutual-secret=target-secret"));
+        }
+
+        @Override
+        protected String uri() {
+            return export.uris().get("iscsi");
+        }
+
+        @Override
+        protected MountOptions options() {
+            return MountOptions.defaults()
+                    .withInitiatorName("iqn.2026-12.test:strict")
+                    .withMutualChap("a", "initiator-secret", "b", "target-secret")
+                    .withDigests(true);
+        }
+    }
+
+    private static Mount open(String uri) throws IOException {
+        return server.mount(uri, MountOptions.defaults());
     }
 
     @Test

@@ -1,0 +1,64 @@
+package io.blocklane.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.verbs.Fabric;
+import io.blocklane.internal.verbs.MemoryFabric;
+import io.blocklane.system.lab.Lab;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A server with one 64 MiB disk, which has to get every connection back after each test. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+public abstract class TargetContract {
+    protected TestServer server;
+    protected String uri;
+    protected LogCapture log;
+
+    protected abstract String scheme();
+
+    protected Fabric fabric() throws IOException {
+        return new MemoryFabric();
+    }
+
+    protected Config settings(Config config) {
+        return config;
+    }
+
+    @BeforeAll
+    void start(@TempDir Path directory) throws IOException {
+        server = new TestServer(directory, fabric(), this::settings);
+        uri = server.cli.serve("disk", "--size 64M").uris().get(scheme());
+    }
+
+    @AfterAll
+    void stop() throws IOException {
+        server.close();
+    }
+
+    @BeforeEach
+    void captureLog() {
+        log = new LogCapture();
+    }
+
+    @AfterEach
+    void everyConnectionIsGivenBack() {
+        log.close();
+        await().atMost(Duration.ofMinutes(1)).pollDelay(Duration.ZERO).until(() -> server.connections() == 0);
+        if (server.fabric instanceof MemoryFabric fabric) {
+            await().pollDelay(Duration.ZERO).until(() -> fabric.openEndpoints() == 0);
+        } else {
+            Lab.assertNoRdmaResourcesAreHeld();
+        }
+        assertThat(log.warnings()).noneMatch(line -> line.contains("a bug") || line.contains("unexpectedly"));
+    }
+}

@@ -1,0 +1,183 @@
+package io.blocklane.system.fuzz;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.iscsi.Pdu;
+import io.blocklane.internal.proto.iscsi.PduDecoder;
+import io.blocklane.internal.proto.iscsi.SessionParameters;
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.proto.scsi.SenseData;
+import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.catalog.CatalogChange;
+import io.blocklane.internal.target.catalog.Export;
+import io.blocklane.internal.target.catalog.Host;
+import io.blocklane.internal.target.iscsi.Datamover;
+import io.blocklane.internal.target.iscsi.IscsiConnection;
+import io.blocklane.internal.target.iscsi.IscsiSession;
+import io.blocklane.internal.target.iscsi.IscsiTarget;
+import io.blocklane.internal.target.iscsi.IscsiTask;
+import io.blocklane.internal.target.iscsi.Negotiation;
+import io.blocklane.internal.target.scsi.BufferPool;
+import io.blocklane.internal.target.scsi.ScsiCore;
+import io.blocklane.internal.target.scsi.TaskSet;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
+/** The real catalog, SCSI core and iSCSI layer over a volume that holds nothing, driven by one thread without sockets. */
+final class HollowTarget implements Datamover, AutoCloseable {
+    static final String TARGET = "iqn.2026-12.test:disk";
+    static final String WWID = "6".repeat(32);
+    static final int POOL_BYTES = 4 << 20;
+
+    private static final InetSocketAddress ADDRESS = new InetSocketAddress(InetAddress.getLoopbackAddress(), 1);
+    private static final ByteBuffer MEMORY =
+            ByteBuffer.allocateDirect(POOL_BYTES + IscsiSession.TASKS * Negotiation.TCP_FIRST_BURST);
+
+    final HollowStore store = new HollowStore();
+    /** The sense data of each command that ended, or null for another status. */
+    final List<SenseData> outcomes = new ArrayList<>();
+
+    private final ScsiCore core;
+    private final IscsiConnection connection;
+    private final PduDecoder decoder;
+    private final Queue<Runnable> mailbox = new ConcurrentLinkedQueue<>();
+    private TaskSet tasks;
+
+    HollowTarget() throws IOException {
+        Catalog catalog = new Catalog(store, store);
+        catalog.apply(new CatalogChange.CreateVolume("disk", WWID, 1L << 30, 512, true));
+        catalog.apply(new CatalogChange.AddGrant("disk", new Export.Grant(null, false), TARGET, 0));
+        catalog.apply(new CatalogChange.PutHost(
+                Host.of(
+                        "chap",
+                        List.of("iqn.chap"),
+                        List.of(),
+                        List.of(),
+                        new ChapCredentials("a", "initiator-secret", "b", "target-secret")),
+                false));
+        core = new ScsiCore(catalog, store);
+        connection = new IscsiConnection(new IscsiTarget(core, Duration.ofMinutes(1)), this);
+        decoder = new PduDecoder(connection);
+    }
+
+    /** A peer's mistake ends the connection. Any other exception is a bug, and so is a command that hit one. */
+    void receive(byte[] stream) {
+        try {
+            decoder.decode(ByteBuffer.wrap(stream));
+        } catch (IOException e) {
+            close("malformed", false);
+        }
+        settle();
+    }
+
+    private void settle() {
+        while (!mailbox.isEmpty()) {
+            mailbox.remove().run();
+        }
+        assertThat(outcomes).doesNotContain(Sense.INTERNAL_TARGET_FAILURE.data());
+    }
+
+    @Override
+    public TaskSet createTasks(IscsiSession session) {
+        tasks = new TaskSet(this, new BufferPool(0, POOL_BYTES), IscsiSession.TASKS);
+        for (int i = 0; i < IscsiSession.TASKS; i++) {
+            var unused =
+                    new IscsiTask(
+                            session,
+                            tasks,
+                            MEMORY,
+                            POOL_BYTES + i * Negotiation.TCP_FIRST_BURST,
+                            Negotiation.TCP_FIRST_BURST) {
+                        @Override
+                        protected void solicit(int offset) {
+                            expectSolicited(transferLength());
+                        }
+
+                        @Override
+                        protected boolean canStopReceiving() {
+                            return true;
+                        }
+
+                        @Override
+                        protected void sendResponse() {
+                            outcomes.add(senseBytes() == null ? null : SenseData.parse(senseBytes()));
+                            data().slice(0, dataInLength());
+                            responseSent();
+                        }
+                    };
+        }
+        return tasks;
+    }
+
+    @Override
+    public boolean isRdma() {
+        return false;
+    }
+
+    @Override
+    public InetSocketAddress localAddress() {
+        return ADDRESS;
+    }
+
+    @Override
+    public InetSocketAddress peerAddress() {
+        return ADDRESS;
+    }
+
+    @Override
+    public void send(Pdu header, ByteBuffer data) {
+        connection.numbers().stamp(header, data.remaining());
+    }
+
+    @Override
+    public void startFullFeature(SessionParameters parameters) {
+        decoder.use(parameters);
+    }
+
+    @Override
+    public void finish(String reason) {
+        close(reason, true);
+    }
+
+    @Override
+    public void disconnect(String reason) {
+        execute(() -> close(reason, true));
+    }
+
+    @Override
+    public void execute(Runnable action) {
+        mailbox.add(action);
+    }
+
+    @Override
+    public void wake() {
+        execute(() -> tasks.poll());
+    }
+
+    @Override
+    public void close(String reason, boolean orderly) {
+        decoder.stop();
+        if (tasks != null) {
+            tasks.shutDown();
+        }
+    }
+
+    /** Fails if a command is stuck. */
+    @Override
+    public void close() {
+        close("done", true);
+        core.close();
+        settle();
+        assertThat(tasks == null || tasks.drained().isDone())
+                .as("every command has ended")
+                .isTrue();
+    }
+}
