@@ -32,6 +32,16 @@ rdma:
   # How long a thread looks for more work before it sleeps. More cuts latency and burns CPU.
   spin-micros: 50
 
+# Classes of service, up to 16: see docs/lanes.md. Hosts that name none are in the lane `default`.
+lanes:
+  default:
+    # Its share while other lanes are busy too, from 1 to 100.
+    weight: 4
+    # The type of service of its packets, from 0 to 255. 0 leaves that to the fabric.
+    tos: 0
+  #urgent: {weight: 16, tos: 160}
+  #bulk: {weight: 1, tos: 32}
+
 limits:
   # For RDMA, and again for TCP. Linux opens one SRP connection for each of its CPUs, unless told otherwise with ch_count.
   max-connections: 1024

@@ -1,77 +1,71 @@
 package io.blocklane.client;
 
+import io.blocklane.client.internal.Direction;
 import io.blocklane.client.internal.Disk;
+import io.blocklane.client.internal.MemoryPool;
+import io.blocklane.client.internal.Request;
 import java.nio.ByteBuffer;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
 
-/** Memory for I/O without a copy, from {@link Mount#allocate}. It serves one request at a time, on that mount only. */
+/**
+ * Memory for I/O without a copy, from {@link Mount#allocate}. It serves one request at a time, on that mount and its
+ * queues. A request moves the bytes from the position to the limit, and changes neither.
+ */
 public final class IoBuffer implements AutoCloseable {
-    private static final int PAGE = 4096;
-    private static final int MAX_CAPACITY = 1 << 30;
-
-    interface Request {
-        CompletableFuture<Void> start(ByteBuffer memory, int start, int length);
+    private enum State {
+        IDLE,
+        BUSY,
+        /** To be closed when its request ends. */
+        CLOSING,
+        CLOSED
     }
 
     private final Disk disk;
-    private final ByteBuffer memory;
+    private final MemoryPool.Memory memory;
     private final ByteBuffer view;
-    private boolean busy;
-    private boolean closed;
+    private final AtomicReference<State> state = new AtomicReference<>(State.IDLE);
 
     IoBuffer(Disk disk, int capacity) {
-        if (capacity < 1 || capacity > MAX_CAPACITY) {
-            throw new IllegalArgumentException("a buffer holds from 1 byte to 1 GiB, not " + capacity);
-        }
         this.disk = disk;
-        // The collector owns it, so a view that outlives close() is harmless.
-        memory = ByteBuffer.allocateDirect(capacity + 2 * PAGE)
-                .alignedSlice(PAGE)
-                .slice(0, capacity);
-        view = memory.duplicate();
+        memory = disk.memory().take(capacity);
+        view = memory.bytes.slice(0, capacity);
     }
 
-    /** The content, always as the same object. Leave it alone while a request uses the buffer. */
+    /** The content, always as the same object. Leave it alone while a request uses the buffer, and after {@link #close}. */
     public ByteBuffer bytes() {
+        if (state.get() == State.CLOSED) {
+            throw new IllegalStateException("the buffer is closed");
+        }
         return view;
     }
 
-    synchronized CompletableFuture<Void> lend(Disk user, Request request) {
+    /** The buffer is busy until {@link #giveBack}. */
+    Request lend(Disk user, Direction direction, long offset) {
         if (user != disk) {
             throw new IllegalArgumentException("the buffer belongs to another mount");
         }
-        if (busy || closed) {
+        Request request = disk.transfer(direction, offset, memory, view.position(), view.remaining());
+        State found = state.compareAndExchange(State.IDLE, State.BUSY);
+        if (found != State.IDLE) {
             throw new IllegalStateException(
-                    closed ? "the buffer is closed" : "the buffer is in use by another request");
+                    found == State.BUSY ? "the buffer is in use by another request" : "the buffer is closed");
         }
-        CompletableFuture<Void> transfer = request.start(memory, view.position(), view.remaining());
-        busy = true;
-        // A future of its own: cancelling it must not free a buffer that the target may still write to.
-        CompletableFuture<Void> result = new CompletableFuture<>();
-        var unused = transfer.whenComplete((done, failure) -> {
-            giveBack();
-            if (failure == null) {
-                result.complete(null);
-            } else {
-                result.completeExceptionally(failure);
-            }
-        });
-        return result;
+        return request;
     }
 
-    private synchronized void giveBack() {
-        busy = false;
-        if (closed) {
-            disk.forget(memory);
+    void giveBack() {
+        if (!state.compareAndSet(State.BUSY, State.IDLE)) {
+            state.set(State.CLOSED);
+            disk.memory().giveBack(memory);
         }
     }
 
-    /** Withdraws the target's access, once no request uses the buffer. */
+    /** Returns the memory to the mount's pool, once no request uses it. */
     @Override
-    public synchronized void close() {
-        if (!closed && !busy) {
-            disk.forget(memory);
+    public void close() {
+        if (state.getAndUpdate(now -> now == State.BUSY ? State.CLOSING : now == State.IDLE ? State.CLOSED : now)
+                == State.IDLE) {
+            disk.memory().giveBack(memory);
         }
-        closed = true;
     }
 }

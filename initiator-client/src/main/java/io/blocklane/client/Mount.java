@@ -1,95 +1,234 @@
 package io.blocklane.client;
 
 import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.Discovery;
 import io.blocklane.client.internal.Disk;
+import io.blocklane.client.internal.MountReservations;
+import io.blocklane.client.internal.Multipath;
 import io.blocklane.client.internal.Sessions;
-import io.blocklane.client.internal.TargetUri;
+import io.blocklane.client.internal.SharedQueue;
+import io.blocklane.internal.proto.scsi.Sense;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ReadOnlyBufferException;
+import java.nio.channels.SeekableByteChannel;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A remote volume, open for I/O. It works against other makers' targets too, and any thread may use it.
  *
  * <pre>{@code
- * try (Mount mount = Mount.open("srp://192.0.2.1:5555/iqn.2026-12.com.example:disk/0");
- *         IoBuffer buffer = mount.allocate(4096)) {
- *     mount.readAsync(0, buffer).join();
+ * try (Mount mount = Mount.open("iscsi://192.0.2.1/iqn.2026-12.com.example:disk/0")) {
+ *     mount.read(0, ByteBuffer.allocate(4096));
  * }
  * }</pre>
  *
- * <p>Offsets and lengths are in bytes, and multiples of {@link #blockSize}. Requests that overlap and are in flight
- * together take effect in no particular order. Futures complete on the mount's own thread, so what is chained to them
- * must not block. They fail with {@link ScsiException} if the target refused, and with another {@link IOException} if
- * the connection was lost; after that, the mount fails every request.
+ * <p>Offsets and lengths are in bytes, and multiples of {@link #blockSize}; {@link #channel} takes any. Requests that
+ * overlap and are in flight together take effect in no particular order. A lost connection is made again, and its requests
+ * wait for that, or move to another rail, until their deadline. They fail with {@link ScsiException} if the target refuses
+ * them, and with {@link DeadlineException} if time runs out.
+ *
+ * <p>Futures complete on the mount's own thread, so what is chained to them must not block. Cancelling one does not stop
+ * its request. Leave a buffer alone until its request has ended.
  */
 public final class Mount implements Closeable {
     private final Disk disk;
+    private final SharedQueue queue;
+    private final @Nullable String lane;
+    private final Duration deadline;
 
-    private Mount(Disk disk) {
+    private Mount(Disk disk, SharedQueue queue, @Nullable String lane, Duration deadline) {
         this.disk = disk;
+        this.queue = queue;
+        this.lane = lane;
+        this.deadline = deadline;
     }
 
     /**
      * Logs in to {@code SCHEME://HOST[:PORT]/TARGET/LUN}, where the scheme is {@code iscsi}, {@code iser} or {@code srp}.
      * TARGET is an IQN or, for an SRP target that has none, its port identifier in 32 hex digits.
      *
-     * @throws IllegalArgumentException if the URI is malformed
+     * <p>Several URIs are rails to one volume. One has to be up; those that cannot be reached join when they can.
+     *
+     * @throws IllegalArgumentException if a URI is malformed
+     * @throws IOException if no rail is up, one refuses the login, or they lead to different volumes
      */
-    public static Mount open(String uri) throws IOException {
-        return open(uri, MountOptions.defaults());
+    public static Mount open(String... uris) throws IOException {
+        return open(List.of(uris), MountOptions.defaults());
     }
 
     public static Mount open(String uri, MountOptions options) throws IOException {
-        return open(uri, options, Sessions.SYSTEM);
+        return open(List.of(uri), options);
     }
 
-    static Mount open(String uri, MountOptions options, Sessions sessions) throws IOException {
-        TargetUri target = TargetUri.parse(uri);
-
-        return new Mount(Disk.open(
-                sessions.connect(target, options.identity(), options.digests(), options.timeout()),
-                target.lun(),
-                options.timeout()));
+    public static Mount open(List<String> uris, MountOptions options) throws IOException {
+        return open(uris, options, Sessions.SYSTEM);
     }
 
-    /** In bytes. */
+    static Mount open(List<String> uris, MountOptions options, Sessions sessions) throws IOException {
+        Disk disk = new Disk(uris, options.settings(), sessions);
+        SharedQueue queue = new SharedQueue(new Multipath(disk, options.lane()));
+        queue.start();
+        return new Mount(disk, queue, options.lane(), options.deadline());
+    }
+
+    /** The URIs of the volumes that this host may use at {@code iscsi://HOST[:PORT]} or {@code iser://HOST[:PORT]}. */
+    public static List<String> discover(String portal, MountOptions options) throws IOException {
+        return Discovery.run(portal, options.settings(), Sessions.SYSTEM);
+    }
+
+    /** In bytes, as last heard of. */
     public long size() {
         return disk.geometry().size();
+    }
+
+    /** Asks the target, and returns the new {@link #size}. */
+    public long refreshSize() throws IOException {
+        return queue.readSize(disk, deadline);
     }
 
     public int blockSize() {
         return disk.geometry().blockSize();
     }
 
-    /** Memory that the target reads and writes directly. Keep and reuse it: the first use of each registers it. */
+    /** In the order of the URIs. */
+    public List<RailStatus> rails() {
+        return disk.status();
+    }
+
+    /** This same mount, but with another deadline for what is asked through the result. */
+    public Mount withDeadline(Duration limit) {
+        return new Mount(disk, queue, lane, MountOptions.checked(limit));
+    }
+
+    /** Fills what remains of any kind of buffer, and moves its position to its limit. */
+    public void read(long offset, ByteBuffer into) throws IOException {
+        queue.await(() -> readAsync(offset, into));
+    }
+
+    /** Writes what remains of any kind of buffer, and moves its position to its limit. */
+    public void write(long offset, ByteBuffer from) throws IOException {
+        queue.await(() -> writeAsync(offset, from));
+    }
+
+    public CompletableFuture<Void> readAsync(long offset, ByteBuffer into) {
+        if (into.isReadOnly()) {
+            throw new ReadOnlyBufferException();
+        }
+        return transfer(Direction.IN, offset, into);
+    }
+
+    public CompletableFuture<Void> writeAsync(long offset, ByteBuffer from) {
+        return transfer(Direction.OUT, offset, from);
+    }
+
+    private CompletableFuture<Void> transfer(Direction direction, long offset, ByteBuffer buffer) {
+        return queue.submit(disk.transfer(direction, offset, buffer.slice()), deadline, failure -> {
+            if (failure == null) {
+                buffer.position(buffer.limit());
+            }
+        });
+    }
+
+    /** Zeroed memory from the mount's pool, which an RDMA target reads and writes directly. */
     public IoBuffer allocate(int capacity) {
         return new IoBuffer(disk, capacity);
     }
 
-    /** Fills the buffer from its position to its limit, and moves neither. */
-    public CompletableFuture<Void> readAsync(long offset, IoBuffer into) {
-        return into.lend(disk, (memory, start, length) -> disk.transfer(Direction.IN, offset, memory, start, length));
+    public void read(long offset, IoBuffer into) throws IOException {
+        queue.await(() -> readAsync(offset, into));
     }
 
-    /** Writes the buffer from its position to its limit, and moves neither. */
+    public void write(long offset, IoBuffer from) throws IOException {
+        queue.await(() -> writeAsync(offset, from));
+    }
+
+    public CompletableFuture<Void> readAsync(long offset, IoBuffer into) {
+        return queue.submit(into.lend(disk, Direction.IN, offset), deadline, failure -> into.giveBack());
+    }
+
     public CompletableFuture<Void> writeAsync(long offset, IoBuffer from) {
-        return from.lend(disk, (memory, start, length) -> disk.transfer(Direction.OUT, offset, memory, start, length));
+        return queue.submit(from.lend(disk, Direction.OUT, offset), deadline, failure -> from.giveBack());
     }
 
     /** Makes every completed write durable. Only a write-back volume needs it. */
+    public void flush() throws IOException {
+        queue.await(this::flushAsync);
+    }
+
     public CompletableFuture<Void> flushAsync() {
-        return disk.flush();
+        return queue.submit(disk.flush(), deadline, failure -> {});
     }
 
     /** Gives the range's space back. On Blocklane it then reads as zeros. */
+    public void discard(long offset, long length) throws IOException {
+        queue.await(() -> discardAsync(offset, length));
+    }
+
     public CompletableFuture<Void> discardAsync(long offset, long length) {
-        return disk.discard(offset, length);
+        return queue.submit(disk.discard(offset, length), deadline, failure -> {});
+    }
+
+    /**
+     * Writes {@code replacement} if the volume holds {@code expected} there, in one step for all hosts, and returns whether
+     * it did. Blocklane takes one block. Neither buffer's position moves.
+     *
+     * @throws UnknownOutcomeException if the connection was lost first
+     */
+    public boolean compareAndWrite(long offset, ByteBuffer expected, ByteBuffer replacement) throws IOException {
+        return queue.await(() -> compareAndWriteAsync(offset, expected, replacement));
+    }
+
+    public CompletableFuture<Boolean> compareAndWriteAsync(long offset, ByteBuffer expected, ByteBuffer replacement) {
+        return queue.submit(disk.compareAndWrite(offset, expected, replacement), deadline, failure -> {})
+                .handle((done, failure) -> {
+                    if (failure == null
+                            || (failure instanceof ScsiException refusal
+                                    && refusal.senseKey()
+                                            == Sense.MISCOMPARE_DURING_VERIFY
+                                                    .data()
+                                                    .key())) {
+                        return failure == null;
+                    }
+                    throw new CompletionException(failure);
+                });
+    }
+
+    /**
+     * A channel at position 0, for any offset and length. It writes part of a block by reading and rewriting the block, so
+     * nothing but this mount's channels may write that block meanwhile. Closing it leaves the mount open.
+     */
+    public SeekableByteChannel channel() {
+        return new VolumeChannel(this, queue);
+    }
+
+    /** A queue for the calling thread, in the mount's lane. Close it before the mount. */
+    public <T> IoQueue<T> openQueue() throws IOException {
+        return new IoQueue<>(disk, lane, deadline);
+    }
+
+    /** @throws IllegalArgumentException if the server has no such lane */
+    public <T> IoQueue<T> openQueue(String laneName) throws IOException {
+        return new IoQueue<>(disk, laneName.toLowerCase(Locale.ROOT), deadline);
+    }
+
+    public Reservations reservations() {
+        return new MountReservations(disk, queue, deadline);
     }
 
     /** Waits for the requests in flight, and disconnects. It does not flush. */
     @Override
     public void close() throws IOException {
-        disk.close();
+        try {
+            queue.close();
+        } finally {
+            disk.close();
+        }
     }
 }

@@ -1,72 +1,105 @@
 package io.blocklane.client;
 
 import io.blocklane.client.internal.Identity;
+import io.blocklane.client.internal.Settings;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import java.time.Duration;
+import java.util.Locale;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** How to log in. Immutable: each {@code with} method returns a copy. */
+/** How to mount. Immutable: each {@code with} method returns a copy. */
 public final class MountOptions {
-    private final @Nullable String initiatorName;
-    private final @Nullable ChapCredentials chap;
-    private final boolean digests;
-    private final Duration timeout;
+    private Identity identity = new Identity(Identity.defaultName(), null);
+    private boolean digests;
+    private Duration deadline = Duration.ofMinutes(2);
+    private Duration railTimeout = Duration.ofSeconds(10);
+    private @Nullable String lane;
+    private LongConsumer onResize = size -> {};
 
-    private MountOptions(
-            @Nullable String initiatorName, @Nullable ChapCredentials chap, boolean digests, Duration timeout) {
-        this.initiatorName = initiatorName;
-        this.chap = chap;
-        this.digests = digests;
-        this.timeout = timeout;
-    }
+    private MountOptions() {}
 
     public static MountOptions defaults() {
-        return new MountOptions(null, null, false, Duration.ofSeconds(30));
+        return new MountOptions();
     }
 
-    /** An IQN. Over SRP, the port identifier is derived from it, or may be given instead, as 32 hex digits. */
+    private MountOptions with(Consumer<MountOptions> change) {
+        MountOptions copy = new MountOptions();
+        copy.identity = identity;
+        copy.digests = digests;
+        copy.deadline = deadline;
+        copy.railTimeout = railTimeout;
+        copy.lane = lane;
+        copy.onResize = onResize;
+        change.accept(copy);
+        return copy;
+    }
+
+    /** An IQN. For an SRP target that admits hosts by port identifier, give that instead, as 32 hex digits. */
     public MountOptions withInitiatorName(String name) {
-        return new MountOptions(Identity.checkName(name), chap, digests, timeout);
+        return with(copy -> copy.identity = new Identity(Identity.checkName(name), identity.chap()));
     }
 
     /** Answers the target if it asks for CHAP. A secret has at least 12 characters. SRP has no authentication. */
     public MountOptions withChap(String user, String secret) {
-        return new MountOptions(initiatorName, new ChapCredentials(user, secret, null, null), digests, timeout);
+        return with(
+                copy -> copy.identity = new Identity(identity.name(), new ChapCredentials(user, secret, null, null)));
     }
 
     /** As {@link #withChap}, and the login fails unless the target proves that it knows {@code targetSecret}. */
     public MountOptions withMutualChap(String user, String secret, String targetUser, String targetSecret) {
-        return new MountOptions(
-                initiatorName, new ChapCredentials(user, secret, targetUser, targetSecret), digests, timeout);
+        return with(copy -> copy.identity =
+                new Identity(identity.name(), new ChapCredentials(user, secret, targetUser, targetSecret)));
     }
 
     /** Whether to insist on CRC32C digests of headers and data over TCP. Without this, the target chooses. */
     public MountOptions withDigests(boolean required) {
-        return new MountOptions(initiatorName, chap, required, timeout);
+        return with(copy -> copy.digests = required);
     }
 
-    /** How long each step of the login, and later each command, may take before the connection is given up. */
-    public MountOptions withTimeout(Duration limit) {
-        if (limit.toMillis() < 1 || limit.toDays() > 0) {
-            throw new IllegalArgumentException("the timeout must be from 1 ms to below a day, not " + limit);
-        }
-        return new MountOptions(initiatorName, chap, digests, limit);
+    /** How long a request may take, waiting for rails included, before it fails with {@link DeadlineException}. By default 2 minutes. */
+    public MountOptions withDeadline(Duration limit) {
+        return with(copy -> copy.deadline = checked(limit));
+    }
+
+    /** How long a rail may leave a login or its commands unanswered before it counts as dead. By default 10 s. */
+    public MountOptions withRailTimeout(Duration limit) {
+        return with(copy -> copy.railTimeout = checked(limit));
+    }
+
+    /** The lane, from the server's configuration, for the mount's own calls and for queues that name none. */
+    public MountOptions withLane(String name) {
+        return with(copy -> copy.lane = name.toLowerCase(Locale.ROOT));
+    }
+
+    /** Gets the new size in bytes, on a thread of the library's, within about 5 s of a change. */
+    public MountOptions withResizeListener(LongConsumer listener) {
+        return with(copy -> copy.onResize = listener);
     }
 
     /** By default {@code iqn.2026-12.io.blocklane.client:HOSTNAME}. */
     public String initiatorName() {
-        return initiatorName == null ? Identity.defaultName() : initiatorName;
+        return identity.name();
     }
 
-    Identity identity() {
-        return new Identity(initiatorName(), chap);
+    static Duration checked(Duration limit) {
+        if (limit.toDays() > 0 || limit.toMillis() < 1) {
+            throw new IllegalArgumentException("a time limit must be from 1 ms to below a day, not " + limit);
+        }
+        return limit;
     }
 
-    boolean digests() {
-        return digests;
+    Settings settings() {
+        return new Settings(identity, digests, railTimeout, onResize);
     }
 
-    Duration timeout() {
-        return timeout;
+    Duration deadline() {
+        return deadline;
+    }
+
+    @Nullable
+    String lane() {
+        return lane;
     }
 }

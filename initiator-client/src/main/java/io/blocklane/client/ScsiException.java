@@ -1,5 +1,6 @@
 package io.blocklane.client;
 
+import io.blocklane.internal.proto.scsi.ScsiStatus;
 import java.io.IOException;
 
 /** The target ended a command with a status other than GOOD. The message gives the sense data in words. */
@@ -20,6 +21,10 @@ public final class ScsiException extends IOException {
 
     public int status() {
         return status;
+    }
+
+    public boolean isReservationConflict() {
+        return status == ScsiStatus.RESERVATION_CONFLICT;
     }
 
     /** Zero, like the two codes, if there was no sense data. */

@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -183,7 +184,7 @@ class AccessControlTest {
         grant("--iqn " + iqn("alice"));
         List<Mount> mounts = new ArrayList<>();
         for (String scheme : SCHEMES) {
-            mounts.add(mount(scheme, ALICE));
+            mounts.add(mount(scheme, ALICE).withDeadline(Duration.ofMillis(500)));
         }
         cli.run(command);
 

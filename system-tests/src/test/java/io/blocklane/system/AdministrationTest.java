@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.target.admin.AdminCredentials;
 import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.volume.RateLimits;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -45,7 +46,9 @@ class AdministrationTest {
         Api.VolumeView created = cli.json("volume show data", Api.VolumeView.class);
         server.restart();
 
-        assertThat(created).isEqualTo(new Api.VolumeView("data", 3L << 29, 0, 4096, true, created.wwid(), true, true));
+        assertThat(created)
+                .isEqualTo(new Api.VolumeView(
+                        "data", 3L << 29, 0, 4096, true, created.wwid(), true, true, RateLimits.NONE));
         assertThat(cli.json("volume list", Api.VolumeView[].class)).containsExactly(created);
         assertThat(cli.run("volume list")).containsPattern("data +1.5 GiB +0 B +4096 +write-back +exported");
         assertThat(cli.run("export list")).contains(export.iqn());
@@ -91,6 +94,8 @@ class AdministrationTest {
                 "volume create b --size 4097 | 2 | multiple of 512",
                 "volume create b --size 2P | 2 | to 1 PiB",
                 "volume create b --size 1M --block-size 1024 | 2 | 512 or 4096",
+                "volume limit a --iops 3 | 2 | at least 10 IOPS",
+                "volume limit a | 2 | give --iops",
                 "volume show a/../a | 3 | no volume",
                 "export create nothing --any-host | 3 | no volume",
                 "export create a --any-host --lun 256 | 2 | from 0 to 255",

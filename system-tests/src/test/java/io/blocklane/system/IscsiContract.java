@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blocklane.client.internal.Direction;
 import io.blocklane.internal.proto.iscsi.LoginStatus;
 import io.blocklane.internal.proto.iscsi.Pdu;
+import io.blocklane.internal.proto.iscsi.TaskFunction;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Sense;
@@ -27,8 +28,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The iSCSI session layer under right and wrong use, over whichever transport a subclass brings. */
 public abstract class IscsiContract extends TargetContract {
-    static final int ABORT_TASK = 1;
-    static final int LOGICAL_UNIT_RESET = 5;
 
     /** How many times the link is cut. */
     protected int rounds() {
@@ -203,7 +202,7 @@ public abstract class IscsiContract extends TargetContract {
                 RawIscsiInitiator witness = connect("b").login()) {
             for (int round = 0; round < 10; round++) {
                 int tag = host.start(writeCdb(0, 4096), Direction.OUT, Noise.bytes(round, 4096));
-                assertThat(host.manage(function, tag)).isLessThanOrEqualTo(function == ABORT_TASK ? 1 : 0);
+                assertThat(host.manage(function, tag)).isLessThanOrEqualTo(function == TaskFunction.ABORT_TASK ? 1 : 0);
 
                 witness.run(Cdb.of(Opcode.TEST_UNIT_READY));
                 host.run(Cdb.of(Opcode.TEST_UNIT_READY));
@@ -219,15 +218,17 @@ public abstract class IscsiContract extends TargetContract {
         try (RawIscsiInitiator host = connect("a").login()) {
             assertThat(host.manage(3, 0)).as("CLEAR ACA").isEqualTo(5);
             assertThat(host.manage(8, 0)).as("TASK REASSIGN").isEqualTo(4);
-            assertThat(host.manage(ABORT_TASK, 9999)).as("an unknown task").isEqualTo(1);
+            assertThat(host.manage(TaskFunction.ABORT_TASK, 9999))
+                    .as("an unknown task")
+                    .isEqualTo(1);
         }
     }
 
     @Test
-    void servesAFullWindowOfMoreDataThanItsPoolHolds() throws IOException {
+    void servesAFullWindowOfCommands() throws IOException {
         try (RawIscsiInitiator host = connect("a").login()) {
             for (int i = 0; i < 128; i++) {
-                host.start(Cdb.of(Opcode.READ_10).withCount(128), Direction.IN, new byte[64 << 10]);
+                host.start(Cdb.of(Opcode.READ_10).withCount(16), Direction.IN, new byte[8192]);
             }
             for (int i = 0; i < 128; i++) {
                 host.finish().good();

@@ -13,6 +13,7 @@ import io.blocklane.client.internal.Direction;
 import io.blocklane.internal.proto.iscsi.LoginStatus;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.Pdu.Word;
+import io.blocklane.internal.proto.iscsi.TaskFunction;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
@@ -119,8 +120,8 @@ class IscsiOverTcpTest extends IscsiContract {
             Pdu readyToTransfer = solicit(host, 600, 512);
             assertThat(
                             byAnotherHost
-                                    ? other.manage(LOGICAL_UNIT_RESET, 0)
-                                    : host.manage(ABORT_TASK, readyToTransfer.taskTag()))
+                                    ? other.manage(TaskFunction.LOGICAL_UNIT_RESET, 0)
+                                    : host.manage(TaskFunction.ABORT_TASK, readyToTransfer.taskTag()))
                     .isZero();
             other.run(Cdb.of(Opcode.TEST_UNIT_READY));
             other.write(600, Noise.bytes(2, 512)).good();
@@ -186,7 +187,9 @@ class IscsiOverTcpTest extends IscsiContract {
             assertThat(late.attemptLogin().loginStatus()).isEqualTo(LoginStatus.OUT_OF_RESOURCES.code());
             assertThat(log.warnings()).singleElement().asString().contains("limits.max-connections");
         }
-        hosts.forEach(RawIscsiInitiator::close);
+        for (RawIscsiInitiator host : hosts) {
+            host.close();
+        }
     }
 
     @Test

@@ -12,6 +12,7 @@ public final class LogCapture extends AppenderBase<ILoggingEvent> implements Aut
     private final ch.qos.logback.classic.Logger logger =
             (ch.qos.logback.classic.Logger) LoggerFactory.getLogger("io.blocklane");
     private final List<String> warnings = new CopyOnWriteArrayList<>();
+    private final List<String> lines = new CopyOnWriteArrayList<>();
 
     public LogCapture() {
         start();
@@ -20,9 +21,16 @@ public final class LogCapture extends AppenderBase<ILoggingEvent> implements Aut
 
     @Override
     protected void append(ILoggingEvent event) {
+        lines.add(event.getFormattedMessage());
         if (event.getLevel().isGreaterOrEqual(Level.WARN)) {
             warnings.add(event.getFormattedMessage());
         }
+    }
+
+    /** From now on the list also has what is only information. */
+    public List<String> lines() {
+        logger.setLevel(Level.INFO);
+        return lines;
     }
 
     public List<String> warnings() {
@@ -32,5 +40,6 @@ public final class LogCapture extends AppenderBase<ILoggingEvent> implements Aut
     @Override
     public void close() {
         logger.detachAppender(this);
+        logger.setLevel(null);
     }
 }

@@ -1,10 +1,18 @@
 package io.blocklane.system;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class MountAgainstTgtTest extends MountContract {
@@ -32,5 +40,18 @@ class MountAgainstTgtTest extends MountContract {
         return MountOptions.defaults()
                 .withMutualChap("host", "initiator-secret", "target", "target-secret")
                 .withDigests(true);
+    }
+
+    @Test
+    void hearsOfANewSize() throws IOException {
+        Queue<Long> sizes = new ConcurrentLinkedQueue<>();
+        try (Mount mount = Mount.open(uri(), options().withResizeListener(sizes::add))) {
+            tgt.resize("65M");
+            assertThat(mount.refreshSize()).isEqualTo(65 << 20);
+            mount.read(64 << 20, ByteBuffer.allocate(512));
+            await().until(() -> sizes.contains(65L << 20));
+        } finally {
+            tgt.resize("64M");
+        }
     }
 }

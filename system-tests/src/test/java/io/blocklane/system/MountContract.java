@@ -4,13 +4,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blocklane.client.IoBuffer;
+import io.blocklane.client.IoQueue;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
+import io.blocklane.client.Reservations;
 import io.blocklane.client.ScsiException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.SeekableByteChannel;
 import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
@@ -73,6 +80,103 @@ public abstract class MountContract {
                     .forEach(CompletableFuture::join);
 
             assertThat(Noise.read(mount, 8 << 20, data.length)).isEqualTo(data);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void takesAnyByteBuffer(boolean direct) throws IOException {
+        byte[] data = Noise.bytes(direct ? 6 : 7, (2 << 20) + 512);
+        IntFunction<ByteBuffer> allocate = direct ? ByteBuffer::allocateDirect : ByteBuffer::allocate;
+        ByteBuffer from =
+                allocate.apply(data.length + 3).put(3, data).position(3).asReadOnlyBuffer();
+        ByteBuffer into = allocate.apply(data.length + 5).position(5);
+        try (Mount mount = open(uri())) {
+            mount.write(1024, from);
+            mount.read(1024, into);
+        }
+        assertThat(from.remaining() + into.remaining()).isZero();
+        assertThat(into.position(5)).isEqualTo(ByteBuffer.wrap(data));
+    }
+
+    @Test
+    void aChannelTakesAnyOffsetAndLength() throws IOException {
+        byte[] expected = Noise.bytes(8, 8192);
+        SplittableRandom random = new SplittableRandom(8);
+        try (Mount mount = open(uri());
+                SeekableByteChannel channel = mount.channel()) {
+            long base = mount.size() - expected.length;
+            Noise.write(mount, base, expected);
+            for (int i = 0; i < 10; i++) {
+                byte[] part = Noise.bytes(i, random.nextInt(2000));
+                int at = random.nextInt(expected.length - part.length);
+                channel.position(base + at).write(ByteBuffer.wrap(part));
+                System.arraycopy(part, 0, expected, at, part.length);
+            }
+            assertThat(Channels.newInputStream(channel.position(base + 7)).readAllBytes())
+                    .isEqualTo(Arrays.copyOfRange(expected, 7, expected.length));
+            assertThatThrownBy(() -> channel.write(ByteBuffer.allocate(1)))
+                    .hasMessageContaining("past the volume's end");
+        }
+    }
+
+    @Test
+    void eachThreadSubmitsAndReapsOnAQueueOfItsOwn() throws IOException {
+        byte[] data = Noise.bytes(9, 2 * 40 * 4096);
+        try (Mount mount = open(uri())) {
+            Background.joinAll(IntStream.range(0, 2)
+                    .mapToObj(thread -> Background.start(() -> {
+                        try (IoQueue<Integer> queue = mount.openQueue()) {
+                            List<Integer> blocks = IntStream.range(40 * thread, 40 * thread + 40)
+                                    .boxed()
+                                    .toList();
+                            for (int block : blocks) {
+                                try (IoBuffer buffer = mount.allocate(4096)) {
+                                    buffer.bytes().put(0, data, block * 4096, 4096);
+                                    queue.write(block * 4096L, buffer, block);
+                                }
+                            }
+                            assertThat(queue.reap(blocks.size()))
+                                    .allMatch(done -> done.failure() == null)
+                                    .extracting(IoQueue.Completion::tag)
+                                    .containsExactlyInAnyOrderElementsOf(blocks);
+                        }
+                    })));
+            assertThat(Noise.read(mount, 0, data.length)).isEqualTo(data);
+        }
+    }
+
+    @Test
+    void compareAndWriteWritesOnlyOverWhatItExpects() throws IOException {
+        ByteBuffer old = ByteBuffer.wrap(Noise.bytes(10, 512));
+        byte[] fresh = Noise.bytes(11, 512);
+        try (Mount mount = open(uri())) {
+            mount.write(512, old.duplicate());
+            assertThat(mount.compareAndWrite(512, old, ByteBuffer.wrap(fresh))).isTrue();
+            assertThat(mount.compareAndWrite(512, old, old)).isFalse();
+            assertThat(Noise.read(mount, 512, 512)).isEqualTo(fresh);
+        }
+    }
+
+    @Test
+    void aReservationKeepsAnotherHostFromWriting() throws IOException {
+        try (Mount holder = open(uri());
+                Mount other = open(uri())) {
+            Reservations reservations = holder.reservations();
+            reservations.register(0xA);
+            reservations.reserve(Reservations.Type.WRITE_EXCLUSIVE);
+            assertThat(other.reservations().state().holder())
+                    .contains(new Reservations.Holder(0xA, Reservations.Type.WRITE_EXCLUSIVE));
+            holder.write(0, ByteBuffer.allocate(512));
+            assertThatThrownBy(() -> other.write(0, ByteBuffer.allocate(512)))
+                    .isInstanceOfSatisfying(
+                            ScsiException.class,
+                            e -> assertThat(e.isReservationConflict()).isTrue());
+
+            reservations.release();
+            other.write(0, ByteBuffer.allocate(512));
+            reservations.unregister();
+            assertThat(other.reservations().state().keys()).isEmpty();
         }
     }
 

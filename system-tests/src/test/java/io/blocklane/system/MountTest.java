@@ -3,9 +3,12 @@ package io.blocklane.system;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.blocklane.client.IoBuffer;
+import io.blocklane.client.IoQueue;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.Mounts;
+import io.blocklane.client.ScsiException;
 import io.blocklane.internal.proto.srp.SrpLogin;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.verbs.Addresses;
@@ -16,16 +19,21 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.URI;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The Java client against Blocklane, with RDMA on the in-memory fabric. */
 class MountTest {
@@ -91,13 +99,49 @@ class MountTest {
         return server.mount(uri, MountOptions.defaults());
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"iscsi", "iser"})
+    void discoveryListsEveryLunThatTheHostMayUse(String scheme) throws IOException {
+        server.cli.run("volume create second --size 1M");
+        server.cli.run("export create second --any-host --target disk --lun 7");
+        String first = export.uris().get(scheme);
+        assertThat(Mounts.discover(scheme + "://" + URI.create(first).getAuthority(), server.fabric))
+                .contains(first, first.replaceAll("0$", "7"));
+    }
+
+    @Test
+    void aQueueBelongsToItsThreadAndABufferToOneRequest() throws IOException {
+        try (Mount mount = open(export.uris().get("iscsi"));
+                IoQueue<String> queue = mount.openQueue();
+                IoBuffer buffer = mount.allocate(512)) {
+            queue.read(0, buffer, "first");
+            assertThatThrownBy(() -> queue.read(512, buffer, "second"))
+                    .hasMessageContaining("in use by another request");
+            assertThatThrownBy(() -> CompletableFuture.runAsync(queue::submit).join())
+                    .hasMessageContaining("belongs to the thread");
+            assertThat(queue.reap(1)).containsExactly(new IoQueue.Completion<>("first", null));
+        }
+    }
+
+    @Test
+    void aRefusalCarriesItsSenseInWords() throws IOException {
+        server.cli.serve("frozen", "--size 1M");
+        server.cli.run("export create frozen --any-host --read-only");
+        try (Mount mount = open(server.cli.export("frozen").uris().get("iscsi"))) {
+            assertThatThrownBy(() -> mount.write(0, ByteBuffer.allocate(512)))
+                    .isInstanceOf(ScsiException.class)
+                    .hasMessageContaining("data protect: write protected (07/27/00)");
+        }
+    }
+
     @Test
     void aDeletedExportFailsTheMountAndFurtherLogins() throws IOException {
         String gone = server.cli.serve("gone", "--size 1M").uris().get("srp");
         try (Mount mount = open(gone)) {
             server.cli.run("export delete gone");
 
-            assertThatThrownBy(() -> Noise.read(mount, 0, 512)).hasCauseInstanceOf(IOException.class);
+            assertThatThrownBy(() -> Noise.read(mount.withDeadline(Duration.ofSeconds(1)), 0, 512))
+                    .hasCauseInstanceOf(IOException.class);
             assertThatThrownBy(() -> open(gone)).hasMessageContaining("no such target");
         }
     }
@@ -116,7 +160,7 @@ class MountTest {
         };
         try (Fabric.Listener silent =
                 server.fabric.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), withoutCredits)) {
-            MountOptions impatient = MountOptions.defaults().withTimeout(Duration.ofMillis(200));
+            MountOptions impatient = MountOptions.defaults().withRailTimeout(Duration.ofMillis(200));
 
             assertThatThrownBy(() -> Mounts.open(
                             "srp://" + Addresses.format(silent.address()) + "/iqn.x/0", impatient, server.fabric))

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blocklane.client.internal.Command;
 import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.Sleeper;
 import io.blocklane.client.internal.TargetUri;
 import io.blocklane.client.internal.iscsi.IserWire;
 import io.blocklane.client.internal.iscsi.TcpWire;
@@ -64,9 +65,11 @@ public final class RawIscsiInitiator implements AutoCloseable {
     }
 
     private final Wire wire;
+    private final Sleeper sleeper;
     private final TargetUri uri;
     private final String name;
     private final Queue<Reply> replies = new ArrayDeque<>();
+    private int expStatSn;
     private final Map<Integer, Command> commands = new HashMap<>();
     private final PduDecoder.Handler receiver = new PduDecoder.Handler() {
         private ByteBuffer data;
@@ -84,6 +87,7 @@ public final class RawIscsiInitiator implements AutoCloseable {
         @Override
         public void onEnd(Pdu header) {
             replies.add(new Reply(header.copy(), data.array()));
+            expStatSn = header.carriesStatus() ? header.get(Word.STAT_SN) + 1 : expStatSn;
         }
     };
     private int cmdSn;
@@ -94,8 +98,9 @@ public final class RawIscsiInitiator implements AutoCloseable {
         this.uri = TargetUri.parse(uri);
         name = iqn(host);
         wire = uri.startsWith("iser")
-                ? new IserWire(fabric, this.uri.resolve(), PATIENCE)
-                : new TcpWire(this.uri.resolve(), PATIENCE);
+                ? new IserWire(fabric, this.uri.resolve(), 0, PATIENCE)
+                : new TcpWire(this.uri.resolve(), 0, PATIENCE);
+        sleeper = Sleeper.open(!wire.isRdma(), wire.isRdma());
     }
 
     public static String iqn(String host) {
@@ -168,7 +173,10 @@ public final class RawIscsiInitiator implements AutoCloseable {
 
     /** Under a fresh tag and the next command number. */
     public Pdu request(int opcode) {
-        return Pdu.of(opcode, nextTag++).withLun(Lun.encode(uri.lun())).with(Word.CMD_SN, cmdSn++);
+        return Pdu.of(opcode, nextTag++)
+                .withLun(Lun.encode(uri.lun()))
+                .with(Word.CMD_SN, cmdSn++)
+                .with(Word.EXP_STAT_SN, expStatSn);
     }
 
     public void send(Pdu header, byte[] data) throws IOException {
@@ -188,7 +196,8 @@ public final class RawIscsiInitiator implements AutoCloseable {
         while (replies.isEmpty()) {
             assertThat(deadline - System.nanoTime()).as("time left for a reply").isPositive();
             if (wire.poll(receiver) == 0) {
-                wire.await(100);
+                wire.watch(sleeper);
+                sleeper.sleep(100);
             }
         }
         return replies.remove();
@@ -202,8 +211,7 @@ public final class RawIscsiInitiator implements AutoCloseable {
     /** Sends a command, with as much immediate data as fits, and returns its tag. */
     public int start(Cdb cdb, Direction direction, byte[] data) throws IOException {
         ByteBuffer memory = ByteBuffer.allocateDirect(data.length).put(0, data);
-        Command command =
-                new Command(uri.lun(), cdb, data.length == 0 ? Direction.NONE : direction, memory, 0, data.length);
+        Command command = new Command(cdb, data.length == 0 ? Direction.NONE : direction, memory, 0, data.length);
         Pdu header = request(Pdu.SCSI_COMMAND)
                 .with(Pdu.READ, direction == Direction.IN)
                 .with(Pdu.WRITE, direction == Direction.OUT)
@@ -211,8 +219,12 @@ public final class RawIscsiInitiator implements AutoCloseable {
                 .withCdb(cdb);
         commands.put(header.taskTag(), command);
         awaitRoom(SEGMENT);
-        wire.sendCommand(
-                header, memory.slice(0, direction == Direction.OUT ? Math.min(data.length, SEGMENT) : 0), command);
+        assertThat(wire.sendCommand(
+                        header,
+                        memory.slice(0, direction == Direction.OUT ? Math.min(data.length, SEGMENT) : 0),
+                        command))
+                .as("room for the data")
+                .isTrue();
         wire.poll(receiver);
         return header.taskTag();
     }
@@ -230,7 +242,7 @@ public final class RawIscsiInitiator implements AutoCloseable {
             }
             if (header.carriesStatus()) {
                 commands.remove(header.taskTag());
-                wire.forget(command.memory);
+                wire.finish(command);
                 boolean failed = header.getInt(Pdu.STATUS) == ScsiStatus.CHECK_CONDITION;
                 ByteBuffer sense = ByteBuffer.wrap(reply.data());
                 return new Outcome(
@@ -307,7 +319,8 @@ public final class RawIscsiInitiator implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public void close() throws IOException {
         wire.close();
+        sleeper.close();
     }
 }

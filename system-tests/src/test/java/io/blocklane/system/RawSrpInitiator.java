@@ -59,7 +59,7 @@ public final class RawSrpInitiator implements AutoCloseable {
     }
 
     public RawSrpInitiator(Fabric fabric, String uri, byte[] loginRequest) throws IOException {
-        endpoint = fabric.resolve(TargetUri.parse(uri).resolve(), PATIENCE);
+        endpoint = fabric.resolve(TargetUri.parse(uri).resolve(), 0, PATIENCE);
         try {
             queuePair = endpoint.createQueuePair(1024, RECEIVES);
             messageRegion = queuePair.register(messages, MemoryRegion.Access.LOCAL);
@@ -81,7 +81,7 @@ public final class RawSrpInitiator implements AutoCloseable {
                 additional,
                 iuLength,
                 new PortId(0, port),
-                PortId.ofName(TargetUri.parse(uri).target()),
+                PortId.ofTarget(TargetUri.parse(uri).target()),
                 IMMEDIATE_OFFSET);
     }
 

@@ -4,12 +4,14 @@ import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.Mounts;
 import io.blocklane.internal.target.Server;
+import io.blocklane.internal.target.admin.Portal;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.lab.Lab;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.function.UnaryOperator;
 
 /** A server in this process, on ports of its own. */
@@ -17,7 +19,7 @@ public final class TestServer implements AutoCloseable {
     public final Cli cli;
     public final Fabric fabric;
 
-    private final Config config;
+    private Config config;
     private Server server;
 
     public TestServer(Path directory, Fabric fabric, UnaryOperator<Config> settings) throws IOException {
@@ -42,11 +44,23 @@ public final class TestServer implements AutoCloseable {
         return Mounts.open(uri, options, fabric);
     }
 
+    public Mount mount(List<String> uris, MountOptions options) throws IOException {
+        return Mounts.open(uris, options, fabric);
+    }
+
     public int connections() {
         return server.transports().connections();
     }
 
+    /** TCP and SRP keep their ports. */
     public void restart() throws IOException {
+        for (Portal portal : server.transports().portals()) {
+            if (!portal.scheme().equals("iser")) {
+                config = config.with(
+                        portal.scheme().equals("srp") ? Config.SRP_PORT : Config.ISCSI_PORT,
+                        "" + portal.address().getPort());
+            }
+        }
         server.close();
         server = new Server(config, () -> fabric);
     }

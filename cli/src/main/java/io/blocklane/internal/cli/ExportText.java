@@ -1,6 +1,7 @@
 package io.blocklane.internal.cli;
 
 import io.blocklane.internal.target.admin.Api.ExportView;
+import io.blocklane.internal.target.scsi.Lane;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,6 +27,11 @@ final class ExportText {
                 List.of("LUN", Integer.toString(export.lun())),
                 List.of("Hosts", hosts(export))));
         export.uris().values().forEach(uri -> facts.add(List.of("URI", uri)));
+        export.lanes().stream()
+                .filter(lane -> !lane.name().equals(Lane.DEFAULT))
+                .forEach(lane -> facts.add(List.of(
+                        "Lane " + lane.name(),
+                        lane.iqn() + " (for SRP, id_ext=" + lane.srp().idExt() + ")")));
         StringJoiner text = new StringJoiner("\n\n").add(Output.columns(facts));
         boolean chap = export.hosts().stream().anyMatch(grant -> grant.chapUser() != null);
         boolean onlyChap = export.hosts().stream().allMatch(grant -> grant.chapUser() != null);

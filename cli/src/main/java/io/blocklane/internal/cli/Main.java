@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.cli.attach.AttachCommand;
 import io.blocklane.internal.cli.bench.BenchCommand;
 import io.blocklane.internal.target.catalog.CatalogException;
 import java.io.IOException;
@@ -22,6 +23,7 @@ import picocli.CommandLine.ScopeType;
             VolumeCommand.class,
             HostCommand.class,
             ExportCommand.class,
+            AttachCommand.class,
             BenchCommand.class
         })
 public final class Main {

@@ -5,12 +5,13 @@ import io.blocklane.internal.target.admin.Api.VolumeView;
 import io.blocklane.internal.target.config.Sizes;
 import java.io.IOException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "volume", description = "Create, list, show and delete volumes.")
+@Command(name = "volume", description = "Create, list, show, cap and delete volumes.")
 final class VolumeCommand {
     private static final String PATH = "/volumes";
 
@@ -65,6 +66,32 @@ final class VolumeCommand {
         output.print(volume, describe(volume));
     }
 
+    @Command(description = "Cap a volume's speed, for all hosts together. It takes effect at once.")
+    void limit(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Parameters(paramLabel = "NAME") String name,
+            @Option(names = "--iops", paramLabel = "N", description = "Requests a second; 0 for no cap.") @Nullable
+                    Long iops,
+            @Option(
+                            names = "--bandwidth",
+                            paramLabel = "SIZE",
+                            converter = SizeConverter.class,
+                            description = "Bytes a second, such as 200M; 0 for no cap.")
+                    @Nullable
+                    Long bandwidth)
+            throws IOException {
+        if (iops == null && bandwidth == null) {
+            throw new IllegalArgumentException("give --iops, --bandwidth or both");
+        }
+        VolumeView volume = server.connect()
+                .put(
+                        PATH + AdminClient.segment(name) + "/limits",
+                        new Api.NewLimits(iops, bandwidth),
+                        VolumeView.class);
+        output.print(volume, describe(volume));
+    }
+
     @Command(description = "Delete a volume and its data, for good. Delete its export first.")
     void delete(@Mixin ServerLocation server, @Parameters(paramLabel = "NAME") String name) throws IOException {
         server.connect().delete(PATH + AdminClient.segment(name));
@@ -77,6 +104,16 @@ final class VolumeCommand {
                 List.of("Used", Sizes.format(volume.used())),
                 List.of("Block size", Integer.toString(volume.blockSize())),
                 List.of("Writes", writes(volume)),
+                List.of(
+                        "IOPS cap",
+                        volume.limits().iops() == 0
+                                ? "none"
+                                : Long.toString(volume.limits().iops())),
+                List.of(
+                        "Bandwidth cap",
+                        volume.limits().bandwidth() == 0
+                                ? "none"
+                                : Sizes.format(volume.limits().bandwidth()) + "/s"),
                 List.of("WWID", volume.wwid()),
                 List.of("State", state(volume))));
     }

@@ -1,139 +1,165 @@
 package io.blocklane.client.internal;
 
-import io.blocklane.client.ScsiException;
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.client.RailStatus;
 import io.blocklane.internal.proto.scsi.Cdb;
-import io.blocklane.internal.proto.scsi.Inquiry;
 import io.blocklane.internal.proto.scsi.Opcode;
-import io.blocklane.internal.proto.scsi.Unmap;
+import io.blocklane.internal.proto.scsi.Verify;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
-/** A logical unit behind a session: turns reads and writes into SCSI commands, within the target's limits. */
+/** What the queues of a mount share. On the way of a request it is only read, without a lock. */
 public final class Disk {
-    private static final ByteBuffer NO_MEMORY = ByteBuffer.allocateDirect(0);
-    private static final int REPLY_BYTES = 255;
+    final List<Rail> rails;
+    final Settings settings;
+    final Registration registration = new Registration();
 
-    private final SessionDriver driver;
-    private final int lun;
-    private final Geometry geometry;
+    private final Sessions sessions;
+    private final MemoryPool memory = new MemoryPool();
 
-    private Disk(SessionDriver driver, int lun) throws IOException {
-        this.driver = driver;
-        this.lun = lun;
-        ByteBuffer capacity = ask(Cdb.of(Opcode.SERVICE_ACTION_IN_16)
-                .with(Cdb.SERVICE_ACTION, Opcode.READ_CAPACITY_16)
-                .withCount(REPLY_BYTES));
-        ByteBuffer limits;
-        try {
-            limits = ask(Cdb.of(Opcode.INQUIRY)
-                    .with(Inquiry.EVPD, 1)
-                    .with(Inquiry.PAGE_CODE, Inquiry.Page.BLOCK_LIMITS)
-                    .with(Inquiry.ALLOCATION_LENGTH, REPLY_BYTES));
-        } catch (ScsiException e) {
-            limits = ByteBuffer.allocate(REPLY_BYTES); // the page is optional
+    /** Paths that died with writes in flight, which may yet land. While there are any, no queue starts a command. */
+    private final AtomicInteger fencesOwed = new AtomicInteger();
+
+    private volatile Dialogue.@Nullable Description description;
+    private volatile boolean closed;
+
+    public Disk(List<String> uris, Settings settings, Sessions sessions) {
+        if (uris.isEmpty() || uris.size() > Multipath.MAX_RAILS) {
+            throw new IllegalArgumentException("a mount takes from 1 to " + Multipath.MAX_RAILS + " URIs");
         }
-        geometry = Geometry.parse(capacity, limits);
+        rails = uris.stream().map(TargetUri::parse).map(Rail::new).toList();
+        if (settings.identity().isBarePortId()
+                && rails.stream().anyMatch(rail -> rail.uri.transport() != TargetUri.Transport.SRP)) {
+            throw new IllegalArgumentException("iSCSI needs an IQN as the initiator name, not an SRP port id");
+        }
+        this.settings = settings;
+        this.sessions = sessions;
     }
 
-    /** Takes over the session, even if it fails. */
-    public static Disk open(Session session, int lun, Duration timeout) throws IOException {
-        SessionDriver driver = new SessionDriver(session, timeout);
-        driver.start();
+    /** Logs in along a rail, and makes sure that it leads to this volume. */
+    Session connect(Rail rail, Login login) throws IOException {
+        Session session = null;
         try {
-            return new Disk(driver, lun);
+            session = sessions.connect(login);
+            adopt(new Dialogue(session, login).describe(), rail);
+            rail.portalGroup = session.portalGroup();
+            rail.fault = null;
+            return session;
         } catch (IOException | RuntimeException e) {
-            driver.close();
+            if (session != null) {
+                session.close();
+            }
+            rail.fault = String.valueOf(e.getMessage());
             throw e;
         }
     }
 
-    private ByteBuffer ask(Cdb cdb) throws IOException {
-        ByteBuffer reply = ByteBuffer.allocateDirect(REPLY_BYTES);
-        try {
-            withTemporary(cdb, Direction.IN, reply).join();
-            return reply;
-        } catch (CompletionException e) {
-            throw e.getCause() instanceof IOException cause ? cause : new IOException(e);
+    private void adopt(Dialogue.Description found, Rail rail) throws RefusedException {
+        if (found.identity().isEmpty() && rails.size() > 1) {
+            throw new RefusedException(
+                    rail.uri + " does not identify its volume, so it cannot be one of several rails");
         }
+        synchronized (this) {
+            Dialogue.Description known = description;
+            if (known == null) {
+                description = found;
+            } else if (!known.identity().equals(found.identity())
+                    || known.geometry().blockSize() != found.geometry().blockSize()) {
+                throw new RefusedException(
+                        "the URIs lead to different volumes: " + rail.uri + " is not the one already mounted");
+            }
+        }
+        resize(found.geometry().size());
     }
 
-    private CompletableFuture<Command> withTemporary(Cdb cdb, Direction direction, ByteBuffer memory) {
-        return driver.submit(new Command(lun, cdb, direction, memory, 0, memory.capacity()))
-                .whenComplete((done, failure) -> driver.forget(memory));
+    void resize(long size) {
+        synchronized (this) {
+            Dialogue.Description known = requireNonNull(description);
+            if (known.geometry().size() == size) {
+                return;
+            }
+            description =
+                    new Dialogue.Description(known.identity(), known.geometry().withSize(size), known.lanes());
+        }
+        Daemons.start(
+                "blocklane-resize", () -> settings.onResize().accept(geometry().size()));
+    }
+
+    /** Only the target knows it, so the first use of a lane may take a login of its own. */
+    int typeOfService(String lane) throws IOException {
+        if (description == null) {
+            new Multipath(this, null).close();
+        }
+        Map<String, Integer> lanes = requireNonNull(description).lanes();
+        Integer typeOfService = lanes.get(lane);
+        if (typeOfService == null) {
+            throw new IllegalArgumentException("the target has no lane '" + lane + "': it has "
+                    + (lanes.isEmpty() ? "none" : String.join(", ", lanes.keySet())));
+        }
+        return typeOfService;
     }
 
     public Geometry geometry() {
-        return geometry;
+        return requireNonNull(description).geometry();
     }
 
-    /** Completes only when every fragment has, failed or not. */
-    public CompletableFuture<Void> transfer(
-            Direction direction, long offset, ByteBuffer memory, int start, int length) {
+    public MemoryPool memory() {
+        return memory;
+    }
+
+    public List<RailStatus> status() {
+        return rails.stream().map(Rail::status).toList();
+    }
+
+    AtomicInteger fencesOwed() {
+        return fencesOwed;
+    }
+
+    public boolean isClosed() {
+        return closed;
+    }
+
+    public void close() {
+        closed = true;
+    }
+
+    public Request transfer(Direction direction, long offset, ByteBuffer data) {
+        return new Request.Transfer(geometry(), direction, offset, data, null, 0, data.limit());
+    }
+
+    public Request transfer(Direction direction, long offset, MemoryPool.Memory pooled, int start, int length) {
+        return new Request.Transfer(geometry(), direction, offset, pooled.bytes, pooled, start, length);
+    }
+
+    public Request flush() {
+        return Request.of(Command.of(Cdb.of(Opcode.SYNCHRONIZE_CACHE_10)));
+    }
+
+    public Request discard(long offset, long length) {
+        return new Request.Discard(geometry(), offset, length);
+    }
+
+    public Request compareAndWrite(long offset, ByteBuffer expected, ByteBuffer replacement) {
+        Geometry geometry = geometry();
+        int length = expected.remaining();
         geometry.check(offset, length);
-        CompletableFuture<?>[] fragments =
-                new CompletableFuture<?>[(length + geometry.maxTransfer() - 1) / geometry.maxTransfer()];
-        for (int i = 0; i < fragments.length; i++) {
-            int skip = i * geometry.maxTransfer();
-            int bytes = Math.min(length - skip, geometry.maxTransfer());
-            Cdb cdb = Cdb.of(direction == Direction.IN ? Opcode.READ_16 : Opcode.WRITE_16)
-                    .withLba((offset + skip) / geometry.blockSize())
-                    .withCount(bytes / geometry.blockSize());
-            fragments[i] = driver.submit(new Command(lun, cdb, direction, memory, start + skip, bytes))
-                    .thenAccept(Disk::requireAllMoved);
+        if (length != replacement.remaining() || length == 0 || length > geometry.maxCompare()) {
+            throw new IllegalArgumentException(
+                    geometry.maxCompare() == 0
+                            ? "the target has no compare-and-write"
+                            : "compare-and-write takes two buffers of one length, from " + geometry.blockSize() + " to "
+                                    + geometry.maxCompare() + " bytes");
         }
-        return CompletableFuture.allOf(fragments);
-    }
-
-    private static void requireAllMoved(Command command) {
-        if (command.residual != 0) {
-            throw new CompletionException(new IOException(
-                    "the target moved " + (command.length - command.residual) + " of " + command.length + " bytes"));
-        }
-    }
-
-    public CompletableFuture<Void> flush() {
-        return CompletableFuture.allOf(
-                driver.submit(new Command(lun, Cdb.of(Opcode.SYNCHRONIZE_CACHE_10), Direction.NONE, NO_MEMORY, 0, 0)));
-    }
-
-    public CompletableFuture<Void> discard(long offset, long length) {
-        geometry.check(offset, length);
-        CompletableFuture<Void> done = new CompletableFuture<>();
-        discardFrom(offset, offset + length, done);
-        return done;
-    }
-
-    /** One command at a time, so that a huge range takes no more memory than a small one. */
-    private void discardFrom(long offset, long end, CompletableFuture<Void> done) {
-        if (offset == end) {
-            done.complete(null);
-            return;
-        }
-        long bytes = Math.min(end - offset, geometry.maxDiscard());
-        ByteBuffer list = ByteBuffer.allocateDirect(Unmap.HEADER_SIZE + Unmap.DESCRIPTOR_SIZE);
-        Unmap.DATA_LENGTH.putLengthOfRest(list);
-        Unmap.DESCRIPTORS_LENGTH.put(list, Unmap.DESCRIPTOR_SIZE);
-        ByteBuffer descriptor = list.slice(Unmap.HEADER_SIZE, Unmap.DESCRIPTOR_SIZE);
-        Unmap.LBA.put(descriptor, offset / geometry.blockSize());
-        Unmap.BLOCKS.put(descriptor, bytes / geometry.blockSize());
-        var unused = withTemporary(Cdb.of(Opcode.UNMAP).withCount(list.capacity()), Direction.OUT, list)
-                .whenComplete((command, failure) -> {
-                    if (failure == null) {
-                        discardFrom(offset + bytes, end, done);
-                    } else {
-                        done.completeExceptionally(failure);
-                    }
-                });
-    }
-
-    public void forget(ByteBuffer memory) {
-        driver.forget(memory);
-    }
-
-    public void close() throws IOException {
-        driver.close();
+        Cdb cdb = Cdb.of(Opcode.COMPARE_AND_WRITE)
+                .withLba(offset / geometry.blockSize())
+                .with(Verify.COMPARED_BLOCKS, length / geometry.blockSize());
+        ByteBuffer both =
+                ByteBuffer.allocate(2 * length).put(expected.duplicate()).put(replacement.duplicate());
+        return Request.of(Command.out(cdb, both, Command.Effect.ONCE));
     }
 }

@@ -2,11 +2,13 @@ package io.blocklane.client.internal;
 
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.scsi.Capacity;
+import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Inquiry.BlockLimits;
+import io.blocklane.internal.proto.scsi.Opcode;
 import java.nio.ByteBuffer;
 
 /** A disk's size, and the most that one command may do to it, all in bytes. */
-public record Geometry(long size, int blockSize, int maxTransfer, long maxDiscard) {
+public record Geometry(long size, int blockSize, int maxTransfer, long maxDiscard, int maxCompare) {
     /** What targets take that state no limit. */
     private static final int DEFAULT_MAX_TRANSFER = 512 * 1024;
 
@@ -18,7 +20,10 @@ public record Geometry(long size, int blockSize, int maxTransfer, long maxDiscar
     static Geometry parse(ByteBuffer capacity, ByteBuffer limits) throws MalformedException {
         long blockSize = Capacity.Sixteen.BLOCK_SIZE.get(capacity);
         long lastLba = Capacity.Sixteen.LAST_LBA.get(capacity);
-        if (blockSize == 0 || blockSize > MAX_BLOCK_SIZE || lastLba < 0 || lastLba >= Long.MAX_VALUE / blockSize) {
+        if (Long.bitCount(blockSize) != 1
+                || blockSize > MAX_BLOCK_SIZE
+                || lastLba < 0
+                || lastLba >= Long.MAX_VALUE / blockSize) {
             throw new MalformedException("the target reports an impossible capacity");
         }
         long transfer = BlockLimits.MAX_TRANSFER.get(limits) * blockSize;
@@ -29,7 +34,27 @@ public record Geometry(long size, int blockSize, int maxTransfer, long maxDiscar
                 (lastLba + 1) * blockSize,
                 (int) blockSize,
                 (int) (transfer - transfer % blockSize),
-                discard - discard % blockSize);
+                discard - discard % blockSize,
+                (int) Math.min(
+                        BlockLimits.MAX_COMPARE_AND_WRITE.get(limits) * blockSize, Multipath.FRAGMENT_BYTES / 2));
+    }
+
+    static Command capacityQuery() {
+        return Command.in(
+                Cdb.of(Opcode.SERVICE_ACTION_IN_16)
+                        .with(Cdb.SERVICE_ACTION, Opcode.READ_CAPACITY_16)
+                        .withCount(Capacity.Sixteen.SIZE),
+                Capacity.Sixteen.SIZE);
+    }
+
+    /** The size in a later reply to {@link #capacityQuery}. An impossible one changes nothing. */
+    long sizeIn(ByteBuffer capacity) {
+        long lastLba = Capacity.Sixteen.LAST_LBA.get(capacity);
+        return lastLba < 0 || lastLba >= Long.MAX_VALUE / blockSize ? size : (lastLba + 1) * blockSize;
+    }
+
+    Geometry withSize(long next) {
+        return new Geometry(next, blockSize, maxTransfer, maxDiscard, maxCompare);
     }
 
     void check(long offset, long length) {
@@ -39,7 +64,7 @@ public record Geometry(long size, int blockSize, int maxTransfer, long maxDiscar
         }
         if (offset % blockSize != 0 || length % blockSize != 0) {
             throw new IllegalArgumentException("offset " + offset + " and length " + length
-                    + " must be multiples of the block size, " + blockSize);
+                    + " must be multiples of the block size, " + blockSize + "; Mount.channel() takes any");
         }
     }
 }

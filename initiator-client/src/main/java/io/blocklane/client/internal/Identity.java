@@ -37,7 +37,9 @@ public record Identity(String name, @Nullable ChapCredentials chap) {
         return PortId.parse(name).isPresent();
     }
 
-    public PortId srpPort() {
-        return PortId.parse(name).orElseGet(() -> PortId.ofName(name));
+    /** The name gives the GUID, by which Blocklane knows the host. The extension tells its paths apart. */
+    public PortId srpPort(long extension) {
+        return PortId.parse(name)
+                .orElseGet(() -> new PortId(extension, PortId.ofName(name).guid()));
     }
 }

@@ -1,7 +1,5 @@
 package io.blocklane.client.internal;
 
-import io.blocklane.internal.os.EventFd;
-import io.blocklane.internal.os.PollSet;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.MemoryRegion;
 import io.blocklane.internal.verbs.QueuePair;
@@ -9,13 +7,13 @@ import io.blocklane.internal.verbs.RdmaException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.IdentityHashMap;
-import java.util.Objects;
-import java.util.stream.Stream;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
-/** The initiator's end of an RDMA connection: message buffers, the memory opened to the target, and sleeping. */
+/** The initiator's end of an RDMA connection: message buffers, and the memory that is opened to the target. */
 public final class RdmaLink {
     public final QueuePair queuePair;
+
     /** Receive buffers, then send buffers, all of one size. */
     public final ByteBuffer messages;
 
@@ -23,12 +21,13 @@ public final class RdmaLink {
     private final int receives;
     private final int messageBytes;
     private final MemoryRegion messageRegion;
-    /** Apart, so that memory only ever written from is not open to the target's writes. */
-    private final IdentityHashMap<ByteBuffer, MemoryRegion> readable = new IdentityHashMap<>();
 
-    private final IdentityHashMap<ByteBuffer, MemoryRegion> writable = new IdentityHashMap<>();
-    private final PollSet descriptors = new PollSet();
-    private final EventFd wakeUp;
+    /** Apart, so that memory only ever written from is not open to the target's writes. */
+    private final ExposedMemory readable;
+
+    private final ExposedMemory writable;
+    private final Runnable onEvent = this::consumeEvent;
+    private volatile @Nullable Sleeper watcher;
     private boolean armed;
 
     /** Takes over the endpoint, even if it fails. */
@@ -45,14 +44,13 @@ public final class RdmaLink {
                 repost(i);
             }
             queuePair.post();
-            wakeUp = new EventFd();
         } catch (IOException e) {
             endpoint.close();
             throw e;
         }
-        descriptors.add(queuePair.eventFd());
-        descriptors.add(wakeUp.fd());
-        var unused = endpoint.ended().thenRun(wakeUp::signal);
+        readable = new ExposedMemory(queuePair, MemoryRegion.Access.REMOTE_READ);
+        writable = new ExposedMemory(queuePair, MemoryRegion.Access.REMOTE_WRITE);
+        var unused = endpoint.ended().thenRun(() -> Optional.ofNullable(watcher).ifPresent(Sleeper::wake));
     }
 
     public byte[] connect(byte[] privateData, Duration timeout) throws RdmaException {
@@ -75,22 +73,18 @@ public final class RdmaLink {
         queuePair.send(messageRegion, sendOffset(index), length);
     }
 
-    /** Opens a command's memory to the target, until {@link #forget}. */
-    public MemoryRegion expose(Command command) throws RdmaException {
-        boolean in = command.direction == Direction.IN;
-        MemoryRegion region = (in ? writable : readable).get(command.memory);
-        if (region == null) {
-            region = queuePair.register(
-                    command.memory, in ? MemoryRegion.Access.REMOTE_WRITE : MemoryRegion.Access.REMOTE_READ);
-            (in ? writable : readable).put(command.memory, region);
-        }
-        return region;
+    /** Gives the command a remote address and key, until {@link #finish}. False if there is no room now. */
+    public boolean expose(Command command) throws RdmaException {
+        return (command.direction == Direction.IN ? writable : readable).expose(command);
     }
 
-    public void forget(ByteBuffer memory) {
-        Stream.of(readable.remove(memory), writable.remove(memory))
-                .filter(Objects::nonNull)
-                .forEach(MemoryRegion::close);
+    public void finish(Command command) {
+        (command.direction == Direction.IN ? writable : readable).finish(command);
+    }
+
+    public void forgetRetiredMemory() {
+        readable.forgetRetired();
+        writable.forgetRetired();
     }
 
     public int poll(QueuePair.Receiver receiver) throws IOException {
@@ -105,29 +99,23 @@ public final class RdmaLink {
         return count;
     }
 
-    /** Returns at once after arming, so that the caller polls once more before it really sleeps. */
-    public void await(int millis) throws RdmaException {
-        if (!armed) {
+    public void watch(Sleeper sleeper) throws RdmaException {
+        watcher = sleeper;
+        // What arrived before the queue was armed raises no event, so the caller has to poll once more.
+        if (!armed || endpoint.ended().isDone()) {
             queuePair.arm();
             armed = true;
-            return;
+            sleeper.stayAwake();
         }
-        descriptors.await(millis);
-        if (descriptors.isReady(0)) {
-            queuePair.consumeEvent();
-            armed = false;
-        }
-        if (descriptors.isReady(1)) {
-            wakeUp.clear();
-        }
+        sleeper.watch(queuePair.eventFd(), onEvent);
     }
 
-    public void wake() {
-        wakeUp.signal();
+    private void consumeEvent() {
+        queuePair.consumeEvent();
+        armed = false;
     }
 
     public void close() {
         endpoint.close();
-        wakeUp.close();
     }
 }

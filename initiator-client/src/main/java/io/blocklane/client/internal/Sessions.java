@@ -7,6 +7,7 @@ import io.blocklane.client.internal.srp.SrpSession;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 
 /** Opens the session that a URI asks for. The RDMA libraries are loaded only for a URI that needs them. */
@@ -18,14 +19,19 @@ public record Sessions(Rdma rdma) {
         Fabric open() throws IOException;
     }
 
-    public Session connect(TargetUri uri, Identity identity, boolean digests, Duration timeout) throws IOException {
-        return switch (uri.transport()) {
-            case SRP -> SrpSession.connect(rdma.open(), uri, identity, timeout);
-            case ISER ->
-                IscsiInitiator.login(
-                        new IserWire(rdma.open(), uri.resolve(), timeout), uri.target(), identity, digests, timeout);
-            case ISCSI ->
-                IscsiInitiator.login(new TcpWire(uri.resolve(), timeout), uri.target(), identity, digests, timeout);
-        };
+    Session connect(Login login) throws IOException {
+        return login.uri().transport() == TargetUri.Transport.SRP
+                ? SrpSession.connect(rdma.open(), login)
+                : connectIscsi(login);
+    }
+
+    IscsiInitiator connectIscsi(Login login) throws IOException {
+        InetSocketAddress portal = login.uri().resolve();
+        Duration timeout = login.settings().railTimeout();
+        return IscsiInitiator.login(
+                login.uri().isRdma()
+                        ? new IserWire(rdma.open(), portal, login.typeOfService(), timeout)
+                        : new TcpWire(portal, login.typeOfService(), timeout),
+                login);
     }
 }

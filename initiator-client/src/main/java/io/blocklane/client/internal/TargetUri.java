@@ -49,6 +49,28 @@ public record TargetUri(Transport transport, String host, int port, String targe
         return new TargetUri(transport, uri.group(2) == null ? uri.group(3) : uri.group(2), port, uri.group(5), lun);
     }
 
+    /** {@code SCHEME://HOST[:PORT]}. Its target is empty. */
+    static TargetUri parsePortal(String text) {
+        if (!text.strip().matches("\\w+://[^/]+/?")) {
+            throw new IllegalArgumentException("a portal is of the form iscsi://HOST[:PORT]");
+        }
+        return parse(text.strip().replaceAll("/$", "") + "/any/0").at("", 0);
+    }
+
+    TargetUri at(String otherTarget, int otherLun) {
+        return new TargetUri(transport, host, port, otherTarget, otherLun);
+    }
+
+    boolean isRdma() {
+        return transport != Transport.ISCSI;
+    }
+
+    @Override
+    public String toString() {
+        return transport.name().toLowerCase(Locale.ROOT) + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":"
+                + port + "/" + target + "/" + lun;
+    }
+
     public InetSocketAddress resolve() throws UnknownHostException {
         return new InetSocketAddress(InetAddress.getByName(host), port);
     }

@@ -2,6 +2,7 @@ package io.blocklane.system.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blocklane.internal.os.BufferPool;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
@@ -12,13 +13,15 @@ import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogChange;
 import io.blocklane.internal.target.catalog.Export;
 import io.blocklane.internal.target.catalog.Host;
+import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.iscsi.Datamover;
 import io.blocklane.internal.target.iscsi.IscsiConnection;
 import io.blocklane.internal.target.iscsi.IscsiSession;
 import io.blocklane.internal.target.iscsi.IscsiTarget;
 import io.blocklane.internal.target.iscsi.IscsiTask;
 import io.blocklane.internal.target.iscsi.Negotiation;
-import io.blocklane.internal.target.scsi.BufferPool;
+import io.blocklane.internal.target.scsi.LaneScheduler;
+import io.blocklane.internal.target.scsi.Lanes;
 import io.blocklane.internal.target.scsi.ScsiCore;
 import io.blocklane.internal.target.scsi.TaskSet;
 import java.io.IOException;
@@ -63,7 +66,7 @@ final class HollowTarget implements Datamover, AutoCloseable {
                         List.of(),
                         new ChapCredentials("a", "initiator-secret", "b", "target-secret")),
                 false));
-        core = new ScsiCore(catalog, store);
+        core = new ScsiCore(catalog, store, new Lanes(Config.DEFAULTS.lanes()));
         connection = new IscsiConnection(new IscsiTarget(core, Duration.ofMinutes(1)), this);
         decoder = new PduDecoder(connection);
     }
@@ -87,7 +90,7 @@ final class HollowTarget implements Datamover, AutoCloseable {
 
     @Override
     public TaskSet createTasks(IscsiSession session) {
-        tasks = new TaskSet(this, new BufferPool(0, POOL_BYTES), IscsiSession.TASKS);
+        tasks = new TaskSet(this, new LaneScheduler(mailbox::add), new BufferPool(0, POOL_BYTES), IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
             var unused =
                     new IscsiTask(
@@ -115,6 +118,16 @@ final class HollowTarget implements Datamover, AutoCloseable {
                     };
         }
         return tasks;
+    }
+
+    @Override
+    public int responsesSent() {
+        return connection.numbers().nextStatSn();
+    }
+
+    @Override
+    public String describeRoute() {
+        return "no socket";
     }
 
     @Override

@@ -15,6 +15,9 @@ public final class Lab {
     /** Null outside the lab. */
     public static final String ADDRESS = System.getenv("LAB_IP");
 
+    /** That of the second Soft-RoCE device. */
+    static final String SECOND_ADDRESS = System.getenv("LAB_IP2");
+
     private Lab() {}
 
     /** A new directory on ext4, on the guest's own disk. */

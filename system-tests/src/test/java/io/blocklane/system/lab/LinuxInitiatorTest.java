@@ -6,15 +6,18 @@ import static org.awaitility.Awaitility.await;
 import io.blocklane.client.Mount;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.system.Cli;
+import io.blocklane.system.Daemon;
 import io.blocklane.system.Noise;
 import io.blocklane.system.ServerProcess;
 import io.blocklane.system.Shell;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -189,11 +192,14 @@ class LinuxInitiatorTest {
                     "--bs=8k",
                     "--iodepth=4",
                     "--runtime=2",
+                    "--force",
+                    "--output=/run/bench.json",
                     "--output-format=json");
 
+            assertThat(result.status()).as(result.output()).isZero();
             for (String direction : List.of("read", "write")) {
                 assertThat(Api.JSON
-                                .readTree(result.output())
+                                .readTree(new File("/run/bench.json"))
                                 .at("/jobs/0/" + direction + "/clat_ns/percentile/99.000000")
                                 .asLong())
                         .isPositive();
@@ -241,6 +247,39 @@ class LinuxInitiatorTest {
         String attach() {
             return Shell.run(
                     "attach_iscsi tcp 3260 $1 2 'node.conn[0].iscsi.'{Header,Data}Digest=CRC32C" + CHAP, export.iqn());
+        }
+    }
+
+    @Nested
+    class Nbd {
+        @Test
+        void ext4OnAnAttachedVolumeSurvivesARestartOfTheServer(@TempDir Path directory) throws IOException {
+            Map<String, String> uris =
+                    server.cli.serve("attached", "--size 128M").uris();
+            Shell.run("modprobe nbd");
+            try (Daemon attach = new Daemon(
+                    "attach",
+                    uris.get("srp"),
+                    uris.get("iser"),
+                    uris.get("iscsi"),
+                    "--socket=" + directory.resolve("s"))) {
+                assertThat(attach.output()).contains(" /dev/nbd0");
+                Shell.run("mkfs.ext4 -qF /dev/nbd0; mount /dev/nbd0 /mnt; cp -r docs /mnt; sync -f /mnt");
+                long before = volume("attached").used();
+                CompletableFuture<String> load = CompletableFuture.supplyAsync(
+                        () -> Shell.run(FIO + "--filename=/mnt/fio --size=16M --bsrange=4k-256k --rate=,2m"));
+                await().atMost(Duration.ofMinutes(1))
+                        .until(() -> volume("attached").used() > before + (1 << 20));
+
+                server.kill();
+                assertThat(load).as("still running at the kill").isNotDone();
+                server.start();
+
+                load.join();
+                Shell.run(
+                        "umount /mnt; e2fsck -fn /dev/nbd0; mount /dev/nbd0 /mnt; diff -r docs /mnt/docs; umount /mnt");
+            }
+            assertThat(Shell.run("cat /sys/block/nbd0/size")).isEqualTo("0");
         }
     }
 

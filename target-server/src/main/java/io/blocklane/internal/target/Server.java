@@ -5,6 +5,7 @@ import io.blocklane.internal.target.admin.Administration;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.target.scsi.Lanes;
 import io.blocklane.internal.target.scsi.ScsiCore;
 import io.blocklane.internal.target.store.Store;
 import io.blocklane.internal.target.store.StoreOptions;
@@ -21,6 +22,9 @@ import java.util.Deque;
 public final class Server implements Closeable {
     /** The heap also has to hold a checkpoint, the free-space cache and the connections. */
     private static final int HEAP_PER_MAP_CACHE = 2;
+
+    /** Vert.x's own second would be a good part of what an idle server does. */
+    private static final long WATCHDOG_MILLIS = 10_000;
 
     /** Opens the RDMA stack. Tests put another in its place. */
     public interface FabricSource {
@@ -39,10 +43,11 @@ public final class Server implements Closeable {
             Store store = Store.open(config.get(Config.DATA_DIR), storeOptions(config));
             parts.push(store);
             Catalog catalog = new Catalog(store, store);
-            ScsiCore core = new ScsiCore(catalog, store);
+            ScsiCore core = new ScsiCore(catalog, store, new Lanes(config.lanes()));
             Vertx vertx = Vertx.vertx(new VertxOptions()
                     .setEventLoopPoolSize(config.get(Config.TCP_THREADS))
                     .setPreferNativeTransport(true)
+                    .setBlockedThreadCheckInterval(WATCHDOG_MILLIS)
                     .setFileSystemOptions(new FileSystemOptions()
                             .setClassPathResolvingEnabled(false)
                             .setFileCachingEnabled(false)));
@@ -51,7 +56,7 @@ public final class Server implements Closeable {
             transports = new Transports(config, core, vertx, fabric);
             parts.push(transports);
             transports.start();
-            administration = new Administration(catalog, transports.portals());
+            administration = new Administration(catalog, transports.portals(), config.lanes());
             AdminServer admin =
                     new AdminServer(vertx, administration, config.get(Config.DATA_DIR), config.get(Config.ADMIN_PORT));
             parts.push(admin);

@@ -25,6 +25,12 @@ public interface Libc {
     @C("F_SETFL")
     int F_SETFL = 4;
 
+    @C("S_IFMT")
+    int S_IFMT = 0xF000;
+
+    @C("S_IFSOCK")
+    int S_IFSOCK = 0xC000;
+
     @C("RWF_NOWAIT")
     int RWF_NOWAIT = 8;
 

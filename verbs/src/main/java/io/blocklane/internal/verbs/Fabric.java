@@ -9,8 +9,8 @@ public interface Fabric {
     /** {@code acceptor} runs on the connection manager's thread, so it must not block. */
     Listener listen(InetSocketAddress address, Acceptor acceptor) throws RdmaException;
 
-    /** Finds the device and the route to {@code peer}. */
-    Endpoint resolve(InetSocketAddress peer, Duration timeout) throws RdmaException;
+    /** Finds the device and the route to {@code peer}. The fabric maps the type of service to a priority or a virtual lane. */
+    Endpoint resolve(InetSocketAddress peer, int typeOfService, Duration timeout) throws RdmaException;
 
     /** Refuses early, if the process may not lock that much memory, what the first connection would run into. */
     void requireLockable(long bytes) throws IOException;

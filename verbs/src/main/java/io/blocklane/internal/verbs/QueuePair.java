@@ -53,6 +53,9 @@ public interface QueuePair {
     /** Call when {@link #eventFd} is readable. */
     void consumeEvent();
 
+    /** For the log, once connected: the route as the device has it. It blocks. */
+    String describeRoute();
+
     interface Receiver {
         void onReceive(int id, int length) throws IOException;
     }

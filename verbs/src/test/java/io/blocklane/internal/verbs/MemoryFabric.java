@@ -14,6 +14,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class MemoryFabric implements Fabric {
     private final Map<InetSocketAddress, Acceptor> acceptors = new ConcurrentHashMap<>();
     private final Set<MemoryEndpoint> open = ConcurrentHashMap.newKeySet();
+    private final Set<Integer> cutPorts = ConcurrentHashMap.newKeySet();
     private final AtomicInteger nextPort = new AtomicInteger(40_000);
 
     @Override
@@ -40,7 +41,7 @@ public final class MemoryFabric implements Fabric {
     }
 
     @Override
-    public Endpoint resolve(InetSocketAddress peer, Duration timeout) {
+    public Endpoint resolve(InetSocketAddress peer, int typeOfService, Duration timeout) {
         return new MemoryEndpoint(freshAddress(peer), peer);
     }
 
@@ -49,6 +50,18 @@ public final class MemoryFabric implements Fabric {
 
     private InetSocketAddress freshAddress(InetSocketAddress sameHost) {
         return new InetSocketAddress(sameHost.getAddress(), nextPort.getAndIncrement());
+    }
+
+    /** Breaks the connections to a port, and refuses new ones until {@link #mend}. */
+    public void cut(int port) {
+        cutPorts.add(port);
+        open.stream()
+                .filter(endpoint -> endpoint.peer.getPort() == port)
+                .forEach(endpoint -> endpoint.ended.complete(new Endpoint.Ending("the link is cut", false)));
+    }
+
+    public void mend(int port) {
+        cutPorts.remove(port);
     }
 
     /** Endpoints that nobody has closed yet, on either side. */
@@ -111,7 +124,7 @@ public final class MemoryFabric implements Fabric {
         @Override
         public byte[] connect(byte[] privateData, Duration timeout) throws RdmaException {
             Acceptor acceptor = acceptors.get(peer);
-            if (acceptor == null) {
+            if (acceptor == null || cutPorts.contains(peer.getPort())) {
                 throw new RdmaException("cannot connect to " + Addresses.format(peer) + ": nothing listens there");
             }
             MemoryEndpoint accepting = new MemoryEndpoint(/* local= */ peer, /* peer= */ local);

@@ -215,6 +215,11 @@ final class MemoryQueuePair implements QueuePair {
         event.clear();
     }
 
+    @Override
+    public String describeRoute() {
+        return "in memory";
+    }
+
     void destroy() {
         Object lock = wire;
         synchronized (lock) {

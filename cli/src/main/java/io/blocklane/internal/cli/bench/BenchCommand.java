@@ -1,15 +1,34 @@
 package io.blocklane.internal.cli.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.cli.ChapFile;
-import io.blocklane.internal.cli.SizeConverter;
-import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.client.RailStatus;
+import io.blocklane.internal.cli.InitiatorOptions;
+import io.blocklane.internal.cli.Progress;
+import io.blocklane.internal.target.admin.Api;
 import java.io.IOException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -18,75 +37,179 @@ import picocli.CommandLine.Spec;
 /** {@code blocklane bench}. */
 @Command(
         name = "bench",
-        description = "Load-test a volume. Writing patterns destroy its data.",
-        showDefaultValues = true)
+        description =
+                "Load-test a volume of any iSCSI, iSER or SRP target, with fio's flags or job files. Jobs that write destroy its data.",
+        customSynopsis = "blocklane bench [URI...] [JOBFILE...] [OPTION...]",
+        modelTransformer = BenchCommand.TakeFioFlags.class,
+        footerHeading = "%nJob options, as --rw=randread here or as rw=randread in a job file:%n",
+        footer = {
+            "  name, filename (a URI), lane, numjobs, iodepth, stonewall, new_group,",
+            "  group_reporting, rw, rwmixread, rwmixwrite, bs, bssplit, size, offset,",
+            "  offset_increment, runtime, time_based, ramp_time, rate_iops,",
+            "  random_distribution, randrepeat, randseed, norandommap, fsync, end_fsync,",
+            "  verify, do_verify",
+            "With only URIs, it does random 4 KiB reads at depth 32 for 10 s."
+        })
 public final class BenchCommand implements Callable<Integer> {
+    private static final Duration DEADLINE = Duration.ofMinutes(2);
+    private static final Duration LAST_WORDS = Duration.ofSeconds(5);
+
     enum Format {
         NORMAL,
         JSON
     }
 
+    /** Their order matters, so {@link JobArguments} reads them. */
+    static final class TakeFioFlags implements CommandLine.IModelTransformer {
+        @Override
+        public CommandSpec transform(CommandSpec spec) {
+            spec.parser().unmatchedOptionsArePositionalParams(true);
+            return spec;
+        }
+    }
+
     @Spec
     CommandSpec command;
 
-    @Parameters(paramLabel = "URI", description = "As `export show` prints it.")
-    String uri;
+    @Parameters(hidden = true)
+    List<String> arguments = new ArrayList<>();
 
-    @Option(
-            names = {"--rw", "--readwrite"},
-            description = "read, write, rw, randread, randwrite or randrw.",
-            defaultValue = "randread")
-    Workload.Mode mode;
+    @Mixin
+    InitiatorOptions initiator;
 
-    @Option(
-            names = {"--bs", "--blocksize"},
-            paramLabel = "SIZE",
-            converter = SizeConverter.class,
-            defaultValue = "4k",
-            description = "The size of each request.")
-    long blockSize;
+    @Option(names = "--output-format", paramLabel = "normal|json", description = "JSON has fio's key names.")
+    Format format = Format.NORMAL;
 
-    @Option(names = "--iodepth", paramLabel = "N", defaultValue = "32", description = "Requests in flight.")
-    int depth;
-
-    @Option(
-            names = "--runtime",
-            paramLabel = "TIME",
-            defaultValue = "10",
-            description = "In seconds, or with ms, s, m or h.")
-    String runtime;
-
-    @Option(names = "--output-format", paramLabel = "normal|json", defaultValue = "normal")
-    Format format;
-
-    @Option(names = "--initiator-name", paramLabel = "IQN", description = "Who to log in as.")
+    @Option(names = "--output", paramLabel = "FILE", description = "Write the results there.")
     @Nullable
-    String initiatorName;
+    Path output;
 
-    @Option(names = "--chap-file", paramLabel = "FILE", description = "CHAP credentials, as for `host create`.")
+    @Option(names = "--html", paramLabel = "FILE", description = "Also write a report with plots.")
     @Nullable
-    Path chapFile;
+    Path html;
+
+    @Option(names = "--force", description = "Write even over a file system or a partition table.")
+    boolean force;
+
+    private final Set<String> notices = new HashSet<>();
 
     @Override
     public Integer call() throws IOException {
-        Workload workload = new Workload(mode, blockSize, depth, Workload.parseTime(runtime));
-        try (Mount mount = Mount.open(uri, mountOptions())) {
-            Report report = new LoadRun(mount, workload).run();
-            command.commandLine().getOut().println(format == Format.JSON ? report.json(uri) : report.text());
+        List<Job> jobs = JobArguments.parse(arguments, this::notice).stream()
+                .map(Job::parse)
+                .toList();
+        MountOptions options = initiator.mountOptions(DEADLINE);
+        Map<List<String>, Mount> mounts = new LinkedHashMap<>();
+        try {
+            for (Job job : jobs) {
+                if (!mounts.containsKey(job.uris())) {
+                    mounts.put(job.uris(), Mount.open(job.uris(), options));
+                }
+                if (job.changesData() && !force) {
+                    refuseIfInUse(job, mounts.get(job.uris()));
+                }
+            }
+            Plan plan = Plan.of(jobs, mounts, this::notice);
+            // Found out now, not after an hour's run.
+            write(output, "");
+            write(html, "");
+            runAndReport(plan, mounts.values());
+        } finally {
+            for (Mount mount : mounts.values()) {
+                mount.close();
+            }
         }
         return 0;
     }
 
-    private MountOptions mountOptions() throws IOException {
-        MountOptions options = initiatorName == null
-                ? MountOptions.defaults()
-                : MountOptions.defaults().withInitiatorName(initiatorName);
-        if (chapFile == null) {
-            return options;
+    private static void refuseIfInUse(Job job, Mount mount) throws IOException {
+        Optional<String> found = Signatures.find(mount);
+        if (found.isPresent()) {
+            throw new IOException(job.uris().get(0) + " holds " + found.get() + ", which job '" + job.name()
+                    + "' would destroy: add --force if that is meant");
         }
-        ChapCredentials chap = ChapFile.read(chapFile);
-        return chap.mutualUser() == null || chap.mutualSecret() == null
-                ? options.withChap(chap.user(), chap.secret())
-                : options.withMutualChap(chap.user(), chap.secret(), chap.mutualUser(), chap.mutualSecret());
+    }
+
+    /** An interrupted run still reports. */
+    private void runAndReport(Plan plan, Collection<Mount> mounts) throws IOException {
+        Runner runner = new Runner();
+        CompletableFuture<Boolean> reported = new CompletableFuture<>();
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            runner.stop();
+            reported.completeOnTimeout(false, LAST_WORDS.toMillis(), TimeUnit.MILLISECONDS)
+                    .join();
+        }));
+        try {
+            List<Result> results;
+            try (Progress progress = new Progress(command.commandLine().getErr())) {
+                results = runner.run(plan, progress);
+            }
+            report(
+                    results,
+                    mounts.stream().flatMap(mount -> mount.rails().stream()).toList());
+        } finally {
+            reported.complete(true);
+        }
+    }
+
+    private void report(List<Result> results, List<RailStatus> rails) throws IOException {
+        List<String> failures = results.stream()
+                .filter(result -> result.failure() != null)
+                .map(result -> "job '" + result.job().name() + "': "
+                        + requireNonNull(result.failure()).getMessage())
+                .distinct()
+                .toList();
+        List<String> warnings = results.stream()
+                .flatMap(result -> unwrittenWarning(result).stream())
+                .distinct()
+                .toList();
+        String text = format == Format.JSON
+                ? Api.JSON.writerWithDefaultPrettyPrinter().writeValueAsString(JsonReport.of(results, rails))
+                : TextReport.of(results, rails);
+        if (output != null) {
+            write(output, text + "\n");
+        } else if (failures.isEmpty()
+                || results.stream().anyMatch(result -> !result.operations().isEmpty())) {
+            command.commandLine().getOut().println(text);
+        }
+        if (html != null) {
+            write(
+                    html,
+                    HtmlReport.of(
+                            results,
+                            rails,
+                            Stream.concat(failures.stream(), warnings.stream()).toList()));
+        }
+        warnings.forEach(warning -> command.commandLine().getErr().println("warning: " + warning));
+        if (!failures.isEmpty()) {
+            throw new IOException(String.join("; ", failures));
+        }
+    }
+
+    private static Optional<String> unwrittenWarning(Result result) {
+        long percent = Values.PERCENT
+                * result.zeroReads()
+                / Math.max(1, result.of(Operation.READ).requests());
+        return percent == 0
+                ? Optional.empty()
+                : Optional.of(
+                        percent + "% of the reads of job '" + result.job().name()
+                                + "' found unwritten blocks, which a thin target answers without its disk: fill the volume first, with --rw=write --bs=1m");
+    }
+
+    private static void write(@Nullable Path file, String text) throws IOException {
+        try {
+            if (file != null) {
+                Files.writeString(file, text);
+            }
+        } catch (FileSystemException e) {
+            throw new IOException("cannot write " + file + ": check its folder and your rights", e);
+        }
+    }
+
+    private void notice(String text) {
+        if (notices.add(text)) {
+            command.commandLine().getErr().println("note: " + text);
+        }
     }
 }

@@ -1,6 +1,8 @@
 package io.blocklane.client.internal.iscsi;
 
 import io.blocklane.client.internal.Identity;
+import io.blocklane.client.internal.Login;
+import io.blocklane.client.internal.RefusedException;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.iscsi.Chap;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
@@ -12,7 +14,6 @@ import io.blocklane.internal.proto.iscsi.TextKeys;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.security.SecureRandom;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -31,6 +32,8 @@ final class InitiatorLogin {
     /** The top bits of an ISID that say its rest is random. */
     private static final long RANDOM_ISID = 0x80L << 40;
 
+    private static final long ISID_QUALIFIER = (1L << 40) - 1;
+
     private static final Set<String> DECLARATIONS = Set.of(
             TextKeys.PORTAL_GROUP,
             TextKeys.TARGET_ADDRESS,
@@ -46,22 +49,30 @@ final class InitiatorLogin {
     }
 
     private final Exchange exchange;
+    private final Login login;
     private final Identity identity;
-    private final String target;
-    /** Fresh, so that a second mount from this host is a session of its own and does not end the first. */
-    private final long isid = RANDOM_ISID | new SecureRandom().nextLong(1L << 40);
-
     private int stage = LoginPdu.SECURITY;
+    private String portalGroup = "";
 
-    InitiatorLogin(Exchange exchange, Identity identity, String target) {
+    InitiatorLogin(Exchange exchange, Login login) {
         this.exchange = exchange;
-        this.identity = identity;
-        this.target = target;
+        this.login = login;
+        identity = login.settings().identity();
+    }
+
+    String portalGroup() {
+        return portalGroup;
+    }
+
+    private boolean isDiscovery() {
+        return login.uri().target().isEmpty();
     }
 
     SessionParameters run(boolean rdma, boolean digests) throws IOException {
         authenticate();
-        Map<String, String> offers = offers(rdma, digests);
+        Map<String, String> offers = isDiscovery()
+                ? Map.of(TextKeys.MAX_RECEIVE_SEGMENT, Integer.toString(LoginPdu.MAX_DATA))
+                : offers(rdma, digests);
         Map<String, String> agreed = new HashMap<>();
         Map<String, String> next = offers;
         for (int round = 0; stage != LoginPdu.FULL_FEATURE; round++) {
@@ -77,7 +88,15 @@ final class InitiatorLogin {
                 }
             }
         }
-        if (rdma && !TextKeys.YES.equals(agreed.get(TextKeys.RDMA_EXTENSIONS))) {
+        if (digests
+                && !rdma
+                && !isDiscovery()
+                && !Stream.of(TextKeys.HEADER_DIGEST, TextKeys.DATA_DIGEST)
+                        .map(agreed::get)
+                        .allMatch(TextKeys.CRC32C_DIGEST::equals)) {
+            throw refusal("it does not agree to digests");
+        }
+        if (rdma && !isDiscovery() && !TextKeys.YES.equals(agreed.get(TextKeys.RDMA_EXTENSIONS))) {
             throw new IOException("the target did not agree to iSER");
         }
         return SessionParameters.of(
@@ -88,15 +107,19 @@ final class InitiatorLogin {
         ChapCredentials chap = identity.chap();
         Map<String, String> keys = new LinkedHashMap<>();
         keys.put(TextKeys.INITIATOR_NAME, identity.name());
-        keys.put(TextKeys.TARGET_NAME, target);
-        keys.put(TextKeys.SESSION_TYPE, "Normal");
+        keys.put(TextKeys.SESSION_TYPE, isDiscovery() ? "Discovery" : "Normal");
+        if (!isDiscovery()) {
+            keys.put(TextKeys.TARGET_NAME, login.targetName());
+        }
         // With mutual CHAP, a target that skips it is just the impostor to be kept out.
         keys.put(
                 TextKeys.AUTH_METHOD,
                 chap == null
                         ? TextKeys.NONE
                         : chap.mutualSecret() == null ? Chap.METHOD + "," + TextKeys.NONE : Chap.METHOD);
-        String method = send(keys, chap == null).get(TextKeys.AUTH_METHOD);
+        Map<String, String> first = send(keys, chap == null);
+        portalGroup = first.getOrDefault(TextKeys.PORTAL_GROUP, "");
+        String method = first.get(TextKeys.AUTH_METHOD);
         if (chap != null && Chap.METHOD.equals(method)) {
             proveWith(chap);
         } else if (chap != null && chap.mutualSecret() != null) {
@@ -127,7 +150,8 @@ final class InitiatorLogin {
         if (chap.mutualUser() != null
                 && chap.mutualSecret() != null
                 && !algorithm.isAnswered(ours, answer, chap.mutualUser(), chap.mutualSecret())) {
-            throw new IOException(target + " failed mutual CHAP: its user or secret is not the one expected");
+            throw new RefusedException(
+                    login.targetName() + " failed mutual CHAP: its user or secret is not the one expected");
         }
     }
 
@@ -189,7 +213,7 @@ final class InitiatorLogin {
                                 !transit
                                         ? 0
                                         : stage == LoginPdu.SECURITY ? LoginPdu.OPERATIONAL : LoginPdu.FULL_FEATURE)
-                        .with(LoginPdu.ISID, isid),
+                        .with(LoginPdu.ISID, RANDOM_ISID | (login.portNumber() & ISID_QUALIFIER)),
                 text);
         if (response.header().isSet(LoginPdu.STATUS)) {
             throw refusal(LoginStatus.describe(response.header().getInt(LoginPdu.STATUS)));
@@ -198,6 +222,6 @@ final class InitiatorLogin {
     }
 
     private IOException refusal(String reason) {
-        return new IOException(target + " refused the login of " + identity.name() + ": " + reason);
+        return login.refusal(reason);
     }
 }

@@ -1,26 +1,35 @@
 package io.blocklane.client.internal.iscsi;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.client.internal.Command;
 import io.blocklane.client.internal.Direction;
-import io.blocklane.client.internal.Identity;
+import io.blocklane.client.internal.Login;
 import io.blocklane.client.internal.Session;
+import io.blocklane.client.internal.Sleeper;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.Pdu.Word;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
 import io.blocklane.internal.proto.iscsi.SessionParameters;
+import io.blocklane.internal.proto.iscsi.TaskFunction;
+import io.blocklane.internal.proto.iscsi.TextKeys;
+import io.blocklane.internal.proto.scsi.Lun;
 import io.blocklane.internal.proto.scsi.SenseData;
 import io.blocklane.internal.verbs.RdmaException;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An iSCSI session of one connection, at error recovery level 0. */
@@ -28,8 +37,8 @@ public final class IscsiInitiator implements Session {
     static final int DEPTH = 128;
 
     private static final Duration LOGOUT_PATIENCE = Duration.ofSeconds(2);
-    private static final int WAIT_MILLIS = 100;
-    private static final int LOGOUT_TAG = DEPTH;
+    private static final int CONTROL_TAG = DEPTH;
+    private static final int MAX_DISCOVERY_BYTES = 16 << 20;
     private static final int SCSI_EVENT = 0;
     private static final int MAX_UNANSWERED_PINGS = 64;
 
@@ -70,6 +79,7 @@ public final class IscsiInitiator implements Session {
     private final Receiver receiver = new Receiver();
     private SessionParameters parameters = SessionParameters.DEFAULTS;
     private InitiatorLogin.@Nullable Response awaited;
+    private String portalGroup = "";
     private int cmdSn = 1;
     private int maxCmdSn;
     private int expStatSn;
@@ -79,19 +89,15 @@ public final class IscsiInitiator implements Session {
     }
 
     /** Takes over the wire, even if it fails. */
-    public static Session login(Wire wire, String target, Identity identity, boolean digests, Duration timeout)
-            throws IOException {
+    public static IscsiInitiator login(Wire wire, Login as) throws IOException {
         IscsiInitiator session = new IscsiInitiator(wire);
         try {
-            if (identity.isBarePortId()) {
-                throw new IllegalArgumentException("iSCSI needs an IQN as the initiator name, not an SRP port id");
-            }
-            session.parameters = new InitiatorLogin(
-                            (request, text) -> session.exchange(request, text, timeout), identity, target)
-                    .run(wire.isRdma(), digests);
-            if (digests && !wire.isRdma() && !(session.parameters.headerDigest() && session.parameters.dataDigest())) {
-                throw new IOException("the target did not agree to digests");
-            }
+            InitiatorLogin login = new InitiatorLogin(
+                    (request, text) ->
+                            session.exchange(request, text, as.settings().railTimeout()),
+                    as);
+            session.parameters = login.run(wire.isRdma(), as.settings().digests());
+            session.portalGroup = login.portalGroup();
             wire.use(session.parameters);
             return session;
         } catch (IOException | RuntimeException e) {
@@ -101,19 +107,55 @@ public final class IscsiInitiator implements Session {
     }
 
     private InitiatorLogin.Response exchange(Pdu request, ByteBuffer text, Duration timeout) throws IOException {
-        long deadline = System.nanoTime() + timeout.toNanos();
         awaited = null;
         wire.send(numbered(request), text);
-        InitiatorLogin.Response response;
-        while ((response = awaited) == null) {
-            if (System.nanoTime() - deadline > 0) {
-                throw new IOException("the target did not answer within " + timeout.toMillis() + " ms");
-            }
-            if (wire.poll(receiver) == 0) {
-                wire.await(WAIT_MILLIS);
+        await(() -> awaited != null, none -> {}, timeout);
+        return requireNonNull(awaited);
+    }
+
+    /** The names of the targets, from a discovery session. */
+    public List<String> sendTargets(Duration timeout) throws IOException {
+        ByteArrayOutputStream text = new ByteArrayOutputStream();
+        ByteBuffer question = TextKeys.encode(Map.of(TextKeys.SEND_TARGETS, "All"));
+        for (int transferTag = Pdu.NO_TAG, size = 0; question.hasRemaining() || transferTag != Pdu.NO_TAG; ) {
+            InitiatorLogin.Response part =
+                    exchange(Pdu.of(Pdu.TEXT, CONTROL_TAG).with(Word.TRANSFER_TAG, transferTag), question, timeout);
+            cmdSn++;
+            question = ByteBuffer.allocate(0);
+            text.writeBytes(part.text());
+            transferTag =
+                    part.header().isSet(Pdu.FINAL) ? Pdu.NO_TAG : part.header().get(Word.TRANSFER_TAG);
+            size += Pdu.SIZE + part.text().length;
+            if (size > MAX_DISCOVERY_BYTES) {
+                throw new MalformedException("the list of targets is longer than 16 MiB");
             }
         }
-        return response;
+        return Stream.of(text.toString(UTF_8).split("\0", -1))
+                .filter(pair -> pair.matches(TextKeys.TARGET_NAME + "=[!-.0-~]{1,223}"))
+                .map(pair -> pair.substring(pair.indexOf('=') + 1))
+                .toList();
+    }
+
+    @Override
+    public void resetLogicalUnit(int lun, Duration timeout) throws IOException {
+        Pdu request = Pdu.of(Pdu.TASK_MANAGEMENT, CONTROL_TAG)
+                .with(Pdu.IMMEDIATE, true)
+                .with(Pdu.FUNCTION, TaskFunction.LOGICAL_UNIT_RESET)
+                .withLun(Lun.encode(lun))
+                .with(Word.REFERENCED_TAG, Pdu.NO_TAG);
+        if (exchange(request, ByteBuffer.allocate(0), timeout).header().get(Pdu.RESPONSE) != TaskFunction.COMPLETE) {
+            throw new IOException("the target refused to reset the logical unit");
+        }
+    }
+
+    @Override
+    public boolean isRdma() {
+        return wire.isRdma();
+    }
+
+    @Override
+    public String portalGroup() {
+        return portalGroup;
     }
 
     private Pdu numbered(Pdu request) {
@@ -121,7 +163,7 @@ public final class IscsiInitiator implements Session {
     }
 
     @Override
-    public boolean trySubmit(Command command) {
+    public boolean trySubmit(Command command) throws RdmaException {
         boolean write = command.direction == Direction.OUT;
         int unsolicited = write ? Math.min(command.length, parameters.firstBurst()) : 0;
         int immediate = parameters.immediateData() ? Math.min(unsolicited, segmentLimit()) : 0;
@@ -144,11 +186,8 @@ public final class IscsiInitiator implements Session {
                 .withLun(command.lun)
                 .with(Word.EXPECTED_LENGTH, command.length)
                 .withCdb(command.cdb);
-        try {
-            wire.sendCommand(outgoing, command.memory.slice(command.start, immediate), command);
-        } catch (RdmaException e) {
-            command.setLocalFailure(e);
-            return true;
+        if (!wire.sendCommand(outgoing, command.memory.slice(command.start, immediate), command)) {
+            return false;
         }
         cmdSn++;
         busy.set(tag);
@@ -207,23 +246,18 @@ public final class IscsiInitiator implements Session {
     }
 
     @Override
-    public void await(int millis) throws IOException {
-        wire.await(millis);
+    public void watch(Sleeper sleeper) throws IOException {
+        wire.watch(sleeper);
     }
 
     @Override
-    public void wake() {
-        wire.wake();
-    }
-
-    @Override
-    public void forget(ByteBuffer memory) {
-        wire.forget(memory);
+    public void forgetRetiredMemory() {
+        wire.forgetRetiredMemory();
     }
 
     @Override
     public void logOut() throws IOException {
-        exchange(Pdu.of(Pdu.LOGOUT, LOGOUT_TAG).with(Pdu.IMMEDIATE, true), ByteBuffer.allocate(0), LOGOUT_PATIENCE);
+        exchange(Pdu.of(Pdu.LOGOUT, CONTROL_TAG).with(Pdu.IMMEDIATE, true), ByteBuffer.allocate(0), LOGOUT_PATIENCE);
     }
 
     @Override
@@ -277,7 +311,7 @@ public final class IscsiInitiator implements Session {
                 case Pdu.SCSI_RESPONSE -> onResponse(header);
                 case Pdu.READY_TO_TRANSFER -> onReadyToTransfer(header);
                 case Pdu.NOP_IN -> onPing(header);
-                case Pdu.LOGIN_RESPONSE, Pdu.LOGOUT_RESPONSE ->
+                case Pdu.LOGIN_RESPONSE, Pdu.LOGOUT_RESPONSE, Pdu.TEXT_RESPONSE, Pdu.TASK_MANAGEMENT_RESPONSE ->
                     awaited = new InitiatorLogin.Response(header.copy(), data.array());
                 case Pdu.ASYNC_MESSAGE -> {
                     if (header.getInt(Pdu.ASYNC_EVENT) != SCSI_EVENT) {
@@ -312,6 +346,7 @@ public final class IscsiInitiator implements Session {
             }
             tasks[tag] = null;
             busy.clear(tag);
+            wire.finish(task.command);
             done.add(task.command);
         }
 

@@ -3,13 +3,13 @@ package io.blocklane.client.internal.iscsi;
 import io.blocklane.client.internal.Command;
 import io.blocklane.client.internal.Direction;
 import io.blocklane.client.internal.RdmaLink;
+import io.blocklane.client.internal.Sleeper;
 import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
 import io.blocklane.internal.proto.iscsi.SessionParameters;
 import io.blocklane.internal.proto.iser.IserMessage;
 import io.blocklane.internal.verbs.Fabric;
-import io.blocklane.internal.verbs.MemoryRegion;
 import io.blocklane.internal.verbs.RdmaException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -28,8 +28,8 @@ public final class IserWire implements Wire {
     private final IserMessage outgoing;
     private final Pdu received = new Pdu();
 
-    public IserWire(Fabric fabric, InetSocketAddress address, Duration timeout) throws IOException {
-        link = new RdmaLink(fabric.resolve(address, timeout), RECEIVES, SENDS, MESSAGE_BYTES);
+    public IserWire(Fabric fabric, InetSocketAddress address, int typeOfService, Duration timeout) throws IOException {
+        link = new RdmaLink(fabric.resolve(address, typeOfService, timeout), RECEIVES, SENDS, MESSAGE_BYTES);
         try {
             link.connect(IserMessage.privateData(), timeout);
         } catch (IOException e) {
@@ -56,16 +56,22 @@ public final class IserWire implements Wire {
     }
 
     @Override
-    public void sendCommand(Pdu header, ByteBuffer immediateData, Command command) throws RdmaException {
+    public boolean sendCommand(Pdu header, ByteBuffer immediateData, Command command) throws RdmaException {
         int length = compose(header, immediateData);
         if (command.length > header.dataLength()) {
-            MemoryRegion region = link.expose(command);
+            if (!link.expose(command)) {
+                return false;
+            }
             outgoing.advertise(
-                    command.direction == Direction.OUT,
-                    region.remoteKey(),
-                    region.address() + command.start + header.dataLength());
+                    command.direction == Direction.OUT, command.remoteKey, command.remoteAddress + header.dataLength());
         }
         link.send(nextBuffer(), length);
+        return true;
+    }
+
+    @Override
+    public void finish(Command command) {
+        link.finish(command);
     }
 
     private int compose(Pdu header, ByteBuffer data) {
@@ -89,18 +95,13 @@ public final class IserWire implements Wire {
     }
 
     @Override
-    public void await(int millis) throws IOException {
-        link.await(millis);
+    public void watch(Sleeper sleeper) throws IOException {
+        link.watch(sleeper);
     }
 
     @Override
-    public void wake() {
-        link.wake();
-    }
-
-    @Override
-    public void forget(ByteBuffer memory) {
-        link.forget(memory);
+    public void forgetRetiredMemory() {
+        link.forgetRetiredMemory();
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.blocklane.client.internal.iscsi;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.client.internal.Command;
+import io.blocklane.client.internal.Sleeper;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
 import io.blocklane.internal.proto.iscsi.PduEncoder;
@@ -13,8 +14,6 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -25,24 +24,21 @@ public final class TcpWire implements Wire {
     private static final int CONTROL_RESERVE = 4096;
 
     private final SocketChannel socket;
-    private final Selector selector;
-    private final SelectionKey key;
+
     private final ByteBuffer input = ByteBuffer.allocateDirect(BUFFER_BYTES);
     private final ByteBuffer output = ByteBuffer.allocateDirect(BUFFER_BYTES);
     private final PduEncoder encoder = new PduEncoder();
     private @Nullable PduDecoder decoder;
 
-    public TcpWire(InetSocketAddress address, Duration timeout) throws IOException {
-        selector = Selector.open();
+    public TcpWire(InetSocketAddress address, int typeOfService, Duration timeout) throws IOException {
         socket = SocketChannel.open();
         try {
+            socket.setOption(StandardSocketOptions.IP_TOS, typeOfService)
+                    .setOption(StandardSocketOptions.TCP_NODELAY, true);
             socket.socket().connect(address, (int) timeout.toMillis());
-            key = socket.setOption(StandardSocketOptions.TCP_NODELAY, true)
-                    .configureBlocking(false)
-                    .register(selector, SelectionKey.OP_READ);
+            socket.configureBlocking(false);
         } catch (IOException e) {
             socket.close();
-            selector.close();
             throw new IOException("cannot connect to " + Addresses.format(address) + ": " + e.getMessage(), e);
         }
     }
@@ -65,9 +61,13 @@ public final class TcpWire implements Wire {
     }
 
     @Override
-    public void sendCommand(Pdu header, ByteBuffer immediateData, Command command) {
+    public boolean sendCommand(Pdu header, ByteBuffer immediateData, Command command) {
         send(header, immediateData);
+        return true;
     }
+
+    @Override
+    public void finish(Command command) {}
 
     @Override
     public void use(SessionParameters parameters) {
@@ -94,26 +94,19 @@ public final class TcpWire implements Wire {
     }
 
     @Override
-    public void await(int millis) throws IOException {
-        key.interestOps(output.position() > 0 ? SelectionKey.OP_READ | SelectionKey.OP_WRITE : SelectionKey.OP_READ);
-        selector.select(ready -> {}, millis);
+    public void watch(Sleeper sleeper) throws IOException {
+        sleeper.watch(socket, output.position() > 0);
     }
 
     @Override
-    public void wake() {
-        selector.wakeup();
-    }
-
-    @Override
-    public void forget(ByteBuffer memory) {}
+    public void forgetRetiredMemory() {}
 
     @Override
     public void close() {
-        try (selector;
-                socket) {
-            key.cancel();
+        try {
+            socket.close();
         } catch (IOException e) {
-            // The descriptors are gone either way, and nothing was waiting to be sent.
+            // The descriptor is gone either way, and nothing was waiting to be sent.
         }
     }
 }

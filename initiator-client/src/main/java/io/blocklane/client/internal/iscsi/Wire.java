@@ -1,6 +1,8 @@
 package io.blocklane.client.internal.iscsi;
 
 import io.blocklane.client.internal.Command;
+import io.blocklane.client.internal.Session;
+import io.blocklane.client.internal.Sleeper;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
 import io.blocklane.internal.proto.iscsi.SessionParameters;
@@ -17,19 +19,19 @@ public interface Wire {
 
     void send(Pdu header, ByteBuffer data);
 
-    /** Over RDMA, this also opens the command's memory to the target. */
-    void sendCommand(Pdu header, ByteBuffer immediateData, Command command) throws RdmaException;
+    /** Over RDMA, this also opens the command's memory to the target until {@link #finish}. False if there is no room for that. */
+    boolean sendCommand(Pdu header, ByteBuffer immediateData, Command command) throws RdmaException;
+
+    void finish(Command command);
 
     void use(SessionParameters parameters);
 
     /** Always with the same handler. */
     int poll(PduDecoder.Handler handler) throws IOException;
 
-    void await(int millis) throws IOException;
+    void watch(Sleeper sleeper) throws IOException;
 
-    void wake();
-
-    void forget(ByteBuffer memory);
+    void forgetRetiredMemory();
 
     void close();
 }

@@ -3,10 +3,13 @@ package io.blocklane.client.internal.srp;
 import io.blocklane.client.internal.Command;
 import io.blocklane.client.internal.Direction;
 import io.blocklane.client.internal.Identity;
+import io.blocklane.client.internal.Login;
 import io.blocklane.client.internal.RdmaLink;
+import io.blocklane.client.internal.RefusedException;
 import io.blocklane.client.internal.Session;
-import io.blocklane.client.internal.TargetUri;
+import io.blocklane.client.internal.Sleeper;
 import io.blocklane.internal.proto.MalformedException;
+import io.blocklane.internal.proto.scsi.Lun;
 import io.blocklane.internal.proto.srp.MemoryDescriptor;
 import io.blocklane.internal.proto.srp.PortId;
 import io.blocklane.internal.proto.srp.SrpIu;
@@ -14,11 +17,9 @@ import io.blocklane.internal.proto.srp.SrpLogin;
 import io.blocklane.internal.proto.srp.SrpRequest;
 import io.blocklane.internal.proto.srp.SrpResponse;
 import io.blocklane.internal.verbs.Fabric;
-import io.blocklane.internal.verbs.MemoryRegion;
 import io.blocklane.internal.verbs.QueuePair;
 import io.blocklane.internal.verbs.RdmaException;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.BitSet;
@@ -34,6 +35,8 @@ public final class SrpSession implements Session {
     /** LIO makes this its limit for responses too, so it leaves room for sense data. */
     private static final int IU_LENGTH = 512;
 
+    private static final long RESET_TAG = DEPTH;
+
     private final RdmaLink link;
     private final SrpRequest request;
     private final SrpResponse response;
@@ -43,6 +46,7 @@ public final class SrpSession implements Session {
     private final QueuePair.Receiver receiver = this::onReceive;
     private long credits;
     private int nextSpare;
+    private boolean resetting;
 
     private SrpSession(RdmaLink link, long credits) {
         this.link = link;
@@ -51,23 +55,28 @@ public final class SrpSession implements Session {
         response = new SrpResponse(link.messages);
     }
 
-    public static Session connect(Fabric fabric, TargetUri uri, Identity identity, Duration timeout)
-            throws IOException {
+    public static Session connect(Fabric fabric, Login as) throws IOException {
+        Identity identity = as.settings().identity();
+        Duration timeout = as.settings().railTimeout();
         if (identity.chap() != null && identity.chap().mutualSecret() != null) {
-            throw new IOException(
+            throw new RefusedException(
                     "SRP has no authentication, so the target cannot prove itself: use iser:// or iscsi:// for mutual CHAP");
         }
-        PortId target = PortId.parse(uri.target()).orElseGet(() -> PortId.ofName(uri.target()));
-        // As an additional channel, so that a second mount from this host does not end the first.
+        PortId target = PortId.parse(as.targetName()).orElseGet(() -> PortId.ofTarget(as.targetName()));
+        // Under a port id that other paths share, as an additional channel, so as not to end theirs.
         SrpLogin.Request login = new SrpLogin.Request(
                 0,
                 SrpLogin.DIRECT_AND_INDIRECT,
-                true,
+                !as.hasOwnNexus(),
                 IU_LENGTH,
-                identity.srpPort(),
+                identity.srpPort(as.portNumber()),
                 target,
                 SrpLogin.NO_IMMEDIATE_DATA);
-        RdmaLink link = new RdmaLink(fabric.resolve(uri.resolve(), timeout), DEPTH + SPARE, DEPTH + SPARE, IU_LENGTH);
+        RdmaLink link = new RdmaLink(
+                fabric.resolve(as.uri().resolve(), as.typeOfService(), timeout),
+                DEPTH + SPARE,
+                DEPTH + SPARE,
+                IU_LENGTH);
         try {
             return new SrpSession(
                     link,
@@ -76,22 +85,30 @@ public final class SrpSession implements Session {
         } catch (IOException e) {
             link.close();
             if (e instanceof RdmaException.Rejected rejected) {
-                throw new IOException(
-                        uri.target() + " refused the login of " + identity.name() + " (SRP port id "
-                                + identity.srpPort() + "): "
-                                + SrpLogin.Reject.parse(rejected.privateData())
-                                        .reason()
-                                        .meaning(),
-                        e);
+                throw as.refusal(
+                        SrpLogin.Reject.parse(rejected.privateData()).reason().meaning());
             }
             throw e;
         }
     }
 
     @Override
-    public boolean trySubmit(Command command) {
+    public boolean isRdma() {
+        return true;
+    }
+
+    @Override
+    public String portalGroup() {
+        return "SRP";
+    }
+
+    @Override
+    public boolean trySubmit(Command command) throws RdmaException {
         int tag = busy.nextClearBit(0);
-        if (credits < 1 || tag == DEPTH || link.queuePair.sendRoom() <= SPARE) {
+        if (credits < 1
+                || tag == DEPTH
+                || link.queuePair.sendRoom() <= SPARE
+                || (command.direction != Direction.NONE && !link.expose(command))) {
             return false;
         }
         int offset = link.sendOffset(tag);
@@ -99,20 +116,10 @@ public final class SrpSession implements Session {
         request.moveTo(offset);
         request.beginCommand(tag, command.lun, command.cdb);
         if (command.direction != Direction.NONE) {
-            MemoryRegion region;
-            try {
-                region = link.expose(command);
-            } catch (RdmaException e) {
-                command.setLocalFailure(e);
-                return true;
-            }
+
             request.setFormat(command.direction == Direction.OUT, SrpRequest.DIRECT, 0);
             MemoryDescriptor.put(
-                    link.messages,
-                    offset + length,
-                    region.address() + command.start,
-                    region.remoteKey(),
-                    command.length);
+                    link.messages, offset + length, command.remoteAddress, command.remoteKey, command.length);
             length += MemoryDescriptor.SIZE;
         }
         busy.set(tag);
@@ -151,6 +158,13 @@ public final class SrpSession implements Session {
 
     private void onResponse(int length) throws MalformedException {
         response.validate(length);
+        if (resetting && response.tag() == RESET_TAG) {
+            if (!response.hasResult() || response.result() != SrpResponse.FUNCTION_COMPLETE) {
+                throw new MalformedException("the target refused to reset the logical unit");
+            }
+            resetting = false;
+            return;
+        }
         long tag = response.tag();
         Command command = tag >= 0 && tag < DEPTH ? commands[(int) tag] : null;
         if (command == null || (response.hasResult() && response.result() != SrpResponse.FUNCTION_COMPLETE)) {
@@ -162,6 +176,7 @@ public final class SrpSession implements Session {
         commands[(int) tag] = null;
         busy.clear((int) tag);
         command.setOutcome(response.status(), response.sense(), response.residual());
+        link.finish(command);
         done.add(command);
     }
 
@@ -176,18 +191,23 @@ public final class SrpSession implements Session {
     }
 
     @Override
-    public void await(int millis) throws IOException {
-        link.await(millis);
+    public void resetLogicalUnit(int lun, Duration timeout) throws IOException {
+        request.moveTo(link.sendOffset(0));
+        request.beginTaskManagement(RESET_TAG, Lun.encode(lun), SrpRequest.LOGICAL_UNIT_RESET, 0);
+        resetting = true;
+        credits--;
+        link.send(0, SrpRequest.SIZE);
+        await(() -> !resetting, none -> {}, timeout);
     }
 
     @Override
-    public void wake() {
-        link.wake();
+    public void watch(Sleeper sleeper) throws IOException {
+        link.watch(sleeper);
     }
 
     @Override
-    public void forget(ByteBuffer memory) {
-        link.forget(memory);
+    public void forgetRetiredMemory() {
+        link.forgetRetiredMemory();
     }
 
     @Override

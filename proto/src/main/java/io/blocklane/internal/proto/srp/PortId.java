@@ -2,6 +2,7 @@ package io.blocklane.internal.proto.srp;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.blocklane.internal.proto.LaneAlias;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -27,6 +28,14 @@ public record PortId(long extension, long guid) {
         } catch (NoSuchAlgorithmException e) {
             throw new AssertionError("every JVM has SHA-256", e);
         }
+    }
+
+    /** The aliases of a target's lanes share its GUID. */
+    public static PortId ofTarget(String name) {
+        String folded = name.toLowerCase(Locale.ROOT);
+        return new PortId(
+                ofName(folded).extension,
+                ofName(LaneAlias.parse(folded).map(LaneAlias::target).orElse(folded)).guid);
     }
 
     /** Takes 32 hex digits, with or without {@code 0x} and colons. */

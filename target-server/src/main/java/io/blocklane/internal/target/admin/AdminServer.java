@@ -88,6 +88,10 @@ public final class AdminServer implements Closeable {
         on(HttpMethod.GET, "/v1/volumes", request -> admin.volumes());
         on(HttpMethod.POST, "/v1/volumes", request -> admin.createVolume(body(request, Api.NewVolume.class)));
         on(HttpMethod.GET, "/v1/volumes/:name", request -> admin.volume(name(request)));
+        on(
+                HttpMethod.PUT,
+                "/v1/volumes/:name/limits",
+                request -> admin.limitVolume(name(request), body(request, Api.NewLimits.class)));
         onDelete("/v1/volumes/:name", request -> admin.deleteVolume(name(request)));
         on(HttpMethod.GET, "/v1/exports", request -> admin.exports());
         on(HttpMethod.POST, "/v1/exports", request -> admin.createExport(body(request, Api.NewExport.class)));

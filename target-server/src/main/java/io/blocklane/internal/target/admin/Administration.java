@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.admin;
 
+import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.proto.srp.PortId;
 import io.blocklane.internal.target.admin.Api.ExportView;
@@ -14,6 +15,7 @@ import io.blocklane.internal.target.catalog.Export;
 import io.blocklane.internal.target.catalog.Host;
 import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.catalog.VolumeEntry;
+import io.blocklane.internal.target.scsi.Lane;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
@@ -33,8 +35,10 @@ public final class Administration {
 
     private final Catalog catalog;
     private final List<Portal> portals;
+    private final List<Lane> lanes;
 
-    public Administration(Catalog catalog, List<Portal> portals) {
+    public Administration(Catalog catalog, List<Portal> portals, List<Lane> lanes) {
+        this.lanes = lanes;
         this.catalog = catalog;
         this.portals = portals;
     }
@@ -55,6 +59,13 @@ public final class Administration {
         apply(
                 new CatalogChange.CreateVolume(name, Catalog.newWwid(), request.size(), blockSize, request.writeBack()),
                 "Created volume " + name);
+        return volume(name);
+    }
+
+    public VolumeView limitVolume(String name, Api.NewLimits request) throws IOException {
+        apply(
+                new CatalogChange.LimitVolume(name, request.iops(), request.bandwidth()),
+                "Changed the caps of volume " + Names.fold(name));
         return volume(name);
     }
 
@@ -161,7 +172,8 @@ public final class Administration {
                 spec.writeBack(),
                 entry.wwid(),
                 volume.isReady(),
-                state.exports().containsKey(entry.name()));
+                state.exports().containsKey(entry.name()),
+                entry.limits());
     }
 
     private static Api.HostView view(CatalogState state, Host host) {
@@ -188,15 +200,25 @@ public final class Administration {
         Map<String, String> uris = new LinkedHashMap<>();
         portals.forEach(
                 portal -> uris.putIfAbsent(portal.scheme(), portal + "/" + export.target() + "/" + export.lun()));
-        PortId port = PortId.ofName(export.target());
+
         return new ExportView(
                 export.volume(),
                 export.target(),
                 export.lun(),
                 export.grants().stream().map(this::view).toList(),
-                new Api.SrpView(
-                        HexFormat.of().toHexDigits(port.extension()),
-                        HexFormat.of().toHexDigits(port.guid())),
-                uris);
+                srpView(export.target()),
+                uris,
+                lanes.stream().map(lane -> view(export, lane)).toList());
+    }
+
+    private static Api.LaneView view(Export export, Lane lane) {
+        String alias = new LaneAlias(export.target(), lane.name()).toString();
+        return new Api.LaneView(lane.name(), lane.weight(), lane.typeOfService(), alias, srpView(alias));
+    }
+
+    private static Api.SrpView srpView(String target) {
+        PortId port = PortId.ofTarget(target);
+        return new Api.SrpView(
+                HexFormat.of().toHexDigits(port.extension()), HexFormat.of().toHexDigits(port.guid()));
     }
 }

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.target.volume.RateLimits;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +31,11 @@ public final class Api {
             boolean writeBack,
             String wwid,
             boolean ready,
-            boolean exported) {}
+            boolean exported,
+            RateLimits limits) {}
+
+    /** A cap that is left out stays as it is, and one of 0 is lifted. */
+    public record NewLimits(@Nullable Long iops, @Nullable Long bandwidth) {}
 
     public record NewHost(
             @Nullable String name,
@@ -60,7 +65,16 @@ public final class Api {
 
     /** @param uris one for each transport that is running */
     public record ExportView(
-            String volume, String iqn, int lun, List<GrantView> hosts, SrpView srp, Map<String, String> uris) {}
+            String volume,
+            String iqn,
+            int lun,
+            List<GrantView> hosts,
+            SrpView srp,
+            Map<String, String> uris,
+            List<LaneView> lanes) {}
+
+    /** The names by which an initiator picks the lane. */
+    public record LaneView(String name, int weight, int tos, String iqn, SrpView srp) {}
 
     /** @param host null for any host */
     public record GrantView(

@@ -3,6 +3,7 @@ package io.blocklane.internal.target.catalog;
 import io.blocklane.internal.target.catalog.CatalogState.Header;
 import io.blocklane.internal.target.catalog.Export.Grant;
 import io.blocklane.internal.target.catalog.VolumeEntry.Phase;
+import io.blocklane.internal.target.volume.RateLimits;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.util.List;
@@ -52,7 +53,34 @@ public sealed interface CatalogChange {
             return state.with(new Header(state.header().id(), id + 1))
                     .withVolume(
                             key,
-                            new VolumeEntry(key, wwid, new VolumeSpec(id, size, blockSize, writeBack), Phase.CREATING));
+                            new VolumeEntry(
+                                    key,
+                                    wwid,
+                                    new VolumeSpec(id, size, blockSize, writeBack),
+                                    RateLimits.NONE,
+                                    Phase.CREATING));
+        }
+    }
+
+    /** A cap that is null stays as it is, and one of 0 is lifted. */
+    record LimitVolume(
+            String name, @Nullable Long iops, @Nullable Long bandwidth) implements CatalogChange {
+        // Any slower, and a host's queue of commands outlasts its timeouts.
+        private static final long MIN_IOPS = 10;
+        private static final long MIN_BANDWIDTH = 1 << 20;
+
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            VolumeEntry entry = state.volume(name);
+            RateLimits limits = new RateLimits(
+                    iops == null ? entry.limits().iops() : iops,
+                    bandwidth == null ? entry.limits().bandwidth() : bandwidth);
+            if ((limits.iops() != 0 && limits.iops() < MIN_IOPS)
+                    || (limits.bandwidth() != 0 && limits.bandwidth() < MIN_BANDWIDTH)) {
+                throw CatalogException.invalid(
+                        "a cap is 0 for none, or else at least " + MIN_IOPS + " IOPS or 1 MiB a second");
+            }
+            return state.withVolume(entry.name(), entry.limitedTo(limits));
         }
     }
 

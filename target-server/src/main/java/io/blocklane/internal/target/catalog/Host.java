@@ -6,7 +6,6 @@ import java.net.InetAddress;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,10 +71,11 @@ public record Host(
         return !iqns.isEmpty() || !srpPortIds.isEmpty();
     }
 
-    /** The Java client derives its SRP port id from its IQN, so listing the IQN covers every transport. */
-    Stream<String> allSrpPortIds() {
-        return Stream.concat(
-                srpPortIds.stream(), iqns.stream().map(iqn -> PortId.ofName(iqn).toString()));
+    /** The Java client derives the GUID half of its SRP port id from its IQN, so listing the IQN covers every transport. */
+    boolean hasSrpPort(String portId) {
+        long guid = PortId.parse(portId).orElseThrow().guid();
+        return srpPortIds.contains(portId)
+                || iqns.stream().anyMatch(iqn -> PortId.ofName(iqn).guid() == guid);
     }
 
     /** The prefix length of the narrowest of its networks that holds the address, or -1. */
@@ -91,8 +91,9 @@ public record Host(
     /** Whether some initiator would be both hosts. */
     boolean overlaps(Host other) {
         if (hasNames() || other.hasNames()) {
-            return !Collections.disjoint(
-                    allSrpPortIds().toList(), other.allSrpPortIds().toList());
+            return !Collections.disjoint(iqns, other.iqns)
+                    || srpPortIds.stream().anyMatch(other::hasSrpPort)
+                    || other.srpPortIds.stream().anyMatch(this::hasSrpPort);
         }
         return networks.stream()
                 .map(Network::parse)

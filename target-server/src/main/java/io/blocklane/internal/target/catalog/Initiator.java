@@ -34,7 +34,7 @@ public sealed interface Initiator {
 
         @Override
         public boolean isNamedBy(Host host) {
-            return host.allSrpPortIds().anyMatch(portId::equals);
+            return host.hasSrpPort(portId);
         }
 
         @Override

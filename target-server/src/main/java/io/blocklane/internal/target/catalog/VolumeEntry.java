@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.catalog;
 
+import io.blocklane.internal.target.volume.RateLimits;
 import io.blocklane.internal.target.volume.VolumeSpec;
 
 /**
@@ -7,7 +8,7 @@ import io.blocklane.internal.target.volume.VolumeSpec;
  *
  * @param wwid 32 hex digits, an NAA identifier: the disk's identity on every path, for good
  */
-public record VolumeEntry(String name, String wwid, VolumeSpec spec, Phase phase) {
+public record VolumeEntry(String name, String wwid, VolumeSpec spec, RateLimits limits, Phase phase) {
     public static final long MAX_SIZE = 1L << 50;
 
     /** The catalog and the store may be logged apart, so the catalog notes its intent first, and finishes it at start-up. */
@@ -18,6 +19,10 @@ public record VolumeEntry(String name, String wwid, VolumeSpec spec, Phase phase
     }
 
     VolumeEntry in(Phase next) {
-        return new VolumeEntry(name, wwid, spec, next);
+        return new VolumeEntry(name, wwid, spec, limits, next);
+    }
+
+    VolumeEntry limitedTo(RateLimits next) {
+        return new VolumeEntry(name, wwid, spec, next, phase);
     }
 }

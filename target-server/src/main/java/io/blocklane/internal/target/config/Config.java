@@ -1,10 +1,16 @@
 package io.blocklane.internal.target.config;
 
+import io.blocklane.internal.proto.LaneAlias;
+import io.blocklane.internal.target.scsi.Lane;
 import java.net.InetAddress;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The settings of one server. Immutable; {@code conf/blocklane.yaml} explains each. */
 public final class Config {
@@ -50,6 +56,10 @@ public final class Config {
             RESERVE,
             READ_THREADS);
 
+    static final String LANES = "lanes.";
+    private static final Pattern LANE_KEY = Pattern.compile("lanes\\.(" + LaneAlias.NAME + ")\\.(weight|tos)");
+    private static final int MAX_LANES = 16;
+
     public static final Config DEFAULTS = new Config(Map.of());
 
     private final Map<String, List<String>> values;
@@ -62,6 +72,35 @@ public final class Config {
         String base = System.getenv().getOrDefault("XDG_DATA_HOME", "");
         String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
         return (base.isEmpty() ? home + "/.local/share" : base) + "/blocklane";
+    }
+
+    public static Setting<Integer> laneWeight(String lane) {
+        return Setting.number(LANES + lane + ".weight", 1, 100, 4);
+    }
+
+    public static Setting<Integer> laneTypeOfService(String lane) {
+        return Setting.number(LANES + lane + ".tos", 0, 255, 0);
+    }
+
+    static Optional<Setting<?>> find(String key) {
+        Matcher lane = LANE_KEY.matcher(key);
+        Stream<Setting<?>> candidates =
+                lane.matches() ? Stream.of(laneWeight(lane.group(1)), laneTypeOfService(lane.group(1))) : ALL.stream();
+        return candidates.filter(setting -> setting.key().equals(key)).findAny();
+    }
+
+    /** The default one, and each that has a setting. */
+    public List<Lane> lanes() {
+        return Stream.concat(
+                        Stream.of(Lane.DEFAULT),
+                        values.keySet().stream()
+                                .map(LANE_KEY::matcher)
+                                .filter(Matcher::matches)
+                                .map(key -> key.group(1))
+                                .sorted())
+                .distinct()
+                .map(name -> new Lane(name, get(laneWeight(name)), get(laneTypeOfService(name))))
+                .toList();
     }
 
     public <T> T get(Setting<T> setting) {
@@ -77,7 +116,11 @@ public final class Config {
         var unused = setting.parser().apply(value);
         Map<String, List<String>> next = new HashMap<>(values);
         next.put(setting.key(), List.copyOf(value));
-        return new Config(next);
+        Config changed = new Config(next);
+        if (changed.lanes().size() > MAX_LANES) {
+            throw new IllegalArgumentException("there can be at most " + MAX_LANES + " lanes");
+        }
+        return changed;
     }
 
     public Config with(Setting<?> setting, String value) {

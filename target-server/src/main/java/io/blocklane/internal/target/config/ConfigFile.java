@@ -4,6 +4,8 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.dataformat.yaml.YAMLFactory;
+import io.blocklane.internal.proto.LaneAlias;
+import io.blocklane.internal.target.scsi.Lane;
 import java.io.IOException;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
@@ -13,9 +15,9 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 
 /** Reads a YAML configuration. Every complaint names the file, the line and the way out. */
@@ -77,10 +79,13 @@ public final class ConfigFile {
             String key =
                     prefix + yaml.currentName().strip().toLowerCase(Locale.ROOT).replace('_', '-');
             int line = line();
-            boolean section =
-                    Config.ALL.stream().anyMatch(setting -> setting.key().startsWith(key + "."));
-            if (yaml.nextToken() == JsonToken.START_OBJECT
-                    && (section || (prefix.isEmpty() && find(key).isEmpty()))) {
+            boolean section = (key + ".").equals(Config.LANES)
+                    || Config.ALL.stream().anyMatch(setting -> setting.key().startsWith(key + "."));
+            boolean nested = yaml.nextToken() == JsonToken.START_OBJECT;
+            if (key.matches("lanes\\.[^.]*")) {
+                readLane(key, nested, line);
+            } else if (nested
+                    && (section || (prefix.isEmpty() && Config.find(key).isEmpty()))) {
                 readSection(key + ".");
             } else if (!section || !isEmptyValue()) {
                 readSetting(key, line);
@@ -88,8 +93,22 @@ public final class ConfigFile {
         }
     }
 
+    private void readLane(String key, boolean nested, int line) throws IOException {
+        String name = key.substring(Config.LANES.length());
+        if (!name.matches(LaneAlias.NAME)) {
+            throw problem(line, "'" + name + "' is not a lane's name: use up to 32 letters, digits and '-'");
+        }
+        int before = seen.size();
+        if (nested) {
+            readSection(key + ".");
+        }
+        if (seen.size() == before) {
+            throw problem(line, "lane '" + name + "' needs a weight or a tos, as in `" + name + ": {weight: 4}`");
+        }
+    }
+
     private void readSetting(String key, int line) throws IOException {
-        Setting<?> setting = find(key)
+        Setting<?> setting = Config.find(key)
                 .orElseThrow(() -> problem(line, "unknown key '" + key + "'; the nearest is '" + nearest(key) + "'"));
         if (!seen.add(key)) {
             throw problem(line, "'" + key + "' is set twice: remove one");
@@ -119,13 +138,10 @@ public final class ConfigFile {
         return yaml.currentToken() == JsonToken.VALUE_NULL || yaml.getText().isEmpty();
     }
 
-    private static Optional<Setting<?>> find(String key) {
-        return Config.ALL.stream().filter(setting -> setting.key().equals(key)).findAny();
-    }
-
     /** By the share of letter pairs in common. */
     private static String nearest(String key) {
-        return Config.ALL.stream()
+        String lane = key.startsWith(Config.LANES) ? key.split("\\.", -1)[1] : Lane.DEFAULT;
+        return Stream.concat(Config.ALL.stream(), Stream.of(Config.laneWeight(lane), Config.laneTypeOfService(lane)))
                 .map(Setting::key)
                 .max(Comparator.comparingDouble(known -> (double) IntStream.range(1, known.length())
                                 .filter(end -> key.contains(known.substring(end - 1, end + 1)))

@@ -15,6 +15,9 @@ public interface Datamover extends TaskSet.Owner {
 
     InetSocketAddress peerAddress();
 
+    /** For the log: how the data travels. */
+    String describeRoute();
+
     /** Takes over both arguments. It has {@link SequenceNumbers#stamp} number the PDU when its turn comes. */
     void send(Pdu header, ByteBuffer data);
 

@@ -5,6 +5,7 @@ import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.LoginStatus;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
+import io.blocklane.internal.target.scsi.Destination;
 import io.blocklane.internal.target.scsi.LoginRefusedException;
 import io.blocklane.internal.target.scsi.TargetPort;
 import java.io.IOException;
@@ -93,10 +94,10 @@ public final class IscsiConnection implements PduDecoder.Handler {
 
     private IscsiSession enter(Login.Result result) throws LoginFailure {
         IscsiSession entered = new IscsiSession(service, mover, numbers, result);
-        String target = result.target();
+        Destination target = result.target();
         if (target != null) {
             try {
-                service.core().authorize(result.initiator(), target);
+                service.core().authorize(result.initiator(), target.target());
                 service.core().login(result.initiator(), target, TargetPort.ISCSI, entered.createTasks(), true);
             } catch (LoginRefusedException e) {
                 throw new LoginFailure(LoginStatus.ACCESS_DENIED, e.getMessage());
@@ -105,8 +106,8 @@ public final class IscsiConnection implements PduDecoder.Handler {
             }
             service.removeVisitor(mover);
             sessionName = (mover.isRdma() ? "iSER" : "iSCSI") + " session from "
-                    + result.initiator().describe() + " to " + target;
-            LOG.info("{} opened", sessionName);
+                    + result.initiator().describe() + " to " + target.name();
+            LOG.info("{} opened in lane {} ({})", sessionName, target.lane().name(), mover.describeRoute());
         }
         return entered;
     }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.iscsi;
 
+import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.iscsi.Pdu;

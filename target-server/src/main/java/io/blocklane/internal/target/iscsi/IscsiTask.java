@@ -86,7 +86,8 @@ public abstract class IscsiTask extends ScsiTask {
                 lunField,
                 header.isSet(Pdu.WRITE),
                 expectedLength(header),
-                header.getInt(Pdu.ATTRIBUTE) == Pdu.ORDERED);
+                header.getInt(Pdu.ATTRIBUTE) == Pdu.ORDERED,
+                header.get(Word.EXP_STAT_SN));
     }
 
     void onDataOutHeader(Pdu header) throws MalformedException {

@@ -13,6 +13,7 @@ import io.blocklane.internal.proto.iscsi.TextKeys;
 import io.blocklane.internal.target.catalog.Access;
 import io.blocklane.internal.target.catalog.Initiator;
 import io.blocklane.internal.target.catalog.Names;
+import io.blocklane.internal.target.scsi.Destination;
 import io.blocklane.internal.verbs.Addresses;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
@@ -27,7 +28,8 @@ final class Login {
     static final String PORTAL_GROUP = "1";
 
     /** @param target null in a discovery session */
-    record Result(Initiator.Iscsi initiator, @Nullable String target, SessionParameters parameters, int receiveLimit) {}
+    record Result(
+            Initiator.Iscsi initiator, @Nullable Destination target, SessionParameters parameters, int receiveLimit) {}
 
     /** @param result set if this is the last response */
     record Reply(Pdu header, ByteBuffer text, @Nullable Result result) {}
@@ -168,7 +170,9 @@ final class Login {
         Initiator.Iscsi who = proven == null
                 ? requireNonNull(initiator)
                 : requireNonNull(initiator).having(proven);
-        if (target != null && service.core().catalog().exportsOf(target).isEmpty()) {
+        Destination destination =
+                target == null ? null : service.core().find(target).orElse(null);
+        if (target != null && destination == null) {
             throw new LoginFailure(
                     LoginStatus.NO_SUCH_TARGET,
                     "there is no target " + Names.quote(target) + "; see `blocklane export list`");
@@ -176,6 +180,6 @@ final class Login {
         if (target != null && connection.isRdma() && !negotiation.agreedOnRdma()) {
             throw new LoginFailure(LoginStatus.INITIATOR_ERROR, "it came over RDMA without offering RDMAExtensions");
         }
-        return new Result(who, target, negotiation.result(), receiveLimit);
+        return new Result(who, destination, negotiation.result(), receiveLimit);
     }
 }

@@ -36,6 +36,10 @@ public final class SequenceNumbers {
         return true;
     }
 
+    public int nextStatSn() {
+        return statSn;
+    }
+
     void occupy() {
         occupied++;
     }

@@ -3,6 +3,7 @@ package io.blocklane.internal.target.iscsi;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.Pdu.Word;
+import io.blocklane.internal.proto.iscsi.TaskFunction;
 import io.blocklane.internal.target.scsi.Nexus;
 import io.blocklane.internal.target.scsi.TaskManagement;
 import io.blocklane.internal.target.scsi.TaskManagement.Result;
@@ -14,23 +15,6 @@ import org.jspecify.annotations.Nullable;
 /** The requests of the full feature phase that are not SCSI commands: pings, text, task management and logout. */
 final class SessionControl {
     private static final int MAX_PENDING_FUNCTIONS = 16;
-
-    private interface TaskFunction {
-        int ABORT_TASK = 1;
-        int ABORT_TASK_SET = 2;
-        int CLEAR_TASK_SET = 4;
-        int LOGICAL_UNIT_RESET = 5;
-        int TARGET_WARM_RESET = 6;
-        int TARGET_COLD_RESET = 7;
-        int TASK_REASSIGN = 8;
-
-        int COMPLETE = 0;
-        int NO_SUCH_TASK = 1;
-        int NO_SUCH_LUN = 2;
-        int NO_REASSIGNMENT = 4;
-        int NOT_SUPPORTED = 5;
-        int REJECTED = 255;
-    }
 
     private interface Logout {
         int FOR_RECOVERY = 2;

@@ -9,6 +9,7 @@ import io.blocklane.internal.proto.iscsi.Pdu.Word;
 import io.blocklane.internal.proto.iscsi.TextKeys;
 import io.blocklane.internal.target.catalog.Access;
 import io.blocklane.internal.target.catalog.Names;
+import io.blocklane.internal.target.scsi.Destination;
 import io.blocklane.internal.verbs.Addresses;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
@@ -76,9 +77,13 @@ final class TextExchange {
                 .map(portal ->
                         TextKeys.pair(TextKeys.TARGET_ADDRESS, Addresses.format(portal) + "," + Login.PORTAL_GROUP))
                 .collect(Collectors.joining());
+        Destination own = login.target();
+        if (which.isEmpty()) {
+            return own == null ? "" : TextKeys.pair(TextKeys.TARGET_NAME, own.name()) + portals;
+        }
+        // Lanes' aliases are left out: initiators log in to all that they discover, and would take them for more paths.
         return Access.visibleTo(service.core().catalog(), login.initiator()).keySet().stream()
-                .filter(target ->
-                        which.equals("All") || target.equals(which.isEmpty() ? login.target() : Names.fold(which)))
+                .filter(target -> which.equals("All") || target.equals(Names.fold(which)))
                 .map(target -> TextKeys.pair(TextKeys.TARGET_NAME, target) + portals)
                 .collect(Collectors.joining());
     }

@@ -153,6 +153,11 @@ final class IserConnection extends RdmaConnection implements Datamover {
     }
 
     @Override
+    public int responsesSent() {
+        return iscsi.numbers().nextStatSn();
+    }
+
+    @Override
     public boolean isRdma() {
         return true;
     }

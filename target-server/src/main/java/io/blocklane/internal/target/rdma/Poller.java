@@ -2,9 +2,11 @@ package io.blocklane.internal.target.rdma;
 
 import io.blocklane.internal.os.EventFd;
 import io.blocklane.internal.os.PollSet;
+import io.blocklane.internal.target.scsi.LaneScheduler;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
@@ -23,6 +25,8 @@ final class Poller {
     private final AtomicBoolean sleeping = new AtomicBoolean();
     private final PollSet descriptors = new PollSet();
     private final EventFd wakeUp = new EventFd();
+    private final Queue<Runnable> nextTurn = new ArrayDeque<>();
+    private final LaneScheduler scheduler = new LaneScheduler(nextTurn::add);
     private final long spinNanos;
     private final Thread thread;
     private volatile boolean stopping;
@@ -30,6 +34,10 @@ final class Poller {
     Poller(String name, Duration spin) throws IOException {
         spinNanos = spin.toNanos();
         thread = new Thread(this::run, name);
+    }
+
+    LaneScheduler scheduler() {
+        return scheduler;
     }
 
     void start() {
@@ -95,6 +103,10 @@ final class Poller {
         }
         for (int i = 0; i < connections.size(); i++) {
             work += connections.get(i).turn();
+        }
+        for (Runnable action = nextTurn.poll(); action != null; action = nextTurn.poll()) {
+            mailbox.add(action);
+            work++;
         }
         return work;
     }

@@ -1,7 +1,7 @@
 package io.blocklane.internal.target.rdma;
 
+import io.blocklane.internal.os.BufferPool;
 import io.blocklane.internal.os.NativeMemory;
-import io.blocklane.internal.target.scsi.BufferPool;
 import io.blocklane.internal.target.scsi.TaskSet;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.MemoryRegion;
@@ -49,6 +49,7 @@ public abstract class RdmaConnection implements TaskSet.Owner {
     private final Queue<Transfer> unqueued = new ArrayDeque<>();
     private final Queue<Transfer> inFlight = new ArrayDeque<>();
     private final CompletableFuture<Boolean> released = new CompletableFuture<>();
+    private String route = "";
     private boolean closed;
     private long completedAtTick;
     private long lastProgress = System.nanoTime();
@@ -76,7 +77,7 @@ public abstract class RdmaConnection implements TaskSet.Owner {
             memory.close();
             throw e;
         }
-        tasks = new TaskSet(this, new BufferPool(layout.messageBytes(), poolBytes), layout.tasks());
+        tasks = new TaskSet(this, poller.scheduler(), new BufferPool(layout.messageBytes(), poolBytes), layout.tasks());
     }
 
     /** A message of {@code length} bytes is at {@link #receiveOffset}, until {@link #repost}. */
@@ -95,13 +96,23 @@ public abstract class RdmaConnection implements TaskSet.Owner {
     @SuppressWarnings("FutureReturnValueIgnored")
     public final void open(byte[] privateData) {
         service.connections().add(this);
-        poller.add(this);
         try {
             endpoint.accept(privateData);
+            route = queuePair.describeRoute();
             endpoint.ended().thenAccept(ending -> execute(() -> close(ending.reason(), ending.orderly())));
         } catch (RdmaException e) {
             execute(() -> close(String.valueOf(e.getMessage()), false));
         }
+        poller.add(this);
+    }
+
+    /** Once it is open. */
+    public final String describeRoute() {
+        return route;
+    }
+
+    protected final QueuePair queuePair() {
+        return queuePair;
     }
 
     /** Instead of {@link #open}. */

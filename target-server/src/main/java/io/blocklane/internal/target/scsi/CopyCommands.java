@@ -62,13 +62,12 @@ final class CopyCommands {
             int length = Math.min(extent.length() - done, ScsiTask.SCRATCH_BYTES);
             // From the end when copying upwards, so that overlapping ranges come out as if read all at once.
             int skip = extent.to() > extent.from() ? extent.length() - done - length : done;
-            task.submitScratch(extent.source().unit().volume(), Op.READ, extent.from() + skip, length, read -> {
+            task.submitScratch(extent.source().unit(), Op.READ, extent.from() + skip, length, read -> {
                 // Again, since a host may be fenced off in mid-copy.
                 admit(extent);
                 done += length;
                 total += length;
-                read.submitScratch(
-                        extent.destination().unit().volume(), Op.WRITE, extent.to() + skip, length, this::next);
+                read.submitScratch(extent.destination().unit(), Op.WRITE, extent.to() + skip, length, this::next);
             });
         }
 

@@ -26,6 +26,9 @@ final class Dispatcher {
                         ? new CheckCondition(Sense.INVALID_COMMAND_OPERATION_CODE)
                         : CheckCondition.invalid(Cdb.SERVICE_ACTION);
             }
+            if (task.predatesReset && command.kind() == Kind.WRITE) {
+                throw new CheckCondition(Sense.BUS_DEVICE_RESET_OCCURRED);
+            }
             path.unit().admit(task.nexus().id(), command.kind(), path.isReadOnly());
         }
         CheckCondition.requireZero(cdb, cdb.form().naca());

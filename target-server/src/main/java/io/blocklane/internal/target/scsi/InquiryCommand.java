@@ -2,6 +2,7 @@ package io.blocklane.internal.target.scsi;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.proto.scsi.Inquiry;
 import io.blocklane.internal.proto.scsi.Inquiry.BlockLimits;
 import io.blocklane.internal.proto.scsi.Inquiry.Characteristics;
@@ -18,6 +19,7 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** INQUIRY and its pages. */
 final class InquiryCommand {
@@ -38,7 +40,9 @@ final class InquiryCommand {
             Page.CHARACTERISTICS,
             task -> characteristics(),
             Page.PROVISIONING,
-            task -> provisioning()));
+            task -> provisioning(),
+            LaneAlias.PAGE,
+            InquiryCommand::lanes));
 
     private InquiryCommand() {}
 
@@ -153,5 +157,12 @@ final class InquiryCommand {
         Provisioning.READS_ZEROS.put(page, true);
         Provisioning.TYPE.put(page, Provisioning.THIN);
         return page;
+    }
+
+    private static ByteBuffer lanes(ScsiTask task) {
+        return page(task.nexus().core().lanes().all().stream()
+                .map(lane -> lane.name() + "=" + lane.typeOfService() + "\0")
+                .collect(Collectors.joining())
+                .getBytes(US_ASCII));
     }
 }

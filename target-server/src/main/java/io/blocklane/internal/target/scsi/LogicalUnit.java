@@ -2,6 +2,7 @@ package io.blocklane.internal.target.scsi;
 
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.scsi.ScsiCommand.Kind;
+import io.blocklane.internal.target.volume.Throttle;
 import io.blocklane.internal.target.volume.Volume;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -12,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 final class LogicalUnit {
     private final Volume volume;
     private final String wwid;
+    private final Throttle throttle;
     private final Set<LunPath> paths = ConcurrentHashMap.newKeySet();
     /** By RESERVE, which lasts as long as its nexus. */
     private final AtomicReference<@Nullable NexusId> reservedBy = new AtomicReference<>();
@@ -19,14 +21,19 @@ final class LogicalUnit {
     private volatile Reservations reservations;
     private volatile boolean writeProtected;
 
-    LogicalUnit(Volume volume, String wwid, Reservations reservations) {
+    LogicalUnit(Volume volume, String wwid, Throttle throttle, Reservations reservations) {
         this.volume = volume;
+        this.throttle = throttle;
         this.wwid = wwid;
         this.reservations = reservations;
     }
 
     Volume volume() {
         return volume;
+    }
+
+    Throttle throttle() {
+        return throttle;
     }
 
     String wwid() {

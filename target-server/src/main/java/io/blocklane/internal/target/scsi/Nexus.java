@@ -18,13 +18,20 @@ public final class Nexus {
     private final ScsiCore core;
     private final NexusId id;
     private final Initiator initiator;
+    private final Destination destination;
     private final CompletableFuture<?> predecessorsGone;
     private final List<TaskSet> connections = new CopyOnWriteArrayList<>();
     private volatile @Nullable LunPath[] luns = new LunPath[0];
 
     private volatile boolean ended;
 
-    Nexus(ScsiCore core, NexusId id, Initiator initiator, CompletableFuture<?> predecessorsGone) {
+    Nexus(
+            ScsiCore core,
+            NexusId id,
+            Initiator initiator,
+            Destination destination,
+            CompletableFuture<?> predecessorsGone) {
+        this.destination = destination;
         this.core = core;
         this.id = id;
         this.initiator = initiator;
@@ -42,6 +49,10 @@ public final class Nexus {
 
     NexusId id() {
         return id;
+    }
+
+    public Destination destination() {
+        return destination;
     }
 
     Initiator initiator() {

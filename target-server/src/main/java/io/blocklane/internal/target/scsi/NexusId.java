@@ -1,4 +1,7 @@
 package io.blocklane.internal.target.scsi;
 
-/** Names an I_T nexus. It stays the same when the initiator logs in again, so reservations are kept under it. */
+/** Names an I_T nexus. It stays the same when the initiator logs in again, so reservations are kept under it.
+ *
+ * @param target the name that was logged in to, which may be a lane's alias
+ */
 public record NexusId(String initiatorPort, String target, TargetPort port) {}

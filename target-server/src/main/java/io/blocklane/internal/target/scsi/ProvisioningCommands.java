@@ -89,7 +89,7 @@ final class ProvisioningCommands {
     private static void fill(ScsiTask task, long offset, long end) throws CheckCondition {
         if (offset < end) {
             int length = (int) Math.min(end - offset, ScsiTask.SCRATCH_BYTES);
-            task.submitScratch(task.volume(), Op.WRITE, offset, length, next -> fill(next, offset + length, end));
+            task.submitScratch(task.path().unit(), Op.WRITE, offset, length, next -> fill(next, offset + length, end));
         }
     }
 

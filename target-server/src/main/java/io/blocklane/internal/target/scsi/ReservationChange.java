@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.scsi;
 
+import io.blocklane.internal.proto.scsi.ReservationType;
 import io.blocklane.internal.proto.scsi.Reserve.Out;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.scsi.Reservations.Held;

@@ -1,6 +1,7 @@
 package io.blocklane.internal.target.scsi;
 
 import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.ReservationType;
 import io.blocklane.internal.proto.scsi.Reserve;
 import io.blocklane.internal.proto.scsi.Reserve.Capabilities;
 import io.blocklane.internal.proto.scsi.Reserve.FullStatus;

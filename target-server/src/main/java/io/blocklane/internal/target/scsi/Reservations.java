@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.scsi;
 
+import io.blocklane.internal.proto.scsi.ReservationType;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,18 +1,24 @@
 package io.blocklane.internal.target.scsi;
 
+import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.target.catalog.Access;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogState;
 import io.blocklane.internal.target.catalog.Initiator;
 import io.blocklane.internal.target.catalog.VolumeEntry;
 import io.blocklane.internal.target.volume.Records;
+import io.blocklane.internal.target.volume.Throttle;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Logs initiators in, and keeps every live nexus in step with the catalog. */
 public final class ScsiCore implements AutoCloseable {
@@ -25,11 +31,15 @@ public final class ScsiCore implements AutoCloseable {
 
     private final Catalog catalog;
     private final ReservationStore reservations;
+    private final Lanes lanes;
+    private final ScheduledExecutorService throttleTimer =
+            Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "throttle"));
     private final RefusalLog refusals = new RefusalLog();
     private final Map<NexusId, Nexus> nexuses = new HashMap<>();
     private final Map<Long, LogicalUnit> units = new HashMap<>();
 
-    public ScsiCore(Catalog catalog, Records records) throws IOException {
+    public ScsiCore(Catalog catalog, Records records, Lanes lanes) throws IOException {
+        this.lanes = lanes;
         this.catalog = catalog;
         reservations = new ReservationStore(records);
         reservations.prune(catalog::state);
@@ -42,6 +52,28 @@ public final class ScsiCore implements AutoCloseable {
 
     public RefusalLog refusals() {
         return refusals;
+    }
+
+    Lanes lanes() {
+        return lanes;
+    }
+
+    /** By a target's name, or by a lane's alias of it. */
+    public Optional<Destination> find(String name) {
+        LaneAlias alias = catalog.state().exportsOf(name).isEmpty()
+                ? LaneAlias.parse(name).orElse(null)
+                : new LaneAlias(name, Lane.DEFAULT);
+        return alias == null || catalog.state().exportsOf(alias.target()).isEmpty()
+                ? Optional.empty()
+                : lanes.find(alias.lane()).map(lane -> new Destination(name, alias.target(), lane));
+    }
+
+    /** Every name that {@link #find} knows. */
+    public Stream<String> targetNames() {
+        return catalog.state().targets().stream()
+                .flatMap(target -> Stream.concat(
+                        Stream.of(target),
+                        lanes.all().stream().map(lane -> new LaneAlias(target, lane.name()).toString())));
     }
 
     ReservationStore reservations() {
@@ -64,10 +96,10 @@ public final class ScsiCore implements AutoCloseable {
      */
     @SuppressWarnings("FutureReturnValueIgnored")
     public synchronized boolean login(
-            Initiator initiator, String target, TargetPort port, TaskSet connection, boolean replace)
+            Initiator initiator, Destination destination, TargetPort port, TaskSet connection, boolean replace)
             throws LoginRefusedException {
-        List<Access.Mapping> luns = authorize(initiator, target);
-        NexusId id = new NexusId(initiator.portName(), target, port);
+        List<Access.Mapping> luns = authorize(initiator, destination.target());
+        NexusId id = new NexusId(initiator.portName(), destination.name(), port);
         Nexus existing = nexuses.get(id);
         // A name is no proof: without this, whoever may use the target could take over another host's session.
         if (existing != null && !existing.isEnded() && !sameHost(existing.initiator(), initiator)) {
@@ -80,6 +112,7 @@ public final class ScsiCore implements AutoCloseable {
                     this,
                     id,
                     initiator,
+                    destination,
                     existing == null
                             ? CompletableFuture.completedFuture(true)
                             : existing.end("the initiator logged in again"));
@@ -107,9 +140,15 @@ public final class ScsiCore implements AutoCloseable {
     }
 
     private LogicalUnit unit(VolumeEntry entry) {
-        return units.computeIfAbsent(
-                entry.spec().id(),
-                id -> new LogicalUnit(catalog.volume(entry), entry.wwid(), reservations.of(entry.wwid())));
+        return units.computeIfAbsent(entry.spec().id(), id -> {
+            Throttle throttle = new Throttle(this::schedule, System::nanoTime);
+            throttle.limit(entry.limits());
+            return new LogicalUnit(catalog.volume(entry), entry.wwid(), throttle, reservations.of(entry.wwid()));
+        });
+    }
+
+    private void schedule(Runnable action, long delayNanos) {
+        var unused = throttleTimer.schedule(action, delayNanos, TimeUnit.NANOSECONDS);
     }
 
     /** Under the lock that ends nexuses, so that one on its way out leaves no RESERVE behind. */
@@ -127,7 +166,11 @@ public final class ScsiCore implements AutoCloseable {
                                 unit(mapping.volume()),
                                 new NexusId(
                                         from.id().initiatorPort(),
-                                        target.getKey(),
+                                        target.getKey()
+                                                        .equals(from.destination()
+                                                                .target())
+                                                ? from.id().target()
+                                                : target.getKey(),
                                         from.id().port()),
                                 mapping.readOnly())))
                 .findAny();
@@ -137,7 +180,9 @@ public final class ScsiCore implements AutoCloseable {
     public synchronized void endSessionsBeside(Nexus requester, String reason) {
         List.copyOf(nexuses.values()).stream()
                 .filter(nexus -> nexus != requester
-                        && nexus.id().target().equals(requester.id().target())
+                        && nexus.destination()
+                                .target()
+                                .equals(requester.destination().target())
                         && nexus.id().port() == requester.id().port())
                 .forEach(nexus -> {
                     var unused = nexus.end(reason);
@@ -148,7 +193,7 @@ public final class ScsiCore implements AutoCloseable {
         for (Nexus nexus : List.copyOf(nexuses.values())) {
             try {
                 if (!nexus.isEnded()) {
-                    nexus.map(authorize(nexus.initiator(), nexus.id().target()), this::unit);
+                    nexus.map(authorize(nexus.initiator(), nexus.destination().target()), this::unit);
                 }
             } catch (LoginRefusedException e) {
                 var unused = nexus.end("its access was revoked");
@@ -159,12 +204,19 @@ public final class ScsiCore implements AutoCloseable {
                 .retainAll(catalog.state().volumes().values().stream()
                         .map(entry -> entry.spec().id())
                         .collect(Collectors.toSet()));
+        for (VolumeEntry entry : catalog.state().volumes().values()) {
+            LogicalUnit unit = units.get(entry.spec().id());
+            if (unit != null) {
+                unit.throttle().limit(entry.limits());
+            }
+        }
         reservations.prune(catalog::state);
     }
 
     /** After the transports, and before the store. */
     @Override
     public void close() {
+        throttleTimer.shutdownNow();
         reservations.close();
     }
 }

@@ -8,6 +8,7 @@ import io.blocklane.internal.proto.scsi.Lun;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.SenseData;
+import io.blocklane.internal.target.volume.Throttle;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeIo.Op;
@@ -52,8 +53,12 @@ public abstract class ScsiTask {
     long tag;
     int lun;
     boolean ordered;
+    /** Set if the initiator sent it before it could know of a reset. */
+    boolean predatesReset;
+
     int poolOffset;
     int poolBytes;
+    int chargedBytes;
 
     @Nullable
     LunPath path;
@@ -63,6 +68,7 @@ public abstract class ScsiTask {
     /** What the task is waiting for, unless that is a future. */
     private @Nullable VolumeIo io;
 
+    private @Nullable Throttle throttle;
     private @Nullable Runnable onEnd;
     private Step next = Step.DONE;
     private boolean waitingForIo;
@@ -107,8 +113,12 @@ public abstract class ScsiTask {
 
     // What a transport calls.
 
-    /** Starts the command in {@link #cdb()}, for which the initiator offers or expects {@code expectedLength} bytes. */
-    protected final void start(long tag, long lunField, boolean dataOut, long expectedLength, boolean ordered) {
+    /** Starts the command in {@link #cdb()}, for which the initiator offers or expects {@code expectedLength} bytes.
+     *
+     * @param responsesSeen how far the initiator had provably got in {@link TaskSet.Owner#responsesSent}
+     */
+    protected final void start(
+            long tag, long lunField, boolean dataOut, long expectedLength, boolean ordered, int responsesSeen) {
         this.tag = tag;
         this.lun = Lun.decode(lunField);
         this.dataOut = dataOut;
@@ -119,7 +129,7 @@ public abstract class ScsiTask {
         sense = null;
         abort = Abort.NONE;
         path = null;
-        set.enqueue(this);
+        set.enqueue(this, responsesSeen);
     }
 
     protected final void dataReceived() {
@@ -223,22 +233,30 @@ public abstract class ScsiTask {
 
     /** Does I/O on the command's volume with the command's data, and goes on with {@code then} if it succeeds. */
     void submit(Op op, long offset, int length, boolean forceDurable, Step then) throws CheckCondition {
-        submit(dataIo.prepare(volume(), op, offset, length, forceDurable), then);
+        submit(path().unit(), dataIo.prepare(volume(), op, offset, length, forceDurable), then);
     }
 
-    void submitScratch(Volume volume, Op op, long offset, int length, Step then) throws CheckCondition {
-        submit(scratchIo.prepare(volume, op, offset, length, false), then);
+    void submitScratch(LogicalUnit unit, Op op, long offset, int length, Step then) throws CheckCondition {
+        submit(unit, scratchIo.prepare(unit.volume(), op, offset, length, false), then);
     }
 
-    private void submit(VolumeIo request, Step then) throws CheckCondition {
-        if (request.op() == Op.READ && request.volume().tryRead(request)) {
+    private void submit(LogicalUnit unit, VolumeIo request, Step then) throws CheckCondition {
+        if (request.op() == Op.READ && unit.throttle().tryRead(request)) {
             then.run(this);
             return;
         }
         io = request;
         next = then;
         waitingForIo = true;
-        request.volume().submit(request);
+        throttle = unit.throttle();
+        throttle.submit(request);
+    }
+
+    /** For a command that is being aborted. */
+    void withdrawHeldIo() {
+        if (io != null && throttle != null) {
+            throttle.withdraw(io);
+        }
     }
 
     /** Ends the command when {@code work} does, which may fail with a {@link CheckCondition}. */

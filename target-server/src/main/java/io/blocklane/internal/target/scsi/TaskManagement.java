@@ -49,6 +49,9 @@ public final class TaskManagement {
 
     private static CompletableFuture<?> reset(List<LogicalUnit> units, Nexus requester, Sense announcement) {
         units.forEach(unit -> unit.reset(announcement));
+        units.stream()
+                .flatMap(unit -> unit.paths().stream())
+                .forEach(path -> path.nexus().connections().forEach(connection -> connection.noteReset(path.lun())));
         return abort(units.stream().flatMap(unit -> unit.paths().stream()), requester);
     }
 

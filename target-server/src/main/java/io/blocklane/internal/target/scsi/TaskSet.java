@@ -2,13 +2,16 @@ package io.blocklane.internal.target.scsi;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.os.BufferPool;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.scsi.ScsiTask.Abort;
 import io.blocklane.internal.target.scsi.ScsiTask.State;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -29,23 +32,36 @@ public final class TaskSet {
 
         /** Ends the connection, which then calls {@link #shutDown}. */
         void disconnect(String reason);
+
+        /** A serial number that grows with each response. Unlike the others, this is for the connection's thread. */
+        int responsesSent();
     }
 
+    // The scheduler's notes.
+    boolean inLine;
+    long lastStart;
+
     private final Owner owner;
+    private final LaneScheduler scheduler;
     private final BufferPool pool;
     private final List<ScsiTask> tasks = new ArrayList<>();
     private final Queue<ScsiTask> waiting = new ArrayDeque<>();
     private final Queue<ScsiTask> completedIo;
     private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
+    /** By LUN, the number of the first response after a reset, until the initiator has seen it. */
+    private final Map<Integer, Integer> resets = new HashMap<>();
+
     private @Nullable Nexus nexus;
     private int admitted;
+    private long admittedBytes;
     private int executing;
     private boolean orderedAdmitted;
     private boolean admitting;
     private boolean open;
     private boolean shutDown;
 
-    public TaskSet(Owner owner, BufferPool pool, int maxTasks) {
+    public TaskSet(Owner owner, LaneScheduler scheduler, BufferPool pool, int maxTasks) {
+        this.scheduler = scheduler;
         this.owner = owner;
         this.pool = pool;
         completedIo = new MpscAtomicArrayQueue<>(maxTasks);
@@ -79,14 +95,34 @@ public final class TaskSet {
         return drained;
     }
 
-    void enqueue(ScsiTask task) {
+    int admittedCommands() {
+        return admitted;
+    }
+
+    long admittedBytes() {
+        return admittedBytes;
+    }
+
+    /**
+     * Any thread. A unit attention stops only the first command that the network held back over a reset. This stops
+     * the other writes, which a host that has given the connection up counts on never to land.
+     */
+    void noteReset(int lun) {
+        owner.execute(() -> resets.put(lun, owner.responsesSent()));
+    }
+
+    void enqueue(ScsiTask task, int responsesSeen) {
+        if (!resets.isEmpty()) {
+            resets.values().removeIf(response -> responsesSeen - response > 0);
+        }
+        task.predatesReset = !resets.isEmpty() && resets.containsKey(task.lun);
         task.state = State.WAITING;
         waiting.add(task);
         admit();
     }
 
     /** Strictly in order of arrival, so that small commands cannot starve a large one of buffers. */
-    private void admit() {
+    void admit() {
         if (admitting) {
             return;
         }
@@ -99,6 +135,7 @@ public final class TaskSet {
                 && giveBuffer(task)) {
             waiting.remove();
             admitted++;
+            admittedBytes += task.chargedBytes;
             orderedAdmitted = task.ordered;
             task.state = State.RECEIVING;
             task.receiveData();
@@ -113,6 +150,11 @@ public final class TaskSet {
         if (offset == BufferPool.EXHAUSTED) {
             return false;
         }
+        if (!scheduler.tryStart(this, scratchBytes + task.transferLength())) {
+            pool.free(offset, scratchBytes + bytes);
+            return false;
+        }
+        task.chargedBytes = task.transferLength();
         task.poolOffset = offset;
         task.poolBytes = scratchBytes + bytes;
         task.scratch.moveTo(offset, scratchBytes);
@@ -190,6 +232,7 @@ public final class TaskSet {
         if (task.state != State.WAITING) {
             pool.free(task.poolOffset, task.poolBytes);
             admitted--;
+            admittedBytes -= task.chargedBytes;
             orderedAdmitted = false;
         }
         task.state = State.FREE;
@@ -227,6 +270,7 @@ public final class TaskSet {
                 if (task.state == State.EXECUTING || (ownTasks && !shutDown)) {
                     pending.incrementAndGet();
                     task.abortWaiters.add(countDown);
+                    task.withdrawHeldIo();
                 }
             }
             if (ownTasks && !shutDown) {
@@ -249,6 +293,7 @@ public final class TaskSet {
         shutDown = true;
         open = false;
         waiting.clear();
+        tasks.forEach(ScsiTask::withdrawHeldIo);
         tasks.stream().filter(task -> task.state != State.EXECUTING).forEach(TaskSet::settle);
         checkDrained();
     }

@@ -44,7 +44,7 @@ final class VerifyCommands {
 
     /** The store checks every block that it reads against its checksum. */
     private static void readBack(ScsiTask task, int bytes, Step then) throws CheckCondition {
-        task.submitScratch(task.volume(), Op.READ, BlockCommands.offset(task), bytes, then);
+        task.submitScratch(task.path().unit(), Op.READ, BlockCommands.offset(task), bytes, then);
     }
 
     private static void compare(ScsiTask task, int bytes, int patternBytes) throws CheckCondition {

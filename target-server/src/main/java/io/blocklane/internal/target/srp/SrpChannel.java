@@ -109,6 +109,16 @@ final class SrpChannel extends RdmaConnection {
                 .log("{} closed: {}", name, reason);
     }
 
+    @Override
+    public int responsesSent() {
+        return (int) queuePair().queued();
+    }
+
+    /** SRP acknowledges nothing, but the initiator's device does, for as long as its queue pair lives. */
+    int responsesDelivered() {
+        return (int) queuePair().completed();
+    }
+
     /** The request in that receive buffer is done with, and its credit can go back. */
     void returnCredit(int index) {
         repost(index);

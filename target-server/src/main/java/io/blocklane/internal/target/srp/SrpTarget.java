@@ -7,6 +7,7 @@ import io.blocklane.internal.proto.srp.SrpLogin.Reason;
 import io.blocklane.internal.proto.srp.SrpRequest;
 import io.blocklane.internal.target.catalog.Initiator;
 import io.blocklane.internal.target.rdma.RdmaService;
+import io.blocklane.internal.target.scsi.Destination;
 import io.blocklane.internal.target.scsi.LoginRefusedException;
 import io.blocklane.internal.target.scsi.ScsiCore;
 import io.blocklane.internal.target.scsi.TargetPort;
@@ -61,9 +62,10 @@ public final class SrpTarget implements RdmaService.Protocol {
                 request.initiator().toString(), endpoint.peerAddress().getAddress());
         BiConsumer<Reason, @Nullable String> refuse = (reason, why) ->
                 reject(endpoint, initiator.describe(), new SrpLogin.Reject(request.tag(), reason), why);
-        Optional<String> target = core.catalog().targets().stream()
-                .filter(name -> PortId.ofName(name).equals(request.target()))
-                .findAny();
+        Optional<Destination> target = core.targetNames()
+                .filter(name -> PortId.ofTarget(name).equals(request.target()))
+                .findFirst()
+                .flatMap(core::find);
         if (request.maxIuLength() < MIN_IU_LENGTH || request.maxIuLength() > MAX_IU_LENGTH) {
             refuse.accept(
                     Reason.IU_TOO_LARGE,
@@ -77,7 +79,7 @@ public final class SrpTarget implements RdmaService.Protocol {
                     "no target has the port id " + request.target() + "; see `blocklane export show`");
         } else {
             try {
-                core.authorize(initiator, target.get());
+                core.authorize(initiator, target.get().target());
                 login(endpoint, request, initiator, target.get());
             } catch (LoginRefusedException e) {
                 refuse.accept(Reason.UNSPECIFIED, e.getMessage());
@@ -87,12 +89,12 @@ public final class SrpTarget implements RdmaService.Protocol {
         }
     }
 
-    private void login(Endpoint endpoint, SrpLogin.Request request, Initiator initiator, String target)
+    private void login(Endpoint endpoint, SrpLogin.Request request, Initiator initiator, Destination target)
             throws IOException {
         int iuLength = (int) request.maxIuLength();
         boolean immediate =
                 request.immediateOffset() >= SrpRequest.SIZE + Integer.BYTES && request.immediateOffset() <= iuLength;
-        String name = "SRP channel from " + Addresses.format(endpoint.peerAddress()) + " to " + target;
+        String name = "SRP channel from " + Addresses.format(endpoint.peerAddress()) + " to " + target.name();
         SrpChannel channel = new SrpChannel(
                 service, endpoint, name, iuLength, immediate ? request.immediateOffset() : SrpLogin.NO_IMMEDIATE_DATA);
         int others = SrpLogin.Response.NO_OTHER_CHANNELS;
@@ -105,10 +107,16 @@ public final class SrpTarget implements RdmaService.Protocol {
             channel.refuse(new SrpLogin.Reject(request.tag(), Reason.UNSPECIFIED).encode());
             return;
         }
-        LOG.info("{} opened by port {}", name, initiator.portName());
+
         channel.open(new SrpLogin.Response(
                         request.tag(), SrpChannel.CREDITS, iuLength, SrpChannel.MAX_RESPONSE_LENGTH, others, immediate)
                 .encode());
+        LOG.info(
+                "{} opened by port {} in lane {} ({})",
+                name,
+                initiator.portName(),
+                target.lane().name(),
+                channel.describeRoute());
     }
 
     private void reject(Endpoint endpoint, String who, SrpLogin.Reject reject, @Nullable String why) {

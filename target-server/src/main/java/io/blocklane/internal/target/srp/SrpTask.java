@@ -56,7 +56,13 @@ final class SrpTask extends ScsiTask {
         }
         layout.parse(request, length, channel.immediateOffset);
         request.copyCdbTo(cdb());
-        start(request.tag(), request.lun(), layout.isOut(), layout.length(), request.isOrdered());
+        start(
+                request.tag(),
+                request.lun(),
+                layout.isOut(),
+                layout.length(),
+                request.isOrdered(),
+                channel.responsesDelivered());
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")

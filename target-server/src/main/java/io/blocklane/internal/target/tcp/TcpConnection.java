@@ -2,6 +2,7 @@ package io.blocklane.internal.target.tcp;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.os.BufferPool;
 import io.blocklane.internal.os.NativeMemory;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
@@ -10,7 +11,6 @@ import io.blocklane.internal.target.iscsi.Datamover;
 import io.blocklane.internal.target.iscsi.IscsiConnection;
 import io.blocklane.internal.target.iscsi.IscsiSession;
 import io.blocklane.internal.target.iscsi.Negotiation;
-import io.blocklane.internal.target.scsi.BufferPool;
 import io.blocklane.internal.target.scsi.TaskSet;
 import io.blocklane.internal.verbs.Addresses;
 import io.netty.buffer.ByteBuf;
@@ -18,6 +18,7 @@ import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelOption;
 import io.netty.channel.WriteBufferWaterMark;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -139,7 +140,8 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
             service.sessions().release();
             throw e;
         }
-        TaskSet created = new TaskSet(this, new BufferPool(0, poolBytes), IscsiSession.TASKS);
+        TaskSet created = new TaskSet(
+                this, service.schedulerOf(channel.eventLoop()), new BufferPool(0, poolBytes), IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
             var unused =
                     new TcpTask(session, created, this, memory.bytes(), poolBytes + i * Negotiation.TCP_FIRST_BURST);
@@ -151,6 +153,16 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
 
     PduWriter writer() {
         return writer;
+    }
+
+    @Override
+    public int responsesSent() {
+        return iscsi.numbers().nextStatSn();
+    }
+
+    @Override
+    public String describeRoute() {
+        return "TCP port " + peer.getPort();
     }
 
     @Override
@@ -179,6 +191,12 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
     public void startFullFeature(SessionParameters parameters) {
         decoder.use(parameters);
         writer.use(parameters);
+        if (tasks != null) {
+            channel.config()
+                    .setOption(
+                            ChannelOption.IP_TOS,
+                            tasks.nexus().destination().lane().typeOfService());
+        }
     }
 
     @Override

@@ -3,9 +3,11 @@ package io.blocklane.internal.target.tcp;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.iscsi.IscsiTarget;
+import io.blocklane.internal.target.scsi.LaneScheduler;
 import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.LocalAddresses;
 import io.netty.channel.Channel;
+import io.netty.util.concurrent.EventExecutor;
 import io.vertx.core.Deployable;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Vertx;
@@ -17,10 +19,12 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 
@@ -35,6 +39,7 @@ public final class TcpService implements AutoCloseable {
     private final TcpOptions options;
     private final Semaphore sessions;
     private final Set<TcpConnection> connections = ConcurrentHashMap.newKeySet();
+    private final Map<EventExecutor, LaneScheduler> schedulers = new ConcurrentHashMap<>();
     private final List<String> deployments = new ArrayList<>();
 
     public TcpService(Vertx vertx, IscsiTarget target, TcpOptions options) {
@@ -78,6 +83,15 @@ public final class TcpService implements AutoCloseable {
         var vertxHandler = ((NetSocketInternal) socket).channelHandlerContext();
         Channel channel = vertxHandler.channel();
         channel.pipeline().addBefore(vertxHandler.name(), "iscsi", new TcpConnection(this, channel));
+    }
+
+    /** Netty runs a plain task before it next looks at its sockets, but a scheduled one only afterwards. */
+    LaneScheduler schedulerOf(EventExecutor loop) {
+        return schedulers.computeIfAbsent(
+                loop,
+                key -> new LaneScheduler(action -> {
+                    var unused = loop.schedule(action, 0, TimeUnit.NANOSECONDS);
+                }));
     }
 
     IscsiTarget target() {

@@ -53,6 +53,9 @@ class ConfigFileTest {
                 "listen: [] | :1: 'listen' needs a plain value",
                 "listen: 1.2.3.4;Listen: 1.2.3.5 | :2: 'listen' is set twice",
                 "srp:;\tport: 1 | :2: this is not valid YAML",
+                "lanes:; fast:; wieght: 3 | :2: lane 'fast' needs a weight",
+                "lanes: {fast: {wieght: 3}} | :1: unknown key 'lanes.fast.wieght'; the nearest is 'lanes.fast.weight'",
+                "lanes: {a/b: {tos: 3}} | :1: 'a/b' is not a lane's name",
                 "just words | :1: expected settings",
             })
     void aMistakeNamesItsLine(String lines, String message) {

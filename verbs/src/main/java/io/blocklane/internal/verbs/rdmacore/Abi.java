@@ -162,6 +162,18 @@ final class Abi {
         @C("offsetof(struct ibv_qp_attr, qp_state)")
         int STATE = 0;
 
+        @C("offsetof(struct ibv_qp_attr, dest_qp_num)")
+        int PEER_NUMBER = 28;
+
+        @C("offsetof(struct ibv_qp_attr, ah_attr.grh.traffic_class)")
+        int TRAFFIC_CLASS = 78;
+
+        @C("offsetof(struct ibv_qp_attr, ah_attr.sl)")
+        int SERVICE_LEVEL = 82;
+
+        @C("IBV_QP_AV | IBV_QP_DEST_QPN")
+        int MASK_ROUTE = 0x100080;
+
         @C("IBV_QP_STATE")
         int MASK_STATE = 1;
 
@@ -291,6 +303,9 @@ final class Abi {
 
         @C("RDMA_OPTION_ID")
         int OPTION_LEVEL = 0;
+
+        @C("RDMA_OPTION_ID_TOS")
+        int OPTION_TYPE_OF_SERVICE = 0;
 
         @C("RDMA_OPTION_ID_REUSEADDR")
         int OPTION_REUSE_ADDRESS = 1;

@@ -39,5 +39,7 @@ public interface LibIbverbs {
 
     int ibv_modify_qp(long queuePair, ByteBuffer attributes, int mask);
 
+    int ibv_query_qp(long queuePair, ByteBuffer attributes, int mask, ByteBuffer initialAttributes);
+
     String ibv_wc_status_str(int status);
 }

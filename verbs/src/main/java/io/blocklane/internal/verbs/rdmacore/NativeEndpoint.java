@@ -45,7 +45,18 @@ final class NativeEndpoint implements Endpoint {
         this.request = request;
     }
 
-    void resolve(InetSocketAddress peer, Duration timeout) throws RdmaException {
+    void resolve(InetSocketAddress peer, int typeOfService, Duration timeout) throws RdmaException {
+        // Left unset, it is the default that the administrator gave the port.
+        if (typeOfService != 0) {
+            Check.call(
+                    LibRdmacm.CALLS.rdma_set_option(
+                            id,
+                            CmId.OPTION_LEVEL,
+                            CmId.OPTION_TYPE_OF_SERVICE,
+                            direct(new byte[] {(byte) typeOfService}),
+                            1),
+                    "set the type of service");
+        }
         int millis = (int) timeout.toMillis();
         String what = "reach " + Addresses.format(peer) + " through an RDMA device";
         Check.call(LibRdmacm.CALLS.rdma_resolve_addr(id, 0, SocketAddresses.toNative(peer), millis), what);

@@ -198,6 +198,18 @@ final class NativeQueuePair implements QueuePair {
         completions.consumeEvent();
     }
 
+    @Override
+    public String describeRoute() {
+        ByteBuffer attributes = NativeMemory.struct(QpAttr.SIZE);
+        if (LibIbverbs.CALLS.ibv_query_qp(pointer, attributes, QpAttr.MASK_ROUTE, NativeMemory.struct(QpInitAttr.SIZE))
+                != 0) {
+            return device.name;
+        }
+        return device.name + ", peer queue pair " + attributes.getInt(QpAttr.PEER_NUMBER)
+                + ", traffic class " + Byte.toUnsignedInt(attributes.get(QpAttr.TRAFFIC_CLASS))
+                + ", service level " + attributes.get(QpAttr.SERVICE_LEVEL);
+    }
+
     /** The completion queue goes with the queue pair, so flushed requests need no counting. */
     void destroy() {
         // On iWARP a disconnect only drains the send queue.

@@ -104,12 +104,12 @@ public final class RdmaCore implements Fabric {
     }
 
     @Override
-    public Endpoint resolve(InetSocketAddress peer, Duration timeout) throws RdmaException {
+    public Endpoint resolve(InetSocketAddress peer, int typeOfService, Duration timeout) throws RdmaException {
         long id = createId();
         NativeEndpoint endpoint = new NativeEndpoint(this, id, null);
         endpoints.put(id, endpoint);
         try {
-            endpoint.resolve(peer, timeout);
+            endpoint.resolve(peer, typeOfService, timeout);
             return endpoint;
         } catch (RdmaException e) {
             endpoint.close();

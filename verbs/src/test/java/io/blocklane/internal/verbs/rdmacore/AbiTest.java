@@ -28,6 +28,7 @@ class AbiTest {
             #include <stdio.h>
             #include <sys/mman.h>
             #include <sys/resource.h>
+            #include <sys/stat.h>
             #include <sys/uio.h>
             #include <infiniband/verbs.h>
             #include <rdma/rdma_cma.h>

@@ -1,11 +1,11 @@
-package io.blocklane.internal.target.scsi;
+package io.blocklane.internal.os;
 
 import java.util.BitSet;
 
 /** Hands out a connection's data memory in pages. Only the connection's thread uses it. */
 public final class BufferPool {
     public static final int PAGE = 4096;
-    static final int EXHAUSTED = -1;
+    public static final int EXHAUSTED = -1;
 
     private final int start;
     private final int pages;
@@ -19,7 +19,7 @@ public final class BufferPool {
     }
 
     /** First fit from the bottom, which keeps reusing the pages that are warm in the CPU's cache. */
-    int allocate(int bytes) {
+    public int allocate(int bytes) {
         int wanted = pagesFor(bytes);
         for (int first = taken.nextClearBit(0); first + wanted <= pages; ) {
             int obstacle = taken.nextSetBit(first);
@@ -32,7 +32,7 @@ public final class BufferPool {
         return EXHAUSTED;
     }
 
-    void free(int offset, int bytes) {
+    public void free(int offset, int bytes) {
         int first = (offset - start) / PAGE;
         taken.clear(first, first + pagesFor(bytes));
     }

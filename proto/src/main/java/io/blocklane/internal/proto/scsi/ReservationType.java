@@ -1,4 +1,4 @@
-package io.blocklane.internal.target.scsi;
+package io.blocklane.internal.proto.scsi;
 
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -18,8 +18,8 @@ public enum ReservationType {
         HOLDING
     }
 
-    final int code;
-    final boolean excludesReaders;
+    public final int code;
+    public final boolean excludesReaders;
     private final Sharing sharing;
 
     ReservationType(int code, boolean excludesReaders, Sharing sharing) {
@@ -28,15 +28,15 @@ public enum ReservationType {
         this.sharing = sharing;
     }
 
-    static @Nullable ReservationType of(int code) {
+    public static @Nullable ReservationType of(int code) {
         return Stream.of(values()).filter(type -> type.code == code).findAny().orElse(null);
     }
 
-    boolean admitsRegistrants() {
+    public boolean admitsRegistrants() {
         return sharing != Sharing.NONE;
     }
 
-    boolean isHeldByAllRegistrants() {
+    public boolean isHeldByAllRegistrants() {
         return sharing == Sharing.HOLDING;
     }
 }

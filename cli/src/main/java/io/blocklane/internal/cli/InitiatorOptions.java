@@ -1,0 +1,46 @@
+package io.blocklane.internal.cli;
+
+import io.blocklane.client.MountOptions;
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options of the commands that mount a volume. */
+public final class InitiatorOptions {
+    @Option(names = "--initiator-name", paramLabel = "IQN", description = "Who to log in as.")
+    @Nullable
+    String initiatorName;
+
+    @Option(names = "--chap-file", paramLabel = "FILE", description = "CHAP credentials, as for `host create`.")
+    @Nullable
+    Path chapFile;
+
+    @Option(names = "--digests", description = "Insist on CRC32C digests over TCP.")
+    boolean digests;
+
+    @Option(
+            names = "--deadline",
+            paramLabel = "TIME",
+            description = "How long a request may wait for a target that is away.")
+    @Nullable
+    String deadline;
+
+    public MountOptions mountOptions(Duration defaultDeadline) throws IOException {
+        MountOptions options = MountOptions.defaults()
+                .withDigests(digests)
+                .withDeadline(deadline == null ? defaultDeadline : Times.parse(deadline));
+        if (initiatorName != null) {
+            options = options.withInitiatorName(initiatorName);
+        }
+        if (chapFile == null) {
+            return options;
+        }
+        ChapCredentials chap = ChapFile.read(chapFile);
+        return chap.mutualUser() == null || chap.mutualSecret() == null
+                ? options.withChap(chap.user(), chap.secret())
+                : options.withMutualChap(chap.user(), chap.secret(), chap.mutualUser(), chap.mutualSecret());
+    }
+}

@@ -1,0 +1,70 @@
+package io.blocklane.internal.cli.bench;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Turns a command line of URIs, job files and fio's flags into jobs. As in fio, each {@code --name} starts one. */
+final class JobArguments {
+    private static final String PLACE = "the command line";
+    private static final List<String> QUICK_LOOK =
+            List.of("--rw=randread", "--iodepth=32", "--runtime=10", "--time_based");
+
+    private JobArguments() {}
+
+    static List<JobText> parse(List<String> arguments, Consumer<String> notices) throws IOException {
+        boolean onlyUris = arguments.stream().allMatch(argument -> isUri(argument));
+        Iterator<String> rest = Stream.concat(arguments.stream(), onlyUris ? QUICK_LOOK.stream() : Stream.of())
+                .iterator();
+        JobSections flags = new JobSections();
+        List<String> uris = new ArrayList<>();
+        List<JobText> fromFiles = new ArrayList<>();
+        while (rest.hasNext()) {
+            String argument = rest.next();
+            if (argument.startsWith("-")) {
+                readFlag(argument.replaceFirst("^--?", ""), rest, flags, notices);
+            } else if (isUri(argument)) {
+                uris.add(argument);
+            } else {
+                List<JobText> jobs = JobFile.read(Path.of(argument), notices);
+                // Files run one after the other.
+                jobs.get(0).put(JobKey.STONEWALL, new JobText.Entry("1", argument));
+                fromFiles.addAll(jobs);
+            }
+        }
+        List<JobText> jobs = Stream.concat(
+                        fromFiles.stream().map(job -> job.overriddenBy(flags.global())), flags.jobs().stream())
+                .collect(Collectors.toCollection(ArrayList::new));
+        if (jobs.isEmpty()) {
+            jobs.add(flags.global());
+        }
+        for (JobText job : jobs) {
+            if (!uris.isEmpty()) {
+                if (job.has(JobKey.FILENAME)) {
+                    notices.accept("the URI on the command line takes the place of filename");
+                }
+                job.put(JobKey.FILENAME, new JobText.Entry(String.join(" ", uris), PLACE));
+            }
+        }
+        return jobs;
+    }
+
+    private static boolean isUri(String argument) {
+        return !argument.startsWith("-") && argument.contains("://");
+    }
+
+    private static void readFlag(String flag, Iterator<String> rest, JobSections flags, Consumer<String> notices) {
+        String[] parts = flag.split("=", 2);
+        String value = parts.length == 2 ? parts[1] : JobKey.isSwitch(parts[0]) || !rest.hasNext() ? "" : rest.next();
+        if (parts[0].equalsIgnoreCase(JobKey.NAME.toString())) {
+            flags.begin(value, PLACE);
+        } else {
+            flags.current().set(parts[0], value, PLACE, notices);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+package io.blocklane.internal.cli.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Phaser;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.HdrHistogram.Histogram;
+
+/** Runs the workers of one entry of the report, and adds up what they do. */
+final class Tally {
+    private static final double NANOS_PER_SECOND = 1e9;
+
+    private final class Sum {
+        final Histogram total = new Histogram(Meter.SIGNIFICANT_DIGITS);
+        final List<Result.Sample> samples = new ArrayList<>();
+        long bytes;
+
+        void sample(Operation operation, double second, double interval) {
+            Histogram latest = new Histogram(Meter.SIGNIFICANT_DIGITS);
+            workers.forEach(worker -> worker.meter.collect(operation, latest));
+            total.add(latest);
+            long before = bytes;
+            bytes = workers.stream()
+                    .mapToLong(worker -> worker.meter.bytes(operation))
+                    .sum();
+            samples.add(new Result.Sample(
+                    second,
+                    latest.getTotalCount() / interval,
+                    (bytes - before) / interval,
+                    latest.getValueAtPercentile(50),
+                    latest.getValueAtPercentile(99)));
+        }
+    }
+
+    private final Plan.Entry entry;
+    private final List<Worker> workers;
+    private final List<CompletableFuture<Worker.Outcome>> outcomes;
+    private final Map<Operation, Sum> sums = new EnumMap<>(Operation.class);
+    private long lastSample;
+
+    Tally(Plan.Entry entry, Phaser start, AtomicBoolean stop) {
+        this.entry = entry;
+        Stream.of(Operation.values()).forEach(operation -> sums.put(operation, new Sum()));
+        workers =
+                entry.assignments().stream().map(work -> new Worker(work, stop)).toList();
+        outcomes = workers.stream()
+                .map(worker -> CompletableFuture.supplyAsync(
+                        () -> worker.run(start), task -> new Thread(task, "bench").start()))
+                .toList();
+    }
+
+    Stream<CompletableFuture<Worker.Outcome>> outcomes() {
+        return outcomes.stream();
+    }
+
+    double done() {
+        return workers.stream().mapToDouble(Worker::done).min().orElseThrow();
+    }
+
+    /** @param elapsed in nanoseconds since the workers started */
+    void sample(long elapsed) {
+        sums.forEach((operation, sum) -> sum.sample(
+                operation, elapsed / NANOS_PER_SECOND, Math.max(1, elapsed - lastSample) / NANOS_PER_SECOND));
+        lastSample = elapsed;
+    }
+
+    Result.Sample latest(Operation operation) {
+        List<Result.Sample> samples = requireNonNull(sums.get(operation)).samples;
+        return samples.get(samples.size() - 1);
+    }
+
+    /** After the last sample, which is too short to be worth plotting unless it is the only one. */
+    Result result() {
+        List<Worker.Outcome> all = outcomes().map(CompletableFuture::join).toList();
+        Map<Operation, Result.Figures> figures = new EnumMap<>(Operation.class);
+        sums.forEach((operation, sum) -> figures.put(
+                operation,
+                new Result.Figures(sum.total, sum.bytes, sum.samples.subList(0, Math.max(1, sum.samples.size() - 1)))));
+        return new Result(
+                entry.assignments().get(0).job(),
+                entry.group(),
+                all.size(),
+                all.stream()
+                        .map(Worker.Outcome::elapsed)
+                        .max(Comparator.naturalOrder())
+                        .orElseThrow(),
+                figures,
+                all.stream().mapToLong(Worker.Outcome::zeroReads).sum(),
+                all.stream().mapToLong(Worker.Outcome::verifiedBytes).sum(),
+                all.stream()
+                        .map(Worker.Outcome::failure)
+                        .filter(Objects::nonNull)
+                        .findFirst()
+                        .orElse(null));
+    }
+}

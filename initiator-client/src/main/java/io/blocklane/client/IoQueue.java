@@ -1,0 +1,182 @@
+package io.blocklane.client;
+
+import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.Disk;
+import io.blocklane.client.internal.Multipath;
+import io.blocklane.client.internal.Request;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One thread's own way to the volume: a connection (over RDMA, a queue pair) along each rail, and no lock shared with any
+ * other thread. Requests collect until {@link #submit} or {@link #reap}, and make progress only within those calls.
+ *
+ * <pre>{@code
+ * try (IoQueue<IoBuffer> queue = mount.openQueue()) {
+ *     buffers.forEach(buffer -> queue.read(nextOffset(), buffer, buffer));
+ *     while (queue.pending() > 0) {
+ *         for (IoQueue.Completion<IoBuffer> done : queue.reap(1)) {
+ *             consume(done.orThrow());
+ *         }
+ *     }
+ * }
+ * }</pre>
+ *
+ * @param <T> the tags by which the caller knows its requests
+ */
+public final class IoQueue<T> implements Closeable {
+    /** @param failure null if the request succeeded */
+    public record Completion<T>(T tag, @Nullable IOException failure) {
+        /** The tag of a request that succeeded. */
+        public T orThrow() throws IOException {
+            if (failure != null) {
+                throw failure;
+            }
+            return tag;
+        }
+    }
+
+    private final Disk disk;
+    private final Multipath queue;
+    private final Duration deadline;
+    private final Thread owner = Thread.currentThread();
+    private List<Completion<T>> completed = new ArrayList<>();
+    private int pending;
+    private boolean closed;
+
+    IoQueue(Disk disk, @Nullable String lane, Duration deadline) throws IOException {
+        this.disk = disk;
+        this.deadline = deadline;
+        requireOpen();
+        queue = new Multipath(disk, lane);
+    }
+
+    public void read(long offset, IoBuffer into, T tag) {
+        transfer(Direction.IN, offset, into, tag);
+    }
+
+    public void write(long offset, IoBuffer from, T tag) {
+        transfer(Direction.OUT, offset, from, tag);
+    }
+
+    /** Covers the writes that have been reaped. */
+    public void flush(T tag) {
+        requireOpen();
+        add(disk.flush(), null, tag);
+    }
+
+    public void discard(long offset, long length, T tag) {
+        requireOpen();
+        add(disk.discard(offset, length), null, tag);
+    }
+
+    private void transfer(Direction direction, long offset, IoBuffer buffer, T tag) {
+        requireOpen();
+        add(buffer.lend(disk, direction, offset), buffer, tag);
+    }
+
+    private void add(Request request, @Nullable IoBuffer buffer, T tag) {
+        pending++;
+        queue.submit(request.within(deadline, failure -> {
+            if (buffer != null) {
+                buffer.giveBack();
+            }
+            completed.add(new Completion<>(tag, failure));
+        }));
+    }
+
+    /** The requests that have not been reaped. */
+    public int pending() {
+        return pending;
+    }
+
+    /** Sends what has collected, as one batch, without waiting. */
+    public void submit() {
+        requireOwner();
+        queue.poll();
+    }
+
+    /** Submits, waits until {@code min} requests have ended (or all, if fewer are pending), and returns all that have. */
+    public List<Completion<T>> reap(int min) throws IOException {
+        return reap(min, Long.MAX_VALUE);
+    }
+
+    /** As {@link #reap(int)}, but returns what there is after the timeout. */
+    public List<Completion<T>> reap(int min, Duration timeout) throws IOException {
+        return reap(min, TimeUnit.NANOSECONDS.convert(timeout));
+    }
+
+    private List<Completion<T>> reap(int min, long timeoutNanos) throws IOException {
+        requireOwner();
+        long start = System.nanoTime();
+        for (int work = queue.poll(); completed.size() < Math.min(min, pending); work = queue.poll()) {
+            long left = timeoutNanos - (System.nanoTime() - start);
+            if (left <= 0) {
+                break;
+            }
+            if (owner.isInterrupted()) {
+                throw new InterruptedIOException("interrupted while waiting for requests, which are still pending");
+            }
+            if (work == 0) {
+                queue.pause(left, () -> false);
+            }
+        }
+        List<Completion<T>> reaped = completed;
+        completed = new ArrayList<>();
+        pending -= reaped.size();
+        return reaped;
+    }
+
+    private void requireOpen() {
+        requireOwner();
+        if (disk.isClosed()) {
+            throw new IllegalStateException("the mount is closed");
+        }
+    }
+
+    private void requireOwner() {
+        if (closed || Thread.currentThread() != owner) {
+            throw new IllegalStateException(
+                    closed
+                            ? "the queue is closed"
+                            : "a queue belongs to the thread that opened it, " + owner.getName());
+        }
+    }
+
+    /**
+     * Waits for the pending requests, and disconnects.
+     *
+     * @throws IOException if one that was not reaped has failed
+     */
+    @Override
+    public void close() throws IOException {
+        if (closed) {
+            return;
+        }
+        requireOwner();
+        boolean interrupted = false;
+        try {
+            while (!queue.isIdle()) {
+                interrupted |= Thread.interrupted();
+                if (queue.poll() == 0) {
+                    queue.pause(Long.MAX_VALUE, () -> false);
+                }
+            }
+            closed = true;
+            queue.close(true);
+        } finally {
+            if (interrupted) {
+                owner.interrupt();
+            }
+        }
+        for (Completion<T> unreaped : completed) {
+            unreaped.orThrow();
+        }
+    }
+}

@@ -1,0 +1,341 @@
+package io.blocklane.client.internal;
+
+import io.blocklane.client.DeadlineException;
+import io.blocklane.client.ScsiException;
+import io.blocklane.client.UnknownOutcomeException;
+import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.internal.proto.scsi.Sense;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A queue of requests, spread over one path for each rail. One thread drives it; only the waking is for others. */
+public final class Multipath {
+    static final int MAX_RAILS = 16;
+
+    /** Small enough to spread one request evenly, and large enough to hide the cost of a command. */
+    static final int FRAGMENT_BYTES = 256 * 1024;
+
+    private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
+    private static final long SHORT_NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(20);
+    private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+    private static final long IDLE_TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** A path that is too slow to be chosen is measured again this often. */
+    private static final long REMEASURE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** An idle path is tested this often, which also brings any news of the volume's size. */
+    private static final long KEEPALIVE_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+    private static final int PROMPT_RETRIES = 4;
+
+    private final Disk disk;
+    private final List<Path> paths = new ArrayList<>();
+    private final Sleeper sleeper;
+    private final Deque<Request> waiting = new ArrayDeque<>();
+    private final Deque<Command> again = new ArrayDeque<>();
+    private final Deque<Request> ended = new ArrayDeque<>();
+    private volatile boolean sleeping;
+    private int requests;
+    private long lastWork = System.nanoTime();
+    private long lastTick = lastWork;
+
+    /** Needs one rail to be up. The others join when they can, unless they refuse us or lead to another volume. */
+    public Multipath(Disk disk, @Nullable String lane) throws IOException {
+        this.disk = disk;
+        int typeOfService = lane == null ? 0 : disk.typeOfService(lane);
+        disk.rails.forEach(rail ->
+                paths.add(new Path(disk, this, rail, Login.fresh(rail.uri, disk.settings, lane, typeOfService))));
+        List<CompletableFuture<Session>> logins =
+                paths.stream().map(this::connect).toList();
+        try {
+            requireUsable(logins);
+            sleeper = Sleeper.open(
+                    disk.rails.stream().anyMatch(rail -> !rail.uri.isRdma()),
+                    disk.rails.stream().anyMatch(rail -> rail.uri.isRdma()));
+        } catch (IOException | RuntimeException e) {
+            logins.stream()
+                    .filter(login -> !login.isCompletedExceptionally())
+                    .forEach(login -> login.join().close());
+            throw e;
+        }
+        for (int i = 0; i < paths.size(); i++) {
+            paths.get(i)
+                    .start(
+                            logins.get(i).isCompletedExceptionally()
+                                    ? null
+                                    : logins.get(i).join());
+        }
+    }
+
+    private CompletableFuture<Session> connect(Path path) {
+        CompletableFuture<Session> login = new CompletableFuture<>();
+        Daemons.start("blocklane-login", () -> {
+            try {
+                login.complete(disk.connect(path.rail, path.login));
+            } catch (IOException | RuntimeException | Error e) {
+                login.completeExceptionally(e);
+            }
+        });
+        return login;
+    }
+
+    private static void requireUsable(List<CompletableFuture<Session>> logins) throws IOException {
+        List<Throwable> failures = logins.stream()
+                .flatMap(login -> login.handle((session, failure) -> Stream.ofNullable(failure))
+                        .join())
+                .toList();
+        for (Throwable failure : failures) {
+            if (!(failure instanceof IOException cause)) {
+                throw new IOException("cannot log in: " + failure, failure);
+            } else if (logins.size() == 1 || cause instanceof RefusedException || cause instanceof ScsiException) {
+                throw cause;
+            }
+        }
+        if (failures.size() == logins.size()) {
+            throw new IOException("no rail is up: "
+                    + failures.stream().map(Throwable::getMessage).collect(Collectors.joining("; ")));
+        }
+    }
+
+    /** It goes out with the next {@link #poll}, in which it may also end. */
+    public void submit(Request request) {
+        requests++;
+        (request.hasMore() ? waiting : ended).add(request);
+    }
+
+    public boolean isIdle() {
+        return requests == 0;
+    }
+
+    /** Sends, receives, and ends the requests that are done. Returns how much there was to do. */
+    public int poll() {
+        long now = System.nanoTime();
+        int work = assign(now);
+        for (int i = 0; i < paths.size(); i++) {
+            work += paths.get(i).poll(now);
+        }
+        // After the polling, so that a thread that was away does not blame the target.
+        if (now - lastTick >= TICK_NANOS && (work == 0 || now - lastWork < TICK_NANOS)) {
+            lastTick = now;
+            tick(now);
+        }
+        for (Request request = ended.poll(); request != null; request = ended.poll()) {
+            requests--;
+            work++;
+            request.end();
+        }
+        if (work > 0) {
+            lastWork = now;
+        }
+        return work;
+    }
+
+    private int assign(long now) {
+        int count = 0;
+        while (disk.fencesOwed().get() == 0 && (assignRetry(now) || assignNew(now))) {
+            count++;
+        }
+        return count;
+    }
+
+    private boolean assignRetry(long now) {
+        Command command = again.peek();
+        Path path =
+                command == null || now - command.notBefore < 0 ? null : choose(command.request(), command.length, now);
+        if (path != null) {
+            path.assign(again.remove(), now);
+        }
+        return path != null;
+    }
+
+    private boolean assignNew(long now) {
+        Request request = waiting.peek();
+        if (request == null) {
+            return false;
+        }
+        if (request.failure == null) {
+            int fragmentBytes = paths.size() == 1 ? Integer.MAX_VALUE : FRAGMENT_BYTES;
+            Path path = choose(request, Math.min(request.remainingBytes(), fragmentBytes), now);
+            if (path == null) {
+                return false;
+            }
+            Command command = request.next(fragmentBytes);
+            command.request = request;
+            request.commandsOut++;
+            path.assign(command, now);
+        }
+        if (request.failure != null || !request.hasMore()) {
+            endIfDone(waiting.remove());
+        }
+        return true;
+    }
+
+    /** The path that would be done first, even if that means waiting for it. */
+    private @Nullable Path choose(Request request, int bytes, long now) {
+        Path best = null;
+        for (int i = 0; i < paths.size(); i++) {
+            Path path = paths.get(i);
+            if (path.isReady() && (request.rail == Request.ANY_RAIL || request.rail == i)) {
+                if (path.idleNanos(now) > REMEASURE_NANOS) {
+                    return path;
+                }
+                if (best == null || path.nanosToFinish(bytes) < best.nanosToFinish(bytes)) {
+                    best = path;
+                }
+            }
+        }
+        return best != null && best.hasRoom() ? best : null;
+    }
+
+    void answered(Command command) {
+        if (command.reported(Sense.CAPACITY_DATA_HAS_CHANGED)) {
+            Command query = Geometry.capacityQuery();
+            submit(Request.of(query).within(disk.settings.railTimeout(), failure -> {
+                if (failure == null) {
+                    disk.resize(disk.geometry().sizeIn(query.memory));
+                }
+            }));
+        }
+        if (command.isRetryable()) {
+            command.retries++;
+            sendAgain(command);
+        } else {
+            settle(command, command.request().check(command));
+        }
+    }
+
+    /** Its path died before the answer. */
+    void lost(Command command, String reason) {
+        if (command.effect == Command.Effect.ONCE) {
+            settle(command, new UnknownOutcomeException("the connection was lost (" + reason + ")"));
+        } else {
+            sendAgain(command);
+        }
+    }
+
+    void sendAgain(Command command) {
+        command.notBefore = System.nanoTime() + (command.retries > PROMPT_RETRIES ? TICK_NANOS : 0);
+        again.add(command);
+    }
+
+    private void settle(Command command, @Nullable IOException failure) {
+        Request request = command.request();
+        request.fail(failure);
+        request.commandsOut--;
+        // One that still has more is at the head of the queue, and leaves from there.
+        if (waiting.peek() != request) {
+            endIfDone(request);
+        }
+    }
+
+    private void endIfDone(Request request) {
+        if (request.commandsOut == 0) {
+            ended.add(request);
+        }
+    }
+
+    private void tick(long now) {
+        for (Path path : paths) {
+            path.checkTimes(now);
+            if (path.isReady() && path.idleNanos(now) > KEEPALIVE_NANOS) {
+                keepAlive(path, now);
+            }
+        }
+        for (int count = again.size(); count > 0; count--) {
+            Command command = again.remove();
+            if (expire(command.request(), now)) {
+                settle(command, null);
+            } else {
+                again.add(command);
+            }
+        }
+        for (int count = waiting.size(); count > 0; count--) {
+            Request request = waiting.remove();
+            if (expire(request, now)) {
+                endIfDone(request);
+            } else {
+                waiting.add(request);
+            }
+        }
+    }
+
+    private void keepAlive(Path path, long now) {
+        Command command = Command.of(Cdb.of(Opcode.TEST_UNIT_READY));
+        Request request = Request.of(command).within(disk.settings.railTimeout().multipliedBy(2), unused -> {});
+        request.rail = paths.indexOf(path);
+        request.next(0).request = request;
+        request.commandsOut++;
+        requests++;
+        path.assign(command, now);
+    }
+
+    /** Returns whether the request has failed. */
+    private boolean expire(Request request, long now) {
+        if (request.failure == null && now - request.deadline > 0) {
+            request.fail(new DeadlineException(
+                    "the request did not end within " + request.patience().toMillis() + " ms"
+                            + disk.rails.stream()
+                                    .filter(rail -> !rail.isUp())
+                                    .map(rail -> "; " + rail.uri + " is down: " + rail.fault)
+                                    .collect(Collectors.joining())));
+        } else if (request.rail != Request.ANY_RAIL
+                && !disk.rails.get(request.rail).isUp()) {
+            request.fail(new IOException(disk.rails.get(request.rail).uri + " is down"));
+        }
+        return request.failure != null;
+    }
+
+    /**
+     * For when {@link #poll} had nothing to do: spins at first, and then sleeps until there may be something.
+     *
+     * @param hasNews asked once {@link #wake} has begun to have an effect
+     */
+    public void pause(long maxNanos, BooleanSupplier hasNews) throws IOException {
+        int millis = (int) TimeUnit.NANOSECONDS.toMillis(Math.min(maxNanos, isIdle() ? IDLE_TICK_NANOS : TICK_NANOS));
+        if (System.nanoTime() - lastWork < SPIN_NANOS || maxNanos < 2 * SPIN_NANOS) {
+            Thread.onSpinWait();
+        } else if (millis == 0) {
+            LockSupport.parkNanos(SHORT_NAP_NANOS);
+        } else {
+            sleeping = true;
+            if (!hasNews.getAsBoolean()) {
+                for (int i = 0; i < paths.size(); i++) {
+                    paths.get(i).watch(sleeper);
+                }
+                sleeper.sleep(millis);
+            }
+            sleeping = false;
+        }
+    }
+
+    void wake() {
+        if (sleeping) {
+            sleeper.wake();
+        }
+    }
+
+    void wakeNow() {
+        sleeper.wake();
+    }
+
+    /** Once it is idle. The mount's reservation key stays registered. */
+    void close() throws IOException {
+        close(false);
+    }
+
+    public void close(boolean unregister) throws IOException {
+        paths.forEach(path -> path.close(unregister));
+        sleeper.close();
+    }
+}

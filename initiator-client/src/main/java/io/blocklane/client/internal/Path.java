@@ -1,0 +1,201 @@
+package io.blocklane.client.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.proto.scsi.Lun;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One queue's session along one rail, with the commands assigned to it. Only the queue's thread uses it. */
+final class Path {
+    private static final int MAX_ASSIGNED = 256;
+
+    /** A path that is answering others gets this many rail timeouts for any one command. */
+    private static final int TIMEOUTS_PER_COMMAND = 3;
+
+    final Rail rail;
+    final Login login;
+
+    private final Disk disk;
+    private final Multipath queue;
+    private final Deque<Command> unsent = new ArrayDeque<>();
+    private final List<Command> inFlight = new ArrayList<>();
+    private final Consumer<Command> onAnswer = this::answered;
+    private final Throughput throughput = new Throughput();
+    private @Nullable Session session;
+    private @Nullable Repair repair;
+    private Registration.Key key = Registration.NONE;
+    private long assignedWork;
+    private long lastProgress = System.nanoTime();
+
+    Path(Disk disk, Multipath queue, Rail rail, Login login) {
+        this.disk = disk;
+        this.queue = queue;
+        this.rail = rail;
+        this.login = login;
+    }
+
+    /** @param connected null if the rail is down */
+    void start(@Nullable Session connected) {
+        session = connected;
+        if (connected == null) {
+            repair(null, false);
+        }
+    }
+
+    private void repair(@Nullable Session sound, boolean owesFence) {
+        session = null;
+        repair = Repair.start(disk, rail, login, new Repair.Ready(sound, key), owesFence, queue::wakeNow);
+    }
+
+    boolean isReady() {
+        return session != null && key == disk.registration.key();
+    }
+
+    boolean hasRoom() {
+        return unsent.size() + inFlight.size() < MAX_ASSIGNED;
+    }
+
+    boolean isIdle() {
+        return unsent.isEmpty() && inFlight.isEmpty();
+    }
+
+    long idleNanos(long now) {
+        return isIdle() ? now - lastProgress : 0;
+    }
+
+    double nanosToFinish(int moreBytes) {
+        return throughput.nanosFor(assignedWork + Throughput.workOf(moreBytes));
+    }
+
+    void assign(Command command, long now) {
+        if (isIdle()) {
+            lastProgress = now;
+        }
+        command.lun = Lun.encode(rail.uri.lun());
+        assignedWork += Throughput.workOf(command.length);
+        unsent.add(command);
+    }
+
+    /** Returns how much there was to do. */
+    int poll(long now) {
+        if (session == null) {
+            return adoptRepaired(now);
+        }
+        if (isIdle() && key != disk.registration.key()) {
+            repair(session, false);
+            return 1;
+        }
+        try {
+            return send(session, now) + session.poll(onAnswer);
+        } catch (IOException e) {
+            die(String.valueOf(e.getMessage()));
+            return 1;
+        }
+    }
+
+    private int adoptRepaired(long now) {
+        Repair.Ready ready = requireNonNull(repair).result();
+        if (ready == null) {
+            return 0;
+        }
+        session = ready.session();
+        key = ready.key();
+        repair = null;
+        lastProgress = now;
+        return 1;
+    }
+
+    private int send(Session to, long now) throws IOException {
+        int count = 0;
+        for (Command command = unsent.peek(); command != null && to.trySubmit(command); command = unsent.peek()) {
+            command.sentAt = now;
+            command.indexInFlight = inFlight.size();
+            inFlight.add(unsent.remove());
+            count++;
+        }
+        return count;
+    }
+
+    private void answered(Command command) {
+        Command last = inFlight.remove(inFlight.size() - 1);
+        if (last != command) {
+            last.indexInFlight = command.indexInFlight;
+            inFlight.set(last.indexInFlight, last);
+        }
+        long now = System.nanoTime();
+        throughput.record(command.length, now - lastProgress);
+        lastProgress = now;
+        assignedWork -= Throughput.workOf(command.length);
+        rail.bytes.add(command.length);
+        queue.answered(command);
+    }
+
+    void watch(Sleeper sleeper) {
+        try {
+            if (session != null) {
+                session.watch(sleeper);
+            }
+        } catch (IOException e) {
+            // The next poll finds the session broken. Closing it now would pull descriptors from under the sleeper.
+            sleeper.stayAwake();
+        }
+    }
+
+    /** Only the end of its session takes a command, and its memory, back from the target. */
+    void checkTimes(long now) {
+        if (session == null) {
+            return;
+        }
+        session.forgetRetiredMemory();
+        Duration timeout = disk.settings.railTimeout();
+        if ((!isIdle() && now - lastProgress > timeout.toNanos())
+                || inFlight.stream()
+                        .anyMatch(command -> now - command.sentAt > TIMEOUTS_PER_COMMAND * timeout.toNanos())) {
+            die("the target did not answer within " + timeout.toMillis() + " ms");
+        } else if (Stream.concat(inFlight.stream(), unsent.stream())
+                .anyMatch(command -> now - command.request().deadline > 0)) {
+            die("the target did not answer before a request's deadline");
+        }
+    }
+
+    private void die(String reason) {
+        requireNonNull(session).close();
+        rail.fault = reason;
+        repair(null, inFlight.stream().anyMatch(command -> command.effect != Command.Effect.NONE));
+        List<Command> unanswered = List.copyOf(inFlight);
+        List<Command> neverSent = List.copyOf(unsent);
+        inFlight.clear();
+        unsent.clear();
+        assignedWork = 0;
+        unanswered.forEach(command -> queue.lost(command, reason));
+        neverSent.forEach(queue::sendAgain);
+    }
+
+    /** @param unregister whether to take this path's reservation key away first */
+    void close(boolean unregister) {
+        if (repair != null) {
+            repair.abandon();
+        }
+        if (session == null) {
+            return;
+        }
+        try {
+            if (unregister && key.value != 0 && login.hasOwnNexus()) {
+                new ReservationCommands(new Dialogue(session, login)).register(0);
+            }
+            session.logOut();
+        } catch (IOException e) {
+            rail.fault = String.valueOf(e.getMessage());
+        } finally {
+            session.close();
+        }
+    }
+}

@@ -1,0 +1,34 @@
+package io.blocklane.client.internal;
+
+import io.blocklane.client.RailStatus;
+import java.util.Optional;
+import java.util.concurrent.atomic.LongAdder;
+import org.jspecify.annotations.Nullable;
+
+/** One URI of a mount, and what its paths have seen of it. Each queue has a path of its own along each rail. */
+final class Rail {
+    final TargetUri uri;
+    final LongAdder bytes = new LongAdder();
+
+    /** Null while it is up. */
+    volatile @Nullable String fault = "it is not connected yet";
+
+    volatile String portalGroup = "";
+
+    Rail(TargetUri uri) {
+        this.uri = uri;
+    }
+
+    boolean isUp() {
+        return fault == null;
+    }
+
+    /** Whether a login along this rail can replace a session along the other. */
+    boolean reachesPortOf(Rail other) {
+        return uri.target().equalsIgnoreCase(other.uri.target()) && portalGroup.equals(other.portalGroup);
+    }
+
+    RailStatus status() {
+        return new RailStatus(uri.toString(), Optional.ofNullable(fault), bytes.sum());
+    }
+}

@@ -1,0 +1,123 @@
+package io.blocklane.client.internal;
+
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+
+/** The queue that a mount's own thread drives for all the others. */
+public final class SharedQueue {
+    private final Multipath queue;
+    private final Queue<Request> submitted = new ConcurrentLinkedQueue<>();
+    private final Thread thread = Daemons.create("blocklane-mount", this::run);
+    private volatile boolean closing;
+    private volatile boolean ended;
+
+    public SharedQueue(Multipath queue) {
+        this.queue = queue;
+    }
+
+    public void start() {
+        thread.start();
+    }
+
+    /** @param onEnd runs before the future completes, and even if that was cancelled */
+    public CompletableFuture<Void> submit(Request request, Duration deadline, Request.Completion onEnd) {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        request.within(deadline, failure -> {
+            onEnd.ended(failure);
+            if (failure == null) {
+                done.complete(null);
+            } else {
+                done.completeExceptionally(failure);
+            }
+        });
+        if (closing) {
+            refuse(request);
+        } else {
+            submitted.add(request);
+            queue.wake();
+            if (ended) {
+                refuseSubmitted();
+            }
+        }
+        return done;
+    }
+
+    /** An interrupt does not end the wait: the target may be using the caller's buffer. */
+    public <T> T await(Supplier<CompletableFuture<T>> request) throws IOException {
+        if (Thread.currentThread() == thread) {
+            throw new IllegalStateException(
+                    "a blocking call would stop the mount's own thread: chain an asynchronous one");
+        }
+        try {
+            return request.get().join();
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof IOException cause ? cause : new IOException(e.getCause());
+        }
+    }
+
+    ByteBuffer run(Command command, int rail, Duration deadline) throws IOException {
+        Request request = Request.of(command);
+        request.rail = rail;
+        await(() -> submit(request, deadline, unused -> {}));
+        return command.memory;
+    }
+
+    public long readSize(Disk disk, Duration deadline) throws IOException {
+        disk.resize(disk.geometry().sizeIn(run(Geometry.capacityQuery(), Request.ANY_RAIL, deadline)));
+        return disk.geometry().size();
+    }
+
+    private void run() {
+        BooleanSupplier hasNews = () -> !submitted.isEmpty() || (closing && queue.isIdle());
+        try {
+            while (!closing || !submitted.isEmpty() || !queue.isIdle()) {
+                for (Request request = submitted.poll(); request != null; request = submitted.poll()) {
+                    queue.submit(request);
+                }
+                if (queue.poll() == 0) {
+                    queue.pause(Long.MAX_VALUE, hasNews);
+                }
+            }
+            queue.close();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        } finally {
+            ended = true;
+            refuseSubmitted();
+        }
+    }
+
+    private void refuseSubmitted() {
+        for (Request request = submitted.poll(); request != null; request = submitted.poll()) {
+            refuse(request);
+        }
+    }
+
+    private static void refuse(Request request) {
+        request.fail(new IOException("the mount is closed"));
+        request.end();
+    }
+
+    /** Waits for the requests in flight. */
+    public void close() throws InterruptedIOException {
+        closing = true;
+        queue.wakeNow();
+        try {
+            if (Thread.currentThread() != thread) {
+                thread.join();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("interrupted while closing the mount");
+        }
+    }
+}
