@@ -125,7 +125,7 @@ class BenchTest extends TargetContract {
     @CsvSource({
         "random --norandommap, 600, 700",
         "zipf:1.2, 150, 260",
-        "pareto:0.1, 40, 130",
+        "pareto:0.1, 130, 180",
         "normal:5, 190, 260",
         "zoned:100/10:0/90, 100, 104"
     })

@@ -1,6 +1,7 @@
 package io.blocklane.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
@@ -40,6 +41,16 @@ class MountAgainstTgtTest extends MountContract {
         return MountOptions.defaults()
                 .withMutualChap("host", "initiator-secret", "target", "target-secret")
                 .withDigests(true);
+    }
+
+    /** tgt announces a limit for the command, and then does not know it. */
+    @Test
+    @Override
+    void compareAndWriteWritesOnlyOverWhatItExpects() throws IOException {
+        try (Mount mount = open(uri())) {
+            assertThatThrownBy(() -> mount.compareAndWrite(0, ByteBuffer.allocate(512), ByteBuffer.allocate(512)))
+                    .hasMessageContaining("invalid command operation code");
+        }
     }
 
     @Test

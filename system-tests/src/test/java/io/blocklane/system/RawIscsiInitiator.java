@@ -70,6 +70,7 @@ public final class RawIscsiInitiator implements AutoCloseable {
     private final String name;
     private final Queue<Reply> replies = new ArrayDeque<>();
     private int expStatSn;
+    private int maxCmdSn;
     private final Map<Integer, Command> commands = new HashMap<>();
     private final PduDecoder.Handler receiver = new PduDecoder.Handler() {
         private ByteBuffer data;
@@ -87,6 +88,7 @@ public final class RawIscsiInitiator implements AutoCloseable {
         @Override
         public void onEnd(Pdu header) {
             replies.add(new Reply(header.copy(), data.array()));
+            maxCmdSn = header.get(Word.MAX_CMD_SN);
             expStatSn = header.carriesStatus() ? header.get(Word.STAT_SN) + 1 : expStatSn;
         }
     };
@@ -210,6 +212,10 @@ public final class RawIscsiInitiator implements AutoCloseable {
 
     /** Sends a command, with as much immediate data as fits, and returns its tag. */
     public int start(Cdb cdb, Direction direction, byte[] data) throws IOException {
+        // The target ignores a command beyond its window, which over RDMA can trail the responses.
+        while (cmdSn - maxCmdSn > 0) {
+            wire.poll(receiver);
+        }
         ByteBuffer memory = ByteBuffer.allocateDirect(data.length).put(0, data);
         Command command = new Command(cdb, data.length == 0 ? Direction.NONE : direction, memory, 0, data.length);
         Pdu header = request(Pdu.SCSI_COMMAND)

@@ -44,7 +44,7 @@ public final class TcpProxy implements AutoCloseable {
         link.initiator().setTcpNoDelay(true);
         link.target().setTcpNoDelay(true);
         links.add(link);
-        var forwards = Background.start(() -> {
+        var unusedForwards = Background.start(() -> {
             byte[] bytes = new byte[1 << 16];
             for (int count; (count = initiator.getInputStream().read(bytes)) > 0; ) {
                 (holding ? link.held() : link.target().getOutputStream()).write(bytes, 0, count);
@@ -53,7 +53,7 @@ public final class TcpProxy implements AutoCloseable {
                 link.target().close();
             }
         });
-        var backwards = Background.start(() -> {
+        var unusedBackwards = Background.start(() -> {
                     byte[] bytes = new byte[1 << 16];
                     for (int count; (count = link.target().getInputStream().read(bytes)) > 0; ) {
                         if (!holding) {

@@ -97,8 +97,7 @@ record Plan(List<Phase> phases) {
     private static void check(List<Assignment> together) {
         long buffers = together.stream()
                 .map(Assignment::job)
-                .mapToLong(job ->
-                        (long) job.depth() * job.maxSize() * job.operations().size())
+                .mapToLong(job -> (long) job.depth() * job.maxSize())
                 .sum();
         long affordable = Math.min(MAX_BUFFER_BYTES, Runtime.getRuntime().maxMemory() / 2);
         if (together.size() > MAX_WORKERS || buffers > affordable) {

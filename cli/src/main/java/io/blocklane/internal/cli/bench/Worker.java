@@ -4,15 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import io.blocklane.client.IoBuffer;
 import io.blocklane.client.IoQueue;
-import io.blocklane.internal.target.volume.Volume;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.EnumMap;
 import java.util.List;
-import java.util.Map;
 import java.util.OptionalLong;
 import java.util.SplittableRandom;
 import java.util.concurrent.Phaser;
@@ -35,21 +32,11 @@ final class Worker {
             long verifiedBytes,
             @Nullable Exception failure) {}
 
-    /** One place in the queue. Reads and writes keep apart, or zeros that were read would be written. */
+    /** One place in the queue. */
     private final class Slot {
-        final Map<Operation, IoBuffer> buffers = new EnumMap<>(Operation.class);
+        final IoBuffer buffer = work.mount().allocate(job.maxSize());
         Load.@Nullable Next request;
         long since;
-
-        IoBuffer buffer(Operation operation) {
-            return buffers.computeIfAbsent(operation, unused -> {
-                IoBuffer buffer = work.mount().allocate(job.maxSize());
-                while (operation == Operation.WRITE && buffer.bytes().hasRemaining()) {
-                    buffer.bytes().putLong(noise.nextLong());
-                }
-                return buffer;
-            });
-        }
     }
 
     final Meter meter;
@@ -88,9 +75,7 @@ final class Worker {
         boolean arrived = false;
         try (IoQueue<Slot> queue =
                 job.lane() == null ? work.mount().openQueue() : work.mount().openQueue(job.lane())) {
-            job.operations().stream()
-                    .filter(operation -> operation != Operation.TRIM)
-                    .forEach(operation -> slots.forEach(slot -> slot.buffer(operation)));
+
             arrived = true;
             start.arriveAndAwaitAdvance();
             runLoad(queue);
@@ -104,7 +89,7 @@ final class Worker {
             if (!arrived) {
                 start.arrive();
             }
-            slots.forEach(slot -> slot.buffers.values().forEach(IoBuffer::close));
+            slots.forEach(slot -> slot.buffer.close());
         }
         done = 1;
         return new Outcome(
@@ -165,27 +150,25 @@ final class Worker {
         slot.since = since;
         switch (request.operation()) {
             case READ -> {
-                slot.buffer(Operation.READ).bytes().clear().limit(request.length());
-                queue.read(request.offset(), slot.buffer(Operation.READ), slot);
+                slot.buffer.bytes().clear().limit(request.length());
+                queue.read(request.offset(), slot.buffer, slot);
             }
             case WRITE -> {
-                refresh(
-                        request.offset(),
-                        slot.buffer(Operation.WRITE).bytes().clear().limit(request.length()));
-                queue.write(request.offset(), slot.buffer(Operation.WRITE), slot);
+                refresh(request.offset(), slot.buffer.bytes().clear().limit(request.length()));
+                queue.write(request.offset(), slot.buffer, slot);
             }
             case TRIM -> queue.discard(request.offset(), request.length(), slot);
             case SYNC -> queue.flush(slot);
         }
     }
 
-    /** No two blocks are alike, so that a target cannot share them. */
+    /** All of it, since a target that compresses would find what two writes have in common. */
     private void refresh(long offset, ByteBuffer data) {
         if (verifier != null) {
             verifier.fill(offset, data);
             return;
         }
-        for (int at = 0; at < data.limit(); at += Volume.PHYSICAL_BLOCK) {
+        for (int at = 0; at < data.limit(); at += Long.BYTES) {
             data.putLong(at, noise.nextLong());
         }
     }
@@ -208,7 +191,7 @@ final class Worker {
                 elapsedNanos = now - measuredFrom;
             }
             if (request.operation() == Operation.READ) {
-                ByteBuffer data = slot.buffer(Operation.READ).bytes();
+                ByteBuffer data = slot.buffer.bytes();
                 zeroReads += measured && (data.getLong(0) | data.getLong(data.limit() - Long.BYTES)) == 0 ? 1 : 0;
                 if (verifier != null) {
                     verifier.check(request.offset(), data);
