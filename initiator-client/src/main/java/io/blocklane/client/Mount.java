@@ -18,6 +18,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,10 +42,12 @@ import org.jspecify.annotations.Nullable;
 public final class Mount implements Closeable {
     private final Disk disk;
     private final SharedQueue queue;
+    private final ReadWriteLock channelWrites;
     private final @Nullable String lane;
     private final Duration deadline;
 
-    private Mount(Disk disk, SharedQueue queue, @Nullable String lane, Duration deadline) {
+    private Mount(Disk disk, SharedQueue queue, ReadWriteLock channelWrites, @Nullable String lane, Duration deadline) {
+        this.channelWrites = channelWrites;
         this.disk = disk;
         this.queue = queue;
         this.lane = lane;
@@ -75,7 +79,7 @@ public final class Mount implements Closeable {
         Disk disk = new Disk(uris, options.settings(), sessions);
         SharedQueue queue = new SharedQueue(new Multipath(disk, options.lane()));
         queue.start();
-        return new Mount(disk, queue, options.lane(), options.deadline());
+        return new Mount(disk, queue, new ReentrantReadWriteLock(), options.lane(), options.deadline());
     }
 
     /** The URIs of the volumes that this host may use at {@code iscsi://HOST[:PORT]} or {@code iser://HOST[:PORT]}. */
@@ -97,14 +101,22 @@ public final class Mount implements Closeable {
         return disk.geometry().blockSize();
     }
 
+    /** Whether the target refused writes when it was mounted. */
+    public boolean isReadOnly() {
+        return disk.isReadOnly();
+    }
+
     /** In the order of the URIs. */
     public List<RailStatus> rails() {
         return disk.status();
     }
 
-    /** This same mount, but with another deadline for what is asked through the result. */
+    /**
+     * This same mount, but with another deadline for what is asked through the result. A request that the target has when
+     * its time runs out can only be taken back by ending that connection, which the other requests on it notice.
+     */
     public Mount withDeadline(Duration limit) {
-        return new Mount(disk, queue, lane, MountOptions.checked(limit));
+        return new Mount(disk, queue, channelWrites, lane, MountOptions.checked(limit));
     }
 
     /** Fills what remains of any kind of buffer, and moves its position to its limit. */
@@ -205,7 +217,7 @@ public final class Mount implements Closeable {
      * nothing but this mount's channels may write that block meanwhile. Closing it leaves the mount open.
      */
     public SeekableByteChannel channel() {
-        return new VolumeChannel(this, queue);
+        return new VolumeChannel(this, channelWrites);
     }
 
     /** A queue for the calling thread, in the mount's lane. Close it before the mount. */
@@ -222,7 +234,11 @@ public final class Mount implements Closeable {
         return new MountReservations(disk, queue, deadline);
     }
 
-    /** Waits for the requests in flight, and disconnects. It does not flush. */
+    /**
+     * Waits for the requests in flight, and disconnects. It does not flush.
+     *
+     * @throws IOException if a write has failed with its rail, and no rail is up to make sure that it cannot land later
+     */
     @Override
     public void close() throws IOException {
         try {

@@ -4,20 +4,21 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SeekableByteChannel;
+import java.util.concurrent.locks.ReadWriteLock;
 
 /** A mount as a file of fixed size. */
 final class VolumeChannel implements SeekableByteChannel {
     private final Mount mount;
 
-    /** Shared by the mount's channels, so that two writes to different bytes of one block both last. */
-    private final Object partialWrites;
+    /** Shared by the mount's channels, so that no write comes between the reading and the rewriting of a block. */
+    private final ReadWriteLock writes;
 
     private long position;
     private volatile boolean open = true;
 
-    VolumeChannel(Mount mount, Object partialWrites) {
+    VolumeChannel(Mount mount, ReadWriteLock writes) {
         this.mount = mount;
-        this.partialWrites = partialWrites;
+        this.writes = writes;
     }
 
     @Override
@@ -47,7 +48,12 @@ final class VolumeChannel implements SeekableByteChannel {
             if (!whole) {
                 moveWithinBlock(part, skip, write);
             } else if (write) {
-                mount.write(position, part);
+                writes.readLock().lock();
+                try {
+                    mount.write(position, part);
+                } finally {
+                    writes.readLock().unlock();
+                }
             } else {
                 mount.read(position, part);
             }
@@ -65,9 +71,12 @@ final class VolumeChannel implements SeekableByteChannel {
             part.put(0, block, skip, part.limit());
             return;
         }
-        synchronized (partialWrites) {
+        writes.writeLock().lock();
+        try {
             mount.read(position - skip, block);
             mount.write(position - skip, block.put(skip, part, 0, part.limit()).clear());
+        } finally {
+            writes.writeLock().unlock();
         }
     }
 

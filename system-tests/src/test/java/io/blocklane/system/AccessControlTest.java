@@ -19,6 +19,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletionException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -184,14 +185,18 @@ class AccessControlTest {
         grant("--iqn " + iqn("alice"));
         List<Mount> mounts = new ArrayList<>();
         for (String scheme : SCHEMES) {
-            mounts.add(mount(scheme, ALICE).withDeadline(Duration.ofMillis(500)));
+            mounts.add(
+                    mount(scheme, ALICE.withRailTimeout(Duration.ofSeconds(2))).withDeadline(Duration.ofMillis(500)));
         }
         cli.run(command);
 
         for (Mount mount : mounts) {
-            try (mount) {
-                assertThatThrownBy(() -> Noise.write(mount, 0, Noise.bytes(1, 512)));
-            }
+            assertThatThrownBy(() -> {
+                        try (mount) {
+                            Noise.write(mount, 0, Noise.bytes(1, 512));
+                        }
+                    })
+                    .isInstanceOf(CompletionException.class);
         }
         assertThat(cli.volume("disk").used()).isZero();
     }

@@ -88,7 +88,7 @@ class BenchTest extends TargetContract {
             delimiter = '|',
             quoteCharacter = '"',
             value = {
-                "[a]~~iodpeth=4 | a.fio:3: unknown option 'iodpeth'",
+                "[a]~~iodpeth=4 | a.fio:3: unknown or unsupported option 'iodpeth'",
                 "[a]~bs=4q | a.fio:2: bs: '4q' is not a whole number",
                 "[a]~rw=sideways | a.fio:2: rw: 'sideways' is not one of",
                 "[a]~bssplit=4k/70:8k/40 | add up to 100",
@@ -193,6 +193,23 @@ class BenchTest extends TargetContract {
                         .at("/0/read/clat_ns/percentile/90.000000")
                         .asLong())
                 .isGreaterThan(TimeUnit.SECONDS.toNanos(1));
+    }
+
+    @Test
+    void aRateThatCannotBeMetStillGivesFiguresAfterARamp() throws IOException {
+        String slow = server.cli.serve("capped", "--size 1M").uris().get("iscsi");
+        server.cli.run("volume limit capped --iops 100");
+        assertThat(attempt(slow + " --rate_iops=5000 --ramp_time=1 --runtime=1 --time_based")
+                        .output())
+                .contains("read: ", "fell behind its rate_iops");
+    }
+
+    @Test
+    void aFlagWithoutItsValueDoesNotSwallowTheNext() throws IOException {
+        assertThat(jobs("--direct " + uri + " --direct --size 8k")
+                        .at("/0/read/io_bytes")
+                        .asLong())
+                .isEqualTo(8192);
     }
 
     @Test

@@ -42,6 +42,11 @@ public abstract class MountContract {
         return true;
     }
 
+    /** Whether two mounts of one host are two initiator ports to the target. */
+    protected boolean tellsMountsApart() {
+        return true;
+    }
+
     @Test
     void reportsTheGeometry() throws IOException {
         try (Mount mount = open(uri())) {
@@ -168,10 +173,12 @@ public abstract class MountContract {
             assertThat(other.reservations().state().holder())
                     .contains(new Reservations.Holder(0xA, Reservations.Type.WRITE_EXCLUSIVE));
             holder.write(0, ByteBuffer.allocate(512));
-            assertThatThrownBy(() -> other.write(0, ByteBuffer.allocate(512)))
-                    .isInstanceOfSatisfying(
-                            ScsiException.class,
-                            e -> assertThat(e.isReservationConflict()).isTrue());
+            if (tellsMountsApart()) {
+                assertThatThrownBy(() -> other.write(0, ByteBuffer.allocate(512)))
+                        .isInstanceOfSatisfying(
+                                ScsiException.class,
+                                e -> assertThat(e.isReservationConflict()).isTrue());
+            }
 
             reservations.release();
             other.write(0, ByteBuffer.allocate(512));

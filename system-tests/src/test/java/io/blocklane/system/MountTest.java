@@ -23,10 +23,12 @@ import java.net.URI;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Locale;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Nested;
@@ -124,10 +126,24 @@ class MountTest {
     }
 
     @Test
+    void aChannelsPartialWriteUndoesNoOthersWholeOne() throws IOException {
+        try (Mount mount = open(export.uris().get("iscsi"))) {
+            for (int round = 0; round < 100; round++) {
+                byte[] whole = Noise.bytes(round, 512);
+                Background.joinAll(Stream.of(
+                        Background.start(() -> mount.channel().position(511).write(ByteBuffer.allocate(1))),
+                        Background.start(() -> mount.channel().write(ByteBuffer.wrap(whole)))));
+                assertThat(Noise.read(mount, 0, 512)).startsWith(Arrays.copyOf(whole, 511));
+            }
+        }
+    }
+
+    @Test
     void aRefusalCarriesItsSenseInWords() throws IOException {
         server.cli.serve("frozen", "--size 1M");
         server.cli.run("export create frozen --any-host --read-only");
         try (Mount mount = open(server.cli.export("frozen").uris().get("iscsi"))) {
+            assertThat(mount.isReadOnly()).isTrue();
             assertThatThrownBy(() -> mount.write(0, ByteBuffer.allocate(512)))
                     .isInstanceOf(ScsiException.class)
                     .hasMessageContaining("data protect: write protected (07/27/00)");

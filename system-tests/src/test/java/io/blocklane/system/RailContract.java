@@ -91,7 +91,9 @@ public abstract class RailContract extends TargetContract {
                     int index = rail;
                     long carried = mount.rails().get(rail).bytes();
                     await().atMost(Duration.ofMinutes(1))
-                            .until(() -> mount.rails().get(index).bytes() > carried || load.isDone());
+                            .untilAsserted(() -> assertThat(mount.rails().get(index))
+                                    .matches(
+                                            status -> status.bytes() > carried || load.isDone(), "carries data again"));
                 }
             } finally {
                 loading.set(false);

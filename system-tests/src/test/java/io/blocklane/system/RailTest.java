@@ -85,6 +85,68 @@ class RailTest extends RailContract {
     }
 
     @Test
+    void aWriteThatAClosedMountCouldNotStopDoesNotLandOverTheNextMounts() throws IOException {
+        byte[] fresh = Noise.bytes(1, 4096);
+        try (TcpProxy proxy = new TcpProxy(uri)) {
+            Mount first = server.mount(proxy.uri, MountOptions.defaults().withRailTimeout(Duration.ofSeconds(2)));
+            proxy.hold();
+            assertThatThrownBy(() -> first.withDeadline(Duration.ofMillis(300)).write(0, ByteBuffer.allocate(4096)))
+                    .isInstanceOf(DeadlineException.class);
+            assertThatThrownBy(first::close).hasMessageContaining("may still land");
+            try (Mount second = mount(uri)) {
+                Noise.write(second, 0, fresh);
+                proxy.release();
+                await().until(() -> server.connections() == 1);
+                assertThat(Noise.read(second, 0, 4096)).isEqualTo(fresh);
+            }
+        }
+    }
+
+    @Test
+    void aRailThatRefusedOneQueueIsUpWhileItServesAnother() throws IOException {
+        try (TcpProxy proxy = new TcpProxy(uri);
+                Mount mount = mount(proxy.uri, uri)) {
+            proxy.refuse();
+            mount.openQueue().close();
+            await().until(() -> {
+                Noise.read(mount, 0, 4 << 20);
+                return mount.rails().get(0).isUp();
+            });
+        }
+    }
+
+    @Test
+    void aQueueThatIsPolledSeldomStillMeetsItsDeadline() throws IOException {
+        try (TcpProxy proxy = new TcpProxy(uri);
+                Mount mount = mount(proxy.uri);
+                IoQueue<String> queue =
+                        mount.withDeadline(Duration.ofMillis(300)).openQueue()) {
+            proxy.hold();
+            await().pollInSameThread().pollInterval(Duration.ofMillis(50)).until(() -> {
+                queue.read(0, mount.allocate(512), "a read");
+                return !queue.reap(0).isEmpty();
+            });
+            queue.reap(queue.pending());
+        }
+    }
+
+    @Test
+    void closedQueuesLeaveNoKeysBehind() throws IOException {
+        String disk = server.cli.serve("keys", "--size 1M").uris().get("iscsi");
+        try (Mount mount = mount(disk, disk);
+                IoBuffer buffer = mount.allocate(512)) {
+            mount.reservations().register(7);
+            for (int i = 0; i < 10; i++) {
+                try (IoQueue<String> queue = mount.openQueue()) {
+                    queue.read(0, buffer, "a read");
+                }
+            }
+            await().untilAsserted(() ->
+                    assertThat(mount.reservations().state().keys()).hasSize(2));
+        }
+    }
+
+    @Test
     void compareAndWriteIsNeverSentAgain() throws IOException {
         try (TcpProxy proxy = new TcpProxy(uri);
                 Mount mount = mount(proxy.uri)) {

@@ -70,6 +70,11 @@ public final class TcpProxy implements AutoCloseable {
         holding = true;
     }
 
+    /** New connections only. */
+    public void refuse() {
+        refusing = true;
+    }
+
     public int heldBytes() {
         return links.stream().mapToInt(link -> link.held().size()).sum();
     }

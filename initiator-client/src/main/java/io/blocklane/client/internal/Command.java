@@ -50,7 +50,7 @@ public final class Command {
     Request request;
 
     int indexInFlight;
-    long sentAt;
+
     long notBefore;
     int retries;
 

@@ -7,6 +7,7 @@ import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Inquiry;
 import io.blocklane.internal.proto.scsi.Lun;
+import io.blocklane.internal.proto.scsi.Mode;
 import io.blocklane.internal.proto.scsi.Opcode;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -34,7 +35,7 @@ record Dialogue(Session session, int lun, Duration timeout) implements Reservati
      * @param identity what tells the volume from any other; empty if the target gives nothing
      * @param lanes each one's type of service
      */
-    record Description(String identity, Geometry geometry, Map<String, Integer> lanes) {}
+    record Description(String identity, Geometry geometry, boolean readOnly, Map<String, Integer> lanes) {}
 
     Dialogue(Session session, Login login) {
         this(session, login.uri().lun(), login.settings().railTimeout());
@@ -75,7 +76,23 @@ record Dialogue(Session session, int lun, Duration timeout) implements Reservati
                         pages.contains(Inquiry.Page.BLOCK_LIMITS)
                                 ? page(Inquiry.Page.BLOCK_LIMITS)
                                 : ByteBuffer.allocate(PAGE_BYTES)),
+                isWriteProtected(),
                 pages.contains(LaneAlias.PAGE) ? lanes(body(page(LaneAlias.PAGE))) : Map.of());
+    }
+
+    private boolean isWriteProtected() throws IOException {
+        int size = Mode.HEADER_6.size();
+        try {
+            return Mode.HEADER_6
+                    .writeProtected()
+                    .isSet(run(Command.in(
+                            Cdb.of(Opcode.MODE_SENSE_6)
+                                    .with(Mode.PAGE_CODE, Mode.ALL_PAGES)
+                                    .withCount(size),
+                            size)));
+        } catch (ScsiException e) {
+            return false;
+        }
     }
 
     /** Every page is optional, and reads as zeros if it is refused. */

@@ -10,11 +10,19 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** What the queues of a mount share. On the way of a request it is only read, without a lock. */
 public final class Disk {
+    private static final long FENCE_POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+    /** The volumes that a closed mount may still have writes on the way to. Their next mount resets them first. */
+    private static final Set<String> UNFENCED = ConcurrentHashMap.newKeySet();
+
     final List<Rail> rails;
     final Settings settings;
     final Registration registration = new Registration();
@@ -46,7 +54,12 @@ public final class Disk {
         Session session = null;
         try {
             session = sessions.connect(login);
-            adopt(new Dialogue(session, login).describe(), rail);
+            Dialogue.Description found = new Dialogue(session, login).describe();
+            if (UNFENCED.contains(found.identity())) {
+                session.resetLogicalUnit(rail.uri.lun(), settings.railTimeout());
+                UNFENCED.remove(found.identity());
+            }
+            adopt(found, rail);
             rail.portalGroup = session.portalGroup();
             rail.fault = null;
             return session;
@@ -83,8 +96,8 @@ public final class Disk {
             if (known.geometry().size() == size) {
                 return;
             }
-            description =
-                    new Dialogue.Description(known.identity(), known.geometry().withSize(size), known.lanes());
+            description = new Dialogue.Description(
+                    known.identity(), known.geometry().withSize(size), known.readOnly(), known.lanes());
         }
         Daemons.start(
                 "blocklane-resize", () -> settings.onResize().accept(geometry().size()));
@@ -94,6 +107,7 @@ public final class Disk {
     int typeOfService(String lane) throws IOException {
         if (description == null) {
             new Multipath(this, null).close();
+            rails.forEach(Rail::forget);
         }
         Map<String, Integer> lanes = requireNonNull(description).lanes();
         Integer typeOfService = lanes.get(lane);
@@ -106,6 +120,10 @@ public final class Disk {
 
     public Geometry geometry() {
         return requireNonNull(description).geometry();
+    }
+
+    public boolean isReadOnly() {
+        return requireNonNull(description).readOnly();
     }
 
     public MemoryPool memory() {
@@ -124,8 +142,19 @@ public final class Disk {
         return closed;
     }
 
-    public void close() {
+    /** Gives the fences that are owed one rail timeout. */
+    public void close() throws IOException {
+        long deadline = System.nanoTime() + settings.railTimeout().toNanos();
+        while (!closed && fencesOwed.get() > 0 && System.nanoTime() - deadline < 0) {
+            LockSupport.parkNanos(FENCE_POLL_NANOS);
+        }
+        boolean unfenced = !closed && fencesOwed.get() > 0;
         closed = true;
+        if (unfenced) {
+            UNFENCED.add(requireNonNull(description).identity());
+            throw new IOException(
+                    "writes that failed may still land, since no rail is up to stop them: the next mount in this process will, and elsewhere a reset of the logical unit");
+        }
     }
 
     public Request transfer(Direction direction, long offset, ByteBuffer data) {

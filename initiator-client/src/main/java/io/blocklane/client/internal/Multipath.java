@@ -49,6 +49,7 @@ public final class Multipath {
     private int requests;
     private long lastWork = System.nanoTime();
     private long lastTick = lastWork;
+    private long lastPoll = lastWork;
 
     /** Needs one rail to be up. The others join when they can, unless they refuse us or lead to another volume. */
     public Multipath(Disk disk, @Nullable String lane) throws IOException {
@@ -56,8 +57,9 @@ public final class Multipath {
         int typeOfService = lane == null ? 0 : disk.typeOfService(lane);
         disk.rails.forEach(rail ->
                 paths.add(new Path(disk, this, rail, Login.fresh(rail.uri, disk.settings, lane, typeOfService))));
+        boolean someRailIsUp = disk.rails.stream().anyMatch(Rail::isUp);
         List<CompletableFuture<Session>> logins =
-                paths.stream().map(this::connect).toList();
+                paths.stream().map(path -> connect(path, someRailIsUp)).toList();
         try {
             requireUsable(logins);
             sleeper = Sleeper.open(
@@ -78,7 +80,11 @@ public final class Multipath {
         }
     }
 
-    private CompletableFuture<Session> connect(Path path) {
+    private CompletableFuture<Session> connect(Path path, boolean skipDownRails) {
+        // A rail that is known to be down would only hold a new queue up.
+        if (skipDownRails && !path.rail.isUp()) {
+            return CompletableFuture.failedFuture(new IOException(path.rail.uri + " is down"));
+        }
         CompletableFuture<Session> login = new CompletableFuture<>();
         Daemons.start("blocklane-login", () -> {
             try {
@@ -121,12 +127,16 @@ public final class Multipath {
     /** Sends, receives, and ends the requests that are done. Returns how much there was to do. */
     public int poll() {
         long now = System.nanoTime();
+        long away = now - lastPoll - IDLE_TICK_NANOS;
+        lastPoll = now;
+        for (int i = 0; away > 0 && i < paths.size(); i++) {
+            paths.get(i).excuse(away);
+        }
         int work = assign(now);
         for (int i = 0; i < paths.size(); i++) {
             work += paths.get(i).poll(now);
         }
-        // After the polling, so that a thread that was away does not blame the target.
-        if (now - lastTick >= TICK_NANOS && (work == 0 || now - lastWork < TICK_NANOS)) {
+        if (now - lastTick >= TICK_NANOS) {
             lastTick = now;
             tick(now);
         }

@@ -17,9 +17,6 @@ import org.jspecify.annotations.Nullable;
 final class Path {
     private static final int MAX_ASSIGNED = 256;
 
-    /** A path that is answering others gets this many rail timeouts for any one command. */
-    private static final int TIMEOUTS_PER_COMMAND = 3;
-
     final Rail rail;
     final Login login;
 
@@ -94,9 +91,13 @@ final class Path {
             return 1;
         }
         try {
-            return send(session, now) + session.poll(onAnswer);
+            return send(session) + session.poll(onAnswer);
         } catch (IOException e) {
             die(String.valueOf(e.getMessage()));
+            return 1;
+        } catch (RuntimeException | OutOfMemoryError e) {
+            // Such as no direct memory for a buffer. The requests then fail at their deadline, with this as the cause.
+            die(e.toString());
             return 1;
         }
     }
@@ -113,10 +114,10 @@ final class Path {
         return 1;
     }
 
-    private int send(Session to, long now) throws IOException {
+    private int send(Session to) throws IOException {
         int count = 0;
         for (Command command = unsent.peek(); command != null && to.trySubmit(command); command = unsent.peek()) {
-            command.sentAt = now;
+
             command.indexInFlight = inFlight.size();
             inFlight.add(unsent.remove());
             count++;
@@ -135,6 +136,7 @@ final class Path {
         lastProgress = now;
         assignedWork -= Throughput.workOf(command.length);
         rail.bytes.add(command.length);
+        rail.answered();
         queue.answered(command);
     }
 
@@ -149,6 +151,11 @@ final class Path {
         }
     }
 
+    /** The target is not to blame for time in which nobody polled. */
+    void excuse(long nanos) {
+        lastProgress += nanos;
+    }
+
     /** Only the end of its session takes a command, and its memory, back from the target. */
     void checkTimes(long now) {
         if (session == null) {
@@ -156,9 +163,7 @@ final class Path {
         }
         session.forgetRetiredMemory();
         Duration timeout = disk.settings.railTimeout();
-        if ((!isIdle() && now - lastProgress > timeout.toNanos())
-                || inFlight.stream()
-                        .anyMatch(command -> now - command.sentAt > TIMEOUTS_PER_COMMAND * timeout.toNanos())) {
+        if (!isIdle() && now - lastProgress > timeout.toNanos()) {
             die("the target did not answer within " + timeout.toMillis() + " ms");
         } else if (Stream.concat(inFlight.stream(), unsent.stream())
                 .anyMatch(command -> now - command.request().deadline > 0)) {
@@ -182,18 +187,21 @@ final class Path {
     /** @param unregister whether to take this path's reservation key away first */
     void close(boolean unregister) {
         if (repair != null) {
-            repair.abandon();
+            repair.abandon(unregister);
         }
-        if (session == null) {
-            return;
+        if (session != null) {
+            end(session, login, unregister && key.value != 0);
         }
+    }
+
+    static void end(Session session, Login login, boolean unregister) {
         try {
-            if (unregister && key.value != 0 && login.hasOwnNexus()) {
+            if (unregister && login.hasOwnNexus()) {
                 new ReservationCommands(new Dialogue(session, login)).register(0);
             }
             session.logOut();
         } catch (IOException e) {
-            rail.fault = String.valueOf(e.getMessage());
+            // It is gone, as it was meant to be.
         } finally {
             session.close();
         }

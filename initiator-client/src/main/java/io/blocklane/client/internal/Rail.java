@@ -7,16 +7,29 @@ import org.jspecify.annotations.Nullable;
 
 /** One URI of a mount, and what its paths have seen of it. Each queue has a path of its own along each rail. */
 final class Rail {
+    private static final String UNTRIED = "it is not connected yet";
+
     final TargetUri uri;
     final LongAdder bytes = new LongAdder();
 
     /** Null while it is up. */
-    volatile @Nullable String fault = "it is not connected yet";
+    volatile @Nullable String fault = UNTRIED;
 
     volatile String portalGroup = "";
 
     Rail(TargetUri uri) {
         this.uri = uri;
+    }
+
+    /** One path's failure does not speak for a rail that another is using. */
+    void answered() {
+        if (fault != null) {
+            fault = null;
+        }
+    }
+
+    void forget() {
+        fault = UNTRIED;
     }
 
     boolean isUp() {

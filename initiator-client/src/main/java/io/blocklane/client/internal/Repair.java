@@ -3,8 +3,8 @@ package io.blocklane.client.internal;
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
-import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -25,6 +25,7 @@ final class Repair {
     private final Rail rail;
     private final Login login;
     private final CompletableFuture<@Nullable Ready> result = new CompletableFuture<>();
+    private volatile boolean unregister;
     private boolean owesFence;
 
     private Repair(Disk disk, Rail rail, Login login, boolean owesFence) {
@@ -49,12 +50,17 @@ final class Repair {
     }
 
     /** A fence that is owed is still made, for the sake of the mount's other queues. */
-    void abandon() {
+    void abandon(boolean takeKeyAway) {
+        unregister = takeKeyAway;
         result.complete(null);
         Ready unwanted = result();
         if (unwanted != null) {
-            requireNonNull(unwanted.session()).close();
+            discard(requireNonNull(unwanted.session()));
         }
+    }
+
+    private void discard(Session session) {
+        Path.end(session, login, unregister && disk.registration.key() != Registration.NONE);
     }
 
     private void run(Ready from, Runnable onProgress) {
@@ -62,7 +68,7 @@ final class Repair {
         for (long pause = FIRST_PAUSE_NANOS;
                 !disk.isClosed() && (owesFence || !result.isDone());
                 pause = Math.min(2 * pause, MAX_PAUSE_NANOS)) {
-            if (owesFence && fenceThroughAnotherRail()) {
+            if (owesFence && fenceThroughAnotherRail(pause > FIRST_PAUSE_NANOS)) {
                 settle(onProgress);
             }
             try {
@@ -88,7 +94,7 @@ final class Repair {
             }
         }
         if (session != null) {
-            session.close();
+            discard(session);
         }
     }
 
@@ -99,12 +105,14 @@ final class Repair {
     }
 
     /** Logging in as the dead session replaces it, and disturbs nobody. A reset aborts every host's commands. */
-    private boolean fenceThroughAnotherRail() {
-        List<Rail> live = disk.rails.stream()
-                .filter(other -> other != rail && other.isUp())
-                .sorted(Comparator.comparing(other -> !other.reachesPortOf(rail)))
+    private boolean fenceThroughAnotherRail(boolean evenIfDown) {
+        List<Rail> others = disk.rails.stream()
+                .filter(other -> other != rail && (evenIfDown || other.isUp()))
+                .map(other -> Map.entry(other, (other.isUp() ? 0 : 2) + (other.reachesPortOf(rail) ? 0 : 1)))
+                .sorted(Map.Entry.comparingByValue())
+                .map(Map.Entry::getKey)
                 .toList();
-        for (Rail other : live) {
+        for (Rail other : others) {
             Session session = null;
             try {
                 session = disk.connect(other, login.through(other.uri));

@@ -1,8 +1,10 @@
 package io.blocklane.client.internal;
 
+import io.blocklane.client.ScsiException;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Reserve;
+import io.blocklane.internal.proto.scsi.Sense;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -50,15 +52,27 @@ record ReservationCommands(Runner runner) {
                 REPLY_BYTES));
     }
 
-    /** A key of 0 unregisters. */
+    /** A key of 0 unregisters. It is to outlast a loss of power, if the target can do that. */
     void register(long key) throws IOException {
-        change(Reserve.Out.REGISTER_AND_IGNORE, 0, 0, key);
+        try {
+            change(Reserve.Out.REGISTER_AND_IGNORE, 0, 0, key, true);
+        } catch (ScsiException e) {
+            if (e.senseKey() != Sense.INVALID_FIELD_IN_PARAMETER_LIST.data().key()) {
+                throw e;
+            }
+            change(Reserve.Out.REGISTER_AND_IGNORE, 0, 0, key, false);
+        }
     }
 
     void change(int action, int type, long key, long actionKey) throws IOException {
+        change(action, type, key, actionKey, false);
+    }
+
+    private void change(int action, int type, long key, long actionKey, boolean persist) throws IOException {
         ByteBuffer list = ByteBuffer.allocate(Reserve.Out.LIST_SIZE);
         Reserve.Out.KEY.put(list, key);
         Reserve.Out.ACTION_KEY.put(list, actionKey);
+        Reserve.Out.PERSIST.put(list, persist);
         Cdb cdb = Cdb.of(Opcode.PERSISTENT_RESERVE_OUT)
                 .with(Cdb.SERVICE_ACTION, action)
                 .with(Reserve.Out.TYPE, type)

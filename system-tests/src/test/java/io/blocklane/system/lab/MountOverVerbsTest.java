@@ -48,6 +48,12 @@ class MountOverVerbsTest {
         protected String uri() {
             return "srp://" + Lab.ADDRESS + ":5600/" + guid + guid + "/0";
         }
+
+        /** ib_srpt knows an initiator by the access rule that let it in, which here is its address. */
+        @Override
+        protected boolean tellsMountsApart() {
+            return false;
+        }
     }
 
     @Nested

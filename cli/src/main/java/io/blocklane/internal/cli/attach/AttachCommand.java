@@ -19,6 +19,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -39,6 +41,8 @@ public final class AttachCommand implements Callable<Integer> {
     /** An error turns a file system read-only, so waiting is the lesser evil. */
     private static final Duration DEADLINE = Duration.ofMinutes(10);
 
+    private static final Duration LAST_FLUSH = Duration.ofSeconds(20);
+    private static final Duration STOP_PATIENCE = Duration.ofSeconds(30);
     private static final long WATCH_MILLIS = 1000;
 
     @Spec
@@ -95,8 +99,9 @@ public final class AttachCommand implements Callable<Integer> {
 
     private synchronized void start(Mount mount) throws IOException {
         parts.push(mount);
+        readOnly |= mount.isReadOnly();
         if (!readOnly) {
-            parts.push(mount.withDeadline(Duration.ofSeconds(30))::flush);
+            parts.push(mount.withDeadline(LAST_FLUSH)::flush);
         }
         Path path = socket != null
                 ? socket.toAbsolutePath()
@@ -138,13 +143,29 @@ public final class AttachCommand implements Callable<Integer> {
         }
     }
 
-    private synchronized void stop() {
+    private void stop() {
+        CompletableFuture<Boolean> closed =
+                CompletableFuture.supplyAsync(this::closeParts, task -> new Thread(task, "stop").start());
+        CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS)
+                .execute(() -> LOG.info(
+                        "Waiting up to {} s for the requests in flight, and a flush", STOP_PATIENCE.toSeconds()));
+        if (!closed.completeOnTimeout(false, STOP_PATIENCE.toSeconds(), TimeUnit.SECONDS)
+                .join()) {
+            LOG.error("Stopped before the target had confirmed everything: recent writes may be missing");
+            Runtime.getRuntime().halt(1);
+        }
+    }
+
+    private synchronized boolean closeParts() {
+        boolean clean = true;
         while (!parts.isEmpty()) {
             try {
                 parts.pop().close();
             } catch (IOException e) {
                 LOG.error("Could not stop cleanly: {}", e.getMessage());
+                clean = false;
             }
         }
+        return clean;
     }
 }

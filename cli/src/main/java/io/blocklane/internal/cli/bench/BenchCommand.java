@@ -52,6 +52,7 @@ import picocli.CommandLine.Spec;
         })
 public final class BenchCommand implements Callable<Integer> {
     private static final Duration DEADLINE = Duration.ofMinutes(2);
+    private static final double NEAR_RATE = 0.9;
     private static final Duration LAST_WORDS = Duration.ofSeconds(5);
 
     enum Format {
@@ -160,7 +161,7 @@ public final class BenchCommand implements Callable<Integer> {
                 .distinct()
                 .toList();
         List<String> warnings = results.stream()
-                .flatMap(result -> unwrittenWarning(result).stream())
+                .flatMap(result -> Stream.concat(unwrittenWarning(result).stream(), rateWarnings(result)))
                 .distinct()
                 .toList();
         String text = format == Format.JSON
@@ -195,6 +196,14 @@ public final class BenchCommand implements Callable<Integer> {
                 : Optional.of(
                         percent + "% of the reads of job '" + result.job().name()
                                 + "' found unwritten blocks, which a thin target answers without its disk: fill the volume first, with --rw=write --bs=1m");
+    }
+
+    private static Stream<String> rateWarnings(Result result) {
+        return result.job().operations().stream()
+                .filter(operation -> result.perSecond(result.of(operation).requests())
+                        < NEAR_RATE * requireNonNull(result.job().rates().get(operation)))
+                .map(operation -> "job '" + result.job().name() + "' fell behind its rate_iops for " + operation
+                        + "s, so its latencies include the backlog");
     }
 
     private static void write(@Nullable Path file, String text) throws IOException {

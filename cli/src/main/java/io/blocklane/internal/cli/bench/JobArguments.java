@@ -2,9 +2,10 @@ package io.blocklane.internal.cli.bench;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
+import java.util.Queue;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -19,13 +20,13 @@ final class JobArguments {
 
     static List<JobText> parse(List<String> arguments, Consumer<String> notices) throws IOException {
         boolean onlyUris = arguments.stream().allMatch(argument -> isUri(argument));
-        Iterator<String> rest = Stream.concat(arguments.stream(), onlyUris ? QUICK_LOOK.stream() : Stream.of())
-                .iterator();
+        Queue<String> rest = Stream.concat(arguments.stream(), onlyUris ? QUICK_LOOK.stream() : Stream.of())
+                .collect(Collectors.toCollection(ArrayDeque::new));
         JobSections flags = new JobSections();
         List<String> uris = new ArrayList<>();
         List<JobText> fromFiles = new ArrayList<>();
-        while (rest.hasNext()) {
-            String argument = rest.next();
+        while (!rest.isEmpty()) {
+            String argument = rest.remove();
             if (argument.startsWith("-")) {
                 readFlag(argument.replaceFirst("^--?", ""), rest, flags, notices);
             } else if (isUri(argument)) {
@@ -58,9 +59,13 @@ final class JobArguments {
         return !argument.startsWith("-") && argument.contains("://");
     }
 
-    private static void readFlag(String flag, Iterator<String> rest, JobSections flags, Consumer<String> notices) {
+    private static void readFlag(String flag, Queue<String> rest, JobSections flags, Consumer<String> notices) {
         String[] parts = flag.split("=", 2);
-        String value = parts.length == 2 ? parts[1] : JobKey.isSwitch(parts[0]) || !rest.hasNext() ? "" : rest.next();
+        boolean valueFollows = !JobKey.isSwitch(parts[0])
+                && !rest.isEmpty()
+                && !rest.element().startsWith("-")
+                && (!isUri(rest.element()) || parts[0].equalsIgnoreCase(JobKey.FILENAME.toString()));
+        String value = parts.length == 2 ? parts[1] : valueFollows ? rest.remove() : "";
         if (parts[0].equalsIgnoreCase(JobKey.NAME.toString())) {
             flags.begin(value, PLACE);
         } else {

@@ -55,7 +55,11 @@ enum JobKey {
             "random_generator",
             "cpus_allowed",
             "cpus_allowed_policy",
-            "allow_file_create");
+            "allow_file_create",
+            "eta",
+            "eta_newline",
+            "lat_percentiles",
+            "clat_percentiles");
 
     private final String aliases;
 

@@ -21,8 +21,8 @@ final class JobText {
     /** @param notices hears of an option that has no meaning here */
     void set(String name, String value, String place, Consumer<String> notices) {
         JobKey key = JobKey.find(name)
-                .orElseThrow(() -> new IllegalArgumentException(
-                        place + ": unknown option " + Names.quote(name) + "; see `blocklane bench --help`"));
+                .orElseThrow(() -> new IllegalArgumentException(place + ": unknown or unsupported option "
+                        + Names.quote(name) + "; see `blocklane bench --help`"));
         if (key == JobKey.MEANINGLESS) {
             notices.accept(name.toLowerCase(Locale.ROOT) + " has no meaning here, and is ignored");
         } else {

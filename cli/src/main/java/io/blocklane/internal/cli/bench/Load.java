@@ -36,7 +36,7 @@ final class Load {
     }
 
     private final Plan.Assignment work;
-    private final long startedAt;
+    private long startedAt;
     private final SplittableRandom random;
     private final List<Series> series;
     private final int alignment;
@@ -51,6 +51,12 @@ final class Load {
         alignment = work.job().sizes().min().orElseThrow();
         blocks =
                 work.job().mode().isRandom() ? work.job().distribution().over(work.length() / alignment, random) : null;
+    }
+
+    /** Forgets how far the requests are behind their rate. */
+    void restartSchedule(long now) {
+        startedAt = now;
+        series.forEach(one -> one.count = 0);
     }
 
     Next next(long now) {

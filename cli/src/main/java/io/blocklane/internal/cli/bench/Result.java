@@ -13,9 +13,11 @@ import org.jspecify.annotations.Nullable;
  * The figures of one job, or of a group that is reported as one. Latencies are in nanoseconds.
  *
  * @param job the first one
+ * @param description that of every job
  */
 record Result(
         Job job,
+        String description,
         int group,
         int workers,
         Duration elapsed,

@@ -11,6 +11,7 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Phaser;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
 
@@ -86,6 +87,10 @@ final class Tally {
                 new Result.Figures(sum.total, sum.bytes, sum.samples.subList(0, Math.max(1, sum.samples.size() - 1)))));
         return new Result(
                 entry.assignments().get(0).job(),
+                entry.assignments().stream()
+                        .map(work -> work.job().describe())
+                        .distinct()
+                        .collect(Collectors.joining(" and ")),
                 entry.group(),
                 all.size(),
                 all.stream()

@@ -35,7 +35,7 @@ final class TextReport {
         return String.format(
                 Locale.ROOT,
                 "%s%s, %.1f s",
-                result.job().describe(),
+                result.description(),
                 result.workers() > 1 ? ", " + result.workers() + " jobs" : "",
                 result.elapsed().toMillis() / 1e3);
     }

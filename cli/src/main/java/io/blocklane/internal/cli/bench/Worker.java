@@ -105,8 +105,16 @@ final class Worker {
                 : (double) job.runtime().toNanos();
         double size = job.timeBased() ? Double.POSITIVE_INFINITY : (double) work.length();
         long bytes = 0;
+        boolean ramping = !job.rampTime().isZero();
         Load.Next next = load.next(now);
         for (; !stop.get() && now - measuredFrom < runtime && bytes < size; now = System.nanoTime()) {
+            if (ramping && now - measuredFrom >= 0) {
+                ramping = false;
+                load.restartSchedule(now);
+                next = next.due().isEmpty()
+                        ? next
+                        : new Load.Next(next.operation(), next.offset(), next.length(), OptionalLong.of(now));
+            }
             while (bytes < size && mayStart(next) && next.due().orElse(now) - now <= 0) {
                 start(queue, next, next.due().orElse(now));
                 bytes += now - measuredFrom < 0 ? 0 : next.length();

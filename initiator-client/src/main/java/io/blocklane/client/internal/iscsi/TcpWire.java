@@ -87,7 +87,8 @@ public final class TcpWire implements Wire {
         }
         int received = socket.read(input.clear());
         if (received < 0) {
-            throw new EOFException("the target closed the connection");
+            throw new EOFException("the target at " + Addresses.format((InetSocketAddress) socket.getRemoteAddress())
+                    + " closed the connection");
         }
         decoder.decode(input.flip());
         return sent + received;

@@ -43,7 +43,8 @@ public final class LaneScheduler {
     /** Returns whether the connection may start a command. If not, it is asked to try again when it may. */
     boolean tryStart(TaskSet connection, int bytes) {
         Lane lane = connection.nexus().destination().lane();
-        int rival = connection.nexus().core().lanes().use(lane);
+        // An idle host's keepalive is no claim on the server.
+        int rival = bytes == 0 ? 0 : connection.nexus().core().lanes().use(lane);
         if (rival == 0) {
             return true;
         }

@@ -249,7 +249,7 @@ public abstract class ScsiTask {
         next = then;
         waitingForIo = true;
         throttle = unit.throttle();
-        throttle.submit(request);
+        throttle.submit(request, set, nexus().destination().lane().weight());
     }
 
     /** For a command that is being aborted. */

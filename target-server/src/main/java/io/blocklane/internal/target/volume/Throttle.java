@@ -1,11 +1,14 @@
 package io.blocklane.internal.target.volume;
 
-import java.util.ArrayDeque;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
-/** Stands in front of one volume, and holds its requests back, in order, to keep it to its caps. Without caps it takes no lock. */
+/** Stands in front of one volume, and holds its requests back to keep it to its caps. Its clients share those by weight, so a deep queue starves no other. Without caps it takes no lock. */
 public final class Throttle {
     private static final double NANOS_PER_SECOND = 1e9;
     /** How much unused allowance is kept. It makes up for a late timer. */
@@ -16,9 +19,14 @@ public final class Throttle {
         void schedule(Runnable action, long delayNanos);
     }
 
+    /** @param turn the work that its client has been given once it is served, over the client's weight */
+    private record Held(VolumeIo io, Object client, double turn) {}
+
     private final Timer timer;
     private final LongSupplier clock;
-    private final Queue<VolumeIo> held = new ArrayDeque<>();
+    private final Queue<Held> held = new PriorityQueue<>(Comparator.comparingDouble(Held::turn));
+    private final Map<Object, Double> lastTurns = new HashMap<>();
+    private double turn;
     private volatile boolean capped;
     private RateLimits limits = RateLimits.NONE;
     // When each cap allows the next request.
@@ -58,13 +66,17 @@ public final class Throttle {
         return held.isEmpty() && nanosUntilDue() <= 0;
     }
 
-    public void submit(VolumeIo io) {
+    /** One client's requests keep their order. */
+    public void submit(VolumeIo io, Object client, int weight) {
         if (!capped) {
             io.volume().submit(io);
             return;
         }
         synchronized (this) {
-            held.add(io);
+            long cost = Math.max(1, Math.max(nanosFor(1, limits.iops()), nanosFor(bytesOf(io), limits.bandwidth())));
+            double own = Math.max(turn, lastTurns.getOrDefault(client, turn)) + (double) cost / weight;
+            lastTurns.put(client, own);
+            held.add(new Held(io, client, own));
             release();
         }
     }
@@ -73,7 +85,7 @@ public final class Throttle {
     public void withdraw(VolumeIo io) {
         boolean wasHeld;
         synchronized (this) {
-            wasHeld = held.remove(io);
+            wasHeld = held.removeIf(request -> request.io() == io);
         }
         if (wasHeld) {
             io.complete(VolumeIo.Status.UNAVAILABLE);
@@ -82,9 +94,15 @@ public final class Throttle {
 
     private void release() {
         while (!held.isEmpty() && nanosUntilDue() <= 0) {
-            VolumeIo io = held.remove();
-            charge(io);
-            io.volume().submit(io);
+            Held next = held.remove();
+            turn = next.turn();
+            lastTurns.remove(next.client(), next.turn());
+            charge(next.io());
+            next.io().volume().submit(next.io());
+        }
+        if (held.isEmpty()) {
+            lastTurns.clear();
+            turn = 0;
         }
         if (!held.isEmpty() && !timerSet) {
             timerSet = true;
@@ -105,15 +123,17 @@ public final class Throttle {
         return Math.max(requestsDue - now, bytesDue - now);
     }
 
+    private static int bytesOf(VolumeIo io) {
+        return switch (io.op()) {
+            case READ, WRITE, COMPARE_AND_WRITE, OR -> io.length();
+            case DISCARD, FLUSH, FIND_EXTENT -> 0;
+        };
+    }
+
     private synchronized void charge(VolumeIo io) {
-        int bytes =
-                switch (io.op()) {
-                    case READ, WRITE, COMPARE_AND_WRITE, OR -> io.length();
-                    case DISCARD, FLUSH, FIND_EXTENT -> 0;
-                };
         long earliest = clock.getAsLong() - BURST_NANOS;
         requestsDue = earliest + Math.max(0, requestsDue - earliest) + nanosFor(1, limits.iops());
-        bytesDue = earliest + Math.max(0, bytesDue - earliest) + nanosFor(bytes, limits.bandwidth());
+        bytesDue = earliest + Math.max(0, bytesDue - earliest) + nanosFor(bytesOf(io), limits.bandwidth());
     }
 
     private static long nanosFor(int amount, long rate) {

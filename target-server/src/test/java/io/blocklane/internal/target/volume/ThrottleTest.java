@@ -54,7 +54,10 @@ class ThrottleTest {
 
     private void offer(int count, int bytes) {
         for (long i = 0; i < count; i++) {
-            throttle.submit(new VolumeIo(data, () -> {}).prepare(volume, VolumeIo.Op.WRITE, i * bytes, bytes, false));
+            throttle.submit(
+                    new VolumeIo(data, () -> {}).prepare(volume, VolumeIo.Op.WRITE, i * bytes, bytes, false),
+                    "host",
+                    1);
         }
     }
 
@@ -94,5 +97,14 @@ class ThrottleTest {
         pass(SECOND / 5);
 
         assertThat(served).hasSize(100);
+    }
+
+    @Test
+    void aDeepQueueStarvesNoOtherClient() {
+        throttle.limit(new RateLimits(10, 0));
+        offer(128, 4096);
+        throttle.submit(new VolumeIo(data, () -> {}).prepare(volume, VolumeIo.Op.WRITE, 512, 512, false), "urgent", 4);
+        pass(SECOND / 4);
+        assertThat(served).startsWith(0L, 512L);
     }
 }
