@@ -103,6 +103,7 @@ class AccessControlTest {
     @Test
     void chapIsRequiredAndClosesSrp() throws IOException {
         grant("--iqn " + iqn("alice") + " " + cli.chapFile(CHAP));
+        cli.run("host update alice --network 127.0.0.0/8");
         cli.run("export create disk --any-host");
         for (String scheme : List.of("iscsi", "iser")) {
             mount(scheme, ALICE.withChap("alice", SECRET)).close();

@@ -2,11 +2,13 @@ package io.blocklane.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.internal.Direction;
 import io.blocklane.internal.proto.iscsi.Pdu;
+import io.blocklane.internal.proto.iscsi.TaskFunction;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.LbaStatus;
 import io.blocklane.internal.proto.scsi.Mode;
@@ -22,12 +24,16 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the conformance suite leaves out, or gets wrong. */
 class ScsiCommandsTest {
@@ -223,6 +229,85 @@ class ScsiCommandsTest {
             RawIscsiInitiator host, String from, String to, long toLba, int blocks) throws IOException {
         byte[] list = CopyList.of(from, to, toLba, blocks);
         return host.out(Cdb.of(Opcode.EXTENDED_COPY).withCount(list.length), list);
+    }
+
+    @Test
+    void aResetIsAnsweredThoughItMeetsADyingConnection() throws IOException {
+        cli.serve("durable", "--size 64M");
+        try (RawIscsiInitiator resetter = login("b", "durable")) {
+            for (int round = 0; round < 30; round++) {
+                try (RawIscsiInitiator dying = login("a", "durable")) {
+                    for (int i = 0; i < 100; i++) {
+                        dying.start(RawIscsiInitiator.writeCdb(i * 16L, 8192), Direction.OUT, Noise.bytes(i, 8192));
+                    }
+                }
+                for (int i = 0; i < 20; i++) {
+                    assertThat(resetter.manage(TaskFunction.LOGICAL_UNIT_RESET, 0))
+                            .isZero();
+                }
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aLongCommandStopsWritingOnceItsHostIsRevoked(boolean copy) throws IOException {
+        cli.run("volume create second --size 64M");
+        cli.run("export create second --any-host --target disk");
+        try (RawIscsiInitiator host = login("a", copy ? "disk" : "second");
+                Mount source = Mount.open(cli.export("disk").uris().get("iscsi"))) {
+            Noise.write(source, 0, Noise.bytes(1, 16 << 20));
+            cli.run("volume limit second --bandwidth 1M");
+            byte[] list =
+                    CopyList.of(cli.volume("disk").wwid(), cli.volume("second").wwid(), 0, 32768);
+            host.start(
+                    copy
+                            ? Cdb.of(Opcode.EXTENDED_COPY).withCount(list.length)
+                            : Cdb.of(Opcode.WRITE_SAME_16).withCount(32768),
+                    Direction.OUT,
+                    copy ? list : Noise.bytes(1, 512));
+            await().until(() -> cli.volume("second").used() > 0);
+
+            cli.run("export delete second");
+            long written = cli.volume("second").used();
+            cli.run("volume limit second --bandwidth 0");
+            assertThat(host.finish().status()).isEqualTo(ScsiStatus.TASK_ABORTED);
+            assertThat(cli.volume("second").used()).isEqualTo(written).isLessThan(16 << 20);
+        }
+    }
+
+    @Test
+    void aCopyThatWasHeldBackOverAResetIsRefused() throws IOException {
+        byte[] list = CopyList.of(cli.volume("disk").wwid(), cli.volume("disk").wwid(), 8, 8);
+        try (RawIscsiInitiator slow = login("a", "disk");
+                RawIscsiInitiator resetter = login("b", "disk")) {
+            List<Pdu> held = Stream.generate(() -> slow.request(Pdu.SCSI_COMMAND)
+                            .with(Pdu.WRITE, true)
+                            .with(Pdu.Word.EXPECTED_LENGTH, list.length)
+                            .withCdb(Cdb.of(Opcode.EXTENDED_COPY).withCount(list.length)))
+                    .limit(2)
+                    .toList();
+            resetter.manage(TaskFunction.LOGICAL_UNIT_RESET, 0);
+            for (Pdu command : held) {
+                assertThat(slow.exchange(command, list).header().getInt(Pdu.STATUS))
+                        .isEqualTo(ScsiStatus.CHECK_CONDITION);
+            }
+        }
+    }
+
+    @Test
+    void aHostThatMayOnlyReadCannotLiftAReservation() throws IOException {
+        cli.run("host create reader --iqn " + RawIscsiInitiator.iqn("reader"));
+        cli.run("export create disk --host reader --read-only");
+        try (RawIscsiInitiator holder = login("a", "disk");
+                RawIscsiInitiator rival = login("b", "disk");
+                RawIscsiInitiator reader = login("reader", "disk")) {
+            holder.run(Cdb.of(Opcode.RESERVE_6)).good();
+            reader.manage(TaskFunction.LOGICAL_UNIT_RESET, 0);
+            reader.manage(TaskFunction.TARGET_COLD_RESET, 0);
+            assertThat(rival.write(0, new byte[512]).status()).isEqualTo(ScsiStatus.RESERVATION_CONFLICT);
+            holder.write(0, new byte[512]).good();
+        }
     }
 
     @Test

@@ -26,7 +26,12 @@ public final class TcpProxy implements AutoCloseable {
         uri = "iscsi://127.0.0.1:" + listener.getLocalPort() + target.getPath();
         var unused = Background.start(() -> {
             while (true) {
-                accept(listener.accept(), target);
+                Socket initiator = listener.accept();
+                try {
+                    accept(initiator, target);
+                } catch (IOException e) {
+                    initiator.close();
+                }
             }
         });
     }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.admin.Api.ExportView;
 import io.blocklane.internal.target.scsi.Lane;
 import java.net.URI;
@@ -47,19 +48,32 @@ final class ExportText {
                 .filter(uri -> !onlyChap || !uri.getKey().equals("srp"))
                 .findFirst()
                 .ifPresent(uri -> text.add("Load-test it (reads only):\n  blocklane bench " + quoted(uri.getValue())
-                        + (onlyChap ? " --chap-file FILE" : "")));
+                        + loginOptions(export)));
         return text.toString();
+    }
+
+    /** None if any host may come. */
+    private static String loginOptions(ExportView export) {
+        Api.GrantView first = export.hosts().get(0);
+        if (export.hosts().stream().anyMatch(grant -> grant.host() == null)) {
+            return "";
+        }
+        return (first.iqns().isEmpty()
+                        ? ""
+                        : " --initiator-name " + first.iqns().get(0))
+                + (first.chapUser() == null ? "" : " --chap-file FILE");
     }
 
     /** By default ib_srp fails I/O after 15 s, which a restart of the server can exceed. */
     private static String srp(ExportView export, String portal) {
         return """
-                Attach it from Linux over SRP, as root (with several RDMA ports, pick one for `port`):
+                Attach it from Linux over SRP, as root (an RDMA port that cannot reach it reports an error):
                   modprobe ib_srp
                   echo off > /sys/module/ib_srp/parameters/fast_io_fail_tmo
                   echo 2 > /sys/module/ib_srp/parameters/reconnect_delay
-                  port=$(ls /sys/class/infiniband_srp | head -1)
-                  printf id_ext=%s,ioc_guid=%s,dest=%s > /sys/class/infiniband_srp/$port/add_target""".formatted(export.srp().idExt(), export.srp().iocGuid(), quoted(portal));
+                  for port in /sys/class/infiniband_srp/*; do
+                    printf id_ext=%s,ioc_guid=%s,dest=%s > $port/add_target && break
+                  done""".formatted(export.srp().idExt(), export.srp().iocGuid(), quoted(portal));
     }
 
     private static String iscsi(ExportView export, String portal, boolean iser, boolean chap) {

@@ -5,8 +5,8 @@ import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.admin.Api.HostView;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -18,18 +18,28 @@ import picocli.CommandLine.Parameters;
 final class HostCommand {
     private static final String PATH = "/hosts";
 
+    enum Part {
+        IQNS,
+        SRP,
+        NETWORKS,
+        CHAP
+    }
+
     static final class Definition {
         @Option(names = "--iqn", paramLabel = "IQN", description = "An iSCSI name of the host; repeatable.")
-        List<String> iqns = new ArrayList<>();
+        @Nullable
+        List<String> iqns;
 
         @Option(names = "--srp-port-id", paramLabel = "HEX", description = "An SRP initiator port id; repeatable.")
-        List<String> srpPortIds = new ArrayList<>();
+        @Nullable
+        List<String> srpPortIds;
 
         @Option(
                 names = "--network",
                 paramLabel = "CIDR",
                 description = "Where it may connect from; repeatable (default: anywhere).")
-        List<String> networks = new ArrayList<>();
+        @Nullable
+        List<String> networks;
 
         @Option(
                 names = "--chap-file",
@@ -49,7 +59,7 @@ final class HostCommand {
         @Nullable
         String mutualChapUser;
 
-        Api.NewHost request(String name) throws IOException {
+        Api.NewHost request(String name, Set<Part> cleared) throws IOException {
             if ((chapFile != null && chapUser != null) || (chapUser == null && mutualChapUser != null)) {
                 throw new IllegalArgumentException(
                         "give either --chap-file, or --chap-user and perhaps --mutual-chap-user");
@@ -57,7 +67,13 @@ final class HostCommand {
             ChapCredentials chap = chapFile != null
                     ? ChapFile.read(chapFile)
                     : chapUser != null ? ChapFile.prompt(chapUser, mutualChapUser) : null;
-            return new Api.NewHost(name, iqns, srpPortIds, networks, chap);
+            return new Api.NewHost(
+                    name,
+                    iqns == null && cleared.contains(Part.IQNS) ? List.of() : iqns,
+                    srpPortIds == null && cleared.contains(Part.SRP) ? List.of() : srpPortIds,
+                    networks == null && cleared.contains(Part.NETWORKS) ? List.of() : networks,
+                    chap,
+                    cleared.contains(Part.CHAP));
         }
     }
 
@@ -68,21 +84,30 @@ final class HostCommand {
             @Parameters(paramLabel = "NAME") String name,
             @Mixin Definition definition)
             throws IOException {
-        HostView host = server.connect().post(PATH, definition.request(name), HostView.class);
+        HostView host = server.connect().post(PATH, definition.request(name, Set.of()), HostView.class);
         output.print(host, describe(host));
     }
 
     @Command(
             description =
-                    "Replace a host's whole definition, CHAP included, and keep its exports. Sessions that no longer qualify end at once.")
+                    "Replace the parts of a host that are named, and keep the rest. Sessions that no longer qualify end at once.")
     void update(
             @Mixin ServerLocation server,
             @Mixin Output output,
             @Parameters(paramLabel = "NAME") String name,
-            @Mixin Definition definition)
+            @Mixin Definition definition,
+            @Option(
+                            names = "--clear",
+                            paramLabel = "iqns|srp|networks|chap",
+                            description = "Take that part away; repeatable.")
+                    @Nullable
+                    Set<Part> cleared)
             throws IOException {
-        HostView host =
-                server.connect().put(PATH + AdminClient.segment(name), definition.request(name), HostView.class);
+        HostView host = server.connect()
+                .put(
+                        PATH + AdminClient.segment(name),
+                        definition.request(name, cleared == null ? Set.of() : cleared),
+                        HostView.class);
         output.print(host, describe(host));
     }
 

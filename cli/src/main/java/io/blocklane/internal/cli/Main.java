@@ -4,6 +4,7 @@ import io.blocklane.internal.cli.attach.AttachCommand;
 import io.blocklane.internal.cli.bench.BenchCommand;
 import io.blocklane.internal.target.catalog.CatalogException;
 import java.io.IOException;
+import java.util.List;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
@@ -56,10 +57,18 @@ public final class Main {
             command.usage(command.getErr());
         } else {
             command.getErr()
-                    .println("blocklane: " + cause.getMessage() + "; see `"
+                    .println("blocklane: " + describe(cause) + "; see `"
                             + command.getCommandSpec().qualifiedName() + " --help`");
         }
         return ExitStatus.USAGE;
+    }
+
+    private static String describe(ParameterException cause) {
+        List<String> near = cause instanceof CommandLine.UnmatchedArgumentException unmatched
+                ? unmatched.getSuggestions()
+                : List.of();
+        return String.valueOf(cause.getMessage()).replaceFirst("^Error: ", "")
+                + (near.isEmpty() ? "" : "; the nearest is '" + near.get(0) + "'");
     }
 
     static final class Version implements IVersionProvider {

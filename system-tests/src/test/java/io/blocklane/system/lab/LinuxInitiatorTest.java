@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.internal.target.admin.Api;
+import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Daemon;
 import io.blocklane.system.Noise;
@@ -15,11 +16,13 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -45,14 +48,15 @@ class LinuxInitiatorTest {
             .map(setting -> " node.session.auth." + setting)
             .collect(Collectors.joining());
 
+    private static final String HOST_CHAP =
+            "user=linux\nsecret=initiator-secret\nmutual-user=target\nmutual-secret=target-secret";
+
     private static ServerProcess server;
 
     @BeforeAll
     static void start() throws IOException {
         server = new ServerProcess(Lab.directoryOnDisk(), "--listen=" + Lab.ADDRESS);
-        server.cli.run("host create linux --iqn iqn.2026-12.test.lab:host "
-                + server.cli.chapFile(
-                        "user=linux\nsecret=initiator-secret\nmutual-user=target\nmutual-secret=target-secret"));
+        server.cli.run("host create linux --iqn iqn.2026-12.test.lab:host " + server.cli.chapFile(HOST_CHAP));
     }
 
     @AfterAll
@@ -120,30 +124,6 @@ class LinuxInitiatorTest {
             assertThat(before - volume(name).used()).isGreaterThan(20 << 20);
             Shell.run(
                     "e2fsck -fn $1; mount $1 /mnt; diff -r docs /mnt/docs; diff -r proto/src /mnt/src; umount /mnt",
-                    durable);
-        }
-
-        @Test
-        void losesNothingWhenTheServerIsKilledUnderLoad() throws IOException {
-            Shell.run("blkdiscard -f $1; mkfs.ext4 -qF $2; mount $2 /mnt", writeBack, durable);
-            long empty = volume(name).used();
-            List<CompletableFuture<String>> loads = Stream.<Supplier<String>>of(
-                            () -> Shell.run(FIO + "--filename=/mnt/fio --size=24M --bsrange=512-1M --rate=,4m"),
-                            () -> Shell.run(FIO + "--filename=$1 --size=24M --bsrange=4k-128k --rate=,4m", writeBack),
-                            () -> Shell.run("for i in 1 2 3 4 5 6; do cp -r proto/src /mnt/$i; sync -f /mnt; done"))
-                    .map(load -> CompletableFuture.supplyAsync(load, task -> new Thread(task).start()))
-                    .toList();
-            await().atMost(Duration.ofMinutes(2))
-                    .until(() -> volume(name + "-wb").used() > 2 << 20
-                            && volume(name).used() > empty + (2 << 20));
-            server.kill();
-            assertThat(loads.subList(0, 2)).as("still running at the kill").noneMatch(CompletableFuture::isDone);
-            server.start();
-
-            loads.forEach(CompletableFuture::join);
-            assertThat(server.output()).contains("Recovered");
-            Shell.run(
-                    "umount /mnt; e2fsck -fn $1; mount $1 /mnt; for i in 1 6; do diff -r proto/src /mnt/$i; done; umount /mnt",
                     durable);
         }
 
@@ -251,11 +231,81 @@ class LinuxInitiatorTest {
     }
 
     @Nested
-    class Nbd {
+    class Printed {
         @Test
-        void ext4OnAnAttachedVolumeSurvivesARestartOfTheServer(@TempDir Path directory) throws IOException {
-            Map<String, String> uris =
-                    server.cli.serve("attached", "--size 128M").uris();
+        void theCommandsThatExportShowPrintsAttachTheVolume() {
+            server.cli.serve("pasted", "--size 1M");
+            server.cli.run("host update linux --clear chap");
+            try {
+                List<String> blocks = Stream.of(
+                                server.cli.run("export show pasted").split("\n\n", -1))
+                        .filter(block -> block.startsWith("Attach it"))
+                        .toList();
+                assertThat(blocks).hasSize(3);
+                for (String block : blocks) {
+                    Shell.run(
+                            "paste() { eval \"$1\"; }; disk=$(new_disks_after 1 paste \"$1\"); dd if=$disk of=/dev/null count=1 iflag=direct; detach_srp; detach_iscsi || true",
+                            block.substring(block.indexOf('\n')));
+                }
+            } finally {
+                server.cli.run("host update linux " + server.cli.chapFile(HOST_CHAP));
+            }
+        }
+    }
+
+    /** One restart serves all four, since the emulated guest is slow at it. */
+    @Nested
+    class Kill {
+        private final List<CompletableFuture<Void>> loads = new ArrayList<>();
+        private final Map<String, String> fileSystems = new LinkedHashMap<>();
+        private final Map<String, Long> usedBefore = new HashMap<>();
+
+        private Api.ExportView export(String name) {
+            server.cli.serve(name, "--size 64M");
+            server.cli.run("volume create " + name + "-wb --size 64M --write-back --block-size 4096");
+            return server.cli.json("export create " + name + "-wb --any-host --target " + name, Api.ExportView.class);
+        }
+
+        private void prepare(String name, String attached) {
+            List<String> disks =
+                    attached.lines().filter(line -> line.startsWith("/dev/")).toList();
+            Shell.run(
+                    "mkfs.ext4 -qF $1; mkdir /run/$2; mount $1 /run/$2; cp -r docs /run/$2; sync -f /run/$2",
+                    disks.get(0),
+                    name);
+            fileSystems.put(name, disks.get(0));
+            usedBefore.put(name, volume(name).used());
+            load("--filename=/run/" + name + "/fio --bsrange=512-1M");
+            if (disks.size() > 1) {
+                usedBefore.put(name + "-wb", 0L);
+                load("--filename=" + disks.get(1) + " --bsrange=4k-128k");
+            }
+        }
+
+        private void load(String options) {
+            loads.add(Background.start(() -> {
+                await().forever().until(() -> Files.exists(Path.of("/run/go")));
+                Shell.run("until [[ -e /run/killed ]]; do " + FIO + "--size=12M --rate=,512k " + options + "; done");
+            }));
+        }
+
+        @Test
+        void everyInitiatorReconnectsAndNoWriteIsLost(@TempDir Path directory) throws IOException {
+            Api.SrpView srp = export("kill-srp").srp();
+            prepare(
+                    "kill-srp",
+                    Shell.run("attach_srp 5555 $1 $2 2 ch_count=2,max_sect=2048", srp.idExt(), srp.iocGuid()));
+            prepare(
+                    "kill-iser",
+                    Shell.run(
+                            "attach_iscsi iser 3260 $1 2" + CHAP,
+                            export("kill-iser").iqn()));
+            prepare(
+                    "kill-tcp",
+                    Shell.run(
+                            "attach_iscsi tcp 3260 $1 2" + CHAP,
+                            export("kill-tcp").iqn()));
+            Map<String, String> uris = export("kill-nbd").uris();
             Shell.run("modprobe nbd");
             try (Daemon attach = new Daemon(
                     "attach",
@@ -264,22 +314,30 @@ class LinuxInitiatorTest {
                     uris.get("iscsi"),
                     "--socket=" + directory.resolve("s"))) {
                 assertThat(attach.output()).contains(" /dev/nbd0");
-                Shell.run("mkfs.ext4 -qF /dev/nbd0; mount /dev/nbd0 /mnt; cp -r docs /mnt; sync -f /mnt");
-                long before = volume("attached").used();
-                CompletableFuture<String> load = CompletableFuture.supplyAsync(
-                        () -> Shell.run(FIO + "--filename=/mnt/fio --size=16M --bsrange=4k-256k --rate=,2m"));
-                await().atMost(Duration.ofMinutes(1))
-                        .until(() -> volume("attached").used() > before + (1 << 20));
+                prepare("kill-nbd", "/dev/nbd0");
 
+                Files.createFile(Path.of("/run/go"));
+                await().atMost(Duration.ofMinutes(2))
+                        .pollInterval(Duration.ofSeconds(1))
+                        .until(() -> Stream.of(server.cli.json("volume list", Api.VolumeView[].class))
+                                .allMatch(volume -> volume.used()
+                                        > usedBefore.getOrDefault(volume.name(), Long.MIN_VALUE) + (1 << 20)));
                 server.kill();
-                assertThat(load).as("still running at the kill").isNotDone();
+                assertThat(loads).as("still running at the kill").noneMatch(CompletableFuture::isDone);
+                Files.createFile(Path.of("/run/killed"));
                 server.start();
+                Background.joinAll(loads.stream());
 
-                load.join();
-                Shell.run(
-                        "umount /mnt; e2fsck -fn /dev/nbd0; mount /dev/nbd0 /mnt; diff -r docs /mnt/docs; umount /mnt");
+                assertThat(server.output()).contains("Recovered");
+                fileSystems.forEach((name, disk) -> Shell.run(
+                        "umount $1; e2fsck -fn $1; mount $1 /mnt; diff -r docs /mnt/docs; umount /mnt", disk));
             }
             assertThat(Shell.run("cat /sys/block/nbd0/size")).isEqualTo("0");
+        }
+
+        @AfterEach
+        void detach() {
+            Shell.attempt("umount /run/kill-* || true; detach_iscsi; detach_srp");
         }
     }
 

@@ -1,9 +1,9 @@
 package io.blocklane.internal.verbs;
 
-import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 
@@ -16,7 +16,9 @@ public final class LocalAddresses {
         return NetworkInterface.networkInterfaces()
                 .flatMap(NetworkInterface::inetAddresses)
                 .filter(address -> !address.isLoopbackAddress() && !address.isLinkLocalAddress())
-                .sorted(Comparator.comparing(address -> address instanceof Inet6Address))
+                .sorted(Comparator.comparing(
+                        InetAddress::getAddress,
+                        Comparator.<byte[]>comparingInt(bytes -> bytes.length).thenComparing(Arrays::compareUnsigned)))
                 .toList();
     }
 

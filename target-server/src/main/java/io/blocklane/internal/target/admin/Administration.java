@@ -128,19 +128,16 @@ public final class Administration {
         return putHost(name, request, true);
     }
 
-    private Api.HostView putHost(String name, Api.NewHost request, boolean replace) throws IOException {
+    private synchronized Api.HostView putHost(String name, Api.NewHost request, boolean replace) throws IOException {
+        Host old = replace ? catalog.state().host(name) : new Host(name, List.of(), List.of(), List.of(), null);
         Host host = Host.of(
                 name,
-                orEmpty(request.iqns()),
-                orEmpty(request.srpPortIds()),
-                orEmpty(request.networks()),
-                request.chap());
+                Objects.requireNonNullElse(request.iqns(), old.iqns()),
+                Objects.requireNonNullElse(request.srpPortIds(), old.srpPortIds()),
+                Objects.requireNonNullElse(request.networks(), old.networks()),
+                request.chap() != null || request.noChap() ? request.chap() : old.chap());
         apply(new CatalogChange.PutHost(host, replace), (replace ? "Updated host " : "Created host ") + host.name());
         return host(name);
-    }
-
-    private static List<String> orEmpty(@Nullable List<String> list) {
-        return list == null ? List.of() : list;
     }
 
     public void deleteHost(String name) throws IOException {
@@ -193,7 +190,8 @@ public final class Administration {
         return new Api.GrantView(
                 grant.host(),
                 grant.readOnly(),
-                host == null || host.chap() == null ? null : host.chap().user());
+                host == null || host.chap() == null ? null : host.chap().user(),
+                host == null ? List.of() : host.iqns());
     }
 
     private ExportView view(Export export) {

@@ -37,12 +37,14 @@ public final class Api {
     /** A cap that is left out stays as it is, and one of 0 is lifted. */
     public record NewLimits(@Nullable Long iops, @Nullable Long bandwidth) {}
 
+    /** In an update, what is left out stays as it is, and only {@code noChap} takes CHAP away. */
     public record NewHost(
             @Nullable String name,
             @Nullable List<String> iqns,
             @Nullable List<String> srpPortIds,
             @Nullable List<String> networks,
-            @Nullable ChapCredentials chap) {}
+            @Nullable ChapCredentials chap,
+            boolean noChap) {}
 
     /** Secrets are never sent back. */
     public record HostView(
@@ -80,7 +82,8 @@ public final class Api {
     public record GrantView(
             @Nullable String host,
             boolean readOnly,
-            @Nullable String chapUser) {}
+            @Nullable String chapUser,
+            List<String> iqns) {}
 
     public record SrpView(String idExt, String iocGuid) {}
 

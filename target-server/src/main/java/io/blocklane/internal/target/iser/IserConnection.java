@@ -89,7 +89,8 @@ final class IserConnection extends RdmaConnection implements Datamover {
     }
 
     @Override
-    public TaskSet createTasks(IscsiSession session) {
+    public TaskSet createTasks(IscsiSession session) throws IOException {
+        registerPool();
         for (int i = 0; i < IscsiSession.TASKS; i++) {
             var unused = new IserTask(
                     session, this, sendOffset() + i * RESPONSE_BYTES, localOffset() + i * Negotiation.RDMA_FIRST_BURST);

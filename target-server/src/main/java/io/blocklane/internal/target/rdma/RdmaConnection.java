@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.rdma;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.os.BufferPool;
 import io.blocklane.internal.os.NativeMemory;
 import io.blocklane.internal.target.scsi.TaskSet;
@@ -12,6 +14,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -43,12 +46,13 @@ public abstract class RdmaConnection implements TaskSet.Owner {
     private final NativeMemory memory;
     private final QueuePair queuePair;
     private final MemoryRegion messages;
-    private final MemoryRegion pool;
+    private final int poolBytes;
     private final TaskSet tasks;
     private final QueuePair.Receiver receiver = this::onReceive;
     private final Queue<Transfer> unqueued = new ArrayDeque<>();
     private final Queue<Transfer> inFlight = new ArrayDeque<>();
     private final CompletableFuture<Boolean> released = new CompletableFuture<>();
+    private @Nullable MemoryRegion pool;
     private String route = "";
     private boolean closed;
     private long completedAtTick;
@@ -62,13 +66,12 @@ public abstract class RdmaConnection implements TaskSet.Owner {
         this.layout = layout;
 
         poller = service.nextPoller();
-        int poolBytes = service.options().bufferBytes();
+        poolBytes = service.options().bufferBytes();
         queuePair = endpoint.createQueuePair(SEND_DEPTH, layout.receives());
         memory = new NativeMemory(layout.messageBytes() + poolBytes + layout.localBytes());
         try {
             messages = queuePair.register(memory.bytes().slice(0, layout.messageBytes()), MemoryRegion.Access.LOCAL);
-            pool = queuePair.register(
-                    memory.bytes().slice(layout.messageBytes(), poolBytes), MemoryRegion.Access.READ_SINK);
+
             for (int i = 0; i < layout.receives(); i++) {
                 repost(i);
             }
@@ -78,6 +81,12 @@ public abstract class RdmaConnection implements TaskSet.Owner {
             throw e;
         }
         tasks = new TaskSet(this, poller.scheduler(), new BufferPool(layout.messageBytes(), poolBytes), layout.tasks());
+    }
+
+    /** Locks the data pool in memory, which a peer has to earn by logging in. */
+    public final void registerPool() throws RdmaException {
+        pool = queuePair.register(
+                memory.bytes().slice(layout.messageBytes(), poolBytes), MemoryRegion.Access.READ_SINK);
     }
 
     /** A message of {@code length} bytes is at {@link #receiveOffset}, until {@link #repost}. */
@@ -141,7 +150,7 @@ public abstract class RdmaConnection implements TaskSet.Owner {
 
     /** Where the unregistered memory begins. */
     public final int localOffset() {
-        return layout.messageBytes() + pool.length();
+        return layout.messageBytes() + poolBytes;
     }
 
     public final void repost(int index) {
@@ -159,11 +168,11 @@ public abstract class RdmaConnection implements TaskSet.Owner {
     }
 
     public final void write(int offset, int length, long remoteAddress, int remoteKey) {
-        queuePair.write(pool, offset - layout.messageBytes(), length, remoteAddress, remoteKey);
+        queuePair.write(requireNonNull(pool), offset - layout.messageBytes(), length, remoteAddress, remoteKey);
     }
 
     public final void read(int offset, int length, long remoteAddress, int remoteKey) {
-        queuePair.read(pool, offset - layout.messageBytes(), length, remoteAddress, remoteKey);
+        queuePair.read(requireNonNull(pool), offset - layout.messageBytes(), length, remoteAddress, remoteKey);
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.blocklane.internal.target.scsi;
 import io.blocklane.internal.proto.scsi.Copy;
 import io.blocklane.internal.proto.scsi.Copy.Parameters;
 import io.blocklane.internal.proto.scsi.Copy.Status;
+import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.scsi.CopyPlan.Extent;
 import io.blocklane.internal.target.scsi.ScsiCommand.Kind;
 import io.blocklane.internal.target.volume.VolumeIo.Op;
@@ -23,14 +24,23 @@ final class CopyCommands {
         }
         CopyPlan plan = CopyPlan.parse(task.parameters(task.cdb.count()), task.nexus());
         for (Extent extent : plan.extents()) {
-            admit(extent);
+            admit(extent, task);
         }
         new Job(plan, task.path()).next(task);
     }
 
-    private static void admit(Extent extent) throws CheckCondition {
-        extent.source().admit(Kind.READ);
-        extent.destination().admit(Kind.WRITE);
+    /** By the rights as they are now. */
+    private static void admit(Extent extent, ScsiTask task) throws CheckCondition {
+        renew(extent.source(), task).admit(Kind.READ);
+        renew(extent.destination(), task).admit(Kind.WRITE);
+    }
+
+    private static ScsiCore.Reach renew(ScsiCore.Reach earlier, ScsiTask task) throws CheckCondition {
+        return task.nexus()
+                .core()
+                .reach(task.nexus(), earlier.unit().wwid())
+                .filter(now -> now.unit() == earlier.unit())
+                .orElseThrow(() -> new CheckCondition(Sense.COPY_TARGET_DEVICE_NOT_REACHABLE));
     }
 
     private static final class Job {
@@ -52,23 +62,33 @@ final class CopyCommands {
                 done = 0;
             }
             if (segment == plan.extents().size()) {
+                leave(task);
                 task.onEnd(null);
                 note(Status.SUCCEEDED);
                 return;
             }
             note(Status.IN_PROGRESS);
-            task.onEnd(() -> note(Status.FAILED));
+            task.onEnd(() -> {
+                leave(task);
+                note(Status.FAILED);
+            });
             Extent extent = plan.extents().get(segment);
+            extent.destination().unit().copies().put(task, extent.destination());
             int length = Math.min(extent.length() - done, ScsiTask.SCRATCH_BYTES);
             // From the end when copying upwards, so that overlapping ranges come out as if read all at once.
             int skip = extent.to() > extent.from() ? extent.length() - done - length : done;
             task.submitScratch(extent.source().unit(), Op.READ, extent.from() + skip, length, read -> {
                 // Again, since a host may be fenced off in mid-copy.
-                admit(extent);
+                admit(extent, read);
                 done += length;
                 total += length;
                 read.submitScratch(extent.destination().unit(), Op.WRITE, extent.to() + skip, length, this::next);
             });
+        }
+
+        private void leave(ScsiTask task) {
+            plan.extents()
+                    .forEach(extent -> extent.destination().unit().copies().remove(task));
         }
 
         private void note(int state) {

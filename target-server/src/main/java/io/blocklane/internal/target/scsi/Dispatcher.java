@@ -1,6 +1,7 @@
 package io.blocklane.internal.target.scsi;
 
 import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.scsi.ScsiCommand.Kind;
 
@@ -26,7 +27,10 @@ final class Dispatcher {
                         ? new CheckCondition(Sense.INVALID_COMMAND_OPERATION_CODE)
                         : CheckCondition.invalid(Cdb.SERVICE_ACTION);
             }
-            if (task.predatesReset && command.kind() == Kind.WRITE) {
+            if (task.predatesReset
+                    && (command.kind() == Kind.WRITE
+                            || cdb.opcode() == Opcode.EXTENDED_COPY
+                            || cdb.opcode() == Opcode.PERSISTENT_RESERVE_OUT)) {
                 throw new CheckCondition(Sense.BUS_DEVICE_RESET_OCCURRED);
             }
             path.unit().admit(task.nexus().id(), command.kind(), path.isReadOnly());

@@ -4,6 +4,7 @@ import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.scsi.ScsiCommand.Kind;
 import io.blocklane.internal.target.volume.Throttle;
 import io.blocklane.internal.target.volume.Volume;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
@@ -15,6 +16,8 @@ final class LogicalUnit {
     private final String wwid;
     private final Throttle throttle;
     private final Set<LunPath> paths = ConcurrentHashMap.newKeySet();
+    /** The EXTENDED COPY commands that write here, whichever LUN they were sent to. */
+    private final Map<ScsiTask, ScsiCore.Reach> copies = new ConcurrentHashMap<>();
     /** By RESERVE, which lasts as long as its nexus. */
     private final AtomicReference<@Nullable NexusId> reservedBy = new AtomicReference<>();
 
@@ -46,6 +49,10 @@ final class LogicalUnit {
 
     Set<LunPath> paths() {
         return paths;
+    }
+
+    Map<ScsiTask, ScsiCore.Reach> copies() {
+        return copies;
     }
 
     Reservations reservations() {

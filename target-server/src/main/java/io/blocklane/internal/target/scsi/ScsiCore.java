@@ -9,6 +9,7 @@ import io.blocklane.internal.target.catalog.VolumeEntry;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.Throttle;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -43,7 +44,8 @@ public final class ScsiCore implements AutoCloseable {
         this.catalog = catalog;
         reservations = new ReservationStore(records);
         reservations.prune(catalog::state);
-        catalog.onChange(this::applyCatalog);
+        // A change is answered only once no command that it forbids can land.
+        catalog.onChange(() -> applyCatalog().join());
     }
 
     public CatalogState catalog() {
@@ -120,6 +122,7 @@ public final class ScsiCore implements AutoCloseable {
             nexuses.put(id, nexus);
         }
         nexus.connections().add(connection);
+        nexus.origins().put(connection, initiator);
         connection.join(nexus);
         // A nexus outlives its predecessors, so that the next login waits for them too.
         CompletableFuture.allOf(connection.drained(), nexus.predecessorsGone()).thenRun(() -> leave(connection));
@@ -133,6 +136,7 @@ public final class ScsiCore implements AutoCloseable {
     private synchronized void leave(TaskSet connection) {
         Nexus nexus = connection.nexus();
         nexus.connections().remove(connection);
+        nexus.origins().remove(connection);
         if (nexus.connections().isEmpty()) {
             nexus.map(List.of(), this::unit);
             nexuses.remove(nexus.id(), nexus);
@@ -178,6 +182,9 @@ public final class ScsiCore implements AutoCloseable {
 
     /** Ends every session at the nexus's target port, as a cold reset does. */
     public synchronized void endSessionsBeside(Nexus requester, String reason) {
+        if (requester.paths().stream().allMatch(LunPath::isReadOnly)) {
+            return;
+        }
         List.copyOf(nexuses.values()).stream()
                 .filter(nexus -> nexus != requester
                         && nexus.destination()
@@ -189,16 +196,37 @@ public final class ScsiCore implements AutoCloseable {
                 });
     }
 
-    private synchronized void applyCatalog() {
-        for (Nexus nexus : List.copyOf(nexuses.values())) {
-            try {
-                if (!nexus.isEnded()) {
-                    nexus.map(authorize(nexus.initiator(), nexus.destination().target()), this::unit);
-                }
-            } catch (LoginRefusedException e) {
-                var unused = nexus.end("its access was revoked");
-                nexus.map(List.of(), this::unit);
+    private void reauthorize(Nexus nexus, List<CompletableFuture<?>> settling) {
+        List<LunPath> writable =
+                nexus.paths().stream().filter(path -> !path.isReadOnly()).toList();
+        try {
+            nexus.map(authorize(nexus.initiator(), nexus.destination().target()), this::unit);
+        } catch (LoginRefusedException e) {
+            settling.add(nexus.end("its access was revoked"));
+            nexus.map(List.of(), this::unit);
+            return;
+        }
+        writable.stream()
+                .filter(path -> nexus.path(path.lun()) != path || path.isReadOnly())
+                .forEach(path -> settling.add(TaskManagement.abortOn(path)));
+        nexus.origins().forEach((connection, origin) -> {
+            if (!sameHost(origin, nexus.initiator())) {
+                connection.owner().disconnect("its access was revoked");
+                settling.add(connection.drained());
             }
+        });
+    }
+
+    private synchronized CompletableFuture<?> applyCatalog() {
+        List<CompletableFuture<?>> settling = new ArrayList<>();
+        for (Nexus nexus : List.copyOf(nexuses.values())) {
+            if (!nexus.isEnded()) {
+                reauthorize(nexus, settling);
+            }
+        }
+        for (LogicalUnit unit : List.copyOf(units.values())) {
+            settling.add(TaskManagement.abortCopies(
+                    unit, (task, reach) -> !reach(task.nexus(), unit.wwid()).equals(Optional.of(reach))));
         }
         units.keySet()
                 .retainAll(catalog.state().volumes().values().stream()
@@ -211,6 +239,7 @@ public final class ScsiCore implements AutoCloseable {
             }
         }
         reservations.prune(catalog::state);
+        return TaskManagement.all(settling.stream());
     }
 
     /** After the transports, and before the store. */

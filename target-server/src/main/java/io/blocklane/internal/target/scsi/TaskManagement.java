@@ -3,9 +3,9 @@ package io.blocklane.internal.target.scsi;
 import io.blocklane.internal.proto.scsi.Lun;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Sense;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -34,34 +34,64 @@ public final class TaskManagement {
     }
 
     public static CompletableFuture<Result> clearTaskSet(Nexus nexus, long lun) {
-        return withPath(nexus, lun, path -> abort(path.unit().paths().stream(), nexus));
+        return withPath(
+                nexus, lun, path -> path.isReadOnly() ? abort(Stream.of(path), nexus) : abortAll(path.unit(), nexus));
     }
 
     public static CompletableFuture<Result> resetLogicalUnit(Nexus nexus, long lun) {
-        return withPath(nexus, lun, path -> reset(List.of(path.unit()), nexus, Sense.BUS_DEVICE_RESET_OCCURRED));
+        return withPath(nexus, lun, path -> reset(path, Sense.BUS_DEVICE_RESET_OCCURRED));
     }
 
     /** Resets the logical units that the nexus can see. */
     public static CompletableFuture<Result> resetTarget(Nexus nexus) {
-        return reset(nexus.paths().stream().map(LunPath::unit).toList(), nexus, Sense.BUS_RESET_OCCURRED)
+        return all(nexus.paths().stream().map(path -> reset(path, Sense.BUS_RESET_OCCURRED)))
                 .thenApply(done -> Result.COMPLETE);
     }
 
-    private static CompletableFuture<?> reset(List<LogicalUnit> units, Nexus requester, Sense announcement) {
-        units.forEach(unit -> unit.reset(announcement));
-        units.stream()
-                .flatMap(unit -> unit.paths().stream())
+    /** A host that may only read resets nothing but its own commands, or it could lift another's reservation. */
+    private static CompletableFuture<?> reset(LunPath from, Sense announcement) {
+        if (from.isReadOnly()) {
+            from.raise(announcement);
+            return abort(Stream.of(from), from.nexus());
+        }
+        from.unit().reset(announcement);
+        from.unit()
+                .paths()
                 .forEach(path -> path.nexus().connections().forEach(connection -> connection.noteReset(path.lun())));
-        return abort(units.stream().flatMap(unit -> unit.paths().stream()), requester);
+        return abortAll(from.unit(), from.nexus());
+    }
+
+    private static CompletableFuture<?> abortAll(LogicalUnit unit, Nexus requester) {
+        return CompletableFuture.allOf(
+                abort(unit.paths().stream(), requester), abortCopies(unit, (task, reach) -> true));
+    }
+
+    /** For a path that has lost its rights. */
+    static CompletableFuture<?> abortOn(LunPath path) {
+        return abort(Stream.of(path), null, task -> true);
+    }
+
+    static CompletableFuture<?> abortCopies(LogicalUnit unit, BiPredicate<ScsiTask, ScsiCore.Reach> filter) {
+        return all(unit.copies().entrySet().stream()
+                .filter(copy -> filter.test(copy.getKey(), copy.getValue()))
+                .map(copy -> copy.getKey()
+                        .set
+                        .abort(task -> task == copy.getKey() && unit.copies().containsKey(task), false)));
+    }
+
+    static CompletableFuture<?> all(Stream<? extends CompletableFuture<?>> work) {
+        return CompletableFuture.allOf(work.toArray(CompletableFuture<?>[]::new));
     }
 
     /** Reservation commands are spared, or two that preempt each other would wait for each other. */
     static CompletableFuture<?> abortPreempted(LogicalUnit unit, Set<NexusId> preempted) {
-        return abort(
-                unit.paths().stream()
-                        .filter(path -> preempted.contains(path.nexus().id())),
-                null,
-                task -> task.cdb.opcode() != Opcode.PERSISTENT_RESERVE_OUT);
+        return CompletableFuture.allOf(
+                abort(
+                        unit.paths().stream()
+                                .filter(path -> preempted.contains(path.nexus().id())),
+                        null,
+                        task -> task.cdb.opcode() != Opcode.PERSISTENT_RESERVE_OUT),
+                abortCopies(unit, (task, reach) -> preempted.contains(reach.nexus())));
     }
 
     private static CompletableFuture<Result> withPath(
@@ -78,9 +108,8 @@ public final class TaskManagement {
 
     private static CompletableFuture<?> abort(
             Stream<LunPath> paths, @Nullable Nexus requester, Predicate<ScsiTask> filter) {
-        return CompletableFuture.allOf(paths.flatMap(path -> path.nexus().connections().stream()
-                        .map(connection -> connection.abort(
-                                task -> task.lun == path.lun() && filter.test(task), path.nexus() == requester)))
-                .toArray(CompletableFuture<?>[]::new));
+        return all(paths.flatMap(path -> path.nexus().connections().stream()
+                .map(connection -> connection.abort(
+                        task -> task.lun == path.lun() && filter.test(task), path.nexus() == requester))));
     }
 }

@@ -3,6 +3,7 @@ package io.blocklane.internal.target.scsi;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferPool;
+import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.scsi.ScsiTask.Abort;
@@ -115,7 +116,8 @@ public final class TaskSet {
         if (!resets.isEmpty()) {
             resets.values().removeIf(response -> responsesSeen - response > 0);
         }
-        task.predatesReset = !resets.isEmpty() && resets.containsKey(task.lun);
+        task.predatesReset =
+                !resets.isEmpty() && (resets.containsKey(task.lun) || task.cdb.opcode() == Opcode.EXTENDED_COPY);
         task.state = State.WAITING;
         waiting.add(task);
         admit();
@@ -194,6 +196,7 @@ public final class TaskSet {
         executing--;
         task.executionEnded();
         if (shutDown) {
+            task.state = State.FREE;
             settle(task);
             checkDrained();
         } else {

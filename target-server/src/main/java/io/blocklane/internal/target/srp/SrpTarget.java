@@ -13,6 +13,7 @@ import io.blocklane.internal.target.scsi.ScsiCore;
 import io.blocklane.internal.target.scsi.TargetPort;
 import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Endpoint;
+import io.blocklane.internal.verbs.RdmaException;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.function.BiConsumer;
@@ -99,12 +100,15 @@ public final class SrpTarget implements RdmaService.Protocol {
                 service, endpoint, name, iuLength, immediate ? request.immediateOffset() : SrpLogin.NO_IMMEDIATE_DATA);
         int others = SrpLogin.Response.NO_OTHER_CHANNELS;
         try {
+            channel.registerPool();
             if (core.login(initiator, target, TargetPort.SRP, channel.tasks(), !request.additionalChannel())) {
                 others = request.additionalChannel() ? SrpLogin.Response.OTHERS_KEPT : SrpLogin.Response.OTHERS_CLOSED;
             }
-        } catch (LoginRefusedException e) {
+        } catch (LoginRefusedException | RdmaException e) {
             core.refusals().refused(initiator.describe(), e.getMessage());
-            channel.refuse(new SrpLogin.Reject(request.tag(), Reason.UNSPECIFIED).encode());
+            channel.refuse(new SrpLogin.Reject(
+                            request.tag(), e instanceof RdmaException ? Reason.NO_RESOURCES : Reason.UNSPECIFIED)
+                    .encode());
             return;
         }
 
