@@ -29,6 +29,7 @@ class ArchitectureTest {
                 "target.volume | os",
                 "target.store | os target.volume",
                 "target.catalog | target.volume proto.srp proto.iscsi",
+                "target.backup  | proto target.volume target.catalog",
                 "target.iscsi | os verbs proto proto.scsi proto.iscsi target.scsi target.catalog target.volume",
                 "target.tcp | os verbs proto proto.iscsi target.iscsi target.scsi",
                 "target.iser | verbs os proto proto.iscsi proto.iser target.rdma target.iscsi target.scsi",

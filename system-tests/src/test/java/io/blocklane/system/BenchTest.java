@@ -206,7 +206,7 @@ class BenchTest extends TargetContract {
 
     @Test
     void aFlagWithoutItsValueDoesNotSwallowTheNext() throws IOException {
-        assertThat(jobs("--direct " + uri + " --direct --size 8k")
+        assertThat(jobs("--direct " + uri + " --direct --io_size 8k")
                         .at("/0/read/io_bytes")
                         .asLong())
                 .isEqualTo(8192);

@@ -55,7 +55,7 @@ public final class Shell {
         }
     }
 
-    static ProcessBuilder builder(List<String> command) {
+    public static ProcessBuilder builder(List<String> command) {
         ProcessBuilder builder =
                 new ProcessBuilder(command).directory(PROJECT.toFile()).redirectErrorStream(true);
         builder.environment().put("BLOCKLANE_NO_BUILD", "1");

@@ -8,6 +8,7 @@ import io.blocklane.internal.target.admin.AdminCredentials;
 import io.blocklane.internal.target.admin.Api;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.net.URI;
@@ -18,7 +19,12 @@ import org.jspecify.annotations.Nullable;
 /** Calls a server's REST API. It uses {@link HttpURLConnection}, which starts in a fraction of HttpClient's time. */
 final class AdminClient {
     private static final int CONNECT_MILLIS = 10_000;
-    private static final int READ_MILLIS = 120_000;
+    private static final int READ_MILLIS = 300_000;
+    private static final int CHUNK_BYTES = 256 * 1024;
+
+    interface Body {
+        void writeTo(OutputStream out) throws IOException;
+    }
 
     private final AdminCredentials server;
 
@@ -54,7 +60,52 @@ final class AdminClient {
         call("DELETE", path, null, Object.class);
     }
 
+    InputStream download(String path) throws IOException {
+        return answer(open("GET", path));
+    }
+
+    /** If {@code body} fails, the server sees a broken request. */
+    <T> T upload(String path, Body body, Class<T> type) throws IOException {
+        HttpURLConnection http = open("PUT", path);
+        http.setDoOutput(true);
+        http.setChunkedStreamingMode(CHUNK_BYTES);
+        http.setRequestProperty("Content-Type", "application/octet-stream");
+        OutputStream out = connect(http);
+        try {
+            body.writeTo(out);
+        } catch (IOException e) {
+            http.disconnect();
+            throw e;
+        }
+        return parse(answer(http), type);
+    }
+
     private <T> T call(String method, String path, @Nullable Object body, Class<T> type) throws IOException {
+        HttpURLConnection http = open(method, path);
+        if (body != null) {
+            http.setDoOutput(true);
+            http.setRequestProperty("Content-Type", "application/json");
+            Api.JSON.writeValue(connect(http), body);
+        }
+        return parse(answer(http), type);
+    }
+
+    private OutputStream connect(HttpURLConnection http) throws IOException {
+        try {
+            return http.getOutputStream();
+        } catch (IOException e) {
+            throw unreachable(e);
+        }
+    }
+
+    private ExitStatus.Failure unreachable(IOException cause) {
+        return new ExitStatus.Failure(
+                ExitStatus.UNREACHABLE,
+                "cannot reach the server at " + server.url() + " (" + cause.getMessage()
+                        + "): check that it is running");
+    }
+
+    private HttpURLConnection open(String method, String path) throws IOException {
         HttpURLConnection http = (HttpURLConnection) URI.create(server.url().replaceAll("/+$", "") + "/v1" + path)
                 .toURL()
                 .openConnection(Proxy.NO_PROXY);
@@ -63,22 +114,18 @@ final class AdminClient {
         http.setReadTimeout(READ_MILLIS);
         http.setInstanceFollowRedirects(false);
         http.setRequestProperty("Authorization", "Bearer " + server.token());
+        return http;
+    }
+
+    private InputStream answer(HttpURLConnection http) throws IOException {
         int status;
         try {
-            if (body != null) {
-                http.setDoOutput(true);
-                http.setRequestProperty("Content-Type", "application/json");
-                Api.JSON.writeValue(http.getOutputStream(), body);
-            }
             status = http.getResponseCode();
         } catch (IOException e) {
-            throw new ExitStatus.Failure(
-                    ExitStatus.UNREACHABLE,
-                    "cannot reach the server at " + server.url() + " (" + e.getMessage()
-                            + "): check that it is running");
+            throw unreachable(e);
         }
         if (status == HttpURLConnection.HTTP_OK) {
-            return parse(http.getInputStream(), type);
+            return http.getInputStream();
         }
         throw new ExitStatus.Failure(
                 switch (status) {

@@ -22,8 +22,15 @@ import picocli.CommandLine.ScopeType;
         subcommands = {
             ServeCommand.class,
             VolumeCommand.class,
+            SnapshotCommand.class,
             HostCommand.class,
             ExportCommand.class,
+            SpaceCommand.class,
+            ImageCommand.class,
+            BackupCommand.class,
+            CatalogCommand.class,
+            ScrubCommand.class,
+            CheckCommand.class,
             AttachCommand.class,
             BenchCommand.class
         })

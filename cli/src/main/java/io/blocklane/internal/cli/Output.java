@@ -25,6 +25,10 @@ final class Output {
                 .println(json ? Api.JSON.writerWithDefaultPrettyPrinter().writeValueAsString(value) : text);
     }
 
+    Progress progress() {
+        return new Progress(command.commandLine().getErr());
+    }
+
     <T> void printTable(List<T> values, List<String> heading, Function<T, List<String>> row) throws IOException {
         print(
                 values,

@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.target.config.Sizes;
 import java.io.PrintWriter;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
@@ -7,6 +8,7 @@ import java.util.concurrent.TimeUnit;
 /** A status line: rewritten in place on a terminal, and elsewhere printed every few seconds. */
 public final class Progress implements AutoCloseable {
     private static final long LOG_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(5);
+    private static final long MOVE_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
     private static final String CLEAR_LINE = "\r\033[K";
 
     private final PrintWriter out;
@@ -15,6 +17,7 @@ public final class Progress implements AutoCloseable {
     private final boolean terminal = System.console() != null;
 
     private long lastLine = System.nanoTime();
+    private long lastMove = lastLine;
 
     public Progress(PrintWriter out) {
         this.out = out;
@@ -30,6 +33,14 @@ public final class Progress implements AutoCloseable {
             out.println(line);
         }
         out.flush();
+    }
+
+    /** May be called for every block. */
+    public void moved(long position, long total, long bytes) {
+        if (System.nanoTime() - lastMove >= MOVE_INTERVAL_NANOS) {
+            lastMove = System.nanoTime();
+            show((double) position / total, Sizes.format(bytes) + " of data");
+        }
     }
 
     @Override

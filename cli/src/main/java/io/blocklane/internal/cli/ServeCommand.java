@@ -99,10 +99,13 @@ final class ServeCommand implements Callable<Integer> {
 
     /** An export that is there already is left as it is: someone may have restricted it. */
     private static Api.ExportView createDemo(Administration admin) throws IOException {
-        if (!admin.createVolume(new Api.NewVolume(DEMO, DEMO_SIZE, null, false)).exported()) {
-            admin.createExport(new Api.NewExport(DEMO, null, true, null, null, false));
+        if (admin.volumes().list().stream().noneMatch(volume -> volume.name().equals(DEMO))) {
+            admin.volumes().create(new Api.NewVolume(DEMO, DEMO_SIZE, null, false, null));
         }
-        return admin.export(DEMO);
+        if (!admin.volumes().show(DEMO).exported()) {
+            admin.access().createExport(new Api.NewExport(DEMO, null, true, null, null, false));
+        }
+        return admin.access().export(DEMO);
     }
 
     private static void stop(Server server) {

@@ -5,18 +5,60 @@ import io.blocklane.internal.target.admin.Api.VolumeView;
 import io.blocklane.internal.target.config.Sizes;
 import java.io.IOException;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "volume", description = "Create, list, show, cap and delete volumes.")
+@Command(name = "volume", description = "Create, clone, list, show, resize, cap and delete volumes.")
 final class VolumeCommand {
     private static final String PATH = "/volumes";
 
-    @Command(description = "Create a thin volume.")
+    @Command(description = "Create a thin volume, empty or as a clone of a snapshot.")
     void create(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Parameters(paramLabel = "NAME") String name,
+            @Option(
+                            names = "--size",
+                            paramLabel = "SIZE",
+                            converter = SizeConverter.class,
+                            description = "Such as 10G. Units are powers of two.")
+                    @Nullable
+                    Long size,
+            @Option(
+                            names = "--from",
+                            paramLabel = "VOLUME@SNAPSHOT",
+                            description = "Start with that content, and its sizes.")
+                    @Nullable
+                    String from,
+            @Option(
+                            names = "--block-size",
+                            paramLabel = "512|4096",
+                            converter = SizeConverter.class,
+                            description = "The logical block size (default: 512).")
+                    @Nullable
+                    Long blockSize,
+            @Option(
+                            names = "--write-back",
+                            description =
+                                    "Acknowledge writes before they are on disk. If the server loses power, what was not flushed may be lost, and hosts reconnect without being told.")
+                    boolean writeBack)
+            throws IOException {
+        if (size == null && from == null) {
+            throw new IllegalArgumentException("give --size, or --from for a clone");
+        }
+        Api.NewVolume request = new Api.NewVolume(
+                name, size, blockSize == null ? null : (int) Math.min(blockSize, Integer.MAX_VALUE), writeBack, from);
+        print(output, server.connect().post(PATH, request, VolumeView.class));
+    }
+
+    @Command(
+            description =
+                    "Change a volume's size. Attached hosts are told; on Linux, rescan the disk and then grow its file system.")
+    void resize(
             @Mixin ServerLocation server,
             @Mixin Output output,
             @Parameters(paramLabel = "NAME") String name,
@@ -25,35 +67,30 @@ final class VolumeCommand {
                             required = true,
                             paramLabel = "SIZE",
                             converter = SizeConverter.class,
-                            description = "Such as 10G. Units are powers of two.")
+                            description = "The new size.")
                     long size,
-            @Option(
-                            names = "--block-size",
-                            paramLabel = "512|4096",
-                            defaultValue = "512",
-                            converter = SizeConverter.class,
-                            description = "The logical block size (default: 512).")
-                    long blockSize,
-            @Option(
-                            names = "--write-back",
-                            description =
-                                    "Acknowledge writes before they are on disk. If the server loses power, what was not flushed may be lost, and hosts reconnect without being told.")
-                    boolean writeBack)
+            @Option(names = "--force", description = "Shrink it, and destroy what lies beyond.") boolean force)
             throws IOException {
-        Api.NewVolume request = new Api.NewVolume(name, size, (int) Math.min(blockSize, Integer.MAX_VALUE), writeBack);
-        VolumeView volume = server.connect().post(PATH, request, VolumeView.class);
-        output.print(volume, describe(volume));
+        print(
+                output,
+                server.connect()
+                        .put(
+                                PATH + AdminClient.segment(name) + "/size",
+                                new Api.NewSize(size, force),
+                                VolumeView.class));
     }
 
     @Command(description = "List the volumes.")
     void list(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
         output.printTable(
                 List.of(server.connect().get(PATH, VolumeView[].class)),
-                List.of("NAME", "SIZE", "USED", "BLOCK", "WRITES", "STATE"),
+                List.of("NAME", "SIZE", "LIVE", "SNAPSHOTS", "RECLAIMING", "BLOCK", "WRITES", "STATE"),
                 volume -> List.of(
                         volume.name(),
                         Sizes.format(volume.size()),
                         Sizes.format(volume.used()),
+                        Sizes.format(volume.heldBySnapshots()),
+                        Sizes.format(volume.reclaiming()),
                         Integer.toString(volume.blockSize()),
                         writes(volume),
                         state(volume)));
@@ -62,8 +99,7 @@ final class VolumeCommand {
     @Command(description = "Show one volume.")
     void show(@Mixin ServerLocation server, @Mixin Output output, @Parameters(paramLabel = "NAME") String name)
             throws IOException {
-        VolumeView volume = server.connect().get(PATH + AdminClient.segment(name), VolumeView.class);
-        output.print(volume, describe(volume));
+        print(output, server.connect().get(PATH + AdminClient.segment(name), VolumeView.class));
     }
 
     @Command(description = "Cap a volume's speed, for all hosts together. It takes effect at once.")
@@ -89,19 +125,33 @@ final class VolumeCommand {
                         PATH + AdminClient.segment(name) + "/limits",
                         new Api.NewLimits(iops, bandwidth),
                         VolumeView.class);
-        output.print(volume, describe(volume));
+        print(output, volume);
     }
 
-    @Command(description = "Delete a volume and its data, for good. Delete its export first.")
-    void delete(@Mixin ServerLocation server, @Parameters(paramLabel = "NAME") String name) throws IOException {
-        server.connect().delete(PATH + AdminClient.segment(name));
+    @Command(description = "Delete a volume and its data, for good. Its clones stay.")
+    void delete(
+            @Mixin ServerLocation server,
+            @Parameters(paramLabel = "NAME") String name,
+            @Option(names = "--force", description = "With its snapshots, and even if it is exported or attached.")
+                    boolean force)
+            throws IOException {
+        server.connect().delete(PATH + AdminClient.segment(name) + "?force=" + force);
+    }
+
+    static void print(Output output, VolumeView volume) throws IOException {
+        output.print(volume, describe(volume));
     }
 
     private static String describe(VolumeView volume) {
         return Output.columns(List.of(
                 List.of("Volume", volume.name()),
                 List.of("Size", Sizes.format(volume.size())),
-                List.of("Used", Sizes.format(volume.used())),
+                List.of("Live data", Sizes.format(volume.used())),
+                List.of(
+                        "Snapshots",
+                        volume.snapshots() + ", holding " + Sizes.format(volume.heldBySnapshots()) + " more"),
+                List.of("Awaiting reclaim", Sizes.format(volume.reclaiming())),
+                List.of("Clone of", Objects.requireNonNullElse(volume.origin(), "none")),
                 List.of("Block size", Integer.toString(volume.blockSize())),
                 List.of("Writes", writes(volume)),
                 List.of(

@@ -2,13 +2,18 @@ package io.blocklane.system.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.internal.target.volume.Records;
+import io.blocklane.internal.target.volume.SpaceLimit;
 import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeIo;
+import io.blocklane.internal.target.volume.VolumeSpace;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import io.blocklane.internal.target.volume.Volumes;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
@@ -26,13 +31,37 @@ final class HollowStore implements Records, Volumes, Volume {
     public void commit(List<Edit> edits) {}
 
     @Override
-    public Volume create(VolumeSpec created) {
-        spec = created;
-        return this;
+    public void apply(VolumeChange change) {
+        spec = ((VolumeChange.Create) change).spec();
     }
 
     @Override
-    public void delete(long id) {}
+    public void limit(SpaceLimit limit) {}
+
+    @Override
+    public VolumeSpace space(long id, List<Long> snapshots) {
+        throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public PoolSpace space() {
+        throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public boolean isUnchangedSince(long id, long snapshot) {
+        throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public void diff(long snapshot, OptionalLong base, DiffVisitor visitor) {
+        throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public void scrub(ScrubVisitor visitor) {
+        throw new UnsupportedOperationException();
+    }
 
     @Override
     public Optional<Volume> find(long id) {
@@ -47,11 +76,6 @@ final class HollowStore implements Records, Volumes, Volume {
     @Override
     public boolean isReady() {
         return !failed;
-    }
-
-    @Override
-    public long usedBytes() {
-        return 0;
     }
 
     @Override

@@ -9,10 +9,11 @@ import io.blocklane.internal.proto.iscsi.PduDecoder;
 import io.blocklane.internal.proto.iscsi.SessionParameters;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.SenseData;
+import io.blocklane.internal.target.catalog.AccessChanges;
 import io.blocklane.internal.target.catalog.Catalog;
-import io.blocklane.internal.target.catalog.CatalogChange;
 import io.blocklane.internal.target.catalog.Export;
 import io.blocklane.internal.target.catalog.Host;
+import io.blocklane.internal.target.catalog.VolumeChanges;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.iscsi.Datamover;
 import io.blocklane.internal.target.iscsi.IscsiConnection;
@@ -56,9 +57,9 @@ final class HollowTarget implements Datamover, AutoCloseable {
 
     HollowTarget() throws IOException {
         Catalog catalog = new Catalog(store, store);
-        catalog.apply(new CatalogChange.CreateVolume("disk", WWID, 1L << 30, 512, true));
-        catalog.apply(new CatalogChange.AddGrant("disk", new Export.Grant(null, false), TARGET, 0));
-        catalog.apply(new CatalogChange.PutHost(
+        catalog.apply(new VolumeChanges.Create("disk", WWID, 1L << 30, 512, true, null));
+        catalog.apply(new AccessChanges.AddGrant("disk", new Export.Grant(null, false), TARGET, 0));
+        catalog.apply(new AccessChanges.PutHost(
                 Host.of(
                         "chap",
                         List.of("iqn.chap"),

@@ -164,6 +164,17 @@ class LinuxInitiatorTest {
         }
 
         @Test
+        void aVolumeGrowsUnderLinux() {
+            server.cli.run("volume resize srp-wb --size 512M");
+            String size = Shell.run(
+                    "dd if=$1 of=/dev/null bs=4k count=1 iflag=direct status=none; dmesg | grep -c 'Capacity data has changed'; echo 1 > /sys/block/${1#/dev/}/device/rescan; blockdev --getsize64 $1",
+                    writeBack);
+            server.cli.run("volume resize srp-wb --size 256M --force");
+            Shell.run("echo 1 > /sys/block/${1#/dev/}/device/rescan", writeBack);
+            assertThat(size).endsWith("\n" + (512 << 20));
+        }
+
+        @Test
         void benchMeasuresReadsAndWrites() throws IOException {
             Shell.Result result = Cli.execute(
                     "bench",

@@ -56,7 +56,8 @@ public final class Server implements Closeable {
             transports = new Transports(config, core, vertx, fabric);
             parts.push(transports);
             transports.start();
-            administration = new Administration(catalog, transports.portals(), config.lanes());
+            administration = Administration.of(catalog, store, core, transports.portals(), config.lanes());
+            parts.push(administration.scrubber());
             AdminServer admin =
                     new AdminServer(vertx, administration, config.get(Config.DATA_DIR), config.get(Config.ADMIN_PORT));
             parts.push(admin);
@@ -67,7 +68,7 @@ public final class Server implements Closeable {
         }
     }
 
-    private static StoreOptions storeOptions(Config config) throws IOException {
+    public static StoreOptions storeOptions(Config config) throws IOException {
         long cache = config.get(Config.MAP_CACHE);
         long affordable = Runtime.getRuntime().maxMemory() / HEAP_PER_MAP_CACHE;
         if (cache > affordable && config.isSet(Config.MAP_CACHE)) {

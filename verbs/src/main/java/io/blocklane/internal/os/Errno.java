@@ -8,6 +8,9 @@ public final class Errno {
     @C("EINTR")
     public static final int EINTR = 4;
 
+    @C("ENXIO")
+    public static final int ENXIO = 6;
+
     @C("EAGAIN")
     public static final int EAGAIN = 11;
 

@@ -28,6 +28,9 @@ public interface Libc {
     @C("S_IFMT")
     int S_IFMT = 0xF000;
 
+    @C("S_IFBLK")
+    int S_IFBLK = 0x6000;
+
     @C("S_IFSOCK")
     int S_IFSOCK = 0xC000;
 
@@ -36,6 +39,18 @@ public interface Libc {
 
     @C("FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE")
     int PUNCH_HOLE = 3;
+
+    @C("POSIX_FADV_RANDOM")
+    int FADV_RANDOM = 1;
+
+    @C("POSIX_FADV_DONTNEED")
+    int FADV_DONTNEED = 4;
+
+    @C("O_RDONLY")
+    int O_RDONLY = 0;
+
+    @C("SEEK_DATA")
+    int SEEK_DATA = 3;
 
     @C("RLIMIT_MEMLOCK")
     int RLIMIT_MEMLOCK = 8;
@@ -81,6 +96,10 @@ public interface Libc {
     int fallocate(int fd, int mode, long offset, long length);
 
     int posix_fallocate(int fd, long offset, long length);
+
+    int posix_fadvise(int fd, long offset, long length, int advice);
+
+    long lseek(int fd, long offset, int whence);
 
     int eventfd(int initial, int flags);
 

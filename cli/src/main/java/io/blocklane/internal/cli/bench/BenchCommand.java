@@ -45,7 +45,7 @@ import picocli.CommandLine.Spec;
         footer = {
             "  name, filename (a URI), lane, numjobs, iodepth, stonewall, new_group,",
             "  group_reporting, rw, rwmixread, rwmixwrite, bs, bssplit, size, offset,",
-            "  offset_increment, runtime, time_based, ramp_time, rate_iops,",
+            "  io_size, offset_increment, runtime, time_based, ramp_time, rate_iops,",
             "  random_distribution, randrepeat, randseed, norandommap, fsync, end_fsync,",
             "  verify, do_verify",
             "With only URIs, it does random 4 KiB reads at depth 32 for 10 s."

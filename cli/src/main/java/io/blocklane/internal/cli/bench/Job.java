@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * A job's options, checked.
  *
  * @param size 0 for all that follows the offset
+ * @param ioSize how much to move within that range, or 0 for as much as it holds
  * @param runtime zero for no limit
  * @param rates requests a second, or 0 for no limit
  * @param fsync how many writes there are to a flush, or 0 for none
@@ -33,6 +34,7 @@ record Job(
         int depth,
         int copies,
         Values.Amount size,
+        long ioSize,
         Values.Amount offset,
         Values.Amount offsetIncrement,
         Duration runtime,
@@ -109,6 +111,7 @@ record Job(
                 text.get(JobKey.IODEPTH, "1", Values.between(1, MAX_DEPTH)),
                 text.get(JobKey.NUMJOBS, "1", Values.between(1, Plan.MAX_WORKERS)),
                 text.get(JobKey.SIZE, "0", Values.Amount::parse),
+                text.get(JobKey.IO_SIZE, "0", bytes -> Values.number(bytes, 0, Long.MAX_VALUE)),
                 text.get(JobKey.OFFSET, "0", Values.Amount::parse),
                 text.get(JobKey.OFFSET_INCREMENT, "0", Values.Amount::parse),
                 runtime,

@@ -17,6 +17,7 @@ enum JobKey {
     IODEPTH,
     NUMJOBS,
     SIZE,
+    IO_SIZE("io_limit"),
     OFFSET("fileoffset"),
     OFFSET_INCREMENT,
     RUNTIME("timeout"),

@@ -103,7 +103,9 @@ final class Worker {
         double runtime = job.runtime().isZero()
                 ? Double.POSITIVE_INFINITY
                 : (double) job.runtime().toNanos();
-        double size = job.timeBased() ? Double.POSITIVE_INFINITY : (double) work.length();
+        double size = job.timeBased()
+                ? Double.POSITIVE_INFINITY
+                : (double) (job.ioSize() == 0 ? work.length() : job.ioSize());
         long bytes = 0;
         boolean ramping = !job.rampTime().isZero();
         Load.Next next = load.next(now);

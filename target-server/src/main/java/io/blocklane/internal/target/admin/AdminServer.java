@@ -6,6 +6,8 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
+import io.blocklane.internal.proto.MalformedException;
+import io.blocklane.internal.target.catalog.CatalogBackup;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.Names;
 import io.netty.handler.codec.http.HttpResponseStatus;
@@ -27,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -35,7 +38,9 @@ public final class AdminServer implements Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(AdminServer.class);
     private static final String HOST = "127.0.0.1";
     private static final int MAX_BODY_BYTES = 64 * 1024;
-    private static final int IDLE_SECONDS = 60;
+    private static final int MAX_CATALOG_BYTES = 64 << 20;
+    private static final int IDLE_SECONDS = 300;
+    private static final int GRACE_SECONDS = 3;
 
     private interface Query {
         Object answer(RoutingContext request) throws IOException;
@@ -48,6 +53,7 @@ public final class AdminServer implements Closeable {
     private final Path dataDirectory;
     private final byte[] authorization;
     private final Router router;
+    private final TransferRoutes transfers;
     private final HttpServer http;
     private final String url;
 
@@ -56,8 +62,12 @@ public final class AdminServer implements Closeable {
         authorization = ("Bearer " + AdminCredentials.loadOrCreateToken(dataDirectory)).getBytes(UTF_8);
         router = Router.router(vertx);
         router.route().handler(this::authenticate).failureHandler(AdminServer::explainFailure);
+        transfers = new TransferRoutes(router, admin);
+        router.put("/v1/catalog").handler(BodyHandler.create(false).setBodyLimit(MAX_CATALOG_BYTES));
         router.route().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
-        addRoutes(admin);
+        addRoutes(admin.volumes());
+        addRoutes(admin.access());
+        addRoutes(admin.scrubber());
         for (HttpResponseStatus status : List.of(
                 HttpResponseStatus.BAD_REQUEST, HttpResponseStatus.NOT_FOUND, HttpResponseStatus.METHOD_NOT_ALLOWED)) {
             router.errorHandler(
@@ -84,15 +94,42 @@ public final class AdminServer implements Closeable {
         AdminCredentials.publishUrl(dataDirectory, url);
     }
 
-    private void addRoutes(Administration admin) {
-        on(HttpMethod.GET, "/v1/volumes", request -> admin.volumes());
-        on(HttpMethod.POST, "/v1/volumes", request -> admin.createVolume(body(request, Api.NewVolume.class)));
-        on(HttpMethod.GET, "/v1/volumes/:name", request -> admin.volume(name(request)));
+    private void addRoutes(VolumeAdmin volumes) {
+        on(HttpMethod.GET, "/v1/volumes", request -> volumes.list());
+        on(HttpMethod.POST, "/v1/volumes", request -> volumes.create(body(request, Api.NewVolume.class)));
+        on(HttpMethod.GET, "/v1/volumes/:name", request -> volumes.show(name(request)));
         on(
                 HttpMethod.PUT,
                 "/v1/volumes/:name/limits",
-                request -> admin.limitVolume(name(request), body(request, Api.NewLimits.class)));
-        onDelete("/v1/volumes/:name", request -> admin.deleteVolume(name(request)));
+                request -> volumes.limit(name(request), body(request, Api.NewLimits.class)));
+        on(
+                HttpMethod.PUT,
+                "/v1/volumes/:name/size",
+                request -> volumes.resize(name(request), body(request, Api.NewSize.class)));
+        onDelete("/v1/volumes/:name", request -> volumes.delete(name(request), flag(request, "force")));
+        on(HttpMethod.GET, "/v1/volumes/:name/snapshots", request -> volumes.snapshots(name(request)));
+        on(HttpMethod.GET, "/v1/snapshots", request -> volumes.snapshots(null));
+        on(HttpMethod.POST, "/v1/snapshots", request -> volumes.takeSnapshots(body(request, Api.NewSnapshots.class)));
+        on(HttpMethod.GET, "/v1/snapshots/:name", request -> volumes.snapshot(name(request)));
+        on(HttpMethod.POST, "/v1/snapshots/:name/rollback", request -> volumes.rollBack(name(request)));
+        onDelete("/v1/snapshots/:name", request -> volumes.deleteSnapshot(name(request), flag(request, "force")));
+        on(HttpMethod.GET, "/v1/space", request -> volumes.space());
+        on(HttpMethod.PUT, "/v1/space", request -> volumes.limitSpace(body(request, Api.NewSpaceLimit.class)));
+    }
+
+    private void addRoutes(Scrubber scrubber) {
+        on(HttpMethod.GET, "/v1/scrub", request -> scrubber.status());
+        on(
+                HttpMethod.POST,
+                "/v1/scrub",
+                request -> scrubber.start(
+                        request.body().isEmpty() ? new Api.NewScrub(null) : body(request, Api.NewScrub.class)));
+        onDelete("/v1/scrub", request -> scrubber.close());
+    }
+
+    private void addRoutes(AccessAdmin admin) {
+        on(HttpMethod.GET, "/v1/catalog", request -> admin.backUpCatalog());
+        on(HttpMethod.PUT, "/v1/catalog", request -> admin.restoreCatalog(body(request, CatalogBackup.class)));
         on(HttpMethod.GET, "/v1/exports", request -> admin.exports());
         on(HttpMethod.POST, "/v1/exports", request -> admin.createExport(body(request, Api.NewExport.class)));
         on(HttpMethod.GET, "/v1/exports/:name", request -> admin.export(name(request)));
@@ -151,6 +188,14 @@ public final class AdminServer implements Closeable {
         return request.pathParam("name");
     }
 
+    static boolean flag(RoutingContext request, String name) {
+        String value = Objects.requireNonNullElse(request.queryParams().get(name), "false");
+        if (!value.matches("true|false")) {
+            throw CatalogException.invalid(name + " is true or false");
+        }
+        return Boolean.parseBoolean(value);
+    }
+
     private static <T> T body(RoutingContext request, Class<T> type) throws IOException {
         String problem = "is not a JSON object";
         try {
@@ -180,7 +225,7 @@ public final class AdminServer implements Closeable {
         Throwable cause = request.failure();
         HttpResponseStatus status = HttpResponseStatus.valueOf(request.statusCode());
         String message = status.equals(HttpResponseStatus.REQUEST_ENTITY_TOO_LARGE)
-                ? "the body is larger than 64 KiB"
+                ? "the body is larger than 64 KiB or, for a catalog, 64 MiB"
                 : status.reasonPhrase();
         if (cause instanceof CatalogException refusal) {
             message = refusal.getMessage();
@@ -189,6 +234,9 @@ public final class AdminServer implements Closeable {
                 case NOT_FOUND -> HttpResponseStatus.NOT_FOUND;
                 case CONFLICT -> HttpResponseStatus.CONFLICT;
             };
+        } else if (cause instanceof MalformedException) {
+            message = cause.getMessage();
+            status = HttpResponseStatus.BAD_REQUEST;
         } else if (cause instanceof IOException) {
             message = cause.getMessage();
             status = HttpResponseStatus.SERVICE_UNAVAILABLE;
@@ -198,7 +246,7 @@ public final class AdminServer implements Closeable {
         respond(request, status, new Api.Failure(String.valueOf(message)));
     }
 
-    private static void respond(RoutingContext request, HttpResponseStatus status, Object body) {
+    static void respond(RoutingContext request, HttpResponseStatus status, Object body) {
         try {
             var unused = request.response()
                     .setStatusCode(status.code())
@@ -212,6 +260,7 @@ public final class AdminServer implements Closeable {
     @Override
     public void close() throws IOException {
         AdminCredentials.withdrawUrl(dataDirectory);
-        http.shutdown().await();
+        http.shutdown(GRACE_SECONDS, TimeUnit.SECONDS).await();
+        transfers.close();
     }
 }

@@ -1,222 +1,28 @@
 package io.blocklane.internal.target.admin;
 
-import io.blocklane.internal.proto.LaneAlias;
-import io.blocklane.internal.proto.iscsi.ChapCredentials;
-import io.blocklane.internal.proto.srp.PortId;
-import io.blocklane.internal.target.admin.Api.ExportView;
-import io.blocklane.internal.target.admin.Api.NewExport;
-import io.blocklane.internal.target.admin.Api.NewVolume;
-import io.blocklane.internal.target.admin.Api.VolumeView;
+import io.blocklane.internal.target.backup.Backups;
 import io.blocklane.internal.target.catalog.Catalog;
-import io.blocklane.internal.target.catalog.CatalogChange;
 import io.blocklane.internal.target.catalog.CatalogException;
-import io.blocklane.internal.target.catalog.CatalogState;
-import io.blocklane.internal.target.catalog.Export;
-import io.blocklane.internal.target.catalog.Host;
-import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.catalog.VolumeEntry;
 import io.blocklane.internal.target.scsi.Lane;
-import io.blocklane.internal.target.volume.Volume;
-import io.blocklane.internal.target.volume.VolumeSpec;
-import java.io.IOException;
-import java.util.HexFormat;
-import java.util.LinkedHashMap;
+import io.blocklane.internal.target.scsi.ScsiCore;
+import io.blocklane.internal.target.volume.Volumes;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.function.Consumer;
 
-/** What the API does, without the HTTP. Changes block until they are durable, and are safe to repeat. */
-public final class Administration {
-    private static final Logger LOG = LoggerFactory.getLogger(Administration.class);
-    private static final int DEFAULT_BLOCK_SIZE = 512;
-
-    private final Catalog catalog;
-    private final List<Portal> portals;
-    private final List<Lane> lanes;
-
-    public Administration(Catalog catalog, List<Portal> portals, List<Lane> lanes) {
-        this.lanes = lanes;
-        this.catalog = catalog;
-        this.portals = portals;
-    }
-
-    public List<VolumeView> volumes() {
-        CatalogState state = catalog.state();
-        return state.readyVolumes().stream().map(entry -> view(state, entry)).toList();
-    }
-
-    public VolumeView volume(String name) {
-        CatalogState state = catalog.state();
-        return view(state, state.volume(name));
-    }
-
-    public VolumeView createVolume(NewVolume request) throws IOException {
-        String name = Names.check("volume", required(request.name(), "name"));
-        int blockSize = Objects.requireNonNullElse(request.blockSize(), DEFAULT_BLOCK_SIZE);
-        apply(
-                new CatalogChange.CreateVolume(name, Catalog.newWwid(), request.size(), blockSize, request.writeBack()),
-                "Created volume " + name);
-        return volume(name);
-    }
-
-    public VolumeView limitVolume(String name, Api.NewLimits request) throws IOException {
-        apply(
-                new CatalogChange.LimitVolume(name, request.iops(), request.bandwidth()),
-                "Changed the caps of volume " + Names.fold(name));
-        return volume(name);
-    }
-
-    public void deleteVolume(String name) throws IOException {
-        apply(new CatalogChange.DeleteVolume(name), "Deleted volume " + Names.fold(name));
-    }
-
-    public List<ExportView> exports() {
-        return catalog.state().exports().values().stream().map(this::view).toList();
-    }
-
-    public ExportView export(String volume) {
-        return view(catalog.state().export(volume));
-    }
-
-    public ExportView createExport(NewExport request) throws IOException {
-        String volume = required(request.volume(), "volume");
-        if (request.anyHost() == (request.host() != null)) {
-            throw CatalogException.invalid("set either 'host' or 'any_host'");
-        }
-        String host = request.host() == null ? null : Names.fold(request.host());
-        apply(
-                new CatalogChange.AddGrant(
-                        volume, new Export.Grant(host, request.readOnly()), request.target(), request.lun()),
-                "Exported volume " + Names.fold(volume) + " to " + describe(host));
-        return export(volume);
-    }
-
-    public void deleteExport(String volume) throws IOException {
-        apply(new CatalogChange.DeleteExport(volume), "Deleted the export of volume " + Names.fold(volume));
-    }
-
-    /** @param host null for the grant to any host */
-    public void revoke(String volume, @Nullable String host) throws IOException {
-        String name = host == null ? null : Names.fold(host);
-        apply(
-                new CatalogChange.RemoveGrant(volume, name),
-                "Withdrew volume " + Names.fold(volume) + " from " + describe(name));
-    }
-
-    private static String describe(@Nullable String host) {
-        return host == null ? "any host" : "host " + host;
-    }
-
-    public List<Api.HostView> hosts() {
-        CatalogState state = catalog.state();
-        return state.hosts().values().stream().map(host -> view(state, host)).toList();
-    }
-
-    public Api.HostView host(String name) {
-        CatalogState state = catalog.state();
-        return view(state, state.host(name));
-    }
-
-    public Api.HostView createHost(Api.NewHost request) throws IOException {
-        return putHost(required(request.name(), "name"), request, false);
-    }
-
-    public Api.HostView updateHost(String name, Api.NewHost request) throws IOException {
-        return putHost(name, request, true);
-    }
-
-    private synchronized Api.HostView putHost(String name, Api.NewHost request, boolean replace) throws IOException {
-        Host old = replace ? catalog.state().host(name) : new Host(name, List.of(), List.of(), List.of(), null);
-        Host host = Host.of(
-                name,
-                Objects.requireNonNullElse(request.iqns(), old.iqns()),
-                Objects.requireNonNullElse(request.srpPortIds(), old.srpPortIds()),
-                Objects.requireNonNullElse(request.networks(), old.networks()),
-                request.chap() != null || request.noChap() ? request.chap() : old.chap());
-        apply(new CatalogChange.PutHost(host, replace), (replace ? "Updated host " : "Created host ") + host.name());
-        return host(name);
-    }
-
-    public void deleteHost(String name) throws IOException {
-        apply(new CatalogChange.DeleteHost(name), "Deleted host " + Names.fold(name));
-    }
-
-    /** {@code summary} is logged only after success, by when the names in it have been checked. */
-    private void apply(CatalogChange change, String summary) throws IOException {
-        if (catalog.apply(change)) {
-            LOG.info("{}", summary);
-        }
-    }
-
-    private static String required(@Nullable String value, String field) {
-        if (value == null) {
-            throw CatalogException.invalid("the field '" + field + "' is missing");
-        }
-        return value;
-    }
-
-    private VolumeView view(CatalogState state, VolumeEntry entry) {
-        Volume volume = catalog.volume(entry);
-        VolumeSpec spec = entry.spec();
-        return new VolumeView(
-                entry.name(),
-                spec.size(),
-                volume.usedBytes(),
-                spec.blockSize(),
-                spec.writeBack(),
-                entry.wwid(),
-                volume.isReady(),
-                state.exports().containsKey(entry.name()),
-                entry.limits());
-    }
-
-    private static Api.HostView view(CatalogState state, Host host) {
-        ChapCredentials chap = host.chap();
-        return new Api.HostView(
-                host.name(),
-                host.iqns(),
-                host.srpPortIds(),
-                host.networks(),
-                chap == null ? null : chap.user(),
-                chap == null ? null : chap.mutualUser(),
-                state.volumesGrantedTo(host));
-    }
-
-    private Api.GrantView view(Export.Grant grant) {
-        Host host = grant.host() == null ? null : catalog.state().hosts().get(grant.host());
-        return new Api.GrantView(
-                grant.host(),
-                grant.readOnly(),
-                host == null || host.chap() == null ? null : host.chap().user(),
-                host == null ? List.of() : host.iqns());
-    }
-
-    private ExportView view(Export export) {
-        Map<String, String> uris = new LinkedHashMap<>();
-        portals.forEach(
-                portal -> uris.putIfAbsent(portal.scheme(), portal + "/" + export.target() + "/" + export.lun()));
-
-        return new ExportView(
-                export.volume(),
-                export.target(),
-                export.lun(),
-                export.grants().stream().map(this::view).toList(),
-                srpView(export.target()),
-                uris,
-                lanes.stream().map(lane -> view(export, lane)).toList());
-    }
-
-    private static Api.LaneView view(Export export, Lane lane) {
-        String alias = new LaneAlias(export.target(), lane.name()).toString();
-        return new Api.LaneView(lane.name(), lane.weight(), lane.typeOfService(), alias, srpView(alias));
-    }
-
-    private static Api.SrpView srpView(String target) {
-        PortId port = PortId.ofTarget(target);
-        return new Api.SrpView(
-                HexFormat.of().toHexDigits(port.extension()), HexFormat.of().toHexDigits(port.guid()));
+/** What the API does, without the HTTP. Changes block until they are durable. */
+public record Administration(VolumeAdmin volumes, AccessAdmin access, Backups backups, Scrubber scrubber) {
+    public static Administration of(
+            Catalog catalog, Volumes store, ScsiCore core, List<Portal> portals, List<Lane> lanes) {
+        Consumer<VolumeEntry> requireDetached =
+                volume -> core.userOf(volume.id()).ifPresent(user -> {
+                    throw CatalogException.conflict("volume '" + volume.name() + "' is attached by " + user.describe()
+                            + ": detach it, or delete its export, first");
+                });
+        return new Administration(
+                new VolumeAdmin(catalog, store, requireDetached),
+                new AccessAdmin(catalog, portals, lanes),
+                new Backups(catalog, store, requireDetached),
+                new Scrubber(catalog::state, store));
     }
 }

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.volume.RateLimits;
 import java.util.List;
 import java.util.Map;
@@ -20,19 +21,76 @@ public final class Api {
 
     private Api() {}
 
+    static <T> T required(@Nullable T value, String field) {
+        if (value == null) {
+            throw CatalogException.invalid("the field '" + field + "' is missing");
+        }
+        return value;
+    }
+
+    /** @param from the snapshot to clone, which gives the sizes their defaults */
     public record NewVolume(
-            @Nullable String name, long size, @Nullable Integer blockSize, boolean writeBack) {}
+            @Nullable String name,
+            @Nullable Long size,
+            @Nullable Integer blockSize,
+            boolean writeBack,
+            @Nullable String from) {}
 
     public record VolumeView(
             String name,
             long size,
             long used,
+            long heldBySnapshots,
+            long reclaiming,
             int blockSize,
             boolean writeBack,
             String wwid,
+            @Nullable String origin,
+            int snapshots,
             boolean ready,
             boolean exported,
             RateLimits limits) {}
+
+    public record NewSize(long size, boolean force) {}
+
+    /** Each as {@code VOLUME@SNAPSHOT}. */
+    public record NewSnapshots(@Nullable List<String> names) {}
+
+    public record SnapshotView(
+            String name,
+            String volume,
+            String taken,
+            long size,
+            long used,
+            long exclusive,
+            String wwid,
+            boolean exported) {}
+
+    /** What is left out stays as it is. */
+    public record NewSpaceLimit(
+            @Nullable Long limit, @Nullable Integer warnPercent) {}
+
+    public record NewScrub(@Nullable Long rate) {}
+
+    public enum ScrubState {
+        NEVER,
+        RUNNING,
+        FINISHED,
+        STOPPED,
+        FAILED
+    }
+
+    public record ScrubView(
+            ScrubState state,
+            long checked,
+            long total,
+            long damagedBlocks,
+            List<Damage> damage,
+            @Nullable String error) {}
+
+    public record Damage(String volume, long offset, long length) {}
+
+    public record CatalogRestored(List<String> missing) {}
 
     /** A cap that is left out stays as it is, and one of 0 is lifted. */
     public record NewLimits(@Nullable Long iops, @Nullable Long bandwidth) {}

@@ -75,6 +75,7 @@ public sealed interface Access {
                 .filter(grant ->
                         grant.host() == null || (host != null && grant.host().equals(host.name())))
                 .min(Comparator.comparing(grant -> grant.host() == null))
+                .filter(grant -> catalog.isReady(catalog.volume(export.volume())))
                 .map(grant -> new Mapping(export.lun(), catalog.volume(export.volume()), grant.readOnly()));
     }
 }

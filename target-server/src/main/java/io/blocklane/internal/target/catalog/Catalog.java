@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.catalog;
 
-import io.blocklane.internal.target.catalog.CatalogState.Header;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.Volumes;
@@ -11,9 +10,12 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The current {@link CatalogState}, and the one way to change it. A change is durable when its call returns. */
 public final class Catalog {
+    private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
     private static final JsonRecords<Header> HEADER = new JsonRecords<>("catalog/header", Header.class);
     private static final JsonRecords<VolumeEntry> VOLUMES = new JsonRecords<>("catalog/volume/", VolumeEntry.class);
     private static final JsonRecords<Export> EXPORTS = new JsonRecords<>("catalog/export/", Export.class);
@@ -33,12 +35,26 @@ public final class Catalog {
     public Catalog(Records records, Volumes store) throws IOException {
         this.records = records;
         this.store = store;
-        state = new CatalogState(
-                HEADER.load(records).getOrDefault("", CatalogState.EMPTY.header()),
+        state = load(records);
+        store.limit(state.header().space());
+        commit(new CatalogChange.Initialize(randomHex(ID_DIGITS)));
+        try {
+            finishVolumes();
+            for (String token : state.header().scratch().keySet()) {
+                apply(new ScratchChanges.Drop(token));
+            }
+        } catch (IOException e) {
+            // The volumes are served all the same, and the next change tries again.
+            LOG.error("A change from before the restart is still unfinished: {}", e.getMessage());
+        }
+    }
+
+    public static CatalogState load(Records records) throws IOException {
+        return new CatalogState(
+                HEADER.load(records).getOrDefault("", Header.EMPTY),
                 VOLUMES.load(records),
                 HOSTS.load(records),
                 EXPORTS.load(records));
-        apply(new CatalogChange.Initialize(randomHex(ID_DIGITS)));
     }
 
     public static String newWwid() {
@@ -67,24 +83,24 @@ public final class Catalog {
     }
 
     /** Returns false if things were already so. */
-    public synchronized boolean apply(CatalogChange change) throws IOException {
-        // First too, for what a crash or a full disk left half done.
+    public boolean apply(CatalogChange change) throws IOException {
+        return apply(change, () -> {});
+    }
+
+    /** @param precondition throws to refuse the change. No other change comes between the two */
+    public synchronized boolean apply(CatalogChange change, Runnable precondition) throws IOException {
+        // First too, for what a full disk left half done.
         finishVolumes();
+        precondition.run();
         boolean changed = commit(change);
         finishVolumes();
         return changed;
     }
 
     private void finishVolumes() throws IOException {
-        for (VolumeEntry entry : state.volumes().values()) {
-            switch (entry.phase()) {
-                case CREATING -> store.create(entry.spec());
-                case DELETING -> store.delete(entry.spec().id());
-                case READY -> {
-                    continue;
-                }
-            }
-            commit(new CatalogChange.FinishVolume(entry.name()));
+        while (!state.header().unfinished().isEmpty()) {
+            store.apply(state.header().unfinished().get(0));
+            commit(new CatalogChange.Finish());
         }
     }
 
@@ -97,6 +113,7 @@ public final class Catalog {
         if (!edits.isEmpty()) {
             records.commit(edits);
             state = next;
+            store.limit(next.header().space());
             listeners.forEach(Runnable::run);
         }
         return !edits.isEmpty();

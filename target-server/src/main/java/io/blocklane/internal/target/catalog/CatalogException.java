@@ -23,7 +23,7 @@ public final class CatalogException extends RuntimeException {
         return new CatalogException(Kind.NOT_FOUND, message);
     }
 
-    static CatalogException conflict(String message) {
+    public static CatalogException conflict(String message) {
         return new CatalogException(Kind.CONFLICT, message);
     }
 

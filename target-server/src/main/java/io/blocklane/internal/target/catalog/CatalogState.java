@@ -1,9 +1,12 @@
 package io.blocklane.internal.target.catalog;
 
+import io.blocklane.internal.target.volume.VolumeChange;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The whole catalog at one moment. Immutable. */
@@ -12,11 +15,7 @@ public record CatalogState(
         SortedMap<String, VolumeEntry> volumes,
         SortedMap<String, Host> hosts,
         SortedMap<String, Export> exports) {
-    static final CatalogState EMPTY =
-            new CatalogState(new Header("", 1), new TreeMap<>(), new TreeMap<>(), new TreeMap<>());
-
-    /** @param id random, and part of every default IQN, so that two servers' targets never share a name */
-    public record Header(String id, long nextVolumeId) {}
+    static final CatalogState EMPTY = new CatalogState(Header.EMPTY, new TreeMap<>(), new TreeMap<>(), new TreeMap<>());
 
     public CatalogState {
         volumes = Collections.unmodifiableSortedMap(volumes);
@@ -25,18 +24,30 @@ public record CatalogState(
     }
 
     public List<VolumeEntry> readyVolumes() {
-        return volumes.values().stream()
-                .filter(entry -> entry.phase() == VolumeEntry.Phase.READY)
-                .toList();
+        return volumes.values().stream().filter(this::isReady).toList();
     }
 
+    boolean isReady(VolumeEntry entry) {
+        return !header.isMaking(entry.id());
+    }
+
+    /** Or a snapshot. */
     public VolumeEntry volume(String name) {
         VolumeEntry entry = volumes.get(Names.fold(name));
-        if (entry == null || entry.phase() != VolumeEntry.Phase.READY) {
+        String kind = name.contains("@") ? "snapshot" : "volume";
+        if (entry == null) {
             throw CatalogException.notFound(
-                    "there is no volume " + Names.quote(name) + ": see `blocklane volume list`");
+                    "there is no " + kind + " " + Names.quote(name) + ": see `blocklane " + kind + " list`");
         }
         return entry;
+    }
+
+    public VolumeEntry snapshot(String name) {
+        return volume(Names.checkSnapshot(name));
+    }
+
+    public Collection<VolumeEntry> snapshotsOf(String volume) {
+        return volumes.subMap(volume + '@', volume + (char) ('@' + 1)).values();
     }
 
     public Host host(String name) {
@@ -79,6 +90,10 @@ public record CatalogState(
         if (Names.isIscsiName(name)) {
             return Names.fold(name);
         }
+        if (name.contains("@")) {
+            return targetIqn(Names.checkSnapshot(name).split("@", 2)[0]) + ":snapshot."
+                    + Names.fold(name).split("@", 2)[1].replace('_', ':');
+        }
         // An IQN may not hold '_', and a short name cannot hold ':', so no two names collide.
         return "iqn.2026-12.io.blocklane." + header.id() + ":"
                 + Names.check("target", name).replace('_', ':');
@@ -86,6 +101,12 @@ public record CatalogState(
 
     CatalogState with(Header next) {
         return new CatalogState(next, volumes, hosts, exports);
+    }
+
+    /** With one more thing for the store to do. */
+    CatalogState then(VolumeChange change) {
+        return with(header.withUnfinished(
+                Stream.concat(header.unfinished().stream(), Stream.of(change)).toList()));
     }
 
     CatalogState withHost(String name, @Nullable Host host) {

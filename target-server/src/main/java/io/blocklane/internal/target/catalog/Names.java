@@ -24,6 +24,14 @@ public final class Names {
         return fold(name);
     }
 
+    public static String checkSnapshot(String name) {
+        String[] parts = name.split("@", 2);
+        if (parts.length < 2) {
+            throw CatalogException.invalid(quote(name) + " is not a snapshot: write it like VOLUME@SNAPSHOT");
+        }
+        return check("volume", parts[0]) + "@" + check("snapshot", parts[1]);
+    }
+
     public static boolean isIscsiName(String name) {
         return ISCSI_NAME.matcher(fold(name)).matches();
     }

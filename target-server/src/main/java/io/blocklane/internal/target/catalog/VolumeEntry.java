@@ -1,28 +1,61 @@
 package io.blocklane.internal.target.catalog;
 
 import io.blocklane.internal.target.volume.RateLimits;
+import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeSpec;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A volume in the catalog.
+ * A volume in the catalog or, under the name {@code VOLUME@SNAPSHOT}, a snapshot.
  *
  * @param wwid 32 hex digits, an NAA identifier: the disk's identity on every path, for good
+ * @param origin the name that the snapshot had from which it was cloned
+ * @param moment set for a snapshot
  */
-public record VolumeEntry(String name, String wwid, VolumeSpec spec, RateLimits limits, Phase phase) {
+public record VolumeEntry(
+        String name,
+        String wwid,
+        VolumeSpec spec,
+        RateLimits limits,
+        @Nullable String origin,
+        @Nullable Moment moment) {
     public static final long MAX_SIZE = 1L << 50;
 
-    /** The catalog and the store may be logged apart, so the catalog notes its intent first, and finishes it at start-up. */
-    public enum Phase {
-        CREATING,
-        READY,
-        DELETING
+    /**
+     * @param id names a snapshot's content, and stays the same through backup and restore
+     * @param takenAt in milliseconds since 1970
+     */
+    public record Moment(String id, long takenAt) {}
+
+    public long id() {
+        return spec.id();
     }
 
-    VolumeEntry in(Phase next) {
-        return new VolumeEntry(name, wwid, spec, limits, next);
+    /** For a snapshot, that of its volume. */
+    public String volumeName() {
+        return name.split("@", 2)[0];
     }
 
-    VolumeEntry limitedTo(RateLimits next) {
-        return new VolumeEntry(name, wwid, spec, next, phase);
+    VolumeEntry with(RateLimits next) {
+        return new VolumeEntry(name, wwid, spec, next, origin, moment);
+    }
+
+    VolumeEntry with(VolumeSpec next) {
+        return new VolumeEntry(name, wwid, next, limits, origin, moment);
+    }
+
+    VolumeEntry withWwid(String next) {
+        return new VolumeEntry(name, next, spec, limits, origin, moment);
+    }
+
+    /** @throws CatalogException unless a volume can be so */
+    public static void checkGeometry(long size, int blockSize) {
+        if (blockSize != 512 && blockSize != Volume.PHYSICAL_BLOCK) {
+            throw CatalogException.invalid("the block size must be 512 or 4096, not " + blockSize);
+        }
+        if (size < Volume.PHYSICAL_BLOCK || size > MAX_SIZE || size % blockSize != 0) {
+            throw CatalogException.invalid("the size must be a multiple of " + blockSize
+                    + " bytes from 4 KiB to 1 PiB, not " + size + " bytes");
+        }
     }
 }

@@ -23,12 +23,22 @@ final class LogicalUnit {
 
     private volatile Reservations reservations;
     private volatile boolean writeProtected;
+    private long announcedSize;
 
     LogicalUnit(Volume volume, String wwid, Throttle throttle, Reservations reservations) {
         this.volume = volume;
         this.throttle = throttle;
         this.wwid = wwid;
         this.reservations = reservations;
+        announcedSize = volume.spec().size();
+    }
+
+    /** Under {@link ScsiCore}'s lock. */
+    void announceSize() {
+        if (announcedSize != volume.spec().size()) {
+            announcedSize = volume.spec().size();
+            paths.forEach(path -> path.raise(Sense.CAPACITY_DATA_HAS_CHANGED));
+        }
     }
 
     Volume volume() {

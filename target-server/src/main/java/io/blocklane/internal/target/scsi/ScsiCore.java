@@ -180,6 +180,14 @@ public final class ScsiCore implements AutoCloseable {
                 .findAny();
     }
 
+    /** One of the initiators that are logged in to the volume. */
+    public synchronized Optional<Initiator> userOf(long volume) {
+        return Stream.ofNullable(units.get(volume))
+                .flatMap(unit -> unit.paths().stream())
+                .map(path -> path.nexus().initiator())
+                .findAny();
+    }
+
     /** Ends every session at the nexus's target port, as a cold reset does. */
     public synchronized void endSessionsBeside(Nexus requester, String reason) {
         if (requester.paths().stream().allMatch(LunPath::isReadOnly)) {
@@ -228,16 +236,17 @@ public final class ScsiCore implements AutoCloseable {
             settling.add(TaskManagement.abortCopies(
                     unit, (task, reach) -> !reach(task.nexus(), unit.wwid()).equals(Optional.of(reach))));
         }
-        units.keySet()
-                .retainAll(catalog.state().volumes().values().stream()
-                        .map(entry -> entry.spec().id())
-                        .collect(Collectors.toSet()));
-        for (VolumeEntry entry : catalog.state().volumes().values()) {
-            LogicalUnit unit = units.get(entry.spec().id());
-            if (unit != null) {
-                unit.throttle().limit(entry.limits());
+        Map<Long, VolumeEntry> ready =
+                catalog.state().readyVolumes().stream().collect(Collectors.toMap(VolumeEntry::id, entry -> entry));
+        units.entrySet().removeIf(unit -> {
+            VolumeEntry entry = ready.get(unit.getKey());
+            if (entry == null || !entry.wwid().equals(unit.getValue().wwid())) {
+                return true;
             }
-        }
+            unit.getValue().throttle().limit(entry.limits());
+            unit.getValue().announceSize();
+            return false;
+        });
         reservations.prune(catalog::state);
         return TaskManagement.all(settling.stream());
     }

@@ -1,7 +1,9 @@
 package io.blocklane.internal.target.store;
 
 import java.io.IOException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -14,17 +16,19 @@ final class BlockMap {
     /** Keeps a checkpoint within about 32 MiB. */
     private static final int MAX_DIRTY_PAGES = 16_384;
 
-    private static final int PAGE_IN_KEY = 1;
-    private static final int EPOCH_IN_KEY = 2;
+    /** A lookup by key costs about as much as passing over this many keys in a scan. */
+    private static final int KEYS_PER_LOOKUP = 8;
 
     private final Metadata metadata;
     private final SlotAllocator allocator;
+    private final Sweeper sweeper;
     private final CheckpointClock clock;
     private final PageCache cache;
     private final List<MapPage> dirty = new ArrayList<>();
     private final int dirtyLimit;
 
-    BlockMap(Metadata metadata, SlotAllocator allocator, CheckpointClock clock, long cacheBytes) {
+    BlockMap(Metadata metadata, SlotAllocator allocator, Sweeper sweeper, CheckpointClock clock, long cacheBytes) {
+        this.sweeper = sweeper;
         this.metadata = metadata;
         this.allocator = allocator;
         this.clock = clock;
@@ -45,22 +49,39 @@ final class BlockMap {
     /** One seek finds the page in every epoch. A child's number is above its parent's, so the newest entry wins. */
     private MapPage read(StoredVolume volume, long index) throws IOException {
         MapPage page = new MapPage(volume, index);
-        long family = volume.lineage().family();
-        metadata.scan(Keys.of(Keys.MAP, family, index), Keys.of(Keys.MAP, family, index + 1), (key, value) -> {
-            if (volume.lineage().includes(Keys.number(key, EPOCH_IN_KEY))) {
-                page.overlay(value);
+        Family family = volume.family();
+        Lineage lineage = volume.lineage();
+        if (lineage.layers().size() == 1 || lineage.layers().size() * KEYS_PER_LOOKUP < family.layerCount()) {
+            lookUp(family, index, lineage.layers()).forEach(value -> Layer.forEach(value, page::set));
+            return page;
+        }
+        metadata.scan(Keys.of(Keys.MAP, family.id, index), Keys.of(Keys.MAP, family.id, index + 1), (key, value) -> {
+            if (lineage.includes(StoredPage.layerIn(key))) {
+                Layer.forEach(value, page::set);
             }
             return true;
         });
         return page;
     }
 
+    /** Spares one of many clones the others' layers. From the newest down, since that is how a sweep moves entries. */
+    private Deque<byte[]> lookUp(Family family, long index, List<Long> layers) throws IOException {
+        Deque<byte[]> values = new ArrayDeque<>();
+        for (int i = layers.size() - 1; i >= 0; i--) {
+            byte[] value = metadata.get(Keys.of(Keys.MAP, family.id, index, layers.get(i)));
+            if (value != null) {
+                values.push(value);
+            }
+        }
+        return values;
+    }
+
     /** The first page in the range that a checkpoint has stored, or {@code end}. */
     long nextStoredPage(StoredVolume volume, long from, long end) throws IOException {
         long[] found = {end};
-        long family = volume.lineage().family();
+        long family = volume.family().id;
         metadata.scan(Keys.of(Keys.MAP, family, from), Keys.of(Keys.MAP, family, end), (key, value) -> {
-            found[0] = Keys.number(key, PAGE_IN_KEY);
+            found[0] = StoredPage.indexIn(key);
             return false;
         });
         return found[0];
@@ -125,12 +146,35 @@ final class BlockMap {
         MapPage page = dirtyPage(volume, MapPage.indexOf(block));
         int entry = MapPage.entryOf(block);
         long replaced = page.slot(entry);
-        // A slot from an earlier epoch stays with that epoch.
-        if (replaced != MapPage.HOLE && page.sequence(entry) >= volume.lineage().headBirth()) {
+        Epoch head = volume.head();
+        if (isOwnBlock(page, entry)) {
             allocator.retire(replaced, sequence);
+            head.blocks.decrementAndGet();
+        } else if (replaced != MapPage.HOLE) {
+            // A slot from an earlier epoch stays with that epoch.
+            Epoch owner = volume.lineage().ownerOf(page.sequence(entry));
+            head.hide(owner, 1);
+            if (!owner.inUse) {
+                sweeper.suspect(volume.family(), page.index);
+            }
         }
-        volume.addUsedBlocks((slot == MapPage.HOLE ? 0 : 1) - (replaced == MapPage.HOLE ? 0 : 1));
+        if (slot != MapPage.HOLE) {
+            head.blocks.incrementAndGet();
+        }
         page.set(entry, slot, checksum, sequence);
+    }
+
+    private static boolean isOwnBlock(MapPage page, int entry) {
+        return page.slot(entry) != MapPage.HOLE && page.sequence(entry) >= page.volume.head().birth;
+    }
+
+    /** How many of the blocks would take more space if they were written. */
+    int countUnowned(StoredVolume volume, long first, int count) throws IOException {
+        int unowned = 0;
+        for (long block = first; block < first + count; block++) {
+            unowned += isOwnBlock(page(volume, MapPage.indexOf(block)), MapPage.entryOf(block)) ? 0 : 1;
+        }
+        return unowned;
     }
 
     private MapPage dirtyPage(StoredVolume volume, long index) throws IOException {
@@ -140,6 +184,8 @@ final class BlockMap {
                 return page;
             }
             if (page.pinFor(clock.next())) {
+                sweeper.beforeChange(volume, index);
+                volume.head().dirty = true;
                 dirty.add(page);
                 return page;
             }
@@ -153,10 +199,10 @@ final class BlockMap {
 
     void save(Changes changes) {
         for (MapPage page : dirty) {
-            Lineage lineage = page.volume.lineage();
+            Epoch head = page.volume.head();
             changes.put(
-                    Keys.of(Keys.MAP, lineage.family(), page.index, lineage.head()),
-                    page.encodeSince(lineage.headBirth()));
+                    Keys.of(Keys.MAP, page.volume.family().id, page.index, head.layers.get(0)),
+                    page.encodeSince(head.birth));
         }
         dirty.clear();
     }

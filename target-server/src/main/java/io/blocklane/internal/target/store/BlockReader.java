@@ -41,10 +41,10 @@ final class BlockReader {
     Status read(StoredVolume volume, long offset, int length, Window into) {
         try {
             readRange(volume, offset, length, into, true);
-            // A deleted volume turns to zeros as its space is reclaimed.
+            // A deleted volume's slots go to others.
             return volume.isDeleted() ? Status.UNAVAILABLE : Status.OK;
         } catch (IOException e) {
-            return damaged(volume, e);
+            return volume.isDeleted() ? Status.UNAVAILABLE : damaged(volume, e);
         }
     }
 

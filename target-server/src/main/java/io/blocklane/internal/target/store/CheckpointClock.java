@@ -14,6 +14,10 @@ final class CheckpointClock {
         return checkpoint <= durable;
     }
 
+    long lastDurable() {
+        return durable;
+    }
+
     boolean isWriting() {
         return durable < next - 1;
     }

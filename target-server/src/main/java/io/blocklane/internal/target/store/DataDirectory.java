@@ -50,6 +50,12 @@ final class DataDirectory implements Closeable {
         }
     }
 
+    static void requireExisting(Path path) throws IOException {
+        if (!Files.exists(path.resolve("FORMAT"))) {
+            throw new IOException(path + " is not a data directory that this user can read: name one with --data-dir");
+        }
+    }
+
     private static Path createPrivately(Path directory) throws IOException {
         return Files.createDirectories(
                 directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));

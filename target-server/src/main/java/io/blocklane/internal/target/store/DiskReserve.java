@@ -58,6 +58,11 @@ final class DiskReserve implements Headroom {
         return full;
     }
 
+    @Override
+    public long availableBytes() {
+        return freeBytes() - reserve;
+    }
+
     private void measure(int wanted) {
         long free = freeBytes();
         if (held && free < reserve / 2) {

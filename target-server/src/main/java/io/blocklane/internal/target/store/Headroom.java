@@ -6,4 +6,7 @@ interface Headroom {
 
     /** Looks at the disk again, and returns whether it is full. */
     boolean refresh();
+
+    /** What writes may still take. Any thread may ask. */
+    long availableBytes();
 }

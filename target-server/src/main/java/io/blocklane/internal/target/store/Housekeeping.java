@@ -21,7 +21,7 @@ final class Housekeeping {
     private final Syncer syncer;
     private final SlotDevice slots;
     private final Headroom headroom;
-    private final Reclaimer reclaimer;
+    private final Capacity capacity;
 
     private BitSet zonesToPunch = new BitSet();
     private boolean diskFull;
@@ -32,17 +32,14 @@ final class Housekeeping {
     private long blocksAtRequestedMark;
     private long blocksAtMark;
 
-    Housekeeping(StoreState state, Journal journal, Syncer syncer, SlotDevice slots, Headroom headroom) {
+    Housekeeping(
+            StoreState state, Journal journal, Syncer syncer, SlotDevice slots, Headroom headroom, Capacity capacity) {
         this.state = state;
         this.journal = journal;
         this.syncer = syncer;
         this.slots = slots;
         this.headroom = headroom;
-        reclaimer = new Reclaimer(state, journal);
-    }
-
-    void reclaim(StoredVolume deleted) {
-        reclaimer.add(deleted);
+        this.capacity = capacity;
     }
 
     /** Does one bounded step, and returns whether more is waiting. Nothing may be staged in the journal. */
@@ -51,22 +48,27 @@ final class Housekeeping {
         if (tick) {
             lastTick = System.nanoTime();
             ticksSinceCheckpoint++;
+            boolean wasFull = diskFull;
             diskFull = headroom.refresh();
+            if (diskFull && !wasFull) {
+                zonesToPunch.or(state.allocator().partlyFreeZones());
+            }
+            capacity.watch();
             zonesToPunch.or(state.allocator().quietUnpunchedZones());
             state.allocator().trim();
         }
         state.allocator().freeRetired(syncer.mark());
         scheduleMark(tick);
         boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
-        if (aged || checkpointDebt() >= 1 || reclaimer.needsCheckpoint()) {
+        state.restructuring().answerDurable();
+        if (aged
+                || checkpointDebt() >= 1
+                || state.sweeper().needsCheckpoint()
+                || state.restructuring().needsCheckpoint()) {
             checkpoint();
         }
         boolean punched = punchOneZone();
-        try {
-            return (!isBehind() && reclaimer.step()) || punched;
-        } catch (NoSpaceException e) {
-            return punched;
-        }
+        return (!isBehind() && state.sweeper().step()) || punched;
     }
 
     private void scheduleMark(boolean tick) {
@@ -86,9 +88,7 @@ final class Housekeeping {
     /** Does nothing while the one before is still being written. */
     void checkpoint() {
         if (!state.clock().isWriting()) {
-            Changes changes = state.checkpoint(journal.committedSequence());
-            reclaimer.purgeEmptied(changes);
-            syncer.write(changes);
+            syncer.write(state.checkpoint(journal.committedSequence()));
             bytesAtCheckpoint = journal.loggedBytes();
             ticksSinceCheckpoint = 0;
         }
@@ -105,7 +105,9 @@ final class Housekeeping {
 
     /** Whether writes have to wait for the disk, to keep memory and recovery time bounded. */
     boolean isBehind() {
-        return markDebt() >= MAX_LAG || checkpointDebt() >= MAX_LAG;
+        return markDebt() >= MAX_LAG
+                || checkpointDebt() >= MAX_LAG
+                || state.restructuring().isUnderWay();
     }
 
     private double markDebt() {
@@ -117,6 +119,8 @@ final class Housekeeping {
     private double checkpointDebt() {
         double log = (double) (journal.loggedBytes() - bytesAtCheckpoint) / JOURNAL_BYTES_PER_CHECKPOINT;
         double zones = (double) state.allocator().dirtyZones() / SlotAllocator.CACHED_ZONES;
-        return Math.max(log, Math.max(zones, state.map().dirtiness()));
+        return Math.max(
+                Math.max(log, state.sweeper().debt()),
+                Math.max(zones, state.map().dirtiness()));
     }
 }

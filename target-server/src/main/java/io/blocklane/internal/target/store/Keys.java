@@ -10,11 +10,12 @@ final class Keys {
     static final byte[] MARK = {'K'};
 
     static final byte EPOCH = 'E';
+    static final byte FAMILY = 'F';
     static final byte JOURNAL = 'J';
     static final byte MAP = 'M';
     static final byte RECORD = 'R';
     static final byte ZONE_SUMMARY = 'S';
-    static final byte USAGE = 'U';
+
     static final byte VOLUME = 'V';
     static final byte ZONE = 'Z';
 

@@ -1,50 +1,40 @@
 package io.blocklane.internal.target.store;
 
-import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.util.HashSet;
-import java.util.Set;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 
 /**
- * The epochs whose writes a volume sees: the one it writes to, and that one's ancestors.
+ * The epochs whose writes a volume sees, as they were at one moment.
  *
- * @param family the tree of epochs, which a volume shares with its snapshots and clones
- * @param headBirth the first sequence number that belongs to the head epoch
+ * @param epochs from the root down to the volume's own
+ * @param layers theirs, ascending, which is also from the root down
  */
-record Lineage(long family, long head, long headBirth, Set<Long> epochs) {
-    private static final long NO_PARENT = 0;
-    private static final long ROOT = 1;
-
-    static Lineage root(long family, long birth, Changes changes) {
-        putEpoch(changes, family, ROOT, NO_PARENT, birth);
-        return new Lineage(family, ROOT, birth, Set.of(ROOT));
+record Lineage(long generation, List<Epoch> epochs, List<Long> layers) {
+    static Lineage of(Epoch head, long generation) {
+        List<Epoch> epochs = new ArrayList<>(head.ancestry().toList());
+        Collections.reverse(epochs);
+        return new Lineage(
+                generation,
+                epochs,
+                epochs.stream().flatMap(epoch -> epoch.layers.stream()).toList());
     }
 
-    static void putEpoch(Changes changes, long family, long epoch, long parent, long birth) {
-        changes.put(
-                Keys.of(Keys.EPOCH, family, epoch),
-                ByteBuffer.allocate(2 * Long.BYTES)
-                        .putLong(parent)
-                        .putLong(birth)
-                        .array());
+    boolean includes(long layer) {
+        return Collections.binarySearch(layers, layer) >= 0;
     }
 
-    static Lineage load(Metadata metadata, long family, long head) throws IOException {
-        Set<Long> epochs = new HashSet<>();
-        long headBirth = 0;
-        for (long epoch = head; epoch != NO_PARENT; ) {
-            byte[] value = metadata.get(Keys.of(Keys.EPOCH, family, epoch));
-            if (value == null || !epochs.add(epoch)) {
-                throw new IOException("the metadata is inconsistent at epoch " + epoch + " of family " + family);
+    /** The epoch that wrote an entry. For the writer only. */
+    Epoch ownerOf(long sequence) {
+        int low = 0;
+        for (int high = epochs.size() - 1; low < high; ) {
+            int middle = (low + high + 1) >>> 1;
+            if (epochs.get(middle).birth <= sequence) {
+                low = middle;
+            } else {
+                high = middle - 1;
             }
-            ByteBuffer stored = ByteBuffer.wrap(value);
-            epoch = stored.getLong();
-            headBirth = Math.max(headBirth, stored.getLong());
         }
-        return new Lineage(family, head, headBirth, Set.copyOf(epochs));
-    }
-
-    boolean includes(long epoch) {
-        return epochs.contains(epoch);
+        return epochs.get(low);
     }
 }

@@ -1,9 +1,7 @@
 package io.blocklane.internal.target.store;
 
 import java.lang.invoke.VarHandle;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
-import java.util.BitSet;
 import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
 
@@ -18,9 +16,6 @@ final class MapPage {
     static final long HOLE = (1L << 40) - 1;
 
     private static final long CHANGING = -1;
-    private static final int PRESENCE_BYTES = ENTRIES / Byte.SIZE;
-    private static final int ENTRY_BYTES = 2 * Long.BYTES;
-    private static final int SLOT_HIGH_BITS = 8;
 
     final StoredVolume volume;
     final long index;
@@ -102,29 +97,12 @@ final class MapPage {
 
     /** The entries that changed from {@code firstSequence} on, which are those of the epoch that began there. */
     byte[] encodeSince(long firstSequence) {
-        ByteBuffer stored =
-                ByteBuffer.allocate(PRESENCE_BYTES + ENTRIES * ENTRY_BYTES).position(PRESENCE_BYTES);
-        BitSet present = new BitSet(ENTRIES);
+        Layer layer = new Layer();
         for (int entry = 0; entry < ENTRIES; entry++) {
             if (sequences.get(entry) >= firstSequence) {
-                present.set(entry);
-                stored.putLong(sequences.get(entry) << SLOT_HIGH_BITS | slots[entry] >>> Integer.SIZE)
-                        .putInt((int) slots[entry])
-                        .putInt(checksums[entry]);
+                layer.set(entry, slots[entry], checksums[entry], sequences.get(entry));
             }
         }
-        return Arrays.copyOf(stored.put(0, present.toByteArray()).array(), stored.position());
-    }
-
-    /** Lays one epoch's entries over those of its ancestors. */
-    void overlay(byte[] encoded) {
-        BitSet present = BitSet.valueOf(Arrays.copyOf(encoded, PRESENCE_BYTES));
-        ByteBuffer stored = ByteBuffer.wrap(encoded).position(PRESENCE_BYTES);
-        for (int entry = present.nextSetBit(0); entry >= 0; entry = present.nextSetBit(entry + 1)) {
-            long head = stored.getLong();
-            long slot =
-                    (long) Byte.toUnsignedInt((byte) head) << Integer.SIZE | Integer.toUnsignedLong(stored.getInt());
-            set(entry, slot, stored.getInt(), head >>> SLOT_HIGH_BITS);
-        }
+        return layer.encode();
     }
 }

@@ -7,6 +7,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +30,10 @@ final class SlotAllocator {
     private final CheckpointClock clock;
     private final ZoneSummary summary;
     private final RetiredSlots retired = new RetiredSlots();
+    /** By checkpoint, not by sequence number. */
+    private final RetiredSlots dropped = new RetiredSlots();
+
+    private final AtomicLong ownedSlots = new AtomicLong();
     private final BitSet roomy = new BitSet();
     private final BitSet active = new BitSet();
     private final List<Zone> loaded = new ArrayList<>();
@@ -43,6 +49,7 @@ final class SlotAllocator {
         zones = new Zone[summary.size()];
         for (int zone = 0; zone < zones.length; zone++) {
             roomy.set(zone, Zone.SLOTS - summary.owned(zone) >= MIN_FREE_TO_REUSE);
+            ownedSlots.addAndGet(summary.owned(zone));
         }
     }
 
@@ -95,6 +102,18 @@ final class SlotAllocator {
         retired.add(slot, sequence);
     }
 
+    /** Retires a slot by a change that only the next checkpoint records. */
+    void drop(long slot) throws IOException {
+        setOwned(slot, false);
+        summary.setUnpunched(Zone.of(slot), true);
+        dropped.add(slot, clock.next());
+    }
+
+    /** Any thread. */
+    long ownedSlots() {
+        return ownedSlots.get();
+    }
+
     int retiredSlots() {
         return retired.size();
     }
@@ -102,6 +121,9 @@ final class SlotAllocator {
     void freeRetired(long durableSequence) throws IOException {
         while (retired.hasAnyThrough(durableSequence)) {
             free(retired.remove());
+        }
+        while (dropped.hasAnyThrough(clock.lastDurable())) {
+            free(dropped.remove());
         }
     }
 
@@ -123,6 +145,7 @@ final class SlotAllocator {
         }
         zone.owned.set(Zone.bitOf(slot), owned);
         summary.addOwned(zone.index, owned ? 1 : -1);
+        ownedSlots.setRelease(ownedSlots.getPlain() + (owned ? 1 : -1));
         if (zone.checkpoint != clock.next()) {
             zone.checkpoint = clock.next();
             dirty.add(zone);
@@ -157,6 +180,15 @@ final class SlotAllocator {
         quiet.andNot(active);
         active.clear();
         return quiet;
+    }
+
+    /** Those whose holes may have been too short to punch. */
+    BitSet partlyFreeZones() {
+        BitSet partly = new BitSet();
+        IntStream.range(0, summary.size())
+                .filter(zone -> summary.owned(zone) % Zone.SLOTS != 0)
+                .forEach(partly::set);
+        return partly;
     }
 
     /** @param everyHole whether even single slots are worth giving back, as on a full disk */

@@ -19,4 +19,7 @@ interface SlotDevice extends Closeable {
 
     /** Gives the slots' space back to the file system, if it can take it. */
     void punch(long slot, int count);
+
+    /** Has the next read come from the disk. */
+    void evict(long slot, int count);
 }

@@ -65,6 +65,8 @@ final class SlotFiles implements SlotDevice {
         if (fd < 0) {
             throw failure("open", path, Libc.errno());
         }
+        // Neighbouring slots are seldom neighbouring blocks, so reading ahead only fills the cache.
+        Libc.CALLS.posix_fadvise(fd, 0, 0, Libc.FADV_RANDOM);
         SlotFile file = new SlotFile(path, fd, new AtomicBoolean(true));
         opened.add(file);
         files.set(number, file);
@@ -139,6 +141,14 @@ final class SlotFiles implements SlotDevice {
         SlotFile file = files.get(fileOf(slot));
         if (file != null) {
             Libc.CALLS.fallocate(file.fd(), Libc.PUNCH_HOLE, positionOf(slot), (long) count * Block.SIZE);
+        }
+    }
+
+    @Override
+    public void evict(long slot, int count) {
+        SlotFile file = files.get(fileOf(slot));
+        if (file != null) {
+            Libc.CALLS.posix_fadvise(file.fd(), positionOf(slot), (long) count * Block.SIZE, Libc.FADV_DONTNEED);
         }
     }
 

@@ -1,9 +1,13 @@
 package io.blocklane.internal.target.store;
 
+import io.blocklane.internal.target.volume.BlockingIo;
+import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.internal.target.volume.Records;
+import io.blocklane.internal.target.volume.SpaceLimit;
 import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeIo;
-import io.blocklane.internal.target.volume.VolumeSpec;
+import io.blocklane.internal.target.volume.VolumeSpace;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.Closeable;
 import java.io.IOException;
@@ -11,19 +15,25 @@ import java.io.InterruptedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 
 /** A data directory's volumes and records. Several stores can run in one process: they share nothing. */
 public final class Store implements Volumes, Records, Closeable {
     private static final int IDLE_READER_SECONDS = 60;
 
     private final Metadata metadata;
+    private final SlotDevice slots;
+    private final Capacity capacity;
+    private final Accounts accounts;
     private final Health health = new Health();
     private final StoreState state;
     private final StoreWriter writer;
@@ -32,16 +42,20 @@ public final class Store implements Volumes, Records, Closeable {
     private final ThreadLocal<BlockReader> readers;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    /** Recovers, and starts the threads. {@code resources} are closed, in order, with the store. */
+    /** Recovers. {@code resources} are closed, in order, with the store. */
     @SuppressWarnings("ThreadLocalUsage") // a reader belongs to one thread and one store
     Store(Metadata metadata, SlotDevice slots, Headroom headroom, StoreOptions options, List<Closeable> resources)
             throws IOException {
         this.metadata = metadata;
         this.resources = resources;
+        this.slots = slots;
         state = StoreState.load(this, metadata, options.mapCacheBytes());
         BlockMap map = state.map();
         readers = ThreadLocal.withInitial(() -> new BlockReader(map, slots));
-        writer = new StoreWriter(metadata, slots, headroom, state, health, Recovery.run(metadata, slots, state));
+        capacity = new Capacity(state, headroom);
+        accounts = new Accounts(state.volumes());
+        writer = new StoreWriter(
+                metadata, slots, headroom, capacity, state, health, Recovery.run(metadata, slots, state));
         diskReads = new ThreadPoolExecutor(
                 options.readThreads(),
                 options.readThreads(),
@@ -50,10 +64,24 @@ public final class Store implements Volumes, Records, Closeable {
                 new LinkedBlockingQueue<>(),
                 task -> new Thread(task, "store-reader"));
         diskReads.allowCoreThreadTimeOut(true);
+    }
+
+    Store start() {
         writer.start();
+        return this;
     }
 
     public static Store open(Path path, StoreOptions options) throws IOException {
+        return recover(path, options).start();
+    }
+
+    /** For {@link #check}: it recovers as any start does, and then changes nothing. */
+    public static Store openStill(Path path, StoreOptions options) throws IOException {
+        DataDirectory.requireExisting(path);
+        return recover(path, options);
+    }
+
+    private static Store recover(Path path, StoreOptions options) throws IOException {
         List<Closeable> opened = new ArrayList<>();
         try {
             DataDirectory directory = DataDirectory.open(path);
@@ -74,20 +102,86 @@ public final class Store implements Volumes, Records, Closeable {
     }
 
     @Override
-    public Volume create(VolumeSpec spec) throws IOException {
-        writer.createVolume(spec);
-        return find(spec.id()).orElseThrow();
+    public void apply(VolumeChange change) throws IOException {
+        if (change instanceof VolumeChange.Create create) {
+            writer.createVolume(create.spec());
+            return;
+        }
+        if (change instanceof VolumeChange.Resize resize) {
+            discardBeyond(state.volumes().require(resize.id()), resize.size());
+        }
+        writer.restructure(change);
     }
 
-    @Override
-    public void delete(long id) throws IOException {
-        writer.deleteVolume(id);
+    private void discardBeyond(StoredVolume volume, long size) throws IOException {
+        long end = volume.spec().size();
+        if (size >= end) {
+            return;
+        }
+        volume.limitWrites(size);
+        checkpoint();
+        BlockingIo io = new BlockingIo(volume, 0);
+        long pageBytes = (long) MapPage.ENTRIES * Block.SIZE;
+        for (long offset = size; offset < end; offset += Volume.MAX_DISCARD) {
+            offset = Math.max(
+                    offset, pageBytes * state.map().nextStoredPage(volume, offset / pageBytes, end / pageBytes + 1));
+            if (offset < end) {
+                io.discard(offset, (int) Math.min(Volume.MAX_DISCARD, end - offset));
+            }
+        }
+    }
+
+    /** Afterwards the metadata has the map of every write that was acknowledged before. */
+    private void checkpoint() throws IOException {
+        writer.restructure(new VolumeChange.Snapshot(Map.of()));
     }
 
     @Override
     public Optional<Volume> find(long id) {
-        StoredVolume volume = state.volumes().get(id);
-        return volume == null || volume.isDeleted() ? Optional.empty() : Optional.of(volume);
+        return Optional.ofNullable(state.volumes().get(id));
+    }
+
+    @Override
+    public VolumeSpace space(long id, List<Long> snapshots) {
+        return accounts.of(id, snapshots);
+    }
+
+    @Override
+    public PoolSpace space() {
+        return capacity.describe();
+    }
+
+    @Override
+    public void limit(SpaceLimit limit) {
+        capacity.limit(limit);
+    }
+
+    @Override
+    public boolean isUnchangedSince(long id, long snapshot) {
+        return accounts.isUnchangedSince(id, snapshot);
+    }
+
+    @Override
+    public void diff(long snapshot, OptionalLong base, DiffVisitor visitor) throws IOException {
+        Diff.run(
+                metadata,
+                state.volumes().require(snapshot),
+                base.isPresent() ? state.volumes().require(base.getAsLong()) : null,
+                visitor);
+    }
+
+    @Override
+    public void scrub(ScrubVisitor visitor) throws IOException {
+        if (health.isOk()) {
+            checkpoint();
+        }
+        new Scrub(metadata, slots, state, visitor).run();
+    }
+
+    /** Checks the map, the free space and the payload of a store from {@link #openStill}. */
+    public void check(Consumer<String> problems, ScrubVisitor payload) throws IOException {
+        Audit.run(metadata, state.volumes(), problems);
+        new Scrub(metadata, slots, state, payload).run();
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.blocklane.internal.target.store;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.Window;
+import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeIo.Status;
 import io.blocklane.internal.target.volume.VolumeSpec;
@@ -46,6 +47,7 @@ final class StoreWriter {
             Metadata metadata,
             SlotDevice slots,
             Headroom headroom,
+            Capacity capacity,
             StoreState state,
             Health health,
             long lastSequence) {
@@ -54,8 +56,9 @@ final class StoreWriter {
         clock = state.clock();
         journal = new Journal(metadata, slots, state.allocator(), state.map(), lastSequence);
         syncer = new Syncer(metadata, slots, journal, clock, health, () -> LockSupport.unpark(thread));
-        housekeeping = new Housekeeping(state, journal, syncer, slots, headroom);
-        batcher = new WriteBatcher(journal, state.map(), new BlockReader(state.map(), slots), syncer, headroom, health);
+        housekeeping = new Housekeeping(state, journal, syncer, slots, headroom, capacity);
+        batcher = new WriteBatcher(
+                journal, state.map(), new BlockReader(state.map(), slots), syncer, headroom, capacity, health);
     }
 
     void start() {
@@ -74,14 +77,20 @@ final class StoreWriter {
         runDurably(() -> state.volumes().create(spec, journal.committedSequence() + 1));
     }
 
-    void deleteVolume(long id) throws IOException {
-        runDurably(() -> {
-            StoredVolume volume = state.volumes().get(id);
-            if (volume != null && !volume.isDeleted()) {
-                state.volumes().markDeleted(volume);
-                housekeeping.reclaim(volume);
-            }
-        });
+    /** Waits until the change is on disk, with every write before it. */
+    void restructure(VolumeChange change) throws IOException {
+        CompletableFuture<Boolean> done = new CompletableFuture<>();
+        actions.add(() -> state.restructuring().add(change, done));
+        await(done);
+    }
+
+    private void await(CompletableFuture<Boolean> done) throws IOException {
+        LockSupport.unpark(thread);
+        try {
+            done.join();
+        } catch (CompletionException e) {
+            throw new IOException(requireNonNull(e.getCause()).getMessage(), e);
+        }
     }
 
     /** Runs a change to the metadata between two batches, and waits until it is on disk. */
@@ -100,12 +109,7 @@ final class StoreWriter {
                 synced.completeExceptionally(e);
             }
         });
-        LockSupport.unpark(thread);
-        try {
-            synced.join();
-        } catch (CompletionException e) {
-            throw new IOException(requireNonNull(e.getCause()).getMessage(), e);
-        }
+        await(synced);
         if (barrier.status() != Status.OK) {
             // The change is logged but not synced: carrying on would build on something that its caller thinks failed.
             health.fail(new NoSpaceException("sync the metadata"));
@@ -122,12 +126,16 @@ final class StoreWriter {
     }
 
     private void run() {
-        while (!stopping || !requests.isEmpty() || !actions.isEmpty()) {
+        while (!stopping
+                || !requests.isEmpty()
+                || !actions.isEmpty()
+                || state.restructuring().hasRequests()) {
             boolean busy = takeBatch();
             for (Runnable action = actions.poll(); action != null; action = actions.poll()) {
                 action.run();
             }
             busy |= keepHouse();
+            failStuckRestructuring();
             if (!busy) {
                 sleep();
             }
@@ -169,6 +177,19 @@ final class StoreWriter {
         } catch (IOException | RuntimeException e) {
             health.fail(e);
             return true;
+        }
+    }
+
+    private void failStuckRestructuring() {
+        try {
+            if (state.restructuring().hasRequests()) {
+                health.check();
+                if (syncer.isOutOfSpace()) {
+                    throw new NoSpaceException("write a checkpoint");
+                }
+            }
+        } catch (IOException e) {
+            state.restructuring().fail(e);
         }
     }
 

@@ -5,45 +5,59 @@ import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
-/** One volume of a store. */
+/** One volume or snapshot of a store. A rollback puts another in its place, which leaves its cached pages behind. */
 final class StoredVolume implements Volume {
     private static final int STORED_BYTES = 3 * Long.BYTES + Integer.BYTES + 1;
     private static final int WRITE_BACK = 1;
-    private static final int DELETED = 2;
+    private static final int SNAPSHOT = 2;
 
     private final Store store;
-    private final VolumeSpec spec;
-    private final Lineage lineage;
-    private final AtomicLong usedBlocks = new AtomicLong();
+    private final Family family;
+    private final boolean snapshot;
+    private volatile VolumeSpec spec;
+    private volatile Epoch head;
+    private volatile @Nullable Lineage lineage;
+    private volatile long writableBytes;
     private volatile boolean deleted;
 
-    StoredVolume(Store store, VolumeSpec spec, Lineage lineage) {
+    StoredVolume(Store store, VolumeSpec spec, Family family, Epoch head, boolean snapshot) {
         this.store = store;
         this.spec = spec;
-        this.lineage = lineage;
+        this.family = family;
+        this.head = head;
+        this.snapshot = snapshot;
+        writableBytes = spec.size();
     }
 
-    static StoredVolume decode(Store store, Metadata metadata, long id, byte[] value) throws IOException {
+    static StoredVolume decode(Store store, Map<Long, Family> families, long id, byte[] value) throws IOException {
         ByteBuffer stored = ByteBuffer.wrap(value);
         long size = stored.getLong();
         int blockSize = stored.getInt();
         int flags = stored.get();
-        VolumeSpec spec = new VolumeSpec(id, size, blockSize, (flags & WRITE_BACK) != 0);
-        StoredVolume volume = new StoredVolume(store, spec, Lineage.load(metadata, stored.getLong(), stored.getLong()));
-        volume.deleted = (flags & DELETED) != 0;
-        volume.usedBlocks.set(metadata.getNumber(Keys.of(Keys.USAGE, id)));
-        return volume;
+        Family family = families.get(stored.getLong());
+        if (family == null) {
+            throw new IOException("the metadata is inconsistent: volume " + id + " has no family");
+        }
+        Epoch head = family.epoch(stored.getLong());
+        head.inUse = true;
+        return new StoredVolume(
+                store,
+                new VolumeSpec(id, size, blockSize, (flags & WRITE_BACK) != 0),
+                family,
+                head,
+                (flags & SNAPSHOT) != 0);
     }
 
-    byte[] encode(boolean asDeleted) {
+    byte[] encode() {
         return ByteBuffer.allocate(STORED_BYTES)
                 .putLong(spec.size())
                 .putInt(spec.blockSize())
-                .put((byte) ((spec.writeBack() ? WRITE_BACK : 0) | (asDeleted ? DELETED : 0)))
-                .putLong(lineage.family())
-                .putLong(lineage.head())
+                .put((byte) ((spec.writeBack() ? WRITE_BACK : 0) | (snapshot ? SNAPSHOT : 0)))
+                .putLong(family.id)
+                .putLong(head.id)
                 .array();
     }
 
@@ -58,11 +72,6 @@ final class StoredVolume implements Volume {
     }
 
     @Override
-    public long usedBytes() {
-        return usedBlocks.get() * Block.SIZE;
-    }
-
-    @Override
     public boolean tryRead(VolumeIo read) {
         return store.tryRead(read);
     }
@@ -72,17 +81,48 @@ final class StoredVolume implements Volume {
         store.submit(io);
     }
 
+    Family family() {
+        return family;
+    }
+
+    /** The epoch that it writes to or, for a snapshot, ends with. */
+    Epoch head() {
+        return head;
+    }
+
     Lineage lineage() {
-        return lineage;
+        Lineage known = lineage;
+        if (known == null || known.generation() != family.generation()) {
+            synchronized (family) {
+                known = family.lineage(head);
+                lineage = known;
+            }
+        }
+        return known;
     }
 
-    long usedBlocks() {
-        return usedBlocks.get();
+    void startEpoch(long birth) {
+        synchronized (family) {
+            head = family.branch(head, birth);
+        }
     }
 
-    /** Only the writer calls this, so it needs no atomic update. */
-    void addUsedBlocks(int change) {
-        usedBlocks.setRelease(usedBlocks.getPlain() + change);
+    /** For the writer: the volume may have shrunk since the request was made. */
+    boolean accepts(VolumeIo io) {
+        long end = io.offset() + io.length();
+        return isReady()
+                && (io.op() == VolumeIo.Op.FLUSH
+                        || (!snapshot && end <= (io.op() == VolumeIo.Op.DISCARD ? spec.size() : writableBytes)));
+    }
+
+    /** Keeps writes out of the part that is about to be cut off. */
+    void limitWrites(long bytes) {
+        writableBytes = bytes;
+    }
+
+    void resize(long size) {
+        writableBytes = size;
+        spec = spec.withSize(size);
     }
 
     boolean isDeleted() {

@@ -1,32 +1,48 @@
 package io.blocklane.internal.target.store;
 
+import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
+import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
 import org.jspecify.annotations.Nullable;
 
-/** The volumes of a store, deleted ones included until their space is back. Only the writer changes it. */
+/** The volumes of a store, and their families. Only the writer changes it. */
 final class VolumeTable {
     private final Store store;
     private final Metadata metadata;
+    private final Sweeper sweeper;
     private final Map<Long, StoredVolume> byId = new ConcurrentHashMap<>();
-    private final Map<Long, Long> savedUsage = new HashMap<>();
+    private final Map<Long, Family> families = new ConcurrentSkipListMap<>();
+    private final Set<Long> unsaved = new HashSet<>();
 
-    VolumeTable(Store store, Metadata metadata) throws IOException {
+    VolumeTable(Store store, Metadata metadata, Sweeper sweeper) throws IOException {
         this.store = store;
         this.metadata = metadata;
+        this.sweeper = sweeper;
+        for (Map.Entry<Long, byte[]> stored : load(Keys.FAMILY).entrySet()) {
+            families.put(stored.getKey(), Family.load(metadata, stored.getKey(), stored.getValue()));
+        }
+        for (Map.Entry<Long, byte[]> stored : load(Keys.VOLUME).entrySet()) {
+            byId.put(stored.getKey(), StoredVolume.decode(store, families, stored.getKey(), stored.getValue()));
+        }
+        families.values().stream().filter(Family::needsSweepAtStart).forEach(sweeper::start);
+    }
+
+    private Map<Long, byte[]> load(byte kind) throws IOException {
         Map<Long, byte[]> stored = new HashMap<>();
-        metadata.scan(Keys.of(Keys.VOLUME), Keys.end(Keys.VOLUME), (key, value) -> {
+        metadata.scan(Keys.of(kind), Keys.end(kind), (key, value) -> {
             stored.put(Keys.number(key, 0), value);
             return true;
         });
-        for (Map.Entry<Long, byte[]> entry : stored.entrySet()) {
-            byId.put(entry.getKey(), StoredVolume.decode(store, metadata, entry.getKey(), entry.getValue()));
-        }
+        return stored;
     }
 
     @Nullable
@@ -34,41 +50,100 @@ final class VolumeTable {
         return byId.get(id);
     }
 
-    List<StoredVolume> deleted() {
-        return byId.values().stream().filter(StoredVolume::isDeleted).toList();
+    StoredVolume require(long id) throws IOException {
+        StoredVolume volume = byId.get(id);
+        if (volume == null) {
+            throw new IOException("the volume or snapshot was deleted meanwhile");
+        }
+        return volume;
     }
 
+    Collection<Family> families() {
+        return families.values();
+    }
+
+    List<StoredVolume> membersOf(Family family) {
+        return byId.values().stream()
+                .filter(volume -> volume.family() == family)
+                .toList();
+    }
+
+    /** It shares nothing with the other volumes, so it needs no checkpoint. */
     void create(VolumeSpec spec, long nextSequence) throws IOException {
         if (!byId.containsKey(spec.id())) {
-            Changes changes = new Changes();
-            StoredVolume volume = new StoredVolume(store, spec, Lineage.root(spec.id(), nextSequence, changes));
-            metadata.write(changes.put(Keys.of(Keys.VOLUME, spec.id()), volume.encode(false)));
+            Family family = new Family(spec.id());
+            StoredVolume volume = new StoredVolume(store, spec, family, family.branch(null, nextSequence), false);
+            Changes changes = new Changes().put(Keys.of(Keys.VOLUME, spec.id()), volume.encode());
+            family.save(changes);
+            metadata.write(changes);
+            families.put(family.id, family);
             byId.put(spec.id(), volume);
         }
     }
 
-    void markDeleted(StoredVolume volume) throws IOException {
-        metadata.write(new Changes().put(Keys.of(Keys.VOLUME, volume.spec().id()), volume.encode(true)));
-        volume.markDeleted();
+    /** Within a checkpoint, once that has the cached pages. If it throws, nothing has changed. */
+    void restructure(VolumeChange change, long nextSequence) throws IOException {
+        if (change instanceof VolumeChange.Snapshot snapshot) {
+            snapshot(snapshot.sources(), nextSequence);
+        } else if (change instanceof VolumeChange.Branch branch) {
+            StoredVolume origin = require(branch.snapshot());
+            StoredVolume replaced = byId.get(branch.spec().id());
+            put(new StoredVolume(
+                    store, branch.spec(), origin.family(), origin.family().branch(origin.head(), nextSequence), false));
+            release(replaced, branch.spec().id());
+        } else if (change instanceof VolumeChange.Resize resize) {
+            require(resize.id()).resize(resize.size());
+            unsaved.add(resize.id());
+        } else if (change instanceof VolumeChange.Delete delete) {
+            delete.ids().forEach(id -> release(byId.remove(id), delete.account()));
+            unsaved.addAll(delete.ids());
+        }
     }
 
-    void save(Changes changes) {
-        byId.forEach((id, volume) -> {
-            if (!Objects.equals(savedUsage.put(id, volume.usedBlocks()), volume.usedBlocks())) {
-                changes.putNumber(Keys.of(Keys.USAGE, id), volume.usedBlocks());
+    private void snapshot(Map<Long, Long> sources, long nextSequence) throws IOException {
+        Map<Long, StoredVolume> volumes = new TreeMap<>();
+        for (Map.Entry<Long, Long> source : sources.entrySet()) {
+            if (!byId.containsKey(source.getKey())) {
+                volumes.put(source.getKey(), require(source.getValue()));
             }
+        }
+        volumes.forEach((id, volume) -> {
+            VolumeSpec spec = volume.spec();
+            put(new StoredVolume(
+                    store,
+                    new VolumeSpec(id, spec.size(), spec.blockSize(), false),
+                    volume.family(),
+                    volume.head(),
+                    true));
+            volume.startEpoch(nextSequence);
+            unsaved.add(spec.id());
         });
     }
 
-    /** Removes every trace of a deleted volume that holds no slots. Part of a checkpoint, so no record outlives it. */
-    void purge(StoredVolume volume, Changes changes) {
-        long id = volume.spec().id();
-        long family = volume.lineage().family();
-        changes.delete(Keys.of(Keys.VOLUME, id))
-                .delete(Keys.of(Keys.USAGE, id))
-                .deleteRange(Keys.of(Keys.EPOCH, family), Keys.of(Keys.EPOCH, family + 1))
-                .deleteRange(Keys.of(Keys.MAP, family), Keys.of(Keys.MAP, family + 1));
-        byId.remove(id);
-        savedUsage.remove(id);
+    private void put(StoredVolume volume) {
+        byId.put(volume.spec().id(), volume);
+        unsaved.add(volume.spec().id());
+    }
+
+    private void release(@Nullable StoredVolume volume, long account) {
+        if (volume != null) {
+            volume.markDeleted();
+            volume.family().release(volume.head(), account);
+            sweeper.start(volume.family());
+        }
+    }
+
+    void save(Changes changes) {
+        for (long id : unsaved) {
+            StoredVolume volume = byId.get(id);
+            if (volume == null) {
+                changes.delete(Keys.of(Keys.VOLUME, id));
+            } else {
+                changes.put(Keys.of(Keys.VOLUME, id), volume.encode());
+            }
+        }
+        unsaved.clear();
+        families.values().forEach(family -> family.save(changes));
+        families.values().removeIf(Family::isGone);
     }
 }

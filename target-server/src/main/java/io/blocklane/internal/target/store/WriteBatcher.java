@@ -15,13 +15,22 @@ final class WriteBatcher {
     private final BlockReader reader;
     private final Syncer syncer;
     private final Headroom headroom;
+    private final Capacity capacity;
     private final Health health;
     private final Window merged = Window.allocate(Block.SIZE);
     private final List<VolumeIo> writeBack = new ArrayList<>();
     private final List<VolumeIo> durable = new ArrayList<>();
     private boolean payloadNeedsSync;
 
-    WriteBatcher(Journal journal, BlockMap map, BlockReader reader, Syncer syncer, Headroom headroom, Health health) {
+    WriteBatcher(
+            Journal journal,
+            BlockMap map,
+            BlockReader reader,
+            Syncer syncer,
+            Headroom headroom,
+            Capacity capacity,
+            Health health) {
+        this.capacity = capacity;
         this.journal = journal;
         this.map = map;
         this.reader = reader;
@@ -32,10 +41,10 @@ final class WriteBatcher {
 
     void add(VolumeIo io) {
         StoredVolume volume = (StoredVolume) io.volume();
-        if (journal.isFull() || readsStagedBlocks(volume, io)) {
+        if (journal.isFull() || capacity.isNear() || readsStagedBlocks(volume, io)) {
             commit();
         }
-        Status status = volume.isReady() ? tryStage(volume, io) : Status.UNAVAILABLE;
+        Status status = volume.accepts(io) ? tryStage(volume, io) : Status.UNAVAILABLE;
         if (status != Status.OK) {
             io.complete(status);
         } else if (io.op() == Op.FLUSH || io.mustBeDurable()) {
@@ -82,7 +91,8 @@ final class WriteBatcher {
             return reader.damaged(volume, e);
         }
         try {
-            if (io.op() != Op.DISCARD && !headroom.admit(blocksTouched(io) * Block.SIZE)) {
+            if (io.op() != Op.DISCARD
+                    && !(isWithinLimit(volume, io) && headroom.admit(blocksTouched(io) * Block.SIZE))) {
                 return Status.NO_SPACE;
             }
             journal.beginChange();
@@ -100,6 +110,13 @@ final class WriteBatcher {
             health.fail(e);
             return Status.UNAVAILABLE;
         }
+    }
+
+    /** At the limit, a volume can still overwrite what is its own, and write zeros. */
+    private boolean isWithinLimit(StoredVolume volume, VolumeIo io) throws IOException {
+        return !capacity.isNear()
+                || capacity.hasRoomFor(map.countUnowned(volume, Block.containing(io.offset()), blocksTouched(io)))
+                || (io.op() == Op.WRITE && io.data().isZero(0, io.length()));
     }
 
     private static int blocksTouched(VolumeIo io) {

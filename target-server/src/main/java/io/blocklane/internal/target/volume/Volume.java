@@ -13,9 +13,6 @@ public interface Volume {
     /** False once the store has failed, or the volume is deleted. */
     boolean isReady();
 
-    /** The bytes that hold data. */
-    long usedBytes();
-
     /** Serves a read in the caller's thread if that needs no disk. On false, {@link #submit} it. */
     boolean tryRead(VolumeIo read);
 

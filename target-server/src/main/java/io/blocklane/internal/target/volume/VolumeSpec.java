@@ -7,4 +7,8 @@ package io.blocklane.internal.target.volume;
  * @param blockSize the logical block size; the physical one is always {@link Volume#PHYSICAL_BLOCK}
  * @param writeBack whether a write may be acknowledged before it is on disk
  */
-public record VolumeSpec(long id, long size, int blockSize, boolean writeBack) {}
+public record VolumeSpec(long id, long size, int blockSize, boolean writeBack) {
+    public VolumeSpec withSize(long next) {
+        return new VolumeSpec(id, next, blockSize, writeBack);
+    }
+}

@@ -3,31 +3,35 @@ package io.blocklane.internal.target.store;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
-import net.jqwik.api.ForAll;
-import net.jqwik.api.Property;
-import org.junit.jupiter.api.Test;
+import java.nio.file.Path;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
+/** {@code scripts/crash-model} runs it for longer. */
 class CrashTest {
-    private static final int CRASHES = 15;
+    private static final int CRASHES_PER_SEED = 25;
 
-    @Property(tries = 20, seed = "1", shrinking = net.jqwik.api.ShrinkingMode.OFF)
-    void noCrashLosesOrMixesData(@ForAll long seed) throws IOException {
-        new CrashModel(seed, new SimulatedDisk()).run(CRASHES);
+    static LongStream seeds() {
+        return LongStream.rangeClosed(1, Long.getLong("blocklane.crashes", 300) / CRASHES_PER_SEED);
     }
 
-    @Test
-    void theModelNoticesAMissingSlotSync() {
-        SimulatedDisk disk = new SimulatedDisk();
-        disk.skipSlotSyncs = true;
-
-        assertThatThrownBy(() -> new CrashModel(1, disk).run(CRASHES)).isInstanceOf(AssertionError.class);
+    @ParameterizedTest
+    @MethodSource("seeds")
+    void noCrashLosesOrMixesData(long seed, @TempDir Path directory) throws IOException {
+        new CrashModel(seed, new SimulatedDisk(directory)).run(CRASHES_PER_SEED);
     }
 
-    @Test
-    void theModelNoticesAMissingLogSync() {
-        SimulatedDisk disk = new SimulatedDisk();
-        disk.skipLogSyncs = true;
-
-        assertThatThrownBy(() -> new CrashModel(1, disk).run(CRASHES)).isInstanceOf(AssertionError.class);
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void theModelNoticesAMissingSync(boolean ofTheLog, @TempDir Path directory) {
+        SimulatedDisk disk = new SimulatedDisk(directory);
+        disk.skipLogSyncs = ofTheLog;
+        disk.skipSlotSyncs = !ofTheLog;
+        assertThatThrownBy(() -> new CrashModel(1, disk).run(CRASHES_PER_SEED))
+                .isInstanceOf(AssertionError.class)
+                .hasMessageMatching("(?s).*(holds what it may not|is damaged|there are|has another size).*");
     }
 }

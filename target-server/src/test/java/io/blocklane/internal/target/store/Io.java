@@ -4,9 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeIo.Op;
 import io.blocklane.internal.target.volume.VolumeIo.Status;
+import io.blocklane.internal.target.volume.VolumeSpec;
+import java.io.IOException;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -25,6 +28,11 @@ final class Io {
         } else {
             volume.submit(io);
         }
+    }
+
+    static Volume create(Store store, VolumeSpec spec) throws IOException {
+        store.apply(new VolumeChange.Create(spec));
+        return store.find(spec.id()).orElseThrow();
     }
 
     static Io write(Volume volume, long offset, byte[] payload) {

@@ -1,22 +1,23 @@
 package io.blocklane.internal.target.store;
 
 import io.blocklane.internal.os.Window;
-import io.blocklane.internal.target.store.Changes.Change;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
 import java.util.Random;
-import java.util.SortedMap;
-import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
- * Slots and metadata in memory, with a volatile cache. A power cut keeps what was synced, any mix of unsynced slot
- * sectors, and any prefix of the unsynced log, which is what RocksDB's point-in-time recovery leaves.
+ * Slots in memory and a real RocksDB, behind a volatile cache. A power cut keeps what was synced, and drops, tears and
+ * reorders the rest, in the slots and in RocksDB's log files.
  */
 final class SimulatedDisk implements Headroom {
     private static final int SECTOR = 512;
@@ -26,9 +27,10 @@ final class SimulatedDisk implements Headroom {
     private final Map<Long, ByteBuffer> cachedSlots = new HashMap<>();
     private final Map<Long, ByteBuffer> durableSlots = new HashMap<>();
     private final List<SlotWrite> unsyncedSlots = new ArrayList<>();
-    private final NavigableMap<byte[], byte[]> cachedKeys = new TreeMap<>(Arrays::compareUnsigned);
-    private final NavigableMap<byte[], byte[]> durableKeys = new TreeMap<>(Arrays::compareUnsigned);
-    private final List<Changes> unsyncedLog = new ArrayList<>();
+    private final Path directory;
+    private Map<Path, Long> syncedLogBytes = Map.of();
+    private volatile RocksMetadata rocks;
+    private boolean died;
 
     volatile boolean full;
     volatile boolean slotSyncFails;
@@ -41,8 +43,31 @@ final class SimulatedDisk implements Headroom {
 
     private int operationsLeft = Integer.MAX_VALUE;
 
+    SimulatedDisk(Path directory) {
+        this.directory = directory;
+    }
+
     Store openStore(long mapCacheBytes) throws IOException {
-        return new Store(metadata, slots, this, new StoreOptions(mapCacheBytes, 0, 2), List.of());
+        return recover(mapCacheBytes).start();
+    }
+
+    Store recover(long mapCacheBytes) throws IOException {
+        rocks = new RocksMetadata(directory, true, () -> {});
+        syncedLogBytes = logBytes();
+        try {
+            return new Store(metadata, slots, this, new StoreOptions(mapCacheBytes, 0, 2), List.of(rocks));
+        } catch (IOException e) {
+            rocks.close();
+            throw e;
+        }
+    }
+
+    private Map<Path, Long> logBytes() throws IOException {
+        try (Stream<Path> files = Files.list(directory)) {
+            return files.filter(file -> file.toString().endsWith(".log"))
+                    .collect(
+                            Collectors.toMap(file -> file, file -> file.toFile().length()));
+        }
     }
 
     /** The disk takes this many more writes and syncs; then the process is as good as dead. */
@@ -52,16 +77,26 @@ final class SimulatedDisk implements Headroom {
 
     private void operate() throws IOException {
         if (operationsLeft == 0) {
+            died = true;
             throw new IOException("simulated crash");
         }
         operationsLeft--;
     }
 
-    synchronized void restartProcess() {
+    /** Calls off a death that has not come yet, and returns whether it had. */
+    synchronized boolean revive() {
         operationsLeft = Integer.MAX_VALUE;
+        boolean was = died;
+        died = false;
+        return was;
     }
 
-    synchronized void cutPower(Random random) {
+    synchronized boolean hasDied() {
+        return died;
+    }
+
+    /** With the store closed. */
+    synchronized void cutPower(Random random) throws IOException {
         for (SlotWrite write : unsyncedSlots) {
             int fate = random.nextInt(3);
             ByteBuffer mixed =
@@ -76,11 +111,26 @@ final class SimulatedDisk implements Headroom {
         unsyncedSlots.clear();
         cachedSlots.clear();
         cachedSlots.putAll(durableSlots);
-        unsyncedLog.subList(0, random.nextInt(unsyncedLog.size() + 1)).forEach(changes -> apply(changes, durableKeys));
-        unsyncedLog.clear();
-        cachedKeys.clear();
-        cachedKeys.putAll(durableKeys);
-        restartProcess();
+        for (Map.Entry<Path, Long> log : logBytes().entrySet()) {
+            tear(log.getKey(), syncedLogBytes.getOrDefault(log.getKey(), 0L), log.getValue(), random);
+        }
+        syncedLogBytes = logBytes();
+        revive();
+    }
+
+    /** Any end of it may be missing, and so may sectors before that. */
+    private static void tear(Path log, long synced, long written, Random random) throws IOException {
+        long end = random.nextBoolean() ? written : random.nextLong(synced, written + 1);
+        try (FileChannel file = FileChannel.open(log, StandardOpenOption.WRITE)) {
+            file.truncate(end);
+            for (int holes = random.nextInt(3); holes > 0 && end > synced; holes--) {
+                long sector = random.nextLong(synced, end) / SECTOR * SECTOR;
+                long from = Math.max(synced, sector);
+                file.write(
+                        ByteBuffer.allocate((int) (Math.min(end, sector + SECTOR * (1L + random.nextInt(8))) - from)),
+                        from);
+            }
+        }
     }
 
     synchronized long backedSlots() {
@@ -94,16 +144,9 @@ final class SimulatedDisk implements Headroom {
         return content == null ? ByteBuffer.allocate(Block.SIZE) : content;
     }
 
-    private static void apply(Changes changes, NavigableMap<byte[], byte[]> keys) {
-        for (Change change : changes.list()) {
-            if (change instanceof Change.Put put) {
-                keys.put(put.key(), put.value());
-            } else if (change instanceof Change.DeleteRange range) {
-                keys.subMap(range.key(), range.end()).clear();
-            } else {
-                keys.remove(change.key());
-            }
-        }
+    @Override
+    public long availableBytes() {
+        return full ? 0 : 1L << 40;
     }
 
     @Override
@@ -169,6 +212,9 @@ final class SimulatedDisk implements Headroom {
         }
 
         @Override
+        public void evict(long slot, int count) {}
+
+        @Override
         public void punch(long slot, int count) {
             synchronized (SimulatedDisk.this) {
                 for (long i = slot; i < slot + count && operationsLeft > 0; i++) {
@@ -185,39 +231,29 @@ final class SimulatedDisk implements Headroom {
 
     final Metadata metadata = new Metadata() {
         @Override
-        public byte[] get(byte[] key) {
-            synchronized (SimulatedDisk.this) {
-                return cachedKeys.get(key);
-            }
+        public byte[] get(byte[] key) throws IOException {
+            return rocks.get(key);
         }
 
         @Override
         public void scan(byte[] from, byte[] to, Visitor visitor) throws IOException {
-            SortedMap<byte[], byte[]> snapshot;
-            synchronized (SimulatedDisk.this) {
-                snapshot = new TreeMap<>(cachedKeys.subMap(from, to));
-            }
-            for (Map.Entry<byte[], byte[]> entry : snapshot.entrySet()) {
-                if (!visitor.visit(entry.getKey(), entry.getValue())) {
-                    return;
-                }
-            }
+            rocks.scan(from, to, visitor);
         }
 
         @Override
         public void write(Changes changes) throws IOException {
             synchronized (SimulatedDisk.this) {
                 operate();
-                apply(changes, cachedKeys);
-                unsyncedLog.add(changes);
+                rocks.write(changes);
             }
         }
 
         @Override
         public void append(long sequence, ByteBuffer records) throws IOException {
-            byte[] value = new byte[records.remaining()];
-            records.get(value);
-            write(new Changes().put(Keys.of(Keys.JOURNAL, sequence), value));
+            synchronized (SimulatedDisk.this) {
+                operate();
+                rocks.append(sequence, records);
+            }
         }
 
         @Override
@@ -226,8 +262,7 @@ final class SimulatedDisk implements Headroom {
                 operate();
                 logSyncs++;
                 if (!skipLogSyncs) {
-                    unsyncedLog.forEach(changes -> apply(changes, durableKeys));
-                    unsyncedLog.clear();
+                    syncedLogBytes = logBytes();
                 }
             }
         }

@@ -5,30 +5,38 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeIo.Status;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
-import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
-import java.util.Set;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class StoreFaultTest {
     private static final long CACHE = 1 << 20;
     private static final VolumeSpec DURABLE = new VolumeSpec(1, 1L << 30, 512, false);
     private static final VolumeSpec WRITE_BACK = new VolumeSpec(2, 1L << 30, 512, true);
 
-    private final SimulatedDisk disk = new SimulatedDisk();
+    private SimulatedDisk disk;
+
+    @BeforeEach
+    void makeDisk(@TempDir Path directory) {
+        disk = new SimulatedDisk(directory);
+    }
 
     @Test
     void aFailedSyncIsFinalAndItsDataIsRewrittenByRecovery() throws IOException {
         byte[] data = Io.random(1, 65_536);
         try (Store store = disk.openStore(CACHE)) {
-            Volume volume = store.create(WRITE_BACK);
+            Volume volume = Io.create(store, WRITE_BACK);
             disk.slotSyncFails = true;
             Io.write(volume, 0, data).succeeds();
             assertThat(Io.flush(volume).status()).isEqualTo(Status.UNAVAILABLE);
@@ -37,7 +45,7 @@ class StoreFaultTest {
             assertThat(Io.flush(volume).status()).isEqualTo(Status.UNAVAILABLE);
             assertThat(Io.write(volume, 0, data).status()).isEqualTo(Status.UNAVAILABLE);
             assertThat(volume.isReady()).isFalse();
-            assertThatThrownBy(() -> store.create(DURABLE)).hasMessageContaining("simulated fsync failure");
+            assertThatThrownBy(() -> Io.create(store, DURABLE)).hasMessageContaining("simulated fsync failure");
         }
         disk.openStore(CACHE).close();
         disk.cutPower(new Random(1));
@@ -52,15 +60,15 @@ class StoreFaultTest {
     void aFullDiskRefusesOnlyWrites() throws IOException {
         byte[] data = Io.random(1, 8192);
         try (Store store = disk.openStore(CACHE)) {
-            Volume volume = store.create(DURABLE);
-            store.create(WRITE_BACK);
+            Volume volume = Io.create(store, DURABLE);
+            Io.create(store, WRITE_BACK);
             Io.write(volume, 0, data).succeeds();
             disk.full = true;
 
             assertThat(Io.write(volume, 0, Io.random(2, 8192)).status()).isEqualTo(Status.NO_SPACE);
             assertThat(Io.read(volume, 0, 8192).bytes()).isEqualTo(data);
             Io.discard(volume, 0, 4096).succeeds();
-            store.delete(WRITE_BACK.id());
+            store.apply(new VolumeChange.Delete(List.of(WRITE_BACK.id()), 0));
 
             disk.full = false;
             Io.write(volume, 0, data).succeeds();
@@ -70,10 +78,11 @@ class StoreFaultTest {
     @Test
     void concurrentDurableWritesShareSyncs() throws IOException {
         try (Store store = disk.openStore(CACHE)) {
-            Volume volume = store.create(DURABLE);
+            Volume volume = Io.create(store, DURABLE);
             List<Io> writes;
             int before;
-            synchronized (disk) {
+            SimulatedDisk stalled = disk;
+            synchronized (stalled) {
                 before = disk.logSyncs;
                 writes = IntStream.range(0, 100)
                         .mapToObj(i -> Io.write(volume, i * 4096L, Io.random(i, 4096)))
@@ -88,12 +97,12 @@ class StoreFaultTest {
     @Test
     void aDeletedVolumeIsReclaimedEvenAcrossACrash() throws IOException {
         try (Store store = disk.openStore(CACHE)) {
-            Volume volume = store.create(WRITE_BACK);
+            Volume volume = Io.create(store, WRITE_BACK);
             for (int i = 0; i < 20; i++) {
                 Io.write(volume, i * (50L << 20), Io.random(i, 1 << 20)).succeeds();
             }
-            store.delete(WRITE_BACK.id());
-            disk.dieAfter(7);
+            store.apply(new VolumeChange.Delete(List.of(WRITE_BACK.id()), 0));
+            disk.dieAfter(0);
             assertThat(Io.read(volume, 0, 4096).status()).isEqualTo(Status.UNAVAILABLE);
         }
         disk.cutPower(new Random(1));
@@ -101,44 +110,24 @@ class StoreFaultTest {
         try (Store store = disk.openStore(CACHE)) {
             assertThat(store.find(WRITE_BACK.id())).isEmpty();
             await().atMost(Duration.ofSeconds(60)).until(() -> disk.backedSlots() == 0);
-        }
-        for (byte kind : new byte[] {Keys.VOLUME, Keys.MAP, Keys.EPOCH, Keys.USAGE, Keys.ZONE}) {
-            disk.metadata.scan(Keys.of(kind), Keys.end(kind), (key, value) -> {
-                throw new AssertionError("left behind: " + HexFormat.of().formatHex(key));
-            });
+            for (byte kind : new byte[] {Keys.VOLUME, Keys.MAP, Keys.EPOCH, Keys.FAMILY, Keys.ZONE}) {
+                disk.metadata.scan(Keys.of(kind), Keys.end(kind), (key, value) -> {
+                    throw new AssertionError("left behind: " + HexFormat.of().formatHex(key));
+                });
+            }
         }
     }
 
     @Test
-    void aChildEpochSeesItsParentAndLeavesItsSlotsAlone() throws IOException {
-        byte[] old = Io.random(1, 3 * 4096);
-        byte[] fresh = Io.random(2, 4096);
-        Volume parent;
+    void theCheckFindsALeakedSlotAndOneThatIsAlsoFree() throws IOException {
         try (Store store = disk.openStore(CACHE)) {
-            parent = store.create(DURABLE);
-            Io.write(parent, 0, old).succeeds();
+            Io.write(Io.create(store, DURABLE), 0, Io.random(1, 8192)).succeeds();
         }
-        long birth = disk.metadata.getNumber(Keys.CHECKPOINT) + 1;
-        Changes branch = new Changes();
-        Lineage.putEpoch(branch, 1, 2, 1, birth);
-        StoredVolume child = new StoredVolume(null, WRITE_BACK, new Lineage(1, 2, birth, Set.of(1L, 2L)));
-        disk.metadata.write(branch.put(Keys.of(Keys.VOLUME, 2), child.encode(false)));
-
-        try (Store store = disk.openStore(CACHE)) {
-            Io.write(store.find(2).orElseThrow(), 0, fresh).succeeds();
-            Io.discard(store.find(2).orElseThrow(), 4096, 4096).succeeds();
+        List<String> problems = new ArrayList<>();
+        try (Store store = disk.recover(CACHE)) {
+            disk.metadata.write(new Changes().put(Keys.of(Keys.ZONE, 0), new byte[] {0b110}));
+            store.check(problems::add, CrashModel.NO_DAMAGE);
         }
-
-        try (Store store = disk.openStore(CACHE)) {
-            Io.write(store.find(2).orElseThrow(), 1 << 20, Io.random(3, 65_536)).succeeds();
-            byte[] expected = ByteBuffer.allocate(old.length)
-                    .put(fresh)
-                    .put(8192, old, 8192, 4096)
-                    .array();
-            assertThat(Io.read(store.find(2).orElseThrow(), 0, old.length).bytes())
-                    .isEqualTo(expected);
-            assertThat(Io.read(store.find(1).orElseThrow(), 0, old.length).bytes())
-                    .isEqualTo(old);
-        }
+        assertThat(problems).containsExactly("slot 0 is in use, and also free", "slot 2 is leaked");
     }
 }

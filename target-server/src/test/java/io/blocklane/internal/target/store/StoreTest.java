@@ -37,7 +37,7 @@ class StoreTest {
         byte[] data = Io.random(1, 1 << 20);
         long offset = HUGE.size() - data.length - 512;
         try (Store store = Store.open(directory, OPTIONS)) {
-            Io.write(store.create(HUGE), offset, data).succeeds();
+            Io.write(Io.create(store, HUGE), offset, data).succeeds();
             store.commit(List.of(
                     new Records.Put("a/1", ByteBuffer.wrap(new byte[] {7})),
                     new Records.Put("b/1", ByteBuffer.allocate(0))));
@@ -48,12 +48,12 @@ class StoreTest {
             assertThat(volume.spec()).isEqualTo(HUGE);
             assertThat(Io.read(volume, offset, data.length).bytes()).isEqualTo(data);
             assertThat(Io.read(volume, 0, 4096).bytes()).containsOnly(0);
-            assertThat(volume.usedBytes()).isEqualTo(data.length + 4096);
+            assertThat(store.space(1, List.of()).live()).isEqualTo(data.length + 4096);
             assertThat(store.withPrefix("a/")).containsOnlyKeys("a/1");
 
             Io.discard(volume, HUGE.size() - Volume.MAX_DISCARD, Volume.MAX_DISCARD)
                     .succeeds();
-            assertThat(volume.usedBytes()).isZero();
+            assertThat(store.space(1, List.of()).live()).isZero();
         }
     }
 
@@ -61,7 +61,7 @@ class StoreTest {
     void aFlippedBitFailsThatBlockAloneUntilItIsRewritten() throws IOException {
         byte[] data = Io.random(1, 3 * 4096);
         try (Store store = Store.open(directory, OPTIONS)) {
-            Volume volume = store.create(HUGE);
+            Volume volume = Io.create(store, HUGE);
             Io.write(volume, 0, data).succeeds();
             try (FileChannel slots = FileChannel.open(directory.resolve("slots/0000"), StandardOpenOption.WRITE)) {
                 slots.write(ByteBuffer.wrap(new byte[] {(byte) (data[5000] ^ 1)}), 5000);
@@ -82,7 +82,7 @@ class StoreTest {
     void readsRacingWithSlotReuseAndEvictionNeverSeeAnotherBlock() throws Exception {
         int pages = 16;
         try (Store store = Store.open(directory, new StoreOptions(4 * MapPage.HEAP_BYTES, 1 << 20, 4))) {
-            Volume volume = store.create(HUGE);
+            Volume volume = Io.create(store, HUGE);
             AtomicBoolean writing = new AtomicBoolean(true);
             CompletableFuture<Void> reader = CompletableFuture.runAsync(() -> {
                 for (int page = 0; writing.get(); page = (page + 1) % pages) {

@@ -37,11 +37,6 @@ class ThrottleTest {
         }
 
         @Override
-        public long usedBytes() {
-            return 0;
-        }
-
-        @Override
         public boolean tryRead(VolumeIo read) {
             return false;
         }

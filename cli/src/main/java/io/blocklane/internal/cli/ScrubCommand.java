@@ -1,0 +1,83 @@
+package io.blocklane.internal.cli;
+
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.config.Sizes;
+import java.io.IOException;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "scrub", description = "Check every stored block against its checksum, while the server runs.")
+final class ScrubCommand {
+    private static final String PATH = "/scrub";
+    private static final long POLL_MILLIS = 250;
+
+    @Command(
+            description =
+                    "Start a scrub, or change the running one's rate, and wait for it. The exit status is 1 if it finds damage.")
+    int start(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Option(
+                            names = "--rate",
+                            paramLabel = "SIZE",
+                            converter = SizeConverter.class,
+                            description = "Bytes a second (default: 200M).")
+                    @Nullable
+                    Long rate,
+            @Option(names = "--no-wait", description = "Leave it running.") boolean noWait)
+            throws IOException, InterruptedException {
+        AdminClient client = server.connect();
+        Api.ScrubView scrub = client.post(PATH, new Api.NewScrub(rate), Api.ScrubView.class);
+        try (Progress progress = output.progress()) {
+            while (!noWait && scrub.state() == Api.ScrubState.RUNNING) {
+                progress.show(
+                        (double) scrub.checked() / Math.max(1, scrub.total()),
+                        Sizes.format(scrub.checked()) + " checked, " + scrub.damagedBlocks() + " blocks damaged");
+                Thread.sleep(POLL_MILLIS);
+                scrub = client.get(PATH, Api.ScrubView.class);
+            }
+        }
+        return report(output, scrub) | (noWait || scrub.state() == Api.ScrubState.FINISHED ? 0 : ExitStatus.FAILED);
+    }
+
+    @Command(description = "Show the running scrub, or the last since the server started.")
+    int status(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
+        return report(output, server.connect().get(PATH, Api.ScrubView.class));
+    }
+
+    @Command(description = "End the running scrub.")
+    void stop(@Mixin ServerLocation server) throws IOException {
+        server.connect().delete(PATH);
+    }
+
+    private static int report(Output output, Api.ScrubView scrub) throws IOException {
+        String state =
+                switch (scrub.state()) {
+                    case NEVER -> "No scrub has run since the server started";
+                    case RUNNING -> "Running, through " + Sizes.format(scrub.total());
+                    case FINISHED -> "Finished";
+                    case STOPPED -> "Stopped";
+                    case FAILED -> "Failed (" + scrub.error() + ")";
+                };
+        output.print(
+                scrub,
+                state
+                        + (scrub.state() == Api.ScrubState.NEVER
+                                ? ""
+                                : ": " + findings(scrub.checked(), scrub.damagedBlocks(), scrub.damage())));
+        return scrub.damagedBlocks() > 0 || scrub.error() != null ? ExitStatus.FAILED : 0;
+    }
+
+    static String findings(long checked, long damagedBlocks, List<Api.Damage> damage) {
+        return Sizes.format(checked) + " checked, "
+                + (damagedBlocks == 0 ? "no damage" : "damaged blocks: " + damagedBlocks)
+                + damage.stream()
+                        .map(range ->
+                                "\n" + range.volume() + ": " + range.length() + " bytes at offset " + range.offset())
+                        .collect(Collectors.joining());
+    }
+}

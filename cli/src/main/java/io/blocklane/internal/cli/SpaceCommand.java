@@ -1,0 +1,54 @@
+package io.blocklane.internal.cli;
+
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.target.volume.PoolSpace;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "space", description = "Show what all volumes take together, or limit that.")
+final class SpaceCommand implements Callable<Integer> {
+    @Mixin
+    ServerLocation server;
+
+    @Mixin
+    Output output;
+
+    @Option(
+            names = "--limit",
+            paramLabel = "SIZE",
+            converter = SizeConverter.class,
+            description = "Past this, writes that need more space fail. 0 for none.")
+    @Nullable
+    Long limit;
+
+    @Option(
+            names = "--warn-at",
+            paramLabel = "PERCENT",
+            description = "Of the limit, or else of the disk. At first 80.")
+    @Nullable
+    Integer warnPercent;
+
+    @Override
+    public Integer call() throws IOException {
+        PoolSpace space = limit == null && warnPercent == null
+                ? server.connect().get("/space", PoolSpace.class)
+                : server.connect().put("/space", new Api.NewSpaceLimit(limit, warnPercent), PoolSpace.class);
+        output.print(
+                space,
+                Output.columns(List.of(
+                        List.of("Used", Sizes.format(space.used())),
+                        List.of("Awaiting reclaim", Sizes.format(space.reclaiming())),
+                        List.of("Available", Sizes.format(space.available())),
+                        List.of("Limit", space.limit() == 0 ? "the disk" : Sizes.format(space.limit())),
+                        List.of(
+                                "State",
+                                (space.warning() ? "NEARLY FULL: over " : "under ") + space.warnPercent() + "%"))));
+        return 0;
+    }
+}

@@ -1,0 +1,68 @@
+package io.blocklane.internal.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.backup.BackupHeader;
+import io.blocklane.internal.target.backup.BackupReader;
+import io.blocklane.internal.target.backup.BackupWriter;
+import io.blocklane.internal.target.backup.ExtentSink;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URLEncoder;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Moves a volume's content to or from the server as a backup stream, and shows how far it has come. */
+record Transfers(AdminClient server, Output output) {
+    interface SinkFactory {
+        ExtentSink open(BackupHeader header) throws IOException;
+    }
+
+    void download(String name, @Nullable String since, SinkFactory sinks) throws IOException {
+        try (InputStream body =
+                server.download(path(name) + (since == null ? "" : "?since=" + URLEncoder.encode(since, UTF_8)))) {
+            BackupReader reader = new BackupReader(body);
+            copy(output, reader.header(), reader, sinks.open(reader.header()));
+        }
+    }
+
+    Api.VolumeView upload(String name, BackupHeader header, boolean force, ExtentSink.Source content)
+            throws IOException {
+        String path = path(name) + "?force=" + force;
+        // The answer is read only after the whole body, so a refusal is asked for first.
+        server.upload(path + "&dry_run=true", body -> new BackupWriter(body, header).end(), Object.class);
+        return server.upload(
+                path, body -> copy(output, header, content, new BackupWriter(body, header)), Api.VolumeView.class);
+    }
+
+    private static String path(String name) {
+        return "/volumes" + AdminClient.segment(name) + "/backup";
+    }
+
+    static void copy(Output output, BackupHeader header, ExtentSink.Source from, ExtentSink to) throws IOException {
+        try (Progress progress = output.progress()) {
+            from.copyTo(new ExtentSink() {
+                private long moved;
+
+                @Override
+                public void data(long offset, ByteBuffer bytes) throws IOException {
+                    moved += bytes.remaining();
+                    to.data(offset, bytes);
+                    progress.moved(offset, header.size(), moved);
+                }
+
+                @Override
+                public void hole(long offset, int length) throws IOException {
+                    to.hole(offset, length);
+                    progress.moved(offset, header.size(), moved);
+                }
+
+                @Override
+                public void end() throws IOException {
+                    to.end();
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,129 @@
+package io.blocklane.system.torture;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.blocklane.system.Background;
+import io.blocklane.system.Cli;
+import io.blocklane.system.ServerProcess;
+import io.blocklane.system.Shell;
+import io.blocklane.system.TestServer;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+
+/** Real faults under load: see {@code scripts/torture}. */
+public final class Torture {
+    private static final Duration PATIENCE = Duration.ofMinutes(5);
+
+    private Torture() {}
+
+    public static void main(String[] args) throws Exception {
+        if (args[0].equals("guest")) {
+            liveInGuest(Path.of(args[1]), Long.parseLong(args[2]));
+        }
+        // In the project, which is all that the guest may write to.
+        Path work = Files.createTempDirectory(Shell.PROJECT.resolve("system-tests/target"), "torture");
+        int count = Integer.parseInt(args[1]);
+        long rounds = args[0].equals("kills") ? kill(work, count) : cutPower(work, count);
+        System.out.println(count + " " + args[0] + " over " + rounds + " rounds of load: no violation");
+        Shell.run("rm -r \"$1\"", work);
+        System.exit(0);
+    }
+
+    /** Returns how many rounds of load were acknowledged. */
+    static long kill(Path work, int count) throws IOException, InterruptedException {
+        long rounds = 0;
+        Random random = new Random(1);
+        try (ServerProcess server = new ServerProcess(work.resolve("data"), "--iscsi-port=0", "--srp-port=0")) {
+            Life life = new Life(work, server.cli);
+            life.check(false);
+            for (int i = 1; i <= count; i++) {
+                long seed = i * 1_000_000L;
+                CompletableFuture<Void> load = Background.start(() -> life.load(seed, Duration.ofSeconds(5)));
+                awaitRound(work, seed, 1 + random.nextInt(45), load::isDone);
+                Thread.sleep(random.nextInt(60));
+                assertThat(load).isNotDone();
+                server.kill();
+                server.start();
+                load.exceptionally(expected -> null).join();
+                rounds += Life.last(work, "acknowledged");
+                life.check(false);
+            }
+        }
+        new Cli(work.resolve("data")).run("check");
+        return rounds;
+    }
+
+    private static void awaitRound(Path work, long seed, int round, BooleanSupplier ended) {
+        await().atMost(PATIENCE)
+                .pollInterval(Duration.ofMillis(20))
+                .ignoreExceptionsInstanceOf(NoSuchFileException.class)
+                .until(() -> ended.getAsBoolean()
+                        || (Life.last(work, "seed") == seed && Life.last(work, "acknowledged") >= round));
+    }
+
+    private static long cutPower(Path work, int count) throws IOException, InterruptedException {
+        long rounds = 0;
+        Random random = new Random(1);
+        Path disk = work.resolve("disk");
+        Shell.run("mkfs.ext4 -q \"$1\" 1G", disk);
+        for (int i = 1; i <= count + 1; i++) {
+            long seed = i > count ? 0 : i * 1_000_000L;
+            ProcessBuilder builder = Shell.builder(List.of(
+                    "scripts/lab",
+                    "bash",
+                    "-c",
+                    "mount /dev/vda /srv && exec \"$JAVA_HOME/bin/java\" $BLOCKLANE_JAVA_OPTS -XX:+UseSerialGC -Djava.library.path=cli/target/lib \"$@\"",
+                    "guest",
+                    "-cp",
+                    System.getProperty("java.class.path"),
+                    Torture.class.getName(),
+                    "guest",
+                    work.toString(),
+                    Long.toString(seed)));
+            builder.environment().put("LAB_DISK", disk.toString());
+            Process lab = builder.redirectOutput(work.resolve("log").toFile()).start();
+            if (seed == 0) {
+                assertThat(lab.waitFor())
+                        .as(Files.readString(work.resolve("log")))
+                        .isZero();
+                break;
+            }
+            awaitRound(work, seed, 5 + random.nextInt(25), () -> !lab.isAlive());
+            Thread.sleep(random.nextInt(1000));
+            assertThat(lab.isAlive()).as(Files.readString(work.resolve("log"))).isTrue();
+            lab.descendants()
+                    .filter(process -> process.info().command().orElse("").contains("qemu-system"))
+                    .forEach(ProcessHandle::destroyForcibly);
+            lab.waitFor();
+            rounds += Life.last(work, "acknowledged");
+        }
+        return rounds;
+    }
+
+    /** With a seed of 0, it only checks. */
+    private static void liveInGuest(Path work, long seed) {
+        try {
+            Path data = Path.of("/srv/data");
+            try (TestServer server = new TestServer(data)) {
+                Life life = new Life(work, server.cli);
+                life.check(true);
+                if (seed != 0) {
+                    life.load(seed, PATIENCE);
+                }
+            }
+            new Cli(data).run("check");
+            System.exit(0);
+        } catch (IOException | RuntimeException | AssertionError e) {
+            System.out.println(e);
+            System.exit(1);
+        }
+    }
+}

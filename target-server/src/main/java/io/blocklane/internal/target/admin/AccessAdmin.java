@@ -1,0 +1,175 @@
+package io.blocklane.internal.target.admin;
+
+import io.blocklane.internal.proto.LaneAlias;
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.srp.PortId;
+import io.blocklane.internal.target.admin.Api.ExportView;
+import io.blocklane.internal.target.admin.Api.NewExport;
+import io.blocklane.internal.target.catalog.AccessChanges;
+import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.catalog.CatalogBackup;
+import io.blocklane.internal.target.catalog.CatalogChange;
+import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.target.catalog.CatalogState;
+import io.blocklane.internal.target.catalog.Export;
+import io.blocklane.internal.target.catalog.Host;
+import io.blocklane.internal.target.catalog.Names;
+import io.blocklane.internal.target.scsi.Lane;
+import java.io.IOException;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The API's hosts and exports. */
+public final class AccessAdmin {
+    private static final Logger LOG = LoggerFactory.getLogger(AccessAdmin.class);
+
+    private final Catalog catalog;
+    private final List<Portal> portals;
+    private final List<Lane> lanes;
+
+    AccessAdmin(Catalog catalog, List<Portal> portals, List<Lane> lanes) {
+        this.lanes = lanes;
+        this.catalog = catalog;
+        this.portals = portals;
+    }
+
+    CatalogBackup backUpCatalog() {
+        return CatalogBackup.of(catalog.state());
+    }
+
+    Api.CatalogRestored restoreCatalog(CatalogBackup backup) throws IOException {
+        apply(backup, "Restored the catalog");
+        return new Api.CatalogRestored(backup.missingIn(catalog.state()));
+    }
+
+    public List<ExportView> exports() {
+        return catalog.state().exports().values().stream().map(this::view).toList();
+    }
+
+    public ExportView export(String volume) {
+        return view(catalog.state().export(volume));
+    }
+
+    public ExportView createExport(NewExport request) throws IOException {
+        String volume = Api.required(request.volume(), "volume");
+        if (request.anyHost() == (request.host() != null)) {
+            throw CatalogException.invalid("set either 'host' or 'any_host'");
+        }
+        String host = request.host() == null ? null : Names.fold(request.host());
+        apply(
+                new AccessChanges.AddGrant(
+                        volume, new Export.Grant(host, request.readOnly()), request.target(), request.lun()),
+                "Exported volume " + Names.fold(volume) + " to " + describe(host));
+        return export(volume);
+    }
+
+    public void deleteExport(String volume) throws IOException {
+        apply(new AccessChanges.DeleteExport(volume), "Deleted the export of volume " + Names.fold(volume));
+    }
+
+    /** @param host null for the grant to any host */
+    public void revoke(String volume, @Nullable String host) throws IOException {
+        String name = host == null ? null : Names.fold(host);
+        apply(
+                new AccessChanges.RemoveGrant(volume, name),
+                "Withdrew volume " + Names.fold(volume) + " from " + describe(name));
+    }
+
+    private static String describe(@Nullable String host) {
+        return host == null ? "any host" : "host " + host;
+    }
+
+    public List<Api.HostView> hosts() {
+        CatalogState state = catalog.state();
+        return state.hosts().values().stream().map(host -> view(state, host)).toList();
+    }
+
+    public Api.HostView host(String name) {
+        CatalogState state = catalog.state();
+        return view(state, state.host(name));
+    }
+
+    public Api.HostView createHost(Api.NewHost request) throws IOException {
+        return putHost(Api.required(request.name(), "name"), request, false);
+    }
+
+    public Api.HostView updateHost(String name, Api.NewHost request) throws IOException {
+        return putHost(name, request, true);
+    }
+
+    private synchronized Api.HostView putHost(String name, Api.NewHost request, boolean replace) throws IOException {
+        Host old = replace ? catalog.state().host(name) : new Host(name, List.of(), List.of(), List.of(), null);
+        Host host = Host.of(
+                name,
+                Objects.requireNonNullElse(request.iqns(), old.iqns()),
+                Objects.requireNonNullElse(request.srpPortIds(), old.srpPortIds()),
+                Objects.requireNonNullElse(request.networks(), old.networks()),
+                request.chap() != null || request.noChap() ? request.chap() : old.chap());
+        apply(new AccessChanges.PutHost(host, replace), (replace ? "Updated host " : "Created host ") + host.name());
+        return host(name);
+    }
+
+    public void deleteHost(String name) throws IOException {
+        apply(new AccessChanges.DeleteHost(name), "Deleted host " + Names.fold(name));
+    }
+
+    /** {@code summary} is logged only after success, by when the names in it have been checked. */
+    private void apply(CatalogChange change, String summary) throws IOException {
+        if (catalog.apply(change)) {
+            LOG.info("{}", summary);
+        }
+    }
+
+    private static Api.HostView view(CatalogState state, Host host) {
+        ChapCredentials chap = host.chap();
+        return new Api.HostView(
+                host.name(),
+                host.iqns(),
+                host.srpPortIds(),
+                host.networks(),
+                chap == null ? null : chap.user(),
+                chap == null ? null : chap.mutualUser(),
+                state.volumesGrantedTo(host));
+    }
+
+    private Api.GrantView view(Export.Grant grant) {
+        Host host = grant.host() == null ? null : catalog.state().hosts().get(grant.host());
+        return new Api.GrantView(
+                grant.host(),
+                grant.readOnly(),
+                host == null || host.chap() == null ? null : host.chap().user(),
+                host == null ? List.of() : host.iqns());
+    }
+
+    private ExportView view(Export export) {
+        Map<String, String> uris = new LinkedHashMap<>();
+        portals.forEach(
+                portal -> uris.putIfAbsent(portal.scheme(), portal + "/" + export.target() + "/" + export.lun()));
+
+        return new ExportView(
+                export.volume(),
+                export.target(),
+                export.lun(),
+                export.grants().stream().map(this::view).toList(),
+                srpView(export.target()),
+                uris,
+                lanes.stream().map(lane -> view(export, lane)).toList());
+    }
+
+    private static Api.LaneView view(Export export, Lane lane) {
+        String alias = new LaneAlias(export.target(), lane.name()).toString();
+        return new Api.LaneView(lane.name(), lane.weight(), lane.typeOfService(), alias, srpView(alias));
+    }
+
+    private static Api.SrpView srpView(String target) {
+        PortId port = PortId.ofTarget(target);
+        return new Api.SrpView(
+                HexFormat.of().toHexDigits(port.extension()), HexFormat.of().toHexDigits(port.guid()));
+    }
+}

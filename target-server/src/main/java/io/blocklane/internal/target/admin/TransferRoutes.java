@@ -1,0 +1,143 @@
+package io.blocklane.internal.target.admin;
+
+import io.blocklane.internal.target.backup.BackupHeader;
+import io.blocklane.internal.target.backup.BackupReader;
+import io.blocklane.internal.target.backup.BackupWriter;
+import io.blocklane.internal.target.backup.ExtentSink;
+import io.blocklane.internal.target.backup.RawImage;
+import io.blocklane.internal.target.catalog.CatalogException;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.vertx.core.Context;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpServerResponse;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Semaphore;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The routes whose bodies are a volume's content. Each request has a thread of its own. */
+final class TransferRoutes implements Closeable {
+    private static final Logger LOG = LoggerFactory.getLogger(TransferRoutes.class);
+    private static final int MAX_TRANSFERS = 8;
+
+    private interface Transfer {
+        void run(RoutingContext request, InputStream body) throws IOException;
+    }
+
+    private final Administration admin;
+    private final Semaphore places = new Semaphore(MAX_TRANSFERS);
+
+    TransferRoutes(Router router, Administration admin) {
+        this.admin = admin;
+        router.get("/v1/volumes/:name/backup")
+                .handler(request -> start(request, (unused, body) -> sendBackup(request)));
+        router.put("/v1/volumes/:name/backup").handler(request -> start(request, this::restore));
+        router.get("/v1/volumes/:name/image").handler(request -> start(request, (unused, body) -> sendImage(request)));
+        router.put("/v1/volumes/:name/image").handler(request -> start(request, this::importImage));
+    }
+
+    private void start(RoutingContext request, Transfer transfer) {
+        if (!places.tryAcquire()) {
+            request.fail(new IOException(
+                    "at most " + MAX_TRANSFERS + " backups, restores and images move at once: try again later"));
+            return;
+        }
+        InputStream body = BodyStreams.of(request.request());
+        Context eventLoop = request.vertx().getOrCreateContext();
+        new Thread(
+                        () -> {
+                            try (body) {
+                                transfer.run(request, body);
+                            } catch (IOException | RuntimeException e) {
+                                if (request.response().headWritten()) {
+                                    LOG.warn("A transfer failed: {}", e.getMessage());
+                                    var unused = request.request().connection().close();
+                                } else {
+                                    eventLoop.runOnContext(unused -> request.fail(e));
+                                }
+                            } finally {
+                                places.release();
+                            }
+                        },
+                        "transfer")
+                .start();
+    }
+
+    private void sendBackup(RoutingContext request) throws IOException {
+        HttpServerResponse response = request.response();
+        admin.backups().send(request.pathParam("name"), request.queryParams().get("since"), (header, content) -> {
+            BackupWriter writer =
+                    new BackupWriter(BodyStreams.of(binary(response).setChunked(true)), header);
+            try {
+                content.copyTo(writer);
+            } catch (IOException e) {
+                writer.fail(String.valueOf(e.getMessage()));
+                throw e;
+            }
+        });
+        var unused = response.end();
+    }
+
+    private void sendImage(RoutingContext request) throws IOException {
+        HttpServerResponse response = request.response();
+        admin.backups().send(request.pathParam("name"), null, (header, content) -> {
+            binary(response)
+                    .putHeader(HttpHeaders.CONTENT_LENGTH, Long.toString(header.size()))
+                    .writeHead();
+            content.copyTo(RawImage.writer(BodyStreams.of(response), header.size()));
+        });
+        var unused = response.end();
+    }
+
+    private static HttpServerResponse binary(HttpServerResponse response) {
+        return response.putHeader(HttpHeaders.CONTENT_TYPE, "application/octet-stream");
+    }
+
+    private void restore(RoutingContext request, InputStream body) throws IOException {
+        continueIfAsked(request);
+        BackupReader reader = new BackupReader(body);
+        if (AdminServer.flag(request, "dry_run")) {
+            admin.backups().check(request.pathParam("name"), reader.header(), AdminServer.flag(request, "force"));
+            AdminServer.respond(request, HttpResponseStatus.OK, Map.of());
+        } else {
+            receive(request, reader.header(), reader);
+        }
+    }
+
+    private void importImage(RoutingContext request, InputStream body) throws IOException {
+        String length = String.valueOf(request.request().getHeader(HttpHeaders.CONTENT_LENGTH));
+        String blockSize = Objects.requireNonNullElse(
+                request.queryParams().get("block_size"), Integer.toString(VolumeAdmin.DEFAULT_BLOCK_SIZE));
+        if (!length.matches("[1-9]\\d{0,17}") || !blockSize.matches("\\d{1,9}")) {
+            throw CatalogException.invalid("an image needs a Content-Length, and block_size is 512 or 4096");
+        }
+        BackupHeader header = BackupHeader.ofImage(
+                Long.parseLong(length), Integer.parseInt(blockSize), AdminServer.flag(request, "write_back"));
+        admin.backups().check(request.pathParam("name"), header, AdminServer.flag(request, "force"));
+        continueIfAsked(request);
+        receive(request, header, RawImage.reader(body, Long.parseLong(length)));
+    }
+
+    private static void continueIfAsked(RoutingContext request) {
+        if (request.request().headers().contains(HttpHeaders.EXPECT, HttpHeaders.CONTINUE, true)) {
+            var unused = request.response().writeContinue();
+        }
+    }
+
+    private void receive(RoutingContext request, BackupHeader header, ExtentSink.Source content) throws IOException {
+        admin.backups().restore(request.pathParam("name"), header, AdminServer.flag(request, "force"), content);
+        AdminServer.respond(request, HttpResponseStatus.OK, admin.volumes().show(request.pathParam("name")));
+    }
+
+    /** After the connections are closed, which ends the transfers. */
+    @Override
+    public void close() {
+        places.acquireUninterruptibly(MAX_TRANSFERS);
+    }
+}

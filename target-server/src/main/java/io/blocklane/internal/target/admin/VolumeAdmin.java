@@ -1,0 +1,186 @@
+package io.blocklane.internal.target.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.catalog.CatalogChange;
+import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.target.catalog.CatalogState;
+import io.blocklane.internal.target.catalog.Names;
+import io.blocklane.internal.target.catalog.VolumeChanges;
+import io.blocklane.internal.target.catalog.VolumeEntry;
+import io.blocklane.internal.target.volume.PoolSpace;
+import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeSpace;
+import io.blocklane.internal.target.volume.VolumeSpec;
+import io.blocklane.internal.target.volume.Volumes;
+import java.io.IOException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The API's volumes, snapshots and space. */
+public final class VolumeAdmin {
+    private static final Logger LOG = LoggerFactory.getLogger(VolumeAdmin.class);
+    static final int DEFAULT_BLOCK_SIZE = 512;
+
+    private final Catalog catalog;
+    private final Volumes store;
+    private final Consumer<VolumeEntry> requireDetached;
+
+    VolumeAdmin(Catalog catalog, Volumes store, Consumer<VolumeEntry> requireDetached) {
+        this.catalog = catalog;
+        this.store = store;
+        this.requireDetached = requireDetached;
+    }
+
+    public List<Api.VolumeView> list() {
+        CatalogState state = catalog.state();
+        return state.readyVolumes().stream()
+                .filter(entry -> entry.moment() == null)
+                .map(entry -> view(state, entry))
+                .toList();
+    }
+
+    public Api.VolumeView show(String name) {
+        CatalogState state = catalog.state();
+        return view(state, state.volume(name));
+    }
+
+    public Api.VolumeView create(Api.NewVolume request) throws IOException {
+        String name = Names.check("volume", Api.required(request.name(), "name"));
+        VolumeSpec origin = request.from() == null
+                ? null
+                : catalog.state().snapshot(request.from()).spec();
+        long size = origin != null && request.size() == null ? origin.size() : Api.required(request.size(), "size");
+        int blockSize = Objects.requireNonNullElse(
+                request.blockSize(), origin == null ? DEFAULT_BLOCK_SIZE : origin.blockSize());
+        apply(
+                new VolumeChanges.Create(name, Catalog.newWwid(), size, blockSize, request.writeBack(), request.from()),
+                "Created volume",
+                name);
+        return show(name);
+    }
+
+    Api.VolumeView limit(String name, Api.NewLimits request) throws IOException {
+        apply(new VolumeChanges.Limit(name, request.iops(), request.bandwidth()), "Changed the caps of volume", name);
+        return show(name);
+    }
+
+    Api.VolumeView resize(String name, Api.NewSize request) throws IOException {
+        apply(new VolumeChanges.Resize(name, request.size(), request.force()), "Resized volume", name);
+        return show(name);
+    }
+
+    void delete(String name, boolean force) throws IOException {
+        apply(
+                new VolumeChanges.Delete(
+                        catalog.state().volume(name).moment() == null ? name : Names.check("volume", name), force),
+                "Deleted volume",
+                name);
+    }
+
+    /** Oldest first. */
+    List<Api.SnapshotView> snapshots(@Nullable String volume) {
+        CatalogState state = catalog.state();
+        String owner = volume == null ? null : state.volume(volume).name();
+        return state.readyVolumes().stream()
+                .filter(entry -> entry.moment() != null
+                        && (owner == null || entry.volumeName().equals(owner)))
+                .sorted(Comparator.comparingLong(VolumeEntry::id))
+                .map(entry -> snapshotView(state, entry))
+                .toList();
+    }
+
+    Api.SnapshotView snapshot(String name) {
+        CatalogState state = catalog.state();
+        return snapshotView(state, state.snapshot(name));
+    }
+
+    List<Api.SnapshotView> takeSnapshots(Api.NewSnapshots request) throws IOException {
+        SortedMap<String, String> wwids = new TreeMap<>();
+        Api.required(request.names(), "names")
+                .forEach(name -> wwids.put(Names.checkSnapshot(String.valueOf(name)), Catalog.newWwid()));
+        if (wwids.isEmpty()) {
+            throw CatalogException.invalid("name at least one snapshot");
+        }
+        apply(
+                new VolumeChanges.Snapshot(wwids, System.currentTimeMillis()),
+                "Took snapshot",
+                String.join(", ", wwids.keySet()));
+        return wwids.keySet().stream().map(this::snapshot).toList();
+    }
+
+    void deleteSnapshot(String name, boolean force) throws IOException {
+        apply(new VolumeChanges.Delete(Names.checkSnapshot(name), force), "Deleted snapshot", name);
+    }
+
+    Api.VolumeView rollBack(String snapshot) throws IOException {
+        String volume = catalog.state().snapshot(snapshot).volumeName();
+        catalog.apply(
+                new VolumeChanges.RollBack(snapshot),
+                () -> requireDetached.accept(catalog.state().volume(volume)));
+        LOG.info("Rolled back to snapshot {}", Names.fold(snapshot));
+        return show(volume);
+    }
+
+    PoolSpace space() {
+        return store.space();
+    }
+
+    PoolSpace limitSpace(Api.NewSpaceLimit request) throws IOException {
+        apply(new VolumeChanges.LimitSpace(request.limit(), request.warnPercent()), "Changed the limit on", "space");
+        return space();
+    }
+
+    /** The name is logged only after success, by when it has been checked. */
+    private void apply(CatalogChange change, String done, String name) throws IOException {
+        if (catalog.apply(change)) {
+            LOG.info("{} {}", done, Names.fold(name));
+        }
+    }
+
+    private Api.VolumeView view(CatalogState state, VolumeEntry entry) {
+        VolumeSpec spec = entry.spec();
+        List<Long> snapshots =
+                state.snapshotsOf(entry.name()).stream().map(VolumeEntry::id).toList();
+        VolumeSpace space = store.space(entry.id(), snapshots);
+        return new Api.VolumeView(
+                entry.name(),
+                spec.size(),
+                space.live(),
+                space.heldBySnapshots(),
+                space.reclaiming(),
+                spec.blockSize(),
+                spec.writeBack(),
+                entry.wwid(),
+                entry.origin(),
+                snapshots.size(),
+                store.find(entry.id()).filter(Volume::isReady).isPresent(),
+                state.exports().containsKey(entry.name()),
+                entry.limits());
+    }
+
+    private Api.SnapshotView snapshotView(CatalogState state, VolumeEntry entry) {
+        VolumeSpace space = store.space(entry.id(), List.of());
+        return new Api.SnapshotView(
+                entry.name(),
+                entry.volumeName(),
+                Instant.ofEpochMilli(requireNonNull(entry.moment()).takenAt())
+                        .truncatedTo(ChronoUnit.SECONDS)
+                        .toString(),
+                entry.spec().size(),
+                space.live(),
+                space.exclusive(),
+                entry.wwid(),
+                state.exports().containsKey(entry.name()));
+    }
+}

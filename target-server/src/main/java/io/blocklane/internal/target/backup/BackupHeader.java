@@ -1,0 +1,54 @@
+package io.blocklane.internal.target.backup;
+
+import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.target.catalog.Names;
+import io.blocklane.internal.target.catalog.VolumeEntry;
+import io.blocklane.internal.target.volume.Volume;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a backup holds.
+ *
+ * @param snapshot null if it is of a volume as it stood, or of an image
+ * @param base for an incremental one, the snapshot that it builds on
+ */
+public record BackupHeader(
+        long size,
+        int blockSize,
+        boolean writeBack,
+        @Nullable Snapshot snapshot,
+        @Nullable Snapshot base) {
+    /** @param name without its volume's */
+    public record Snapshot(String name, String id, long takenAt) {
+        public Snapshot {
+            Names.check("snapshot", name);
+            if (!id.matches("[0-9a-f]{32}")) {
+                throw CatalogException.invalid("a snapshot's id has 32 hex digits");
+            }
+        }
+
+        static @Nullable Snapshot of(@Nullable VolumeEntry entry) {
+            return entry == null || entry.moment() == null
+                    ? null
+                    : new Snapshot(
+                            entry.name().split("@", 2)[1],
+                            entry.moment().id(),
+                            entry.moment().takenAt());
+        }
+    }
+
+    public BackupHeader {
+        VolumeEntry.checkGeometry(size, blockSize);
+    }
+
+    /** An image's size is rounded up to whole blocks. */
+    public static BackupHeader ofImage(long bytes, int blockSize, boolean writeBack) {
+        VolumeEntry.checkGeometry(Volume.PHYSICAL_BLOCK, blockSize);
+        return new BackupHeader(
+                Math.max(Volume.PHYSICAL_BLOCK, (bytes + blockSize - 1) / blockSize * blockSize),
+                blockSize,
+                writeBack,
+                null,
+                null);
+    }
+}

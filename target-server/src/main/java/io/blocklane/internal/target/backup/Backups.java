@@ -1,0 +1,192 @@
+package io.blocklane.internal.target.backup;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.catalog.CatalogChange;
+import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.target.catalog.CatalogState;
+import io.blocklane.internal.target.catalog.Names;
+import io.blocklane.internal.target.catalog.ScratchChanges;
+import io.blocklane.internal.target.catalog.VolumeEntry;
+import io.blocklane.internal.target.volume.BlockingIo;
+import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeSpec;
+import io.blocklane.internal.target.volume.Volumes;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Instant;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Moves volumes out of and into the server. Calls block for as long as that takes. */
+public final class Backups {
+    private static final Logger LOG = LoggerFactory.getLogger(Backups.class);
+
+    /** Gets what is being sent, while that is held still. */
+    public interface Receiver {
+        void receive(BackupHeader header, ExtentSink.Source content) throws IOException;
+    }
+
+    private final Catalog catalog;
+    private final Volumes store;
+    private final Consumer<VolumeEntry> requireDetached;
+
+    /** @param requireDetached throws if a host is using the volume */
+    public Backups(Catalog catalog, Volumes store, Consumer<VolumeEntry> requireDetached) {
+        this.catalog = catalog;
+        this.store = store;
+        this.requireDetached = requireDetached;
+    }
+
+    /**
+     * @param name a snapshot, or a volume as it is now
+     * @param since for an incremental backup, a snapshot of the same volume
+     */
+    public void send(String name, @Nullable String since, Receiver receiver) throws IOException {
+        CatalogState state = catalog.state();
+        VolumeEntry entry = state.volume(name);
+        VolumeEntry base = since == null
+                ? null
+                : state.snapshot(
+                        since.contains("@")
+                                ? since.replaceFirst("^@", entry.volumeName() + "@")
+                                : entry.volumeName() + "@" + since);
+        if (base != null && (!base.volumeName().equals(entry.volumeName()) || base.equals(entry))) {
+            throw CatalogException.invalid("an incremental backup builds on another snapshot of the same volume");
+        }
+        String token = Catalog.newWwid();
+        try {
+            Volume frozen = entry.moment() == null
+                    ? scratch(new ScratchChanges.Freeze(token, entry.name()), token)
+                    : catalog.volume(entry);
+            VolumeSpec spec = frozen.spec();
+            BlockingIo io = new BlockingIo(frozen, Volume.MAX_TRANSFER);
+            receiver.receive(
+                    new BackupHeader(
+                            spec.size(),
+                            spec.blockSize(),
+                            state.volume(entry.volumeName()).spec().writeBack(),
+                            BackupHeader.Snapshot.of(entry),
+                            BackupHeader.Snapshot.of(base)),
+                    sink -> {
+                        store.diff(
+                                spec.id(),
+                                base == null ? OptionalLong.empty() : OptionalLong.of(base.id()),
+                                (offset, length, hole) -> {
+                                    if (hole) {
+                                        sink.hole(offset, length);
+                                    } else {
+                                        sink.data(offset, io.read(offset, length));
+                                    }
+                                });
+                        sink.end();
+                    });
+        } finally {
+            drop(token);
+        }
+    }
+
+    /**
+     * Makes or changes the volume only once all of the content has come, and is on disk.
+     *
+     * @param force whether data that the volume has, and the backup does not build on, may be lost
+     */
+    public void restore(String name, BackupHeader header, boolean force, ExtentSink.Source content) throws IOException {
+        VolumeEntry base = check(name, header, force);
+        String token = Catalog.newWwid();
+        try {
+            BlockingIo io = new BlockingIo(
+                    scratch(
+                            new ScratchChanges.Stage(
+                                    token, header.size(), header.blockSize(), base == null ? null : base.name()),
+                            token),
+                    Volume.MAX_TRANSFER);
+            content.copyTo(new ExtentSink() {
+                @Override
+                public void data(long offset, ByteBuffer bytes) throws IOException {
+                    io.write(offset, bytes);
+                }
+
+                @Override
+                public void hole(long offset, int length) throws IOException {
+                    io.discard(offset, length);
+                }
+            });
+            BackupHeader.Snapshot snapshot = header.snapshot();
+            catalog.apply(
+                    new ScratchChanges.Adopt(
+                            token,
+                            name,
+                            Catalog.newWwid(),
+                            header.writeBack(),
+                            snapshot == null
+                                    ? null
+                                    : new ScratchChanges.Kept(
+                                            snapshot.name(),
+                                            Catalog.newWwid(),
+                                            new VolumeEntry.Moment(snapshot.id(), snapshot.takenAt()))),
+                    () -> check(name, header, force));
+            LOG.info("Restored or imported volume {}", Names.fold(name));
+        } finally {
+            drop(token);
+        }
+    }
+
+    /** Throws if {@link #restore} would refuse. Returns the snapshot that the backup builds on. */
+    public @Nullable VolumeEntry check(String name, BackupHeader header, boolean force) {
+        CatalogState state = catalog.state();
+        String key = Names.check("volume", name);
+        if (header.snapshot() != null
+                && state.volumes().containsKey(key + "@" + header.snapshot().name())) {
+            throw CatalogException.conflict(
+                    "snapshot '" + key + "@" + header.snapshot().name() + "' is here already");
+        }
+        BackupHeader.Snapshot wanted = header.base();
+        VolumeEntry base = wanted == null
+                ? null
+                : state.snapshotsOf(key).stream()
+                        .filter(snapshot ->
+                                requireNonNull(snapshot.moment()).id().equals(wanted.id()))
+                        .findAny()
+                        .orElseThrow(
+                                () -> CatalogException.conflict("the backup is out of order: it builds on snapshot '"
+                                        + wanted.name() + "' of " + Instant.ofEpochMilli(wanted.takenAt())
+                                        + ", which volume '" + key + "' does not have"));
+        VolumeEntry volume = state.volumes().get(key);
+        if (volume != null) {
+            requireDetached.accept(volume);
+            if (volume.spec().blockSize() != header.blockSize()) {
+                throw CatalogException.conflict("volume '" + key + "' has another block size: choose a new name");
+            }
+            if (!force
+                    && (base == null
+                            ? store.space(volume.id(), List.of()).live() > 0
+                            : !store.isUnchangedSince(volume.id(), base.id()))) {
+                throw CatalogException.conflict(
+                        "volume '" + key + (base == null ? "' holds data" : "' has changed since '" + base.name() + "'")
+                                + ", which would be lost: add --force if that is meant");
+            }
+        }
+        return base;
+    }
+
+    private Volume scratch(CatalogChange change, String token) throws IOException {
+        catalog.apply(change);
+        return store.find(requireNonNull(catalog.state().header().scratch().get(token))
+                        .id())
+                .orElseThrow();
+    }
+
+    private void drop(String token) {
+        try {
+            catalog.apply(new ScratchChanges.Drop(token));
+        } catch (IOException e) {
+            LOG.warn("The space of a transfer stays taken until the next start: {}", e.getMessage());
+        }
+    }
+}

@@ -1,0 +1,11 @@
+package io.blocklane.internal.target.volume;
+
+/**
+ * What a volume or a snapshot takes, in bytes.
+ *
+ * @param live the data that it shows, whether or not others share that
+ * @param exclusive the part of that which deleting it would free at the least
+ * @param heldBySnapshots what its snapshots keep, and it no longer shows
+ * @param reclaiming what its deleted snapshots and its rollbacks have yet to give back
+ */
+public record VolumeSpace(long live, long exclusive, long heldBySnapshots, long reclaiming) {}
