@@ -330,7 +330,8 @@ class LinuxInitiatorTest {
                 Files.createFile(Path.of("/run/go"));
                 await().atMost(Duration.ofMinutes(2))
                         .pollInterval(Duration.ofSeconds(1))
-                        .until(() -> Stream.of(server.cli.json("volume list", Api.VolumeView[].class))
+                        .failFast(() -> Background.joinAll(loads.stream().filter(CompletableFuture::isDone)))
+                        .untilAsserted(() -> assertThat(server.cli.json("volume list", Api.VolumeView[].class))
                                 .allMatch(volume -> volume.used()
                                         > usedBefore.getOrDefault(volume.name(), Long.MIN_VALUE) + (1 << 20)));
                 server.kill();
