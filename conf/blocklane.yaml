@@ -53,7 +53,7 @@ limits:
   login-timeout-seconds: 15
 
 store:
-  # Heap for the block map: 256M covers 48 GiB of recently used data. Half the Java heap at most.
+  # Heap for the block map: 256M covers 60 GiB of recently used data. Half the Java heap at most.
   map-cache: 256M
   # Writes stop when the disk has only this much left, and a ballast file holds as much again.
   reserve: 128M

@@ -47,6 +47,8 @@ public final class StoreBench {
     private final Window buffer = Window.allocate(BLOCK);
     private final AtomicLong peakBytes = new AtomicLong();
 
+    private long misses;
+
     private StoreBench(Path directory) {
         this.directory = directory;
     }
@@ -67,7 +69,9 @@ public final class StoreBench {
     }
 
     private void overwrite() throws Exception {
+        Shell.run("sync");
         long before = bytesWritten();
+        long dirtiedBefore = bytesDirtied();
         ScheduledExecutorService sampler = Executors.newSingleThreadScheduledExecutor();
         var unused = sampler.scheduleWithFixedDelay(
                 () -> peakBytes.accumulateAndGet(
@@ -86,16 +90,26 @@ public final class StoreBench {
         }
         // Opening moves RocksDB's log into its tables, and starts whatever compaction is owed.
         try (Store store = open()) {
-            for (long seen = 0; seen != bytesWritten(); Thread.sleep(3000)) {
-                seen = bytesWritten();
+            for (long seen = 0; seen != bytesDirtied(); Thread.sleep(3000)) {
+                seen = bytesDirtied();
             }
         }
         sampler.shutdown();
+        Shell.run("sync");
         System.out.printf("Peak allocated space, to live data: %.2f%n", peakBytes.get() / (4.0 * GIB));
-        System.out.printf("Bytes written, to payload: %.2f%n", (bytesWritten() - before) / (12.0 * GIB));
+        System.out.printf("Bytes written to the device, to payload: %.2f%n", (bytesWritten() - before) / (12.0 * GIB));
+        System.out.printf("Page cache dirtied, to payload: %.2f%n", (bytesDirtied() - dirtiedBefore) / (12.0 * GIB));
     }
 
-    private static long bytesWritten() throws IOException {
+    /** By the whole machine, with the file system's own journal. */
+    private long bytesWritten() {
+        return 512
+                * Long.parseLong(
+                        Shell.run("awk '{print $7}' /sys/dev/block/$(stat -c %Hd:%Ld \"$1\")/stat", directory));
+    }
+
+    /** The kernel counts a whole folio, which may be far larger than the part of it that gets written. */
+    private static long bytesDirtied() throws IOException {
         return Long.parseLong(
                 Files.readString(Path.of("/proc/self/io")).replaceAll("(?s).*\nwrite_bytes: (\\d+).*", "$1"));
     }
@@ -179,6 +193,7 @@ public final class StoreBench {
         return () -> {
             if (!volume.tryRead(
                     io.prepare(volume, VolumeIo.Op.READ, anyOffset(volume.spec().size()), BLOCK, false))) {
+                misses++;
                 slow.read(io.offset(), BLOCK);
             }
         };
@@ -193,9 +208,10 @@ public final class StoreBench {
     }
 
     /** Warmed up, in turns, and by the median. */
-    private static void compare(String what, Background.Work ours, Background.Work peer) throws IOException {
+    private void compare(String what, Background.Work ours, Background.Work peer) throws IOException {
         List<double[]> rounds = new ArrayList<>();
         for (int round = 0; round < 2 * ROUNDS; round++) {
+            misses = round == ROUNDS ? 0 : misses;
             rounds.add(new double[] {rate(ours), rate(peer)});
         }
         double[] median = rounds.stream()
@@ -203,6 +219,8 @@ public final class StoreBench {
                 .sorted(Comparator.comparingDouble(pair -> pair[0] / pair[1]))
                 .toList()
                 .get(ROUNDS / 2);
-        System.out.printf("%s: %.2f (%.0f and %.0f a second)%n", what, median[0] / median[1], median[0], median[1]);
+        System.out.printf(
+                "%s: %.2f (%.0f and %.0f a second; %d missed the cache)%n",
+                what, median[0] / median[1], median[0], median[1], misses);
     }
 }

@@ -1,8 +1,7 @@
 package io.blocklane.internal.target.store;
 
+import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,11 +10,13 @@ import org.jspecify.annotations.Nullable;
  */
 final class MapPage {
     static final int ENTRIES = 128;
-    static final int HEAP_BYTES = ENTRIES * (2 * Long.BYTES + Integer.BYTES) + 128;
+    static final int HEAP_BYTES = ENTRIES * 2 * Long.BYTES + 96;
     /** The slot of a block that reads as zeros. With a sequence number, the entry is a tombstone. */
     static final long HOLE = (1L << 40) - 1;
 
     private static final long CHANGING = -1;
+    private static final int SLOT_HIGH_BITS = 8;
+    private static final VarHandle WORD = MethodHandles.arrayElementVarHandle(long[].class);
 
     final StoredVolume volume;
     final long index;
@@ -23,16 +24,19 @@ final class MapPage {
     volatile @Nullable MapPage nextInBucket;
     boolean referenced = true;
 
-    private final AtomicLongArray sequences = new AtomicLongArray(ENTRIES);
-    private final long[] slots = new long[ENTRIES];
-    private final int[] checksums = new int[ENTRIES];
+    /** Two for each entry, so that a lookup misses the CPU's cache once: sequence number and slot, then slot and checksum. */
+    private final long[] words = new long[2 * ENTRIES];
+
     private volatile boolean evicted;
     private long checkpoint;
 
     MapPage(StoredVolume volume, long index) {
         this.volume = volume;
         this.index = index;
-        Arrays.fill(slots, HOLE);
+        for (int entry = 0; entry < ENTRIES; entry++) {
+            words[2 * entry] = HOLE >>> Integer.SIZE;
+            words[2 * entry + 1] = HOLE << Integer.SIZE;
+        }
     }
 
     static long indexOf(long block) {
@@ -45,32 +49,38 @@ final class MapPage {
 
     /** Read this first, then the slot and checksum, and ask {@link #stillHolds} when done with them. */
     long sequence(int entry) {
-        long sequence;
-        while ((sequence = sequences.get(entry)) == CHANGING) {
+        long head;
+        while ((head = (long) WORD.getAcquire(words, 2 * entry)) == CHANGING) {
             Thread.onSpinWait();
         }
-        return sequence;
+        return head >>> SLOT_HIGH_BITS;
     }
 
+    /** It waits out a change, or half of one slot number could pass for a hole, or for a slot. */
     long slot(int entry) {
-        return slots[entry];
+        while (true) {
+            long head = (long) WORD.getAcquire(words, 2 * entry);
+            long tail = (long) WORD.getAcquire(words, 2 * entry + 1);
+            if (head != CHANGING && head == (long) WORD.getAcquire(words, 2 * entry)) {
+                return (long) Byte.toUnsignedInt((byte) head) << Integer.SIZE | tail >>> Integer.SIZE;
+            }
+            Thread.onSpinWait();
+        }
     }
 
     int checksum(int entry) {
-        return checksums[entry];
+        return (int) words[2 * entry + 1];
     }
 
     boolean stillHolds(int entry, long sequence, long slot) {
         VarHandle.acquireFence();
-        return sequences.get(entry) == sequence && slots[entry] == slot;
+        return sequence(entry) == sequence && slot(entry) == slot;
     }
 
     void set(int entry, long slot, int checksum, long sequence) {
-        sequences.setOpaque(entry, CHANGING);
-        VarHandle.storeStoreFence();
-        slots[entry] = slot;
-        checksums[entry] = checksum;
-        sequences.setRelease(entry, sequence);
+        WORD.setOpaque(words, 2 * entry, CHANGING);
+        WORD.setRelease(words, 2 * entry + 1, slot << Integer.SIZE | Integer.toUnsignedLong(checksum));
+        WORD.setRelease(words, 2 * entry, sequence << SLOT_HIGH_BITS | slot >>> Integer.SIZE);
     }
 
     /** An evicted page no longer follows the volume. */
@@ -99,8 +109,8 @@ final class MapPage {
     byte[] encodeSince(long firstSequence) {
         Layer layer = new Layer();
         for (int entry = 0; entry < ENTRIES; entry++) {
-            if (sequences.get(entry) >= firstSequence) {
-                layer.set(entry, slots[entry], checksums[entry], sequences.get(entry));
+            if (sequence(entry) >= firstSequence) {
+                layer.set(entry, slot(entry), checksum(entry), sequence(entry));
             }
         }
         return layer.encode();
