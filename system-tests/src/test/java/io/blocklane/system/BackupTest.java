@@ -61,6 +61,7 @@ class BackupTest extends VolumeContract {
         try (TestServer rebuilt = new TestServer(elsewhere)) {
             assertThat(rebuilt.cli.run("catalog restore " + catalog)).contains("not here yet: disk");
             assertThat(rebuilt.cli.json("export list", Api.ExportView[].class)).isEmpty();
+            rebuilt.cli.run("backup restore disk " + files.get(0));
             rebuilt.cli.run("backup restore disk " + files.get(0) + " " + files.get(1) + " " + files.get(2));
             rebuilt.cli.run("catalog restore " + catalog);
 
@@ -134,6 +135,8 @@ class BackupTest extends VolumeContract {
         assertRefused("image export moved " + out, 4, "exists");
         assertRefused("image import moved " + image, 4, "holds data");
         assertRefused(
+                "image import disk " + Files.write(directory.resolve("small"), new byte[4096]), 4, "would shrink");
+        assertRefused(
                 "image import other "
                         + Files.write(directory.resolve("a.qcow2"), new byte[] {'Q', 'F', 'I', (byte) 0xFB}),
                 2,
@@ -150,6 +153,10 @@ class BackupTest extends VolumeContract {
         assertThat(call("PUT", "/volumes/raw/image?block_size=4096", image).statusCode())
                 .isEqualTo(200);
         assertThat(call("GET", "/volumes/raw/image", new byte[0]).body()).isEqualTo(image);
+        assertThat(call("PUT", "/volumes/raw/image?force=true&dry_run=true", new byte[4096])
+                        .body())
+                .asString()
+                .contains("unknown parameter 'dry_run'");
         assertThat(call("GET", "/volumes/nothing/image", new byte[0]).statusCode())
                 .isEqualTo(404);
     }

@@ -10,6 +10,7 @@ import io.blocklane.internal.target.volume.PoolSpace;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.Arrays;
@@ -98,6 +99,17 @@ class SpaceTest extends VolumeContract {
                     .contains("disk: 4096 bytes at offset 1056768", "disk@a: 4096 bytes at offset 1056768")
                     .doesNotContain("mended", "INCONSISTENT");
         });
+    }
+
+    @Test
+    void damageInWhatIsCutOffDoesNotHoldUpTheCatalog() throws IOException {
+        cli.run("volume create odd --size " + (MIB + 512));
+        write("odd", MIB, Noise.bytes(1, 512));
+        Files.write(cli.dataDirectory().resolve("slots/0000"), new byte[8], StandardOpenOption.WRITE);
+        assertThatThrownBy(() -> read("odd", MIB, 512)).hasMessageContaining("medium error");
+        assertThat(cli.json("volume resize odd --size 512K --force", Api.VolumeView.class)
+                        .used())
+                .isZero();
     }
 
     /** At that rate it would take half a minute. */

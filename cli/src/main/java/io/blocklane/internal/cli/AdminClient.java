@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import io.blocklane.internal.target.admin.AdminCredentials;
 import io.blocklane.internal.target.admin.Api;
+import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -70,9 +71,18 @@ final class AdminClient {
         http.setDoOutput(true);
         http.setChunkedStreamingMode(CHUNK_BYTES);
         http.setRequestProperty("Content-Type", "application/octet-stream");
-        OutputStream out = connect(http);
+        OutputStream connection = connect(http);
         try {
-            body.writeTo(out);
+            body.writeTo(new FilterOutputStream(connection) {
+                @Override
+                public void write(byte[] bytes, int offset, int length) throws IOException {
+                    try {
+                        out.write(bytes, offset, length);
+                    } catch (IOException e) {
+                        throw unreachable(e);
+                    }
+                }
+            });
         } catch (IOException e) {
             http.disconnect();
             throw e;

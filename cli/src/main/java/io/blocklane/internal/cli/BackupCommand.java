@@ -14,7 +14,11 @@ import java.io.InputStream;
 import java.nio.channels.Channels;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -59,10 +63,19 @@ final class BackupCommand {
             throws IOException {
         Transfers transfers = new Transfers(server.connect(), output);
         Api.VolumeView volume = null;
-        for (Path file : files) {
+        Set<String> present = Stream.of(transfers.server().get("/snapshots", Api.SnapshotView[].class))
+                .filter(snapshot -> snapshot.volume().equalsIgnoreCase(name))
+                .map(Api.SnapshotView::id)
+                .collect(Collectors.toSet());
+        for (Iterator<Path> rest = files.iterator(); rest.hasNext(); ) {
+            Path file = rest.next();
             try (InputStream in = LocalFiles.open(file)) {
                 BackupReader reader = new BackupReader(in);
-                volume = transfers.upload(name, reader.header(), force, reader);
+                BackupHeader.Snapshot snapshot = reader.header().snapshot();
+                // So that a chain that was interrupted can be run again.
+                if (!rest.hasNext() || snapshot == null || !present.contains(snapshot.id())) {
+                    volume = transfers.upload(name, reader.header(), force, reader);
+                }
             } catch (MalformedException | ExitStatus.Failure e) {
                 throw new ExitStatus.Failure(
                         ExitStatus.of(e),

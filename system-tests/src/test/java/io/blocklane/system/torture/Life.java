@@ -2,18 +2,13 @@ package io.blocklane.system.torture;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.client.Mount;
-import io.blocklane.client.MountOptions;
-import io.blocklane.internal.target.admin.Api;
 import io.blocklane.system.Background;
-import io.blocklane.system.Cli;
 import io.blocklane.system.Noise;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.time.Duration;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
@@ -25,15 +20,14 @@ import java.util.stream.IntStream;
  * The load on a server from one start to its death, and the check of what it left. The load follows from a seed, and a
  * ledger out of the server's reach notes how far it was acknowledged, so the check can work out what may be there.
  */
-record Life(Path ledger, Cli cli) {
-    private static final List<String> VOLUMES = List.of("durable", "back");
-    private static final int SIZE = 8 << 20;
+record Life(Path ledger, Subject subject) {
+    private static final int SIZE = Subject.SIZE;
     private static final int BLOCK = 4096;
     /** Each round changes a part of each of this many stretches, all at once. */
     private static final int STRETCHES = 16;
 
     private static final int ROUNDS_PER_FLUSH = 7;
-    private static final int ROUNDS_PER_SNAPSHOT = 20;
+    private static final int ROUNDS_PER_SNAPSHOT = 10;
 
     private record Change(int offset, ByteBuffer data, boolean discard) {}
 
@@ -72,49 +66,40 @@ record Life(Path ledger, Cli cli) {
                 StandardOpenOption.APPEND);
     }
 
-    private Mount mount(String name, Duration deadline) throws IOException {
-        return Mount.open(
-                cli.json("export create " + name + " --any-host", Api.ExportView.class)
-                        .uris()
-                        .get("iscsi"),
-                MountOptions.defaults().withDeadline(deadline));
-    }
-
-    private byte[] content(String name) throws IOException {
-        try (Mount mount = mount(name, Duration.ofMinutes(2))) {
-            return Noise.read(mount, 0, SIZE);
-        }
+    /** Two take turns, so that one is there while the other is replaced. */
+    private static int snapshotOf(long round) {
+        return (int) (round / ROUNDS_PER_SNAPSHOT % 2);
     }
 
     /** Checks the last life, if there was one, and makes what it left the next one's start. */
     void check(boolean powerWasCut) throws IOException {
-        long seed = last(ledger, "seed");
-        for (String volume : VOLUMES) {
-            if (seed == 0) {
-                cli.run("volume create " + volume + " --size " + SIZE + (volume.equals("back") ? " --write-back" : ""));
-            }
-            byte[] found = content(volume);
-            if (seed != 0) {
+        boolean first = last(ledger, "seed") == 0;
+        if (first) {
+            subject.create();
+        }
+        for (int volume : Subject.VOLUMES) {
+            byte[] found = subject.content(volume);
+            if (!first) {
                 long acknowledged = last(ledger, "acknowledged");
                 compare(
                         volume,
                         found,
-                        powerWasCut && volume.equals("back") ? last(ledger, "flushed") : acknowledged,
+                        (powerWasCut && volume == Subject.WRITE_BACK) ? last(ledger, "flushed") : acknowledged,
                         acknowledged + 1);
-                long snapshot = last(ledger, "snapshot");
-                if (snapshot != 0) {
-                    compare(volume, content(volume + "@" + seed + "-" + snapshot), snapshot, snapshot);
+                long round = last(ledger, "snapshot");
+                if (round != 0) {
+                    compare(volume, subject.content(volume, snapshotOf(round)), round, round);
                 }
             }
-            Files.write(ledger.resolve(volume), found);
+            Files.write(ledger.resolve("start" + volume), found);
         }
         Files.deleteIfExists(ledger.resolve("progress"));
     }
 
     /** Each block has to be, whole, as one of those rounds left it. */
-    private void compare(String volume, byte[] found, long firstRound, long lastRound) throws IOException {
+    private void compare(int volume, byte[] found, long firstRound, long lastRound) throws IOException {
         long seed = last(ledger, "seed");
-        byte[] expected = Files.readAllBytes(ledger.resolve(volume));
+        byte[] expected = Files.readAllBytes(ledger.resolve("start" + volume));
         BitSet unexplained = new BitSet();
         unexplained.set(0, SIZE / BLOCK);
         for (int round = 0; round <= lastRound; round++) {
@@ -138,46 +123,29 @@ record Life(Path ledger, Cli cli) {
             }
         }
         assertThat(unexplained.stream())
-                .as("the blocks of %s that are as none of rounds %d to %d left them", volume, firstRound, lastRound)
+                .as(
+                        "the blocks of volume %d that are as none of rounds %d to %d left them",
+                        volume, firstRound, lastRound)
                 .isEmpty();
     }
 
     /** Ends only with the server. */
-    void load(long seed, Duration deadline) throws IOException {
-        List<Mount> mounts = List.of(mount(VOLUMES.get(0), deadline), mount(VOLUMES.get(1), deadline));
-        try {
-            note("seed", seed);
-            for (int round = 1; ; round++) {
-                List<Change> changes = changes(seed, round);
-                Background.joinAll(mounts.stream()
-                        .flatMap(mount -> changes.stream()
-                                .map(change -> change.discard()
-                                        ? mount.discardAsync(
-                                                change.offset(), change.data().limit())
-                                        : mount.writeAsync(
-                                                change.offset(), change.data().duplicate()))));
-                note("acknowledged", round);
-                if (round % ROUNDS_PER_SNAPSHOT == 0) {
-                    rotateSnapshots(seed + "-" + round, round);
-                } else if (round % ROUNDS_PER_FLUSH == 0) {
-                    mounts.get(1).flush();
-                    note("flushed", round);
-                }
-            }
-        } finally {
-            mounts.forEach(mount -> {
-                var unused = Background.start(mount::close);
-            });
-        }
-    }
-
-    private void rotateSnapshots(String name, int round) throws IOException {
-        cli.run("snapshot create durable@" + name + " back@" + name);
-        note("snapshot", round);
-        note("flushed", round);
-        for (Api.SnapshotView old : cli.json("snapshot list", Api.SnapshotView[].class)) {
-            if (!old.name().endsWith("@" + name)) {
-                cli.run("snapshot delete --force " + old.name());
+    void load(long seed) throws IOException {
+        note("seed", seed);
+        for (int round = 1; ; round++) {
+            List<Change> changes = changes(seed, round);
+            Background.joinAll(Subject.VOLUMES.stream()
+                    .flatMap(volume -> changes.stream()
+                            .map(change -> subject.change(
+                                    volume, change.offset(), change.data().duplicate(), change.discard()))));
+            note("acknowledged", round);
+            if (round % ROUNDS_PER_SNAPSHOT == 0) {
+                subject.snapshot(snapshotOf(round));
+                note("snapshot", round);
+                note("flushed", round);
+            } else if (round % ROUNDS_PER_FLUSH == 0) {
+                subject.flush(Subject.WRITE_BACK);
+                note("flushed", round);
             }
         }
     }

@@ -3,11 +3,12 @@ package io.blocklane.system.torture;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.blocklane.internal.target.store.Store;
+import io.blocklane.internal.target.store.StoreOptions;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
 import io.blocklane.system.ServerProcess;
 import io.blocklane.system.Shell;
-import io.blocklane.system.TestServer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -42,19 +43,24 @@ public final class Torture {
         long rounds = 0;
         Random random = new Random(1);
         try (ServerProcess server = new ServerProcess(work.resolve("data"), "--iscsi-port=0", "--srp-port=0")) {
-            Life life = new Life(work, server.cli);
-            life.check(false);
-            for (int i = 1; i <= count; i++) {
+            for (int i = 1; i <= count + 1; i++) {
+                ServerSubject subject = new ServerSubject(server.cli);
+                Life life = new Life(work, subject);
+                life.check(false);
+                if (i > count) {
+                    subject.abandon();
+                    break;
+                }
                 long seed = i * 1_000_000L;
-                CompletableFuture<Void> load = Background.start(() -> life.load(seed, Duration.ofSeconds(5)));
+                CompletableFuture<Void> load = Background.start(() -> life.load(seed));
                 awaitRound(work, seed, 1 + random.nextInt(45), load::isDone);
                 Thread.sleep(random.nextInt(60));
                 assertThat(load).isNotDone();
                 server.kill();
                 server.start();
                 load.exceptionally(expected -> null).join();
+                subject.abandon();
                 rounds += Life.last(work, "acknowledged");
-                life.check(false);
             }
         }
         new Cli(work.resolve("data")).run("check");
@@ -97,7 +103,7 @@ public final class Torture {
                 break;
             }
             awaitRound(work, seed, 5 + random.nextInt(25), () -> !lab.isAlive());
-            Thread.sleep(random.nextInt(1000));
+            Thread.sleep(random.nextInt(300));
             assertThat(lab.isAlive()).as(Files.readString(work.resolve("log"))).isTrue();
             lab.descendants()
                     .filter(process -> process.info().command().orElse("").contains("qemu-system"))
@@ -112,11 +118,11 @@ public final class Torture {
     private static void liveInGuest(Path work, long seed) {
         try {
             Path data = Path.of("/srv/data");
-            try (TestServer server = new TestServer(data)) {
-                Life life = new Life(work, server.cli);
+            try (Store store = Store.open(data, new StoreOptions(1 << 20, 8 << 20, 2))) {
+                Life life = new Life(work, new StoreSubject(store));
                 life.check(true);
                 if (seed != 0) {
-                    life.load(seed, PATIENCE);
+                    life.load(seed);
                 }
             }
             new Cli(data).run("check");

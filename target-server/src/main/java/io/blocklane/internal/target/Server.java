@@ -53,6 +53,11 @@ public final class Server implements Closeable {
                             .setFileCachingEnabled(false)));
             parts.push(() -> vertx.close().await());
             parts.push(core::close);
+            vertx.setPeriodic(WATCHDOG_MILLIS, timer -> {
+                if (!catalog.state().header().unfinished().isEmpty()) {
+                    var unused = vertx.executeBlocking(catalog::resume);
+                }
+            });
             transports = new Transports(config, core, vertx, fabric);
             parts.push(transports);
             transports.start();

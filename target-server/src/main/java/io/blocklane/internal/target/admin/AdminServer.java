@@ -153,6 +153,8 @@ public final class AdminServer implements Closeable {
     private void authenticate(RoutingContext request) {
         String offered = Objects.requireNonNullElse(request.request().getHeader(HttpHeaders.AUTHORIZATION), "");
         if (MessageDigest.isEqual(offered.getBytes(UTF_8), authorization)) {
+            // curl calls any body a form, which Vert.x would then try to decode.
+            request.request().headers().remove(HttpHeaders.CONTENT_TYPE);
             request.next();
         } else {
             request.response().putHeader("WWW-Authenticate", "Bearer");
@@ -169,6 +171,9 @@ public final class AdminServer implements Closeable {
                 .blockingHandler(
                         request -> {
                             try {
+                                allowQuery(
+                                        request,
+                                        method.equals(HttpMethod.DELETE) ? new String[] {"force"} : new String[0]);
                                 respond(request, HttpResponseStatus.OK, query.answer(request));
                             } catch (IOException e) {
                                 request.fail(e);
@@ -186,6 +191,15 @@ public final class AdminServer implements Closeable {
 
     private static String name(RoutingContext request) {
         return request.pathParam("name");
+    }
+
+    static void allowQuery(RoutingContext request, String... known) {
+        for (String name : request.queryParams().names()) {
+            if (!List.of(known).contains(name)) {
+                throw CatalogException.invalid("the query has the unknown parameter " + Names.quote(name)
+                        + "; the known ones are " + List.of(known));
+            }
+        }
     }
 
     static boolean flag(RoutingContext request, String name) {

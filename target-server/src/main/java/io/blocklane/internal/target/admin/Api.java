@@ -59,6 +59,7 @@ public final class Api {
     public record SnapshotView(
             String name,
             String volume,
+            String id,
             String taken,
             long size,
             long used,

@@ -70,6 +70,7 @@ final class TransferRoutes implements Closeable {
     }
 
     private void sendBackup(RoutingContext request) throws IOException {
+        AdminServer.allowQuery(request, "since");
         HttpServerResponse response = request.response();
         admin.backups().send(request.pathParam("name"), request.queryParams().get("since"), (header, content) -> {
             BackupWriter writer =
@@ -77,7 +78,9 @@ final class TransferRoutes implements Closeable {
             try {
                 content.copyTo(writer);
             } catch (IOException e) {
-                writer.fail(String.valueOf(e.getMessage()));
+                if (response.headWritten()) {
+                    writer.fail(String.valueOf(e.getMessage()));
+                }
                 throw e;
             }
         });
@@ -85,6 +88,7 @@ final class TransferRoutes implements Closeable {
     }
 
     private void sendImage(RoutingContext request) throws IOException {
+        AdminServer.allowQuery(request);
         HttpServerResponse response = request.response();
         admin.backups().send(request.pathParam("name"), null, (header, content) -> {
             binary(response)
@@ -100,6 +104,7 @@ final class TransferRoutes implements Closeable {
     }
 
     private void restore(RoutingContext request, InputStream body) throws IOException {
+        AdminServer.allowQuery(request, "force", "dry_run");
         continueIfAsked(request);
         BackupReader reader = new BackupReader(body);
         if (AdminServer.flag(request, "dry_run")) {
@@ -111,6 +116,7 @@ final class TransferRoutes implements Closeable {
     }
 
     private void importImage(RoutingContext request, InputStream body) throws IOException {
+        AdminServer.allowQuery(request, "force", "block_size", "write_back");
         String length = String.valueOf(request.request().getHeader(HttpHeaders.CONTENT_LENGTH));
         String blockSize = Objects.requireNonNullElse(
                 request.queryParams().get("block_size"), Integer.toString(VolumeAdmin.DEFAULT_BLOCK_SIZE));

@@ -174,6 +174,7 @@ public final class VolumeAdmin {
         return new Api.SnapshotView(
                 entry.name(),
                 entry.volumeName(),
+                requireNonNull(entry.moment()).id(),
                 Instant.ofEpochMilli(requireNonNull(entry.moment()).takenAt())
                         .truncatedTo(ChronoUnit.SECONDS)
                         .toString(),

@@ -37,6 +37,9 @@ public final class BackupWriter implements ExtentSink {
     @Override
     public void hole(long offset, int length) throws IOException {
         record.write(out, BackupRecord.HOLE, offset, length, ByteBuffer.allocate(0));
+        if (length == 0) {
+            out.flush();
+        }
     }
 
     @Override

@@ -114,7 +114,9 @@ public final class Backups {
 
                 @Override
                 public void hole(long offset, int length) throws IOException {
-                    io.discard(offset, length);
+                    if (length > 0) {
+                        io.discard(offset, length);
+                    }
                 }
             });
             BackupHeader.Snapshot snapshot = header.snapshot();
@@ -144,7 +146,8 @@ public final class Backups {
         if (header.snapshot() != null
                 && state.volumes().containsKey(key + "@" + header.snapshot().name())) {
             throw CatalogException.conflict(
-                    "snapshot '" + key + "@" + header.snapshot().name() + "' is here already");
+                    "snapshot '" + key + "@" + header.snapshot().name()
+                            + "' is here already: roll back to it, delete it first, or restore under another name");
         }
         BackupHeader.Snapshot wanted = header.base();
         VolumeEntry base = wanted == null
@@ -162,6 +165,10 @@ public final class Backups {
             requireDetached.accept(volume);
             if (volume.spec().blockSize() != header.blockSize()) {
                 throw CatalogException.conflict("volume '" + key + "' has another block size: choose a new name");
+            }
+            if (!force && base == null && header.size() < volume.spec().size()) {
+                throw CatalogException.conflict(
+                        "volume '" + key + "' would shrink: add --force if that is meant, or choose a new name");
             }
             if (!force
                     && (base == null

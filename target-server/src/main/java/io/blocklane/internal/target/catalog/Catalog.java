@@ -2,6 +2,7 @@ package io.blocklane.internal.target.catalog;
 
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
 import java.security.SecureRandom;
@@ -10,6 +11,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -44,7 +46,7 @@ public final class Catalog {
                 apply(new ScratchChanges.Drop(token));
             }
         } catch (IOException e) {
-            // The volumes are served all the same, and the next change tries again.
+            // The volumes are served all the same, and it is tried again.
             LOG.error("A change from before the restart is still unfinished: {}", e.getMessage());
         }
     }
@@ -89,12 +91,33 @@ public final class Catalog {
 
     /** @param precondition throws to refuse the change. No other change comes between the two */
     public synchronized boolean apply(CatalogChange change, Runnable precondition) throws IOException {
-        // First too, for what a full disk left half done.
-        finishVolumes();
+        IOException stuck = resume();
         precondition.run();
+        List<VolumeChange> owed = state.header().unfinished();
+        List<VolumeChange> added = change.applyTo(state).header().unfinished().stream()
+                .filter(next -> !owed.contains(next))
+                .toList();
+        // Revoking and deleting have to work whatever else is held up.
+        if (stuck != null && !added.stream().allMatch(VolumeChange.Delete.class::isInstance)) {
+            throw new IOException("an earlier change is still unfinished: " + stuck.getMessage(), stuck);
+        }
         boolean changed = commit(change);
-        finishVolumes();
+        stuck = added.isEmpty() ? null : resume();
+        if (stuck != null) {
+            throw new IOException(
+                    stuck.getMessage() + "; the change is recorded, and takes effect once that is mended", stuck);
+        }
         return changed;
+    }
+
+    /** Has the store do what it still owes. Returns what stands in the way, if anything does. */
+    public synchronized @Nullable IOException resume() {
+        try {
+            finishVolumes();
+            return null;
+        } catch (IOException e) {
+            return e;
+        }
     }
 
     private void finishVolumes() throws IOException {

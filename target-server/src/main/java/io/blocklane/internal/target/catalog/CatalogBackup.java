@@ -3,6 +3,7 @@ package io.blocklane.internal.target.catalog;
 import io.blocklane.internal.target.volume.RateLimits;
 import io.blocklane.internal.target.volume.SpaceLimit;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 
 /**
@@ -17,8 +18,8 @@ public record CatalogBackup(
     public record Identity(String name, String wwid, int blockSize, RateLimits limits) {}
 
     public CatalogBackup {
-        if (format != FORMAT) {
-            throw new IllegalArgumentException("it is not a catalog backup of format " + FORMAT);
+        if (format != FORMAT || Stream.of(id, space, volumes, hosts, exports).anyMatch(Objects::isNull)) {
+            throw new IllegalArgumentException("it is not a whole catalog backup of format " + FORMAT);
         }
         volumes = List.copyOf(volumes);
         hosts = List.copyOf(hosts);

@@ -103,10 +103,14 @@ public record CatalogState(
         return new CatalogState(next, volumes, hosts, exports);
     }
 
-    /** With one more thing for the store to do. */
+    /** With one more thing for the store to do. Deleting a volume calls off its resize, which damage can hold up. */
     CatalogState then(VolumeChange change) {
-        return with(header.withUnfinished(
-                Stream.concat(header.unfinished().stream(), Stream.of(change)).toList()));
+        Stream<VolumeChange> earlier = header.unfinished().stream()
+                .filter(other -> !(change instanceof VolumeChange.Delete delete
+                        && other instanceof VolumeChange.Resize resize
+                        && delete.ids().contains(resize.id())));
+        return with(
+                header.withUnfinished(Stream.concat(earlier, Stream.of(change)).toList()));
     }
 
     CatalogState withHost(String name, @Nullable Host host) {

@@ -3,11 +3,14 @@ package io.blocklane.internal.target.store;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** Compares two snapshots by their maps alone: while both exist, they have the same slot only if they share the block. */
 final class Diff {
+    private static final int PAGES_PER_SIGN_OF_LIFE = 16_384;
+
     private Diff() {}
 
     static void run(Metadata metadata, StoredVolume snapshot, @Nullable StoredVolume base, Volumes.DiffVisitor visitor)
@@ -18,13 +21,18 @@ final class Diff {
         // Merges leave these right: they move entries only between layers that both have, or both lack.
         Lineage after = snapshot.lineage();
         Lineage before = base == null ? new Lineage(0, List.of(), List.of()) : base.lineage();
+        AtomicLong pages = new AtomicLong();
         StoredPage.forEach(metadata, snapshot.family(), page -> {
+            long offset = page.index() * MapPage.ENTRIES * Block.SIZE;
+            if (pages.incrementAndGet() % PAGES_PER_SIGN_OF_LIFE == 0) {
+                visitor.differs(Math.min(offset, snapshot.spec().size()), 0, true);
+            }
             requireBoth(snapshot, base);
             if (page.layers().keySet().stream().anyMatch(layer -> after.includes(layer) != before.includes(layer))) {
                 compare(
                         page.seenBy(before),
                         page.seenBy(after),
-                        page.index() * MapPage.ENTRIES * Block.SIZE,
+                        offset,
                         snapshot.spec().size(),
                         visitor);
             }

@@ -74,7 +74,7 @@ final class StoreWriter {
     }
 
     void createVolume(VolumeSpec spec) throws IOException {
-        runDurably(() -> state.volumes().create(spec, journal.committedSequence() + 1));
+        runDurably(() -> state.volumes().create(spec));
     }
 
     /** Waits until the change is on disk, with every write before it. */
@@ -86,6 +86,9 @@ final class StoreWriter {
 
     private void await(CompletableFuture<Boolean> done) throws IOException {
         LockSupport.unpark(thread);
+        if (stopping) {
+            throw new IOException("the store is closing");
+        }
         try {
             done.join();
         } catch (CompletionException e) {

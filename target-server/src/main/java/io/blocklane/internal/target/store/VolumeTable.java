@@ -16,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The volumes of a store, and their families. Only the writer changes it. */
 final class VolumeTable {
+    /** A root owns every sequence number. The current one may be used again after a crash, unless a checkpoint has it. */
+    private static final long FIRST_SEQUENCE = 1;
+
     private final Store store;
     private final Metadata metadata;
     private final Sweeper sweeper;
@@ -69,10 +72,10 @@ final class VolumeTable {
     }
 
     /** It shares nothing with the other volumes, so it needs no checkpoint. */
-    void create(VolumeSpec spec, long nextSequence) throws IOException {
+    void create(VolumeSpec spec) throws IOException {
         if (!byId.containsKey(spec.id())) {
             Family family = new Family(spec.id());
-            StoredVolume volume = new StoredVolume(store, spec, family, family.branch(null, nextSequence), false);
+            StoredVolume volume = new StoredVolume(store, spec, family, family.branch(null, FIRST_SEQUENCE), false);
             Changes changes = new Changes().put(Keys.of(Keys.VOLUME, spec.id()), volume.encode());
             family.save(changes);
             metadata.write(changes);

@@ -124,10 +124,15 @@ final class WriteBatcher {
     }
 
     private Status stage(StoredVolume volume, VolumeIo io) throws IOException {
+        // Beyond the volume's end, its last block is zeros anyway, so discarding that need not read it.
+        int slack = io.op() == Op.DISCARD
+                        && io.offset() + io.length() == volume.spec().size()
+                ? Block.SIZE - 1
+                : 0;
         for (int done = 0; done < io.length(); ) {
             long block = Block.containing(io.offset() + done);
             int skip = Block.offsetIn(io.offset() + done);
-            int whole = skip == 0 && !readsOldContent(io) ? (io.length() - done) / Block.SIZE : 0;
+            int whole = skip == 0 && !readsOldContent(io) ? (io.length() - done + slack) / Block.SIZE : 0;
             if (whole == 0) {
                 int count = Math.min(io.length() - done, Block.SIZE - skip);
                 Status old = reader.read(volume, block * Block.SIZE, Block.SIZE, merged);

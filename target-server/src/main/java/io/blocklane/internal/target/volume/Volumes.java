@@ -29,7 +29,7 @@ public interface Volumes {
     void scrub(ScrubVisitor visitor) throws IOException;
 
     interface DiffVisitor {
-        /** At most {@link Volume#MAX_TRANSFER} bytes. */
+        /** At most {@link Volume#MAX_TRANSFER} bytes. An empty hole only shows how far a long search has come. */
         void differs(long offset, int length, boolean hole) throws IOException;
     }
 

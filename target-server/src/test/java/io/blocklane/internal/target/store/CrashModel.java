@@ -139,10 +139,12 @@ final class CrashModel {
                 .toList();
         boolean alive = true;
         for (Pending pending : burst) {
-            if (pending.io().status() != VolumeIo.Status.OK) {
+            if (pending.io().status() == VolumeIo.Status.UNAVAILABLE) {
                 alive = false;
                 continue;
             }
+            assertThat(pending.io().status())
+                    .isEqualTo(pending.versions().isEmpty() ? VolumeIo.Status.MISCOMPARE : VolumeIo.Status.OK);
             pending.versions().forEach((history, version) -> {
                 history.acknowledged = Math.max(history.acknowledged, version);
                 history.durable = Math.max(history.durable, pending.durable() ? version : 0);
@@ -159,6 +161,13 @@ final class CrashModel {
                     true,
                     reference.blocks.stream()
                             .collect(Collectors.toMap(history -> history, history -> history.acknowledged)));
+        }
+        if (choice == 3) {
+            // It never matches, and so uses up a sequence number that no record has.
+            return new Pending(
+                    new Io(volume, VolumeIo.Op.COMPARE_AND_WRITE, 0, SECTOR, payload(2 * SECTOR), false),
+                    false,
+                    Map.of());
         }
         int unit = random.nextBoolean() ? SECTOR : Block.SIZE;
         int length = unit * (1 + random.nextInt(random.nextBoolean() ? 3 : 24));

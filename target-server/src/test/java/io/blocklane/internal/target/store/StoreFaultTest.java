@@ -4,10 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.blocklane.internal.target.catalog.AccessChanges;
+import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.catalog.Export;
+import io.blocklane.internal.target.catalog.VolumeChanges;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeChange;
+import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeIo.Status;
 import io.blocklane.internal.target.volume.VolumeSpec;
+import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -15,6 +21,7 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -115,6 +122,57 @@ class StoreFaultTest {
                     throw new AssertionError("left behind: " + HexFormat.of().formatHex(key));
                 });
             }
+        }
+    }
+
+    @Test
+    void aVolumeMadeAfterAnAbandonedChangeKeepsItsWritesThroughACrash() throws IOException {
+        byte[] data = Io.random(1, 4096);
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, WRITE_BACK);
+            Io refused;
+            SimulatedDisk stalled = disk;
+            synchronized (stalled) {
+                Io.write(volume, 0, data);
+                Io.write(volume, 4096, data);
+                refused = new Io(volume, VolumeIo.Op.COMPARE_AND_WRITE, 1 << 20, 512, Io.random(2, 1024), false);
+            }
+            assertThat(refused.status()).isEqualTo(Status.MISCOMPARE);
+            Io.create(store, DURABLE);
+            disk.dieAfter(0);
+        }
+        disk.revive();
+        try (Store store = disk.openStore(CACHE)) {
+            Io.write(store.find(DURABLE.id()).orElseThrow(), 0, data).succeeds();
+        }
+        try (Store store = disk.openStore(CACHE)) {
+            assertThat(Io.read(store.find(DURABLE.id()).orElseThrow(), 0, 4096).bytes())
+                    .isEqualTo(data);
+        }
+    }
+
+    @Test
+    void aChangeThatIsHeldUpBlocksNoRevocationAndIsResumed() throws IOException {
+        try (Store store = disk.openStore(CACHE)) {
+            AtomicBoolean full = new AtomicBoolean();
+            Volumes refusing = (Volumes) java.lang.reflect.Proxy.newProxyInstance(
+                    getClass().getClassLoader(), new Class<?>[] {Volumes.class}, (proxy, method, arguments) -> {
+                        if (full.get() && method.getName().equals("apply")) {
+                            throw new NoSpaceException("write a checkpoint");
+                        }
+                        return method.invoke(store, arguments);
+                    });
+            Catalog catalog = new Catalog(store, refusing);
+            catalog.apply(new VolumeChanges.Create("a", Catalog.newWwid(), 8192, 512, false, null));
+            catalog.apply(new AccessChanges.AddGrant("a", new Export.Grant(null, false), null, null));
+            full.set(true);
+            assertThatThrownBy(() -> catalog.apply(new VolumeChanges.Resize("a", 16_384, false)))
+                    .hasMessageContaining("the change is recorded");
+            assertThat(catalog.apply(new AccessChanges.DeleteExport("a"))).isTrue();
+            full.set(false);
+            assertThat(catalog.resume()).isNull();
+            assertThat(catalog.volume(catalog.state().volume("a")).spec().size())
+                    .isEqualTo(16_384);
         }
     }
 
