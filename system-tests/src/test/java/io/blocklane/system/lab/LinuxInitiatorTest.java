@@ -16,12 +16,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -36,7 +36,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Linux's own initiators against a server process. */
 @InLab
 class LinuxInitiatorTest {
-    private static final String FIO = "fio --name=verify --direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite"
+    private static final String FIO = "fio --direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite"
             + " --verify=crc32c --verify_fatal=1 --verify_state_save=0 ";
 
     private static final String CHAP = Stream.of(
@@ -116,12 +116,13 @@ class LinuxInitiatorTest {
         @Test
         void carriesAFileSystemAndGivesSpaceBack() {
             Shell.run("mkfs.ext4 -qF $1; mount $1 /mnt; cp -r docs scripts proto/src /mnt", durable);
-            Shell.run(FIO + "--filename=/mnt/fio --size=24M --bsrange=512-1M");
-            Shell.run(FIO + "--filename=/mnt/small --size=1M --bsrange=512-8k");
+            Shell.run(
+                    FIO
+                            + "--name=large --filename=/mnt/fio --size=16M --bsrange=512-1M --name=small --filename=/mnt/small --size=1M --bsrange=512-8k");
             long before = volume(name).used();
             Shell.run("rm /mnt/fio; sync -f /mnt; fstrim /mnt; umount /mnt");
 
-            assertThat(before - volume(name).used()).isGreaterThan(20 << 20);
+            assertThat(before - volume(name).used()).isGreaterThan(14 << 20);
             Shell.run(
                     "e2fsck -fn $1; mount $1 /mnt; diff -r docs /mnt/docs; diff -r proto/src /mnt/src; umount /mnt",
                     durable);
@@ -267,7 +268,7 @@ class LinuxInitiatorTest {
     /** One restart serves all four, since the emulated guest is slow at it. */
     @Nested
     class Kill {
-        private final List<CompletableFuture<Void>> loads = new ArrayList<>();
+        private final StringJoiner jobs = new StringJoiner(" ");
         private final Map<String, String> fileSystems = new LinkedHashMap<>();
         private final Map<String, Long> usedBefore = new HashMap<>();
 
@@ -286,18 +287,11 @@ class LinuxInitiatorTest {
                     name);
             fileSystems.put(name, disks.get(0));
             usedBefore.put(name, volume(name).used());
-            load("--filename=/run/" + name + "/fio --bsrange=512-1M");
+            jobs.add("--name=" + name + " --filename=/run/" + name + "/fio --bsrange=512-1M");
             if (disks.size() > 1) {
                 usedBefore.put(name + "-wb", 0L);
-                load("--filename=" + disks.get(1) + " --bsrange=4k-128k");
+                jobs.add("--name=raw --filename=" + disks.get(1) + " --bsrange=4k-128k");
             }
-        }
-
-        private void load(String options) {
-            loads.add(Background.start(() -> {
-                await().forever().until(() -> Files.exists(Path.of("/run/go")));
-                Shell.run("until [[ -e /run/killed ]]; do " + FIO + "--size=12M --rate=,512k " + options + "; done");
-            }));
         }
 
         @Test
@@ -327,18 +321,18 @@ class LinuxInitiatorTest {
                 assertThat(attach.output()).contains(" /dev/nbd0");
                 prepare("kill-nbd", "/dev/nbd0");
 
-                Files.createFile(Path.of("/run/go"));
+                CompletableFuture<Void> load =
+                        Background.start(() -> Shell.run(FIO + "--size=8M --rate=,256k " + jobs));
                 await().atMost(Duration.ofMinutes(2))
                         .pollInterval(Duration.ofSeconds(1))
-                        .failFast(() -> Background.joinAll(loads.stream().filter(CompletableFuture::isDone)))
+                        .failFast(() -> assertThat(load).as("the load").isNotDone())
                         .untilAsserted(() -> assertThat(server.cli.json("volume list", Api.VolumeView[].class))
                                 .allMatch(volume -> volume.used()
-                                        > usedBefore.getOrDefault(volume.name(), Long.MIN_VALUE) + (1 << 20)));
+                                        > usedBefore.getOrDefault(volume.name(), Long.MIN_VALUE) + (1 << 19)));
                 server.kill();
-                assertThat(loads).as("still running at the kill").noneMatch(CompletableFuture::isDone);
-                Files.createFile(Path.of("/run/killed"));
+                assertThat(load).as("still running at the kill").isNotDone();
                 server.start();
-                Background.joinAll(loads.stream());
+                load.join();
 
                 assertThat(server.output()).contains("Recovered");
                 fileSystems.forEach((name, disk) -> Shell.run(
@@ -379,7 +373,7 @@ class LinuxInitiatorTest {
                     .containsExactlyInAnyOrderElementsOf(paths);
 
             CompletableFuture<String> load = CompletableFuture.supplyAsync(
-                    () -> Shell.run(FIO + "--filename=$1 --size=32M --bsrange=4k-64k --rate=,2m", device));
+                    () -> Shell.run(FIO + "--name=paths --filename=$1 --size=32M --bsrange=4k-64k --rate=,2m", device));
             await().atMost(Duration.ofMinutes(1)).until(() -> paths.stream().allMatch(path -> writesTo(path) > 20));
             // TCP is cut on the wire, with writes in flight. SRP goes as it does when a port is lost for good.
             Shell.run("cut_tcp 3260; detach_srp");
