@@ -8,8 +8,13 @@
 listen: [127.0.0.1]
 
 admin:
-  # The REST API, always on 127.0.0.1. Port 0 picks a free one, here and below.
+  # The REST API, the metrics and the web page. Any address but loopback needs the two files below.
+  listen: 127.0.0.1
+  # Port 0 picks a free one, here and below.
   port: 7460
+  # For TLS: PEM files, relative to this one, that the server's user can read.
+  #tls-certificate: certificate.pem
+  #tls-key: key.pem
 
 iscsi:
   # auto: run if the machine can. true: refuse to start if it cannot. false: off.

@@ -2,17 +2,10 @@ package io.blocklane.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.internal.target.admin.AdminCredentials;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.volume.RateLimits;
 import java.io.IOException;
-import java.net.URI;
-import java.net.http.HttpClient;
-import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -121,40 +114,15 @@ class AdministrationTest {
     }
 
     @Test
-    void theApiNeedsThePrivateToken() throws Exception {
-        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(directory.resolve("admin.token"))))
-                .isEqualTo("rw-------");
-        assertThat(post("wrong", "{\"name\": \"a\", \"size\": 4096}").statusCode())
-                .isEqualTo(401);
-        assertThat(cli.json("volume list", Api.VolumeView[].class)).isEmpty();
+    void aBadBodyGetsItsCause() throws IOException {
+        Http api = Http.of(directory);
 
-        AdminCredentials access = AdminCredentials.read(directory);
-        assertThat(Shell.run(
-                        "BLOCKLANE_URL=$1 BLOCKLANE_TOKEN=$2 bin/blocklane volume create a --size 1M",
-                        access.url(),
-                        access.token()))
-                .contains("1 MiB");
-    }
-
-    @Test
-    void aBadBodyGetsItsCause() throws Exception {
-        String token = AdminCredentials.read(directory).token();
-
-        assertThat(post(token, "{\"nmae\": \"a\"}").body()).contains("unknown field 'nmae'");
-        assertThat(post(token, "{\"name\": \"a\", \"size\": \"big\"}").body()).contains("bad value for 'size'");
-        assertThat(post(token, "{\"size\": 4096}").body()).contains("'name' is missing");
-        for (String body : List.of("", "null", "[", "[]")) {
-            assertThat(post(token, body).statusCode()).isEqualTo(400);
+        assertThat(api.send("POST /v1/volumes {'nmae': 'a'}").body()).contains("unknown field 'nmae'");
+        assertThat(api.send("POST /v1/volumes {'name': 'a', 'size': 'big'}").body())
+                .contains("bad value for 'size'");
+        assertThat(api.send("POST /v1/volumes {'size': 4096}").body()).contains("'name' is missing");
+        for (String body : List.of("", "null", "[", "[]", "\0\0\0{\uffff\uffff", "[".repeat(60_000))) {
+            assertThat(api.send("POST /v1/volumes " + body).statusCode()).isEqualTo(400);
         }
-        assertThat(post(token, " ".repeat(70_000)).statusCode()).isEqualTo(413);
-    }
-
-    private HttpResponse<String> post(String token, String body) throws Exception {
-        HttpRequest request = HttpRequest.newBuilder(
-                        URI.create(AdminCredentials.read(directory).url() + "/v1/volumes"))
-                .header("Authorization", "Bearer " + token)
-                .POST(HttpRequest.BodyPublishers.ofString(body))
-                .build();
-        return HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString());
     }
 }

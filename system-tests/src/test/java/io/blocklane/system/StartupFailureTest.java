@@ -19,8 +19,12 @@ class StartupFailureTest {
     Path directory;
 
     static void assertRefuses(Shell.Result result, String... words) {
+        assertRefuses(result, 1, words);
+    }
+
+    static void assertRefuses(Shell.Result result, int status, String... words) {
         assertThat(result.output()).hasLineCount(1).startsWith("blocklane: ").contains(words);
-        assertThat(result.status()).isEqualTo(1);
+        assertThat(result.status()).isEqualTo(status);
     }
 
     @Test
@@ -37,7 +41,14 @@ class StartupFailureTest {
     void aConfigTypo() throws IOException {
         Path file = Files.writeString(directory.resolve("a.yaml"), "srp:\n  prot: 1\n");
 
-        assertRefuses(Shell.attempt("bin/blocklane serve --config \"$1\"", file), "a.yaml:2", "srp.port");
+        assertRefuses(Shell.attempt("bin/blocklane serve --config \"$1\"", file), 8, "a.yaml:2", "srp.port");
+    }
+
+    @Test
+    void anApiOffLoopbackWithoutTls() throws IOException {
+        Path file = Files.writeString(directory.resolve("a.yaml"), "iscsi.port: 0\nadmin:\n  listen: 192.0.2.77\n");
+
+        assertRefuses(Shell.attempt("bin/blocklane serve --config \"$1\"", file), 8, "a.yaml:3", "needs TLS");
     }
 
     @Test

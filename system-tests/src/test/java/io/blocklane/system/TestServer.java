@@ -4,8 +4,10 @@ import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.Mounts;
 import io.blocklane.internal.target.Server;
+import io.blocklane.internal.target.admin.AdminServer;
 import io.blocklane.internal.target.admin.Portal;
 import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.target.scsi.Transport;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.lab.Lab;
@@ -48,6 +50,10 @@ public final class TestServer implements AutoCloseable {
         return Mounts.open(uris, options, fabric);
     }
 
+    public AdminServer admin() {
+        return server.admin();
+    }
+
     public int connections() {
         return server.transports().connections();
     }
@@ -55,9 +61,9 @@ public final class TestServer implements AutoCloseable {
     /** TCP and SRP keep their ports. */
     public void restart() throws IOException {
         for (Portal portal : server.transports().portals()) {
-            if (!portal.scheme().equals("iser")) {
+            if (portal.transport() != Transport.ISER) {
                 config = config.with(
-                        portal.scheme().equals("srp") ? Config.SRP_PORT : Config.ISCSI_PORT,
+                        portal.transport() == Transport.SRP ? Config.SRP_PORT : Config.ISCSI_PORT,
                         "" + portal.address().getPort());
             }
         }

@@ -15,6 +15,7 @@ import java.net.Proxy;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.util.Objects;
+import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Calls a server's REST API. It uses {@link HttpURLConnection}, which starts in a fraction of HttpClient's time. */
@@ -27,14 +28,23 @@ final class AdminClient {
         void writeTo(OutputStream out) throws IOException;
     }
 
-    private final AdminCredentials server;
+    private static final String LOOPBACK_URL = "(?i)http://(localhost|127(\\.\\d+){3}|\\[[0:]+1])(:\\d+)?(/.*)?";
 
-    AdminClient(AdminCredentials server) {
+    private final AdminCredentials server;
+    private final @Nullable SSLSocketFactory trust;
+
+    /** @param trust null for the JVM's own certificates */
+    AdminClient(AdminCredentials server, @Nullable SSLSocketFactory trust) {
         if (!server.url().matches("(?i)https?://[^@]+") || !server.token().matches("[!-~]*")) {
             throw new IllegalArgumentException(
-                    "BLOCKLANE_URL must be like http://127.0.0.1:7460, and BLOCKLANE_TOKEN the text of admin.token");
+                    "BLOCKLANE_URL must be like https://192.0.2.1:7460, and BLOCKLANE_TOKEN what `token create` printed");
+        }
+        if (!server.url().matches("(?i)https:.*") && !server.url().matches(LOOPBACK_URL)) {
+            throw new IllegalArgumentException(
+                    "off loopback BLOCKLANE_URL has to be https, or the token would travel in the clear");
         }
         this.server = server;
+        this.trust = trust;
     }
 
     /** A name as one segment of a path. */
@@ -112,13 +122,18 @@ final class AdminClient {
         return new ExitStatus.Failure(
                 ExitStatus.UNREACHABLE,
                 "cannot reach the server at " + server.url() + " (" + cause.getMessage()
-                        + "): check that it is running");
+                        + (cause instanceof javax.net.ssl.SSLException
+                                ? "): check that it has TLS, and name its certificate in BLOCKLANE_CA_FILE"
+                                : "): check that it is running"));
     }
 
     private HttpURLConnection open(String method, String path) throws IOException {
         HttpURLConnection http = (HttpURLConnection) URI.create(server.url().replaceAll("/+$", "") + "/v1" + path)
                 .toURL()
                 .openConnection(Proxy.NO_PROXY);
+        if (trust != null && http instanceof javax.net.ssl.HttpsURLConnection https) {
+            https.setSSLSocketFactory(trust);
+        }
         http.setRequestMethod(method);
         http.setConnectTimeout(CONNECT_MILLIS);
         http.setReadTimeout(READ_MILLIS);
@@ -139,7 +154,10 @@ final class AdminClient {
         }
         throw new ExitStatus.Failure(
                 switch (status) {
-                    case HttpURLConnection.HTTP_BAD_REQUEST -> ExitStatus.USAGE;
+                    case HttpURLConnection.HTTP_FORBIDDEN -> ExitStatus.FORBIDDEN;
+                    case HttpURLConnection.HTTP_BAD_REQUEST,
+                            HttpURLConnection.HTTP_ENTITY_TOO_LARGE,
+                            HttpURLConnection.HTTP_REQ_TOO_LONG -> ExitStatus.USAGE;
                     case HttpURLConnection.HTTP_UNAUTHORIZED -> ExitStatus.UNAUTHORIZED;
                     case HttpURLConnection.HTTP_NOT_FOUND -> ExitStatus.NOT_FOUND;
                     case HttpURLConnection.HTTP_CONFLICT -> ExitStatus.CONFLICT;

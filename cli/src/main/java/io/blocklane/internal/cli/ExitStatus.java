@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.target.config.ConfigException;
 import java.io.IOException;
 
 /** What the command's exit status means. Scripts depend on these. */
@@ -10,12 +11,17 @@ final class ExitStatus {
     static final int CONFLICT = 4;
     static final int UNREACHABLE = 5;
     static final int UNAUTHORIZED = 6;
+    static final int FORBIDDEN = 7;
+    static final int BAD_CONFIGURATION = 8;
 
     private ExitStatus() {}
 
     static int of(Exception cause) {
         if (cause instanceof Failure failure) {
             return failure.status;
+        }
+        if (cause instanceof ConfigException) {
+            return BAD_CONFIGURATION;
         }
         return cause instanceof IllegalArgumentException ? USAGE : FAILED;
     }

@@ -1,9 +1,14 @@
 package io.blocklane.internal.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.admin.Api.ExportView;
+import io.blocklane.internal.target.catalog.Names;
 import java.io.IOException;
+import java.net.URLEncoder;
 import java.util.List;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
@@ -41,12 +46,12 @@ final class ExportCommand {
                     Integer lun,
             @Option(names = "--read-only", description = "Refuse writes.") boolean readOnly)
             throws IOException {
-        ExportView export = server.connect()
-                .post(
-                        PATH,
-                        new Api.NewExport(volume, grantee.host, grantee.anyHost, target, lun, readOnly),
-                        ExportView.class);
-        output.print(export, ExportText.describe(export));
+        AdminClient client = server.connect();
+        ExportView export = client.post(
+                PATH,
+                new Api.NewExport(volume, grantee.host, grantee.anyHost, target, lun, readOnly),
+                ExportView.class);
+        output.print(export, ExportText.describe(export, recipes(client, volume, grantee.host)));
     }
 
     @Command(description = "List the exports.")
@@ -58,11 +63,53 @@ final class ExportCommand {
                         export.volume(), export.iqn(), Integer.toString(export.lun()), ExportText.hosts(export)));
     }
 
-    @Command(description = "Show an export, and how to attach it.")
-    void show(@Mixin ServerLocation server, @Mixin Output output, @Parameters(paramLabel = "VOLUME") String volume)
+    @Command(description = "Show an export, and the commands that attach it.")
+    void show(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Parameters(paramLabel = "VOLUME") String volume,
+            @Option(
+                            names = "--host",
+                            paramLabel = "HOST",
+                            description = "Whose commands to print, if it has several hosts.")
+                    @Nullable
+                    String host,
+            @Option(
+                            names = "--for",
+                            paramLabel = "WAY",
+                            split = ",",
+                            description =
+                                    "Print only these commands, for a shell: srp, iser, iscsi, multipath, mount, qemu, java or bench.")
+                    @Nullable
+                    List<String> ways)
             throws IOException {
-        ExportView export = server.connect().get(PATH + AdminClient.segment(volume), ExportView.class);
-        output.print(export, ExportText.describe(export));
+        AdminClient client = server.connect();
+        ExportView export = client.get(PATH + AdminClient.segment(volume), ExportView.class);
+        List<Api.Recipe> recipes = recipes(client, volume, host);
+        if (ways == null) {
+            output.print(export, ExportText.describe(export, recipes));
+            return;
+        }
+        List<Api.Recipe> chosen = ways.stream().map(way -> choose(recipes, way)).toList();
+        export.warnings().forEach(output::warn);
+        output.print(chosen, chosen.stream().map(Api.Recipe::text).collect(Collectors.joining("\n")));
+    }
+
+    private static List<Api.Recipe> recipes(AdminClient client, String volume, @Nullable String host)
+            throws IOException {
+        return List.of(client.get(
+                PATH + AdminClient.segment(volume) + "/commands"
+                        + (host == null ? "" : "?host=" + URLEncoder.encode(host, UTF_8)),
+                Api.Recipe[].class));
+    }
+
+    private static Api.Recipe choose(List<Api.Recipe> recipes, String way) {
+        return recipes.stream()
+                .filter(recipe -> recipe.name().equalsIgnoreCase(way.strip()))
+                .findAny()
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "--for " + Names.quote(way) + " is not a way that this server offers that host; it has "
+                                + recipes.stream().map(Api.Recipe::name).collect(Collectors.joining(", "))));
     }
 
     @Command(

@@ -21,6 +21,8 @@ import picocli.CommandLine.ScopeType;
         usageHelpAutoWidth = true,
         subcommands = {
             ServeCommand.class,
+            StatusCommand.class,
+            DoctorCommand.class,
             VolumeCommand.class,
             SnapshotCommand.class,
             HostCommand.class,
@@ -31,6 +33,7 @@ import picocli.CommandLine.ScopeType;
             CatalogCommand.class,
             ScrubCommand.class,
             CheckCommand.class,
+            TokenCommand.class,
             AttachCommand.class,
             BenchCommand.class
         })
@@ -42,7 +45,14 @@ public final class Main {
     }
 
     public static CommandLine commandLine() {
+        CommandLine completion = new CommandLine(new picocli.AutoComplete.GenerateCompletion());
+        completion
+                .getCommandSpec()
+                .name("completion")
+                .usageMessage()
+                .description("Print the script that completes this command in bash and zsh.");
         return new CommandLine(new Main())
+                .addSubcommand(completion)
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setParameterExceptionHandler(Main::explainUsage)

@@ -25,15 +25,21 @@ final class Output {
                 .println(json ? Api.JSON.writerWithDefaultPrettyPrinter().writeValueAsString(value) : text);
     }
 
+    void warn(String warning) {
+        command.commandLine().getErr().println("Warning: " + warning);
+    }
+
     Progress progress() {
         return new Progress(command.commandLine().getErr());
     }
 
     <T> void printTable(List<T> values, List<String> heading, Function<T, List<String>> row) throws IOException {
-        print(
-                values,
-                columns(Stream.concat(Stream.of(heading), values.stream().map(row))
-                        .toList()));
+        print(values, table(values, heading, row));
+    }
+
+    static <T> String table(List<T> values, List<String> heading, Function<T, List<String>> row) {
+        return columns(
+                Stream.concat(Stream.of(heading), values.stream().map(row)).toList());
     }
 
     static String columns(List<List<String>> rows) {

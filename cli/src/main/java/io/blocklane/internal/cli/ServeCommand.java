@@ -15,6 +15,7 @@ import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -61,13 +62,24 @@ final class ServeCommand implements Callable<Integer> {
         PrintWriter out = command.commandLine().getOut();
         server.transports().notices().forEach(notice -> out.println("RDMA is off: " + notice));
         if (demo) {
-            out.println(ExportText.describe(createDemo(server.administration())) + "\n");
+            out.println(ExportText.describe(
+                            createDemo(server.administration()),
+                            server.administration().access().commands(DEMO, null))
+                    + "\n");
         }
         out.println("ready "
                 + server.transports().portals().stream().map(Portal::toString).collect(Collectors.joining(" "))
-                + " admin " + server.adminUrl());
+                + " admin " + server.admin().url());
+        tellSystemd();
         Thread.currentThread().join();
         return 0;
+    }
+
+    /** So that `systemctl start` returns when the server is ready. Java cannot send to that kind of socket itself. */
+    private static void tellSystemd() throws IOException, InterruptedException {
+        if (System.getenv("NOTIFY_SOCKET") != null) {
+            new ProcessBuilder("systemd-notify", "--ready").inheritIO().start().waitFor();
+        }
     }
 
     private Config config() throws IOException {
@@ -108,11 +120,18 @@ final class ServeCommand implements Callable<Integer> {
         return admin.access().export(DEMO);
     }
 
+    /** The exit status says whether everything is on disk, where the JVM would give the signal's number. */
     private static void stop(Server server) {
+        Logger log = LoggerFactory.getLogger(ServeCommand.class);
         try {
             server.close();
+            if (!server.hasFailed()) {
+                log.info("Stopped, with every write on disk");
+                Runtime.getRuntime().halt(0);
+            }
         } catch (IOException e) {
-            LoggerFactory.getLogger(ServeCommand.class).error("Could not stop cleanly: {}", e.getMessage());
+            log.error("Could not stop cleanly: {}", e.getMessage());
         }
+        Runtime.getRuntime().halt(ExitStatus.FAILED);
     }
 }

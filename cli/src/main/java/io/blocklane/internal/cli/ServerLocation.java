@@ -12,7 +12,7 @@ import picocli.CommandLine.Option;
 
 /** The options that say which server is meant. */
 final class ServerLocation {
-    @Option(names = "--config", paramLabel = "FILE", description = "The server's configuration.")
+    @Option(names = "--config", paramLabel = "FILE", description = "The server's configuration (or BLOCKLANE_CONFIG).")
     @Nullable
     Path configFile;
 
@@ -24,7 +24,8 @@ final class ServerLocation {
     Path dataDirectory;
 
     Config config() throws IOException {
-        Config config = configFile == null ? Config.DEFAULTS : ConfigFile.read(configFile);
+        String file = configFile == null ? variable("BLOCKLANE_CONFIG") : configFile.toString();
+        Config config = file.isEmpty() ? Config.DEFAULTS : ConfigFile.read(Path.of(file));
         String directory = dataDirectory == null ? variable("BLOCKLANE_DATA_DIR") : dataDirectory.toString();
         return directory.isEmpty() ? config : config.with(Config.DATA_DIR, directory);
     }
@@ -33,19 +34,26 @@ final class ServerLocation {
         if (configFile == null
                 && dataDirectory == null
                 && !variable("BLOCKLANE_URL").isEmpty()) {
-            return new AdminClient(new AdminCredentials(variable("BLOCKLANE_URL"), variable("BLOCKLANE_TOKEN")));
+            String certificates = variable("BLOCKLANE_CA_FILE");
+            return new AdminClient(
+                    new AdminCredentials(variable("BLOCKLANE_URL"), variable("BLOCKLANE_TOKEN")),
+                    certificates.isEmpty() ? null : Trust.only(certificates));
         }
-        Path directory = config().get(Config.DATA_DIR);
+        return connect(config().get(Config.DATA_DIR));
+    }
+
+    static AdminClient connect(Path directory) throws IOException {
         try {
-            return new AdminClient(AdminCredentials.read(directory));
+            return new AdminClient(AdminCredentials.read(directory), null);
         } catch (NoSuchFileException e) {
             throw new ExitStatus.Failure(
                     ExitStatus.UNREACHABLE,
                     "no server is running on " + directory
-                            + ": start one with `blocklane serve`, or name its directory with --data-dir");
+                            + ": start one with `blocklane serve` or `systemctl start blocklane`, or name its directory with --data-dir");
         } catch (AccessDeniedException e) {
             throw new ExitStatus.Failure(
-                    ExitStatus.UNAUTHORIZED, "cannot read " + e.getFile() + ": run this as the server's user");
+                    ExitStatus.UNAUTHORIZED,
+                    "cannot read " + e.getFile() + ": run this as root, or as the server's user");
         }
     }
 

@@ -242,26 +242,18 @@ class LinuxInitiatorTest {
         }
     }
 
+    /** {@code scripts/lib/install-test} pastes the others. */
     @Nested
     class Printed {
         @Test
-        void theCommandsThatExportShowPrintsAttachTheVolume() {
-            server.cli.serve("pasted", "--size 1M");
-            server.cli.run("host update linux --clear chap");
-            try {
-                List<String> blocks = Stream.of(
-                                server.cli.run("export show pasted").split("\n\n", -1))
-                        .filter(block -> block.startsWith("Attach it"))
-                        .toList();
-                assertThat(blocks).hasSize(3);
-                for (String block : blocks) {
-                    Shell.run(
-                            "paste() { eval \"$1\"; }; disk=$(new_disks_after 1 paste \"$1\"); dd if=$disk of=/dev/null count=1 iflag=direct; detach_srp; detach_iscsi || true",
-                            block.substring(block.indexOf('\n')));
-                }
-            } finally {
-                server.cli.run("host update linux " + server.cli.chapFile(HOST_CHAP));
-            }
+        void theCommandsForAHostWithMutualChapAttachTheVolume() {
+            server.cli.run("volume create pasted --size 1M");
+            server.cli.run("export create pasted --host linux");
+            String commands = server.cli.run("export show pasted --for iser");
+
+            Shell.run(
+                    "start_iscsid; export CHAP_SECRET=initiator-secret MUTUAL_CHAP_SECRET=target-secret; disk=$(new_disks_after 1 bash -c \"$1\"); dd if=$disk of=/dev/null count=1 iflag=direct; detach_iscsi",
+                    commands);
         }
     }
 

@@ -2,6 +2,7 @@ package io.blocklane.internal.target;
 
 import io.blocklane.internal.target.admin.AdminServer;
 import io.blocklane.internal.target.admin.Administration;
+import io.blocklane.internal.target.admin.Tokens;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.Sizes;
@@ -36,11 +37,12 @@ public final class Server implements Closeable {
 
     private final Transports transports;
     private final Administration administration;
-    private final String adminUrl;
+    private final AdminServer admin;
+    private final Store store;
 
     public Server(Config config, FabricSource fabric) throws IOException {
         try {
-            Store store = Store.open(config.get(Config.DATA_DIR), storeOptions(config));
+            store = Store.open(config.get(Config.DATA_DIR), storeOptions(config));
             parts.push(store);
             Catalog catalog = new Catalog(store, store);
             ScsiCore core = new ScsiCore(catalog, store, new Lanes(config.lanes()));
@@ -61,12 +63,11 @@ public final class Server implements Closeable {
             transports = new Transports(config, core, vertx, fabric);
             parts.push(transports);
             transports.start();
-            administration = Administration.of(catalog, store, core, transports.portals(), config.lanes());
+            administration =
+                    new Administration(catalog, store, store, core, transports.portals(), transports.notices());
             parts.push(administration.scrubber());
-            AdminServer admin =
-                    new AdminServer(vertx, administration, config.get(Config.DATA_DIR), config.get(Config.ADMIN_PORT));
+            admin = new AdminServer(vertx, administration, new Tokens(store, config.get(Config.DATA_DIR)), config);
             parts.push(admin);
-            adminUrl = admin.url();
         } catch (IOException | RuntimeException e) {
             close();
             throw e;
@@ -77,8 +78,10 @@ public final class Server implements Closeable {
         long cache = config.get(Config.MAP_CACHE);
         long affordable = Runtime.getRuntime().maxMemory() / HEAP_PER_MAP_CACHE;
         if (cache > affordable && config.isSet(Config.MAP_CACHE)) {
-            throw new IOException("store.map-cache needs a Java heap of twice its size: lower it to "
-                    + Sizes.format(affordable) + ", or raise the heap with -Xmx in BLOCKLANE_JAVA_OPTS");
+            throw config.refuse(
+                    Config.MAP_CACHE,
+                    "it needs a Java heap of twice its size: lower it to " + Sizes.format(affordable)
+                            + ", or raise the heap with -Xmx in BLOCKLANE_JAVA_OPTS");
         }
         return new StoreOptions(
                 Math.min(cache, affordable), config.get(Config.RESERVE), config.get(Config.READ_THREADS));
@@ -92,8 +95,13 @@ public final class Server implements Closeable {
         return administration;
     }
 
-    public String adminUrl() {
-        return adminUrl;
+    public AdminServer admin() {
+        return admin;
+    }
+
+    /** If so, what it was given since its last sync may not be on disk. */
+    public boolean hasFailed() {
+        return store.condition().failure() != null;
     }
 
     @Override

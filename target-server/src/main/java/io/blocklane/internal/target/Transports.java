@@ -9,6 +9,7 @@ import io.blocklane.internal.target.iser.IserTarget;
 import io.blocklane.internal.target.rdma.RdmaOptions;
 import io.blocklane.internal.target.rdma.RdmaService;
 import io.blocklane.internal.target.scsi.ScsiCore;
+import io.blocklane.internal.target.scsi.Transport;
 import io.blocklane.internal.target.srp.SrpTarget;
 import io.blocklane.internal.target.tcp.TcpOptions;
 import io.blocklane.internal.target.tcp.TcpService;
@@ -29,6 +30,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts the transports that the configuration asks for and the machine has. */
 public final class Transports implements Closeable {
+    /** Only a host that withholds its data, or a disk that hangs, takes this long. */
+    private static final int DRAIN_SECONDS = 10;
+
     private interface Listener {
         InetSocketAddress listen(InetAddress host) throws IOException;
     }
@@ -59,29 +63,29 @@ public final class Transports implements Closeable {
 
     void start() throws IOException {
         start(
-                "srp",
+                Transport.SRP,
                 Config.SRP,
                 host -> rdma().listen(
                                 new InetSocketAddress(host, config.get(Config.SRP_PORT)), new SrpTarget(rdma(), core)));
         // TCP before iSER: on a software iWARP device both want the same port, and TCP is the one to keep.
         start(
-                "iscsi",
+                Transport.ISCSI,
                 Config.ISCSI,
                 host -> advertise(host, tcp.listen(new InetSocketAddress(host, config.get(Config.ISCSI_PORT))), false));
-        start("iser", Config.ISER, host -> advertise(host, listenForIser(host), true));
+        start(Transport.ISER, Config.ISER, host -> advertise(host, listenForIser(host), true));
         if (portals.isEmpty()) {
             throw new IOException("no transport can start: "
                     + (notices.isEmpty() ? "enable one in the configuration" : String.join("; ", notices)));
         }
     }
 
-    private void start(String scheme, Setting<Demand> demand, Listener listener) throws IOException {
+    private void start(Transport transport, Setting<Demand> demand, Listener listener) throws IOException {
         if (config.get(demand) == Demand.OFF) {
             return;
         }
         for (InetAddress host : config.get(Config.LISTEN)) {
             try {
-                portals.add(new Portal(scheme, listener.listen(host)));
+                portals.add(new Portal(transport, listener.listen(host), host.isLoopbackAddress()));
             } catch (RdmaException.Unavailable e) {
                 if (config.get(demand) == Demand.REQUIRED) {
                     throw new IOException(demand.key() + " is true, but " + e.getMessage(), e);
@@ -111,8 +115,7 @@ public final class Transports implements Closeable {
     private RdmaService rdma() throws IOException {
         if (rdma == null) {
             Fabric opened = fabric.open();
-            opened.requireLockable(
-                    (long) bufferBytes() + Math.max(SrpTarget.maxMessageBytes(), IserTarget.messageBytes()));
+            opened.requireLockable(lockedBytesPerConnection(config));
             Duration spin = Duration.ofNanos(TimeUnit.MICROSECONDS.toNanos(config.get(Config.SPIN_MICROS)));
             rdma = new RdmaService(
                     opened,
@@ -125,6 +128,10 @@ public final class Transports implements Closeable {
                     core.refusals());
         }
         return rdma;
+    }
+
+    public static long lockedBytesPerConnection(Config config) {
+        return config.get(Config.CONNECTION_BUFFER) + Math.max(SrpTarget.maxMessageBytes(), IserTarget.messageBytes());
     }
 
     private int bufferBytes() {
@@ -151,6 +158,7 @@ public final class Transports implements Closeable {
 
     @Override
     public void close() {
+        core.quiesce().completeOnTimeout(null, DRAIN_SECONDS, TimeUnit.SECONDS).join();
         tcp.close();
         if (rdma != null) {
             rdma.close();

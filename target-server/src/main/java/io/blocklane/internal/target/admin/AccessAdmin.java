@@ -14,8 +14,11 @@ import io.blocklane.internal.target.catalog.CatalogState;
 import io.blocklane.internal.target.catalog.Export;
 import io.blocklane.internal.target.catalog.Host;
 import io.blocklane.internal.target.catalog.Names;
+import io.blocklane.internal.target.catalog.VolumeEntry;
 import io.blocklane.internal.target.scsi.Lane;
+import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
+import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -30,13 +33,16 @@ public final class AccessAdmin {
     private static final Logger LOG = LoggerFactory.getLogger(AccessAdmin.class);
 
     private final Catalog catalog;
+    private final Volumes store;
     private final List<Portal> portals;
     private final List<Lane> lanes;
 
-    AccessAdmin(Catalog catalog, List<Portal> portals, List<Lane> lanes) {
+    AccessAdmin(Catalog catalog, Volumes store, List<Portal> portals, List<Lane> lanes) {
         this.lanes = lanes;
         this.catalog = catalog;
-        this.portals = portals;
+        this.store = store;
+        this.portals =
+                portals.stream().sorted(Comparator.comparing(Portal::local)).toList();
     }
 
     CatalogBackup backUpCatalog() {
@@ -54,6 +60,27 @@ public final class AccessAdmin {
 
     public ExportView export(String volume) {
         return view(catalog.state().export(volume));
+    }
+
+    /** @param hostName by default any host, if that is granted, and else the first that is */
+    public List<Api.Recipe> commands(String volume, @Nullable String hostName) {
+        CatalogState state = catalog.state();
+        Export export = state.export(volume);
+        String name = hostName != null
+                ? state.host(hostName).name()
+                : export.grantTo(null).orElse(export.grants().get(0)).host();
+        Export.Grant grant = export.grantTo(name)
+                .orElseThrow(() -> CatalogException.notFound(
+                        "volume '" + export.volume() + "' has no export to " + describe(name)));
+        VolumeEntry entry = state.volume(volume);
+        return new Recipes(
+                        export,
+                        entry,
+                        store.space(entry.id(), List.of()).live() == 0,
+                        grant.readOnly(),
+                        name == null ? null : state.host(name),
+                        portals)
+                .all();
     }
 
     public ExportView createExport(NewExport request) throws IOException {
@@ -138,28 +165,22 @@ public final class AccessAdmin {
                 state.volumesGrantedTo(host));
     }
 
-    private Api.GrantView view(Export.Grant grant) {
-        Host host = grant.host() == null ? null : catalog.state().hosts().get(grant.host());
-        return new Api.GrantView(
-                grant.host(),
-                grant.readOnly(),
-                host == null || host.chap() == null ? null : host.chap().user(),
-                host == null ? List.of() : host.iqns());
-    }
-
     private ExportView view(Export export) {
         Map<String, String> uris = new LinkedHashMap<>();
-        portals.forEach(
-                portal -> uris.putIfAbsent(portal.scheme(), portal + "/" + export.target() + "/" + export.lun()));
+        portals.forEach(portal -> uris.putIfAbsent(portal.transport().scheme(), portal.uriOf(export)));
 
         return new ExportView(
                 export.volume(),
                 export.target(),
                 export.lun(),
-                export.grants().stream().map(this::view).toList(),
+                export.grants(),
                 srpView(export.target()),
                 uris,
-                lanes.stream().map(lane -> view(export, lane)).toList());
+                lanes.stream().map(lane -> view(export, lane)).toList(),
+                portals.stream().allMatch(Portal::local)
+                        ? List.of(
+                                "The server listens on loopback only, so no other machine can attach this: set `listen` in its configuration, or use --listen.")
+                        : List.of());
     }
 
     private static Api.LaneView view(Export export, Lane lane) {

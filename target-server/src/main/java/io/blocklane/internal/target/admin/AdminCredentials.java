@@ -25,12 +25,16 @@ public record AdminCredentials(String url, String token) {
         Path file = dataDirectory.resolve(TOKEN_FILE);
         String token = Files.exists(file) ? Files.readString(file).strip() : "";
         if (token.length() < MIN_TOKEN_LENGTH) {
-            byte[] random = new byte[TOKEN_BYTES];
-            new SecureRandom().nextBytes(random);
-            token = HexFormat.of().formatHex(random);
+            token = newToken();
             writePrivately(file, token);
         }
         return token;
+    }
+
+    static String newToken() {
+        byte[] random = new byte[TOKEN_BYTES];
+        new SecureRandom().nextBytes(random);
+        return HexFormat.of().formatHex(random);
     }
 
     static void publishUrl(Path dataDirectory, String url) throws IOException {

@@ -4,25 +4,69 @@ import io.blocklane.internal.target.backup.Backups;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.VolumeEntry;
-import io.blocklane.internal.target.scsi.Lane;
 import io.blocklane.internal.target.scsi.ScsiCore;
+import io.blocklane.internal.target.volume.StoreMonitor;
 import io.blocklane.internal.target.volume.Volumes;
 import java.util.List;
 import java.util.function.Consumer;
 
 /** What the API does, without the HTTP. Changes block until they are durable. */
-public record Administration(VolumeAdmin volumes, AccessAdmin access, Backups backups, Scrubber scrubber) {
-    public static Administration of(
-            Catalog catalog, Volumes store, ScsiCore core, List<Portal> portals, List<Lane> lanes) {
+public final class Administration {
+    private final VolumeAdmin volumes;
+    private final AccessAdmin access;
+    private final Backups backups;
+    private final Scrubber scrubber;
+    private final HealthCheck health;
+    private final StatusReport status;
+    private final Metrics metrics;
+
+    /** @param notices why transports are off */
+    public Administration(
+            Catalog catalog,
+            Volumes store,
+            StoreMonitor monitor,
+            ScsiCore core,
+            List<Portal> portals,
+            List<String> notices) {
         Consumer<VolumeEntry> requireDetached =
                 volume -> core.userOf(volume.id()).ifPresent(user -> {
                     throw CatalogException.conflict("volume '" + volume.name() + "' is attached by " + user.describe()
                             + ": detach it, or delete its export, first");
                 });
-        return new Administration(
-                new VolumeAdmin(catalog, store, requireDetached),
-                new AccessAdmin(catalog, portals, lanes),
-                new Backups(catalog, store, requireDetached),
-                new Scrubber(catalog::state, store));
+        volumes = new VolumeAdmin(catalog, store, requireDetached);
+        access = new AccessAdmin(catalog, store, portals, core.lanes().all());
+        backups = new Backups(catalog, store, requireDetached);
+        scrubber = new Scrubber(catalog::state, store);
+        health = new HealthCheck(store, monitor);
+        status = new StatusReport(core, health, portals, notices);
+        metrics = new Metrics(core, health, volumes);
+    }
+
+    public VolumeAdmin volumes() {
+        return volumes;
+    }
+
+    public AccessAdmin access() {
+        return access;
+    }
+
+    public Scrubber scrubber() {
+        return scrubber;
+    }
+
+    Backups backups() {
+        return backups;
+    }
+
+    HealthCheck health() {
+        return health;
+    }
+
+    StatusReport status() {
+        return status;
+    }
+
+    Metrics metrics() {
+        return metrics;
     }
 }

@@ -6,7 +6,11 @@ import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.target.catalog.Export;
+import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.internal.target.volume.RateLimits;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -17,9 +21,17 @@ public final class Api {
             .propertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
             .disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT)
             .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+            .enable(com.fasterxml.jackson.databind.cfg.EnumFeature.WRITE_ENUMS_TO_LOWERCASE)
+            .enable(com.fasterxml.jackson.databind.MapperFeature.ACCEPT_CASE_INSENSITIVE_ENUMS)
             .build();
 
+    static final String VERSION = String.valueOf(Api.class.getPackage().getImplementationVersion());
+
     private Api() {}
+
+    static String time(Instant moment) {
+        return moment.truncatedTo(ChronoUnit.SECONDS).toString();
+    }
 
     static <T> T required(@Nullable T value, String field) {
         if (value == null) {
@@ -129,22 +141,82 @@ public final class Api {
             String volume,
             String iqn,
             int lun,
-            List<GrantView> hosts,
+            List<Export.Grant> hosts,
             SrpView srp,
             Map<String, String> uris,
-            List<LaneView> lanes) {}
+            List<LaneView> lanes,
+            List<String> warnings) {}
+
+    /** Commands, or code, to paste. */
+    public record Recipe(String name, String title, String text) {}
 
     /** The names by which an initiator picks the lane. */
     public record LaneView(String name, int weight, int tos, String iqn, SrpView srp) {}
 
-    /** @param host null for any host */
-    public record GrantView(
-            @Nullable String host,
-            boolean readOnly,
-            @Nullable String chapUser,
-            List<String> iqns) {}
-
     public record SrpView(String idExt, String iocGuid) {}
+
+    public record NewToken(@Nullable String name, boolean readOnly) {}
+
+    public record IssuedToken(String name, boolean readOnly, String token) {}
+
+    public record TokenView(
+            String name, boolean readOnly, @Nullable String created) {}
+
+    public enum HealthState {
+        OK,
+        DEGRADED,
+        /** Writes fail, or hang. */
+        FAILING
+    }
+
+    public enum ProblemCode {
+        FAILED,
+        STALLED,
+        FULL,
+        NEARLY_FULL,
+        DAMAGED
+    }
+
+    public record Problem(ProblemCode code, String message) {}
+
+    public record HealthView(HealthState state, List<Problem> problems) {}
+
+    /**
+     * @param failure why the store has failed, if it has
+     * @param notices why RDMA is off, if it is
+     */
+    public record StatusView(
+            String version,
+            long pid,
+            String started,
+            HealthView health,
+            @Nullable String failure,
+            List<String> portals,
+            List<String> notices,
+            PoolSpace space,
+            Rates rates,
+            Map<String, Rates> volumes,
+            List<ConnectionView> connections,
+            List<RefusalView> refusals) {}
+
+    public record Rates(Rate read, Rate write) {}
+
+    public record Rate(long iops, long bandwidth, long meanMicros, long p99Micros) {}
+
+    /** @param host null if no record matches it */
+    public record ConnectionView(
+            @Nullable String host,
+            String initiator,
+            String address,
+            String transport,
+            String target,
+            String lane,
+            List<String> volumes,
+            String since,
+            Rates rates,
+            long errors) {}
+
+    public record RefusalView(String who, String reason, String last, long count) {}
 
     public record Failure(String error) {}
 }

@@ -20,7 +20,7 @@ public final class DamageList {
     /** Returns the range if the block begins a new one. */
     public synchronized Optional<Api.Damage> add(CatalogState catalog, long id, long offset) {
         if (!names.containsKey(id)) {
-            catalog.volumes().values().forEach(entry -> names.put(entry.id(), entry.name()));
+            names.putAll(catalog.namesById());
         }
         String name = names.computeIfAbsent(id, scratch -> "(a transfer under way)");
         blocks++;

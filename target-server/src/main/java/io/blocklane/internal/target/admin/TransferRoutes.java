@@ -27,7 +27,7 @@ final class TransferRoutes implements Closeable {
     private static final int MAX_TRANSFERS = 8;
 
     private interface Transfer {
-        void run(RoutingContext request, InputStream body) throws IOException;
+        void run(Call call, InputStream body) throws IOException;
     }
 
     private final Administration admin;
@@ -36,10 +36,17 @@ final class TransferRoutes implements Closeable {
     TransferRoutes(Router router, Administration admin) {
         this.admin = admin;
         router.get("/v1/volumes/:name/backup")
-                .handler(request -> start(request, (unused, body) -> sendBackup(request)));
-        router.put("/v1/volumes/:name/backup").handler(request -> start(request, this::restore));
-        router.get("/v1/volumes/:name/image").handler(request -> start(request, (unused, body) -> sendImage(request)));
-        router.put("/v1/volumes/:name/image").handler(request -> start(request, this::importImage));
+                .handler(Gate::requireAdmin)
+                .handler(request -> start(request, (call, body) -> sendBackup(call.allowing("since"))));
+        router.put("/v1/volumes/:name/backup")
+                .handler(request -> start(request, (call, body) -> restore(call.allowing("force", "dry_run"), body)));
+        router.get("/v1/volumes/:name/image")
+                .handler(Gate::requireAdmin)
+                .handler(request -> start(request, (call, body) -> sendImage(call.allowing())));
+        router.put("/v1/volumes/:name/image")
+                .handler(request -> start(
+                        request,
+                        (call, body) -> importImage(call.allowing("force", "block_size", "write_back"), body)));
     }
 
     private void start(RoutingContext request, Transfer transfer) {
@@ -53,7 +60,7 @@ final class TransferRoutes implements Closeable {
         new Thread(
                         () -> {
                             try (body) {
-                                transfer.run(request, body);
+                                transfer.run(new Call(request), body);
                             } catch (IOException | RuntimeException e) {
                                 if (request.response().headWritten()) {
                                     LOG.warn("A transfer failed: {}", e.getMessage());
@@ -69,10 +76,9 @@ final class TransferRoutes implements Closeable {
                 .start();
     }
 
-    private void sendBackup(RoutingContext request) throws IOException {
-        AdminServer.allowQuery(request, "since");
-        HttpServerResponse response = request.response();
-        admin.backups().send(request.pathParam("name"), request.queryParams().get("since"), (header, content) -> {
+    private void sendBackup(Call call) throws IOException {
+        HttpServerResponse response = call.context().response();
+        admin.backups().send(call.name(), call.query("since"), (header, content) -> {
             BackupWriter writer =
                     new BackupWriter(BodyStreams.of(binary(response).setChunked(true)), header);
             try {
@@ -87,10 +93,9 @@ final class TransferRoutes implements Closeable {
         var unused = response.end();
     }
 
-    private void sendImage(RoutingContext request) throws IOException {
-        AdminServer.allowQuery(request);
-        HttpServerResponse response = request.response();
-        admin.backups().send(request.pathParam("name"), null, (header, content) -> {
+    private void sendImage(Call call) throws IOException {
+        HttpServerResponse response = call.context().response();
+        admin.backups().send(call.name(), null, (header, content) -> {
             binary(response)
                     .putHeader(HttpHeaders.CONTENT_LENGTH, Long.toString(header.size()))
                     .writeHead();
@@ -103,42 +108,43 @@ final class TransferRoutes implements Closeable {
         return response.putHeader(HttpHeaders.CONTENT_TYPE, "application/octet-stream");
     }
 
-    private void restore(RoutingContext request, InputStream body) throws IOException {
-        AdminServer.allowQuery(request, "force", "dry_run");
-        continueIfAsked(request);
+    private void restore(Call call, InputStream body) throws IOException {
+        continueIfAsked(call);
         BackupReader reader = new BackupReader(body);
-        if (AdminServer.flag(request, "dry_run")) {
-            admin.backups().check(request.pathParam("name"), reader.header(), AdminServer.flag(request, "force"));
-            AdminServer.respond(request, HttpResponseStatus.OK, Map.of());
+        if (call.flag("dry_run")) {
+            admin.backups().check(call.name(), reader.header(), call.flag("force"));
+            Replies.json(call.context().response(), HttpResponseStatus.OK, Map.of());
         } else {
-            receive(request, reader.header(), reader);
+            receive(call, reader.header(), reader);
         }
     }
 
-    private void importImage(RoutingContext request, InputStream body) throws IOException {
-        AdminServer.allowQuery(request, "force", "block_size", "write_back");
-        String length = String.valueOf(request.request().getHeader(HttpHeaders.CONTENT_LENGTH));
-        String blockSize = Objects.requireNonNullElse(
-                request.queryParams().get("block_size"), Integer.toString(VolumeAdmin.DEFAULT_BLOCK_SIZE));
+    private void importImage(Call call, InputStream body) throws IOException {
+        String length = String.valueOf(call.context().request().getHeader(HttpHeaders.CONTENT_LENGTH));
+        String blockSize =
+                Objects.requireNonNullElse(call.query("block_size"), Integer.toString(VolumeAdmin.DEFAULT_BLOCK_SIZE));
         if (!length.matches("[1-9]\\d{0,17}") || !blockSize.matches("\\d{1,9}")) {
             throw CatalogException.invalid("an image needs a Content-Length, and block_size is 512 or 4096");
         }
-        BackupHeader header = BackupHeader.ofImage(
-                Long.parseLong(length), Integer.parseInt(blockSize), AdminServer.flag(request, "write_back"));
-        admin.backups().check(request.pathParam("name"), header, AdminServer.flag(request, "force"));
-        continueIfAsked(request);
-        receive(request, header, RawImage.reader(body, Long.parseLong(length)));
+        BackupHeader header =
+                BackupHeader.ofImage(Long.parseLong(length), Integer.parseInt(blockSize), call.flag("write_back"));
+        admin.backups().check(call.name(), header, call.flag("force"));
+        continueIfAsked(call);
+        receive(call, header, RawImage.reader(body, Long.parseLong(length)));
     }
 
-    private static void continueIfAsked(RoutingContext request) {
-        if (request.request().headers().contains(HttpHeaders.EXPECT, HttpHeaders.CONTINUE, true)) {
-            var unused = request.response().writeContinue();
+    private static void continueIfAsked(Call call) {
+        if (call.context().request().headers().contains(HttpHeaders.EXPECT, HttpHeaders.CONTINUE, true)) {
+            var unused = call.context().response().writeContinue();
         }
     }
 
-    private void receive(RoutingContext request, BackupHeader header, ExtentSink.Source content) throws IOException {
-        admin.backups().restore(request.pathParam("name"), header, AdminServer.flag(request, "force"), content);
-        AdminServer.respond(request, HttpResponseStatus.OK, admin.volumes().show(request.pathParam("name")));
+    private void receive(Call call, BackupHeader header, ExtentSink.Source content) throws IOException {
+        admin.backups().restore(call.name(), header, call.flag("force"), content);
+        Replies.json(
+                call.context().response(),
+                HttpResponseStatus.OK,
+                admin.volumes().show(call.name()));
     }
 
     /** After the connections are closed, which ends the transfers. */

@@ -16,7 +16,6 @@ import io.blocklane.internal.target.volume.VolumeSpec;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -175,9 +174,7 @@ public final class VolumeAdmin {
                 entry.name(),
                 entry.volumeName(),
                 requireNonNull(entry.moment()).id(),
-                Instant.ofEpochMilli(requireNonNull(entry.moment()).takenAt())
-                        .truncatedTo(ChronoUnit.SECONDS)
-                        .toString(),
+                Api.time(Instant.ofEpochMilli(requireNonNull(entry.moment()).takenAt())),
                 entry.spec().size(),
                 space.live(),
                 space.exclusive(),

@@ -119,6 +119,8 @@ public final class Backups {
                     }
                 }
             });
+            // Once the catalog has noted the change, it is carried out after a power cut too, with whatever is left.
+            io.flush();
             BackupHeader.Snapshot snapshot = header.snapshot();
             catalog.apply(
                     new ScratchChanges.Adopt(

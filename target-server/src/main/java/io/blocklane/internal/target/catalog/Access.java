@@ -69,12 +69,8 @@ public sealed interface Access {
         return host.chap() == null || host.chap().equals(initiator.proven());
     }
 
-    /** A grant to the host itself goes before one to any host. */
     private static Optional<Mapping> mapping(CatalogState catalog, Export export, @Nullable Host host) {
-        return export.grants().stream()
-                .filter(grant ->
-                        grant.host() == null || (host != null && grant.host().equals(host.name())))
-                .min(Comparator.comparing(grant -> grant.host() == null))
+        return export.grantTo(host == null ? null : host.name())
                 .filter(grant -> catalog.isReady(catalog.volume(export.volume())))
                 .map(grant -> new Mapping(export.lun(), catalog.volume(export.volume()), grant.readOnly()));
     }

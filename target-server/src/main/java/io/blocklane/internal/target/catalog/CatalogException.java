@@ -19,7 +19,7 @@ public final class CatalogException extends RuntimeException {
         return new CatalogException(Kind.INVALID, message);
     }
 
-    static CatalogException notFound(String message) {
+    public static CatalogException notFound(String message) {
         return new CatalogException(Kind.NOT_FOUND, message);
     }
 

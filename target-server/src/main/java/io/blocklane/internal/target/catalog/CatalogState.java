@@ -4,8 +4,10 @@ import io.blocklane.internal.target.volume.VolumeChange;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +27,10 @@ public record CatalogState(
 
     public List<VolumeEntry> readyVolumes() {
         return volumes.values().stream().filter(this::isReady).toList();
+    }
+
+    public Map<Long, String> namesById() {
+        return volumes.values().stream().collect(Collectors.toMap(VolumeEntry::id, VolumeEntry::name));
     }
 
     boolean isReady(VolumeEntry entry) {

@@ -1,7 +1,9 @@
 package io.blocklane.internal.target.catalog;
 
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +16,13 @@ public record Export(String volume, String target, int lun, List<Grant> grants) 
 
     /** @param host null for any host */
     public record Grant(@Nullable String host, boolean readOnly) {}
+
+    /** A grant to the host itself goes before one to any host. */
+    public Optional<Grant> grantTo(@Nullable String host) {
+        return grants.stream()
+                .filter(grant -> grant.host() == null || grant.host().equals(host))
+                .min(Comparator.comparing(grant -> grant.host() == null));
+    }
 
     List<Grant> grantsOtherThan(@Nullable String host) {
         return grants.stream()

@@ -8,6 +8,9 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Initiator {
     InetAddress address();
 
+    /** Its IQN or its SRP port id, as it gave it. */
+    String name();
+
     /** The initiator port's name in SCSI's sense. With the target port, it identifies a nexus. */
     String portName();
 
@@ -22,6 +25,11 @@ public sealed interface Initiator {
 
     /** @param portId 32 hex digits */
     record Srp(String portId, InetAddress address) implements Initiator {
+        @Override
+        public String name() {
+            return portId;
+        }
+
         @Override
         public String portName() {
             return portId;

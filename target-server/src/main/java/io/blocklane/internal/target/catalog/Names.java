@@ -6,6 +6,7 @@ import java.util.regex.Pattern;
 /** The rules for names. They end up in IQNs, URIs and shell commands, so they hold nothing that needs quoting. */
 public final class Names {
     private static final int MAX_SHOWN = 240;
+    private static final int MAX_LINE = 1000;
     private static final Pattern NAME = Pattern.compile("[a-z0-9][a-z0-9._-]{0,62}");
     private static final Pattern ISCSI_NAME = Pattern.compile("(iqn|eui|naa)\\.[a-z0-9._:-]{1,219}");
 
@@ -38,7 +39,15 @@ public final class Names {
 
     /** Makes anyone's text safe for one line of a log or a message. */
     public static String quote(String text) {
-        String shown = text.length() > MAX_SHOWN ? text.substring(0, MAX_SHOWN) + "..." : text;
-        return "'" + shown.replaceAll("[^ -~]", "?") + "'";
+        return "'" + plain(text, MAX_SHOWN) + "'";
+    }
+
+    /** For a message that may have anyone's text in it. */
+    public static String plain(String message) {
+        return plain(message, MAX_LINE);
+    }
+
+    private static String plain(String text, int limit) {
+        return (text.length() > limit ? text.substring(0, limit) + "..." : text).replaceAll("[^ -~]", "?");
     }
 }

@@ -19,7 +19,12 @@ public final class Config {
 
     public static final Setting<Path> DATA_DIR = Setting.scalar("data-dir", userDataDirectory(), Path::of);
     public static final Setting<List<InetAddress>> LISTEN = Setting.addresses("listen", "127.0.0.1");
+    public static final Setting<InetAddress> ADMIN_LISTEN =
+            Setting.scalar("admin.listen", "127.0.0.1", Setting::address);
     public static final Setting<Integer> ADMIN_PORT = Setting.port("admin.port", 7460);
+    public static final Setting<Path> TLS_CERTIFICATE =
+            Setting.scalar("admin.tls-certificate", "certificate.pem", Path::of);
+    public static final Setting<Path> TLS_KEY = Setting.scalar("admin.tls-key", "key.pem", Path::of);
     public static final Setting<Demand> ISCSI = Setting.demand("iscsi.enabled");
     public static final Setting<Integer> ISCSI_PORT = Setting.port("iscsi.port", 3260);
     public static final Setting<Integer> TCP_THREADS = Setting.number("iscsi.threads", 1, 256, DEFAULT_THREADS);
@@ -39,7 +44,10 @@ public final class Config {
     static final List<Setting<?>> ALL = List.of(
             DATA_DIR,
             LISTEN,
+            ADMIN_LISTEN,
             ADMIN_PORT,
+            TLS_CERTIFICATE,
+            TLS_KEY,
             ISCSI,
             ISCSI_PORT,
             TCP_THREADS,
@@ -56,15 +64,21 @@ public final class Config {
             RESERVE,
             READ_THREADS);
 
+    /** In a file, these are relative to its folder. */
+    static final List<Setting<Path>> PATHS = List.of(DATA_DIR, TLS_CERTIFICATE, TLS_KEY);
+
     static final String LANES = "lanes.";
     private static final Pattern LANE_KEY = Pattern.compile("lanes\\.(" + LaneAlias.NAME + ")\\.(weight|tos)");
     private static final int MAX_LANES = 16;
 
     public static final Config DEFAULTS = new Config(Map.of());
 
-    private final Map<String, List<String>> values;
+    /** @param origin what a complaint about it starts with */
+    private record Value(List<String> items, String origin) {}
 
-    private Config(Map<String, List<String>> values) {
+    private final Map<String, Value> values;
+
+    private Config(Map<String, Value> values) {
         this.values = values;
     }
 
@@ -104,7 +118,16 @@ public final class Config {
     }
 
     public <T> T get(Setting<T> setting) {
-        return setting.parser().apply(values.getOrDefault(setting.key(), setting.defaults()));
+        return setting.parser().apply(valueOf(setting).items());
+    }
+
+    private Value valueOf(Setting<?> setting) {
+        return values.getOrDefault(setting.key(), new Value(setting.defaults(), ""));
+    }
+
+    /** For a value that proves impossible only in use, or beside another. */
+    public ConfigException refuse(Setting<?> setting, String reason) {
+        return new ConfigException(valueOf(setting).origin() + setting.key() + ": " + reason);
     }
 
     public boolean isSet(Setting<?> setting) {
@@ -113,9 +136,13 @@ public final class Config {
 
     /** @throws IllegalArgumentException if the setting does not take that value */
     public Config with(Setting<?> setting, List<String> value) {
+        return with(setting, value, "");
+    }
+
+    Config with(Setting<?> setting, List<String> value, String origin) {
         var unused = setting.parser().apply(value);
-        Map<String, List<String>> next = new HashMap<>(values);
-        next.put(setting.key(), List.copyOf(value));
+        Map<String, Value> next = new HashMap<>(values);
+        next.put(setting.key(), new Value(List.copyOf(value), origin));
         Config changed = new Config(next);
         if (changed.lanes().size() > MAX_LANES) {
             throw new IllegalArgumentException("there can be at most " + MAX_LANES + " lanes");

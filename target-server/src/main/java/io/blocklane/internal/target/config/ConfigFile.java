@@ -27,39 +27,35 @@ public final class ConfigFile {
     private final Path file;
     private final JsonParser yaml;
     private final Set<String> seen = new HashSet<>();
-    private Config config = Config.DEFAULTS.with(Config.DATA_DIR, "data");
+    private Config config;
 
     private ConfigFile(Path file, JsonParser yaml) {
         this.file = file;
         this.yaml = yaml;
+        config = Config.DEFAULTS.with(Config.DATA_DIR, besideFile("data"));
     }
 
-    /** The data directory is relative to the file's folder, and by default its {@code data}. */
+    private String besideFile(String path) {
+        return file.toAbsolutePath().resolveSibling(path.strip()).toString();
+    }
+
+    /** Paths are relative to the file's folder, and the data directory is by default its {@code data}. */
     public static Config read(Path file) throws IOException {
         if (!Files.isRegularFile(file) || !Files.isReadable(file) || Files.size(file) > MAX_BYTES) {
-            throw new IOException(
+            throw new ConfigException(
                     "cannot read the configuration " + file + ": it has to be a readable file of up to 1 MiB");
         }
         try (JsonParser yaml = new YAMLFactory().createParser(Files.readString(file))) {
-            Config config = new ConfigFile(file, yaml).parse();
-            return config.with(
-                    Config.DATA_DIR,
-                    file.toAbsolutePath()
-                            .resolveSibling(config.get(Config.DATA_DIR))
-                            .toString());
+            return new ConfigFile(file, yaml).parse();
         } catch (CharacterCodingException e) {
-            throw new IOException(file + " is not UTF-8 text: save it in that encoding", e);
+            throw new ConfigException(file + " is not UTF-8 text: save it in that encoding");
         } catch (JsonProcessingException e) {
             if (e.getCause() instanceof MarkedYAMLException marked) {
-                throw new IOException(
-                        file + ":" + (marked.getProblemMark().getLine() + 1) + ": this is not valid YAML: "
-                                + marked.getProblem(),
-                        e);
+                throw new ConfigException(file + ":" + (marked.getProblemMark().getLine() + 1)
+                        + ": this is not valid YAML: " + marked.getProblem());
             }
-            throw new IOException(
-                    file + " is not valid YAML: "
-                            + e.getOriginalMessage().lines().findFirst().orElse(""),
-                    e);
+            throw new ConfigException(file + " is not valid YAML: "
+                    + e.getOriginalMessage().lines().findFirst().orElse(""));
         }
     }
 
@@ -128,7 +124,12 @@ public final class ConfigFile {
                             + setting.defaults().get(0));
         }
         try {
-            config = config.with(setting, items);
+            config = config.with(
+                    setting,
+                    Config.PATHS.contains(setting)
+                            ? items.stream().map(this::besideFile).toList()
+                            : items,
+                    place(line));
         } catch (IllegalArgumentException e) {
             throw problem(line, key + ": " + e.getMessage());
         }
@@ -154,7 +155,11 @@ public final class ConfigFile {
         return yaml.currentTokenLocation().getLineNr();
     }
 
-    private IOException problem(int line, String message) {
-        return new IOException(file + ":" + line + ": " + message);
+    private String place(int line) {
+        return file + ":" + line + ": ";
+    }
+
+    private ConfigException problem(int line, String message) {
+        return new ConfigException(place(line) + message);
     }
 }

@@ -15,7 +15,11 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
     static Setting<Integer> number(String key, int min, int max, int standard) {
         return scalar(key, Integer.toString(standard), text -> {
             if (!text.matches("\\d{1,9}") || Integer.parseInt(text) < min || Integer.parseInt(text) > max) {
-                throw new IllegalArgumentException("'" + text + "' is not a whole number from " + min + " to " + max);
+                throw new IllegalArgumentException("'" + text + "' is not a whole number from " + min + " to " + max
+                        + (text.matches("-?\\d{1,40}(\\.\\d+)?")
+                                ? "; the nearest is "
+                                        + Math.max(min, Math.min(max, Math.round(Double.parseDouble(text))))
+                                : ", such as " + standard));
             }
             return Integer.parseInt(text);
         });
@@ -28,7 +32,8 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
     static Setting<Long> size(String key, String min, String max, String standard) {
         return scalar(key, standard, text -> {
             if (Sizes.parse(text) < Sizes.parse(min) || Sizes.parse(text) > Sizes.parse(max)) {
-                throw new IllegalArgumentException("'" + text + "' is not a size from " + min + " to " + max);
+                throw new IllegalArgumentException("'" + text + "' is not a size from " + min + " to " + max
+                        + "; the nearest is " + (Sizes.parse(text) < Sizes.parse(min) ? min : max));
             }
             return Sizes.parse(text);
         });
@@ -48,12 +53,13 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
                 key, items -> items.stream().map(Setting::address).distinct().toList(), List.of(standard));
     }
 
-    private static InetAddress address(String text) {
+    static InetAddress address(String text) {
         InetAddress address = text.equalsIgnoreCase("localhost")
                 ? NetUtil.LOCALHOST4
                 : NetUtil.createInetAddressFromIpAddressString(text);
         if (address == null) {
-            throw new IllegalArgumentException("'" + text + "' is not an IP address");
+            throw new IllegalArgumentException(
+                    "'" + text + "' is not an IP address: write it like 192.0.2.1 or 2001:db8::1");
         }
         return address;
     }

@@ -5,9 +5,10 @@ import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.LoginStatus;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
+import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.scsi.Destination;
 import io.blocklane.internal.target.scsi.LoginRefusedException;
-import io.blocklane.internal.target.scsi.TargetPort;
+import io.blocklane.internal.target.scsi.Transport;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -98,7 +99,13 @@ public final class IscsiConnection implements PduDecoder.Handler {
         if (target != null) {
             try {
                 service.core().authorize(result.initiator(), target.target());
-                service.core().login(result.initiator(), target, TargetPort.ISCSI, entered.createTasks(), true);
+                service.core()
+                        .login(
+                                result.initiator(),
+                                target,
+                                mover.isRdma() ? Transport.ISER : Transport.ISCSI,
+                                entered.createTasks(),
+                                true);
             } catch (LoginRefusedException e) {
                 throw new LoginFailure(LoginStatus.ACCESS_DENIED, e.getMessage());
             } catch (IOException e) {
@@ -142,7 +149,7 @@ public final class IscsiConnection implements PduDecoder.Handler {
         if (sessionName != null && orderly) {
             LOG.info("{} closed: {}", sessionName, reason);
         } else if (sessionName != null) {
-            LOG.warn("{} closed: {}", sessionName, reason);
+            LOG.warn("{} closed: {}", sessionName, Names.plain(reason));
         } else if (!orderly && !endLogged) {
             service.core().refusals().refused(login.describeInitiator(), reason);
         }

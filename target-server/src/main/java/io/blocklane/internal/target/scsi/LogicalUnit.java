@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A volume as a SCSI disk. There is one for each volume, whatever the paths to it. */
@@ -21,6 +22,7 @@ final class LogicalUnit {
     /** By RESERVE, which lasts as long as its nexus. */
     private final AtomicReference<@Nullable NexusId> reservedBy = new AtomicReference<>();
 
+    private final Map<Transport, Traffic> traffic = new ConcurrentHashMap<>();
     private volatile Reservations reservations;
     private volatile boolean writeProtected;
     private long announcedSize;
@@ -55,6 +57,16 @@ final class LogicalUnit {
 
     long blocks() {
         return volume.spec().size() / volume.spec().blockSize();
+    }
+
+    Traffic traffic(Transport transport) { // Unlike computeIfAbsent, get never takes a lock.
+        Traffic known = traffic.get(transport);
+        return known != null ? known : traffic.computeIfAbsent(transport, unused -> new Traffic());
+    }
+
+    Stream<Activity.Use> uses() {
+        return traffic.entrySet().stream()
+                .map(use -> new Activity.Use(volume.spec().id(), use.getKey(), use.getValue()));
     }
 
     Set<LunPath> paths() {

@@ -5,9 +5,7 @@ import io.blocklane.internal.target.catalog.Access;
 import io.blocklane.internal.target.catalog.Export;
 import io.blocklane.internal.target.catalog.Initiator;
 import io.blocklane.internal.target.catalog.VolumeEntry;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -23,8 +21,6 @@ public final class Nexus {
     private final Destination destination;
     private final CompletableFuture<?> predecessorsGone;
     private final List<TaskSet> connections = new CopyOnWriteArrayList<>();
-    /** SRP's further channels may come from other addresses. */
-    private final Map<TaskSet, Initiator> origins = new HashMap<>();
 
     private volatile @Nullable LunPath[] luns = new LunPath[0];
 
@@ -70,10 +66,6 @@ public final class Nexus {
 
     List<TaskSet> connections() {
         return connections;
-    }
-
-    Map<TaskSet, Initiator> origins() {
-        return origins;
     }
 
     @Nullable

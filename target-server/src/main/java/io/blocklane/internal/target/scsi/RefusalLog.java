@@ -1,20 +1,36 @@
 package io.blocklane.internal.target.scsi;
 
+import io.blocklane.internal.target.catalog.Names;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Logs the connections that were turned away. Anyone can cause these lines, so their rate is bounded. */
+/** Notes the connections that were turned away. Anyone can cause these, so their rate and their memory are bounded. */
 public final class RefusalLog {
     private static final Logger LOG = LoggerFactory.getLogger(RefusalLog.class);
     private static final int LINES_PER_PERIOD = 100;
     private static final long PERIOD_NANOS = TimeUnit.SECONDS.toNanos(10);
+    private static final int MAX_RECENT = 50;
+
+    /** @param count how often it came in a row or among others, so that one host's retries push out nobody else */
+    public record Refusal(String who, String reason, Instant last, long count) {}
+
+    /** Newest first. */
+    private final Deque<Refusal> recent = new ArrayDeque<>();
 
     private long periodStart = System.nanoTime();
     private int lines;
+    private long total;
 
-    public synchronized void refused(String who, @Nullable String reason) {
+    public synchronized void refused(String who, @Nullable String why) {
+        String reason = Names.plain(String.valueOf(why));
+        remember(who, reason);
         if (System.nanoTime() - periodStart > PERIOD_NANOS) {
             periodStart = System.nanoTime();
             lines = 0;
@@ -25,5 +41,26 @@ public final class RefusalLog {
                 LOG.warn("Too many logins are refused: further ones go unlogged for up to 10 s");
             }
         }
+    }
+
+    private void remember(String who, String reason) {
+        total++;
+        Optional<Refusal> earlier = recent.stream()
+                .filter(one -> one.who().equals(who) && one.reason().equals(reason))
+                .findAny();
+        earlier.ifPresent(recent::remove);
+        recent.addFirst(new Refusal(
+                who, reason, Instant.now(), earlier.map(Refusal::count).orElse(0L) + 1));
+        if (recent.size() > MAX_RECENT) {
+            recent.removeLast();
+        }
+    }
+
+    public synchronized List<Refusal> recent() {
+        return List.copyOf(recent);
+    }
+
+    public synchronized long total() {
+        return total;
     }
 }

@@ -9,6 +9,7 @@ import io.blocklane.internal.target.catalog.VolumeEntry;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.Throttle;
 import java.io.IOException;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -56,7 +57,7 @@ public final class ScsiCore implements AutoCloseable {
         return refusals;
     }
 
-    Lanes lanes() {
+    public Lanes lanes() {
         return lanes;
     }
 
@@ -98,10 +99,10 @@ public final class ScsiCore implements AutoCloseable {
      */
     @SuppressWarnings("FutureReturnValueIgnored")
     public synchronized boolean login(
-            Initiator initiator, Destination destination, TargetPort port, TaskSet connection, boolean replace)
+            Initiator initiator, Destination destination, Transport transport, TaskSet connection, boolean replace)
             throws LoginRefusedException {
         List<Access.Mapping> luns = authorize(initiator, destination.target());
-        NexusId id = new NexusId(initiator.portName(), destination.name(), port);
+        NexusId id = new NexusId(initiator.portName(), destination.name(), transport.port());
         Nexus existing = nexuses.get(id);
         // A name is no proof: without this, whoever may use the target could take over another host's session.
         if (existing != null && !existing.isEnded() && !sameHost(existing.initiator(), initiator)) {
@@ -122,8 +123,7 @@ public final class ScsiCore implements AutoCloseable {
             nexuses.put(id, nexus);
         }
         nexus.connections().add(connection);
-        nexus.origins().put(connection, initiator);
-        connection.join(nexus);
+        connection.join(nexus, new Attachment(initiator, destination, transport, Instant.now(), new Traffic()));
         // A nexus outlives its predecessors, so that the next login waits for them too.
         CompletableFuture.allOf(connection.drained(), nexus.predecessorsGone()).thenRun(() -> leave(connection));
         return existing != null;
@@ -136,7 +136,7 @@ public final class ScsiCore implements AutoCloseable {
     private synchronized void leave(TaskSet connection) {
         Nexus nexus = connection.nexus();
         nexus.connections().remove(connection);
-        nexus.origins().remove(connection);
+
         if (nexus.connections().isEmpty()) {
             nexus.map(List.of(), this::unit);
             nexuses.remove(nexus.id(), nexus);
@@ -188,6 +188,27 @@ public final class ScsiCore implements AutoCloseable {
                 .findAny();
     }
 
+    public synchronized Activity activity() {
+        return new Activity(
+                connections()
+                        .map(connection -> new Activity.Connection(
+                                connection.attachment(),
+                                connection.nexus().paths().stream()
+                                        .map(path -> path.unit().volume().spec().id())
+                                        .toList()))
+                        .toList(),
+                units.values().stream().flatMap(LogicalUnit::uses).toList());
+    }
+
+    private Stream<TaskSet> connections() {
+        return nexuses.values().stream().flatMap(nexus -> nexus.connections().stream());
+    }
+
+    /** Before a stop: no more commands start, and the result comes once those under way are answered. Hosts send the others again after the restart. */
+    public synchronized CompletableFuture<?> quiesce() {
+        return TaskManagement.all(connections().map(TaskSet::quiesce));
+    }
+
     /** Ends every session at the nexus's target port, as a cold reset does. */
     public synchronized void endSessionsBeside(Nexus requester, String reason) {
         if (requester.paths().stream().allMatch(LunPath::isReadOnly)) {
@@ -217,8 +238,9 @@ public final class ScsiCore implements AutoCloseable {
         writable.stream()
                 .filter(path -> nexus.path(path.lun()) != path || path.isReadOnly())
                 .forEach(path -> settling.add(TaskManagement.abortOn(path)));
-        nexus.origins().forEach((connection, origin) -> {
-            if (!sameHost(origin, nexus.initiator())) {
+        // SRP's further channels may come from other addresses.
+        nexus.connections().forEach(connection -> {
+            if (!sameHost(connection.attachment().initiator(), nexus.initiator())) {
                 connection.owner().disconnect("its access was revoked");
                 settling.add(connection.drained());
             }

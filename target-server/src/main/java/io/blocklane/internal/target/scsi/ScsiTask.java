@@ -63,6 +63,7 @@ public abstract class ScsiTask {
     @Nullable
     LunPath path;
 
+    private final Tally tally = new Tally();
     private final VolumeIo dataIo;
     private final VolumeIo scratchIo;
     /** What the task is waiting for, unless that is a future. */
@@ -129,6 +130,7 @@ public abstract class ScsiTask {
         sense = null;
         abort = Abort.NONE;
         path = null;
+        tally.start();
         set.enqueue(this, responsesSeen);
     }
 
@@ -241,6 +243,7 @@ public abstract class ScsiTask {
     }
 
     private void submit(LogicalUnit unit, VolumeIo request, Step then) throws CheckCondition {
+        tally.add(request);
         if (request.op() == Op.READ && unit.throttle().tryRead(request)) {
             then.run(this);
             return;
@@ -295,6 +298,14 @@ public abstract class ScsiTask {
         status = failure;
         sense = reason;
         wantedLength = 0;
+    }
+
+    /** Once its outcome is known. */
+    void count() {
+        if (path != null) {
+            Attachment attachment = set.attachment();
+            tally.finish(status, sense, attachment.traffic(), path.unit().traffic(attachment.transport()));
+        }
     }
 
     /** Runs a step, and returns whether the command is over. */

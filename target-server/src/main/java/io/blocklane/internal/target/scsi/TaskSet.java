@@ -52,7 +52,10 @@ public final class TaskSet {
     /** By LUN, the number of the first response after a reset, until the initiator has seen it. */
     private final Map<Integer, Integer> resets = new HashMap<>();
 
+    private final CompletableFuture<Boolean> quiet = new CompletableFuture<>();
     private @Nullable Nexus nexus;
+    private @Nullable Attachment attachment;
+    private boolean quiescing;
     private int admitted;
     private long admittedBytes;
     private int executing;
@@ -74,17 +77,22 @@ public final class TaskSet {
 
     /** Commands wait until those of the session that this one replaces can no longer land. */
     @SuppressWarnings("FutureReturnValueIgnored")
-    void join(Nexus joined) {
+    void join(Nexus joined, Attachment as) {
+        attachment = as;
         nexus = joined;
         joined.predecessorsGone()
                 .thenRun(() -> owner.execute(() -> {
-                    open = !shutDown;
+                    open = !shutDown && !quiescing;
                     admit();
                 }));
     }
 
     public Nexus nexus() {
         return requireNonNull(nexus);
+    }
+
+    Attachment attachment() {
+        return requireNonNull(attachment);
     }
 
     Owner owner() {
@@ -94,6 +102,22 @@ public final class TaskSet {
     /** Completes, after {@link #shutDown}, once the store has let go of every task's memory. */
     public CompletableFuture<Boolean> drained() {
         return drained;
+    }
+
+    /** Any thread. No more commands start, and the result comes once those under way have been answered. */
+    CompletableFuture<?> quiesce() {
+        owner.execute(() -> {
+            quiescing = true;
+            open = false;
+            checkQuiet();
+        });
+        return CompletableFuture.anyOf(quiet, drained);
+    }
+
+    private void checkQuiet() {
+        if (quiescing && admitted == 0) {
+            quiet.complete(true);
+        }
     }
 
     int admittedCommands() {
@@ -224,6 +248,7 @@ public final class TaskSet {
             task.fail(ScsiStatus.TASK_ABORTED, null);
             settle(task);
         }
+        task.count();
         task.state = State.RESPONDING;
         task.sendResponse();
     }
@@ -241,6 +266,7 @@ public final class TaskSet {
         task.state = State.FREE;
         settle(task);
         task.finished(answered);
+        checkQuiet();
         admit();
     }
 

@@ -10,7 +10,7 @@ import io.blocklane.internal.target.rdma.RdmaService;
 import io.blocklane.internal.target.scsi.Destination;
 import io.blocklane.internal.target.scsi.LoginRefusedException;
 import io.blocklane.internal.target.scsi.ScsiCore;
-import io.blocklane.internal.target.scsi.TargetPort;
+import io.blocklane.internal.target.scsi.Transport;
 import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.RdmaException;
@@ -101,7 +101,7 @@ public final class SrpTarget implements RdmaService.Protocol {
         int others = SrpLogin.Response.NO_OTHER_CHANNELS;
         try {
             channel.registerPool();
-            if (core.login(initiator, target, TargetPort.SRP, channel.tasks(), !request.additionalChannel())) {
+            if (core.login(initiator, target, Transport.SRP, channel.tasks(), !request.additionalChannel())) {
                 others = request.additionalChannel() ? SrpLogin.Response.OTHERS_KEPT : SrpLogin.Response.OTHERS_CLOSED;
             }
         } catch (LoginRefusedException | RdmaException e) {

@@ -3,30 +3,31 @@ package io.blocklane.internal.target.store;
 import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.volume.VolumeIo.Status;
 import java.io.IOException;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Reads and verifies blocks, without a lock. Nothing stops the writer from replacing a block and reusing its slot
- * meanwhile, so the map entry is checked again after the read, and the read repeated if it moved. One per thread.
+ * meanwhile, so the map entry is checked again after the read, and the read repeated if it moved. Any thread may use it.
  */
 final class BlockReader {
-    private static final Logger LOG = LoggerFactory.getLogger(BlockReader.class);
-    private static final long LOG_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
+
     private static final int WOULD_BLOCK = -1;
+
+    /** One thread's, for every store. */
+    @SuppressWarnings("ArrayRecordComponent") // never compared
+    private record Scratch(Window partialBlock, long[] sequences, int[] checksums) {}
+
+    private static final ThreadLocal<Scratch> SCRATCH = ThreadLocal.withInitial(
+            () -> new Scratch(Window.allocate(Block.SIZE), new long[MapPage.ENTRIES], new int[MapPage.ENTRIES]));
 
     private final BlockMap map;
     private final SlotDevice slots;
-    private final Window partialBlock = Window.allocate(Block.SIZE);
-    private final long[] sequences = new long[MapPage.ENTRIES];
-    private final int[] checksums = new int[MapPage.ENTRIES];
-    private long lastLogged = System.nanoTime() - LOG_INTERVAL_NANOS;
+    private final Damage damage;
 
-    BlockReader(BlockMap map, SlotDevice slots) {
+    BlockReader(BlockMap map, SlotDevice slots, Damage damage) {
         this.map = map;
         this.slots = slots;
+        this.damage = damage;
     }
 
     /** True only if all of it was cached and sound. */
@@ -49,10 +50,7 @@ final class BlockReader {
     }
 
     Status damaged(StoredVolume volume, IOException cause) {
-        if (System.nanoTime() - lastLogged >= LOG_INTERVAL_NANOS) {
-            lastLogged = System.nanoTime();
-            LOG.error("Volume {} is damaged: {}", volume.spec().id(), cause.getMessage());
-        }
+        damage.found(volume, cause);
         return Status.DAMAGED;
     }
 
@@ -64,7 +62,7 @@ final class BlockReader {
             boolean whole = skip == 0 && length - done >= Block.SIZE;
             int blocks = whole
                     ? readRun(volume, block, (length - done) / Block.SIZE, into, done, mayBlock)
-                    : readRun(volume, block, 1, partialBlock, 0, mayBlock);
+                    : readRun(volume, block, 1, SCRATCH.get().partialBlock(), 0, mayBlock);
             if (blocks == WOULD_BLOCK) {
                 return false;
             }
@@ -72,7 +70,7 @@ final class BlockReader {
                 done += blocks * Block.SIZE;
             } else if (blocks > 0) {
                 int count = Math.min(length - done, Block.SIZE - skip);
-                into.put(done, partialBlock, skip, count);
+                into.put(done, SCRATCH.get().partialBlock(), skip, count);
                 done += count;
             }
         }
@@ -88,7 +86,8 @@ final class BlockReader {
         }
         int first = MapPage.entryOf(block);
         long slot = page.slot(first);
-        int count = noteRun(page, first, slot, Math.min(wanted, MapPage.ENTRIES - first));
+        Scratch noted = SCRATCH.get();
+        int count = noteRun(noted, page, first, slot, Math.min(wanted, MapPage.ENTRIES - first));
         if (slot == MapPage.HOLE) {
             into.zero(at, count * Block.SIZE);
             return count;
@@ -98,16 +97,16 @@ final class BlockReader {
         } else if (!slots.tryRead(slot, count, into, at)) {
             return WOULD_BLOCK;
         }
-        int stable = countStable(page, first, slot, count);
+        int stable = countStable(noted, page, first, slot, count);
         while (page.isEvicted()) {
             page = page(volume, block, mayBlock);
             if (page == null) {
                 return WOULD_BLOCK;
             }
-            stable = countStable(page, first, slot, stable);
+            stable = countStable(noted, page, first, slot, stable);
         }
         for (int i = 0; i < stable; i++) {
-            if (into.crc32c(at + i * Block.SIZE, Block.SIZE) != checksums[i]) {
+            if (into.crc32c(at + i * Block.SIZE, Block.SIZE) != noted.checksums()[i]) {
                 throw new IOException("the block at offset " + (block + i) * Block.SIZE + " fails its checksum");
             }
         }
@@ -119,10 +118,10 @@ final class BlockReader {
         return mayBlock ? map.page(volume, index) : map.cachedPage(volume, index);
     }
 
-    private int noteRun(MapPage page, int first, long slot, int limit) {
+    private static int noteRun(Scratch noted, MapPage page, int first, long slot, int limit) {
         for (int i = 0; i < limit; i++) {
-            sequences[i] = page.sequence(first + i);
-            checksums[i] = page.checksum(first + i);
+            noted.sequences()[i] = page.sequence(first + i);
+            noted.checksums()[i] = page.checksum(first + i);
             boolean continues = slot == MapPage.HOLE
                     ? page.slot(first + i) == MapPage.HOLE
                     : page.slot(first + i) == slot + i && (i == 0 || (slot + i) % SlotFiles.SLOTS_PER_FILE != 0);
@@ -133,9 +132,9 @@ final class BlockReader {
         return limit;
     }
 
-    private int countStable(MapPage page, int first, long slot, int count) {
+    private static int countStable(Scratch noted, MapPage page, int first, long slot, int count) {
         int stable = 0;
-        while (stable < count && page.stillHolds(first + stable, sequences[stable], slot + stable)) {
+        while (stable < count && page.stillHolds(first + stable, noted.sequences()[stable], slot + stable)) {
             stable++;
         }
         return stable;

@@ -38,6 +38,7 @@ final class DataDirectory implements Closeable {
         try {
             createPrivately(path);
             checkFormat(path);
+            refuseRoot(path);
             return lock(path.toRealPath());
         } catch (FileSystemException e) {
             String cause = e instanceof AccessDeniedException
@@ -61,7 +62,19 @@ final class DataDirectory implements Closeable {
                 directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     }
 
-    private static void checkFormat(Path root) throws IOException {
+    /** The files that root would leave behind would lock the owner's server out. */
+    private static void refuseRoot(Path root) throws IOException {
+        Path file = root.resolve("FORMAT");
+        if (new com.sun.security.auth.module.UnixSystem().getUid() == 0
+                && Files.exists(file)
+                && (int) Files.getAttribute(file, "unix:uid") != 0) {
+            String owner = Files.getOwner(file).getName();
+            throw new IOException(root + " belongs to the user " + owner + ": run this as that user, with `runuser -u "
+                    + owner + " -- blocklane ...`");
+        }
+    }
+
+    static void checkFormat(Path root) throws IOException {
         Path file = root.resolve("FORMAT");
         if (!Files.exists(file)) {
             return;

@@ -25,7 +25,7 @@ final class DiskReserve implements Headroom {
     private final Path ballast;
     private final FileStore disk;
     private final long reserve;
-    private boolean held;
+    private volatile boolean held;
     private boolean full;
     private long allowance;
 
@@ -60,7 +60,7 @@ final class DiskReserve implements Headroom {
 
     @Override
     public long availableBytes() {
-        return freeBytes() - reserve;
+        return held ? freeBytes() - reserve : 0;
     }
 
     private void measure(int wanted) {

@@ -16,6 +16,11 @@ final class Health {
         return failure.get() == null;
     }
 
+    @Nullable
+    String failure() {
+        return failure.get();
+    }
+
     void fail(Exception cause) {
         if (failure.compareAndSet(null, String.valueOf(cause.getMessage()))) {
             // An I/O error explains itself; anything else is our bug, and needs its stack.

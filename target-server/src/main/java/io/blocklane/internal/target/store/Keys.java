@@ -7,6 +7,7 @@ import java.nio.ByteBuffer;
 /** The keys of the metadata. Numbers are big-endian, so that keys sort as they do. */
 final class Keys {
     static final byte[] CHECKPOINT = {'C'};
+    static final byte[] DAMAGE = {'D'};
     static final byte[] MARK = {'K'};
 
     static final byte EPOCH = 'E';

@@ -3,6 +3,7 @@ package io.blocklane.internal.target.store;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** The ordered, logged key-value store that holds everything but payload. Safe for any thread. */
@@ -19,6 +20,9 @@ interface Metadata extends Closeable {
     void append(long sequence, ByteBuffer records) throws IOException;
 
     void sync() throws IOException;
+
+    /** How long it has held writes back, in all, to catch up with its own upkeep. */
+    Duration stalls() throws IOException;
 
     default long getNumber(byte[] key) throws IOException {
         byte[] value = get(key);

@@ -6,6 +6,8 @@ import io.blocklane.internal.target.store.Changes.Change;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -256,6 +258,21 @@ final class RocksMetadata implements Metadata {
         }
         if (full) {
             throw new NoSpaceException("sync " + directory);
+        }
+    }
+
+    @Override
+    public Duration stalls() throws IOException {
+        long stamp = lock.readLock();
+        try {
+            return Duration.of(
+                    Long.parseLong(
+                            current().db().getMapProperty("rocksdb.dbstats").get("db.user_write_stall_micros")),
+                    ChronoUnit.MICROS);
+        } catch (RocksDBException e) {
+            throw failure("read", e);
+        } finally {
+            lock.unlockRead(stamp);
         }
     }
 

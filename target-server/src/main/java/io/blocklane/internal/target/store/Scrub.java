@@ -17,12 +17,12 @@ final class Scrub {
     private final Volumes.ScrubVisitor visitor;
     private final Window payload = Window.allocate(MapPage.ENTRIES * Block.SIZE);
 
-    Scrub(Metadata metadata, SlotDevice slots, StoreState state, Volumes.ScrubVisitor visitor) {
+    Scrub(Metadata metadata, SlotDevice slots, VolumeTable volumes, BlockReader reader, Volumes.ScrubVisitor visitor) {
         this.metadata = metadata;
         this.slots = slots;
         this.visitor = visitor;
-        volumes = state.volumes();
-        reader = new BlockReader(state.map(), slots);
+        this.volumes = volumes;
+        this.reader = reader;
     }
 
     void run() throws IOException {

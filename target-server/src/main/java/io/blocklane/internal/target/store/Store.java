@@ -4,6 +4,7 @@ import io.blocklane.internal.target.volume.BlockingIo;
 import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.SpaceLimit;
+import io.blocklane.internal.target.volume.StoreMonitor;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeIo;
@@ -27,7 +28,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
 /** A data directory's volumes and records. Several stores can run in one process: they share nothing. */
-public final class Store implements Volumes, Records, Closeable {
+public final class Store implements Volumes, Records, StoreMonitor, Closeable {
     private static final int IDLE_READER_SECONDS = 60;
 
     private final Metadata metadata;
@@ -39,23 +40,23 @@ public final class Store implements Volumes, Records, Closeable {
     private final StoreWriter writer;
     private final ThreadPoolExecutor diskReads;
     private final List<Closeable> resources;
-    private final ThreadLocal<BlockReader> readers;
+    private final Damage damage;
+    private final BlockReader reader;
     private final AtomicBoolean closed = new AtomicBoolean();
 
     /** Recovers. {@code resources} are closed, in order, with the store. */
-    @SuppressWarnings("ThreadLocalUsage") // a reader belongs to one thread and one store
     Store(Metadata metadata, SlotDevice slots, Headroom headroom, StoreOptions options, List<Closeable> resources)
             throws IOException {
         this.metadata = metadata;
         this.resources = resources;
         this.slots = slots;
         state = StoreState.load(this, metadata, options.mapCacheBytes());
-        BlockMap map = state.map();
-        readers = ThreadLocal.withInitial(() -> new BlockReader(map, slots));
+        damage = new Damage(metadata);
+        reader = new BlockReader(state.map(), slots, damage);
         capacity = new Capacity(state, headroom);
         accounts = new Accounts(state.volumes());
         writer = new StoreWriter(
-                metadata, slots, headroom, capacity, state, health, Recovery.run(metadata, slots, state));
+                metadata, slots, headroom, capacity, state, reader, health, Recovery.run(metadata, slots, state));
         diskReads = new ThreadPoolExecutor(
                 options.readThreads(),
                 options.readThreads(),
@@ -79,6 +80,11 @@ public final class Store implements Volumes, Records, Closeable {
     public static Store openStill(Path path, StoreOptions options) throws IOException {
         DataDirectory.requireExisting(path);
         return recover(path, options);
+    }
+
+    /** Refuses what {@link #open} would refuse of a directory that exists, without touching it. */
+    public static void inspect(Path path) throws IOException {
+        DataDirectory.checkFormat(path);
     }
 
     private static Store recover(Path path, StoreOptions options) throws IOException {
@@ -175,13 +181,15 @@ public final class Store implements Volumes, Records, Closeable {
         if (health.isOk()) {
             checkpoint();
         }
-        new Scrub(metadata, slots, state, visitor).run();
+        long failures = damage.failures();
+        new Scrub(metadata, slots, state.volumes(), reader, visitor).run();
+        damage.forgetUnlessFoundSince(failures);
     }
 
     /** Checks the map, the free space and the payload of a store from {@link #openStill}. */
     public void check(Consumer<String> problems, ScrubVisitor payload) throws IOException {
         Audit.run(metadata, state.volumes(), problems);
-        new Scrub(metadata, slots, state, payload).run();
+        new Scrub(metadata, slots, state.volumes(), reader, payload).run();
     }
 
     @Override
@@ -212,19 +220,29 @@ public final class Store implements Volumes, Records, Closeable {
         writer.runDurably(() -> metadata.write(changes));
     }
 
+    @Override
+    public Condition condition() {
+        return new Condition(health.failure(), writer.syncer().currentRound(), damage.isKnown());
+    }
+
+    @Override
+    public Counters counters() throws IOException {
+        return new Counters(damage.failures(), writer.syncer().rounds(), writer.stalls(), metadata.stalls());
+    }
+
     boolean isHealthy() {
         return health.isOk();
     }
 
     boolean tryRead(VolumeIo read) {
-        return readers.get().tryRead((StoredVolume) read.volume(), read.offset(), read.length(), read.data());
+        return reader.tryRead((StoredVolume) read.volume(), read.offset(), read.length(), read.data());
     }
 
     void submit(VolumeIo io) {
         switch (io.op()) {
             case READ ->
-                diskReads.execute(() -> io.complete(
-                        readers.get().read((StoredVolume) io.volume(), io.offset(), io.length(), io.data())));
+                diskReads.execute(() ->
+                        io.complete(reader.read((StoredVolume) io.volume(), io.offset(), io.length(), io.data())));
             case FIND_EXTENT -> diskReads.execute(() -> io.complete(findExtent((StoredVolume) io.volume(), io)));
             default -> writer.submit(io);
         }
@@ -235,7 +253,7 @@ public final class Store implements Volumes, Records, Closeable {
             io.setExtent(ExtentFinder.find(state.map(), volume, io));
             return VolumeIo.Status.OK;
         } catch (IOException e) {
-            return readers.get().damaged(volume, e);
+            return reader.damaged(volume, e);
         }
     }
 

@@ -8,11 +8,13 @@ import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeIo.Status;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
 import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
 
@@ -40,6 +42,7 @@ final class StoreWriter {
     private final Journal journal;
     private final StoreState state;
     private final Thread thread = new Thread(this::run, "store-writer");
+    private final LongAdder stalledNanos = new LongAdder();
     private volatile boolean sleeping;
     private volatile boolean stopping;
 
@@ -49,6 +52,7 @@ final class StoreWriter {
             Headroom headroom,
             Capacity capacity,
             StoreState state,
+            BlockReader reader,
             Health health,
             long lastSequence) {
         this.health = health;
@@ -57,13 +61,20 @@ final class StoreWriter {
         journal = new Journal(metadata, slots, state.allocator(), state.map(), lastSequence);
         syncer = new Syncer(metadata, slots, journal, clock, health, () -> LockSupport.unpark(thread));
         housekeeping = new Housekeeping(state, journal, syncer, slots, headroom, capacity);
-        batcher = new WriteBatcher(
-                journal, state.map(), new BlockReader(state.map(), slots), syncer, headroom, capacity, health);
+        batcher = new WriteBatcher(journal, state.map(), reader, syncer, headroom, capacity, health);
     }
 
     void start() {
         syncer.start();
         thread.start();
+    }
+
+    Syncer syncer() {
+        return syncer;
+    }
+
+    Duration stalls() {
+        return Duration.ofNanos(stalledNanos.sum());
     }
 
     void submit(VolumeIo io) {
@@ -198,7 +209,11 @@ final class StoreWriter {
 
     private void sleep() {
         sleeping = true;
-        if (mustWait() || (requests.isEmpty() && !stopping)) {
+        if (mustWait()) {
+            long start = System.nanoTime();
+            LockSupport.parkNanos(Housekeeping.TICK_NANOS);
+            stalledNanos.add(requests.isEmpty() ? 0 : System.nanoTime() - start);
+        } else if (requests.isEmpty() && !stopping) {
             LockSupport.parkNanos(Housekeeping.TICK_NANOS);
         }
         sleeping = false;

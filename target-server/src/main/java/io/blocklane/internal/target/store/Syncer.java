@@ -1,8 +1,10 @@
 package io.blocklane.internal.target.store;
 
+import io.blocklane.internal.target.volume.Latencies;
 import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeIo.Status;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +29,9 @@ final class Syncer {
     private boolean markWanted;
     private @Nullable Changes checkpoint;
     private boolean stopping;
+    private final Latencies rounds = new Latencies();
+    private volatile long roundStart;
+    private volatile boolean syncing;
     private volatile long mark;
     private volatile boolean outOfSpace;
 
@@ -53,6 +58,15 @@ final class Syncer {
     /** Every change up to this sequence number is on disk, payload included, and recovery knows it. */
     long mark() {
         return mark;
+    }
+
+    Latencies.Sample rounds() {
+        return rounds.sample();
+    }
+
+    /** How long the round that is under way has taken so far. */
+    Duration currentRound() {
+        return syncing ? Duration.ofNanos(System.nanoTime() - roundStart) : Duration.ZERO;
     }
 
     boolean isOutOfSpace() {
@@ -123,7 +137,11 @@ final class Syncer {
             changes = checkpoint;
             checkpoint = null;
         }
+        roundStart = System.nanoTime();
+        syncing = true;
         Status status = sync(withMark, changes);
+        syncing = false;
+        rounds.record(System.nanoTime() - roundStart);
         outOfSpace = status == Status.NO_SPACE;
         if (outOfSpace) {
             retryLater(changes);

@@ -32,6 +32,10 @@ public final class BlockingIo {
         run(Op.DISCARD, offset, length);
     }
 
+    public void flush() throws IOException {
+        run(Op.FLUSH, 0, 0);
+    }
+
     private void run(Op op, long offset, int length) throws IOException {
         io.prepare(volume, op, offset, length, false);
         if (op == Op.READ && volume.tryRead(io)) {

@@ -47,7 +47,9 @@ class ConfigFileTest {
             value = {
                 "lisen: 1.2.3.4 | :1: unknown key 'lisen'; the nearest is 'listen'",
                 "stor:;  reserve: 1G | :2: unknown key 'stor.reserve'; the nearest is 'store.reserve'",
-                "srp:;  port: 70000 | :2: srp.port: '70000' is not a whole number from 0 to 65535",
+                "srp:;  port: 70000 | :2: srp.port: '70000' is not a whole number from 0 to 65535; the nearest is 65535",
+                "srp.port: high | :1: srp.port: 'high' is not a whole number from 0 to 65535, such as 5555",
+                "store.reserve: 4k | :1: store.reserve: '4k' is not a size from 1M to 1T; the nearest is 1M",
                 "srp: {enabled: maybe} | :1: srp.enabled: 'maybe' is not auto, true or false",
                 "listen: storage.example | :1: listen: 'storage.example' is not an IP address",
                 "listen: [] | :1: 'listen' needs a plain value",
@@ -69,7 +71,12 @@ class ConfigFileTest {
 
         assertThat(Config.ALL).allMatch(sample::isSet);
         assertThat(Config.ALL)
-                .filteredOn(setting -> !Set.of(Config.DATA_DIR, Config.POLLERS, Config.TCP_THREADS)
+                .filteredOn(setting -> !Set.of(
+                                Config.DATA_DIR,
+                                Config.TLS_CERTIFICATE,
+                                Config.TLS_KEY,
+                                Config.POLLERS,
+                                Config.TCP_THREADS)
                         .contains(setting))
                 .allSatisfy(
                         setting -> assertThat((Object) sample.get(setting)).isEqualTo(Config.DEFAULTS.get(setting)));

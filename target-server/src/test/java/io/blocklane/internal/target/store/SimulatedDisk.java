@@ -7,6 +7,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -230,6 +231,11 @@ final class SimulatedDisk implements Headroom {
     };
 
     final Metadata metadata = new Metadata() {
+        @Override
+        public Duration stalls() throws IOException {
+            return rocks.stalls();
+        }
+
         @Override
         public byte[] get(byte[] key) throws IOException {
             return rocks.get(key);

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.blocklane.internal.target.backup.BackupHeader;
+import io.blocklane.internal.target.backup.Backups;
 import io.blocklane.internal.target.catalog.AccessChanges;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.Export;
@@ -15,6 +17,7 @@ import io.blocklane.internal.target.volume.VolumeIo.Status;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -155,14 +158,11 @@ class StoreFaultTest {
     void aChangeThatIsHeldUpBlocksNoRevocationAndIsResumed() throws IOException {
         try (Store store = disk.openStore(CACHE)) {
             AtomicBoolean full = new AtomicBoolean();
-            Volumes refusing = (Volumes) java.lang.reflect.Proxy.newProxyInstance(
-                    getClass().getClassLoader(), new Class<?>[] {Volumes.class}, (proxy, method, arguments) -> {
-                        if (full.get() && method.getName().equals("apply")) {
-                            throw new NoSpaceException("write a checkpoint");
-                        }
-                        return method.invoke(store, arguments);
-                    });
-            Catalog catalog = new Catalog(store, refusing);
+            Catalog catalog = new Catalog(store, intercept(store, change -> {
+                if (full.get()) {
+                    throw new NoSpaceException("write a checkpoint");
+                }
+            }));
             catalog.apply(new VolumeChanges.Create("a", Catalog.newWwid(), 8192, 512, false, null));
             catalog.apply(new AccessChanges.AddGrant("a", new Export.Grant(null, false), null, null));
             full.set(true);
@@ -177,6 +177,52 @@ class StoreFaultTest {
     }
 
     @Test
+    void aRestoreThatAPowerCutInterruptsAtItsLastStepIsWhole() throws IOException {
+        byte[] data = Io.random(1, 65_536);
+        try (Store store = disk.openStore(CACHE)) {
+            Volumes dying = intercept(store, change -> {
+                if (change instanceof VolumeChange.Snapshot) {
+                    disk.dieAfter(0);
+                }
+            });
+            Backups backups = new Backups(new Catalog(store, dying), store, volume -> {});
+
+            assertThatThrownBy(() -> backups.restore(
+                            "a",
+                            BackupHeader.ofImage(data.length, 512, false),
+                            false,
+                            sink -> sink.data(0, ByteBuffer.wrap(data))))
+                    .hasMessageContaining("the change is recorded");
+        }
+        disk.cutPower(new Random(1));
+
+        try (Store store = disk.openStore(CACHE)) {
+            Catalog catalog = new Catalog(store, store);
+            assertThat(Io.read(catalog.volume(catalog.state().volume("a")), 0, data.length)
+                            .bytes())
+                    .isEqualTo(data);
+        }
+    }
+
+    private interface Interceptor {
+        void before(VolumeChange change) throws IOException;
+    }
+
+    private static Volumes intercept(Store store, Interceptor interceptor) {
+        return (Volumes) java.lang.reflect.Proxy.newProxyInstance(
+                Volumes.class.getClassLoader(), new Class<?>[] {Volumes.class}, (proxy, method, arguments) -> {
+                    if (method.getName().equals("apply")) {
+                        interceptor.before((VolumeChange) arguments[0]);
+                    }
+                    try {
+                        return method.invoke(store, arguments);
+                    } catch (java.lang.reflect.InvocationTargetException e) {
+                        throw e.getCause();
+                    }
+                });
+    }
+
+    @Test
     void theCheckFindsALeakedSlotAndOneThatIsAlsoFree() throws IOException {
         try (Store store = disk.openStore(CACHE)) {
             Io.write(Io.create(store, DURABLE), 0, Io.random(1, 8192)).succeeds();
@@ -187,5 +233,40 @@ class StoreFaultTest {
             store.check(problems::add, CrashModel.NO_DAMAGE);
         }
         assertThat(problems).containsExactly("slot 0 is in use, and also free", "slot 2 is leaked");
+    }
+
+    @Test
+    void aSyncThatHangsShowsWhileItDoes() throws IOException {
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, DURABLE);
+            Io flush;
+            SimulatedDisk stalled = disk;
+            synchronized (stalled) {
+                flush = Io.flush(volume);
+                await().until(() -> store.condition().syncing().toMillis() > 50);
+            }
+            flush.succeeds();
+
+            await().until(() -> store.condition().syncing().isZero());
+        }
+    }
+
+    @Test
+    void aClosedStoreIsNotKeptByTheThreadsThatReadIt() throws IOException {
+        java.lang.ref.WeakReference<Store> closed = new java.lang.ref.WeakReference<>(readAndClose());
+
+        await().until(() -> {
+            System.gc();
+            return closed.refersTo(null);
+        });
+    }
+
+    private Store readAndClose() throws IOException {
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, DURABLE);
+            Io.write(volume, 0, Io.random(1, 4096)).succeeds();
+            Io.read(volume, 0, 4096).succeeds();
+            return store;
+        }
     }
 }

@@ -19,8 +19,10 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -59,14 +61,20 @@ public final class RdmaCore implements Fabric {
         return instance;
     }
 
-    private static long openChannel() throws RdmaException {
-        long channel;
+    public static boolean hasLibraries() {
         try {
-            channel = LibRdmacm.CALLS.rdma_create_event_channel();
+            return Stream.of(LibRdmacm.CALLS, LibIbverbs.CALLS).allMatch(Objects::nonNull);
         } catch (LinkageError e) {
+            return false;
+        }
+    }
+
+    private static long openChannel() throws RdmaException {
+        if (!hasLibraries()) {
             throw new RdmaException.Unavailable(
                     "the RDMA libraries are missing: install librdmacm1 and ibverbs-providers (rdma-core)");
         }
+        long channel = LibRdmacm.CALLS.rdma_create_event_channel();
         if (channel != 0) {
             return channel;
         }

@@ -1,0 +1,32 @@
+package io.blocklane.internal.cli.doctor;
+
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The result of one check.
+ *
+ * @param fix null if all is well
+ */
+public record Finding(
+        String check, Level level, String detail, @Nullable String fix) {
+    public enum Level {
+        OK,
+        /** The server runs, with less than it could have. */
+        WARNING,
+        FAULT
+    }
+
+    static Finding ok(String check, String detail) {
+        return new Finding(check, Level.OK, detail, null);
+    }
+
+    /** From one of the server's own complaints, which read "cause: fix". */
+    public static Finding of(String check, Level level, IOException complaint) {
+        String message = String.valueOf(complaint.getMessage());
+        int split = message.lastIndexOf(": ");
+        return split < 0
+                ? new Finding(check, level, message, "correct that")
+                : new Finding(check, level, message.substring(0, split), message.substring(split + 2));
+    }
+}

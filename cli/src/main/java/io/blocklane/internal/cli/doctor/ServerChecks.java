@@ -1,0 +1,176 @@
+package io.blocklane.internal.cli.doctor;
+
+import io.blocklane.internal.cli.doctor.Finding.Level;
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.admin.Tls;
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.target.config.ConfigException;
+import io.blocklane.internal.target.config.Demand;
+import io.blocklane.internal.target.config.Setting;
+import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.target.store.Store;
+import io.blocklane.internal.verbs.Addresses;
+import io.blocklane.internal.verbs.Fabric;
+import io.blocklane.internal.verbs.LocalAddresses;
+import io.blocklane.internal.verbs.RdmaException;
+import io.blocklane.internal.verbs.rdmacore.RdmaCore;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.nio.file.FileStore;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the server needs, with or without RDMA. Nothing is changed.
+ *
+ * @param running null unless a server has the data directory
+ */
+public record ServerChecks(Config config, Api.@Nullable StatusView running) {
+    private static final String DIRECTORY = "Data directory";
+
+    /** The reserve, the ballast, and as much again for data. */
+    private static final int RESERVES_NEEDED = 3;
+
+    public List<Finding> run() throws IOException {
+        List<Finding> findings = new ArrayList<>(List.of(api(), directory()));
+        findings.addAll(
+                running == null
+                        ? freePorts()
+                        : List.of(Finding.ok("Ports", "the server listens on " + String.join(" ", running.portals()))));
+        if (config.get(Config.LISTEN).stream().allMatch(InetAddress::isLoopbackAddress)
+                && (running == null || config.isSet(Config.LISTEN))) {
+            findings.add(new Finding(
+                    "Addresses",
+                    Level.WARNING,
+                    "the configuration has loopback only, which no other machine can reach",
+                    "set `listen` to an address of the storage network, and restart"));
+        }
+        if (running != null) {
+            findings.add(
+                    running.health().problems().isEmpty()
+                            ? Finding.ok("Health", "ok")
+                            : new Finding(
+                                    "Health",
+                                    Level.FAULT,
+                                    running.health().state().name().toLowerCase(Locale.ROOT),
+                                    running.health().problems().stream()
+                                            .map(Api.Problem::message)
+                                            .collect(Collectors.joining(" "))));
+            running.notices()
+                    .forEach(notice -> findings.add(Finding.of(
+                            "RDMA", Level.WARNING, new IOException("it is off in the server, since " + notice))));
+        }
+        return findings;
+    }
+
+    private Finding api() {
+        try {
+            return Finding.ok(
+                    "API",
+                    (Tls.load(config).isPresent() ? "with" : "without") + " TLS, on "
+                            + config.get(Config.ADMIN_LISTEN).getHostAddress());
+        } catch (ConfigException e) {
+            return Finding.of("API", Level.FAULT, e);
+        }
+    }
+
+    private Finding directory() throws IOException {
+        Path directory = config.get(Config.DATA_DIR).toAbsolutePath();
+        Path existing = Stream.iterate(directory, Path::getParent)
+                .filter(Files::exists)
+                .findFirst()
+                .orElseThrow();
+        if (!Files.isDirectory(existing) || !Files.isWritable(existing)) {
+            return new Finding(
+                    DIRECTORY,
+                    Level.FAULT,
+                    existing + " is not a directory that this user may write to",
+                    "run this as root or as the server's user, or set `data-dir` to another");
+        }
+        try {
+            Store.inspect(directory);
+        } catch (IOException e) {
+            return Finding.of(DIRECTORY, Level.FAULT, e);
+        }
+        FileStore disk = Files.getFileStore(existing);
+        String detail = directory + " on " + disk.type() + ", with " + Sizes.format(disk.getUsableSpace()) + " free";
+        if (running == null && disk.getUsableSpace() < RESERVES_NEEDED * config.get(Config.RESERVE)) {
+            return new Finding(
+                    DIRECTORY, Level.FAULT, detail, "free some space on it, or set `data-dir` to a larger disk");
+        }
+        return disk.type().matches("tmpfs|ramfs|overlay|nfs.*|cifs|9p|fuse.*")
+                ? new Finding(
+                        DIRECTORY,
+                        Level.WARNING,
+                        detail + ", which may not keep what is synced",
+                        "put it on a local disk, with ext4 or XFS")
+                : Finding.ok(DIRECTORY, detail);
+    }
+
+    private List<Finding> freePorts() {
+        List<Finding> findings =
+                new ArrayList<>(List.of(tcpPort("API", config.get(Config.ADMIN_LISTEN), Config.ADMIN_PORT)));
+        for (InetAddress host : config.get(Config.LISTEN)) {
+            if (config.get(Config.ISCSI) != Demand.OFF) {
+                findings.add(tcpPort("iSCSI", host, Config.ISCSI_PORT));
+            }
+            rdmaPort("iSER", host, Config.ISER, Config.ISCSI_PORT).ifPresent(findings::add);
+            rdmaPort("SRP", host, Config.SRP, Config.SRP_PORT).ifPresent(findings::add);
+        }
+        return findings;
+    }
+
+    private Finding tcpPort(String use, InetAddress host, Setting<Integer> port) {
+        InetSocketAddress address = new InetSocketAddress(host, config.get(port));
+        if (!host.isAnyLocalAddress() && !LocalAddresses.includes(host)) {
+            return new Finding(
+                    use + " port",
+                    Level.FAULT,
+                    "this machine does not have the address " + host.getHostAddress(),
+                    "listen on one that `ip addr` shows");
+        }
+        try (ServerSocket probe = new ServerSocket()) {
+            probe.bind(address);
+            return Finding.ok(use + " port", Addresses.format(address) + " is free");
+        } catch (IOException e) {
+            return new Finding(
+                    use + " port",
+                    Level.FAULT,
+                    Addresses.format(address) + " cannot be used (" + e.getMessage() + ")",
+                    "stop the program that `ss -ltnp` shows on it, or change `" + port.key() + "`");
+        }
+    }
+
+    /** Nothing where the machine has no RDMA, which other checks explain. */
+    private Optional<Finding> rdmaPort(String use, InetAddress host, Setting<Demand> demand, Setting<Integer> port) {
+        Fabric fabric;
+        try {
+            fabric = RdmaCore.open();
+        } catch (IOException e) {
+            return Optional.empty();
+        }
+        if (config.get(demand) == Demand.OFF) {
+            return Optional.empty();
+        }
+        InetSocketAddress address = new InetSocketAddress(host, config.get(port));
+        try (Fabric.Listener probe = fabric.listen(address, (endpoint, data) -> endpoint.close())) {
+            return Optional.of(Finding.ok(use + " port", Addresses.format(address) + " is free"));
+        } catch (RdmaException e) {
+            return Optional.of(Finding.of(
+                    use + " port",
+                    e instanceof RdmaException.Unavailable && config.get(demand) == Demand.AUTO
+                            ? Level.WARNING
+                            : Level.FAULT,
+                    e));
+        }
+    }
+}

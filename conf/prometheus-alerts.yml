@@ -1,0 +1,61 @@
+# Alert rules for Prometheus: name this file under `rule_files`. They expect the job to be called blocklane.
+groups:
+  - name: blocklane
+    rules:
+      - alert: BlocklaneDown
+        expr: up{job="blocklane"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer. Its hosts hold their I/O for ten minutes."
+      - alert: BlocklaneTakesNoWrites
+        expr: blocklane_health_problem{problem=~"failed|stalled|full"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "The store of {{ $labels.instance }} is {{ $labels.problem }}. Run `blocklane status`."
+      - alert: BlocklaneDamagedData
+        expr: blocklane_health_problem{problem="damaged"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "A block on {{ $labels.instance }} has failed its checksum. Run `blocklane scrub start`."
+      - alert: BlocklaneIoErrors
+        expr: sum by (instance, volume, cause) (increase(blocklane_io_errors_total{cause!="denied"}[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Commands to volume {{ $labels.volume }} fail: {{ $labels.cause }}."
+      - alert: BlocklaneNearlyFull
+        expr: blocklane_health_problem{problem="nearly_full"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is past its warning threshold. Run `blocklane space`."
+      - alert: BlocklaneFullWithinADay
+        expr: predict_linear(blocklane_space_available_bytes[6h], 86400) < 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "At this rate, {{ $labels.instance }} is full within a day."
+      - alert: BlocklaneSlowFlushes
+        expr: histogram_quantile(0.99, rate(blocklane_flush_duration_seconds_bucket[5m])) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} takes over a second to sync."
+      - alert: BlocklaneWritesStall
+        expr: rate(blocklane_write_stall_seconds_total[5m]) + rate(blocklane_rocksdb_stall_seconds_total[5m]) > 0.25
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} does not keep up with the writes."
+      - alert: BlocklaneGcPauses
+        expr: sum by (instance) (rate(jvm_gc_collection_seconds_sum{job="blocklane"}[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} pauses for garbage collection over 5% of the time. Raise its heap."
+      - alert: BlocklaneRefusedLogins
+        expr: increase(blocklane_refused_logins_total[10m]) > 10
+        for: 10m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.instance }} keeps refusing logins. `blocklane status` says whose, and why."

@@ -1,0 +1,104 @@
+package io.blocklane.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blocklane.internal.cli.doctor.Finding;
+import io.blocklane.internal.cli.doctor.RdmaChecks;
+import io.blocklane.internal.target.config.Config;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** RDMA's faults are staged in a copy of the kernel's files. The lab runs it on real ones. */
+class DoctorTest {
+    private static final String PORT = "sys/class/infiniband/card/ports/1/";
+
+    @TempDir
+    Path root;
+
+    private void put(String file, String content) throws IOException {
+        Files.createDirectories(root.resolve(file).getParent());
+        Files.writeString(root.resolve(file), content + "\n");
+    }
+
+    private List<Finding> complaints() throws IOException {
+        return new RdmaChecks(root, Config.DEFAULTS)
+                .run("self").stream()
+                        .filter(finding -> finding.level() != Finding.Level.OK
+                                && !finding.check().equals("RDMA libraries"))
+                        .toList();
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                PORT + "state | 1: DOWN | FAULT | check the cable",
+                PORT + "state | 2: INIT | FAULT | subnet manager",
+                PORT + "link_layer | InfiniBand | FAULT | ib_ipoib",
+                PORT + "gids/1 | fe80:0000:0000:0000:0000:0000:0000:0001 | FAULT | ip addr add",
+                "sys/class/net/eth7/mtu | 1500 | WARNING | ip link set eth7 mtu 9000",
+                "proc/self/limits | Max locked memory  8388608  8388608  bytes | WARNING | ulimit -l",
+                "proc/self/limits | Max locked memory  65536  65536  bytes | FAULT | ulimit -l",
+            })
+    void eachRdmaFaultGetsItsFix(String file, String content, Finding.Level level, String fix) throws IOException {
+        assertThat(complaints())
+                .singleElement()
+                .extracting(Finding::fix)
+                .asString()
+                .contains("driver");
+        put(PORT + "state", "4: ACTIVE");
+        put(PORT + "link_layer", "Ethernet");
+        put(PORT + "gids/0", "0000:0000:0000:0000:0000:0000:0000:0000");
+        put(PORT + "gids/1", "0000:0000:0000:0000:0000:ffff:c000:0201");
+        put(PORT + "gid_attrs/ndevs/1", "eth7");
+        put("sys/class/net/eth7/mtu", "9000");
+        put("proc/self/limits", "Max locked memory  unlimited  unlimited  bytes");
+        assertThat(complaints()).singleElement().extracting(Finding::fix).isEqualTo("modprobe rdma_ucm");
+        put("dev/infiniband/rdma_cm", "");
+        assertThat(complaints()).isEmpty();
+
+        put(file, content);
+
+        assertThat(complaints()).singleElement().satisfies(finding -> {
+            assertThat(finding.level()).isEqualTo(level);
+            assertThat(finding.fix()).contains(fix);
+        });
+    }
+
+    @Test
+    void itFindsABusyPortAForeignAddressAndANewerStoreAndChangesNothing() throws IOException {
+        try (ServerSocket squatter = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            put(
+                    "a.yaml",
+                    "listen: 192.0.2.77\nsrp.enabled: false\niser.enabled: false\nadmin.port: "
+                            + squatter.getLocalPort());
+            put("data/FORMAT", "blocklane store format 99");
+
+            Shell.Result result =
+                    Cli.execute("doctor", "--config", root.resolve("a.yaml").toString());
+
+            assertThat(result.output())
+                    .contains(
+                            "change `admin.port`",
+                            "does not have the address 192.0.2.77",
+                            "Fix: run the newer version");
+            assertThat(result.status()).isOne();
+            assertThat(root.resolve("data").toFile().list()).containsExactly("FORMAT");
+        }
+    }
+
+    @Test
+    void aRunningServersOwnPortsAreNoFault() throws IOException {
+        try (TestServer server = new TestServer(root)) {
+            assertThat(server.cli.run("doctor")).containsPattern("ok +Ports +the server listens on srp://");
+        }
+    }
+}

@@ -1,0 +1,201 @@
+package io.blocklane.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.blocklane.client.Mount;
+import io.blocklane.client.MountOptions;
+import io.blocklane.internal.target.admin.Api;
+import io.vertx.core.Vertx;
+import io.vertx.core.json.Json;
+import io.vertx.core.json.JsonObject;
+import io.vertx.json.schema.OutputUnit;
+import io.vertx.openapi.contract.MediaType;
+import io.vertx.openapi.contract.OpenAPIContract;
+import io.vertx.openapi.contract.Operation;
+import io.vertx.openapi.contract.Response;
+import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpResponse;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Holds the API to the document that it serves. */
+class OpenApiTest extends VolumeContract {
+    private static final String JSON = "application/json";
+
+    private final Set<String> called = new HashSet<>();
+    private Http api;
+    private OpenAPIContract contract;
+
+    @BeforeEach
+    void readTheDocument() throws IOException {
+        api = Http.of(cli.dataDirectory());
+        JsonNode document = Api.JSON.readTree(api.send("GET /v1/openapi.json").body());
+        // The document leaves room for later fields. Today's answers have all that it lists, and no more.
+        for (JsonNode schema : document.at("/components/schemas")) {
+            if (schema.has("properties") && !schema.has("additionalProperties")) {
+                ((ObjectNode) schema)
+                        .put("additionalProperties", false)
+                        .putPOJO(
+                                "required",
+                                schema.get("properties").properties().stream()
+                                        .map(Map.Entry::getKey)
+                                        .toList());
+            }
+        }
+        // The library knows no HTML.
+((ObjectNode) document.at("/paths/~1/get/responses/200")).remove("content");
+Vertx vertx = Vertx.vertx();
+        try {
+            contract = OpenAPIContract.from(vertx, new JsonObject(Api.JSON.writeValueAsString(document)))
+                    .await();
+        } finally {
+            vertx.close().await();
+        }
+    }
+
+    @Test
+    void itListsExactlyTheRoutes() {
+        assertThat(contract.operations().stream()
+                        .map(operation -> operation.getHttpMethod() + " "
+                                + operation.getOpenAPIPath().replaceAll("\\{(\\w+)}", ":$1")))
+                .containsExactlyInAnyOrderElementsOf(server.admin().routes());
+    }
+
+    @Test
+    void everyRouteButHealthAndThePageNeedsATokenAndEveryChangeAnAdminsToken() {
+        Http reader = api.with(cli.run("token create reader --read-only"));
+        List<String> open = new ArrayList<>();
+        List<String> secret = new ArrayList<>();
+        for (Operation operation : contract.operations()) {
+            String line =
+                    operation.getHttpMethod() + " " + operation.getOpenAPIPath().replaceAll("\\{\\w+}", "disk");
+            boolean reads = line.startsWith("GET");
+            if (api.with(null).send(line).statusCode() != 401
+                    || api.with("wrong").send(line).statusCode() != 401) {
+                open.add(line);
+                assertThat(operation.getSecurityRequirements()).isEmpty();
+            }
+            boolean refused = reader.send(line).statusCode() == 403;
+            assertThat(refused)
+                    .as(line)
+                    .isEqualTo(!reads || operation.getExtensions().containsKey("x-admin-only"));
+            if (reads && refused) {
+                secret.add(line);
+            }
+        }
+
+        assertThat(open).containsExactlyInAnyOrder("GET /", "GET /health", "GET /health/live");
+        assertThat(secret)
+                .containsExactlyInAnyOrder(
+                        "GET /v1/catalog", "GET /v1/volumes/disk/backup", "GET /v1/volumes/disk/image");
+    }
+
+    @Test
+    void everyRouteKeepsToItsSchemasAndEveryChangeIsSafeToRepeat() throws IOException {
+        change("POST /v1/volumes {'name': 'a', 'size': 1048576, 'block_size': 4096, 'write_back': true}", 200);
+        change("PUT /v1/volumes/a/size {'size': 2097152, 'force': false}", 200);
+        change("PUT /v1/volumes/a/limits {'iops': 1000, 'bandwidth': 0}", 200);
+        change("POST /v1/snapshots {'names': ['a@s']}", 409);
+        change("POST /v1/snapshots/a@s/rollback", 200);
+        change("POST /v1/volumes {'name': 'b', 'from': 'a@s'}", 200);
+        change("PUT /v1/space {'limit': 1073741824, 'warn_percent': 90}", 200);
+        change(
+                "POST /v1/hosts {'name': 'h', 'iqns': ['iqn.h'], 'srp_port_ids': [], 'chap': {'user': 'u', 'secret': 'a-long-secret'}}",
+                200);
+        change("PUT /v1/hosts/h {'networks': ['192.0.2.0/24'], 'no_chap': true}", 200);
+        change("POST /v1/exports {'volume': 'a', 'host': 'h', 'target': 't', 'lun': 3, 'read_only': true}", 200);
+        change("POST /v1/exports {'volume': 'b', 'any_host': true}", 200);
+        change("POST /v1/tokens {'name': 't', 'read_only': true}", 409);
+        change("POST /v1/scrub {'rate': 1048576}", 200);
+        change("PUT /v1/catalog " + api.send("GET /v1/catalog").body(), 200);
+        for (String kind : List.of("backup", "image")) {
+            byte[] content = check("GET", "/v1/volumes/b/" + kind, new byte[0], 200);
+            check("PUT", "/v1/volumes/" + kind + "/" + kind + "?force=true", content, 200);
+        }
+        assertThatThrownBy(() -> server.mount(cli.export("a").uris().get("iscsi"), MountOptions.defaults()))
+                .isInstanceOf(IOException.class);
+        try (Mount connected = mount("disk")) {
+            contract.operations().stream()
+                    .filter(operation -> operation.getHttpMethod().name().equals("GET"))
+                    .map(operation -> operation
+                            .getOpenAPIPath()
+                            .replace("snapshots/{name}", "snapshots/a@s")
+                            .replace("hosts/{name}", "hosts/h")
+                            .replace("{name}", "a"))
+                    .forEach(path -> check("GET", path, new byte[0], 200));
+        }
+        change("DELETE /v1/scrub", 200);
+        Stream.of(
+                        "exports/a/hosts/h",
+                        "exports/b/any-host",
+                        "exports/disk",
+                        "hosts/h",
+                        "snapshots/a@s?force=true",
+                        "volumes/a?force=true",
+                        "tokens/t")
+                .forEach(path -> change("DELETE /v1/" + path, 404));
+
+        assertThat(called)
+                .containsExactlyInAnyOrderElementsOf(contract.operations().stream()
+                        .map(Operation::getOperationId)
+                        .toList());
+    }
+
+    private void change(String line, int statusWhenRepeated) {
+        String[] parts = (line + " ").split(" ", 3);
+        byte[] body = parts[2].strip().replace('\'', '"').getBytes(UTF_8);
+        check(parts[0], parts[1], body, 200);
+        String after = state();
+        check(parts[0], parts[1], body, statusWhenRepeated);
+        assertThat(state()).as("after repeating " + line).isEqualTo(after);
+    }
+
+    private String state() {
+        return Stream.of("catalog", "volumes", "snapshots", "tokens")
+                .map(route -> api.send("GET /v1/" + route).body())
+                .collect(Collectors.joining());
+    }
+
+    private byte[] check(String method, String path, byte[] body, int status) {
+        Operation operation =
+                contract.findOperation(URI.create(path).getPath(), io.vertx.core.http.HttpMethod.valueOf(method));
+        called.add(operation.getOperationId());
+        if (body.length > 0) {
+            validate(operation.getRequestBody().getContent().get(JSON), body);
+        }
+        HttpResponse<byte[]> response = api.send(method, path, body, HttpResponse.BodyHandlers.ofByteArray());
+        assertThat(response.statusCode())
+                .as(() -> method + " " + path + ": " + new String(response.body(), UTF_8))
+                .isEqualTo(status);
+        Response documented = Objects.requireNonNullElse(operation.getResponse(status), operation.getDefaultResponse());
+        if (!path.equals("/")) { assertThat(documented.getContent())
+                .containsKey(response.headers()
+                        .firstValue("Content-Type")
+                        .orElseThrow()
+                        .split(";", 2)[0]); }
+        validate(documented.getContent().get(JSON), response.body());
+        return response.body();
+    }
+
+    private void validate(MediaType json, byte[] body) {
+        if (json != null) {
+            String text = new String(body, UTF_8);
+            OutputUnit result =
+                    contract.getSchemaRepository().validator(json.getSchema()).validate(Json.decodeValue(text));
+            assertThat(result.getValid()).as("%s: %s", text, result).isTrue();
+        }
+    }
+}

@@ -1,0 +1,72 @@
+package io.blocklane.internal.target.admin;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonMappingException;
+import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
+import com.fasterxml.jackson.databind.exc.ValueInstantiationException;
+import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.target.catalog.Names;
+import io.vertx.ext.web.RoutingContext;
+import java.io.IOException;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The arguments of one request. What is wrong with them is a {@link CatalogException} that names it. */
+record Call(RoutingContext context) {
+    /** @param known the parameters that its query may have */
+    Call allowing(String... known) {
+        for (String name : context.queryParams().names()) {
+            if (!List.of(known).contains(name)) {
+                throw CatalogException.invalid("the query has the unknown parameter " + Names.quote(name)
+                        + "; the known ones are " + List.of(known));
+            }
+        }
+        return this;
+    }
+
+    String name() {
+        return context.pathParam("name");
+    }
+
+    @Nullable
+    String query(String name) {
+        return context.queryParams().get(name);
+    }
+
+    boolean flag(String name) {
+        String value = Objects.requireNonNullElse(query(name), "false");
+        if (!value.matches("true|false")) {
+            throw CatalogException.invalid(name + " is true or false");
+        }
+        return Boolean.parseBoolean(value);
+    }
+
+    boolean hasBody() {
+        return !context.body().isEmpty();
+    }
+
+    <T> T body(Class<T> type) throws IOException {
+        String problem = "is not a JSON object";
+        try {
+            T body = hasBody() ? Api.JSON.readValue(context.body().buffer().getBytes(), type) : null;
+            if (body != null) {
+                return body;
+            }
+        } catch (UnrecognizedPropertyException e) {
+            problem = "has the unknown field " + Names.quote(e.getPropertyName()) + "; the known ones are "
+                    + e.getKnownPropertyIds();
+        } catch (JsonProcessingException e) {
+            // Jackson's own message would quote the body, which may hold a secret.
+            if (e instanceof JsonMappingException mapping && !mapping.getPath().isEmpty()) {
+                problem = "has a bad value for '" + mapping.getPath().get(0).getFieldName() + "'";
+            }
+            if (e instanceof ValueInstantiationException && e.getCause() instanceof IllegalArgumentException cause) {
+                problem += ": " + cause.getMessage();
+            }
+        } catch (java.io.CharConversionException e) {
+            problem = "is not UTF-8 text";
+        }
+        throw CatalogException.invalid("the body " + problem);
+    }
+}

@@ -1,0 +1,55 @@
+package io.blocklane.internal.target.admin;
+
+import io.blocklane.internal.target.volume.PoolSpace;
+import io.blocklane.internal.target.volume.StoreMonitor;
+import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.Volumes;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Says whether the store does its job. Anyone may ask, so the answer has no names and no paths. */
+public record HealthCheck(Volumes store, StoreMonitor monitor) {
+    /** Hosts begin to give up on a command after this long. */
+    private static final Duration STALL = Duration.ofSeconds(30);
+
+    public Api.HealthView check() {
+        StoreMonitor.Condition condition = monitor.condition();
+        PoolSpace space = store.space();
+        boolean full = space.available() < Volume.MAX_TRANSFER;
+        List<Api.Problem> problems = Stream.of(Api.ProblemCode.values())
+                .filter(code -> switch (code) {
+                    case FAILED -> condition.failure() != null;
+                    case STALLED -> condition.syncing().compareTo(STALL) > 0;
+                    case FULL -> full;
+                    case NEARLY_FULL -> space.warning() && !full;
+                    case DAMAGED -> condition.damaged();
+                })
+                .map(code -> new Api.Problem(code, advice(code)))
+                .toList();
+        boolean refusesWrites = problems.stream().anyMatch(problem -> switch (problem.code()) {
+            case FAILED, STALLED, FULL -> true;
+            case NEARLY_FULL, DAMAGED -> false;
+        });
+        return new Api.HealthView(
+                refusesWrites
+                        ? Api.HealthState.FAILING
+                        : problems.isEmpty() ? Api.HealthState.OK : Api.HealthState.DEGRADED,
+                problems);
+    }
+
+    private static String advice(Api.ProblemCode code) {
+        return switch (code) {
+            case FAILED ->
+                "The store has failed, and takes no writes. Mend the cause that the log names, and restart the server.";
+            case STALLED ->
+                "The disk has not finished a sync for over " + STALL.toSeconds()
+                        + " s. Check it, and the kernel's log.";
+            case FULL ->
+                "There is no room for new data. Delete snapshots, discard, or raise the limit: see `blocklane space`.";
+            case NEARLY_FULL -> "The room for data is running out: see `blocklane space`.";
+            case DAMAGED ->
+                "A block has failed its checksum. Run `blocklane scrub start`; one that finds nothing clears this.";
+        };
+    }
+}

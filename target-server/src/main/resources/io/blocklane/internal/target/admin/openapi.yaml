@@ -1,0 +1,620 @@
+openapi: 3.1.0
+info:
+  title: Blocklane
+  version: "1"
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+  description: >
+    Sizes are in bytes, times in ISO 8601. An answer always has every field that is listed for it, and a later version
+    may add more. A request with an unknown field or query parameter is refused. A change is on disk when it is
+    answered, and repeating it does no harm. A read-only token may use every GET but those marked x-admin-only.
+security: [{token: []}]
+paths:
+  /:
+    get:
+      operationId: getPage
+      summary: The web page, which asks for a token
+      security: []
+      responses: {200: {description: The page, content: {text/html: {}}}}
+  /health:
+    get:
+      operationId: getHealth
+      summary: Whether the store takes writes
+      security: []
+      responses: {200: {$ref: "#/components/responses/Health"}, 503: {$ref: "#/components/responses/Health"}}
+  /health/live:
+    get:
+      operationId: getLiveness
+      summary: Fails only once the store needs a restart
+      security: []
+      responses: {200: {$ref: "#/components/responses/Health"}, 503: {$ref: "#/components/responses/Health"}}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: The metrics, for Prometheus
+      responses: {200: {description: Its text format, content: {text/plain: {}}}, default: {$ref: "#/components/responses/Failure"}}
+  /v1/openapi.json:
+    get:
+      operationId: getOpenApi
+      summary: This document
+      responses: {200: {description: The document, content: {application/json: {schema: {type: object}}}}, default: {$ref: "#/components/responses/Failure"}}
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: Health, connections and refused logins, with rates over the second that the request takes
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes:
+    get:
+      operationId: listVolumes
+      summary: The volumes
+      responses:
+        200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Volume"}}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createVolume
+      summary: Create a volume or a clone; succeeds if it exists with the same settings
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewVolume"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getVolume
+      summary: One volume
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteVolume
+      summary: Delete it; with force, its exports and snapshots too
+      parameters:
+        - {$ref: "#/components/parameters/force"}
+      responses:
+        200: {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes/{name}/size:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    put:
+      operationId: resizeVolume
+      summary: Grow it or, with force, shrink it
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewSize"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes/{name}/limits:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    put:
+      operationId: limitVolume
+      summary: Cap its speed
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Limits"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes/{name}/snapshots:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: listSnapshotsOfVolume
+      summary: Its snapshots, oldest first
+      responses:
+        200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes/{name}/backup:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getBackup
+      summary: A backup stream of a volume or a snapshot
+      x-admin-only: true
+      parameters:
+        - {name: since, in: query, description: Only what changed since that snapshot, schema: {type: string}}
+      responses:
+        200: {description: The content, content: {application/octet-stream: {}}}
+        default: {$ref: "#/components/responses/Failure"}
+    put:
+      operationId: restoreBackup
+      summary: Restore a backup stream, whole or not at all
+      parameters:
+        - {$ref: "#/components/parameters/force"}
+        - {name: dry_run, in: query, description: Only check the first record; the answer is empty, schema: {type: boolean}}
+      requestBody: {required: true, content: {application/octet-stream: {}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Volume"}, {type: object, maxProperties: 0}]}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes/{name}/image:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getImage
+      summary: The raw image of a volume or a snapshot
+      x-admin-only: true
+      responses:
+        200: {description: The content, content: {application/octet-stream: {}}}
+        default: {$ref: "#/components/responses/Failure"}
+    put:
+      operationId: importImage
+      summary: Make a volume from a raw image, which needs a Content-Length
+      parameters:
+        - {$ref: "#/components/parameters/force"}
+        - {name: block_size, in: query, description: 512 or 4096, schema: {type: integer}}
+        - {name: write_back, in: query, description: As for a new volume, schema: {type: boolean}}
+      requestBody: {required: true, content: {application/octet-stream: {}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/snapshots:
+    get:
+      operationId: listSnapshots
+      summary: The snapshots, oldest first
+      responses:
+        200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createSnapshots
+      summary: Take snapshots, all of one moment; 409 if a name exists
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewSnapshots"}}}}
+      responses:
+        200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/snapshots/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getSnapshot
+      summary: One snapshot
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Snapshot"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteSnapshot
+      summary: Delete it; with force, its export too
+      parameters:
+        - {$ref: "#/components/parameters/force"}
+      responses:
+        200: {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/snapshots/{name}/rollback:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: rollBack
+      summary: Give its volume its content; 409 while a host is attached
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/space:
+    get:
+      operationId: getSpace
+      summary: What all volumes take
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Space"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    put:
+      operationId: limitSpace
+      summary: Set the limit and the warning
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewSpaceLimit"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Space"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/scrub:
+    get:
+      operationId: getScrub
+      summary: The running scrub, or the last
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Scrub"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: startScrub
+      summary: Start a scrub, or change the rate of the running one
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewScrub"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Scrub"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: stopScrub
+      summary: End the running scrub
+      responses:
+        200: {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/hosts:
+    get:
+      operationId: listHosts
+      summary: The hosts
+      responses:
+        200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Host"}}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createHost
+      summary: Define a host; succeeds if it exists with the same settings
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewHost"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Host"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/hosts/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getHost
+      summary: One host
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Host"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    put:
+      operationId: updateHost
+      summary: Replace the parts that are given
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewHost"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Host"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteHost
+      summary: Delete it, and the exports to it
+      responses:
+        200: {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/exports:
+    get:
+      operationId: listExports
+      summary: The exports
+      responses:
+        200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Export"}}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createExport
+      summary: Export a volume or a snapshot to a host, or change its rights
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewExport"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Export"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/exports/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getExport
+      summary: The export of a volume
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Export"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteExport
+      summary: Withdraw it from all hosts
+      responses:
+        200: {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/exports/{name}/commands:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getCommands
+      summary: What a host pastes to use it
+      parameters:
+        - {name: host, in: query, description: By default any host or else the first, schema: {type: string}}
+      responses:
+        200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Recipe"}}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/exports/{name}/any-host:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    delete:
+      operationId: revokeAnyHost
+      summary: Withdraw the grant to any host
+      responses:
+        200: {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/exports/{name}/hosts/{host}:
+    parameters: [{$ref: "#/components/parameters/name"}, {$ref: "#/components/parameters/host"}]
+    delete:
+      operationId: revokeHost
+      summary: Withdraw it from one host
+      responses:
+        200: {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/catalog:
+    get:
+      operationId: getCatalog
+      summary: The identities, hosts and exports, with the CHAP secrets
+      x-admin-only: true
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Catalog"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    put:
+      operationId: restoreCatalog
+      summary: Give them back to the volumes of the same names
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Catalog"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/CatalogRestored"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/caller:
+    get:
+      operationId: getCaller
+      summary: The token that the request carries
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tokens:
+    get:
+      operationId: listTokens
+      summary: The tokens, without their secrets
+      responses:
+        200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Token"}}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createToken
+      summary: Make a token, which is shown this once; 409 if the name exists
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewToken"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/IssuedToken"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tokens/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    delete:
+      operationId: deleteToken
+      summary: Revoke it
+      responses:
+        200: {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  parameters:
+    name: {name: name, in: path, required: true, description: A snapshot is VOLUME@SNAPSHOT, schema: {type: string}}
+    host: {name: host, in: path, required: true, schema: {type: string}}
+    force: {name: force, in: query, description: Even if that loses data or cuts a host off, schema: {type: boolean}}
+  responses:
+    Done: {description: Done, content: {application/json: {schema: {type: object}}}}
+    Health: {description: The state and its reasons, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+    Failure:
+      description: >
+        400, 413, 414 and 431 for a bad request, 401 for a missing or wrong token, 403 for a read-only one, 404 for what
+        does not exist, 409 for a conflict with what does, and 503 if the store could not do it
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+  schemas:
+    Failure:
+      type: object
+      properties:
+        error: {type: string}
+    NewVolume:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string}
+        size: {type: integer, format: int64, description: Needed unless it is a clone}
+        block_size: {type: integer, format: int64, description: 512 or 4096}
+        write_back: {type: boolean, description: Acknowledge writes before they are on disk}
+        from: {type: string, description: The snapshot to clone}
+    NewSize:
+      type: object
+      additionalProperties: false
+      required: [size]
+      properties:
+        size: {type: integer, format: int64}
+        force: {type: boolean}
+    Limits:
+      description: 0 is no cap. In a request, one that is left out stays as it is.
+      type: object
+      additionalProperties: false
+      properties:
+        iops: {type: integer, format: int64}
+        bandwidth: {type: integer, format: int64, description: Bytes a second}
+    Volume:
+      type: object
+      properties:
+        name: {type: string}
+        size: {type: integer, format: int64}
+        used: {type: integer, format: int64, description: The data that it shows}
+        held_by_snapshots: {type: integer, format: int64}
+        reclaiming: {type: integer, format: int64}
+        block_size: {type: integer, format: int64}
+        write_back: {type: boolean}
+        wwid: {type: string}
+        origin: {type: [string, "null"], description: The snapshot that it was cloned from}
+        snapshots: {type: integer, format: int64}
+        ready: {type: boolean}
+        exported: {type: boolean}
+        limits: {$ref: "#/components/schemas/Limits"}
+    NewSnapshots:
+      type: object
+      additionalProperties: false
+      required: [names]
+      properties:
+        names: {type: array, items: {type: string}, description: Each as VOLUME@SNAPSHOT}
+    Snapshot:
+      type: object
+      properties:
+        name: {type: string}
+        volume: {type: string}
+        id: {type: string, description: Stays the same through backup and restore}
+        taken: {type: string, format: date-time}
+        size: {type: integer, format: int64}
+        used: {type: integer, format: int64}
+        exclusive: {type: integer, format: int64, description: What deleting it alone would free}
+        wwid: {type: string}
+        exported: {type: boolean}
+    NewSpaceLimit:
+      type: object
+      additionalProperties: false
+      properties:
+        limit: {type: integer, format: int64, description: 0 for what the disk holds}
+        warn_percent: {type: integer, format: int64}
+    Space:
+      type: object
+      properties:
+        used: {type: integer, format: int64}
+        reclaiming: {type: integer, format: int64}
+        available: {type: integer, format: int64}
+        limit: {type: integer, format: int64}
+        warn_percent: {type: integer, format: int64}
+        warning: {type: boolean}
+    NewScrub:
+      type: object
+      additionalProperties: false
+      properties:
+        rate: {type: integer, format: int64, description: Bytes a second}
+    Scrub:
+      type: object
+      properties:
+        state: {type: string, enum: [never, running, finished, stopped, failed]}
+        checked: {type: integer, format: int64}
+        total: {type: integer, format: int64}
+        damaged_blocks: {type: integer, format: int64}
+        damage: {type: array, items: {$ref: "#/components/schemas/Damage"}}
+        error: {type: [string, "null"]}
+    Damage:
+      type: object
+      properties:
+        volume: {type: string}
+        offset: {type: integer, format: int64}
+        length: {type: integer, format: int64}
+    Chap:
+      type: object
+      additionalProperties: false
+      required: [user, secret]
+      properties:
+        user: {type: string}
+        secret: {type: string}
+        mutual_user: {type: [string, "null"]}
+        mutual_secret: {type: [string, "null"]}
+    NewHost:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {type: string, description: Needed to create it}
+        iqns: {type: array, items: {type: string}}
+        srp_port_ids: {type: array, items: {type: string}}
+        networks: {type: array, items: {type: string}}
+        chap: {anyOf: [{$ref: "#/components/schemas/Chap"}, {type: "null"}]}
+        no_chap: {type: boolean, description: Takes CHAP away}
+    Host:
+      type: object
+      properties:
+        name: {type: string}
+        iqns: {type: array, items: {type: string}}
+        srp_port_ids: {type: array, items: {type: string}}
+        networks: {type: array, items: {type: string}}
+        chap_user: {type: [string, "null"]}
+        mutual_chap_user: {type: [string, "null"]}
+        volumes: {type: array, items: {type: string}}
+    NewExport:
+      type: object
+      additionalProperties: false
+      required: [volume]
+      properties:
+        volume: {type: string}
+        host: {type: [string, "null"], description: Either this or any_host}
+        any_host: {type: boolean}
+        target: {type: string, description: A short name or an IQN}
+        lun: {type: integer, format: int64}
+        read_only: {type: boolean}
+    Export:
+      type: object
+      properties:
+        volume: {type: string}
+        iqn: {type: string}
+        lun: {type: integer, format: int64}
+        hosts: {type: array, items: {$ref: "#/components/schemas/Grant"}}
+        srp: {$ref: "#/components/schemas/SrpId"}
+        uris: {type: object, additionalProperties: {type: string}, description: By transport}
+        lanes: {type: array, items: {$ref: "#/components/schemas/Lane"}}
+        warnings: {type: array, items: {type: string}}
+    Grant:
+      type: object
+      properties:
+        host: {type: [string, "null"], description: Null for any host}
+        read_only: {type: boolean}
+    SrpId:
+      type: object
+      properties:
+        id_ext: {type: string}
+        ioc_guid: {type: string}
+    Lane:
+      type: object
+      properties:
+        name: {type: string}
+        weight: {type: integer, format: int64}
+        tos: {type: integer, format: int64}
+        iqn: {type: string}
+        srp: {$ref: "#/components/schemas/SrpId"}
+    Recipe:
+      type: object
+      properties:
+        name: {type: string, enum: [srp, iser, iscsi, multipath, mount, qemu, java, bench]}
+        title: {type: string}
+        text: {type: string}
+    Catalog:
+      description: To be sent back as it came
+      type: object
+      required: [format]
+    CatalogRestored:
+      type: object
+      properties:
+        missing: {type: array, items: {type: string}, description: The volumes that are not here yet}
+    NewToken:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string}
+        read_only: {type: boolean}
+    IssuedToken:
+      type: object
+      properties:
+        name: {type: string}
+        read_only: {type: boolean}
+        token: {type: string}
+    Token:
+      type: object
+      properties:
+        name: {type: string}
+        read_only: {type: boolean}
+        created: {type: [string, "null"]}
+    Health:
+      type: object
+      properties:
+        state: {type: string, enum: [ok, degraded, failing]}
+        problems: {type: array, items: {$ref: "#/components/schemas/Problem"}}
+    Problem:
+      type: object
+      properties:
+        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged]}
+        message: {type: string}
+    Status:
+      type: object
+      properties:
+        version: {type: string}
+        pid: {type: integer, format: int64}
+        started: {type: string, format: date-time}
+        health: {$ref: "#/components/schemas/Health"}
+        failure: {type: [string, "null"], description: Why the store has failed}
+        portals: {type: array, items: {type: string}}
+        notices: {type: array, items: {type: string}, description: Why RDMA is off}
+        space: {$ref: "#/components/schemas/Space"}
+        rates: {$ref: "#/components/schemas/Rates"}
+        volumes: {type: object, additionalProperties: {$ref: "#/components/schemas/Rates"}, description: Those that a host has used}
+        connections: {type: array, items: {$ref: "#/components/schemas/Connection"}}
+        refusals: {type: array, items: {$ref: "#/components/schemas/Refusal"}, description: Newest first}
+    Rates:
+      type: object
+      properties:
+        read: {$ref: "#/components/schemas/Rate"}
+        write: {$ref: "#/components/schemas/Rate"}
+    Rate:
+      type: object
+      properties:
+        iops: {type: integer, format: int64}
+        bandwidth: {type: integer, format: int64, description: Bytes a second}
+        mean_micros: {type: integer, format: int64}
+        p99_micros: {type: integer, format: int64}
+    Connection:
+      type: object
+      properties:
+        host: {type: [string, "null"]}
+        initiator: {type: string}
+        address: {type: string}
+        transport: {type: string, enum: [srp, iser, iscsi]}
+        target: {type: string}
+        lane: {type: string}
+        volumes: {type: array, items: {type: string}}
+        since: {type: string, format: date-time}
+        rates: {$ref: "#/components/schemas/Rates"}
+        errors: {type: integer, format: int64}
+    Refusal:
+      type: object
+      properties:
+        who: {type: string}
+        reason: {type: string}
+        last: {type: string, format: date-time}
+        count: {type: integer, format: int64}
