@@ -18,41 +18,21 @@ import picocli.CommandLine.ScopeType;
         mixinStandardHelpOptions = true,
         scope = ScopeType.INHERIT,
         versionProvider = Main.Version.class,
-        usageHelpAutoWidth = true,
-        subcommands = {
-            ServeCommand.class,
-            StatusCommand.class,
-            DoctorCommand.class,
-            VolumeCommand.class,
-            SnapshotCommand.class,
-            HostCommand.class,
-            ExportCommand.class,
-            SpaceCommand.class,
-            ImageCommand.class,
-            BackupCommand.class,
-            CatalogCommand.class,
-            ScrubCommand.class,
-            CheckCommand.class,
-            TokenCommand.class,
-            AttachCommand.class,
-            BenchCommand.class
-        })
-public final class Main {
+        usageHelpAutoWidth = true) public final class Main {
+private static final List<Class<?>> COMMANDS = List.of(ServeCommand.class, StatusCommand.class, DoctorCommand.class, VolumeCommand.class, SnapshotCommand.class, HostCommand.class, ExportCommand.class, SpaceCommand.class, ImageCommand.class, BackupCommand.class, CatalogCommand.class, ScrubCommand.class, CheckCommand.class, TokenCommand.class, AttachCommand.class, BenchCommand.class, CompletionCommand.class);
+
     private Main() {}
 
     public static void main(String[] args) {
-        System.exit(commandLine().execute(args));
+        System.exit(commandLine(args).execute(args));
     }
 
-    public static CommandLine commandLine() {
-        CommandLine completion = new CommandLine(new picocli.AutoComplete.GenerateCompletion());
-        completion
-                .getCommandSpec()
-                .name("completion")
-                .usageMessage()
-                .description("Print the script that completes this command in bash and zsh.");
-        return new CommandLine(new Main())
-                .addSubcommand(completion)
+    /** With only the command that the arguments name, if they do: building them all takes longer than most of them run. */
+public static CommandLine commandLine(String... args) {
+List<Class<?>> named = COMMANDS.stream().filter(type -> args.length > 0 && type.getAnnotation(Command.class).name().equals(args[0])).toList();
+CommandLine root = new CommandLine(new Main());
+(named.isEmpty() ? COMMANDS : named).forEach(root::addSubcommand);
+return root
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setParameterExceptionHandler(Main::explainUsage)

@@ -1,0 +1,15 @@
+package io.blocklane.internal.cli;
+
+import picocli.CommandLine.Spec;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Command;
+
+@Command(name = "completion", description = "Print the script that completes this command in bash and zsh.")
+final class CompletionCommand implements Runnable {
+    @Spec CommandSpec command;
+
+    @Override
+    public void run() {
+        command.commandLine().getOut().println(picocli.AutoComplete.bash("blocklane", Main.commandLine()));
+    }
+}
