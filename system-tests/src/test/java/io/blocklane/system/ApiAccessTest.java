@@ -1,7 +1,7 @@
 package io.blocklane.system;
 
-import static org.assertj.core.api.Assertions.assertThat;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
@@ -118,6 +118,16 @@ class ApiAccessTest {
             assertThat(raw(api, "POST /v1/volumes" + rest + "Content-Length: 9999999999\r\n"))
                     .contains(" 413 ", "larger than 64 KiB");
             assertThat(raw(api, "PATCH /v1/volumes" + rest)).contains(" 405 ", "no such route");
+        }
+    }
+
+    @Test
+    void theTokenIsNotSentToThePortOfAServerThatWasKilled() throws IOException {
+        try (ServerProcess server = new ServerProcess(directory, "--iscsi-port=0", "--srp-port=0")) {
+            server.cli.run("volume list");
+            server.kill();
+
+            assertThat(server.cli.attempt("volume list").output()).contains("no server is running");
         }
     }
 

@@ -17,8 +17,9 @@ import picocli.CommandLine;
 public record Cli(Path dataDirectory) {
     public static Shell.Result execute(String... arguments) {
         StringWriter output = new StringWriter();
-        CommandLine command =
-                Main.commandLine(arguments).setOut(new PrintWriter(output, true)).setErr(new PrintWriter(output, true));
+        CommandLine command = Main.commandLine(arguments)
+                .setOut(new PrintWriter(output, true))
+                .setErr(new PrintWriter(output, true));
         return new Shell.Result(command.execute(arguments), output.toString().strip());
     }
 

@@ -78,7 +78,7 @@ class DoctorTest {
         try (ServerSocket squatter = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             put(
                     "a.yaml",
-                    "listen: 192.0.2.77\nsrp.enabled: false\niser.enabled: false\nadmin.port: "
+                    "store.map-cache: 900G\nlisten: 192.0.2.77\nsrp.enabled: false\niser.enabled: false\nadmin.port: "
                             + squatter.getLocalPort());
             put("data/FORMAT", "blocklane store format 99");
 
@@ -88,6 +88,7 @@ class DoctorTest {
             assertThat(result.output())
                     .contains(
                             "change `admin.port`",
+                            "a.yaml:1: store.map-cache",
                             "does not have the address 192.0.2.77",
                             "Fix: run the newer version");
             assertThat(result.status()).isOne();

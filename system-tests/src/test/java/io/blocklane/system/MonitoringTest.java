@@ -8,9 +8,12 @@ import io.blocklane.client.MountOptions;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.verbs.Tools;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.URI;
 import java.net.http.HttpResponse;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.List;
@@ -136,6 +139,32 @@ class MonitoringTest extends VolumeContract {
     }
 
     @Test
+    void namelessRefusalsFromOneAddressShareARow() throws IOException {
+        for (int i = 0; i < 3; i++) {
+            try (java.net.Socket socket = new java.net.Socket(
+                    InetAddress.getLoopbackAddress(),
+                    URI.create(cli.export("disk").uris().get("iscsi")).getPort())) {
+                socket.getOutputStream().write(new byte[48]);
+                assertThat(socket.getInputStream().read()).isEqualTo(-1);
+            }
+        }
+
+        assertThat(cli.json("status", Api.StatusView.class).refusals())
+                .extracting(Api.RefusalView::count)
+                .containsExactly(3L);
+    }
+
+    @Test
+    void aStopThatFailsInOnePartStillClosesTheStore() throws IOException {
+        Path url = cli.dataDirectory().resolve("admin.url");
+        Files.delete(url);
+        Files.createDirectories(url.resolve("stuck"));
+
+        assertThatThrownBy(server::close).isInstanceOf(IOException.class);
+        assertThat(cli.run("check")).contains("consistent");
+    }
+
+    @Test
     void healthFollowsSpace() throws IOException {
         assertHealth(200, 200, "\"ok\"");
         write("disk", 0, Noise.bytes(1, 8 * MIB));
@@ -170,13 +199,16 @@ class MonitoringTest extends VolumeContract {
 
         assertHealth(503, 503, "\"failed\"");
         assertThat(api().with(null).send("GET /health").body()).doesNotContain("slots");
-        Shell.Result status = cli.attempt("status"); assertThat(status.output()).contains("FAILING", "slots/0000"); assertThat(status.status()).isOne();
+        Shell.Result status = cli.attempt("status");
+        assertThat(status.output()).contains("FAILING", "slots/0000");
+        assertThat(status.status()).isOne();
     }
 
     private void assertHealth(int ready, int live, String word) throws IOException {
         HttpResponse<String> health = api().with(null).send("GET /health");
         assertThat(health.body()).contains(word);
         assertThat(health.statusCode()).isEqualTo(ready);
+        assertThat(api().with(null).send("HEAD /health").statusCode()).isEqualTo(ready);
         assertThat(api().with(null).send("GET /health/live").statusCode()).isEqualTo(live);
     }
 

@@ -1,7 +1,7 @@
 package io.blocklane.system;
 
-import static org.assertj.core.api.Assertions.assertThat;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -56,8 +56,8 @@ class OpenApiTest extends VolumeContract {
             }
         }
         // The library knows no HTML.
-((ObjectNode) document.at("/paths/~1/get/responses/200")).remove("content");
-Vertx vertx = Vertx.vertx();
+        ((ObjectNode) document.at("/paths/~1/get/responses/200")).remove("content");
+        Vertx vertx = Vertx.vertx();
         try {
             contract = OpenAPIContract.from(vertx, new JsonObject(Api.JSON.writeValueAsString(document)))
                     .await();
@@ -181,11 +181,13 @@ Vertx vertx = Vertx.vertx();
                 .as(() -> method + " " + path + ": " + new String(response.body(), UTF_8))
                 .isEqualTo(status);
         Response documented = Objects.requireNonNullElse(operation.getResponse(status), operation.getDefaultResponse());
-        if (!path.equals("/")) { assertThat(documented.getContent())
-                .containsKey(response.headers()
-                        .firstValue("Content-Type")
-                        .orElseThrow()
-                        .split(";", 2)[0]); }
+        if (!path.equals("/")) {
+            assertThat(documented.getContent())
+                    .containsKey(response.headers()
+                            .firstValue("Content-Type")
+                            .orElseThrow()
+                            .split(";", 2)[0]);
+        }
         validate(documented.getContent().get(JSON), response.body());
         return response.body();
     }

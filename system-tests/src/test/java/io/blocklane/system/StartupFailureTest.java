@@ -59,6 +59,16 @@ class StartupFailureTest {
     }
 
     @Test
+    void aFailureAfterThePortsAreOpen() {
+        Shell.Result result = Shell.attempt(
+                "NOTIFY_SOCKET=/nowhere PATH=/nowhere \"$JAVA_HOME/bin/java\" -Djava.library.path=cli/target/lib -jar cli/target/blocklane.jar serve --data-dir \"$1\" --admin-port 0 --iscsi-port 0 --srp-port 0",
+                directory);
+
+        assertThat(result.output()).contains("systemd-notify");
+        assertThat(result.status()).isOne();
+    }
+
+    @Test
     void aBusyAdminPort() throws IOException {
         try (ServerSocket squatter = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             assertThatThrownBy(() -> new TestServer(

@@ -1,7 +1,5 @@
 package io.blocklane.internal.cli;
 
-import org.slf4j.Logger;
-
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.LoggerContext;
 import ch.qos.logback.classic.encoder.PatternLayoutEncoder;
@@ -9,6 +7,7 @@ import ch.qos.logback.classic.spi.Configurator;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.ConsoleAppender;
 import ch.qos.logback.core.spi.ContextAwareBase;
+import org.slf4j.Logger;
 
 /** Sends the log to standard error. Reading the same from XML would slow every start. */
 public final class LogSetup extends ContextAwareBase implements Configurator {

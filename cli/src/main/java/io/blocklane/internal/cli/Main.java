@@ -18,8 +18,26 @@ import picocli.CommandLine.ScopeType;
         mixinStandardHelpOptions = true,
         scope = ScopeType.INHERIT,
         versionProvider = Main.Version.class,
-        usageHelpAutoWidth = true) public final class Main {
-private static final List<Class<?>> COMMANDS = List.of(ServeCommand.class, StatusCommand.class, DoctorCommand.class, VolumeCommand.class, SnapshotCommand.class, HostCommand.class, ExportCommand.class, SpaceCommand.class, ImageCommand.class, BackupCommand.class, CatalogCommand.class, ScrubCommand.class, CheckCommand.class, TokenCommand.class, AttachCommand.class, BenchCommand.class, CompletionCommand.class);
+        usageHelpAutoWidth = true)
+public final class Main {
+    private static final List<Class<?>> COMMANDS = List.of(
+            ServeCommand.class,
+            StatusCommand.class,
+            DoctorCommand.class,
+            VolumeCommand.class,
+            SnapshotCommand.class,
+            HostCommand.class,
+            ExportCommand.class,
+            SpaceCommand.class,
+            ImageCommand.class,
+            BackupCommand.class,
+            CatalogCommand.class,
+            ScrubCommand.class,
+            CheckCommand.class,
+            TokenCommand.class,
+            AttachCommand.class,
+            BenchCommand.class,
+            CompletionCommand.class);
 
     private Main() {}
 
@@ -28,12 +46,14 @@ private static final List<Class<?>> COMMANDS = List.of(ServeCommand.class, Statu
     }
 
     /** With only the command that the arguments name, if they do: building them all takes longer than most of them run. */
-public static CommandLine commandLine(String... args) {
-List<Class<?>> named = COMMANDS.stream().filter(type -> args.length > 0 && type.getAnnotation(Command.class).name().equals(args[0])).toList();
-CommandLine root = new CommandLine(new Main());
-(named.isEmpty() ? COMMANDS : named).forEach(root::addSubcommand);
-return root
-                .setExpandAtFiles(false)
+    public static CommandLine commandLine(String... args) {
+        List<Class<?>> named = COMMANDS.stream()
+                .filter(type -> args.length > 0
+                        && type.getAnnotation(Command.class).name().equals(args[0]))
+                .toList();
+        CommandLine root = new CommandLine(new Main());
+        (named.isEmpty() ? COMMANDS : named).forEach(type -> root.addSubcommand(new CommandLine(type)));
+        return root.setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setParameterExceptionHandler(Main::explainUsage)
                 .setExecutionExceptionHandler((cause, command, parsed) -> {

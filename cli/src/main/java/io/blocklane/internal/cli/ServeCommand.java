@@ -55,10 +55,23 @@ final class ServeCommand implements Callable<Integer> {
     @Nullable
     String adminPort;
 
+    private volatile boolean failed;
+
     @Override
     public Integer call() throws IOException, InterruptedException {
         Server server = new Server(config(), RdmaCore::open);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(server), "shutdown"));
+        try {
+            announce(server);
+        } catch (IOException | RuntimeException e) {
+            failed = true;
+            throw e;
+        }
+        Thread.currentThread().join();
+        return 0;
+    }
+
+    private void announce(Server server) throws IOException, InterruptedException {
         PrintWriter out = command.commandLine().getOut();
         server.transports().notices().forEach(notice -> out.println("RDMA is off: " + notice));
         if (demo) {
@@ -71,8 +84,6 @@ final class ServeCommand implements Callable<Integer> {
                 + server.transports().portals().stream().map(Portal::toString).collect(Collectors.joining(" "))
                 + " admin " + server.admin().url());
         tellSystemd();
-        Thread.currentThread().join();
-        return 0;
     }
 
     /** So that `systemctl start` returns when the server is ready. Java cannot send to that kind of socket itself. */
@@ -121,15 +132,15 @@ final class ServeCommand implements Callable<Integer> {
     }
 
     /** The exit status says whether everything is on disk, where the JVM would give the signal's number. */
-    private static void stop(Server server) {
+    private void stop(Server server) {
         Logger log = LoggerFactory.getLogger(ServeCommand.class);
         try {
             server.close();
-            if (!server.hasFailed()) {
+            if (server.hasEveryWriteOnDisk() && !failed) {
                 log.info("Stopped, with every write on disk");
                 Runtime.getRuntime().halt(0);
             }
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException e) {
             log.error("Could not stop cleanly: {}", e.getMessage());
         }
         Runtime.getRuntime().halt(ExitStatus.FAILED);

@@ -37,7 +37,7 @@ import org.junit.jupiter.api.io.TempDir;
 @InLab
 class LinuxInitiatorTest {
     private static final String FIO = "fio --direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite"
-            + " --verify=crc32c --verify_fatal=1 --verify_state_save=0 ";
+            + " --verify=crc32c --verify_fatal=1 --verify_state_save=0 --group_reporting ";
 
     private static final String CHAP = Stream.of(
                     "authmethod=CHAP",
@@ -242,7 +242,7 @@ class LinuxInitiatorTest {
         }
     }
 
-    /** {@code scripts/lib/install-test} pastes the others. */
+    /** {@code scripts/install-test} pastes the others. */
     @Nested
     class Printed {
         @Test
@@ -302,7 +302,7 @@ class LinuxInitiatorTest {
                     Shell.run(
                             "attach_iscsi tcp 3260 $1 2" + CHAP,
                             export("kill-tcp").iqn()));
-            Map<String, String> uris = export("kill-nbd").uris();
+            Map<String, String> uris = server.cli.serve("kill-nbd", "--size 64M").uris();
             Shell.run("modprobe nbd");
             try (Daemon attach = new Daemon(
                     "attach",

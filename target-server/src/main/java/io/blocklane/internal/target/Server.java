@@ -5,6 +5,7 @@ import io.blocklane.internal.target.admin.Administration;
 import io.blocklane.internal.target.admin.Tokens;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.target.config.ConfigException;
 import io.blocklane.internal.target.config.Sizes;
 import io.blocklane.internal.target.scsi.Lanes;
 import io.blocklane.internal.target.scsi.ScsiCore;
@@ -74,7 +75,7 @@ public final class Server implements Closeable {
         }
     }
 
-    public static StoreOptions storeOptions(Config config) throws IOException {
+    public static StoreOptions storeOptions(Config config) throws ConfigException {
         long cache = config.get(Config.MAP_CACHE);
         long affordable = Runtime.getRuntime().maxMemory() / HEAP_PER_MAP_CACHE;
         if (cache > affordable && config.isSet(Config.MAP_CACHE)) {
@@ -99,15 +100,19 @@ public final class Server implements Closeable {
         return admin;
     }
 
-    /** If so, what it was given since its last sync may not be on disk. */
-    public boolean hasFailed() {
-        return store.condition().failure() != null;
+    /** Once it is closed. */
+    public boolean hasEveryWriteOnDisk() {
+        return store.isSynced();
     }
 
     @Override
     public synchronized void close() throws IOException {
-        while (!parts.isEmpty()) {
-            parts.pop().close();
+        // Whatever fails, the parts after it still drain and sync.
+        if (!parts.isEmpty()) {
+            Closeable part = parts.pop();
+            try (Closeable rest = this) {
+                part.close();
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 package io.blocklane.internal.cli.doctor;
 
 import io.blocklane.internal.cli.doctor.Finding.Level;
+import io.blocklane.internal.target.Server;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.admin.Tls;
 import io.blocklane.internal.target.config.Config;
@@ -41,7 +42,17 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
     private static final int RESERVES_NEEDED = 3;
 
     public List<Finding> run() throws IOException {
-        List<Finding> findings = new ArrayList<>(List.of(api(), directory()));
+        List<Finding> findings = new ArrayList<>(List.of(api(), memory(), directory()));
+        List<InetAddress> foreign = Stream.concat(
+                        config.get(Config.LISTEN).stream(), Stream.of(config.get(Config.ADMIN_LISTEN)))
+                .filter(host -> !isOurs(host))
+                .distinct()
+                .toList();
+        foreign.forEach(host -> findings.add(new Finding(
+                "Addresses",
+                Level.FAULT,
+                "this machine does not have the address " + host.getHostAddress(),
+                "listen on one that `ip addr` shows")));
         findings.addAll(
                 running == null
                         ? freePorts()
@@ -52,7 +63,7 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
                     "Addresses",
                     Level.WARNING,
                     "the configuration has loopback only, which no other machine can reach",
-                    "set `listen` to an address of the storage network, and restart"));
+                    "add an address of the storage network to `listen`, and restart"));
         }
         if (running != null) {
             findings.add(
@@ -83,6 +94,19 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
         }
     }
 
+    private Finding memory() {
+        try {
+            return Finding.ok(
+                    "Map cache", Sizes.format(Server.storeOptions(config).mapCacheBytes()));
+        } catch (ConfigException e) {
+            return Finding.of("Map cache", Level.FAULT, e);
+        }
+    }
+
+    private static boolean isOurs(InetAddress host) {
+        return host.isAnyLocalAddress() || LocalAddresses.includes(host);
+    }
+
     private Finding directory() throws IOException {
         Path directory = config.get(Config.DATA_DIR).toAbsolutePath();
         Path existing = Stream.iterate(directory, Path::getParent)
@@ -93,8 +117,8 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
             return new Finding(
                     DIRECTORY,
                     Level.FAULT,
-                    existing + " is not a directory that this user may write to",
-                    "run this as root or as the server's user, or set `data-dir` to another");
+                    existing + " is not a directory that " + System.getProperty("user.name") + " may write to",
+                    "give it to the server's user with chown, or set `data-dir` to another");
         }
         try {
             Store.inspect(directory);
@@ -117,9 +141,12 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
     }
 
     private List<Finding> freePorts() {
-        List<Finding> findings =
-                new ArrayList<>(List.of(tcpPort("API", config.get(Config.ADMIN_LISTEN), Config.ADMIN_PORT)));
-        for (InetAddress host : config.get(Config.LISTEN)) {
+        List<Finding> findings = new ArrayList<>();
+        if (isOurs(config.get(Config.ADMIN_LISTEN))) {
+            findings.add(tcpPort("API", config.get(Config.ADMIN_LISTEN), Config.ADMIN_PORT));
+        }
+        for (InetAddress host :
+                config.get(Config.LISTEN).stream().filter(ServerChecks::isOurs).toList()) {
             if (config.get(Config.ISCSI) != Demand.OFF) {
                 findings.add(tcpPort("iSCSI", host, Config.ISCSI_PORT));
             }
@@ -131,13 +158,7 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
 
     private Finding tcpPort(String use, InetAddress host, Setting<Integer> port) {
         InetSocketAddress address = new InetSocketAddress(host, config.get(port));
-        if (!host.isAnyLocalAddress() && !LocalAddresses.includes(host)) {
-            return new Finding(
-                    use + " port",
-                    Level.FAULT,
-                    "this machine does not have the address " + host.getHostAddress(),
-                    "listen on one that `ip addr` shows");
-        }
+
         try (ServerSocket probe = new ServerSocket()) {
             probe.bind(address);
             return Finding.ok(use + " port", Addresses.format(address) + " is free");

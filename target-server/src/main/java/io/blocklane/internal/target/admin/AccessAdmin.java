@@ -179,7 +179,7 @@ public final class AccessAdmin {
                 lanes.stream().map(lane -> view(export, lane)).toList(),
                 portals.stream().allMatch(Portal::local)
                         ? List.of(
-                                "The server listens on loopback only, so no other machine can attach this: set `listen` in its configuration, or use --listen.")
+                                "The server listens on loopback only, so no other machine can attach this: add an address to `listen` in its configuration, or use --listen.")
                         : List.of());
     }
 

@@ -93,8 +93,9 @@ public final class AdminServer implements Closeable {
 
     @Override
     public void close() throws IOException {
-        AdminCredentials.withdrawUrl(dataDirectory);
+
         listeners.forEach(http -> http.shutdown(GRACE_SECONDS, TimeUnit.SECONDS).await());
         routes.close();
+        AdminCredentials.withdrawUrl(dataDirectory);
     }
 }

@@ -16,11 +16,11 @@ public record HealthCheck(Volumes store, StoreMonitor monitor) {
     public Api.HealthView check() {
         StoreMonitor.Condition condition = monitor.condition();
         PoolSpace space = store.space();
-        boolean full = space.available() < Volume.MAX_TRANSFER;
+        boolean full = condition.outOfSpace() || space.available() < Volume.MAX_TRANSFER;
         List<Api.Problem> problems = Stream.of(Api.ProblemCode.values())
                 .filter(code -> switch (code) {
                     case FAILED -> condition.failure() != null;
-                    case STALLED -> condition.syncing().compareTo(STALL) > 0;
+                    case STALLED -> condition.busy().compareTo(STALL) > 0;
                     case FULL -> full;
                     case NEARLY_FULL -> space.warning() && !full;
                     case DAMAGED -> condition.damaged();
@@ -43,7 +43,7 @@ public record HealthCheck(Volumes store, StoreMonitor monitor) {
             case FAILED ->
                 "The store has failed, and takes no writes. Mend the cause that the log names, and restart the server.";
             case STALLED ->
-                "The disk has not finished a sync for over " + STALL.toSeconds()
+                "The disk has not finished a write or a sync for over " + STALL.toSeconds()
                         + " s. Check it, and the kernel's log.";
             case FULL ->
                 "There is no room for new data. Delete snapshots, discard, or raise the limit: see `blocklane space`.";

@@ -101,12 +101,17 @@ record Recipes(
         String options = "id_ext=%016x,ioc_guid=%016x,dest=%s"
                         .formatted(target.extension(), target.guid(), Addresses.format(portal.address()))
                 + (number == 0 ? "" : ",initiator_ext=%x".formatted(number));
+        // The timeouts are set on the paths themselves: the module's would hold for every other target too.
         List<String> commands = List.of(
                 "modprobe ib_srp",
-                "echo " + failAfter + " > /sys/module/ib_srp/parameters/fast_io_fail_tmo",
-                "echo 2 > /sys/module/ib_srp/parameters/reconnect_delay",
                 "for port in /sys/class/infiniband_srp/*; do printf %s " + quoted(options)
-                        + " > $port/add_target && attached=1 && break; done; test $attached");
+                        + " > $port/add_target && break; done",
+                "paths=$(grep -l 0x%016x /sys/class/scsi_host/*/id_ext | tr -cs 0-9 ' ')".formatted(target.extension()),
+                "for n in $paths; do echo " + failAfter
+                        + " > /sys/class/srp_remote_ports/port-$n:1/fast_io_fail_tmo; done",
+                "for n in $paths; do echo 2 > /sys/class/srp_remote_ports/port-$n:1/reconnect_delay; done",
+                "for n in $paths; do echo - - - > /sys/class/scsi_host/host$n/scan; done",
+                "test $(echo $paths | wc -w) -gt " + number);
         String unit = "blocklane-srp-%016x%016x-%d.service".formatted(target.extension(), target.guid(), number);
         String note =
                 host != null && host.srpPortIds().isEmpty() && !host.iqns().isEmpty()

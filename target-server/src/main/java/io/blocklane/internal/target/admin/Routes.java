@@ -5,6 +5,7 @@ import io.blocklane.internal.target.catalog.CatalogBackup;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.vertx.core.Vertx;
 import io.vertx.core.WorkerExecutor;
+import io.vertx.core.http.HttpMethod;
 import io.vertx.ext.web.Route;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
@@ -62,6 +63,8 @@ final class Routes implements Closeable {
 
     private void addOpen(HealthCheck health) {
         read(router.get("/"), call -> WebPage.send(call.context().response()));
+        router.headWithRegex("/health(/live)?")
+                .handler(request -> request.reroute(HttpMethod.GET, request.normalizedPath()));
         read(
                 router.get("/health"),
                 call -> report(call, health.check(), view -> view.state() != Api.HealthState.FAILING));

@@ -11,12 +11,10 @@ import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 
@@ -139,16 +137,12 @@ public final class ConfigFile {
         return yaml.currentToken() == JsonToken.VALUE_NULL || yaml.getText().isEmpty();
     }
 
-    /** By the share of letter pairs in common. */
     private static String nearest(String key) {
         String lane = key.startsWith(Config.LANES) ? key.split("\\.", -1)[1] : Lane.DEFAULT;
-        return Stream.concat(Config.ALL.stream(), Stream.of(Config.laneWeight(lane), Config.laneTypeOfService(lane)))
-                .map(Setting::key)
-                .max(Comparator.comparingDouble(known -> (double) IntStream.range(1, known.length())
-                                .filter(end -> key.contains(known.substring(end - 1, end + 1)))
-                                .count()
-                        / (known.length() + key.length())))
-                .orElseThrow();
+        return Setting.nearest(
+                key,
+                Stream.concat(Config.ALL.stream(), Stream.of(Config.laneWeight(lane), Config.laneTypeOfService(lane)))
+                        .map(Setting::key));
     }
 
     private int line() {

@@ -2,9 +2,12 @@ package io.blocklane.internal.target.config;
 
 import io.netty.util.NetUtil;
 import java.net.InetAddress;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * One key of the configuration.
@@ -44,7 +47,9 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
             case "auto" -> Demand.AUTO;
             case "true", "yes", "on" -> Demand.REQUIRED;
             case "false", "no", "off" -> Demand.OFF;
-            default -> throw new IllegalArgumentException("'" + text + "' is not auto, true or false");
+            default ->
+                throw new IllegalArgumentException("'" + text + "' is not auto, true or false; the nearest is "
+                        + nearest(text.toLowerCase(Locale.ROOT), Stream.of("auto", "true", "false")));
         });
     }
 
@@ -62,6 +67,20 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
                     "'" + text + "' is not an IP address: write it like 192.0.2.1 or 2001:db8::1");
         }
         return address;
+    }
+
+    /** By the share of letter pairs in common, and then of letters. */
+    static String nearest(String typed, Stream<String> choices) {
+        return choices.max(Comparator.<String>comparingDouble(choice -> overlap(typed, choice, 2))
+                        .thenComparingDouble(choice -> overlap(typed, choice, 1)))
+                .orElseThrow();
+    }
+
+    private static double overlap(String typed, String choice, int letters) {
+        return (double) IntStream.rangeClosed(letters, choice.length())
+                        .filter(end -> typed.contains(choice.substring(end - letters, end)))
+                        .count()
+                / (choice.length() + typed.length());
     }
 
     static <T> Setting<T> scalar(String key, String standard, Function<String, T> parser) {

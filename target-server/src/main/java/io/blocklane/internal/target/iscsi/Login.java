@@ -14,7 +14,6 @@ import io.blocklane.internal.target.catalog.Access;
 import io.blocklane.internal.target.catalog.Initiator;
 import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.scsi.Destination;
-import io.blocklane.internal.verbs.Addresses;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
@@ -58,7 +57,7 @@ final class Login {
     }
 
     String describeInitiator() {
-        return initiator == null ? Addresses.format(connection.peerAddress()) : initiator.describe();
+        return initiator == null ? connection.peerAddress().getAddress().getHostAddress() : initiator.describe();
     }
 
     static Pdu responseTo(Pdu request) {

@@ -3,7 +3,6 @@ package io.blocklane.internal.target.iser;
 import io.blocklane.internal.proto.iser.IserMessage;
 import io.blocklane.internal.target.iscsi.IscsiTarget;
 import io.blocklane.internal.target.rdma.RdmaService;
-import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Endpoint;
 import java.io.IOException;
 
@@ -32,7 +31,7 @@ public final class IserTarget implements RdmaService.Protocol {
         try {
             new IserConnection(service, endpoint, target).start();
         } catch (IOException e) {
-            target.core().refusals().refused(Addresses.format(endpoint.peerAddress()), e.getMessage());
+            target.core().refusals().refused(endpoint.peerAddress().getAddress().getHostAddress(), e.getMessage());
             endpoint.reject(busy());
             endpoint.close();
         }

@@ -1,7 +1,6 @@
 package io.blocklane.internal.target.rdma;
 
 import io.blocklane.internal.target.scsi.RefusalLog;
-import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.LocalAddresses;
@@ -98,7 +97,7 @@ public final class RdmaService implements AutoCloseable {
         if (refusal == null) {
             protocol.accept(endpoint, privateData);
         } else {
-            refusals.refused(Addresses.format(endpoint.peerAddress()), refusal);
+            refusals.refused(endpoint.peerAddress().getAddress().getHostAddress(), refusal);
             endpoint.reject(protocol.busy());
             endpoint.close();
         }

@@ -54,7 +54,7 @@ public final class SrpTarget implements RdmaService.Protocol {
         } catch (MalformedException e) {
             reject(
                     endpoint,
-                    Addresses.format(endpoint.peerAddress()),
+                    endpoint.peerAddress().getAddress().getHostAddress(),
                     new SrpLogin.Reject(0, Reason.UNSPECIFIED),
                     e.getMessage());
             return;

@@ -1,6 +1,7 @@
 package io.blocklane.internal.target.store;
 
 import java.io.IOException;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -10,7 +11,19 @@ import org.slf4j.LoggerFactory;
 final class Health {
     private static final Logger LOG = LoggerFactory.getLogger(Health.class);
 
+    private static final long NO_SPACE_NANOS = TimeUnit.SECONDS.toNanos(30);
+
     private final AtomicReference<@Nullable String> failure = new AtomicReference<>();
+    private volatile long lastNoSpace = System.nanoTime() - NO_SPACE_NANOS;
+
+    /** A quota, or a lack of inodes, shows in no count of free bytes. */
+    void noteNoSpace() {
+        lastNoSpace = System.nanoTime();
+    }
+
+    boolean hasJustLackedSpace() {
+        return System.nanoTime() - lastNoSpace < NO_SPACE_NANOS;
+    }
 
     boolean isOk() {
         return failure.get() == null;

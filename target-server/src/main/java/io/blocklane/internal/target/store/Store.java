@@ -222,12 +222,21 @@ public final class Store implements Volumes, Records, StoreMonitor, Closeable {
 
     @Override
     public Condition condition() {
-        return new Condition(health.failure(), writer.syncer().currentRound(), damage.isKnown());
+        return new Condition(
+                health.failure(),
+                writer.busy(),
+                writer.syncer().isOutOfSpace() || health.hasJustLackedSpace(),
+                damage.isKnown());
     }
 
     @Override
     public Counters counters() throws IOException {
         return new Counters(damage.failures(), writer.syncer().rounds(), writer.stalls(), metadata.stalls());
+    }
+
+    /** After {@link #close}: whether its last sync succeeded. */
+    public boolean isSynced() {
+        return health.isOk() && !writer.syncer().isOutOfSpace();
     }
 
     boolean isHealthy() {

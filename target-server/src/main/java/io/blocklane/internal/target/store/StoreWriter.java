@@ -9,6 +9,7 @@ import io.blocklane.internal.target.volume.VolumeIo.Status;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -42,6 +43,7 @@ final class StoreWriter {
     private final Journal journal;
     private final StoreState state;
     private final Thread thread = new Thread(this::run, "store-writer");
+    private final Stopwatch turn = new Stopwatch();
     private final LongAdder stalledNanos = new LongAdder();
     private volatile boolean sleeping;
     private volatile boolean stopping;
@@ -71,6 +73,11 @@ final class StoreWriter {
 
     Syncer syncer() {
         return syncer;
+    }
+
+    /** The longer of the two threads' waits for the disk. */
+    Duration busy() {
+        return Collections.max(List.of(turn.elapsed(), syncer.currentRound()));
     }
 
     Duration stalls() {
@@ -144,12 +151,14 @@ final class StoreWriter {
                 || !requests.isEmpty()
                 || !actions.isEmpty()
                 || state.restructuring().hasRequests()) {
+            turn.start();
             boolean busy = takeBatch();
             for (Runnable action = actions.poll(); action != null; action = actions.poll()) {
                 action.run();
             }
             busy |= keepHouse();
             failStuckRestructuring();
+            turn.stop();
             if (!busy) {
                 sleep();
             }

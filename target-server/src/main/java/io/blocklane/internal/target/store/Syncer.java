@@ -30,8 +30,7 @@ final class Syncer {
     private @Nullable Changes checkpoint;
     private boolean stopping;
     private final Latencies rounds = new Latencies();
-    private volatile long roundStart;
-    private volatile boolean syncing;
+    private final Stopwatch busy = new Stopwatch();
     private volatile long mark;
     private volatile boolean outOfSpace;
 
@@ -66,7 +65,7 @@ final class Syncer {
 
     /** How long the round that is under way has taken so far. */
     Duration currentRound() {
-        return syncing ? Duration.ofNanos(System.nanoTime() - roundStart) : Duration.ZERO;
+        return busy.elapsed();
     }
 
     boolean isOutOfSpace() {
@@ -137,11 +136,9 @@ final class Syncer {
             changes = checkpoint;
             checkpoint = null;
         }
-        roundStart = System.nanoTime();
-        syncing = true;
+        busy.start();
         Status status = sync(withMark, changes);
-        syncing = false;
-        rounds.record(System.nanoTime() - roundStart);
+        rounds.record(busy.stop());
         outOfSpace = status == Status.NO_SPACE;
         if (outOfSpace) {
             retryLater(changes);

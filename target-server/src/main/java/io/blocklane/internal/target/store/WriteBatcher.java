@@ -100,6 +100,7 @@ final class WriteBatcher {
             try {
                 status = stage(volume, io);
             } catch (NoSpaceException e) {
+                health.noteNoSpace();
                 status = Status.NO_SPACE;
             }
             if (status != Status.OK) {
@@ -193,6 +194,7 @@ final class WriteBatcher {
             journal.commit();
             return Status.OK;
         } catch (NoSpaceException e) {
+            health.noteNoSpace();
             return Status.NO_SPACE;
         } catch (IOException | RuntimeException e) {
             health.fail(e);

@@ -13,10 +13,11 @@ public interface StoreMonitor {
 
     /**
      * @param failure why the store takes no more writes, if so
-     * @param syncing how long the sync that is under way has taken so far
+     * @param busy how long the batch of writes, or the sync, that is under way has taken so far
+     * @param outOfSpace whether the file system has refused a write just now, whatever it claims to have free
      * @param damaged whether a block has failed its checksum since the last scrub that found none
      */
-    record Condition(@Nullable String failure, Duration syncing, boolean damaged) {}
+    record Condition(@Nullable String failure, Duration busy, boolean outOfSpace, boolean damaged) {}
 
     /**
      * Since the start.

@@ -6,7 +6,8 @@ info:
   description: >
     Sizes are in bytes, times in ISO 8601. An answer always has every field that is listed for it, and a later version
     may add more. A request with an unknown field or query parameter is refused. A change is on disk when it is
-    answered, and repeating it does no harm. A read-only token may use every GET but those marked x-admin-only.
+    answered, and repeating it gives the same state; for a rollback, or a forced restore or import, that means losing
+    what a host wrote between the two. A read-only token may use every GET but those marked x-admin-only.
 security: [{token: []}]
 paths:
   /:

@@ -51,6 +51,7 @@ class ConfigFileTest {
                 "srp.port: high | :1: srp.port: 'high' is not a whole number from 0 to 65535, such as 5555",
                 "store.reserve: 4k | :1: store.reserve: '4k' is not a size from 1M to 1T; the nearest is 1M",
                 "srp: {enabled: maybe} | :1: srp.enabled: 'maybe' is not auto, true or false",
+                "srp.enabled: ture | :1: srp.enabled: 'ture' is not auto, true or false; the nearest is true",
                 "listen: storage.example | :1: listen: 'storage.example' is not an IP address",
                 "listen: [] | :1: 'listen' needs a plain value",
                 "listen: 1.2.3.4;Listen: 1.2.3.5 | :2: 'listen' is set twice",

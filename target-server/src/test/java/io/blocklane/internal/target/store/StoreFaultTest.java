@@ -29,6 +29,8 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class StoreFaultTest {
     private static final long CACHE = 1 << 20;
@@ -235,19 +237,19 @@ class StoreFaultTest {
         assertThat(problems).containsExactly("slot 0 is in use, and also free", "slot 2 is leaked");
     }
 
-    @Test
-    void aSyncThatHangsShowsWhileItDoes() throws IOException {
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aSyncOrAWriteThatHangsShowsWhileItDoes(boolean sync) throws IOException {
         try (Store store = disk.openStore(CACHE)) {
             Volume volume = Io.create(store, DURABLE);
-            Io flush;
+            Io stuck;
             SimulatedDisk stalled = disk;
             synchronized (stalled) {
-                flush = Io.flush(volume);
-                await().until(() -> store.condition().syncing().toMillis() > 50);
+                stuck = sync ? Io.flush(volume) : Io.write(volume, 0, Io.random(1, 4096));
+                await().until(() -> store.condition().busy().toMillis() > 50);
             }
-            flush.succeeds();
-
-            await().until(() -> store.condition().syncing().isZero());
+            stuck.succeeds();
+            await().until(() -> store.condition().busy().isZero());
         }
     }
 
