@@ -302,7 +302,8 @@ class LinuxInitiatorTest {
                     Shell.run(
                             "attach_iscsi tcp 3260 $1 2" + CHAP,
                             export("kill-tcp").iqn()));
-            Map<String, String> uris = server.cli.serve("kill-nbd", "--size 64M").uris();
+            Map<String, String> uris =
+                    server.cli.serve("kill-nbd", "--size 64M").uris();
             Shell.run("modprobe nbd");
             try (Daemon attach = new Daemon(
                     "attach",
