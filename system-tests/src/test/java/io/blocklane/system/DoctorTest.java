@@ -99,7 +99,7 @@ class DoctorTest {
     @Test
     void aRunningServersOwnPortsAreNoFault() throws IOException {
         try (TestServer server = new TestServer(root)) {
-            assertThat(server.cli.run("doctor")).containsPattern("ok +Ports +the server listens on srp://");
+            assertThat(server.cli.run("doctor")).containsPattern("ok +Ports +the server listens on srp://").contains("loopback only");
         }
     }
 }

@@ -58,7 +58,7 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
                         ? freePorts()
                         : List.of(Finding.ok("Ports", "the server listens on " + String.join(" ", running.portals()))));
         if (config.get(Config.LISTEN).stream().allMatch(InetAddress::isLoopbackAddress)
-                && (running == null || config.isSet(Config.LISTEN))) {
+                && !isWidenedByOption()) {
             findings.add(new Finding(
                     "Addresses",
                     Level.WARNING,
@@ -83,7 +83,10 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
         return findings;
     }
 
-    private Finding api() {
+    /** The running server may have been given --listen. */
+private boolean isWidenedByOption() { return running != null && running.portals().stream().anyMatch(portal -> portal.matches("iscsi://(?!127\\.|\\[[0:]+1]).*")); }
+
+private Finding api() {
         try {
             return Finding.ok(
                     "API",
