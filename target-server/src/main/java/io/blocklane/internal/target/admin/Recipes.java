@@ -184,9 +184,11 @@ record Recipes(
                   }
                 }
                 END
+                modprobe dm_multipath
                 multipath -a 3%s
                 systemctl reload-or-restart multipathd
                 %s
+                for second in $(seq 30); do test -e /dev/disk/by-id/dm-uuid-mpath-3%s || sleep 1; done
                 udevadm settle
                 multipath -ll""".formatted(
                         FAILOVER_SECONDS,
@@ -196,7 +198,7 @@ record Recipes(
                                 .map(portal -> portal.transport() == Transport.SRP
                                         ? srp(portal, Integer.toString(FAILOVER_SECONDS))
                                         : iscsi(portal, FAILOVER_SECONDS))
-                                .collect(Collectors.joining("\n")));
+                                .collect(Collectors.joining("\n")), volume.wwid());
     }
 
     /** Only a volume without data is ever formatted, and only if it still shows no signature then. */
