@@ -99,7 +99,9 @@ class DoctorTest {
     @Test
     void aRunningServersOwnPortsAreNoFault() throws IOException {
         try (TestServer server = new TestServer(root)) {
-            assertThat(server.cli.run("doctor")).containsPattern("ok +Ports +the server listens on srp://").contains("loopback only");
+            assertThat(server.cli.run("doctor"))
+                    .containsPattern("ok +Ports +the server listens on srp://")
+                    .contains("loopback only");
         }
     }
 }

@@ -57,8 +57,7 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
                 running == null
                         ? freePorts()
                         : List.of(Finding.ok("Ports", "the server listens on " + String.join(" ", running.portals()))));
-        if (config.get(Config.LISTEN).stream().allMatch(InetAddress::isLoopbackAddress)
-                && !isWidenedByOption()) {
+        if (config.get(Config.LISTEN).stream().allMatch(InetAddress::isLoopbackAddress) && !isWidenedByOption()) {
             findings.add(new Finding(
                     "Addresses",
                     Level.WARNING,
@@ -84,9 +83,12 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
     }
 
     /** The running server may have been given --listen. */
-private boolean isWidenedByOption() { return running != null && running.portals().stream().anyMatch(portal -> portal.matches("iscsi://(?!127\\.|\\[[0:]+1]).*")); }
+    private boolean isWidenedByOption() {
+        return running != null
+                && running.portals().stream().anyMatch(portal -> portal.matches("iscsi://(?!127\\.|\\[[0:]+1]).*"));
+    }
 
-private Finding api() {
+    private Finding api() {
         try {
             return Finding.ok(
                     "API",

@@ -198,7 +198,8 @@ record Recipes(
                                 .map(portal -> portal.transport() == Transport.SRP
                                         ? srp(portal, Integer.toString(FAILOVER_SECONDS))
                                         : iscsi(portal, FAILOVER_SECONDS))
-                                .collect(Collectors.joining("\n")), volume.wwid());
+                                .collect(Collectors.joining("\n")),
+                        volume.wwid());
     }
 
     /** Only a volume without data is ever formatted, and only if it still shows no signature then. */
