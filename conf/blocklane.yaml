@@ -64,3 +64,21 @@ store:
   reserve: 128M
   # How many reads can wait for the disk at once.
   read-threads: 32
+
+# For a node of a cluster: see docs/cluster.md. `blocklane cluster init` writes the first six.
+cluster:
+  #node: n1
+  #address: 192.0.2.1
+  # The founders or, for a node that is added later, some nodes to ask.
+  #peers: [n1=192.0.2.1]
+  #certificate: node.pem
+  #key: node.key
+  #authority: authority.pem
+  # The same on every node.
+  port: 7461
+  # How long a leader may be silent before another is elected. Raise it for disks that stall for longer.
+  election-timeout-millis: 800
+  # How much of each group's log is kept. A node that has missed more gets the changed blocks instead.
+  log-size: 256M
+  # Bytes a second for each replica that is filled from nothing.
+  fill-rate: 100M

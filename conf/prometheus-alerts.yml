@@ -13,6 +13,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The store of {{ $labels.instance }} is {{ $labels.problem }}. Run `blocklane status`."
+      - alert: BlocklaneNoQuorum
+        expr: blocklane_health_problem{problem="no_quorum"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} knows a group without a leader. Run `blocklane cluster status`."
+      - alert: BlocklaneReplicaMissing
+        expr: blocklane_cluster_group_missing_replicas > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Group {{ $labels.group }} lacks a replica. Run `blocklane cluster status`."
       - alert: BlocklaneDamagedData
         expr: blocklane_health_problem{problem="damaged"} == 1
         labels: {severity: critical}

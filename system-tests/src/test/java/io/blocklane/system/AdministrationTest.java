@@ -41,7 +41,21 @@ class AdministrationTest {
 
         assertThat(created)
                 .isEqualTo(new Api.VolumeView(
-                        "data", 3L << 29, 0, 0, 0, 4096, true, created.wwid(), null, 0, true, true, RateLimits.NONE));
+                        "data",
+                        3L << 29,
+                        0,
+                        0,
+                        0,
+                        4096,
+                        true,
+                        created.wwid(),
+                        null,
+                        0,
+                        true,
+                        true,
+                        RateLimits.NONE,
+                        1,
+                        0));
         assertThat(cli.json("volume list", Api.VolumeView[].class)).containsExactly(created);
         assertThat(cli.run("volume list")).containsPattern("data +1.5 GiB +0 B +0 B +0 B +4096 +write-back +exported");
         assertThat(cli.run("export list")).contains(export.iqn());

@@ -11,11 +11,11 @@ import java.net.http.HttpResponse;
 import java.nio.file.Path;
 
 /** Plain requests to a server's API. A null token sends none. */
-record Http(String url, String token) {
+public record Http(String url, String token) {
     private static final HttpClient CLIENT =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
-    static Http of(Path dataDirectory) throws IOException {
+    public static Http of(Path dataDirectory) throws IOException {
         AdminCredentials local = AdminCredentials.read(dataDirectory);
         return new Http(local.url(), local.token());
     }
@@ -25,7 +25,7 @@ record Http(String url, String token) {
     }
 
     /** @param line a method, a path and perhaps a body, in which ' stands for " */
-    HttpResponse<String> send(String line) {
+    public HttpResponse<String> send(String line) {
         String[] parts = (line + " ").split(" ", 3);
         return send(
                 parts[0],

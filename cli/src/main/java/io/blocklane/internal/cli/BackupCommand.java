@@ -57,6 +57,7 @@ final class BackupCommand {
     void restore(
             @Mixin ServerLocation server,
             @Mixin Output output,
+            @Mixin PlacementOptions placement,
             @Parameters(index = "0", paramLabel = "VOLUME") String name,
             @Parameters(index = "1..*", arity = "1..*", paramLabel = "FILE") List<Path> files,
             @Option(names = "--force", description = "Even if that loses what the volume holds now.") boolean force)
@@ -74,7 +75,7 @@ final class BackupCommand {
                 BackupHeader.Snapshot snapshot = reader.header().snapshot();
                 // So that a chain that was interrupted can be run again.
                 if (!rest.hasNext() || snapshot == null || !present.contains(snapshot.id())) {
-                    volume = transfers.upload(name, reader.header(), force, reader);
+                    volume = transfers.upload(name, reader.header(), force, placement, reader);
                 }
             } catch (MalformedException | ExitStatus.Failure e) {
                 throw new ExitStatus.Failure(

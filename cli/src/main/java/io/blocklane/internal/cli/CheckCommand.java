@@ -3,12 +3,16 @@ package io.blocklane.internal.cli;
 import io.blocklane.internal.target.Server;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.admin.DamageList;
-import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.catalog.CatalogRecords;
 import io.blocklane.internal.target.catalog.CatalogState;
+import io.blocklane.internal.target.catalog.ClusterMap;
+import io.blocklane.internal.target.cluster.NodeOptions;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.store.Store;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -37,13 +41,39 @@ final class CheckCommand implements Callable<Integer> {
         Config config = location.config();
         List<String> problems = new ArrayList<>();
         DamageList damage = new DamageList();
-        try (Store store = Store.openStill(config.get(Config.DATA_DIR), Server.storeOptions(config));
-                Progress progress = output.progress()) {
-            CatalogState catalog = Catalog.load(store);
-            long total = Math.max(1, store.space().used());
-            catalog.readyVolumes().stream()
-                    .filter(entry -> store.find(entry.id()).isEmpty())
-                    .forEach(entry -> problems.add("the store has no data for '" + entry.name() + "'"));
+        Path directory = config.get(Config.DATA_DIR);
+        Path groups = NodeOptions.groupsIn(directory);
+        CatalogState catalog;
+        try (Store store =
+                Store.openStill(Files.exists(groups) ? groups.resolve("0") : directory, Server.storeOptions(config))) {
+            catalog = CatalogRecords.load(store);
+            if (!Files.exists(groups)) {
+                catalog.readyVolumes().stream()
+                        .filter(entry -> store.find(entry.id()).isEmpty())
+                        .forEach(entry -> problems.add("the store has no data for '" + entry.name() + "'"));
+            }
+            check(store, catalog, problems, damage);
+        }
+        // A replica may be behind the catalog, or ahead of it, so there the two are not compared.
+        for (ClusterMap.Group group : catalog.cluster().groups()) {
+            Path replica = groups.resolve(Integer.toString(group.number()));
+            if (Store.exists(replica)) {
+                try (Store store = Store.openStill(replica, Server.storeOptions(config))) {
+                    check(store, catalog, problems, damage);
+                }
+            }
+        }
+        output.print(
+                new Report(checked, problems, damage.blocks(), damage.ranges()),
+                "Map and free space: "
+                        + (problems.isEmpty() ? "consistent" : "INCONSISTENT\n" + String.join("\n", problems))
+                        + "\nPayload: " + ScrubCommand.findings(checked, damage.blocks(), damage.ranges()));
+        return problems.isEmpty() && damage.blocks() == 0 ? 0 : ExitStatus.FAILED;
+    }
+
+    private void check(Store store, CatalogState catalog, List<String> problems, DamageList damage) throws IOException {
+        long total = checked + Math.max(1, store.space().used());
+        try (Progress progress = output.progress()) {
             store.check(
                     problem -> {
                         if (problems.size() < MAX_PROBLEMS) {
@@ -63,11 +93,5 @@ final class CheckCommand implements Callable<Integer> {
                         }
                     });
         }
-        output.print(
-                new Report(checked, problems, damage.blocks(), damage.ranges()),
-                "Map and free space: "
-                        + (problems.isEmpty() ? "consistent" : "INCONSISTENT\n" + String.join("\n", problems))
-                        + "\nPayload: " + ScrubCommand.findings(checked, damage.blocks(), damage.ranges()));
-        return problems.isEmpty() && damage.blocks() == 0 ? 0 : ExitStatus.FAILED;
     }
 }

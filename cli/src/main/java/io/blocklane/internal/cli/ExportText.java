@@ -25,7 +25,7 @@ final class ExportText {
                 List.of("Target", export.iqn()),
                 List.of("LUN", Integer.toString(export.lun())),
                 List.of("Hosts", hosts(export))));
-        export.uris().values().forEach(uri -> facts.add(List.of("URI", uri)));
+        export.paths().forEach(uri -> facts.add(List.of("URI", uri)));
         export.lanes().stream()
                 .filter(lane -> !lane.name().equals(Lane.DEFAULT))
                 .forEach(lane -> facts.add(List.of(

@@ -18,6 +18,7 @@ final class ImageCommand {
     void importImage(
             @Mixin ServerLocation server,
             @Mixin Output output,
+            @Mixin PlacementOptions placement,
             @Parameters(paramLabel = "VOLUME") String name,
             @Parameters(paramLabel = "FILE") Path file,
             @Option(
@@ -46,7 +47,7 @@ final class ImageCommand {
             VolumeCommand.print(
                     output,
                     new Transfers(server.connect(), output)
-                            .upload(name, header, force, SparseFile.reader(file, image)));
+                            .upload(name, header, force, placement, SparseFile.reader(file, image)));
         }
     }
 

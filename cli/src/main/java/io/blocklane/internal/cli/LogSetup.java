@@ -24,7 +24,10 @@ public final class LogSetup extends ContextAwareBase implements Configurator {
         console.start();
         loggers.getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.WARN);
         loggers.getLogger(Logger.ROOT_LOGGER_NAME).addAppender(console);
-        loggers.getLogger("io.blocklane").setLevel(Level.toLevel(System.getenv("BLOCKLANE_LOG_LEVEL"), Level.INFO));
+        Level level = Level.toLevel(System.getenv("BLOCKLANE_LOG_LEVEL"), Level.INFO);
+        loggers.getLogger("io.blocklane").setLevel(level);
+        // Ratis warns of each heartbeat that a dead node misses. What an operator has to know, we say once.
+        loggers.getLogger("org.apache.ratis").setLevel(level.isGreaterOrEqual(Level.INFO) ? Level.OFF : Level.INFO);
         return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
     }
 }

@@ -28,6 +28,7 @@ public final class Main {
             SnapshotCommand.class,
             HostCommand.class,
             ExportCommand.class,
+            ClusterCommand.class,
             SpaceCommand.class,
             ImageCommand.class,
             BackupCommand.class,

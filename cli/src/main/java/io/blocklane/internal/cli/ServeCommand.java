@@ -123,7 +123,7 @@ final class ServeCommand implements Callable<Integer> {
     /** An export that is there already is left as it is: someone may have restricted it. */
     private static Api.ExportView createDemo(Administration admin) throws IOException {
         if (admin.volumes().list().stream().noneMatch(volume -> volume.name().equals(DEMO))) {
-            admin.volumes().create(new Api.NewVolume(DEMO, DEMO_SIZE, null, false, null));
+            admin.volumes().create(new Api.NewVolume(DEMO, DEMO_SIZE, null, false, null, null, null));
         }
         if (!admin.volumes().show(DEMO).exported()) {
             admin.access().createExport(new Api.NewExport(DEMO, null, true, null, null, false));

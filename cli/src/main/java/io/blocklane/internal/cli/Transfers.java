@@ -27,9 +27,10 @@ record Transfers(AdminClient server, Output output) {
         }
     }
 
-    Api.VolumeView upload(String name, BackupHeader header, boolean force, ExtentSink.Source content)
+    Api.VolumeView upload(
+            String name, BackupHeader header, boolean force, PlacementOptions placement, ExtentSink.Source content)
             throws IOException {
-        String path = path(name) + "?force=" + force;
+        String path = path(name) + "?force=" + force + placement.asQuery();
         // The answer is read only after the whole body, so a refusal is asked for first.
         server.upload(path + "&dry_run=true", body -> new BackupWriter(body, header).end(), Object.class);
         return server.upload(

@@ -20,6 +20,7 @@ final class VolumeCommand {
     void create(
             @Mixin ServerLocation server,
             @Mixin Output output,
+            @Mixin PlacementOptions placement,
             @Parameters(paramLabel = "NAME") String name,
             @Option(
                             names = "--size",
@@ -51,8 +52,18 @@ final class VolumeCommand {
             throw new IllegalArgumentException("give --size, or --from for a clone");
         }
         Api.NewVolume request = new Api.NewVolume(
-                name, size, blockSize == null ? null : (int) Math.min(blockSize, Integer.MAX_VALUE), writeBack, from);
-        print(output, server.connect().post(PATH, request, VolumeView.class));
+                name,
+                size,
+                blockSize == null ? null : (int) Math.min(blockSize, Integer.MAX_VALUE),
+                writeBack,
+                from,
+                placement.replicas,
+                placement.groupWith);
+        VolumeView volume = server.connect().post(PATH, request, VolumeView.class);
+        if (writeBack && !volume.writeBack()) {
+            output.warn("in a cluster every write is on disk before it is acknowledged, so --write-back has no effect");
+        }
+        print(output, volume);
     }
 
     @Command(
@@ -154,6 +165,7 @@ final class VolumeCommand {
                 List.of("Clone of", Objects.requireNonNullElse(volume.origin(), "none")),
                 List.of("Block size", Integer.toString(volume.blockSize())),
                 List.of("Writes", writes(volume)),
+                List.of("Replicas", volume.replicas() + (volume.group() == 0 ? "" : ", in group " + volume.group())),
                 List.of(
                         "IOPS cap",
                         volume.limits().iops() == 0
@@ -173,6 +185,8 @@ final class VolumeCommand {
     }
 
     private static String state(VolumeView volume) {
-        return !volume.ready() ? "FAILED (see the server's log)" : volume.exported() ? "exported" : "not exported";
+        return !volume.ready()
+                ? volume.group() == 0 ? "FAILED (see the server's log)" : "NOT READY (see `cluster status`)"
+                : volume.exported() ? "exported" : "not exported";
     }
 }

@@ -53,6 +53,8 @@ public final class Command {
 
     long notBefore;
     int retries;
+    /** It asks about its own path, so it is never sent along another, or again. */
+    boolean probe;
 
     private int status;
     private @Nullable SenseData sense;
@@ -97,6 +99,13 @@ public final class Command {
 
     boolean reported(Sense condition) {
         return sense != null && sense.is(condition);
+    }
+
+    /** Another path may serve it, now or after an election. */
+    boolean foundStandby() {
+        return reported(Sense.TARGET_PORT_IN_STANDBY_STATE)
+                || reported(Sense.ASYMMETRIC_ACCESS_STATE_TRANSITION)
+                || reported(Sense.TARGET_PORT_IN_UNAVAILABLE_STATE);
     }
 
     /** The target asks to be sent it again. An aborted command may have been carried out. */

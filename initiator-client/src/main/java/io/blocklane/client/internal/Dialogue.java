@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.blocklane.client.ScsiException;
 import io.blocklane.internal.proto.LaneAlias;
+import io.blocklane.internal.proto.scsi.Alua;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Inquiry;
 import io.blocklane.internal.proto.scsi.Lun;
@@ -17,7 +18,6 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -34,8 +34,15 @@ record Dialogue(Session session, int lun, Duration timeout) implements Reservati
     /**
      * @param identity what tells the volume from any other; empty if the target gives nothing
      * @param lanes each one's type of service
+     * @param node and {@code portals} are for a Blocklane cluster: this path's node, and where the volume's replicas are
      */
-    record Description(String identity, Geometry geometry, boolean readOnly, Map<String, Integer> lanes) {}
+    record Description(
+            String identity,
+            Geometry geometry,
+            boolean readOnly,
+            Map<String, Integer> lanes,
+            int node,
+            List<NodePortal> portals) {}
 
     Dialogue(Session session, Login login) {
         this(session, login.uri().lun(), login.settings().railTimeout());
@@ -69,15 +76,31 @@ record Dialogue(Session session, int lun, Duration timeout) implements Reservati
         Set<Integer> pages = IntStream.range(0, supported.limit())
                 .mapToObj(i -> Byte.toUnsignedInt(supported.get(i)))
                 .collect(Collectors.toSet());
+        List<ByteBuffer> designators = pages.contains(Inquiry.Page.IDENTIFICATION)
+                ? designators(body(page(Inquiry.Page.IDENTIFICATION)))
+                : List.of();
+        List<NodePortal> portals =
+                pages.contains(Alua.PORTALS_PAGE) ? NodePortal.parse(body(page(Alua.PORTALS_PAGE))) : List.of();
         return new Description(
-                pages.contains(Inquiry.Page.IDENTIFICATION) ? identity(body(page(Inquiry.Page.IDENTIFICATION))) : "",
+                identity(designators),
                 Geometry.parse(
                         capacity,
                         pages.contains(Inquiry.Page.BLOCK_LIMITS)
                                 ? page(Inquiry.Page.BLOCK_LIMITS)
                                 : ByteBuffer.allocate(PAGE_BYTES)),
                 isWriteProtected(),
-                pages.contains(LaneAlias.PAGE) ? lanes(body(page(LaneAlias.PAGE))) : Map.of());
+                pages.contains(LaneAlias.PAGE) ? lanes(body(page(LaneAlias.PAGE))) : Map.of(),
+                portals.isEmpty() ? Rail.NO_NODE : portGroup(designators),
+                portals);
+    }
+
+    boolean isReady() throws IOException {
+        try {
+            run(Command.of(Cdb.of(Opcode.TEST_UNIT_READY)));
+            return true;
+        } catch (ScsiException e) {
+            return false;
+        }
     }
 
     private boolean isWriteProtected() throws IOException {
@@ -98,38 +121,57 @@ record Dialogue(Session session, int lun, Duration timeout) implements Reservati
     /** Every page is optional, and reads as zeros if it is refused. */
     private ByteBuffer page(int code) throws IOException {
         try {
-            return run(Command.in(
-                    Cdb.of(Opcode.INQUIRY)
-                            .with(Inquiry.EVPD, 1)
-                            .with(Inquiry.PAGE_CODE, code)
-                            .with(Inquiry.ALLOCATION_LENGTH, PAGE_BYTES),
-                    PAGE_BYTES));
+            return run(pageQuery(code));
         } catch (ScsiException e) {
             return ByteBuffer.allocate(PAGE_BYTES);
         }
     }
 
-    private static ByteBuffer body(ByteBuffer page) {
+    static Command pageQuery(int code) {
+        return Command.in(
+                Cdb.of(Opcode.INQUIRY)
+                        .with(Inquiry.EVPD, 1)
+                        .with(Inquiry.PAGE_CODE, code)
+                        .with(Inquiry.ALLOCATION_LENGTH, PAGE_BYTES),
+                PAGE_BYTES);
+    }
+
+    static ByteBuffer body(ByteBuffer page) {
         return page.slice(
                 Inquiry.Page.HEADER_SIZE,
                 Math.min(Inquiry.Page.LENGTH.getInt(page), PAGE_BYTES - Inquiry.Page.HEADER_SIZE));
     }
 
-    /** The designators of the logical unit itself. Those of its port differ from path to path. */
-    private static String identity(ByteBuffer designators) {
-        StringJoiner identity = new StringJoiner(" ");
-        while (designators.remaining() >= Inquiry.Designator.HEADER_SIZE) {
-            ByteBuffer designator = designators.slice();
+    private static List<ByteBuffer> designators(ByteBuffer page) {
+        List<ByteBuffer> designators = new ArrayList<>();
+        while (page.remaining() >= Inquiry.Designator.HEADER_SIZE) {
             byte[] bytes = new byte
                     [Math.min(
-                            designator.limit(),
-                            Inquiry.Designator.HEADER_SIZE + Inquiry.Designator.LENGTH.getInt(designator))];
-            designators.get(bytes);
-            if (Inquiry.Designator.ASSOCIATION.get(designator) == Inquiry.Designator.LOGICAL_UNIT) {
-                identity.add(HexFormat.of().formatHex(bytes));
-            }
+                            page.remaining(),
+                            Inquiry.Designator.HEADER_SIZE + Inquiry.Designator.LENGTH.getInt(page.slice()))];
+            page.get(bytes);
+            designators.add(ByteBuffer.wrap(bytes));
         }
-        return identity.toString();
+        return designators;
+    }
+
+    /** The designators of the logical unit itself. Those of its port differ from path to path. */
+    private static String identity(List<ByteBuffer> designators) {
+        return designators.stream()
+                .filter(designator -> Inquiry.Designator.ASSOCIATION.get(designator) == Inquiry.Designator.LOGICAL_UNIT)
+                .map(designator -> IntStream.range(0, designator.limit())
+                        .mapToObj(i -> HexFormat.of().toHexDigits(designator.get(i)))
+                        .collect(Collectors.joining()))
+                .collect(Collectors.joining(" "));
+    }
+
+    private static int portGroup(List<ByteBuffer> designators) {
+        return designators.stream()
+                .filter(designator -> Inquiry.Designator.TYPE.get(designator) == Inquiry.Designator.PORT_GROUP
+                        && designator.limit() == Inquiry.Designator.HEADER_SIZE + Integer.BYTES)
+                .map(designator -> designator.getInt(Inquiry.Designator.HEADER_SIZE))
+                .findAny()
+                .orElse(Rail.NO_NODE);
     }
 
     /** Other makers put other things on this page. */

@@ -12,8 +12,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -23,15 +23,18 @@ public final class Disk {
     /** The volumes that a closed mount may still have writes on the way to. Their next mount resets them first. */
     private static final Set<String> UNFENCED = ConcurrentHashMap.newKeySet();
 
+    /** With those that it learns of, from all the nodes that a volume may pass through. */
+    private static final int MAX_KNOWN_RAILS = 64;
+
+    /** It only grows. */
     final List<Rail> rails;
+
+    final Fences fences = new Fences();
     final Settings settings;
     final Registration registration = new Registration();
 
     private final Sessions sessions;
     private final MemoryPool memory = new MemoryPool();
-
-    /** Paths that died with writes in flight, which may yet land. While there are any, no queue starts a command. */
-    private final AtomicInteger fencesOwed = new AtomicInteger();
 
     private volatile Dialogue.@Nullable Description description;
     private volatile boolean closed;
@@ -40,7 +43,8 @@ public final class Disk {
         if (uris.isEmpty() || uris.size() > Multipath.MAX_RAILS) {
             throw new IllegalArgumentException("a mount takes from 1 to " + Multipath.MAX_RAILS + " URIs");
         }
-        rails = uris.stream().map(TargetUri::parse).map(Rail::new).toList();
+        rails = new CopyOnWriteArrayList<>(
+                uris.stream().map(TargetUri::parse).map(Rail::new).toList());
         if (settings.identity().isBarePortId()
                 && rails.stream().anyMatch(rail -> rail.uri.transport() != TargetUri.Transport.SRP)) {
             throw new IllegalArgumentException("iSCSI needs an IQN as the initiator name, not an SRP port id");
@@ -57,11 +61,16 @@ public final class Disk {
             Dialogue.Description found = new Dialogue(session, login).describe();
             if (UNFENCED.contains(found.identity())) {
                 session.resetLogicalUnit(rail.uri.lun(), settings.railTimeout());
-                UNFENCED.remove(found.identity());
+                // A reset reaches only the writes that were sent to that node.
+                if (found.node() == Rail.NO_NODE || new Dialogue(session, login).isReady()) {
+                    UNFENCED.remove(found.identity());
+                }
             }
             adopt(found, rail);
             rail.portalGroup = session.portalGroup();
+            rail.node = found.node();
             rail.fault = null;
+            learn(rail, found.portals());
             return session;
         } catch (IOException | RuntimeException e) {
             if (session != null) {
@@ -69,6 +78,22 @@ public final class Disk {
             }
             rail.fault = String.valueOf(e.getMessage());
             throw e;
+        }
+    }
+
+    /** Adds a rail, like the one that told of them, to each node that has none. */
+    synchronized void learn(Rail from, List<NodePortal> portals) {
+        for (NodePortal portal : portals) {
+            TargetUri uri = portal.uriLike(from.uri);
+            if (portal.transport() == from.uri.transport()
+                    && rails.size() < MAX_KNOWN_RAILS
+                    && rails.stream()
+                            .noneMatch(rail -> rail.node == portal.node()
+                                    || (rail.uri.host().equals(uri.host()) && rail.uri.port() == uri.port()))) {
+                Rail rail = new Rail(uri);
+                rail.node = portal.node();
+                rails.add(rail);
+            }
         }
     }
 
@@ -97,7 +122,12 @@ public final class Disk {
                 return;
             }
             description = new Dialogue.Description(
-                    known.identity(), known.geometry().withSize(size), known.readOnly(), known.lanes());
+                    known.identity(),
+                    known.geometry().withSize(size),
+                    known.readOnly(),
+                    known.lanes(),
+                    known.node(),
+                    known.portals());
         }
         Daemons.start(
                 "blocklane-resize", () -> settings.onResize().accept(geometry().size()));
@@ -134,10 +164,6 @@ public final class Disk {
         return rails.stream().map(Rail::status).toList();
     }
 
-    AtomicInteger fencesOwed() {
-        return fencesOwed;
-    }
-
     public boolean isClosed() {
         return closed;
     }
@@ -145,10 +171,10 @@ public final class Disk {
     /** Gives the fences that are owed one rail timeout. */
     public void close() throws IOException {
         long deadline = System.nanoTime() + settings.railTimeout().toNanos();
-        while (!closed && fencesOwed.get() > 0 && System.nanoTime() - deadline < 0) {
+        while (!closed && fences.areAnyOwed() && System.nanoTime() - deadline < 0) {
             LockSupport.parkNanos(FENCE_POLL_NANOS);
         }
-        boolean unfenced = !closed && fencesOwed.get() > 0;
+        boolean unfenced = !closed && fences.areAnyOwed();
         closed = true;
         if (unfenced) {
             UNFENCED.add(requireNonNull(description).identity());

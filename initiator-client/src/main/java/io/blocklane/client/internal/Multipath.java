@@ -3,8 +3,6 @@ package io.blocklane.client.internal;
 import io.blocklane.client.DeadlineException;
 import io.blocklane.client.ScsiException;
 import io.blocklane.client.UnknownOutcomeException;
-import io.blocklane.internal.proto.scsi.Cdb;
-import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Sense;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -34,14 +32,14 @@ public final class Multipath {
     /** A path that is too slow to be chosen is measured again this often. */
     private static final long REMEASURE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    /** An idle path is tested this often, which also brings any news of the volume's size. */
-    private static final long KEEPALIVE_NANOS = TimeUnit.SECONDS.toNanos(5);
-
     private static final int PROMPT_RETRIES = 4;
 
     private final Disk disk;
     private final List<Path> paths = new ArrayList<>();
     private final Sleeper sleeper;
+    private final Prober prober;
+    private final @Nullable String lane;
+    private final int typeOfService;
     private final Deque<Request> waiting = new ArrayDeque<>();
     private final Deque<Command> again = new ArrayDeque<>();
     private final Deque<Request> ended = new ArrayDeque<>();
@@ -54,9 +52,10 @@ public final class Multipath {
     /** Needs one rail to be up. The others join when they can, unless they refuse us or lead to another volume. */
     public Multipath(Disk disk, @Nullable String lane) throws IOException {
         this.disk = disk;
-        int typeOfService = lane == null ? 0 : disk.typeOfService(lane);
-        disk.rails.forEach(rail ->
-                paths.add(new Path(disk, this, rail, Login.fresh(rail.uri, disk.settings, lane, typeOfService))));
+        this.lane = lane;
+        typeOfService = lane == null ? 0 : disk.typeOfService(lane);
+        prober = new Prober(disk, this, paths);
+        disk.rails.forEach(this::addPath);
         boolean someRailIsUp = disk.rails.stream().anyMatch(Rail::isUp);
         List<CompletableFuture<Session>> logins =
                 paths.stream().map(path -> connect(path, someRailIsUp)).toList();
@@ -78,6 +77,10 @@ public final class Multipath {
                                     ? null
                                     : logins.get(i).join());
         }
+    }
+
+    private void addPath(Rail rail) {
+        paths.add(new Path(disk, this, rail, Login.fresh(rail.uri, disk.settings, lane, typeOfService)));
     }
 
     private CompletableFuture<Session> connect(Path path, boolean skipDownRails) {
@@ -153,7 +156,7 @@ public final class Multipath {
 
     private int assign(long now) {
         int count = 0;
-        while (disk.fencesOwed().get() == 0 && (assignRetry(now) || assignNew(now))) {
+        while (!disk.fences.areAnyOwed() && (assignRetry(now) || assignNew(now))) {
             count++;
         }
         return count;
@@ -196,7 +199,7 @@ public final class Multipath {
         Path best = null;
         for (int i = 0; i < paths.size(); i++) {
             Path path = paths.get(i);
-            if (path.isReady() && (request.rail == Request.ANY_RAIL || request.rail == i)) {
+            if (request.rail == Request.ANY_RAIL ? path.isServing() : request.rail == i && path.isReady()) {
                 if (path.idleNanos(now) > REMEASURE_NANOS) {
                     return path;
                 }
@@ -208,7 +211,10 @@ public final class Multipath {
         return best != null && best.hasRoom() ? best : null;
     }
 
-    void answered(Command command) {
+    void answered(Path path, Command command) {
+        if (command.reported(Sense.ASYMMETRIC_ACCESS_STATE_CHANGED)) {
+            prober.askForNodes(path);
+        }
         if (command.reported(Sense.CAPACITY_DATA_HAS_CHANGED)) {
             Command query = Geometry.capacityQuery();
             submit(Request.of(query).within(disk.settings.railTimeout(), failure -> {
@@ -217,7 +223,8 @@ public final class Multipath {
                 }
             }));
         }
-        if (command.isRetryable()) {
+        path.standby |= command.foundStandby();
+        if (!command.probe && (command.isRetryable() || command.foundStandby())) {
             command.retries++;
             sendAgain(command);
         } else {
@@ -235,6 +242,10 @@ public final class Multipath {
     }
 
     void sendAgain(Command command) {
+        if (command.probe) {
+            settle(command, new IOException("its path is down"));
+            return;
+        }
         command.notBefore = System.nanoTime() + (command.retries > PROMPT_RETRIES ? TICK_NANOS : 0);
         again.add(command);
     }
@@ -256,12 +267,12 @@ public final class Multipath {
     }
 
     private void tick(long now) {
-        for (Path path : paths) {
-            path.checkTimes(now);
-            if (path.isReady() && path.idleNanos(now) > KEEPALIVE_NANOS) {
-                keepAlive(path, now);
-            }
+        while (paths.size() < disk.rails.size()) {
+            addPath(disk.rails.get(paths.size()));
+            paths.get(paths.size() - 1).start(null);
         }
+        paths.forEach(path -> path.checkTimes(now));
+        prober.tick(now, !waiting.isEmpty() || !again.isEmpty());
         for (int count = again.size(); count > 0; count--) {
             Command command = again.remove();
             if (expire(command.request(), now)) {
@@ -280,9 +291,14 @@ public final class Multipath {
         }
     }
 
-    private void keepAlive(Path path, long now) {
-        Command command = Command.of(Cdb.of(Opcode.TEST_UNIT_READY));
-        Request request = Request.of(command).within(disk.settings.railTimeout().multipliedBy(2), unused -> {});
+    /** Past the queues, which may be waiting for what it finds. */
+    void probe(Path path, Command command, long now, Runnable onSuccess) {
+        command.probe = true;
+        Request request = Request.of(command).within(disk.settings.railTimeout().multipliedBy(2), failure -> {
+            if (failure == null) {
+                onSuccess.run();
+            }
+        });
         request.rail = paths.indexOf(path);
         request.next(0).request = request;
         request.commandsOut++;
@@ -293,12 +309,15 @@ public final class Multipath {
     /** Returns whether the request has failed. */
     private boolean expire(Request request, long now) {
         if (request.failure == null && now - request.deadline > 0) {
-            request.fail(new DeadlineException(
-                    "the request did not end within " + request.patience().toMillis() + " ms"
-                            + disk.rails.stream()
-                                    .filter(rail -> !rail.isUp())
-                                    .map(rail -> "; " + rail.uri + " is down: " + rail.fault)
-                                    .collect(Collectors.joining())));
+            request.fail(new DeadlineException("the request did not end within "
+                    + request.patience().toMillis() + " ms"
+                    + disk.rails.stream()
+                            .filter(rail -> !rail.isUp())
+                            .map(rail -> "; " + rail.uri + " is down: " + rail.fault)
+                            .collect(Collectors.joining())
+                    + (paths.stream().anyMatch(Path::isReady) && paths.stream().noneMatch(Path::isServing)
+                            ? "; the target is NOT READY on every path that is up"
+                            : "")));
         } else if (request.rail != Request.ANY_RAIL
                 && !disk.rails.get(request.rail).isUp()) {
             request.fail(new IOException(disk.rails.get(request.rail).uri + " is down"));

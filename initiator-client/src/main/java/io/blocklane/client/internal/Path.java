@@ -20,6 +20,9 @@ final class Path {
     final Rail rail;
     final Login login;
 
+    /** Whether it is not known to serve the volume's blocks. */
+    boolean standby;
+
     private final Disk disk;
     private final Multipath queue;
     private final Deque<Command> unsent = new ArrayDeque<>();
@@ -30,6 +33,7 @@ final class Path {
     private @Nullable Repair repair;
     private Registration.Key key = Registration.NONE;
     private long assignedWork;
+    private boolean givenUp;
     private long lastProgress = System.nanoTime();
 
     Path(Disk disk, Multipath queue, Rail rail, Login login) {
@@ -42,6 +46,7 @@ final class Path {
     /** @param connected null if the rail is down */
     void start(@Nullable Session connected) {
         session = connected;
+        standby = rail.node != Rail.NO_NODE;
         if (connected == null) {
             repair(null, false);
         }
@@ -54,6 +59,20 @@ final class Path {
 
     boolean isReady() {
         return session != null && key == disk.registration.key();
+    }
+
+    boolean isServing() {
+        return isReady() && !standby;
+    }
+
+    /** For how long it has owed an answer. */
+    long silentNanos(long now) {
+        return isIdle() ? 0 : now - lastProgress;
+    }
+
+    /** Its session ends at the next tick. */
+    void giveUp() {
+        givenUp = true;
     }
 
     boolean hasRoom() {
@@ -109,6 +128,8 @@ final class Path {
         }
         session = ready.session();
         key = ready.key();
+        standby = rail.node != Rail.NO_NODE;
+        givenUp = false;
         repair = null;
         lastProgress = now;
         return 1;
@@ -137,7 +158,8 @@ final class Path {
         assignedWork -= Throughput.workOf(command.length);
         rail.bytes.add(command.length);
         rail.answered();
-        queue.answered(command);
+        givenUp = false;
+        queue.answered(this, command);
     }
 
     void watch(Sleeper sleeper) {
@@ -163,7 +185,9 @@ final class Path {
         }
         session.forgetRetiredMemory();
         Duration timeout = disk.settings.railTimeout();
-        if (!isIdle() && now - lastProgress > timeout.toNanos()) {
+        if (givenUp) {
+            die("its node fell silent, and another has taken over");
+        } else if (silentNanos(now) > timeout.toNanos()) {
             die("the target did not answer within " + timeout.toMillis() + " ms");
         } else if (Stream.concat(inFlight.stream(), unsent.stream())
                 .anyMatch(command -> now - command.request().deadline > 0)) {

@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One URI of a mount, and what its paths have seen of it. Each queue has a path of its own along each rail. */
 final class Rail {
+    static final int NO_NODE = 0;
+
     private static final String UNTRIED = "it is not connected yet";
 
     final TargetUri uri;
@@ -16,6 +18,8 @@ final class Rail {
     volatile @Nullable String fault = UNTRIED;
 
     volatile String portalGroup = "";
+    /** The number of the node of a Blocklane cluster that it leads to, once that is known. */
+    volatile int node = NO_NODE;
 
     Rail(TargetUri uri) {
         this.uri = uri;
@@ -38,7 +42,9 @@ final class Rail {
 
     /** Whether a login along this rail can replace a session along the other. */
     boolean reachesPortOf(Rail other) {
-        return uri.target().equalsIgnoreCase(other.uri.target()) && portalGroup.equals(other.portalGroup);
+        return uri.target().equalsIgnoreCase(other.uri.target())
+                && portalGroup.equals(other.portalGroup)
+                && node == other.node;
     }
 
     RailStatus status() {

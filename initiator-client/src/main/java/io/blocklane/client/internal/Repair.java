@@ -25,20 +25,23 @@ final class Repair {
     private final Rail rail;
     private final Login login;
     private final CompletableFuture<@Nullable Ready> result = new CompletableFuture<>();
+    private final Fences.@Nullable Fence fence;
     private volatile boolean unregister;
-    private boolean owesFence;
 
     private Repair(Disk disk, Rail rail, Login login, boolean owesFence) {
         this.disk = disk;
         this.rail = rail;
         this.login = login;
-        this.owesFence = owesFence;
+        fence = owesFence ? disk.fences.owe(rail) : null;
+    }
+
+    /** Another node's taking the lead settles it too. */
+    private boolean owesFence() {
+        return disk.fences.isOwed(fence);
     }
 
     static Repair start(Disk disk, Rail rail, Login login, Ready from, boolean owesFence, Runnable onProgress) {
-        if (owesFence) {
-            disk.fencesOwed().incrementAndGet();
-        }
+
         Repair repair = new Repair(disk, rail, login, owesFence);
         Daemons.start("blocklane-repair", () -> repair.run(from, onProgress));
         return repair;
@@ -66,14 +69,14 @@ final class Repair {
     private void run(Ready from, Runnable onProgress) {
         Session session = from.session();
         for (long pause = FIRST_PAUSE_NANOS;
-                !disk.isClosed() && (owesFence || !result.isDone());
+                !disk.isClosed() && (owesFence() || !result.isDone());
                 pause = Math.min(2 * pause, MAX_PAUSE_NANOS)) {
-            if (owesFence && fenceThroughAnotherRail(pause > FIRST_PAUSE_NANOS)) {
+            if (owesFence() && fenceThroughAnotherRail(pause > FIRST_PAUSE_NANOS)) {
                 settle(onProgress);
             }
             try {
                 session = session == null ? disk.connect(rail, login) : session;
-                if (owesFence) {
+                if (owesFence()) {
                     resetUnless(login.hasOwnNexus(), session, login);
                     settle(onProgress);
                 }
@@ -99,15 +102,14 @@ final class Repair {
     }
 
     private void settle(Runnable onProgress) {
-        owesFence = false;
-        disk.fencesOwed().decrementAndGet();
+        disk.fences.settle(fence);
         onProgress.run();
     }
 
     /** Logging in as the dead session replaces it, and disturbs nobody. A reset aborts every host's commands. */
     private boolean fenceThroughAnotherRail(boolean evenIfDown) {
         List<Rail> others = disk.rails.stream()
-                .filter(other -> other != rail && (evenIfDown || other.isUp()))
+                .filter(other -> other != rail && other.node == rail.node && (evenIfDown || other.isUp()))
                 .map(other -> Map.entry(other, (other.isUp() ? 0 : 2) + (other.reachesPortOf(rail) ? 0 : 1)))
                 .sorted(Map.Entry.comparingByValue())
                 .map(Map.Entry::getKey)

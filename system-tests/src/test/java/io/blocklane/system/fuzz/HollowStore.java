@@ -5,12 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.SpaceLimit;
+import io.blocklane.internal.target.volume.StoredVolumes;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeSpace;
 import io.blocklane.internal.target.volume.VolumeSpec;
-import io.blocklane.internal.target.volume.Volumes;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -18,12 +18,12 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /** Keeps nothing, but checks that each request lies within its buffer. */
-final class HollowStore implements Records, Volumes, Volume {
+final class HollowStore implements Records, StoredVolumes, Volume {
     boolean failed;
     private VolumeSpec spec;
 
     @Override
-    public SortedMap<String, byte[]> withPrefix(String prefix) {
+    public SortedMap<String, String> withPrefix(String prefix) {
         return new TreeMap<>();
     }
 

@@ -13,6 +13,7 @@ import io.blocklane.internal.target.catalog.AccessChanges;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.Export;
 import io.blocklane.internal.target.catalog.Host;
+import io.blocklane.internal.target.catalog.Placement;
 import io.blocklane.internal.target.catalog.VolumeChanges;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.iscsi.Datamover;
@@ -57,7 +58,7 @@ final class HollowTarget implements Datamover, AutoCloseable {
 
     HollowTarget() throws IOException {
         Catalog catalog = new Catalog(store, store);
-        catalog.apply(new VolumeChanges.Create("disk", WWID, 1L << 30, 512, true, null));
+        catalog.apply(new VolumeChanges.Create("disk", WWID, 1L << 30, 512, true, null, Placement.DEFAULT));
         catalog.apply(new AccessChanges.AddGrant("disk", new Export.Grant(null, false), TARGET, 0));
         catalog.apply(new AccessChanges.PutHost(
                 Host.of(

@@ -2,15 +2,17 @@ package io.blocklane.internal.target;
 
 import io.blocklane.internal.target.admin.AdminServer;
 import io.blocklane.internal.target.admin.Administration;
+import io.blocklane.internal.target.admin.Portal;
 import io.blocklane.internal.target.admin.Tokens;
 import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.cluster.Cluster;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.ConfigException;
 import io.blocklane.internal.target.config.Sizes;
-import io.blocklane.internal.target.scsi.Lanes;
+import io.blocklane.internal.target.scsi.Failover;
 import io.blocklane.internal.target.scsi.ScsiCore;
-import io.blocklane.internal.target.store.Store;
 import io.blocklane.internal.target.store.StoreOptions;
+import io.blocklane.internal.target.volume.Closeables;
 import io.blocklane.internal.verbs.Fabric;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
@@ -19,12 +21,12 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 
-/** A running server: a store, its catalog, the transports and the API. */
+/** A running server: its storage, the transports and the API. */
 public final class Server implements Closeable {
     /** The heap also has to hold a checkpoint, the free-space cache and the connections. */
     private static final int HEAP_PER_MAP_CACHE = 2;
-
     /** Vert.x's own second would be a good part of what an idle server does. */
     private static final long WATCHDOG_MILLIS = 10_000;
 
@@ -36,17 +38,16 @@ public final class Server implements Closeable {
     /** Closed last to first. */
     private final Deque<Closeable> parts = new ArrayDeque<>();
 
+    private final Storage storage;
     private final Transports transports;
     private final Administration administration;
     private final AdminServer admin;
-    private final Store store;
 
     public Server(Config config, FabricSource fabric) throws IOException {
         try {
-            store = Store.open(config.get(Config.DATA_DIR), storeOptions(config));
-            parts.push(store);
-            Catalog catalog = new Catalog(store, store);
-            ScsiCore core = new ScsiCore(catalog, store, new Lanes(config.lanes()));
+            storage = Storage.open(config, storeOptions(config), parts::push);
+            Catalog catalog = storage.catalog();
+            ScsiCore core = storage.core();
             Vertx vertx = Vertx.vertx(new VertxOptions()
                     .setEventLoopPoolSize(config.get(Config.TCP_THREADS))
                     .setPreferNativeTransport(true)
@@ -56,18 +57,31 @@ public final class Server implements Closeable {
                             .setFileCachingEnabled(false)));
             parts.push(() -> vertx.close().await());
             parts.push(core::close);
-            vertx.setPeriodic(WATCHDOG_MILLIS, timer -> {
-                if (!catalog.state().header().unfinished().isEmpty()) {
-                    var unused = vertx.executeBlocking(catalog::resume);
-                }
-            });
             transports = new Transports(config, core, vertx, fabric);
             parts.push(transports);
             transports.start();
-            administration =
-                    new Administration(catalog, store, store, core, transports.portals(), transports.notices());
+            Cluster cluster = storage.cluster();
+            if (cluster != null) {
+                cluster.start(
+                        new Failover(core),
+                        transports.portals().stream().map(Portal::forCatalog).toList(),
+                        (who, why) -> core.refusals().refused("a connection", who, why));
+            }
+            vertx.setPeriodic(WATCHDOG_MILLIS, timer -> {
+                if (catalog.needsTidying()) {
+                    var unused = vertx.executeBlocking(catalog::tidy);
+                }
+            });
+            administration = new Administration(
+                    catalog,
+                    storage.volumes(),
+                    storage.monitor(),
+                    core,
+                    cluster,
+                    transports.portals(),
+                    transports.notices());
             parts.push(administration.scrubber());
-            admin = new AdminServer(vertx, administration, new Tokens(store, config.get(Config.DATA_DIR)), config);
+            admin = new AdminServer(vertx, administration, new Tokens(catalog, config.get(Config.DATA_DIR)), config);
             parts.push(admin);
         } catch (IOException | RuntimeException e) {
             close();
@@ -102,17 +116,13 @@ public final class Server implements Closeable {
 
     /** Once it is closed. */
     public boolean hasEveryWriteOnDisk() {
-        return store.isSynced();
+        return storage.isSynced().getAsBoolean();
     }
 
     @Override
     public synchronized void close() throws IOException {
-        // Whatever fails, the parts after it still drain and sync.
-        if (!parts.isEmpty()) {
-            Closeable part = parts.pop();
-            try (Closeable rest = this) {
-                part.close();
-            }
-        }
+        List<Closeable> open = List.copyOf(parts);
+        parts.clear();
+        Closeables.closeAll(open);
     }
 }

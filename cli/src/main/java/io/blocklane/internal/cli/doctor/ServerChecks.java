@@ -2,8 +2,10 @@ package io.blocklane.internal.cli.doctor;
 
 import io.blocklane.internal.cli.doctor.Finding.Level;
 import io.blocklane.internal.target.Server;
+import io.blocklane.internal.target.Storage;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.admin.Tls;
+import io.blocklane.internal.target.cluster.NodeOptions;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.ConfigException;
 import io.blocklane.internal.target.config.Demand;
@@ -43,6 +45,9 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
 
     public List<Finding> run() throws IOException {
         List<Finding> findings = new ArrayList<>(List.of(api(), memory(), directory()));
+        if (config.isSet(Config.NODE)) {
+            findings.add(node());
+        }
         List<InetAddress> foreign = Stream.concat(
                         config.get(Config.LISTEN).stream(), Stream.of(config.get(Config.ADMIN_LISTEN)))
                 .filter(host -> !isOurs(host))
@@ -99,6 +104,18 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
         }
     }
 
+    private Finding node() {
+        try {
+            NodeOptions node = NodeOptions.of(config, Server.storeOptions(config));
+            Storage.trust(config);
+            return running == null
+                    ? tcpPort("Cluster", config.get(Config.NODE_ADDRESS), Config.CLUSTER_PORT)
+                    : Finding.ok("Cluster", "this is node " + node.name());
+        } catch (ConfigException e) {
+            return Finding.of("Cluster", Level.FAULT, e);
+        }
+    }
+
     private Finding memory() {
         try {
             return Finding.ok(
@@ -126,6 +143,7 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
                     "give it to the server's user with chown, or set `data-dir` to another");
         }
         try {
+            Storage.requireMatchingDirectory(config);
             Store.inspect(directory);
         } catch (IOException e) {
             return Finding.of(DIRECTORY, Level.FAULT, e);

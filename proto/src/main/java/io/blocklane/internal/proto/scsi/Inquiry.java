@@ -20,6 +20,7 @@ public interface Inquiry {
         Field HIERARCHICAL_LUNS = Field.bit(3, 4);
         Field RESPONSE_FORMAT = Field.bits(3, 3, 0);
         Field ADDITIONAL_LENGTH = Field.bytes(4, 1);
+        Field IMPLICIT_ALUA = Field.bit(5, 4);
         Field THIRD_PARTY_COPY = Field.bit(5, 3);
         Field MULTIPLE_PORTS = Field.bit(6, 4);
         Field COMMAND_QUEUEING = Field.bit(7, 1);
@@ -62,6 +63,7 @@ public interface Inquiry {
         int T10_VENDOR = 1;
         int NAA = 3;
         int RELATIVE_PORT = 4;
+        int PORT_GROUP = 5;
     }
 
     interface BlockLimits {

@@ -50,6 +50,7 @@ public final class Opcode {
 
     public static final int READ_CAPACITY_16 = 0x10;
     public static final int GET_LBA_STATUS = 0x12;
+    public static final int REPORT_TARGET_PORT_GROUPS = 0x0A;
     public static final int REPORT_SUPPORTED_OPERATION_CODES = 0x0C;
     public static final int REPORT_SUPPORTED_TASK_MANAGEMENT = 0x0D;
 

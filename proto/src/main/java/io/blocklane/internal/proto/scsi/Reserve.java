@@ -63,6 +63,7 @@ public interface Reserve {
         Field KEY = Field.bytes(0, 8);
         Field ACTION_KEY = Field.bytes(8, 8);
         Field NAMES_INITIATORS = Field.bit(20, 3);
+        Field ALL_TARGET_PORTS = Field.bit(20, 2);
         Field PERSIST = Field.bit(20, 0);
 
         Field MOVE_UNREGISTERS = Field.bit(17, 1);

@@ -11,11 +11,14 @@ import io.blocklane.internal.target.catalog.CatalogBackup;
 import io.blocklane.internal.target.catalog.CatalogChange;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.CatalogState;
+import io.blocklane.internal.target.catalog.ClusterMap;
 import io.blocklane.internal.target.catalog.Export;
 import io.blocklane.internal.target.catalog.Host;
 import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.catalog.VolumeEntry;
 import io.blocklane.internal.target.scsi.Lane;
+import io.blocklane.internal.target.volume.Replication;
+import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
 import java.util.Comparator;
@@ -76,10 +79,10 @@ public final class AccessAdmin {
         return new Recipes(
                         export,
                         entry,
-                        store.space(entry.id(), List.of()).live() == 0,
+                        !store.holdsData(entry.id()),
                         grant.readOnly(),
                         name == null ? null : state.host(name),
-                        portals)
+                        portalsTo(export))
                 .all();
     }
 
@@ -165,9 +168,35 @@ public final class AccessAdmin {
                 state.volumesGrantedTo(host));
     }
 
+    /** The best first. In a cluster, the leader's, then those of the nodes that may lead, and then the rest. */
+    private List<Portal> portalsTo(Export export) {
+        CatalogState state = catalog.state();
+        VolumeEntry volume = state.volumes().get(export.volume());
+        Replication replication = volume == null
+                ? null
+                : store.find(volume.id()).map(Volume::replication).orElse(null);
+        if (volume == null || replication == null) {
+            return portals;
+        }
+        String leader = replication.leader();
+        List<String> holders = state.cluster()
+                .group(volume.group())
+                .map(ClusterMap.Group::holders)
+                .orElse(List.of());
+        return state.cluster().nodes().stream()
+                .sorted(Comparator.comparing(
+                                (ClusterMap.Node node) -> !node.name().equals(leader))
+                        .thenComparing(node -> !holders.contains(node.name())))
+                .flatMap(node -> node.portals().stream())
+                .map(Portal::of)
+                .sorted(Comparator.comparing(Portal::local))
+                .toList();
+    }
+
     private ExportView view(Export export) {
+        List<Portal> ways = portalsTo(export);
         Map<String, String> uris = new LinkedHashMap<>();
-        portals.forEach(portal -> uris.putIfAbsent(portal.transport().scheme(), portal.uriOf(export)));
+        ways.forEach(portal -> uris.putIfAbsent(portal.transport().scheme(), portal.uriOf(export)));
 
         return new ExportView(
                 export.volume(),
@@ -176,8 +205,9 @@ public final class AccessAdmin {
                 export.grants(),
                 srpView(export.target()),
                 uris,
+                ways.stream().map(portal -> portal.uriOf(export)).toList(),
                 lanes.stream().map(lane -> view(export, lane)).toList(),
-                portals.stream().allMatch(Portal::local)
+                ways.stream().allMatch(Portal::local)
                         ? List.of(
                                 "The server listens on loopback only, so no other machine can attach this: add an address to `listen` in its configuration, or use --listen.")
                         : List.of());

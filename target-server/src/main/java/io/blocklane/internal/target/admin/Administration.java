@@ -4,11 +4,13 @@ import io.blocklane.internal.target.backup.Backups;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.VolumeEntry;
+import io.blocklane.internal.target.cluster.Cluster;
 import io.blocklane.internal.target.scsi.ScsiCore;
 import io.blocklane.internal.target.volume.StoreMonitor;
 import io.blocklane.internal.target.volume.Volumes;
 import java.util.List;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** What the API does, without the HTTP. Changes block until they are durable. */
 public final class Administration {
@@ -19,6 +21,8 @@ public final class Administration {
     private final HealthCheck health;
     private final StatusReport status;
     private final Metrics metrics;
+    private final ClusterAdmin cluster;
+    private final Catalog catalog;
 
     /** @param notices why transports are off */
     public Administration(
@@ -26,20 +30,24 @@ public final class Administration {
             Volumes store,
             StoreMonitor monitor,
             ScsiCore core,
+            @Nullable Cluster node,
             List<Portal> portals,
             List<String> notices) {
-        Consumer<VolumeEntry> requireDetached =
-                volume -> core.userOf(volume.id()).ifPresent(user -> {
-                    throw CatalogException.conflict("volume '" + volume.name() + "' is attached by " + user.describe()
+        this.catalog = catalog;
+        cluster = new ClusterAdmin(node);
+        Consumer<VolumeEntry> requireDetached = volume -> core.userOf(volume.id())
+                .or(() -> cluster.userElsewhere(volume.id()))
+                .ifPresent(user -> {
+                    throw CatalogException.conflict("volume '" + volume.name() + "' is attached by " + user
                             + ": detach it, or delete its export, first");
                 });
         volumes = new VolumeAdmin(catalog, store, requireDetached);
         access = new AccessAdmin(catalog, store, portals, core.lanes().all());
         backups = new Backups(catalog, store, requireDetached);
         scrubber = new Scrubber(catalog::state, store);
-        health = new HealthCheck(store, monitor);
+        health = new HealthCheck(store, monitor, cluster::status);
         status = new StatusReport(core, health, portals, notices);
-        metrics = new Metrics(core, health, volumes);
+        metrics = new Metrics(core, health, volumes, cluster);
     }
 
     public VolumeAdmin volumes() {
@@ -52,6 +60,14 @@ public final class Administration {
 
     public Scrubber scrubber() {
         return scrubber;
+    }
+
+    Catalog catalog() {
+        return catalog;
+    }
+
+    ClusterAdmin cluster() {
+        return cluster;
     }
 
     Backups backups() {

@@ -46,8 +46,11 @@ public final class Api {
             @Nullable Long size,
             @Nullable Integer blockSize,
             boolean writeBack,
-            @Nullable String from) {}
+            @Nullable String from,
+            @Nullable Integer replicas,
+            @Nullable String groupWith) {}
 
+    /** @param group 0 on a single server */
     public record VolumeView(
             String name,
             long size,
@@ -61,7 +64,9 @@ public final class Api {
             int snapshots,
             boolean ready,
             boolean exported,
-            RateLimits limits) {}
+            RateLimits limits,
+            int replicas,
+            int group) {}
 
     public record NewSize(long size, boolean force) {}
 
@@ -136,7 +141,10 @@ public final class Api {
             @Nullable Integer lun,
             boolean readOnly) {}
 
-    /** @param uris one for each transport that is running */
+    /**
+     * @param uris one for each transport that is running; in a cluster, the leader's
+     * @param paths every URI; in a cluster, those of every node
+     */
     public record ExportView(
             String volume,
             String iqn,
@@ -144,6 +152,7 @@ public final class Api {
             List<Export.Grant> hosts,
             SrpView srp,
             Map<String, String> uris,
+            List<String> paths,
             List<LaneView> lanes,
             List<String> warnings) {}
 
@@ -154,6 +163,16 @@ public final class Api {
     public record LaneView(String name, int weight, int tos, String iqn, SrpView srp) {}
 
     public record SrpView(String idExt, String iocGuid) {}
+
+    /** @param replaces the node whose place it takes */
+    public record NewNode(
+            @Nullable String name,
+            @Nullable String address,
+            @Nullable String replaces) {}
+
+    public record NodeDrain(@Nullable Boolean drain) {}
+
+    public record NodeRemoval(@Nullable List<String> names, boolean force) {}
 
     public record NewToken(@Nullable String name, boolean readOnly) {}
 
@@ -174,7 +193,9 @@ public final class Api {
         STALLED,
         FULL,
         NEARLY_FULL,
-        DAMAGED
+        DAMAGED,
+        NO_QUORUM,
+        REPLICA_MISSING
     }
 
     public record Problem(ProblemCode code, String message) {}

@@ -42,6 +42,15 @@ record Call(RoutingContext context) {
         return Boolean.parseBoolean(value);
     }
 
+    @Nullable
+    Integer number(String name) {
+        String value = query(name);
+        if (value != null && !value.matches("\\d{1,9}")) {
+            throw CatalogException.invalid(name + " is a whole number");
+        }
+        return value == null ? null : Integer.valueOf(value);
+    }
+
     boolean hasBody() {
         return !context.body().isEmpty();
     }

@@ -1,15 +1,17 @@
 package io.blocklane.internal.target.admin;
 
+import io.blocklane.internal.target.cluster.ClusterView;
 import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.internal.target.volume.StoreMonitor;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.Volumes;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Says whether the store does its job. Anyone may ask, so the answer has no names and no paths. */
-public record HealthCheck(Volumes store, StoreMonitor monitor) {
+public record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cluster) {
     /** Hosts begin to give up on a command after this long. */
     private static final Duration STALL = Duration.ofSeconds(30);
 
@@ -17,6 +19,9 @@ public record HealthCheck(Volumes store, StoreMonitor monitor) {
         StoreMonitor.Condition condition = monitor.condition();
         PoolSpace space = store.space();
         boolean full = condition.outOfSpace() || space.available() < Volume.MAX_TRANSFER;
+        List<ClusterView.GroupState> groups = cluster.get().groups().stream()
+                .map(ClusterView.GroupView::state)
+                .toList();
         List<Api.Problem> problems = Stream.of(Api.ProblemCode.values())
                 .filter(code -> switch (code) {
                     case FAILED -> condition.failure() != null;
@@ -24,12 +29,14 @@ public record HealthCheck(Volumes store, StoreMonitor monitor) {
                     case FULL -> full;
                     case NEARLY_FULL -> space.warning() && !full;
                     case DAMAGED -> condition.damaged();
+                    case NO_QUORUM -> groups.contains(ClusterView.GroupState.NO_QUORUM);
+                    case REPLICA_MISSING -> groups.contains(ClusterView.GroupState.DEGRADED);
                 })
                 .map(code -> new Api.Problem(code, advice(code)))
                 .toList();
         boolean refusesWrites = problems.stream().anyMatch(problem -> switch (problem.code()) {
-            case FAILED, STALLED, FULL -> true;
-            case NEARLY_FULL, DAMAGED -> false;
+            case FAILED, STALLED, FULL, NO_QUORUM -> true;
+            case NEARLY_FULL, DAMAGED, REPLICA_MISSING -> false;
         });
         return new Api.HealthView(
                 refusesWrites
@@ -50,6 +57,10 @@ public record HealthCheck(Volumes store, StoreMonitor monitor) {
             case NEARLY_FULL -> "The room for data is running out: see `blocklane space`.";
             case DAMAGED ->
                 "A block has failed its checksum. Run `blocklane scrub start`; one that finds nothing clears this.";
+            case NO_QUORUM ->
+                "A group has no leader that this node can reach, so its volumes are not ready: see `blocklane cluster status`.";
+            case REPLICA_MISSING ->
+                "A group has fewer working replicas than it should: see `blocklane cluster status`.";
         };
     }
 }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.admin;
 
+import io.blocklane.internal.target.cluster.ClusterView;
 import io.blocklane.internal.target.scsi.Activity;
 import io.blocklane.internal.target.scsi.RefusalLog;
 import io.blocklane.internal.target.scsi.ScsiCore;
@@ -35,7 +36,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The counters in Prometheus's text form, read when it asks. Dashboards and alerts depend on every name here. */
-record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes) {
+record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes, ClusterAdmin cluster) {
     static final String CONTENT_TYPE = PrometheusTextFormatWriter.CONTENT_TYPE;
 
     /** Loaded by the first scrape, and not at the start. */
@@ -56,6 +57,7 @@ record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes) {
         addConnections(sheet, activity);
         addSpace(sheet);
         addStore(sheet);
+        addCluster(sheet, cluster.status());
         Jvm.REGISTRY.scrape().forEach(sheet.metrics::metricSnapshot);
         ByteArrayOutputStream text = new ByteArrayOutputStream();
         PrometheusTextFormatWriter.create().write(text, sheet.metrics.build());
@@ -158,6 +160,70 @@ record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes) {
                 "Time for which RocksDB held writes back.",
                 store,
                 counters -> seconds(counters.metadataStalls()));
+    }
+
+    private void addCluster(Sheet sheet, ClusterView view) {
+        if (view.nodes().isEmpty()) {
+            return;
+        }
+        sheet.gauge(
+                "cluster_node_up",
+                "1 while this node hears from that one.",
+                labelled("node", view.nodes().stream(), ClusterView.NodeView::name),
+                node -> node.up() ? 1 : 0);
+        Map<Labels, ClusterView.GroupView> groups =
+                labelled("group", view.groups().stream(), group -> Integer.toString(group.number()));
+        sheet.gauge(
+                "cluster_group_has_leader",
+                "1 while some node serves the group.",
+                groups,
+                group -> group.leader() == null ? 0 : 1);
+        sheet.gauge(
+                "cluster_group_leading",
+                "1 while this node does.",
+                groups,
+                group -> view.node().equals(group.leader()) ? 1 : 0);
+        sheet.gauge(
+                "cluster_group_missing_replicas",
+                "How many more working replicas it should have.",
+                groups,
+                group -> Math.max(
+                        0,
+                        group.replicas()
+                                - group.members().stream()
+                                        .filter(ClusterView.MemberView::works)
+                                        .count()));
+        Map<Labels, ClusterView.MemberView> own = new HashMap<>();
+        groups.forEach((labels, group) -> group.members().stream()
+                .filter(member -> member.node().equals(view.node()))
+                .forEach(member -> own.put(labels, member)));
+        sheet.gauge(
+                "cluster_replica_lag_entries",
+                "How far this node's replica is behind its leader.",
+                own,
+                ClusterView.MemberView::lag);
+        Map<Labels, ClusterView.CopyView> copies = new HashMap<>();
+        own.forEach((labels, member) -> Stream.ofNullable(member.copy()).forEach(copy -> copies.put(labels, copy)));
+        sheet.gauge(
+                "cluster_copy_remaining_bytes",
+                "What a copy to this node has yet to move.",
+                copies,
+                copy -> copy.total() - copy.bytes());
+        sheet.gauge(
+                "cluster_copy_remaining_seconds",
+                "How long that takes at its pace so far.",
+                copies,
+                copy -> copy.secondsLeft() == null ? Double.NaN : copy.secondsLeft());
+        sheet.counter(
+                "cluster_copied_bytes",
+                "Data that finished copies have brought this node.",
+                alone(cluster),
+                ClusterAdmin::copiedBytes);
+        sheet.counter(
+                "cluster_mended_blocks",
+                "Damaged blocks that were mended from another node.",
+                alone(cluster),
+                ClusterAdmin::mendedBlocks);
     }
 
     private static double seconds(Duration time) {

@@ -34,21 +34,26 @@ record Recipes(
     /** With other paths to turn to, one is given up after this long. */
     private static final int FAILOVER_SECONDS = 5;
 
+    private static final int MAX_REPLICAS = 5;
+
     List<Api.Recipe> all() {
         List<Api.Recipe> recipes = new ArrayList<>();
-        first(Transport.SRP).ifPresent(portal -> recipes.add(linux("srp", "Attach it over SRP", srp(portal, "off"))));
-        first(Transport.ISER)
+        alone(Transport.SRP).ifPresent(portal -> recipes.add(linux("srp", "Attach it over SRP", srp(portal, "off"))));
+        alone(Transport.ISER)
                 .ifPresent(portal -> recipes.add(
                         linux("iser", "Attach it over iSER, with open-iscsi", iscsi(portal, PATIENCE_SECONDS))));
-        first(Transport.ISCSI)
+        alone(Transport.ISCSI)
                 .ifPresent(portal -> recipes.add(
                         linux("iscsi", "Attach it over iSCSI/TCP, with open-iscsi", iscsi(portal, PATIENCE_SECONDS))));
         if (paths().isEmpty()) {
             return recipes;
         }
-        recipes.add(linux("multipath", "Or attach it over every path at once, with multipath-tools", multipath()));
+        recipes.add(linux(
+                "multipath",
+                (isInCluster() ? "Attach" : "Or attach") + " it over every path at once, with multipath-tools",
+                multipath()));
         recipes.add(new Api.Recipe("mount", "Then mount it, on one host at a time, now and at every boot", mount()));
-        first(Transport.ISCSI)
+        alone(Transport.ISCSI)
                 .ifPresent(portal -> recipes.add(
                         new Api.Recipe("qemu", "Use it from QEMU, which reconnects by itself", qemu(portal))));
         recipes.add(new Api.Recipe("java", "Use it from Java", java()));
@@ -68,9 +73,14 @@ record Recipes(
                 .toList();
     }
 
-    private Optional<Portal> first(Transport transport) {
+    private boolean isInCluster() {
+        return volume.group() != 0;
+    }
+
+    /** A path that serves by itself, which none to a cluster does for good. */
+    private Optional<Portal> alone(Transport transport) {
         return paths().stream()
-                .filter(portal -> portal.transport() == transport)
+                .filter(portal -> portal.transport() == transport && !isInCluster())
                 .findFirst();
     }
 
@@ -98,9 +108,11 @@ record Recipes(
                 .filter(path -> path.transport() == Transport.SRP)
                 .toList()
                 .indexOf(portal);
+        // A cluster's portals come, go and change places, so there the address decides.
+        int extension = isInCluster() ? Addresses.format(portal.address()).hashCode() : number;
         String options = "id_ext=%016x,ioc_guid=%016x,dest=%s"
                         .formatted(target.extension(), target.guid(), Addresses.format(portal.address()))
-                + (number == 0 ? "" : ",initiator_ext=%x".formatted(number));
+                + (extension == 0 ? "" : ",initiator_ext=%x".formatted(extension));
         // The timeouts are set on the paths themselves: the module's would hold for every other target too.
         List<String> commands = List.of(
                 "modprobe ib_srp",
@@ -112,7 +124,7 @@ record Recipes(
                 "for n in $paths; do echo 2 > /sys/class/srp_remote_ports/port-$n:1/reconnect_delay; done",
                 "for n in $paths; do echo - - - > /sys/class/scsi_host/host$n/scan; done",
                 "test $(echo $paths | wc -w) -gt " + number);
-        String unit = "blocklane-srp-%016x%016x-%d.service".formatted(target.extension(), target.guid(), number);
+        String unit = "blocklane-srp-%016x%016x-%x.service".formatted(target.extension(), target.guid(), extension);
         String note =
                 host != null && host.srpPortIds().isEmpty() && !host.iqns().isEmpty()
                         ? "# Host " + host.name()
@@ -176,7 +188,8 @@ record Recipes(
                   device {
                     vendor "BLKLANE"
                     product "Blocklane volume"
-                    path_grouping_policy multibus
+                    path_grouping_policy group_by_prio
+                    detect_prio yes
                     path_checker tur
                     failback immediate
                     fast_io_fail_tmo %d
@@ -184,7 +197,7 @@ record Recipes(
                   }
                 }
                 END
-                modprobe dm_multipath
+                modprobe -a dm_multipath scsi_dh_alua
                 multipath -a 3%s
                 systemctl reload-or-restart multipathd
                 %s
@@ -256,17 +269,26 @@ record Recipes(
                                 .orElse(""),
                         login,
                         PATIENCE_SECONDS,
-                        literal(uri()));
+                        uris().size() == 1
+                                ? literal(uris().get(0))
+                                : uris().stream()
+                                        .map(Recipes::literal)
+                                        .collect(Collectors.joining(",\n        ", "List.of(\n        ", ")")));
     }
 
     private String bench() {
-        return "blocklane bench " + quoted(uri())
+        return "blocklane bench " + uris().stream().map(Recipes::quoted).collect(Collectors.joining(" "))
                 + initiatorName().map(" --initiator-name "::concat).orElse("")
                 + (chap() == null ? "" : " --chap-file FILE");
     }
 
-    private String uri() {
-        return paths().get(0).uriOf(export);
+    /** Any node of a cluster would do, as long as it is up. */
+    private List<String> uris() {
+        return paths().stream()
+                .filter(portal -> portal.transport() == paths().get(0).transport())
+                .limit(isInCluster() ? MAX_REPLICAS : 1)
+                .map(portal -> portal.uriOf(export))
+                .toList();
     }
 
     private static String quoted(String word) {

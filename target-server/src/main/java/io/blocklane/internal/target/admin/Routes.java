@@ -1,6 +1,7 @@
 package io.blocklane.internal.target.admin;
 
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogBackup;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.vertx.core.Vertx;
@@ -34,12 +35,14 @@ final class Routes implements Closeable {
 
     private final Router router;
     private final TransferRoutes transfers;
+    private final Catalog catalog;
 
     /** Apart from the changes' threads, which a disk that hangs would use up just when someone needs to look. */
     private final WorkerExecutor readers;
 
     Routes(Vertx vertx, Administration admin, Gate gate) {
         router = Router.router(vertx);
+        catalog = admin.catalog();
         readers = vertx.createSharedWorkerExecutor("admin-reader", READ_THREADS);
         router.route().failureHandler(Replies::explainFailure);
         Stream.of(HttpResponseStatus.BAD_REQUEST, HttpResponseStatus.NOT_FOUND, HttpResponseStatus.METHOD_NOT_ALLOWED)
@@ -54,6 +57,7 @@ final class Routes implements Closeable {
         add(admin.volumes());
         add(admin.access());
         add(admin.scrubber());
+        add(admin.cluster());
         add(gate.tokens());
     }
 
@@ -91,7 +95,7 @@ final class Routes implements Closeable {
                         call.context().response(),
                         Metrics.CONTENT_TYPE,
                         admin.metrics().scrape()));
-        get("/v1/openapi.json", call -> new YAMLMapper().readTree(Pages.resource(Routes.class, "openapi.yaml")));
+        getOwn("/v1/openapi.json", call -> new YAMLMapper().readTree(Pages.resource(Routes.class, "openapi.yaml")));
         router.get("/v1/status")
                 .handler(request -> readers.executeBlocking(admin.status()::begin, false)
                         .onFailure(request::fail)
@@ -123,7 +127,7 @@ final class Routes implements Closeable {
     }
 
     private void add(Scrubber scrubber) {
-        get("/v1/scrub", call -> scrubber.status());
+        getOwn("/v1/scrub", call -> scrubber.status());
         change(
                 router.post("/v1/scrub"),
                 call -> scrubber.start(call.hasBody() ? call.body(Api.NewScrub.class) : new Api.NewScrub(null)));
@@ -131,7 +135,7 @@ final class Routes implements Closeable {
     }
 
     private void add(AccessAdmin access) {
-        read(router.get("/v1/catalog").handler(Gate::requireAdmin), answer(call -> access.backUpCatalog()));
+        read(router.get("/v1/catalog").handler(Gate::requireAdmin), answer(current(call -> access.backUpCatalog())));
         change(router.put("/v1/catalog"), call -> access.restoreCatalog(call.body(CatalogBackup.class)));
         get("/v1/exports", call -> access.exports());
         change(router.post("/v1/exports"), call -> access.createExport(call.body(Api.NewExport.class)));
@@ -149,15 +153,37 @@ final class Routes implements Closeable {
         delete("/v1/hosts/:name", call -> access.deleteHost(call.name()));
     }
 
+    private void add(ClusterAdmin cluster) {
+        getOwn("/v1/cluster", call -> cluster.status());
+        change(router.post("/v1/cluster/nodes"), call -> cluster.add(call.body(Api.NewNode.class)));
+        change(
+                router.put("/v1/cluster/nodes/:name/drain"),
+                call -> cluster.drain(
+                        call.name(), Api.required(call.body(Api.NodeDrain.class).drain(), "drain")));
+        change(router.post("/v1/cluster/removals"), call -> cluster.remove(call.body(Api.NodeRemoval.class)));
+    }
+
     private void add(Tokens tokens) {
-        get("/v1/caller", call -> Gate.caller(call.context()));
+        getOwn("/v1/caller", call -> Gate.caller(call.context()));
         get("/v1/tokens", call -> tokens.list());
         change(router.post("/v1/tokens"), call -> tokens.create(call.body(Api.NewToken.class)));
         delete("/v1/tokens/:name", call -> tokens.delete(call.name()));
     }
 
     private void get(String path, Query query, String... parameters) {
-        read(router.get(path), answer(query, parameters));
+        read(router.get(path), answer(current(query), parameters));
+    }
+
+    /** For what this server knows without asking any other. */
+    private void getOwn(String path, Query query) {
+        read(router.get(path), answer(query));
+    }
+
+    private Query current(Query query) {
+        return call -> {
+            catalog.refresh();
+            return query.answer(call);
+        };
     }
 
     private void read(Route route, Action action) {
@@ -168,9 +194,9 @@ final class Routes implements Closeable {
         var unused = readers.executeBlocking(perform(request, action), false).onFailure(request::fail);
     }
 
-    private static void change(Route route, Query query, String... parameters) {
+    private void change(Route route, Query query, String... parameters) {
         route.handler(request -> request.vertx()
-                .executeBlocking(perform(request, answer(query, parameters)), false)
+                .executeBlocking(perform(request, answer(current(query), parameters)), false)
                 .onFailure(request::fail));
     }
 

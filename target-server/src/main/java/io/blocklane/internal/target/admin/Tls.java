@@ -14,13 +14,13 @@ import java.security.PrivateKey;
 import java.security.Signature;
 import java.util.Optional;
 
-/** The API's certificate and key. */
+/** A server's certificates and their keys. */
 public final class Tls {
     private static final int MAX_BYTES = 1 << 20;
 
     private Tls() {}
 
-    /** Empty for plain HTTP, which only loopback may have: the tokens would travel in the clear. */
+    /** The API's. Empty for plain HTTP, which only loopback may have: the tokens would travel in the clear. */
     public static Optional<PemKeyCertOptions> load(Config config) throws ConfigException {
         if (!config.isSet(Config.TLS_CERTIFICATE) && !config.isSet(Config.TLS_KEY)) {
             if (!config.get(Config.ADMIN_LISTEN).isLoopbackAddress()) {
@@ -30,23 +30,28 @@ public final class Tls {
             }
             return Optional.empty();
         }
+        return Optional.of(loadPair(config, Config.TLS_CERTIFICATE, Config.TLS_KEY));
+    }
+
+    public static PemKeyCertOptions loadPair(Config config, Setting<Path> certificate, Setting<Path> key)
+            throws ConfigException {
         PemKeyCertOptions pem = new PemKeyCertOptions()
-                .setCertValue(read(config, Config.TLS_CERTIFICATE, Config.TLS_KEY))
-                .setKeyValue(read(config, Config.TLS_KEY, Config.TLS_CERTIFICATE));
+                .setCertValue(read(config, certificate, key))
+                .setKeyValue(read(config, key, certificate));
         boolean matches;
         try {
             // Only paths would need a Vert.x instance.
             matches = isPair(pem.loadKeyStore(null));
         } catch (Exception e) {
             throw config.refuse(
-                    Config.TLS_KEY,
+                    key,
                     "it has to be an RSA or EC key without a passphrase and, like its certificate, in PEM form ("
                             + e.getMessage() + ")");
         }
         if (!matches) {
-            throw config.refuse(Config.TLS_KEY, "it is not the key of the first certificate in admin.tls-certificate");
+            throw config.refuse(key, "it is not the key of the first certificate in " + certificate.key());
         }
-        return Optional.of(pem);
+        return pem;
     }
 
     private static Buffer read(Config config, Setting<Path> setting, Setting<Path> partner) throws ConfigException {

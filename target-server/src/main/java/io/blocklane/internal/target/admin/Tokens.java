@@ -1,9 +1,9 @@
 package io.blocklane.internal.target.admin;
 
+import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogException;
-import io.blocklane.internal.target.catalog.JsonRecords;
 import io.blocklane.internal.target.catalog.Names;
-import io.blocklane.internal.target.volume.Records;
+import io.blocklane.internal.target.catalog.Token;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -11,31 +11,22 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.SortedMap;
-import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Who may use the API. Of the tokens that it hands out, it stores only the hashes. */
+/** Who may use the API. */
 public final class Tokens {
     private static final Logger LOG = LoggerFactory.getLogger(Tokens.class);
-    private static final JsonRecords<Stored> STORED = new JsonRecords<>("tokens/", Stored.class);
-    private static final int MAX_TOKENS = 256;
-
-    /** The one in the data directory's file, which local commands use. */
+    /** The one in the data directory's file, which local commands use. Each node of a cluster has its own. */
     private static final Api.TokenView LOCAL = new Api.TokenView("local", false, null);
 
-    record Stored(String sha256, boolean readOnly, long createdAt) {}
-
-    private final Records records;
+    private final Catalog catalog;
     private final String localHash;
-    private volatile SortedMap<String, Stored> byName;
 
-    public Tokens(Records records, Path dataDirectory) throws IOException {
-        this.records = records;
+    public Tokens(Catalog catalog, Path dataDirectory) throws IOException {
+        this.catalog = catalog;
         localHash = hash(AdminCredentials.loadOrCreateToken(dataDirectory));
-        byName = STORED.load(records);
     }
 
     /** Comparing hashes tells a guesser nothing by its timing. */
@@ -43,53 +34,40 @@ public final class Tokens {
         String hash = hash(token);
         return hash.equals(localHash)
                 ? Optional.of(LOCAL)
-                : byName.entrySet().stream()
+                : catalog.state().tokens().entrySet().stream()
                         .filter(entry -> entry.getValue().sha256().equals(hash))
                         .findAny()
                         .map(Tokens::view);
     }
 
     List<Api.TokenView> list() {
-        return Stream.concat(Stream.of(LOCAL), byName.entrySet().stream().map(Tokens::view))
+        return Stream.concat(
+                        Stream.of(LOCAL),
+                        catalog.state().tokens().entrySet().stream().map(Tokens::view))
                 .toList();
     }
 
-    synchronized Api.IssuedToken create(Api.NewToken request) throws IOException {
+    Api.IssuedToken create(Api.NewToken request) throws IOException {
         String name = Names.check("token", Api.required(request.name(), "name"));
-        if (byName.containsKey(name) || name.equals(LOCAL.name())) {
-            throw CatalogException.conflict("token '" + name
-                    + "' already exists, and cannot be shown again: delete it, or choose another name");
-        }
-        if (byName.size() >= MAX_TOKENS) {
-            throw CatalogException.conflict("a server holds at most " + MAX_TOKENS + " tokens");
+        if (name.equals(LOCAL.name())) {
+            throw Token.taken(name);
         }
         String token = AdminCredentials.newToken();
-        SortedMap<String, Stored> next = new TreeMap<>(byName);
-        next.put(name, new Stored(hash(token), request.readOnly(), System.currentTimeMillis()));
-        commit(next);
+        catalog.apply(new Token.Add(name, new Token(hash(token), request.readOnly(), System.currentTimeMillis())));
         LOG.info("Created the {} token {}", request.readOnly() ? "read-only" : "admin", name);
         return new Api.IssuedToken(name, request.readOnly(), token);
     }
 
-    synchronized void delete(String name) throws IOException {
+    void delete(String name) throws IOException {
         if (Names.fold(name).equals(LOCAL.name())) {
             throw CatalogException.conflict(
                     "the local token cannot be deleted: to replace it, delete admin.token in the data directory, and restart");
         }
-        SortedMap<String, Stored> next = new TreeMap<>(byName);
-        if (next.remove(Names.fold(name)) == null) {
-            throw CatalogException.notFound("there is no token " + Names.quote(name) + ": see `blocklane token list`");
-        }
-        commit(next);
+        catalog.apply(new Token.Delete(name));
         LOG.info("Deleted token {}", Names.fold(name));
     }
 
-    private void commit(SortedMap<String, Stored> next) throws IOException {
-        records.commit(STORED.edits(byName, next));
-        byName = next;
-    }
-
-    private static Api.TokenView view(Map.Entry<String, Stored> token) {
+    private static Api.TokenView view(Map.Entry<String, Token> token) {
         return new Api.TokenView(
                 token.getKey(),
                 token.getValue().readOnly(),

@@ -6,6 +6,7 @@ import io.blocklane.internal.target.backup.BackupWriter;
 import io.blocklane.internal.target.backup.ExtentSink;
 import io.blocklane.internal.target.backup.RawImage;
 import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.target.catalog.Placement;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.vertx.core.Context;
 import io.vertx.core.http.HttpHeaders;
@@ -39,14 +40,17 @@ final class TransferRoutes implements Closeable {
                 .handler(Gate::requireAdmin)
                 .handler(request -> start(request, (call, body) -> sendBackup(call.allowing("since"))));
         router.put("/v1/volumes/:name/backup")
-                .handler(request -> start(request, (call, body) -> restore(call.allowing("force", "dry_run"), body)));
+                .handler(request -> start(
+                        request,
+                        (call, body) -> restore(call.allowing("force", "dry_run", "replicas", "group_with"), body)));
         router.get("/v1/volumes/:name/image")
                 .handler(Gate::requireAdmin)
                 .handler(request -> start(request, (call, body) -> sendImage(call.allowing())));
         router.put("/v1/volumes/:name/image")
                 .handler(request -> start(
                         request,
-                        (call, body) -> importImage(call.allowing("force", "block_size", "write_back"), body)));
+                        (call, body) -> importImage(
+                                call.allowing("force", "block_size", "write_back", "replicas", "group_with"), body)));
     }
 
     private void start(RoutingContext request, Transfer transfer) {
@@ -60,6 +64,7 @@ final class TransferRoutes implements Closeable {
         new Thread(
                         () -> {
                             try (body) {
+                                admin.catalog().refresh();
                                 transfer.run(new Call(request), body);
                             } catch (IOException | RuntimeException e) {
                                 if (request.response().headWritten()) {
@@ -112,7 +117,7 @@ final class TransferRoutes implements Closeable {
         continueIfAsked(call);
         BackupReader reader = new BackupReader(body);
         if (call.flag("dry_run")) {
-            admin.backups().check(call.name(), reader.header(), call.flag("force"));
+            admin.backups().check(call.name(), reader.header(), call.flag("force"), placement(call));
             Replies.json(call.context().response(), HttpResponseStatus.OK, Map.of());
         } else {
             receive(call, reader.header(), reader);
@@ -128,9 +133,13 @@ final class TransferRoutes implements Closeable {
         }
         BackupHeader header =
                 BackupHeader.ofImage(Long.parseLong(length), Integer.parseInt(blockSize), call.flag("write_back"));
-        admin.backups().check(call.name(), header, call.flag("force"));
+        admin.backups().check(call.name(), header, call.flag("force"), placement(call));
         continueIfAsked(call);
         receive(call, header, RawImage.reader(body, Long.parseLong(length)));
+    }
+
+    private Placement placement(Call call) throws IOException {
+        return admin.catalog().placement(call.number("replicas"), call.query("group_with"));
     }
 
     private static void continueIfAsked(Call call) {
@@ -140,7 +149,7 @@ final class TransferRoutes implements Closeable {
     }
 
     private void receive(Call call, BackupHeader header, ExtentSink.Source content) throws IOException {
-        admin.backups().restore(call.name(), header, call.flag("force"), content);
+        admin.backups().restore(call.name(), header, call.flag("force"), placement(call), content);
         Replies.json(
                 call.context().response(),
                 HttpResponseStatus.OK,

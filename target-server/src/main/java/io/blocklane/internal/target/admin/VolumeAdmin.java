@@ -63,7 +63,14 @@ public final class VolumeAdmin {
         int blockSize = Objects.requireNonNullElse(
                 request.blockSize(), origin == null ? DEFAULT_BLOCK_SIZE : origin.blockSize());
         apply(
-                new VolumeChanges.Create(name, Catalog.newWwid(), size, blockSize, request.writeBack(), request.from()),
+                new VolumeChanges.Create(
+                        name,
+                        Catalog.newWwid(),
+                        size,
+                        blockSize,
+                        request.writeBack(),
+                        request.from(),
+                        catalog.placement(request.replicas(), request.groupWith())),
                 "Created volume",
                 name);
         return show(name);
@@ -94,7 +101,7 @@ public final class VolumeAdmin {
         return state.readyVolumes().stream()
                 .filter(entry -> entry.moment() != null
                         && (owner == null || entry.volumeName().equals(owner)))
-                .sorted(Comparator.comparingLong(VolumeEntry::id))
+                .sorted(Comparator.comparingLong(entry -> VolumeSpec.serialOf(entry.id())))
                 .map(entry -> snapshotView(state, entry))
                 .toList();
     }
@@ -165,7 +172,9 @@ public final class VolumeAdmin {
                 snapshots.size(),
                 store.find(entry.id()).filter(Volume::isReady).isPresent(),
                 state.exports().containsKey(entry.name()),
-                entry.limits());
+                entry.limits(),
+                state.replicasOf(entry),
+                entry.group());
     }
 
     private Api.SnapshotView snapshotView(CatalogState state, VolumeEntry entry) {

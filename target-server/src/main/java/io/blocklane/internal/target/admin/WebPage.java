@@ -20,6 +20,7 @@ final class WebPage {
                 part("charts.js"),
                 part("actions.js"),
                 part("views.js"),
+                part("cluster.js"),
                 part("session.js"));
         // Only these very two may run, whatever a name on the page might hold.
         response.putHeader(

@@ -7,6 +7,7 @@ import io.blocklane.internal.target.catalog.CatalogChange;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.CatalogState;
 import io.blocklane.internal.target.catalog.Names;
+import io.blocklane.internal.target.catalog.Placement;
 import io.blocklane.internal.target.catalog.ScratchChanges;
 import io.blocklane.internal.target.catalog.VolumeEntry;
 import io.blocklane.internal.target.volume.BlockingIo;
@@ -16,7 +17,6 @@ import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Instant;
-import java.util.List;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -59,11 +59,11 @@ public final class Backups {
         if (base != null && (!base.volumeName().equals(entry.volumeName()) || base.equals(entry))) {
             throw CatalogException.invalid("an incremental backup builds on another snapshot of the same volume");
         }
-        String token = Catalog.newWwid();
+        String token = catalog.newScratchToken();
         try {
             Volume frozen = entry.moment() == null
                     ? scratch(new ScratchChanges.Freeze(token, entry.name()), token)
-                    : catalog.volume(entry);
+                    : open(entry.id());
             VolumeSpec spec = frozen.spec();
             BlockingIo io = new BlockingIo(frozen, Volume.MAX_TRANSFER);
             receiver.receive(
@@ -96,14 +96,20 @@ public final class Backups {
      *
      * @param force whether data that the volume has, and the backup does not build on, may be lost
      */
-    public void restore(String name, BackupHeader header, boolean force, ExtentSink.Source content) throws IOException {
+    public void restore(String name, BackupHeader header, boolean force, Placement placement, ExtentSink.Source content)
+            throws IOException {
         VolumeEntry base = check(name, header, force);
-        String token = Catalog.newWwid();
+        String token = catalog.newScratchToken();
         try {
             BlockingIo io = new BlockingIo(
                     scratch(
                             new ScratchChanges.Stage(
-                                    token, header.size(), header.blockSize(), base == null ? null : base.name()),
+                                    token,
+                                    name,
+                                    header.size(),
+                                    header.blockSize(),
+                                    base == null ? null : base.name(),
+                                    placement),
                             token),
                     Volume.MAX_TRANSFER);
             content.copyTo(new ExtentSink() {
@@ -141,8 +147,15 @@ public final class Backups {
         }
     }
 
-    /** Throws if {@link #restore} would refuse. Returns the snapshot that the backup builds on. */
-    public @Nullable VolumeEntry check(String name, BackupHeader header, boolean force) {
+    /** Throws if {@link #restore} would refuse. */
+    public void check(String name, BackupHeader header, boolean force, Placement placement) {
+        check(name, header, force);
+        var unused = new ScratchChanges.Stage("", name, header.size(), header.blockSize(), null, placement)
+                .applyTo(catalog.state());
+    }
+
+    /** Returns the snapshot that the backup builds on. */
+    private @Nullable VolumeEntry check(String name, BackupHeader header, boolean force) {
         CatalogState state = catalog.state();
         String key = Names.check("volume", name);
         if (header.snapshot() != null
@@ -174,7 +187,7 @@ public final class Backups {
             }
             if (!force
                     && (base == null
-                            ? store.space(volume.id(), List.of()).live() > 0
+                            ? store.holdsData(volume.id())
                             : !store.isUnchangedSince(volume.id(), base.id()))) {
                 throw CatalogException.conflict(
                         "volume '" + key + (base == null ? "' holds data" : "' has changed since '" + base.name() + "'")
@@ -186,9 +199,13 @@ public final class Backups {
 
     private Volume scratch(CatalogChange change, String token) throws IOException {
         catalog.apply(change);
-        return store.find(requireNonNull(catalog.state().header().scratch().get(token))
-                        .id())
-                .orElseThrow();
+        return open(
+                requireNonNull(catalog.state().header().scratch().get(token)).id());
+    }
+
+    private Volume open(long id) throws IOException {
+        return store.findForTransfer(id)
+                .orElseThrow(() -> new IOException("the volume or snapshot was deleted meanwhile"));
     }
 
     private void drop(String token) {

@@ -32,6 +32,10 @@ public final class AccessChanges {
             Export export = state.exports().get(name);
             if (export == null) {
                 String iqn = state.targetIqn(target == null ? name : target);
+                for (Export neighbour : state.exportsOf(iqn)) {
+                    Placement.requireOneGroup(
+                            state.volume(neighbour.volume()), state.volume(name), "a target's volumes share a group");
+                }
                 export = new Export(name, iqn, chooseLun(state.exportsOf(iqn)), List.of());
             } else if ((target != null && !state.targetIqn(target).equals(export.target()))
                     || (lun != null && lun != export.lun())) {

@@ -1,16 +1,17 @@
 package io.blocklane.internal.target.catalog;
 
 import io.blocklane.internal.target.volume.Records;
+import io.blocklane.internal.target.volume.StoredVolumes;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
 import java.security.SecureRandom;
-import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -18,10 +19,6 @@ import org.slf4j.LoggerFactory;
 /** The current {@link CatalogState}, and the one way to change it. A change is durable when its call returns. */
 public final class Catalog {
     private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
-    private static final JsonRecords<Header> HEADER = new JsonRecords<>("catalog/header", Header.class);
-    private static final JsonRecords<VolumeEntry> VOLUMES = new JsonRecords<>("catalog/volume/", VolumeEntry.class);
-    private static final JsonRecords<Export> EXPORTS = new JsonRecords<>("catalog/export/", Export.class);
-    private static final JsonRecords<Host> HOSTS = new JsonRecords<>("catalog/host/", Host.class);
     private static final SecureRandom RANDOM = new SecureRandom();
     /** NAA type 6 with a locally administered company id, which IEEE never assigns. */
     private static final String WWID_PREFIX = "602b10c";
@@ -29,38 +26,40 @@ public final class Catalog {
     private static final int WWID_DIGITS = 32;
     private static final int ID_DIGITS = 8;
 
-    private final Records records;
+    private final CatalogHome home;
     private final Volumes store;
-    private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
-    private volatile CatalogState state;
+    /** Tells this run's transfers from those that a crash cut short. */
+    private final String run = randomHex(ID_DIGITS);
 
-    public Catalog(Records records, Volumes store) throws IOException {
-        this.records = records;
+    public Catalog(CatalogHome home, Volumes store) {
+        this.home = home;
         this.store = store;
-        state = load(records);
-        store.limit(state.header().space());
-        commit(new CatalogChange.Initialize(randomHex(ID_DIGITS)));
-        try {
-            finishVolumes();
-            for (String token : state.header().scratch().keySet()) {
-                apply(new ScratchChanges.Drop(token));
-            }
-        } catch (IOException e) {
+    }
+
+    /** A single server's. */
+    public Catalog(Records records, StoredVolumes store) throws IOException {
+        this(new LocalHome(records, store), store);
+        if (state().header().id().isEmpty()) {
+            commit(new CatalogChange.Initialize(newId()));
+        }
+        IOException stuck = tidy();
+        if (stuck != null) {
             // The volumes are served all the same, and it is tried again.
-            LOG.error("A change from before the restart is still unfinished: {}", e.getMessage());
+            LOG.error("A change from before the restart is still unfinished: {}", stuck.getMessage());
         }
     }
 
-    public static CatalogState load(Records records) throws IOException {
-        return new CatalogState(
-                HEADER.load(records).getOrDefault("", Header.EMPTY),
-                VOLUMES.load(records),
-                HOSTS.load(records),
-                EXPORTS.load(records));
+    public static String newId() {
+        return randomHex(ID_DIGITS);
     }
 
     public static String newWwid() {
         return WWID_PREFIX + randomHex(WWID_DIGITS - WWID_PREFIX.length());
+    }
+
+    /** For a scratch volume. It starts with this node's name. */
+    public String newScratchToken() {
+        return home.node() + "/" + run + "/" + newWwid();
     }
 
     private static String randomHex(int digits) {
@@ -70,7 +69,27 @@ public final class Catalog {
     }
 
     public CatalogState state() {
-        return state;
+        return home.state();
+    }
+
+    /** Afterwards {@link #state} has what other nodes have acknowledged, unless there is no quorum to tell. */
+    public void refresh() {
+        try {
+            if (home.hasQuorum()) {
+                home.catchUp();
+            }
+        } catch (IOException e) {
+            LOG.debug("Answering from this node's copy of the catalog: {}", e.getMessage());
+        }
+    }
+
+    /** This node's number; 0 on a single server. */
+    public int nodeNumber() {
+        return state().cluster().find(home.node()).map(ClusterMap.Node::number).orElse(0);
+    }
+
+    public Placement placement(@Nullable Integer replicas, @Nullable String groupWith) throws IOException {
+        return new Placement(replicas, groupWith, home.freeSpace());
     }
 
     public Volume volume(VolumeEntry entry) {
@@ -81,7 +100,7 @@ public final class Catalog {
 
     /** {@code listener} runs after each change, before its caller hears of it. */
     public void onChange(Runnable listener) {
-        listeners.add(listener);
+        home.onChange(listener);
     }
 
     /** Returns false if things were already so. */
@@ -91,54 +110,91 @@ public final class Catalog {
 
     /** @param precondition throws to refuse the change. No other change comes between the two */
     public synchronized boolean apply(CatalogChange change, Runnable precondition) throws IOException {
-        IOException stuck = resume();
-        precondition.run();
-        List<VolumeChange> owed = state.header().unfinished();
-        List<VolumeChange> added = change.applyTo(state).header().unfinished().stream()
-                .filter(next -> !owed.contains(next))
-                .toList();
-        // Revoking and deleting have to work whatever else is held up.
-        if (stuck != null && !added.stream().allMatch(VolumeChange.Delete.class::isInstance)) {
-            throw new IOException("an earlier change is still unfinished: " + stuck.getMessage(), stuck);
+        while (true) {
+            home.catchUp();
+            CatalogState before = state();
+            precondition.run();
+            CatalogState after = change.applyTo(before);
+            List<VolumeChange> added = after.header().owedSince(before.header());
+            Set<Integer> groups = added.stream().map(VolumeChange::group).collect(Collectors.toSet());
+            IOException stuck = resume(groups);
+            // Deleting has to work whatever else is held up.
+            if (stuck != null && !added.stream().allMatch(VolumeChange.Delete.class::isInstance)) {
+                throw new IOException("an earlier change is still unfinished: " + stuck.getMessage(), stuck);
+            }
+            if (after.equals(before)) {
+                return false;
+            }
+            if (state().equals(before) && home.replace(before, after)) {
+                complete(before, groups);
+                return true;
+            }
         }
-        boolean changed = commit(change);
-        stuck = added.isEmpty() ? null : resume();
-        if (stuck != null) {
-            throw new IOException(
-                    stuck.getMessage() + "; the change is recorded, and takes effect once that is mended", stuck);
-        }
-        return changed;
     }
 
-    /** Has the store do what it still owes. Returns what stands in the way, if anything does. */
-    public synchronized @Nullable IOException resume() {
+    private void complete(CatalogState before, Set<Integer> groups) throws IOException {
         try {
-            finishVolumes();
-            return null;
+            for (int group : groups) {
+                finish(group);
+            }
+            home.enforceSince(before);
+        } catch (IOException e) {
+            throw new IOException(e.getMessage() + "; the change is recorded, and takes effect once that is mended", e);
+        }
+    }
+
+    public boolean needsTidying() {
+        return !state().header().unfinished().isEmpty() || !abandonedScratch().isEmpty();
+    }
+
+    /** Finishes what a crash or a fault has left undone. Returns what stands in the way, if anything does. */
+    public synchronized @Nullable IOException tidy() {
+        try {
+            for (String token : abandonedScratch()) {
+                commit(new ScratchChanges.Drop(token));
+            }
         } catch (IOException e) {
             return e;
         }
+        return resume(state().header().unfinished().stream()
+                .map(owed -> owed.change().group())
+                .collect(Collectors.toSet()));
     }
 
-    private void finishVolumes() throws IOException {
-        while (!state.header().unfinished().isEmpty()) {
-            store.apply(state.header().unfinished().get(0));
-            commit(new CatalogChange.Finish());
+    private List<String> abandonedScratch() {
+        CatalogState state = state();
+        return state.header().scratch().keySet().stream()
+                .filter(token -> token.startsWith(home.node() + "/")
+                        ? !token.startsWith(home.node() + "/" + run)
+                        : state.cluster().find(token.split("/", 2)[0]).isEmpty())
+                .toList();
+    }
+
+    /** A group that is stuck holds up no other. */
+    private @Nullable IOException resume(Set<Integer> groups) {
+        IOException stuck = null;
+        for (int group : groups) {
+            try {
+                finish(group);
+            } catch (IOException e) {
+                stuck = e;
+            }
+        }
+        return stuck;
+    }
+
+    private void finish(int group) throws IOException {
+        Optional<Header.Owed> owed = state().header().firstOwed(group);
+        while (owed.isPresent()) {
+            home.carryOut(owed.get());
+            commit(new CatalogChange.Finish(owed.get().serial()));
+            owed = state().header().firstOwed(group);
         }
     }
 
-    private boolean commit(CatalogChange change) throws IOException {
-        CatalogState next = change.applyTo(state);
-        List<Records.Edit> edits = new ArrayList<>(HEADER.edits(Map.of("", state.header()), Map.of("", next.header())));
-        edits.addAll(VOLUMES.edits(state.volumes(), next.volumes()));
-        edits.addAll(HOSTS.edits(state.hosts(), next.hosts()));
-        edits.addAll(EXPORTS.edits(state.exports(), next.exports()));
-        if (!edits.isEmpty()) {
-            records.commit(edits);
-            state = next;
-            store.limit(next.header().space());
-            listeners.forEach(Runnable::run);
+    private void commit(CatalogChange change) throws IOException {
+        for (CatalogState before = state(); !home.replace(before, change.applyTo(before)); before = state()) {
+            home.catchUp();
         }
-        return !edits.isEmpty();
     }
 }

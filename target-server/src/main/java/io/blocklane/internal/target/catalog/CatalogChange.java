@@ -20,7 +20,14 @@ public sealed interface CatalogChange
                 AccessChanges.RemoveGrant,
                 AccessChanges.PutHost,
                 AccessChanges.DeleteHost,
-                AccessChanges.DeleteExport {
+                AccessChanges.DeleteExport,
+                Token.Add,
+                Token.Delete,
+                ClusterChanges.Add,
+                ClusterChanges.Announce,
+                ClusterChanges.Drain,
+                ClusterChanges.Remove,
+                ClusterChanges.Settle {
     /** @throws CatalogException if the change is refused */
     CatalogState applyTo(CatalogState state);
 
@@ -31,12 +38,11 @@ public sealed interface CatalogChange
         }
     }
 
-    /** Notes that the store has made the first of the changes that it owed. */
-    record Finish() implements CatalogChange {
+    /** Notes that the store has made a change that it owed. */
+    record Finish(long serial) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
-            return state.with(state.header()
-                    .withUnfinished(state.header().unfinished().stream().skip(1).toList()));
+            return state.with(state.header().notOwing(owed -> owed.serial() == serial));
         }
     }
 }

@@ -8,7 +8,6 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The whole catalog at one moment. Immutable. */
@@ -16,13 +15,24 @@ public record CatalogState(
         Header header,
         SortedMap<String, VolumeEntry> volumes,
         SortedMap<String, Host> hosts,
-        SortedMap<String, Export> exports) {
-    static final CatalogState EMPTY = new CatalogState(Header.EMPTY, new TreeMap<>(), new TreeMap<>(), new TreeMap<>());
+        SortedMap<String, Export> exports,
+        SortedMap<String, Token> tokens) {
+    public static final CatalogState EMPTY =
+            new CatalogState(Header.EMPTY, new TreeMap<>(), new TreeMap<>(), new TreeMap<>(), new TreeMap<>());
 
     public CatalogState {
         volumes = Collections.unmodifiableSortedMap(volumes);
         hosts = Collections.unmodifiableSortedMap(hosts);
         exports = Collections.unmodifiableSortedMap(exports);
+        tokens = Collections.unmodifiableSortedMap(tokens);
+    }
+
+    public ClusterMap cluster() {
+        return header.cluster();
+    }
+
+    public int replicasOf(VolumeEntry entry) {
+        return cluster().group(entry.group()).map(ClusterMap.Group::replicas).orElse(1);
     }
 
     public List<VolumeEntry> readyVolumes() {
@@ -106,29 +116,35 @@ public record CatalogState(
     }
 
     CatalogState with(Header next) {
-        return new CatalogState(next, volumes, hosts, exports);
+        return new CatalogState(next, volumes, hosts, exports, tokens);
+    }
+
+    CatalogState with(ClusterMap next) {
+        return with(header.with(next));
     }
 
     /** With one more thing for the store to do. Deleting a volume calls off its resize, which damage can hold up. */
     CatalogState then(VolumeChange change) {
-        Stream<VolumeChange> earlier = header.unfinished().stream()
-                .filter(other -> !(change instanceof VolumeChange.Delete delete
-                        && other instanceof VolumeChange.Resize resize
-                        && delete.ids().contains(resize.id())));
-        return with(
-                header.withUnfinished(Stream.concat(earlier, Stream.of(change)).toList()));
+        return with(header.notOwing(owed -> change instanceof VolumeChange.Delete delete
+                        && owed.change() instanceof VolumeChange.Resize resize
+                        && delete.ids().contains(resize.id()))
+                .owing(change));
     }
 
     CatalogState withHost(String name, @Nullable Host host) {
-        return new CatalogState(header, volumes, replace(hosts, name, host), exports);
+        return new CatalogState(header, volumes, replace(hosts, name, host), exports, tokens);
     }
 
     CatalogState withVolume(String name, @Nullable VolumeEntry entry) {
-        return new CatalogState(header, replace(volumes, name, entry), hosts, exports);
+        return new CatalogState(header, replace(volumes, name, entry), hosts, exports, tokens);
     }
 
     CatalogState withExport(String volume, @Nullable Export export) {
-        return new CatalogState(header, volumes, hosts, replace(exports, volume, export));
+        return new CatalogState(header, volumes, hosts, replace(exports, volume, export), tokens);
+    }
+
+    CatalogState withToken(String name, @Nullable Token token) {
+        return new CatalogState(header, volumes, hosts, exports, replace(tokens, name, token));
     }
 
     private static <T> SortedMap<String, T> replace(SortedMap<String, T> map, String key, @Nullable T value) {

@@ -3,7 +3,6 @@ package io.blocklane.internal.target.catalog;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.blocklane.internal.target.volume.Records;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -16,7 +15,7 @@ public record JsonRecords<T>(String prefix, Class<T> type) {
 
     public SortedMap<String, T> load(Records records) throws IOException {
         SortedMap<String, T> values = new TreeMap<>();
-        for (Map.Entry<String, byte[]> stored : records.withPrefix(prefix).entrySet()) {
+        for (Map.Entry<String, String> stored : records.withPrefix(prefix).entrySet()) {
             values.put(stored.getKey().substring(prefix.length()), JSON.readValue(stored.getValue(), type));
         }
         return values;
@@ -27,13 +26,28 @@ public record JsonRecords<T>(String prefix, Class<T> type) {
         List<Records.Edit> edits = new ArrayList<>();
         for (Map.Entry<String, T> entry : after.entrySet()) {
             if (!entry.getValue().equals(before.get(entry.getKey()))) {
-                edits.add(new Records.Put(
-                        prefix + entry.getKey(), ByteBuffer.wrap(JSON.writeValueAsBytes(entry.getValue()))));
+                edits.add(new Records.Put(prefix + entry.getKey(), JSON.writeValueAsString(entry.getValue())));
             }
         }
         before.keySet().stream()
                 .filter(key -> !after.containsKey(key))
                 .forEach(key -> edits.add(new Records.Remove(prefix + key)));
         return edits;
+    }
+
+    /** A copy of the values, with the edits under this prefix made. */
+    SortedMap<String, T> apply(Map<String, T> before, List<Records.Edit> edits) throws IOException {
+        SortedMap<String, T> values = new TreeMap<>(before);
+        for (Records.Edit edit : edits) {
+            if (edit.key().startsWith(prefix)) {
+                String key = edit.key().substring(prefix.length());
+                if (edit instanceof Records.Put put) {
+                    values.put(key, JSON.readValue(put.value(), type));
+                } else {
+                    values.remove(key);
+                }
+            }
+        }
+        return values;
     }
 }

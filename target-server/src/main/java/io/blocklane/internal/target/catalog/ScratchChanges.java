@@ -13,17 +13,21 @@ import org.jspecify.annotations.Nullable;
 public final class ScratchChanges {
     private ScratchChanges() {}
 
-    /** A volume to fill: empty, or a clone of {@code base}. */
+    /** A volume to fill, for {@code volume} to adopt: empty, or a clone of {@code base}. */
     public record Stage(
             String token,
+            String volume,
             long size,
             int blockSize,
-            @Nullable String base) implements CatalogChange {
+            @Nullable String base,
+            Placement placement) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
             VolumeEntry.checkGeometry(size, blockSize);
-            VolumeSpec spec = new VolumeSpec(state.header().nextVolumeId(), size, blockSize, true);
-            CatalogState next = state.with(state.header().afterTakingId().withScratch(token, spec));
+            Placement.Choice place = placement.choose(state, state.volumes().get(Names.fold(volume)));
+            VolumeSpec spec = new VolumeSpec(state.header().nextIdIn(place.group()), size, blockSize, true);
+            CatalogState next =
+                    state.with(place.state().header().afterTakingId().withScratch(token, spec));
             if (base == null) {
                 return next.then(new VolumeChange.Create(spec));
             }
@@ -38,7 +42,8 @@ public final class ScratchChanges {
         @Override
         public CatalogState applyTo(CatalogState state) {
             VolumeSpec source = state.volume(volume).spec();
-            VolumeSpec spec = new VolumeSpec(state.header().nextVolumeId(), source.size(), source.blockSize(), false);
+            VolumeSpec spec = new VolumeSpec(
+                    state.header().nextIdIn(VolumeSpec.groupOf(source.id())), source.size(), source.blockSize(), false);
             return state.with(state.header().afterTakingId().withScratch(token, spec))
                     .then(new VolumeChange.Snapshot(Map.of(spec.id(), source.id())));
         }
@@ -70,12 +75,17 @@ public final class ScratchChanges {
             VolumeSpec staged = requireNonNull(state.header().scratch().get(token));
             String key = Names.check("volume", name);
             VolumeEntry volume = state.volumes().get(key);
+            int group = VolumeSpec.groupOf(staged.id());
+            if (volume != null && volume.group() != group) {
+                throw CatalogException.conflict("volume '" + key + "' was made meanwhile, in another group");
+            }
             CatalogState next;
             if (volume == null) {
                 volume = new VolumeEntry(
                         key,
                         wwid,
-                        new VolumeSpec(state.header().nextVolumeId(), staged.size(), staged.blockSize(), writeBack),
+                        VolumeChanges.newSpec(
+                                state.header().nextIdIn(group), staged.size(), staged.blockSize(), writeBack),
                         RateLimits.NONE,
                         null,
                         null);
@@ -84,7 +94,7 @@ public final class ScratchChanges {
                 volume = volume.with(volume.spec().withSize(staged.size()));
                 next = state.withVolume(key, volume);
             }
-            long frozen = next.header().nextVolumeId();
+            long frozen = next.header().nextIdIn(group);
             next = snapshot == null
                     ? next.with(next.header().afterTakingId())
                     : VolumeChanges.addSnapshot(

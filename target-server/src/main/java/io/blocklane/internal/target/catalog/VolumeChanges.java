@@ -28,7 +28,9 @@ public final class VolumeChanges {
             long size,
             int blockSize,
             boolean writeBack,
-            @Nullable String origin) implements CatalogChange {
+            @Nullable String origin,
+            Placement placement)
+            implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
             String key = Names.check("volume", name);
@@ -40,12 +42,16 @@ public final class VolumeChanges {
                 throw CatalogException.invalid("a clone has its snapshot's block size, and at least its size");
             }
             VolumeEntry existing = state.volumes().get(key);
-            VolumeSpec spec = new VolumeSpec(
-                    existing == null ? state.header().nextVolumeId() : existing.id(), size, blockSize, writeBack);
+            Placement.Choice place = placement.choose(state, existing == null ? source : existing);
+            VolumeSpec spec = newSpec(
+                    existing == null ? state.header().nextIdIn(place.group()) : existing.id(),
+                    size,
+                    blockSize,
+                    writeBack);
             VolumeEntry entry =
                     new VolumeEntry(key, wwid, spec, RateLimits.NONE, source == null ? null : source.name(), null);
             if (existing == null) {
-                return add(state, entry)
+                return add(place.state(), entry)
                         .then(
                                 source == null
                                         ? new VolumeChange.Create(spec)
@@ -56,6 +62,11 @@ public final class VolumeChanges {
             }
             return state;
         }
+    }
+
+    /** A group's log has every write on disk before it is acknowledged, so none of its volumes is write-back. */
+    static VolumeSpec newSpec(long id, long size, int blockSize, boolean writeBack) {
+        return new VolumeSpec(id, size, blockSize, writeBack && VolumeSpec.groupOf(id) == 0);
     }
 
     /** Adds a volume or a snapshot that has the next id. */
@@ -83,7 +94,8 @@ public final class VolumeChanges {
                 new VolumeEntry(
                         Names.checkSnapshot(name),
                         wwid,
-                        new VolumeSpec(state.header().nextVolumeId(), of.size(), of.blockSize(), false),
+                        new VolumeSpec(
+                                state.header().nextIdIn(VolumeSpec.groupOf(of.id())), of.size(), of.blockSize(), false),
                         RateLimits.NONE,
                         null,
                         moment));
@@ -98,7 +110,11 @@ public final class VolumeChanges {
             for (Map.Entry<String, String> snapshot : wwids.entrySet()) {
                 VolumeEntry volume =
                         state.volume(Names.checkSnapshot(snapshot.getKey()).split("@", 2)[0]);
-                sources.put(next.header().nextVolumeId(), volume.id());
+                Placement.requireOneGroup(
+                        state.volume(wwids.firstKey().split("@", 2)[0]),
+                        volume,
+                        "only volumes of one group can be snapshotted at one moment");
+                sources.put(next.header().nextIdIn(volume.group()), volume.id());
                 next = addSnapshot(
                         next,
                         snapshot.getKey(),

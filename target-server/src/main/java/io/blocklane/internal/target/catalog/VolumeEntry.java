@@ -31,6 +31,10 @@ public record VolumeEntry(
         return spec.id();
     }
 
+    public int group() {
+        return VolumeSpec.groupOf(id());
+    }
+
     /** For a snapshot, that of its volume. */
     public String volumeName() {
         return name.split("@", 2)[0];

@@ -41,6 +41,20 @@ public final class Config {
     public static final Setting<Long> RESERVE = Setting.size("store.reserve", "1M", "1T", "128M");
     public static final Setting<Integer> READ_THREADS = Setting.number("store.read-threads", 1, 1024, 32);
 
+    public static final Setting<String> NODE = Setting.scalar("cluster.node", "n1", Setting::nodeName);
+    public static final Setting<InetAddress> NODE_ADDRESS =
+            Setting.scalar("cluster.address", "192.0.2.1", Setting::nodeAddress);
+    public static final Setting<Map<String, String>> PEERS =
+            new Setting<>("cluster.peers", Setting::peers, List.of("n1=192.0.2.1"));
+    public static final Setting<Integer> CLUSTER_PORT = Setting.number("cluster.port", 1, Character.MAX_VALUE, 7461);
+    public static final Setting<Path> NODE_CERTIFICATE = Setting.scalar("cluster.certificate", "node.pem", Path::of);
+    public static final Setting<Path> NODE_KEY = Setting.scalar("cluster.key", "node.key", Path::of);
+    public static final Setting<Path> AUTHORITY = Setting.scalar("cluster.authority", "authority.pem", Path::of);
+    public static final Setting<Integer> ELECTION_MILLIS =
+            Setting.number("cluster.election-timeout-millis", 200, 60_000, 800);
+    public static final Setting<Long> LOG_SIZE = Setting.size("cluster.log-size", "1M", "64G", "256M");
+    public static final Setting<Long> FILL_RATE = Setting.size("cluster.fill-rate", "1M", "1T", "100M");
+
     static final List<Setting<?>> ALL = List.of(
             DATA_DIR,
             LISTEN,
@@ -62,10 +76,21 @@ public final class Config {
             LOGIN_TIMEOUT,
             MAP_CACHE,
             RESERVE,
-            READ_THREADS);
+            READ_THREADS,
+            NODE,
+            NODE_ADDRESS,
+            PEERS,
+            CLUSTER_PORT,
+            NODE_CERTIFICATE,
+            NODE_KEY,
+            AUTHORITY,
+            ELECTION_MILLIS,
+            LOG_SIZE,
+            FILL_RATE);
 
     /** In a file, these are relative to its folder. */
-    static final List<Setting<Path>> PATHS = List.of(DATA_DIR, TLS_CERTIFICATE, TLS_KEY);
+    static final List<Setting<Path>> PATHS =
+            List.of(DATA_DIR, TLS_CERTIFICATE, TLS_KEY, NODE_CERTIFICATE, NODE_KEY, AUTHORITY);
 
     static final String LANES = "lanes.";
     private static final Pattern LANE_KEY = Pattern.compile("lanes\\.(" + LaneAlias.NAME + ")\\.(weight|tos)");

@@ -1,10 +1,14 @@
 package io.blocklane.internal.target.config;
 
+import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.target.catalog.Names;
 import io.netty.util.NetUtil;
 import java.net.InetAddress;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -67,6 +71,38 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
                     "'" + text + "' is not an IP address: write it like 192.0.2.1 or 2001:db8::1");
         }
         return address;
+    }
+
+    static String nodeName(String text) {
+        try {
+            return Names.check("node", text);
+        } catch (CatalogException e) {
+            throw new IllegalArgumentException(e.getMessage(), e);
+        }
+    }
+
+    public static InetAddress nodeAddress(String text) {
+        InetAddress address = address(text);
+        if (address.isAnyLocalAddress() || address.isMulticastAddress()) {
+            throw new IllegalArgumentException("'" + text + "' is not the address of one machine");
+        }
+        return address;
+    }
+
+    /** From items like {@code NAME=IP}, the addresses by name. */
+    public static Map<String, String> peers(List<String> items) {
+        Map<String, String> peers = new LinkedHashMap<>();
+        for (String item : items) {
+            String[] parts = item.split("=", 2);
+            if (parts.length < 2) {
+                throw new IllegalArgumentException(Names.quote(item) + " is not a node: write it like n1=192.0.2.1");
+            }
+            String address = NetUtil.toAddressString(nodeAddress(parts[1].strip()));
+            if (peers.containsValue(address) || peers.put(nodeName(parts[0].strip()), address) != null) {
+                throw new IllegalArgumentException(Names.quote(item) + " repeats another node's name or address");
+            }
+        }
+        return peers;
     }
 
     /** By the share of letter pairs in common, and then of letters. */

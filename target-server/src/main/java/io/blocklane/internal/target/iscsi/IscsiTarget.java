@@ -33,6 +33,11 @@ public final class IscsiTarget {
         return core;
     }
 
+    /** Each node of a cluster is a target port of its own. */
+    String portalGroup() {
+        return Integer.toString(core.node() + 1);
+    }
+
     Duration loginTimeout() {
         return loginTimeout;
     }

@@ -24,7 +24,6 @@ import org.jspecify.annotations.Nullable;
 final class Login {
     private static final int MAX_REQUESTS = 64;
     private static final int MAX_NAME_BYTES = 223;
-    static final String PORTAL_GROUP = "1";
 
     /** @param target null in a discovery session */
     record Result(
@@ -120,7 +119,7 @@ final class Login {
         if (authentication == null) {
             authentication = identify(keys, isid);
             if (target != null) {
-                answers.put(TextKeys.PORTAL_GROUP, PORTAL_GROUP);
+                answers.put(TextKeys.PORTAL_GROUP, service.portalGroup());
             }
         }
         if (stage == LoginPdu.SECURITY) {

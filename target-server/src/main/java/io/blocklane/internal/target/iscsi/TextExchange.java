@@ -75,7 +75,7 @@ final class TextExchange {
     private String sendTargets(String which) {
         String portals = service.portalsFor(mover).stream()
                 .map(portal ->
-                        TextKeys.pair(TextKeys.TARGET_ADDRESS, Addresses.format(portal) + "," + Login.PORTAL_GROUP))
+                        TextKeys.pair(TextKeys.TARGET_ADDRESS, Addresses.format(portal) + "," + service.portalGroup()))
                 .collect(Collectors.joining());
         Destination own = login.target();
         if (which.isEmpty()) {

@@ -7,7 +7,7 @@ import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.SenseData;
 
 /** Ends a command with CHECK CONDITION. Initiators provoke these routinely, so it carries no stack. */
-sealed class CheckCondition extends Exception permits ReservationConflict {
+sealed class CheckCondition extends Exception permits ReservationConflict, TaskAborted {
     private final SenseData sense;
 
     CheckCondition(SenseData sense) {
@@ -31,6 +31,10 @@ sealed class CheckCondition extends Exception permits ReservationConflict {
 
     static CheckCondition miscompare(int offsetInData) {
         return new CheckCondition(Sense.MISCOMPARE_DURING_VERIFY.data().withInformation(offsetInData));
+    }
+
+    SenseData sense() {
+        return sense;
     }
 
     void applyTo(ScsiTask task) {

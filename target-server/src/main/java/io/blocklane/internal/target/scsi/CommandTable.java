@@ -1,6 +1,7 @@
 package io.blocklane.internal.target.scsi;
 
 import io.blocklane.internal.proto.Field;
+import io.blocklane.internal.proto.scsi.Alua;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.CdbForm;
 import io.blocklane.internal.proto.scsi.Copy;
@@ -17,6 +18,7 @@ import java.util.BitSet;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -31,6 +33,15 @@ final class CommandTable {
     private static final List<ScsiCommand> ALL = new ArrayList<>();
     private static final List<List<ScsiCommand>> BY_OPCODE;
     private static final BitSet WITH_SCRATCH = new BitSet();
+    private static final Set<Integer> ON_STANDBY = Set.of(
+            Opcode.INQUIRY,
+            Opcode.REPORT_LUNS,
+            Opcode.REQUEST_SENSE,
+            Opcode.MAINTENANCE_IN,
+            Opcode.MODE_SENSE_6,
+            Opcode.MODE_SENSE_10,
+            Opcode.PERSISTENT_RESERVE_IN,
+            Opcode.PERSISTENT_RESERVE_OUT);
 
     static {
         add(
@@ -65,6 +76,7 @@ final class CommandTable {
                 Opcode.REPORT_SUPPORTED_TASK_MANAGEMENT,
                 Kind.STATUS,
                 SupportedOperations::reportTaskManagement);
+        action(Opcode.MAINTENANCE_IN, Opcode.REPORT_TARGET_PORT_GROUPS, Kind.IDENTITY, PortGroups::report, Alua.FORMAT);
         sized(
                 Opcode.MODE_SENSE_6,
                 Kind.READ,
@@ -197,6 +209,14 @@ final class CommandTable {
 
     static List<ScsiCommand> all() {
         return Collections.unmodifiableList(ALL);
+    }
+
+    /** SPC's list for a standby port, and the capacity, without which Linux would not set the path up. */
+    static boolean servesOnStandby(ScsiCommand command) {
+        return ON_STANDBY.contains(command.opcode())
+                || command.opcode() == Opcode.READ_CAPACITY_10
+                || (command.opcode() == Opcode.SERVICE_ACTION_IN_16
+                        && command.serviceAction() == Opcode.READ_CAPACITY_16);
     }
 
     static boolean needsScratch(int opcode) {

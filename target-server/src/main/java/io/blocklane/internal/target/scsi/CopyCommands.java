@@ -25,8 +25,25 @@ final class CopyCommands {
         CopyPlan plan = CopyPlan.parse(task.parameters(task.cdb.count()), task.nexus());
         for (Extent extent : plan.extents()) {
             admit(extent, task);
+            requireOneGroup(extent, task);
         }
         new Job(plan, task.path()).next(task);
+    }
+
+    /** Another group may be led elsewhere. Sense data has no words for that, so the log gets them. */
+    private static void requireOneGroup(Extent extent, ScsiTask task) throws CheckCondition {
+        int group = task.path().unit().group();
+        if (extent.source().unit().group() != group
+                || extent.destination().unit().group() != group) {
+            task.nexus()
+                    .core()
+                    .refusals()
+                    .refused(
+                            "an EXTENDED COPY",
+                            task.nexus().initiator().describe(),
+                            "its volumes are in different groups, so the host has to copy by itself; see --group-with");
+            throw new CheckCondition(Sense.COPY_TARGET_DEVICE_NOT_REACHABLE);
+        }
     }
 
     /** By the rights as they are now. */

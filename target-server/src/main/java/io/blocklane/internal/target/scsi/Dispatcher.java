@@ -27,6 +27,10 @@ final class Dispatcher {
                         ? new CheckCondition(Sense.INVALID_COMMAND_OPERATION_CODE)
                         : CheckCondition.invalid(Cdb.SERVICE_ACTION);
             }
+            Sense standby = PortGroups.refusal(path.unit().volume());
+            if (standby != null && !CommandTable.servesOnStandby(command)) {
+                throw new CheckCondition(standby);
+            }
             if (task.predatesReset
                     && (command.kind() == Kind.WRITE
                             || cdb.opcode() == Opcode.EXTENDED_COPY

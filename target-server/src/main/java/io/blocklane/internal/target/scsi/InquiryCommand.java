@@ -3,6 +3,7 @@ package io.blocklane.internal.target.scsi;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.blocklane.internal.proto.LaneAlias;
+import io.blocklane.internal.proto.scsi.Alua;
 import io.blocklane.internal.proto.scsi.Inquiry;
 import io.blocklane.internal.proto.scsi.Inquiry.BlockLimits;
 import io.blocklane.internal.proto.scsi.Inquiry.Characteristics;
@@ -42,7 +43,9 @@ final class InquiryCommand {
             Page.PROVISIONING,
             task -> provisioning(),
             LaneAlias.PAGE,
-            InquiryCommand::lanes));
+            InquiryCommand::lanes,
+            Alua.PORTALS_PAGE,
+            task -> page(PortGroups.portals(task))));
 
     private InquiryCommand() {}
 
@@ -60,6 +63,7 @@ final class InquiryCommand {
         Standard.HIERARCHICAL_LUNS.put(data, true);
         Standard.RESPONSE_FORMAT.put(data, Standard.CURRENT_RESPONSE_FORMAT);
         Standard.ADDITIONAL_LENGTH.putLengthOfRest(data);
+        Standard.IMPLICIT_ALUA.put(data, isInCluster(task));
         Standard.THIRD_PARTY_COPY.put(data, true);
         Standard.MULTIPLE_PORTS.put(data, true);
         Standard.COMMAND_QUEUEING.put(data, true);
@@ -79,7 +83,7 @@ final class InquiryCommand {
             throw new CheckCondition(Sense.LOGICAL_UNIT_NOT_SUPPORTED);
         }
         Function<ScsiTask, ByteBuffer> builder = PAGES.get(code);
-        if (builder == null) {
+        if (builder == null || !offers(task, code)) {
             throw CheckCondition.invalid(Inquiry.PAGE_CODE);
         }
         ByteBuffer page = builder.apply(task);
@@ -88,23 +92,27 @@ final class InquiryCommand {
         return page;
     }
 
+    private static boolean isInCluster(ScsiTask task) {
+        return task.nexus().id().node() != 0;
+    }
+
+    private static boolean offers(ScsiTask task, int code) {
+        return code == Page.SUPPORTED_PAGES || (task.path != null && (code != Alua.PORTALS_PAGE || isInCluster(task)));
+    }
+
     private static ByteBuffer page(byte[] body) {
         return ByteBuffer.allocate(Page.HEADER_SIZE + body.length).put(Page.HEADER_SIZE, body);
     }
 
     private static ByteBuffer supportedPages(ScsiTask task) {
         ByteArrayOutputStream codes = new ByteArrayOutputStream();
-        PAGES.keySet().stream()
-                .filter(code -> task.path != null || code == Page.SUPPORTED_PAGES)
-                .forEach(codes::write);
+        PAGES.keySet().stream().filter(code -> offers(task, code)).forEach(codes::write);
         return page(codes.toByteArray());
     }
 
     private static ByteBuffer identification(ScsiTask task) {
         String wwid = task.path().unit().wwid();
-        byte[] port = ByteBuffer.allocate(Integer.BYTES)
-                .putInt(task.nexus().id().port().relativeId())
-                .array();
+        NexusId nexus = task.nexus().id();
         ByteArrayOutputStream body = new ByteArrayOutputStream();
         body.writeBytes(designator(
                 Designator.BINARY,
@@ -113,8 +121,19 @@ final class InquiryCommand {
                 HexFormat.of().parseHex(wwid)));
         body.writeBytes(designator(
                 Designator.ASCII, Designator.LOGICAL_UNIT, Designator.T10_VENDOR, (VENDOR + wwid).getBytes(US_ASCII)));
-        body.writeBytes(designator(Designator.BINARY, Designator.TARGET_PORT, Designator.RELATIVE_PORT, port));
+        body.writeBytes(portDesignator(Designator.RELATIVE_PORT, nexus.relativePort()));
+        if (isInCluster(task)) {
+            body.writeBytes(portDesignator(Designator.PORT_GROUP, nexus.node()));
+        }
         return page(body.toByteArray());
+    }
+
+    private static byte[] portDesignator(int type, int number) {
+        return designator(
+                Designator.BINARY,
+                Designator.TARGET_PORT,
+                type,
+                ByteBuffer.allocate(Integer.BYTES).putInt(number).array());
     }
 
     private static byte[] designator(int codeSet, int association, int type, byte[] value) {

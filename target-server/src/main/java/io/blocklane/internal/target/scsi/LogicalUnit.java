@@ -4,10 +4,12 @@ import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.scsi.ScsiCommand.Kind;
 import io.blocklane.internal.target.volume.Throttle;
 import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeSpec;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -23,11 +25,11 @@ final class LogicalUnit {
     private final AtomicReference<@Nullable NexusId> reservedBy = new AtomicReference<>();
 
     private final Map<Transport, Traffic> traffic = new ConcurrentHashMap<>();
-    private volatile Reservations reservations;
+    private final Supplier<Reservations> reservations;
     private volatile boolean writeProtected;
     private long announcedSize;
 
-    LogicalUnit(Volume volume, String wwid, Throttle throttle, Reservations reservations) {
+    LogicalUnit(Volume volume, String wwid, Throttle throttle, Supplier<Reservations> reservations) {
         this.volume = volume;
         this.throttle = throttle;
         this.wwid = wwid;
@@ -45,6 +47,10 @@ final class LogicalUnit {
 
     Volume volume() {
         return volume;
+    }
+
+    int group() {
+        return VolumeSpec.groupOf(volume.spec().id());
     }
 
     Throttle throttle() {
@@ -78,13 +84,12 @@ final class LogicalUnit {
     }
 
     Reservations reservations() {
-        return reservations;
+        return reservations.get();
     }
 
-    void publish(ReservationChange.Outcome outcome) {
-        reservations = outcome.state();
+    void raise(Map<NexusId, Sense> attentions) {
         for (LunPath path : paths) {
-            Sense attention = outcome.attentions().get(path.nexus().id());
+            Sense attention = attentions.get(path.nexus().id());
             if (attention != null) {
                 path.raise(attention);
             }
@@ -99,7 +104,7 @@ final class LogicalUnit {
                     case DISCOVERY, IDENTITY -> false;
                     case STATUS -> holder != null && !holder.equals(nexus);
                     case READ, FLUSH, CONTROL, WRITE ->
-                        holder == null ? !reservations.allows(nexus, kind != Kind.READ) : !holder.equals(nexus);
+                        holder == null ? !reservations().allows(nexus, kind != Kind.READ) : !holder.equals(nexus);
                 };
         if (conflicts) {
             throw new ReservationConflict();

@@ -3,5 +3,10 @@ package io.blocklane.internal.target.scsi;
 /** Names an I_T nexus. It stays the same when the initiator logs in again, so reservations are kept under it.
  *
  * @param target the name that was logged in to, which may be a lane's alias
+ * @param node the number of the node that has the target port; 0 on a single server
  */
-public record NexusId(String initiatorPort, String target, TargetPort port) {}
+public record NexusId(String initiatorPort, String target, TargetPort port, int node) {
+    int relativePort() {
+        return port.relativeId(node);
+    }
+}

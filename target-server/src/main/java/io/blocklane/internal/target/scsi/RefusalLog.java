@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Notes the connections that were turned away. Anyone can cause these, so their rate and their memory are bounded. */
+/** Notes the logins, peers and copies that were turned away. Anyone can cause these, so their rate and their memory are bounded. */
 public final class RefusalLog {
     private static final Logger LOG = LoggerFactory.getLogger(RefusalLog.class);
     private static final int LINES_PER_PERIOD = 100;
@@ -28,7 +28,11 @@ public final class RefusalLog {
     private int lines;
     private long total;
 
-    public synchronized void refused(String who, @Nullable String why) {
+    public void refused(String who, @Nullable String why) {
+        refused("the login", who, why);
+    }
+
+    public synchronized void refused(String what, String who, @Nullable String why) {
         String reason = Names.plain(String.valueOf(why));
         remember(who, reason);
         if (System.nanoTime() - periodStart > PERIOD_NANOS) {
@@ -36,7 +40,7 @@ public final class RefusalLog {
             lines = 0;
         }
         if (lines < LINES_PER_PERIOD) {
-            LOG.warn("Refused the login of {}: {}", who, reason);
+            LOG.warn("Refused {} of {}: {}", what, who, reason);
             if (++lines == LINES_PER_PERIOD) {
                 LOG.warn("Too many logins are refused: further ones go unlogged for up to 10 s");
             }

@@ -30,8 +30,8 @@ record ReservationChange(
         boolean unregister) {
     static final int MAX_REGISTRATIONS = 1024;
 
-    /** @param preempted whose commands PREEMPT AND ABORT ends */
-    record Outcome(Reservations state, Map<NexusId, Sense> attentions, Set<NexusId> preempted) {}
+    /** @param aborted whose commands PREEMPT AND ABORT ends */
+    record Outcome(Reservations state, Map<NexusId, Sense> attentions, Set<NexusId> aborted) {}
 
     Outcome applyTo(Reservations state) throws CheckCondition {
         boolean registering = action == Out.REGISTER || action == Out.REGISTER_AND_IGNORE;
@@ -57,7 +57,9 @@ record ReservationChange(
         boolean persistNow = (registering || action == Out.REGISTER_AND_MOVE) ? persist : state.persistRequested();
         draft.attentions.remove(from);
         return new Outcome(
-                new Reservations(generation, registrations, draft.held, persistNow), draft.attentions, draft.preempted);
+                new Reservations(generation, registrations, draft.held, persistNow),
+                draft.attentions,
+                action == Out.PREEMPT_AND_ABORT ? draft.preempted : Set.of());
     }
 
     private ReservationType validType() throws CheckCondition {

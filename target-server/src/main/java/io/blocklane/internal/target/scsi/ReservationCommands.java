@@ -11,7 +11,6 @@ import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.scsi.Reservations.Registration;
 import java.nio.ByteBuffer;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /** RESERVE, RELEASE, and PERSISTENT RESERVE IN and OUT. */
@@ -60,7 +59,11 @@ final class ReservationCommands {
     }
 
     static void persistentIn(ScsiTask task) throws CheckCondition {
-        Reservations state = unreservedUnit(task).reservations();
+        task.await(
+                task.nexus().core().reservations().read(unreservedUnit(task)), state -> read -> describe(read, state));
+    }
+
+    private static void describe(ScsiTask task, Reservations state) throws CheckCondition {
         task.reply(
                 switch (task.cdb.getInt(Cdb.SERVICE_ACTION)) {
                     case In.READ_KEYS ->
@@ -73,7 +76,7 @@ final class ReservationCommands {
                         list(state, Stream.ofNullable(state.held()).map(held -> reservation(state, held)));
                     case In.READ_FULL_STATUS ->
                         list(state, state.registrations().stream().map(entry -> fullStatus(state, entry)));
-                    default -> capabilities(state);
+                    default -> capabilities(state, task.nexus().id());
                 },
                 task.cdb.count());
     }
@@ -105,17 +108,17 @@ final class ReservationCommands {
             FullStatus.HOLDER.put(entry, true);
             FullStatus.TYPE.put(entry, state.held().type().code);
         }
-        FullStatus.RELATIVE_PORT.put(entry, registration.nexus().port().relativeId());
+        FullStatus.RELATIVE_PORT.put(entry, registration.nexus().relativePort());
         FullStatus.TRANSPORT_ID_LENGTH.putLengthOfRest(entry);
         return entry;
     }
 
-    private static ByteBuffer capabilities(Reservations state) {
+    private static ByteBuffer capabilities(Reservations state, NexusId nexus) {
         ByteBuffer reply = ByteBuffer.allocate(Capabilities.SIZE);
         Capabilities.LENGTH.put(reply, Capabilities.SIZE);
         Capabilities.COMPATIBLE_HANDLING.put(reply, true);
-        // An initiator port can only ever reach one target port, that of its own protocol.
-        Capabilities.ALL_TARGET_PORTS.put(reply, true);
+        // On a single server, an initiator port can only ever reach one target port, that of its own protocol.
+        Capabilities.ALL_TARGET_PORTS.put(reply, nexus.node() == 0);
         Capabilities.CAN_PERSIST.put(reply, true);
         Capabilities.PERSISTS.put(reply, state.persistRequested());
         Capabilities.TYPES_VALID.put(reply, true);
@@ -126,13 +129,7 @@ final class ReservationCommands {
     static void persistentOut(ScsiTask task) throws CheckCondition {
         LogicalUnit unit = unreservedUnit(task);
         requireWritable(task);
-        ReservationChange change = parse(task);
-        task.await(task.nexus()
-                .core()
-                .reservations()
-                .apply(unit, change)
-                .thenCompose(outcome -> TaskManagement.abortPreempted(
-                        unit, change.action() == Out.PREEMPT_AND_ABORT ? outcome.preempted() : Set.of())));
+        task.await(task.nexus().core().reservations().apply(unit, parse(task)), done -> Step.DONE);
     }
 
     private static ReservationChange parse(ScsiTask task) throws CheckCondition {
@@ -146,8 +143,11 @@ final class ReservationCommands {
         ReservationType type = task.cdb.isSet(Out.SCOPE) ? null : ReservationType.of(task.cdb.getInt(Out.TYPE));
         if (action == Out.REGISTER_AND_MOVE) {
             NexusId destination = TransportIds.decode(
-                            list.slice(Out.LIST_SIZE, list.limit() - Out.LIST_SIZE), from.target())
-                    .filter(nexus -> nexus.port().relativeId() == Out.MOVE_RELATIVE_PORT.get(list))
+                            list.slice(Out.LIST_SIZE, list.limit() - Out.LIST_SIZE),
+                            from.target(),
+                            Out.MOVE_RELATIVE_PORT.getInt(list))
+                    .filter(nexus -> nexus.relativePort() == Out.MOVE_RELATIVE_PORT.get(list)
+                            && task.nexus().core().hasNode(nexus.node()))
                     .orElse(null);
             return new ReservationChange(
                     action,
@@ -159,7 +159,8 @@ final class ReservationCommands {
                     destination,
                     Out.MOVE_UNREGISTERS.isSet(list));
         }
-        if (Out.NAMES_INITIATORS.isSet(list)) {
+        boolean registers = action == Out.REGISTER || action == Out.REGISTER_AND_IGNORE;
+        if (Out.NAMES_INITIATORS.isSet(list) || (registers && from.node() != 0 && Out.ALL_TARGET_PORTS.isSet(list))) {
             throw new CheckCondition(Sense.INVALID_FIELD_IN_PARAMETER_LIST);
         }
         if (length != Out.LIST_SIZE) {

@@ -40,10 +40,20 @@ public final class ScsiCore implements AutoCloseable {
     private final Map<NexusId, Nexus> nexuses = new HashMap<>();
     private final Map<Long, LogicalUnit> units = new HashMap<>();
 
+    /** A single server's. */
     public ScsiCore(Catalog catalog, Records records, Lanes lanes) throws IOException {
+        this(catalog, new LocalReservations(records), lanes);
+    }
+
+    /** A node's. */
+    public ScsiCore(Catalog catalog, Lanes lanes) {
+        this(catalog, new SharedReservations(), lanes);
+    }
+
+    private ScsiCore(Catalog catalog, ReservationStore reservations, Lanes lanes) {
         this.lanes = lanes;
         this.catalog = catalog;
-        reservations = new ReservationStore(records);
+        this.reservations = reservations;
         reservations.prune(catalog::state);
         // A change is answered only once no command that it forbids can land.
         catalog.onChange(() -> applyCatalog().join());
@@ -51,6 +61,15 @@ public final class ScsiCore implements AutoCloseable {
 
     public CatalogState catalog() {
         return catalog.state();
+    }
+
+    /** This node's number; 0 on a single server. */
+    public int node() {
+        return catalog.nodeNumber();
+    }
+
+    boolean hasNode(int number) {
+        return number == node() || catalog().cluster().nodes().stream().anyMatch(node -> node.number() == number);
     }
 
     public RefusalLog refusals() {
@@ -102,7 +121,7 @@ public final class ScsiCore implements AutoCloseable {
             Initiator initiator, Destination destination, Transport transport, TaskSet connection, boolean replace)
             throws LoginRefusedException {
         List<Access.Mapping> luns = authorize(initiator, destination.target());
-        NexusId id = new NexusId(initiator.portName(), destination.name(), transport.port());
+        NexusId id = new NexusId(initiator.portName(), destination.name(), transport.port(), node());
         Nexus existing = nexuses.get(id);
         // A name is no proof: without this, whoever may use the target could take over another host's session.
         if (existing != null && !existing.isEnded() && !sameHost(existing.initiator(), initiator)) {
@@ -147,8 +166,21 @@ public final class ScsiCore implements AutoCloseable {
         return units.computeIfAbsent(entry.spec().id(), id -> {
             Throttle throttle = new Throttle(this::schedule, System::nanoTime);
             throttle.limit(entry.limits());
-            return new LogicalUnit(catalog.volume(entry), entry.wwid(), throttle, reservations.of(entry.wwid()));
+            return new LogicalUnit(
+                    catalog.volume(entry), entry.wwid(), throttle, reservations.inForce(entry, catalog.volume(entry)));
         });
+    }
+
+    synchronized Optional<LogicalUnit> unit(long id) {
+        return Optional.ofNullable(units.get(id))
+                .or(() -> catalog().readyVolumes().stream()
+                        .filter(entry -> entry.id() == id)
+                        .findAny()
+                        .map(this::unit));
+    }
+
+    synchronized List<LogicalUnit> units() {
+        return List.copyOf(units.values());
     }
 
     private void schedule(Runnable action, long delayNanos) {
@@ -175,16 +207,17 @@ public final class ScsiCore implements AutoCloseable {
                                                                 .target())
                                                 ? from.id().target()
                                                 : target.getKey(),
-                                        from.id().port()),
+                                        from.id().port(),
+                                        from.id().node()),
                                 mapping.readOnly())))
                 .findAny();
     }
 
-    /** One of the initiators that are logged in to the volume. */
-    public synchronized Optional<Initiator> userOf(long volume) {
+    /** Describes one of the initiators that are logged in to the volume here. */
+    public synchronized Optional<String> userOf(long volume) {
         return Stream.ofNullable(units.get(volume))
                 .flatMap(unit -> unit.paths().stream())
-                .map(path -> path.nexus().initiator())
+                .map(path -> path.nexus().initiator().describe())
                 .findAny();
     }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.blocklane.internal.os.Window;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Lun;
+import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.SenseData;
@@ -16,6 +17,8 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -262,18 +265,19 @@ public abstract class ScsiTask {
         }
     }
 
-    /** Ends the command when {@code work} does, which may fail with a {@link CheckCondition}. */
-    void await(CompletableFuture<?> work) {
+    /** Goes on once {@code work} is done, unless that fails, which it may with a {@link CheckCondition}. */
+    <T> void await(CompletableFuture<T> work, Function<T, Step> then) {
         io = null;
         waitingForIo = true;
-        var unused = work.whenComplete((done, failure) -> {
-            next = task -> {
-                if (failure != null) {
-                    throw failure.getCause() instanceof CheckCondition refusal
-                            ? refusal
-                            : new CheckCondition(Sense.INTERNAL_TARGET_FAILURE);
-                }
-            };
+        var unused = work.whenComplete((result, failure) -> {
+            next = failure == null
+                    ? then.apply(result)
+                    : task -> {
+                        throw (failure instanceof CompletionException ? failure.getCause() : failure)
+                                        instanceof CheckCondition refusal
+                                ? refusal
+                                : new CheckCondition(Sense.INTERNAL_TARGET_FAILURE);
+                    };
             set.ioCompleted(this);
         });
     }
@@ -325,6 +329,12 @@ public abstract class ScsiTask {
             case DAMAGED -> throw new CheckCondition(Sense.UNRECOVERED_READ_ERROR);
             case MISCOMPARE -> throw CheckCondition.miscompare(task.dataIo.difference());
             case NO_SPACE -> throw new CheckCondition(Sense.SPACE_ALLOCATION_FAILED);
+            case NOT_LEADER -> throw PortGroups.leaderless(task.volume().replication());
+            // Any other change is safe to send again.
+            case IN_DOUBT ->
+                throw task.cdb.opcode() == Opcode.COMPARE_AND_WRITE
+                        ? new TaskAborted()
+                        : PortGroups.leaderless(task.volume().replication());
             case UNAVAILABLE -> throw new CheckCondition(Sense.NOT_READY_MANUAL_INTERVENTION_REQUIRED);
         }
     }

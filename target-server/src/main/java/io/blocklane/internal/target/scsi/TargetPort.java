@@ -1,6 +1,6 @@
 package io.blocklane.internal.target.scsi;
 
-/** The kinds of SCSI target port. A target has one of each; iSER and iSCSI/TCP share theirs. */
+/** The kinds of SCSI target port. A target has one of each on each node; iSER and iSCSI/TCP share theirs. */
 public enum TargetPort {
     ISCSI(1, 0x0960),
     SRP(2, 0x0940);
@@ -13,8 +13,12 @@ public enum TargetPort {
         this.versionDescriptor = versionDescriptor;
     }
 
-    int relativeId() {
-        return relativeId;
+    int relativeId(int node) {
+        return node * values().length + relativeId;
+    }
+
+    int nodeOf(int relativePort) {
+        return (relativePort - relativeId) / values().length;
     }
 
     char versionDescriptor() {

@@ -54,11 +54,25 @@ public final class TaskManagement {
             from.raise(announcement);
             return abort(Stream.of(from), from.nexus());
         }
-        from.unit().reset(announcement);
-        from.unit()
-                .paths()
-                .forEach(path -> path.nexus().connections().forEach(connection -> connection.noteReset(path.lun())));
+        fence(from.unit(), announcement);
         return abortAll(from.unit(), from.nexus());
+    }
+
+    private static void fence(LogicalUnit unit, Sense announcement) {
+        unit.reset(announcement);
+        unit.paths()
+                .forEach(path -> path.nexus().connections().forEach(connection -> connection.noteReset(path.lun())));
+    }
+
+    /** A reset, for a node that is about to lead: a host may have given a write to it up, and written anew elsewhere. */
+    static CompletableFuture<?> takeOver(LogicalUnit unit) {
+        fence(unit, Sense.BUS_DEVICE_RESET_OCCURRED);
+        // These may be waiting for the old leader.
+        return abort(
+                unit.paths().stream(),
+                null,
+                task -> task.cdb.opcode() != Opcode.PERSISTENT_RESERVE_OUT
+                        && task.cdb.opcode() != Opcode.PERSISTENT_RESERVE_IN);
     }
 
     private static CompletableFuture<?> abortAll(LogicalUnit unit, Nexus requester) {

@@ -35,19 +35,21 @@ final class TransportIds {
         return id.array();
     }
 
-    static Optional<NexusId> decode(ByteBuffer id, String target) {
+    static Optional<NexusId> decode(ByteBuffer id, String target, int relativePort) {
         if (id.limit() < TransportId.MIN_SIZE) {
             return Optional.empty();
         }
         if (TransportId.PROTOCOL.get(id) == TransportId.SRP) {
             byte[] port = new byte[SRP_PORT_BYTES];
             id.get(TransportId.SRP_PORT, port);
-            return Optional.of(new NexusId(HexFormat.of().formatHex(port), target, TargetPort.SRP));
+            return Optional.of(new NexusId(
+                    HexFormat.of().formatHex(port), target, TargetPort.SRP, TargetPort.SRP.nodeOf(relativePort)));
         }
         Matcher name = ISCSI_PORT.matcher(Names.fold(
                 UTF_8.decode(id.position(TransportId.ISCSI_LENGTH.end())).toString()));
         return TransportId.PROTOCOL.get(id) == TransportId.ISCSI && name.matches()
-                ? Optional.of(new NexusId(name.group(1), target, TargetPort.ISCSI))
+                ? Optional.of(
+                        new NexusId(name.group(1), target, TargetPort.ISCSI, TargetPort.ISCSI.nodeOf(relativePort)))
                 : Optional.empty();
     }
 }

@@ -6,6 +6,7 @@ import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Reports;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeIo;
 import java.nio.ByteBuffer;
 import java.util.List;
 
@@ -17,11 +18,18 @@ final class UnitCommands {
         if (!task.volume().isReady()) {
             throw new CheckCondition(Sense.NOT_READY_MANUAL_INTERVENTION_REQUIRED);
         }
+        // A leader may not know yet that it is deposed, and hosts take GOOD for proof that it is not.
+        if (task.volume().replication() != null) {
+            task.submit(VolumeIo.Op.FLUSH, 0, 0, true, Step.DONE);
+        }
     }
 
     /** Sense always travels with the status, so only a standing condition is left to report. */
     static void requestSense(ScsiTask task) throws CheckCondition {
         Sense sense = task.path == null ? Sense.LOGICAL_UNIT_NOT_SUPPORTED : task.path.takeAttention();
+        if (sense == null) {
+            sense = PortGroups.refusal(task.volume());
+        }
         if (sense == null) {
             sense = task.volume().isReady() ? Sense.NO_SENSE : Sense.NOT_READY_MANUAL_INTERVENTION_REQUIRED;
         }

@@ -9,7 +9,7 @@ import org.slf4j.LoggerFactory;
 /** The limit on what all volumes may store, and the warning before it. */
 final class Capacity {
     private static final Logger LOG = LoggerFactory.getLogger(Capacity.class);
-    private static final int PERCENT = 100;
+
     /** More than a batch can hold. */
     private static final int NEAR_BLOCKS = 8 * Volume.MAX_TRANSFER / Block.SIZE;
 
@@ -40,17 +40,8 @@ final class Capacity {
     }
 
     PoolSpace describe() {
-        SpaceLimit now = limit;
-        long used = allocator.ownedSlots() * Block.SIZE;
-        long available = Math.max(
-                0, Math.min(headroom.availableBytes(), now.bytes() == 0 ? Long.MAX_VALUE : now.bytes() - used));
-        return new PoolSpace(
-                used,
-                accounts.reclaimingBytes(),
-                available,
-                now.bytes(),
-                now.warnPercent(),
-                used * PERCENT >= (double) (used + available) * now.warnPercent());
+        return PoolSpace.of(
+                allocator.ownedSlots() * Block.SIZE, accounts.reclaimingBytes(), headroom.availableBytes(), limit);
     }
 
     /** Logs each crossing of the threshold. For the writer. */

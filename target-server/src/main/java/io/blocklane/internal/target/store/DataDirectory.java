@@ -51,8 +51,12 @@ final class DataDirectory implements Closeable {
         }
     }
 
+    static boolean exists(Path path) {
+        return Files.exists(path.resolve("FORMAT"));
+    }
+
     static void requireExisting(Path path) throws IOException {
-        if (!Files.exists(path.resolve("FORMAT"))) {
+        if (!exists(path)) {
             throw new IOException(path + " is not a data directory that this user can read: name one with --data-dir");
         }
     }
@@ -113,7 +117,7 @@ final class DataDirectory implements Closeable {
 
     /** True until {@link #markInitialized}: only then may a missing database be created afresh. */
     boolean isNew() {
-        return !Files.exists(root.resolve("FORMAT"));
+        return !exists(root);
     }
 
     void markInitialized() throws IOException {

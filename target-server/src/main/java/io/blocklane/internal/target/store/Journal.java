@@ -10,7 +10,8 @@ import java.util.List;
 
 /**
  * The batch of records being put together. Payload goes to fresh slots as it is staged; nothing is visible until
- * {@link #commit} has logged the batch. Only the writer uses it, but any thread may ask for {@link #committedSequence}.
+ * {@link #commit} has logged the batch. Only the writer uses it, but any thread may call
+ * {@link #committedSequence} and {@link #numberFrom}.
  */
 final class Journal {
     /** Up to this size, a durable write carries its payload in the log, and costs one sync instead of two. */
@@ -32,6 +33,7 @@ final class Journal {
     private final List<StoredVolume> recordVolumes = new ArrayList<>();
     private final int[] checksums = new int[MAX_BLOCKS];
     private volatile long committedSequence;
+    private volatile long leastSequence;
     private long sequence;
     private int length;
     private int changeStart;
@@ -66,9 +68,13 @@ final class Journal {
         return length > CAPACITY - MAX_CHANGE_BYTES;
     }
 
+    void numberFrom(long least) {
+        leastSequence = least;
+    }
+
     /** Starts a change: the records that share the next sequence number. */
     void beginChange() {
-        sequence++;
+        sequence = Math.max(sequence + 1, leastSequence);
         changeStart = length;
         changeFirstRecord = recordVolumes.size();
     }

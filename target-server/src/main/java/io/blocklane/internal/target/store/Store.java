@@ -1,15 +1,19 @@
 package io.blocklane.internal.target.store;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.blocklane.internal.target.volume.BlockingIo;
+import io.blocklane.internal.target.volume.Closeables;
+import io.blocklane.internal.target.volume.Differences;
 import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.SpaceLimit;
 import io.blocklane.internal.target.volume.StoreMonitor;
+import io.blocklane.internal.target.volume.StoredVolumes;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeSpace;
-import io.blocklane.internal.target.volume.Volumes;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -25,10 +29,11 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.Condition;
 import java.util.function.Consumer;
 
 /** A data directory's volumes and records. Several stores can run in one process: they share nothing. */
-public final class Store implements Volumes, Records, StoreMonitor, Closeable {
+public final class Store implements StoredVolumes, Records, StoreMonitor, Closeable {
     private static final int IDLE_READER_SECONDS = 60;
 
     private final Metadata metadata;
@@ -42,6 +47,7 @@ public final class Store implements Volumes, Records, StoreMonitor, Closeable {
     private final List<Closeable> resources;
     private final Damage damage;
     private final BlockReader reader;
+    private final ReplicaAccess replicaAccess;
     private final AtomicBoolean closed = new AtomicBoolean();
 
     /** Recovers. {@code resources} are closed, in order, with the store. */
@@ -57,6 +63,7 @@ public final class Store implements Volumes, Records, StoreMonitor, Closeable {
         accounts = new Accounts(state.volumes());
         writer = new StoreWriter(
                 metadata, slots, headroom, capacity, state, reader, health, Recovery.run(metadata, slots, state));
+        replicaAccess = new ReplicaAccess(metadata, slots, state, writer);
         diskReads = new ThreadPoolExecutor(
                 options.readThreads(),
                 options.readThreads(),
@@ -65,6 +72,11 @@ public final class Store implements Volumes, Records, StoreMonitor, Closeable {
                 new LinkedBlockingQueue<>(),
                 task -> new Thread(task, "store-reader"));
         diskReads.allowCoreThreadTimeOut(true);
+    }
+
+    /** Whether a store has ever been opened there. */
+    public static boolean exists(Path path) {
+        return DataDirectory.exists(path);
     }
 
     Store start() {
@@ -82,7 +94,7 @@ public final class Store implements Volumes, Records, StoreMonitor, Closeable {
         return recover(path, options);
     }
 
-    /** Refuses what {@link #open} would refuse of a directory that exists, without touching it. */
+    /** Refuses a directory of another format, without touching it. */
     public static void inspect(Path path) throws IOException {
         DataDirectory.checkFormat(path);
     }
@@ -102,7 +114,7 @@ public final class Store implements Volumes, Records, StoreMonitor, Closeable {
             }
             return new Store(metadata, slots, reserve, options, opened);
         } catch (IOException | RuntimeException e) {
-            closeAll(opened);
+            Closeables.closeAll(opened);
             throw e;
         }
     }
@@ -169,11 +181,11 @@ public final class Store implements Volumes, Records, StoreMonitor, Closeable {
 
     @Override
     public void diff(long snapshot, OptionalLong base, DiffVisitor visitor) throws IOException {
-        Diff.run(
-                metadata,
-                state.volumes().require(snapshot),
-                base.isPresent() ? state.volumes().require(base.getAsLong()) : null,
-                visitor);
+        Differences.visitAll(from -> replicaAccess.differences(snapshot, base, from), visitor);
+    }
+
+    public ReplicaAccess replicaAccess() {
+        return replicaAccess;
     }
 
     @Override
@@ -193,12 +205,12 @@ public final class Store implements Volumes, Records, StoreMonitor, Closeable {
     }
 
     @Override
-    public SortedMap<String, byte[]> withPrefix(String prefix) throws IOException {
-        SortedMap<String, byte[]> found = new TreeMap<>();
+    public SortedMap<String, String> withPrefix(String prefix) throws IOException {
+        SortedMap<String, String> found = new TreeMap<>();
         metadata.scan(Keys.record(prefix), Keys.end(Keys.RECORD), (key, value) -> {
             boolean matches = Keys.recordName(key).startsWith(prefix);
             if (matches) {
-                found.put(Keys.recordName(key), value);
+                found.put(Keys.recordName(key), new String(value, UTF_8));
             }
             return matches;
         });
@@ -210,9 +222,7 @@ public final class Store implements Volumes, Records, StoreMonitor, Closeable {
         Changes changes = new Changes();
         for (Edit edit : edits) {
             if (edit instanceof Put put) {
-                byte[] value = new byte[put.value().remaining()];
-                put.value().duplicate().get(value);
-                changes.put(Keys.record(put.key()), value);
+                changes.put(Keys.record(put.key()), put.value().getBytes(UTF_8));
             } else if (edit instanceof Remove remove) {
                 changes.delete(Keys.record(remove.key()));
             }
@@ -243,8 +253,8 @@ public final class Store implements Volumes, Records, StoreMonitor, Closeable {
         return health.isOk();
     }
 
-    boolean tryRead(VolumeIo read) {
-        return reader.tryRead((StoredVolume) read.volume(), read.offset(), read.length(), read.data());
+    boolean tryRead(StoredVolume volume, VolumeIo read) {
+        return reader.tryRead(volume, read.offset(), read.length(), read.data());
     }
 
     void submit(VolumeIo io) {
@@ -280,12 +290,6 @@ public final class Store implements Volumes, Records, StoreMonitor, Closeable {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("interrupted while closing the store");
         }
-        closeAll(resources);
-    }
-
-    private static void closeAll(List<Closeable> resources) throws IOException {
-        for (Closeable resource : resources) {
-            resource.close();
-        }
+        Closeables.closeAll(resources);
     }
 }

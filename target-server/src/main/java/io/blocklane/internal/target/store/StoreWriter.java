@@ -116,13 +116,26 @@ final class StoreWriter {
 
     /** Runs a change to the metadata between two batches, and waits until it is on disk. */
     void runDurably(Action action) throws IOException {
+        runDurably(action, false);
+    }
+
+    /** Waits until every acknowledged write is on disk. */
+    void flush() throws IOException {
+        runDurably(() -> {}, true);
+    }
+
+    void numberChangesFrom(long sequence) {
+        journal.numberFrom(sequence);
+    }
+
+    private void runDurably(Action action, boolean payloadToo) throws IOException {
         CompletableFuture<Boolean> synced = new CompletableFuture<>();
         VolumeIo barrier = new VolumeIo(Window.allocate(0), () -> synced.complete(true));
         actions.add(() -> {
             try {
                 health.check();
                 action.run();
-                syncer.completeWhenDurable(List.of(barrier), false);
+                syncer.completeWhenDurable(List.of(barrier), payloadToo);
             } catch (IOException | RuntimeException e) {
                 if (!(e instanceof NoSpaceException)) {
                     health.fail(e);

@@ -73,7 +73,7 @@ final class StoredVolume implements Volume {
 
     @Override
     public boolean tryRead(VolumeIo read) {
-        return store.tryRead(read);
+        return store.tryRead(this, read);
     }
 
     @Override

@@ -61,6 +61,10 @@ final class VolumeTable {
         return volume;
     }
 
+    Set<Long> ids() {
+        return Set.copyOf(byId.keySet());
+    }
+
     Collection<Family> families() {
         return families.values();
     }

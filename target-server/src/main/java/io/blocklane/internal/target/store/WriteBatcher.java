@@ -61,12 +61,8 @@ final class WriteBatcher {
 
     private boolean readsStagedBlocks(StoredVolume volume, VolumeIo io) {
         long end = io.offset() + io.length();
-        return (readsOldContent(io) || Block.offsetIn(io.offset()) != 0 || Block.offsetIn(end) != 0)
+        return (io.readsOldContent() || Block.offsetIn(io.offset()) != 0 || Block.offsetIn(end) != 0)
                 && journal.touches(volume, Block.containing(io.offset()), Block.containing(end - 1));
-    }
-
-    private static boolean readsOldContent(VolumeIo io) {
-        return io.op() == Op.COMPARE_AND_WRITE || io.op() == Op.OR;
     }
 
     private static boolean fitsInLog(VolumeIo io) {
@@ -133,14 +129,18 @@ final class WriteBatcher {
         for (int done = 0; done < io.length(); ) {
             long block = Block.containing(io.offset() + done);
             int skip = Block.offsetIn(io.offset() + done);
-            int whole = skip == 0 && !readsOldContent(io) ? (io.length() - done + slack) / Block.SIZE : 0;
+            int whole = skip == 0 && !io.readsOldContent() ? (io.length() - done + slack) / Block.SIZE : 0;
             if (whole == 0) {
                 int count = Math.min(io.length() - done, Block.SIZE - skip);
-                Status old = reader.read(volume, block * Block.SIZE, Block.SIZE, merged);
+                boolean replacesTail = io.op() == Op.WRITE
+                        && skip == 0
+                        && io.offset() + io.length() == volume.spec().size();
+                merged.zero(0, replacesTail ? Block.SIZE : 0);
+                Status old = replacesTail ? Status.OK : reader.read(volume, block * Block.SIZE, Block.SIZE, merged);
                 if (old != Status.OK) {
                     return old;
                 }
-                if (!merge(io, done, skip, count)) {
+                if (!io.mergeInto(merged, skip, done, count)) {
                     return Status.MISCOMPARE;
                 }
                 journal.stageBlocks(volume, block, 1, merged, 0, fitsInLog(io));
@@ -155,24 +155,6 @@ final class WriteBatcher {
             }
         }
         return Status.OK;
-    }
-
-    /** Applies {@code count} bytes of the request, from {@code at}, to the block's old content. False on a miscompare. */
-    private boolean merge(VolumeIo io, int at, int skip, int count) {
-        switch (io.op()) {
-            case DISCARD -> merged.zero(skip, count);
-            case OR -> merged.or(skip, io.data(), at, count);
-            case COMPARE_AND_WRITE -> {
-                int difference = merged.slice(skip, count).mismatch(io.data().slice(at, count));
-                if (difference >= 0) {
-                    io.setDifference(at + difference);
-                    return false;
-                }
-                merged.put(skip, io.data(), io.length() + at, count);
-            }
-            default -> merged.put(skip, io.data(), at, count);
-        }
-        return true;
     }
 
     void commit() {

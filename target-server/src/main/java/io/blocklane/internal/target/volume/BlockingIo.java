@@ -13,8 +13,12 @@ public final class BlockingIo {
     private final VolumeIo io;
 
     public BlockingIo(Volume volume, int maxBytes) {
+        this(volume, Window.allocate(maxBytes));
+    }
+
+    public BlockingIo(Volume volume, Window data) {
         this.volume = volume;
-        io = new VolumeIo(Window.allocate(maxBytes), done::release);
+        io = new VolumeIo(data, done::release);
     }
 
     /** The result is good until the next call. */
@@ -37,18 +41,29 @@ public final class BlockingIo {
     }
 
     private void run(Op op, long offset, int length) throws IOException {
+        attempt(op, offset, length);
+        requireSuccess(io);
+    }
+
+    /** With the data that it was made with. */
+    public VolumeIo.Status attempt(Op op, long offset, int length) {
         io.prepare(volume, op, offset, length, false);
-        if (op == Op.READ && volume.tryRead(io)) {
-            return;
+        if (op != Op.READ || !volume.tryRead(io)) {
+            volume.submit(io);
+            done.acquireUninterruptibly();
         }
-        volume.submit(io);
-        done.acquireUninterruptibly();
+        return io.status();
+    }
+
+    public static void requireSuccess(VolumeIo io) throws IOException {
         switch (io.status()) {
             case OK -> {}
             case DAMAGED ->
-                throw new IOException("a block in the " + length + " bytes at offset " + offset
+                throw new IOException("a block in the " + io.length() + " bytes at offset " + io.offset()
                         + " is damaged: see `blocklane scrub start`");
             case NO_SPACE -> throw new IOException("the server is out of space: see `blocklane space`");
+            case NOT_LEADER, IN_DOUBT ->
+                throw new IOException("the volume's group has no leader: see `blocklane cluster status`");
             default ->
                 throw new IOException(
                         "the volume was deleted meanwhile, or the store has failed: see the server's log");

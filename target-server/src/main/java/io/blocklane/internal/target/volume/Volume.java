@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.volume;
 
+import org.jspecify.annotations.Nullable;
+
 /** A thin block device. Any thread may call it, and no call blocks. */
 public interface Volume {
     /** The unit of checksums, of allocation and of atomicity across power loss. */
@@ -18,4 +20,9 @@ public interface Volume {
 
     /** Completes {@code io} later, on another thread. Changes take effect in the order of their submission. */
     void submit(VolumeIo io);
+
+    /** Null on a single server. */
+    default @Nullable Replication replication() {
+        return null;
+    }
 }

@@ -31,7 +31,11 @@ public final class VolumeIo {
         /** See {@link #difference}. */
         MISCOMPARE,
         /** The store has failed or is closing, or the volume was deleted. */
-        UNAVAILABLE
+        UNAVAILABLE,
+        /** This node does not lead the volume's group, and has done nothing. */
+        NOT_LEADER,
+        /** It lost the lead meanwhile. The change takes effect before any that a later leader accepts, or never. */
+        IN_DOUBT
     }
 
     /** A run of bytes that all take up space, or are all a hole. */
@@ -96,6 +100,28 @@ public final class VolumeIo {
         return forceDurable || !volume().spec().writeBack();
     }
 
+    public boolean readsOldContent() {
+        return op == Op.COMPARE_AND_WRITE || op == Op.OR;
+    }
+
+    /** Applies {@code count} bytes of a change, from {@code at}, to a block's old content. False on a miscompare. */
+    public boolean mergeInto(Window block, int skip, int at, int count) {
+        switch (op) {
+            case DISCARD -> block.zero(skip, count);
+            case OR -> block.or(skip, data, at, count);
+            case COMPARE_AND_WRITE -> {
+                int mismatch = block.slice(skip, count).mismatch(data.slice(at, count));
+                if (mismatch >= 0) {
+                    difference = at + mismatch;
+                    return false;
+                }
+                block.put(skip, data, length + at, count);
+            }
+            default -> block.put(skip, data, at, count);
+        }
+        return true;
+    }
+
     public Status status() {
         return status;
     }
@@ -111,10 +137,6 @@ public final class VolumeIo {
     /** The offset in the data of the first byte that a comparison found different. */
     public int difference() {
         return difference;
-    }
-
-    public void setDifference(int offsetInData) {
-        difference = offsetInData;
     }
 
     public void complete(Status result) {

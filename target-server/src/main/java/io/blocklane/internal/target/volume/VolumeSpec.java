@@ -8,6 +8,26 @@ package io.blocklane.internal.target.volume;
  * @param writeBack whether a write may be acknowledged before it is on disk
  */
 public record VolumeSpec(long id, long size, int blockSize, boolean writeBack) {
+    /** An id starts with the number of the volume's Raft group, which is 0 on a single server. */
+    private static final int GROUP_SHIFT = 40;
+
+    public static long idOf(int group, long serial) {
+        return (long) group << GROUP_SHIFT | serial;
+    }
+
+    public static int groupOf(long id) {
+        return (int) (id >>> GROUP_SHIFT);
+    }
+
+    /** Grows with each volume and snapshot that is made, in whichever group. */
+    public static long serialOf(long id) {
+        return id - idOf(groupOf(id), 0);
+    }
+
+    public VolumeSpec asWriteBack() {
+        return new VolumeSpec(id, size, blockSize, true);
+    }
+
     public VolumeSpec withSize(long next) {
         return new VolumeSpec(id, next, blockSize, writeBack);
     }

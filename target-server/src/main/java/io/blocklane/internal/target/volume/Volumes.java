@@ -5,19 +5,25 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** A set of volumes and their snapshots, which are volumes that take no writes. Calls may block. */
+/** A set of volumes and their snapshots, which are volumes that take no writes. Calls but {@link #find} may block. */
 public interface Volumes {
-    /** Durable on return. Every acknowledged write is flushed before a snapshot, a branch or a resize. */
-    void apply(VolumeChange change) throws IOException;
 
     /** After a {@link VolumeChange.Branch}, the one found earlier is no longer ready. */
     Optional<Volume> find(long id);
 
+    /** For a backup or a restore, which any node of a cluster may run. Its requests may block their caller. */
+    default Optional<Volume> findForTransfer(long id) {
+        return find(id);
+    }
+
     VolumeSpace space(long id, List<Long> snapshots);
 
-    PoolSpace space();
+    /** True unless it is known to be empty. */
+    default boolean holdsData(long id) {
+        return space(id, List.of()).live() > 0;
+    }
 
-    void limit(SpaceLimit limit);
+    PoolSpace space();
 
     /** Whether the volume has had no change since it had the snapshot's content. */
     boolean isUnchangedSince(long id, long snapshot);

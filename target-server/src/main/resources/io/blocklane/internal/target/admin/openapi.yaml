@@ -117,6 +117,8 @@ paths:
       summary: Restore a backup stream, whole or not at all
       parameters:
         - {$ref: "#/components/parameters/force"}
+        - {$ref: "#/components/parameters/replicas"}
+        - {$ref: "#/components/parameters/group_with"}
         - {name: dry_run, in: query, description: Only check the first record; the answer is empty, schema: {type: boolean}}
       requestBody: {required: true, content: {application/octet-stream: {}}}
       responses:
@@ -136,6 +138,8 @@ paths:
       summary: Make a volume from a raw image, which needs a Content-Length
       parameters:
         - {$ref: "#/components/parameters/force"}
+        - {$ref: "#/components/parameters/replicas"}
+        - {$ref: "#/components/parameters/group_with"}
         - {name: block_size, in: query, description: 512 or 4096, schema: {type: integer}}
         - {name: write_back, in: query, description: As for a new volume, schema: {type: boolean}}
       requestBody: {required: true, content: {application/octet-stream: {}}}
@@ -318,6 +322,38 @@ paths:
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/CatalogRestored"}}}}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/cluster:
+    get:
+      operationId: getCluster
+      summary: The nodes and groups, as this node sees them; none on a single server
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/cluster/nodes:
+    post:
+      operationId: addNode
+      summary: Let a node join, perhaps in another's place. Its certificate comes from `blocklane cluster add`
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewNode"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/cluster/nodes/{name}/drain:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    put:
+      operationId: drainNode
+      summary: Move its replicas and leads away, or put it back into service
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NodeDrain"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/cluster/removals:
+    post:
+      operationId: removeNodes
+      summary: Take nodes out for good; 404 once they are
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NodeRemoval"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/caller:
     get:
       operationId: getCaller
@@ -354,6 +390,8 @@ components:
     name: {name: name, in: path, required: true, description: A snapshot is VOLUME@SNAPSHOT, schema: {type: string}}
     host: {name: host, in: path, required: true, schema: {type: string}}
     force: {name: force, in: query, description: Even if that loses data or cuts a host off, schema: {type: boolean}}
+    replicas: {name: replicas, in: query, description: As for a new volume, schema: {type: integer}}
+    group_with: {name: group_with, in: query, description: As for a new volume, schema: {type: string}}
   responses:
     Done: {description: Done, content: {application/json: {schema: {type: object}}}}
     Health: {description: The state and its reasons, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
@@ -377,6 +415,8 @@ components:
         block_size: {type: integer, format: int64, description: 512 or 4096}
         write_back: {type: boolean, description: Acknowledge writes before they are on disk}
         from: {type: string, description: The snapshot to clone}
+        replicas: {type: integer, format: int64, description: "In a cluster 1, 3 or 5; by default 3"}
+        group_with: {type: string, description: A volume whose group it has to share}
     NewSize:
       type: object
       additionalProperties: false
@@ -407,6 +447,8 @@ components:
         ready: {type: boolean}
         exported: {type: boolean}
         limits: {$ref: "#/components/schemas/Limits"}
+        replicas: {type: integer, format: int64}
+        group: {type: integer, format: int64, description: 0 on a single server}
     NewSnapshots:
       type: object
       additionalProperties: false
@@ -508,7 +550,8 @@ components:
         lun: {type: integer, format: int64}
         hosts: {type: array, items: {$ref: "#/components/schemas/Grant"}}
         srp: {$ref: "#/components/schemas/SrpId"}
-        uris: {type: object, additionalProperties: {type: string}, description: By transport}
+        uris: {type: object, additionalProperties: {type: string}, description: By transport; in a cluster the leader's}
+        paths: {type: array, items: {type: string}, description: Every URI of every node}
         lanes: {type: array, items: {$ref: "#/components/schemas/Lane"}}
         warnings: {type: array, items: {type: string}}
     Grant:
@@ -543,6 +586,71 @@ components:
       type: object
       properties:
         missing: {type: array, items: {type: string}, description: The volumes that are not here yet}
+    NewNode:
+      type: object
+      additionalProperties: false
+      required: [name, address]
+      properties:
+        name: {type: string}
+        address: {type: string}
+        replaces: {type: [string, "null"]}
+    NodeDrain:
+      type: object
+      additionalProperties: false
+      required: [drain]
+      properties:
+        drain: {type: boolean}
+    NodeRemoval:
+      type: object
+      additionalProperties: false
+      required: [names]
+      properties:
+        names: {type: array, items: {type: string}}
+        force: {type: boolean, description: They are lost. Groups without a quorum go on and may lose their latest writes}
+    Cluster:
+      type: object
+      properties:
+        id: {type: string}
+        node: {type: string, description: The one that answers}
+        nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+    Node:
+      type: object
+      properties:
+        name: {type: string}
+        address: {type: string}
+        state: {type: string, enum: [joining, active, draining, leaving]}
+        up: {type: boolean}
+        problem: {type: [string, "null"]}
+        version: {type: [string, "null"]}
+        used: {type: integer, format: int64}
+        available: {type: integer, format: int64}
+        replicas: {type: integer, format: int64}
+        leads: {type: integer, format: int64}
+    Group:
+      type: object
+      properties:
+        number: {type: integer, format: int64, description: 0 for the catalog's}
+        state: {type: string, enum: [ok, moving, degraded, electing, no_quorum]}
+        replicas: {type: integer, format: int64}
+        leader: {type: [string, "null"]}
+        volumes: {type: array, items: {type: string}}
+        members: {type: array, items: {$ref: "#/components/schemas/Member"}}
+    Member:
+      type: object
+      properties:
+        node: {type: string}
+        state: {type: string, enum: [leader, follower, waiting, copying, faulted, down]}
+        lag: {type: integer, format: int64, description: Entries behind the leader}
+        used: {type: integer, format: int64}
+        copy: {anyOf: [{$ref: "#/components/schemas/Copy"}, {type: "null"}]}
+        fault: {type: [string, "null"]}
+    Copy:
+      type: object
+      properties:
+        bytes: {type: integer, format: int64}
+        total: {type: integer, format: int64}
+        seconds_left: {type: [integer, "null"]}
     NewToken:
       type: object
       additionalProperties: false
@@ -570,7 +678,7 @@ components:
     Problem:
       type: object
       properties:
-        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged]}
+        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing]}
         message: {type: string}
     Status:
       type: object

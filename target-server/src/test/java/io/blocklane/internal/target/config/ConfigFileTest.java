@@ -77,7 +77,10 @@ class ConfigFileTest {
                                 Config.TLS_CERTIFICATE,
                                 Config.TLS_KEY,
                                 Config.POLLERS,
-                                Config.TCP_THREADS)
+                                Config.TCP_THREADS,
+                                Config.NODE_CERTIFICATE,
+                                Config.NODE_KEY,
+                                Config.AUTHORITY)
                         .contains(setting))
                 .allSatisfy(
                         setting -> assertThat((Object) sample.get(setting)).isEqualTo(Config.DEFAULTS.get(setting)));

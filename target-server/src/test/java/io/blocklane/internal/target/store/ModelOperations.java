@@ -8,6 +8,7 @@ import io.blocklane.internal.target.backup.BackupWriter;
 import io.blocklane.internal.target.backup.Backups;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogChange;
+import io.blocklane.internal.target.catalog.Placement;
 import io.blocklane.internal.target.catalog.VolumeChanges;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -94,7 +95,7 @@ final class ModelOperations {
         String name = "v" + names++;
         int size = anySize();
         return of(
-                new VolumeChanges.Create(name, Catalog.newWwid(), size, 512, names % 2 == 0, null),
+                new VolumeChanges.Create(name, Catalog.newWwid(), size, 512, names % 2 == 0, null, Placement.DEFAULT),
                 false,
                 model -> model.put(name, new Reference(size)));
     }
@@ -121,7 +122,8 @@ final class ModelOperations {
     private Operation clone(String snapshot, int size) {
         String name = "v" + names++;
         return of(
-                new VolumeChanges.Create(name, Catalog.newWwid(), size, 512, random.nextBoolean(), snapshot),
+                new VolumeChanges.Create(
+                        name, Catalog.newWwid(), size, 512, random.nextBoolean(), snapshot, Placement.DEFAULT),
                 true,
                 model -> model.put(name, model.get(snapshot).copy()));
     }
@@ -155,7 +157,7 @@ final class ModelOperations {
                     BackupReader reader = new BackupReader(
                             new ByteArrayInputStream(stream.toByteArray(), 0, stream.size() - (spoilt ? 1 : 0)));
                     try {
-                        backups.restore(mirror, reader.header(), true, reader);
+                        backups.restore(mirror, reader.header(), true, Placement.DEFAULT, reader);
                         assertThat(spoilt).isFalse();
                     } catch (MalformedException e) {
                         assertThat(spoilt).isTrue();

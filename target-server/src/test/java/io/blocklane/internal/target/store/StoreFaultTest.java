@@ -9,13 +9,14 @@ import io.blocklane.internal.target.backup.Backups;
 import io.blocklane.internal.target.catalog.AccessChanges;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.Export;
+import io.blocklane.internal.target.catalog.Placement;
 import io.blocklane.internal.target.catalog.VolumeChanges;
+import io.blocklane.internal.target.volume.StoredVolumes;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeIo.Status;
 import io.blocklane.internal.target.volume.VolumeSpec;
-import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -165,14 +166,14 @@ class StoreFaultTest {
                     throw new NoSpaceException("write a checkpoint");
                 }
             }));
-            catalog.apply(new VolumeChanges.Create("a", Catalog.newWwid(), 8192, 512, false, null));
+            catalog.apply(new VolumeChanges.Create("a", Catalog.newWwid(), 8192, 512, false, null, Placement.DEFAULT));
             catalog.apply(new AccessChanges.AddGrant("a", new Export.Grant(null, false), null, null));
             full.set(true);
             assertThatThrownBy(() -> catalog.apply(new VolumeChanges.Resize("a", 16_384, false)))
                     .hasMessageContaining("the change is recorded");
             assertThat(catalog.apply(new AccessChanges.DeleteExport("a"))).isTrue();
             full.set(false);
-            assertThat(catalog.resume()).isNull();
+            assertThat(catalog.tidy()).isNull();
             assertThat(catalog.volume(catalog.state().volume("a")).spec().size())
                     .isEqualTo(16_384);
         }
@@ -182,7 +183,7 @@ class StoreFaultTest {
     void aRestoreThatAPowerCutInterruptsAtItsLastStepIsWhole() throws IOException {
         byte[] data = Io.random(1, 65_536);
         try (Store store = disk.openStore(CACHE)) {
-            Volumes dying = intercept(store, change -> {
+            StoredVolumes dying = intercept(store, change -> {
                 if (change instanceof VolumeChange.Snapshot) {
                     disk.dieAfter(0);
                 }
@@ -193,6 +194,7 @@ class StoreFaultTest {
                             "a",
                             BackupHeader.ofImage(data.length, 512, false),
                             false,
+                            Placement.DEFAULT,
                             sink -> sink.data(0, ByteBuffer.wrap(data))))
                     .hasMessageContaining("the change is recorded");
         }
@@ -210,9 +212,11 @@ class StoreFaultTest {
         void before(VolumeChange change) throws IOException;
     }
 
-    private static Volumes intercept(Store store, Interceptor interceptor) {
-        return (Volumes) java.lang.reflect.Proxy.newProxyInstance(
-                Volumes.class.getClassLoader(), new Class<?>[] {Volumes.class}, (proxy, method, arguments) -> {
+    private static StoredVolumes intercept(Store store, Interceptor interceptor) {
+        return (StoredVolumes) java.lang.reflect.Proxy.newProxyInstance(
+                StoredVolumes.class.getClassLoader(),
+                new Class<?>[] {StoredVolumes.class},
+                (proxy, method, arguments) -> {
                     if (method.getName().equals("apply")) {
                         interceptor.before((VolumeChange) arguments[0]);
                     }

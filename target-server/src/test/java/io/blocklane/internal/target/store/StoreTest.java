@@ -38,9 +38,7 @@ class StoreTest {
         long offset = HUGE.size() - data.length - 512;
         try (Store store = Store.open(directory, OPTIONS)) {
             Io.write(Io.create(store, HUGE), offset, data).succeeds();
-            store.commit(List.of(
-                    new Records.Put("a/1", ByteBuffer.wrap(new byte[] {7})),
-                    new Records.Put("b/1", ByteBuffer.allocate(0))));
+            store.commit(List.of(new Records.Put("a/1", "7"), new Records.Put("b/1", "")));
         }
 
         try (Store store = Store.open(directory, OPTIONS)) {

@@ -16,8 +16,9 @@ function destroy(title, consequence, name, verb, request) {
 }
 
 function newVolume() {
-  dialog("New volume", [nameField(), sizeField(), choice("Block size", "block_size", [[512, "512"], [4096, "4096"]]), writeBackField()], "Create",
-    form => api("POST", "volumes", { name: form.name.trim(), size: parseSize(form.size), block_size: +form.block_size, write_back: !!form.write_back }));
+  dialog("New volume", [nameField(), sizeField(), choice("Block size", "block_size", [[512, "512"], [4096, "4096"]]), ...inCluster() ? placementFields() : [writeBackField()]], "Create",
+    form => api("POST", "volumes", { name: form.name.trim(), size: parseSize(form.size), block_size: +form.block_size, write_back: !!form.write_back,
+      replicas: form.group_with ? null : +form.replicas || null, group_with: form.group_with?.trim() || null }));
 }
 
 function growVolume(name) {
@@ -38,7 +39,7 @@ function takeSnapshot(volume) {
 }
 
 function cloneSnapshot(from) {
-  dialog("Clone " + from, [nameField(), writeBackField()], "Clone",
+  dialog("Clone " + from, [nameField(), !inCluster() && writeBackField()], "Clone",
     form => api("POST", "volumes", { name: form.name.trim(), from, write_back: !!form.write_back }));
 }
 

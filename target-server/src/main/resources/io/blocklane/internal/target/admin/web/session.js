@@ -22,11 +22,11 @@ function signOut() {
 
 async function refresh() {
   const turn = ++refreshes;
-  const [volumes, exports, hosts, scrub] = await Promise.all(["volumes", "exports", "hosts", "scrub"].map(route => api("GET", route)));
+  const [volumes, exports, hosts, scrub, cluster] = await Promise.all(["volumes", "exports", "hosts", "scrub", "cluster"].map(route => api("GET", route)));
   const open = volumes.filter(volume => expanded.has(volume.name));
   const snapshots = (await Promise.all(open.map(volume => api("GET", path("volumes", volume.name, "snapshots"))))).flat();
   // An answer from before a change may arrive after one from after it.
-  if (turn === refreshes) catalog = { volumes, exports, hosts, scrub, snapshots };
+  if (turn === refreshes) catalog = { volumes, exports, hosts, scrub, cluster, snapshots };
   draw();
 }
 

@@ -39,7 +39,8 @@ function volumeRows(volume) {
   const kept = `${open ? "▾" : "▸"} ${volume.snapshots}, holding ${bytes(volume.held_by_snapshots)}`;
   return [
     row(name, [
-      [name + " ", volume.write_back && badge("write-back", "degraded"), !volume.ready && badge("failed", "failing")],
+      [name + " ", volume.write_back && badge("write-back", "degraded"), volume.group > 0 && badge(`${volume.replicas}× in group ${volume.group}`),
+        !volume.ready && badge(volume.group ? "not ready" : "failed", "failing")],
       bytes(volume.size), [bytes(volume.used), bar(volume.used / volume.size)],
       volume.snapshots ? button(kept, () => toggle(name), "") : "–", grants(name), flow(rates?.read), flow(rates?.write),
       actions(button("Snapshot", () => takeSnapshot(name)), button("Export", () => exportVolume(name)),
@@ -61,6 +62,7 @@ function draw() {
     [...health.problems.map(problem => problem.message), ...failure ? [failure] : []]);
   $("#about").textContent = `Version ${latest.version} · signed in as ${caller.name}${caller.read_only ? " (read-only)" : ""}`;
   showCapacity(latest.space, catalog.scrub);
+  showCluster(catalog.cluster);
   showTable("#volumes", ["Name", "Size", "Live data", "Snapshots", "Exported to", "Reads", "Writes", ""],
     catalog.volumes, volume => volume.name, volumeRows, "There is no volume yet.");
   showTable("#connections", ["Host", "Initiator", "Address", "Transport", "Lane", "Volumes", "Reads", "Writes", "Errors"],

@@ -1,0 +1,175 @@
+package io.blocklane.internal.cli;
+
+import io.blocklane.internal.cli.cluster.ClusterFolder;
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.catalog.ClusterMap;
+import io.blocklane.internal.target.cluster.ClusterView;
+import io.blocklane.internal.target.config.Setting;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "cluster",
+        description = "Set up a cluster, whose volumes outlive a server; see its state; change its nodes.")
+final class ClusterCommand {
+    private static final String PATH = "/cluster";
+    private static final String FOLDER = "The folder that `cluster init` wrote.";
+    private static final long POLL_MILLIS = 500;
+
+    @Command(
+            description = "Write the configuration and certificates of each node of a new cluster. It needs no server.")
+    void init(
+            @Mixin Output output,
+            @Option(names = "--out", required = true, paramLabel = "DIR", description = "Gets a folder for each node.")
+                    Path out,
+            @Parameters(arity = "1..*", paramLabel = "NAME=IP") List<String> items)
+            throws IOException {
+        Map<String, String> nodes = Setting.peers(items);
+        if (nodes.size() < ClusterMap.MIN_NODES || nodes.size() > ClusterMap.MAX_NODES) {
+            throw new IllegalArgumentException("a cluster has from " + ClusterMap.MIN_NODES + " to "
+                    + ClusterMap.MAX_NODES + " nodes: with fewer, none may fail");
+        }
+        ClusterFolder folder = ClusterFolder.create(out, nodes.keySet());
+        for (Map.Entry<String, String> node : nodes.entrySet()) {
+            folder.write(node.getKey(), node.getValue(), nodes);
+        }
+        announce(
+                output,
+                folder,
+                nodes,
+                "Keep " + out.resolve("authority.key") + " safe, and off the nodes: `cluster add` needs it.");
+    }
+
+    private static void announce(Output output, ClusterFolder folder, Map<String, String> nodes, String advice)
+            throws IOException {
+        Map<String, String> configs = new LinkedHashMap<>();
+        nodes.keySet().forEach(node -> configs.put(node, folder.configOf(node).toString()));
+        output.print(
+                configs,
+                "Copy each node's folder to its machine, and start it there:\n"
+                        + Output.columns(nodes.entrySet().stream()
+                                .map(node -> List.of(
+                                        "",
+                                        node.getValue(),
+                                        "blocklane serve --config " + folder.configOf(node.getKey())))
+                                .toList())
+                        + "\n" + advice);
+    }
+
+    @Command(
+            description =
+                    "Show the nodes, the groups and their replicas. The exit status is 1 unless every group is whole.")
+    int status(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Option(names = "--wait", description = "First wait until every group is whole, and where it should be.")
+                    boolean wait)
+            throws IOException, InterruptedException {
+        AdminClient client = server.connect();
+        ClusterView cluster = client.get(PATH, ClusterView.class);
+        if (cluster.nodes().isEmpty()) {
+            throw new ExitStatus.Failure(ExitStatus.CONFLICT, "this is a single server: see `blocklane cluster init`");
+        }
+        try (Progress progress = output.progress()) {
+            while (wait && !ClusterText.isSettled(cluster)) {
+                ClusterText.show(cluster, progress);
+                Thread.sleep(POLL_MILLIS);
+                cluster = client.get(PATH, ClusterView.class);
+            }
+        }
+        output.print(cluster, ClusterText.describe(cluster));
+        return ClusterText.isWhole(cluster) ? 0 : ExitStatus.FAILED;
+    }
+
+    @Command(description = "Add a node, and write its folder. Once it is started, it gets its share of the replicas.")
+    void add(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Option(names = "--out", required = true, paramLabel = "DIR", description = FOLDER) Path out,
+            @Parameters(paramLabel = "NAME=IP") String node)
+            throws IOException {
+        enrol(server.connect(), output, out, node, null);
+    }
+
+    @Command(
+            description =
+                    "Add a node in another's place. One that is down is given up at once; one that is up leaves when it holds nothing.")
+    void replace(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Option(names = "--out", required = true, paramLabel = "DIR", description = FOLDER) Path out,
+            @Parameters(index = "0", paramLabel = "OLD") String old,
+            @Parameters(index = "1", paramLabel = "NAME=IP") String node)
+            throws IOException {
+        enrol(server.connect(), output, out, node, old);
+    }
+
+    private static void enrol(AdminClient client, Output output, Path out, String item, @Nullable String replaces)
+            throws IOException {
+        Map<String, String> added = Setting.peers(List.of(item));
+        Map.Entry<String, String> node = added.entrySet().iterator().next();
+        ClusterFolder folder = ClusterFolder.open(out);
+        ClusterView before = client.get(PATH, ClusterView.class);
+        if (!before.nodes().isEmpty() && !before.id().equals(folder.clusterId())) {
+            throw new IllegalArgumentException(
+                    out + " is that of cluster " + folder.clusterId() + ", and the server is in " + before.id());
+        }
+        ClusterView cluster = client.post(
+                PATH + "/nodes", new Api.NewNode(node.getKey(), node.getValue(), replaces), ClusterView.class);
+        if (!Files.exists(folder.configOf(node.getKey()))) {
+            folder.write(
+                    node.getKey(),
+                    node.getValue(),
+                    cluster.nodes().stream()
+                            .filter(other -> !other.name().equals(node.getKey()))
+                            .collect(Collectors.toMap(ClusterView.NodeView::name, ClusterView.NodeView::address)));
+        }
+        announce(
+                output,
+                folder,
+                added,
+                "Once it runs, give each Linux host its new paths: see `blocklane export show`.");
+    }
+
+    @Command(
+            description =
+                    "Move a node's replicas to the others, as far as they can take them, and with them its leads.")
+    void drain(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Parameters(paramLabel = "NAME") String name,
+            @Option(names = "--cancel", description = "Put it back into service.") boolean cancel)
+            throws IOException {
+        AdminClient client = server.connect();
+        String path = PATH + "/nodes" + AdminClient.segment(name) + "/drain";
+        ClusterView cluster = client.put(path, new Api.NodeDrain(!cancel), ClusterView.class);
+        output.print(cluster, ClusterText.describe(cluster) + "\n\nFollow it with `blocklane cluster status --wait`.");
+    }
+
+    @Command(description = "Take drained nodes out for good.")
+    void remove(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Parameters(arity = "1..*", paramLabel = "NAME") List<String> names,
+            @Option(
+                            names = "--force",
+                            description =
+                                    "They are lost, and will never run again. A group that has no quorum without them goes on"
+                                            + " from what the others have, which may lack the latest writes.")
+                    boolean force)
+            throws IOException {
+        ClusterView cluster =
+                server.connect().post(PATH + "/removals", new Api.NodeRemoval(names, force), ClusterView.class);
+        output.print(cluster, ClusterText.describe(cluster));
+    }
+}

@@ -1,0 +1,138 @@
+package io.blocklane.internal.cli;
+
+import io.blocklane.internal.target.catalog.ClusterMap;
+import io.blocklane.internal.target.cluster.ClusterView;
+import io.blocklane.internal.target.cluster.ClusterView.GroupState;
+import io.blocklane.internal.target.config.Sizes;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A cluster's state for people. */
+final class ClusterText {
+    private static final int MAX_NAMES = 4;
+    private static final int SECONDS_PER_MINUTE = 60;
+
+    private ClusterText() {}
+
+    static boolean isWhole(ClusterView cluster) {
+        return cluster.groups().stream()
+                .allMatch(group -> group.state() == GroupState.OK || group.state() == GroupState.MOVING);
+    }
+
+    static boolean isSettled(ClusterView cluster) {
+        return cluster.groups().stream().allMatch(group -> group.state() == GroupState.OK)
+                && cluster.nodes().stream()
+                        .noneMatch(node ->
+                                node.state() == ClusterMap.State.JOINING || node.state() == ClusterMap.State.LEAVING);
+    }
+
+    static void show(ClusterView cluster, Progress progress) {
+        List<ClusterView.CopyView> copies = cluster.groups().stream()
+                .flatMap(group -> group.members().stream())
+                .flatMap(member -> Stream.ofNullable(member.copy()))
+                .toList();
+        ClusterView.CopyView all = new ClusterView.CopyView(
+                copies.stream().mapToLong(ClusterView.CopyView::bytes).sum(),
+                copies.stream().mapToLong(ClusterView.CopyView::total).sum(),
+                copies.stream()
+                        .map(ClusterView.CopyView::secondsLeft)
+                        .filter(Objects::nonNull)
+                        .max(Long::compare)
+                        .orElse(null));
+        progress.show(
+                (double) all.bytes() / Math.max(1, all.total()),
+                copies.isEmpty()
+                        ? cluster.groups().stream()
+                                .filter(group -> group.state() != GroupState.OK)
+                                .map(group -> "group " + group.number() + " is " + word(group.state()))
+                                .findFirst()
+                                .orElse("a node has yet to join or leave")
+                        : describe(all));
+    }
+
+    static String describe(ClusterView cluster) {
+        Stream<String> problems = Stream.concat(
+                cluster.nodes().stream()
+                        .filter(node -> node.problem() != null)
+                        .map(node -> "Node " + node.name() + ": " + node.problem()),
+                cluster.groups().stream()
+                        .flatMap(group -> group.members().stream()
+                                .filter(member -> member.fault() != null)
+                                .map(member ->
+                                        "Group " + group.number() + " on " + member.node() + ": " + member.fault())));
+        return Stream.of(
+                        "Cluster " + cluster.id() + ", as node " + cluster.node() + " sees it",
+                        Output.table(
+                                cluster.nodes(),
+                                List.of(
+                                        "NODE",
+                                        "ADDRESS",
+                                        "STATE",
+                                        "VERSION",
+                                        "USED",
+                                        "AVAILABLE",
+                                        "REPLICAS",
+                                        "LEADS"),
+                                node -> List.of(
+                                        node.name(),
+                                        node.address(),
+                                        (node.up() ? "up" : "DOWN")
+                                                + (node.state() == ClusterMap.State.ACTIVE
+                                                        ? ""
+                                                        : ", " + word(node.state())),
+                                        Objects.requireNonNullElse(node.version(), "-"),
+                                        node.up() ? Sizes.format(node.used()) : "-",
+                                        node.up() ? Sizes.format(node.available()) : "-",
+                                        Integer.toString(node.replicas()),
+                                        Integer.toString(node.leads()))),
+                        Output.table(
+                                cluster.groups(),
+                                List.of("GROUP", "STATE", "VOLUMES", "REPLICAS"),
+                                group -> List.of(
+                                        Integer.toString(group.number()),
+                                        word(group.state()),
+                                        volumes(group),
+                                        group.members().stream()
+                                                .map(ClusterText::describe)
+                                                .collect(Collectors.joining(", ")))),
+                        problems.collect(Collectors.joining("\n")))
+                .filter(part -> !part.isEmpty())
+                .collect(Collectors.joining("\n\n"));
+    }
+
+    private static String volumes(ClusterView.GroupView group) {
+        List<String> names = group.volumes();
+        return group.number() == 0
+                ? "(the catalog)"
+                : String.join(",", names.subList(0, Math.min(MAX_NAMES, names.size())))
+                        + (names.size() > MAX_NAMES
+                                ? " and " + (names.size() - MAX_NAMES) + " more"
+                                : names.isEmpty() ? "-" : "");
+    }
+
+    private static String describe(ClusterView.MemberView member) {
+        return member.node()
+                + (member.copy() != null
+                        ? " (" + describe(member.copy()) + ")"
+                        : member.state() == ClusterView.MemberState.FOLLOWER ? "" : " (" + word(member.state()) + ")");
+    }
+
+    private static String describe(ClusterView.CopyView copy) {
+        Long seconds = copy.secondsLeft();
+        return "copying: " + Sizes.format(copy.bytes()) + " of " + Sizes.format(copy.total())
+                + (seconds == null
+                        ? ""
+                        : ", "
+                                + (seconds < 2 * SECONDS_PER_MINUTE
+                                        ? seconds + " s"
+                                        : seconds / SECONDS_PER_MINUTE + " min")
+                                + " left");
+    }
+
+    private static String word(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT).replace('_', ' ');
+    }
+}

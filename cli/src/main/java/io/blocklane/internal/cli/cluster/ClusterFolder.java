@@ -1,0 +1,90 @@
+package io.blocklane.internal.cli.cluster;
+
+import io.blocklane.internal.target.config.Setting;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The folder that {@code cluster init} writes: the authority, and a folder for each node. */
+public final class ClusterFolder {
+    private static final String CONFIG = "blocklane.yaml";
+
+    private final Path root;
+    private final Authority authority;
+
+    private ClusterFolder(Path root, Authority authority) {
+        this.root = root;
+        this.authority = authority;
+    }
+
+    /** @param nodes the names that have to be free in it */
+    public static ClusterFolder create(Path root, Set<String> nodes) throws IOException {
+        if (Files.exists(root) && !Files.isDirectory(root)) {
+            throw new IOException(root + " is a file: name a folder");
+        }
+        Optional<Path> taken = Stream.concat(Stream.of(Authority.KEY, Authority.CERTIFICATE), nodes.stream())
+                .map(root::resolve)
+                .filter(Files::exists)
+                .findFirst();
+        if (taken.isPresent()) {
+            throw new IOException(taken.get()
+                    + " exists already, and may be a running cluster's: name another folder, or see `cluster add`");
+        }
+        Authority authority = Authority.create();
+        authority.write(Files.createDirectories(root));
+        return new ClusterFolder(root, authority);
+    }
+
+    public static ClusterFolder open(Path root) throws IOException {
+        return new ClusterFolder(root, Authority.read(root));
+    }
+
+    public String clusterId() {
+        return authority.clusterId();
+    }
+
+    public Path configOf(String node) {
+        return root.resolve(node).resolve(CONFIG);
+    }
+
+    /** @param peers all founders, if the node is one, and else the nodes that it can ask */
+    public void write(String node, String address, Map<String, String> peers) throws IOException {
+        authority.issue(node, address, Files.createDirectory(root.resolve(node)));
+        boolean loopback = Setting.nodeAddress(address).isLoopbackAddress();
+        Files.writeString(configOf(node), """
+                # Node %s of cluster %s. conf/blocklane.yaml has the other settings. Paths are relative to this file.
+                #data-dir: data
+                listen: ["%s"]
+                admin:
+                  listen: "%s"
+                %scluster:
+                  node: "%s"
+                  address: "%s"
+                  peers: [%s]
+                  certificate: %s
+                  key: %s
+                  authority: %s
+                """.formatted(
+                        node,
+                        clusterId(),
+                        address,
+                        address,
+                        loopback
+                                ? "# RDMA has no loopback addresses.\nsrp: {enabled: false}\niser: {enabled: false}\n"
+                                : "  tls-certificate: %s\n  tls-key: %s\n"
+                                        .formatted(Authority.NODE_CERTIFICATE, Authority.NODE_KEY),
+                        node,
+                        address,
+                        peers.entrySet().stream()
+                                .map(peer -> '"' + peer.getKey() + "=" + peer.getValue() + '"')
+                                .collect(Collectors.joining(", ")),
+                        Authority.NODE_CERTIFICATE,
+                        Authority.NODE_KEY,
+                        Authority.CERTIFICATE));
+    }
+}

@@ -1,0 +1,183 @@
+package io.blocklane.system.cluster;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.blocklane.client.Mount;
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.system.Cli;
+import io.blocklane.system.Shell;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
+
+/** What replication costs. {@code scripts/bench-cluster} runs it. */
+public final class ClusterBench {
+    private static final long MIB = 1 << 20;
+    private static final int SECONDS = 10;
+    private static final int WARM_UP_SECONDS = Integer.getInteger("warmup", 90);
+    private static final int ROUNDS = 5;
+
+    private final Rack rack;
+
+    private ClusterBench(Rack rack) {
+        this.rack = rack;
+    }
+
+    public static void main(String[] arguments) throws IOException, GeneralSecurityException {
+        // The default log would still have the 100 MiB.
+        boolean speed = arguments[1].equals("speed");
+        try (Rack rack = new Rack(Path.of(arguments[0]), speed ? "" : "cluster.log-size: 16M")) {
+            if (speed) {
+                new ClusterBench(rack).speed();
+            } else {
+                new ClusterBench(rack).catchUp();
+            }
+        }
+    }
+
+    private double bench(String uri, String options) throws IOException {
+        Path result = rack.folder.resolve("result.json");
+        Shell.Result run = Cli.execute(
+                ("bench " + uri + " --force --output-format=json --output=" + result + " " + options).split(" ", -1));
+        assertThat(run.status()).as(run.output()).isZero();
+        JsonNode job = Api.JSON.readTree(result.toFile()).at("/jobs/0");
+        Files.delete(result);
+        return job.at("/read/iops").asDouble() + job.at("/write/iops").asDouble();
+    }
+
+    private double random(String uri, String direction, int seconds) throws IOException {
+        return bench(uri, "--rw=rand" + direction + " --bs=4k --iodepth=32 --time_based --runtime=" + seconds);
+    }
+
+    private void speed() throws IOException {
+        String replicated = rack.serve("disk", 256 * MIB).get(0);
+        String single = startSingleServer();
+        List<Process> bare = startBareRatis();
+        for (String uri : List.of(replicated, single)) {
+            bench(uri, "--rw=write --bs=1m --iodepth=4");
+            random(uri, "read", SECONDS);
+        }
+        random(replicated, "write", WARM_UP_SECONDS);
+        commit(bare, WARM_UP_SECONDS);
+        List<double[]> writes = new ArrayList<>();
+        List<double[]> reads = new ArrayList<>();
+        for (int round = 0; round < ROUNDS; round++) {
+            writes.add(new double[] {random(replicated, "write", SECONDS), commit(bare, SECONDS)});
+            reads.add(new double[] {random(replicated, "read", SECONDS / 2), random(single, "read", SECONDS / 2)});
+        }
+        print("4 KiB writes at depth 32: 3 replicas, bare Ratis", writes);
+        print("4 KiB reads at depth 32: 3 replicas, single server", reads);
+    }
+
+    private static void print(String title, List<double[]> rounds) {
+        Function<ToDoubleFunction<double[]>, double[]> sorted =
+                figure -> rounds.stream().mapToDouble(figure).sorted().toArray();
+        double[] ratios = sorted.apply(pair -> pair[0] / pair[1]);
+        System.out.printf(
+                "%-52s %7.0f %7.0f  ratio %.2f (%.2f to %.2f)%n",
+                title,
+                sorted.apply(pair -> pair[0])[ROUNDS / 2],
+                sorted.apply(pair -> pair[1])[ROUNDS / 2],
+                ratios[ROUNDS / 2],
+                ratios[0],
+                ratios[ROUNDS - 1]);
+    }
+
+    private String startSingleServer() throws IOException {
+        rack.plugIn("n4");
+        Process server = rack.launch(
+                "n4",
+                "n4",
+                ProcessBuilder.Redirect.PIPE,
+                "bin/blocklane",
+                "serve",
+                "--listen=" + Rack.address("n4"),
+                "--data-dir=" + rack.dataOf("n4"));
+        assertThat(server.inputReader().lines().anyMatch(line -> line.startsWith("ready")))
+                .isTrue();
+        return Shell.run("""
+                blocklane() { nsenter --net=/run/netns/n4 bin/blocklane "$@" --data-dir $data; }
+                data=$1; blocklane volume create disk --size 256M > /dev/null
+                blocklane export create disk --any-host | grep -o -m1 'iscsi://.*'""", rack.dataOf("n4"));
+    }
+
+    private List<Process> startBareRatis() throws IOException {
+        List<Process> nodes = new ArrayList<>();
+        for (String node : Rack.NODES) {
+            nodes.add(rack.launch(
+                    "bare-" + node,
+                    node,
+                    ProcessBuilder.Redirect.PIPE,
+                    System.getProperty("java.home") + "/bin/java",
+                    "-cp",
+                    System.getProperty("java.class.path"),
+                    BareRatis.class.getName(),
+                    node,
+                    rack.folder.resolve("bare-" + node).toString()));
+        }
+        await().atMost(Rack.PATIENCE).until(() -> tell(nodes, 1) > 0);
+        return nodes;
+    }
+
+    private static double commit(List<Process> bare, int seconds) {
+        return await().atMost(Rack.PATIENCE.plusSeconds(seconds)).until(() -> tell(bare, seconds), rate -> rate > 0);
+    }
+
+    private static double tell(List<Process> bare, int seconds) throws IOException {
+        double rate = 0;
+        for (Process node : bare) {
+            node.outputWriter().append(seconds + "\n").flush();
+        }
+        for (Process node : bare) {
+            rate += Double.parseDouble(node.inputReader().readLine());
+        }
+        return rate;
+    }
+
+    private void catchUp() throws IOException {
+        long size = 4096 * MIB;
+        List<String> uris = rack.serve("disk", size);
+        bench(uris.get(0), "--rw=write --bs=1m --iodepth=4");
+        rack.awaitWhole();
+        String leader = rack.leader();
+        String away = leader.equals("n3") ? "n2" : "n3";
+        await().atMost(Rack.PATIENCE)
+                .until(() ->
+                        rack.view(leader).groups().get(1).members().stream().allMatch(member -> member.lag() == 0));
+        rack.kill(List.of(away));
+        String uri = uris.stream()
+                .filter(path -> path.contains(Rack.address(leader) + ":"))
+                .findAny()
+                .orElseThrow();
+        try (Mount mount = Mount.open(uri)) {
+            for (int i = 0; i < 16; i++) {
+                mount.discard(i * MIB * 256, 8 * MIB);
+            }
+        }
+        bench(uri, "--rw=randwrite --bs=4k --iodepth=32 --io_size=50m --randseed=1");
+        rack.call(leader, "POST", "/snapshots", "{'names': ['disk@s']}", Object.class);
+        bench(uri, "--rw=randwrite --bs=4k --iodepth=32 --io_size=50m --randseed=2");
+
+        long before = rack.bytesReceivedBy(away);
+        long start = System.nanoTime();
+        rack.start(List.of(away));
+        rack.awaitWhole();
+        System.out.printf(
+                "After 100 MiB of writes, the node received %.1f MiB on its link, and was whole %d s after its start%n",
+                (double) (rack.bytesReceivedBy(away) - before) / MIB,
+                TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - start));
+        assertThat(Files.readString(rack.folder.resolve(away + ".log")))
+                .as("the log was purged")
+                .containsPattern("Copying .* of group 1");
+        rack.assertReplicasAreIdentical();
+        System.out.println("The replicas are identical");
+    }
+}

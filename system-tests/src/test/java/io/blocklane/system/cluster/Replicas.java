@@ -1,0 +1,68 @@
+package io.blocklane.system.cluster;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.dynatrace.hash4j.hashing.Hashing;
+import io.blocklane.internal.target.Server;
+import io.blocklane.internal.target.cluster.ClusterView;
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.target.store.Store;
+import io.blocklane.internal.target.volume.BlockingIo;
+import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.system.Cli;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Function;
+
+/** Compares the replicas of a cluster that has stopped. */
+final class Replicas {
+    private Replicas() {}
+
+    /** Every byte of every volume and snapshot, and every replicated record. Each store has to pass its own check too. */
+    static void assertIdentical(ClusterView cluster, Function<String, Path> dataOf) throws IOException {
+        for (ClusterView.GroupView group : cluster.groups()) {
+            Map<String, String> first = null;
+            for (ClusterView.MemberView member : group.members()) {
+                Map<String, String> content = digest(dataOf.apply(member.node()).resolve("groups/" + group.number()));
+                first = first == null ? content : first;
+                assertThat(content)
+                        .as("group %d on %s", group.number(), member.node())
+                        .isEqualTo(first);
+                assertThat(content.keySet().stream().filter(key -> key.startsWith("volume ")))
+                        .hasSizeGreaterThanOrEqualTo(group.volumes().size());
+            }
+        }
+        for (ClusterView.NodeView node : cluster.nodes()) {
+            new Cli(dataOf.apply(node.name())).run("check");
+        }
+    }
+
+    private static Map<String, String> digest(Path directory) throws IOException {
+        try (Store store =
+                Store.openStill(directory, Server.storeOptions(Config.DEFAULTS.with(Config.RESERVE, "8M")))) {
+            Map<String, String> content = new TreeMap<>(store.withPrefix(""));
+            content.keySet().removeIf(key -> key.startsWith("local/"));
+            for (long id : store.replicaAccess().ids()) {
+                if (content.containsKey("line/" + id)) {
+                    content.put("volume " + id, digest(store.find(id).orElseThrow()));
+                }
+            }
+            return content;
+        }
+    }
+
+    private static String digest(Volume volume) throws IOException {
+        BlockingIo io = new BlockingIo(volume, Volume.MAX_TRANSFER);
+        var hash = Hashing.xxh3_64().hashStream();
+        byte[] piece = new byte[Volume.MAX_TRANSFER];
+        long size = volume.spec().size();
+        for (long offset = 0; offset < size; offset += piece.length) {
+            int length = (int) Math.min(piece.length, size - offset);
+            io.read(offset, length).get(piece, 0, length);
+            hash.putBytes(piece, 0, length);
+        }
+        return size + " bytes, " + Long.toHexString(hash.getAsLong());
+    }
+}

@@ -1,0 +1,79 @@
+package io.blocklane.internal.target;
+
+import io.blocklane.internal.target.admin.Tls;
+import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.cluster.Cluster;
+import io.blocklane.internal.target.cluster.NodeOptions;
+import io.blocklane.internal.target.cluster.NodeTrust;
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.target.config.ConfigException;
+import io.blocklane.internal.target.scsi.Lanes;
+import io.blocklane.internal.target.scsi.ScsiCore;
+import io.blocklane.internal.target.store.Store;
+import io.blocklane.internal.target.store.StoreOptions;
+import io.blocklane.internal.target.volume.StoreMonitor;
+import io.blocklane.internal.target.volume.Volumes;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a server serves from: one store, or its place in a cluster.
+ *
+ * @param cluster null on a single server, which loads none of its code
+ */
+public record Storage(
+        Catalog catalog,
+        Volumes volumes,
+        StoreMonitor monitor,
+        ScsiCore core,
+        @Nullable Cluster cluster,
+        BooleanSupplier isSynced) {
+    /** @param opened gets what has to be closed */
+    static Storage open(Config config, StoreOptions options, Consumer<Closeable> opened) throws IOException {
+        requireMatchingDirectory(config);
+        Lanes lanes = new Lanes(config.lanes());
+        if (config.isSet(Config.NODE)) {
+            Cluster cluster = new Cluster(NodeOptions.of(config, options), trust(config));
+            opened.accept(cluster);
+            // What was acknowledged is in a quorum's logs.
+            return new Storage(
+                    cluster.catalog(),
+                    cluster.volumes(),
+                    cluster.monitor(),
+                    new ScsiCore(cluster.catalog(), lanes),
+                    cluster,
+                    () -> true);
+        }
+        Store store = Store.open(config.get(Config.DATA_DIR), options);
+        opened.accept(store);
+        Catalog catalog = new Catalog(store, store);
+        return new Storage(catalog, store, store, new ScsiCore(catalog, store, lanes), null, store::isSynced);
+    }
+
+    public static NodeTrust trust(Config config) throws ConfigException {
+        if (!config.isSet(Config.NODE_CERTIFICATE) || !config.isSet(Config.AUTHORITY)) {
+            throw config.refuse(
+                    Config.NODE,
+                    "it needs cluster.certificate, cluster.key and cluster.authority too: see `blocklane cluster init`");
+        }
+        return new NodeTrust(config, Tls.loadPair(config, Config.NODE_CERTIFICATE, Config.NODE_KEY));
+    }
+
+    /** Either kind of server would take the other's directory for an empty one. */
+    public static void requireMatchingDirectory(Config config) throws IOException {
+        Path directory = config.get(Config.DATA_DIR);
+        if (config.isSet(Config.NODE) && Store.exists(directory)) {
+            throw new IOException(
+                    directory
+                            + " holds a single server's volumes: give the node a new data-dir, and move them in as docs/cluster.md says");
+        }
+        if (!config.isSet(Config.NODE) && Files.exists(NodeOptions.groupsIn(directory))) {
+            throw new IOException(directory + " belongs to a node of a cluster: name its configuration with --config");
+        }
+    }
+}

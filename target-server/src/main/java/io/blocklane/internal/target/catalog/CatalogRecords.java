@@ -1,0 +1,48 @@
+package io.blocklane.internal.target.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.target.volume.Records;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** The catalog's stored form. */
+public final class CatalogRecords {
+    private static final JsonRecords<Header> HEADER = new JsonRecords<>("catalog/header", Header.class);
+    private static final JsonRecords<VolumeEntry> VOLUMES = new JsonRecords<>("catalog/volume/", VolumeEntry.class);
+    private static final JsonRecords<Export> EXPORTS = new JsonRecords<>("catalog/export/", Export.class);
+    private static final JsonRecords<Host> HOSTS = new JsonRecords<>("catalog/host/", Host.class);
+    private static final JsonRecords<Token> TOKENS = new JsonRecords<>("catalog/token/", Token.class);
+
+    private CatalogRecords() {}
+
+    public static CatalogState load(Records records) throws IOException {
+        return apply(
+                CatalogState.EMPTY,
+                records.withPrefix("catalog/").entrySet().stream()
+                        .<Records.Edit>map(record -> new Records.Put(record.getKey(), record.getValue()))
+                        .toList());
+    }
+
+    /** It passes over edits to other records. */
+    public static CatalogState apply(CatalogState state, List<Records.Edit> edits) throws IOException {
+        return new CatalogState(
+                requireNonNull(HEADER.apply(Map.of("", state.header()), edits).get("")),
+                VOLUMES.apply(state.volumes(), edits),
+                HOSTS.apply(state.hosts(), edits),
+                EXPORTS.apply(state.exports(), edits),
+                TOKENS.apply(state.tokens(), edits));
+    }
+
+    public static List<Records.Edit> edits(CatalogState before, CatalogState after) throws IOException {
+        List<Records.Edit> edits =
+                new ArrayList<>(HEADER.edits(Map.of("", before.header()), Map.of("", after.header())));
+        edits.addAll(VOLUMES.edits(before.volumes(), after.volumes()));
+        edits.addAll(HOSTS.edits(before.hosts(), after.hosts()));
+        edits.addAll(EXPORTS.edits(before.exports(), after.exports()));
+        edits.addAll(TOKENS.edits(before.tokens(), after.tokens()));
+        return edits;
+    }
+}

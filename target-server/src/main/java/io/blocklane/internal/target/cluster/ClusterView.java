@@ -1,0 +1,78 @@
+package io.blocklane.internal.target.cluster;
+
+import io.blocklane.internal.target.catalog.ClusterMap;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A cluster as one node sees it, for the API. On a single server it has no nodes.
+ *
+ * @param id that in its authority's certificate
+ * @param node the one that answers
+ */
+public record ClusterView(String id, String node, List<NodeView> nodes, List<GroupView> groups) {
+    public static final ClusterView NONE = new ClusterView("", "", List.of(), List.of());
+
+    /**
+     * @param problem why it is down
+     * @param replicas and {@code leads} count groups of volumes
+     */
+    public record NodeView(
+            String name,
+            String address,
+            ClusterMap.State state,
+            boolean up,
+            @Nullable String problem,
+            @Nullable String version,
+            long used,
+            long available,
+            int replicas,
+            int leads) {}
+
+    public enum GroupState {
+        OK,
+        /** A replica is on its way to another node. */
+        MOVING,
+        /** It has fewer working replicas than it should. */
+        DEGRADED,
+        ELECTING,
+        NO_QUORUM
+    }
+
+    /** @param number 0 for the catalog's */
+    public record GroupView(
+            int number,
+            GroupState state,
+            int replicas,
+            @Nullable String leader,
+            List<String> volumes,
+            List<MemberView> members) {}
+
+    public enum MemberState {
+        LEADER,
+        FOLLOWER,
+        /** It is not a voter yet. */
+        WAITING,
+        COPYING,
+        FAULTED,
+        DOWN
+    }
+
+    /**
+     * @param lag in entries behind the leader, as of their last reports
+     * @param copy set while it is copying
+     */
+    public record MemberView(
+            String node,
+            MemberState state,
+            long lag,
+            long used,
+            @Nullable CopyView copy,
+            @Nullable String fault) {
+        public boolean works() {
+            return state == MemberState.LEADER || state == MemberState.FOLLOWER;
+        }
+    }
+
+    public record CopyView(long bytes, long total, @Nullable Long secondsLeft) {}
+}

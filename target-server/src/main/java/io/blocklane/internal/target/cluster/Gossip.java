@@ -1,0 +1,122 @@
+package io.blocklane.internal.target.cluster;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What this node has last heard from each. It steers placement, copies and leadership, and no promise to a host rests on it. */
+final class Gossip {
+    private static final Logger LOG = LoggerFactory.getLogger(Gossip.class);
+    private static final Duration INTERVAL = Duration.ofMillis(500);
+    /** Its own room for data is what a leader admits writes by. */
+    private static final Duration OWN_INTERVAL = Duration.ofMillis(100);
+
+    private final Node node;
+    private final Map<String, NodeReport> reports = new ConcurrentHashMap<>();
+    private final Map<String, IOException> failures = new ConcurrentHashMap<>();
+    private final Map<String, Chore> callers = new HashMap<>();
+
+    Gossip(Node node) {
+        this.node = node;
+    }
+
+    /** For the node's ticker. */
+    void tick() {
+        Set<String> names = node.addresses().keySet();
+        Stream.of(callers.keySet(), reports.keySet(), failures.keySet()).forEach(known -> known.retainAll(names));
+        for (String name : names) {
+            callers.computeIfAbsent(
+                            name,
+                            unused -> new Chore(
+                                    node.background(),
+                                    name.equals(node.name()) ? OWN_INTERVAL : INTERVAL,
+                                    () -> call(name)))
+                    .tick();
+        }
+    }
+
+    private void call(String name) {
+        try {
+            reports.put(
+                    name,
+                    node.peers()
+                            .call(
+                                    name,
+                                    new Request.Hello(node.name(), node.identity()),
+                                    node.options().callTimeout()));
+            if (failures.remove(name) != null && !name.equals(node.name())) {
+                LOG.info("Node {} is up", name);
+                node.background().execute(() -> node.raft().reconnect(name));
+            }
+        } catch (IOException e) {
+            reports.remove(name);
+            node.peers().disconnect(name);
+            IOException earlier = failures.put(name, e);
+            if (!node.isStopping() && (earlier == null || isRefusal(e) != isRefusal(earlier))) {
+                LOG.warn(
+                        "Node {} {}: {}",
+                        name,
+                        e instanceof RefusedException ? "refuses this one" : "is out of reach",
+                        e.getMessage());
+            }
+        }
+    }
+
+    private static boolean isRefusal(IOException failure) {
+        return failure instanceof RefusedException
+                || String.valueOf(failure.getMessage()).contains("certificate");
+    }
+
+    /** Of the nodes that are up, this one included. */
+    Map<String, NodeReport> reports() {
+        return Collections.unmodifiableMap(reports);
+    }
+
+    Optional<NodeReport.Part> replica(String name, int group) {
+        return Optional.ofNullable(reports.get(name))
+                .map(report -> report.replicas().get(group));
+    }
+
+    /** Of a replica that is in its group. */
+    Optional<NodeReport.Log> log(String name, int group) {
+        return replica(name, group).map(NodeReport.Part::log);
+    }
+
+    /** Of the other nodes whose replica passes the test, that in the latest term. */
+    Optional<String> latest(int group, Predicate<NodeReport.Log> test) {
+        return reports.keySet().stream()
+                .filter(name -> !name.equals(node.name()))
+                .flatMap(name -> log(name, group).filter(test).map(log -> Map.entry(name, log.term())).stream())
+                .max(Map.Entry.comparingByValue())
+                .map(Map.Entry::getKey);
+    }
+
+    Optional<String> problem(String name) {
+        return Optional.ofNullable(failures.get(name)).map(IOException::getMessage);
+    }
+
+    /** Why some node will have nothing to do with this one. */
+    Optional<String> refusal() {
+        return failures.values().stream()
+                .filter(RefusedException.class::isInstance)
+                .map(IOException::getMessage)
+                .findAny();
+    }
+
+    /** Whether every node has been tried, and another has taken this one for what it claims to be. */
+    boolean isAdmitted() {
+        return refusal().isEmpty()
+                && reports.keySet().stream().anyMatch(name -> !name.equals(node.name()))
+                && node.addresses().keySet().stream()
+                        .allMatch(name -> reports.containsKey(name) || failures.containsKey(name));
+    }
+}

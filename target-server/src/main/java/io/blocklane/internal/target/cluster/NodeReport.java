@@ -1,0 +1,52 @@
+package io.blocklane.internal.target.cluster;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a node tells the others about itself, twice a second.
+ *
+ * @param hasRoom whether it takes new data
+ * @param hosts by group, how many machines are logged in to it
+ */
+record NodeReport(
+        String version,
+        long used,
+        long available,
+        boolean hasRoom,
+        Map<Integer, Part> replicas,
+        Map<Integer, Integer> hosts) {
+    /**
+     * One replica.
+     *
+     * @param log null while it is out of its group
+     */
+    record Part(
+            long applied,
+            long bytes,
+            @Nullable Log log,
+            @Nullable Progress copy,
+            @Nullable String fault) {
+        /** The first entry that others should keep for it. */
+        long needs() {
+            return copy == null ? applied : copy.index();
+        }
+    }
+
+    record Log(
+            long term,
+            boolean leader,
+            boolean serving,
+            long start,
+            long lastTerm,
+            long lastIndex,
+            List<String> voters) {}
+
+    /**
+     * @param index the position that the copy leads to
+     * @param secondsLeft null until it can tell
+     */
+    record Progress(
+            long index, long bytes, long total, @Nullable Long secondsLeft) {}
+}

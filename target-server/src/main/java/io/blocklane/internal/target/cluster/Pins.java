@@ -1,0 +1,42 @@
+package io.blocklane.internal.target.cluster;
+
+import java.security.SecureRandom;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The snapshots that copies are using, by the node that makes each copy. */
+final class Pins {
+    /** Far above the ids that the catalog gives out. */
+    private static final long FIRST_LOCAL_ID = 1L << 61;
+
+    private static final SecureRandom RANDOM = new SecureRandom();
+
+    private final Map<String, Set<Long>> byHolder = new ConcurrentHashMap<>();
+
+    /** For a volume that only this replica has. A store never takes an id twice. */
+    static long newLocalId() {
+        return FIRST_LOCAL_ID + RANDOM.nextLong(FIRST_LOCAL_ID);
+    }
+
+    static boolean isLocal(long id) {
+        return id >= FIRST_LOCAL_ID;
+    }
+
+    void add(String holder, long id) {
+        byHolder.computeIfAbsent(holder, unused -> ConcurrentHashMap.newKeySet())
+                .add(id);
+    }
+
+    boolean holds(long id) {
+        return byHolder.values().stream().anyMatch(ids -> ids.contains(id));
+    }
+
+    Set<String> holders() {
+        return Set.copyOf(byHolder.keySet());
+    }
+
+    void release(String holder) {
+        byHolder.remove(holder);
+    }
+}

@@ -1,0 +1,22 @@
+package io.blocklane.internal.target.cluster;
+
+import java.util.Map;
+
+/**
+ * A place in a group's log.
+ *
+ * @param voters their addresses, by name, as of that entry
+ * @param joint whether a change of voters was half done
+ */
+record Position(long term, long index, Map<String, String> voters, boolean joint) {
+    /** That of a replica that has neither founded its group nor been copied. */
+    static final Position BLANK = new Position(0, -1, Map.of(), false);
+
+    Position at(long nextTerm, long nextIndex) {
+        return new Position(nextTerm, nextIndex, voters, joint);
+    }
+
+    Position with(Map<String, String> nextVoters, boolean halfDone) {
+        return new Position(term, index, nextVoters, halfDone);
+    }
+}

@@ -1,0 +1,367 @@
+package io.blocklane.internal.target.cluster;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.store.Store;
+import io.blocklane.internal.target.store.StoreOptions;
+import io.blocklane.internal.target.volume.Records;
+import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeChange;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.proto.RaftProtos.RaftPeerProto;
+
+/**
+ * This node's copy of a group: a store, and how far into the log it has come. Writes go to the store unsynced. After a
+ * crash it has everything up to the durable position and some of what followed, and replaying from there mends that.
+ */
+final class Replica implements Closeable {
+    static final ObjectMapper JSON = new ObjectMapper();
+
+    private static final String LINES = "line/";
+    /** These records are the replica's own. All others are the same on every one. */
+    private static final String LOCAL = "local/";
+
+    private static final String POSITION = LOCAL + "position";
+    private static final String PENDING = LOCAL + "pending";
+    private static final String HORIZON = LOCAL + "horizon";
+    private static final String IDENTITY = LOCAL + "identity";
+    /** An entry's changes get sequence numbers from its index times this, which leaves room for all of them. */
+    private static final long SEQUENCES_PER_ENTRY = 4096;
+
+    /** A step with its place in the log. It is noted before it is begun, so that a crash cannot leave it half done. */
+    record Turn(Step step, Position position, boolean dropsLog) {}
+
+    private final Path directory;
+    private final Store store;
+    private final Consumer<List<Records.Edit>> onEdits;
+    private final Map<String, String> records = new ConcurrentHashMap<>();
+    private final Map<Long, Line> lines = new ConcurrentHashMap<>();
+    private final Pins pins = new Pins();
+    private final Batch batch = new Batch();
+    /** Orders the writes of the position. Taken after the replica's own lock, which a checkpoint does without. */
+    private final Object durability = new Object();
+
+    private volatile Position applied = Position.BLANK;
+    private volatile Position durable = Position.BLANK;
+
+    private Replica(Path directory, Store store, Consumer<List<Records.Edit>> onEdits) {
+        this.directory = directory;
+        this.store = store;
+        this.onEdits = onEdits;
+    }
+
+    /** @param onEdits hears of every record that there is, and of each change */
+    static Replica open(Path directory, StoreOptions options, Consumer<List<Records.Edit>> onEdits) throws IOException {
+        Store store = Store.open(directory, options);
+        try {
+            Replica replica = new Replica(directory, store, onEdits);
+            replica.publish(store.withPrefix("").entrySet().stream()
+                    .<Records.Edit>map(record -> new Records.Put(record.getKey(), record.getValue()))
+                    .toList());
+            replica.rewind();
+            return replica;
+        } catch (IOException | RuntimeException e) {
+            store.close();
+            throw e;
+        }
+    }
+
+    /** Goes back to the durable position, for the log to be replayed from there. */
+    synchronized void rewind() throws IOException {
+        String position = records.get(POSITION);
+        durable = position == null ? Position.BLANK : JSON.readValue(position, Position.class);
+        applied = durable;
+        String pending = records.get(PENDING);
+        if (pending != null) {
+            finish(JSON.readValue(pending, Turn.class));
+        }
+        collect();
+    }
+
+    Store store() {
+        return store;
+    }
+
+    Path logDirectory() {
+        return directory.resolve("log");
+    }
+
+    Position applied() {
+        return applied;
+    }
+
+    Position durable() {
+        return durable;
+    }
+
+    Pins pins() {
+        return pins;
+    }
+
+    String record(String key) {
+        return records.getOrDefault(key, "");
+    }
+
+    long number(String key) {
+        return Long.parseLong(records.getOrDefault(key, "0"));
+    }
+
+    static String noteKey(long volume) {
+        return "note/" + volume;
+    }
+
+    boolean hasVolumes() {
+        return !lines.isEmpty();
+    }
+
+    Optional<Volume> writable(long id) {
+        Line line = lines.get(id);
+        return line != null && line.takesWrites() ? store.find(id) : Optional.empty();
+    }
+
+    /** Random, and the same for as long as the directory lasts. */
+    synchronized String identity() throws IOException {
+        if (!records.containsKey(IDENTITY)) {
+            commit(List.of(new Records.Put(IDENTITY, Catalog.newWwid())));
+        }
+        return record(IDENTITY);
+    }
+
+    /** Every change that a later entry made has this sequence number in the store, or a higher one. */
+    static long sequenceAfter(long index) {
+        return (index + 1) * SEQUENCES_PER_ENTRY;
+    }
+
+    /** Returns false if the entry is void. If it throws, call {@link #rewind} before any other. */
+    synchronized boolean apply(LogEntryProto logged) throws IOException {
+        Position next = applied.at(logged.getTerm(), logged.getIndex());
+        boolean valid = true;
+        if (logged.hasConfigurationEntry()) {
+            next = next.with(
+                    logged.getConfigurationEntry().getPeersList().stream()
+                            .collect(Collectors.toMap(peer -> peer.getId().toStringUtf8(), Replica::hostOf)),
+                    logged.getConfigurationEntry().getOldPeersCount() > 0);
+        } else if (logged.hasStateMachineLogEntry()) {
+            Entry entry = new Entry(logged.getStateMachineLogEntry().getLogData());
+            valid = entry.term() == logged.getTerm();
+            if (valid) {
+                apply(entry, next);
+            }
+        }
+        applied = next;
+        notifyAll();
+        return valid;
+    }
+
+    private static String hostOf(RaftPeerProto peer) {
+        return peer.getAddress().replaceAll("^\\[|]?:\\d+$", "");
+    }
+
+    private void apply(Entry entry, Position next) throws IOException {
+        store.replicaAccess().numberChangesFrom(sequenceAfter(next.index() - 1));
+        Step step = entry.step();
+        if (step == null) {
+            batch.load(entry.body());
+            batch.applyTo(store);
+            return;
+        }
+        List<Records.Edit> edits = new ArrayList<>(step.edits());
+        for (VolumeChange change : step.changes()) {
+            traceLines(change, next.index(), edits);
+        }
+        take(new Turn(new Step(step.changes(), edits), next, false));
+    }
+
+    private void traceLines(VolumeChange change, long index, List<Records.Edit> edits) throws IOException {
+        if (change instanceof VolumeChange.Create create) {
+            edits.add(put(create.spec().id(), Line.startingAt(index)));
+        } else if (change instanceof VolumeChange.Branch branch) {
+            edits.add(put(branch.spec().id(), line(branch.snapshot()).branchAt(index)));
+        } else if (change instanceof VolumeChange.Snapshot snapshot) {
+            for (Map.Entry<Long, Long> source : snapshot.sources().entrySet()) {
+                edits.add(put(source.getKey(), line(source.getValue()).frozenAt(index)));
+            }
+        } else if (change instanceof VolumeChange.Delete delete) {
+            delete.ids()
+                    .forEach(id ->
+                            edits.addAll(List.of(new Records.Remove(LINES + id), new Records.Remove(noteKey(id)))));
+        }
+    }
+
+    private Line line(long id) throws IOException {
+        Line line = lines.get(id);
+        if (line == null) {
+            throw new IOException("the log names the unknown volume " + id);
+        }
+        return line;
+    }
+
+    private static Records.Edit put(long id, Line line) throws IOException {
+        return new Records.Put(LINES + id, JSON.writeValueAsString(line));
+    }
+
+    private void take(Turn turn) throws IOException {
+        synchronized (durability) {
+            store.replicaAccess().flush();
+            if (!turn.step().changes().isEmpty() || turn.dropsLog()) {
+                commit(List.of(new Records.Put(PENDING, JSON.writeValueAsString(turn))));
+            }
+            finish(turn);
+        }
+    }
+
+    private void finish(Turn turn) throws IOException {
+        for (VolumeChange change : turn.step().changes()) {
+            store.apply(localForm(change));
+        }
+        if (turn.dropsLog()) {
+            Raft.dropLog(logDirectory());
+        }
+        List<Records.Edit> edits = new ArrayList<>(turn.step().edits());
+        edits.add(new Records.Put(POSITION, JSON.writeValueAsString(turn.position())));
+        edits.add(new Records.Remove(PENDING));
+        commit(edits);
+        durable = turn.position();
+        applied = durable;
+    }
+
+    /** The log makes writes durable, so the store need not. A snapshot that is being copied outlives its deletion. */
+    private VolumeChange localForm(VolumeChange change) {
+        if (change instanceof VolumeChange.Create create) {
+            return new VolumeChange.Create(create.spec().asWriteBack());
+        } else if (change instanceof VolumeChange.Branch branch) {
+            return new VolumeChange.Branch(branch.spec().asWriteBack(), branch.snapshot());
+        } else if (change instanceof VolumeChange.Delete delete) {
+            return new VolumeChange.Delete(
+                    delete.ids().stream().filter(id -> !pins.holds(id)).toList(), delete.account());
+        }
+        return change;
+    }
+
+    private void commit(List<Records.Edit> edits) throws IOException {
+        store.commit(edits);
+        publish(edits);
+    }
+
+    private void publish(List<Records.Edit> edits) throws IOException {
+        for (Records.Edit edit : edits) {
+            String value = edit instanceof Records.Put put ? put.value() : null;
+            records.compute(edit.key(), (key, old) -> value);
+            if (edit.key().startsWith(LINES)) {
+                Line line = value == null ? null : JSON.readValue(value, Line.class);
+                lines.compute(Long.parseLong(edit.key().substring(LINES.length())), (id, old) -> line);
+            }
+        }
+        onEdits.accept(edits);
+    }
+
+    /** Makes what is applied durable, without holding up what is being applied. */
+    void checkpoint() throws IOException {
+        synchronized (durability) {
+            Position reached = applied;
+            if (reached.index() > durable.index() && !records.containsKey(PENDING)) {
+                store.replicaAccess().flush();
+                commit(List.of(new Records.Put(POSITION, JSON.writeValueAsString(reached))));
+                durable = reached;
+            }
+        }
+    }
+
+    /** Starts afresh from here, with these voters and an empty log. */
+    synchronized void restartWith(Map<String, String> voters) throws IOException {
+        take(new Turn(new Step(List.of(), List.of()), applied.with(voters, false), true));
+    }
+
+    synchronized void awaitApplied(long index, Duration timeout) throws IOException {
+        Waiting.until(this, () -> applied.index() >= index, timeout, "a replica is too far behind");
+    }
+
+    // For copies.
+
+    /** The image stays until {@link #thaw}. It replaces any earlier one of that holder. */
+    synchronized Image freeze(String holder) throws IOException {
+        thaw(holder);
+        Map<Long, Long> heads = new HashMap<>();
+        List<Image.Item> items = new ArrayList<>();
+        for (Map.Entry<Long, Line> line : lines.entrySet()) {
+            long id = line.getKey();
+            long frozen = line.getValue().takesWrites() ? Pins.newLocalId() : id;
+            pins.add(holder, frozen);
+            if (frozen != id) {
+                heads.put(frozen, id);
+            }
+            items.add(new Image.Item(
+                    store.find(id).orElseThrow().spec(),
+                    frozen,
+                    line.getValue().frozenAt(applied.index()),
+                    store.replicaAccess().familyOf(id)));
+        }
+        store.apply(new VolumeChange.Snapshot(heads));
+        return new Image(applied, items, sharedRecords(), number(HORIZON));
+    }
+
+    private Map<String, String> sharedRecords() {
+        Map<String, String> shared = new HashMap<>(records);
+        shared.keySet().removeIf(key -> key.startsWith(LOCAL));
+        return shared;
+    }
+
+    synchronized void thaw(String holder) throws IOException {
+        pins.release(holder);
+        collect();
+    }
+
+    /** Deletes what neither the group nor a copy has a use for. */
+    private void collect() throws IOException {
+        List<Long> unused = store.replicaAccess().ids().stream()
+                .filter(id -> !lines.containsKey(id) && !pins.holds(id))
+                .toList();
+        // A step that is half done may have made a volume, or still need one.
+        if (!unused.isEmpty() && !records.containsKey(PENDING)) {
+            store.apply(new VolumeChange.Delete(unused, unused.get(0)));
+        }
+    }
+
+    /** What is copied in has neither its true sequence numbers nor its tombstones. */
+    synchronized void expectCopyOf(Image image) throws IOException {
+        commit(List.of(new Records.Put(
+                HORIZON,
+                Long.toString(Math.max(number(HORIZON), image.position().index())))));
+    }
+
+    /** Keeps a snapshot that was copied whole, so that a later attempt need not copy it again. */
+    synchronized void keep(Image.Item snapshot) throws IOException {
+        commit(List.of(put(snapshot.spec().id(), snapshot.line())));
+    }
+
+    /** Becomes the image, in one step. {@code branches} give the volumes their content. */
+    synchronized void become(Image image, List<VolumeChange> branches) throws IOException {
+        List<Records.Edit> edits = new ArrayList<>();
+        sharedRecords().keySet().stream()
+                .filter(key -> !image.records().containsKey(key))
+                .forEach(key -> edits.add(new Records.Remove(key)));
+        image.records().forEach((key, value) -> {
+            if (!value.equals(records.get(key))) {
+                edits.add(new Records.Put(key, value));
+            }
+        });
+        take(new Turn(new Step(branches, edits), image.position(), true));
+    }
+
+    @Override
+    public void close() throws IOException {
+        store.close();
+    }
+}

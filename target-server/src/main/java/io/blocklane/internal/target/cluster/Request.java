@@ -1,0 +1,256 @@
+package io.blocklane.internal.target.cluster;
+
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import io.blocklane.internal.target.catalog.Header;
+import io.blocklane.internal.target.store.ReplicaAccess;
+import io.blocklane.internal.target.store.Store;
+import io.blocklane.internal.target.volume.Differences;
+import io.blocklane.internal.target.volume.Records;
+import io.blocklane.internal.target.volume.VolumeIo;
+import io.blocklane.internal.target.volume.VolumeSpace;
+import java.io.IOException;
+import java.util.List;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** What one node asks of another, or of itself. All but {@link Ask} are safe to repeat. */
+@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME, property = "request")
+sealed interface Request<R> {
+    Class<R> answerType();
+
+    R serve(Node node) throws IOException;
+
+    /** One that is answered with a yes or a no. */
+    sealed interface Simple extends Request<Boolean> {
+        @Override
+        default Class<Boolean> answerType() {
+            return Boolean.class;
+        }
+    }
+
+    record Hello(String name, String directory) implements Request<NodeReport> {
+        @Override
+        public Class<NodeReport> answerType() {
+            return NodeReport.class;
+        }
+
+        @Override
+        public NodeReport serve(Node node) throws IOException {
+            node.admit(name, directory);
+            return node.report();
+        }
+    }
+
+    // The catalog.
+
+    record CatalogVersion() implements Request<Long> {
+        @Override
+        public Class<Long> answerType() {
+            return Long.class;
+        }
+
+        @Override
+        public Long serve(Node node) throws IOException {
+            Leadership lead = node.group(Group.CATALOG).leadership();
+            long version = node.catalog().version();
+            lead.prove();
+            return version;
+        }
+    }
+
+    /** @param writer random, so that a repetition is known for one */
+    record ChangeCatalog(long version, String writer, List<Records.Edit> edits) implements Simple {
+        @Override
+        public Boolean serve(Node node) throws IOException {
+            return node.catalog().commit(this);
+        }
+    }
+
+    record AwaitCatalog(long version) implements Simple {
+        @Override
+        public Boolean serve(Node node) throws IOException {
+            node.catalog().awaitEnforced(version);
+            return true;
+        }
+    }
+
+    /** From now on, no leader of the group serves by an older catalog. With that, it makes a change that it owes. */
+    record Advance(int group, long catalogVersion, Header.@Nullable Owed owed) implements Simple {
+        static final String CATALOG_VERSION = "catalog-version";
+        private static final String SERIAL = "serial";
+
+        @Override
+        public Boolean serve(Node node) throws IOException {
+            Leadership lead = node.group(group).leadership();
+            node.catalog().awaitEnforced(catalogVersion);
+            return lead.take(() -> {
+                Records.Edit floor = new Records.Put(
+                        CATALOG_VERSION,
+                        Long.toString(Math.max(catalogVersion, lead.replica().number(CATALOG_VERSION))));
+                return owed == null || owed.serial() <= lead.replica().number(SERIAL)
+                        ? new Step(List.of(), List.of(floor))
+                        : new Step(
+                                List.of(owed.change()),
+                                List.of(floor, new Records.Put(SERIAL, Long.toString(owed.serial()))));
+            });
+        }
+    }
+
+    /** Has the catalog's group go on without nodes that are lost. */
+    record Abandon(List<String> lost) implements Simple {
+        @Override
+        public Boolean serve(Node node) {
+            node.group(Group.CATALOG).keeper().abandon(lost);
+            return true;
+        }
+    }
+
+    // Volumes, on their leader.
+
+    record Space(long id, List<Long> snapshots) implements Request<VolumeSpace> {
+        @Override
+        public Class<VolumeSpace> answerType() {
+            return VolumeSpace.class;
+        }
+
+        @Override
+        public VolumeSpace serve(Node node) throws IOException {
+            return node.groupOf(id).leadership().replica().store().space(id, snapshots);
+        }
+    }
+
+    /** Whether the volume has the snapshot's content or, without one, none. */
+    record Unchanged(long id, @Nullable Long snapshot) implements Simple {
+        @Override
+        public Boolean serve(Node node) throws IOException {
+            Leadership lead = node.groupOf(id).leadership();
+            Store store = lead.replica().store();
+            boolean unchanged = snapshot == null ? !store.holdsData(id) : store.isUnchangedSince(id, snapshot);
+            lead.prove();
+            return unchanged;
+        }
+    }
+
+    /** @param data null for a discard */
+    @SuppressWarnings("ArrayRecordComponent") // never compared
+    record Write(long id, long offset, int length, byte @Nullable [] data) implements Request<VolumeIo.Status> {
+        @Override
+        public Class<VolumeIo.Status> answerType() {
+            return VolumeIo.Status.class;
+        }
+
+        @Override
+        public VolumeIo.Status serve(Node node) throws IOException {
+            return ForwardedVolume.serve(node, this);
+        }
+    }
+
+    record Ask(long volume, String question) implements Request<String> {
+        @Override
+        public Class<String> answerType() {
+            return String.class;
+        }
+
+        @Override
+        public String serve(Node node) throws IOException {
+            node.groupOf(volume).leadership();
+            return node.hosts().answer(volume, question);
+        }
+    }
+
+    // Volumes, on any node.
+
+    record Tell(long volume, String news) implements Simple {
+        @Override
+        public Boolean serve(Node node) throws IOException {
+            node.hosts().hear(volume, news);
+            return true;
+        }
+    }
+
+    /** Empty if nobody is logged in to it there. */
+    record UserOf(long volume) implements Request<String> {
+        @Override
+        public Class<String> answerType() {
+            return String.class;
+        }
+
+        @Override
+        public String serve(Node node) {
+            return node.hosts().userOf(volume).orElse("");
+        }
+    }
+
+    // One replica.
+
+    record Freeze(int group, String holder) implements Request<Image> {
+        @Override
+        public Class<Image> answerType() {
+            return Image.class;
+        }
+
+        @Override
+        public Image serve(Node node) throws IOException {
+            return node.group(group).joinedReplica().freeze(holder);
+        }
+    }
+
+    record Thaw(int group, String holder) implements Simple {
+        @Override
+        public Boolean serve(Node node) throws IOException {
+            node.group(group).joinedReplica().thaw(holder);
+            return true;
+        }
+    }
+
+    /** Against another snapshot, against the state after an entry or, with neither, against zeros. */
+    record Compare(
+            int group,
+            long snapshot,
+            @Nullable Long base,
+            @Nullable Long afterIndex,
+            long from) implements Request<Differences> {
+        Compare at(long offset) {
+            return new Compare(group, snapshot, base, afterIndex, offset);
+        }
+
+        @Override
+        public Class<Differences> answerType() {
+            return Differences.class;
+        }
+
+        @Override
+        public Differences serve(Node node) throws IOException {
+            ReplicaAccess store = node.group(group).joinedReplica().store().replicaAccess();
+            return afterIndex != null
+                    ? store.changesSince(snapshot, Replica.sequenceAfter(afterIndex), from)
+                    : store.differences(snapshot, base == null ? OptionalLong.empty() : OptionalLong.of(base), from);
+        }
+    }
+
+    /** The ranges' bytes, one after another; none if one is damaged. Other replicas know the snapshot as {@code origin}. */
+    record Read(int group, long snapshot, long origin, List<Differences.Range> ranges) implements Request<byte[]> {
+        @Override
+        public Class<byte[]> answerType() {
+            return byte[].class;
+        }
+
+        @Override
+        public byte[] serve(Node node) throws IOException {
+            return node.group(group).mender().serve(this);
+        }
+    }
+
+    /** A block as it is after that entry, or a later one. */
+    record FetchBlock(long id, long offset, long afterIndex) implements Request<Mender.Block> {
+        @Override
+        public Class<Mender.Block> answerType() {
+            return Mender.Block.class;
+        }
+
+        @Override
+        public Mender.Block serve(Node node) throws IOException {
+            return node.groupOf(id).mender().serve(this);
+        }
+    }
+}
