@@ -107,3 +107,19 @@ join_paths() { # WWID: has multipath(8) join that disk's paths, and prints the d
 cut_tcp() { # PORT: resets its connections, and refuses new ones until `nft flush ruleset`
   nft -f - <<<"table inet cut { chain input { type filter hook input priority 0; tcp dport $1 reject with tcp reset; }; }"
 }
+
+start_multipathd() { # WWID: as a host would run it, with the project's settings
+  modprobe -a scsi_dh_alua dm_multipath dm_service_time
+  rm -f /etc/multipath.conf
+  install -D conf/multipath.conf /etc/multipath/conf.d/blocklane.conf
+  /lib/systemd/systemd-udevd --daemon &>/dev/null
+  multipath -a "$1"
+  multipathd -d &>/run/multipathd.log &
+}
+
+stop_multipathd() {
+  multipathd disablequeueing maps
+  multipathd shutdown
+  udevadm control --exit
+  rm /etc/multipath/conf.d/blocklane.conf
+}

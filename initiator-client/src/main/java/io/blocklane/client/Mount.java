@@ -106,7 +106,7 @@ public final class Mount implements Closeable {
         return disk.isReadOnly();
     }
 
-    /** In the order of the URIs. */
+    /** In the order of the URIs, and then those that it has learned of a cluster. */
     public List<RailStatus> rails() {
         return disk.status();
     }

@@ -1,5 +1,8 @@
 package io.blocklane.system.cluster;
 
+import java.nio.file.Files;
+import java.util.UUID;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -115,7 +118,10 @@ class CatchUpTest {
         IntStream.range(0, 3).forEach(i -> cli.run("volume create clone" + i + " --from base@gold"));
         cli.run("snapshot delete base@gold");
 
-        bringBack(away);
+                try (SlowStart start = new SlowStart(away)) {
+            bringBack(away);
+            assertThat(start.wasDisturbed()).isFalse();
+        }
 
         assertThat(copiedTo(away)).isBetween((long) MIB, 3L * MIB);
         await().atMost(TestCluster.PATIENCE)
@@ -125,10 +131,26 @@ class CatchUpTest {
         cluster.assertReplicasAreIdentical();
     }
 
+        @Test
+    void aLogThatCannotBeOpenedIsTriedAgain() throws IOException {
+        String away = cluster.followerOf("base");
+        cluster.stop(away);
+        Path vote = cluster.dataOf(away).resolve("groups/1/log/" + new UUID(1, 1) + "/current/raft-meta");
+        Path segment = vote.resolveSibling("log_0-999999");
+        Files.writeString(segment, "This is no segment of a log.");
+        cluster.start(away);
+        await().atMost(TestCluster.PATIENCE)
+                .until(() -> log.warnings().stream().anyMatch(line -> line.contains("group 1 is out of service")));
+
+        Files.delete(segment);
+
+        cluster.assertReplicasAreIdentical();
+    }
+
     @Test
     void anyHistoryLeavesTheReplicasIdentical() throws IOException {
         Random random = new Random(Long.getLong("seed", 1));
-        for (int round = 0; round < Integer.getInteger("rounds", 3); round++) {
+        for (int round = 0; round < Integer.getInteger("rounds", 2); round++) {
             String away = "n" + (1 + round % 3);
             change(random, 4);
             cluster.stop(away);

@@ -36,7 +36,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Linux's own initiators against a server process. */
 @InLab
 class LinuxInitiatorTest {
-    private static final String FIO = "fio --direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite"
+    static final String FIO = "fio --direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite"
             + " --verify=crc32c --verify_fatal=1 --verify_state_save=0 --group_reporting ";
 
     private static final String CHAP = Stream.of(

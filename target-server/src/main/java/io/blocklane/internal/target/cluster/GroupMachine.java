@@ -7,6 +7,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.proto.RaftProtos.RaftConfigurationProto;
 import org.apache.ratis.protocol.Message;
+import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.server.storage.FileInfo;
 import org.apache.ratis.statemachine.SnapshotInfo;
@@ -38,13 +41,27 @@ final class GroupMachine extends BaseStateMachine {
 
     private final Replica replica;
     private final AtomicLong appliedBytes = new AtomicLong();
-    private volatile @Nullable String fault;
+        private volatile @Nullable String fault;
+    private volatile RaftServer.@Nullable Division member;
 
     GroupMachine(Replica replica) {
         this.replica = replica;
         SnapshotInfo start = getLatestSnapshot();
         if (start != null) {
             setLastAppliedTermIndex(start.getTermIndex());
+        }
+    }
+
+        @Override
+    public void initialize(RaftServer server, RaftGroupId group, RaftStorage storage) throws IOException {
+        super.initialize(server, group, storage);
+        member = server.getDivision(group);
+    }
+
+    void closeMember() {
+        RaftServer.Division started = member;
+        if (started != null) {
+            started.close();
         }
     }
 

@@ -59,7 +59,8 @@ public final class Raft implements Closeable {
                 properties, List.of(options.groupsDirectory().resolve("none").toFile()));
         Parameters parameters = new Parameters();
         GrpcConfigKeys.TLS.setConf(parameters, tls);
-        GrpcConfigKeys.Server.setServicesCustomizer(parameters, services);
+        GrpcConfigKeys.Server.setServicesCustomizer(
+                parameters, (port, kinds) -> services.customize(port, kinds).intercept(new JoinGate(this)));
         server = RaftServer.newBuilder()
                 .setServerId(RaftPeerId.valueOf(options.name()))
                 .setProperties(properties)
@@ -136,7 +137,11 @@ public final class Raft implements Closeable {
                     server.getId(),
                     0,
                     RaftGroup.valueOf(id, peers(replica.durable().voters())),
-                    false)));
+                                        false)));
+        } catch (IOException | RuntimeException e) {
+            // Ratis forgets a member that failed to start, and would leave its log locked.
+            machine.closeMember();
+            throw e;
         } finally {
             machines.remove(id);
         }

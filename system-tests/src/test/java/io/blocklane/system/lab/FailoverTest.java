@@ -1,0 +1,118 @@
+package io.blocklane.system.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+/** Linux's multipath, over SRP and iSER, against a cluster. Only the node that is killed costs a JVM of its own. */
+@InLab
+class FailoverTest {
+    private static final List<String> NODES = List.of("n1", "n2", "n3");
+    private static final Duration PATIENCE = Duration.ofMinutes(4);
+
+    private final List<Server> survivors = new ArrayList<>();
+    private Daemon victim;
+    private Cli cli;
+
+    private static String address(String node) {
+        return "192.0.2.1" + node.substring(1);
+    }
+
+    @BeforeEach
+    void start() throws IOException {
+        Path folder = Lab.directoryOnDisk();
+        Cli.execute(Stream.concat(
+                        Stream.of("cluster", "init", "--out=" + folder),
+                        NODES.stream().map(node -> node + "=" + address(node)))
+                .toArray(String[]::new));
+        for (String node : NODES) {
+            Shell.run("ip addr add $1/24 dev lab0", address(node));
+            // An emulated JVM stalls for longer than the usual timeout.
+            Files.write(
+                    folder.resolve(node + "/blocklane.yaml"),
+                    List.of("cluster.election-timeout-millis: 4000", "store.reserve: 8M"),
+                    StandardOpenOption.APPEND);
+        }
+        CompletableFuture<Void> first =
+                Background.start(() -> victim = new Daemon("serve", "--config=" + folder.resolve("n1/blocklane.yaml")));
+        for (String node : NODES.subList(1, NODES.size())) {
+            survivors.add(new Server(ConfigFile.read(folder.resolve(node + "/blocklane.yaml")), RdmaCore::open));
+        }
+        first.join();
+        cli = new Cli(folder.resolve("n2/data"));
+    }
+
+    @AfterEach
+    void stop() throws IOException {
+        System.out.println(Shell.attempt("cat /run/multipathd.log").output());
+        Shell.attempt("stop_multipathd");
+        Shell.attempt("umount /mnt || true; dmsetup --noudevsync remove_all; detach_iscsi; detach_srp");
+        victim.kill();
+        for (Server survivor : survivors) {
+            survivor.close();
+        }
+        NODES.forEach(node -> Shell.run("ip addr del $1/24 dev lab0", address(node)));
+    }
+
+    private ClusterView.GroupView awaitGroup(int number, Predicate<ClusterView.GroupView> condition) {
+        return await().atMost(PATIENCE)
+                .pollInterval(Duration.ofSeconds(3))
+                .until(() -> Api.JSON.readValue(cli.attempt("cluster status --json").output(), ClusterView.class)
+                        .groups().get(number), condition);
+    }
+
+    /** The nodes behind the working paths that have the priority of active/optimized. */
+    private static List<String> activeNodes(Map<String, String> nodeOfDisk) {
+        return Shell.attempt("multipathd show paths raw format '%d %t %p'")
+                .output()
+                .lines()
+                .filter(line -> line.strip().endsWith(" active 50"))
+                .map(line -> nodeOfDisk.get(line.split(" ", 2)[0]))
+                .toList();
+    }
+
+    private static String lastWord(String output) {
+        return output.substring(output.lastIndexOf('/') + 1);
+    }
+
+    @Test
+    void ext4StaysWritableAndFioVerifiesWhenTheLeaderIsKilled() {
+        awaitGroup(0, group -> group.state() == ClusterView.GroupState.OK);
+        Api.ExportView export = cli.serve("disk", "--size 64M --replicas 3");
+        awaitGroup(1, group -> group.state() == ClusterView.GroupState.OK && "n1".equals(group.leader()));
+        String wwid = "3" + cli.volume("disk").wwid();
+        Shell.run("start_multipathd $1", wwid);
+        Map<String, String> nodeOfDisk = new HashMap<>();
+        for (String node : NODES) {
+            nodeOfDisk.put(
+                    lastWord(Shell.run(
+                            "LAB_IP=$1 attach_srp 5555 $2 $3 1 ch_count=1,initiator_ext=${1##*.}",
+                            address(node),
+                            export.srp().idExt(),
+                            export.srp().iocGuid())),
+                    node);
+            nodeOfDisk.put(
+                    lastWord(Shell.run("LAB_IP=$1 attach_iscsi iser 3260 $2", address(node), export.iqn())), node);
+        }
+        await().atMost(PATIENCE).pollInterval(Duration.ofSeconds(2))
+                .untilAsserted(() -> assertThat(activeNodes(nodeOfDisk)).containsExactly("n1", "n1"));
+        String disk = "/dev/disk/by-id/dm-uuid-mpath-" + wwid;
+        Shell.run("udevadm settle; mkfs.ext4 -qF $1; mount -o errors=remount-ro $1 /mnt; cp -r docs /mnt; sync -f /mnt", disk);
+        long before = cli.volume("disk").used();
+
+        CompletableFuture<Void> load = Background.start(() -> Shell.run(
+                LinuxInitiatorTest.FIO + "--name=failover --filename=/mnt/fio --size=8M --bsrange=4k-64k --rate=,256k"));
+        await().atMost(PATIENCE).pollInterval(Duration.ofSeconds(1))
+                .until(() -> load.isDone() || cli.volume("disk").used() > before + (1 << 20));
+        assertThat(activeNodes(nodeOfDisk)).containsExactly("n1", "n1");
+        victim.kill();
+        assertThat(load).as("still running at the kill").isNotDone();
+        load.join();
+
+        String heir = awaitGroup(1, group -> group.leader() != null).leader();
+        assertThat(heir).isNotEqualTo("n1");
+        await().atMost(PATIENCE).pollInterval(Duration.ofSeconds(2))
+                .untilAsserted(() -> assertThat(activeNodes(nodeOfDisk)).containsExactly(heir, heir));
+        Shell.run(
+                "touch /mnt/after; umount /mnt; e2fsck -fn $1; mount $1 /mnt; diff -r docs /mnt/docs; umount /mnt", disk);
+    }
+}
