@@ -2,11 +2,13 @@ package io.blocklane.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.verbs.Tools;
+import io.blocklane.system.cluster.TestCluster;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.URI;
@@ -125,8 +127,41 @@ class MonitoringTest extends VolumeContract {
         assertThat(metrics)
                 .containsPattern("cause=\"no_space\".*\"disk\"} [1-9]")
                 .containsPattern("flush_duration_seconds_count [1-9]");
+        assertHasWhatIsDocumented(metrics, "(blocklane_(?!cluster)|jvm_)");
+    }
+
+    @Test
+    void aNodesMetricsAndHealthFollowItsPeers() throws IOException {
+        try (TestCluster cluster = new TestCluster(directory.resolve("cluster"))) {
+            cluster.cli().run("volume create data --size 1M");
+            cluster.awaitWhole();
+            Http node = Http.of(cluster.dataOf("n1"));
+            assertThat(node.send("GET /health").body()).contains("\"ok\"");
+
+            cluster.stop("n3");
+            await().atMost(TestCluster.PATIENCE)
+                    .untilAsserted(
+                            () -> assertThat(node.send("GET /metrics").body().lines())
+                                    .contains(
+                                            "blocklane_cluster_node_up{node=\"n2\"} 1.0",
+                                            "blocklane_cluster_node_up{node=\"n3\"} 0.0",
+                                            "blocklane_cluster_group_has_leader{group=\"1\"} 1.0",
+                                            "blocklane_cluster_group_missing_replicas{group=\"1\"} 1.0",
+                                            "blocklane_health_problem{problem=\"replica_missing\"} 1.0"));
+            assertHasWhatIsDocumented(node.send("GET /metrics").body(), "blocklane_cluster_");
+
+            cluster.stop("n2");
+            await().atMost(TestCluster.PATIENCE)
+                    .untilAsserted(
+                            () -> assertThat(node.send("GET /health").body()).contains("no_quorum"));
+            assertThat(node.send("GET /health").statusCode()).isEqualTo(503);
+            assertThat(node.send("GET /health/live").statusCode()).isEqualTo(200);
+        }
+    }
+
+    private void assertHasWhatIsDocumented(String metrics, String prefix) throws IOException {
         for (String file : List.of("conf/prometheus-alerts.yml", "docs/monitoring.md")) {
-            assertThat(Pattern.compile("(blocklane|jvm)_[a-z_]+[a-z]\\b")
+            assertThat(Pattern.compile(prefix + "[a-z_]+[a-z]\\b")
                             .matcher(Files.readString(Shell.PROJECT.resolve(file)))
                             .results())
                     .isNotEmpty()

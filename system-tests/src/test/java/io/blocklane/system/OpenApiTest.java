@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.target.admin.Api;
+import io.blocklane.system.cluster.TestCluster;
 import io.vertx.core.Vertx;
 import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;
@@ -147,6 +148,15 @@ class OpenApiTest extends VolumeContract {
                         "volumes/a?force=true",
                         "tokens/t")
                 .forEach(path -> change("DELETE /v1/" + path, 404));
+        try (TestCluster cluster = new TestCluster(directory.resolve("cluster"))) {
+            api = Http.of(cluster.dataOf("n2"));
+            change("POST /v1/volumes {'name': 'a', 'size': 1048576, 'replicas': 3}", 200);
+            change("POST /v1/volumes {'name': 'b', 'size': 1048576, 'group_with': 'a'}", 200);
+            change("POST /v1/exports {'volume': 'a', 'any_host': true}", 200);
+            change("PUT /v1/cluster/nodes/n3/drain {'drain': false}", 200);
+            change("POST /v1/cluster/nodes {'name': 'n4', 'address': '" + cluster.address("n4") + "'}", 200);
+            change("POST /v1/cluster/removals {'names': ['n4'], 'force': false}", 404);
+        }
 
         assertThat(called)
                 .containsExactlyInAnyOrderElementsOf(contract.operations().stream()

@@ -46,6 +46,13 @@ class RecipeTest extends VolumeContract {
     }
 
     @Test
+    void theMultipathSettingsAreThoseThatAreShipped() throws IOException {
+        assertThat(recipe("multipath"))
+                .contains(Files.readString(Shell.PROJECT.resolve("conf/multipath.conf"))
+                        .replaceAll("(?m)^#.*\n", ""));
+    }
+
+    @Test
     void theUserReachesIscsiadmAsOneWord() {
         assertThat(Shell.run("iscsiadm() { printf '%s\\n' \"$@\"; }; CHAP_SECRET=secret; eval \"$1\"", recipe("iscsi"))
                         .lines())

@@ -12,6 +12,7 @@ import com.microsoft.playwright.options.AriaRole;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.verbs.Tools;
+import io.blocklane.system.cluster.TestCluster;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -47,8 +48,7 @@ class WebPageTest extends VolumeContract {
                 .chromium()
                 .launch(new BrowserType.LaunchOptions()
                         .setExecutablePath(Path.of(Shell.run("command -v chromium")))
-                        .setArgs(List.of(
-                                "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")));
+                        .setArgs(List.of("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*")));
         PlaywrightAssertions.setDefaultAssertionTimeout(30_000);
     }
 
@@ -61,7 +61,10 @@ class WebPageTest extends VolumeContract {
 
     @BeforeEach
     void open() {
-        String url = server.admin().url();
+        open(server.admin().url());
+    }
+
+    private void open(String url) {
         page = browser.newPage();
         page.onPageError(trouble::add);
         page.onConsoleMessage(message -> Stream.of(message.text())
@@ -159,6 +162,26 @@ class WebPageTest extends VolumeContract {
         act(row("copy"), "Delete", "name", "copy");
         assertThat(row("copy")).hasCount(0);
         Assertions.assertThat(cli.run("snapshot list") + cli.run("export list")).contains("data@monday", "web");
+    }
+
+    @Test
+    void anAdminSeesAClusterDrainsANodeAndGivesUpALostOne() throws IOException {
+        try (TestCluster cluster = new TestCluster(directory.resolve("cluster"))) {
+            page.close();
+            open(cluster.url("n1"));
+            signIn(cluster.cli("n2").run("token create me"));
+            act(page.locator("#volumes"), "New volume", "name", "data", "size", "1G");
+            assertThat(row("group 1")).containsText(Pattern.compile("ok.*data.*leader"));
+
+            act(row("node n2 active true"), "Drain");
+            act(row("node n2 draining true"), "Resume");
+            assertThat(row("node n2 active true")).isVisible();
+
+            cluster.stop("n3");
+            assertThat(row("group 1")).containsText(Pattern.compile("degraded.*n3 \\(down\\)"));
+            act(row("node n3 active false"), "Remove", "name", "n3");
+            assertThat(page.locator("#nodes tr[data-key]")).hasCount(2);
+        }
     }
 
     @Test

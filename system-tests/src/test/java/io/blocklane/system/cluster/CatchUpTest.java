@@ -1,8 +1,5 @@
 package io.blocklane.system.cluster;
 
-import java.nio.file.Files;
-import java.util.UUID;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -16,11 +13,13 @@ import io.blocklane.system.Noise;
 import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -118,7 +117,7 @@ class CatchUpTest {
         IntStream.range(0, 3).forEach(i -> cli.run("volume create clone" + i + " --from base@gold"));
         cli.run("snapshot delete base@gold");
 
-                try (SlowStart start = new SlowStart(away)) {
+        try (SlowStart start = new SlowStart(away)) {
             bringBack(away);
             assertThat(start.wasDisturbed()).isFalse();
         }
@@ -131,7 +130,7 @@ class CatchUpTest {
         cluster.assertReplicasAreIdentical();
     }
 
-        @Test
+    @Test
     void aLogThatCannotBeOpenedIsTriedAgain() throws IOException {
         String away = cluster.followerOf("base");
         cluster.stop(away);

@@ -17,6 +17,7 @@ import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.SenseData;
 import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
 import io.blocklane.system.CopyList;
@@ -369,6 +370,25 @@ class ReplicatedVolumeTest {
                         found -> found >= 0);
         try (FileChannel file = FileChannel.open(slots, StandardOpenOption.WRITE)) {
             file.write(ByteBuffer.allocate(64), position);
+        }
+    }
+
+    @Test
+    void atTheSpaceLimitWritesAreRefusedUntilADiscardMakesRoom() throws IOException {
+        Cli cli = cluster.cli();
+        cli.run("volume create hungry --size 64M");
+        cli.run("space --limit " + (cli.json("space", PoolSpace.class).used() + 16 * MIB));
+        try (Mount mount = cluster.mount("hungry")) {
+            await().atMost(TestCluster.PATIENCE)
+                    .untilAsserted(() -> assertThatThrownBy(() -> Noise.write(mount, 0, Noise.bytes(1, 32 * MIB)))
+                            .hasMessageContaining("07/27/07"));
+            mount.discard(0, 64 * MIB);
+            await().atMost(TestCluster.PATIENCE)
+                    .ignoreExceptions()
+                    .untilAsserted(() -> Noise.write(mount, 0, Noise.bytes(2, 4096)));
+            assertThat(Noise.read(mount, 0, 4096)).isEqualTo(Noise.bytes(2, 4096));
+        } finally {
+            cli.run("space --limit 0");
         }
     }
 

@@ -1,6 +1,5 @@
 package io.blocklane.system.cluster;
 
-
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;

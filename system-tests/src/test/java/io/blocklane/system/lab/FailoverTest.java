@@ -1,5 +1,30 @@
 package io.blocklane.system.lab;
 
+import java.util.List;
+import io.blocklane.internal.target.cluster.ClusterView;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.junit.jupiter.api.BeforeEach;
+import io.blocklane.system.Daemon;
+import io.blocklane.internal.target.Server;
+import io.blocklane.system.Background;
+import java.util.Map;
+import java.nio.file.StandardOpenOption;
+import io.blocklane.system.Cli;
+import java.util.ArrayList;
+import java.util.stream.Stream;
+import io.blocklane.internal.target.admin.Api;
+import org.junit.jupiter.api.AfterEach;
+import java.util.function.Predicate;
+import org.junit.jupiter.api.Test;
+import io.blocklane.internal.target.config.ConfigFile;
+import java.util.HashMap;
+import io.blocklane.internal.verbs.rdmacore.RdmaCore;
+import java.nio.file.Files;
+import io.blocklane.system.Shell;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -56,8 +81,12 @@ class FailoverTest {
     private ClusterView.GroupView awaitGroup(int number, Predicate<ClusterView.GroupView> condition) {
         return await().atMost(PATIENCE)
                 .pollInterval(Duration.ofSeconds(3))
-                .until(() -> Api.JSON.readValue(cli.attempt("cluster status --json").output(), ClusterView.class)
-                        .groups().get(number), condition);
+                .until(
+                        () -> Api.JSON
+                                .readValue(cli.attempt("cluster status --json").output(), ClusterView.class)
+                                .groups()
+                                .get(number),
+                        condition);
     }
 
     /** The nodes behind the working paths that have the priority of active/optimized. */
@@ -93,15 +122,19 @@ class FailoverTest {
             nodeOfDisk.put(
                     lastWord(Shell.run("LAB_IP=$1 attach_iscsi iser 3260 $2", address(node), export.iqn())), node);
         }
-        await().atMost(PATIENCE).pollInterval(Duration.ofSeconds(2))
+        await().atMost(PATIENCE)
+                .pollInterval(Duration.ofSeconds(2))
                 .untilAsserted(() -> assertThat(activeNodes(nodeOfDisk)).containsExactly("n1", "n1"));
         String disk = "/dev/disk/by-id/dm-uuid-mpath-" + wwid;
-        Shell.run("udevadm settle; mkfs.ext4 -qF $1; mount -o errors=remount-ro $1 /mnt; cp -r docs /mnt; sync -f /mnt", disk);
+        Shell.run(
+                "udevadm settle; mkfs.ext4 -qF $1; mount -o errors=remount-ro $1 /mnt; cp -r docs /mnt; sync -f /mnt",
+                disk);
         long before = cli.volume("disk").used();
 
-        CompletableFuture<Void> load = Background.start(() -> Shell.run(
-                LinuxInitiatorTest.FIO + "--name=failover --filename=/mnt/fio --size=8M --bsrange=4k-64k --rate=,256k"));
-        await().atMost(PATIENCE).pollInterval(Duration.ofSeconds(1))
+        CompletableFuture<Void> load = Background.start(() -> Shell.run(LinuxInitiatorTest.FIO
+                + "--name=failover --filename=/mnt/fio --size=8M --bsrange=4k-64k --rate=,256k"));
+        await().atMost(PATIENCE)
+                .pollInterval(Duration.ofSeconds(1))
                 .until(() -> load.isDone() || cli.volume("disk").used() > before + (1 << 20));
         assertThat(activeNodes(nodeOfDisk)).containsExactly("n1", "n1");
         victim.kill();
@@ -110,9 +143,11 @@ class FailoverTest {
 
         String heir = awaitGroup(1, group -> group.leader() != null).leader();
         assertThat(heir).isNotEqualTo("n1");
-        await().atMost(PATIENCE).pollInterval(Duration.ofSeconds(2))
+        await().atMost(PATIENCE)
+                .pollInterval(Duration.ofSeconds(2))
                 .untilAsserted(() -> assertThat(activeNodes(nodeOfDisk)).containsExactly(heir, heir));
         Shell.run(
-                "touch /mnt/after; umount /mnt; e2fsck -fn $1; mount $1 /mnt; diff -r docs /mnt/docs; umount /mnt", disk);
+                "touch /mnt/after; umount /mnt; e2fsck -fn $1; mount $1 /mnt; diff -r docs /mnt/docs; umount /mnt",
+                disk);
     }
 }

@@ -9,9 +9,9 @@ import org.apache.ratis.proto.RaftProtos.RaftConfigurationProto;
 import org.apache.ratis.protocol.Message;
 import org.apache.ratis.protocol.RaftGroupId;
 import org.apache.ratis.server.RaftServer;
-import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.server.storage.FileInfo;
+import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.statemachine.SnapshotInfo;
 import org.apache.ratis.statemachine.TransactionContext;
 import org.apache.ratis.statemachine.impl.BaseStateMachine;
@@ -41,7 +41,7 @@ final class GroupMachine extends BaseStateMachine {
 
     private final Replica replica;
     private final AtomicLong appliedBytes = new AtomicLong();
-        private volatile @Nullable String fault;
+    private volatile @Nullable String fault;
     private volatile RaftServer.@Nullable Division member;
 
     GroupMachine(Replica replica) {
@@ -52,7 +52,7 @@ final class GroupMachine extends BaseStateMachine {
         }
     }
 
-        @Override
+    @Override
     public void initialize(RaftServer server, RaftGroupId group, RaftStorage storage) throws IOException {
         super.initialize(server, group, storage);
         member = server.getDivision(group);

@@ -137,7 +137,7 @@ public final class Raft implements Closeable {
                     server.getId(),
                     0,
                     RaftGroup.valueOf(id, peers(replica.durable().voters())),
-                                        false)));
+                    false)));
         } catch (IOException | RuntimeException e) {
             // Ratis forgets a member that failed to start, and would leave its log locked.
             machine.closeMember();
