@@ -1,5 +1,7 @@
 package io.blocklane.system.cluster;
 
+import io.blocklane.internal.target.cluster.ClusterView;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -24,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.apache.ratis.util.FileUtils;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -131,17 +134,42 @@ class CatchUpTest {
     }
 
     @Test
-    void aLogThatCannotBeOpenedIsTriedAgain() throws IOException {
-        String away = cluster.followerOf("base");
-        cluster.stop(away);
-        Path vote = cluster.dataOf(away).resolve("groups/1/log/" + new UUID(1, 1) + "/current/raft-meta");
-        Path segment = vote.resolveSibling("log_0-999999");
+        void aNodeWhoseCatalogCannotBeOpenedGetsNoLeadAndTriesAgain() throws IOException {
+        cluster.stop("n1");
+        Path segment = cluster.dataOf("n1").resolve("groups/0/log/" + new UUID(1, 0) + "/current/log_0-999999");
         Files.writeString(segment, "This is no segment of a log.");
-        cluster.start(away);
+        cluster.cli().run("export delete base");
+        cluster.start("n1");
         await().atMost(TestCluster.PATIENCE)
-                .until(() -> log.warnings().stream().anyMatch(line -> line.contains("group 1 is out of service")));
+                .until(() -> log.warnings().stream().anyMatch(line -> line.contains("group 0 is out of service")));
+        // For balance, it would get the lead back by then.
+        await().atMost(TestCluster.PATIENCE)
+                .during(Duration.ofSeconds(8))
+                .until(() -> cluster.view("n2").groups().get(1).leader() != null);
+        assertThat(log.lines()).noneMatch(line -> line.contains("lead of group 1 to n1"));
 
         Files.delete(segment);
+
+        cluster.assertReplicasAreIdentical();
+    }
+
+    @Test
+    void aReplicaWhoseFolderWasDeletedWaitsForALeaderToCopy() throws IOException {
+        cluster.stop("n3");
+        try (Mount mount = cluster.mount("base")) {
+            Noise.write(mount, 0, Noise.bytes(7, BLOCK));
+        }
+        cluster.close();
+        FileUtils.deleteFully(cluster.dataOf("n2").resolve("groups/1"));
+        cluster.start("n2");
+        cluster.start("n3");
+        await().atMost(TestCluster.PATIENCE).until(() -> cluster.view("n3").groups().get(1).state() == ClusterView.GroupState.NO_QUORUM);
+
+        cluster.start("n1");
+
+        try (Mount mount = cluster.mount("base")) {
+            assertThat(Noise.read(mount, 0, BLOCK)).isEqualTo(Noise.bytes(7, BLOCK));
+        }
 
         cluster.assertReplicasAreIdentical();
     }

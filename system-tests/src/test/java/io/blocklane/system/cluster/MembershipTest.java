@@ -1,5 +1,8 @@
 package io.blocklane.system.cluster;
 
+import java.time.Duration;
+import io.blocklane.system.LogCapture;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -36,6 +39,7 @@ class MembershipTest {
     @TempDir
     Path directory;
 
+        private final LogCapture log = new LogCapture();
     private TestCluster cluster;
 
     private void start(int nodes, UnaryOperator<Config> settings) throws IOException {
@@ -43,7 +47,8 @@ class MembershipTest {
     }
 
     @AfterEach
-    void stop() {
+        void stop() {
+        log.close();
         if (cluster != null) {
             cluster.close();
         }
@@ -160,10 +165,47 @@ class MembershipTest {
         cluster.assertReplicasAreIdentical();
     }
 
+        @Test
+    void aNodeThatMissedEveryChangeOfVotersMakesAQuorumWithoutLosingWrites() throws IOException {
+        start(3, UnaryOperator.identity());
+        cluster.cli().run("volume create data --size 8M");
+        cluster.awaitWhole();
+        cluster.stop("n3");
+        enrol("add " + cluster.entry("n4"), "n4");
+        enrol("add " + cluster.entry("n5"), "n5");
+        Cli newcomer = cluster.cli("n4");
+        for (String old : List.of("n1", "n2")) {
+            await().atMost(TestCluster.PATIENCE).until(() -> newcomer.attempt("cluster drain " + old).status() == 0);
+            await().atMost(TestCluster.PATIENCE)
+                    .pollInterval(Duration.ofMillis(500))
+                    .until(() -> newcomer.attempt("cluster remove " + old).status() == 0);
+            await().atMost(TestCluster.PATIENCE).until(() -> cluster.view("n4").groups().stream()
+                    .flatMap(group -> group.members().stream())
+                    .noneMatch(member -> member.node().equals(old)));
+            cluster.stop(old);
+        }
+        try (Mount mount = cluster.mount("data")) {
+            Noise.write(mount, 0, DATA);
+        }
+        cluster.stop("n5");
+        Path config = cluster.folder.resolve("n3/blocklane.yaml");
+        Files.writeString(config, Files.readString(config).replace("peers: [", "peers: [\"" + cluster.entry("n4") + "\", "));
+
+        cluster.start("n3");
+
+        await().atMost(TestCluster.PATIENCE).until(() -> cluster.view("n3").nodes().stream().anyMatch(node -> node.name().equals("n5")));
+        assertHoldsItsData("data");
+        assertThat(log.warnings()).noneMatch(line -> line.contains("for good"));
+        cluster.start("n5");
+        cluster.assertReplicasAreIdentical();
+    }
+
     @Test
     void afterALostQuorumTheSurvivorGoesOnAndNewNodesRestoreTheReplicas() throws IOException {
         start(3, UnaryOperator.identity());
-        fill("data");
+                fill("data");
+        cluster.cli().run("volume create solo --size 1T --replicas 1");
+        cluster.cli().run("volume create lonely --size 1T --replicas 1");
         assertThat(cluster.cli("n1").attempt("cluster remove n2 n3 --force").output())
                 .contains("'n2' is up");
         cluster.awaitWhole();
@@ -175,7 +217,12 @@ class MembershipTest {
                                 .count()
                         == 2);
 
-        cluster.cli().run("cluster remove n2 n3 --force");
+                assertThat(cluster.cli().attempt("cluster replace n2 " + cluster.entry("n4") + " --out=" + cluster.folder).output())
+                .contains("no leader");
+        assertThat(cluster.cli().attempt("cluster remove n2 n3 --force").output()).contains("no other node has a replica");
+        assertThat(log.warnings()).noneMatch(line -> line.contains("for good"));
+        cluster.cli().run("cluster remove n2 n3 --force --delete-volumes");
+
 
         assertHoldsItsData("data");
         enrol("add " + cluster.entry("n4"), "n4");

@@ -172,7 +172,7 @@ public final class Api {
 
     public record NodeDrain(@Nullable Boolean drain) {}
 
-    public record NodeRemoval(@Nullable List<String> names, boolean force) {}
+    public record NodeRemoval(@Nullable List<String> names, boolean force, boolean deleteVolumes) {}
 
     public record NewToken(@Nullable String name, boolean readOnly) {}
 

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.admin;
 
+import java.util.Objects;
+
 import io.blocklane.internal.target.cluster.ClusterView;
 import io.blocklane.internal.target.scsi.Activity;
 import io.blocklane.internal.target.scsi.RefusalLog;
@@ -203,7 +205,7 @@ record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes, ClusterAd
                 own,
                 ClusterView.MemberView::lag);
         Map<Labels, ClusterView.CopyView> copies = new HashMap<>();
-        own.forEach((labels, member) -> Stream.ofNullable(member.copy()).forEach(copy -> copies.put(labels, copy)));
+        own.forEach((labels, member) -> copies.put(labels, Objects.requireNonNullElse(member.copy(), new ClusterView.CopyView(0, 0, 0L))));
         sheet.gauge(
                 "cluster_copy_remaining_bytes",
                 "What a copy to this node has yet to move.",

@@ -100,10 +100,19 @@ public final class ClusterChanges {
         }
     }
 
-    /** @param lost whether they are gone for good, with their replicas */
-    public record Remove(List<String> names, boolean lost) implements CatalogChange {
+        /** What a removal may cost. */
+    public enum Loss {
+        NONE,
+        /** They are gone for good, with their replicas. */
+        NODES,
+        /** So are the volumes that no other node has. */
+        VOLUMES
+    }
+
+    public record Remove(List<String> names, Loss loss) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
+            boolean lost = loss != Loss.NONE;
             ClusterMap map = state.cluster();
             for (String name : names) {
                 Node node = map.node(name);
@@ -130,14 +139,14 @@ public final class ClusterChanges {
             return next.with(refill(map));
         }
 
-        private static CatalogState forget(CatalogState state, Group group) {
+                private CatalogState forget(CatalogState state, Group group) {
             List<String> volumes = state.volumes().values().stream()
                     .filter(volume -> volume.group() == group.number() && volume.moment() == null)
                     .map(VolumeEntry::name)
                     .toList();
-            if (!volumes.isEmpty()) {
+                        if (!volumes.isEmpty() && loss != Loss.VOLUMES) {
                 throw CatalogException.conflict("no other node has a replica of " + String.join(", ", volumes)
-                        + ": bring one back, or give them up with `volume delete --force`");
+                        + ": bring one back, or add --delete-volumes");
             }
             Header header = state.header().notOwing(owed -> owed.change().group() == group.number());
             for (Map.Entry<String, VolumeSpec> scratch :
@@ -146,7 +155,13 @@ public final class ClusterChanges {
                     header = header.withScratch(scratch.getKey(), null);
                 }
             }
-            return state.with(header);
+                        CatalogState next = state.with(header);
+            for (Map.Entry<String, VolumeEntry> entry : state.volumes().entrySet()) {
+                if (entry.getValue().group() == group.number()) {
+                    next = next.withVolume(entry.getKey(), null).withExport(entry.getKey(), null);
+                }
+            }
+            return next;
         }
     }
 

@@ -83,7 +83,8 @@ public final class Cluster implements Closeable {
                 ? null
                 : node.map().node(replaces).name();
         if (leaving != null && !isUp(leaving)) {
-            ClusterChanges.Remove removal = new ClusterChanges.Remove(List.of(leaving), true);
+                        requireQuorumWithout(leaving);
+            ClusterChanges.Remove removal = new ClusterChanges.Remove(List.of(leaving), ClusterChanges.Loss.NODES);
             // A mistake in the new node's name must not cost the old one.
             var unused = new ClusterChanges.Add(name, address, null).applyTo(removal.applyTo(catalog.state()));
             catalog.apply(removal);
@@ -91,6 +92,17 @@ public final class Cluster implements Closeable {
         }
         if (catalog.apply(new ClusterChanges.Add(name, address, leaving))) {
             LOG.info("Added node {}", Names.fold(name));
+        }
+    }
+
+        /** Otherwise it may have the only copy of the latest writes. */
+    private void requireQuorumWithout(String name) {
+        for (ClusterMap.Group group : node.map().groups()) {
+            String leader = node.group(group.number()).leader();
+            if (group.holders().contains(name) && (leader == null || leader.equals(name))) {
+                throw CatalogException.conflict("group " + group.number() + " has no leader without node '" + name
+                        + "': wait for one, or bring a node back; docs/cluster.md says how to give up a lost quorum");
+            }
         }
     }
 
@@ -105,8 +117,8 @@ public final class Cluster implements Closeable {
         }
     }
 
-    /** @param force whether they are lost, with whatever they hold. Groups that this leaves without a quorum go on without one */
-    public void remove(List<String> names, boolean force) throws IOException {
+        /** With any loss, the groups that this leaves without a quorum go on without one. */
+    public void remove(List<String> names, ClusterChanges.Loss loss) throws IOException {
         catalog.refresh();
         List<String> nodes = names.stream()
                 .map(name -> node.map().node(name).name())
@@ -115,14 +127,15 @@ public final class Cluster implements Closeable {
         if (nodes.contains(node.name())) {
             throw CatalogException.conflict("a node cannot remove itself: ask another");
         }
-        ClusterChanges.Remove removal = new ClusterChanges.Remove(nodes, force);
-        if (force) {
+        ClusterChanges.Remove removal = new ClusterChanges.Remove(nodes, loss);
+        if (loss != ClusterChanges.Loss.NONE) {
             nodes.stream().filter(this::isUp).findAny().ifPresent(name -> {
                 throw CatalogException.conflict("node '" + name + "' is up: drain it, or stop it for good first");
             });
-            // Before anything else, since giving up volumes takes a catalog.
+                        // The catalog may have to go on without them to take the removal, and after that there is no way back.
+            var unused = removal.applyTo(catalog.state());
             node.peers().callOthers(new Request.Abandon(nodes));
-            node.group(Group.CATALOG).keeper().abandon(nodes);
+            node.group(Group.CATALOG).keeper().salvage().abandon(nodes);
             awaitCatalogLeader();
         }
         catalog.apply(removal);

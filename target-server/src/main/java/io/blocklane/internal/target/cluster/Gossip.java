@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What this node has last heard from each. It steers placement, copies and leadership, and no promise to a host rests on it. */
+/** What this node has last heard from each.  It steers placement, copies and leadership. Only a {@link Salvage} stakes data on it. */
 final class Gossip {
     private static final Logger LOG = LoggerFactory.getLogger(Gossip.class);
     private static final Duration INTERVAL = Duration.ofMillis(500);
@@ -29,9 +29,20 @@ final class Gossip {
         this.node = node;
     }
 
+        /** The nodes to call. One that was away has yet to learn of those that came since, and may need their copies. */
+    Map<String, String> contacts() {
+        Map<String, String> contacts = new HashMap<>(node.options().peers());
+        reports.values().stream()
+                .filter(report -> report.catalog() > node.catalog().version())
+                .forEach(report -> contacts.putAll(report.addresses()));
+        node.map().removed().forEach(contacts::remove);
+        contacts.putAll(node.addresses());
+        return contacts;
+    }
+
     /** For the node's ticker. */
     void tick() {
-        Set<String> names = node.addresses().keySet();
+        Set<String> names = contacts().keySet();
         Stream.of(callers.keySet(), reports.keySet(), failures.keySet()).forEach(known -> known.retainAll(names));
         for (String name : names) {
             callers.computeIfAbsent(
@@ -89,6 +100,13 @@ final class Gossip {
     /** Of a replica that is in its group. */
     Optional<NodeReport.Log> log(String name, int group) {
         return replica(name, group).map(NodeReport.Part::log);
+    }
+
+        /** Of all the replicas that are in the group, by node. */
+    Map<String, NodeReport.Log> logs(int group) {
+        Map<String, NodeReport.Log> logs = new HashMap<>();
+        reports.keySet().forEach(name -> log(name, group).ifPresent(log -> logs.put(name, log)));
+        return logs;
     }
 
     /** Of the other nodes whose replica passes the test, that in the latest term. */

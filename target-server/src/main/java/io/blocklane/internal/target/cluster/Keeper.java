@@ -39,6 +39,7 @@ final class Keeper {
     private final int number;
     private final Chore chore;
     private final Steering steering;
+        private final Salvage salvage;
     private final Streak unwanted = new Streak();
     private final Streak stranded = new Streak();
     private final Map<String, Streak> silentCopiers = new HashMap<>();
@@ -46,7 +47,7 @@ final class Keeper {
     private volatile @Nullable Member member;
     private volatile @Nullable Copy copy;
     private volatile @Nullable String fault;
-    private volatile List<String> abandoned = List.of();
+    
     private @Nullable LogTrimmer trimmer;
     private long retryAt = System.nanoTime();
 
@@ -55,7 +56,8 @@ final class Keeper {
         this.group = group;
         this.number = number;
         chore = new Chore(node.background(), INTERVAL, this::tendOrPause);
-        steering = new Steering(node, group);
+                steering = new Steering(node, group);
+        salvage = new Salvage(node, group);
     }
 
     @Nullable
@@ -78,8 +80,8 @@ final class Keeper {
         chore.tick();
     }
 
-    void abandon(List<String> lost) {
-        abandoned = List.copyOf(lost);
+        Salvage salvage() {
+        return salvage;
     }
 
     Replica open() throws IOException {
@@ -171,18 +173,24 @@ final class Keeper {
         if (!node.gossip().isAdmitted() && group.holders().size() != 1) {
             return false;
         }
+                // One that has lost its files may have acknowledged writes that only the leader is sure to have.
+        boolean wiped = catalogReplica().hasHeld(number);
         Map<String, String> founders = founders();
-        if (founders.containsKey(node.name())) {
+        if (!wiped && founders.containsKey(node.name())) {
             own.restartWith(founders);
             return true;
         }
         Optional<String> source = node.gossip()
-                .latest(number, NodeReport.Log::leader)
-                .or(() -> node.gossip().latest(number, log -> true));
+                .latest(number, NodeReport.Log::serving)
+                .or(() -> node.gossip().latest(number, log -> !wiped));
         if (source.isPresent()) {
             copyFrom(source.get(), own, -1, node.options().fillRate());
         }
         return source.isPresent();
+    }
+
+        private Replica catalogReplica() {
+        return requireNonNull(node.group(Group.CATALOG).keeper().replica());
     }
 
     private Map<String, String> founders() {
@@ -199,6 +207,7 @@ final class Keeper {
     }
 
     private void join(Replica own) throws IOException {
+                catalogReplica().setHeld(number, true);
         own.rewind();
         Member joined = node.raft().join(number, own);
         trimmer = new LogTrimmer(node, number, own, joined);
@@ -216,22 +225,32 @@ final class Keeper {
         }
         requireNonNull(trimmer).run();
         releaseAbandonedCopies(own);
-        if (group.leader() != null) {
-            abandoned = List.of();
-        }
-        long applied = own.applied().index();
-        Optional<String> leader =
-                node.gossip().latest(number, NodeReport.Log::leader).filter(name -> hasPurged(name, applied));
+                long applied = own.applied().index();
+        Optional<String> source = node.gossip()
+                .latest(number, NodeReport.Log::leader)
+                .map(leader -> Optional.of(leader).filter(name -> hasPurged(name, applied)))
+                .orElseGet(() -> withOtherVoters(joined));
         if (stranded.lasts(
-                leader.isPresent() && !joined.isLeader() ? applied : null,
+                source.isPresent() && !joined.isLeader() ? applied : null,
                 node.options().electionTimeout())) {
-            copyFrom(leader.orElseThrow(), own, leave(), Long.MAX_VALUE);
+            copyFrom(source.orElseThrow(), own, leave(), Long.MAX_VALUE);
             join(own);
         } else if (joined.isReadyLeader()) {
             steering.run(own, joined);
-        } else if (isBestSurvivor(joined)) {
+                } else if (salvage.fallsTo(own, joined)) {
             goOnAlone(own, joined);
         }
+    }
+
+    /** A replica that is further on, among voters that this one has missed. Ratis would give those no vote. */
+    private Optional<String> withOtherVoters(Member joined) {
+        List<String> known = joined.voters().stream().flatMap(List::stream).toList();
+        long last = joined.lastEntry().getIndex();
+        return node.gossip().logs(number).entrySet().stream()
+                .filter(other -> !known.containsAll(other.getValue().voters()))
+                .map(Map.Entry::getKey)
+                .filter(name -> node.gossip().replica(name, number).filter(part -> part.applied() > last).isPresent())
+                .findAny();
     }
 
     /** Ratis needs the entry before the first that it sends, too. */
@@ -272,32 +291,7 @@ final class Keeper {
         }
     }
 
-    /** Whether the nodes that were given up leave no quorum, and this one has the longest log of the rest. */
-    private boolean isBestSurvivor(Member joined) {
-        Predicate<String> lost =
-                name -> abandoned.contains(name) || node.map().removed().contains(name);
-        List<List<String>> voters = joined.voters();
-        List<String> survivors = voters.stream()
-                .flatMap(List::stream)
-                .filter(lost.negate())
-                .distinct()
-                .toList();
-        Map<String, NodeReport.Log> logs = new HashMap<>();
-        survivors.forEach(name -> node.gossip().log(name, number).ifPresent(log -> logs.put(name, log)));
-        return voters.stream()
-                        .anyMatch(set -> set.stream().filter(lost.negate()).count() <= set.size() / 2)
-                && logs.size() == survivors.size()
-                && node.gossip().latest(number, NodeReport.Log::leader).isEmpty()
-                && logs.entrySet().stream()
-                        .max(Map.Entry.<String, NodeReport.Log>comparingByValue(
-                                        Comparator.comparingLong(NodeReport.Log::lastTerm)
-                                                .thenComparingLong(NodeReport.Log::lastIndex))
-                                .thenComparing(Map.Entry.comparingByKey()))
-                        .filter(best -> best.getKey().equals(node.name()))
-                        .isPresent();
-    }
-
-    /** Any entry in the log may have been acknowledged, so all of them count. */
+        /** Any entry in the log may have been acknowledged, so all of them count. */
     private void goOnAlone(Replica own, Member joined) throws IOException {
         List<LogEntryProto> tail = joined.entriesAfter(own.applied().index());
         leave();
@@ -307,7 +301,7 @@ final class Keeper {
             }
         }
         own.restartWith(Map.of(node.name(), node.options().address()));
-        abandoned = List.of();
+                salvage.abandon(List.of());
         LOG.warn("Group {} has lost its quorum for good, and goes on from this node's replica", number);
         join(own);
     }
@@ -330,7 +324,8 @@ final class Keeper {
         Path directory = node.options().directoryOf(number);
         Path doomed = directory.resolveSibling(number + DOOMED);
         FileUtils.deleteFully(doomed);
-        Files.move(directory, doomed);
+                Files.move(directory, doomed);
+        catalogReplica().setHeld(number, false);
         FileUtils.deleteFully(doomed);
         LOG.info("Deleted this node's replica of group {}, which it no longer holds", number);
     }

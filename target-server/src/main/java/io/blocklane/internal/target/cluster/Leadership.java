@@ -211,7 +211,7 @@ final class Leadership {
         commit(Entry.of(term, batch));
         Waiting.sleep(Lease.SUCCESSOR_WAIT.minusNanos(System.nanoTime() - elected));
         if (group.number() != Group.CATALOG) {
-            node.catalog().awaitEnforced(replica.number(Request.Advance.CATALOG_VERSION));
+                        awaitCatalog();
             Waiting.result(node.hosts().takeOver(group.number()));
         }
         lock.lock();
@@ -221,6 +221,17 @@ final class Leadership {
             lock.unlock();
         }
         group.refresh();
+    }
+
+        /** With an older one, it could let in a host that has lost its rights. */
+    private void awaitCatalog() throws IOException {
+        try {
+            node.catalog().awaitEnforced(replica.number(Request.Advance.CATALOG_VERSION));
+        } catch (IOException e) {
+            LOG.warn("This node gives up the lead of group {}: {}", group.number(), e.getMessage());
+            node.background().execute(() -> group.handOver(null));
+            throw e;
+        }
     }
 
     /**

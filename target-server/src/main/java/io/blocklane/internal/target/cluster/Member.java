@@ -48,7 +48,7 @@ final class Member {
                         || (division.getInfo().isAlive()
                                 && division.getRaftLog().isOpened())
                 ? machine.fault()
-                : "Ratis has closed it";
+                : "Ratis has closed it, as it does when the leader does not count it as a voter; BLOCKLANE_LOG_LEVEL=DEBUG says more";
     }
 
     long term() {

@@ -85,7 +85,7 @@ final class Peers implements AutoCloseable {
         if (name.equals(node.name())) {
             return request.serve(node);
         }
-        String address = node.addresses().get(name);
+        String address = node.gossip().contacts().get(name);
         if (address == null || closed) {
             throw new UnansweredException(
                     closed ? "the server is stopping" : "node " + name + " is not in the cluster");
@@ -150,7 +150,9 @@ final class Peers implements AutoCloseable {
         while (cause.getCause() != null && !(cause instanceof CertificateException)) {
             cause = cause.getCause();
         }
-        return Names.plain(Objects.requireNonNullElse(cause.getMessage(), cause.toString()));
+                // Netty puts the system call and its errno first.
+        return Names.plain(Objects.requireNonNullElse(cause.getMessage(), cause.toString())
+                .replaceFirst("^\\w+\\(\\.\\.\\) failed[^:]*: ", ""));
     }
 
     NettyServerBuilder addTo(NettyServerBuilder server) {

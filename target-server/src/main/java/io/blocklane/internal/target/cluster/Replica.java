@@ -37,6 +37,7 @@ final class Replica implements Closeable {
     private static final String PENDING = LOCAL + "pending";
     private static final String HORIZON = LOCAL + "horizon";
     private static final String IDENTITY = LOCAL + "identity";
+        private static final String HELD = LOCAL + "held/";
     /** An entry's changes get sequence numbers from its index times this, which leaves room for all of them. */
     private static final long SEQUENCES_PER_ENTRY = 4096;
 
@@ -137,6 +138,17 @@ final class Replica implements Closeable {
             commit(List.of(new Records.Put(IDENTITY, Catalog.newWwid())));
         }
         return record(IDENTITY);
+    }
+
+        /** For the catalog's replica: whether this node has been in that group, and has not been released since. */
+    boolean hasHeld(int group) {
+        return records.containsKey(HELD + group);
+    }
+
+    synchronized void setHeld(int group, boolean held) throws IOException {
+        if (held != hasHeld(group)) {
+            commit(List.of(held ? new Records.Put(HELD + group, "true") : new Records.Remove(HELD + group)));
+        }
     }
 
     /** Every change that a later entry made has this sequence number in the store, or a higher one. */

@@ -100,7 +100,7 @@ sealed interface Request<R> {
     record Abandon(List<String> lost) implements Simple {
         @Override
         public Boolean serve(Node node) {
-            node.group(Group.CATALOG).keeper().abandon(lost);
+            node.group(Group.CATALOG).keeper().salvage().abandon(lost);
             return true;
         }
     }

@@ -607,6 +607,7 @@ components:
       properties:
         names: {type: array, items: {type: string}}
         force: {type: boolean, description: They are lost. Groups without a quorum go on and may lose their latest writes}
+        delete_volumes: {type: boolean, description: With force. Delete the volumes that no other node has}
     Cluster:
       type: object
       properties:
