@@ -42,7 +42,7 @@ class ArchitectureTest {
         String[] allowed = Stream.concat(
                         Stream.of(
                                 "io.blocklane.internal." + layer + "..",
-                                                                "java..",
+                                "java..",
                                 "javax..",
                                 "org..",
                                 "com..",

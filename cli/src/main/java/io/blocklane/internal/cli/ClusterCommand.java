@@ -167,11 +167,13 @@ final class ClusterCommand {
                                     "They are lost, and will never run again. A group that has no quorum without them goes on"
                                             + " from what the others have, which may lack the latest writes.")
                     boolean force,
-            @Option(names = "--delete-volumes", description = "With --force: delete the volumes that no other node has.")
+            @Option(
+                            names = "--delete-volumes",
+                            description = "With --force: delete the volumes that no other node has.")
                     boolean deleteVolumes)
             throws IOException {
-        ClusterView cluster =
-                server.connect().post(PATH + "/removals", new Api.NodeRemoval(names, force, deleteVolumes), ClusterView.class);
+        ClusterView cluster = server.connect()
+                .post(PATH + "/removals", new Api.NodeRemoval(names, force, deleteVolumes), ClusterView.class);
         output.print(cluster, ClusterText.describe(cluster));
     }
 }

@@ -1,11 +1,10 @@
 package io.blocklane.system.cluster;
 
-import io.blocklane.internal.target.cluster.ClusterView;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
+import io.blocklane.internal.target.cluster.ClusterView;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.system.Cli;
@@ -134,7 +133,7 @@ class CatchUpTest {
     }
 
     @Test
-        void aNodeWhoseCatalogCannotBeOpenedGetsNoLeadAndTriesAgain() throws IOException {
+    void aNodeWhoseCatalogCannotBeOpenedGetsNoLeadAndTriesAgain() throws IOException {
         cluster.stop("n1");
         Path segment = cluster.dataOf("n1").resolve("groups/0/log/" + new UUID(1, 0) + "/current/log_0-999999");
         Files.writeString(segment, "This is no segment of a log.");
@@ -163,7 +162,8 @@ class CatchUpTest {
         FileUtils.deleteFully(cluster.dataOf("n2").resolve("groups/1"));
         cluster.start("n2");
         cluster.start("n3");
-        await().atMost(TestCluster.PATIENCE).until(() -> cluster.view("n3").groups().get(1).state() == ClusterView.GroupState.NO_QUORUM);
+        await().atMost(TestCluster.PATIENCE)
+                .until(() -> cluster.view("n3").groups().get(1).state() == ClusterView.GroupState.NO_QUORUM);
 
         cluster.start("n1");
 

@@ -1,8 +1,5 @@
 package io.blocklane.system.cluster;
 
-import java.time.Duration;
-import io.blocklane.system.LogCapture;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -15,12 +12,14 @@ import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.internal.verbs.Tools;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
+import io.blocklane.system.LogCapture;
 import io.blocklane.system.Noise;
 import io.blocklane.system.Shell;
 import io.blocklane.system.TestServer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -39,7 +38,7 @@ class MembershipTest {
     @TempDir
     Path directory;
 
-        private final LogCapture log = new LogCapture();
+    private final LogCapture log = new LogCapture();
     private TestCluster cluster;
 
     private void start(int nodes, UnaryOperator<Config> settings) throws IOException {
@@ -47,7 +46,7 @@ class MembershipTest {
     }
 
     @AfterEach
-        void stop() {
+    void stop() {
         log.close();
         if (cluster != null) {
             cluster.close();
@@ -165,7 +164,7 @@ class MembershipTest {
         cluster.assertReplicasAreIdentical();
     }
 
-        @Test
+    @Test
     void aNodeThatMissedEveryChangeOfVotersMakesAQuorumWithoutLosingWrites() throws IOException {
         start(3, UnaryOperator.identity());
         cluster.cli().run("volume create data --size 8M");
@@ -175,13 +174,15 @@ class MembershipTest {
         enrol("add " + cluster.entry("n5"), "n5");
         Cli newcomer = cluster.cli("n4");
         for (String old : List.of("n1", "n2")) {
-            await().atMost(TestCluster.PATIENCE).until(() -> newcomer.attempt("cluster drain " + old).status() == 0);
+            await().atMost(TestCluster.PATIENCE)
+                    .until(() -> newcomer.attempt("cluster drain " + old).status() == 0);
             await().atMost(TestCluster.PATIENCE)
                     .pollInterval(Duration.ofMillis(500))
                     .until(() -> newcomer.attempt("cluster remove " + old).status() == 0);
-            await().atMost(TestCluster.PATIENCE).until(() -> cluster.view("n4").groups().stream()
-                    .flatMap(group -> group.members().stream())
-                    .noneMatch(member -> member.node().equals(old)));
+            await().atMost(TestCluster.PATIENCE)
+                    .until(() -> cluster.view("n4").groups().stream()
+                            .flatMap(group -> group.members().stream())
+                            .noneMatch(member -> member.node().equals(old)));
             cluster.stop(old);
         }
         try (Mount mount = cluster.mount("data")) {
@@ -189,11 +190,14 @@ class MembershipTest {
         }
         cluster.stop("n5");
         Path config = cluster.folder.resolve("n3/blocklane.yaml");
-        Files.writeString(config, Files.readString(config).replace("peers: [", "peers: [\"" + cluster.entry("n4") + "\", "));
+        Files.writeString(
+                config, Files.readString(config).replace("peers: [", "peers: [\"" + cluster.entry("n4") + "\", "));
 
         cluster.start("n3");
 
-        await().atMost(TestCluster.PATIENCE).until(() -> cluster.view("n3").nodes().stream().anyMatch(node -> node.name().equals("n5")));
+        await().atMost(TestCluster.PATIENCE)
+                .until(() -> cluster.view("n3").nodes().stream()
+                        .anyMatch(node -> node.name().equals("n5")));
         assertHoldsItsData("data");
         assertThat(log.warnings()).noneMatch(line -> line.contains("for good"));
         cluster.start("n5");
@@ -203,9 +207,9 @@ class MembershipTest {
     @Test
     void afterALostQuorumTheSurvivorGoesOnAndNewNodesRestoreTheReplicas() throws IOException {
         start(3, UnaryOperator.identity());
-                fill("data");
-        cluster.cli().run("volume create solo --size 1T --replicas 1");
-        cluster.cli().run("volume create lonely --size 1T --replicas 1");
+        fill("data");
+        cluster.cli().run("volume create solo --size 2M --replicas 1");
+        cluster.cli().run("volume create lonely --size 2M --replicas 1");
         assertThat(cluster.cli("n1").attempt("cluster remove n2 n3 --force").output())
                 .contains("'n2' is up");
         cluster.awaitWhole();
@@ -217,12 +221,14 @@ class MembershipTest {
                                 .count()
                         == 2);
 
-                assertThat(cluster.cli().attempt("cluster replace n2 " + cluster.entry("n4") + " --out=" + cluster.folder).output())
+        assertThat(cluster.cli()
+                        .attempt("cluster replace n2 " + cluster.entry("n4") + " --out=" + cluster.folder)
+                        .output())
                 .contains("no leader");
-        assertThat(cluster.cli().attempt("cluster remove n2 n3 --force").output()).contains("no other node has a replica");
+        assertThat(cluster.cli().attempt("cluster remove n2 n3 --force").output())
+                .contains("no other node has a replica");
         assertThat(log.warnings()).noneMatch(line -> line.contains("for good"));
         cluster.cli().run("cluster remove n2 n3 --force --delete-volumes");
-
 
         assertHoldsItsData("data");
         enrol("add " + cluster.entry("n4"), "n4");

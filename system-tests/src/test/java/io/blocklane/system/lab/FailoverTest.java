@@ -1,32 +1,32 @@
 package io.blocklane.system.lab;
 
-import java.util.List;
-import io.blocklane.internal.target.cluster.ClusterView;
-import java.io.IOException;
-import java.nio.file.Path;
-import org.junit.jupiter.api.BeforeEach;
-import io.blocklane.system.Daemon;
-import io.blocklane.internal.target.Server;
-import io.blocklane.system.Background;
-import java.util.Map;
-import java.nio.file.StandardOpenOption;
-import io.blocklane.system.Cli;
-import java.util.ArrayList;
-import java.util.stream.Stream;
-import io.blocklane.internal.target.admin.Api;
-import org.junit.jupiter.api.AfterEach;
-import java.util.function.Predicate;
-import org.junit.jupiter.api.Test;
-import io.blocklane.internal.target.config.ConfigFile;
-import java.util.HashMap;
-import io.blocklane.internal.verbs.rdmacore.RdmaCore;
-import java.nio.file.Files;
-import io.blocklane.system.Shell;
-import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+
+import io.blocklane.internal.target.Server;
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.cluster.ClusterView;
+import io.blocklane.internal.target.config.ConfigFile;
+import io.blocklane.internal.verbs.rdmacore.RdmaCore;
+import io.blocklane.system.Background;
+import io.blocklane.system.Cli;
+import io.blocklane.system.Daemon;
+import io.blocklane.system.Shell;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 
 /** Linux's multipath, over SRP and iSER, against a cluster. Only the node that is killed costs a JVM of its own. */
 @InLab

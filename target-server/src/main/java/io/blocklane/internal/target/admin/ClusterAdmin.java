@@ -1,8 +1,7 @@
 package io.blocklane.internal.target.admin;
 
-import io.blocklane.internal.target.catalog.ClusterChanges;
-
 import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.target.catalog.ClusterChanges;
 import io.blocklane.internal.target.cluster.Cluster;
 import io.blocklane.internal.target.cluster.ClusterView;
 import io.blocklane.internal.target.config.Setting;
@@ -59,10 +58,15 @@ final class ClusterAdmin {
         if (names.isEmpty()) {
             throw CatalogException.invalid("name at least one node");
         }
-                if (request.deleteVolumes() && !request.force()) {
+        if (request.deleteVolumes() && !request.force()) {
             throw CatalogException.invalid("volumes are deleted only with nodes that are lost: add force");
         }
-        require().remove(names, request.deleteVolumes() ? ClusterChanges.Loss.VOLUMES : request.force() ? ClusterChanges.Loss.NODES : ClusterChanges.Loss.NONE);
+        require()
+                .remove(
+                        names,
+                        request.deleteVolumes()
+                                ? ClusterChanges.Loss.VOLUMES
+                                : request.force() ? ClusterChanges.Loss.NODES : ClusterChanges.Loss.NONE);
         return status();
     }
 

@@ -1,7 +1,5 @@
 package io.blocklane.internal.target.admin;
 
-import java.util.Objects;
-
 import io.blocklane.internal.target.cluster.ClusterView;
 import io.blocklane.internal.target.scsi.Activity;
 import io.blocklane.internal.target.scsi.RefusalLog;
@@ -30,6 +28,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
@@ -205,7 +204,8 @@ record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes, ClusterAd
                 own,
                 ClusterView.MemberView::lag);
         Map<Labels, ClusterView.CopyView> copies = new HashMap<>();
-        own.forEach((labels, member) -> copies.put(labels, Objects.requireNonNullElse(member.copy(), new ClusterView.CopyView(0, 0, 0L))));
+        own.forEach((labels, member) ->
+                copies.put(labels, Objects.requireNonNullElse(member.copy(), new ClusterView.CopyView(0, 0, 0L))));
         sheet.gauge(
                 "cluster_copy_remaining_bytes",
                 "What a copy to this node has yet to move.",

@@ -100,7 +100,7 @@ public final class ClusterChanges {
         }
     }
 
-        /** What a removal may cost. */
+    /** What a removal may cost. */
     public enum Loss {
         NONE,
         /** They are gone for good, with their replicas. */
@@ -139,12 +139,12 @@ public final class ClusterChanges {
             return next.with(refill(map));
         }
 
-                private CatalogState forget(CatalogState state, Group group) {
+        private CatalogState forget(CatalogState state, Group group) {
             List<String> volumes = state.volumes().values().stream()
                     .filter(volume -> volume.group() == group.number() && volume.moment() == null)
                     .map(VolumeEntry::name)
                     .toList();
-                        if (!volumes.isEmpty() && loss != Loss.VOLUMES) {
+            if (!volumes.isEmpty() && loss != Loss.VOLUMES) {
                 throw CatalogException.conflict("no other node has a replica of " + String.join(", ", volumes)
                         + ": bring one back, or add --delete-volumes");
             }
@@ -155,7 +155,7 @@ public final class ClusterChanges {
                     header = header.withScratch(scratch.getKey(), null);
                 }
             }
-                        CatalogState next = state.with(header);
+            CatalogState next = state.with(header);
             for (Map.Entry<String, VolumeEntry> entry : state.volumes().entrySet()) {
                 if (entry.getValue().group() == group.number()) {
                     next = next.withVolume(entry.getKey(), null).withExport(entry.getKey(), null);

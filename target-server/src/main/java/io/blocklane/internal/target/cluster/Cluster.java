@@ -83,7 +83,7 @@ public final class Cluster implements Closeable {
                 ? null
                 : node.map().node(replaces).name();
         if (leaving != null && !isUp(leaving)) {
-                        requireQuorumWithout(leaving);
+            requireQuorumWithout(leaving);
             ClusterChanges.Remove removal = new ClusterChanges.Remove(List.of(leaving), ClusterChanges.Loss.NODES);
             // A mistake in the new node's name must not cost the old one.
             var unused = new ClusterChanges.Add(name, address, null).applyTo(removal.applyTo(catalog.state()));
@@ -95,7 +95,7 @@ public final class Cluster implements Closeable {
         }
     }
 
-        /** Otherwise it may have the only copy of the latest writes. */
+    /** Otherwise it may have the only copy of the latest writes. */
     private void requireQuorumWithout(String name) {
         for (ClusterMap.Group group : node.map().groups()) {
             String leader = node.group(group.number()).leader();
@@ -117,7 +117,7 @@ public final class Cluster implements Closeable {
         }
     }
 
-        /** With any loss, the groups that this leaves without a quorum go on without one. */
+    /** With any loss, the groups that this leaves without a quorum go on without one. */
     public void remove(List<String> names, ClusterChanges.Loss loss) throws IOException {
         catalog.refresh();
         List<String> nodes = names.stream()
@@ -132,7 +132,7 @@ public final class Cluster implements Closeable {
             nodes.stream().filter(this::isUp).findAny().ifPresent(name -> {
                 throw CatalogException.conflict("node '" + name + "' is up: drain it, or stop it for good first");
             });
-                        // The catalog may have to go on without them to take the removal, and after that there is no way back.
+            // The catalog may have to go on without them to take the removal, and after that there is no way back.
             var unused = removal.applyTo(catalog.state());
             node.peers().callOthers(new Request.Abandon(nodes));
             node.group(Group.CATALOG).keeper().salvage().abandon(nodes);

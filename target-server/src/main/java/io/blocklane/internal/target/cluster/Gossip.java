@@ -29,7 +29,7 @@ final class Gossip {
         this.node = node;
     }
 
-        /** The nodes to call. One that was away has yet to learn of those that came since, and may need their copies. */
+    /** The nodes to call. One that was away has yet to learn of those that came since, and may need their copies. */
     Map<String, String> contacts() {
         Map<String, String> contacts = new HashMap<>(node.options().peers());
         reports.values().stream()
@@ -102,7 +102,7 @@ final class Gossip {
         return replica(name, group).map(NodeReport.Part::log);
     }
 
-        /** Of all the replicas that are in the group, by node. */
+    /** Of all the replicas that are in the group, by node. */
     Map<String, NodeReport.Log> logs(int group) {
         Map<String, NodeReport.Log> logs = new HashMap<>();
         reports.keySet().forEach(name -> log(name, group).ifPresent(log -> logs.put(name, log)));

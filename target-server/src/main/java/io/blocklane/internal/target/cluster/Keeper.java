@@ -8,13 +8,11 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.server.protocol.TermIndex;
@@ -39,7 +37,7 @@ final class Keeper {
     private final int number;
     private final Chore chore;
     private final Steering steering;
-        private final Salvage salvage;
+    private final Salvage salvage;
     private final Streak unwanted = new Streak();
     private final Streak stranded = new Streak();
     private final Map<String, Streak> silentCopiers = new HashMap<>();
@@ -47,7 +45,7 @@ final class Keeper {
     private volatile @Nullable Member member;
     private volatile @Nullable Copy copy;
     private volatile @Nullable String fault;
-    
+
     private @Nullable LogTrimmer trimmer;
     private long retryAt = System.nanoTime();
 
@@ -56,7 +54,7 @@ final class Keeper {
         this.group = group;
         this.number = number;
         chore = new Chore(node.background(), INTERVAL, this::tendOrPause);
-                steering = new Steering(node, group);
+        steering = new Steering(node, group);
         salvage = new Salvage(node, group);
     }
 
@@ -80,7 +78,7 @@ final class Keeper {
         chore.tick();
     }
 
-        Salvage salvage() {
+    Salvage salvage() {
         return salvage;
     }
 
@@ -173,7 +171,7 @@ final class Keeper {
         if (!node.gossip().isAdmitted() && group.holders().size() != 1) {
             return false;
         }
-                // One that has lost its files may have acknowledged writes that only the leader is sure to have.
+        // One that has lost its files may have acknowledged writes that only the leader is sure to have.
         boolean wiped = catalogReplica().hasHeld(number);
         Map<String, String> founders = founders();
         if (!wiped && founders.containsKey(node.name())) {
@@ -189,7 +187,7 @@ final class Keeper {
         return source.isPresent();
     }
 
-        private Replica catalogReplica() {
+    private Replica catalogReplica() {
         return requireNonNull(node.group(Group.CATALOG).keeper().replica());
     }
 
@@ -207,7 +205,7 @@ final class Keeper {
     }
 
     private void join(Replica own) throws IOException {
-                catalogReplica().setHeld(number, true);
+        catalogReplica().setHeld(number, true);
         own.rewind();
         Member joined = node.raft().join(number, own);
         trimmer = new LogTrimmer(node, number, own, joined);
@@ -225,7 +223,7 @@ final class Keeper {
         }
         requireNonNull(trimmer).run();
         releaseAbandonedCopies(own);
-                long applied = own.applied().index();
+        long applied = own.applied().index();
         Optional<String> source = node.gossip()
                 .latest(number, NodeReport.Log::leader)
                 .map(leader -> Optional.of(leader).filter(name -> hasPurged(name, applied)))
@@ -237,7 +235,7 @@ final class Keeper {
             join(own);
         } else if (joined.isReadyLeader()) {
             steering.run(own, joined);
-                } else if (salvage.fallsTo(own, joined)) {
+        } else if (salvage.fallsTo(own, joined)) {
             goOnAlone(own, joined);
         }
     }
@@ -249,7 +247,10 @@ final class Keeper {
         return node.gossip().logs(number).entrySet().stream()
                 .filter(other -> !known.containsAll(other.getValue().voters()))
                 .map(Map.Entry::getKey)
-                .filter(name -> node.gossip().replica(name, number).filter(part -> part.applied() > last).isPresent())
+                .filter(name -> node.gossip()
+                        .replica(name, number)
+                        .filter(part -> part.applied() > last)
+                        .isPresent())
                 .findAny();
     }
 
@@ -291,7 +292,7 @@ final class Keeper {
         }
     }
 
-        /** Any entry in the log may have been acknowledged, so all of them count. */
+    /** Any entry in the log may have been acknowledged, so all of them count. */
     private void goOnAlone(Replica own, Member joined) throws IOException {
         List<LogEntryProto> tail = joined.entriesAfter(own.applied().index());
         leave();
@@ -301,7 +302,7 @@ final class Keeper {
             }
         }
         own.restartWith(Map.of(node.name(), node.options().address()));
-                salvage.abandon(List.of());
+        salvage.abandon(List.of());
         LOG.warn("Group {} has lost its quorum for good, and goes on from this node's replica", number);
         join(own);
     }
@@ -324,7 +325,7 @@ final class Keeper {
         Path directory = node.options().directoryOf(number);
         Path doomed = directory.resolveSibling(number + DOOMED);
         FileUtils.deleteFully(doomed);
-                Files.move(directory, doomed);
+        Files.move(directory, doomed);
         catalogReplica().setHeld(number, false);
         FileUtils.deleteFully(doomed);
         LOG.info("Deleted this node's replica of group {}, which it no longer holds", number);

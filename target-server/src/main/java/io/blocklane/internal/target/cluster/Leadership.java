@@ -211,7 +211,7 @@ final class Leadership {
         commit(Entry.of(term, batch));
         Waiting.sleep(Lease.SUCCESSOR_WAIT.minusNanos(System.nanoTime() - elected));
         if (group.number() != Group.CATALOG) {
-                        awaitCatalog();
+            awaitCatalog();
             Waiting.result(node.hosts().takeOver(group.number()));
         }
         lock.lock();
@@ -223,7 +223,7 @@ final class Leadership {
         group.refresh();
     }
 
-        /** With an older one, it could let in a host that has lost its rights. */
+    /** With an older one, it could let in a host that has lost its rights. */
     private void awaitCatalog() throws IOException {
         try {
             node.catalog().awaitEnforced(replica.number(Request.Advance.CATALOG_VERSION));

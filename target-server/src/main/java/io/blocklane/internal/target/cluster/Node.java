@@ -155,7 +155,8 @@ final class Node implements Closeable {
                     && group(Group.CATALOG).serving() != null
                     && map().nodes().stream().noneMatch(node -> node.state() == ClusterMap.State.JOINING)
                     && map().groups().stream().noneMatch(plan -> plan.involves(other.name()))) {
-                record(new ClusterChanges.Remove(List.of(other.name()), ClusterChanges.Loss.NONE)).join();
+                record(new ClusterChanges.Remove(List.of(other.name()), ClusterChanges.Loss.NONE))
+                        .join();
             }
         }
     }
@@ -190,7 +191,14 @@ final class Node implements Closeable {
         groups.forEach((number, group) -> group.keeper().report().ifPresent(part -> replicas.put(number, part)));
         PoolSpace space = volumes.space();
         return new NodeReport(
-                VERSION, space.used(), space.available(), space.available() > 0, replicas, hosts().hostCounts(), catalog.version(), addresses());
+                VERSION,
+                space.used(),
+                space.available(),
+                space.available() > 0,
+                replicas,
+                hosts().hostCounts(),
+                catalog.version(),
+                addresses());
     }
 
     boolean hasRoom() {

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * What a node tells the others about itself, twice a second.
  *
  * @param hasRoom whether it takes new data
-  * @param hosts by group, how many machines are logged in to it
+ * @param hosts by group, how many machines are logged in to it
  * @param catalog the version that it has
  * @param addresses of the nodes in that
  */
@@ -18,7 +18,7 @@ record NodeReport(
         long available,
         boolean hasRoom,
         Map<Integer, Part> replicas,
-                Map<Integer, Integer> hosts,
+        Map<Integer, Integer> hosts,
         long catalog,
         Map<String, String> addresses) {
     /**

@@ -150,7 +150,7 @@ final class Peers implements AutoCloseable {
         while (cause.getCause() != null && !(cause instanceof CertificateException)) {
             cause = cause.getCause();
         }
-                // Netty puts the system call and its errno first.
+        // Netty puts the system call and its errno first.
         return Names.plain(Objects.requireNonNullElse(cause.getMessage(), cause.toString())
                 .replaceFirst("^\\w+\\(\\.\\.\\) failed[^:]*: ", ""));
     }

@@ -37,7 +37,7 @@ final class Replica implements Closeable {
     private static final String PENDING = LOCAL + "pending";
     private static final String HORIZON = LOCAL + "horizon";
     private static final String IDENTITY = LOCAL + "identity";
-        private static final String HELD = LOCAL + "held/";
+    private static final String HELD = LOCAL + "held/";
     /** An entry's changes get sequence numbers from its index times this, which leaves room for all of them. */
     private static final long SEQUENCES_PER_ENTRY = 4096;
 
@@ -140,7 +140,7 @@ final class Replica implements Closeable {
         return record(IDENTITY);
     }
 
-        /** For the catalog's replica: whether this node has been in that group, and has not been released since. */
+    /** For the catalog's replica: whether this node has been in that group, and has not been released since. */
     boolean hasHeld(int group) {
         return records.containsKey(HELD + group);
     }

@@ -1,7 +1,7 @@
 package io.blocklane.internal.target.cluster;
 
-import java.util.List;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 
@@ -35,7 +35,8 @@ final class Salvage {
         if (group.number() == Group.CATALOG && givenUp.isEmpty()) {
             return false;
         }
-        Predicate<String> left = name -> !givenUp.contains(name) && !node.map().removed().contains(name);
+        Predicate<String> left =
+                name -> !givenUp.contains(name) && !node.map().removed().contains(name);
         // A replica that was away knows voters that have since left in good order, and none of those that came.
         boolean outdated = node.map()
                 .group(group.number())

@@ -43,7 +43,7 @@ final class Steering {
         if (recentlyApplied.size() > RECENT_RUNS) {
             recentlyApplied.remove();
         }
-                if (position.joint() || !changingVoters.isDone()) {
+        if (position.joint() || !changingVoters.isDone()) {
             // Ratis takes a new voter only once that has appended an entry, and the group may be idle.
             Optional.ofNullable(group.serving()).ifPresent(Leadership::holdsLease);
             return;
@@ -110,7 +110,7 @@ final class Steering {
     Stream<String> heirs(Replica replica) {
         long recent = Objects.requireNonNullElse(recentlyApplied.peek(), -1L);
         return replica.applied().voters().keySet().stream()
-                                .filter(name -> !name.equals(node.name()) && isFollowing(name))
+                .filter(name -> !name.equals(node.name()) && isFollowing(name))
                 .filter(name -> Optional.ofNullable(node.gossip().reports().get(name))
                         .filter(report -> report.catalog() >= replica.number(Request.Advance.CATALOG_VERSION))
                         .isPresent())

@@ -1,7 +1,5 @@
 package io.blocklane.internal.target.cluster;
 
-import org.apache.ratis.server.RaftServerConfigKeys.Log;
-
 import io.blocklane.internal.target.catalog.CatalogState;
 import io.blocklane.internal.target.catalog.ClusterMap;
 import io.blocklane.internal.target.catalog.VolumeEntry;
