@@ -137,7 +137,8 @@ class CatchUpTest {
         cluster.stop("n1");
         Path segment = cluster.dataOf("n1").resolve("groups/0/log/" + new UUID(1, 0) + "/current/log_0-999999");
         Files.writeString(segment, "This is no segment of a log.");
-        cluster.cli().run("export delete base");
+                cluster.cli().run("export delete base");
+        int earlier = log.lines().size();
         cluster.start("n1");
         await().atMost(TestCluster.PATIENCE)
                 .until(() -> log.warnings().stream().anyMatch(line -> line.contains("group 0 is out of service")));
@@ -145,7 +146,7 @@ class CatchUpTest {
         await().atMost(TestCluster.PATIENCE)
                 .during(Duration.ofSeconds(8))
                 .until(() -> cluster.view("n2").groups().get(1).leader() != null);
-        assertThat(log.lines()).noneMatch(line -> line.contains("lead of group 1 to n1"));
+        assertThat(log.lines().stream().skip(earlier)).noneMatch(line -> line.contains("lead of group 1 to n1"));
 
         Files.delete(segment);
 

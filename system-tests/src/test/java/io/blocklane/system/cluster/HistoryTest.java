@@ -15,7 +15,8 @@ class HistoryTest {
                 .results()
                 .map(found -> new History.Operation(
                         0,
-                        List.of(History.Kind.WRITE, History.Kind.READ, History.Kind.MISCOMPARE).get("WRM".indexOf(found.group(1))),
+                        List.of(History.Kind.WRITE, History.Kind.READ, History.Kind.MISCOMPARE)
+                                .get("WRM".indexOf(found.group(1))),
                         Long.parseLong(found.group(2)),
                         found.group(3).hashCode(),
                         Long.parseLong(found.group(4)),
