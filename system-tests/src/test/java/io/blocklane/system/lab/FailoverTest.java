@@ -26,10 +26,12 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Linux's multipath, over SRP and iSER, against a cluster. Only the node that is killed costs a JVM of its own. */
 @InLab
+@Tag("long")
 class FailoverTest {
     private static final List<String> NODES = List.of("n1", "n2", "n3");
     private static final Duration PATIENCE = Duration.ofMinutes(4);
