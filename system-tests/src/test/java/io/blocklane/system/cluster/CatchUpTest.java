@@ -137,7 +137,7 @@ class CatchUpTest {
         cluster.stop("n1");
         Path segment = cluster.dataOf("n1").resolve("groups/0/log/" + new UUID(1, 0) + "/current/log_0-999999");
         Files.writeString(segment, "This is no segment of a log.");
-                cluster.cli().run("export delete base");
+        cluster.cli().run("export delete base");
         int earlier = log.lines().size();
         cluster.start("n1");
         await().atMost(TestCluster.PATIENCE)
