@@ -1,10 +1,27 @@
 # Source this, in the project's folder, to run the programs that live among the tests.
 
+build_tests() { [[ ${BLOCKLANE_NO_BUILD:-} ]] || mvn -B -q -Dquick -DskipTests package >&2; }
+
 run_test_class() { # CLASS ARGUMENT...
-  [[ ${BLOCKLANE_NO_BUILD:-} ]] || mvn -B -q -Dquick -DskipTests package >&2
-  "${launcher[@]}" "${JAVA_HOME:+$JAVA_HOME/bin/}java" -Djava.library.path=cli/target/lib \
+  build_tests
+  "${launcher[@]}" "${JAVA_HOME:+$JAVA_HOME/bin/}java" "${java_options[@]}" -Djava.library.path=cli/target/lib \
     -cp "system-tests/target/test-classes:$(<system-tests/target/classpath)" "$@"
 }
+
+# run_in_folder PARENT CLASS ARGUMENT...: with a temporary folder as its first argument.
+run_in_folder() (
+  folder=$(mktemp -d -p "$1" blocklane.XXXXXX) && trap 'rm -rf "$folder"' EXIT
+  run_test_class "$2" "$folder" "${@:3}"
+)
+
+# run_in_lab CLASS ARGUMENT...: in a guest with an empty disk. scripts/lab gives the reason for the options.
+run_in_lab() (
+  export LAB_DISK=$(mktemp) LAB_TIMEOUT=3600 && trap 'rm -f "$LAB_DISK"' EXIT
+  truncate -s 4G "$LAB_DISK"
+  launcher=(env BLOCKLANE_NO_BUILD=1 scripts/lab env ROUNDS="${ROUNDS:-}")
+  java_options=(-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote)
+  run_test_class "$@"
+)
 
 # run_on_rack CLASS ARGUMENT...: as root of a network of its own, with a folder as its first argument. A failure leaves that.
 run_on_rack() {

@@ -239,7 +239,7 @@ class BenchTest extends TargetContract {
 
     @Test
     void worksAgainstTgt() throws IOException {
-        try (Tgt tgt = new Tgt(directory)) {
+        try (Tgt tgt = Tgt.withChap(directory)) {
             assertThat(jobs(tgt.uri + " --rw=write --size=1m --verify=md5 "
                                     + server.cli.chapFile("user=host\nsecret=initiator-secret"))
                             .at("/0/verified_bytes")

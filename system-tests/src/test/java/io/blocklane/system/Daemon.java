@@ -18,8 +18,13 @@ public class Daemon implements AutoCloseable {
     private Process process;
 
     public Daemon(String... arguments) throws IOException {
-        command =
-                Stream.concat(Stream.of("bin/blocklane"), Stream.of(arguments)).toList();
+        this(List.of(), arguments);
+    }
+
+    protected Daemon(List<String> launcher, String... arguments) throws IOException {
+        command = Stream.of(launcher, List.of("bin/blocklane"), List.of(arguments))
+                .flatMap(List::stream)
+                .toList();
         log = Files.createTempFile("blocklane", ".log");
         start();
     }
@@ -27,12 +32,17 @@ public class Daemon implements AutoCloseable {
     public final void start() throws IOException {
         process = Shell.builder(command).redirectOutput(log.toFile()).start();
         await().atMost(Duration.ofMinutes(3))
+                .pollInterval(Duration.ofMillis(25))
                 .until(() -> !process.isAlive() || output().lines().anyMatch(line -> line.startsWith("ready")));
         assertThat(process.isAlive()).as(output()).isTrue();
     }
 
     public final String output() throws IOException {
         return Files.readString(log);
+    }
+
+    public final long pid() {
+        return process.pid();
     }
 
     public final void kill() {

@@ -21,7 +21,7 @@ class MountAgainstTgtTest extends MountContract {
 
     @BeforeAll
     void start(@TempDir Path directory) throws IOException {
-        tgt = new Tgt(directory);
+        tgt = Tgt.withChap(directory);
     }
 
     @AfterAll

@@ -2,6 +2,7 @@ package io.blocklane.system;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Stream;
 
 /** {@code bin/blocklane serve}. */
@@ -9,8 +10,25 @@ public final class ServerProcess extends Daemon {
     public final Cli cli;
 
     public ServerProcess(Path dataDirectory, String... options) throws IOException {
-        super(Stream.concat(Stream.of("serve", "--admin-port=0", "--data-dir=" + dataDirectory), Stream.of(options))
-                .toArray(String[]::new));
+        this(List.of(), dataDirectory, options);
+    }
+
+    /** @param launcher a command that runs the rest of its arguments in its own process */
+    public ServerProcess(List<String> launcher, Path dataDirectory, String... options) throws IOException {
+        super(
+                launcher,
+                Stream.concat(Stream.of("serve", "--admin-port=0", "--data-dir=" + dataDirectory), Stream.of(options))
+                        .toArray(String[]::new));
         cli = new Cli(dataDirectory);
+    }
+
+    /** On free ports of loopback. */
+    public static ServerProcess overTcp(Path dataDirectory, String... launcher) throws IOException {
+        return new ServerProcess(List.of(launcher), dataDirectory, "--iscsi-port=0", "--srp-port=0");
+    }
+
+    /** Creates a volume that is open to any host, and returns its TCP URI. */
+    public String serve(String volume, String options) {
+        return cli.serve(volume, options).uris().get("iscsi");
     }
 }

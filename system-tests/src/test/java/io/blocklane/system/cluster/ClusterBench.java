@@ -18,7 +18,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
 
-/** What replication costs. {@code scripts/bench-cluster} runs it. */
+/** What replication costs. {@code scripts/bench} runs it. */
 public final class ClusterBench {
     private static final long MIB = 1 << 20;
     private static final int SECONDS = 10;
@@ -33,7 +33,7 @@ public final class ClusterBench {
 
     public static void main(String[] arguments) throws IOException, GeneralSecurityException {
         // The default log would still have the 100 MiB.
-        boolean speed = arguments[1].equals("speed");
+        boolean speed = arguments[1].equals("cluster");
         try (Rack rack = new Rack(Path.of(arguments[0]), speed ? "" : "cluster.log-size: 16M")) {
             if (speed) {
                 new ClusterBench(rack).speed();

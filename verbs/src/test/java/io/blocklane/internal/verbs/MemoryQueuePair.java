@@ -1,24 +1,19 @@
 package io.blocklane.internal.verbs;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
 import io.blocklane.internal.os.EventFd;
 import io.blocklane.internal.os.NativeMemory;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Map;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /**
  * A queue pair that copies between buffers when work is posted. It is as strict as the strictest fabric: keys, bounds
- * and access rights are checked, and, as on iWARP, a send that finds no receive ends the connection.
+ * and access rights are checked, and, as on iWARP, a send that finds no receive ends the connection. It
+ * allocates nothing for a request, so that it can stand in for a card when the target's own cost is measured.
  */
 final class MemoryQueuePair implements QueuePair {
     private static final AtomicInteger NEXT_KEY = new AtomicInteger(1);
@@ -29,34 +24,46 @@ final class MemoryQueuePair implements QueuePair {
         READ
     }
 
-    private record Request(Opcode opcode, Region region, int offset, int length, long remoteAddress, int remoteKey) {}
+    /** An entry of either queue. */
+    private static final class Request {
+        Opcode opcode;
+        int id;
+        Region region;
+        int offset;
+        int length;
+        long remoteAddress;
+        int remoteKey;
 
-    private record Receive(int id, Region region, int offset, int length) {}
+        Request describe(MemoryRegion memory, int at, int bytes) {
+            region = (Region) memory;
+            offset = at;
+            length = bytes;
+            return this;
+        }
+    }
 
-    private record Arrival(int id, int length) {}
-
-    private final int sendDepth;
-    private final int receiveDepth;
     private final EventFd event;
-    private final Map<Integer, Region> regions = new ConcurrentHashMap<>();
-    private final List<Request> unpostedSends = new ArrayList<>();
-    private final List<Receive> unpostedReceives = new ArrayList<>();
-    private final Queue<Receive> receives = new ConcurrentLinkedQueue<>();
-    private final Queue<Arrival> arrivals = new ConcurrentLinkedQueue<>();
+    private final Request[] sends;
+    private final Request[] receives;
     private final AtomicBoolean armed = new AtomicBoolean();
+    /** Held while this end copies, so that nothing is copied once either end is destroyed. */
+    private final Object copying = new Object();
+
+    private volatile Region[] regions = {};
     private volatile MemoryQueuePair peer;
     private volatile String failure;
-    /** Shared by both ends, so that nothing is copied once either is destroyed. */
-    private volatile Object wire = new Object();
-
-    private boolean destroyed;
+    private volatile boolean destroyed;
     private long queued;
     private long executed;
     private long completed;
+    private long receivesQueued;
+    private volatile long receivesPosted;
+    private volatile long receivesFilled;
+    private long receivesPolled;
 
     MemoryQueuePair(int sendDepth, int receiveDepth) {
-        this.sendDepth = sendDepth;
-        this.receiveDepth = receiveDepth;
+        sends = Stream.generate(Request::new).limit(sendDepth).toArray(Request[]::new);
+        receives = Stream.generate(Request::new).limit(receiveDepth).toArray(Request[]::new);
         try {
             event = new EventFd();
         } catch (IOException e) {
@@ -65,49 +72,74 @@ final class MemoryQueuePair implements QueuePair {
     }
 
     static void join(MemoryQueuePair accepting, MemoryQueuePair connecting) {
-        accepting.wire = connecting.wire;
+
         accepting.peer = connecting;
         connecting.peer = accepting;
     }
 
     @Override
     public MemoryRegion register(ByteBuffer memory, MemoryRegion.Access access) {
-        Region region = new Region(memory, NativeMemory.addressOf(memory), NEXT_KEY.getAndIncrement(), access, regions);
-        regions.put(region.localKey(), region);
+        Region region = new Region(memory, NativeMemory.addressOf(memory), NEXT_KEY.getAndIncrement(), access, this);
+        changeRegions(all -> Stream.concat(all, Stream.of(region)));
         return region;
+    }
+
+    private synchronized void changeRegions(UnaryOperator<Stream<Region>> change) {
+        regions = change.apply(Stream.of(regions)).toArray(Region[]::new);
+    }
+
+    private Region regionOf(int key) {
+        for (Region region : regions) {
+            if (region.remoteKey() == key) {
+                return region;
+            }
+        }
+        return null;
+    }
+
+    private static Request entry(Request[] queue, long number) {
+        return queue[(int) (number % queue.length)];
+    }
+
+    private static void require(boolean condition, String otherwise) {
+        if (!condition) {
+            throw new AssertionError(otherwise);
+        }
     }
 
     @Override
     public void receive(int id, MemoryRegion region, int offset, int length) {
-        assertThat(receives.size() + unpostedReceives.size()).isLessThan(receiveDepth);
-        unpostedReceives.add(new Receive(id, (Region) region, offset, length));
+        require(receivesQueued - receivesPolled < receives.length, "the receive queue is full");
+        entry(receives, receivesQueued++).describe(region, offset, length).id = id;
     }
 
     @Override
     public int sendRoom() {
-        return sendDepth - (int) (queued - completed);
+        return sends.length - (int) (queued - completed);
     }
 
     @Override
     public void send(MemoryRegion region, int offset, int length) {
-        queue(new Request(Opcode.SEND, (Region) region, offset, length, 0, 0));
+        queue(Opcode.SEND, region, offset, length, 0, 0);
     }
 
     @Override
     public void write(MemoryRegion region, int offset, int length, long remoteAddress, int remoteKey) {
-        queue(new Request(Opcode.WRITE, (Region) region, offset, length, remoteAddress, remoteKey));
+        queue(Opcode.WRITE, region, offset, length, remoteAddress, remoteKey);
     }
 
     @Override
     public void read(MemoryRegion region, int offset, int length, long remoteAddress, int remoteKey) {
-        assertThat(((Region) region).access()).isEqualTo(MemoryRegion.Access.READ_SINK);
-        queue(new Request(Opcode.READ, (Region) region, offset, length, remoteAddress, remoteKey));
+        require(((Region) region).access() == MemoryRegion.Access.READ_SINK, "the region is no sink for reads");
+        queue(Opcode.READ, region, offset, length, remoteAddress, remoteKey);
     }
 
-    private void queue(Request request) {
-        assertThat(sendRoom()).isPositive();
-        queued++;
-        unpostedSends.add(request);
+    private void queue(Opcode opcode, MemoryRegion region, int offset, int length, long remoteAddress, int remoteKey) {
+        require(sendRoom() > 0, "the send queue is full");
+        Request request = entry(sends, queued++).describe(region, offset, length);
+        request.opcode = opcode;
+        request.remoteAddress = remoteAddress;
+        request.remoteKey = remoteKey;
     }
 
     @Override
@@ -127,53 +159,55 @@ final class MemoryQueuePair implements QueuePair {
 
     @Override
     public void post() {
-        receives.addAll(unpostedReceives);
-        unpostedReceives.clear();
-        if (unpostedSends.isEmpty()) {
+        receivesPosted = receivesQueued;
+        if (executed == queued) {
             return;
         }
-        Object lock = wire;
-        synchronized (lock) {
-            for (Request request : unpostedSends) {
-                if (failure == null) {
-                    failure = execute(request);
-                    executed += failure == null ? 1 : 0;
+        synchronized (copying) {
+            while (executed < queued && failure == null) {
+                String fault = execute(entry(sends, executed));
+                if (fault == null) {
+                    executed++;
+                } else {
+                    failure = fault;
                 }
             }
         }
-        unpostedSends.clear();
         raiseEvent();
         peer.raiseEvent();
     }
 
     /** Returns why the request failed, or null. */
+    @SuppressWarnings("NonAtomicVolatileUpdate") // only this end fills the peer's receives
     private String execute(Request request) {
-        if (peer.destroyed) {
+        if (destroyed || peer.destroyed) {
             return "the peer stopped answering";
         }
-        ByteBuffer local = request.region().memory();
-        if (request.opcode() == Opcode.SEND) {
-            Receive receive = peer.receives.poll();
-            if (receive == null || receive.length() < request.length()) {
+        ByteBuffer local = request.region.memory();
+        if (request.opcode == Opcode.SEND) {
+            Request receive =
+                    peer.receivesFilled < peer.receivesPosted ? entry(peer.receives, peer.receivesFilled) : null;
+            if (receive == null || receive.length < request.length) {
                 peer.failure = receive == null ? "no receive was posted" : "the peer sent a message longer than agreed";
                 return "the peer could not receive";
             }
-            receive.region().memory().put(receive.offset(), local, request.offset(), request.length());
-            peer.arrivals.add(new Arrival(receive.id(), request.length()));
-        } else if (request.length() > 0) {
-            boolean write = request.opcode() == Opcode.WRITE;
-            Region remote = peer.regions.get(request.remoteKey());
-            long at = remote == null ? -1 : request.remoteAddress() - remote.address();
+            receive.region.memory().put(receive.offset, local, request.offset, request.length);
+            receive.length = request.length;
+            peer.receivesFilled++;
+        } else if (request.length > 0) {
+            boolean write = request.opcode == Opcode.WRITE;
+            Region remote = peer.regionOf(request.remoteKey);
+            long at = remote == null ? -1 : request.remoteAddress - remote.address();
             if (at < 0
-                    || at > remote.length() - request.length()
+                    || at > remote.length() - request.length
                     || remote.access()
                             != (write ? MemoryRegion.Access.REMOTE_WRITE : MemoryRegion.Access.REMOTE_READ)) {
                 return "the peer refused access to its memory (a bad rkey, address or length)";
             }
             if (write) {
-                remote.memory().put((int) at, local, request.offset(), request.length());
+                remote.memory().put((int) at, local, request.offset, request.length);
             } else {
-                local.put(request.offset(), remote.memory(), (int) at, request.length());
+                local.put(request.offset, remote.memory(), (int) at, request.length);
             }
         }
         return null;
@@ -190,9 +224,9 @@ final class MemoryQueuePair implements QueuePair {
         int count = completed == executed ? 0 : 1;
         completed = executed;
         String failed = failure;
-        for (Arrival arrival = arrivals.poll(); arrival != null; arrival = arrivals.poll()) {
-            receiver.onReceive(arrival.id(), arrival.length());
-            count++;
+        for (long filled = receivesFilled; receivesPolled < filled; count++) {
+            Request arrival = entry(receives, receivesPolled++);
+            receiver.onReceive(arrival.id, arrival.length);
         }
         if (failed != null) {
             throw new RdmaException(failed);
@@ -221,14 +255,17 @@ final class MemoryQueuePair implements QueuePair {
     }
 
     void destroy() {
-        Object lock = wire;
-        synchronized (lock) {
+        synchronized (copying) {
             destroyed = true;
+        }
+        MemoryQueuePair other = peer == null ? this : peer;
+        synchronized (other.copying) {
+            regions = new Region[0];
         }
         event.close();
     }
 
-    private record Region(ByteBuffer memory, long address, int localKey, Access access, Map<Integer, Region> owner)
+    private record Region(ByteBuffer memory, long address, int localKey, Access access, MemoryQueuePair owner)
             implements MemoryRegion {
         @Override
         public int length() {
@@ -242,7 +279,7 @@ final class MemoryQueuePair implements QueuePair {
 
         @Override
         public void close() {
-            owner.remove(localKey);
+            owner.changeRegions(all -> all.filter(region -> region.localKey() != localKey));
         }
     }
 }

@@ -1,0 +1,60 @@
+package io.blocklane.system.bench;
+
+import com.sun.management.ThreadMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.List;
+import java.util.function.LongUnaryOperator;
+import java.util.stream.Stream;
+import org.openjdk.jmh.infra.BenchmarkParams;
+import org.openjdk.jmh.infra.IterationParams;
+import org.openjdk.jmh.profile.InternalProfiler;
+import org.openjdk.jmh.results.AggregationPolicy;
+import org.openjdk.jmh.results.IterationResult;
+import org.openjdk.jmh.results.ScalarResult;
+
+/** A JMH profiler: the CPU and the heap that the server's threads take for each request, leaving out the client's. */
+public final class TargetThreads implements InternalProfiler {
+    private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+
+    private List<Long> threads;
+    private long nanos;
+    private long bytes;
+
+    @Override
+    public String getDescription() {
+        return "CPU and heap of the pollers and the store's threads";
+    }
+
+    @Override
+    public void beforeIteration(BenchmarkParams benchmark, IterationParams iteration) {
+        threads = Stream.of(THREADS.dumpAllThreads(false, false, 0))
+                .filter(thread -> thread.getThreadName().matches("(rdma-poller|store)-.*"))
+                .map(thread -> thread.getThreadId())
+                .toList();
+        nanos = sum(THREADS::getThreadCpuTime);
+        bytes = sum(THREADS::getThreadAllocatedBytes);
+    }
+
+    @Override
+    public List<ScalarResult> afterIteration(
+            BenchmarkParams benchmark, IterationParams iteration, IterationResult result) {
+        // The server starts within the first iteration of the warm-up.
+        double requests =
+                threads.isEmpty() ? Double.NaN : (double) result.getMetadata().getAllOps();
+        return List.of(
+                new ScalarResult(
+                        "target.cpu",
+                        (sum(THREADS::getThreadCpuTime) - nanos) / 1e3 / requests,
+                        "us/op",
+                        AggregationPolicy.AVG),
+                new ScalarResult(
+                        "target.heap",
+                        (sum(THREADS::getThreadAllocatedBytes) - bytes) / requests,
+                        "B/op",
+                        AggregationPolicy.AVG));
+    }
+
+    private long sum(LongUnaryOperator figure) {
+        return threads.stream().mapToLong(figure::applyAsLong).sum();
+    }
+}

@@ -1,0 +1,36 @@
+package io.blocklane.system.bench;
+
+import io.blocklane.system.ServerProcess;
+import io.blocklane.system.Tgt;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** iSCSI on loopback, beside tgt and any further peers. Both keep their data on tmpfs, with a write-back cache. */
+public final class TcpBench {
+    private static final String SIZE = "1G";
+
+    private static final int SECONDS = 2;
+
+    private TcpBench() {}
+
+    /** The arguments are a folder on tmpfs, and the URIs of further peers. */
+    public static void main(String[] arguments) throws IOException {
+        Path folder = Path.of(arguments[0]);
+        try (ServerProcess server = ServerProcess.overTcp(folder.resolve("blocklane"));
+                Tgt tgt = Tgt.tuned(folder, SIZE, 1, false)) {
+            List<Target> targets = new ArrayList<>(List.of(
+                    Target.ofProcess(
+                            "Blocklane", server.serve("disk", "--size " + SIZE + " --write-back"), server.pid()),
+                    Target.ofProcess("tgt", tgt.uri, tgt.pid())));
+            for (int i = 1; i < arguments.length; i++) {
+                targets.add(Target.elsewhere("peer " + i, arguments[i]));
+            }
+            targets.forEach(target -> Client.fill(target.address()));
+            new Comparison(Comparison.overTcp(Job.STANDARD), targets)
+                    .warmUp(SECONDS)
+                    .run(SECONDS);
+        }
+    }
+}
