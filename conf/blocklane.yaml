@@ -10,7 +10,7 @@ listen: [127.0.0.1]
 admin:
   # The REST API, the metrics and the web page. Any address but loopback needs the two files below.
   listen: 127.0.0.1
-  # Port 0 picks a free one, here and below.
+  # Port 0 picks a free one, here and for the storage ports.
   port: 7460
   # For TLS: PEM files, relative to this one, that the server's user can read.
   #tls-certificate: certificate.pem
@@ -21,8 +21,6 @@ iscsi:
   enabled: auto
   # For iSER too.
   port: 3260
-  # Threads that serve TCP connections. By default half the cores, from 1 to 8.
-  #threads: 1
 
 iser:
   enabled: auto
@@ -31,9 +29,11 @@ srp:
   enabled: auto
   port: 5555
 
-rdma:
-  # Threads that serve RDMA connections. By default half the cores, from 1 to 8.
-  #pollers: 1
+# The threads that serve connections.
+pollers:
+  # How many there are of each kind. By default half the cores, from 1 to 8.
+  #tcp: 1
+  #rdma: 1
   # How long a thread looks for more work before it sleeps. More cuts latency and burns CPU.
   spin-micros: 50
 
@@ -59,8 +59,10 @@ limits:
 
 store:
   # Heap for the block map: 256M covers 60 GiB of recently used data. Half the Java heap at most.
+  # On a node, each group gets an eighth.
   map-cache: 256M
   # Writes stop when the disk has only this much left, and a ballast file holds as much again.
+  # A node has a ballast file for each group, and stops at twice this.
   reserve: 128M
   # How many reads can wait for the disk at once.
   read-threads: 32

@@ -46,7 +46,7 @@ class IscsiOverTcpTest extends IscsiContract {
 
     @Override
     protected Config settings(Config config) {
-        return config.with(Config.TCP_THREADS, "2").with(Config.MAX_CONNECTIONS, "16");
+        return config.with(Config.TCP_POLLERS, "2").with(Config.MAX_CONNECTIONS, "16");
     }
 
     private static Socket socket(String uri) throws IOException {

@@ -29,8 +29,8 @@ class LaneTest extends TargetContract {
 
     @Override
     protected Config settings(Config config) {
-        return config.with(Config.TCP_THREADS, "1")
-                .with(Config.POLLERS, "1")
+        return config.with(Config.TCP_POLLERS, "1")
+                .with(Config.RDMA_POLLERS, "1")
                 .with(Config.laneWeight("urgent"), "100")
                 .with(Config.laneWeight("bulk"), "1");
     }

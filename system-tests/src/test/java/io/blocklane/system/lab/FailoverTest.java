@@ -124,6 +124,8 @@ class FailoverTest {
             nodeOfDisk.put(
                     lastWord(Shell.run("LAB_IP=$1 attach_iscsi iser 3260 $2", address(node), export.iqn())), node);
         }
+        // As the printed commands do. multipathd does not set it for SRP, and I/O would wait on the dead path.
+        Shell.run("echo 5 | tee /sys/class/srp_remote_ports/*/fast_io_fail_tmo");
         await().atMost(PATIENCE)
                 .pollInterval(Duration.ofSeconds(2))
                 .untilAsserted(() -> assertThat(activeNodes(nodeOfDisk)).containsExactly("n1", "n1"));

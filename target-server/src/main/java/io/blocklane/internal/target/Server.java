@@ -1,5 +1,6 @@
 package io.blocklane.internal.target;
 
+
 import io.blocklane.internal.target.admin.AdminServer;
 import io.blocklane.internal.target.admin.Administration;
 import io.blocklane.internal.target.admin.Portal;
@@ -27,6 +28,8 @@ import java.util.List;
 public final class Server implements Closeable {
     /** The heap also has to hold a checkpoint, the free-space cache and the connections. */
     private static final int HEAP_PER_MAP_CACHE = 2;
+
+    private static final int MIB_SHIFT = 20;
     /** Vert.x's own second would be a good part of what an idle server does. */
     private static final long WATCHDOG_MILLIS = 10_000;
 
@@ -49,15 +52,14 @@ public final class Server implements Closeable {
             Catalog catalog = storage.catalog();
             ScsiCore core = storage.core();
             Vertx vertx = Vertx.vertx(new VertxOptions()
-                    .setEventLoopPoolSize(config.get(Config.TCP_THREADS))
-                    .setPreferNativeTransport(true)
+                    .setEventLoopPoolSize(1)
                     .setBlockedThreadCheckInterval(WATCHDOG_MILLIS)
                     .setFileSystemOptions(new FileSystemOptions()
                             .setClassPathResolvingEnabled(false)
                             .setFileCachingEnabled(false)));
             parts.push(() -> vertx.close().await());
             parts.push(core::close);
-            transports = new Transports(config, core, vertx, fabric);
+            transports = new Transports(config, core, fabric);
             parts.push(transports);
             transports.start();
             Cluster cluster = storage.cluster();
@@ -95,7 +97,7 @@ public final class Server implements Closeable {
         if (cache > affordable && config.isSet(Config.MAP_CACHE)) {
             throw config.refuse(
                     Config.MAP_CACHE,
-                    "it needs a Java heap of twice its size: lower it to " + Sizes.format(affordable)
+                    "it needs a Java heap of twice its size: lower it to " + (affordable >> MIB_SHIFT) + "M"
                             + ", or raise the heap with -Xmx in BLOCKLANE_JAVA_OPTS");
         }
         return new StoreOptions(

@@ -46,16 +46,13 @@ public final class Transports implements Closeable {
     private final Set<String> notices = new LinkedHashSet<>();
     private @Nullable RdmaService rdma;
 
-    Transports(Config config, ScsiCore core, Vertx vertx, Server.FabricSource fabric) {
+    Transports(Config config, ScsiCore core, Server.FabricSource fabric) {
         this.config = config;
         this.core = core;
         this.fabric = fabric;
         iscsi = new IscsiTarget(core, Duration.ofSeconds(config.get(Config.LOGIN_TIMEOUT)));
         tcp = new TcpService(
-                vertx,
-                iscsi,
-                new TcpOptions(
-                        config.get(Config.TCP_THREADS),
+                iscsi, new TcpOptions(config.get(Config.TCP_POLLERS), spin(),
                         config.get(Config.MAX_CONNECTIONS),
                         bufferBytes(),
                         peerTimeout()));
@@ -116,13 +113,12 @@ public final class Transports implements Closeable {
         if (rdma == null) {
             Fabric opened = fabric.open();
             opened.requireLockable(lockedBytesPerConnection(config));
-            Duration spin = Duration.ofNanos(TimeUnit.MICROSECONDS.toNanos(config.get(Config.SPIN_MICROS)));
+            
             rdma = new RdmaService(
                     opened,
                     new RdmaOptions(
-                            config.get(Config.POLLERS),
-                            spin,
-                            config.get(Config.MAX_CONNECTIONS),
+                            config.get(Config.RDMA_POLLERS),
+                            spin(), config.get(Config.MAX_CONNECTIONS),
                             bufferBytes(),
                             peerTimeout()),
                     core.refusals());
@@ -132,6 +128,10 @@ public final class Transports implements Closeable {
 
     public static long lockedBytesPerConnection(Config config) {
         return config.get(Config.CONNECTION_BUFFER) + Math.max(SrpTarget.maxMessageBytes(), IserTarget.messageBytes());
+    }
+
+    private Duration spin() {
+        return Duration.ofNanos(TimeUnit.MICROSECONDS.toNanos(config.get(Config.SPIN_MICROS)));
     }
 
     private int bufferBytes() {

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.config;
 
+
 import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.target.scsi.Lane;
 import java.net.InetAddress;
@@ -27,12 +28,12 @@ public final class Config {
     public static final Setting<Path> TLS_KEY = Setting.scalar("admin.tls-key", "key.pem", Path::of);
     public static final Setting<Demand> ISCSI = Setting.demand("iscsi.enabled");
     public static final Setting<Integer> ISCSI_PORT = Setting.port("iscsi.port", 3260);
-    public static final Setting<Integer> TCP_THREADS = Setting.number("iscsi.threads", 1, 256, DEFAULT_THREADS);
+    public static final Setting<Integer> TCP_POLLERS = Setting.number("pollers.tcp", 1, 256, DEFAULT_THREADS);
     public static final Setting<Demand> ISER = Setting.demand("iser.enabled");
     public static final Setting<Demand> SRP = Setting.demand("srp.enabled");
     public static final Setting<Integer> SRP_PORT = Setting.port("srp.port", 5555);
-    public static final Setting<Integer> POLLERS = Setting.number("rdma.pollers", 1, 256, DEFAULT_THREADS);
-    public static final Setting<Integer> SPIN_MICROS = Setting.number("rdma.spin-micros", 0, 1_000_000, 50);
+    public static final Setting<Integer> RDMA_POLLERS = Setting.number("pollers.rdma", 1, 256, DEFAULT_THREADS);
+    public static final Setting<Integer> SPIN_MICROS = Setting.number("pollers.spin-micros", 0, 1_000_000, 50);
     public static final Setting<Integer> MAX_CONNECTIONS = Setting.number("limits.max-connections", 1, 65_536, 1024);
     public static final Setting<Long> CONNECTION_BUFFER = Setting.size("limits.connection-buffer", "3M", "1G", "4M");
     public static final Setting<Integer> PEER_TIMEOUT = Setting.number("limits.peer-timeout-seconds", 2, 3600, 30);
@@ -64,11 +65,7 @@ public final class Config {
             TLS_KEY,
             ISCSI,
             ISCSI_PORT,
-            TCP_THREADS,
-            ISER,
-            SRP,
-            SRP_PORT,
-            POLLERS,
+            ISER, SRP, SRP_PORT, TCP_POLLERS, RDMA_POLLERS,
             SPIN_MICROS,
             MAX_CONNECTIONS,
             CONNECTION_BUFFER,

@@ -87,7 +87,8 @@ final class Poller {
             if (work > 0) {
                 lastWork = now;
             } else if (now - lastWork < spinNanos) {
-                Thread.onSpinWait();
+                // Whatever it waits for may need this core.
+                Thread.yield();
             } else {
                 sleep();
                 lastWork = System.nanoTime();

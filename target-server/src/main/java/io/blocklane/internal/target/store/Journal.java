@@ -9,7 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The batch of records being put together. Payload goes to fresh slots as it is staged; nothing is visible until
+ * The batch of records being put together. Payload goes to fresh slots first; nothing is visible until
  * {@link #commit} has logged the batch. Only the writer uses it, but any thread may call
  * {@link #committedSequence} and {@link #numberFrom}.
  */
@@ -24,7 +24,7 @@ final class Journal {
     private static final int ZERO_CHECKSUM = Window.allocate(Block.SIZE).crc32c(0, Block.SIZE);
 
     private final Metadata metadata;
-    private final SlotDevice slots;
+    private final GatheredWrites slots;
     private final SlotAllocator allocator;
     private final BlockMap map;
     private final ByteBuffer batch = ByteBuffer.allocateDirect(CAPACITY);
@@ -38,12 +38,13 @@ final class Journal {
     private int length;
     private int changeStart;
     private int changeFirstRecord;
+    private int changeFirstGathered;
     private long loggedBytes;
     private long loggedBlocks;
 
     Journal(Metadata metadata, SlotDevice slots, SlotAllocator allocator, BlockMap map, long lastSequence) {
         this.metadata = metadata;
-        this.slots = slots;
+        this.slots = new GatheredWrites(slots);
         this.allocator = allocator;
         this.map = map;
         sequence = lastSequence;
@@ -77,9 +78,11 @@ final class Journal {
         sequence = Math.max(sequence + 1, leastSequence);
         changeStart = length;
         changeFirstRecord = recordVolumes.size();
+        changeFirstGathered = slots.size();
     }
 
     void abandonChange() throws IOException {
+        slots.truncate(changeFirstGathered);
         drop(changeStart, changeFirstRecord);
     }
 
@@ -149,6 +152,7 @@ final class Journal {
             return;
         }
         try {
+            slots.finish();
             metadata.append(committedSequence + 1, batchOut.clear().limit(length));
         } catch (NoSpaceException e) {
             drop(0, 0);

@@ -152,6 +152,11 @@ final class SlotFiles implements SlotDevice {
         }
     }
 
+    /** Whether one call can take both. */
+    static boolean follows(long slot, long previous) {
+        return slot == previous + 1 && slot % SLOTS_PER_FILE != 0;
+    }
+
     private static int fileOf(long slot) {
         return (int) (slot / SLOTS_PER_FILE);
     }

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.store;
 
+import java.util.concurrent.LinkedTransferQueue;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.target.volume.BlockingIo;
@@ -69,7 +71,8 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 options.readThreads(),
                 IDLE_READER_SECONDS,
                 TimeUnit.SECONDS,
-                new LinkedBlockingQueue<>(),
+                // It has no lock, for which a poller could end up waiting behind a reader.
+                new LinkedTransferQueue<>(),
                 task -> new Thread(task, "store-reader"));
         diskReads.allowCoreThreadTimeOut(true);
     }

@@ -21,6 +21,7 @@ final class WriteBatcher {
     private final List<VolumeIo> writeBack = new ArrayList<>();
     private final List<VolumeIo> durable = new ArrayList<>();
     private boolean payloadNeedsSync;
+    private boolean apart;
 
     WriteBatcher(
             Journal journal,
@@ -41,9 +42,12 @@ final class WriteBatcher {
 
     void add(VolumeIo io) {
         StoredVolume volume = (StoredVolume) io.volume();
-        if (journal.isFull() || capacity.isNear() || readsStagedBlocks(volume, io)) {
+        // A full disk fails a whole batch, and must not stop a discard or a flush.
+        boolean standsApart = io.op() == Op.DISCARD || io.op() == Op.FLUSH;
+        if (standsApart != apart || journal.isFull() || capacity.isNear() || readsStagedBlocks(volume, io)) {
             commit();
         }
+        apart = standsApart;
         Status status = volume.accepts(io) ? tryStage(volume, io) : Status.UNAVAILABLE;
         if (status != Status.OK) {
             io.complete(status);

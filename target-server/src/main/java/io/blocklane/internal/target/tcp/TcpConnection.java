@@ -34,12 +34,12 @@ import org.slf4j.LoggerFactory;
 /** The datamover for one TCP connection. Its event loop owns it. Memory is mapped only once a login has succeeded. */
 final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamover {
     private static final Logger LOG = LoggerFactory.getLogger(TcpConnection.class);
-    private static final int MIN_READ_BYTES = 2048;
-    private static final int MAX_READ_BYTES = 512 * 1024;
+    
     /** Before the login, and beyond all that a session's tasks can have unsent, the peer is just not reading. */
     private static final int UNSENT_SLACK = 64 * 1024;
 
     private final TcpService service;
+    private final TcpLoop loop;
     private final Channel channel;
     private final InetSocketAddress local;
     private final InetSocketAddress peer;
@@ -49,15 +49,15 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
     private final AtomicBoolean pollScheduled = new AtomicBoolean();
     private final Runnable poll = this::pollTasks;
     private final CompletableFuture<Boolean> released = new CompletableFuture<>();
-    private @Nullable ChannelHandlerContext context;
-    private @Nullable Future<?> ticker;
+    
     private @Nullable NativeMemory memory;
     private @Nullable TaskSet tasks;
     private boolean heard;
     private long silentSeconds;
     private boolean closed;
 
-    TcpConnection(TcpService service, Channel channel) {
+    TcpConnection(TcpService service, TcpLoop loop, Channel channel) {
+        this.loop = loop;
         this.service = service;
         this.channel = channel;
         local = (InetSocketAddress) channel.localAddress();
@@ -68,15 +68,12 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
     }
 
     @Override
-    public void handlerAdded(ChannelHandlerContext added) {
-        context = added;
-        channel.config()
-                .setRecvByteBufAllocator(
-                        new AdaptiveRecvByteBufAllocator(MIN_READ_BYTES, MIN_READ_BYTES, MAX_READ_BYTES));
+    public void handlerAdded(ChannelHandlerContext context) {
+        channel.config().setRecvByteBufAllocator(loop.receiveBuffer());
         limitUnsent(UNSENT_SLACK);
-        service.connections().add(this);
+        loop.connections().add(this);
         iscsi.open();
-        ticker = channel.eventLoop().scheduleWithFixedDelay(() -> guard(this::tick), 1, 1, TimeUnit.SECONDS);
+        
         var unused =
                 channel.closeFuture().addListener(done -> channel.eventLoop().execute(this::onChannelClosed));
     }
@@ -93,8 +90,6 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
             decoder.decode(input.internalNioBuffer(input.readerIndex(), input.readableBytes()));
         } catch (IOException | RuntimeException e) {
             fail(e);
-        } finally {
-            input.release();
         }
     }
 
@@ -115,7 +110,14 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
         close("the connection broke: " + cause.getMessage(), cause instanceof IOException);
     }
 
-    private void tick() {
+    /** Once a second. */
+    void tick() {
+        if (!closed) {
+            guard(this::watchPeer);
+        }
+    }
+
+    private void watchPeer() {
         iscsi.tick(System.nanoTime());
         long timeout = service.options().timeout().toSeconds();
         silentSeconds = heard ? 0 : silentSeconds + 1;
@@ -141,7 +143,7 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
             throw e;
         }
         TaskSet created = new TaskSet(
-                this, service.schedulerOf(channel.eventLoop()), new BufferPool(0, poolBytes), IscsiSession.TASKS);
+                this, loop.scheduler(), new BufferPool(0, poolBytes), IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
             var unused =
                     new TcpTask(session, created, this, memory.bytes(), poolBytes + i * Negotiation.TCP_FIRST_BURST);
@@ -255,21 +257,20 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
         if (tasks != null) {
             tasks.shutDown();
         }
-        // From our own place in the pipeline: Vert.x would first wait for the peer to read all that is unsent.
-        var unused = requireNonNull(context).close();
+        var unused = channel.close();
     }
 
     /** By now Netty has dropped the writes that pointed into our memory. The store may still be using it. */
     private void onChannelClosed() {
         close("the peer disconnected", true);
-        requireNonNull(ticker).cancel(false);
+        
         CompletableFuture<Boolean> drained = tasks == null ? CompletableFuture.completedFuture(true) : tasks.drained();
         var unused = drained.thenRun(() -> channel.eventLoop().execute(() -> {
             if (memory != null) {
                 memory.close();
                 service.sessions().release();
             }
-            service.connections().remove(this);
+            loop.connections().remove(this);
             released.complete(true);
         }));
     }

@@ -1,7 +1,10 @@
 package io.blocklane.internal.target.tcp;
 
-import static java.util.Objects.requireNonNull;
+import java.util.HashMap;
+import io.netty.channel.ChannelOption;
+import java.util.concurrent.CompletableFuture;
 
+import static java.util.Objects.requireNonNull;
 import io.blocklane.internal.target.iscsi.IscsiTarget;
 import io.blocklane.internal.target.scsi.LaneScheduler;
 import io.blocklane.internal.verbs.Addresses;
@@ -27,71 +30,65 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
-
-/** Listens for iSCSI on TCP. Vert.x accepts and spreads the connections; each then runs in its Netty pipeline. */
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.epoll.EpollIoHandler;
+import io.netty.channel.epoll.EpollServerSocketChannel;
+import io.netty.util.concurrent.DefaultThreadFactory;
+/** Listens for iSCSI on TCP. Its threads are not the API's, since they poll, and since no request may hold up I/O. */
 public final class TcpService implements AutoCloseable {
     private static final int BACKLOG = 1024;
-    /** Vert.x's name for "any free port, but the same one for all event loops". */
-    private static final int SHARED_FREE_PORT = -1;
+    private static final int DEFAULT_EVENTS = 0;
 
-    private final Vertx vertx;
     private final IscsiTarget target;
     private final TcpOptions options;
     private final Semaphore sessions;
-    private final Set<TcpConnection> connections = ConcurrentHashMap.newKeySet();
-    private final Map<EventExecutor, LaneScheduler> schedulers = new ConcurrentHashMap<>();
-    private final List<String> deployments = new ArrayList<>();
+    private final EventLoopGroup threads;
+    private final Map<EventExecutor, TcpLoop> loops = new HashMap<>();
+    private final List<Channel> listeners = new ArrayList<>();
 
-    public TcpService(Vertx vertx, IscsiTarget target, TcpOptions options) {
-        this.vertx = vertx;
+    public TcpService(IscsiTarget target, TcpOptions options) {
         this.target = target;
         this.options = options;
         sessions = new Semaphore(options.maxSessions());
+        threads = new MultiThreadIoEventLoopGroup(
+                options.threads(),
+                new DefaultThreadFactory("tcp-poller"),
+                EpollIoHandler.newFactory(DEFAULT_EVENTS, () -> new SpinBeforeSleep(options.spin())));
+        threads.forEach(thread -> loops.put(thread, new TcpLoop(thread)));
     }
 
     /** Returns the address at which initiators reach the listener. */
     public InetSocketAddress listen(InetSocketAddress address) throws IOException {
-        InetAddress host = address.getAddress();
-        NetServerOptions socket = new NetServerOptions()
-                .setAcceptBacklog(BACKLOG)
-                .setTcpNoDelay(true)
-                .setReuseAddress(true);
-        AtomicInteger port = new AtomicInteger();
-        Supplier<Deployable> listener = () -> context -> vertx.createNetServer(socket)
-                .connectHandler(this::accept)
-                .listen(address.getPort() == 0 ? SHARED_FREE_PORT : address.getPort(), host.getHostAddress())
-                .onSuccess(server -> port.set(server.actualPort()));
-        try {
-            deployments.add(vertx.deployVerticle(listener, new DeploymentOptions().setInstances(options.threads()))
-                    .toCompletionStage()
-                    .toCompletableFuture()
-                    .join());
-        } catch (CompletionException e) {
+        ChannelFuture bound = new ServerBootstrap()
+                .group(threads)
+                .channel(EpollServerSocketChannel.class)
+                .option(ChannelOption.SO_BACKLOG, BACKLOG)
+                .childOption(ChannelOption.TCP_NODELAY, true)
+                .childHandler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel channel) {
+                        TcpLoop loop = requireNonNull(loops.get(channel.eventLoop()));
+                        channel.pipeline().addLast(new TcpConnection(TcpService.this, loop, channel));
+                    }
+                })
+                .bind(address)
+                .awaitUninterruptibly();
+        if (!bound.isSuccess()) {
             throw new IOException(
-                    "cannot listen on iSCSI port " + Addresses.format(address) + " ("
-                            + requireNonNull(e.getCause()).getMessage()
+                    "cannot listen on iSCSI port " + Addresses.format(address) + " (" + bound.cause().getMessage()
                             + "): stop the program that holds it, or choose another with --iscsi-port or --listen",
-                    e);
+                    bound.cause());
         }
+        listeners.add(bound.channel());
+        InetAddress host = address.getAddress();
         InetAddress reachable = !host.isAnyLocalAddress()
                 ? host
                 : LocalAddresses.routable().stream().findFirst().orElse(InetAddress.getLoopbackAddress());
-        return new InetSocketAddress(reachable, port.get());
-    }
-
-    private void accept(NetSocket socket) {
-        var vertxHandler = ((NetSocketInternal) socket).channelHandlerContext();
-        Channel channel = vertxHandler.channel();
-        channel.pipeline().addBefore(vertxHandler.name(), "iscsi", new TcpConnection(this, channel));
-    }
-
-    /** Netty runs a plain task before it next looks at its sockets, but a scheduled one only afterwards. */
-    LaneScheduler schedulerOf(EventExecutor loop) {
-        return schedulers.computeIfAbsent(
-                loop,
-                key -> new LaneScheduler(action -> {
-                    var unused = loop.schedule(action, 0, TimeUnit.NANOSECONDS);
-                }));
+        return new InetSocketAddress(reachable, ((InetSocketAddress) bound.channel().localAddress()).getPort());
     }
 
     IscsiTarget target() {
@@ -106,19 +103,15 @@ public final class TcpService implements AutoCloseable {
         return sessions;
     }
 
-    Set<TcpConnection> connections() {
-        return connections;
-    }
-
     /** Counts a connection until its memory is back. */
     public int connectionCount() {
-        return connections.size();
+        return loops.values().stream().mapToInt(loop -> loop.connections().size()).sum();
     }
 
     @Override
     public void close() {
-        connections.forEach(connection -> connection.disconnect("the server is stopping"));
-        deployments.forEach(id -> vertx.undeploy(id).await());
-        List.copyOf(connections).forEach(connection -> connection.released().join());
+        listeners.forEach(listener -> listener.close().awaitUninterruptibly());
+        loops.values().stream().map(TcpLoop::disconnectAll).toList().forEach(CompletableFuture::join);
+        threads.shutdownGracefully(0, 0, TimeUnit.SECONDS).awaitUninterruptibly();
     }
 }

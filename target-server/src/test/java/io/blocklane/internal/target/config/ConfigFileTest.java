@@ -60,6 +60,8 @@ class ConfigFileTest {
                 "lanes: {fast: {wieght: 3}} | :1: unknown key 'lanes.fast.wieght'; the nearest is 'lanes.fast.weight'",
                 "lanes: {a/b: {tos: 3}} | :1: 'a/b' is not a lane's name",
                 "just words | :1: expected settings",
+                "admin: 7460 | :1: 'admin' takes no value of its own",
+                "cluster:;  address: 192.0.2.1 | :2: cluster.address: it needs cluster.node too",
             })
     void aMistakeNamesItsLine(String lines, String message) {
         assertThatThrownBy(() -> read(lines.replace(';', '\n'))).hasMessageContaining("b.yaml" + message);
@@ -76,8 +78,8 @@ class ConfigFileTest {
                                 Config.DATA_DIR,
                                 Config.TLS_CERTIFICATE,
                                 Config.TLS_KEY,
-                                Config.POLLERS,
-                                Config.TCP_THREADS,
+                                Config.RDMA_POLLERS,
+                                Config.TCP_POLLERS,
                                 Config.NODE_CERTIFICATE,
                                 Config.NODE_KEY,
                                 Config.AUTHORITY)

@@ -57,6 +57,10 @@ final class Io {
         return bytes;
     }
 
+    boolean isDone() {
+        return done.isDone();
+    }
+
     Status status() {
         done.orTimeout(60, TimeUnit.SECONDS).join();
         return io.status();

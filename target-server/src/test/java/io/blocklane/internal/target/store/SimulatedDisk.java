@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.store;
 
+import java.util.concurrent.CompletableFuture;
+
 import io.blocklane.internal.os.Window;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -34,11 +36,18 @@ final class SimulatedDisk implements Headroom {
     private boolean died;
 
     volatile boolean full;
+    /** Writes to the slots fail, though there seems to be room. */
+    volatile boolean overQuota;
+    /** Slots below this one are not in the cache, and their reads wait for {@link #seek}. */
+    volatile long firstCachedSlot;
+
+    final CompletableFuture<Boolean> seek = new CompletableFuture<>();
     volatile boolean slotSyncFails;
     /** A bug planted on purpose, to show that a test can fail. */
     volatile boolean skipSlotSyncs;
 
     volatile boolean skipLogSyncs;
+    int slotWrites;
     int slotSyncs;
     int logSyncs;
 
@@ -163,12 +172,16 @@ final class SimulatedDisk implements Headroom {
     final SlotDevice slots = new SlotDevice() {
         @Override
         public boolean tryRead(long slot, int count, Window into, int at) {
-            read(slot, count, into, at);
-            return true;
-        }
+            if (slot >= firstCachedSlot) {
+                read(slot, count, into, at);
+            }
+            return slot >= firstCachedSlot; }
 
         @Override
         public void read(long slot, int count, Window into, int at) {
+            if (slot < firstCachedSlot) {
+                seek.join();
+            }
             synchronized (SimulatedDisk.this) {
                 for (int i = 0; i < count; i++) {
                     into.put(at + i * Block.SIZE, contentOf(cachedSlots, slot + i), 0, Block.SIZE);
@@ -180,8 +193,11 @@ final class SimulatedDisk implements Headroom {
         public void write(long slot, int count, Window from, int at) throws IOException {
             synchronized (SimulatedDisk.this) {
                 operate();
-                for (int i = 0; i < count; i++) {
-                    put(
+                if (overQuota) {
+                    throw new NoSpaceException("write");
+                }
+                slotWrites++;
+                for (int i = 0; i < count; i++) { put(
                             slot + i,
                             ByteBuffer.allocate(Block.SIZE)
                                     .put(from.slice(at + i * Block.SIZE, Block.SIZE))

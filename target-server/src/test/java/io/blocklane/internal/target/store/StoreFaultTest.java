@@ -1,5 +1,8 @@
 package io.blocklane.internal.target.store;
 
+import java.util.Arrays;
+import java.util.stream.Stream;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -18,6 +21,7 @@ import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeIo.Status;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -89,6 +93,49 @@ class StoreFaultTest {
     }
 
     @Test
+    void aWriteThatTheFileSystemRefusesTakesNoDiscardOrFlushWithIt() throws IOException {
+        byte[] data = Io.random(1, 8192);
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, WRITE_BACK);
+            Io.write(volume, 0, data).succeeds();
+            List<Io> batch;
+            SimulatedDisk stalled = disk;
+            synchronized (stalled) {
+                disk.overQuota = true;
+                Io.write(volume, 0, Io.random(2, 4096));
+                batch = List.of(
+                        Io.write(volume, 0, Io.random(3, 4096)),
+                        Io.flush(volume),
+                        Io.write(volume, 0, Io.random(4, 4096)),
+                        Io.discard(volume, 4096, 4096));
+            }
+
+            assertThat(batch).map(Io::status).containsExactly(Status.NO_SPACE, Status.OK, Status.NO_SPACE, Status.OK);
+            assertThat(Io.read(volume, 0, 8192).bytes()).isEqualTo(Arrays.copyOf(Arrays.copyOf(data, 4096), 8192));
+        }
+    }
+
+    @Test
+    void readsThatWaitForTheDiskHoldUpNeitherACachedOneNorAWrite() throws IOException {
+        byte[] data = Io.random(1, 8192);
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, DURABLE);
+            Io.write(volume, 0, data).succeeds();
+            disk.firstCachedSlot = 1;
+
+            List<Io> misses = Stream.generate(() -> Io.read(volume, 0, 4096)).limit(100).toList();
+            try {
+                assertThat(Io.read(volume, 4096, 4096).bytes()).isEqualTo(Arrays.copyOfRange(data, 4096, 8192));
+                Io.write(volume, 8192, data).succeeds();
+                assertThat(misses).noneMatch(Io::isDone);
+            } finally {
+                disk.seek.complete(true);
+            }
+            assertThat(misses).allSatisfy(miss -> assertThat(miss.bytes()).isEqualTo(Arrays.copyOf(data, 4096)));
+        }
+    }
+
+    @Test
     void concurrentDurableWritesShareSyncs() throws IOException {
         try (Store store = disk.openStore(CACHE)) {
             Volume volume = Io.create(store, DURABLE);
@@ -104,6 +151,7 @@ class StoreFaultTest {
             writes.forEach(Io::succeeds);
 
             assertThat(disk.logSyncs - before).isBetween(1, 5);
+            assertThat(disk.slotWrites).isBetween(1, 5);
         }
     }
 
@@ -259,7 +307,7 @@ class StoreFaultTest {
 
     @Test
     void aClosedStoreIsNotKeptByTheThreadsThatReadIt() throws IOException {
-        java.lang.ref.WeakReference<Store> closed = new java.lang.ref.WeakReference<>(readAndClose());
+        WeakReference<Store> closed = new WeakReference<>(readAndClose());
 
         await().until(() -> {
             System.gc();

@@ -1,0 +1,74 @@
+package io.blocklane.internal.target.tcp;
+
+import java.util.List;
+import io.netty.buffer.Unpooled;
+import java.util.Set;
+import io.blocklane.internal.target.scsi.LaneScheduler;
+import java.util.concurrent.CompletableFuture;
+import io.netty.util.concurrent.EventExecutor;
+import java.util.concurrent.ConcurrentHashMap;
+import io.netty.buffer.ByteBuf;
+import java.nio.ByteBuffer;
+import java.util.concurrent.TimeUnit;
+
+import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
+import io.netty.channel.RecvByteBufAllocator;
+import io.netty.buffer.ByteBufAllocator;
+/** What the connections of one thread share. */
+final class TcpLoop {
+    private static final int RECEIVE_BYTES = 256 * 1024;
+
+    /** Then the thread turns to its other connections. */
+    private static final int READS_PER_TURN = 2;
+
+    private final EventExecutor thread;
+    private final LaneScheduler scheduler;
+    private final Set<TcpConnection> connections = ConcurrentHashMap.newKeySet();
+    private final ByteBuf input =
+            Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(ByteBuffer.allocateDirect(RECEIVE_BYTES)));
+
+    TcpLoop(EventExecutor thread) {
+        this.thread = thread;
+        // Netty runs a plain task before it next looks at its sockets, but a scheduled one only afterwards.
+        scheduler = new LaneScheduler(action -> {
+            var unused = thread.schedule(action, 0, TimeUnit.NANOSECONDS);
+        });
+        var unused = thread.scheduleWithFixedDelay(() -> connections.forEach(TcpConnection::tick), 1, 1, TimeUnit.SECONDS);
+    }
+
+    LaneScheduler scheduler() {
+        return scheduler;
+    }
+
+    Set<TcpConnection> connections() {
+        return connections;
+    }
+
+    /** A connection takes all that it has read before the next one reads, so one buffer serves them all. */
+    RecvByteBufAllocator receiveBuffer() {
+        return new DefaultMaxMessagesRecvByteBufAllocator(READS_PER_TURN) {
+            @Override
+            public ExtendedHandle newHandle() {
+                return new MaxMessageHandle() {
+                    @Override
+                    public ByteBuf allocate(ByteBufAllocator unused) {
+                        return input.clear();
+                    }
+
+                    @Override
+                    public int guess() {
+                        return RECEIVE_BYTES;
+                    }
+                };
+            }
+        };
+    }
+
+    /** On the thread, and so behind any connection that has just been accepted. */
+    CompletableFuture<?> disconnectAll() {
+        return CompletableFuture.supplyAsync(() -> List.copyOf(connections), thread).thenCompose(all -> {
+            all.forEach(connection -> connection.disconnect("the server is stopping"));
+            return CompletableFuture.allOf(all.stream().map(TcpConnection::released).toArray(CompletableFuture<?>[]::new));
+        });
+    }
+}
