@@ -7,7 +7,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} does not answer. Its hosts hold their I/O for ten minutes."
+          summary: "{{ $labels.instance }} does not answer. Hosts that have no other node hold their I/O for ten minutes."
       - alert: BlocklaneTakesNoWrites
         expr: blocklane_health_problem{problem=~"failed|stalled|full"} == 1
         labels: {severity: critical}
