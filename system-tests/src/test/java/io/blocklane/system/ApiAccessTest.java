@@ -18,6 +18,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Scanner;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -162,9 +163,7 @@ class ApiAccessTest {
     private static String raw(Http api, String request) throws IOException {
         try (Socket socket = connect(api)) {
             socket.getOutputStream().write((request + "\r\n").getBytes(UTF_8));
-            return new java.util.Scanner(socket.getInputStream(), UTF_8)
-                    .useDelimiter("}")
-                    .next();
+            return new Scanner(socket.getInputStream(), UTF_8).useDelimiter("}").next();
         }
     }
 }

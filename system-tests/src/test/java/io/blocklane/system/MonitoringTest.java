@@ -11,6 +11,7 @@ import io.blocklane.internal.verbs.Tools;
 import io.blocklane.system.cluster.TestCluster;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.Socket;
 import java.net.URI;
 import java.net.http.HttpResponse;
 import java.nio.ByteBuffer;
@@ -176,7 +177,7 @@ class MonitoringTest extends VolumeContract {
     @Test
     void namelessRefusalsFromOneAddressShareARow() throws IOException {
         for (int i = 0; i < 3; i++) {
-            try (java.net.Socket socket = new java.net.Socket(
+            try (Socket socket = new Socket(
                     InetAddress.getLoopbackAddress(),
                     URI.create(cli.export("disk").uris().get("iscsi")).getPort())) {
                 socket.getOutputStream().write(new byte[48]);

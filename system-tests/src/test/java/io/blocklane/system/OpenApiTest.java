@@ -11,6 +11,7 @@ import io.blocklane.client.MountOptions;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.system.cluster.TestCluster;
 import io.vertx.core.Vertx;
+import io.vertx.core.http.HttpMethod;
 import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;
 import io.vertx.json.schema.OutputUnit;
@@ -180,8 +181,7 @@ class OpenApiTest extends VolumeContract {
     }
 
     private byte[] check(String method, String path, byte[] body, int status) {
-        Operation operation =
-                contract.findOperation(URI.create(path).getPath(), io.vertx.core.http.HttpMethod.valueOf(method));
+        Operation operation = contract.findOperation(URI.create(path).getPath(), HttpMethod.valueOf(method));
         called.add(operation.getOperationId());
         if (body.length > 0) {
             validate(operation.getRequestBody().getContent().get(JSON), body);

@@ -15,6 +15,8 @@ import java.net.Proxy;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.util.Objects;
+import javax.net.ssl.HttpsURLConnection;
+import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 
@@ -122,7 +124,7 @@ final class AdminClient {
         return new ExitStatus.Failure(
                 ExitStatus.UNREACHABLE,
                 "cannot reach the server at " + server.url() + " (" + cause.getMessage()
-                        + (cause instanceof javax.net.ssl.SSLException
+                        + (cause instanceof SSLException
                                 ? "): check that it has TLS, and name its certificate in BLOCKLANE_CA_FILE"
                                 : "): check that it is running"));
     }
@@ -131,7 +133,7 @@ final class AdminClient {
         HttpURLConnection http = (HttpURLConnection) URI.create(server.url().replaceAll("/+$", "") + "/v1" + path)
                 .toURL()
                 .openConnection(Proxy.NO_PROXY);
-        if (trust != null && http instanceof javax.net.ssl.HttpsURLConnection https) {
+        if (trust != null && http instanceof HttpsURLConnection https) {
             https.setSSLSocketFactory(trust);
         }
         http.setRequestMethod(method);

@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli;
 
+import picocli.AutoComplete;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Spec;
@@ -11,6 +12,6 @@ final class CompletionCommand implements Runnable {
 
     @Override
     public void run() {
-        command.commandLine().getOut().println(picocli.AutoComplete.bash("blocklane", Main.commandLine()));
+        command.commandLine().getOut().println(AutoComplete.bash("blocklane", Main.commandLine()));
     }
 }

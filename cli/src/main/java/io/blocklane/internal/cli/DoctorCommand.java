@@ -7,6 +7,7 @@ import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.ConfigException;
 import java.io.IOException;
+import java.nio.file.FileSystemException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -66,7 +67,7 @@ final class DoctorCommand implements Callable<Integer> {
     private static Api.@Nullable StatusView statusOf(Config config) throws IOException {
         try {
             return ServerLocation.connect(config.get(Config.DATA_DIR)).get("/status", Api.StatusView.class);
-        } catch (ExitStatus.Failure | java.nio.file.FileSystemException e) {
+        } catch (ExitStatus.Failure | FileSystemException e) {
             return null;
         }
     }

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.exc.ValueInstantiationException;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.Names;
 import io.vertx.ext.web.RoutingContext;
+import java.io.CharConversionException;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
@@ -73,7 +74,7 @@ record Call(RoutingContext context) {
             if (e instanceof ValueInstantiationException && e.getCause() instanceof IllegalArgumentException cause) {
                 problem += ": " + cause.getMessage();
             }
-        } catch (java.io.CharConversionException e) {
+        } catch (CharConversionException e) {
             problem = "is not UTF-8 text";
         }
         throw CatalogException.invalid("the body " + problem);

@@ -5,10 +5,12 @@ import io.blocklane.internal.target.config.ConfigException;
 import io.blocklane.internal.target.config.Setting;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.net.PemKeyCertOptions;
+import io.vertx.core.net.impl.KeyStoreHelper;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
+import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.PrivateKey;
 import java.security.Signature;
@@ -66,10 +68,9 @@ public final class Tls {
     }
 
     /** Otherwise the server would start, and every handshake would fail without a word. */
-    private static boolean isPair(KeyStore keys) throws java.security.GeneralSecurityException {
+    private static boolean isPair(KeyStore keys) throws GeneralSecurityException {
         String alias = keys.aliases().nextElement();
-        PrivateKey key =
-                (PrivateKey) keys.getKey(alias, io.vertx.core.net.impl.KeyStoreHelper.DUMMY_PASSWORD.toCharArray());
+        PrivateKey key = (PrivateKey) keys.getKey(alias, KeyStoreHelper.DUMMY_PASSWORD.toCharArray());
         Signature signature =
                 Signature.getInstance(key.getAlgorithm().equals("RSA") ? "SHA256withRSA" : "SHA256withECDSA");
         signature.initSign(key);

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.catalog;
 
+import io.netty.util.NetUtil;
 import java.math.BigInteger;
 import java.net.InetAddress;
 import java.util.regex.Matcher;
@@ -12,8 +13,7 @@ record Network(InetAddress base, int prefix) {
     /** A bare address stands for itself alone. */
     static Network parse(String text) {
         Matcher cidr = CIDR.matcher(text.strip());
-        InetAddress base =
-                cidr.matches() ? io.netty.util.NetUtil.createInetAddressFromIpAddressString(cidr.group(1)) : null;
+        InetAddress base = cidr.matches() ? NetUtil.createInetAddressFromIpAddressString(cidr.group(1)) : null;
         if (base != null) {
             int prefix = cidr.group(2) == null ? bitsOf(base) : Integer.parseInt(cidr.group(2));
             if (prefix <= bitsOf(base)) {
@@ -42,6 +42,6 @@ record Network(InetAddress base, int prefix) {
 
     @Override
     public String toString() {
-        return io.netty.util.NetUtil.toAddressString(base) + "/" + prefix;
+        return NetUtil.toAddressString(base) + "/" + prefix;
     }
 }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.cluster;
 
+import org.slf4j.event.Level;
 import io.blocklane.internal.target.catalog.ClusterMap;
 import io.blocklane.internal.target.volume.NoLeaderException;
 import io.blocklane.internal.target.volume.Replication;
@@ -162,7 +163,7 @@ final class Group {
             leader = next;
             role = nextRole;
             if (changed && (next != null || hopeless)) {
-                LOG.atLevel(hopeless ? org.slf4j.event.Level.WARN : org.slf4j.event.Level.INFO)
+                LOG.atLevel(hopeless ? Level.WARN : Level.INFO)
                         .log("Group {} {}", number, hopeless ? "has no quorum" : "is led by " + next);
             }
         }
