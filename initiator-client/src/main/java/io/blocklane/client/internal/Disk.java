@@ -136,7 +136,7 @@ public final class Disk {
     /** Only the target knows it, so the first use of a lane may take a login of its own. */
     int typeOfService(String lane) throws IOException {
         if (description == null) {
-            new Multipath(this, null).close();
+            new Multipath(this, null).close(false);
             rails.forEach(Rail::forget);
         }
         Map<String, Integer> lanes = requireNonNull(description).lanes();

@@ -358,11 +358,11 @@ public final class Multipath {
         sleeper.wake();
     }
 
-    /** Once it is idle. The mount's reservation key stays registered. */
-    void close() throws IOException {
-        close(false);
-    }
-
+    /**
+     * Once it is idle.
+     *
+     * @param unregister whether to take its paths' reservation keys away
+     */
     public void close(boolean unregister) throws IOException {
         paths.forEach(path -> path.close(unregister));
         sleeper.close();

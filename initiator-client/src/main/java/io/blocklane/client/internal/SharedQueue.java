@@ -87,7 +87,7 @@ public final class SharedQueue {
                     queue.pause(Long.MAX_VALUE, hasNews);
                 }
             }
-            queue.close();
+            queue.close(false);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         } finally {

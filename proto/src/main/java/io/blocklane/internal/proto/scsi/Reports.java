@@ -38,7 +38,6 @@ public interface Reports {
         Field OPTIONS = Field.bits(2, 2, 0);
         Field OPCODE = Field.bytes(3, 1);
         Field SERVICE_ACTION = Field.bytes(4, 2);
-        Field ALLOCATION_LENGTH = Field.bytes(6, 4);
         int ALL = 0;
         int BY_OPCODE = 1;
         int BY_SERVICE_ACTION = 2;

@@ -10,7 +10,6 @@ public interface Reserve {
     interface In {
         int READ_KEYS = 0;
         int READ_RESERVATION = 1;
-        int REPORT_CAPABILITIES = 2;
         int READ_FULL_STATUS = 3;
 
         int HEADER_SIZE = 8;

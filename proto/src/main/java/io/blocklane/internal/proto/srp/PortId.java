@@ -14,8 +14,6 @@ import java.util.regex.Pattern;
 
 /** A 16-byte SRP port identifier. For a target, Linux calls the halves {@code id_ext} and {@code ioc_guid}. */
 public record PortId(long extension, long guid) {
-    public static final int SIZE = 16;
-
     private static final Pattern HEX = Pattern.compile("(?i)(?:0x)?([0-9a-f]{16})([0-9a-f]{16})");
 
     /** SRP has no names, so a name stands for the first 16 bytes of its SHA-256. One URI then fits every transport. */

@@ -40,17 +40,13 @@ public final class Catalog {
     public Catalog(Records records, StoredVolumes store) throws IOException {
         this(new LocalHome(records, store), store);
         if (state().header().id().isEmpty()) {
-            commit(new CatalogChange.Initialize(newId()));
+            commit(new CatalogChange.Initialize(randomHex(ID_DIGITS)));
         }
         IOException stuck = tidy();
         if (stuck != null) {
             // The volumes are served all the same, and it is tried again.
             LOG.error("A change from before the restart is still unfinished: {}", stuck.getMessage());
         }
-    }
-
-    public static String newId() {
-        return randomHex(ID_DIGITS);
     }
 
     public static String newWwid() {

@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.cluster;
 
-import org.slf4j.event.Level;
 import io.blocklane.internal.target.catalog.ClusterMap;
 import io.blocklane.internal.target.volume.NoLeaderException;
 import io.blocklane.internal.target.volume.Replication;
@@ -15,6 +14,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /** One Raft group as this node sees it, whether or not it has a replica: who leads it, and how to reach that node. */
 final class Group {
@@ -40,7 +40,7 @@ final class Group {
     Group(Node node, int number) {
         this.node = node;
         this.number = number;
-        keeper = new Keeper(node, this, number);
+        keeper = new Keeper(node, this);
         mender = new Mender(node, this);
     }
 

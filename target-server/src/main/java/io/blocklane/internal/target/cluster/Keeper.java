@@ -49,10 +49,10 @@ final class Keeper {
     private @Nullable LogTrimmer trimmer;
     private long retryAt = System.nanoTime();
 
-    Keeper(Node node, Group group, int number) {
+    Keeper(Node node, Group group) {
         this.node = node;
         this.group = group;
-        this.number = number;
+        number = group.number();
         chore = new Chore(node.background(), INTERVAL, this::tendOrPause);
         steering = new Steering(node, group);
         salvage = new Salvage(node, group);
@@ -67,11 +67,6 @@ final class Keeper {
     @Nullable
     Member member() {
         return member;
-    }
-
-    @Nullable
-    String fault() {
-        return fault;
     }
 
     void tick() {

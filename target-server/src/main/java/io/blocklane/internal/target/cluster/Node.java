@@ -194,7 +194,6 @@ final class Node implements Closeable {
                 VERSION,
                 space.used(),
                 space.available(),
-                space.available() > 0,
                 replicas,
                 hosts().hostCounts(),
                 catalog.version(),

@@ -7,7 +7,6 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a node tells the others about itself, twice a second.
  *
- * @param hasRoom whether it takes new data
  * @param hosts by group, how many machines are logged in to it
  * @param catalog the version that it has
  * @param addresses of the nodes in that
@@ -16,11 +15,15 @@ record NodeReport(
         String version,
         long used,
         long available,
-        boolean hasRoom,
         Map<Integer, Part> replicas,
         Map<Integer, Integer> hosts,
         long catalog,
         Map<String, String> addresses) {
+    /** Whether it takes new data. */
+    boolean hasRoom() {
+        return available > 0;
+    }
+
     /**
      * One replica.
      *

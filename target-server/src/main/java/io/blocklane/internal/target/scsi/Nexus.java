@@ -116,8 +116,7 @@ public final class Nexus {
         }
         List<TaskSet> ending = List.copyOf(connections);
         ending.forEach(connection -> connection.owner().disconnect(reason));
-        return CompletableFuture.allOf(
-                Stream.concat(Stream.of(predecessorsGone), ending.stream().map(TaskSet::drained))
-                        .toArray(CompletableFuture<?>[]::new));
+        return TaskManagement.all(
+                Stream.concat(Stream.of(predecessorsGone), ending.stream().map(TaskSet::drained)));
     }
 }

@@ -8,6 +8,7 @@ import io.blocklane.internal.target.catalog.Initiator;
 import io.blocklane.internal.target.catalog.VolumeEntry;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.Throttle;
+import io.blocklane.internal.target.volume.Volume;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -166,8 +167,8 @@ public final class ScsiCore implements AutoCloseable {
         return units.computeIfAbsent(entry.spec().id(), id -> {
             Throttle throttle = new Throttle(this::schedule, System::nanoTime);
             throttle.limit(entry.limits());
-            return new LogicalUnit(
-                    catalog.volume(entry), entry.wwid(), throttle, reservations.inForce(entry, catalog.volume(entry)));
+            Volume volume = catalog.volume(entry);
+            return new LogicalUnit(volume, entry.wwid(), throttle, reservations.inForce(entry, volume));
         });
     }
 
