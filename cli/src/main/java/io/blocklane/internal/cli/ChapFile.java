@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads CHAP credentials from a file, or asks for them. A secret is never an argument, and never in a message. */
-public final class ChapFile {
+final class ChapFile {
     private static final int MAX_BYTES = 64 * 1024;
     private static final Pattern LINE = Pattern.compile("([\\w.-]+)\\s*[=:]\\s*(.*)");
 
@@ -40,7 +40,7 @@ public final class ChapFile {
 
     private ChapFile() {}
 
-    public static ChapCredentials read(Path file) throws IOException {
+    static ChapCredentials read(Path file) throws IOException {
         String text;
         // As a stream, so that /dev/stdin and process substitution work.
         try (InputStream in = Files.newInputStream(file)) {

@@ -36,7 +36,7 @@ public final class Progress implements AutoCloseable {
     }
 
     /** May be called for every block. */
-    public void moved(long position, long total, long bytes) {
+    void moved(long position, long total, long bytes) {
         if (System.nanoTime() - lastMove >= MOVE_INTERVAL_NANOS) {
             lastMove = System.nanoTime();
             show((double) position / total, Sizes.format(bytes) + " of data");

@@ -5,7 +5,7 @@ import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
 /** For options that take a size. */
-public final class SizeConverter implements ITypeConverter<Long> {
+final class SizeConverter implements ITypeConverter<Long> {
     @Override
     public Long convert(String text) {
         try {

@@ -33,7 +33,7 @@ public record Identity(String name, @Nullable ChapCredentials chap) {
         return "iqn.2026-12.io.blocklane.client:" + plain.substring(0, Math.min(plain.length(), MAX_HOST_LENGTH));
     }
 
-    public boolean isBarePortId() {
+    boolean isBarePortId() {
         return PortId.parse(name).isPresent();
     }
 

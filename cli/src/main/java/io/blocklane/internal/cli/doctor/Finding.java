@@ -22,7 +22,7 @@ public record Finding(
     }
 
     /** From one of the server's own complaints, which read "cause: fix". */
-    public static Finding of(String check, Level level, IOException complaint) {
+    static Finding of(String check, Level level, IOException complaint) {
         String message = String.valueOf(complaint.getMessage());
         int split = message.lastIndexOf(": ");
         return split < 0

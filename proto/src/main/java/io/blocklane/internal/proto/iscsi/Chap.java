@@ -26,9 +26,9 @@ public enum Chap {
     public static final String ALGORITHM = "CHAP_A";
     public static final String IDENTIFIER = "CHAP_I";
     public static final String CHALLENGE = "CHAP_C";
-    public static final String NAME = "CHAP_N";
-    public static final String RESPONSE = "CHAP_R";
 
+    private static final String NAME = "CHAP_N";
+    private static final String RESPONSE = "CHAP_R";
     private static final int MAX_IDENTIFIER = 255;
     private static final int MAX_BINARY_LENGTH = 1024;
     private static final SecureRandom RANDOM = new SecureRandom();

@@ -18,7 +18,7 @@ public record SessionParameters(
         int sendLimit) {
     public static final int MIN_LENGTH = 512;
     public static final int MAX_LENGTH = (1 << 24) - 1;
-    public static final int DEFAULT_MAX_BURST = 262_144;
+    private static final int DEFAULT_MAX_BURST = 262_144;
 
     private static final int DEFAULT_FIRST_BURST = 65_536;
 

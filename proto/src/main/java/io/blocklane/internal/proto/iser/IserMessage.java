@@ -11,7 +11,7 @@ public final class IserMessage {
     public static final int HEADER_SIZE = 28;
     public static final int DATA_OFFSET = HEADER_SIZE + Pdu.SIZE;
 
-    public static final int CONTROL = 1;
+    private static final int CONTROL = 1;
     public static final int HELLO = 2;
 
     private static final int HELLO_REPLY = 3;

@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 /** Where a command's data is, checked against the length of its information unit. Reused from command to command. */
 public final class DataLayout {
     /** Twice the 2048 that a 1 MiB transfer of single sectors needs. */
-    public static final int MAX_DESCRIPTORS = 4096;
+    private static final int MAX_DESCRIPTORS = 4096;
 
     public static final int INDIRECT_LENGTH = MemoryDescriptor.SIZE;
     public static final int INDIRECT_ENTRIES = INDIRECT_LENGTH + Integer.BYTES;

@@ -45,11 +45,11 @@ public record PortId(long extension, long guid) {
                 : Optional.empty();
     }
 
-    public static PortId read(ByteBuffer bytes, int at) {
+    static PortId read(ByteBuffer bytes, int at) {
         return new PortId(bytes.getLong(at), bytes.getLong(at + Long.BYTES));
     }
 
-    public void write(ByteBuffer bytes, int at) {
+    void write(ByteBuffer bytes, int at) {
         bytes.putLong(at, extension).putLong(at + Long.BYTES, guid);
     }
 

@@ -39,11 +39,11 @@ public final class SrpRequest extends SrpIu {
         return bytes.getLong(at + LUN);
     }
 
-    public int outFormat() {
+    int outFormat() {
         return Byte.toUnsignedInt(bytes.get(at + FORMATS)) >> FORMAT_BITS;
     }
 
-    public int inFormat() {
+    int inFormat() {
         return bytes.get(at + FORMATS) & ((1 << FORMAT_BITS) - 1);
     }
 

@@ -57,7 +57,7 @@ public final class AccessAdmin {
         return new Api.CatalogRestored(backup.missingIn(catalog.state()));
     }
 
-    public List<ExportView> exports() {
+    List<ExportView> exports() {
         return catalog.state().exports().values().stream().map(this::view).toList();
     }
 
@@ -99,12 +99,12 @@ public final class AccessAdmin {
         return export(volume);
     }
 
-    public void deleteExport(String volume) throws IOException {
+    void deleteExport(String volume) throws IOException {
         apply(new AccessChanges.DeleteExport(volume), "Deleted the export of volume " + Names.fold(volume));
     }
 
     /** @param host null for the grant to any host */
-    public void revoke(String volume, @Nullable String host) throws IOException {
+    void revoke(String volume, @Nullable String host) throws IOException {
         String name = host == null ? null : Names.fold(host);
         apply(
                 new AccessChanges.RemoveGrant(volume, name),
@@ -115,21 +115,21 @@ public final class AccessAdmin {
         return host == null ? "any host" : "host " + host;
     }
 
-    public List<Api.HostView> hosts() {
+    List<Api.HostView> hosts() {
         CatalogState state = catalog.state();
         return state.hosts().values().stream().map(host -> view(state, host)).toList();
     }
 
-    public Api.HostView host(String name) {
+    Api.HostView host(String name) {
         CatalogState state = catalog.state();
         return view(state, state.host(name));
     }
 
-    public Api.HostView createHost(Api.NewHost request) throws IOException {
+    Api.HostView createHost(Api.NewHost request) throws IOException {
         return putHost(Api.required(request.name(), "name"), request, false);
     }
 
-    public Api.HostView updateHost(String name, Api.NewHost request) throws IOException {
+    Api.HostView updateHost(String name, Api.NewHost request) throws IOException {
         return putHost(name, request, true);
     }
 
@@ -145,7 +145,7 @@ public final class AccessAdmin {
         return host(name);
     }
 
-    public void deleteHost(String name) throws IOException {
+    void deleteHost(String name) throws IOException {
         apply(new AccessChanges.DeleteHost(name), "Deleted host " + Names.fold(name));
     }
 

@@ -11,11 +11,11 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Says whether the store does its job. Anyone may ask, so the answer has no names and no paths. */
-public record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cluster) {
+record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cluster) {
     /** Hosts begin to give up on a command after this long. */
     private static final Duration STALL = Duration.ofSeconds(30);
 
-    public Api.HealthView check() {
+    Api.HealthView check() {
         StoreMonitor.Condition condition = monitor.condition();
         PoolSpace space = store.space();
         boolean full = condition.outOfSpace() || space.available() < Volume.MAX_TRANSFER;

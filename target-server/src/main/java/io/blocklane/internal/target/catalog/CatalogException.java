@@ -10,7 +10,7 @@ public final class CatalogException extends RuntimeException {
 
     private final Kind kind;
 
-    public CatalogException(Kind kind, String message) {
+    private CatalogException(Kind kind, String message) {
         super(message);
         this.kind = kind;
     }

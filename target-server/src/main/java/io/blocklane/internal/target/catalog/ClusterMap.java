@@ -15,7 +15,7 @@ import java.util.stream.Stream;
  * @param removed the names of former nodes, whose certificates no longer count
  */
 public record ClusterMap(int nextNode, int nextGroup, List<Node> nodes, List<Group> groups, List<String> removed) {
-    public static final ClusterMap NONE = new ClusterMap(1, 1, List.of(), List.of(), List.of());
+    static final ClusterMap NONE = new ClusterMap(1, 1, List.of(), List.of(), List.of());
     public static final int MIN_NODES = 3;
     public static final int MAX_NODES = 32;
     public static final int MAX_GROUPS_PER_NODE = 8;

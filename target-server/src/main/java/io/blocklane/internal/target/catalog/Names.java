@@ -33,7 +33,7 @@ public final class Names {
         return check("volume", parts[0]) + "@" + check("snapshot", parts[1]);
     }
 
-    public static boolean isIscsiName(String name) {
+    static boolean isIscsiName(String name) {
         return ISCSI_NAME.matcher(fold(name)).matches();
     }
 

@@ -19,7 +19,7 @@ public record VolumeEntry(
         RateLimits limits,
         @Nullable String origin,
         @Nullable Moment moment) {
-    public static final long MAX_SIZE = 1L << 50;
+    private static final long MAX_SIZE = 1L << 50;
 
     /**
      * @param id names a snapshot's content, and stays the same through backup and restore

@@ -5,7 +5,7 @@ package io.blocklane.internal.target.scsi;
  * @param target the name that was logged in to, which may be a lane's alias
  * @param node the number of the node that has the target port; 0 on a single server
  */
-public record NexusId(String initiatorPort, String target, TargetPort port, int node) {
+record NexusId(String initiatorPort, String target, TargetPort port, int node) {
     int relativePort() {
         return port.relativeId(node);
     }

@@ -10,17 +10,17 @@ import org.jspecify.annotations.Nullable;
  * @param persistRequested the latest APTPL. It is only reported: the state is stored either way, since to hosts a restart
  *     of the server is a pause and not a power cycle
  */
-public record Reservations(
+record Reservations(
         int generation,
         List<Registration> registrations,
         @Nullable Held held,
         boolean persistRequested) {
     static final Reservations NONE = new Reservations(0, List.of(), null, false);
 
-    public record Registration(NexusId nexus, long key) {}
+    record Registration(NexusId nexus, long key) {}
 
     /** @param holder of no account if all registrants hold it */
-    public record Held(ReservationType type, NexusId holder) {}
+    record Held(ReservationType type, NexusId holder) {}
 
     /** Zero if the nexus is not registered. */
     long keyOf(NexusId nexus) {

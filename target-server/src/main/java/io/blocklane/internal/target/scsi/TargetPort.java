@@ -1,7 +1,7 @@
 package io.blocklane.internal.target.scsi;
 
 /** The kinds of SCSI target port. A target has one of each on each node; iSER and iSCSI/TCP share theirs. */
-public enum TargetPort {
+enum TargetPort {
     ISCSI(1, 0x0960),
     SRP(2, 0x0940);
 
