@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.volume.RateLimits;
 import java.io.IOException;
+import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
@@ -138,5 +139,36 @@ class AdministrationTest {
         for (String body : List.of("", "null", "[", "[]", "\0\0\0{\uffff\uffff", "[".repeat(60_000))) {
             assertThat(api.send("POST /v1/volumes " + body).statusCode()).isEqualTo(400);
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '"',
+            value = {
+                "read_only | POST /v1/tokens {'name': 't', 'read_only': null}",
+                "read_only | POST /v1/tokens {'name': 't', 'read_only': ''}",
+                "read_only | POST /v1/tokens {'name': 't', 'read_only': 'null'}",
+                "read_only | POST /v1/exports {'volume': 'a', 'any_host': true, 'read_only': null}",
+                "write_back | POST /v1/volumes {'name': 'b', 'size': 4096, 'write_back': null}",
+                "size | PUT /v1/volumes/a/size {'size': null, 'force': true}",
+                "force | POST /v1/cluster/removals {'names': ['n1'], 'force': null}",
+                "exports | PUT /v1/catalog {'exports': [{'lun': 0, 'grants': [{'read_only': null}]}]}",
+            })
+    void aNullPassesForNeitherFalseNorZero(String field, String request) throws IOException {
+        HttpResponse<String> refusal = Http.of(directory).send(request);
+
+        assertThat(refusal.statusCode()).isEqualTo(400);
+        assertThat(refusal.body()).contains("bad value for '" + field + "'");
+    }
+
+    @Test
+    void aFlagThatIsLeftOutIsFalseAndANumberKeepsItsDefault() throws IOException {
+        Http api = Http.of(directory);
+
+        assertThat(api.send("POST /v1/tokens {'name': 't'}").body()).contains("\"read_only\":false");
+        assertThat(api.send("POST /v1/volumes {'name': 'plain', 'size': 4096, 'replicas': null}")
+                        .body())
+                .contains("\"block_size\":512", "\"write_back\":false");
     }
 }
