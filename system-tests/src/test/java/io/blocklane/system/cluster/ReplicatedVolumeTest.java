@@ -119,6 +119,13 @@ class ReplicatedVolumeTest {
     }
 
     @Test
+    void anExportWarnsOfLoopbackOnceForAllNodes() {
+        cluster.cli().run("volume create warned --size 1M");
+
+        assertThat(cluster.cli().run("export create warned --any-host")).containsOnlyOnce("loopback only");
+    }
+
+    @Test
     void whatCannotSpanGroupsIsRefusedWithTheReason() throws IOException {
         Cli cli = cluster.cli();
         Api.ExportView three = cli.serve("three", "--size 1M");
