@@ -14,6 +14,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /** One Raft group as this node sees it, whether or not it has a replica: who leads it, and how to reach that node. */
 final class Group {
@@ -39,7 +40,7 @@ final class Group {
     Group(Node node, int number) {
         this.node = node;
         this.number = number;
-        keeper = new Keeper(node, this, number);
+        keeper = new Keeper(node, this);
         mender = new Mender(node, this);
     }
 
@@ -162,7 +163,7 @@ final class Group {
             leader = next;
             role = nextRole;
             if (changed && (next != null || hopeless)) {
-                LOG.atLevel(hopeless ? org.slf4j.event.Level.WARN : org.slf4j.event.Level.INFO)
+                LOG.atLevel(hopeless ? Level.WARN : Level.INFO)
                         .log("Group {} {}", number, hopeless ? "has no quorum" : "is led by " + next);
             }
         }
