@@ -34,7 +34,7 @@ pollers:
   # How many there are of each kind. By default half the cores, from 1 to 8.
   #tcp: 1
   #rdma: 1
-  # How long a thread looks for more work before it sleeps. More cuts latency and burns CPU.
+  # How long one of them, or the store's writer, looks for more work before it sleeps. More cuts latency and burns CPU.
   spin-micros: 50
 
 # Classes of service, up to 16: see docs/lanes.md. Hosts that name none are in the lane `default`.

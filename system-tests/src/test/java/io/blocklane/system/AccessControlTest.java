@@ -199,7 +199,7 @@ class AccessControlTest {
                     })
                     .isInstanceOf(CompletionException.class);
         }
-        assertThat(cli.volume("disk").used()).isZero();
+        assertThat(cli.volume("disk").live()).isZero();
     }
 
     @ParameterizedTest
@@ -223,7 +223,7 @@ class AccessControlTest {
     @ValueSource(
             strings = {
                 "\uFEFFUser = alice\r\n\r\n# a note\r\nSECRET = twelve-letters \r\n",
-                "node.session.auth.username = alice\nnode.session.auth.password = twelve-letters"
+                "node.session.auth.authmethod = CHAP\nnode.session.auth.username = alice\nnode.session.auth.password = twelve-letters"
             })
     void aChapFileMeansTheSameHoweverItIsSaved(String lines) throws IOException {
         grant("--iqn " + iqn("alice") + " " + cli.chapFile(lines));

@@ -112,6 +112,12 @@ class ApiAccessTest {
             assertThat(raw(api, "GET /" + "a".repeat(5000) + rest)).contains(" 414 ", "longer than 4 KiB");
             assertThat(raw(api, "GET /v1/space" + rest + "A: " + "a".repeat(9000) + "\r\n"))
                     .contains(" 431 ", "larger than 8 KiB");
+            assertThat(Shell.attempt(
+                                    "BLOCKLANE_URL=$1 BLOCKLANE_TOKEN=$2 bin/blocklane space",
+                                    api.url(),
+                                    "a".repeat(9000))
+                            .status())
+                    .isEqualTo(2);
             assertThat(raw(api, "hello\r\n")).contains(" 400 ", "not valid HTTP");
             assertThat(raw(api, "GET /v1/volumes/%zz" + rest)).contains(" 400 ", "malformed");
             assertThat(raw(api, "GET /v1/volumes?a=%zz" + rest)).contains(" 400 ", "malformed");

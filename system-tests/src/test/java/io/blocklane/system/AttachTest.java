@@ -29,10 +29,10 @@ class AttachTest extends TargetContract {
                     .isEqualTo("rw-------");
             Shell.run(FIO + "--rw=randwrite --bsrange=512-1M --fsync=50 --verify=crc32c --verify_fatal=1", socket);
             Shell.run("qemu-img compare -f raw -F raw \"nbd+unix:///?socket=$1\" $2", socket, uri);
-            assertThat(server.cli.volume("disk").used()).isPositive();
+            assertThat(server.cli.volume("disk").live()).isPositive();
 
             Shell.run(FIO + "--rw=trim --bs=1M", socket);
-            assertThat(server.cli.volume("disk").used()).isZero();
+            assertThat(server.cli.volume("disk").live()).isZero();
             assertThat(Shell.attempt(FIO + "--rw=write --bs=100", socket).output())
                     .contains("Invalid argument");
         }

@@ -125,7 +125,7 @@ class BackupTest extends VolumeContract {
             file.write(ByteBuffer.allocate(2 * MIB), 100 * MIB);
             file.write(ByteBuffer.wrap(Noise.bytes(2, 512)), 200L * MIB);
         }
-        assertThat(cli.json("image import moved " + image, Api.VolumeView.class).used())
+        assertThat(cli.json("image import moved " + image, Api.VolumeView.class).live())
                 .isEqualTo(3 * MIB + 4096);
         Path out = directory.resolve("out.raw");
         cli.run("image export moved " + out);

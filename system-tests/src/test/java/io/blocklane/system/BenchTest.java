@@ -112,7 +112,7 @@ class BenchTest extends TargetContract {
     void aRandomJobCoversItsRangeOnceWithDataThatDoesNotCompress() throws IOException {
         jobs(uri + " --rw=randwrite --offset=25% --size=3m --iodepth=8");
 
-        assertThat(server.cli.volume("disk").used()).isEqualTo(3 << 20);
+        assertThat(server.cli.volume("disk").live()).isEqualTo(3 << 20);
         ByteArrayOutputStream packed = new ByteArrayOutputStream();
         try (Mount mount = Mount.open(uri);
                 OutputStream packer = new GZIPOutputStream(packed)) {
@@ -132,7 +132,7 @@ class BenchTest extends TargetContract {
     void aDistributionTouchesAsManyBlocksAsItsShapeSays(String distribution, int least, int most) throws IOException {
         jobs(uri + " --rw=randwrite --size=4m --iodepth=32 --random_distribution=" + distribution);
 
-        assertThat(server.cli.volume("disk").used() / 4096).isBetween((long) least, (long) most);
+        assertThat(server.cli.volume("disk").live() / 4096).isBetween((long) least, (long) most);
     }
 
     @Test

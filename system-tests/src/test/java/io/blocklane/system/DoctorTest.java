@@ -91,9 +91,20 @@ class DoctorTest {
                             "a.yaml:1: store.map-cache",
                             "does not have the address 192.0.2.77",
                             "Fix: run the newer version");
+            assertThat(result.output()).containsPattern("lower it to \\d+M");
             assertThat(result.status()).isOne();
             assertThat(root.resolve("data").toFile().list()).containsExactly("FORMAT");
         }
+    }
+
+    @Test
+    void itFindsANewerStoreOnANode() throws IOException {
+        Cli.execute("cluster", "init", "--out=" + root, "n1=127.0.0.11", "n2=127.0.0.12", "n3=127.0.0.13");
+        put("n1/data/groups/0/FORMAT", "blocklane store format 99");
+
+        assertThat(Cli.execute("doctor", "--config=" + root.resolve("n1/blocklane.yaml"))
+                        .output())
+                .contains("Fix: run the newer version");
     }
 
     @Test

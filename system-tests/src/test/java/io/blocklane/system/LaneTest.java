@@ -111,6 +111,6 @@ class LaneTest extends TargetContract {
                     .containsPattern("IOPS cap +100000");
             backlog.join();
         }
-        assertThat(server.cli.volume("capped").used()).as("the aborted write").isZero();
+        assertThat(server.cli.volume("capped").live()).as("the aborted write").isZero();
     }
 }

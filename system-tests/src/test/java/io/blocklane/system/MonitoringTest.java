@@ -204,7 +204,7 @@ class MonitoringTest extends VolumeContract {
     void healthFollowsSpace() throws IOException {
         assertHealth(200, 200, "\"ok\"");
         write("disk", 0, Noise.bytes(1, 8 * MIB));
-        cli.run("space --limit 10M --warn-at 70");
+        cli.run("space --limit 10M --warn-percent 70");
         assertHealth(200, 200, "nearly_full");
         cli.run("space --limit 8M");
         assertHealth(503, 200, "\"full\"");

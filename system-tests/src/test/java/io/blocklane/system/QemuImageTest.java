@@ -33,7 +33,7 @@ class QemuImageTest {
                     qemu-img convert -f raw -O raw "$2" out.raw; cmp in.raw out.raw
                     """, directory, uri);
 
-            assertThat(server.cli.volume("disk").used()).isEqualTo(9 << 20);
+            assertThat(server.cli.volume("disk").live()).isEqualTo(9 << 20);
             assertThat(Shell.run("qemu-img map -f raw --output=json \"$1\" | grep -c '\"data\": true'", uri))
                     .isEqualTo("3");
         }

@@ -170,7 +170,7 @@ class ScsiCommandsTest {
             assertThat(holder.finish().status()).isEqualTo(ScsiStatus.TASK_ABORTED);
             assertThat(holder.write(0, new byte[512]).sense()).isEqualTo(Sense.REGISTRATIONS_PREEMPTED.data());
             assertThat(holder.write(0, new byte[512]).status()).isEqualTo(ScsiStatus.RESERVATION_CONFLICT);
-            assertThat(cli.volume("disk").used()).isZero();
+            assertThat(cli.volume("disk").live()).isZero();
         }
     }
 
@@ -203,7 +203,7 @@ class ScsiCommandsTest {
             assertThat(unknown).isEqualTo(Sense.COPY_TARGET_DEVICE_NOT_REACHABLE.data());
             assertThat(copy(stranger, hidden, disk, 0, 8).sense()).isEqualTo(unknown);
             assertThat(copy(stranger, disk, hidden, 0, 8).sense()).isEqualTo(unknown);
-            assertThat(cli.volume("disk").used()).isZero();
+            assertThat(cli.volume("disk").live()).isZero();
 
             cli.run("export create private --any-host --read-only");
             assertThat(copy(stranger, disk, hidden, 0, 8).sense()).isEqualTo(Sense.WRITE_PROTECTED.data());
@@ -266,13 +266,13 @@ class ScsiCommandsTest {
                             : Cdb.of(Opcode.WRITE_SAME_16).withCount(32768),
                     Direction.OUT,
                     copy ? list : Noise.bytes(1, 512));
-            await().until(() -> cli.volume("second").used() > 0);
+            await().until(() -> cli.volume("second").live() > 0);
 
             cli.run("export delete second");
-            long written = cli.volume("second").used();
+            long written = cli.volume("second").live();
             cli.run("volume limit second --bandwidth 0");
             assertThat(host.finish().status()).isEqualTo(ScsiStatus.TASK_ABORTED);
-            assertThat(cli.volume("second").used()).isEqualTo(written).isLessThan(16 << 20);
+            assertThat(cli.volume("second").live()).isEqualTo(written).isLessThan(16 << 20);
         }
     }
 

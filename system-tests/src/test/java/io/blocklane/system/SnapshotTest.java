@@ -95,7 +95,7 @@ class SnapshotTest extends VolumeContract {
             Noise.write(mount, (1L << 40) - MIB, SECOND);
 
             cli.run("volume resize disk --size 63.5M --force");
-            assertThat(cli.volume("disk").used()).isEqualTo(MIB / 2);
+            assertThat(cli.volume("disk").live()).isEqualTo(MIB / 2);
             cli.run("volume resize disk --size 64M");
             assertThat(Noise.read(mount, 63 * MIB, MIB)).isEqualTo(Arrays.copyOf(Arrays.copyOf(FIRST, MIB / 2), MIB));
         }
@@ -118,7 +118,7 @@ class SnapshotTest extends VolumeContract {
                 "volume resize disk@a --size 1G           | 2 | not a valid volume name",
                 "volume delete disk                       | 4 | --force",
                 "volume delete disk@a                     | 2 | not a valid volume name",
-                "space --warn-at 0                        | 2 | 1 to 100",
+                "space --warn-percent 0                        | 2 | 1 to 100",
             })
     void aMistakeGetsOneLineAndChangesNothing(String command, int status, String message) {
         cli.run("snapshot create disk@a");

@@ -26,7 +26,7 @@ class SpaceTest extends VolumeContract {
         write("disk", 0, Noise.bytes(2, 4 * MIB));
         write("disk", 8 * MIB, new byte[24 * MIB]);
         assertThat(cli.volume("disk"))
-                .extracting(Api.VolumeView::used, Api.VolumeView::heldBySnapshots)
+                .extracting(Api.VolumeView::live, Api.VolumeView::heldBySnapshots)
                 .containsExactly(8L * MIB, 28L * MIB);
         assertThat(cli.json("snapshot list", Api.SnapshotView[].class))
                 .extracting(Api.SnapshotView::exclusive)
@@ -55,7 +55,7 @@ class SpaceTest extends VolumeContract {
     void atTheLimitOnlyWritesThatNeedMoreSpaceFail() throws IOException {
         try (LogCapture log = new LogCapture();
                 Mount mount = mount("disk")) {
-            cli.run("space --limit 4M --warn-at 70");
+            cli.run("space --limit 4M --warn-percent 70");
             Noise.write(mount, 0, Noise.bytes(1, 2 * MIB));
             assertThat(space().warning()).isFalse();
             Noise.write(mount, 2 * MIB, Noise.bytes(1, 2 * MIB));
@@ -108,7 +108,7 @@ class SpaceTest extends VolumeContract {
         Files.write(cli.dataDirectory().resolve("slots/0000"), new byte[8], StandardOpenOption.WRITE);
         assertThatThrownBy(() -> read("odd", MIB, 512)).hasMessageContaining("medium error");
         assertThat(cli.json("volume resize odd --size 512K --force", Api.VolumeView.class)
-                        .used())
+                        .live())
                 .isZero();
     }
 

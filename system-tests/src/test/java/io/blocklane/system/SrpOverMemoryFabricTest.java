@@ -21,7 +21,9 @@ class SrpOverMemoryFabricTest extends SrpContract {
 
     @Override
     protected Config settings(Config config) {
-        return config.with(Config.PEER_TIMEOUT, "4").with(Config.RDMA_POLLERS, "2").with(Config.MAX_CONNECTIONS, "16");
+        return config.with(Config.PEER_TIMEOUT, "4")
+                .with(Config.RDMA_POLLERS, "2")
+                .with(Config.MAX_CONNECTIONS, "16");
     }
 
     @Test

@@ -25,6 +25,7 @@ final class AdminClient {
     private static final int CONNECT_MILLIS = 10_000;
     private static final int READ_MILLIS = 300_000;
     private static final int CHUNK_BYTES = 256 * 1024;
+    private static final int HTTP_HEADERS_TOO_LARGE = 431;
 
     interface Body {
         void writeTo(OutputStream out) throws IOException;
@@ -159,7 +160,8 @@ final class AdminClient {
                     case HttpURLConnection.HTTP_FORBIDDEN -> ExitStatus.FORBIDDEN;
                     case HttpURLConnection.HTTP_BAD_REQUEST,
                             HttpURLConnection.HTTP_ENTITY_TOO_LARGE,
-                            HttpURLConnection.HTTP_REQ_TOO_LONG -> ExitStatus.USAGE;
+                            HttpURLConnection.HTTP_REQ_TOO_LONG,
+                            HTTP_HEADERS_TOO_LARGE -> ExitStatus.USAGE;
                     case HttpURLConnection.HTTP_UNAUTHORIZED -> ExitStatus.UNAUTHORIZED;
                     case HttpURLConnection.HTTP_NOT_FOUND -> ExitStatus.NOT_FOUND;
                     case HttpURLConnection.HTTP_CONFLICT -> ExitStatus.CONFLICT;

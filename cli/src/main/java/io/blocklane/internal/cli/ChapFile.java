@@ -24,6 +24,9 @@ final class ChapFile {
     private static final int MAX_BYTES = 64 * 1024;
     private static final Pattern LINE = Pattern.compile("([\\w.-]+)\\s*[=:]\\s*(.*)");
 
+    /** Blank lines, comments, and the line that comes before the secrets in iscsid.conf. */
+    private static final Pattern IGNORED = Pattern.compile("(?is)|#.*|node\\.session\\.auth\\.authmethod\\s*=\\s*CHAP");
+
     private enum Key {
         USER("user|username"),
         SECRET("secret|password"),
@@ -54,7 +57,7 @@ final class ChapFile {
         List<String> lines =
                 text.replace("\uFEFF", "").lines().map(String::strip).toList();
         for (int i = 0; i < lines.size(); i++) {
-            if (!lines.get(i).isEmpty() && !lines.get(i).startsWith("#")) {
+            if (!IGNORED.matcher(lines.get(i)).matches()) {
                 parseLine(lines.get(i), values, file + ":" + (i + 1));
             }
         }

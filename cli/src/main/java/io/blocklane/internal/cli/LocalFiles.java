@@ -38,8 +38,7 @@ final class LocalFiles {
     /** A file gets its name only once it is whole and on disk, and only its owner can read it. */
     static void write(Path file, boolean replace, Writer writer) throws IOException {
         if (!replace && !isStandard(file) && Files.exists(file) && (Files.isRegularFile(file) || isBlockDevice(file))) {
-            throw new ExitStatus.Failure(
-                    ExitStatus.CONFLICT, file + " exists: choose another name, or add --force to write over it");
+            throw taken(file);
         }
         if (isStream(file)) {
             try (FileChannel channel = (isStandard(file)
@@ -64,11 +63,20 @@ final class LocalFiles {
                 FileChannel directory = FileChannel.open(folder)) {
             writer.writeTo(channel);
             channel.force(true);
+            // That may have taken hours.
+            if (!replace && Files.exists(target)) {
+                throw taken(file);
+            }
             Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
             directory.force(true);
         } finally {
             Files.deleteIfExists(draft);
         }
+    }
+
+    private static ExitStatus.Failure taken(Path file) {
+        return new ExitStatus.Failure(
+                ExitStatus.CONFLICT, file + " exists: choose another name, or add --force to write over it");
     }
 
     private static boolean isBlockDevice(Path file) throws IOException {

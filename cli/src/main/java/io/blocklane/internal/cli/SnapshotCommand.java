@@ -68,7 +68,7 @@ final class SnapshotCommand {
                         snapshot.name(),
                         snapshot.taken(),
                         Sizes.format(snapshot.size()),
-                        Sizes.format(snapshot.used()),
+                        Sizes.format(snapshot.live()),
                         Sizes.format(snapshot.exclusive()),
                         snapshot.exported() ? "exported" : "not exported"));
     }

@@ -28,7 +28,7 @@ final class SpaceCommand implements Callable<Integer> {
     Long limit;
 
     @Option(
-            names = "--warn-at",
+            names = "--warn-percent",
             paramLabel = "PERCENT",
             description = "Of the limit, or else of the disk. At first 80.")
     @Nullable

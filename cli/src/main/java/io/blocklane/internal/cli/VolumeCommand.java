@@ -99,7 +99,7 @@ final class VolumeCommand {
                 volume -> List.of(
                         volume.name(),
                         Sizes.format(volume.size()),
-                        Sizes.format(volume.used()),
+                        Sizes.format(volume.live()),
                         Sizes.format(volume.heldBySnapshots()),
                         Sizes.format(volume.reclaiming()),
                         Integer.toString(volume.blockSize()),
@@ -157,7 +157,7 @@ final class VolumeCommand {
         return Output.columns(List.of(
                 List.of("Volume", volume.name()),
                 List.of("Size", Sizes.format(volume.size())),
-                List.of("Live data", Sizes.format(volume.used())),
+                List.of("Live data", Sizes.format(volume.live())),
                 List.of(
                         "Snapshots",
                         volume.snapshots() + ", holding " + Sizes.format(volume.heldBySnapshots()) + " more"),

@@ -17,7 +17,8 @@ public final class RdmaBench {
     private RdmaBench() {}
 
     public static void main(String[] arguments) throws IOException {
-        Path config = Files.write(Path.of("/run/bench.yaml"), List.of("store.reserve: 8M"));
+        // The default spin, times the 40 by which emulation slows everything else.
+        Path config = Files.write(Path.of("/run/bench.yaml"), List.of("pollers.spin-micros: 2000"));
         // Emulation allows one compiler tier only. Here that is the optimising one, whose code a warm server runs.
         String options = System.getenv("BLOCKLANE_JAVA_OPTS")
                 .replace("-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation -XX:CompileThreshold=1000");

@@ -8,6 +8,7 @@ import io.blocklane.client.Mount;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Shell;
+import io.blocklane.system.bench.Spread;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,14 +16,14 @@ import java.security.GeneralSecurityException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
-import java.util.function.ToDoubleFunction;
 
 /** What replication costs. {@code scripts/bench} runs it. */
 public final class ClusterBench {
     private static final long MIB = 1 << 20;
     private static final int SECONDS = 10;
-    private static final int WARM_UP_SECONDS = Integer.getInteger("warmup", 90);
+    /** On two cores, three JVMs take this long to compile. */
+    private static final int WARM_UP_SECONDS = 150;
+
     private static final int ROUNDS = 5;
 
     private final Rack rack;
@@ -78,17 +79,14 @@ public final class ClusterBench {
     }
 
     private static void print(String title, List<double[]> rounds) {
-        Function<ToDoubleFunction<double[]>, double[]> sorted =
-                figure -> rounds.stream().mapToDouble(figure).sorted().toArray();
-        double[] ratios = sorted.apply(pair -> pair[0] / pair[1]);
+        Spread ratio = Spread.of(rounds.stream().mapToDouble(pair -> pair[0] / pair[1]));
         System.out.printf(
-                "%-52s %7.0f %7.0f  ratio %.2f (%.2f to %.2f)%n",
+                "%-52s %7.0f %7.0f  ratio %.2f (%s)%n",
                 title,
-                sorted.apply(pair -> pair[0])[ROUNDS / 2],
-                sorted.apply(pair -> pair[1])[ROUNDS / 2],
-                ratios[ROUNDS / 2],
-                ratios[0],
-                ratios[ROUNDS - 1]);
+                Spread.of(rounds.stream().mapToDouble(pair -> pair[0])).median(),
+                Spread.of(rounds.stream().mapToDouble(pair -> pair[1])).median(),
+                ratio.median(),
+                ratio.range("%.2f"));
     }
 
     private String startSingleServer() throws IOException {
@@ -117,6 +115,9 @@ public final class ClusterBench {
                     node,
                     ProcessBuilder.Redirect.PIPE,
                     System.getProperty("java.home") + "/bin/java",
+                    // As bin/blocklane does.
+                    "-Djava.util.concurrent.ForkJoinPool.common.parallelism="
+                            + Math.max(2, Runtime.getRuntime().availableProcessors() - 1),
                     "-cp",
                     System.getProperty("java.class.path"),
                     BareRatis.class.getName(),

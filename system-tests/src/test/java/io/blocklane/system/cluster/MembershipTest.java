@@ -93,7 +93,7 @@ class MembershipTest {
             Noise.write(mount, 0, DATA);
             assertThat(mount.rails()).hasSize(4);
         }
-        assertThat(cluster.cli(outsider).volume("a").used()).isEqualTo(DATA.length);
+        assertThat(cluster.cli(outsider).volume("a").live()).isEqualTo(DATA.length);
     }
 
     @Test

@@ -119,6 +119,41 @@ class ReplicatedVolumeTest {
     }
 
     @Test
+    void updatesOfOneHostOnTwoNodesAtOnceAreBothKept() {
+        cluster.cli().run("host create both --iqn iqn.test:both-0");
+        for (int round = 1; round <= 5; round++) {
+            String iqn = "iqn.test:both-" + round;
+            String network = "192.0.2." + round;
+
+            Background.joinAll(Stream.of(
+                    Background.start(() -> cluster.cli("n1").run("host update both --iqn " + iqn)),
+                    Background.start(() -> cluster.cli("n2").run("host update both --network " + network))));
+
+            assertThat(cluster.cli("n3").run("host show both")).contains(iqn, network);
+        }
+    }
+
+    @Test
+    void aRollbackIsRefusedWhileNoLeaderCanTellWhoIsAttached() throws IOException {
+        byte[] later = Noise.bytes(1, 4096);
+        cluster.cli().run("volume create lone --size 1M --replicas 1");
+        cluster.cli().run("snapshot create lone@empty");
+        try (Mount mount = cluster.mount("lone")) {
+            Noise.write(mount, 0, later);
+        }
+        String holder = cluster.leaderOf("lone");
+
+        cluster.stop(holder);
+        assertRefused("snapshot rollback lone@empty", "cannot tell whether the volume is attached");
+        cluster.start(holder);
+
+        try (Mount mount = cluster.mount("lone")) {
+            assertThat(Noise.read(mount, 0, later.length)).isEqualTo(later);
+        }
+        cluster.cli().run("volume delete lone --force");
+    }
+
+    @Test
     void anExportWarnsOfLoopbackOnceForAllNodes() {
         cluster.cli().run("volume create warned --size 1M");
 

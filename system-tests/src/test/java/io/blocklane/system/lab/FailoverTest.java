@@ -133,13 +133,13 @@ class FailoverTest {
         Shell.run(
                 "udevadm settle; mkfs.ext4 -qF $1; mount -o errors=remount-ro $1 /mnt; cp -r docs /mnt; sync -f /mnt",
                 disk);
-        long before = cli.volume("disk").used();
+        long before = cli.volume("disk").live();
 
         CompletableFuture<Void> load = Background.start(() -> Shell.run(LinuxInitiatorTest.FIO
                 + "--name=failover --filename=/mnt/fio --size=8M --bsrange=4k-64k --rate=,256k"));
         await().atMost(PATIENCE)
                 .pollInterval(Duration.ofSeconds(1))
-                .until(() -> load.isDone() || cli.volume("disk").used() > before + (1 << 20));
+                .until(() -> load.isDone() || cli.volume("disk").live() > before + (1 << 20));
         assertThat(activeNodes(nodeOfDisk)).containsExactly("n1", "n1");
         victim.kill();
         assertThat(load).as("still running at the kill").isNotDone();

@@ -119,10 +119,10 @@ class LinuxInitiatorTest {
             Shell.run(
                     FIO
                             + "--name=large --filename=/mnt/fio --size=16M --bsrange=512-1M --name=small --filename=/mnt/small --size=1M --bsrange=512-8k");
-            long before = volume(name).used();
+            long before = volume(name).live();
             Shell.run("rm /mnt/fio; sync -f /mnt; fstrim /mnt; umount /mnt");
 
-            assertThat(before - volume(name).used()).isGreaterThan(14 << 20);
+            assertThat(before - volume(name).live()).isGreaterThan(14 << 20);
             Shell.run(
                     "e2fsck -fn $1; mount $1 /mnt; diff -r docs /mnt/docs; diff -r proto/src /mnt/src; umount /mnt",
                     durable);
@@ -278,7 +278,7 @@ class LinuxInitiatorTest {
                     disks.get(0),
                     name);
             fileSystems.put(name, disks.get(0));
-            usedBefore.put(name, volume(name).used());
+            usedBefore.put(name, volume(name).live());
             jobs.add("--name=" + name + " --filename=/run/" + name + "/fio --bsrange=512-1M");
             if (disks.size() > 1) {
                 usedBefore.put(name + "-wb", 0L);
@@ -320,7 +320,7 @@ class LinuxInitiatorTest {
                         .pollInterval(Duration.ofSeconds(1))
                         .failFast(() -> assertThat(load).as("the load").isNotDone())
                         .untilAsserted(() -> assertThat(server.cli.json("volume list", Api.VolumeView[].class))
-                                .allMatch(volume -> volume.used()
+                                .allMatch(volume -> volume.live()
                                         > usedBefore.getOrDefault(volume.name(), Long.MIN_VALUE) + (1 << 19)));
                 server.kill();
                 assertThat(load).as("still running at the kill").isNotDone();

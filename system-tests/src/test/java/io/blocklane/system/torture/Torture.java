@@ -118,7 +118,7 @@ public final class Torture {
     private static void liveInGuest(Path work, long seed) {
         try {
             Path data = Path.of("/srv/data");
-            try (Store store = Store.open(data, new StoreOptions(1 << 20, 8 << 20, 2))) {
+            try (Store store = Store.open(data, new StoreOptions(1 << 20, 8 << 20, 2, Duration.ZERO))) {
                 Life life = new Life(work, new StoreSubject(store));
                 life.check(true);
                 if (seed != 0) {

@@ -1,6 +1,5 @@
 package io.blocklane.internal.target;
 
-
 import io.blocklane.internal.target.admin.AdminServer;
 import io.blocklane.internal.target.admin.Administration;
 import io.blocklane.internal.target.admin.Portal;
@@ -9,7 +8,6 @@ import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.cluster.Cluster;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.ConfigException;
-import io.blocklane.internal.target.config.Sizes;
 import io.blocklane.internal.target.scsi.Failover;
 import io.blocklane.internal.target.scsi.ScsiCore;
 import io.blocklane.internal.target.store.StoreOptions;
@@ -101,7 +99,10 @@ public final class Server implements Closeable {
                             + ", or raise the heap with -Xmx in BLOCKLANE_JAVA_OPTS");
         }
         return new StoreOptions(
-                Math.min(cache, affordable), config.get(Config.RESERVE), config.get(Config.READ_THREADS));
+                Math.min(cache, affordable),
+                config.get(Config.RESERVE),
+                config.get(Config.READ_THREADS),
+                config.spin());
     }
 
     public Transports transports() {

@@ -64,6 +64,13 @@ public record Storage(
         return new NodeTrust(config, Tls.loadPair(config, Config.NODE_CERTIFICATE, Config.NODE_KEY));
     }
 
+    /** Throws if the server would refuse its data directory, and touches nothing. */
+    public static void inspect(Config config) throws IOException {
+        requireMatchingDirectory(config);
+        Path directory = config.get(Config.DATA_DIR);
+        Store.inspect(config.isSet(Config.NODE) ? NodeOptions.catalogIn(directory) : directory);
+    }
+
     /** Either kind of server would take the other's directory for an empty one. */
     public static void requireMatchingDirectory(Config config) throws IOException {
         Path directory = config.get(Config.DATA_DIR);

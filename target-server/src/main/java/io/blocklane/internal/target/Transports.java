@@ -15,7 +15,6 @@ import io.blocklane.internal.target.tcp.TcpOptions;
 import io.blocklane.internal.target.tcp.TcpService;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.RdmaException;
-import io.vertx.core.Vertx;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -52,7 +51,10 @@ public final class Transports implements Closeable {
         this.fabric = fabric;
         iscsi = new IscsiTarget(core, Duration.ofSeconds(config.get(Config.LOGIN_TIMEOUT)));
         tcp = new TcpService(
-                iscsi, new TcpOptions(config.get(Config.TCP_POLLERS), spin(),
+                iscsi,
+                new TcpOptions(
+                        config.get(Config.TCP_POLLERS),
+                        config.spin(),
                         config.get(Config.MAX_CONNECTIONS),
                         bufferBytes(),
                         peerTimeout()));
@@ -113,12 +115,13 @@ public final class Transports implements Closeable {
         if (rdma == null) {
             Fabric opened = fabric.open();
             opened.requireLockable(lockedBytesPerConnection(config));
-            
+
             rdma = new RdmaService(
                     opened,
                     new RdmaOptions(
                             config.get(Config.RDMA_POLLERS),
-                            spin(), config.get(Config.MAX_CONNECTIONS),
+                            config.spin(),
+                            config.get(Config.MAX_CONNECTIONS),
                             bufferBytes(),
                             peerTimeout()),
                     core.refusals());
@@ -128,10 +131,6 @@ public final class Transports implements Closeable {
 
     public static long lockedBytesPerConnection(Config config) {
         return config.get(Config.CONNECTION_BUFFER) + Math.max(SrpTarget.maxMessageBytes(), IserTarget.messageBytes());
-    }
-
-    private Duration spin() {
-        return Duration.ofNanos(TimeUnit.MICROSECONDS.toNanos(config.get(Config.SPIN_MICROS)));
     }
 
     private int bufferBytes() {

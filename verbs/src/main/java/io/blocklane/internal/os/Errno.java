@@ -26,9 +26,6 @@ public final class Errno {
     @C("ENOSPC")
     public static final int ENOSPC = 28;
 
-    @C("EOPNOTSUPP")
-    public static final int EOPNOTSUPP = 95;
-
     @C("EADDRINUSE")
     public static final int EADDRINUSE = 98;
 

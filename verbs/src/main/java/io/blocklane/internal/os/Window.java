@@ -2,6 +2,7 @@ package io.blocklane.internal.os;
 
 import java.nio.ByteBuffer;
 import java.util.Objects;
+import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 
 /**
@@ -12,7 +13,8 @@ public final class Window {
     private final ByteBuffer bytes;
     private final ByteBuffer cursor;
     private final long base;
-    private final CRC32C crc = new CRC32C();
+    private final CRC32C castagnoli = new CRC32C();
+    private final CRC32 ieee = new CRC32();
     private int start;
     private int length;
 
@@ -56,10 +58,20 @@ public final class Window {
     }
 
     public int crc32c(int at, int count) {
+        castagnoli.reset();
+        castagnoli.update(range(at, count));
+        return (int) castagnoli.getValue();
+    }
+
+    public int crc32(int at, int count) {
+        ieee.reset();
+        ieee.update(range(at, count));
+        return (int) ieee.getValue();
+    }
+
+    private ByteBuffer range(int at, int count) {
         int from = index(at, count);
-        crc.reset();
-        crc.update(cursor.limit(from + count).position(from));
-        return (int) crc.getValue();
+        return cursor.limit(from + count).position(from);
     }
 
     public void put(int at, Window source, int sourceAt, int count) {

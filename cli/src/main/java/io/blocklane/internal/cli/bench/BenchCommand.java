@@ -181,7 +181,7 @@ public final class BenchCommand implements Callable<Integer> {
                             rails,
                             Stream.concat(failures.stream(), warnings.stream()).toList()));
         }
-        warnings.forEach(warning -> command.commandLine().getErr().println("warning: " + warning));
+        warnings.forEach(warning -> command.commandLine().getErr().println("Warning: " + warning));
         if (!failures.isEmpty()) {
             throw new IOException(String.join("; ", failures));
         }

@@ -11,7 +11,6 @@ import io.blocklane.internal.target.config.ConfigException;
 import io.blocklane.internal.target.config.Demand;
 import io.blocklane.internal.target.config.Setting;
 import io.blocklane.internal.target.config.Sizes;
-import io.blocklane.internal.target.store.Store;
 import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.LocalAddresses;
@@ -143,8 +142,7 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
                     "give it to the server's user with chown, or set `data-dir` to another");
         }
         try {
-            Storage.requireMatchingDirectory(config);
-            Store.inspect(directory);
+            Storage.inspect(config);
         } catch (IOException e) {
             return Finding.of(DIRECTORY, Level.FAULT, e);
         }

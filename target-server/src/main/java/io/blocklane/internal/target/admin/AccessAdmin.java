@@ -126,22 +126,26 @@ public final class AccessAdmin {
     }
 
     Api.HostView createHost(Api.NewHost request) throws IOException {
-        return putHost(Api.required(request.name(), "name"), request, false);
+        Host host = Host.of(
+                Api.required(request.name(), "name"),
+                Objects.requireNonNullElse(request.iqns(), List.of()),
+                Objects.requireNonNullElse(request.srpPortIds(), List.of()),
+                Objects.requireNonNullElse(request.networks(), List.of()),
+                request.chap());
+        apply(new AccessChanges.PutHost(host, false), "Created host " + host.name());
+        return host(host.name());
     }
 
     Api.HostView updateHost(String name, Api.NewHost request) throws IOException {
-        return putHost(name, request, true);
-    }
-
-    private synchronized Api.HostView putHost(String name, Api.NewHost request, boolean replace) throws IOException {
-        Host old = replace ? catalog.state().host(name) : new Host(name, List.of(), List.of(), List.of(), null);
-        Host host = Host.of(
-                name,
-                Objects.requireNonNullElse(request.iqns(), old.iqns()),
-                Objects.requireNonNullElse(request.srpPortIds(), old.srpPortIds()),
-                Objects.requireNonNullElse(request.networks(), old.networks()),
-                request.chap() != null || request.noChap() ? request.chap() : old.chap());
-        apply(new AccessChanges.PutHost(host, replace), (replace ? "Updated host " : "Created host ") + host.name());
+        apply(
+                new AccessChanges.UpdateHost(
+                        name,
+                        request.iqns(),
+                        request.srpPortIds(),
+                        request.networks(),
+                        request.chap(),
+                        request.noChap()),
+                "Updated host " + Names.fold(name));
         return host(name);
     }
 

@@ -60,7 +60,7 @@ public final class Api {
     public record VolumeView(
             String name,
             long size,
-            long used,
+            long live,
             long heldBySnapshots,
             long reclaiming,
             int blockSize,
@@ -85,7 +85,7 @@ public final class Api {
             String id,
             String taken,
             long size,
-            long used,
+            long live,
             long exclusive,
             String wwid,
             boolean exported) {}

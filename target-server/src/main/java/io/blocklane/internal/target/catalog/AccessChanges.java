@@ -1,8 +1,10 @@
 package io.blocklane.internal.target.catalog;
 
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.target.catalog.Export.Grant;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -105,6 +107,28 @@ public final class AccessChanges {
                 }
             }
             return state.withHost(host.name(), host);
+        }
+    }
+
+    /** Sets the parts that are not null, on the host as it is by then: another node may have changed the others. */
+    public record UpdateHost(
+            String name,
+            @Nullable List<String> iqns,
+            @Nullable List<String> srpPortIds,
+            @Nullable List<String> networks,
+            @Nullable ChapCredentials chap,
+            boolean noChap)
+            implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            Host old = state.host(name);
+            Host host = Host.of(
+                    name,
+                    Objects.requireNonNullElse(iqns, old.iqns()),
+                    Objects.requireNonNullElse(srpPortIds, old.srpPortIds()),
+                    Objects.requireNonNullElse(networks, old.networks()),
+                    chap != null || noChap ? chap : old.chap());
+            return new PutHost(host, true).applyTo(state);
         }
     }
 

@@ -19,6 +19,7 @@ public sealed interface CatalogChange
                 AccessChanges.AddGrant,
                 AccessChanges.RemoveGrant,
                 AccessChanges.PutHost,
+                AccessChanges.UpdateHost,
                 AccessChanges.DeleteHost,
                 AccessChanges.DeleteExport,
                 Token.Add,

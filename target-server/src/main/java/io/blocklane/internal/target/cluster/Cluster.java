@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -71,7 +72,15 @@ public final class Cluster implements Closeable {
 
     /** Describes one of the initiators that are logged in to the volume on another node. */
     public Optional<String> userElsewhere(long volume) {
-        return node.peers().callOthers(new Request.UserOf(volume)).stream()
+        Request.UserOf question = new Request.UserOf(volume);
+        String ofLeader;
+        try {
+            // Hosts write through the leader, so its silence must not pass for a no.
+            ofLeader = node.groupOf(volume).onLeader(question);
+        } catch (IOException e) {
+            throw CatalogException.conflict("cannot tell whether the volume is attached: " + e.getMessage());
+        }
+        return Stream.concat(Stream.of(ofLeader), node.peers().callOthers(question).stream())
                 .filter(user -> !user.isEmpty())
                 .findAny();
     }

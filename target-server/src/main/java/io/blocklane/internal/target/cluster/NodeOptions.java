@@ -52,11 +52,17 @@ public record NodeOptions(
                 new StoreOptions(
                         whole.mapCacheBytes() / ClusterMap.MAX_GROUPS_PER_NODE,
                         whole.reserveBytes(),
-                        whole.readThreads()));
+                        whole.readThreads(),
+                        whole.spin()));
     }
 
     public static Path groupsIn(Path dataDirectory) {
         return dataDirectory.resolve("groups");
+    }
+
+    /** The store that every node has. */
+    public static Path catalogIn(Path dataDirectory) {
+        return groupsIn(dataDirectory).resolve(Integer.toString(Group.CATALOG));
     }
 
     Path directoryOf(int group) {

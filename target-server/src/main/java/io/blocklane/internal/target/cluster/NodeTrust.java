@@ -8,6 +8,7 @@ import java.io.ByteArrayInputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.math.BigInteger;
 import java.net.Socket;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
@@ -65,7 +66,7 @@ public final class NodeTrust extends X509ExtendedTrustManager {
     }
 
     /** Eight hex digits, which the founders agree on without having met. */
-    public static String clusterId(java.math.BigInteger authoritySerial) {
+    public static String clusterId(BigInteger authoritySerial) {
         return HexFormat.of().toHexDigits(authoritySerial.intValue());
     }
 

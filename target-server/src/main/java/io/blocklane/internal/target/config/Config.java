@@ -1,14 +1,15 @@
 package io.blocklane.internal.target.config;
 
-
 import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.target.scsi.Lane;
 import java.net.InetAddress;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -65,7 +66,11 @@ public final class Config {
             TLS_KEY,
             ISCSI,
             ISCSI_PORT,
-            ISER, SRP, SRP_PORT, TCP_POLLERS, RDMA_POLLERS,
+            ISER,
+            SRP,
+            SRP_PORT,
+            TCP_POLLERS,
+            RDMA_POLLERS,
             SPIN_MICROS,
             MAX_CONNECTIONS,
             CONNECTION_BUFFER,
@@ -123,6 +128,10 @@ public final class Config {
         Stream<Setting<?>> candidates =
                 lane.matches() ? Stream.of(laneWeight(lane.group(1)), laneTypeOfService(lane.group(1))) : ALL.stream();
         return candidates.filter(setting -> setting.key().equals(key)).findAny();
+    }
+
+    public Duration spin() {
+        return Duration.ofNanos(TimeUnit.MICROSECONDS.toNanos(get(SPIN_MICROS)));
     }
 
     /** The default one, and each that has a setting. */

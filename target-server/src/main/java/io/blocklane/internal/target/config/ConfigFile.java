@@ -63,14 +63,17 @@ public final class ConfigFile {
                 readSection("");
             } else if (!isEmptyValue()) {
                 throw problem(line(), "expected settings such as `listen: 192.0.2.1`");
-            } }
+            }
+        }
         // Or it would be a single server, which its owner takes for a node.
-        for (Setting<?> setting : List.of(Config.NODE_ADDRESS, Config.PEERS, Config.NODE_CERTIFICATE, Config.NODE_KEY, Config.AUTHORITY)) {
+        for (Setting<?> setting : List.of(
+                Config.NODE_ADDRESS, Config.PEERS, Config.NODE_CERTIFICATE, Config.NODE_KEY, Config.AUTHORITY)) {
             if (config.isSet(setting) && !config.isSet(Config.NODE)) {
                 throw config.refuse(setting, "it needs cluster.node too: see `blocklane cluster init`");
             }
         }
-        return config; }
+        return config;
+    }
 
     private void readSection(String prefix) throws IOException {
         while (yaml.nextToken() == JsonToken.FIELD_NAME) {
@@ -88,7 +91,10 @@ public final class ConfigFile {
             } else if (!section) {
                 readSetting(key, line);
             } else if (!isEmptyValue()) {
-                throw problem(line, "'" + key + "' takes no value of its own: put its settings on the next lines, indented with plain spaces");
+                throw problem(
+                        line,
+                        "'" + key
+                                + "' takes no value of its own: put its settings on the next lines, indented with plain spaces");
             }
         }
     }

@@ -19,6 +19,7 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Queue;
+import java.util.function.ToIntFunction;
 
 /** The datamover for one iSER connection. What arrives is copied out at once, so every receive is reposted in its turn. */
 final class IserConnection extends RdmaConnection implements Datamover {
@@ -109,7 +110,7 @@ final class IserConnection extends RdmaConnection implements Datamover {
     }
 
     /** @param composer fills in the message, when its turn has come, and returns its length */
-    private void sendControl(java.util.function.ToIntFunction<IserMessage> composer) {
+    private void sendControl(ToIntFunction<IserMessage> composer) {
         if (++unsentControl > MAX_UNSENT_CONTROL) {
             close("it has left more than " + MAX_UNSENT_CONTROL + " answers unread", false);
         }

@@ -72,6 +72,7 @@ final class Poller {
         wakeUp.close();
     }
 
+    @SuppressWarnings("ThreadPriorityCheck") // only speed depends on it
     private void run() {
         long lastWork = System.nanoTime();
         long lastTick = lastWork;

@@ -153,10 +153,6 @@ public abstract class ScsiTask {
         return data;
     }
 
-    public final long tag() {
-        return tag;
-    }
-
     /** The expected length, up to the most that any command moves. */
     public final int transferLength() {
         return (int) Math.min(expectedLength, Volume.MAX_TRANSFER);

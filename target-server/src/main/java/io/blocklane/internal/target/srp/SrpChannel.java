@@ -13,6 +13,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /** One SRP channel: its credits, and the sorting of what arrives into tasks. */
 final class SrpChannel extends RdmaConnection {
@@ -105,8 +106,7 @@ final class SrpChannel extends RdmaConnection {
 
     @Override
     protected void onClosed(String reason, boolean orderly) {
-        LOG.atLevel(orderly ? org.slf4j.event.Level.INFO : org.slf4j.event.Level.WARN)
-                .log("{} closed: {}", name, reason);
+        LOG.atLevel(orderly ? Level.INFO : Level.WARN).log("{} closed: {}", name, reason);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.store;
 
+import com.sun.security.auth.module.UnixSystem;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -69,9 +70,7 @@ final class DataDirectory implements Closeable {
     /** The files that root would leave behind would lock the owner's server out. */
     private static void refuseRoot(Path root) throws IOException {
         Path file = root.resolve("FORMAT");
-        if (new com.sun.security.auth.module.UnixSystem().getUid() == 0
-                && Files.exists(file)
-                && (int) Files.getAttribute(file, "unix:uid") != 0) {
+        if (new UnixSystem().getUid() == 0 && Files.exists(file) && (int) Files.getAttribute(file, "unix:uid") != 0) {
             String owner = Files.getOwner(file).getName();
             throw new IOException(root + " belongs to the user " + owner + ": run this as that user, with `runuser -u "
                     + owner + " -- blocklane ...`");

@@ -1,17 +1,14 @@
 package io.blocklane.internal.target.store;
 
-import com.dynatrace.hash4j.hashing.ByteAccess;
-import com.dynatrace.hash4j.hashing.Hasher64;
-import com.dynatrace.hash4j.hashing.Hashing;
 import io.blocklane.internal.os.Window;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** A view of one journal record: a run of a volume's blocks that moved to a run of slots, or became a hole. */
 final class JournalRecord {
     enum Kind {
-        /** The payload is in the slots only. Its XXH3 lets recovery tell whether it got there. */
+        /** The payload is in the slots only. Its checksums let recovery tell whether it got there. */
         STORED('S'),
         /** The record carries the payload too, so syncing the log is enough to make it durable. */
         INLINE('I'),
@@ -32,26 +29,17 @@ final class JournalRecord {
     private static final int COUNT = 25;
     private static final int HOLE_SIZE = 29;
     private static final int FIRST_SLOT = 29;
-    private static final int PAYLOAD_HASH = 37;
-    private static final int CHECKSUMS = 45;
+    private static final int PAYLOAD_CRC32 = 37;
+    private static final int CHECKSUMS = 41;
 
     /** What one block can add to a batch, payload aside. */
     static final int MAX_BYTES_PER_BLOCK = CHECKSUMS + Integer.BYTES;
-
-    private static final Hasher64 XXH3 = Hashing.xxh3_64();
-    private static final ByteAccess<ByteBuffer> WIRE_ORDER = ByteAccess.forByteBuffer(ByteOrder.BIG_ENDIAN);
 
     private final ByteBuffer bytes;
     private int at;
 
     JournalRecord(ByteBuffer bytes) {
         this.bytes = bytes;
-    }
-
-    /** CRC32C cannot stand in here: all blocks that end in their own CRC32C, as ext4's superblock does, share one. */
-    static long hash(Window payload, int at, int blocks) {
-        return XXH3.hashBytesToLong(
-                payload.buffer(), (long) payload.start() + at, (long) blocks * Block.SIZE, WIRE_ORDER);
     }
 
     JournalRecord at(int offset) {
@@ -72,7 +60,7 @@ final class JournalRecord {
     void describePayload(long firstSlot, Window payload, int payloadAt, int[] checksums, int firstChecksum) {
         boolean inline = kind() == Kind.INLINE;
         bytes.putLong(at + FIRST_SLOT, firstSlot)
-                .putLong(at + PAYLOAD_HASH, inline ? 0 : hash(payload, payloadAt, count()));
+                .putInt(at + PAYLOAD_CRC32, inline ? 0 : payload.crc32(payloadAt, count() * Block.SIZE));
         for (int i = 0; i < count(); i++) {
             bytes.putInt(at + CHECKSUMS + i * Integer.BYTES, checksums[firstChecksum + i]);
         }
@@ -111,8 +99,13 @@ final class JournalRecord {
         return bytes.getLong(at + FIRST_SLOT);
     }
 
-    long payloadHash() {
-        return bytes.getLong(at + PAYLOAD_HASH);
+    /**
+     * For a stored record. It takes both polynomials: all blocks that end in their own CRC32C, as ext4's superblock
+     * does, have the same CRC32C, and likewise for CRC32.
+     */
+    boolean describes(Window payload) {
+        return payload.crc32(0, count() * Block.SIZE) == bytes.getInt(at + PAYLOAD_CRC32)
+                && IntStream.range(0, count()).allMatch(i -> payload.crc32c(i * Block.SIZE, Block.SIZE) == checksum(i));
     }
 
     int checksum(int block) {

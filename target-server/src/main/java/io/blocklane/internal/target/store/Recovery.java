@@ -80,7 +80,7 @@ final class Recovery {
             case INLINE -> record.copyInlinePayload(payload);
             case STORED -> {
                 slots.read(record.firstSlot(), record.count(), payload, 0);
-                if (JournalRecord.hash(payload, 0, record.count()) != record.payloadHash()) {
+                if (!record.describes(payload)) {
                     return false;
                 }
             }

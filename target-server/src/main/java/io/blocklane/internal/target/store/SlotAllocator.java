@@ -97,16 +97,19 @@ final class SlotAllocator {
     }
 
     void retire(long slot, long sequence) throws IOException {
-        setOwned(slot, false);
-        summary.setUnpunched(Zone.of(slot), true);
+        disown(slot);
         retired.add(slot, sequence);
     }
 
     /** Retires a slot by a change that only the next checkpoint records. */
     void drop(long slot) throws IOException {
+        disown(slot);
+        dropped.add(slot, clock.next());
+    }
+
+    private void disown(long slot) throws IOException {
         setOwned(slot, false);
         summary.setUnpunched(Zone.of(slot), true);
-        dropped.add(slot, clock.next());
     }
 
     /** Any thread. */

@@ -1,7 +1,5 @@
 package io.blocklane.internal.target.store;
 
-import java.util.concurrent.LinkedTransferQueue;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.target.volume.BlockingIo;
@@ -27,7 +25,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.LinkedTransferQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -64,7 +62,15 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         capacity = new Capacity(state, headroom);
         accounts = new Accounts(state.volumes());
         writer = new StoreWriter(
-                metadata, slots, headroom, capacity, state, reader, health, Recovery.run(metadata, slots, state));
+                metadata,
+                slots,
+                headroom,
+                capacity,
+                state,
+                reader,
+                health,
+                Recovery.run(metadata, slots, state),
+                options.spin());
         replicaAccess = new ReplicaAccess(metadata, slots, state, writer);
         diskReads = new ThreadPoolExecutor(
                 options.readThreads(),

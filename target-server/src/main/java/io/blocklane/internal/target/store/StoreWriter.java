@@ -45,6 +45,7 @@ final class StoreWriter {
     private final Thread thread = new Thread(this::run, "store-writer");
     private final Stopwatch turn = new Stopwatch();
     private final LongAdder stalledNanos = new LongAdder();
+    private final long spinNanos;
     private volatile boolean sleeping;
     private volatile boolean stopping;
 
@@ -56,7 +57,9 @@ final class StoreWriter {
             StoreState state,
             BlockReader reader,
             Health health,
-            long lastSequence) {
+            long lastSequence,
+            Duration spin) {
+        spinNanos = spin.toNanos();
         this.health = health;
         this.state = state;
         clock = state.clock();
@@ -165,14 +168,16 @@ final class StoreWriter {
                 || !actions.isEmpty()
                 || state.restructuring().hasRequests()) {
             turn.start();
-            boolean busy = takeBatch();
+            boolean wrote = takeBatch();
             for (Runnable action = actions.poll(); action != null; action = actions.poll()) {
                 action.run();
             }
-            busy |= keepHouse();
+            boolean busy = keepHouse();
             failStuckRestructuring();
             turn.stop();
-            if (!busy) {
+            if (!busy && wrote) {
+                spin();
+            } else if (!busy) {
                 sleep();
             }
         }
@@ -226,6 +231,15 @@ final class StoreWriter {
             }
         } catch (IOException e) {
             state.restructuring().fail(e);
+        }
+    }
+
+    /** Waking this thread would cost the poller as much as the next write costs here. */
+    @SuppressWarnings("ThreadPriorityCheck") // only speed depends on it
+    private void spin() {
+        long start = System.nanoTime();
+        while (requests.isEmpty() && actions.isEmpty() && System.nanoTime() - start < spinNanos) {
+            Thread.yield();
         }
     }
 

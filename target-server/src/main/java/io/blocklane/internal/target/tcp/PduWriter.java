@@ -69,6 +69,12 @@ final class PduWriter {
         }
     }
 
+    /** Flushes, and returns whether the socket has taken everything. */
+    boolean trySendAll() {
+        flush();
+        return channel.bytesBeforeUnwritable() > channel.config().getWriteBufferHighWaterMark();
+    }
+
     void discard() {
         if (gathered != null) {
             gathered.release();

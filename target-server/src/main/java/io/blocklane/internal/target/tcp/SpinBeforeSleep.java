@@ -1,9 +1,9 @@
 package io.blocklane.internal.target.tcp;
 
-import java.time.Duration;
-
 import io.netty.channel.SelectStrategy;
 import io.netty.util.IntSupplier;
+import java.time.Duration;
+
 /** Has an event loop look for more work for a while before it sleeps. Waking it costs more than serving a read. */
 final class SpinBeforeSleep implements SelectStrategy {
     private final long spinNanos;
@@ -15,6 +15,7 @@ final class SpinBeforeSleep implements SelectStrategy {
     }
 
     @Override
+    @SuppressWarnings("ThreadPriorityCheck") // only speed depends on it
     public int calculateStrategy(IntSupplier readySockets, boolean hasTasks) throws Exception {
         long now = System.nanoTime();
         if (busy) {

@@ -14,7 +14,6 @@ import io.blocklane.internal.target.iscsi.Negotiation;
 import io.blocklane.internal.target.scsi.TaskSet;
 import io.blocklane.internal.verbs.Addresses;
 import io.netty.buffer.ByteBuf;
-import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -24,8 +23,6 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -34,7 +31,7 @@ import org.slf4j.LoggerFactory;
 /** The datamover for one TCP connection. Its event loop owns it. Memory is mapped only once a login has succeeded. */
 final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamover {
     private static final Logger LOG = LoggerFactory.getLogger(TcpConnection.class);
-    
+
     /** Before the login, and beyond all that a session's tasks can have unsent, the peer is just not reading. */
     private static final int UNSENT_SLACK = 64 * 1024;
 
@@ -49,7 +46,7 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
     private final AtomicBoolean pollScheduled = new AtomicBoolean();
     private final Runnable poll = this::pollTasks;
     private final CompletableFuture<Boolean> released = new CompletableFuture<>();
-    
+
     private @Nullable NativeMemory memory;
     private @Nullable TaskSet tasks;
     private boolean heard;
@@ -73,7 +70,7 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
         limitUnsent(UNSENT_SLACK);
         loop.connections().add(this);
         iscsi.open();
-        
+
         var unused =
                 channel.closeFuture().addListener(done -> channel.eventLoop().execute(this::onChannelClosed));
     }
@@ -142,8 +139,7 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
             service.sessions().release();
             throw e;
         }
-        TaskSet created = new TaskSet(
-                this, loop.scheduler(), new BufferPool(0, poolBytes), IscsiSession.TASKS);
+        TaskSet created = new TaskSet(this, loop.scheduler(), new BufferPool(0, poolBytes), IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
             var unused =
                     new TcpTask(session, created, this, memory.bytes(), poolBytes + i * Negotiation.TCP_FIRST_BURST);
@@ -263,7 +259,7 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
     /** By now Netty has dropped the writes that pointed into our memory. The store may still be using it. */
     private void onChannelClosed() {
         close("the peer disconnected", true);
-        
+
         CompletableFuture<Boolean> drained = tasks == null ? CompletableFuture.completedFuture(true) : tasks.drained();
         var unused = drained.thenRun(() -> channel.eventLoop().execute(() -> {
             if (memory != null) {

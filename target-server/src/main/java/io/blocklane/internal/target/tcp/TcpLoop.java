@@ -1,19 +1,19 @@
 package io.blocklane.internal.target.tcp;
 
-import java.util.List;
-import io.netty.buffer.Unpooled;
-import java.util.Set;
 import io.blocklane.internal.target.scsi.LaneScheduler;
-import java.util.concurrent.CompletableFuture;
-import io.netty.util.concurrent.EventExecutor;
-import java.util.concurrent.ConcurrentHashMap;
 import io.netty.buffer.ByteBuf;
-import java.nio.ByteBuffer;
-import java.util.concurrent.TimeUnit;
-
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
 import io.netty.channel.RecvByteBufAllocator;
-import io.netty.buffer.ByteBufAllocator;
+import io.netty.util.concurrent.EventExecutor;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+
 /** What the connections of one thread share. */
 final class TcpLoop {
     private static final int RECEIVE_BYTES = 256 * 1024;
@@ -33,7 +33,8 @@ final class TcpLoop {
         scheduler = new LaneScheduler(action -> {
             var unused = thread.schedule(action, 0, TimeUnit.NANOSECONDS);
         });
-        var unused = thread.scheduleWithFixedDelay(() -> connections.forEach(TcpConnection::tick), 1, 1, TimeUnit.SECONDS);
+        var unused =
+                thread.scheduleWithFixedDelay(() -> connections.forEach(TcpConnection::tick), 1, 1, TimeUnit.SECONDS);
     }
 
     LaneScheduler scheduler() {
@@ -66,9 +67,11 @@ final class TcpLoop {
 
     /** On the thread, and so behind any connection that has just been accepted. */
     CompletableFuture<?> disconnectAll() {
-        return CompletableFuture.supplyAsync(() -> List.copyOf(connections), thread).thenCompose(all -> {
-            all.forEach(connection -> connection.disconnect("the server is stopping"));
-            return CompletableFuture.allOf(all.stream().map(TcpConnection::released).toArray(CompletableFuture<?>[]::new));
-        });
+        return CompletableFuture.supplyAsync(() -> List.copyOf(connections), thread)
+                .thenCompose(all -> {
+                    all.forEach(connection -> connection.disconnect("the server is stopping"));
+                    return CompletableFuture.allOf(
+                            all.stream().map(TcpConnection::released).toArray(CompletableFuture<?>[]::new));
+                });
     }
 }

@@ -1,43 +1,32 @@
 package io.blocklane.internal.target.tcp;
 
-import java.util.HashMap;
-import io.netty.channel.ChannelOption;
-import java.util.concurrent.CompletableFuture;
-
 import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.target.iscsi.IscsiTarget;
-import io.blocklane.internal.target.scsi.LaneScheduler;
 import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.LocalAddresses;
-import io.netty.channel.Channel;
-import io.netty.util.concurrent.EventExecutor;
-import io.vertx.core.Deployable;
-import io.vertx.core.DeploymentOptions;
-import io.vertx.core.Vertx;
-import io.vertx.core.internal.net.NetSocketInternal;
-import io.vertx.core.net.NetServerOptions;
-import io.vertx.core.net.NetSocket;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Supplier;
 import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.channel.epoll.EpollServerSocketChannel;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.EventExecutor;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+
 /** Listens for iSCSI on TCP. Its threads are not the API's, since they poll, and since no request may hold up I/O. */
 public final class TcpService implements AutoCloseable {
     private static final int BACKLOG = 1024;
@@ -79,7 +68,8 @@ public final class TcpService implements AutoCloseable {
                 .awaitUninterruptibly();
         if (!bound.isSuccess()) {
             throw new IOException(
-                    "cannot listen on iSCSI port " + Addresses.format(address) + " (" + bound.cause().getMessage()
+                    "cannot listen on iSCSI port " + Addresses.format(address) + " ("
+                            + bound.cause().getMessage()
                             + "): stop the program that holds it, or choose another with --iscsi-port or --listen",
                     bound.cause());
         }
@@ -88,7 +78,8 @@ public final class TcpService implements AutoCloseable {
         InetAddress reachable = !host.isAnyLocalAddress()
                 ? host
                 : LocalAddresses.routable().stream().findFirst().orElse(InetAddress.getLoopbackAddress());
-        return new InetSocketAddress(reachable, ((InetSocketAddress) bound.channel().localAddress()).getPort());
+        return new InetSocketAddress(
+                reachable, ((InetSocketAddress) bound.channel().localAddress()).getPort());
     }
 
     IscsiTarget target() {
@@ -105,7 +96,9 @@ public final class TcpService implements AutoCloseable {
 
     /** Counts a connection until its memory is back. */
     public int connectionCount() {
-        return loops.values().stream().mapToInt(loop -> loop.connections().size()).sum();
+        return loops.values().stream()
+                .mapToInt(loop -> loop.connections().size())
+                .sum();
     }
 
     @Override

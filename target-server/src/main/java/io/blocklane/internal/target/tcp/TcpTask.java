@@ -63,7 +63,8 @@ final class TcpTask extends IscsiTask {
         } else {
             sendData(copied);
         }
-        if (copied) {
+        // At once, while the data is in the CPU's cache, and so that the next read gets the same pages of the pool.
+        if (copied || connection.writer().trySendAll()) {
             responseSent();
         } else {
             connection.writer().whenSent(onSent);

@@ -436,7 +436,7 @@ components:
       properties:
         name: {type: string}
         size: {type: integer, format: int64}
-        used: {type: integer, format: int64, description: The data that it shows}
+        live: {type: integer, format: int64, description: The data that it shows}
         held_by_snapshots: {type: integer, format: int64}
         reclaiming: {type: integer, format: int64}
         block_size: {type: integer, format: int64}
@@ -463,7 +463,7 @@ components:
         id: {type: string, description: Stays the same through backup and restore}
         taken: {type: string, format: date-time}
         size: {type: integer, format: int64}
-        used: {type: integer, format: int64}
+        live: {type: integer, format: int64}
         exclusive: {type: integer, format: int64, description: What deleting it alone would free}
         wwid: {type: string}
         exported: {type: boolean}

@@ -183,7 +183,7 @@ final class CrashModel {
         return new Pending(io, fua || !volume.spec().writeBack(), reference.write(offset, payload));
     }
 
-    /** Every block ends in its own CRC32C, so all of them share one checksum, and only XXH3 tells them apart. */
+    /** Every block ends in its own CRC32C, so all of them share one checksum, and only the record's CRC32 tells them apart. */
     private byte[] payload(int length) {
         ByteBuffer bytes = ByteBuffer.wrap(Io.random(random.nextLong(), length)).order(ByteOrder.LITTLE_ENDIAN);
         for (int at = 0; at + Block.SIZE <= length; at += Block.SIZE) {

@@ -1,7 +1,5 @@
 package io.blocklane.internal.target.store;
 
-import java.util.concurrent.CompletableFuture;
-
 import io.blocklane.internal.os.Window;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -15,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -65,7 +64,8 @@ final class SimulatedDisk implements Headroom {
         rocks = new RocksMetadata(directory, true, () -> {});
         syncedLogBytes = logBytes();
         try {
-            return new Store(metadata, slots, this, new StoreOptions(mapCacheBytes, 0, 2), List.of(rocks));
+            return new Store(
+                    metadata, slots, this, new StoreOptions(mapCacheBytes, 0, 2, Duration.ZERO), List.of(rocks));
         } catch (IOException e) {
             rocks.close();
             throw e;
@@ -175,7 +175,8 @@ final class SimulatedDisk implements Headroom {
             if (slot >= firstCachedSlot) {
                 read(slot, count, into, at);
             }
-            return slot >= firstCachedSlot; }
+            return slot >= firstCachedSlot;
+        }
 
         @Override
         public void read(long slot, int count, Window into, int at) {
@@ -197,7 +198,8 @@ final class SimulatedDisk implements Headroom {
                     throw new NoSpaceException("write");
                 }
                 slotWrites++;
-                for (int i = 0; i < count; i++) { put(
+                for (int i = 0; i < count; i++) {
+                    put(
                             slot + i,
                             ByteBuffer.allocate(Block.SIZE)
                                     .put(from.slice(at + i * Block.SIZE, Block.SIZE))

@@ -1,8 +1,5 @@
 package io.blocklane.internal.target.store;
 
-import java.util.Arrays;
-import java.util.stream.Stream;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -26,11 +23,13 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -123,7 +122,8 @@ class StoreFaultTest {
             Io.write(volume, 0, data).succeeds();
             disk.firstCachedSlot = 1;
 
-            List<Io> misses = Stream.generate(() -> Io.read(volume, 0, 4096)).limit(100).toList();
+            List<Io> misses =
+                    Stream.generate(() -> Io.read(volume, 0, 4096)).limit(100).toList();
             try {
                 assertThat(Io.read(volume, 4096, 4096).bytes()).isEqualTo(Arrays.copyOfRange(data, 4096, 8192));
                 Io.write(volume, 8192, data).succeeds();

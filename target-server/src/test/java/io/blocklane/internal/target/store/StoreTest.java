@@ -3,7 +3,6 @@ package io.blocklane.internal.target.store;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.dynatrace.hash4j.hashing.Hashing;
 import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.Volume;
@@ -12,21 +11,26 @@ import io.blocklane.internal.target.volume.VolumeIo.Status;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
+import java.util.zip.CRC32;
+import java.util.zip.CRC32C;
+import java.util.zip.Checksum;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The store on real files and RocksDB. */
 class StoreTest {
-    private static final StoreOptions OPTIONS = new StoreOptions(1 << 20, 1 << 20, 2);
+    private static final StoreOptions OPTIONS = new StoreOptions(1 << 20, 1 << 20, 2, Duration.ZERO);
     private static final VolumeSpec HUGE = new VolumeSpec(1, 1L << 50, 512, true);
 
     @TempDir
@@ -79,7 +83,7 @@ class StoreTest {
     @Test
     void readsRacingWithSlotReuseAndEvictionNeverSeeAnotherBlock() throws Exception {
         int pages = 16;
-        try (Store store = Store.open(directory, new StoreOptions(4 * MapPage.HEAP_BYTES, 1 << 20, 4))) {
+        try (Store store = Store.open(directory, new StoreOptions(4 * MapPage.HEAP_BYTES, 1 << 20, 4, Duration.ZERO))) {
             Volume volume = Io.create(store, HUGE);
             AtomicBoolean writing = new AtomicBoolean(true);
             CompletableFuture<Void> reader = CompletableFuture.runAsync(() -> {
@@ -131,12 +135,26 @@ class StoreTest {
     }
 
     @Test
-    void thePayloadHashIsStandardXxh3() {
-        byte[] data = Io.random(1, 3 * 4096);
-        Window window = Window.allocate(data.length);
-        window.buffer().put(0, data);
+    void aRecordTellsApartBlocksThatEndInTheirOwnChecksumOfEitherKind() {
+        for (Checksum kind : List.of(new CRC32C(), new CRC32())) {
+            List<Window> blocks =
+                    Stream.of(1, 2).map(seed -> endingInOwn(kind, seed)).toList();
+            JournalRecord record = new JournalRecord(ByteBuffer.allocate(JournalRecord.MAX_BYTES_PER_BLOCK));
 
-        assertThat(JournalRecord.hash(window, 4096, 2))
-                .isEqualTo(Hashing.xxh3_64().hashBytesToLong(data, 4096, 8192));
+            record.begin(JournalRecord.Kind.STORED, 1, 1, 0, 1)
+                    .describePayload(
+                            0, blocks.get(0), 0, new int[] {blocks.get(0).crc32c(0, Block.SIZE)}, 0);
+
+            assertThat(blocks).map(record::describes).containsExactly(true, false);
+        }
+    }
+
+    private static Window endingInOwn(Checksum kind, int seed) {
+        byte[] content = Io.random(seed, Block.SIZE - Integer.BYTES);
+        kind.reset();
+        kind.update(content);
+        Window block = Window.allocate(Block.SIZE);
+        block.slice(0, Block.SIZE).order(ByteOrder.LITTLE_ENDIAN).put(content).putInt((int) kind.getValue());
+        return block;
     }
 }

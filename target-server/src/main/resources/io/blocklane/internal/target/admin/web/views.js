@@ -41,13 +41,13 @@ function volumeRows(volume) {
     row(name, [
       [name + " ", volume.write_back && badge("write-back", "degraded"), volume.group > 0 && badge(`${volume.replicas}× in group ${volume.group}`),
         !volume.ready && badge(volume.group ? "not ready" : "failed", "failing")],
-      bytes(volume.size), [bytes(volume.used), bar(volume.used / volume.size)],
+      bytes(volume.size), [bytes(volume.live), bar(volume.live / volume.size)],
       volume.snapshots ? button(kept, () => toggle(name), "") : "–", grants(name), flow(rates?.read), flow(rates?.write),
       actions(button("Snapshot", () => takeSnapshot(name)), button("Export", () => exportVolume(name)),
         button("Grow", () => growVolume(name)), button("Delete", () => deleteVolume(name), "admin failing")),
     ]),
     ...catalog.snapshots.filter(snapshot => open && snapshot.volume === name).map(snapshot => row(snapshot.name, [
-      snapshot.name, bytes(snapshot.size), bytes(snapshot.used), moment(snapshot.taken), grants(snapshot.name),
+      snapshot.name, bytes(snapshot.size), bytes(snapshot.live), moment(snapshot.taken), grants(snapshot.name),
       flow(latest.volumes[snapshot.name]?.read), "",
       actions(button("Clone", () => cloneSnapshot(snapshot.name)), button("Export", () => exportVolume(snapshot.name)),
         button("Roll back", () => rollBack(snapshot)), button("Delete", () => deleteSnapshot(snapshot.name), "admin failing")),
