@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Lanes and caps. How fast they are is for scripts/bench-lanes to show. */
+/** Lanes and caps. How fast they are is for scripts/bench to show. */
 class LaneTest extends TargetContract {
     @Override
     protected String scheme() {

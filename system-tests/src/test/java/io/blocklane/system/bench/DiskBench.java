@@ -85,20 +85,20 @@ public final class DiskBench {
         return Tgt.tuned(home, SIZE, threads, sync, peerMemory.launcher());
     }
 
-    /** The other load has the same rate in both cases, so that only the waiting for the disk differs. */
+    /** The other load has the same rate in both cases, and one at which the clients leave the server a core. */
     private void hitsBesideMisses() {
-        String cached = " --size=16m";
+        String cached = " --size=1m";
         String timed = " --rw=randread --bs=4k --randrepeat=0 --time_based --runtime=10";
         Client.bench(writeBack.address(), "--rw=read --bs=4k" + cached);
         System.out.println("\nCached reads at depth 1, in microseconds");
         for (String others : List.of("hit", "miss")) {
             CompletableFuture<Void> beside = Background.start(() -> Client.bench(
                     writeBack.address(),
-                    "--iodepth=32 --rate_iops=5000" + timed + (others.equals("hit") ? cached : "")));
-            JsonNode hits = Client.bench(writeBack.address(), "--iodepth=1 --rate_iops=5000" + timed + cached);
+                    "--iodepth=32 --rate_iops=1000" + timed + (others.equals("hit") ? cached : "")));
+            JsonNode hits = Client.bench(writeBack.address(), "--iodepth=1 --rate_iops=1000" + timed + cached);
             beside.join();
             System.out.printf(
-                    "beside 5000 a second that %-4s: median %.0f, p99 %.0f%n",
+                    "beside 1000 a second that %-4s: median %.0f, p99 %.0f%n",
                     others,
                     hits.at("/read/clat_ns/percentile/50.000000").asDouble() / 1e3,
                     Client.Run.of(hits, READ, 0).p99());

@@ -33,7 +33,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongUnaryOperator;
 
-/** The store alone, at its default settings: see {@code scripts/bench-store}. */
+/** The store alone, at its default settings: see {@code scripts/bench}. */
 public final class StoreBench {
     private static final long GIB = 1L << 30;
     private static final int BLOCK = Volume.PHYSICAL_BLOCK;

@@ -107,5 +107,8 @@ public interface Libc {
 
     int getrlimit(int resource, long limit);
 
+    /** For a call that glibc has no wrapper for. */
+    long syscall(long number, long first, long second, long third, long fourth);
+
     String strerror(int errno);
 }

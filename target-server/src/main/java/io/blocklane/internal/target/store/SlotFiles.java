@@ -2,12 +2,11 @@ package io.blocklane.internal.target.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.blocklane.internal.os.CachedReader;
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
-import io.blocklane.internal.os.NativeMemory;
 import io.blocklane.internal.os.Window;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -30,24 +29,19 @@ final class SlotFiles implements SlotDevice {
 
     private record SlotFile(Path path, int fd, AtomicBoolean dirty) {}
 
-    private record IoVector(ByteBuffer struct, long address) {}
-
-    private static final ThreadLocal<IoVector> VECTOR = ThreadLocal.withInitial(() -> {
-        ByteBuffer struct = NativeMemory.struct(Libc.IOVEC_SIZE);
-        return new IoVector(struct, NativeMemory.addressOf(struct));
-    });
+    private static final ThreadLocal<CachedReader> READER = ThreadLocal.withInitial(CachedReader::new);
 
     private final Path directory;
     private final AtomicReferenceArray<@Nullable SlotFile> files = new AtomicReferenceArray<>(MAX_FILES);
     private final List<SlotFile> opened = new CopyOnWriteArrayList<>();
     /** Set from the start: a process that died may have created a file and never synced its name. */
     private final AtomicBoolean directoryDirty = new AtomicBoolean(true);
-    /** tmpfs rejects RWF_NOWAIT, but has no disk to wait for. */
-    private final int cachedReadFlags;
+    /** On tmpfs there is no disk to wait for. */
+    private final boolean inMemory;
 
     SlotFiles(Path directory) throws IOException {
         this.directory = Files.createDirectories(directory);
-        cachedReadFlags = Files.getFileStore(directory).type().equals("tmpfs") ? 0 : Libc.RWF_NOWAIT;
+        inMemory = Files.getFileStore(directory).type().equals("tmpfs");
         try (Stream<Path> listing = Files.list(directory)) {
             for (Path path : listing.toList()) {
                 String name = path.getFileName().toString();
@@ -81,10 +75,10 @@ final class SlotFiles implements SlotDevice {
             return false;
         }
         int length = count * Block.SIZE;
-        IoVector vector = VECTOR.get();
-        vector.struct().putLong(Libc.IOVEC_BASE, into.address(at, length)).putLong(Libc.IOVEC_LENGTH, length);
         // Any error or short read is left to the blocking path, which can explain it.
-        return Libc.CALLS.preadv2(file.fd(), vector.address(), 1, positionOf(slot), cachedReadFlags) == length;
+        return inMemory
+                ? Libc.CALLS.pread(file.fd(), into.address(at, length), length, positionOf(slot)) == length
+                : READER.get().tryRead(file.fd(), positionOf(slot), into.address(at, length), length);
     }
 
     @Override

@@ -1,0 +1,47 @@
+package io.blocklane.internal.os;
+
+import com.kenai.jffi.PageManager;
+import java.nio.ByteBuffer;
+
+/**
+ * Reads from the page cache, and never from the disk. RWF_NOWAIT alone is not enough: on a miss, newer kernels reclaim
+ * memory and start the disk's request in the caller's thread. So it asks cachestat(2) first. One thread uses it.
+ */
+public final class CachedReader {
+    /** The same on every architecture. It came with Linux 6.5, so older headers lack it and its structs. */
+    private static final long CACHESTAT = 451;
+
+    private static final int RANGE_OFFSET = 0;
+    private static final int RANGE_LENGTH = 8;
+    private static final int RANGE_SIZE = 16;
+    private static final int CACHED_PAGES = 0;
+    private static final int COUNTS_SIZE = 40;
+
+    private static final int VECTOR = 0;
+    private static final int RANGE = VECTOR + Libc.IOVEC_SIZE;
+    private static final int COUNTS = RANGE + RANGE_SIZE;
+    private static final long PAGE_BYTES = PageManager.getInstance().pageSize();
+
+    private final ByteBuffer structs = NativeMemory.struct(COUNTS + COUNTS_SIZE);
+    private final long address = NativeMemory.addressOf(structs);
+    private boolean canAsk = true;
+
+    /** False for any error or short read too. Not for tmpfs, which rejects the flag. */
+    public boolean tryRead(int fd, long position, long into, int length) {
+        if (isKnownToMiss(fd, position, length)) {
+            return false;
+        }
+        structs.putLong(VECTOR + Libc.IOVEC_BASE, into).putLong(VECTOR + Libc.IOVEC_LENGTH, length);
+        return Libc.CALLS.preadv2(fd, address + VECTOR, 1, position, Libc.RWF_NOWAIT) == length;
+    }
+
+    private boolean isKnownToMiss(int fd, long position, int length) {
+        structs.putLong(RANGE + RANGE_OFFSET, position).putLong(RANGE + RANGE_LENGTH, length);
+        canAsk = canAsk && Libc.CALLS.syscall(CACHESTAT, fd, address + RANGE, address + COUNTS, 0) == 0;
+        return canAsk && structs.getLong(COUNTS + CACHED_PAGES) * PAGE_BYTES < length;
+    }
+
+    boolean canAsk() {
+        return canAsk;
+    }
+}
