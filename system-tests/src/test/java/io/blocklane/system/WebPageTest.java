@@ -1,5 +1,7 @@
 package io.blocklane.system;
 
+import com.microsoft.playwright.Route;
+
 import static com.microsoft.playwright.assertions.PlaywrightAssertions.assertThat;
 
 import com.microsoft.playwright.Browser;
@@ -182,6 +184,16 @@ class WebPageTest extends VolumeContract {
             act(row("node n3 active false"), "Remove", "name", "n3");
             assertThat(page.locator("#nodes tr[data-key]")).hasCount(2);
         }
+    }
+
+    @Test
+    void actionsWaitForTheCatalog() {
+        page.route("**/v1/cluster", Route::abort);
+        signIn(cli.run("token create me"));
+        assertThat(page.locator("#new-volume")).isVisible();
+        assertThat(page.locator("#new-volume")).isDisabled();
+        page.unrouteAll();
+        assertThat(page.locator("#new-volume")).isEnabled();
     }
 
     @Test

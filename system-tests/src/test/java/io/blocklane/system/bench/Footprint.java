@@ -65,6 +65,8 @@ public final class Footprint {
     private static void restart(ServerProcess server) throws IOException {
         double[] seconds = new double[STARTS];
         for (int i = 0; i < STARTS; i++) {
+            // So that there is a journal to replay.
+            Client.bench(server.cli.export("v0").uris().get("iscsi"), "--rw=randwrite --bs=4k --iodepth=32 --time_based --runtime=3");
             server.kill();
             long start = System.nanoTime();
             server.start();

@@ -28,6 +28,8 @@ public final class Connects {
     private static final int BLOCK = 4096;
     private static final int SECTOR = 512;
 
+    private static final String RESOURCES = "rdma res show qp; rdma res show cq; rdma res show pd";
+
     private Connects() {}
 
     /** The argument is their number. */
@@ -45,6 +47,10 @@ public final class Connects {
             try (Mount mount = Mount.open(uris.get("iscsi"))) {
                 Noise.write(mount, 0, block);
             }
+            String owner = "pid " + server.pid() + " ";
+            try (RawSrpInitiator host = new RawSrpInitiator(fabric, uris.get("srp"), 0, false).ready()) {
+                assertThat(Shell.run(RESOURCES)).contains(owner);
+            }
             List<Vitals> series = new ArrayList<>();
             for (int count = 1; count <= perPhase * PHASES; count++) {
                 // Every other one of each kind leaves with a read under way.
@@ -57,14 +63,12 @@ public final class Connects {
                 if (count % perPhase == 0) {
                     await().atMost(Duration.ofMinutes(1))
                             .untilAsserted(
-                                    () -> assertThat(Shell.run("rdma res show qp; rdma res show cq; rdma res show pd"))
-                                            .doesNotContain("pid " + server.pid() + " "));
+                                    () -> assertThat(Shell.run(RESOURCES)).doesNotContain(owner));
                     series.add(Vitals.of(server));
                     System.out.printf("After %4d connections: %s%n", count, series.get(series.size() - 1));
                 }
             }
-            assertThat(server.output().lines().filter(line -> line.contains("ERROR")))
-                    .isEmpty();
+            Vitals.assertNoBugIn(server.output());
             Vitals.assertFlat(series);
             System.out.println("No error, no queue pair left, and nothing grew");
         }

@@ -39,6 +39,8 @@ public final class Soak {
             List<Background.Work> work = new ArrayList<>(List.of(nuisance::visit, nuisance::vanish, nuisance::babble));
             work.addAll(Collections.nCopies(STALLED_HOSTS, nuisance::stopReading));
             work.add(() -> server.cli.run("scrub start"));
+            SlowReader slow = new SlowReader(server.serve("slow", "--size " + SlowReader.VOLUME_BYTES));
+            work.add(slow::read);
             healthy.forEach(host -> work.add(() -> host.checkASnapshot(STEPS_PER_SNAPSHOT)));
             List<Vitals> series = new ArrayList<>();
             long start = System.nanoTime();
@@ -61,8 +63,7 @@ public final class Soak {
                 host.assertNeverDisconnected();
             }
             System.out.println(nuisance.connections() + " other hosts came and went");
-            assertThat(server.output().lines().filter(line -> line.contains("ERROR")))
-                    .isEmpty();
+            Vitals.assertNoBugIn(server.output());
             Vitals.assertFlat(series);
             System.out.println("No error, and nothing grew");
         }

@@ -48,6 +48,10 @@ record Vitals(long heapKib, long nativeKib, long threads, long descriptors) {
                                 * early.stream().mapToLong(figure).max().orElseThrow()));
     }
 
+    static void assertNoBugIn(String log) {
+        assertThat(log.lines()).noneMatch(line -> line.matches(".*(ERROR|Exception in thread).*|\\s+at .*"));
+    }
+
     @Override
     public String toString() {
         return "heap %.1f MiB, native %.1f MiB, %d threads, %d descriptors"

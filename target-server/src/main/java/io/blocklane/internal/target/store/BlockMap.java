@@ -192,6 +192,10 @@ final class BlockMap {
         }
     }
 
+    PageCache cache() {
+        return cache;
+    }
+
     /** At 1, a checkpoint is due. */
     double dirtiness() {
         return (double) dirty.size() / dirtyLimit;

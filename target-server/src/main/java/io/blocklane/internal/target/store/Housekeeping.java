@@ -60,7 +60,9 @@ final class Housekeeping {
         state.allocator().freeRetired(syncer.mark());
         scheduleMark(tick);
         boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
-        state.restructuring().answerDurable();
+        if (state.restructuring().answerDurable()) {
+            state.map().cache().startPurge();
+        }
         if (aged
                 || checkpointDebt() >= 1
                 || state.sweeper().needsCheckpoint()
@@ -68,7 +70,8 @@ final class Housekeeping {
             checkpoint();
         }
         boolean punched = punchOneZone();
-        return (!isBehind() && state.sweeper().step()) || punched;
+        boolean purging = state.map().cache().purgeStep();
+        return (!isBehind() && state.sweeper().step()) || punched || purging;
     }
 
     private void scheduleMark(boolean tick) {

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.store;
 
+import java.util.function.Predicate;
+
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -10,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 /** A bounded hash table of map pages. A hit takes no lock and allocates nothing; eviction is by CLOCK. */
 final class PageCache {
     private static final int STRIPES = 256;
+    private static final int BUCKETS_PER_PURGE_STEP = 4096;
     private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
 
     interface Loader {
@@ -23,6 +26,7 @@ final class PageCache {
     private final int capacity;
     private final CheckpointClock clock;
     private final Loader loader;
+    private int unpurgedBuckets;
 
     PageCache(int capacity, CheckpointClock clock, Loader loader) {
         this.capacity = capacity;
@@ -81,7 +85,7 @@ final class PageCache {
             ReentrantLock stripe = stripes[bucket % STRIPES];
             if (stripe.tryLock()) {
                 try {
-                    sweep(bucket);
+                    evict(bucket, PageCache::isCold);
                 } finally {
                     stripe.unlock();
                 }
@@ -89,11 +93,38 @@ final class PageCache {
         }
     }
 
-    private void sweep(int bucket) {
+    private static boolean isCold(MapPage page) {
+        boolean cold = !page.referenced;
+        page.referenced = false;
+        return cold;
+    }
+
+    /** The pages of deleted volumes would otherwise keep their memory until the cache is full. For the writer. */
+    void startPurge() {
+        unpurgedBuckets = buckets.length();
+    }
+
+    /** Returns whether there is more to do. */
+    boolean purgeStep() {
+        for (int end = Math.max(0, unpurgedBuckets - BUCKETS_PER_PURGE_STEP); unpurgedBuckets > end; ) {
+            int bucket = --unpurgedBuckets;
+            if (buckets.get(bucket) != null) {
+                ReentrantLock stripe = stripes[bucket % STRIPES];
+                stripe.lock();
+                try {
+                    evict(bucket, page -> page.volume.isDeleted());
+                } finally {
+                    stripe.unlock();
+                }
+            }
+        }
+        return unpurgedBuckets > 0;
+    }
+
+    private void evict(int bucket, Predicate<MapPage> unwanted) {
         MapPage previous = null;
         for (MapPage page = buckets.get(bucket); page != null; page = page.nextInBucket) {
-            if (page.referenced || !page.tryEvict(clock)) {
-                page.referenced = false;
+            if (!unwanted.test(page) || !page.tryEvict(clock)) {
                 previous = page;
                 continue;
             }

@@ -53,11 +53,17 @@ final class Restructuring {
         }
     }
 
-    void answerDurable() {
-        if (!applied.isEmpty() && !isUnderWay()) {
-            applied.forEach(request -> request.done().complete(true));
-            applied.clear();
+    /** Returns whether any of them may have done away with a volume. */
+    boolean answerDurable() {
+        if (applied.isEmpty() || isUnderWay()) {
+            return false;
         }
+        boolean deleted = applied.stream()
+                .map(Request::change)
+                .anyMatch(change -> change instanceof VolumeChange.Delete || change instanceof VolumeChange.Branch);
+        applied.forEach(request -> request.done().complete(true));
+        applied.clear();
+        return deleted;
     }
 
     boolean hasRequests() {

@@ -1,5 +1,9 @@
 package io.blocklane.internal.target.store;
 
+import java.util.concurrent.ForkJoinPool;
+
+import java.util.concurrent.ForkJoinWorkerThread;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.target.volume.BlockingIo;
@@ -34,7 +38,7 @@ import java.util.function.Consumer;
 
 /** A data directory's volumes and records. Several stores can run in one process: they share nothing. */
 public final class Store implements StoredVolumes, Records, StoreMonitor, Closeable {
-    private static final int IDLE_READER_SECONDS = 60;
+    
 
     private final Metadata metadata;
     private final SlotDevice slots;
@@ -43,7 +47,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     private final Health health = new Health();
     private final StoreState state;
     private final StoreWriter writer;
-    private final ThreadPoolExecutor diskReads;
+    private final ForkJoinPool diskReads;
     private final List<Closeable> resources;
     private final Damage damage;
     private final BlockReader reader;
@@ -72,15 +76,14 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 Recovery.run(metadata, slots, state),
                 options.spin());
         replicaAccess = new ReplicaAccess(metadata, slots, state, writer);
-        diskReads = new ThreadPoolExecutor(
-                options.readThreads(),
-                options.readThreads(),
-                IDLE_READER_SECONDS,
-                TimeUnit.SECONDS,
-                // It has no lock, for which a poller could end up waiting behind a reader.
-                new LinkedTransferQueue<>(),
-                task -> new Thread(task, "store-reader"));
-        diskReads.allowCoreThreadTimeOut(true);
+        // Its queues have no common lock, for which a poller could end up waiting behind a reader.
+        diskReads = new ForkJoinPool(options.readThreads(), Store::newReader, null, true);
+    }
+
+    private static ForkJoinWorkerThread newReader(ForkJoinPool pool) {
+        ForkJoinWorkerThread thread = ForkJoinPool.defaultForkJoinWorkerThreadFactory.newThread(pool);
+        thread.setName("store-reader");
+        return thread;
     }
 
     /** Whether a store has ever been opened there. */

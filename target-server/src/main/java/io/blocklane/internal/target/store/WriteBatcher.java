@@ -21,7 +21,7 @@ final class WriteBatcher {
     private final List<VolumeIo> writeBack = new ArrayList<>();
     private final List<VolumeIo> durable = new ArrayList<>();
     private boolean payloadNeedsSync;
-    private boolean apart;
+    private boolean holdsFlushes;
 
     WriteBatcher(
             Journal journal,
@@ -43,15 +43,19 @@ final class WriteBatcher {
     void add(VolumeIo io) {
         StoredVolume volume = (StoredVolume) io.volume();
         // A full disk fails a whole batch, and must not stop a discard or a flush.
-        boolean standsApart = io.op() == Op.DISCARD || io.op() == Op.FLUSH;
-        if (standsApart != apart || journal.isFull() || capacity.isNear() || readsStagedBlocks(volume, io)) {
+        boolean isFlush = io.op() == Op.FLUSH;
+        if (io.op() == Op.DISCARD
+                || isFlush != holdsFlushes
+                || journal.isFull()
+                || capacity.isNear()
+                || readsStagedBlocks(volume, io)) {
             commit();
         }
-        apart = standsApart;
+        holdsFlushes = isFlush;
         Status status = volume.accepts(io) ? tryStage(volume, io) : Status.UNAVAILABLE;
         if (status != Status.OK) {
             io.complete(status);
-        } else if (io.op() == Op.FLUSH || io.mustBeDurable()) {
+        } else if (isFlush || io.mustBeDurable()) {
             durable.add(io);
             payloadNeedsSync |= !fitsInLog(io);
         } else {

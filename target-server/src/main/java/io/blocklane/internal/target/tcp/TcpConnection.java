@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.tcp;
 
+import java.util.concurrent.RejectedExecutionException;
+
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferPool;
@@ -205,7 +207,11 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
     @Override
     public void wake() {
         if (!pollScheduled.getAndSet(true)) {
-            channel.eventLoop().execute(poll);
+            try {
+                channel.eventLoop().execute(poll);
+            } catch (RejectedExecutionException stopped) {
+                // The thread saw the completion before this call, and the server has stopped since.
+            }
         }
     }
 

@@ -1,5 +1,9 @@
 package io.blocklane.internal.target.store;
 
+import io.blocklane.internal.target.volume.VolumeChange;
+import java.lang.ref.WeakReference;
+import static org.awaitility.Awaitility.await;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -56,6 +60,19 @@ class StoreTest {
             Io.discard(volume, HUGE.size() - Volume.MAX_DISCARD, Volume.MAX_DISCARD)
                     .succeeds();
             assertThat(store.space(1, List.of()).live()).isZero();
+        }
+    }
+
+    @Test
+    void theCacheLetsGoOfADeletedVolume() throws IOException {
+        try (Store store = Store.open(directory, OPTIONS)) {
+            WeakReference<Volume> volume = new WeakReference<>(Io.create(store, HUGE));
+            Io.write(volume.get(), 0, Io.random(1, 4096)).succeeds();
+            store.apply(new VolumeChange.Delete(List.of(HUGE.id()), HUGE.id()));
+            await().untilAsserted(() -> {
+                System.gc();
+                assertThat(volume.get()).isNull();
+            });
         }
     }
 

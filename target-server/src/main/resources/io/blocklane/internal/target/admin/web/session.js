@@ -26,7 +26,10 @@ async function refresh() {
   const open = volumes.filter(volume => expanded.has(volume.name));
   const snapshots = (await Promise.all(open.map(volume => api("GET", path("volumes", volume.name, "snapshots"))))).flat();
   // An answer from before a change may arrive after one from after it.
-  if (turn === refreshes) catalog = { volumes, exports, hosts, scrub, cluster, snapshots };
+  if (turn !== refreshes) return;
+  // The dialogs offer what the catalog has.
+  if (!catalog) document.querySelectorAll(".title button").forEach(one => one.disabled = false);
+  catalog = { volumes, exports, hosts, scrub, cluster, snapshots };
   draw();
 }
 
