@@ -1,5 +1,10 @@
 package io.blocklane.system;
 
+import io.blocklane.system.RawIscsiInitiator.Reply;
+import io.blocklane.internal.proto.iscsi.LoginPdu;
+import io.blocklane.client.internal.TargetUri;
+import java.util.Arrays;
+
 import static io.blocklane.system.RawIscsiInitiator.NOTHING;
 import static io.blocklane.system.RawIscsiInitiator.dataOut;
 import static io.blocklane.system.RawIscsiInitiator.loginRequest;
@@ -66,6 +71,56 @@ class IscsiOverTcpTest extends IscsiContract {
             assertThat(socket.getInputStream().read()).isEqualTo(-1);
             assertThat(log.warnings()).singleElement().asString().contains("claims " + claimed + " bytes");
         }
+    }
+
+    /** The kernel sends these from the target's own buffers, for as long as the host has not read them. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void largeReadsThatPileUpKeepTheirData(boolean everAcknowledges) throws IOException {
+        int piece = 128 << 10;
+        int pieces = 48;
+        try (RawIscsiInitiator writer = connect("b").login();
+                Socket socket = socket(uri)) {
+            for (int i = 0; i < pieces; i++) {
+                writer.write(i * (piece / 512), Noise.bytes(i, piece)).good();
+            }
+            byte[] keys = RawIscsiInitiator.text(
+                    "InitiatorName=" + RawIscsiInitiator.iqn("a"),
+                    "TargetName=" + TargetUri.parse(uri).target(),
+                    "MaxRecvDataSegmentLength=" + piece);
+            socket.getOutputStream()
+                    .write(loginRequest(LoginPdu.OPERATIONAL, LoginPdu.FULL_FEATURE).withDataLength(keys.length).bytes());
+            socket.getOutputStream().write(Arrays.copyOf(keys, keys.length + Pdu.padding(keys.length)));
+            receive(socket);
+            socket.getOutputStream().write(Pdu.of(Pdu.SCSI_COMMAND, 0).bytes());
+            int expStatSn = receive(socket).header().get(Word.STAT_SN) + 1;
+            for (int cmdSn = 1; cmdSn < 3 * pieces; ) {
+                for (int i = 0; i < pieces; i++) {
+                    Pdu read = Pdu.of(Pdu.SCSI_COMMAND, i)
+                            .with(Pdu.READ, true)
+                            .with(Word.CMD_SN, cmdSn++)
+                            .with(Word.EXP_STAT_SN, everAcknowledges ? expStatSn : 0)
+                            .with(Word.EXPECTED_LENGTH, piece)
+                            .withCdb(Cdb.of(Opcode.READ_16).withLba(i * (piece / 512)).withCount(piece / 512));
+                    socket.getOutputStream().write(read.bytes());
+                    // Lets the target answer before it sees the next.
+                    writer.read(0, piece).good();
+                }
+                for (int i = 0; i < pieces; i++) {
+                    Reply reply = receive(socket);
+                    assertThat(reply.data()).isEqualTo(Noise.bytes(reply.header().taskTag(), piece));
+                    expStatSn = reply.header().get(Word.STAT_SN) + 1;
+                }
+            }
+        }
+    }
+
+    private static Reply receive(Socket socket) throws IOException {
+        Pdu header = new Pdu();
+        socket.getInputStream().readNBytes(header.bytes(), 0, Pdu.SIZE);
+        byte[] data = socket.getInputStream().readNBytes(header.dataLength());
+        socket.getInputStream().skipNBytes(Pdu.padding(data.length));
+        return new Reply(header, data);
     }
 
     @Test

@@ -45,7 +45,7 @@ public final class Transports implements Closeable {
     private final Set<String> notices = new LinkedHashSet<>();
     private @Nullable RdmaService rdma;
 
-    Transports(Config config, ScsiCore core, Server.FabricSource fabric) {
+    Transports(Config config, ScsiCore core, Server.FabricSource fabric) throws IOException {
         this.config = config;
         this.core = core;
         this.fabric = fabric;

@@ -25,6 +25,15 @@ public interface Libc {
     @C("F_SETFL")
     int F_SETFL = 4;
 
+    @C("F_SETPIPE_SZ")
+    int F_SETPIPE_SZ = 1031;
+
+    @C("SPLICE_F_NONBLOCK")
+    int SPLICE_F_NONBLOCK = 2;
+
+    @C("SIOCOUTQ")
+    int SIOCOUTQ = 0x5411;
+
     @C("S_IFMT")
     int S_IFMT = 0xF000;
 
@@ -80,6 +89,12 @@ public interface Libc {
     int close(int fd);
 
     int fcntl(int fd, int command, int argument);
+
+    int ioctl(int fd, long request, long argument);
+
+    int pipe2(int[] ends, int flags);
+
+    long vmsplice(int fd, long vector, long count, int flags);
 
     long read(int fd, long buffer, long count);
 

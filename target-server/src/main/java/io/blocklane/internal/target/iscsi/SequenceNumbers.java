@@ -9,6 +9,7 @@ public final class SequenceNumbers {
     static final int WINDOW = 128;
 
     private int statSn;
+    private int expStatSn;
     private int expCmdSn;
     private int advertisedMaxCmdSn;
     private int occupied;
@@ -17,10 +18,15 @@ public final class SequenceNumbers {
     void startAt(Pdu firstLogin) {
         expCmdSn = firstLogin.get(Word.CMD_SN);
         statSn = firstLogin.get(Word.EXP_STAT_SN);
+        expStatSn = statSn;
     }
 
     /** False for a request outside the window, which has to be ignored without a word. */
     boolean accept(Pdu request) throws MalformedException {
+        int claimed = request.get(Word.EXP_STAT_SN);
+        if (Integer.compareUnsigned(claimed - expStatSn, statSn - expStatSn) <= 0) {
+            expStatSn = claimed;
+        }
         if (request.isSet(Pdu.IMMEDIATE)) {
             return true;
         }
@@ -38,6 +44,11 @@ public final class SequenceNumbers {
 
     public int nextStatSn() {
         return statSn;
+    }
+
+    /** Whether the initiator has said that it has the status with that number. */
+    public boolean isAcknowledged(int status) {
+        return expStatSn - status > 0;
     }
 
     void occupy() {

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.rdma;
 
+import io.blocklane.internal.target.scsi.Copier;
+
 import io.blocklane.internal.os.EventFd;
 import io.blocklane.internal.os.PollSet;
 import io.blocklane.internal.target.scsi.LaneScheduler;
@@ -27,6 +29,7 @@ final class Poller {
     private final EventFd wakeUp = new EventFd();
     private final Queue<Runnable> nextTurn = new ArrayDeque<>();
     private final LaneScheduler scheduler = new LaneScheduler(nextTurn::add);
+    private final Copier copier = new Copier();
     private final long spinNanos;
     private final Thread thread;
     private volatile boolean stopping;
@@ -40,7 +43,12 @@ final class Poller {
         return scheduler;
     }
 
+    Copier copier() {
+        return copier;
+    }
+
     void start() {
+        copier.start();
         thread.start();
     }
 
@@ -70,6 +78,7 @@ final class Poller {
         wakeUp.signal();
         thread.join();
         wakeUp.close();
+        copier.close();
     }
 
     @SuppressWarnings("ThreadPriorityCheck") // only speed depends on it

@@ -44,6 +44,9 @@ public abstract class ScsiTask {
 
     static final int SCRATCH_BYTES = Volume.MAX_TRANSFER;
 
+    /** The most that one command takes of its connection's pool. */
+    public static final int MAX_POOL_BYTES = SCRATCH_BYTES + Volume.MAX_TRANSFER;
+
     final TaskSet set;
     final Cdb cdb = new Cdb();
     final Window data;
@@ -145,6 +148,11 @@ public abstract class ScsiTask {
         set.release(this, true);
     }
 
+    /** Before {@link #responseSent}: the transport will give {@link #data} back to the pool itself. */
+    protected final void keepData() {
+        poolBytes = scratch.length();
+    }
+
     public final Cdb cdb() {
         return cdb;
     }
@@ -243,7 +251,8 @@ public abstract class ScsiTask {
 
     private void submit(LogicalUnit unit, VolumeIo request, Step then) throws CheckCondition {
         tally.add(request);
-        if (request.op() == Op.READ && unit.throttle().tryRead(request)) {
+        boolean forCopier = request.op() == Op.READ && request.length() >= Copier.MIN_BYTES && !unit.throttle().isCapped();
+        if (request.op() == Op.READ && !forCopier && unit.throttle().tryRead(request)) {
             then.run(this);
             return;
         }
@@ -251,7 +260,11 @@ public abstract class ScsiTask {
         next = then;
         waitingForIo = true;
         throttle = unit.throttle();
-        throttle.submit(request, set, nexus().destination().lane().weight());
+        if (forCopier) {
+            set.copier().accept(request);
+        } else {
+            throttle.submit(request, set, nexus().destination().lane().weight());
+        }
     }
 
     /** For a command that is being aborted. */

@@ -1,5 +1,8 @@
 package io.blocklane.internal.target.scsi;
 
+import java.util.function.Consumer;
+import io.blocklane.internal.target.volume.VolumeIo;
+
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferPool;
@@ -44,6 +47,7 @@ public final class TaskSet {
 
     private final Owner owner;
     private final LaneScheduler scheduler;
+    private final Consumer<VolumeIo> copier;
     private final BufferPool pool;
     private final List<ScsiTask> tasks = new ArrayList<>();
     private final Queue<ScsiTask> waiting = new ArrayDeque<>();
@@ -64,7 +68,8 @@ public final class TaskSet {
     private boolean open;
     private boolean shutDown;
 
-    public TaskSet(Owner owner, LaneScheduler scheduler, BufferPool pool, int maxTasks) {
+    public TaskSet(Owner owner, LaneScheduler scheduler, Consumer<VolumeIo> copier, BufferPool pool, int maxTasks) {
+        this.copier = copier;
         this.scheduler = scheduler;
         this.owner = owner;
         this.pool = pool;
@@ -93,6 +98,10 @@ public final class TaskSet {
 
     Attachment attachment() {
         return requireNonNull(attachment);
+    }
+
+    Consumer<VolumeIo> copier() {
+        return copier;
     }
 
     Owner owner() {
@@ -203,14 +212,17 @@ public final class TaskSet {
         owner.wake();
     }
 
-    /** Carries on with the tasks whose I/O has completed, and returns how many there were. */
+    /** Carries on with the tasks whose I/O has completed by now, and returns how many there were. */
     public int poll() {
-        int count = 0;
-        for (ScsiTask task = completedIo.poll(); task != null; task = completedIo.poll()) {
-            step(task, ScsiTask::resume);
-            count++;
+        int count = completedIo.size();
+        for (int i = 0; i < count; i++) {
+            step(completedIo.remove(), ScsiTask::resume);
         }
         return count;
+    }
+
+    public boolean needsPoll() {
+        return !completedIo.isEmpty();
     }
 
     private void step(ScsiTask task, Step step) {

@@ -63,7 +63,7 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
         peer = (InetSocketAddress) channel.remoteAddress();
         iscsi = new IscsiConnection(service.target(), this);
         decoder = new PduDecoder(iscsi);
-        writer = new PduWriter(channel, iscsi.numbers());
+        writer = new PduWriter(channel, iscsi.numbers(), loop.pipe());
     }
 
     @Override
@@ -141,10 +141,12 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
             service.sessions().release();
             throw e;
         }
-        TaskSet created = new TaskSet(this, loop.scheduler(), new BufferPool(0, poolBytes), IscsiSession.TASKS);
+        BufferPool pool = new BufferPool(0, poolBytes);
+        Loans loans = new Loans(pool, poolBytes, iscsi.numbers(), writer);
+        TaskSet created = new TaskSet(this, loop.scheduler(), loop.copier(), pool, IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
             var unused =
-                    new TcpTask(session, created, this, memory.bytes(), poolBytes + i * Negotiation.TCP_FIRST_BURST);
+                    new TcpTask(session, created, this, loans, memory.bytes(), poolBytes + i * Negotiation.TCP_FIRST_BURST);
         }
         limitUnsent(2 * poolBytes + IscsiSession.TASKS * PduWriter.MAX_COPIED_BYTES + UNSENT_SLACK);
         tasks = created;
@@ -216,8 +218,18 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
     }
 
     private void pollTasks() {
+        TaskSet polled = requireNonNull(tasks);
+        try {
+            polled.poll();
+            writer.flush();
+        } catch (RuntimeException e) {
+            fail(e);
+        }
         pollScheduled.set(false);
-        guard(requireNonNull(tasks)::poll);
+        // A deep queue of large reads would otherwise keep the thread from its other connections.
+        if (polled.needsPoll() && !pollScheduled.getAndSet(true)) {
+            loop.inNextTurn(poll);
+        }
     }
 
     private void guard(Runnable action) {

@@ -1,5 +1,10 @@
 package io.blocklane.internal.target.tcp;
 
+import java.io.IOException;
+
+import io.blocklane.internal.target.scsi.Copier;
+import io.blocklane.internal.os.SplicePipe;
+
 import io.blocklane.internal.target.scsi.LaneScheduler;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
@@ -27,14 +32,34 @@ final class TcpLoop {
     private final ByteBuf input =
             Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(ByteBuffer.allocateDirect(RECEIVE_BYTES)));
 
-    TcpLoop(EventExecutor thread) {
+    private final SplicePipe pipe = new SplicePipe();
+    private final Copier copier = new Copier();
+
+    TcpLoop(EventExecutor thread) throws IOException {
         this.thread = thread;
-        // Netty runs a plain task before it next looks at its sockets, but a scheduled one only afterwards.
-        scheduler = new LaneScheduler(action -> {
-            var unused = thread.schedule(action, 0, TimeUnit.NANOSECONDS);
-        });
+        scheduler = new LaneScheduler(this::inNextTurn);
+        copier.start();
         var unused =
                 thread.scheduleWithFixedDelay(() -> connections.forEach(TcpConnection::tick), 1, 1, TimeUnit.SECONDS);
+    }
+
+    /** Netty runs a plain task before it next looks at its sockets, but a scheduled one only afterwards. */
+    void inNextTurn(Runnable action) {
+        var unused = thread.schedule(action, 0, TimeUnit.NANOSECONDS);
+    }
+
+    SplicePipe pipe() {
+        return pipe;
+    }
+
+    Copier copier() {
+        return copier;
+    }
+
+    /** Once the thread has ended. */
+    void close() {
+        copier.close();
+        pipe.close();
     }
 
     LaneScheduler scheduler() {

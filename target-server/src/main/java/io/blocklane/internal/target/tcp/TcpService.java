@@ -39,7 +39,7 @@ public final class TcpService implements AutoCloseable {
     private final Map<EventExecutor, TcpLoop> loops = new HashMap<>();
     private final List<Channel> listeners = new ArrayList<>();
 
-    public TcpService(IscsiTarget target, TcpOptions options) {
+    public TcpService(IscsiTarget target, TcpOptions options) throws IOException {
         this.target = target;
         this.options = options;
         sessions = new Semaphore(options.maxSessions());
@@ -47,7 +47,9 @@ public final class TcpService implements AutoCloseable {
                 options.threads(),
                 new DefaultThreadFactory("tcp-poller"),
                 EpollIoHandler.newFactory(DEFAULT_EVENTS, () -> new SpinBeforeSleep(options.spin())));
-        threads.forEach(thread -> loops.put(thread, new TcpLoop(thread)));
+        for (EventExecutor thread : threads) {
+            loops.put(thread, new TcpLoop(thread));
+        }
     }
 
     /** Returns the address at which initiators reach the listener. */
@@ -106,5 +108,6 @@ public final class TcpService implements AutoCloseable {
         listeners.forEach(listener -> listener.close().awaitUninterruptibly());
         loops.values().stream().map(TcpLoop::disconnectAll).toList().forEach(CompletableFuture::join);
         threads.shutdownGracefully(0, 0, TimeUnit.SECONDS).awaitUninterruptibly();
+        loops.values().forEach(TcpLoop::close);
     }
 }

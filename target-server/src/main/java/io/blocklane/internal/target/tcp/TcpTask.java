@@ -13,16 +13,25 @@ import java.nio.ByteBuffer;
 final class TcpTask extends IscsiTask {
     private static final ByteBuffer NO_DATA = ByteBuffer.allocate(0);
 
+    /** How data gets to the socket. */
+    private enum Way {
+        COPY,
+        BORROW,
+        LEND
+    }
+
     private final SessionParameters parameters;
     private final TcpConnection connection;
+    private final Loans loans;
     private final Pdu header = new Pdu();
     private final ByteBuffer segment;
     private final Runnable onSent;
     private int nextR2tSn;
 
-    TcpTask(IscsiSession session, TaskSet set, TcpConnection connection, ByteBuffer memory, int firstBurstOffset) {
+    TcpTask(IscsiSession session, TaskSet set, TcpConnection connection, Loans loans, ByteBuffer memory, int firstBurstOffset) {
         super(session, set, memory, firstBurstOffset, Negotiation.TCP_FIRST_BURST);
         this.connection = connection;
+        this.loans = loans;
         parameters = session.parameters();
         segment = memory.duplicate();
         Runnable release = this::responseSent;
@@ -32,6 +41,7 @@ final class TcpTask extends IscsiTask {
     @Override
     protected void onCommand(boolean write, long expectedLength, int unsolicitedLength) {
         nextR2tSn = 0;
+        loans.collect();
     }
 
     @Override
@@ -53,26 +63,38 @@ final class TcpTask extends IscsiTask {
 
     @Override
     protected void sendResponse() {
-        boolean copied = dataInLength() <= PduWriter.MAX_COPIED_BYTES;
-        if (copied) {
+        Way way = chooseWay();
+        if (way != Way.BORROW) {
             leaveWindow();
         }
         if (dataInLength() == 0) {
             ByteBuffer sense = describeOutcome(header);
             connection.writer().copy(header.with(Word.DATA_SN, nextR2tSn), sense);
         } else {
-            sendData(copied);
+            sendData(way);
+        }
+        if (way == Way.LEND) {
+            loans.take(data());
+            keepData();
         }
         // At once, while the data is in the CPU's cache, and so that the next read gets the same pages of the pool.
-        if (copied || connection.writer().trySendAll()) {
+        if (way != Way.BORROW || connection.writer().trySendAll()) {
             responseSent();
         } else {
             connection.writer().whenSent(onSent);
         }
     }
 
+    private Way chooseWay() {
+        if (dataInLength() <= PduWriter.MAX_COPIED_BYTES) {
+            return Way.COPY;
+        }
+        boolean large = Math.min(dataInLength(), parameters.sendLimit()) >= PduWriter.MIN_LENT_BYTES;
+        return large && loans.canTake(data()) ? Way.LEND : Way.BORROW;
+    }
+
     /** Only a command that succeeded has data, so its status can ride on the last PDU. */
-    private void sendData(boolean copied) {
+    private void sendData(Way way) {
         int total = dataInLength();
         for (int offset = 0, dataSn = 0; offset < total; dataSn++) {
             int burstEnd = Math.min(total, (offset / parameters.maxBurst() + 1) * parameters.maxBurst());
@@ -86,10 +108,10 @@ final class TcpTask extends IscsiTask {
                 header.with(Pdu.HAS_STATUS, true).with(Pdu.STATUS, status()).withResidual(residual());
             }
             segment.limit(data().start() + end).position(data().start() + offset);
-            if (copied) {
-                connection.writer().copy(header, segment);
-            } else {
-                connection.writer().borrow(header, segment);
+            switch (way) {
+                case COPY -> connection.writer().copy(header, segment);
+                case BORROW -> connection.writer().borrow(header, segment);
+                case LEND -> connection.writer().lend(header, segment, data().address(offset, end - offset));
             }
             offset = end;
         }

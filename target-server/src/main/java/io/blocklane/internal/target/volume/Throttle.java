@@ -51,6 +51,10 @@ public final class Throttle {
         }
     }
 
+    public boolean isCapped() {
+        return capped;
+    }
+
     public boolean tryRead(VolumeIo read) {
         if (!capped) {
             return read.volume().tryRead(read);

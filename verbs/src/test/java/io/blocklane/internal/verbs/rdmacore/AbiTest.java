@@ -26,6 +26,8 @@ class AbiTest {
             #include <poll.h>
             #include <stddef.h>
             #include <stdio.h>
+            #include <linux/sockios.h>
+            #include <sys/ioctl.h>
             #include <sys/mman.h>
             #include <sys/resource.h>
             #include <sys/stat.h>
