@@ -1,5 +1,7 @@
 package io.blocklane.system.bench;
 
+import io.blocklane.system.Background;
+
 import io.blocklane.client.IoBuffer;
 import io.blocklane.client.IoQueue;
 import io.blocklane.client.Mount;
@@ -24,7 +26,6 @@ import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
-import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 
 /**
@@ -61,6 +62,8 @@ public class PathBench {
         Client.fill(uris.get("iscsi"));
         mount = server.mount(uris.get(transport), MountOptions.defaults());
         queue = mount.openQueue();
+        // JMH's own teardown would end the threads before the profiler has read their clocks.
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> Background.start(this::stop).join()));
         for (int i = 0; i < DEPTH; i++) {
             buffers.add(mount.allocate(BLOCK));
             buffers.get(i).bytes().put(0, Noise.bytes(i, BLOCK));
@@ -85,14 +88,17 @@ public class PathBench {
         return (long) random.nextInt(BLOCKS) * BLOCK;
     }
 
+    /** It polls, since waking a host is a card's work and would be charged to the target here. */
     private void reap() throws IOException {
-        for (IoQueue.Completion<IoBuffer> done : queue.reap(DEPTH)) {
-            done.orThrow();
+        for (int left = DEPTH; left > 0; ) {
+            for (IoQueue.Completion<IoBuffer> done : queue.reap(0)) {
+                done.orThrow();
+                left--;
+            }
         }
     }
 
-    @TearDown
-    public void stop() throws IOException {
+    private void stop() throws IOException {
         queue.close();
         mount.close();
         server.close();

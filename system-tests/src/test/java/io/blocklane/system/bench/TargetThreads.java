@@ -1,5 +1,8 @@
 package io.blocklane.system.bench;
 
+import java.util.stream.LongStream;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.sun.management.ThreadMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.List;
@@ -28,7 +31,7 @@ public final class TargetThreads implements InternalProfiler {
     @Override
     public void beforeIteration(BenchmarkParams benchmark, IterationParams iteration) {
         threads = Stream.of(THREADS.dumpAllThreads(false, false, 0))
-                .filter(thread -> thread.getThreadName().matches("(rdma-poller|store)-.*"))
+                .filter(thread -> thread.getThreadName().matches("(rdma-poller|store)-.*|copier"))
                 .map(thread -> thread.getThreadId())
                 .toList();
         nanos = sum(THREADS::getThreadCpuTime);
@@ -55,6 +58,8 @@ public final class TargetThreads implements InternalProfiler {
     }
 
     private long sum(LongUnaryOperator figure) {
-        return threads.stream().mapToLong(figure::applyAsLong).sum();
+        long[] figures = threads.stream().mapToLong(figure::applyAsLong).toArray();
+        assertThat(figures).as("the figures of threads that still run").doesNotContain(-1);
+        return LongStream.of(figures).sum();
     }
 }

@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 
 /**
  * Reads from the page cache, and never from the disk. RWF_NOWAIT alone is not enough: on a miss, newer kernels reclaim
- * memory and start the disk's request in the caller's thread. So it asks cachestat(2) first. One thread uses it.
+ * memory and start the disk's request in the caller's thread. So, for a while after each miss, it asks cachestat(2) first. One thread uses it.
  */
 public final class CachedReader {
     /** The same on every architecture. It came with Linux 6.5, so older headers lack it and its structs. */
@@ -22,15 +22,22 @@ public final class CachedReader {
     private static final int COUNTS = RANGE + RANGE_SIZE;
     private static final long PAGE_BYTES = PageManager.getInstance().pageSize();
 
+    /** After this many hits in a row, the question costs more than the odd miss. */
+    private static final int HITS_TO_TRUST = 1024;
+
     private final ByteBuffer structs = NativeMemory.struct(COUNTS + COUNTS_SIZE);
     private final long address = NativeMemory.addressOf(structs);
     private boolean canAsk = true;
+    private int hitsInARow;
 
     /** False for any error or short read too. Not for tmpfs, which rejects the flag. */
     public boolean tryRead(int fd, long position, long into, int length) {
-        if (isKnownToMiss(fd, position, length)) {
-            return false;
-        }
+        boolean hit = (hitsInARow == HITS_TO_TRUST || !isKnownToMiss(fd, position, length)) && read(fd, position, into, length);
+        hitsInARow = hit ? Math.min(hitsInARow + 1, HITS_TO_TRUST) : 0;
+        return hit;
+    }
+
+    private boolean read(int fd, long position, long into, int length) {
         structs.putLong(VECTOR + Libc.IOVEC_BASE, into).putLong(VECTOR + Libc.IOVEC_LENGTH, length);
         return Libc.CALLS.preadv2(fd, address + VECTOR, 1, position, Libc.RWF_NOWAIT) == length;
     }
