@@ -1,10 +1,5 @@
 package io.blocklane.system;
 
-import io.blocklane.system.RawIscsiInitiator.Reply;
-import io.blocklane.internal.proto.iscsi.LoginPdu;
-import io.blocklane.client.internal.TargetUri;
-import java.util.Arrays;
-
 import static io.blocklane.system.RawIscsiInitiator.NOTHING;
 import static io.blocklane.system.RawIscsiInitiator.dataOut;
 import static io.blocklane.system.RawIscsiInitiator.loginRequest;
@@ -15,6 +10,8 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.TargetUri;
+import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.LoginStatus;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.Pdu.Word;
@@ -25,6 +22,7 @@ import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.iscsi.IscsiTarget;
 import io.blocklane.internal.verbs.Tools;
+import io.blocklane.system.RawIscsiInitiator.Reply;
 import io.netty.util.NetUtil;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -35,6 +33,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -89,7 +88,9 @@ class IscsiOverTcpTest extends IscsiContract {
                     "TargetName=" + TargetUri.parse(uri).target(),
                     "MaxRecvDataSegmentLength=" + piece);
             socket.getOutputStream()
-                    .write(loginRequest(LoginPdu.OPERATIONAL, LoginPdu.FULL_FEATURE).withDataLength(keys.length).bytes());
+                    .write(loginRequest(LoginPdu.OPERATIONAL, LoginPdu.FULL_FEATURE)
+                            .withDataLength(keys.length)
+                            .bytes());
             socket.getOutputStream().write(Arrays.copyOf(keys, keys.length + Pdu.padding(keys.length)));
             receive(socket);
             socket.getOutputStream().write(Pdu.of(Pdu.SCSI_COMMAND, 0).bytes());
@@ -101,14 +102,17 @@ class IscsiOverTcpTest extends IscsiContract {
                             .with(Word.CMD_SN, cmdSn++)
                             .with(Word.EXP_STAT_SN, everAcknowledges ? expStatSn : 0)
                             .with(Word.EXPECTED_LENGTH, piece)
-                            .withCdb(Cdb.of(Opcode.READ_16).withLba(i * (piece / 512)).withCount(piece / 512));
+                            .withCdb(Cdb.of(Opcode.READ_16)
+                                    .withLba(i * (piece / 512))
+                                    .withCount(piece / 512));
                     socket.getOutputStream().write(read.bytes());
                     // Lets the target answer before it sees the next.
                     writer.read(0, piece).good();
                 }
                 for (int i = 0; i < pieces; i++) {
                     Reply reply = receive(socket);
-                    assertThat(reply.data()).isEqualTo(Noise.bytes(reply.header().taskTag(), piece));
+                    assertThat(reply.data())
+                            .isEqualTo(Noise.bytes(reply.header().taskTag(), piece));
                     expStatSn = reply.header().get(Word.STAT_SN) + 1;
                 }
             }

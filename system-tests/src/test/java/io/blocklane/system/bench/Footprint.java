@@ -66,7 +66,9 @@ public final class Footprint {
         double[] seconds = new double[STARTS];
         for (int i = 0; i < STARTS; i++) {
             // So that there is a journal to replay.
-            Client.bench(server.cli.export("v0").uris().get("iscsi"), "--rw=randwrite --bs=4k --iodepth=32 --time_based --runtime=3");
+            Client.bench(
+                    server.cli.export("v0").uris().get("iscsi"),
+                    "--rw=randwrite --bs=4k --iodepth=32 --time_based --runtime=3");
             server.kill();
             long start = System.nanoTime();
             server.start();

@@ -1,13 +1,12 @@
 package io.blocklane.system.bench;
 
-import io.blocklane.system.Background;
-
 import io.blocklane.client.IoBuffer;
 import io.blocklane.client.IoQueue;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
+import io.blocklane.system.Background;
 import io.blocklane.system.Noise;
 import io.blocklane.system.Shell;
 import io.blocklane.system.TestServer;
@@ -63,7 +62,8 @@ public class PathBench {
         mount = server.mount(uris.get(transport), MountOptions.defaults());
         queue = mount.openQueue();
         // JMH's own teardown would end the threads before the profiler has read their clocks.
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> Background.start(this::stop).join()));
+        Runtime.getRuntime()
+                .addShutdownHook(new Thread(() -> Background.start(this::stop).join()));
         for (int i = 0; i < DEPTH; i++) {
             buffers.add(mount.allocate(BLOCK));
             buffers.get(i).bytes().put(0, Noise.bytes(i, BLOCK));

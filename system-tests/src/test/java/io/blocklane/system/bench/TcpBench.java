@@ -29,6 +29,8 @@ public final class TcpBench {
             }
             targets.forEach(target -> Client.fill(target.address()));
             new Comparison(Comparison.overTcp(Job.STANDARD), targets)
+                    // The compiler has to share the cores with the load.
+                    .warmUp(SECONDS)
                     .warmUp(SECONDS)
                     .run(SECONDS);
         }

@@ -92,7 +92,12 @@ final class HollowTarget implements Datamover, AutoCloseable {
 
     @Override
     public TaskSet createTasks(IscsiSession session) {
-        tasks = new TaskSet(this, new LaneScheduler(mailbox::add), read -> read.volume().submit(read), new BufferPool(0, POOL_BYTES), IscsiSession.TASKS);
+        tasks = new TaskSet(
+                this,
+                new LaneScheduler(mailbox::add),
+                read -> read.volume().submit(read),
+                new BufferPool(0, POOL_BYTES),
+                IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
             var unused =
                     new IscsiTask(

@@ -1,19 +1,19 @@
 package io.blocklane.system.soak;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import io.blocklane.internal.proto.scsi.Opcode;
-import io.blocklane.client.internal.Direction;
-import java.io.IOException;
-import java.util.stream.Collectors;
-import io.blocklane.internal.proto.scsi.Cdb;
-import io.blocklane.system.Noise;
+
 import io.blocklane.client.Mount;
+import io.blocklane.client.internal.Direction;
+import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.system.Noise;
+import io.blocklane.system.RawIscsiInitiator;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.stream.IntStream;
 import java.util.Set;
-
-import io.blocklane.system.RawIscsiInitiator;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** Lets answers pile up in the server, asks for more meanwhile, and checks every byte when it gets round to them. */
 final class SlowReader {
@@ -36,7 +36,8 @@ final class SlowReader {
     void read() throws IOException {
         try (RawIscsiInitiator host = new RawIscsiInitiator(null, uri, "slow").login()) {
             for (int piece = 0; piece < PIECES; piece++) {
-                Cdb read = Cdb.of(Opcode.READ_16).withLba(piece * (PIECE / SECTOR)).withCount(PIECE / SECTOR);
+                Cdb read =
+                        Cdb.of(Opcode.READ_16).withLba(piece * (PIECE / SECTOR)).withCount(PIECE / SECTOR);
                 host.start(read, Direction.IN, new byte[PIECE]);
             }
             Set<ByteBuffer> missing = IntStream.range(0, PIECES)
@@ -44,7 +45,9 @@ final class SlowReader {
                     .collect(Collectors.toSet());
             while (!missing.isEmpty()) {
                 Soak.pause(Duration.ofMillis(100));
-                assertThat(missing.remove(ByteBuffer.wrap(host.finish().good()))).as("an answer that is due").isTrue();
+                assertThat(missing.remove(ByteBuffer.wrap(host.finish().good())))
+                        .as("an answer that is due")
+                        .isTrue();
             }
         }
     }

@@ -1,6 +1,5 @@
 package io.blocklane.system.soak;
 
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.internal.target.admin.Api;

@@ -32,7 +32,8 @@ public final class CachedReader {
 
     /** False for any error or short read too. Not for tmpfs, which rejects the flag. */
     public boolean tryRead(int fd, long position, long into, int length) {
-        boolean hit = (hitsInARow == HITS_TO_TRUST || !isKnownToMiss(fd, position, length)) && read(fd, position, into, length);
+        boolean hit = (hitsInARow == HITS_TO_TRUST || !isKnownToMiss(fd, position, length))
+                && read(fd, position, into, length);
         hitsInARow = hit ? Math.min(hitsInARow + 1, HITS_TO_TRUST) : 0;
         return hit;
     }

@@ -1,13 +1,12 @@
 package io.blocklane.internal.os;
 
-import java.nio.ByteBuffer;
-import java.io.IOException;
-
 import com.kenai.jffi.CallContext;
 import com.kenai.jffi.CallingConvention;
 import com.kenai.jffi.Invoker;
 import com.kenai.jffi.Library;
 import com.kenai.jffi.Type;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 
 /**
  * Carries memory to a socket without copying it. The kernel goes on reading that memory until the peer has the bytes,
@@ -66,7 +65,9 @@ public final class SplicePipe implements AutoCloseable {
     /** Moves as much as a non-blocking socket will take. */
     public void sendTo(int socket) {
         size -= (int) Math.max(
-                0, Invoker.getInstance().invokeN6(SPLICE_SIGNATURE, SPLICE, readEnd, 0, socket, 0, size, Libc.SPLICE_F_NONBLOCK));
+                0,
+                Invoker.getInstance()
+                        .invokeN6(SPLICE_SIGNATURE, SPLICE, readEnd, 0, socket, 0, size, Libc.SPLICE_F_NONBLOCK));
     }
 
     /** Copies out all that it holds. */

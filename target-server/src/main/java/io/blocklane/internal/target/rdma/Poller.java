@@ -1,9 +1,8 @@
 package io.blocklane.internal.target.rdma;
 
-import io.blocklane.internal.target.scsi.Copier;
-
 import io.blocklane.internal.os.EventFd;
 import io.blocklane.internal.os.PollSet;
+import io.blocklane.internal.target.scsi.Copier;
 import io.blocklane.internal.target.scsi.LaneScheduler;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;

@@ -80,7 +80,12 @@ public abstract class RdmaConnection implements TaskSet.Owner {
             memory.close();
             throw e;
         }
-        tasks = new TaskSet(this, poller.scheduler(), poller.copier(), new BufferPool(layout.messageBytes(), poolBytes), layout.tasks());
+        tasks = new TaskSet(
+                this,
+                poller.scheduler(),
+                poller.copier(),
+                new BufferPool(layout.messageBytes(), poolBytes),
+                layout.tasks());
     }
 
     /** Locks the data pool in memory, which a peer has to earn by logging in. */

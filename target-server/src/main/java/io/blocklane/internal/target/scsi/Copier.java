@@ -1,12 +1,11 @@
 package io.blocklane.internal.target.scsi;
 
-import org.slf4j.LoggerFactory;
-import java.util.function.Consumer;
-import java.util.concurrent.locks.LockSupport;
 import io.blocklane.internal.target.volume.VolumeIo;
 import java.util.Queue;
-
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 import org.jctools.queues.atomic.SpscUnboundedAtomicArrayQueue;
+import org.slf4j.LoggerFactory;
 
 /**
  * A poller's second thread, which fetches and checks its large reads while the poller sends the ones before. Like the

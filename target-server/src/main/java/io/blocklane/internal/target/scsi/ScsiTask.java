@@ -251,7 +251,9 @@ public abstract class ScsiTask {
 
     private void submit(LogicalUnit unit, VolumeIo request, Step then) throws CheckCondition {
         tally.add(request);
-        boolean forCopier = request.op() == Op.READ && request.length() >= Copier.MIN_BYTES && !unit.throttle().isCapped();
+        boolean forCopier = request.op() == Op.READ
+                && request.length() >= Copier.MIN_BYTES
+                && !unit.throttle().isCapped();
         if (request.op() == Op.READ && !forCopier && unit.throttle().tryRead(request)) {
             then.run(this);
             return;

@@ -1,8 +1,5 @@
 package io.blocklane.internal.target.scsi;
 
-import java.util.function.Consumer;
-import io.blocklane.internal.target.volume.VolumeIo;
-
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferPool;
@@ -11,6 +8,7 @@ import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.target.scsi.ScsiTask.Abort;
 import io.blocklane.internal.target.scsi.ScsiTask.State;
+import io.blocklane.internal.target.volume.VolumeIo;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -19,6 +17,7 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jctools.queues.atomic.MpscAtomicArrayQueue;
 import org.jspecify.annotations.Nullable;

@@ -1,12 +1,11 @@
 package io.blocklane.internal.target.store;
 
-import java.util.function.Predicate;
-
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A bounded hash table of map pages. A hit takes no lock and allocates nothing; eviction is by CLOCK. */

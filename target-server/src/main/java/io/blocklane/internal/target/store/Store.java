@@ -1,9 +1,5 @@
 package io.blocklane.internal.target.store;
 
-import java.util.concurrent.ForkJoinPool;
-
-import java.util.concurrent.ForkJoinWorkerThread;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.target.volume.BlockingIo;
@@ -29,8 +25,8 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.concurrent.LinkedTransferQueue;
-import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.ForkJoinWorkerThread;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.Condition;
@@ -38,7 +34,6 @@ import java.util.function.Consumer;
 
 /** A data directory's volumes and records. Several stores can run in one process: they share nothing. */
 public final class Store implements StoredVolumes, Records, StoreMonitor, Closeable {
-    
 
     private final Metadata metadata;
     private final SlotDevice slots;

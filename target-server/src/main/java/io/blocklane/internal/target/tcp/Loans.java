@@ -1,11 +1,11 @@
 package io.blocklane.internal.target.tcp;
 
-import java.util.List;
-import io.blocklane.internal.os.Window;
-import io.blocklane.internal.target.scsi.ScsiTask;
-import java.util.stream.Stream;
 import io.blocklane.internal.os.BufferPool;
+import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.iscsi.SequenceNumbers;
+import io.blocklane.internal.target.scsi.ScsiTask;
+import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * The buffers of answered reads that the kernel may still be sending from, oldest first. One goes back to the pool on

@@ -1,10 +1,7 @@
 package io.blocklane.internal.target.tcp;
 
 import io.blocklane.internal.os.NativeMemory;
-
 import io.blocklane.internal.os.SplicePipe;
-import io.netty.channel.unix.UnixChannel;
-
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduEncoder;
 import io.blocklane.internal.proto.iscsi.SessionParameters;
@@ -12,6 +9,7 @@ import io.blocklane.internal.target.iscsi.SequenceNumbers;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.netty.channel.unix.UnixChannel;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -66,7 +64,8 @@ final class PduWriter {
 
     /** Has the kernel itself send {@code data} from where it is, so it has to stay put until the initiator has read it. */
     void lend(Pdu header, ByteBuffer data, long address) {
-        ByteBuf head = room(PduEncoder.MAX_OVERHEAD, 0).writeBytes(encoder.head(numbers.stamp(header, data.remaining())));
+        ByteBuf head =
+                room(PduEncoder.MAX_OVERHEAD, 0).writeBytes(encoder.head(numbers.stamp(header, data.remaining())));
         // Headers take whole pages of it.
         if (pipe.size() + data.remaining() > SplicePipe.CAPACITY / 2) {
             emptyPipe();

@@ -1,7 +1,5 @@
 package io.blocklane.internal.target.tcp;
 
-import java.util.concurrent.RejectedExecutionException;
-
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferPool;
@@ -25,6 +23,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -145,8 +144,8 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
         Loans loans = new Loans(pool, poolBytes, iscsi.numbers(), writer);
         TaskSet created = new TaskSet(this, loop.scheduler(), loop.copier(), pool, IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
-            var unused =
-                    new TcpTask(session, created, this, loans, memory.bytes(), poolBytes + i * Negotiation.TCP_FIRST_BURST);
+            var unused = new TcpTask(
+                    session, created, this, loans, memory.bytes(), poolBytes + i * Negotiation.TCP_FIRST_BURST);
         }
         limitUnsent(2 * poolBytes + IscsiSession.TASKS * PduWriter.MAX_COPIED_BYTES + UNSENT_SLACK);
         tasks = created;

@@ -1,10 +1,7 @@
 package io.blocklane.internal.target.tcp;
 
-import java.io.IOException;
-
-import io.blocklane.internal.target.scsi.Copier;
 import io.blocklane.internal.os.SplicePipe;
-
+import io.blocklane.internal.target.scsi.Copier;
 import io.blocklane.internal.target.scsi.LaneScheduler;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
@@ -12,6 +9,7 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
 import io.netty.channel.RecvByteBufAllocator;
 import io.netty.util.concurrent.EventExecutor;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Set;

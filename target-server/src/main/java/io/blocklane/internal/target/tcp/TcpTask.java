@@ -28,7 +28,13 @@ final class TcpTask extends IscsiTask {
     private final Runnable onSent;
     private int nextR2tSn;
 
-    TcpTask(IscsiSession session, TaskSet set, TcpConnection connection, Loans loans, ByteBuffer memory, int firstBurstOffset) {
+    TcpTask(
+            IscsiSession session,
+            TaskSet set,
+            TcpConnection connection,
+            Loans loans,
+            ByteBuffer memory,
+            int firstBurstOffset) {
         super(session, set, memory, firstBurstOffset, Negotiation.TCP_FIRST_BURST);
         this.connection = connection;
         this.loans = loans;

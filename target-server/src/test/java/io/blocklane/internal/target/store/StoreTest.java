@@ -1,19 +1,18 @@
 package io.blocklane.internal.target.store;
 
-import io.blocklane.internal.target.volume.VolumeChange;
-import java.lang.ref.WeakReference;
-import static org.awaitility.Awaitility.await;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeIo.Op;
 import io.blocklane.internal.target.volume.VolumeIo.Status;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
