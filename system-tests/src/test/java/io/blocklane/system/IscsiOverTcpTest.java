@@ -81,7 +81,7 @@ class IscsiOverTcpTest extends IscsiContract {
         try (RawIscsiInitiator writer = connect("b").login();
                 Socket socket = socket(uri)) {
             for (int i = 0; i < pieces; i++) {
-                writer.write(i * (piece / 512), Noise.bytes(i, piece)).good();
+                writer.write(i * (piece / 512L), Noise.bytes(i, piece)).good();
             }
             byte[] keys = RawIscsiInitiator.text(
                     "InitiatorName=" + RawIscsiInitiator.iqn("a"),
@@ -103,7 +103,7 @@ class IscsiOverTcpTest extends IscsiContract {
                             .with(Word.EXP_STAT_SN, everAcknowledges ? expStatSn : 0)
                             .with(Word.EXPECTED_LENGTH, piece)
                             .withCdb(Cdb.of(Opcode.READ_16)
-                                    .withLba(i * (piece / 512))
+                                    .withLba(i * (piece / 512L))
                                     .withCount(piece / 512));
                     socket.getOutputStream().write(read.bytes());
                     // Lets the target answer before it sees the next.
