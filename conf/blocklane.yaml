@@ -50,7 +50,8 @@ lanes:
 limits:
   # For RDMA, and again for TCP. Linux opens one SRP connection for each of its CPUs, unless told otherwise with ch_count.
   max-connections: 1024
-  # The data that one connection can have in flight. RDMA locks this and 1 MiB more in memory.
+  # The data that one connection can have in flight, from 3M to 512M. RDMA locks this and 1 MiB more in memory.
+  # TCP can send from all but 2 MiB of it without a copy.
   connection-buffer: 4M
   # A peer that answers nothing for this long is disconnected.
   peer-timeout-seconds: 30

@@ -21,6 +21,7 @@ import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.iscsi.IscsiTarget;
+import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.internal.verbs.Tools;
 import io.blocklane.system.RawIscsiInitiator.Reply;
 import io.netty.util.NetUtil;
@@ -116,6 +117,19 @@ class IscsiOverTcpTest extends IscsiContract {
                     expStatSn = reply.header().get(Word.STAT_SN) + 1;
                 }
             }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"3M", "512M"})
+    void theSmallestAndTheLargestBufferWork(String size, @TempDir Path folder) throws IOException {
+        byte[] data = Noise.bytes(1, 4 << 20);
+        try (TestServer sized = new TestServer(
+                        folder, new MemoryFabric(), config -> config.with(Config.CONNECTION_BUFFER, size));
+                Mount mount =
+                        Mount.open(sized.cli.serve("disk", "--size 4M").uris().get("iscsi"))) {
+            Noise.write(mount, 0, data);
+            assertThat(Noise.read(mount, 0, data.length)).isEqualTo(data);
         }
     }
 

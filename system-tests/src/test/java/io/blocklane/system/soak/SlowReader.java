@@ -36,8 +36,9 @@ final class SlowReader {
     void read() throws IOException {
         try (RawIscsiInitiator host = new RawIscsiInitiator(null, uri, "slow").login()) {
             for (int piece = 0; piece < PIECES; piece++) {
-                Cdb read =
-                        Cdb.of(Opcode.READ_16).withLba(piece * (PIECE / SECTOR)).withCount(PIECE / SECTOR);
+                Cdb read = Cdb.of(Opcode.READ_16)
+                        .withLba((long) piece * PIECE / SECTOR)
+                        .withCount(PIECE / SECTOR);
                 host.start(read, Direction.IN, new byte[PIECE]);
             }
             Set<ByteBuffer> missing = IntStream.range(0, PIECES)

@@ -22,9 +22,6 @@ public interface Libc {
     @C("O_CLOEXEC")
     int O_CLOEXEC = 0x80000;
 
-    @C("O_NOATIME")
-    int O_NOATIME = 0x40000;
-
     @C("F_SETFL")
     int F_SETFL = 4;
 

@@ -36,7 +36,7 @@ public final class Config {
     public static final Setting<Integer> RDMA_POLLERS = Setting.number("pollers.rdma", 1, 256, DEFAULT_THREADS);
     public static final Setting<Integer> SPIN_MICROS = Setting.number("pollers.spin-micros", 0, 1_000_000, 50);
     public static final Setting<Integer> MAX_CONNECTIONS = Setting.number("limits.max-connections", 1, 65_536, 1024);
-    public static final Setting<Long> CONNECTION_BUFFER = Setting.size("limits.connection-buffer", "3M", "1G", "4M");
+    public static final Setting<Long> CONNECTION_BUFFER = Setting.size("limits.connection-buffer", "3M", "512M", "4M");
     public static final Setting<Integer> PEER_TIMEOUT = Setting.number("limits.peer-timeout-seconds", 2, 3600, 30);
     public static final Setting<Integer> LOGIN_TIMEOUT = Setting.number("limits.login-timeout-seconds", 1, 3600, 15);
     public static final Setting<Long> MAP_CACHE = Setting.size("store.map-cache", "1M", "1T", "256M");

@@ -107,7 +107,7 @@ final class PageCache {
     boolean purgeStep() {
         for (int end = Math.max(0, unpurgedBuckets - BUCKETS_PER_PURGE_STEP); unpurgedBuckets > end; ) {
             int bucket = --unpurgedBuckets;
-            if (buckets.get(bucket) != null) {
+            if (holdsDeleted(bucket)) {
                 ReentrantLock stripe = stripes[bucket % STRIPES];
                 stripe.lock();
                 try {
@@ -118,6 +118,15 @@ final class PageCache {
             }
         }
         return unpurgedBuckets > 0;
+    }
+
+    /** Without the lock, which a reader holds while it waits for the disk. */
+    private boolean holdsDeleted(int bucket) {
+        MapPage page = buckets.get(bucket);
+        while (page != null && !page.volume.isDeleted()) {
+            page = page.nextInBucket;
+        }
+        return page != null;
     }
 
     private void evict(int bucket, Predicate<MapPage> unwanted) {

@@ -54,10 +54,8 @@ final class SlotFiles implements SlotDevice {
 
     private SlotFile open(int number) throws IOException {
         Path path = directory.resolve(String.format(Locale.ROOT, "%04d", number));
-        int fd = Libc.CALLS.open(
-                (path + "\0").getBytes(UTF_8),
-                Libc.O_RDWR | Libc.O_CREAT | Libc.O_NOATIME | Libc.O_CLOEXEC,
-                OWNER_ONLY);
+        int fd =
+                Libc.CALLS.open((path + "\0").getBytes(UTF_8), Libc.O_RDWR | Libc.O_CREAT | Libc.O_CLOEXEC, OWNER_ONLY);
         if (fd < 0) {
             throw failure("open", path, Libc.errno());
         }
