@@ -30,20 +30,19 @@ final class Nuisance {
     private static final int LARGE = 1 << 20;
     private static final int WINDOW = 128;
 
-    private final String uri;
     private final TargetUri target;
     private final URI admin;
     private final Random random = new Random(1);
     private final AtomicLong hosts = new AtomicLong();
 
     Nuisance(String uri, String adminUrl) {
-        this.uri = uri;
+
         target = TargetUri.parse(uri);
         admin = URI.create(adminUrl);
     }
 
     /** It behaves, but does not stay. */
-    void visit() throws IOException {
+    void visit(String uri) throws IOException {
         try (Mount mount = Mount.open(uri, MountOptions.defaults().withInitiatorName(newName()))) {
             mount.write(0, ByteBuffer.wrap(Noise.bytes(random.nextLong(), LARGE / 16)));
             mount.read(0, ByteBuffer.allocate(LARGE));

@@ -35,7 +35,10 @@ public final class Soak {
             Nuisance nuisance = new Nuisance(
                     server.serve("abused", "--size " + Nuisance.VOLUME_BYTES),
                     Http.of(folder).url());
-            List<Background.Work> work = new ArrayList<>(List.of(nuisance::visit, nuisance::vanish, nuisance::babble));
+            // A spoilt command can be a RESERVE, which would rightly lock visitors out.
+            String visited = server.serve("visited", "--size " + Nuisance.VOLUME_BYTES);
+            List<Background.Work> work =
+                    new ArrayList<>(List.of(() -> nuisance.visit(visited), nuisance::vanish, nuisance::babble));
             work.addAll(Collections.nCopies(STALLED_HOSTS, nuisance::stopReading));
             work.add(() -> server.cli.run("scrub start"));
             SlowReader slow = new SlowReader(server.serve("slow", "--size " + SlowReader.VOLUME_BYTES));
