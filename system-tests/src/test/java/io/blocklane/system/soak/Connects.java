@@ -47,7 +47,8 @@ public final class Connects {
             try (Mount mount = Mount.open(uris.get("iscsi"))) {
                 Noise.write(mount, 0, block);
             }
-            String owner = "pid " + server.pid() + " ";
+            // The kernel names the thread that made a resource, and only a server has this one.
+            String owner = "comm rdma-control";
             try (RawSrpInitiator host = new RawSrpInitiator(fabric, uris.get("srp"), 0, false).ready()) {
                 assertThat(Shell.run(RESOURCES)).contains(owner);
             }
