@@ -8,11 +8,12 @@ import java.util.List;
  * @param rw {@code read}, {@code write}, or either with {@code rand} in front
  */
 record Job(String rw, int kib, int depth) {
+    static final Job LARGE_READ = new Job("read", 128, 8);
     static final List<Job> STANDARD = List.of(
             new Job("randread", 4, 1),
             new Job("randread", 4, 32),
             new Job("randwrite", 4, 32),
-            new Job("read", 128, 8),
+            LARGE_READ,
             new Job("write", 128, 8));
 
     boolean writes() {

@@ -6,7 +6,6 @@ import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
-import io.blocklane.system.Background;
 import io.blocklane.system.Noise;
 import io.blocklane.system.Shell;
 import io.blocklane.system.TestServer;
@@ -19,12 +18,14 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Fork;
+import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Measurement;
 import org.openjdk.jmh.annotations.OperationsPerInvocation;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 
 /**
@@ -61,9 +62,7 @@ public class PathBench {
         Client.fill(uris.get("iscsi"));
         mount = server.mount(uris.get(transport), MountOptions.defaults());
         queue = mount.openQueue();
-        // JMH's own teardown would end the threads before the profiler has read their clocks.
-        Runtime.getRuntime()
-                .addShutdownHook(new Thread(() -> Background.start(this::stop).join()));
+
         for (int i = 0; i < DEPTH; i++) {
             buffers.add(mount.allocate(BLOCK));
             buffers.get(i).bytes().put(0, Noise.bytes(i, BLOCK));
@@ -98,7 +97,14 @@ public class PathBench {
         }
     }
 
-    private void stop() throws IOException {
+    /** Before the last iteration's profile is taken, the server has already been stopped. */
+    @TearDown(Level.Iteration)
+    public void readClocks() {
+        TargetThreads.endIteration();
+    }
+
+    @TearDown
+    public void stop() throws IOException {
         queue.close();
         mount.close();
         server.close();

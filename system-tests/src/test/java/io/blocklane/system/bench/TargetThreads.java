@@ -19,9 +19,9 @@ import org.openjdk.jmh.results.ScalarResult;
 public final class TargetThreads implements InternalProfiler {
     private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
 
-    private List<Long> threads;
-    private long nanos;
-    private long bytes;
+    private static List<Long> threads;
+    private static long nanos;
+    private static long bytes;
 
     @Override
     public String getDescription() {
@@ -30,12 +30,21 @@ public final class TargetThreads implements InternalProfiler {
 
     @Override
     public void beforeIteration(BenchmarkParams benchmark, IterationParams iteration) {
+        beginIteration();
+    }
+
+    private static void beginIteration() {
         threads = Stream.of(THREADS.dumpAllThreads(false, false, 0))
                 .filter(thread -> thread.getThreadName().matches("(rdma-poller|store)-.*|copier"))
                 .map(thread -> thread.getThreadId())
                 .toList();
         nanos = sum(THREADS::getThreadCpuTime);
         bytes = sum(THREADS::getThreadAllocatedBytes);
+    }
+
+    static void endIteration() {
+        nanos = sum(THREADS::getThreadCpuTime) - nanos;
+        bytes = sum(THREADS::getThreadAllocatedBytes) - bytes;
     }
 
     @Override
@@ -45,19 +54,11 @@ public final class TargetThreads implements InternalProfiler {
         double requests =
                 threads.isEmpty() ? Double.NaN : (double) result.getMetadata().getAllOps();
         return List.of(
-                new ScalarResult(
-                        "target.cpu",
-                        (sum(THREADS::getThreadCpuTime) - nanos) / 1e3 / requests,
-                        "us/op",
-                        AggregationPolicy.AVG),
-                new ScalarResult(
-                        "target.heap",
-                        (sum(THREADS::getThreadAllocatedBytes) - bytes) / requests,
-                        "B/op",
-                        AggregationPolicy.AVG));
+                new ScalarResult("target.cpu", nanos / 1e3 / requests, "us/op", AggregationPolicy.AVG),
+                new ScalarResult("target.heap", bytes / requests, "B/op", AggregationPolicy.AVG));
     }
 
-    private long sum(LongUnaryOperator figure) {
+    private static long sum(LongUnaryOperator figure) {
         long[] figures = threads.stream().mapToLong(figure::applyAsLong).toArray();
         assertThat(figures).as("the figures of threads that still run").doesNotContain(-1);
         return LongStream.of(figures).sum();

@@ -28,11 +28,17 @@ public final class TcpBench {
                 targets.add(Target.elsewhere("peer " + i, arguments[i]));
             }
             targets.forEach(target -> Client.fill(target.address()));
-            new Comparison(Comparison.overTcp(Job.STANDARD), targets)
-                    // The compiler has to share the cores with the load.
-                    .warmUp(SECONDS)
-                    .warmUp(SECONDS)
-                    .run(SECONDS);
+            compare("Freshly filled", List.of(Job.LARGE_READ), targets);
+            compare("With the writes in turn, which scatter a thin volume's blocks", Job.STANDARD, targets);
         }
+    }
+
+    private static void compare(String title, List<Job> jobs, List<Target> targets) {
+        System.out.println("\n" + title);
+        // Twice, since the compiler has to share the cores with the load.
+        new Comparison(Comparison.overTcp(jobs), targets)
+                .warmUp(SECONDS)
+                .warmUp(SECONDS)
+                .run(SECONDS);
     }
 }
