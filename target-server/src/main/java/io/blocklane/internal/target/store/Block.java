@@ -12,6 +12,11 @@ final class Block {
         return offset / SIZE;
     }
 
+    /** How many it takes to hold {@code bytes}. */
+    static int covering(int bytes) {
+        return (bytes + SIZE - 1) / SIZE;
+    }
+
     static int offsetIn(long offset) {
         return (int) (offset % SIZE);
     }

@@ -13,8 +13,6 @@ final class Changes {
         record Put(byte[] key, byte[] value) implements Change {}
 
         record Delete(byte[] key) implements Change {}
-
-        record DeleteRange(byte[] key, byte[] end) implements Change {}
     }
 
     private final List<Change> list = new ArrayList<>();
@@ -30,11 +28,6 @@ final class Changes {
 
     Changes delete(byte[] key) {
         list.add(new Change.Delete(key));
-        return this;
-    }
-
-    Changes deleteRange(byte[] from, byte[] to) {
-        list.add(new Change.DeleteRange(from, to));
         return this;
     }
 

@@ -135,13 +135,17 @@ final class DataDirectory implements Closeable {
         }
     }
 
-    /** Private even if the root is not: it holds the CHAP secrets, and recent payload. */
+    /** Private even if the root is not: it holds the CHAP secrets. */
     Path metadata() throws IOException {
         return createPrivately(root.resolve("metadata"));
     }
 
     Path slots() {
         return root.resolve("slots");
+    }
+
+    Path journal() {
+        return root.resolve("journal");
     }
 
     Path ballast() {

@@ -103,7 +103,8 @@ final class DiskReserve implements Headroom {
         }
     }
 
-    synchronized void releaseBallast() {
+    @Override
+    public synchronized void releaseBallast() {
         held = false;
         allowance = 0;
         try {

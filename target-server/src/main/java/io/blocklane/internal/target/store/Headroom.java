@@ -7,6 +7,9 @@ interface Headroom {
     /** Looks at the disk again, and returns whether it is full. */
     boolean refresh();
 
+    /** Frees what is held against other programs, when the store's own books cannot be kept. Any thread may ask. */
+    void releaseBallast();
+
     /** What writes may still take. Any thread may ask. */
     long availableBytes();
 }

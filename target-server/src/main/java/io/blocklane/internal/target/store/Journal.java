@@ -20,15 +20,15 @@ final class Journal {
     private static final int MAX_BLOCKS = Volume.MAX_TRANSFER / Block.SIZE;
     private static final int MAX_CHANGE_BYTES =
             (MAX_BLOCKS + 2) * JournalRecord.MAX_BYTES_PER_BLOCK + MAX_INLINE_BYTES + 2 * Block.SIZE;
-    private static final int CAPACITY = 512 * 1024;
+    private static final int CAPACITY = JournalFrame.MAX_RECORD_BYTES;
     private static final int ZERO_CHECKSUM = Window.allocate(Block.SIZE).crc32c(0, Block.SIZE);
 
-    private final Metadata metadata;
+    private final JournalLog log;
     private final GatheredWrites slots;
     private final SlotAllocator allocator;
     private final BlockMap map;
     private final ByteBuffer batch = ByteBuffer.allocateDirect(CAPACITY);
-    private final ByteBuffer batchOut = batch.duplicate();
+
     private final JournalRecord record = new JournalRecord(batch);
     private final List<StoredVolume> recordVolumes = new ArrayList<>();
     private final int[] checksums = new int[MAX_BLOCKS];
@@ -42,8 +42,8 @@ final class Journal {
     private long loggedBytes;
     private long loggedBlocks;
 
-    Journal(Metadata metadata, SlotDevice slots, SlotAllocator allocator, BlockMap map, long lastSequence) {
-        this.metadata = metadata;
+    Journal(JournalLog log, SlotDevice slots, SlotAllocator allocator, BlockMap map, long lastSequence) {
+        this.log = log;
         this.slots = new GatheredWrites(slots);
         this.allocator = allocator;
         this.map = map;
@@ -55,7 +55,7 @@ final class Journal {
         return committedSequence;
     }
 
-    /** The size of all records committed in this run. */
+    /** The size of all batches committed in this run. */
     long loggedBytes() {
         return loggedBytes;
     }
@@ -153,14 +153,14 @@ final class Journal {
         }
         try {
             slots.finish();
-            metadata.append(committedSequence + 1, batchOut.clear().limit(length));
+            log.append(batch, length);
         } catch (NoSpaceException e) {
             drop(0, 0);
             sequence = committedSequence;
             throw e;
         }
         committedSequence = sequence;
-        loggedBytes += length;
+        loggedBytes += JournalFrame.HEADER_BYTES + length;
         for (int at = 0, i = 0; at < length; at = record.end(), i++) {
             map.apply(recordVolumes.get(i), record.at(at));
             loggedBlocks += record.kind() == Kind.HOLE ? 0 : record.count();

@@ -8,11 +8,11 @@ import java.nio.ByteBuffer;
 final class Keys {
     static final byte[] CHECKPOINT = {'C'};
     static final byte[] DAMAGE = {'D'};
-    static final byte[] MARK = {'K'};
+    static final byte[] FIRST_FRAME = {'J'};
 
     static final byte EPOCH = 'E';
     static final byte FAMILY = 'F';
-    static final byte JOURNAL = 'J';
+
     static final byte MAP = 'M';
     static final byte RECORD = 'R';
     static final byte ZONE_SUMMARY = 'S';

@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** The ordered, logged key-value store that holds everything but payload. Safe for any thread. */
+/** The ordered, logged key-value store that holds everything but payload and the journal. Safe for any thread. */
 interface Metadata extends Closeable {
     byte @Nullable [] get(byte[] key) throws IOException;
 
@@ -15,9 +15,6 @@ interface Metadata extends Closeable {
 
     /** Atomic. On return it survives the death of the process; after {@link #sync}, power loss too. */
     void write(Changes changes) throws IOException;
-
-    /** Writes one journal entry as {@link #write} would, without allocating. Only the store's writer calls it. */
-    void append(long sequence, ByteBuffer records) throws IOException;
 
     void sync() throws IOException;
 

@@ -15,7 +15,7 @@ final class Recovery {
     private final SlotDevice slots;
     private final StoreState state;
     private final Window payload = Window.allocate(Volume.MAX_TRANSFER);
-    private final long mark;
+    private long mark;
     private long lastSequence;
     private int kept;
     private int rejected;
@@ -24,32 +24,33 @@ final class Recovery {
         this.metadata = metadata;
         this.slots = slots;
         this.state = state;
-        mark = metadata.getNumber(Keys.MARK);
-        lastSequence = Math.max(mark, metadata.getNumber(Keys.CHECKPOINT));
+        lastSequence = metadata.getNumber(Keys.CHECKPOINT);
     }
 
     /** Returns the last sequence number in use. */
-    static long run(Metadata metadata, SlotDevice slots, StoreState state) throws IOException {
-        return new Recovery(metadata, slots, state).run();
+    static long run(Metadata metadata, SlotDevice slots, SlotDevice journal, StoreState state) throws IOException {
+        return new Recovery(metadata, slots, state).run(new JournalReader(journal));
     }
 
-    private long run() throws IOException {
-        metadata.scan(Keys.of(Keys.JOURNAL), Keys.end(Keys.JOURNAL), (key, batch) -> {
-            JournalRecord record = new JournalRecord(ByteBuffer.wrap(batch));
-            for (int at = 0; at < batch.length; at = record.end()) {
+    private long run(JournalReader journal) throws IOException {
+        long first = metadata.getNumber(Keys.FIRST_FRAME);
+        journal.read(first, frame -> mark = frame.mark());
+        journal.read(first, frame -> {
+            ByteBuffer batch = frame.records();
+            JournalRecord record = new JournalRecord(batch);
+            for (int at = 0; at < batch.limit(); at = record.end()) {
                 replay(record.at(at));
             }
-            return true;
         });
         if (kept + rejected > 0) {
             slots.sync();
-            metadata.write(state.checkpoint(lastSequence));
             LOG.info(
                     "Recovered {} journal records, and dropped {} whose unflushed payload never reached the disk",
                     kept,
                     rejected);
         }
-        // What the last process wrote and we now build on may be in the page cache only.
+        // Even after an empty journal: frames may lie behind a torn one, and their numbers must not come again.
+        metadata.write(state.checkpoint(lastSequence));
         metadata.sync();
         state.clock().finish();
         state.allocator().freeRetired(lastSequence);

@@ -72,7 +72,7 @@ public final class ReplicaAccess {
         Window block = Window.allocate(Block.SIZE);
         block.put(0, ByteBuffer.wrap(content), 0, content.length);
         if (slot != MapPage.HOLE && block.crc32c(0, Block.SIZE) == checksum) {
-            writer.runDurably(() -> {
+            writer.run(() -> {
                 if (!volume.isDeleted() && state.map().page(volume, index).stillHolds(entry, sequence, slot)) {
                     slots.write(slot, 1, block, 0);
                 }

@@ -1,26 +1,18 @@
 package io.blocklane.internal.target.store;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
 import io.blocklane.internal.target.store.Changes.Change;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.StampedLock;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.BlockBasedTableConfig;
-import org.rocksdb.ColumnFamilyDescriptor;
-import org.rocksdb.ColumnFamilyHandle;
-import org.rocksdb.ColumnFamilyOptions;
 import org.rocksdb.CompressionType;
-import org.rocksdb.DBOptions;
 import org.rocksdb.InfoLogLevel;
 import org.rocksdb.LRUCache;
+import org.rocksdb.Options;
 import org.rocksdb.ReadOptions;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
@@ -33,7 +25,7 @@ import org.rocksdb.WriteOptions;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The metadata in RocksDB. The short-lived journal has its own column family, so compaction never rewrites the map for it. */
+/** The metadata in RocksDB.  */
 final class RocksMetadata implements Metadata {
     private static final Logger LOG = LoggerFactory.getLogger(RocksMetadata.class);
     private static final long MIB = 1 << 20;
@@ -46,54 +38,33 @@ final class RocksMetadata implements Metadata {
     private final Path directory;
     private final Runnable makeRoom;
     private final LRUCache blockCache = new LRUCache(32 * MIB);
-    private final DBOptions options;
-    private final ColumnFamilyOptions familyOptions;
+    private final Options options;
     private final WriteOptions unsynced = new WriteOptions().setSync(false).setDisableWAL(false);
-    private final ByteBuffer journalKey = ByteBuffer.allocateDirect(1 + Long.BYTES);
+
     /** Shared by every use of the database; exclusive to reopen or close it. */
     private final StampedLock lock = new StampedLock();
 
     private @Nullable Instance instance;
     private long lastReopen = System.nanoTime() - REOPEN_INTERVAL_NANOS;
 
-    private record Instance(RocksDB db, ColumnFamilyHandle main, ColumnFamilyHandle journal, boolean writable) {
-        ColumnFamilyHandle familyOf(byte[] key) {
-            return key[0] == Keys.JOURNAL ? journal : main;
-        }
-
-        void close() {
-            main.close();
-            journal.close();
-            db.close();
-        }
-    }
-
-    private interface Write<T> {
-        void to(Instance instance, T argument) throws RocksDBException;
-    }
-
-    private final Write<ByteBuffer> appendToJournal =
-            (open, records) -> open.db().put(open.journal(), unsynced, journalKey.rewind(), records.rewind());
+    private record Instance(RocksDB db, boolean writable) {}
 
     /** @param makeRoom frees disk space when RocksDB runs out */
     RocksMetadata(Path directory, boolean create, Runnable makeRoom) throws IOException {
         this.directory = directory;
         this.makeRoom = makeRoom;
-        options = new DBOptions()
+        options = new Options()
                 .setCreateIfMissing(create)
-                .setCreateMissingColumnFamilies(create)
                 .setParanoidChecks(true)
                 // Power loss may tear the unsynced end of the log anywhere.
                 .setWalRecoveryMode(WALRecoveryMode.PointInTimeRecovery)
                 .setManualWalFlush(false)
-                .setMaxTotalWalSize(64 * MIB)
                 .setMaxOpenFiles(512)
                 .setMaxBackgroundJobs(2)
                 .setStatsDumpPeriodSec(0)
                 .setInfoLogLevel(InfoLogLevel.WARN_LEVEL)
                 .setMaxLogFileSize(4 * MIB)
-                .setKeepLogFileNum(4);
-        familyOptions = new ColumnFamilyOptions()
+                .setKeepLogFileNum(4)
                 .setWriteBufferSize(16 * MIB)
                 .setMaxWriteBufferNumber(3)
                 // Checksums and payload do not compress.
@@ -111,14 +82,8 @@ final class RocksMetadata implements Metadata {
     }
 
     private Instance open(boolean writable) throws RocksDBException {
-        List<ColumnFamilyDescriptor> families = List.of(
-                new ColumnFamilyDescriptor(RocksDB.DEFAULT_COLUMN_FAMILY, familyOptions),
-                new ColumnFamilyDescriptor("journal".getBytes(US_ASCII), familyOptions));
-        List<ColumnFamilyHandle> handles = new ArrayList<>();
-        RocksDB db = writable
-                ? RocksDB.open(options, directory.toString(), families, handles)
-                : RocksDB.openReadOnly(options, directory.toString(), families, handles);
-        return new Instance(db, handles.get(0), handles.get(1), writable);
+        String path = directory.toString();
+        return new Instance(writable ? RocksDB.open(options, path) : RocksDB.openReadOnly(options, path), writable);
     }
 
     private Instance current() throws IOException {
@@ -132,7 +97,7 @@ final class RocksMetadata implements Metadata {
     public byte @Nullable [] get(byte[] key) throws IOException {
         long stamp = lock.readLock();
         try {
-            return current().db().get(current().familyOf(key), key);
+            return current().db().get(key);
         } catch (RocksDBException e) {
             throw failure("read", e);
         } finally {
@@ -145,7 +110,7 @@ final class RocksMetadata implements Metadata {
         long stamp = lock.readLock();
         try (Slice end = new Slice(to);
                 ReadOptions bounded = new ReadOptions().setIterateUpperBound(end);
-                RocksIterator cursor = current().db().newIterator(current().familyOf(from), bounded)) {
+                RocksIterator cursor = current().db().newIterator(bounded)) {
             cursor.seek(from);
             while (cursor.isValid() && visitor.visit(cursor.key(), cursor.value())) {
                 cursor.next();
@@ -160,45 +125,26 @@ final class RocksMetadata implements Metadata {
 
     @Override
     public void write(Changes changes) throws IOException {
-        writeOrMakeRoom(this::writeBatch, changes);
-    }
-
-    private void writeBatch(Instance open, Changes changes) throws RocksDBException {
-        try (WriteBatch batch = new WriteBatch()) {
-            for (Change change : changes.list()) {
-                ColumnFamilyHandle family = open.familyOf(change.key());
-                if (change instanceof Change.Put put) {
-                    batch.put(family, put.key(), put.value());
-                } else if (change instanceof Change.DeleteRange range) {
-                    batch.deleteRange(family, range.key(), range.end());
-                } else {
-                    batch.delete(family, change.key());
-                }
-            }
-            open.db().write(unsynced, batch);
-        }
-    }
-
-    @Override
-    public void append(long sequence, ByteBuffer records) throws IOException {
-        journalKey.clear().put(Keys.JOURNAL).putLong(sequence);
-        writeOrMakeRoom(appendToJournal, records);
-    }
-
-    private <T> void writeOrMakeRoom(Write<T> write, T argument) throws IOException {
-        if (!tryWrite(write, argument)) {
+        if (!tryWrite(changes)) {
             reopen();
-            if (!tryWrite(write, argument)) {
+            if (!tryWrite(changes)) {
                 throw new NoSpaceException("write to " + directory);
             }
         }
     }
 
-    private <T> boolean tryWrite(Write<T> write, T argument) throws IOException {
+    private boolean tryWrite(Changes changes) throws IOException {
         long stamp = lock.readLock();
-        try {
+        try (WriteBatch batch = new WriteBatch()) {
+            for (Change change : changes.list()) {
+                if (change instanceof Change.Put put) {
+                    batch.put(put.key(), put.value());
+                } else {
+                    batch.delete(change.key());
+                }
+            }
             if (current().writable()) {
-                write.to(current(), argument);
+                current().db().write(unsynced, batch);
             }
             return current().writable();
         } catch (RocksDBException e) {
@@ -219,7 +165,7 @@ final class RocksMetadata implements Metadata {
                 return;
             }
             makeRoom.run();
-            current().close();
+            current().db().close();
             instance = null;
             try {
                 instance = open(true);
@@ -293,11 +239,11 @@ final class RocksMetadata implements Metadata {
         long stamp = lock.writeLock();
         try {
             if (instance != null) {
-                instance.close();
+                instance.db().close();
                 instance = null;
             }
             unsynced.close();
-            familyOptions.close();
+
             options.close();
             blockCache.close();
         } finally {

@@ -50,12 +50,19 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     private final AtomicBoolean closed = new AtomicBoolean();
 
     /** Recovers. {@code resources} are closed, in order, with the store. */
-    Store(Metadata metadata, SlotDevice slots, Headroom headroom, StoreOptions options, List<Closeable> resources)
+    Store(
+            Metadata metadata,
+            SlotDevice slots,
+            SlotDevice journal,
+            Headroom headroom,
+            StoreOptions options,
+            List<Closeable> resources)
             throws IOException {
         this.metadata = metadata;
         this.resources = resources;
         this.slots = slots;
-        state = StoreState.load(this, metadata, options.mapCacheBytes());
+        state = StoreState.load(
+                this, metadata, new JournalLog(journal, headroom::releaseBallast), options.mapCacheBytes());
         damage = new Damage(metadata);
         reader = new BlockReader(state.map(), slots, damage);
         capacity = new Capacity(state, headroom);
@@ -68,7 +75,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 state,
                 reader,
                 health,
-                Recovery.run(metadata, slots, state),
+                Recovery.run(metadata, slots, journal, state),
                 options.spin());
         replicaAccess = new ReplicaAccess(metadata, slots, state, writer);
         // Its queues have no common lock, for which a poller could end up waiting behind a reader.
@@ -116,10 +123,12 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
             opened.add(0, metadata);
             SlotDevice slots = new SlotFiles(directory.slots());
             opened.add(0, slots);
+            SlotDevice journal = new SlotFiles(directory.journal());
+            opened.add(0, journal);
             if (directory.isNew()) {
                 directory.markInitialized();
             }
-            return new Store(metadata, slots, reserve, options, opened);
+            return new Store(metadata, slots, journal, reserve, options, opened);
         } catch (IOException | RuntimeException e) {
             Closeables.closeAll(opened);
             throw e;

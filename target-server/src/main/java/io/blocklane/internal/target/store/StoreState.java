@@ -9,8 +9,9 @@ record StoreState(
         SlotAllocator allocator,
         Sweeper sweeper,
         Restructuring restructuring,
-        CheckpointClock clock) {
-    static StoreState load(Store store, Metadata metadata, long mapCacheBytes) throws IOException {
+        CheckpointClock clock,
+        JournalLog log) {
+    static StoreState load(Store store, Metadata metadata, JournalLog log, long mapCacheBytes) throws IOException {
         CheckpointClock clock = new CheckpointClock();
         SlotAllocator allocator = new SlotAllocator(metadata, clock);
         Sweeper sweeper = new Sweeper(metadata, allocator, clock);
@@ -21,7 +22,8 @@ record StoreState(
                 allocator,
                 sweeper,
                 new Restructuring(volumes, clock),
-                clock);
+                clock,
+                log);
     }
 
     /** Folds the journal up to {@code sequence} into one atomic write. Sync the slots before writing it. */
@@ -33,7 +35,6 @@ record StoreState(
         restructuring.apply(sequence + 1);
         volumes.save(changes);
         clock.begin();
-        return changes.putNumber(Keys.CHECKPOINT, sequence)
-                .deleteRange(Keys.of(Keys.JOURNAL), Keys.of(Keys.JOURNAL, sequence + 1));
+        return changes.putNumber(Keys.CHECKPOINT, sequence).putNumber(Keys.FIRST_FRAME, log.turn());
     }
 }

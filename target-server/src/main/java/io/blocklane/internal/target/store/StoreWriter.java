@@ -15,6 +15,7 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
 import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
@@ -31,6 +32,7 @@ final class StoreWriter {
         void run() throws IOException;
     }
 
+    private final Metadata metadata;
     private final Syncer syncer;
     private final Housekeeping housekeeping;
     private final WriteBatcher batcher;
@@ -42,7 +44,7 @@ final class StoreWriter {
     private final Queue<Runnable> actions = new ConcurrentLinkedQueue<>();
     private final Journal journal;
     private final StoreState state;
-    private final Thread thread = new Thread(this::run, "store-writer");
+    private final Thread thread = new Thread(this::work, "store-writer");
     private final Stopwatch turn = new Stopwatch();
     private final LongAdder stalledNanos = new LongAdder();
     private final long spinNanos;
@@ -60,11 +62,12 @@ final class StoreWriter {
             long lastSequence,
             Duration spin) {
         spinNanos = spin.toNanos();
+        this.metadata = metadata;
         this.health = health;
         this.state = state;
         clock = state.clock();
-        journal = new Journal(metadata, slots, state.allocator(), state.map(), lastSequence);
-        syncer = new Syncer(metadata, slots, journal, clock, health, () -> LockSupport.unpark(thread));
+        journal = new Journal(state.log(), slots, state.allocator(), state.map(), lastSequence);
+        syncer = new Syncer(metadata, slots, journal, state, health, () -> LockSupport.unpark(thread));
         housekeeping = new Housekeeping(state, journal, syncer, slots, headroom, capacity);
         batcher = new WriteBatcher(journal, state.map(), reader, syncer, headroom, capacity, health);
     }
@@ -78,7 +81,7 @@ final class StoreWriter {
         return syncer;
     }
 
-    /** The longer of the two threads' waits for the disk. */
+    /** The longest of the threads' waits for the disk. */
     Duration busy() {
         return Collections.max(List.of(turn.elapsed(), syncer.currentRound()));
     }
@@ -94,8 +97,13 @@ final class StoreWriter {
         }
     }
 
-    void createVolume(VolumeSpec spec) throws IOException {
-        runDurably(() -> state.volumes().create(spec));
+    /** Does nothing if it exists. The journal cannot name it before it is on disk. */
+    synchronized void createVolume(VolumeSpec spec) throws IOException {
+        if (state.volumes().get(spec.id()) == null) {
+            AtomicReference<StoredVolume> created = new AtomicReference<>();
+            runDurably(() -> created.set(state.volumes().create(spec)));
+            run(() -> state.volumes().open(requireNonNull(created.get())));
+        }
     }
 
     /** Waits until the change is on disk, with every write before it. */
@@ -117,41 +125,50 @@ final class StoreWriter {
         }
     }
 
-    /** Runs a change to the metadata between two batches, and waits until it is on disk. */
-    void runDurably(Action action) throws IOException {
-        runDurably(action, false);
-    }
-
-    /** Waits until every acknowledged write is on disk. */
-    void flush() throws IOException {
-        runDurably(() -> {}, true);
-    }
-
-    void numberChangesFrom(long sequence) {
-        journal.numberFrom(sequence);
-    }
-
-    private void runDurably(Action action, boolean payloadToo) throws IOException {
-        CompletableFuture<Boolean> synced = new CompletableFuture<>();
-        VolumeIo barrier = new VolumeIo(Window.allocate(0), () -> synced.complete(true));
+    /** Runs it between two batches, and waits for it. */
+    void run(Action action) throws IOException {
+        CompletableFuture<Boolean> done = new CompletableFuture<>();
         actions.add(() -> {
             try {
                 health.check();
                 action.run();
-                syncer.completeWhenDurable(List.of(barrier), payloadToo);
+                done.complete(true);
             } catch (IOException | RuntimeException e) {
                 if (!(e instanceof NoSpaceException)) {
                     health.fail(e);
                 }
-                synced.completeExceptionally(e);
+                done.completeExceptionally(e);
             }
         });
-        await(synced);
-        if (barrier.status() != Status.OK) {
+        await(done);
+    }
+
+    /** Runs a change to the metadata, and waits until it is on disk. */
+    void runDurably(Action action) throws IOException {
+        run(action);
+        try {
+            metadata.sync();
+        } catch (IOException e) {
             // The change is logged but not synced: carrying on would build on something that its caller thinks failed.
-            health.fail(new NoSpaceException("sync the metadata"));
+            health.fail(e);
             health.check();
         }
+    }
+
+    /** Waits until every acknowledged write is on disk. */
+    void flush() throws IOException {
+        CompletableFuture<Boolean> marked = new CompletableFuture<>();
+        VolumeIo barrier = new VolumeIo(Window.allocate(0), () -> marked.complete(true));
+        run(() -> syncer.completeWhenMarked(List.of(barrier)));
+        marked.join();
+        if (barrier.status() != Status.OK) {
+            health.check();
+            throw new NoSpaceException("sync the journal");
+        }
+    }
+
+    void numberChangesFrom(long sequence) {
+        journal.numberFrom(sequence);
     }
 
     /** Serves what is queued, and leaves a checkpoint so that the next start replays nothing. */
@@ -162,7 +179,7 @@ final class StoreWriter {
         syncer.stop();
     }
 
-    private void run() {
+    private void work() {
         while (!stopping
                 || !requests.isEmpty()
                 || !actions.isEmpty()

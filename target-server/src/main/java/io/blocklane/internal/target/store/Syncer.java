@@ -2,56 +2,39 @@ package io.blocklane.internal.target.store;
 
 import io.blocklane.internal.target.volume.Latencies;
 import io.blocklane.internal.target.volume.VolumeIo;
-import io.blocklane.internal.target.volume.VolumeIo.Status;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The thread that puts things on disk, in rounds that all waiters share. A waiter never joins a round that has begun,
- * since that round may have missed its write.
- */
+/** Makes changes durable. Those that the journal carries have a thread of their own, so they never wait for the slots. */
 final class Syncer {
-    private static final long FULL_DISK_RETRY_MILLIS = 250;
-
     private final Metadata metadata;
     private final SlotDevice slots;
     private final Journal journal;
+    private final JournalLog log;
     private final CheckpointClock clock;
-    private final Health health;
-    private final Runnable afterMark;
-    private final Thread thread = new Thread(this::run, "store-syncer");
-
-    private List<VolumeIo> waiting = new ArrayList<>();
-    private List<VolumeIo> round = new ArrayList<>();
-    private boolean markWanted;
-    private @Nullable Changes checkpoint;
-    private boolean stopping;
-    private final Latencies rounds = new Latencies();
-    private final Stopwatch busy = new Stopwatch();
+    private final Latencies latencies = new Latencies();
+    private final SyncRounds ofJournal;
+    private final SyncRounds ofPayload;
+    private volatile @Nullable Changes checkpoint;
     private volatile long mark;
-    private volatile boolean outOfSpace;
 
-    Syncer(
-            Metadata metadata,
-            SlotDevice slots,
-            Journal journal,
-            CheckpointClock clock,
-            Health health,
-            Runnable afterMark) {
+    Syncer(Metadata metadata, SlotDevice slots, Journal journal, StoreState state, Health health, Runnable afterMark) {
         this.metadata = metadata;
         this.slots = slots;
         this.journal = journal;
-        this.clock = clock;
-        this.health = health;
-        this.afterMark = afterMark;
+        log = state.log();
+        clock = state.clock();
         mark = journal.committedSequence();
+        ofJournal = new SyncRounds("store-journal", log::sync, health, latencies, () -> {});
+        ofPayload = new SyncRounds("store-syncer", this::makeMark, health, latencies, afterMark);
     }
 
     void start() {
-        thread.start();
+        ofJournal.start();
+        ofPayload.start();
     }
 
     /** Every change up to this sequence number is on disk, payload included, and recovery knows it. */
@@ -60,136 +43,58 @@ final class Syncer {
     }
 
     Latencies.Sample rounds() {
-        return rounds.sample();
+        return latencies.sample();
     }
 
-    /** How long the round that is under way has taken so far. */
+    /** How long the oldest round that is under way has taken so far. */
     Duration currentRound() {
-        return busy.elapsed();
+        return Collections.max(List.of(ofJournal.currentRound(), ofPayload.currentRound()));
     }
 
     boolean isOutOfSpace() {
-        return outOfSpace;
+        return ofPayload.isOutOfSpace();
     }
 
-    /**
-     * Completes each of {@code ios} once all that is logged by now is on disk.
-     *
-     * @param payloadToo false if the log alone makes them durable
-     */
-    synchronized void completeWhenDurable(List<VolumeIo> ios, boolean payloadToo) {
-        for (int i = 0; i < ios.size(); i++) {
-            waiting.add(ios.get(i));
-        }
-        markWanted |= payloadToo;
-        notifyAll();
+    /** Completes each of {@code ios} once the journal, as it is by now, is on disk. */
+    void completeWhenLogged(List<VolumeIo> ios) {
+        ofJournal.request(ios);
     }
 
-    synchronized void requestMark() {
-        markWanted = true;
-        notifyAll();
+    /** Completes each of {@code ios} once every change that is committed by now is on disk. */
+    void completeWhenMarked(List<VolumeIo> ios) {
+        ofPayload.request(ios);
     }
 
-    synchronized void write(Changes nextCheckpoint) {
+    void requestMark() {
+        ofPayload.request(List.of());
+    }
+
+    void write(Changes nextCheckpoint) {
         checkpoint = nextCheckpoint;
         requestMark();
     }
 
     /** Finishes what was asked for first. */
     void stop() throws InterruptedException {
-        synchronized (this) {
-            stopping = true;
-            notifyAll();
-        }
-        thread.join();
+        ofJournal.stop();
+        ofPayload.stop();
     }
 
-    private void run() {
-        try {
-            boolean more = true;
-            while (more) {
-                more = runRound();
-            }
-        } catch (InterruptedException e) {
-            health.fail(e);
-        }
-    }
-
-    private boolean runRound() throws InterruptedException {
-        boolean withMark;
-        Changes changes;
-        synchronized (this) {
-            if (outOfSpace && waiting.isEmpty() && !stopping) {
-                pauseBeforeRetry();
-            }
-            while (waiting.isEmpty() && !markWanted && !stopping) {
-                wait();
-            }
-            if (waiting.isEmpty() && !markWanted) {
-                return false;
-            }
-            List<VolumeIo> empty = round;
-            round = waiting;
-            waiting = empty;
-            withMark = markWanted;
-            markWanted = false;
-            changes = checkpoint;
-            checkpoint = null;
-        }
-        busy.start();
-        Status status = sync(withMark, changes);
-        rounds.record(busy.stop());
-        outOfSpace = status == Status.NO_SPACE;
-        if (outOfSpace) {
-            retryLater(changes);
-        }
-        for (int i = 0; i < round.size(); i++) {
-            round.get(i).complete(status);
-        }
-        round.clear();
-        if (withMark) {
-            afterMark.run();
-        }
-        return true;
-    }
-
-    @SuppressWarnings("WaitNotInLoop") // an early wake-up only retries sooner
-    private synchronized void pauseBeforeRetry() throws InterruptedException {
-        wait(FULL_DISK_RETRY_MILLIS);
-    }
-
-    private synchronized void retryLater(@Nullable Changes unwritten) {
-        markWanted |= !stopping;
-        if (unwritten != null) {
-            checkpoint = unwritten;
-        }
-    }
-
-    private Status sync(boolean withMark, @Nullable Changes changes) {
-        if (!health.isOk()) {
-            return Status.UNAVAILABLE;
-        }
-        try {
-            long sequence = withMark ? journal.committedSequence() : mark;
-            if (sequence > mark) {
-                slots.sync();
-                metadata.write(new Changes().putNumber(Keys.MARK, sequence));
-            }
-            if (changes != null) {
-                metadata.write(changes);
-            }
-            metadata.sync();
+    private void makeMark() throws IOException {
+        // Taken first, so that the mark covers it.
+        Changes changes = checkpoint;
+        long sequence = journal.committedSequence();
+        if (sequence > mark) {
+            slots.sync();
+            log.appendMark(sequence);
+            log.sync();
             mark = sequence;
-            if (changes != null) {
-                clock.finish();
-            }
-            return Status.OK;
-        } catch (NoSpaceException e) {
-            return Status.NO_SPACE;
-        } catch (IOException | RuntimeException e) {
-            // After a failed fsync the kernel forgets the pages it lost, so a second try would succeed and lie.
-            health.fail(e);
-            return Status.UNAVAILABLE;
+        }
+        if (changes != null) {
+            metadata.write(changes);
+            metadata.sync();
+            checkpoint = null;
+            clock.finish();
         }
     }
 }

@@ -75,17 +75,19 @@ final class VolumeTable {
                 .toList();
     }
 
-    /** It shares nothing with the other volumes, so it needs no checkpoint. */
-    void create(VolumeSpec spec) throws IOException {
-        if (!byId.containsKey(spec.id())) {
-            Family family = new Family(spec.id());
-            StoredVolume volume = new StoredVolume(store, spec, family, family.branch(null, FIRST_SEQUENCE), false);
-            Changes changes = new Changes().put(Keys.of(Keys.VOLUME, spec.id()), volume.encode());
-            family.save(changes);
-            metadata.write(changes);
-            families.put(family.id, family);
-            byId.put(spec.id(), volume);
-        }
+    /** It shares nothing with the other volumes, so it needs no checkpoint. Sync the metadata, then {@link #open} it. */
+    StoredVolume create(VolumeSpec spec) throws IOException {
+        Family family = new Family(spec.id());
+        StoredVolume volume = new StoredVolume(store, spec, family, family.branch(null, FIRST_SEQUENCE), false);
+        Changes changes = new Changes().put(Keys.of(Keys.VOLUME, spec.id()), volume.encode());
+        family.save(changes);
+        metadata.write(changes);
+        return volume;
+    }
+
+    void open(StoredVolume created) {
+        families.put(created.family().id, created.family());
+        byId.put(created.spec().id(), created);
     }
 
     /** Within a checkpoint, once that has the cached pages. If it throws, nothing has changed. */

@@ -19,8 +19,8 @@ final class WriteBatcher {
     private final Health health;
     private final Window merged = Window.allocate(Block.SIZE);
     private final List<VolumeIo> writeBack = new ArrayList<>();
-    private final List<VolumeIo> durable = new ArrayList<>();
-    private boolean payloadNeedsSync;
+    private final List<VolumeIo> awaitingLog = new ArrayList<>();
+    private final List<VolumeIo> awaitingMark = new ArrayList<>();
     private boolean holdsFlushes;
 
     WriteBatcher(
@@ -56,8 +56,7 @@ final class WriteBatcher {
         if (status != Status.OK) {
             io.complete(status);
         } else if (isFlush || io.mustBeDurable()) {
-            durable.add(io);
-            payloadNeedsSync |= !fitsInLog(io);
+            (fitsInLog(io) ? awaitingLog : awaitingMark).add(io);
         } else {
             writeBack.add(io);
         }
@@ -168,12 +167,16 @@ final class WriteBatcher {
     void commit() {
         Status status = logBatch();
         completeAll(writeBack, status);
-        if (status == Status.OK && !durable.isEmpty()) {
-            syncer.completeWhenDurable(durable, payloadNeedsSync);
-            durable.clear();
+        if (status == Status.OK && !awaitingMark.isEmpty()) {
+            syncer.completeWhenMarked(awaitingMark);
+            awaitingMark.clear();
         }
-        completeAll(durable, status);
-        payloadNeedsSync = false;
+        if (status == Status.OK && !awaitingLog.isEmpty()) {
+            syncer.completeWhenLogged(awaitingLog);
+            awaitingLog.clear();
+        }
+        completeAll(awaitingLog, status);
+        completeAll(awaitingMark, status);
     }
 
     private Status logBatch() {

@@ -25,13 +25,15 @@ class CrashTest {
     }
 
     @ParameterizedTest
-    @ValueSource(booleans = {true, false})
-    void theModelNoticesAMissingSync(boolean ofTheLog, @TempDir Path directory) {
+    @ValueSource(strings = {"slots", "journal", "metadata"})
+    void theModelNoticesAMissingSync(String of, @TempDir Path directory) {
         SimulatedDisk disk = new SimulatedDisk(directory);
-        disk.skipLogSyncs = ofTheLog;
-        disk.skipSlotSyncs = !ofTheLog;
+        disk.slots.skipSyncs = of.equals("slots");
+        disk.journal.skipSyncs = of.equals("journal");
+        disk.skipMetadataSyncs = of.equals("metadata");
         assertThatThrownBy(() -> new CrashModel(1, disk).run(CRASHES_PER_SEED))
                 .isInstanceOf(AssertionError.class)
-                .hasMessageMatching("(?s).*(holds what it may not|is damaged|there are|has another size).*");
+                .hasMessageMatching(
+                        "(?s).*(holds what it may not|is damaged|there are|has another size|is inconsistent).*");
     }
 }

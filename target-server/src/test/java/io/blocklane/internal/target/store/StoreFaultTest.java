@@ -27,6 +27,7 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -53,11 +54,11 @@ class StoreFaultTest {
         byte[] data = Io.random(1, 65_536);
         try (Store store = disk.openStore(CACHE)) {
             Volume volume = Io.create(store, WRITE_BACK);
-            disk.slotSyncFails = true;
+            disk.slots.syncFails = true;
             Io.write(volume, 0, data).succeeds();
             assertThat(Io.flush(volume).status()).isEqualTo(Status.UNAVAILABLE);
 
-            disk.slotSyncFails = false;
+            disk.slots.syncFails = false;
             assertThat(Io.flush(volume).status()).isEqualTo(Status.UNAVAILABLE);
             assertThat(Io.write(volume, 0, data).status()).isEqualTo(Status.UNAVAILABLE);
             assertThat(volume.isReady()).isFalse();
@@ -100,7 +101,7 @@ class StoreFaultTest {
             List<Io> batch;
             SimulatedDisk stalled = disk;
             synchronized (stalled) {
-                disk.overQuota = true;
+                disk.slots.overQuota = true;
                 Io.write(volume, 0, Io.random(2, 4096));
                 batch = List.of(
                         Io.write(volume, 0, Io.random(3, 4096)),
@@ -120,7 +121,7 @@ class StoreFaultTest {
         try (Store store = disk.openStore(CACHE)) {
             Volume volume = Io.create(store, DURABLE);
             Io.write(volume, 0, data).succeeds();
-            disk.firstCachedSlot = 1;
+            disk.slots.firstCached = 1;
 
             List<Io> misses =
                     Stream.generate(() -> Io.read(volume, 0, 4096)).limit(100).toList();
@@ -129,9 +130,34 @@ class StoreFaultTest {
                 Io.write(volume, 8192, data).succeeds();
                 assertThat(misses).noneMatch(Io::isDone);
             } finally {
-                disk.seek.complete(true);
+                disk.slots.seek.complete(true);
             }
             assertThat(misses).allSatisfy(miss -> assertThat(miss.bytes()).isEqualTo(Arrays.copyOf(data, 4096)));
+        }
+    }
+
+    @Test
+    void aSmallDurableWriteDoesNotWaitForOthersPayload() throws IOException {
+        byte[] data = Io.random(1, 4096);
+        try (Store store = disk.openStore(CACHE)) {
+            Volume bulk = Io.create(store, WRITE_BACK);
+            Volume volume = Io.create(store, DURABLE);
+            disk.slots.syncGate = new CompletableFuture<>();
+            try {
+                Io.write(bulk, 0, Io.random(2, 65_536)).succeeds();
+                Io flush = Io.flush(bulk);
+                Io.write(volume, 0, data).succeeds();
+                assertThat(flush.isDone()).isFalse();
+            } finally {
+                disk.dieAfter(0);
+                disk.slots.syncGate.complete(true);
+            }
+        }
+        disk.cutPower(new Random(1));
+
+        try (Store store = disk.openStore(CACHE)) {
+            assertThat(Io.read(store.find(DURABLE.id()).orElseThrow(), 0, 4096).bytes())
+                    .isEqualTo(data);
         }
     }
 
@@ -143,15 +169,15 @@ class StoreFaultTest {
             int before;
             SimulatedDisk stalled = disk;
             synchronized (stalled) {
-                before = disk.logSyncs;
+                before = disk.journal.syncs;
                 writes = IntStream.range(0, 100)
                         .mapToObj(i -> Io.write(volume, i * 4096L, Io.random(i, 4096)))
                         .toList();
             }
             writes.forEach(Io::succeeds);
 
-            assertThat(disk.logSyncs - before).isBetween(1, 5);
-            assertThat(disk.slotWrites).isBetween(1, 5);
+            assertThat(disk.journal.syncs - before).isBetween(1, 5);
+            assertThat(disk.slots.writes).isBetween(1, 5);
         }
     }
 
@@ -170,7 +196,7 @@ class StoreFaultTest {
 
         try (Store store = disk.openStore(CACHE)) {
             assertThat(store.find(WRITE_BACK.id())).isEmpty();
-            await().atMost(Duration.ofSeconds(60)).until(() -> disk.backedSlots() == 0);
+            await().atMost(Duration.ofSeconds(60)).until(() -> disk.slots.backed() == 0);
             for (byte kind : new byte[] {Keys.VOLUME, Keys.MAP, Keys.EPOCH, Keys.FAMILY, Keys.ZONE}) {
                 disk.metadata.scan(Keys.of(kind), Keys.end(kind), (key, value) -> {
                     throw new AssertionError("left behind: " + HexFormat.of().formatHex(key));
@@ -295,6 +321,8 @@ class StoreFaultTest {
         try (Store store = disk.openStore(CACHE)) {
             Volume volume = Io.create(store, DURABLE);
             Io stuck;
+            Volume cached = Io.create(store, WRITE_BACK);
+            Io.write(cached, 0, Io.random(1, 4096)).succeeds();
             SimulatedDisk stalled = disk;
             synchronized (stalled) {
                 stuck = sync ? Io.flush(volume) : Io.write(volume, 0, Io.random(1, 4096));
