@@ -40,6 +40,7 @@ final class Housekeeping {
         this.slots = slots;
         this.headroom = headroom;
         this.capacity = capacity;
+        state.allocator().noteRoomOnDisk(headroom.availableBytes());
     }
 
     /** Does one bounded step, and returns whether more is waiting. Nothing may be staged in the journal. */
@@ -54,6 +55,7 @@ final class Housekeeping {
                 zonesToPunch.or(state.allocator().partlyFreeZones());
             }
             capacity.watch();
+            state.allocator().noteRoomOnDisk(headroom.availableBytes());
             zonesToPunch.or(state.allocator().quietUnpunchedZones());
             state.allocator().trim();
         }

@@ -110,8 +110,8 @@ final class Journal {
                 done = end;
             }
             while (done < end) {
-                long slot = allocator.nextFree();
-                int taken = allocator.take(end - done);
+                long slot = allocator.nextFree(end - done, count);
+                int taken = allocator.take(slot, end - done);
                 int payloadAt = at + done * Block.SIZE;
                 record.at(length)
                         .begin(

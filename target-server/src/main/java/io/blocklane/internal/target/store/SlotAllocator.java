@@ -1,7 +1,5 @@
 package io.blocklane.internal.target.store;
 
-import static java.util.Objects.requireNonNull;
-
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -26,6 +24,13 @@ final class SlotAllocator {
     /** Shorter holes cost the file system more extents than they give back space. */
     private static final int MIN_PUNCH_SLOTS = 64;
 
+    /** A write of this many blocks passes over shorter gaps, each of which would cost it and its readers a system call. */
+    private static final int LONG_RUN = 16;
+    /** For one write. After a start, any zone with room may turn out to have no long run. */
+    private static final int MAX_ZONES_SEARCHED = 4;
+    /** Gaps are passed over while they are less than the data, and the disk's room, divided by this. */
+    private static final int DATA_PER_GAP = 2;
+
     private final Metadata metadata;
     private final CheckpointClock clock;
     private final ZoneSummary summary;
@@ -35,12 +40,14 @@ final class SlotAllocator {
 
     private final AtomicLong ownedSlots = new AtomicLong();
     private final BitSet roomy = new BitSet();
+    private final BitSet mayHaveLongRuns = new BitSet();
     private final BitSet active = new BitSet();
     private final List<Zone> loaded = new ArrayList<>();
     private final List<Zone> dirty = new ArrayList<>();
+    private final ZoneCursor inGaps = new ZoneCursor();
+    private final ZoneCursor inLongRuns = new ZoneCursor();
     private @Nullable Zone[] zones;
-    private @Nullable Zone filling;
-    private int cursor;
+    private long roomInSlots;
 
     SlotAllocator(Metadata metadata, CheckpointClock clock) throws IOException {
         this.metadata = metadata;
@@ -51,31 +58,59 @@ final class SlotAllocator {
             roomy.set(zone, Zone.SLOTS - summary.owned(zone) >= MIN_FREE_TO_REUSE);
             ownedSlots.addAndGet(summary.owned(zone));
         }
+        mayHaveLongRuns.or(roomy);
     }
 
-    /** The slot at which the next {@link #take} starts. Low zones go first, which keeps the files compact. */
-    long nextFree() throws IOException {
-        while (true) {
-            if (filling != null) {
-                cursor = filling.busy.nextClearBit(cursor);
-                if (cursor < Zone.SLOTS) {
-                    return filling.slot(cursor);
-                }
-            }
-            int next = roomy.isEmpty() ? zones.length : roomy.nextSetBit(0);
+    void noteRoomOnDisk(long bytes) {
+        roomInSlots = bytes / Block.SIZE;
+    }
+
+    /**
+     * Where the next {@code wanted} blocks of a write of {@code total} should start. Low zones go first, which keeps
+     * the files compact.
+     */
+    long nextFree(int wanted, int total) throws IOException {
+        if (total >= LONG_RUN && findLongRun(Math.min(wanted, LONG_RUN))) {
+            return inLongRuns.slot();
+        }
+        while (!inGaps.findRun(1)) {
+            int next = firstOf(roomy);
             if (next >= Zone.of(MAX_SLOTS)) {
                 throw new NoSpaceException("store more than 1 PiB");
             }
-            filling = zone(next);
-            cursor = 0;
+            inGaps.open(zone(next));
         }
+        return inGaps.slot();
     }
 
-    /** Takes up to {@code wanted} consecutive slots from {@link #nextFree}, and returns how many. */
-    int take(int wanted) {
-        Zone zone = requireNonNull(filling);
-        int count = Math.min(wanted, zone.endOfFreeRun(cursor) - cursor);
-        zone.busy.set(cursor, cursor + count);
+    private boolean findLongRun(int length) throws IOException {
+        for (int searched = 0; !inLongRuns.findRun(length); searched++) {
+            int next = firstOf(mayHaveLongRuns);
+            boolean empty = next == zones.length || summary.owned(next) == 0;
+            if (searched == MAX_ZONES_SEARCHED || next >= Zone.of(MAX_SLOTS) || (empty && !mayLeaveGaps())) {
+                return false;
+            }
+            inLongRuns.open(zone(next));
+            mayHaveLongRuns.clear(next);
+        }
+        return true;
+    }
+
+    private boolean mayLeaveGaps() {
+        long gaps = (long) summary.zonesInUse() * Zone.SLOTS - ownedSlots();
+        return gaps * DATA_PER_GAP < Math.min(ownedSlots(), roomInSlots);
+    }
+
+    private int firstOf(BitSet candidates) {
+        return candidates.isEmpty() ? zones.length : candidates.nextSetBit(0);
+    }
+
+    /** Takes up to {@code wanted} consecutive slots from that of {@link #nextFree}, and returns how many. */
+    int take(long slot, int wanted) throws IOException {
+        Zone zone = zone(Zone.of(slot));
+        int bit = Zone.bitOf(slot);
+        int count = Math.min(wanted, zone.endOfFreeRun(bit) - bit);
+        zone.busy.set(bit, bit + count);
         addBusy(zone, count);
         return count;
     }
@@ -137,6 +172,9 @@ final class SlotAllocator {
         if (zone.busy.get(bit) && !zone.owned.get(bit)) {
             zone.busy.clear(bit);
             addBusy(zone, -1);
+            if (!mayHaveLongRuns.get(zone.index) && zone.freeRunAround(bit) >= LONG_RUN) {
+                mayHaveLongRuns.set(zone.index);
+            }
         }
     }
 
@@ -166,6 +204,7 @@ final class SlotAllocator {
         if (index >= zones.length) {
             summary.cover(index);
             roomy.set(zones.length, summary.size());
+            mayHaveLongRuns.set(zones.length, summary.size());
             zones = Arrays.copyOf(zones, summary.size());
         }
         Zone zone = zones[index];
@@ -228,7 +267,8 @@ final class SlotAllocator {
     void trim() {
         if (loaded.size() > CACHED_ZONES) {
             loaded.removeIf(zone -> {
-                boolean stored = zone != filling
+                boolean stored = !inGaps.isIn(zone)
+                        && !inLongRuns.isIn(zone)
                         && clock.isDurable(zone.checkpoint)
                         && zone.busyCount == summary.owned(zone.index);
                 if (stored) {

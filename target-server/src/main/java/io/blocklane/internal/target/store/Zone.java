@@ -38,6 +38,11 @@ final class Zone {
         return (long) index * SLOTS + bit;
     }
 
+    /** The length of the run of free slots that {@code bit} lies in. */
+    int freeRunAround(int bit) {
+        return endOfFreeRun(bit) - busy.previousSetBit(bit) - 1;
+    }
+
     /** The end of the run of free slots that starts at {@code bit}. */
     int endOfFreeRun(int bit) {
         int end = busy.nextSetBit(bit);

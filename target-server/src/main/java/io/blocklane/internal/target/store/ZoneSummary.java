@@ -13,6 +13,7 @@ final class ZoneSummary {
     private final BitSet dirtyKeys = new BitSet();
     private final BitSet unpunched = new BitSet();
     private char[] ownedSlots = new char[0];
+    private int zonesInUse;
 
     ZoneSummary(Metadata metadata) throws IOException {
         metadata.scan(Keys.of(Keys.ZONE_SUMMARY), Keys.end(Keys.ZONE_SUMMARY), (key, value) -> {
@@ -22,6 +23,7 @@ final class ZoneSummary {
             for (int zone = first; entries.hasRemaining(); zone++) {
                 char entry = entries.getChar();
                 ownedSlots[zone] = (char) (entry & ~UNPUNCHED);
+                zonesInUse += Integer.signum(ownedSlots[zone]);
                 unpunched.set(zone, (entry & UNPUNCHED) != 0);
             }
             return true;
@@ -43,7 +45,13 @@ final class ZoneSummary {
         return ownedSlots[zone];
     }
 
+    /** Those that own any slot. */
+    int zonesInUse() {
+        return zonesInUse;
+    }
+
     void addOwned(int zone, int change) {
+        zonesInUse += Integer.signum(ownedSlots[zone] + change) - Integer.signum(ownedSlots[zone]);
         ownedSlots[zone] = (char) (ownedSlots[zone] + change);
         dirtyKeys.set(zone / ZONES_PER_KEY);
     }
