@@ -99,6 +99,7 @@ final class Journal {
         for (int i = 0; i < count; i++) {
             checksums[i] = data.crc32c(at + i * Block.SIZE, Block.SIZE);
         }
+        allocator.beginWrite(count);
         for (int done = 0; done < count; ) {
             boolean zero = isZero(data, at, done);
             int end = done + 1;
@@ -110,7 +111,7 @@ final class Journal {
                 done = end;
             }
             while (done < end) {
-                long slot = allocator.nextFree(end - done, count);
+                long slot = allocator.nextFree(end - done);
                 int taken = allocator.take(slot, end - done);
                 int payloadAt = at + done * Block.SIZE;
                 record.at(length)

@@ -48,6 +48,8 @@ final class SlotAllocator {
     private final ZoneCursor inLongRuns = new ZoneCursor();
     private @Nullable Zone[] zones;
     private long roomInSlots;
+    private boolean wantsLongRuns;
+    private int zonesSearched;
 
     SlotAllocator(Metadata metadata, CheckpointClock clock) throws IOException {
         this.metadata = metadata;
@@ -65,12 +67,15 @@ final class SlotAllocator {
         roomInSlots = bytes / Block.SIZE;
     }
 
-    /**
-     * Where the next {@code wanted} blocks of a write of {@code total} should start. Low zones go first, which keeps
-     * the files compact.
-     */
-    long nextFree(int wanted, int total) throws IOException {
-        if (total >= LONG_RUN && findLongRun(Math.min(wanted, LONG_RUN))) {
+    void beginWrite(int blocks) {
+        wantsLongRuns = blocks >= LONG_RUN;
+        zonesSearched = 0;
+    }
+
+    /** Where the write's next {@code wanted} blocks should start. Low zones go first, which keeps the files compact. */
+    long nextFree(int wanted) throws IOException {
+        wantsLongRuns = wantsLongRuns && findLongRun(Math.min(wanted, LONG_RUN));
+        if (wantsLongRuns) {
             return inLongRuns.slot();
         }
         while (!inGaps.findRun(1)) {
@@ -84,10 +89,10 @@ final class SlotAllocator {
     }
 
     private boolean findLongRun(int length) throws IOException {
-        for (int searched = 0; !inLongRuns.findRun(length); searched++) {
+        for (; !inLongRuns.findRun(length); zonesSearched++) {
             int next = firstOf(mayHaveLongRuns);
             boolean empty = next == zones.length || summary.owned(next) == 0;
-            if (searched == MAX_ZONES_SEARCHED || next >= Zone.of(MAX_SLOTS) || (empty && !mayLeaveGaps())) {
+            if (zonesSearched == MAX_ZONES_SEARCHED || next >= Zone.of(MAX_SLOTS) || (empty && !mayLeaveGaps())) {
                 return false;
             }
             inLongRuns.open(zone(next));

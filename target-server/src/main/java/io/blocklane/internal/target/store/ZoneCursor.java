@@ -30,11 +30,7 @@ final class ZoneCursor {
         return false;
     }
 
-    Zone zone() {
-        return requireNonNull(zone);
-    }
-
     long slot() {
-        return zone().slot(bit);
+        return requireNonNull(zone).slot(bit);
     }
 }

@@ -37,8 +37,9 @@ class SlotAllocatorTest {
     /** Returns the first slot of each run. */
     private List<Long> write(int blocks) throws IOException {
         List<Long> runs = new ArrayList<>();
+        allocator.beginWrite(blocks);
         for (int left = blocks; left > 0; ) {
-            long slot = allocator.nextFree(left, blocks);
+            long slot = allocator.nextFree(left);
             int taken = allocator.take(slot, left);
             for (int i = 0; i < taken; i++) {
                 allocator.own(slot + i);
@@ -78,6 +79,18 @@ class SlotAllocatorTest {
         free(slot -> slot % 2 == 0);
 
         assertThat(write(LARGE)).hasSize(LARGE).allMatch(slot -> slot < SLOTS);
+    }
+
+    @Test
+    void aWriteSearchesOnlyAFewZonesAfterAStart() throws IOException {
+        free(slot -> slot % 4 == 0);
+        Changes changes = new Changes();
+        allocator.save(changes);
+        metadata.write(changes);
+        allocator = new SlotAllocator(metadata, new CheckpointClock());
+        allocator.noteRoomOnDisk(1L << 40);
+
+        assertThat(write(LARGE)).hasSize(LARGE).allMatch(slot -> slot < Zone.SLOTS);
     }
 
     @Test
