@@ -19,6 +19,7 @@ final class Recovery {
     private long lastSequence;
     private int kept;
     private int rejected;
+    private int orphaned;
 
     private Recovery(Metadata metadata, SlotDevice slots, StoreState state) throws IOException {
         this.metadata = metadata;
@@ -49,6 +50,11 @@ final class Recovery {
                     kept,
                     rejected);
         }
+        if (orphaned > 0) {
+            LOG.error(
+                    "The metadata's log is damaged, and has lost the newest volumes. {} journal records of theirs are dropped",
+                    orphaned);
+        }
         // Even after an empty journal: frames may lie behind a torn one, and their numbers must not come again.
         metadata.write(state.checkpoint(lastSequence));
         metadata.sync();
@@ -61,11 +67,10 @@ final class Recovery {
         lastSequence = Math.max(lastSequence, record.sequence());
         StoredVolume volume = state.volumes().get(record.volume());
         if (volume == null) {
-            throw new IOException(
-                    "the metadata is inconsistent: the journal names the unknown volume " + record.volume());
-        }
-        // A record up to the mark is trusted, and its slots may hold a later record's payload by now.
-        if (record.sequence() <= mark || restorePayload(record)) {
+            // Refusing to start would put the sound volumes out of reach too.
+            orphaned++;
+        } else if (record.sequence() <= mark || restorePayload(record)) {
+            // A record up to the mark is trusted, and its slots may hold a later record's payload by now.
             state.map().apply(volume, record);
             kept++;
         } else {

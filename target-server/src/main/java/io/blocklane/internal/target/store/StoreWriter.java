@@ -203,6 +203,8 @@ final class StoreWriter {
         }
         if (health.isOk()) {
             housekeeping.checkpoint();
+            // One that a full disk has held up is still being written, and may not cover the last writes.
+            syncer.requestMark();
         }
     }
 

@@ -107,6 +107,16 @@ final class SimulatedDisk implements Headroom {
         revive();
     }
 
+    /** With the store closed. */
+    synchronized void loseUnsyncedMetadata() throws IOException {
+        for (Path log : logBytes().keySet()) {
+            try (FileChannel file = FileChannel.open(log, StandardOpenOption.WRITE)) {
+                file.truncate(syncedLogBytes.getOrDefault(log, 0L));
+            }
+        }
+        revive();
+    }
+
     /** Any end of it may be missing, and so may sectors before that. */
     private static void tear(Path log, long synced, long written, Random random) throws IOException {
         long end = random.nextBoolean() ? written : random.nextLong(synced, written + 1);

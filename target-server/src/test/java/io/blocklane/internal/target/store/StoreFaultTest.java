@@ -26,8 +26,10 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -156,6 +158,61 @@ class StoreFaultTest {
         disk.cutPower(new Random(1));
 
         try (Store store = disk.openStore(CACHE)) {
+            assertThat(Io.read(store.find(DURABLE.id()).orElseThrow(), 0, 4096).bytes())
+                    .isEqualTo(data);
+        }
+    }
+
+    @Test
+    void aStopSyncsWhatWasWrittenWhileACheckpointWaitedForRoom() throws Exception {
+        byte[] data = Io.random(1, 65_536);
+        Store store = disk.openStore(CACHE);
+        Volume volume = Io.create(store, WRITE_BACK);
+        disk.slots.syncGate = new CompletableFuture<>();
+        Io.write(volume, 0, Io.random(2, 4096)).succeeds();
+        disk.journal.overQuota = true;
+        disk.slots.syncGate.complete(true);
+        assertThatThrownBy(() -> store.apply(new VolumeChange.Snapshot(Map.of(9L, WRITE_BACK.id()))))
+                .hasMessageContaining("checkpoint");
+        CompletableFuture<Boolean> retry = new CompletableFuture<>();
+        disk.journal.syncGate = retry;
+        disk.journal.overQuota = false;
+        await().until(() -> retry.getNumberOfDependents() > 0);
+
+        Io.write(volume, 0, data).succeeds();
+        FutureTask<Boolean> closed = new FutureTask<>(() -> {
+            store.close();
+            return store.isSynced();
+        });
+        Thread closer = new Thread(closed);
+        closer.start();
+        await().until(() -> Stream.of(closer.getStackTrace())
+                .anyMatch(call -> call.getClassName().equals(Syncer.class.getName())));
+        retry.complete(true);
+        assertThat(closed.get()).isTrue();
+
+        disk.cutPower(new Random(1));
+        try (Store reopened = disk.openStore(CACHE)) {
+            assertThat(Io.read(reopened.find(WRITE_BACK.id()).orElseThrow(), 0, data.length)
+                            .bytes())
+                    .isEqualTo(data);
+        }
+    }
+
+    @Test
+    void aVolumeThatTheMetadataHasLostTakesNoOtherWithIt() throws IOException {
+        byte[] data = Io.random(1, 4096);
+        try (Store store = disk.openStore(CACHE)) {
+            Volume kept = Io.create(store, DURABLE);
+            disk.skipMetadataSyncs = true;
+            Io.write(Io.create(store, WRITE_BACK), 0, data).succeeds();
+            Io.write(kept, 0, data).succeeds();
+            disk.dieAfter(0);
+        }
+        disk.loseUnsyncedMetadata();
+
+        try (Store store = disk.openStore(CACHE)) {
+            assertThat(store.find(WRITE_BACK.id())).isEmpty();
             assertThat(Io.read(store.find(DURABLE.id()).orElseThrow(), 0, 4096).bytes())
                     .isEqualTo(data);
         }
