@@ -22,6 +22,8 @@ public final class RdmaBench {
         // Emulation allows one compiler tier only. Here that is the optimising one, whose code a warm server runs.
         String options = System.getenv("BLOCKLANE_JAVA_OPTS")
                 .replace("-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation -XX:CompileThreshold=1000");
+        // Emulated CRC instructions take twice as long as the JDK's tables. The checksums stay on.
+        options += " -XX:-UseCRC32CIntrinsics -XX:-UseCRC32Intrinsics";
         try (ServerProcess server = new ServerProcess(
                 List.of("env", "BLOCKLANE_JAVA_OPTS=" + options),
                 Path.of("/dev/shm/blocklane"),
