@@ -113,6 +113,7 @@ class MonitoringTest extends VolumeContract {
             assertThatThrownBy(() -> Noise.write(mount, MIB, Noise.bytes(3, 2 * MIB)))
                     .hasMessageContaining("07/27/07");
             mount.discard(MIB, 2 * MIB);
+            mount.flush();
         }
         String metrics = api().send("GET /metrics").body();
         String labels = ",transport=\"srp\",volume=\"disk\"} ";

@@ -119,7 +119,10 @@ class MembershipTest {
                                     cluster.cli("n2").attempt("cluster status").output())
                             .containsPattern("n4 \\(copying: [1-5](\\.\\d)? MiB of 6 MiB, \\d+ s left\\)"));
             cluster.cli("n2").run("cluster status --wait");
-            assertThat(cluster.holdersOf("data")).containsExactly("n2", "n3", "n4");
+            // The node that was asked: another may hear of the move later.
+            assertThat(cluster.view("n2").groups().get(1).members())
+                    .extracting(ClusterView.MemberView::node)
+                    .containsExactly("n2", "n3", "n4");
             await().atMost(TestCluster.PATIENCE)
                     .until(() -> !Files.exists(cluster.dataOf("n1").resolve("groups/1")));
             cluster.cli("n2").run("cluster remove n1");
