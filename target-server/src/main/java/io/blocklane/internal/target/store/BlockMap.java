@@ -148,7 +148,11 @@ final class BlockMap {
         long replaced = page.slot(entry);
         Epoch head = volume.head();
         if (isOwnBlock(page, entry)) {
-            allocator.retire(replaced, sequence);
+            if (slot == MapPage.HOLE) {
+                allocator.discard(replaced, sequence);
+            } else {
+                allocator.retire(replaced, sequence);
+            }
             head.blocks.decrementAndGet();
         } else if (replaced != MapPage.HOLE) {
             // A slot from an earlier epoch stays with that epoch.

@@ -56,7 +56,7 @@ final class Housekeeping {
             }
             capacity.watch();
             state.allocator().noteRoomOnDisk(headroom.availableBytes());
-            zonesToPunch.or(state.allocator().quietUnpunchedZones());
+            zonesToPunch.or(state.allocator().zonesToPunch());
             state.allocator().trim();
         }
         state.allocator().freeRetired(syncer.mark());

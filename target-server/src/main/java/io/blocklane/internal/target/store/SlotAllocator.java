@@ -34,6 +34,7 @@ final class SlotAllocator {
     private final Metadata metadata;
     private final CheckpointClock clock;
     private final ZoneSummary summary;
+    private final PunchSchedule punches;
     private final RetiredSlots retired = new RetiredSlots();
     /** By checkpoint, not by sequence number. */
     private final RetiredSlots dropped = new RetiredSlots();
@@ -41,7 +42,6 @@ final class SlotAllocator {
     private final AtomicLong ownedSlots = new AtomicLong();
     private final BitSet roomy = new BitSet();
     private final BitSet mayHaveLongRuns = new BitSet();
-    private final BitSet active = new BitSet();
     private final List<Zone> loaded = new ArrayList<>();
     private final List<Zone> dirty = new ArrayList<>();
     private final ZoneCursor inGaps = new ZoneCursor();
@@ -55,6 +55,7 @@ final class SlotAllocator {
         this.metadata = metadata;
         this.clock = clock;
         summary = new ZoneSummary(metadata);
+        punches = new PunchSchedule(summary);
         zones = new Zone[summary.size()];
         for (int zone = 0; zone < zones.length; zone++) {
             roomy.set(zone, Zone.SLOTS - summary.owned(zone) >= MIN_FREE_TO_REUSE);
@@ -141,10 +142,17 @@ final class SlotAllocator {
         retired.add(slot, sequence);
     }
 
+    /** Retires a slot that no other takes the place of. */
+    void discard(long slot, long sequence) throws IOException {
+        retire(slot, sequence);
+        punches.noteShrunk();
+    }
+
     /** Retires a slot by a change that only the next checkpoint records. */
     void drop(long slot) throws IOException {
         disown(slot);
         dropped.add(slot, clock.next());
+        punches.noteShrunk();
     }
 
     private void disown(long slot) throws IOException {
@@ -202,7 +210,7 @@ final class SlotAllocator {
     private void addBusy(Zone zone, int change) {
         zone.busyCount += change;
         roomy.set(zone.index, Zone.SLOTS - zone.busyCount >= MIN_FREE_TO_REUSE);
-        active.set(zone.index);
+        punches.noteBusy(zone.index);
     }
 
     private Zone zone(int index) throws IOException {
@@ -221,12 +229,9 @@ final class SlotAllocator {
         return zone;
     }
 
-    /** The zones with space to give back that nothing has touched since the last call. Busy ones refill themselves. */
-    BitSet quietUnpunchedZones() {
-        BitSet quiet = summary.unpunched();
-        quiet.andNot(active);
-        active.clear();
-        return quiet;
+    /** Once a tick. */
+    BitSet zonesToPunch() {
+        return punches.tick(roomInSlots);
     }
 
     /** Those whose holes may have been too short to punch. */

@@ -94,6 +94,37 @@ class SlotAllocatorTest {
     }
 
     @Test
+    void whatOverwritesLeaveIsPunchedOnlyAfterAQuietMinute() throws IOException {
+        assertThat(allocator.zonesToPunch().stream()).isEmpty();
+        free(slot -> slot == 0);
+
+        for (int tick = 2; tick < 2 * PunchSchedule.TICKS_TO_KEEP; tick++) {
+            assertThat(allocator.zonesToPunch().stream()).isEmpty();
+        }
+        assertThat(allocator.zonesToPunch().stream()).containsExactly(0);
+    }
+
+    @Test
+    void aDiscardHasAllFreeSpacePunchedOnceItIsQuiet() throws IOException {
+        assertThat(allocator.zonesToPunch().stream()).isEmpty();
+        allocator.discard(Zone.SLOTS, 1);
+        free(slot -> slot == 0);
+
+        assertThat(allocator.zonesToPunch().stream()).isEmpty();
+        assertThat(allocator.zonesToPunch().stream()).containsExactly(0, 1);
+    }
+
+    @Test
+    void whatOverwritesLeaveIsNotKeptWhenTheDiskHasLittleRoom() throws IOException {
+        assertThat(allocator.zonesToPunch().stream()).isEmpty();
+        free(slot -> slot < Zone.SLOTS);
+        allocator.noteRoomOnDisk((long) Zone.SLOTS * Block.SIZE);
+
+        assertThat(allocator.zonesToPunch().stream()).isEmpty();
+        assertThat(allocator.zonesToPunch().stream()).containsExactly(0);
+    }
+
+    @Test
     void gapsAreFilledWhenTheDiskHasLittleRoom() throws IOException {
         free(slot -> slot % 4 == 0);
         allocator.noteRoomOnDisk((long) SLOTS / 4 * Block.SIZE);
