@@ -5,11 +5,14 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.Properties;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.StampedLock;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.BlockBasedTableConfig;
+import org.rocksdb.ColumnFamilyOptions;
 import org.rocksdb.CompressionType;
+import org.rocksdb.DBOptions;
 import org.rocksdb.InfoLogLevel;
 import org.rocksdb.LRUCache;
 import org.rocksdb.Options;
@@ -25,11 +28,12 @@ import org.rocksdb.WriteOptions;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The metadata in RocksDB.  */
+/** The metadata in RocksDB. */
 final class RocksMetadata implements Metadata {
     private static final Logger LOG = LoggerFactory.getLogger(RocksMetadata.class);
     private static final long MIB = 1 << 20;
     private static final long REOPEN_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final String UNCACHE_ALWAYS = "10000";
 
     static {
         RocksDB.loadLibrary();
@@ -53,7 +57,7 @@ final class RocksMetadata implements Metadata {
     RocksMetadata(Path directory, boolean create, Runnable makeRoom) throws IOException {
         this.directory = directory;
         this.makeRoom = makeRoom;
-        options = new Options()
+        options = forgettingDeletedFiles()
                 .setCreateIfMissing(create)
                 .setParanoidChecks(true)
                 // Power loss may tear the unsynced end of the log anywhere.
@@ -79,6 +83,20 @@ final class RocksMetadata implements Metadata {
             close();
             throw isNoSpace(e) ? new NoSpaceException("open " + directory) : failure("open", e);
         }
+    }
+
+    /** Otherwise the cache fills up with blocks of files that compaction has deleted. There is no setter for it. */
+    private static Options forgettingDeletedFiles() {
+        Properties byName = new Properties();
+        byName.setProperty("uncache_aggressiveness", UNCACHE_ALWAYS);
+        try (DBOptions database = new DBOptions();
+                ColumnFamilyOptions family = ColumnFamilyOptions.getColumnFamilyOptionsFromProps(byName)) {
+            return new Options(database, family);
+        }
+    }
+
+    long cachedBytes() {
+        return blockCache.getUsage();
     }
 
     private Instance open(boolean writable) throws RocksDBException {
