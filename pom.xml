@@ -31,7 +31,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <ratis.version>3.2.2</ratis.version>
+    <ratis.version>3.3.0</ratis.version>
     <!-- scripts/test sets this: a test whose tool is missing then fails instead of being left out. -->
     <blocklane.requireTools>false</blocklane.requireTools>
   </properties>
