@@ -2,6 +2,8 @@ package io.blocklane.internal.target.store;
 
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -12,6 +14,7 @@ final class Damage {
 
     private final Metadata metadata;
     private volatile boolean known;
+    private volatile LongFunction<String> names = Long::toString;
     private long failures;
     private long lastLogged = System.nanoTime() - LOG_INTERVAL_NANOS;
 
@@ -20,11 +23,20 @@ final class Damage {
         known = metadata.get(Keys.DAMAGE) != null;
     }
 
+    void nameVolumesBy(LongFunction<String> next) {
+        names = next;
+    }
+
+    @Nullable
+    String ofMetadata() {
+        return null;
+    }
+
     synchronized void found(StoredVolume volume, IOException cause) {
         failures++;
         if (System.nanoTime() - lastLogged >= LOG_INTERVAL_NANOS) {
             lastLogged = System.nanoTime();
-            LOG.error("Volume {} is damaged: {}", volume.spec().id(), cause.getMessage());
+            LOG.error("Volume {} is damaged: {}", names.apply(volume.spec().id()), cause.getMessage());
         }
         if (!known) {
             known = true;

@@ -12,11 +12,14 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The lock on a data directory, and its format version. */
 final class DataDirectory implements Closeable {
@@ -127,6 +130,21 @@ final class DataDirectory implements Closeable {
         Files.move(draft, root.resolve("FORMAT"), StandardCopyOption.ATOMIC_MOVE);
         sync(root);
         sync(root.resolve(".."));
+    }
+
+    void erase() throws IOException {
+        Files.deleteIfExists(root.resolve("FORMAT"));
+        sync(root);
+        for (Path part : List.of(metadata(), slots(), journal(), ballast())) {
+            if (Files.exists(part)) {
+                try (Stream<Path> files = Files.walk(part)) {
+                    for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
+                        Files.delete(file);
+                    }
+                }
+            }
+        }
+        sync(root);
     }
 
     static void sync(Path fileOrDirectory) throws IOException {

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.OptionalLong;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** What replication needs of a store, beyond what a single server does. Calls may block. */
 public final class ReplicaAccess {
@@ -19,12 +20,22 @@ public final class ReplicaAccess {
     private final SlotDevice slots;
     private final StoreState state;
     private final StoreWriter writer;
+    private final Damage damage;
 
-    ReplicaAccess(Metadata metadata, SlotDevice slots, StoreState state, StoreWriter writer) {
+    ReplicaAccess(Metadata metadata, SlotDevice slots, StoreState state, StoreWriter writer, Damage damage) {
+        this.damage = damage;
         this.metadata = metadata;
         this.slots = slots;
         this.state = state;
         this.writer = writer;
+    }
+
+    /**
+     * Describes the corrupt metadata that a read, a write, a compaction or a scrub has met, if any. It is set before that
+     * request completes. A payload block that fails its checksum does not count. This call does not block.
+     */
+    public @Nullable String metadataDamage() {
+        return damage.ofMetadata();
     }
 
     /** Of every volume and snapshot. */

@@ -31,6 +31,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.Condition;
 import java.util.function.Consumer;
+import java.util.function.LongFunction;
 
 /** A data directory's volumes and records. Several stores can run in one process: they share nothing. */
 public final class Store implements StoredVolumes, Records, StoreMonitor, Closeable {
@@ -77,7 +78,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 health,
                 Recovery.run(metadata, slots, journal, state),
                 options.spin());
-        replicaAccess = new ReplicaAccess(metadata, slots, state, writer);
+        replicaAccess = new ReplicaAccess(metadata, slots, state, writer, damage);
         // Its queues have no common lock, for which a poller could end up waiting behind a reader.
         diskReads = new ForkJoinPool(options.readThreads(), Store::newReader, null, true);
     }
@@ -111,6 +112,21 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     /** Refuses a directory of another format, without touching it. */
     public static void inspect(Path path) throws IOException {
         DataDirectory.checkFormat(path);
+    }
+
+    /**
+     * Removes a closed store's own files, and leaves the directory's other entries alone. The next {@link #open} makes a
+     * new store, also if a crash has interrupted this.
+     */
+    public static void erase(Path directory) throws IOException {
+        try (DataDirectory locked = DataDirectory.open(directory)) {
+            locked.erase();
+        }
+    }
+
+    /** Has logs call a volume or a snapshot what {@code names} returns for its id. That function must not block. */
+    public void nameVolumesBy(LongFunction<String> names) {
+        damage.nameVolumesBy(names);
     }
 
     private static Store recover(Path path, StoreOptions options) throws IOException {
