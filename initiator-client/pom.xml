@@ -21,5 +21,11 @@
       <groupId>io.blocklane</groupId>
       <artifactId>blocklane-verbs</artifactId>
     </dependency>
+    <!-- It pins the names under which a server stores some of proto's types. A client runs without it. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-annotations</artifactId>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 </project>

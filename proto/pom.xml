@@ -11,4 +11,13 @@
 
   <artifactId>blocklane-proto</artifactId>
   <description>Views over wire bytes</description>
+
+  <dependencies>
+    <!-- It pins the names under which a server stores some of proto's types. A client runs without it. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-annotations</artifactId>
+      <scope>provided</scope>
+    </dependency>
+  </dependencies>
 </project>

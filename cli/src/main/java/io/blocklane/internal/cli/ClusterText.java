@@ -9,6 +9,7 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A cluster's state for people. */
 final class ClusterText {
@@ -64,7 +65,8 @@ final class ClusterText {
                                 .map(member ->
                                         "Group " + group.number() + " on " + member.node() + ": " + member.fault())));
         return Stream.of(
-                        "Cluster " + cluster.id() + ", as node " + cluster.node() + " sees it",
+                        "Cluster " + cluster.id() + " at feature level " + level(cluster.level()) + ", as node "
+                                + cluster.node() + " sees it",
                         Output.table(
                                 cluster.nodes(),
                                 List.of(
@@ -72,6 +74,7 @@ final class ClusterText {
                                         "ADDRESS",
                                         "STATE",
                                         "VERSION",
+                                        "LEVEL",
                                         "USED",
                                         "AVAILABLE",
                                         "REPLICAS",
@@ -84,6 +87,7 @@ final class ClusterText {
                                                         ? ""
                                                         : ", " + word(node.state())),
                                         Objects.requireNonNullElse(node.version(), "-"),
+                                        node.up() ? level(node.level()) : "-",
                                         node.up() ? Sizes.format(node.used()) : "-",
                                         node.up() ? Sizes.format(node.available()) : "-",
                                         Integer.toString(node.replicas()),
@@ -101,6 +105,11 @@ final class ClusterText {
                         problems.collect(Collectors.joining("\n")))
                 .filter(part -> !part.isEmpty())
                 .collect(Collectors.joining("\n\n"));
+    }
+
+    /** A server of the first level reports none. */
+    private static String level(@Nullable Integer reported) {
+        return Integer.toString(Math.max(ClusterMap.FIRST_LEVEL, Objects.requireNonNullElse(reported, 0)));
     }
 
     private static String volumes(ClusterView.GroupView group) {

@@ -1,5 +1,6 @@
 package io.blocklane.internal.proto.iscsi;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -7,10 +8,10 @@ import org.jspecify.annotations.Nullable;
  * A refusal's message holds no secret.
  */
 public record ChapCredentials(
-        String user,
-        String secret,
-        @Nullable String mutualUser,
-        @Nullable String mutualSecret) {
+        @JsonProperty("user") String user,
+        @JsonProperty("secret") String secret,
+        @JsonProperty("mutualUser") @Nullable String mutualUser,
+        @JsonProperty("mutualSecret") @Nullable String mutualSecret) {
     /** 96 bits: RFC 7143 allows less only under IPsec, and Windows not at all. */
     private static final int MIN_SECRET = 12;
 

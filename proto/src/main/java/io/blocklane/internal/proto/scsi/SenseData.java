@@ -1,5 +1,6 @@
 package io.blocklane.internal.proto.scsi;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.proto.Field;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -12,7 +13,12 @@ import java.util.stream.Stream;
  * @param information a block address or an offset that the condition defines, or {@link #NONE}
  * @param specific the three sense-key-specific bytes, or {@link #NONE}
  */
-public record SenseData(int key, int code, int qualifier, int information, int specific) {
+public record SenseData(
+        @JsonProperty("key") int key,
+        @JsonProperty("code") int code,
+        @JsonProperty("qualifier") int qualifier,
+        @JsonProperty("information") int information,
+        @JsonProperty("specific") int specific) {
     public static final int NONE = -1;
     public static final int UNIT_ATTENTION = 6;
 

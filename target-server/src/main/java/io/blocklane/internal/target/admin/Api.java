@@ -1,20 +1,26 @@
 package io.blocklane.internal.target.admin;
 
+import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonSerializer;
 import com.fasterxml.jackson.databind.MapperFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
+import com.fasterxml.jackson.databind.SerializerProvider;
 import com.fasterxml.jackson.databind.cfg.EnumFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.module.SimpleModule;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.target.catalog.ClusterMap;
 import io.blocklane.internal.target.catalog.Export;
 import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.internal.target.volume.RateLimits;
+import java.io.IOException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 public final class Api {
     public static final ObjectMapper JSON = JsonMapper.builder()
             .propertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
+            // The catalog's types pin their stored names, which are in camel case.
+            .enable(MapperFeature.ALLOW_EXPLICIT_PROPERTY_RENAMING)
+            .addModule(new SimpleModule("states").addSerializer(ClusterMap.State.class, new LowerCaseName()))
             .disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT)
             .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
             // Taken for false, "read_only": null would give full rights.
@@ -34,6 +43,14 @@ public final class Api {
     static final String VERSION = String.valueOf(Api.class.getPackage().getImplementationVersion());
 
     private Api() {}
+
+    /** For an enum whose stored names are pinned, which {@link EnumFeature#WRITE_ENUMS_TO_LOWERCASE} leaves alone. */
+    private static final class LowerCaseName extends JsonSerializer<Enum<?>> {
+        @Override
+        public void serialize(Enum<?> value, JsonGenerator json, SerializerProvider provider) throws IOException {
+            json.writeString(value.name().toLowerCase(Locale.ROOT));
+        }
+    }
 
     static String time(Instant moment) {
         return moment.truncatedTo(ChronoUnit.SECONDS).toString();

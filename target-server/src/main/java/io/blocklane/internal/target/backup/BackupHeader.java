@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.backup;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.catalog.VolumeEntry;
@@ -13,13 +14,16 @@ import org.jspecify.annotations.Nullable;
  * @param base for an incremental one, the snapshot that it builds on
  */
 public record BackupHeader(
-        long size,
-        int blockSize,
-        boolean writeBack,
-        @Nullable Snapshot snapshot,
-        @Nullable Snapshot base) {
+        @JsonProperty("size") long size,
+        @JsonProperty("block_size") int blockSize,
+        @JsonProperty("write_back") boolean writeBack,
+        @JsonProperty("snapshot") @Nullable Snapshot snapshot,
+        @JsonProperty("base") @Nullable Snapshot base) {
     /** @param name without its volume's */
-    public record Snapshot(String name, String id, long takenAt) {
+    public record Snapshot(
+            @JsonProperty("name") String name,
+            @JsonProperty("id") String id,
+            @JsonProperty("taken_at") long takenAt) {
         public Snapshot {
             Names.check("snapshot", name);
             if (!id.matches("[0-9a-f]{32}")) {

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.catalog;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.target.volume.RateLimits;
 import io.blocklane.internal.target.volume.SpaceLimit;
 import java.util.List;
@@ -11,11 +12,20 @@ import java.util.stream.Stream;
  * makes no volume: an empty disk under a known identity would do a host more harm than none.
  */
 public record CatalogBackup(
-        int format, String id, SpaceLimit space, List<Identity> volumes, List<Host> hosts, List<Export> exports)
+        @JsonProperty("format") int format,
+        @JsonProperty("id") String id,
+        @JsonProperty("space") SpaceLimit space,
+        @JsonProperty("volumes") List<Identity> volumes,
+        @JsonProperty("hosts") List<Host> hosts,
+        @JsonProperty("exports") List<Export> exports)
         implements CatalogChange {
     private static final int FORMAT = 1;
 
-    public record Identity(String name, String wwid, int blockSize, RateLimits limits) {}
+    public record Identity(
+            @JsonProperty("name") String name,
+            @JsonProperty("wwid") String wwid,
+            @JsonProperty("blockSize") int blockSize,
+            @JsonProperty("limits") RateLimits limits) {}
 
     public CatalogBackup {
         if (format != FORMAT || Stream.of(id, space, volumes, hosts, exports).anyMatch(Objects::isNull)) {

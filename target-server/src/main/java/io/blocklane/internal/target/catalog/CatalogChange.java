@@ -27,6 +27,7 @@ public sealed interface CatalogChange
                 ClusterChanges.Add,
                 ClusterChanges.Announce,
                 ClusterChanges.Drain,
+                ClusterChanges.RaiseLevel,
                 ClusterChanges.Remove,
                 ClusterChanges.Settle {
     /** @throws CatalogException if the change is refused */

@@ -100,6 +100,23 @@ public final class ClusterChanges {
         }
     }
 
+    /**
+     * Raises the feature level to the highest that every node supports. It never lowers it.
+     *
+     * @param supported by node. One that is not listed, as when it was added meanwhile, holds the level where it is
+     */
+    public record RaiseLevel(Map<String, Integer> supported) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            ClusterMap map = state.cluster();
+            int common = map.nodes().stream()
+                    .mapToInt(node -> supported.getOrDefault(node.name(), ClusterMap.FIRST_LEVEL))
+                    .min()
+                    .orElse(ClusterMap.FIRST_LEVEL);
+            return common > map.level() ? state.with(map.withLevel(common)) : state;
+        }
+    }
+
     /** What a removal may cost. */
     public enum Loss {
         NONE,

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.catalog;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
@@ -8,25 +10,43 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A cluster's nodes, and the Raft groups that hold its volumes. It is empty on a single server.
  *
  * @param removed the names of former nodes, whose certificates no longer count
+ * @param raisedTo the feature level; null, and not stored, at the first one, whose nodes do not know the field
  */
-public record ClusterMap(int nextNode, int nextGroup, List<Node> nodes, List<Group> groups, List<String> removed) {
-    static final ClusterMap NONE = new ClusterMap(1, 1, List.of(), List.of(), List.of());
+public record ClusterMap(
+        @JsonProperty("nextNode") int nextNode,
+        @JsonProperty("nextGroup") int nextGroup,
+        @JsonProperty("nodes") List<Node> nodes,
+        @JsonProperty("groups") List<Group> groups,
+        @JsonProperty("removed") List<String> removed,
+
+        @JsonProperty("level") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        Integer raisedTo) {
+    static final ClusterMap NONE = new ClusterMap(1, 1, List.of(), List.of(), List.of(), null);
+
+    /** The feature level of release 0.1.0, at which every cluster starts. */
+    public static final int FIRST_LEVEL = 1;
+
     public static final int MIN_NODES = 3;
     public static final int MAX_NODES = 32;
     public static final int MAX_GROUPS_PER_NODE = 8;
 
     public enum State {
         /** It was added, and has not been started yet. */
+        @JsonProperty("JOINING")
         JOINING,
+        @JsonProperty("ACTIVE")
         ACTIVE,
         /** Its replicas move to other nodes, and it leads no group that another can. */
+        @JsonProperty("DRAINING")
         DRAINING,
         /** As draining, and it is removed once it holds nothing. */
+        @JsonProperty("LEAVING")
         LEAVING
     }
 
@@ -34,21 +54,35 @@ public record ClusterMap(int nextNode, int nextGroup, List<Node> nodes, List<Gro
      * @param number never reused: SCSI's port identifiers come from it
      * @param directory the random id of its data directory, once it has started
      */
-    public record Node(String name, int number, String address, State state, String directory, List<Portal> portals) {
+    public record Node(
+            @JsonProperty("name") String name,
+            @JsonProperty("number") int number,
+            @JsonProperty("address") String address,
+            @JsonProperty("state") State state,
+            @JsonProperty("directory") String directory,
+            @JsonProperty("portals") List<Portal> portals) {
         Node in(State next) {
             return new Node(name, number, address, next, directory, portals);
         }
     }
 
     /** @param transport the scheme of its URIs */
-    public record Portal(String transport, String address, int port) {}
+    public record Portal(
+            @JsonProperty("transport") String transport,
+            @JsonProperty("address") String address,
+            @JsonProperty("port") int port) {}
 
     /**
      * @param wanted the nodes that should hold it
      * @param holders those that do, as its leader last reported
      * @param settledAt the log index of that report, or {@link #FOUNDING} while its first holders have it
      */
-    public record Group(int number, int replicas, List<String> wanted, List<String> holders, long settledAt) {
+    public record Group(
+            @JsonProperty("number") int number,
+            @JsonProperty("replicas") int replicas,
+            @JsonProperty("wanted") List<String> wanted,
+            @JsonProperty("holders") List<String> holders,
+            @JsonProperty("settledAt") long settledAt) {
         public static final long FOUNDING = -1;
 
         public boolean involves(String node) {
@@ -58,6 +92,15 @@ public record ClusterMap(int nextNode, int nextGroup, List<Node> nodes, List<Gro
         Group wanting(Collection<String> next) {
             return new Group(number, replicas, next.stream().sorted().toList(), holders, settledAt);
         }
+    }
+
+    /** The feature level: every node can read what this level stores and sends. */
+    public int level() {
+        return raisedTo == null ? FIRST_LEVEL : raisedTo;
+    }
+
+    ClusterMap withLevel(int next) {
+        return new ClusterMap(nextNode, nextGroup, nodes, groups, removed, next);
     }
 
     public Optional<Node> find(String name) {
@@ -103,14 +146,14 @@ public record ClusterMap(int nextNode, int nextGroup, List<Node> nodes, List<Gro
                         nodes.stream().filter(other -> other.number() != node.number()), Stream.of(node))
                 .sorted(Comparator.comparingInt(Node::number))
                 .toList();
-        return new ClusterMap(Math.max(nextNode, node.number() + 1), nextGroup, next, groups, removed);
+        return new ClusterMap(Math.max(nextNode, node.number() + 1), nextGroup, next, groups, removed, raisedTo);
     }
 
     ClusterMap with(Group group) {
         List<Group> next = Stream.concat(without(group).groups.stream(), Stream.of(group))
                 .sorted(Comparator.comparingInt(Group::number))
                 .toList();
-        return new ClusterMap(nextNode, Math.max(nextGroup, group.number() + 1), nodes, next, removed);
+        return new ClusterMap(nextNode, Math.max(nextGroup, group.number() + 1), nodes, next, removed, raisedTo);
     }
 
     ClusterMap without(Node node) {
@@ -119,7 +162,8 @@ public record ClusterMap(int nextNode, int nextGroup, List<Node> nodes, List<Gro
                 nextGroup,
                 nodes.stream().filter(other -> other.number() != node.number()).toList(),
                 groups,
-                Stream.concat(removed.stream(), Stream.of(node.name())).toList());
+                Stream.concat(removed.stream(), Stream.of(node.name())).toList(),
+                raisedTo);
     }
 
     ClusterMap without(Group group) {
@@ -130,6 +174,7 @@ public record ClusterMap(int nextNode, int nextGroup, List<Node> nodes, List<Gro
                 groups.stream()
                         .filter(other -> other.number() != group.number())
                         .toList(),
-                removed);
+                removed,
+                raisedTo);
     }
 }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.catalog;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -11,11 +12,17 @@ import org.jspecify.annotations.Nullable;
  *
  * @param target the target's IQN
  */
-public record Export(String volume, String target, int lun, List<Grant> grants) {
+public record Export(
+        @JsonProperty("volume") String volume,
+        @JsonProperty("target") String target,
+        @JsonProperty("lun") int lun,
+        @JsonProperty("grants") List<Grant> grants) {
     public static final int MAX_LUN = 255;
 
     /** @param host null for any host */
-    public record Grant(@Nullable String host, boolean readOnly) {}
+    public record Grant(
+            @JsonProperty("host") @Nullable String host,
+            @JsonProperty("readOnly") boolean readOnly) {}
 
     /** A grant to the host itself goes before one to any host. */
     public Optional<Grant> grantTo(@Nullable String host) {

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.catalog;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.target.volume.SpaceLimit;
 import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeSpec;
@@ -19,17 +20,19 @@ import org.jspecify.annotations.Nullable;
  * @param scratch the nameless volumes of the transfers under way, by their tokens
  */
 public record Header(
-        String id,
-        long nextVolume,
-        SpaceLimit space,
-        long nextSerial,
-        List<Owed> unfinished,
-        Map<String, VolumeSpec> scratch,
-        ClusterMap cluster) {
+        @JsonProperty("id") String id,
+        @JsonProperty("nextVolume") long nextVolume,
+        @JsonProperty("space") SpaceLimit space,
+        @JsonProperty("nextSerial") long nextSerial,
+        @JsonProperty("unfinished") List<Owed> unfinished,
+        @JsonProperty("scratch") Map<String, VolumeSpec> scratch,
+        @JsonProperty("cluster") ClusterMap cluster) {
     static final Header EMPTY = new Header("", 1, SpaceLimit.DEFAULT, 1, List.of(), Map.of(), ClusterMap.NONE);
 
     /** @param serial lets a group make the change once, however many nodes ask for it */
-    public record Owed(long serial, VolumeChange change) {}
+    public record Owed(
+            @JsonProperty("serial") long serial,
+            @JsonProperty("change") VolumeChange change) {}
 
     long nextIdIn(int group) {
         return VolumeSpec.idOf(group, nextVolume);

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.catalog;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.proto.srp.PortId;
 import java.net.InetAddress;
@@ -13,11 +14,11 @@ import org.jspecify.annotations.Nullable;
  * from one of the networks (or there are none), and passes CHAP (if set).
  */
 public record Host(
-        String name,
-        List<String> iqns,
-        List<String> srpPortIds,
-        List<String> networks,
-        @Nullable ChapCredentials chap) {
+        @JsonProperty("name") String name,
+        @JsonProperty("iqns") List<String> iqns,
+        @JsonProperty("srpPortIds") List<String> srpPortIds,
+        @JsonProperty("networks") List<String> networks,
+        @JsonProperty("chap") @Nullable ChapCredentials chap) {
     private static final int MAX_ENTRIES = 64;
 
     /** Checks what an administrator typed, and puts it in canonical form. */

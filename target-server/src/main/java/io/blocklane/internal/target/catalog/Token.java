@@ -1,7 +1,12 @@
 package io.blocklane.internal.target.catalog;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
+
 /** Lets its holder use the API. Only its hash is kept. */
-public record Token(String sha256, boolean readOnly, long createdAt) {
+public record Token(
+        @JsonProperty("sha256") String sha256,
+        @JsonProperty("readOnly") boolean readOnly,
+        @JsonProperty("createdAt") long createdAt) {
     private static final int MAX_TOKENS = 256;
 
     public record Add(String name, Token token) implements CatalogChange {

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.catalog;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.target.volume.RateLimits;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeSpec;
@@ -13,19 +14,21 @@ import org.jspecify.annotations.Nullable;
  * @param moment set for a snapshot
  */
 public record VolumeEntry(
-        String name,
-        String wwid,
-        VolumeSpec spec,
-        RateLimits limits,
-        @Nullable String origin,
-        @Nullable Moment moment) {
+        @JsonProperty("name") String name,
+        @JsonProperty("wwid") String wwid,
+        @JsonProperty("spec") VolumeSpec spec,
+        @JsonProperty("limits") RateLimits limits,
+        @JsonProperty("origin") @Nullable String origin,
+        @JsonProperty("moment") @Nullable Moment moment) {
     private static final long MAX_SIZE = 1L << 50;
 
     /**
      * @param id names a snapshot's content, and stays the same through backup and restore
      * @param takenAt in milliseconds since 1970
      */
-    public record Moment(String id, long takenAt) {}
+    public record Moment(
+            @JsonProperty("id") String id,
+            @JsonProperty("takenAt") long takenAt) {}
 
     public long id() {
         return spec.id();

@@ -9,12 +9,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param id that in its authority's certificate
  * @param node the one that answers
+ * @param level the feature level; 0 on a single server
  */
-public record ClusterView(String id, String node, List<NodeView> nodes, List<GroupView> groups) {
-    public static final ClusterView NONE = new ClusterView("", "", List.of(), List.of());
+public record ClusterView(String id, String node, int level, List<NodeView> nodes, List<GroupView> groups) {
+    public static final ClusterView NONE = new ClusterView("", "", 0, List.of(), List.of());
 
     /**
      * @param problem why it is down
+     * @param level the highest feature level that it supports; null while it is down
      * @param replicas and {@code leads} count groups of volumes
      */
     public record NodeView(
@@ -24,6 +26,7 @@ public record ClusterView(String id, String node, List<NodeView> nodes, List<Gro
             boolean up,
             @Nullable String problem,
             @Nullable String version,
+            @Nullable Integer level,
             long used,
             long available,
             int replicas,

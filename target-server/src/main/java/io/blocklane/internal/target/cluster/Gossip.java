@@ -62,7 +62,7 @@ final class Gossip {
                     node.peers()
                             .call(
                                     name,
-                                    new Request.Hello(node.name(), node.identity()),
+                                    new Request.Hello(node.name(), node.identity(), Feature.SUPPORTED_LEVEL),
                                     node.options().callTimeout()));
             if (failures.remove(name) != null && !name.equals(node.name())) {
                 LOG.info("Node {} is up", name);

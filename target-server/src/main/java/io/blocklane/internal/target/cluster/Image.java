@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.cluster;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.util.List;
 import java.util.Map;
@@ -9,12 +10,20 @@ import java.util.Map;
  *
  * @param horizon the replica knows what has changed since any entry from this one on
  */
-record Image(Position position, List<Item> items, Map<String, String> records, long horizon) {
+record Image(
+        @JsonProperty("position") Position position,
+        @JsonProperty("items") List<Item> items,
+        @JsonProperty("records") Map<String, String> records,
+        @JsonProperty("horizon") long horizon) {
     /**
      * @param frozen the snapshot that has the content: for a volume, a temporary one
      * @param family its number in that replica's store
      */
-    record Item(VolumeSpec spec, long frozen, Line line, long family) {
+    record Item(
+            @JsonProperty("spec") VolumeSpec spec,
+            @JsonProperty("frozen") long frozen,
+            @JsonProperty("line") Line line,
+            @JsonProperty("family") long family) {
         boolean takesWrites() {
             return frozen != spec.id();
         }

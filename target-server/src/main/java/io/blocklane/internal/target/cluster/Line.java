@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.cluster;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -9,12 +10,14 @@ import java.util.stream.Stream;
  *
  * @param stretches the latest few, oldest first. A creation, a clone or a rollback starts one
  */
-record Line(List<Stretch> stretches) {
+record Line(@JsonProperty("stretches") List<Stretch> stretches) {
     private static final long OPEN = Long.MAX_VALUE;
     private static final int MAX_STRETCHES = 32;
 
     /** @param until the last entry whose writes it has */
-    record Stretch(long born, long until) {}
+    record Stretch(
+            @JsonProperty("born") long born,
+            @JsonProperty("until") long until) {}
 
     static Line startingAt(long index) {
         return new Line(List.of()).branchAt(index);

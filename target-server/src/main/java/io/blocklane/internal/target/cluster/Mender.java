@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.cluster;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.volume.BlockingIo;
 import io.blocklane.internal.target.volume.Differences;
@@ -18,7 +19,9 @@ final class Mender {
 
     /** @param lastIndex no later entry has had a part in it */
     @SuppressWarnings("ArrayRecordComponent") // never compared
-    record Block(byte[] content, long lastIndex) {}
+    record Block(
+            @JsonProperty("content") byte[] content,
+            @JsonProperty("lastIndex") long lastIndex) {}
 
     private final Node node;
     private final Group group;

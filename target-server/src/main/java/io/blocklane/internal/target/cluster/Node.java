@@ -136,7 +136,7 @@ final class Node implements Closeable {
         upkeep.tick();
     }
 
-    /** Keeps the catalog's entry for this node true, and takes out the nodes that have finished leaving. */
+    /** Keeps the catalog's entry for this node true, raises the feature level, and takes out the nodes that have finished leaving. */
     private void keepEntry() {
         if (group(Group.CATALOG).leader() == null
                 || group(Group.CATALOG).keeper().member() == null) {
@@ -148,6 +148,9 @@ final class Node implements Closeable {
                         !own.directory().equals(identity) || !own.portals().equals(portals))
                 .isPresent()) {
             record(new ClusterChanges.Announce(name(), identity, portals)).join();
+        }
+        if (group(Group.CATALOG).serving() != null) {
+            FeatureLevel.of(this).raise().ifPresent(raise -> record(raise).join());
         }
         for (ClusterMap.Node other : map().nodes()) {
             if (other.state() == ClusterMap.State.LEAVING
@@ -175,7 +178,12 @@ final class Node implements Closeable {
     }
 
     /** A node that has lost its disk has forgotten what it voted for and acknowledged, and must not pass for itself. */
-    void admit(String name, String directory) throws RefusedException {
+    void admit(String name, String directory, int level) throws RefusedException {
+        Optional<String> tooOld = FeatureLevel.refusal(map(), name, level);
+        if (tooOld.isPresent()) {
+            trust.refuse(name, tooOld.get());
+            throw new RefusedException(tooOld.get());
+        }
         if (map().find(name)
                 .filter(node -> !node.directory().isEmpty() && !node.directory().equals(directory))
                 .isPresent()) {
@@ -197,7 +205,18 @@ final class Node implements Closeable {
                 replicas,
                 hosts().hostCounts(),
                 catalog.version(),
-                addresses());
+                addresses(),
+                Feature.SUPPORTED_LEVEL);
+    }
+
+    /** Whether every node can read what the feature stores and sends. Once true, it stays true. */
+    boolean has(Feature feature) {
+        return map().level() >= feature.level();
+    }
+
+    /** @throws CatalogException that names the nodes to upgrade, unless the cluster {@link #has} the feature */
+    void require(Feature feature) {
+        FeatureLevel.of(this).require(feature);
     }
 
     boolean hasRoom() {

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.cluster;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.blocklane.internal.target.catalog.ClusterMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -10,15 +12,21 @@ import org.jspecify.annotations.Nullable;
  * @param hosts by group, how many machines are logged in to it
  * @param catalog the version that it has
  * @param addresses of the nodes in that
+ * @param level the highest feature level that it supports. A node of the first level neither sends nor reads this
  */
 record NodeReport(
-        String version,
-        long used,
-        long available,
-        Map<Integer, Part> replicas,
-        Map<Integer, Integer> hosts,
-        long catalog,
-        Map<String, String> addresses) {
+        @JsonProperty("version") String version,
+        @JsonProperty("used") long used,
+        @JsonProperty("available") long available,
+        @JsonProperty("replicas") Map<Integer, Part> replicas,
+        @JsonProperty("hosts") Map<Integer, Integer> hosts,
+        @JsonProperty("catalog") long catalog,
+        @JsonProperty("addresses") Map<String, String> addresses,
+        @JsonProperty("level") int level) {
+    NodeReport {
+        level = Math.max(level, ClusterMap.FIRST_LEVEL);
+    }
+
     /** Whether it takes new data. */
     boolean hasRoom() {
         return available > 0;
@@ -30,11 +38,11 @@ record NodeReport(
      * @param log null while it is out of its group
      */
     record Part(
-            long applied,
-            long bytes,
-            @Nullable Log log,
-            @Nullable Progress copy,
-            @Nullable String fault) {
+            @JsonProperty("applied") long applied,
+            @JsonProperty("bytes") long bytes,
+            @JsonProperty("log") @Nullable Log log,
+            @JsonProperty("copy") @Nullable Progress copy,
+            @JsonProperty("fault") @Nullable String fault) {
         /** The first entry that others should keep for it. */
         long needs() {
             return copy == null ? applied : copy.index();
@@ -42,18 +50,21 @@ record NodeReport(
     }
 
     record Log(
-            long term,
-            boolean leader,
-            boolean serving,
-            long start,
-            long lastTerm,
-            long lastIndex,
-            List<String> voters) {}
+            @JsonProperty("term") long term,
+            @JsonProperty("leader") boolean leader,
+            @JsonProperty("serving") boolean serving,
+            @JsonProperty("start") long start,
+            @JsonProperty("lastTerm") long lastTerm,
+            @JsonProperty("lastIndex") long lastIndex,
+            @JsonProperty("voters") List<String> voters) {}
 
     /**
      * @param index the position that the copy leads to
      * @param secondsLeft null until it can tell
      */
     record Progress(
-            long index, long bytes, long total, @Nullable Long secondsLeft) {}
+            @JsonProperty("index") long index,
+            @JsonProperty("bytes") long bytes,
+            @JsonProperty("total") long total,
+            @JsonProperty("secondsLeft") @Nullable Long secondsLeft) {}
 }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.cluster;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import java.util.Map;
 
 /**
@@ -8,7 +9,11 @@ import java.util.Map;
  * @param voters their addresses, by name, as of that entry
  * @param joint whether a change of voters was half done
  */
-record Position(long term, long index, Map<String, String> voters, boolean joint) {
+record Position(
+        @JsonProperty("term") long term,
+        @JsonProperty("index") long index,
+        @JsonProperty("voters") Map<String, String> voters,
+        @JsonProperty("joint") boolean joint) {
     /** That of a replica that has neither founded its group nor been copied. */
     static final Position BLANK = new Position(0, -1, Map.of(), false);
 

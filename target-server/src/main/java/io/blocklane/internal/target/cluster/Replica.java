@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.cluster;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.store.Store;
@@ -42,7 +43,10 @@ final class Replica implements Closeable {
     private static final long SEQUENCES_PER_ENTRY = 4096;
 
     /** A step with its place in the log. It is noted before it is begun, so that a crash cannot leave it half done. */
-    record Turn(Step step, Position position, boolean dropsLog) {}
+    record Turn(
+            @JsonProperty("step") Step step,
+            @JsonProperty("position") Position position,
+            @JsonProperty("dropsLog") boolean dropsLog) {}
 
     private final Path directory;
     private final Store store;

@@ -1,6 +1,9 @@
 package io.blocklane.internal.target.cluster;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.annotation.JsonTypeName;
+import io.blocklane.internal.target.catalog.ClusterMap;
 import io.blocklane.internal.target.catalog.Header;
 import io.blocklane.internal.target.store.ReplicaAccess;
 import io.blocklane.internal.target.store.Store;
@@ -14,7 +17,7 @@ import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** What one node asks of another, or of itself. All but {@link Ask} are safe to repeat. */
-@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME, property = "request")
+@JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "request")
 sealed interface Request<R> {
     Class<R> answerType();
 
@@ -28,7 +31,13 @@ sealed interface Request<R> {
         }
     }
 
-    record Hello(String name, String directory) implements Request<NodeReport> {
+    /** @param level as in {@link NodeReport} */
+    @JsonTypeName("Hello")
+    record Hello(
+            @JsonProperty("name") String name,
+            @JsonProperty("directory") String directory,
+            @JsonProperty("level") int level)
+            implements Request<NodeReport> {
         @Override
         public Class<NodeReport> answerType() {
             return NodeReport.class;
@@ -36,13 +45,14 @@ sealed interface Request<R> {
 
         @Override
         public NodeReport serve(Node node) throws IOException {
-            node.admit(name, directory);
+            node.admit(name, directory, Math.max(level, ClusterMap.FIRST_LEVEL));
             return node.report();
         }
     }
 
     // The catalog.
 
+    @JsonTypeName("CatalogVersion")
     record CatalogVersion() implements Request<Long> {
         @Override
         public Class<Long> answerType() {
@@ -59,14 +69,20 @@ sealed interface Request<R> {
     }
 
     /** @param writer random, so that a repetition is known for one */
-    record ChangeCatalog(long version, String writer, List<Records.Edit> edits) implements Simple {
+    @JsonTypeName("ChangeCatalog")
+    record ChangeCatalog(
+            @JsonProperty("version") long version,
+            @JsonProperty("writer") String writer,
+            @JsonProperty("edits") List<Records.Edit> edits)
+            implements Simple {
         @Override
         public Boolean serve(Node node) throws IOException {
             return node.catalog().commit(this);
         }
     }
 
-    record AwaitCatalog(long version) implements Simple {
+    @JsonTypeName("AwaitCatalog")
+    record AwaitCatalog(@JsonProperty("version") long version) implements Simple {
         @Override
         public Boolean serve(Node node) throws IOException {
             node.catalog().awaitEnforced(version);
@@ -75,7 +91,12 @@ sealed interface Request<R> {
     }
 
     /** From now on, no leader of the group serves by an older catalog. With that, it makes a change that it owes. */
-    record Advance(int group, long catalogVersion, Header.@Nullable Owed owed) implements Simple {
+    @JsonTypeName("Advance")
+    record Advance(
+            @JsonProperty("group") int group,
+            @JsonProperty("catalogVersion") long catalogVersion,
+            @JsonProperty("owed") Header.@Nullable Owed owed)
+            implements Simple {
         static final String CATALOG_VERSION = "catalog-version";
         private static final String SERIAL = "serial";
 
@@ -97,7 +118,8 @@ sealed interface Request<R> {
     }
 
     /** Has the catalog's group go on without nodes that are lost. */
-    record Abandon(List<String> lost) implements Simple {
+    @JsonTypeName("Abandon")
+    record Abandon(@JsonProperty("lost") List<String> lost) implements Simple {
         @Override
         public Boolean serve(Node node) {
             node.group(Group.CATALOG).keeper().salvage().abandon(lost);
@@ -107,7 +129,10 @@ sealed interface Request<R> {
 
     // Volumes, on their leader.
 
-    record Space(long id, List<Long> snapshots) implements Request<VolumeSpace> {
+    @JsonTypeName("Space")
+    record Space(
+            @JsonProperty("id") long id,
+            @JsonProperty("snapshots") List<Long> snapshots) implements Request<VolumeSpace> {
         @Override
         public Class<VolumeSpace> answerType() {
             return VolumeSpace.class;
@@ -120,7 +145,10 @@ sealed interface Request<R> {
     }
 
     /** Whether the volume has the snapshot's content or, without one, none. */
-    record Unchanged(long id, @Nullable Long snapshot) implements Simple {
+    @JsonTypeName("Unchanged")
+    record Unchanged(
+            @JsonProperty("id") long id,
+            @JsonProperty("snapshot") @Nullable Long snapshot) implements Simple {
         @Override
         public Boolean serve(Node node) throws IOException {
             Leadership lead = node.groupOf(id).leadership();
@@ -132,8 +160,14 @@ sealed interface Request<R> {
     }
 
     /** @param data null for a discard */
+    @JsonTypeName("Write")
     @SuppressWarnings("ArrayRecordComponent") // never compared
-    record Write(long id, long offset, int length, byte @Nullable [] data) implements Request<VolumeIo.Status> {
+    record Write(
+            @JsonProperty("id") long id,
+            @JsonProperty("offset") long offset,
+            @JsonProperty("length") int length,
+            @JsonProperty("data") byte @Nullable [] data)
+            implements Request<VolumeIo.Status> {
         @Override
         public Class<VolumeIo.Status> answerType() {
             return VolumeIo.Status.class;
@@ -145,7 +179,10 @@ sealed interface Request<R> {
         }
     }
 
-    record Ask(long volume, String question) implements Request<String> {
+    @JsonTypeName("Ask")
+    record Ask(
+            @JsonProperty("volume") long volume,
+            @JsonProperty("question") String question) implements Request<String> {
         @Override
         public Class<String> answerType() {
             return String.class;
@@ -160,7 +197,10 @@ sealed interface Request<R> {
 
     // Volumes, on any node.
 
-    record Tell(long volume, String news) implements Simple {
+    @JsonTypeName("Tell")
+    record Tell(
+            @JsonProperty("volume") long volume,
+            @JsonProperty("news") String news) implements Simple {
         @Override
         public Boolean serve(Node node) throws IOException {
             node.hosts().hear(volume, news);
@@ -169,7 +209,8 @@ sealed interface Request<R> {
     }
 
     /** Empty if nobody is logged in to it there. */
-    record UserOf(long volume) implements Request<String> {
+    @JsonTypeName("UserOf")
+    record UserOf(@JsonProperty("volume") long volume) implements Request<String> {
         @Override
         public Class<String> answerType() {
             return String.class;
@@ -183,7 +224,10 @@ sealed interface Request<R> {
 
     // One replica.
 
-    record Freeze(int group, String holder) implements Request<Image> {
+    @JsonTypeName("Freeze")
+    record Freeze(
+            @JsonProperty("group") int group,
+            @JsonProperty("holder") String holder) implements Request<Image> {
         @Override
         public Class<Image> answerType() {
             return Image.class;
@@ -195,7 +239,10 @@ sealed interface Request<R> {
         }
     }
 
-    record Thaw(int group, String holder) implements Simple {
+    @JsonTypeName("Thaw")
+    record Thaw(
+            @JsonProperty("group") int group,
+            @JsonProperty("holder") String holder) implements Simple {
         @Override
         public Boolean serve(Node node) throws IOException {
             node.group(group).joinedReplica().thaw(holder);
@@ -204,12 +251,14 @@ sealed interface Request<R> {
     }
 
     /** Against another snapshot, against the state after an entry or, with neither, against zeros. */
+    @JsonTypeName("Compare")
     record Compare(
-            int group,
-            long snapshot,
-            @Nullable Long base,
-            @Nullable Long afterIndex,
-            long from) implements Request<Differences> {
+            @JsonProperty("group") int group,
+            @JsonProperty("snapshot") long snapshot,
+            @JsonProperty("base") @Nullable Long base,
+            @JsonProperty("afterIndex") @Nullable Long afterIndex,
+            @JsonProperty("from") long from)
+            implements Request<Differences> {
         Compare at(long offset) {
             return new Compare(group, snapshot, base, afterIndex, offset);
         }
@@ -229,7 +278,13 @@ sealed interface Request<R> {
     }
 
     /** The ranges' bytes, one after another; none if one is damaged. Other replicas know the snapshot as {@code origin}. */
-    record Read(int group, long snapshot, long origin, List<Differences.Range> ranges) implements Request<byte[]> {
+    @JsonTypeName("Read")
+    record Read(
+            @JsonProperty("group") int group,
+            @JsonProperty("snapshot") long snapshot,
+            @JsonProperty("origin") long origin,
+            @JsonProperty("ranges") List<Differences.Range> ranges)
+            implements Request<byte[]> {
         @Override
         public Class<byte[]> answerType() {
             return byte[].class;
@@ -242,7 +297,12 @@ sealed interface Request<R> {
     }
 
     /** A block as it is after that entry, or a later one. */
-    record FetchBlock(long id, long offset, long afterIndex) implements Request<Mender.Block> {
+    @JsonTypeName("FetchBlock")
+    record FetchBlock(
+            @JsonProperty("id") long id,
+            @JsonProperty("offset") long offset,
+            @JsonProperty("afterIndex") long afterIndex)
+            implements Request<Mender.Block> {
         @Override
         public Class<Mender.Block> answerType() {
             return Mender.Block.class;

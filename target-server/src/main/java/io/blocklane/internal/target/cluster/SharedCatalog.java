@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.cluster;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.CatalogHome;
@@ -30,7 +31,9 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
     private static final int MAX_CHANGE_CHARS = 2 << 20;
 
     /** @param writers of the latest changes */
-    record Version(long number, List<String> writers) {}
+    record Version(
+            @JsonProperty("number") long number,
+            @JsonProperty("writers") List<String> writers) {}
 
     private record Known(CatalogState state, Version version) {}
 

@@ -37,6 +37,7 @@ record Survey(Node node) {
         return new ClusterView(
                 node.clusterId(),
                 node.name(),
+                catalog.cluster().level(),
                 node.addresses().entrySet().stream()
                         .map(one -> view(one.getKey(), one.getValue(), groups.subList(1, groups.size())))
                         .toList(),
@@ -56,6 +57,7 @@ record Survey(Node node) {
                 report.isPresent(),
                 node.gossip().problem(name).orElse(null),
                 report.map(NodeReport::version).orElse(null),
+                report.map(NodeReport::level).orElse(null),
                 report.map(NodeReport::used).orElse(0L),
                 report.map(NodeReport::available).orElse(0L),
                 (int) groups.stream()

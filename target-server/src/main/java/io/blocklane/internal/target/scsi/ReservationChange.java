@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.scsi;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.proto.scsi.ReservationType;
 import io.blocklane.internal.proto.scsi.Reserve.Out;
 import io.blocklane.internal.proto.scsi.Sense;
@@ -20,14 +21,14 @@ import org.jspecify.annotations.Nullable;
  * @param destination where REGISTER AND MOVE moves to
  */
 record ReservationChange(
-        int action,
-        NexusId from,
-        long key,
-        long actionKey,
-        @Nullable ReservationType type,
-        boolean persist,
-        @Nullable NexusId destination,
-        boolean unregister) {
+        @JsonProperty("action") int action,
+        @JsonProperty("from") NexusId from,
+        @JsonProperty("key") long key,
+        @JsonProperty("actionKey") long actionKey,
+        @JsonProperty("type") @Nullable ReservationType type,
+        @JsonProperty("persist") boolean persist,
+        @JsonProperty("destination") @Nullable NexusId destination,
+        @JsonProperty("unregister") boolean unregister) {
     static final int MAX_REGISTRATIONS = 1024;
 
     /** @param aborted whose commands PREEMPT AND ABORT ends */

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.scsi;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.proto.scsi.ReservationType;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -11,16 +12,20 @@ import org.jspecify.annotations.Nullable;
  *     of the server is a pause and not a power cycle
  */
 record Reservations(
-        int generation,
-        List<Registration> registrations,
-        @Nullable Held held,
-        boolean persistRequested) {
+        @JsonProperty("generation") int generation,
+        @JsonProperty("registrations") List<Registration> registrations,
+        @JsonProperty("held") @Nullable Held held,
+        @JsonProperty("persistRequested") boolean persistRequested) {
     static final Reservations NONE = new Reservations(0, List.of(), null, false);
 
-    record Registration(NexusId nexus, long key) {}
+    record Registration(
+            @JsonProperty("nexus") NexusId nexus,
+            @JsonProperty("key") long key) {}
 
     /** @param holder of no account if all registrants hold it */
-    record Held(ReservationType type, NexusId holder) {}
+    record Held(
+            @JsonProperty("type") ReservationType type,
+            @JsonProperty("holder") NexusId holder) {}
 
     /** Zero if the nexus is not registered. */
     long keyOf(NexusId nexus) {

@@ -2,6 +2,7 @@ package io.blocklane.internal.target.scsi;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
@@ -33,14 +34,19 @@ final class SharedReservations implements ReservationStore {
     private static final int THREADS = 16;
 
     /** @param change null only to read */
-    record Question(@Nullable ReservationChange change) {}
+    record Question(@JsonProperty("change") @Nullable ReservationChange change) {}
 
     /** @param status other than GOOD if it was refused */
-    record Answer(int status, @Nullable SenseData sense, Reservations state) {}
+    record Answer(
+            @JsonProperty("status") int status,
+            @JsonProperty("sense") @Nullable SenseData sense,
+            @JsonProperty("state") Reservations state) {}
 
-    record News(List<Attention> attentions) {}
+    record News(@JsonProperty("attentions") List<Attention> attentions) {}
 
-    record Attention(NexusId nexus, Sense sense) {}
+    record Attention(
+            @JsonProperty("nexus") NexusId nexus,
+            @JsonProperty("sense") Sense sense) {}
 
     private record Parsed(String note, Reservations state) {}
 

@@ -1,8 +1,12 @@
 package io.blocklane.internal.target.scsi;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
+
 /** The kinds of SCSI target port. A target has one of each on each node; iSER and iSCSI/TCP share theirs. */
 enum TargetPort {
+    @JsonProperty("ISCSI")
     ISCSI(1, 0x0960),
+    @JsonProperty("SRP")
     SRP(2, 0x0940);
 
     private final int relativeId;

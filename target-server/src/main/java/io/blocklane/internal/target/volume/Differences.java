@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.volume;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import java.io.IOException;
 import java.util.List;
 
@@ -8,11 +9,16 @@ import java.util.List;
  *
  * @param next the offset to go on from, or {@link #END}
  */
-public record Differences(List<Range> ranges, long next) {
+public record Differences(
+        @JsonProperty("ranges") List<Range> ranges,
+        @JsonProperty("next") long next) {
     public static final long END = -1;
 
     /** At most {@link Volume#MAX_TRANSFER} bytes. */
-    public record Range(long offset, int length, boolean hole) {}
+    public record Range(
+            @JsonProperty("offset") long offset,
+            @JsonProperty("length") int length,
+            @JsonProperty("hole") boolean hole) {}
 
     public interface Search {
         Differences from(long offset) throws IOException;

@@ -1,10 +1,14 @@
 package io.blocklane.internal.target.volume;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
+
 /**
  * The caps on a volume, for all hosts together. 0 is no cap.
  *
  * @param bandwidth in bytes a second
  */
-public record RateLimits(long iops, long bandwidth) {
+public record RateLimits(
+        @JsonProperty("iops") long iops,
+        @JsonProperty("bandwidth") long bandwidth) {
     public static final RateLimits NONE = new RateLimits(0, 0);
 }

@@ -1,7 +1,9 @@
 package io.blocklane.internal.target.volume;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSubTypes;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import java.io.IOException;
 import java.util.List;
 import java.util.SortedMap;
@@ -13,13 +15,17 @@ public interface Records {
     /** Atomic, and durable on return. */
     void commit(List<Edit> edits) throws IOException;
 
-    @JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME, property = "edit")
+    @JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "edit")
     @JsonSubTypes({@JsonSubTypes.Type(Put.class), @JsonSubTypes.Type(Remove.class)})
     sealed interface Edit {
         String key();
     }
 
-    record Put(String key, String value) implements Edit {}
+    @JsonTypeName("Put")
+    record Put(
+            @JsonProperty("key") String key,
+            @JsonProperty("value") String value) implements Edit {}
 
-    record Remove(String key) implements Edit {}
+    @JsonTypeName("Remove")
+    record Remove(@JsonProperty("key") String key) implements Edit {}
 }

@@ -1,7 +1,9 @@
 package io.blocklane.internal.target.volume;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSubTypes;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import java.util.List;
 import java.util.Map;
 
@@ -9,7 +11,7 @@ import java.util.Map;
  * A change to a store's set of volumes, as a plain value that a replicated log can carry. Each may be repeated until
  * it has succeeded, as long as nothing writes to a volume that it makes or replaces.
  */
-@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME, property = "change")
+@JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "change")
 @JsonSubTypes({
     @JsonSubTypes.Type(VolumeChange.Create.class),
     @JsonSubTypes.Type(VolumeChange.Snapshot.class),
@@ -21,7 +23,8 @@ public sealed interface VolumeChange {
     /** That of every volume that it touches. */
     int group();
 
-    record Create(VolumeSpec spec) implements VolumeChange {
+    @JsonTypeName("Create")
+    record Create(@JsonProperty("spec") VolumeSpec spec) implements VolumeChange {
         @Override
         public int group() {
             return VolumeSpec.groupOf(spec.id());
@@ -33,7 +36,8 @@ public sealed interface VolumeChange {
      *
      * @param sources by the id of each new snapshot, that of its volume
      */
-    record Snapshot(Map<Long, Long> sources) implements VolumeChange {
+    @JsonTypeName("Snapshot")
+    record Snapshot(@JsonProperty("sources") Map<Long, Long> sources) implements VolumeChange {
         @Override
         public int group() {
             return VolumeSpec.groupOf(sources.values().iterator().next());
@@ -41,7 +45,10 @@ public sealed interface VolumeChange {
     }
 
     /** Gives a volume, which need not exist yet, the content of a snapshot of at most its size: a clone, or a rollback. */
-    record Branch(VolumeSpec spec, long snapshot) implements VolumeChange {
+    @JsonTypeName("Branch")
+    record Branch(
+            @JsonProperty("spec") VolumeSpec spec,
+            @JsonProperty("snapshot") long snapshot) implements VolumeChange {
         @Override
         public int group() {
             return VolumeSpec.groupOf(spec.id());
@@ -49,7 +56,10 @@ public sealed interface VolumeChange {
     }
 
     /** What is cut off is discarded, so that it reads as zeros if the volume grows again. */
-    record Resize(long id, long size) implements VolumeChange {
+    @JsonTypeName("Resize")
+    record Resize(
+            @JsonProperty("id") long id,
+            @JsonProperty("size") long size) implements VolumeChange {
         @Override
         public int group() {
             return VolumeSpec.groupOf(id);
@@ -61,7 +71,10 @@ public sealed interface VolumeChange {
      *
      * @param account the volume whose figures show that space meanwhile
      */
-    record Delete(List<Long> ids, long account) implements VolumeChange {
+    @JsonTypeName("Delete")
+    record Delete(
+            @JsonProperty("ids") List<Long> ids,
+            @JsonProperty("account") long account) implements VolumeChange {
         @Override
         public int group() {
             return VolumeSpec.groupOf(account);

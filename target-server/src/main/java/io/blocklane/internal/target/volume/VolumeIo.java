@@ -2,6 +2,7 @@ package io.blocklane.internal.target.volume;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.os.Window;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -24,17 +25,24 @@ public final class VolumeIo {
     }
 
     public enum Status {
+        @JsonProperty("OK")
         OK,
         /** Stored data or its map failed a checksum, or the disk could not read it. */
+        @JsonProperty("DAMAGED")
         DAMAGED,
+        @JsonProperty("NO_SPACE")
         NO_SPACE,
         /** See {@link #difference}. */
+        @JsonProperty("MISCOMPARE")
         MISCOMPARE,
         /** The store has failed or is closing, or the volume was deleted. */
+        @JsonProperty("UNAVAILABLE")
         UNAVAILABLE,
         /** This node does not lead the volume's group, and has done nothing. */
+        @JsonProperty("NOT_LEADER")
         NOT_LEADER,
         /** It lost the lead meanwhile. The change takes effect before any that a later leader accepts, or never. */
+        @JsonProperty("IN_DOUBT")
         IN_DOUBT
     }
 

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.volume;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
+
 /**
  * What a volume or a snapshot takes, in bytes.
  *
@@ -8,4 +10,8 @@ package io.blocklane.internal.target.volume;
  * @param heldBySnapshots what its snapshots keep, and it no longer shows
  * @param reclaiming what its deleted snapshots and its rollbacks have yet to give back
  */
-public record VolumeSpace(long live, long exclusive, long heldBySnapshots, long reclaiming) {}
+public record VolumeSpace(
+        @JsonProperty("live") long live,
+        @JsonProperty("exclusive") long exclusive,
+        @JsonProperty("heldBySnapshots") long heldBySnapshots,
+        @JsonProperty("reclaiming") long reclaiming) {}

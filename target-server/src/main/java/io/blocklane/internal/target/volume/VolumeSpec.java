@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.volume;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
+
 /**
  * What a volume is. Being a plain value, it can travel in a replicated log.
  *
@@ -7,7 +9,11 @@ package io.blocklane.internal.target.volume;
  * @param blockSize the logical block size; the physical one is always {@link Volume#PHYSICAL_BLOCK}
  * @param writeBack whether a write may be acknowledged before it is on disk
  */
-public record VolumeSpec(long id, long size, int blockSize, boolean writeBack) {
+public record VolumeSpec(
+        @JsonProperty("id") long id,
+        @JsonProperty("size") long size,
+        @JsonProperty("blockSize") int blockSize,
+        @JsonProperty("writeBack") boolean writeBack) {
     /** An id starts with the number of the volume's Raft group, which is 0 on a single server. */
     private static final int GROUP_SHIFT = 40;
 

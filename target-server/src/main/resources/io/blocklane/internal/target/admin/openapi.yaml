@@ -613,6 +613,7 @@ components:
       properties:
         id: {type: string}
         node: {type: string, description: The one that answers}
+        level: {type: integer, format: int64, description: "The feature level; 0 on a single server"}
         nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
         groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
     Node:
@@ -624,6 +625,7 @@ components:
         up: {type: boolean}
         problem: {type: [string, "null"]}
         version: {type: [string, "null"]}
+        level: {type: [integer, "null"], description: The highest feature level that it supports}
         used: {type: integer, format: int64}
         available: {type: integer, format: int64}
         replicas: {type: integer, format: int64}

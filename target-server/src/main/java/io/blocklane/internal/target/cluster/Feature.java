@@ -1,0 +1,29 @@
+package io.blocklane.internal.target.cluster;
+
+/**
+ * What a node may store or send only once the cluster has reached a feature level, because older nodes cannot read it.
+ * Ask {@link Node#has} before using one in the background, and call {@link Node#require} in a command.
+ */
+enum Feature {
+    REPLICA_DIGESTS(2, "comparing replicas");
+
+    /** The highest level that this build supports. */
+    static final int SUPPORTED_LEVEL = 2;
+
+    private final int level;
+    private final String description;
+
+    Feature(int level, String description) {
+        this.level = level;
+        this.description = description;
+    }
+
+    int level() {
+        return level;
+    }
+
+    /** The subject of a sentence for the administrator. */
+    String description() {
+        return description;
+    }
+}
