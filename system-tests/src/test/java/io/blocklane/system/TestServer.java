@@ -10,6 +10,7 @@ import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.scsi.Transport;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.MemoryFabric;
+import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import io.blocklane.system.lab.Lab;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -27,7 +28,7 @@ public final class TestServer implements AutoCloseable {
     public TestServer(Path directory, Fabric fabric, UnaryOperator<Config> settings) throws IOException {
         this.fabric = fabric;
         cli = new Cli(directory);
-        String address = fabric instanceof MemoryFabric ? "127.0.0.1" : Lab.ADDRESS;
+        String address = fabric instanceof RdmaCore ? Lab.ADDRESS : "127.0.0.1";
         config = settings.apply(Config.DEFAULTS
                 .with(Config.DATA_DIR, directory.toString())
                 .with(Config.LISTEN, address)

@@ -72,7 +72,7 @@ public final class Disk {
             rail.fault = null;
             learn(rail, found.portals());
             return session;
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | Error e) {
             if (session != null) {
                 session.close();
             }

@@ -359,6 +359,26 @@ public final class Multipath {
     }
 
     /**
+     * Instead of {@link #close}, when the driving thread cannot go on. Afterwards the target can reach no request's memory,
+     * and the writes that were in flight are being fenced. The caller has to end the requests.
+     */
+    void abort(String reason) {
+        for (Path path : paths) {
+            try {
+                path.abort(reason);
+            } catch (RuntimeException | Error e) {
+                // The other sessions still have to end.
+                path.rail.fault = e.toString();
+            }
+        }
+        try {
+            sleeper.close();
+        } catch (IOException e) {
+            // The requests are about to fail with the first cause.
+        }
+    }
+
+    /**
      * Once it is idle.
      *
      * @param unregister whether to take its paths' reservation keys away

@@ -208,6 +208,14 @@ final class Path {
         neverSent.forEach(queue::sendAgain);
     }
 
+    /** Ends the session without a goodbye, whatever is in flight. */
+    void abort(String reason) {
+        if (session != null) {
+            die(reason);
+        }
+        close(false);
+    }
+
     /** @param unregister whether to take this path's reservation key away first */
     void close(boolean unregister) {
         if (repair != null) {

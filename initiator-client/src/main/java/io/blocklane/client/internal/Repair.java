@@ -87,7 +87,7 @@ final class Repair {
                     onProgress.run();
                     return;
                 }
-            } catch (IOException | RuntimeException e) {
+            } catch (IOException | RuntimeException | Error e) {
                 rail.fault = String.valueOf(e.getMessage());
                 if (session != null) {
                     session.close();
@@ -121,7 +121,7 @@ final class Repair {
                 resetUnless(login.hasOwnNexus() && other.reachesPortOf(rail), session, login.through(other.uri));
                 session.logOut();
                 return true;
-            } catch (IOException | RuntimeException e) {
+            } catch (IOException | RuntimeException | Error e) {
                 // On to the next rail, and last of all to our own.
             } finally {
                 if (session != null) {

@@ -2,23 +2,33 @@ package io.blocklane.client.internal;
 
 import java.io.IOException;
 import java.io.InterruptedIOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** The queue that a mount's own thread drives for all the others. */
+/**
+ * The queue that a mount's own thread drives for all the others. Should that thread fail, its connections end, and every
+ * request, present or future, fails with the cause.
+ */
 public final class SharedQueue {
     private final Multipath queue;
     private final Queue<Request> submitted = new ConcurrentLinkedQueue<>();
+
+    /** Every request that has not ended, wherever it is. One that is being refused by two threads ends only once. */
+    private final Set<Request> unfinished = ConcurrentHashMap.newKeySet();
+
     private final Thread thread = Daemons.create("blocklane-mount", this::run);
     private volatile boolean closing;
     private volatile boolean ended;
+    private volatile @Nullable Throwable crash;
 
     public SharedQueue(Multipath queue) {
         this.queue = queue;
@@ -32,21 +42,25 @@ public final class SharedQueue {
     public CompletableFuture<Void> submit(Request request, Duration deadline, Request.Completion onEnd) {
         CompletableFuture<Void> done = new CompletableFuture<>();
         request.within(deadline, failure -> {
-            onEnd.ended(failure);
-            if (failure == null) {
-                done.complete(null);
-            } else {
-                done.completeExceptionally(failure);
+            if (!unfinished.remove(request)) {
+                return;
+            }
+            try {
+                onEnd.ended(failure);
+            } finally {
+                if (failure == null) {
+                    done.complete(null);
+                } else {
+                    done.completeExceptionally(failure);
+                }
             }
         });
-        if (closing) {
+        unfinished.add(request);
+        if (closing || ended) {
             refuse(request);
         } else {
             submitted.add(request);
             queue.wake();
-            if (ended) {
-                refuseSubmitted();
-            }
         }
         return done;
     }
@@ -88,22 +102,22 @@ public final class SharedQueue {
                 }
             }
             queue.close(false);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+        } catch (IOException | RuntimeException | Error e) {
+            crash = e;
+            queue.abort("the mount's thread has failed: " + e);
         } finally {
             ended = true;
-            refuseSubmitted();
+            submitted.clear();
+            unfinished.forEach(this::refuse);
         }
     }
 
-    private void refuseSubmitted() {
-        for (Request request = submitted.poll(); request != null; request = submitted.poll()) {
-            refuse(request);
-        }
-    }
-
-    private static void refuse(Request request) {
-        request.fail(new IOException("the mount is closed"));
+    private void refuse(Request request) {
+        Throwable cause = crash;
+        request.fail(
+                cause == null
+                        ? new IOException("the mount is closed")
+                        : new IOException("the mount's thread has failed, so open a new mount: " + cause, cause));
         request.end();
     }
 

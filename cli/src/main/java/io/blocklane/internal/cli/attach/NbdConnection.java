@@ -125,6 +125,9 @@ final class NbdConnection {
                 error = perform(request).handle((done, failure) -> failure == null ? 0 : errorFor(failure));
             } catch (IllegalArgumentException e) {
                 error = CompletableFuture.completedFuture(Transmission.EINVAL);
+            } catch (RuntimeException | Error e) {
+                // Only a reply gives the request's room back, and the connection waits for that before it ends.
+                error = CompletableFuture.completedFuture(errorFor(e));
             }
         }
         var unused = error.thenAccept(code -> {

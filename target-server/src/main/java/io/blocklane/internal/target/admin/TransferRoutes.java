@@ -66,7 +66,7 @@ final class TransferRoutes implements Closeable {
                             try (body) {
                                 admin.catalog().refresh();
                                 transfer.run(new Call(request), body);
-                            } catch (IOException | RuntimeException e) {
+                            } catch (IOException | RuntimeException | Error e) {
                                 if (request.response().headWritten()) {
                                     LOG.warn("A transfer failed: {}", e.getMessage());
                                     var unused = request.request().connection().close();

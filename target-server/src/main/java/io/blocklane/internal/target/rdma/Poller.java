@@ -14,11 +14,16 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import org.slf4j.LoggerFactory;
 
 /** A thread that serves some connections. It polls while there is work, and sleeps on their completion channels otherwise. */
 final class Poller {
     private static final int TICK_MILLIS = 1000;
     private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(TICK_MILLIS);
+
+    /** A failure that repeats must not flood the log. */
+    private static final long PAUSE_AFTER_FAILURE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private final Queue<Runnable> mailbox = new ConcurrentLinkedQueue<>();
     private final List<RdmaConnection> connections = new ArrayList<>();
@@ -80,8 +85,24 @@ final class Poller {
         copier.close();
     }
 
-    @SuppressWarnings("ThreadPriorityCheck") // only speed depends on it
+    /**
+     * A connection catches the failures of its own turn. Any other may have left one of them half way through a step, so all
+     * are closed and their hosts log in again. The thread goes on, because only it can drain and release a connection.
+     */
     private void run() {
+        while (!stopping) {
+            try {
+                serve();
+            } catch (RuntimeException | Error e) {
+                LoggerFactory.getLogger(Poller.class).error("An RDMA poller hit a bug, and ends its connections", e);
+                connections.forEach(connection -> connection.execute(() -> connection.close(e.toString(), false)));
+                LockSupport.parkNanos(PAUSE_AFTER_FAILURE_NANOS);
+            }
+        }
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck") // only speed depends on it
+    private void serve() {
         long lastWork = System.nanoTime();
         long lastTick = lastWork;
         while (!stopping) {

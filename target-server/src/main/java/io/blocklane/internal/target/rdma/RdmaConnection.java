@@ -185,7 +185,7 @@ public abstract class RdmaConnection implements TaskSet.Owner {
         poller.execute(() -> {
             try {
                 action.run();
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 fail(e);
             }
         });
@@ -237,7 +237,7 @@ public abstract class RdmaConnection implements TaskSet.Owner {
             }
             queuePair.post();
             return work;
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | Error e) {
             fail(e);
             return 1;
         }
@@ -281,8 +281,8 @@ public abstract class RdmaConnection implements TaskSet.Owner {
         }
     }
 
-    private void fail(Exception cause) {
-        if (cause instanceof RuntimeException) {
+    private void fail(Throwable cause) {
+        if (!(cause instanceof IOException)) {
             LOG.error("An RDMA connection hit a bug", cause);
         }
         // A peer that leaves in mid-transfer causes errors that are only a consequence.

@@ -51,7 +51,7 @@ public final class Copier implements Consumer<VolumeIo>, AutoCloseable {
                 read.volume().submit(read);
                 return;
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             LoggerFactory.getLogger(Copier.class).error("A read failed unexpectedly", e);
             read.complete(VolumeIo.Status.UNAVAILABLE);
             return;

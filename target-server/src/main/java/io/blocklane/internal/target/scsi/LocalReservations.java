@@ -56,7 +56,7 @@ final class LocalReservations implements ReservationStore {
                 done.complete(outcome);
             } catch (IOException e) {
                 done.completeExceptionally(new CheckCondition(Sense.NOT_READY_MANUAL_INTERVENTION_REQUIRED));
-            } catch (CheckCondition | RuntimeException e) {
+            } catch (CheckCondition | RuntimeException | Error e) {
                 done.completeExceptionally(e);
             }
         });

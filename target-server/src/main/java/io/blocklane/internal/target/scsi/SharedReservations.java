@@ -104,7 +104,7 @@ final class SharedReservations implements ReservationStore {
                         change == null || e instanceof NoLeaderException
                                 ? PortGroups.leaderless(replication)
                                 : new TaskAborted());
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 done.completeExceptionally(e);
             }
         });

@@ -243,7 +243,7 @@ public final class TaskSet {
     private static boolean runGuarded(ScsiTask task, Step step) {
         try {
             return task.run(step);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             LoggerFactory.getLogger(TaskSet.class).error("Command {} failed unexpectedly", task.cdb.opcode(), e);
             task.fail(ScsiStatus.CHECK_CONDITION, Sense.INTERNAL_TARGET_FAILURE.data());
             return true;

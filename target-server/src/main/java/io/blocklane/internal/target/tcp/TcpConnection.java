@@ -86,7 +86,7 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
         heard = true;
         try {
             decoder.decode(input.internalNioBuffer(input.readerIndex(), input.readableBytes()));
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | Error e) {
             fail(e);
         }
     }
@@ -221,7 +221,7 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
         try {
             polled.poll();
             writer.flush();
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             fail(e);
         }
         pollScheduled.set(false);
@@ -235,13 +235,13 @@ final class TcpConnection extends ChannelInboundHandlerAdapter implements Datamo
         try {
             action.run();
             writer.flush();
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             fail(e);
         }
     }
 
-    private void fail(Exception cause) {
-        if (cause instanceof RuntimeException) {
+    private void fail(Throwable cause) {
+        if (!(cause instanceof IOException)) {
             LOG.error("The connection from {} hit a bug", Addresses.format(peer), cause);
         }
         close(String.valueOf(cause.getMessage()), false);

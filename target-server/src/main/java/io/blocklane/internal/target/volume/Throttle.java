@@ -7,6 +7,7 @@ import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
+import org.slf4j.LoggerFactory;
 
 /** Stands in front of one volume, and holds its requests back to keep it to its caps. Its clients share those by weight, so a deep queue starves no other. Without caps it takes no lock. */
 public final class Throttle {
@@ -102,7 +103,7 @@ public final class Throttle {
             turn = next.turn();
             lastTurns.remove(next.client(), next.turn());
             charge(next.io());
-            next.io().volume().submit(next.io());
+            submitHeld(next.io());
         }
         if (held.isEmpty()) {
             lastTurns.clear();
@@ -112,6 +113,16 @@ public final class Throttle {
             timerSet = true;
             RateLimits setUnder = limits;
             timer.schedule(() -> onTimer(setUnder), nanosUntilDue());
+        }
+    }
+
+    /** The caller is the timer or another request's thread, so nobody else would end this request, or those behind it. */
+    private static void submitHeld(VolumeIo io) {
+        try {
+            io.volume().submit(io);
+        } catch (RuntimeException | Error e) {
+            LoggerFactory.getLogger(Throttle.class).error("A request failed unexpectedly", e);
+            io.complete(VolumeIo.Status.UNAVAILABLE);
         }
     }
 

@@ -163,12 +163,22 @@ public final class RdmaCore implements Fabric {
             deviceAdded.clear();
             for (int i = 0; i < watched.size(); i++) {
                 if (sleep.isReady(i)) {
-                    deliverAsyncEvent(watched.get(i), eventOut);
+                    Device device = watched.get(i);
+                    guard(() -> deliverAsyncEvent(device, eventOut));
                 }
             }
             while (LibRdmacm.CALLS.rdma_get_cm_event(channel, eventOut) == 0) {
-                deliverCmEvent(eventOut.getLong(0));
+                guard(() -> deliverCmEvent(eventOut.getLong(0)));
             }
+        }
+    }
+
+    /** Without this thread, no connection of the process would be made, or hear of its end. */
+    private static void guard(Runnable delivery) {
+        try {
+            delivery.run();
+        } catch (RuntimeException | Error e) {
+            LOG.error("An RDMA event could not be delivered", e);
         }
     }
 
