@@ -4,6 +4,7 @@ import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.Mounts;
 import io.blocklane.internal.target.Server;
+import io.blocklane.internal.target.Storage;
 import io.blocklane.internal.target.admin.AdminServer;
 import io.blocklane.internal.target.admin.Portal;
 import io.blocklane.internal.target.config.Config;
@@ -53,6 +54,10 @@ public final class TestServer implements AutoCloseable {
 
     public AdminServer admin() {
         return server.admin();
+    }
+
+    public Storage storage() {
+        return server.storage();
     }
 
     public int connections() {

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.target.Server;
+import io.blocklane.internal.target.Storage;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.cluster.ClusterView;
 import io.blocklane.internal.target.config.Config;
@@ -91,6 +92,10 @@ public final class TestCluster implements AutoCloseable {
 
     public String url(String node) {
         return running.get(node).admin().url();
+    }
+
+    public Storage storageOf(String node) {
+        return running.get(node).storage();
     }
 
     public Cli cli(String node) {

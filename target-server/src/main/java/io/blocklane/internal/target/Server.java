@@ -105,6 +105,10 @@ public final class Server implements Closeable {
                 config.spin());
     }
 
+    public Storage storage() {
+        return storage;
+    }
+
     public Transports transports() {
         return transports;
     }
