@@ -5,6 +5,9 @@ public final class Errno {
     @C("EPERM")
     public static final int EPERM = 1;
 
+    @C("EINVAL")
+    public static final int EINVAL = 22;
+
     @C("EINTR")
     public static final int EINTR = 4;
 

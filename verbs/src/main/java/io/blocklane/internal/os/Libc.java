@@ -22,6 +22,9 @@ public interface Libc {
     @C("O_CLOEXEC")
     int O_CLOEXEC = 0x80000;
 
+    @C("O_DIRECT")
+    int O_DIRECT = System.getProperty("os.arch").equals("aarch64") ? 0x10000 : 0x4000;
+
     @C("F_SETFL")
     int F_SETFL = 4;
 

@@ -23,11 +23,22 @@ final class BlockReader {
     private final BlockMap map;
     private final SlotDevice slots;
     private final Damage damage;
+    private final boolean fromDisk;
 
     BlockReader(BlockMap map, SlotDevice slots, Damage damage) {
+        this(map, slots, damage, false);
+    }
+
+    private BlockReader(BlockMap map, SlotDevice slots, Damage damage, boolean fromDisk) {
+        this.fromDisk = fromDisk;
         this.map = map;
         this.slots = slots;
         this.damage = damage;
+    }
+
+    /** For a scrub: the page cache may have a sound copy of a block that has rotted on the disk. */
+    BlockReader bypassingCache() {
+        return new BlockReader(map, slots, damage, true);
     }
 
     /** True only if all of it was cached and sound. */
@@ -50,6 +61,9 @@ final class BlockReader {
     }
 
     Status damaged(StoredVolume volume, IOException cause) {
+        if (cause instanceof StoreClosedException) {
+            return Status.UNAVAILABLE;
+        }
         damage.found(volume, cause);
         return Status.DAMAGED;
     }
@@ -92,7 +106,9 @@ final class BlockReader {
             into.zero(at, count * Block.SIZE);
             return count;
         }
-        if (mayBlock) {
+        if (fromDisk) {
+            slots.readFromDisk(slot, count, into, at);
+        } else if (mayBlock) {
             slots.read(slot, count, into, at);
         } else if (!slots.tryRead(slot, count, into, at)) {
             return WOULD_BLOCK;

@@ -15,6 +15,7 @@ final class Damage {
     private final Metadata metadata;
     private volatile boolean known;
     private volatile LongFunction<String> names = Long::toString;
+    private volatile @Nullable String inconsistency;
     private long failures;
     private long lastLogged = System.nanoTime() - LOG_INTERVAL_NANOS;
 
@@ -29,7 +30,16 @@ final class Damage {
 
     @Nullable
     String ofMetadata() {
-        return null;
+        String found = metadata.damage();
+        return found == null ? inconsistency : found;
+    }
+
+    /** For what the store's own checks find, as well as RocksDB's. */
+    synchronized void foundInMetadata(StoreDamagedException cause) {
+        inconsistency = cause.loss();
+        failures++;
+        LOG.error("The metadata is damaged: {}", cause.getMessage());
+        remember();
     }
 
     synchronized void found(StoredVolume volume, IOException cause) {
@@ -38,6 +48,10 @@ final class Damage {
             lastLogged = System.nanoTime();
             LOG.error("Volume {} is damaged: {}", names.apply(volume.spec().id()), cause.getMessage());
         }
+        remember();
+    }
+
+    private void remember() {
         if (!known) {
             known = true;
             store(new Changes().put(Keys.DAMAGE, new byte[0]));
@@ -61,7 +75,7 @@ final class Damage {
     }
 
     boolean isKnown() {
-        return known;
+        return known || ofMetadata() != null;
     }
 
     synchronized long failures() {

@@ -1,10 +1,10 @@
 package io.blocklane.internal.target.store;
 
+import java.util.OptionalInt;
 import com.sun.security.auth.module.UnixSystem;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
@@ -17,16 +17,23 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** The lock on a data directory, and its format version. */
 final class DataDirectory implements Closeable {
-    static final int FORMAT = 1;
+    private static final String FORMAT = "FORMAT";
+    /** Stands in FORMAT's place while a store is being made or erased. Nothing else lets a start make a new store. */
+    private static final String UNFINISHED = "UNFINISHED";
 
-    private static final String FORMAT_PREFIX = "blocklane store format ";
-    private static final Pattern FORMAT_LINE = Pattern.compile(FORMAT_PREFIX + "(\\d{1,9})");
+    private static final String METADATA = "metadata";
+    private static final String REBUILT_METADATA = "metadata.new";
+    private static final String DAMAGED_METADATA = "metadata.damaged";
+    private static final String SLOTS = "slots";
+    private static final String JOURNAL = "journal";
+    private static final String WATERMARK = "watermark";
+    private static final List<String> PARTS =
+            List.of(METADATA, REBUILT_METADATA, DAMAGED_METADATA, SLOTS, JOURNAL, WATERMARK);
+
     /** Closing any descriptor of a file drops the process's lock on it, so a second opener is stopped before that. */
     private static final Set<Path> OPEN = ConcurrentHashMap.newKeySet();
 
@@ -41,7 +48,7 @@ final class DataDirectory implements Closeable {
     static DataDirectory open(Path path) throws IOException {
         try {
             createPrivately(path);
-            checkFormat(path);
+            FormatFile.read(path.resolve(FORMAT));
             refuseRoot(path);
             return lock(path.toRealPath());
         } catch (FileSystemException e) {
@@ -55,8 +62,16 @@ final class DataDirectory implements Closeable {
         }
     }
 
+    /** Also if it has lost its FORMAT. */
     static boolean exists(Path path) {
-        return Files.exists(path.resolve("FORMAT"));
+        return Files.exists(path.resolve(FORMAT))
+                || (!Files.exists(path.resolve(UNFINISHED))
+                        && PARTS.stream().anyMatch(part -> hasEntries(path.resolve(part))));
+    }
+
+    static boolean hasEntries(Path directory) {
+        String[] names = directory.toFile().list();
+        return names != null && names.length > 0;
     }
 
     static void requireExisting(Path path) throws IOException {
@@ -65,14 +80,14 @@ final class DataDirectory implements Closeable {
         }
     }
 
-    private static Path createPrivately(Path directory) throws IOException {
+    static Path createPrivately(Path directory) throws IOException {
         return Files.createDirectories(
                 directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     }
 
     /** The files that root would leave behind would lock the owner's server out. */
     private static void refuseRoot(Path root) throws IOException {
-        Path file = root.resolve("FORMAT");
+        Path file = Files.exists(root.resolve(FORMAT)) ? root.resolve(FORMAT) : root.resolve("LOCK");
         if (new UnixSystem().getUid() == 0 && Files.exists(file) && (int) Files.getAttribute(file, "unix:uid") != 0) {
             String owner = Files.getOwner(file).getName();
             throw new IOException(root + " belongs to the user " + owner + ": run this as that user, with `runuser -u "
@@ -80,20 +95,19 @@ final class DataDirectory implements Closeable {
         }
     }
 
-    static void checkFormat(Path root) throws IOException {
-        Path file = root.resolve("FORMAT");
-        if (!Files.exists(file)) {
-            return;
+    /** Returns the store's format, or 0 if there is no store yet. */
+    static int checkFormat(Path root) throws IOException {
+        Path file = root.resolve(FORMAT);
+        OptionalInt format = FormatFile.read(file);
+        if (format.isEmpty() && exists(root)) {
+            throw new StoreDamagedException(file + (Files.exists(file) ? " does not name a Blocklane format" : " is missing")
+                    + ", so the store's format is unknown; no data is lost with it");
         }
-        Matcher line = FORMAT_LINE.matcher(
-                Files.readString(file, StandardCharsets.ISO_8859_1).strip());
-        if (!line.matches()) {
-            throw new IOException(file + " does not name a Blocklane format: check that this is the right directory");
-        }
-        if (Integer.parseInt(line.group(1)) > FORMAT) {
-            throw new IOException(root + " has store format " + line.group(1) + ", and this Blocklane reads up to "
-                    + FORMAT + ": run the newer version that wrote it");
-        }
+        return format.orElse(0);
+    }
+
+    int format() throws IOException {
+        return checkFormat(root);
     }
 
     private static DataDirectory lock(Path root) throws IOException {
@@ -117,34 +131,42 @@ final class DataDirectory implements Closeable {
                 + ": stop it, or choose another directory with --data-dir");
     }
 
-    /** True until {@link #markInitialized}: only then may a missing database be created afresh. */
-    boolean isNew() {
-        return !exists(root);
-    }
-
-    void markInitialized() throws IOException {
-        Path draft = root.resolve("FORMAT.new");
-        Files.writeString(draft, FORMAT_PREFIX + FORMAT + "\n");
-        sync(draft);
+    /** The last step of making a store, or of migrating one. */
+    void markCurrent() throws IOException {
+        Path draft = root.resolve(exists(root) ? "FORMAT.new" : UNFINISHED);
+        FormatFile.write(draft);
         sync(root);
-        Files.move(draft, root.resolve("FORMAT"), StandardCopyOption.ATOMIC_MOVE);
+        Files.move(draft, root.resolve(FORMAT), StandardCopyOption.ATOMIC_MOVE);
         sync(root);
         sync(root.resolve(".."));
     }
 
+    /** Also the first step of making a store. */
     void erase() throws IOException {
-        Files.deleteIfExists(root.resolve("FORMAT"));
-        sync(root);
-        for (Path part : List.of(metadata(), slots(), journal(), ballast())) {
-            if (Files.exists(part)) {
-                try (Stream<Path> files = Files.walk(part)) {
-                    for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
-                        Files.delete(file);
-                    }
-                }
-            }
+        if (Files.exists(root.resolve(FORMAT))) {
+            Files.move(root.resolve(FORMAT), root.resolve(UNFINISHED), StandardCopyOption.ATOMIC_MOVE);
+        } else {
+            Files.write(root.resolve(UNFINISHED), new byte[0]);
         }
         sync(root);
+        for (String part : PARTS) {
+            clear(root.resolve(part));
+        }
+        Files.deleteIfExists(ballast());
+        sync(root);
+    }
+
+    /** Empties a part. It keeps one that is a link or a mount point, which puts the part on another disk. */
+    static void clear(Path part) throws IOException {
+        if (!Files.exists(part)) {
+            return;
+        }
+        try (Stream<Path> files = Files.walk(part.toRealPath())) {
+            for (Path file : files.skip(1).sorted(Comparator.reverseOrder()).toList()) {
+                Files.delete(file);
+            }
+        }
+        sync(part);
     }
 
     static void sync(Path fileOrDirectory) throws IOException {
@@ -155,15 +177,28 @@ final class DataDirectory implements Closeable {
 
     /** Private even if the root is not: it holds the CHAP secrets. */
     Path metadata() throws IOException {
-        return createPrivately(root.resolve("metadata"));
+        return createPrivately(root.resolve(METADATA));
+    }
+
+    /** Where accepting a loss builds the metadata that takes the damaged one's place. */
+    Path rebuiltMetadata() {
+        return root.resolve(REBUILT_METADATA);
+    }
+
+    Path damagedMetadata() {
+        return root.resolve(DAMAGED_METADATA);
+    }
+
+    Path watermark() {
+        return root.resolve(WATERMARK);
     }
 
     Path slots() {
-        return root.resolve("slots");
+        return root.resolve(SLOTS);
     }
 
     Path journal() {
-        return root.resolve("journal");
+        return root.resolve(JOURNAL);
     }
 
     Path ballast() {

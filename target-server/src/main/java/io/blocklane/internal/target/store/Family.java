@@ -111,7 +111,7 @@ final class Family {
     Epoch epoch(long number) throws IOException {
         Epoch epoch = epochs.get(number);
         if (epoch == null) {
-            throw new IOException("the metadata is inconsistent: family " + id + " has no epoch " + number);
+            throw new StoreDamagedException("the metadata is inconsistent: family " + id + " has no epoch " + number);
         }
         return epoch;
     }

@@ -14,7 +14,15 @@ final class Housekeeping {
     private static final int MAX_LAG = 3;
 
     private static final int TICKS_PER_CHECKPOINT = 15;
-    static final long TICK_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+    /**
+     * The watermark is synced at every beat, and a mark is made at every other. So it vouches for any write within
+     * 1.5 s, and the time that the syncs take.
+     */
+    static final long BEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
+    private static final int BEATS_PER_MARK = 2;
+    private static final int BEATS_PER_TICK = 4;
 
     private final StoreState state;
     private final Journal journal;
@@ -25,7 +33,9 @@ final class Housekeeping {
 
     private BitSet zonesToPunch = new BitSet();
     private boolean diskFull;
-    private long lastTick = System.nanoTime();
+    private long lastBeat = System.nanoTime();
+    private long beats;
+    private boolean markIsDue;
     private int ticksSinceCheckpoint;
     private long bytesAtCheckpoint;
     private long requestedMark;
@@ -45,9 +55,14 @@ final class Housekeeping {
 
     /** Does one bounded step, and returns whether more is waiting. Nothing may be staged in the journal. */
     boolean run() throws IOException {
-        boolean tick = System.nanoTime() - lastTick >= TICK_NANOS;
-        if (tick) {
-            lastTick = System.nanoTime();
+        boolean beat = nanosToNextBeat() <= 0;
+        if (beat) {
+            lastBeat = System.nanoTime();
+            beats++;
+            markIsDue |= beats % BEATS_PER_MARK == 0;
+            syncer.requestWatermarkSync();
+        }
+        if (beat && beats % BEATS_PER_TICK == 0) {
             ticksSinceCheckpoint++;
             boolean wasFull = diskFull;
             diskFull = headroom.refresh();
@@ -60,7 +75,7 @@ final class Housekeeping {
             state.allocator().trim();
         }
         state.allocator().freeRetired(syncer.mark());
-        scheduleMark(tick);
+        scheduleMark();
         boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
         if (state.restructuring().answerDurable()) {
             state.map().cache().startPurge();
@@ -76,18 +91,23 @@ final class Housekeeping {
         return (!isBehind() && state.sweeper().step()) || punched || purging;
     }
 
-    private void scheduleMark(boolean tick) {
+    long nanosToNextBeat() {
+        return lastBeat + BEAT_NANOS - System.nanoTime();
+    }
+
+    private void scheduleMark() {
         if (syncer.mark() < requestedMark) {
             return;
         }
         blocksAtMark = syncer.mark() == journal.committedSequence()
                 ? journal.loggedBlocks()
                 : Math.max(blocksAtMark, blocksAtRequestedMark);
-        if ((tick || markDebt() >= 1) && journal.committedSequence() > syncer.mark()) {
+        if ((markIsDue || markDebt() >= 1) && journal.committedSequence() > syncer.mark()) {
             requestedMark = journal.committedSequence();
             blocksAtRequestedMark = journal.loggedBlocks();
             syncer.requestMark();
         }
+        markIsDue = false;
     }
 
     /** Does nothing while the one before is still being written. */

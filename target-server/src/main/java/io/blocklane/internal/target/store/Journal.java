@@ -11,7 +11,7 @@ import java.util.List;
 /**
  * The batch of records being put together. Payload goes to fresh slots first; nothing is visible until
  * {@link #commit} has logged the batch. Only the writer uses it, but any thread may call
- * {@link #committedSequence} and {@link #numberFrom}.
+ * {@link #committedSequence}, {@link #loggedSequence} and {@link #numberFrom}.
  */
 final class Journal {
     /** Up to this size, a durable write carries its payload in the log, and costs one sync instead of two. */
@@ -33,6 +33,7 @@ final class Journal {
     private final List<StoredVolume> recordVolumes = new ArrayList<>();
     private final int[] checksums = new int[MAX_BLOCKS];
     private volatile long committedSequence;
+    private volatile long loggedSequence;
     private volatile long leastSequence;
     private long sequence;
     private int length;
@@ -53,6 +54,11 @@ final class Journal {
 
     long committedSequence() {
         return committedSequence;
+    }
+
+    /** That of the last record in the log. An abandoned change can leave {@link #committedSequence} above it. */
+    long loggedSequence() {
+        return loggedSequence;
     }
 
     /** The size of all batches committed in this run. */
@@ -160,6 +166,11 @@ final class Journal {
             sequence = committedSequence;
             throw e;
         }
+        long last = 0;
+        for (int at = 0; at < length; at = record.end()) {
+            last = record.at(at).sequence();
+        }
+        loggedSequence = last;
         committedSequence = sequence;
         loggedBytes += JournalFrame.HEADER_BYTES + length;
         for (int at = 0, i = 0; at < length; at = record.end(), i++) {

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * from a random start, which no host learns. Any thread may append and sync.
  */
 final class JournalLog {
+    static final int FILES = 2;
 
     /** Zeros are written this far ahead, so that few syncs meet a file that has grown. */
     private static final int GROWTH_BLOCKS = 256;
@@ -28,7 +29,7 @@ final class JournalLog {
 
     private final JournalFrame frame = new JournalFrame(blocks);
 
-    private final long[] zeroedBlocks = new long[2];
+    private final long[] zeroedBlocks = new long[FILES];
     private final Object syncing = new Object();
     private long nextNumber = new SecureRandom().nextLong();
     private long mark;
@@ -40,6 +41,16 @@ final class JournalLog {
     JournalLog(SlotDevice device, Runnable makeRoom) {
         this.device = device;
         this.makeRoom = makeRoom;
+    }
+
+    /** Makes the files that are missing. From then on, a start takes a missing one for damage. */
+    static void createFiles(SlotDevice device) throws IOException {
+        for (int file = 0; file < FILES; file++) {
+            if (device.length(file).isEmpty()) {
+                device.write(slot(file, 0), 1, ZEROS, 0);
+            }
+        }
+        device.sync();
     }
 
     /**

@@ -14,6 +14,8 @@ final class JournalReader {
     private final SlotDevice device;
     private final Window window = Window.allocate(WINDOW_BLOCKS * Block.SIZE);
     private final JournalFrame frame = new JournalFrame(window);
+    private int lastFile = -1;
+    private long lastEnd;
 
     JournalReader(SlotDevice device) {
         this.device = device;
@@ -31,6 +33,14 @@ final class JournalReader {
         }
     }
 
+    /** After {@link #read}: where the next frame should have been. It may also have begun the other file. */
+    String describeEnd() {
+        return lastFile < 0
+                ? "the journal (" + device.nameOf(0) + " or " + device.nameOf(1) + ") has lost its first frame"
+                : "the journal breaks off at byte " + lastEnd + " of " + device.nameOf(lastFile) + ", or at the start of "
+                        + device.nameOf(1 - lastFile);
+    }
+
     /** Returns the number of the frame that it stopped before. */
     private long readFile(int file, long first, long end, Visitor visitor) throws IOException {
         long number = first;
@@ -39,6 +49,8 @@ final class JournalReader {
         for (int at = 0; number != end && frame.at(at).is(number); number++) {
             visitor.visit(frame);
             at += frame.size();
+            lastFile = file;
+            lastEnd = block * Block.SIZE + at;
             if (at + JournalFrame.MAX_BYTES > window.length()) {
                 block += Block.containing(at);
                 at = Block.offsetIn(at);

@@ -8,6 +8,7 @@ import java.nio.ByteBuffer;
 final class Keys {
     static final byte[] CHECKPOINT = {'C'};
     static final byte[] DAMAGE = {'D'};
+    static final byte[] IDENTITY = {'I'};
     static final byte[] FIRST_FRAME = {'J'};
 
     static final byte EPOCH = 'E';
@@ -18,6 +19,7 @@ final class Keys {
     static final byte ZONE_SUMMARY = 'S';
 
     static final byte VOLUME = 'V';
+    static final byte VERSION = 'W';
     static final byte ZONE = 'Z';
 
     private Keys() {}

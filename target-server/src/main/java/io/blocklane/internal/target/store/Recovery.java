@@ -35,7 +35,10 @@ final class Recovery {
 
     private long run(JournalReader journal) throws IOException {
         long first = metadata.getNumber(Keys.FIRST_FRAME);
-        journal.read(first, frame -> mark = frame.mark());
+        mark = state.watermark().current().mark();
+        journal.read(first, frame -> mark = Math.max(mark, frame.mark()));
+        // A change that was abandoned has no record. Its number must not come again, or the mark would vouch for it.
+        lastSequence = Math.max(lastSequence, mark);
         journal.read(first, frame -> {
             ByteBuffer batch = frame.records();
             JournalRecord record = new JournalRecord(batch);
@@ -51,9 +54,7 @@ final class Recovery {
                     rejected);
         }
         if (orphaned > 0) {
-            LOG.error(
-                    "The metadata's log is damaged, and has lost the newest volumes. {} journal records of theirs are dropped",
-                    orphaned);
+            LOG.warn("Dropped {} journal records of volumes that the metadata has lost", orphaned);
         }
         // Even after an empty journal: frames may lie behind a torn one, and their numbers must not come again.
         metadata.write(state.checkpoint(lastSequence));
@@ -67,7 +68,7 @@ final class Recovery {
         lastSequence = Math.max(lastSequence, record.sequence());
         StoredVolume volume = state.volumes().get(record.volume());
         if (volume == null) {
-            // Refusing to start would put the sound volumes out of reach too.
+            // The inspection refuses such a store, so an admin has accepted the loss.
             orphaned++;
         } else if (record.sequence() <= mark || restorePayload(record)) {
             // A record up to the mark is trusted, and its slots may hold a later record's payload by now.

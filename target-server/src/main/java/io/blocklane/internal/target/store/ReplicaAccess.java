@@ -69,7 +69,7 @@ public final class ReplicaAccess {
 
     /**
      * Writes a damaged block's content back into its slot, which mends it for all who share it. It does nothing if the
-     * block is replaced meanwhile. The kernel writes it back in its own time: until then, the block is no worse than it was.
+     * block is replaced meanwhile. The block is on disk when this returns.
      */
     public void mend(long id, long offset, BlockSource source) throws IOException {
         StoredVolume volume = state.volumes().require(id);
@@ -86,8 +86,10 @@ public final class ReplicaAccess {
             writer.run(() -> {
                 if (!volume.isDeleted() && state.map().page(volume, index).stillHolds(entry, sequence, slot)) {
                     slots.write(slot, 1, block, 0);
+                    writer.syncer().noteRewrittenSlot();
                 }
             });
+            writer.flush();
         }
     }
 }

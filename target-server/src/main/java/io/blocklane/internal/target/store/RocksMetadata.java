@@ -1,5 +1,12 @@
 package io.blocklane.internal.target.store;
 
+import org.rocksdb.SstFileReader;
+import org.rocksdb.FlushOptions;
+import org.rocksdb.BackgroundErrorReason;
+import org.rocksdb.AbstractEventListener;
+import java.nio.file.Files;
+import java.util.stream.Stream;
+import java.util.List;
 import io.blocklane.internal.target.store.Changes.Change;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -34,6 +41,7 @@ final class RocksMetadata implements Metadata {
     private static final long MIB = 1 << 20;
     private static final long REOPEN_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final String UNCACHE_ALWAYS = "10000";
+    private static final String UNREADABLE = "; what only that file held of the block map and the catalog is lost";
 
     static {
         RocksDB.loadLibrary();
@@ -48,6 +56,8 @@ final class RocksMetadata implements Metadata {
     /** Shared by every use of the database; exclusive to reopen or close it. */
     private final StampedLock lock = new StampedLock();
 
+    private final AbstractEventListener backgroundErrors = new BackgroundErrors();
+    private volatile @Nullable String damage;
     private @Nullable Instance instance;
     private long lastReopen = System.nanoTime() - REOPEN_INTERVAL_NANOS;
 
@@ -55,12 +65,22 @@ final class RocksMetadata implements Metadata {
 
     /** @param makeRoom frees disk space when RocksDB runs out */
     RocksMetadata(Path directory, boolean create, Runnable makeRoom) throws IOException {
+        this(directory, create, true, makeRoom);
+    }
+
+    /** Changes no file. Opening for writes would delete those that a damaged MANIFEST no longer lists. */
+    static RocksMetadata readOnly(Path directory) throws IOException {
+        return new RocksMetadata(directory, false, false, () -> {});
+    }
+
+    private RocksMetadata(Path directory, boolean create, boolean writable, Runnable makeRoom) throws IOException {
         this.directory = directory;
         this.makeRoom = makeRoom;
         options = forgettingDeletedFiles()
                 .setCreateIfMissing(create)
                 .setParanoidChecks(true)
-                // Power loss may tear the unsynced end of the log anywhere.
+                .setListeners(List.of(backgroundErrors))
+                // Power loss may tear the unsynced end of the log anywhere. The watermark tells that from damage.
                 .setWalRecoveryMode(WALRecoveryMode.PointInTimeRecovery)
                 .setManualWalFlush(false)
                 .setMaxOpenFiles(512)
@@ -78,10 +98,27 @@ final class RocksMetadata implements Metadata {
                         .setBlockSize(16 * 1024)
                         .setCacheIndexAndFilterBlocks(true));
         try {
-            instance = open(true);
+            instance = open(writable);
         } catch (RocksDBException e) {
             close();
-            throw isNoSpace(e) ? new NoSpaceException("open " + directory) : failure("open", e);
+            if (isNoSpace(e)) {
+                throw new NoSpaceException("open " + directory);
+            }
+            throw writable ? failure("open", e) : readFailure("open", e);
+        }
+    }
+
+    /** A compaction may be the first to read a damaged block. */
+    private final class BackgroundErrors extends AbstractEventListener {
+        BackgroundErrors() {
+            super(EnabledEventCallback.ON_BACKGROUND_ERROR);
+        }
+
+        @Override
+        public void onBackgroundError(BackgroundErrorReason reason, Status status) {
+            if (status.getCode() == Status.Code.Corruption) {
+                damage = "cannot compact the metadata in " + directory + ": " + status.getState();
+            }
         }
     }
 
@@ -106,7 +143,7 @@ final class RocksMetadata implements Metadata {
 
     private Instance current() throws IOException {
         if (instance == null) {
-            throw new IOException("the metadata in " + directory + " is closed");
+            throw new StoreClosedException();
         }
         return instance;
     }
@@ -117,7 +154,7 @@ final class RocksMetadata implements Metadata {
         try {
             return current().db().get(key);
         } catch (RocksDBException e) {
-            throw failure("read", e);
+            throw readFailure("read", e);
         } finally {
             lock.unlockRead(stamp);
         }
@@ -135,7 +172,7 @@ final class RocksMetadata implements Metadata {
             }
             cursor.status();
         } catch (RocksDBException e) {
-            throw failure("read", e);
+            throw readFailure("read", e);
         } finally {
             lock.unlockRead(stamp);
         }
@@ -183,6 +220,7 @@ final class RocksMetadata implements Metadata {
                 return;
             }
             makeRoom.run();
+            long written = current().db().getLatestSequenceNumber();
             current().db().close();
             instance = null;
             try {
@@ -195,6 +233,11 @@ final class RocksMetadata implements Metadata {
                 instance = open(false);
             }
             lastReopen = System.nanoTime();
+            if (current().db().getLatestSequenceNumber() < written) {
+                current().db().close();
+                instance = null;
+                throw damaged("the write-ahead log (*.log) in " + directory + " has lost changes", null);
+            }
         } catch (RocksDBException e) {
             throw failure("reopen", e);
         } finally {
@@ -226,6 +269,84 @@ final class RocksMetadata implements Metadata {
     }
 
     @Override
+    public void flush() throws IOException {
+        long stamp = lock.readLock();
+        try (FlushOptions waiting = new FlushOptions().setWaitForFlush(true).setAllowWriteStall(true)) {
+            if (current().writable()) {
+                current().db().flush(waiting);
+            }
+        } catch (RocksDBException e) {
+            throw isNoSpace(e) ? new NoSpaceException("flush " + directory) : failure("flush", e);
+        } finally {
+            lock.unlockRead(stamp);
+        }
+    }
+
+    @Override
+    public void verify(Pause pause) throws IOException {
+        for (Path table : tables()) {
+            pause.run();
+            DiskView.evict(table);
+            try (Options direct = new Options().setUseDirectReads(DiskView.readsDirectly(table));
+                    SstFileReader reader = new SstFileReader(direct)) {
+                reader.open(table.toString());
+                reader.verifyChecksum();
+            } catch (RocksDBException e) {
+                // A compaction may have replaced it meanwhile, and has then checked it.
+                if (tables().contains(table)) {
+                    throw readFailure("read", e);
+                }
+            }
+        }
+    }
+
+    private List<Path> tables() throws IOException {
+        long stamp = lock.readLock();
+        try {
+            return current().db().getLiveFilesMetaData().stream()
+                    .map(table -> Path.of(table.path(), table.fileName()))
+                    .toList();
+        } finally {
+            lock.unlockRead(stamp);
+        }
+    }
+
+    @Override
+    public void readFromDisk(Reader reader) throws IOException {
+        long stamp = lock.readLock();
+        try {
+            RocksDB db = current().db();
+            if (!current().writable()) {
+                return;
+            }
+            db.disableFileDeletions();
+            try (Stream<Path> files = Files.list(directory)) {
+                // Closing any descriptor of LOCK would drop RocksDB's lock on it.
+                files.filter(file -> !file.endsWith("LOCK")).forEach(DiskView::evict);
+                try (RocksMetadata stored = readOnly(directory)) {
+                    reader.read(stored);
+                }
+            } finally {
+                db.enableFileDeletions();
+            }
+        } catch (RocksDBException e) {
+            throw failure("read", e);
+        } finally {
+            lock.unlockRead(stamp);
+        }
+    }
+
+    @Override
+    public @Nullable String damage() {
+        return damage;
+    }
+
+    @Override
+    public String location() {
+        return directory.toString();
+    }
+
+    @Override
     public Duration stalls() throws IOException {
         long stamp = lock.readLock();
         try {
@@ -248,8 +369,32 @@ final class RocksMetadata implements Metadata {
                 || message.contains("Disk quota exceeded");
     }
 
+    /** A file that is missing, unreadable or garbled stays so. A lack of rights, memory or descriptors does not. */
+    private IOException readFailure(String action, RocksDBException e) {
+        String message = String.valueOf(e.getMessage());
+        boolean passing = hasCode(e, Status.Code.IOError)
+                && !message.contains("No such file or directory")
+                && !message.contains("Input/output error");
+        return passing ? failure(action, e) : damaged(describe(action, e) + UNREADABLE, e);
+    }
+
     private IOException failure(String action, RocksDBException e) {
-        return new IOException("cannot " + action + " the metadata in " + directory + ": " + e.getMessage(), e);
+        return hasCode(e, Status.Code.Corruption)
+                ? damaged(describe(action, e) + UNREADABLE, e)
+                : new IOException(describe(action, e), e);
+    }
+
+    private static boolean hasCode(RocksDBException e, Status.Code code) {
+        return e.getStatus() != null && e.getStatus().getCode() == code;
+    }
+
+    private String describe(String action, RocksDBException e) {
+        return "cannot " + action + " the metadata in " + directory + ": " + e.getMessage();
+    }
+
+    private StoreDamagedException damaged(String loss, @Nullable Throwable cause) {
+        damage = loss;
+        return new StoreDamagedException(loss, cause);
     }
 
     @Override
@@ -263,6 +408,7 @@ final class RocksMetadata implements Metadata {
             unsynced.close();
 
             options.close();
+            backgroundErrors.close();
             blockCache.close();
         } finally {
             lock.unlockWrite(stamp);

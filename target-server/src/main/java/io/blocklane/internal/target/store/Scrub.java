@@ -8,7 +8,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** Checks the payload of the stored map against its checksums, while the store runs. */
+/** Reads the payload and the metadata from the disk, and checks them against their checksums, while the store runs. */
 final class Scrub {
     private final Metadata metadata;
     private final SlotDevice slots;
@@ -22,13 +22,15 @@ final class Scrub {
         this.slots = slots;
         this.visitor = visitor;
         this.volumes = volumes;
-        this.reader = reader;
+        this.reader = reader.bypassingCache();
     }
 
     void run() throws IOException {
         for (Family family : volumes.families()) {
             StoredPage.forEach(metadata, family, page -> check(family, page));
         }
+        // Last, so that its damage does not hide that of the payload. The visitor counts only payload.
+        metadata.verify(() -> visitor.checked(0));
     }
 
     private void check(Family family, StoredPage page) throws IOException {
@@ -46,7 +48,7 @@ final class Scrub {
                 visitor.checked((end - first) * Block.SIZE);
             }
         }
-        // The block may only have been replaced since the checkpoint. An ordinary read knows, and knows who shares it.
+        // The block may only have been replaced since the checkpoint. A read of the volume knows, and knows who shares it.
         for (StoredVolume volume : suspect.isEmpty() ? List.<StoredVolume>of() : volumes.membersOf(family)) {
             suspect.stream()
                     .mapToLong(entry -> (page.index() * MapPage.ENTRIES + entry) * Block.SIZE)
@@ -55,13 +57,14 @@ final class Scrub {
         }
     }
 
-    private void checkRun(Layer layer, int first, int end, BitSet suspect) {
+    private void checkRun(Layer layer, int first, int end, BitSet suspect) throws StoreClosedException {
         try {
-            slots.evict(layer.slots[first], end - first);
-            slots.read(layer.slots[first], end - first, payload, 0);
+            slots.readFromDisk(layer.slots[first], end - first, payload, 0);
             IntStream.range(first, end)
                     .filter(entry -> payload.crc32c((entry - first) * Block.SIZE, Block.SIZE) != layer.checksums[entry])
                     .forEach(suspect::set);
+        } catch (StoreClosedException e) {
+            throw e;
         } catch (IOException e) {
             suspect.set(first, end);
         }

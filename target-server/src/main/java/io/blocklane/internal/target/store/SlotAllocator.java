@@ -194,7 +194,7 @@ final class SlotAllocator {
     private Zone setOwned(long slot, boolean owned) throws IOException {
         Zone zone = zone(Zone.of(slot));
         if (zone.owned.get(Zone.bitOf(slot)) == owned) {
-            throw new IOException("the free-space map is inconsistent: slot " + slot
+            throw new StoreDamagedException("the free-space map is inconsistent: slot " + slot
                     + (owned ? " has two owners" : " was freed twice"));
         }
         zone.owned.set(Zone.bitOf(slot), owned);

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.store;
 
+import java.util.OptionalLong;
 import io.blocklane.internal.os.Window;
 import java.io.Closeable;
 import java.io.IOException;
@@ -20,6 +21,12 @@ interface SlotDevice extends Closeable {
     /** Gives the slots' space back to the file system, if it can take it. */
     void punch(long slot, int count);
 
-    /** Has the next read come from the disk. */
-    void evict(long slot, int count);
+    /** As {@link #read}, but past every cache of the kernel. At most a map page's worth. */
+    void readFromDisk(long slot, int count, Window into, int at) throws IOException;
+
+    /** In whole slots. Empty if the file is missing. */
+    OptionalLong length(int file) throws IOException;
+
+    /** For messages. */
+    String nameOf(int file);
 }

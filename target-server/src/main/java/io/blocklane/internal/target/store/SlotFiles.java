@@ -2,6 +2,8 @@ package io.blocklane.internal.target.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.concurrent.locks.StampedLock;
+import java.util.OptionalLong;
 import io.blocklane.internal.os.CachedReader;
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
@@ -39,21 +41,43 @@ final class SlotFiles implements SlotDevice {
     /** On tmpfs there is no disk to wait for. */
     private final boolean inMemory;
 
+    /** Keeps {@link #close} from a descriptor that a scrub or a repair is reading. The store's own threads end first. */
+    private final StampedLock lifetime = new StampedLock();
+
+    private volatile boolean closed;
+
     SlotFiles(Path directory) throws IOException {
         this.directory = Files.createDirectories(directory);
         inMemory = Files.getFileStore(directory).type().equals("tmpfs");
         try (Stream<Path> listing = Files.list(directory)) {
             for (Path path : listing.toList()) {
                 String name = path.getFileName().toString();
-                if (FILE_NAME.matcher(name).matches()) {
+                if (FILE_NAME.matcher(name).matches() && Integer.parseInt(name) < MAX_FILES) {
                     open(Integer.parseInt(name));
                 }
             }
+        } catch (IOException e) {
+            close();
+            throw e;
         }
     }
 
+    private Path pathOf(int number) {
+        return directory.resolve(String.format(Locale.ROOT, "%04d", number));
+    }
+
+    @Override
+    public String nameOf(int file) {
+        return pathOf(file).toString();
+    }
+
+    @Override
+    public OptionalLong length(int file) throws IOException {
+        return files.get(file) == null ? OptionalLong.empty() : OptionalLong.of(Files.size(pathOf(file)) / Block.SIZE);
+    }
+
     private SlotFile open(int number) throws IOException {
-        Path path = directory.resolve(String.format(Locale.ROOT, "%04d", number));
+        Path path = pathOf(number);
         int fd =
                 Libc.CALLS.open((path + "\0").getBytes(UTF_8), Libc.O_RDWR | Libc.O_CREAT | Libc.O_CLOEXEC, OWNER_ONLY);
         if (fd < 0) {
@@ -71,7 +95,7 @@ final class SlotFiles implements SlotDevice {
     @Override
     public boolean tryRead(long slot, int count, Window into, int at) {
         SlotFile file = files.get(fileOf(slot));
-        if (file == null) {
+        if (file == null || closed) {
             return false;
         }
         int length = count * Block.SIZE;
@@ -83,6 +107,22 @@ final class SlotFiles implements SlotDevice {
 
     @Override
     public void read(long slot, int count, Window into, int at) throws IOException {
+        long stamp = lifetime.readLock();
+        try {
+            requireOpen();
+            readOpen(slot, count, into, at);
+        } finally {
+            lifetime.unlockRead(stamp);
+        }
+    }
+
+    private void requireOpen() throws StoreClosedException {
+        if (closed) {
+            throw new StoreClosedException();
+        }
+    }
+
+    private void readOpen(long slot, int count, Window into, int at) throws IOException {
         SlotFile file = files.get(fileOf(slot));
         int length = count * Block.SIZE;
         int done = 0;
@@ -139,10 +179,13 @@ final class SlotFiles implements SlotDevice {
     }
 
     @Override
-    public void evict(long slot, int count) {
-        SlotFile file = files.get(fileOf(slot));
-        if (file != null) {
-            Libc.CALLS.posix_fadvise(file.fd(), positionOf(slot), (long) count * Block.SIZE, Libc.FADV_DONTNEED);
+    public void readFromDisk(long slot, int count, Window into, int at) throws IOException {
+        long stamp = lifetime.readLock();
+        try {
+            requireOpen();
+            DiskView.read(pathOf(fileOf(slot)), positionOf(slot), count * Block.SIZE, into, at);
+        } finally {
+            lifetime.unlockRead(stamp);
         }
     }
 
@@ -151,7 +194,7 @@ final class SlotFiles implements SlotDevice {
         return slot == previous + 1 && slot % SLOTS_PER_FILE != 0;
     }
 
-    private static int fileOf(long slot) {
+    static int fileOf(long slot) {
         return (int) (slot / SLOTS_PER_FILE);
     }
 
@@ -167,7 +210,13 @@ final class SlotFiles implements SlotDevice {
 
     @Override
     public void close() {
-        opened.forEach(file -> Libc.CALLS.close(file.fd()));
-        opened.clear();
+        long stamp = lifetime.writeLock();
+        try {
+            closed = true;
+            opened.forEach(file -> Libc.CALLS.close(file.fd()));
+            opened.clear();
+        } finally {
+            lifetime.unlockWrite(stamp);
+        }
     }
 }

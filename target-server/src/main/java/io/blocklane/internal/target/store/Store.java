@@ -2,6 +2,9 @@ package io.blocklane.internal.target.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import org.slf4j.LoggerFactory;
+import org.slf4j.Logger;
+import java.security.SecureRandom;
 import io.blocklane.internal.target.volume.BlockingIo;
 import io.blocklane.internal.target.volume.Closeables;
 import io.blocklane.internal.target.volume.Differences;
@@ -35,6 +38,7 @@ import java.util.function.LongFunction;
 
 /** A data directory's volumes and records. Several stores can run in one process: they share nothing. */
 public final class Store implements StoredVolumes, Records, StoreMonitor, Closeable {
+    private static final Logger LOG = LoggerFactory.getLogger(Store.class);
 
     private final Metadata metadata;
     private final SlotDevice slots;
@@ -50,20 +54,26 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     private final ReplicaAccess replicaAccess;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    /** Recovers. {@code resources} are closed, in order, with the store. */
+    /**
+     * Recovers. {@code resources} are closed, in order, with the store.
+     *
+     * @param vouched what an {@link Inspection} of these parts has found
+     */
     Store(
-            Metadata metadata,
-            SlotDevice slots,
-            SlotDevice journal,
+            Metadata stored,
+            Devices devices,
+            Watermark vouched,
             Headroom headroom,
             StoreOptions options,
             List<Closeable> resources)
             throws IOException {
-        this.metadata = metadata;
+        WatermarkFile watermark = new WatermarkFile(devices.watermark(), vouched);
+        metadata = new VersionedMetadata(stored, watermark);
         this.resources = resources;
-        this.slots = slots;
+        slots = devices.slots();
+        SlotDevice journal = devices.journal();
         state = StoreState.load(
-                this, metadata, new JournalLog(journal, headroom::releaseBallast), options.mapCacheBytes());
+                this, metadata, new JournalLog(journal, headroom::releaseBallast), watermark, options.mapCacheBytes());
         damage = new Damage(metadata);
         reader = new BlockReader(state.map(), slots, damage);
         capacity = new Capacity(state, headroom);
@@ -89,7 +99,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         return thread;
     }
 
-    /** Whether a store has ever been opened there. */
+    /** Whether there is a store, sound or damaged. */
     public static boolean exists(Path path) {
         return DataDirectory.exists(path);
     }
@@ -134,20 +144,38 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         try {
             DataDirectory directory = DataDirectory.open(path);
             opened.add(0, directory);
-            DiskReserve reserve = new DiskReserve(directory.ballast(), options.reserveBytes());
-            Metadata metadata = new RocksMetadata(directory.metadata(), directory.isNew(), reserve::releaseBallast);
-            opened.add(0, metadata);
-            SlotDevice slots = new SlotFiles(directory.slots());
-            opened.add(0, slots);
-            SlotDevice journal = new SlotFiles(directory.journal());
-            opened.add(0, journal);
-            if (directory.isNew()) {
-                directory.markInitialized();
+            int format = directory.format();
+            if (format == 0) {
+                directory.erase();
+                new RocksMetadata(directory.metadata(), true, () -> {}).close();
             }
-            return new Store(metadata, slots, journal, reserve, options, opened);
+            Devices devices = Devices.open(directory);
+            opened.add(0, devices);
+            Watermark vouched = inspect(directory, devices, format).requireWhole();
+            DiskReserve reserve = new DiskReserve(directory.ballast(), options.reserveBytes());
+            Metadata metadata = new RocksMetadata(directory.metadata(), false, reserve::releaseBallast);
+            opened.add(0, metadata);
+            if (format < FormatFile.CURRENT) {
+                JournalLog.createFiles(devices.journal());
+            }
+            // Recovery ends with a checkpoint, which gives a store of format 1 its version and its watermark.
+            Store store = new Store(metadata, devices, vouched, reserve, options, opened);
+            if (format < FormatFile.CURRENT) {
+                directory.markCurrent();
+            }
+            return store;
         } catch (IOException | RuntimeException e) {
             Closeables.closeAll(opened);
             throw e;
+        }
+    }
+
+    static Inspection inspect(DataDirectory directory, Devices devices, int format) throws IOException {
+        if (DataDirectory.hasEntries(directory.rebuiltMetadata())) {
+            throw new StoreDamagedException(directory.rebuiltMetadata() + " is left from an accept-loss that did not finish");
+        }
+        try (Metadata stored = RocksMetadata.readOnly(directory.metadata())) {
+            return new Inspection(stored, devices, format == FormatFile.CURRENT, new SecureRandom().nextLong());
         }
     }
 
@@ -222,11 +250,16 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
     @Override
     public void scrub(ScrubVisitor visitor) throws IOException {
-        if (health.isOk()) {
-            checkpoint();
-        }
         long failures = damage.failures();
-        new Scrub(metadata, slots, state.volumes(), reader, visitor).run();
+        try {
+            if (health.isOk()) {
+                checkpoint();
+            }
+            new Scrub(metadata, slots, state.volumes(), reader, visitor).run();
+        } catch (StoreDamagedException e) {
+            damage.foundInMetadata(e);
+            throw e;
+        }
         damage.forgetUnlessFoundSince(failures);
     }
 
@@ -322,6 +355,18 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("interrupted while closing the store");
         }
+        flushMetadata();
         Closeables.closeAll(resources);
+    }
+
+    /** Leaves nothing in RocksDB's write-ahead log, so that a stopped store does not depend on that file. */
+    private void flushMetadata() {
+        try {
+            if (isSynced()) {
+                metadata.flush();
+            }
+        } catch (IOException e) {
+            LOG.warn("The next start replays the metadata's log: {}", e.getMessage());
+        }
     }
 }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.store;
 
+import org.jspecify.annotations.Nullable;
 import java.io.IOException;
 
 /**
@@ -7,11 +8,21 @@ import java.io.IOException;
  * Trying again does not help: the store has to be rebuilt from another copy, or an admin has to accept the loss.
  */
 public final class StoreDamagedException extends IOException {
-    StoreDamagedException(String message) {
-        super(message);
+    private static final String WAY_OUT = ". Put the file back, or go on without it with `blocklane accept-loss`";
+
+    private final String loss;
+
+    StoreDamagedException(String loss) {
+        this(loss, null);
     }
 
-    StoreDamagedException(String message, Throwable cause) {
-        super(message, cause);
+    StoreDamagedException(String loss, @Nullable Throwable cause) {
+        super(loss + WAY_OUT, cause);
+        this.loss = loss;
+    }
+
+    /** The message without its advice. */
+    public String loss() {
+        return loss;
     }
 }

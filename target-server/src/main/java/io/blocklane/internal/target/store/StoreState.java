@@ -10,8 +10,9 @@ record StoreState(
         Sweeper sweeper,
         Restructuring restructuring,
         CheckpointClock clock,
-        JournalLog log) {
-    static StoreState load(Store store, Metadata metadata, JournalLog log, long mapCacheBytes) throws IOException {
+        JournalLog log,
+        WatermarkFile watermark) {
+    static StoreState load(Store store, Metadata metadata, JournalLog log, WatermarkFile watermark, long mapCacheBytes) throws IOException {
         CheckpointClock clock = new CheckpointClock();
         SlotAllocator allocator = new SlotAllocator(metadata, clock);
         Sweeper sweeper = new Sweeper(metadata, allocator, clock);
@@ -23,7 +24,8 @@ record StoreState(
                 sweeper,
                 new Restructuring(volumes, clock),
                 clock,
-                log);
+                log,
+                watermark);
     }
 
     /** Folds the journal up to {@code sequence} into one atomic write. Sync the slots before writing it. */

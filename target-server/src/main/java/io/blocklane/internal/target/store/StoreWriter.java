@@ -199,7 +199,7 @@ final class StoreWriter {
             }
         }
         while (clock.isWriting() && health.isOk() && !syncer.isOutOfSpace()) {
-            LockSupport.parkNanos(Housekeeping.TICK_NANOS);
+            LockSupport.parkNanos(Housekeeping.BEAT_NANOS);
         }
         if (health.isOk()) {
             housekeeping.checkpoint();
@@ -266,10 +266,10 @@ final class StoreWriter {
         sleeping = true;
         if (mustWait()) {
             long start = System.nanoTime();
-            LockSupport.parkNanos(Housekeeping.TICK_NANOS);
+            LockSupport.parkNanos(health.isOk() ? housekeeping.nanosToNextBeat() : Housekeeping.BEAT_NANOS);
             stalledNanos.add(requests.isEmpty() ? 0 : System.nanoTime() - start);
         } else if (requests.isEmpty() && !stopping) {
-            LockSupport.parkNanos(Housekeeping.TICK_NANOS);
+            LockSupport.parkNanos(health.isOk() ? housekeeping.nanosToNextBeat() : Housekeeping.BEAT_NANOS);
         }
         sleeping = false;
     }

@@ -39,7 +39,7 @@ final class StoredVolume implements Volume {
         int flags = stored.get();
         Family family = families.get(stored.getLong());
         if (family == null) {
-            throw new IOException("the metadata is inconsistent: volume " + id + " has no family");
+            throw new StoreDamagedException("the metadata is inconsistent: volume " + id + " has no family");
         }
         Epoch head = family.epoch(stored.getLong());
         head.inUse = true;

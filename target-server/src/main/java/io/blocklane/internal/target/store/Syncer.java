@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.store;
 
+import java.util.concurrent.atomic.AtomicBoolean;
 import io.blocklane.internal.target.volume.Latencies;
 import io.blocklane.internal.target.volume.VolumeIo;
 import java.io.IOException;
@@ -14,27 +15,33 @@ final class Syncer {
     private final SlotDevice slots;
     private final Journal journal;
     private final JournalLog log;
+    private final WatermarkFile watermark;
     private final CheckpointClock clock;
     private final Latencies latencies = new Latencies();
     private final SyncRounds ofJournal;
     private final SyncRounds ofPayload;
+    private final SyncRounds ofWatermark;
     private volatile @Nullable Changes checkpoint;
     private volatile long mark;
+    private final AtomicBoolean slotRewritten = new AtomicBoolean();
 
     Syncer(Metadata metadata, SlotDevice slots, Journal journal, StoreState state, Health health, Runnable afterMark) {
         this.metadata = metadata;
         this.slots = slots;
         this.journal = journal;
         log = state.log();
+        watermark = state.watermark();
         clock = state.clock();
         mark = journal.committedSequence();
-        ofJournal = new SyncRounds("store-journal", log::sync, health, latencies, () -> {});
+        ofJournal = new SyncRounds("store-journal", () -> syncJournal(mark), health, latencies, () -> {});
         ofPayload = new SyncRounds("store-syncer", this::makeMark, health, latencies, afterMark);
+        ofWatermark = new SyncRounds("store-watermark", watermark::sync, health, new Latencies(), () -> {});
     }
 
     void start() {
         ofJournal.start();
         ofPayload.start();
+        ofWatermark.start();
     }
 
     /** Every change up to this sequence number is on disk, payload included, and recovery knows it. */
@@ -48,7 +55,7 @@ final class Syncer {
 
     /** How long the oldest round that is under way has taken so far. */
     Duration currentRound() {
-        return Collections.max(List.of(ofJournal.currentRound(), ofPayload.currentRound()));
+        return Collections.max(List.of(ofJournal.currentRound(), ofPayload.currentRound(), ofWatermark.currentRound()));
     }
 
     boolean isOutOfSpace() {
@@ -65,8 +72,20 @@ final class Syncer {
         ofPayload.request(ios);
     }
 
+    /** A repair has written a slot in place, without a journal record. The next round syncs it. */
+    void noteRewrittenSlot() {
+        slotRewritten.set(true);
+    }
+
     void requestMark() {
         ofPayload.request(List.of());
+    }
+
+    /** No write waits for this. */
+    void requestWatermarkSync() {
+        if (!watermark.isSynced()) {
+            ofWatermark.request(List.of());
+        }
     }
 
     void write(Changes nextCheckpoint) {
@@ -78,16 +97,24 @@ final class Syncer {
     void stop() throws InterruptedException {
         ofJournal.stop();
         ofPayload.stop();
+        ofWatermark.stop();
+    }
+
+    private void syncJournal(long marked) throws IOException {
+        // Read first, since the sync may miss a frame that is appended meanwhile.
+        long logged = journal.loggedSequence();
+        log.sync();
+        watermark.raiseJournal(logged, marked);
     }
 
     private void makeMark() throws IOException {
         // Taken first, so that the mark covers it.
         Changes changes = checkpoint;
         long sequence = journal.committedSequence();
-        if (sequence > mark) {
+        if (slotRewritten.getAndSet(false) || sequence > mark) {
             slots.sync();
             log.appendMark(sequence);
-            log.sync();
+            syncJournal(sequence);
             mark = sequence;
         }
         if (changes != null) {

@@ -34,6 +34,6 @@ class CrashTest {
         assertThatThrownBy(() -> new CrashModel(1, disk).run(CRASHES_PER_SEED))
                 .isInstanceOf(AssertionError.class)
                 .hasMessageMatching(
-                        "(?s).*(holds what it may not|is damaged|there are|has another size|is inconsistent).*");
+                        "(?s).*(holds what it may not|is damaged|there are|has another size|is inconsistent|are lost|is lost).*");
     }
 }

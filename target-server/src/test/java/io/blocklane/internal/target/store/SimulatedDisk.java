@@ -22,11 +22,13 @@ final class SimulatedDisk implements Headroom {
 
     final SimulatedSlots slots = new SimulatedSlots(this);
     final SimulatedSlots journal = new SimulatedSlots(this);
+    final SimulatedSlots watermark = new SimulatedSlots(this);
 
     private final Path directory;
     private Map<Path, Long> syncedLogBytes = Map.of();
     private volatile RocksMetadata rocks;
     private boolean died;
+    private boolean complete;
 
     volatile boolean full;
     /** A bug planted on purpose, to show that a test can fail. */
@@ -46,13 +48,20 @@ final class SimulatedDisk implements Headroom {
         rocks = new RocksMetadata(directory, true, () -> {});
         syncedLogBytes = logBytes();
         try {
-            return new Store(
+            Devices devices = new Devices(slots, journal, watermark);
+            Watermark vouched = new Inspection(metadata, devices, complete, 1).requireWhole();
+            if (!complete) {
+                JournalLog.createFiles(journal);
+            }
+            Store store = new Store(
                     metadata,
-                    slots,
-                    journal,
+                    devices,
+                    vouched,
                     this,
                     new StoreOptions(mapCacheBytes, 0, 2, Duration.ZERO),
                     List.of(rocks));
+            complete = true;
+            return store;
         } catch (IOException e) {
             rocks.close();
             throw e;
@@ -100,6 +109,7 @@ final class SimulatedDisk implements Headroom {
     synchronized void cutPower(Random random) throws IOException {
         slots.cutPower(random);
         journal.cutPower(random);
+        watermark.cutPower(random);
         for (Map.Entry<Path, Long> log : logBytes().entrySet()) {
             tear(log.getKey(), syncedLogBytes.getOrDefault(log.getKey(), 0L), log.getValue(), random);
         }
@@ -182,6 +192,32 @@ final class SimulatedDisk implements Headroom {
                     syncedLogBytes = logBytes();
                 }
             }
+        }
+
+        @Override
+        public void flush() throws IOException {
+            synchronized (SimulatedDisk.this) {
+                operate();
+                rocks.flush();
+            }
+        }
+
+        @Override
+        public void verify(Pause pause) {}
+
+        @Override
+        public void readFromDisk(Reader reader) throws IOException {
+            reader.read(this);
+        }
+
+        @Override
+        public String damage() {
+            return rocks.damage();
+        }
+
+        @Override
+        public String location() {
+            return rocks.location();
         }
 
         @Override

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.store;
 
+import java.util.OptionalLong;
 import io.blocklane.internal.os.Window;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -132,7 +133,24 @@ final class SimulatedSlots implements SlotDevice {
     }
 
     @Override
-    public void evict(long slot, int count) {}
+    public void readFromDisk(long slot, int count, Window into, int at) {
+        read(slot, count, into, at);
+    }
+
+    @Override
+    public OptionalLong length(int file) {
+        synchronized (disk) {
+            return cached.keySet().stream()
+                    .filter(slot -> SlotFiles.fileOf(slot) == file)
+                    .mapToLong(slot -> slot % SlotFiles.SLOTS_PER_FILE + 1)
+                    .max();
+        }
+    }
+
+    @Override
+    public String nameOf(int file) {
+        return "simulated file " + file;
+    }
 
     @Override
     public void punch(long slot, int count) {

@@ -200,7 +200,7 @@ class StoreFaultTest {
     }
 
     @Test
-    void aVolumeThatTheMetadataHasLostTakesNoOtherWithIt() throws IOException {
+    void aSyncThatTheDiskOnlyClaimedIsNoticedAtTheNextStart() throws IOException {
         byte[] data = Io.random(1, 4096);
         try (Store store = disk.openStore(CACHE)) {
             Volume kept = Io.create(store, DURABLE);
@@ -211,11 +211,7 @@ class StoreFaultTest {
         }
         disk.loseUnsyncedMetadata();
 
-        try (Store store = disk.openStore(CACHE)) {
-            assertThat(store.find(WRITE_BACK.id())).isEmpty();
-            assertThat(Io.read(store.find(DURABLE.id()).orElseThrow(), 0, 4096).bytes())
-                    .isEqualTo(data);
-        }
+        assertThatThrownBy(() -> disk.openStore(CACHE)).isInstanceOf(StoreDamagedException.class);
     }
 
     @Test

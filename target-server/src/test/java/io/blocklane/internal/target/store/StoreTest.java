@@ -134,9 +134,10 @@ class StoreTest {
 
     @Test
     void aNewerFormatIsRefusedUntouched() throws IOException {
-        Path format = Files.writeString(directory.resolve("FORMAT"), "blocklane store format 2\n");
+        Path format = Files.writeString(directory.resolve("FORMAT"), "blocklane store format 3\n");
 
-        assertThatThrownBy(() -> Store.open(directory, OPTIONS)).hasMessageContaining("has store format 2");
+        assertThatThrownBy(() -> Store.open(directory, OPTIONS)).hasMessageContaining("has store format 3");
+        assertThatThrownBy(() -> Store.erase(directory)).hasMessageContaining("has store format 3");
         try (Stream<Path> files = Files.list(directory)) {
             assertThat(files).containsExactly(format);
         }
