@@ -66,6 +66,13 @@ final class AdminClient {
         return call("POST", path, body, type);
     }
 
+    /** For a request without a body, whose answer takes longer the more data the server has. */
+    <T> T postPatiently(String path, Class<T> type) throws IOException {
+        HttpURLConnection http = open("POST", path);
+        http.setReadTimeout(0);
+        return parse(answer(http), type);
+    }
+
     <T> T put(String path, Object body, Class<T> type) throws IOException {
         return call("PUT", path, body, type);
     }

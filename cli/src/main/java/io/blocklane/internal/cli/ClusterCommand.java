@@ -4,6 +4,7 @@ import io.blocklane.internal.cli.cluster.ClusterFolder;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.catalog.ClusterMap;
 import io.blocklane.internal.target.cluster.ClusterView;
+import io.blocklane.internal.target.cluster.Verification;
 import io.blocklane.internal.target.config.Setting;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -89,6 +90,13 @@ final class ClusterCommand {
         }
         output.print(cluster, ClusterText.describe(cluster));
         return ClusterText.isWhole(cluster) ? 0 : ExitStatus.FAILED;
+    }
+
+    @Command(description = "Have the replicas of every group compare their content. The exit status is 1 unless all are the same.")
+    int verify(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
+        Verification result = server.connect().postPatiently(PATH + "/verifications", Verification.class);
+        output.print(result, ClusterText.describe(result));
+        return result.groups().stream().allMatch(Verification.GroupDigests::equal) ? 0 : ExitStatus.FAILED;
     }
 
     @Command(description = "Add a node, and write its folder. Once it is started, it gets its share of the replicas.")

@@ -3,6 +3,7 @@ package io.blocklane.internal.cli;
 import io.blocklane.internal.target.catalog.ClusterMap;
 import io.blocklane.internal.target.cluster.ClusterView;
 import io.blocklane.internal.target.cluster.ClusterView.GroupState;
+import io.blocklane.internal.target.cluster.Verification;
 import io.blocklane.internal.target.config.Sizes;
 import java.util.List;
 import java.util.Locale;
@@ -97,8 +98,7 @@ final class ClusterText {
                                 List.of("GROUP", "STATE", "VOLUMES", "REPLICAS"),
                                 group -> List.of(
                                         Integer.toString(group.number()),
-                                        word(group.state()),
-                                        volumes(group),
+                                        word(group.state()) + (group.replicasDiffer() ? ", replicas differ" : ""), volumes(group),
                                         group.members().stream()
                                                 .map(ClusterText::describe)
                                                 .collect(Collectors.joining(", ")))),
@@ -112,6 +112,18 @@ final class ClusterText {
         return Integer.toString(Math.max(ClusterMap.FIRST_LEVEL, Objects.requireNonNullElse(reported, 0)));
     }
 
+    static String describe(Verification result) {
+        return Output.table(
+                result.groups(),
+                List.of("GROUP", "REPLICAS", "DIGESTS"),
+                group -> List.of(
+                        Integer.toString(group.id()),
+                        group.equal() ? "equal" : group.differs() ? "DIFFER" : "not all compared",
+                        group.digests().entrySet().stream()
+                                .map(digest -> digest.getKey() + "=" + digest.getValue())
+                                .collect(Collectors.joining(" "))));
+    }
+
     private static String volumes(ClusterView.GroupView group) {
         List<String> names = group.volumes();
         return group.number() == 0
@@ -123,10 +135,15 @@ final class ClusterText {
     }
 
     private static String describe(ClusterView.MemberView member) {
-        return member.node()
-                + (member.copy() != null
-                        ? " (" + describe(member.copy()) + ")"
-                        : member.state() == ClusterView.MemberState.FOLLOWER ? "" : " (" + word(member.state()) + ")");
+        if (member.copy() != null) {
+            return member.node() + " (" + describe(member.copy()) + ")";
+        }
+        String notes = Stream.concat(
+                        Stream.of(member.state()).filter(state -> state != ClusterView.MemberState.FOLLOWER),
+                        Stream.ofNullable(member.shortfall()))
+                .map(ClusterText::word)
+                .collect(Collectors.joining(", "));
+        return member.node() + (notes.isEmpty() ? "" : " (" + notes + ")");
     }
 
     private static String describe(ClusterView.CopyView copy) {

@@ -17,7 +17,7 @@ final class ScrubCommand {
 
     @Command(
             description =
-                    "Start a scrub, or change the running one's rate, and wait for it. The exit status is 1 if it finds damage.")
+                    "Start a scrub, or change the running one's rate, and wait for it. The exit status is 1 if damage remains, or if replicas differ.")
     int start(
             @Mixin ServerLocation server,
             @Mixin Output output,
@@ -68,15 +68,27 @@ final class ScrubCommand {
                 state
                         + (scrub.state() == Api.ScrubState.NEVER
                                 ? ""
-                                : ": " + findings(scrub.checked(), scrub.damagedBlocks(), scrub.damage())));
-        return scrub.damagedBlocks() > 0 || scrub.error() != null ? ExitStatus.FAILED : 0;
+                                : ": " + findings(scrub)));
+        boolean sound = scrub.damagedBlocks() == scrub.repairedBlocks() && scrub.differingGroups().isEmpty();
+        return sound && scrub.error() == null ? 0 : ExitStatus.FAILED;
+    }
+
+    private static String findings(Api.ScrubView scrub) {
+        return findings(scrub.checked(), scrub.damagedBlocks(), scrub.damage())
+                + (scrub.repairedBlocks() == 0 ? "" : "\nRepaired from other replicas: " + scrub.repairedBlocks() + describe(scrub.repaired()))
+                + scrub.differingGroups().stream()
+                        .map(group -> "\nThe replicas of group " + group + " differ: see `blocklane cluster status`.")
+                        .collect(Collectors.joining());
     }
 
     static String findings(long checked, long damagedBlocks, List<Api.Damage> damage) {
         return Sizes.format(checked) + " checked, "
                 + (damagedBlocks == 0 ? "no damage" : "damaged blocks: " + damagedBlocks)
-                + damage.stream()
-                        .map(range ->
+                + describe(damage);
+    }
+
+    private static String describe(List<Api.Damage> damage) {
+        return damage.stream().map(range ->
                                 "\n" + range.volume() + ": " + range.length() + " bytes at offset " + range.offset())
                         .collect(Collectors.joining());
     }

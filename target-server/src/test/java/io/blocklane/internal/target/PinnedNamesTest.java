@@ -34,6 +34,8 @@ class PinnedNamesTest {
             Map.entry("pending", "cluster.Replica$Turn"),
             Map.entry("position", "cluster.Position"),
             Map.entry("line", "cluster.Line"),
+            Map.entry("vote", "cluster.RaftState$Vote"),
+            Map.entry("log-end", "cluster.RaftState$LogEnd"),
             Map.entry(MESSAGES, "cluster.Request"),
             Map.entry("reservations", "scsi.Reservations"),
             Map.entry("question", "scsi.SharedReservations$Question"),

@@ -121,12 +121,20 @@ public final class Api {
         FAILED
     }
 
+    /**
+     * @param damagedBlocks all that were found, the repaired ones too
+     * @param damage what is still damaged
+     * @param differingGroups those whose replicas did not have the same digest
+     */
     public record ScrubView(
             ScrubState state,
             long checked,
             long total,
             long damagedBlocks,
             List<Damage> damage,
+            long repairedBlocks,
+            List<Damage> repaired,
+            List<Integer> differingGroups,
             @Nullable String error) {}
 
     public record Damage(String volume, long offset, long length) {}
@@ -218,7 +226,9 @@ public final class Api {
         NEARLY_FULL,
         DAMAGED,
         NO_QUORUM,
-        REPLICA_MISSING
+        REPLICA_MISSING,
+        NO_LEADER,
+        REPLICAS_DIFFER
     }
 
     public record Problem(ProblemCode code, String message) {}

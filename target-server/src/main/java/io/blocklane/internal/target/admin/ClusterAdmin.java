@@ -4,6 +4,7 @@ import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.ClusterChanges;
 import io.blocklane.internal.target.cluster.Cluster;
 import io.blocklane.internal.target.cluster.ClusterView;
+import io.blocklane.internal.target.cluster.Verification;
 import io.blocklane.internal.target.config.Setting;
 import io.netty.util.NetUtil;
 import java.io.IOException;
@@ -21,6 +22,10 @@ final class ClusterAdmin {
 
     ClusterView status() {
         return cluster == null ? ClusterView.NONE : cluster.view();
+    }
+
+    Verification verify() throws IOException {
+        return require().verify();
     }
 
     long copiedBytes() {

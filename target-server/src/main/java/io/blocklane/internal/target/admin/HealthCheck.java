@@ -19,9 +19,7 @@ record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cl
         StoreMonitor.Condition condition = monitor.condition();
         PoolSpace space = store.space();
         boolean full = condition.outOfSpace() || space.available() < Volume.MAX_TRANSFER;
-        List<ClusterView.GroupState> groups = cluster.get().groups().stream()
-                .map(ClusterView.GroupView::state)
-                .toList();
+        List<ClusterView.GroupView> groups = cluster.get().groups();
         List<Api.Problem> problems = Stream.of(Api.ProblemCode.values())
                 .filter(code -> switch (code) {
                     case FAILED -> condition.failure() != null;
@@ -29,14 +27,16 @@ record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cl
                     case FULL -> full;
                     case NEARLY_FULL -> space.warning() && !full;
                     case DAMAGED -> condition.damaged();
-                    case NO_QUORUM -> groups.contains(ClusterView.GroupState.NO_QUORUM);
-                    case REPLICA_MISSING -> groups.contains(ClusterView.GroupState.DEGRADED);
+                    case NO_QUORUM -> groups.stream().anyMatch(group -> group.state() == ClusterView.GroupState.NO_QUORUM);
+                    case REPLICA_MISSING -> groups.stream().anyMatch(group -> group.missingReplicas() > 0);
+                    case NO_LEADER -> groups.stream().anyMatch(group -> group.state() == ClusterView.GroupState.ELECTING);
+                    case REPLICAS_DIFFER -> groups.stream().anyMatch(ClusterView.GroupView::replicasDiffer);
                 })
                 .map(code -> new Api.Problem(code, advice(code)))
                 .toList();
         boolean refusesWrites = problems.stream().anyMatch(problem -> switch (problem.code()) {
             case FAILED, STALLED, FULL, NO_QUORUM -> true;
-            case NEARLY_FULL, DAMAGED, REPLICA_MISSING -> false;
+            case NEARLY_FULL, DAMAGED, REPLICA_MISSING, NO_LEADER, REPLICAS_DIFFER -> false;
         });
         return new Api.HealthView(
                 refusesWrites
@@ -60,7 +60,10 @@ record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cl
             case NO_QUORUM ->
                 "A group has no leader that this node can reach, so its volumes are not ready: see `blocklane cluster status`.";
             case REPLICA_MISSING ->
-                "A group has fewer working replicas than it should: see `blocklane cluster status`.";
+                "A group has fewer replicas that are current and verified than it should: see `blocklane cluster status`.";
+            case NO_LEADER -> "A group is electing a leader, and its volumes pause meanwhile: see `blocklane cluster status`.";
+            case REPLICAS_DIFFER ->
+                "The replicas of a group differ in content. One that differs from the majority is repaired from it: see `blocklane cluster status`.";
         };
     }
 }

@@ -188,12 +188,7 @@ record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes, ClusterAd
                 "cluster_group_missing_replicas",
                 "How many more working replicas it should have.",
                 groups,
-                group -> Math.max(
-                        0,
-                        group.replicas()
-                                - group.members().stream()
-                                        .filter(ClusterView.MemberView::works)
-                                        .count()));
+                ClusterView.GroupView::missingReplicas);
         Map<Labels, ClusterView.MemberView> own = new HashMap<>();
         groups.forEach((labels, group) -> group.members().stream()
                 .filter(member -> member.node().equals(view.node()))

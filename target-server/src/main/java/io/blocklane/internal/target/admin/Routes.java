@@ -160,6 +160,7 @@ final class Routes implements Closeable {
                 router.put("/v1/cluster/nodes/:name/drain"),
                 call -> cluster.drain(
                         call.name(), Api.required(call.body(Api.NodeDrain.class).drain(), "drain")));
+        change(router.post("/v1/cluster/verifications"), call -> cluster.verify());
         change(router.post("/v1/cluster/removals"), call -> cluster.remove(call.body(Api.NodeRemoval.class)));
     }
 

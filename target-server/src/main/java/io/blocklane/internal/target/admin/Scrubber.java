@@ -10,6 +10,7 @@ import java.io.InterruptedIOException;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
@@ -51,9 +52,9 @@ public final class Scrubber implements Closeable {
 
     synchronized Api.ScrubView status() {
         return run == null
-                ? new Api.ScrubView(Api.ScrubState.NEVER, 0, 0, 0, List.of(), null)
+                ? new Api.ScrubView(Api.ScrubState.NEVER, 0, 0, 0, List.of(), 0, List.of(), List.of(), null)
                 : new Api.ScrubView(
-                        run.state, run.checked.get(), run.total, run.damage.blocks(), run.damage.ranges(), run.error);
+                        run.state, run.checked.get(), run.total, run.found(), run.damage.ranges(), run.repairs.blocks(), run.repairs.ranges(), List.copyOf(run.differingGroups), run.error);
     }
 
     @Override
@@ -69,6 +70,8 @@ public final class Scrubber implements Closeable {
         final Thread thread = new Thread(this::scrub, "scrub");
         final CompletableFuture<Boolean> ended = new CompletableFuture<>();
         final DamageList damage = new DamageList();
+        final DamageList repairs = new DamageList();
+        final List<Integer> differingGroups = new CopyOnWriteArrayList<>();
         final AtomicLong checked = new AtomicLong();
         final long total = store.space().used();
         volatile long rate;
@@ -81,11 +84,15 @@ public final class Scrubber implements Closeable {
             this.rate = rate;
         }
 
+        long found() {
+            return damage.blocks() + repairs.blocks();
+        }
+
         private void scrub() {
             try {
                 store.scrub(this);
                 state = Api.ScrubState.FINISHED;
-                LOG.info("The scrub has checked {} bytes, and found {} damaged blocks", checked, damage.blocks());
+                LOG.info("The scrub has checked {} bytes, and found {} damaged blocks, of which {} are repaired", checked, found(), repairs.blocks());
             } catch (IOException | RuntimeException e) {
                 error = stopping ? null : String.valueOf(e.getMessage());
                 state = stopping ? Api.ScrubState.STOPPED : Api.ScrubState.FAILED;
@@ -105,6 +112,16 @@ public final class Scrubber implements Closeable {
             if (stopping) {
                 throw new InterruptedIOException("it was stopped");
             }
+        }
+
+        @Override
+        public void repaired(long id, long offset) {
+            var unused = repairs.add(catalog.get(), id, offset);
+        }
+
+        @Override
+        public void replicasDiffer(int group) {
+            differingGroups.add(group);
         }
 
         @Override

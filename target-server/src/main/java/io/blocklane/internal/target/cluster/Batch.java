@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongPredicate;
 import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 
 /**
@@ -105,11 +106,22 @@ final class Batch {
         records.copyTo(records());
     }
 
-    /** Returns once the store shows all of it. */
-    void applyTo(Volumes store) throws IOException {
+    /**
+     * Returns once the store shows all of it. A record that lies outside its volume is passed over, as it is on every
+     * replica: failing on it would stop the whole group for good.
+     *
+     * @param takesWrites tells the volumes that exist
+     */
+    void applyTo(Volumes store, LongPredicate takesWrites) throws IOException {
         int used = 0;
         for (int record = 0; record < length; record = after(record)) {
-            prepare(request(used++), record, store);
+            long id = bytes.getLong(record + VOLUME);
+            Volume volume = takesWrites.test(id)
+                    ? store.find(id).orElseThrow(() -> new IOException("its store lacks volume " + id))
+                    : null;
+            if (volume != null && bytes.getLong(record + OFFSET) + bytes.getInt(record + LENGTH) <= volume.spec().size()) {
+                prepare(request(used++), record, volume);
+            }
         }
         unanswered.set(used);
         for (int i = 0; i < used; i++) {
@@ -121,9 +133,7 @@ final class Batch {
         }
     }
 
-    private void prepare(VolumeIo io, int record, Volumes store) throws IOException {
-        long id = bytes.getLong(record + VOLUME);
-        Volume volume = store.find(id).orElseThrow(() -> new IOException("the log writes to the unknown volume " + id));
+    private void prepare(VolumeIo io, int record, Volume volume) {
         io.data().moveTo(record + PAYLOAD, after(record) - record - PAYLOAD);
         io.prepare(
                 volume,

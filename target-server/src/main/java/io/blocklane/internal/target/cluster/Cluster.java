@@ -11,6 +11,7 @@ import io.blocklane.internal.target.volume.Volumes;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
@@ -58,6 +59,20 @@ public final class Cluster implements Closeable {
 
     public ClusterView view() {
         return new Survey(node).view();
+    }
+
+    /** Has the replicas of every group compare their content, and waits for the result. */
+    public Verification verify() throws IOException {
+        node.require(Feature.REPLICA_DIGESTS);
+        List<VerificationRound> rounds = Stream.concat(
+                        Stream.of(Group.CATALOG), node.map().groups().stream().map(ClusterMap.Group::number))
+                .map(number -> VerificationRound.begin(node, node.group(number)))
+                .toList();
+        List<Verification.GroupDigests> groups = new ArrayList<>();
+        for (VerificationRound round : rounds) {
+            groups.add(round.await(() -> {}));
+        }
+        return new Verification(groups);
     }
 
     /** Since the start. */

@@ -42,23 +42,40 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
         NO_QUORUM
     }
 
-    /** @param number 0 for the catalog's */
+    /**
+     * @param number 0 for the catalog's
+     * @param replicasDiffer whether their digests have differed, and have not matched since
+     */
     public record GroupView(
             int number,
             GroupState state,
             int replicas,
             @Nullable String leader,
             List<String> volumes,
-            List<MemberView> members) {}
+            List<MemberView> members,
+            boolean replicasDiffer) {
+        /** How many more working replicas it should have. */
+        public long missingReplicas() {
+            return Math.max(0, replicas - members.stream().filter(MemberView::works).count());
+        }
+    }
 
     public enum MemberState {
         LEADER,
         FOLLOWER,
-        /** It is not a voter yet. */
+        /** It is not a voter yet, or has a {@link Shortfall}. */
         WAITING,
         COPYING,
         FAULTED,
         DOWN
+    }
+
+    /** Why a replica that is in its group does not count as whole. */
+    public enum Shortfall {
+        /** It does not keep up with its leader. */
+        BEHIND,
+        /** It was copied or has recovered, and its digest has yet to match the majority's. */
+        UNVERIFIED
     }
 
     /**
@@ -71,9 +88,10 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
             long lag,
             long used,
             @Nullable CopyView copy,
-            @Nullable String fault) {
+            @Nullable String fault,
+            @Nullable Shortfall shortfall) {
         public boolean works() {
-            return state == MemberState.LEADER || state == MemberState.FOLLOWER;
+            return (state == MemberState.LEADER || state == MemberState.FOLLOWER) && shortfall == null && fault == null;
         }
     }
 

@@ -1,6 +1,7 @@
 package io.blocklane.internal.target.cluster;
 
 import io.blocklane.internal.target.catalog.CatalogState;
+import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.catalog.VolumeEntry;
 import io.blocklane.internal.target.store.Store;
 import io.blocklane.internal.target.volume.Differences;
@@ -49,6 +50,11 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
             index = last;
         }
         return Optional.ofNullable(last.byId().get(id));
+    }
+
+    /** For logs. */
+    String nameOf(long id) {
+        return entry(id).map(entry -> Names.quote(entry.name())).orElse("(a transfer or a copy under way)");
     }
 
     @Override
@@ -143,11 +149,20 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
 
                     @Override
                     public void damaged(long id, long offset) {
-                        if (!Pins.isLocal(id) && !group.mender().mend(id, offset)) {
+                        if (Pins.isLocal(id)) {
+                            return;
+                        }
+                        if (group.mender().mend(id, offset)) {
+                            visitor.repaired(id, offset);
+                        } else {
                             visitor.damaged(id, offset);
                         }
                     }
                 });
+                if (node.has(Feature.REPLICA_DIGESTS)
+                        && VerificationRound.begin(node, group).await(() -> visitor.checked(0)).differs()) {
+                    visitor.replicasDiffer(group.number());
+                }
             }
         }
     }

@@ -19,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -49,6 +50,28 @@ final class Copy {
 
     /** @param bytes how much data differs; -1 if nothing does, not even a hole or the size */
     private record Job(Item item, @Nullable Base base, Request.Compare search, long bytes) {}
+
+    /** The disk has no room for what would have to be copied. Nothing has been. */
+    static final class NoRoomException extends IOException {
+        private final long needed;
+        private final Set<Long> deleted;
+
+        NoRoomException(long needed, long available, Set<Long> deleted) {
+            super("its disk is full: catching up takes " + Sizes.format(needed) + ", and there is room for "
+                    + Sizes.format(available) + "; free some space on it, or delete volumes or snapshots");
+            this.needed = needed;
+            this.deleted = deleted;
+        }
+
+        long needed() {
+            return needed;
+        }
+
+        /** The replica's volumes and snapshots that the group no longer has. */
+        Set<Long> deleted() {
+            return deleted;
+        }
+    }
 
     private final Node node;
     private final int group;
@@ -85,17 +108,16 @@ final class Copy {
         return new NodeReport.Progress(index, bytes, total, left);
     }
 
-    /** @param acknowledged the last entry of the replica's log, which the copy replaces */
-    void run(long acknowledged) throws IOException {
+    void run() throws IOException {
         try {
             Image image = call(new Request.Freeze(group, node.name()));
-            requireUsable(
-                    image.position(), Math.max(acknowledged, replica.applied().index()));
+            requireUsable(image.position(), replica.isIncomplete() ? -1 : replica.applied().index());
             index = image.position().index();
             replica.expectCopyOf(image);
             Image own = replica.freeze(node.name());
             List<Job> jobs = plan(image, own);
             total = jobs.stream().mapToLong(job -> Math.max(0, job.bytes())).sum();
+            requireRoom(image);
             LOG.info("Copying {} of group {} from node {}", Sizes.format(total), group, source);
             startedAt = System.nanoTime();
             List<VolumeChange> branches = new ArrayList<>();
@@ -108,6 +130,14 @@ final class Copy {
         } finally {
             replica.thaw(node.name());
             thawSource();
+        }
+    }
+
+    private void requireRoom(Image image) throws NoRoomException {
+        long available = store.space().available();
+        if (total > available) {
+            Set<Long> kept = image.items().stream().map(item -> item.spec().id()).collect(Collectors.toSet());
+            throw new NoRoomException(total, available, replica.volumeIds((id, line) -> !kept.contains(id)));
         }
     }
 
@@ -268,7 +298,7 @@ final class Copy {
                 at += range.length();
             }
         }
-        batch.applyTo(store);
+        batch.applyTo(store, id -> true);
         ranges.clear();
         long due = (long) ((double) received.addAndGet(at) / rate * TimeUnit.SECONDS.toNanos(1));
         Waiting.sleep(Duration.ofNanos(due - (System.nanoTime() - startedAt)));

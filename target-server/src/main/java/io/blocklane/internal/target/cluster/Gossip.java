@@ -62,7 +62,7 @@ final class Gossip {
                     node.peers()
                             .call(
                                     name,
-                                    new Request.Hello(node.name(), node.identity(), Feature.SUPPORTED_LEVEL),
+                                    new Request.Hello(node.name(), node.identity().id(), Feature.SUPPORTED_LEVEL),
                                     node.options().callTimeout()));
             if (failures.remove(name) != null && !name.equals(node.name())) {
                 LOG.info("Node {} is up", name);
@@ -107,6 +107,22 @@ final class Gossip {
         Map<String, NodeReport.Log> logs = new HashMap<>();
         reports.keySet().forEach(name -> log(name, group).ifPresent(log -> logs.put(name, log)));
         return logs;
+    }
+
+    /** Of all the replicas that report on their content, by node. */
+    Map<String, NodeReport.Content> contents(int group) {
+        Map<String, NodeReport.Content> contents = new HashMap<>();
+        reports.keySet().forEach(name -> replica(name, group).map(NodeReport.Part::content).ifPresent(content -> contents.put(name, content)));
+        return contents;
+    }
+
+    /** Whether the replica counts as verified. Until replicas can be compared, each does. */
+    boolean isVerified(String name, int group) {
+        return !node.has(Feature.REPLICA_DIGESTS)
+                || replica(name, group)
+                        .map(NodeReport.Part::content)
+                        .filter(content -> content.standing() == NodeReport.Standing.VERIFIED)
+                        .isPresent();
     }
 
     /** Of the other nodes whose replica passes the test, that in the latest term. */

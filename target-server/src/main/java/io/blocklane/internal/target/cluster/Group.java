@@ -30,6 +30,7 @@ final class Group {
     private final int number;
     private final Keeper keeper;
     private final Mender mender;
+    private final Lag lag;
     private final Streak leaderless = new Streak();
     private final Streak stalled = new Streak();
     private volatile @Nullable Leadership leadership;
@@ -42,6 +43,7 @@ final class Group {
         this.number = number;
         keeper = new Keeper(node, this);
         mender = new Mender(node, this);
+        lag = new Lag(node.gossip(), number, node.options());
     }
 
     int number() {
@@ -54,6 +56,10 @@ final class Group {
 
     Mender mender() {
         return mender;
+    }
+
+    Lag lag() {
+        return lag;
     }
 
     Replication.Role role() {
@@ -160,6 +166,7 @@ final class Group {
                     ? next.equals(node.name()) ? Replication.Role.LEADER : Replication.Role.STANDBY
                     : hopeless ? Replication.Role.NO_QUORUM : Replication.Role.ELECTING;
             changed = nextRole != role || !Objects.equals(next, leader);
+            lag.update(next);
             leader = next;
             role = nextRole;
             if (changed && (next != null || hopeless)) {

@@ -1,17 +1,25 @@
 package io.blocklane.internal.target.cluster;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.proto.RaftProtos.RaftConfigurationProto;
 import org.apache.ratis.protocol.Message;
 import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftGroupMemberId;
+import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.protocol.TermIndex;
+import org.apache.ratis.server.raftlog.RaftLog;
 import org.apache.ratis.server.storage.FileInfo;
 import org.apache.ratis.server.storage.RaftStorage;
+import org.apache.ratis.server.storage.RaftStorageMetadata;
 import org.apache.ratis.statemachine.SnapshotInfo;
 import org.apache.ratis.statemachine.TransactionContext;
 import org.apache.ratis.statemachine.impl.BaseStateMachine;
@@ -41,11 +49,24 @@ final class GroupMachine extends BaseStateMachine {
 
     private final Replica replica;
     private final AtomicLong appliedBytes = new AtomicLong();
-    private volatile @Nullable String fault;
+    private final LogSync logSync;
+    private final AtomicReference<@Nullable IOException> fault = new AtomicReference<>();
+
+    /** What the log has to reach again before the replica may lead. Null once it has. */
+    private volatile @Nullable TermIndex owedEntry;
     private volatile RaftServer.@Nullable Division member;
 
-    GroupMachine(Replica replica) {
+    /** An entry has failed on this replica, and may well fail again. */
+    static final class ApplyFailedException extends IOException {
+        ApplyFailedException(long index, Exception cause) {
+            super("it cannot apply entry " + index + ": " + cause.getMessage(), cause);
+        }
+    }
+
+    GroupMachine(Replica replica) throws IOException {
         this.replica = replica;
+        logSync = new LogSync(replica.logFiles().folder());
+        owedEntry = replica.raftState().logEnd();
         SnapshotInfo start = getLatestSnapshot();
         if (start != null) {
             setLastAppliedTermIndex(start.getTermIndex());
@@ -56,6 +77,53 @@ final class GroupMachine extends BaseStateMachine {
     public void initialize(RaftServer server, RaftGroupId group, RaftStorage storage) throws IOException {
         super.initialize(server, group, storage);
         member = server.getDivision(group);
+    }
+
+    @Override
+    public LogSync data() {
+        return logSync;
+    }
+
+    RaftState raftState() {
+        return replica.raftState();
+    }
+
+    TermIndex lastEntry() {
+        RaftLog log = requireNonNull(member).getRaftLog();
+        TermIndex logged = log.isOpened() ? log.getLastEntryTermIndex() : null;
+        return logged == null ? replica.applied().entry() : logged;
+    }
+
+    /** The last entry that the replica once had, as long as its log ends before that. */
+    @Nullable
+    TermIndex lostEntry() {
+        TermIndex owed = owedEntry;
+        if (owed != null && lastEntry().compareTo(owed) >= 0) {
+            owedEntry = null;
+        }
+        return owedEntry;
+    }
+
+    /** Ratis renames its vote into place without syncing the directory, so a power cut can take it back. */
+    void saveVote() throws IOException {
+        RaftStorageMetadata vote = requireNonNull(member).getRaftStorage().getMetadataFile().getMetadata();
+        raftState().save(new RaftState.Vote(vote.getTerm(), vote.getVotedFor().toString()));
+    }
+
+    /** A new leader has counted its own vote. Ratis calls this before it sends anything, and an exception stops it. */
+    @Override
+    public void notifyLeaderChanged(RaftGroupMemberId self, RaftPeerId leader) {
+        try {
+            if (leader.equals(self.getPeerId())) {
+                if (lostEntry() != null) {
+                    throw new IOException("it was elected with a log that has lost entries");
+                }
+                saveVote();
+            }
+        } catch (IOException e) {
+            fail(e);
+            throw new UncheckedIOException(e);
+        }
     }
 
     void closeMember() {
@@ -103,19 +171,25 @@ final class GroupMachine extends BaseStateMachine {
         try {
             return replica.apply(entry);
         } catch (IOException | RuntimeException e) {
-            fault = "it cannot apply entry " + entry.getIndex() + ": " + e.getMessage();
-            throw new IllegalStateException(fault, e);
+            IOException failure = new ApplyFailedException(entry.getIndex(), e);
+            fail(failure);
+            throw new UncheckedIOException(failure);
         }
     }
 
     @Override
     public void notifyLogFailed(Throwable cause, LogEntryProto entry) {
-        fault = "it cannot write its log: " + Peers.rootCause(cause);
+        // This outranks an earlier fault: a sync that hung may fail in the end.
+        fault.set(new LogFailedException(cause));
+    }
+
+    void fail(IOException cause) {
+        fault.compareAndSet(null, cause);
     }
 
     @Nullable
-    String fault() {
-        return fault;
+    IOException fault() {
+        return fault.get();
     }
 
     long appliedBytes() {

@@ -3,6 +3,10 @@ package io.blocklane.internal.target.cluster;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.catalog.ClusterMap;
+import io.blocklane.internal.target.store.StoreDamagedException;
+import io.blocklane.internal.target.volume.Records;
+import io.blocklane.internal.target.volume.Replication;
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -28,7 +32,8 @@ final class Keeper {
 
     private static final Logger LOG = LoggerFactory.getLogger(Keeper.class);
     private static final Duration INTERVAL = Duration.ofMillis(150);
-    private static final Duration RETRY = Duration.ofSeconds(3);
+    /** Set at a close in good order, and removed at the next open. */
+    private static final String VERIFIED = Replica.LOCAL + "verified";
     /** A copy whose node has not been heard of for this long is given up. */
     private static final Duration COPY_PATIENCE = Duration.ofMinutes(1);
 
@@ -38,15 +43,26 @@ final class Keeper {
     private final Chore chore;
     private final Steering steering;
     private final Salvage salvage;
+    private final Chore watchdog;
+    private final Resync resync;
+    private final Rebuild rebuild;
+    private final Verifier verifier;
+    private final Standstill standstill;
     private final Streak unwanted = new Streak();
     private final Streak stranded = new Streak();
     private final Map<String, Streak> silentCopiers = new HashMap<>();
     private volatile @Nullable Replica replica;
     private volatile @Nullable Member member;
-    private volatile @Nullable Copy copy;
+    
     private volatile @Nullable String fault;
 
     private @Nullable LogTrimmer trimmer;
+
+    /** Lasts until the server restarts. */
+    private @Nullable IOException logFailure;
+
+    /** Whether replaying the log has failed in a way that a copy gets round. */
+    private boolean prefersCopy;
     private long retryAt = System.nanoTime();
 
     Keeper(Node node, Group group) {
@@ -56,6 +72,11 @@ final class Keeper {
         chore = new Chore(node.background(), INTERVAL, this::tendOrPause);
         steering = new Steering(node, group);
         salvage = new Salvage(node, group);
+        watchdog = new Chore(node.background(), INTERVAL, new Watchdog(node.options(), this)::check);
+        resync = new Resync(node, number);
+        rebuild = new Rebuild(node, group, resync);
+        verifier = new Verifier(node, group);
+        standstill = new Standstill(node, group);
     }
 
     @Nullable
@@ -71,20 +92,41 @@ final class Keeper {
 
     void tick() {
         chore.tick();
+        watchdog.tick();
     }
 
     Salvage salvage() {
         return salvage;
     }
 
+    Verifier verifier() {
+        return verifier;
+    }
+
+    /** Whether the store's metadata is damaged, and another replica can take over while this one is rebuilt. */
+    boolean awaitsRebuild() {
+        return rebuild.damage(replica) != null && rebuild.hasSoundPeer();
+    }
+
+    /** Null if its store is damaged. */
+    @Nullable
     Replica open() throws IOException {
         Replica opened = replica;
-        if (opened == null) {
+        if (opened != null) {
+            return opened;
+        }
+        try {
             opened = Replica.open(
-                    node.options().directoryOf(number),
-                    node.options().store(),
-                    number == Group.CATALOG ? node.catalog()::follow : edits -> {});
-            replica = opened;
+                    node.options(), number, number == Group.CATALOG ? node.catalog()::follow : edits -> {}, verifier::begin);
+        } catch (StoreDamagedException e) {
+            rebuild.refusedToOpen(e);
+            return null;
+        }
+        opened.store().nameVolumesBy(node.volumes()::nameOf);
+        replica = opened;
+        if (!opened.record(VERIFIED).isEmpty()) {
+            opened.commitLocal(new Records.Remove(VERIFIED));
+            verifier.trust();
         }
         return opened;
     }
@@ -92,12 +134,16 @@ final class Keeper {
     Optional<NodeReport.Part> report() {
         Replica own = replica;
         Member joined = member;
-        Copy running = copy;
+        IOException stopped = joined == null ? null : joined.fault();
+        String problem = Optional.ofNullable(rebuild.damage(own))
+                .map(Rebuild::advice)
+                .orElse(stopped == null ? fault : stopped.getMessage());
+        NodeReport.Content content = node.has(Feature.REPLICA_DIGESTS) ? verifier.report() : null;
         if (own == null) {
-            return Optional.ofNullable(fault).map(cause -> new NodeReport.Part(-1, 0, null, null, cause));
+            return Optional.ofNullable(problem).map(cause -> new NodeReport.Part(-1, 0, null, null, cause, content));
         }
         NodeReport.Log log = null;
-        if (joined != null) {
+        if (joined != null && stopped == null) {
             TermIndex last = joined.lastEntry();
             log = new NodeReport.Log(
                     joined.term(),
@@ -107,13 +153,17 @@ final class Keeper {
                     last.getTerm(),
                     last.getIndex(),
                     joined.voters().stream().flatMap(List::stream).distinct().toList());
+            TermIndex lost = joined.lostEntry();
+            if (problem == null && lost != null && group.role() == Replication.Role.NO_QUORUM) {
+                problem = describeLoss(lost);
+            }
         }
         return Optional.of(new NodeReport.Part(
-                own.applied().index(),
-                own.store().space().used(),
-                log,
-                running == null ? null : running.progress(),
-                fault));
+                own.applied().index(), own.store().space().used(), log, resync.progress(), problem, content));
+    }
+
+    private static String describeLoss(TermIndex lost) {
+        return Rebuild.advice("its log has lost the entries up to " + lost.getIndex());
     }
 
     private void tendOrPause() {
@@ -128,8 +178,21 @@ final class Keeper {
                 LOG.error("This node's replica of group {} is out of service: {}", number, cause);
             }
             fault = cause;
-            retryAt = System.nanoTime() + RETRY.toNanos();
+            prefersCopy |= e instanceof GroupMachine.ApplyFailedException || standstill.callsForCopy();
+            if (e instanceof LogFailedException failure) {
+                remember(failure);
+            }
             leaveQuietly();
+            verifier.reset();
+            retryAt = System.nanoTime() + node.options().callTimeout().toNanos();
+        }
+    }
+
+    private void remember(LogFailedException failure) {
+        if (failure.isDiskFull()) {
+            prefersCopy = true;
+        } else {
+            logFailure = new IOException(failure.getMessage() + "; mend the cause and restart, or replace the node");
         }
     }
 
@@ -143,7 +206,17 @@ final class Keeper {
             discard();
             return;
         }
-        Replica own = open();
+        if (logFailure != null) {
+            throw logFailure;
+        }
+        if (rebuild.canBegin(replica, member)) {
+            closeStore();
+            rebuild.erase();
+        }
+        Replica own = rebuild.damage(null) == null ? open() : null;
+        if (own == null) {
+            return;
+        }
         String failure = own.store().condition().failure();
         if (failure != null) {
             throw new IOException(
@@ -156,34 +229,63 @@ final class Keeper {
         Member joined = member;
         if (joined != null) {
             follow(own, joined);
-        } else if (!own.applied().voters().isEmpty() || (involved && populate(own))) {
+        } else if (own.isBlank() ? involved && populate(own) : restore(own)) {
             join(own);
         }
     }
 
     /** Gives a blank replica its start, if it can yet. */
     private boolean populate(Replica own) throws IOException {
-        if (!node.gossip().isAdmitted() && group.holders().size() != 1) {
+        Replica catalog = catalogReplica();
+        if (catalog == null || (!node.gossip().isAdmitted() && group.holders().size() != 1)) {
             return false;
         }
-        // One that has lost its files may have acknowledged writes that only the leader is sure to have.
-        boolean wiped = catalogReplica().hasHeld(number);
+        // One that has lost its files may have acknowledged writes that few other replicas have.
+        boolean wiped = catalog.hasHeld(number)
+                || Files.exists(own.logFiles().root())
+                || (number == Group.CATALOG && node.identity().hasJoined());
         Map<String, String> founders = founders();
         if (!wiped && founders.containsKey(node.name())) {
             own.restartWith(founders);
+            verifier.trust();
             return true;
         }
-        Optional<String> source = node.gossip()
-                .latest(number, NodeReport.Log::serving)
-                .or(() -> node.gossip().latest(number, log -> !wiped));
+        if (own.raftState().logEnd().equals(RaftState.NO_ENTRY)) {
+            own.raftState().raiseLogEnd(own.logFiles().lastEntry());
+        }
+        Optional<String> source = wiped
+                ? resync.sourceCovering(own.raftState().logEnd())
+                : resync.servingLeader().or(() -> node.gossip().latest(number, log -> true).filter(resync::isSound));
         if (source.isPresent()) {
-            copyFrom(source.get(), own, -1, node.options().fillRate());
+            copyFrom(source.get(), own, node.options().fillRate());
         }
         return source.isPresent();
     }
 
-    private Replica catalogReplica() {
-        return requireNonNull(node.group(Group.CATALOG).keeper().replica());
+    /** Copies a replica that is out of its group, if it needs that. Returns whether it can join. */
+    private boolean restore(Replica own) throws IOException {
+        own.rewind();
+        Optional<String> source = own.isIncomplete()
+                ? resync.sourceCovering(RaftState.later(own.raftState().logEnd(), own.applied().entry()))
+                : resync.servingLeader().filter(leader -> prefersCopy);
+        if (source.isPresent()) {
+            copyFrom(source.get(), own, Long.MAX_VALUE);
+        } else if (own.isIncomplete()) {
+            fault = Rebuild.advice("it lacks volumes that it has to copy");
+        }
+        return !own.isIncomplete();
+    }
+
+    /** Null while its store is damaged. */
+    private @Nullable Replica catalogReplica() {
+        return node.group(Group.CATALOG).keeper().replica();
+    }
+
+    private void setHeld(boolean held) throws IOException {
+        Replica catalog = catalogReplica();
+        if (catalog != null) {
+            catalog.setHeld(number, held);
+        }
     }
 
     private Map<String, String> founders() {
@@ -200,24 +302,50 @@ final class Keeper {
     }
 
     private void join(Replica own) throws IOException {
-        catalogReplica().setHeld(number, true);
+        setHeld(true);
+        if (number == Group.CATALOG) {
+            node.identity().save(own);
+        }
         own.rewind();
+        Position durable = own.durable();
+        TermIndex last = own.logFiles().recover(durable, own.raftState(), node.name());
+        if (durable.joint() && last.equals(RaftState.NO_ENTRY)) {
+            // Only the log had both sets of voters.
+            own.discardContent(Set.of());
+            return;
+        }
+        TermIndex owed = own.raftState().logEnd();
+        if (durable.voters().size() == 1 && RaftState.later(last, durable.entry()).compareTo(owed) < 0 && group.holders().equals(List.of(node.name()))) {
+            throw new IOException(describeLoss(owed));
+        }
         Member joined = node.raft().join(number, own);
         trimmer = new LogTrimmer(node, number, own, joined);
         member = joined;
+        joined.limitElections();
         if (fault != null) {
             LOG.info("This node's replica of group {} is back in service", number);
         }
         fault = null;
+        prefersCopy = false;
     }
 
     private void follow(Replica own, Member joined) throws IOException {
-        String stopped = joined.fault();
+        IOException stopped = joined.fault();
         if (stopped != null) {
-            throw new IOException(stopped);
+            throw stopped;
         }
+        joined.limitElections();
+        // The catalog's replica may have been rebuilt since this one joined.
+        setHeld(true);
         requireNonNull(trimmer).run();
         releaseAbandonedCopies(own);
+        Optional<Verifier.Divergence> divergence = verifier.judge(own);
+        if (divergence.isPresent()) {
+            leave();
+            verifier.reset();
+            own.discardContent(own.volumeIds(divergence.get()::affects));
+            return;
+        }
         long applied = own.applied().index();
         Optional<String> source = node.gossip()
                 .latest(number, NodeReport.Log::leader)
@@ -226,13 +354,27 @@ final class Keeper {
         if (stranded.lasts(
                 source.isPresent() && !joined.isLeader() ? applied : null,
                 node.options().electionTimeout())) {
-            copyFrom(source.orElseThrow(), own, leave(), Long.MAX_VALUE);
+            leave();
+            copyFrom(source.orElseThrow(), own, Long.MAX_VALUE);
             join(own);
         } else if (joined.isReadyLeader()) {
-            steering.run(own, joined);
+            lead(own, joined);
         } else if (salvage.fallsTo(own, joined)) {
             goOnAlone(own, joined);
         }
+        if (member == joined) {
+            standstill.check(own, joined);
+        }
+    }
+
+    private void lead(Replica own, Member joined) throws IOException {
+        if (standstill.pushFollowers(own) || awaitsRebuild()) {
+            steering.heirs(own).findFirst().ifPresent(group::handOver);
+        }
+        if (node.has(Feature.REPLICA_DIGESTS)) {
+            verifier.lead(own);
+        }
+        steering.run(own, joined);
     }
 
     /** A replica that is further on, among voters that this one has missed. Ratis would give those no vote. */
@@ -259,22 +401,13 @@ final class Keeper {
                 .isPresent();
     }
 
-    /**
-     * The replica is out of its group meanwhile. Ratis's own way, a notification, has the leader poll without a pause for
-     * as long as the copy takes, and never ends if the next leader has a longer log.
-     */
-    private void copyFrom(String source, Replica own, long acknowledged, long rate) throws IOException {
-        Copy running = new Copy(node, number, own, source, rate);
-        copy = running;
-        try {
-            running.run(acknowledged);
-        } finally {
-            copy = null;
-        }
+    private void copyFrom(String source, Replica own, long rate) throws IOException {
+        verifier.reset();
+        resync.copyFrom(source, own, rate);
     }
 
     private void releaseAbandonedCopies(Replica own) throws IOException {
-        Set<String> holders = own.pins().holders();
+        Set<String> holders = own.pins().holders().stream().filter(holder -> !holder.startsWith(Verifier.HOLDER)).collect(Collectors.toSet());
         silentCopiers.keySet().retainAll(holders);
         for (String holder : holders) {
             boolean silent = node.gossip()
@@ -296,6 +429,7 @@ final class Keeper {
                 own.apply(entry);
             }
         }
+        own.raftState().forgetLogEnd();
         own.restartWith(Map.of(node.name(), node.options().address()));
         salvage.abandon(List.of());
         LOG.warn("Group {} has lost its quorum for good, and goes on from this node's replica", number);
@@ -315,23 +449,26 @@ final class Keeper {
     }
 
     private void discard() throws IOException {
-        close();
+        closeStore();
+        rebuild.forget();
         fault = null;
         Path directory = node.options().directoryOf(number);
         Path doomed = directory.resolveSibling(number + DOOMED);
         FileUtils.deleteFully(doomed);
         Files.move(directory, doomed);
-        catalogReplica().setHeld(number, false);
+        setHeld(false);
         FileUtils.deleteFully(doomed);
         LOG.info("Deleted this node's replica of group {}, which it no longer holds", number);
     }
 
-    /** Returns the last entry that it may have acknowledged. */
-    private long leave() throws IOException {
+    private void leave() throws IOException {
         Member joined = member;
         member = null;
         group.stopLeading();
-        return joined == null ? -1 : joined.leave();
+        if (joined != null) {
+            joined.leave();
+            joined.logFailure().ifPresent(this::remember);
+        }
     }
 
     private void leaveQuietly() {
@@ -345,6 +482,7 @@ final class Keeper {
     /** Once the ticks have stopped. It passes the lead on, which spares the hosts an election. */
     void resign() {
         chore.finish();
+        watchdog.finish();
         Member joined = member;
         Replica own = replica;
         if (joined != null && own != null && joined.isLeader()) {
@@ -353,15 +491,29 @@ final class Keeper {
     }
 
     void close() throws IOException {
+        Member joined = member;
+        boolean inGoodOrder = fault == null && rebuild.damage(replica) == null && (joined == null || joined.fault() == null);
+        boolean verified = verifier.isVerified();
         leaveQuietly();
+        try (Closeable store = this::closeStore) {
+            Replica own = replica;
+            if (own != null && inGoodOrder && logFailure == null) {
+                own.checkpoint();
+                own.raftState().raiseLogEnd(own.logFiles().lastEntry());
+                if (verified) {
+                    own.commitLocal(new Records.Put(VERIFIED, "true"));
+                }
+            }
+        }
+    }
+
+    private void closeStore() throws IOException {
+        leaveQuietly();
+        verifier.reset();
         Replica own = replica;
         replica = null;
         if (own != null) {
-            try (own) {
-                if (fault == null) {
-                    own.checkpoint();
-                }
-            }
+            own.close();
         }
     }
 }

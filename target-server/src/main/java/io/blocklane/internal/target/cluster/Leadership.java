@@ -43,7 +43,12 @@ final class Leadership {
 
     private record Renewal() implements Work {}
 
-    private record Exclusive(Decision decision, CompletableFuture<Boolean> done) implements Work {}
+    private interface Proposal {
+        @Nullable
+        Entry make() throws IOException;
+    }
+
+    private record Exclusive(Proposal proposal, CompletableFuture<Boolean> done) implements Work {}
 
     private final Node node;
     private final Group group;
@@ -121,9 +126,21 @@ final class Leadership {
 
     /** Returns whether there was a step to take. */
     boolean take(Decision decision) throws IOException {
+        return Waiting.result(propose(() -> {
+            Step step = decision.decide();
+            return step == null ? null : Entry.of(term, step);
+        }));
+    }
+
+    /** Has every replica take a digest of its content, at one index. */
+    CompletableFuture<Boolean> proposeDigest() {
+        return propose(() -> Entry.digest(term));
+    }
+
+    private CompletableFuture<Boolean> propose(Proposal proposal) {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
-        enqueue(new Exclusive(decision, done));
-        return Waiting.result(done);
+        enqueue(new Exclusive(proposal, done));
+        return done;
     }
 
     /** Throws unless what was read since it began to serve was current. */
@@ -275,10 +292,10 @@ final class Leadership {
     private int takeStep() throws IOException {
         Exclusive work = (Exclusive) requireNonNull(poll());
         try {
-            Step step = work.decision().decide();
+            Entry entry = work.proposal().make();
             batch.clear();
-            commit(step == null ? Entry.of(term, batch) : Entry.of(term, step));
-            work.done().complete(step != null);
+            commit(entry == null ? Entry.of(term, batch) : entry);
+ work.done().complete(entry != null);
             return 1;
         } catch (IOException | RuntimeException e) {
             work.done()

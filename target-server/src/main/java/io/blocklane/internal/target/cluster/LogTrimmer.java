@@ -5,7 +5,7 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
-/** Makes a replica's position durable now and then, and purges what its log need no longer hold. */
+/** Makes a replica's position and the end of its log durable now and then, and purges what its log need no longer hold. */
 final class LogTrimmer {
     /** Bounds the replay after a crash, and what a copy then sends twice. */
     private static final long BYTES_PER_CHECKPOINT = 32 << 20;
@@ -13,6 +13,9 @@ final class LogTrimmer {
     private static final Duration CHECKPOINT_DELAY = Duration.ofSeconds(5);
     /** For a replica that is catching up, the log may grow to this many times its size. */
     private static final int MAX_GROWTH = 64;
+
+    /** After a crash, a log that has lost no more than this looks as if it had never been longer. */
+    private static final Duration LOG_END_INTERVAL = Duration.ofSeconds(1);
 
     private record Mark(long index, long bytes) {}
 
@@ -22,6 +25,7 @@ final class LogTrimmer {
     private final Member member;
     private final Deque<Mark> marks = new ArrayDeque<>();
     private final Streak waiting = new Streak();
+    private long logEndDue = System.nanoTime();
 
     LogTrimmer(Node node, int group, Replica replica, Member member) {
         this.node = node;
@@ -32,6 +36,10 @@ final class LogTrimmer {
     }
 
     void run() throws IOException {
+        if (System.nanoTime() - logEndDue >= 0) {
+            logEndDue = System.nanoTime() + LOG_END_INTERVAL.toNanos();
+            member.saveLogEnd();
+        }
         long bytes = member.appliedBytes();
         long unmarked = bytes - marks.getLast().bytes();
         boolean aged = waiting.lasts(unmarked == 0 ? null : marks.getLast(), CHECKPOINT_DELAY);

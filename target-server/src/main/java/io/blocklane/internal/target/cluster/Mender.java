@@ -38,6 +38,10 @@ final class Mender {
     private Status read(Volume volume, long origin, long offset, int length, Window into) {
         BlockingIo io = new BlockingIo(volume, into);
         Status status = io.attempt(Op.READ, offset, length);
+        if (status == Status.DAMAGED && group.keeper().awaitsRebuild()) {
+            // The lead is about to pass to a node that can read it.
+            return Status.NOT_LEADER;
+        }
         for (long block = offset - offset % BLOCK;
                 status == Status.DAMAGED && block < offset + length;
                 block += BLOCK) {
@@ -69,7 +73,7 @@ final class Mender {
                 }
                 if (isSound(volume, offset)) {
                     node.counters().mended().increment();
-                    LOG.warn("Mended the block at offset {} of volume {} from node {}", offset, id, holder);
+                    LOG.warn("Mended the block at offset {} of volume {} from node {}", offset, node.volumes().nameOf(id), holder);
                     return true;
                 }
             }
@@ -140,6 +144,9 @@ final class Mender {
             }
             return Status.OK;
         });
+        if (status == Status.NOT_LEADER) {
+            throw group.noLeader();
+        }
         if (status == Status.UNAVAILABLE) {
             throw new IOException("the snapshot was deleted meanwhile");
         }

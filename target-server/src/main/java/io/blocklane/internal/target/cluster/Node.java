@@ -72,7 +72,7 @@ final class Node implements Closeable {
     private final Peers peers;
     private final Gossip gossip;
     private final Chore upkeep;
-    private String identity = "";
+    private final NodeIdentity identity;
     private volatile @Nullable Running running;
     private volatile @Nullable Raft raft;
     private volatile boolean stopping;
@@ -80,6 +80,7 @@ final class Node implements Closeable {
     Node(NodeOptions options, NodeTrust trust) {
         this.options = options;
         this.trust = trust;
+        identity = new NodeIdentity(options.groupsDirectory());
         catalog = new SharedCatalog(
                 this,
                 options.isFounder() ? ClusterChanges.found(trust.clusterId(), options.peers()) : CatalogState.EMPTY);
@@ -91,7 +92,8 @@ final class Node implements Closeable {
 
     /** Loads this node's copy of the catalog, and finds its other replicas. */
     void open() throws IOException {
-        identity = group(Group.CATALOG).keeper().open().identity();
+        // If its store is damaged, the keeper rebuilds it from the other nodes.
+        identity.load(group(Group.CATALOG).keeper().open());
         try (Stream<Path> folders = Files.list(options.groupsDirectory())) {
             for (Path folder : folders.toList()) {
                 String name = folder.getFileName().toString();
@@ -145,9 +147,9 @@ final class Node implements Closeable {
         List<ClusterMap.Portal> portals = requireNonNull(running).portals();
         if (map().find(name())
                 .filter(own ->
-                        !own.directory().equals(identity) || !own.portals().equals(portals))
+                        !own.directory().equals(identity.id()) || !own.portals().equals(portals))
                 .isPresent()) {
-            record(new ClusterChanges.Announce(name(), identity, portals)).join();
+            record(new ClusterChanges.Announce(name(), identity.id(), portals)).join();
         }
         if (group(Group.CATALOG).serving() != null) {
             FeatureLevel.of(this).raise().ifPresent(raise -> record(raise).join());
@@ -231,7 +233,7 @@ final class Node implements Closeable {
         return trust.clusterId();
     }
 
-    String identity() {
+    NodeIdentity identity() {
         return identity;
     }
 

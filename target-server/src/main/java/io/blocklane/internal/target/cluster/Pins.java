@@ -5,7 +5,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** The snapshots that copies are using, by the node that makes each copy. */
+/** The snapshots that copies and digests are using, by their holder: the node that makes the copy, or the round. */
 final class Pins {
     /** Far above the ids that the catalog gives out. */
     private static final long FIRST_LOCAL_ID = 1L << 61;
@@ -34,6 +34,10 @@ final class Pins {
 
     Set<String> holders() {
         return Set.copyOf(byHolder.keySet());
+    }
+
+    void releaseAll() {
+        byHolder.clear();
     }
 
     void release(String holder) {

@@ -2,6 +2,7 @@ package io.blocklane.internal.target.cluster;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import java.util.Map;
+import org.apache.ratis.server.protocol.TermIndex;
 
 /**
  * A place in a group's log.
@@ -16,6 +17,10 @@ record Position(
         @JsonProperty("joint") boolean joint) {
     /** That of a replica that has neither founded its group nor been copied. */
     static final Position BLANK = new Position(0, -1, Map.of(), false);
+
+    TermIndex entry() {
+        return TermIndex.valueOf(term, index);
+    }
 
     Position at(long nextTerm, long nextIndex) {
         return new Position(nextTerm, nextIndex, voters, joint);

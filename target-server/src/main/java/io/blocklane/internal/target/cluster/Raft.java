@@ -2,16 +2,12 @@ package io.blocklane.internal.target.cluster;
 
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 import org.apache.ratis.conf.Parameters;
 import org.apache.ratis.conf.RaftProperties;
 import org.apache.ratis.grpc.GrpcConfigKeys;
@@ -33,9 +29,6 @@ import org.apache.ratis.util.TimeDuration;
 
 /** This node's Ratis server, and its settings. */
 public final class Raft implements Closeable {
-    /** Holds a replica's term and vote, which outlive its log. */
-    private static final String VOTE_FILE = "raft-meta";
-
     private static final long MAX_SEGMENT_BYTES = 8 << 20;
     private static final int SEGMENTS_PER_LOG = 4;
 
@@ -43,6 +36,7 @@ public final class Raft implements Closeable {
     private final RaftProperties properties;
     private final RaftServer server;
     private final Map<RaftGroupId, StateMachine> machines = new ConcurrentHashMap<>();
+    private final Map<RaftGroupId, Member> members = new ConcurrentHashMap<>();
 
     /** @param services adds to those that the port offers */
     Raft(NodeOptions options, GrpcTlsConfig tls, GrpcServices.Customizer services) throws IOException {
@@ -60,7 +54,7 @@ public final class Raft implements Closeable {
         Parameters parameters = new Parameters();
         GrpcConfigKeys.TLS.setConf(parameters, tls);
         GrpcConfigKeys.Server.setServicesCustomizer(
-                parameters, (port, kinds) -> services.customize(port, kinds).intercept(new JoinGate(this)));
+                parameters, (port, kinds) -> services.customize(port, kinds).intercept(new RpcGuard(members)));
         server = RaftServer.newBuilder()
                 .setServerId(RaftPeerId.valueOf(options.name()))
                 .setProperties(properties)
@@ -93,6 +87,8 @@ public final class Raft implements Closeable {
         RaftServerConfigKeys.setCloseThreshold(properties, TimeDuration.valueOf(Character.MAX_VALUE, TimeUnit.DAYS));
         // No request is ever sent twice.
         RaftServerConfigKeys.RetryCache.setExpiryTime(properties, timeout.multiply(4));
+        // With this on, a follower takes a new leader's entry for a repeat of an old one that it is still syncing.
+        Log.setAppendEntriesComposeEnabled(properties, false);
         Log.setLogMetadataEnabled(properties, false);
         Log.setPreallocatedSize(properties, SizeInBytes.valueOf("256KB"));
         Log.setSegmentSizeMax(
@@ -124,13 +120,17 @@ public final class Raft implements Closeable {
         return server;
     }
 
-    /** The replica's voters count until its log names others. */
+    static RaftGroupId idOf(int group) {
+        return RaftGroupId.valueOf(new UUID(1, group));
+    }
+
+    /** The replica's voters count until its log names others. Its {@link LogFiles} have to be recovered. */
     synchronized Member join(int group, Replica replica) throws IOException {
-        RaftGroupId id = RaftGroupId.valueOf(new UUID(1, group));
+        RaftGroupId id = idOf(group);
         GroupMachine machine = new GroupMachine(replica);
         machines.put(id, machine);
         RaftServerConfigKeys.setStorageDir(
-                properties, List.of(replica.logDirectory().toFile()));
+                properties, List.of(replica.logFiles().root().toFile()));
         try {
             Waiting.result(server.groupManagementAsync(GroupManagementRequest.newAdd(
                     ClientId.randomId(),
@@ -145,27 +145,14 @@ public final class Raft implements Closeable {
         } finally {
             machines.remove(id);
         }
-        return new Member(this, server.getDivision(id), machine);
+        Member member = new Member(this, server.getDivision(id), machine, options.callTimeout());
+        members.put(id, member);
+        return member;
     }
 
-    /** Of a replica that has left its group for now. */
-    static void dropLog(Path logDirectory) throws IOException {
-        if (!Files.exists(logDirectory)) {
-            return;
-        }
-        try (Stream<Path> tree = Files.walk(logDirectory)) {
-            List<Path> paths = tree.toList();
-            for (Path path : paths) {
-                if (Files.isRegularFile(path) && !path.endsWith(VOTE_FILE)) {
-                    Files.delete(path);
-                }
-            }
-            for (Path folder : paths.stream().filter(Files::isDirectory).toList()) {
-                try (FileChannel channel = FileChannel.open(folder)) {
-                    channel.force(true);
-                }
-            }
-        }
+    /** From now on no other node's call reaches it. */
+    void forget(RaftGroupId group) {
+        members.remove(group);
     }
 
     /** For a node that is back. Both gRPC and TCP back off for minutes from one that was away. */

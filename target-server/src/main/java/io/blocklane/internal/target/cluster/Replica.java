@@ -2,22 +2,21 @@ package io.blocklane.internal.target.cluster;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.store.Store;
-import io.blocklane.internal.target.store.StoreOptions;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeChange;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
@@ -30,14 +29,14 @@ import org.apache.ratis.proto.RaftProtos.RaftPeerProto;
 final class Replica implements Closeable {
     static final ObjectMapper JSON = new ObjectMapper();
 
-    private static final String LINES = "line/";
+    static final String LINES = "line/";
     /** These records are the replica's own. All others are the same on every one. */
-    private static final String LOCAL = "local/";
+    static final String LOCAL = "local/";
 
     private static final String POSITION = LOCAL + "position";
     private static final String PENDING = LOCAL + "pending";
     private static final String HORIZON = LOCAL + "horizon";
-    private static final String IDENTITY = LOCAL + "identity";
+    private static final String INCOMPLETE = LOCAL + "incomplete";
     private static final String HELD = LOCAL + "held/";
     /** An entry's changes get sequence numbers from its index times this, which leaves room for all of them. */
     private static final long SEQUENCES_PER_ENTRY = 4096;
@@ -48,9 +47,11 @@ final class Replica implements Closeable {
             @JsonProperty("position") Position position,
             @JsonProperty("dropsLog") boolean dropsLog) {}
 
-    private final Path directory;
     private final Store store;
+    private final LogFiles logFiles;
+    private final RaftState raftState = new RaftState(this);
     private final Consumer<List<Records.Edit>> onEdits;
+    private final Consumer<Replica> onDigestEntry;
     private final Map<String, String> records = new ConcurrentHashMap<>();
     private final Map<Long, Line> lines = new ConcurrentHashMap<>();
     private final Pins pins = new Pins();
@@ -61,17 +62,21 @@ final class Replica implements Closeable {
     private volatile Position applied = Position.BLANK;
     private volatile Position durable = Position.BLANK;
 
-    private Replica(Path directory, Store store, Consumer<List<Records.Edit>> onEdits) {
-        this.directory = directory;
+    private Replica(Store store, LogFiles logFiles, Consumer<List<Records.Edit>> onEdits, Consumer<Replica> onDigestEntry) {
+        this.logFiles = logFiles;
+        this.onDigestEntry = onDigestEntry;
         this.store = store;
         this.onEdits = onEdits;
     }
 
-    /** @param onEdits hears of every record that there is, and of each change */
-    static Replica open(Path directory, StoreOptions options, Consumer<List<Records.Edit>> onEdits) throws IOException {
-        Store store = Store.open(directory, options);
+    /**
+     * @param onEdits hears of every record that there is, and of each change
+     * @param onDigestEntry is called when a digest entry has been applied, before the next entry is
+     */
+    static Replica open(NodeOptions options, int group, Consumer<List<Records.Edit>> onEdits, Consumer<Replica> onDigestEntry) throws IOException {
+        Store store = Store.open(options.directoryOf(group), options.store());
         try {
-            Replica replica = new Replica(directory, store, onEdits);
+            Replica replica = new Replica(store, new LogFiles(group, options.directoryOf(group)), onEdits, onDigestEntry);
             replica.publish(store.withPrefix("").entrySet().stream()
                     .<Records.Edit>map(record -> new Records.Put(record.getKey(), record.getValue()))
                     .toList());
@@ -99,8 +104,12 @@ final class Replica implements Closeable {
         return store;
     }
 
-    Path logDirectory() {
-        return directory.resolve("log");
+    LogFiles logFiles() {
+        return logFiles;
+    }
+
+    RaftState raftState() {
+        return raftState;
     }
 
     Position applied() {
@@ -132,16 +141,17 @@ final class Replica implements Closeable {
     }
 
     Optional<Volume> writable(long id) {
-        Line line = lines.get(id);
-        return line != null && line.takesWrites() ? store.find(id) : Optional.empty();
+        return takesWrites(id) ? store.find(id) : Optional.empty();
     }
 
-    /** Random, and the same for as long as the directory lasts. */
-    synchronized String identity() throws IOException {
-        if (!records.containsKey(IDENTITY)) {
-            commit(List.of(new Records.Put(IDENTITY, Catalog.newWwid())));
-        }
-        return record(IDENTITY);
+    private boolean takesWrites(long id) {
+        Line line = lines.get(id);
+        return line != null && line.takesWrites();
+    }
+
+    /** For a record under {@link #LOCAL}. It is on disk when this returns, and does not wait for an entry that is being applied. */
+    void commitLocal(Records.Edit edit) throws IOException {
+        commit(List.of(edit));
     }
 
     /** For the catalog's replica: whether this node has been in that group, and has not been released since. */
@@ -149,7 +159,7 @@ final class Replica implements Closeable {
         return records.containsKey(HELD + group);
     }
 
-    synchronized void setHeld(int group, boolean held) throws IOException {
+    void setHeld(int group, boolean held) throws IOException {
         if (held != hasHeld(group)) {
             commit(List.of(held ? new Records.Put(HELD + group, "true") : new Records.Remove(HELD + group)));
         }
@@ -174,6 +184,9 @@ final class Replica implements Closeable {
             valid = entry.term() == logged.getTerm();
             if (valid) {
                 apply(entry, next);
+                if (entry.isDigest()) {
+                    onDigestEntry.accept(this);
+                }
             }
         }
         applied = next;
@@ -190,7 +203,7 @@ final class Replica implements Closeable {
         Step step = entry.step();
         if (step == null) {
             batch.load(entry.body());
-            batch.applyTo(store);
+            batch.applyTo(store, this::takesWrites);
             return;
         }
         List<Records.Edit> edits = new ArrayList<>(step.edits());
@@ -243,7 +256,7 @@ final class Replica implements Closeable {
             store.apply(localForm(change));
         }
         if (turn.dropsLog()) {
-            Raft.dropLog(logDirectory());
+            logFiles.drop();
         }
         List<Records.Edit> edits = new ArrayList<>(turn.step().edits());
         edits.add(new Records.Put(POSITION, JSON.writeValueAsString(turn.position())));
@@ -373,7 +386,44 @@ final class Replica implements Closeable {
                 edits.add(new Records.Put(key, value));
             }
         });
+        edits.add(new Records.Remove(INCOMPLETE));
         take(new Turn(new Step(branches, edits), image.position(), true));
+    }
+
+    /** Whether it has neither founded its group nor been copied. */
+    boolean isBlank() {
+        return applied.voters().isEmpty();
+    }
+
+    /** Whether it lacks part of what it had at its position. Only a copy makes it fit for its group again. */
+    boolean isIncomplete() {
+        return records.containsKey(INCOMPLETE);
+    }
+
+    /** The volumes and snapshots whose id and ancestry pass the test. */
+    Set<Long> volumeIds(BiPredicate<Long, Line> test) {
+        return lines.entrySet().stream()
+                .filter(line -> test.test(line.getKey(), line.getValue()))
+                .map(Map.Entry::getKey)
+                .collect(Collectors.toSet());
+    }
+
+    /** Deletes volumes and snapshots that are wrong or in the way, which leaves the replica incomplete. */
+    synchronized void discardContent(Set<Long> ids) throws IOException {
+        List<Records.Edit> edits = new ArrayList<>(List.of(new Records.Put(INCOMPLETE, "true")));
+        ids.forEach(id -> edits.add(new Records.Remove(LINES + id)));
+        commit(edits);
+        // A snapshot that stayed in the store would pass for its own fresh copy.
+        pins.releaseAll();
+        collect();
+    }
+
+    /** Takes what the store has now for the truth, on an administrator's word. */
+    synchronized void acceptLoss() throws IOException {
+        List<Records.Edit> edits = new ArrayList<>(List.of(new Records.Remove(INCOMPLETE)));
+        volumeIds((id, line) -> store.find(id).isEmpty()).forEach(id -> edits.add(new Records.Remove(LINES + id)));
+        commit(edits);
+        raftState.forgetLogEnd();
     }
 
     @Override

@@ -222,7 +222,35 @@ sealed interface Request<R> {
         }
     }
 
+    /** Begins a round of digests, and returns its index. It takes {@link Feature#REPLICA_DIGESTS}. */
+    @JsonTypeName("Verify")
+    record Verify(@JsonProperty("group") int group) implements Request<Long> {
+        @Override
+        public Class<Long> answerType() {
+            return Long.class;
+        }
+
+        @Override
+        public Long serve(Node node) throws IOException {
+            Waiting.result(node.group(group).leadership().proposeDigest());
+            return node.group(group).keeper().verifier().report().round();
+        }
+    }
+
     // One replica.
+
+    @JsonTypeName("DigestsAt")
+    record DigestsAt(@JsonProperty("group") int group, @JsonProperty("index") long index) implements Request<Digests> {
+        @Override
+        public Class<Digests> answerType() {
+            return Digests.class;
+        }
+
+        @Override
+        public Digests serve(Node node) throws IOException {
+            return node.group(group).keeper().verifier().digestsAt(index);
+        }
+    }
 
     @JsonTypeName("Freeze")
     record Freeze(

@@ -42,11 +42,14 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
     /** The listeners wait for hosts' commands, which the log's thread must not. */
     private final ExecutorService enforcer = Executors.newSingleThreadExecutor(task -> new Thread(task, "catalog"));
 
+    private final CatalogState initial;
+    private volatile boolean erased;
     private volatile Known known;
     private long enforced;
 
     SharedCatalog(Node node, CatalogState initial) {
         this.node = node;
+        this.initial = initial;
         known = new Known(initial, new Version(0, List.of()));
     }
 
@@ -56,13 +59,19 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
             for (Records.Edit edit : edits) {
                 if (edit instanceof Records.Put put && put.key().equals(VERSION)) {
                     Version version = Replica.JSON.readValue(put.value(), Version.class);
-                    known = new Known(CatalogRecords.apply(state(), edits), version);
+                    known = new Known(CatalogRecords.apply(erased ? initial : state(), edits), version);
+                    erased = false;
                     enforcer.execute(() -> enforce(version.number()));
                 }
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /** The replica has been erased. What it last had stays in force until its copy brings every record anew. */
+    void expectAllRecords() {
+        erased = true;
     }
 
     private void enforce(long version) {

@@ -58,6 +58,7 @@ final class Steering {
             return;
         }
         String heir = heirs(replica)
+                .filter(this::isVerified)
                 .findFirst()
                 .filter(best -> merit().compare(best, node.name()) > 0)
                 .orElse(null);
@@ -80,14 +81,17 @@ final class Steering {
         }
     }
 
-    /** Nobody leaves until all who should come have their copies. The leader leaves only as a follower. */
+    /** Nobody leaves until all who should come have their copies, and those are verified. The leader leaves only as a follower. */
     private Map<String, String> nextVoters(Position position) {
         List<String> wanted = group.wanted();
         Map<String, String> next = new HashMap<>(node.addresses());
         next.keySet()
                 .removeIf(
                         name -> !wanted.contains(name) || !(position.voters().containsKey(name) || isFollowing(name)));
-        boolean complete = !wanted.isEmpty() && next.size() == wanted.size();
+        boolean complete = !wanted.isEmpty()
+                && next.size() == wanted.size()
+                && wanted.stream().filter(this::isVerified).count() > wanted.size() / 2
+                && wanted.stream().filter(this::isFollowing).allMatch(this::isVerified);
         position.voters().forEach((name, address) -> {
             // A voter that this node's catalog has yet to hear of stays.
             boolean known = node.addresses().containsKey(name);
@@ -100,6 +104,10 @@ final class Steering {
 
     private boolean isFollowing(String name) {
         return node.gossip().log(name, group.number()).isPresent();
+    }
+
+    private boolean isVerified(String name) {
+        return node.gossip().isVerified(name, group.number());
     }
 
     private boolean isWelcome(String name) {
@@ -116,7 +124,7 @@ final class Steering {
                         .isPresent())
                 .filter(name -> node.gossip()
                         .replica(name, group.number())
-                        .filter(part -> part.applied() >= recent)
+                        .filter(part -> part.applied() >= recent && part.fault() == null)
                         .isPresent())
                 .sorted(merit().reversed());
     }

@@ -12,6 +12,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.ratis.server.RaftServerConfigKeys.Log;
 import org.jspecify.annotations.Nullable;
 
 /** Puts the catalog and the nodes' last reports together. It asks nobody, so it works without a quorum. */
@@ -74,44 +75,56 @@ record Survey(Node node) {
         List<ClusterView.MemberView> members = Stream.concat(group.holders().stream(), group.wanted().stream())
                 .distinct()
                 .sorted()
-                .map(name -> view(group.number(), name, leader))
+                .map(name -> view(group, name, leader))
                 .toList();
         long working = members.stream().filter(ClusterView.MemberView::works).count();
+        boolean differ = replicasDiffer(group);
         GroupState state;
         if (leader == null) {
             state = group.role() == Replication.Role.NO_QUORUM ? GroupState.NO_QUORUM : GroupState.ELECTING;
-        } else if (working < replicas) {
+        } else if (working < replicas || differ) {
             state = GroupState.DEGRADED;
         } else {
             state = Set.copyOf(group.holders()).equals(Set.copyOf(group.wanted())) ? GroupState.OK : GroupState.MOVING;
         }
-        return new ClusterView.GroupView(group.number(), state, replicas, leader, volumes, members);
+        return new ClusterView.GroupView(group.number(), state, replicas, leader, volumes, members, differ);
     }
 
-    private ClusterView.MemberView view(int group, String name, @Nullable String leader) {
-        NodeReport.Part part = node.gossip().replica(name, group).orElse(null);
+    private boolean replicasDiffer(Group group) {
+        Map<String, NodeReport.Content> contents = node.gossip().contents(group.number());
+        contents.keySet().retainAll(group.holders());
+        return contents.values().stream().anyMatch(one -> one.standing() == NodeReport.Standing.DIVERGED
+                || contents.values().stream().anyMatch(one::contradicts));
+    }
+
+    private ClusterView.MemberView view(Group group, String name, @Nullable String leader) {
+        NodeReport.Part part = node.gossip().replica(name, group.number()).orElse(null);
         if (part == null) {
             return new ClusterView.MemberView(
                     name,
                     node.gossip().reports().containsKey(name) ? MemberState.WAITING : MemberState.DOWN,
-                    0,
-                    0,
-                    null,
-                    null);
+                    0, 0, null, null, null);
         }
         Optional<NodeReport.Part> leading =
-                Optional.ofNullable(leader).flatMap(one -> node.gossip().replica(one, group));
+                Optional.ofNullable(leader).flatMap(one -> node.gossip().replica(one, group.number()));
         NodeReport.Progress copy = part.copy();
+        MemberState state = name.equals(leader)
+                ? MemberState.LEADER
+                : stateOf(name, part, leading.map(NodeReport.Part::log).orElse(null));
+        ClusterView.Shortfall shortfall = null;
+        if (state == MemberState.FOLLOWER && leader != null && !group.lag().isCurrent(name)) {
+            shortfall = ClusterView.Shortfall.BEHIND;
+        } else if ((state == MemberState.FOLLOWER || state == MemberState.LEADER) && !node.gossip().isVerified(name, group.number())) {
+            shortfall = ClusterView.Shortfall.UNVERIFIED;
+        }
         return new ClusterView.MemberView(
                 name,
-                name.equals(leader)
-                        ? MemberState.LEADER
-                        : stateOf(name, part, leading.map(NodeReport.Part::log).orElse(null)),
+                state == MemberState.FOLLOWER && shortfall != null ? MemberState.WAITING : state,
                 leading.map(ahead -> Math.max(0, ahead.applied() - part.applied()))
                         .orElse(0L),
                 part.bytes(),
                 copy == null ? null : new ClusterView.CopyView(copy.bytes(), copy.total(), copy.secondsLeft()),
-                part.fault());
+                part.fault(), shortfall);
     }
 
     private static MemberState stateOf(String name, NodeReport.Part part, NodeReport.@Nullable Log leader) {

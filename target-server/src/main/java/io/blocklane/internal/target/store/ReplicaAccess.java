@@ -4,8 +4,12 @@ import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.volume.Differences;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** What replication needs of a store, beyond what a single server does. Calls may block. */
@@ -46,6 +50,15 @@ public final class ReplicaAccess {
     /** The same for those that {@link #differences} can compare. */
     public long familyOf(long id) throws IOException {
         return state.volumes().require(id).family().id;
+    }
+
+    /** By id, a hash of what each of these snapshots contains, which is the same in any store. */
+    public Map<Long, Long> digests(List<Long> snapshots, BooleanSupplier cancelled) throws IOException {
+        List<StoredVolume> found = new ArrayList<>();
+        for (long id : snapshots) {
+            found.add(state.volumes().require(id));
+        }
+        return ContentDigest.of(metadata, found, cancelled);
     }
 
     /** Puts every acknowledged write on disk. */

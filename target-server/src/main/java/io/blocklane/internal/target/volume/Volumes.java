@@ -45,5 +45,11 @@ public interface Volumes {
 
         /** For each volume and snapshot that has the block. */
         void damaged(long id, long offset);
+
+        /** The block was damaged, and has been repaired from another copy. */
+        default void repaired(long id, long offset) {}
+
+        /** The digests of that group's replicas are not all the same. */
+        default void replicasDiffer(int group) {}
     }
 }

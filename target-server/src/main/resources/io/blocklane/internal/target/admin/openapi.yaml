@@ -354,6 +354,13 @@ paths:
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/cluster/verifications:
+    post:
+      operationId: verifyReplicas
+      summary: Have the replicas of every group compare their content, and wait for the result; it needs feature level 2
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Verification"}}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/caller:
     get:
       operationId: getCaller
@@ -493,8 +500,11 @@ components:
         state: {type: string, enum: [never, running, finished, stopped, failed]}
         checked: {type: integer, format: int64}
         total: {type: integer, format: int64}
-        damaged_blocks: {type: integer, format: int64}
-        damage: {type: array, items: {$ref: "#/components/schemas/Damage"}}
+        damaged_blocks: {type: integer, format: int64, description: "All that were found, the repaired ones too"}
+        damage: {type: array, items: {$ref: "#/components/schemas/Damage"}, description: What is still damaged}
+        repaired_blocks: {type: integer, format: int64}
+        repaired: {type: array, items: {$ref: "#/components/schemas/Damage"}}
+        differing_groups: {type: array, items: {type: integer}, description: Those whose replicas differ in content}
         error: {type: [string, "null"]}
     Damage:
       type: object
@@ -639,6 +649,7 @@ components:
         leader: {type: [string, "null"]}
         volumes: {type: array, items: {type: string}}
         members: {type: array, items: {$ref: "#/components/schemas/Member"}}
+        replicas_differ: {type: boolean}
     Member:
       type: object
       properties:
@@ -648,6 +659,19 @@ components:
         used: {type: integer, format: int64}
         copy: {anyOf: [{$ref: "#/components/schemas/Copy"}, {type: "null"}]}
         fault: {type: [string, "null"]}
+        shortfall: {type: [string, "null"], enum: [behind, unverified, null], description: Why it does not count as whole}
+    Verification:
+      type: object
+      properties:
+        groups: {type: array, items: {$ref: "#/components/schemas/GroupDigests"}}
+    GroupDigests:
+      type: object
+      properties:
+        id: {type: integer, format: int64}
+        equal: {type: boolean, description: Every replica gave the same digest}
+        differs: {type: boolean, description: Two replicas are known to differ}
+        index: {type: integer, format: int64, description: "The entry of the log after which they were taken; -1 without a leader"}
+        digests: {type: object, additionalProperties: {type: string}, description: By node}
     Copy:
       type: object
       properties:
@@ -681,7 +705,7 @@ components:
     Problem:
       type: object
       properties:
-        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing]}
+        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing, no_leader, replicas_differ]}
         message: {type: string}
     Status:
       type: object
