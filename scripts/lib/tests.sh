@@ -29,7 +29,7 @@ run_on_rack() {
   local launcher=(unshare --map-root-user --net --mount --pid --fork --kill-child --mount-proc
     sh -ec 'mount -t tmpfs run /run; PATH=$PATH:/usr/sbin ip link set lo up; "$@"' rack)
   source scripts/lib/packages.sh
-  need_packages iproute2 nftables util-linux
+  need_packages iproute2 nftables util-linux gcc libc6-dev
   rm -rf "$folder"
   run_test_class "$1" "$folder" "${@:2}"
   rm -rf "$folder"

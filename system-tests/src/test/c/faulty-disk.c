@@ -38,7 +38,7 @@
 enum { PAGE = 4096, MAX_PAGES = 1 << 26, MAX_RULES = 32, BUCKETS = 1024, POLL_MICROS = 2000 };
 
 /* In the order of FaultyDisk.Kind. */
-enum kind { UNUSED, WATCH, SLOW_SYNC, HANG_SYNC, FAIL_SYNC, LOSE_SYNC, KILL_AT_SYNC, HANG_WRITE, TEAR_WRITE, FULL };
+enum kind { UNUSED, WATCH, SLOW_SYNC, HANG_SYNC, FAIL_SYNC, LOSE_SYNC, KILL_AT_SYNC, HANG_WRITE, FAIL_WRITE, TEAR_WRITE, FULL };
 
 struct rule {
     _Atomic int32_t kind, argument, hits;
@@ -207,15 +207,15 @@ static void copy_page(int from, off_t from_page, int to, off_t to_page) {
 }
 
 /* The caller's descriptor may be write-only or direct, and its position must not move. */
-static int reopen(const struct target *target) {
+static int reopen(const struct target *target, int mode) {
     char link[32];
-    int fd = syscall(SYS_openat, AT_FDCWD, descriptor_link(link, target->fd), O_RDONLY | O_CLOEXEC);
+    int fd = syscall(SYS_openat, AT_FDCWD, descriptor_link(link, target->fd), mode | O_CLOEXEC);
     require(fd >= 0, target->path);
     return fd;
 }
 
 static void make_dirty(struct file *file, const struct target *target, off_t start, off_t end) {
-    int reader = reopen(target), old = open_state("old", file->inode, 0);
+    int reader = reopen(target, O_RDONLY), old = open_state("old", file->inode, 0);
     for (off_t page = start / PAGE; page * PAGE < end; page++) {
         require(page < MAX_PAGES, "a file is too large");
         if (page >= file->pages->count) {
@@ -233,7 +233,7 @@ static void make_dirty(struct file *file, const struct target *target, off_t sta
 
 /* For a range that is about to read as zeros: its holes do not change. */
 static void make_data_dirty(struct file *file, const struct target *target, off_t start, off_t end) {
-    int reader = reopen(target);
+    int reader = reopen(target, O_RDONLY);
     while ((start = lseek(reader, start, SEEK_DATA)) >= 0 && start < end) {
         off_t hole = lseek(reader, start, SEEK_HOLE);
         make_dirty(file, target, start, hole < end ? hole : end);
@@ -246,7 +246,7 @@ static bool lacks_room(const struct target *target, off_t start, off_t end) {
     if (!rule_for(FULL, target->path)) {
         return false;
     }
-    int reader = reopen(target);
+    int reader = reopen(target, O_RDONLY);
     bool allocates = lseek(reader, start, SEEK_HOLE) < end;
     close(reader);
     return allocates && strike(FULL, target->path);
@@ -355,6 +355,9 @@ int fdatasync(int fd) { return sync_descriptor(fd, SYS_fdatasync); }
 /* A negative offset stands for the descriptor's position. */
 static ssize_t write_file(const struct target *target, const void *bytes, size_t length, off_t offset) {
     hang(HANG_WRITE, target->path);
+    if (strike(FAIL_WRITE, target->path)) {
+        return fail_with(EIO);
+    }
     struct file *file = file_of(&target->status);
     int fd = target->fd, flags = fcntl(fd, F_GETFL);
     pthread_mutex_lock(&file->lock);
@@ -462,6 +465,28 @@ int fallocate(int fd, int mode, off_t offset, off_t length) {
 }
 
 int posix_fallocate(int fd, off_t offset, off_t length) { return fallocate(fd, 0, offset, length) ? errno : 0; }
+
+/* Once a dropped page has left the cache, reads show what the disk holds. */
+int posix_fadvise(int fd, off_t offset, off_t length, int advice) {
+    struct target target;
+    if (advice == POSIX_FADV_DONTNEED && find(fd, &target) && S_ISREG(target.status.st_mode)) {
+        struct file *file = file_of(&target.status);
+        pthread_mutex_lock(&file->lock);
+        for (off_t page = (offset + PAGE - 1) / PAGE; page < file->pages->count; page++) {
+            if (file->pages->state[page] == DROPPED && (!length || (page + 1) * PAGE <= offset + length)) {
+                int writer = reopen(&target, O_WRONLY), old = open_state("old", file->inode, 0);
+                off_t size = lseek(writer, 0, SEEK_END);
+                copy_page(old, 2 * page, writer, page);
+                require(!syscall(SYS_ftruncate, writer, size), target.path);
+                file->pages->state[page] = CLEAN;
+                close(writer);
+                close(old);
+            }
+        }
+        pthread_mutex_unlock(&file->lock);
+    }
+    return syscall(SYS_fadvise64, fd, offset, length, advice) ? errno : 0;
+}
 
 void *mmap(void *address, size_t length, int protection, int flags, int fd, off_t offset) {
     struct target target;
@@ -639,6 +664,7 @@ int rename(const char *from, const char *to) { return renameat(AT_FDCWD, from, A
 
 /* On a 64-bit system, these are second names of the same functions. */
 __asm__(".globl open64, openat64, pwrite64, sendfile64, ftruncate64, fallocate64, posix_fallocate64, mmap64, statvfs64\n"
+        ".globl posix_fadvise64; .set posix_fadvise64, posix_fadvise\n"
         ".set open64, open; .set openat64, openat; .set pwrite64, pwrite; .set sendfile64, sendfile\n"
         ".set ftruncate64, ftruncate; .set fallocate64, fallocate; .set posix_fallocate64, posix_fallocate\n"
         ".set mmap64, mmap; .set statvfs64, statvfs");

@@ -68,7 +68,7 @@ public final class BareRatis {
                 Rack.NODES.stream()
                         .map(node -> RaftPeer.newBuilder()
                                 .setId(node)
-                                .setAddress(Rack.address(node) + ":" + PORT)
+                                .setAddress(Rack.SUBNET + node.substring(1) + ":" + PORT)
                                 .build())
                         .toList());
         try (RaftServer server = RaftServer.newBuilder()

@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
+import io.blocklane.client.ScsiException;
 import io.blocklane.client.UnknownOutcomeException;
 import io.blocklane.system.Background;
 import io.blocklane.system.Noise;
@@ -18,14 +19,13 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 
 /**
- * Concurrent Java clients on a few blocks, and the record of all that they saw. Readers have mounts of their own, so they
+ * Concurrent Java clients on one volume, and the record of all that they saw. Readers have mounts of their own, so they
  * stay with a deposed leader for as long as it answers them.
  */
 final class Clients implements AutoCloseable {
@@ -33,53 +33,73 @@ final class Clients implements AutoCloseable {
     private static final int SWAPPERS = 2;
     private static final int READERS = 2;
     /** The first are the writers' own, and the swappers contend for the rest. */
-    private static final int BLOCKS = WRITERS + 2;
+    private static final int HOT_BLOCKS = WRITERS + 2;
+    /** These follow. Each is written so seldom that a lost write or a diverged replica outlasts its fault. */
+    private static final int COLD_BLOCKS_PER_WRITER = 1000;
+
+    private static final int BLOCKS = HOT_BLOCKS + WRITERS * COLD_BLOCKS_PER_WRITER;
+    private static final int SPACE_ALLOCATION_FAILED = 0x27;
 
     private static final int BLOCK = 4096;
+    static final long VOLUME_SIZE = (long) BLOCKS * BLOCK;
     /** Compare-and-write takes one logical block. */
     private static final int SECTOR = 512;
+    /** The load has to leave a small machine the time to restart its servers. */
+    private static final Duration PAUSE = Duration.ofMillis(15);
 
     private final Queue<Operation> history = new ConcurrentLinkedQueue<>();
     private final AtomicLong stamps = new AtomicLong();
     private final AtomicLongArray lastWriteBegan = new AtomicLongArray(WRITERS);
     private final List<CompletableFuture<Void>> running = new ArrayList<>();
     private final List<String> uris;
+    private final MountOptions options;
     private volatile boolean stopping;
 
     private interface Client {
         void step(Mount mount, long count) throws IOException;
     }
 
-    Clients(List<String> uris) throws IOException {
+    Clients(List<String> uris, MountOptions options) throws IOException {
         this.uris = uris;
+        this.options = options.withDeadline(ProcessCluster.PATIENCE);
         for (int i = 0; i < WRITERS; i++) {
-            int block = i;
-            start((mount, count) -> write(mount, block, count));
+            int writer = i;
+            start((mount, count) -> {
+                long start = System.nanoTime();
+                write(mount, writer, count);
+                lastWriteBegan.set(writer, start);
+                write(
+                        mount,
+                        HOT_BLOCKS + writer + WRITERS * (int) ((count - 1) % COLD_BLOCKS_PER_WRITER),
+                        1 + (count - 1) / COLD_BLOCKS_PER_WRITER);
+            });
         }
         for (int i = 0; i < SWAPPERS; i++) {
             start((mount, count) -> swap(mount, WRITERS + (int) (count % 2)));
         }
         for (int i = 0; i < READERS; i++) {
-            start((mount, count) -> read(mount, (int) (count % BLOCKS)));
+            start((mount, count) -> {
+                read(mount, (int) (count % HOT_BLOCKS));
+                read(mount, (int) (count % BLOCKS));
+            });
         }
     }
 
     /** Each is told of one node. */
     private void start(Client client) throws IOException {
-        Mount mount = Mount.open(
-                uris.get(running.size() % uris.size()), MountOptions.defaults().withDeadline(Rack.PATIENCE));
+        Mount mount = Mount.open(uris.get(running.size() % uris.size()), options);
         running.add(Background.start(() -> {
             try (mount) {
                 for (long count = 1; !stopping; count++) {
                     client.step(mount, count);
-                    LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(3));
+                    LockSupport.parkNanos(PAUSE.toNanos());
                 }
             }
         }));
     }
 
     private static ByteBuffer content(int block, long version, long stamp) {
-        int length = block < WRITERS ? BLOCK : SECTOR;
+        int length = block >= WRITERS && block < HOT_BLOCKS ? SECTOR : BLOCK;
         return version == 0
                 ? ByteBuffer.allocate(length)
                 : ByteBuffer.wrap(Noise.bytes(stamp, length))
@@ -90,9 +110,23 @@ final class Clients implements AutoCloseable {
     private void write(Mount mount, int block, long version) throws IOException {
         long stamp = stamps.incrementAndGet();
         long start = System.nanoTime();
-        mount.write((long) block * BLOCK, content(block, version, stamp));
+        while (true) {
+            try {
+                mount.write((long) block * BLOCK, content(block, version, stamp));
+                break;
+            } catch (ScsiException e) {
+                pauseIfFull(e);
+            }
+        }
         history.add(new Operation(block, Kind.WRITE, version, stamp, start, System.nanoTime()));
-        lastWriteBegan.set(block, start);
+    }
+
+    /** A leader whose disk is full refuses writes until it has passed the lead on. No other refusal is allowed. */
+    private static void pauseIfFull(ScsiException refusal) throws ScsiException {
+        if (refusal.additionalSenseCode() != SPACE_ALLOCATION_FAILED) {
+            throw refusal;
+        }
+        LockSupport.parkNanos(PAUSE.toNanos());
     }
 
     private Operation read(Mount mount, int block) throws IOException {
@@ -124,29 +158,37 @@ final class Clients implements AutoCloseable {
                     System.nanoTime()));
         } catch (UnknownOutcomeException e) {
             history.add(new Operation(block, Kind.WRITE, seen.version() + 1, stamp, start, History.NEVER));
+        } catch (ScsiException e) {
+            pauseIfFull(e);
         }
     }
 
     /** Returns how long it took every writer to get a new write through. */
     Duration awaitProgress() {
         long since = System.nanoTime();
-        await().atMost(Rack.PATIENCE)
+        await().atMost(ProcessCluster.PATIENCE)
+                .pollDelay(Duration.ZERO)
                 .pollInterval(Duration.ofMillis(10))
                 .failFast(() -> running.forEach(client -> client.getNow(null)))
                 .until(() -> IntStream.range(0, WRITERS).allMatch(writer -> lastWriteBegan.get(writer) - since > 0));
         return Duration.ofNanos(System.nanoTime() - since);
     }
 
-    /** Ends with a read of every block, which a lost write cannot pass. */
+    /** Ends with a read of every block, which a lost write cannot pass, and checks the history. */
     List<Operation> finish() throws IOException {
         stopping = true;
         running.forEach(CompletableFuture::join);
-        try (Mount mount = Mount.open(uris, MountOptions.defaults())) {
+        try (Mount mount = Mount.open(uris, options)) {
             for (int block = 0; block < BLOCKS; block++) {
                 read(mount, block);
             }
         }
-        return List.copyOf(history);
+        List<Operation> all = List.copyOf(history);
+        assertThat(History.violations(all)).isEmpty();
+        assertThat(History.violations(History.withStaleRead(all)))
+                .as("with a stale read planted")
+                .isNotEmpty();
+        return all;
     }
 
     @Override

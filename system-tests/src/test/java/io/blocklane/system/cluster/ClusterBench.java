@@ -36,6 +36,7 @@ public final class ClusterBench {
         // The default log would still have the 100 MiB.
         boolean speed = arguments[1].equals("cluster");
         try (Rack rack = new Rack(Path.of(arguments[0]), speed ? "" : "cluster.log-size: 16M")) {
+            rack.start(Rack.NODES);
             if (speed) {
                 new ClusterBench(rack).speed();
             } else {
@@ -94,10 +95,9 @@ public final class ClusterBench {
         Process server = rack.launch(
                 "n4",
                 "n4",
-                ProcessBuilder.Redirect.PIPE,
                 "bin/blocklane",
                 "serve",
-                "--listen=" + Rack.address("n4"),
+                "--listen=" + rack.address("n4"),
                 "--data-dir=" + rack.dataOf("n4"));
         assertThat(server.inputReader().lines().anyMatch(line -> line.startsWith("ready")))
                 .isTrue();
@@ -113,7 +113,6 @@ public final class ClusterBench {
             nodes.add(rack.launch(
                     "bare-" + node,
                     node,
-                    ProcessBuilder.Redirect.PIPE,
                     System.getProperty("java.home") + "/bin/java",
                     // As bin/blocklane does.
                     "-Djava.util.concurrent.ForkJoinPool.common.parallelism="
@@ -155,7 +154,7 @@ public final class ClusterBench {
                         rack.view(leader).groups().get(1).members().stream().allMatch(member -> member.lag() == 0));
         rack.kill(List.of(away));
         String uri = uris.stream()
-                .filter(path -> path.contains(Rack.address(leader) + ":"))
+                .filter(path -> path.contains(rack.address(leader) + ":"))
                 .findAny()
                 .orElseThrow();
         try (Mount mount = Mount.open(uri)) {

@@ -72,6 +72,7 @@ public final class FaultyDisk {
         LOSE_SYNC,
         KILL_AT_SYNC,
         HANG_WRITE,
+        FAIL_WRITE,
         TEAR_WRITE,
         FULL
     }
@@ -137,8 +138,8 @@ public final class FaultyDisk {
     }
 
     /**
-     * Fails one sync as Linux does. Reads still show its data and later syncs succeed, but a page that is not written
-     * again never reaches the disk.
+     * Fails one sync as Linux does. Later syncs succeed, but a page that is not written again never reaches the disk.
+     * Reads still show it, until the process evicts it from the page cache.
      */
     public Fault failNextSync(String pattern) {
         return add(Kind.FAIL_SYNC, pattern, 0);
@@ -157,6 +158,11 @@ public final class FaultyDisk {
     /** They reach not even the page cache until the fault is closed. */
     public Fault hangWrites(String pattern) {
         return add(Kind.HANG_WRITE, pattern, 0);
+    }
+
+    /** Each fails with EIO. */
+    public Fault failWrites(String pattern) {
+        return add(Kind.FAIL_WRITE, pattern, 0);
     }
 
     /** Kills the process inside a write, after a number of bytes that follows from the seed. */
@@ -231,6 +237,11 @@ public final class FaultyDisk {
                     .atMost(Duration.ofMinutes(1))
                     .pollInterval(Duration.ofMillis(10))
                     .until(() -> hits() > 0);
+        }
+
+        @Override
+        public String toString() {
+            return description;
         }
 
         @Override

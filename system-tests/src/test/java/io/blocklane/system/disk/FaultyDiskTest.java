@@ -82,6 +82,16 @@ class FaultyDiskTest {
     }
 
     @Test
+    void evictionShowsWhatAFailedSyncDropped() {
+        run("put a 0 old; sync a; put a 0 new");
+        try (Fault failure = disk.failNextSync("a")) {
+            run("! sync a 2>/dev/null; dd if=a iflag=nocache count=0 status=none");
+            assertThat(failure.hits()).isOne();
+        }
+        assertThat(files()).isEqualTo("a=old");
+    }
+
+    @Test
     void aLostSyncCoversNothing() throws IOException {
         run("put a 0 old; put b 0 old; sync a b");
         try (Fault lie = disk.loseSyncs("a")) {

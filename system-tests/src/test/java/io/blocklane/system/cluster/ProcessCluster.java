@@ -1,0 +1,318 @@
+package io.blocklane.system.cluster;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.cluster.ClusterView;
+import io.blocklane.system.Cli;
+import io.blocklane.system.Shell;
+import io.blocklane.system.disk.FaultyDisk;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.CertificateFactory;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManagerFactory;
+import org.awaitility.core.ConditionFactory;
+
+/**
+ * Three nodes, each a server process that a test can kill, freeze or put on a faulty disk. None runs until it is started.
+ * The system property {@code blocklane.home} names another built checkout to run them from.
+ */
+class ProcessCluster implements AutoCloseable {
+    static final List<String> NODES = List.of("n1", "n2", "n3");
+    static final Duration PATIENCE = Duration.ofMinutes(2);
+    /** The group of the first volume. */
+    static final int GROUP = 1;
+    /** What a node logs before it repairs a replica by its digests. */
+    static final String DIVERGED = "differs from the majority";
+
+    private static final Path HOME = Path.of(System.getProperty("blocklane.home", Shell.PROJECT.toString()));
+    /** The lower ones are {@link TestCluster}'s. */
+    private static final AtomicInteger SUBNETS = new AtomicInteger(150);
+
+    final Path folder;
+    private final String subnet;
+    private final Map<String, Process> processes = new ConcurrentHashMap<>();
+    private final Map<String, List<String>> launchers = new HashMap<>();
+    private final Map<String, FaultyDisk> disks = new HashMap<>();
+    private final Map<String, Path> homes = new HashMap<>();
+    private final HttpClient client;
+
+    /**
+     * On loopback addresses of its own.
+     *
+     * @param settings more lines for each node's configuration
+     */
+    ProcessCluster(Path folder, String... settings) throws IOException, GeneralSecurityException {
+        this("127." + (1 + ProcessHandle.current().pid() % 250) + "." + SUBNETS.incrementAndGet() + ".", folder, settings);
+        // Three short-lived servers would spend a small machine on their optimising compilers.
+        NODES.forEach(node -> addLauncher(node, "env", "BLOCKLANE_JAVA_OPTS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"));
+    }
+
+    ProcessCluster(String subnet, Path folder, String... settings) throws IOException, GeneralSecurityException {
+        this.subnet = subnet;
+        this.folder = folder;
+        Shell.Result init = Cli.execute(Stream.concat(
+                        Stream.of("cluster", "init", "--out=" + folder),
+                        NODES.stream().map(node -> node + "=" + address(node)))
+                .toArray(String[]::new));
+        assertThat(init.status()).as(init.output()).isZero();
+        for (String node : NODES) {
+            Files.write(folder.resolve(node + "/blocklane.yaml"), List.of(settings), StandardOpenOption.APPEND);
+        }
+        client = HttpClient.newBuilder()
+                .sslContext(trusting(folder.resolve("authority.pem")))
+                .build();
+    }
+
+    private static SSLContext trusting(Path authority) throws IOException, GeneralSecurityException {
+        KeyStore trusted = KeyStore.getInstance(KeyStore.getDefaultType());
+        trusted.load(null, null);
+        try (InputStream pem = Files.newInputStream(authority)) {
+            trusted.setCertificateEntry(
+                    "cluster", CertificateFactory.getInstance("X.509").generateCertificate(pem));
+        }
+        TrustManagerFactory managers = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+        managers.init(trusted);
+        SSLContext tls = SSLContext.getInstance("TLS");
+        tls.init(null, managers.getTrustManagers(), null);
+        return tls;
+    }
+
+    static List<String> othersThan(String node) {
+        return NODES.stream().filter(other -> !other.equals(node)).toList();
+    }
+
+    /** Polls often, and through the connection errors of nodes that have just restarted. */
+    static ConditionFactory patiently(String goal) {
+        return await(goal)
+                .atMost(PATIENCE)
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(100))
+                .ignoreException(CompletionException.class);
+    }
+
+    final String address(String node) {
+        return subnet + node.substring(1);
+    }
+
+    Path dataOf(String node) {
+        return folder.resolve(node + "/data");
+    }
+
+    /** All that the node has logged, in all its runs. */
+    String log(String node) throws IOException {
+        return Files.readString(folder.resolve(node + ".log"));
+    }
+
+    // Processes.
+
+    /** @param command runs the rest of its arguments in its own process */
+    final void addLauncher(String node, String... command) {
+        launchers.computeIfAbsent(node, unused -> new ArrayList<>()).addAll(List.of(command));
+    }
+
+    void useFaultyDisks() throws IOException {
+        for (String node : NODES) {
+            disks.put(node, new FaultyDisk(folder.resolve(node)));
+            addLauncher(node, disk(node).launcher());
+        }
+    }
+
+    FaultyDisk disk(String node) {
+        return disks.get(node);
+    }
+
+    /** From its next start, the node runs the build in that checkout. */
+    void install(String node, Path home) {
+        homes.put(node, home);
+    }
+
+    /** Runs a program on a node's machine, until it is killed under that name. Its errors go to a log. */
+    Process launch(String name, String node, String... command) throws IOException {
+        Process process = Shell.builder(Stream.concat(launchers.getOrDefault(node, List.of()).stream(), Stream.of(command))
+                        .toList())
+                .redirectErrorStream(false)
+                .redirectError(ProcessBuilder.Redirect.appendTo(
+                        folder.resolve(name + ".log").toFile()))
+                .start();
+        assertThat(processes.put(name, process)).as("an earlier %s", name).isNull();
+        return process;
+    }
+
+    void start(List<String> nodes) throws IOException {
+        for (String node : nodes) {
+            launch(
+                    node,
+                    node,
+                    homes.getOrDefault(node, HOME).resolve("bin/blocklane").toString(),
+                    "serve",
+                    "--config=" + folder.resolve(node + "/blocklane.yaml"));
+        }
+        for (String node : nodes) {
+            assertThat(processes.get(node).inputReader().lines().anyMatch(line -> line.startsWith("ready")))
+                    .as("%s has started", node)
+                    .isTrue();
+        }
+    }
+
+    void start(String node) throws IOException {
+        start(List.of(node));
+    }
+
+    long pid(String node) {
+        return processes.get(node).pid();
+    }
+
+    void kill(List<String> nodes) {
+        nodes.stream()
+                .map(processes::remove)
+                .map(Process::destroyForcibly)
+                .toList()
+                .forEach(process -> process.onExit().join());
+    }
+
+    void kill(String node) {
+        kill(List.of(node));
+    }
+
+    /** With SIGTERM. */
+    void stop(List<String> nodes) {
+        List<Process> stopping = nodes.stream().map(processes::remove).toList();
+        stopping.forEach(Process::destroy);
+        try {
+            stopping.forEach(process -> assertThat(
+                            process.onExit().orTimeout(1, TimeUnit.MINUTES).join().exitValue())
+                    .isZero());
+        } finally {
+            stopping.forEach(Process::destroyForcibly);
+        }
+    }
+
+    void freeze(String node) {
+        Shell.run("kill -STOP $1", pid(node));
+    }
+
+    void thaw(String node) {
+        Shell.run("kill -CONT $1", pid(node));
+    }
+
+    // The API.
+
+    /** Over TLS, with the node's own token. In the body, ' stands for ". */
+    HttpResponse<String> send(String node, String method, String path, String body, Duration timeout)
+            throws IOException {
+        String token = Files.readString(dataOf(node).resolve("admin.token")).strip();
+        return client.sendAsync(
+                        HttpRequest.newBuilder(URI.create("https://" + address(node) + ":7460" + path))
+                                .header("Authorization", "Bearer " + token)
+                                .method(method, HttpRequest.BodyPublishers.ofString(body.replace('\'', '"')))
+                                .timeout(timeout)
+                                .build(),
+                        HttpResponse.BodyHandlers.ofString())
+                .join();
+    }
+
+    /** Fails unless the request succeeds. */
+    <T> T call(String node, String method, String path, String body, Class<T> type) throws IOException {
+        HttpResponse<String> response = send(node, method, "/v1" + path, body, PATIENCE);
+        assertThat(response.statusCode()).as(response.body()).isEqualTo(200);
+        return Api.JSON.readValue(response.body(), type);
+    }
+
+    /** Returns the URIs of all nodes. */
+    List<String> serve(String volume, long size) throws IOException {
+        awaitWhole();
+        call("n1", "POST", "/volumes", "{'name': '" + volume + "', 'replicas': 3, 'size': " + size + "}", Object.class);
+        return call("n2", "POST", "/exports", "{'volume': '" + volume + "', 'any_host': true}", Api.ExportView.class)
+                .paths();
+    }
+
+    /** Until every node has said for a while, which is longer than its reports are old, that all replicas work. */
+    ClusterView awaitWhole() throws IOException {
+        patiently("a whole cluster").during(Duration.ofSeconds(1)).untilAsserted(this::assertWhole);
+        return view("n1");
+    }
+
+    void assertWhole() throws IOException {
+        for (String node : NODES) {
+            assertThat(view(node).groups())
+                    .as("as %s sees them", node)
+                    .allMatch(group -> group.state() == ClusterView.GroupState.OK);
+        }
+    }
+
+    ClusterView view(String node) throws IOException {
+        return call(node, "GET", "/cluster", "", ClusterView.class);
+    }
+
+    /** A node's replica of the first volume, as another node sees it. */
+    ClusterView.MemberView member(String node, String observer) throws IOException {
+        return view(observer).groups().get(GROUP).members().stream()
+                .filter(member -> member.node().equals(node))
+                .findAny()
+                .orElseThrow();
+    }
+
+    /** Of the first volume. */
+    String leader() {
+        return patiently("a leader").until(() -> view("n1").groups().get(GROUP).leader(), Objects::nonNull);
+    }
+
+    /** Has every replica of every group compute its digest. A replica that differs is repaired. */
+    void awaitEqualDigests() {
+        patiently("equal digests").untilAsserted(() -> assertThat(
+                        call("n1", "POST", "/cluster/verifications", "{}", JsonNode.class)
+                                .path("groups"))
+                .hasSizeGreaterThan(GROUP)
+                .allSatisfy(group -> {
+                    assertThat(group.path("equal").asBoolean()).isTrue();
+                    assertThat(group.path("digests")).hasSameSizeAs(NODES).containsOnly(group.at("/digests/n1"));
+                }));
+    }
+
+    /** Stops the nodes, and compares their data directories byte by byte. */
+    void assertReplicasAreIdentical() throws IOException {
+        ClusterView cluster = awaitWhole();
+        patiently("replicas without lag")
+                .during(Duration.ofSeconds(2))
+                .until(() -> view("n1").groups().stream()
+                        .flatMap(group -> group.members().stream())
+                        .allMatch(member -> member.lag() == 0));
+        stop(NODES);
+        Replicas.assertIdentical(cluster, this::dataOf);
+        for (String node : NODES) {
+            assertThat(log(node).lines())
+                    .as("the log of %s", node)
+                    .filteredOn(line -> line.contains("a bug") || line.contains("Exception in thread"))
+                    .isEmpty();
+        }
+    }
+
+    @Override
+    public void close() {
+        kill(List.copyOf(processes.keySet()));
+    }
+}
