@@ -21,12 +21,15 @@ import io.blocklane.internal.target.volume.Replication;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -117,12 +120,18 @@ public final class AccessAdmin {
 
     List<Api.HostView> hosts() {
         CatalogState state = catalog.state();
-        return state.hosts().values().stream().map(host -> view(state, host)).toList();
+        Map<String, List<String>> granted = new HashMap<>();
+        state.exports().forEach((volume, export) -> export.grants().stream()
+                .flatMap(grant -> Stream.ofNullable(grant.host()))
+                .forEach(host -> granted.computeIfAbsent(host, unused -> new ArrayList<>()).add(volume)));
+        return state.hosts().values().stream()
+                .map(host -> view(host, granted.getOrDefault(host.name(), List.of())))
+                .toList();
     }
 
     Api.HostView host(String name) {
         CatalogState state = catalog.state();
-        return view(state, state.host(name));
+        return view(state.host(name), state.volumesGrantedTo(state.host(name)));
     }
 
     Api.HostView createHost(Api.NewHost request) throws IOException {
@@ -160,7 +169,7 @@ public final class AccessAdmin {
         }
     }
 
-    private static Api.HostView view(CatalogState state, Host host) {
+    private static Api.HostView view(Host host, List<String> volumes) {
         ChapCredentials chap = host.chap();
         return new Api.HostView(
                 host.name(),
@@ -169,7 +178,7 @@ public final class AccessAdmin {
                 host.networks(),
                 chap == null ? null : chap.user(),
                 chap == null ? null : chap.mutualUser(),
-                state.volumesGrantedTo(host));
+                volumes);
     }
 
     /** The best first. In a cluster, the leader's, then those of the nodes that may lead, and then the rest. */
@@ -192,7 +201,7 @@ public final class AccessAdmin {
                                 (ClusterMap.Node node) -> !node.name().equals(leader))
                         .thenComparing(node -> !holders.contains(node.name())))
                 .flatMap(node -> node.portals().stream())
-                .map(Portal::of)
+                .flatMap(portal -> Portal.of(portal).stream())
                 .sorted(Comparator.comparing(Portal::local))
                 .toList();
     }

@@ -1,14 +1,19 @@
 package io.blocklane.internal.target.admin;
 
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import com.fasterxml.jackson.databind.exc.ValueInstantiationException;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.Names;
 import io.vertx.ext.web.RoutingContext;
+import java.io.ByteArrayInputStream;
 import java.io.CharConversionException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -57,9 +62,14 @@ record Call(RoutingContext context) {
     }
 
     <T> T body(Class<T> type) throws IOException {
+        return parse(Api.JSON.getFactory(), new ByteArrayInputStream(hasBody() ? context.body().buffer().getBytes() : new byte[0]), type);
+    }
+
+    /** @param factory has the limits on the body */
+    static <T> T parse(JsonFactory factory, InputStream stream, Class<T> type) throws IOException {
         String problem = "is not a JSON object";
-        try {
-            T body = hasBody() ? Api.JSON.readValue(context.body().buffer().getBytes(), type) : null;
+        try (JsonParser parser = factory.createParser(stream)) {
+            T body = Api.JSON.readValue(parser, type);
             if (body != null) {
                 return body;
             }
@@ -67,6 +77,9 @@ record Call(RoutingContext context) {
             problem = "has the unknown field " + Names.quote(e.getPropertyName()) + "; the known ones are "
                     + e.getKnownPropertyIds();
         } catch (JsonProcessingException e) {
+            if (e instanceof StreamConstraintsException || e.getCause() instanceof StreamConstraintsException) {
+                throw CatalogException.invalid("the body is too large or too deeply nested: see docs/limits.md");
+            }
             // Jackson's own message would quote the body, which may hold a secret.
             if (e instanceof JsonMappingException mapping && !mapping.getPath().isEmpty()) {
                 problem = "has a bad value for '" + mapping.getPath().get(0).getFieldName() + "'";

@@ -107,7 +107,7 @@ record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes, ClusterAd
     }
 
     private void addSpace(Sheet sheet) {
-        Map<Labels, Api.VolumeView> each = labelled("volume", volumes.list().stream(), Api.VolumeView::name);
+        Map<Labels, Api.VolumeView> each = labelled("volume", volumes.listRecent().stream(), Api.VolumeView::name);
         sheet.gauge("volume_size_bytes", "The size that hosts see.", each, Api.VolumeView::size);
         sheet.gauge("volume_live_bytes", "The data that the volume shows.", each, Api.VolumeView::live);
         sheet.gauge("volume_snapshot_bytes", "What only its snapshots keep.", each, Api.VolumeView::heldBySnapshots);

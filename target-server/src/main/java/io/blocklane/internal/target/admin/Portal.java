@@ -7,6 +7,8 @@ import io.blocklane.internal.verbs.Addresses;
 import io.netty.util.NetUtil;
 import java.net.InetSocketAddress;
 import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * Where initiators reach a transport.
@@ -14,12 +16,13 @@ import java.util.Locale;
  * @param local whether it lets in this machine only. RDMA has a routable address even then
  */
 public record Portal(Transport transport, InetSocketAddress address, boolean local) {
-    static Portal of(ClusterMap.Portal listed) {
+    /** Empty for a transport that only a newer node has. */
+    static Optional<Portal> of(ClusterMap.Portal listed) {
         InetSocketAddress address = new InetSocketAddress(listed.address(), listed.port());
-        return new Portal(
-                Transport.valueOf(listed.transport().toUpperCase(Locale.ROOT)),
-                address,
-                address.getAddress().isLoopbackAddress());
+        return Stream.of(Transport.values())
+                .filter(transport -> transport.scheme().equals(listed.transport()))
+                .findAny()
+                .map(transport -> new Portal(transport, address, address.getAddress().isLoopbackAddress()));
     }
 
     public ClusterMap.Portal forCatalog() {

@@ -26,17 +26,22 @@ final class Replies {
 
     static void json(HttpServerResponse response, HttpResponseStatus status, Object body) {
         try {
-            send(response.setStatusCode(status.code()), "application/json", Api.JSON.writeValueAsBytes(body));
-        } catch (JsonProcessingException e) {
+            JsonBody stream = new JsonBody(withHeaders(response.setStatusCode(status.code()), "application/json"));
+            Api.JSON.writeValue(stream, body);
+            stream.end();
+        } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
     }
 
     static void send(HttpServerResponse response, String type, byte[] body) {
-        var unused = response.putHeader(HttpHeaders.CONTENT_TYPE, type)
+        var unused = withHeaders(response, type).end(Buffer.buffer(body));
+    }
+
+    private static HttpServerResponse withHeaders(HttpServerResponse response, String type) {
+        return response.putHeader(HttpHeaders.CONTENT_TYPE, type)
                 .putHeader(HttpHeaders.CACHE_CONTROL, "no-store")
-                .putHeader("X-Content-Type-Options", "nosniff")
-                .end(Buffer.buffer(body));
+                .putHeader("X-Content-Type-Options", "nosniff");
     }
 
     static void refuse(HttpServerResponse response, HttpResponseStatus status, @Nullable String cause) {
@@ -49,7 +54,9 @@ final class Replies {
         if (response.ended() || response.closed()) {
             return;
         }
-        if (cause instanceof CatalogException refusal) {
+        if (response.headWritten()) {
+            var unused = request.request().connection().close();
+        } else if (cause instanceof CatalogException refusal) {
             refuse(
                     response,
                     switch (refusal.kind()) {

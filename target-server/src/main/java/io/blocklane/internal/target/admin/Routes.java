@@ -21,7 +21,6 @@ import java.util.stream.Stream;
 /** Every route, in the order in which a request meets them. {@code openapi.yaml} describes each. */
 final class Routes implements Closeable {
     private static final int MAX_BODY_BYTES = 64 * 1024;
-    private static final int MAX_CATALOG_BYTES = 64 << 20;
     private static final int READ_THREADS = 4;
     private static final long RATE_MILLIS = 1000;
 
@@ -39,11 +38,14 @@ final class Routes implements Closeable {
 
     /** Apart from the changes' threads, which a disk that hangs would use up just when someone needs to look. */
     private final WorkerExecutor readers;
+    /** For what this server knows by itself. The other readers may all be waiting for a node that is frozen. */
+    private final WorkerExecutor monitors;
 
     Routes(Vertx vertx, Administration admin, Gate gate) {
         router = Router.router(vertx);
         catalog = admin.catalog();
         readers = vertx.createSharedWorkerExecutor("admin-reader", READ_THREADS);
+        monitors = vertx.createSharedWorkerExecutor("admin-monitor", READ_THREADS);
         router.route().failureHandler(Replies::explainFailure);
         Stream.of(HttpResponseStatus.BAD_REQUEST, HttpResponseStatus.NOT_FOUND, HttpResponseStatus.METHOD_NOT_ALLOWED)
                 .forEach(status -> router.errorHandler(status.code(), request -> Replies.explain(request, status)));
@@ -51,7 +53,6 @@ final class Routes implements Closeable {
         addOpen(admin.health());
         router.route().handler(gate);
         transfers = new TransferRoutes(router, admin);
-        router.put("/v1/catalog").handler(BodyHandler.create(false).setBodyLimit(MAX_CATALOG_BYTES));
         router.route().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
         addMonitoring(admin);
         add(admin.volumes());
@@ -97,13 +98,12 @@ final class Routes implements Closeable {
                         admin.metrics().scrape()));
         getOwn("/v1/openapi.json", call -> new YAMLMapper().readTree(Pages.resource(Routes.class, "openapi.yaml")));
         router.get("/v1/status")
-                .handler(request -> readers.executeBlocking(admin.status()::begin, false)
+                .handler(request -> monitors.executeBlocking(admin.status()::begin, false)
                         .onFailure(request::fail)
                         .onSuccess(start -> request.vertx()
                                 .setTimer(
                                         RATE_MILLIS,
-                                        timer -> run(
-                                                request,
+                                        timer -> run(monitors, request,
                                                 answer(call -> admin.status().since(start))))));
     }
 
@@ -135,8 +135,7 @@ final class Routes implements Closeable {
     }
 
     private void add(AccessAdmin access) {
-        read(router.get("/v1/catalog").handler(Gate::requireAdmin), answer(current(call -> access.backUpCatalog())));
-        change(router.put("/v1/catalog"), call -> access.restoreCatalog(call.body(CatalogBackup.class)));
+        query(router.get("/v1/catalog").handler(Gate::requireAdmin), call -> access.backUpCatalog());
         get("/v1/exports", call -> access.exports());
         change(router.post("/v1/exports"), call -> access.createExport(call.body(Api.NewExport.class)));
         get("/v1/exports/:name", call -> access.export(call.name()));
@@ -172,7 +171,11 @@ final class Routes implements Closeable {
     }
 
     private void get(String path, Query query, String... parameters) {
-        read(router.get(path), answer(current(query), parameters));
+        query(router.get(path), query, parameters);
+    }
+
+    private void query(Route route, Query query, String... parameters) {
+        route.handler(request -> run(readers, request, answer(current(query), parameters)));
     }
 
     /** For what this server knows without asking any other. */
@@ -188,11 +191,11 @@ final class Routes implements Closeable {
     }
 
     private void read(Route route, Action action) {
-        route.handler(request -> run(request, action));
+        route.handler(request -> run(monitors, request, action));
     }
 
-    private void run(RoutingContext request, Action action) {
-        var unused = readers.executeBlocking(perform(request, action), false).onFailure(request::fail);
+    private static void run(WorkerExecutor threads, RoutingContext request, Action action) {
+        var unused = threads.executeBlocking(perform(request, action), false).onFailure(request::fail);
     }
 
     private void change(Route route, Query query, String... parameters) {

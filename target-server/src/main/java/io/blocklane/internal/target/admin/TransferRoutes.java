@@ -1,10 +1,13 @@
 package io.blocklane.internal.target.admin;
 
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.StreamReadConstraints;
 import io.blocklane.internal.target.backup.BackupHeader;
 import io.blocklane.internal.target.backup.BackupReader;
 import io.blocklane.internal.target.backup.BackupWriter;
 import io.blocklane.internal.target.backup.ExtentSink;
 import io.blocklane.internal.target.backup.RawImage;
+import io.blocklane.internal.target.catalog.CatalogBackup;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.Placement;
 import io.netty.handler.codec.http.HttpResponseStatus;
@@ -13,6 +16,7 @@ import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerResponse;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
+import io.vertx.ext.web.handler.HttpException;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
@@ -22,10 +26,23 @@ import java.util.concurrent.Semaphore;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The routes whose bodies are a volume's content. Each request has a thread of its own. */
+/** The routes whose bodies are a volume's content, or a whole catalog. Each request has a thread of its own. */
 final class TransferRoutes implements Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(TransferRoutes.class);
     private static final int MAX_TRANSFERS = 8;
+    private static final int MAX_CATALOG_BYTES = 64 << 20;
+    /** Names, values and brackets. Short ones take many times their size on the heap, so the bytes alone are no bound. */
+    private static final int MAX_CATALOG_TOKENS = 2 << 20;
+    /** Far above the longest name or secret. */
+    private static final int MAX_CATALOG_STRING = 4096;
+
+    private static final JsonFactory CATALOG_JSON = JsonFactory.builder()
+            .streamReadConstraints(StreamReadConstraints.builder()
+                    .maxDocumentLength(MAX_CATALOG_BYTES)
+                    .maxTokenCount(MAX_CATALOG_TOKENS)
+                    .maxStringLength(MAX_CATALOG_STRING)
+                    .build())
+            .build();
 
     private interface Transfer {
         void run(Call call, InputStream body) throws IOException;
@@ -33,9 +50,12 @@ final class TransferRoutes implements Closeable {
 
     private final Administration admin;
     private final Semaphore places = new Semaphore(MAX_TRANSFERS);
+    /** The heap has room for one catalog beside the one in use. */
+    private final Object catalogUpload = new Object();
 
     TransferRoutes(Router router, Administration admin) {
         this.admin = admin;
+        router.put("/v1/catalog").handler(request -> start(request, (call, body) -> restoreCatalog(call.allowing(), body)));
         router.get("/v1/volumes/:name/backup")
                 .handler(Gate::requireAdmin)
                 .handler(request -> start(request, (call, body) -> sendBackup(call.allowing("since"))));
@@ -79,6 +99,20 @@ final class TransferRoutes implements Closeable {
                         },
                         "transfer")
                 .start();
+    }
+
+    private void restoreCatalog(Call call, InputStream body) throws IOException {
+        String length = call.context().request().getHeader(HttpHeaders.CONTENT_LENGTH);
+        if (length != null && Long.parseLong(length) > MAX_CATALOG_BYTES) {
+            throw new HttpException(HttpResponseStatus.REQUEST_ENTITY_TOO_LARGE.code());
+        }
+        synchronized (catalogUpload) {
+            continueIfAsked(call);
+            Replies.json(
+                    call.context().response(),
+                    HttpResponseStatus.OK,
+                    admin.access().restoreCatalog(Call.parse(CATALOG_JSON, body, CatalogBackup.class)));
+        }
     }
 
     private void sendBackup(Call call) throws IOException {

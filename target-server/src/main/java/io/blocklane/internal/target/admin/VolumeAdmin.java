@@ -22,6 +22,7 @@ import java.util.Objects;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,6 +47,16 @@ public final class VolumeAdmin {
         return state.readyVolumes().stream()
                 .filter(entry -> entry.moment() == null)
                 .map(entry -> view(state, entry))
+                .toList();
+    }
+
+    /** For monitoring, which must not wait for another node. It leaves out a volume whose space is not known yet. */
+    List<Api.VolumeView> listRecent() {
+        CatalogState state = catalog.state();
+        return state.readyVolumes().stream()
+                .filter(entry -> entry.moment() == null)
+                .flatMap(entry -> store.recentSpace(entry.id(), snapshotIds(state, entry)).stream()
+                        .map(space -> view(state, entry, space)))
                 .toList();
     }
 
@@ -95,20 +106,19 @@ public final class VolumeAdmin {
     }
 
     /** Oldest first. */
-    List<Api.SnapshotView> snapshots(@Nullable String volume) {
+    public List<Api.SnapshotView> snapshots(@Nullable String volume) {
         CatalogState state = catalog.state();
         String owner = volume == null ? null : state.volume(volume).name();
-        return state.readyVolumes().stream()
+        return snapshotViews(state, state.readyVolumes().stream()
                 .filter(entry -> entry.moment() != null
                         && (owner == null || entry.volumeName().equals(owner)))
                 .sorted(Comparator.comparingLong(entry -> VolumeSpec.serialOf(entry.id())))
-                .map(entry -> snapshotView(state, entry))
-                .toList();
+                .toList());
     }
 
     Api.SnapshotView snapshot(String name) {
         CatalogState state = catalog.state();
-        return snapshotView(state, state.snapshot(name));
+        return snapshotViews(state, List.of(state.snapshot(name))).get(0);
     }
 
     List<Api.SnapshotView> takeSnapshots(Api.NewSnapshots request) throws IOException {
@@ -122,7 +132,8 @@ public final class VolumeAdmin {
                 new VolumeChanges.Snapshot(wwids, System.currentTimeMillis()),
                 "Took snapshot",
                 String.join(", ", wwids.keySet()));
-        return wwids.keySet().stream().map(this::snapshot).toList();
+        CatalogState state = catalog.state();
+        return snapshotViews(state, wwids.keySet().stream().map(state::snapshot).toList());
     }
 
     void deleteSnapshot(String name, boolean force) throws IOException {
@@ -154,11 +165,16 @@ public final class VolumeAdmin {
         }
     }
 
+    private static List<Long> snapshotIds(CatalogState state, VolumeEntry volume) {
+        return state.snapshotsOf(volume.name()).stream().map(VolumeEntry::id).toList();
+    }
+
     private Api.VolumeView view(CatalogState state, VolumeEntry entry) {
+        return view(state, entry, store.space(entry.id(), snapshotIds(state, entry)));
+    }
+
+    private Api.VolumeView view(CatalogState state, VolumeEntry entry, VolumeSpace space) {
         VolumeSpec spec = entry.spec();
-        List<Long> snapshots =
-                state.snapshotsOf(entry.name()).stream().map(VolumeEntry::id).toList();
-        VolumeSpace space = store.space(entry.id(), snapshots);
         return new Api.VolumeView(
                 entry.name(),
                 spec.size(),
@@ -169,7 +185,7 @@ public final class VolumeAdmin {
                 spec.writeBack(),
                 entry.wwid(),
                 entry.origin(),
-                snapshots.size(),
+                state.snapshotsOf(entry.name()).size(),
                 store.find(entry.id()).filter(Volume::isReady).isPresent(),
                 state.exports().containsKey(entry.name()),
                 entry.limits(),
@@ -177,8 +193,14 @@ public final class VolumeAdmin {
                 entry.group());
     }
 
-    private Api.SnapshotView snapshotView(CatalogState state, VolumeEntry entry) {
-        VolumeSpace space = store.space(entry.id(), List.of());
+    private List<Api.SnapshotView> snapshotViews(CatalogState state, List<VolumeEntry> entries) {
+        List<VolumeSpace> spaces = store.spaceOfSnapshots(entries.stream().map(VolumeEntry::id).toList());
+        return IntStream.range(0, entries.size())
+                .mapToObj(i -> snapshotView(state, entries.get(i), spaces.get(i)))
+                .toList();
+    }
+
+    private static Api.SnapshotView snapshotView(CatalogState state, VolumeEntry entry, VolumeSpace space) {
         return new Api.SnapshotView(
                 entry.name(),
                 entry.volumeName(),

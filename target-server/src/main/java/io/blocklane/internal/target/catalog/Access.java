@@ -4,9 +4,13 @@ import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.SortedMap;
+import java.util.SortedSet;
 import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Who may use what. Every transport asks here: for discovery, at login, and again whenever the catalog changes. */
@@ -63,6 +67,29 @@ public sealed interface Access {
                                     .add(mapping)));
         }
         return targets;
+    }
+
+    /** The groups with an exported volume that a host may see differently in the two states. */
+    static SortedSet<Integer> groupsAffected(CatalogState earlier, CatalogState later) {
+        boolean hostsDiffer = !earlier.hosts().equals(later.hosts());
+        // Any host record may take an initiator away from a nameless host, or hold it to CHAP where any host is let in.
+        Predicate<Export.Grant> unsettled = grant -> {
+            Host host = grant.host() == null ? null : earlier.hosts().get(grant.host());
+            return host == null || !host.hasNames() || !host.equals(later.hosts().get(host.name()));
+        };
+        SortedSet<Integer> groups = new TreeSet<>();
+        for (CatalogState state : List.of(earlier, later)) {
+            state.exports().forEach((volume, export) -> {
+                if ((hostsDiffer && export.grants().stream().anyMatch(unsettled))
+                        || !Objects.equals(earlier.exports().get(volume), later.exports().get(volume))
+                        || !Objects.equals(earlier.volumes().get(volume), later.volumes().get(volume))) {
+                    groups.add(state.volume(volume).group());
+                }
+            });
+        }
+        // A group that went with its last node serves nobody.
+        groups.removeIf(group -> later.cluster().group(group).isEmpty());
+        return groups;
     }
 
     private static boolean isAuthenticated(Host host, Initiator initiator) {

@@ -5,6 +5,7 @@ import io.blocklane.internal.target.catalog.Export.Grant;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -27,28 +28,32 @@ public final class AccessChanges {
             @Nullable Integer lun) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
+            Export export = place(state, state::exportsOf).granting(List.of(grant), state);
+            return state.withExport(export.volume(), export);
+        }
+
+        /**
+         * The volume's export, without this grant: the one that it has, or else a new one.
+         *
+         * @param exportsOf gives the exports of a target
+         */
+        Export place(CatalogState state, Function<String, List<Export>> exportsOf) {
             String name = state.volume(volume).name();
-            if (grant.host() != null) {
-                state.host(grant.host());
-            }
             Export export = state.exports().get(name);
             if (export == null) {
                 String iqn = state.targetIqn(target == null ? name : target);
-                for (Export neighbour : state.exportsOf(iqn)) {
-                    Placement.requireOneGroup(
-                            state.volume(neighbour.volume()), state.volume(name), "a target's volumes share a group");
-                }
-                export = new Export(name, iqn, chooseLun(state.exportsOf(iqn)), List.of());
-            } else if ((target != null && !state.targetIqn(target).equals(export.target()))
+                List<Export> neighbours = exportsOf.apply(iqn);
+                // They share a group already, so one stands for all.
+                neighbours.stream().findFirst().ifPresent(neighbour -> Placement.requireOneGroup(
+                            state.volume(neighbour.volume()), state.volume(name), "a target's volumes share a group"));
+                return new Export(name, iqn, chooseLun(neighbours), List.of());
+            }
+            if ((target != null && !state.targetIqn(target).equals(export.target()))
                     || (lun != null && lun != export.lun())) {
                 throw CatalogException.conflict("volume '" + name + "' is already LUN " + export.lun() + " of "
                         + export.target() + ": leave out the target and LUN, or delete that export first");
             }
-            List<Grant> grants = Stream.concat(
-                            export.grantsOtherThan(grant.host()).stream(),
-                            Stream.of(name.contains("@") ? new Grant(grant.host(), true) : grant))
-                    .toList();
-            return state.withExport(name, new Export(name, export.target(), export.lun(), grants));
+            return export;
         }
 
         private int chooseLun(List<Export> neighbours) {
@@ -92,21 +97,35 @@ public final class AccessChanges {
 
         @Override
         public CatalogState applyTo(CatalogState state) {
-            Host existing = replace ? state.host(host.name()) : state.hosts().get(host.name());
-            if (existing != null && !replace && !existing.equals(host)) {
-                throw CatalogException.conflict(
-                        "host '" + host.name() + "' already exists, with other settings: see `blocklane host update`");
+            if (replace) {
+                state.host(host.name());
+            } else {
+                requireNewOrSame(host, state.hosts());
             }
-            if (existing == null && state.hosts().size() >= MAX_HOSTS) {
-                throw CatalogException.conflict("a server holds at most " + MAX_HOSTS + " hosts");
-            }
+            HostIndex own = new HostIndex();
+            own.add(host);
             for (Host other : state.hosts().values()) {
-                if (!other.name().equals(host.name()) && other.overlaps(host)) {
-                    throw CatalogException.conflict("host '" + other.name() + "' already has that "
-                            + (host.hasNames() ? "IQN or SRP port id" : "network"));
+                if (!other.name().equals(host.name()) && own.overlapping(other).isPresent()) {
+                    throw overlap(host, other);
                 }
             }
             return state.withHost(host.name(), host);
+        }
+
+        static void requireNewOrSame(Host host, Map<String, Host> hosts) {
+            Host existing = hosts.get(host.name());
+            if (existing != null && !existing.equals(host)) {
+                throw CatalogException.conflict(
+                        "host '" + host.name() + "' already exists, with other settings: see `blocklane host update`");
+            }
+            if (existing == null && hosts.size() >= MAX_HOSTS) {
+                throw CatalogException.conflict("a server holds at most " + MAX_HOSTS + " hosts");
+            }
+        }
+
+        static CatalogException overlap(Host host, Host other) {
+            return CatalogException.conflict("host '" + other.name() + "' already has that "
+                    + (host.hasNames() ? "IQN or SRP port id" : "network"));
         }
     }
 

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.catalog;
 
+import io.blocklane.internal.target.volume.NoLeaderException;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.StoredVolumes;
 import io.blocklane.internal.target.volume.Volume;
@@ -12,6 +13,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -94,6 +96,11 @@ public final class Catalog {
                         () -> CatalogException.notFound("the store has no data for volume '" + entry.name() + "'"));
     }
 
+    /** Whether the volume's content is about to be replaced, so that hosts must neither read nor write it. */
+    public boolean isFenced(long volume) {
+        return home.isFenced(volume);
+    }
+
     /** {@code listener} runs after each change, before its caller hears of it. */
     public void onChange(Runnable listener) {
         home.onChange(listener);
@@ -104,7 +111,10 @@ public final class Catalog {
         return apply(change, () -> {});
     }
 
-    /** @param precondition throws to refuse the change. No other change comes between the two */
+    /**
+     * @param precondition throws to refuse the change. No other change comes between the two. Nor does a host's read or
+     *     write of a volume whose content the change replaces: the precondition runs again once that is fenced
+     */
     public synchronized boolean apply(CatalogChange change, Runnable precondition) throws IOException {
         while (true) {
             home.catchUp();
@@ -113,29 +123,56 @@ public final class Catalog {
             CatalogState after = change.applyTo(before);
             List<VolumeChange> added = after.header().owedSince(before.header());
             Set<Integer> groups = added.stream().map(VolumeChange::group).collect(Collectors.toSet());
+            boolean onlyDeletes = added.stream().allMatch(VolumeChange.Delete.class::isInstance);
             IOException stuck = resume(groups);
             // Deleting has to work whatever else is held up.
-            if (stuck != null && !added.stream().allMatch(VolumeChange.Delete.class::isInstance)) {
+            if (stuck != null && !onlyDeletes) {
                 throw new IOException("an earlier change is still unfinished: " + stuck.getMessage(), stuck);
             }
             if (after.equals(before)) {
                 return false;
             }
-            if (state().equals(before) && home.replace(before, after)) {
-                complete(before, groups);
+            Set<Long> exposed = exportedAndReplaced(before, added);
+            if (state().equals(before)
+                    && (exposed.isEmpty()
+                            ? home.replace(before, after)
+                            : home.replaceFenced(before, after, exposed, precondition))) {
+                complete(before, groups, onlyDeletes);
                 return true;
             }
         }
     }
 
-    private void complete(CatalogState before, Set<Integer> groups) throws IOException {
+    private static Set<Long> exportedAndReplaced(CatalogState state, List<VolumeChange> changes) {
+        return changes.stream()
+                .flatMap(change -> change instanceof VolumeChange.Branch branch
+                        ? state.exports().keySet().stream()
+                                .map(name -> state.volume(name).id())
+                                .filter(id -> id == branch.spec().id())
+                        : Stream.empty())
+                .collect(Collectors.toSet());
+    }
+
+    private void complete(CatalogState before, Set<Integer> groups, boolean onlyDeletes) throws IOException {
+        boolean made = true;
         try {
             for (int group : groups) {
-                finish(group);
+                try {
+                    made &= finish(group);
+                } catch (NoLeaderException e) {
+                    if (!onlyDeletes) {
+                        throw e;
+                    }
+                    LOG.info("The space of what was deleted comes back once group {} has a leader", group);
+                }
             }
             home.enforceSince(before);
         } catch (IOException e) {
             throw new IOException(e.getMessage() + "; the change is recorded, and takes effect once that is mended", e);
+        }
+        if (!made) {
+            throw CatalogException.conflict("the volume or snapshot that this starts from was lost with a removed node,"
+                    + " so no data has changed: see `blocklane snapshot list` for what is left");
         }
     }
 
@@ -179,13 +216,16 @@ public final class Catalog {
         return stuck;
     }
 
-    private void finish(int group) throws IOException {
+    /** Returns false if a change was void. */
+    private boolean finish(int group) throws IOException {
+        boolean made = true;
         Optional<Header.Owed> owed = state().header().firstOwed(group);
         while (owed.isPresent()) {
-            home.carryOut(owed.get());
+            made &= home.carryOut(owed.get());
             commit(new CatalogChange.Finish(owed.get().serial()));
             owed = state().header().firstOwed(group);
         }
+        return made;
     }
 
     private void commit(CatalogChange change) throws IOException {

@@ -3,8 +3,14 @@ package io.blocklane.internal.target.catalog;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.target.volume.RateLimits;
 import io.blocklane.internal.target.volume.SpaceLimit;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
@@ -34,6 +40,15 @@ public record CatalogBackup(
         volumes = List.copyOf(volumes);
         hosts = List.copyOf(hosts);
         exports = List.copyOf(exports);
+        Stream<Object> required = Stream.of(
+                        volumes.stream().flatMap(volume -> Stream.<Object>of(volume.name(), volume.wwid(), volume.limits())),
+                        hosts.stream().flatMap(host -> Stream.<Object>of(host.name(), host.iqns(), host.srpPortIds(), host.networks())),
+                        exports.stream().flatMap(export -> Stream.<Object>of(export.volume(), export.target(), export.grants())))
+                .flatMap(parts -> parts);
+        if (required.anyMatch(Objects::isNull)
+                || exports.stream().flatMap(export -> export.grants().stream()).anyMatch(Objects::isNull)) {
+            throw new IllegalArgumentException("one of its volumes, hosts or exports lacks a field");
+        }
     }
 
     public static CatalogBackup of(CatalogState state) {
@@ -66,41 +81,67 @@ public record CatalogBackup(
         }
         CatalogState next = new VolumeChanges.LimitSpace(space.bytes(), space.warnPercent())
                 .applyTo(state.with(state.header().withId(id)));
-        for (Identity identity : volumes) {
-            next = state.volumes().containsKey(identity.name()) ? identify(next, identity) : next;
-        }
-        if (next.volumes().values().stream().map(VolumeEntry::wwid).distinct().count()
-                < next.volumes().size()) {
-            throw CatalogException.conflict("two volumes would have one WWID");
-        }
-        for (Host host : hosts) {
-            next = new AccessChanges.PutHost(
-                            Host.of(host.name(), host.iqns(), host.srpPortIds(), host.networks(), host.chap()), false)
-                    .applyTo(next);
-        }
-        for (Export export : exports) {
-            for (Export.Grant grant :
-                    state.volumes().containsKey(export.volume()) ? export.grants() : List.<Export.Grant>of()) {
-                next = new AccessChanges.AddGrant(export.volume(), grant, export.target(), export.lun()).applyTo(next);
-            }
-        }
-        return next;
+        // Each part is edited in one copy of its map: a copy for each entry would make this quadratic.
+        return restoreExports(restoreHosts(restoreIdentities(next)));
     }
 
-    private static CatalogState identify(CatalogState state, Identity identity) {
-        VolumeEntry entry = state.volume(identity.name());
+    private CatalogState restoreIdentities(CatalogState state) {
+        SortedMap<String, VolumeEntry> entries = new TreeMap<>(state.volumes());
+        for (Identity identity : volumes) {
+            entries.computeIfPresent(identity.name(), (name, entry) -> identify(entry, identity, state.exports().containsKey(name)));
+        }
+        if (entries.values().stream().map(VolumeEntry::wwid).distinct().count() < entries.size()) {
+            throw CatalogException.conflict("two volumes would have one WWID");
+        }
+        return new CatalogState(state.header(), entries, state.hosts(), state.exports(), state.tokens());
+    }
+
+    private static VolumeEntry identify(VolumeEntry entry, Identity identity, boolean exported) {
         if (!identity.wwid().matches("6[0-9a-f]{31}")) {
             throw CatalogException.invalid("the WWID of '" + entry.name() + "' is damaged");
         }
-        if (entry.spec().blockSize() != identity.blockSize()
-                || (!entry.wwid().equals(identity.wwid()) && state.exports().containsKey(entry.name()))) {
+        if (entry.spec().blockSize() != identity.blockSize() || (!entry.wwid().equals(identity.wwid()) && exported)) {
             throw CatalogException.conflict(
                     "'" + entry.name() + "' has another block size here, or is exported under another identity");
         }
-        return new VolumeChanges.Limit(
-                        entry.name(),
-                        identity.limits().iops(),
-                        identity.limits().bandwidth())
-                .applyTo(state.withVolume(entry.name(), entry.withWwid(identity.wwid())));
+        return new VolumeChanges.Limit(entry.name(), identity.limits().iops(), identity.limits().bandwidth())
+                .applyTo(entry.withWwid(identity.wwid()));
+    }
+
+    private CatalogState restoreHosts(CatalogState state) {
+        SortedMap<String, Host> all = new TreeMap<>(state.hosts());
+        HostIndex index = new HostIndex();
+        all.values().forEach(index::add);
+        for (Host given : hosts) {
+            Host host = Host.of(given.name(), given.iqns(), given.srpPortIds(), given.networks(), given.chap());
+            AccessChanges.PutHost.requireNewOrSame(host, all);
+            if (all.putIfAbsent(host.name(), host) == null) {
+                index.overlapping(host).ifPresent(other -> {
+                    throw AccessChanges.PutHost.overlap(host, other);
+                });
+                index.add(host);
+            }
+        }
+        return new CatalogState(state.header(), state.volumes(), all, state.exports(), state.tokens());
+    }
+
+    private CatalogState restoreExports(CatalogState state) {
+        SortedMap<String, Export> all = new TreeMap<>(state.exports());
+        // It shows the map as that is filled.
+        CatalogState draft = new CatalogState(state.header(), state.volumes(), state.hosts(), all, state.tokens());
+        Map<String, List<Export>> byTarget = new HashMap<>();
+        Function<String, List<Export>> exportsOf = target -> byTarget.computeIfAbsent(target, unused -> new ArrayList<>());
+        all.values().forEach(export -> exportsOf.apply(export.target()).add(export));
+        for (Export given : exports) {
+            if (state.volumes().containsKey(given.volume()) && !given.grants().isEmpty()) {
+                Export export = new AccessChanges.AddGrant(given.volume(), given.grants().get(0), given.target(), given.lun())
+                        .place(draft, exportsOf)
+                        .granting(given.grants(), draft);
+                if (all.put(export.volume(), export) == null) {
+                    exportsOf.apply(export.target()).add(export);
+                }
+            }
+        }
+        return draft;
     }
 }

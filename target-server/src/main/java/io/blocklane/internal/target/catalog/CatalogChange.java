@@ -5,6 +5,7 @@ public sealed interface CatalogChange
         permits CatalogChange.Initialize,
                 CatalogChange.Finish,
                 CatalogBackup,
+                Reconciliation,
                 VolumeChanges.Create,
                 VolumeChanges.Snapshot,
                 VolumeChanges.RollBack,

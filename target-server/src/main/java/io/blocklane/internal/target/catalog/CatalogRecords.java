@@ -4,9 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.volume.Records;
 import java.io.IOException;
+import java.util.AbstractList;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** The catalog's stored form. */
 public final class CatalogRecords {
@@ -36,13 +39,26 @@ public final class CatalogRecords {
                 TOKENS.apply(state.tokens(), edits));
     }
 
-    public static List<Records.Edit> edits(CatalogState before, CatalogState after) throws IOException {
-        List<Records.Edit> edits =
-                new ArrayList<>(HEADER.edits(Map.of("", before.header()), Map.of("", after.header())));
-        edits.addAll(VOLUMES.edits(before.volumes(), after.volumes()));
-        edits.addAll(HOSTS.edits(before.hosts(), after.hosts()));
-        edits.addAll(EXPORTS.edits(before.exports(), after.exports()));
-        edits.addAll(TOKENS.edits(before.tokens(), after.tokens()));
-        return edits;
+    /** The list encodes each edit as it is read, so that a large catalog's JSON is not on the heap twice. */
+    public static List<Records.Edit> edits(CatalogState before, CatalogState after) {
+        List<Supplier<Records.Edit>> edits = Stream.of(
+                        HEADER.unencodedEdits(Map.of("", before.header()), Map.of("", after.header())),
+                        VOLUMES.unencodedEdits(before.volumes(), after.volumes()),
+                        HOSTS.unencodedEdits(before.hosts(), after.hosts()),
+                        EXPORTS.unencodedEdits(before.exports(), after.exports()),
+                        TOKENS.unencodedEdits(before.tokens(), after.tokens()))
+                .flatMap(part -> part)
+                .toList();
+        return new AbstractList<>() {
+            @Override
+            public Records.Edit get(int index) {
+                return edits.get(index).get();
+            }
+
+            @Override
+            public int size() {
+                return edits.size();
+            }
+        };
     }
 }

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +38,14 @@ public record CatalogState(
 
     public List<VolumeEntry> readyVolumes() {
         return volumes.values().stream().filter(this::isReady).toList();
+    }
+
+    /** The names of a group's volumes, without their snapshots. */
+    public List<String> volumesIn(int group) {
+        return volumes.values().stream()
+                .filter(entry -> entry.group() == group && entry.moment() == null)
+                .map(VolumeEntry::name)
+                .toList();
     }
 
     public Map<Long, String> namesById() {
@@ -137,6 +146,15 @@ public record CatalogState(
 
     CatalogState withVolume(String name, @Nullable VolumeEntry entry) {
         return new CatalogState(header, replace(volumes, name, entry), hosts, exports, tokens);
+    }
+
+    /** Their exports go too. */
+    CatalogState withoutVolumes(Predicate<VolumeEntry> doomed) {
+        SortedMap<String, VolumeEntry> keptVolumes = new TreeMap<>(volumes);
+        keptVolumes.values().removeIf(doomed);
+        SortedMap<String, Export> keptExports = new TreeMap<>(exports);
+        keptExports.keySet().retainAll(keptVolumes.keySet());
+        return new CatalogState(header, keptVolumes, hosts, keptExports, tokens);
     }
 
     CatalogState withExport(String volume, @Nullable Export export) {

@@ -18,6 +18,12 @@ public final class ClusterChanges {
     /** A node's two SCSI port identifiers have to fit 16 bits. */
     private static final int MAX_NODE_NUMBER = 30_000;
 
+    /**
+     * More changes than a surviving replica of the catalog can have missed while the node's other replicas took them. A
+     * forced removal skips this many ids and serials, so that none that a group has seen is given out again.
+     */
+    public static final long LOST_CHANGES = 1 << 20;
+
     private ClusterChanges() {}
 
     /** The catalog that every founder starts from. */
@@ -146,7 +152,10 @@ public final class ClusterChanges {
                 throw CatalogException.conflict(
                         "a cluster needs " + ClusterMap.MIN_NODES + " nodes: add another first");
             }
-            CatalogState next = state;
+            Header header = state.header();
+            CatalogState next = lost
+                    ? state.with(header.countingFrom(header.nextVolume() + LOST_CHANGES, header.nextSerial() + LOST_CHANGES))
+                    : state;
             for (Group group : map.groups()) {
                 if (map.removed().containsAll(group.holders())) {
                     next = forget(next, group);
@@ -157,12 +166,9 @@ public final class ClusterChanges {
         }
 
         private CatalogState forget(CatalogState state, Group group) {
-            List<String> volumes = state.volumes().values().stream()
-                    .filter(volume -> volume.group() == group.number() && volume.moment() == null)
-                    .map(VolumeEntry::name)
-                    .toList();
+            List<String> volumes = state.volumesIn(group.number());
             if (!volumes.isEmpty() && loss != Loss.VOLUMES) {
-                throw CatalogException.conflict("no other node has a replica of " + String.join(", ", volumes)
+                throw CatalogException.conflict("no other node has a replica of " + Names.list(volumes)
                         + ": bring one back, or add --delete-volumes");
             }
             Header header = state.header().notOwing(owed -> owed.change().group() == group.number());
@@ -172,13 +178,7 @@ public final class ClusterChanges {
                     header = header.withScratch(scratch.getKey(), null);
                 }
             }
-            CatalogState next = state.with(header);
-            for (Map.Entry<String, VolumeEntry> entry : state.volumes().entrySet()) {
-                if (entry.getValue().group() == group.number()) {
-                    next = next.withVolume(entry.getKey(), null).withExport(entry.getKey(), null);
-                }
-            }
-            return next;
+            return state.with(header).withoutVolumes(entry -> entry.group() == group.number());
         }
     }
 

@@ -54,6 +54,11 @@ public record Header(
         return new Header(id, nextVolume + 1, space, nextSerial, unfinished, scratch, cluster);
     }
 
+    /** Neither counter ever falls. */
+    Header countingFrom(long volume, long serial) {
+        return new Header(id, Math.max(nextVolume, volume), space, Math.max(nextSerial, serial), unfinished, scratch, cluster);
+    }
+
     Header owing(VolumeChange change) {
         List<Owed> next = Stream.concat(unfinished.stream(), Stream.of(new Owed(nextSerial, change)))
                 .toList();
@@ -71,7 +76,7 @@ public record Header(
         return new Header(id, nextVolume, space, nextSerial, unfinished, next, cluster);
     }
 
-    Optional<Owed> firstOwed(int group) {
+    public Optional<Owed> firstOwed(int group) {
         return unfinished.stream()
                 .filter(owed -> owed.change().group() == group)
                 .findFirst();

@@ -88,16 +88,4 @@ public record Host(
                 .max()
                 .orElse(-1);
     }
-
-    /** Whether some initiator would be both hosts. */
-    boolean overlaps(Host other) {
-        if (hasNames() || other.hasNames()) {
-            return !Collections.disjoint(iqns, other.iqns)
-                    || srpPortIds.stream().anyMatch(other::hasSrpPort)
-                    || other.srpPortIds.stream().anyMatch(this::hasSrpPort);
-        }
-        return networks.stream()
-                .map(Network::parse)
-                .anyMatch(ours -> other.networks.stream().map(Network::parse).anyMatch(ours::sameAs));
-    }
 }

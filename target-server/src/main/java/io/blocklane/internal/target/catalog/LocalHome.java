@@ -4,6 +4,7 @@ import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.StoredVolumes;
 import java.io.IOException;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /** A single server's catalog, in its store. */
@@ -12,6 +13,7 @@ final class LocalHome implements CatalogHome {
     private final StoredVolumes store;
     private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
     private volatile CatalogState state;
+    private volatile Set<Long> fenced = Set.of();
 
     LocalHome(Records records, StoredVolumes store) throws IOException {
         this.records = records;
@@ -45,7 +47,25 @@ final class LocalHome implements CatalogHome {
     }
 
     @Override
-    public void carryOut(Header.Owed owed) throws IOException {
+    public boolean replaceFenced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check) throws IOException {
+        fenced = volumes;
+        try {
+            check.run();
+            return replace(before, after);
+        } finally {
+            fenced = Set.of();
+        }
+    }
+
+    @Override
+    public boolean isFenced(long volume) {
+        Set<Long> now = fenced;
+        return !now.isEmpty() && now.contains(volume);
+    }
+
+    @Override
+    public boolean carryOut(Header.Owed owed) throws IOException {
         store.apply(owed.change());
+        return true;
     }
 }

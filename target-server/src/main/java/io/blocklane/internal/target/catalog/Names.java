@@ -1,11 +1,13 @@
 package io.blocklane.internal.target.catalog;
 
+import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
 
 /** The rules for names. They end up in IQNs, URIs and shell commands, so they hold nothing that needs quoting. */
 public final class Names {
     private static final int MAX_SHOWN = 240;
+    private static final int MAX_LISTED = 10;
     private static final int MAX_LINE = 1000;
     private static final Pattern NAME = Pattern.compile("[a-z0-9][a-z0-9._-]{0,62}");
     private static final Pattern ISCSI_NAME = Pattern.compile("(iqn|eui|naa)\\.[a-z0-9._:-]{1,219}");
@@ -40,6 +42,12 @@ public final class Names {
     /** Makes anyone's text safe for one line of a log or a message. */
     public static String quote(String text) {
         return "'" + plain(text, MAX_SHOWN) + "'";
+    }
+
+    /** The first few of the names, and how many more there are, so that the rest of a message is not cut off. */
+    public static String list(List<String> names) {
+        return String.join(", ", names.subList(0, Math.min(MAX_LISTED, names.size())))
+                + (names.size() > MAX_LISTED ? " and " + (names.size() - MAX_LISTED) + " more" : "");
     }
 
     /** For a message that may have anyone's text in it. */

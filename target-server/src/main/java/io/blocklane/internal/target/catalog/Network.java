@@ -32,8 +32,11 @@ record Network(InetAddress base, int prefix) {
         return bitsOf(address) == bitsOf(base) && prefixOf(address).equals(prefixOf(base));
     }
 
-    boolean sameAs(Network other) {
-        return prefix == other.prefix && contains(other.base);
+    /** Equal for two networks with the same addresses, however their bases were written. */
+    record Range(int bits, int prefix, BigInteger start) {}
+
+    Range range() {
+        return new Range(bitsOf(base), prefix, prefixOf(base));
     }
 
     private BigInteger prefixOf(InetAddress address) {

@@ -8,6 +8,7 @@ import io.blocklane.internal.target.volume.VolumeSpec;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Stream;
@@ -165,6 +166,10 @@ public final class VolumeChanges {
         @Override
         public CatalogState applyTo(CatalogState state) {
             VolumeEntry entry = state.volume(name);
+            return state.withVolume(entry.name(), applyTo(entry));
+        }
+
+        VolumeEntry applyTo(VolumeEntry entry) {
             RateLimits limits = new RateLimits(
                     iops == null ? entry.limits().iops() : iops,
                     bandwidth == null ? entry.limits().bandwidth() : bandwidth);
@@ -173,7 +178,7 @@ public final class VolumeChanges {
                 throw CatalogException.invalid(
                         "a cap is 0 for none, or else at least " + MIN_IOPS + " IOPS or 1 MiB a second");
             }
-            return state.withVolume(entry.name(), entry.with(limits));
+            return entry.with(limits);
         }
     }
 
@@ -192,13 +197,10 @@ public final class VolumeChanges {
                 throw CatalogException.conflict("volume '" + entry.name()
                         + "' has snapshots: delete them first, or add --force to delete them with it");
             }
-            CatalogState next = state;
-            for (VolumeEntry one : doomed) {
-                next = next.withVolume(one.name(), null).withExport(one.name(), null);
-            }
-            return next.then(new VolumeChange.Delete(
-                    doomed.stream().map(VolumeEntry::id).toList(),
-                    state.volume(entry.volumeName()).id()));
+            List<Long> ids = doomed.stream().map(VolumeEntry::id).toList();
+            Set<Long> gone = Set.copyOf(ids);
+            return state.withoutVolumes(one -> gone.contains(one.id()))
+                    .then(new VolumeChange.Delete(ids, state.volume(entry.volumeName()).id()));
         }
     }
 

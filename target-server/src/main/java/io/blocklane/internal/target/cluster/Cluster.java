@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.cluster;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.ClusterChanges;
@@ -14,7 +16,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -23,6 +28,7 @@ import org.slf4j.LoggerFactory;
 /** A node, for the rest of the server: its catalog, its volumes, and what an administrator can do to the cluster. */
 public final class Cluster implements Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
+    private static final Duration POLL = Duration.ofMillis(100);
 
     private final Node node;
     private final Catalog catalog;
@@ -33,9 +39,23 @@ public final class Cluster implements Closeable {
         catalog = new Catalog(node.catalog(), node.volumes());
         try {
             node.open();
+            requireOwnData();
         } catch (IOException | RuntimeException e) {
             node.close();
             throw e;
+        }
+    }
+
+    /**
+     * With another cluster's certificates, this node would take its logs into that cluster's groups. The id in the catalog
+     * cannot tell, since restoring a catalog replaces it.
+     */
+    private void requireOwnData() throws IOException {
+        String stored = requireNonNull(node.group(Group.CATALOG).keeper().replica()).bindToCluster(node.clusterId());
+        if (!stored.equals(node.clusterId())) {
+            throw new IOException(node.options().groupsDirectory().getParent() + " holds the data of cluster " + stored
+                    + ", and the certificates are those of cluster " + node.clusterId()
+                    + ": put this node's own certificates back, or give it a new data-dir");
         }
     }
 
@@ -119,14 +139,19 @@ public final class Cluster implements Closeable {
         }
     }
 
-    /** Otherwise it may have the only copy of the latest writes. */
+    /** Otherwise it may have the only copy of the latest writes. A group without volumes has nothing to lose. */
     private void requireQuorumWithout(String name) {
-        for (ClusterMap.Group group : node.map().groups()) {
-            String leader = node.group(group.number()).leader();
-            if (group.holders().contains(name) && (leader == null || leader.equals(name))) {
-                throw CatalogException.conflict("group " + group.number() + " has no leader without node '" + name
-                        + "': wait for one, or bring a node back; docs/cluster.md says how to give up a lost quorum");
-            }
+        List<String> atRisk = node.map().groups().stream()
+                .filter(group -> {
+                    String leader = node.group(group.number()).leader();
+                    return group.holders().contains(name) && (leader == null || leader.equals(name));
+                })
+                .flatMap(group -> catalog.state().volumesIn(group.number()).stream())
+                .toList();
+        if (!atRisk.isEmpty()) {
+            throw CatalogException.conflict("without node '" + name + "' there is no leader for " + Names.list(atRisk)
+                    + ": wait for one, bring a node back, or delete those volumes;"
+                    + " docs/cluster.md says how to give up a lost quorum");
         }
     }
 
@@ -164,13 +189,37 @@ public final class Cluster implements Closeable {
         }
         catalog.apply(removal);
         LOG.info("Removed {}", String.join(", ", nodes));
+        if (loss != ClusterChanges.Loss.NONE && node.has(Feature.RECONCILE_REQUEST)) {
+            awaitReconciliation();
+        }
+    }
+
+    /** So that the next command sees what is left. A group that takes longer is reconciled once it has a leader. */
+    private void awaitReconciliation() throws IOException {
+        Set<Integer> pending = node.map().groups().stream().map(ClusterMap.Group::number).collect(Collectors.toCollection(TreeSet::new));
+        Streak waiting = new Streak();
+        while (!pending.isEmpty() && !waiting.holds(true, node.options().patience().multipliedBy(2))) {
+            Waiting.sleep(POLL);
+            pending.removeIf(this::isReconciled);
+        }
+        catalog.refresh();
+    }
+
+    private boolean isReconciled(int group) {
+        String leader = node.group(group).leader();
+        try {
+            return leader != null && node.peers().call(leader, new Request.Reconcile(group), node.options().patience());
+        } catch (IOException e) {
+            LOG.debug("Group {} is not reconciled yet: {}", group, e.getMessage());
+            return false;
+        }
     }
 
     private void awaitCatalogLeader() throws IOException {
         Streak waiting = new Streak();
         while (!waiting.holds(true, node.options().patience())
                 && node.group(Group.CATALOG).leader() == null) {
-            Waiting.sleep(Duration.ofMillis(100));
+            Waiting.sleep(POLL);
         }
     }
 

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.cluster;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.target.catalog.CatalogState;
 import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.catalog.VolumeEntry;
@@ -10,29 +12,31 @@ import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.internal.target.volume.StoreMonitor;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeSpace;
+import io.blocklane.internal.target.volume.VolumeSpec;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Condition;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** A cluster's volumes, as any node sees them. Space, health and scrubs are those of this node's own disk. */
 final class ClusterVolumes implements Volumes, StoreMonitor {
-    private static final Logger LOG = LoggerFactory.getLogger(ClusterVolumes.class);
 
     private record Index(CatalogState catalog, Map<Long, VolumeEntry> byId) {}
 
     private final Node node;
+    private final Map<Integer, GroupSpace> spaces = new ConcurrentHashMap<>();
     private volatile Index index = new Index(CatalogState.EMPTY, Map.of());
 
     ClusterVolumes(Node node) {
@@ -72,24 +76,27 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
                 .map(spec -> new ForwardedVolume(node.groupOf(id), spec));
     }
 
-    /** Without a leader, what this node's replica has, if it has one. */
+    private GroupSpace spaceOf(int group) {
+        return spaces.computeIfAbsent(group, unused -> new GroupSpace(node, node.group(group)));
+    }
+
     @Override
     public VolumeSpace space(long id, List<Long> snapshots) {
-        Group group = node.groupOf(id);
-        String leader = group.leader();
-        try {
-            if (leader != null) {
-                return node.peers()
-                        .call(
-                                leader,
-                                new Request.Space(id, snapshots),
-                                node.options().callTimeout());
-            }
-        } catch (IOException e) {
-            LOG.debug("Node {} does not say what volume {} takes: {}", leader, id, e.getMessage());
-        }
-        Replica replica = group.keeper().replica();
-        return replica == null ? new VolumeSpace(0, 0, 0, 0) : replica.store().space(id, snapshots);
+        return spaceOf(VolumeSpec.groupOf(id)).of(id, snapshots);
+    }
+
+    @Override
+    public Optional<VolumeSpace> recentSpace(long id, List<Long> snapshots) {
+        return spaceOf(VolumeSpec.groupOf(id)).recent(id, snapshots);
+    }
+
+    @Override
+    public List<VolumeSpace> spaceOfSnapshots(List<Long> ids) {
+        Map<Integer, Iterator<VolumeSpace>> answers = new HashMap<>();
+        ids.stream()
+                .collect(Collectors.groupingBy(VolumeSpec::groupOf))
+                .forEach((group, own) -> answers.put(group, spaceOf(group).ofSnapshots(own).iterator()));
+        return ids.stream().map(id -> requireNonNull(answers.get(VolumeSpec.groupOf(id))).next()).toList();
     }
 
     @Override

@@ -5,7 +5,10 @@ package io.blocklane.internal.target.cluster;
  * Ask {@link Node#has} before using one in the background, and call {@link Node#require} in a command.
  */
 enum Feature {
-    REPLICA_DIGESTS(2, "comparing replicas");
+    REPLICA_DIGESTS(2, "comparing replicas"),
+    VOLUME_FENCE(2, "replacing the content of a volume that is exported"),
+    RECONCILE_REQUEST(2, "waiting for the catalog to be reconciled"),
+    SPACE_OF_MANY(2, "asking for the space of many snapshots at once");
 
     /** The highest level that this build supports. */
     static final int SUPPORTED_LEVEL = 2;

@@ -1,6 +1,7 @@
 package io.blocklane.internal.target.cluster;
 
 import io.blocklane.internal.target.catalog.ClusterMap;
+import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.volume.NoLeaderException;
 import io.blocklane.internal.target.volume.Replication;
 import java.io.IOException;
@@ -106,7 +107,9 @@ final class Group {
     }
 
     NoLeaderException noLeader() {
+        List<String> volumes = node.catalog().state().volumesIn(number);
         return new NoLeaderException((number == CATALOG ? "the catalog" : "group " + number)
+                + (volumes.isEmpty() ? "" : " (" + Names.list(volumes) + ")")
                 + " has no leader, for which most of its nodes have to be up: see `blocklane cluster status`");
     }
 

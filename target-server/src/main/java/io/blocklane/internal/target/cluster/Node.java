@@ -57,7 +57,7 @@ final class Node implements Closeable {
     record Counters(LongAdder copied, LongAdder mended) {}
 
     /** What it has once it is started. */
-    private record Running(Catalog changes, Replication.Listener hosts, List<ClusterMap.Portal> portals) {}
+    private record Running(Catalog changes, Replication.Listener hosts, List<ClusterMap.Portal> portals, Reconciler reconciler) {}
 
     private final NodeOptions options;
     private final NodeTrust trust;
@@ -112,7 +112,7 @@ final class Node implements Closeable {
             List<ClusterMap.Portal> portals,
             BiConsumer<String, String> refusals)
             throws IOException {
-        running = new Running(changes, hosts, portals);
+        running = new Running(changes, hosts, portals, new Reconciler(this, changes));
         // A refused node tries again and again.
         AtomicLong due = new AtomicLong(System.nanoTime());
         trust.onRefusal((who, why) -> {
@@ -154,6 +154,8 @@ final class Node implements Closeable {
         if (group(Group.CATALOG).serving() != null) {
             FeatureLevel.of(this).raise().ifPresent(raise -> record(raise).join());
         }
+        catalog.fences().liftAbandoned();
+        reconciler().run();
         for (ClusterMap.Node other : map().nodes()) {
             if (other.state() == ClusterMap.State.LEAVING
                     && !other.name().equals(name())
@@ -287,6 +289,10 @@ final class Node implements Closeable {
 
     Replication.Listener hosts() {
         return requireNonNull(running).hosts();
+    }
+
+    Reconciler reconciler() {
+        return requireNonNull(running).reconciler();
     }
 
     Executor background() {

@@ -10,6 +10,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,6 +38,8 @@ final class Replica implements Closeable {
     private static final String PENDING = LOCAL + "pending";
     private static final String HORIZON = LOCAL + "horizon";
     private static final String INCOMPLETE = LOCAL + "incomplete";
+    private static final String IDENTITY = LOCAL + "identity";
+    private static final String CLUSTER = LOCAL + "cluster";
     private static final String HELD = LOCAL + "held/";
     /** An entry's changes get sequence numbers from its index times this, which leaves room for all of them. */
     private static final long SEQUENCES_PER_ENTRY = 4096;
@@ -136,6 +139,19 @@ final class Replica implements Closeable {
         return "note/" + volume;
     }
 
+    /** Of the group's volumes and snapshots, by id. */
+    Map<Long, Line> lines() {
+        return Collections.unmodifiableMap(lines);
+    }
+
+    /** The id of the cluster whose data this is: {@code id}, the first time that it is asked. */
+    synchronized String bindToCluster(String id) throws IOException {
+        if (!records.containsKey(CLUSTER)) {
+            commit(List.of(new Records.Put(CLUSTER, id)));
+        }
+        return record(CLUSTER);
+    }
+
     boolean hasVolumes() {
         return !lines.isEmpty();
     }
@@ -206,6 +222,7 @@ final class Replica implements Closeable {
             batch.applyTo(store, this::takesWrites);
             return;
         }
+        step = step.applicableTo(lines);
         List<Records.Edit> edits = new ArrayList<>(step.edits());
         for (VolumeChange change : step.changes()) {
             traceLines(change, next.index(), edits);

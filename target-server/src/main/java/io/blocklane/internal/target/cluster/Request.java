@@ -14,6 +14,7 @@ import io.blocklane.internal.target.volume.VolumeSpace;
 import java.io.IOException;
 import java.util.List;
 import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** What one node asks of another, or of itself. All but {@link Ask} are safe to repeat. */
@@ -90,7 +91,10 @@ sealed interface Request<R> {
         }
     }
 
-    /** From now on, no leader of the group serves by an older catalog. With that, it makes a change that it owes. */
+    /**
+     * From now on, no leader of the group serves by an older catalog. With that, it makes a change that it owes. The
+     * answer is false if that change cannot apply, and so was not proposed.
+     */
     @JsonTypeName("Advance")
     record Advance(
             @JsonProperty("group") int group,
@@ -98,22 +102,49 @@ sealed interface Request<R> {
             @JsonProperty("owed") Header.@Nullable Owed owed)
             implements Simple {
         static final String CATALOG_VERSION = "catalog-version";
-        private static final String SERIAL = "serial";
+        static final String SERIAL = "serial";
 
         @Override
         public Boolean serve(Node node) throws IOException {
             Leadership lead = node.group(group).leadership();
             node.catalog().awaitEnforced(catalogVersion);
-            return lead.take(() -> {
+            AtomicBoolean possible = new AtomicBoolean(true);
+            lead.take(() -> {
                 Records.Edit floor = new Records.Put(
                         CATALOG_VERSION,
                         Long.toString(Math.max(catalogVersion, lead.replica().number(CATALOG_VERSION))));
-                return owed == null || owed.serial() <= lead.replica().number(SERIAL)
-                        ? new Step(List.of(), List.of(floor))
-                        : new Step(
+                if (owed != null && owed.serial() > lead.replica().number(SERIAL)) {
+                    if (Step.canApply(owed.change(), lead.replica().lines())) {
+                        return new Step(
                                 List.of(owed.change()),
                                 List.of(floor, new Records.Put(SERIAL, Long.toString(owed.serial()))));
+                    }
+                    possible.set(false);
+                }
+                return new Step(List.of(), List.of(floor));
             });
+            if (!possible.get()) {
+                node.reconciler().distrust(group);
+            }
+            return possible.get();
+        }
+    }
+
+    /** Needs {@link Feature#VOLUME_FENCE}. */
+    @JsonTypeName("RaiseFence")
+    record RaiseFence(@JsonProperty("volume") long volume, @JsonProperty("catalogVersion") long catalogVersion) implements Simple {
+        @Override
+        public Boolean serve(Node node) throws IOException {
+            return node.catalog().fences().raise(volume, catalogVersion);
+        }
+    }
+
+    /** Whether the catalog now lists what the group holds. Needs {@link Feature#RECONCILE_REQUEST}. */
+    @JsonTypeName("Reconcile")
+    record Reconcile(@JsonProperty("group") int group) implements Simple {
+        @Override
+        public Boolean serve(Node node) throws IOException {
+            return node.reconciler().reconcile(node.group(group));
         }
     }
 
@@ -141,6 +172,23 @@ sealed interface Request<R> {
         @Override
         public VolumeSpace serve(Node node) throws IOException {
             return node.groupOf(id).leadership().replica().store().space(id, snapshots);
+        }
+    }
+
+    /** The answer to {@link SpaceOfEach}, in the order of its ids. */
+    record Spaces(@JsonProperty("spaces") List<VolumeSpace> spaces) {}
+
+    /** Needs {@link Feature#SPACE_OF_MANY}. */
+    @JsonTypeName("SpaceOfEach")
+    record SpaceOfEach(@JsonProperty("group") int group, @JsonProperty("ids") List<Long> ids) implements Request<Spaces> {
+        @Override
+        public Class<Spaces> answerType() {
+            return Spaces.class;
+        }
+
+        @Override
+        public Spaces serve(Node node) throws IOException {
+            return new Spaces(node.group(group).leadership().replica().store().spaceOfSnapshots(ids));
         }
     }
 

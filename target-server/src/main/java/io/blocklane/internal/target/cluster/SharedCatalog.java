@@ -1,11 +1,14 @@
 package io.blocklane.internal.target.cluster;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import io.blocklane.internal.target.catalog.Access;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.CatalogHome;
 import io.blocklane.internal.target.catalog.CatalogRecords;
 import io.blocklane.internal.target.catalog.CatalogState;
+import io.blocklane.internal.target.catalog.ClusterChanges;
+import io.blocklane.internal.target.catalog.ClusterMap;
 import io.blocklane.internal.target.catalog.Header;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.Replication;
@@ -15,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -22,9 +26,12 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The catalog in a group of its own. Any node works a change out, and the leader takes it if none came between. */
 final class SharedCatalog implements CatalogHome, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(SharedCatalog.class);
     private static final String VERSION = "version";
     private static final int REMEMBERED_WRITERS = 64;
     /** Below the 4 MiB that Ratis takes in one entry, even with every quote escaped. */
@@ -44,12 +51,14 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
 
     private final CatalogState initial;
     private volatile boolean erased;
+    private final Fences fences;
     private volatile Known known;
-    private long enforced;
+    private volatile long enforced;
 
     SharedCatalog(Node node, CatalogState initial) {
         this.node = node;
         this.initial = initial;
+        fences = new Fences(node);
         known = new Known(initial, new Version(0, List.of()));
     }
 
@@ -59,13 +68,18 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
             for (Records.Edit edit : edits) {
                 if (edit instanceof Records.Put put && put.key().equals(VERSION)) {
                     Version version = Replica.JSON.readValue(put.value(), Version.class);
-                    known = new Known(CatalogRecords.apply(erased ? initial : state(), edits), version);
+                    CatalogState next = CatalogRecords.apply(erased ? initial : state(), edits);
+                    Optional<String> tooOld = FeatureLevel.refusal(next.cluster(), node.name(), Feature.SUPPORTED_LEVEL);
+                    if (tooOld.isPresent()) {
+                        throw new IOException(tooOld.get());
+                    }
+                    known = new Known(next, version);
                     erased = false;
                     enforcer.execute(() -> enforce(version.number()));
                 }
             }
         } catch (IOException e) {
-            throw new UncheckedIOException(e);
+            throw new UncheckedIOException(e.getMessage(), e);
         }
     }
 
@@ -89,6 +103,15 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
                 () -> enforced >= version,
                 node.options().patience(),
                 "node " + node.name() + " is behind with the catalog");
+    }
+
+    /** The version that this node's hosts are held to. */
+    long enforced() {
+        return enforced;
+    }
+
+    Fences fences() {
+        return fences;
     }
 
     long version() {
@@ -126,29 +149,80 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
         if (!base.state().equals(before)) {
             return false;
         }
-        List<Records.Edit> edits = CatalogRecords.edits(before, after);
-        if (edits.isEmpty()) {
-            return true;
+        List<Records.Edit> edits = encode(before, after);
+        return edits.isEmpty() || propose(base.version().number(), edits);
+    }
+
+    /** It stops at the limit, so that a huge change is refused before it has filled the heap. */
+    private static List<Records.Edit> encode(CatalogState before, CatalogState after) throws IOException {
+        List<Records.Edit> edits = new ArrayList<>();
+        long chars = 0;
+        for (Records.Edit edit : CatalogRecords.edits(before, after)) {
+            chars += Replica.JSON.writeValueAsString(edit).length();
+            if (chars > MAX_CHANGE_CHARS) {
+                throw CatalogException.invalid("a cluster takes at most 2 MiB of catalog in one change: make it in parts");
+            }
+            edits.add(edit);
         }
-        if (Replica.JSON.writeValueAsString(edits).length() > MAX_CHANGE_CHARS) {
-            throw CatalogException.invalid("a cluster takes at most 2 MiB of catalog in one change: make it in parts");
-        }
-        long version = base.version().number();
+        return edits;
+    }
+
+    private boolean propose(long version, List<Records.Edit> edits) throws IOException {
         boolean taken =
                 node.group(Group.CATALOG).onLeader(new Request.ChangeCatalog(version, Catalog.newWwid(), edits));
         awaitEnforced(version + 1);
         return taken;
     }
 
+    @Override
+    public boolean replaceFenced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check) throws IOException {
+        Known base = known;
+        if (!base.state().equals(before)) {
+            return false;
+        }
+        long version = base.version().number();
+        node.require(Feature.VOLUME_FENCE);
+        try {
+            for (long volume : volumes) {
+                node.groupOf(volume).onLeader(new Request.RaiseFence(volume, version));
+            }
+            check.run();
+            return propose(version, encode(before, after));
+        } finally {
+            supersede(version);
+        }
+    }
+
+    /** Unless the catalog is past that version, moves it on unchanged. That lifts the version's fences. */
+    void supersede(long version) {
+        try {
+            if (version() == version) {
+                propose(version, List.of());
+            }
+        } catch (IOException e) {
+            LOG.debug("A fence stays until the catalog takes changes again: {}", e.getMessage());
+        }
+    }
+
+    @Override
+    public boolean isFenced(long volume) {
+        return fences.isFenced(volume);
+    }
+
     /** On the leader. */
     boolean commit(Request.ChangeCatalog change) throws IOException {
-        node.group(Group.CATALOG).leadership().take(() -> {
+        Leadership lead = node.group(Group.CATALOG).leadership();
+        // An entry that this node cannot read would stop every replica, and again at each start.
+        ClusterMap map = CatalogRecords.apply(state(), change.edits()).cluster();
+        lead.take(() -> {
             Version last = known.version();
             if (last.number() != change.version()) {
                 return null;
             }
+            // A catalog that goes on without lost nodes may have missed versions that a group already demands.
+            boolean removes = map.removed().size() > state().cluster().removed().size();
             Version next = new Version(
-                    last.number() + 1,
+                    last.number() + (removes ? ClusterChanges.LOST_CHANGES : 1),
                     Stream.concat(Stream.of(change.writer()), last.writers().stream())
                             .limit(REMEMBERED_WRITERS)
                             .toList());
@@ -160,9 +234,9 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
     }
 
     @Override
-    public void carryOut(Header.Owed owed) throws IOException {
+    public boolean carryOut(Header.Owed owed) throws IOException {
         int group = owed.change().group();
-        node.group(group).onLeader(new Request.Advance(group, version(), owed));
+        return node.group(group).onLeader(new Request.Advance(group, version(), owed));
     }
 
     @Override
@@ -170,19 +244,8 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
         Known now = known;
         // So that a script finds the change on whichever node it turns to next.
         node.peers().callOthers(new Request.AwaitCatalog(now.version().number()));
-        Set<Integer> groups = new TreeSet<>();
-        Stream.of(earlier, now.state())
-                .forEach(state -> state.exports().keySet().stream()
-                        .filter(volume -> !earlier.hosts().equals(now.state().hosts())
-                                || !Objects.equals(
-                                        earlier.exports().get(volume),
-                                        now.state().exports().get(volume))
-                                || !Objects.equals(
-                                        earlier.volumes().get(volume),
-                                        now.state().volumes().get(volume)))
-                        .forEach(volume -> groups.add(state.volume(volume).group())));
         IOException stuck = null;
-        for (int group : groups) {
+        for (int group : Access.groupsAffected(earlier, now.state())) {
             try {
                 node.group(group)
                         .onLeader(new Request.Advance(group, now.version().number(), null));

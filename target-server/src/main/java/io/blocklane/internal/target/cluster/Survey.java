@@ -80,7 +80,10 @@ record Survey(Node node) {
         long working = members.stream().filter(ClusterView.MemberView::works).count();
         boolean differ = replicasDiffer(group);
         GroupState state;
-        if (leader == null) {
+        if (leader == null && group.number() != Group.CATALOG && volumes.isEmpty()) {
+            // No host waits for a group whose volumes are all deleted.
+            state = GroupState.DEGRADED;
+        } else if (leader == null) {
             state = group.role() == Replication.Role.NO_QUORUM ? GroupState.NO_QUORUM : GroupState.ELECTING;
         } else if (working < replicas || differ) {
             state = GroupState.DEGRADED;

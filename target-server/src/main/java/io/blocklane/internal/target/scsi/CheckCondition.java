@@ -7,7 +7,7 @@ import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.SenseData;
 
 /** Ends a command with CHECK CONDITION. Initiators provoke these routinely, so it carries no stack. */
-sealed class CheckCondition extends Exception permits ReservationConflict, TaskAborted {
+sealed class CheckCondition extends Exception permits Busy, ReservationConflict, TaskAborted {
     private final SenseData sense;
 
     CheckCondition(SenseData sense) {

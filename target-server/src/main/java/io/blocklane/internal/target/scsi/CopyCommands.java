@@ -96,7 +96,12 @@ final class CopyCommands {
             int skip = extent.to() > extent.from() ? extent.length() - done - length : done;
             task.submitScratch(extent.source().unit(), Op.READ, extent.from() + skip, length, read -> {
                 // Again, since a host may be fenced off in mid-copy.
-                admit(extent, read);
+                try {
+                    admit(extent, read);
+                } catch (Busy e) {
+                    // BUSY would say that nothing was copied.
+                    throw total == 0 ? e : new TaskAborted();
+                }
                 done += length;
                 total += length;
                 read.submitScratch(extent.destination().unit(), Op.WRITE, extent.to() + skip, length, this::next);

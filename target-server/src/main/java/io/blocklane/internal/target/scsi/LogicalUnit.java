@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -26,10 +27,12 @@ final class LogicalUnit {
 
     private final Map<Transport, Traffic> traffic = new ConcurrentHashMap<>();
     private final Supplier<Reservations> reservations;
+    private final BooleanSupplier fenced;
     private volatile boolean writeProtected;
     private long announcedSize;
 
-    LogicalUnit(Volume volume, String wwid, Throttle throttle, Supplier<Reservations> reservations) {
+    LogicalUnit(Volume volume, String wwid, Throttle throttle, Supplier<Reservations> reservations, BooleanSupplier fenced) {
+        this.fenced = fenced;
         this.volume = volume;
         this.throttle = throttle;
         this.wwid = wwid;
@@ -96,7 +99,7 @@ final class LogicalUnit {
         }
     }
 
-    /** Refuses a command that a reservation of either kind, or write protection, stands in the way of. */
+    /** Refuses a command that a reservation of either kind, write protection, or the volume's fence stands in the way of. */
     void admit(NexusId nexus, Kind kind, boolean readOnlyPath) throws CheckCondition {
         NexusId holder = reservedBy.get();
         boolean conflicts =
@@ -111,6 +114,9 @@ final class LogicalUnit {
         }
         if ((readOnlyPath && (kind == Kind.WRITE || kind == Kind.CONTROL)) || (writeProtected && kind == Kind.WRITE)) {
             throw new CheckCondition(readOnlyPath ? Sense.WRITE_PROTECTED : Sense.SOFTWARE_WRITE_PROTECTED);
+        }
+        if ((kind == Kind.READ || kind == Kind.WRITE) && fenced.getAsBoolean()) {
+            throw new Busy();
         }
     }
 

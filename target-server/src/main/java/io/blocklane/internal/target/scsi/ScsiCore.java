@@ -168,7 +168,7 @@ public final class ScsiCore implements AutoCloseable {
             Throttle throttle = new Throttle(this::schedule, System::nanoTime);
             throttle.limit(entry.limits());
             Volume volume = catalog.volume(entry);
-            return new LogicalUnit(volume, entry.wwid(), throttle, reservations.inForce(entry, volume));
+            return new LogicalUnit(volume, entry.wwid(), throttle, reservations.inForce(entry, volume), () -> catalog.isFenced(id));
         });
     }
 
@@ -214,11 +214,13 @@ public final class ScsiCore implements AutoCloseable {
                 .findAny();
     }
 
-    /** Describes one of the initiators that are logged in to the volume here. */
+    /** Describes one of the initiators that are logged in to the volume here, or are copying to it. */
     public synchronized Optional<String> userOf(long volume) {
         return Stream.ofNullable(units.get(volume))
-                .flatMap(unit -> unit.paths().stream())
-                .map(path -> path.nexus().initiator().describe())
+                .flatMap(unit -> Stream.concat(
+                        unit.paths().stream().map(LunPath::nexus),
+                        unit.copies().keySet().stream().map(ScsiTask::nexus)))
+                .map(nexus -> nexus.initiator().describe())
                 .findAny();
     }
 

@@ -1,13 +1,17 @@
 package io.blocklane.internal.target.store;
 
 import io.blocklane.internal.target.volume.VolumeSpace;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Works out what volumes take from their epochs' counters, without reading the map. Any thread may ask. */
@@ -15,7 +19,7 @@ record Accounts(VolumeTable volumes) {
     VolumeSpace of(long id, List<Long> snapshotIds) {
         StoredVolume volume = volumes.get(id);
         if (volume == null) {
-            return new VolumeSpace(0, 0, 0, 0);
+            return VolumeSpace.NONE;
         }
         Map<Family, Set<Epoch>> snapshots = new HashMap<>(Map.of(volume.family(), new HashSet<>()));
         for (long snapshotId : snapshotIds) {
@@ -40,17 +44,55 @@ record Accounts(VolumeTable volumes) {
         }
         synchronized (volume.family()) {
             Epoch head = volume.head();
-            long live = head.ancestry()
-                    .mapToLong(epoch -> epoch.blocks.get() - epoch.hiddenTotal())
-                    .sum();
-            long exclusive =
-                    switch (head.children.size()) {
-                        case 0 -> head.blocks.get();
-                        case 1 -> head.children.get(0).hiddenOf(head);
-                        default -> 0;
-                    };
-            return new VolumeSpace(live * Block.SIZE, exclusive * Block.SIZE, held * Block.SIZE, garbage * Block.SIZE);
+            long live = liveBlocks(head, new HashMap<>());
+            return new VolumeSpace(live * Block.SIZE, exclusiveBlocks(head) * Block.SIZE, held * Block.SIZE, garbage * Block.SIZE);
         }
+    }
+
+    /** Each epoch is summed once, however many of the snapshots descend from it. */
+    List<VolumeSpace> ofSnapshots(List<Long> ids) {
+        Map<Family, List<StoredVolume>> families = ids.stream()
+                .map(volumes::get)
+                .filter(Objects::nonNull)
+                .collect(Collectors.groupingBy(StoredVolume::family));
+        Map<Long, VolumeSpace> spaces = new HashMap<>();
+        families.forEach((family, snapshots) -> {
+            Map<Epoch, Long> known = new HashMap<>();
+            synchronized (family) {
+                for (StoredVolume snapshot : snapshots) {
+                    long id = snapshot.spec().id();
+                    spaces.put(id, new VolumeSpace(
+                            liveBlocks(snapshot.head(), known) * Block.SIZE,
+                            exclusiveBlocks(snapshot.head()) * Block.SIZE,
+                            0,
+                            family.garbageOf(id) * Block.SIZE));
+                }
+            }
+        });
+        return ids.stream().map(id -> spaces.getOrDefault(id, VolumeSpace.NONE)).toList();
+    }
+
+    /** @param known the figures of the epochs that have been summed, to which it adds */
+    private static long liveBlocks(Epoch head, Map<Epoch, Long> known) {
+        Deque<Epoch> unknown = new ArrayDeque<>();
+        Epoch ancestor = head;
+        for (; ancestor != null && !known.containsKey(ancestor); ancestor = ancestor.parent) {
+            unknown.push(ancestor);
+        }
+        long live = known.getOrDefault(ancestor, 0L);
+        for (Epoch epoch : unknown) {
+            live += epoch.blocks.get() - epoch.hiddenTotal();
+            known.put(epoch, live);
+        }
+        return live;
+    }
+
+    private static long exclusiveBlocks(Epoch head) {
+        return switch (head.children.size()) {
+            case 0 -> head.blocks.get();
+            case 1 -> head.children.get(0).hiddenOf(head);
+            default -> 0;
+        };
     }
 
     /**

@@ -225,6 +225,11 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     }
 
     @Override
+    public List<VolumeSpace> spaceOfSnapshots(List<Long> ids) {
+        return accounts.ofSnapshots(ids);
+    }
+
+    @Override
     public PoolSpace space() {
         return capacity.describe();
     }

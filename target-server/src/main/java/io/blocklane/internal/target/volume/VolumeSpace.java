@@ -14,4 +14,6 @@ public record VolumeSpace(
         @JsonProperty("live") long live,
         @JsonProperty("exclusive") long exclusive,
         @JsonProperty("heldBySnapshots") long heldBySnapshots,
-        @JsonProperty("reclaiming") long reclaiming) {}
+        @JsonProperty("reclaiming") long reclaiming) {
+    public static final VolumeSpace NONE = new VolumeSpace(0, 0, 0, 0);
+}

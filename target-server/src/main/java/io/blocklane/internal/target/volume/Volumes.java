@@ -18,6 +18,16 @@ public interface Volumes {
 
     VolumeSpace space(long id, List<Long> snapshots);
 
+    /** As {@link #space(long, List)} for each, in order, but with work that is linear in their number. */
+    default List<VolumeSpace> spaceOfSnapshots(List<Long> ids) {
+        return ids.stream().map(id -> space(id, List.of())).toList();
+    }
+
+    /** As {@link #space(long, List)}, without waiting for another node: perhaps an earlier figure, or none yet. */
+    default Optional<VolumeSpace> recentSpace(long id, List<Long> snapshots) {
+        return Optional.of(space(id, snapshots));
+    }
+
     /** True unless it is known to be empty. */
     default boolean holdsData(long id) {
         return space(id, List.of()).live() > 0;

@@ -1,0 +1,145 @@
+package io.blocklane.internal.target.cluster;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.target.catalog.CatalogState;
+import io.blocklane.internal.target.catalog.Reconciliation;
+import io.blocklane.internal.target.catalog.VolumeEntry;
+import io.blocklane.internal.target.volume.VolumeSpec;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Compares the catalog with the groups that this node leads, and applies a {@link Reconciliation}. Once a cluster has
+ * removed a node, each new leader does so, and again after each further removal. So nothing has to be remembered through
+ * a crash, and it does not matter when a group gets its quorum back.
+ */
+final class Reconciler {
+    private static final Logger LOG = LoggerFactory.getLogger(Reconciler.class);
+
+    /** When a group was last found to agree with the catalog. */
+    private record Agreement(Leadership lead, int removedNodes) {}
+
+    private final Node node;
+    private final Catalog catalog;
+    private final Map<Integer, Agreement> agreements = new ConcurrentHashMap<>();
+    /** By group, how many of its changes have been void since it was last reconciled. */
+    private final Map<Integer, Integer> doubts = new ConcurrentHashMap<>();
+
+    Reconciler(Node node, Catalog catalog) {
+        this.node = node;
+        this.catalog = catalog;
+    }
+
+    /** For a group that could not make a change that the catalog asked for. */
+    void distrust(int group) {
+        doubts.merge(group, 1, Integer::sum);
+    }
+
+    /** For the node's upkeep. */
+    void run() {
+        for (Group group : node.groups().filter(this::isDue).toList()) {
+            try {
+                reconcile(group);
+            } catch (IOException e) {
+                LOG.debug("Group {} has yet to be compared with the catalog: {}", group.number(), e.getMessage());
+            }
+        }
+    }
+
+    private boolean isDue(Group group) {
+        Leadership lead = group.serving();
+        int removed = node.map().removed().size();
+        return lead != null
+                && node.map().group(group.number()).isPresent()
+                && (doubts.containsKey(group.number())
+                        || (removed > 0 && !new Agreement(lead, removed).equals(agreements.get(group.number()))));
+    }
+
+    /** On the group's leader. False if a change to volumes was under way, and it has to be tried again. */
+    boolean reconcile(Group group) throws IOException {
+        Leadership lead = group.leadership();
+        Integer doubt = doubts.get(group.number());
+        node.catalog().catchUp();
+        CatalogState before = catalog.state();
+        if (before.header().firstOwed(group.number()).isPresent()) {
+            return false;
+        }
+        AtomicReference<@Nullable Reconciliation> found = new AtomicReference<>();
+        lead.take(() -> {
+            found.set(new Reconciliation(
+                    group.number(),
+                    before.header().nextSerial(),
+                    lead.replica().number(Request.Advance.SERIAL),
+                    inventory(lead.replica()),
+                    System.currentTimeMillis()));
+            return null;
+        });
+        Reconciliation change = requireNonNull(found.get());
+        try {
+            CatalogState after = change.applyTo(before);
+            if (catalog.apply(change)) {
+                report(group.number(), before, after);
+            }
+        } catch (CatalogException e) {
+            LOG.debug("Group {} has to be compared with the catalog again: {}", group.number(), e.getMessage());
+            return false;
+        }
+        agreements.put(group.number(), new Agreement(lead, before.cluster().removed().size()));
+        if (doubt != null) {
+            doubts.remove(group.number(), doubt);
+        }
+        return true;
+    }
+
+    private static List<Reconciliation.Held> inventory(Replica replica) throws IOException {
+        SortedMap<Long, Line> lines = new TreeMap<>(replica.lines());
+        // A clone has the stretches of its origin too, and the lowest id is the oldest volume.
+        Map<Long, Long> volumeByStretch = new HashMap<>();
+        lines.forEach((id, line) -> {
+            if (line.takesWrites()) {
+                line.stretches().forEach(stretch -> volumeByStretch.putIfAbsent(stretch.born(), id));
+            }
+        });
+        List<Reconciliation.Held> held = new ArrayList<>();
+        for (Map.Entry<Long, Line> line : lines.entrySet()) {
+            VolumeSpec spec = replica.store()
+                    .find(line.getKey())
+                    .orElseThrow(() -> new IOException("the replica's store lacks volume " + line.getKey()))
+                    .spec();
+            boolean snapshot = !line.getValue().takesWrites();
+            Long source = snapshot ? volumeByStretch.get(line.getValue().last().born()) : null;
+            held.add(new Reconciliation.Held(spec, snapshot, source, Catalog.newWwid()));
+        }
+        return held;
+    }
+
+    private static void report(int group, CatalogState before, CatalogState after) {
+        before.volumes().forEach((name, entry) -> {
+            VolumeEntry now = after.volumes().get(name);
+            if (now == null) {
+                LOG.warn("'{}' is no longer listed: group {} lost it with a removed node", name, group);
+            } else if (!now.equals(entry)) {
+                LOG.warn("'{}' now has the size that it has in group {}, {} bytes", name, group, now.spec().size());
+            }
+        });
+        after.volumes().keySet().stream()
+                .filter(name -> !before.volumes().containsKey(name))
+                .forEach(name -> LOG.warn(
+                        "Group {} holds data that the catalog did not list. It is now '{}': check it, or delete it",
+                        group,
+                        name));
+    }
+}
