@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.cluster;
 
-import io.blocklane.internal.cli.Progress;
 import io.blocklane.internal.target.volume.PoolSpace;
 import java.io.IOException;
 import java.time.Duration;

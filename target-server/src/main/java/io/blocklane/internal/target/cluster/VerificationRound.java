@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.cluster;
 
-import static org.awaitility.Awaitility.await;
 
 import java.io.IOException;
 import java.io.InterruptedIOException;
