@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.store;
+import java.util.function.LongSupplier;
 
 import java.io.IOException;
 import java.util.BitSet;
@@ -24,7 +25,8 @@ final class Housekeeping {
     private static final int BEATS_PER_MARK = 2;
     private static final int BEATS_PER_TICK = 4;
 
-    private final StoreState state;
+    private final LongSupplier nanoTime;
+private final StoreState state;
     private final Journal journal;
     private final Syncer syncer;
     private final SlotDevice slots;
@@ -33,7 +35,7 @@ final class Housekeeping {
 
     private BitSet zonesToPunch = new BitSet();
     private boolean diskFull;
-    private long lastBeat = System.nanoTime();
+    private long lastBeat;
     private long beats;
     private boolean markIsDue;
     private int ticksSinceCheckpoint;
@@ -42,9 +44,10 @@ final class Housekeeping {
     private long blocksAtRequestedMark;
     private long blocksAtMark;
 
-    Housekeeping(
-            StoreState state, Journal journal, Syncer syncer, SlotDevice slots, Headroom headroom, Capacity capacity) {
-        this.state = state;
+    Housekeeping(LongSupplier nanoTime, StoreState state, Journal journal, Syncer syncer, SlotDevice slots, Headroom headroom, Capacity capacity) {
+        this.nanoTime = nanoTime;
+lastBeat = nanoTime.getAsLong();
+this.state = state;
         this.journal = journal;
         this.syncer = syncer;
         this.slots = slots;
@@ -57,7 +60,7 @@ final class Housekeeping {
     boolean run() throws IOException {
         boolean beat = nanosToNextBeat() <= 0;
         if (beat) {
-            lastBeat = System.nanoTime();
+            lastBeat = nanoTime.getAsLong();
             beats++;
             markIsDue |= beats % BEATS_PER_MARK == 0;
             syncer.requestWatermarkSync();
@@ -92,7 +95,7 @@ final class Housekeeping {
     }
 
     long nanosToNextBeat() {
-        return lastBeat + BEAT_NANOS - System.nanoTime();
+        return lastBeat + BEAT_NANOS - nanoTime.getAsLong();
     }
 
     private void scheduleMark() {

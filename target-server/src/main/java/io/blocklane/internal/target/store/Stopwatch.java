@@ -22,4 +22,6 @@ final class Stopwatch {
     Duration elapsed() {
         return running ? Duration.ofNanos(System.nanoTime() - startedAt) : Duration.ZERO;
     }
+
+boolean isRunning() { return running; }
 }

@@ -1,4 +1,6 @@
 package io.blocklane.internal.target.store;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -47,7 +49,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     private final Health health = new Health();
     private final StoreState state;
     private final StoreWriter writer;
-    private final ForkJoinPool diskReads;
+    private final Scheduler scheduler;
     private final List<Closeable> resources;
     private final Damage damage;
     private final BlockReader reader;
@@ -59,8 +61,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
      *
      * @param vouched what an {@link Inspection} of these parts has found
      */
-    Store(
-            Metadata stored,
+    Store(Scheduler scheduler, Metadata stored,
             Devices devices,
             Watermark vouched,
             Headroom headroom,
@@ -69,7 +70,8 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
             throws IOException {
         WatermarkFile watermark = new WatermarkFile(devices.watermark(), vouched);
         metadata = new VersionedMetadata(stored, watermark);
-        this.resources = resources;
+        this.scheduler = scheduler;
+this.resources = resources;
         slots = devices.slots();
         SlotDevice journal = devices.journal();
         state = StoreState.load(
@@ -78,7 +80,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         reader = new BlockReader(state.map(), slots, damage);
         capacity = new Capacity(state, headroom);
         accounts = new Accounts(state.volumes());
-        writer = new StoreWriter(
+        writer = new StoreWriter(scheduler, 
                 metadata,
                 slots,
                 headroom,
@@ -89,17 +91,9 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 Recovery.run(metadata, slots, journal, state),
                 options.spin());
         replicaAccess = new ReplicaAccess(metadata, slots, state, writer, damage);
-        // Its queues have no common lock, for which a poller could end up waiting behind a reader.
-        diskReads = new ForkJoinPool(options.readThreads(), Store::newReader, null, true);
-    }
+        }
 
-    private static ForkJoinWorkerThread newReader(ForkJoinPool pool) {
-        ForkJoinWorkerThread thread = ForkJoinPool.defaultForkJoinWorkerThreadFactory.newThread(pool);
-        thread.setName("store-reader");
-        return thread;
-    }
-
-    /** Whether there is a store, sound or damaged. */
+/** Whether there is a store, sound or damaged. */
     public static boolean exists(Path path) {
         return DataDirectory.exists(path);
     }
@@ -159,7 +153,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 JournalLog.createFiles(devices.journal());
             }
             // Recovery ends with a checkpoint, which gives a store of format 1 its version and its watermark.
-            Store store = new Store(metadata, devices, vouched, reserve, options, opened);
+            Store store = new Store(new ThreadScheduler(options.readThreads()), metadata, devices, vouched, reserve, options, opened);
             if (format < FormatFile.CURRENT) {
                 directory.markCurrent();
             }
@@ -329,15 +323,18 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
     void submit(VolumeIo io) {
         switch (io.op()) {
-            case READ ->
-                diskReads.execute(() ->
-                        io.complete(reader.read((StoredVolume) io.volume(), io.offset(), io.length(), io.data())));
-            case FIND_EXTENT -> diskReads.execute(() -> io.complete(findExtent((StoredVolume) io.volume(), io)));
-            default -> writer.submit(io);
-        }
-    }
+            case READ, FIND_EXTENT -> {
+try { scheduler.read(() -> Completions.complete(io, read((StoredVolume) io.volume(), io))); }
+catch (RejectedExecutionException closing) { io.complete(VolumeIo.Status.UNAVAILABLE); } }
+default -> writer.submit(io); } }
 
-    private VolumeIo.Status findExtent(StoredVolume volume, VolumeIo io) {
+void await(CompletableFuture<?> done) { scheduler.await(done); }
+
+private VolumeIo.Status read(StoredVolume volume, VolumeIo io) {
+try { return io.op() == VolumeIo.Op.READ ? reader.read(volume, io.offset(), io.length(), io.data()) : findExtent(volume, io); }
+catch (RuntimeException | Error e) { LOG.error("A read has failed", e); return VolumeIo.Status.UNAVAILABLE; } }
+
+private VolumeIo.Status findExtent(StoredVolume volume, VolumeIo io) {
         try {
             io.setExtent(ExtentFinder.find(state.map(), volume, io));
             return VolumeIo.Status.OK;
@@ -346,15 +343,14 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         }
     }
 
-    /** Stop whatever submits requests first. Those already submitted are served. */
+    /** Requests that were submitted before are served, and later ones fail. */
     @Override
     public void close() throws IOException {
         if (closed.getAndSet(true)) {
             return;
         }
         try {
-            diskReads.shutdown();
-            diskReads.awaitTermination(Long.MAX_VALUE, TimeUnit.SECONDS);
+            scheduler.finishReads();
             writer.stop();
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();

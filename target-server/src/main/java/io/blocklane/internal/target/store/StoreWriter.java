@@ -44,15 +44,20 @@ final class StoreWriter {
     private final Queue<Runnable> actions = new ConcurrentLinkedQueue<>();
     private final Journal journal;
     private final StoreState state;
-    private final Thread thread = new Thread(this::work, "store-writer");
+    private final Scheduler scheduler;
+private final Scheduler.Worker worker;
+/** Held to queue an action and to stop, so that an action is either refused or run. */
+private final Object admission = new Object();
+
     private final Stopwatch turn = new Stopwatch();
     private final LongAdder stalledNanos = new LongAdder();
     private final long spinNanos;
-    private volatile boolean sleeping;
-    private volatile boolean stopping;
+    private final Stopwatch stall = new Stopwatch();
+private volatile boolean stopping;
+/** The writer takes no more requests. */
+private volatile boolean drained;
 
-    StoreWriter(
-            Metadata metadata,
+    StoreWriter(Scheduler scheduler, Metadata metadata,
             SlotDevice slots,
             Headroom headroom,
             Capacity capacity,
@@ -62,19 +67,21 @@ final class StoreWriter {
             long lastSequence,
             Duration spin) {
         spinNanos = spin.toNanos();
+this.scheduler = scheduler;
+worker = scheduler.newWorker("store-writer", this::step);
         this.metadata = metadata;
         this.health = health;
         this.state = state;
         clock = state.clock();
         journal = new Journal(state.log(), slots, state.allocator(), state.map(), lastSequence);
-        syncer = new Syncer(metadata, slots, journal, state, health, () -> LockSupport.unpark(thread));
-        housekeeping = new Housekeeping(state, journal, syncer, slots, headroom, capacity);
+        syncer = new Syncer(scheduler, metadata, slots, journal, state, health, worker::wake);
+        housekeeping = new Housekeeping(scheduler::nanoTime, state, journal, syncer, slots, headroom, capacity);
         batcher = new WriteBatcher(journal, state.map(), reader, syncer, headroom, capacity, health);
     }
 
     void start() {
         syncer.start();
-        thread.start();
+        worker.start();
     }
 
     Syncer syncer() {
@@ -92,10 +99,11 @@ final class StoreWriter {
 
     void submit(VolumeIo io) {
         requests.add(io);
-        if (sleeping) {
-            LockSupport.unpark(thread);
-        }
-    }
+        worker.wake();
+if (drained) { refuseRequests(); } }
+
+private void refuseRequests() { synchronized (admission) {
+for (VolumeIo io = requests.poll(); io != null; io = requests.poll()) { Completions.complete(io, Status.UNAVAILABLE); } } }
 
     /** Does nothing if it exists. The journal cannot name it before it is on disk. */
     synchronized void createVolume(VolumeSpec spec) throws IOException {
@@ -109,18 +117,13 @@ final class StoreWriter {
     /** Waits until the change is on disk, with every write before it. */
     void restructure(VolumeChange change) throws IOException {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
-        actions.add(() -> state.restructuring().add(change, done));
-        await(done);
+        await(() -> state.restructuring().add(change, done), done);
     }
 
-    private void await(CompletableFuture<Boolean> done) throws IOException {
-        LockSupport.unpark(thread);
-        if (stopping) {
-            throw new IOException("the store is closing");
-        }
-        try {
-            done.join();
-        } catch (CompletionException e) {
+    private void await(Runnable action, CompletableFuture<Boolean> done) throws IOException {
+synchronized (admission) { if (stopping) { throw new StoreClosedException(); } actions.add(action); }
+worker.wake();
+try { scheduler.await(done); } catch (CompletionException e) {
             throw new IOException(requireNonNull(e.getCause()).getMessage(), e);
         }
     }
@@ -128,19 +131,17 @@ final class StoreWriter {
     /** Runs it between two batches, and waits for it. */
     void run(Action action) throws IOException {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
-        actions.add(() -> {
-            try {
+        await(() -> { try {
                 health.check();
                 action.run();
                 done.complete(true);
-            } catch (IOException | RuntimeException e) {
+            } catch (IOException | RuntimeException | Error e) {
                 if (!(e instanceof NoSpaceException)) {
                     health.fail(e);
                 }
                 done.completeExceptionally(e);
             }
-        });
-        await(done);
+        }, done);
     }
 
     /** Runs a change to the metadata, and waits until it is on disk. */
@@ -160,7 +161,7 @@ final class StoreWriter {
         CompletableFuture<Boolean> marked = new CompletableFuture<>();
         VolumeIo barrier = new VolumeIo(Window.allocate(0), () -> marked.complete(true));
         run(() -> syncer.completeWhenMarked(List.of(barrier)));
-        marked.join();
+        scheduler.await(marked);
         if (barrier.status() != Status.OK) {
             health.check();
             throw new NoSpaceException("sync the journal");
@@ -173,42 +174,53 @@ final class StoreWriter {
 
     /** Serves what is queued, and leaves a checkpoint so that the next start replays nothing. */
     void stop() throws InterruptedException {
-        stopping = true;
-        LockSupport.unpark(thread);
-        thread.join();
+        synchronized (admission) { stopping = true; }
+worker.wake(); worker.join();
         syncer.stop();
     }
 
-    private void work() {
-        while (!stopping
-                || !requests.isEmpty()
-                || !actions.isEmpty()
-                || state.restructuring().hasRequests()) {
-            turn.start();
-            boolean wrote = takeBatch();
-            for (Runnable action = actions.poll(); action != null; action = actions.poll()) {
-                action.run();
-            }
-            boolean busy = keepHouse();
-            failStuckRestructuring();
-            turn.stop();
-            if (!busy && wrote) {
-                spin();
-            } else if (!busy) {
-                sleep();
-            }
+    private long step() {
+    try {
+        if (!drained && stopping && requests.isEmpty() && actions.isEmpty() && !state.restructuring().hasRequests()) {
+            drained = true;
+            refuseRequests();
         }
-        while (clock.isWriting() && health.isOk() && !syncer.isOutOfSpace()) {
-            LockSupport.parkNanos(Housekeeping.BEAT_NANOS);
-        }
-        if (health.isOk()) {
-            housekeeping.checkpoint();
-            // One that a full disk has held up is still being written, and may not cover the last writes.
-            syncer.requestMark();
-        }
+        return drained ? finish() : takeTurn();
+    } catch (RuntimeException | Error e) {
+        // The thread lives on, so that whoever waits for it gets an error.
+        health.fail(e);
+        return Scheduler.AGAIN;
     }
+}
 
-    private boolean takeBatch() {
+private long takeTurn() {
+    if (stall.isRunning()) {
+        long waited = stall.stop();
+        stalledNanos.add(requests.isEmpty() ? 0 : waited);
+    }
+    turn.start();
+    boolean wrote = takeBatch();
+    for (Runnable action = actions.poll(); action != null; action = actions.poll()) { action.run(); }
+    boolean busy = keepHouse();
+    failStuckRestructuring();
+    turn.stop();
+    if (!busy && wrote) { spin(); }
+    if (busy || wrote) { return Scheduler.AGAIN; }
+    if (mustWait()) { stall.start(); } else if (!requests.isEmpty() || stopping) { return Scheduler.AGAIN; }
+    return health.isOk() ? Math.max(Scheduler.AGAIN, housekeeping.nanosToNextBeat()) : Housekeeping.BEAT_NANOS;
+}
+
+private long finish() {
+    if (clock.isWriting() && health.isOk() && !syncer.isOutOfSpace()) { return Housekeeping.BEAT_NANOS; }
+    if (health.isOk()) {
+        housekeeping.checkpoint();
+        // One that a full disk has held up is still being written, and may not cover the last writes.
+        syncer.requestMark();
+    }
+    return Scheduler.DONE;
+}
+
+private boolean takeBatch() {
         int count = 0;
         for (long bytes = 0; count < MAX_BATCH && bytes < MAX_BATCH_BYTES && !mustWait(); count++) {
             VolumeIo io = requests.poll();
@@ -217,7 +229,7 @@ final class StoreWriter {
             }
             bytes += io.length();
             if (health.isOk() && housekeeping.isBehind()) {
-                io.complete(Status.NO_SPACE);
+                Completions.complete(io, Status.NO_SPACE);
             } else {
                 batcher.add(io);
             }
@@ -234,7 +246,7 @@ final class StoreWriter {
     private boolean keepHouse() {
         try {
             return health.isOk() && housekeeping.run();
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | Error e) {
             health.fail(e);
             return true;
         }
@@ -262,15 +274,5 @@ final class StoreWriter {
         }
     }
 
-    private void sleep() {
-        sleeping = true;
-        if (mustWait()) {
-            long start = System.nanoTime();
-            LockSupport.parkNanos(health.isOk() ? housekeeping.nanosToNextBeat() : Housekeeping.BEAT_NANOS);
-            stalledNanos.add(requests.isEmpty() ? 0 : System.nanoTime() - start);
-        } else if (requests.isEmpty() && !stopping) {
-            LockSupport.parkNanos(health.isOk() ? housekeeping.nanosToNextBeat() : Housekeeping.BEAT_NANOS);
-        }
-        sleeping = false;
-    }
+    
 }

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.store;
+import java.util.concurrent.CompletableFuture;
 
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeIo;
@@ -78,8 +79,9 @@ final class StoredVolume implements Volume {
 
     @Override
     public void submit(VolumeIo io) {
-        store.submit(io);
-    }
+        store.submit(io); }
+
+@Override public void await(CompletableFuture<?> completion) { store.await(completion); }
 
     Family family() {
         return family;

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.store;
+import java.util.concurrent.TimeUnit;
 
 import io.blocklane.internal.target.volume.Latencies;
 import io.blocklane.internal.target.volume.VolumeIo;
@@ -13,7 +14,7 @@ import java.util.List;
  * since that round may have missed its write. On a full disk, it tries again until a round succeeds.
  */
 final class SyncRounds {
-    private static final long FULL_DISK_RETRY_MILLIS = 250;
+    private static final long FULL_DISK_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     interface Sync {
         void run() throws IOException;
@@ -23,25 +24,28 @@ final class SyncRounds {
     private final Health health;
     private final Latencies latencies;
     private final Runnable afterRound;
-    private final Thread thread;
+    private final Scheduler scheduler;
+private final Scheduler.Worker worker;
     private final Stopwatch busy = new Stopwatch();
 
     private List<VolumeIo> waiting = new ArrayList<>();
     private List<VolumeIo> round = new ArrayList<>();
     private boolean wanted;
     private boolean stopping;
+private long lastRound;
     private volatile boolean outOfSpace;
 
-    SyncRounds(String name, Sync sync, Health health, Latencies latencies, Runnable afterRound) {
+    SyncRounds(Scheduler scheduler, String name, Sync sync, Health health, Latencies latencies, Runnable afterRound) {
         this.sync = sync;
         this.health = health;
         this.latencies = latencies;
         this.afterRound = afterRound;
-        thread = new Thread(this::run, name);
+        this.scheduler = scheduler;
+worker = scheduler.newWorker(name, this::step);
     }
 
     void start() {
-        thread.start();
+        worker.start();
     }
 
     /** How long the round that is under way has taken so far. */
@@ -54,55 +58,39 @@ final class SyncRounds {
     }
 
     /** Asks for another round, which completes each of {@code ios}. */
-    synchronized void request(List<VolumeIo> ios) {
-        for (int i = 0; i < ios.size(); i++) {
-            waiting.add(ios.get(i));
-        }
-        wanted = true;
-        notifyAll();
-    }
+    void request(List<VolumeIo> ios) {
+synchronized (this) { for (int i = 0; i < ios.size(); i++) { waiting.add(ios.get(i)); } wanted = true; }
+worker.wake(); }
 
-    /** Finishes what was asked for first. */
+/** Finishes what was asked for first. */
     void stop() throws InterruptedException {
         synchronized (this) {
-            stopping = true;
-            notifyAll();
-        }
-        thread.join();
+            stopping = true; }
+worker.wake();
+        worker.join();
     }
 
-    private void run() {
-        try {
-            while (awaitRound()) {
-                busy.start();
-                Status status = trySync();
-                latencies.record(busy.stop());
-                outOfSpace = status == Status.NO_SPACE;
-                for (int i = 0; i < round.size(); i++) {
-                    round.get(i).complete(status);
-                }
-                round.clear();
-                afterRound.run();
-            }
-        } catch (InterruptedException e) {
-            health.fail(e);
-        }
-    }
-
-    private synchronized boolean awaitRound() throws InterruptedException {
-        while (!wanted && !stopping) {
-            wait(outOfSpace ? FULL_DISK_RETRY_MILLIS : 0);
-            wanted |= outOfSpace;
-        }
+    private long step() {
+    synchronized (this) {
+        if (!wanted && stopping) { return Scheduler.DONE; }
+        long untilRetry = outOfSpace ? lastRound + FULL_DISK_RETRY_NANOS - scheduler.nanoTime() : Scheduler.UNTIL_WOKEN;
+        if (!wanted && untilRetry > 0) { return untilRetry; }
         List<VolumeIo> empty = round;
         round = waiting;
         waiting = empty;
-        boolean was = wanted;
         wanted = false;
-        return was;
     }
+    busy.start();
+    Status status = trySync();
+    latencies.record(busy.stop());
+    outOfSpace = status == Status.NO_SPACE;
+    lastRound = scheduler.nanoTime();
+    Completions.completeAll(round, status);
+    afterRound.run();
+    return Scheduler.AGAIN;
+}
 
-    private Status trySync() {
+private Status trySync() {
         if (!health.isOk()) {
             return Status.UNAVAILABLE;
         }
@@ -111,7 +99,7 @@ final class SyncRounds {
             return Status.OK;
         } catch (NoSpaceException e) {
             return Status.NO_SPACE;
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | Error e) {
             // After a failed fsync the kernel forgets the pages it lost, so a second try would succeed and lie.
             health.fail(e);
             return Status.UNAVAILABLE;

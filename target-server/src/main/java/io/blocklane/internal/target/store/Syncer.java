@@ -25,7 +25,7 @@ final class Syncer {
     private volatile long mark;
     private final AtomicBoolean slotRewritten = new AtomicBoolean();
 
-    Syncer(Metadata metadata, SlotDevice slots, Journal journal, StoreState state, Health health, Runnable afterMark) {
+    Syncer(Scheduler scheduler, Metadata metadata, SlotDevice slots, Journal journal, StoreState state, Health health, Runnable afterMark) {
         this.metadata = metadata;
         this.slots = slots;
         this.journal = journal;
@@ -33,9 +33,9 @@ final class Syncer {
         watermark = state.watermark();
         clock = state.clock();
         mark = journal.committedSequence();
-        ofJournal = new SyncRounds("store-journal", () -> syncJournal(mark), health, latencies, () -> {});
-        ofPayload = new SyncRounds("store-syncer", this::makeMark, health, latencies, afterMark);
-        ofWatermark = new SyncRounds("store-watermark", watermark::sync, health, new Latencies(), () -> {});
+        ofJournal = new SyncRounds(scheduler, "store-journal", () -> syncJournal(mark), health, latencies, () -> {});
+        ofPayload = new SyncRounds(scheduler, "store-syncer", this::makeMark, health, latencies, afterMark);
+        ofWatermark = new SyncRounds(scheduler, "store-watermark", watermark::sync, health, new Latencies(), () -> {});
     }
 
     void start() {

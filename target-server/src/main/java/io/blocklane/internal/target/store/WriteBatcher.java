@@ -54,7 +54,7 @@ final class WriteBatcher {
         holdsFlushes = isFlush;
         Status status = volume.accepts(io) ? tryStage(volume, io) : Status.UNAVAILABLE;
         if (status != Status.OK) {
-            io.complete(status);
+            Completions.complete(io, status);
         } else if (isFlush || io.mustBeDurable()) {
             (fitsInLog(io) ? awaitingLog : awaitingMark).add(io);
         } else {
@@ -90,9 +90,7 @@ final class WriteBatcher {
             } else {
                 map.preload(volume, Block.containing(io.offset()), blocksTouched(io));
             }
-        } catch (IOException e) {
-            return reader.damaged(volume, e);
-        }
+        } catch (IOException e) { return reader.damaged(volume, e); } catch (RuntimeException | Error e) { health.fail(e); return Status.UNAVAILABLE; }
         try {
             if (io.op() != Op.DISCARD
                     && !(isWithinLimit(volume, io) && headroom.admit(blocksTouched(io) * Block.SIZE))) {
@@ -110,7 +108,7 @@ final class WriteBatcher {
                 journal.abandonChange();
             }
             return status;
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | Error e) {
             health.fail(e);
             return Status.UNAVAILABLE;
         }
@@ -166,7 +164,7 @@ final class WriteBatcher {
 
     void commit() {
         Status status = logBatch();
-        completeAll(writeBack, status);
+        Completions.completeAll(writeBack, status);
         if (status == Status.OK && !awaitingMark.isEmpty()) {
             syncer.completeWhenMarked(awaitingMark);
             awaitingMark.clear();
@@ -175,8 +173,8 @@ final class WriteBatcher {
             syncer.completeWhenLogged(awaitingLog);
             awaitingLog.clear();
         }
-        completeAll(awaitingLog, status);
-        completeAll(awaitingMark, status);
+        Completions.completeAll(awaitingLog, status);
+        Completions.completeAll(awaitingMark, status);
     }
 
     private Status logBatch() {
@@ -189,16 +187,11 @@ final class WriteBatcher {
         } catch (NoSpaceException e) {
             health.noteNoSpace();
             return Status.NO_SPACE;
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | Error e) {
             health.fail(e);
             return Status.UNAVAILABLE;
         }
     }
 
-    private static void completeAll(List<VolumeIo> ios, Status status) {
-        for (int i = 0; i < ios.size(); i++) {
-            ios.get(i).complete(status);
-        }
-        ios.clear();
-    }
+    
 }

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.volume;
+import java.util.concurrent.CompletableFuture;
 
 import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.volume.VolumeIo.Op;
@@ -9,7 +10,7 @@ import java.util.concurrent.Semaphore;
 /** Requests to a volume, one at a time, for a thread that may wait. */
 public final class BlockingIo {
     private final Volume volume;
-    private final Semaphore done = new Semaphore(0);
+    private volatile CompletableFuture<Boolean> done = new CompletableFuture<>();
     private final VolumeIo io;
 
     public BlockingIo(Volume volume, int maxBytes) {
@@ -18,7 +19,7 @@ public final class BlockingIo {
 
     public BlockingIo(Volume volume, Window data) {
         this.volume = volume;
-        io = new VolumeIo(data, done::release);
+        io = new VolumeIo(data, () -> done.complete(true));
     }
 
     /** The result is good until the next call. */
@@ -49,8 +50,7 @@ public final class BlockingIo {
     public VolumeIo.Status attempt(Op op, long offset, int length) {
         io.prepare(volume, op, offset, length, false);
         if (op != Op.READ || !volume.tryRead(io)) {
-            volume.submit(io);
-            done.acquireUninterruptibly();
+            done = new CompletableFuture<>(); volume.submit(io); volume.await(done);
         }
         return io.status();
     }

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.volume;
+import java.util.concurrent.CompletableFuture;
 
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,9 @@ public interface Volume {
 
     /** Completes {@code io} later, on another thread. Changes take effect in the order of their submission. */
     void submit(VolumeIo io);
+
+/** Waits for a future that the completion of a request to this volume completes. */
+default void await(CompletableFuture<?> completion) { completion.join(); }
 
     /** Null on a single server. */
     default @Nullable Replication replication() {

@@ -37,13 +37,12 @@ final class CrashModel {
         }
     };
 
-    private static final int SECTOR = 512;
+    
     private static final int TINY_CACHE = 8 * MapPage.HEAP_BYTES;
-
-    private record Pending(Io io, boolean durable, Map<Reference.History, Integer> versions) {}
 
     private final Random random;
     private final SimulatedDisk disk;
+private final SeededScheduler scheduler;
     private final ModelOperations operations;
     private final long cacheBytes;
     private Map<String, Reference> model = new TreeMap<>();
@@ -56,6 +55,8 @@ final class CrashModel {
     CrashModel(long seed, SimulatedDisk disk) {
         random = new Random(seed);
         this.disk = disk;
+scheduler = new SeededScheduler(random.nextLong());
+disk.runStoresOn(scheduler);
         operations = new ModelOperations(random);
         cacheBytes = random.nextBoolean() ? TINY_CACHE : 1 << 20;
     }
@@ -69,7 +70,7 @@ final class CrashModel {
                 for (boolean alive = true; alive; ) {
                     alive = (ModelOperations.volumes(model).size() < 2 || random.nextInt(4) == 0)
                             ? operate(operations.next(model))
-                            : submitBurst();
+                            : host(ModelOperations.volumes(model).stream()).run(scheduler, () -> {});
                 }
                 assertThat(disk.hasDied())
                         .as("only a crash fails a change, such as %s", interrupted)
@@ -88,34 +89,13 @@ final class CrashModel {
     }
 
     private boolean operate(ModelOperations.Operation operation) {
-        Map<String, Volume> volumes = new TreeMap<>();
         Map<String, Reference> survivors = new TreeMap<>(model);
-        if (!operation.flushes()) {
-            operation.effect().accept(survivors);
-            ModelOperations.volumes(model).stream()
-                    .filter(survivors::containsKey)
-                    .forEach(name -> volumes.put(name, volume(name)));
-        }
-        CompletableFuture<Boolean> done = CompletableFuture.supplyAsync(() -> {
-            try {
-                operation.action().run(catalog, new Backups(catalog, store, volume -> {}));
-                return true;
-            } catch (IOException e) {
-                assertThat(disk.hasDied())
-                        .as("%s failed without a crash: %s", operation.name(), e)
-                        .isTrue();
-                return false;
-            }
-        });
-        boolean alive = true;
-        for (int i = 0; i < 8 && alive && !volumes.isEmpty() && !done.isDone(); i++) {
-            alive = submitBurst(volumes);
-        }
-        if (!done.join()) {
-            interrupted = operation;
-            return false;
-        }
-        if (operation.flushes()) {
+if (operation.flushes()) { survivors.clear(); } else { operation.effect().accept(survivors); }
+boolean alive = host(ModelOperations.volumes(model).stream().filter(survivors::containsKey)).run(scheduler, () -> {
+try { operation.action().run(catalog, new Backups(catalog, store, volume -> {})); }
+catch (IOException e) { assertThat(disk.hasDied()).as("%s failed without a crash: %s", operation.name(), e).isTrue(); interrupted = operation; } });
+if (interrupted != null) { return false; }
+if (operation.flushes()) {
             model.values().forEach(Reference::flushed);
         }
         operation.effect().accept(model);
@@ -126,75 +106,10 @@ final class CrashModel {
         return catalog.volume(catalog.state().volume(name));
     }
 
-    private boolean submitBurst() {
-        return submitBurst(
-                ModelOperations.volumes(model).stream().collect(Collectors.toMap(name -> name, this::volume)));
-    }
+    private ModelHost host(Stream<String> volumes) {
+return new ModelHost(random, volumes.map(name -> new ModelHost.Disk(volume(name), model.get(name))).toList(), 1 + random.nextInt(12)); }
 
-    private boolean submitBurst(Map<String, Volume> volumes) {
-        List<String> names = List.copyOf(volumes.keySet());
-        List<Pending> burst = Stream.generate(() -> names.get(random.nextInt(names.size())))
-                .limit(1 + random.nextInt(6))
-                .map(name -> submitOne(volumes.get(name), model.get(name)))
-                .toList();
-        boolean alive = true;
-        for (Pending pending : burst) {
-            if (pending.io().status() == VolumeIo.Status.UNAVAILABLE) {
-                alive = false;
-                continue;
-            }
-            assertThat(pending.io().status())
-                    .isEqualTo(pending.versions().isEmpty() ? VolumeIo.Status.MISCOMPARE : VolumeIo.Status.OK);
-            pending.versions().forEach((history, version) -> {
-                history.acknowledged = Math.max(history.acknowledged, version);
-                history.durable = Math.max(history.durable, pending.durable() ? version : 0);
-            });
-        }
-        return alive;
-    }
-
-    private Pending submitOne(Volume volume, Reference reference) {
-        int choice = random.nextInt(14);
-        if (choice == 0) {
-            return new Pending(
-                    Io.flush(volume),
-                    true,
-                    reference.blocks.stream()
-                            .collect(Collectors.toMap(history -> history, history -> history.acknowledged)));
-        }
-        if (choice == 3) {
-            // It never matches, and so uses up a sequence number that no record has.
-            return new Pending(
-                    new Io(volume, VolumeIo.Op.COMPARE_AND_WRITE, 0, SECTOR, payload(2 * SECTOR), false),
-                    false,
-                    Map.of());
-        }
-        int unit = random.nextBoolean() ? SECTOR : Block.SIZE;
-        int length = unit * (1 + random.nextInt(random.nextBoolean() ? 3 : 24));
-        // Most changes crowd around page boundaries, so that they overlap.
-        int offset = Math.min(
-                reference.size - length,
-                ((1 + random.nextInt(4)) * MapPage.ENTRIES - 8) * Block.SIZE + unit * random.nextInt(16));
-        byte[] payload = choice <= 2 ? new byte[length] : payload(length);
-        boolean fua = random.nextInt(8) == 0;
-        Io io = choice == 1
-                ? new Io(volume, VolumeIo.Op.DISCARD, offset, length, new byte[0], fua)
-                : new Io(volume, VolumeIo.Op.WRITE, offset, length, payload, fua);
-        return new Pending(io, fua || !volume.spec().writeBack(), reference.write(offset, payload));
-    }
-
-    /** Every block ends in its own CRC32C, so all of them share one checksum, and only the record's CRC32 tells them apart. */
-    private byte[] payload(int length) {
-        ByteBuffer bytes = ByteBuffer.wrap(Io.random(random.nextLong(), length)).order(ByteOrder.LITTLE_ENDIAN);
-        for (int at = 0; at + Block.SIZE <= length; at += Block.SIZE) {
-            CRC32C crc = new CRC32C();
-            crc.update(bytes.slice(at, Block.SIZE - Integer.BYTES));
-            bytes.putInt(at + Block.SIZE - Integer.BYTES, (int) crc.getValue());
-        }
-        return bytes.array();
-    }
-
-    /** Returns whether the power failed at any point. Recovery itself crashes at times. */
+/** Returns whether the power failed at any point. Recovery itself crashes at times. */
     private boolean recover() throws IOException {
         boolean powerFailed = false;
         while (true) {
@@ -274,9 +189,7 @@ final class CrashModel {
                 view.blocks.stream().forEach(entry -> seen.add(view.slots[entry]));
             });
         }
-        await().pollInterval(Duration.ofMillis(5))
-                .untilAsserted(() -> assertThat(store.space())
-                        .extracting(PoolSpace::used, PoolSpace::reclaiming)
-                        .containsExactly((long) seen.size() * Block.SIZE, 0L));
+        scheduler.runUntil(() -> store.space().reclaiming() == 0);
+assertThat(store.space().used()).isEqualTo((long) seen.size() * Block.SIZE);
     }
 }

@@ -1,4 +1,8 @@
 package io.blocklane.internal.target.store;
+import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.Test;
+import java.util.ArrayList;
+import java.util.List;
 
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -15,7 +19,8 @@ class CrashTest {
     private static final int CRASHES_PER_SEED = 25;
 
     static LongStream seeds() {
-        return LongStream.rangeClosed(1, Long.getLong("blocklane.crashes", 300) / CRASHES_PER_SEED);
+        Long only = Long.getLong("blocklane.seed");
+return only != null ? LongStream.of(only) : LongStream.rangeClosed(1, Long.getLong("blocklane.crashes", 300) / CRASHES_PER_SEED);
     }
 
     @ParameterizedTest
@@ -36,4 +41,12 @@ class CrashTest {
                 .hasMessageMatching(
                         "(?s).*(holds what it may not|is damaged|there are|has another size|is inconsistent|are lost|is lost).*");
     }
+
+@Test void aSeedRepeatsEveryWriteAndSyncInOrder(@TempDir Path directory) throws IOException {
+List<Long> traces = new ArrayList<>();
+for (long seed : List.of(7L, 7L, 8L)) {
+SimulatedDisk disk = new SimulatedDisk(directory.resolve("run" + traces.size()));
+new CrashModel(seed, disk).run(CRASHES_PER_SEED);
+traces.add(disk.trace()); }
+assertThat(traces.get(1)).isEqualTo(traces.get(0)).isNotEqualTo(traces.get(2)); }
 }

@@ -62,7 +62,7 @@ final class Io {
     }
 
     Status status() {
-        done.orTimeout(60, TimeUnit.SECONDS).join();
+        io.volume().await(done.orTimeout(60, TimeUnit.SECONDS));
         return io.status();
     }
 

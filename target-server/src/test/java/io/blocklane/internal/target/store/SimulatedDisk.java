@@ -1,4 +1,8 @@
 package io.blocklane.internal.target.store;
+import java.util.TreeMap;
+import java.util.zip.CRC32C;
+import java.io.Reader;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -25,7 +29,12 @@ final class SimulatedDisk implements Headroom {
     final SimulatedSlots watermark = new SimulatedSlots(this);
 
     private final Path directory;
-    private Map<Path, Long> syncedLogBytes = Map.of();
+/** Null if the store runs on real threads. */
+private SeededScheduler seeded;
+/** A checksum of every write and sync, in their order. */
+private final CRC32C trace = new CRC32C();
+
+    private Map<Path, Long> syncedLogBytes = new TreeMap<>();
     private volatile RocksMetadata rocks;
     private boolean died;
     private boolean complete;
@@ -40,7 +49,20 @@ final class SimulatedDisk implements Headroom {
         this.directory = directory;
     }
 
-    Store openStore(long mapCacheBytes) throws IOException {
+    void runStoresOn(SeededScheduler scheduler) { seeded = scheduler; }
+
+/** Lets the store's other tasks run while a sync is under way. */
+void duringSync(SimulatedSlots device) {
+    // The journal and the watermark are each synced under a lock, which one thread would pass twice.
+    boolean locked = device == journal || device == watermark;
+    if (seeded != null) { seeded.interleave(task -> !locked || task.equals("store-writer") || task.equals(ModelHost.TASK)); }
+}
+
+synchronized void trace(String event) { trace.update(event.getBytes(UTF_8)); }
+
+synchronized long trace() { return trace.getValue(); }
+
+Store openStore(long mapCacheBytes) throws IOException {
         return recover(mapCacheBytes).start();
     }
 
@@ -53,7 +75,7 @@ final class SimulatedDisk implements Headroom {
             if (!complete) {
                 JournalLog.createFiles(journal);
             }
-            Store store = new Store(
+            Store store = new Store(seeded == null ? new ThreadScheduler(2) : seeded, 
                     metadata,
                     devices,
                     vouched,
@@ -71,8 +93,7 @@ final class SimulatedDisk implements Headroom {
     private Map<Path, Long> logBytes() throws IOException {
         try (Stream<Path> files = Files.list(directory)) {
             return files.filter(file -> file.toString().endsWith(".log"))
-                    .collect(
-                            Collectors.toMap(file -> file, file -> file.toFile().length()));
+                    .collect(Collectors.toMap(file -> file, file -> file.toFile().length(), Math::max, TreeMap::new));
         }
     }
 
@@ -186,11 +207,11 @@ final class SimulatedDisk implements Headroom {
 
         @Override
         public void sync() throws IOException {
-            synchronized (SimulatedDisk.this) {
-                operate();
-                if (!skipMetadataSyncs) {
-                    syncedLogBytes = logBytes();
-                }
+Map<Path, Long> covered;
+synchronized (SimulatedDisk.this) { covered = logBytes(); }
+duringSync(null);
+synchronized (SimulatedDisk.this) { operate(); trace("sync metadata");
+if (!skipMetadataSyncs) { covered.forEach((log, bytes) -> syncedLogBytes.merge(log, bytes, Math::max)); }
             }
         }
 

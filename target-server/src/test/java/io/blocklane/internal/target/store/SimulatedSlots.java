@@ -16,14 +16,15 @@ final class SimulatedSlots implements SlotDevice {
     private static final int SECTOR = 512;
     private static final ByteBuffer ZEROS = ByteBuffer.allocate(Block.SIZE);
 
-    private record SlotWrite(long slot, ByteBuffer content) {}
+    private record SlotWrite(long number, long slot, ByteBuffer content) {}
 
     private final SimulatedDisk disk;
     private final Map<Long, ByteBuffer> cached = new HashMap<>();
     private final Map<Long, ByteBuffer> durable = new HashMap<>();
     private final List<SlotWrite> unsynced = new ArrayList<>();
 
-    /** Writes fail, though there seems to be room. */
+    private long lastWrite;
+/** Writes fail, though there seems to be room. */
     volatile boolean overQuota;
     /** Slots below this one are not in the cache, and their reads wait for {@link #seek}. */
     volatile long firstCached;
@@ -94,8 +95,7 @@ final class SimulatedSlots implements SlotDevice {
         synchronized (disk) {
             // The journal writes so many zeros that most crashes would come among those.
             if (!from.isZero(at, count * Block.SIZE)) {
-                disk.operate();
-                writes++;
+                disk.operate(); disk.trace("write " + count + " at " + slot); writes++;
             }
             if (overQuota) {
                 throw new NoSpaceException("write");
@@ -111,14 +111,16 @@ final class SimulatedSlots implements SlotDevice {
 
     private void put(long slot, ByteBuffer content) {
         cached.put(slot, content);
-        unsynced.add(new SlotWrite(slot, content));
+        unsynced.add(new SlotWrite(++lastWrite, slot, content));
     }
 
     @Override
     public void sync() throws IOException {
-        syncGate.join();
-        synchronized (disk) {
-            disk.operate();
+        long covered;
+synchronized (disk) {
+// A sync promises nothing about a write that comes while it is under way.
+covered = lastWrite; }
+syncGate.join(); disk.duringSync(this); synchronized (disk) { disk.operate(); disk.trace("sync " + covered);
             syncs++;
             if (syncFails) {
                 // As Linux does: the pages stay readable, but are never written.
@@ -126,8 +128,9 @@ final class SimulatedSlots implements SlotDevice {
                 throw new IOException("simulated fsync failure");
             }
             if (!skipSyncs) {
-                unsynced.forEach(write -> durable.put(write.slot(), write.content()));
-                unsynced.clear();
+                
+unsynced.stream().filter(write -> write.number() <= covered).forEach(write -> durable.put(write.slot(), write.content()));
+unsynced.removeIf(write -> write.number() <= covered);
             }
         }
     }

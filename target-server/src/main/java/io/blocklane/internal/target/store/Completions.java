@@ -1,0 +1,29 @@
+package io.blocklane.internal.target.store;
+import io.blocklane.internal.target.volume.VolumeIo;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import java.util.List;
+import io.blocklane.internal.target.volume.VolumeIo.Status;
+
+/** Answers requests from a store's own threads, which have to outlive a caller's faulty callback. */
+final class Completions {
+    private static final Logger LOG = LoggerFactory.getLogger(Completions.class);
+
+    private Completions() {}
+
+    static void complete(VolumeIo io, Status status) {
+        try {
+            io.complete(status);
+        } catch (RuntimeException | Error e) {
+            LOG.error("The answer to a request was not delivered", e);
+        }
+    }
+
+    /** Leaves the list empty. */
+    static void completeAll(List<VolumeIo> ios, Status status) {
+        for (int i = 0; i < ios.size(); i++) {
+            complete(ios.get(i), status);
+        }
+        ios.clear();
+    }
+}
