@@ -1,4 +1,5 @@
 package io.blocklane.internal.target;
+import io.blocklane.internal.target.store.StoreDamagedException;
 
 import io.blocklane.internal.target.admin.Tls;
 import io.blocklane.internal.target.catalog.Catalog;
@@ -68,7 +69,10 @@ public record Storage(
     public static void inspect(Config config) throws IOException {
         requireMatchingDirectory(config);
         Path directory = config.get(Config.DATA_DIR);
-        Store.inspect(config.isSet(Config.NODE) ? NodeOptions.catalogIn(directory) : directory);
+        try { Store.inspect(config.isSet(Config.NODE) ? NodeOptions.catalogIn(directory) : directory); }
+catch (StoreDamagedException e) {
+// A node repairs its replicas itself.
+if (!config.isSet(Config.NODE)) { throw e; } }
     }
 
     /** Either kind of server would take the other's directory for an empty one. */

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.catalog;
+import java.util.ArrayList;
 
 import io.blocklane.internal.target.volume.RateLimits;
 import io.blocklane.internal.target.volume.VolumeChange;
@@ -109,4 +110,13 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
         volumes.put(name, new VolumeEntry(name, wwid, durable, RateLimits.NONE, null, moment));
         return name;
     }
+
+/** One sentence for each volume or snapshot that has gone, come or changed its size. */
+public static List<String> describe(CatalogState before, CatalogState after) {
+List<String> sentences = new ArrayList<>();
+before.volumes().forEach((name, entry) -> { VolumeEntry now = after.volumes().get(name);
+if (now == null) { sentences.add("'" + name + "' is no longer listed, since it is lost"); }
+else if (now.spec().size() != entry.spec().size()) { sentences.add("'" + name + "' now has the size of its data, " + now.spec().size() + " bytes"); } });
+after.volumes().keySet().stream().filter(name -> !before.volumes().containsKey(name)).forEach(name -> sentences.add("Data that the catalog did not list is now '" + name + "': check it, or delete it"));
+return sentences; }
 }

@@ -51,7 +51,9 @@ public final class Cluster implements Closeable {
      * cannot tell, since restoring a catalog replaces it.
      */
     private void requireOwnData() throws IOException {
-        String stored = requireNonNull(node.group(Group.CATALOG).keeper().replica()).bindToCluster(node.clusterId());
+        Replica replica = node.group(Group.CATALOG).keeper().replica();
+// A replica that does not open is rebuilt from the cluster that the certificates name.
+String stored = replica == null ? node.clusterId() : replica.bindToCluster(node.clusterId());
         if (!stored.equals(node.clusterId())) {
             throw new IOException(node.options().groupsDirectory().getParent() + " holds the data of cluster " + stored
                     + ", and the certificates are those of cluster " + node.clusterId()

@@ -64,8 +64,7 @@ final class Reconciler {
         int removed = node.map().removed().size();
         return lead != null
                 && node.map().group(group.number()).isPresent()
-                && (doubts.containsKey(group.number())
-                        || (removed > 0 && !new Agreement(lead, removed).equals(agreements.get(group.number()))));
+                && (doubts.containsKey(group.number()) || lead.replica().hasUnreconciledLoss() || (removed > 0 && !new Agreement(lead, removed).equals(agreements.get(group.number()))));
     }
 
     /** On the group's leader. False if a change to volumes was under way, and it has to be tried again. */
@@ -91,13 +90,14 @@ final class Reconciler {
         try {
             CatalogState after = change.applyTo(before);
             if (catalog.apply(change)) {
-                report(group.number(), before, after);
+                Reconciliation.describe(before, after).forEach(sentence -> LOG.warn("Group {}: {}", group.number(), sentence));
             }
         } catch (CatalogException e) {
             LOG.debug("Group {} has to be compared with the catalog again: {}", group.number(), e.getMessage());
             return false;
         }
-        agreements.put(group.number(), new Agreement(lead, before.cluster().removed().size()));
+        lead.replica().noteReconciled();
+agreements.put(group.number(), new Agreement(lead, before.cluster().removed().size()));
         if (doubt != null) {
             doubts.remove(group.number(), doubt);
         }
@@ -126,20 +126,4 @@ final class Reconciler {
         return held;
     }
 
-    private static void report(int group, CatalogState before, CatalogState after) {
-        before.volumes().forEach((name, entry) -> {
-            VolumeEntry now = after.volumes().get(name);
-            if (now == null) {
-                LOG.warn("'{}' is no longer listed: group {} lost it with a removed node", name, group);
-            } else if (!now.equals(entry)) {
-                LOG.warn("'{}' now has the size that it has in group {}, {} bytes", name, group, now.spec().size());
-            }
-        });
-        after.volumes().keySet().stream()
-                .filter(name -> !before.volumes().containsKey(name))
-                .forEach(name -> LOG.warn(
-                        "Group {} holds data that the catalog did not list. It is now '{}': check it, or delete it",
-                        group,
-                        name));
-    }
 }

@@ -38,7 +38,7 @@ final class Replica implements Closeable {
     private static final String PENDING = LOCAL + "pending";
     private static final String HORIZON = LOCAL + "horizon";
     private static final String INCOMPLETE = LOCAL + "incomplete";
-    private static final String IDENTITY = LOCAL + "identity";
+    private static final String ACCEPTED_LOSS = LOCAL + "accepted-loss";
     private static final String CLUSTER = LOCAL + "cluster";
     private static final String HELD = LOCAL + "held/";
     /** An entry's changes get sequence numbers from its index times this, which leaves room for all of them. */
@@ -437,11 +437,25 @@ final class Replica implements Closeable {
 
     /** Takes what the store has now for the truth, on an administrator's word. */
     synchronized void acceptLoss() throws IOException {
-        List<Records.Edit> edits = new ArrayList<>(List.of(new Records.Remove(INCOMPLETE)));
-        volumeIds((id, line) -> store.find(id).isEmpty()).forEach(id -> edits.add(new Records.Remove(LINES + id)));
+        List<Records.Edit> edits = new ArrayList<>(List.of(new Records.Remove(INCOMPLETE), new Records.Put(ACCEPTED_LOSS, "true"))); volumeIds((id, line) -> store.find(id).isEmpty()).forEach(id -> edits.add(new Records.Remove(LINES + id)));
         commit(edits);
-        raftState.forgetLogEnd();
-    }
+        raftState.forgetLogEnd(); }
+
+/** Whether the catalog may still list what went with an accepted loss. */
+boolean hasUnreconciledLoss() { return records.containsKey(ACCEPTED_LOSS); }
+
+void noteReconciled() throws IOException { if (hasUnreconciledLoss()) { commitLocal(new Records.Remove(ACCEPTED_LOSS)); } }
+
+/** For a salvaged store, before it is opened as a replica: that would delete the volumes whose line is lost. */
+static void supplyLostLines(Store store) throws IOException {
+Map<String, String> known = store.withPrefix(LINES);
+List<Records.Edit> edits = new ArrayList<>();
+for (long id : store.replicaAccess().ids()) {
+if (!known.containsKey(LINES + id) && !Pins.isLocal(id)) {
+// No entry has a negative index, so the line shares nothing with any other.
+Line line = Line.startingAt(-id);
+edits.add(put(id, store.replicaAccess().isSnapshot(id) ? line.frozenAt(-id) : line)); } }
+store.commit(edits); }
 
     @Override
     public void close() throws IOException {

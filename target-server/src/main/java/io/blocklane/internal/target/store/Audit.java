@@ -58,7 +58,7 @@ final class Audit {
         }
     }
 
-    private static void recount(Epoch epoch, Map<Epoch, Layer> layers, Epoch into) {
+    static void recount(Epoch epoch, Map<Epoch, Layer> layers, Epoch into) {
         Layer own = requireNonNull(layers.get(epoch));
         into.blocks.addAndGet(own.blocks.cardinality());
         BitSet unmatched = (BitSet) own.present.clone();

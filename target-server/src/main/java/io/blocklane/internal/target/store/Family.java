@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * size, and the {@link Sweeper} then brings the stored pages in line. Only the writer changes it, and holds its lock to.
  */
 final class Family {
-    private static final long NO_PARENT = 0;
+    static final long NO_PARENT = 0;
 
     final long id;
     /** Blocks that no epoch owns any more, and that the sweep has yet to free, by the volume to show them under. */
@@ -55,20 +55,22 @@ final class Family {
         return family;
     }
 
-    private void decodeEpoch(long number, ByteBuffer stored) throws IOException {
-        long parent = stored.getLong();
-        long birth = stored.getLong();
-        long blocks = stored.getLong();
-        Epoch epoch = new Epoch(
-                number,
-                birth,
-                Stream.generate(stored::getLong).limit(stored.getLong()).toList());
-        epoch.blocks.set(blocks);
-        while (stored.hasRemaining()) {
+    /** What an epoch's value starts with. Its counts of hidden blocks follow. */
+record StoredEpoch(long parent, long birth, long blocks, List<Long> layers) {
+static StoredEpoch read(ByteBuffer stored) { return new StoredEpoch(stored.getLong(), stored.getLong(), stored.getLong(), Stream.generate(stored::getLong).limit(stored.getLong()).toList()); } }
+
+/** Whether a stored family may have pages that no epoch owns. */
+static boolean needsSweep(byte[] value) { return ByteBuffer.wrap(value).asLongBuffer().get(1) != 0; }
+
+private void decodeEpoch(long number, ByteBuffer stored) throws IOException {
+StoredEpoch head = StoredEpoch.read(stored);
+Epoch epoch = new Epoch(number, head.birth(), head.layers());
+epoch.blocks.set(head.blocks());
+while (stored.hasRemaining()) {
             epoch.hide(epoch(stored.getLong()), stored.getLong());
         }
         epoch.dirty = false;
-        add(epoch, parent == NO_PARENT ? null : epoch(parent));
+        add(epoch, head.parent() == NO_PARENT ? null : epoch(head.parent()));
     }
 
     private static byte[] encode(Epoch epoch) {
@@ -149,7 +151,10 @@ final class Family {
         return epoch;
     }
 
-    private void add(Epoch epoch, @Nullable Epoch parent) {
+    /** For a family that is pieced together from damaged metadata. */
+void adopt(Epoch epoch, @Nullable Epoch parent) { add(epoch, parent); nextEpoch = Math.max(nextEpoch, epoch.id + 1); reshaped(); }
+
+private void add(Epoch epoch, @Nullable Epoch parent) {
         epoch.parent = parent;
         if (parent != null) {
             parent.children.add(epoch);

@@ -19,7 +19,6 @@ final class Inspection {
     private final Devices devices;
     private final boolean complete;
     private final List<String> losses = new ArrayList<>();
-    /** For each slot file, how many slots it has had on disk. */
     private final SortedMap<Integer, Long> slotsExpected = new TreeMap<>();
 
     private final SortedSet<Long> loggedVolumes = new TreeSet<>();
@@ -48,7 +47,12 @@ final class Inspection {
         return losses;
     }
 
-    /** Returns what recovery may rely on. */
+    /** For each slot file, how many slots it has had on disk. */
+SortedMap<Integer, Long> slotsExpected() { return slotsExpected; }
+
+
+
+/** Returns what recovery may rely on. */
     Watermark requireWhole() throws StoreDamagedException {
         if (!losses.isEmpty()) {
             throw new StoreDamagedException(String.join("; ", losses));

@@ -32,7 +32,9 @@ final class Keys {
         return key.array();
     }
 
-    static long number(byte[] key, int index) {
+    static byte kind(byte[] key) { return key[0]; }
+
+static long number(byte[] key, int index) {
         return ByteBuffer.wrap(key).getLong(1 + index * Long.BYTES);
     }
 

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.store;
+import java.util.Optional;
 
 import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.volume.Differences;
@@ -105,4 +106,11 @@ public final class ReplicaAccess {
             writer.flush();
         }
     }
+
+public boolean isSnapshot(long id) throws IOException { return state.volumes().require(id).isSnapshot(); }
+
+/** The oldest volume that descends from a snapshot. */
+public Optional<Long> descendantOf(long snapshot) throws IOException {
+StoredVolume origin = state.volumes().require(snapshot);
+return state.volumes().membersOf(origin.family()).stream().filter(volume -> !volume.isSnapshot() && volume.lineage().epochs().contains(origin.head())).map(volume -> volume.spec().id()).min(Long::compare); }
 }

@@ -1,4 +1,6 @@
 package io.blocklane.internal.target.store;
+import org.jspecify.annotations.Nullable;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 
@@ -262,7 +264,14 @@ this.resources = resources;
         damage.forgetUnlessFoundSince(failures);
     }
 
-    /** Checks the map, the free space and the payload of a store from {@link #openStill}. */
+    /** For a store from {@link #openStill}. */
+void requireSoundMetadata() throws IOException {
+metadata.verify(() -> {});
+AtomicReference<@Nullable String> first = new AtomicReference<>();
+Audit.run(metadata, state.volumes(), problem -> first.compareAndSet(null, problem));
+if (first.get() != null) { throw new StoreDamagedException("the metadata in " + metadata.location() + " is inconsistent: " + first.get()); } }
+
+/** Checks the map, the free space and the payload of a store from {@link #openStill}. */
     public void check(Consumer<String> problems, ScrubVisitor payload) throws IOException {
         Audit.run(metadata, state.volumes(), problems);
         new Scrub(metadata, slots, state.volumes(), reader, payload).run();

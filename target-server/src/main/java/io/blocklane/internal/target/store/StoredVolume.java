@@ -33,36 +33,26 @@ final class StoredVolume implements Volume {
         writableBytes = spec.size();
     }
 
-    static StoredVolume decode(Store store, Map<Long, Family> families, long id, byte[] value) throws IOException {
-        ByteBuffer stored = ByteBuffer.wrap(value);
-        long size = stored.getLong();
-        int blockSize = stored.getInt();
-        int flags = stored.get();
-        Family family = families.get(stored.getLong());
-        if (family == null) {
-            throw new StoreDamagedException("the metadata is inconsistent: volume " + id + " has no family");
-        }
-        Epoch head = family.epoch(stored.getLong());
-        head.inUse = true;
-        return new StoredVolume(
-                store,
-                new VolumeSpec(id, size, blockSize, (flags & WRITE_BACK) != 0),
-                family,
-                head,
-                (flags & SNAPSHOT) != 0);
-    }
+    /** A volume as the metadata has it. */
+record Row(VolumeSpec spec, boolean snapshot, long family, long head) {
+static Row decode(long id, byte[] value) {
+ByteBuffer stored = ByteBuffer.wrap(value); long size = stored.getLong(); int blockSize = stored.getInt(); int flags = stored.get();
+return new Row(new VolumeSpec(id, size, blockSize, (flags & WRITE_BACK) != 0), (flags & SNAPSHOT) != 0, stored.getLong(), stored.getLong()); }
 
-    byte[] encode() {
-        return ByteBuffer.allocate(STORED_BYTES)
-                .putLong(spec.size())
-                .putInt(spec.blockSize())
-                .put((byte) ((spec.writeBack() ? WRITE_BACK : 0) | (snapshot ? SNAPSHOT : 0)))
-                .putLong(family.id)
-                .putLong(head.id)
-                .array();
-    }
+byte[] encode() { return ByteBuffer.allocate(STORED_BYTES).putLong(spec.size()).putInt(spec.blockSize()).put((byte) ((spec.writeBack() ? WRITE_BACK : 0) | (snapshot ? SNAPSHOT : 0))).putLong(family).putLong(head).array(); } }
 
-    @Override
+static StoredVolume decode(Store store, Map<Long, Family> families, long id, byte[] value) throws IOException {
+Row row = Row.decode(id, value);
+Family family = families.get(row.family());
+if (family == null) { throw new StoreDamagedException("the metadata is inconsistent: volume " + id + " has no family"); }
+Epoch head = family.epoch(row.head()); head.inUse = true;
+return new StoredVolume(store, row.spec(), family, head, row.snapshot()); }
+
+byte[] encode() { return new Row(spec, snapshot, family.id, head.id).encode(); }
+
+boolean isSnapshot() { return snapshot; }
+
+@Override
     public VolumeSpec spec() {
         return spec;
     }

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.store;
+import java.io.Reader;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -22,13 +23,11 @@ final class VersionedMetadata implements Metadata {
     VersionedMetadata(Metadata inner, WatermarkFile watermark) throws IOException {
         this.inner = inner;
         this.watermark = watermark;
-        version = versionsIn(inner).stream()
-                .mapToLong(Watermark::metadataVersion)
-                .max()
-                .orElse(0);
-    }
+        version = latestIn(inner); }
 
-    /** Ascending. Sound metadata has exactly one, or none if it is of format 1. */
+static long latestIn(Metadata metadata) throws IOException { return versionsIn(metadata).stream().mapToLong(Watermark::metadataVersion).max().orElse(0); }
+
+/** Ascending. Sound metadata has exactly one, or none if it is of format 1. */
     static List<Watermark> versionsIn(Metadata metadata) throws IOException {
         List<Watermark> versions = new ArrayList<>();
         metadata.scan(

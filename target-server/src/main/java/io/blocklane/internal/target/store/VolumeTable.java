@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** The volumes of a store, and their families. Only the writer changes it. */
 final class VolumeTable {
     /** A root owns every sequence number. The current one may be used again after a crash, unless a checkpoint has it. */
-    private static final long FIRST_SEQUENCE = 1;
+    static final long FIRST_SEQUENCE = 1;
 
     private final Store store;
     private final Metadata metadata;

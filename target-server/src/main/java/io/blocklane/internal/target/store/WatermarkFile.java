@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.store;
+import java.util.List;
 
 import io.blocklane.internal.os.Window;
 import java.io.IOException;
@@ -111,4 +112,9 @@ final class WatermarkFile {
         block.buffer().putInt(CHECKSUM, block.crc32c(0, Watermark.BYTES));
         device.write(copy, 1, block, 0);
     }
+
+/** Only for a loss that has been accepted. */
+static void erase(SlotDevice device) throws IOException {
+for (int copy : List.of(UNSYNCED_COPY, FIRST_COPY, SECOND_COPY)) { device.write(copy, 1, Window.allocate(Block.SIZE), 0); }
+device.sync(); }
 }

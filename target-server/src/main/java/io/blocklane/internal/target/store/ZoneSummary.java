@@ -15,7 +15,9 @@ final class ZoneSummary {
     private char[] ownedSlots = new char[0];
     private int zonesInUse;
 
-    ZoneSummary(Metadata metadata) throws IOException {
+    ZoneSummary() {}
+
+ZoneSummary(Metadata metadata) throws IOException {
         metadata.scan(Keys.of(Keys.ZONE_SUMMARY), Keys.end(Keys.ZONE_SUMMARY), (key, value) -> {
             int first = (int) Keys.number(key, 0) * ZONES_PER_KEY;
             cover(first);

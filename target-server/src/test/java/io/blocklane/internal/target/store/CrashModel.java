@@ -189,7 +189,7 @@ return new ModelHost(random, volumes.map(name -> new ModelHost.Disk(volume(name)
                 view.blocks.stream().forEach(entry -> seen.add(view.slots[entry]));
             });
         }
-        scheduler.runUntil(() -> store.space().reclaiming() == 0);
-assertThat(store.space().used()).isEqualTo((long) seen.size() * Block.SIZE);
+        // It fails if that never comes true.
+scheduler.runUntil(() -> store.space().reclaiming() == 0 && store.space().used() == (long) seen.size() * Block.SIZE);
     }
 }

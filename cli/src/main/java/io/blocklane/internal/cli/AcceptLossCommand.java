@@ -1,0 +1,96 @@
+package io.blocklane.internal.cli;
+import java.util.concurrent.Callable;
+import io.blocklane.internal.target.Server;
+import org.jspecify.annotations.Nullable;
+import io.blocklane.internal.target.config.Config;
+import java.util.List;
+import java.util.ArrayList;
+import java.nio.file.Path;
+import io.blocklane.internal.target.store.StoreOptions;
+import io.blocklane.internal.target.catalog.Reconciliation;
+import io.blocklane.internal.target.catalog.CatalogSalvage;
+import io.blocklane.internal.target.store.ReplicaAccess;
+import picocli.CommandLine.Option;
+import io.blocklane.internal.target.store.StoreSalvage;
+import io.blocklane.internal.target.cluster.ReplicaSalvage;
+import io.blocklane.internal.target.Storage;
+import picocli.CommandLine.Mixin;
+import io.blocklane.internal.target.catalog.Catalog;
+import java.util.TreeSet;
+import io.blocklane.client.internal.Command;
+import io.blocklane.internal.target.cluster.NodeOptions;
+import java.io.IOException;
+import io.blocklane.internal.target.store.Store;
+
+@Command(
+        name = "accept-loss",
+        description = "Let a stopped server go on with what is left of a damaged data directory. What is lost stays lost,"
+                + " so first try to put the missing files back. A node repairs itself, unless it has a group's last copy.")
+final class AcceptLossCommand implements Callable<Integer> {
+    /** @param changes what has become of volumes and snapshots */
+    record Report(List<String> losses, boolean accepted, List<String> changes) {}
+
+    @Mixin
+    private ServerLocation location;
+
+    @Mixin
+    private Output output;
+
+    @Option(names = "--dry-run", description = "Only say what is lost.")
+    private boolean dryRun;
+
+    @Option(names = "--group", paramLabel = "NUMBER", description = "On a node: the group whose loss to accept.")
+    private @Nullable Integer group;
+
+    @Override
+    public Integer call() throws IOException {
+        Config config = location.config();
+        Storage.requireMatchingDirectory(config);
+        Report report = config.isSet(Config.NODE) ? onNode(NodeOptions.of(config, Server.storeOptions(config))) : onSingleServer(config);
+        List<String> lines = new ArrayList<>(report.losses());
+        lines.addAll(report.changes());
+        if (lines.isEmpty()) { lines.add("Nothing is lost, and nothing was changed."); }
+        else if (report.accepted()) { lines.add("The loss is accepted. Blocks may hold older data, or fail to read: `blocklane check` lists the latter. Check the file systems on the volumes before you use them."); }
+        output.print(report, String.join("\n", lines));
+        return 0;
+    }
+
+    private Report onSingleServer(Config config) throws IOException {
+        if (group != null) { throw new IOException("--group is for a node of a cluster, and this is a single server"); }
+        Path directory = config.get(Config.DATA_DIR);
+        StoreOptions options = Server.storeOptions(config);
+        List<String> losses = StoreSalvage.findLoss(directory, options).stream().toList();
+        if (dryRun) { return new Report(losses, false, List.of()); }
+        if (!losses.isEmpty()) { StoreSalvage.acceptLoss(directory, options); }
+        // Also for a sound store, since an earlier run may have been interrupted at this point.
+        try (Store store = Store.open(directory, options)) {
+            List<String> changes = CatalogSalvage.run(store, store, () -> inventory(store));
+            return new Report(losses, !losses.isEmpty() || !changes.isEmpty(), changes);
+        }
+    }
+
+    private static List<Reconciliation.Held> inventory(Store store) throws IOException {
+        ReplicaAccess access = store.replicaAccess();
+        List<Reconciliation.Held> held = new ArrayList<>();
+        for (long id : new TreeSet<>(access.ids())) {
+            boolean snapshot = access.isSnapshot(id);
+            held.add(new Reconciliation.Held(store.find(id).orElseThrow().spec(), snapshot, snapshot ? access.descendantOf(id).orElse(null) : null, Catalog.newWwid()));
+        }
+        return held;
+    }
+
+    private Report onNode(NodeOptions options) throws IOException {
+        List<Integer> held = ReplicaSalvage.groupsOf(options);
+        if (group != null && !held.contains(group)) { throw new IOException("this node has no replica of group " + group + ", only of " + held); }
+        List<String> losses = new ArrayList<>();
+        for (int number : group == null ? held : List.of(group)) {
+            ReplicaSalvage.findLoss(options, number).ifPresent(loss -> losses.add("Group " + number + ": " + loss));
+        }
+        if (dryRun || losses.isEmpty()) { return new Report(losses, false, List.of()); }
+        if (group == null) {
+            throw new IOException(String.join("; ", losses) + ". Start the node, and it repairs itself from the other copies. If a group has none, name it with --group");
+        }
+        ReplicaSalvage.acceptLoss(options, group);
+        return new Report(losses, true, List.of());
+    }
+}
