@@ -1,31 +1,33 @@
 package io.blocklane.internal.cli;
-import java.util.concurrent.Callable;
+
 import io.blocklane.internal.target.Server;
-import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.target.config.Config;
-import java.util.List;
-import java.util.ArrayList;
-import java.nio.file.Path;
-import io.blocklane.internal.target.store.StoreOptions;
-import io.blocklane.internal.target.catalog.Reconciliation;
-import io.blocklane.internal.target.catalog.CatalogSalvage;
-import io.blocklane.internal.target.store.ReplicaAccess;
-import picocli.CommandLine.Option;
-import io.blocklane.internal.target.store.StoreSalvage;
-import io.blocklane.internal.target.cluster.ReplicaSalvage;
 import io.blocklane.internal.target.Storage;
-import picocli.CommandLine.Mixin;
 import io.blocklane.internal.target.catalog.Catalog;
-import java.util.TreeSet;
-import io.blocklane.client.internal.Command;
+import io.blocklane.internal.target.catalog.CatalogSalvage;
+import io.blocklane.internal.target.catalog.Reconciliation;
 import io.blocklane.internal.target.cluster.NodeOptions;
-import java.io.IOException;
+import io.blocklane.internal.target.cluster.ReplicaSalvage;
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.target.store.ReplicaAccess;
 import io.blocklane.internal.target.store.Store;
+import io.blocklane.internal.target.store.StoreOptions;
+import io.blocklane.internal.target.store.StoreSalvage;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.TreeSet;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 @Command(
         name = "accept-loss",
-        description = "Let a stopped server go on with what is left of a damaged data directory. What is lost stays lost,"
-                + " so first try to put the missing files back. A node repairs itself, unless it has a group's last copy.")
+        description =
+                "Let a stopped server go on with what is left of a damaged data directory. What is lost stays lost,"
+                        + " so first try to put the missing files back. A node repairs itself, unless it has a group's last copy.")
 final class AcceptLossCommand implements Callable<Integer> {
     /** @param changes what has become of volumes and snapshots */
     record Report(List<String> losses, boolean accepted, List<String> changes) {}
@@ -46,22 +48,34 @@ final class AcceptLossCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         Config config = location.config();
         Storage.requireMatchingDirectory(config);
-        Report report = config.isSet(Config.NODE) ? onNode(NodeOptions.of(config, Server.storeOptions(config))) : onSingleServer(config);
+        Report report = config.isSet(Config.NODE)
+                ? onNode(NodeOptions.of(config, Server.storeOptions(config)))
+                : onSingleServer(config);
         List<String> lines = new ArrayList<>(report.losses());
         lines.addAll(report.changes());
-        if (lines.isEmpty()) { lines.add("Nothing is lost, and nothing was changed."); }
-        else if (report.accepted()) { lines.add("The loss is accepted. Blocks may hold older data, or fail to read: `blocklane check` lists the latter. Check the file systems on the volumes before you use them."); }
+        if (lines.isEmpty()) {
+            lines.add("Nothing is lost, and nothing was changed.");
+        } else if (report.accepted()) {
+            lines.add(
+                    "The loss is accepted. Blocks may hold older data, or fail to read: `blocklane check` lists the latter. Check the file systems on the volumes before you use them.");
+        }
         output.print(report, String.join("\n", lines));
         return 0;
     }
 
     private Report onSingleServer(Config config) throws IOException {
-        if (group != null) { throw new IOException("--group is for a node of a cluster, and this is a single server"); }
+        if (group != null) {
+            throw new IOException("--group is for a node of a cluster, and this is a single server");
+        }
         Path directory = config.get(Config.DATA_DIR);
         StoreOptions options = Server.storeOptions(config);
         List<String> losses = StoreSalvage.findLoss(directory, options).stream().toList();
-        if (dryRun) { return new Report(losses, false, List.of()); }
-        if (!losses.isEmpty()) { StoreSalvage.acceptLoss(directory, options); }
+        if (dryRun) {
+            return new Report(losses, false, List.of());
+        }
+        if (!losses.isEmpty()) {
+            StoreSalvage.acceptLoss(directory, options);
+        }
         // Also for a sound store, since an earlier run may have been interrupted at this point.
         try (Store store = Store.open(directory, options)) {
             List<String> changes = CatalogSalvage.run(store, store, () -> inventory(store));
@@ -74,21 +88,31 @@ final class AcceptLossCommand implements Callable<Integer> {
         List<Reconciliation.Held> held = new ArrayList<>();
         for (long id : new TreeSet<>(access.ids())) {
             boolean snapshot = access.isSnapshot(id);
-            held.add(new Reconciliation.Held(store.find(id).orElseThrow().spec(), snapshot, snapshot ? access.descendantOf(id).orElse(null) : null, Catalog.newWwid()));
+            held.add(new Reconciliation.Held(
+                    store.find(id).orElseThrow().spec(),
+                    snapshot,
+                    snapshot ? access.descendantOf(id).orElse(null) : null,
+                    Catalog.newWwid()));
         }
         return held;
     }
 
     private Report onNode(NodeOptions options) throws IOException {
         List<Integer> held = ReplicaSalvage.groupsOf(options);
-        if (group != null && !held.contains(group)) { throw new IOException("this node has no replica of group " + group + ", only of " + held); }
+        if (group != null && !held.contains(group)) {
+            throw new IOException("this node has no replica of group " + group + ", only of " + held);
+        }
         List<String> losses = new ArrayList<>();
         for (int number : group == null ? held : List.of(group)) {
             ReplicaSalvage.findLoss(options, number).ifPresent(loss -> losses.add("Group " + number + ": " + loss));
         }
-        if (dryRun || losses.isEmpty()) { return new Report(losses, false, List.of()); }
+        if (dryRun || losses.isEmpty()) {
+            return new Report(losses, false, List.of());
+        }
         if (group == null) {
-            throw new IOException(String.join("; ", losses) + ". Start the node, and it repairs itself from the other copies. If a group has none, name it with --group");
+            throw new IOException(
+                    String.join("; ", losses)
+                            + ". Start the node, and it repairs itself from the other copies. If a group has none, name it with --group");
         }
         ReplicaSalvage.acceptLoss(options, group);
         return new Report(losses, true, List.of());

@@ -92,7 +92,9 @@ final class ClusterCommand {
         return ClusterText.isWhole(cluster) ? 0 : ExitStatus.FAILED;
     }
 
-    @Command(description = "Have the replicas of every group compare their content. The exit status is 1 unless all are the same.")
+    @Command(
+            description =
+                    "Have the replicas of every group compare their content. The exit status is 1 unless all are the same.")
     int verify(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
         Verification result = server.connect().postPatiently(PATH + "/verifications", Verification.class);
         output.print(result, ClusterText.describe(result));

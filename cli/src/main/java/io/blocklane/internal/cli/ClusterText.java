@@ -98,7 +98,8 @@ final class ClusterText {
                                 List.of("GROUP", "STATE", "VOLUMES", "REPLICAS"),
                                 group -> List.of(
                                         Integer.toString(group.number()),
-                                        word(group.state()) + (group.replicasDiffer() ? ", replicas differ" : ""), volumes(group),
+                                        word(group.state()) + (group.replicasDiffer() ? ", replicas differ" : ""),
+                                        volumes(group),
                                         group.members().stream()
                                                 .map(ClusterText::describe)
                                                 .collect(Collectors.joining(", ")))),

@@ -16,6 +16,7 @@ import org.slf4j.Logger;
 /** Sends the log to standard error. Reading the same from XML would slow every start. */
 public final class LogSetup extends ContextAwareBase implements Configurator {
     private static final String RATIS = "org.apache.ratis";
+
     @Override
     public ExecutionStatus configure(LoggerContext loggers) {
         PatternLayoutEncoder encoder = new PatternLayoutEncoder();

@@ -35,7 +35,7 @@ public final class Main {
             CatalogCommand.class,
             ScrubCommand.class,
             CheckCommand.class,
-AcceptLossCommand.class,
+            AcceptLossCommand.class,
             TokenCommand.class,
             AttachCommand.class,
             BenchCommand.class,

@@ -63,19 +63,17 @@ final class ScrubCommand {
                     case STOPPED -> "Stopped";
                     case FAILED -> "Failed (" + scrub.error() + ")";
                 };
-        output.print(
-                scrub,
-                state
-                        + (scrub.state() == Api.ScrubState.NEVER
-                                ? ""
-                                : ": " + findings(scrub)));
-        boolean sound = scrub.damagedBlocks() == scrub.repairedBlocks() && scrub.differingGroups().isEmpty();
+        output.print(scrub, state + (scrub.state() == Api.ScrubState.NEVER ? "" : ": " + findings(scrub)));
+        boolean sound = scrub.damagedBlocks() == scrub.repairedBlocks()
+                && scrub.differingGroups().isEmpty();
         return sound && scrub.error() == null ? 0 : ExitStatus.FAILED;
     }
 
     private static String findings(Api.ScrubView scrub) {
         return findings(scrub.checked(), scrub.damagedBlocks(), scrub.damage())
-                + (scrub.repairedBlocks() == 0 ? "" : "\nRepaired from other replicas: " + scrub.repairedBlocks() + describe(scrub.repaired()))
+                + (scrub.repairedBlocks() == 0
+                        ? ""
+                        : "\nRepaired from other replicas: " + scrub.repairedBlocks() + describe(scrub.repaired()))
                 + scrub.differingGroups().stream()
                         .map(group -> "\nThe replicas of group " + group + " differ: see `blocklane cluster status`.")
                         .collect(Collectors.joining());
@@ -88,8 +86,8 @@ final class ScrubCommand {
     }
 
     private static String describe(List<Api.Damage> damage) {
-        return damage.stream().map(range ->
-                                "\n" + range.volume() + ": " + range.length() + " bytes at offset " + range.offset())
-                        .collect(Collectors.joining());
+        return damage.stream()
+                .map(range -> "\n" + range.volume() + ": " + range.length() + " bytes at offset " + range.offset())
+                .collect(Collectors.joining());
     }
 }

@@ -88,8 +88,9 @@ class ClusterFaultTest {
     /** Ratis's record of the node's term and vote. */
     private Properties vote(String node) throws IOException {
         try (Stream<Path> files = Files.walk(cluster.dataOf(node).resolve("groups/" + GROUP + "/log"));
-                Reader text = Files.newBufferedReader(
-                        files.filter(file -> file.endsWith("raft-meta")).findAny().orElseThrow())) {
+                Reader text = Files.newBufferedReader(files.filter(file -> file.endsWith("raft-meta"))
+                        .findAny()
+                        .orElseThrow())) {
             Properties vote = new Properties();
             vote.load(text);
             return vote;
@@ -151,7 +152,8 @@ class ClusterFaultTest {
             write(0, NEW);
             failure.awaitHit();
         }
-        patiently("a report of the fault").until(() -> cluster.member(follower, leader).state() == MemberState.FAULTED);
+        patiently("a report of the fault")
+                .until(() -> cluster.member(follower, leader).state() == MemberState.FAULTED);
         // This is twice the time after which a replica is opened again for other faults.
         await("a fault that lasts")
                 .during(Duration.ofSeconds(6))
@@ -200,8 +202,8 @@ class ClusterFaultTest {
         try (Fault failure = cluster.disk(follower).failWrites(LOG)) {
             write(0, NEW);
             failure.awaitHit();
-            await().atMost(DEADLINE).untilAsserted(() -> assertThat(cluster.log(follower))
-                    .containsPattern("ERROR.*SegmentedRaftLog"));
+            await().atMost(DEADLINE)
+                    .untilAsserted(() -> assertThat(cluster.log(follower)).containsPattern("ERROR.*SegmentedRaftLog"));
         }
     }
 

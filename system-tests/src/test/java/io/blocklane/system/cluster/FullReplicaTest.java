@@ -47,12 +47,21 @@ class FullReplicaTest {
             cluster.start(NODES);
             List<String> kept = cluster.serve("kept", MIB);
             long size = (DISK_MIB + 16L) * MIB;
-            cluster.call("n1", "POST", "/volumes", "{'name': 'big', 'group_with': 'kept', 'size': " + size + "}", Object.class);
-            fill(cluster.call("n1", "POST", "/exports", "{'volume': 'big', 'any_host': true}", Api.ExportView.class).paths(), size);
+            cluster.call(
+                    "n1",
+                    "POST",
+                    "/volumes",
+                    "{'name': 'big', 'group_with': 'kept', 'size': " + size + "}",
+                    Object.class);
+            fill(
+                    cluster.call("n1", "POST", "/exports", "{'volume': 'big', 'any_host': true}", Api.ExportView.class)
+                            .paths(),
+                    size);
             fill(kept, MIB);
 
-            patiently("a report of the full disk").untilAsserted(() -> assertThat(cluster.member(SMALL, "n1").fault())
-                    .containsPattern("full|no room|[Nn]o space"));
+            patiently("a report of the full disk")
+                    .untilAsserted(() -> assertThat(cluster.member(SMALL, "n1").fault())
+                            .containsPattern("full|no room|[Nn]o space"));
             long copies = copiesBegun(cluster);
             // This is three times the pause after which a replica is tried again. One copy may find out what it needs.
             await("no further copy")

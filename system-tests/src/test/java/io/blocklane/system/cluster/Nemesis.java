@@ -96,11 +96,15 @@ public final class Nemesis {
                 new Fault("kill all", roles -> killAll(false)),
                 new Fault("freeze leader", roles -> freeze(roles.leader())),
                 new Fault("freeze follower", roles -> freeze(roles.follower())),
-                partition("isolate leader", roles -> ProcessCluster.othersThan(roles.leader())
-                        .forEach(other -> rack.drop(roles.leader(), "ip saddr " + rack.address(other)))),
+                partition(
+                        "isolate leader",
+                        roles -> ProcessCluster.othersThan(roles.leader())
+                                .forEach(other -> rack.drop(roles.leader(), "ip saddr " + rack.address(other)))),
                 partition("silence leader", roles -> rack.drop(roles.leader(), "iif eth")),
-                partition("leader cannot call", roles -> ProcessCluster.othersThan(roles.leader())
-                        .forEach(other -> rack.cut(roles.leader(), other))),
+                partition(
+                        "leader cannot call",
+                        roles -> ProcessCluster.othersThan(roles.leader())
+                                .forEach(other -> rack.cut(roles.leader(), other))),
                 partition("leader cannot be called", roles -> rack.drop(roles.leader(), "tcp dport 7461")),
                 partition("cut one link", roles -> rack.cut(roles.leader(), roles.follower())),
                 new Fault("fail leader's disk", roles -> failDisk(roles.leader())),
@@ -109,8 +113,12 @@ public final class Nemesis {
         for (Part part : Part.values()) {
             String files = part.ofGroup(GROUP);
             faults.addAll(List.of(
-                    new Fault("slow sync " + part, roles -> endure(rack.disk(roles.victim()).slowSyncs(files, SLOW_SYNC))),
-                    new Fault("hung sync " + part, roles -> endure(rack.disk(roles.victim()).hangSyncs(files))),
+                    new Fault(
+                            "slow sync " + part,
+                            roles -> endure(rack.disk(roles.victim()).slowSyncs(files, SLOW_SYNC))),
+                    new Fault(
+                            "hung sync " + part,
+                            roles -> endure(rack.disk(roles.victim()).hangSyncs(files))),
                     new Fault("failed sync " + part, roles -> failSync(roles.victim(), files)),
                     new Fault("lost sync " + part, roles -> loseSyncs(roles.victim(), files)),
                     new Fault("torn write " + part, roles -> tearWrite(roles.victim(), files))));

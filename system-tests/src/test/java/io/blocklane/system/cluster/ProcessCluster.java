@@ -66,7 +66,10 @@ class ProcessCluster implements AutoCloseable {
      * @param settings more lines for each node's configuration
      */
     ProcessCluster(Path folder, String... settings) throws IOException, GeneralSecurityException {
-        this("127." + (1 + ProcessHandle.current().pid() % 250) + "." + SUBNETS.incrementAndGet() + ".", folder, settings);
+        this(
+                "127." + (1 + ProcessHandle.current().pid() % 250) + "." + SUBNETS.incrementAndGet() + ".",
+                folder,
+                settings);
         // Three short-lived servers would spend a small machine on their optimising compilers.
         NODES.forEach(node -> addLauncher(node, "env", "BLOCKLANE_JAVA_OPTS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"));
     }
@@ -152,8 +155,9 @@ class ProcessCluster implements AutoCloseable {
 
     /** Runs a program on a node's machine, until it is killed under that name. Its errors go to a log. */
     Process launch(String name, String node, String... command) throws IOException {
-        Process process = Shell.builder(Stream.concat(launchers.getOrDefault(node, List.of()).stream(), Stream.of(command))
-                        .toList())
+        Process process = Shell.builder(
+                        Stream.concat(launchers.getOrDefault(node, List.of()).stream(), Stream.of(command))
+                                .toList())
                 .redirectErrorStream(false)
                 .redirectError(ProcessBuilder.Redirect.appendTo(
                         folder.resolve(name + ".log").toFile()))
@@ -203,8 +207,10 @@ class ProcessCluster implements AutoCloseable {
         List<Process> stopping = nodes.stream().map(processes::remove).toList();
         stopping.forEach(Process::destroy);
         try {
-            stopping.forEach(process -> assertThat(
-                            process.onExit().orTimeout(1, TimeUnit.MINUTES).join().exitValue())
+            stopping.forEach(process -> assertThat(process.onExit()
+                            .orTimeout(1, TimeUnit.MINUTES)
+                            .join()
+                            .exitValue())
                     .isZero());
         } finally {
             stopping.forEach(Process::destroyForcibly);
@@ -283,14 +289,16 @@ class ProcessCluster implements AutoCloseable {
 
     /** Has every replica of every group compute its digest. A replica that differs is repaired. */
     void awaitEqualDigests() {
-        patiently("equal digests").untilAsserted(() -> assertThat(
-                        call("n1", "POST", "/cluster/verifications", "{}", JsonNode.class)
+        patiently("equal digests")
+                .untilAsserted(() -> assertThat(call("n1", "POST", "/cluster/verifications", "{}", JsonNode.class)
                                 .path("groups"))
-                .hasSizeGreaterThan(GROUP)
-                .allSatisfy(group -> {
-                    assertThat(group.path("equal").asBoolean()).isTrue();
-                    assertThat(group.path("digests")).hasSameSizeAs(NODES).containsOnly(group.at("/digests/n1"));
-                }));
+                        .hasSizeGreaterThan(GROUP)
+                        .allSatisfy(group -> {
+                            assertThat(group.path("equal").asBoolean()).isTrue();
+                            assertThat(group.path("digests"))
+                                    .hasSameSizeAs(NODES)
+                                    .containsOnly(group.at("/digests/n1"));
+                        }));
     }
 
     /** Stops the nodes, and compares their data directories byte by byte. */

@@ -68,7 +68,8 @@ record Case(Image image, Path file, Damage damage) {
         for (String node : Image.NODES) {
             if (!node.equals(image.victim())) {
                 Servers.patiently()
-                        .untilAsserted(() -> Reader.call(data, "PUT /v1/cluster/nodes/" + node + "/drain {'drain':true}"));
+                        .untilAsserted(
+                                () -> Reader.call(data, "PUT /v1/cluster/nodes/" + node + "/drain {'drain':true}"));
             }
         }
         Servers.patiently().untilAsserted(() -> assertLeadsEveryGroup(data));
@@ -80,7 +81,8 @@ record Case(Image image, Path file, Damage damage) {
     }
 
     private void assertLeadsEveryGroup(Path data) throws IOException {
-        JsonNode groups = Api.JSON.readTree(Reader.call(data, "GET /v1/cluster")).get("groups");
+        JsonNode groups =
+                Api.JSON.readTree(Reader.call(data, "GET /v1/cluster")).get("groups");
         assertThat(groups.findValuesAsText("leader")).as("the leaders").containsOnly(image.victim());
     }
 }

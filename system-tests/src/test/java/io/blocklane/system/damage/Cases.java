@@ -17,7 +17,8 @@ import java.util.stream.IntStream;
 /** Works out the cases from the files that are in the images, so that a new kind of file needs no word here. */
 final class Cases {
     /** Nothing that these hold describes the volumes, so few offsets are spent on them. */
-    private static final Pattern INCIDENTAL = Pattern.compile(".*(admin\\..*|ballast|LOG.*|OPTIONS.*|IDENTITY|\\.lock)");
+    private static final Pattern INCIDENTAL =
+            Pattern.compile(".*(admin\\..*|ballast|LOG.*|OPTIONS.*|IDENTITY|\\.lock)");
 
     /** The numbers that RocksDB and Ratis give their files. */
     private static final Pattern SERIAL_NUMBER = Pattern.compile("\\d{6,}(?=\\.|$)|(?<=log_|inprogress_)\\d+(-\\d+)?$");
@@ -89,8 +90,8 @@ final class Cases {
         }
         // Logs are padded with zeros, where most offsets would otherwise fall.
         int[] written = IntStream.iterate(0, at -> at < bytes.length, at -> at + CHUNK)
-                .filter(at -> IntStream.range(at, Math.min(at + CHUNK, bytes.length))
-                        .anyMatch(i -> bytes[i] != 0))
+                .filter(at ->
+                        IntStream.range(at, Math.min(at + CHUNK, bytes.length)).anyMatch(i -> bytes[i] != 0))
                 .toArray();
         List<Damage> damages = new ArrayList<>(List.of(new Damage.Truncate(0)));
         for (int i = 0; i < effort.truncations(); i++) {

@@ -81,7 +81,8 @@ public final class DamageMatrix {
         List<Case> cases = new ArrayList<>();
         for (Image.Ending ending : Image.Ending.values()) {
             List<Image> nodes = new ArrayList<>();
-            for (Image image : images.stream().filter(one -> one.ending() == ending).toList()) {
+            for (Image image :
+                    images.stream().filter(one -> one.ending() == ending).toList()) {
                 if (image.isCluster()) {
                     nodes.add(image);
                 } else {
@@ -96,12 +97,13 @@ public final class DamageMatrix {
     /** Returns what went wrong, by the name of the case. */
     Map<String, String> run(List<Case> cases) {
         inParallel(cases.stream().filter(one -> !one.image().isCluster()).toList(), SINGLES_AT_ONCE, this::run);
-        Background.joinAll(cases.stream()
-                .filter(one -> one.image().isCluster())
-                .collect(Collectors.groupingBy(Case::image))
-                .values()
-                .stream()
-                .map(ofImage -> Background.start(() -> inParallel(ofImage, 1, this::run))));
+        Background.joinAll(
+                cases.stream()
+                        .filter(one -> one.image().isCluster())
+                        .collect(Collectors.groupingBy(Case::image))
+                        .values()
+                        .stream()
+                        .map(ofImage -> Background.start(() -> inParallel(ofImage, 1, this::run))));
         return violations;
     }
 
@@ -112,7 +114,8 @@ public final class DamageMatrix {
         } catch (IOException | RuntimeException | AssertionError e) {
             String fault = e.toString().replaceAll("\\s+", " ");
             violations.put(one.name(), fault);
-            System.out.println("VIOLATION " + one.name() + " " + fault.substring(0, Math.min(fault.length(), MAX_FAULT_LENGTH)));
+            System.out.println(
+                    "VIOLATION " + one.name() + " " + fault.substring(0, Math.min(fault.length(), MAX_FAULT_LENGTH)));
             count(one, "VIOLATION");
         }
         Trees.delete(scratch);

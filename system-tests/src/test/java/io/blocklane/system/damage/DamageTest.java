@@ -28,7 +28,8 @@ class DamageTest {
 
         List<Case> sample = oneOfEach(
                 matrix.cases(),
-                one -> List.of(one.image(), Cases.kindOf(one.file()), one.damage().getClass()));
+                one -> List.of(
+                        one.image(), Cases.kindOf(one.file()), one.damage().getClass()));
 
         assertThat(sample).hasSizeGreaterThan(50);
         assertThat(matrix.run(sample)).isEmpty();

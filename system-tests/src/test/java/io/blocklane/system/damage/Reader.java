@@ -28,8 +28,22 @@ final class Reader {
 
     /** The fields that the catalog stores. The others, such as ports and figures of space, may change at a start. */
     private static final List<String> STORED_FIELDS = List.of(
-            "name", "size", "block_size", "write_back", "wwid", "origin", "exported", "limits", "id", "taken", "iqns",
-            "read_only", "volume", "iqn", "lun", "hosts");
+            "name",
+            "size",
+            "block_size",
+            "write_back",
+            "wwid",
+            "origin",
+            "exported",
+            "limits",
+            "id",
+            "taken",
+            "iqns",
+            "read_only",
+            "volume",
+            "iqn",
+            "lun",
+            "hosts");
 
     private Reader() {}
 

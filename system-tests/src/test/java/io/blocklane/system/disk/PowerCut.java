@@ -14,8 +14,8 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
-import java.util.SplittableRandom;
 import java.util.Set;
+import java.util.SplittableRandom;
 import java.util.stream.Stream;
 
 /**
@@ -160,7 +160,8 @@ final class PowerCut {
 
     private void revertContent(Path path) throws IOException {
         long inode = inode(path);
-        Survivors survivors = someSurvives ? Survivors.values()[random.nextInt(Survivors.values().length)] : Survivors.NONE;
+        Survivors survivors =
+                someSurvives ? Survivors.values()[random.nextInt(Survivors.values().length)] : Survivors.NONE;
         try (FileChannel pages = FileChannel.open(record("pages", inode));
                 RandomAccessFile file = new RandomAccessFile(path.toFile(), "rw")) {
             if (pages.size() == 0) {
@@ -169,10 +170,9 @@ final class PowerCut {
             ByteBuffer header = read(pages, 0, PAGE_STATES_OFFSET).order(ByteOrder.nativeOrder());
             ByteBuffer states = read(pages, PAGE_STATES_OFFSET, (int) header.getLong(PAGE_COUNT_OFFSET));
             long cachedSize = file.length();
-            long size =
-                    survivors == Survivors.NONE || (survivors != Survivors.ALL && random.nextBoolean())
-                            ? header.getLong(DURABLE_SIZE_OFFSET)
-                            : cachedSize;
+            long size = survivors == Survivors.NONE || (survivors != Survivors.ALL && random.nextBoolean())
+                    ? header.getLong(DURABLE_SIZE_OFFSET)
+                    : cachedSize;
             for (int page = 0; page < states.limit(); page++) {
                 PageState pageState = PageState.values()[states.get(page)];
                 if (pageState != PageState.CLEAN) {

@@ -85,7 +85,8 @@ class PowerLossTest {
 
     /** The volume holds {@link #OLD}, on disk, and the host is logged in to it. */
     private RawIscsiInitiator create(String options) throws IOException {
-        RawIscsiInitiator host = new RawIscsiInitiator(null, server.serve(volume, "--size 1M" + options), "host").login();
+        RawIscsiInitiator host =
+                new RawIscsiInitiator(null, server.serve(volume, "--size 1M" + options), "host").login();
         host.write(0, OLD).good();
         flush(host);
         return host;
@@ -189,7 +190,8 @@ class PowerLossTest {
     void theFirstWriteToANewDirectorySurvives(@TempDir Path folder) throws IOException {
         FaultyDisk fresh = new FaultyDisk(folder.resolve("disk"));
         try (ServerProcess first = serve(fresh);
-                RawIscsiInitiator host = new RawIscsiInitiator(null, first.serve(volume, "--size 1M"), "host").login()) {
+                RawIscsiInitiator host =
+                        new RawIscsiInitiator(null, first.serve(volume, "--size 1M"), "host").login()) {
             host.write(0, NEW).good();
             first.kill();
         }
@@ -207,7 +209,8 @@ class PowerLossTest {
         FaultyDisk fresh = new FaultyDisk(folder.resolve("disk"));
         Path data = fresh.root().resolve("data");
         try (ServerProcess first = serve(fresh);
-                RawIscsiInitiator host = new RawIscsiInitiator(null, first.serve(volume, "--size 1M"), "host").login()) {
+                RawIscsiInitiator host =
+                        new RawIscsiInitiator(null, first.serve(volume, "--size 1M"), "host").login()) {
             host.write(0, Arrays.copyOf(NEW, SMALL)).good();
             Thread.sleep(Duration.ofSeconds(2).toMillis());
             first.kill();
@@ -237,8 +240,9 @@ class PowerLossTest {
     @EnumSource(names = {"ROCKSDB", "JOURNAL", "SLOTS"})
     void aSlowSyncHoldsUpTheAnswerButNoRead(Part part) throws IOException {
         try (RawIscsiInitiator host = create("");
-                RawIscsiInitiator reader =
-                        new RawIscsiInitiator(null, server.cli.export(volume).uris().get("iscsi"), "reader").login()) {
+                RawIscsiInitiator reader = new RawIscsiInitiator(
+                                null, server.cli.export(volume).uris().get("iscsi"), "reader")
+                        .login()) {
             CompletableFuture<Void> change;
             try (FaultyDisk.Fault hung = disk.hangSyncs(part.pattern)) {
                 change = startChange(part, host);

@@ -1,5 +1,4 @@
 package io.blocklane.internal.target;
-import io.blocklane.internal.target.store.StoreDamagedException;
 
 import io.blocklane.internal.target.admin.Tls;
 import io.blocklane.internal.target.catalog.Catalog;
@@ -11,6 +10,7 @@ import io.blocklane.internal.target.config.ConfigException;
 import io.blocklane.internal.target.scsi.Lanes;
 import io.blocklane.internal.target.scsi.ScsiCore;
 import io.blocklane.internal.target.store.Store;
+import io.blocklane.internal.target.store.StoreDamagedException;
 import io.blocklane.internal.target.store.StoreOptions;
 import io.blocklane.internal.target.volume.StoreMonitor;
 import io.blocklane.internal.target.volume.Volumes;
@@ -69,10 +69,14 @@ public record Storage(
     public static void inspect(Config config) throws IOException {
         requireMatchingDirectory(config);
         Path directory = config.get(Config.DATA_DIR);
-        try { Store.inspect(config.isSet(Config.NODE) ? NodeOptions.catalogIn(directory) : directory); }
-catch (StoreDamagedException e) {
-// A node repairs its replicas itself.
-if (!config.isSet(Config.NODE)) { throw e; } }
+        try {
+            Store.inspect(config.isSet(Config.NODE) ? NodeOptions.catalogIn(directory) : directory);
+        } catch (StoreDamagedException e) {
+            // A node repairs its replicas itself.
+            if (!config.isSet(Config.NODE)) {
+                throw e;
+            }
+        }
     }
 
     /** Either kind of server would take the other's directory for an empty one. */

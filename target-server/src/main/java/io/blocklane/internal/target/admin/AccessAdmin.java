@@ -121,9 +121,11 @@ public final class AccessAdmin {
     List<Api.HostView> hosts() {
         CatalogState state = catalog.state();
         Map<String, List<String>> granted = new HashMap<>();
-        state.exports().forEach((volume, export) -> export.grants().stream()
-                .flatMap(grant -> Stream.ofNullable(grant.host()))
-                .forEach(host -> granted.computeIfAbsent(host, unused -> new ArrayList<>()).add(volume)));
+        state.exports()
+                .forEach((volume, export) -> export.grants().stream()
+                        .flatMap(grant -> Stream.ofNullable(grant.host()))
+                        .forEach(host -> granted.computeIfAbsent(host, unused -> new ArrayList<>())
+                                .add(volume)));
         return state.hosts().values().stream()
                 .map(host -> view(host, granted.getOrDefault(host.name(), List.of())))
                 .toList();

@@ -62,7 +62,10 @@ record Call(RoutingContext context) {
     }
 
     <T> T body(Class<T> type) throws IOException {
-        return parse(Api.JSON.getFactory(), new ByteArrayInputStream(hasBody() ? context.body().buffer().getBytes() : new byte[0]), type);
+        return parse(
+                Api.JSON.getFactory(),
+                new ByteArrayInputStream(hasBody() ? context.body().buffer().getBytes() : new byte[0]),
+                type);
     }
 
     /** @param factory has the limits on the body */

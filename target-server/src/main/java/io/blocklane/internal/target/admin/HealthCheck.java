@@ -27,9 +27,11 @@ record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cl
                     case FULL -> full;
                     case NEARLY_FULL -> space.warning() && !full;
                     case DAMAGED -> condition.damaged();
-                    case NO_QUORUM -> groups.stream().anyMatch(group -> group.state() == ClusterView.GroupState.NO_QUORUM);
+                    case NO_QUORUM ->
+                        groups.stream().anyMatch(group -> group.state() == ClusterView.GroupState.NO_QUORUM);
                     case REPLICA_MISSING -> groups.stream().anyMatch(group -> group.missingReplicas() > 0);
-                    case NO_LEADER -> groups.stream().anyMatch(group -> group.state() == ClusterView.GroupState.ELECTING);
+                    case NO_LEADER ->
+                        groups.stream().anyMatch(group -> group.state() == ClusterView.GroupState.ELECTING);
                     case REPLICAS_DIFFER -> groups.stream().anyMatch(ClusterView.GroupView::replicasDiffer);
                 })
                 .map(code -> new Api.Problem(code, advice(code)))
@@ -61,7 +63,8 @@ record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cl
                 "A group has no leader that this node can reach, so its volumes are not ready: see `blocklane cluster status`.";
             case REPLICA_MISSING ->
                 "A group has fewer replicas that are current and verified than it should: see `blocklane cluster status`.";
-            case NO_LEADER -> "A group is electing a leader, and its volumes pause meanwhile: see `blocklane cluster status`.";
+            case NO_LEADER ->
+                "A group is electing a leader, and its volumes pause meanwhile: see `blocklane cluster status`.";
             case REPLICAS_DIFFER ->
                 "The replicas of a group differ in content. One that differs from the majority is repaired from it: see `blocklane cluster status`.";
         };

@@ -6,7 +6,6 @@ import io.blocklane.internal.target.scsi.Transport;
 import io.blocklane.internal.verbs.Addresses;
 import io.netty.util.NetUtil;
 import java.net.InetSocketAddress;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -22,7 +21,8 @@ public record Portal(Transport transport, InetSocketAddress address, boolean loc
         return Stream.of(Transport.values())
                 .filter(transport -> transport.scheme().equals(listed.transport()))
                 .findAny()
-                .map(transport -> new Portal(transport, address, address.getAddress().isLoopbackAddress()));
+                .map(transport ->
+                        new Portal(transport, address, address.getAddress().isLoopbackAddress()));
     }
 
     public ClusterMap.Portal forCatalog() {

@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.admin;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.Names;

@@ -2,7 +2,6 @@ package io.blocklane.internal.target.admin;
 
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.blocklane.internal.target.catalog.Catalog;
-import io.blocklane.internal.target.catalog.CatalogBackup;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.vertx.core.Vertx;
 import io.vertx.core.WorkerExecutor;
@@ -103,7 +102,9 @@ final class Routes implements Closeable {
                         .onSuccess(start -> request.vertx()
                                 .setTimer(
                                         RATE_MILLIS,
-                                        timer -> run(monitors, request,
+                                        timer -> run(
+                                                monitors,
+                                                request,
                                                 answer(call -> admin.status().since(start))))));
     }
 

@@ -54,7 +54,15 @@ public final class Scrubber implements Closeable {
         return run == null
                 ? new Api.ScrubView(Api.ScrubState.NEVER, 0, 0, 0, List.of(), 0, List.of(), List.of(), null)
                 : new Api.ScrubView(
-                        run.state, run.checked.get(), run.total, run.found(), run.damage.ranges(), run.repairs.blocks(), run.repairs.ranges(), List.copyOf(run.differingGroups), run.error);
+                        run.state,
+                        run.checked.get(),
+                        run.total,
+                        run.found(),
+                        run.damage.ranges(),
+                        run.repairs.blocks(),
+                        run.repairs.ranges(),
+                        List.copyOf(run.differingGroups),
+                        run.error);
     }
 
     @Override
@@ -92,7 +100,11 @@ public final class Scrubber implements Closeable {
             try {
                 store.scrub(this);
                 state = Api.ScrubState.FINISHED;
-                LOG.info("The scrub has checked {} bytes, and found {} damaged blocks, of which {} are repaired", checked, found(), repairs.blocks());
+                LOG.info(
+                        "The scrub has checked {} bytes, and found {} damaged blocks, of which {} are repaired",
+                        checked,
+                        found(),
+                        repairs.blocks());
             } catch (IOException | RuntimeException e) {
                 error = stopping ? null : String.valueOf(e.getMessage());
                 state = stopping ? Api.ScrubState.STOPPED : Api.ScrubState.FAILED;

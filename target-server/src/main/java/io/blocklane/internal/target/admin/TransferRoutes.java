@@ -55,7 +55,8 @@ final class TransferRoutes implements Closeable {
 
     TransferRoutes(Router router, Administration admin) {
         this.admin = admin;
-        router.put("/v1/catalog").handler(request -> start(request, (call, body) -> restoreCatalog(call.allowing(), body)));
+        router.put("/v1/catalog")
+                .handler(request -> start(request, (call, body) -> restoreCatalog(call.allowing(), body)));
         router.get("/v1/volumes/:name/backup")
                 .handler(Gate::requireAdmin)
                 .handler(request -> start(request, (call, body) -> sendBackup(call.allowing("since"))));

@@ -109,11 +109,13 @@ public final class VolumeAdmin {
     public List<Api.SnapshotView> snapshots(@Nullable String volume) {
         CatalogState state = catalog.state();
         String owner = volume == null ? null : state.volume(volume).name();
-        return snapshotViews(state, state.readyVolumes().stream()
-                .filter(entry -> entry.moment() != null
-                        && (owner == null || entry.volumeName().equals(owner)))
-                .sorted(Comparator.comparingLong(entry -> VolumeSpec.serialOf(entry.id())))
-                .toList());
+        return snapshotViews(
+                state,
+                state.readyVolumes().stream()
+                        .filter(entry -> entry.moment() != null
+                                && (owner == null || entry.volumeName().equals(owner)))
+                        .sorted(Comparator.comparingLong(entry -> VolumeSpec.serialOf(entry.id())))
+                        .toList());
     }
 
     Api.SnapshotView snapshot(String name) {
@@ -194,7 +196,8 @@ public final class VolumeAdmin {
     }
 
     private List<Api.SnapshotView> snapshotViews(CatalogState state, List<VolumeEntry> entries) {
-        List<VolumeSpace> spaces = store.spaceOfSnapshots(entries.stream().map(VolumeEntry::id).toList());
+        List<VolumeSpace> spaces =
+                store.spaceOfSnapshots(entries.stream().map(VolumeEntry::id).toList());
         return IntStream.range(0, entries.size())
                 .mapToObj(i -> snapshotView(state, entries.get(i), spaces.get(i)))
                 .toList();

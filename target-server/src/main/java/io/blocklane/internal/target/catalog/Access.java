@@ -75,14 +75,18 @@ public sealed interface Access {
         // Any host record may take an initiator away from a nameless host, or hold it to CHAP where any host is let in.
         Predicate<Export.Grant> unsettled = grant -> {
             Host host = grant.host() == null ? null : earlier.hosts().get(grant.host());
-            return host == null || !host.hasNames() || !host.equals(later.hosts().get(host.name()));
+            return host == null
+                    || !host.hasNames()
+                    || !host.equals(later.hosts().get(host.name()));
         };
         SortedSet<Integer> groups = new TreeSet<>();
         for (CatalogState state : List.of(earlier, later)) {
             state.exports().forEach((volume, export) -> {
                 if ((hostsDiffer && export.grants().stream().anyMatch(unsettled))
-                        || !Objects.equals(earlier.exports().get(volume), later.exports().get(volume))
-                        || !Objects.equals(earlier.volumes().get(volume), later.volumes().get(volume))) {
+                        || !Objects.equals(
+                                earlier.exports().get(volume), later.exports().get(volume))
+                        || !Objects.equals(
+                                earlier.volumes().get(volume), later.volumes().get(volume))) {
                     groups.add(state.volume(volume).group());
                 }
             });

@@ -8,7 +8,6 @@ import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The changes to hosts and exports. */
@@ -44,8 +43,12 @@ public final class AccessChanges {
                 String iqn = state.targetIqn(target == null ? name : target);
                 List<Export> neighbours = exportsOf.apply(iqn);
                 // They share a group already, so one stands for all.
-                neighbours.stream().findFirst().ifPresent(neighbour -> Placement.requireOneGroup(
-                            state.volume(neighbour.volume()), state.volume(name), "a target's volumes share a group"));
+                neighbours.stream()
+                        .findFirst()
+                        .ifPresent(neighbour -> Placement.requireOneGroup(
+                                state.volume(neighbour.volume()),
+                                state.volume(name),
+                                "a target's volumes share a group"));
                 return new Export(name, iqn, chooseLun(neighbours), List.of());
             }
             if ((target != null && !state.targetIqn(target).equals(export.target()))

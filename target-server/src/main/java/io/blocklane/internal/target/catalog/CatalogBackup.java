@@ -41,9 +41,14 @@ public record CatalogBackup(
         hosts = List.copyOf(hosts);
         exports = List.copyOf(exports);
         Stream<Object> required = Stream.of(
-                        volumes.stream().flatMap(volume -> Stream.<Object>of(volume.name(), volume.wwid(), volume.limits())),
-                        hosts.stream().flatMap(host -> Stream.<Object>of(host.name(), host.iqns(), host.srpPortIds(), host.networks())),
-                        exports.stream().flatMap(export -> Stream.<Object>of(export.volume(), export.target(), export.grants())))
+                        volumes.stream()
+                                .flatMap(volume -> Stream.<Object>of(volume.name(), volume.wwid(), volume.limits())),
+                        hosts.stream()
+                                .flatMap(host -> Stream.<Object>of(
+                                        host.name(), host.iqns(), host.srpPortIds(), host.networks())),
+                        exports.stream()
+                                .flatMap(
+                                        export -> Stream.<Object>of(export.volume(), export.target(), export.grants())))
                 .flatMap(parts -> parts);
         if (required.anyMatch(Objects::isNull)
                 || exports.stream().flatMap(export -> export.grants().stream()).anyMatch(Objects::isNull)) {
@@ -88,7 +93,9 @@ public record CatalogBackup(
     private CatalogState restoreIdentities(CatalogState state) {
         SortedMap<String, VolumeEntry> entries = new TreeMap<>(state.volumes());
         for (Identity identity : volumes) {
-            entries.computeIfPresent(identity.name(), (name, entry) -> identify(entry, identity, state.exports().containsKey(name)));
+            entries.computeIfPresent(
+                    identity.name(),
+                    (name, entry) -> identify(entry, identity, state.exports().containsKey(name)));
         }
         if (entries.values().stream().map(VolumeEntry::wwid).distinct().count() < entries.size()) {
             throw CatalogException.conflict("two volumes would have one WWID");
@@ -104,7 +111,10 @@ public record CatalogBackup(
             throw CatalogException.conflict(
                     "'" + entry.name() + "' has another block size here, or is exported under another identity");
         }
-        return new VolumeChanges.Limit(entry.name(), identity.limits().iops(), identity.limits().bandwidth())
+        return new VolumeChanges.Limit(
+                        entry.name(),
+                        identity.limits().iops(),
+                        identity.limits().bandwidth())
                 .applyTo(entry.withWwid(identity.wwid()));
     }
 
@@ -130,11 +140,13 @@ public record CatalogBackup(
         // It shows the map as that is filled.
         CatalogState draft = new CatalogState(state.header(), state.volumes(), state.hosts(), all, state.tokens());
         Map<String, List<Export>> byTarget = new HashMap<>();
-        Function<String, List<Export>> exportsOf = target -> byTarget.computeIfAbsent(target, unused -> new ArrayList<>());
+        Function<String, List<Export>> exportsOf =
+                target -> byTarget.computeIfAbsent(target, unused -> new ArrayList<>());
         all.values().forEach(export -> exportsOf.apply(export.target()).add(export));
         for (Export given : exports) {
             if (state.volumes().containsKey(given.volume()) && !given.grants().isEmpty()) {
-                Export export = new AccessChanges.AddGrant(given.volume(), given.grants().get(0), given.target(), given.lun())
+                Export export = new AccessChanges.AddGrant(
+                                given.volume(), given.grants().get(0), given.target(), given.lun())
                         .place(draft, exportsOf)
                         .granting(given.grants(), draft);
                 if (all.put(export.volume(), export) == null) {

@@ -32,7 +32,8 @@ public interface CatalogHome {
      *
      * @param check throws to refuse the change
      */
-    boolean replaceFenced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check) throws IOException;
+    boolean replaceFenced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check)
+            throws IOException;
 
     /** Asked for each read and write, so it never blocks. */
     boolean isFenced(long volume);

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.blocklane.internal.target.volume.Records;
 import java.io.IOException;
 import java.util.AbstractList;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;

@@ -1,14 +1,17 @@
 package io.blocklane.internal.target.catalog;
-import java.util.List;
-import io.blocklane.internal.target.volume.StoredVolumes;
-import java.util.TreeMap;
+
 import io.blocklane.internal.target.volume.Records;
-import java.util.SortedMap;
+import io.blocklane.internal.target.volume.StoredVolumes;
 import java.io.IOException;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
 
 /** Brings a single server's catalog in line with its store, after a loss has been accepted. Any record may be missing. */
 public final class CatalogSalvage {
-    public interface Inventory { List<Reconciliation.Held> take() throws IOException; }
+    public interface Inventory {
+        List<Reconciliation.Held> take() throws IOException;
+    }
 
     private CatalogSalvage() {}
 
@@ -19,7 +22,10 @@ public final class CatalogSalvage {
         // This finishes the changes that were under way. One that it cannot finish has lost its source.
         CatalogState resumed = new Catalog(records, store).state();
         CatalogState settled = resumed.with(resumed.header().notOwing(owed -> true));
-        records.commit(CatalogRecords.edits(resumed, new Reconciliation(0, settled.header().nextSerial(), 0, inventory.take(), System.currentTimeMillis()).applyTo(settled)));
+        records.commit(CatalogRecords.edits(
+                resumed,
+                new Reconciliation(0, settled.header().nextSerial(), 0, inventory.take(), System.currentTimeMillis())
+                        .applyTo(settled)));
         return Reconciliation.describe(before, new Catalog(records, store).state());
     }
 
@@ -27,7 +33,13 @@ public final class CatalogSalvage {
     private static CatalogState withoutLooseEnds(CatalogState state) {
         CatalogState kept = state.withoutVolumes(entry -> !state.volumes().containsKey(entry.volumeName()));
         SortedMap<String, Export> exports = new TreeMap<>(kept.exports());
-        exports.replaceAll((name, export) -> new Export(export.volume(), export.target(), export.lun(), export.grants().stream().filter(grant -> grant.host() == null || state.hosts().containsKey(grant.host())).toList()));
+        exports.replaceAll((name, export) -> new Export(
+                export.volume(),
+                export.target(),
+                export.lun(),
+                export.grants().stream()
+                        .filter(grant -> grant.host() == null || state.hosts().containsKey(grant.host()))
+                        .toList()));
         return new CatalogState(kept.header(), kept.volumes(), kept.hosts(), exports, kept.tokens());
     }
 }

@@ -154,7 +154,8 @@ public final class ClusterChanges {
             }
             Header header = state.header();
             CatalogState next = lost
-                    ? state.with(header.countingFrom(header.nextVolume() + LOST_CHANGES, header.nextSerial() + LOST_CHANGES))
+                    ? state.with(
+                            header.countingFrom(header.nextVolume() + LOST_CHANGES, header.nextSerial() + LOST_CHANGES))
                     : state;
             for (Group group : map.groups()) {
                 if (map.removed().containsAll(group.holders())) {

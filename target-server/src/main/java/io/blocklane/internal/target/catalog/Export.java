@@ -38,7 +38,8 @@ public record Export(
         Map<Optional<String>, Grant> byHost = new LinkedHashMap<>();
         grants.forEach(grant -> byHost.put(Optional.ofNullable(grant.host()), grant));
         for (Grant grant : added) {
-            Optional<String> host = Optional.ofNullable(grant.host()).map(name -> state.host(name).name());
+            Optional<String> host = Optional.ofNullable(grant.host())
+                    .map(name -> state.host(name).name());
             byHost.remove(host);
             byHost.put(host, new Grant(host.orElse(null), grant.readOnly() || volume.contains("@")));
         }

@@ -56,7 +56,8 @@ public record Header(
 
     /** Neither counter ever falls. */
     Header countingFrom(long volume, long serial) {
-        return new Header(id, Math.max(nextVolume, volume), space, Math.max(nextSerial, serial), unfinished, scratch, cluster);
+        return new Header(
+                id, Math.max(nextVolume, volume), space, Math.max(nextSerial, serial), unfinished, scratch, cluster);
     }
 
     Header owing(VolumeChange change) {

@@ -49,6 +49,8 @@ final class HostIndex {
     }
 
     private static Stream<Network.Range> ranges(Host host) {
-        return host.hasNames() ? Stream.empty() : host.networks().stream().map(text -> Network.parse(text).range());
+        return host.hasNames()
+                ? Stream.empty()
+                : host.networks().stream().map(text -> Network.parse(text).range());
     }
 }

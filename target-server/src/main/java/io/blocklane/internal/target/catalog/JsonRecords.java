@@ -6,7 +6,6 @@ import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import io.blocklane.internal.target.volume.Records;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
@@ -55,8 +54,10 @@ public record JsonRecords<T>(String prefix, Class<T> type) {
         try {
             return JSON.readValue(json, type);
         } catch (UnrecognizedPropertyException e) {
-            throw new IOException("the record " + Names.quote(key) + " has the field " + Names.quote(e.getPropertyName())
-                    + ", which only a newer release knows: upgrade this server", e);
+            throw new IOException(
+                    "the record " + Names.quote(key) + " has the field " + Names.quote(e.getPropertyName())
+                            + ", which only a newer release knows: upgrade this server",
+                    e);
         }
     }
 

@@ -47,7 +47,8 @@ final class LocalHome implements CatalogHome {
     }
 
     @Override
-    public boolean replaceFenced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check) throws IOException {
+    public boolean replaceFenced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check)
+            throws IOException {
         fenced = volumes;
         try {
             check.run();

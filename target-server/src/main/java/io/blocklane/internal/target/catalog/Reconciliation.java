@@ -1,9 +1,9 @@
 package io.blocklane.internal.target.catalog;
-import java.util.ArrayList;
 
 import io.blocklane.internal.target.volume.RateLimits;
 import io.blocklane.internal.target.volume.VolumeChange;
 import io.blocklane.internal.target.volume.VolumeSpec;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -23,7 +23,8 @@ import org.jspecify.annotations.Nullable;
  * @param lastSerial that of the latest change that the group has made
  * @param now in milliseconds since 1970, for the snapshots whose time is lost
  */
-public record Reconciliation(int group, long basis, long lastSerial, List<Held> held, long now) implements CatalogChange {
+public record Reconciliation(int group, long basis, long lastSerial, List<Held> held, long now)
+        implements CatalogChange {
     private static final String PREFIX = "recovered-";
 
     /**
@@ -32,22 +33,27 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
      * @param source for a snapshot, the volume that it was taken of, if that can be told
      * @param wwid in case the catalog lacks it
      */
-    public record Held(VolumeSpec spec, boolean snapshot, @Nullable Long source, String wwid) {}
+    public record Held(
+            VolumeSpec spec, boolean snapshot, @Nullable Long source, String wwid) {}
 
     @Override
     public CatalogState applyTo(CatalogState state) {
         if (state.header().nextSerial() != basis) {
             throw CatalogException.conflict("the volumes have changed meanwhile");
         }
-        Map<Long, Held> byId = held.stream().collect(Collectors.toMap(one -> one.spec().id(), one -> one));
+        Map<Long, Held> byId =
+                held.stream().collect(Collectors.toMap(one -> one.spec().id(), one -> one));
         CatalogState next = dropLost(state, byId.keySet());
-        long lastId = byId.keySet().stream().mapToLong(VolumeSpec::serialOf).max().orElse(0);
+        long lastId =
+                byId.keySet().stream().mapToLong(VolumeSpec::serialOf).max().orElse(0);
         next = next.with(next.header().countingFrom(lastId + 1, lastSerial + 1));
 
         SortedMap<String, VolumeEntry> volumes = new TreeMap<>(next.volumes());
         volumes.replaceAll((name, entry) -> {
             Held actual = byId.get(entry.id());
-            return actual == null ? entry : entry.with(entry.spec().withSize(actual.spec().size()));
+            return actual == null
+                    ? entry
+                    : entry.with(entry.spec().withSize(actual.spec().size()));
         });
         return adoptUnlisted(next, volumes);
     }
@@ -63,14 +69,16 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
         }
         return state.with(header)
                 .withoutVolumes(entry -> entry.group() == group
-                        && !(ids.contains(entry.id()) && ids.contains(state.volume(entry.volumeName()).id())));
+                        && !(ids.contains(entry.id())
+                                && ids.contains(state.volume(entry.volumeName()).id())));
     }
 
     private CatalogState adoptUnlisted(CatalogState state, SortedMap<String, VolumeEntry> volumes) {
         Map<Long, String> names = new HashMap<>(state.namesById());
         Set<Long> listed = new HashSet<>(names.keySet());
         state.header().scratch().values().forEach(spec -> listed.add(spec.id()));
-        List<Held> unlisted = held.stream().filter(one -> !listed.contains(one.spec().id())).toList();
+        List<Held> unlisted =
+                held.stream().filter(one -> !listed.contains(one.spec().id())).toList();
         for (Held volume : unlisted) {
             if (!volume.snapshot()) {
                 names.put(volume.spec().id(), adopt(volumes, "", volume.spec(), volume.wwid(), null));
@@ -100,7 +108,11 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
 
     /** Returns the name that it got. */
     private static String adopt(
-            Map<String, VolumeEntry> volumes, String owner, VolumeSpec spec, String wwid, VolumeEntry.@Nullable Moment moment) {
+            Map<String, VolumeEntry> volumes,
+            String owner,
+            VolumeSpec spec,
+            String wwid,
+            VolumeEntry.@Nullable Moment moment) {
         String plain = owner + PREFIX + VolumeSpec.serialOf(spec.id());
         String name = plain;
         for (int attempt = 2; volumes.containsKey(name); attempt++) {
@@ -111,12 +123,22 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
         return name;
     }
 
-/** One sentence for each volume or snapshot that has gone, come or changed its size. */
-public static List<String> describe(CatalogState before, CatalogState after) {
-List<String> sentences = new ArrayList<>();
-before.volumes().forEach((name, entry) -> { VolumeEntry now = after.volumes().get(name);
-if (now == null) { sentences.add("'" + name + "' is no longer listed, since it is lost"); }
-else if (now.spec().size() != entry.spec().size()) { sentences.add("'" + name + "' now has the size of its data, " + now.spec().size() + " bytes"); } });
-after.volumes().keySet().stream().filter(name -> !before.volumes().containsKey(name)).forEach(name -> sentences.add("Data that the catalog did not list is now '" + name + "': check it, or delete it"));
-return sentences; }
+    /** One sentence for each volume or snapshot that has gone, come or changed its size. */
+    public static List<String> describe(CatalogState before, CatalogState after) {
+        List<String> sentences = new ArrayList<>();
+        before.volumes().forEach((name, entry) -> {
+            VolumeEntry now = after.volumes().get(name);
+            if (now == null) {
+                sentences.add("'" + name + "' is no longer listed, since it is lost");
+            } else if (now.spec().size() != entry.spec().size()) {
+                sentences.add("'" + name + "' now has the size of its data, "
+                        + now.spec().size() + " bytes");
+            }
+        });
+        after.volumes().keySet().stream()
+                .filter(name -> !before.volumes().containsKey(name))
+                .forEach(name -> sentences.add(
+                        "Data that the catalog did not list is now '" + name + "': check it, or delete it"));
+        return sentences;
+    }
 }

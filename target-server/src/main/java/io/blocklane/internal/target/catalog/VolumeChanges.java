@@ -200,7 +200,8 @@ public final class VolumeChanges {
             List<Long> ids = doomed.stream().map(VolumeEntry::id).toList();
             Set<Long> gone = Set.copyOf(ids);
             return state.withoutVolumes(one -> gone.contains(one.id()))
-                    .then(new VolumeChange.Delete(ids, state.volume(entry.volumeName()).id()));
+                    .then(new VolumeChange.Delete(
+                            ids, state.volume(entry.volumeName()).id()));
         }
     }
 

@@ -119,7 +119,9 @@ final class Batch {
             Volume volume = takesWrites.test(id)
                     ? store.find(id).orElseThrow(() -> new IOException("its store lacks volume " + id))
                     : null;
-            if (volume != null && bytes.getLong(record + OFFSET) + bytes.getInt(record + LENGTH) <= volume.spec().size()) {
+            if (volume != null
+                    && bytes.getLong(record + OFFSET) + bytes.getInt(record + LENGTH)
+                            <= volume.spec().size()) {
                 prepare(request(used++), record, volume);
             }
         }

@@ -1,7 +1,5 @@
 package io.blocklane.internal.target.cluster;
 
-import static java.util.Objects.requireNonNull;
-
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.ClusterChanges;
@@ -52,8 +50,8 @@ public final class Cluster implements Closeable {
      */
     private void requireOwnData() throws IOException {
         Replica replica = node.group(Group.CATALOG).keeper().replica();
-// A replica that does not open is rebuilt from the cluster that the certificates name.
-String stored = replica == null ? node.clusterId() : replica.bindToCluster(node.clusterId());
+        // A replica that does not open is rebuilt from the cluster that the certificates name.
+        String stored = replica == null ? node.clusterId() : replica.bindToCluster(node.clusterId());
         if (!stored.equals(node.clusterId())) {
             throw new IOException(node.options().groupsDirectory().getParent() + " holds the data of cluster " + stored
                     + ", and the certificates are those of cluster " + node.clusterId()
@@ -198,9 +196,12 @@ String stored = replica == null ? node.clusterId() : replica.bindToCluster(node.
 
     /** So that the next command sees what is left. A group that takes longer is reconciled once it has a leader. */
     private void awaitReconciliation() throws IOException {
-        Set<Integer> pending = node.map().groups().stream().map(ClusterMap.Group::number).collect(Collectors.toCollection(TreeSet::new));
+        Set<Integer> pending = node.map().groups().stream()
+                .map(ClusterMap.Group::number)
+                .collect(Collectors.toCollection(TreeSet::new));
         Streak waiting = new Streak();
-        while (!pending.isEmpty() && !waiting.holds(true, node.options().patience().multipliedBy(2))) {
+        while (!pending.isEmpty()
+                && !waiting.holds(true, node.options().patience().multipliedBy(2))) {
             Waiting.sleep(POLL);
             pending.removeIf(this::isReconciled);
         }
@@ -210,7 +211,12 @@ String stored = replica == null ? node.clusterId() : replica.bindToCluster(node.
     private boolean isReconciled(int group) {
         String leader = node.group(group).leader();
         try {
-            return leader != null && node.peers().call(leader, new Request.Reconcile(group), node.options().patience());
+            return leader != null
+                    && node.peers()
+                            .call(
+                                    leader,
+                                    new Request.Reconcile(group),
+                                    node.options().patience());
         } catch (IOException e) {
             LOG.debug("Group {} is not reconciled yet: {}", group, e.getMessage());
             return false;

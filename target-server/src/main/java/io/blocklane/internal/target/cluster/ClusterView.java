@@ -56,7 +56,8 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
             boolean replicasDiffer) {
         /** How many more working replicas it should have. */
         public long missingReplicas() {
-            return Math.max(0, replicas - members.stream().filter(MemberView::works).count());
+            return Math.max(
+                    0, replicas - members.stream().filter(MemberView::works).count());
         }
     }
 

@@ -95,8 +95,11 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
         Map<Integer, Iterator<VolumeSpace>> answers = new HashMap<>();
         ids.stream()
                 .collect(Collectors.groupingBy(VolumeSpec::groupOf))
-                .forEach((group, own) -> answers.put(group, spaceOf(group).ofSnapshots(own).iterator()));
-        return ids.stream().map(id -> requireNonNull(answers.get(VolumeSpec.groupOf(id))).next()).toList();
+                .forEach((group, own) ->
+                        answers.put(group, spaceOf(group).ofSnapshots(own).iterator()));
+        return ids.stream()
+                .map(id -> requireNonNull(answers.get(VolumeSpec.groupOf(id))).next())
+                .toList();
     }
 
     @Override
@@ -167,7 +170,9 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
                     }
                 });
                 if (node.has(Feature.REPLICA_DIGESTS)
-                        && VerificationRound.begin(node, group).await(() -> visitor.checked(0)).differs()) {
+                        && VerificationRound.begin(node, group)
+                                .await(() -> visitor.checked(0))
+                                .differs()) {
                     visitor.replicasDiffer(group.number());
                 }
             }

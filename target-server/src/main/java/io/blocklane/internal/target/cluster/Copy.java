@@ -111,7 +111,9 @@ final class Copy {
     void run() throws IOException {
         try {
             Image image = call(new Request.Freeze(group, node.name()));
-            requireUsable(image.position(), replica.isIncomplete() ? -1 : replica.applied().index());
+            requireUsable(
+                    image.position(),
+                    replica.isIncomplete() ? -1 : replica.applied().index());
             index = image.position().index();
             replica.expectCopyOf(image);
             Image own = replica.freeze(node.name());
@@ -136,7 +138,8 @@ final class Copy {
     private void requireRoom(Image image) throws NoRoomException {
         long available = store.space().available();
         if (total > available) {
-            Set<Long> kept = image.items().stream().map(item -> item.spec().id()).collect(Collectors.toSet());
+            Set<Long> kept =
+                    image.items().stream().map(item -> item.spec().id()).collect(Collectors.toSet());
             throw new NoRoomException(total, available, replica.volumeIds((id, line) -> !kept.contains(id)));
         }
     }

@@ -22,25 +22,36 @@ import java.util.stream.Collectors;
  * @param records of all that is not a volume: the catalog, or the reservations
  * @param volumes of each volume and snapshot, by id
  */
-record Digests(@JsonProperty("index") long index, @JsonProperty("records") long records, @JsonProperty("volumes") Map<Long, Long> volumes) {
+record Digests(
+        @JsonProperty("index") long index,
+        @JsonProperty("records") long records,
+        @JsonProperty("volumes") Map<Long, Long> volumes) {
     static Digests of(Image image, ReplicaAccess store, BooleanSupplier cancelled) throws IOException {
         long index = image.position().index();
         // A copy that broke off may have left snapshots that the log has yet to reach.
-        List<Image.Item> items = image.items().stream().filter(item -> item.line().last().until() <= index).toList();
-        Map<Long, Long> contents = store.digests(items.stream().map(Image.Item::frozen).toList(), cancelled);
+        List<Image.Item> items = image.items().stream()
+                .filter(item -> item.line().last().until() <= index)
+                .toList();
+        Map<Long, Long> contents =
+                store.digests(items.stream().map(Image.Item::frozen).toList(), cancelled);
         Map<Long, Long> volumes = new HashMap<>();
         for (Image.Item item : items) {
             HashStream64 hash = newHash()
                     .putLong(requireNonNull(contents.get(item.frozen())))
                     .putLong(item.spec().size())
                     .putInt(item.spec().blockSize());
-            item.line().stretches().forEach(stretch -> hash.putLong(stretch.born()).putLong(stretch.until()));
+            item.line()
+                    .stretches()
+                    .forEach(stretch -> hash.putLong(stretch.born()).putLong(stretch.until()));
             volumes.put(item.spec().id(), hash.getAsLong());
         }
         // Each replica writes the ancestries itself, so their text may depend on its version. They are hashed above.
         long records = image.records().entrySet().stream()
                 .filter(record -> !record.getKey().startsWith(Replica.LINES))
-                .mapToLong(record -> newHash().putString(record.getKey()).putString(record.getValue()).getAsLong())
+                .mapToLong(record -> newHash()
+                        .putString(record.getKey())
+                        .putString(record.getValue())
+                        .getAsLong())
                 .sum();
         return new Digests(index, records, volumes);
     }
@@ -54,7 +65,10 @@ record Digests(@JsonProperty("index") long index, @JsonProperty("records") long 
         return HexFormat.of()
                 .toHexDigits(records
                         + volumes.entrySet().stream()
-                                .mapToLong(volume -> newHash().putLong(volume.getKey()).putLong(volume.getValue()).getAsLong())
+                                .mapToLong(volume -> newHash()
+                                        .putLong(volume.getKey())
+                                        .putLong(volume.getValue())
+                                        .getAsLong())
                                 .sum());
     }
 

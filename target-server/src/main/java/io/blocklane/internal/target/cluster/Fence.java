@@ -22,7 +22,8 @@ record Fence(long catalogVersion, List<Long> volumes) {
         if (stored.isEmpty()) {
             return new Fence(-1, List.of());
         }
-        List<Long> numbers = Stream.of(stored.split(SEPARATOR, -1)).map(Long::valueOf).toList();
+        List<Long> numbers =
+                Stream.of(stored.split(SEPARATOR, -1)).map(Long::valueOf).toList();
         return new Fence(numbers.get(0), numbers.subList(1, numbers.size()));
     }
 
@@ -39,7 +40,9 @@ record Fence(long catalogVersion, List<Long> volumes) {
         if (version != catalogVersion) {
             return version > catalogVersion ? new Fence(version, List.of(volume)) : this;
         }
-        return new Fence(version, Stream.concat(volumes.stream(), Stream.of(volume)).distinct().toList());
+        return new Fence(
+                version,
+                Stream.concat(volumes.stream(), Stream.of(volume)).distinct().toList());
     }
 
     boolean standsAt(long enforcedVersion) {

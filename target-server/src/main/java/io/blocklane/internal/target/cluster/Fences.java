@@ -39,13 +39,16 @@ final class Fences {
     boolean raise(long volume, long catalogVersion) throws IOException {
         Group group = node.groupOf(volume);
         return group.leadership()
-                .take(() -> new Step(List.of(), List.of(of(group).with(catalogVersion, volume).record())));
+                .take(() -> new Step(
+                        List.of(),
+                        List.of(of(group).with(catalogVersion, volume).record())));
     }
 
     /** For the node's upkeep. A change that was only slow finds the version raised, and starts again. */
     void liftAbandoned() {
         long version = node.catalog().version();
-        boolean stands = node.groups().anyMatch(group -> group.serving() != null && of(group).standsAt(version));
+        boolean stands = node.groups()
+                .anyMatch(group -> group.serving() != null && of(group).standsAt(version));
         if (standing.lasts(stands ? version : null, node.options().patience())) {
             node.catalog().supersede(version);
         }

@@ -62,7 +62,8 @@ final class Gossip {
                     node.peers()
                             .call(
                                     name,
-                                    new Request.Hello(node.name(), node.identity().id(), Feature.SUPPORTED_LEVEL),
+                                    new Request.Hello(
+                                            node.name(), node.identity().id(), Feature.SUPPORTED_LEVEL),
                                     node.options().callTimeout()));
             if (failures.remove(name) != null && !name.equals(node.name())) {
                 LOG.info("Node {} is up", name);
@@ -112,7 +113,10 @@ final class Gossip {
     /** Of all the replicas that report on their content, by node. */
     Map<String, NodeReport.Content> contents(int group) {
         Map<String, NodeReport.Content> contents = new HashMap<>();
-        reports.keySet().forEach(name -> replica(name, group).map(NodeReport.Part::content).ifPresent(content -> contents.put(name, content)));
+        reports.keySet()
+                .forEach(name -> replica(name, group)
+                        .map(NodeReport.Part::content)
+                        .ifPresent(content -> contents.put(name, content)));
         return contents;
     }
 

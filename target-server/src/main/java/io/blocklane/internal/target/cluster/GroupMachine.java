@@ -54,6 +54,7 @@ final class GroupMachine extends BaseStateMachine {
 
     /** What the log has to reach again before the replica may lead. Null once it has. */
     private volatile @Nullable TermIndex owedEntry;
+
     private volatile RaftServer.@Nullable Division member;
 
     /** An entry has failed on this replica, and may well fail again. */
@@ -106,7 +107,8 @@ final class GroupMachine extends BaseStateMachine {
 
     /** Ratis renames its vote into place without syncing the directory, so a power cut can take it back. */
     void saveVote() throws IOException {
-        RaftStorageMetadata vote = requireNonNull(member).getRaftStorage().getMetadataFile().getMetadata();
+        RaftStorageMetadata vote =
+                requireNonNull(member).getRaftStorage().getMetadataFile().getMetadata();
         raftState().save(new RaftState.Vote(vote.getTerm(), vote.getVotedFor().toString()));
     }
 

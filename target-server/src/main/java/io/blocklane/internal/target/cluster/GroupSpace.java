@@ -30,7 +30,9 @@ final class GroupSpace {
     }
 
     VolumeSpace of(long id, List<Long> snapshots) {
-        return askLeader(new Request.Space(id, snapshots)).or(() -> own(id, snapshots)).orElse(VolumeSpace.NONE);
+        return askLeader(new Request.Space(id, snapshots))
+                .or(() -> own(id, snapshots))
+                .orElse(VolumeSpace.NONE);
     }
 
     List<VolumeSpace> ofSnapshots(List<Long> ids) {
@@ -75,7 +77,8 @@ final class GroupSpace {
     }
 
     private Optional<VolumeSpace> own(long id, List<Long> snapshots) {
-        return Optional.ofNullable(group.keeper().replica()).map(replica -> replica.store().space(id, snapshots));
+        return Optional.ofNullable(group.keeper().replica())
+                .map(replica -> replica.store().space(id, snapshots));
     }
 
     private <R> Optional<R> askLeader(Request<R> request) {
@@ -83,7 +86,8 @@ final class GroupSpace {
         try {
             return leader == null
                     ? Optional.empty()
-                    : Optional.of(node.peers().call(leader, request, node.options().callTimeout()));
+                    : Optional.of(
+                            node.peers().call(leader, request, node.options().callTimeout()));
         } catch (IOException e) {
             LOG.debug("Node {} does not say what group {} holds: {}", leader, group.number(), e.getMessage());
             return Optional.empty();

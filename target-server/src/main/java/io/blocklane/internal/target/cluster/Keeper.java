@@ -53,7 +53,7 @@ final class Keeper {
     private final Map<String, Streak> silentCopiers = new HashMap<>();
     private volatile @Nullable Replica replica;
     private volatile @Nullable Member member;
-    
+
     private volatile @Nullable String fault;
 
     private @Nullable LogTrimmer trimmer;
@@ -63,6 +63,7 @@ final class Keeper {
 
     /** Whether replaying the log has failed in a way that a copy gets round. */
     private boolean prefersCopy;
+
     private long retryAt = System.nanoTime();
 
     Keeper(Node node, Group group) {
@@ -117,7 +118,10 @@ final class Keeper {
         }
         try {
             opened = Replica.open(
-                    node.options(), number, number == Group.CATALOG ? node.catalog()::follow : edits -> {}, verifier::begin);
+                    node.options(),
+                    number,
+                    number == Group.CATALOG ? node.catalog()::follow : edits -> {},
+                    verifier::begin);
         } catch (StoreDamagedException e) {
             rebuild.refusedToOpen(e);
             return null;
@@ -255,7 +259,8 @@ final class Keeper {
         }
         Optional<String> source = wiped
                 ? resync.sourceCovering(own.raftState().logEnd())
-                : resync.servingLeader().or(() -> node.gossip().latest(number, log -> true).filter(resync::isSound));
+                : resync.servingLeader()
+                        .or(() -> node.gossip().latest(number, log -> true).filter(resync::isSound));
         if (source.isPresent()) {
             copyFrom(source.get(), own, node.options().fillRate());
         }
@@ -266,7 +271,8 @@ final class Keeper {
     private boolean restore(Replica own) throws IOException {
         own.rewind();
         Optional<String> source = own.isIncomplete()
-                ? resync.sourceCovering(RaftState.later(own.raftState().logEnd(), own.applied().entry()))
+                ? resync.sourceCovering(
+                        RaftState.later(own.raftState().logEnd(), own.applied().entry()))
                 : resync.servingLeader().filter(leader -> prefersCopy);
         if (source.isPresent()) {
             copyFrom(source.get(), own, Long.MAX_VALUE);
@@ -315,7 +321,9 @@ final class Keeper {
             return;
         }
         TermIndex owed = own.raftState().logEnd();
-        if (durable.voters().size() == 1 && RaftState.later(last, durable.entry()).compareTo(owed) < 0 && group.holders().equals(List.of(node.name()))) {
+        if (durable.voters().size() == 1
+                && RaftState.later(last, durable.entry()).compareTo(owed) < 0
+                && group.holders().equals(List.of(node.name()))) {
             throw new IOException(describeLoss(owed));
         }
         Member joined = node.raft().join(number, own);
@@ -407,7 +415,9 @@ final class Keeper {
     }
 
     private void releaseAbandonedCopies(Replica own) throws IOException {
-        Set<String> holders = own.pins().holders().stream().filter(holder -> !holder.startsWith(Verifier.HOLDER)).collect(Collectors.toSet());
+        Set<String> holders = own.pins().holders().stream()
+                .filter(holder -> !holder.startsWith(Verifier.HOLDER))
+                .collect(Collectors.toSet());
         silentCopiers.keySet().retainAll(holders);
         for (String holder : holders) {
             boolean silent = node.gossip()
@@ -492,7 +502,8 @@ final class Keeper {
 
     void close() throws IOException {
         Member joined = member;
-        boolean inGoodOrder = fault == null && rebuild.damage(replica) == null && (joined == null || joined.fault() == null);
+        boolean inGoodOrder =
+                fault == null && rebuild.damage(replica) == null && (joined == null || joined.fault() == null);
         boolean verified = verifier.isVerified();
         leaveQuietly();
         try (Closeable store = this::closeStore) {

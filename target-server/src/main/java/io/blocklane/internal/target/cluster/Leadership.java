@@ -295,7 +295,7 @@ final class Leadership {
             Entry entry = work.proposal().make();
             batch.clear();
             commit(entry == null ? Entry.of(term, batch) : entry);
- work.done().complete(entry != null);
+            work.done().complete(entry != null);
             return 1;
         } catch (IOException | RuntimeException e) {
             work.done()

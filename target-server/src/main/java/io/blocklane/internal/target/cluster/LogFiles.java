@@ -78,7 +78,8 @@ final class LogFiles {
         }
         List<LogSegmentFile> kept = runAround(durable, found);
         TermIndex lastFound = found.stream().map(LogSegmentFile::last).reduce(RaftState.NO_ENTRY, RaftState::later);
-        TermIndex lastKept = kept.isEmpty() ? RaftState.NO_ENTRY : kept.get(kept.size() - 1).last();
+        TermIndex lastKept =
+                kept.isEmpty() ? RaftState.NO_ENTRY : kept.get(kept.size() - 1).last();
         if (!lastKept.equals(lastFound)) {
             state.raiseLogEnd(lastFound);
         }
@@ -126,7 +127,9 @@ final class LogFiles {
     private void restoreVote(RaftState state, long storedTerm, long loggedTerm, String self) throws IOException {
         RaftState.Vote saved = state.vote();
         RaftState.Vote inFile = readVote();
-        RaftState.Vote vote = inFile == null || inFile.term() < saved.term() || (inFile.term() == saved.term() && !saved.candidate().isEmpty())
+        RaftState.Vote vote = inFile == null
+                        || inFile.term() < saved.term()
+                        || (inFile.term() == saved.term() && !saved.candidate().isEmpty())
                 ? saved
                 : inFile;
         long seenTerm = Math.max(storedTerm, loggedTerm);
@@ -139,7 +142,8 @@ final class LogFiles {
             Properties properties = new Properties();
             properties.setProperty(TERM_KEY, Long.toString(vote.term()));
             properties.setProperty(CANDIDATE_KEY, vote.candidate());
-            try (OutputStream out = new AtomicFileOutputStream(folder.resolve(VOTE_FILE).toFile())) {
+            try (OutputStream out =
+                    new AtomicFileOutputStream(folder.resolve(VOTE_FILE).toFile())) {
                 properties.store(out, null);
             }
         }
@@ -151,7 +155,9 @@ final class LogFiles {
         try (InputStream in = Files.newInputStream(folder.resolve(VOTE_FILE))) {
             properties.load(in);
             String candidate = properties.getProperty(CANDIDATE_KEY);
-            return candidate == null ? null : new RaftState.Vote(Long.parseLong(properties.getProperty(TERM_KEY, "")), candidate);
+            return candidate == null
+                    ? null
+                    : new RaftState.Vote(Long.parseLong(properties.getProperty(TERM_KEY, "")), candidate);
         } catch (NoSuchFileException | IllegalArgumentException e) {
             return null;
         }

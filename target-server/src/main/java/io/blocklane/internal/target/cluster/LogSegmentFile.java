@@ -52,7 +52,9 @@ final class LogSegmentFile {
             return List.of();
         }
         try (Stream<Path> files = Files.list(folder)) {
-            return files.filter(file -> startOf(file) >= 0).sorted(Comparator.comparingLong(LogSegmentFile::startOf)).toList();
+            return files.filter(file -> startOf(file) >= 0)
+                    .sorted(Comparator.comparingLong(LogSegmentFile::startOf))
+                    .toList();
         }
     }
 

@@ -61,15 +61,19 @@ final class Member {
     @Nullable
     IOException fault() {
         if (!division.getInfo().isAlive() || !division.getRaftLog().isOpened()) {
-            machine.fail(new IOException(
-                    "Ratis has closed it, as it does when the leader does not count it as a voter; BLOCKLANE_LOG_LEVEL=DEBUG says more"));
+            machine.fail(
+                    new IOException(
+                            "Ratis has closed it, as it does when the leader does not count it as a voter; BLOCKLANE_LOG_LEVEL=DEBUG says more"));
         }
         return machine.fault();
     }
 
     /** Stops it from leading and voting at once. The rest of the call waits for the disk. */
     void abort(String cause) {
-        LOG.error("This node's replica of group {} steps back: {}", group.getUuid().getLeastSignificantBits(), cause);
+        LOG.error(
+                "This node's replica of group {} steps back: {}",
+                group.getUuid().getLeastSignificantBits(),
+                cause);
         machine.fail(new IOException(cause));
         division.close();
     }
@@ -123,16 +127,19 @@ final class Member {
         if (pause != electionsPaused && division.getInfo().getLifeCycleState() == LifeCycle.State.RUNNING) {
             long call = calls.incrementAndGet();
             Waiting.result(raft.server()
-                    .leaderElectionManagementAsync(pause
-                            ? LeaderElectionManagementRequest.newPause(client, division.getId(), group, call)
-                            : LeaderElectionManagementRequest.newResume(client, division.getId(), group, call)));
+                    .leaderElectionManagementAsync(
+                            pause
+                                    ? LeaderElectionManagementRequest.newPause(client, division.getId(), group, call)
+                                    : LeaderElectionManagementRequest.newResume(
+                                            client, division.getId(), group, call)));
             electionsPaused = pause;
         }
     }
 
     /** Notes in the store how far the log is on disk. */
     void saveLogEnd() throws IOException {
-        machine.raftState().raiseLogEnd(machine.data().syncedEnd(division.getRaftLog()).orElse(RaftState.NO_ENTRY));
+        machine.raftState()
+                .raiseLogEnd(machine.data().syncedEnd(division.getRaftLog()).orElse(RaftState.NO_ENTRY));
     }
 
     long syncedIndex() {

@@ -73,7 +73,11 @@ final class Mender {
                 }
                 if (isSound(volume, offset)) {
                     node.counters().mended().increment();
-                    LOG.warn("Mended the block at offset {} of volume {} from node {}", offset, node.volumes().nameOf(id), holder);
+                    LOG.warn(
+                            "Mended the block at offset {} of volume {} from node {}",
+                            offset,
+                            node.volumes().nameOf(id),
+                            holder);
                     return true;
                 }
             }

@@ -57,7 +57,8 @@ final class Node implements Closeable {
     record Counters(LongAdder copied, LongAdder mended) {}
 
     /** What it has once it is started. */
-    private record Running(Catalog changes, Replication.Listener hosts, List<ClusterMap.Portal> portals, Reconciler reconciler) {}
+    private record Running(
+            Catalog changes, Replication.Listener hosts, List<ClusterMap.Portal> portals, Reconciler reconciler) {}
 
     private final NodeOptions options;
     private final NodeTrust trust;

@@ -42,8 +42,9 @@ final class NodeIdentity {
         } else if (hasJoined()) {
             id = readFile();
         } else if (catalog == null) {
-            throw new IOException("the catalog's store is damaged, and " + file + " is missing, so the other nodes would not"
-                    + " know this one: run `blocklane accept-loss`, or use `blocklane cluster replace`");
+            throw new IOException(
+                    "the catalog's store is damaged, and " + file + " is missing, so the other nodes would not"
+                            + " know this one: run `blocklane accept-loss`, or use `blocklane cluster replace`");
         } else {
             id = Catalog.newWwid();
             catalog.commitLocal(new Records.Put(RECORD, id));

@@ -46,7 +46,9 @@ record NodeReport(
             @JsonProperty("log") @Nullable Log log,
             @JsonProperty("copy") @Nullable Progress copy,
             @JsonProperty("fault") @Nullable String fault,
-            @JsonProperty("content") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Content content) {
+
+            @JsonProperty("content") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            Content content) {
         /** The first entry that others should keep for it. */
         long needs() {
             return copy == null ? applied : copy.index();

@@ -43,6 +43,4 @@ final class Pins {
     void release(String holder) {
         byHolder.remove(holder);
     }
-
-static boolean isLocal(long id) { return id >= FIRST_LOCAL_ID; }
 }

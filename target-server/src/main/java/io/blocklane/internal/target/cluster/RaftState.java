@@ -18,11 +18,15 @@ final class RaftState {
     private static final String LOG_END = Replica.LOCAL + "log-end";
 
     /** @param candidate empty if the replica has not voted in that term */
-    record Vote(@JsonProperty("term") long term, @JsonProperty("candidate") String candidate) {
+    record Vote(
+            @JsonProperty("term") long term,
+            @JsonProperty("candidate") String candidate) {
         static final Vote NONE = new Vote(0, "");
     }
 
-    record LogEnd(@JsonProperty("term") long term, @JsonProperty("index") long index) {}
+    record LogEnd(
+            @JsonProperty("term") long term,
+            @JsonProperty("index") long index) {}
 
     private final Replica replica;
 
@@ -38,7 +42,8 @@ final class RaftState {
     /** It is on disk when this returns. */
     synchronized void save(Vote vote) throws IOException {
         Vote saved = vote();
-        if (vote.term() > saved.term() || (vote.term() == saved.term() && saved.candidate().isEmpty() && !vote.equals(saved))) {
+        if (vote.term() > saved.term()
+                || (vote.term() == saved.term() && saved.candidate().isEmpty() && !vote.equals(saved))) {
             replica.commitLocal(new Records.Put(VOTE, Replica.JSON.writeValueAsString(vote)));
         }
     }

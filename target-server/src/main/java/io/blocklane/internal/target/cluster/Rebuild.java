@@ -33,7 +33,8 @@ final class Rebuild {
 
     /** For a replica that cannot repair itself yet. */
     static String advice(String problem) {
-        return problem + ". It is repaired once a node with a whole replica is up. If there is none, stop this node and run"
+        return problem
+                + ". It is repaired once a node with a whole replica is up. If there is none, stop this node and run"
                 + " `blocklane accept-loss`";
     }
 
@@ -49,7 +50,8 @@ final class Rebuild {
     }
 
     boolean hasSoundPeer() {
-        return node.gossip().logs(group).keySet().stream().anyMatch(name -> !name.equals(node.name()) && resync.isSound(name));
+        return node.gossip().logs(group).keySet().stream()
+                .anyMatch(name -> !name.equals(node.name()) && resync.isSound(name));
     }
 
     boolean canBegin(@Nullable Replica own, @Nullable Member joined) throws IOException {

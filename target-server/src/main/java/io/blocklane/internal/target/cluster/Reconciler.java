@@ -6,7 +6,6 @@ import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.CatalogState;
 import io.blocklane.internal.target.catalog.Reconciliation;
-import io.blocklane.internal.target.catalog.VolumeEntry;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -64,7 +63,9 @@ final class Reconciler {
         int removed = node.map().removed().size();
         return lead != null
                 && node.map().group(group.number()).isPresent()
-                && (doubts.containsKey(group.number()) || lead.replica().hasUnreconciledLoss() || (removed > 0 && !new Agreement(lead, removed).equals(agreements.get(group.number()))));
+                && (doubts.containsKey(group.number())
+                        || lead.replica().hasUnreconciledLoss()
+                        || (removed > 0 && !new Agreement(lead, removed).equals(agreements.get(group.number()))));
     }
 
     /** On the group's leader. False if a change to volumes was under way, and it has to be tried again. */
@@ -90,14 +91,16 @@ final class Reconciler {
         try {
             CatalogState after = change.applyTo(before);
             if (catalog.apply(change)) {
-                Reconciliation.describe(before, after).forEach(sentence -> LOG.warn("Group {}: {}", group.number(), sentence));
+                Reconciliation.describe(before, after)
+                        .forEach(sentence -> LOG.warn("Group {}: {}", group.number(), sentence));
             }
         } catch (CatalogException e) {
             LOG.debug("Group {} has to be compared with the catalog again: {}", group.number(), e.getMessage());
             return false;
         }
         lead.replica().noteReconciled();
-agreements.put(group.number(), new Agreement(lead, before.cluster().removed().size()));
+        agreements.put(
+                group.number(), new Agreement(lead, before.cluster().removed().size()));
         if (doubt != null) {
             doubts.remove(group.number(), doubt);
         }
@@ -125,5 +128,4 @@ agreements.put(group.number(), new Agreement(lead, before.cluster().removed().si
         }
         return held;
     }
-
 }

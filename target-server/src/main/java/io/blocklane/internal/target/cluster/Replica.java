@@ -65,7 +65,8 @@ final class Replica implements Closeable {
     private volatile Position applied = Position.BLANK;
     private volatile Position durable = Position.BLANK;
 
-    private Replica(Store store, LogFiles logFiles, Consumer<List<Records.Edit>> onEdits, Consumer<Replica> onDigestEntry) {
+    private Replica(
+            Store store, LogFiles logFiles, Consumer<List<Records.Edit>> onEdits, Consumer<Replica> onDigestEntry) {
         this.logFiles = logFiles;
         this.onDigestEntry = onDigestEntry;
         this.store = store;
@@ -76,10 +77,13 @@ final class Replica implements Closeable {
      * @param onEdits hears of every record that there is, and of each change
      * @param onDigestEntry is called when a digest entry has been applied, before the next entry is
      */
-    static Replica open(NodeOptions options, int group, Consumer<List<Records.Edit>> onEdits, Consumer<Replica> onDigestEntry) throws IOException {
+    static Replica open(
+            NodeOptions options, int group, Consumer<List<Records.Edit>> onEdits, Consumer<Replica> onDigestEntry)
+            throws IOException {
         Store store = Store.open(options.directoryOf(group), options.store());
         try {
-            Replica replica = new Replica(store, new LogFiles(group, options.directoryOf(group)), onEdits, onDigestEntry);
+            Replica replica =
+                    new Replica(store, new LogFiles(group, options.directoryOf(group)), onEdits, onDigestEntry);
             replica.publish(store.withPrefix("").entrySet().stream()
                     .<Records.Edit>map(record -> new Records.Put(record.getKey(), record.getValue()))
                     .toList());
@@ -437,25 +441,37 @@ final class Replica implements Closeable {
 
     /** Takes what the store has now for the truth, on an administrator's word. */
     synchronized void acceptLoss() throws IOException {
-        List<Records.Edit> edits = new ArrayList<>(List.of(new Records.Remove(INCOMPLETE), new Records.Put(ACCEPTED_LOSS, "true"))); volumeIds((id, line) -> store.find(id).isEmpty()).forEach(id -> edits.add(new Records.Remove(LINES + id)));
+        List<Records.Edit> edits =
+                new ArrayList<>(List.of(new Records.Remove(INCOMPLETE), new Records.Put(ACCEPTED_LOSS, "true")));
+        volumeIds((id, line) -> store.find(id).isEmpty()).forEach(id -> edits.add(new Records.Remove(LINES + id)));
         commit(edits);
-        raftState.forgetLogEnd(); }
+        raftState.forgetLogEnd();
+    }
 
-/** Whether the catalog may still list what went with an accepted loss. */
-boolean hasUnreconciledLoss() { return records.containsKey(ACCEPTED_LOSS); }
+    /** Whether the catalog may still list what went with an accepted loss. */
+    boolean hasUnreconciledLoss() {
+        return records.containsKey(ACCEPTED_LOSS);
+    }
 
-void noteReconciled() throws IOException { if (hasUnreconciledLoss()) { commitLocal(new Records.Remove(ACCEPTED_LOSS)); } }
+    void noteReconciled() throws IOException {
+        if (hasUnreconciledLoss()) {
+            commitLocal(new Records.Remove(ACCEPTED_LOSS));
+        }
+    }
 
-/** For a salvaged store, before it is opened as a replica: that would delete the volumes whose line is lost. */
-static void supplyLostLines(Store store) throws IOException {
-Map<String, String> known = store.withPrefix(LINES);
-List<Records.Edit> edits = new ArrayList<>();
-for (long id : store.replicaAccess().ids()) {
-if (!known.containsKey(LINES + id) && !Pins.isLocal(id)) {
-// No entry has a negative index, so the line shares nothing with any other.
-Line line = Line.startingAt(-id);
-edits.add(put(id, store.replicaAccess().isSnapshot(id) ? line.frozenAt(-id) : line)); } }
-store.commit(edits); }
+    /** For a salvaged store, before it is opened as a replica: that would delete the volumes whose line is lost. */
+    static void supplyLostLines(Store store) throws IOException {
+        Map<String, String> known = store.withPrefix(LINES);
+        List<Records.Edit> edits = new ArrayList<>();
+        for (long id : store.replicaAccess().ids()) {
+            if (!known.containsKey(LINES + id) && !Pins.isLocal(id)) {
+                // No entry has a negative index, so the line shares nothing with any other.
+                Line line = Line.startingAt(-id);
+                edits.add(put(id, store.replicaAccess().isSnapshot(id) ? line.frozenAt(-id) : line));
+            }
+        }
+        store.commit(edits);
+    }
 
     @Override
     public void close() throws IOException {

@@ -132,7 +132,9 @@ sealed interface Request<R> {
 
     /** Needs {@link Feature#VOLUME_FENCE}. */
     @JsonTypeName("RaiseFence")
-    record RaiseFence(@JsonProperty("volume") long volume, @JsonProperty("catalogVersion") long catalogVersion) implements Simple {
+    record RaiseFence(
+            @JsonProperty("volume") long volume,
+            @JsonProperty("catalogVersion") long catalogVersion) implements Simple {
         @Override
         public Boolean serve(Node node) throws IOException {
             return node.catalog().fences().raise(volume, catalogVersion);
@@ -180,7 +182,9 @@ sealed interface Request<R> {
 
     /** Needs {@link Feature#SPACE_OF_MANY}. */
     @JsonTypeName("SpaceOfEach")
-    record SpaceOfEach(@JsonProperty("group") int group, @JsonProperty("ids") List<Long> ids) implements Request<Spaces> {
+    record SpaceOfEach(
+            @JsonProperty("group") int group,
+            @JsonProperty("ids") List<Long> ids) implements Request<Spaces> {
         @Override
         public Class<Spaces> answerType() {
             return Spaces.class;
@@ -288,7 +292,9 @@ sealed interface Request<R> {
     // One replica.
 
     @JsonTypeName("DigestsAt")
-    record DigestsAt(@JsonProperty("group") int group, @JsonProperty("index") long index) implements Request<Digests> {
+    record DigestsAt(
+            @JsonProperty("group") int group,
+            @JsonProperty("index") long index) implements Request<Digests> {
         @Override
         public Class<Digests> answerType() {
             return Digests.class;

@@ -59,7 +59,10 @@ final class Resync {
     }
 
     boolean isSound(String name) {
-        return node.gossip().replica(name, group).filter(part -> part.log() != null && part.fault() == null).isPresent();
+        return node.gossip()
+                .replica(name, group)
+                .filter(part -> part.log() != null && part.fault() == null)
+                .isPresent();
     }
 
     /**
@@ -69,7 +72,9 @@ final class Resync {
     void copyFrom(String source, Replica own, long rate) throws IOException {
         requireHopeOfRoom(source, own);
         // The copy replaces the log.
-        own.raftState().raiseLogEnd(RaftState.later(own.logFiles().lastEntry(), own.applied().entry()));
+        own.raftState()
+                .raiseLogEnd(RaftState.later(
+                        own.logFiles().lastEntry(), own.applied().entry()));
         Copy running = new Copy(node, group, own, source, rate);
         copy = running;
         try {
@@ -103,11 +108,17 @@ final class Resync {
             return;
         }
         // A disk that shows no room at all may lack both the reserve and the ballast.
-        boolean fitsAlone = lastSeen.bytes() + 2 * node.options().store().reserveBytes() < space.available() + space.used();
+        boolean fitsAlone =
+                lastSeen.bytes() + 2 * node.options().store().reserveBytes() < space.available() + space.used();
         if (crowded.holds(
-                fitsAlone && own.hasVolumes() && space.reclaiming() == 0 && servingLeader().isPresent(),
+                fitsAlone
+                        && own.hasVolumes()
+                        && space.reclaiming() == 0
+                        && servingLeader().isPresent(),
                 node.options().patience())) {
-            LOG.warn("This node deletes its outdated replica of group {}, since a current one fits only in its place", group);
+            LOG.warn(
+                    "This node deletes its outdated replica of group {}, since a current one fits only in its place",
+                    group);
             own.discardContent(own.volumeIds((id, line) -> true));
             shortage = null;
             return;

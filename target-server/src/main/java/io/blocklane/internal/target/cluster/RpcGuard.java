@@ -38,7 +38,8 @@ final class RpcGuard implements ServerInterceptor {
     @Override
     public <Q, A> ServerCall.Listener<Q> interceptCall(
             ServerCall<Q, A> call, Metadata headers, ServerCallHandler<Q, A> next) {
-        if (!RaftServerProtocolServiceGrpc.SERVICE_NAME.equals(call.getMethodDescriptor().getServiceName())) {
+        if (!RaftServerProtocolServiceGrpc.SERVICE_NAME.equals(
+                call.getMethodDescriptor().getServiceName())) {
             return next.startCall(call, headers);
         }
         GuardedCall<Q, A> guarded = new GuardedCall<>(call);
@@ -49,7 +50,8 @@ final class RpcGuard implements ServerInterceptor {
             public void onMessage(Q message) {
                 guarded.deliver(() -> {
                     if (message instanceof AppendEntriesRequestProto append) {
-                        memberFor(append.getServerRequest()).append(append.getEntriesList(), () -> super.onMessage(message));
+                        memberFor(append.getServerRequest())
+                                .append(append.getEntriesList(), () -> super.onMessage(message));
                         return;
                     }
                     if (message instanceof InstallSnapshotRequestProto notification) {

@@ -17,10 +17,8 @@ import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -69,7 +67,8 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
                 if (edit instanceof Records.Put put && put.key().equals(VERSION)) {
                     Version version = Replica.JSON.readValue(put.value(), Version.class);
                     CatalogState next = CatalogRecords.apply(erased ? initial : state(), edits);
-                    Optional<String> tooOld = FeatureLevel.refusal(next.cluster(), node.name(), Feature.SUPPORTED_LEVEL);
+                    Optional<String> tooOld =
+                            FeatureLevel.refusal(next.cluster(), node.name(), Feature.SUPPORTED_LEVEL);
                     if (tooOld.isPresent()) {
                         throw new IOException(tooOld.get());
                     }
@@ -160,7 +159,8 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
         for (Records.Edit edit : CatalogRecords.edits(before, after)) {
             chars += Replica.JSON.writeValueAsString(edit).length();
             if (chars > MAX_CHANGE_CHARS) {
-                throw CatalogException.invalid("a cluster takes at most 2 MiB of catalog in one change: make it in parts");
+                throw CatalogException.invalid(
+                        "a cluster takes at most 2 MiB of catalog in one change: make it in parts");
             }
             edits.add(edit);
         }
@@ -175,7 +175,8 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
     }
 
     @Override
-    public boolean replaceFenced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check) throws IOException {
+    public boolean replaceFenced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check)
+            throws IOException {
         Known base = known;
         if (!base.state().equals(before)) {
             return false;

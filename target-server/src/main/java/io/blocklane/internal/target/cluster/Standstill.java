@@ -46,12 +46,14 @@ final class Standstill {
         if (behind.lasts(isBehind ? List.of(joined, applied) : null, patience)) {
             restartWasInVain = Objects.equals(restartedAt, applied);
             restartedAt = applied;
-            throw new IOException("it has stood still at entry " + applied + " while its leader went on, and is restarted");
+            throw new IOException(
+                    "it has stood still at entry " + applied + " while its leader went on, and is restarted");
         }
         Map<String, NodeReport.Log> logs = node.gossip().logs(group.number());
         boolean couldElect = logs.values().stream().noneMatch(NodeReport.Log::leader)
                 && joined.lostEntry() == null
-                && joined.voters().stream().allMatch(set -> set.stream().filter(logs::containsKey).count() > set.size() / 2);
+                && joined.voters().stream()
+                        .allMatch(set -> set.stream().filter(logs::containsKey).count() > set.size() / 2);
         if (leaderless.lasts(couldElect ? joined : null, patience.multipliedBy(2))) {
             throw new IOException("its group has a quorum and elects no leader, so it is restarted");
         }
@@ -72,18 +74,23 @@ final class Standstill {
         boolean stuck = false;
         for (String name : voters) {
             NodeReport.Part part = node.gossip().replica(name, group.number()).orElse(null);
-            boolean lags = part != null && !name.equals(node.name()) && !group.lag().isCurrent(name);
+            boolean lags =
+                    part != null && !name.equals(node.name()) && !group.lag().isCurrent(name);
             boolean stands = stuckFollowers
                     .computeIfAbsent(name, unused -> new Streak())
-                    .lasts(lags && part != null ? part.applied() : null, node.options().patience().multipliedBy(2));
+                    .lasts(
+                            lags && part != null ? part.applied() : null,
+                            node.options().patience().multipliedBy(2));
             if (part == null || !lags || part.log() == null || part.fault() != null) {
                 continue;
             }
             // Only a new entry makes Ratis go back behind what a follower has acknowledged and then lost.
             Optional.ofNullable(group.serving()).ifPresent(Leadership::holdsLease);
-            if (stands
-                    && !Objects.equals(handedOverFor.put(name, part.applied()), part.applied())) {
-                LOG.warn("This node gives up the lead of group {}: its entries do not reach node {}", group.number(), name);
+            if (stands && !Objects.equals(handedOverFor.put(name, part.applied()), part.applied())) {
+                LOG.warn(
+                        "This node gives up the lead of group {}: its entries do not reach node {}",
+                        group.number(),
+                        name);
                 stuck = true;
             }
         }

@@ -23,12 +23,14 @@ record Step(
 
     /** Whether what the change starts from is there, and is of the right kind. A step's changes do not build on each other. */
     static boolean canApply(VolumeChange change, Map<Long, Line> lines) {
-        Predicate<Long> isVolume = id -> lines.containsKey(id) && requireNonNull(lines.get(id)).takesWrites();
+        Predicate<Long> isVolume =
+                id -> lines.containsKey(id) && requireNonNull(lines.get(id)).takesWrites();
         Predicate<Long> isSnapshot = id -> lines.containsKey(id) && !isVolume.test(id);
         if (change instanceof VolumeChange.Create create) {
             return !lines.containsKey(create.spec().id());
         } else if (change instanceof VolumeChange.Branch branch) {
-            return isSnapshot.test(branch.snapshot()) && !isSnapshot.test(branch.spec().id());
+            return isSnapshot.test(branch.snapshot())
+                    && !isSnapshot.test(branch.spec().id());
         } else if (change instanceof VolumeChange.Snapshot snapshot) {
             // The new snapshot itself may be there, on a replica whose copy broke off.
             return snapshot.sources().values().stream().allMatch(isVolume)

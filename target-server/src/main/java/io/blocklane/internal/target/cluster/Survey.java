@@ -12,7 +12,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.ratis.server.RaftServerConfigKeys.Log;
 import org.jspecify.annotations.Nullable;
 
 /** Puts the catalog and the nodes' last reports together. It asks nobody, so it works without a quorum. */
@@ -96,8 +95,9 @@ record Survey(Node node) {
     private boolean replicasDiffer(Group group) {
         Map<String, NodeReport.Content> contents = node.gossip().contents(group.number());
         contents.keySet().retainAll(group.holders());
-        return contents.values().stream().anyMatch(one -> one.standing() == NodeReport.Standing.DIVERGED
-                || contents.values().stream().anyMatch(one::contradicts));
+        return contents.values().stream()
+                .anyMatch(one -> one.standing() == NodeReport.Standing.DIVERGED
+                        || contents.values().stream().anyMatch(one::contradicts));
     }
 
     private ClusterView.MemberView view(Group group, String name, @Nullable String leader) {
@@ -106,7 +106,11 @@ record Survey(Node node) {
             return new ClusterView.MemberView(
                     name,
                     node.gossip().reports().containsKey(name) ? MemberState.WAITING : MemberState.DOWN,
-                    0, 0, null, null, null);
+                    0,
+                    0,
+                    null,
+                    null,
+                    null);
         }
         Optional<NodeReport.Part> leading =
                 Optional.ofNullable(leader).flatMap(one -> node.gossip().replica(one, group.number()));
@@ -117,7 +121,8 @@ record Survey(Node node) {
         ClusterView.Shortfall shortfall = null;
         if (state == MemberState.FOLLOWER && leader != null && !group.lag().isCurrent(name)) {
             shortfall = ClusterView.Shortfall.BEHIND;
-        } else if ((state == MemberState.FOLLOWER || state == MemberState.LEADER) && !node.gossip().isVerified(name, group.number())) {
+        } else if ((state == MemberState.FOLLOWER || state == MemberState.LEADER)
+                && !node.gossip().isVerified(name, group.number())) {
             shortfall = ClusterView.Shortfall.UNVERIFIED;
         }
         return new ClusterView.MemberView(
@@ -127,7 +132,8 @@ record Survey(Node node) {
                         .orElse(0L),
                 part.bytes(),
                 copy == null ? null : new ClusterView.CopyView(copy.bytes(), copy.total(), copy.secondsLeft()),
-                part.fault(), shortfall);
+                part.fault(),
+                shortfall);
     }
 
     private static MemberState stateOf(String name, NodeReport.Part part, NodeReport.@Nullable Log leader) {

@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.cluster;
 
-
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
@@ -39,7 +38,9 @@ record VerificationRound(Node node, Group group, long index) {
         while (true) {
             Map<String, NodeReport.Content> contents = node.gossip().contents(group.number());
             contents.keySet().retainAll(group.holders());
-            long latest = contents.values().stream().mapToLong(NodeReport.Content::round).reduce(index, Math::max);
+            long latest = contents.values().stream()
+                    .mapToLong(NodeReport.Content::round)
+                    .reduce(index, Math::max);
             boolean busy = contents.values().stream().anyMatch(NodeReport.Content::busy);
             boolean awaited = group.holders().stream()
                     .filter(name -> node.gossip().log(name, group.number()).isPresent())

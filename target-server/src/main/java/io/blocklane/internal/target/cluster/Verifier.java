@@ -40,7 +40,12 @@ final class Verifier {
     private static final long NO_ROUND = -1;
 
     /** @param digests null while they are being computed, or if that has failed */
-    private record Round(long index, Set<String> voters, boolean busy, @Nullable Digests digests, @Nullable String summary) {
+    private record Round(
+            long index,
+            Set<String> voters,
+            boolean busy,
+            @Nullable Digests digests,
+            @Nullable String summary) {
         static final Round NONE = new Round(NO_ROUND, Set.of(), false, null, null);
     }
 
@@ -115,7 +120,8 @@ final class Verifier {
 
     private void hash(Replica own, Image image, Round begun, String holder) {
         try (Closeable frozen = () -> own.thaw(holder)) {
-            Digests digests = Digests.of(image, own.store().replicaAccess(), () -> round.get().index() != begun.index());
+            Digests digests = Digests.of(
+                    image, own.store().replicaAccess(), () -> round.get().index() != begun.index());
             round.compareAndSet(begun, new Round(begun.index(), begun.voters(), false, digests, digests.summary()));
         } catch (IOException | RuntimeException e) {
             giveUp(begun, e);
@@ -124,7 +130,10 @@ final class Verifier {
 
     private void giveUp(Round begun, Exception cause) {
         if (round.compareAndSet(begun, new Round(begun.index(), begun.voters(), false, null, null))) {
-            LOG.warn("Cannot take the digest of this node's replica of group {}: {}", group.number(), cause.getMessage());
+            LOG.warn(
+                    "Cannot take the digest of this node's replica of group {}: {}",
+                    group.number(),
+                    cause.getMessage());
         }
     }
 
@@ -146,7 +155,8 @@ final class Verifier {
             if (camps.size() > 1 && disputedAt != last.index()) {
                 disputedAt = last.index();
                 standing = Standing.UNVERIFIED;
-                LOG.error("The replicas of group {} differ, and no majority agrees: {}", group.number(), camps.values());
+                LOG.error(
+                        "The replicas of group {} differ, and no majority agrees: {}", group.number(), camps.values());
             }
             return Optional.empty();
         }
@@ -156,7 +166,8 @@ final class Verifier {
         }
         standing = Standing.DIVERGED;
         differedAt = last.index();
-        return Optional.of(new Divergence(last.index(), compareVolumes(last.digests(), majority.getValue().get(0))));
+        return Optional.of(new Divergence(
+                last.index(), compareVolumes(last.digests(), majority.getValue().get(0))));
     }
 
     /** The voters that have reported on the round, by their digest. */
@@ -166,7 +177,8 @@ final class Verifier {
             Optional.ofNullable(contentOf(name))
                     .filter(content -> content.round() == last.index())
                     .map(NodeReport.Content::digest)
-                    .ifPresent(digest -> camps.computeIfAbsent(digest, unused -> new ArrayList<>()).add(name));
+                    .ifPresent(digest -> camps.computeIfAbsent(digest, unused -> new ArrayList<>())
+                            .add(name));
         }
         return camps;
     }
@@ -174,7 +186,10 @@ final class Verifier {
     private NodeReport.@Nullable Content contentOf(String name) {
         return name.equals(node.name())
                 ? report()
-                : node.gossip().replica(name, group.number()).map(NodeReport.Part::content).orElse(null);
+                : node.gossip()
+                        .replica(name, group.number())
+                        .map(NodeReport.Part::content)
+                        .orElse(null);
     }
 
     /** Logs which volumes and snapshots differ, and returns the others. */
@@ -182,7 +197,10 @@ final class Verifier {
         Set<Long> sound = Set.of();
         try {
             sound = digests.sameIn(node.peers()
-                    .call(witness, new Request.DigestsAt(group.number(), digests.index()), node.options().callTimeout()));
+                    .call(
+                            witness,
+                            new Request.DigestsAt(group.number(), digests.index()),
+                            node.options().callTimeout()));
         } catch (IOException e) {
             LOG.debug("Node {} does not say which volumes differ, so all are copied: {}", witness, e.getMessage());
         }
@@ -194,7 +212,10 @@ final class Verifier {
                 digests.index(),
                 differing.isEmpty()
                         ? "its records differ"
-                        : differing.stream().map(node.volumes()::nameOf).sorted().collect(Collectors.joining(", ")));
+                        : differing.stream()
+                                .map(node.volumes()::nameOf)
+                                .sorted()
+                                .collect(Collectors.joining(", ")));
         return sound;
     }
 
@@ -208,7 +229,8 @@ final class Verifier {
             pause = MIN_PAUSE;
             return;
         }
-        long latest = present.stream().mapToLong(NodeReport.Content::round).max().orElse(NO_ROUND);
+        long latest =
+                present.stream().mapToLong(NodeReport.Content::round).max().orElse(NO_ROUND);
         Leadership lead = group.serving();
         if (present.stream().anyMatch(NodeReport.Content::busy)) {
             nextRoundAt = System.nanoTime() + pause.toNanos();

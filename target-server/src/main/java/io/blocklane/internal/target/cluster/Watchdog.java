@@ -28,7 +28,10 @@ final class Watchdog {
         Replica own = keeper.replica();
         Member joined = keeper.member();
         // The only replica of a group stands in nobody's way.
-        if (own == null || joined == null || joined.fault() != null || own.applied().voters().size() == 1) {
+        if (own == null
+                || joined == null
+                || joined.fault() != null
+                || own.applied().voters().size() == 1) {
             return;
         }
         long nowSynced = joined.syncedIndex();
@@ -41,7 +44,8 @@ final class Watchdog {
         if (unsynced.lasts(appended > synced ? List.of(joined, synced) : null, logLimit)) {
             joined.abort("its disk has not synced the log for " + logLimit.toMillis() + " ms");
         } else if (own.store().condition().busy().compareTo(options.patience()) > 0) {
-            joined.abort("its disk has not finished a write or a sync for " + options.patience().toMillis() + " ms");
+            joined.abort("its disk has not finished a write or a sync for "
+                    + options.patience().toMillis() + " ms");
         }
     }
 }

@@ -31,7 +31,12 @@ final class LogicalUnit {
     private volatile boolean writeProtected;
     private long announcedSize;
 
-    LogicalUnit(Volume volume, String wwid, Throttle throttle, Supplier<Reservations> reservations, BooleanSupplier fenced) {
+    LogicalUnit(
+            Volume volume,
+            String wwid,
+            Throttle throttle,
+            Supplier<Reservations> reservations,
+            BooleanSupplier fenced) {
         this.fenced = fenced;
         this.volume = volume;
         this.throttle = throttle;

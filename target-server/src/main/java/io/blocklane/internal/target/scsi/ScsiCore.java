@@ -168,7 +168,8 @@ public final class ScsiCore implements AutoCloseable {
             Throttle throttle = new Throttle(this::schedule, System::nanoTime);
             throttle.limit(entry.limits());
             Volume volume = catalog.volume(entry);
-            return new LogicalUnit(volume, entry.wwid(), throttle, reservations.inForce(entry, volume), () -> catalog.isFenced(id));
+            return new LogicalUnit(
+                    volume, entry.wwid(), throttle, reservations.inForce(entry, volume), () -> catalog.isFenced(id));
         });
     }
 

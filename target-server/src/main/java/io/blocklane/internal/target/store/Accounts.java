@@ -45,7 +45,8 @@ record Accounts(VolumeTable volumes) {
         synchronized (volume.family()) {
             Epoch head = volume.head();
             long live = liveBlocks(head, new HashMap<>());
-            return new VolumeSpace(live * Block.SIZE, exclusiveBlocks(head) * Block.SIZE, held * Block.SIZE, garbage * Block.SIZE);
+            return new VolumeSpace(
+                    live * Block.SIZE, exclusiveBlocks(head) * Block.SIZE, held * Block.SIZE, garbage * Block.SIZE);
         }
     }
 
@@ -61,11 +62,13 @@ record Accounts(VolumeTable volumes) {
             synchronized (family) {
                 for (StoredVolume snapshot : snapshots) {
                     long id = snapshot.spec().id();
-                    spaces.put(id, new VolumeSpace(
-                            liveBlocks(snapshot.head(), known) * Block.SIZE,
-                            exclusiveBlocks(snapshot.head()) * Block.SIZE,
-                            0,
-                            family.garbageOf(id) * Block.SIZE));
+                    spaces.put(
+                            id,
+                            new VolumeSpace(
+                                    liveBlocks(snapshot.head(), known) * Block.SIZE,
+                                    exclusiveBlocks(snapshot.head()) * Block.SIZE,
+                                    0,
+                                    family.garbageOf(id) * Block.SIZE));
                 }
             }
         });

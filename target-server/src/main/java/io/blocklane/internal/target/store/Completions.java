@@ -1,9 +1,10 @@
 package io.blocklane.internal.target.store;
+
 import io.blocklane.internal.target.volume.VolumeIo;
+import io.blocklane.internal.target.volume.VolumeIo.Status;
+import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.util.List;
-import io.blocklane.internal.target.volume.VolumeIo.Status;
 
 /** Answers requests from a store's own threads, which have to outlive a caller's faulty callback. */
 final class Completions {

@@ -38,8 +38,11 @@ final class ContentDigest {
                 }
                 Map<List<Long>, Long> byVisibleLayers = new HashMap<>();
                 family.getValue().forEach((id, lineage) -> {
-                    List<Long> visible = page.layers().keySet().stream().filter(lineage::includes).toList();
-                    digests.merge(id, byVisibleLayers.computeIfAbsent(visible, unused -> hash(page, lineage)), Long::sum);
+                    List<Long> visible = page.layers().keySet().stream()
+                            .filter(lineage::includes)
+                            .toList();
+                    digests.merge(
+                            id, byVisibleLayers.computeIfAbsent(visible, unused -> hash(page, lineage)), Long::sum);
                 });
             });
         }
@@ -52,7 +55,9 @@ final class ContentDigest {
     /** A page without data hashes to zero, as one that is not stored does. */
     private static long hash(StoredPage page, Lineage lineage) {
         Layer view = page.seenBy(lineage);
-        int[] entries = view.blocks.stream().filter(entry -> view.checksums[entry] != CHECKSUM_OF_ZEROS).toArray();
+        int[] entries = view.blocks.stream()
+                .filter(entry -> view.checksums[entry] != CHECKSUM_OF_ZEROS)
+                .toArray();
         HashStream64 hash = Hashing.xxh3_64().hashStream().putLong(page.index());
         for (int entry : entries) {
             hash.putInt(entry).putInt(view.checksums[entry]);

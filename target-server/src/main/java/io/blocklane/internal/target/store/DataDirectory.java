@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.store;
 
-import java.util.OptionalInt;
 import com.sun.security.auth.module.UnixSystem;
 import java.io.Closeable;
 import java.io.IOException;
@@ -15,6 +14,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
@@ -100,8 +100,9 @@ final class DataDirectory implements Closeable {
         Path file = root.resolve(FORMAT);
         OptionalInt format = FormatFile.read(file);
         if (format.isEmpty() && exists(root)) {
-            throw new StoreDamagedException(file + (Files.exists(file) ? " does not name a Blocklane format" : " is missing")
-                    + ", so the store's format is unknown; no data is lost with it");
+            throw new StoreDamagedException(
+                    file + (Files.exists(file) ? " does not name a Blocklane format" : " is missing")
+                            + ", so the store's format is unknown; no data is lost with it");
         }
         return format.orElse(0);
     }

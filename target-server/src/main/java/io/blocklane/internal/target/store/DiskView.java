@@ -14,8 +14,8 @@ final class DiskView {
     private static final int BUFFER_BYTES = MapPage.ENTRIES * Block.SIZE;
 
     /** O_DIRECT needs an aligned buffer. */
-    private static final ThreadLocal<Window> BUFFER = ThreadLocal.withInitial(
-            () -> new Window(ByteBuffer.allocateDirect(BUFFER_BYTES + Block.SIZE).alignedSlice(Block.SIZE)));
+    private static final ThreadLocal<Window> BUFFER = ThreadLocal.withInitial(() ->
+            new Window(ByteBuffer.allocateDirect(BUFFER_BYTES + Block.SIZE).alignedSlice(Block.SIZE)));
 
     private DiskView() {}
 

@@ -56,17 +56,26 @@ final class Family {
     }
 
     /** What an epoch's value starts with. Its counts of hidden blocks follow. */
-record StoredEpoch(long parent, long birth, long blocks, List<Long> layers) {
-static StoredEpoch read(ByteBuffer stored) { return new StoredEpoch(stored.getLong(), stored.getLong(), stored.getLong(), Stream.generate(stored::getLong).limit(stored.getLong()).toList()); } }
+    record StoredEpoch(long parent, long birth, long blocks, List<Long> layers) {
+        static StoredEpoch read(ByteBuffer stored) {
+            return new StoredEpoch(
+                    stored.getLong(),
+                    stored.getLong(),
+                    stored.getLong(),
+                    Stream.generate(stored::getLong).limit(stored.getLong()).toList());
+        }
+    }
 
-/** Whether a stored family may have pages that no epoch owns. */
-static boolean needsSweep(byte[] value) { return ByteBuffer.wrap(value).asLongBuffer().get(1) != 0; }
+    /** Whether a stored family may have pages that no epoch owns. */
+    static boolean needsSweep(byte[] value) {
+        return ByteBuffer.wrap(value).asLongBuffer().get(1) != 0;
+    }
 
-private void decodeEpoch(long number, ByteBuffer stored) throws IOException {
-StoredEpoch head = StoredEpoch.read(stored);
-Epoch epoch = new Epoch(number, head.birth(), head.layers());
-epoch.blocks.set(head.blocks());
-while (stored.hasRemaining()) {
+    private void decodeEpoch(long number, ByteBuffer stored) throws IOException {
+        StoredEpoch head = StoredEpoch.read(stored);
+        Epoch epoch = new Epoch(number, head.birth(), head.layers());
+        epoch.blocks.set(head.blocks());
+        while (stored.hasRemaining()) {
             epoch.hide(epoch(stored.getLong()), stored.getLong());
         }
         epoch.dirty = false;
@@ -152,9 +161,13 @@ while (stored.hasRemaining()) {
     }
 
     /** For a family that is pieced together from damaged metadata. */
-void adopt(Epoch epoch, @Nullable Epoch parent) { add(epoch, parent); nextEpoch = Math.max(nextEpoch, epoch.id + 1); reshaped(); }
+    void adopt(Epoch epoch, @Nullable Epoch parent) {
+        add(epoch, parent);
+        nextEpoch = Math.max(nextEpoch, epoch.id + 1);
+        reshaped();
+    }
 
-private void add(Epoch epoch, @Nullable Epoch parent) {
+    private void add(Epoch epoch, @Nullable Epoch parent) {
         epoch.parent = parent;
         if (parent != null) {
             parent.children.add(epoch);

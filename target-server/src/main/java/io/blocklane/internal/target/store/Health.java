@@ -35,12 +35,13 @@ final class Health {
     }
 
     void fail(Throwable cause) {
-String reason = cause instanceof Error ? cause.toString() : String.valueOf(cause.getMessage());
+        String reason = cause instanceof Error ? cause.toString() : String.valueOf(cause.getMessage());
         if (failure.compareAndSet(null, reason)) {
             // An I/O error explains itself; anything else is our bug, and needs its stack.
             LOG.error(
                     "The store accepts no more writes until the server is restarted: {}",
-                    reason, cause instanceof IOException ? null : cause);
+                    reason,
+                    cause instanceof IOException ? null : cause);
         }
     }
 

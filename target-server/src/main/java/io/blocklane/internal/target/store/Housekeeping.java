@@ -1,9 +1,9 @@
 package io.blocklane.internal.target.store;
-import java.util.function.LongSupplier;
 
 import java.io.IOException;
 import java.util.BitSet;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
 
 /** What the writer does between batches: it schedules marks and checkpoints, and gives space back. */
 final class Housekeeping {
@@ -26,7 +26,7 @@ final class Housekeeping {
     private static final int BEATS_PER_TICK = 4;
 
     private final LongSupplier nanoTime;
-private final StoreState state;
+    private final StoreState state;
     private final Journal journal;
     private final Syncer syncer;
     private final SlotDevice slots;
@@ -44,10 +44,17 @@ private final StoreState state;
     private long blocksAtRequestedMark;
     private long blocksAtMark;
 
-    Housekeeping(LongSupplier nanoTime, StoreState state, Journal journal, Syncer syncer, SlotDevice slots, Headroom headroom, Capacity capacity) {
+    Housekeeping(
+            LongSupplier nanoTime,
+            StoreState state,
+            Journal journal,
+            Syncer syncer,
+            SlotDevice slots,
+            Headroom headroom,
+            Capacity capacity) {
         this.nanoTime = nanoTime;
-lastBeat = nanoTime.getAsLong();
-this.state = state;
+        lastBeat = nanoTime.getAsLong();
+        this.state = state;
         this.journal = journal;
         this.syncer = syncer;
         this.slots = slots;

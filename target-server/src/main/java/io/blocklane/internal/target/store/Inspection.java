@@ -48,11 +48,11 @@ final class Inspection {
     }
 
     /** For each slot file, how many slots it has had on disk. */
-SortedMap<Integer, Long> slotsExpected() { return slotsExpected; }
+    SortedMap<Integer, Long> slotsExpected() {
+        return slotsExpected;
+    }
 
-
-
-/** Returns what recovery may rely on. */
+    /** Returns what recovery may rely on. */
     Watermark requireWhole() throws StoreDamagedException {
         if (!losses.isEmpty()) {
             throw new StoreDamagedException(String.join("; ", losses));
@@ -62,7 +62,8 @@ SortedMap<Integer, Long> slotsExpected() { return slotsExpected; }
 
     private void inspectMetadata() throws IOException {
         List<Watermark> versions = VersionedMetadata.versionsIn(metadata);
-        long version = versions.isEmpty() ? 0 : versions.get(versions.size() - 1).metadataVersion();
+        long version =
+                versions.isEmpty() ? 0 : versions.get(versions.size() - 1).metadataVersion();
         Optional<Watermark> filed = WatermarkFile.read(devices.watermark());
         watermark = versions.stream().reduce(Watermark::max).or(() -> filed).orElse(watermark);
         String file = devices.watermark().nameOf(0);
@@ -89,7 +90,8 @@ SortedMap<Integer, Long> slotsExpected() { return slotsExpected; }
         SlotDevice journal = devices.journal();
         for (int file = 0; complete && file < JournalLog.FILES; file++) {
             if (journal.length(file).isEmpty()) {
-                losses.add(journal.nameOf(file) + " is missing, with any writes since the last checkpoint that it held");
+                losses.add(
+                        journal.nameOf(file) + " is missing, with any writes since the last checkpoint that it held");
             }
         }
         lastLogged = metadata.getNumber(Keys.CHECKPOINT);

@@ -37,8 +37,8 @@ final class JournalReader {
     String describeEnd() {
         return lastFile < 0
                 ? "the journal (" + device.nameOf(0) + " or " + device.nameOf(1) + ") has lost its first frame"
-                : "the journal breaks off at byte " + lastEnd + " of " + device.nameOf(lastFile) + ", or at the start of "
-                        + device.nameOf(1 - lastFile);
+                : "the journal breaks off at byte " + lastEnd + " of " + device.nameOf(lastFile)
+                        + ", or at the start of " + device.nameOf(1 - lastFile);
     }
 
     /** Returns the number of the frame that it stopped before. */

@@ -32,9 +32,11 @@ final class Keys {
         return key.array();
     }
 
-    static byte kind(byte[] key) { return key[0]; }
+    static byte kind(byte[] key) {
+        return key[0];
+    }
 
-static long number(byte[] key, int index) {
+    static long number(byte[] key, int index) {
         return ByteBuffer.wrap(key).getLong(1 + index * Long.BYTES);
     }
 

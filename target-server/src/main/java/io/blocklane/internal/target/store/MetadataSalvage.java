@@ -1,15 +1,16 @@
 package io.blocklane.internal.target.store;
-import java.util.Set;
+
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.target.volume.VolumeSpec;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.security.SecureRandom;
 import java.util.HashSet;
-import java.util.SortedMap;
-import io.blocklane.internal.os.Window;
 import java.util.Map;
-import java.util.stream.LongStream;
-import java.io.IOException;
-import io.blocklane.internal.target.volume.VolumeSpec;
+import java.util.Set;
+import java.util.SortedMap;
 import java.util.TreeMap;
-import java.nio.ByteBuffer;
+import java.util.stream.LongStream;
 
 /**
  * Makes consistent metadata of whatever keys were readable, in place. It trusts the records and the map's entries, and
@@ -25,14 +26,20 @@ final class MetadataSalvage {
     private final SortedMap<Integer, Zone> zones = new TreeMap<>();
     /** Slots that the journal's records claim when they are replayed. */
     private final Set<Long> loggedSlots = new HashSet<>();
+
     private final Window block = Window.allocate(Block.SIZE);
     private long lastId;
     private long lastSlot;
     private long lastSequence;
 
-    private MetadataSalvage(Metadata metadata, Devices devices) { this.metadata = metadata; this.devices = devices; }
+    private MetadataSalvage(Metadata metadata, Devices devices) {
+        this.metadata = metadata;
+        this.devices = devices;
+    }
 
-    static void run(Metadata metadata, Devices devices) throws IOException { new MetadataSalvage(metadata, devices).run(); }
+    static void run(Metadata metadata, Devices devices) throws IOException {
+        new MetadataSalvage(metadata, devices).run();
+    }
 
     private void run() throws IOException {
         long checkpoint = metadata.getNumber(Keys.CHECKPOINT);
@@ -41,7 +48,9 @@ final class MetadataSalvage {
         survey(changes);
         lastId += ID_GAP;
         for (FamilySalvage salvage : families.values()) {
-            salvage.rebuild(lastSequence + 1, () -> ++lastId).forEach(volume -> changes.put(Keys.of(Keys.VOLUME, volume.spec().id()), volume.encode()));
+            salvage.rebuild(lastSequence + 1, () -> ++lastId)
+                    .forEach(volume ->
+                            changes.put(Keys.of(Keys.VOLUME, volume.spec().id()), volume.encode()));
             salvage.family.epochs().forEach(epoch -> lastSequence = Math.max(lastSequence, epoch.birth - 1));
         }
         // A journal that starts before the map's latest entries would be replayed over them.
@@ -69,14 +78,21 @@ final class MetadataSalvage {
                 case Keys.MAP -> notePage(key, value);
                 case Keys.VOLUME -> noteVolume(StoredVolume.Row.decode(Keys.number(key, 0), value));
                 case Keys.VERSION, Keys.ZONE, Keys.ZONE_SUMMARY -> {}
-                default -> { return true; }
+                default -> {
+                    return true;
+                }
             }
-            if (kind != Keys.MAP) { changes.delete(key); }
+            if (kind != Keys.MAP) {
+                changes.delete(key);
+            }
             return true;
         });
     }
 
-    private FamilySalvage family(long id) { lastId = Math.max(lastId, id); return families.computeIfAbsent(id, FamilySalvage::new); }
+    private FamilySalvage family(long id) {
+        lastId = Math.max(lastId, id);
+        return families.computeIfAbsent(id, FamilySalvage::new);
+    }
 
     private void notePage(byte[] key, byte[] value) {
         family(Keys.number(key, 0)).notePage(StoredPage.layerIn(key), StoredPage.indexIn(key));
@@ -88,7 +104,9 @@ final class MetadataSalvage {
 
     private void noteVolume(StoredVolume.Row volume) {
         // A replica's own temporary snapshots have ids outside the catalog's range.
-        if (VolumeSpec.groupOf(volume.spec().id()) == VolumeSpec.groupOf(volume.family())) { lastId = Math.max(lastId, volume.spec().id()); }
+        if (VolumeSpec.groupOf(volume.spec().id()) == VolumeSpec.groupOf(volume.family())) {
+            lastId = Math.max(lastId, volume.spec().id());
+        }
         family(volume.family()).noteVolume(volume);
     }
 
@@ -121,10 +139,15 @@ final class MetadataSalvage {
             Epoch epoch = own.getKey();
             Layer layer = own.getValue();
             // An entry's sequence number tells which epoch owns it.
-            long end = epoch.children.stream().mapToLong(child -> child.birth).min().orElse(Long.MAX_VALUE);
+            long end = epoch.children.stream()
+                    .mapToLong(child -> child.birth)
+                    .min()
+                    .orElse(Long.MAX_VALUE);
             for (int entry : layer.present.stream().toArray()) {
                 layer.sequences[entry] = Math.min(Math.max(layer.sequences[entry], epoch.birth), end - 1);
-                if (layer.blocks.get(entry)) { layer.slots[entry] = claim(layer.slots[entry]); }
+                if (layer.blocks.get(entry)) {
+                    layer.slots[entry] = claim(layer.slots[entry]);
+                }
             }
             Audit.recount(epoch, layers, epoch);
             changes.put(Keys.of(Keys.MAP, family.id, page.index(), epoch.layers.get(0)), layer.encode());
@@ -144,7 +167,9 @@ final class MetadataSalvage {
         return own;
     }
 
-    private Zone zoneOf(long slot) { return zones.computeIfAbsent(Zone.of(slot), index -> new Zone(index, null)); }
+    private Zone zoneOf(long slot) {
+        return zones.computeIfAbsent(Zone.of(slot), index -> new Zone(index, null));
+    }
 
     private void saveFreeSpace(Changes changes) {
         ZoneSummary summary = new ZoneSummary();

@@ -1,12 +1,13 @@
 package io.blocklane.internal.target.store;
-import java.nio.file.Files;
-import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import java.util.stream.Stream;
-import java.nio.ByteBuffer;
+
 import java.io.IOException;
 import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Copies what can be read of damaged metadata. There are two views of its files. RocksDB's own view loses only the keys
@@ -24,11 +25,14 @@ final class ReadableKeys {
     private final Changes pending = new Changes();
     private byte[] next = FIRST;
 
-    private ReadableKeys(Metadata target) { this.target = target; }
+    private ReadableKeys(Metadata target) {
+        this.target = target;
+    }
 
     /** @param scratch holds a copy of the files in {@code damaged}, for the repairer to work on */
     static void copy(Path damaged, Path scratch, Metadata target) throws IOException {
-        try (Metadata repaired = openRepaired(scratch); Metadata direct = openIfPossible(damaged)) {
+        try (Metadata repaired = openRepaired(scratch);
+                Metadata direct = openIfPossible(damaged)) {
             ReadableKeys keys = new ReadableKeys(target);
             if (direct != null && !isOlder(direct, repaired)) {
                 keys.copyRange(direct, repaired, END);
@@ -41,7 +45,8 @@ final class ReadableKeys {
 
     private static Metadata openRepaired(Path scratch) throws IOException {
         try (Stream<Path> files = Files.list(scratch)) {
-            if (files.anyMatch(file -> file.toString().endsWith(".sst") || file.toString().endsWith(".log"))) {
+            if (files.anyMatch(
+                    file -> file.toString().endsWith(".sst") || file.toString().endsWith(".log"))) {
                 RocksRepairer.repair(scratch);
             } else {
                 DataDirectory.clear(scratch);
@@ -51,11 +56,19 @@ final class ReadableKeys {
     }
 
     private static @Nullable Metadata openIfPossible(Path directory) throws IOException {
-        try { return RocksMetadata.readOnly(directory); } catch (StoreDamagedException e) { return null; }
+        try {
+            return RocksMetadata.readOnly(directory);
+        } catch (StoreDamagedException e) {
+            return null;
+        }
     }
 
     private static boolean isOlder(Metadata direct, Metadata repaired) throws IOException {
-        try { return VersionedMetadata.latestIn(direct) < VersionedMetadata.latestIn(repaired); } catch (StoreDamagedException e) { return false; }
+        try {
+            return VersionedMetadata.latestIn(direct) < VersionedMetadata.latestIn(repaired);
+        } catch (StoreDamagedException e) {
+            return false;
+        }
     }
 
     private void copyRange(Metadata source, @Nullable Metadata forGaps, byte[] end) throws IOException {
@@ -65,7 +78,9 @@ final class ReadableKeys {
                 next = end;
             } catch (StoreDamagedException e) {
                 byte[] resume = firstReadableAfter(source, next, end);
-                if (forGaps != null) { copyRange(forGaps, null, resume); }
+                if (forGaps != null) {
+                    copyRange(forGaps, null, resume);
+                }
                 next = resume;
             }
         }
@@ -86,25 +101,40 @@ final class ReadableKeys {
         BigInteger limit = numberOf(end);
         BigInteger bad = numberOf(unreadable);
         BigInteger good = bad.add(BigInteger.ONE);
-        for (BigInteger stride = BigInteger.ONE; good.compareTo(limit) < 0 && !isReadable(source, good, end); stride = stride.shiftLeft(1)) {
+        for (BigInteger stride = BigInteger.ONE;
+                good.compareTo(limit) < 0 && !isReadable(source, good, end);
+                stride = stride.shiftLeft(1)) {
             bad = good;
             good = bad.add(stride).min(limit);
         }
         while (good.subtract(bad).compareTo(BigInteger.ONE) > 0) {
             BigInteger middle = good.add(bad).shiftRight(1);
-            if (isReadable(source, middle, end)) { good = middle; } else { bad = middle; }
+            if (isReadable(source, middle, end)) {
+                good = middle;
+            } else {
+                bad = middle;
+            }
         }
         return good.compareTo(limit) < 0 ? keyOf(good) : end;
     }
 
     private static boolean isReadable(Metadata source, BigInteger from, byte[] end) throws IOException {
-        try { source.scan(keyOf(from), end, (key, value) -> false); return true; } catch (StoreDamagedException e) { return false; }
+        try {
+            source.scan(keyOf(from), end, (key, value) -> false);
+            return true;
+        } catch (StoreDamagedException e) {
+            return false;
+        }
     }
 
-    private static BigInteger numberOf(byte[] key) { return new BigInteger(1, Arrays.copyOf(key, PROBE_BYTES)); }
+    private static BigInteger numberOf(byte[] key) {
+        return new BigInteger(1, Arrays.copyOf(key, PROBE_BYTES));
+    }
 
     private static byte[] keyOf(BigInteger number) {
         byte[] digits = number.toByteArray();
-        return ByteBuffer.allocate(PROBE_BYTES).put(PROBE_BYTES - digits.length, digits).array();
+        return ByteBuffer.allocate(PROBE_BYTES)
+                .put(PROBE_BYTES - digits.length, digits)
+                .array();
     }
 }

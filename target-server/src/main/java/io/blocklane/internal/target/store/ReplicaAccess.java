@@ -1,5 +1,4 @@
 package io.blocklane.internal.target.store;
-import java.util.Optional;
 
 import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.volume.Differences;
@@ -8,6 +7,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
@@ -107,10 +107,17 @@ public final class ReplicaAccess {
         }
     }
 
-public boolean isSnapshot(long id) throws IOException { return state.volumes().require(id).isSnapshot(); }
+    public boolean isSnapshot(long id) throws IOException {
+        return state.volumes().require(id).isSnapshot();
+    }
 
-/** The oldest volume that descends from a snapshot. */
-public Optional<Long> descendantOf(long snapshot) throws IOException {
-StoredVolume origin = state.volumes().require(snapshot);
-return state.volumes().membersOf(origin.family()).stream().filter(volume -> !volume.isSnapshot() && volume.lineage().epochs().contains(origin.head())).map(volume -> volume.spec().id()).min(Long::compare); }
+    /** The oldest volume that descends from a snapshot. */
+    public Optional<Long> descendantOf(long snapshot) throws IOException {
+        StoredVolume origin = state.volumes().require(snapshot);
+        return state.volumes().membersOf(origin.family()).stream()
+                .filter(volume ->
+                        !volume.isSnapshot() && volume.lineage().epochs().contains(origin.head()))
+                .map(volume -> volume.spec().id())
+                .min(Long::compare);
+    }
 }

@@ -1,11 +1,12 @@
 package io.blocklane.internal.target.store;
-import org.rocksdb.RocksDB;
-import java.nio.file.Files;
-import jnr.ffi.LibraryLoader;
-import java.nio.file.Path;
+
 import java.io.IOException;
-import jnr.ffi.byref.PointerByReference;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import jnr.ffi.LibraryLoader;
 import jnr.ffi.Pointer;
+import jnr.ffi.byref.PointerByReference;
+import org.rocksdb.RocksDB;
 
 /**
  * RocksDB's repairer. It writes a new MANIFEST for the tables and write-ahead logs that it finds in a directory, and

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.store;
+
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 

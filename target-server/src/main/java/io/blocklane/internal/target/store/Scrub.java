@@ -48,7 +48,8 @@ final class Scrub {
                 visitor.checked((end - first) * Block.SIZE);
             }
         }
-        // The block may only have been replaced since the checkpoint. A read of the volume knows, and knows who shares it.
+        // The block may only have been replaced since the checkpoint. A read of the volume knows, and knows who shares
+        // it.
         for (StoredVolume volume : suspect.isEmpty() ? List.<StoredVolume>of() : volumes.membersOf(family)) {
             suspect.stream()
                     .mapToLong(entry -> (page.index() * MapPage.ENTRIES + entry) * Block.SIZE)

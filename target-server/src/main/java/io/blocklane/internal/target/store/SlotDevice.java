@@ -1,9 +1,9 @@
 package io.blocklane.internal.target.store;
 
-import java.util.OptionalLong;
 import io.blocklane.internal.os.Window;
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.OptionalLong;
 
 /** Where payload lies: a sparse array of 4 KiB slots. Any thread reads and syncs; one writes. */
 interface SlotDevice extends Closeable {

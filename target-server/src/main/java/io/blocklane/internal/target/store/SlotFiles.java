@@ -2,8 +2,6 @@ package io.blocklane.internal.target.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.concurrent.locks.StampedLock;
-import java.util.OptionalLong;
 import io.blocklane.internal.os.CachedReader;
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
@@ -13,9 +11,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.OptionalLong;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.locks.StampedLock;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;

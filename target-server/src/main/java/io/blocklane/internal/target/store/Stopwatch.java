@@ -23,5 +23,7 @@ final class Stopwatch {
         return running ? Duration.ofNanos(System.nanoTime() - startedAt) : Duration.ZERO;
     }
 
-boolean isRunning() { return running; }
+    boolean isRunning() {
+        return running;
+    }
 }

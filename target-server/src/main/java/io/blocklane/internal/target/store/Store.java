@@ -1,14 +1,7 @@
 package io.blocklane.internal.target.store;
-import org.jspecify.annotations.Nullable;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.RejectedExecutionException;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
-import java.security.SecureRandom;
 import io.blocklane.internal.target.volume.BlockingIo;
 import io.blocklane.internal.target.volume.Closeables;
 import io.blocklane.internal.target.volume.Differences;
@@ -25,6 +18,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.file.Path;
+import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -32,13 +26,16 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.concurrent.ForkJoinPool;
-import java.util.concurrent.ForkJoinWorkerThread;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.Condition;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A data directory's volumes and records. Several stores can run in one process: they share nothing. */
 public final class Store implements StoredVolumes, Records, StoreMonitor, Closeable {
@@ -63,7 +60,9 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
      *
      * @param vouched what an {@link Inspection} of these parts has found
      */
-    Store(Scheduler scheduler, Metadata stored,
+    Store(
+            Scheduler scheduler,
+            Metadata stored,
             Devices devices,
             Watermark vouched,
             Headroom headroom,
@@ -73,7 +72,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         WatermarkFile watermark = new WatermarkFile(devices.watermark(), vouched);
         metadata = new VersionedMetadata(stored, watermark);
         this.scheduler = scheduler;
-this.resources = resources;
+        this.resources = resources;
         slots = devices.slots();
         SlotDevice journal = devices.journal();
         state = StoreState.load(
@@ -82,7 +81,8 @@ this.resources = resources;
         reader = new BlockReader(state.map(), slots, damage);
         capacity = new Capacity(state, headroom);
         accounts = new Accounts(state.volumes());
-        writer = new StoreWriter(scheduler, 
+        writer = new StoreWriter(
+                scheduler,
                 metadata,
                 slots,
                 headroom,
@@ -93,9 +93,9 @@ this.resources = resources;
                 Recovery.run(metadata, slots, journal, state),
                 options.spin());
         replicaAccess = new ReplicaAccess(metadata, slots, state, writer, damage);
-        }
+    }
 
-/** Whether there is a store, sound or damaged. */
+    /** Whether there is a store, sound or damaged. */
     public static boolean exists(Path path) {
         return DataDirectory.exists(path);
     }
@@ -155,7 +155,8 @@ this.resources = resources;
                 JournalLog.createFiles(devices.journal());
             }
             // Recovery ends with a checkpoint, which gives a store of format 1 its version and its watermark.
-            Store store = new Store(new ThreadScheduler(options.readThreads()), metadata, devices, vouched, reserve, options, opened);
+            Store store = new Store(
+                    new ThreadScheduler(options.readThreads()), metadata, devices, vouched, reserve, options, opened);
             if (format < FormatFile.CURRENT) {
                 directory.markCurrent();
             }
@@ -168,7 +169,8 @@ this.resources = resources;
 
     static Inspection inspect(DataDirectory directory, Devices devices, int format) throws IOException {
         if (DataDirectory.hasEntries(directory.rebuiltMetadata())) {
-            throw new StoreDamagedException(directory.rebuiltMetadata() + " is left from an accept-loss that did not finish");
+            throw new StoreDamagedException(
+                    directory.rebuiltMetadata() + " is left from an accept-loss that did not finish");
         }
         try (Metadata stored = RocksMetadata.readOnly(directory.metadata())) {
             return new Inspection(stored, devices, format == FormatFile.CURRENT, new SecureRandom().nextLong());
@@ -265,13 +267,17 @@ this.resources = resources;
     }
 
     /** For a store from {@link #openStill}. */
-void requireSoundMetadata() throws IOException {
-metadata.verify(() -> {});
-AtomicReference<@Nullable String> first = new AtomicReference<>();
-Audit.run(metadata, state.volumes(), problem -> first.compareAndSet(null, problem));
-if (first.get() != null) { throw new StoreDamagedException("the metadata in " + metadata.location() + " is inconsistent: " + first.get()); } }
+    void requireSoundMetadata() throws IOException {
+        metadata.verify(() -> {});
+        AtomicReference<@Nullable String> first = new AtomicReference<>();
+        Audit.run(metadata, state.volumes(), problem -> first.compareAndSet(null, problem));
+        if (first.get() != null) {
+            throw new StoreDamagedException(
+                    "the metadata in " + metadata.location() + " is inconsistent: " + first.get());
+        }
+    }
 
-/** Checks the map, the free space and the payload of a store from {@link #openStill}. */
+    /** Checks the map, the free space and the payload of a store from {@link #openStill}. */
     public void check(Consumer<String> problems, ScrubVisitor payload) throws IOException {
         Audit.run(metadata, state.volumes(), problems);
         new Scrub(metadata, slots, state.volumes(), reader, payload).run();
@@ -333,17 +339,32 @@ if (first.get() != null) { throw new StoreDamagedException("the metadata in " + 
     void submit(VolumeIo io) {
         switch (io.op()) {
             case READ, FIND_EXTENT -> {
-try { scheduler.read(() -> Completions.complete(io, read((StoredVolume) io.volume(), io))); }
-catch (RejectedExecutionException closing) { io.complete(VolumeIo.Status.UNAVAILABLE); } }
-default -> writer.submit(io); } }
+                try {
+                    scheduler.read(() -> Completions.complete(io, read((StoredVolume) io.volume(), io)));
+                } catch (RejectedExecutionException closing) {
+                    io.complete(VolumeIo.Status.UNAVAILABLE);
+                }
+            }
+            default -> writer.submit(io);
+        }
+    }
 
-void await(CompletableFuture<?> done) { scheduler.await(done); }
+    void await(CompletableFuture<?> done) {
+        scheduler.await(done);
+    }
 
-private VolumeIo.Status read(StoredVolume volume, VolumeIo io) {
-try { return io.op() == VolumeIo.Op.READ ? reader.read(volume, io.offset(), io.length(), io.data()) : findExtent(volume, io); }
-catch (RuntimeException | Error e) { LOG.error("A read has failed", e); return VolumeIo.Status.UNAVAILABLE; } }
+    private VolumeIo.Status read(StoredVolume volume, VolumeIo io) {
+        try {
+            return io.op() == VolumeIo.Op.READ
+                    ? reader.read(volume, io.offset(), io.length(), io.data())
+                    : findExtent(volume, io);
+        } catch (RuntimeException | Error e) {
+            LOG.error("A read has failed", e);
+            return VolumeIo.Status.UNAVAILABLE;
+        }
+    }
 
-private VolumeIo.Status findExtent(StoredVolume volume, VolumeIo io) {
+    private VolumeIo.Status findExtent(StoredVolume volume, VolumeIo io) {
         try {
             io.setExtent(ExtentFinder.find(state.map(), volume, io));
             return VolumeIo.Status.OK;

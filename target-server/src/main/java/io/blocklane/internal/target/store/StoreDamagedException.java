@@ -1,7 +1,7 @@
 package io.blocklane.internal.target.store;
 
-import org.jspecify.annotations.Nullable;
 import java.io.IOException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A store has gone back in time, lacks a file or has corrupt metadata. The message names the file and what is lost.

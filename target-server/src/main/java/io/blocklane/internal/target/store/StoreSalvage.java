@@ -1,14 +1,16 @@
 package io.blocklane.internal.target.store;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.os.Window;
+import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.util.List;
-import java.nio.file.Path;
-import io.blocklane.internal.os.Window;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
-import java.util.Map;
-import java.io.IOException;
-import static java.util.Objects.requireNonNull;
 
 /**
  * Makes a damaged store serve again with what is left of it. The old metadata is kept. A run that is interrupted can be
@@ -40,7 +42,8 @@ public final class StoreSalvage {
 
     public static void acceptLoss(Path path, StoreOptions options) throws IOException {
         DataDirectory.requireExisting(path);
-        try (DataDirectory directory = DataDirectory.open(path); Devices devices = Devices.open(directory)) {
+        try (DataDirectory directory = DataDirectory.open(path);
+                Devices devices = Devices.open(directory)) {
             new StoreSalvage(directory, devices).run(options);
         }
     }
@@ -87,9 +90,15 @@ public final class StoreSalvage {
     /** The blocks that a short file has lost then fail their checksums, one by one. */
     private void extendSlotFiles() throws IOException {
         try (Metadata metadata = RocksMetadata.readOnly(directory.metadata())) {
-            for (Map.Entry<Integer, Long> file : new Inspection(metadata, devices, true, 0).slotsExpected().entrySet()) {
+            for (Map.Entry<Integer, Long> file :
+                    new Inspection(metadata, devices, true, 0).slotsExpected().entrySet()) {
                 if (devices.slots().length(file.getKey()).orElse(0) < file.getValue()) {
-                    devices.slots().write(file.getKey() * SlotFiles.SLOTS_PER_FILE + file.getValue() - 1, 1, Window.allocate(Block.SIZE), 0);
+                    devices.slots()
+                            .write(
+                                    file.getKey() * SlotFiles.SLOTS_PER_FILE + file.getValue() - 1,
+                                    1,
+                                    Window.allocate(Block.SIZE),
+                                    0);
                 }
             }
         }

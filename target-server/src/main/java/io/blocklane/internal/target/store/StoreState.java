@@ -12,7 +12,8 @@ record StoreState(
         CheckpointClock clock,
         JournalLog log,
         WatermarkFile watermark) {
-    static StoreState load(Store store, Metadata metadata, JournalLog log, WatermarkFile watermark, long mapCacheBytes) throws IOException {
+    static StoreState load(Store store, Metadata metadata, JournalLog log, WatermarkFile watermark, long mapCacheBytes)
+            throws IOException {
         CheckpointClock clock = new CheckpointClock();
         SlotAllocator allocator = new SlotAllocator(metadata, clock);
         Sweeper sweeper = new Sweeper(metadata, allocator, clock);

@@ -17,7 +17,6 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.LongAdder;
-import java.util.concurrent.locks.LockSupport;
 import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
 
 /** The one thread that changes a store. Whatever queues up while it works becomes its next batch. */
@@ -45,19 +44,21 @@ final class StoreWriter {
     private final Journal journal;
     private final StoreState state;
     private final Scheduler scheduler;
-private final Scheduler.Worker worker;
-/** Held to queue an action and to stop, so that an action is either refused or run. */
-private final Object admission = new Object();
+    private final Scheduler.Worker worker;
+    /** Held to queue an action and to stop, so that an action is either refused or run. */
+    private final Object admission = new Object();
 
     private final Stopwatch turn = new Stopwatch();
     private final LongAdder stalledNanos = new LongAdder();
     private final long spinNanos;
     private final Stopwatch stall = new Stopwatch();
-private volatile boolean stopping;
-/** The writer takes no more requests. */
-private volatile boolean drained;
+    private volatile boolean stopping;
+    /** The writer takes no more requests. */
+    private volatile boolean drained;
 
-    StoreWriter(Scheduler scheduler, Metadata metadata,
+    StoreWriter(
+            Scheduler scheduler,
+            Metadata metadata,
             SlotDevice slots,
             Headroom headroom,
             Capacity capacity,
@@ -67,8 +68,8 @@ private volatile boolean drained;
             long lastSequence,
             Duration spin) {
         spinNanos = spin.toNanos();
-this.scheduler = scheduler;
-worker = scheduler.newWorker("store-writer", this::step);
+        this.scheduler = scheduler;
+        worker = scheduler.newWorker("store-writer", this::step);
         this.metadata = metadata;
         this.health = health;
         this.state = state;
@@ -100,10 +101,18 @@ worker = scheduler.newWorker("store-writer", this::step);
     void submit(VolumeIo io) {
         requests.add(io);
         worker.wake();
-if (drained) { refuseRequests(); } }
+        if (drained) {
+            refuseRequests();
+        }
+    }
 
-private void refuseRequests() { synchronized (admission) {
-for (VolumeIo io = requests.poll(); io != null; io = requests.poll()) { Completions.complete(io, Status.UNAVAILABLE); } } }
+    private void refuseRequests() {
+        synchronized (admission) {
+            for (VolumeIo io = requests.poll(); io != null; io = requests.poll()) {
+                Completions.complete(io, Status.UNAVAILABLE);
+            }
+        }
+    }
 
     /** Does nothing if it exists. The journal cannot name it before it is on disk. */
     synchronized void createVolume(VolumeSpec spec) throws IOException {
@@ -121,9 +130,16 @@ for (VolumeIo io = requests.poll(); io != null; io = requests.poll()) { Completi
     }
 
     private void await(Runnable action, CompletableFuture<Boolean> done) throws IOException {
-synchronized (admission) { if (stopping) { throw new StoreClosedException(); } actions.add(action); }
-worker.wake();
-try { scheduler.await(done); } catch (CompletionException e) {
+        synchronized (admission) {
+            if (stopping) {
+                throw new StoreClosedException();
+            }
+            actions.add(action);
+        }
+        worker.wake();
+        try {
+            scheduler.await(done);
+        } catch (CompletionException e) {
             throw new IOException(requireNonNull(e.getCause()).getMessage(), e);
         }
     }
@@ -131,17 +147,20 @@ try { scheduler.await(done); } catch (CompletionException e) {
     /** Runs it between two batches, and waits for it. */
     void run(Action action) throws IOException {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
-        await(() -> { try {
-                health.check();
-                action.run();
-                done.complete(true);
-            } catch (IOException | RuntimeException | Error e) {
-                if (!(e instanceof NoSpaceException)) {
-                    health.fail(e);
-                }
-                done.completeExceptionally(e);
-            }
-        }, done);
+        await(
+                () -> {
+                    try {
+                        health.check();
+                        action.run();
+                        done.complete(true);
+                    } catch (IOException | RuntimeException | Error e) {
+                        if (!(e instanceof NoSpaceException)) {
+                            health.fail(e);
+                        }
+                        done.completeExceptionally(e);
+                    }
+                },
+                done);
     }
 
     /** Runs a change to the metadata, and waits until it is on disk. */
@@ -174,53 +193,72 @@ try { scheduler.await(done); } catch (CompletionException e) {
 
     /** Serves what is queued, and leaves a checkpoint so that the next start replays nothing. */
     void stop() throws InterruptedException {
-        synchronized (admission) { stopping = true; }
-worker.wake(); worker.join();
+        synchronized (admission) {
+            stopping = true;
+        }
+        worker.wake();
+        worker.join();
         syncer.stop();
     }
 
     private long step() {
-    try {
-        if (!drained && stopping && requests.isEmpty() && actions.isEmpty() && !state.restructuring().hasRequests()) {
-            drained = true;
-            refuseRequests();
+        try {
+            if (!drained
+                    && stopping
+                    && requests.isEmpty()
+                    && actions.isEmpty()
+                    && !state.restructuring().hasRequests()) {
+                drained = true;
+                refuseRequests();
+            }
+            return drained ? finish() : takeTurn();
+        } catch (RuntimeException | Error e) {
+            // The thread lives on, so that whoever waits for it gets an error.
+            health.fail(e);
+            return Scheduler.AGAIN;
         }
-        return drained ? finish() : takeTurn();
-    } catch (RuntimeException | Error e) {
-        // The thread lives on, so that whoever waits for it gets an error.
-        health.fail(e);
-        return Scheduler.AGAIN;
     }
-}
 
-private long takeTurn() {
-    if (stall.isRunning()) {
-        long waited = stall.stop();
-        stalledNanos.add(requests.isEmpty() ? 0 : waited);
+    private long takeTurn() {
+        if (stall.isRunning()) {
+            long waited = stall.stop();
+            stalledNanos.add(requests.isEmpty() ? 0 : waited);
+        }
+        turn.start();
+        boolean wrote = takeBatch();
+        for (Runnable action = actions.poll(); action != null; action = actions.poll()) {
+            action.run();
+        }
+        boolean busy = keepHouse();
+        failStuckRestructuring();
+        turn.stop();
+        if (!busy && wrote) {
+            spin();
+        }
+        if (busy || wrote) {
+            return Scheduler.AGAIN;
+        }
+        if (mustWait()) {
+            stall.start();
+        } else if (!requests.isEmpty() || stopping) {
+            return Scheduler.AGAIN;
+        }
+        return health.isOk() ? Math.max(Scheduler.AGAIN, housekeeping.nanosToNextBeat()) : Housekeeping.BEAT_NANOS;
     }
-    turn.start();
-    boolean wrote = takeBatch();
-    for (Runnable action = actions.poll(); action != null; action = actions.poll()) { action.run(); }
-    boolean busy = keepHouse();
-    failStuckRestructuring();
-    turn.stop();
-    if (!busy && wrote) { spin(); }
-    if (busy || wrote) { return Scheduler.AGAIN; }
-    if (mustWait()) { stall.start(); } else if (!requests.isEmpty() || stopping) { return Scheduler.AGAIN; }
-    return health.isOk() ? Math.max(Scheduler.AGAIN, housekeeping.nanosToNextBeat()) : Housekeeping.BEAT_NANOS;
-}
 
-private long finish() {
-    if (clock.isWriting() && health.isOk() && !syncer.isOutOfSpace()) { return Housekeeping.BEAT_NANOS; }
-    if (health.isOk()) {
-        housekeeping.checkpoint();
-        // One that a full disk has held up is still being written, and may not cover the last writes.
-        syncer.requestMark();
+    private long finish() {
+        if (clock.isWriting() && health.isOk() && !syncer.isOutOfSpace()) {
+            return Housekeeping.BEAT_NANOS;
+        }
+        if (health.isOk()) {
+            housekeeping.checkpoint();
+            // One that a full disk has held up is still being written, and may not cover the last writes.
+            syncer.requestMark();
+        }
+        return Scheduler.DONE;
     }
-    return Scheduler.DONE;
-}
 
-private boolean takeBatch() {
+    private boolean takeBatch() {
         int count = 0;
         for (long bytes = 0; count < MAX_BATCH && bytes < MAX_BATCH_BYTES && !mustWait(); count++) {
             VolumeIo io = requests.poll();
@@ -273,6 +311,4 @@ private boolean takeBatch() {
             Thread.yield();
         }
     }
-
-    
 }

@@ -1,5 +1,4 @@
 package io.blocklane.internal.target.store;
-import java.util.concurrent.CompletableFuture;
 
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeIo;
@@ -7,6 +6,7 @@ import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** One volume or snapshot of a store. A rollback puts another in its place, which leaves its cached pages behind. */
@@ -34,25 +34,50 @@ final class StoredVolume implements Volume {
     }
 
     /** A volume as the metadata has it. */
-record Row(VolumeSpec spec, boolean snapshot, long family, long head) {
-static Row decode(long id, byte[] value) {
-ByteBuffer stored = ByteBuffer.wrap(value); long size = stored.getLong(); int blockSize = stored.getInt(); int flags = stored.get();
-return new Row(new VolumeSpec(id, size, blockSize, (flags & WRITE_BACK) != 0), (flags & SNAPSHOT) != 0, stored.getLong(), stored.getLong()); }
+    record Row(VolumeSpec spec, boolean snapshot, long family, long head) {
+        static Row decode(long id, byte[] value) {
+            ByteBuffer stored = ByteBuffer.wrap(value);
+            long size = stored.getLong();
+            int blockSize = stored.getInt();
+            int flags = stored.get();
+            return new Row(
+                    new VolumeSpec(id, size, blockSize, (flags & WRITE_BACK) != 0),
+                    (flags & SNAPSHOT) != 0,
+                    stored.getLong(),
+                    stored.getLong());
+        }
 
-byte[] encode() { return ByteBuffer.allocate(STORED_BYTES).putLong(spec.size()).putInt(spec.blockSize()).put((byte) ((spec.writeBack() ? WRITE_BACK : 0) | (snapshot ? SNAPSHOT : 0))).putLong(family).putLong(head).array(); } }
+        byte[] encode() {
+            return ByteBuffer.allocate(STORED_BYTES)
+                    .putLong(spec.size())
+                    .putInt(spec.blockSize())
+                    .put((byte) ((spec.writeBack() ? WRITE_BACK : 0) | (snapshot ? SNAPSHOT : 0)))
+                    .putLong(family)
+                    .putLong(head)
+                    .array();
+        }
+    }
 
-static StoredVolume decode(Store store, Map<Long, Family> families, long id, byte[] value) throws IOException {
-Row row = Row.decode(id, value);
-Family family = families.get(row.family());
-if (family == null) { throw new StoreDamagedException("the metadata is inconsistent: volume " + id + " has no family"); }
-Epoch head = family.epoch(row.head()); head.inUse = true;
-return new StoredVolume(store, row.spec(), family, head, row.snapshot()); }
+    static StoredVolume decode(Store store, Map<Long, Family> families, long id, byte[] value) throws IOException {
+        Row row = Row.decode(id, value);
+        Family family = families.get(row.family());
+        if (family == null) {
+            throw new StoreDamagedException("the metadata is inconsistent: volume " + id + " has no family");
+        }
+        Epoch head = family.epoch(row.head());
+        head.inUse = true;
+        return new StoredVolume(store, row.spec(), family, head, row.snapshot());
+    }
 
-byte[] encode() { return new Row(spec, snapshot, family.id, head.id).encode(); }
+    byte[] encode() {
+        return new Row(spec, snapshot, family.id, head.id).encode();
+    }
 
-boolean isSnapshot() { return snapshot; }
+    boolean isSnapshot() {
+        return snapshot;
+    }
 
-@Override
+    @Override
     public VolumeSpec spec() {
         return spec;
     }
@@ -69,9 +94,13 @@ boolean isSnapshot() { return snapshot; }
 
     @Override
     public void submit(VolumeIo io) {
-        store.submit(io); }
+        store.submit(io);
+    }
 
-@Override public void await(CompletableFuture<?> completion) { store.await(completion); }
+    @Override
+    public void await(CompletableFuture<?> completion) {
+        store.await(completion);
+    }
 
     Family family() {
         return family;

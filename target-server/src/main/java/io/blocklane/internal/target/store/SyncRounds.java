@@ -1,5 +1,4 @@
 package io.blocklane.internal.target.store;
-import java.util.concurrent.TimeUnit;
 
 import io.blocklane.internal.target.volume.Latencies;
 import io.blocklane.internal.target.volume.VolumeIo;
@@ -8,6 +7,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 
 /**
  * A thread that puts things on disk, in rounds that all waiters share. A waiter never joins a round that has begun,
@@ -25,14 +25,14 @@ final class SyncRounds {
     private final Latencies latencies;
     private final Runnable afterRound;
     private final Scheduler scheduler;
-private final Scheduler.Worker worker;
+    private final Scheduler.Worker worker;
     private final Stopwatch busy = new Stopwatch();
 
     private List<VolumeIo> waiting = new ArrayList<>();
     private List<VolumeIo> round = new ArrayList<>();
     private boolean wanted;
     private boolean stopping;
-private long lastRound;
+    private long lastRound;
     private volatile boolean outOfSpace;
 
     SyncRounds(Scheduler scheduler, String name, Sync sync, Health health, Latencies latencies, Runnable afterRound) {
@@ -41,7 +41,7 @@ private long lastRound;
         this.latencies = latencies;
         this.afterRound = afterRound;
         this.scheduler = scheduler;
-worker = scheduler.newWorker(name, this::step);
+        worker = scheduler.newWorker(name, this::step);
     }
 
     void start() {
@@ -59,38 +59,50 @@ worker = scheduler.newWorker(name, this::step);
 
     /** Asks for another round, which completes each of {@code ios}. */
     void request(List<VolumeIo> ios) {
-synchronized (this) { for (int i = 0; i < ios.size(); i++) { waiting.add(ios.get(i)); } wanted = true; }
-worker.wake(); }
+        synchronized (this) {
+            for (int i = 0; i < ios.size(); i++) {
+                waiting.add(ios.get(i));
+            }
+            wanted = true;
+        }
+        worker.wake();
+    }
 
-/** Finishes what was asked for first. */
+    /** Finishes what was asked for first. */
     void stop() throws InterruptedException {
         synchronized (this) {
-            stopping = true; }
-worker.wake();
+            stopping = true;
+        }
+        worker.wake();
         worker.join();
     }
 
     private long step() {
-    synchronized (this) {
-        if (!wanted && stopping) { return Scheduler.DONE; }
-        long untilRetry = outOfSpace ? lastRound + FULL_DISK_RETRY_NANOS - scheduler.nanoTime() : Scheduler.UNTIL_WOKEN;
-        if (!wanted && untilRetry > 0) { return untilRetry; }
-        List<VolumeIo> empty = round;
-        round = waiting;
-        waiting = empty;
-        wanted = false;
+        synchronized (this) {
+            if (!wanted && stopping) {
+                return Scheduler.DONE;
+            }
+            long untilRetry =
+                    outOfSpace ? lastRound + FULL_DISK_RETRY_NANOS - scheduler.nanoTime() : Scheduler.UNTIL_WOKEN;
+            if (!wanted && untilRetry > 0) {
+                return untilRetry;
+            }
+            List<VolumeIo> empty = round;
+            round = waiting;
+            waiting = empty;
+            wanted = false;
+        }
+        busy.start();
+        Status status = trySync();
+        latencies.record(busy.stop());
+        outOfSpace = status == Status.NO_SPACE;
+        lastRound = scheduler.nanoTime();
+        Completions.completeAll(round, status);
+        afterRound.run();
+        return Scheduler.AGAIN;
     }
-    busy.start();
-    Status status = trySync();
-    latencies.record(busy.stop());
-    outOfSpace = status == Status.NO_SPACE;
-    lastRound = scheduler.nanoTime();
-    Completions.completeAll(round, status);
-    afterRound.run();
-    return Scheduler.AGAIN;
-}
 
-private Status trySync() {
+    private Status trySync() {
         if (!health.isOk()) {
             return Status.UNAVAILABLE;
         }

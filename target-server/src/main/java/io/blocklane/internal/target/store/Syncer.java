@@ -1,12 +1,12 @@
 package io.blocklane.internal.target.store;
 
-import java.util.concurrent.atomic.AtomicBoolean;
 import io.blocklane.internal.target.volume.Latencies;
 import io.blocklane.internal.target.volume.VolumeIo;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** Makes changes durable. Those that the journal carries have a thread of their own, so they never wait for the slots. */
@@ -25,7 +25,14 @@ final class Syncer {
     private volatile long mark;
     private final AtomicBoolean slotRewritten = new AtomicBoolean();
 
-    Syncer(Scheduler scheduler, Metadata metadata, SlotDevice slots, Journal journal, StoreState state, Health health, Runnable afterMark) {
+    Syncer(
+            Scheduler scheduler,
+            Metadata metadata,
+            SlotDevice slots,
+            Journal journal,
+            StoreState state,
+            Health health,
+            Runnable afterMark) {
         this.metadata = metadata;
         this.slots = slots;
         this.journal = journal;

@@ -1,9 +1,10 @@
 package io.blocklane.internal.target.store;
+
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ForkJoinWorkerThread;
-import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.ForkJoinWorkerThread;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 
 /** Gives each task a thread, and the reads a pool. */
 final class ThreadScheduler implements Scheduler {

@@ -1,7 +1,7 @@
 package io.blocklane.internal.target.store;
-import java.io.Reader;
 
 import java.io.IOException;
+import java.io.Reader;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -23,11 +23,17 @@ final class VersionedMetadata implements Metadata {
     VersionedMetadata(Metadata inner, WatermarkFile watermark) throws IOException {
         this.inner = inner;
         this.watermark = watermark;
-        version = latestIn(inner); }
+        version = latestIn(inner);
+    }
 
-static long latestIn(Metadata metadata) throws IOException { return versionsIn(metadata).stream().mapToLong(Watermark::metadataVersion).max().orElse(0); }
+    static long latestIn(Metadata metadata) throws IOException {
+        return versionsIn(metadata).stream()
+                .mapToLong(Watermark::metadataVersion)
+                .max()
+                .orElse(0);
+    }
 
-/** Ascending. Sound metadata has exactly one, or none if it is of format 1. */
+    /** Ascending. Sound metadata has exactly one, or none if it is of format 1. */
     static List<Watermark> versionsIn(Metadata metadata) throws IOException {
         List<Watermark> versions = new ArrayList<>();
         metadata.scan(

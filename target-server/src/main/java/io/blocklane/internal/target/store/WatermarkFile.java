@@ -1,9 +1,9 @@
 package io.blocklane.internal.target.store;
-import java.util.List;
 
 import io.blocklane.internal.os.Window;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -36,8 +36,8 @@ final class WatermarkFile {
         device.sync();
         Optional<Watermark> first = readCopy(device, FIRST_COPY);
         Optional<Watermark> second = readCopy(device, SECOND_COPY);
-        boolean firstIsNewer = first.isPresent()
-                && first.get().max(second.orElse(first.get())).equals(first.get());
+        boolean firstIsNewer =
+                first.isPresent() && first.get().max(second.orElse(first.get())).equals(first.get());
         nextCopy = firstIsNewer ? SECOND_COPY : FIRST_COPY;
         // Takes the space now, while a full disk can still fail the start and not a write.
         write(UNSYNCED_COPY, start);
@@ -113,8 +113,11 @@ final class WatermarkFile {
         device.write(copy, 1, block, 0);
     }
 
-/** Only for a loss that has been accepted. */
-static void erase(SlotDevice device) throws IOException {
-for (int copy : List.of(UNSYNCED_COPY, FIRST_COPY, SECOND_COPY)) { device.write(copy, 1, Window.allocate(Block.SIZE), 0); }
-device.sync(); }
+    /** Only for a loss that has been accepted. */
+    static void erase(SlotDevice device) throws IOException {
+        for (int copy : List.of(UNSYNCED_COPY, FIRST_COPY, SECOND_COPY)) {
+            device.write(copy, 1, Window.allocate(Block.SIZE), 0);
+        }
+        device.sync();
+    }
 }

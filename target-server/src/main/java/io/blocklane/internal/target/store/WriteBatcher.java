@@ -90,7 +90,12 @@ final class WriteBatcher {
             } else {
                 map.preload(volume, Block.containing(io.offset()), blocksTouched(io));
             }
-        } catch (IOException e) { return reader.damaged(volume, e); } catch (RuntimeException | Error e) { health.fail(e); return Status.UNAVAILABLE; }
+        } catch (IOException e) {
+            return reader.damaged(volume, e);
+        } catch (RuntimeException | Error e) {
+            health.fail(e);
+            return Status.UNAVAILABLE;
+        }
         try {
             if (io.op() != Op.DISCARD
                     && !(isWithinLimit(volume, io) && headroom.admit(blocksTouched(io) * Block.SIZE))) {
@@ -192,6 +197,4 @@ final class WriteBatcher {
             return Status.UNAVAILABLE;
         }
     }
-
-    
 }

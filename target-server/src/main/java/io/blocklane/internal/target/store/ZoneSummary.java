@@ -17,7 +17,7 @@ final class ZoneSummary {
 
     ZoneSummary() {}
 
-ZoneSummary(Metadata metadata) throws IOException {
+    ZoneSummary(Metadata metadata) throws IOException {
         metadata.scan(Keys.of(Keys.ZONE_SUMMARY), Keys.end(Keys.ZONE_SUMMARY), (key, value) -> {
             int first = (int) Keys.number(key, 0) * ZONES_PER_KEY;
             cover(first);

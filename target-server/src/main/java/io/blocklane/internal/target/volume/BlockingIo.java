@@ -1,11 +1,10 @@
 package io.blocklane.internal.target.volume;
-import java.util.concurrent.CompletableFuture;
 
 import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.volume.VolumeIo.Op;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.concurrent.Semaphore;
+import java.util.concurrent.CompletableFuture;
 
 /** Requests to a volume, one at a time, for a thread that may wait. */
 public final class BlockingIo {
@@ -50,7 +49,9 @@ public final class BlockingIo {
     public VolumeIo.Status attempt(Op op, long offset, int length) {
         io.prepare(volume, op, offset, length, false);
         if (op != Op.READ || !volume.tryRead(io)) {
-            done = new CompletableFuture<>(); volume.submit(io); volume.await(done);
+            done = new CompletableFuture<>();
+            volume.submit(io);
+            volume.await(done);
         }
         return io.status();
     }

@@ -1,6 +1,6 @@
 package io.blocklane.internal.target.volume;
-import java.util.concurrent.CompletableFuture;
 
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** A thin block device. Any thread may call it, and no call blocks. */
@@ -22,8 +22,10 @@ public interface Volume {
     /** Completes {@code io} later, on another thread. Changes take effect in the order of their submission. */
     void submit(VolumeIo io);
 
-/** Waits for a future that the completion of a request to this volume completes. */
-default void await(CompletableFuture<?> completion) { completion.join(); }
+    /** Waits for a future that the completion of a request to this volume completes. */
+    default void await(CompletableFuture<?> completion) {
+        completion.join();
+    }
 
     /** Null on a single server. */
     default @Nullable Replication replication() {

@@ -1,18 +1,12 @@
 package io.blocklane.internal.target.store;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 import io.blocklane.internal.target.backup.Backups;
 import io.blocklane.internal.target.catalog.Catalog;
-import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.internal.target.volume.Volume;
-import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -20,10 +14,7 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.CompletableFuture;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.util.zip.CRC32C;
 
 /** Runs random changes and crashes against a store and its catalog, and checks every block against what it may hold. */
 final class CrashModel {
@@ -37,12 +28,11 @@ final class CrashModel {
         }
     };
 
-    
     private static final int TINY_CACHE = 8 * MapPage.HEAP_BYTES;
 
     private final Random random;
     private final SimulatedDisk disk;
-private final SeededScheduler scheduler;
+    private final SeededScheduler scheduler;
     private final ModelOperations operations;
     private final long cacheBytes;
     private Map<String, Reference> model = new TreeMap<>();
@@ -55,8 +45,8 @@ private final SeededScheduler scheduler;
     CrashModel(long seed, SimulatedDisk disk) {
         random = new Random(seed);
         this.disk = disk;
-scheduler = new SeededScheduler(random.nextLong());
-disk.runStoresOn(scheduler);
+        scheduler = new SeededScheduler(random.nextLong());
+        disk.runStoresOn(scheduler);
         operations = new ModelOperations(random);
         cacheBytes = random.nextBoolean() ? TINY_CACHE : 1 << 20;
     }
@@ -90,12 +80,26 @@ disk.runStoresOn(scheduler);
 
     private boolean operate(ModelOperations.Operation operation) {
         Map<String, Reference> survivors = new TreeMap<>(model);
-if (operation.flushes()) { survivors.clear(); } else { operation.effect().accept(survivors); }
-boolean alive = host(ModelOperations.volumes(model).stream().filter(survivors::containsKey)).run(scheduler, () -> {
-try { operation.action().run(catalog, new Backups(catalog, store, volume -> {})); }
-catch (IOException e) { assertThat(disk.hasDied()).as("%s failed without a crash: %s", operation.name(), e).isTrue(); interrupted = operation; } });
-if (interrupted != null) { return false; }
-if (operation.flushes()) {
+        if (operation.flushes()) {
+            survivors.clear();
+        } else {
+            operation.effect().accept(survivors);
+        }
+        boolean alive = host(ModelOperations.volumes(model).stream().filter(survivors::containsKey))
+                .run(scheduler, () -> {
+                    try {
+                        operation.action().run(catalog, new Backups(catalog, store, volume -> {}));
+                    } catch (IOException e) {
+                        assertThat(disk.hasDied())
+                                .as("%s failed without a crash: %s", operation.name(), e)
+                                .isTrue();
+                        interrupted = operation;
+                    }
+                });
+        if (interrupted != null) {
+            return false;
+        }
+        if (operation.flushes()) {
             model.values().forEach(Reference::flushed);
         }
         operation.effect().accept(model);
@@ -107,9 +111,14 @@ if (operation.flushes()) {
     }
 
     private ModelHost host(Stream<String> volumes) {
-return new ModelHost(random, volumes.map(name -> new ModelHost.Disk(volume(name), model.get(name))).toList(), 1 + random.nextInt(12)); }
+        return new ModelHost(
+                random,
+                volumes.map(name -> new ModelHost.Disk(volume(name), model.get(name)))
+                        .toList(),
+                1 + random.nextInt(12));
+    }
 
-/** Returns whether the power failed at any point. Recovery itself crashes at times. */
+    /** Returns whether the power failed at any point. Recovery itself crashes at times. */
     private boolean recover() throws IOException {
         boolean powerFailed = false;
         while (true) {
@@ -190,6 +199,7 @@ return new ModelHost(random, volumes.map(name -> new ModelHost.Disk(volume(name)
             });
         }
         // It fails if that never comes true.
-scheduler.runUntil(() -> store.space().reclaiming() == 0 && store.space().used() == (long) seen.size() * Block.SIZE);
+        scheduler.runUntil(
+                () -> store.space().reclaiming() == 0 && store.space().used() == (long) seen.size() * Block.SIZE);
     }
 }

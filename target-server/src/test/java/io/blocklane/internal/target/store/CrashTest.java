@@ -1,14 +1,14 @@
 package io.blocklane.internal.target.store;
-import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Test;
-import java.util.ArrayList;
-import java.util.List;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -20,7 +20,9 @@ class CrashTest {
 
     static LongStream seeds() {
         Long only = Long.getLong("blocklane.seed");
-return only != null ? LongStream.of(only) : LongStream.rangeClosed(1, Long.getLong("blocklane.crashes", 300) / CRASHES_PER_SEED);
+        return only != null
+                ? LongStream.of(only)
+                : LongStream.rangeClosed(1, Long.getLong("blocklane.crashes", 300) / CRASHES_PER_SEED);
     }
 
     @ParameterizedTest
@@ -42,11 +44,14 @@ return only != null ? LongStream.of(only) : LongStream.rangeClosed(1, Long.getLo
                         "(?s).*(holds what it may not|is damaged|there are|has another size|is inconsistent|are lost|is lost).*");
     }
 
-@Test void aSeedRepeatsEveryWriteAndSyncInOrder(@TempDir Path directory) throws IOException {
-List<Long> traces = new ArrayList<>();
-for (long seed : List.of(7L, 7L, 8L)) {
-SimulatedDisk disk = new SimulatedDisk(directory.resolve("run" + traces.size()));
-new CrashModel(seed, disk).run(CRASHES_PER_SEED);
-traces.add(disk.trace()); }
-assertThat(traces.get(1)).isEqualTo(traces.get(0)).isNotEqualTo(traces.get(2)); }
+    @Test
+    void aSeedRepeatsEveryWriteAndSyncInOrder(@TempDir Path directory) throws IOException {
+        List<Long> traces = new ArrayList<>();
+        for (long seed : List.of(7L, 7L, 8L)) {
+            SimulatedDisk disk = new SimulatedDisk(directory.resolve("run" + traces.size()));
+            new CrashModel(seed, disk).run(CRASHES_PER_SEED);
+            traces.add(disk.trace());
+        }
+        assertThat(traces.get(1)).isEqualTo(traces.get(0)).isNotEqualTo(traces.get(2));
+    }
 }

@@ -1,15 +1,17 @@
 package io.blocklane.internal.target.store;
+
 import static org.assertj.core.api.Assertions.assertThat;
-import java.nio.ByteBuffer;
-import java.util.List;
-import java.util.Random;
+
 import io.blocklane.internal.target.volume.Volume;
-import java.util.Map;
 import io.blocklane.internal.target.volume.VolumeIo;
-import java.util.ArrayList;
-import java.util.zip.CRC32C;
-import java.util.stream.Collectors;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.zip.CRC32C;
 
 /** Keeps a few random requests in flight, and notes in the references what has been acknowledged. */
 final class ModelHost {
@@ -41,10 +43,13 @@ final class ModelHost {
         return !crashed;
     }
 
-    private boolean isDone() { return inFlight.isEmpty() && (requestsLeft == 0 || crashed); }
+    private boolean isDone() {
+        return inFlight.isEmpty() && (requestsLeft == 0 || crashed);
+    }
 
     private long step() {
-        List<Pending> answered = inFlight.stream().filter(pending -> pending.io().isDone()).toList();
+        List<Pending> answered =
+                inFlight.stream().filter(pending -> pending.io().isDone()).toList();
         answered.forEach(this::note);
         inFlight.removeAll(answered);
         for (int i = random.nextInt(4); i > 0 && !crashed && requestsLeft > 0 && inFlight.size() < MAX_IN_FLIGHT; i--) {
@@ -56,8 +61,12 @@ final class ModelHost {
     }
 
     private void note(Pending pending) {
-        if (pending.io().status() == VolumeIo.Status.UNAVAILABLE) { crashed = true; return; }
-        assertThat(pending.io().status()).isEqualTo(pending.versions().isEmpty() ? VolumeIo.Status.MISCOMPARE : VolumeIo.Status.OK);
+        if (pending.io().status() == VolumeIo.Status.UNAVAILABLE) {
+            crashed = true;
+            return;
+        }
+        assertThat(pending.io().status())
+                .isEqualTo(pending.versions().isEmpty() ? VolumeIo.Status.MISCOMPARE : VolumeIo.Status.OK);
         pending.versions().forEach((history, version) -> {
             history.acknowledged = Math.max(history.acknowledged, version);
             history.durable = Math.max(history.durable, pending.durable() ? version : 0);
@@ -104,5 +113,4 @@ final class ModelHost {
         }
         return bytes.array();
     }
-
 }

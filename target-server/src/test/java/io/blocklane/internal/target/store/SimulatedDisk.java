@@ -1,10 +1,9 @@
 package io.blocklane.internal.target.store;
-import java.util.TreeMap;
-import java.util.zip.CRC32C;
-import java.io.Reader;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
+import java.io.Reader;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -14,8 +13,10 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import java.util.zip.CRC32C;
 
 /**
  * Slots and a journal in memory, and a real RocksDB, behind a volatile cache. A power cut keeps what was synced, and drops,
@@ -29,10 +30,10 @@ final class SimulatedDisk implements Headroom {
     final SimulatedSlots watermark = new SimulatedSlots(this);
 
     private final Path directory;
-/** Null if the store runs on real threads. */
-private SeededScheduler seeded;
-/** A checksum of every write and sync, in their order. */
-private final CRC32C trace = new CRC32C();
+    /** Null if the store runs on real threads. */
+    private SeededScheduler seeded;
+    /** A checksum of every write and sync, in their order. */
+    private final CRC32C trace = new CRC32C();
 
     private Map<Path, Long> syncedLogBytes = new TreeMap<>();
     private volatile RocksMetadata rocks;
@@ -49,20 +50,28 @@ private final CRC32C trace = new CRC32C();
         this.directory = directory;
     }
 
-    void runStoresOn(SeededScheduler scheduler) { seeded = scheduler; }
+    void runStoresOn(SeededScheduler scheduler) {
+        seeded = scheduler;
+    }
 
-/** Lets the store's other tasks run while a sync is under way. */
-void duringSync(SimulatedSlots device) {
-    // The journal and the watermark are each synced under a lock, which one thread would pass twice.
-    boolean locked = device == journal || device == watermark;
-    if (seeded != null) { seeded.interleave(task -> !locked || task.equals("store-writer") || task.equals(ModelHost.TASK)); }
-}
+    /** Lets the store's other tasks run while a sync is under way. */
+    void duringSync(SimulatedSlots device) {
+        // The journal and the watermark are each synced under a lock, which one thread would pass twice.
+        boolean locked = device == journal || device == watermark;
+        if (seeded != null) {
+            seeded.interleave(task -> !locked || task.equals("store-writer") || task.equals(ModelHost.TASK));
+        }
+    }
 
-synchronized void trace(String event) { trace.update(event.getBytes(UTF_8)); }
+    synchronized void trace(String event) {
+        trace.update(event.getBytes(UTF_8));
+    }
 
-synchronized long trace() { return trace.getValue(); }
+    synchronized long trace() {
+        return trace.getValue();
+    }
 
-Store openStore(long mapCacheBytes) throws IOException {
+    Store openStore(long mapCacheBytes) throws IOException {
         return recover(mapCacheBytes).start();
     }
 
@@ -75,7 +84,8 @@ Store openStore(long mapCacheBytes) throws IOException {
             if (!complete) {
                 JournalLog.createFiles(journal);
             }
-            Store store = new Store(seeded == null ? new ThreadScheduler(2) : seeded, 
+            Store store = new Store(
+                    seeded == null ? new ThreadScheduler(2) : seeded,
                     metadata,
                     devices,
                     vouched,
@@ -93,7 +103,8 @@ Store openStore(long mapCacheBytes) throws IOException {
     private Map<Path, Long> logBytes() throws IOException {
         try (Stream<Path> files = Files.list(directory)) {
             return files.filter(file -> file.toString().endsWith(".log"))
-                    .collect(Collectors.toMap(file -> file, file -> file.toFile().length(), Math::max, TreeMap::new));
+                    .collect(
+                            Collectors.toMap(file -> file, file -> file.toFile().length(), Math::max, TreeMap::new));
         }
     }
 
@@ -207,11 +218,17 @@ Store openStore(long mapCacheBytes) throws IOException {
 
         @Override
         public void sync() throws IOException {
-Map<Path, Long> covered;
-synchronized (SimulatedDisk.this) { covered = logBytes(); }
-duringSync(null);
-synchronized (SimulatedDisk.this) { operate(); trace("sync metadata");
-if (!skipMetadataSyncs) { covered.forEach((log, bytes) -> syncedLogBytes.merge(log, bytes, Math::max)); }
+            Map<Path, Long> covered;
+            synchronized (SimulatedDisk.this) {
+                covered = logBytes();
+            }
+            duringSync(null);
+            synchronized (SimulatedDisk.this) {
+                operate();
+                trace("sync metadata");
+                if (!skipMetadataSyncs) {
+                    covered.forEach((log, bytes) -> syncedLogBytes.merge(log, bytes, Math::max));
+                }
             }
         }
 

@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.store;
 
-import java.util.OptionalLong;
 import io.blocklane.internal.os.Window;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -8,6 +7,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 
@@ -24,7 +24,7 @@ final class SimulatedSlots implements SlotDevice {
     private final List<SlotWrite> unsynced = new ArrayList<>();
 
     private long lastWrite;
-/** Writes fail, though there seems to be room. */
+    /** Writes fail, though there seems to be room. */
     volatile boolean overQuota;
     /** Slots below this one are not in the cache, and their reads wait for {@link #seek}. */
     volatile long firstCached;
@@ -95,7 +95,9 @@ final class SimulatedSlots implements SlotDevice {
         synchronized (disk) {
             // The journal writes so many zeros that most crashes would come among those.
             if (!from.isZero(at, count * Block.SIZE)) {
-                disk.operate(); disk.trace("write " + count + " at " + slot); writes++;
+                disk.operate();
+                disk.trace("write " + count + " at " + slot);
+                writes++;
             }
             if (overQuota) {
                 throw new NoSpaceException("write");
@@ -117,10 +119,15 @@ final class SimulatedSlots implements SlotDevice {
     @Override
     public void sync() throws IOException {
         long covered;
-synchronized (disk) {
-// A sync promises nothing about a write that comes while it is under way.
-covered = lastWrite; }
-syncGate.join(); disk.duringSync(this); synchronized (disk) { disk.operate(); disk.trace("sync " + covered);
+        synchronized (disk) {
+            // A sync promises nothing about a write that comes while it is under way.
+            covered = lastWrite;
+        }
+        syncGate.join();
+        disk.duringSync(this);
+        synchronized (disk) {
+            disk.operate();
+            disk.trace("sync " + covered);
             syncs++;
             if (syncFails) {
                 // As Linux does: the pages stay readable, but are never written.
@@ -128,9 +135,11 @@ syncGate.join(); disk.duringSync(this); synchronized (disk) { disk.operate(); di
                 throw new IOException("simulated fsync failure");
             }
             if (!skipSyncs) {
-                
-unsynced.stream().filter(write -> write.number() <= covered).forEach(write -> durable.put(write.slot(), write.content()));
-unsynced.removeIf(write -> write.number() <= covered);
+
+                unsynced.stream()
+                        .filter(write -> write.number() <= covered)
+                        .forEach(write -> durable.put(write.slot(), write.content()));
+                unsynced.removeIf(write -> write.number() <= covered);
             }
         }
     }

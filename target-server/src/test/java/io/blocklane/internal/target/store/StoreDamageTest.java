@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blocklane.internal.target.volume.Records;
 import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeChange;
+import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeIo.Status;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
@@ -138,6 +139,8 @@ class StoreDamageTest {
         assertThat(Directories.fingerprint(directory)).isEqualTo(before);
         assertThat(Store.exists(directory)).isTrue();
 
+        assertThatTheLossCanBeAccepted(Directories.copy(directory, scratch.resolve("salvaged")));
+
         Path log = Files.writeString(directory.resolve("log"), "not the store's");
         Store.erase(directory);
         try (Store store = Store.open(directory, OPTIONS)) {
@@ -196,5 +199,40 @@ class StoreDamageTest {
         try (Store store = Store.open(directory, OPTIONS)) {
             assertThat(read(store, VOLUME.id(), 0).status()).isEqualTo(Status.DAMAGED);
         }
+    }
+
+    private static void assertThatTheLossCanBeAccepted(Path directory) throws IOException {
+        assertThat(StoreSalvage.findLoss(directory, OPTIONS)).isPresent();
+        StoreSalvage.acceptLoss(directory, OPTIONS);
+        assertThat(StoreSalvage.findLoss(directory, OPTIONS)).isEmpty();
+        try (Store store = Store.open(directory, OPTIONS)) {
+            Volume fresh = Io.create(store, new VolumeSpec(99, 1 << 20, 512, false));
+            Io.write(fresh, 0, Io.random(99, 1 << 20)).succeeds();
+            for (Volume volume : store.find(VOLUME.id()).stream().toList()) {
+                for (int block = 0; block < BLOCKS; block++) {
+                    Io read = Io.read(volume, offsetOf(block), Block.SIZE);
+                    if (read.status() != VolumeIo.Status.DAMAGED) {
+                        assertThat(read.bytes())
+                                .isIn(new byte[Block.SIZE], content(1, block), content(2, block), content(3, block));
+                    }
+                }
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "killed, metadata/CURRENT",
+        "killed, metadata/MANIFEST.*",
+        "killed, watermark/0000",
+        "killed, FORMAT",
+        "stopped, metadata/MANIFEST.*",
+        "stopped, journal"
+    })
+    void acceptingTheLossOfAFileThatHoldsNoDataKeepsEverything(String state, String file) throws IOException {
+        Path directory = copyOf(state);
+        Directories.delete(find(directory, file));
+        StoreSalvage.acceptLoss(directory, OPTIONS);
+        assertThatItIsWhole(directory);
     }
 }
