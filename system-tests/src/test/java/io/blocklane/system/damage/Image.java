@@ -131,7 +131,7 @@ record Image(Path root, String victim, Ending ending) {
         }
         // The nodes' addresses are in their logs. With a subnet of its own, each image can run beside the others.
         String subnet = "127." + (1 + Math.floorMod(root.hashCode(), 250)) + "."
-                + (200 + 10 * ending.ordinal() + NODES.indexOf(victim)) + ".";
+                + (200 + 10 * List.of(Ending.values()).indexOf(ending) + NODES.indexOf(victim)) + ".";
         Shell.Result init = Cli.execute(Stream.concat(
                         Stream.of("cluster", "init", "--out=" + folder()),
                         NODES.stream().map(node -> node + "=" + subnet + (1 + NODES.indexOf(node))))

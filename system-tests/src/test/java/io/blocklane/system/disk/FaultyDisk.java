@@ -64,17 +64,11 @@ public final class FaultyDisk {
 
     /** As in the library. */
     private enum Kind {
-        UNUSED,
-        WATCH,
-        SLOW_SYNC,
-        HANG_SYNC,
-        FAIL_SYNC,
-        LOSE_SYNC,
-        KILL_AT_SYNC,
-        HANG_WRITE,
-        FAIL_WRITE,
-        TEAR_WRITE,
-        FULL
+        UNUSED(0), WATCH(1), SLOW_SYNC(2), HANG_SYNC(3), FAIL_SYNC(4), LOSE_SYNC(5), KILL_AT_SYNC(6), HANG_WRITE(7), FAIL_WRITE(8), TEAR_WRITE(9), FULL(10);
+
+final int code;
+
+Kind(int code) { this.code = code; }
     }
 
     private static final int MAX_RULES = 32;
@@ -210,7 +204,7 @@ public final class FaultyDisk {
                 .putInt(HITS_OFFSET, 0)
                 .put(PATTERN_OFFSET, Arrays.copyOf(text, text.length + 1));
         VarHandle.fullFence();
-        rule.putInt(KIND_OFFSET, kind.ordinal());
+        rule.putInt(KIND_OFFSET, kind.code);
         return new Fault(number, rule, kind + " of " + pattern);
     }
 
@@ -247,7 +241,7 @@ public final class FaultyDisk {
         @Override
         public synchronized void close() {
             if (rule.isDirect()) {
-                rule.putInt(KIND_OFFSET, Kind.UNUSED.ordinal());
+                rule.putInt(KIND_OFFSET, Kind.UNUSED.code);
                 // The shared rule may serve another fault next, so the count moves to a private copy.
                 rule = ByteBuffer.allocate(RULE_BYTES).putInt(HITS_OFFSET, hits());
                 synchronized (FaultyDisk.this) {

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.cluster;
+import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.cluster.NodeReport.Standing;
 import java.io.Closeable;
@@ -72,13 +73,15 @@ final class Verifier {
         this.group = group;
     }
 
-    NodeReport.Content report() {
-        Round now = round.get();
+    private Round latest() { return requireNonNull(round.get()); }
+
+NodeReport.Content report() {
+        Round now = latest();
         return new NodeReport.Content(standing, now.index(), now.busy(), now.summary(), differedAt);
     }
 
     Digests digestsAt(long index) throws IOException {
-        Digests digests = round.get().digests();
+        Digests digests = latest().digests();
         if (digests == null || digests.index() != index) {
             throw new IOException("node " + node.name() + " no longer has the digests of entry " + index);
         }
@@ -121,7 +124,7 @@ final class Verifier {
     private void hash(Replica own, Image image, Round begun, String holder) {
         try (Closeable frozen = () -> own.thaw(holder)) {
             Digests digests = Digests.of(
-                    image, own.store().replicaAccess(), () -> round.get().index() != begun.index());
+                    image, own.store().replicaAccess(), () -> latest().index() != begun.index());
             round.compareAndSet(begun, new Round(begun.index(), begun.voters(), false, digests, digests.summary()));
         } catch (IOException | RuntimeException e) {
             giveUp(begun, e);
@@ -142,7 +145,7 @@ final class Verifier {
         if (own.applied().voters().keySet().equals(Set.of(node.name()))) {
             trust();
         }
-        Round last = round.get();
+        Round last = latest();
         if (last.digests() == null || last.summary() == null) {
             return Optional.empty();
         }
@@ -229,14 +232,14 @@ final class Verifier {
             pause = MIN_PAUSE;
             return;
         }
-        long latest =
+        long newest =
                 present.stream().mapToLong(NodeReport.Content::round).max().orElse(NO_ROUND);
         Leadership lead = group.serving();
         if (present.stream().anyMatch(NodeReport.Content::busy)) {
             nextRoundAt = System.nanoTime() + pause.toNanos();
         } else if (lead != null
                 && System.nanoTime() - nextRoundAt >= 0
-                && present.stream().anyMatch(content -> content.round() < latest || content.digest() == null)) {
+                && present.stream().anyMatch(content -> content.round() < newest || content.digest() == null)) {
             nextRoundAt = System.nanoTime() + pause.toNanos();
             pause = Collections.min(List.of(pause.multipliedBy(2), MAX_PAUSE));
             var unused = lead.proposeDigest();

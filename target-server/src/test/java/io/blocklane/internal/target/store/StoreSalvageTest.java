@@ -81,11 +81,11 @@ class StoreSalvageTest {
         }
     }
 
-    private SortedMap<ByteBuffer, byte[]> keys() throws IOException {
-        SortedMap<ByteBuffer, byte[]> keys = new TreeMap<>();
+    private SortedMap<byte[], byte[]> keys() throws IOException {
+        SortedMap<byte[], byte[]> keys = new TreeMap<>(Arrays::compareUnsigned);
         try (Metadata metadata = RocksMetadata.readOnly(directory.resolve("metadata"))) {
             metadata.scan(
-                    new byte[0], Keys.end(Keys.ZONE), (key, value) -> keys.put(ByteBuffer.wrap(key), value) == null);
+                    new byte[0], Keys.end(Keys.ZONE), (key, value) -> keys.put(key, value) == null);
         }
         return keys;
     }
@@ -100,16 +100,16 @@ class StoreSalvageTest {
         Random random = new Random(seed);
         AtomicLong ids = new AtomicLong();
         live(random, ids);
-        SortedMap<ByteBuffer, byte[]> mixed = keys();
+        SortedMap<byte[], byte[]> mixed = keys();
         live(random, ids);
         keys().forEach((key, value) ->
                 mixed.merge(key, value, (old, current) -> random.nextInt(4) == 0 ? old : current));
         Changes damage = new Changes();
         mixed.forEach((key, value) -> {
             if (random.nextInt(6) == 0) {
-                damage.delete(key.array());
+                damage.delete(key);
             } else {
-                damage.put(key.array(), value);
+                damage.put(key, value);
             }
         });
         try (Metadata metadata = new RocksMetadata(directory.resolve("metadata"), false, () -> {})) {
