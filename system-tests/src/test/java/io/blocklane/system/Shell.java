@@ -18,7 +18,10 @@ public final class Shell {
             ? Path.of("").toAbsolutePath()
             : Path.of("").toAbsolutePath().getParent();
 
-    private static final int TIMEOUT_SECONDS = 280;
+    /** Where servers are started from. Another release there shows whether a test fails on that. */
+public static final Path HOME = Path.of(System.getProperty("blocklane.home", PROJECT.toString()));
+
+private static final int TIMEOUT_SECONDS = 280;
 
     public record Result(int status, String output) {}
 

@@ -36,54 +36,8 @@ import org.junit.jupiter.api.io.CleanupMode;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Exact sequences of faults beneath the Raft logs of real processes. A failure leaves the nodes' folders and logs. */
-class ClusterFaultTest {
-    private static final String LOG = Part.RAFT_LOG.ofGroup(GROUP);
-    /** Several pages, so that later entries do not write all of them again. */
-    private static final int LENGTH = 16 << 10;
+class ClusterFaultTest extends ThreeProcesses {
 
-    private static final byte[] OLD = Noise.bytes(1, LENGTH);
-    private static final byte[] NEW = Noise.bytes(2, LENGTH);
-    private static final Duration DEADLINE = Duration.ofSeconds(40);
-
-    private ProcessCluster cluster;
-    private List<String> uris;
-    private String leader;
-    private String follower;
-    private String third;
-
-    @BeforeEach
-    void start(@TempDir(cleanup = CleanupMode.ON_SUCCESS) Path folder) throws IOException, GeneralSecurityException {
-        cluster = new ProcessCluster(folder, "store.reserve: 8M", "cluster.election-timeout-millis: 500");
-        cluster.useFaultyDisks();
-        cluster.start(NODES);
-        uris = cluster.serve("disk", 1 << 20);
-        write(0, OLD);
-        cluster.awaitWhole();
-        leader = cluster.leader();
-        follower = othersThan(leader).get(0);
-        third = othersThan(leader).get(1);
-    }
-
-    @AfterEach
-    void kill() {
-        cluster.close();
-    }
-
-    private Mount mount(Duration deadline) throws IOException {
-        return Mount.open(uris, MountOptions.defaults().withDeadline(deadline).withRailTimeout(Duration.ofSeconds(2)));
-    }
-
-    private void write(long offset, byte[] bytes) throws IOException {
-        try (Mount mount = mount(DEADLINE)) {
-            mount.write(offset, ByteBuffer.wrap(bytes));
-        }
-    }
-
-    private byte[] read() throws IOException {
-        try (Mount mount = mount(DEADLINE)) {
-            return Noise.read(mount, 0, LENGTH);
-        }
-    }
 
     /** Ratis's record of the node's term and vote. */
     private Properties vote(String node) throws IOException {

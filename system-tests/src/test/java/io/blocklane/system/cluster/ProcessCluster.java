@@ -48,7 +48,6 @@ class ProcessCluster implements AutoCloseable {
     /** What a node logs before it repairs a replica by its digests. */
     static final String DIVERGED = "differs from the majority";
 
-    private static final Path HOME = Path.of(System.getProperty("blocklane.home", Shell.PROJECT.toString()));
     /** The lower ones are {@link TestCluster}'s. */
     private static final AtomicInteger SUBNETS = new AtomicInteger(150);
 
@@ -171,7 +170,7 @@ class ProcessCluster implements AutoCloseable {
             launch(
                     node,
                     node,
-                    homes.getOrDefault(node, HOME).resolve("bin/blocklane").toString(),
+                    homes.getOrDefault(node, Shell.HOME).resolve("bin/blocklane").toString(),
                     "serve",
                     "--config=" + folder.resolve(node + "/blocklane.yaml"));
         }

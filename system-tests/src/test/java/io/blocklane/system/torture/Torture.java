@@ -32,7 +32,7 @@ public final class Torture {
         // In the project, which is all that the guest may write to.
         Path work = Files.createTempDirectory(Shell.PROJECT.resolve("system-tests/target"), "torture");
         int count = Integer.parseInt(args[1]);
-        long rounds = args[0].equals("kills") ? kill(work, count) : cutPower(work, count);
+        long rounds = args[0].equals("kills") ? kill(work, count) : cutPower(work, count, args[2]);
         System.out.println(count + " " + args[0] + " over " + rounds + " rounds of load: no violation");
         Shell.run("rm -r \"$1\"", work);
         System.exit(0);
@@ -75,18 +75,18 @@ public final class Torture {
                         || (Life.last(work, "seed") == seed && Life.last(work, "acknowledged") >= round));
     }
 
-    private static long cutPower(Path work, int count) throws IOException, InterruptedException {
+    private static long cutPower(Path work, int count, String fileSystem) throws IOException, InterruptedException {
         long rounds = 0;
         Random random = new Random(1);
         Path disk = work.resolve("disk");
-        Shell.run("mkfs.ext4 -q \"$1\" 1G", disk);
+        Shell.run("truncate -s 1G \"$1\"; mkfs.$2 -q \"$1\"", disk, fileSystem);
         for (int i = 1; i <= count + 1; i++) {
             long seed = i > count ? 0 : i * 1_000_000L;
             ProcessBuilder builder = Shell.builder(List.of(
                     "scripts/lab",
                     "bash",
                     "-c",
-                    "mount /dev/vda /srv && exec \"$JAVA_HOME/bin/java\" $BLOCKLANE_JAVA_OPTS -XX:+UseSerialGC -Djava.library.path=cli/target/lib \"$@\"",
+                    "modprobe " + fileSystem + " && mount -t " + fileSystem + " /dev/vda /srv && exec \"$JAVA_HOME/bin/java\" $BLOCKLANE_JAVA_OPTS -XX:+UseSerialGC -Djava.library.path=cli/target/lib \"$@\"",
                     "guest",
                     "-cp",
                     System.getProperty("java.class.path"),

@@ -1,0 +1,169 @@
+package io.blocklane.system.damage;
+import static org.awaitility.Awaitility.await;
+import static org.assertj.core.api.Assertions.assertThat;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import java.io.IOException;
+import org.junit.jupiter.api.io.TempDir;
+import io.blocklane.system.ServerProcess;
+import io.blocklane.system.Background;
+import io.blocklane.system.disk.FaultyDisk;
+import io.blocklane.system.Noise;
+import org.junit.jupiter.params.provider.CsvSource;
+import java.util.concurrent.TimeUnit;
+import java.time.Duration;
+import org.junit.jupiter.params.ParameterizedTest;
+import io.blocklane.client.MountOptions;
+import java.nio.file.Files;
+import java.util.List;
+import io.blocklane.internal.target.admin.Api;
+import org.junit.jupiter.api.AfterEach;
+import java.nio.file.Path;
+import io.blocklane.system.Shell;
+import io.blocklane.system.Http;
+import io.blocklane.client.Mount;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
+
+/** A single server as its admin meets it: the real command, damaged files, a slow disk and a small heap. */
+class ServerFaultTest {
+    private static final int MIB = 1 << 20;
+    private static final byte[] OLD = Noise.bytes(1, 8192);
+    private static final byte[] NEW = Noise.bytes(2, 8192);
+
+    @TempDir
+    private Path folder;
+
+    private Path data;
+    private ServerProcess server;
+
+    private void start(String... launcher) throws IOException {
+        data = folder.resolve("data");
+        server = ServerProcess.overTcp(data, launcher);
+        server.serve("disk", "--size 64M");
+        write(OLD);
+        server.cli.run("snapshot create disk@before");
+    }
+
+    @AfterEach
+    void kill() { server.kill(); }
+
+    private Mount mount() throws IOException { return Mount.open(server.cli.export("disk").uris().get("iscsi"), MountOptions.defaults()); }
+
+    private void write(byte[] bytes) throws IOException { try (Mount mount = mount()) { Noise.write(mount, 0, bytes); } }
+
+    private byte[] read() throws IOException { try (Mount mount = mount()) { return Noise.read(mount, 0, NEW.length); } }
+
+    private Shell.Result command(String name) {
+        return Shell.attempt("timeout 20 \"$1\"/bin/blocklane $2 --data-dir \"$3\"", Shell.HOME, name, data);
+    }
+
+    private Api.ScrubView scrub() {
+        server.cli.attempt("scrub start");
+        return await().atMost(Duration.ofMinutes(1)).until(() -> lastScrub(), scrub -> scrub.state() != Api.ScrubState.RUNNING);
+    }
+
+    private Api.ScrubView lastScrub() throws IOException { return Api.JSON.readValue(Http.of(data).send("GET /v1/scrub").body(), Api.ScrubView.class); }
+
+    @Test
+    void aStoppedServerDoesNotDependOnTheMetadatasLog() throws IOException {
+        start();
+        write(NEW);
+        server.close();
+        Shell.run("rm \"$1\"/metadata/*.log", data);
+
+        server.start();
+
+        assertThat(server.cli.run("snapshot list")).contains("disk@before");
+        assertThat(read()).isEqualTo(NEW);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"journal, journal/000", "slots/0000, slots/0000", "metadata/*.log, *.log"})
+    void aKilledServerThatLostAFileServesOnlyOnceTheLossIsAccepted(String files, String named) throws IOException {
+        start();
+        write(NEW);
+        server.kill();
+        Shell.run("rm -r \"$1\"/$2", data, files);
+
+        for (String refused : List.of("serve --admin-port=0 --iscsi-port=0 --srp-port=0", "check")) {
+            Shell.Result result = command(refused);
+            assertThat(result.output()).contains(named, "accept-loss");
+            assertThat(result.status()).isOne();
+        }
+        assertThat(server.cli.run("accept-loss --dry-run")).contains(named).doesNotContain("accepted");
+        assertThat(server.cli.run("accept-loss")).contains(named, "The loss is accepted");
+        assertThat(server.cli.run("accept-loss")).contains("Nothing is lost");
+
+        server.start();
+        if (!server.cli.run("volume list").contains("disk")) { server.serve("disk", "--size 64M"); }
+        write(NEW);
+        assertThat(read()).isEqualTo(NEW);
+    }
+
+    @Test
+    void aScrubReadsTheDiskAndNotThePageCache() throws IOException {
+        assumeFalse(Files.getFileStore(folder).type().equals("tmpfs"), "there is no disk beneath " + folder);
+        start();
+        int written = 32 * MIB;
+        try (Mount mount = mount()) {
+            for (int offset = 0; offset < written; offset += MIB) { Noise.write(mount, offset, Noise.bytes(offset, MIB)); }
+        }
+        long before = bytesReadFromDisk();
+
+        assertThat(scrub().checked()).isGreaterThanOrEqualTo(written);
+
+        assertThat(bytesReadFromDisk() - before).isGreaterThanOrEqualTo(written);
+    }
+
+    private long bytesReadFromDisk() { return Long.parseLong(Shell.run("sed -n 's/^read_bytes: //p' /proc/$1/io", server.pid())); }
+
+    @Test
+    void aScrubFindsDamagedMetadataThatIsStillCached() throws IOException {
+        start();
+        server.close();
+        server.start();
+        assertThat(read()).isEqualTo(OLD);
+        Shell.run("for table in \"$1\"/metadata/*.sst; do printf rot | dd of=\"$table\" bs=1 seek=20 conv=notrunc,fsync; done", data);
+
+        assertThat(scrub().error()).contains(".sst");
+        assertThat(Http.of(data).send("GET /health").body()).contains("damaged");
+    }
+
+    @Test
+    void aWriteOfAHostThatLogsInDuringARollbackIsKept() throws IOException {
+        FaultyDisk disk = new FaultyDisk(folder);
+        start(disk.launcher());
+        String uri = server.cli.export("disk").uris().get("iscsi");
+        await().until(() -> server.cli.attempt("snapshot rollback disk@before").status() == 0);
+        CompletableFuture<Void> rollback;
+        CompletableFuture<Void> write;
+        try (FaultyDisk.Fault slow = disk.hangSyncs(FaultyDisk.Part.ROCKSDB.pattern)) {
+            rollback = Background.start(() -> server.cli.run("snapshot rollback disk@before"));
+            slow.awaitHit();
+            write = Background.start(() -> { try (Mount mount = Mount.open(uri, MountOptions.defaults())) { Noise.write(mount, 0, NEW); } });
+            // The write has this long to slip in between the check for attached hosts and the rollback.
+            write.copy().completeOnTimeout(null, 3, TimeUnit.SECONDS).join();
+        }
+        rollback.join();
+        write.join();
+
+        assertThat(read()).isEqualTo(NEW);
+    }
+
+    @Test
+    void aHugeCatalogDoesNotEndAServerWithASmallHeap() throws IOException {
+        start("env", "BLOCKLANE_JAVA_OPTS=-Xmx512m");
+        Http http = Http.of(data);
+        ObjectNode catalog = (ObjectNode) Api.JSON.readTree(http.send("GET /v1/catalog").body());
+        catalog.remove("hosts");
+        String hosts = "{'name':'h','iqns':['a'],'srp_port_ids':['b'],'networks':[]},".repeat(MIB - 50_000);
+        String junk = "{},".repeat(20 * MIB);
+
+        for (String list : List.of(hosts, junk)) {
+            assertThat(http.send("PUT /v1/catalog {'hosts':[" + list + "{}]," + catalog.toString().substring(1)).statusCode()).isIn(400, 413);
+        }
+
+        assertThat(read()).isEqualTo(OLD);
+    }
+}
