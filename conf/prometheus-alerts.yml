@@ -24,6 +24,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Group {{ $labels.group }} lacks a replica. Run `blocklane cluster status`."
+      - alert: BlocklaneReplicasDiffer
+        expr: blocklane_health_problem{problem="replicas_differ"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} sees replicas with different content. Run `blocklane cluster status`."
+      - alert: BlocklaneNoLeader
+        expr: blocklane_health_problem{problem="no_leader"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} sees a group that elects no leader. Run `blocklane cluster status`."
       - alert: BlocklaneDamagedData
         expr: blocklane_health_problem{problem="damaged"} == 1
         labels: {severity: critical}

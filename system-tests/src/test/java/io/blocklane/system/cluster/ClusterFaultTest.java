@@ -1,4 +1,9 @@
 package io.blocklane.system.cluster;
+import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.client.internal.Direction;
+import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.internal.proto.scsi.ScsiStatus;
+import io.blocklane.system.RawIscsiInitiator;
 
 import static io.blocklane.system.cluster.ProcessCluster.GROUP;
 import static io.blocklane.system.cluster.ProcessCluster.NODES;
@@ -172,4 +177,16 @@ class ClusterFaultTest extends ThreeProcesses {
             assertThat(metrics.body()).contains("blocklane_cluster_node_up");
         }
     }
+
+@Test
+void aLeaderThatWasFrozenDoesNotServeOldData() throws IOException {
+String uri = uris.stream().filter(path -> path.startsWith("iscsi://" + cluster.address(leader) + ":")).findAny().orElseThrow();
+try (RawIscsiInitiator host = new RawIscsiInitiator(null, uri, "reader").login()) {
+patiently("a read from the leader").until(() -> host.read(0, LENGTH).status() == ScsiStatus.GOOD);
+cluster.freeze(leader);
+try (Mount others = Mount.open(uris.stream().filter(path -> !path.contains(cluster.address(leader) + ":")).toList(), MountOptions.defaults().withDeadline(DEADLINE).withRailTimeout(Duration.ofSeconds(2)))) { Noise.write(others, 0, NEW); }
+// The read waits in the leader's socket, and so is the first thing that it meets.
+host.start(Cdb.of(Opcode.READ_16).withLba(0).withCount(LENGTH / 512), Direction.IN, new byte[LENGTH]);
+cluster.thaw(leader);
+assertThat(host.finish().status()).isNotEqualTo(ScsiStatus.GOOD); } }
 }

@@ -27,7 +27,7 @@ class LastCopyTest {
             cluster.cli().run("volume create solo --size 1M --replicas 1");
             try (Mount mount = cluster.mount("solo")) { Noise.write(mount, 0, DATA); }
             String holder = cluster.holdersOf("solo").get(0);
-            int group = cluster.groupOf("solo").id();
+            int group = cluster.groupOf("solo").number();
             String config = "--config=" + folder.resolve(holder + "/blocklane.yaml");
             cluster.stop(holder);
             Shell.run("rm \"$1\"/groups/$2/metadata/CURRENT", cluster.dataOf(holder), group);

@@ -7,9 +7,10 @@ const placementFields = () => [
   field("Or in the group of", "group_with", { placeholder: "A volume that it will share a target with" }),
 ];
 
-function memberText({ node, state, copy, fault }) {
+function memberText({ node, state, copy, fault, shortfall }) {
+  const note = fault ?? shortfall ?? (state === "follower" ? null : state);
   const left = copy?.seconds_left == null ? "" : `, ${copy.seconds_left < 120 ? copy.seconds_left + " s" : Math.round(copy.seconds_left / 60) + " min"} left`;
-  return node + (copy ? ` (copying: ${bytes(copy.bytes)} of ${bytes(copy.total)}${left})` : state === "follower" ? "" : ` (${fault ?? state})`);
+  return node + (copy ? ` (copying: ${bytes(copy.bytes)} of ${bytes(copy.total)}${left})` : note ? ` (${note})` : "");
 }
 
 function showCluster({ nodes, groups }) {

@@ -12,14 +12,14 @@ function showHealth(state, label, messages) {
   show($("#problems"), messages.map(text => el("p", { className: "notice " + state }, text)));
 }
 
-function showCapacity({ used, available, reclaiming, warning }, { state, checked, total, damaged_blocks }) {
+function showCapacity({ used, available, reclaiming, warning }, { state, checked, total, damaged_blocks, repaired_blocks }) {
   const promised = catalog.volumes.reduce((sum, volume) => sum + volume.size, 0);
   show($("#capacity .content"),
     el("div", { className: "figures" }, figure(bytes(used), "used"), figure(bytes(available), "available"),
       figure(bytes(promised), "provisioned"), reclaiming > 0 && figure(bytes(reclaiming), "awaiting reclaim")),
     bar(used / (used + available), warning ? "degraded" : ""));
   const progress = state === "running" ? `at ${Math.min(100, Math.round(100 * checked / (total || 1)))}%` : state;
-  $("#scrub").textContent = state === "never" ? "" : `Scrub ${progress}: ${damaged_blocks} damaged blocks`;
+  $("#scrub").textContent = state === "never" ? "" : `Scrub ${progress}: ${damaged_blocks} damaged blocks` + (repaired_blocks ? `, ${repaired_blocks} repaired` : "");
 }
 
 function grants(volume) {

@@ -1,0 +1,97 @@
+package io.blocklane.system.cluster;
+import static org.assertj.core.api.Assertions.assertThat;
+import io.blocklane.client.Mount;
+import io.blocklane.system.Cli;
+import java.io.IOException;
+import java.nio.file.Path;
+import io.blocklane.system.Noise;
+import java.time.Duration;
+import io.blocklane.system.Shell;
+import java.util.List;
+import io.blocklane.client.MountOptions;
+import static io.blocklane.system.cluster.ProcessCluster.patiently;
+import static io.blocklane.system.cluster.ProcessCluster.NODES;
+
+/** Upgrades a cluster of an earlier release node by node, under load. {@code scripts/upgrade-test} runs it. */
+public final class Upgrade {
+    private static final byte[] ARCHIVED = Noise.bytes(1, 1 << 20);
+    private static final MountOptions HOST = MountOptions.defaults().withRailTimeout(Duration.ofSeconds(2)).withDeadline(ProcessCluster.PATIENCE);
+
+    private final Rack rack;
+    private final Path folder;
+    private final Path release;
+
+    private Upgrade(Rack rack, Path folder, Path release) { this.rack = rack; this.folder = folder; this.release = release; }
+
+    /** The arguments are a folder for the nodes, and the built tree of the release. */
+    public static void main(String[] arguments) {
+        Path folder = Path.of(arguments[0]);
+        try (Rack rack = new Rack(folder, "cluster.log-size: 1M", "store.reserve: 8M")) {
+            new Upgrade(rack, folder, Path.of(arguments[1])).run();
+        } catch (Exception | AssertionError e) {
+            e.printStackTrace(System.out);
+            System.exit(1);
+        }
+        System.exit(0);
+    }
+
+    private void run() throws IOException {
+        NODES.forEach(node -> rack.install(node, release));
+        rack.start(NODES);
+        List<String> uris = rack.serve("disk", Clients.VOLUME_SIZE);
+        try (Mount archive = Mount.open(rack.serve("archive", ARCHIVED.length), HOST)) { Noise.write(archive, 0, ARCHIVED); }
+        Path backup = folder.resolve("archive.backup");
+        runReleased("snapshot create archive@old");
+        runReleased("backup create archive@old " + backup);
+
+        try (Clients clients = new Clients(uris, HOST)) {
+            try (SnapshotChurn snapshots = new SnapshotChurn(rack, "disk")) {
+                for (String node : NODES) { upgrade(node, clients); }
+                assertThat(snapshots.taken()).isPositive();
+            }
+            patiently("the new feature level").until(() -> rack.view("n1").level() > 1);
+            System.out.printf("%d operations have a linearizable history%n", clients.finish().size());
+        }
+        rack.awaitEqualDigests();
+
+        Cli cli = new Cli(rack.dataOf("n2"));
+        cli.run("backup restore restored " + backup);
+        for (String name : List.of("archive", "archive@old", "restored")) {
+            Path image = folder.resolve(name + ".img");
+            cli.run("image export " + name + " " + image);
+            assertThat(image).hasBinaryContent(ARCHIVED);
+        }
+        rack.assertReplicasAreIdentical();
+        for (String node : NODES) {
+            new Cli(rack.dataOf(node)).run("check");
+            assertThat(rack.log(node)).doesNotContain(ProcessCluster.DIVERGED, "Unrecognized", "Could not resolve type");
+        }
+        System.out.println("the digests are equal, the data directories pass their check, and the release's backup restores");
+    }
+
+    private void runReleased(String command) {
+        Shell.run("\"$1\"/bin/blocklane $2 --data-dir \"$3\"", release, command, rack.dataOf("n1"));
+    }
+
+    private void upgrade(String node, Clients clients) throws IOException {
+        rack.awaitWhole();
+        rack.stop(List.of(node));
+        Duration pause = clients.awaitProgress();
+        rack.install(node, Shell.PROJECT);
+        rack.start(node);
+        rack.awaitWhole();
+        System.out.printf("%s is upgraded; writes went on after %d ms%n", node, pause.toMillis());
+
+        List<String> old = NODES.subList(NODES.indexOf(node) + 1, NODES.size());
+        if (!old.isEmpty()) {
+            assertThat(new Cli(rack.dataOf(node)).attempt("cluster verify").output()).contains("upgrade").contains(old);
+            // Both versions have to lead and to follow, and an old node has to start with what a new one sent it.
+            for (String victim : NODES) {
+                rack.kill(victim);
+                clients.awaitProgress();
+                rack.start(victim);
+                rack.awaitWhole();
+            }
+        }
+    }
+}
