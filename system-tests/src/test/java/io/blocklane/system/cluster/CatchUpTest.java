@@ -136,7 +136,8 @@ class CatchUpTest {
     void aNodeWhoseCatalogCannotBeOpenedGetsNoLeadAndTriesAgain() throws IOException {
         cluster.stop("n1");
         Path segment = cluster.dataOf("n1").resolve("groups/0/log/" + new UUID(1, 0) + "/current/log_0-999999");
-        Files.writeString(segment, "This is no segment of a log.");
+        // A damaged segment would be cut off, but this one cannot be read at all.
+Files.createDirectory(segment);
         cluster.cli().run("export delete base");
         int earlier = log.lines().size();
         cluster.start("n1");

@@ -84,7 +84,7 @@ class ProcessCluster implements AutoCloseable {
         for (String node : NODES) {
             Files.write(folder.resolve(node + "/blocklane.yaml"), List.of(settings), StandardOpenOption.APPEND);
         }
-        client = HttpClient.newBuilder()
+        client = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1)
                 .sslContext(trusting(folder.resolve("authority.pem")))
                 .build();
     }
@@ -230,8 +230,10 @@ class ProcessCluster implements AutoCloseable {
     HttpResponse<String> send(String node, String method, String path, String body, Duration timeout)
             throws IOException {
         String token = Files.readString(dataOf(node).resolve("admin.token")).strip();
-        return client.sendAsync(
-                        HttpRequest.newBuilder(URI.create("https://" + address(node) + ":7460" + path))
+        // On loopback, `cluster init` leaves TLS off for the API.
+String scheme = subnet.startsWith("127.") ? "http://" : "https://";
+return client.sendAsync(
+                        HttpRequest.newBuilder(URI.create(scheme + address(node) + ":7460" + path))
                                 .header("Authorization", "Bearer " + token)
                                 .method(method, HttpRequest.BodyPublishers.ofString(body.replace('\'', '"')))
                                 .timeout(timeout)

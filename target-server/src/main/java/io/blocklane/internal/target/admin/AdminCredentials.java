@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.admin;
+import java.nio.file.StandardOpenOption;
 
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -34,8 +35,9 @@ public record AdminCredentials(String url, String token) {
     /** The token outlives a restart, so that remote scripts keep working. Delete its file for a new one. */
     static String loadOrCreateToken(Path dataDirectory) throws IOException {
         Path file = dataDirectory.resolve(TOKEN_FILE);
-        String token = Files.exists(file) ? Files.readString(file).strip() : "";
-        if (token.length() < MIN_TOKEN_LENGTH) {
+        String token = Files.exists(file) ? Files.readString(file, StandardCharsets.ISO_8859_1).strip() : "";
+// Rot or loss of power may have left bytes that no client could send.
+if (token.length() < MIN_TOKEN_LENGTH || !token.matches("\\p{Print}+")) {
             token = newToken();
             writePrivately(file, token);
         }
@@ -68,7 +70,7 @@ public record AdminCredentials(String url, String token) {
     private static void writePrivately(Path file, String line) throws IOException {
         Files.deleteIfExists(file);
         Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
-        Files.writeString(file, line + "\n");
+        Files.writeString(file, line + "\n", StandardOpenOption.WRITE, StandardOpenOption.DSYNC);
     }
 
     @Override
