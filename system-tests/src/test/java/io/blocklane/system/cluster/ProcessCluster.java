@@ -65,15 +65,15 @@ class ProcessCluster implements AutoCloseable {
      * @param settings more lines for each node's configuration
      */
     ProcessCluster(Path folder, String... settings) throws IOException, GeneralSecurityException {
-        this(
-                "127." + (1 + ProcessHandle.current().pid() % 250) + "." + SUBNETS.incrementAndGet() + ".",
-                folder,
-                settings);
-        // Three short-lived servers would spend a small machine on their optimising compilers.
-        NODES.forEach(node -> addLauncher(node, "env", "BLOCKLANE_JAVA_OPTS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"));
-    }
+        this(nextSubnet(), folder, settings);
+startNodesQuickly(); }
 
-    ProcessCluster(String subnet, Path folder, String... settings) throws IOException, GeneralSecurityException {
+static String nextSubnet() { return "127." + (1 + ProcessHandle.current().pid() % 250) + "." + SUBNETS.incrementAndGet() + "."; }
+
+/** Not for benchmarks. */
+final void startNodesQuickly() throws IOException, GeneralSecurityException { for (String node : NODES) { addLauncher(node, ClassArchive.launcher()); } }
+
+ProcessCluster(String subnet, Path folder, String... settings) throws IOException, GeneralSecurityException {
         this.subnet = subnet;
         this.folder = folder;
         Shell.Result init = Cli.execute(Stream.concat(

@@ -27,7 +27,7 @@ public final class Upgrade {
     public static void main(String[] arguments) {
         Path folder = Path.of(arguments[0]);
         try (Rack rack = new Rack(folder, "cluster.log-size: 1M", "store.reserve: 8M")) {
-            new Upgrade(rack, folder, Path.of(arguments[1])).run();
+            rack.startNodesQuickly(); new Upgrade(rack, folder, Path.of(arguments[1])).run();
         } catch (Exception | AssertionError e) {
             e.printStackTrace(System.out);
             System.exit(1);
