@@ -1,4 +1,7 @@
 package io.blocklane.internal.cli;
+import java.util.Set;
+import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.target.catalog.CatalogRecords;
 
 import io.blocklane.internal.target.Server;
 import io.blocklane.internal.target.Storage;
@@ -38,7 +41,7 @@ final class AcceptLossCommand implements Callable<Integer> {
     @Mixin
     private Output output;
 
-    @Option(names = "--dry-run", description = "Only say what is lost.")
+    @Option(names = "--dry-run", description = "Only say what is lost. The exit status is 1 if anything is.")
     private boolean dryRun;
 
     @Option(names = "--group", paramLabel = "NUMBER", description = "On a node: the group whose loss to accept.")
@@ -57,10 +60,11 @@ final class AcceptLossCommand implements Callable<Integer> {
             lines.add("Nothing is lost, and nothing was changed.");
         } else if (report.accepted()) {
             lines.add(
-                    "The loss is accepted. Blocks may hold older data, or fail to read: `blocklane check` lists the latter. Check the file systems on the volumes before you use them.");
+                    "The loss is accepted. If it includes writes, their blocks now hold older data or zeros, or fail to read: run"
+ + " `blocklane check`, and check the file systems on the volumes before you use them.");
         }
         output.print(report, String.join("\n", lines));
-        return 0;
+        return dryRun && !report.losses().isEmpty() ? ExitStatus.FAILED : 0;
     }
 
     private Report onSingleServer(Config config) throws IOException {
@@ -69,21 +73,24 @@ final class AcceptLossCommand implements Callable<Integer> {
         }
         Path directory = config.get(Config.DATA_DIR);
         StoreOptions options = Server.storeOptions(config);
-        List<String> losses = StoreSalvage.findLoss(directory, options).stream().toList();
+        List<String> losses = StoreSalvage.findLoss(directory).stream().toList();
         if (dryRun) {
             return new Report(losses, false, List.of());
         }
-        if (!losses.isEmpty()) {
-            StoreSalvage.acceptLoss(directory, options);
-        }
+        Set<Long> cutOff = losses.isEmpty() ? Set.of() : StoreSalvage.acceptLoss(directory, options);
         // Also for a sound store, since an earlier run may have been interrupted at this point.
         try (Store store = Store.open(directory, options)) {
-            List<String> changes = CatalogSalvage.run(store, store, () -> inventory(store));
+            List<String> changes = new ArrayList<>(CatalogSalvage.run(store, store, () -> inventory(store)));
+if (!losses.isEmpty()) { changes.addAll(describeWhatIsLeft(store, cutOff)); }
             return new Report(losses, !losses.isEmpty() || !changes.isEmpty(), changes);
         }
     }
 
-    private static List<Reconciliation.Held> inventory(Store store) throws IOException {
+    private static List<String> describeWhatIsLeft(Store store, Set<Long> cutOff) throws IOException {
+List<String> lines = CatalogRecords.load(store).volumes().values().stream().map(entry -> "'" + entry.name() + "' is left with " + Sizes.format(store.space(entry.id(), List.of()).live()) + " of data" + (cutOff.contains(entry.id()) ? ". It has lost the link to its older blocks, which may be in a recovered volume" : "")).toList();
+return lines.isEmpty() ? List.of("No volume is left.") : lines; }
+
+private static List<Reconciliation.Held> inventory(Store store) throws IOException {
         ReplicaAccess access = store.replicaAccess();
         List<Reconciliation.Held> held = new ArrayList<>();
         for (long id : new TreeSet<>(access.ids())) {
@@ -98,13 +105,13 @@ final class AcceptLossCommand implements Callable<Integer> {
     }
 
     private Report onNode(NodeOptions options) throws IOException {
-        List<Integer> held = ReplicaSalvage.groupsOf(options);
+        List<Integer> held = ReplicaSalvage.groupsIn(options.groupsDirectory());
         if (group != null && !held.contains(group)) {
             throw new IOException("this node has no replica of group " + group + ", only of " + held);
         }
         List<String> losses = new ArrayList<>();
         for (int number : group == null ? held : List.of(group)) {
-            ReplicaSalvage.findLoss(options, number).ifPresent(loss -> losses.add("Group " + number + ": " + loss));
+            ReplicaSalvage.findLoss(options.groupsDirectory(), number).ifPresent(loss -> losses.add("Group " + number + ": " + loss));
         }
         if (dryRun || losses.isEmpty()) {
             return new Report(losses, false, List.of());

@@ -1,4 +1,8 @@
 package io.blocklane.internal.cli;
+import io.blocklane.internal.target.store.StoreOptions;
+import java.util.Optional;
+import java.util.Map;
+import io.blocklane.internal.target.cluster.ReplicaSalvage;
 
 import io.blocklane.internal.target.Server;
 import io.blocklane.internal.target.admin.Api;
@@ -43,27 +47,12 @@ final class CheckCommand implements Callable<Integer> {
         DamageList damage = new DamageList();
         Path directory = config.get(Config.DATA_DIR);
         Path groups = NodeOptions.groupsIn(directory);
-        CatalogState catalog;
-        try (Store store =
-                Store.openStill(Files.exists(groups) ? groups.resolve("0") : directory, Server.storeOptions(config))) {
-            catalog = CatalogRecords.load(store);
-            if (!Files.exists(groups)) {
-                catalog.readyVolumes().stream()
-                        .filter(entry -> store.find(entry.id()).isEmpty())
-                        .forEach(entry -> problems.add("the store has no data for '" + entry.name() + "'"));
-            }
-            check(store, catalog, problems, damage);
-        }
-        // A replica may be behind the catalog, or ahead of it, so there the two are not compared.
-        for (ClusterMap.Group group : catalog.cluster().groups()) {
-            Path replica = groups.resolve(Integer.toString(group.number()));
-            if (Store.exists(replica)) {
-                try (Store store = Store.openStill(replica, Server.storeOptions(config))) {
-                    check(store, catalog, problems, damage);
-                }
-            }
-        }
-        output.print(
+        if (Files.exists(groups)) { checkNode(groups, Server.storeOptions(config), problems, damage); } else {
+try (Store store = Store.openStill(directory, Server.storeOptions(config))) {
+CatalogState catalog = CatalogRecords.load(store);
+catalog.readyVolumes().stream().filter(entry -> store.find(entry.id()).isEmpty()).forEach(entry -> problems.add("the store has no data for '" + entry.name() + "'"));
+check(store, catalog, problems, damage); } }
+output.print(
                 new Report(checked, problems, damage.blocks(), damage.ranges()),
                 "Map and free space: "
                         + (problems.isEmpty() ? "consistent" : "INCONSISTENT\n" + String.join("\n", problems))
@@ -71,7 +60,19 @@ final class CheckCommand implements Callable<Integer> {
         return problems.isEmpty() && damage.blocks() == 0 ? 0 : ExitStatus.FAILED;
     }
 
-    private void check(Store store, CatalogState catalog, List<String> problems, DamageList damage) throws IOException {
+    private void checkNode(Path groups, StoreOptions options, List<String> problems, DamageList damage) throws IOException {
+CatalogState catalog = CatalogState.EMPTY;
+for (int group : ReplicaSalvage.groupsIn(groups)) {
+Optional<String> loss = ReplicaSalvage.findLoss(groups, group);
+if (loss.isPresent()) { problems.add("Group " + group + ": " + loss.get() + ". Start the node, and it copies this replica from another."); continue; }
+try (Store store = Store.openStill(groups.resolve(Integer.toString(group)), options)) {
+// The catalog's group comes first.
+catalog = group == 0 ? CatalogRecords.load(store) : catalog;
+check(store, catalog, problems, damage); } } }
+
+private void check(Store store, CatalogState catalog, List<String> problems, DamageList damage) throws IOException {
+Map<Long, String> names = catalog.namesById();
+store.nameVolumesBy(id -> names.containsKey(id) ? "'" + names.get(id) + "'" : "number " + id);
         long total = checked + Math.max(1, store.space().used());
         try (Progress progress = output.progress()) {
             store.check(

@@ -1,4 +1,5 @@
 package io.blocklane.internal.cli;
+import java.util.Set;
 
 import io.blocklane.internal.target.catalog.ClusterMap;
 import io.blocklane.internal.target.cluster.ClusterView;
@@ -119,7 +120,7 @@ final class ClusterText {
                 List.of("GROUP", "REPLICAS", "DIGESTS"),
                 group -> List.of(
                         Integer.toString(group.id()),
-                        group.equal() ? "equal" : group.differs() ? "DIFFER" : "not all compared",
+                        group.equal() ? "equal" : group.differs() ? (Set.copyOf(group.digests().values()).size() > 1 ? "DIFFER" : "one DIFFERED, and is repaired") : "not all compared",
                         group.digests().entrySet().stream()
                                 .map(digest -> digest.getKey() + "=" + digest.getValue())
                                 .collect(Collectors.joining(" "))));

@@ -1,4 +1,5 @@
 package io.blocklane.system.cluster;
+import io.blocklane.system.disk.FaultyDisk;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.client.internal.Direction;
 import io.blocklane.internal.proto.scsi.Opcode;
@@ -192,4 +193,15 @@ try (Mount others = Mount.open(uris.stream().filter(path -> !path.contains(clust
 host.start(Cdb.of(Opcode.READ_16).withLba(0).withCount(LENGTH / 512), Direction.IN, new byte[LENGTH]);
 cluster.thaw(leader);
 assertThat(host.finish().status()).isNotEqualTo(ScsiStatus.GOOD); } }
+
+@Test
+void aReplicaThatFailsWhileItIsLeavingItsGroupComesBack() throws IOException {
+String journal = Part.JOURNAL.ofGroup(GROUP);
+try (Fault stuck = cluster.disk(follower).hangWrites(journal)) {
+write(0, NEW); stuck.awaitHit(); write(LENGTH, Noise.bytes(3, 4 * LENGTH));
+patiently("a restart of the replica").until(() -> cluster.log(follower).contains("out of service"));
+try (Fault full = cluster.disk(follower).fill(FaultyDisk.EVERYTHING)) {
+stuck.close();
+full.awaitHit(); } }
+cluster.assertReplicasAreIdentical(); }
 }

@@ -1,4 +1,5 @@
 package io.blocklane.system.cluster;
+import java.util.List;
 import static org.awaitility.Awaitility.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -38,7 +39,7 @@ class LastCopyTest {
             Shell.Result unnamed = Cli.execute("accept-loss", config);
             assertThat(unnamed.status()).isOne();
             assertThat(unnamed.output()).contains("Group " + group, "--group");
-            assertThat(Cli.execute("accept-loss", config, "--group=" + group).output()).contains("The loss is accepted");
+            assertThat(acceptLoss(holder, group)).contains("The loss is accepted");
 
             cluster.start(holder);
             cluster.awaitWhole();
@@ -57,4 +58,34 @@ class LastCopyTest {
             assertThatThrownBy(() -> new Server(mixed, MemoryFabric::new).close()).hasMessageContaining("holds the data of cluster");
         }
     }
+
+@Test
+void anOnlyReplicaThatHasLostItsStoreStartsAfreshOnceThatIsAccepted() throws IOException {
+try (TestCluster cluster = new TestCluster(folder)) {
+cluster.cli().run("volume create solo --size 1M --replicas 1");
+String holder = cluster.holdersOf("solo").get(0);
+int group = cluster.groupOf("solo").number();
+cluster.stop(holder);
+Shell.run("rm \"$1\"/groups/$2/metadata/*", cluster.dataOf(holder), group);
+assertThat(acceptLoss(holder, group)).contains("The loss is accepted");
+
+cluster.start(holder);
+await().atMost(TestCluster.PATIENCE).until(() -> !cluster.cli().run("volume list").contains("solo"));
+cluster.awaitWhole(); } }
+
+@Test
+void aReplicaWhoseLossWasAcceptedInErrorGivesWayToWholeOnes() throws IOException {
+try (TestCluster cluster = new TestCluster(folder)) {
+cluster.cli().run("volume create disk --size 1M");
+try (Mount mount = cluster.mount("disk")) { Noise.write(mount, 0, DATA); }
+cluster.awaitWhole();
+cluster.close();
+Shell.run("rm \"$1\"/groups/1/slots/0000", cluster.dataOf("n1"));
+assertThat(acceptLoss("n1", 1)).contains("The loss is accepted");
+
+for (String node : List.of("n1", "n2", "n3")) { cluster.start(node); }
+
+cluster.assertReplicasAreIdentical(); } }
+
+private String acceptLoss(String node, int group) { return Cli.execute("accept-loss", "--config=" + folder.resolve(node + "/blocklane.yaml"), "--group=" + group).output(); }
 }

@@ -91,7 +91,8 @@ class ServerFaultTest {
             assertThat(result.output()).contains(named, "accept-loss");
             assertThat(result.status()).isOne();
         }
-        assertThat(server.cli.run("accept-loss --dry-run")).contains(named).doesNotContain("accepted");
+        assertThat(server.cli.attempt("doctor").output()).contains(named);
+assertThat(server.cli.attempt("accept-loss --dry-run").output()).contains(named).doesNotContain("accepted");
         assertThat(server.cli.run("accept-loss")).contains(named, "The loss is accepted");
         assertThat(server.cli.run("accept-loss")).contains("Nothing is lost");
 

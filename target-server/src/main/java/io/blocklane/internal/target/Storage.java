@@ -91,4 +91,9 @@ public record Storage(
             throw new IOException(directory + " belongs to a node of a cluster: name its configuration with --config");
         }
     }
+
+/** For a single server that is stopped. A node repairs its replicas itself. */
+public static void requireWhole(Config config) throws IOException {
+Path directory = config.get(Config.DATA_DIR);
+if (!config.isSet(Config.NODE) && Store.exists(directory)) { Store.requireWhole(directory); } }
 }

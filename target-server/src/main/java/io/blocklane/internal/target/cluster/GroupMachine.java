@@ -30,7 +30,10 @@ final class GroupMachine extends BaseStateMachine {
     /** The answer to an entry that was void. */
     static final Message VOID = Message.valueOf("void");
 
-    /** What an entry costs besides its data, so that a log of tiny ones is bounded too. */
+    /** The answer to an entry that is committed, and that this replica has not applied. */
+static final Message FAILED = Message.valueOf("failed");
+
+/** What an entry costs besides its data, so that a log of tiny ones is bounded too. */
     private static final int ENTRY_OVERHEAD = 2048;
 
     private record Snapshot(TermIndex at) implements SnapshotInfo {
@@ -57,7 +60,9 @@ final class GroupMachine extends BaseStateMachine {
 
     private volatile RaftServer.@Nullable Division member;
 
-    /** An entry has failed on this replica, and may well fail again. */
+    private boolean applyHasFailed;
+
+/** An entry has failed on this replica, and may well fail again. */
     static final class ApplyFailedException extends IOException {
         ApplyFailedException(long index, Exception cause) {
             super("it cannot apply entry " + index + ": " + cause.getMessage(), cause);
@@ -144,10 +149,10 @@ final class GroupMachine extends BaseStateMachine {
     @Override
     public CompletableFuture<Message> applyTransaction(TransactionContext transaction) {
         LogEntryProto entry = transaction.getLogEntry();
-        boolean valid = apply(entry);
+        Message answer = apply(entry);
         appliedBytes.addAndGet(entry.getStateMachineLogEntry().getLogData().size() + (long) ENTRY_OVERHEAD);
         updateLastAppliedTermIndex(entry.getTerm(), entry.getIndex());
-        return CompletableFuture.completedFuture(valid ? Message.EMPTY : VOID);
+        return CompletableFuture.completedFuture(answer);
     }
 
     /** Ratis also calls this, from another thread, for voters that a leader only tells of. They are not applied. */
@@ -168,18 +173,16 @@ final class GroupMachine extends BaseStateMachine {
         super.notifyTermIndexUpdated(term, index);
     }
 
-    /** Ratis would go on after a failed future. An exception stops it. */
-    private boolean apply(LogEntryProto entry) {
-        try {
-            return replica.apply(entry);
-        } catch (IOException | RuntimeException e) {
-            IOException failure = new ApplyFailedException(entry.getIndex(), e);
-            fail(failure);
-            throw new UncheckedIOException(failure);
-        }
-    }
+    /**
+ * After one failure it applies nothing more, and the keeper takes the replica out of its group. It must not throw: Ratis
+ * would close the replica from this thread, and hang if the keeper is closing it too.
+ */
+private Message apply(LogEntryProto entry) {
+try { if (!applyHasFailed) { return replica.apply(entry) ? Message.EMPTY : VOID; } }
+catch (IOException | RuntimeException e) { applyHasFailed = true; fail(new ApplyFailedException(entry.getIndex(), e)); }
+return FAILED; }
 
-    @Override
+@Override
     public void notifyLogFailed(Throwable cause, LogEntryProto entry) {
         // This outranks an earlier fault: a sync that hung may fail in the end.
         fault.set(new LogFailedException(cause));

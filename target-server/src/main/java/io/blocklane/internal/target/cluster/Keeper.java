@@ -32,8 +32,7 @@ final class Keeper {
 
     private static final Logger LOG = LoggerFactory.getLogger(Keeper.class);
     private static final Duration INTERVAL = Duration.ofMillis(150);
-    /** Set at a close in good order, and removed at the next open. */
-    private static final String VERIFIED = Replica.LOCAL + "verified";
+    
     /** A copy whose node has not been heard of for this long is given up. */
     private static final Duration COPY_PATIENCE = Duration.ofMinutes(1);
 
@@ -128,8 +127,8 @@ final class Keeper {
         }
         opened.store().nameVolumesBy(node.volumes()::nameOf);
         replica = opened;
-        if (!opened.record(VERIFIED).isEmpty()) {
-            opened.commitLocal(new Records.Remove(VERIFIED));
+        if (!opened.record(Replica.VERIFIED).isEmpty()) {
+            opened.commitLocal(new Records.Remove(Replica.VERIFIED));
             verifier.trust();
         }
         return opened;
@@ -254,7 +253,11 @@ final class Keeper {
             verifier.trust();
             return true;
         }
-        if (own.raftState().logEnd().equals(RaftState.NO_ENTRY)) {
+        if (wiped && number != Group.CATALOG && isOnlyHolder()) {
+if (!own.hasUnreconciledLoss()) { throw new IOException(Rebuild.advice("it has lost its store")); }
+own.restartWith(Map.of(node.name(), node.options().address()));
+return true; }
+if (own.raftState().logEnd().equals(RaftState.NO_ENTRY)) {
             own.raftState().raiseLogEnd(own.logFiles().lastEntry());
         }
         Optional<String> source = wiped
@@ -270,7 +273,8 @@ final class Keeper {
     /** Copies a replica that is out of its group, if it needs that. Returns whether it can join. */
     private boolean restore(Replica own) throws IOException {
         own.rewind();
-        Optional<String> source = own.isIncomplete()
+if (own.hasUnreconciledLoss() && !own.isIncomplete() && !isBestThatIsLeft(own)) { fault = "its loss is accepted, and it waits to hear from another replica, or for their removal"; return false; }
+Optional<String> source = own.isIncomplete()
                 ? resync.sourceCovering(
                         RaftState.later(own.raftState().logEnd(), own.applied().entry()))
                 : resync.servingLeader().filter(leader -> prefersCopy);
@@ -282,8 +286,14 @@ final class Keeper {
         return !own.isIncomplete();
     }
 
-    /** Null while its store is damaged. */
-    private @Nullable Replica catalogReplica() {
+    /** A replica whose loss was accepted looks whole to Ratis. It waits to hear of the others, and gives way to a whole one. */
+private boolean isBestThatIsLeft(Replica own) throws IOException {
+if (resync.sourceCovering(own.applied().entry()).isPresent()) { own.discardContent(own.volumeIds((id, line) -> true)); return false; }
+List<String> others = own.applied().voters().keySet().stream().filter(name -> !name.equals(node.name()) && !salvage.isGivenUp(name)).toList();
+return others.isEmpty() || others.stream().flatMap(name -> node.gossip().replica(name, number).stream()).anyMatch(part -> part.log() != null || part.fault() != null); }
+
+/** Null while its store is damaged. */
+private @Nullable Replica catalogReplica() {
         return node.group(Group.CATALOG).keeper().replica();
     }
 
@@ -294,7 +304,9 @@ final class Keeper {
         }
     }
 
-    private Map<String, String> founders() {
+    private boolean isOnlyHolder() { return group.holders().equals(List.of(node.name())); }
+
+private Map<String, String> founders() {
         if (number == Group.CATALOG) {
             return node.options().peers();
         }
@@ -314,17 +326,15 @@ final class Keeper {
         }
         own.rewind();
         Position durable = own.durable();
-        TermIndex last = own.logFiles().recover(durable, own.raftState(), node.name());
-        if (durable.joint() && last.equals(RaftState.NO_ENTRY)) {
+        if (durable.voters().size() == 1 && isOnlyHolder()) {
+// Asked before anything is cut off, so that a missing file can still be put back.
+Optional<TermIndex> lost = own.logFiles().findLostEntry(durable, own.raftState().logEnd());
+if (lost.isPresent()) { throw new IOException(describeLoss(lost.get())); } }
+TermIndex last = own.logFiles().recover(durable, own.raftState(), node.name());
+if (durable.joint() && last.equals(RaftState.NO_ENTRY)) {
             // Only the log had both sets of voters.
             own.discardContent(Set.of());
             return;
-        }
-        TermIndex owed = own.raftState().logEnd();
-        if (durable.voters().size() == 1
-                && RaftState.later(last, durable.entry()).compareTo(owed) < 0
-                && group.holders().equals(List.of(node.name()))) {
-            throw new IOException(describeLoss(owed));
         }
         Member joined = node.raft().join(number, own);
         trimmer = new LogTrimmer(node, number, own, joined);
@@ -512,7 +522,7 @@ final class Keeper {
                 own.checkpoint();
                 own.raftState().raiseLogEnd(own.logFiles().lastEntry());
                 if (verified) {
-                    own.commitLocal(new Records.Put(VERIFIED, "true"));
+                    own.commitLocal(new Records.Put(Replica.VERIFIED, "true"));
                 }
             }
         }

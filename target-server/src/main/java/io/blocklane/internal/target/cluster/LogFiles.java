@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.cluster;
+import java.util.Optional;
 
 import static java.util.Objects.requireNonNull;
 
@@ -72,15 +73,12 @@ final class LogFiles {
      */
     TermIndex recover(Position durable, RaftState state, String self) throws IOException {
         Files.createDirectories(folder);
-        List<LogSegmentFile> found = new ArrayList<>();
-        for (Path file : LogSegmentFile.list(folder)) {
-            found.add(LogSegmentFile.read(file, durable.index()));
-        }
-        List<LogSegmentFile> kept = runAround(durable, found);
-        TermIndex lastFound = found.stream().map(LogSegmentFile::last).reduce(RaftState.NO_ENTRY, RaftState::later);
-        TermIndex lastKept =
-                kept.isEmpty() ? RaftState.NO_ENTRY : kept.get(kept.size() - 1).last();
-        if (!lastKept.equals(lastFound)) {
+        Contents contents = read(durable);
+List<LogSegmentFile> found = contents.found();
+List<LogSegmentFile> kept = contents.kept();
+TermIndex lastFound = contents.lastFound();
+TermIndex lastKept = contents.lastKept();
+if (!lastKept.equals(lastFound)) {
             state.raiseLogEnd(lastFound);
         }
         for (LogSegmentFile segment : found) {
@@ -186,4 +184,21 @@ final class LogFiles {
             throw new LogFailedException(e);
         }
     }
+
+/** @param kept the segments that continue from the store's position without a gap */
+private record Contents(List<LogSegmentFile> found, List<LogSegmentFile> kept) {
+TermIndex lastFound() { return found.stream().map(LogSegmentFile::last).reduce(RaftState.NO_ENTRY, RaftState::later); }
+
+TermIndex lastKept() { return kept.isEmpty() ? RaftState.NO_ENTRY : kept.get(kept.size() - 1).last(); } }
+
+private Contents read(Position durable) throws IOException {
+List<LogSegmentFile> found = new ArrayList<>();
+for (Path file : LogSegmentFile.list(folder)) { found.add(LogSegmentFile.read(file, durable.index())); }
+return new Contents(found, runAround(durable, found)); }
+
+/** The last entry that the replica has had, if it can no longer be replayed. It changes no file. */
+Optional<TermIndex> findLostEntry(Position durable, TermIndex promised) throws IOException {
+Contents contents = read(durable);
+TermIndex reachable = RaftState.later(contents.lastKept(), durable.entry());
+return Optional.of(RaftState.later(promised, contents.lastFound())).filter(had -> had.compareTo(reachable) > 0); }
 }

@@ -15,7 +15,7 @@ final class RaftState {
     static final TermIndex NO_ENTRY = TermIndex.valueOf(0, -1);
 
     private static final String VOTE = Replica.LOCAL + "vote";
-    private static final String LOG_END = Replica.LOCAL + "log-end";
+    static final String LOG_END = Replica.LOCAL + "log-end";
 
     /** @param candidate empty if the replica has not voted in that term */
     record Vote(
@@ -53,8 +53,9 @@ final class RaftState {
      * ends earlier must neither lead, nor vote for a node whose log does.
      */
     TermIndex logEnd() throws IOException {
-        String stored = replica.record(LOG_END);
-        if (stored.isEmpty()) {
+        return logEndIn(replica.record(LOG_END)); }
+
+static TermIndex logEndIn(String stored) throws IOException { if (stored.isEmpty()) {
             return NO_ENTRY;
         }
         LogEnd end = Replica.JSON.readValue(stored, LogEnd.class);

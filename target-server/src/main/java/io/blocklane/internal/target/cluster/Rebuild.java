@@ -35,11 +35,11 @@ final class Rebuild {
     static String advice(String problem) {
         return problem
                 + ". It is repaired once a node with a whole replica is up. If there is none, stop this node and run"
-                + " `blocklane accept-loss`";
+                + " `blocklane accept-loss --group NUMBER`";
     }
 
     void refusedToOpen(StoreDamagedException cause) {
-        refusal = String.valueOf(cause.getMessage());
+        refusal = cause.loss();
         LOG.error("This node's replica of group {} is damaged: {}", group, refusal);
     }
 

@@ -37,8 +37,13 @@ final class Replica implements Closeable {
     private static final String POSITION = LOCAL + "position";
     private static final String PENDING = LOCAL + "pending";
     private static final String HORIZON = LOCAL + "horizon";
-    private static final String INCOMPLETE = LOCAL + "incomplete";
-    private static final String ACCEPTED_LOSS = LOCAL + "accepted-loss";
+    static final String INCOMPLETE = LOCAL + "incomplete";
+    /** Set at a close in good order, and removed at the next open. */
+static final String VERIFIED = LOCAL + "verified";
+/** Set by a whole copy, and removed once all replicas have agreed. */
+static final String COPIED = LOCAL + "copied";
+
+static final String ACCEPTED_LOSS = LOCAL + "accepted-loss";
     private static final String CLUSTER = LOCAL + "cluster";
     private static final String HELD = LOCAL + "held/";
     /** An entry's changes get sequence numbers from its index times this, which leaves room for all of them. */
@@ -97,8 +102,7 @@ final class Replica implements Closeable {
 
     /** Goes back to the durable position, for the log to be replayed from there. */
     synchronized void rewind() throws IOException {
-        String position = records.get(POSITION);
-        durable = position == null ? Position.BLANK : JSON.readValue(position, Position.class);
+        durable = positionIn(records);
         applied = durable;
         String pending = records.get(PENDING);
         if (pending != null) {
@@ -107,7 +111,9 @@ final class Replica implements Closeable {
         collect();
     }
 
-    Store store() {
+    static Position positionIn(Map<String, String> records) throws IOException { String position = records.get(POSITION); return position == null ? Position.BLANK : JSON.readValue(position, Position.class); }
+
+Store store() {
         return store;
     }
 
@@ -407,8 +413,8 @@ final class Replica implements Closeable {
                 edits.add(new Records.Put(key, value));
             }
         });
-        edits.add(new Records.Remove(INCOMPLETE));
-        take(new Turn(new Step(branches, edits), image.position(), true));
+        if (isBlank() || isIncomplete()) { edits.add(new Records.Put(COPIED, "true")); }
+edits.add(new Records.Remove(INCOMPLETE)); edits.add(new Records.Remove(ACCEPTED_LOSS)); take(new Turn(new Step(branches, edits), image.position(), true));
     }
 
     /** Whether it has neither founded its group nor been copied. */
@@ -442,7 +448,7 @@ final class Replica implements Closeable {
     /** Takes what the store has now for the truth, on an administrator's word. */
     synchronized void acceptLoss() throws IOException {
         List<Records.Edit> edits =
-                new ArrayList<>(List.of(new Records.Remove(INCOMPLETE), new Records.Put(ACCEPTED_LOSS, "true")));
+                new ArrayList<>(List.of(new Records.Remove(INCOMPLETE), new Records.Remove(VERIFIED), new Records.Put(ACCEPTED_LOSS, "true")));
         volumeIds((id, line) -> store.find(id).isEmpty()).forEach(id -> edits.add(new Records.Remove(LINES + id)));
         commit(edits);
         raftState.forgetLogEnd();

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.cluster;
+import java.util.Map;
 
 import io.blocklane.internal.target.store.Store;
 import io.blocklane.internal.target.store.StoreSalvage;
@@ -14,60 +15,27 @@ import org.apache.ratis.server.protocol.TermIndex;
 public final class ReplicaSalvage {
     private ReplicaSalvage() {}
 
-    /** The groups that the node has a store for. */
-    public static List<Integer> groupsOf(NodeOptions options) throws IOException {
-        try (Stream<Path> directories = Files.list(options.groupsDirectory())) {
-            return directories
-                    .filter(Store::exists)
-                    .map(directory -> directory.getFileName().toString())
-                    .filter(name -> name.matches("\\d{1,9}"))
-                    .map(Integer::valueOf)
-                    .sorted()
-                    .toList();
-        }
-    }
+    /** The groups that a node has a folder for. */
+public static List<Integer> groupsIn(Path groups) throws IOException {
+try (Stream<Path> directories = Files.list(groups)) { return directories.map(directory -> directory.getFileName().toString()).filter(name -> name.matches("\\d{1,9}")).map(Integer::valueOf).sorted().toList(); } }
 
-    /** Returns what the replica has lost, or nothing if it is whole. It mends what a start would mend. */
-    public static Optional<String> findLoss(NodeOptions options, int group) throws IOException {
-        Optional<String> ofStore = StoreSalvage.findLoss(options.directoryOf(group), options.store());
-        if (ofStore.isPresent()) {
-            return ofStore;
-        }
-        try (Replica replica = open(options, group)) {
-            TermIndex logEnd = recoverLog(replica, options);
-            if (replica.isIncomplete()) {
-                return Optional.of("it has discarded volumes that were damaged, and has not been sent new copies");
-            }
-            TermIndex promised = replica.raftState().logEnd();
-            return logEnd.compareTo(promised) < 0
-                    ? Optional.of("its log ends with entry " + logEnd.getIndex() + ", but it had entry "
-                            + promised.getIndex())
-                    : Optional.empty();
-        }
-    }
+/** Returns what a replica has lost, or nothing if it is whole. It changes no file. */
+public static Optional<String> findLoss(Path groups, int group) throws IOException {
+Path directory = groups.resolve(Integer.toString(group));
+if (!Store.exists(directory)) { return Optional.of("it has no store"); }
+Optional<String> ofStore = StoreSalvage.findLoss(directory);
+if (ofStore.isPresent()) { return ofStore; }
+Map<String, String> records = StoreSalvage.readRecords(directory, Replica.LOCAL);
+Position position = Replica.positionIn(records);
+if (records.containsKey(Replica.INCOMPLETE) || (position.voters().isEmpty() && !records.containsKey(Replica.ACCEPTED_LOSS))) { return Optional.of("it lacks volumes, and has not been sent a copy of them"); }
+return new LogFiles(group, directory).findLostEntry(position, RaftState.logEndIn(records.getOrDefault(RaftState.LOG_END, ""))).map(lost -> "its log has lost the entries up to " + lost.getIndex()); }
 
-    public static void acceptLoss(NodeOptions options, int group) throws IOException {
-        Path directory = options.directoryOf(group);
-        if (StoreSalvage.findLoss(directory, options.store()).isPresent()) {
-            StoreSalvage.acceptLoss(directory, options.store());
-            try (Store store = Store.open(directory, options.store())) {
-                Replica.supplyLostLines(store);
-            }
-        }
-        try (Replica replica = open(options, group)) {
-            recoverLog(replica, options);
-            replica.acceptLoss();
-        }
-    }
-
-    private static Replica open(NodeOptions options, int group) throws IOException {
-        return Replica.open(options, group, edits -> {}, replica -> {});
-    }
-
-    private static TermIndex recoverLog(Replica replica, NodeOptions options) throws IOException {
-        Position durable = replica.durable();
-        return RaftState.later(
-                replica.logFiles().recover(durable, replica.raftState(), options.name()),
-                TermIndex.valueOf(durable.term(), durable.index()));
-    }
+public static void acceptLoss(NodeOptions options, int group) throws IOException {
+Path directory = options.directoryOf(group);
+if (Store.exists(directory) && StoreSalvage.findLoss(directory).isPresent()) {
+var unused = StoreSalvage.acceptLoss(directory, options.store());
+try (Store store = Store.open(directory, options.store())) { Replica.supplyLostLines(store); } }
+try (Replica replica = Replica.open(options, group, edits -> {}, digested -> {})) {
+replica.logFiles().recover(replica.durable(), replica.raftState(), options.name());
+replica.acceptLoss(); } }
 }

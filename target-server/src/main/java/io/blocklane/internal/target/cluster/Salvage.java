@@ -52,4 +52,7 @@ final class Salvage {
                         .filter(best -> best.getKey().equals(node.name()))
                         .isPresent();
     }
+
+/** Whether the node is removed, or an administrator is removing it by force just now. */
+boolean isGivenUp(String name) { return node.map().removed().contains(name) || (abandoned.contains(name) && System.nanoTime() - abandonedAt < node.options().patience().toNanos()); }
 }

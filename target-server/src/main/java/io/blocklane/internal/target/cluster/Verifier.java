@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.cluster;
+import io.blocklane.internal.target.volume.Records;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.cluster.NodeReport.Standing;
@@ -64,7 +65,10 @@ final class Verifier {
     private volatile CompletableFuture<?> hashing = CompletableFuture.completedFuture(true);
     private volatile Standing standing = Standing.UNVERIFIED;
     private volatile long differedAt = NO_ROUND;
-    private long disputedAt = NO_ROUND;
+    /** Whether this replica is a copy of another, and so no witness of its own. */
+private volatile boolean copied;
+
+private long disputedAt = NO_ROUND;
     private Duration pause = MIN_PAUSE;
     private long nextRoundAt = System.nanoTime();
 
@@ -77,7 +81,7 @@ final class Verifier {
 
 NodeReport.Content report() {
         Round now = latest();
-        return new NodeReport.Content(standing, now.index(), now.busy(), now.summary(), differedAt);
+        return new NodeReport.Content(standing, now.index(), now.busy(), now.summary(), differedAt, copied);
     }
 
     Digests digestsAt(long index) throws IOException {
@@ -108,7 +112,8 @@ NodeReport.Content report() {
 
     /** The replica has just applied a digest entry. A round that is still under way is given up. */
     void begin(Replica own) {
-        Position position = own.applied();
+        copied = !own.record(Replica.COPIED).isEmpty();
+Position position = own.applied();
         String holder = HOLDER + position.index();
         Round begun = new Round(position.index(), position.voters().keySet(), true, null, null);
         round.set(begun);
@@ -141,7 +146,7 @@ NodeReport.Content report() {
     }
 
     /** Returns how the replica differs from the majority, if it does. */
-    Optional<Divergence> judge(Replica own) {
+    Optional<Divergence> judge(Replica own) throws IOException {
         if (own.applied().voters().keySet().equals(Set.of(node.name()))) {
             trust();
         }
@@ -151,7 +156,7 @@ NodeReport.Content report() {
         }
         Map<String, List<String>> camps = camps(last);
         Map.Entry<String, List<String>> majority = camps.entrySet().stream()
-                .filter(camp -> camp.getValue().size() > last.voters().size() / 2)
+                .filter(camp -> (camp.getKey().equals(last.summary()) ? camp.getValue().size() : witnessesIn(camp.getValue())) > last.voters().size() / 2)
                 .findAny()
                 .orElse(null);
         if (majority == null) {
@@ -164,7 +169,8 @@ NodeReport.Content report() {
             return Optional.empty();
         }
         if (majority.getKey().equals(last.summary())) {
-            trust();
+if (majority.getValue().size() == last.voters().size() && !own.record(Replica.COPIED).isEmpty()) { own.commitLocal(new Records.Remove(Replica.COPIED)); copied = false; }
+trust();
             return Optional.empty();
         }
         standing = Standing.DIVERGED;
@@ -173,7 +179,10 @@ NodeReport.Content report() {
                 last.index(), compareVolumes(last.digests(), majority.getValue().get(0))));
     }
 
-    /** The voters that have reported on the round, by their digest. */
+    /** A copy agrees with its source even if both are wrong, so it does not count against another replica. */
+private long witnessesIn(List<String> camp) { return camp.stream().map(this::contentOf).filter(content -> content != null && !content.copied()).count(); }
+
+/** The voters that have reported on the round, by their digest. */
     private Map<String, List<String>> camps(Round last) {
         Map<String, List<String>> camps = new HashMap<>();
         for (String name : last.voters()) {

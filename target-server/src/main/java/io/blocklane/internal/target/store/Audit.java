@@ -1,4 +1,7 @@
 package io.blocklane.internal.target.store;
+import org.jspecify.annotations.Nullable;
+import java.util.Collection;
+import java.util.concurrent.atomic.AtomicReference;
 
 import static java.util.Objects.requireNonNull;
 
@@ -21,9 +24,17 @@ final class Audit {
         this.problems = problems;
     }
 
-    static void run(Metadata metadata, VolumeTable volumes, Consumer<String> problems) throws IOException {
+    /** For metadata that no store has open. */
+static void requireConsistent(Metadata metadata) throws IOException {
+Map<Long, Family> families = VolumeTable.loadFamilies(metadata);
+for (Map.Entry<Long, byte[]> volume : VolumeTable.load(metadata, Keys.VOLUME).entrySet()) { StoredVolume.Row.decode(volume.getKey(), volume.getValue()).claimHead(families); }
+AtomicReference<@Nullable String> first = new AtomicReference<>();
+run(metadata, families.values(), problem -> first.compareAndSet(null, problem));
+if (first.get() != null) { throw new StoreDamagedException("the metadata in " + metadata.location() + " is inconsistent: " + first.get()); } }
+
+static void run(Metadata metadata, Collection<Family> families, Consumer<String> problems) throws IOException {
         Audit audit = new Audit(metadata, problems);
-        for (Family family : volumes.families()) {
+        for (Family family : families) {
             audit.recount(family);
         }
         audit.compareFreeSpace();

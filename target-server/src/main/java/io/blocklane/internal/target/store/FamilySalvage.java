@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.store;
+import java.util.HashSet;
 
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.nio.ByteBuffer;
@@ -29,7 +30,9 @@ final class FamilySalvage {
     private final List<StoredVolume.Row> found = new ArrayList<>();
     private final List<StoredVolume.Row> volumes = new ArrayList<>();
     private final Map<Long, Epoch> epochs = new TreeMap<>();
-    private boolean hasGarbage;
+    private final Set<Long> madeUp = new HashSet<>();
+private final Set<Long> cutOff = new HashSet<>();
+private boolean hasGarbage;
 
     FamilySalvage(long id) {
         family = new Family(id);
@@ -73,7 +76,10 @@ final class FamilySalvage {
         return volumes;
     }
 
-    private void supplyMissingEpochs() {
+    /** The volumes and snapshots whose chain of epochs is broken. */
+Set<Long> cutOff() { return cutOff; }
+
+private void supplyMissingEpochs() {
         Set<Long> owned = stored.values().stream()
                 .flatMap(epoch -> epoch.layers().stream())
                 .collect(Collectors.toSet());
@@ -82,6 +88,7 @@ final class FamilySalvage {
         stored.values().forEach(epoch -> missing.add(epoch.parent()));
         missing.remove(Family.NO_PARENT);
         missing.removeAll(owned);
+missing.stream().filter(number -> !stored.containsKey(number)).forEach(madeUp::add);
         missing.forEach(
                 number -> stored.putIfAbsent(number, new Family.StoredEpoch(Family.NO_PARENT, 0, 0, List.of(number))));
     }
@@ -116,8 +123,9 @@ final class FamilySalvage {
         if (shared && !volume.snapshot()) {
             head = family.branch(head, Math.max(nextSequence, head.birth));
         }
-        head.inUse = true;
-        volumes.add(new StoredVolume.Row(volume.spec(), volume.snapshot(), family.id, head.id));
+        // Only a family's first epoch is a root by nature.
+if (head.ancestry().anyMatch(epoch -> madeUp.contains(epoch.id) && epoch.id > 1)) { cutOff.add(volume.spec().id()); }
+head.inUse = true; volumes.add(new StoredVolume.Row(volume.spec(), volume.snapshot(), family.id, head.id));
     }
 
     /** Data whose volume is lost becomes a volume that is just large enough for it. */

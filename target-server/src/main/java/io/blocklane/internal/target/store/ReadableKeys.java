@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ReadableKeys {
     private static final byte[] FIRST = {};
-    private static final byte[] END = Keys.end(Keys.ZONE);
+    
     private static final int KEYS_PER_WRITE = 1024;
     /** The end of an unreadable range is found to this many bytes of a key. */
     private static final int PROBE_BYTES = 64;
@@ -35,9 +35,9 @@ final class ReadableKeys {
                 Metadata direct = openIfPossible(damaged)) {
             ReadableKeys keys = new ReadableKeys(target);
             if (direct != null && !isOlder(direct, repaired)) {
-                keys.copyRange(direct, repaired, END);
+                keys.copyRange(direct, repaired, Keys.END);
             } else {
-                keys.copyRange(repaired, null, END);
+                keys.copyRange(repaired, null, Keys.END);
             }
             target.write(keys.pending);
         }

@@ -117,8 +117,11 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
     /** Refuses a directory of another format, without touching it. */
     public static void inspect(Path path) throws IOException {
-        DataDirectory.checkFormat(path);
-    }
+        DataDirectory.checkFormat(path); }
+
+/** Refuses a stopped store as a start would, without recovering it. */
+public static void requireWhole(Path path) throws IOException {
+try (DataDirectory directory = DataDirectory.open(path); Devices devices = Devices.open(directory)) { var unused = inspect(directory, devices, directory.format()).requireWhole(); } }
 
     /**
      * Removes a closed store's own files, and leaves the directory's other entries alone. The next {@link #open} makes a
@@ -167,7 +170,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         }
     }
 
-    static Inspection inspect(DataDirectory directory, Devices devices, int format) throws IOException {
+    private static Inspection inspect(DataDirectory directory, Devices devices, int format) throws IOException {
         if (DataDirectory.hasEntries(directory.rebuiltMetadata())) {
             throw new StoreDamagedException(
                     directory.rebuiltMetadata() + " is left from an accept-loss that did not finish");
@@ -266,25 +269,16 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         damage.forgetUnlessFoundSince(failures);
     }
 
-    /** For a store from {@link #openStill}. */
-    void requireSoundMetadata() throws IOException {
-        metadata.verify(() -> {});
-        AtomicReference<@Nullable String> first = new AtomicReference<>();
-        Audit.run(metadata, state.volumes(), problem -> first.compareAndSet(null, problem));
-        if (first.get() != null) {
-            throw new StoreDamagedException(
-                    "the metadata in " + metadata.location() + " is inconsistent: " + first.get());
-        }
-    }
-
     /** Checks the map, the free space and the payload of a store from {@link #openStill}. */
     public void check(Consumer<String> problems, ScrubVisitor payload) throws IOException {
-        Audit.run(metadata, state.volumes(), problems);
+        Audit.run(metadata, state.volumes().families(), problems);
         new Scrub(metadata, slots, state.volumes(), reader, payload).run();
     }
 
     @Override
-    public SortedMap<String, String> withPrefix(String prefix) throws IOException {
+    public SortedMap<String, String> withPrefix(String prefix) throws IOException { return recordsIn(metadata, prefix); }
+
+static SortedMap<String, String> recordsIn(Metadata metadata, String prefix) throws IOException {
         SortedMap<String, String> found = new TreeMap<>();
         metadata.scan(Keys.record(prefix), Keys.end(Keys.RECORD), (key, value) -> {
             boolean matches = Keys.recordName(key).startsWith(prefix);

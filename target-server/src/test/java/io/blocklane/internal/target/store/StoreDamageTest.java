@@ -136,7 +136,8 @@ class StoreDamageTest {
         assertThatThrownBy(() -> Store.open(directory, OPTIONS).close())
                 .isInstanceOf(StoreDamagedException.class)
                 .hasMessageContainingAll(named, "accept-loss");
-        assertThat(Directories.fingerprint(directory)).isEqualTo(before);
+        assertThat(StoreSalvage.findLoss(directory)).get().asString().contains(named);
+assertThat(Directories.fingerprint(directory)).isEqualTo(before);
         assertThat(Store.exists(directory)).isTrue();
 
         assertThatTheLossCanBeAccepted(Directories.copy(directory, scratch.resolve("salvaged")));
@@ -202,9 +203,9 @@ class StoreDamageTest {
     }
 
     private static void assertThatTheLossCanBeAccepted(Path directory) throws IOException {
-        assertThat(StoreSalvage.findLoss(directory, OPTIONS)).isPresent();
+        assertThat(StoreSalvage.findLoss(directory)).isPresent();
         StoreSalvage.acceptLoss(directory, OPTIONS);
-        assertThat(StoreSalvage.findLoss(directory, OPTIONS)).isEmpty();
+        assertThat(StoreSalvage.findLoss(directory)).isEmpty();
         try (Store store = Store.open(directory, OPTIONS)) {
             Volume fresh = Io.create(store, new VolumeSpec(99, 1 << 20, 512, false));
             Io.write(fresh, 0, Io.random(99, 1 << 20)).succeeds();

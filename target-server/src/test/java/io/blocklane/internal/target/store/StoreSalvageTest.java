@@ -85,7 +85,7 @@ class StoreSalvageTest {
         SortedMap<byte[], byte[]> keys = new TreeMap<>(Arrays::compareUnsigned);
         try (Metadata metadata = RocksMetadata.readOnly(directory.resolve("metadata"))) {
             metadata.scan(
-                    new byte[0], Keys.end(Keys.ZONE), (key, value) -> keys.put(key, value) == null);
+                    new byte[0], Keys.END, (key, value) -> keys.put(key, value) == null);
         }
         return keys;
     }
@@ -128,7 +128,7 @@ class StoreSalvageTest {
     }
 
     private void assertThatItIsSound() throws IOException {
-        assertThat(StoreSalvage.findLoss(directory, OPTIONS)).isEmpty();
+        assertThat(StoreSalvage.findLoss(directory)).isEmpty();
         try (Store store = Store.open(directory, OPTIONS)) {
             for (long id : store.replicaAccess().ids()) {
                 Volume volume = store.find(id).orElseThrow();
@@ -155,15 +155,14 @@ class StoreSalvageTest {
         }
         Path table = Directories.find(directory, "metadata/.*sst");
         Directories.flip(table, Files.size(table) / 2);
-        assertThat(StoreSalvage.findLoss(directory, OPTIONS))
+        assertThat(StoreSalvage.findLoss(directory))
                 .get()
                 .asString()
                 .contains(table.getFileName().toString());
 
         StoreSalvage.acceptLoss(directory, OPTIONS);
 
-        assertThat(directory.resolve("metadata.damaged").resolve(table.getFileName()))
-                .exists();
+        assertThat(directory.resolve("metadata.damaged")).isDirectoryRecursivelyContaining(file -> file.endsWith(table.getFileName()));
         try (Store store = Store.open(directory, OPTIONS)) {
             Volume volume = store.find(1).orElseThrow();
             assertThat(LongStream.range(0, pages)
@@ -186,7 +185,7 @@ class StoreSalvageTest {
         assertThatIOException().isThrownBy(() -> StoreSalvage.acceptLoss(directory, OPTIONS));
         Files.delete(obstacle);
         DataDirectory.clear(directory.resolve("metadata"));
-        assertThat(StoreSalvage.findLoss(directory, OPTIONS)).get().asString().contains("did not finish");
+        assertThat(StoreSalvage.findLoss(directory)).get().asString().contains("did not finish");
 
         StoreSalvage.acceptLoss(directory, OPTIONS);
 
@@ -195,4 +194,16 @@ class StoreSalvageTest {
                     .isEqualTo(content(0, 1));
         }
     }
+
+@Test
+void aSnapshotAndItsVolumeOutliveTheKeysThatLinkThem() throws IOException {
+try (Store store = Store.open(directory, OPTIONS)) { Io.write(Io.create(store, spec(1)), 0, content(0, 1)).succeeds(); store.apply(new VolumeChange.Snapshot(Map.of(2L, 1L))); }
+Changes damage = new Changes();
+keys().keySet().stream().filter(Keys::needsSpare).forEach(damage::delete);
+try (Metadata metadata = new RocksMetadata(directory.resolve("metadata"), false, () -> {})) { metadata.write(damage); }
+
+assertThat(StoreSalvage.acceptLoss(directory, OPTIONS)).isEmpty();
+
+try (Store store = Store.open(directory, OPTIONS)) {
+assertThat(store.replicaAccess().ids()).containsOnly(1L, 2L).allSatisfy(id -> assertThat(Io.read(store.find(id).orElseThrow(), 0, Block.SIZE).bytes()).isEqualTo(content(0, 1))); } }
 }
