@@ -1,4 +1,5 @@
 package io.blocklane.internal.cli;
+import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.store.StoreOptions;
 import java.util.Optional;
 import java.util.Map;
@@ -72,7 +73,7 @@ check(store, catalog, problems, damage); } } }
 
 private void check(Store store, CatalogState catalog, List<String> problems, DamageList damage) throws IOException {
 Map<Long, String> names = catalog.namesById();
-store.nameVolumesBy(id -> names.containsKey(id) ? "'" + names.get(id) + "'" : "number " + id);
+store.nameVolumesBy(id -> names.containsKey(id) ? Names.quote(names.get(id)) : Long.toString(id));
         long total = checked + Math.max(1, store.space().used());
         try (Progress progress = output.progress()) {
             store.check(

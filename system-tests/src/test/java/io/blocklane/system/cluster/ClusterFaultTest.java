@@ -199,7 +199,7 @@ void aReplicaThatFailsWhileItIsLeavingItsGroupComesBack() throws IOException {
 String journal = Part.JOURNAL.ofGroup(GROUP);
 try (Fault stuck = cluster.disk(follower).hangWrites(journal)) {
 write(0, NEW); stuck.awaitHit(); write(LENGTH, Noise.bytes(3, 4 * LENGTH));
-patiently("a restart of the replica").until(() -> cluster.log(follower).contains("out of service"));
+patiently("a report of the hung disk").until(() -> cluster.log(follower).contains("steps back"));
 try (Fault full = cluster.disk(follower).fill(FaultyDisk.EVERYTHING)) {
 stuck.close();
 full.awaitHit(); } }

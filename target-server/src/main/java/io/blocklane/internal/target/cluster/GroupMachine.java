@@ -175,7 +175,7 @@ static final Message FAILED = Message.valueOf("failed");
 
     /**
  * After one failure it applies nothing more, and the keeper takes the replica out of its group. It must not throw: Ratis
- * would close the replica from this thread, and hang if the keeper is closing it too.
+ * would close the replica from this thread, and loop for ever if the keeper is closing it too.
  */
 private Message apply(LogEntryProto entry) {
 try { if (!applyHasFailed) { return replica.apply(entry) ? Message.EMPTY : VOID; } }

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.store;
+import java.io.Reader;
 
 import io.blocklane.internal.target.store.Changes.Change;
 import java.io.IOException;
@@ -97,9 +98,7 @@ final class RocksMetadata implements Metadata {
                         .setBlockCache(blockCache)
                         .setBlockSize(16 * 1024)
                         .setCacheIndexAndFilterBlocks(true));
-        try {
-            instance = open(writable);
-        } catch (RocksDBException e) {
+        try { RocksLogHeaders.requireReadable(directory); instance = open(writable); } catch (IOException e) { close(); throw e; } catch (RocksDBException e) {
             close();
             if (isNoSpace(e)) {
                 throw new NoSpaceException("open " + directory);

@@ -1,4 +1,7 @@
 package io.blocklane.internal.target.store;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import org.junit.jupiter.api.Timeout;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -236,4 +239,20 @@ assertThat(Directories.fingerprint(directory)).isEqualTo(before);
         StoreSalvage.acceptLoss(directory, OPTIONS);
         assertThatItIsWhole(directory);
     }
+
+@ParameterizedTest
+@CsvSource({"metadata/MANIFEST.*", "metadata/.*log"})
+@Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+void aRecordThatHasRottedIntoARecycledOneDoesNotHangTheStart(String file) throws IOException {
+Path directory = copyOf("killed");
+Path log = find(directory, file);
+// A header is a checksum (4), a length (2) and a type (1). This sets the second record's type.
+byte[] bytes = Files.readAllBytes(log);
+bytes[7 + ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getChar(4) + 6] = 5;
+Files.write(log, bytes);
+
+assertThatThrownBy(() -> Store.open(directory, OPTIONS).close()).hasMessageContaining(log.getFileName().toString());
+
+StoreSalvage.acceptLoss(directory, OPTIONS);
+assertThatItIsWhole(directory); }
 }
