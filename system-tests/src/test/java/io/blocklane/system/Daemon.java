@@ -22,7 +22,8 @@ public class Daemon implements AutoCloseable {
     }
 
     protected Daemon(List<String> launcher, String... arguments) throws IOException {
-        command = Stream.of(launcher, List.of(Shell.HOME.resolve("bin/blocklane").toString()), List.of(arguments))
+        command = Stream.of(
+                        launcher, List.of(Shell.HOME.resolve("bin/blocklane").toString()), List.of(arguments))
                 .flatMap(List::stream)
                 .toList();
         log = Files.createTempFile("blocklane", ".log");

@@ -1,20 +1,22 @@
 package io.blocklane.system;
+
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.stream.IntStream;
-import org.junit.jupiter.api.Test;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.sun.management.ThreadMXBean;
+import io.blocklane.internal.target.admin.Api;
 import java.io.IOException;
-import org.junit.jupiter.api.io.TempDir;
+import java.lang.management.ManagementFactory;
+import java.net.http.HttpResponse;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import io.blocklane.internal.target.admin.Api;
-import java.net.http.HttpResponse;
 import java.util.Map;
 import java.util.stream.Collectors;
-import java.util.ArrayList;
-import java.nio.file.Path;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.lang.management.ManagementFactory;
-import com.sun.management.ThreadMXBean;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Work on a catalog grows in step with its size. The memory that it allocates stands in for its time, which varies. */
 class GrowthTest {
@@ -32,8 +34,11 @@ class GrowthTest {
         long[] before = THREADS.getThreadAllocatedBytes(threads);
         HttpResponse<String> response = http.send(request);
         assertThat(response.statusCode()).as(response.body()).isEqualTo(200);
-        Map<Long, Long> earlier = IntStream.range(0, threads.length).boxed().collect(Collectors.toMap(i -> threads[i], i -> before[i]));
-        return Arrays.stream(THREADS.getAllThreadIds()).map(thread -> Math.max(0, THREADS.getThreadAllocatedBytes(thread) - earlier.getOrDefault(thread, 0L))).sum();
+        Map<Long, Long> earlier =
+                IntStream.range(0, threads.length).boxed().collect(Collectors.toMap(i -> threads[i], i -> before[i]));
+        return Arrays.stream(THREADS.getAllThreadIds())
+                .map(thread -> Math.max(0, THREADS.getThreadAllocatedBytes(thread) - earlier.getOrDefault(thread, 0L)))
+                .sum();
     }
 
     @Test
@@ -43,7 +48,9 @@ class GrowthTest {
             Http http = Http.of(folder);
             List<Long> costs = new ArrayList<>();
             for (int count = 1; count <= FACTOR * SMALL; count++) {
-                assertThat(http.send("POST /v1/snapshots {'names': ['disk@s" + count + "']}").statusCode()).isEqualTo(200);
+                assertThat(http.send("POST /v1/snapshots {'names': ['disk@s" + count + "']}")
+                                .statusCode())
+                        .isEqualTo(200);
                 if (count == SMALL || count == FACTOR * SMALL) {
                     allocatedFor(http, "GET /v1/snapshots");
                     costs.add(allocatedFor(http, "GET /v1/snapshots"));
@@ -62,7 +69,8 @@ class GrowthTest {
     private long costOfRestoring(int hosts) throws IOException {
         try (TestServer server = new TestServer(folder.resolve("hosts" + hosts))) {
             Http http = Http.of(server.cli.dataDirectory());
-            ObjectNode catalog = (ObjectNode) Api.JSON.readTree(http.send("GET /v1/catalog").body());
+            ObjectNode catalog =
+                    (ObjectNode) Api.JSON.readTree(http.send("GET /v1/catalog").body());
             for (int i = 0; i < hosts; i++) {
                 ObjectNode host = catalog.withArrayProperty("hosts").addObject().put("name", "h" + i);
                 host.putArray("iqns").add(RawIscsiInitiator.iqn("h" + i));

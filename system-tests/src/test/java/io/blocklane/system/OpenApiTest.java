@@ -1,9 +1,9 @@
 package io.blocklane.system;
-import static org.awaitility.Awaitility.await;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -156,9 +156,9 @@ class OpenApiTest extends VolumeContract {
             change("POST /v1/volumes {'name': 'b', 'size': 1048576, 'group_with': 'a'}", 200);
             change("POST /v1/exports {'volume': 'a', 'any_host': true}", 200);
             await().atMost(TestCluster.PATIENCE).until(() -> cluster.view("n1").level() > 1);
-cluster.awaitWhole();
-change("POST /v1/cluster/verifications", 200);
-change("PUT /v1/cluster/nodes/n3/drain {'drain': false}", 200);
+            cluster.awaitWhole();
+            change("POST /v1/cluster/verifications", 200);
+            change("PUT /v1/cluster/nodes/n3/drain {'drain': false}", 200);
             change("POST /v1/cluster/nodes {'name': 'n4', 'address': '" + cluster.address("n4") + "'}", 200);
             change("POST /v1/cluster/removals {'names': ['n4'], 'force': false}", 404);
         }

@@ -19,9 +19,9 @@ public final class Shell {
             : Path.of("").toAbsolutePath().getParent();
 
     /** Where servers are started from. Another release there shows whether a test fails on that. */
-public static final Path HOME = Path.of(System.getProperty("blocklane.home", PROJECT.toString()));
+    public static final Path HOME = Path.of(System.getProperty("blocklane.home", PROJECT.toString()));
 
-private static final int TIMEOUT_SECONDS = 280;
+    private static final int TIMEOUT_SECONDS = 280;
 
     public record Result(int status, String output) {}
 

@@ -1,16 +1,15 @@
 package io.blocklane.internal.cli;
-import java.util.Set;
-import io.blocklane.internal.target.config.Sizes;
-import io.blocklane.internal.target.catalog.CatalogRecords;
 
 import io.blocklane.internal.target.Server;
 import io.blocklane.internal.target.Storage;
 import io.blocklane.internal.target.catalog.Catalog;
+import io.blocklane.internal.target.catalog.CatalogRecords;
 import io.blocklane.internal.target.catalog.CatalogSalvage;
 import io.blocklane.internal.target.catalog.Reconciliation;
 import io.blocklane.internal.target.cluster.NodeOptions;
 import io.blocklane.internal.target.cluster.ReplicaSalvage;
 import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.target.config.Sizes;
 import io.blocklane.internal.target.store.ReplicaAccess;
 import io.blocklane.internal.target.store.Store;
 import io.blocklane.internal.target.store.StoreOptions;
@@ -19,6 +18,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -61,7 +61,7 @@ final class AcceptLossCommand implements Callable<Integer> {
         } else if (report.accepted()) {
             lines.add(
                     "The loss is accepted. If it includes writes, their blocks now hold older data or zeros, or fail to read: run"
- + " `blocklane check`, and check the file systems on the volumes before you use them.");
+                            + " `blocklane check`, and check the file systems on the volumes before you use them.");
         }
         output.print(report, String.join("\n", lines));
         return dryRun && !report.losses().isEmpty() ? ExitStatus.FAILED : 0;
@@ -81,16 +81,25 @@ final class AcceptLossCommand implements Callable<Integer> {
         // Also for a sound store, since an earlier run may have been interrupted at this point.
         try (Store store = Store.open(directory, options)) {
             List<String> changes = new ArrayList<>(CatalogSalvage.run(store, store, () -> inventory(store)));
-if (!losses.isEmpty()) { changes.addAll(describeWhatIsLeft(store, cutOff)); }
+            if (!losses.isEmpty()) {
+                changes.addAll(describeWhatIsLeft(store, cutOff));
+            }
             return new Report(losses, !losses.isEmpty() || !changes.isEmpty(), changes);
         }
     }
 
     private static List<String> describeWhatIsLeft(Store store, Set<Long> cutOff) throws IOException {
-List<String> lines = CatalogRecords.load(store).volumes().values().stream().map(entry -> "'" + entry.name() + "' is left with " + Sizes.format(store.space(entry.id(), List.of()).live()) + " of data" + (cutOff.contains(entry.id()) ? ". It has lost the link to its older blocks, which may be in a recovered volume" : "")).toList();
-return lines.isEmpty() ? List.of("No volume is left.") : lines; }
+        List<String> lines = CatalogRecords.load(store).volumes().values().stream()
+                .map(entry -> "'" + entry.name() + "' is left with "
+                        + Sizes.format(store.space(entry.id(), List.of()).live()) + " of data"
+                        + (cutOff.contains(entry.id())
+                                ? ". It has lost the link to its older blocks, which may be in a recovered volume"
+                                : ""))
+                .toList();
+        return lines.isEmpty() ? List.of("No volume is left.") : lines;
+    }
 
-private static List<Reconciliation.Held> inventory(Store store) throws IOException {
+    private static List<Reconciliation.Held> inventory(Store store) throws IOException {
         ReplicaAccess access = store.replicaAccess();
         List<Reconciliation.Held> held = new ArrayList<>();
         for (long id : new TreeSet<>(access.ids())) {
@@ -111,7 +120,8 @@ private static List<Reconciliation.Held> inventory(Store store) throws IOExcepti
         }
         List<String> losses = new ArrayList<>();
         for (int number : group == null ? held : List.of(group)) {
-            ReplicaSalvage.findLoss(options.groupsDirectory(), number).ifPresent(loss -> losses.add("Group " + number + ": " + loss));
+            ReplicaSalvage.findLoss(options.groupsDirectory(), number)
+                    .ifPresent(loss -> losses.add("Group " + number + ": " + loss));
         }
         if (dryRun || losses.isEmpty()) {
             return new Report(losses, false, List.of());

@@ -1,25 +1,24 @@
 package io.blocklane.internal.cli;
-import io.blocklane.internal.target.catalog.Names;
-import io.blocklane.internal.target.store.StoreOptions;
-import java.util.Optional;
-import java.util.Map;
-import io.blocklane.internal.target.cluster.ReplicaSalvage;
 
 import io.blocklane.internal.target.Server;
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.admin.DamageList;
 import io.blocklane.internal.target.catalog.CatalogRecords;
 import io.blocklane.internal.target.catalog.CatalogState;
-import io.blocklane.internal.target.catalog.ClusterMap;
+import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.cluster.NodeOptions;
+import io.blocklane.internal.target.cluster.ReplicaSalvage;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.store.Store;
+import io.blocklane.internal.target.store.StoreOptions;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -48,12 +47,18 @@ final class CheckCommand implements Callable<Integer> {
         DamageList damage = new DamageList();
         Path directory = config.get(Config.DATA_DIR);
         Path groups = NodeOptions.groupsIn(directory);
-        if (Files.exists(groups)) { checkNode(groups, Server.storeOptions(config), problems, damage); } else {
-try (Store store = Store.openStill(directory, Server.storeOptions(config))) {
-CatalogState catalog = CatalogRecords.load(store);
-catalog.readyVolumes().stream().filter(entry -> store.find(entry.id()).isEmpty()).forEach(entry -> problems.add("the store has no data for '" + entry.name() + "'"));
-check(store, catalog, problems, damage); } }
-output.print(
+        if (Files.exists(groups)) {
+            checkNode(groups, Server.storeOptions(config), problems, damage);
+        } else {
+            try (Store store = Store.openStill(directory, Server.storeOptions(config))) {
+                CatalogState catalog = CatalogRecords.load(store);
+                catalog.readyVolumes().stream()
+                        .filter(entry -> store.find(entry.id()).isEmpty())
+                        .forEach(entry -> problems.add("the store has no data for '" + entry.name() + "'"));
+                check(store, catalog, problems, damage);
+            }
+        }
+        output.print(
                 new Report(checked, problems, damage.blocks(), damage.ranges()),
                 "Map and free space: "
                         + (problems.isEmpty() ? "consistent" : "INCONSISTENT\n" + String.join("\n", problems))
@@ -61,19 +66,27 @@ output.print(
         return problems.isEmpty() && damage.blocks() == 0 ? 0 : ExitStatus.FAILED;
     }
 
-    private void checkNode(Path groups, StoreOptions options, List<String> problems, DamageList damage) throws IOException {
-CatalogState catalog = CatalogState.EMPTY;
-for (int group : ReplicaSalvage.groupsIn(groups)) {
-Optional<String> loss = ReplicaSalvage.findLoss(groups, group);
-if (loss.isPresent()) { problems.add("Group " + group + ": " + loss.get() + ". Start the node, and it copies this replica from another."); continue; }
-try (Store store = Store.openStill(groups.resolve(Integer.toString(group)), options)) {
-// The catalog's group comes first.
-catalog = group == 0 ? CatalogRecords.load(store) : catalog;
-check(store, catalog, problems, damage); } } }
+    private void checkNode(Path groups, StoreOptions options, List<String> problems, DamageList damage)
+            throws IOException {
+        CatalogState catalog = CatalogState.EMPTY;
+        for (int group : ReplicaSalvage.groupsIn(groups)) {
+            Optional<String> loss = ReplicaSalvage.findLoss(groups, group);
+            if (loss.isPresent()) {
+                problems.add("Group " + group + ": " + loss.get()
+                        + ". Start the node, and it copies this replica from another.");
+                continue;
+            }
+            try (Store store = Store.openStill(groups.resolve(Integer.toString(group)), options)) {
+                // The catalog's group comes first.
+                catalog = group == 0 ? CatalogRecords.load(store) : catalog;
+                check(store, catalog, problems, damage);
+            }
+        }
+    }
 
-private void check(Store store, CatalogState catalog, List<String> problems, DamageList damage) throws IOException {
-Map<Long, String> names = catalog.namesById();
-store.nameVolumesBy(id -> names.containsKey(id) ? Names.quote(names.get(id)) : Long.toString(id));
+    private void check(Store store, CatalogState catalog, List<String> problems, DamageList damage) throws IOException {
+        Map<Long, String> names = catalog.namesById();
+        store.nameVolumesBy(id -> names.containsKey(id) ? Names.quote(names.get(id)) : Long.toString(id));
         long total = checked + Math.max(1, store.space().used());
         try (Progress progress = output.progress()) {
             store.check(

@@ -1,5 +1,4 @@
 package io.blocklane.internal.cli;
-import java.util.Set;
 
 import io.blocklane.internal.target.catalog.ClusterMap;
 import io.blocklane.internal.target.cluster.ClusterView;
@@ -9,6 +8,7 @@ import io.blocklane.internal.target.config.Sizes;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -120,7 +120,13 @@ final class ClusterText {
                 List.of("GROUP", "REPLICAS", "DIGESTS"),
                 group -> List.of(
                         Integer.toString(group.id()),
-                        group.equal() ? "equal" : group.differs() ? (Set.copyOf(group.digests().values()).size() > 1 ? "DIFFER" : "one DIFFERED, and is repaired") : "not all compared",
+                        group.equal()
+                                ? "equal"
+                                : group.differs()
+                                        ? (Set.copyOf(group.digests().values()).size() > 1
+                                                ? "DIFFER"
+                                                : "one DIFFERED, and is repaired")
+                                        : "not all compared",
                         group.digests().entrySet().stream()
                                 .map(digest -> digest.getKey() + "=" + digest.getValue())
                                 .collect(Collectors.joining(" "))));

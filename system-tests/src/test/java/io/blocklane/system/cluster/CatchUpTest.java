@@ -137,7 +137,7 @@ class CatchUpTest {
         cluster.stop("n1");
         Path segment = cluster.dataOf("n1").resolve("groups/0/log/" + new UUID(1, 0) + "/current/log_0-999999");
         // A damaged segment would be cut off, but this one cannot be read at all.
-Files.createSymbolicLink(segment, Path.of("nowhere"));
+        Files.createSymbolicLink(segment, Path.of("nowhere"));
         cluster.cli().run("export delete base");
         int earlier = log.lines().size();
         cluster.start("n1");

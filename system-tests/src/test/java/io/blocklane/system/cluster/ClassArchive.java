@@ -1,15 +1,16 @@
 package io.blocklane.system.cluster;
-import java.util.stream.Stream;
-import io.blocklane.system.Noise;
-import io.blocklane.client.MountOptions;
+
 import io.blocklane.client.Mount;
-import java.nio.file.StandardCopyOption;
-import java.util.List;
+import io.blocklane.client.MountOptions;
+import io.blocklane.system.Noise;
 import io.blocklane.system.Shell;
 import java.io.IOException;
-import java.security.GeneralSecurityException;
-import java.nio.file.Path;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.security.GeneralSecurityException;
+import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * The classes that a node loads, in the JVM's shared archive. It halves the work of a start, which is most of what the
@@ -25,8 +26,11 @@ final class ClassArchive {
 
     /** What to put before a node's command. */
     static synchronized String[] launcher() throws IOException, GeneralSecurityException {
-        try (Stream<Path> jars = Stream.concat(Stream.of(BUILD.resolve("blocklane.jar")), Files.list(BUILD.resolve("lib")))) {
-            if (jars.anyMatch(jar -> jar.toFile().lastModified() > FILE.toFile().lastModified())) { record(); }
+        try (Stream<Path> jars =
+                Stream.concat(Stream.of(BUILD.resolve("blocklane.jar")), Files.list(BUILD.resolve("lib")))) {
+            if (jars.anyMatch(jar -> jar.toFile().lastModified() > FILE.toFile().lastModified())) {
+                record();
+            }
         }
         return new String[] {"env", QUICK + "-XX:SharedArchiveFile=" + FILE};
     }
@@ -37,10 +41,13 @@ final class ClassArchive {
         try (ProcessCluster cluster = new ProcessCluster(ProcessCluster.nextSubnet(), folder, "store.reserve: 8M")) {
             for (String node : ProcessCluster.NODES) {
                 cluster.install(node, Shell.PROJECT);
-                cluster.addLauncher(node, "env", QUICK + (node.equals("n1") ? "-XX:ArchiveClassesAtExit=" + draft : ""));
+                cluster.addLauncher(
+                        node, "env", QUICK + (node.equals("n1") ? "-XX:ArchiveClassesAtExit=" + draft : ""));
             }
             cluster.start(ProcessCluster.NODES);
-            try (Mount mount = Mount.open(cluster.serve("disk", 1 << 20), MountOptions.defaults())) { Noise.write(mount, 0, Noise.bytes(1, 4096)); }
+            try (Mount mount = Mount.open(cluster.serve("disk", 1 << 20), MountOptions.defaults())) {
+                Noise.write(mount, 0, Noise.bytes(1, 4096));
+            }
             cluster.stop(List.of("n1"));
         }
         // Tests in another process may be recording one too.

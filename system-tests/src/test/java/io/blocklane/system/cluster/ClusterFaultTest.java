@@ -1,14 +1,6 @@
 package io.blocklane.system.cluster;
-import io.blocklane.system.disk.FaultyDisk;
-import io.blocklane.internal.proto.scsi.Cdb;
-import io.blocklane.client.internal.Direction;
-import io.blocklane.internal.proto.scsi.Opcode;
-import io.blocklane.internal.proto.scsi.ScsiStatus;
-import io.blocklane.system.RawIscsiInitiator;
 
 import static io.blocklane.system.cluster.ProcessCluster.GROUP;
-import static io.blocklane.system.cluster.ProcessCluster.NODES;
-import static io.blocklane.system.cluster.ProcessCluster.othersThan;
 import static io.blocklane.system.cluster.ProcessCluster.patiently;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -16,10 +8,16 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
+import io.blocklane.client.internal.Direction;
+import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.target.cluster.ClusterView.GroupState;
 import io.blocklane.internal.target.cluster.ClusterView.MemberState;
 import io.blocklane.system.Background;
 import io.blocklane.system.Noise;
+import io.blocklane.system.RawIscsiInitiator;
+import io.blocklane.system.disk.FaultyDisk;
 import io.blocklane.system.disk.FaultyDisk.Fault;
 import io.blocklane.system.disk.FaultyDisk.Part;
 import java.io.IOException;
@@ -28,22 +26,16 @@ import java.net.http.HttpResponse;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.CleanupMode;
-import org.junit.jupiter.api.io.TempDir;
 
 /** Exact sequences of faults beneath the Raft logs of real processes. A failure leaves the nodes' folders and logs. */
 class ClusterFaultTest extends ThreeProcesses {
-
 
     /** Ratis's record of the node's term and vote. */
     private Properties vote(String node) throws IOException {
@@ -153,10 +145,12 @@ class ClusterFaultTest extends ThreeProcesses {
         }
         for (String voter : List.of(follower, third)) {
             cluster.disk(voter).dropUnsynced();
-// Alone, it cannot reach a later term: it can only remember one.
-cluster.start(voter);
-await().atMost(Duration.ofSeconds(10)).untilAsserted(() -> assertThat(term(voter)).as("the term of %s", voter).isGreaterThan(before));
-cluster.kill(voter);
+            // Alone, it cannot reach a later term: it can only remember one.
+            cluster.start(voter);
+            await().atMost(Duration.ofSeconds(10))
+                    .untilAsserted(() ->
+                            assertThat(term(voter)).as("the term of %s", voter).isGreaterThan(before));
+            cluster.kill(voter);
         }
     }
 
@@ -182,26 +176,43 @@ cluster.kill(voter);
         }
     }
 
-@Test
-void aLeaderThatWasFrozenDoesNotServeOldData() throws IOException {
-String uri = uris.stream().filter(path -> path.startsWith("iscsi://" + cluster.address(leader) + ":")).findAny().orElseThrow();
-try (RawIscsiInitiator host = new RawIscsiInitiator(null, uri, "reader").login()) {
-patiently("a read from the leader").until(() -> host.read(0, LENGTH).status() == ScsiStatus.GOOD);
-cluster.freeze(leader);
-try (Mount others = Mount.open(uris.stream().filter(path -> !path.contains(cluster.address(leader) + ":")).toList(), MountOptions.defaults().withDeadline(DEADLINE).withRailTimeout(Duration.ofSeconds(2)))) { Noise.write(others, 0, NEW); }
-// The read waits in the leader's socket, and so is the first thing that it meets.
-host.start(Cdb.of(Opcode.READ_16).withLba(0).withCount(LENGTH / 512), Direction.IN, new byte[LENGTH]);
-cluster.thaw(leader);
-assertThat(host.finish().status()).isNotEqualTo(ScsiStatus.GOOD); } }
+    @Test
+    void aLeaderThatWasFrozenDoesNotServeOldData() throws IOException {
+        String uri = uris.stream()
+                .filter(path -> path.startsWith("iscsi://" + cluster.address(leader) + ":"))
+                .findAny()
+                .orElseThrow();
+        try (RawIscsiInitiator host = new RawIscsiInitiator(null, uri, "reader").login()) {
+            patiently("a read from the leader").until(() -> host.read(0, LENGTH).status() == ScsiStatus.GOOD);
+            cluster.freeze(leader);
+            try (Mount others = Mount.open(
+                    uris.stream()
+                            .filter(path -> !path.contains(cluster.address(leader) + ":"))
+                            .toList(),
+                    MountOptions.defaults().withDeadline(DEADLINE).withRailTimeout(Duration.ofSeconds(2)))) {
+                Noise.write(others, 0, NEW);
+            }
+            // The read waits in the leader's socket, and so is the first thing that it meets.
+            host.start(Cdb.of(Opcode.READ_16).withLba(0).withCount(LENGTH / 512), Direction.IN, new byte[LENGTH]);
+            cluster.thaw(leader);
+            assertThat(host.finish().status()).isNotEqualTo(ScsiStatus.GOOD);
+        }
+    }
 
-@Test
-void aReplicaThatFailsWhileItIsLeavingItsGroupComesBack() throws IOException {
-String journal = Part.JOURNAL.ofGroup(GROUP);
-try (Fault stuck = cluster.disk(follower).hangWrites(journal)) {
-write(0, NEW); stuck.awaitHit(); write(LENGTH, Noise.bytes(3, 4 * LENGTH));
-patiently("a report of the hung disk").until(() -> cluster.log(follower).contains("steps back"));
-try (Fault full = cluster.disk(follower).fill(FaultyDisk.EVERYTHING)) {
-stuck.close();
-full.awaitHit(); } }
-cluster.assertReplicasAreIdentical(); }
+    @Test
+    void aReplicaThatFailsWhileItIsLeavingItsGroupComesBack() throws IOException {
+        String journal = Part.JOURNAL.ofGroup(GROUP);
+        try (Fault stuck = cluster.disk(follower).hangWrites(journal)) {
+            write(0, NEW);
+            stuck.awaitHit();
+            write(LENGTH, Noise.bytes(3, 4 * LENGTH));
+            patiently("a report of the hung disk")
+                    .until(() -> cluster.log(follower).contains("steps back"));
+            try (Fault full = cluster.disk(follower).fill(FaultyDisk.EVERYTHING)) {
+                stuck.close();
+                full.awaitHit();
+            }
+        }
+        cluster.assertReplicasAreIdentical();
+    }
 }

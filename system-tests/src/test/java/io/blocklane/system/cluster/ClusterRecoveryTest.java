@@ -1,65 +1,61 @@
 package io.blocklane.system.cluster;
-import io.blocklane.system.Cli;
-import io.blocklane.internal.target.store.StoreOptions;
-import java.util.Collections;
-import java.util.concurrent.TimeUnit;
-import io.blocklane.internal.target.volume.BlockingIo;
-import com.fasterxml.jackson.databind.JsonNode;
-import io.blocklane.system.disk.FaultyDisk;
-import io.blocklane.system.Shell;
-import io.blocklane.internal.target.store.Store;
-import io.blocklane.internal.target.volume.Volume;
 
 import static io.blocklane.system.cluster.ProcessCluster.GROUP;
 import static io.blocklane.system.cluster.ProcessCluster.NODES;
 import static io.blocklane.system.cluster.ProcessCluster.othersThan;
 import static io.blocklane.system.cluster.ProcessCluster.patiently;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
-import io.blocklane.client.Mount;
-import io.blocklane.client.MountOptions;
-import io.blocklane.internal.target.cluster.ClusterView.GroupState;
-import io.blocklane.internal.target.cluster.ClusterView.MemberState;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.blocklane.internal.target.store.Store;
+import io.blocklane.internal.target.store.StoreOptions;
+import io.blocklane.internal.target.volume.BlockingIo;
+import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.system.Background;
-import io.blocklane.system.Noise;
+import io.blocklane.system.Cli;
+import io.blocklane.system.Shell;
+import io.blocklane.system.disk.FaultyDisk;
 import io.blocklane.system.disk.FaultyDisk.Fault;
 import io.blocklane.system.disk.FaultyDisk.Part;
 import java.io.IOException;
-import java.io.Reader;
 import java.net.http.HttpResponse;
 import java.nio.ByteBuffer;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.GeneralSecurityException;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
-import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.CleanupMode;
-import org.junit.jupiter.api.io.TempDir;
 
 /** Nodes whose files are damaged, and clusters that lose nodes for good. */
 class ClusterRecoveryTest extends ThreeProcesses {
-    private Cli cli(String node) { return new Cli(cluster.dataOf(node)); }
-
-    private Path replicaOf(String node) { return cluster.dataOf(node).resolve("groups/" + GROUP); }
-
-    private static void rot(Path directory, String files, int offset) {
-        Shell.run("for file in \"$1\"/$2; do printf rot | dd of=\"$file\" bs=1 seek=$3 conv=notrunc,fsync; done", directory, files, offset);
+    private Cli cli(String node) {
+        return new Cli(cluster.dataOf(node));
     }
 
-    private HttpResponse<String> health(String node) throws IOException { return cluster.send(node, "GET", "/health", "", DEADLINE); }
+    private Path replicaOf(String node) {
+        return cluster.dataOf(node).resolve("groups/" + GROUP);
+    }
+
+    private static void rot(Path directory, String files, int offset) {
+        Shell.run(
+                "for file in \"$1\"/$2; do printf rot | dd of=\"$file\" bs=1 seek=$3 conv=notrunc,fsync; done",
+                directory,
+                files,
+                offset);
+    }
+
+    private HttpResponse<String> health(String node) throws IOException {
+        return cluster.send(node, "GET", "/health", "", DEADLINE);
+    }
 
     @Test
     void twoNodesThatDiedInsideALogEntryComeBack() throws IOException {
         CompletableFuture<Void> write;
-        try (Fault first = cluster.disk(follower).tearNextWrite(LOG, 1); Fault second = cluster.disk(third).tearNextWrite(LOG, 2)) {
+        try (Fault first = cluster.disk(follower).tearNextWrite(LOG, 1);
+                Fault second = cluster.disk(third).tearNextWrite(LOG, 2)) {
             write = Background.start(() -> write(0, NEW));
             first.awaitHit();
             second.awaitHit();
@@ -101,12 +97,15 @@ class ClusterRecoveryTest extends ThreeProcesses {
     void aReplicaWithOtherContentIsFoundOutAndRepaired() throws IOException {
         cluster.stop(List.of(follower));
         try (Store store = Store.open(replicaOf(follower), new StoreOptions(1 << 20, 8 << 20, 1, Duration.ZERO))) {
-            Volume volume = store.find(Collections.min(store.replicaAccess().ids())).orElseThrow();
+            Volume volume =
+                    store.find(Collections.min(store.replicaAccess().ids())).orElseThrow();
             new BlockingIo(volume, LENGTH).write(0, ByteBuffer.wrap(NEW));
         }
         cluster.start(follower);
 
-        patiently("a repair").untilAsserted(() -> assertThat(cluster.log(follower)).containsPattern(ProcessCluster.DIVERGED + ".*disk"));
+        patiently("a repair")
+                .untilAsserted(
+                        () -> assertThat(cluster.log(follower)).containsPattern(ProcessCluster.DIVERGED + ".*disk"));
         assertThat(read()).isEqualTo(OLD);
         cluster.assertReplicasAreIdentical();
     }
@@ -114,32 +113,38 @@ class ClusterRecoveryTest extends ThreeProcesses {
     /** Leaves the follower alone, and without the entries of one group that a snapshot made. */
     private void loseQuorumDuringASnapshot(int groupLeftBehind) throws IOException {
         try (Fault behind = cluster.disk(follower).hangWrites(Part.RAFT_LOG.ofGroup(groupLeftBehind))) {
-            patiently("a snapshot").until(() -> cli(third).attempt("snapshot create disk@late").status() == 0);
+            patiently("a snapshot")
+                    .until(() -> cli(third).attempt("snapshot create disk@late").status() == 0);
             behind.awaitHit();
             // The other group's entries reach the follower meanwhile.
             await().pollDelay(Duration.ofSeconds(2)).until(() -> true);
             cluster.kill(NODES);
         }
         cluster.start(follower);
-        patiently("a forced removal").untilAsserted(() -> cli(follower).run("cluster remove " + leader + " " + third + " --force"));
+        patiently("a forced removal")
+                .untilAsserted(() -> cli(follower).run("cluster remove " + leader + " " + third + " --force"));
     }
 
     @Test
     void aRollbackToASnapshotThatWentWithTheRemovedNodesHarmsNothing() throws IOException {
         loseQuorumDuringASnapshot(GROUP);
 
-        assertThat(cli(follower).attempt("snapshot rollback disk@late").status()).isNotZero();
+        assertThat(cli(follower).attempt("snapshot rollback disk@late").status())
+                .isNotZero();
 
         assertThat(read()).isEqualTo(OLD);
         write(0, NEW);
-        patiently("a catalog without the snapshot").until(() -> !cli(follower).run("snapshot list").contains("disk@late"));
+        patiently("a catalog without the snapshot")
+                .until(() -> !cli(follower).run("snapshot list").contains("disk@late"));
     }
 
     @Test
     void aSnapshotThatTheSurvivingCatalogLacksIsListedAgain() throws IOException {
         loseQuorumDuringASnapshot(0);
 
-        patiently("a catalog with the snapshot").untilAsserted(() -> assertThat(cli(follower).run("snapshot list")).contains("disk@recovered-"));
+        patiently("a catalog with the snapshot")
+                .untilAsserted(
+                        () -> assertThat(cli(follower).run("snapshot list")).contains("disk@recovered-"));
         cli(follower).run("snapshot create disk@next");
     }
 
@@ -162,7 +167,8 @@ class ClusterRecoveryTest extends ThreeProcesses {
         try (Fault stuck = cluster.disk(follower).hangWrites(LOG)) {
             write(0, NEW);
             stuck.awaitHit();
-            await().atMost(DEADLINE).untilAsserted(() -> assertThat(health(leader).body()).contains("replica_missing"));
+            await().atMost(DEADLINE)
+                    .untilAsserted(() -> assertThat(health(leader).body()).contains("replica_missing"));
         }
         cluster.assertReplicasAreIdentical();
     }
@@ -182,9 +188,16 @@ class ClusterRecoveryTest extends ThreeProcesses {
     @Test
     void aDeadNodesOnlyCopyIsNamedAndStopsNothingElse() throws IOException {
         cli(leader).run("volume create solo --size 1M --replicas 1");
-        String holder = cluster.awaitWhole().groups().stream().filter(group -> group.volumes().contains("solo")).findAny().orElseThrow().members().get(0).node();
+        String holder = cluster.awaitWhole().groups().stream()
+                .filter(group -> group.volumes().contains("solo"))
+                .findAny()
+                .orElseThrow()
+                .members()
+                .get(0)
+                .node();
         String healthy = othersThan(holder).get(0);
-        String replace = "cluster replace " + holder + " n4=" + cluster.address("n4") + " --out=" + cluster.dataOf(healthy).resolve("../..").normalize();
+        String replace = "cluster replace " + holder + " n4=" + cluster.address("n4") + " --out="
+                + cluster.dataOf(healthy).resolve("../..").normalize();
         cluster.kill(holder);
 
         await().pollDelay(Duration.ofSeconds(8)).atMost(DEADLINE).untilAsserted(() -> {
@@ -205,7 +218,10 @@ class ClusterRecoveryTest extends ThreeProcesses {
         cluster.awaitWhole();
 
         cluster.call(follower, "POST", "/scrub", "{}", Object.class);
-        JsonNode scrub = patiently("the end of the scrub").until(() -> cluster.call(follower, "GET", "/scrub", "", JsonNode.class), view -> !view.path("state").asText().equals("running"));
+        JsonNode scrub = patiently("the end of the scrub")
+                .until(
+                        () -> cluster.call(follower, "GET", "/scrub", "", JsonNode.class),
+                        view -> !view.path("state").asText().equals("running"));
 
         assertThat(scrub.path("damaged_blocks").asLong()).isOne();
         assertThat(scrub.at("/repaired/0/volume").asText()).isEqualTo("disk");

@@ -1,19 +1,21 @@
 package io.blocklane.system.cluster;
-import java.util.List;
-import static org.awaitility.Awaitility.await;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.blocklane.client.Mount;
 import io.blocklane.internal.target.Server;
-import org.junit.jupiter.api.Test;
-import io.blocklane.system.Cli;
-import java.io.IOException;
-import org.junit.jupiter.api.io.TempDir;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
-import io.blocklane.client.Mount;
+import io.blocklane.system.Cli;
 import io.blocklane.system.Noise;
 import io.blocklane.system.Shell;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** What a node does when no other can tell it what its data should be. */
 class LastCopyTest {
@@ -26,7 +28,9 @@ class LastCopyTest {
     void aDamagedOnlyReplicaIsKeptUntilItsLossIsAccepted() throws IOException {
         try (TestCluster cluster = new TestCluster(folder)) {
             cluster.cli().run("volume create solo --size 1M --replicas 1");
-            try (Mount mount = cluster.mount("solo")) { Noise.write(mount, 0, DATA); }
+            try (Mount mount = cluster.mount("solo")) {
+                Noise.write(mount, 0, DATA);
+            }
             String holder = cluster.holdersOf("solo").get(0);
             int group = cluster.groupOf("solo").number();
             String config = "--config=" + folder.resolve(holder + "/blocklane.yaml");
@@ -34,7 +38,11 @@ class LastCopyTest {
             Shell.run("rm \"$1\"/groups/$2/metadata/CURRENT", cluster.dataOf(holder), group);
 
             cluster.start(holder);
-            await().atMost(TestCluster.PATIENCE).untilAsserted(() -> assertThat(cluster.cli(holder).attempt("cluster status").output()).contains("CURRENT", "accept-loss"));
+            await().atMost(TestCluster.PATIENCE)
+                    .untilAsserted(() -> assertThat(cluster.cli(holder)
+                                    .attempt("cluster status")
+                                    .output())
+                            .contains("CURRENT", "accept-loss"));
             cluster.stop(holder);
             Shell.Result unnamed = Cli.execute("accept-loss", config);
             assertThat(unnamed.status()).isOne();
@@ -43,7 +51,9 @@ class LastCopyTest {
 
             cluster.start(holder);
             cluster.awaitWhole();
-            try (Mount mount = cluster.mount("solo")) { assertThat(Noise.read(mount, 0, DATA.length)).isEqualTo(DATA); }
+            try (Mount mount = cluster.mount("solo")) {
+                assertThat(Noise.read(mount, 0, DATA.length)).isEqualTo(DATA);
+            }
         }
     }
 
@@ -51,41 +61,56 @@ class LastCopyTest {
     void theDataOfOneClusterIsRefusedWithTheCertificatesOfAnother() throws IOException {
         try (TestCluster cluster = new TestCluster(folder.resolve("own"))) {
             Path other = folder.resolve("other");
-            Cli.execute("cluster", "init", "--out=" + other, cluster.entry("n1"), cluster.entry("n2"), cluster.entry("n3"));
+            Cli.execute(
+                    "cluster", "init", "--out=" + other, cluster.entry("n1"), cluster.entry("n2"), cluster.entry("n3"));
             cluster.stop("n3");
-            Config mixed = cluster.configOf(other.resolve("n3")).with(Config.DATA_DIR, cluster.dataOf("n3").toString());
+            Config mixed = cluster.configOf(other.resolve("n3"))
+                    .with(Config.DATA_DIR, cluster.dataOf("n3").toString());
 
-            assertThatThrownBy(() -> new Server(mixed, MemoryFabric::new).close()).hasMessageContaining("holds the data of cluster");
+            assertThatThrownBy(() -> new Server(mixed, MemoryFabric::new).close())
+                    .hasMessageContaining("holds the data of cluster");
         }
     }
 
-@Test
-void anOnlyReplicaThatHasLostItsStoreStartsAfreshOnceThatIsAccepted() throws IOException {
-try (TestCluster cluster = new TestCluster(folder)) {
-cluster.cli().run("volume create solo --size 1M --replicas 1");
-String holder = cluster.holdersOf("solo").get(0);
-int group = cluster.groupOf("solo").number();
-cluster.stop(holder);
-Shell.run("rm \"$1\"/groups/$2/metadata/*", cluster.dataOf(holder), group);
-assertThat(acceptLoss(holder, group)).contains("The loss is accepted");
+    @Test
+    void anOnlyReplicaThatHasLostItsStoreStartsAfreshOnceThatIsAccepted() throws IOException {
+        try (TestCluster cluster = new TestCluster(folder)) {
+            cluster.cli().run("volume create solo --size 1M --replicas 1");
+            String holder = cluster.holdersOf("solo").get(0);
+            int group = cluster.groupOf("solo").number();
+            cluster.stop(holder);
+            Shell.run("rm \"$1\"/groups/$2/metadata/*", cluster.dataOf(holder), group);
+            assertThat(acceptLoss(holder, group)).contains("The loss is accepted");
 
-cluster.start(holder);
-await().atMost(TestCluster.PATIENCE).until(() -> !cluster.cli().run("volume list").contains("solo"));
-cluster.awaitWhole(); } }
+            cluster.start(holder);
+            await().atMost(TestCluster.PATIENCE)
+                    .until(() -> !cluster.cli().run("volume list").contains("solo"));
+            cluster.awaitWhole();
+        }
+    }
 
-@Test
-void aReplicaWhoseLossWasAcceptedInErrorGivesWayToWholeOnes() throws IOException {
-try (TestCluster cluster = new TestCluster(folder)) {
-cluster.cli().run("volume create disk --size 1M");
-try (Mount mount = cluster.mount("disk")) { Noise.write(mount, 0, DATA); }
-cluster.awaitWhole();
-cluster.close();
-Shell.run("rm \"$1\"/groups/1/slots/0000", cluster.dataOf("n1"));
-assertThat(acceptLoss("n1", 1)).contains("The loss is accepted");
+    @Test
+    void aReplicaWhoseLossWasAcceptedInErrorGivesWayToWholeOnes() throws IOException {
+        try (TestCluster cluster = new TestCluster(folder)) {
+            cluster.cli().run("volume create disk --size 1M");
+            try (Mount mount = cluster.mount("disk")) {
+                Noise.write(mount, 0, DATA);
+            }
+            cluster.awaitWhole();
+            cluster.close();
+            Shell.run("rm \"$1\"/groups/1/slots/0000", cluster.dataOf("n1"));
+            assertThat(acceptLoss("n1", 1)).contains("The loss is accepted");
 
-for (String node : List.of("n1", "n2", "n3")) { cluster.start(node); }
+            for (String node : List.of("n1", "n2", "n3")) {
+                cluster.start(node);
+            }
 
-cluster.assertReplicasAreIdentical(); } }
+            cluster.assertReplicasAreIdentical();
+        }
+    }
 
-private String acceptLoss(String node, int group) { return Cli.execute("accept-loss", "--config=" + folder.resolve(node + "/blocklane.yaml"), "--group=" + group).output(); }
+    private String acceptLoss(String node, int group) {
+        return Cli.execute("accept-loss", "--config=" + folder.resolve(node + "/blocklane.yaml"), "--group=" + group)
+                .output();
+    }
 }

@@ -76,7 +76,8 @@ public final class Nemesis {
         // The log is so short that a node that returns often needs a copy.
         try (Rack rack =
                 new Rack(folder, "cluster.log-size: 1M", "store.reserve: 8M", "cluster.election-timeout-millis: 300")) {
-            rack.startNodesQuickly(); rack.useFaultyDisks();
+            rack.startNodesQuickly();
+            rack.useFaultyDisks();
             rack.start(NODES);
             try (Clients clients = new Clients(rack.serve(VOLUME, Clients.VOLUME_SIZE), HOST)) {
                 Nemesis nemesis;

@@ -66,14 +66,21 @@ class ProcessCluster implements AutoCloseable {
      */
     ProcessCluster(Path folder, String... settings) throws IOException, GeneralSecurityException {
         this(nextSubnet(), folder, settings);
-startNodesQuickly(); }
+        startNodesQuickly();
+    }
 
-static String nextSubnet() { return "127." + (1 + ProcessHandle.current().pid() % 250) + "." + SUBNETS.incrementAndGet() + "."; }
+    static String nextSubnet() {
+        return "127." + (1 + ProcessHandle.current().pid() % 250) + "." + SUBNETS.incrementAndGet() + ".";
+    }
 
-/** Not for benchmarks. */
-final void startNodesQuickly() throws IOException, GeneralSecurityException { for (String node : NODES) { addLauncher(node, ClassArchive.launcher()); } }
+    /** Not for benchmarks. */
+    final void startNodesQuickly() throws IOException, GeneralSecurityException {
+        for (String node : NODES) {
+            addLauncher(node, ClassArchive.launcher());
+        }
+    }
 
-ProcessCluster(String subnet, Path folder, String... settings) throws IOException, GeneralSecurityException {
+    ProcessCluster(String subnet, Path folder, String... settings) throws IOException, GeneralSecurityException {
         this.subnet = subnet;
         this.folder = folder;
         Shell.Result init = Cli.execute(Stream.concat(
@@ -84,7 +91,8 @@ ProcessCluster(String subnet, Path folder, String... settings) throws IOExceptio
         for (String node : NODES) {
             Files.write(folder.resolve(node + "/blocklane.yaml"), List.of(settings), StandardOpenOption.APPEND);
         }
-        client = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1)
+        client = HttpClient.newBuilder()
+                .version(HttpClient.Version.HTTP_1_1)
                 .sslContext(trusting(folder.resolve("authority.pem")))
                 .build();
     }
@@ -170,7 +178,9 @@ ProcessCluster(String subnet, Path folder, String... settings) throws IOExceptio
             launch(
                     node,
                     node,
-                    homes.getOrDefault(node, Shell.HOME).resolve("bin/blocklane").toString(),
+                    homes.getOrDefault(node, Shell.HOME)
+                            .resolve("bin/blocklane")
+                            .toString(),
                     "serve",
                     "--config=" + folder.resolve(node + "/blocklane.yaml"));
         }
@@ -231,8 +241,8 @@ ProcessCluster(String subnet, Path folder, String... settings) throws IOExceptio
             throws IOException {
         String token = Files.readString(dataOf(node).resolve("admin.token")).strip();
         // On loopback, `cluster init` leaves TLS off for the API.
-String scheme = subnet.startsWith("127.") ? "http://" : "https://";
-return client.sendAsync(
+        String scheme = subnet.startsWith("127.") ? "http://" : "https://";
+        return client.sendAsync(
                         HttpRequest.newBuilder(URI.create(scheme + address(node) + ":7460" + path))
                                 .header("Authorization", "Bearer " + token)
                                 .method(method, HttpRequest.BodyPublishers.ofString(body.replace('\'', '"')))

@@ -396,7 +396,8 @@ class ReplicatedVolumeTest {
 
             mount.write(4096, ByteBuffer.wrap(data, 4096, 512));
             assertThat(Noise.read(mount, 0, data.length)).isEqualTo(data);
-            assertThat(cluster.cli(follower).run("scrub start")).contains("damaged blocks: 1", "Repaired from other replicas: 1", "rotting");
+            assertThat(cluster.cli(follower).run("scrub start"))
+                    .contains("damaged blocks: 1", "Repaired from other replicas: 1", "rotting");
         }
         assertThat(log.warnings()).filteredOn(line -> line.startsWith("Mended")).hasSize(3);
     }

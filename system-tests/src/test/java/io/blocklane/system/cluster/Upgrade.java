@@ -1,33 +1,41 @@
 package io.blocklane.system.cluster;
+
+import static io.blocklane.system.cluster.ProcessCluster.NODES;
+import static io.blocklane.system.cluster.ProcessCluster.patiently;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import io.blocklane.client.Mount;
+import io.blocklane.client.MountOptions;
 import io.blocklane.system.Cli;
+import io.blocklane.system.Noise;
+import io.blocklane.system.Shell;
 import java.io.IOException;
 import java.nio.file.Path;
-import io.blocklane.system.Noise;
 import java.time.Duration;
-import io.blocklane.system.Shell;
 import java.util.List;
-import io.blocklane.client.MountOptions;
-import static io.blocklane.system.cluster.ProcessCluster.patiently;
-import static io.blocklane.system.cluster.ProcessCluster.NODES;
 
 /** Upgrades a cluster of an earlier release node by node, under load. {@code scripts/upgrade-test} runs it. */
 public final class Upgrade {
     private static final byte[] ARCHIVED = Noise.bytes(1, 1 << 20);
-    private static final MountOptions HOST = MountOptions.defaults().withRailTimeout(Duration.ofSeconds(2)).withDeadline(ProcessCluster.PATIENCE);
+    private static final MountOptions HOST =
+            MountOptions.defaults().withRailTimeout(Duration.ofSeconds(2)).withDeadline(ProcessCluster.PATIENCE);
 
     private final Rack rack;
     private final Path folder;
     private final Path release;
 
-    private Upgrade(Rack rack, Path folder, Path release) { this.rack = rack; this.folder = folder; this.release = release; }
+    private Upgrade(Rack rack, Path folder, Path release) {
+        this.rack = rack;
+        this.folder = folder;
+        this.release = release;
+    }
 
     /** The arguments are a folder for the nodes, and the built tree of the release. */
     public static void main(String[] arguments) {
         Path folder = Path.of(arguments[0]);
         try (Rack rack = new Rack(folder, "cluster.log-size: 1M", "store.reserve: 8M")) {
-            rack.startNodesQuickly(); new Upgrade(rack, folder, Path.of(arguments[1])).run();
+            rack.startNodesQuickly();
+            new Upgrade(rack, folder, Path.of(arguments[1])).run();
         } catch (Exception | AssertionError e) {
             e.printStackTrace(System.out);
             System.exit(1);
@@ -39,18 +47,24 @@ public final class Upgrade {
         NODES.forEach(node -> rack.install(node, release));
         rack.start(NODES);
         List<String> uris = rack.serve("disk", Clients.VOLUME_SIZE);
-        try (Mount archive = Mount.open(rack.serve("archive", ARCHIVED.length), HOST)) { Noise.write(archive, 0, ARCHIVED); }
+        try (Mount archive = Mount.open(rack.serve("archive", ARCHIVED.length), HOST)) {
+            Noise.write(archive, 0, ARCHIVED);
+        }
         Path backup = folder.resolve("archive.backup");
         runReleased("snapshot create archive@old");
         runReleased("backup create archive@old " + backup);
 
         try (Clients clients = new Clients(uris, HOST)) {
             try (SnapshotChurn snapshots = new SnapshotChurn(rack, "disk")) {
-                for (String node : NODES) { upgrade(node, clients); }
+                for (String node : NODES) {
+                    upgrade(node, clients);
+                }
                 assertThat(snapshots.taken()).isPositive();
             }
             patiently("the new feature level").until(() -> rack.view("n1").level() > 1);
-            System.out.printf("%d operations have a linearizable history%n", clients.finish().size());
+            System.out.printf(
+                    "%d operations have a linearizable history%n",
+                    clients.finish().size());
         }
         rack.awaitEqualDigests();
 
@@ -64,9 +78,11 @@ public final class Upgrade {
         rack.assertReplicasAreIdentical();
         for (String node : NODES) {
             new Cli(rack.dataOf(node)).run("check");
-            assertThat(rack.log(node)).doesNotContain(ProcessCluster.DIVERGED, "Unrecognized", "Could not resolve type");
+            assertThat(rack.log(node))
+                    .doesNotContain(ProcessCluster.DIVERGED, "Unrecognized", "Could not resolve type");
         }
-        System.out.println("the digests are equal, the data directories pass their check, and the release's backup restores");
+        System.out.println(
+                "the digests are equal, the data directories pass their check, and the release's backup restores");
     }
 
     private void runReleased(String command) {
@@ -84,7 +100,9 @@ public final class Upgrade {
 
         List<String> old = NODES.subList(NODES.indexOf(node) + 1, NODES.size());
         if (!old.isEmpty()) {
-            assertThat(new Cli(rack.dataOf(node)).attempt("cluster verify").output()).contains("upgrade").contains(old);
+            assertThat(new Cli(rack.dataOf(node)).attempt("cluster verify").output())
+                    .contains("upgrade")
+                    .contains(old);
             // Both versions have to lead and to follow, and an old node has to start with what a new one sent it.
             for (String victim : NODES) {
                 rack.kill(victim);

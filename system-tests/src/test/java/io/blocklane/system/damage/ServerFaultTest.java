@@ -1,29 +1,31 @@
 package io.blocklane.system.damage;
-import static org.awaitility.Awaitility.await;
+
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.Test;
-import java.io.IOException;
-import org.junit.jupiter.api.io.TempDir;
-import io.blocklane.system.ServerProcess;
-import io.blocklane.system.Background;
-import io.blocklane.system.disk.FaultyDisk;
-import io.blocklane.system.Noise;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.concurrent.TimeUnit;
-import java.time.Duration;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.blocklane.client.MountOptions;
-import java.nio.file.Files;
-import java.util.List;
-import io.blocklane.internal.target.admin.Api;
-import org.junit.jupiter.api.AfterEach;
-import java.nio.file.Path;
-import io.blocklane.system.Shell;
-import io.blocklane.system.Http;
-import io.blocklane.client.Mount;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.blocklane.client.Mount;
+import io.blocklane.client.MountOptions;
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.system.Background;
+import io.blocklane.system.Http;
+import io.blocklane.system.Noise;
+import io.blocklane.system.ServerProcess;
+import io.blocklane.system.Shell;
+import io.blocklane.system.disk.FaultyDisk;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** A single server as its admin meets it: the real command, damaged files, a slow disk and a small heap. */
 class ServerFaultTest {
@@ -46,13 +48,25 @@ class ServerFaultTest {
     }
 
     @AfterEach
-    void kill() { server.kill(); }
+    void kill() {
+        server.kill();
+    }
 
-    private Mount mount() throws IOException { return Mount.open(server.cli.export("disk").uris().get("iscsi"), MountOptions.defaults()); }
+    private Mount mount() throws IOException {
+        return Mount.open(server.cli.export("disk").uris().get("iscsi"), MountOptions.defaults());
+    }
 
-    private void write(byte[] bytes) throws IOException { try (Mount mount = mount()) { Noise.write(mount, 0, bytes); } }
+    private void write(byte[] bytes) throws IOException {
+        try (Mount mount = mount()) {
+            Noise.write(mount, 0, bytes);
+        }
+    }
 
-    private byte[] read() throws IOException { try (Mount mount = mount()) { return Noise.read(mount, 0, NEW.length); } }
+    private byte[] read() throws IOException {
+        try (Mount mount = mount()) {
+            return Noise.read(mount, 0, NEW.length);
+        }
+    }
 
     private Shell.Result command(String name) {
         return Shell.attempt("timeout 20 \"$1\"/bin/blocklane $2 --data-dir \"$3\"", Shell.HOME, name, data);
@@ -60,10 +74,13 @@ class ServerFaultTest {
 
     private Api.ScrubView scrub() {
         server.cli.attempt("scrub start");
-        return await().atMost(Duration.ofMinutes(1)).until(() -> lastScrub(), scrub -> scrub.state() != Api.ScrubState.RUNNING);
+        return await().atMost(Duration.ofMinutes(1))
+                .until(() -> lastScrub(), scrub -> scrub.state() != Api.ScrubState.RUNNING);
     }
 
-    private Api.ScrubView lastScrub() throws IOException { return Api.JSON.readValue(Http.of(data).send("GET /v1/scrub").body(), Api.ScrubView.class); }
+    private Api.ScrubView lastScrub() throws IOException {
+        return Api.JSON.readValue(Http.of(data).send("GET /v1/scrub").body(), Api.ScrubView.class);
+    }
 
     @Test
     void aStoppedServerDoesNotDependOnTheMetadatasLog() throws IOException {
@@ -92,12 +109,16 @@ class ServerFaultTest {
             assertThat(result.status()).isOne();
         }
         assertThat(server.cli.attempt("doctor").output()).contains(named);
-assertThat(server.cli.attempt("accept-loss --dry-run").output()).contains(named).doesNotContain("accepted");
+        assertThat(server.cli.attempt("accept-loss --dry-run").output())
+                .contains(named)
+                .doesNotContain("accepted");
         assertThat(server.cli.run("accept-loss")).contains(named, "The loss is accepted");
         assertThat(server.cli.run("accept-loss")).contains("Nothing is lost");
 
         server.start();
-        if (!server.cli.run("volume list").contains("disk")) { server.serve("disk", "--size 64M"); }
+        if (!server.cli.run("volume list").contains("disk")) {
+            server.serve("disk", "--size 64M");
+        }
         write(NEW);
         assertThat(read()).isEqualTo(NEW);
     }
@@ -108,7 +129,9 @@ assertThat(server.cli.attempt("accept-loss --dry-run").output()).contains(named)
         start();
         int written = 32 * MIB;
         try (Mount mount = mount()) {
-            for (int offset = 0; offset < written; offset += MIB) { Noise.write(mount, offset, Noise.bytes(offset, MIB)); }
+            for (int offset = 0; offset < written; offset += MIB) {
+                Noise.write(mount, offset, Noise.bytes(offset, MIB));
+            }
         }
         long before = bytesReadFromDisk();
 
@@ -117,7 +140,9 @@ assertThat(server.cli.attempt("accept-loss --dry-run").output()).contains(named)
         assertThat(bytesReadFromDisk() - before).isGreaterThanOrEqualTo(written);
     }
 
-    private long bytesReadFromDisk() { return Long.parseLong(Shell.run("sed -n 's/^read_bytes: //p' /proc/$1/io", server.pid())); }
+    private long bytesReadFromDisk() {
+        return Long.parseLong(Shell.run("sed -n 's/^read_bytes: //p' /proc/$1/io", server.pid()));
+    }
 
     @Test
     void aScrubFindsDamagedMetadataThatIsStillCached() throws IOException {
@@ -125,7 +150,9 @@ assertThat(server.cli.attempt("accept-loss --dry-run").output()).contains(named)
         server.close();
         server.start();
         assertThat(read()).isEqualTo(OLD);
-        Shell.run("for table in \"$1\"/metadata/*.sst; do printf rot | dd of=\"$table\" bs=1 seek=20 conv=notrunc,fsync; done", data);
+        Shell.run(
+                "for table in \"$1\"/metadata/*.sst; do printf rot | dd of=\"$table\" bs=1 seek=20 conv=notrunc,fsync; done",
+                data);
 
         assertThat(scrub().error()).contains(".sst");
         assertThat(Http.of(data).send("GET /health").body()).contains("damaged");
@@ -142,7 +169,11 @@ assertThat(server.cli.attempt("accept-loss --dry-run").output()).contains(named)
         try (FaultyDisk.Fault slow = disk.hangSyncs(FaultyDisk.Part.ROCKSDB.pattern)) {
             rollback = Background.start(() -> server.cli.run("snapshot rollback disk@before"));
             slow.awaitHit();
-            write = Background.start(() -> { try (Mount mount = Mount.open(uri, MountOptions.defaults())) { Noise.write(mount, 0, NEW); } });
+            write = Background.start(() -> {
+                try (Mount mount = Mount.open(uri, MountOptions.defaults())) {
+                    Noise.write(mount, 0, NEW);
+                }
+            });
             // The write has this long to slip in between the check for attached hosts and the rollback.
             write.copy().completeOnTimeout(null, 3, TimeUnit.SECONDS).join();
         }
@@ -156,13 +187,17 @@ assertThat(server.cli.attempt("accept-loss --dry-run").output()).contains(named)
     void aHugeCatalogDoesNotEndAServerWithASmallHeap() throws IOException {
         start("env", "BLOCKLANE_JAVA_OPTS=-Xmx512m");
         Http http = Http.of(data);
-        ObjectNode catalog = (ObjectNode) Api.JSON.readTree(http.send("GET /v1/catalog").body());
+        ObjectNode catalog =
+                (ObjectNode) Api.JSON.readTree(http.send("GET /v1/catalog").body());
         catalog.remove("hosts");
         String hosts = "{'name':'h','iqns':['a'],'srp_port_ids':['b'],'networks':[]},".repeat(MIB - 50_000);
         String junk = "{},".repeat(20 * MIB);
 
         for (String list : List.of(hosts, junk)) {
-            assertThat(http.send("PUT /v1/catalog {'hosts':[" + list + "{}]," + catalog.toString().substring(1)).statusCode()).isIn(400, 413);
+            assertThat(http.send("PUT /v1/catalog {'hosts':[" + list + "{}],"
+                                    + catalog.toString().substring(1))
+                            .statusCode())
+                    .isIn(400, 413);
         }
 
         assertThat(read()).isEqualTo(OLD);

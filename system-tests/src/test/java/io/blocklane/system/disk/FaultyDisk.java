@@ -64,11 +64,23 @@ public final class FaultyDisk {
 
     /** As in the library. */
     private enum Kind {
-        UNUSED(0), WATCH(1), SLOW_SYNC(2), HANG_SYNC(3), FAIL_SYNC(4), LOSE_SYNC(5), KILL_AT_SYNC(6), HANG_WRITE(7), FAIL_WRITE(8), TEAR_WRITE(9), FULL(10);
+        UNUSED(0),
+        WATCH(1),
+        SLOW_SYNC(2),
+        HANG_SYNC(3),
+        FAIL_SYNC(4),
+        LOSE_SYNC(5),
+        KILL_AT_SYNC(6),
+        HANG_WRITE(7),
+        FAIL_WRITE(8),
+        TEAR_WRITE(9),
+        FULL(10);
 
-final int code;
+        final int code;
 
-Kind(int code) { this.code = code; }
+        Kind(int code) {
+            this.code = code;
+        }
     }
 
     private static final int MAX_RULES = 32;

@@ -286,7 +286,8 @@ class PowerLossTest {
     @EnumSource(names = {"ROCKSDB", "JOURNAL", "SLOTS"})
     void aTornWriteCostsNothingThatWasAcknowledged(Part part) throws IOException {
         try (RawIscsiInitiator host = create("");
-                FaultyDisk.Fault tear = disk.tearNextWrite(part.pattern, part.name().hashCode())) {
+                FaultyDisk.Fault tear =
+                        disk.tearNextWrite(part.pattern, part.name().hashCode())) {
             assertThat(startChange(part, host)).failsWithin(Duration.ofMinutes(1));
             assertThat(tear.hits()).isOne();
             server.kill();

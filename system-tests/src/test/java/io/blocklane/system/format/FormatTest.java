@@ -1,6 +1,4 @@
 package io.blocklane.system.format;
-import io.blocklane.system.disk.FaultyDisk;
-import io.blocklane.system.Shell;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -12,7 +10,9 @@ import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Noise;
+import io.blocklane.system.Shell;
 import io.blocklane.system.TestServer;
+import io.blocklane.system.disk.FaultyDisk;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -111,23 +111,36 @@ class FormatTest {
         return file;
     }
 
-@Test
-void aMigrationSurvivesLossOfPowerAtAnySync() throws IOException {
-unpack(1);
-Path original = folder.resolve("single");
-int number = 1;
-for (boolean killed = true; killed; number++) {
-Path root = Files.createDirectory(folder.resolve("cut" + number));
-Path data = root.resolve("single");
-Shell.run("cp -a \"$1\" \"$2\"", original, data);
-FaultyDisk disk = new FaultyDisk(root);
-try (FaultyDisk.Fault kill = disk.killAtSync(FaultyDisk.EVERYTHING, number)) {
-List<String> command = new ArrayList<>(List.of(disk.launcher()));
-command.addAll(List.of("bin/blocklane", "check", "--data-dir=" + data));
-killed = Shell.builder(command).redirectOutput(folder.resolve("log").toFile()).start().onExit().join().exitValue() != 0; }
-disk.cutPower(number);
-try (TestServer server = new TestServer(data); Mount mount = Sample.mount(server.cli, "data")) {
-assertThat(Noise.read(mount, 0, Sample.SIZE)).as("after a cut at sync %d", number).isEqualTo(Sample.content(3)); }
-assertThat(number).as(Files.readString(folder.resolve("log"))).isLessThan(100); }
-assertThat(number).as("syncs that were cut").isGreaterThan(5); }
+    @Test
+    void aMigrationSurvivesLossOfPowerAtAnySync() throws IOException {
+        unpack(1);
+        Path original = folder.resolve("single");
+        int number = 1;
+        for (boolean killed = true; killed; number++) {
+            Path root = Files.createDirectory(folder.resolve("cut" + number));
+            Path data = root.resolve("single");
+            Shell.run("cp -a \"$1\" \"$2\"", original, data);
+            FaultyDisk disk = new FaultyDisk(root);
+            try (FaultyDisk.Fault kill = disk.killAtSync(FaultyDisk.EVERYTHING, number)) {
+                List<String> command = new ArrayList<>(List.of(disk.launcher()));
+                command.addAll(List.of("bin/blocklane", "check", "--data-dir=" + data));
+                killed = Shell.builder(command)
+                                .redirectOutput(folder.resolve("log").toFile())
+                                .start()
+                                .onExit()
+                                .join()
+                                .exitValue()
+                        != 0;
+            }
+            disk.cutPower(number);
+            try (TestServer server = new TestServer(data);
+                    Mount mount = Sample.mount(server.cli, "data")) {
+                assertThat(Noise.read(mount, 0, Sample.SIZE))
+                        .as("after a cut at sync %d", number)
+                        .isEqualTo(Sample.content(3));
+            }
+            assertThat(number).as(Files.readString(folder.resolve("log"))).isLessThan(100);
+        }
+        assertThat(number).as("syncs that were cut").isGreaterThan(5);
+    }
 }

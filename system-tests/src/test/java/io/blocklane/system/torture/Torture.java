@@ -86,7 +86,8 @@ public final class Torture {
                     "scripts/lab",
                     "bash",
                     "-c",
-                    "modprobe " + fileSystem + " && mount -t " + fileSystem + " /dev/vda /srv && exec \"$JAVA_HOME/bin/java\" $BLOCKLANE_JAVA_OPTS -XX:+UseSerialGC -Djava.library.path=cli/target/lib \"$@\"",
+                    "modprobe " + fileSystem + " && mount -t " + fileSystem
+                            + " /dev/vda /srv && exec \"$JAVA_HOME/bin/java\" $BLOCKLANE_JAVA_OPTS -XX:+UseSerialGC -Djava.library.path=cli/target/lib \"$@\"",
                     "guest",
                     "-cp",
                     System.getProperty("java.class.path"),

@@ -92,8 +92,11 @@ public record Storage(
         }
     }
 
-/** For a single server that is stopped. A node repairs its replicas itself. */
-public static void requireWhole(Config config) throws IOException {
-Path directory = config.get(Config.DATA_DIR);
-if (!config.isSet(Config.NODE) && Store.exists(directory)) { Store.requireWhole(directory); } }
+    /** For a single server that is stopped. A node repairs its replicas itself. */
+    public static void requireWhole(Config config) throws IOException {
+        Path directory = config.get(Config.DATA_DIR);
+        if (!config.isSet(Config.NODE) && Store.exists(directory)) {
+            Store.requireWhole(directory);
+        }
+    }
 }

@@ -143,7 +143,9 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
         }
         try {
             Storage.inspect(config);
-if (running == null) { Storage.requireWhole(config); }
+            if (running == null) {
+                Storage.requireWhole(config);
+            }
         } catch (IOException e) {
             return Finding.of(DIRECTORY, Level.FAULT, e);
         }

@@ -1,11 +1,11 @@
 package io.blocklane.internal.target.admin;
-import java.nio.file.StandardOpenOption;
 
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.security.SecureRandom;
 import java.util.HexFormat;
@@ -35,9 +35,11 @@ public record AdminCredentials(String url, String token) {
     /** The token outlives a restart, so that remote scripts keep working. Delete its file for a new one. */
     static String loadOrCreateToken(Path dataDirectory) throws IOException {
         Path file = dataDirectory.resolve(TOKEN_FILE);
-        String token = Files.exists(file) ? Files.readString(file, StandardCharsets.ISO_8859_1).strip() : "";
-// Rot or loss of power may have left bytes that no client could send.
-if (token.length() < MIN_TOKEN_LENGTH || !token.matches("\\p{Print}+")) {
+        String token = Files.exists(file)
+                ? Files.readString(file, StandardCharsets.ISO_8859_1).strip()
+                : "";
+        // Rot or loss of power may have left bytes that no client could send.
+        if (token.length() < MIN_TOKEN_LENGTH || !token.matches("\\p{Print}+")) {
             token = newToken();
             writePrivately(file, token);
         }

@@ -31,9 +31,9 @@ final class GroupMachine extends BaseStateMachine {
     static final Message VOID = Message.valueOf("void");
 
     /** The answer to an entry that is committed, and that this replica has not applied. */
-static final Message FAILED = Message.valueOf("failed");
+    static final Message FAILED = Message.valueOf("failed");
 
-/** What an entry costs besides its data, so that a log of tiny ones is bounded too. */
+    /** What an entry costs besides its data, so that a log of tiny ones is bounded too. */
     private static final int ENTRY_OVERHEAD = 2048;
 
     private record Snapshot(TermIndex at) implements SnapshotInfo {
@@ -62,7 +62,7 @@ static final Message FAILED = Message.valueOf("failed");
 
     private boolean applyHasFailed;
 
-/** An entry has failed on this replica, and may well fail again. */
+    /** An entry has failed on this replica, and may well fail again. */
     static final class ApplyFailedException extends IOException {
         ApplyFailedException(long index, Exception cause) {
             super("it cannot apply entry " + index + ": " + cause.getMessage(), cause);
@@ -174,15 +174,22 @@ static final Message FAILED = Message.valueOf("failed");
     }
 
     /**
- * After one failure it applies nothing more, and the keeper takes the replica out of its group. It must not throw: Ratis
- * would close the replica from this thread, and loop for ever if the keeper is closing it too.
- */
-private Message apply(LogEntryProto entry) {
-try { if (!applyHasFailed) { return replica.apply(entry) ? Message.EMPTY : VOID; } }
-catch (IOException | RuntimeException e) { applyHasFailed = true; fail(new ApplyFailedException(entry.getIndex(), e)); }
-return FAILED; }
+     * After one failure it applies nothing more, and the keeper takes the replica out of its group. It must not throw: Ratis
+     * would close the replica from this thread, and loop for ever if the keeper is closing it too.
+     */
+    private Message apply(LogEntryProto entry) {
+        try {
+            if (!applyHasFailed) {
+                return replica.apply(entry) ? Message.EMPTY : VOID;
+            }
+        } catch (IOException | RuntimeException e) {
+            applyHasFailed = true;
+            fail(new ApplyFailedException(entry.getIndex(), e));
+        }
+        return FAILED;
+    }
 
-@Override
+    @Override
     public void notifyLogFailed(Throwable cause, LogEntryProto entry) {
         // This outranks an earlier fault: a sync that hung may fail in the end.
         fault.set(new LogFailedException(cause));

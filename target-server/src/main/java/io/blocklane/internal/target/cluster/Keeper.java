@@ -32,7 +32,7 @@ final class Keeper {
 
     private static final Logger LOG = LoggerFactory.getLogger(Keeper.class);
     private static final Duration INTERVAL = Duration.ofMillis(150);
-    
+
     /** A copy whose node has not been heard of for this long is given up. */
     private static final Duration COPY_PATIENCE = Duration.ofMinutes(1);
 
@@ -254,10 +254,13 @@ final class Keeper {
             return true;
         }
         if (wiped && number != Group.CATALOG && isOnlyHolder()) {
-if (!own.hasUnreconciledLoss()) { throw new IOException(Rebuild.advice("it has lost its store")); }
-own.restartWith(Map.of(node.name(), node.options().address()));
-return true; }
-if (own.raftState().logEnd().equals(RaftState.NO_ENTRY)) {
+            if (!own.hasUnreconciledLoss()) {
+                throw new IOException(Rebuild.advice("it has lost its store"));
+            }
+            own.restartWith(Map.of(node.name(), node.options().address()));
+            return true;
+        }
+        if (own.raftState().logEnd().equals(RaftState.NO_ENTRY)) {
             own.raftState().raiseLogEnd(own.logFiles().lastEntry());
         }
         Optional<String> source = wiped
@@ -273,8 +276,11 @@ if (own.raftState().logEnd().equals(RaftState.NO_ENTRY)) {
     /** Copies a replica that is out of its group, if it needs that. Returns whether it can join. */
     private boolean restore(Replica own) throws IOException {
         own.rewind();
-if (own.hasUnreconciledLoss() && !own.isIncomplete() && !isBestThatIsLeft(own)) { fault = "its loss is accepted, and it waits to hear from another replica, or for their removal"; return false; }
-Optional<String> source = own.isIncomplete()
+        if (own.hasUnreconciledLoss() && !own.isIncomplete() && !isBestThatIsLeft(own)) {
+            fault = "its loss is accepted, and it waits to hear from another replica, or for their removal";
+            return false;
+        }
+        Optional<String> source = own.isIncomplete()
                 ? resync.sourceCovering(
                         RaftState.later(own.raftState().logEnd(), own.applied().entry()))
                 : resync.servingLeader().filter(leader -> prefersCopy);
@@ -287,13 +293,22 @@ Optional<String> source = own.isIncomplete()
     }
 
     /** A replica whose loss was accepted looks whole to Ratis. It waits to hear of the others, and gives way to a whole one. */
-private boolean isBestThatIsLeft(Replica own) throws IOException {
-if (resync.sourceCovering(own.applied().entry()).isPresent()) { own.discardContent(own.volumeIds((id, line) -> true)); return false; }
-List<String> others = own.applied().voters().keySet().stream().filter(name -> !name.equals(node.name()) && !salvage.isGivenUp(name)).toList();
-return others.isEmpty() || others.stream().flatMap(name -> node.gossip().replica(name, number).stream()).anyMatch(part -> part.log() != null || part.fault() != null); }
+    private boolean isBestThatIsLeft(Replica own) throws IOException {
+        if (resync.sourceCovering(own.applied().entry()).isPresent()) {
+            own.discardContent(own.volumeIds((id, line) -> true));
+            return false;
+        }
+        List<String> others = own.applied().voters().keySet().stream()
+                .filter(name -> !name.equals(node.name()) && !salvage.isGivenUp(name))
+                .toList();
+        return others.isEmpty()
+                || others.stream()
+                        .flatMap(name -> node.gossip().replica(name, number).stream())
+                        .anyMatch(part -> part.log() != null || part.fault() != null);
+    }
 
-/** Null while its store is damaged. */
-private @Nullable Replica catalogReplica() {
+    /** Null while its store is damaged. */
+    private @Nullable Replica catalogReplica() {
         return node.group(Group.CATALOG).keeper().replica();
     }
 
@@ -304,9 +319,11 @@ private @Nullable Replica catalogReplica() {
         }
     }
 
-    private boolean isOnlyHolder() { return group.holders().equals(List.of(node.name())); }
+    private boolean isOnlyHolder() {
+        return group.holders().equals(List.of(node.name()));
+    }
 
-private Map<String, String> founders() {
+    private Map<String, String> founders() {
         if (number == Group.CATALOG) {
             return node.options().peers();
         }
@@ -327,11 +344,15 @@ private Map<String, String> founders() {
         own.rewind();
         Position durable = own.durable();
         if (durable.voters().size() == 1 && isOnlyHolder()) {
-// Asked before anything is cut off, so that a missing file can still be put back.
-Optional<TermIndex> lost = own.logFiles().findLostEntry(durable, own.raftState().logEnd());
-if (lost.isPresent()) { throw new IOException(describeLoss(lost.get())); } }
-TermIndex last = own.logFiles().recover(durable, own.raftState(), node.name());
-if (durable.joint() && last.equals(RaftState.NO_ENTRY)) {
+            // Asked before anything is cut off, so that a missing file can still be put back.
+            Optional<TermIndex> lost =
+                    own.logFiles().findLostEntry(durable, own.raftState().logEnd());
+            if (lost.isPresent()) {
+                throw new IOException(describeLoss(lost.get()));
+            }
+        }
+        TermIndex last = own.logFiles().recover(durable, own.raftState(), node.name());
+        if (durable.joint() && last.equals(RaftState.NO_ENTRY)) {
             // Only the log had both sets of voters.
             own.discardContent(Set.of());
             return;

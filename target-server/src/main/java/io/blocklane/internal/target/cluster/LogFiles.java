@@ -1,5 +1,4 @@
 package io.blocklane.internal.target.cluster;
-import java.util.Optional;
 
 import static java.util.Objects.requireNonNull;
 
@@ -12,6 +11,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Properties;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.util.AtomicFileOutputStream;
@@ -74,11 +74,11 @@ final class LogFiles {
     TermIndex recover(Position durable, RaftState state, String self) throws IOException {
         Files.createDirectories(folder);
         Contents contents = read(durable);
-List<LogSegmentFile> found = contents.found();
-List<LogSegmentFile> kept = contents.kept();
-TermIndex lastFound = contents.lastFound();
-TermIndex lastKept = contents.lastKept();
-if (!lastKept.equals(lastFound)) {
+        List<LogSegmentFile> found = contents.found();
+        List<LogSegmentFile> kept = contents.kept();
+        TermIndex lastFound = contents.lastFound();
+        TermIndex lastKept = contents.lastKept();
+        if (!lastKept.equals(lastFound)) {
             state.raiseLogEnd(lastFound);
         }
         for (LogSegmentFile segment : found) {
@@ -185,20 +185,31 @@ if (!lastKept.equals(lastFound)) {
         }
     }
 
-/** @param kept the segments that continue from the store's position without a gap */
-private record Contents(List<LogSegmentFile> found, List<LogSegmentFile> kept) {
-TermIndex lastFound() { return found.stream().map(LogSegmentFile::last).reduce(RaftState.NO_ENTRY, RaftState::later); }
+    /** @param kept the segments that continue from the store's position without a gap */
+    private record Contents(List<LogSegmentFile> found, List<LogSegmentFile> kept) {
+        TermIndex lastFound() {
+            return found.stream().map(LogSegmentFile::last).reduce(RaftState.NO_ENTRY, RaftState::later);
+        }
 
-TermIndex lastKept() { return kept.isEmpty() ? RaftState.NO_ENTRY : kept.get(kept.size() - 1).last(); } }
+        TermIndex lastKept() {
+            return kept.isEmpty()
+                    ? RaftState.NO_ENTRY
+                    : kept.get(kept.size() - 1).last();
+        }
+    }
 
-private Contents read(Position durable) throws IOException {
-List<LogSegmentFile> found = new ArrayList<>();
-for (Path file : LogSegmentFile.list(folder)) { found.add(LogSegmentFile.read(file, durable.index())); }
-return new Contents(found, runAround(durable, found)); }
+    private Contents read(Position durable) throws IOException {
+        List<LogSegmentFile> found = new ArrayList<>();
+        for (Path file : LogSegmentFile.list(folder)) {
+            found.add(LogSegmentFile.read(file, durable.index()));
+        }
+        return new Contents(found, runAround(durable, found));
+    }
 
-/** The last entry that the replica has had, if it can no longer be replayed. It changes no file. */
-Optional<TermIndex> findLostEntry(Position durable, TermIndex promised) throws IOException {
-Contents contents = read(durable);
-TermIndex reachable = RaftState.later(contents.lastKept(), durable.entry());
-return Optional.of(RaftState.later(promised, contents.lastFound())).filter(had -> had.compareTo(reachable) > 0); }
+    /** The last entry that the replica has had, if it can no longer be replayed. It changes no file. */
+    Optional<TermIndex> findLostEntry(Position durable, TermIndex promised) throws IOException {
+        Contents contents = read(durable);
+        TermIndex reachable = RaftState.later(contents.lastKept(), durable.entry());
+        return Optional.of(RaftState.later(promised, contents.lastFound())).filter(had -> had.compareTo(reachable) > 0);
+    }
 }

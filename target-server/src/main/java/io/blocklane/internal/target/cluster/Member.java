@@ -218,8 +218,11 @@ final class Member {
             throw new CompletionException(reply.getException());
         }
         if (reply.getMessage() != null && reply.getMessage().getContent().equals(GroupMachine.VOID.getContent())) {
-            throw new CompletionException(new IOException("the term has ended")); }
-if (reply.getMessage() != null && reply.getMessage().getContent().equals(GroupMachine.FAILED.getContent())) { throw new CompletionException(new IOException("the leader cannot apply the entry")); }
+            throw new CompletionException(new IOException("the term has ended"));
+        }
+        if (reply.getMessage() != null && reply.getMessage().getContent().equals(GroupMachine.FAILED.getContent())) {
+            throw new CompletionException(new IOException("the leader cannot apply the entry"));
+        }
     }
 
     /** @param heir null for whoever wins the election */

@@ -90,7 +90,8 @@ record NodeReport(
             @JsonProperty("round") long round,
             @JsonProperty("busy") boolean busy,
             @JsonProperty("digest") @Nullable String digest,
-            @JsonProperty("differedAt") long differedAt, @JsonProperty("copied") boolean copied) {
+            @JsonProperty("differedAt") long differedAt,
+            @JsonProperty("copied") boolean copied) {
         boolean contradicts(Content other) {
             return round == other.round && digest != null && other.digest != null && !digest.equals(other.digest);
         }

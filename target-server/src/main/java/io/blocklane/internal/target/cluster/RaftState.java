@@ -53,9 +53,11 @@ final class RaftState {
      * ends earlier must neither lead, nor vote for a node whose log does.
      */
     TermIndex logEnd() throws IOException {
-        return logEndIn(replica.record(LOG_END)); }
+        return logEndIn(replica.record(LOG_END));
+    }
 
-static TermIndex logEndIn(String stored) throws IOException { if (stored.isEmpty()) {
+    static TermIndex logEndIn(String stored) throws IOException {
+        if (stored.isEmpty()) {
             return NO_ENTRY;
         }
         LogEnd end = Replica.JSON.readValue(stored, LogEnd.class);

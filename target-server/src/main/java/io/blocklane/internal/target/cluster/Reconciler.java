@@ -64,7 +64,9 @@ final class Reconciler {
         return lead != null
                 && node.map().group(group.number()).isPresent()
                 && (doubts.containsKey(group.number())
-                        || (lead.replica().hasUnreconciledLoss() && group.keeper().verifier().isVerified()) || (removed > 0 && !new Agreement(lead, removed).equals(agreements.get(group.number()))));
+                        || (lead.replica().hasUnreconciledLoss()
+                                && group.keeper().verifier().isVerified())
+                        || (removed > 0 && !new Agreement(lead, removed).equals(agreements.get(group.number()))));
     }
 
     /** On the group's leader. False if a change to volumes was under way, and it has to be tried again. */

@@ -39,11 +39,11 @@ final class Replica implements Closeable {
     private static final String HORIZON = LOCAL + "horizon";
     static final String INCOMPLETE = LOCAL + "incomplete";
     /** Set at a close in good order, and removed at the next open. */
-static final String VERIFIED = LOCAL + "verified";
-/** Set by a whole copy, and removed once all replicas have agreed. */
-static final String COPIED = LOCAL + "copied";
+    static final String VERIFIED = LOCAL + "verified";
+    /** Set by a whole copy, and removed once all replicas have agreed. */
+    static final String COPIED = LOCAL + "copied";
 
-static final String ACCEPTED_LOSS = LOCAL + "accepted-loss";
+    static final String ACCEPTED_LOSS = LOCAL + "accepted-loss";
     private static final String CLUSTER = LOCAL + "cluster";
     private static final String HELD = LOCAL + "held/";
     /** An entry's changes get sequence numbers from its index times this, which leaves room for all of them. */
@@ -111,9 +111,12 @@ static final String ACCEPTED_LOSS = LOCAL + "accepted-loss";
         collect();
     }
 
-    static Position positionIn(Map<String, String> records) throws IOException { String position = records.get(POSITION); return position == null ? Position.BLANK : JSON.readValue(position, Position.class); }
+    static Position positionIn(Map<String, String> records) throws IOException {
+        String position = records.get(POSITION);
+        return position == null ? Position.BLANK : JSON.readValue(position, Position.class);
+    }
 
-Store store() {
+    Store store() {
         return store;
     }
 
@@ -413,8 +416,12 @@ Store store() {
                 edits.add(new Records.Put(key, value));
             }
         });
-        if (isBlank() || isIncomplete()) { edits.add(new Records.Put(COPIED, "true")); }
-edits.add(new Records.Remove(INCOMPLETE)); edits.add(new Records.Remove(ACCEPTED_LOSS)); take(new Turn(new Step(branches, edits), image.position(), true));
+        if (isBlank() || isIncomplete()) {
+            edits.add(new Records.Put(COPIED, "true"));
+        }
+        edits.add(new Records.Remove(INCOMPLETE));
+        edits.add(new Records.Remove(ACCEPTED_LOSS));
+        take(new Turn(new Step(branches, edits), image.position(), true));
     }
 
     /** Whether it has neither founded its group nor been copied. */
@@ -447,8 +454,8 @@ edits.add(new Records.Remove(INCOMPLETE)); edits.add(new Records.Remove(ACCEPTED
 
     /** Takes what the store has now for the truth, on an administrator's word. */
     synchronized void acceptLoss() throws IOException {
-        List<Records.Edit> edits =
-                new ArrayList<>(List.of(new Records.Remove(INCOMPLETE), new Records.Remove(VERIFIED), new Records.Put(ACCEPTED_LOSS, "true")));
+        List<Records.Edit> edits = new ArrayList<>(List.of(
+                new Records.Remove(INCOMPLETE), new Records.Remove(VERIFIED), new Records.Put(ACCEPTED_LOSS, "true")));
         volumeIds((id, line) -> store.find(id).isEmpty()).forEach(id -> edits.add(new Records.Remove(LINES + id)));
         commit(edits);
         raftState.forgetLogEnd();

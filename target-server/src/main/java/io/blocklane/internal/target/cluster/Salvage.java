@@ -53,6 +53,11 @@ final class Salvage {
                         .isPresent();
     }
 
-/** Whether the node is removed, or an administrator is removing it by force just now. */
-boolean isGivenUp(String name) { return node.map().removed().contains(name) || (abandoned.contains(name) && System.nanoTime() - abandonedAt < node.options().patience().toNanos()); }
+    /** Whether the node is removed, or an administrator is removing it by force just now. */
+    boolean isGivenUp(String name) {
+        return node.map().removed().contains(name)
+                || (abandoned.contains(name)
+                        && System.nanoTime() - abandonedAt
+                                < node.options().patience().toNanos());
+    }
 }

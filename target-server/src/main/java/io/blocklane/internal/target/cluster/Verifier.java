@@ -1,8 +1,9 @@
 package io.blocklane.internal.target.cluster;
-import io.blocklane.internal.target.volume.Records;
+
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.cluster.NodeReport.Standing;
+import io.blocklane.internal.target.volume.Records;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
@@ -66,9 +67,9 @@ final class Verifier {
     private volatile Standing standing = Standing.UNVERIFIED;
     private volatile long differedAt = NO_ROUND;
     /** Whether this replica is a copy of another, and so no witness of its own. */
-private volatile boolean copied;
+    private volatile boolean copied;
 
-private long disputedAt = NO_ROUND;
+    private long disputedAt = NO_ROUND;
     private Duration pause = MIN_PAUSE;
     private long nextRoundAt = System.nanoTime();
 
@@ -77,9 +78,11 @@ private long disputedAt = NO_ROUND;
         this.group = group;
     }
 
-    private Round latest() { return requireNonNull(round.get()); }
+    private Round latest() {
+        return requireNonNull(round.get());
+    }
 
-NodeReport.Content report() {
+    NodeReport.Content report() {
         Round now = latest();
         return new NodeReport.Content(standing, now.index(), now.busy(), now.summary(), differedAt, copied);
     }
@@ -113,7 +116,7 @@ NodeReport.Content report() {
     /** The replica has just applied a digest entry. A round that is still under way is given up. */
     void begin(Replica own) {
         copied = !own.record(Replica.COPIED).isEmpty();
-Position position = own.applied();
+        Position position = own.applied();
         String holder = HOLDER + position.index();
         Round begun = new Round(position.index(), position.voters().keySet(), true, null, null);
         round.set(begun);
@@ -128,8 +131,7 @@ Position position = own.applied();
 
     private void hash(Replica own, Image image, Round begun, String holder) {
         try (Closeable frozen = () -> own.thaw(holder)) {
-            Digests digests = Digests.of(
-                    image, own.store().replicaAccess(), () -> latest().index() != begun.index());
+            Digests digests = Digests.of(image, own.store().replicaAccess(), () -> latest().index() != begun.index());
             round.compareAndSet(begun, new Round(begun.index(), begun.voters(), false, digests, digests.summary()));
         } catch (IOException | RuntimeException e) {
             giveUp(begun, e);
@@ -156,7 +158,9 @@ Position position = own.applied();
         }
         Map<String, List<String>> camps = camps(last);
         Map.Entry<String, List<String>> majority = camps.entrySet().stream()
-                .filter(camp -> (camp.getKey().equals(last.summary()) ? camp.getValue().size() : witnessesIn(camp.getValue())) > last.voters().size() / 2)
+                .filter(camp ->
+                        (camp.getKey().equals(last.summary()) ? camp.getValue().size() : witnessesIn(camp.getValue()))
+                                > last.voters().size() / 2)
                 .findAny()
                 .orElse(null);
         if (majority == null) {
@@ -169,8 +173,12 @@ Position position = own.applied();
             return Optional.empty();
         }
         if (majority.getKey().equals(last.summary())) {
-if (majority.getValue().size() == last.voters().size() && !own.record(Replica.COPIED).isEmpty()) { own.commitLocal(new Records.Remove(Replica.COPIED)); copied = false; }
-trust();
+            if (majority.getValue().size() == last.voters().size()
+                    && !own.record(Replica.COPIED).isEmpty()) {
+                own.commitLocal(new Records.Remove(Replica.COPIED));
+                copied = false;
+            }
+            trust();
             return Optional.empty();
         }
         standing = Standing.DIVERGED;
@@ -180,9 +188,14 @@ trust();
     }
 
     /** A copy agrees with its source even if both are wrong, so it does not count against another replica. */
-private long witnessesIn(List<String> camp) { return camp.stream().map(this::contentOf).filter(content -> content != null && !content.copied()).count(); }
+    private long witnessesIn(List<String> camp) {
+        return camp.stream()
+                .map(this::contentOf)
+                .filter(content -> content != null && !content.copied())
+                .count();
+    }
 
-/** The voters that have reported on the round, by their digest. */
+    /** The voters that have reported on the round, by their digest. */
     private Map<String, List<String>> camps(Round last) {
         Map<String, List<String>> camps = new HashMap<>();
         for (String name : last.voters()) {

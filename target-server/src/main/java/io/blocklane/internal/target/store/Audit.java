@@ -1,16 +1,16 @@
 package io.blocklane.internal.target.store;
-import org.jspecify.annotations.Nullable;
-import java.util.Collection;
-import java.util.concurrent.atomic.AtomicReference;
 
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.util.BitSet;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Recounts the stored map, and compares it with the free-space map and the epochs' counters. The store must be still. */
 final class Audit {
@@ -25,14 +25,21 @@ final class Audit {
     }
 
     /** For metadata that no store has open. */
-static void requireConsistent(Metadata metadata) throws IOException {
-Map<Long, Family> families = VolumeTable.loadFamilies(metadata);
-for (Map.Entry<Long, byte[]> volume : VolumeTable.load(metadata, Keys.VOLUME).entrySet()) { StoredVolume.Row.decode(volume.getKey(), volume.getValue()).claimHead(families); }
-AtomicReference<@Nullable String> first = new AtomicReference<>();
-run(metadata, families.values(), problem -> first.compareAndSet(null, problem));
-if (first.get() != null) { throw new StoreDamagedException("the metadata in " + metadata.location() + " is inconsistent: " + first.get()); } }
+    static void requireConsistent(Metadata metadata) throws IOException {
+        Map<Long, Family> families = VolumeTable.loadFamilies(metadata);
+        for (Map.Entry<Long, byte[]> volume :
+                VolumeTable.load(metadata, Keys.VOLUME).entrySet()) {
+            StoredVolume.Row.decode(volume.getKey(), volume.getValue()).claimHead(families);
+        }
+        AtomicReference<@Nullable String> first = new AtomicReference<>();
+        run(metadata, families.values(), problem -> first.compareAndSet(null, problem));
+        if (first.get() != null) {
+            throw new StoreDamagedException(
+                    "the metadata in " + metadata.location() + " is inconsistent: " + first.get());
+        }
+    }
 
-static void run(Metadata metadata, Collection<Family> families, Consumer<String> problems) throws IOException {
+    static void run(Metadata metadata, Collection<Family> families, Consumer<String> problems) throws IOException {
         Audit audit = new Audit(metadata, problems);
         for (Family family : families) {
             audit.recount(family);

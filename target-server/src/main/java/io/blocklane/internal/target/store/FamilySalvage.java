@@ -1,11 +1,11 @@
 package io.blocklane.internal.target.store;
-import java.util.HashSet;
 
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -31,8 +31,8 @@ final class FamilySalvage {
     private final List<StoredVolume.Row> volumes = new ArrayList<>();
     private final Map<Long, Epoch> epochs = new TreeMap<>();
     private final Set<Long> madeUp = new HashSet<>();
-private final Set<Long> cutOff = new HashSet<>();
-private boolean hasGarbage;
+    private final Set<Long> cutOff = new HashSet<>();
+    private boolean hasGarbage;
 
     FamilySalvage(long id) {
         family = new Family(id);
@@ -77,9 +77,11 @@ private boolean hasGarbage;
     }
 
     /** The volumes and snapshots whose chain of epochs is broken. */
-Set<Long> cutOff() { return cutOff; }
+    Set<Long> cutOff() {
+        return cutOff;
+    }
 
-private void supplyMissingEpochs() {
+    private void supplyMissingEpochs() {
         Set<Long> owned = stored.values().stream()
                 .flatMap(epoch -> epoch.layers().stream())
                 .collect(Collectors.toSet());
@@ -88,7 +90,7 @@ private void supplyMissingEpochs() {
         stored.values().forEach(epoch -> missing.add(epoch.parent()));
         missing.remove(Family.NO_PARENT);
         missing.removeAll(owned);
-missing.stream().filter(number -> !stored.containsKey(number)).forEach(madeUp::add);
+        missing.stream().filter(number -> !stored.containsKey(number)).forEach(madeUp::add);
         missing.forEach(
                 number -> stored.putIfAbsent(number, new Family.StoredEpoch(Family.NO_PARENT, 0, 0, List.of(number))));
     }
@@ -124,8 +126,11 @@ missing.stream().filter(number -> !stored.containsKey(number)).forEach(madeUp::a
             head = family.branch(head, Math.max(nextSequence, head.birth));
         }
         // Only a family's first epoch is a root by nature.
-if (head.ancestry().anyMatch(epoch -> madeUp.contains(epoch.id) && epoch.id > 1)) { cutOff.add(volume.spec().id()); }
-head.inUse = true; volumes.add(new StoredVolume.Row(volume.spec(), volume.snapshot(), family.id, head.id));
+        if (head.ancestry().anyMatch(epoch -> madeUp.contains(epoch.id) && epoch.id > 1)) {
+            cutOff.add(volume.spec().id());
+        }
+        head.inUse = true;
+        volumes.add(new StoredVolume.Row(volume.spec(), volume.snapshot(), family.id, head.id));
     }
 
     /** Data whose volume is lost becomes a volume that is just large enough for it. */

@@ -23,9 +23,9 @@ final class Keys {
     static final byte ZONE = 'Z';
 
     /** Sorts after every key. */
-static final byte[] END = {'z' + 1};
+    static final byte[] END = {'z' + 1};
 
-private Keys() {}
+    private Keys() {}
 
     static byte[] of(byte kind, long... numbers) {
         ByteBuffer key = ByteBuffer.allocate(1 + numbers.length * Long.BYTES).put(kind);
@@ -56,11 +56,19 @@ private Keys() {}
         return new String(key, UTF_8).substring(1);
     }
 
-/** Whether one lost key of this kind would cut a volume off from all its blocks. Such a key is stored twice. */
-static boolean needsSpare(byte[] key) { return kind(key) == EPOCH || kind(key) == FAMILY || kind(key) == VOLUME; }
+    /** Whether one lost key of this kind would cut a volume off from all its blocks. Such a key is stored twice. */
+    static boolean needsSpare(byte[] key) {
+        return kind(key) == EPOCH || kind(key) == FAMILY || kind(key) == VOLUME;
+    }
 
-static boolean isSpare(byte[] key) { return Character.isLowerCase(kind(key)); }
+    static boolean isSpare(byte[] key) {
+        return Character.isLowerCase(kind(key));
+    }
 
-/** Turns a key into its spare, and back. Spares have the letter in lower case, which puts them into another block of a table. */
-static byte[] twin(byte[] key) { byte[] twin = key.clone(); twin[0] = (byte) (isSpare(key) ? Character.toUpperCase(kind(key)) : Character.toLowerCase(kind(key))); return twin; }
+    /** Turns a key into its spare, and back. Spares have the letter in lower case, which puts them into another block of a table. */
+    static byte[] twin(byte[] key) {
+        byte[] twin = key.clone();
+        twin[0] = (byte) (isSpare(key) ? Character.toUpperCase(kind(key)) : Character.toLowerCase(kind(key)));
+        return twin;
+    }
 }

@@ -1,18 +1,18 @@
 package io.blocklane.internal.target.store;
-import java.util.stream.Collectors;
-import java.util.ArrayList;
-import java.util.List;
 
 import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.security.SecureRandom;
+import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
 /**
@@ -41,22 +41,30 @@ final class MetadataSalvage {
     }
 
     /** Returns the volumes and snapshots that have lost their link to blocks which they shared. */
-static Set<Long> run(Metadata metadata, Devices devices) throws IOException {
-MetadataSalvage salvage = new MetadataSalvage(metadata, devices);
-salvage.useSpares(); salvage.run();
-return salvage.families.values().stream().flatMap(family -> family.cutOff().stream()).collect(Collectors.toSet()); }
+    static Set<Long> run(Metadata metadata, Devices devices) throws IOException {
+        MetadataSalvage salvage = new MetadataSalvage(metadata, devices);
+        salvage.useSpares();
+        salvage.run();
+        return salvage.families.values().stream()
+                .flatMap(family -> family.cutOff().stream())
+                .collect(Collectors.toSet());
+    }
 
-/** Recovery makes new ones. */
-private void useSpares() throws IOException {
-Changes changes = new Changes();
-List<Changes.Change.Put> spares = new ArrayList<>();
-metadata.scan(Keys.end(Keys.ZONE), Keys.END, (key, value) -> spares.add(new Changes.Change.Put(key, value)));
-for (Changes.Change.Put spare : spares) {
-changes.delete(spare.key());
-if (metadata.get(Keys.twin(spare.key())) == null) { changes.put(Keys.twin(spare.key()), spare.value()); } }
-metadata.write(changes); }
+    /** Recovery makes new ones. */
+    private void useSpares() throws IOException {
+        Changes changes = new Changes();
+        List<Changes.Change.Put> spares = new ArrayList<>();
+        metadata.scan(Keys.end(Keys.ZONE), Keys.END, (key, value) -> spares.add(new Changes.Change.Put(key, value)));
+        for (Changes.Change.Put spare : spares) {
+            changes.delete(spare.key());
+            if (metadata.get(Keys.twin(spare.key())) == null) {
+                changes.put(Keys.twin(spare.key()), spare.value());
+            }
+        }
+        metadata.write(changes);
+    }
 
-private void run() throws IOException {
+    private void run() throws IOException {
         long checkpoint = metadata.getNumber(Keys.CHECKPOINT);
         lastSequence = checkpoint;
         Changes changes = new Changes().delete(Keys.IDENTITY);

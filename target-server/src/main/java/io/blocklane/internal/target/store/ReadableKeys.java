@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ReadableKeys {
     private static final byte[] FIRST = {};
-    
+
     private static final int KEYS_PER_WRITE = 1024;
     /** The end of an unreadable range is found to this many bytes of a key. */
     private static final int PROBE_BYTES = 64;

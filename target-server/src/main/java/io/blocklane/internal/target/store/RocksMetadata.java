@@ -1,8 +1,8 @@
 package io.blocklane.internal.target.store;
-import java.io.Reader;
 
 import io.blocklane.internal.target.store.Changes.Change;
 import java.io.IOException;
+import java.io.Reader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -98,7 +98,13 @@ final class RocksMetadata implements Metadata {
                         .setBlockCache(blockCache)
                         .setBlockSize(16 * 1024)
                         .setCacheIndexAndFilterBlocks(true));
-        try { RocksLogHeaders.requireReadable(directory); instance = open(writable); } catch (IOException e) { close(); throw e; } catch (RocksDBException e) {
+        try {
+            RocksLogHeaders.requireReadable(directory);
+            instance = open(writable);
+        } catch (IOException e) {
+            close();
+            throw e;
+        } catch (RocksDBException e) {
             close();
             if (isNoSpace(e)) {
                 throw new NoSpaceException("open " + directory);

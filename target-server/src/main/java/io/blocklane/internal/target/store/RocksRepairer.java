@@ -31,7 +31,7 @@ final class RocksRepairer {
     /** Changes and deletes files, so give it a copy. */
     static void repair(Path directory) throws IOException {
         RocksLogHeaders.defuse(directory);
-Calls calls = LibraryLoader.create(Calls.class).failImmediately().load(loadedLibrary());
+        Calls calls = LibraryLoader.create(Calls.class).failImmediately().load(loadedLibrary());
         PointerByReference error = new PointerByReference();
         Pointer options = calls.rocksdb_options_create();
         calls.rocksdb_repair_db(options, directory.toString(), error);

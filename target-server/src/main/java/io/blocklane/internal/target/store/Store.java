@@ -29,11 +29,9 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.Condition;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -117,11 +115,16 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
     /** Refuses a directory of another format, without touching it. */
     public static void inspect(Path path) throws IOException {
-        DataDirectory.checkFormat(path); }
+        DataDirectory.checkFormat(path);
+    }
 
-/** Refuses a stopped store as a start would, without recovering it. */
-public static void requireWhole(Path path) throws IOException {
-try (DataDirectory directory = DataDirectory.open(path); Devices devices = Devices.open(directory)) { var unused = inspect(directory, devices, directory.format()).requireWhole(); } }
+    /** Refuses a stopped store as a start would, without recovering it. */
+    public static void requireWhole(Path path) throws IOException {
+        try (DataDirectory directory = DataDirectory.open(path);
+                Devices devices = Devices.open(directory)) {
+            var unused = inspect(directory, devices, directory.format()).requireWhole();
+        }
+    }
 
     /**
      * Removes a closed store's own files, and leaves the directory's other entries alone. The next {@link #open} makes a
@@ -276,9 +279,11 @@ try (DataDirectory directory = DataDirectory.open(path); Devices devices = Devic
     }
 
     @Override
-    public SortedMap<String, String> withPrefix(String prefix) throws IOException { return recordsIn(metadata, prefix); }
+    public SortedMap<String, String> withPrefix(String prefix) throws IOException {
+        return recordsIn(metadata, prefix);
+    }
 
-static SortedMap<String, String> recordsIn(Metadata metadata, String prefix) throws IOException {
+    static SortedMap<String, String> recordsIn(Metadata metadata, String prefix) throws IOException {
         SortedMap<String, String> found = new TreeMap<>();
         metadata.scan(Keys.record(prefix), Keys.end(Keys.RECORD), (key, value) -> {
             boolean matches = Keys.recordName(key).startsWith(prefix);

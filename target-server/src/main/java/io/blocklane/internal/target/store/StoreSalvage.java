@@ -1,7 +1,4 @@
 package io.blocklane.internal.target.store;
-import java.util.SortedMap;
-import java.util.Set;
-import java.time.Instant;
 
 import static java.util.Objects.requireNonNull;
 
@@ -10,9 +7,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.SecureRandom;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
 import java.util.stream.Stream;
 
 /**
@@ -34,45 +34,69 @@ public final class StoreSalvage {
     }
 
     /** Returns what a stopped store has lost, or nothing if it is whole. It changes no file, and does not read the payload. */
-public static Optional<String> findLoss(Path path) throws IOException {
-DataDirectory.requireExisting(path);
-try { Store.requireWhole(path);
-try (DataDirectory directory = DataDirectory.open(path); Metadata metadata = RocksMetadata.readOnly(directory.metadata())) { metadata.verify(() -> {}); Audit.requireConsistent(metadata); }
-return Optional.empty(); } catch (StoreDamagedException e) { return Optional.of(e.loss()); } }
+    public static Optional<String> findLoss(Path path) throws IOException {
+        DataDirectory.requireExisting(path);
+        try {
+            Store.requireWhole(path);
+            try (DataDirectory directory = DataDirectory.open(path);
+                    Metadata metadata = RocksMetadata.readOnly(directory.metadata())) {
+                metadata.verify(() -> {});
+                Audit.requireConsistent(metadata);
+            }
+            return Optional.empty();
+        } catch (StoreDamagedException e) {
+            return Optional.of(e.loss());
+        }
+    }
 
-/** The records of a stopped store that is whole, without recovering it. */
-public static SortedMap<String, String> readRecords(Path path, String prefix) throws IOException {
-try (DataDirectory directory = DataDirectory.open(path); Metadata metadata = RocksMetadata.readOnly(directory.metadata())) { return Store.recordsIn(metadata, prefix); } }
+    /** The records of a stopped store that is whole, without recovering it. */
+    public static SortedMap<String, String> readRecords(Path path, String prefix) throws IOException {
+        try (DataDirectory directory = DataDirectory.open(path);
+                Metadata metadata = RocksMetadata.readOnly(directory.metadata())) {
+            return Store.recordsIn(metadata, prefix);
+        }
+    }
 
-/** Returns the volumes and snapshots that have lost their link to blocks which they shared. */
-public static Set<Long> acceptLoss(Path path, StoreOptions options) throws IOException {
-DataDirectory.requireExisting(path);
-try (DataDirectory directory = DataDirectory.open(path); Devices devices = Devices.open(directory)) { return new StoreSalvage(directory, devices).run(options); } }
+    /** Returns the volumes and snapshots that have lost their link to blocks which they shared. */
+    public static Set<Long> acceptLoss(Path path, StoreOptions options) throws IOException {
+        DataDirectory.requireExisting(path);
+        try (DataDirectory directory = DataDirectory.open(path);
+                Devices devices = Devices.open(directory)) {
+            return new StoreSalvage(directory, devices).run(options);
+        }
+    }
 
-private Set<Long> run(StoreOptions options) throws IOException {
-Set<Long> cutOff = Set.of();
-if (!Files.exists(ready)) {
-cutOff = rebuildMetadata();
-copyFiles(directory.metadata(), directory.damagedMetadata().resolve(Instant.now().toString()));
-Files.createFile(ready);
-DataDirectory.sync(directory.rebuiltMetadata()); }
-copyFiles(rebuilt, directory.metadata());
-recover(options);
-extendSlotFiles();
-directory.markCurrent();
-Files.delete(ready);
-DataDirectory.sync(directory.rebuiltMetadata());
-DataDirectory.clear(directory.rebuiltMetadata());
-return cutOff; }
+    private Set<Long> run(StoreOptions options) throws IOException {
+        Set<Long> cutOff = Set.of();
+        if (!Files.exists(ready)) {
+            cutOff = rebuildMetadata();
+            copyFiles(
+                    directory.metadata(),
+                    directory.damagedMetadata().resolve(Instant.now().toString()));
+            Files.createFile(ready);
+            DataDirectory.sync(directory.rebuiltMetadata());
+        }
+        copyFiles(rebuilt, directory.metadata());
+        recover(options);
+        extendSlotFiles();
+        directory.markCurrent();
+        Files.delete(ready);
+        DataDirectory.sync(directory.rebuiltMetadata());
+        DataDirectory.clear(directory.rebuiltMetadata());
+        return cutOff;
+    }
 
-private Set<Long> rebuildMetadata() throws IOException {
+    private Set<Long> rebuildMetadata() throws IOException {
         DataDirectory.clear(DataDirectory.createPrivately(directory.rebuiltMetadata()));
         Path scratch = directory.rebuiltMetadata().resolve("repaired");
         copyFiles(directory.metadata(), scratch);
         try (Metadata target = new RocksMetadata(rebuilt, true, () -> {})) {
             ReadableKeys.copy(directory.metadata(), scratch, target);
             DataDirectory.clear(scratch);
-Set<Long> cutOff = MetadataSalvage.run(target, devices); target.flush(); return cutOff; }
+            Set<Long> cutOff = MetadataSalvage.run(target, devices);
+            target.flush();
+            return cutOff;
+        }
     }
 
     /** The store gets a new identity and a new watermark, which vouch for what it holds now. */

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.store;
+
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.volume.Volume;
@@ -49,12 +50,18 @@ final class StoredVolume implements Volume {
         }
 
         /** Finds its epoch, and marks that as in use. */
-Epoch claimHead(Map<Long, Family> families) throws IOException {
-Family own = families.get(family);
-if (own == null) { throw new StoreDamagedException("the metadata is inconsistent: volume " + spec.id() + " has no family"); }
-Epoch epoch = own.epoch(head); epoch.inUse = true; return epoch; }
+        Epoch claimHead(Map<Long, Family> families) throws IOException {
+            Family own = families.get(family);
+            if (own == null) {
+                throw new StoreDamagedException("the metadata is inconsistent: volume " + spec.id() + " has no family");
+            }
+            Epoch epoch = own.epoch(head);
+            epoch.inUse = true;
+            return epoch;
+        }
 
-byte[] encode() { return ByteBuffer.allocate(STORED_BYTES)
+        byte[] encode() {
+            return ByteBuffer.allocate(STORED_BYTES)
                     .putLong(spec.size())
                     .putInt(spec.blockSize())
                     .put((byte) ((spec.writeBack() ? WRITE_BACK : 0) | (snapshot ? SNAPSHOT : 0)))
@@ -67,9 +74,10 @@ byte[] encode() { return ByteBuffer.allocate(STORED_BYTES)
     static StoredVolume decode(Store store, Map<Long, Family> families, long id, byte[] value) throws IOException {
         Row row = Row.decode(id, value);
         Epoch head = row.claimHead(families);
-return new StoredVolume(store, row.spec(), requireNonNull(families.get(row.family())), head, row.snapshot()); }
+        return new StoredVolume(store, row.spec(), requireNonNull(families.get(row.family())), head, row.snapshot());
+    }
 
-byte[] encode() {
+    byte[] encode() {
         return new Row(spec, snapshot, family.id, head.id).encode();
     }
 

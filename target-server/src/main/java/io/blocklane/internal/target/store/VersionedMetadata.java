@@ -49,12 +49,22 @@ final class VersionedMetadata implements Metadata {
         Watermark stamp = watermark.current().withMetadata(next);
         Changes stamped = new Changes();
         if (version == 0) {
-stamped.putNumber(Keys.IDENTITY, stamp.store());
-for (byte kind : new byte[] {Keys.EPOCH, Keys.FAMILY, Keys.VOLUME}) { inner.scan(Keys.of(kind), Keys.end(kind), (key, value) -> { stamped.put(Keys.twin(key), value); return true; }); } }
-for (Changes.Change change : changes.list()) {
-stamped.list().add(change);
-if (Keys.needsSpare(change.key()) && change instanceof Changes.Change.Put put) { stamped.put(Keys.twin(put.key()), put.value()); }
-else if (Keys.needsSpare(change.key())) { stamped.delete(Keys.twin(change.key())); } }
+            stamped.putNumber(Keys.IDENTITY, stamp.store());
+            for (byte kind : new byte[] {Keys.EPOCH, Keys.FAMILY, Keys.VOLUME}) {
+                inner.scan(Keys.of(kind), Keys.end(kind), (key, value) -> {
+                    stamped.put(Keys.twin(key), value);
+                    return true;
+                });
+            }
+        }
+        for (Changes.Change change : changes.list()) {
+            stamped.list().add(change);
+            if (Keys.needsSpare(change.key()) && change instanceof Changes.Change.Put put) {
+                stamped.put(Keys.twin(put.key()), put.value());
+            } else if (Keys.needsSpare(change.key())) {
+                stamped.delete(Keys.twin(change.key()));
+            }
+        }
         inner.write(stamped.delete(Keys.of(Keys.VERSION, version)).put(Keys.of(Keys.VERSION, next), stamp.encode()));
         version = next;
     }

@@ -31,18 +31,21 @@ final class VolumeTable {
         this.metadata = metadata;
         this.sweeper = sweeper;
         families.putAll(loadFamilies(metadata));
-for (Map.Entry<Long, byte[]> stored : load(metadata, Keys.VOLUME).entrySet()) {
+        for (Map.Entry<Long, byte[]> stored : load(metadata, Keys.VOLUME).entrySet()) {
             byId.put(stored.getKey(), StoredVolume.decode(store, families, stored.getKey(), stored.getValue()));
         }
         families.values().stream().filter(Family::needsSweepAtStart).forEach(sweeper::start);
     }
 
     static Map<Long, Family> loadFamilies(Metadata metadata) throws IOException {
-Map<Long, Family> families = new HashMap<>();
-for (Map.Entry<Long, byte[]> stored : load(metadata, Keys.FAMILY).entrySet()) { families.put(stored.getKey(), Family.load(metadata, stored.getKey(), stored.getValue())); }
-return families; }
+        Map<Long, Family> families = new HashMap<>();
+        for (Map.Entry<Long, byte[]> stored : load(metadata, Keys.FAMILY).entrySet()) {
+            families.put(stored.getKey(), Family.load(metadata, stored.getKey(), stored.getValue()));
+        }
+        return families;
+    }
 
-static Map<Long, byte[]> load(Metadata metadata, byte kind) throws IOException {
+    static Map<Long, byte[]> load(Metadata metadata, byte kind) throws IOException {
         Map<Long, byte[]> stored = new HashMap<>();
         metadata.scan(Keys.of(kind), Keys.end(kind), (key, value) -> {
             stored.put(Keys.number(key, 0), value);

@@ -34,8 +34,8 @@ final class SimulatedSlots implements SlotDevice {
     volatile CompletableFuture<Boolean> syncGate = CompletableFuture.completedFuture(true);
 
     volatile boolean syncFails;
-/** What a bug or a full heap would throw from a write. */
-volatile Error writeError;
+    /** What a bug or a full heap would throw from a write. */
+    volatile Error writeError;
     /** A bug planted on purpose, to show that a test can fail. */
     volatile boolean skipSyncs;
 
@@ -101,8 +101,10 @@ volatile Error writeError;
                 disk.trace("write " + count + " at " + slot);
                 writes++;
             }
-            if (writeError != null) { throw writeError; }
-if (overQuota) {
+            if (writeError != null) {
+                throw writeError;
+            }
+            if (overQuota) {
                 throw new NoSpaceException("write");
             }
             for (int i = 0; i < count; i++) {

@@ -1,7 +1,4 @@
 package io.blocklane.internal.target.store;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import org.junit.jupiter.api.Timeout;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -14,6 +11,8 @@ import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.internal.target.volume.VolumeIo.Status;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -22,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -140,7 +140,7 @@ class StoreDamageTest {
                 .isInstanceOf(StoreDamagedException.class)
                 .hasMessageContainingAll(named, "accept-loss");
         assertThat(StoreSalvage.findLoss(directory)).get().asString().contains(named);
-assertThat(Directories.fingerprint(directory)).isEqualTo(before);
+        assertThat(Directories.fingerprint(directory)).isEqualTo(before);
         assertThat(Store.exists(directory)).isTrue();
 
         assertThatTheLossCanBeAccepted(Directories.copy(directory, scratch.resolve("salvaged")));
@@ -240,19 +240,21 @@ assertThat(Directories.fingerprint(directory)).isEqualTo(before);
         assertThatItIsWhole(directory);
     }
 
-@ParameterizedTest
-@CsvSource({"metadata/MANIFEST.*", "metadata/.*log"})
-@Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
-void aRecordThatHasRottedIntoARecycledOneDoesNotHangTheStart(String file) throws IOException {
-Path directory = copyOf("killed");
-Path log = find(directory, file);
-// A header is a checksum (4), a length (2) and a type (1). This sets the second record's type.
-byte[] bytes = Files.readAllBytes(log);
-bytes[7 + ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getChar(4) + 6] = 5;
-Files.write(log, bytes);
+    @ParameterizedTest
+    @CsvSource({"metadata/MANIFEST.*", "metadata/.*log"})
+    @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+    void aRecordThatHasRottedIntoARecycledOneDoesNotHangTheStart(String file) throws IOException {
+        Path directory = copyOf("killed");
+        Path log = find(directory, file);
+        // A header is a checksum (4), a length (2) and a type (1). This sets the second record's type.
+        byte[] bytes = Files.readAllBytes(log);
+        bytes[7 + ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getChar(4) + 6] = 5;
+        Files.write(log, bytes);
 
-assertThatThrownBy(() -> Store.open(directory, OPTIONS).close()).hasMessageContaining(log.getFileName().toString());
+        assertThatThrownBy(() -> Store.open(directory, OPTIONS).close())
+                .hasMessageContaining(log.getFileName().toString());
 
-StoreSalvage.acceptLoss(directory, OPTIONS);
-assertThatItIsWhole(directory); }
+        StoreSalvage.acceptLoss(directory, OPTIONS);
+        assertThatItIsWhole(directory);
+    }
 }

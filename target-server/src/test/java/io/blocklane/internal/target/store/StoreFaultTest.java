@@ -405,20 +405,23 @@ class StoreFaultTest {
         }
     }
 
-@Test
-void anErrorOnTheWritersThreadLeavesNobodyWaiting() throws IOException {
-try (Store store = disk.openStore(CACHE)) {
-Volume volume = Io.create(store, DURABLE);
-disk.slots.writeError = new OutOfMemoryError("simulated");
-assertThat(Io.write(volume, 0, Io.random(1, 4096)).status()).isEqualTo(Status.UNAVAILABLE);
-assertThatThrownBy(() -> Io.create(store, WRITE_BACK)).hasMessageContaining("OutOfMemoryError"); } }
+    @Test
+    void anErrorOnTheWritersThreadLeavesNobodyWaiting() throws IOException {
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, DURABLE);
+            disk.slots.writeError = new OutOfMemoryError("simulated");
+            assertThat(Io.write(volume, 0, Io.random(1, 4096)).status()).isEqualTo(Status.UNAVAILABLE);
+            assertThatThrownBy(() -> Io.create(store, WRITE_BACK)).hasMessageContaining("OutOfMemoryError");
+        }
+    }
 
-@Test
-void whatReachesAClosedStoreGetsAnError() throws IOException {
-Store store = disk.openStore(CACHE);
-Volume volume = Io.create(store, DURABLE);
-store.close();
-assertThat(Io.write(volume, 0, Io.random(1, 4096)).status()).isEqualTo(Status.UNAVAILABLE);
-assertThat(Io.read(volume, 0, 4096).status()).isEqualTo(Status.UNAVAILABLE);
-assertThatThrownBy(() -> Io.create(store, WRITE_BACK)).isInstanceOf(StoreClosedException.class); }
+    @Test
+    void whatReachesAClosedStoreGetsAnError() throws IOException {
+        Store store = disk.openStore(CACHE);
+        Volume volume = Io.create(store, DURABLE);
+        store.close();
+        assertThat(Io.write(volume, 0, Io.random(1, 4096)).status()).isEqualTo(Status.UNAVAILABLE);
+        assertThat(Io.read(volume, 0, 4096).status()).isEqualTo(Status.UNAVAILABLE);
+        assertThatThrownBy(() -> Io.create(store, WRITE_BACK)).isInstanceOf(StoreClosedException.class);
+    }
 }

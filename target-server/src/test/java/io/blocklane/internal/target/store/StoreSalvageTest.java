@@ -84,8 +84,7 @@ class StoreSalvageTest {
     private SortedMap<byte[], byte[]> keys() throws IOException {
         SortedMap<byte[], byte[]> keys = new TreeMap<>(Arrays::compareUnsigned);
         try (Metadata metadata = RocksMetadata.readOnly(directory.resolve("metadata"))) {
-            metadata.scan(
-                    new byte[0], Keys.END, (key, value) -> keys.put(key, value) == null);
+            metadata.scan(new byte[0], Keys.END, (key, value) -> keys.put(key, value) == null);
         }
         return keys;
     }
@@ -162,7 +161,8 @@ class StoreSalvageTest {
 
         StoreSalvage.acceptLoss(directory, OPTIONS);
 
-        assertThat(directory.resolve("metadata.damaged")).isDirectoryRecursivelyContaining(file -> file.endsWith(table.getFileName()));
+        assertThat(directory.resolve("metadata.damaged"))
+                .isDirectoryRecursivelyContaining(file -> file.endsWith(table.getFileName()));
         try (Store store = Store.open(directory, OPTIONS)) {
             Volume volume = store.find(1).orElseThrow();
             assertThat(LongStream.range(0, pages)
@@ -195,15 +195,26 @@ class StoreSalvageTest {
         }
     }
 
-@Test
-void aSnapshotAndItsVolumeOutliveTheKeysThatLinkThem() throws IOException {
-try (Store store = Store.open(directory, OPTIONS)) { Io.write(Io.create(store, spec(1)), 0, content(0, 1)).succeeds(); store.apply(new VolumeChange.Snapshot(Map.of(2L, 1L))); }
-Changes damage = new Changes();
-keys().keySet().stream().filter(Keys::needsSpare).forEach(damage::delete);
-try (Metadata metadata = new RocksMetadata(directory.resolve("metadata"), false, () -> {})) { metadata.write(damage); }
+    @Test
+    void aSnapshotAndItsVolumeOutliveTheKeysThatLinkThem() throws IOException {
+        try (Store store = Store.open(directory, OPTIONS)) {
+            Io.write(Io.create(store, spec(1)), 0, content(0, 1)).succeeds();
+            store.apply(new VolumeChange.Snapshot(Map.of(2L, 1L)));
+        }
+        Changes damage = new Changes();
+        keys().keySet().stream().filter(Keys::needsSpare).forEach(damage::delete);
+        try (Metadata metadata = new RocksMetadata(directory.resolve("metadata"), false, () -> {})) {
+            metadata.write(damage);
+        }
 
-assertThat(StoreSalvage.acceptLoss(directory, OPTIONS)).isEmpty();
+        assertThat(StoreSalvage.acceptLoss(directory, OPTIONS)).isEmpty();
 
-try (Store store = Store.open(directory, OPTIONS)) {
-assertThat(store.replicaAccess().ids()).containsOnly(1L, 2L).allSatisfy(id -> assertThat(Io.read(store.find(id).orElseThrow(), 0, Block.SIZE).bytes()).isEqualTo(content(0, 1))); } }
+        try (Store store = Store.open(directory, OPTIONS)) {
+            assertThat(store.replicaAccess().ids())
+                    .containsOnly(1L, 2L)
+                    .allSatisfy(id -> assertThat(Io.read(store.find(id).orElseThrow(), 0, Block.SIZE)
+                                    .bytes())
+                            .isEqualTo(content(0, 1)));
+        }
+    }
 }
