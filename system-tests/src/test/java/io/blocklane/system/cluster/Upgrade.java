@@ -20,12 +20,12 @@ public final class Upgrade {
     private static final MountOptions HOST =
             MountOptions.defaults().withRailTimeout(Duration.ofSeconds(2)).withDeadline(ProcessCluster.PATIENCE);
 
-    private final Rack rack;
+    private final ProcessCluster cluster;
     private final Path folder;
     private final Path release;
 
-    private Upgrade(Rack rack, Path folder, Path release) {
-        this.rack = rack;
+    private Upgrade(ProcessCluster cluster, Path folder, Path release) {
+        this.cluster = cluster;
         this.folder = folder;
         this.release = release;
     }
@@ -33,9 +33,8 @@ public final class Upgrade {
     /** The arguments are a folder for the nodes, and the built tree of the release. */
     public static void main(String[] arguments) {
         Path folder = Path.of(arguments[0]);
-        try (Rack rack = new Rack(folder, "cluster.log-size: 1M", "store.reserve: 8M")) {
-            rack.startNodesQuickly();
-            new Upgrade(rack, folder, Path.of(arguments[1])).run();
+        try (ProcessCluster cluster = new ProcessCluster(folder, "cluster.log-size: 1M", "store.reserve: 8M")) {
+            new Upgrade(cluster, folder, Path.of(arguments[1])).run();
         } catch (Exception | AssertionError e) {
             e.printStackTrace(System.out);
             System.exit(1);
@@ -44,10 +43,10 @@ public final class Upgrade {
     }
 
     private void run() throws IOException {
-        NODES.forEach(node -> rack.install(node, release));
-        rack.start(NODES);
-        List<String> uris = rack.serve("disk", Clients.VOLUME_SIZE);
-        try (Mount archive = Mount.open(rack.serve("archive", ARCHIVED.length), HOST)) {
+        NODES.forEach(node -> cluster.install(node, release));
+        cluster.start(NODES);
+        List<String> uris = cluster.serve("disk", Clients.VOLUME_SIZE);
+        try (Mount archive = Mount.open(cluster.serve("archive", ARCHIVED.length), HOST)) {
             Noise.write(archive, 0, ARCHIVED);
         }
         Path backup = folder.resolve("archive.backup");
@@ -55,30 +54,30 @@ public final class Upgrade {
         runReleased("backup create archive@old " + backup);
 
         try (Clients clients = new Clients(uris, HOST)) {
-            try (SnapshotChurn snapshots = new SnapshotChurn(rack, "disk")) {
+            try (SnapshotChurn snapshots = new SnapshotChurn(cluster, "disk")) {
                 for (String node : NODES) {
                     upgrade(node, clients);
                 }
                 assertThat(snapshots.taken()).isPositive();
             }
-            patiently("the new feature level").until(() -> rack.view("n1").level() > 1);
+            patiently("the new feature level").until(() -> cluster.view("n1").level() > 1);
             System.out.printf(
                     "%d operations have a linearizable history%n",
                     clients.finish().size());
         }
-        rack.awaitEqualDigests();
+        cluster.awaitEqualDigests();
 
-        Cli cli = new Cli(rack.dataOf("n2"));
+        Cli cli = new Cli(cluster.dataOf("n2"));
         cli.run("backup restore restored " + backup);
         for (String name : List.of("archive", "archive@old", "restored")) {
             Path image = folder.resolve(name + ".img");
             cli.run("image export " + name + " " + image);
             assertThat(image).hasBinaryContent(ARCHIVED);
         }
-        rack.assertReplicasAreIdentical();
+        cluster.assertReplicasAreIdentical();
         for (String node : NODES) {
-            new Cli(rack.dataOf(node)).run("check");
-            assertThat(rack.log(node))
+            new Cli(cluster.dataOf(node)).run("check");
+            assertThat(cluster.log(node))
                     .doesNotContain(ProcessCluster.DIVERGED, "Unrecognized", "Could not resolve type");
         }
         System.out.println(
@@ -86,29 +85,29 @@ public final class Upgrade {
     }
 
     private void runReleased(String command) {
-        Shell.run("\"$1\"/bin/blocklane $2 --data-dir \"$3\"", release, command, rack.dataOf("n1"));
+        Shell.run("\"$1\"/bin/blocklane $2 --data-dir \"$3\"", release, command, cluster.dataOf("n1"));
     }
 
     private void upgrade(String node, Clients clients) throws IOException {
-        rack.awaitWhole();
-        rack.stop(List.of(node));
+        cluster.awaitWhole();
+        cluster.stop(List.of(node));
         Duration pause = clients.awaitProgress();
-        rack.install(node, Shell.PROJECT);
-        rack.start(node);
-        rack.awaitWhole();
+        cluster.install(node, Shell.PROJECT);
+        cluster.start(node);
+        cluster.awaitWhole();
         System.out.printf("%s is upgraded; writes went on after %d ms%n", node, pause.toMillis());
 
         List<String> old = NODES.subList(NODES.indexOf(node) + 1, NODES.size());
         if (!old.isEmpty()) {
-            assertThat(new Cli(rack.dataOf(node)).attempt("cluster verify").output())
+            assertThat(new Cli(cluster.dataOf(node)).attempt("cluster verify").output())
                     .contains("upgrade")
                     .contains(old);
             // Both versions have to lead and to follow, and an old node has to start with what a new one sent it.
             for (String victim : NODES) {
-                rack.kill(victim);
+                cluster.kill(victim);
                 clients.awaitProgress();
-                rack.start(victim);
-                rack.awaitWhole();
+                cluster.start(victim);
+                cluster.awaitWhole();
             }
         }
     }
