@@ -66,9 +66,12 @@ class ClusterFaultTest extends ThreeProcesses {
                 // A host that sent the write again would hide the difference.
                 assertThatThrownBy(write::join).isInstanceOf(CompletionException.class);
             }
-            cluster.start(List.of(leader, third));
-            assertThat(read()).isEqualTo(OLD);
-            write(LENGTH, OLD);
+            // Its log is the longest, so it would win the election.
+cluster.freeze(follower);
+cluster.start(List.of(leader, third));
+try (Mount others = mountWithout(follower)) { assertThat(Noise.read(others, 0, LENGTH)).isEqualTo(OLD); }
+cluster.thaw(follower);
+write(LENGTH, OLD);
         }
         write(2L * LENGTH, OLD);
 
@@ -185,11 +188,7 @@ class ClusterFaultTest extends ThreeProcesses {
         try (RawIscsiInitiator host = new RawIscsiInitiator(null, uri, "reader").login()) {
             patiently("a read from the leader").until(() -> host.read(0, LENGTH).status() == ScsiStatus.GOOD);
             cluster.freeze(leader);
-            try (Mount others = Mount.open(
-                    uris.stream()
-                            .filter(path -> !path.contains(cluster.address(leader) + ":"))
-                            .toList(),
-                    MountOptions.defaults().withDeadline(DEADLINE).withRailTimeout(Duration.ofSeconds(2)))) {
+            try (Mount others = mountWithout(leader)) {
                 Noise.write(others, 0, NEW);
             }
             // The read waits in the leader's socket, and so is the first thing that it meets.

@@ -68,4 +68,7 @@ abstract class ThreeProcesses {
             return Noise.read(mount, 0, LENGTH);
         }
     }
+
+Mount mountWithout(String node) throws IOException {
+return Mount.open(uris.stream().filter(uri -> !uri.contains(cluster.address(node) + ":")).toList(), MountOptions.defaults().withDeadline(DEADLINE).withRailTimeout(Duration.ofSeconds(2))); }
 }

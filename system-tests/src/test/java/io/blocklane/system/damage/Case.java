@@ -1,4 +1,5 @@
 package io.blocklane.system.damage;
+import java.util.List;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -63,7 +64,8 @@ record Case(Image image, Path file, Damage damage) {
 
     private Outcome judgeNode(Servers servers, Path data) throws IOException {
         servers.startAll();
-        servers.awaitHealth();
+if (file.toString().equals("groups") && damage instanceof Damage.Delete) { return judgeEmptyNode(data); }
+servers.awaitHealth();
         // Draining the others changes no replica, since there is no fourth node. It only moves the leads.
         for (String node : Image.NODES) {
             if (!node.equals(image.victim())) {
@@ -85,4 +87,14 @@ record Case(Image image, Path file, Damage damage) {
                 Api.JSON.readTree(Reader.call(data, "GET /v1/cluster")).get("groups");
         assertThat(groups.findValuesAsText("leader")).as("the leaders").containsOnly(image.victim());
     }
+
+/** A node that has lost everything has forgotten its votes, and has to be replaced. The others go on. */
+private Outcome judgeEmptyNode(Path data) {
+Servers.patiently().untilAsserted(() -> assertThat(Reader.call(data, "GET /v1/cluster")).contains("does not have the data directory"));
+List<Path> others = Image.NODES.stream().filter(node -> !node.equals(image.victim())).map(data::resolveSibling).toList();
+Servers.patiently().untilAsserted(() -> {
+String leader = Api.JSON.readTree(Reader.call(others.get(0), "GET /v1/cluster")).at("/groups/1/leader").asText();
+assertThat(others).contains(data.resolveSibling(leader));
+assertThat(Reader.verify(data.resolveSibling(leader), image.expected())).isZero(); });
+return Outcome.REFUSAL; }
 }
