@@ -26,7 +26,9 @@ final class ClassArchive {
 
     /** What to put before a node's command. */
     static synchronized String[] launcher() throws IOException, GeneralSecurityException {
-        try (Stream<Path> libraries = Files.list(BUILD.resolve("lib"))) { if (Stream.concat(Stream.of(BUILD.resolve("blocklane.jar")), libraries).anyMatch(jar -> jar.toFile().lastModified() > FILE.toFile().lastModified())) {
+        try (Stream<Path> libraries = Files.list(BUILD.resolve("lib"))) {
+            if (Stream.concat(Stream.of(BUILD.resolve("blocklane.jar")), libraries)
+                    .anyMatch(jar -> jar.toFile().lastModified() > FILE.toFile().lastModified())) {
                 record();
             }
         }

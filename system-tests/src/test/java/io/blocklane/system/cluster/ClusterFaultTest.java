@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
-import io.blocklane.client.MountOptions;
 import io.blocklane.client.internal.Direction;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
@@ -67,11 +66,13 @@ class ClusterFaultTest extends ThreeProcesses {
                 assertThatThrownBy(write::join).isInstanceOf(CompletionException.class);
             }
             // Its log is the longest, so it would win the election.
-cluster.freeze(follower);
-cluster.start(List.of(leader, third));
-try (Mount others = mountWithout(follower)) { assertThat(Noise.read(others, 0, LENGTH)).isEqualTo(OLD); }
-cluster.thaw(follower);
-write(LENGTH, OLD);
+            cluster.freeze(follower);
+            cluster.start(List.of(leader, third));
+            try (Mount others = mountWithout(follower)) {
+                assertThat(Noise.read(others, 0, LENGTH)).isEqualTo(OLD);
+            }
+            cluster.thaw(follower);
+            write(LENGTH, OLD);
         }
         write(2L * LENGTH, OLD);
 

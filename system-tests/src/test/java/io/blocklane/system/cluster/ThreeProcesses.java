@@ -69,6 +69,11 @@ abstract class ThreeProcesses {
         }
     }
 
-Mount mountWithout(String node) throws IOException {
-return Mount.open(uris.stream().filter(uri -> !uri.contains(cluster.address(node) + ":")).toList(), MountOptions.defaults().withDeadline(DEADLINE).withRailTimeout(Duration.ofSeconds(2))); }
+    Mount mountWithout(String node) throws IOException {
+        return Mount.open(
+                uris.stream()
+                        .filter(uri -> !uri.contains(cluster.address(node) + ":"))
+                        .toList(),
+                MountOptions.defaults().withDeadline(DEADLINE).withRailTimeout(Duration.ofSeconds(2)));
+    }
 }

@@ -1,5 +1,4 @@
 package io.blocklane.system.damage;
-import java.util.List;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -9,6 +8,7 @@ import io.blocklane.internal.target.admin.Api;
 import io.blocklane.system.Cli;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 
 /**
  * One damage to one file of an image, and the judgement of what the server then does.
@@ -64,8 +64,10 @@ record Case(Image image, Path file, Damage damage) {
 
     private Outcome judgeNode(Servers servers, Path data) throws IOException {
         servers.startAll();
-if (file.toString().equals("groups") && damage instanceof Damage.Delete) { return judgeEmptyNode(data); }
-servers.awaitHealth();
+        if (file.toString().equals("groups") && damage instanceof Damage.Delete) {
+            return judgeEmptyNode(data);
+        }
+        servers.awaitHealth();
         // Draining the others changes no replica, since there is no fourth node. It only moves the leads.
         for (String node : Image.NODES) {
             if (!node.equals(image.victim())) {
@@ -88,13 +90,24 @@ servers.awaitHealth();
         assertThat(groups.findValuesAsText("leader")).as("the leaders").containsOnly(image.victim());
     }
 
-/** A node that has lost everything has forgotten its votes, and has to be replaced. The others go on. */
-private Outcome judgeEmptyNode(Path data) {
-Servers.patiently().untilAsserted(() -> assertThat(Reader.call(data, "GET /v1/cluster")).contains("does not have the data directory"));
-List<Path> others = Image.NODES.stream().filter(node -> !node.equals(image.victim())).map(data::resolveSibling).toList();
-Servers.patiently().untilAsserted(() -> {
-String leader = Api.JSON.readTree(Reader.call(others.get(0), "GET /v1/cluster")).at("/groups/1/leader").asText();
-assertThat(others).contains(data.resolveSibling(leader));
-assertThat(Reader.verify(data.resolveSibling(leader), image.expected())).isZero(); });
-return Outcome.REFUSAL; }
+    /** A node that has lost everything has forgotten its votes, and has to be replaced. The others go on. */
+    private Outcome judgeEmptyNode(Path data) {
+        Servers.patiently()
+                .untilAsserted(() ->
+                        assertThat(Reader.call(data, "GET /v1/cluster")).contains("does not have the data directory"));
+        List<Path> others = Image.NODES.stream()
+                .filter(node -> !node.equals(image.victim()))
+                .map(data::resolveSibling)
+                .toList();
+        Servers.patiently().untilAsserted(() -> {
+            String leader = Api.JSON
+                    .readTree(Reader.call(others.get(0), "GET /v1/cluster"))
+                    .at("/groups/1/leader")
+                    .asText();
+            assertThat(others).contains(data.resolveSibling(leader));
+            assertThat(Reader.verify(data.resolveSibling(leader), image.expected()))
+                    .isZero();
+        });
+        return Outcome.REFUSAL;
+    }
 }
