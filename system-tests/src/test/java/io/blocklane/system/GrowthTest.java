@@ -3,24 +3,19 @@ package io.blocklane.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import com.sun.management.ThreadMXBean;
 import io.blocklane.internal.target.admin.Api;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
+import javax.management.JMException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Work on a catalog grows in step with its size. The memory that it allocates stands in for its time, which varies. */
 class GrowthTest {
-    private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     private static final int SMALL = 200;
     private static final int FACTOR = 4;
     /** Work that is linear grows by the factor, and work that is quadratic by its square. */
@@ -30,15 +25,20 @@ class GrowthTest {
     private Path folder;
 
     private static long allocatedFor(Http http, String request) {
-        long[] threads = THREADS.getAllThreadIds();
-        long[] before = THREADS.getThreadAllocatedBytes(threads);
+        long before = allocatedSoFar();
         HttpResponse<String> response = http.send(request);
         assertThat(response.statusCode()).as(response.body()).isEqualTo(200);
-        Map<Long, Long> earlier =
-                IntStream.range(0, threads.length).boxed().collect(Collectors.toMap(i -> threads[i], i -> before[i]));
-        return Arrays.stream(THREADS.getAllThreadIds())
-                .map(thread -> Math.max(0, THREADS.getThreadAllocatedBytes(thread) - earlier.getOrDefault(thread, 0L)))
-                .sum();
+        return allocatedSoFar() - before;
+    }
+
+    /** This counts the threads that have ended too, and a transfer's thread ends with its request. */
+    private static long allocatedSoFar() {
+        try {
+            return (Long) ManagementFactory.getPlatformMBeanServer()
+                    .getAttribute(ManagementFactory.getThreadMXBean().getObjectName(), "TotalThreadAllocatedBytes");
+        } catch (JMException e) {
+            throw new IllegalStateException(e);
+        }
     }
 
     @Test

@@ -102,6 +102,8 @@ class ClusterRecoveryTest extends ThreeProcesses {
             new BlockingIo(volume, LENGTH).write(0, ByteBuffer.wrap(NEW));
         }
         cluster.start(follower);
+        cluster.awaitWhole();
+        cluster.call(leader, "POST", "/scrub", "{}", Object.class);
 
         patiently("a repair")
                 .untilAsserted(
@@ -200,8 +202,8 @@ class ClusterRecoveryTest extends ThreeProcesses {
                 + cluster.dataOf(healthy).resolve("../..").normalize();
         cluster.kill(holder);
 
-        await().pollDelay(Duration.ofSeconds(8)).atMost(DEADLINE).untilAsserted(() -> {
-            assertThat(health(healthy).body()).contains("degraded");
+        await().atMost(DEADLINE).untilAsserted(() -> {
+            assertThat(health(healthy).body()).contains("degraded", "no_quorum");
             assertThat(health(healthy).statusCode()).isEqualTo(200);
         });
         assertThat(cli(healthy).attempt(replace).output()).contains("solo");

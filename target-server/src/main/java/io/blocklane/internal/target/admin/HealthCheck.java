@@ -19,7 +19,8 @@ record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cl
         StoreMonitor.Condition condition = monitor.condition();
         PoolSpace space = store.space();
         boolean full = condition.outOfSpace() || space.available() < Volume.MAX_TRANSFER;
-        List<ClusterView.GroupView> groups = cluster.get().groups();
+        ClusterView view = cluster.get();
+        List<ClusterView.GroupView> groups = view.groups();
         List<Api.Problem> problems = Stream.of(Api.ProblemCode.values())
                 .filter(code -> switch (code) {
                     case FAILED -> condition.failure() != null;
@@ -37,7 +38,8 @@ record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cl
                 .map(code -> new Api.Problem(code, advice(code)))
                 .toList();
         boolean refusesWrites = problems.stream().anyMatch(problem -> switch (problem.code()) {
-            case FAILED, STALLED, FULL, NO_QUORUM -> true;
+            case FAILED, STALLED, FULL -> true;
+            case NO_QUORUM -> lacksOwnQuorum(view);
             case NEARLY_FULL, DAMAGED, REPLICA_MISSING, NO_LEADER, REPLICAS_DIFFER -> false;
         });
         return new Api.HealthView(
@@ -45,6 +47,13 @@ record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cl
                         ? Api.HealthState.FAILING
                         : problems.isEmpty() ? Api.HealthState.OK : Api.HealthState.DEGRADED,
                 problems);
+    }
+
+    /** A node needs the catalog, and the groups that it has a replica of. It is not to blame for any other. */
+    private static boolean lacksOwnQuorum(ClusterView view) {
+        return view.groups().stream()
+                .filter(group -> group.state() == ClusterView.GroupState.NO_QUORUM)
+                .anyMatch(group -> group.holdsCatalog() || group.hasMember(view.node()));
     }
 
     private static String advice(Api.ProblemCode code) {

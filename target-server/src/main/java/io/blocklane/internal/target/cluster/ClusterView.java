@@ -54,6 +54,14 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
             List<String> volumes,
             List<MemberView> members,
             boolean replicasDiffer) {
+        public boolean holdsCatalog() {
+            return number == Group.CATALOG;
+        }
+
+        public boolean hasMember(String node) {
+            return members.stream().anyMatch(member -> member.node().equals(node));
+        }
+
         /** How many more working replicas it should have. */
         public long missingReplicas() {
             return Math.max(

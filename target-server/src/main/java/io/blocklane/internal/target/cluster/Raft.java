@@ -8,6 +8,8 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 import org.apache.ratis.conf.Parameters;
 import org.apache.ratis.conf.RaftProperties;
 import org.apache.ratis.grpc.GrpcConfigKeys;
@@ -31,6 +33,8 @@ import org.apache.ratis.util.TimeDuration;
 public final class Raft implements Closeable {
     private static final long MAX_SEGMENT_BYTES = 8 << 20;
     private static final int SEGMENTS_PER_LOG = 4;
+    /** gRPC writes notes about itself to the JDK's log, which forgets the level of a logger that nobody holds. */
+    private static final Logger GRPC_LOG = Logger.getLogger("org.apache.ratis.thirdparty.io.grpc");
 
     private final NodeOptions options;
     private final RaftProperties properties;
@@ -41,6 +45,7 @@ public final class Raft implements Closeable {
     /** @param services adds to those that the port offers */
     Raft(NodeOptions options, GrpcTlsConfig tls, GrpcServices.Customizer services) throws IOException {
         this.options = options;
+        GRPC_LOG.setLevel(Level.WARNING);
         // Otherwise Ratis ends the process for a port that is taken, or for any thread's uncaught exception.
         Thread.UncaughtExceptionHandler usual = Thread.getDefaultUncaughtExceptionHandler();
         ExitUtils.disableSystemExit();
