@@ -36,8 +36,10 @@ public record Login(
         return !settings.identity().isBarePortId();
     }
 
-    public RefusedException refusal(String reason) {
-        return new RefusedException((uri.target().isEmpty() ? uri.host() : targetName()) + " refused the login of "
-                + settings.identity().name() + ": " + reason);
+    public RefusedException refusal(String reason, boolean temporary) {
+        return new RefusedException(
+                (uri.target().isEmpty() ? uri.host() : targetName()) + " refused the login of "
+                        + settings.identity().name() + ": " + reason,
+                temporary);
     }
 }

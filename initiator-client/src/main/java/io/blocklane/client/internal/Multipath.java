@@ -107,7 +107,9 @@ public final class Multipath {
         for (Throwable failure : failures) {
             if (!(failure instanceof IOException cause)) {
                 throw new IOException("cannot log in: " + failure, failure);
-            } else if (logins.size() == 1 || cause instanceof RefusedException || cause instanceof ScsiException) {
+            } else if (logins.size() == 1
+                    || (cause instanceof RefusedException refusal && !refusal.isTemporary())
+                    || cause instanceof ScsiException) {
                 throw cause;
             }
         }

@@ -150,6 +150,8 @@ class MembershipTest {
                                 cluster.cli("n3").attempt("cluster status").output())
                         .contains("does not have the data directory that it joined with"));
         assertThat(cluster.dataOf("n3").resolve("groups/0/log")).doesNotExist();
+        // It knows of no target, which must not keep hosts from the other nodes.
+        assertHoldsItsData("data");
         cluster.stop("n3");
 
         await().atMost(TestCluster.PATIENCE)

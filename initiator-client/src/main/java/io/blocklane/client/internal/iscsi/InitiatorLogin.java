@@ -216,12 +216,13 @@ final class InitiatorLogin {
                         .with(LoginPdu.ISID, RANDOM_ISID | (login.portNumber() & ISID_QUALIFIER)),
                 text);
         if (response.header().isSet(LoginPdu.STATUS)) {
-            throw refusal(LoginStatus.describe(response.header().getInt(LoginPdu.STATUS)));
+            int status = response.header().getInt(LoginPdu.STATUS);
+            throw login.refusal(LoginStatus.describe(status), LoginStatus.isTargetError(status));
         }
         return response;
     }
 
     private IOException refusal(String reason) {
-        return login.refusal(reason);
+        return login.refusal(reason, false);
     }
 }

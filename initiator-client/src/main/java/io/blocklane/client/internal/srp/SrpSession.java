@@ -85,8 +85,9 @@ public final class SrpSession implements Session {
         } catch (IOException e) {
             link.close();
             if (e instanceof RdmaException.Rejected rejected) {
-                throw as.refusal(
-                        SrpLogin.Reject.parse(rejected.privateData()).reason().meaning());
+                SrpLogin.Reason reason =
+                        SrpLogin.Reject.parse(rejected.privateData()).reason();
+                throw as.refusal(reason.meaning(), reason == SrpLogin.Reason.NO_RESOURCES);
             }
             throw e;
         }

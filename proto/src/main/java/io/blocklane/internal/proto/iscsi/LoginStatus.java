@@ -19,6 +19,8 @@ public enum LoginStatus {
     SERVICE_UNAVAILABLE(0x0301),
     OUT_OF_RESOURCES(0x0302);
 
+    private static final int TARGET_ERROR_CLASS = 3;
+
     private final int code;
 
     LoginStatus(int code) {
@@ -27,6 +29,11 @@ public enum LoginStatus {
 
     public int code() {
         return code;
+    }
+
+    /** Whether the status blames the target, and so invites the initiator to try again. */
+    public static boolean isTargetError(int code) {
+        return code >> Byte.SIZE == TARGET_ERROR_CLASS;
     }
 
     public static String describe(int code) {

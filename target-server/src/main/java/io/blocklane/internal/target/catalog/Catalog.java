@@ -81,6 +81,11 @@ public final class Catalog {
         }
     }
 
+    /** False while {@link #state} may lack changes that other nodes have. It never blocks. */
+    public boolean isCurrent() {
+        return home.isCurrent();
+    }
+
     /** This node's number; 0 on a single server. */
     public int nodeNumber() {
         return state().cluster().find(home.node()).map(ClusterMap.Node::number).orElse(0);

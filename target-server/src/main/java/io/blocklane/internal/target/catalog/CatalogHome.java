@@ -22,6 +22,11 @@ public interface CatalogHome {
         return true;
     }
 
+    /** False while {@link #state} may lack changes that other nodes have. It never blocks. */
+    default boolean isCurrent() {
+        return true;
+    }
+
     /** Durable on return. False if another change came first. */
     boolean replace(CatalogState before, CatalogState after) throws IOException;
 

@@ -143,6 +143,12 @@ final class SharedCatalog implements CatalogHome, AutoCloseable {
     }
 
     @Override
+    public boolean isCurrent() {
+        return node.group(Group.CATALOG).leader() != null
+                && node.gossip().reports().values().stream().allMatch(report -> report.catalog() <= version());
+    }
+
+    @Override
     public boolean replace(CatalogState before, CatalogState after) throws IOException {
         Known base = known;
         if (!base.state().equals(before)) {

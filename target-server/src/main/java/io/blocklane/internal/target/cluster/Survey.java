@@ -60,9 +60,7 @@ record Survey(Node node) {
                 report.map(NodeReport::level).orElse(null),
                 report.map(NodeReport::used).orElse(0L),
                 report.map(NodeReport::available).orElse(0L),
-                (int) groups.stream()
-                        .filter(group -> group.hasMember(name))
-                        .count(),
+                (int) groups.stream().filter(group -> group.hasMember(name)).count(),
                 (int) groups.stream()
                         .filter(group -> name.equals(group.leader()))
                         .count());

@@ -14,6 +14,7 @@ import io.blocklane.internal.target.catalog.Access;
 import io.blocklane.internal.target.catalog.Initiator;
 import io.blocklane.internal.target.catalog.Names;
 import io.blocklane.internal.target.scsi.Destination;
+import io.blocklane.internal.target.scsi.ScsiCore;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
@@ -171,6 +172,9 @@ final class Login {
         Destination destination =
                 target == null ? null : service.core().find(target).orElse(null);
         if (target != null && destination == null) {
+            if (!service.core().knowsEveryTarget()) {
+                throw new LoginFailure(LoginStatus.SERVICE_UNAVAILABLE, ScsiCore.BEHIND);
+            }
             throw new LoginFailure(
                     LoginStatus.NO_SUCH_TARGET,
                     "there is no target " + Names.quote(target) + "; see `blocklane export list`");

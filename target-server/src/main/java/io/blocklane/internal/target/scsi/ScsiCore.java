@@ -25,6 +25,9 @@ import java.util.stream.Stream;
 
 /** Logs initiators in, and keeps every live nexus in step with the catalog. */
 public final class ScsiCore implements AutoCloseable {
+    /** Why a login is put off while {@link #knowsEveryTarget} is false. */
+    public static final String BEHIND = "this node is behind with the catalog; see `blocklane cluster status`";
+
     /** A logical unit as one initiator port may use it, through whichever target has it. */
     record Reach(LogicalUnit unit, NexusId nexus, boolean readOnly) {
         void admit(ScsiCommand.Kind kind) throws CheckCondition {
@@ -62,6 +65,11 @@ public final class ScsiCore implements AutoCloseable {
 
     public CatalogState catalog() {
         return catalog.state();
+    }
+
+    /** False on a node that is behind with the catalog. A host that it told of a missing target would give up. */
+    public boolean knowsEveryTarget() {
+        return catalog.isCurrent();
     }
 
     /** This node's number; 0 on a single server. */

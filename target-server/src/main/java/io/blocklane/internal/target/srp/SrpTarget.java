@@ -74,6 +74,8 @@ public final class SrpTarget implements RdmaService.Protocol {
                             + MAX_IU_LENGTH);
         } else if ((request.formats() & ~SrpLogin.DIRECT_AND_INDIRECT) != 0) {
             refuse.accept(Reason.DESCRIPTOR_FORMAT, "it requires an unknown descriptor format");
+        } else if (target.isEmpty() && !core.knowsEveryTarget()) {
+            refuse.accept(Reason.NO_RESOURCES, ScsiCore.BEHIND);
         } else if (target.isEmpty()) {
             refuse.accept(
                     Reason.UNKNOWN_TARGET,
