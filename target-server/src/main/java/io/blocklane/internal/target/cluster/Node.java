@@ -323,6 +323,7 @@ final class Node implements Closeable {
         Optional.ofNullable(raft).ifPresent(parts::add);
         parts.add(catalog::close);
         parts.add(background::shutdown);
+        parts.add(trust::forgetListener);
         Closeables.closeAll(parts);
     }
 

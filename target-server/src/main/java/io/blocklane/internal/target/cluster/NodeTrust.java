@@ -95,6 +95,11 @@ public final class NodeTrust extends X509ExtendedTrustManager {
         onRefusal = listener;
     }
 
+    /** OpenSSL holds this object from native code, so a listener would keep a closed node and its stores in memory. */
+    void forgetListener() {
+        onRefusal = (who, why) -> {};
+    }
+
     void refuse(String node, String reason) {
         onRefusal.accept("node " + Names.quote(node), reason);
     }
