@@ -213,8 +213,9 @@ class MembershipTest {
     void afterALostQuorumTheSurvivorGoesOnAndNewNodesRestoreTheReplicas() throws IOException {
         start(3, UnaryOperator.identity());
         fill("data");
-        cluster.cli().run("volume create solo --size 2M --replicas 1");
-        cluster.cli().run("volume create lonely --size 2M --replicas 1");
+        // Their size outweighs any difference in the nodes' free space, so they cannot both land on n1.
+        cluster.cli().run("volume create solo --size 1T --replicas 1");
+        cluster.cli().run("volume create lonely --size 1T --replicas 1");
         assertThat(cluster.cli("n1").attempt("cluster remove n2 n3 --force").output())
                 .contains("'n2' is up");
         cluster.awaitWhole();
