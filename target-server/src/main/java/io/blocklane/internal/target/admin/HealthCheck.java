@@ -49,7 +49,7 @@ record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cl
                 problems);
     }
 
-    /** A node needs the catalog, and the groups that it has a replica of. It is not to blame for any other. */
+    /** A node is failing only if the catalog's group, or a group with a replica on that node, has no quorum. */
     private static boolean lacksOwnQuorum(ClusterView view) {
         return view.groups().stream()
                 .filter(group -> group.state() == ClusterView.GroupState.NO_QUORUM)

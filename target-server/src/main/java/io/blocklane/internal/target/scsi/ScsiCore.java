@@ -67,7 +67,7 @@ public final class ScsiCore implements AutoCloseable {
         return catalog.state();
     }
 
-    /** False on a node that is behind with the catalog. A host that it told of a missing target would give up. */
+    /** False on a node whose catalog may be out of date. It must not answer "no such target", since hosts give up on that. */
     public boolean knowsEveryTarget() {
         return catalog.isCurrent();
     }
