@@ -12,12 +12,18 @@ import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.system.Cli;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.target.volume.VolumeIo;
 import java.util.TreeMap;
 import java.util.function.Function;
 
 /** Compares the replicas of a cluster that has stopped. */
 final class Replicas {
+    private static final byte[] ZEROS = new byte[Volume.MAX_TRANSFER];
+
     private Replicas() {}
 
     /** Every byte of every volume and snapshot, and every replicated record. Each store has to pass its own check too. */
@@ -53,16 +59,32 @@ final class Replicas {
         }
     }
 
+    /** Long holes are passed over, so that a large thin volume is quick. A hole and written zeros count as the same. */
     private static String digest(Volume volume) throws IOException {
         BlockingIo io = new BlockingIo(volume, Volume.MAX_TRANSFER);
         var hash = Hashing.xxh3_64().hashStream();
         byte[] piece = new byte[Volume.MAX_TRANSFER];
         long size = volume.spec().size();
         for (long offset = 0; offset < size; offset += piece.length) {
+            if (offset % Volume.MAX_DISCARD == 0 && isHole(volume, offset, Math.min(Volume.MAX_DISCARD, size - offset))) {
+                offset += Volume.MAX_DISCARD - piece.length;
+                continue;
+            }
             int length = (int) Math.min(piece.length, size - offset);
             io.read(offset, length).get(piece, 0, length);
-            hash.putBytes(piece, 0, length);
+            if (!Arrays.equals(piece, 0, length, ZEROS, 0, length)) {
+                hash.putLong(offset).putBytes(piece, 0, length);
+            }
         }
         return size + " bytes, " + Long.toHexString(hash.getAsLong());
+    }
+
+    private static boolean isHole(Volume volume, long offset, long length) throws IOException {
+        CompletableFuture<Boolean> done = new CompletableFuture<>();
+        VolumeIo search = new VolumeIo(Window.allocate(0), () -> done.complete(true));
+        volume.submit(search.prepare(volume, VolumeIo.Op.FIND_EXTENT, offset, (int) length, false));
+        volume.await(done);
+        BlockingIo.requireSuccess(search);
+        return search.extent().equals(new VolumeIo.Extent((int) length, true));
     }
 }
