@@ -3,21 +3,21 @@ package io.blocklane.system.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.dynatrace.hash4j.hashing.Hashing;
+import io.blocklane.internal.os.Window;
 import io.blocklane.internal.target.Server;
 import io.blocklane.internal.target.cluster.ClusterView;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.store.Store;
 import io.blocklane.internal.target.volume.BlockingIo;
 import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.target.volume.VolumeIo;
 import io.blocklane.system.Cli;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import io.blocklane.internal.os.Window;
-import io.blocklane.internal.target.volume.VolumeIo;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
 /** Compares the replicas of a cluster that has stopped. */
@@ -66,7 +66,8 @@ final class Replicas {
         byte[] piece = new byte[Volume.MAX_TRANSFER];
         long size = volume.spec().size();
         for (long offset = 0; offset < size; offset += piece.length) {
-            if (offset % Volume.MAX_DISCARD == 0 && isHole(volume, offset, Math.min(Volume.MAX_DISCARD, size - offset))) {
+            if (offset % Volume.MAX_DISCARD == 0
+                    && isHole(volume, offset, Math.min(Volume.MAX_DISCARD, size - offset))) {
                 offset += Volume.MAX_DISCARD - piece.length;
                 continue;
             }
