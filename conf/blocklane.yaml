@@ -1,10 +1,10 @@
 # Blocklane's settings, each at its default. Use a copy with `blocklane serve --config FILE`.
 # Command-line options override the file. Sizes take K, M, G and T, all powers of two.
 
-# Where the volumes live, relative to this file. Without a file: ~/.local/share/blocklane.
+# Where the volumes live: relative to this file, or below ~. Without a file: ~/.local/share/blocklane.
 #data-dir: data
 
-# The addresses of the storage ports. Loopback lets in initiators on this machine only.
+# The addresses of the storage ports. Loopback lets in initiators on this machine only. Quote an IPv6 address, as in "::".
 listen: [127.0.0.1]
 
 admin:
@@ -19,11 +19,16 @@ admin:
 iscsi:
   # auto: run if the machine can. true: refuse to start if it cannot. false: off.
   enabled: auto
-  # For iSER too.
   port: 3260
+  # Behind a forwarded port (NAT, a container): the addresses that discovery and the printed commands name, in place of the server's own.
+  #advertise: [192.0.2.1:3260]
+  # Lets a host that has CHAP list its targets without it, as dracut and Kubernetes expect. Logging in still takes CHAP.
+  open-discovery: false
 
 iser:
   enabled: auto
+  # By default iscsi.port. On an iWARP device, where TCP has that port already, it is the next one.
+  #port: 3260
 
 srp:
   enabled: auto
@@ -50,6 +55,8 @@ lanes:
 limits:
   # For RDMA, and again for TCP. Linux opens one SRP connection for each of its CPUs, unless told otherwise with ch_count.
   max-connections: 1024
+  # For one host. By default three quarters of max-connections.
+  #max-connections-per-host: 768
   # The data that one connection can have in flight, from 3M to 512M. RDMA locks this and 1 MiB more in memory.
   # TCP can send from all but 2 MiB of it without a copy.
   connection-buffer: 4M

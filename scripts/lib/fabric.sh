@@ -1,6 +1,30 @@
 # Source this inside scripts/lab: it starts LIO, and attaches Linux's own initiators.
 # Each attach_* prints the new block devices in LUN order, or fails after 60 s.
 
+COMMAND_PORT=2222
+
+# What the second guest runs. A request is one line, the script in base64. The answer is its output, and then its exit status.
+serve_commands() {
+  export TARGET_IP=$LAB_PEER_IP INITIATOR_IQN=iqn.2026-12.test.lab:other FABRIC=${BASH_SOURCE[0]}
+  busybox nc -ll -p $COMMAND_PORT -e bash -c 'read -r script; output=$(mktemp)
+    bash -eo pipefail -c "source \"$FABRIC\"; $(base64 -d <<<"$script")" &>"$output" </dev/null; status=$?
+    cat "$output"; echo; echo $status'
+}
+
+on_peer() { # SCRIPT [ARGUMENT...]: runs it in the second guest, with these functions defined
+  local socket answer
+  until { exec {socket}<>"/dev/tcp/$LAB_PEER_IP/$COMMAND_PORT"; } 2>/dev/null; do sleep 1; done
+  { base64 -w0 <<<"set -- $(printf '%q ' "${@:2}"); $1" && echo; } >&$socket
+  answer=$(cat <&$socket)
+  exec {socket}>&-
+  printf '%s\n' "${answer%$'\n'*}"
+  return "${answer##*$'\n'}"
+}
+
+add_rdma_links() { for n in 0 1; do rdma link add "$LAB_PROVIDER$n" type "$LAB_PROVIDER" netdev lab$n; done; }
+
+delete_rdma_links() { for n in 0 1; do rdma link delete "$LAB_PROVIDER$n"; done; }
+
 new_disks_after() { # COUNT COMMAND...
   local before found count=$1
   before=$(ls /sys/block)
@@ -18,12 +42,12 @@ new_disks_after() { # COUNT COMMAND...
 }
 
 # LIO's ib_srpt wants the device's GUID as both halves of the target port identifier.
-lio_srp_guid() { tr -d : </sys/class/infiniband/rxe0/node_guid; }
+lio_srp_guid() { tr -d : </sys/class/infiniband/${LAB_PROVIDER}0/node_guid; }
 
 attach_srp() { # PORT ID_EXT IOC_GUID [DISKS [MORE_OPTIONS]]
   modprobe ib_srp fast_io_fail_tmo=off reconnect_delay=2
-  new_disks_after "${4:-1}" sh -c 'printf %s "$0" >/sys/class/infiniband_srp/srp-rxe0-1/add_target' \
-    "id_ext=$2,ioc_guid=$3,dest=$LAB_IP:$1${5:+,$5}"
+  new_disks_after "${4:-1}" sh -c 'printf %s "$0" >/sys/class/infiniband_srp/srp-${LAB_PROVIDER}0-1/add_target' \
+    "id_ext=$2,ioc_guid=$3,dest=${TARGET_IP:-$LAB_IP}:$1${5:+,$5}"
 }
 
 detach_srp() {
@@ -49,7 +73,7 @@ serve_lio_srp() { # FILE PORT
   modprobe ib_srpt
   local srpt=/sys/kernel/config/target/srpt
   # A port named by its GUID matches ACLs by IP address.
-  local tpg=$srpt/$(cat /sys/class/infiniband/rxe0/node_guid)/tpgt_1
+  local tpg=$srpt/$(cut -d: -f5- "/sys/class/infiniband/${LAB_PROVIDER}0/ports/1/gids/0")/tpgt_1
   mkdir -p "$tpg/lun/lun_0" "$tpg/acls/$LAB_IP/lun_0"
   echo "$2" >$srpt/discovery_auth/rdma_cm_port
   ln -s $LIO_DEVICE "$tpg/lun/lun_0/disk"
@@ -58,7 +82,7 @@ serve_lio_srp() { # FILE PORT
 }
 
 PEER_IQN=iqn.2026-12.test.lab:peer
-INITIATOR_IQN=iqn.2026-12.test.lab:host
+INITIATOR_IQN=${INITIATOR_IQN:-iqn.2026-12.test.lab:host}
 
 serve_lio_iscsi() { # FILE PORT: over TCP and iSER
   lio_backstore "$1"
@@ -84,7 +108,7 @@ start_iscsid() {
 attach_iscsi() { # tcp|iser PORT TARGET_IQN [DISKS [NODE_SETTING=VALUE]...]
   local setting interface=$1
   [[ $1 == iser ]] || interface=default
-  local node=(iscsiadm -m node -T "$3" -p "$LAB_IP:$2" -I "$interface")
+  local node=(iscsiadm -m node -T "$3" -p "${TARGET_IP:-$LAB_IP}:$2" -I "$interface")
   start_iscsid
   "${node[@]}" -o new >/dev/null
   for setting in "${@:5}"; do "${node[@]}" -o update -n "${setting%%=*}" -v "${setting#*=}"; done

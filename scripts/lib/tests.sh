@@ -23,6 +23,19 @@ run_in_lab() (
   run_test_class "$@"
 )
 
+# on_each_provider COMMAND...: runs it with LAB_PROVIDER set to each RDMA provider, side by side, or to the one that is set.
+on_each_provider() {
+  local provider job jobs=() status=0
+  source scripts/lib/packages.sh
+  need_packages "${LAB_PACKAGES[@]}"
+  for provider in ${LAB_PROVIDER:-rxe siw}; do
+    (export LAB_PROVIDER=$provider && "$@" 2>&1 </dev/null | sed -u "s/^/$provider: /") &
+    jobs+=($!)
+  done
+  for job in "${jobs[@]}"; do wait "$job" || status=1; done
+  return $status
+}
+
 # run_on_rack CLASS ARGUMENT...: as root of a network of its own, with a folder as its first argument. A failure leaves that.
 run_on_rack() {
   local folder=$PWD/system-tests/target/rack

@@ -1,5 +1,6 @@
 package io.blocklane.system;
 
+import java.util.Set;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.cli.doctor.Finding;
@@ -29,7 +30,7 @@ class DoctorTest {
     }
 
     private List<Finding> complaints() throws IOException {
-        return new RdmaChecks(root, Config.DEFAULTS)
+        return new RdmaChecks(root, Config.DEFAULTS, Set.of("eth7"))
                 .run("self").stream()
                         .filter(finding -> finding.level() != Finding.Level.OK
                                 && !finding.check().equals("RDMA libraries"))

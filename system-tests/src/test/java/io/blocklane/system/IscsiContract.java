@@ -1,5 +1,7 @@
 package io.blocklane.system;
 
+import io.blocklane.internal.proto.scsi.Verify;
+import io.blocklane.internal.proto.iscsi.LoginPdu;
 import static io.blocklane.system.RawIscsiInitiator.NOTHING;
 import static io.blocklane.system.RawIscsiInitiator.loginRequest;
 import static io.blocklane.system.RawIscsiInitiator.text;
@@ -246,5 +248,51 @@ public abstract class IscsiContract extends TargetContract {
             assertThat(log.warnings()).singleElement().asString().contains("more immediate data than was agreed");
             bystander.read(0, 512).good();
         }
+    }
+
+    @Test
+    void aWriteRunsOnlyOnceItsDataHasArrived() throws IOException {
+        assertMixedWritesArriveIntact();
+    }
+
+    /** The size is what iPXE asks for when UEFI loads GRUB. */
+    @Test
+    void movesMoreThanItsMaximumTransferInPieces() throws IOException {
+        byte[] data = Noise.bytes(1, 4_128_768);
+        Cdb verify = Cdb.of(Opcode.VERIFY_10).withLba(3).withCount(data.length / 512);
+        try (RawIscsiInitiator host = connect("a").login()) {
+            host.write(3, data).good();
+
+            assertThat(Arrays.mismatch(host.read(3, data.length).good(), data)).isEqualTo(-1);
+            assertThat(host.read(3 + 6144, 512).good()).isEqualTo(Arrays.copyOfRange(data, 3 << 20, (3 << 20) + 512));
+            host.run(verify).good();
+            data[3_000_000] ^= 1;
+            assertThat(host.out(verify.with(Verify.BYTE_CHECK, Verify.COMPARE), data).sense().information()).isEqualTo(3_000_000);
+        }
+    }
+
+    @Test
+    void aLoginWithTheSessionsHandleReplacesItsConnectionAndKeepsWhatWasAgreed() throws IOException {
+        try (RawIscsiInitiator first = connect("a");
+                RawIscsiInitiator extra = connect("a");
+                RawIscsiInitiator stale = connect("a");
+                RawIscsiInitiator second = connect("a")) {
+            int handle = first.attemptLogin("ImmediateData=No").header().getInt(LoginPdu.TSIH);
+
+            assertThat(rejoin(extra, handle, 1).loginStatus()).isEqualTo(LoginStatus.TOO_MANY_CONNECTIONS.code());
+            assertThat(rejoin(stale, handle + 1, 0).loginStatus()).isEqualTo(LoginStatus.NO_SUCH_SESSION.code());
+            Reply replaced = rejoin(second, handle, 0);
+            assertThat(replaced.loginStatus()).isZero();
+            assertThat(replaced.header().getInt(LoginPdu.TSIH)).isEqualTo(handle);
+            first.assertEnded();
+            second.run(Cdb.of(Opcode.TEST_UNIT_READY));
+            second.read(0, 512).good();
+            assertThatThrownBy(() -> second.write(0, new byte[512])).as("immediate data").isInstanceOf(IOException.class);
+        }
+    }
+
+    private static Reply rejoin(RawIscsiInitiator host, int handle, int connectionId) throws IOException {
+        return host.exchange(
+                loginRequest(1, 3).with(LoginPdu.TSIH, handle).with(LoginPdu.CONNECTION_ID, connectionId), host.introduction());
     }
 }

@@ -42,7 +42,7 @@ public final class RawSrpInitiator implements AutoCloseable {
     public final Endpoint endpoint;
     public final SrpLogin.Response login;
     /** Open to the target's reads through {@link #readable}, and to its writes through {@link #writable}. */
-    public final ByteBuffer data = ByteBuffer.allocateDirect(1 << 20);
+    public final ByteBuffer data = ByteBuffer.allocateDirect(3 << 20);
 
     public final MemoryRegion readable;
     public final MemoryRegion writable;

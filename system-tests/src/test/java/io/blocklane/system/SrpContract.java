@@ -36,6 +36,10 @@ public abstract class SrpContract extends TargetContract {
         return new RawSrpInitiator(server.fabric, uri, port, false).ready();
     }
 
+    protected String badKeyReason() {
+        return "bad rkey";
+    }
+
     private static Cdb write(long lba, int blocks) {
         return Cdb.of(Opcode.WRITE_10).withLba(lba).withCount(blocks);
     }
@@ -252,7 +256,7 @@ public abstract class SrpContract extends TargetContract {
                     MemoryDescriptor.put(iu, SrpRequest.SIZE, host.readable.address(), 0x7EADBE01, 512);
                     return List.of(iu);
                 },
-                "bad rkey");
+                badKeyReason());
     }
 
     @Test
@@ -274,6 +278,35 @@ public abstract class SrpContract extends TargetContract {
             await().atMost(Duration.ofMinutes(1)).until(() -> server.connections() == 1);
             assertThat(log.warnings()).singleElement().asString().contains(reason);
             readBack(bystander, 0, 512);
+        }
+    }
+
+    @Test
+    void aWriteRunsOnlyOnceItsDataHasArrived() throws IOException {
+        assertMixedWritesArriveIntact();
+    }
+
+    /** Neither descriptor ends where a piece does. */
+    @Test
+    void movesMoreThanItsMaximumTransferInPieces() throws IOException {
+        byte[] data = Noise.bytes(1, (2 << 20) + 1024);
+        int first = (1 << 20) + 512;
+        try (RawSrpInitiator host = login(1)) {
+            host.data.put(0, data);
+            for (boolean out : new boolean[] {true, false}) {
+                int blocks = data.length / 512;
+                int entries = SrpRequest.SIZE + DataLayout.INDIRECT_ENTRIES;
+                ByteBuffer iu = host.command(
+                        out ? write(8, blocks) : read(8, blocks), out, SrpRequest.INDIRECT, 2, DataLayout.INDIRECT_ENTRIES + 2 * MemoryDescriptor.SIZE);
+                host.describe(iu, SrpRequest.SIZE, true, 0, 2 * MemoryDescriptor.SIZE);
+                host.describe(iu.putInt(SrpRequest.SIZE + DataLayout.INDIRECT_LENGTH, data.length), entries, out, 0, first);
+                host.describe(iu, entries + MemoryDescriptor.SIZE, out, first, data.length - first);
+
+                assertThat(host.exchange(iu)).extracting(Reply::status, Reply::residual).containsExactly(0, 0L);
+                assertThat(Arrays.mismatch(host.bytes(0, data.length), data)).isEqualTo(-1);
+                host.data.put(0, new byte[data.length]);
+            }
+            assertThat(readBack(host, 8 + 4096, 1024)).isEqualTo(Arrays.copyOfRange(data, 2 << 20, data.length));
         }
     }
 }

@@ -1,5 +1,12 @@
 package io.blocklane.system;
 
+import io.blocklane.client.MountOptions;
+import io.blocklane.client.Mount;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.ArrayList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -60,5 +67,26 @@ public abstract class TargetContract {
             Lab.assertNoRdmaResourcesAreHeld();
         }
         assertThat(log.warnings()).noneMatch(line -> line.contains("a bug") || line.contains("unexpectedly"));
+    }
+
+    /** Small writes travel inside their commands, and their answers overtake the RDMA READs of the large ones. */
+    protected final void assertMixedWritesArriveIntact() throws IOException {
+        try (Mount mount = server.mount(uri, MountOptions.defaults())) {
+            for (int round = 0; round < 3; round++) {
+                List<byte[]> blocks = new ArrayList<>();
+                List<CompletableFuture<Void>> work = new ArrayList<>();
+                for (int i = 0; i < 24; i++) {
+                    blocks.add(Noise.bytes(round * 100 + i, i % 3 == 0 ? 128 << 10 : 4096));
+                    work.add(mount.writeAsync((long) i << 17, ByteBuffer.wrap(blocks.get(i))));
+                    work.add(mount.readAsync(32 << 20, ByteBuffer.allocate(4096)));
+                }
+                Background.joinAll(work.stream());
+                for (int i = 0; i < blocks.size(); i++) {
+                    assertThat(Arrays.mismatch(Noise.read(mount, (long) i << 17, blocks.get(i).length), blocks.get(i)))
+                            .as("where write %d differs", i)
+                            .isEqualTo(-1);
+                }
+            }
+        }
     }
 }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli;
 
+import java.util.Optional;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -35,6 +36,7 @@ final class AdminClient {
 
     private final AdminCredentials server;
     private final @Nullable SSLSocketFactory trust;
+    private String forceOption = "--force";
 
     /** @param trust null for the JVM's own certificates */
     AdminClient(AdminCredentials server, @Nullable SSLSocketFactory trust) {
@@ -50,6 +52,12 @@ final class AdminClient {
         this.trust = trust;
     }
 
+    /** For a command whose own word for the API's {@code force} is another. */
+    AdminClient advising(String option) {
+        forceOption = option;
+        return this;
+    }
+
     /** A name as one segment of a path. */
     static String segment(String name) {
         if (name.isEmpty()) {
@@ -60,6 +68,18 @@ final class AdminClient {
 
     <T> T get(String path, Class<T> type) throws IOException {
         return call("GET", path, null, type);
+    }
+
+    /** Empty if there is no such thing. */
+    <T> Optional<T> find(String path, Class<T> type) throws IOException {
+        try {
+            return Optional.of(get(path, type));
+        } catch (ExitStatus.Failure e) {
+            if (ExitStatus.of(e) != ExitStatus.NOT_FOUND) {
+                throw e;
+            }
+            return Optional.empty();
+        }
     }
 
     <T> T post(String path, Object body, Class<T> type) throws IOException {
@@ -162,6 +182,8 @@ final class AdminClient {
         if (status == HttpURLConnection.HTTP_OK) {
             return http.getInputStream();
         }
+        Api.Failure failure =
+                parse(Objects.requireNonNullElseGet(http.getErrorStream(), InputStream::nullInputStream), Api.Failure.class);
         throw new ExitStatus.Failure(
                 switch (status) {
                     case HttpURLConnection.HTTP_FORBIDDEN -> ExitStatus.FORBIDDEN;
@@ -174,10 +196,7 @@ final class AdminClient {
                     case HttpURLConnection.HTTP_CONFLICT -> ExitStatus.CONFLICT;
                     default -> ExitStatus.FAILED;
                 },
-                parse(
-                                Objects.requireNonNullElseGet(http.getErrorStream(), InputStream::nullInputStream),
-                                Api.Failure.class)
-                        .error());
+                failure.error() + (failure.needsForce() ? "; add " + forceOption + " if that is meant" : ""));
     }
 
     private <T> T parse(InputStream body, Class<T> type) throws IOException {

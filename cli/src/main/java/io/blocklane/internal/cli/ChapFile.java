@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli;
 
+import java.util.function.Consumer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
@@ -24,8 +25,13 @@ final class ChapFile {
     private static final int MAX_BYTES = 64 * 1024;
     private static final Pattern LINE = Pattern.compile("([\\w.-]+)\\s*[=:]\\s*(.*)");
 
-    /** Blank lines, comments, and the line that comes before the secrets in iscsid.conf. */
-    private static final Pattern IGNORED = Pattern.compile("(?is)|#.*|node\\.session\\.auth\\.authmethod\\s*=\\s*CHAP");
+    /** Blank lines, comments, and the lines of open-iscsi's iscsid.conf that hold no credentials. */
+    private static final Pattern IGNORED = Pattern.compile(
+            "(?is)|#.*|[\\w.]+\\.auth\\.(authmethod\\s*=\\s*CHAP|chap_algs\\s*=.*)|(?![\\w.]+\\.auth\\.)(node|discovery|iscsid|iface)\\..*");
+    /** What is probably not meant as a part of a value: a comment, or a space that {@link String#strip} leaves. */
+    private static final Pattern DOUBTFUL = Pattern.compile(".*\\h#.*|[\\h\\p{Cf}].*|.*[\\h\\p{Cf}]");
+
+    private static final String DISCOVERY = "discovery.sendtargets.auth.";
 
     private enum Key {
         USER("user|username"),
@@ -33,17 +39,17 @@ final class ChapFile {
         MUTUAL_USER("mutual-user|mutual-username|username-in"),
         MUTUAL_SECRET("mutual-secret|mutual-password|password-in");
 
-        /** Lines copied from open-iscsi's iscsid.conf work too. */
+        /** Lines copied from iscsid.conf work too. */
         private final String spellings;
 
         Key(String spellings) {
-            this.spellings = "(node\\.session\\.auth\\.)?(" + spellings + ")";
+            this.spellings = "(node\\.session\\.auth\\.|" + Pattern.quote(DISCOVERY) + ")?(" + spellings + ")";
         }
     }
 
     private ChapFile() {}
 
-    static ChapCredentials read(Path file) throws IOException {
+    static ChapCredentials read(Path file, Consumer<String> warnings) throws IOException {
         String text;
         // As a stream, so that /dev/stdin and process substitution work.
         try (InputStream in = Files.newInputStream(file)) {
@@ -53,13 +59,19 @@ final class ChapFile {
         } catch (IOException e) {
             throw new IOException("cannot read the CHAP file " + file + ": it has to be readable UTF-8 text", e);
         }
-        Map<Key, String> values = new EnumMap<>(Key.class);
+        Map<Key, String> forSessions = new EnumMap<>(Key.class);
+        Map<Key, String> forDiscovery = new EnumMap<>(Key.class);
         List<String> lines =
                 text.replace("\uFEFF", "").lines().map(String::strip).toList();
         for (int i = 0; i < lines.size(); i++) {
             if (!IGNORED.matcher(lines.get(i)).matches()) {
-                parseLine(lines.get(i), values, file + ":" + (i + 1));
+                boolean discovery = lines.get(i).toLowerCase(Locale.ROOT).startsWith(DISCOVERY);
+                parseLine(lines.get(i), discovery ? forDiscovery : forSessions, file + ":" + (i + 1), warnings);
             }
+        }
+        Map<Key, String> values = forSessions.isEmpty() ? forDiscovery : forSessions;
+        if (!values.entrySet().containsAll(forDiscovery.entrySet())) {
+            warnings.accept(file + " has other credentials for discovery than for sessions. A host has one set, so those for discovery are left out");
         }
         try {
             return new ChapCredentials(
@@ -72,7 +84,7 @@ final class ChapFile {
         }
     }
 
-    private static void parseLine(String text, Map<Key, String> values, String place) {
+    private static void parseLine(String text, Map<Key, String> values, String place, Consumer<String> warnings) {
         Matcher line = LINE.matcher(text);
         String name = line.matches() ? line.group(1).toLowerCase(Locale.ROOT).replace('_', '-') : "";
         Key key = Stream.of(Key.values())
@@ -82,6 +94,10 @@ final class ChapFile {
                         place + ": expected user=, secret=, mutual-user= or mutual-secret=, and a value"));
         if (line.group(2).matches("\".*\"|'.*'")) {
             throw new IllegalArgumentException(place + ": quotes would become part of the value, so leave them out");
+        }
+        if (DOUBTFUL.matcher(line.group(2)).matches()) {
+            warnings.accept(place + ": the value holds ' #', or begins or ends with an invisible character."
+                    + " That counts as a part of it: if it is not meant so, remove it and run this again");
         }
         if (values.put(key, line.group(2)) != null) {
             throw new IllegalArgumentException(place + ": " + name + " is set twice");

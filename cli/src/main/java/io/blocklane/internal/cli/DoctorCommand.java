@@ -1,5 +1,7 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.cli.doctor.FabricCheck;
+import picocli.CommandLine.Option;
 import io.blocklane.internal.cli.doctor.Finding;
 import io.blocklane.internal.cli.doctor.RdmaChecks;
 import io.blocklane.internal.cli.doctor.ServerChecks;
@@ -20,7 +22,7 @@ import picocli.CommandLine.Mixin;
 @Command(
         name = "doctor",
         description =
-                "Check this machine and the configuration, and give the fix for each fault. It changes nothing. The exit status is 1 if it finds one.")
+                "Check this machine and the configuration, and give the fix for each fault. Without --fabric it changes nothing. The exit status is 1 if it finds one.")
 final class DoctorCommand implements Callable<Integer> {
     @Mixin
     ServerLocation location;
@@ -28,9 +30,15 @@ final class DoctorCommand implements Callable<Integer> {
     @Mixin
     Output output;
 
+    @Option(
+            names = "--fabric",
+            description =
+                    "Run on a host: check the way to the server of BLOCKLANE_URL, with a short verified load over each transport. It makes a scratch volume there, and deletes it again.")
+    boolean fabric;
+
     @Override
     public Integer call() throws IOException {
-        List<Finding> findings = examine();
+        List<Finding> findings = fabric ? examineFabric() : examine();
         List<List<String>> rows = new ArrayList<>();
         for (Finding finding : findings) {
             rows.add(List.of(
@@ -59,9 +67,18 @@ final class DoctorCommand implements Callable<Integer> {
         Api.StatusView running = statusOf(config);
         return Stream.concat(
                         new ServerChecks(config, running).run().stream(),
-                        new RdmaChecks(Path.of("/"), config)
+                        RdmaChecks.ofThisMachine(config)
                                 .run(running == null ? "self" : Long.toString(running.pid())).stream())
                 .toList();
+    }
+
+    private List<Finding> examineFabric() throws IOException {
+        AdminClient server = location.connect();
+        List<Finding> findings = new ArrayList<>(FabricCheck.describe(server.get("/status", Api.StatusView.class)));
+        try (ScratchVolume scratch = new ScratchVolume(server)) {
+            findings.addAll(FabricCheck.load(scratch.create(), scratch.initiatorName()));
+        }
+        return findings;
     }
 
     private static Api.@Nullable StatusView statusOf(Config config) throws IOException {

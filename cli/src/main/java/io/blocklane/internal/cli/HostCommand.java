@@ -59,13 +59,13 @@ final class HostCommand {
         @Nullable
         String mutualChapUser;
 
-        Api.NewHost request(String name, Set<Part> cleared) throws IOException {
+        Api.NewHost request(String name, Set<Part> cleared, Output output) throws IOException {
             if ((chapFile != null && chapUser != null) || (chapUser == null && mutualChapUser != null)) {
                 throw new IllegalArgumentException(
                         "give either --chap-file, or --chap-user and perhaps --mutual-chap-user");
             }
             ChapCredentials chap = chapFile != null
-                    ? ChapFile.read(chapFile)
+                    ? ChapFile.read(chapFile, output::warn)
                     : chapUser != null ? ChapFile.prompt(chapUser, mutualChapUser) : null;
             return new Api.NewHost(
                     name,
@@ -84,7 +84,7 @@ final class HostCommand {
             @Parameters(paramLabel = "NAME") String name,
             @Mixin Definition definition)
             throws IOException {
-        HostView host = server.connect().post(PATH, definition.request(name, Set.of()), HostView.class);
+        HostView host = server.connect().post(PATH, definition.request(name, Set.of(), output), HostView.class);
         output.print(host, describe(host));
     }
 
@@ -106,7 +106,7 @@ final class HostCommand {
         HostView host = server.connect()
                 .put(
                         PATH + AdminClient.segment(name),
-                        definition.request(name, cleared == null ? Set.of() : cleared),
+                        definition.request(name, cleared == null ? Set.of() : cleared, output),
                         HostView.class);
         output.print(host, describe(host));
     }

@@ -1,5 +1,13 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.target.admin.VolumeAdmin;
+import io.blocklane.internal.target.admin.Api;
+import org.jspecify.annotations.Nullable;
+import java.io.ByteArrayInputStream;
+import java.io.SequenceInputStream;
+import java.io.BufferedInputStream;
+import java.io.InputStream;
+import java.util.Optional;
 import io.blocklane.internal.target.backup.BackupHeader;
 import io.blocklane.internal.target.backup.RawImage;
 import java.io.FileInputStream;
@@ -14,40 +22,78 @@ import picocli.CommandLine.Parameters;
 
 @Command(name = "image", description = "Move volumes in and out as raw disk images, which stay sparse.")
 final class ImageCommand {
-    @Command(name = "import", description = "Make a volume from a raw image or a block device.")
+    static final class ImportOptions {
+        @Option(
+                names = "--block-size",
+                paramLabel = "512|4096",
+                converter = Converters.Size.class,
+                description = "As for `volume create`. A volume that exists keeps its own.")
+        @Nullable
+        Long blockSize;
+
+        @Option(names = "--write-back", description = "As for `volume create`.")
+        boolean writeBack;
+
+        @Option(names = "--overwrite", description = "Even if the volume holds data, which is then lost.")
+        boolean overwrite;
+
+        @Option(names = "--force", description = "As --overwrite, and take the file's bytes even if it is not a raw image.")
+        boolean force;
+
+        /** @param length that of the image. A larger volume keeps its size */
+        BackupHeader header(long length, Optional<Api.VolumeView> volume) {
+            long blocks = blockSize != null ? blockSize : volume.map(Api.VolumeView::blockSize).orElse(VolumeAdmin.DEFAULT_BLOCK_SIZE);
+            return BackupHeader.ofImage(
+                    Math.max(length, volume.map(Api.VolumeView::size).orElse(0L)),
+                    (int) Math.min(blocks, Integer.MAX_VALUE),
+                    writeBack);
+        }
+    }
+
+    @Command(
+            name = "import",
+            description = "Make or fill a volume from a raw image or a block device. FILE may be - for a pipe.")
     void importImage(
             @Mixin ServerLocation server,
             @Mixin Output output,
             @Mixin PlacementOptions placement,
+            @Mixin ImportOptions options,
             @Parameters(paramLabel = "VOLUME") String name,
-            @Parameters(paramLabel = "FILE") Path file,
-            @Option(
-                            names = "--block-size",
-                            paramLabel = "512|4096",
-                            defaultValue = "512",
-                            converter = SizeConverter.class,
-                            description = "As for `volume create`.")
-                    long blockSize,
-            @Option(names = "--write-back", description = "As for `volume create`.") boolean writeBack,
-            @Option(names = "--force", description = "Even if the volume holds data, or the file does not look raw.")
-                    boolean force)
+            @Parameters(paramLabel = "FILE") Path file)
             throws IOException {
-        try (FileInputStream in = new FileInputStream(file.toFile())) {
-            FileChannel image = in.getChannel();
-            if (image.size() == 0) {
-                throw new IllegalArgumentException(file + " is empty, or a pipe: an import has to know its size");
+        boolean pipe = LocalFiles.isPipe(file);
+        try (InputStream in = LocalFiles.open(file)) {
+            // The plain stream would ask for its position, which a pipe does not have.
+            byte[] head = new BufferedInputStream(in, 1).readNBytes(ImageFormat.HEAD_BYTES);
+            requireRaw(file, head, options.force, output);
+            Transfers transfers = new Transfers(server.connect().advising("--overwrite"), output);
+            Optional<Api.VolumeView> volume = transfers.server().find("/volumes" + AdminClient.segment(name), Api.VolumeView.class);
+            boolean force = options.overwrite || options.force;
+            if (pipe) {
+                InputStream whole = new SequenceInputStream(new ByteArrayInputStream(head), in);
+                VolumeCommand.print(output, transfers.uploadStream(name, options.header(head.length, volume), force, placement, whole));
+            } else {
+                FileChannel image = ((FileInputStream) in).getChannel();
+                BackupHeader header = options.header(image.size(), volume);
+                VolumeCommand.print(output, transfers.upload(name, header, force, placement, SparseFile.reader(file, image)));
             }
-            if (!force && SparseFile.isContainer(image)) {
-                throw new IllegalArgumentException(
-                        file
-                                + " is not a raw image: use `qemu-img convert -O raw`, or for a backup `blocklane backup restore`");
-            }
-            BackupHeader header =
-                    BackupHeader.ofImage(image.size(), (int) Math.min(blockSize, Integer.MAX_VALUE), writeBack);
-            VolumeCommand.print(
-                    output,
-                    new Transfers(server.connect(), output)
-                            .upload(name, header, force, placement, SparseFile.reader(file, image)));
+        }
+    }
+
+    private static void requireRaw(Path file, byte[] head, boolean force, Output output) throws IOException {
+        String subject = LocalFiles.isStandard(file) ? "the input" : file.toString();
+        if (head.length == 0) {
+            throw new IllegalArgumentException(subject + " is empty");
+        }
+        ImageFormat format = ImageFormat.of(file, head, output::warn).orElse(null);
+        if (format != null && !force) {
+            throw new IllegalArgumentException(subject + " is not a raw image, but " + format.name() + ": " + format.remedy());
+        }
+        if (format != null) {
+            output.warn(subject + " is not a raw image, but " + format.name()
+                    + ". With --force the volume gets these bytes as they are, and no host will find its disk there");
+        } else if (force) {
+            output.warn("--force also takes files that are not raw images: --overwrite allows only the overwrite");
         }
     }
 

@@ -1,5 +1,8 @@
 package io.blocklane.internal.cli;
 
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Spec;
+import io.blocklane.internal.target.catalog.Host;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import java.io.IOException;
@@ -28,17 +31,20 @@ public final class InitiatorOptions {
     @Nullable
     String deadline;
 
+    @Spec(Spec.Target.MIXEE)
+    CommandSpec command;
+
     public MountOptions mountOptions(Duration defaultDeadline) throws IOException {
         MountOptions options = MountOptions.defaults()
                 .withDigests(digests)
                 .withDeadline(deadline == null ? defaultDeadline : Times.parse(deadline));
         if (initiatorName != null) {
-            options = options.withInitiatorName(initiatorName);
+            options = options.withInitiatorName(Host.iqnIn(initiatorName));
         }
         if (chapFile == null) {
             return options;
         }
-        ChapCredentials chap = ChapFile.read(chapFile);
+        ChapCredentials chap = ChapFile.read(chapFile, warning -> command.commandLine().getErr().println("Warning: " + warning));
         return chap.mutualUser() == null || chap.mutualSecret() == null
                 ? options.withChap(chap.user(), chap.secret())
                 : options.withMutualChap(chap.user(), chap.secret(), chap.mutualUser(), chap.mutualSecret());

@@ -31,6 +31,11 @@ final class LocalFiles {
         return isStandard(file) ? System.in : new FileInputStream(file.toFile());
     }
 
+    /** Whether its size is unknown until it has been read. */
+    static boolean isPipe(Path file) throws IOException {
+        return isStandard(file) || (isStream(file) && !isBlockDevice(file));
+    }
+
     static boolean isStream(Path file) {
         return isStandard(file) || (Files.exists(file) && !Files.isRegularFile(file));
     }

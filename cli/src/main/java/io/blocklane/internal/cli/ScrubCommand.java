@@ -24,7 +24,7 @@ final class ScrubCommand {
             @Option(
                             names = "--rate",
                             paramLabel = "SIZE",
-                            converter = SizeConverter.class,
+                            converter = Converters.Bandwidth.class,
                             description = "Bytes a second (default: 200M).")
                     @Nullable
                     Long rate,

@@ -43,7 +43,7 @@ final class ServeCommand implements Callable<Integer> {
             description = "An address for the storage ports; repeatable (default: loopback).")
     List<String> listen = new ArrayList<>();
 
-    @Option(names = "--iscsi-port", paramLabel = "PORT", description = "For TCP and iSER. Default: 3260.")
+    @Option(names = "--iscsi-port", paramLabel = "PORT", description = "For TCP and, unless iser.port is set, for iSER. Default: 3260.")
     @Nullable
     String iscsiPort;
 
@@ -73,7 +73,7 @@ final class ServeCommand implements Callable<Integer> {
 
     private void announce(Server server) throws IOException, InterruptedException {
         PrintWriter out = command.commandLine().getOut();
-        server.transports().notices().forEach(notice -> out.println("RDMA is off: " + notice));
+        server.transports().state().notices().forEach(notice -> out.println("RDMA is off: " + notice));
         if (demo) {
             out.println(ExportText.describe(
                             createDemo(server.administration()),
@@ -123,7 +123,7 @@ final class ServeCommand implements Callable<Integer> {
     /** An export that is there already is left as it is: someone may have restricted it. */
     private static Api.ExportView createDemo(Administration admin) throws IOException {
         if (admin.volumes().list().stream().noneMatch(volume -> volume.name().equals(DEMO))) {
-            admin.volumes().create(new Api.NewVolume(DEMO, DEMO_SIZE, null, false, null, null, null));
+            admin.volumes().create(new Api.NewVolume(DEMO, DEMO_SIZE, null, false, null, null, null), false);
         }
         if (!admin.volumes().show(DEMO).exported()) {
             admin.access().createExport(new Api.NewExport(DEMO, null, true, null, null, false));

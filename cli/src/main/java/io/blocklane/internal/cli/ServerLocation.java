@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.target.config.HomePaths;
 import io.blocklane.internal.target.admin.AdminCredentials;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.ConfigFile;
@@ -25,9 +26,9 @@ final class ServerLocation {
 
     Config config() throws IOException {
         String file = configFile == null ? variable("BLOCKLANE_CONFIG") : configFile.toString();
-        Config config = file.isEmpty() ? Config.DEFAULTS : ConfigFile.read(Path.of(file));
+        Config config = file.isEmpty() ? Config.DEFAULTS : ConfigFile.read(HomePaths.resolve(Path.of(""), file));
         String directory = dataDirectory == null ? variable("BLOCKLANE_DATA_DIR") : dataDirectory.toString();
-        return directory.isEmpty() ? config : config.with(Config.DATA_DIR, directory);
+        return directory.isEmpty() ? config : config.with(Config.DATA_DIR, HomePaths.resolve(Path.of(""), directory).toString());
     }
 
     AdminClient connect() throws IOException {

@@ -22,7 +22,7 @@ final class SpaceCommand implements Callable<Integer> {
     @Option(
             names = "--limit",
             paramLabel = "SIZE",
-            converter = SizeConverter.class,
+            converter = Converters.Size.class,
             description = "Past this, writes that need more space fail. 0 for none.")
     @Nullable
     Long limit;
@@ -30,6 +30,7 @@ final class SpaceCommand implements Callable<Integer> {
     @Option(
             names = "--warn-percent",
             paramLabel = "PERCENT",
+            converter = Converters.Percent.class,
             description = "Of the limit, or else of the disk. At first 80.")
     @Nullable
     Integer warnPercent;

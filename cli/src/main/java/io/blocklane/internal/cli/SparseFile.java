@@ -15,10 +15,6 @@ import java.util.List;
 
 /** Raw images in files, whose holes are neither read nor written. */
 final class SparseFile {
-    private static final List<String> CONTAINER_MARKS =
-            List.of("QFI\u00fb", "KDMV", "vhdxfile", "conectix", "<<< Oracle VM", "blocklane backup");
-    private static final int MARK_BYTES = 16;
-
     private SparseFile() {}
 
     static ExtentSink writer(FileChannel file, long size) {
@@ -37,13 +33,6 @@ final class SparseFile {
                 }
             }
         };
-    }
-
-    static boolean isContainer(FileChannel file) throws IOException {
-        ByteBuffer head = ByteBuffer.allocate(MARK_BYTES);
-        file.read(head, 0);
-        return CONTAINER_MARKS.stream()
-                .anyMatch(StandardCharsets.ISO_8859_1.decode(head.flip()).toString()::startsWith);
     }
 
     static ExtentSink.Source reader(Path path, FileChannel file) {

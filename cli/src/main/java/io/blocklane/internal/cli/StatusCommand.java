@@ -44,6 +44,7 @@ final class StatusCommand implements Callable<Integer> {
         if (status.failure() != null) {
             rows.add(List.of("Cause", status.failure()));
         }
+        status.warnings().forEach(warning -> rows.add(List.of("WARNING", warning)));
         rows.add(List.of("Portals", String.join(" ", status.portals())));
         status.notices().forEach(notice -> rows.add(List.of("RDMA is off", notice)));
         rows.add(List.of(

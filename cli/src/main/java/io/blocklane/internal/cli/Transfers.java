@@ -30,11 +30,26 @@ record Transfers(AdminClient server, Output output) {
     Api.VolumeView upload(
             String name, BackupHeader header, boolean force, PlacementOptions placement, ExtentSink.Source content)
             throws IOException {
-        String path = path(name) + "?force=" + force + placement.asQuery();
-        // The answer is read only after the whole body, so a refusal is asked for first.
-        server.upload(path + "&dry_run=true", body -> new BackupWriter(body, header).end(), Object.class);
+        String query = "?force=" + force + placement.asQuery();
+        askFirst(name, query, header);
         return server.upload(
-                path, body -> copy(output, header, content, new BackupWriter(body, header)), Api.VolumeView.class);
+                path(name) + query, body -> copy(output, header, content, new BackupWriter(body, header)), Api.VolumeView.class);
+    }
+
+    /** For a raw image of unknown length. The size in the header is only the least that the volume will have. */
+    Api.VolumeView uploadStream(String name, BackupHeader header, boolean force, PlacementOptions placement, InputStream image)
+            throws IOException {
+        String query = "?force=" + force + placement.asQuery();
+        askFirst(name, query, header);
+        return server.upload(
+                "/volumes" + AdminClient.segment(name) + "/image" + query + "&block_size=" + header.blockSize() + "&write_back=" + header.writeBack(),
+                image::transferTo,
+                Api.VolumeView.class);
+    }
+
+    /** The answer to an upload is read only after its whole body, so a refusal is asked for with an empty one. */
+    private void askFirst(String name, String query, BackupHeader header) throws IOException {
+        server.upload(path(name) + query + "&dry_run=true", body -> new BackupWriter(body, header).end(), Object.class);
     }
 
     private static String path(String name) {

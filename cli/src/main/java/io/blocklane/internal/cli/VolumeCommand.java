@@ -25,7 +25,7 @@ final class VolumeCommand {
             @Option(
                             names = "--size",
                             paramLabel = "SIZE",
-                            converter = SizeConverter.class,
+                            converter = Converters.Size.class,
                             description = "Such as 10G. Units are powers of two.")
                     @Nullable
                     Long size,
@@ -38,7 +38,7 @@ final class VolumeCommand {
             @Option(
                             names = "--block-size",
                             paramLabel = "512|4096",
-                            converter = SizeConverter.class,
+                            converter = Converters.Size.class,
                             description = "The logical block size (default: 512).")
                     @Nullable
                     Long blockSize,
@@ -77,18 +77,15 @@ final class VolumeCommand {
                             names = "--size",
                             required = true,
                             paramLabel = "SIZE",
-                            converter = SizeConverter.class,
-                            description = "The new size.")
-                    long size,
+                            converter = Converters.SizeChange.Converter.class,
+                            description = "The new size, or how much to add, as in +10G.")
+                    Converters.SizeChange size,
             @Option(names = "--force", description = "Shrink it, and destroy what lies beyond.") boolean force)
             throws IOException {
-        print(
-                output,
-                server.connect()
-                        .put(
-                                PATH + AdminClient.segment(name) + "/size",
-                                new Api.NewSize(size, force),
-                                VolumeView.class));
+        AdminClient client = server.connect();
+        String path = PATH + AdminClient.segment(name);
+        long bytes = size.bytes() + (size.added() ? client.get(path, VolumeView.class).size() : 0);
+        print(output, client.put(path + "/size", new Api.NewSize(bytes, force), VolumeView.class));
     }
 
     @Command(description = "List the volumes.")
@@ -118,12 +115,12 @@ final class VolumeCommand {
             @Mixin ServerLocation server,
             @Mixin Output output,
             @Parameters(paramLabel = "NAME") String name,
-            @Option(names = "--iops", paramLabel = "N", description = "Requests a second; 0 for no cap.") @Nullable
+            @Option(names = "--iops", paramLabel = "N", converter = Converters.Count.class, description = "Requests a second, such as 10k; 0 for no cap.") @Nullable
                     Long iops,
             @Option(
                             names = "--bandwidth",
                             paramLabel = "SIZE",
-                            converter = SizeConverter.class,
+                            converter = Converters.Bandwidth.class,
                             description = "Bytes a second, such as 200M; 0 for no cap.")
                     @Nullable
                     Long bandwidth)

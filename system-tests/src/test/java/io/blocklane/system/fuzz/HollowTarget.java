@@ -1,5 +1,6 @@
 package io.blocklane.system.fuzz;
 
+import io.blocklane.internal.target.iscsi.IscsiOptions;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.os.BufferPool;
@@ -68,8 +69,8 @@ final class HollowTarget implements Datamover, AutoCloseable {
                         List.of(),
                         new ChapCredentials("a", "initiator-secret", "b", "target-secret")),
                 false));
-        core = new ScsiCore(catalog, store, new Lanes(Config.DEFAULTS.lanes()));
-        connection = new IscsiConnection(new IscsiTarget(core, Duration.ofMinutes(1)), this);
+        core = new ScsiCore(catalog, store, new Lanes(Config.DEFAULTS.lanes()), Config.DEFAULTS.connectionsPerHost());
+        connection = new IscsiConnection(new IscsiTarget(core, new IscsiOptions(Duration.ofMinutes(1), false), mover -> List.of(mover.localAddress())), this);
         decoder = new PduDecoder(connection);
     }
 
@@ -108,7 +109,12 @@ final class HollowTarget implements Datamover, AutoCloseable {
                             Negotiation.TCP_FIRST_BURST) {
                         @Override
                         protected void solicit(int offset) {
-                            expectSolicited(transferLength());
+                            expectSolicited(pieceEnd());
+                        }
+
+                        @Override
+                        protected void sendPiece() {
+                            mailbox.add(this::pieceSent);
                         }
 
                         @Override

@@ -31,6 +31,7 @@ import org.junit.jupiter.api.Test;
 
 /** Linux's multipath, over SRP and iSER, against a cluster. Only the node that is killed costs a JVM of its own. */
 @InLab
+@RxeOnly
 @Tag("long")
 class FailoverTest {
     private static final List<String> NODES = List.of("n1", "n2", "n3");

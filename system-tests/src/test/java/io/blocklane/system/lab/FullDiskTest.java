@@ -22,6 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A real file system that fills up. The guest only provides the right to mount one. */
 @InLab
+@RxeOnly
 class FullDiskTest {
     private static final byte[] DATA = Noise.bytes(1, 1 << 20);
 

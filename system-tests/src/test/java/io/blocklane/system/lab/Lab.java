@@ -15,10 +15,14 @@ public final class Lab {
     /** Null outside the lab. */
     public static final String ADDRESS = System.getenv("LAB_IP");
 
-    /** That of the second Soft-RoCE device. */
+    /** That of the second RDMA device. */
     static final String SECOND_ADDRESS = System.getenv("LAB_IP2");
 
     private Lab() {}
+
+    static boolean isIwarp() {
+        return "siw".equals(System.getenv("LAB_PROVIDER"));
+    }
 
     /** A new directory on ext4, on the guest's own disk. */
     static Path directoryOnDisk() throws IOException {

@@ -51,6 +51,8 @@ class LinuxInitiatorTest {
     private static final String HOST_CHAP =
             "user=linux\nsecret=initiator-secret\nmutual-user=target\nmutual-secret=target-secret";
 
+    private static final int ISER_PORT = Lab.isIwarp() ? 3261 : 3260;
+
     private static ServerProcess server;
 
     @BeforeAll
@@ -208,20 +210,21 @@ class LinuxInitiatorTest {
         @Test
         void discoveryFindsTheTargetButNotWithoutChap() {
             String discover = """
-                    db() { iscsiadm -m discoverydb -t st -p $LAB_IP:3260 -I $interface "$@"; }
-                    interface=$1; db -o new; shift
+                    db() { iscsiadm -m discoverydb -t st -p $LAB_IP:$port -I $interface "$@"; }
+                    interface=$1 port=$2; db -o new; shift 2
                     for setting; do
                       setting=${setting/node.session/discovery.sendtargets}
                       db -o update -n ${setting%%=*} -v ${setting#*=}
                     done
                     db --discover -o nonpersistent
                     """;
-            String arguments = name.equals("iser") ? "iser" : "default";
+            int port = Lab.port(export.uris().get(name));
+            String arguments = (name.equals("iser") ? "iser " : "default ") + port;
 
             assertThat(Shell.attempt("set -- $1; " + discover, arguments).output())
                     .contains("authorization failure");
             assertThat(Shell.run("set -- $1; " + discover, arguments + CHAP))
-                    .contains(Lab.ADDRESS + ":3260,1 " + export.iqn());
+                    .contains(Lab.ADDRESS + ":" + port + ",1 " + export.iqn());
         }
     }
 
@@ -229,11 +232,12 @@ class LinuxInitiatorTest {
     class Iser extends OverIscsi {
         @Override
         String attach() {
-            return Shell.run("attach_iscsi iser 3260 $1 2" + CHAP, export.iqn());
+            return Shell.run("attach_iscsi iser " + ISER_PORT + " $1 2" + CHAP, export.iqn());
         }
     }
 
     @Nested
+    @RxeOnly
     class Iscsi extends OverIscsi {
         @Override
         String attach() {
@@ -295,7 +299,7 @@ class LinuxInitiatorTest {
             prepare(
                     "kill-iser",
                     Shell.run(
-                            "attach_iscsi iser 3260 $1 2" + CHAP,
+                            "attach_iscsi iser " + ISER_PORT + " $1 2" + CHAP,
                             export("kill-iser").iqn()));
             prepare(
                     "kill-tcp",
@@ -341,6 +345,7 @@ class LinuxInitiatorTest {
     }
 
     @Nested
+    @RxeOnly
     class Multipath {
         @AfterEach
         void detach() {

@@ -24,7 +24,10 @@ class MountOverVerbsTest {
     static void start(@TempDir Path directory) throws IOException {
         server = new TestServer(directory, RdmaCore.open(), UnaryOperator.identity());
         export = server.cli.serve("disk", "--size 64M");
-        Shell.run("truncate -s 64M /dev/shm/lio; serve_lio_srp /dev/shm/lio 5600; serve_lio_iscsi /dev/shm/lio 3261");
+        Shell.run("truncate -s 64M /dev/shm/lio; serve_lio_srp /dev/shm/lio 5600");
+        if (!Lab.isIwarp()) {
+            Shell.run("serve_lio_iscsi /dev/shm/lio 3290");
+        }
     }
 
     @AfterAll
@@ -64,19 +67,22 @@ class MountOverVerbsTest {
         }
     }
 
+    /** LIO has one port for TCP and iSER, which siw cannot share. */
     @Nested
+    @RxeOnly
     class LioIser extends MountContract {
         @Override
         protected String uri() {
-            return "iser://" + Lab.ADDRESS + ":3261/iqn.2026-12.test.lab:peer/0";
+            return "iser://" + Lab.ADDRESS + ":3290/iqn.2026-12.test.lab:peer/0";
         }
     }
 
     @Nested
+    @RxeOnly
     class LioTcp extends MountContract {
         @Override
         protected String uri() {
-            return "iscsi://" + Lab.ADDRESS + ":3261/iqn.2026-12.test.lab:peer/0";
+            return "iscsi://" + Lab.ADDRESS + ":3290/iqn.2026-12.test.lab:peer/0";
         }
 
         @Override

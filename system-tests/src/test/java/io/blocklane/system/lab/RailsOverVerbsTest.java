@@ -19,8 +19,9 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** SRP on one Soft-RoCE device, iSER on the other, and TCP. */
+/** SRP on one Soft-RoCE device, iSER on the other, and TCP. siw has no traffic classes. */
 @InLab
+@RxeOnly
 class RailsOverVerbsTest extends RailContract {
     @Override
     protected Fabric fabric() throws IOException {

@@ -64,7 +64,7 @@ public final class Server implements Closeable {
             if (cluster != null) {
                 cluster.start(
                         new Failover(core),
-                        transports.portals().stream().map(Portal::forCatalog).toList(),
+                        () -> transports.state().advertised().stream().map(Portal::forCatalog).toList(),
                         (who, why) -> core.refusals().refused("a connection", who, why));
             }
             vertx.setPeriodic(WATCHDOG_MILLIS, timer -> {
@@ -78,8 +78,7 @@ public final class Server implements Closeable {
                     storage.monitor(),
                     core,
                     cluster,
-                    transports.portals(),
-                    transports.notices());
+                    transports::state);
             parts.push(administration.scrubber());
             admin = new AdminServer(vertx, administration, new Tokens(catalog, config.get(Config.DATA_DIR)), config);
             parts.push(admin);

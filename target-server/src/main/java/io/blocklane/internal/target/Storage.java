@@ -46,14 +46,14 @@ public record Storage(
                     cluster.catalog(),
                     cluster.volumes(),
                     cluster.monitor(),
-                    new ScsiCore(cluster.catalog(), lanes),
+                    new ScsiCore(cluster.catalog(), lanes, config.connectionsPerHost()),
                     cluster,
                     () -> true);
         }
         Store store = Store.open(config.get(Config.DATA_DIR), options);
         opened.accept(store);
         Catalog catalog = new Catalog(store, store);
-        return new Storage(catalog, store, store, new ScsiCore(catalog, store, lanes), null, store::isSynced);
+        return new Storage(catalog, store, store, new ScsiCore(catalog, store, lanes, config.connectionsPerHost()), null, store::isSynced);
     }
 
     public static NodeTrust trust(Config config) throws ConfigException {

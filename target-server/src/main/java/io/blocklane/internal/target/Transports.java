@@ -1,5 +1,19 @@
 package io.blocklane.internal.target;
 
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.Executors;
+import java.util.stream.Stream;
+import java.util.OptionalInt;
+import java.util.Optional;
+import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.Map;
+import io.blocklane.internal.target.iscsi.Datamover;
+import io.blocklane.internal.target.iscsi.IscsiOptions;
+import io.blocklane.internal.target.admin.PortalState;
+import org.slf4j.LoggerFactory;
+import org.slf4j.Logger;
 import io.blocklane.internal.target.admin.Portal;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.Demand;
@@ -27,29 +41,38 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Starts the transports that the configuration asks for and the machine has. */
+/** Runs the transports that the configuration asks for and the machine has. RDMA follows its devices as they come and go. */
 public final class Transports implements Closeable {
+    private static final Logger LOG = LoggerFactory.getLogger(Transports.class);
     /** Only a host that withholds its data, or a disk that hangs, takes this long. */
     private static final int DRAIN_SECONDS = 10;
 
-    private interface Listener {
-        InetSocketAddress listen(InetAddress host) throws IOException;
-    }
+    private static final int RECONCILE_SECONDS = 2;
 
     private final Config config;
     private final ScsiCore core;
     private final Server.FabricSource fabric;
     private final IscsiTarget iscsi;
     private final TcpService tcp;
-    private final List<Portal> portals = new ArrayList<>();
-    private final Set<String> notices = new LinkedHashSet<>();
-    private @Nullable RdmaService rdma;
+    private final ScheduledExecutorService watcher =
+            Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "rdma-listeners"));
+    private final Map<Transport, RdmaListeners> rdmaListeners = new EnumMap<>(Transport.class);
+    private final List<Portal> tcpPortals = new CopyOnWriteArrayList<>();
+    private volatile RdmaPortals rdmaPortals = new RdmaPortals(List.of(), List.of(), List.of());
+    private volatile @Nullable RdmaService rdma;
+    private boolean closed;
+
+    /** Read without the lock, which is held across calls that a stuck driver can block. */
+    private record RdmaPortals(List<Portal> listening, List<Portal> lost, List<String> notices) {}
 
     Transports(Config config, ScsiCore core, Server.FabricSource fabric) throws IOException {
         this.config = config;
         this.core = core;
         this.fabric = fabric;
-        iscsi = new IscsiTarget(core, Duration.ofSeconds(config.get(Config.LOGIN_TIMEOUT)));
+        iscsi = new IscsiTarget(
+                core,
+                new IscsiOptions(Duration.ofSeconds(config.get(Config.LOGIN_TIMEOUT)), config.get(Config.OPEN_DISCOVERY)),
+                this::discoveryPortals);
         tcp = new TcpService(
                 iscsi,
                 new TcpOptions(
@@ -61,62 +84,106 @@ public final class Transports implements Closeable {
     }
 
     void start() throws IOException {
-        start(
-                Transport.SRP,
-                Config.SRP,
-                host -> rdma().listen(
-                                new InetSocketAddress(host, config.get(Config.SRP_PORT)), new SrpTarget(rdma(), core)));
-        // TCP before iSER: on a software iWARP device both want the same port, and TCP is the one to keep.
-        start(
-                Transport.ISCSI,
-                Config.ISCSI,
-                host -> advertise(host, tcp.listen(new InetSocketAddress(host, config.get(Config.ISCSI_PORT))), false));
-        start(Transport.ISER, Config.ISER, host -> advertise(host, listenForIser(host), true));
-        if (portals.isEmpty()) {
-            throw new IOException("no transport can start: "
-                    + (notices.isEmpty() ? "enable one in the configuration" : String.join("; ", notices)));
-        }
-    }
-
-    private void start(Transport transport, Setting<Demand> demand, Listener listener) throws IOException {
-        if (config.get(demand) == Demand.OFF) {
-            return;
-        }
-        for (InetAddress host : config.get(Config.LISTEN)) {
-            try {
-                portals.add(new Portal(transport, listener.listen(host), host.isLoopbackAddress()));
-            } catch (RdmaException.Unavailable e) {
-                if (config.get(demand) == Demand.REQUIRED) {
-                    throw new IOException(demand.key() + " is true, but " + e.getMessage(), e);
-                }
-                notices.add(e.getMessage());
+        // TCP before iSER: on an iWARP device both want the same port, and TCP is the one to keep it.
+        if (config.get(Config.ISCSI) != Demand.OFF) {
+            for (InetAddress host : config.get(Config.LISTEN)) {
+                InetSocketAddress reachable = tcp.listen(new InetSocketAddress(host, config.get(Config.ISCSI_PORT)));
+                tcpPortals.add(new Portal(Transport.ISCSI, reachable, host.isLoopbackAddress()));
             }
         }
+        for (Map.Entry<Transport, List<IOException>> transport : reconcile().entrySet()) {
+            for (IOException failure : transport.getValue()) {
+                refuseToStart(transport.getKey(), failure);
+            }
+        }
+        PortalState state = state();
+        if (state.listening().isEmpty()) {
+            throw new IOException("no transport can start: "
+                    + (state.notices().isEmpty() ? "enable one in the configuration" : String.join("; ", state.notices())));
+        }
+        var unused = watcher.scheduleWithFixedDelay(this::watch, RECONCILE_SECONDS, RECONCILE_SECONDS, TimeUnit.SECONDS);
     }
 
-    private InetSocketAddress listenForIser(InetAddress host) throws IOException {
-        RdmaService service = rdma();
-        try {
-            return service.listen(
-                    new InetSocketAddress(host, config.get(Config.ISCSI_PORT)), new IserTarget(service, iscsi));
-        } catch (RdmaException e) {
-            throw e instanceof RdmaException.Unavailable
-                    ? e
-                    : new RdmaException.Unavailable("for iSER, " + e.getMessage());
+    /** Unless the failure is one that the transport's setting lets the server go on with. */
+    private void refuseToStart(Transport transport, IOException failure) throws IOException {
+        if (!(failure instanceof RdmaException.Unavailable)
+                && !(transport == Transport.ISER && failure instanceof RdmaException.InUse)) {
+            throw failure;
+        }
+        if (config.get(demandFor(transport)) == Demand.REQUIRED) {
+            throw new IOException(demandFor(transport).key() + " is true, but " + failure.getMessage(), failure);
         }
     }
 
-    private InetSocketAddress advertise(InetAddress host, InetSocketAddress reachable, boolean overRdma) {
-        iscsi.advertise(new InetSocketAddress(host, reachable.getPort()), overRdma);
-        return reachable;
+    private static Setting<Demand> demandFor(Transport rdmaTransport) {
+        return rdmaTransport == Transport.SRP ? Config.SRP : Config.ISER;
+    }
+
+    private void watch() {
+        try {
+            List<Portal> before = rdmaPortals.listening();
+            reconcile();
+            rdmaPortals.listening().stream()
+                    .filter(portal -> !before.contains(portal))
+                    .forEach(portal -> LOG.info("Listening on {}", portal));
+        } catch (RuntimeException | Error e) {
+            // An exception would end the schedule, and the listeners would never come back.
+            LOG.error("Watching the RDMA listeners hit a bug", e);
+        }
+    }
+
+    /** Returns, for each RDMA transport, why the listeners that it lacks are missing. */
+    private synchronized Map<Transport, List<IOException>> reconcile() {
+        Map<Transport, List<IOException>> failures = new EnumMap<>(Transport.class);
+        for (Transport transport : List.of(Transport.SRP, Transport.ISER)) {
+            try {
+                if (!closed && config.get(demandFor(transport)) != Demand.OFF) {
+                    failures.put(transport, List.copyOf(listenersOf(transport).reconcile()));
+                }
+            } catch (IOException e) {
+                failures.put(transport, List.of(e));
+            }
+        }
+        rdmaPortals = new RdmaPortals(
+                rdmaListeners.values().stream().flatMap(one -> one.portals().stream()).toList(),
+                rdmaListeners.values().stream().flatMap(one -> one.lostPortals().stream()).toList(),
+                failures.entrySet().stream()
+                        .flatMap(transport -> transport.getValue().stream()
+                                .map(failure -> (transport.getKey() == Transport.ISER && failure instanceof RdmaException.InUse ? "for iSER, " : "")
+                                        + failure.getMessage()))
+                        .distinct()
+                        .toList());
+        return failures;
+    }
+
+    private RdmaListeners listenersOf(Transport transport) throws IOException {
+        RdmaService service = rdma();
+        List<InetAddress> hosts = config.get(Config.LISTEN);
+        return rdmaListeners.computeIfAbsent(
+                transport,
+                unused -> transport == Transport.SRP
+                        ? new RdmaListeners(
+                                transport,
+                                service,
+                                new SrpTarget(service, core),
+                                hosts,
+                                new RdmaListeners.Ports(config.get(Config.SRP_PORT), OptionalInt.empty()))
+                        : new RdmaListeners(transport, service, new IserTarget(service, iscsi), hosts, iserPorts()));
+    }
+
+    private RdmaListeners.Ports iserPorts() {
+        int port = config.get(config.iserPort());
+        return new RdmaListeners.Ports(
+                port,
+                config.isSet(Config.ISER_PORT) || port == Character.MAX_VALUE ? OptionalInt.empty() : OptionalInt.of(port + 1));
     }
 
     private RdmaService rdma() throws IOException {
-        if (rdma == null) {
+        RdmaService service = rdma;
+        if (service == null) {
             Fabric opened = fabric.open();
             opened.requireLockable(lockedBytesPerConnection(config));
-
-            rdma = new RdmaService(
+            service = new RdmaService(
                     opened,
                     new RdmaOptions(
                             config.get(Config.RDMA_POLLERS),
@@ -125,8 +192,9 @@ public final class Transports implements Closeable {
                             bufferBytes(),
                             peerTimeout()),
                     core.refusals());
+            rdma = service;
         }
-        return rdma;
+        return service;
     }
 
     public static long lockedBytesPerConnection(Config config) {
@@ -141,26 +209,72 @@ public final class Transports implements Closeable {
         return Duration.ofSeconds(config.get(Config.PEER_TIMEOUT));
     }
 
-    public List<Portal> portals() {
-        return List.copyOf(portals);
+    public PortalState state() {
+        RdmaPortals overRdma = rdmaPortals;
+        int limit = config.get(Config.MAX_CONNECTIONS);
+        return new PortalState(
+                inOrder(overRdma.listening(), tcpPortals),
+                inOrder(overRdma.listening(), advertisedOverTcp()),
+                overRdma.lost(),
+                overRdma.notices(),
+                tcp.isFull() || rdmaConnections() >= limit);
     }
 
-    /** Why RDMA is off, on some addresses or on all. */
-    public List<String> notices() {
-        return List.copyOf(notices);
+    /** The order of the line that says "ready", which scripts read: SRP, TCP, and then iSER. */
+    private static List<Portal> inOrder(List<Portal> overRdma, List<Portal> overTcp) {
+        List<Transport> order = List.of(Transport.SRP, Transport.ISCSI, Transport.ISER);
+        return Stream.concat(overRdma.stream(), overTcp.stream())
+                .sorted(Comparator.comparingInt(portal -> order.indexOf(portal.transport())))
+                .toList();
+    }
+
+    private List<Portal> advertisedOverTcp() {
+        if (!config.isSet(Config.ADVERTISE) || tcpPortals.isEmpty()) {
+            return tcpPortals;
+        }
+        int ownPort = tcpPortals.get(0).address().getPort();
+        return config.get(Config.ADVERTISE).stream()
+                .map(address -> new Portal(
+                        Transport.ISCSI,
+                        new InetSocketAddress(address.getAddress(), address.getPort() == 0 ? ownPort : address.getPort()),
+                        address.getAddress().isLoopbackAddress()))
+                .toList();
+    }
+
+    /** The portal that the initiator came in by goes first. One on loopback or a wildcard means nothing to other initiators. */
+    private List<InetSocketAddress> discoveryPortals(Datamover connection) {
+        if (!connection.isRdma() && config.isSet(Config.ADVERTISE)) {
+            return advertisedOverTcp().stream().map(Portal::address).toList();
+        }
+        Transport transport = connection.isRdma() ? Transport.ISER : Transport.ISCSI;
+        Stream<InetSocketAddress> others = state().listening().stream()
+                .filter(portal -> portal.transport() == transport && !portal.local())
+                .map(Portal::address)
+                .filter(address -> config.get(Config.LISTEN).contains(address.getAddress()));
+        return Stream.concat(Stream.of(connection.localAddress()), others).distinct().toList();
+    }
+
+    public List<Portal> portals() {
+        return state().listening();
     }
 
     /** Counts each until its memory is back. */
     public int connections() {
-        return tcp.connectionCount() + (rdma == null ? 0 : rdma.connectionCount());
+        return tcp.connectionCount() + rdmaConnections();
+    }
+
+    private int rdmaConnections() {
+        RdmaService service = rdma;
+        return service == null ? 0 : service.connectionCount();
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
+        closed = true;
+        watcher.shutdown();
         core.quiesce().completeOnTimeout(null, DRAIN_SECONDS, TimeUnit.SECONDS).join();
         tcp.close();
-        if (rdma != null) {
-            rdma.close();
-        }
+        rdmaListeners.values().forEach(RdmaListeners::close);
+        Optional.ofNullable(rdma).ifPresent(RdmaService::close);
     }
 }

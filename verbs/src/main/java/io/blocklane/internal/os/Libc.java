@@ -89,6 +89,8 @@ public interface Libc {
 
     int open(byte[] path, int flags, int mode);
 
+    int dup3(int from, int to, int flags);
+
     int close(int fd);
 
     int fcntl(int fd, int command, int argument);

@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
  * one peer opens nothing to another. One thread uses it at a time, and only {@link #register} allocates.
  *
  * <p>Work requests collect until {@link #post} hands them to the device as one chain. Those on the send queue are
- * numbered from 1 and complete in order, so {@link #completed} says which buffers are free again.
+ * numbered from 1, and {@link #completed} says which buffers are free again.
  */
 public interface QueuePair {
     /** {@code memory} is a direct buffer, and stays allocated until the region or the endpoint is closed. */
@@ -25,14 +25,23 @@ public interface QueuePair {
 
     void read(MemoryRegion region, int offset, int length, long remoteAddress, int remoteKey);
 
+    /** Queues an empty request that only a live peer answers, after which {@link #delivered} covers it. */
+    void probe(MemoryRegion region);
+
     /** The number of the latest send, write or read. */
     long queued();
 
     /** Every send, write and read up to this number is done. */
     long completed();
 
-    /** False on iWARP until the connecting side's first message has arrived. */
-    boolean maySend();
+    /** Every request up to this number has reached the peer's device. On iWARP, a completion alone does not prove that. */
+    long delivered();
+
+    /**
+     * True on the accepting side of iWARP until something has arrived. The connecting side has to send first there
+     * (RFC 5044, 7.1.2), and a device may hold this side's requests back until it has.
+     */
+    boolean awaitsFirstMessage();
 
     /** Posts the receives first, so that a credit never reaches the peer ahead of its buffer. */
     void post() throws RdmaException;

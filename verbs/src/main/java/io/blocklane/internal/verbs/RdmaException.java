@@ -1,5 +1,6 @@
 package io.blocklane.internal.verbs;
 
+import java.net.InetSocketAddress;
 import java.io.IOException;
 
 /** A failure of the RDMA stack or of a connection. The message gives the cause and, where there is one, the fix. */
@@ -12,6 +13,14 @@ public class RdmaException extends IOException {
     public static final class Unavailable extends RdmaException {
         public Unavailable(String message) {
             super(message);
+        }
+    }
+
+    /** Another listener has the port. */
+    public static final class InUse extends RdmaException {
+        public InUse(InetSocketAddress address) {
+            super("RDMA port " + Addresses.format(address)
+                    + " is in use: stop the program that holds it, or choose another port");
         }
     }
 

@@ -1,5 +1,7 @@
 package io.blocklane.internal.verbs;
 
+import java.util.Optional;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
@@ -12,32 +14,73 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** A fabric inside one process, for fast tests and fault injection. It proves nothing about interoperability. */
 public final class MemoryFabric implements Fabric {
-    private final Map<InetSocketAddress, Acceptor> acceptors = new ConcurrentHashMap<>();
+    private final DeviceType type;
+    private final Map<InetSocketAddress, MemoryListener> listeners = new ConcurrentHashMap<>();
+    /** Besides loopback, which always has a device here. */
+    private final Set<InetAddress> devices = ConcurrentHashMap.newKeySet();
+
     private final Set<MemoryEndpoint> open = ConcurrentHashMap.newKeySet();
     private final Set<Integer> cutPorts = ConcurrentHashMap.newKeySet();
     private final AtomicInteger nextPort = new AtomicInteger(40_000);
 
+    public MemoryFabric() {
+        this(DeviceType.INFINIBAND);
+    }
+
+    public MemoryFabric(DeviceType type) {
+        this.type = type;
+    }
+
+    public void addDevice(InetAddress address) {
+        devices.add(address);
+    }
+
+    public void removeDevice(InetAddress address) {
+        devices.remove(address);
+        orphanListeners(address);
+    }
+
+    /** The listeners at the address are told, and accept no more, as after a bond's failover. */
+    public void orphanListeners(InetAddress address) {
+        listeners.values().stream()
+                .filter(listener -> listener.address().getAddress().equals(address))
+                .forEach(listener -> listener.lost().complete("its RDMA device was removed"));
+    }
+
     @Override
-    public Listener listen(InetSocketAddress wanted, Acceptor acceptor) throws RdmaException {
-        if (!wanted.getAddress().isLoopbackAddress()) {
+    public Optional<DeviceType> deviceAt(InetAddress address) {
+        return Optional.of(type).filter(any -> address.isLoopbackAddress() || devices.contains(address));
+    }
+
+    @Override
+    public synchronized Listener listen(InetSocketAddress wanted, Acceptor acceptor) throws RdmaException {
+        if (deviceAt(wanted.getAddress()).isEmpty()) {
             throw new RdmaException.Unavailable(
                     "no RDMA device has the address " + wanted.getAddress().getHostAddress());
         }
         InetSocketAddress address = wanted.getPort() == 0 ? freshAddress(wanted) : wanted;
-        if (acceptors.putIfAbsent(address, acceptor) != null) {
-            throw new RdmaException("RDMA port " + Addresses.format(address) + " is in use");
+        if (listeners.keySet().stream().anyMatch(taken -> collide(taken, address))) {
+            throw new RdmaException.InUse(address);
         }
-        return new Listener() {
-            @Override
-            public InetSocketAddress address() {
-                return address;
-            }
+        MemoryListener listener = new MemoryListener(address, acceptor, new CompletableFuture<>(), this);
+        listeners.put(address, listener);
+        return listener;
+    }
 
-            @Override
-            public void close() {
-                acceptors.remove(address);
-            }
-        };
+    /** As in Linux, a loopback address takes its port on every device. Two may share one, as the nodes of a test's cluster do. */
+    private static boolean collide(InetSocketAddress one, InetSocketAddress other) {
+        return one.equals(other)
+                || (one.getPort() == other.getPort()
+                        && one.getAddress().isLoopbackAddress() != other.getAddress().isLoopbackAddress());
+    }
+
+    private record MemoryListener(
+            InetSocketAddress address, Acceptor acceptor, CompletableFuture<String> lost, MemoryFabric fabric)
+            implements Listener {
+        @Override
+        public void close() {
+            fabric.listeners.remove(address, this);
+        }
     }
 
     @Override
@@ -75,6 +118,11 @@ public final class MemoryFabric implements Fabric {
         endpoint.close();
     }
 
+    /** On iWARP, has the endpoint's device leave the peer's READs unanswered, while all else flows. */
+    public static void withholdReads(Endpoint endpoint, boolean withhold) {
+        ((MemoryEndpoint) endpoint).queuePair.withholdReads(withhold);
+    }
+
     private final class MemoryEndpoint implements Endpoint {
         private final InetSocketAddress local;
         private final InetSocketAddress peer;
@@ -101,7 +149,7 @@ public final class MemoryFabric implements Fabric {
 
         @Override
         public QueuePair createQueuePair(int sendDepth, int receiveDepth) {
-            queuePair = new MemoryQueuePair(sendDepth, receiveDepth);
+            queuePair = new MemoryQueuePair(sendDepth, receiveDepth, type == DeviceType.IWARP);
             return queuePair;
         }
 
@@ -123,14 +171,14 @@ public final class MemoryFabric implements Fabric {
 
         @Override
         public byte[] connect(byte[] privateData, Duration timeout) throws RdmaException {
-            Acceptor acceptor = acceptors.get(peer);
-            if (acceptor == null || cutPorts.contains(peer.getPort())) {
+            MemoryListener listener = listeners.get(peer);
+            if (listener == null || listener.lost().isDone() || cutPorts.contains(peer.getPort())) {
                 throw new RdmaException("cannot connect to " + Addresses.format(peer) + ": nothing listens there");
             }
             MemoryEndpoint accepting = new MemoryEndpoint(/* local= */ peer, /* peer= */ local);
             accepting.other = this;
             other = accepting;
-            acceptor.onConnectRequest(accepting, privateData);
+            listener.acceptor().onConnectRequest(accepting, privateData);
             try {
                 return answer.orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
                         .join();

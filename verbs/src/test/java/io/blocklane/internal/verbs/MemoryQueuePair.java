@@ -14,9 +14,14 @@ import java.util.stream.Stream;
  * A queue pair that copies between buffers when work is posted. It is as strict as the strictest fabric: keys, bounds
  * and access rights are checked, and, as on iWARP, a send that finds no receive ends the connection. It
  * allocates nothing for a request, so that it can stand in for a card when the target's own cost is measured.
+ *
+ * <p>As iWARP it does what siw does. A SEND or a WRITE completes at once, whether or not the peer is there, and a READ
+ * gets its data only some polls later. Like some cards, it also sends nothing before the connecting side has.
  */
 final class MemoryQueuePair implements QueuePair {
     private static final AtomicInteger NEXT_KEY = new AtomicInteger(1);
+
+    private static final int POLLS_PER_READ = 3;
 
     private enum Opcode {
         SEND,
@@ -43,6 +48,8 @@ final class MemoryQueuePair implements QueuePair {
     }
 
     private final EventFd event;
+    private final boolean iwarp;
+    private final SendProgress progress;
     private final Request[] sends;
     private final Request[] receives;
     private final AtomicBoolean armed = new AtomicBoolean();
@@ -53,15 +60,22 @@ final class MemoryQueuePair implements QueuePair {
     private volatile MemoryQueuePair peer;
     private volatile String failure;
     private volatile boolean destroyed;
-    private long queued;
+    private volatile boolean withholdsReads;
+    private boolean accepting;
+    /** How many requests the device has started. On iWARP the READs among them may be unfinished. */
     private long executed;
-    private long completed;
+
+    private long reported;
+    private long readsScanned;
+    private int polls;
     private long receivesQueued;
     private volatile long receivesPosted;
     private volatile long receivesFilled;
     private long receivesPolled;
 
-    MemoryQueuePair(int sendDepth, int receiveDepth) {
+    MemoryQueuePair(int sendDepth, int receiveDepth, boolean iwarp) {
+        this.iwarp = iwarp;
+        progress = new SendProgress(sendDepth, iwarp);
         sends = Stream.generate(Request::new).limit(sendDepth).toArray(Request[]::new);
         receives = Stream.generate(Request::new).limit(receiveDepth).toArray(Request[]::new);
         try {
@@ -72,7 +86,7 @@ final class MemoryQueuePair implements QueuePair {
     }
 
     static void join(MemoryQueuePair accepting, MemoryQueuePair connecting) {
-
+        accepting.accepting = true;
         accepting.peer = connecting;
         connecting.peer = accepting;
     }
@@ -115,7 +129,7 @@ final class MemoryQueuePair implements QueuePair {
 
     @Override
     public int sendRoom() {
-        return sends.length - (int) (queued - completed);
+        return progress.room();
     }
 
     @Override
@@ -134,9 +148,13 @@ final class MemoryQueuePair implements QueuePair {
         queue(Opcode.READ, region, offset, length, remoteAddress, remoteKey);
     }
 
+    @Override
+    public void probe(MemoryRegion region) {
+        queue(iwarp ? Opcode.READ : Opcode.WRITE, region, 0, 0, 0, 0);
+    }
+
     private void queue(Opcode opcode, MemoryRegion region, int offset, int length, long remoteAddress, int remoteKey) {
-        require(sendRoom() > 0, "the send queue is full");
-        Request request = entry(sends, queued++).describe(region, offset, length);
+        Request request = entry(sends, progress.add(opcode == Opcode.READ) - 1).describe(region, offset, length);
         request.opcode = opcode;
         request.remoteAddress = remoteAddress;
         request.remoteKey = remoteKey;
@@ -144,28 +162,35 @@ final class MemoryQueuePair implements QueuePair {
 
     @Override
     public long queued() {
-        return queued;
+        return progress.queued();
     }
 
     @Override
     public long completed() {
-        return completed;
+        return progress.completed();
     }
 
     @Override
-    public boolean maySend() {
-        return true;
+    public long delivered() {
+        return progress.delivered();
+    }
+
+    @Override
+    public boolean awaitsFirstMessage() {
+        return iwarp && accepting && receivesFilled == 0;
     }
 
     @Override
     public void post() {
         receivesPosted = receivesQueued;
-        if (executed == queued) {
+        if (executed == queued() || awaitsFirstMessage()) {
             return;
         }
         synchronized (copying) {
-            while (executed < queued && failure == null) {
-                String fault = execute(entry(sends, executed));
+            while (executed < queued() && failure == null) {
+                Request request = entry(sends, executed);
+                boolean leftToTcp = iwarp && (request.opcode == Opcode.READ || peer.destroyed);
+                String fault = leftToTcp ? null : execute(request);
                 if (fault == null) {
                     executed++;
                 } else {
@@ -174,6 +199,43 @@ final class MemoryQueuePair implements QueuePair {
             }
         }
         raiseEvent();
+        peer.raiseEvent();
+    }
+
+    /** Reports what has completed, and returns whether there was anything, or soon will be. */
+    private boolean reportSends() {
+        boolean any = reported < executed;
+        for (; reported < executed; reported++) {
+            if (!iwarp || entry(sends, reported).opcode != Opcode.READ) {
+                progress.onCompletion(reported + 1);
+            }
+        }
+        return (iwarp && advanceOldestRead()) || any;
+    }
+
+    private boolean advanceOldestRead() {
+        while (readsScanned < executed && entry(sends, readsScanned).opcode != Opcode.READ) {
+            readsScanned++;
+        }
+        if (readsScanned == executed || peer.destroyed || peer.withholdsReads || failure != null) {
+            return false;
+        }
+        if (++polls % POLLS_PER_READ == 0) {
+            String fault;
+            synchronized (copying) {
+                fault = execute(entry(sends, readsScanned));
+            }
+            if (fault == null) {
+                progress.onCompletion(++readsScanned);
+            } else {
+                failure = fault;
+            }
+        }
+        return true;
+    }
+
+    void withholdReads(boolean withhold) {
+        withholdsReads = withhold;
         peer.raiseEvent();
     }
 
@@ -221,8 +283,7 @@ final class MemoryQueuePair implements QueuePair {
 
     @Override
     public int poll(Receiver receiver) throws IOException {
-        int count = completed == executed ? 0 : 1;
-        completed = executed;
+        int count = reportSends() ? 1 : 0;
         String failed = failure;
         for (long filled = receivesFilled; receivesPolled < filled; count++) {
             Request arrival = entry(receives, receivesPolled++);

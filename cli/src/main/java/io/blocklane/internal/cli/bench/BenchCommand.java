@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli.bench;
 
+import io.blocklane.internal.target.catalog.Names;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.client.Mount;
@@ -43,11 +44,16 @@ import picocli.CommandLine.Spec;
         modelTransformer = BenchCommand.TakeFioFlags.class,
         footerHeading = "%nJob options, as --rw=randread here or as rw=randread in a job file:%n",
         footer = {
-            "  name, filename (a URI), lane, numjobs, iodepth, stonewall, new_group,",
-            "  group_reporting, rw, rwmixread, rwmixwrite, bs, bssplit, size, offset,",
-            "  io_size, offset_increment, runtime, time_based, ramp_time, rate_iops,",
-            "  random_distribution, randrepeat, randseed, norandommap, fsync, end_fsync,",
-            "  verify, do_verify",
+            "  name, filename (a URI), lane, numjobs, stonewall, new_group, startdelay,",
+            "  wait_for, exitall, exit_what, rw, rwmixread, rwmixwrite, bs, bsrange,",
+            "  bssplit, blockalign, iodepth, iodepth_batch_submit, iodepth_batch_complete,",
+            "  size, filesize, offset, offset_increment, io_size, number_ios, loops,",
+            "  runtime, time_based, ramp_time, rate, rate_iops, rate_min, rate_iops_min,",
+            "  rate_process, thinktime, thinktime_blocks, random_distribution, randrepeat,",
+            "  randseed, norandommap, sync, fsync, end_fsync, zero_buffers, buffer_pattern,",
+            "  buffer_compress_percentage, verify, do_verify, group_reporting,",
+            "  percentile_list, write_lat_log, write_bw_log, write_iops_log, log_avg_msec,",
+            "  log_offset",
             "With only URIs, it does random 4 KiB reads at depth 32 for 10 s."
         })
 public final class BenchCommand implements Callable<Integer> {
@@ -57,7 +63,8 @@ public final class BenchCommand implements Callable<Integer> {
 
     enum Format {
         NORMAL,
-        JSON
+        JSON,
+        TERSE
     }
 
     /** Their order matters, so {@link JobArguments} reads them. */
@@ -78,8 +85,17 @@ public final class BenchCommand implements Callable<Integer> {
     @Mixin
     InitiatorOptions initiator;
 
-    @Option(names = "--output-format", paramLabel = "normal|json", description = "JSON has fio's key names.")
+    @Option(names = "--output-format", paramLabel = "normal|json|terse", description = "The last two are fio's.")
     Format format = Format.NORMAL;
+
+    @Option(names = "--minimal", description = "The same as --output-format=terse.")
+    boolean minimal;
+
+    @Option(names = "--readonly", description = "Refuse to run any job that writes or trims.")
+    boolean readOnly;
+
+    @Option(names = "--section", paramLabel = "NAME", description = "Run only that job; repeatable.")
+    List<String> sections = new ArrayList<>();
 
     @Option(names = "--output", paramLabel = "FILE", description = "Write the results there.")
     @Nullable
@@ -96,9 +112,9 @@ public final class BenchCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        List<Job> jobs = JobArguments.parse(arguments, this::notice).stream()
-                .map(Job::parse)
-                .toList();
+        Remarks remarks = new Remarks();
+        List<Job> jobs = select(JobArguments.parse(arguments, remarks));
+        remarks.notices().forEach(this::notice);
         MountOptions options = initiator.mountOptions(DEADLINE);
         Map<List<String>, Mount> mounts = new LinkedHashMap<>();
         try {
@@ -121,6 +137,19 @@ public final class BenchCommand implements Callable<Integer> {
             }
         }
         return 0;
+    }
+
+    private List<Job> select(List<Job> all) {
+        for (String section : sections) {
+            if (all.stream().noneMatch(job -> job.name().equals(section))) {
+                throw new IllegalArgumentException("--section: there is no job " + Names.quote(section));
+            }
+        }
+        List<Job> jobs = all.stream().filter(job -> sections.isEmpty() || sections.contains(job.name())).toList();
+        jobs.stream().filter(job -> readOnly && job.changesData()).findFirst().ifPresent(job -> {
+            throw new IllegalArgumentException("job '" + job.name() + "' writes or trims, which --readonly forbids");
+        });
+        return jobs;
     }
 
     private static void refuseIfInUse(Job job, Mount mount) throws IOException {
@@ -164,9 +193,11 @@ public final class BenchCommand implements Callable<Integer> {
                 .flatMap(result -> Stream.concat(unwrittenWarning(result).stream(), rateWarnings(result)))
                 .distinct()
                 .toList();
-        String text = format == Format.JSON
-                ? Api.JSON.writerWithDefaultPrettyPrinter().writeValueAsString(JsonReport.of(results, rails))
-                : TextReport.of(results, rails);
+        String text = switch (minimal ? Format.TERSE : format) {
+            case NORMAL -> TextReport.of(results, rails);
+            case JSON -> Api.JSON.writerWithDefaultPrettyPrinter().writeValueAsString(JsonReport.of(results, rails));
+            case TERSE -> TerseReport.of(JsonReport.of(results, rails));
+        };
         if (output != null) {
             write(output, text + "\n");
         } else if (failures.isEmpty()
@@ -200,10 +231,15 @@ public final class BenchCommand implements Callable<Integer> {
 
     private static Stream<String> rateWarnings(Result result) {
         return result.job().operations().stream()
-                .filter(operation -> result.perSecond(result.of(operation).requests())
-                        < NEAR_RATE * requireNonNull(result.job().rates().get(operation)))
-                .map(operation -> "job '" + result.job().name() + "' fell behind its rate_iops for " + operation
+                .filter(operation -> isBehindItsRate(result, operation))
+                .map(operation -> "job '" + result.job().name() + "' fell behind its rate_iops or rate for " + operation
                         + "s, so its latencies include the backlog");
+    }
+
+    private static boolean isBehindItsRate(Result result, Operation operation) {
+        Result.Figures figures = result.of(operation);
+        double allowed = result.job().pacing().nanosFor(operation, (int) (figures.bytes() / Math.max(1, figures.requests())));
+        return allowed > 0 && figures.requests() * allowed < NEAR_RATE * result.elapsed().toNanos();
     }
 
     private static void write(@Nullable Path file, String text) throws IOException {

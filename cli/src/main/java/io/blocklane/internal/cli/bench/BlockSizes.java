@@ -5,15 +5,46 @@ import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The sizes of a job's requests, and the percentage that each has. */
-record BlockSizes(List<Part> parts) {
-    private static final int MAX_SIZE = 256 << 20;
-    private static final int MAX_PARTS = 64;
+/** The sizes of a job's requests. */
+sealed interface BlockSizes {
+    int MAX_SIZE = 256 << 20;
 
-    record Part(int size, double percent) {}
+    int next(SplittableRandom random);
+
+    /** The smallest, the largest, and enough others that every size is a multiple of what divides these. */
+    IntStream sizes();
+
+    static BlockSizes fixed(String text) {
+        return new Split(List.of(new Split.Part((int) Values.number(text, 1, MAX_SIZE), Values.PERCENT)));
+    }
+
+    /** Any multiple of the smallest size, up to the largest. */
+    record Range(int min, int max) implements BlockSizes {
+        /** {@code 4k-64k} */
+        static Range parse(String text) {
+            int[] ends = Stream.of(text.split("[-:]", 2)).mapToInt(end -> (int) Values.number(end, 1, MAX_SIZE)).sorted().toArray();
+            return new Range(ends[0], ends[ends.length - 1] / ends[0] * ends[0]);
+        }
+
+        @Override
+        public int next(SplittableRandom random) {
+            return min * (1 + random.nextInt(max / min));
+        }
+
+        @Override
+        public IntStream sizes() {
+            return IntStream.of(min, max);
+        }
+    }
+
+    /** Some sizes, and the percentage that each has. */
+    record Split(List<Part> parts) implements BlockSizes {
+        private static final int MAX_PARTS = 64;
+
+        record Part(int size, double percent) {}
 
     /** {@code 4k}, or {@code 4k/50:64k/}, where those without a percentage share what is left. */
-    static BlockSizes parse(String text) {
+    static Split parse(String text) {
         List<List<String>> entries = Stream.of(text.split(":", -1))
                 .map(entry -> List.of((entry.contains("/") ? entry : entry + "/").split("/", 2)))
                 .toList();
@@ -26,7 +57,7 @@ record BlockSizes(List<Part> parts) {
             throw new IllegalArgumentException(
                     "it takes up to " + MAX_PARTS + " sizes whose percentages add up to 100, as in 4k/80:64k/20");
         }
-        return new BlockSizes(entries.stream()
+        return new Split(entries.stream()
                 .map(entry -> new Part(
                         (int) Values.number(entry.get(0), 1, MAX_SIZE),
                         entry.get(1).isBlank()
@@ -35,7 +66,8 @@ record BlockSizes(List<Part> parts) {
                 .toList());
     }
 
-    int next(SplittableRandom random) {
+    @Override
+    public int next(SplittableRandom random) {
         double point = parts.size() == 1 ? 0 : random.nextDouble(Values.PERCENT);
         int index = 0;
         while (index < parts.size() - 1 && (point -= parts.get(index).percent()) >= 0) {
@@ -44,7 +76,9 @@ record BlockSizes(List<Part> parts) {
         return parts.get(index).size();
     }
 
-    IntStream sizes() {
+    @Override
+    public IntStream sizes() {
         return parts.stream().mapToInt(Part::size);
     }
+}
 }

@@ -113,19 +113,22 @@ sealed interface Distribution {
 
     /** Consecutive zones, each with its percentage of the requests and of the range. */
     record Zoned(List<Zone> zones) implements Distribution {
-        record Zone(int requests, int range) {}
+        record Zone(int requests, double range) {}
 
         static @Nullable Zoned parse(String text) {
             List<String> parts = List.of(text.split(":", -1));
-            if (parts.size() > Values.PERCENT || !parts.stream().allMatch(part -> part.matches("\\d{1,3}/\\d{1,3}"))) {
+            if (parts.size() > Values.PERCENT || !parts.stream().allMatch(part -> part.matches("\\d{1,3}(/\\d{0,3})?"))) {
                 return null;
             }
-            List<Zone> zones = parts.stream()
-                    .map(part -> part.split("/", 2))
-                    .map(pair -> new Zone(Integer.parseInt(pair[0]), Integer.parseInt(pair[1])))
+            List<List<String>> pairs = parts.stream().map(part -> List.of((part + "/").split("/", -1))).toList();
+            // As in fio, the zones without a range share what is left.
+            long open = pairs.stream().filter(pair -> pair.get(1).isEmpty()).count();
+            int left = Values.PERCENT - pairs.stream().mapToInt(pair -> Integer.parseInt("0" + pair.get(1))).sum();
+            List<Zone> zones = pairs.stream()
+                    .map(pair -> new Zone(
+                            Integer.parseInt(pair.get(0)), pair.get(1).isEmpty() ? (double) left / open : Integer.parseInt(pair.get(1))))
                     .toList();
-            return zones.stream().mapToInt(Zone::requests).sum() == Values.PERCENT
-                            && zones.stream().mapToInt(Zone::range).sum() == Values.PERCENT
+            return zones.stream().mapToInt(Zone::requests).sum() == Values.PERCENT && (open == 0 ? left == 0 : left >= 0)
                     ? new Zoned(zones)
                     : null;
         }
@@ -135,7 +138,7 @@ sealed interface Distribution {
             return () -> {
                 int point = random.nextInt(Values.PERCENT);
                 int index = 0;
-                int start = 0;
+                double start = 0;
                 while ((point -= zones.get(index).requests()) >= 0) {
                     start += zones.get(index++).range();
                 }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli.bench;
 
+import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.catalog.Names;
@@ -18,10 +19,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * A job's options, checked.
  *
- * @param size 0 for all that follows the offset
- * @param ioSize how much to move within that range, or 0 for as much as it holds
- * @param runtime zero for no limit
- * @param rates requests a second, or 0 for no limit
+ * @param stride after {@code rw} and a colon: the bytes that a sequential job skips after each request, or how many
+ *     requests in a row a random job makes from each offset
+ * @param alignment that of random offsets, or 0 for the smallest request's size
+ * @param sync whether each write counts as done only once it is flushed
  * @param fsync how many writes there are to a flush, or 0 for none
  */
 record Job(
@@ -29,32 +30,69 @@ record Job(
         List<String> uris,
         @Nullable String lane,
         Mode mode,
+        long stride,
         int readPercent,
         Map<Operation, BlockSizes> blockSizes,
-        int depth,
+        int alignment,
+        Queueing queueing,
         int copies,
-        Values.Amount size,
-        long ioSize,
-        Values.Amount offset,
-        Values.Amount offsetIncrement,
-        Duration runtime,
-        boolean timeBased,
-        Duration rampTime,
-        Map<Operation, Integer> rates,
+        Region region,
+        Length length,
+        Pacing pacing,
         Distribution distribution,
         long seed,
+        boolean sync,
         int fsync,
         boolean endFsync,
+        Payload payload,
         boolean verify,
         boolean readBack,
-        Grouping grouping,
+        Sequencing sequencing,
+        Reporting reporting,
         Map<String, String> asWritten) {
     private static final int MAX_DEPTH = 4096;
     /** Whichever is named, all of the data is compared. */
     private static final String VERIFY_METHODS =
             "md5|crc(7|16|32|32c|32c-intel|64)|xxhash|sha(1|256|512)|sha3-(224|256|384|512)|meta|pattern|1";
 
-    record Grouping(boolean stonewall, boolean newGroup, boolean groupReporting) {}
+    /** @param submitBatch how many requests go out together, or 0 for as many as are ready */
+    record Queueing(int depth, int submitBatch, int completeBatch) {
+        static Queueing parse(JobText text) {
+            return new Queueing(
+                    text.get(JobKey.IODEPTH, "1", Values.between(1, MAX_DEPTH)),
+                    text.get(JobKey.IODEPTH_BATCH_SUBMIT, "0", Values.between(0, MAX_DEPTH)),
+                    Math.max(1, text.get(JobKey.IODEPTH_BATCH_COMPLETE_MIN, "1", Values.between(0, MAX_DEPTH))));
+        }
+    }
+
+    /** Where on the volume. A size of 0 is all that follows the offset, and fio's file ends at {@code fileSize}. */
+    record Region(Values.Amount size, long fileSize, Values.Amount offset, Values.Amount offsetIncrement) {
+        static Region parse(JobText text) {
+            return new Region(
+                    text.get(JobKey.SIZE, "0", Values.Amount::parse),
+                    text.get(JobKey.FILESIZE, "0", Job::count),
+                    text.get(JobKey.OFFSET, "0", Values.Amount::parse),
+                    text.get(JobKey.OFFSET_INCREMENT, "0", Values.Amount::parse));
+        }
+    }
+
+    /**
+     * When the job has done enough. Zero is no limit.
+     *
+     * @param ioSize how much one loop moves, or 0 for as much as its range holds
+     */
+    record Length(long ioSize, long requests, int loops, Duration runtime, boolean timeBased, Duration rampTime) {
+        static Length parse(JobText text) {
+            Duration runtime = text.get(JobKey.RUNTIME, "0", Values::time);
+            return new Length(
+                    text.get(JobKey.IO_SIZE, "0", Job::count),
+                    text.get(JobKey.NUMBER_IOS, "0", Job::count),
+                    text.get(JobKey.LOOPS, "1", Values.between(1, Integer.MAX_VALUE)),
+                    runtime,
+                    text.get(JobKey.TIME_BASED, "0", flag -> Job.timeBased(flag, runtime)),
+                    text.get(JobKey.RAMP_TIME, "0", Values::time));
+        }
+    }
 
     enum Mode {
         READ(Operation.READ),
@@ -92,59 +130,83 @@ record Job(
         }
     }
 
+    /** What is wrong goes to the text's {@link Remarks}. */
     static Job parse(JobText text) {
-        Mode mode = text.get(JobKey.RW, "read", Mode::parse);
-        Duration runtime = text.get(JobKey.RUNTIME, "0", Values::time);
+        String name = text.get(JobKey.NAME, "job", given -> given.replaceAll("\\p{Cntrl}", "?"));
+        Mode mode = text.get(JobKey.RW, "read", rw -> Mode.parse(rw.split(":", 2)[0].strip()));
         boolean randomMap = !text.get(JobKey.NORANDOMMAP, "0", Values::flag);
         return new Job(
-                text.get(JobKey.NAME, "job", name -> name.replaceAll("\\p{Cntrl}", "?")),
-                text.get(JobKey.FILENAME, "", Job::uris),
-                text.has(JobKey.LANE) ? text.get(JobKey.LANE, "", lane -> lane) : null,
+                name,
+                uris(text),
+                text.text(JobKey.LANE).orElse(null),
                 mode,
+                text.get(JobKey.RW, "read", Job::stride),
                 text.has(JobKey.RWMIXWRITE)
-                        ? Values.PERCENT - text.get(JobKey.RWMIXWRITE, "", Values.between(0, Values.PERCENT))
+                        ? Values.PERCENT - text.get(JobKey.RWMIXWRITE, "50", Values.between(0, Values.PERCENT))
                         : text.get(JobKey.RWMIXREAD, "50", Values.between(0, Values.PERCENT)),
-                text.get(
-                        text.has(JobKey.BSSPLIT) ? JobKey.BSSPLIT : JobKey.BS,
-                        "4k",
-                        sizes -> Values.byOperation(sizes, "4k", BlockSizes::parse)),
-                text.get(JobKey.IODEPTH, "1", Values.between(1, MAX_DEPTH)),
+                blockSizes(text),
+                text.get(JobKey.BLOCKALIGN, "0", Job::alignment),
+                Queueing.parse(text),
                 text.get(JobKey.NUMJOBS, "1", Values.between(1, Plan.MAX_WORKERS)),
-                text.get(JobKey.SIZE, "0", Values.Amount::parse),
-                text.get(JobKey.IO_SIZE, "0", bytes -> Values.number(bytes, 0, Long.MAX_VALUE)),
-                text.get(JobKey.OFFSET, "0", Values.Amount::parse),
-                text.get(JobKey.OFFSET_INCREMENT, "0", Values.Amount::parse),
-                runtime,
-                text.get(JobKey.TIME_BASED, "0", flag -> timeBased(flag, runtime)),
-                text.get(JobKey.RAMP_TIME, "0", Values::time),
-                text.get(
-                        JobKey.RATE_IOPS,
-                        "0",
-                        rates -> Values.byOperation(rates, "0", Values.between(0, Integer.MAX_VALUE))),
-                text.get(JobKey.RANDOM_DISTRIBUTION, "random", name -> Distribution.parse(name, randomMap)),
+                Region.parse(text),
+                Length.parse(text),
+                Pacing.parse(text),
+                text.get(JobKey.RANDOM_DISTRIBUTION, "random", shape -> Distribution.parse(shape, randomMap)),
                 text.has(JobKey.RANDSEED) || text.get(JobKey.RANDREPEAT, "1", Values::flag)
-                        ? text.get(JobKey.RANDSEED, "0", seed -> Values.number(seed, 0, Long.MAX_VALUE))
+                        ? text.get(JobKey.RANDSEED, "0", Job::count)
                         : new SplittableRandom().nextLong(),
+                text.get(JobKey.SYNC, "0", kind -> kind.matches("(?i)d?sync") || (!kind.equalsIgnoreCase("none") && Values.flag(kind))),
                 text.get(JobKey.FSYNC, "0", Values.between(0, Integer.MAX_VALUE)),
                 text.get(JobKey.END_FSYNC, "0", Values::flag),
+                Payload.parse(text),
                 text.get(JobKey.VERIFY, "0", method -> verify(method, mode)),
                 text.get(JobKey.DO_VERIFY, "1", Values::flag),
-                new Grouping(
-                        text.get(JobKey.STONEWALL, "0", Values::flag),
-                        text.get(JobKey.NEW_GROUP, "0", Values::flag),
-                        text.get(JobKey.GROUP_REPORTING, "0", Values::flag)),
+                Sequencing.parse(text),
+                Reporting.parse(text, name),
                 text.asWritten());
     }
 
-    /** fio's users escape the colons in a file name. */
-    private static List<String> uris(String text) {
-        List<String> uris = List.of(text.replace("\\:", ":").split("[\\s,]+", -1));
-        if (!uris.stream().allMatch(uri -> uri.contains("://"))) {
-            throw new IllegalArgumentException(
-                    "give a URI, as `blocklane export show` prints it, here or on the command line");
+    private static long count(String text) {
+        return Values.number(text, 0, Long.MAX_VALUE);
+    }
+
+    private static long stride(String rw) {
+        String amount = rw.contains(":") ? rw.split(":", 2)[1].strip() : "0";
+        return (amount.startsWith("-") ? -1 : 1) * Values.number(amount.replaceFirst("^-", ""), 0, Integer.MAX_VALUE);
+    }
+
+    private static Map<Operation, BlockSizes> blockSizes(JobText text) {
+        if (text.has(JobKey.BSSPLIT)) {
+            return text.get(JobKey.BSSPLIT, "4k", sizes -> Values.byOperation(sizes, "4k", BlockSizes.Split::parse));
         }
-        if (text.contains("@")) {
-            throw new IllegalArgumentException("a URI takes no user name or secret: use --chap-file");
+        if (text.has(JobKey.BSRANGE)) {
+            return text.get(JobKey.BSRANGE, "4k", sizes -> Values.byOperation(sizes, "4k", BlockSizes.Range::parse));
+        }
+        // With percentages, which fio takes only in bssplit, bs means the same as that.
+        return text.get(
+                JobKey.BS,
+                "4k",
+                sizes -> sizes.contains("/")
+                        ? Values.byOperation(sizes, "4k", BlockSizes.Split::parse)
+                        : Values.numbersByOperation(sizes, "4k", BlockSizes::fixed));
+    }
+
+    private static int alignment(String text) {
+        Set<Integer> all = Set.copyOf(Values.numbersByOperation(text, "0", Values.between(0, BlockSizes.MAX_SIZE)).values());
+        if (all.size() > 1) {
+            throw new IllegalArgumentException("it takes one value for reads, writes and trims");
+        }
+        return all.iterator().next();
+    }
+
+    /** fio's users escape the colons in a file name. */
+    private static List<String> uris(JobText text) {
+        String given = text.text(JobKey.FILENAME).orElse("");
+        List<String> uris = List.of(given.replace("\\:", ":").split("[\\s,]+", -1));
+        if (!uris.stream().allMatch(uri -> uri.contains("://"))) {
+            text.refuse(JobKey.FILENAME, "give a URI, as `blocklane export show` prints it, here or on the command line");
+        } else if (given.contains("@")) {
+            text.refuse(JobKey.FILENAME, "a URI takes no user name or secret: use --chap-file");
         }
         return uris;
     }
@@ -190,7 +252,7 @@ record Job(
 
     /** Every offset and length is a multiple of it. */
     int unit() {
-        return sizes().mapToObj(BigInteger::valueOf)
+        return IntStream.concat(sizes(), IntStream.of(mode.isRandom() ? alignment : (int) stride)).mapToObj(BigInteger::valueOf)
                 .reduce(BigInteger.ZERO, BigInteger::gcd)
                 .intValue();
     }
@@ -200,7 +262,8 @@ record Job(
     }
 
     String describe() {
-        return mode + ", " + sizes().distinct().mapToObj(Sizes::format).collect(Collectors.joining(" + ")) + ", depth "
-                + depth + (lane == null ? "" : ", lane " + lane);
+        boolean isRange = blockSizes.get(Operation.READ) instanceof BlockSizes.Range;
+        return mode + ", " + sizes().distinct().mapToObj(Sizes::format).collect(Collectors.joining(isRange ? " to " : " + ")) + ", depth "
+                + queueing.depth() + (lane == null ? "" : ", lane " + lane);
     }
 }

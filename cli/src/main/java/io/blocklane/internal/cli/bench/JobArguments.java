@@ -18,21 +18,28 @@ final class JobArguments {
 
     private JobArguments() {}
 
-    static List<JobText> parse(List<String> arguments, Consumer<String> notices) throws IOException {
+    /** @throws IllegalArgumentException that names every problem */
+    static List<Job> parse(List<String> arguments, Remarks remarks) throws IOException {
+        List<Job> jobs = read(arguments, remarks).stream().map(Job::parse).toList();
+        remarks.requireNoProblem();
+        return jobs;
+    }
+
+    private static List<JobText> read(List<String> arguments, Remarks remarks) throws IOException {
         boolean onlyUris = arguments.stream().allMatch(argument -> isUri(argument));
         Queue<String> rest = Stream.concat(arguments.stream(), onlyUris ? QUICK_LOOK.stream() : Stream.of())
                 .collect(Collectors.toCollection(ArrayDeque::new));
-        JobSections flags = new JobSections();
+        JobSections flags = new JobSections(remarks);
         List<String> uris = new ArrayList<>();
         List<JobText> fromFiles = new ArrayList<>();
         while (!rest.isEmpty()) {
             String argument = rest.remove();
             if (argument.startsWith("-")) {
-                readFlag(argument.replaceFirst("^--?", ""), rest, flags, notices);
+                readFlag(argument.replaceFirst("^--?", ""), rest, flags);
             } else if (isUri(argument)) {
                 uris.add(argument);
             } else {
-                List<JobText> jobs = JobFile.read(Path.of(argument), notices);
+                List<JobText> jobs = JobFile.read(Path.of(argument), remarks);
                 // Files run one after the other.
                 jobs.get(0).put(JobKey.STONEWALL, new JobText.Entry("1", argument));
                 fromFiles.addAll(jobs);
@@ -47,7 +54,7 @@ final class JobArguments {
         for (JobText job : jobs) {
             if (!uris.isEmpty()) {
                 if (job.has(JobKey.FILENAME)) {
-                    notices.accept("the URI on the command line takes the place of filename");
+                    remarks.notice("the URI on the command line takes the place of filename");
                 }
                 job.put(JobKey.FILENAME, new JobText.Entry(String.join(" ", uris), PLACE));
             }
@@ -59,7 +66,7 @@ final class JobArguments {
         return !argument.startsWith("-") && argument.contains("://");
     }
 
-    private static void readFlag(String flag, Queue<String> rest, JobSections flags, Consumer<String> notices) {
+    private static void readFlag(String flag, Queue<String> rest, JobSections flags) {
         String[] parts = flag.split("=", 2);
         boolean valueFollows = !JobKey.isSwitch(parts[0])
                 && !rest.isEmpty()
@@ -69,7 +76,7 @@ final class JobArguments {
         if (parts[0].equalsIgnoreCase(JobKey.NAME.toString())) {
             flags.begin(value, PLACE);
         } else {
-            flags.current().set(parts[0], value, PLACE, notices);
+            flags.current().set(parts[0], value, PLACE);
         }
     }
 }

@@ -1,5 +1,7 @@
 package io.blocklane.internal.cli.bench;
 
+import static java.util.Objects.requireNonNull;
+import java.util.Optional;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -19,31 +21,63 @@ final class JobFile {
     private static final Pattern SECTION = Pattern.compile("\\[([^]]+)]");
     private static final Pattern VARIABLE = Pattern.compile("\\$\\{(\\w+)}");
 
-    private JobFile() {}
+    private static final Pattern INCLUDE = Pattern.compile("(?i)include\\s+(.+)");
+    /** In all, which also ends a file that includes itself. */
+    private static final int MAX_INCLUDES = 256;
 
-    static List<JobText> read(Path file, Consumer<String> notices) throws IOException {
-        List<String> lines = text(file).replace("\uFEFF", "").lines().toList();
-        JobSections sections = new JobSections();
-        boolean inSection = false;
-        for (int i = 0; i < lines.size(); i++) {
-            String place = file + ":" + (i + 1);
-            String line = expand(lines.get(i).split("[#;]", 2)[0].strip(), place);
-            Matcher section = SECTION.matcher(line);
-            if (section.matches()) {
-                sections.begin(section.group(1).strip(), place);
-                inSection = true;
-            } else if (!line.isEmpty()) {
-                if (!inSection) {
-                    throw new IllegalArgumentException(place + ": expected [global], or a job's name in brackets");
-                }
-                String[] parts = line.split("=", 2);
-                sections.current().set(parts[0].strip(), parts.length == 1 ? "" : parts[1], place, notices);
-            }
-        }
-        if (sections.jobs().isEmpty()) {
+    private final Remarks remarks;
+    private final JobSections sections;
+    private boolean inSection;
+    private int includes;
+
+    private JobFile(Remarks remarks) {
+        this.remarks = remarks;
+        sections = new JobSections(remarks);
+    }
+
+    static List<JobText> read(Path file, Remarks remarks) throws IOException {
+        JobFile reader = new JobFile(remarks);
+        reader.readLines(file);
+        if (reader.sections.jobs().isEmpty()) {
             throw new IllegalArgumentException(file + " has no job: add a section such as [job1]");
         }
-        return sections.jobs();
+        return reader.sections.jobs();
+    }
+
+    private void readLines(Path file) throws IOException {
+        List<String> lines = text(file).replace("\uFEFF", "").lines().toList();
+        for (int i = 0; i < lines.size(); i++) {
+            String place = file + ":" + (i + 1);
+            Optional<String> line = expand(lines.get(i).split("[#;]", 2)[0].strip(), place);
+            if (line.isPresent() && !line.get().isEmpty()) {
+                readLine(line.get(), file, place);
+            }
+        }
+    }
+
+    private void readLine(String line, Path file, String place) throws IOException {
+        Matcher section = SECTION.matcher(line);
+        Matcher include = INCLUDE.matcher(line);
+        if (section.matches()) {
+            sections.begin(section.group(1).strip(), place);
+            inSection = true;
+        } else if (include.matches()) {
+            if (++includes > MAX_INCLUDES) {
+                throw new IllegalArgumentException(place + ": there are more than " + MAX_INCLUDES + " includes; does a file include itself?");
+            }
+            // As in fio: relative to the working directory or, failing that, to the file.
+            Path named = Path.of(include.group(1));
+            Path found = Files.exists(named) ? named : file.resolveSibling(named);
+            if (!Files.isReadable(found)) {
+                throw new IllegalArgumentException(place + ": cannot read the included file " + found);
+            }
+            readLines(found);
+        } else if (inSection) {
+            String[] parts = line.split("=", 2);
+            sections.current().set(parts[0].strip(), parts.length == 1 ? "" : parts[1], place);
+        } else {
+            throw new IllegalArgumentException(place + ": expected [global], or a job's name in brackets");
+        }
     }
 
     private static String text(Path file) throws IOException {
@@ -64,14 +98,12 @@ final class JobFile {
         }
     }
 
-    private static String expand(String line, String place) {
-        return VARIABLE.matcher(line).replaceAll(variable -> {
-            String value = System.getenv(variable.group(1));
-            if (value == null) {
-                throw new IllegalArgumentException(
-                        place + ": the environment variable " + variable.group(1) + " is not set");
-            }
-            return Matcher.quoteReplacement(value);
-        });
+    /** Empty if a variable is not set. */
+    private Optional<String> expand(String line, String place) {
+        List<String> unset = VARIABLE.matcher(line).results().map(found -> found.group(1)).filter(name -> System.getenv(name) == null).toList();
+        unset.forEach(name -> remarks.problem(place, "the environment variable " + name + " is not set"));
+        return unset.isEmpty()
+                ? Optional.of(VARIABLE.matcher(line).replaceAll(found -> Matcher.quoteReplacement(requireNonNull(System.getenv(found.group(1))))))
+                : Optional.empty();
     }
 }

@@ -1,11 +1,12 @@
 package io.blocklane.internal.cli.bench;
 
+import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The options of a job, under fio's names. */
+/** The options of a job that bench carries out, under fio's names. {@link ForeignOptions} has the rest of fio's. */
 enum JobKey {
     NAME,
     FILENAME,
@@ -13,77 +14,85 @@ enum JobKey {
     RWMIXREAD,
     RWMIXWRITE,
     BS("blocksize"),
+    BSRANGE("blocksize_range"),
     BSSPLIT,
+    BLOCKALIGN("ba"),
     IODEPTH,
+    IODEPTH_BATCH_SUBMIT("iodepth_batch"),
+    IODEPTH_BATCH_COMPLETE_MIN("iodepth_batch_complete"),
     NUMJOBS,
     SIZE,
+    FILESIZE,
     IO_SIZE("io_limit"),
+    NUMBER_IOS,
+    LOOPS,
     OFFSET("fileoffset"),
     OFFSET_INCREMENT,
     RUNTIME("timeout"),
     TIME_BASED,
     RAMP_TIME,
+    STARTDELAY,
+    WAIT_FOR,
+    EXITALL,
+    EXIT_WHAT,
+    RATE,
     RATE_IOPS,
+    RATE_MIN("ratemin"),
+    RATE_IOPS_MIN,
+    RATE_PROCESS,
+    THINKTIME,
+    THINKTIME_BLOCKS,
     RANDOM_DISTRIBUTION,
     RANDREPEAT,
     RANDSEED,
     NORANDOMMAP,
+    SYNC,
     FSYNC("fdatasync"),
     END_FSYNC,
+    ZERO_BUFFERS,
+    BUFFER_PATTERN,
+    BUFFER_COMPRESS_PERCENTAGE,
     VERIFY,
     DO_VERIFY,
     STONEWALL("wait_for_previous"),
     NEW_GROUP,
     GROUP_REPORTING,
+    PERCENTILE_LIST,
+    WRITE_LAT_LOG,
+    WRITE_BW_LOG,
+    WRITE_IOPS_LOG,
+    LOG_AVG_MSEC,
+    LOG_OFFSET,
     /** Our own. */
-    LANE,
-    /** Those that are about files, the kernel, or fio itself. */
-    MEANINGLESS(
-            "ioengine",
-            "direct",
-            "buffered",
-            "thread",
-            "invalidate",
-            "description",
-            "refill_buffers",
-            "scramble_buffers",
-            "fadvise_hint",
-            "fallocate",
-            "verify_fatal",
-            "verify_state_save",
-            "gtod_reduce",
-            "clocksource",
-            "random_generator",
-            "cpus_allowed",
-            "cpus_allowed_policy",
-            "allow_file_create",
-            "eta",
-            "eta_newline",
-            "lat_percentiles",
-            "clat_percentiles");
+    LANE;
 
-    private final String aliases;
+    private static final Set<JobKey> SWITCHES =
+            Set.of(TIME_BASED, NORANDOMMAP, STONEWALL, NEW_GROUP, GROUP_REPORTING, EXITALL, ZERO_BUFFERS);
 
-    JobKey(String... aliases) {
-        this.aliases = String.join("|", aliases);
+    private final String alias;
+
+    JobKey() {
+        alias = toString();
+    }
+
+    JobKey(String alias) {
+        this.alias = alias;
     }
 
     /** Letter case does not count, and '-' stands for '_'. */
+    static String fold(String name) {
+        return name.toLowerCase(Locale.ROOT).replace('-', '_');
+    }
+
     static Optional<JobKey> find(String name) {
-        String folded = name.toLowerCase(Locale.ROOT).replace('-', '_');
         return Stream.of(values())
-                .filter(key -> (key != MEANINGLESS && key.toString().equals(folded))
-                        || (!folded.isEmpty() && folded.matches(key.aliases)))
+                .filter(key -> key.toString().equals(fold(name)) || key.alias.equals(fold(name)))
                 .findAny();
     }
 
     /** Whether it may stand without a value. */
     static boolean isSwitch(String name) {
-        JobKey key = find(name).orElse(NAME);
-        return name.equalsIgnoreCase("thread")
-                || name.equalsIgnoreCase("refill_buffers")
-                || Set.of(TIME_BASED, NORANDOMMAP, STONEWALL, NEW_GROUP, GROUP_REPORTING)
-                        .contains(key);
+        return find(name).map(SWITCHES::contains).orElse(List.of("thread", "refill_buffers").contains(fold(name)));
     }
 
     @Override

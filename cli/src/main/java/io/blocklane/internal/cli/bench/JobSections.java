@@ -5,9 +5,14 @@ import java.util.List;
 
 /** Collects options into jobs as fio does: a job starts with the global options that came before it. */
 final class JobSections {
-    private final JobText global = new JobText();
+    private final JobText global;
     private final List<JobText> jobs = new ArrayList<>();
-    private JobText current = global;
+    private JobText current;
+
+    JobSections(Remarks remarks) {
+        global = new JobText(remarks);
+        current = global;
+    }
 
     void begin(String name, String place) {
         if (name.equalsIgnoreCase("global")) {
@@ -17,7 +22,7 @@ final class JobSections {
         if (jobs.size() == Plan.MAX_WORKERS) {
             throw new IllegalArgumentException(place + ": there can be at most " + Plan.MAX_WORKERS + " jobs");
         }
-        current = global.overriddenBy(new JobText());
+        current = global.overriddenBy(global);
         current.put(JobKey.NAME, new JobText.Entry(name, place));
         jobs.add(current);
     }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli.bench;
 
+import java.util.Optional;
 import io.blocklane.internal.target.catalog.Names;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
@@ -18,15 +19,24 @@ final class JobText {
 
     private final Map<JobKey, Entry> entries = new EnumMap<>(JobKey.class);
 
-    /** @param notices hears of an option that has no meaning here */
-    void set(String name, String value, String place, Consumer<String> notices) {
-        JobKey key = JobKey.find(name)
-                .orElseThrow(() -> new IllegalArgumentException(place + ": unknown or unsupported option "
-                        + Names.quote(name) + "; see `blocklane bench --help`"));
-        if (key == JobKey.MEANINGLESS) {
-            notices.accept(name.toLowerCase(Locale.ROOT) + " has no meaning here, and is ignored");
+    private final Remarks remarks;
+
+    JobText(Remarks remarks) {
+        this.remarks = remarks;
+    }
+
+    void set(String name, String value, String place) {
+        Optional<JobKey> key = JobKey.find(name);
+        if (key.isPresent()) {
+            put(key.get(), new Entry(value.strip(), place));
+        } else if (ForeignOptions.isIgnored(name, value)) {
+            remarks.notice(name.toLowerCase(Locale.ROOT) + " has no meaning here, and is ignored");
         } else {
-            put(key, new Entry(value.strip(), place));
+            remarks.problem(
+                    place,
+                    ForeignOptions.refusal(name)
+                            .map(reason -> Names.quote(value.isBlank() ? name : name + "=" + value.strip()) + " cannot apply, since " + reason)
+                            .orElse("unknown or unsupported option " + Names.quote(name)));
         }
     }
 
@@ -37,7 +47,7 @@ final class JobText {
 
     /** A copy, with {@code other}'s options on top. */
     JobText overriddenBy(JobText other) {
-        JobText merged = new JobText();
+        JobText merged = new JobText(remarks);
         entries.forEach(merged::put);
         other.entries.forEach(merged::put);
         return merged;
@@ -47,15 +57,28 @@ final class JobText {
         return entries.containsKey(key);
     }
 
-    /** @param parser throws {@link IllegalArgumentException} with a message for the user */
+    /**
+     * A bad value is noted as a problem, and reading goes on with the standard one.
+     *
+     * @param parser throws {@link IllegalArgumentException} with a message for the user, but not for {@code standard}
+     */
     <T> T get(JobKey key, String standard, Function<String, T> parser) {
         Entry entry = entries.get(key);
         try {
             return parser.apply(entry == null ? standard : entry.value());
         } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException(
-                    (entry == null ? "" : entry.place() + ": ") + key + ": " + e.getMessage(), e);
+            refuse(key, String.valueOf(e.getMessage()));
+            return parser.apply(standard);
         }
+    }
+
+    Optional<String> text(JobKey key) {
+        return Optional.ofNullable(entries.get(key)).map(Entry::value);
+    }
+
+    void refuse(JobKey key, String reason) {
+        Entry entry = entries.get(key);
+        remarks.problem(entry == null ? "" : entry.place(), key + ": " + reason);
     }
 
     Map<String, String> asWritten() {

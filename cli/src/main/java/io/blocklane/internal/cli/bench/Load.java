@@ -10,8 +10,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Decides what a job asks for next, and when. */
 final class Load {
-    private static final double NANOS_PER_SECOND = 1e9;
-
     /** @param due when a rate limit wants it sent, from which its latency counts however late it goes out */
     record Next(Operation operation, long offset, int length, OptionalLong due) {}
 
@@ -19,19 +17,18 @@ final class Load {
     private final class Series {
         final Operation operation;
         final BlockSizes sizes;
-        final int rate;
+        final boolean limited;
         long position;
-        long count;
+        /** From the start of the run, in nanoseconds. */
+        double due;
 
         Series(Operation operation) {
             this.operation = operation;
             sizes = work.job().blockSizes(operation);
-            rate = requireNonNull(work.job().rates().get(operation));
-        }
-
-        /** From the start of the run. */
-        long due() {
-            return rate == 0 ? 0 : (long) (count * NANOS_PER_SECOND / rate);
+            limited = work.job().pacing().nanosFor(operation, 1) > 0;
+            // A job that steps backwards starts from the end.
+            int first = sizes.sizes().min().orElseThrow();
+            position = first + work.job().stride() < 0 ? work.length() - first : 0;
         }
     }
 
@@ -42,21 +39,22 @@ final class Load {
     private final int alignment;
     private final @Nullable LongSupplier blocks;
     private int writesSinceFlush;
+    private long leftInRun;
 
     Load(Plan.Assignment work, long startedAt) {
         this.work = work;
         this.startedAt = startedAt;
         random = new SplittableRandom(work.seed());
         series = work.job().operations().stream().map(Series::new).toList();
-        alignment = work.job().sizes().min().orElseThrow();
+        alignment = work.job().alignment() > 0 ? work.job().alignment() : work.job().sizes().min().orElseThrow();
         blocks =
-                work.job().mode().isRandom() ? work.job().distribution().over(work.length() / alignment, random) : null;
+                work.job().mode().isRandom() ? work.job().distribution().over(Math.max(1, work.length() / alignment), random) : null;
     }
 
     /** Forgets how far the requests are behind their rate. */
     void restartSchedule(long now) {
         startedAt = now;
-        series.forEach(one -> one.count = 0);
+        series.forEach(one -> one.due = 0);
     }
 
     Next next(long now) {
@@ -66,11 +64,19 @@ final class Load {
         }
         Series chosen = choose(now - startedAt);
         writesSinceFlush += chosen.operation == Operation.READ ? 0 : 1;
-        long at = blocks == null ? chosen.position : blocks.getAsLong() * alignment;
+        long at = chosen.position;
+        if (blocks != null && --leftInRun <= 0) {
+            at = blocks.getAsLong() * alignment;
+            leftInRun = work.job().stride();
+        }
         int length = (int) Math.min(chosen.sizes.next(random), work.length() - at);
-        chosen.position = (at + length) % work.length();
-        OptionalLong due = chosen.rate == 0 ? OptionalLong.empty() : OptionalLong.of(startedAt + chosen.due());
-        chosen.count++;
+        chosen.position = Math.floorMod(at + length + (blocks == null ? work.job().stride() : 0), work.length());
+        OptionalLong due = OptionalLong.empty();
+        if (chosen.limited) {
+            Pacing pacing = work.job().pacing();
+            due = OptionalLong.of(startedAt + (long) chosen.due);
+            chosen.due += pacing.nanosFor(chosen.operation, length) * (pacing.poisson() ? random.nextExponential() : 1);
+        }
         return new Next(chosen.operation, work.start() + at, length, due);
     }
 
@@ -78,12 +84,12 @@ final class Load {
     private Series choose(long elapsed) {
         Series first = series.get(0);
         Series last = series.get(series.size() - 1);
-        if (series.size() == 1 || (first.rate == 0 && last.rate == 0)) {
+        if (series.size() == 1 || (!first.limited && !last.limited)) {
             return series.size() == 1
                             || random.nextInt(Values.PERCENT) < work.job().readPercent()
                     ? first
                     : last;
         }
-        return (first.rate == 0 ? elapsed : first.due()) <= (last.rate == 0 ? elapsed : last.due()) ? first : last;
+        return (first.limited ? first.due : elapsed) <= (last.limited ? last.due : elapsed) ? first : last;
     }
 }

@@ -13,19 +13,35 @@ import org.HdrHistogram.SingleWriterRecorder;
 final class Meter {
     static final int SIGNIFICANT_DIGITS = 3;
 
-    private record Counter(SingleWriterRecorder latencies, AtomicLong bytes) {}
+    /** For the two parts of a latency, which only fio's formats report. A histogram of them is a tenth of the size. */
+    static final int DIGITS_OF_PARTS = 2;
+
+    /** The parts are read only once the worker has ended. */
+    private record Counter(SingleWriterRecorder latencies, Histogram submission, Histogram completion, AtomicLong bytes) {}
+
+    final Spread depths = new Spread();
+    final Spread submitted = new Spread();
+    final Spread reaped = new Spread();
 
     private final Map<Operation, Counter> counters = new EnumMap<>(Operation.class);
 
     Meter(Job job) {
         Stream.concat(job.operations().stream(), Stream.of(Operation.SYNC))
                 .forEach(operation -> counters.put(
-                        operation, new Counter(new SingleWriterRecorder(SIGNIFICANT_DIGITS), new AtomicLong())));
+                        operation,
+                        new Counter(
+                                new SingleWriterRecorder(SIGNIFICANT_DIGITS),
+                                new Histogram(DIGITS_OF_PARTS),
+                                new Histogram(DIGITS_OF_PARTS),
+                                new AtomicLong())));
     }
 
-    void record(Operation operation, int bytes, long nanos) {
+    /** @param submitNanos the part of {@code nanos} that it took to hand the request to its queue */
+    void record(Operation operation, int bytes, long nanos, long submitNanos) {
         Counter counter = requireNonNull(counters.get(operation));
         counter.latencies().recordValue(nanos);
+        counter.submission().recordValue(submitNanos);
+        counter.completion().recordValue(nanos - submitNanos);
         counter.bytes().setRelease(counter.bytes().getPlain() + bytes);
     }
 
@@ -35,6 +51,19 @@ final class Meter {
         if (counter != null) {
             into.add(counter.latencies().getIntervalHistogram());
         }
+    }
+
+    /** Once the worker has ended. */
+    void collectParts(Operation operation, Histogram submission, Histogram completion) {
+        Counter counter = counters.get(operation);
+        if (counter != null) {
+            submission.add(counter.submission());
+            completion.add(counter.completion());
+        }
+    }
+
+    long requests(Operation operation) {
+        return requireNonNull(counters.get(operation)).completion().getTotalCount();
     }
 
     long bytes(Operation operation) {

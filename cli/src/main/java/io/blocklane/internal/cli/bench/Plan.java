@@ -14,8 +14,12 @@ record Plan(List<Phase> phases) {
     static final int MAX_WORKERS = 256;
     private static final long MAX_BUFFER_BYTES = 2L << 30;
 
-    /** One copy of a job, and its range of the volume. */
-    record Assignment(Job job, Mount mount, long start, long length, long seed) {
+    /**
+     * One copy of a job, and its range of the volume.
+     *
+     * @param number among all copies of all jobs, from 1
+     */
+    record Assignment(Job job, Mount mount, long start, long length, long seed, int number) {
         boolean overlaps(Assignment other) {
             return mount == other.mount && start < other.start + other.length && other.start < start + length;
         }
@@ -37,17 +41,24 @@ record Plan(List<Phase> phases) {
         List<Phase> phases = new ArrayList<>();
         int group = -1;
         boolean merged = false;
+        int copiesBefore = 0;
         for (int i = 0; i < jobs.size(); i++) {
             Job job = jobs.get(i);
-            if (i == 0 || job.grouping().stonewall()) {
+            String awaited = job.sequencing().waitFor();
+            require(
+                    job,
+                    awaited == null || (jobs.subList(0, i).stream().anyMatch(earlier -> earlier.name().equals(awaited))
+                            && jobs.subList(i, jobs.size()).stream().noneMatch(later -> later.name().equals(awaited))),
+                    "wait_for has to name a job that comes before it, and no other");
+            if (i == 0 || job.sequencing().stonewall()) {
                 phases.add(new Phase(new ArrayList<>()));
             }
             List<Entry> entries = phases.get(phases.size() - 1).entries();
-            if (entries.isEmpty() || job.grouping().newGroup()) {
+            if (entries.isEmpty() || job.sequencing().newGroup()) {
                 group++;
-                merged = job.grouping().groupReporting();
+                merged = job.reporting().byGroup();
             }
-            for (Assignment copy : assign(job, requireNonNull(mounts.get(job.uris())), i, notices)) {
+            for (Assignment copy : assign(job, requireNonNull(mounts.get(job.uris())), i, copiesBefore, notices)) {
                 if (!merged
                         || entries.isEmpty()
                         || entries.get(entries.size() - 1).group() != group) {
@@ -55,20 +66,25 @@ record Plan(List<Phase> phases) {
                 }
                 entries.get(entries.size() - 1).assignments().add(copy);
             }
+            copiesBefore += job.copies();
         }
         phases.forEach(phase -> check(phase.assignments()));
         return new Plan(phases);
     }
 
-    private static List<Assignment> assign(Job job, Mount mount, int index, Consumer<String> notices) {
+    private static List<Assignment> assign(Job job, Mount mount, int index, int copiesBefore, Consumer<String> notices) {
         int unit = job.unit();
-        long offset = job.offset().of(mount.size(), unit);
-        long increment = job.offsetIncrement().of(mount.size(), unit);
-        long size = job.size().of(mount.size(), unit);
+        long offset = job.region().offset().of(mount.size(), unit);
+        long increment = job.region().offsetIncrement().of(mount.size(), unit);
+        long size = job.region().size().of(mount.size(), unit);
+        if (job.region().fileSize() > 0) {
+            require(job, job.region().fileSize() > offset, "its offset goes past its filesize");
+            size = Math.min(size == 0 ? Long.MAX_VALUE : size, job.region().fileSize() - offset);
+        }
         require(
                 job,
                 unit % mount.blockSize() == 0 && (offset | increment) % mount.blockSize() == 0,
-                "bs and offset have to be multiples of the volume's block size, " + mount.blockSize());
+                "bs, blockalign and offset have to be multiples of the volume's block size, " + mount.blockSize());
         if (job.verify() && job.changesData() && job.copies() > 1 && increment == 0) {
             notices.accept(
                     "the copies of job '" + job.name() + "' each take a part of its range, so that they can verify");
@@ -89,7 +105,7 @@ record Plan(List<Phase> phases) {
                     job,
                     !job.verify() || !job.changesData() || length / unit <= Verifier.MAX_UNITS,
                     "with verify, its size can be at most " + Sizes.format((long) Verifier.MAX_UNITS * unit));
-            copies.add(new Assignment(job, mount, start, length, job.seed() + (long) index * MAX_WORKERS + copy));
+            copies.add(new Assignment(job, mount, start, length, job.seed() + (long) index * MAX_WORKERS + copy, copiesBefore + copy + 1));
         }
         return copies;
     }
@@ -97,7 +113,7 @@ record Plan(List<Phase> phases) {
     private static void check(List<Assignment> together) {
         long buffers = together.stream()
                 .map(Assignment::job)
-                .mapToLong(job -> (long) job.depth() * job.maxSize())
+                .mapToLong(job -> (long) job.queueing().depth() * job.maxSize())
                 .sum();
         long affordable = Math.min(MAX_BUFFER_BYTES, Runtime.getRuntime().maxMemory() / 2);
         if (together.size() > MAX_WORKERS || buffers > affordable) {

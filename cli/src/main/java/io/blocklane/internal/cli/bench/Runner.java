@@ -17,6 +17,7 @@ final class Runner {
     private static final int SAMPLES_BEFORE_THINNING = 200;
 
     private final AtomicBoolean stop = new AtomicBoolean();
+    private final AtomicBoolean exitedAll = new AtomicBoolean();
 
     /** Any thread. The run ends early, with the figures so far. */
     void stop() {
@@ -26,7 +27,7 @@ final class Runner {
     List<Result> run(Plan plan, Progress progress) {
         List<Result> results = new ArrayList<>();
         for (Plan.Phase phase : plan.phases()) {
-            if (!stop.get()) {
+            if (!stop.get() && !exitedAll.get()) {
                 results.addAll(run(phase, progress));
             }
         }
@@ -34,14 +35,14 @@ final class Runner {
     }
 
     private List<Result> run(Plan.Phase phase, Progress progress) {
-        Phaser start = new Phaser(phase.assignments().size() + 1);
+        Crew crew = new Crew(phase, stop, exitedAll);
         List<Tally> tallies = phase.entries().stream()
-                .map(entry -> new Tally(entry, start, stop))
+                .map(entry -> new Tally(entry, crew))
                 .toList();
         CompletableFuture<Boolean> ended = CompletableFuture.allOf(
                         tallies.stream().flatMap(Tally::outcomes).toArray(CompletableFuture<?>[]::new))
                 .thenApply(all -> true);
-        start.arriveAndAwaitAdvance();
+        crew.awaitStart();
         long startedAt = System.nanoTime();
         for (boolean over = false; !over; ) {
             long pause = Math.max(MIN_SAMPLE_NANOS, (System.nanoTime() - startedAt) / SAMPLES_BEFORE_THINNING);

@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli.bench;
 
+import java.util.function.Function;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayList;
@@ -47,14 +48,14 @@ final class Tally {
     private final Map<Operation, Sum> sums = new EnumMap<>(Operation.class);
     private long lastSample;
 
-    Tally(Plan.Entry entry, Phaser start, AtomicBoolean stop) {
+    Tally(Plan.Entry entry, Crew crew) {
         this.entry = entry;
         Stream.of(Operation.values()).forEach(operation -> sums.put(operation, new Sum()));
         workers =
-                entry.assignments().stream().map(work -> new Worker(work, stop)).toList();
+                entry.assignments().stream().map(work -> new Worker(work, crew, entry.group())).toList();
         outcomes = workers.stream()
                 .map(worker -> CompletableFuture.supplyAsync(
-                        () -> worker.run(start), task -> new Thread(task, "bench").start()))
+                        worker::run, task -> new Thread(task, "bench").start()))
                 .toList();
     }
 
@@ -78,13 +79,22 @@ final class Tally {
         return samples.get(samples.size() - 1);
     }
 
+    private List<Double> spread(Function<Meter, Spread> which) {
+        return Spread.percentages(workers.stream().map(worker -> which.apply(worker.meter)).toList());
+    }
+
     /** After the last sample, which is too short to be worth plotting unless it is the only one. */
     Result result() {
         List<Worker.Outcome> all = outcomes().map(CompletableFuture::join).toList();
         Map<Operation, Result.Figures> figures = new EnumMap<>(Operation.class);
-        sums.forEach((operation, sum) -> figures.put(
-                operation,
-                new Result.Figures(sum.total, sum.bytes, sum.samples.subList(0, Math.max(1, sum.samples.size() - 1)))));
+        sums.forEach((operation, sum) -> {
+            Histogram submission = new Histogram(Meter.DIGITS_OF_PARTS);
+            Histogram completion = new Histogram(Meter.DIGITS_OF_PARTS);
+            workers.forEach(worker -> worker.meter.collectParts(operation, submission, completion));
+            figures.put(
+                    operation,
+                    new Result.Figures(sum.total, submission, completion, sum.bytes, sum.samples.subList(0, Math.max(1, sum.samples.size() - 1))));
+        });
         return new Result(
                 entry.assignments().get(0).job(),
                 entry.assignments().stream()
@@ -98,6 +108,8 @@ final class Tally {
                         .max(Comparator.naturalOrder())
                         .orElseThrow(),
                 figures,
+                new Result.Queue(spread(meter -> meter.depths), spread(meter -> meter.submitted), spread(meter -> meter.reaped)),
+                all.stream().map(Worker.Outcome::usage).reduce(Usage.NONE, (sum, next) -> sum.plus(1, next)),
                 all.stream().mapToLong(Worker.Outcome::zeroReads).sum(),
                 all.stream().mapToLong(Worker.Outcome::verifiedBytes).sum(),
                 all.stream()

@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli.bench;
 
+import java.math.BigDecimal;
 import io.blocklane.client.RailStatus;
 import io.blocklane.internal.target.config.Sizes;
 import java.util.List;
@@ -10,7 +11,7 @@ import org.HdrHistogram.Histogram;
 
 /** The results for people. */
 final class TextReport {
-    private static final List<String> PERCENTILES = List.of("50", "90", "99", "99.9", "99.99");
+    private static final List<Double> PERCENTILES = List.of(50.0, 90.0, 99.0, 99.9, 99.99);
     private static final double NANOS_PER_MICRO = 1e3;
 
     private TextReport() {}
@@ -43,6 +44,7 @@ final class TextReport {
     private static String describe(Result result, Operation operation) {
         Result.Figures figures = result.of(operation);
         Histogram latencies = figures.latencies();
+        List<Double> asked = result.job().reporting().percentiles();
         return String.format(
                 Locale.ROOT,
                 "  %s: %.0f IOPS%s\n    latency (us): mean %.1f  %s  max %.1f",
@@ -53,12 +55,12 @@ final class TextReport {
                         : ", " + Sizes.format((long) result.perSecond(figures.bytes())) + "/s, "
                                 + Sizes.format(figures.bytes()) + " in all",
                 latencies.getMean() / NANOS_PER_MICRO,
-                PERCENTILES.stream()
+                (asked.isEmpty() ? PERCENTILES : asked).stream()
                         .map(rank -> String.format(
                                 Locale.ROOT,
                                 "p%s %.1f",
-                                rank,
-                                latencies.getValueAtPercentile(Double.parseDouble(rank)) / NANOS_PER_MICRO))
+                                BigDecimal.valueOf(rank).stripTrailingZeros().toPlainString(),
+                                latencies.getValueAtPercentile(rank) / NANOS_PER_MICRO))
                         .collect(Collectors.joining("  ")),
                 latencies.getMaxValue() / NANOS_PER_MICRO);
     }

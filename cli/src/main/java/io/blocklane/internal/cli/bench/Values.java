@@ -49,6 +49,11 @@ final class Values {
         return Times.parse(text);
     }
 
+    /** For the options whose plain numbers are microseconds. */
+    static Duration shortTime(String text) {
+        return time(text.matches("\\d+") ? text + "us" : text);
+    }
+
     /** A number of bytes, or a percentage of the volume. */
     record Amount(long value, boolean percent) {
         static Amount parse(String text) {
@@ -61,6 +66,11 @@ final class Values {
         long of(long whole, int unit) {
             return percent ? (long) (whole * (value / (double) PERCENT)) / unit * unit : value;
         }
+    }
+
+    /** As {@link #byOperation}. Between plain numbers, fio takes a colon or a hyphen for a comma. */
+    static <T> Map<Operation, T> numbersByOperation(String text, String standard, Function<String, T> parser) {
+        return byOperation(text.replaceAll("(?<=.)[:-]", ","), standard, parser);
     }
 
     /** {@code read,write,trim}: the last value stands for those after it, and an empty one is {@code standard}. */

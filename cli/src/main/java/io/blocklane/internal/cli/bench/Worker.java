@@ -30,6 +30,7 @@ final class Worker {
             Duration elapsed,
             long zeroReads,
             long verifiedBytes,
+            Usage usage,
             @Nullable Exception failure) {}
 
     /** One place in the queue. */
@@ -37,12 +38,16 @@ final class Worker {
         final IoBuffer buffer = work.mount().allocate(job.maxSize());
         Load.@Nullable Next request;
         long since;
+        long submitNanos;
+        /** Whether its write is done, and waits for the flush that {@code sync} asks for. */
+        boolean flushing;
     }
 
     final Meter meter;
     private final Plan.Assignment work;
     private final Job job;
-    private final AtomicBoolean stop;
+    private final Crew crew;
+    private final int group;
     private final @Nullable Verifier verifier;
     private final SplittableRandom noise = new SplittableRandom();
     private final List<Slot> slots;
@@ -52,15 +57,17 @@ final class Worker {
     private long elapsedNanos;
     private boolean measuring = true;
     private long zeroReads;
+    private Usage usage = Usage.NONE;
+    private @Nullable IoLogs logs;
 
-    /** @param stop shared by all workers, and set by one that fails */
-    Worker(Plan.Assignment work, AtomicBoolean stop) {
+    Worker(Plan.Assignment work, Crew crew, int group) {
         this.work = work;
-        this.stop = stop;
+        this.crew = crew;
+        this.group = group;
         job = work.job();
         meter = new Meter(job);
         verifier = job.verify() ? new Verifier(work) : null;
-        slots = Stream.generate(Slot::new).limit(job.depth()).toList();
+        slots = Stream.generate(Slot::new).limit(job.queueing().depth()).toList();
         free = new ArrayDeque<>(slots);
     }
 
@@ -69,47 +76,52 @@ final class Worker {
         return done;
     }
 
-    /** @param start all workers arrive at it once they have logged in */
-    Outcome run(Phaser start) {
+    Outcome run() {
         Exception failure = null;
-        boolean arrived = false;
-        try (IoQueue<Slot> queue =
-                job.lane() == null ? work.mount().openQueue() : work.mount().openQueue(job.lane())) {
-
-            arrived = true;
-            start.arriveAndAwaitAdvance();
+        // One that starts late logs in only then, since a queue that nobody polls does not answer the target's pings.
+        boolean arrived = job.sequencing().startsLate();
+        if (arrived) {
+            crew.awaitStart();
+            crew.awaitTurn(job.sequencing(), group);
+        }
+        try (IoLogs files = new IoLogs(work);
+                IoQueue<Slot> queue = job.lane() == null ? work.mount().openQueue() : work.mount().openQueue(job.lane())) {
+            logs = files;
+            if (!arrived) {
+                arrived = true;
+                crew.awaitStart();
+            }
+            Usage before = Usage.ofThisThread();
             runLoad(queue);
+            usage = Usage.ofThisThread().plus(-1, before);
+            requireMinimumRates();
             if (verifier != null && job.changesData() && job.readBack()) {
                 readBack(queue, verifier);
             }
         } catch (IOException | RuntimeException e) {
             failure = e;
-            stop.set(true);
+            crew.abort();
         } finally {
             if (!arrived) {
-                start.arrive();
+                crew.skipStart();
             }
+            crew.finished(job, group);
             slots.forEach(slot -> slot.buffer.close());
         }
         done = 1;
         return new Outcome(
-                Duration.ofNanos(elapsedNanos), zeroReads, verifier == null ? 0 : verifier.checkedBytes(), failure);
+                Duration.ofNanos(elapsedNanos), zeroReads, verifier == null ? 0 : verifier.checkedBytes(), usage, failure);
     }
 
     private void runLoad(IoQueue<Slot> queue) throws IOException {
         long now = System.nanoTime();
         Load load = new Load(work, now);
-        measuredFrom = now + job.rampTime().toNanos();
-        double runtime = job.runtime().isZero()
-                ? Double.POSITIVE_INFINITY
-                : (double) job.runtime().toNanos();
-        double size = job.timeBased()
-                ? Double.POSITIVE_INFINITY
-                : (double) (job.ioSize() == 0 ? work.length() : job.ioSize());
-        long bytes = 0;
-        boolean ramping = !job.rampTime().isZero();
+        measuredFrom = now + job.length().rampTime().toNanos();
+        Budget budget = new Budget(job.length(), work.length());
+        boolean ramping = !job.length().rampTime().isZero();
+        int untilPause = untilPause();
         Load.Next next = load.next(now);
-        for (; !stop.get() && now - measuredFrom < runtime && bytes < size; now = System.nanoTime()) {
+        for (; !crew.stops(group) && budget.used(now - measuredFrom) < 1; now = System.nanoTime()) {
             if (ramping && now - measuredFrom >= 0) {
                 ramping = false;
                 load.restartSchedule(now);
@@ -117,17 +129,28 @@ final class Worker {
                         ? next
                         : new Load.Next(next.operation(), next.offset(), next.length(), OptionalLong.of(now));
             }
-            while (bytes < size && mayStart(next) && next.due().orElse(now) - now <= 0) {
+            int batch = 0;
+            while (untilPause != 0 && budget.used(0) < 1 && mayStart(next) && next.due().orElse(now) - now <= 0) {
                 start(queue, next, next.due().orElse(now));
-                bytes += now - measuredFrom < 0 ? 0 : next.length();
+                if (now - measuredFrom >= 0) {
+                    budget.spend(next);
+                }
+                untilPause -= untilPause > 0 ? 1 : 0;
+                if (++batch == job.queueing().submitBatch()) {
+                    queue.submit();
+                    meter.submitted.addBatch(batch);
+                    batch = 0;
+                }
                 next = load.next(now);
             }
-            done = Math.max((now - measuredFrom) / runtime, bytes / size);
-            long idle = mayStart(next) ? next.due().orElse(now) - now : PATIENCE.toNanos();
-            if (queue.pending() > 0) {
-                reap(queue, Duration.ofNanos(idle));
-            } else if (idle > SPIN_NANOS) {
-                LockSupport.parkNanos(Math.min(idle - SPIN_NANOS, PATIENCE.toNanos()));
+            meter.submitted.addBatch(batch);
+            done = budget.used(now - measuredFrom);
+            if (untilPause == 0) {
+                drain(queue);
+                crew.pause(job.pacing().thinkTime(), group);
+                untilPause = untilPause();
+            } else {
+                await(queue, mayStart(next) ? next.due().orElse(now) - now : PATIENCE.toNanos());
             }
         }
         drain(queue);
@@ -136,6 +159,29 @@ final class Worker {
             drain(queue);
         }
         elapsedNanos = Math.max(0, System.nanoTime() - measuredFrom);
+    }
+
+    /** How many requests there are between two pauses, or -1 for a job that makes none. */
+    private int untilPause() {
+        return job.pacing().thinkTime().isZero() ? -1 : job.pacing().thinkAfter();
+    }
+
+    private void await(IoQueue<Slot> queue, long idleNanos) throws IOException {
+        if (queue.pending() > 0) {
+            reap(queue, Duration.ofNanos(idleNanos));
+        } else if (idleNanos > SPIN_NANOS) {
+            LockSupport.parkNanos(Math.min(idleNanos - SPIN_NANOS, PATIENCE.toNanos()));
+        }
+    }
+
+    private void requireMinimumRates() throws IOException {
+        double seconds = (double) elapsedNanos / TimeUnit.SECONDS.toNanos(1);
+        for (Operation operation : job.operations()) {
+            if (!crew.stops(group)
+                    && job.pacing().isBelowMinimum(operation, meter.requests(operation) / seconds, meter.bytes(operation) / seconds)) {
+                throw new IOException("its " + operation + "s stayed below rate_min or rate_iops_min");
+            }
+        }
     }
 
     /** Requests that overlap take effect in any order, which a job that verifies cannot allow. */
@@ -158,47 +204,48 @@ final class Worker {
         Slot slot = free.pop();
         slot.request = request;
         slot.since = since;
+        ByteBuffer data = slot.buffer.bytes().clear().limit(request.length());
+        if (request.operation() == Operation.WRITE && verifier != null) {
+            verifier.fill(request.offset(), data);
+        } else if (request.operation() == Operation.WRITE) {
+            job.payload().fill(data, noise);
+        }
+        long before = System.nanoTime();
         switch (request.operation()) {
-            case READ -> {
-                slot.buffer.bytes().clear().limit(request.length());
-                queue.read(request.offset(), slot.buffer, slot);
-            }
-            case WRITE -> {
-                refresh(request.offset(), slot.buffer.bytes().clear().limit(request.length()));
-                queue.write(request.offset(), slot.buffer, slot);
-            }
+            case READ -> queue.read(request.offset(), slot.buffer, slot);
+            case WRITE -> queue.write(request.offset(), slot.buffer, slot);
             case TRIM -> queue.discard(request.offset(), request.length(), slot);
             case SYNC -> queue.flush(slot);
         }
-    }
-
-    /** All of it, since a target that compresses would find what two writes have in common. */
-    private void refresh(long offset, ByteBuffer data) {
-        if (verifier != null) {
-            verifier.fill(offset, data);
-            return;
-        }
-        for (int at = 0; at < data.limit(); at += Long.BYTES) {
-            data.putLong(at, noise.nextLong());
+        slot.submitNanos = System.nanoTime() - before;
+        if (measuring) {
+            meter.depths.addDepth(slots.size() - free.size());
         }
     }
 
     private void reap(IoQueue<Slot> queue, Duration timeout) throws IOException {
-        List<IoQueue.Completion<Slot>> completions = queue.reap(1, timeout);
+        List<IoQueue.Completion<Slot>> completions = queue.reap(Math.min(job.queueing().completeBatch(), queue.pending()), timeout);
         long now = System.nanoTime();
+        meter.reaped.addBatch(measuring ? completions.size() : 0);
         for (IoQueue.Completion<Slot> completion : completions) {
             Slot slot = completion.tag();
             Load.Next request = requireNonNull(slot.request);
-            slot.request = null;
-            free.push(slot);
             if (completion.failure() != null) {
                 throw new IOException("a " + request.operation() + " at offset " + request.offset() + " failed: "
                         + completion.failure().getMessage());
             }
+            slot.flushing = job.sync() && request.operation() == Operation.WRITE && !slot.flushing;
+            if (slot.flushing) {
+                queue.flush(slot);
+                continue;
+            }
+            slot.request = null;
+            free.push(slot);
             boolean measured = measuring && slot.since - measuredFrom >= 0;
             if (measured) {
-                meter.record(request.operation(), request.length(), now - slot.since);
                 elapsedNanos = now - measuredFrom;
+                meter.record(request.operation(), request.length(), now - slot.since, slot.submitNanos);
+                requireNonNull(logs).record(request, elapsedNanos, now - slot.since, slot.submitNanos);
             }
             if (request.operation() == Operation.READ) {
                 ByteBuffer data = slot.buffer.bytes();
@@ -222,7 +269,7 @@ final class Worker {
         int unit = job.unit();
         int maxSize = job.maxSize();
         long end = work.start() + work.length();
-        for (long offset = work.start(); offset < end && !stop.get(); ) {
+        for (long offset = work.start(); offset < end && !crew.isAborted(); ) {
             int length = 0;
             while (length < maxSize && offset + length < end && written.isWritten(offset + length)) {
                 length += unit;

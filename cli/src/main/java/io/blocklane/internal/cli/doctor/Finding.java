@@ -21,6 +21,10 @@ public record Finding(
         return new Finding(check, Level.OK, detail, null);
     }
 
+    Finding atMost(Level worst) {
+        return level.compareTo(worst) > 0 ? new Finding(check, worst, detail, fix) : this;
+    }
+
     /** From one of the server's own complaints, which read "cause: fix". */
     static Finding of(String check, Level level, IOException complaint) {
         String message = String.valueOf(complaint.getMessage());

@@ -1,5 +1,15 @@
 package io.blocklane.internal.cli.doctor;
 
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import static java.util.Objects.requireNonNull;
+import static io.blocklane.internal.cli.doctor.KernelFiles.children;
+import static io.blocklane.internal.cli.doctor.KernelFiles.read;
 import io.blocklane.internal.cli.doctor.Finding.Level;
 import io.blocklane.internal.target.Transports;
 import io.blocklane.internal.target.config.Config;
@@ -24,15 +34,21 @@ import java.util.stream.Stream;
  * What RDMA needs of the machine, as the kernel shows it.
  *
  * @param root the file system's, under which {@code /sys}, {@code /dev} and {@code /proc} are
+ * @param interfacesInUse the network interfaces that have an address of {@code listen}
  */
-public record RdmaChecks(Path root, Config config) {
-    /** RoCE's largest packet of 4096 bytes, and its headers. */
-    private static final int FULL_ROCE_MTU = 4200;
-
+public record RdmaChecks(Path root, Config config, Set<String> interfacesInUse) {
     /** A few hosts with a few channels each. */
     private static final int USUAL_CONNECTIONS = 64;
 
     private static final Pattern MEMLOCK = Pattern.compile("Max locked memory +(\\w+)");
+
+    public static RdmaChecks ofThisMachine(Config config) throws SocketException {
+        Set<String> interfaces = new HashSet<>();
+        for (InetAddress address : config.get(Config.LISTEN)) {
+            Optional.ofNullable(NetworkInterface.getByInetAddress(address)).ifPresent(found -> interfaces.add(found.getName()));
+        }
+        return new RdmaChecks(Path.of("/"), config, interfaces);
+    }
 
     /** @param process whose limits count: a process id, or "self" */
     public List<Finding> run(String process) throws IOException {
@@ -45,20 +61,13 @@ public record RdmaChecks(Path root, Config config) {
             findings.add(new Finding(
                     "RDMA devices",
                     lack(),
-                    "there is none, so the server offers TCP only",
+                    "there is none, so only TCP can be used",
                     "load the card's driver; for Soft-RoCE, run `rdma link add rxe0 type rxe netdev INTERFACE`"));
             return findings;
         }
         findings.add(access(devices));
-        List<Path> ports = new ArrayList<>();
-        for (Path device : devices) {
-            ports.addAll(children(device.resolve("ports")));
-        }
-        // The other port of a card is often left without a cable.
-        Level down = ports.stream().anyMatch(RdmaChecks::isActive) ? Level.WARNING : Level.FAULT;
-        for (Path port : ports) {
-            findings.addAll(port(port, down));
-        }
+        findings.addAll(ports(devices));
+        portMapper(devices).ifPresent(findings::add);
         findings.add(memlock(process));
         return findings;
     }
@@ -93,7 +102,7 @@ public record RdmaChecks(Path root, Config config) {
         }
         return Files.isWritable(manager)
                 ? Finding.ok(
-                        "RDMA devices", devices.stream().map(RdmaChecks::name).collect(Collectors.joining(", ")))
+                        "RDMA devices", devices.stream().map(KernelFiles::name).collect(Collectors.joining(", ")))
                 : new Finding(
                         "RDMA devices",
                         Level.FAULT,
@@ -101,77 +110,56 @@ public record RdmaChecks(Path root, Config config) {
                         "chmod 0666 /dev/infiniband/rdma_cm /dev/infiniband/uverbs*");
     }
 
-    private static boolean isActive(Path port) {
-        return read(port.resolve("state")).endsWith("ACTIVE");
+    /** An iWARP card takes its TCP ports behind the kernel's back, unless iwpmd reserves them. siw uses ordinary sockets. */
+    private Optional<Finding> portMapper(List<Path> devices) throws IOException {
+        if (devices.stream()
+                .noneMatch(device -> RdmaPort.isIwarp(device) && !read(device.resolve("node_desc")).startsWith("Software iWARP"))) {
+            return Optional.empty();
+        }
+        boolean running = children(root.resolve("proc")).stream().anyMatch(process -> read(process.resolve("comm")).equals("iwpmd"));
+        return Optional.of(
+                running
+                        ? Finding.ok("iWARP port mapper", "iwpmd runs, so every machine on the fabric has to run it")
+                        : new Finding(
+                                "iWARP port mapper",
+                                Level.WARNING,
+                                "iwpmd does not run, so the card can take a port that TCP has, and machines that run it may not connect",
+                                "`systemctl start iwpmd` on the server and the hosts, or give `iser.port` a port that TCP does not use"));
     }
 
-    private List<Finding> port(Path port, Level down) throws IOException {
-        Path device = port.resolve("../..").normalize();
-        String label = name(device) + "/" + name(port);
-        if (!isActive(port)) {
-            boolean unmanaged = read(port.resolve("state")).endsWith("INIT");
-            return List.of(
-                    new Finding(
-                            "Port " + label,
-                            down,
-                            "its state is " + read(port.resolve("state")),
-                            unmanaged
-                                    ? "start a subnet manager, such as opensm, on the fabric"
-                                    : "check the cable and the switch, and bring the interface up with `ip link set INTERFACE up`"));
+    /** Cards have spare ports, and many a network card has RDMA that nobody asked for. Those are no fault. */
+    private List<Finding> ports(List<Path> devices) throws IOException {
+        Map<RdmaPort, List<Finding>> examined = new LinkedHashMap<>();
+        for (Path device : devices) {
+            for (Path folder : children(device.resolve("ports"))) {
+                RdmaPort port = new RdmaPort(root, folder);
+                examined.put(port, port.examine());
+            }
         }
-        List<Finding> findings = new ArrayList<>(List.of(Finding.ok(
-                "Port " + label, "active, " + read(port.resolve("link_layer")) + ", " + read(port.resolve("rate")))));
-        if (read(port.resolve("link_layer")).equals("InfiniBand")) {
-            List<Path> interfaces = children(device.resolve("device/net"));
-            findings.add(
-                    interfaces.isEmpty()
-                            ? new Finding(
-                                    "IPoIB " + label,
-                                    Level.FAULT,
-                                    "it has no IP interface, which RDMA CM needs",
-                                    "modprobe ib_ipoib, and give the new interface an address")
-                            : Finding.ok(
-                                    "IPoIB " + label,
-                                    interfaces.stream().map(RdmaChecks::name).collect(Collectors.joining(", "))));
-        } else if (!read(device.resolve("node_type")).endsWith("RNIC")) {
-            findings.addAll(roce(port, label));
+        Set<RdmaPort> used = new HashSet<>();
+        for (RdmaPort port : examined.keySet()) {
+            if (!Collections.disjoint(port.interfaces(), interfacesInUse)) {
+                used.add(port);
+            }
         }
+        if (used.isEmpty()) {
+            examined.keySet().stream().filter(port -> works(requireNonNull(examined.get(port)))).forEach(used::add);
+        }
+        List<Finding> findings = new ArrayList<>();
+        examined.forEach((port, found) -> {
+            if (used.contains(port)) {
+                findings.addAll(found);
+            } else if (used.isEmpty()) {
+                found.forEach(finding -> findings.add(finding.atMost(lack())));
+            } else {
+                findings.add(Finding.ok("Port " + port.label(), "not in use"));
+            }
+        });
         return findings;
     }
 
-    /** On RoCE, each IP address of the interface is a GID. */
-    private List<Finding> roce(Path port, String label) throws IOException {
-        Set<String> addresses = new TreeSet<>();
-        Set<String> interfaces = new TreeSet<>();
-        for (Path gid : children(port.resolve("gids"))) {
-            InetAddress address = NetUtil.createInetAddressFromIpAddressString(read(gid));
-            if (address != null && !address.isAnyLocalAddress() && !address.isLinkLocalAddress()) {
-                addresses.add(InetAddress.getByAddress(address.getAddress()).getHostAddress());
-                interfaces.add(read(port.resolve("gid_attrs/ndevs").resolve(name(gid))));
-            }
-        }
-        if (addresses.isEmpty()) {
-            return List.of(new Finding(
-                    "GIDs " + label,
-                    Level.FAULT,
-                    "it has none that a host could route to",
-                    "give its interface an address, with `ip addr add ADDRESS/PREFIX dev INTERFACE`"));
-        }
-        return Stream.concat(
-                        Stream.of(Finding.ok("GIDs " + label, String.join(", ", addresses))),
-                        interfaces.stream().map(this::mtu))
-                .toList();
-    }
-
-    private Finding mtu(String network) {
-        String mtu = read(root.resolve("sys/class/net").resolve(network).resolve("mtu"));
-        return mtu.matches("\\d{1,9}") && Integer.parseInt(mtu) >= FULL_ROCE_MTU
-                ? Finding.ok("MTU " + network, mtu)
-                : new Finding(
-                        "MTU " + network,
-                        Level.WARNING,
-                        "at " + mtu + ", RoCE cannot use its 4096-byte packets",
-                        "`ip link set " + network + " mtu 9000`, here, on the hosts and on the switch");
+    private static boolean works(List<Finding> ofPort) {
+        return ofPort.stream().noneMatch(finding -> finding.level() == Level.FAULT);
     }
 
     private Finding memlock(String process) {
@@ -192,27 +180,5 @@ public record RdmaChecks(Path root, Config config) {
         return connections >= USUAL_CONNECTIONS
                 ? Finding.ok("Memlock", detail)
                 : new Finding("Memlock", connections == 0 ? Level.FAULT : Level.WARNING, detail, fix);
-    }
-
-    private static String name(Path path) {
-        return String.valueOf(path.getFileName());
-    }
-
-    /** The kernel refuses to read an entry that is not in use. */
-    private static String read(Path file) {
-        try {
-            return Files.readString(file).strip();
-        } catch (IOException e) {
-            return "unknown";
-        }
-    }
-
-    private static List<Path> children(Path folder) throws IOException {
-        if (!Files.isDirectory(folder)) {
-            return List.of();
-        }
-        try (Stream<Path> listing = Files.list(folder)) {
-            return listing.sorted().toList();
-        }
     }
 }

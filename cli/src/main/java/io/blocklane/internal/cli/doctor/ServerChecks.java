@@ -69,6 +69,13 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
                     "add an address of the storage network to `listen`, and restart"));
         }
         if (running != null) {
+            findings.addAll(ofRunning(running));
+        }
+        return findings;
+    }
+
+    static List<Finding> ofRunning(Api.StatusView running) {
+        List<Finding> findings = new ArrayList<>();
             findings.add(
                     running.health().problems().isEmpty()
                             ? Finding.ok("Health", "ok")
@@ -79,10 +86,10 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
                                     running.health().problems().stream()
                                             .map(Api.Problem::message)
                                             .collect(Collectors.joining(" "))));
+            running.warnings().forEach(warning -> findings.add(Finding.of("Hosts and portals", Level.WARNING, new IOException(warning))));
             running.notices()
                     .forEach(notice -> findings.add(Finding.of(
                             "RDMA", Level.WARNING, new IOException("it is off in the server, since " + notice))));
-        }
         return findings;
     }
 
@@ -174,7 +181,7 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
             if (config.get(Config.ISCSI) != Demand.OFF) {
                 findings.add(tcpPort("iSCSI", host, Config.ISCSI_PORT));
             }
-            rdmaPort("iSER", host, Config.ISER, Config.ISCSI_PORT).ifPresent(findings::add);
+            rdmaPort("iSER", host, Config.ISER, config.iserPort()).ifPresent(findings::add);
             rdmaPort("SRP", host, Config.SRP, Config.SRP_PORT).ifPresent(findings::add);
         }
         return findings;

@@ -9,6 +9,7 @@ public interface LoginPdu {
     Field MIN_VERSION = Field.bytes(3, 1);
     Field ISID = Field.bytes(8, 6);
     Field TSIH = Field.bytes(14, 2);
+    Field CONNECTION_ID = Field.bytes(20, 2);
     Field STATUS = Field.bytes(36, 2);
 
     int SECURITY = 0;

@@ -17,6 +17,7 @@ public final class TextKeys {
     public static final int MAX_BYTES = 64 * 1024;
 
     public static final String INITIATOR_NAME = "InitiatorName";
+    public static final String INITIATOR_ALIAS = "InitiatorAlias";
     public static final String TARGET_NAME = "TargetName";
     public static final String TARGET_ADDRESS = "TargetAddress";
     public static final String PORTAL_GROUP = "TargetPortalGroupTag";

@@ -1,5 +1,6 @@
 package io.blocklane.internal.proto.scsi;
 
+import java.util.HexFormat;
 import io.blocklane.internal.proto.Field;
 import java.nio.ByteBuffer;
 
@@ -68,5 +69,11 @@ public final class Cdb {
 
     public Cdb withCount(long count) {
         return with(form().count(), count);
+    }
+
+    /** In hex, as {@code sg_raw} takes it. */
+    @Override
+    public String toString() {
+        return HexFormat.ofDelimiter(" ").formatHex(bytes.array());
     }
 }

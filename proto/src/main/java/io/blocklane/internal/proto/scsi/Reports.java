@@ -26,8 +26,13 @@ public interface Reports {
 
     interface Luns {
         Field SELECT = Field.bytes(2, 1);
-        int WELL_KNOWN_ONLY = 1;
-        int ALL = 2;
+        // The values of SELECT REPORT (SPC-4, 6.33).
+        int ORDINARY = 0x00;
+        int WELL_KNOWN_ONLY = 0x01;
+        int ALL = 0x02;
+        int ADMINISTRATIVE_ONLY = 0x10;
+        int ALL_BUT_SUBSIDIARY = 0x11;
+        int OWN_CONGLOMERATE = 0x12;
 
         int HEADER_SIZE = 8;
         Field LIST_LENGTH = Field.bytes(0, 4);

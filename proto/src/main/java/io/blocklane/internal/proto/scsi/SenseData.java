@@ -20,7 +20,9 @@ public record SenseData(
         @JsonProperty("information") int information,
         @JsonProperty("specific") int specific) {
     public static final int NONE = -1;
+    public static final int ILLEGAL_REQUEST = 5;
     public static final int UNIT_ATTENTION = 6;
+    public static final int DATA_PROTECT = 7;
 
     private static final Field RESPONSE_CODE = Field.bits(0, 6, 0);
     private static final Field ADDITIONAL_LENGTH = Field.bytes(7, 1);

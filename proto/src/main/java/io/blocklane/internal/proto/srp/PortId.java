@@ -1,5 +1,7 @@
 package io.blocklane.internal.proto.srp;
 
+import java.net.InetAddress;
+import java.net.Inet4Address;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.proto.LaneAlias;
@@ -15,6 +17,7 @@ import java.util.regex.Pattern;
 /** A 16-byte SRP port identifier. For a target, Linux calls the halves {@code id_ext} and {@code ioc_guid}. */
 public record PortId(long extension, long guid) {
     private static final Pattern HEX = Pattern.compile("(?i)(?:0x)?([0-9a-f]{16})([0-9a-f]{16})");
+    private static final long IPV4_MAPPED = 0xFFFF_0000_0000L;
 
     /** SRP has no names, so a name stands for the first 16 bytes of its SHA-256. One URI then fits every transport. */
     public static PortId ofName(String name) {
@@ -43,6 +46,23 @@ public record PortId(long extension, long guid) {
                 ? Optional.of(new PortId(
                         HexFormat.fromHexDigitsToLong(halves.group(1)), HexFormat.fromHexDigitsToLong(halves.group(2))))
                 : Optional.empty();
+    }
+
+    /** Linux takes the GUID from the low half of its port's GID, which on iWARP is zero on every machine. */
+    public boolean isAnonymous() {
+        return guid == 0;
+    }
+
+    /** This id or, if it is anonymous, one whose GUID stands for the address. For IPv4, that is the GUID that RoCE's GID would give. */
+    public PortId comingFrom(InetAddress address) {
+        if (!isAnonymous()) {
+            return this;
+        }
+        return new PortId(
+                extension,
+                address instanceof Inet4Address
+                        ? IPV4_MAPPED | Integer.toUnsignedLong(ByteBuffer.wrap(address.getAddress()).getInt())
+                        : ofName(HexFormat.of().formatHex(address.getAddress())).guid);
     }
 
     static PortId read(ByteBuffer bytes, int at) {

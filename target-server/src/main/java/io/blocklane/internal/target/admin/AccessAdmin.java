@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.admin;
 
+import java.util.function.Supplier;
 import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.proto.srp.PortId;
@@ -40,15 +41,14 @@ public final class AccessAdmin {
 
     private final Catalog catalog;
     private final Volumes store;
-    private final List<Portal> portals;
+    private final Supplier<List<Portal>> portals;
     private final List<Lane> lanes;
 
-    AccessAdmin(Catalog catalog, Volumes store, List<Portal> portals, List<Lane> lanes) {
+    AccessAdmin(Catalog catalog, Volumes store, Supplier<List<Portal>> portals, List<Lane> lanes) {
         this.lanes = lanes;
         this.catalog = catalog;
         this.store = store;
-        this.portals =
-                portals.stream().sorted(Comparator.comparing(Portal::local)).toList();
+        this.portals = portals;
     }
 
     CatalogBackup backUpCatalog() {
@@ -136,18 +136,38 @@ public final class AccessAdmin {
         return view(state.host(name), state.volumesGrantedTo(state.host(name)));
     }
 
-    Api.HostView createHost(Api.NewHost request) throws IOException {
+    /** @param exclusive whether a host that has the name is a conflict even if it has the same settings */
+    Api.HostView createHost(Api.NewHost request, boolean exclusive) throws IOException {
+        refuseAnonymousPorts(request);
         Host host = Host.of(
                 Api.required(request.name(), "name"),
                 Objects.requireNonNullElse(request.iqns(), List.of()),
                 Objects.requireNonNullElse(request.srpPortIds(), List.of()),
                 Objects.requireNonNullElse(request.networks(), List.of()),
                 request.chap());
-        apply(new AccessChanges.PutHost(host, false), "Created host " + host.name());
+        Runnable requireFreeName = () -> {
+            if (exclusive && catalog.state().hosts().containsKey(host.name())) {
+                throw CatalogException.conflict("host '" + host.name() + "' already exists");
+            }
+        };
+        if (catalog.apply(new AccessChanges.PutHost(host, false), requireFreeName)) {
+            LOG.info("Created host {}", host.name());
+        }
         return host(host.name());
     }
 
+    /** No initiator ever has such an id here. A stored catalog may hold one, so only new ones are refused. */
+    private static void refuseAnonymousPorts(Api.NewHost request) {
+        for (String text : Objects.requireNonNullElse(request.srpPortIds(), List.<String>of())) {
+            if (PortId.parse(String.valueOf(text).strip()).filter(PortId::isAnonymous).isPresent()) {
+                throw CatalogException.invalid(Names.quote(text)
+                        + " is the SRP port id of every Linux host on iWARP: try a login, and take the id that the server shows as refused");
+            }
+        }
+    }
+
     Api.HostView updateHost(String name, Api.NewHost request) throws IOException {
+        refuseAnonymousPorts(request);
         apply(
                 new AccessChanges.UpdateHost(
                         name,
@@ -191,7 +211,7 @@ public final class AccessAdmin {
                 ? null
                 : store.find(volume.id()).map(Volume::replication).orElse(null);
         if (volume == null || replication == null) {
-            return portals;
+            return portals.get().stream().sorted(Comparator.comparing(Portal::local)).toList();
         }
         String leader = replication.leader();
         List<String> holders = state.cluster()
@@ -222,7 +242,7 @@ public final class AccessAdmin {
                 uris,
                 ways.stream().map(portal -> portal.uriOf(export)).toList(),
                 lanes.stream().map(lane -> view(export, lane)).toList(),
-                ways.stream().allMatch(Portal::local)
+                !ways.isEmpty() && ways.stream().allMatch(Portal::local)
                         ? List.of(
                                 "The server listens on loopback only, so no other machine can attach this: add an address to `listen` in its configuration, or use --listen.")
                         : List.of());

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.admin;
 
+import java.util.function.Supplier;
 import io.blocklane.internal.target.backup.Backups;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogException;
@@ -20,19 +21,18 @@ public final class Administration {
     private final Scrubber scrubber;
     private final HealthCheck health;
     private final StatusReport status;
+    private final ClusterStatus clusterStatus;
     private final Metrics metrics;
     private final ClusterAdmin cluster;
     private final Catalog catalog;
 
-    /** @param notices why transports are off */
     public Administration(
             Catalog catalog,
             Volumes store,
             StoreMonitor monitor,
             ScsiCore core,
             @Nullable Cluster node,
-            List<Portal> portals,
-            List<String> notices) {
+            Supplier<PortalState> portals) {
         this.catalog = catalog;
         cluster = new ClusterAdmin(node);
         Consumer<VolumeEntry> requireDetached = volume -> core.userOf(volume.id())
@@ -42,11 +42,12 @@ public final class Administration {
                             + ": detach it, or delete its export, first");
                 });
         volumes = new VolumeAdmin(catalog, store, requireDetached);
-        access = new AccessAdmin(catalog, store, portals, core.lanes().all());
+        access = new AccessAdmin(catalog, store, () -> portals.get().advertised(), core.lanes().all());
         backups = new Backups(catalog, store, requireDetached);
         scrubber = new Scrubber(catalog::state, store);
-        health = new HealthCheck(store, monitor, cluster::status);
-        status = new StatusReport(core, health, portals, notices);
+        health = new HealthCheck(store, monitor, cluster::status, portals, core.evictions());
+        status = new StatusReport(core, health, portals);
+        clusterStatus = new ClusterStatus(status, node);
         metrics = new Metrics(core, health, volumes, cluster);
     }
 
@@ -80,6 +81,10 @@ public final class Administration {
 
     StatusReport status() {
         return status;
+    }
+
+    ClusterStatus clusterStatus() {
+        return clusterStatus;
     }
 
     Metrics metrics() {

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.admin;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import java.util.Objects;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonSerializer;
@@ -228,7 +230,10 @@ public final class Api {
         NO_QUORUM,
         REPLICA_MISSING,
         NO_LEADER,
-        REPLICAS_DIFFER
+        REPLICAS_DIFFER,
+        PORTAL_DOWN,
+        CONNECTION_LIMIT,
+        SHARED_INITIATOR_NAME
     }
 
     public record Problem(ProblemCode code, String message) {}
@@ -238,6 +243,7 @@ public final class Api {
     /**
      * @param failure why the store has failed, if it has
      * @param notices why RDMA is off, if it is
+     * @param warnings what else an administrator should look into
      */
     public record StatusView(
             String version,
@@ -251,13 +257,22 @@ public final class Api {
             Rates rates,
             Map<String, Rates> volumes,
             List<ConnectionView> connections,
-            List<RefusalView> refusals) {}
+            List<RefusalView> refusals,
+            List<String> warnings) {
+        /** An older server sends no warnings. */
+        public StatusView {
+            warnings = Objects.requireNonNullElse(warnings, List.of());
+        }
+    }
 
     public record Rates(Rate read, Rate write) {}
 
     public record Rate(long iops, long bandwidth, long meanMicros, long p99Micros) {}
 
-    /** @param host null if no record matches it */
+    /**
+     * @param host null if no record matches it
+     * @param node the one that has the connection, in the status of a whole cluster
+     */
     public record ConnectionView(
             @Nullable String host,
             String initiator,
@@ -268,9 +283,15 @@ public final class Api {
             List<String> volumes,
             String since,
             Rates rates,
-            long errors) {}
+            long errors,
+            @Nullable String node) {
+        ConnectionView on(String name) {
+            return new ConnectionView(host, initiator, address, transport, target, lane, volumes, since, rates, errors, name);
+        }
+    }
 
     public record RefusalView(String who, String reason, String last, long count) {}
 
-    public record Failure(String error) {}
+    /** @param needsForce whether the same request would go through with {@code force} */
+    public record Failure(String error, boolean needsForce) {}
 }

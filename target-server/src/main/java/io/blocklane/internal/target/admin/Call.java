@@ -88,7 +88,8 @@ record Call(RoutingContext context) {
                 problem = "has a bad value for '" + mapping.getPath().get(0).getFieldName() + "'";
             }
             if (e instanceof ValueInstantiationException && e.getCause() instanceof IllegalArgumentException cause) {
-                problem += ": " + cause.getMessage();
+                // The type has checked its own values, and has a message that is meant for people.
+                throw CatalogException.invalid(String.valueOf(cause.getMessage()));
             }
         } catch (CharConversionException e) {
             problem = "is not UTF-8 text";

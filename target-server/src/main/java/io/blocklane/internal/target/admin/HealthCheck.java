@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.admin;
 
+import io.blocklane.internal.target.scsi.Evictions;
 import io.blocklane.internal.target.cluster.ClusterView;
 import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.internal.target.volume.StoreMonitor;
@@ -10,8 +11,8 @@ import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** Says whether the store does its job. Anyone may ask, so the answer has no names and no paths. */
-record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cluster) {
+/** Says whether the server does its job. Anyone may ask, so the answer has no names and no paths. */
+record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cluster, Supplier<PortalState> portals, Evictions evictions) {
     /** Hosts begin to give up on a command after this long. */
     private static final Duration STALL = Duration.ofSeconds(30);
 
@@ -34,13 +35,16 @@ record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cl
                     case NO_LEADER ->
                         groups.stream().anyMatch(group -> group.state() == ClusterView.GroupState.ELECTING);
                     case REPLICAS_DIFFER -> groups.stream().anyMatch(ClusterView.GroupView::replicasDiffer);
+                    case PORTAL_DOWN -> !portals.get().lost().isEmpty();
+                    case CONNECTION_LIMIT -> portals.get().full();
+                    case SHARED_INITIATOR_NAME -> evictions.anyAreMutual();
                 })
                 .map(code -> new Api.Problem(code, advice(code)))
                 .toList();
         boolean refusesWrites = problems.stream().anyMatch(problem -> switch (problem.code()) {
             case FAILED, STALLED, FULL -> true;
             case NO_QUORUM -> lacksOwnQuorum(view);
-            case NEARLY_FULL, DAMAGED, REPLICA_MISSING, NO_LEADER, REPLICAS_DIFFER -> false;
+            case NEARLY_FULL, DAMAGED, REPLICA_MISSING, NO_LEADER, REPLICAS_DIFFER, PORTAL_DOWN, CONNECTION_LIMIT, SHARED_INITIATOR_NAME -> false;
         });
         return new Api.HealthView(
                 refusesWrites
@@ -76,6 +80,12 @@ record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cl
                 "A group is electing a leader, and its volumes pause meanwhile: see `blocklane cluster status`.";
             case REPLICAS_DIFFER ->
                 "The replicas of a group differ in content. One that differs from the majority is repaired from it: see `blocklane cluster status`.";
+            case PORTAL_DOWN ->
+                "An RDMA portal has lost its device or its address, and comes back when that does: see `blocklane status`.";
+            case CONNECTION_LIMIT ->
+                "The server takes no more connections. See who has them in `blocklane status`, or raise limits.max-connections.";
+            case SHARED_INITIATOR_NAME ->
+                "Two machines log in under one name, and keep ending each other's session: see `blocklane status`.";
         };
     }
 }

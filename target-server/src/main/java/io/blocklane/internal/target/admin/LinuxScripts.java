@@ -25,6 +25,8 @@ record LinuxScripts(
         Export export, VolumeEntry volume, @Nullable Host host, List<Portal> paths) {
     /** With other paths to turn to, one is given up after this long. */
     private static final int FAILOVER_SECONDS = 5;
+    /** Left to itself, Linux opens a channel for each CPU, and the server locks a connection's memory for each. */
+    private static final int SRP_CHANNELS = 4;
 
     /** For a host that has no other path, and so waits for this one. */
     String attach(Portal portal) {
@@ -41,20 +43,22 @@ record LinuxScripts(
                 .indexOf(portal);
         // A cluster's portals come, go and change places, so there the address decides.
         int extension = volume.group() != 0 ? Addresses.format(portal.address()).hashCode() : number;
-        String options = "id_ext=%016x,ioc_guid=%016x,dest=%s"
-                        .formatted(target.extension(), target.guid(), Addresses.format(portal.address()))
+        String options = "id_ext=%016x,ioc_guid=%016x,dest=%s,ch_count=%d"
+                        .formatted(target.extension(), target.guid(), Addresses.format(portal.address()), SRP_CHANNELS)
                 + (extension == 0 ? "" : ",initiator_ext=%x".formatted(extension));
         // The timeouts are set on the paths themselves: the module's would hold for every other target too.
         List<String> commands = List.of(
                 "modprobe ib_srp",
-                "for port in /sys/class/infiniband_srp/*; do printf %s " + quoted(options)
-                        + " > $port/add_target && break; done",
+                // The kernel's EEXIST means that this very path is attached already, for another LUN of the target.
+                "for port in /sys/class/infiniband_srp/*; do why=$(LC_ALL=C env printf %s " + quoted(options)
+                        + " 2>&1 > $port/add_target) && break; case $why in *exists) why=; break;; esac; done",
+                "test -z \"$why\" || { echo \"No SRP login at " + Addresses.format(portal.address())
+                        + " (${why##*: }). If the server refused it, 'blocklane status' there says why.\" >&2; exit 1; }",
                 "paths=$(grep -l 0x%016x /sys/class/scsi_host/*/id_ext | tr -cs 0-9 ' ')".formatted(target.extension()),
                 "for n in $paths; do echo " + failAfter
                         + " > /sys/class/srp_remote_ports/port-$n:1/fast_io_fail_tmo; done",
                 "for n in $paths; do echo 2 > /sys/class/srp_remote_ports/port-$n:1/reconnect_delay; done",
-                "for n in $paths; do echo - - - > /sys/class/scsi_host/host$n/scan; done",
-                "test $(echo $paths | wc -w) -gt " + number);
+                "for n in $paths; do echo - - - > /sys/class/scsi_host/host$n/scan; done");
         String unit = "blocklane-srp-%016x%016x-%x.service".formatted(target.extension(), target.guid(), extension);
         String note =
                 host != null && host.srpPortIds().isEmpty() && !host.iqns().isEmpty()
@@ -62,7 +66,7 @@ record LinuxScripts(
                                 + " has no SRP port id yet: try once, and give `host update` the one that `status` shows as refused.\n"
                         : "";
         return note
-                + String.join("\n", commands)
+                + stoppingAtFailure(String.join("\n", commands)
                 + """
 
                 cat > /etc/systemd/system/%s <<'END'
@@ -75,12 +79,17 @@ record LinuxScripts(
                 RemainAfterExit=yes
                 Restart=on-failure
                 RestartSec=5
-                ExecStart=/bin/sh -c "%s"
+                ExecStart=/bin/sh -ec "%s"
                 [Install]
                 WantedBy=multi-user.target
                 END
                 systemctl enable %s""".formatted(
-                        unit, String.join("; ", commands).replace("$", "$$").replace("%", "%%"), unit);
+                        unit, String.join("; ", commands).replace("$", "$$").replace("%", "%%").replace("\"", "\\\""), unit));
+    }
+
+    /** In a subshell, so that a failure does not end the shell that the commands were pasted into. */
+    private static String stoppingAtFailure(String commands) {
+        return "(set -e\n" + commands + "\n)";
     }
 
     private String iscsi(Portal portal, int patienceSeconds) {
@@ -91,7 +100,6 @@ record LinuxScripts(
                                 quoted(Addresses.format(portal.address())),
                                 portal.transport() == Transport.ISER ? "iser" : "default"))
                 .add("node > /dev/null 2>&1 || node -o new")
-                .add(setting("startup", "automatic"))
                 .add(setting("session.timeo.replacement_timeout", Integer.toString(patienceSeconds)));
         ChapCredentials chap = host == null ? null : host.chap();
         if (chap != null) {
@@ -104,7 +112,7 @@ record LinuxScripts(
             }
         }
         // Another LUN of the target may have the session already.
-        return lines.add("node --login || node --rescan").toString();
+        return stoppingAtFailure(lines.add("node --login || node --rescan").add(setting("startup", "automatic")).toString());
     }
 
     private static String setting(String key, String value) {
@@ -131,10 +139,12 @@ record LinuxScripts(
                 modprobe -a dm_multipath scsi_dh_alua
                 multipath -a 3%s
                 systemctl reload-or-restart multipathd
+                failed=0
                 %s
                 for second in $(seq 30); do test -e /dev/disk/by-id/dm-uuid-mpath-3%s || sleep 1; done
                 udevadm settle
-                multipath -ll""".formatted(
+                multipath -ll
+                test $failed = 0 || { echo "$failed of the paths could not be attached." >&2; false; }""".formatted(
                         FAILOVER_SECONDS,
                         PATIENCE_SECONDS / FAILOVER_SECONDS, // which is also how often multipathd checks a path
                         volume.wwid(),
@@ -142,6 +152,7 @@ record LinuxScripts(
                                 .map(portal -> portal.transport() == Transport.SRP
                                         ? srp(portal, Integer.toString(FAILOVER_SECONDS))
                                         : iscsi(portal, FAILOVER_SECONDS))
+                                .map(path -> path + "\ntest $? = 0 || failed=$((failed + 1))")
                                 .collect(Collectors.joining("\n")),
                         volume.wwid());
     }

@@ -44,7 +44,7 @@ final class Replies {
     }
 
     static void refuse(HttpServerResponse response, HttpResponseStatus status, @Nullable String cause) {
-        json(response, status, new Api.Failure(Names.plain(String.valueOf(cause))));
+        json(response, status, new Api.Failure(Names.plain(String.valueOf(cause)), false));
     }
 
     static void explainFailure(RoutingContext request) {
@@ -56,14 +56,14 @@ final class Replies {
         if (response.headWritten()) {
             var unused = request.request().connection().close();
         } else if (cause instanceof CatalogException refusal) {
-            refuse(
+            json(
                     response,
                     switch (refusal.kind()) {
                         case INVALID -> HttpResponseStatus.BAD_REQUEST;
                         case NOT_FOUND -> HttpResponseStatus.NOT_FOUND;
-                        case CONFLICT -> HttpResponseStatus.CONFLICT;
+                        case CONFLICT, NEEDS_FORCE -> HttpResponseStatus.CONFLICT;
                     },
-                    cause.getMessage());
+                    new Api.Failure(Names.plain(String.valueOf(cause.getMessage())), refusal.kind() == CatalogException.Kind.NEEDS_FORCE));
         } else if (cause instanceof IOException) {
             refuse(
                     response,

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.admin;
 
+import java.util.Optional;
+import io.vertx.core.Future;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.netty.handler.codec.http.HttpResponseStatus;
@@ -21,7 +23,6 @@ import java.util.stream.Stream;
 final class Routes implements Closeable {
     private static final int MAX_BODY_BYTES = 64 * 1024;
     private static final int READ_THREADS = 4;
-    private static final long RATE_MILLIS = 1000;
 
     private interface Query {
         Object answer(Call call) throws IOException;
@@ -96,21 +97,28 @@ final class Routes implements Closeable {
                         Metrics.CONTENT_TYPE,
                         admin.metrics().scrape()));
         getOwn("/v1/openapi.json", call -> new YAMLMapper().readTree(Pages.resource(Routes.class, "openapi.yaml")));
-        router.get("/v1/status")
-                .handler(request -> monitors.executeBlocking(admin.status()::begin, false)
-                        .onFailure(request::fail)
-                        .onSuccess(start -> request.vertx()
-                                .setTimer(
-                                        RATE_MILLIS,
-                                        timer -> run(
-                                                monitors,
-                                                request,
-                                                answer(call -> admin.status().since(start))))));
+        router.get("/v1/status").handler(request -> reportStatus(request, admin));
+    }
+
+    /** No thread waits while the rates are measured. */
+    private void reportStatus(RoutingContext request, Administration admin) {
+        boolean wholeCluster = new Call(request).allowing("cluster").flag("cluster");
+        Future<Map<String, Optional<String>>> others = wholeCluster
+                ? Future.fromCompletionStage(admin.clusterStatus().askOthers(), request.vertx().getOrCreateContext())
+                : Future.succeededFuture(Map.of());
+        var unused = monitors.executeBlocking(admin.status()::begin, false)
+                .compose(start -> request.vertx().timer(StatusReport.PERIOD).map(start))
+                .compose(start -> monitors.executeBlocking(() -> admin.status().since(start), false))
+                .compose(own -> others.onSuccess(answers -> run(
+                        monitors,
+                        request,
+                        answer(call -> wholeCluster ? admin.clusterStatus().merge(own, answers) : own, "cluster"))))
+                .onFailure(request::fail);
     }
 
     private void add(VolumeAdmin volumes) {
         get("/v1/volumes", call -> volumes.list());
-        change(router.post("/v1/volumes"), call -> volumes.create(call.body(Api.NewVolume.class)));
+        change(router.post("/v1/volumes"), call -> volumes.create(call.body(Api.NewVolume.class), call.flag("exclusive")), "exclusive");
         get("/v1/volumes/:name", call -> volumes.show(call.name()));
         change(
                 router.put("/v1/volumes/:name/limits"),
@@ -147,7 +155,7 @@ final class Routes implements Closeable {
                 "/v1/exports/:name/hosts/:host",
                 call -> access.revoke(call.name(), call.context().pathParam("host")));
         get("/v1/hosts", call -> access.hosts());
-        change(router.post("/v1/hosts"), call -> access.createHost(call.body(Api.NewHost.class)));
+        change(router.post("/v1/hosts"), call -> access.createHost(call.body(Api.NewHost.class), call.flag("exclusive")), "exclusive");
         get("/v1/hosts/:name", call -> access.host(call.name()));
         change(router.put("/v1/hosts/:name"), call -> access.updateHost(call.name(), call.body(Api.NewHost.class)));
         delete("/v1/hosts/:name", call -> access.deleteHost(call.name()));

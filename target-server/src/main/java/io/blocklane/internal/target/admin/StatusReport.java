@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.admin;
 
+import java.time.Duration;
+import java.util.function.Supplier;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.catalog.Access;
@@ -24,7 +26,10 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** What the server is doing. Its rates come from two readings of the counters, so an idle server measures nothing. */
-record StatusReport(ScsiCore core, HealthCheck health, List<Portal> portals, List<String> notices) {
+record StatusReport(ScsiCore core, HealthCheck health, Supplier<PortalState> portals) {
+    /** How long rates are measured for. */
+    static final Duration PERIOD = Duration.ofSeconds(1);
+
     private static final double MICROS_PER_SECOND = 1e6;
     private static final double NANOS_PER_SECOND = 1e9;
     private static final double P99 = 0.99;
@@ -76,6 +81,7 @@ record StatusReport(ScsiCore core, HealthCheck health, List<Portal> portals, Lis
                 .collect(Collectors.groupingBy(Activity.Use::volume))
                 .forEach((id, uses) -> volumes.put(
                         names.get(id), now.ratesSince(start, uses.stream().map(Activity.Use::traffic))));
+        PortalState ways = portals.get();
         return new Api.StatusView(
                 Api.VERSION,
                 ProcessHandle.current().pid(),
@@ -83,8 +89,8 @@ record StatusReport(ScsiCore core, HealthCheck health, List<Portal> portals, Lis
                         ManagementFactory.getRuntimeMXBean().getStartTime())),
                 health.check(),
                 health.monitor().condition().failure(),
-                portals.stream().map(Portal::toString).toList(),
-                notices,
+                ways.listening().stream().map(Portal::toString).toList(),
+                ways.notices(),
                 health.store().space(),
                 now.ratesSince(start, now.activity.volumes().stream().map(Activity.Use::traffic)),
                 volumes,
@@ -101,6 +107,10 @@ record StatusReport(ScsiCore core, HealthCheck health, List<Portal> portals, Lis
                 core.refusals().recent().stream()
                         .map(refusal -> new Api.RefusalView(
                                 refusal.who(), refusal.reason(), Api.time(refusal.last()), refusal.count()))
+                        .toList(),
+                Stream.concat(
+                                ways.lost().stream().map(portal -> "the portal " + portal + " is down"),
+                                core.evictions().warnings().stream())
                         .toList());
     }
 
@@ -122,7 +132,8 @@ record StatusReport(ScsiCore core, HealthCheck health, List<Portal> portals, Lis
                 rates,
                 Stream.of(Traffic.Fault.values())
                         .mapToLong(attachment.traffic()::failures)
-                        .sum());
+                        .sum(),
+                null);
     }
 
     private static Api.Rate rate(Traffic.Totals totals, double seconds) {

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.admin;
 
+import io.blocklane.internal.target.catalog.VolumeEntry;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import io.blocklane.internal.target.backup.BackupHeader;
@@ -160,17 +161,22 @@ final class TransferRoutes implements Closeable {
     }
 
     private void importImage(Call call, InputStream body) throws IOException {
-        String length = String.valueOf(call.context().request().getHeader(HttpHeaders.CONTENT_LENGTH));
+        String length = call.context().request().getHeader(HttpHeaders.CONTENT_LENGTH);
         String blockSize =
                 Objects.requireNonNullElse(call.query("block_size"), Integer.toString(VolumeAdmin.DEFAULT_BLOCK_SIZE));
-        if (!length.matches("[1-9]\\d{0,17}") || !blockSize.matches("\\d{1,9}")) {
-            throw CatalogException.invalid("an image needs a Content-Length, and block_size is 512 or 4096");
+        if ((length != null && !length.matches("[1-9]\\d{0,17}")) || !blockSize.matches("\\d{1,9}")) {
+            throw CatalogException.invalid("an image cannot be empty, and block_size is 512 or 4096");
         }
-        BackupHeader header =
-                BackupHeader.ofImage(Long.parseLong(length), Integer.parseInt(blockSize), call.flag("write_back"));
+        BackupHeader header = admin.backups().fitted(call.name(), BackupHeader.ofImage(
+                length == null ? VolumeEntry.MAX_SIZE : Long.parseLong(length), Integer.parseInt(blockSize), call.flag("write_back")));
         admin.backups().check(call.name(), header, call.flag("force"), placement(call));
         continueIfAsked(call);
-        receive(call, header, RawImage.reader(body, Long.parseLong(length)));
+        if (length == null) {
+            admin.backups().importStream(call.name(), header, call.flag("force"), placement(call), body);
+            replyWithVolume(call);
+        } else {
+            receive(call, header, new RawImage.Reader(body, header.size()));
+        }
     }
 
     private Placement placement(Call call) throws IOException {
@@ -185,6 +191,10 @@ final class TransferRoutes implements Closeable {
 
     private void receive(Call call, BackupHeader header, ExtentSink.Source content) throws IOException {
         admin.backups().restore(call.name(), header, call.flag("force"), placement(call), content);
+        replyWithVolume(call);
+    }
+
+    private void replyWithVolume(Call call) {
         Replies.json(
                 call.context().response(),
                 HttpResponseStatus.OK,

@@ -30,7 +30,7 @@ import org.slf4j.LoggerFactory;
 /** The API's volumes, snapshots and space. */
 public final class VolumeAdmin {
     private static final Logger LOG = LoggerFactory.getLogger(VolumeAdmin.class);
-    static final int DEFAULT_BLOCK_SIZE = 512;
+    public static final int DEFAULT_BLOCK_SIZE = 512;
 
     private final Catalog catalog;
     private final Volumes store;
@@ -65,7 +65,8 @@ public final class VolumeAdmin {
         return view(state, state.volume(name));
     }
 
-    public Api.VolumeView create(Api.NewVolume request) throws IOException {
+    /** @param exclusive whether a volume that has the name is a conflict even if it has the same settings */
+    public Api.VolumeView create(Api.NewVolume request, boolean exclusive) throws IOException {
         String name = Names.check("volume", Api.required(request.name(), "name"));
         VolumeSpec origin = request.from() == null
                 ? null
@@ -73,17 +74,22 @@ public final class VolumeAdmin {
         long size = origin != null && request.size() == null ? origin.size() : Api.required(request.size(), "size");
         int blockSize = Objects.requireNonNullElse(
                 request.blockSize(), origin == null ? DEFAULT_BLOCK_SIZE : origin.blockSize());
-        apply(
-                new VolumeChanges.Create(
-                        name,
-                        Catalog.newWwid(),
-                        size,
-                        blockSize,
-                        request.writeBack(),
-                        request.from(),
-                        catalog.placement(request.replicas(), request.groupWith())),
-                "Created volume",
-                name);
+        VolumeChanges.Create create = new VolumeChanges.Create(
+                name,
+                Catalog.newWwid(),
+                VolumeEntry.roundUp(size, blockSize),
+                blockSize,
+                request.writeBack(),
+                request.from(),
+                catalog.placement(request.replicas(), request.groupWith()));
+        Runnable requireFreeName = () -> {
+            if (exclusive && catalog.state().volumes().containsKey(name)) {
+                throw CatalogException.conflict("volume '" + name + "' already exists");
+            }
+        };
+        if (catalog.apply(create, requireFreeName)) {
+            LOG.info("Created volume {}", name);
+        }
         return show(name);
     }
 
@@ -93,7 +99,8 @@ public final class VolumeAdmin {
     }
 
     Api.VolumeView resize(String name, Api.NewSize request) throws IOException {
-        apply(new VolumeChanges.Resize(name, request.size(), request.force()), "Resized volume", name);
+        long size = VolumeEntry.roundUp(request.size(), catalog.state().volume(name).spec().blockSize());
+        apply(new VolumeChanges.Resize(name, size, request.force()), "Resized volume", name);
         return show(name);
     }
 

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.admin;
 
+import java.util.StringJoiner;
+import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.vertx.core.http.HttpServerResponse;
@@ -9,19 +11,19 @@ import java.util.Map;
 
 /** The web page. It holds no data, and needs no token until it calls the API. */
 final class WebPage {
+    /** They share one scope, and each comes after those that it uses while it loads. */
+    private static final List<String> SCRIPTS = List.of(
+            "dom", "figures", "table", "dialog", "charts", "traffic", "exports", "volumes", "access", "cluster", "overview", "session");
+
     private WebPage() {}
 
     static void send(HttpServerResponse response) throws IOException {
         String style = Pages.chartStyle() + part("page.css");
-        String script = String.join(
-                "\n",
-                Pages.chartScript(),
-                part("dom.js"),
-                part("charts.js"),
-                part("actions.js"),
-                part("views.js"),
-                part("cluster.js"),
-                part("session.js"));
+        StringJoiner scripts = new StringJoiner("\n").add(Pages.chartScript());
+        for (String name : SCRIPTS) {
+            scripts.add(part(name + ".js"));
+        }
+        String script = scripts.toString();
         // Only these very two may run, whatever a name on the page might hold.
         response.putHeader(
                 "Content-Security-Policy",

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.backup;
 
+import java.io.InputStream;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.catalog.Catalog;
@@ -98,6 +99,42 @@ public final class Backups {
      */
     public void restore(String name, BackupHeader header, boolean force, Placement placement, ExtentSink.Source content)
             throws IOException {
+        receive(name, header, force, placement, content, token -> header);
+    }
+
+    /** An image's header, with the size of the volume that it goes into, if that is larger. */
+    public BackupHeader fitted(String name, BackupHeader image) {
+        VolumeEntry volume = catalog.state().volumes().get(Names.fold(name));
+        return volume == null || volume.spec().size() <= image.size()
+                ? image
+                : BackupHeader.ofImage(volume.spec().size(), image.blockSize(), image.writeBack());
+    }
+
+    /** Like {@link #restore}, for a raw image that ends where its stream does. It is staged at the largest size, which is thin. */
+    public void importStream(String name, BackupHeader largest, boolean force, Placement placement, InputStream image)
+            throws IOException {
+        RawImage.Reader content = new RawImage.Reader(image, largest.size());
+        receive(name, largest, force, placement, content, token -> {
+            if (content.length() == 0) {
+                throw CatalogException.invalid("the image is empty");
+            }
+            // A volume shrinks by physical blocks only.
+            long filled = BackupHeader.ofImage(content.length(), Volume.PHYSICAL_BLOCK, false).size();
+            BackupHeader arrived = fitted(name, BackupHeader.ofImage(filled, largest.blockSize(), largest.writeBack()));
+            catalog.apply(new ScratchChanges.Resize(token, filled));
+            catalog.apply(new ScratchChanges.Resize(token, arrived.size()));
+            return arrived;
+        });
+    }
+
+    /** Runs once the staged volume is filled, and returns the header that describes it then. */
+    private interface Finisher {
+        BackupHeader finish(String token) throws IOException;
+    }
+
+    private void receive(
+            String name, BackupHeader header, boolean force, Placement placement, ExtentSink.Source content, Finisher finisher)
+            throws IOException {
         VolumeEntry base = check(name, header, force);
         String token = catalog.newScratchToken();
         try {
@@ -127,6 +164,7 @@ public final class Backups {
             });
             // Once the catalog has noted the change, it is carried out after a power cut too, with whatever is left.
             io.flush();
+            BackupHeader staged = finisher.finish(token);
             BackupHeader.Snapshot snapshot = header.snapshot();
             catalog.apply(
                     new ScratchChanges.Adopt(
@@ -140,7 +178,7 @@ public final class Backups {
                                             snapshot.name(),
                                             Catalog.newWwid(),
                                             new VolumeEntry.Moment(snapshot.id(), snapshot.takenAt()))),
-                    () -> check(name, header, force));
+                    () -> check(name, staged, force));
             LOG.info("Restored or imported volume {}", Names.fold(name));
         } finally {
             drop(token);
@@ -182,16 +220,15 @@ public final class Backups {
                 throw CatalogException.conflict("volume '" + key + "' has another block size: choose a new name");
             }
             if (!force && base == null && header.size() < volume.spec().size()) {
-                throw CatalogException.conflict(
-                        "volume '" + key + "' would shrink: add --force if that is meant, or choose a new name");
+                throw CatalogException.needsForce("volume '" + key + "' would shrink");
             }
             if (!force
                     && (base == null
                             ? store.holdsData(volume.id())
                             : !store.isUnchangedSince(volume.id(), base.id()))) {
-                throw CatalogException.conflict(
+                throw CatalogException.needsForce(
                         "volume '" + key + (base == null ? "' holds data" : "' has changed since '" + base.name() + "'")
-                                + ", which would be lost: add --force if that is meant");
+                                + ", which would be lost");
             }
         }
         return base;

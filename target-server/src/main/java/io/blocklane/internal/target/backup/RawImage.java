@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.backup;
 
+import java.util.Arrays;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.target.volume.Volume;
 import java.io.IOException;
@@ -40,17 +41,35 @@ public final class RawImage {
         };
     }
 
-    public static ExtentSink.Source reader(InputStream in, long bytes) {
-        return sink -> {
+    /** Reads an image to the end of its stream. A request that breaks off is an error of the stream, and not its end. */
+    public static final class Reader implements ExtentSink.Source {
+        private final InputStream in;
+        private final long limit;
+        private long length;
+
+        public Reader(InputStream in, long limit) {
+            this.in = in;
+            this.limit = limit;
+        }
+
+        @Override
+        public void copyTo(ExtentSink sink) throws IOException {
             byte[] piece = new byte[Volume.MAX_TRANSFER];
-            for (long offset = 0; offset < bytes; offset += piece.length) {
-                int length = (int) Math.min(piece.length, bytes - offset);
-                if (in.readNBytes(piece, 0, length) < length) {
-                    throw new MalformedException("the image is shorter than announced");
+            byte[] zeros = new byte[Volume.MAX_TRANSFER];
+            for (int count; (count = in.readNBytes(piece, 0, piece.length)) > 0; length += count) {
+                if (length + count > limit) {
+                    throw new MalformedException("the image is larger than a volume can be");
                 }
-                sink.data(offset, ByteBuffer.wrap(piece, 0, length));
+                if (!Arrays.equals(piece, 0, count, zeros, 0, count)) {
+                    sink.data(length, ByteBuffer.wrap(piece, 0, count));
+                }
             }
             sink.end();
-        };
+        }
+
+        /** Of what has been read. */
+        long length() {
+            return length;
+        }
     }
 }

@@ -15,6 +15,7 @@ public sealed interface CatalogChange
                 VolumeChanges.LimitSpace,
                 ScratchChanges.Stage,
                 ScratchChanges.Freeze,
+                ScratchChanges.Resize,
                 ScratchChanges.Drop,
                 ScratchChanges.Adopt,
                 AccessChanges.AddGrant,

@@ -5,7 +5,9 @@ public final class CatalogException extends RuntimeException {
     public enum Kind {
         INVALID,
         NOT_FOUND,
-        CONFLICT
+        CONFLICT,
+        /** A conflict that the same request with {@code force} overrides. Each front end says so in its own words. */
+        NEEDS_FORCE
     }
 
     private final Kind kind;
@@ -25,6 +27,10 @@ public final class CatalogException extends RuntimeException {
 
     public static CatalogException conflict(String message) {
         return new CatalogException(Kind.CONFLICT, message);
+    }
+
+    public static CatalogException needsForce(String message) {
+        return new CatalogException(Kind.NEEDS_FORCE, message);
     }
 
     public Kind kind() {

@@ -50,7 +50,13 @@ public record Host(
                 .toList();
     }
 
-    private static String iqn(String text) {
+    /** People paste the whole line of open-iscsi's file. */
+    public static String iqnIn(String pasted) {
+        return pasted.strip().replaceFirst("(?i)^InitiatorName\\s*=\\s*", "");
+    }
+
+    private static String iqn(String pasted) {
+        String text = iqnIn(pasted);
         if (!Names.isIscsiName(text)) {
             throw CatalogException.invalid(
                     Names.quote(text) + " is not an iSCSI name: on Linux, it is in /etc/iscsi/initiatorname.iscsi");

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.catalog;
 
+import io.blocklane.internal.proto.srp.PortId;
+import java.util.HexFormat;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import java.net.InetAddress;
 import org.jspecify.annotations.Nullable;
@@ -10,6 +12,9 @@ public sealed interface Initiator {
 
     /** Its IQN or its SRP port id, as it gave it. */
     String name();
+
+    /** The part of its name that all ports of one machine share. */
+    String machine();
 
     /** The initiator port's name in SCSI's sense. With the target port, it identifies a nexus. */
     String portName();
@@ -28,6 +33,11 @@ public sealed interface Initiator {
         @Override
         public String name() {
             return portId;
+        }
+
+        @Override
+        public String machine() {
+            return HexFormat.of().toHexDigits(PortId.parse(portId).orElseThrow().guid());
         }
 
         @Override
@@ -57,6 +67,11 @@ public sealed interface Initiator {
             long isid,
             InetAddress address,
             @Nullable ChapCredentials proven) implements Initiator {
+        @Override
+        public String machine() {
+            return name;
+        }
+
         @Override
         public String portName() {
             return String.format("%s,i,0x%012x", name, isid);

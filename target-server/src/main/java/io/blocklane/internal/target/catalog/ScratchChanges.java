@@ -49,6 +49,19 @@ public final class ScratchChanges {
         }
     }
 
+    /** For a staged volume whose size was not known until it was filled. */
+    public record Resize(String token, long size) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            VolumeSpec spec = requireNonNull(state.header().scratch().get(token));
+            VolumeEntry.checkGeometry(size, spec.blockSize());
+            return size == spec.size()
+                    ? state
+                    : state.with(state.header().withScratch(token, spec.withSize(size)))
+                            .then(new VolumeChange.Resize(spec.id(), size));
+        }
+    }
+
     public record Drop(String token) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {

@@ -143,8 +143,8 @@ public final class VolumeChanges {
             VolumeEntry entry = state.volume(Names.check("volume", name));
             VolumeEntry.checkGeometry(size, entry.spec().blockSize());
             if (size < entry.spec().size() && !force) {
-                throw CatalogException.conflict("shrinking volume '" + entry.name()
-                        + "' destroys what lies beyond the new size: add --force if that is meant");
+                throw CatalogException.needsForce("shrinking volume '" + entry.name()
+                        + "' destroys what lies beyond the new size");
             }
             if (size < entry.spec().size() && size % Volume.PHYSICAL_BLOCK != 0) {
                 throw CatalogException.invalid("a volume shrinks to a multiple of 4 KiB only");
@@ -190,12 +190,10 @@ public final class VolumeChanges {
             List<VolumeEntry> doomed = Stream.concat(Stream.of(entry), state.snapshotsOf(entry.name()).stream())
                     .toList();
             if (!force && state.exports().containsKey(entry.name())) {
-                throw CatalogException.conflict("'" + entry.name() + "' is exported: run `blocklane export delete "
-                        + entry.name() + "` first, or add --force");
+                throw CatalogException.needsForce("'" + entry.name() + "' is exported, and its hosts would lose it");
             }
             if (!force && doomed.size() > 1) {
-                throw CatalogException.conflict("volume '" + entry.name()
-                        + "' has snapshots: delete them first, or add --force to delete them with it");
+                throw CatalogException.needsForce("volume '" + entry.name() + "' has snapshots, which would be deleted with it");
             }
             List<Long> ids = doomed.stream().map(VolumeEntry::id).toList();
             Set<Long> gone = Set.copyOf(ids);

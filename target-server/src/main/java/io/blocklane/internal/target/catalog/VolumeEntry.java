@@ -20,7 +20,7 @@ public record VolumeEntry(
         @JsonProperty("limits") RateLimits limits,
         @JsonProperty("origin") @Nullable String origin,
         @JsonProperty("moment") @Nullable Moment moment) {
-    private static final long MAX_SIZE = 1L << 50;
+    public static final long MAX_SIZE = 1L << 50;
 
     /**
      * @param id names a snapshot's content, and stays the same through backup and restore
@@ -56,6 +56,13 @@ public record VolumeEntry(
     }
 
     /** @throws CatalogException unless a volume can be so */
+    /** A size that is not a whole number of blocks grows to the next physical block. One out of range is left for the check to refuse. */
+    public static long roundUp(long size, int blockSize) {
+        return blockSize <= 0 || size % blockSize == 0 || size < 0 || size > MAX_SIZE
+                ? size
+                : (size / Volume.PHYSICAL_BLOCK + 1) * Volume.PHYSICAL_BLOCK;
+    }
+
     public static void checkGeometry(long size, int blockSize) {
         if (blockSize != 512 && blockSize != Volume.PHYSICAL_BLOCK) {
             throw CatalogException.invalid("the block size must be 512 or 4096, not " + blockSize);

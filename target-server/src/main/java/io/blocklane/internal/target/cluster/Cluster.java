@@ -1,5 +1,8 @@
 package io.blocklane.internal.target.cluster;
 
+import java.util.concurrent.CompletableFuture;
+import java.util.Map;
+import java.util.function.Supplier;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.ClusterChanges;
@@ -27,6 +30,11 @@ import org.slf4j.LoggerFactory;
 public final class Cluster implements Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
     private static final Duration POLL = Duration.ofMillis(100);
+
+    /** Blocks while it measures. */
+    public interface StatusSource {
+        String measure() throws IOException;
+    }
 
     private final Node node;
     private final Catalog catalog;
@@ -60,7 +68,7 @@ public final class Cluster implements Closeable {
     }
 
     /** @param refusals hears who was turned away, and why */
-    public void start(Replication.Listener hosts, List<ClusterMap.Portal> portals, BiConsumer<String, String> refusals)
+    public void start(Replication.Listener hosts, Supplier<List<ClusterMap.Portal>> portals, BiConsumer<String, String> refusals)
             throws IOException {
         node.start(catalog, hosts, portals, refusals);
     }
@@ -79,6 +87,38 @@ public final class Cluster implements Closeable {
 
     public ClusterView view() {
         return new Survey(node).view();
+    }
+
+    public String name() {
+        return node.name();
+    }
+
+    public void answerStatusWith(StatusSource source) {
+        node.statusSource = source;
+    }
+
+    /** By name, for every other node. It is empty for one that is down, too old, or takes more than twice the period. */
+    public CompletableFuture<Map<String, Optional<String>>> statusOfOthers(Duration period) {
+        Map<String, CompletableFuture<Optional<String>>> answers = node.map().nodes().stream()
+                .map(ClusterMap.Node::name)
+                .filter(name -> !name.equals(node.name()))
+                .collect(Collectors.toMap(
+                        name -> name,
+                        name -> CompletableFuture.supplyAsync(() -> statusOf(name, period.multipliedBy(2)), node.background())));
+        return CompletableFuture.allOf(answers.values().toArray(CompletableFuture<?>[]::new))
+                .thenApply(done -> answers.entrySet().stream()
+                        .collect(Collectors.toMap(Map.Entry::getKey, answer -> answer.getValue().join())));
+    }
+
+    private Optional<String> statusOf(String name, Duration timeout) {
+        try {
+            return node.has(Feature.NODE_STATUS) && node.gossip().reports().containsKey(name)
+                    ? Optional.of(node.peers().call(name, new Request.Status(), timeout))
+                    : Optional.empty();
+        } catch (IOException e) {
+            LOG.debug("Node {} gave no status: {}", name, e.getMessage());
+            return Optional.empty();
+        }
     }
 
     /** Has the replicas of every group compare their content, and waits for the result. */

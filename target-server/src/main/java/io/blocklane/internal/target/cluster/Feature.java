@@ -8,7 +8,8 @@ enum Feature {
     REPLICA_DIGESTS(2, "comparing replicas"),
     VOLUME_FENCE(2, "replacing the content of a volume that is exported"),
     RECONCILE_REQUEST(2, "waiting for the catalog to be reconciled"),
-    SPACE_OF_MANY(2, "asking for the space of many snapshots at once");
+    SPACE_OF_MANY(2, "asking for the space of many snapshots at once"),
+    NODE_STATUS(2, "asking other nodes for their traffic");
 
     /** The highest level that this build supports. */
     static final int SUPPORTED_LEVEL = 2;

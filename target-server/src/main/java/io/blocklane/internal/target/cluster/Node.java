@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.cluster;
 
+import java.util.function.Supplier;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.catalog.Catalog;
@@ -57,8 +58,13 @@ final class Node implements Closeable {
     record Counters(LongAdder copied, LongAdder mended) {}
 
     /** What it has once it is started. */
+    /** Set once the server's API exists, which is after the node has started. */
+    volatile Cluster.StatusSource statusSource = () -> {
+        throw new IOException("the node is still starting");
+    };
+
     private record Running(
-            Catalog changes, Replication.Listener hosts, List<ClusterMap.Portal> portals, Reconciler reconciler) {}
+            Catalog changes, Replication.Listener hosts, Supplier<List<ClusterMap.Portal>> portals, Reconciler reconciler) {}
 
     private final NodeOptions options;
     private final NodeTrust trust;
@@ -110,7 +116,7 @@ final class Node implements Closeable {
     void start(
             Catalog changes,
             Replication.Listener hosts,
-            List<ClusterMap.Portal> portals,
+            Supplier<List<ClusterMap.Portal>> portals,
             BiConsumer<String, String> refusals)
             throws IOException {
         running = new Running(changes, hosts, portals, new Reconciler(this, changes));
@@ -145,7 +151,7 @@ final class Node implements Closeable {
                 || group(Group.CATALOG).keeper().member() == null) {
             return;
         }
-        List<ClusterMap.Portal> portals = requireNonNull(running).portals();
+        List<ClusterMap.Portal> portals = requireNonNull(running).portals().get();
         if (map().find(name())
                 .filter(own ->
                         !own.directory().equals(identity.id()) || !own.portals().equals(portals))

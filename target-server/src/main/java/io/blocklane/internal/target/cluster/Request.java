@@ -51,6 +51,20 @@ sealed interface Request<R> {
         }
     }
 
+    /** The node's status, as the API has it. Needs {@link Feature#NODE_STATUS}. */
+    @JsonTypeName("Status")
+    record Status() implements Request<String> {
+        @Override
+        public Class<String> answerType() {
+            return String.class;
+        }
+
+        @Override
+        public String serve(Node node) throws IOException {
+            return node.statusSource.measure();
+        }
+    }
+
     // The catalog.
 
     @JsonTypeName("CatalogVersion")

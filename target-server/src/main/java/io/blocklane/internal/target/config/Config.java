@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.config;
 
+import java.net.InetSocketAddress;
 import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.target.scsi.Lane;
 import java.net.InetAddress;
@@ -29,13 +30,17 @@ public final class Config {
     public static final Setting<Path> TLS_KEY = Setting.scalar("admin.tls-key", "key.pem", Path::of);
     public static final Setting<Demand> ISCSI = Setting.demand("iscsi.enabled");
     public static final Setting<Integer> ISCSI_PORT = Setting.port("iscsi.port", 3260);
+    public static final Setting<List<InetSocketAddress>> ADVERTISE = Setting.portals("iscsi.advertise", "192.0.2.1:3260");
+    public static final Setting<Boolean> OPEN_DISCOVERY = Setting.flag("iscsi.open-discovery");
     public static final Setting<Integer> TCP_POLLERS = Setting.number("pollers.tcp", 1, 256, DEFAULT_THREADS);
     public static final Setting<Demand> ISER = Setting.demand("iser.enabled");
+    public static final Setting<Integer> ISER_PORT = Setting.port("iser.port", 3260);
     public static final Setting<Demand> SRP = Setting.demand("srp.enabled");
     public static final Setting<Integer> SRP_PORT = Setting.port("srp.port", 5555);
     public static final Setting<Integer> RDMA_POLLERS = Setting.number("pollers.rdma", 1, 256, DEFAULT_THREADS);
     public static final Setting<Integer> SPIN_MICROS = Setting.number("pollers.spin-micros", 0, 1_000_000, 50);
     public static final Setting<Integer> MAX_CONNECTIONS = Setting.number("limits.max-connections", 1, 65_536, 1024);
+    public static final Setting<Integer> HOST_CONNECTIONS = Setting.number("limits.max-connections-per-host", 1, 65_536, 768);
     public static final Setting<Long> CONNECTION_BUFFER = Setting.size("limits.connection-buffer", "3M", "512M", "4M");
     public static final Setting<Integer> PEER_TIMEOUT = Setting.number("limits.peer-timeout-seconds", 2, 3600, 30);
     public static final Setting<Integer> LOGIN_TIMEOUT = Setting.number("limits.login-timeout-seconds", 1, 3600, 15);
@@ -66,13 +71,17 @@ public final class Config {
             TLS_KEY,
             ISCSI,
             ISCSI_PORT,
+            ADVERTISE,
+            OPEN_DISCOVERY,
             ISER,
+            ISER_PORT,
             SRP,
             SRP_PORT,
             TCP_POLLERS,
             RDMA_POLLERS,
             SPIN_MICROS,
             MAX_CONNECTIONS,
+            HOST_CONNECTIONS,
             CONNECTION_BUFFER,
             PEER_TIMEOUT,
             LOGIN_TIMEOUT,
@@ -111,8 +120,7 @@ public final class Config {
 
     private static String userDataDirectory() {
         String base = System.getenv().getOrDefault("XDG_DATA_HOME", "");
-        String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
-        return (base.isEmpty() ? home + "/.local/share" : base) + "/blocklane";
+        return (base.isEmpty() ? HomePaths.home() + "/.local/share" : base) + "/blocklane";
     }
 
     public static Setting<Integer> laneWeight(String lane) {
@@ -132,6 +140,18 @@ public final class Config {
 
     public Duration spin() {
         return Duration.ofNanos(TimeUnit.MICROSECONDS.toNanos(get(SPIN_MICROS)));
+    }
+
+    /** The setting that gives iSER its port. */
+    public Setting<Integer> iserPort() {
+        return isSet(ISER_PORT) ? ISER_PORT : ISCSI_PORT;
+    }
+
+    /** Unless it is set, a host may have the same share of all connections as the two defaults give it. */
+    public int connectionsPerHost() {
+        return isSet(HOST_CONNECTIONS)
+                ? get(HOST_CONNECTIONS)
+                : Math.max(1, get(MAX_CONNECTIONS) * DEFAULTS.get(HOST_CONNECTIONS) / DEFAULTS.get(MAX_CONNECTIONS));
     }
 
     /** The default one, and each that has a setting. */

@@ -1,5 +1,7 @@
 package io.blocklane.internal.target.config;
 
+import java.util.regex.Pattern;
+import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
@@ -21,20 +23,24 @@ import org.yaml.snakeyaml.error.MarkedYAMLException;
 /** Reads a YAML configuration. Every complaint names the file, the line and the way out. */
 public final class ConfigFile {
     private static final int MAX_BYTES = 1 << 20;
+    /** YAML takes the colons of an IPv6 address that begins or ends with one for its own. */
+    private static final Pattern BARE_IPV6 = Pattern.compile("[^#\"']*::.*");
 
     private final Path file;
+    private final String text;
     private final JsonParser yaml;
     private final Set<String> seen = new HashSet<>();
     private Config config;
 
-    private ConfigFile(Path file, JsonParser yaml) {
+    private ConfigFile(Path file, String text, JsonParser yaml) {
+        this.text = text;
         this.file = file;
         this.yaml = yaml;
         config = Config.DEFAULTS.with(Config.DATA_DIR, besideFile("data"));
     }
 
     private String besideFile(String path) {
-        return file.toAbsolutePath().resolveSibling(path.strip()).toString();
+        return HomePaths.resolve(requireNonNull(file.toAbsolutePath().getParent()), path.strip()).toString();
     }
 
     /** Paths are relative to the file's folder, and the data directory is by default its {@code data}. */
@@ -43,18 +49,31 @@ public final class ConfigFile {
             throw new ConfigException(
                     "cannot read the configuration " + file + ": it has to be a readable file of up to 1 MiB");
         }
-        try (JsonParser yaml = new YAMLFactory().createParser(Files.readString(file))) {
-            return new ConfigFile(file, yaml).parse();
+        try {
+            return read(file, Files.readString(file));
         } catch (CharacterCodingException e) {
             throw new ConfigException(file + " is not UTF-8 text: save it in that encoding");
+        }
+    }
+
+    private static Config read(Path file, String text) throws IOException {
+        try (JsonParser yaml = new YAMLFactory().createParser(text)) {
+            return new ConfigFile(file, text, yaml).parse();
         } catch (JsonProcessingException e) {
             if (e.getCause() instanceof MarkedYAMLException marked) {
-                throw new ConfigException(file + ":" + (marked.getProblemMark().getLine() + 1)
-                        + ": this is not valid YAML: " + marked.getProblem());
+                int line = marked.getProblemMark().getLine() + 1;
+                throw new ConfigException(
+                        file + ":" + line + ": " + adviseQuotes(text, line, "this is not valid YAML: " + marked.getProblem()));
             }
             throw new ConfigException(file + " is not valid YAML: "
                     + e.getOriginalMessage().lines().findFirst().orElse(""));
         }
+    }
+
+    private static String adviseQuotes(String text, int line, String otherwise) {
+        return text.lines().skip(line - 1L).limit(1).anyMatch(BARE_IPV6.asMatchPredicate())
+                ? "put an IPv6 address in quotes, as in `listen: [\"::\"]`"
+                : otherwise;
     }
 
     private Config parse() throws IOException {
@@ -130,8 +149,7 @@ public final class ConfigFile {
         if (items.isEmpty() || yaml.currentToken().isStructStart()) {
             throw problem(
                     line,
-                    "'" + key + "' needs a plain value, such as "
-                            + setting.defaults().get(0));
+                    adviseQuotes(text, items.isEmpty() ? line : line(), "'" + key + "' needs a plain value, such as " + setting.defaults().get(0)));
         }
         try {
             config = config.with(

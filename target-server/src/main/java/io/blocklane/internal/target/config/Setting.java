@@ -1,5 +1,8 @@
 package io.blocklane.internal.target.config;
 
+import java.util.regex.Pattern;
+import java.util.regex.Matcher;
+import java.net.InetSocketAddress;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.Names;
 import io.netty.util.NetUtil;
@@ -38,11 +41,11 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
 
     static Setting<Long> size(String key, String min, String max, String standard) {
         return scalar(key, standard, text -> {
-            if (Sizes.parse(text) < Sizes.parse(min) || Sizes.parse(text) > Sizes.parse(max)) {
+            if (Sizes.parseRoundingUp(text) < Sizes.parse(min) || Sizes.parseRoundingUp(text) > Sizes.parse(max)) {
                 throw new IllegalArgumentException("'" + text + "' is not a size from " + min + " to " + max
-                        + "; the nearest is " + (Sizes.parse(text) < Sizes.parse(min) ? min : max));
+                        + "; the nearest is " + (Sizes.parseRoundingUp(text) < Sizes.parse(min) ? min : max));
             }
-            return Sizes.parse(text);
+            return Sizes.parseRoundingUp(text);
         });
     }
 
@@ -55,6 +58,28 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
                 throw new IllegalArgumentException("'" + text + "' is not auto, true or false; the nearest is "
                         + nearest(text.toLowerCase(Locale.ROOT), Stream.of("auto", "true", "false")));
         });
+    }
+
+    static Setting<Boolean> flag(String key) {
+        return scalar(key, "false", text -> switch (text.toLowerCase(Locale.ROOT)) {
+            case "true", "yes", "on" -> true;
+            case "false", "no", "off" -> false;
+            default -> throw new IllegalArgumentException("'" + text + "' is not true or false");
+        });
+    }
+
+    /** Addresses with or without a port. One without has port 0. */
+    static Setting<List<InetSocketAddress>> portals(String key, String example) {
+        return new Setting<>(key, items -> items.stream().map(Setting::portal).distinct().toList(), List.of(example));
+    }
+
+    private static InetSocketAddress portal(String text) {
+        Matcher withPort = Pattern.compile("([^:]+|\\[.*]):(\\d+)").matcher(text.strip());
+        return withPort.matches()
+                ? new InetSocketAddress(
+                        nodeAddress(withPort.group(1)),
+                        number("", 1, Character.MAX_VALUE, 3260).parser().apply(List.of(withPort.group(2))))
+                : new InetSocketAddress(nodeAddress(text.strip()), 0);
     }
 
     static Setting<List<InetAddress>> addresses(String key, String standard) {

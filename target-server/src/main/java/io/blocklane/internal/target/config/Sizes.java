@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.config;
 
+import java.math.RoundingMode;
 import java.math.BigDecimal;
 import java.util.Locale;
 import java.util.regex.Matcher;
@@ -15,6 +16,15 @@ public final class Sizes {
 
     /** @throws IllegalArgumentException with a message for the user */
     public static long parse(String text) {
+        return parse(text, RoundingMode.UNNECESSARY);
+    }
+
+    /** For an amount that need not be exact, such as 1.1G. */
+    public static long parseRoundingUp(String text) {
+        return parse(text, RoundingMode.CEILING);
+    }
+
+    private static long parse(String text, RoundingMode rounding) {
         Matcher size = SIZE.matcher(text.strip());
         if (!size.matches()) {
             throw new IllegalArgumentException("'" + text + "' is not a size: write it like 4096, 512M or 1.5GiB");
@@ -23,6 +33,7 @@ public final class Sizes {
         try {
             return new BigDecimal(size.group(1))
                     .multiply(BigDecimal.valueOf(1L << (power * UNIT_SHIFT)))
+                    .setScale(0, rounding)
                     .longValueExact();
         } catch (ArithmeticException e) {
             throw new IllegalArgumentException("'" + text + "' is not a whole number of bytes, or is too large", e);

@@ -21,13 +21,22 @@ final class Authentication {
         DONE
     }
 
+    enum Purpose {
+        SESSION,
+        DISCOVERY,
+        /** A discovery for which the configuration waives CHAP. */
+        OPEN_DISCOVERY
+    }
+
+    private final Purpose purpose;
     private final @Nullable Host host;
     private final @Nullable ChapCredentials credentials;
     private State state = State.METHOD;
     private Chap algorithm = Chap.MD5;
     private Map<String, String> challenge = Map.of();
 
-    Authentication(@Nullable Host host) {
+    Authentication(@Nullable Host host, Purpose purpose) {
+        this.purpose = purpose;
         this.host = host;
         credentials = host == null ? null : host.chap();
     }
@@ -40,7 +49,7 @@ final class Authentication {
         return credentials == null || state == State.DONE;
     }
 
-    /** Once it is done. */
+    /** Once it is done. An open discovery counts as proven, so that it lists the host's targets; it can reach none. */
     @Nullable
     ChapCredentials proven() {
         return credentials;
@@ -67,7 +76,8 @@ final class Authentication {
 
     private Map<String, String> chooseMethod(Map<String, String> keys) throws LoginFailure {
         if (!offers(keys, Chap.METHOD)) {
-            throw required();
+            skip();
+            return keys.containsKey(TextKeys.AUTH_METHOD) ? Map.of(TextKeys.AUTH_METHOD, TextKeys.NONE) : Map.of();
         }
         state = State.ALGORITHM;
         return Map.of(TextKeys.AUTH_METHOD, Chap.METHOD);
@@ -106,8 +116,16 @@ final class Authentication {
         return answers;
     }
 
-    LoginFailure required() {
-        return failure("host '" + requireNonNull(host).name() + "' requires CHAP");
+    /** The initiator wants to go on without CHAP. */
+    void skip() throws LoginFailure {
+        String refusal = "host '" + requireNonNull(host).name() + "' requires CHAP";
+        if (purpose == Purpose.DISCOVERY) {
+            throw failure(refusal + " for discovery too: give the initiator its credentials there, or set iscsi.open-discovery");
+        }
+        if (purpose == Purpose.SESSION) {
+            throw failure(refusal);
+        }
+        state = State.DONE;
     }
 
     private static LoginFailure failure(String reason) {

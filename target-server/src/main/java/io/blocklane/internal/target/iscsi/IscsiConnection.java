@@ -27,6 +27,7 @@ public final class IscsiConnection implements PduDecoder.Handler {
     private ByteBuffer loginText = ByteBuffer.allocate(0);
     private @Nullable IscsiSession session;
     private @Nullable String sessionName;
+    private IscsiTarget.@Nullable LiveSession listed;
     private boolean endLogged;
 
     public IscsiConnection(IscsiTarget service, Datamover mover) {
@@ -106,11 +107,13 @@ public final class IscsiConnection implements PduDecoder.Handler {
                                 mover.isRdma() ? Transport.ISER : Transport.ISCSI,
                                 entered.createTasks(),
                                 true);
+            } catch (LoginRefusedException.OverLimit | IOException e) {
+                throw new LoginFailure(LoginStatus.OUT_OF_RESOURCES, e.getMessage());
             } catch (LoginRefusedException e) {
                 throw new LoginFailure(LoginStatus.ACCESS_DENIED, e.getMessage());
-            } catch (IOException e) {
-                throw new LoginFailure(LoginStatus.OUT_OF_RESOURCES, e.getMessage());
             }
+            listed = result.session();
+            service.addSession(listed);
             service.removeVisitor(mover);
             sessionName = (mover.isRdma() ? "iSER" : "iSCSI") + " session from "
                     + result.initiator().describe() + " to " + target.name();
@@ -121,17 +124,17 @@ public final class IscsiConnection implements PduDecoder.Handler {
 
     private void refuse(Pdu request, LoginStatus status, @Nullable String reason) {
         endLogged = true;
-        service.core().refusals().refused(login.describeInitiator(), reason);
+        service.core().refusals().refused(login.describePurpose(), login.describeInitiator(), reason);
         mover.send(Login.responseTo(request).with(LoginPdu.STATUS, status.code()), ByteBuffer.allocate(0));
         mover.finish("its login was refused");
     }
 
     /** About once a second. */
     public void tick(long now) {
-        if (sessionName == null && now - openedAt > service.loginTimeout().toNanos()) {
+        if (sessionName == null && now - openedAt > service.options().loginTimeout().toNanos()) {
             mover.close(
                     "its login or discovery took more than "
-                            + service.loginTimeout().toSeconds() + " s",
+                            + service.options().loginTimeout().toSeconds() + " s",
                     false);
         }
     }
@@ -146,12 +149,15 @@ public final class IscsiConnection implements PduDecoder.Handler {
     /** Writes the one line that a connection's end gets. A port scan or a finished discovery gets none. */
     public void onClosed(String reason, boolean orderly) {
         service.removeVisitor(mover);
+        if (listed != null) {
+            service.removeSession(listed);
+        }
         if (sessionName != null && orderly) {
             LOG.info("{} closed: {}", sessionName, reason);
         } else if (sessionName != null) {
             LOG.warn("{} closed: {}", sessionName, Names.plain(reason));
         } else if (!orderly && !endLogged) {
-            service.core().refusals().refused(login.describeInitiator(), reason);
+            service.core().refusals().refused(login.describePurpose(), login.describeInitiator(), reason);
         }
     }
 }

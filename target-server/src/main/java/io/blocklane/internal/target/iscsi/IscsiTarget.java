@@ -1,5 +1,8 @@
 package io.blocklane.internal.target.iscsi;
 
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.scsi.ScsiCore;
@@ -18,15 +21,23 @@ public final class IscsiTarget {
     public static final int MAX_VISITORS = 512;
 
     private final ScsiCore core;
-    private final Duration loginTimeout;
+    private final IscsiOptions options;
+    private final Function<Datamover, List<InetSocketAddress>> portals;
     private final Set<Datamover> visitors = new LinkedHashSet<>();
-    private final Map<Boolean, List<InetSocketAddress>> portalsByRdma =
-            Map.of(true, new CopyOnWriteArrayList<>(), false, new CopyOnWriteArrayList<>());
+    private final Map<SessionName, LiveSession> sessions = new ConcurrentHashMap<>();
     private char lastSessionHandle;
 
-    public IscsiTarget(ScsiCore core, Duration loginTimeout) {
+    /** What names a session, besides its handle. */
+    record SessionName(String initiatorPort, String target) {}
+
+    /** @param sessionWide the agreed values of the keys that only a session's first login negotiates */
+    record LiveSession(SessionName name, int handle, int connectionId, Map<String, String> sessionWide, Datamover mover) {}
+
+    /** @param portals gives the addresses that discovery names to a connection */
+    public IscsiTarget(ScsiCore core, IscsiOptions options, Function<Datamover, List<InetSocketAddress>> portals) {
         this.core = core;
-        this.loginTimeout = loginTimeout;
+        this.options = options;
+        this.portals = portals;
     }
 
     public ScsiCore core() {
@@ -38,24 +49,24 @@ public final class IscsiTarget {
         return Integer.toString(core.node() + 1);
     }
 
-    Duration loginTimeout() {
-        return loginTimeout;
+    IscsiOptions options() {
+        return options;
     }
 
-    /** Has discovery name this address too. A wildcard or loopback one means nothing to a remote initiator. */
-    public void advertise(InetSocketAddress portal, boolean rdma) {
-        if (!portal.getAddress().isAnyLocalAddress() && !portal.getAddress().isLoopbackAddress()) {
-            requireNonNull(portalsByRdma.get(rdma)).add(portal);
-        }
-    }
-
-    /** The one that the initiator came in by goes first. */
     List<InetSocketAddress> portalsFor(Datamover connection) {
-        return Stream.concat(
-                        Stream.of(connection.localAddress()),
-                        requireNonNull(portalsByRdma.get(connection.isRdma())).stream())
-                .distinct()
-                .toList();
+        return portals.apply(connection);
+    }
+
+    void addSession(LiveSession session) {
+        sessions.put(session.name(), session);
+    }
+
+    void removeSession(LiveSession session) {
+        sessions.remove(session.name(), session);
+    }
+
+    Optional<LiveSession> findSession(SessionName name, int handle) {
+        return Optional.ofNullable(sessions.get(name)).filter(session -> session.handle() == handle);
     }
 
     /** The oldest makes way, so that a flood of stalled logins cannot keep out a host that is quick about its own. */

@@ -44,7 +44,7 @@ public abstract class IscsiTask extends ScsiTask {
     /** Lets the datamover note what came with the command's header. */
     protected void onCommand(boolean write, long expectedLength, int unsolicitedLength) throws MalformedException {}
 
-    /** Brings the data from {@code offset} on into {@link #data}, then calls {@link #dataReceived}. */
+    /** Brings the command's data from {@code offset} up to {@link #pieceEnd} into {@link #data}, then calls {@link #dataReceived}. */
     protected abstract void solicit(int offset);
 
     void onCommandHeader(Pdu header) throws MalformedException {
@@ -66,6 +66,7 @@ public abstract class IscsiTask extends ScsiTask {
             throw new MalformedException("a command announces unsolicited data, which was not agreed");
         }
         destination = firstBurst;
+        transferTag = Pdu.NO_TAG;
         received = 0;
         onCommand(write, expectedLength(header), unsolicited);
     }
@@ -101,7 +102,7 @@ public abstract class IscsiTask extends ScsiTask {
     }
 
     void onData(ByteBuffer source, int index, int length) {
-        destination.put(received, source, index, length);
+        destination.put(received - (transferTag == Pdu.NO_TAG ? 0 : pieceStart()), source, index, length);
         received += length;
     }
 
@@ -112,7 +113,7 @@ public abstract class IscsiTask extends ScsiTask {
         session.stopAwaitingData(this);
         if (transferTag == Pdu.NO_TAG) {
             proceed();
-        } else if (received < transferLength()) {
+        } else if (received < pieceEnd()) {
             solicit(received);
         } else {
             dataReceived();
@@ -146,6 +147,11 @@ public abstract class IscsiTask extends ScsiTask {
     protected final void receiveData() {
         admitted = true;
         proceed();
+    }
+
+    @Override
+    protected final void receivePiece() {
+        solicit(pieceStart());
     }
 
     /** Once the task has both its buffer and its unsolicited data. */

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.iscsi;
 
+import java.util.Objects;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -28,7 +29,11 @@ final class Login {
 
     /** @param target null in a discovery session */
     record Result(
-            Initiator.Iscsi initiator, @Nullable Destination target, SessionParameters parameters, int receiveLimit) {}
+            Initiator.Iscsi initiator,
+            @Nullable Destination target,
+            SessionParameters parameters,
+            int receiveLimit,
+            IscsiTarget.LiveSession session) {}
 
     /** @param result set if this is the last response */
     record Reply(Pdu header, ByteBuffer text, @Nullable Result result) {}
@@ -40,6 +45,10 @@ final class Login {
     private Initiator.@Nullable Iscsi initiator;
     private @Nullable Authentication authentication;
     private @Nullable String target;
+    /** The session that the request names by its handle, if that exists. */
+    private IscsiTarget.@Nullable LiveSession continued;
+
+    private boolean discovery;
     private int requests;
     private int textBytes;
     private int stage;
@@ -60,10 +69,16 @@ final class Login {
         return initiator == null ? connection.peerAddress().getAddress().getHostAddress() : initiator.describe();
     }
 
+    /** For the log. */
+    String describePurpose() {
+        return discovery ? "the discovery" : "the login";
+    }
+
     static Pdu responseTo(Pdu request) {
         return Pdu.of(Pdu.LOGIN_RESPONSE, request.taskTag())
                 .with(Pdu.FINAL, false)
-                .with(LoginPdu.ISID, request.get(LoginPdu.ISID));
+                .with(LoginPdu.ISID, request.get(LoginPdu.ISID))
+                .with(LoginPdu.TSIH, request.get(LoginPdu.TSIH));
     }
 
     Reply onRequest(Pdu request, byte[] data) throws LoginFailure, MalformedException {
@@ -73,7 +88,7 @@ final class Login {
         if (request.isSet(Pdu.CONTINUE)) {
             return new Reply(response, ByteBuffer.allocate(0), null);
         }
-        ByteBuffer answers = TextKeys.encode(answer(TextKeys.parse(text.toByteArray()), request.get(LoginPdu.ISID)));
+        ByteBuffer answers = TextKeys.encode(answer(TextKeys.parse(text.toByteArray()), request));
         text.reset();
         if (answers.limit() > LoginPdu.MAX_DATA) {
             throw new MalformedException("it sent more keys than one response can answer");
@@ -83,9 +98,11 @@ final class Login {
         }
         stage = request.getInt(LoginPdu.NEXT_STAGE);
         response.with(Pdu.FINAL, true).with(LoginPdu.NEXT_STAGE, stage);
-        return stage == LoginPdu.FULL_FEATURE
-                ? new Reply(response.with(LoginPdu.TSIH, service.nextSessionHandle()), answers, result())
-                : new Reply(response, answers, null);
+        if (stage != LoginPdu.FULL_FEATURE) {
+            return new Reply(response, answers, null);
+        }
+        Result result = result(request);
+        return new Reply(response.with(LoginPdu.TSIH, result.session().handle()), answers, result);
     }
 
     private void checkHeader(Pdu request, int dataLength) throws LoginFailure, MalformedException {
@@ -100,11 +117,6 @@ final class Login {
         if (request.isSet(LoginPdu.MIN_VERSION)) {
             throw new LoginFailure(LoginStatus.UNSUPPORTED_VERSION, "it needs a later version of iSCSI");
         }
-        if (request.isSet(LoginPdu.TSIH)) {
-            throw new LoginFailure(
-                    LoginStatus.NO_SUCH_SESSION,
-                    "it wants to add a connection to a session, and a session has only one");
-        }
         int next = request.getInt(LoginPdu.NEXT_STAGE);
         boolean forwards =
                 next == LoginPdu.FULL_FEATURE || (next == LoginPdu.OPERATIONAL && current == LoginPdu.SECURITY);
@@ -115,10 +127,14 @@ final class Login {
         }
     }
 
-    private Map<String, String> answer(Map<String, String> keys, long isid) throws LoginFailure, MalformedException {
+    private Map<String, String> answer(Map<String, String> keys, Pdu request) throws LoginFailure, MalformedException {
         Map<String, String> answers = new LinkedHashMap<>();
         if (authentication == null) {
-            authentication = identify(keys, isid);
+            authentication = identify(keys, request.get(LoginPdu.ISID));
+            continued = service.findSession(sessionName(), request.getInt(LoginPdu.TSIH)).orElse(null);
+            if (continued != null) {
+                negotiation.inherit(continued.sessionWide());
+            }
             if (target != null) {
                 answers.put(TextKeys.PORTAL_GROUP, service.portalGroup());
             }
@@ -127,7 +143,7 @@ final class Login {
             answers.putAll(authentication.answer(keys));
             keys.keySet().removeIf(Authentication::owns);
         } else if (!authentication.isDone()) {
-            throw authentication.required();
+            authentication.skip();
         }
         answers.putAll(negotiation.answer(keys));
         if (stage == LoginPdu.OPERATIONAL && !limitDeclared && !negotiation.agreedOnRdma()) {
@@ -150,8 +166,34 @@ final class Login {
             case "Discovery" -> null;
             default -> throw new LoginFailure(LoginStatus.SESSION_TYPE_NOT_SUPPORTED, "its session type is unknown");
         };
+        discovery = target == null;
         return new Authentication(
-                Access.hostOf(service.core().catalog(), claimed).orElse(null));
+                Access.hostOf(service.core().catalog(), claimed).orElse(null),
+                !discovery
+                        ? Authentication.Purpose.SESSION
+                        : service.options().openDiscovery() ? Authentication.Purpose.OPEN_DISCOVERY : Authentication.Purpose.DISCOVERY);
+    }
+
+    private IscsiTarget.SessionName sessionName() {
+        return new IscsiTarget.SessionName(requireNonNull(initiator).portName(), Objects.requireNonNullElse(target, ""));
+    }
+
+    /**
+     * With a live session's handle and its connection's id, a login replaces that connection (RFC 7143, 6.3.4). This is
+     * checked only after authentication, so that nobody else learns which sessions exist.
+     */
+    private int sessionHandle(Pdu request) throws LoginFailure {
+        if (!request.isSet(LoginPdu.TSIH)) {
+            return service.nextSessionHandle();
+        }
+        if (continued == null || continued.mover().isRdma() != connection.isRdma()) {
+            throw new LoginFailure(LoginStatus.NO_SUCH_SESSION, "it wants to continue a session that does not exist");
+        }
+        if (continued.connectionId() != request.getInt(LoginPdu.CONNECTION_ID)) {
+            throw new LoginFailure(
+                    LoginStatus.TOO_MANY_CONNECTIONS, "it wants to add a connection to a session, and a session has only one");
+        }
+        return continued.handle();
     }
 
     private static String name(Map<String, String> keys, String key) throws LoginFailure {
@@ -164,7 +206,7 @@ final class Login {
         return Names.fold(name);
     }
 
-    private Result result() throws LoginFailure {
+    private Result result(Pdu request) throws LoginFailure {
         ChapCredentials proven = requireNonNull(authentication).proven();
         Initiator.Iscsi who = proven == null
                 ? requireNonNull(initiator)
@@ -179,9 +221,12 @@ final class Login {
                     LoginStatus.NO_SUCH_TARGET,
                     "there is no target " + Names.quote(target) + "; see `blocklane export list`");
         }
+        int handle = sessionHandle(request);
         if (target != null && connection.isRdma() && !negotiation.agreedOnRdma()) {
             throw new LoginFailure(LoginStatus.INITIATOR_ERROR, "it came over RDMA without offering RDMAExtensions");
         }
-        return new Result(who, destination, negotiation.result(), receiveLimit);
+        return new Result(who, destination, negotiation.result(), receiveLimit,
+                new IscsiTarget.LiveSession(
+                        sessionName(), handle, request.getInt(LoginPdu.CONNECTION_ID), negotiation.sessionWide(), connection));
     }
 }

@@ -27,10 +27,16 @@ public final class Negotiation {
             TextKeys.TARGET_NAME,
             TextKeys.SESSION_TYPE,
             TextKeys.MAX_RECEIVE_SEGMENT,
-            "InitiatorAlias",
+            TextKeys.INITIATOR_ALIAS,
             "MaxOutstandingUnexpectedPDUs",
             "MaxAHSLength",
             "iSERHelloRequired");
+
+    /** Those that RFC 7143 marks "leading only", and that {@link SessionParameters} depends on. */
+    private static final Set<String> SESSION_WIDE = Set.of(
+            TextKeys.INITIAL_R2T, TextKeys.IMMEDIATE_DATA, TextKeys.MAX_BURST, TextKeys.FIRST_BURST, TextKeys.RDMA_EXTENSIONS);
+    /** These answer a key of ours, and get no answer in turn (RFC 7143, 6.2). */
+    private static final Set<String> ANSWERS = Set.of(TextKeys.NOT_UNDERSTOOD, TextKeys.IRRELEVANT, TextKeys.REJECT);
 
     private final boolean rdma;
     private final Map<String, String> offered = new HashMap<>();
@@ -54,7 +60,7 @@ public final class Negotiation {
         }
         Map<String, String> answers = new LinkedHashMap<>();
         offers.forEach((key, value) -> {
-            if (!DECLARATIONS.contains(key)) {
+            if (!DECLARATIONS.contains(key) && !ANSWERS.contains(value)) {
                 answers.put(key, answer(key, value));
             }
         });
@@ -120,6 +126,17 @@ public final class Negotiation {
     private static String lower(String offer, int min, int max, int ours) {
         long number = TextKeys.number(offer);
         return number < min || number > max ? TextKeys.REJECT : Long.toString(Math.min(number, ours));
+    }
+
+    Map<String, String> sessionWide() {
+        Map<String, String> values = new HashMap<>(agreed);
+        values.keySet().retainAll(SESSION_WIDE);
+        return values;
+    }
+
+    /** For a connection that takes another's place in its session. */
+    void inherit(Map<String, String> sessionWide) {
+        agreed.putAll(sessionWide);
     }
 
     boolean agreedOnRdma() {

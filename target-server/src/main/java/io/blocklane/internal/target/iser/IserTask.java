@@ -12,6 +12,7 @@ import io.blocklane.internal.verbs.QueuePair;
 final class IserTask extends IscsiTask {
     private enum Phase {
         FETCH,
+        SEND_PIECE,
         RESPOND
     }
 
@@ -19,7 +20,9 @@ final class IserTask extends IscsiTask {
     private final int responseOffset;
     private final Pdu header = new Pdu();
     private Phase phase = Phase.RESPOND;
+    /** That of the next byte to move. For a write, the initiator has already advanced it past the unsolicited data. */
     private long remoteAddress;
+
     private int remoteKey;
     private int fetchFrom;
 
@@ -46,6 +49,12 @@ final class IserTask extends IscsiTask {
     }
 
     @Override
+    protected void sendPiece() {
+        phase = Phase.SEND_PIECE;
+        connection.offer(transfer);
+    }
+
+    @Override
     protected void sendResponse() {
         phase = Phase.RESPOND;
         connection.offer(transfer);
@@ -58,22 +67,26 @@ final class IserTask extends IscsiTask {
                 return false;
             }
             if (phase == Phase.FETCH) {
-                connection.read(data().start() + fetchFrom, transferLength() - fetchFrom, remoteAddress, remoteKey);
+                connection.read(data().start() + fetchFrom - pieceStart(), pieceEnd() - fetchFrom, remoteAddress, remoteKey);
+                remoteAddress += pieceEnd() - fetchFrom;
                 return true;
             }
             if (dataInLength() > 0) {
                 connection.write(data().start(), dataInLength(), remoteAddress, remoteKey);
+                remoteAddress += dataInLength();
             }
-            connection.sendFrom(responseOffset, header, describeOutcome(header));
+            if (phase == Phase.RESPOND) {
+                connection.sendFrom(responseOffset, header, describeOutcome(header));
+            }
             return true;
         }
 
         @Override
         protected void completed() {
-            if (phase == Phase.FETCH) {
-                dataReceived();
-            } else {
-                responseSent();
+            switch (phase) {
+                case FETCH -> dataReceived();
+                case SEND_PIECE -> pieceSent();
+                case RESPOND -> responseSent();
             }
         }
     };

@@ -55,7 +55,8 @@ public abstract class RdmaConnection implements TaskSet.Owner {
     private @Nullable MemoryRegion pool;
     private String route = "";
     private boolean closed;
-    private long completedAtTick;
+    private long deliveredAtTick;
+    private long lastProbe;
     private long lastProgress = System.nanoTime();
 
     /** If this throws, the endpoint is still the caller's to reject and close. */
@@ -262,23 +263,48 @@ public abstract class RdmaConnection implements TaskSet.Owner {
         queuePair.consumeEvent();
     }
 
-    /** A peer that loses power says nothing, so an idle one gets an empty RDMA WRITE, which only a live one answers. */
+    /**
+     * A peer that loses power says nothing, so one that has confirmed nothing for a while is probed. An iWARP connection
+     * that has never been used may be unable to send the probe. It is kept, since Linux leaves SRP channels unused for days.
+     */
     void tick(long now) {
         onTick(now);
-        long timeout = service.options().timeout().toNanos();
-        if (closed || queuePair.completed() != completedAtTick) {
-            completedAtTick = queuePair.completed();
-            lastProgress = now;
-        } else if (queuePair.queued() > queuePair.completed() || !queuePair.maySend()) {
-            if (now - lastProgress > timeout) {
-                close(
-                        "the peer has not answered for "
-                                + service.options().timeout().toSeconds() + " s",
-                        false);
-            }
-        } else if (now - lastProgress > timeout / 2) {
-            queuePair.write(messages, 0, 0, 0, 0);
+        if (closed) {
+            return;
         }
+        long timeout = service.options().timeout().toNanos();
+        if (queuePair.delivered() != deliveredAtTick) {
+            deliveredAtTick = queuePair.delivered();
+            lastProgress = now;
+        } else if (lastProbe <= queuePair.delivered() && queuePair.sendRoom() > 0 && now - lastProgress > timeout / 2) {
+            probe();
+        } else if (now - lastProgress > timeout && queuePair.awaitsFirstMessage()) {
+            lastProgress = now;
+        } else if (now - lastProgress > timeout) {
+            close("the peer has not answered for " + service.options().timeout().toSeconds() + " s", false);
+        }
+    }
+
+    private void probe() {
+        queuePair.probe(messages);
+        lastProbe = queuePair.queued();
+    }
+
+    /** Has {@link QueuePair#delivered} catch up with what was offered so far, if the peer is alive. */
+    protected final void confirmDelivery() {
+        offer(new Transfer() {
+            @Override
+            protected boolean queueWork(QueuePair queuePair) {
+                if (queuePair.sendRoom() == 0 || queuePair.awaitsFirstMessage()) {
+                    return false;
+                }
+                probe();
+                return true;
+            }
+
+            @Override
+            protected void completed() {}
+        });
     }
 
     private void fail(Throwable cause) {

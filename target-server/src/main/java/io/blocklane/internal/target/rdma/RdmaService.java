@@ -22,7 +22,6 @@ import org.slf4j.LoggerFactory;
 
 /** The threads of the RDMA transports. Setting a connection up or tearing it down blocks, so the pollers leave it to another. */
 public final class RdmaService implements AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(RdmaService.class);
     private static final int MAX_PENDING_REQUESTS = 1024;
 
     /** A transport's answer to a connection request. It runs on the control thread, and owns the endpoint. */
@@ -38,7 +37,6 @@ public final class RdmaService implements AutoCloseable {
     private final RefusalLog refusals;
     private final List<Poller> pollers = new ArrayList<>();
     private final ExecutorService control = Executors.newSingleThreadExecutor(task -> new Thread(task, "rdma-control"));
-    private final List<Fabric.Listener> listeners = new ArrayList<>();
     private final Set<RdmaConnection> connections = ConcurrentHashMap.newKeySet();
     private final Semaphore pendingRequests = new Semaphore(MAX_PENDING_REQUESTS);
     private int nextPoller;
@@ -53,35 +51,22 @@ public final class RdmaService implements AutoCloseable {
         pollers.forEach(Poller::start);
     }
 
-    /** Returns the address at which initiators reach the listener. */
-    public InetSocketAddress listen(InetSocketAddress address, Protocol protocol) throws IOException {
-        InetAddress host = address.getAddress();
-        InetAddress reachable = host.isLoopbackAddress() || host.isAnyLocalAddress() ? firstRdmaAddress(host) : host;
-        Fabric.Listener listener = fabric.listen(address, (endpoint, privateData) -> {
+    /** The caller closes the listener, before it closes this service. */
+    public Fabric.Listener listen(InetSocketAddress address, Protocol protocol) throws RdmaException {
+        return fabric.listen(address, (endpoint, privateData) -> {
             if (pendingRequests.tryAcquire()) {
                 control.execute(() -> {
                     pendingRequests.release();
-                    admit(host, endpoint, privateData, protocol);
+                    admit(address.getAddress(), endpoint, privateData, protocol);
                 });
             } else {
                 endpoint.close();
             }
         });
-        listeners.add(listener);
-        return new InetSocketAddress(reachable, listener.address().getPort());
     }
 
-    /** RDMA has no loopback device: even a local initiator has to name the address of a real one. */
-    private InetAddress firstRdmaAddress(InetAddress fallback) throws IOException {
-        for (InetAddress candidate : LocalAddresses.routable()) {
-            try (Fabric.Listener probe =
-                    fabric.listen(new InetSocketAddress(candidate, 0), (endpoint, data) -> endpoint.close())) {
-                return candidate;
-            } catch (RdmaException e) {
-                LOG.debug("{} is not an RDMA address: {}", candidate, e.getMessage());
-            }
-        }
-        return fallback;
+    public Fabric fabric() {
+        return fabric;
     }
 
     private void admit(InetAddress listening, Endpoint endpoint, byte[] privateData, Protocol protocol) {
@@ -127,7 +112,6 @@ public final class RdmaService implements AutoCloseable {
 
     @Override
     public void close() {
-        listeners.forEach(Fabric.Listener::close);
         // Behind any login that is under way.
         CompletableFuture.supplyAsync(() -> List.copyOf(connections), control).join().stream()
                 .map(connection -> {

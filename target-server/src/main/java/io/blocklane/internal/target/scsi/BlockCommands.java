@@ -13,21 +13,21 @@ final class BlockCommands {
 
     static void read(ScsiTask task) throws CheckCondition {
         int length = task.transfer(false, checkedTransferBytes(task));
-        task.submit(Op.READ, offset(task), length, false, Step.DONE);
+        task.submit(Op.READ, offset(task), length, false, done -> done.continueWith(BlockCommands::read));
     }
 
     static void write(ScsiTask task) throws CheckCondition {
-        change(task, Op.WRITE);
+        change(task, Op.WRITE, done -> done.continueWith(BlockCommands::write));
     }
 
     static void orWrite(ScsiTask task) throws CheckCondition {
-        change(task, Op.OR);
+        change(task, Op.OR, done -> done.continueWith(BlockCommands::orWrite));
     }
 
-    private static void change(ScsiTask task, Op op) throws CheckCondition {
+    private static void change(ScsiTask task, Op op, Step then) throws CheckCondition {
         int length = wholeBlocksOut(task, checkedTransferBytes(task));
         boolean fua = !task.cdb.form().isShort() && task.cdb.isSet(Cdb.FUA);
-        task.submit(op, offset(task), length, fua, Step.DONE);
+        task.submit(op, offset(task), length, fua, then);
     }
 
     static void synchronizeCache(ScsiTask task) throws CheckCondition {
@@ -49,11 +49,12 @@ final class BlockCommands {
         return received - received % task.blockSize();
     }
 
+    /** Of the current piece, in the volume. */
     static long offset(ScsiTask task) {
-        return task.cdb.lba() * task.blockSize();
+        return task.cdb.lba() * task.blockSize() + task.pieceStart();
     }
 
-    /** The size of the range that the CDB names, which has to lie in the volume and fit one transfer. */
+    /** The size of the range that the CDB names, which has to lie in the volume. */
     static int checkedTransferBytes(ScsiTask task) throws CheckCondition {
         Cdb cdb = task.cdb;
         long blocks = cdb.count();
@@ -63,7 +64,7 @@ final class BlockCommands {
             blocks = SHORT_FORM_ZERO_BLOCKS;
         }
         checkRange(task, cdb.lba(), blocks);
-        if (blocks * task.blockSize() > Volume.MAX_TRANSFER) {
+        if (blocks * task.blockSize() > ScsiTask.MAX_COMMAND_BYTES) {
             throw CheckCondition.invalid(cdb.form().count());
         }
         return (int) blocks * task.blockSize();

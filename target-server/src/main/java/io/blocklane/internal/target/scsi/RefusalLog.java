@@ -14,8 +14,6 @@ import org.slf4j.LoggerFactory;
 /** Notes the logins, peers and copies that were turned away. Anyone can cause these, so their rate and their memory are bounded. */
 public final class RefusalLog {
     private static final Logger LOG = LoggerFactory.getLogger(RefusalLog.class);
-    private static final int LINES_PER_PERIOD = 100;
-    private static final long PERIOD_NANOS = TimeUnit.SECONDS.toNanos(10);
     private static final int MAX_RECENT = 50;
 
     /** @param count how often it came in a row or among others, so that one host's retries push out nobody else */
@@ -24,8 +22,7 @@ public final class RefusalLog {
     /** Newest first. */
     private final Deque<Refusal> recent = new ArrayDeque<>();
 
-    private long periodStart = System.nanoTime();
-    private int lines;
+    private final LogBudget budget = new LogBudget("logins are refused");
     private long total;
 
     public void refused(String who, @Nullable String why) {
@@ -35,16 +32,7 @@ public final class RefusalLog {
     public synchronized void refused(String what, String who, @Nullable String why) {
         String reason = Names.plain(String.valueOf(why));
         remember(who, reason);
-        if (System.nanoTime() - periodStart > PERIOD_NANOS) {
-            periodStart = System.nanoTime();
-            lines = 0;
-        }
-        if (lines < LINES_PER_PERIOD) {
-            LOG.warn("Refused {} of {}: {}", what, who, reason);
-            if (++lines == LINES_PER_PERIOD) {
-                LOG.warn("Too many logins are refused: further ones go unlogged for up to 10 s");
-            }
-        }
+        budget.spend(() -> LOG.warn("Refused {} of {}: {}", what, who, reason));
     }
 
     private void remember(String who, String reason) {

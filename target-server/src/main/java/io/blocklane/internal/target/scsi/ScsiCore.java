@@ -41,21 +41,25 @@ public final class ScsiCore implements AutoCloseable {
     private final ScheduledExecutorService throttleTimer =
             Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "throttle"));
     private final RefusalLog refusals = new RefusalLog();
+    private final LogBudget commandLog = new LogBudget("commands are refused");
+    private final Evictions evictions = new Evictions();
+    private final HostQuota quota;
     private final Map<NexusId, Nexus> nexuses = new HashMap<>();
     private final Map<Long, LogicalUnit> units = new HashMap<>();
 
     /** A single server's. */
-    public ScsiCore(Catalog catalog, Records records, Lanes lanes) throws IOException {
-        this(catalog, new LocalReservations(records), lanes);
+    public ScsiCore(Catalog catalog, Records records, Lanes lanes, int connectionsPerHost) throws IOException {
+        this(catalog, new LocalReservations(records), lanes, connectionsPerHost);
     }
 
     /** A node's. */
-    public ScsiCore(Catalog catalog, Lanes lanes) {
-        this(catalog, new SharedReservations(), lanes);
+    public ScsiCore(Catalog catalog, Lanes lanes, int connectionsPerHost) {
+        this(catalog, new SharedReservations(), lanes, connectionsPerHost);
     }
 
-    private ScsiCore(Catalog catalog, ReservationStore reservations, Lanes lanes) {
+    private ScsiCore(Catalog catalog, ReservationStore reservations, Lanes lanes, int connectionsPerHost) {
         this.lanes = lanes;
+        quota = new HostQuota(connectionsPerHost);
         this.catalog = catalog;
         this.reservations = reservations;
         reservations.prune(catalog::state);
@@ -83,6 +87,14 @@ public final class ScsiCore implements AutoCloseable {
 
     public RefusalLog refusals() {
         return refusals;
+    }
+
+    public Evictions evictions() {
+        return evictions;
+    }
+
+    LogBudget commandLog() {
+        return commandLog;
     }
 
     public Lanes lanes() {
@@ -137,6 +149,11 @@ public final class ScsiCore implements AutoCloseable {
             throw new LoginRefusedException(
                     "its port name is in use by " + existing.initiator().describe() + ", which is another host");
         }
+        List<TaskSet> replaced = existing != null && replace ? existing.connections() : List.of();
+        quota.add(connection, HostQuota.accountOf(catalog.state(), initiator, transport), replaced);
+        if (existing != null && replace && !existing.isEnded()) {
+            evictions.note(existing.initiator(), initiator);
+        }
         Nexus nexus = existing;
         if (nexus == null || replace || nexus.isEnded()) {
             nexus = new Nexus(
@@ -164,7 +181,7 @@ public final class ScsiCore implements AutoCloseable {
     private synchronized void leave(TaskSet connection) {
         Nexus nexus = connection.nexus();
         nexus.connections().remove(connection);
-
+        quota.remove(connection);
         if (nexus.connections().isEmpty()) {
             nexus.map(List.of(), this::unit);
             nexuses.remove(nexus.id(), nexus);

@@ -24,14 +24,19 @@ import org.jspecify.annotations.Nullable;
 /**
  * One command on its way through the target. A transport subclasses it to move the data, keeps a fixed number for each
  * connection, and reuses them. Everything here runs on the connection's thread.
+ *
+ * <p>Some hosts ignore the maximum transfer length that INQUIRY reports. A longer read or write goes through its one
+ * buffer in pieces: after each, the task leaves {@code EXECUTING} while the transport moves a piece, and then returns.
  */
 public abstract class ScsiTask {
     enum State {
         FREE,
-        /** For a buffer, or for an ordered command. */
+        /** For its volume's caps, for a buffer, or for an ordered command. */
         WAITING,
         RECEIVING,
         EXECUTING,
+        /** A piece of data-in that is not the last. */
+        SENDING,
         RESPONDING
     }
 
@@ -41,6 +46,9 @@ public abstract class ScsiTask {
         /** By another nexus, so this one has to be told. */
         WITH_STATUS
     }
+
+    /** As much as READ(10) can ask of a volume with the larger block size. */
+    static final int MAX_COMMAND_BYTES = 256 << 20;
 
     static final int SCRATCH_BYTES = Volume.MAX_TRANSFER;
 
@@ -62,6 +70,12 @@ public abstract class ScsiTask {
     /** Set if the initiator sent it before it could know of a reset. */
     boolean predatesReset;
 
+    /** Set once its volume's caps have let it through, so that its I/O is not charged again. */
+    boolean prepaid;
+    /** What runs once the transport has moved the next piece. */
+    @Nullable
+    Step continuation;
+
     int poolOffset;
     int poolBytes;
     int chargedBytes;
@@ -82,6 +96,7 @@ public abstract class ScsiTask {
     private boolean dataOut;
     private long expectedLength;
     private long wantedLength;
+    private int pieceStart;
     private int status;
     private @Nullable SenseData sense;
 
@@ -106,6 +121,12 @@ public abstract class ScsiTask {
 
     /** The task has its buffer. Bring any data-out into {@link #data}, then call {@link #dataReceived}. */
     protected abstract void receiveData();
+
+    /** Bring the data-out from {@link #pieceStart} to {@link #pieceEnd} into {@link #data}, then call {@link #dataReceived}. */
+    protected abstract void receivePiece();
+
+    /** Send {@link #dataInLength} bytes of {@link #data} without a status, then call {@link #pieceSent}. */
+    protected abstract void sendPiece();
 
     /** Whether an aborted task can give up its buffer without waiting for the rest of its data. */
     protected boolean canStopReceiving() {
@@ -132,6 +153,9 @@ public abstract class ScsiTask {
         this.expectedLength = expectedLength;
         this.ordered = ordered;
         wantedLength = 0;
+        pieceStart = 0;
+        continuation = null;
+        prepaid = false;
         status = ScsiStatus.GOOD;
         sense = null;
         abort = Abort.NONE;
@@ -141,6 +165,11 @@ public abstract class ScsiTask {
     }
 
     protected final void dataReceived() {
+        set.execute(this);
+    }
+
+    protected final void pieceSent() {
+        pieceStart += Volume.MAX_TRANSFER;
         set.execute(this);
     }
 
@@ -161,7 +190,16 @@ public abstract class ScsiTask {
         return data;
     }
 
-    /** The expected length, up to the most that any command moves. */
+    /** Where in the command's data the content of {@link #data} begins. */
+    public final int pieceStart() {
+        return pieceStart;
+    }
+
+    public final int pieceEnd() {
+        return (int) Math.min(expectedLength, (long) pieceStart + Volume.MAX_TRANSFER);
+    }
+
+    /** The expected length, up to the size of one piece. */
     public final int transferLength() {
         return (int) Math.min(expectedLength, Volume.MAX_TRANSFER);
     }
@@ -171,7 +209,11 @@ public abstract class ScsiTask {
     }
 
     public final int dataInLength() {
-        return dataOut ? 0 : (int) Math.min(wantedLength, transferLength());
+        return dataOut ? 0 : pieceLength();
+    }
+
+    private int pieceLength() {
+        return (int) Math.max(0, Math.min(wantedLength, pieceEnd()) - pieceStart);
     }
 
     /** Positive if less was moved than expected, negative if the command asked for more. */
@@ -205,7 +247,7 @@ public abstract class ScsiTask {
         return volume().spec().blockSize();
     }
 
-    /** Declares how many bytes the command moves, and returns how many of them the initiator has provided for. */
+    /** Declares how many bytes the command moves, and returns how many of the current piece the initiator has provided for. */
     int transfer(boolean out, long bytes) throws CheckCondition {
         if (bytes > 0 && out != dataOut) {
             // With no buffer for a reply, all of it is residual. But a write that got no data must not pass for done.
@@ -216,7 +258,28 @@ public abstract class ScsiTask {
             dataOut = out;
         }
         wantedLength = bytes;
-        return (int) Math.min(bytes, transferLength());
+        return pieceLength();
+    }
+
+    /** Ends the current piece. If the command has another, {@code step} runs for that one. */
+    void continueWith(Step step) {
+        continuation = Math.min(wantedLength, expectedLength) > pieceEnd() ? step : null;
+    }
+
+    boolean mayTakePieces() {
+        return expectedLength > Volume.MAX_TRANSFER;
+    }
+
+    /** Between two pieces. */
+    void movePiece() {
+        if (dataOut) {
+            state = State.RECEIVING;
+            pieceStart += Volume.MAX_TRANSFER;
+            receivePiece();
+        } else {
+            state = State.SENDING;
+            sendPiece();
+        }
     }
 
     /** For data-out that makes no sense at any other length. */
@@ -251,10 +314,11 @@ public abstract class ScsiTask {
 
     private void submit(LogicalUnit unit, VolumeIo request, Step then) throws CheckCondition {
         tally.add(request);
-        boolean forCopier = request.op() == Op.READ
-                && request.length() >= Copier.MIN_BYTES
-                && !unit.throttle().isCapped();
-        if (request.op() == Op.READ && !forCopier && unit.throttle().tryRead(request)) {
+        boolean paced = !prepaid && unit.throttle().isCapped();
+        boolean forCopier = request.op() == Op.READ && request.length() >= Copier.MIN_BYTES && !paced;
+        if (request.op() == Op.READ
+                && !forCopier
+                && (paced ? unit.throttle().tryRead(request) : request.volume().tryRead(request))) {
             then.run(this);
             return;
         }
@@ -264,8 +328,10 @@ public abstract class ScsiTask {
         throttle = unit.throttle();
         if (forCopier) {
             set.copier().accept(request);
-        } else {
+        } else if (paced) {
             throttle.submit(request, set, nexus().destination().lane().weight());
+        } else {
+            request.volume().submit(request);
         }
     }
 
@@ -313,6 +379,12 @@ public abstract class ScsiTask {
         status = failure;
         sense = reason;
         wantedLength = 0;
+        continuation = null;
+    }
+
+    @Nullable
+    SenseData sense() {
+        return sense;
     }
 
     /** Once its outcome is known. */

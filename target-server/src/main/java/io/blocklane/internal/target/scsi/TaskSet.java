@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.scsi;
 
+import java.util.Objects;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferPool;
@@ -38,6 +39,9 @@ public final class TaskSet {
 
         /** A serial number that grows with each response. Unlike the others, this is for the connection's thread. */
         int responsesSent();
+
+        /** For a transport whose initiators do not say by themselves which responses they have. On the connection's thread. */
+        default void askForAcknowledgement() {}
     }
 
     // The scheduler's notes.
@@ -50,6 +54,8 @@ public final class TaskSet {
     private final BufferPool pool;
     private final List<ScsiTask> tasks = new ArrayList<>();
     private final Queue<ScsiTask> waiting = new ArrayDeque<>();
+    private final CapQueue caps;
+    private final RefusedCommands refused = new RefusedCommands();
     private final Queue<ScsiTask> completedIo;
     private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
     /** By LUN, the number of the first response after a reset, until the initiator has seen it. */
@@ -72,6 +78,7 @@ public final class TaskSet {
         this.scheduler = scheduler;
         this.owner = owner;
         this.pool = pool;
+        caps = new CapQueue(this, waiting::add);
         completedIo = new MpscAtomicArrayQueue<>(maxTasks);
     }
 
@@ -141,7 +148,10 @@ public final class TaskSet {
      * the other writes, which a host that has given the connection up counts on never to land.
      */
     void noteReset(int lun) {
-        owner.execute(() -> resets.put(lun, owner.responsesSent()));
+        owner.execute(() -> {
+            resets.put(lun, owner.responsesSent());
+            owner.askForAcknowledgement();
+        });
     }
 
     void enqueue(ScsiTask task, int responsesSeen) {
@@ -151,7 +161,7 @@ public final class TaskSet {
         task.predatesReset =
                 !resets.isEmpty() && (resets.containsKey(task.lun) || task.cdb.opcode() == Opcode.EXTENDED_COPY);
         task.state = State.WAITING;
-        waiting.add(task);
+        caps.add(task);
         admit();
     }
 
@@ -202,7 +212,9 @@ public final class TaskSet {
         }
         task.state = State.EXECUTING;
         executing++;
-        step(task, Dispatcher::dispatch);
+        Step first = Objects.requireNonNullElse(task.continuation, Dispatcher::dispatch);
+        task.continuation = null;
+        step(task, first);
     }
 
     /** Any thread. */
@@ -234,6 +246,8 @@ public final class TaskSet {
             task.state = State.FREE;
             settle(task);
             checkDrained();
+        } else if (task.continuation != null && task.abort == Abort.NONE) {
+            task.movePiece();
         } else {
             conclude(task);
         }
@@ -260,6 +274,7 @@ public final class TaskSet {
             settle(task);
         }
         task.count();
+        refused.note(task);
         task.state = State.RESPONDING;
         task.sendResponse();
     }
@@ -275,6 +290,7 @@ public final class TaskSet {
             orderedAdmitted = false;
         }
         task.state = State.FREE;
+        caps.release(task);
         settle(task);
         task.finished(answered);
         checkQuiet();
@@ -316,6 +332,8 @@ public final class TaskSet {
             if (ownTasks && !shutDown) {
                 matching.forEach(this::dropIfIdle);
             }
+            matching.forEach(caps::waive);
+            admit();
             countDown.run();
         });
         return done;
@@ -323,7 +341,7 @@ public final class TaskSet {
 
     private void dropIfIdle(ScsiTask task) {
         if (task.abort == Abort.SILENT
-                && (waiting.remove(task) || (task.state == State.RECEIVING && task.canStopReceiving()))) {
+                && (waiting.remove(task) || caps.remove(task) || (task.state == State.RECEIVING && task.canStopReceiving()))) {
             release(task, false);
         }
     }
@@ -333,6 +351,7 @@ public final class TaskSet {
         shutDown = true;
         open = false;
         waiting.clear();
+        caps.clear();
         tasks.forEach(ScsiTask::withdrawHeldIo);
         tasks.stream().filter(task -> task.state != State.EXECUTING).forEach(TaskSet::settle);
         checkDrained();

@@ -14,17 +14,34 @@ final class VerifyCommands {
     static void verify(ScsiTask task) throws CheckCondition {
         int bytes = BlockCommands.checkedTransferBytes(task);
         switch (task.cdb.getInt(Verify.BYTE_CHECK)) {
-            case Verify.MEDIUM_ONLY -> readBack(task, bytes, Step.DONE);
+            case Verify.MEDIUM_ONLY -> scan(task, 0, false);
             case Verify.COMPARE -> {
                 int sent = BlockCommands.wholeBlocksOut(task, bytes);
-                readBack(task, sent, next -> compare(next, sent, sent));
+                readBack(task, sent, read -> {
+                    compare(read, sent, sent);
+                    read.continueWith(VerifyCommands::verify);
+                });
             }
             case Verify.COMPARE_WITH_PATTERN -> {
                 task.transferExactly(bytes == 0 ? 0 : task.blockSize());
-                readBack(task, bytes, next -> compare(next, bytes, next.blockSize()));
+                scan(task, 0, true);
             }
             default -> throw CheckCondition.invalid(Verify.BYTE_CHECK);
         }
+    }
+
+    /** Reads the command's range from {@code done} on, as much at a time as the scratch memory holds. */
+    private static void scan(ScsiTask task, int done, boolean againstPattern) throws CheckCondition {
+        int left = BlockCommands.checkedTransferBytes(task) - done;
+        int bytes = Math.min(left, ScsiTask.SCRATCH_BYTES);
+        task.submitScratch(task.path().unit(), Op.READ, BlockCommands.offset(task) + done, bytes, read -> {
+            if (againstPattern) {
+                compare(read, bytes, read.blockSize());
+            }
+            if (bytes < left) {
+                scan(read, done + bytes, againstPattern);
+            }
+        });
     }
 
     static void writeAndVerify(ScsiTask task) throws CheckCondition {
@@ -38,8 +55,12 @@ final class VerifyCommands {
                 BlockCommands.offset(task),
                 sent,
                 true,
-                written -> readBack(
-                        written, sent, check == Verify.COMPARE ? read -> compare(read, sent, sent) : Step.DONE));
+                written -> readBack(written, sent, read -> {
+                    if (check == Verify.COMPARE) {
+                        compare(read, sent, sent);
+                    }
+                    read.continueWith(VerifyCommands::writeAndVerify);
+                }));
     }
 
     /** The store checks every block that it reads against its checksum. */
@@ -51,7 +72,7 @@ final class VerifyCommands {
         for (int at = 0; at < bytes; at += patternBytes) {
             int difference = task.scratch.slice(at, patternBytes).mismatch(task.data.slice(0, patternBytes));
             if (difference >= 0) {
-                throw CheckCondition.miscompare(difference);
+                throw CheckCondition.miscompare(task.pieceStart() + difference);
             }
         }
     }

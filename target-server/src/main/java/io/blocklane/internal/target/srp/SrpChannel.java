@@ -116,7 +116,12 @@ final class SrpChannel extends RdmaConnection {
 
     /** SRP acknowledges nothing, but the initiator's device does, for as long as its queue pair lives. */
     int responsesDelivered() {
-        return (int) queuePair().completed();
+        return (int) queuePair().delivered();
+    }
+
+    @Override
+    public void askForAcknowledgement() {
+        confirmDelivery();
     }
 
     /** The request in that receive buffer is done with, and its credit can go back. */

@@ -1,5 +1,6 @@
 package io.blocklane.internal.target.srp;
 
+import java.net.InetAddress;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.srp.PortId;
 import io.blocklane.internal.proto.srp.SrpLogin;
@@ -59,8 +60,8 @@ public final class SrpTarget implements RdmaService.Protocol {
                     e.getMessage());
             return;
         }
-        Initiator initiator = new Initiator.Srp(
-                request.initiator().toString(), endpoint.peerAddress().getAddress());
+        InetAddress peer = endpoint.peerAddress().getAddress();
+        Initiator initiator = new Initiator.Srp(request.initiator().comingFrom(peer).toString(), peer);
         BiConsumer<Reason, @Nullable String> refuse = (reason, why) ->
                 reject(endpoint, initiator.describe(), new SrpLogin.Reject(request.tag(), reason), why);
         Optional<Destination> target = core.targetNames()
@@ -108,9 +109,8 @@ public final class SrpTarget implements RdmaService.Protocol {
             }
         } catch (LoginRefusedException | RdmaException e) {
             core.refusals().refused(initiator.describe(), e.getMessage());
-            channel.refuse(new SrpLogin.Reject(
-                            request.tag(), e instanceof RdmaException ? Reason.NO_RESOURCES : Reason.UNSPECIFIED)
-                    .encode());
+            boolean denied = e instanceof LoginRefusedException && !(e instanceof LoginRefusedException.OverLimit);
+            channel.refuse(new SrpLogin.Reject(request.tag(), denied ? Reason.UNSPECIFIED : Reason.NO_RESOURCES).encode());
             return;
         }
 

@@ -20,6 +20,7 @@ final class SrpTask extends ScsiTask {
     private enum Phase {
         FETCH_TABLE,
         FETCH_DATA,
+        SEND_PIECE,
         RESPOND,
         ANSWER_MANAGEMENT
     }
@@ -33,7 +34,10 @@ final class SrpTask extends ScsiTask {
     private Phase phase = Phase.RESPOND;
     private int receiveIndex;
     private int managementResult;
+    /** The descriptor that is next, and how much of it earlier pieces have used. */
     private int descriptor;
+
+    private long descriptorUsed;
     private int moved;
     private int toMove;
 
@@ -49,6 +53,8 @@ final class SrpTask extends ScsiTask {
 
     void begin(int index, int length) throws MalformedException {
         receiveIndex = index;
+        descriptor = 0;
+        descriptorUsed = 0;
         request.moveTo(channel.receiveOffset(index));
         if (request.opcode() == SrpIu.TASK_MANAGEMENT) {
             manage();
@@ -118,6 +124,16 @@ final class SrpTask extends ScsiTask {
     }
 
     @Override
+    protected void receivePiece() {
+        enter(Phase.FETCH_DATA, pieceEnd() - pieceStart());
+    }
+
+    @Override
+    protected void sendPiece() {
+        enter(Phase.SEND_PIECE, dataInLength());
+    }
+
+    @Override
     protected void sendResponse() {
         enter(Phase.RESPOND, dataInLength());
     }
@@ -132,7 +148,6 @@ final class SrpTask extends ScsiTask {
 
     private void enter(Phase next, int bytes) {
         phase = next;
-        descriptor = 0;
         moved = 0;
         toMove = bytes;
         channel.offer(transfer);
@@ -140,26 +155,25 @@ final class SrpTask extends ScsiTask {
 
     /** One RDMA READ or WRITE for each descriptor. Returns whether all are queued. */
     private boolean moveData(QueuePair queuePair) throws MalformedException {
-        for (; moved < toMove && queuePair.sendRoom() > 0; descriptor++) {
+        while (moved < toMove && queuePair.sendRoom() > 0) {
             if (descriptor == layout.descriptors()) {
                 throw new MalformedException("a descriptor table changed while it was in use");
             }
             int at = layout.offset() + descriptor * MemoryDescriptor.SIZE;
-            int length = (int) Math.min(MemoryDescriptor.length(memory, at), toMove - moved);
+            long left = Math.max(0, MemoryDescriptor.length(memory, at) - descriptorUsed);
+            int length = (int) Math.min(left, toMove - moved);
+            long address = MemoryDescriptor.address(memory, at) + descriptorUsed;
             if (length > 0 && phase == Phase.FETCH_DATA) {
-                channel.read(
-                        data().start() + moved,
-                        length,
-                        MemoryDescriptor.address(memory, at),
-                        MemoryDescriptor.key(memory, at));
+                channel.read(data().start() + moved, length, address, MemoryDescriptor.key(memory, at));
             } else if (length > 0) {
-                channel.write(
-                        data().start() + moved,
-                        length,
-                        MemoryDescriptor.address(memory, at),
-                        MemoryDescriptor.key(memory, at));
+                channel.write(data().start() + moved, length, address, MemoryDescriptor.key(memory, at));
             }
             moved += length;
+            descriptorUsed += length;
+            if (length == left) {
+                descriptor++;
+                descriptorUsed = 0;
+            }
         }
         return moved == toMove;
     }
@@ -188,7 +202,7 @@ final class SrpTask extends ScsiTask {
                             tableBytes(),
                             MemoryDescriptor.address(memory, layout.offset()),
                             MemoryDescriptor.key(memory, layout.offset()));
-                case FETCH_DATA -> {}
+                case FETCH_DATA, SEND_PIECE -> {}
                 case RESPOND, ANSWER_MANAGEMENT -> queueResponse();
             }
             return true;
@@ -202,6 +216,7 @@ final class SrpTask extends ScsiTask {
                     receiveData();
                 }
                 case FETCH_DATA -> dataReceived();
+                case SEND_PIECE -> pieceSent();
                 case RESPOND -> responseSent();
                 case ANSWER_MANAGEMENT -> channel.recycle(SrpTask.this);
             }

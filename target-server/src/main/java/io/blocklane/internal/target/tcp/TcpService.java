@@ -96,6 +96,10 @@ public final class TcpService implements AutoCloseable {
         return sessions;
     }
 
+    public boolean isFull() {
+        return sessions.availablePermits() == 0;
+    }
+
     /** Counts a connection until its memory is back. */
     public int connectionCount() {
         return loops.values().stream()

@@ -26,7 +26,8 @@ final class TcpTask extends IscsiTask {
     private final Pdu header = new Pdu();
     private final ByteBuffer segment;
     private final Runnable onSent;
-    private int nextR2tSn;
+    /** The DataSN of the next Data-In PDU or, for a write, the R2TSN of the next R2T. */
+    private int nextDataSn;
 
     TcpTask(
             IscsiSession session,
@@ -46,17 +47,17 @@ final class TcpTask extends IscsiTask {
 
     @Override
     protected void onCommand(boolean write, long expectedLength, int unsolicitedLength) {
-        nextR2tSn = 0;
+        nextDataSn = 0;
         loans.collect();
     }
 
     @Override
     protected void solicit(int offset) {
-        int length = Math.min(transferLength() - offset, parameters.maxBurst());
+        int length = Math.min(pieceEnd() - offset, parameters.maxBurst());
         header.reset(Pdu.READY_TO_TRANSFER, taskTag())
                 .withLun(lunField())
                 .with(Word.TRANSFER_TAG, expectSolicited(offset + length))
-                .with(Word.DATA_SN, nextR2tSn++)
+                .with(Word.DATA_SN, nextDataSn++)
                 .with(Word.BUFFER_OFFSET, offset)
                 .with(Word.DESIRED_LENGTH, length);
         connection.writer().copy(header, NO_DATA);
@@ -68,6 +69,12 @@ final class TcpTask extends IscsiTask {
     }
 
     @Override
+    protected void sendPiece() {
+        sendData(Way.BORROW, false);
+        connection.writer().whenSent(() -> connection.execute(this::pieceSent));
+    }
+
+    @Override
     protected void sendResponse() {
         Way way = chooseWay();
         if (way != Way.BORROW) {
@@ -75,9 +82,9 @@ final class TcpTask extends IscsiTask {
         }
         if (dataInLength() == 0) {
             ByteBuffer sense = describeOutcome(header);
-            connection.writer().copy(header.with(Word.DATA_SN, nextR2tSn), sense);
+            connection.writer().copy(header.with(Word.DATA_SN, nextDataSn), sense);
         } else {
-            sendData(way);
+            sendData(way, true);
         }
         if (way == Way.LEND) {
             loans.take(data());
@@ -100,17 +107,17 @@ final class TcpTask extends IscsiTask {
     }
 
     /** Only a command that succeeded has data, so its status can ride on the last PDU. */
-    private void sendData(Way way) {
+    private void sendData(Way way, boolean lastPiece) {
         int total = dataInLength();
-        for (int offset = 0, dataSn = 0; offset < total; dataSn++) {
+        for (int offset = 0; offset < total; ) {
             int burstEnd = Math.min(total, (offset / parameters.maxBurst() + 1) * parameters.maxBurst());
             int end = Math.min(burstEnd, offset + parameters.sendLimit());
             header.reset(Pdu.DATA_IN, taskTag())
                     .with(Pdu.FINAL, end == burstEnd)
                     .with(Word.TRANSFER_TAG, Pdu.NO_TAG)
-                    .with(Word.DATA_SN, dataSn)
-                    .with(Word.BUFFER_OFFSET, offset);
-            if (end == total) {
+                    .with(Word.DATA_SN, nextDataSn++)
+                    .with(Word.BUFFER_OFFSET, pieceStart() + offset);
+            if (end == total && lastPiece) {
                 header.with(Pdu.HAS_STATUS, true).with(Pdu.STATUS, status()).withResidual(residual());
             }
             segment.limit(data().start() + end).position(data().start() + offset);

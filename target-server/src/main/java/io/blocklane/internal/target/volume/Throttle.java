@@ -21,7 +21,7 @@ public final class Throttle {
     }
 
     /** @param turn the work that its client has been given once it is served, over the client's weight */
-    private record Held(VolumeIo io, Object client, double turn) {}
+    private record Held(Object request, int bytes, Runnable go, Object client, double turn) {}
 
     private final Timer timer;
     private final LongSupplier clock;
@@ -63,7 +63,7 @@ public final class Throttle {
         if (!isClear() || !read.volume().tryRead(read)) {
             return false;
         }
-        charge(read);
+        charge(bytesOf(read));
         return true;
     }
 
@@ -77,22 +77,30 @@ public final class Throttle {
             io.volume().submit(io);
             return;
         }
-        synchronized (this) {
-            long cost = Math.max(1, Math.max(nanosFor(1, limits.iops()), nanosFor(bytesOf(io), limits.bandwidth())));
-            double own = Math.max(turn, lastTurns.getOrDefault(client, turn)) + (double) cost / weight;
-            lastTurns.put(client, own);
-            held.add(new Held(io, client, own));
-            release();
-        }
+        reserve(io, bytesOf(io), client, weight, () -> submitHeld(io));
+    }
+
+    /**
+     * Charges for a request that the caller will submit itself.
+     *
+     * @param go runs when the caps allow the request, on any thread and under this throttle's lock
+     */
+    public synchronized void reserve(Object request, int bytes, Object client, int weight, Runnable go) {
+        long cost = Math.max(1, Math.max(nanosFor(1, limits.iops()), nanosFor(bytes, limits.bandwidth())));
+        double own = Math.max(turn, lastTurns.getOrDefault(client, turn)) + (double) cost / weight;
+        lastTurns.put(client, own);
+        held.add(new Held(request, bytes, go, client, own));
+        release();
+    }
+
+    /** Returns whether the request was still held back. */
+    public synchronized boolean cancel(Object request) {
+        return held.removeIf(one -> one.request() == request);
     }
 
     /** Ends the request unserved, if it is still held back, so that an abort need not wait for the caps. */
     public void withdraw(VolumeIo io) {
-        boolean wasHeld;
-        synchronized (this) {
-            wasHeld = held.removeIf(request -> request.io() == io);
-        }
-        if (wasHeld) {
+        if (cancel(io)) {
             io.complete(VolumeIo.Status.UNAVAILABLE);
         }
     }
@@ -102,8 +110,8 @@ public final class Throttle {
             Held next = held.remove();
             turn = next.turn();
             lastTurns.remove(next.client(), next.turn());
-            charge(next.io());
-            submitHeld(next.io());
+            charge(next.bytes());
+            next.go().run();
         }
         if (held.isEmpty()) {
             lastTurns.clear();
@@ -145,10 +153,10 @@ public final class Throttle {
         };
     }
 
-    private synchronized void charge(VolumeIo io) {
+    private synchronized void charge(int bytes) {
         long earliest = clock.getAsLong() - BURST_NANOS;
         requestsDue = earliest + Math.max(0, requestsDue - earliest) + nanosFor(1, limits.iops());
-        bytesDue = earliest + Math.max(0, bytesDue - earliest) + nanosFor(bytesOf(io), limits.bandwidth());
+        bytesDue = earliest + Math.max(0, bytesDue - earliest) + nanosFor(bytes, limits.bandwidth());
     }
 
     private static long nanosFor(int amount, long rate) {

@@ -42,6 +42,8 @@ paths:
     get:
       operationId: getStatus
       summary: Health, connections and refused logins, with rates over the second that the request takes
+      parameters:
+        - {name: cluster, in: query, description: "Add the rates, connections, refusals and warnings of the other nodes", schema: {type: boolean}}
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -55,6 +57,8 @@ paths:
     post:
       operationId: createVolume
       summary: Create a volume or a clone; succeeds if it exists with the same settings
+      parameters:
+        - {$ref: "#/components/parameters/exclusive"}
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewVolume"}}}}
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
@@ -135,7 +139,7 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
     put:
       operationId: importImage
-      summary: Make a volume from a raw image, which needs a Content-Length
+      summary: Make or fill a volume from a raw image; a larger volume keeps its size
       parameters:
         - {$ref: "#/components/parameters/force"}
         - {$ref: "#/components/parameters/replicas"}
@@ -228,6 +232,8 @@ paths:
     post:
       operationId: createHost
       summary: Define a host; succeeds if it exists with the same settings
+      parameters:
+        - {$ref: "#/components/parameters/exclusive"}
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewHost"}}}}
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Host"}}}}
@@ -394,6 +400,7 @@ components:
   securitySchemes:
     token: {type: http, scheme: bearer}
   parameters:
+    exclusive: {name: exclusive, in: query, description: A name that is taken is always a conflict, schema: {type: boolean}}
     name: {name: name, in: path, required: true, description: A snapshot is VOLUME@SNAPSHOT, schema: {type: string}}
     host: {name: host, in: path, required: true, schema: {type: string}}
     force: {name: force, in: query, description: Even if that loses data or cuts a host off, schema: {type: boolean}}
@@ -412,13 +419,14 @@ components:
       type: object
       properties:
         error: {type: string}
+        needs_force: {type: boolean, description: The same request would go through with force}
     NewVolume:
       type: object
       additionalProperties: false
       required: [name]
       properties:
         name: {type: string}
-        size: {type: integer, format: int64, description: Needed unless it is a clone}
+        size: {type: integer, format: int64, description: Needed unless it is a clone. It is rounded up to whole blocks}
         block_size: {type: integer, format: int64, description: 512 or 4096}
         write_back: {type: boolean, description: Acknowledge writes before they are on disk}
         from: {type: string, description: The snapshot to clone}
@@ -705,7 +713,7 @@ components:
     Problem:
       type: object
       properties:
-        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing, no_leader, replicas_differ]}
+        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing, no_leader, replicas_differ, portal_down, connection_limit, shared_initiator_name]}
         message: {type: string}
     Status:
       type: object
@@ -722,6 +730,7 @@ components:
         volumes: {type: object, additionalProperties: {$ref: "#/components/schemas/Rates"}, description: Those that a host has used}
         connections: {type: array, items: {$ref: "#/components/schemas/Connection"}}
         refusals: {type: array, items: {$ref: "#/components/schemas/Refusal"}, description: Newest first}
+        warnings: {type: array, items: {type: string}, description: What else an administrator should look into}
     Rates:
       type: object
       properties:
@@ -747,6 +756,7 @@ components:
         since: {type: string, format: date-time}
         rates: {$ref: "#/components/schemas/Rates"}
         errors: {type: integer, format: int64}
+        node: {type: [string, "null"], description: Set in the status of a whole cluster}
     Refusal:
       type: object
       properties:

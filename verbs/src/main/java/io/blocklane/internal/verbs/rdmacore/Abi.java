@@ -25,6 +25,9 @@ final class Abi {
         @C("offsetof(struct ibv_context, ops.post_recv)")
         int POST_RECV = 216;
 
+        @C("offsetof(struct ibv_context, cmd_fd)")
+        int COMMAND_FD = 264;
+
         @C("offsetof(struct ibv_context, async_fd)")
         int ASYNC_FD = 268;
 
@@ -370,6 +373,9 @@ final class Abi {
 
         @C("RDMA_CM_EVENT_DISCONNECTED")
         int DISCONNECTED = 10;
+
+        @C("RDMA_CM_EVENT_DEVICE_REMOVAL")
+        int DEVICE_REMOVAL = 11;
 
         @C("RDMA_CM_EVENT_ADDR_CHANGE")
         int ADDRESS_CHANGE = 14;

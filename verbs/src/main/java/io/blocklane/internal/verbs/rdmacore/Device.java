@@ -1,5 +1,6 @@
 package io.blocklane.internal.verbs.rdmacore;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import com.kenai.jffi.CallContext;
 import com.kenai.jffi.CallingConvention;
 import com.kenai.jffi.Invoker;
@@ -24,6 +25,9 @@ final class Device {
     private static final CallContext NOTIFY = signature(Type.POINTER, Type.SINT32);
 
     final long context;
+    /** The {@code ibv_device}, by which libibverbs lists it. */
+    final long listing;
+
     final String name;
     final boolean iwarp;
     final int asyncFd;
@@ -42,9 +46,9 @@ final class Device {
     Device(long context) throws RdmaException {
         this.context = context;
         ByteBuffer struct = NativeMemory.view(context, Context.SIZE);
-        long device = struct.getLong(Context.DEVICE);
-        name = LibIbverbs.CALLS.ibv_get_device_name(device);
-        iwarp = NativeMemory.view(device, DeviceInfo.SIZE).getInt(DeviceInfo.TRANSPORT) == DeviceInfo.IWARP;
+        listing = struct.getLong(Context.DEVICE);
+        name = LibIbverbs.CALLS.ibv_get_device_name(listing);
+        iwarp = NativeMemory.view(listing, DeviceInfo.SIZE).getInt(DeviceInfo.TRANSPORT) == DeviceInfo.IWARP;
         asyncFd = struct.getInt(Context.ASYNC_FD);
         vectors = Math.max(1, struct.getInt(Context.COMPLETION_VECTORS));
         postSend = struct.getLong(Context.POST_SEND);
@@ -66,6 +70,14 @@ final class Device {
 
     private static CallContext signature(Type... parameters) {
         return CallContext.getCallContext(Type.SINT32, parameters, CallingConvention.DEFAULT, false);
+    }
+
+    /** Lets the kernel have the device back. The descriptors stay valid, since librdmacm will close them one day. */
+    void detach() {
+        int nothing = Libc.CALLS.open("/dev/null\0".getBytes(US_ASCII), Libc.O_RDONLY | Libc.O_CLOEXEC, 0);
+        Libc.CALLS.dup3(nothing, NativeMemory.view(context, Context.SIZE).getInt(Context.COMMAND_FD), Libc.O_CLOEXEC);
+        Libc.CALLS.dup3(nothing, asyncFd, Libc.O_CLOEXEC);
+        Libc.CALLS.close(nothing);
     }
 
     /** Spreads completion queues over the device's interrupts. */

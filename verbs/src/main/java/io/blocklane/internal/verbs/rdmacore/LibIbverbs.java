@@ -7,6 +7,10 @@ import jnr.ffi.LibraryLoader;
 public interface LibIbverbs {
     LibIbverbs CALLS = LibraryLoader.create(LibIbverbs.class).failImmediately().load("libibverbs.so.1");
 
+    long ibv_get_device_list(long countOut);
+
+    void ibv_free_device_list(long list);
+
     String ibv_get_device_name(long device);
 
     int ibv_query_device(long context, ByteBuffer attributes);

@@ -9,6 +9,10 @@ public interface LibRdmacm {
 
     long rdma_create_event_channel();
 
+    long rdma_get_devices(long countOut);
+
+    void rdma_free_devices(long list);
+
     int rdma_get_cm_event(long channel, ByteBuffer eventOut);
 
     int rdma_ack_cm_event(long event);

@@ -27,8 +27,6 @@ final class NativeEndpoint implements Endpoint {
     private static final byte TRANSPORT_RETRIES = 7;
     /** The peer's sends retry without limit when no receive is posted; stalls are timed further up. */
     private static final byte RNR_RETRIES = 7;
-    /** InfiniBand's reject reason for a port on which nothing listens. */
-    private static final int INVALID_SERVICE_ID = 8;
 
     private final RdmaCore fabric;
     private final long id;
@@ -135,7 +133,7 @@ final class NativeEndpoint implements Endpoint {
     }
 
     private Device device() throws RdmaException {
-        return fabric.device(NativeMemory.view(id, CmId.SIZE).getLong(CmId.VERBS));
+        return fabric.deviceOf(id);
     }
 
     private CmEvent expect(int type, Duration timeout, String what) throws RdmaException {
@@ -150,10 +148,7 @@ final class NativeEndpoint implements Endpoint {
             throw new RdmaException("cannot " + what + ": no answer within " + timeout.toSeconds() + " s");
         }
         if (event.type() == Event.REJECTED) {
-            if (event.status() == INVALID_SERVICE_ID || event.data().length == 0) {
-                throw new RdmaException("cannot " + what + ": nothing listens there");
-            }
-            throw new RdmaException.Rejected(event.data());
+            throw Rejections.explain(what, event.status(), event.data());
         }
         if (event.type() != type) {
             throw new RdmaException("cannot " + what + ": " + event.describe());
@@ -168,6 +163,7 @@ final class NativeEndpoint implements Endpoint {
             }
             case Event.ADDRESS_RESOLVED, Event.ROUTE_RESOLVED, Event.ESTABLISHED -> {}
             case Event.DISCONNECTED -> ended.complete(new Ending("the peer disconnected", true));
+            case Event.DEVICE_REMOVAL -> ended.complete(new Ending("the RDMA device was removed", false));
             default -> ended.complete(new Ending("the connection failed: " + event.describe(), false));
         }
         progress.add(event);
@@ -199,12 +195,12 @@ final class NativeEndpoint implements Endpoint {
             return;
         }
         closed = true;
-        fabric.forget(id);
-        NativeQueuePair ours = queuePair;
-        if (ours != null) {
-            LibRdmacm.CALLS.rdma_disconnect(id);
-            ours.destroy();
-        }
-        LibRdmacm.CALLS.rdma_destroy_id(id);
+        fabric.destroy(id, () -> {
+            NativeQueuePair ours = queuePair;
+            if (ours != null) {
+                LibRdmacm.CALLS.rdma_disconnect(id);
+                ours.destroy();
+            }
+        });
     }
 }

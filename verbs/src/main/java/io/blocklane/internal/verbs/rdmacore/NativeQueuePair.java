@@ -1,5 +1,6 @@
 package io.blocklane.internal.verbs.rdmacore;
 
+import io.blocklane.internal.verbs.SendProgress;
 import io.blocklane.internal.os.Libc;
 import io.blocklane.internal.os.NativeMemory;
 import io.blocklane.internal.verbs.MemoryRegion;
@@ -33,15 +34,14 @@ final class NativeQueuePair implements QueuePair {
     private final WorkRequestChain receives;
     private final int sendDepth;
     private final int inlineBytes;
-    private long queued;
-    private long completed;
-    private boolean maySend;
+    private final SendProgress progress;
+    private boolean awaitsFirstMessage;
 
     NativeQueuePair(long id, Device device, boolean accepting, int wantedSendDepth, int receiveDepth)
             throws RdmaException {
         this.id = id;
         this.device = device;
-        maySend = !(accepting && device.iwarp);
+        awaitsFirstMessage = accepting && device.iwarp;
         // A failed connection flushes every request into the completion queue, and an overrun there is fatal.
         sendDepth = Math.min(wantedSendDepth, Math.min(device.maxWorkRequests, device.maxCompletions - receiveDepth));
         if (receiveDepth > device.maxWorkRequests || sendDepth < 2) {
@@ -66,6 +66,7 @@ final class NativeQueuePair implements QueuePair {
             throw Check.failure("create a queue pair on " + device.name, errno);
         }
         pointer = NativeMemory.view(id, CmId.SIZE).getLong(CmId.QP);
+        progress = new SendProgress(sendDepth, device.iwarp);
         sends = new WorkRequestChain(sendDepth, SendWr.SIZE);
         receives = new WorkRequestChain(receiveDepth, Wr.RECV_SIZE);
     }
@@ -95,7 +96,7 @@ final class NativeQueuePair implements QueuePair {
 
     @Override
     public int sendRoom() {
-        return sendDepth - (int) (queued - completed);
+        return progress.room();
     }
 
     @Override
@@ -113,29 +114,43 @@ final class NativeQueuePair implements QueuePair {
         queue(SendWr.READ, 0, region, offset, length, remoteAddress, remoteKey);
     }
 
+    @Override
+    public void probe(MemoryRegion region) {
+        if (device.iwarp) {
+            read(region, 0, 0, 0, 0);
+            // siw takes a READ's length from its element, even if the request says that it has none.
+            sends.keepEmptyElement();
+        } else {
+            write(region, 0, 0, 0, 0);
+        }
+    }
+
     private void queue(
             int opcode, int flags, MemoryRegion region, int offset, int length, long remoteAddress, int remoteKey) {
-        if (sendRoom() == 0) {
-            throw new IllegalStateException("the send queue is full");
-        }
-        sends.add(++queued, region, offset, length);
-        int signal = queued % SIGNAL_INTERVAL == 0 ? SendWr.SIGNALLED : 0;
+        long number = progress.add(opcode == SendWr.READ);
+        sends.add(number, region, offset, length);
+        int signal = opcode == SendWr.READ || number % SIGNAL_INTERVAL == 0 ? SendWr.SIGNALLED : 0;
         sends.describeSend(opcode, flags | signal, remoteAddress, remoteKey);
     }
 
     @Override
     public long queued() {
-        return queued;
+        return progress.queued();
     }
 
     @Override
     public long completed() {
-        return completed;
+        return progress.completed();
     }
 
     @Override
-    public boolean maySend() {
-        return maySend;
+    public long delivered() {
+        return progress.delivered();
+    }
+
+    @Override
+    public boolean awaitsFirstMessage() {
+        return awaitsFirstMessage && progress.delivered() == 0;
     }
 
     @Override
@@ -164,9 +179,9 @@ final class NativeQueuePair implements QueuePair {
                 throw new RdmaException(explain(completions.status(entry)));
             }
             if ((request & RECEIVE_FLAG) == 0) {
-                completed = request;
+                progress.onCompletion(request);
             } else {
-                maySend = true;
+                awaitsFirstMessage = false;
                 receiver.onReceive((int) request, completions.length(entry));
             }
         }

@@ -1,5 +1,12 @@
 package io.blocklane.internal.verbs.rdmacore;
 
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.CompletableFuture;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.Optional;
+import java.net.InetAddress;
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.EventFd;
 import io.blocklane.internal.os.Libc;
@@ -34,20 +41,26 @@ import org.slf4j.LoggerFactory;
 public final class RdmaCore implements Fabric {
     private static final Logger LOG = LoggerFactory.getLogger(RdmaCore.class);
     private static final int BACKLOG = 256;
+    /** A process without a listener or a connection on a device gets no event when that is removed. */
+    private static final int DEVICE_CHECK_MILLIS = 2000;
+
     private static @Nullable RdmaCore instance;
 
     private final long channel;
     private final int channelFd;
-    private final EventFd deviceAdded;
-    private final Map<Long, Device> devices = new ConcurrentHashMap<>();
+    private final EventFd devicesChanged;
+    private final Devices devices;
     private final Map<Long, NativeEndpoint> endpoints = new ConcurrentHashMap<>();
-    private final Map<Long, Acceptor> acceptors = new ConcurrentHashMap<>();
+    private final Map<Long, NativeListener> listeners = new ConcurrentHashMap<>();
+    /** Unlike {@link #endpoints}, this counts an endpoint until its teardown is over. */
+    private final AtomicInteger liveEndpoints = new AtomicInteger();
 
     private RdmaCore(long channel) throws IOException {
         this.channel = channel;
         channelFd = NativeMemory.view(channel, EventChannel.SIZE).getInt(EventChannel.FD);
         Libc.CALLS.fcntl(channelFd, Libc.F_SETFL, Libc.O_NONBLOCK);
-        deviceAdded = new EventFd();
+        devicesChanged = new EventFd();
+        devices = new Devices(devicesChanged::signal);
     }
 
     /** @throws RdmaException.Unavailable if the machine lacks the libraries or a device */
@@ -86,10 +99,28 @@ public final class RdmaCore implements Fabric {
     }
 
     @Override
+    public Optional<DeviceType> deviceAt(InetAddress address) {
+        try {
+            long id = createId();
+            try {
+                return LibRdmacm.CALLS.rdma_bind_addr(id, SocketAddresses.toNative(new InetSocketAddress(address, 0))) != 0
+                                || contextOf(id) == 0
+                        ? Optional.empty()
+                        : Optional.of(deviceOf(id).iwarp ? DeviceType.IWARP : DeviceType.INFINIBAND);
+            } finally {
+                LibRdmacm.CALLS.rdma_destroy_id(id);
+            }
+        } catch (RdmaException e) {
+            LOG.debug("Cannot tell which device has {}: {}", address, e.getMessage());
+            return Optional.empty();
+        }
+    }
+
+    @Override
     public Listener listen(InetSocketAddress address, Acceptor acceptor) throws RdmaException {
         long id = createId();
-        acceptors.put(id, acceptor);
-        Listener listener = new NativeListener(id);
+        NativeListener listener = new NativeListener(id, acceptor);
+        listeners.put(id, listener);
         // Lets a restarted server bind while connections of the old one are still winding down.
         ByteBuffer enabled = NativeMemory.struct(Integer.BYTES).putInt(0, 1);
         LibRdmacm.CALLS.rdma_set_option(id, CmId.OPTION_LEVEL, CmId.OPTION_REUSE_ADDRESS, enabled, Integer.BYTES);
@@ -101,9 +132,7 @@ public final class RdmaCore implements Fabric {
         listener.close();
         String host = address.getAddress().getHostAddress();
         throw switch (errno) {
-            case Errno.EADDRINUSE ->
-                new RdmaException("RDMA port " + Addresses.format(address)
-                        + " is in use: stop the program that holds it, or choose another port");
+            case Errno.EADDRINUSE -> new RdmaException.InUse(address);
             case Errno.ENODEV, Errno.EADDRNOTAVAIL ->
                 new RdmaException.Unavailable(
                         "no RDMA device has the address " + host + ": listen on the address of an RDMA interface");
@@ -113,9 +142,7 @@ public final class RdmaCore implements Fabric {
 
     @Override
     public Endpoint resolve(InetSocketAddress peer, int typeOfService, Duration timeout) throws RdmaException {
-        long id = createId();
-        NativeEndpoint endpoint = new NativeEndpoint(this, id, null);
-        endpoints.put(id, endpoint);
+        NativeEndpoint endpoint = adopt(createId(), null);
         try {
             endpoint.resolve(peer, typeOfService, timeout);
             return endpoint;
@@ -136,39 +163,60 @@ public final class RdmaCore implements Fabric {
         return id.getLong(0);
     }
 
-    synchronized Device device(long context) throws RdmaException {
-        Device device = devices.get(context);
-        if (device == null) {
-            device = new Device(context);
-            devices.put(context, device);
-            deviceAdded.signal();
-        }
-        return device;
+    private static long contextOf(long id) {
+        return NativeMemory.view(id, CmId.SIZE).getLong(CmId.VERBS);
     }
 
-    void forget(long id) {
+    Device deviceOf(long id) throws RdmaException {
+        return devices.get(contextOf(id));
+    }
+
+    private NativeEndpoint adopt(long id, @Nullable CmEvent request) {
+        NativeEndpoint endpoint = new NativeEndpoint(this, id, request);
+        liveEndpoints.incrementAndGet();
+        endpoints.put(id, endpoint);
+        return endpoint;
+    }
+
+    /** Ends an endpoint's events, runs {@code teardown}, and destroys its id. */
+    void destroy(long id, Runnable teardown) {
         endpoints.remove(id);
+        teardown.run();
+        LibRdmacm.CALLS.rdma_destroy_id(id);
+        liveEndpoints.decrementAndGet();
     }
 
     private void deliverEvents() {
         PollSet sleep = new PollSet();
-        ByteBuffer eventOut = NativeMemory.struct(AsyncEvent.SIZE);
+        ByteBuffer eventOut = NativeMemory.struct(Long.BYTES);
+        Set<Device> mute = new HashSet<>();
+        long lastCheck = System.nanoTime();
         while (true) {
-            List<Device> watched = List.copyOf(devices.values());
+            mute.retainAll(devices.all());
+            List<Device> watched =
+                    devices.all().stream().filter(device -> !mute.contains(device)).toList();
             sleep.clear();
             watched.forEach(device -> sleep.add(device.asyncFd));
             sleep.add(channelFd);
-            sleep.add(deviceAdded.fd());
-            sleep.await(-1);
-            deviceAdded.clear();
+            sleep.add(devicesChanged.fd());
+            sleep.await(DEVICE_CHECK_MILLIS);
+            devicesChanged.clear();
             for (int i = 0; i < watched.size(); i++) {
+                Device device = watched.get(i);
                 if (sleep.isReady(i)) {
-                    Device device = watched.get(i);
-                    guard(() -> deliverAsyncEvent(device, eventOut));
+                    guard(() -> {
+                        if (!devices.deliverAsyncEvent(device, this::onAsyncEvent)) {
+                            mute.add(device);
+                        }
+                    });
                 }
             }
             while (LibRdmacm.CALLS.rdma_get_cm_event(channel, eventOut) == 0) {
                 guard(() -> deliverCmEvent(eventOut.getLong(0)));
+            }
+            if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastCheck) >= DEVICE_CHECK_MILLIS) {
+                lastCheck = System.nanoTime();
+                guard(() -> devices.closeRemoved(liveEndpoints.get() == 0));
             }
         }
     }
@@ -186,54 +234,42 @@ public final class RdmaCore implements Fabric {
         CmEvent event = CmEvent.copyOf(pointer);
         // Looked up before the acknowledgement, after which the id may be destroyed and its address reused.
         NativeEndpoint endpoint = endpoints.get(event.id());
-        Acceptor acceptor = acceptors.get(event.listenerId());
+        NativeListener listener = listeners.get(event.type() == Event.CONNECT_REQUEST ? event.listenerId() : event.id());
         LibRdmacm.CALLS.rdma_ack_cm_event(pointer);
-        if (event.type() != Event.CONNECT_REQUEST) {
-            if (endpoint != null) {
-                endpoint.onEvent(event);
+        if (event.type() == Event.CONNECT_REQUEST) {
+            NativeEndpoint accepted = adopt(event.id(), event);
+            if (listener == null) {
+                accepted.close();
+            } else {
+                listener.acceptor.onConnectRequest(accepted, event.data());
             }
-        } else if (acceptor == null) {
-            LibRdmacm.CALLS.rdma_destroy_id(event.id());
-        } else {
-            NativeEndpoint accepted = new NativeEndpoint(this, event.id(), event);
-            endpoints.put(event.id(), accepted);
-            acceptor.onConnectRequest(accepted, event.data());
+        } else if (endpoint != null) {
+            endpoint.onEvent(event);
+        } else if (listener != null && event.type() == Event.DEVICE_REMOVAL) {
+            listener.lost.complete("its RDMA device was removed");
+        } else if (listener != null && event.type() == Event.ADDRESS_CHANGE) {
+            listener.lost.complete("its address moved to another RDMA port");
         }
     }
 
-    private void deliverAsyncEvent(Device device, ByteBuffer event) {
-        long address = NativeMemory.addressOf(event);
-        if (LibIbverbs.CALLS.ibv_get_async_event(device.context, address) != 0) {
-            if (Libc.errno() != Errno.EAGAIN) {
-                // A removed device's descriptor stays readable for ever.
-                devices.remove(device.context);
-            }
-            return;
-        }
-        int type = event.getInt(AsyncEvent.TYPE);
-        switch (type) {
-            case AsyncEvent.PORT_ERROR -> LOG.warn("A port of {} went down", device.name);
-            case AsyncEvent.PORT_ACTIVE -> LOG.info("A port of {} came up", device.name);
-            case AsyncEvent.CQ_ERROR,
-                    AsyncEvent.QP_FATAL,
-                    AsyncEvent.QP_REQUEST_ERROR,
-                    AsyncEvent.QP_ACCESS_ERROR,
-                    AsyncEvent.COMMUNICATION_ESTABLISHED,
-                    AsyncEvent.DEVICE_FATAL -> {
-                long element = event.getLong(AsyncEvent.ELEMENT);
-                endpoints.values().forEach(endpoint -> endpoint.onAsyncEvent(device, type, element));
-            }
-            default -> LOG.debug("{} reported: {}", device.name, LibIbverbs.CALLS.ibv_event_type_str(type));
-        }
-        LibIbverbs.CALLS.ibv_ack_async_event(address);
+    private void onAsyncEvent(Device source, int type, long element) {
+        endpoints.values().forEach(endpoint -> endpoint.onAsyncEvent(source, type, element));
     }
 
     private final class NativeListener implements Listener {
         private final long id;
+        private final Acceptor acceptor;
+        private final CompletableFuture<String> lost = new CompletableFuture<>();
         private final AtomicBoolean closed = new AtomicBoolean();
 
-        NativeListener(long id) {
+        NativeListener(long id, Acceptor acceptor) {
             this.id = id;
+            this.acceptor = acceptor;
+        }
+
+        @Override
+        public CompletableFuture<String> lost() {
+            return lost;
         }
 
         @Override
@@ -244,7 +280,7 @@ public final class RdmaCore implements Fabric {
         @Override
         public void close() {
             if (closed.compareAndSet(false, true)) {
-                acceptors.remove(id);
+                listeners.remove(id);
                 LibRdmacm.CALLS.rdma_destroy_id(id);
             }
         }

@@ -53,6 +53,10 @@ final class WorkRequestChain {
                 .putInt(at + SendWr.RKEY, remoteKey);
     }
 
+    void keepEmptyElement() {
+        requests.putInt(last() + Wr.SGE_COUNT, 1);
+    }
+
     void signalLast() {
         int at = last() + SendWr.FLAGS;
         requests.putInt(at, requests.getInt(at) | SendWr.SIGNALLED);

@@ -1,6 +1,8 @@
-// The live charts: one point for each status that arrives.
+// The live charts: one point for each status that arrives, and a gap where none did.
 
 const SECONDS_SHOWN = 120;
+// A hidden tab asks for no status. After this long without one, the line is broken off.
+const MAX_GAP_SECONDS = 5;
 const DIRECTIONS = { read: "--blue", write: "--orange" };
 const colour = (name, alpha = "") => () => getComputedStyle(document.body).getPropertyValue(name) + alpha;
 
@@ -31,9 +33,14 @@ function chart(section, valueOf, format, steps) {
   }, data, holder);
   new ResizeObserver(() => plot.setSize({ width: holder.clientWidth, height: plot.height })).observe(holder);
 
+  const addPoint = (time, rates) =>
+    [time, rates && valueOf(rates.read), rates && valueOf(rates.write)].forEach((value, i) => data[i].push(value));
+
+  // The rates are null if the server gave none.
   return rates => {
     const now = Date.now() / 1e3;
-    [now, valueOf(rates.read), valueOf(rates.write)].forEach((value, i) => data[i].push(value));
+    if (now - data[0].at(-1) > MAX_GAP_SECONDS) addPoint(data[0].at(-1) + 1, null);
+    addPoint(now, rates);
     while (data[0][0] < now - SECONDS_SHOWN) data.forEach(series => series.shift());
     plot.setData(data);
     describe(plot.cursor.idx);

@@ -13,35 +13,50 @@ function memberText({ node, state, copy, fault, shortfall }) {
   return node + (copy ? ` (copying: ${bytes(copy.bytes)} of ${bytes(copy.total)}${left})` : note ? ` (${note})` : "");
 }
 
-function showCluster({ nodes, groups }) {
+function showCluster() {
   $("#nodes").hidden = $("#groups").hidden = !inCluster();
-  showTable("#nodes", ["Name", "Address", "State", "Version", "Used", "Available", "Replicas", "Leads", ""], nodes, () => "",
-    node => row(`node ${node.name} ${node.state} ${node.up}`, [node.name, node.address,
-      [badge(node.up ? "up" : "down", node.up ? "ok" : "failing"), node.state !== "active" && badge(node.state, "degraded"), wrapped(node.problem ?? "")],
-      node.version ?? "–", bytes(node.used), bytes(node.available), short(node.replicas), short(node.leads),
-      actions(button(node.state === "active" ? "Drain" : "Resume", () => drainNode(node)), button("Replace", () => enrolNode("replace " + node.name)),
-        button("Remove", () => removeNode(node), "admin failing"))]), "");
-  showTable("#groups", ["Group", "State", "Volumes", "Replicas"], groups, () => "",
-    group => row("group " + group.number, [short(group.number), badge(group.state.replace("_", " "), TONES[group.state]),
-      list(group.volumes, group.number ? "–" : "the catalog"), list(group.members.map(memberText), "–")]), "");
+  showTable("#nodes", [
+    textColumn("Name", node => node.name),
+    textColumn("Address", node => node.address),
+    { title: "State", cell: node => [badge(node.up ? "up" : "down", node.up ? "ok" : "failing"), " ",
+      node.state !== "active" && badge(node.state, "degraded"), " ", wrapped(node.problem ?? "")] },
+    textColumn("Version", node => node.version ?? "–"),
+    numberColumn("Used", node => node.used, bytes),
+    numberColumn("Available", node => node.available, bytes),
+    numberColumn("Replicas", node => node.replicas),
+    numberColumn("Leads", node => node.leads),
+    actionColumn(node => [
+      button(node.state === "active" ? "Drain" : "Resume", () => drainNode(node)),
+      button("Replace", () => enrolNode("replace " + node.name)),
+      dangerButton("Remove", () => removeNode(node)),
+    ]),
+  ], catalog.cluster.nodes, { keyOf: node => "node " + node.name });
+  showTable("#groups", [
+    numberColumn("Group", group => group.number),
+    { title: "State", cell: group => badge(group.state.replace("_", " "), TONES[group.state]) },
+    textColumn("Volumes", group => group.volumes.join(", ") || (group.number ? "–" : "the catalog")),
+    textColumn("Replicas", group => group.members.map(memberText).join(", ") || "–"),
+  ], catalog.cluster.groups, { keyOf: group => "group " + group.number });
 }
 
 // No node has the authority's key, so the page cannot make a certificate.
 function enrolNode(command) {
-  dialog("A new node", [el("p", {}, "Run this where you keep the folder that `cluster init` wrote. It writes the new node's folder, and says how to start it."),
-    el("pre", {}, `blocklane cluster ${command} NAME=IP --out DIR`)], null);
+  inform("A new node", [
+    paragraph("Run this where you keep the folder that `cluster init` wrote. It writes the new node's folder, and says how to start it."),
+    copyable(`blocklane cluster ${command} NAME=IP --out DIR`),
+  ]);
 }
 
 function drainNode({ name, state }) {
   const drain = state === "active";
-  dialog((drain ? "Drain " : "Resume ") + name,
-    el("p", {}, drain ? "Its replicas move to the other nodes, as far as those can take them, and it leads no group." : "It gets its share of the replicas back."),
+  ask((drain ? "Drain " : "Resume ") + name,
+    paragraph(drain ? "Its replicas move to the other nodes, as far as those can take them, and it leads no group." : "It gets its share of the replicas back."),
     drain ? "Drain" : "Resume", () => api("PUT", path("cluster", "nodes", name, "drain"), { drain }));
 }
 
 function removeNode({ name, up }) {
-  destroy("Remove " + name, up ? "It has to be drained first, and can never join again."
-    : "It is given up, with its replicas, and may never run again. A group that has no quorum without it may lose its latest writes.",
+  askToDestroy("Remove " + name, paragraph(up ? "It has to be drained first, and can never join again."
+    : "It is given up, with its replicas, and may never run again. A group that has no quorum without it may lose its latest writes."),
   name, "Remove", () => api("POST", "cluster/removals", { names: [name], force: !up }));
 }
 

@@ -1,0 +1,124 @@
+package io.blocklane.internal.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.backup.BackupReader;
+import io.blocklane.internal.target.catalog.Names;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.apache.tika.Tika;
+import org.apache.tika.mime.MimeTypes;
+
+/**
+ * What an image is, if it is not raw. A raw image has no mark of its own, so this asks those who know the others: Apache
+ * Tika about compression, and {@code qemu-img} about the formats of virtual disks.
+ *
+ * @param name completes "it is ..."
+ * @param remedy how to get a raw image from it
+ */
+record ImageFormat(String name, String remedy) {
+    /** Enough for qemu-img to read the header of any format. */
+    static final int HEAD_BYTES = 4 << 20;
+
+    private static final String CONVERT = "convert it with `qemu-img convert -O raw`";
+    /** Only a descriptor is this short and all text. A longer file may be a disk that happens to begin with text. */
+    private static final int MAX_DESCRIPTOR_BYTES = 16 * 1024;
+
+    private static final Map<String, ImageFormat> BY_MEDIA_TYPE = Map.of(
+            "application/gzip", compressed("gzip"),
+            "application/zstd", compressed("zstd"),
+            "application/x-xz", compressed("xz"),
+            "application/x-bzip2", compressed("bzip2"),
+            "application/x-lz4", compressed("lz4"),
+            "application/zip", new ImageFormat("a zip archive", "unpack it first"),
+            "application/x-7z-compressed", new ImageFormat("a 7z archive", "unpack it first"),
+            "application/x-vmdk", virtualDisk("vmdk"),
+            "application/x-vhd", virtualDisk("vhd"));
+    /** qemu-img can open an encrypted disk, but its bytes are what the host expects to find. */
+    private static final Set<String> RAW_TO_QEMU = Set.of("raw", "luks");
+
+    private static ImageFormat compressed(String program) {
+        return new ImageFormat(
+                "compressed with " + program, "unpack it, as in `" + program + " -dc FILE | blocklane image import VOLUME -`");
+    }
+
+    private static ImageFormat virtualDisk(String format) {
+        return new ImageFormat("a virtual disk in the format " + format, CONVERT);
+    }
+
+    /**
+     * @param head the first {@link #HEAD_BYTES} of the image, or all of it
+     * @param warnings hears if the answer is less than sure
+     */
+    static Optional<ImageFormat> of(Path file, byte[] head, Consumer<String> warnings) throws IOException {
+        if (isBackup(head)) {
+            return Optional.of(new ImageFormat("a backup", "use `blocklane backup restore`"));
+        }
+        String type = new Tika(MimeTypes.getDefaultMimeTypes()).detect(head);
+        if (BY_MEDIA_TYPE.containsKey(type)) {
+            return Optional.of(BY_MEDIA_TYPE.get(type));
+        }
+        Optional<ImageFormat> disk = askQemu(file, head, warnings);
+        return disk.isEmpty() && type.startsWith("text/") && head.length <= MAX_DESCRIPTOR_BYTES && head.length % 512 != 0
+                ? Optional.of(new ImageFormat("text, such as the descriptor of a VMDK", "import the file that has the data"))
+                : disk;
+    }
+
+    private static boolean isBackup(byte[] head) {
+        try {
+            var unused = new BackupReader(new ByteArrayInputStream(head));
+            return true;
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    /** It cannot read a pipe, so of one it is shown the head. */
+    private static Optional<ImageFormat> askQemu(Path file, byte[] head, Consumer<String> warnings) throws IOException {
+        if (!LocalFiles.isStream(file)) {
+            return askQemu(file.toRealPath(), warnings);
+        }
+        Path copy = Files.createTempFile("blocklane", ".head");
+        try {
+            return askQemu(Files.write(copy, head), warnings);
+        } finally {
+            Files.delete(copy);
+        }
+    }
+
+    private static Optional<ImageFormat> askQemu(Path file, Consumer<String> warnings) throws IOException {
+        Process qemu;
+        try {
+            qemu = new ProcessBuilder("qemu-img", "info", "--force-share", "--output=json", file.toString()).start();
+        } catch (IOException e) {
+            return byExtension(file, warnings);
+        }
+        String answer = new String(qemu.getInputStream().readAllBytes(), UTF_8);
+        String complaint = new String(qemu.getErrorStream().readAllBytes(), UTF_8).strip();
+        if (qemu.onExit().join().exitValue() != 0) {
+            // It opens any file as raw, unless it has recognised another format.
+            return Optional.of(new ImageFormat(
+                    "a virtual disk of which qemu-img says " + Names.quote(complaint.substring(complaint.lastIndexOf("': ") + 1)), CONVERT));
+        }
+        return Optional.of(Api.JSON.readTree(answer).path("format").asText())
+                .filter(format -> !RAW_TO_QEMU.contains(format))
+                .map(ImageFormat::virtualDisk);
+    }
+
+    private static Optional<ImageFormat> byExtension(Path file, Consumer<String> warnings) {
+        String extension = file.toString().toLowerCase(Locale.ROOT).replaceFirst(".*\\.", "");
+        if (Set.of("qcow", "qcow2", "qed", "vdi", "vhdx", "vmdk").contains(extension) && !file.toString().endsWith("-flat.vmdk")) {
+            return Optional.of(virtualDisk(extension));
+        }
+        warnings.accept("qemu-img is not installed, so the image was not checked for being qcow2, VDI or VHDX");
+        return Optional.empty();
+    }
+}

@@ -1,0 +1,55 @@
+package io.blocklane.internal.cli.bench;
+
+import java.nio.ByteBuffer;
+import java.util.HexFormat;
+import java.util.SplittableRandom;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** What a job writes, unless it verifies. */
+sealed interface Payload {
+    /** Up to the buffer's limit, which is a multiple of 512. */
+    void fill(ByteBuffer data, SplittableRandom random);
+
+    static Payload parse(JobText text) {
+        if (text.has(JobKey.BUFFER_PATTERN)) {
+            return text.get(JobKey.BUFFER_PATTERN, "0", Repeated::parse);
+        }
+        return new Noise(text.get(JobKey.ZERO_BUFFERS, "0", Values::flag)
+                ? Values.PERCENT
+                : text.get(JobKey.BUFFER_COMPRESS_PERCENTAGE, "0", Values.between(0, Values.PERCENT)));
+    }
+
+    /** Fresh for every write, since a target that compresses would find what two have in common. Each sector ends in that share of zeros. */
+    record Noise(int percentZeros) implements Payload {
+        private static final int SECTOR = 512;
+
+        @Override
+        public void fill(ByteBuffer data, SplittableRandom random) {
+            int noisy = SECTOR * (Values.PERCENT - percentZeros) / Values.PERCENT;
+            for (int at = 0; at < data.limit(); at += Long.BYTES) {
+                data.putLong(at, at % SECTOR < noisy ? random.nextLong() : 0);
+            }
+        }
+    }
+
+    record Repeated(ByteBuffer pattern) implements Payload {
+        static Repeated parse(String text) {
+            if (text.matches("\".+\"")) {
+                return new Repeated(UTF_8.encode(text.substring(1, text.length() - 1)));
+            }
+            if (!text.matches("(?i)0x\\p{XDigit}+|0")) {
+                throw new IllegalArgumentException("it takes hex digits, as in 0xdeadface, or text in double quotes");
+            }
+            String digits = text.replaceFirst("(?i)^0x", "");
+            return new Repeated(ByteBuffer.wrap(HexFormat.of().parseHex(digits.length() % 2 == 0 ? digits : "0" + digits)));
+        }
+
+        @Override
+        public void fill(ByteBuffer data, SplittableRandom random) {
+            data.put(0, pattern, 0, Math.min(pattern.limit(), data.limit()));
+            for (int done = pattern.limit(); done < data.limit(); done *= 2) {
+                data.put(done, data, 0, Math.min(done, data.limit() - done));
+            }
+        }
+    }
+}

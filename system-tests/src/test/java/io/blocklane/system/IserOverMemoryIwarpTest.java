@@ -1,0 +1,15 @@
+package io.blocklane.system;
+
+import io.blocklane.internal.verbs.MemoryFabric;
+import io.blocklane.internal.verbs.Fabric;
+class IserOverMemoryIwarpTest extends IserOverMemoryFabricTest {
+    @Override
+    protected Fabric fabric() {
+        return new MemoryFabric(Fabric.DeviceType.IWARP);
+    }
+
+    @Override
+    protected int rounds() {
+        return 100;
+    }
+}

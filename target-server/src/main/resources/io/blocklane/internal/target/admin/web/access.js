@@ -1,0 +1,79 @@
+// The hosts that may use volumes, and the tokens that may use the API.
+
+const NO_HOST = { iqns: [], srp_port_ids: [], networks: [], chap_user: null, mutual_chap_user: null };
+
+function hostFields(host) {
+  const secret = (label, name, isSet) =>
+    field(label, name, { type: "password", autocomplete: "new-password", placeholder: isSet ? "Leave it empty to keep it" : "" });
+  return [
+    field("IQNs", "iqns", { value: host.iqns.join(" "), placeholder: "From /etc/iscsi/initiatorname.iscsi" }),
+    field("SRP port ids", "srp_port_ids", { value: host.srp_port_ids.join(" "), placeholder: "Optional" }),
+    field("Networks", "networks", { value: host.networks.join(" "), placeholder: "Optional, like 192.0.2.0/24" }),
+    field("CHAP user", "user", { value: host.chap_user ?? "", placeholder: "Optional" }),
+    secret("CHAP secret", "secret", host.chap_user),
+    el("details", { open: !!host.mutual_chap_user }, el("summary", {}, "Mutual CHAP"),
+      field("The target's user", "mutual_user", { value: host.mutual_chap_user ?? "" }),
+      secret("The target's secret", "mutual_secret", host.mutual_chap_user)),
+  ];
+}
+
+// The server never gives secrets back, so any change to CHAP takes all of them anew.
+function chapChange({ user, secret, mutual_user, mutual_secret }, before) {
+  if (!user && !secret && !mutual_secret && (before.chap_user || !mutual_user)) return { no_chap: true };
+  if (!secret && !mutual_secret && user === before.chap_user && (mutual_user || null) === before.mutual_chap_user) return {};
+  if ([secret, mutual_secret].some(text => text !== text.trim())) throw new Error("A secret begins or ends with a space. Remove that.");
+  return { chap: { user, secret, mutual_user: mutual_user || null, mutual_secret: mutual_secret || null } };
+}
+
+const hostRequest = (form, before) => ({
+  iqns: words(form.iqns.replace(/\s*=\s*/g, "=")), srp_port_ids: words(form.srp_port_ids), networks: words(form.networks),
+  ...chapChange(form, before),
+});
+
+function newHost() {
+  ask("New host", [nameField(), hostFields(NO_HOST)], "Create",
+    form => api("POST", "hosts?exclusive=true", { name: form.name.trim(), ...hostRequest(form, NO_HOST) }));
+}
+
+function editHost(host) {
+  ask("Edit " + host.name, [hostFields(host), hint("Sessions that no longer qualify end at once. Without a CHAP user, CHAP is off.")], "Save",
+    form => api("PUT", path("hosts", host.name), hostRequest(form, host)));
+}
+
+function deleteHost({ name, volumes }) {
+  ask("Delete " + name, paragraph(volumes.length
+    ? `Its exports of ${volumes.join(", ")} go with it, and it loses those volumes at once. Their data stays.`
+    : "Nothing is exported to it."), "Delete", () => api("DELETE", path("hosts", name)), { tone: "failing" });
+}
+
+function newToken() {
+  ask("New token", [nameField(), checkbox("Read-only: it can look, but change nothing", "read_only")], "Create",
+    form => api("POST", "tokens", { name: form.name.trim(), read_only: !!form.read_only }),
+    { next: ({ name, token }) => inform("Token " + name, [paragraph("Copy it now. It cannot be shown again."), copyable(token)]) });
+}
+
+function revokeToken(name) {
+  ask("Revoke " + name, paragraph(name === caller.name ? "You are signed in with it, and will be signed out." : "Whoever uses it is locked out at once."),
+    "Revoke", () => api("DELETE", path("tokens", name)), { tone: "failing" });
+}
+
+function showAccess() {
+  showTable("#hosts", [
+    textColumn("Name", host => host.name),
+    textColumn("Initiators", host => [...host.iqns, ...host.srp_port_ids].join(", ") || "any"),
+    textColumn("Networks", host => host.networks.join(", ") || "any"),
+    textColumn("CHAP", host => (host.chap_user ?? "off") + (host.mutual_chap_user ? ", mutual" : "")),
+    textColumn("Volumes", host => host.volumes.join(", ") || "–"),
+    actionColumn(host => [button("Edit", () => editHost(host)), dangerButton("Delete", () => deleteHost(host))]),
+  ], catalog.hosts, { keyOf: host => host.name, ifEmpty: "There is no host yet. Define one, to export volumes to it alone." });
+  showTable("#tokens", [
+    textColumn("Name", token => token.name),
+    textColumn("Rights", token => token.read_only ? "read-only" : "admin"),
+    { title: "Created", cell: token => token.created ? moment(token.created) : "–", order: token => token.created ?? "" },
+    // The one without a date is the data directory's own.
+    actionColumn(token => token.created && dangerButton("Revoke", () => revokeToken(token.name))),
+  ], catalog.tokens, { keyOf: token => "token " + token.name });
+}
+
+$("#new-host").onclick = newHost;
+$("#new-token").onclick = newToken;
