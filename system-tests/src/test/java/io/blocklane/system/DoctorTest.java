@@ -1,6 +1,5 @@
 package io.blocklane.system;
 
-import java.util.Set;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.cli.doctor.Finding;
@@ -12,6 +11,7 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;

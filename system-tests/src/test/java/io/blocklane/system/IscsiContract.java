@@ -1,7 +1,5 @@
 package io.blocklane.system;
 
-import io.blocklane.internal.proto.scsi.Verify;
-import io.blocklane.internal.proto.iscsi.LoginPdu;
 import static io.blocklane.system.RawIscsiInitiator.NOTHING;
 import static io.blocklane.system.RawIscsiInitiator.loginRequest;
 import static io.blocklane.system.RawIscsiInitiator.text;
@@ -10,12 +8,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blocklane.client.internal.Direction;
+import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.LoginStatus;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.TaskFunction;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.proto.scsi.Verify;
 import io.blocklane.system.RawIscsiInitiator.Reply;
 import java.io.IOException;
 import java.net.URI;
@@ -267,7 +267,10 @@ public abstract class IscsiContract extends TargetContract {
             assertThat(host.read(3 + 6144, 512).good()).isEqualTo(Arrays.copyOfRange(data, 3 << 20, (3 << 20) + 512));
             host.run(verify).good();
             data[3_000_000] ^= 1;
-            assertThat(host.out(verify.with(Verify.BYTE_CHECK, Verify.COMPARE), data).sense().information()).isEqualTo(3_000_000);
+            assertThat(host.out(verify.with(Verify.BYTE_CHECK, Verify.COMPARE), data)
+                            .sense()
+                            .information())
+                    .isEqualTo(3_000_000);
         }
     }
 
@@ -287,12 +290,15 @@ public abstract class IscsiContract extends TargetContract {
             first.assertEnded();
             second.run(Cdb.of(Opcode.TEST_UNIT_READY));
             second.read(0, 512).good();
-            assertThatThrownBy(() -> second.write(0, new byte[512])).as("immediate data").isInstanceOf(IOException.class);
+            assertThatThrownBy(() -> second.write(0, new byte[512]))
+                    .as("immediate data")
+                    .isInstanceOf(IOException.class);
         }
     }
 
     private static Reply rejoin(RawIscsiInitiator host, int handle, int connectionId) throws IOException {
         return host.exchange(
-                loginRequest(1, 3).with(LoginPdu.TSIH, handle).with(LoginPdu.CONNECTION_ID, connectionId), host.introduction());
+                loginRequest(1, 3).with(LoginPdu.TSIH, handle).with(LoginPdu.CONNECTION_ID, connectionId),
+                host.introduction());
     }
 }

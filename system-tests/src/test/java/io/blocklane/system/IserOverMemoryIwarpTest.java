@@ -1,7 +1,8 @@
 package io.blocklane.system;
 
-import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.internal.verbs.Fabric;
+import io.blocklane.internal.verbs.MemoryFabric;
+
 class IserOverMemoryIwarpTest extends IserOverMemoryFabricTest {
     @Override
     protected Fabric fabric() {

@@ -297,12 +297,19 @@ public abstract class SrpContract extends TargetContract {
                 int blocks = data.length / 512;
                 int entries = SrpRequest.SIZE + DataLayout.INDIRECT_ENTRIES;
                 ByteBuffer iu = host.command(
-                        out ? write(8, blocks) : read(8, blocks), out, SrpRequest.INDIRECT, 2, DataLayout.INDIRECT_ENTRIES + 2 * MemoryDescriptor.SIZE);
+                        out ? write(8, blocks) : read(8, blocks),
+                        out,
+                        SrpRequest.INDIRECT,
+                        2,
+                        DataLayout.INDIRECT_ENTRIES + 2 * MemoryDescriptor.SIZE);
                 host.describe(iu, SrpRequest.SIZE, true, 0, 2 * MemoryDescriptor.SIZE);
-                host.describe(iu.putInt(SrpRequest.SIZE + DataLayout.INDIRECT_LENGTH, data.length), entries, out, 0, first);
+                host.describe(
+                        iu.putInt(SrpRequest.SIZE + DataLayout.INDIRECT_LENGTH, data.length), entries, out, 0, first);
                 host.describe(iu, entries + MemoryDescriptor.SIZE, out, first, data.length - first);
 
-                assertThat(host.exchange(iu)).extracting(Reply::status, Reply::residual).containsExactly(0, 0L);
+                assertThat(host.exchange(iu))
+                        .extracting(Reply::status, Reply::residual)
+                        .containsExactly(0, 0L);
                 assertThat(Arrays.mismatch(host.bytes(0, data.length), data)).isEqualTo(-1);
                 host.data.put(0, new byte[data.length]);
             }

@@ -1,18 +1,20 @@
 package io.blocklane.system;
 
-import static org.awaitility.Awaitility.await;
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Test;
-import io.blocklane.internal.proto.srp.SrpRequest;
-import io.blocklane.internal.proto.scsi.Sense;
-import io.blocklane.internal.proto.scsi.ScsiStatus;
+import static org.awaitility.Awaitility.await;
+
+import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.internal.proto.scsi.ScsiStatus;
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.proto.srp.SrpRequest;
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.MemoryFabric;
 import java.io.IOException;
-import io.blocklane.internal.verbs.Fabric;
 import java.time.Duration;
-import io.blocklane.internal.target.config.Config;
-import io.blocklane.internal.proto.scsi.Cdb;
+import org.junit.jupiter.api.Test;
+
 /** What differs on iWARP, on a fabric that behaves as siw does. */
 class SrpOverMemoryIwarpTest extends SrpContract {
     @Override
@@ -32,7 +34,10 @@ class SrpOverMemoryIwarpTest extends SrpContract {
 
             await().atMost(Duration.ofMinutes(1)).until(() -> server.connections() < 2);
             assertThat(log.warnings()).singleElement().asString().contains("has not answered for 3 s");
-            assertThat(unused.ready().exchange(unused.command(Cdb.of(Opcode.TEST_UNIT_READY))).status()).isZero();
+            assertThat(unused.ready()
+                            .exchange(unused.command(Cdb.of(Opcode.TEST_UNIT_READY)))
+                            .status())
+                    .isZero();
         }
     }
 

@@ -1,22 +1,22 @@
 package io.blocklane.system;
 
-import io.blocklane.client.MountOptions;
-import io.blocklane.client.Mount;
-import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.nio.ByteBuffer;
-import java.util.Arrays;
-import java.util.ArrayList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.blocklane.client.Mount;
+import io.blocklane.client.MountOptions;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.lab.Lab;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;

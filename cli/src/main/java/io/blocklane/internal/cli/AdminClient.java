@@ -1,6 +1,5 @@
 package io.blocklane.internal.cli;
 
-import java.util.Optional;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -16,6 +15,7 @@ import java.net.Proxy;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.util.Objects;
+import java.util.Optional;
 import javax.net.ssl.HttpsURLConnection;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLSocketFactory;
@@ -182,8 +182,8 @@ final class AdminClient {
         if (status == HttpURLConnection.HTTP_OK) {
             return http.getInputStream();
         }
-        Api.Failure failure =
-                parse(Objects.requireNonNullElseGet(http.getErrorStream(), InputStream::nullInputStream), Api.Failure.class);
+        Api.Failure failure = parse(
+                Objects.requireNonNullElseGet(http.getErrorStream(), InputStream::nullInputStream), Api.Failure.class);
         throw new ExitStatus.Failure(
                 switch (status) {
                     case HttpURLConnection.HTTP_FORBIDDEN -> ExitStatus.FORBIDDEN;

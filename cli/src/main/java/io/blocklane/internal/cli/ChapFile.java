@@ -1,6 +1,5 @@
 package io.blocklane.internal.cli;
 
-import java.util.function.Consumer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
@@ -15,6 +14,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -71,7 +71,9 @@ final class ChapFile {
         }
         Map<Key, String> values = forSessions.isEmpty() ? forDiscovery : forSessions;
         if (!values.entrySet().containsAll(forDiscovery.entrySet())) {
-            warnings.accept(file + " has other credentials for discovery than for sessions. A host has one set, so those for discovery are left out");
+            warnings.accept(
+                    file
+                            + " has other credentials for discovery than for sessions. A host has one set, so those for discovery are left out");
         }
         try {
             return new ChapCredentials(

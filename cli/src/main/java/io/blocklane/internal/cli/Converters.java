@@ -29,7 +29,9 @@ final class Converters {
         static final class Converter implements ITypeConverter<SizeChange> {
             @Override
             public SizeChange convert(String text) {
-                return new SizeChange(new Size().convert(text.strip().replaceFirst("^\\+", "")), text.strip().startsWith("+"));
+                return new SizeChange(
+                        new Size().convert(text.strip().replaceFirst("^\\+", "")),
+                        text.strip().startsWith("+"));
             }
         }
     }
@@ -57,7 +59,10 @@ final class Converters {
                 throw new TypeConversionException("'" + text + "' is not a count: write it like 500 or 10k");
             }
             int power = count.group(2).isEmpty() ? 0 : "km".indexOf(count.group(2)) + 1;
-            return new BigDecimal(count.group(1)).movePointRight(DIGITS_PER_UNIT * power).setScale(0, RoundingMode.CEILING).longValue();
+            return new BigDecimal(count.group(1))
+                    .movePointRight(DIGITS_PER_UNIT * power)
+                    .setScale(0, RoundingMode.CEILING)
+                    .longValue();
         }
     }
 

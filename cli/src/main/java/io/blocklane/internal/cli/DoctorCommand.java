@@ -1,7 +1,6 @@
 package io.blocklane.internal.cli;
 
 import io.blocklane.internal.cli.doctor.FabricCheck;
-import picocli.CommandLine.Option;
 import io.blocklane.internal.cli.doctor.Finding;
 import io.blocklane.internal.cli.doctor.RdmaChecks;
 import io.blocklane.internal.cli.doctor.ServerChecks;
@@ -10,7 +9,6 @@ import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.ConfigException;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -18,6 +16,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 @Command(
         name = "doctor",
@@ -68,7 +67,8 @@ final class DoctorCommand implements Callable<Integer> {
         return Stream.concat(
                         new ServerChecks(config, running).run().stream(),
                         RdmaChecks.ofThisMachine(config)
-                                .run(running == null ? "self" : Long.toString(running.pid())).stream())
+                                .run(running == null ? "self" : Long.toString(running.pid()))
+                                .stream())
                 .toList();
     }
 

@@ -1,20 +1,20 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.target.admin.VolumeAdmin;
 import io.blocklane.internal.target.admin.Api;
-import org.jspecify.annotations.Nullable;
-import java.io.ByteArrayInputStream;
-import java.io.SequenceInputStream;
-import java.io.BufferedInputStream;
-import java.io.InputStream;
-import java.util.Optional;
+import io.blocklane.internal.target.admin.VolumeAdmin;
 import io.blocklane.internal.target.backup.BackupHeader;
 import io.blocklane.internal.target.backup.RawImage;
+import java.io.BufferedInputStream;
+import java.io.ByteArrayInputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.SequenceInputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -37,12 +37,16 @@ final class ImageCommand {
         @Option(names = "--overwrite", description = "Even if the volume holds data, which is then lost.")
         boolean overwrite;
 
-        @Option(names = "--force", description = "As --overwrite, and take the file's bytes even if it is not a raw image.")
+        @Option(
+                names = "--force",
+                description = "As --overwrite, and take the file's bytes even if it is not a raw image.")
         boolean force;
 
         /** @param length that of the image. A larger volume keeps its size */
         BackupHeader header(long length, Optional<Api.VolumeView> volume) {
-            long blocks = blockSize != null ? blockSize : volume.map(Api.VolumeView::blockSize).orElse(VolumeAdmin.DEFAULT_BLOCK_SIZE);
+            long blocks = blockSize != null
+                    ? blockSize
+                    : volume.map(Api.VolumeView::blockSize).orElse(VolumeAdmin.DEFAULT_BLOCK_SIZE);
             return BackupHeader.ofImage(
                     Math.max(length, volume.map(Api.VolumeView::size).orElse(0L)),
                     (int) Math.min(blocks, Integer.MAX_VALUE),
@@ -67,15 +71,19 @@ final class ImageCommand {
             byte[] head = new BufferedInputStream(in, 1).readNBytes(ImageFormat.HEAD_BYTES);
             requireRaw(file, head, options.force, output);
             Transfers transfers = new Transfers(server.connect().advising("--overwrite"), output);
-            Optional<Api.VolumeView> volume = transfers.server().find("/volumes" + AdminClient.segment(name), Api.VolumeView.class);
+            Optional<Api.VolumeView> volume =
+                    transfers.server().find("/volumes" + AdminClient.segment(name), Api.VolumeView.class);
             boolean force = options.overwrite || options.force;
             if (pipe) {
                 InputStream whole = new SequenceInputStream(new ByteArrayInputStream(head), in);
-                VolumeCommand.print(output, transfers.uploadStream(name, options.header(head.length, volume), force, placement, whole));
+                VolumeCommand.print(
+                        output,
+                        transfers.uploadStream(name, options.header(head.length, volume), force, placement, whole));
             } else {
                 FileChannel image = ((FileInputStream) in).getChannel();
                 BackupHeader header = options.header(image.size(), volume);
-                VolumeCommand.print(output, transfers.upload(name, header, force, placement, SparseFile.reader(file, image)));
+                VolumeCommand.print(
+                        output, transfers.upload(name, header, force, placement, SparseFile.reader(file, image)));
             }
         }
     }
@@ -87,7 +95,8 @@ final class ImageCommand {
         }
         ImageFormat format = ImageFormat.of(file, head, output::warn).orElse(null);
         if (format != null && !force) {
-            throw new IllegalArgumentException(subject + " is not a raw image, but " + format.name() + ": " + format.remedy());
+            throw new IllegalArgumentException(
+                    subject + " is not a raw image, but " + format.name() + ": " + format.remedy());
         }
         if (format != null) {
             output.warn(subject + " is not a raw image, but " + format.name()

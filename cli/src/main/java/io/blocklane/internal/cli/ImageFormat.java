@@ -47,7 +47,8 @@ record ImageFormat(String name, String remedy) {
 
     private static ImageFormat compressed(String program) {
         return new ImageFormat(
-                "compressed with " + program, "unpack it, as in `" + program + " -dc FILE | blocklane image import VOLUME -`");
+                "compressed with " + program,
+                "unpack it, as in `" + program + " -dc FILE | blocklane image import VOLUME -`");
     }
 
     private static ImageFormat virtualDisk(String format) {
@@ -67,8 +68,12 @@ record ImageFormat(String name, String remedy) {
             return Optional.of(BY_MEDIA_TYPE.get(type));
         }
         Optional<ImageFormat> disk = askQemu(file, head, warnings);
-        return disk.isEmpty() && type.startsWith("text/") && head.length <= MAX_DESCRIPTOR_BYTES && head.length % 512 != 0
-                ? Optional.of(new ImageFormat("text, such as the descriptor of a VMDK", "import the file that has the data"))
+        return disk.isEmpty()
+                        && type.startsWith("text/")
+                        && head.length <= MAX_DESCRIPTOR_BYTES
+                        && head.length % 512 != 0
+                ? Optional.of(
+                        new ImageFormat("text, such as the descriptor of a VMDK", "import the file that has the data"))
                 : disk;
     }
 
@@ -106,7 +111,9 @@ record ImageFormat(String name, String remedy) {
         if (qemu.onExit().join().exitValue() != 0) {
             // It opens any file as raw, unless it has recognised another format.
             return Optional.of(new ImageFormat(
-                    "a virtual disk of which qemu-img says " + Names.quote(complaint.substring(complaint.lastIndexOf("': ") + 1)), CONVERT));
+                    "a virtual disk of which qemu-img says "
+                            + Names.quote(complaint.substring(complaint.lastIndexOf("': ") + 1)),
+                    CONVERT));
         }
         return Optional.of(Api.JSON.readTree(answer).path("format").asText())
                 .filter(format -> !RAW_TO_QEMU.contains(format))
@@ -115,7 +122,8 @@ record ImageFormat(String name, String remedy) {
 
     private static Optional<ImageFormat> byExtension(Path file, Consumer<String> warnings) {
         String extension = file.toString().toLowerCase(Locale.ROOT).replaceFirst(".*\\.", "");
-        if (Set.of("qcow", "qcow2", "qed", "vdi", "vhdx", "vmdk").contains(extension) && !file.toString().endsWith("-flat.vmdk")) {
+        if (Set.of("qcow", "qcow2", "qed", "vdi", "vhdx", "vmdk").contains(extension)
+                && !file.toString().endsWith("-flat.vmdk")) {
             return Optional.of(virtualDisk(extension));
         }
         warnings.accept("qemu-img is not installed, so the image was not checked for being qcow2, VDI or VHDX");

@@ -1,15 +1,15 @@
 package io.blocklane.internal.cli;
 
-import picocli.CommandLine.Model.CommandSpec;
-import picocli.CommandLine.Spec;
-import io.blocklane.internal.target.catalog.Host;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.target.catalog.Host;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
 /** The options of the commands that mount a volume. */
 public final class InitiatorOptions {
@@ -44,7 +44,8 @@ public final class InitiatorOptions {
         if (chapFile == null) {
             return options;
         }
-        ChapCredentials chap = ChapFile.read(chapFile, warning -> command.commandLine().getErr().println("Warning: " + warning));
+        ChapCredentials chap = ChapFile.read(
+                chapFile, warning -> command.commandLine().getErr().println("Warning: " + warning));
         return chap.mutualUser() == null || chap.mutualSecret() == null
                 ? options.withChap(chap.user(), chap.secret())
                 : options.withMutualChap(chap.user(), chap.secret(), chap.mutualUser(), chap.mutualSecret());

@@ -14,7 +14,8 @@ final class ScratchVolume implements Closeable {
     private static final long SIZE = 64 << 20;
 
     private final AdminClient server;
-    private final String name = "doctor-" + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
+    private final String name =
+            "doctor-" + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
     /** The routes that delete what was made, last first. */
     private final Deque<String> made = new ArrayDeque<>();
 

@@ -43,7 +43,10 @@ final class ServeCommand implements Callable<Integer> {
             description = "An address for the storage ports; repeatable (default: loopback).")
     List<String> listen = new ArrayList<>();
 
-    @Option(names = "--iscsi-port", paramLabel = "PORT", description = "For TCP and, unless iser.port is set, for iSER. Default: 3260.")
+    @Option(
+            names = "--iscsi-port",
+            paramLabel = "PORT",
+            description = "For TCP and, unless iser.port is set, for iSER. Default: 3260.")
     @Nullable
     String iscsiPort;
 

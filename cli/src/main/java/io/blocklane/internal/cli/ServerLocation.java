@@ -1,9 +1,9 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.target.config.HomePaths;
 import io.blocklane.internal.target.admin.AdminCredentials;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.ConfigFile;
+import io.blocklane.internal.target.config.HomePaths;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
@@ -28,7 +28,11 @@ final class ServerLocation {
         String file = configFile == null ? variable("BLOCKLANE_CONFIG") : configFile.toString();
         Config config = file.isEmpty() ? Config.DEFAULTS : ConfigFile.read(HomePaths.resolve(Path.of(""), file));
         String directory = dataDirectory == null ? variable("BLOCKLANE_DATA_DIR") : dataDirectory.toString();
-        return directory.isEmpty() ? config : config.with(Config.DATA_DIR, HomePaths.resolve(Path.of(""), directory).toString());
+        return directory.isEmpty()
+                ? config
+                : config.with(
+                        Config.DATA_DIR,
+                        HomePaths.resolve(Path.of(""), directory).toString());
     }
 
     AdminClient connect() throws IOException {

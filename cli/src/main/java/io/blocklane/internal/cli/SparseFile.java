@@ -9,9 +9,7 @@ import io.blocklane.internal.target.volume.Volume;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.util.List;
 
 /** Raw images in files, whose holes are neither read nor written. */
 final class SparseFile {

@@ -33,16 +33,20 @@ record Transfers(AdminClient server, Output output) {
         String query = "?force=" + force + placement.asQuery();
         askFirst(name, query, header);
         return server.upload(
-                path(name) + query, body -> copy(output, header, content, new BackupWriter(body, header)), Api.VolumeView.class);
+                path(name) + query,
+                body -> copy(output, header, content, new BackupWriter(body, header)),
+                Api.VolumeView.class);
     }
 
     /** For a raw image of unknown length. The size in the header is only the least that the volume will have. */
-    Api.VolumeView uploadStream(String name, BackupHeader header, boolean force, PlacementOptions placement, InputStream image)
+    Api.VolumeView uploadStream(
+            String name, BackupHeader header, boolean force, PlacementOptions placement, InputStream image)
             throws IOException {
         String query = "?force=" + force + placement.asQuery();
         askFirst(name, query, header);
         return server.upload(
-                "/volumes" + AdminClient.segment(name) + "/image" + query + "&block_size=" + header.blockSize() + "&write_back=" + header.writeBack(),
+                "/volumes" + AdminClient.segment(name) + "/image" + query + "&block_size=" + header.blockSize()
+                        + "&write_back=" + header.writeBack(),
                 image::transferTo,
                 Api.VolumeView.class);
     }

@@ -84,7 +84,8 @@ final class VolumeCommand {
             throws IOException {
         AdminClient client = server.connect();
         String path = PATH + AdminClient.segment(name);
-        long bytes = size.bytes() + (size.added() ? client.get(path, VolumeView.class).size() : 0);
+        long bytes = size.bytes()
+                + (size.added() ? client.get(path, VolumeView.class).size() : 0);
         print(output, client.put(path + "/size", new Api.NewSize(bytes, force), VolumeView.class));
     }
 
@@ -115,7 +116,12 @@ final class VolumeCommand {
             @Mixin ServerLocation server,
             @Mixin Output output,
             @Parameters(paramLabel = "NAME") String name,
-            @Option(names = "--iops", paramLabel = "N", converter = Converters.Count.class, description = "Requests a second, such as 10k; 0 for no cap.") @Nullable
+            @Option(
+                            names = "--iops",
+                            paramLabel = "N",
+                            converter = Converters.Count.class,
+                            description = "Requests a second, such as 10k; 0 for no cap.")
+                    @Nullable
                     Long iops,
             @Option(
                             names = "--bandwidth",

@@ -1,6 +1,5 @@
 package io.blocklane.system.fuzz;
 
-import io.blocklane.internal.target.iscsi.IscsiOptions;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.os.BufferPool;
@@ -19,6 +18,7 @@ import io.blocklane.internal.target.catalog.VolumeChanges;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.iscsi.Datamover;
 import io.blocklane.internal.target.iscsi.IscsiConnection;
+import io.blocklane.internal.target.iscsi.IscsiOptions;
 import io.blocklane.internal.target.iscsi.IscsiSession;
 import io.blocklane.internal.target.iscsi.IscsiTarget;
 import io.blocklane.internal.target.iscsi.IscsiTask;
@@ -70,7 +70,10 @@ final class HollowTarget implements Datamover, AutoCloseable {
                         new ChapCredentials("a", "initiator-secret", "b", "target-secret")),
                 false));
         core = new ScsiCore(catalog, store, new Lanes(Config.DEFAULTS.lanes()), Config.DEFAULTS.connectionsPerHost());
-        connection = new IscsiConnection(new IscsiTarget(core, new IscsiOptions(Duration.ofMinutes(1), false), mover -> List.of(mover.localAddress())), this);
+        connection = new IscsiConnection(
+                new IscsiTarget(
+                        core, new IscsiOptions(Duration.ofMinutes(1), false), mover -> List.of(mover.localAddress())),
+                this);
         decoder = new PduDecoder(connection);
     }
 

@@ -1,30 +1,32 @@
 package io.blocklane.system.lab;
 
-import org.junit.jupiter.api.MethodOrderer;
-import org.junit.jupiter.api.TestMethodOrder;
-import org.junit.jupiter.api.Order;
-import static org.awaitility.Awaitility.await;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.concurrent.TimeUnit;
-import io.blocklane.system.TestServer;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
-import java.util.stream.Stream;
-import io.blocklane.system.Shell;
-import io.blocklane.internal.verbs.rdmacore.RdmaCore;
-import java.nio.file.Path;
-import io.blocklane.system.LogCapture;
-import java.util.List;
-import java.io.IOException;
-import java.time.Duration;
-import io.blocklane.internal.target.config.Config;
-import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.BeforeAll;
-import io.blocklane.system.Background;
+import static org.awaitility.Awaitility.await;
+
 import io.blocklane.internal.target.admin.Api;
-import org.junit.jupiter.api.AfterEach;
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.verbs.rdmacore.RdmaCore;
+import io.blocklane.system.Background;
+import io.blocklane.system.LogCapture;
+import io.blocklane.system.Shell;
+import io.blocklane.system.TestServer;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.io.TempDir;
+
 /** Linux on a second guest, against a server that listens as the README says. It runs last, since it deletes the RDMA devices. */
 @InLab
 @Order(Integer.MAX_VALUE)
@@ -32,17 +34,21 @@ import org.junit.jupiter.api.AfterAll;
 class OtherMachineTest {
     private static final int PEER_TIMEOUT_SECONDS = 12;
     private static final int CHANNELS = 4;
-    private static final String VERIFY = LinuxInitiatorTest.FIO + "--name=job --size=2M --bsrange=4k-256k --filename=$1 --offset=$2";
+    private static final String VERIFY =
+            LinuxInitiatorTest.FIO + "--name=job --size=2M --bsrange=4k-256k --filename=$1 --offset=$2";
 
     private static TestServer server;
     private LogCapture log;
 
     @BeforeAll
     static void start(@TempDir Path directory) throws IOException {
-        server = new TestServer(directory, RdmaCore.open(), config -> config.with(Config.LISTEN, List.of("127.0.0.1", Lab.ADDRESS))
-                .with(Config.SRP_PORT, "5565")
-                .with(Config.ISCSI_PORT, "3280")
-                .with(Config.PEER_TIMEOUT, "" + PEER_TIMEOUT_SECONDS));
+        server = new TestServer(
+                directory,
+                RdmaCore.open(),
+                config -> config.with(Config.LISTEN, List.of("127.0.0.1", Lab.ADDRESS))
+                        .with(Config.SRP_PORT, "5565")
+                        .with(Config.ISCSI_PORT, "3280")
+                        .with(Config.PEER_TIMEOUT, "" + PEER_TIMEOUT_SECONDS));
     }
 
     @AfterAll
@@ -62,17 +68,23 @@ class OtherMachineTest {
     }
 
     private static String onPeer(String script, Object... arguments) {
-        return Shell.run("on_peer \"$@\"", Stream.concat(Stream.of(script), Stream.of(arguments)).toArray());
+        return Shell.run(
+                "on_peer \"$@\"",
+                Stream.concat(Stream.of(script), Stream.of(arguments)).toArray());
     }
 
     private static String diskIn(String output) {
-        return output.lines().filter(line -> line.startsWith("/dev/")).findFirst().orElseThrow();
+        return output.lines()
+                .filter(line -> line.startsWith("/dev/"))
+                .findFirst()
+                .orElseThrow();
     }
 
     /** Pastes the printed commands there. */
     private static String attachOnPeer(String volume, String way) {
         return diskIn(onPeer(
-                "start_iscsid; new_disks_after 1 bash -c \"$1\"", server.cli.run("export show " + volume + " --for " + way)));
+                "start_iscsid; new_disks_after 1 bash -c \"$1\"",
+                server.cli.run("export show " + volume + " --for " + way)));
     }
 
     @Test
@@ -87,7 +99,11 @@ class OtherMachineTest {
         assertThat(refused.output()).contains("No SRP login at " + Lab.ADDRESS, "blocklane status");
         assertThat(onPeer("ls /etc/systemd/system")).doesNotContain("blocklane-srp");
 
-        String who = server.cli.json("status", Api.StatusView.class).refusals().get(0).who();
+        String who = server.cli
+                .json("status", Api.StatusView.class)
+                .refusals()
+                .get(0)
+                .who();
         server.cli.run("host update other --srp-port-id " + who.replaceFirst("SRP port (\\w+) .*", "$1"));
         onPeer(VERIFY, attachOnPeer("private", "srp"), 0);
         // Pasting them again, as for a second LUN of the target, finds the path there already.
@@ -119,7 +135,8 @@ class OtherMachineTest {
         String report = server.cli.run("doctor --fabric");
 
         assertThat(Stream.of("srp", "iser", "iscsi"))
-                .allSatisfy(scheme -> assertThat(report).containsPattern("ok +" + scheme + "://" + Lab.ADDRESS + ":\\d+ +[1-9].* verified"));
+                .allSatisfy(scheme -> assertThat(report)
+                        .containsPattern("ok +" + scheme + "://" + Lab.ADDRESS + ":\\d+ +[1-9].* verified"));
         assertThat(report).contains("Device " + System.getenv("LAB_PROVIDER") + "0");
         assertThat(server.cli.run("volume list") + server.cli.run("host list")).doesNotContain("doctor-");
     }
@@ -134,9 +151,10 @@ class OtherMachineTest {
 
         // This blocks for as long as any process has one of the devices open.
         Shell.run("delete_rdma_links");
-        await().atMost(Duration.ofMinutes(1)).untilAsserted(() -> assertThat(server.cli.attempt("status").output())
-                .contains("DEGRADED", "the portal srp://" + Lab.ADDRESS + ":5565 is down", "the portal iser://")
-                .doesNotContainPattern("Portals.*(srp|iser):"));
+        await().atMost(Duration.ofMinutes(1))
+                .untilAsserted(() -> assertThat(server.cli.attempt("status").output())
+                        .contains("DEGRADED", "the portal srp://" + Lab.ADDRESS + ":5565 is down", "the portal iser://")
+                        .doesNotContainPattern("Portals.*(srp|iser):"));
         Shell.run("add_rdma_links");
 
         disks.forEach(disk -> onPeer(VERIFY + " --verify_only", disk, 0));

@@ -46,7 +46,11 @@ final class RdmaListeners implements AutoCloseable {
     private final Map<InetAddress, Portal> known = new LinkedHashMap<>();
 
     RdmaListeners(
-            Transport transport, RdmaService service, RdmaService.Protocol protocol, List<InetAddress> hosts, Ports ports) {
+            Transport transport,
+            RdmaService service,
+            RdmaService.Protocol protocol,
+            List<InetAddress> hosts,
+            Ports ports) {
         this.transport = transport;
         this.service = service;
         this.protocol = protocol;
@@ -85,9 +89,11 @@ final class RdmaListeners implements AutoCloseable {
                 wanted.put(host, routeTo(host));
             }
         }
-        Optional<InetAddress> loopback = hosts.stream().filter(InetAddress::isLoopbackAddress).findFirst();
+        Optional<InetAddress> loopback =
+                hosts.stream().filter(InetAddress::isLoopbackAddress).findFirst();
         if (loopback.isPresent()
-                && wanted.entrySet().stream().noneMatch(other -> other.getValue().isPresent() || known.containsKey(other.getKey()))) {
+                && wanted.entrySet().stream()
+                        .noneMatch(other -> other.getValue().isPresent() || known.containsKey(other.getKey()))) {
             wanted.put(loopback.get(), routeTo(loopback.get()));
         }
         return wanted;
@@ -138,10 +144,13 @@ final class RdmaListeners implements AutoCloseable {
             if (route.type() != Fabric.DeviceType.IWARP || ports.onIwarp().isEmpty()) {
                 throw e;
             }
-            listener = service.listen(new InetSocketAddress(host, ports.onIwarp().getAsInt()), protocol);
+            listener =
+                    service.listen(new InetSocketAddress(host, ports.onIwarp().getAsInt()), protocol);
         }
         Portal portal = new Portal(
-                transport, new InetSocketAddress(route.address(), listener.address().getPort()), host.isLoopbackAddress());
+                transport,
+                new InetSocketAddress(route.address(), listener.address().getPort()),
+                host.isLoopbackAddress());
         bound.put(host, new Bound(listener, route, portal));
         known.put(host, portal);
     }

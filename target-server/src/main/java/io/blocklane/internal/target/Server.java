@@ -64,7 +64,9 @@ public final class Server implements Closeable {
             if (cluster != null) {
                 cluster.start(
                         new Failover(core),
-                        () -> transports.state().advertised().stream().map(Portal::forCatalog).toList(),
+                        () -> transports.state().advertised().stream()
+                                .map(Portal::forCatalog)
+                                .toList(),
                         (who, why) -> core.refusals().refused("a connection", who, why));
             }
             vertx.setPeriodic(WATCHDOG_MILLIS, timer -> {
@@ -72,13 +74,8 @@ public final class Server implements Closeable {
                     var unused = vertx.executeBlocking(catalog::tidy);
                 }
             });
-            administration = new Administration(
-                    catalog,
-                    storage.volumes(),
-                    storage.monitor(),
-                    core,
-                    cluster,
-                    transports::state);
+            administration =
+                    new Administration(catalog, storage.volumes(), storage.monitor(), core, cluster, transports::state);
             parts.push(administration.scrubber());
             admin = new AdminServer(vertx, administration, new Tokens(catalog, config.get(Config.DATA_DIR)), config);
             parts.push(admin);

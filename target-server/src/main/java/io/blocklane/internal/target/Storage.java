@@ -53,7 +53,13 @@ public record Storage(
         Store store = Store.open(config.get(Config.DATA_DIR), options);
         opened.accept(store);
         Catalog catalog = new Catalog(store, store);
-        return new Storage(catalog, store, store, new ScsiCore(catalog, store, lanes, config.connectionsPerHost()), null, store::isSynced);
+        return new Storage(
+                catalog,
+                store,
+                store,
+                new ScsiCore(catalog, store, lanes, config.connectionsPerHost()),
+                null,
+                store::isSynced);
     }
 
     public static NodeTrust trust(Config config) throws ConfigException {

@@ -1,23 +1,12 @@
 package io.blocklane.internal.target;
 
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.Executors;
-import java.util.stream.Stream;
-import java.util.OptionalInt;
-import java.util.Optional;
-import java.util.Comparator;
-import java.util.EnumMap;
-import java.util.Map;
-import io.blocklane.internal.target.iscsi.Datamover;
-import io.blocklane.internal.target.iscsi.IscsiOptions;
-import io.blocklane.internal.target.admin.PortalState;
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
 import io.blocklane.internal.target.admin.Portal;
+import io.blocklane.internal.target.admin.PortalState;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.Demand;
 import io.blocklane.internal.target.config.Setting;
+import io.blocklane.internal.target.iscsi.Datamover;
+import io.blocklane.internal.target.iscsi.IscsiOptions;
 import io.blocklane.internal.target.iscsi.IscsiTarget;
 import io.blocklane.internal.target.iser.IserTarget;
 import io.blocklane.internal.target.rdma.RdmaOptions;
@@ -34,12 +23,20 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.LinkedHashSet;
+import java.util.Comparator;
+import java.util.EnumMap;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Runs the transports that the configuration asks for and the machine has. RDMA follows its devices as they come and go. */
 public final class Transports implements Closeable {
@@ -71,7 +68,8 @@ public final class Transports implements Closeable {
         this.fabric = fabric;
         iscsi = new IscsiTarget(
                 core,
-                new IscsiOptions(Duration.ofSeconds(config.get(Config.LOGIN_TIMEOUT)), config.get(Config.OPEN_DISCOVERY)),
+                new IscsiOptions(
+                        Duration.ofSeconds(config.get(Config.LOGIN_TIMEOUT)), config.get(Config.OPEN_DISCOVERY)),
                 this::discoveryPortals);
         tcp = new TcpService(
                 iscsi,
@@ -99,9 +97,12 @@ public final class Transports implements Closeable {
         PortalState state = state();
         if (state.listening().isEmpty()) {
             throw new IOException("no transport can start: "
-                    + (state.notices().isEmpty() ? "enable one in the configuration" : String.join("; ", state.notices())));
+                    + (state.notices().isEmpty()
+                            ? "enable one in the configuration"
+                            : String.join("; ", state.notices())));
         }
-        var unused = watcher.scheduleWithFixedDelay(this::watch, RECONCILE_SECONDS, RECONCILE_SECONDS, TimeUnit.SECONDS);
+        var unused =
+                watcher.scheduleWithFixedDelay(this::watch, RECONCILE_SECONDS, RECONCILE_SECONDS, TimeUnit.SECONDS);
     }
 
     /** Unless the failure is one that the transport's setting lets the server go on with. */
@@ -145,12 +146,19 @@ public final class Transports implements Closeable {
             }
         }
         rdmaPortals = new RdmaPortals(
-                rdmaListeners.values().stream().flatMap(one -> one.portals().stream()).toList(),
-                rdmaListeners.values().stream().flatMap(one -> one.lostPortals().stream()).toList(),
+                rdmaListeners.values().stream()
+                        .flatMap(one -> one.portals().stream())
+                        .toList(),
+                rdmaListeners.values().stream()
+                        .flatMap(one -> one.lostPortals().stream())
+                        .toList(),
                 failures.entrySet().stream()
                         .flatMap(transport -> transport.getValue().stream()
-                                .map(failure -> (transport.getKey() == Transport.ISER && failure instanceof RdmaException.InUse ? "for iSER, " : "")
-                                        + failure.getMessage()))
+                                .map(failure ->
+                                        (transport.getKey() == Transport.ISER && failure instanceof RdmaException.InUse
+                                                        ? "for iSER, "
+                                                        : "")
+                                                + failure.getMessage()))
                         .distinct()
                         .toList());
         return failures;
@@ -175,7 +183,9 @@ public final class Transports implements Closeable {
         int port = config.get(config.iserPort());
         return new RdmaListeners.Ports(
                 port,
-                config.isSet(Config.ISER_PORT) || port == Character.MAX_VALUE ? OptionalInt.empty() : OptionalInt.of(port + 1));
+                config.isSet(Config.ISER_PORT) || port == Character.MAX_VALUE
+                        ? OptionalInt.empty()
+                        : OptionalInt.of(port + 1));
     }
 
     private RdmaService rdma() throws IOException {
@@ -236,7 +246,8 @@ public final class Transports implements Closeable {
         return config.get(Config.ADVERTISE).stream()
                 .map(address -> new Portal(
                         Transport.ISCSI,
-                        new InetSocketAddress(address.getAddress(), address.getPort() == 0 ? ownPort : address.getPort()),
+                        new InetSocketAddress(
+                                address.getAddress(), address.getPort() == 0 ? ownPort : address.getPort()),
                         address.getAddress().isLoopbackAddress()))
                 .toList();
     }
@@ -251,7 +262,9 @@ public final class Transports implements Closeable {
                 .filter(portal -> portal.transport() == transport && !portal.local())
                 .map(Portal::address)
                 .filter(address -> config.get(Config.LISTEN).contains(address.getAddress()));
-        return Stream.concat(Stream.of(connection.localAddress()), others).distinct().toList();
+        return Stream.concat(Stream.of(connection.localAddress()), others)
+                .distinct()
+                .toList();
     }
 
     public List<Portal> portals() {

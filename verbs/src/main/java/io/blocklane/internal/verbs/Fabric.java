@@ -1,11 +1,11 @@
 package io.blocklane.internal.verbs;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.Optional;
-import java.net.InetAddress;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 
 /** The connection manager. */
 public interface Fabric {

@@ -1,7 +1,7 @@
 package io.blocklane.internal.verbs;
 
-import java.net.InetSocketAddress;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 
 /** A failure of the RDMA stack or of a connection. The message gives the cause and, where there is one, the fix. */
 public class RdmaException extends IOException {

@@ -1,10 +1,10 @@
 package io.blocklane.internal.verbs;
 
-import java.util.Optional;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -71,7 +71,8 @@ public final class MemoryFabric implements Fabric {
     private static boolean collide(InetSocketAddress one, InetSocketAddress other) {
         return one.equals(other)
                 || (one.getPort() == other.getPort()
-                        && one.getAddress().isLoopbackAddress() != other.getAddress().isLoopbackAddress());
+                        && one.getAddress().isLoopbackAddress()
+                                != other.getAddress().isLoopbackAddress());
     }
 
     private record MemoryListener(

@@ -1,6 +1,5 @@
 package io.blocklane.internal.cli.bench;
 
-import io.blocklane.internal.target.catalog.Names;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.client.Mount;
@@ -9,6 +8,7 @@ import io.blocklane.client.RailStatus;
 import io.blocklane.internal.cli.InitiatorOptions;
 import io.blocklane.internal.cli.Progress;
 import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.catalog.Names;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
@@ -145,7 +145,9 @@ public final class BenchCommand implements Callable<Integer> {
                 throw new IllegalArgumentException("--section: there is no job " + Names.quote(section));
             }
         }
-        List<Job> jobs = all.stream().filter(job -> sections.isEmpty() || sections.contains(job.name())).toList();
+        List<Job> jobs = all.stream()
+                .filter(job -> sections.isEmpty() || sections.contains(job.name()))
+                .toList();
         jobs.stream().filter(job -> readOnly && job.changesData()).findFirst().ifPresent(job -> {
             throw new IllegalArgumentException("job '" + job.name() + "' writes or trims, which --readonly forbids");
         });
@@ -193,11 +195,13 @@ public final class BenchCommand implements Callable<Integer> {
                 .flatMap(result -> Stream.concat(unwrittenWarning(result).stream(), rateWarnings(result)))
                 .distinct()
                 .toList();
-        String text = switch (minimal ? Format.TERSE : format) {
-            case NORMAL -> TextReport.of(results, rails);
-            case JSON -> Api.JSON.writerWithDefaultPrettyPrinter().writeValueAsString(JsonReport.of(results, rails));
-            case TERSE -> TerseReport.of(JsonReport.of(results, rails));
-        };
+        String text =
+                switch (minimal ? Format.TERSE : format) {
+                    case NORMAL -> TextReport.of(results, rails);
+                    case JSON ->
+                        Api.JSON.writerWithDefaultPrettyPrinter().writeValueAsString(JsonReport.of(results, rails));
+                    case TERSE -> TerseReport.of(JsonReport.of(results, rails));
+                };
         if (output != null) {
             write(output, text + "\n");
         } else if (failures.isEmpty()
@@ -238,8 +242,10 @@ public final class BenchCommand implements Callable<Integer> {
 
     private static boolean isBehindItsRate(Result result, Operation operation) {
         Result.Figures figures = result.of(operation);
-        double allowed = result.job().pacing().nanosFor(operation, (int) (figures.bytes() / Math.max(1, figures.requests())));
-        return allowed > 0 && figures.requests() * allowed < NEAR_RATE * result.elapsed().toNanos();
+        double allowed =
+                result.job().pacing().nanosFor(operation, (int) (figures.bytes() / Math.max(1, figures.requests())));
+        return allowed > 0
+                && figures.requests() * allowed < NEAR_RATE * result.elapsed().toNanos();
     }
 
     private static void write(@Nullable Path file, String text) throws IOException {

@@ -1,6 +1,5 @@
 package io.blocklane.internal.cli.bench;
 
-
 /** How much of a job's time, bytes and requests is used up. Whichever runs out first ends the job. */
 final class Budget {
     private final double nanos;
@@ -11,7 +10,10 @@ final class Budget {
 
     Budget(Job.Length length, long rangeBytes) {
         nanos = orUnlimited((double) length.runtime().toNanos());
-        bytes = orUnlimited(length.timeBased() ? 0 : (double) length.loops() * (length.ioSize() == 0 ? rangeBytes : length.ioSize()));
+        bytes = orUnlimited(
+                length.timeBased()
+                        ? 0
+                        : (double) length.loops() * (length.ioSize() == 0 ? rangeBytes : length.ioSize()));
         requests = orUnlimited((double) length.loops() * length.requests());
     }
 

@@ -1,6 +1,7 @@
 package io.blocklane.internal.cli.bench;
 
 import static java.util.Objects.requireNonNull;
+
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -31,7 +32,9 @@ final class Crew {
         this.exitedAll = exitedAll;
         start = new Phaser(phase.assignments().size() + 1);
         phase.assignments()
-                .forEach(work -> unfinishedByName.computeIfAbsent(work.job().name(), name -> new AtomicInteger()).incrementAndGet());
+                .forEach(work -> unfinishedByName
+                        .computeIfAbsent(work.job().name(), name -> new AtomicInteger())
+                        .incrementAndGet());
     }
 
     /** Every worker and the runner call this or {@link #skipStart}, once. */
@@ -48,7 +51,8 @@ final class Crew {
         AtomicInteger awaited = sequencing.waitFor() == null ? null : unfinishedByName.get(sequencing.waitFor());
         long began = System.nanoTime();
         while (!stops(group)
-                && ((awaited != null && awaited.get() > 0) || System.nanoTime() - began < sequencing.startDelay().toNanos())) {
+                && ((awaited != null && awaited.get() > 0)
+                        || System.nanoTime() - began < sequencing.startDelay().toNanos())) {
             LockSupport.parkNanos(POLL_NANOS);
         }
     }

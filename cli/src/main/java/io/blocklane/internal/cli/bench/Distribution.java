@@ -117,18 +117,26 @@ sealed interface Distribution {
 
         static @Nullable Zoned parse(String text) {
             List<String> parts = List.of(text.split(":", -1));
-            if (parts.size() > Values.PERCENT || !parts.stream().allMatch(part -> part.matches("\\d{1,3}(/\\d{0,3})?"))) {
+            if (parts.size() > Values.PERCENT
+                    || !parts.stream().allMatch(part -> part.matches("\\d{1,3}(/\\d{0,3})?"))) {
                 return null;
             }
-            List<List<String>> pairs = parts.stream().map(part -> List.of((part + "/").split("/", -1))).toList();
+            List<List<String>> pairs = parts.stream()
+                    .map(part -> List.of((part + "/").split("/", -1)))
+                    .toList();
             // As in fio, the zones without a range share what is left.
             long open = pairs.stream().filter(pair -> pair.get(1).isEmpty()).count();
-            int left = Values.PERCENT - pairs.stream().mapToInt(pair -> Integer.parseInt("0" + pair.get(1))).sum();
+            int left = Values.PERCENT
+                    - pairs.stream()
+                            .mapToInt(pair -> Integer.parseInt("0" + pair.get(1)))
+                            .sum();
             List<Zone> zones = pairs.stream()
                     .map(pair -> new Zone(
-                            Integer.parseInt(pair.get(0)), pair.get(1).isEmpty() ? (double) left / open : Integer.parseInt(pair.get(1))))
+                            Integer.parseInt(pair.get(0)),
+                            pair.get(1).isEmpty() ? (double) left / open : Integer.parseInt(pair.get(1))))
                     .toList();
-            return zones.stream().mapToInt(Zone::requests).sum() == Values.PERCENT && (open == 0 ? left == 0 : left >= 0)
+            return zones.stream().mapToInt(Zone::requests).sum() == Values.PERCENT
+                            && (open == 0 ? left == 0 : left >= 0)
                     ? new Zoned(zones)
                     : null;
         }

@@ -25,17 +25,22 @@ final class ForeignOptions {
             "p?v?sync2?|libaio|io_uring(_cmd)?|posixaio|solarisaio|windowsaio|mmap|splice|sg|(cpp_)?null|libiscsi|nbd|rbd|libblkio|xnvme");
 
     /** Where such an engine finds its disk. The URI takes their place. */
-    private static final Pattern ENGINE_ADDRESSES = Pattern.compile("uri|pool|rbdname|clientname|libblkio_\\w+|xnvme_\\w+|cmd_type");
+    private static final Pattern ENGINE_ADDRESSES =
+            Pattern.compile("uri|pool|rbdname|clientname|libblkio_\\w+|xnvme_\\w+|cmd_type");
 
     private record Refusal(String names, String reason) {}
 
     private static final List<Refusal> REFUSALS = List.of(
-            new Refusal("zone(size|capacity|range|skip|mode)|zone_reset_\\w+|(job_)?max_open_zones|read_beyond_wp", "bench has no zones"),
+            new Refusal(
+                    "zone(size|capacity|range|skip|mode)|zone_reset_\\w+|(job_)?max_open_zones|read_beyond_wp",
+                    "bench has no zones"),
             new Refusal(
                     "fdp\\w*|pi_\\w+|apptag\\w*|md_per_io_size|num_range|(sg_)?write_mode|(read|write)fua|atomic",
                     "bench sends only plain reads, writes, discards and flushes"),
             new Refusal("cmdprio\\w*|prio(class|hint)?", "the kernel's I/O priorities do not reach a target; see lane"),
-            new Refusal("steadystate\\w*|ss(_\\w+)?|latency_(target|window|percentile|run)", "bench does not steer a run by its results"),
+            new Refusal(
+                    "steadystate\\w*|ss(_\\w+)?|latency_(target|window|percentile|run)",
+                    "bench does not steer a run by its results"),
             new Refusal("flow(_\\w+)?", "bench does not couple the rates of jobs; see rate_iops"),
             new Refusal("dedupe_\\w+", "bench writes no duplicate blocks"),
             new Refusal("continue_on_error|ignore_error", "bench stops at the first error"),
@@ -48,7 +53,9 @@ final class ForeignOptions {
         return switch (JobKey.fold(name)) {
             case "ioengine" -> BLOCK_ENGINES.matcher(folded).matches();
             case "zonemode", "continue_on_error" -> folded.matches("none|0");
-            default -> MEANINGLESS.matcher(JobKey.fold(name)).matches() || ENGINE_ADDRESSES.matcher(JobKey.fold(name)).matches();
+            default ->
+                MEANINGLESS.matcher(JobKey.fold(name)).matches()
+                        || ENGINE_ADDRESSES.matcher(JobKey.fold(name)).matches();
         };
     }
 
@@ -56,6 +63,9 @@ final class ForeignOptions {
     static Optional<String> refusal(String name) {
         return JobKey.fold(name).equals("ioengine")
                 ? Optional.of("that engine does not do plain I/O on a disk")
-                : REFUSALS.stream().filter(refusal -> JobKey.fold(name).matches(refusal.names())).map(Refusal::reason).findFirst();
+                : REFUSALS.stream()
+                        .filter(refusal -> JobKey.fold(name).matches(refusal.names()))
+                        .map(Refusal::reason)
+                        .findFirst();
     }
 }

@@ -1,17 +1,16 @@
 package io.blocklane.internal.cli.bench;
 
+import io.blocklane.internal.target.volume.Closeables;
+import java.io.BufferedWriter;
+import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.io.BufferedWriter;
-import java.io.Closeable;
-import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import io.blocklane.internal.target.volume.Closeables;
 
 /** One worker's logs of latency, bandwidth and IOPS, in the files and the format that fio has for them. */
 final class IoLogs implements Closeable {
@@ -34,7 +33,8 @@ final class IoLogs implements Closeable {
     IoLogs(Plan.Assignment work) throws IOException {
         options = work.job().reporting();
         for (Map.Entry<Reporting.Log, String> log : options.logs().entrySet()) {
-            Path file = Path.of(log.getValue() + "_" + log.getKey().name().toLowerCase(Locale.ROOT) + "." + work.number() + ".log");
+            Path file = Path.of(
+                    log.getValue() + "_" + log.getKey().name().toLowerCase(Locale.ROOT) + "." + work.number() + ".log");
             try {
                 files.put(log.getKey(), Files.newBufferedWriter(file));
             } catch (IOException e) {
@@ -69,13 +69,14 @@ final class IoLogs implements Closeable {
         String rest = ", " + Operation.WITH_RANGE.indexOf(last.operation()) + ", " + (averaged ? 0 : last.length())
                 + (options.logOffsets() ? ", " + (averaged ? 0 : last.offset()) : "") + ", 0\n";
         for (Map.Entry<Reporting.Log, BufferedWriter> file : files.entrySet()) {
-            long value = switch (file.getKey()) {
-                case LAT -> window.totalNanos / window.requests;
-                case CLAT -> (window.totalNanos - window.submitNanos) / window.requests;
-                case SLAT -> window.submitNanos / window.requests;
-                case BW -> Math.round(window.bytes / KIB / seconds);
-                case IOPS -> averaged ? Math.round(window.requests / seconds) : 1;
-            };
+            long value =
+                    switch (file.getKey()) {
+                        case LAT -> window.totalNanos / window.requests;
+                        case CLAT -> (window.totalNanos - window.submitNanos) / window.requests;
+                        case SLAT -> window.submitNanos / window.requests;
+                        case BW -> Math.round(window.bytes / KIB / seconds);
+                        case IOPS -> averaged ? Math.round(window.requests / seconds) : 1;
+                    };
             file.getValue().write(TimeUnit.NANOSECONDS.toMillis(elapsed) + ", " + value + rest);
         }
     }

@@ -1,6 +1,5 @@
 package io.blocklane.internal.cli.bench;
 
-import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.catalog.Names;
@@ -10,6 +9,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -155,7 +155,10 @@ record Job(
                 text.has(JobKey.RANDSEED) || text.get(JobKey.RANDREPEAT, "1", Values::flag)
                         ? text.get(JobKey.RANDSEED, "0", Job::count)
                         : new SplittableRandom().nextLong(),
-                text.get(JobKey.SYNC, "0", kind -> kind.matches("(?i)d?sync") || (!kind.equalsIgnoreCase("none") && Values.flag(kind))),
+                text.get(
+                        JobKey.SYNC,
+                        "0",
+                        kind -> kind.matches("(?i)d?sync") || (!kind.equalsIgnoreCase("none") && Values.flag(kind))),
                 text.get(JobKey.FSYNC, "0", Values.between(0, Integer.MAX_VALUE)),
                 text.get(JobKey.END_FSYNC, "0", Values::flag),
                 Payload.parse(text),
@@ -192,7 +195,8 @@ record Job(
     }
 
     private static int alignment(String text) {
-        Set<Integer> all = Set.copyOf(Values.numbersByOperation(text, "0", Values.between(0, BlockSizes.MAX_SIZE)).values());
+        Set<Integer> all = Set.copyOf(Values.numbersByOperation(text, "0", Values.between(0, BlockSizes.MAX_SIZE))
+                .values());
         if (all.size() > 1) {
             throw new IllegalArgumentException("it takes one value for reads, writes and trims");
         }
@@ -204,7 +208,8 @@ record Job(
         String given = text.text(JobKey.FILENAME).orElse("");
         List<String> uris = List.of(given.replace("\\:", ":").split("[\\s,]+", -1));
         if (!uris.stream().allMatch(uri -> uri.contains("://"))) {
-            text.refuse(JobKey.FILENAME, "give a URI, as `blocklane export show` prints it, here or on the command line");
+            text.refuse(
+                    JobKey.FILENAME, "give a URI, as `blocklane export show` prints it, here or on the command line");
         } else if (given.contains("@")) {
             text.refuse(JobKey.FILENAME, "a URI takes no user name or secret: use --chap-file");
         }
@@ -252,7 +257,8 @@ record Job(
 
     /** Every offset and length is a multiple of it. */
     int unit() {
-        return IntStream.concat(sizes(), IntStream.of(mode.isRandom() ? alignment : (int) stride)).mapToObj(BigInteger::valueOf)
+        return IntStream.concat(sizes(), IntStream.of(mode.isRandom() ? alignment : (int) stride))
+                .mapToObj(BigInteger::valueOf)
                 .reduce(BigInteger.ZERO, BigInteger::gcd)
                 .intValue();
     }
@@ -263,7 +269,8 @@ record Job(
 
     String describe() {
         boolean isRange = blockSizes.get(Operation.READ) instanceof BlockSizes.Range;
-        return mode + ", " + sizes().distinct().mapToObj(Sizes::format).collect(Collectors.joining(isRange ? " to " : " + ")) + ", depth "
-                + queueing.depth() + (lane == null ? "" : ", lane " + lane);
+        return mode + ", "
+                + sizes().distinct().mapToObj(Sizes::format).collect(Collectors.joining(isRange ? " to " : " + "))
+                + ", depth " + queueing.depth() + (lane == null ? "" : ", lane " + lane);
     }
 }

@@ -1,8 +1,7 @@
 package io.blocklane.internal.cli.bench;
 
-import static java.util.Objects.requireNonNull;
-import java.util.Optional;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.io.InputStream;
@@ -11,7 +10,7 @@ import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.function.Consumer;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -63,7 +62,8 @@ final class JobFile {
             inSection = true;
         } else if (include.matches()) {
             if (++includes > MAX_INCLUDES) {
-                throw new IllegalArgumentException(place + ": there are more than " + MAX_INCLUDES + " includes; does a file include itself?");
+                throw new IllegalArgumentException(
+                        place + ": there are more than " + MAX_INCLUDES + " includes; does a file include itself?");
             }
             // As in fio: relative to the working directory or, failing that, to the file.
             Path named = Path.of(include.group(1));
@@ -100,10 +100,15 @@ final class JobFile {
 
     /** Empty if a variable is not set. */
     private Optional<String> expand(String line, String place) {
-        List<String> unset = VARIABLE.matcher(line).results().map(found -> found.group(1)).filter(name -> System.getenv(name) == null).toList();
+        List<String> unset = VARIABLE.matcher(line)
+                .results()
+                .map(found -> found.group(1))
+                .filter(name -> System.getenv(name) == null)
+                .toList();
         unset.forEach(name -> remarks.problem(place, "the environment variable " + name + " is not set"));
         return unset.isEmpty()
-                ? Optional.of(VARIABLE.matcher(line).replaceAll(found -> Matcher.quoteReplacement(requireNonNull(System.getenv(found.group(1))))))
+                ? Optional.of(VARIABLE.matcher(line)
+                        .replaceAll(found -> Matcher.quoteReplacement(requireNonNull(System.getenv(found.group(1))))))
                 : Optional.empty();
     }
 }

@@ -92,7 +92,9 @@ enum JobKey {
 
     /** Whether it may stand without a value. */
     static boolean isSwitch(String name) {
-        return find(name).map(SWITCHES::contains).orElse(List.of("thread", "refill_buffers").contains(fold(name)));
+        return find(name)
+                .map(SWITCHES::contains)
+                .orElse(List.of("thread", "refill_buffers").contains(fold(name)));
     }
 
     @Override

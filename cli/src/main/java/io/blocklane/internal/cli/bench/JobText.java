@@ -1,12 +1,11 @@
 package io.blocklane.internal.cli.bench;
 
-import java.util.Optional;
 import io.blocklane.internal.target.catalog.Names;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
-import java.util.function.Consumer;
+import java.util.Optional;
 import java.util.function.Function;
 
 /** The options of one job as they were written, each with the place that an error should name. */
@@ -35,7 +34,8 @@ final class JobText {
             remarks.problem(
                     place,
                     ForeignOptions.refusal(name)
-                            .map(reason -> Names.quote(value.isBlank() ? name : name + "=" + value.strip()) + " cannot apply, since " + reason)
+                            .map(reason -> Names.quote(value.isBlank() ? name : name + "=" + value.strip())
+                                    + " cannot apply, since " + reason)
                             .orElse("unknown or unsupported option " + Names.quote(name)));
         }
     }

@@ -1,8 +1,5 @@
 package io.blocklane.internal.cli.bench;
 
-import java.util.stream.IntStream;
-import java.util.concurrent.TimeUnit;
-import java.util.Map;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.blocklane.client.RailStatus;
@@ -10,6 +7,9 @@ import io.blocklane.internal.target.admin.Api;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 import org.HdrHistogram.Histogram;
 
 /** The results under fio's key names. */
@@ -45,7 +45,9 @@ final class JsonReport {
     private static void describe(Result result, List<Result> all, ObjectNode job) {
         job.put("jobname", result.job().name())
                 .put("groupid", result.group())
-                .put("error", result.failure() == null ? 0 : result.failure() instanceof Verifier.Mismatch ? EILSEQ : EIO)
+                .put(
+                        "error",
+                        result.failure() == null ? 0 : result.failure() instanceof Verifier.Mismatch ? EILSEQ : EIO)
                 .put("eta", 0)
                 .put("elapsed", result.elapsed().toSeconds())
                 .put("job_runtime", result.elapsed().toMillis())
@@ -53,7 +55,8 @@ final class JsonReport {
                 .putPOJO("job options", result.job().asWritten());
         List<Double> ranks = result.job().reporting().percentilesAsFio();
         for (Operation operation : Operation.values()) {
-            ObjectNode node = job.putObject(operation.toString()).put("total_ios", result.of(operation).requests());
+            ObjectNode node = job.putObject(operation.toString())
+                    .put("total_ios", result.of(operation).requests());
             describe(result.of(operation).latencies(), ranks, node.putObject("lat_ns"));
             if (operation != Operation.SYNC) {
                 describeTransfers(result, operation, all, node);
@@ -117,7 +120,9 @@ final class JsonReport {
                 Map.entry("latency_ms", TimeUnit.MILLISECONDS))) {
             ObjectNode buckets = job.putObject(unit.getKey());
             for (int end : BUCKETS) {
-                buckets.put(Integer.toString(end), result.percentBetween(from, unit.getValue().toNanos(end)));
+                buckets.put(
+                        Integer.toString(end),
+                        result.percentBetween(from, unit.getValue().toNanos(end)));
                 from = unit.getValue().toNanos(end);
             }
         }

@@ -1,7 +1,5 @@
 package io.blocklane.internal.cli.bench;
 
-import static java.util.Objects.requireNonNull;
-
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.SplittableRandom;
@@ -46,9 +44,12 @@ final class Load {
         this.startedAt = startedAt;
         random = new SplittableRandom(work.seed());
         series = work.job().operations().stream().map(Series::new).toList();
-        alignment = work.job().alignment() > 0 ? work.job().alignment() : work.job().sizes().min().orElseThrow();
-        blocks =
-                work.job().mode().isRandom() ? work.job().distribution().over(Math.max(1, work.length() / alignment), random) : null;
+        alignment = work.job().alignment() > 0
+                ? work.job().alignment()
+                : work.job().sizes().min().orElseThrow();
+        blocks = work.job().mode().isRandom()
+                ? work.job().distribution().over(Math.max(1, work.length() / alignment), random)
+                : null;
     }
 
     /** Forgets how far the requests are behind their rate. */
@@ -70,7 +71,8 @@ final class Load {
             leftInRun = work.job().stride();
         }
         int length = (int) Math.min(chosen.sizes.next(random), work.length() - at);
-        chosen.position = Math.floorMod(at + length + (blocks == null ? work.job().stride() : 0), work.length());
+        chosen.position =
+                Math.floorMod(at + length + (blocks == null ? work.job().stride() : 0), work.length());
         OptionalLong due = OptionalLong.empty();
         if (chosen.limited) {
             Pacing pacing = work.job().pacing();

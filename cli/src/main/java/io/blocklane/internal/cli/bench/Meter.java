@@ -17,7 +17,8 @@ final class Meter {
     static final int DIGITS_OF_PARTS = 2;
 
     /** The parts are read only once the worker has ended. */
-    private record Counter(SingleWriterRecorder latencies, Histogram submission, Histogram completion, AtomicLong bytes) {}
+    private record Counter(
+            SingleWriterRecorder latencies, Histogram submission, Histogram completion, AtomicLong bytes) {}
 
     final Spread depths = new Spread();
     final Spread submitted = new Spread();

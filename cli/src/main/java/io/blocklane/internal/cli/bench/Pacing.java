@@ -1,9 +1,10 @@
 package io.blocklane.internal.cli.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
-import static java.util.Objects.requireNonNull;
 
 /**
  * How fast a job may go, and has to. A rate of 0 is no limit.
@@ -37,17 +38,22 @@ record Pacing(
     }
 
     private static Map<Operation, Long> rates(JobText text, JobKey key) {
-        return text.get(key, "0", rates -> Values.numbersByOperation(rates, "0", rate -> Values.number(rate, 0, Long.MAX_VALUE)));
+        return text.get(
+                key,
+                "0",
+                rates -> Values.numbersByOperation(rates, "0", rate -> Values.number(rate, 0, Long.MAX_VALUE)));
     }
 
     /** How long after a request of this length the next is due, or 0 without a limit. */
     double nanosFor(Operation operation, int length) {
         long requests = requireNonNull(iops.get(operation));
         long bytes = requireNonNull(bandwidth.get(operation));
-        return NANOS_PER_SECOND * Math.max(requests == 0 ? 0 : 1.0 / requests, bytes == 0 ? 0 : (double) length / bytes);
+        return NANOS_PER_SECOND
+                * Math.max(requests == 0 ? 0 : 1.0 / requests, bytes == 0 ? 0 : (double) length / bytes);
     }
 
     boolean isBelowMinimum(Operation operation, double requestsPerSecond, double bytesPerSecond) {
-        return requestsPerSecond < requireNonNull(minIops.get(operation)) || bytesPerSecond < requireNonNull(minBandwidth.get(operation));
+        return requestsPerSecond < requireNonNull(minIops.get(operation))
+                || bytesPerSecond < requireNonNull(minBandwidth.get(operation));
     }
 }

@@ -1,9 +1,10 @@
 package io.blocklane.internal.cli.bench;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
 import java.util.SplittableRandom;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** What a job writes, unless it verifies. */
 sealed interface Payload {
@@ -14,9 +15,10 @@ sealed interface Payload {
         if (text.has(JobKey.BUFFER_PATTERN)) {
             return text.get(JobKey.BUFFER_PATTERN, "0", Repeated::parse);
         }
-        return new Noise(text.get(JobKey.ZERO_BUFFERS, "0", Values::flag)
-                ? Values.PERCENT
-                : text.get(JobKey.BUFFER_COMPRESS_PERCENTAGE, "0", Values.between(0, Values.PERCENT)));
+        return new Noise(
+                text.get(JobKey.ZERO_BUFFERS, "0", Values::flag)
+                        ? Values.PERCENT
+                        : text.get(JobKey.BUFFER_COMPRESS_PERCENTAGE, "0", Values.between(0, Values.PERCENT)));
     }
 
     /** Fresh for every write, since a target that compresses would find what two have in common. Each sector ends in that share of zeros. */
@@ -41,7 +43,8 @@ sealed interface Payload {
                 throw new IllegalArgumentException("it takes hex digits, as in 0xdeadface, or text in double quotes");
             }
             String digits = text.replaceFirst("(?i)^0x", "");
-            return new Repeated(ByteBuffer.wrap(HexFormat.of().parseHex(digits.length() % 2 == 0 ? digits : "0" + digits)));
+            return new Repeated(
+                    ByteBuffer.wrap(HexFormat.of().parseHex(digits.length() % 2 == 0 ? digits : "0" + digits)));
         }
 
         @Override

@@ -47,8 +47,11 @@ record Plan(List<Phase> phases) {
             String awaited = job.sequencing().waitFor();
             require(
                     job,
-                    awaited == null || (jobs.subList(0, i).stream().anyMatch(earlier -> earlier.name().equals(awaited))
-                            && jobs.subList(i, jobs.size()).stream().noneMatch(later -> later.name().equals(awaited))),
+                    awaited == null
+                            || (jobs.subList(0, i).stream()
+                                            .anyMatch(earlier -> earlier.name().equals(awaited))
+                                    && jobs.subList(i, jobs.size()).stream()
+                                            .noneMatch(later -> later.name().equals(awaited))),
                     "wait_for has to name a job that comes before it, and no other");
             if (i == 0 || job.sequencing().stonewall()) {
                 phases.add(new Phase(new ArrayList<>()));
@@ -72,7 +75,8 @@ record Plan(List<Phase> phases) {
         return new Plan(phases);
     }
 
-    private static List<Assignment> assign(Job job, Mount mount, int index, int copiesBefore, Consumer<String> notices) {
+    private static List<Assignment> assign(
+            Job job, Mount mount, int index, int copiesBefore, Consumer<String> notices) {
         int unit = job.unit();
         long offset = job.region().offset().of(mount.size(), unit);
         long increment = job.region().offsetIncrement().of(mount.size(), unit);
@@ -105,7 +109,13 @@ record Plan(List<Phase> phases) {
                     job,
                     !job.verify() || !job.changesData() || length / unit <= Verifier.MAX_UNITS,
                     "with verify, its size can be at most " + Sizes.format((long) Verifier.MAX_UNITS * unit));
-            copies.add(new Assignment(job, mount, start, length, job.seed() + (long) index * MAX_WORKERS + copy, copiesBefore + copy + 1));
+            copies.add(new Assignment(
+                    job,
+                    mount,
+                    start,
+                    length,
+                    job.seed() + (long) index * MAX_WORKERS + copy,
+                    copiesBefore + copy + 1));
         }
         return copies;
     }

@@ -34,7 +34,8 @@ final class Remarks {
         if (!problems.isEmpty()) {
             throw new IllegalArgumentException(problems.entrySet().stream()
                             .limit(MAX_PROBLEMS)
-                            .map(problem -> (problem.getValue().isEmpty() ? "" : problem.getValue() + ": ") + problem.getKey())
+                            .map(problem ->
+                                    (problem.getValue().isEmpty() ? "" : problem.getValue() + ": ") + problem.getKey())
                             .collect(Collectors.joining("; "))
                     + (problems.size() > MAX_PROBLEMS ? "; and " + (problems.size() - MAX_PROBLEMS) + " more" : ""));
         }

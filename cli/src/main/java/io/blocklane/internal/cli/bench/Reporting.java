@@ -13,12 +13,13 @@ import java.util.stream.Stream;
  * @param logs for each log that is wanted, how its file's name begins
  * @param logWindow how much time one line of a log averages, or zero for a line for each request
  */
-record Reporting(boolean byGroup, List<Double> percentiles, Map<Log, String> logs, Duration logWindow, boolean logOffsets) {
+record Reporting(
+        boolean byGroup, List<Double> percentiles, Map<Log, String> logs, Duration logWindow, boolean logOffsets) {
     /** As many as fio's terse format has room for. */
     static final int MAX_PERCENTILES = 20;
 
-    private static final List<Double> FIO_PERCENTILES =
-            List.of(1.0, 5.0, 10.0, 20.0, 30.0, 40.0, 50.0, 60.0, 70.0, 80.0, 90.0, 95.0, 99.0, 99.5, 99.9, 99.95, 99.99);
+    private static final List<Double> FIO_PERCENTILES = List.of(
+            1.0, 5.0, 10.0, 20.0, 30.0, 40.0, 50.0, 60.0, 70.0, 80.0, 90.0, 95.0, 99.0, 99.5, 99.9, 99.95, 99.99);
 
     enum Log {
         LAT(JobKey.WRITE_LAT_LOG),
@@ -55,7 +56,8 @@ record Reporting(boolean byGroup, List<Double> percentiles, Map<Log, String> log
                 .distinct()
                 .toList();
         if (ranks.size() > MAX_PERCENTILES || ranks.stream().anyMatch(rank -> rank <= 0 || rank > Values.PERCENT)) {
-            throw new IllegalArgumentException("it takes up to " + MAX_PERCENTILES + " numbers above 0 and up to 100, as in 50:99:99.9");
+            throw new IllegalArgumentException(
+                    "it takes up to " + MAX_PERCENTILES + " numbers above 0 and up to 100, as in 50:99:99.9");
         }
         return ranks;
     }

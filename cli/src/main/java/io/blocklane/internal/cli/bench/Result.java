@@ -1,16 +1,16 @@
 package io.blocklane.internal.cli.bench;
 
-import org.HdrHistogram.HistogramIterationValue;
-import java.util.DoubleSummaryStatistics;
-import java.util.stream.IntStream;
-import java.util.function.ToDoubleFunction;
 import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
+import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
+import org.HdrHistogram.HistogramIterationValue;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -63,25 +63,38 @@ record Result(
     Variation variation(Operation operation, ToDoubleFunction<Sample> rate) {
         Figures own = of(operation);
         List<Sample> all = own.samples();
-        int[] busy = IntStream.range(0, all.size()).filter(i -> all.get(i).iops() > 0).toArray();
+        int[] busy = IntStream.range(0, all.size())
+                .filter(i -> all.get(i).iops() > 0)
+                .toArray();
         int first = busy.length == 0 || (busy[0] == 0 && job.length().rampTime().isZero()) ? 0 : busy[0] + 1;
         int end = busy.length == 0 ? 0 : busy[busy.length - 1] == all.size() - 1 ? all.size() : busy[busy.length - 1];
         List<Sample> whole = first < end && all.size() > 1
                 ? all.subList(first, end)
                 : List.of(new Sample(0, perSecond(own.requests()), perSecond(own.bytes()), 0, 0));
         DoubleSummaryStatistics rates = whole.stream().mapToDouble(rate).summaryStatistics();
-        double squares = whole.stream().mapToDouble(rate).map(value -> Math.pow(value - rates.getAverage(), 2)).sum();
+        double squares = whole.stream()
+                .mapToDouble(rate)
+                .map(value -> Math.pow(value - rates.getAverage(), 2))
+                .sum();
         return new Variation(
-                rates.getMin(), rates.getMax(), rates.getAverage(), Math.sqrt(squares / Math.max(1, whole.size() - 1)), own.requests() == 0 ? 0 : whole.size());
+                rates.getMin(),
+                rates.getMax(),
+                rates.getAverage(),
+                Math.sqrt(squares / Math.max(1, whole.size() - 1)),
+                own.requests() == 0 ? 0 : whole.size());
     }
 
     /** The percentage of the reads, writes and trims whose completion took from {@code from} up to {@code to} nanoseconds. */
     double percentBetween(long from, long to) {
-        long all = Operation.WITH_RANGE.stream().mapToLong(operation -> of(operation).requests()).sum();
+        long all = Operation.WITH_RANGE.stream()
+                .mapToLong(operation -> of(operation).requests())
+                .sum();
         long within = 0;
         for (Operation operation : Operation.WITH_RANGE) {
             for (HistogramIterationValue step : of(operation).completion().recordedValues()) {
-                within += step.getValueIteratedTo() >= from && step.getValueIteratedTo() < to ? step.getCountAtValueIteratedTo() : 0;
+                within += step.getValueIteratedTo() >= from && step.getValueIteratedTo() < to
+                        ? step.getCountAtValueIteratedTo()
+                        : 0;
             }
         }
         return (double) Values.PERCENT * within / Math.max(1, all);

@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Phaser;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -36,9 +35,8 @@ final class Runner {
 
     private List<Result> run(Plan.Phase phase, Progress progress) {
         Crew crew = new Crew(phase, stop, exitedAll);
-        List<Tally> tallies = phase.entries().stream()
-                .map(entry -> new Tally(entry, crew))
-                .toList();
+        List<Tally> tallies =
+                phase.entries().stream().map(entry -> new Tally(entry, crew)).toList();
         CompletableFuture<Boolean> ended = CompletableFuture.allOf(
                         tallies.stream().flatMap(Tally::outcomes).toArray(CompletableFuture<?>[]::new))
                 .thenApply(all -> true);

@@ -10,7 +10,12 @@ import org.jspecify.annotations.Nullable;
  * @param waitFor the name of an earlier job
  * @param ends whom this job stops once it has finished
  */
-record Sequencing(boolean stonewall, boolean newGroup, Duration startDelay, @Nullable String waitFor, Reach ends) {
+record Sequencing(
+        boolean stonewall,
+        boolean newGroup,
+        Duration startDelay,
+        @Nullable String waitFor,
+        Reach ends) {
     enum Reach {
         NOBODY,
         GROUP,
@@ -24,7 +29,9 @@ record Sequencing(boolean stonewall, boolean newGroup, Duration startDelay, @Nul
                 text.get(JobKey.NEW_GROUP, "0", Values::flag),
                 text.get(JobKey.STARTDELAY, "0", Values::time),
                 text.text(JobKey.WAIT_FOR).orElse(null),
-                text.get(JobKey.EXITALL, "0", Values::flag) ? text.get(JobKey.EXIT_WHAT, "group", Sequencing::reach) : Reach.NOBODY);
+                text.get(JobKey.EXITALL, "0", Values::flag)
+                        ? text.get(JobKey.EXIT_WHAT, "group", Sequencing::reach)
+                        : Reach.NOBODY);
     }
 
     private static Reach reach(String text) {

@@ -19,14 +19,20 @@ final class Spread {
     /** A batch counts for the power of two at or above it, from 4 on. An empty one is not counted. */
     void addBatch(int size) {
         if (size > 0) {
-            counts[Math.min(counts.length - 1, Math.max(1, Integer.SIZE - 1 - Integer.numberOfLeadingZeros(size - 1)))]++;
+            counts[
+                    Math.min(
+                            counts.length - 1,
+                            Math.max(1, Integer.SIZE - 1 - Integer.numberOfLeadingZeros(size - 1)))]++;
         }
     }
 
     static List<Double> percentages(List<Spread> all) {
-        double total = Math.max(1, all.stream().flatMapToLong(one -> LongStream.of(one.counts)).sum());
+        double total = Math.max(
+                1, all.stream().flatMapToLong(one -> LongStream.of(one.counts)).sum());
         return IntStream.range(0, DEPTHS.size())
-                .mapToObj(bucket -> Values.PERCENT * all.stream().mapToLong(one -> one.counts[bucket]).sum() / total)
+                .mapToObj(bucket -> Values.PERCENT
+                        * all.stream().mapToLong(one -> one.counts[bucket]).sum()
+                        / total)
                 .toList();
     }
 }

@@ -1,6 +1,5 @@
 package io.blocklane.internal.cli.bench;
 
-import java.util.function.Function;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayList;
@@ -10,8 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Phaser;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
@@ -51,11 +49,11 @@ final class Tally {
     Tally(Plan.Entry entry, Crew crew) {
         this.entry = entry;
         Stream.of(Operation.values()).forEach(operation -> sums.put(operation, new Sum()));
-        workers =
-                entry.assignments().stream().map(work -> new Worker(work, crew, entry.group())).toList();
+        workers = entry.assignments().stream()
+                .map(work -> new Worker(work, crew, entry.group()))
+                .toList();
         outcomes = workers.stream()
-                .map(worker -> CompletableFuture.supplyAsync(
-                        worker::run, task -> new Thread(task, "bench").start()))
+                .map(worker -> CompletableFuture.supplyAsync(worker::run, task -> new Thread(task, "bench").start()))
                 .toList();
     }
 
@@ -80,7 +78,8 @@ final class Tally {
     }
 
     private List<Double> spread(Function<Meter, Spread> which) {
-        return Spread.percentages(workers.stream().map(worker -> which.apply(worker.meter)).toList());
+        return Spread.percentages(
+                workers.stream().map(worker -> which.apply(worker.meter)).toList());
     }
 
     /** After the last sample, which is too short to be worth plotting unless it is the only one. */
@@ -93,7 +92,12 @@ final class Tally {
             workers.forEach(worker -> worker.meter.collectParts(operation, submission, completion));
             figures.put(
                     operation,
-                    new Result.Figures(sum.total, submission, completion, sum.bytes, sum.samples.subList(0, Math.max(1, sum.samples.size() - 1))));
+                    new Result.Figures(
+                            sum.total,
+                            submission,
+                            completion,
+                            sum.bytes,
+                            sum.samples.subList(0, Math.max(1, sum.samples.size() - 1))));
         });
         return new Result(
                 entry.assignments().get(0).job(),
@@ -108,7 +112,8 @@ final class Tally {
                         .max(Comparator.naturalOrder())
                         .orElseThrow(),
                 figures,
-                new Result.Queue(spread(meter -> meter.depths), spread(meter -> meter.submitted), spread(meter -> meter.reaped)),
+                new Result.Queue(
+                        spread(meter -> meter.depths), spread(meter -> meter.submitted), spread(meter -> meter.reaped)),
                 all.stream().map(Worker.Outcome::usage).reduce(Usage.NONE, (sum, next) -> sum.plus(1, next)),
                 all.stream().mapToLong(Worker.Outcome::zeroReads).sum(),
                 all.stream().mapToLong(Worker.Outcome::verifiedBytes).sum(),

@@ -29,12 +29,19 @@ final class TerseReport {
                 job.path("error").asText()));
         addTransfers(job.path("read"), fields);
         addTransfers(job.path("write"), fields);
-        Stream.of("usr_cpu", "sys_cpu").forEach(key -> fields.add(format("%f%%", job.path(key).asDouble())));
+        Stream.of("usr_cpu", "sys_cpu")
+                .forEach(key -> fields.add(format("%f%%", job.path(key).asDouble())));
         Stream.of("ctx", "majf", "minf").forEach(key -> fields.add(job.path(key).asText()));
         job.path("iodepth_level").forEach(share -> fields.add(format("%.1f%%", share.asDouble())));
         // The first bucket of microseconds takes in those of nanoseconds.
-        double carried = job.path("latency_ns").valueStream().mapToDouble(JsonNode::asDouble).sum();
-        for (JsonNode share : Stream.concat(job.path("latency_us").valueStream(), job.path("latency_ms").valueStream()).toList()) {
+        double carried = job.path("latency_ns")
+                .valueStream()
+                .mapToDouble(JsonNode::asDouble)
+                .sum();
+        for (JsonNode share : Stream.concat(
+                        job.path("latency_us").valueStream(),
+                        job.path("latency_ms").valueStream())
+                .toList()) {
             fields.add(format("%.2f%%", share.asDouble() + carried));
             carried = 0;
         }
@@ -42,24 +49,31 @@ final class TerseReport {
     }
 
     private static void addTransfers(JsonNode figures, List<String> fields) {
-        Stream.of("io_kbytes", "bw", "iops", "runtime").forEach(key -> fields.add(Long.toString(figures.path(key).asLong())));
+        Stream.of("io_kbytes", "bw", "iops", "runtime")
+                .forEach(key -> fields.add(Long.toString(figures.path(key).asLong())));
         addLatency(figures.path("slat_ns"), fields);
         addLatency(figures.path("clat_ns"), fields);
         Stream.concat(
-                        figures.at("/clat_ns/percentile").propertyStream()
-                                .map(rank -> rank.getKey() + "%=" + rank.getValue().asLong() / NANOS_PER_MICRO),
+                        figures.at("/clat_ns/percentile")
+                                .propertyStream()
+                                .map(rank ->
+                                        rank.getKey() + "%=" + rank.getValue().asLong() / NANOS_PER_MICRO),
                         Stream.generate(() -> "0%=0"))
                 .limit(Reporting.MAX_PERCENTILES)
                 .forEachOrdered(fields::add);
         addLatency(figures.path("lat_ns"), fields);
-        Stream.of("bw_min", "bw_max").forEach(key -> fields.add(figures.path(key).asText()));
+        Stream.of("bw_min", "bw_max")
+                .forEach(key -> fields.add(figures.path(key).asText()));
         fields.add(format("%f%%", figures.path("bw_agg").asDouble()));
-        Stream.of("bw_mean", "bw_dev").forEach(key -> fields.add(format("%f", figures.path(key).asDouble())));
+        Stream.of("bw_mean", "bw_dev")
+                .forEach(key -> fields.add(format("%f", figures.path(key).asDouble())));
     }
 
     private static void addLatency(JsonNode nanos, List<String> fields) {
-        Stream.of("min", "max").forEach(key -> fields.add(Long.toString(nanos.path(key).asLong() / NANOS_PER_MICRO)));
-        Stream.of("mean", "stddev").forEach(key -> fields.add(format("%f", nanos.path(key).asDouble() / NANOS_PER_MICRO)));
+        Stream.of("min", "max")
+                .forEach(key -> fields.add(Long.toString(nanos.path(key).asLong() / NANOS_PER_MICRO)));
+        Stream.of("mean", "stddev")
+                .forEach(key -> fields.add(format("%f", nanos.path(key).asDouble() / NANOS_PER_MICRO)));
     }
 
     @SuppressWarnings("AnnotateFormatMethod") // the annotation is not on the class path

@@ -1,8 +1,8 @@
 package io.blocklane.internal.cli.bench;
 
-import java.math.BigDecimal;
 import io.blocklane.client.RailStatus;
 import io.blocklane.internal.target.config.Sizes;
+import java.math.BigDecimal;
 import java.util.List;
 import java.util.Locale;
 import java.util.StringJoiner;
@@ -55,13 +55,16 @@ final class TextReport {
                         : ", " + Sizes.format((long) result.perSecond(figures.bytes())) + "/s, "
                                 + Sizes.format(figures.bytes()) + " in all",
                 latencies.getMean() / NANOS_PER_MICRO,
-                (asked.isEmpty() ? PERCENTILES : asked).stream()
-                        .map(rank -> String.format(
-                                Locale.ROOT,
-                                "p%s %.1f",
-                                BigDecimal.valueOf(rank).stripTrailingZeros().toPlainString(),
-                                latencies.getValueAtPercentile(rank) / NANOS_PER_MICRO))
-                        .collect(Collectors.joining("  ")),
+                (asked.isEmpty() ? PERCENTILES : asked)
+                        .stream()
+                                .map(rank -> String.format(
+                                        Locale.ROOT,
+                                        "p%s %.1f",
+                                        BigDecimal.valueOf(rank)
+                                                .stripTrailingZeros()
+                                                .toPlainString(),
+                                        latencies.getValueAtPercentile(rank) / NANOS_PER_MICRO))
+                                .collect(Collectors.joining("  ")),
                 latencies.getMaxValue() / NANOS_PER_MICRO);
     }
 }

@@ -1,10 +1,10 @@
 package io.blocklane.internal.cli.bench;
 
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.regex.Pattern;
 
 /** What a worker's thread has cost. It does its own I/O, so this is the cost of the load. Times are in nanoseconds. */
@@ -25,7 +25,10 @@ record Usage(long wall, long user, long system, long contextSwitches, long major
                 System.nanoTime(),
                 user,
                 threads.getCurrentThreadCpuTime() - user,
-                SWITCHES.matcher(Files.readString(Path.of("/proc/thread-self/status"))).results().mapToLong(found -> Long.parseLong(found.group(1))).sum(),
+                SWITCHES.matcher(Files.readString(Path.of("/proc/thread-self/status")))
+                        .results()
+                        .mapToLong(found -> Long.parseLong(found.group(1)))
+                        .sum(),
                 Long.parseLong(fields[MAJOR_FAULTS]),
                 Long.parseLong(fields[MINOR_FAULTS]));
     }

@@ -1,17 +1,16 @@
 package io.blocklane.internal.cli.bench;
 
+import io.blocklane.client.Mount;
+import io.blocklane.client.MountOptions;
+import io.blocklane.internal.cli.Progress;
+import io.blocklane.internal.target.config.Sizes;
 import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.Writer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import io.blocklane.internal.target.config.Sizes;
-import io.blocklane.client.Mount;
-import io.blocklane.client.MountOptions;
-import io.blocklane.client.RailStatus;
-import io.blocklane.internal.cli.Progress;
-import java.io.PrintWriter;
-import java.io.Writer;
 
 /** A fixed load of mixed reads and writes that checks every byte, for other commands to run. It destroys the volume's data. */
 public final class VerifiedLoad {
@@ -22,16 +21,26 @@ public final class VerifiedLoad {
     /** Returns its figures in one line. The sizes make a transport send data inside its commands, and fetch it too. */
     public static String run(String uri, MountOptions options, Duration time) throws IOException {
         List<Job> jobs = JobArguments.parse(
-                List.of(uri, "--rw=randrw", "--bssplit=4k/60:64k/30:512k/10", "--iodepth=32", "--size=16m", "--verify=crc32c",
-                        "--time_based", "--runtime=" + time.toSeconds()),
+                List.of(
+                        uri,
+                        "--rw=randrw",
+                        "--bssplit=4k/60:64k/30:512k/10",
+                        "--iodepth=32",
+                        "--size=16m",
+                        "--verify=crc32c",
+                        "--time_based",
+                        "--runtime=" + time.toSeconds()),
                 new Remarks());
         try (Mount mount = Mount.open(uri, options);
                 Progress silent = new Progress(new PrintWriter(Writer.nullWriter()))) {
-            Result result = new Runner().run(Plan.of(jobs, Map.of(List.of(uri), mount), notice -> {}), silent).get(0);
+            Result result = new Runner()
+                    .run(Plan.of(jobs, Map.of(List.of(uri), mount), notice -> {}), silent)
+                    .get(0);
             if (result.failure() != null) {
                 throw new IOException(result.failure().getMessage(), result.failure());
             }
-            return Sizes.format(result.verifiedBytes()) + " verified; " + describe(result, Operation.READ) + "; " + describe(result, Operation.WRITE);
+            return Sizes.format(result.verifiedBytes()) + " verified; " + describe(result, Operation.READ) + "; "
+                    + describe(result, Operation.WRITE);
         }
     }
 

@@ -12,9 +12,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.SplittableRandom;
-import java.util.concurrent.Phaser;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -85,7 +83,9 @@ final class Worker {
             crew.awaitTurn(job.sequencing(), group);
         }
         try (IoLogs files = new IoLogs(work);
-                IoQueue<Slot> queue = job.lane() == null ? work.mount().openQueue() : work.mount().openQueue(job.lane())) {
+                IoQueue<Slot> queue = job.lane() == null
+                        ? work.mount().openQueue()
+                        : work.mount().openQueue(job.lane())) {
             logs = files;
             if (!arrived) {
                 arrived = true;
@@ -110,7 +110,11 @@ final class Worker {
         }
         done = 1;
         return new Outcome(
-                Duration.ofNanos(elapsedNanos), zeroReads, verifier == null ? 0 : verifier.checkedBytes(), usage, failure);
+                Duration.ofNanos(elapsedNanos),
+                zeroReads,
+                verifier == null ? 0 : verifier.checkedBytes(),
+                usage,
+                failure);
     }
 
     private void runLoad(IoQueue<Slot> queue) throws IOException {
@@ -130,7 +134,10 @@ final class Worker {
                         : new Load.Next(next.operation(), next.offset(), next.length(), OptionalLong.of(now));
             }
             int batch = 0;
-            while (untilPause != 0 && budget.used(0) < 1 && mayStart(next) && next.due().orElse(now) - now <= 0) {
+            while (untilPause != 0
+                    && budget.used(0) < 1
+                    && mayStart(next)
+                    && next.due().orElse(now) - now <= 0) {
                 start(queue, next, next.due().orElse(now));
                 if (now - measuredFrom >= 0) {
                     budget.spend(next);
@@ -178,7 +185,9 @@ final class Worker {
         double seconds = (double) elapsedNanos / TimeUnit.SECONDS.toNanos(1);
         for (Operation operation : job.operations()) {
             if (!crew.stops(group)
-                    && job.pacing().isBelowMinimum(operation, meter.requests(operation) / seconds, meter.bytes(operation) / seconds)) {
+                    && job.pacing()
+                            .isBelowMinimum(
+                                    operation, meter.requests(operation) / seconds, meter.bytes(operation) / seconds)) {
                 throw new IOException("its " + operation + "s stayed below rate_min or rate_iops_min");
             }
         }
@@ -224,7 +233,8 @@ final class Worker {
     }
 
     private void reap(IoQueue<Slot> queue, Duration timeout) throws IOException {
-        List<IoQueue.Completion<Slot>> completions = queue.reap(Math.min(job.queueing().completeBatch(), queue.pending()), timeout);
+        List<IoQueue.Completion<Slot>> completions =
+                queue.reap(Math.min(job.queueing().completeBatch(), queue.pending()), timeout);
         long now = System.nanoTime();
         meter.reaped.addBatch(measuring ? completions.size() : 0);
         for (IoQueue.Completion<Slot> completion : completions) {

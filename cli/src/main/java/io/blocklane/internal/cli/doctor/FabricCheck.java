@@ -29,22 +29,25 @@ public final class FabricCheck {
         List<Finding> findings = new ArrayList<>();
         findings.add(Finding.ok(
                 "This host",
-                "Blocklane %s, Java %s, Linux %s on %s".formatted(
-                        FabricCheck.class.getPackage().getImplementationVersion(),
-                        Runtime.version(),
-                        System.getProperty("os.version"),
-                        System.getProperty("os.arch"))));
+                "Blocklane %s, Java %s, Linux %s on %s"
+                        .formatted(
+                                FabricCheck.class.getPackage().getImplementationVersion(),
+                                Runtime.version(),
+                                System.getProperty("os.version"),
+                                System.getProperty("os.arch"))));
         for (Path device : children(Path.of("/sys/class/infiniband"))) {
             findings.add(Finding.ok(
                     "Device " + name(device),
-                    "%s, firmware %s, PCI id %s:%s".formatted(
-                            read(device.resolve("node_desc")),
-                            read(device.resolve("fw_ver")),
-                            read(device.resolve("device/vendor")),
-                            read(device.resolve("device/device")))));
+                    "%s, firmware %s, PCI id %s:%s"
+                            .formatted(
+                                    read(device.resolve("node_desc")),
+                                    read(device.resolve("fw_ver")),
+                                    read(device.resolve("device/vendor")),
+                                    read(device.resolve("device/device")))));
         }
         findings.addAll(RdmaChecks.ofThisMachine(Config.DEFAULTS).run("self"));
-        findings.add(Finding.ok("Server", "Blocklane " + server.version() + ", on " + String.join(" ", server.portals())));
+        findings.add(
+                Finding.ok("Server", "Blocklane " + server.version() + ", on " + String.join(" ", server.portals())));
         findings.addAll(ServerChecks.ofRunning(server));
         return findings;
     }
@@ -59,8 +62,10 @@ public final class FabricCheck {
         }
         // A server's loopback is not this host's, unless it has nothing else for TCP.
         boolean tcpIsRoutable = routable.stream().anyMatch(uri -> uri.startsWith("iscsi:"));
-        MountOptions options = MountOptions.defaults().withInitiatorName(initiatorName).withDeadline(DEADLINE);
-        return (tcpIsRoutable ? routable : scratch.paths()).stream().map(uri -> load(uri, options)).toList();
+        MountOptions options =
+                MountOptions.defaults().withInitiatorName(initiatorName).withDeadline(DEADLINE);
+        return (tcpIsRoutable ? routable : scratch.paths())
+                .stream().map(uri -> load(uri, options)).toList();
     }
 
     private static Finding load(String uri, MountOptions options) {

@@ -1,34 +1,32 @@
 package io.blocklane.internal.cli.doctor;
 
-import java.util.Collections;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import java.util.Optional;
-import java.net.NetworkInterface;
-import java.net.SocketException;
-import static java.util.Objects.requireNonNull;
 import static io.blocklane.internal.cli.doctor.KernelFiles.children;
 import static io.blocklane.internal.cli.doctor.KernelFiles.read;
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.cli.doctor.Finding.Level;
 import io.blocklane.internal.target.Transports;
 import io.blocklane.internal.target.config.Config;
 import io.blocklane.internal.target.config.Demand;
 import io.blocklane.internal.target.config.Sizes;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
-import io.netty.util.NetUtil;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * What RDMA needs of the machine, as the kernel shows it.
@@ -45,7 +43,8 @@ public record RdmaChecks(Path root, Config config, Set<String> interfacesInUse) 
     public static RdmaChecks ofThisMachine(Config config) throws SocketException {
         Set<String> interfaces = new HashSet<>();
         for (InetAddress address : config.get(Config.LISTEN)) {
-            Optional.ofNullable(NetworkInterface.getByInetAddress(address)).ifPresent(found -> interfaces.add(found.getName()));
+            Optional.ofNullable(NetworkInterface.getByInetAddress(address))
+                    .ifPresent(found -> interfaces.add(found.getName()));
         }
         return new RdmaChecks(Path.of("/"), config, interfaces);
     }
@@ -113,10 +112,12 @@ public record RdmaChecks(Path root, Config config, Set<String> interfacesInUse) 
     /** An iWARP card takes its TCP ports behind the kernel's back, unless iwpmd reserves them. siw uses ordinary sockets. */
     private Optional<Finding> portMapper(List<Path> devices) throws IOException {
         if (devices.stream()
-                .noneMatch(device -> RdmaPort.isIwarp(device) && !read(device.resolve("node_desc")).startsWith("Software iWARP"))) {
+                .noneMatch(device -> RdmaPort.isIwarp(device)
+                        && !read(device.resolve("node_desc")).startsWith("Software iWARP"))) {
             return Optional.empty();
         }
-        boolean running = children(root.resolve("proc")).stream().anyMatch(process -> read(process.resolve("comm")).equals("iwpmd"));
+        boolean running = children(root.resolve("proc")).stream()
+                .anyMatch(process -> read(process.resolve("comm")).equals("iwpmd"));
         return Optional.of(
                 running
                         ? Finding.ok("iWARP port mapper", "iwpmd runs, so every machine on the fabric has to run it")
@@ -143,7 +144,9 @@ public record RdmaChecks(Path root, Config config, Set<String> interfacesInUse) 
             }
         }
         if (used.isEmpty()) {
-            examined.keySet().stream().filter(port -> works(requireNonNull(examined.get(port)))).forEach(used::add);
+            examined.keySet().stream()
+                    .filter(port -> works(requireNonNull(examined.get(port))))
+                    .forEach(used::add);
         }
         List<Finding> findings = new ArrayList<>();
         examined.forEach((port, found) -> {

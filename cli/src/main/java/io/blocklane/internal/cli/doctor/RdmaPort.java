@@ -42,7 +42,8 @@ record RdmaPort(Path root, Path port) {
         boolean onlyPort = children(device().resolve("ports")).size() == 1;
         for (Path network : children(device().resolve("device/net"))) {
             // The kernel numbers a card's RDMA ports from 1, and their interfaces from 0.
-            if (onlyPort || read(network.resolve("dev_port")).equals(Integer.toString(Integer.parseInt(name(port)) - 1))) {
+            if (onlyPort
+                    || read(network.resolve("dev_port")).equals(Integer.toString(Integer.parseInt(name(port)) - 1))) {
                 interfaces.add(name(network));
             }
         }
@@ -56,17 +57,18 @@ record RdmaPort(Path root, Path port) {
         String label = label();
         String state = read(port.resolve("state"));
         if (!state.endsWith("ACTIVE")) {
-            return List.of(new Finding(
-                    "Port " + label,
-                    Level.FAULT,
-                    "its state is " + state,
-                    state.endsWith("INIT")
-                            ? "start a subnet manager, such as opensm, on the fabric"
-                            : "check the cable and the switch, and bring the interface up with `ip link set INTERFACE up`"));
+            return List.of(
+                    new Finding(
+                            "Port " + label,
+                            Level.FAULT,
+                            "its state is " + state,
+                            state.endsWith("INIT")
+                                    ? "start a subnet manager, such as opensm, on the fabric"
+                                    : "check the cable and the switch, and bring the interface up with `ip link set INTERFACE up`"));
         }
         String layer = isIwarp(device()) ? "iWARP" : read(port.resolve("link_layer"));
-        List<Finding> findings =
-                new ArrayList<>(List.of(Finding.ok("Port " + label, "active, " + layer + ", " + read(port.resolve("rate")))));
+        List<Finding> findings = new ArrayList<>(
+                List.of(Finding.ok("Port " + label, "active, " + layer + ", " + read(port.resolve("rate")))));
         if (layer.equals("InfiniBand")) {
             findings.add(ipOverInfiniBand(label));
         } else if (!isIwarp(device())) {

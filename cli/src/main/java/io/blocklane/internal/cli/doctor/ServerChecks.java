@@ -76,20 +76,22 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
 
     static List<Finding> ofRunning(Api.StatusView running) {
         List<Finding> findings = new ArrayList<>();
-            findings.add(
-                    running.health().problems().isEmpty()
-                            ? Finding.ok("Health", "ok")
-                            : new Finding(
-                                    "Health",
-                                    Level.FAULT,
-                                    running.health().state().name().toLowerCase(Locale.ROOT),
-                                    running.health().problems().stream()
-                                            .map(Api.Problem::message)
-                                            .collect(Collectors.joining(" "))));
-            running.warnings().forEach(warning -> findings.add(Finding.of("Hosts and portals", Level.WARNING, new IOException(warning))));
-            running.notices()
-                    .forEach(notice -> findings.add(Finding.of(
-                            "RDMA", Level.WARNING, new IOException("it is off in the server, since " + notice))));
+        findings.add(
+                running.health().problems().isEmpty()
+                        ? Finding.ok("Health", "ok")
+                        : new Finding(
+                                "Health",
+                                Level.FAULT,
+                                running.health().state().name().toLowerCase(Locale.ROOT),
+                                running.health().problems().stream()
+                                        .map(Api.Problem::message)
+                                        .collect(Collectors.joining(" "))));
+        running.warnings()
+                .forEach(warning ->
+                        findings.add(Finding.of("Hosts and portals", Level.WARNING, new IOException(warning))));
+        running.notices()
+                .forEach(notice -> findings.add(Finding.of(
+                        "RDMA", Level.WARNING, new IOException("it is off in the server, since " + notice))));
         return findings;
     }
 

@@ -1,8 +1,8 @@
 package io.blocklane.internal.proto.scsi;
 
-import java.util.HexFormat;
 import io.blocklane.internal.proto.Field;
 import java.nio.ByteBuffer;
+import java.util.HexFormat;
 
 /** A command descriptor block. It owns its bytes, so it outlives the message that brought it. */
 public final class Cdb {

@@ -1,10 +1,10 @@
 package io.blocklane.internal.proto.srp;
 
-import java.net.InetAddress;
-import java.net.Inet4Address;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.proto.LaneAlias;
+import java.net.Inet4Address;
+import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -61,7 +61,9 @@ public record PortId(long extension, long guid) {
         return new PortId(
                 extension,
                 address instanceof Inet4Address
-                        ? IPV4_MAPPED | Integer.toUnsignedLong(ByteBuffer.wrap(address.getAddress()).getInt())
+                        ? IPV4_MAPPED
+                                | Integer.toUnsignedLong(
+                                        ByteBuffer.wrap(address.getAddress()).getInt())
                         : ofName(HexFormat.of().formatHex(address.getAddress())).guid);
     }
 

@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.admin;
 
-import java.util.function.Supplier;
 import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.proto.srp.PortId;
@@ -30,6 +29,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -159,9 +159,12 @@ public final class AccessAdmin {
     /** No initiator ever has such an id here. A stored catalog may hold one, so only new ones are refused. */
     private static void refuseAnonymousPorts(Api.NewHost request) {
         for (String text : Objects.requireNonNullElse(request.srpPortIds(), List.<String>of())) {
-            if (PortId.parse(String.valueOf(text).strip()).filter(PortId::isAnonymous).isPresent()) {
-                throw CatalogException.invalid(Names.quote(text)
-                        + " is the SRP port id of every Linux host on iWARP: try a login, and take the id that the server shows as refused");
+            if (PortId.parse(String.valueOf(text).strip())
+                    .filter(PortId::isAnonymous)
+                    .isPresent()) {
+                throw CatalogException.invalid(
+                        Names.quote(text)
+                                + " is the SRP port id of every Linux host on iWARP: try a login, and take the id that the server shows as refused");
             }
         }
     }
@@ -211,7 +214,9 @@ public final class AccessAdmin {
                 ? null
                 : store.find(volume.id()).map(Volume::replication).orElse(null);
         if (volume == null || replication == null) {
-            return portals.get().stream().sorted(Comparator.comparing(Portal::local)).toList();
+            return portals.get().stream()
+                    .sorted(Comparator.comparing(Portal::local))
+                    .toList();
         }
         String leader = replication.leader();
         List<String> holders = state.cluster()

@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.admin;
 
-import java.util.function.Supplier;
 import io.blocklane.internal.target.backup.Backups;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogException;
@@ -9,8 +8,8 @@ import io.blocklane.internal.target.cluster.Cluster;
 import io.blocklane.internal.target.scsi.ScsiCore;
 import io.blocklane.internal.target.volume.StoreMonitor;
 import io.blocklane.internal.target.volume.Volumes;
-import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What the API does, without the HTTP. Changes block until they are durable. */
@@ -42,7 +41,8 @@ public final class Administration {
                             + ": detach it, or delete its export, first");
                 });
         volumes = new VolumeAdmin(catalog, store, requireDetached);
-        access = new AccessAdmin(catalog, store, () -> portals.get().advertised(), core.lanes().all());
+        access = new AccessAdmin(
+                catalog, store, () -> portals.get().advertised(), core.lanes().all());
         backups = new Backups(catalog, store, requireDetached);
         scrubber = new Scrubber(catalog::state, store);
         health = new HealthCheck(store, monitor, cluster::status, portals, core.evictions());

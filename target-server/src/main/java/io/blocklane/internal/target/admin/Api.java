@@ -1,7 +1,5 @@
 package io.blocklane.internal.target.admin;
 
-import com.fasterxml.jackson.annotation.JsonInclude;
-import java.util.Objects;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonSerializer;
@@ -24,6 +22,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The bodies of the REST API, shared with the command line. In JSON their names are in snake case. */
@@ -286,7 +285,8 @@ public final class Api {
             long errors,
             @Nullable String node) {
         ConnectionView on(String name) {
-            return new ConnectionView(host, initiator, address, transport, target, lane, volumes, since, rates, errors, name);
+            return new ConnectionView(
+                    host, initiator, address, transport, target, lane, volumes, since, rates, errors, name);
         }
     }
 

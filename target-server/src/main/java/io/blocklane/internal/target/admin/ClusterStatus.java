@@ -42,7 +42,9 @@ final class ClusterStatus {
 
     /** By name, the status of each other node, over the same second as this one's. It is empty for one that gives none. */
     CompletableFuture<Map<String, Optional<String>>> askOthers() {
-        return cluster == null ? CompletableFuture.completedFuture(Map.of()) : cluster.statusOfOthers(StatusReport.PERIOD);
+        return cluster == null
+                ? CompletableFuture.completedFuture(Map.of())
+                : cluster.statusOfOthers(StatusReport.PERIOD);
     }
 
     Api.StatusView merge(Api.StatusView here, Map<String, Optional<String>> others) {
@@ -52,7 +54,8 @@ final class ClusterStatus {
         Map<String, Api.StatusView> all = new TreeMap<>(Map.of(cluster.name(), here));
         List<String> warnings = new ArrayList<>();
         others.forEach((node, status) -> status.ifPresentOrElse(
-                json -> all.put(node, parse(json)), () -> warnings.add("the figures leave out node " + node + ", which gave none")));
+                json -> all.put(node, parse(json)),
+                () -> warnings.add("the figures leave out node " + node + ", which gave none")));
         Map<String, Api.Rates> volumes = new TreeMap<>();
         all.forEach((node, status) -> {
             status.volumes().forEach((volume, rates) -> volumes.merge(volume, rates, ClusterStatus::sum));
@@ -67,7 +70,10 @@ final class ClusterStatus {
                 here.portals(),
                 here.notices(),
                 here.space(),
-                all.values().stream().map(Api.StatusView::rates).reduce(ClusterStatus::sum).orElseThrow(),
+                all.values().stream()
+                        .map(Api.StatusView::rates)
+                        .reduce(ClusterStatus::sum)
+                        .orElseThrow(),
                 volumes,
                 all.entrySet().stream()
                         .flatMap(node -> node.getValue().connections().stream().map(one -> one.on(node.getKey())))

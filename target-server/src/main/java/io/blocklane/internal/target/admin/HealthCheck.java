@@ -1,7 +1,7 @@
 package io.blocklane.internal.target.admin;
 
-import io.blocklane.internal.target.scsi.Evictions;
 import io.blocklane.internal.target.cluster.ClusterView;
+import io.blocklane.internal.target.scsi.Evictions;
 import io.blocklane.internal.target.volume.PoolSpace;
 import io.blocklane.internal.target.volume.StoreMonitor;
 import io.blocklane.internal.target.volume.Volume;
@@ -12,7 +12,12 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Says whether the server does its job. Anyone may ask, so the answer has no names and no paths. */
-record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cluster, Supplier<PortalState> portals, Evictions evictions) {
+record HealthCheck(
+        Volumes store,
+        StoreMonitor monitor,
+        Supplier<ClusterView> cluster,
+        Supplier<PortalState> portals,
+        Evictions evictions) {
     /** Hosts begin to give up on a command after this long. */
     private static final Duration STALL = Duration.ofSeconds(30);
 
@@ -44,7 +49,14 @@ record HealthCheck(Volumes store, StoreMonitor monitor, Supplier<ClusterView> cl
         boolean refusesWrites = problems.stream().anyMatch(problem -> switch (problem.code()) {
             case FAILED, STALLED, FULL -> true;
             case NO_QUORUM -> lacksOwnQuorum(view);
-            case NEARLY_FULL, DAMAGED, REPLICA_MISSING, NO_LEADER, REPLICAS_DIFFER, PORTAL_DOWN, CONNECTION_LIMIT, SHARED_INITIATOR_NAME -> false;
+            case NEARLY_FULL,
+                    DAMAGED,
+                    REPLICA_MISSING,
+                    NO_LEADER,
+                    REPLICAS_DIFFER,
+                    PORTAL_DOWN,
+                    CONNECTION_LIMIT,
+                    SHARED_INITIATOR_NAME -> false;
         });
         return new Api.HealthView(
                 refusesWrites

@@ -67,7 +67,7 @@ record LinuxScripts(
                         : "";
         return note
                 + stoppingAtFailure(String.join("\n", commands)
-                + """
+                        + """
 
                 cat > /etc/systemd/system/%s <<'END'
                 [Unit]
@@ -84,7 +84,12 @@ record LinuxScripts(
                 WantedBy=multi-user.target
                 END
                 systemctl enable %s""".formatted(
-                        unit, String.join("; ", commands).replace("$", "$$").replace("%", "%%").replace("\"", "\\\""), unit));
+                                        unit,
+                                        String.join("; ", commands)
+                                                .replace("$", "$$")
+                                                .replace("%", "%%")
+                                                .replace("\"", "\\\""),
+                                        unit));
     }
 
     /** In a subshell, so that a failure does not end the shell that the commands were pasted into. */
@@ -112,7 +117,9 @@ record LinuxScripts(
             }
         }
         // Another LUN of the target may have the session already.
-        return stoppingAtFailure(lines.add("node --login || node --rescan").add(setting("startup", "automatic")).toString());
+        return stoppingAtFailure(lines.add("node --login || node --rescan")
+                .add(setting("startup", "automatic"))
+                .toString());
     }
 
     private static String setting(String key, String value) {

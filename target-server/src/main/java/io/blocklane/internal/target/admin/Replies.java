@@ -63,7 +63,9 @@ final class Replies {
                         case NOT_FOUND -> HttpResponseStatus.NOT_FOUND;
                         case CONFLICT, NEEDS_FORCE -> HttpResponseStatus.CONFLICT;
                     },
-                    new Api.Failure(Names.plain(String.valueOf(cause.getMessage())), refusal.kind() == CatalogException.Kind.NEEDS_FORCE));
+                    new Api.Failure(
+                            Names.plain(String.valueOf(cause.getMessage())),
+                            refusal.kind() == CatalogException.Kind.NEEDS_FORCE));
         } else if (cause instanceof IOException) {
             refuse(
                     response,

@@ -1,10 +1,9 @@
 package io.blocklane.internal.target.admin;
 
-import java.util.Optional;
-import io.vertx.core.Future;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.netty.handler.codec.http.HttpResponseStatus;
+import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.WorkerExecutor;
 import io.vertx.core.http.HttpMethod;
@@ -15,6 +14,7 @@ import io.vertx.ext.web.handler.BodyHandler;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -104,7 +104,8 @@ final class Routes implements Closeable {
     private void reportStatus(RoutingContext request, Administration admin) {
         boolean wholeCluster = new Call(request).allowing("cluster").flag("cluster");
         Future<Map<String, Optional<String>>> others = wholeCluster
-                ? Future.fromCompletionStage(admin.clusterStatus().askOthers(), request.vertx().getOrCreateContext())
+                ? Future.fromCompletionStage(
+                        admin.clusterStatus().askOthers(), request.vertx().getOrCreateContext())
                 : Future.succeededFuture(Map.of());
         var unused = monitors.executeBlocking(admin.status()::begin, false)
                 .compose(start -> request.vertx().timer(StatusReport.PERIOD).map(start))
@@ -118,7 +119,10 @@ final class Routes implements Closeable {
 
     private void add(VolumeAdmin volumes) {
         get("/v1/volumes", call -> volumes.list());
-        change(router.post("/v1/volumes"), call -> volumes.create(call.body(Api.NewVolume.class), call.flag("exclusive")), "exclusive");
+        change(
+                router.post("/v1/volumes"),
+                call -> volumes.create(call.body(Api.NewVolume.class), call.flag("exclusive")),
+                "exclusive");
         get("/v1/volumes/:name", call -> volumes.show(call.name()));
         change(
                 router.put("/v1/volumes/:name/limits"),
@@ -155,7 +159,10 @@ final class Routes implements Closeable {
                 "/v1/exports/:name/hosts/:host",
                 call -> access.revoke(call.name(), call.context().pathParam("host")));
         get("/v1/hosts", call -> access.hosts());
-        change(router.post("/v1/hosts"), call -> access.createHost(call.body(Api.NewHost.class), call.flag("exclusive")), "exclusive");
+        change(
+                router.post("/v1/hosts"),
+                call -> access.createHost(call.body(Api.NewHost.class), call.flag("exclusive")),
+                "exclusive");
         get("/v1/hosts/:name", call -> access.host(call.name()));
         change(router.put("/v1/hosts/:name"), call -> access.updateHost(call.name(), call.body(Api.NewHost.class)));
         delete("/v1/hosts/:name", call -> access.deleteHost(call.name()));

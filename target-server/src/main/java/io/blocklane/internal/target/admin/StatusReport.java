@@ -1,7 +1,5 @@
 package io.blocklane.internal.target.admin;
 
-import java.time.Duration;
-import java.util.function.Supplier;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.catalog.Access;
@@ -15,13 +13,14 @@ import io.blocklane.internal.target.scsi.Traffic;
 import io.blocklane.internal.target.scsi.Traffic.Operation;
 import io.blocklane.internal.target.volume.Latencies;
 import java.lang.management.ManagementFactory;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 

@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.admin;
 
-import io.blocklane.internal.target.catalog.VolumeEntry;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import io.blocklane.internal.target.backup.BackupHeader;
@@ -11,6 +10,7 @@ import io.blocklane.internal.target.backup.RawImage;
 import io.blocklane.internal.target.catalog.CatalogBackup;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.Placement;
+import io.blocklane.internal.target.catalog.VolumeEntry;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.vertx.core.Context;
 import io.vertx.core.http.HttpHeaders;
@@ -167,8 +167,13 @@ final class TransferRoutes implements Closeable {
         if ((length != null && !length.matches("[1-9]\\d{0,17}")) || !blockSize.matches("\\d{1,9}")) {
             throw CatalogException.invalid("an image cannot be empty, and block_size is 512 or 4096");
         }
-        BackupHeader header = admin.backups().fitted(call.name(), BackupHeader.ofImage(
-                length == null ? VolumeEntry.MAX_SIZE : Long.parseLong(length), Integer.parseInt(blockSize), call.flag("write_back")));
+        BackupHeader header = admin.backups()
+                .fitted(
+                        call.name(),
+                        BackupHeader.ofImage(
+                                length == null ? VolumeEntry.MAX_SIZE : Long.parseLong(length),
+                                Integer.parseInt(blockSize),
+                                call.flag("write_back")));
         admin.backups().check(call.name(), header, call.flag("force"), placement(call));
         continueIfAsked(call);
         if (length == null) {

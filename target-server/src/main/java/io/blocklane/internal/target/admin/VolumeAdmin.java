@@ -99,7 +99,8 @@ public final class VolumeAdmin {
     }
 
     Api.VolumeView resize(String name, Api.NewSize request) throws IOException {
-        long size = VolumeEntry.roundUp(request.size(), catalog.state().volume(name).spec().blockSize());
+        long size = VolumeEntry.roundUp(
+                request.size(), catalog.state().volume(name).spec().blockSize());
         apply(new VolumeChanges.Resize(name, size, request.force()), "Resized volume", name);
         return show(name);
     }

@@ -1,19 +1,30 @@
 package io.blocklane.internal.target.admin;
 
-import java.util.StringJoiner;
-import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.vertx.core.http.HttpServerResponse;
 import java.io.IOException;
 import java.util.Base64;
+import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 
 /** The web page. It holds no data, and needs no token until it calls the API. */
 final class WebPage {
     /** They share one scope, and each comes after those that it uses while it loads. */
     private static final List<String> SCRIPTS = List.of(
-            "dom", "figures", "table", "dialog", "charts", "traffic", "exports", "volumes", "access", "cluster", "overview", "session");
+            "dom",
+            "figures",
+            "table",
+            "dialog",
+            "charts",
+            "traffic",
+            "exports",
+            "volumes",
+            "access",
+            "cluster",
+            "overview",
+            "session");
 
     private WebPage() {}
 

@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.backup;
 
-import java.io.InputStream;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.catalog.Catalog;
@@ -16,6 +15,7 @@ import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeSpec;
 import io.blocklane.internal.target.volume.Volumes;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.OptionalLong;
@@ -119,7 +119,8 @@ public final class Backups {
                 throw CatalogException.invalid("the image is empty");
             }
             // A volume shrinks by physical blocks only.
-            long filled = BackupHeader.ofImage(content.length(), Volume.PHYSICAL_BLOCK, false).size();
+            long filled = BackupHeader.ofImage(content.length(), Volume.PHYSICAL_BLOCK, false)
+                    .size();
             BackupHeader arrived = fitted(name, BackupHeader.ofImage(filled, largest.blockSize(), largest.writeBack()));
             catalog.apply(new ScratchChanges.Resize(token, filled));
             catalog.apply(new ScratchChanges.Resize(token, arrived.size()));
@@ -133,7 +134,12 @@ public final class Backups {
     }
 
     private void receive(
-            String name, BackupHeader header, boolean force, Placement placement, ExtentSink.Source content, Finisher finisher)
+            String name,
+            BackupHeader header,
+            boolean force,
+            Placement placement,
+            ExtentSink.Source content,
+            Finisher finisher)
             throws IOException {
         VolumeEntry base = check(name, header, force);
         String token = catalog.newScratchToken();

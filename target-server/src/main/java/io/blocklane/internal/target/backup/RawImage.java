@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.backup;
 
-import java.util.Arrays;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.target.volume.Volume;
 import java.io.IOException;
@@ -9,6 +8,7 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.Channels;
 import java.nio.channels.WritableByteChannel;
+import java.util.Arrays;
 
 /** A volume's bytes as they are, through a stream that has no holes. */
 public final class RawImage {

@@ -140,8 +140,9 @@ public final class ClusterChanges {
             for (String name : names) {
                 Node node = map.node(name);
                 if (!lost && map.groups().stream().anyMatch(group -> group.involves(node.name()))) {
-                    throw CatalogException.needsForce("node '" + node.name() + "' holds replicas, which would be given up: unless it is gone"
-                            + " for good, drain it first, onto a new node if the others have them all");
+                    throw CatalogException.needsForce(
+                            "node '" + node.name() + "' holds replicas, which would be given up: unless it is gone"
+                                    + " for good, drain it first, onto a new node if the others have them all");
                 }
                 map = map.without(node);
             }

@@ -1,9 +1,9 @@
 package io.blocklane.internal.target.catalog;
 
-import io.blocklane.internal.proto.srp.PortId;
-import java.util.HexFormat;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.srp.PortId;
 import java.net.InetAddress;
+import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
 /** Who is logging in, as far as the transport can tell. */

@@ -143,8 +143,8 @@ public final class VolumeChanges {
             VolumeEntry entry = state.volume(Names.check("volume", name));
             VolumeEntry.checkGeometry(size, entry.spec().blockSize());
             if (size < entry.spec().size() && !force) {
-                throw CatalogException.needsForce("shrinking volume '" + entry.name()
-                        + "' destroys what lies beyond the new size");
+                throw CatalogException.needsForce(
+                        "shrinking volume '" + entry.name() + "' destroys what lies beyond the new size");
             }
             if (size < entry.spec().size() && size % Volume.PHYSICAL_BLOCK != 0) {
                 throw CatalogException.invalid("a volume shrinks to a multiple of 4 KiB only");
@@ -193,7 +193,8 @@ public final class VolumeChanges {
                 throw CatalogException.needsForce("'" + entry.name() + "' is exported, and its hosts would lose it");
             }
             if (!force && doomed.size() > 1) {
-                throw CatalogException.needsForce("volume '" + entry.name() + "' has snapshots, which would be deleted with it");
+                throw CatalogException.needsForce(
+                        "volume '" + entry.name() + "' has snapshots, which would be deleted with it");
             }
             List<Long> ids = doomed.stream().map(VolumeEntry::id).toList();
             Set<Long> gone = Set.copyOf(ids);

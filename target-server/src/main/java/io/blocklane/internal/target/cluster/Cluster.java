@@ -1,8 +1,5 @@
 package io.blocklane.internal.target.cluster;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.Map;
-import java.util.function.Supplier;
 import io.blocklane.internal.target.catalog.Catalog;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.ClusterChanges;
@@ -16,10 +13,13 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -68,7 +68,8 @@ public final class Cluster implements Closeable {
     }
 
     /** @param refusals hears who was turned away, and why */
-    public void start(Replication.Listener hosts, Supplier<List<ClusterMap.Portal>> portals, BiConsumer<String, String> refusals)
+    public void start(
+            Replication.Listener hosts, Supplier<List<ClusterMap.Portal>> portals, BiConsumer<String, String> refusals)
             throws IOException {
         node.start(catalog, hosts, portals, refusals);
     }
@@ -104,10 +105,12 @@ public final class Cluster implements Closeable {
                 .filter(name -> !name.equals(node.name()))
                 .collect(Collectors.toMap(
                         name -> name,
-                        name -> CompletableFuture.supplyAsync(() -> statusOf(name, period.multipliedBy(2)), node.background())));
+                        name -> CompletableFuture.supplyAsync(
+                                () -> statusOf(name, period.multipliedBy(2)), node.background())));
         return CompletableFuture.allOf(answers.values().toArray(CompletableFuture<?>[]::new))
                 .thenApply(done -> answers.entrySet().stream()
-                        .collect(Collectors.toMap(Map.Entry::getKey, answer -> answer.getValue().join())));
+                        .collect(Collectors.toMap(
+                                Map.Entry::getKey, answer -> answer.getValue().join())));
     }
 
     private Optional<String> statusOf(String name, Duration timeout) {

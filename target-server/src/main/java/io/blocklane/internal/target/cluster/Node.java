@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.cluster;
 
-import java.util.function.Supplier;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.target.catalog.Catalog;
@@ -35,6 +34,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
@@ -64,7 +64,10 @@ final class Node implements Closeable {
     };
 
     private record Running(
-            Catalog changes, Replication.Listener hosts, Supplier<List<ClusterMap.Portal>> portals, Reconciler reconciler) {}
+            Catalog changes,
+            Replication.Listener hosts,
+            Supplier<List<ClusterMap.Portal>> portals,
+            Reconciler reconciler) {}
 
     private final NodeOptions options;
     private final NodeTrust trust;

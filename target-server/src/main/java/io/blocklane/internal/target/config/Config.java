@@ -1,9 +1,9 @@
 package io.blocklane.internal.target.config;
 
-import java.net.InetSocketAddress;
 import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.target.scsi.Lane;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
@@ -30,7 +30,8 @@ public final class Config {
     public static final Setting<Path> TLS_KEY = Setting.scalar("admin.tls-key", "key.pem", Path::of);
     public static final Setting<Demand> ISCSI = Setting.demand("iscsi.enabled");
     public static final Setting<Integer> ISCSI_PORT = Setting.port("iscsi.port", 3260);
-    public static final Setting<List<InetSocketAddress>> ADVERTISE = Setting.portals("iscsi.advertise", "192.0.2.1:3260");
+    public static final Setting<List<InetSocketAddress>> ADVERTISE =
+            Setting.portals("iscsi.advertise", "192.0.2.1:3260");
     public static final Setting<Boolean> OPEN_DISCOVERY = Setting.flag("iscsi.open-discovery");
     public static final Setting<Integer> TCP_POLLERS = Setting.number("pollers.tcp", 1, 256, DEFAULT_THREADS);
     public static final Setting<Demand> ISER = Setting.demand("iser.enabled");
@@ -40,7 +41,8 @@ public final class Config {
     public static final Setting<Integer> RDMA_POLLERS = Setting.number("pollers.rdma", 1, 256, DEFAULT_THREADS);
     public static final Setting<Integer> SPIN_MICROS = Setting.number("pollers.spin-micros", 0, 1_000_000, 50);
     public static final Setting<Integer> MAX_CONNECTIONS = Setting.number("limits.max-connections", 1, 65_536, 1024);
-    public static final Setting<Integer> HOST_CONNECTIONS = Setting.number("limits.max-connections-per-host", 1, 65_536, 768);
+    public static final Setting<Integer> HOST_CONNECTIONS =
+            Setting.number("limits.max-connections-per-host", 1, 65_536, 768);
     public static final Setting<Long> CONNECTION_BUFFER = Setting.size("limits.connection-buffer", "3M", "512M", "4M");
     public static final Setting<Integer> PEER_TIMEOUT = Setting.number("limits.peer-timeout-seconds", 2, 3600, 30);
     public static final Setting<Integer> LOGIN_TIMEOUT = Setting.number("limits.login-timeout-seconds", 1, 3600, 15);

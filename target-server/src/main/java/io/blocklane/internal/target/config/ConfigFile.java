@@ -1,7 +1,7 @@
 package io.blocklane.internal.target.config;
 
-import java.util.regex.Pattern;
 import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
@@ -17,6 +17,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 
@@ -40,7 +41,8 @@ public final class ConfigFile {
     }
 
     private String besideFile(String path) {
-        return HomePaths.resolve(requireNonNull(file.toAbsolutePath().getParent()), path.strip()).toString();
+        return HomePaths.resolve(requireNonNull(file.toAbsolutePath().getParent()), path.strip())
+                .toString();
     }
 
     /** Paths are relative to the file's folder, and the data directory is by default its {@code data}. */
@@ -62,8 +64,8 @@ public final class ConfigFile {
         } catch (JsonProcessingException e) {
             if (e.getCause() instanceof MarkedYAMLException marked) {
                 int line = marked.getProblemMark().getLine() + 1;
-                throw new ConfigException(
-                        file + ":" + line + ": " + adviseQuotes(text, line, "this is not valid YAML: " + marked.getProblem()));
+                throw new ConfigException(file + ":" + line + ": "
+                        + adviseQuotes(text, line, "this is not valid YAML: " + marked.getProblem()));
             }
             throw new ConfigException(file + " is not valid YAML: "
                     + e.getOriginalMessage().lines().findFirst().orElse(""));
@@ -149,7 +151,11 @@ public final class ConfigFile {
         if (items.isEmpty() || yaml.currentToken().isStructStart()) {
             throw problem(
                     line,
-                    adviseQuotes(text, items.isEmpty() ? line : line(), "'" + key + "' needs a plain value, such as " + setting.defaults().get(0)));
+                    adviseQuotes(
+                            text,
+                            items.isEmpty() ? line : line(),
+                            "'" + key + "' needs a plain value, such as "
+                                    + setting.defaults().get(0)));
         }
         try {
             config = config.with(

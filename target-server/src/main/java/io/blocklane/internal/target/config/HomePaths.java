@@ -28,7 +28,9 @@ public final class HomePaths {
         }
         Matcher inHome = HOME.matcher(text);
         if (inHome.matches()) {
-            return resolve(Path.of(home()), inHome.group(1) == null ? "" : inHome.group(1).replaceFirst("^/+", ""));
+            return resolve(
+                    Path.of(home()),
+                    inHome.group(1) == null ? "" : inHome.group(1).replaceFirst("^/+", ""));
         }
         if (OTHER_EXPANSION.matcher(text).matches()) {
             throw new IllegalArgumentException(

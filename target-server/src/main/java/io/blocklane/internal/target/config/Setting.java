@@ -1,18 +1,18 @@
 package io.blocklane.internal.target.config;
 
-import java.util.regex.Pattern;
-import java.util.regex.Matcher;
-import java.net.InetSocketAddress;
 import io.blocklane.internal.target.catalog.CatalogException;
 import io.blocklane.internal.target.catalog.Names;
 import io.netty.util.NetUtil;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -70,7 +70,8 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
 
     /** Addresses with or without a port. One without has port 0. */
     static Setting<List<InetSocketAddress>> portals(String key, String example) {
-        return new Setting<>(key, items -> items.stream().map(Setting::portal).distinct().toList(), List.of(example));
+        return new Setting<>(
+                key, items -> items.stream().map(Setting::portal).distinct().toList(), List.of(example));
     }
 
     private static InetSocketAddress portal(String text) {

@@ -120,7 +120,8 @@ final class Authentication {
     void skip() throws LoginFailure {
         String refusal = "host '" + requireNonNull(host).name() + "' requires CHAP";
         if (purpose == Purpose.DISCOVERY) {
-            throw failure(refusal + " for discovery too: give the initiator its credentials there, or set iscsi.open-discovery");
+            throw failure(refusal
+                    + " for discovery too: give the initiator its credentials there, or set iscsi.open-discovery");
         }
         if (purpose == Purpose.SESSION) {
             throw failure(refusal);

@@ -131,7 +131,8 @@ public final class IscsiConnection implements PduDecoder.Handler {
 
     /** About once a second. */
     public void tick(long now) {
-        if (sessionName == null && now - openedAt > service.options().loginTimeout().toNanos()) {
+        if (sessionName == null
+                && now - openedAt > service.options().loginTimeout().toNanos()) {
             mover.close(
                     "its login or discovery took more than "
                             + service.options().loginTimeout().toSeconds() + " s",

@@ -1,19 +1,14 @@
 package io.blocklane.internal.target.iscsi;
 
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Function;
-import java.util.Optional;
-import static java.util.Objects.requireNonNull;
-
 import io.blocklane.internal.target.scsi.ScsiCore;
 import java.net.InetSocketAddress;
-import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.stream.Stream;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 
 /** What all iSCSI connections of a server share. */
 public final class IscsiTarget {
@@ -31,7 +26,8 @@ public final class IscsiTarget {
     record SessionName(String initiatorPort, String target) {}
 
     /** @param sessionWide the agreed values of the keys that only a session's first login negotiates */
-    record LiveSession(SessionName name, int handle, int connectionId, Map<String, String> sessionWide, Datamover mover) {}
+    record LiveSession(
+            SessionName name, int handle, int connectionId, Map<String, String> sessionWide, Datamover mover) {}
 
     /** @param portals gives the addresses that discovery names to a connection */
     public IscsiTarget(ScsiCore core, IscsiOptions options, Function<Datamover, List<InetSocketAddress>> portals) {

@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.iscsi;
 
-import java.util.Objects;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -20,6 +19,7 @@ import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The login phase: one response for each request, until it ends in a {@link Result} or a {@link LoginFailure}. */
@@ -131,7 +131,8 @@ final class Login {
         Map<String, String> answers = new LinkedHashMap<>();
         if (authentication == null) {
             authentication = identify(keys, request.get(LoginPdu.ISID));
-            continued = service.findSession(sessionName(), request.getInt(LoginPdu.TSIH)).orElse(null);
+            continued = service.findSession(sessionName(), request.getInt(LoginPdu.TSIH))
+                    .orElse(null);
             if (continued != null) {
                 negotiation.inherit(continued.sessionWide());
             }
@@ -171,11 +172,14 @@ final class Login {
                 Access.hostOf(service.core().catalog(), claimed).orElse(null),
                 !discovery
                         ? Authentication.Purpose.SESSION
-                        : service.options().openDiscovery() ? Authentication.Purpose.OPEN_DISCOVERY : Authentication.Purpose.DISCOVERY);
+                        : service.options().openDiscovery()
+                                ? Authentication.Purpose.OPEN_DISCOVERY
+                                : Authentication.Purpose.DISCOVERY);
     }
 
     private IscsiTarget.SessionName sessionName() {
-        return new IscsiTarget.SessionName(requireNonNull(initiator).portName(), Objects.requireNonNullElse(target, ""));
+        return new IscsiTarget.SessionName(
+                requireNonNull(initiator).portName(), Objects.requireNonNullElse(target, ""));
     }
 
     /**
@@ -191,7 +195,8 @@ final class Login {
         }
         if (continued.connectionId() != request.getInt(LoginPdu.CONNECTION_ID)) {
             throw new LoginFailure(
-                    LoginStatus.TOO_MANY_CONNECTIONS, "it wants to add a connection to a session, and a session has only one");
+                    LoginStatus.TOO_MANY_CONNECTIONS,
+                    "it wants to add a connection to a session, and a session has only one");
         }
         return continued.handle();
     }
@@ -225,8 +230,16 @@ final class Login {
         if (target != null && connection.isRdma() && !negotiation.agreedOnRdma()) {
             throw new LoginFailure(LoginStatus.INITIATOR_ERROR, "it came over RDMA without offering RDMAExtensions");
         }
-        return new Result(who, destination, negotiation.result(), receiveLimit,
+        return new Result(
+                who,
+                destination,
+                negotiation.result(),
+                receiveLimit,
                 new IscsiTarget.LiveSession(
-                        sessionName(), handle, request.getInt(LoginPdu.CONNECTION_ID), negotiation.sessionWide(), connection));
+                        sessionName(),
+                        handle,
+                        request.getInt(LoginPdu.CONNECTION_ID),
+                        negotiation.sessionWide(),
+                        connection));
     }
 }

@@ -34,7 +34,11 @@ public final class Negotiation {
 
     /** Those that RFC 7143 marks "leading only", and that {@link SessionParameters} depends on. */
     private static final Set<String> SESSION_WIDE = Set.of(
-            TextKeys.INITIAL_R2T, TextKeys.IMMEDIATE_DATA, TextKeys.MAX_BURST, TextKeys.FIRST_BURST, TextKeys.RDMA_EXTENSIONS);
+            TextKeys.INITIAL_R2T,
+            TextKeys.IMMEDIATE_DATA,
+            TextKeys.MAX_BURST,
+            TextKeys.FIRST_BURST,
+            TextKeys.RDMA_EXTENSIONS);
     /** These answer a key of ours, and get no answer in turn (RFC 7143, 6.2). */
     private static final Set<String> ANSWERS = Set.of(TextKeys.NOT_UNDERSTOOD, TextKeys.IRRELEVANT, TextKeys.REJECT);
 

@@ -65,10 +65,13 @@ final class TextExchange {
         keys.forEach((key, value) -> answer.append(
                 switch (key) {
                     case TextKeys.SEND_TARGETS -> sendTargets(value);
-                    // These may be declared again at any time. The target keeps to the limit of the login, so that cannot shrink.
+                    // These may be declared again at any time. The target keeps to the limit of the login, so that
+                    // cannot shrink.
                     case TextKeys.INITIATOR_ALIAS -> "";
                     case TextKeys.MAX_RECEIVE_SEGMENT ->
-                        TextKeys.number(value) >= login.parameters().sendLimit() ? "" : TextKeys.pair(key, TextKeys.REJECT);
+                        TextKeys.number(value) >= login.parameters().sendLimit()
+                                ? ""
+                                : TextKeys.pair(key, TextKeys.REJECT);
                     default -> TextKeys.pair(key, TextKeys.NOT_UNDERSTOOD);
                 }));
         return answer.toString();

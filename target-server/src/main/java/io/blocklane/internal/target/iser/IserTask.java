@@ -67,7 +67,8 @@ final class IserTask extends IscsiTask {
                 return false;
             }
             if (phase == Phase.FETCH) {
-                connection.read(data().start() + fetchFrom - pieceStart(), pieceEnd() - fetchFrom, remoteAddress, remoteKey);
+                connection.read(
+                        data().start() + fetchFrom - pieceStart(), pieceEnd() - fetchFrom, remoteAddress, remoteKey);
                 remoteAddress += pieceEnd() - fetchFrom;
                 return true;
             }

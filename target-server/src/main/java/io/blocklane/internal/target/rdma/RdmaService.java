@@ -17,8 +17,6 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** The threads of the RDMA transports. Setting a connection up or tearing it down blocks, so the pollers leave it to another. */
 public final class RdmaService implements AutoCloseable {

@@ -2,7 +2,6 @@ package io.blocklane.internal.target.scsi;
 
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Sense;
-import io.blocklane.internal.target.volume.Volume;
 import io.blocklane.internal.target.volume.VolumeIo.Op;
 
 /** READ, WRITE, ORWRITE and SYNCHRONIZE CACHE. */

@@ -66,7 +66,8 @@ final class CapQueue {
     /** Passes the task on, at once unless its volume has a cap. */
     void add(ScsiTask task) {
         LunPath path = set.nexus().path(task.lun);
-        Throttle throttle = path != null && path.unit().throttle().isCapped() ? path.unit().throttle() : null;
+        Throttle throttle =
+                path != null && path.unit().throttle().isCapped() ? path.unit().throttle() : null;
         if ((throttle == null && lineOf(task) == null) || mayOvertake(task)) {
             passed.accept(task);
             return;

@@ -22,7 +22,8 @@ public final class Evictions {
     /** @param mutual whether each address has evicted the other */
     private record Eviction(String name, InetAddress winner, InetAddress loser, boolean mutual, long nanos) {
         String describe() {
-            return "initiator " + Names.quote(name) + " at " + winner.getHostAddress() + " took over its own session from "
+            return "initiator " + Names.quote(name) + " at " + winner.getHostAddress()
+                    + " took over its own session from "
                     + loser.getHostAddress() + (mutual ? ", and they take turns" : "")
                     + ": if these are two machines, give each a name of its own";
         }
@@ -39,7 +40,8 @@ public final class Evictions {
         forgetOld();
         Eviction before = recent.remove(successor.name());
         boolean mutual = before != null && (before.mutual() || before.loser().equals(successor.address()));
-        Eviction eviction = new Eviction(successor.name(), successor.address(), evicted.address(), mutual, System.nanoTime());
+        Eviction eviction =
+                new Eviction(successor.name(), successor.address(), evicted.address(), mutual, System.nanoTime());
         recent.put(successor.name(), eviction);
         if (recent.size() > MAX_REMEMBERED) {
             recent.remove(recent.keySet().iterator().next());

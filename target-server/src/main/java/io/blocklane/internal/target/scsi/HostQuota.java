@@ -23,7 +23,10 @@ final class HostQuota {
     /** A record that is only a network stands for many machines, so those count by their own names. */
     static Account accountOf(CatalogState catalog, Initiator initiator, Transport transport) {
         return new Account(
-                Access.hostOf(catalog, initiator).filter(initiator::isNamedBy).map(Host::name).orElse(initiator.machine()),
+                Access.hostOf(catalog, initiator)
+                        .filter(initiator::isNamedBy)
+                        .map(Host::name)
+                        .orElse(initiator.machine()),
                 transport != Transport.ISCSI);
     }
 
@@ -33,8 +36,8 @@ final class HostQuota {
                 .filter(other -> other.getValue().equals(account) && !replaced.contains(other.getKey()))
                 .count();
         if (kept >= limit) {
-            throw new LoginRefusedException.OverLimit(
-                    "it has reached the limit of " + limit + " connections for one host; see limits.max-connections-per-host");
+            throw new LoginRefusedException.OverLimit("it has reached the limit of " + limit
+                    + " connections for one host; see limits.max-connections-per-host");
         }
         accounts.put(connection, account);
     }

@@ -29,7 +29,8 @@ final class RefusedCommands {
         Kind kind = new Kind(task.cdb.opcode(), sense.code(), sense.qualifier());
         Long last = lastLogged.get(kind);
         long now = System.nanoTime();
-        if ((last == null || now - last > REPEAT_NANOS) && task.nexus().core().commandLog().spend(() -> log(task, sense))) {
+        if ((last == null || now - last > REPEAT_NANOS)
+                && task.nexus().core().commandLog().spend(() -> log(task, sense))) {
             lastLogged.put(kind, now);
         }
     }

@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.scsi;
 
-import java.util.Objects;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferPool;
@@ -15,6 +14,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -341,7 +341,9 @@ public final class TaskSet {
 
     private void dropIfIdle(ScsiTask task) {
         if (task.abort == Abort.SILENT
-                && (waiting.remove(task) || caps.remove(task) || (task.state == State.RECEIVING && task.canStopReceiving()))) {
+                && (waiting.remove(task)
+                        || caps.remove(task)
+                        || (task.state == State.RECEIVING && task.canStopReceiving()))) {
             release(task, false);
         }
     }

@@ -76,12 +76,16 @@ final class UnitCommands {
 
     /** Every logical unit is an ordinary one: none is well known, and none is in a conglomerate. */
     static void reportLuns(ScsiTask task) throws CheckCondition {
-        List<LunPath> paths = switch (task.cdb.getInt(Reports.Luns.SELECT)) {
-            case Reports.Luns.ORDINARY, Reports.Luns.ALL -> task.nexus().paths();
-            case Reports.Luns.ALL_BUT_SUBSIDIARY -> task.lun == 0 ? task.nexus().paths() : List.of();
-            case Reports.Luns.WELL_KNOWN_ONLY, Reports.Luns.ADMINISTRATIVE_ONLY, Reports.Luns.OWN_CONGLOMERATE -> List.of();
-            default -> throw CheckCondition.invalid(Reports.Luns.SELECT);
-        };
+        List<LunPath> paths =
+                switch (task.cdb.getInt(Reports.Luns.SELECT)) {
+                    case Reports.Luns.ORDINARY, Reports.Luns.ALL -> task.nexus().paths();
+                    case Reports.Luns.ALL_BUT_SUBSIDIARY ->
+                        task.lun == 0 ? task.nexus().paths() : List.of();
+                    case Reports.Luns.WELL_KNOWN_ONLY,
+                            Reports.Luns.ADMINISTRATIVE_ONLY,
+                            Reports.Luns.OWN_CONGLOMERATE -> List.of();
+                    default -> throw CheckCondition.invalid(Reports.Luns.SELECT);
+                };
         task.nexus().paths().forEach(path -> path.clear(Sense.REPORTED_LUNS_DATA_HAS_CHANGED));
         ByteBuffer reply = ByteBuffer.allocate(Reports.Luns.HEADER_SIZE + paths.size() * Long.BYTES)
                 .position(Reports.Luns.HEADER_SIZE);

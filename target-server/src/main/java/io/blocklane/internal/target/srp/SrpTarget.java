@@ -1,6 +1,5 @@
 package io.blocklane.internal.target.srp;
 
-import java.net.InetAddress;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.srp.PortId;
 import io.blocklane.internal.proto.srp.SrpLogin;
@@ -16,6 +15,7 @@ import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.RdmaException;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -61,7 +61,8 @@ public final class SrpTarget implements RdmaService.Protocol {
             return;
         }
         InetAddress peer = endpoint.peerAddress().getAddress();
-        Initiator initiator = new Initiator.Srp(request.initiator().comingFrom(peer).toString(), peer);
+        Initiator initiator =
+                new Initiator.Srp(request.initiator().comingFrom(peer).toString(), peer);
         BiConsumer<Reason, @Nullable String> refuse = (reason, why) ->
                 reject(endpoint, initiator.describe(), new SrpLogin.Reject(request.tag(), reason), why);
         Optional<Destination> target = core.targetNames()
@@ -110,7 +111,8 @@ public final class SrpTarget implements RdmaService.Protocol {
         } catch (LoginRefusedException | RdmaException e) {
             core.refusals().refused(initiator.describe(), e.getMessage());
             boolean denied = e instanceof LoginRefusedException && !(e instanceof LoginRefusedException.OverLimit);
-            channel.refuse(new SrpLogin.Reject(request.tag(), denied ? Reason.UNSPECIFIED : Reason.NO_RESOURCES).encode());
+            channel.refuse(
+                    new SrpLogin.Reject(request.tag(), denied ? Reason.UNSPECIFIED : Reason.NO_RESOURCES).encode());
             return;
         }
 

@@ -1,6 +1,7 @@
 package io.blocklane.internal.verbs.rdmacore;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import com.kenai.jffi.CallContext;
 import com.kenai.jffi.CallingConvention;
 import com.kenai.jffi.Invoker;

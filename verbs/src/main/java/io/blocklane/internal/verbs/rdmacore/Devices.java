@@ -61,7 +61,8 @@ final class Devices {
         if (byContext.isEmpty()) {
             return;
         }
-        // Unlike rdma_get_devices, this opens no device. That call gives up for good on one that udev has yet to let us open.
+        // Unlike rdma_get_devices, this opens no device. That call gives up for good on one that udev has yet to let us
+        // open.
         long list = LibIbverbs.CALLS.ibv_get_device_list(0);
         if (list == 0) {
             return;
@@ -128,7 +129,8 @@ final class Devices {
                         AsyncEvent.QP_REQUEST_ERROR,
                         AsyncEvent.QP_ACCESS_ERROR,
                         AsyncEvent.COMMUNICATION_ESTABLISHED,
-                        AsyncEvent.DEVICE_FATAL -> handler.onAsyncEvent(device, type, asyncEvent.getLong(AsyncEvent.ELEMENT));
+                        AsyncEvent.DEVICE_FATAL ->
+                    handler.onAsyncEvent(device, type, asyncEvent.getLong(AsyncEvent.ELEMENT));
                 default -> LOG.debug("{} reported: {}", device.name, LibIbverbs.CALLS.ibv_event_type_str(type));
             }
         } finally {

@@ -1,11 +1,11 @@
 package io.blocklane.internal.verbs.rdmacore;
 
-import io.blocklane.internal.verbs.SendProgress;
 import io.blocklane.internal.os.Libc;
 import io.blocklane.internal.os.NativeMemory;
 import io.blocklane.internal.verbs.MemoryRegion;
 import io.blocklane.internal.verbs.QueuePair;
 import io.blocklane.internal.verbs.RdmaException;
+import io.blocklane.internal.verbs.SendProgress;
 import io.blocklane.internal.verbs.rdmacore.Abi.CmId;
 import io.blocklane.internal.verbs.rdmacore.Abi.QpAttr;
 import io.blocklane.internal.verbs.rdmacore.Abi.QpInitAttr;

@@ -1,12 +1,5 @@
 package io.blocklane.internal.verbs.rdmacore;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.CompletableFuture;
-import java.util.HashSet;
-import java.util.Set;
-import java.util.Optional;
-import java.net.InetAddress;
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.EventFd;
 import io.blocklane.internal.os.Libc;
@@ -16,19 +9,25 @@ import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.RdmaException;
-import io.blocklane.internal.verbs.rdmacore.Abi.AsyncEvent;
 import io.blocklane.internal.verbs.rdmacore.Abi.CmId;
 import io.blocklane.internal.verbs.rdmacore.Abi.Event;
 import io.blocklane.internal.verbs.rdmacore.Abi.EventChannel;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -103,7 +102,8 @@ public final class RdmaCore implements Fabric {
         try {
             long id = createId();
             try {
-                return LibRdmacm.CALLS.rdma_bind_addr(id, SocketAddresses.toNative(new InetSocketAddress(address, 0))) != 0
+                return LibRdmacm.CALLS.rdma_bind_addr(id, SocketAddresses.toNative(new InetSocketAddress(address, 0)))
+                                        != 0
                                 || contextOf(id) == 0
                         ? Optional.empty()
                         : Optional.of(deviceOf(id).iwarp ? DeviceType.IWARP : DeviceType.INFINIBAND);
@@ -193,8 +193,9 @@ public final class RdmaCore implements Fabric {
         long lastCheck = System.nanoTime();
         while (true) {
             mute.retainAll(devices.all());
-            List<Device> watched =
-                    devices.all().stream().filter(device -> !mute.contains(device)).toList();
+            List<Device> watched = devices.all().stream()
+                    .filter(device -> !mute.contains(device))
+                    .toList();
             sleep.clear();
             watched.forEach(device -> sleep.add(device.asyncFd));
             sleep.add(channelFd);
@@ -234,7 +235,8 @@ public final class RdmaCore implements Fabric {
         CmEvent event = CmEvent.copyOf(pointer);
         // Looked up before the acknowledgement, after which the id may be destroyed and its address reused.
         NativeEndpoint endpoint = endpoints.get(event.id());
-        NativeListener listener = listeners.get(event.type() == Event.CONNECT_REQUEST ? event.listenerId() : event.id());
+        NativeListener listener =
+                listeners.get(event.type() == Event.CONNECT_REQUEST ? event.listenerId() : event.id());
         LibRdmacm.CALLS.rdma_ack_cm_event(pointer);
         if (event.type() == Event.CONNECT_REQUEST) {
             NativeEndpoint accepted = adopt(event.id(), event);

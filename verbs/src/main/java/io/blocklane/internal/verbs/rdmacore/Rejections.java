@@ -39,7 +39,8 @@ final class Rejections {
                 ? NO_LISTENER
                 : status == CONSUMER_REJECT
                         ? "the peer turned the request down, and gave no reason"
-                        : FABRIC_REASONS.getOrDefault(status, "the fabric rejected the request") + " (reject reason " + status + ")";
+                        : FABRIC_REASONS.getOrDefault(status, "the fabric rejected the request") + " (reject reason "
+                                + status + ")";
         return new RdmaException("cannot " + what + ": " + reason);
     }
 }

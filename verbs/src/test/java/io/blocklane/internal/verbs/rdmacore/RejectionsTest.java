@@ -11,7 +11,14 @@ class RejectionsTest {
     private static final int PADDED_LENGTH = 148;
 
     @ParameterizedTest
-    @CsvSource({"8, nothing listens", "10, stale connection", "26, MTU", "31, reject reason 31", "28, gave no reason", "-111, nothing listens"})
+    @CsvSource({
+        "8, nothing listens",
+        "10, stale connection",
+        "26, MTU",
+        "31, reject reason 31",
+        "28, gave no reason",
+        "-111, nothing listens"
+    })
     void aRejectionWithOnlyPaddingIsNotTakenForTheApplicationsAnswer(int status, String message) {
         assertThat(Rejections.explain("connect", status, new byte[PADDED_LENGTH]))
                 .isNotInstanceOf(RdmaException.Rejected.class)
