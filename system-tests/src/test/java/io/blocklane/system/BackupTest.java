@@ -134,13 +134,6 @@ class BackupTest extends VolumeContract {
 
         assertRefused("image export moved " + out, 4, "exists");
         assertRefused("image import moved " + image, 4, "holds data");
-        assertRefused(
-                "image import disk " + Files.write(directory.resolve("small"), new byte[4096]), 4, "would shrink");
-        assertRefused(
-                "image import other "
-                        + Files.write(directory.resolve("a.qcow2"), new byte[] {'Q', 'F', 'I', (byte) 0xFB}),
-                2,
-                "not a raw image");
         Shell.run(
                 "export BLOCKLANE_DATA_DIR=$1; bin/blocklane backup create moved - | bin/blocklane backup restore piped -; bin/blocklane image export piped - | cmp - $2",
                 cli.dataDirectory(),

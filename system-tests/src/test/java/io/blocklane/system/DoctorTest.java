@@ -116,4 +116,46 @@ class DoctorTest {
                     .contains("loopback only");
         }
     }
+
+
+    private void putWorkingCard() throws IOException {
+        put(PORT + "state", "4: ACTIVE");
+        put(PORT + "link_layer", "Ethernet");
+        put(PORT + "gids/1", "0000:0000:0000:0000:0000:ffff:c000:0201");
+        put(PORT + "gid_attrs/ndevs/1", "eth7");
+        put("sys/class/net/eth7/mtu", "9000");
+        put("proc/self/limits", "Max locked memory  unlimited  unlimited  bytes");
+        put("dev/infiniband/rdma_cm", "");
+    }
+
+    @Test
+    void aPortThatIsNotInUseIsNoFault() throws IOException {
+        putWorkingCard();
+        put("sys/class/infiniband/card/ports/2/state", "1: DOWN");
+
+        assertThat(complaints()).isEmpty();
+    }
+
+    @Test
+    void anIwarpCardWantsThePortMapper() throws IOException {
+        putWorkingCard();
+        put("sys/class/infiniband/card/node_type", "4: RNIC");
+        assertThat(complaints()).anyMatch(finding -> finding.detail().contains("iwpmd does not run"));
+
+        put("proc/77/comm", "iwpmd");
+        assertThat(complaints()).noneMatch(finding -> finding.detail().contains("iwpmd"));
+    }
+
+    @Test
+    void theFabricCheckReportsATransportThatFailsAndLeavesNothingBehind() throws IOException {
+        // The command has no way into this server's RDMA, which is in memory.
+        try (TestServer server = new TestServer(root)) {
+            Shell.Result result = server.cli.attempt("doctor --fabric");
+
+            assertThat(result.output()).containsPattern("ok +iscsi://\\S+ +[1-9].* verified").containsPattern("(?i)fault +srp://");
+            assertThat(result.status()).isOne();
+            assertThat(server.cli.run("volume list") + server.cli.run("host list")).doesNotContain("doctor-");
+        }
+    }
+
 }

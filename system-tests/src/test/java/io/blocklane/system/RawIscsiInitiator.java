@@ -92,12 +92,14 @@ public final class RawIscsiInitiator implements AutoCloseable {
             expStatSn = header.carriesStatus() ? header.get(Word.STAT_SN) + 1 : expStatSn;
         }
     };
+    private int lun;
     private int cmdSn;
     private int nextTag = 1;
 
     /** Connections under one {@code host} share their ISID, so a later one reinstates the session. */
     public RawIscsiInitiator(Fabric fabric, String uri, String host) throws IOException {
         this.uri = TargetUri.parse(uri);
+        lun = this.uri.lun();
         name = iqn(host);
         wire = uri.startsWith("iser")
                 ? new IserWire(fabric, this.uri.resolve(), 0, PATIENCE)
@@ -173,10 +175,15 @@ public final class RawIscsiInitiator implements AutoCloseable {
         }
     }
 
+    /** For the requests from now on. */
+    public void useLun(int number) {
+        lun = number;
+    }
+
     /** Under a fresh tag and the next command number. */
     public Pdu request(int opcode) {
         return Pdu.of(opcode, nextTag++)
-                .withLun(Lun.encode(uri.lun()))
+                .withLun(Lun.encode(lun))
                 .with(Word.CMD_SN, cmdSn++)
                 .with(Word.EXP_STAT_SN, expStatSn);
     }

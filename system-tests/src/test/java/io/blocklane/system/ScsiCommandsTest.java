@@ -1,4 +1,6 @@
 package io.blocklane.system;
+import io.blocklane.internal.proto.scsi.Reports;
+import org.junit.jupiter.params.provider.CsvSource;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -323,4 +325,30 @@ class ScsiCommandsTest {
             assertThat(host.read(0, 512).sense()).isEqualTo(Sense.LOGICAL_UNIT_NOT_SUPPORTED.data());
         }
     }
+
+
+    /** ESXi asks for the administrative units, of which there are none. */
+    @ParameterizedTest
+    @CsvSource({"0x00, 1", "0x01, 0", "0x02, 1", "0x10, 0", "0x11, 1", "0x12, 0"})
+    void reportLunsKnowsEverySelectionOfSpc4(int selection, int luns) throws IOException {
+        try (RawIscsiInitiator host = login("a", "disk")) {
+            Cdb report = Cdb.of(Opcode.REPORT_LUNS).with(Reports.Luns.SELECT, selection).withCount(64);
+
+            assertThat(host.in(report, 64).good()).hasSize(8 + luns * 8);
+        }
+    }
+
+    @Test
+    void aRefusedCommandIsLoggedOnceHoweverOftenItComes() throws IOException {
+        try (LogCapture log = new LogCapture(); RawIscsiInitiator host = login("a", "disk")) {
+            List<String> lines = log.lines();
+            for (int i = 0; i < 50; i++) {
+                host.in(Cdb.of(Opcode.REPORT_LUNS).with(Reports.Luns.SELECT, 0x7F).withCount(64), 64);
+            }
+
+            assertThat(lines).filteredOn(line -> line.startsWith("Refused a command")).singleElement().asString()
+                    .contains(RawIscsiInitiator.iqn("a"), "LUN 0", "CDB");
+        }
+    }
+
 }

@@ -18,10 +18,17 @@ public final class TcpProxy implements AutoCloseable {
     public final String uri;
     private final ServerSocket listener = new ServerSocket(0, 16, InetAddress.getLoopbackAddress());
     private final List<Link> links = new CopyOnWriteArrayList<>();
+    private final InetAddress source;
     private volatile boolean refusing;
     private volatile boolean holding;
 
     public TcpProxy(String targetUri) throws IOException {
+        this(targetUri, null);
+    }
+
+    /** @param source the address that the target sees, or null for any */
+    public TcpProxy(String targetUri, InetAddress source) throws IOException {
+        this.source = source;
         URI target = URI.create(targetUri);
         uri = "iscsi://127.0.0.1:" + listener.getLocalPort() + target.getPath();
         var unused = Background.start(() -> {
@@ -43,7 +50,7 @@ public final class TcpProxy implements AutoCloseable {
         }
         Link link = new Link(
                 initiator,
-                new Socket(target.getHost(), target.getPort()),
+                new Socket(target.getHost(), target.getPort(), source, 0),
                 new ByteArrayOutputStream(),
                 new CompletableFuture<>());
         link.initiator().setTcpNoDelay(true);

@@ -1,4 +1,6 @@
 package io.blocklane.system;
+import io.blocklane.internal.target.admin.Api;
+import com.microsoft.playwright.options.BoundingBox;
 
 import static com.microsoft.playwright.assertions.PlaywrightAssertions.assertThat;
 
@@ -30,85 +32,16 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** The page, in the machine's Chromium. */
-class WebPageTest extends VolumeContract {
+/** What an admin does on the page from day to day. */
+class WebPageTest extends PageContract {
     private static final String MARKUP = "<img src=x onerror=alert(1)>";
 
-    private static Playwright playwright;
-    private static Browser browser;
-
-    private final List<String> trouble = new CopyOnWriteArrayList<>();
-    private Page page;
-
-    @BeforeAll
-    static void launch() {
-        Tools.requirePrograms("chromium");
-        playwright = Playwright.create(
-                new Playwright.CreateOptions().setEnv(Map.of("PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD", "1")));
-        browser = playwright
-                .chromium()
-                .launch(new BrowserType.LaunchOptions()
-                        .setExecutablePath(Path.of(Shell.run("command -v chromium")))
-                        .setArgs(List.of("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*")));
-        PlaywrightAssertions.setDefaultAssertionTimeout(30_000);
-    }
-
-    @AfterAll
-    static void quit() {
-        if (playwright != null) {
-            playwright.close();
-        }
-    }
-
-    @BeforeEach
-    void open() {
-        open(server.admin().url());
-    }
-
-    private void open(String url) {
-        page = browser.newPage();
-        page.onPageError(trouble::add);
-        page.onConsoleMessage(message -> Stream.of(message.text())
-                .filter(text -> text.contains("Content Security"))
-                .forEach(trouble::add));
-        page.onRequest(request -> Stream.of(request.url())
-                .filter(address -> !address.startsWith(url))
-                .forEach(trouble::add));
-        page.navigate(url);
-    }
-
-    @AfterEach
-    void nothingBrokeOrCameFromOutside() {
-        page.close();
-        Assertions.assertThat(trouble).isEmpty();
-    }
-
-    private void signIn(String token) {
-        page.getByLabel("Token").fill(token);
-        page.keyboard().press("Enter");
-    }
-
-    private Locator row(String name) {
-        return page.locator("tr[data-key='" + name + "']");
-    }
-
-    /** Presses the button, fills the dialog's fields, given as labels and values, and confirms. */
-    private void act(Locator within, String button, String... fields) {
-        within.getByRole(
-                        AriaRole.BUTTON,
-                        new Locator.GetByRoleOptions().setName(button).setExact(true))
-                .click();
-        for (int i = 0; i < fields.length; i += 2) {
-            page.locator("dialog [name=" + fields[i] + "]").fill(fields[i + 1]);
-        }
-        page.locator("dialog .primary").click();
-    }
 
     @Test
     void anAdminCreatesExportsAndSnapshotsAVolumeAndSeesItsLoad() throws IOException {
         signIn("wrong");
         assertThat(page.locator("#sign-in .error")).containsText("missing or wrong");
-        signIn(cli.run("token create me"));
+        signInAsAdmin();
         assertThat(page.locator("#health")).hasText("Healthy");
         assertThat(page.locator("#iops .write b")).hasText("0");
 
@@ -130,6 +63,7 @@ class WebPageTest extends VolumeContract {
                 "a-long-secret");
         assertThat(row("web")).containsText(MARKUP);
         act(row("data"), "Export");
+        button(dialog(), "Close").click();
         assertThat(row("web")).containsText("data");
 
         AtomicBoolean done = new AtomicBoolean();
@@ -150,6 +84,7 @@ class WebPageTest extends VolumeContract {
                           return upperHalf.some((red, i) => i % 4 == 0 && red > 200 && upperHalf[i + 2] < 40);
                         }""", chart);
             }
+            assertThat(row("data").locator("[data-title^=Latency]")).containsText(Pattern.compile("\\d.*s write"));
             assertThat(page.locator("#connections")).containsText(Pattern.compile("web.*iSCSI/TCP.*data.*IOPS"));
             act(row("data"), "Snapshot", "name", "monday");
             assertThat(row("data@monday")).containsText("64 KiB");
@@ -158,7 +93,7 @@ class WebPageTest extends VolumeContract {
         }
 
         act(row("data@monday"), "Clone", "name", "copy");
-        act(row("copy"), "Grow", "size", "2G");
+        act(row("copy"), "Resize", "size", "2G");
         assertThat(row("copy")).containsText("2 GiB");
         act(row("copy"), "Delete", "name", "copy");
         assertThat(row("copy")).hasCount(0);
@@ -174,13 +109,16 @@ class WebPageTest extends VolumeContract {
             act(page.locator("#volumes"), "New volume", "name", "data", "size", "1G");
             assertThat(row("group 1")).containsText(Pattern.compile("ok.*data.*leader"));
 
-            act(row("node n2 active true"), "Drain");
-            act(row("node n2 draining true"), "Resume");
-            assertThat(row("node n2 active true")).isVisible();
+            assertLoadShowsOnAFollower(cluster);
+
+            act(row("node n2"), "Drain");
+            act(row("node n2"), "Resume");
+            assertThat(button(row("node n2"), "Drain")).isVisible();
 
             cluster.stop("n3");
             assertThat(row("group 1")).containsText(Pattern.compile("degraded.*n3 \\(down\\)"));
-            act(row("node n3 active false"), "Remove", "name", "n3");
+            assertThat(row("node n3")).containsText("down");
+            act(row("node n3"), "Remove", "name", "n3");
             assertThat(page.locator("#nodes tr[data-key]")).hasCount(2);
         }
     }
@@ -188,7 +126,7 @@ class WebPageTest extends VolumeContract {
     @Test
     void actionsWaitForTheCatalog() {
         page.route("**/v1/cluster", Route::abort);
-        signIn(cli.run("token create me"));
+        signInAsAdmin();
         assertThat(page.locator("#new-volume")).isVisible();
         assertThat(page.locator("#new-volume")).isDisabled();
         page.unrouteAll();
@@ -204,10 +142,111 @@ class WebPageTest extends VolumeContract {
             assertThat(page.locator("#connections")).containsText(MARKUP);
         }
         assertThat(page.locator("img, .admin:visible")).hasCount(0);
-        row("disk").getByText("any host").click();
+        button(row("disk"), "Attach").click();
         assertThat(page.locator("dialog")).containsText("iscsiadm");
 
         server.close();
         assertThat(page.locator("#health")).hasText("No answer");
     }
+
+
+    private void assertLoadShowsOnAFollower(TestCluster cluster) throws IOException {
+        String leader = cluster.leaderOf("data");
+        page.close();
+        open(cluster.url(leader.equals("n1") ? "n2" : "n1"));
+        signIn(cluster.cli().run("token create watcher"));
+        AtomicBoolean done = new AtomicBoolean();
+        cluster.cli().run("export create data --any-host");
+        try (Mount mount = Mount.open(cluster.uri("data", leader))) {
+            CompletableFuture<Void> load = Background.start(() -> {
+                while (!done.get()) {
+                    Noise.write(mount, 0, Noise.bytes(1, 4096));
+                }
+            });
+            assertThat(page.locator("#iops .write b")).containsText(Pattern.compile("[1-9]"));
+            assertThat(row("data").locator("[data-title=Writes]")).containsText("IOPS");
+            assertThat(page.locator("#connections [data-title=Node]")).hasText(leader);
+            done.set(true);
+            load.join();
+        }
+    }
+
+    @Test
+    void anAdminSetsSeesAndLiftsACapAndEditsAHost() {
+        cli.run("host create web --iqn iqn.test:web " + cli.chapFile("user=web\nsecret=a-long-secret"));
+        signInAsAdmin();
+
+        act(row("disk"), "Cap", "iops", "10k", "bandwidth", "200MB/s");
+        assertThat(row("disk").locator("[data-title=Caps]")).containsText(Pattern.compile("10K IOPS.*200 MiB/s"));
+        Assertions.assertThat(cli.volume("disk").limits().bandwidth()).isEqualTo(200 * MIB);
+        act(row("disk"), "Cap", "iops", "", "bandwidth", "");
+        assertThat(row("disk").locator("[data-title=Caps]")).hasText("–");
+
+        act(row("web"), "Edit", "networks", "192.0.2.0/24");
+        assertThat(row("web")).containsText("192.0.2.0/24");
+        Assertions.assertThat(cli.json("host show web", Api.HostView.class).chapUser()).isEqualTo("web");
+    }
+
+    @Test
+    void tablesSortByValueAndFilterByAnyTextOnScreen() {
+        cli.run("volume create a-large --size 2G");
+        cli.run("volume create z-small --size 1M");
+        Locator names = page.locator("#volumes tbody td:first-child .text");
+        signInAsAdmin();
+
+        button(page.locator("#volumes"), "Size").click();
+        assertThat(names).hasText(new String[] {"z-small", "disk", "a-large"});
+        button(page.locator("#volumes"), "Size").click();
+        assertThat(names).hasText(new String[] {"a-large", "disk", "z-small"});
+
+        page.getByLabel("Filter the volumes").fill("Any Host");
+        assertThat(names).hasText(new String[] {"disk"});
+        page.getByLabel("Filter the volumes").fill("2 GiB");
+        assertThat(names).hasText(new String[] {"a-large"});
+    }
+
+    @Test
+    void anExportShowsItsCommandsReadyToCopy() {
+        cli.run("volume create data --size 1M");
+        page.context().grantPermissions(List.of("clipboard-read", "clipboard-write"));
+        signInAsAdmin();
+
+        act(row("data"), "Export");
+        button(dialog(), "Copy").first().click();
+
+        assertThat(dialog()).containsText("Copied");
+        Assertions.assertThat(page.evaluate("navigator.clipboard.readText()"))
+                .isEqualTo(dialog().locator("pre").first().textContent()).asString().contains("data");
+    }
+
+    @Test
+    void theLongestNameLeavesItsActionsOnScreen() {
+        String name = "w".repeat(62);
+        cli.run("host create " + name + " --iqn iqn.test:" + name);
+        cli.run("volume create " + name + " --size 1G");
+        cli.run("export create " + name + " --host " + name);
+        signInAsAdmin();
+
+        for (int width : List.of(1280, 390)) {
+            page.setViewportSize(width, 800);
+            for (Locator row : List.of(page.locator("#volumes").locator(row(name)), page.locator("#hosts").locator(row(name)))) {
+                for (Locator part : List.of(row.locator(".text").first(), button(row, "Delete"))) {
+                    BoundingBox box = part.boundingBox();
+                    Assertions.assertThat(List.of(box.x, box.x + box.width)).allMatch(edge -> edge >= 0 && edge <= width);
+                }
+            }
+        }
+    }
+
+    @Test
+    void theFocusOutlastsARefreshThatAddsARow() {
+        signInAsAdmin();
+        button(row("disk"), "Snapshot").focus();
+
+        cli.run("volume create an-earlier-name --size 1M");
+
+        assertThat(row("an-earlier-name")).isVisible();
+        assertThat(button(row("disk"), "Snapshot")).isFocused();
+    }
+
 }

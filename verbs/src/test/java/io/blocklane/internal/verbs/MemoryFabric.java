@@ -23,12 +23,19 @@ public final class MemoryFabric implements Fabric {
     private final Set<Integer> cutPorts = ConcurrentHashMap.newKeySet();
     private final AtomicInteger nextPort = new AtomicInteger(40_000);
 
+    private volatile InetAddress source;
+
     public MemoryFabric() {
         this(DeviceType.INFINIBAND);
     }
 
     public MemoryFabric(DeviceType type) {
         this.type = type;
+    }
+
+    /** Later connections come from this address, and not from the one that they go to. */
+    public void connectFrom(InetAddress address) {
+        source = address;
     }
 
     public void addDevice(InetAddress address) {
@@ -86,7 +93,7 @@ public final class MemoryFabric implements Fabric {
 
     @Override
     public Endpoint resolve(InetSocketAddress peer, int typeOfService, Duration timeout) {
-        return new MemoryEndpoint(freshAddress(peer), peer);
+        return new MemoryEndpoint(freshAddress(source == null ? peer : new InetSocketAddress(source, 0)), peer);
     }
 
     @Override

@@ -53,6 +53,9 @@ class ConfigFileTest {
                 "srp: {enabled: maybe} | :1: srp.enabled: 'maybe' is not auto, true or false",
                 "srp.enabled: ture | :1: srp.enabled: 'ture' is not auto, true or false; the nearest is true",
                 "listen: storage.example | :1: listen: 'storage.example' is not an IP address",
+                "listen: [::] | :1: put an IPv6 address in quotes",
+                "listen: [127.0.0.1, ::1] | :1: put an IPv6 address in quotes",
+                "data-dir: $DISK/lanes | :1: data-dir: '$DISK/lanes' is not expanded",
                 "listen: [] | :1: 'listen' needs a plain value",
                 "listen: 1.2.3.4;Listen: 1.2.3.5 | :2: 'listen' is set twice",
                 "srp:;\tport: 1 | :2: this is not valid YAML",
@@ -87,4 +90,19 @@ class ConfigFileTest {
                 .allSatisfy(
                         setting -> assertThat((Object) sample.get(setting)).isEqualTo(Config.DEFAULTS.get(setting)));
     }
+
+
+    @ParameterizedTest
+    @ValueSource(strings = {"~/lanes", "$HOME/lanes", "${HOME}/lanes"})
+    void aPathMayStartInTheHomeDirectory(String path) throws IOException {
+        assertThat(read("data-dir: " + path).get(Config.DATA_DIR)).isEqualTo(Path.of(HomePaths.home(), "lanes"));
+    }
+
+    @Test
+    void aFolderThatIsReallyNamedTildeStillOpens() throws IOException {
+        Path old = Files.createDirectories(directory.resolve("~/lanes"));
+
+        assertThat(read("data-dir: ~/lanes").get(Config.DATA_DIR)).isEqualTo(old);
+    }
+
 }

@@ -1,0 +1,186 @@
+package io.blocklane.system;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+import static org.assertj.core.api.Assertions.assertThat;
+import io.blocklane.internal.proto.scsi.Opcode;
+import org.junit.jupiter.api.Test;
+import io.blocklane.internal.target.config.Config;
+import java.util.Map;
+import org.junit.jupiter.api.io.TempDir;
+import io.blocklane.internal.proto.iscsi.LoginPdu;
+import io.blocklane.client.Mount;
+import org.junit.jupiter.params.provider.ValueSource;
+import java.util.function.UnaryOperator;
+import io.blocklane.internal.verbs.RdmaException;
+import io.blocklane.internal.proto.scsi.Cdb;
+import java.nio.file.Path;
+import org.junit.jupiter.api.AfterEach;
+import io.blocklane.internal.target.admin.Api;
+import java.net.InetAddress;
+import java.io.IOException;
+import io.blocklane.internal.verbs.MemoryFabric;
+import org.junit.jupiter.params.ParameterizedTest;
+import io.blocklane.client.MountOptions;
+import io.blocklane.internal.proto.iscsi.Pdu;
+import io.blocklane.client.internal.Direction;
+import static io.blocklane.system.RawIscsiInitiator.iqn;
+
+/** Hosts behind NAT, hosts that were cloned, and hosts that take more than their share. */
+class FieldHostsTest {
+    private final LogCapture log = new LogCapture();
+
+    @TempDir
+    Path directory;
+
+    private TestServer server;
+    private Cli cli;
+    private Map<String, String> uris;
+
+    private void start(UnaryOperator<Config> settings) throws IOException {
+        server = new TestServer(directory, new MemoryFabric(), settings);
+        cli = server.cli;
+        uris = cli.serve("disk", "--size 64M").uris();
+    }
+
+    @AfterEach
+    void stop() throws IOException {
+        log.close();
+        server.close();
+    }
+
+    private RawIscsiInitiator connect(String host) throws IOException {
+        return new RawIscsiInitiator(server.fabric, uris.get("iscsi"), host);
+    }
+
+    private Api.StatusView status() throws IOException {
+        return Api.JSON.readValue(cli.attempt("status --json").output(), Api.StatusView.class);
+    }
+
+    @Test
+    void discoveryAndThePrintedCommandsNameTheAdvertisedAddress() throws IOException {
+        start(config -> config.with(Config.ADVERTISE, "192.0.2.9:13260"));
+
+        Api.StatusView status = status();
+        String inner = status.portals().stream().filter(portal -> portal.startsWith("iscsi:")).findAny().orElseThrow();
+        try (RawIscsiInitiator host = new RawIscsiInitiator(server.fabric, inner + "/iqn.any/0", "a").loginForDiscovery()) {
+            assertThat(host.sendTargets()).singleElement().asString().contains("TargetAddress=192.0.2.9:13260").doesNotContain("127.0.0.1");
+        }
+        assertThat(cli.run("export show disk --for iscsi")).contains("192.0.2.9:13260").doesNotContain("127.0.0.1");
+    }
+
+    private void requireChapOfAlice() {
+        cli.run("host create alice --iqn " + iqn("alice") + " " + cli.chapFile("user=alice\nsecret=twelve-letters"));
+        cli.run("volume create private --size 1M");
+        cli.run("export create private --host alice");
+    }
+
+    @Test
+    void aDiscoveryWithoutChapIsRefusedAndTheLogNamesItAndTheSetting() throws IOException {
+        start(UnaryOperator.identity());
+        requireChapOfAlice();
+
+        try (RawIscsiInitiator host = connect("alice")) {
+            Pdu request = RawIscsiInitiator.loginRequest(LoginPdu.OPERATIONAL, LoginPdu.FULL_FEATURE);
+            byte[] keys = RawIscsiInitiator.text("InitiatorName=" + iqn("alice"), "SessionType=Discovery");
+            assertThat(host.exchange(request, keys).loginStatus()).isNotZero();
+        }
+        assertThat(log.warnings()).singleElement().asString().contains("the discovery", "iscsi.open-discovery");
+    }
+
+    @Test
+    void openDiscoveryListsTheHostsTargetsButALoginStillNeedsChap() throws IOException {
+        start(config -> config.with(Config.OPEN_DISCOVERY, "true"));
+        requireChapOfAlice();
+
+        try (RawIscsiInitiator discovery = connect("alice").loginForDiscovery();
+                RawIscsiInitiator session = new RawIscsiInitiator(server.fabric, cli.export("private").uris().get("iscsi"), "alice")) {
+            assertThat(discovery.sendTargets()).singleElement().asString().contains(":private");
+            assertThat(session.attemptLogin().loginStatus()).isNotZero();
+        }
+    }
+
+    @Test
+    void twoMachinesWithOneNameAreReportedWithBothAddresses() throws IOException {
+        start(UnaryOperator.identity());
+
+        try (TcpProxy elsewhere = new TcpProxy(uris.get("iscsi"), InetAddress.getByName("127.0.0.2"));
+                RawIscsiInitiator original = connect("clone").login();
+                RawIscsiInitiator clone = new RawIscsiInitiator(server.fabric, elsewhere.uri, "clone").login();
+                RawIscsiInitiator originalAgain = connect("clone").login()) {
+            Api.StatusView status = status();
+
+            assertThat(status.warnings()).singleElement().asString().contains(iqn("clone"), "127.0.0.1", "127.0.0.2");
+            assertThat(status.health().problems()).extracting(Api.Problem::code).containsExactly(Api.ProblemCode.SHARED_INITIATOR_NAME);
+            assertThat(log.warnings()).anyMatch(line -> line.contains("127.0.0.1") && line.contains("127.0.0.2"));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"iscsi", "iser", "srp"})
+    void oneHostCannotTakeEveryConnection(String scheme) throws IOException {
+        start(config -> config.with(Config.MAX_CONNECTIONS, "4"));
+        MountOptions greedy = MountOptions.defaults().withInitiatorName(iqn("greedy"));
+
+        try (Mount first = server.mount(uris.get(scheme), greedy);
+                Mount second = server.mount(uris.get(scheme), greedy);
+                Mount third = server.mount(uris.get(scheme), greedy)) {
+            assertThatThrownBy(() -> server.mount(uris.get(scheme), greedy)).isInstanceOf(IOException.class);
+            assertThat(log.warnings()).anyMatch(line -> line.contains("limits.max-connections-per-host"));
+            await().until(() -> server.connections() == 3);
+
+            try (Mount other = server.mount(uris.get(scheme), MountOptions.defaults())) {
+                assertThat(status().health().problems()).extracting(Api.Problem::code).containsExactly(Api.ProblemCode.CONNECTION_LIMIT);
+            }
+        }
+    }
+
+    /** The capped reads would fill the connection's buffer many times over, and need half a minute. */
+    @ParameterizedTest
+    @ValueSource(strings = {"iscsi", "iser"})
+    void aCapDelaysNoOtherVolumeOfTheConnection(String scheme) throws IOException {
+        start(UnaryOperator.identity());
+        cli.run("volume create free --size 1M");
+        cli.run("export create free --any-host --target disk");
+        cli.run("volume limit disk --bandwidth 1M");
+        int capped = 32;
+
+        try (RawIscsiInitiator host = new RawIscsiInitiator(server.fabric, uris.get(scheme), "a").login()) {
+            host.useLun(1);
+            host.run(Cdb.of(Opcode.TEST_UNIT_READY));
+            host.useLun(0);
+            for (int i = 0; i < capped; i++) {
+                host.start(Cdb.of(Opcode.READ_16).withCount(2048), Direction.IN, new byte[1 << 20]);
+            }
+            host.useLun(1);
+            host.start(Cdb.of(Opcode.READ_16).withCount(512), Direction.IN, new byte[1 << 18]);
+
+            int answeredBefore = 0;
+            while (host.finish().good().length == 1 << 20) {
+                answeredBefore++;
+            }
+            assertThat(answeredBefore).isLessThan(capped / 4);
+        }
+    }
+
+    /** On iWARP every Linux host sends a port id whose GUID is zero. */
+    @Test
+    void hostsWithoutAnSrpPortIdAreToldApartByTheirAddresses() throws IOException {
+        start(UnaryOperator.identity());
+        MemoryFabric fabric = (MemoryFabric) server.fabric;
+        cli.run("volume create private --size 1M");
+        fabric.connectFrom(InetAddress.getByName("192.0.2.1"));
+
+        try (RawSrpInitiator one = new RawSrpInitiator(fabric, uris.get("srp"), 0, false).ready()) {
+            cli.run("host create one --srp-port-id " + status().connections().get(0).initiator());
+            String restricted = cli.json("export create private --host one", Api.ExportView.class).uris().get("srp");
+            new RawSrpInitiator(fabric, restricted, 0, false).close();
+
+            fabric.connectFrom(InetAddress.getByName("192.0.2.2"));
+            try (RawSrpInitiator other = new RawSrpInitiator(fabric, uris.get("srp"), 0, false).ready()) {
+                assertThat(one.exchange(one.command(Cdb.of(Opcode.TEST_UNIT_READY))).status()).isZero();
+            }
+            assertThatThrownBy(() -> new RawSrpInitiator(fabric, restricted, 0, false)).isInstanceOf(RdmaException.Rejected.class);
+        }
+        assertThat(cli.attempt("host create all --srp-port-id " + "0".repeat(32)).status()).isEqualTo(2);
+    }
+}

@@ -1,0 +1,89 @@
+package io.blocklane.system;
+import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.Test;
+import java.nio.file.Path;
+import io.blocklane.internal.verbs.Tools;
+import org.junit.jupiter.api.BeforeEach;
+import java.util.Arrays;
+import java.io.IOException;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import java.nio.file.Files;
+
+/** The files that people hand to {@code image import}. */
+class ImageImportTest extends VolumeContract {
+    private static final byte[] IMAGE = Noise.bytes(1, MIB);
+
+    private Path raw;
+
+    @BeforeEach
+    void writeImage() throws IOException {
+        raw = Files.write(directory.resolve("a.raw"), IMAGE);
+    }
+
+    /** The file's name gives nothing away. */
+    private Path convert(String command) {
+        Tools.requirePrograms("qemu-img", "zstd");
+        Shell.run("cd \"$1\"; " + command, directory);
+        return directory.resolve("image");
+    }
+
+    private Shell.Result pipe(Path file, String arguments) {
+        return Shell.attempt("cat \"$1\" | bin/blocklane image import $2 - --data-dir \"$3\"", file, arguments, cli.dataDirectory());
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', value = {
+        "gzip -c a.raw >image | compressed with gzip",
+        "zstd -qc a.raw >image | compressed with zstd",
+        "qemu-img convert -O qcow2 a.raw image | format qcow2",
+        "qemu-img convert -O vdi a.raw image | format vdi",
+        "qemu-img convert -O vhdx a.raw image | format vhdx",
+        "qemu-img convert -O vmdk -o subformat=monolithicFlat a.raw image | vmdk",
+    })
+    void aFileThatIsNotRawIsRefusedByNameEvenWithOverwrite(String command, String name) throws IOException {
+        write("disk", 0, IMAGE);
+        Path file = convert(command);
+
+        assertRefused("image import disk --overwrite " + file, 2, name);
+
+        assertThat(read("disk", 0, MIB)).isEqualTo(IMAGE);
+    }
+
+    @Test
+    void theAdviceIsOverwriteAndForceStillWorksButWarns() throws IOException {
+        Path container = convert("qemu-img convert -O qcow2 a.raw image");
+        write("disk", 0, Noise.bytes(2, MIB));
+
+        assertThat(cli.attempt("image import disk " + raw).output()).contains("--overwrite").doesNotContain("--force");
+        cli.run("image import disk --overwrite " + raw);
+        assertThat(read("disk", 0, MIB)).isEqualTo(IMAGE);
+
+        assertThat(cli.run("image import disk --force " + container)).contains("not a raw image", "qcow2");
+        assertThat(read("disk", 0, 512)).asString().startsWith("QFI");
+    }
+
+    @Test
+    void aLargerEmptyVolumeTakesTheImageAndKeepsItsSize() throws IOException {
+        cli.run("image import disk " + raw);
+
+        assertThat(cli.volume("disk").size()).isEqualTo(64 * MIB);
+        assertThat(read("disk", 0, 2 * MIB)).isEqualTo(Arrays.copyOf(IMAGE, 2 * MIB));
+    }
+
+    @Test
+    void aPipeIsReadToItsEndAndCheckedLikeAFile() throws IOException {
+        byte[] longerThanTheHead = Noise.bytes(3, 6 * MIB + 512);
+        Path large = Files.write(directory.resolve("large"), longerThanTheHead);
+
+        assertThat(pipe(large, "fresh").status()).isZero();
+        assertThat(cli.volume("fresh").size()).isEqualTo(longerThanTheHead.length);
+        assertThat(read("fresh", 0, longerThanTheHead.length)).isEqualTo(longerThanTheHead);
+
+        assertThat(pipe(raw, "disk").status()).isZero();
+        assertThat(cli.volume("disk").size()).isEqualTo(64 * MIB);
+
+        assertThat(pipe(convert("qemu-img convert -O qcow2 a.raw image"), "other").output()).contains("format qcow2");
+        assertRefused("volume show other", 3, "no volume");
+    }
+}

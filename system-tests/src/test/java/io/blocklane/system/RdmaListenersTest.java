@@ -1,0 +1,95 @@
+package io.blocklane.system;
+import static org.awaitility.Awaitility.await;
+import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.Test;
+import java.time.Duration;
+import java.nio.file.Path;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.io.TempDir;
+import io.blocklane.internal.target.admin.Api;
+import java.net.InetSocketAddress;
+import java.net.InetAddress;
+import io.blocklane.internal.target.config.Config;
+import java.util.List;
+import java.io.IOException;
+import io.blocklane.internal.verbs.MemoryFabric;
+import io.blocklane.client.MountOptions;
+
+/** RDMA devices that come and go under a running server. The lab does the same to real ones. */
+class RdmaListenersTest {
+    private static final InetAddress CARD = new InetSocketAddress("192.0.2.1", 0).getAddress();
+
+    private final MemoryFabric fabric = new MemoryFabric();
+
+    @TempDir
+    Path directory;
+
+    private TestServer server;
+
+    /** TCP is off, since this machine does not have the card's address. */
+    private void start(String... listen) throws IOException {
+        server = new TestServer(directory, fabric, config -> config.with(Config.LISTEN, List.of(listen))
+                .with(Config.ISCSI, "false").with(Config.SRP_PORT, "5555").with(Config.ISCSI_PORT, "3260"));
+        server.cli.serve("disk", "--size 1M");
+    }
+
+    @AfterEach
+    void stop() throws IOException {
+        server.close();
+    }
+
+    private Api.StatusView status() throws IOException {
+        return Api.JSON.readValue(server.cli.attempt("status --json").output(), Api.StatusView.class);
+    }
+
+    private void awaitLoginsAtTheCard() {
+        String target = server.cli.export("disk").iqn();
+        for (String portal : List.of("srp://192.0.2.1:5555", "iser://192.0.2.1:3260")) {
+            await().atMost(Duration.ofMinutes(1)).ignoreExceptions().untilAsserted(() ->
+                    server.mount(portal + "/" + target + "/0", MountOptions.defaults()).close());
+        }
+    }
+
+    @Test
+    void loopbackDoesNotTakeThePortFromTheCard() throws IOException {
+        fabric.addDevice(CARD);
+        start("127.0.0.1", "192.0.2.1");
+
+        assertThat(status().portals()).containsExactly("srp://192.0.2.1:5555", "iser://192.0.2.1:3260");
+        awaitLoginsAtTheCard();
+    }
+
+    @Test
+    void anAddressWhoseDeviceComesLateIsNotListedUntilItServes() throws IOException {
+        start("127.0.0.1", "192.0.2.1");
+        assertThat(status().portals()).noneMatch(portal -> portal.contains("192.0.2.1"));
+
+        fabric.addDevice(CARD);
+
+        awaitLoginsAtTheCard();
+    }
+
+    @Test
+    void healthNamesARemovedDeviceUntilItIsBack() throws IOException {
+        fabric.addDevice(CARD);
+        start("192.0.2.1");
+
+        fabric.removeDevice(CARD);
+        await().atMost(Duration.ofMinutes(1)).until(() -> status().portals().isEmpty());
+        assertThat(status().health().problems()).extracting(Api.Problem::code).containsExactly(Api.ProblemCode.PORTAL_DOWN);
+
+        fabric.addDevice(CARD);
+        awaitLoginsAtTheCard();
+        await().until(() -> status().health().problems().isEmpty());
+    }
+
+    @Test
+    void aListenerIsRenewedAfterABondsFailover() throws IOException {
+        fabric.addDevice(CARD);
+        start("192.0.2.1");
+
+        fabric.orphanListeners(CARD);
+
+        awaitLoginsAtTheCard();
+    }
+}

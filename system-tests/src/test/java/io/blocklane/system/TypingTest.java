@@ -1,0 +1,82 @@
+package io.blocklane.system;
+import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.provider.ValueSource;
+import io.blocklane.internal.target.admin.Api;
+import java.io.IOException;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import io.blocklane.client.Mount;
+import io.blocklane.client.MountOptions;
+
+/** Values as people type and paste them. */
+class TypingTest extends VolumeContract {
+    private static final String SECRET = "twelve-chars-plus";
+
+    @ParameterizedTest
+    @CsvSource({"1.1G, 512, 1181116416", "1.1G, 4096, 1181118464", "2.7TB, 512, 2968681395200", "1000, 512, 1024"})
+    void aSizeIsRoundedUpToABlock(String size, int blockSize, long bytes) {
+        cli.run("volume create odd --size " + size + " --block-size " + blockSize);
+
+        assertThat(cli.volume("odd").size()).isEqualTo(bytes);
+    }
+
+    @Test
+    void aPlusSignAddsToTheSize() {
+        cli.run("volume resize disk --size +1G");
+
+        assertThat(cli.volume("disk").size()).isEqualTo((1024L + 64) * MIB);
+    }
+
+    @Test
+    void capsAndPercentagesTakeTheirUnitsButNotBits() {
+        cli.run("volume limit disk --bandwidth 200MB/s --iops 10k");
+        cli.run("space --warn-percent 70%");
+
+        assertThat(cli.volume("disk").limits().iops()).isEqualTo(10_000);
+        assertThat(cli.volume("disk").limits().bandwidth()).isEqualTo(200 * MIB);
+        assertThat(space().warnPercent()).isEqualTo(70);
+        assertThat(cli.attempt("volume limit disk --bandwidth 200Mb/s").output()).contains("looks like bits");
+    }
+
+    @Test
+    void theWholeLineOfTheInitiatorsFileIsTakenAsItsName() {
+        cli.run("host create web --iqn InitiatorName=iqn.2026-12.test:web");
+
+        assertThat(cli.json("host show web", Api.HostView.class).iqns()).containsExactly("iqn.2026-12.test:web");
+    }
+
+    private String createHost(String chapLines) {
+        String output = cli.run("host create web --iqn iqn.2026-12.test:web " + cli.chapFile(chapLines));
+        cli.run("export create disk --host web");
+        return output;
+    }
+
+    private void logIn(String secret) throws IOException {
+        Mount.open(cli.export("disk").uris().get("iscsi"),
+                MountOptions.defaults().withInitiatorName("iqn.2026-12.test:web").withChap("web", secret)).close();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {" # rotated", "\u00A0"})
+    void aDoubtfulEndOfASecretIsKeptWithAWarningThatDoesNotShowIt(String end) throws IOException {
+        assertThat(createHost("user=web\nsecret=" + SECRET + end)).contains(":2: the value holds").doesNotContain(SECRET);
+
+        logIn(SECRET + end);
+    }
+
+    @Test
+    void theLinesOfIscsidConfAreTaken() throws IOException {
+        assertThat(createHost("""
+                node.session.auth.authmethod = CHAP
+                node.session.auth.chap_algs = SHA3-256,SHA256,SHA1,MD5
+                node.session.auth.username = web
+                node.session.auth.password = %s
+                discovery.sendtargets.auth.authmethod = CHAP
+                discovery.sendtargets.auth.username = web
+                discovery.sendtargets.auth.password = %s
+                """.formatted(SECRET, SECRET))).doesNotContainIgnoringCase("warning");
+
+        logIn(SECRET);
+    }
+}
