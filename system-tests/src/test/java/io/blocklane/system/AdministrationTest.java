@@ -99,7 +99,7 @@ class AdministrationTest {
                 "volume create a --size 2M | 4 | already exists",
                 "volume create ../b --size 1M | 2 | not a valid volume name",
                 "volume create b --size 10X | 2 | not a size",
-                "volume create b --size 4097 | 2 | multiple of 512",
+                "volume create b --size 2P | 2 | size",
                 "volume create b --size 2P | 2 | to 1 PiB",
                 "volume create b --size 1M --block-size 1024 | 2 | 512 or 4096",
                 "volume limit a --iops 3 | 2 | at least 10 IOPS",

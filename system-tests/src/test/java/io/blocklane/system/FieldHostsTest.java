@@ -32,12 +32,13 @@ class FieldHostsTest {
     @TempDir
     Path directory;
 
+    private final MemoryFabric fabric = new MemoryFabric();
     private TestServer server;
     private Cli cli;
     private Map<String, String> uris;
 
     private void start(UnaryOperator<Config> settings) throws IOException {
-        server = new TestServer(directory, new MemoryFabric(), settings);
+        server = new TestServer(directory, fabric, settings);
         cli = server.cli;
         uris = cli.serve("disk", "--size 64M").uris();
     }
@@ -49,7 +50,7 @@ class FieldHostsTest {
     }
 
     private RawIscsiInitiator connect(String host) throws IOException {
-        return new RawIscsiInitiator(server.fabric, uris.get("iscsi"), host);
+        return new RawIscsiInitiator(fabric, uris.get("iscsi"), host);
     }
 
     private Api.StatusView status() throws IOException {
@@ -62,7 +63,7 @@ class FieldHostsTest {
 
         Api.StatusView status = status();
         String inner = status.portals().stream().filter(portal -> portal.startsWith("iscsi:")).findAny().orElseThrow();
-        try (RawIscsiInitiator host = new RawIscsiInitiator(server.fabric, inner + "/iqn.any/0", "a").loginForDiscovery()) {
+        try (RawIscsiInitiator host = new RawIscsiInitiator(fabric, inner + "/iqn.any/0", "a").loginForDiscovery()) {
             assertThat(host.sendTargets()).singleElement().asString().contains("TargetAddress=192.0.2.9:13260").doesNotContain("127.0.0.1");
         }
         assertThat(cli.run("export show disk --for iscsi")).contains("192.0.2.9:13260").doesNotContain("127.0.0.1");
@@ -93,7 +94,7 @@ class FieldHostsTest {
         requireChapOfAlice();
 
         try (RawIscsiInitiator discovery = connect("alice").loginForDiscovery();
-                RawIscsiInitiator session = new RawIscsiInitiator(server.fabric, cli.export("private").uris().get("iscsi"), "alice")) {
+                RawIscsiInitiator session = new RawIscsiInitiator(fabric, cli.export("private").uris().get("iscsi"), "alice")) {
             assertThat(discovery.sendTargets()).singleElement().asString().contains(":private");
             assertThat(session.attemptLogin().loginStatus()).isNotZero();
         }
@@ -105,7 +106,7 @@ class FieldHostsTest {
 
         try (TcpProxy elsewhere = new TcpProxy(uris.get("iscsi"), InetAddress.getByName("127.0.0.2"));
                 RawIscsiInitiator original = connect("clone").login();
-                RawIscsiInitiator clone = new RawIscsiInitiator(server.fabric, elsewhere.uri, "clone").login();
+                RawIscsiInitiator clone = new RawIscsiInitiator(fabric, elsewhere.uri, "clone").login();
                 RawIscsiInitiator originalAgain = connect("clone").login()) {
             Api.StatusView status = status();
 
@@ -144,7 +145,7 @@ class FieldHostsTest {
         cli.run("volume limit disk --bandwidth 1M");
         int capped = 32;
 
-        try (RawIscsiInitiator host = new RawIscsiInitiator(server.fabric, uris.get(scheme), "a").login()) {
+        try (RawIscsiInitiator host = new RawIscsiInitiator(fabric, uris.get(scheme), "a").login()) {
             host.useLun(1);
             host.run(Cdb.of(Opcode.TEST_UNIT_READY));
             host.useLun(0);
@@ -165,8 +166,8 @@ class FieldHostsTest {
     /** On iWARP every Linux host sends a port id whose GUID is zero. */
     @Test
     void hostsWithoutAnSrpPortIdAreToldApartByTheirAddresses() throws IOException {
-        start(UnaryOperator.identity());
-        MemoryFabric fabric = (MemoryFabric) server.fabric;
+        fabric.addDevice(InetAddress.getByName("192.0.2.100"));
+        start(config -> config.with(Config.LISTEN, "192.0.2.100").with(Config.ISCSI, "false"));
         cli.run("volume create private --size 1M");
         fabric.connectFrom(InetAddress.getByName("192.0.2.1"));
 

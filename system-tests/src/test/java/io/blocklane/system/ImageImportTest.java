@@ -73,7 +73,7 @@ class ImageImportTest extends VolumeContract {
 
     @Test
     void aPipeIsReadToItsEndAndCheckedLikeAFile() throws IOException {
-        byte[] longerThanTheHead = Noise.bytes(3, 6 * MIB + 512);
+        byte[] longerThanTheHead = Noise.bytes(3, 6 * MIB + 4096);
         Path large = Files.write(directory.resolve("large"), longerThanTheHead);
 
         assertThat(pipe(large, "fresh").status()).isZero();

@@ -1,4 +1,5 @@
 package io.blocklane.system;
+import io.blocklane.client.internal.PooledCommands;
 
 import static io.blocklane.system.RawIscsiInitiator.NOTHING;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -40,6 +41,7 @@ import java.util.stream.Stream;
 public final class RawIscsiInitiator implements AutoCloseable {
     public static final byte[] NOTHING = new byte[0];
     private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final int LARGE = 256 << 10;
     private static final int SEGMENT = LoginPdu.MAX_DATA;
 
     @SuppressWarnings("ArrayRecordComponent")
@@ -223,8 +225,9 @@ public final class RawIscsiInitiator implements AutoCloseable {
         while (cmdSn - maxCmdSn > 0) {
             wire.poll(receiver);
         }
-        ByteBuffer memory = ByteBuffer.allocateDirect(data.length).put(0, data);
-        Command command = new Command(cdb, data.length == 0 ? Direction.NONE : direction, memory, 0, data.length);
+        Command command = data.length >= LARGE ? PooledCommands.of(cdb, direction, data)
+                : new Command(cdb, data.length == 0 ? Direction.NONE : direction, ByteBuffer.allocateDirect(data.length).put(0, data), 0, data.length);
+        ByteBuffer memory = command.memory;
         Pdu header = request(Pdu.SCSI_COMMAND)
                 .with(Pdu.READ, direction == Direction.IN)
                 .with(Pdu.WRITE, direction == Direction.OUT)

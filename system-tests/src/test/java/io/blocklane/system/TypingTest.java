@@ -14,8 +14,8 @@ class TypingTest extends VolumeContract {
     private static final String SECRET = "twelve-chars-plus";
 
     @ParameterizedTest
-    @CsvSource({"1.1G, 512, 1181116416", "1.1G, 4096, 1181118464", "2.7TB, 512, 2968681395200", "1000, 512, 1024"})
-    void aSizeIsRoundedUpToABlock(String size, int blockSize, long bytes) {
+    @CsvSource({"1.1G, 512, 1181118464", "2.7TB, 512, 2968681398272", "4608, 512, 4608", "4608, 4096, 8192"})
+    void aSizeThatIsNoWholeNumberOfBlocksIsRoundedUpToAPhysicalOne(String size, int blockSize, long bytes) {
         cli.run("volume create odd --size " + size + " --block-size " + blockSize);
 
         assertThat(cli.volume("odd").size()).isEqualTo(bytes);

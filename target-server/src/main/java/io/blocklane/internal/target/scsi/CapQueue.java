@@ -157,6 +157,17 @@ final class CapQueue {
         }
     }
 
+    /** Lets through every command that waits for its cap. */
+    void lift() {
+        for (Ticket ticket : lines.values().stream().flatMap(line -> line.tickets.stream()).toList()) {
+            if (ticket.awaited != null) {
+                ticket.cancel();
+                ticket.task.prepaid = true;
+                advance(ticket.task);
+            }
+        }
+    }
+
     void clear() {
         lines.values().forEach(line -> line.tickets.forEach(Ticket::cancel));
         lines.clear();

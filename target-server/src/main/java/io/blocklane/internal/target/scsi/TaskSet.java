@@ -122,6 +122,9 @@ public final class TaskSet {
     /** Any thread. No more commands start, and the result comes once those under way have been answered. */
     CompletableFuture<?> quiesce() {
         owner.execute(() -> {
+            // What only a cap has held back is under way as well, as far as it has buffers.
+            caps.lift();
+            admit();
             quiescing = true;
             open = false;
             checkQuiet();
