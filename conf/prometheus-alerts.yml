@@ -40,6 +40,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "A block on {{ $labels.instance }} has failed its checksum. Run `blocklane scrub start`."
+      - alert: BlocklaneHostsCannotConnect
+        expr: blocklane_health_problem{problem=~"portal_down|connection_limit"} == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} turns hosts away: {{ $labels.problem }}. Run `blocklane status`."
+      - alert: BlocklaneSharedInitiatorName
+        expr: blocklane_health_problem{problem="shared_initiator_name"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Two machines log in to {{ $labels.instance }} under one name, and so share its disks. Run `blocklane status`."
       - alert: BlocklaneIoErrors
         expr: sum by (instance, volume, cause) (increase(blocklane_io_errors_total{cause!="denied"}[5m])) > 0
         labels: {severity: critical}

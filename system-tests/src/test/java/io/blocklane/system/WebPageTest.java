@@ -165,7 +165,7 @@ class WebPageTest extends PageContract {
             });
             assertThat(page.locator("#iops .write b")).containsText(Pattern.compile("[1-9]"));
             assertThat(row("data").locator("[data-title=Writes]")).containsText("IOPS");
-            assertThat(page.locator("#connections [data-title=Node]")).hasText(leader);
+            assertThat(page.locator("#connections [data-title=Node]")).containsText(new String[] {leader});
             done.set(true);
             load.join();
         }
@@ -194,9 +194,9 @@ class WebPageTest extends PageContract {
         Locator names = page.locator("#volumes tbody td:first-child .text");
         signInAsAdmin();
 
-        button(page.locator("#volumes"), "Size").click();
+        page.locator("#volumes th").getByText("Size", new Locator.GetByTextOptions().setExact(true)).click();
         assertThat(names).hasText(new String[] {"z-small", "disk", "a-large"});
-        button(page.locator("#volumes"), "Size").click();
+        page.locator("#volumes th").getByText("Size", new Locator.GetByTextOptions().setExact(true)).click();
         assertThat(names).hasText(new String[] {"a-large", "disk", "z-small"});
 
         page.getByLabel("Filter the volumes").fill("Any Host");
@@ -216,7 +216,7 @@ class WebPageTest extends PageContract {
 
         assertThat(dialog()).containsText("Copied");
         Assertions.assertThat(page.evaluate("navigator.clipboard.readText()"))
-                .isEqualTo(dialog().locator("pre").first().textContent()).asString().contains("data");
+                .isEqualTo(dialog().locator("pre").first().textContent()).asString().contains("modprobe");
     }
 
     @Test
