@@ -28,6 +28,8 @@ on_each_provider() {
   local provider job jobs=() status=0
   source scripts/lib/packages.sh
   need_packages "${LAB_PACKAGES[@]}"
+  # An emulated guest spins on its locks while another guest has its processor, so the two do not share any.
+  (($(nproc) >= 4)) || [[ ${LAB_PROVIDER:-} ]] || export LAB_CPUS=${LAB_CPUS:-1}
   for provider in ${LAB_PROVIDER:-rxe siw}; do
     (export LAB_PROVIDER=$provider && "$@" 2>&1 </dev/null | sed -u "s/^/$provider: /") &
     jobs+=($!)
