@@ -184,4 +184,32 @@ class FieldHostsTest {
         }
         assertThat(cli.attempt("host create all --srp-port-id " + "0".repeat(32)).status()).isEqualTo(2);
     }
+
+
+    /** Each of these reads holds a quarter of the connection's buffer for twenty seconds. */
+    @Test
+    void longCommandsOnManyCappedVolumesLeaveBuffersForTheOthers() throws IOException {
+        start(UnaryOperator.identity());
+        int cappedLuns = 5;
+        for (int lun = 1; lun <= cappedLuns; lun++) {
+            cli.run("volume create v" + lun + " --size 64M");
+            cli.run("volume limit v" + lun + " --bandwidth 1M");
+            cli.run("export create v" + lun + " --any-host --target disk");
+        }
+
+        try (RawIscsiInitiator host = connect("a").login()) {
+            for (int lun = 1; lun <= cappedLuns; lun++) {
+                host.useLun(lun);
+                host.run(Cdb.of(Opcode.TEST_UNIT_READY));
+            }
+            for (int lun = 1; lun <= cappedLuns; lun++) {
+                host.useLun(lun);
+                host.start(Cdb.of(Opcode.READ_16).withCount(40_000), Direction.IN, new byte[40_000 * 512]);
+            }
+            host.useLun(0);
+
+            assertThat(host.read(0, 1 << 20).good().length).as("the length of the first answer").isEqualTo(1 << 20);
+        }
+    }
+
 }

@@ -86,4 +86,20 @@ class ImageImportTest extends VolumeContract {
         assertThat(pipe(convert("qemu-img convert -O qcow2 a.raw image"), "other").output()).contains("format qcow2");
         assertRefused("volume show other", 3, "no volume");
     }
+
+
+    @Test
+    void aPipeThatBreaksOffLeavesTheVolumeAsItWas() throws IOException {
+        write("disk", 0, IMAGE);
+        Path cutInASector = Files.write(directory.resolve("odd"), Noise.bytes(2, 70_001));
+        Path cutAtASector = Files.write(directory.resolve("even"), Noise.bytes(3, 65_536));
+
+        assertThat(pipe(cutInASector, "disk --overwrite").output()).contains("may have failed", "Nothing was imported");
+        assertThat(pipe(cutAtASector, "disk --overwrite --size 1M").output()).contains("after 65536 bytes", "Nothing was imported");
+        assertThat(read("disk", 0, MIB)).isEqualTo(IMAGE);
+
+        assertThat(pipe(cutInASector, "disk --overwrite --size 70001").status()).isZero();
+        assertThat(read("disk", 0, 4096)).isEqualTo(Arrays.copyOf(Files.readAllBytes(cutInASector), 4096));
+    }
+
 }

@@ -92,4 +92,28 @@ class RdmaListenersTest {
 
         awaitLoginsAtTheCard();
     }
+
+
+    @Test
+    void aPathKeepsItsNumberWhileAnotherIsDown() throws IOException {
+        fabric.addDevice(CARD);
+        fabric.addDevice(InetAddress.getByName("192.0.2.2"));
+        start("192.0.2.1", "192.0.2.2");
+
+        fabric.removeDevice(CARD);
+        await().atMost(Duration.ofMinutes(1)).until(() -> status().portals().size() == 2);
+
+        assertThat(server.cli.run("export show disk --for srp")).contains("dest=192.0.2.2:5555", "initiator_ext=1", "-1.service");
+    }
+
+    @Test
+    void aServerOnAnyAddressStartsBeforeItsCardHasOne() throws IOException {
+        server = new TestServer(directory, fabric, config -> config.with(Config.LISTEN, "0.0.0.0").with(Config.ISCSI, "false").with(Config.SRP, "true"));
+        assertThat(status().notices()).singleElement().asString().contains("no RDMA device has an IP address");
+
+        fabric.addDevice(InetAddress.getByName("0.0.0.0"));
+
+        await().atMost(Duration.ofMinutes(1)).until(() -> !status().portals().isEmpty());
+    }
+
 }

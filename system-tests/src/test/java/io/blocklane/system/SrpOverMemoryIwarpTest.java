@@ -62,4 +62,17 @@ class SrpOverMemoryIwarpTest extends SrpContract {
         return host.exchange(host.command(Cdb.of(Opcode.WRITE_10).withCount(1), true, SrpRequest.IMMEDIATE, 0, room)
                 .putInt(SrpRequest.SIZE, 512));
     }
+
+
+    @Test
+    void aChannelThatNeverSpokeEndsWithTheOtherChannelsOfItsVanishedHost() throws IOException {
+        RawSrpInitiator used = login(1);
+        RawSrpInitiator unused = new RawSrpInitiator(server.fabric, uri, 1, true);
+
+        MemoryFabric.vanish(used.endpoint);
+        MemoryFabric.vanish(unused.endpoint);
+
+        await().atMost(Duration.ofMinutes(1)).until(() -> server.connections() == 0);
+    }
+
 }

@@ -34,6 +34,10 @@ final class ImageCommand {
         @Option(names = "--write-back", description = "As for `volume create`.")
         boolean writeBack;
 
+        @Option(names = "--size", paramLabel = "SIZE", converter = Converters.Size.class, description = "For a pipe: fail, and import nothing, unless exactly so much arrives.")
+        @Nullable
+        Long size;
+
         @Option(names = "--overwrite", description = "Even if the volume holds data, which is then lost.")
         boolean overwrite;
 
@@ -66,6 +70,9 @@ final class ImageCommand {
             @Parameters(paramLabel = "FILE") Path file)
             throws IOException {
         boolean pipe = LocalFiles.isPipe(file);
+        if (options.size != null && !pipe) {
+            throw new IllegalArgumentException("--size is for a pipe: a file has a size of its own");
+        }
         try (InputStream in = LocalFiles.open(file)) {
             // The plain stream would ask for its position, which a pipe does not have.
             byte[] head = new BufferedInputStream(in, 1).readNBytes(ImageFormat.HEAD_BYTES);
@@ -76,9 +83,11 @@ final class ImageCommand {
             boolean force = options.overwrite || options.force;
             if (pipe) {
                 InputStream whole = new SequenceInputStream(new ByteArrayInputStream(head), in);
+                boolean replacesData = volume.map(Api.VolumeView::live).orElse(0L) > 0;
+                PipedImage image = new PipedImage(whole, options.size, replacesData, output);
                 VolumeCommand.print(
                         output,
-                        transfers.uploadStream(name, options.header(head.length, volume), force, placement, whole));
+                        transfers.uploadStream(name, options.header(head.length, volume), force, placement, image));
             } else {
                 FileChannel image = ((FileInputStream) in).getChannel();
                 BackupHeader header = options.header(image.size(), volume);

@@ -40,14 +40,14 @@ record Transfers(AdminClient server, Output output) {
 
     /** For a raw image of unknown length. The size in the header is only the least that the volume will have. */
     Api.VolumeView uploadStream(
-            String name, BackupHeader header, boolean force, PlacementOptions placement, InputStream image)
+            String name, BackupHeader header, boolean force, PlacementOptions placement, PipedImage image)
             throws IOException {
         String query = "?force=" + force + placement.asQuery();
         askFirst(name, query, header);
         return server.upload(
                 "/volumes" + AdminClient.segment(name) + "/image" + query + "&block_size=" + header.blockSize()
                         + "&write_back=" + header.writeBack(),
-                image::transferTo,
+                image,
                 Api.VolumeView.class);
     }
 

@@ -31,6 +31,13 @@ final class RdmaListeners implements AutoCloseable {
     /** @param onIwarp the port to take on an iWARP device if TCP has the first */
     record Ports(int first, OptionalInt onIwarp) {}
 
+    /** There are devices, and any address will do. At boot, DHCP may bring one only after the server has started. */
+    static final class NoAddressYet extends RdmaException {
+        NoAddressYet() {
+            super("no RDMA device has an IP address: give its interface one");
+        }
+    }
+
     /** The device through which hosts reach a configured address. */
     private record Route(InetAddress address, Fabric.DeviceType type) {}
 
@@ -112,11 +119,10 @@ final class RdmaListeners implements AutoCloseable {
     }
 
     private static RdmaException noDevice(InetAddress host) {
-        return new RdmaException.Unavailable(
-                isWildcard(host)
-                        ? "no RDMA device has an IP address: give its interface one"
-                        : "no RDMA device has the address " + host.getHostAddress()
-                                + ": listen on the address of an RDMA interface");
+        return isWildcard(host)
+                ? new NoAddressYet()
+                : new RdmaException.Unavailable("no RDMA device has the address " + host.getHostAddress()
+                        + ": listen on the address of an RDMA interface");
     }
 
     private void closeIfStale(InetAddress host, Optional<Route> route) {
@@ -150,7 +156,8 @@ final class RdmaListeners implements AutoCloseable {
         Portal portal = new Portal(
                 transport,
                 new InetSocketAddress(route.address(), listener.address().getPort()),
-                host.isLoopbackAddress());
+                host.isLoopbackAddress(),
+                earlier == null ? known.size() : earlier.number());
         bound.put(host, new Bound(listener, route, portal));
         known.put(host, portal);
     }

@@ -89,13 +89,18 @@ public final class Transports implements Closeable {
                 tcpPortals.add(new Portal(Transport.ISCSI, reachable, host.isLoopbackAddress()));
             }
         }
+        boolean addressAwaited = false;
         for (Map.Entry<Transport, List<IOException>> transport : reconcile().entrySet()) {
             for (IOException failure : transport.getValue()) {
-                refuseToStart(transport.getKey(), failure);
+                if (failure instanceof RdmaListeners.NoAddressYet) {
+                    addressAwaited = true;
+                } else {
+                    refuseToStart(transport.getKey(), failure);
+                }
             }
         }
         PortalState state = state();
-        if (state.listening().isEmpty()) {
+        if (state.listening().isEmpty() && !addressAwaited) {
             throw new IOException("no transport can start: "
                     + (state.notices().isEmpty()
                             ? "enable one in the configuration"
@@ -108,7 +113,7 @@ public final class Transports implements Closeable {
     /** Unless the failure is one that the transport's setting lets the server go on with. */
     private void refuseToStart(Transport transport, IOException failure) throws IOException {
         if (!(failure instanceof RdmaException.Unavailable)
-                && !(transport == Transport.ISER && failure instanceof RdmaException.InUse)) {
+                && !(transport == Transport.ISER && failure instanceof RdmaException)) {
             throw failure;
         }
         if (config.get(demandFor(transport)) == Demand.REQUIRED) {

@@ -37,12 +37,8 @@ record LinuxScripts(
     private String srp(Portal portal, String failAfter) {
         PortId target = PortId.ofTarget(export.target());
         // Linux takes two portals of one target for the same path, unless the initiator's port differs.
-        int number = paths.stream()
-                .filter(path -> path.transport() == Transport.SRP)
-                .toList()
-                .indexOf(portal);
         // A cluster's portals come, go and change places, so there the address decides.
-        int extension = volume.group() != 0 ? Addresses.format(portal.address()).hashCode() : number;
+        int extension = volume.group() != 0 ? Addresses.format(portal.address()).hashCode() : portal.number();
         String options = "id_ext=%016x,ioc_guid=%016x,dest=%s,ch_count=%d"
                         .formatted(target.extension(), target.guid(), Addresses.format(portal.address()), SRP_CHANNELS)
                 + (extension == 0 ? "" : ",initiator_ext=%x".formatted(extension));

@@ -13,8 +13,13 @@ import java.util.stream.Stream;
  * Where initiators reach a transport.
  *
  * @param local whether it lets in this machine only. RDMA has a routable address even then
+ * @param number tells a single server's RDMA portals of one transport apart, and stays the same while others come and go
  */
-public record Portal(Transport transport, InetSocketAddress address, boolean local) {
+public record Portal(Transport transport, InetSocketAddress address, boolean local, int number) {
+    public Portal(Transport transport, InetSocketAddress address, boolean local) {
+        this(transport, address, local, 0);
+    }
+
     /** Empty for a transport that only a newer node has. */
     static Optional<Portal> of(ClusterMap.Portal listed) {
         InetSocketAddress address = new InetSocketAddress(listed.address(), listed.port());

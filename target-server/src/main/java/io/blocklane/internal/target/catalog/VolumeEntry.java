@@ -55,7 +55,6 @@ public record VolumeEntry(
         return new VolumeEntry(name, next, spec, limits, origin, moment);
     }
 
-    /** @throws CatalogException unless a volume can be so */
     /** A size that is not a whole number of blocks grows to the next physical block. One out of range is left for the check to refuse. */
     public static long roundUp(long size, int blockSize) {
         return blockSize <= 0 || size % blockSize == 0 || size < 0 || size > MAX_SIZE
@@ -63,6 +62,7 @@ public record VolumeEntry(
                 : (size / Volume.PHYSICAL_BLOCK + 1) * Volume.PHYSICAL_BLOCK;
     }
 
+    /** @throws CatalogException unless a volume can be so */
     public static void checkGeometry(long size, int blockSize) {
         if (blockSize != 512 && blockSize != Volume.PHYSICAL_BLOCK) {
             throw CatalogException.invalid("the block size must be 512 or 4096, not " + blockSize);

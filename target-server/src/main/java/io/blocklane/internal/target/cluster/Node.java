@@ -57,12 +57,12 @@ final class Node implements Closeable {
      */
     record Counters(LongAdder copied, LongAdder mended) {}
 
-    /** What it has once it is started. */
     /** Set once the server's API exists, which is after the node has started. */
     volatile Cluster.StatusSource statusSource = () -> {
         throw new IOException("the node is still starting");
     };
 
+    /** What it has once it is started. */
     private record Running(
             Catalog changes,
             Replication.Listener hosts,

@@ -56,6 +56,7 @@ public abstract class RdmaConnection implements TaskSet.Owner {
     private String route = "";
     private boolean closed;
     private long deliveredAtTick;
+    private boolean probeDue;
     private long lastProbe;
     private long lastProgress = System.nanoTime();
 
@@ -228,6 +229,11 @@ public abstract class RdmaConnection implements TaskSet.Owner {
                 return 1;
             }
             afterCompletions();
+            // Before the transfers, which on a busy connection take all the room that there is.
+            if (probeDue && queuePair.sendRoom() > 0) {
+                probeDue = false;
+                probe();
+            }
             while (!closed && (transfer = unqueued.peek()) != null && transfer.queueWork(queuePair)) {
                 transfer.lastRequest = queuePair.queued();
                 inFlight.add(unqueued.remove());
@@ -276,13 +282,24 @@ public abstract class RdmaConnection implements TaskSet.Owner {
         if (queuePair.delivered() != deliveredAtTick) {
             deliveredAtTick = queuePair.delivered();
             lastProgress = now;
-        } else if (lastProbe <= queuePair.delivered() && queuePair.sendRoom() > 0 && now - lastProgress > timeout / 2) {
-            probe();
+        } else if (!probeDue && lastProbe <= queuePair.delivered() && now - lastProgress > timeout / 2) {
+            probeDue = true;
+            wake();
         } else if (now - lastProgress > timeout && queuePair.awaitsFirstMessage()) {
             lastProgress = now;
         } else if (now - lastProgress > timeout) {
             close("the peer has not answered for " + service.options().timeout().toSeconds() + " s", false);
+            tasks.siblings().forEach(TaskSet.Owner::disconnectIfUnused);
         }
+    }
+
+    @Override
+    public final void disconnectIfUnused() {
+        execute(() -> {
+            if (!closed && queuePair.awaitsFirstMessage()) {
+                close("it was never used, and its host has stopped answering", true);
+            }
+        });
     }
 
     private void probe() {

@@ -1,4 +1,5 @@
 package io.blocklane.internal.target.scsi;
+import java.util.Comparator;
 
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.target.volume.Throttle;
@@ -13,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Keeps a connection's commands for capped volumes away from its buffer pool, so that a cap delays no other volume. A
  * read or a write waits here until the cap has let it through. A command that does many I/Os has to hold its buffer
- * while it waits for each, so those of one volume run one at a time. Only the connection's thread uses this class.
+ * while it waits for each, so a connection runs one of those at a time. Only the connection's thread uses this class.
  */
 final class CapQueue {
     private static final Set<Integer> TRANSFERS = Set.of(
@@ -46,17 +47,12 @@ final class CapQueue {
         }
     }
 
-    /** The commands for one LUN, in order of arrival, which keeps the promise of an ordered command. */
-    private static final class Line {
-        final Deque<Ticket> tickets = new ArrayDeque<>();
-
-        @Nullable
-        ScsiTask runningLong;
-    }
-
     private final TaskSet set;
     private final Consumer<ScsiTask> passed;
-    private final Map<Integer, Line> lines = new HashMap<>();
+    /** For each LUN, its commands in order of arrival, which keeps the promise of an ordered command. */
+    private final Map<Integer, Deque<Ticket>> lines = new HashMap<>();
+
+    private @Nullable ScsiTask runningLong;
 
     CapQueue(TaskSet set, Consumer<ScsiTask> passed) {
         this.set = set;
@@ -73,7 +69,7 @@ final class CapQueue {
             return;
         }
         Ticket ticket = new Ticket(task);
-        lines.computeIfAbsent(task.lun, lun -> new Line()).tickets.add(ticket);
+        lines.computeIfAbsent(task.lun, lun -> new ArrayDeque<>()).add(ticket);
         if (throttle != null && TRANSFERS.contains(task.cdb.opcode()) && !isLong(task)) {
             ticket.awaited = throttle;
             throttle.reserve(
@@ -86,17 +82,17 @@ final class CapQueue {
         advance(task);
     }
 
-    private @Nullable Line lineOf(ScsiTask task) {
+    private @Nullable Deque<Ticket> lineOf(ScsiTask task) {
         return lines.isEmpty() ? null : lines.get(task.lun);
     }
 
     /** A host's path checker must not wait behind its reads. */
     private boolean mayOvertake(ScsiTask task) {
-        Line line = lineOf(task);
+        Deque<Ticket> line = lineOf(task);
         return !task.ordered
                 && !TRANSFERS.contains(task.cdb.opcode())
                 && !isLong(task)
-                && (line == null || line.tickets.stream().noneMatch(ticket -> ticket.task.ordered));
+                && (line == null || line.stream().noneMatch(ticket -> ticket.task.ordered));
     }
 
     private static boolean isLong(ScsiTask task) {
@@ -114,18 +110,18 @@ final class CapQueue {
 
     /** Passes on what is ready at the head of the line that the task belongs to. */
     private void advance(ScsiTask member) {
-        Line line = lineOf(member);
+        Deque<Ticket> line = lineOf(member);
         if (line == null) {
             return;
         }
-        for (Ticket head = line.tickets.peek();
-                head != null && head.awaited == null && !(isLong(head.task) && line.runningLong != null);
-                head = line.tickets.peek()) {
-            line.tickets.remove();
-            line.runningLong = isLong(head.task) ? head.task : line.runningLong;
+        for (Ticket head = line.peek();
+                head != null && head.awaited == null && !(isLong(head.task) && runningLong != null);
+                head = line.peek()) {
+            line.remove();
+            runningLong = isLong(head.task) ? head.task : runningLong;
             passed.accept(head.task);
         }
-        if (line.tickets.isEmpty() && line.runningLong == null) {
+        if (line.isEmpty()) {
             lines.remove(member.lun);
         }
     }
@@ -140,26 +136,29 @@ final class CapQueue {
 
     /** Returns whether the task was in line. */
     boolean remove(ScsiTask task) {
-        Line line = lineOf(task);
+        Deque<Ticket> line = lineOf(task);
         if (line == null) {
             return false;
         }
-        line.tickets.stream().filter(ticket -> ticket.task == task).forEach(Ticket::cancel);
-        return line.tickets.removeIf(ticket -> ticket.task == task);
+        line.stream().filter(ticket -> ticket.task == task).forEach(Ticket::cancel);
+        return line.removeIf(ticket -> ticket.task == task);
     }
 
     /** The task has ended. */
     void release(ScsiTask task) {
-        Line line = lineOf(task);
-        if (line != null) {
-            line.runningLong = line.runningLong == task ? null : line.runningLong;
+        if (task == runningLong) {
+            runningLong = null;
+            // The task's own line goes last, so that it cannot keep the turn from the others.
+            lines.values().stream().map(line -> line.element().task)
+                    .sorted(Comparator.comparing(head -> head.lun == task.lun)).toList().forEach(this::advance);
+        } else {
             advance(task);
         }
     }
 
     /** Lets through every command that waits for its cap. */
     void lift() {
-        for (Ticket ticket : lines.values().stream().flatMap(line -> line.tickets.stream()).toList()) {
+        for (Ticket ticket : lines.values().stream().flatMap(Deque::stream).toList()) {
             if (ticket.awaited != null) {
                 ticket.cancel();
                 ticket.task.prepaid = true;
@@ -169,7 +168,7 @@ final class CapQueue {
     }
 
     void clear() {
-        lines.values().forEach(line -> line.tickets.forEach(Ticket::cancel));
+        lines.values().forEach(line -> line.forEach(Ticket::cancel));
         lines.clear();
     }
 }

@@ -37,6 +37,9 @@ public final class TaskSet {
         /** Ends the connection, which then calls {@link #shutDown}. */
         void disconnect(String reason);
 
+        /** The host has fallen silent on another connection. One that cannot probe the host by itself ends. */
+        default void disconnectIfUnused() {}
+
         /** A serial number that grows with each response. Unlike the others, this is for the connection's thread. */
         int responsesSent();
 
@@ -100,6 +103,11 @@ public final class TaskSet {
 
     public Nexus nexus() {
         return requireNonNull(nexus);
+    }
+
+    /** The other connections of its nexus. */
+    public List<Owner> siblings() {
+        return nexus == null ? List.of() : nexus.connections().stream().filter(other -> other != this).map(TaskSet::owner).toList();
     }
 
     Attachment attachment() {
