@@ -1,4 +1,5 @@
 package io.blocklane.system;
+import io.blocklane.system.lab.Lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -32,7 +33,7 @@ public class Daemon implements AutoCloseable {
 
     public final void start() throws IOException {
         process = Shell.builder(command).redirectOutput(log.toFile()).start();
-        await().atMost(Duration.ofMinutes(3))
+        await().atMost(Duration.ofMinutes(Lab.ADDRESS == null ? 3 : 8))
                 .pollInterval(Duration.ofMillis(25))
                 .until(() -> !process.isAlive() || output().lines().anyMatch(line -> line.startsWith("ready")));
         assertThat(process.isAlive()).as(output()).isTrue();

@@ -36,6 +36,7 @@ class ImageImportTest extends VolumeContract {
     @CsvSource(delimiter = '|', value = {
         "gzip -c a.raw >image | compressed with gzip",
         "zstd -qc a.raw >image | compressed with zstd",
+        "tar cf image a.raw | a tar archive",
         "qemu-img convert -O qcow2 a.raw image | format qcow2",
         "qemu-img convert -O vdi a.raw image | format vdi",
         "qemu-img convert -O vhdx a.raw image | format vhdx",

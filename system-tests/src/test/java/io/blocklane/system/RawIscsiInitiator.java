@@ -206,9 +206,16 @@ public final class RawIscsiInitiator implements AutoCloseable {
         long deadline = System.nanoTime() + PATIENCE.toNanos();
         while (replies.isEmpty()) {
             assertThat(deadline - System.nanoTime()).as("time left for a reply").isPositive();
-            if (wire.poll(receiver) == 0) {
-                wire.watch(sleeper);
-                sleeper.sleep(100);
+            try {
+                if (wire.poll(receiver) == 0) {
+                    wire.watch(sleeper);
+                    sleeper.sleep(100);
+                }
+            } catch (IOException e) {
+                // A last reply and the end of the connection can come in one poll.
+                if (replies.isEmpty()) {
+                    throw e;
+                }
             }
         }
         return replies.remove();

@@ -273,10 +273,11 @@ public abstract class SrpContract extends TargetContract {
             throws IOException {
         try (RawSrpInitiator bystander = login(2);
                 RawSrpInitiator host = login(1)) {
+            List<String> lines = log.lines();
             host.send(misdeed.apply(host));
 
             await().atMost(Duration.ofMinutes(1)).until(() -> server.connections() == 1);
-            assertThat(log.warnings()).singleElement().asString().contains(reason);
+            assertThat(lines).filteredOn(line -> line.contains(" closed: ")).singleElement().asString().contains(reason);
             readBack(bystander, 0, 512);
         }
     }

@@ -79,4 +79,11 @@ class TypingTest extends VolumeContract {
 
         logIn(SECRET);
     }
+
+
+    @Test
+    void aSizeWhoseUnitWasForgottenIsRefused() {
+        assertRefused("volume create tiny --size 100", 2, "not 100 bytes");
+    }
+
 }

@@ -75,6 +75,9 @@ final class ChapFile {
                     file
                             + " has other credentials for discovery than for sessions. A host has one set, so those for discovery are left out");
         }
+        if (!values.containsKey(Key.USER) || !values.containsKey(Key.SECRET)) {
+            throw new IllegalArgumentException(file + ": it needs a line user=NAME and a line secret=SECRET");
+        }
         try {
             return new ChapCredentials(
                     values.getOrDefault(Key.USER, ""),
@@ -99,7 +102,7 @@ final class ChapFile {
         }
         if (DOUBTFUL.matcher(line.group(2)).matches()) {
             warnings.accept(place + ": the value holds ' #', or begins or ends with an invisible character."
-                    + " That counts as a part of it: if it is not meant so, remove it and run this again");
+                    + " That counts as a part of it: if it is not meant so, remove it, and give the file to `host update` too if a host has it already");
         }
         if (values.put(key, line.group(2)) != null) {
             throw new IllegalArgumentException(place + ": " + name + " is set twice");

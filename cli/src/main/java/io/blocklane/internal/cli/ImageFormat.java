@@ -32,16 +32,9 @@ record ImageFormat(String name, String remedy) {
     /** Only a descriptor is this short and all text. A longer file may be a disk that happens to begin with text. */
     private static final int MAX_DESCRIPTOR_BYTES = 16 * 1024;
 
-    private static final Map<String, ImageFormat> BY_MEDIA_TYPE = Map.of(
-            "application/gzip", compressed("gzip"),
-            "application/zstd", compressed("zstd"),
-            "application/x-xz", compressed("xz"),
-            "application/x-bzip2", compressed("bzip2"),
-            "application/x-lz4", compressed("lz4"),
-            "application/zip", new ImageFormat("a zip archive", "unpack it first"),
-            "application/x-7z-compressed", new ImageFormat("a 7z archive", "unpack it first"),
-            "application/x-vmdk", virtualDisk("vmdk"),
-            "application/x-vhd", virtualDisk("vhd"));
+    private static final ImageFormat TAR = new ImageFormat("a tar archive, such as an OVA", "unpack it first");
+
+    private static final Map<String, ImageFormat> BY_MEDIA_TYPE = Map.ofEntries(Map.entry("application/gzip", compressed("gzip")),Map.entry("application/zstd", compressed("zstd")),Map.entry("application/x-xz", compressed("xz")),Map.entry("application/x-bzip2", compressed("bzip2")),Map.entry("application/x-lz4", compressed("lz4")),Map.entry("application/zip", new ImageFormat("a zip archive", "unpack it first")),Map.entry("application/x-7z-compressed", new ImageFormat("a 7z archive", "unpack it first")),Map.entry("application/x-tar", TAR),Map.entry("application/x-gtar", TAR),Map.entry("application/x-vmdk", virtualDisk("vmdk")),Map.entry("application/x-vhd", virtualDisk("vhd")));
     /** qemu-img can open an encrypted disk, but its bytes are what the host expects to find. */
     private static final Set<String> RAW_TO_QEMU = Set.of("raw", "luks");
 
@@ -111,8 +104,8 @@ record ImageFormat(String name, String remedy) {
         if (qemu.onExit().join().exitValue() != 0) {
             // It opens any file as raw, unless it has recognised another format.
             return Optional.of(new ImageFormat(
-                    "a virtual disk of which qemu-img says "
-                            + Names.quote(complaint.substring(complaint.lastIndexOf("': ") + 1)),
+                    "a virtual disk that qemu-img cannot open, such as a VMDK's descriptor without its data ("
+                            + Names.quote(complaint.replaceFirst("(?s).*': ", "")) + ")",
                     CONVERT));
         }
         return Optional.of(Api.JSON.readTree(answer).path("format").asText())

@@ -14,7 +14,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The Java client on real verbs, against Blocklane and against LIO. */
+/** The Java client on real verbs, against Blocklane and, on Soft-RoCE, against LIO. */
 @InLab
 class MountOverVerbsTest {
     private static TestServer server;
@@ -24,9 +24,8 @@ class MountOverVerbsTest {
     static void start(@TempDir Path directory) throws IOException {
         server = new TestServer(directory, RdmaCore.open(), UnaryOperator.identity());
         export = server.cli.serve("disk", "--size 64M");
-        Shell.run("truncate -s 64M /dev/shm/lio; serve_lio_srp /dev/shm/lio 5600");
         if (!Lab.isIwarp()) {
-            Shell.run("serve_lio_iscsi /dev/shm/lio 3290");
+            Shell.run("truncate -s 64M /dev/shm/lio; serve_lio_srp /dev/shm/lio 5600; serve_lio_iscsi /dev/shm/lio 3290");
         }
     }
 
@@ -44,6 +43,7 @@ class MountOverVerbsTest {
     }
 
     @Nested
+    @RxeOnly
     class LioSrp extends MountContract {
         private final String guid = Shell.run("lio_srp_guid");
 
@@ -67,7 +67,6 @@ class MountOverVerbsTest {
         }
     }
 
-    /** LIO has one port for TCP and iSER, which siw cannot share. */
     @Nested
     @RxeOnly
     class LioIser extends MountContract {

@@ -21,6 +21,12 @@ class SrpOverVerbsTest extends SrpContract {
         return RdmaCore.open();
     }
 
+    /** siw's side of the host ends the connection, and tells the target no reason. */
+    @Override
+    protected String badKeyReason() {
+        return Lab.isIwarp() ? "closed" : super.badKeyReason();
+    }
+
     @Test
     void aBusyPortIsExplained(@TempDir Path directory) {
         assertThatThrownBy(() ->

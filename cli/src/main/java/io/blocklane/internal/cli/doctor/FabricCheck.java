@@ -77,7 +77,7 @@ public final class FabricCheck {
                     portal,
                     Level.FAULT,
                     String.valueOf(e.getMessage()),
-                    "run `blocklane doctor` and `blocklane status` on the server. If they find nothing, report a bug with all three outputs");
+                    "check that the address is reachable: a firewall, or a forwarded port in iscsi.advertise. Then run `blocklane doctor` and `blocklane status` on the server. If they find nothing, report a bug with all three outputs");
         }
     }
 }

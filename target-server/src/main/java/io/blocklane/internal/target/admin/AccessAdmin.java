@@ -249,7 +249,7 @@ public final class AccessAdmin {
                 lanes.stream().map(lane -> view(export, lane)).toList(),
                 !ways.isEmpty() && ways.stream().allMatch(Portal::local)
                         ? List.of(
-                                "The server listens on loopback only, so no other machine can attach this: add an address to `listen` in its configuration, or use --listen.")
+                                "The server listens on loopback only, so no other machine can attach this: add an address to the setting 'listen'.")
                         : List.of());
     }
 

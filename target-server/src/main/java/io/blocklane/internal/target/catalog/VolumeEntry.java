@@ -57,7 +57,7 @@ public record VolumeEntry(
 
     /** A size that is not a whole number of blocks grows to the next physical block. One out of range is left for the check to refuse. */
     public static long roundUp(long size, int blockSize) {
-        return blockSize <= 0 || size % blockSize == 0 || size < 0 || size > MAX_SIZE
+        return blockSize <= 0 || size % blockSize == 0 || size < Volume.PHYSICAL_BLOCK || size > MAX_SIZE
                 ? size
                 : (size / Volume.PHYSICAL_BLOCK + 1) * Volume.PHYSICAL_BLOCK;
     }

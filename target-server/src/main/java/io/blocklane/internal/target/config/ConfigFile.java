@@ -148,7 +148,8 @@ public final class ConfigFile {
         } else if (yaml.currentToken().isScalarValue() && !isEmptyValue()) {
             items.add(yaml.getText());
         }
-        if (items.isEmpty() || yaml.currentToken().isStructStart()) {
+        // Of a bare "::", YAML keeps one colon.
+        if (items.isEmpty() || items.contains(":") || yaml.currentToken().isStructStart()) {
             throw problem(
                     line,
                     adviseQuotes(

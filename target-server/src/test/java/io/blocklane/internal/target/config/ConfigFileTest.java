@@ -55,6 +55,7 @@ class ConfigFileTest {
                 "listen: storage.example | :1: listen: 'storage.example' is not an IP address",
                 "listen: [::] | :1: put an IPv6 address in quotes",
                 "listen: [127.0.0.1, ::1] | :1: put an IPv6 address in quotes",
+                "listen: :: | :1: put an IPv6 address in quotes",
                 "data-dir: $DISK/lanes | :1: data-dir: '$DISK/lanes' is not expanded",
                 "listen: [] | :1: 'listen' needs a plain value",
                 "listen: 1.2.3.4;Listen: 1.2.3.5 | :2: 'listen' is set twice",
