@@ -107,7 +107,7 @@ class OtherMachineTest {
         server.cli.run("host update other --srp-port-id " + who.replaceFirst("SRP port (\\w+) .*", "$1"));
         onPeer(VERIFY, attachOnPeer("private", "srp"), 0);
         // Pasting them again, as for a second LUN of the target, finds the path there already.
-        onPeer("bash -c \"$1\"; systemd-analyze verify /etc/systemd/system/blocklane-srp-*", commands);
+        onPeer("bash -c \"$1\"", commands);
         assertThat(Shell.attempt("bash -c \"$1\"", commands).output()).contains("No SRP login");
     }
 

@@ -1,4 +1,5 @@
 package io.blocklane.internal.verbs.rdmacore;
+import java.util.function.Consumer;
 
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
@@ -56,8 +57,9 @@ final class Devices {
      * Closes the devices that the kernel no longer lists, once their connections are gone.
      *
      * @param idle whether the process has no endpoint at all
+     * @param onRemoved has to end the device's connections. The kernel may hold its own event back until they are gone
      */
-    synchronized void closeRemoved(boolean idle) {
+    synchronized void closeRemoved(boolean idle, Consumer<Device> onRemoved) {
         if (byContext.isEmpty()) {
             return;
         }
@@ -69,11 +71,13 @@ final class Devices {
         }
         List<Long> present = entries(list);
         LibIbverbs.CALLS.ibv_free_device_list(list);
+        List<Device> removed = byContext.values().stream().filter(device -> !present.contains(device.listing)).toList();
+        removed.forEach(onRemoved);
         if (present.isEmpty() && idle) {
             // librdmacm closes nothing while the machine has no device at all.
             byContext.values().forEach(Device::detach);
             byContext.clear();
-        } else if (!byContext.values().stream().allMatch(device -> present.contains(device.listing))) {
+        } else if (!removed.isEmpty()) {
             relist();
         }
     }

@@ -28,6 +28,8 @@ final class NativeEndpoint implements Endpoint {
     /** The peer's sends retry without limit when no receive is posted; stalls are timed further up. */
     private static final byte RNR_RETRIES = 7;
 
+    private static final Ending DEVICE_REMOVED = new Ending("the RDMA device was removed", false);
+
     private final RdmaCore fabric;
     private final long id;
     private final @Nullable CmEvent request;
@@ -163,10 +165,17 @@ final class NativeEndpoint implements Endpoint {
             }
             case Event.ADDRESS_RESOLVED, Event.ROUTE_RESOLVED, Event.ESTABLISHED -> {}
             case Event.DISCONNECTED -> ended.complete(new Ending("the peer disconnected", true));
-            case Event.DEVICE_REMOVAL -> ended.complete(new Ending("the RDMA device was removed", false));
+            case Event.DEVICE_REMOVAL -> ended.complete(DEVICE_REMOVED);
             default -> ended.complete(new Ending("the connection failed: " + event.describe(), false));
         }
         progress.add(event);
+    }
+
+    void onDeviceRemoved(Device device) {
+        NativeQueuePair ours = queuePair;
+        if (ours != null && ours.isOn(device)) {
+            ended.complete(DEVICE_REMOVED);
+        }
     }
 
     /** Called before the event is acknowledged, so its queue pair, and hence this id, cannot have been destroyed. */

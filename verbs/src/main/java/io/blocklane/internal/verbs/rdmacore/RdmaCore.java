@@ -217,7 +217,7 @@ public final class RdmaCore implements Fabric {
             }
             if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastCheck) >= DEVICE_CHECK_MILLIS) {
                 lastCheck = System.nanoTime();
-                guard(() -> devices.closeRemoved(liveEndpoints.get() == 0));
+                guard(() -> devices.closeRemoved(liveEndpoints.get() == 0, this::onDeviceRemoved));
             }
         }
     }
@@ -252,6 +252,10 @@ public final class RdmaCore implements Fabric {
         } else if (listener != null && event.type() == Event.ADDRESS_CHANGE) {
             listener.lost.complete("its address moved to another RDMA port");
         }
+    }
+
+    private void onDeviceRemoved(Device device) {
+        endpoints.values().forEach(endpoint -> endpoint.onDeviceRemoved(device));
     }
 
     private void onAsyncEvent(Device source, int type, long element) {
