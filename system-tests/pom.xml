@@ -80,7 +80,12 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- The cluster's tests mostly wait for elections. -->
-          <forkCount>2</forkCount>
+          <forkCount>3</forkCount>
+          <!-- No test runs long enough to repay the optimising compiler, in these JVMs or in the servers that they start. -->
+          <argLine>-XX:TieredStopAtLevel=1</argLine>
+          <environmentVariables>
+            <BLOCKLANE_JAVA_OPTS>-XX:TieredStopAtLevel=1</BLOCKLANE_JAVA_OPTS>
+          </environmentVariables>
         </configuration>
       </plugin>
       <plugin>

@@ -16,9 +16,11 @@ run_in_folder() (
 
 # run_in_lab CLASS ARGUMENT...: in a guest with an empty disk. scripts/lab gives the reason for the options.
 run_in_lab() (
-  export LAB_DISK=$(mktemp) LAB_TIMEOUT=3600 && trap 'rm -f "$LAB_DISK"' EXIT
+  folder=$(mktemp -d) && trap 'rm -rf "$folder"' EXIT
+  export LAB_DISK=$folder/disk LAB_TIMEOUT=3600
   truncate -s 4G "$LAB_DISK"
-  launcher=(env BLOCKLANE_NO_BUILD=1 scripts/lab env ROUNDS="${ROUNDS:-}")
+  # The guest does not cache the folder that it may write to, which would make every read of a jar slow.
+  launcher=(env -C "$folder" BLOCKLANE_NO_BUILD=1 "$PWD/scripts/lab" env -C "$PWD" ROUNDS="${ROUNDS:-}")
   java_options=(-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote)
   run_test_class "$@"
 )

@@ -301,23 +301,23 @@ class LinuxInitiatorTest {
                     Shell.run(
                             "attach_iscsi iser " + ISER_PORT + " $1 2" + CHAP,
                             export("kill-iser").iqn()));
-            prepare(
-                    "kill-tcp",
-                    Shell.run(
-                            "attach_iscsi tcp 3260 $1 2" + CHAP,
-                            export("kill-tcp").iqn()));
-            Map<String, String> uris =
-                    server.cli.serve("kill-nbd", "--size 64M").uris();
+            // What does not depend on the provider runs on one of them.
+            if (Lab.isIwarp()) {
+                killUnderLoad();
+                return;
+            }
+            prepare("kill-tcp", Shell.run("attach_iscsi tcp 3260 $1 2" + CHAP, export("kill-tcp").iqn()));
+            Map<String, String> uris = server.cli.serve("kill-nbd", "--size 64M").uris();
             Shell.run("modprobe nbd");
-            try (Daemon attach = new Daemon(
-                    "attach",
-                    uris.get("srp"),
-                    uris.get("iser"),
-                    uris.get("iscsi"),
-                    "--socket=" + directory.resolve("s"))) {
+            try (Daemon attach = new Daemon("attach", uris.get("srp"), uris.get("iser"), uris.get("iscsi"), "--socket=" + directory.resolve("s"))) {
                 assertThat(attach.output()).contains(" /dev/nbd0");
                 prepare("kill-nbd", "/dev/nbd0");
+                killUnderLoad();
+            }
+            assertThat(Shell.run("cat /sys/block/nbd0/size")).isEqualTo("0");
+        }
 
+        private void killUnderLoad() throws IOException {
                 CompletableFuture<Void> load =
                         Background.start(() -> Shell.run(FIO + "--size=8M --rate=,256k " + jobs));
                 await().atMost(Duration.ofMinutes(2))
@@ -334,8 +334,6 @@ class LinuxInitiatorTest {
                 assertThat(server.output()).contains("Recovered");
                 fileSystems.forEach((name, disk) -> Shell.run(
                         "umount $1; e2fsck -fn $1; mount $1 /mnt; diff -r docs /mnt/docs; umount /mnt", disk));
-            }
-            assertThat(Shell.run("cat /sys/block/nbd0/size")).isEqualTo("0");
         }
 
         @AfterEach
