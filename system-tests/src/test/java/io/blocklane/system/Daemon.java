@@ -1,9 +1,9 @@
 package io.blocklane.system;
-import io.blocklane.system.lab.Lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.blocklane.system.lab.Lab;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

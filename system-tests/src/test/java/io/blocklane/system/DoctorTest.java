@@ -117,7 +117,6 @@ class DoctorTest {
         }
     }
 
-
     private void putWorkingCard() throws IOException {
         put(PORT + "state", "4: ACTIVE");
         put(PORT + "link_layer", "Ethernet");
@@ -152,10 +151,12 @@ class DoctorTest {
         try (TestServer server = new TestServer(root)) {
             Shell.Result result = server.cli.attempt("doctor --fabric");
 
-            assertThat(result.output()).containsPattern("ok +iscsi://\\S+ +[1-9].* verified").containsPattern("(?i)fault +srp://");
+            assertThat(result.output())
+                    .containsPattern("ok +iscsi://\\S+ +[1-9].* verified")
+                    .containsPattern("(?i)fault +srp://");
             assertThat(result.status()).isOne();
-            assertThat(server.cli.run("volume list") + server.cli.run("host list")).doesNotContain("doctor-");
+            assertThat(server.cli.run("volume list") + server.cli.run("host list"))
+                    .doesNotContain("doctor-");
         }
     }
-
 }

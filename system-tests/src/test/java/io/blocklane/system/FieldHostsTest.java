@@ -1,29 +1,31 @@
 package io.blocklane.system;
+
+import static io.blocklane.system.RawIscsiInitiator.iqn;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
-import static org.assertj.core.api.Assertions.assertThat;
-import io.blocklane.internal.proto.scsi.Opcode;
-import org.junit.jupiter.api.Test;
-import io.blocklane.internal.target.config.Config;
-import java.util.Map;
-import org.junit.jupiter.api.io.TempDir;
-import io.blocklane.internal.proto.iscsi.LoginPdu;
+
 import io.blocklane.client.Mount;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.util.function.UnaryOperator;
-import io.blocklane.internal.verbs.RdmaException;
-import io.blocklane.internal.proto.scsi.Cdb;
-import java.nio.file.Path;
-import org.junit.jupiter.api.AfterEach;
-import io.blocklane.internal.target.admin.Api;
-import java.net.InetAddress;
-import java.io.IOException;
-import io.blocklane.internal.verbs.MemoryFabric;
-import org.junit.jupiter.params.ParameterizedTest;
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.client.internal.Direction;
-import static io.blocklane.system.RawIscsiInitiator.iqn;
+import io.blocklane.internal.proto.iscsi.LoginPdu;
+import io.blocklane.internal.proto.iscsi.Pdu;
+import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.verbs.MemoryFabric;
+import io.blocklane.internal.verbs.RdmaException;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Hosts behind NAT, hosts that were cloned, and hosts that take more than their share. */
 class FieldHostsTest {
@@ -62,11 +64,20 @@ class FieldHostsTest {
         start(config -> config.with(Config.ADVERTISE, "192.0.2.9:13260"));
 
         Api.StatusView status = status();
-        String inner = status.portals().stream().filter(portal -> portal.startsWith("iscsi:")).findAny().orElseThrow();
+        String inner = status.portals().stream()
+                .filter(portal -> portal.startsWith("iscsi:"))
+                .findAny()
+                .orElseThrow();
         try (RawIscsiInitiator host = new RawIscsiInitiator(fabric, inner + "/iqn.any/0", "a").loginForDiscovery()) {
-            assertThat(host.sendTargets()).singleElement().asString().contains("TargetAddress=192.0.2.9:13260").doesNotContain("127.0.0.1");
+            assertThat(host.sendTargets())
+                    .singleElement()
+                    .asString()
+                    .contains("TargetAddress=192.0.2.9:13260")
+                    .doesNotContain("127.0.0.1");
         }
-        assertThat(cli.run("export show disk --for iscsi")).contains("192.0.2.9:13260").doesNotContain("127.0.0.1");
+        assertThat(cli.run("export show disk --for iscsi"))
+                .contains("192.0.2.9:13260")
+                .doesNotContain("127.0.0.1");
     }
 
     private void requireChapOfAlice() {
@@ -94,7 +105,8 @@ class FieldHostsTest {
         requireChapOfAlice();
 
         try (RawIscsiInitiator discovery = connect("alice").loginForDiscovery();
-                RawIscsiInitiator session = new RawIscsiInitiator(fabric, cli.export("private").uris().get("iscsi"), "alice")) {
+                RawIscsiInitiator session = new RawIscsiInitiator(
+                        fabric, cli.export("private").uris().get("iscsi"), "alice")) {
             assertThat(discovery.sendTargets()).singleElement().asString().contains(":private");
             assertThat(session.attemptLogin().loginStatus()).isNotZero();
         }
@@ -111,7 +123,9 @@ class FieldHostsTest {
             Api.StatusView status = status();
 
             assertThat(status.warnings()).singleElement().asString().contains(iqn("clone"), "127.0.0.1", "127.0.0.2");
-            assertThat(status.health().problems()).extracting(Api.Problem::code).containsExactly(Api.ProblemCode.SHARED_INITIATOR_NAME);
+            assertThat(status.health().problems())
+                    .extracting(Api.Problem::code)
+                    .containsExactly(Api.ProblemCode.SHARED_INITIATOR_NAME);
             assertThat(log.warnings()).anyMatch(line -> line.contains("127.0.0.1") && line.contains("127.0.0.2"));
         }
     }
@@ -130,7 +144,9 @@ class FieldHostsTest {
             await().until(() -> server.connections() == 3);
 
             try (Mount other = server.mount(uris.get(scheme), MountOptions.defaults())) {
-                assertThat(status().health().problems()).extracting(Api.Problem::code).containsExactly(Api.ProblemCode.CONNECTION_LIMIT);
+                assertThat(status().health().problems())
+                        .extracting(Api.Problem::code)
+                        .containsExactly(Api.ProblemCode.CONNECTION_LIMIT);
             }
         }
     }
@@ -172,19 +188,26 @@ class FieldHostsTest {
         fabric.connectFrom(InetAddress.getByName("192.0.2.1"));
 
         try (RawSrpInitiator one = new RawSrpInitiator(fabric, uris.get("srp"), 0, false).ready()) {
-            cli.run("host create one --srp-port-id " + status().connections().get(0).initiator());
-            String restricted = cli.json("export create private --host one", Api.ExportView.class).uris().get("srp");
+            cli.run("host create one --srp-port-id "
+                    + status().connections().get(0).initiator());
+            String restricted = cli.json("export create private --host one", Api.ExportView.class)
+                    .uris()
+                    .get("srp");
             new RawSrpInitiator(fabric, restricted, 0, false).close();
 
             fabric.connectFrom(InetAddress.getByName("192.0.2.2"));
             try (RawSrpInitiator other = new RawSrpInitiator(fabric, uris.get("srp"), 0, false).ready()) {
-                assertThat(one.exchange(one.command(Cdb.of(Opcode.TEST_UNIT_READY))).status()).isZero();
+                assertThat(one.exchange(one.command(Cdb.of(Opcode.TEST_UNIT_READY)))
+                                .status())
+                        .isZero();
             }
-            assertThatThrownBy(() -> new RawSrpInitiator(fabric, restricted, 0, false)).isInstanceOf(RdmaException.Rejected.class);
+            assertThatThrownBy(() -> new RawSrpInitiator(fabric, restricted, 0, false))
+                    .isInstanceOf(RdmaException.Rejected.class);
         }
-        assertThat(cli.attempt("host create all --srp-port-id " + "0".repeat(32)).status()).isEqualTo(2);
+        assertThat(cli.attempt("host create all --srp-port-id " + "0".repeat(32))
+                        .status())
+                .isEqualTo(2);
     }
-
 
     /** Each of these reads holds a quarter of the connection's buffer for twenty seconds. */
     @Test
@@ -208,8 +231,9 @@ class FieldHostsTest {
             }
             host.useLun(0);
 
-            assertThat(host.read(0, 1 << 20).good().length).as("the length of the first answer").isEqualTo(1 << 20);
+            assertThat(host.read(0, 1 << 20).good().length)
+                    .as("the length of the first answer")
+                    .isEqualTo(1 << 20);
         }
     }
-
 }

@@ -1,16 +1,18 @@
 package io.blocklane.system;
+
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import org.junit.jupiter.api.Test;
-import java.nio.file.Path;
-import java.util.stream.Stream;
 import io.blocklane.internal.target.admin.Api;
-import java.util.List;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import java.nio.file.Files;
-import static org.assertj.core.api.Assertions.withinPercentage;
 
 /** {@code bench}: the options and the output that published fio jobs and tools rely on. */
 class FioOptionsTest extends VolumeContract {
@@ -29,21 +31,26 @@ class FioOptionsTest extends VolumeContract {
     private List<long[]> requests(String options) throws IOException {
         job(options + " --log_offset=1 --write_lat_log=" + directory.resolve("run"));
         return Files.readAllLines(directory.resolve("run_lat.1.log")).stream()
-                .map(line -> Stream.of(line.split(", ", -1)).mapToLong(Long::parseLong).toArray()).toList();
+                .map(line -> Stream.of(line.split(", ", -1))
+                        .mapToLong(Long::parseLong)
+                        .toArray())
+                .toList();
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '|', value = {
-        "--filesize=1m | read | 256",
-        "--size=1m --loops=3 | read | 768",
-        "--size=1m --number_ios=7 | read | 7",
-        "--size=1m --readonly | read | 256",
-        "--size=1m --rw=write --sync=1 | write | 256",
-        "--size=1m --iodepth=16 --iodepth_batch_submit=8 | read | 256",
-        "--size=1m --rw=write --bs=4k:16k | write | 64",
-        "--size=1m --rw=read --bs=4k:16k | read | 256",
-        "--size=1m --rw=randread --random_distribution=zoned:50/5:30/15:20/ | read | 256",
-    })
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "--filesize=1m | read | 256",
+                "--size=1m --loops=3 | read | 768",
+                "--size=1m --number_ios=7 | read | 7",
+                "--size=1m --readonly | read | 256",
+                "--size=1m --rw=write --sync=1 | write | 256",
+                "--size=1m --iodepth=16 --iodepth_batch_submit=8 | read | 256",
+                "--size=1m --rw=write --bs=4k:16k | write | 64",
+                "--size=1m --rw=read --bs=4k:16k | read | 256",
+                "--size=1m --rw=randread --random_distribution=zoned:50/5:30/15:20/ | read | 256",
+            })
     void anOptionGivesAsManyRequestsAsInFio(String options, String direction, long requests) throws IOException {
         assertThat(job(options).at("/" + direction + "/total_ios").asLong()).isEqualTo(requests);
     }
@@ -52,7 +59,8 @@ class FioOptionsTest extends VolumeContract {
     void sizesComeFromTheRangeAndOffsetsKeepTheAlignment() throws IOException {
         List<long[]> requests = requests("--rw=randread --bsrange=4k-16k --blockalign=64k --io_size=4m");
 
-        assertThat(requests.stream().map(request -> request[3]).distinct()).containsExactlyInAnyOrder(4096L, 8192L, 12_288L, 16_384L);
+        assertThat(requests.stream().map(request -> request[3]).distinct())
+                .containsExactlyInAnyOrder(4096L, 8192L, 12_288L, 16_384L);
         assertThat(requests).allMatch(request -> request[4] % 65_536 == 0);
     }
 
@@ -83,12 +91,14 @@ class FioOptionsTest extends VolumeContract {
         assertThat(job(jobFile.toString()).at("/read/total_ios").asLong()).isEqualTo(16);
 
         Files.writeString(included, "include common.fio\n");
-        assertThat(attempt(jobFile.toString())).matches(result -> result.status() == 2 && result.output().contains("include"));
+        assertThat(attempt(jobFile.toString()))
+                .matches(result -> result.status() == 2 && result.output().contains("include"));
     }
 
     @Test
     void allThatCannotApplyIsNamedAtOnce() {
-        assertThat(attempt("--zonemode=zbd --ioengine=net --flow=2 --bs=4q --iodpeth=4").output())
+        assertThat(attempt("--zonemode=zbd --ioengine=net --flow=2 --bs=4q --iodpeth=4")
+                        .output())
                 .contains("zonemode", "ioengine", "flow", "'4q'", "iodpeth");
     }
 
@@ -97,11 +107,18 @@ class FioOptionsTest extends VolumeContract {
         JsonNode job = job("--rw=randread --iodepth=4 --time_based --runtime=2 --percentile_list=50:99.5");
 
         assertThat(job.at("/read/iops_mean").asDouble()).isPositive();
-        assertThat(job.at("/read/bw_mean").asDouble()).isCloseTo(4 * job.at("/read/iops_mean").asDouble(), withinPercentage(1));
-        assertThat(Stream.of("/read/iops_stddev", "/read/slat_ns/mean", "/usr_cpu", "/sys_cpu")).allMatch(key -> job.at(key).isNumber());
-        assertThat(Stream.of("latency_ns", "latency_us", "latency_ms").flatMap(key -> job.get(key).valueStream()).mapToDouble(JsonNode::asDouble).sum())
+        assertThat(job.at("/read/bw_mean").asDouble())
+                .isCloseTo(4 * job.at("/read/iops_mean").asDouble(), withinPercentage(1));
+        assertThat(Stream.of("/read/iops_stddev", "/read/slat_ns/mean", "/usr_cpu", "/sys_cpu"))
+                .allMatch(key -> job.at(key).isNumber());
+        assertThat(Stream.of("latency_ns", "latency_us", "latency_ms")
+                        .flatMap(key -> job.get(key).valueStream())
+                        .mapToDouble(JsonNode::asDouble)
+                        .sum())
                 .isCloseTo(100, withinPercentage(1));
-        assertThat(job.at("/read/clat_ns/percentile").fieldNames()).toIterable().containsExactly("50.000000", "99.500000");
+        assertThat(job.at("/read/clat_ns/percentile").fieldNames())
+                .toIterable()
+                .containsExactly("50.000000", "99.500000");
     }
 
     @Test

@@ -1,14 +1,16 @@
 package io.blocklane.system;
+
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Test;
-import java.nio.file.Path;
+
 import io.blocklane.internal.verbs.Tools;
-import org.junit.jupiter.api.BeforeEach;
-import java.util.Arrays;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import java.nio.file.Files;
 
 /** The files that people hand to {@code image import}. */
 class ImageImportTest extends VolumeContract {
@@ -29,19 +31,22 @@ class ImageImportTest extends VolumeContract {
     }
 
     private Shell.Result pipe(Path file, String arguments) {
-        return Shell.attempt("cat \"$1\" | bin/blocklane image import $2 - --data-dir \"$3\"", file, arguments, cli.dataDirectory());
+        return Shell.attempt(
+                "cat \"$1\" | bin/blocklane image import $2 - --data-dir \"$3\"", file, arguments, cli.dataDirectory());
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '|', value = {
-        "gzip -c a.raw >image | compressed with gzip",
-        "zstd -qc a.raw >image | compressed with zstd",
-        "tar cf image a.raw | a tar archive",
-        "qemu-img convert -O qcow2 a.raw image | format qcow2",
-        "qemu-img convert -O vdi a.raw image | format vdi",
-        "qemu-img convert -O vhdx a.raw image | format vhdx",
-        "qemu-img convert -O vmdk -o subformat=monolithicFlat a.raw image | vmdk",
-    })
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "gzip -c a.raw >image | compressed with gzip",
+                "zstd -qc a.raw >image | compressed with zstd",
+                "tar cf image a.raw | a tar archive",
+                "qemu-img convert -O qcow2 a.raw image | format qcow2",
+                "qemu-img convert -O vdi a.raw image | format vdi",
+                "qemu-img convert -O vhdx a.raw image | format vhdx",
+                "qemu-img convert -O vmdk -o subformat=monolithicFlat a.raw image | vmdk",
+            })
     void aFileThatIsNotRawIsRefusedByNameEvenWithOverwrite(String command, String name) throws IOException {
         write("disk", 0, IMAGE);
         Path file = convert(command);
@@ -56,7 +61,9 @@ class ImageImportTest extends VolumeContract {
         Path container = convert("qemu-img convert -O qcow2 a.raw image");
         write("disk", 0, Noise.bytes(2, MIB));
 
-        assertThat(cli.attempt("image import disk " + raw).output()).contains("--overwrite").doesNotContain("--force");
+        assertThat(cli.attempt("image import disk " + raw).output())
+                .contains("--overwrite")
+                .doesNotContain("--force");
         cli.run("image import disk --overwrite " + raw);
         assertThat(read("disk", 0, MIB)).isEqualTo(IMAGE);
 
@@ -84,10 +91,11 @@ class ImageImportTest extends VolumeContract {
         assertThat(pipe(raw, "disk").status()).isZero();
         assertThat(cli.volume("disk").size()).isEqualTo(64 * MIB);
 
-        assertThat(pipe(convert("qemu-img convert -O qcow2 a.raw image"), "other").output()).contains("format qcow2");
+        assertThat(pipe(convert("qemu-img convert -O qcow2 a.raw image"), "other")
+                        .output())
+                .contains("format qcow2");
         assertRefused("volume show other", 3, "no volume");
     }
-
 
     @Test
     void aPipeThatBreaksOffLeavesTheVolumeAsItWas() throws IOException {
@@ -96,11 +104,11 @@ class ImageImportTest extends VolumeContract {
         Path cutAtASector = Files.write(directory.resolve("even"), Noise.bytes(3, 65_536));
 
         assertThat(pipe(cutInASector, "disk --overwrite").output()).contains("may have failed", "Nothing was imported");
-        assertThat(pipe(cutAtASector, "disk --overwrite --size 1M").output()).contains("after 65536 bytes", "Nothing was imported");
+        assertThat(pipe(cutAtASector, "disk --overwrite --size 1M").output())
+                .contains("after 65536 bytes", "Nothing was imported");
         assertThat(read("disk", 0, MIB)).isEqualTo(IMAGE);
 
         assertThat(pipe(cutInASector, "disk --overwrite --size 70001").status()).isZero();
         assertThat(read("disk", 0, 4096)).isEqualTo(Arrays.copyOf(Files.readAllBytes(cutInASector), 4096));
     }
-
 }

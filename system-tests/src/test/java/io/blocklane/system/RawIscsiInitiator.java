@@ -1,5 +1,4 @@
 package io.blocklane.system;
-import io.blocklane.client.internal.PooledCommands;
 
 import static io.blocklane.system.RawIscsiInitiator.NOTHING;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -8,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blocklane.client.internal.Command;
 import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.PooledCommands;
 import io.blocklane.client.internal.Sleeper;
 import io.blocklane.client.internal.TargetUri;
 import io.blocklane.client.internal.iscsi.IserWire;
@@ -232,8 +232,14 @@ public final class RawIscsiInitiator implements AutoCloseable {
         while (cmdSn - maxCmdSn > 0) {
             wire.poll(receiver);
         }
-        Command command = data.length >= LARGE ? PooledCommands.of(cdb, direction, data)
-                : new Command(cdb, data.length == 0 ? Direction.NONE : direction, ByteBuffer.allocateDirect(data.length).put(0, data), 0, data.length);
+        Command command = data.length >= LARGE
+                ? PooledCommands.of(cdb, direction, data)
+                : new Command(
+                        cdb,
+                        data.length == 0 ? Direction.NONE : direction,
+                        ByteBuffer.allocateDirect(data.length).put(0, data),
+                        0,
+                        data.length);
         ByteBuffer memory = command.memory;
         Pdu header = request(Pdu.SCSI_COMMAND)
                 .with(Pdu.READ, direction == Direction.IN)

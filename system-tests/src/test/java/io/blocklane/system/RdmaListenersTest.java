@@ -1,19 +1,21 @@
 package io.blocklane.system;
-import static org.awaitility.Awaitility.await;
+
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Test;
-import java.time.Duration;
-import java.nio.file.Path;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.io.TempDir;
-import io.blocklane.internal.target.admin.Api;
-import java.net.InetSocketAddress;
-import java.net.InetAddress;
-import io.blocklane.internal.target.config.Config;
-import java.util.List;
-import java.io.IOException;
-import io.blocklane.internal.verbs.MemoryFabric;
+import static org.awaitility.Awaitility.await;
+
 import io.blocklane.client.MountOptions;
+import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.verbs.MemoryFabric;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** RDMA devices that come and go under a running server. The lab does the same to real ones. */
 class RdmaListenersTest {
@@ -28,8 +30,13 @@ class RdmaListenersTest {
 
     /** TCP is off, since this machine does not have the card's address. */
     private void start(String... listen) throws IOException {
-        server = new TestServer(directory, fabric, config -> config.with(Config.LISTEN, List.of(listen))
-                .with(Config.ISCSI, "false").with(Config.SRP_PORT, "5555").with(Config.ISCSI_PORT, "3260"));
+        server = new TestServer(
+                directory,
+                fabric,
+                config -> config.with(Config.LISTEN, List.of(listen))
+                        .with(Config.ISCSI, "false")
+                        .with(Config.SRP_PORT, "5555")
+                        .with(Config.ISCSI_PORT, "3260"));
         server.cli.serve("disk", "--size 1M");
     }
 
@@ -45,8 +52,10 @@ class RdmaListenersTest {
     private void awaitLoginsAtTheCard() {
         String target = server.cli.export("disk").iqn();
         for (String portal : List.of("srp://192.0.2.1:5555", "iser://192.0.2.1:3260")) {
-            await().atMost(Duration.ofMinutes(1)).ignoreExceptions().untilAsserted(() ->
-                    server.mount(portal + "/" + target + "/0", MountOptions.defaults()).close());
+            await().atMost(Duration.ofMinutes(1))
+                    .ignoreExceptions()
+                    .untilAsserted(() -> server.mount(portal + "/" + target + "/0", MountOptions.defaults())
+                            .close());
         }
     }
 
@@ -76,7 +85,9 @@ class RdmaListenersTest {
 
         fabric.removeDevice(CARD);
         await().atMost(Duration.ofMinutes(1)).until(() -> status().portals().isEmpty());
-        assertThat(status().health().problems()).extracting(Api.Problem::code).containsExactly(Api.ProblemCode.PORTAL_DOWN);
+        assertThat(status().health().problems())
+                .extracting(Api.Problem::code)
+                .containsExactly(Api.ProblemCode.PORTAL_DOWN);
 
         fabric.addDevice(CARD);
         awaitLoginsAtTheCard();
@@ -93,7 +104,6 @@ class RdmaListenersTest {
         awaitLoginsAtTheCard();
     }
 
-
     @Test
     void aPathKeepsItsNumberWhileAnotherIsDown() throws IOException {
         fabric.addDevice(CARD);
@@ -103,17 +113,22 @@ class RdmaListenersTest {
         fabric.removeDevice(CARD);
         await().atMost(Duration.ofMinutes(1)).until(() -> status().portals().size() == 2);
 
-        assertThat(server.cli.run("export show disk --for srp")).contains("dest=192.0.2.2:5555", "initiator_ext=1", "-1.service");
+        assertThat(server.cli.run("export show disk --for srp"))
+                .contains("dest=192.0.2.2:5555", "initiator_ext=1", "-1.service");
     }
 
     @Test
     void aServerOnAnyAddressStartsBeforeItsCardHasOne() throws IOException {
-        server = new TestServer(directory, fabric, config -> config.with(Config.LISTEN, "0.0.0.0").with(Config.ISCSI, "false").with(Config.SRP, "true"));
+        server = new TestServer(
+                directory,
+                fabric,
+                config -> config.with(Config.LISTEN, "0.0.0.0")
+                        .with(Config.ISCSI, "false")
+                        .with(Config.SRP, "true"));
         assertThat(status().notices()).singleElement().asString().contains("no RDMA device has an IP address");
 
         fabric.addDevice(InetAddress.getByName("0.0.0.0"));
 
         await().atMost(Duration.ofMinutes(1)).until(() -> !status().portals().isEmpty());
     }
-
 }

@@ -1,6 +1,4 @@
 package io.blocklane.system;
-import io.blocklane.internal.proto.scsi.Reports;
-import org.junit.jupiter.params.provider.CsvSource;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -15,6 +13,7 @@ import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.LbaStatus;
 import io.blocklane.internal.proto.scsi.Mode;
 import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.internal.proto.scsi.Reports;
 import io.blocklane.internal.proto.scsi.Reserve;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
@@ -35,6 +34,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the conformance suite leaves out, or gets wrong. */
@@ -326,13 +326,14 @@ class ScsiCommandsTest {
         }
     }
 
-
     /** ESXi asks for the administrative units, of which there are none. */
     @ParameterizedTest
     @CsvSource({"0x00, 1", "0x01, 0", "0x02, 1", "0x10, 0", "0x11, 1", "0x12, 0"})
     void reportLunsKnowsEverySelectionOfSpc4(int selection, int luns) throws IOException {
         try (RawIscsiInitiator host = login("a", "disk")) {
-            Cdb report = Cdb.of(Opcode.REPORT_LUNS).with(Reports.Luns.SELECT, selection).withCount(64);
+            Cdb report = Cdb.of(Opcode.REPORT_LUNS)
+                    .with(Reports.Luns.SELECT, selection)
+                    .withCount(64);
 
             assertThat(host.in(report, 64).good()).hasSize(8 + luns * 8);
         }
@@ -340,15 +341,22 @@ class ScsiCommandsTest {
 
     @Test
     void aRefusedCommandIsLoggedOnceHoweverOftenItComes() throws IOException {
-        try (LogCapture log = new LogCapture(); RawIscsiInitiator host = login("a", "disk")) {
+        try (LogCapture log = new LogCapture();
+                RawIscsiInitiator host = login("a", "disk")) {
             List<String> lines = log.lines();
             for (int i = 0; i < 50; i++) {
-                host.in(Cdb.of(Opcode.REPORT_LUNS).with(Reports.Luns.SELECT, 0x7F).withCount(64), 64);
+                host.in(
+                        Cdb.of(Opcode.REPORT_LUNS)
+                                .with(Reports.Luns.SELECT, 0x7F)
+                                .withCount(64),
+                        64);
             }
 
-            assertThat(lines).filteredOn(line -> line.startsWith("Refused a command")).singleElement().asString()
+            assertThat(lines)
+                    .filteredOn(line -> line.startsWith("Refused a command"))
+                    .singleElement()
+                    .asString()
                     .contains(RawIscsiInitiator.iqn("a"), "LUN 0", "CDB");
         }
     }
-
 }

@@ -277,7 +277,11 @@ public abstract class SrpContract extends TargetContract {
             host.send(misdeed.apply(host));
 
             await().atMost(Duration.ofMinutes(1)).until(() -> server.connections() == 1);
-            assertThat(lines).filteredOn(line -> line.contains(" closed: ")).singleElement().asString().contains(reason);
+            assertThat(lines)
+                    .filteredOn(line -> line.contains(" closed: "))
+                    .singleElement()
+                    .asString()
+                    .contains(reason);
             readBack(bystander, 0, 512);
         }
     }

@@ -63,7 +63,6 @@ class SrpOverMemoryIwarpTest extends SrpContract {
                 .putInt(SrpRequest.SIZE, 512));
     }
 
-
     @Test
     void aChannelThatNeverSpokeEndsWithTheOtherChannelsOfItsVanishedHost() throws IOException {
         RawSrpInitiator used = login(1);
@@ -74,5 +73,4 @@ class SrpOverMemoryIwarpTest extends SrpContract {
 
         await().atMost(Duration.ofMinutes(1)).until(() -> server.connections() == 0);
     }
-
 }

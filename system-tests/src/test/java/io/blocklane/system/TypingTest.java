@@ -1,13 +1,15 @@
 package io.blocklane.system;
+
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
-import io.blocklane.internal.target.admin.Api;
-import java.io.IOException;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
+
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
+import io.blocklane.internal.target.admin.Api;
+import java.io.IOException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Values as people type and paste them. */
 class TypingTest extends VolumeContract {
@@ -36,7 +38,8 @@ class TypingTest extends VolumeContract {
         assertThat(cli.volume("disk").limits().iops()).isEqualTo(10_000);
         assertThat(cli.volume("disk").limits().bandwidth()).isEqualTo(200 * MIB);
         assertThat(space().warnPercent()).isEqualTo(70);
-        assertThat(cli.attempt("volume limit disk --bandwidth 200Mb/s").output()).contains("looks like bits");
+        assertThat(cli.attempt("volume limit disk --bandwidth 200Mb/s").output())
+                .contains("looks like bits");
     }
 
     @Test
@@ -53,14 +56,20 @@ class TypingTest extends VolumeContract {
     }
 
     private void logIn(String secret) throws IOException {
-        Mount.open(cli.export("disk").uris().get("iscsi"),
-                MountOptions.defaults().withInitiatorName("iqn.2026-12.test:web").withChap("web", secret)).close();
+        Mount.open(
+                        cli.export("disk").uris().get("iscsi"),
+                        MountOptions.defaults()
+                                .withInitiatorName("iqn.2026-12.test:web")
+                                .withChap("web", secret))
+                .close();
     }
 
     @ParameterizedTest
     @ValueSource(strings = {" # rotated", "\u00A0"})
     void aDoubtfulEndOfASecretIsKeptWithAWarningThatDoesNotShowIt(String end) throws IOException {
-        assertThat(createHost("user=web\nsecret=" + SECRET + end)).contains(":2: the value holds").doesNotContain(SECRET);
+        assertThat(createHost("user=web\nsecret=" + SECRET + end))
+                .contains(":2: the value holds")
+                .doesNotContain(SECRET);
 
         logIn(SECRET + end);
     }
@@ -80,10 +89,8 @@ class TypingTest extends VolumeContract {
         logIn(SECRET);
     }
 
-
     @Test
     void aSizeWhoseUnitWasForgottenIsRefused() {
         assertRefused("volume create tiny --size 100", 2, "not 100 bytes");
     }
-
 }

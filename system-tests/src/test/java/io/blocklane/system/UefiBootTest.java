@@ -1,12 +1,14 @@
 package io.blocklane.system;
+
 import static org.assertj.core.api.Assertions.assertThat;
+
 import io.blocklane.internal.target.admin.Api;
 import io.blocklane.internal.target.volume.Volume;
-import java.nio.file.Path;
 import io.blocklane.internal.verbs.Tools;
-import java.nio.file.Files;
-import java.net.URI;
 import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -31,7 +33,8 @@ class UefiBootTest extends VolumeContract {
         Api.ExportView export = cli.export("disk");
 
         // The guest's network reaches nothing but the server's port on loopback.
-        String console = Shell.attempt("""
+        String console = Shell.attempt(
+                        """
                 cd "$1"; mkdir esp esp/EFI esp/EFI/BOOT; mv tftp/ipxe.efi esp/EFI/BOOT/BOOTX64.EFI
                 printf '#!ipxe\\nsanboot iscsi:10.0.2.100::3260:0:%s\\n' "$2" >tftp/boot.ipxe
                 timeout 200 qemu-system-x86_64 -accel tcg -machine q35 -m 512 -nodefaults -display none -serial stdio -no-reboot \\
@@ -39,7 +42,12 @@ class UefiBootTest extends VolumeContract {
                   -drive if=none,id=esp,format=raw,readonly=on,file=fat:esp -device virtio-blk-pci,drive=esp,bootindex=1 \\
                   -netdev "user,id=net,restrict=on,ipv6=off,tftp=tftp,bootfile=boot.ipxe,guestfwd=tcp:10.0.2.100:3260-cmd:busybox nc 127.0.0.1 $3" \\
                   -device virtio-net-pci,netdev=net,romfile=
-                """, directory, export.iqn(), URI.create(export.uris().get("iscsi")).getPort(), FIRMWARE).output();
+                """,
+                        directory,
+                        export.iqn(),
+                        URI.create(export.uris().get("iscsi")).getPort(),
+                        FIRMWARE)
+                .output();
 
         assertThat(console).contains(GREETING);
     }

@@ -1,41 +1,25 @@
 package io.blocklane.system;
-import io.blocklane.internal.target.admin.Api;
-import com.microsoft.playwright.options.BoundingBox;
 
 import static com.microsoft.playwright.assertions.PlaywrightAssertions.assertThat;
 
-import com.microsoft.playwright.Browser;
-import com.microsoft.playwright.BrowserType;
 import com.microsoft.playwright.Locator;
-import com.microsoft.playwright.Page;
-import com.microsoft.playwright.Playwright;
 import com.microsoft.playwright.Route;
-import com.microsoft.playwright.assertions.PlaywrightAssertions;
-import com.microsoft.playwright.options.AriaRole;
+import com.microsoft.playwright.options.BoundingBox;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.verbs.Tools;
+import io.blocklane.internal.target.admin.Api;
 import io.blocklane.system.cluster.TestCluster;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.assertj.core.api.Assertions;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** What an admin does on the page from day to day. */
 class WebPageTest extends PageContract {
     private static final String MARKUP = "<img src=x onerror=alert(1)>";
-
 
     @Test
     void anAdminCreatesExportsAndSnapshotsAVolumeAndSeesItsLoad() throws IOException {
@@ -149,7 +133,6 @@ class WebPageTest extends PageContract {
         assertThat(page.locator("#health")).hasText("No answer");
     }
 
-
     private void assertLoadShowsOnAFollower(TestCluster cluster) throws IOException {
         String leader = cluster.leaderOf("data");
         page.close();
@@ -184,7 +167,8 @@ class WebPageTest extends PageContract {
 
         act(row("web"), "Edit", "networks", "192.0.2.0/24");
         assertThat(row("web")).containsText("192.0.2.0/24");
-        Assertions.assertThat(cli.json("host show web", Api.HostView.class).chapUser()).isEqualTo("web");
+        Assertions.assertThat(cli.json("host show web", Api.HostView.class).chapUser())
+                .isEqualTo("web");
     }
 
     @Test
@@ -194,9 +178,13 @@ class WebPageTest extends PageContract {
         Locator names = page.locator("#volumes tbody td:first-child .text");
         signInAsAdmin();
 
-        page.locator("#volumes th").getByText("Size", new Locator.GetByTextOptions().setExact(true)).click();
+        page.locator("#volumes th")
+                .getByText("Size", new Locator.GetByTextOptions().setExact(true))
+                .click();
         assertThat(names).hasText(new String[] {"z-small", "disk", "a-large"});
-        page.locator("#volumes th").getByText("Size", new Locator.GetByTextOptions().setExact(true)).click();
+        page.locator("#volumes th")
+                .getByText("Size", new Locator.GetByTextOptions().setExact(true))
+                .click();
         assertThat(names).hasText(new String[] {"a-large", "disk", "z-small"});
 
         page.getByLabel("Filter the volumes").fill("Any Host");
@@ -216,7 +204,9 @@ class WebPageTest extends PageContract {
 
         assertThat(dialog()).containsText("Copied");
         Assertions.assertThat(page.evaluate("navigator.clipboard.readText()"))
-                .isEqualTo(dialog().locator("pre").first().textContent()).asString().contains("modprobe");
+                .isEqualTo(dialog().locator("pre").first().textContent())
+                .asString()
+                .contains("modprobe");
     }
 
     @Test
@@ -229,10 +219,13 @@ class WebPageTest extends PageContract {
 
         for (int width : List.of(1280, 390)) {
             page.setViewportSize(width, 800);
-            for (Locator row : List.of(page.locator("#volumes").locator(row(name)), page.locator("#hosts").locator(row(name)))) {
+            for (Locator row : List.of(
+                    page.locator("#volumes").locator(row(name)),
+                    page.locator("#hosts").locator(row(name)))) {
                 for (Locator part : List.of(row.locator(".text").first(), button(row, "Delete"))) {
                     BoundingBox box = part.boundingBox();
-                    Assertions.assertThat(List.of(box.x, box.x + box.width)).allMatch(edge -> edge >= 0 && edge <= width);
+                    Assertions.assertThat(List.of(box.x, box.x + box.width))
+                            .allMatch(edge -> edge >= 0 && edge <= width);
                 }
             }
         }
@@ -248,5 +241,4 @@ class WebPageTest extends PageContract {
         assertThat(row("an-earlier-name")).isVisible();
         assertThat(button(row("disk"), "Snapshot")).isFocused();
     }
-
 }

@@ -101,8 +101,9 @@ final class ChapFile {
             throw new IllegalArgumentException(place + ": quotes would become part of the value, so leave them out");
         }
         if (DOUBTFUL.matcher(line.group(2)).matches()) {
-            warnings.accept(place + ": the value holds ' #', or begins or ends with an invisible character."
-                    + " That counts as a part of it: if it is not meant so, remove it, and give the file to `host update` too if a host has it already");
+            warnings.accept(
+                    place + ": the value holds ' #', or begins or ends with an invisible character."
+                            + " That counts as a part of it: if it is not meant so, remove it, and give the file to `host update` too if a host has it already");
         }
         if (values.put(key, line.group(2)) != null) {
             throw new IllegalArgumentException(place + ": " + name + " is set twice");

@@ -34,7 +34,11 @@ final class ImageCommand {
         @Option(names = "--write-back", description = "As for `volume create`.")
         boolean writeBack;
 
-        @Option(names = "--size", paramLabel = "SIZE", converter = Converters.Size.class, description = "For a pipe: fail, and import nothing, unless exactly so much arrives.")
+        @Option(
+                names = "--size",
+                paramLabel = "SIZE",
+                converter = Converters.Size.class,
+                description = "For a pipe: fail, and import nothing, unless exactly so much arrives.")
         @Nullable
         Long size;
 

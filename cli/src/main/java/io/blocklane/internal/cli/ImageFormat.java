@@ -34,7 +34,18 @@ record ImageFormat(String name, String remedy) {
 
     private static final ImageFormat TAR = new ImageFormat("a tar archive, such as an OVA", "unpack it first");
 
-    private static final Map<String, ImageFormat> BY_MEDIA_TYPE = Map.ofEntries(Map.entry("application/gzip", compressed("gzip")),Map.entry("application/zstd", compressed("zstd")),Map.entry("application/x-xz", compressed("xz")),Map.entry("application/x-bzip2", compressed("bzip2")),Map.entry("application/x-lz4", compressed("lz4")),Map.entry("application/zip", new ImageFormat("a zip archive", "unpack it first")),Map.entry("application/x-7z-compressed", new ImageFormat("a 7z archive", "unpack it first")),Map.entry("application/x-tar", TAR),Map.entry("application/x-gtar", TAR),Map.entry("application/x-vmdk", virtualDisk("vmdk")),Map.entry("application/x-vhd", virtualDisk("vhd")));
+    private static final Map<String, ImageFormat> BY_MEDIA_TYPE = Map.ofEntries(
+            Map.entry("application/gzip", compressed("gzip")),
+            Map.entry("application/zstd", compressed("zstd")),
+            Map.entry("application/x-xz", compressed("xz")),
+            Map.entry("application/x-bzip2", compressed("bzip2")),
+            Map.entry("application/x-lz4", compressed("lz4")),
+            Map.entry("application/zip", new ImageFormat("a zip archive", "unpack it first")),
+            Map.entry("application/x-7z-compressed", new ImageFormat("a 7z archive", "unpack it first")),
+            Map.entry("application/x-tar", TAR),
+            Map.entry("application/x-gtar", TAR),
+            Map.entry("application/x-vmdk", virtualDisk("vmdk")),
+            Map.entry("application/x-vhd", virtualDisk("vhd")));
     /** qemu-img can open an encrypted disk, but its bytes are what the host expects to find. */
     private static final Set<String> RAW_TO_QEMU = Set.of("raw", "luks");
 

@@ -1,7 +1,8 @@
 package io.blocklane.internal.cli;
-import java.io.OutputStream;
+
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  * @param expectedBytes null if the user has not said
  * @param replacesData whether a volume's data is lost once the upload ends
  */
-record PipedImage(InputStream in, @Nullable Long expectedBytes, boolean replacesData, Output output) implements AdminClient.Body {
+record PipedImage(InputStream in, @Nullable Long expectedBytes, boolean replacesData, Output output)
+        implements AdminClient.Body {
     private static final int SECTOR = 512;
 
     @Override
@@ -27,7 +29,8 @@ record PipedImage(InputStream in, @Nullable Long expectedBytes, boolean replaces
         if (length % SECTOR != 0) {
             String doubt = ending + "which is no whole number of sectors, so the program that wrote it may have failed";
             if (replacesData) {
-                throw new IOException(doubt + ". Nothing was imported: if that is the whole image, add --size " + length);
+                throw new IOException(
+                        doubt + ". Nothing was imported: if that is the whole image, add --size " + length);
             }
             output.warn(doubt);
         } else if (replacesData) {

@@ -306,10 +306,20 @@ class LinuxInitiatorTest {
                 killUnderLoad();
                 return;
             }
-            prepare("kill-tcp", Shell.run("attach_iscsi tcp 3260 $1 2" + CHAP, export("kill-tcp").iqn()));
-            Map<String, String> uris = server.cli.serve("kill-nbd", "--size 64M").uris();
+            prepare(
+                    "kill-tcp",
+                    Shell.run(
+                            "attach_iscsi tcp 3260 $1 2" + CHAP,
+                            export("kill-tcp").iqn()));
+            Map<String, String> uris =
+                    server.cli.serve("kill-nbd", "--size 64M").uris();
             Shell.run("modprobe nbd");
-            try (Daemon attach = new Daemon("attach", uris.get("srp"), uris.get("iser"), uris.get("iscsi"), "--socket=" + directory.resolve("s"))) {
+            try (Daemon attach = new Daemon(
+                    "attach",
+                    uris.get("srp"),
+                    uris.get("iser"),
+                    uris.get("iscsi"),
+                    "--socket=" + directory.resolve("s"))) {
                 assertThat(attach.output()).contains(" /dev/nbd0");
                 prepare("kill-nbd", "/dev/nbd0");
                 killUnderLoad();
@@ -318,22 +328,21 @@ class LinuxInitiatorTest {
         }
 
         private void killUnderLoad() throws IOException {
-                CompletableFuture<Void> load =
-                        Background.start(() -> Shell.run(FIO + "--size=8M --rate=,256k " + jobs));
-                await().atMost(Duration.ofMinutes(2))
-                        .pollInterval(Duration.ofSeconds(1))
-                        .failFast(() -> assertThat(load).as("the load").isNotDone())
-                        .untilAsserted(() -> assertThat(server.cli.json("volume list", Api.VolumeView[].class))
-                                .allMatch(volume -> volume.live()
-                                        > usedBefore.getOrDefault(volume.name(), Long.MIN_VALUE) + (1 << 19)));
-                server.kill();
-                assertThat(load).as("still running at the kill").isNotDone();
-                server.start();
-                load.join();
+            CompletableFuture<Void> load = Background.start(() -> Shell.run(FIO + "--size=8M --rate=,256k " + jobs));
+            await().atMost(Duration.ofMinutes(2))
+                    .pollInterval(Duration.ofSeconds(1))
+                    .failFast(() -> assertThat(load).as("the load").isNotDone())
+                    .untilAsserted(() -> assertThat(server.cli.json("volume list", Api.VolumeView[].class))
+                            .allMatch(volume -> volume.live()
+                                    > usedBefore.getOrDefault(volume.name(), Long.MIN_VALUE) + (1 << 19)));
+            server.kill();
+            assertThat(load).as("still running at the kill").isNotDone();
+            server.start();
+            load.join();
 
-                assertThat(server.output()).contains("Recovered");
-                fileSystems.forEach((name, disk) -> Shell.run(
-                        "umount $1; e2fsck -fn $1; mount $1 /mnt; diff -r docs /mnt/docs; umount /mnt", disk));
+            assertThat(server.output()).contains("Recovered");
+            fileSystems.forEach((name, disk) ->
+                    Shell.run("umount $1; e2fsck -fn $1; mount $1 /mnt; diff -r docs /mnt/docs; umount /mnt", disk));
         }
 
         @AfterEach

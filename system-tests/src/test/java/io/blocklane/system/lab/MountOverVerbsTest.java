@@ -25,7 +25,8 @@ class MountOverVerbsTest {
         server = new TestServer(directory, RdmaCore.open(), UnaryOperator.identity());
         export = server.cli.serve("disk", "--size 64M");
         if (!Lab.isIwarp()) {
-            Shell.run("truncate -s 64M /dev/shm/lio; serve_lio_srp /dev/shm/lio 5600; serve_lio_iscsi /dev/shm/lio 3290");
+            Shell.run(
+                    "truncate -s 64M /dev/shm/lio; serve_lio_srp /dev/shm/lio 5600; serve_lio_iscsi /dev/shm/lio 3290");
         }
     }
 

@@ -1,9 +1,9 @@
 package io.blocklane.internal.target.scsi;
-import java.util.Comparator;
 
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.target.volume.Throttle;
 import java.util.ArrayDeque;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
@@ -149,8 +149,11 @@ final class CapQueue {
         if (task == runningLong) {
             runningLong = null;
             // The task's own line goes last, so that it cannot keep the turn from the others.
-            lines.values().stream().map(line -> line.element().task)
-                    .sorted(Comparator.comparing(head -> head.lun == task.lun)).toList().forEach(this::advance);
+            lines.values().stream()
+                    .map(line -> line.element().task)
+                    .sorted(Comparator.comparing(head -> head.lun == task.lun))
+                    .toList()
+                    .forEach(this::advance);
         } else {
             advance(task);
         }

@@ -107,7 +107,12 @@ public final class TaskSet {
 
     /** The other connections of its nexus. */
     public List<Owner> siblings() {
-        return nexus == null ? List.of() : nexus.connections().stream().filter(other -> other != this).map(TaskSet::owner).toList();
+        return nexus == null
+                ? List.of()
+                : nexus.connections().stream()
+                        .filter(other -> other != this)
+                        .map(TaskSet::owner)
+                        .toList();
     }
 
     Attachment attachment() {

@@ -92,7 +92,6 @@ class ConfigFileTest {
                         setting -> assertThat((Object) sample.get(setting)).isEqualTo(Config.DEFAULTS.get(setting)));
     }
 
-
     @ParameterizedTest
     @ValueSource(strings = {"~/lanes", "$HOME/lanes", "${HOME}/lanes"})
     void aPathMayStartInTheHomeDirectory(String path) throws IOException {
@@ -105,5 +104,4 @@ class ConfigFileTest {
 
         assertThat(read("data-dir: ~/lanes").get(Config.DATA_DIR)).isEqualTo(old);
     }
-
 }

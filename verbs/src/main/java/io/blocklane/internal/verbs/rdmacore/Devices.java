@@ -1,5 +1,4 @@
 package io.blocklane.internal.verbs.rdmacore;
-import java.util.function.Consumer;
 
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
@@ -10,6 +9,7 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.stream.LongStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -71,7 +71,9 @@ final class Devices {
         }
         List<Long> present = entries(list);
         LibIbverbs.CALLS.ibv_free_device_list(list);
-        List<Device> removed = byContext.values().stream().filter(device -> !present.contains(device.listing)).toList();
+        List<Device> removed = byContext.values().stream()
+                .filter(device -> !present.contains(device.listing))
+                .toList();
         removed.forEach(onRemoved);
         if (present.isEmpty() && idle) {
             // librdmacm closes nothing while the machine has no device at all.
