@@ -193,7 +193,20 @@ public final class RawIscsiInitiator implements AutoCloseable {
     public void send(Pdu header, byte[] data) throws IOException {
         awaitRoom(data.length);
         wire.send(header, ByteBuffer.wrap(data));
-        wire.poll(receiver);
+        poll();
+    }
+
+    /** A last reply and the end of the connection can come in one poll. The reply then goes first. */
+    private int poll() throws IOException {
+        int before = replies.size();
+        try {
+            return wire.poll(receiver);
+        } catch (IOException e) {
+            if (replies.size() == before) {
+                throw e;
+            }
+            return replies.size() - before;
+        }
     }
 
     private void awaitRoom(int bytes) throws IOException {
@@ -206,16 +219,9 @@ public final class RawIscsiInitiator implements AutoCloseable {
         long deadline = System.nanoTime() + PATIENCE.toNanos();
         while (replies.isEmpty()) {
             assertThat(deadline - System.nanoTime()).as("time left for a reply").isPositive();
-            try {
-                if (wire.poll(receiver) == 0) {
-                    wire.watch(sleeper);
-                    sleeper.sleep(100);
-                }
-            } catch (IOException e) {
-                // A last reply and the end of the connection can come in one poll.
-                if (replies.isEmpty()) {
-                    throw e;
-                }
+            if (poll() == 0) {
+                wire.watch(sleeper);
+                sleeper.sleep(100);
             }
         }
         return replies.remove();
@@ -254,7 +260,7 @@ public final class RawIscsiInitiator implements AutoCloseable {
                         command))
                 .as("room for the data")
                 .isTrue();
-        wire.poll(receiver);
+        poll();
         return header.taskTag();
     }
 
