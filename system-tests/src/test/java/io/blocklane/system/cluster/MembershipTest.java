@@ -101,7 +101,8 @@ class MembershipTest {
         start(3, config -> config.with(Config.FILL_RATE, "1M"));
         fill("data");
         cluster.cli().run("snapshot create data@s");
-        assertThat(cluster.cli("n2").attempt("cluster remove n1").output()).contains("holds replicas", "drain it first");
+        assertThat(cluster.cli("n2").attempt("cluster remove n1").output())
+                .contains("holds replicas", "drain it first");
         try (Mount mount = Mount.open(cluster.uri("data", "n1"))) {
             AtomicBoolean done = new AtomicBoolean();
             CompletableFuture<Void> load = Background.start(() -> {
