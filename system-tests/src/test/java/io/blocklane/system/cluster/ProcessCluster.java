@@ -47,6 +47,9 @@ class ProcessCluster implements AutoCloseable {
     static final int GROUP = 1;
     /** What a node logs before it repairs a replica by its digests. */
     static final String DIVERGED = "differs from the majority";
+    /** Ratis closes a leader's log without waiting for the leader's thread, which is ending anyway and may then throw. */
+    private static final String LEADER_OF_A_CLOSED_LOG =
+            "Exception in thread \"\\S+-LeaderStateImpl\" .*SegmentedRaftLog is expected to be opened but it is CLOSED";
 
     /** The lower ones are {@link TestCluster}'s. */
     private static final AtomicInteger SUBNETS = new AtomicInteger(150);
@@ -326,6 +329,7 @@ class ProcessCluster implements AutoCloseable {
             assertThat(log(node).lines())
                     .as("the log of %s", node)
                     .filteredOn(line -> line.contains("a bug") || line.contains("Exception in thread"))
+                    .filteredOn(line -> !line.matches(LEADER_OF_A_CLOSED_LOG))
                     .isEmpty();
         }
     }
