@@ -55,13 +55,7 @@ class DoctorTest {
                 .extracting(Finding::fix)
                 .asString()
                 .contains("driver");
-        put(PORT + "state", "4: ACTIVE");
-        put(PORT + "link_layer", "Ethernet");
-        put(PORT + "gids/0", "0000:0000:0000:0000:0000:0000:0000:0000");
-        put(PORT + "gids/1", "0000:0000:0000:0000:0000:ffff:c000:0201");
-        put(PORT + "gid_attrs/ndevs/1", "eth7");
-        put("sys/class/net/eth7/mtu", "9000");
-        put("proc/self/limits", "Max locked memory  unlimited  unlimited  bytes");
+        putWorkingPort();
         assertThat(complaints()).singleElement().extracting(Finding::fix).isEqualTo("modprobe rdma_ucm");
         put("dev/infiniband/rdma_cm", "");
         assertThat(complaints()).isEmpty();
@@ -117,13 +111,18 @@ class DoctorTest {
         }
     }
 
-    private void putWorkingCard() throws IOException {
+    private void putWorkingPort() throws IOException {
         put(PORT + "state", "4: ACTIVE");
         put(PORT + "link_layer", "Ethernet");
+        put(PORT + "gids/0", "0000:0000:0000:0000:0000:0000:0000:0000");
         put(PORT + "gids/1", "0000:0000:0000:0000:0000:ffff:c000:0201");
         put(PORT + "gid_attrs/ndevs/1", "eth7");
         put("sys/class/net/eth7/mtu", "9000");
         put("proc/self/limits", "Max locked memory  unlimited  unlimited  bytes");
+    }
+
+    private void putWorkingCard() throws IOException {
+        putWorkingPort();
         put("dev/infiniband/rdma_cm", "");
     }
 
