@@ -1,6 +1,7 @@
 package io.blocklane.internal.target.cluster;
 
 import java.time.Duration;
+import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -14,21 +15,29 @@ final class Lease {
     /** Allows for clocks that differ in speed by a fifth. */
     static final Duration SUCCESSOR_WAIT = Duration.ofNanos(NANOS + NANOS / 5);
 
-    private volatile long end = System.nanoTime();
+    /**
+     * Empty while there is no lease. No point in time can stand for that, because a reader may have taken the time
+     * before it, and would find that the lease still held then.
+     */
+    private volatile OptionalLong end = OptionalLong.empty();
 
     void extendFrom(long proposedAt) {
-        end = proposedAt + NANOS;
+        end = OptionalLong.of(proposedAt + NANOS);
     }
 
     void revoke() {
-        end = System.nanoTime();
+        end = OptionalLong.empty();
     }
 
     boolean holdsAt(long now) {
-        return end - now > 0;
+        return nanosLeftAt(now) > 0;
     }
 
     boolean isDueAt(long now) {
-        return end - now < NANOS / 2;
+        return nanosLeftAt(now) < NANOS / 2;
+    }
+
+    private long nanosLeftAt(long now) {
+        return end.orElse(now) - now;
     }
 }
