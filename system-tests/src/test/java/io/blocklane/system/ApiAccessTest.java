@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import io.blocklane.internal.target.admin.Tls;
-import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.server.admin.Tls;
+import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.internal.verbs.Tools;
 import java.io.IOException;

@@ -26,17 +26,17 @@ class ArchitectureTest {
                 "proto | ",
                 "os | ",
                 "verbs | os",
-                "target.volume | os",
-                "target.store | os target.volume",
-                "target.catalog | target.volume proto.srp proto.iscsi",
-                "target.cluster | os target.volume target.store target.catalog target.config",
-                "target.backup   | proto target.volume target.catalog",
-                "target.iscsi | os verbs proto proto.scsi proto.iscsi target.scsi target.catalog target.volume",
-                "target.tcp | os verbs proto proto.iscsi target.iscsi target.scsi",
-                "target.iser | verbs os proto proto.iscsi proto.iser target.rdma target.iscsi target.scsi",
-                "target.scsi | os proto proto.scsi target.volume target.catalog",
-                "target.rdma | os verbs target.scsi",
-                "target.srp | os verbs proto proto.scsi proto.srp target.rdma target.scsi target.catalog",
+                "server.volume | os",
+                "server.store | os server.volume",
+                "server.catalog | server.volume proto.srp proto.iscsi",
+                "server.cluster | os server.volume server.store server.catalog server.config",
+                "server.backup   | proto server.volume server.catalog",
+                "server.iscsi | os verbs proto proto.scsi proto.iscsi server.scsi server.catalog server.volume",
+                "server.tcp | os verbs proto proto.iscsi server.iscsi server.scsi",
+                "server.iser | verbs os proto proto.iscsi proto.iser server.rdma server.iscsi server.scsi",
+                "server.scsi | os proto proto.scsi server.volume server.catalog",
+                "server.rdma | os verbs server.scsi",
+                "server.srp | os verbs proto proto.scsi proto.srp server.rdma server.scsi server.catalog",
             })
     void aLayerUsesOnlyThoseBelowIt(String layer, String below) {
         String[] allowed = Stream.concat(
@@ -66,7 +66,7 @@ class ArchitectureTest {
 
     @Test
     void theServerHasNoCycles() {
-        slices().matching("io.blocklane.internal.target.(*)..")
+        slices().matching("io.blocklane.internal.server.(*)..")
                 .should()
                 .beFreeOfCycles()
                 .check(PRODUCT);
@@ -76,7 +76,7 @@ class ArchitectureTest {
     void onlyTheStoreKnowsRocksDb() {
         noClasses()
                 .that()
-                .resideOutsideOfPackage("..target.store")
+                .resideOutsideOfPackage("..server.store")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("org.rocksdb..")

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.cli.doctor.Finding;
 import io.blocklane.internal.cli.doctor.RdmaChecks;
-import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.server.config.Config;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;

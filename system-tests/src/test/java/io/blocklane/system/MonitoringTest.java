@@ -6,7 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.verbs.Tools;
 import io.blocklane.system.cluster.TestCluster;
 import java.io.IOException;

@@ -10,7 +10,7 @@ import io.blocklane.client.MountOptions;
 import io.blocklane.client.Mounts;
 import io.blocklane.client.ScsiException;
 import io.blocklane.internal.proto.srp.SrpLogin;
-import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.Fabric;

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.volume.PoolSpace;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.volume.PoolSpace;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

@@ -7,7 +7,7 @@ import static org.awaitility.Awaitility.await;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.srp.SrpRequest;
-import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.internal.verbs.RdmaException;
 import java.io.IOException;

@@ -8,7 +8,7 @@ import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.srp.SrpRequest;
-import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.MemoryFabric;
 import java.io.IOException;

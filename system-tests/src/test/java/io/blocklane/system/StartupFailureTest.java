@@ -3,7 +3,7 @@ package io.blocklane.system;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -5,7 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.lab.Lab;

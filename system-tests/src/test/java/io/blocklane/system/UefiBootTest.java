@@ -2,8 +2,8 @@ package io.blocklane.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.verbs.Tools;
 import java.io.IOException;
 import java.net.URI;

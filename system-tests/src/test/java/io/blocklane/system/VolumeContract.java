@@ -3,8 +3,8 @@ package io.blocklane.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.client.Mount;
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.volume.PoolSpace;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.volume.PoolSpace;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.AfterEach;

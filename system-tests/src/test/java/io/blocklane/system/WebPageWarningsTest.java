@@ -4,7 +4,7 @@ import static com.microsoft.playwright.assertions.PlaywrightAssertions.assertTha
 
 import com.microsoft.playwright.Route;
 import io.blocklane.client.Mount;
-import io.blocklane.internal.target.catalog.Export;
+import io.blocklane.internal.server.catalog.Export;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
-import io.blocklane.internal.target.admin.AdminCredentials;
-import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.server.admin.AdminCredentials;
+import io.blocklane.internal.server.admin.Api;
 import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.InputStream;

@@ -3,11 +3,11 @@ package io.blocklane.internal.cli;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.proto.MalformedException;
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.backup.BackupHeader;
-import io.blocklane.internal.target.backup.BackupReader;
-import io.blocklane.internal.target.backup.BackupWriter;
-import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.backup.BackupHeader;
+import io.blocklane.internal.server.backup.BackupReader;
+import io.blocklane.internal.server.backup.BackupWriter;
+import io.blocklane.internal.server.config.Sizes;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;

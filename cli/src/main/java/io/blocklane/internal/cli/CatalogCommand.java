@@ -1,7 +1,7 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.catalog.CatalogBackup;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.catalog.CatalogBackup;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.channels.Channels;

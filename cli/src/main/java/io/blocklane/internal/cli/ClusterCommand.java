@@ -1,11 +1,11 @@
 package io.blocklane.internal.cli;
 
 import io.blocklane.internal.cli.cluster.ClusterFolder;
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.catalog.ClusterMap;
-import io.blocklane.internal.target.cluster.ClusterView;
-import io.blocklane.internal.target.cluster.Verification;
-import io.blocklane.internal.target.config.Setting;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.server.cluster.Verification;
+import io.blocklane.internal.server.config.Setting;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,10 +1,10 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.target.catalog.ClusterMap;
-import io.blocklane.internal.target.cluster.ClusterView;
-import io.blocklane.internal.target.cluster.ClusterView.GroupState;
-import io.blocklane.internal.target.cluster.Verification;
-import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.server.cluster.ClusterView.GroupState;
+import io.blocklane.internal.server.cluster.Verification;
+import io.blocklane.internal.server.config.Sizes;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;

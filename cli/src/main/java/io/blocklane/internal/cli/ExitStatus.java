@@ -1,6 +1,6 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.target.config.ConfigException;
+import io.blocklane.internal.server.config.ConfigException;
 import java.io.IOException;
 
 /** What the command's exit status means. Scripts depend on these. */

@@ -1,9 +1,9 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.admin.VolumeAdmin;
-import io.blocklane.internal.target.backup.BackupHeader;
-import io.blocklane.internal.target.backup.RawImage;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.admin.VolumeAdmin;
+import io.blocklane.internal.server.backup.BackupHeader;
+import io.blocklane.internal.server.backup.RawImage;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayInputStream;
 import java.io.FileInputStream;

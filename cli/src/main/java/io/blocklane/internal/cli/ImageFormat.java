@@ -2,9 +2,9 @@ package io.blocklane.internal.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.backup.BackupReader;
-import io.blocklane.internal.target.catalog.Names;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.backup.BackupReader;
+import io.blocklane.internal.server.catalog.Names;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -2,7 +2,7 @@ package io.blocklane.internal.cli;
 
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
-import io.blocklane.internal.target.catalog.Host;
+import io.blocklane.internal.server.catalog.Host;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;

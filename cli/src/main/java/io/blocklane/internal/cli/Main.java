@@ -2,7 +2,7 @@ package io.blocklane.internal.cli;
 
 import io.blocklane.internal.cli.attach.AttachCommand;
 import io.blocklane.internal.cli.bench.BenchCommand;
-import io.blocklane.internal.target.catalog.CatalogException;
+import io.blocklane.internal.server.catalog.CatalogException;
 import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine;

@@ -1,6 +1,6 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.server.config.Sizes;
 import java.io.PrintWriter;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;

@@ -1,6 +1,6 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.server.admin.Api;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayDeque;

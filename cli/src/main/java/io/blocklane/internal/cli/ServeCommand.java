@@ -1,11 +1,11 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.target.Server;
-import io.blocklane.internal.target.admin.Administration;
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.admin.Portal;
-import io.blocklane.internal.target.config.Config;
-import io.blocklane.internal.target.config.Setting;
+import io.blocklane.internal.server.Server;
+import io.blocklane.internal.server.admin.Administration;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.admin.Portal;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.config.Setting;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import java.io.IOException;
 import java.io.PrintWriter;

@@ -1,9 +1,9 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.target.admin.AdminCredentials;
-import io.blocklane.internal.target.config.Config;
-import io.blocklane.internal.target.config.ConfigFile;
-import io.blocklane.internal.target.config.HomePaths;
+import io.blocklane.internal.server.admin.AdminCredentials;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.config.ConfigFile;
+import io.blocklane.internal.server.config.HomePaths;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;

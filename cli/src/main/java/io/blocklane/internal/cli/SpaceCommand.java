@@ -1,8 +1,8 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.config.Sizes;
-import io.blocklane.internal.target.volume.PoolSpace;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.config.Sizes;
+import io.blocklane.internal.server.volume.PoolSpace;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;

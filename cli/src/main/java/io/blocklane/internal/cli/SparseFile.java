@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
-import io.blocklane.internal.target.backup.ExtentSink;
-import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.server.backup.ExtentSink;
+import io.blocklane.internal.server.volume.Volume;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

@@ -2,11 +2,11 @@ package io.blocklane.internal.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.backup.BackupHeader;
-import io.blocklane.internal.target.backup.BackupReader;
-import io.blocklane.internal.target.backup.BackupWriter;
-import io.blocklane.internal.target.backup.ExtentSink;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.backup.BackupHeader;
+import io.blocklane.internal.server.backup.BackupReader;
+import io.blocklane.internal.server.backup.BackupWriter;
+import io.blocklane.internal.server.backup.ExtentSink;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URLEncoder;

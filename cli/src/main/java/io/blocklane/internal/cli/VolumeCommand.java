@@ -1,8 +1,8 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.admin.Api.VolumeView;
-import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.admin.Api.VolumeView;
+import io.blocklane.internal.server.config.Sizes;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;

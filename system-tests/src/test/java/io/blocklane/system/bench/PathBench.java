@@ -4,7 +4,7 @@ import io.blocklane.client.IoBuffer;
 import io.blocklane.client.IoQueue;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.Noise;
 import io.blocklane.system.Shell;

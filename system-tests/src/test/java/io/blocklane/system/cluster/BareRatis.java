@@ -2,8 +2,8 @@ package io.blocklane.system.cluster;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blocklane.internal.target.cluster.Raft;
-import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.server.cluster.Raft;
+import io.blocklane.internal.server.config.Config;
 import io.blocklane.system.Noise;
 import java.io.BufferedReader;
 import java.io.File;

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
-import io.blocklane.internal.target.cluster.ClusterView;
-import io.blocklane.internal.target.config.Config;
-import io.blocklane.internal.target.volume.PoolSpace;
+import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Http;
 import io.blocklane.system.LogCapture;

@@ -8,10 +8,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.blocklane.internal.target.store.Store;
-import io.blocklane.internal.target.store.StoreOptions;
-import io.blocklane.internal.target.volume.BlockingIo;
-import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.store.StoreOptions;
+import io.blocklane.internal.server.volume.BlockingIo;
+import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Shell;

@@ -9,7 +9,7 @@ import static org.awaitility.Awaitility.await;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.ScsiException;
-import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.server.admin.Api;
 import io.blocklane.system.Noise;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
-import io.blocklane.internal.target.Server;
-import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.server.Server;
+import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Noise;

@@ -5,12 +5,12 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.target.Server;
-import io.blocklane.internal.target.Storage;
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.cluster.ClusterView;
-import io.blocklane.internal.target.config.Config;
-import io.blocklane.internal.target.config.ConfigFile;
+import io.blocklane.internal.server.Server;
+import io.blocklane.internal.server.Storage;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.config.ConfigFile;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;

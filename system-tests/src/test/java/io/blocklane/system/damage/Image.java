@@ -2,9 +2,9 @@ package io.blocklane.system.damage;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.internal.target.Server;
-import io.blocklane.internal.target.config.Config;
-import io.blocklane.internal.target.config.ConfigFile;
+import io.blocklane.internal.server.Server;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.config.ConfigFile;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Daemon;

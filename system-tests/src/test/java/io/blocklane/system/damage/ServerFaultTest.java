@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.target.admin.Api;
+import io.blocklane.internal.server.admin.Api;
 import io.blocklane.system.Background;
 import io.blocklane.system.Http;
 import io.blocklane.system.Noise;

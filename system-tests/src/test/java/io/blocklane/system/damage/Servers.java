@@ -3,7 +3,7 @@ package io.blocklane.system.damage;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.blocklane.internal.target.Server;
+import io.blocklane.internal.server.Server;
 import io.blocklane.system.Background;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -2,15 +2,15 @@ package io.blocklane.system.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.internal.target.volume.PoolSpace;
-import io.blocklane.internal.target.volume.Records;
-import io.blocklane.internal.target.volume.SpaceLimit;
-import io.blocklane.internal.target.volume.StoredVolumes;
-import io.blocklane.internal.target.volume.Volume;
-import io.blocklane.internal.target.volume.VolumeChange;
-import io.blocklane.internal.target.volume.VolumeIo;
-import io.blocklane.internal.target.volume.VolumeSpace;
-import io.blocklane.internal.target.volume.VolumeSpec;
+import io.blocklane.internal.server.volume.PoolSpace;
+import io.blocklane.internal.server.volume.Records;
+import io.blocklane.internal.server.volume.SpaceLimit;
+import io.blocklane.internal.server.volume.StoredVolumes;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.VolumeIo;
+import io.blocklane.internal.server.volume.VolumeSpace;
+import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;

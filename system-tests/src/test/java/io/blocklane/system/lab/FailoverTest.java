@@ -3,10 +3,10 @@ package io.blocklane.system.lab;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.blocklane.internal.target.Server;
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.cluster.ClusterView;
-import io.blocklane.internal.target.config.ConfigFile;
+import io.blocklane.internal.server.Server;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.server.config.ConfigFile;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.client.IoQueue;
 import io.blocklane.client.Mount;
-import io.blocklane.internal.target.config.Config;
+import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import io.blocklane.system.RailContract;

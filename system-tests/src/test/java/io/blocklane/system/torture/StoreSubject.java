@@ -3,12 +3,12 @@ package io.blocklane.system.torture;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.os.Window;
-import io.blocklane.internal.target.store.Store;
-import io.blocklane.internal.target.volume.BlockingIo;
-import io.blocklane.internal.target.volume.Volume;
-import io.blocklane.internal.target.volume.VolumeChange;
-import io.blocklane.internal.target.volume.VolumeIo;
-import io.blocklane.internal.target.volume.VolumeSpec;
+import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.volume.BlockingIo;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.VolumeIo;
+import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;

@@ -3,8 +3,8 @@ package io.blocklane.system.torture;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.blocklane.internal.target.store.Store;
-import io.blocklane.internal.target.store.StoreOptions;
+import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.store.StoreOptions;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
 import io.blocklane.system.ServerProcess;

@@ -6,7 +6,7 @@ import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.RailStatus;
 import io.blocklane.internal.cli.InitiatorOptions;
-import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.server.config.Sizes;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.PrintWriter;

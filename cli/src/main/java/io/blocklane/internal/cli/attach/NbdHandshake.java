@@ -5,7 +5,7 @@ import io.blocklane.internal.cli.attach.Nbd.ExportFlags;
 import io.blocklane.internal.cli.attach.Nbd.Greeting;
 import io.blocklane.internal.cli.attach.Nbd.Negotiation;
 import io.blocklane.internal.proto.MalformedException;
-import io.blocklane.internal.target.volume.Volume;
+import io.blocklane.internal.server.volume.Volume;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;

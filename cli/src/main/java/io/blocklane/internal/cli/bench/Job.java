@@ -2,8 +2,8 @@ package io.blocklane.internal.cli.bench;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blocklane.internal.target.catalog.Names;
-import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.config.Sizes;
 import java.math.BigInteger;
 import java.time.Duration;
 import java.util.List;

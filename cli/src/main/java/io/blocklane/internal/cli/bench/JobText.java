@@ -1,6 +1,6 @@
 package io.blocklane.internal.cli.bench;
 
-import io.blocklane.internal.target.catalog.Names;
+import io.blocklane.internal.server.catalog.Names;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.Locale;

@@ -3,7 +3,7 @@ package io.blocklane.internal.cli.bench;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.client.Mount;
-import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.server.config.Sizes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

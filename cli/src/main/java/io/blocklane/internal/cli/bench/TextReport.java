@@ -1,7 +1,7 @@
 package io.blocklane.internal.cli.bench;
 
 import io.blocklane.client.RailStatus;
-import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.server.config.Sizes;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Locale;

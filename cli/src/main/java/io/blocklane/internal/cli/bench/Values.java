@@ -1,8 +1,8 @@
 package io.blocklane.internal.cli.bench;
 
 import io.blocklane.internal.cli.Times;
-import io.blocklane.internal.target.catalog.Names;
-import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.config.Sizes;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.List;

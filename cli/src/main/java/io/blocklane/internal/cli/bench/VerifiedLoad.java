@@ -3,7 +3,7 @@ package io.blocklane.internal.cli.bench;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.cli.Progress;
-import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.server.config.Sizes;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;

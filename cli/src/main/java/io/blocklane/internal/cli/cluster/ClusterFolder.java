@@ -1,6 +1,6 @@
 package io.blocklane.internal.cli.cluster;
 
-import io.blocklane.internal.target.config.Setting;
+import io.blocklane.internal.server.config.Setting;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -5,10 +5,10 @@ import static io.blocklane.internal.cli.doctor.KernelFiles.read;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.cli.doctor.Finding.Level;
-import io.blocklane.internal.target.Transports;
-import io.blocklane.internal.target.config.Config;
-import io.blocklane.internal.target.config.Demand;
-import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.server.Transports;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.config.Demand;
+import io.blocklane.internal.server.config.Sizes;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import java.io.IOException;
 import java.net.InetAddress;

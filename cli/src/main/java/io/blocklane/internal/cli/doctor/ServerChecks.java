@@ -1,16 +1,16 @@
 package io.blocklane.internal.cli.doctor;
 
 import io.blocklane.internal.cli.doctor.Finding.Level;
-import io.blocklane.internal.target.Server;
-import io.blocklane.internal.target.Storage;
-import io.blocklane.internal.target.admin.Api;
-import io.blocklane.internal.target.admin.Tls;
-import io.blocklane.internal.target.cluster.NodeOptions;
-import io.blocklane.internal.target.config.Config;
-import io.blocklane.internal.target.config.ConfigException;
-import io.blocklane.internal.target.config.Demand;
-import io.blocklane.internal.target.config.Setting;
-import io.blocklane.internal.target.config.Sizes;
+import io.blocklane.internal.server.Server;
+import io.blocklane.internal.server.Storage;
+import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.server.admin.Tls;
+import io.blocklane.internal.server.cluster.NodeOptions;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.config.ConfigException;
+import io.blocklane.internal.server.config.Demand;
+import io.blocklane.internal.server.config.Setting;
+import io.blocklane.internal.server.config.Sizes;
 import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.LocalAddresses;

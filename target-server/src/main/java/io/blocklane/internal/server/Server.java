@@ -1,0 +1,131 @@
+package io.blocklane.internal.server;
+
+import io.blocklane.internal.server.admin.AdminServer;
+import io.blocklane.internal.server.admin.Administration;
+import io.blocklane.internal.server.admin.Portal;
+import io.blocklane.internal.server.admin.Tokens;
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.cluster.Cluster;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.config.ConfigException;
+import io.blocklane.internal.server.scsi.Failover;
+import io.blocklane.internal.server.scsi.ScsiCore;
+import io.blocklane.internal.server.store.StoreOptions;
+import io.blocklane.internal.server.volume.Closeables;
+import io.blocklane.internal.verbs.Fabric;
+import io.vertx.core.Vertx;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.file.FileSystemOptions;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+
+/** A running server: its storage, the transports and the API. */
+public final class Server implements Closeable {
+    /** The heap also has to hold a checkpoint, the free-space cache and the connections. */
+    private static final int HEAP_PER_MAP_CACHE = 2;
+
+    private static final int MIB_SHIFT = 20;
+    /** Vert.x's own second would be a good part of what an idle server does. */
+    private static final long WATCHDOG_MILLIS = 10_000;
+
+    /** Opens the RDMA stack. Tests put another in its place. */
+    public interface FabricSource {
+        Fabric open() throws IOException;
+    }
+
+    /** Closed last to first. */
+    private final Deque<Closeable> parts = new ArrayDeque<>();
+
+    private final Storage storage;
+    private final Transports transports;
+    private final Administration administration;
+    private final AdminServer admin;
+
+    public Server(Config config, FabricSource fabric) throws IOException {
+        try {
+            storage = Storage.open(config, storeOptions(config), parts::push);
+            Catalog catalog = storage.catalog();
+            ScsiCore core = storage.core();
+            Vertx vertx = Vertx.vertx(new VertxOptions()
+                    .setEventLoopPoolSize(1)
+                    .setBlockedThreadCheckInterval(WATCHDOG_MILLIS)
+                    .setFileSystemOptions(new FileSystemOptions()
+                            .setClassPathResolvingEnabled(false)
+                            .setFileCachingEnabled(false)));
+            parts.push(() -> vertx.close().await());
+            parts.push(core::close);
+            transports = new Transports(config, core, fabric);
+            parts.push(transports);
+            transports.start();
+            Cluster cluster = storage.cluster();
+            if (cluster != null) {
+                cluster.start(
+                        new Failover(core),
+                        () -> transports.state().advertised().stream()
+                                .map(Portal::forCatalog)
+                                .toList(),
+                        (who, why) -> core.refusals().refused("a connection", who, why));
+            }
+            vertx.setPeriodic(WATCHDOG_MILLIS, timer -> {
+                if (catalog.needsTidying()) {
+                    var unused = vertx.executeBlocking(catalog::tidy);
+                }
+            });
+            administration =
+                    new Administration(catalog, storage.volumes(), storage.monitor(), core, cluster, transports::state);
+            parts.push(administration.scrubber());
+            admin = new AdminServer(vertx, administration, new Tokens(catalog, config.get(Config.DATA_DIR)), config);
+            parts.push(admin);
+        } catch (IOException | RuntimeException e) {
+            close();
+            throw e;
+        }
+    }
+
+    public static StoreOptions storeOptions(Config config) throws ConfigException {
+        long cache = config.get(Config.MAP_CACHE);
+        long affordable = Runtime.getRuntime().maxMemory() / HEAP_PER_MAP_CACHE;
+        if (cache > affordable && config.isSet(Config.MAP_CACHE)) {
+            throw config.refuse(
+                    Config.MAP_CACHE,
+                    "it needs a Java heap of twice its size: lower it to " + (affordable >> MIB_SHIFT) + "M"
+                            + ", or raise the heap with -Xmx in BLOCKLANE_JAVA_OPTS");
+        }
+        return new StoreOptions(
+                Math.min(cache, affordable),
+                config.get(Config.RESERVE),
+                config.get(Config.READ_THREADS),
+                config.spin());
+    }
+
+    public Storage storage() {
+        return storage;
+    }
+
+    public Transports transports() {
+        return transports;
+    }
+
+    public Administration administration() {
+        return administration;
+    }
+
+    public AdminServer admin() {
+        return admin;
+    }
+
+    /** Once it is closed. */
+    public boolean hasEveryWriteOnDisk() {
+        return storage.isSynced().getAsBoolean();
+    }
+
+    @Override
+    public synchronized void close() throws IOException {
+        List<Closeable> open = List.copyOf(parts);
+        parts.clear();
+        Closeables.closeAll(open);
+    }
+}

@@ -1,0 +1,108 @@
+package io.blocklane.internal.server;
+
+import io.blocklane.internal.server.admin.Tls;
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.cluster.Cluster;
+import io.blocklane.internal.server.cluster.NodeOptions;
+import io.blocklane.internal.server.cluster.NodeTrust;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.config.ConfigException;
+import io.blocklane.internal.server.scsi.Lanes;
+import io.blocklane.internal.server.scsi.ScsiCore;
+import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.store.StoreDamagedException;
+import io.blocklane.internal.server.store.StoreOptions;
+import io.blocklane.internal.server.volume.StoreMonitor;
+import io.blocklane.internal.server.volume.Volumes;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a server serves from: one store, or its place in a cluster.
+ *
+ * @param cluster null on a single server, which loads none of its code
+ */
+public record Storage(
+        Catalog catalog,
+        Volumes volumes,
+        StoreMonitor monitor,
+        ScsiCore core,
+        @Nullable Cluster cluster,
+        BooleanSupplier isSynced) {
+    /** @param opened gets what has to be closed */
+    static Storage open(Config config, StoreOptions options, Consumer<Closeable> opened) throws IOException {
+        requireMatchingDirectory(config);
+        Lanes lanes = new Lanes(config.lanes());
+        if (config.isSet(Config.NODE)) {
+            Cluster cluster = new Cluster(NodeOptions.of(config, options), trust(config));
+            opened.accept(cluster);
+            // What was acknowledged is in a quorum's logs.
+            return new Storage(
+                    cluster.catalog(),
+                    cluster.volumes(),
+                    cluster.monitor(),
+                    new ScsiCore(cluster.catalog(), lanes, config.connectionsPerHost()),
+                    cluster,
+                    () -> true);
+        }
+        Store store = Store.open(config.get(Config.DATA_DIR), options);
+        opened.accept(store);
+        Catalog catalog = new Catalog(store, store);
+        return new Storage(
+                catalog,
+                store,
+                store,
+                new ScsiCore(catalog, store, lanes, config.connectionsPerHost()),
+                null,
+                store::isSynced);
+    }
+
+    public static NodeTrust trust(Config config) throws ConfigException {
+        if (!config.isSet(Config.NODE_CERTIFICATE) || !config.isSet(Config.AUTHORITY)) {
+            throw config.refuse(
+                    Config.NODE,
+                    "it needs cluster.certificate, cluster.key and cluster.authority too: see `blocklane cluster init`");
+        }
+        return new NodeTrust(config, Tls.loadPair(config, Config.NODE_CERTIFICATE, Config.NODE_KEY));
+    }
+
+    /** Throws if the server would refuse its data directory, and touches nothing. */
+    public static void inspect(Config config) throws IOException {
+        requireMatchingDirectory(config);
+        Path directory = config.get(Config.DATA_DIR);
+        try {
+            Store.inspect(config.isSet(Config.NODE) ? NodeOptions.catalogIn(directory) : directory);
+        } catch (StoreDamagedException e) {
+            // A node repairs its replicas itself.
+            if (!config.isSet(Config.NODE)) {
+                throw e;
+            }
+        }
+    }
+
+    /** Either kind of server would take the other's directory for an empty one. */
+    public static void requireMatchingDirectory(Config config) throws IOException {
+        Path directory = config.get(Config.DATA_DIR);
+        if (config.isSet(Config.NODE) && Store.exists(directory)) {
+            throw new IOException(
+                    directory
+                            + " holds a single server's volumes: give the node a new data-dir, and move them in as docs/cluster.md says");
+        }
+        if (!config.isSet(Config.NODE) && Files.exists(NodeOptions.groupsIn(directory))) {
+            throw new IOException(directory + " belongs to a node of a cluster: name its configuration with --config");
+        }
+    }
+
+    /** For a single server that is stopped. A node repairs its replicas itself. */
+    public static void requireWhole(Config config) throws IOException {
+        Path directory = config.get(Config.DATA_DIR);
+        if (!config.isSet(Config.NODE) && Store.exists(directory)) {
+            Store.requireWhole(directory);
+        }
+    }
+}

@@ -1,0 +1,298 @@
+package io.blocklane.internal.server;
+
+import io.blocklane.internal.server.admin.Portal;
+import io.blocklane.internal.server.admin.PortalState;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.config.Demand;
+import io.blocklane.internal.server.config.Setting;
+import io.blocklane.internal.server.iscsi.Datamover;
+import io.blocklane.internal.server.iscsi.IscsiOptions;
+import io.blocklane.internal.server.iscsi.IscsiTarget;
+import io.blocklane.internal.server.iser.IserTarget;
+import io.blocklane.internal.server.rdma.RdmaOptions;
+import io.blocklane.internal.server.rdma.RdmaService;
+import io.blocklane.internal.server.scsi.ScsiCore;
+import io.blocklane.internal.server.scsi.Transport;
+import io.blocklane.internal.server.srp.SrpTarget;
+import io.blocklane.internal.server.tcp.TcpOptions;
+import io.blocklane.internal.server.tcp.TcpService;
+import io.blocklane.internal.verbs.Fabric;
+import io.blocklane.internal.verbs.RdmaException;
+import java.io.Closeable;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs the transports that the configuration asks for and the machine has. RDMA follows its devices as they come and go. */
+public final class Transports implements Closeable {
+    private static final Logger LOG = LoggerFactory.getLogger(Transports.class);
+    /** Only a host that withholds its data, or a disk that hangs, takes this long. */
+    private static final int DRAIN_SECONDS = 10;
+
+    private static final int RECONCILE_SECONDS = 2;
+
+    private final Config config;
+    private final ScsiCore core;
+    private final Server.FabricSource fabric;
+    private final IscsiTarget iscsi;
+    private final TcpService tcp;
+    private final ScheduledExecutorService watcher =
+            Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "rdma-listeners"));
+    private final Map<Transport, RdmaListeners> rdmaListeners = new EnumMap<>(Transport.class);
+    private final List<Portal> tcpPortals = new CopyOnWriteArrayList<>();
+    private volatile RdmaPortals rdmaPortals = new RdmaPortals(List.of(), List.of(), List.of());
+    private volatile @Nullable RdmaService rdma;
+    private boolean closed;
+
+    /** Read without the lock, which is held across calls that a stuck driver can block. */
+    private record RdmaPortals(List<Portal> listening, List<Portal> lost, List<String> notices) {}
+
+    Transports(Config config, ScsiCore core, Server.FabricSource fabric) throws IOException {
+        this.config = config;
+        this.core = core;
+        this.fabric = fabric;
+        iscsi = new IscsiTarget(
+                core,
+                new IscsiOptions(
+                        Duration.ofSeconds(config.get(Config.LOGIN_TIMEOUT)), config.get(Config.OPEN_DISCOVERY)),
+                this::discoveryPortals);
+        tcp = new TcpService(
+                iscsi,
+                new TcpOptions(
+                        config.get(Config.TCP_POLLERS),
+                        config.spin(),
+                        config.get(Config.MAX_CONNECTIONS),
+                        bufferBytes(),
+                        peerTimeout()));
+    }
+
+    void start() throws IOException {
+        // TCP before iSER: on an iWARP device both want the same port, and TCP is the one to keep it.
+        if (config.get(Config.ISCSI) != Demand.OFF) {
+            for (InetAddress host : config.get(Config.LISTEN)) {
+                InetSocketAddress reachable = tcp.listen(new InetSocketAddress(host, config.get(Config.ISCSI_PORT)));
+                tcpPortals.add(new Portal(Transport.ISCSI, reachable, host.isLoopbackAddress()));
+            }
+        }
+        boolean addressAwaited = false;
+        for (Map.Entry<Transport, List<IOException>> transport : reconcile().entrySet()) {
+            for (IOException failure : transport.getValue()) {
+                if (failure instanceof RdmaListeners.NoAddressYet) {
+                    addressAwaited = true;
+                } else {
+                    refuseToStart(transport.getKey(), failure);
+                }
+            }
+        }
+        PortalState state = state();
+        if (state.listening().isEmpty() && !addressAwaited) {
+            throw new IOException("no transport can start: "
+                    + (state.notices().isEmpty()
+                            ? "enable one in the configuration"
+                            : String.join("; ", state.notices())));
+        }
+        var unused =
+                watcher.scheduleWithFixedDelay(this::watch, RECONCILE_SECONDS, RECONCILE_SECONDS, TimeUnit.SECONDS);
+    }
+
+    /** Unless the failure is one that the transport's setting lets the server go on with. */
+    private void refuseToStart(Transport transport, IOException failure) throws IOException {
+        if (!(failure instanceof RdmaException.Unavailable)
+                && !(transport == Transport.ISER && failure instanceof RdmaException)) {
+            throw failure;
+        }
+        if (config.get(demandFor(transport)) == Demand.REQUIRED) {
+            throw new IOException(demandFor(transport).key() + " is true, but " + failure.getMessage(), failure);
+        }
+    }
+
+    private static Setting<Demand> demandFor(Transport rdmaTransport) {
+        return rdmaTransport == Transport.SRP ? Config.SRP : Config.ISER;
+    }
+
+    private void watch() {
+        try {
+            List<Portal> before = rdmaPortals.listening();
+            reconcile();
+            rdmaPortals.listening().stream()
+                    .filter(portal -> !before.contains(portal))
+                    .forEach(portal -> LOG.info("Listening on {}", portal));
+        } catch (RuntimeException | Error e) {
+            // An exception would end the schedule, and the listeners would never come back.
+            LOG.error("Watching the RDMA listeners hit a bug", e);
+        }
+    }
+
+    /** Returns, for each RDMA transport, why the listeners that it lacks are missing. */
+    private synchronized Map<Transport, List<IOException>> reconcile() {
+        Map<Transport, List<IOException>> failures = new EnumMap<>(Transport.class);
+        for (Transport transport : List.of(Transport.SRP, Transport.ISER)) {
+            try {
+                if (!closed && config.get(demandFor(transport)) != Demand.OFF) {
+                    failures.put(transport, List.copyOf(listenersOf(transport).reconcile()));
+                }
+            } catch (IOException e) {
+                failures.put(transport, List.of(e));
+            }
+        }
+        rdmaPortals = new RdmaPortals(
+                rdmaListeners.values().stream()
+                        .flatMap(one -> one.portals().stream())
+                        .toList(),
+                rdmaListeners.values().stream()
+                        .flatMap(one -> one.lostPortals().stream())
+                        .toList(),
+                failures.entrySet().stream()
+                        .flatMap(transport -> transport.getValue().stream()
+                                .map(failure ->
+                                        (transport.getKey() == Transport.ISER && failure instanceof RdmaException.InUse
+                                                        ? "for iSER, "
+                                                        : "")
+                                                + failure.getMessage()))
+                        .distinct()
+                        .toList());
+        return failures;
+    }
+
+    private RdmaListeners listenersOf(Transport transport) throws IOException {
+        RdmaService service = rdma();
+        List<InetAddress> hosts = config.get(Config.LISTEN);
+        return rdmaListeners.computeIfAbsent(
+                transport,
+                unused -> transport == Transport.SRP
+                        ? new RdmaListeners(
+                                transport,
+                                service,
+                                new SrpTarget(service, core),
+                                hosts,
+                                new RdmaListeners.Ports(config.get(Config.SRP_PORT), OptionalInt.empty()))
+                        : new RdmaListeners(transport, service, new IserTarget(service, iscsi), hosts, iserPorts()));
+    }
+
+    private RdmaListeners.Ports iserPorts() {
+        int port = config.get(config.iserPort());
+        return new RdmaListeners.Ports(
+                port,
+                config.isSet(Config.ISER_PORT) || port == Character.MAX_VALUE
+                        ? OptionalInt.empty()
+                        : OptionalInt.of(port + 1));
+    }
+
+    private RdmaService rdma() throws IOException {
+        RdmaService service = rdma;
+        if (service == null) {
+            Fabric opened = fabric.open();
+            opened.requireLockable(lockedBytesPerConnection(config));
+            service = new RdmaService(
+                    opened,
+                    new RdmaOptions(
+                            config.get(Config.RDMA_POLLERS),
+                            config.spin(),
+                            config.get(Config.MAX_CONNECTIONS),
+                            bufferBytes(),
+                            peerTimeout()),
+                    core.refusals());
+            rdma = service;
+        }
+        return service;
+    }
+
+    public static long lockedBytesPerConnection(Config config) {
+        return config.get(Config.CONNECTION_BUFFER) + Math.max(SrpTarget.maxMessageBytes(), IserTarget.messageBytes());
+    }
+
+    private int bufferBytes() {
+        return Math.toIntExact(config.get(Config.CONNECTION_BUFFER));
+    }
+
+    private Duration peerTimeout() {
+        return Duration.ofSeconds(config.get(Config.PEER_TIMEOUT));
+    }
+
+    public PortalState state() {
+        RdmaPortals overRdma = rdmaPortals;
+        int limit = config.get(Config.MAX_CONNECTIONS);
+        return new PortalState(
+                inOrder(overRdma.listening(), tcpPortals),
+                inOrder(overRdma.listening(), advertisedOverTcp()),
+                overRdma.lost(),
+                overRdma.notices(),
+                tcp.isFull() || rdmaConnections() >= limit);
+    }
+
+    /** The order of the line that says "ready", which scripts read: SRP, TCP, and then iSER. */
+    private static List<Portal> inOrder(List<Portal> overRdma, List<Portal> overTcp) {
+        List<Transport> order = List.of(Transport.SRP, Transport.ISCSI, Transport.ISER);
+        return Stream.concat(overRdma.stream(), overTcp.stream())
+                .sorted(Comparator.comparingInt(portal -> order.indexOf(portal.transport())))
+                .toList();
+    }
+
+    private List<Portal> advertisedOverTcp() {
+        if (!config.isSet(Config.ADVERTISE) || tcpPortals.isEmpty()) {
+            return tcpPortals;
+        }
+        int ownPort = tcpPortals.get(0).address().getPort();
+        return config.get(Config.ADVERTISE).stream()
+                .map(address -> new Portal(
+                        Transport.ISCSI,
+                        new InetSocketAddress(
+                                address.getAddress(), address.getPort() == 0 ? ownPort : address.getPort()),
+                        address.getAddress().isLoopbackAddress()))
+                .toList();
+    }
+
+    /** The portal that the initiator came in by goes first. One on loopback or a wildcard means nothing to other initiators. */
+    private List<InetSocketAddress> discoveryPortals(Datamover connection) {
+        if (!connection.isRdma() && config.isSet(Config.ADVERTISE)) {
+            return advertisedOverTcp().stream().map(Portal::address).toList();
+        }
+        Transport transport = connection.isRdma() ? Transport.ISER : Transport.ISCSI;
+        Stream<InetSocketAddress> others = state().listening().stream()
+                .filter(portal -> portal.transport() == transport && !portal.local())
+                .map(Portal::address)
+                .filter(address -> config.get(Config.LISTEN).contains(address.getAddress()));
+        return Stream.concat(Stream.of(connection.localAddress()), others)
+                .distinct()
+                .toList();
+    }
+
+    public List<Portal> portals() {
+        return state().listening();
+    }
+
+    /** Counts each until its memory is back. */
+    public int connections() {
+        return tcp.connectionCount() + rdmaConnections();
+    }
+
+    private int rdmaConnections() {
+        RdmaService service = rdma;
+        return service == null ? 0 : service.connectionCount();
+    }
+
+    @Override
+    public synchronized void close() {
+        closed = true;
+        watcher.shutdown();
+        core.quiesce().completeOnTimeout(null, DRAIN_SECONDS, TimeUnit.SECONDS).join();
+        tcp.close();
+        rdmaListeners.values().forEach(RdmaListeners::close);
+        Optional.ofNullable(rdma).ifPresent(RdmaService::close);
+    }
+}

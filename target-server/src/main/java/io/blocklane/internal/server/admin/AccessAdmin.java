@@ -1,0 +1,266 @@
+package io.blocklane.internal.server.admin;
+
+import io.blocklane.internal.proto.LaneAlias;
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.srp.PortId;
+import io.blocklane.internal.server.admin.Api.ExportView;
+import io.blocklane.internal.server.admin.Api.NewExport;
+import io.blocklane.internal.server.catalog.AccessChanges;
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.CatalogBackup;
+import io.blocklane.internal.server.catalog.CatalogChange;
+import io.blocklane.internal.server.catalog.CatalogException;
+import io.blocklane.internal.server.catalog.CatalogState;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.catalog.Export;
+import io.blocklane.internal.server.catalog.Host;
+import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.scsi.Lane;
+import io.blocklane.internal.server.volume.Replication;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.Volumes;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The API's hosts and exports. */
+public final class AccessAdmin {
+    private static final Logger LOG = LoggerFactory.getLogger(AccessAdmin.class);
+
+    private final Catalog catalog;
+    private final Volumes store;
+    private final Supplier<List<Portal>> portals;
+    private final List<Lane> lanes;
+
+    AccessAdmin(Catalog catalog, Volumes store, Supplier<List<Portal>> portals, List<Lane> lanes) {
+        this.lanes = lanes;
+        this.catalog = catalog;
+        this.store = store;
+        this.portals = portals;
+    }
+
+    CatalogBackup backUpCatalog() {
+        return CatalogBackup.of(catalog.state());
+    }
+
+    Api.CatalogRestored restoreCatalog(CatalogBackup backup) throws IOException {
+        apply(backup, "Restored the catalog");
+        return new Api.CatalogRestored(backup.missingIn(catalog.state()));
+    }
+
+    List<ExportView> exports() {
+        return catalog.state().exports().values().stream().map(this::view).toList();
+    }
+
+    public ExportView export(String volume) {
+        return view(catalog.state().export(volume));
+    }
+
+    /** @param hostName by default any host, if that is granted, and else the first that is */
+    public List<Api.Recipe> commands(String volume, @Nullable String hostName) {
+        CatalogState state = catalog.state();
+        Export export = state.export(volume);
+        String name = hostName != null
+                ? state.host(hostName).name()
+                : export.grantTo(null).orElse(export.grants().get(0)).host();
+        Export.Grant grant = export.grantTo(name)
+                .orElseThrow(() -> CatalogException.notFound(
+                        "volume '" + export.volume() + "' has no export to " + describe(name)));
+        VolumeEntry entry = state.volume(volume);
+        return new Recipes(
+                        export,
+                        entry,
+                        !store.holdsData(entry.id()),
+                        grant.readOnly(),
+                        name == null ? null : state.host(name),
+                        portalsTo(export))
+                .all();
+    }
+
+    public ExportView createExport(NewExport request) throws IOException {
+        String volume = Api.required(request.volume(), "volume");
+        if (request.anyHost() == (request.host() != null)) {
+            throw CatalogException.invalid("set either 'host' or 'any_host'");
+        }
+        String host = request.host() == null ? null : Names.fold(request.host());
+        apply(
+                new AccessChanges.AddGrant(
+                        volume, new Export.Grant(host, request.readOnly()), request.target(), request.lun()),
+                "Exported volume " + Names.fold(volume) + " to " + describe(host));
+        return export(volume);
+    }
+
+    void deleteExport(String volume) throws IOException {
+        apply(new AccessChanges.DeleteExport(volume), "Deleted the export of volume " + Names.fold(volume));
+    }
+
+    /** @param host null for the grant to any host */
+    void revoke(String volume, @Nullable String host) throws IOException {
+        String name = host == null ? null : Names.fold(host);
+        apply(
+                new AccessChanges.RemoveGrant(volume, name),
+                "Withdrew volume " + Names.fold(volume) + " from " + describe(name));
+    }
+
+    private static String describe(@Nullable String host) {
+        return host == null ? "any host" : "host " + host;
+    }
+
+    List<Api.HostView> hosts() {
+        CatalogState state = catalog.state();
+        Map<String, List<String>> granted = new HashMap<>();
+        state.exports()
+                .forEach((volume, export) -> export.grants().stream()
+                        .flatMap(grant -> Stream.ofNullable(grant.host()))
+                        .forEach(host -> granted.computeIfAbsent(host, unused -> new ArrayList<>())
+                                .add(volume)));
+        return state.hosts().values().stream()
+                .map(host -> view(host, granted.getOrDefault(host.name(), List.of())))
+                .toList();
+    }
+
+    Api.HostView host(String name) {
+        CatalogState state = catalog.state();
+        return view(state.host(name), state.volumesGrantedTo(state.host(name)));
+    }
+
+    /** @param exclusive whether a host that has the name is a conflict even if it has the same settings */
+    Api.HostView createHost(Api.NewHost request, boolean exclusive) throws IOException {
+        refuseAnonymousPorts(request);
+        Host host = Host.of(
+                Api.required(request.name(), "name"),
+                Objects.requireNonNullElse(request.iqns(), List.of()),
+                Objects.requireNonNullElse(request.srpPortIds(), List.of()),
+                Objects.requireNonNullElse(request.networks(), List.of()),
+                request.chap());
+        Runnable requireFreeName = () -> {
+            if (exclusive && catalog.state().hosts().containsKey(host.name())) {
+                throw CatalogException.conflict("host '" + host.name() + "' already exists");
+            }
+        };
+        if (catalog.apply(new AccessChanges.PutHost(host, false), requireFreeName)) {
+            LOG.info("Created host {}", host.name());
+        }
+        return host(host.name());
+    }
+
+    /** No initiator ever has such an id here. A stored catalog may hold one, so only new ones are refused. */
+    private static void refuseAnonymousPorts(Api.NewHost request) {
+        for (String text : Objects.requireNonNullElse(request.srpPortIds(), List.<String>of())) {
+            if (PortId.parse(String.valueOf(text).strip())
+                    .filter(PortId::isAnonymous)
+                    .isPresent()) {
+                throw CatalogException.invalid(
+                        Names.quote(text)
+                                + " is the SRP port id of every Linux host on iWARP: try a login, and take the id that the server shows as refused");
+            }
+        }
+    }
+
+    Api.HostView updateHost(String name, Api.NewHost request) throws IOException {
+        refuseAnonymousPorts(request);
+        apply(
+                new AccessChanges.UpdateHost(
+                        name,
+                        request.iqns(),
+                        request.srpPortIds(),
+                        request.networks(),
+                        request.chap(),
+                        request.noChap()),
+                "Updated host " + Names.fold(name));
+        return host(name);
+    }
+
+    void deleteHost(String name) throws IOException {
+        apply(new AccessChanges.DeleteHost(name), "Deleted host " + Names.fold(name));
+    }
+
+    /** {@code summary} is logged only after success, by when the names in it have been checked. */
+    private void apply(CatalogChange change, String summary) throws IOException {
+        if (catalog.apply(change)) {
+            LOG.info("{}", summary);
+        }
+    }
+
+    private static Api.HostView view(Host host, List<String> volumes) {
+        ChapCredentials chap = host.chap();
+        return new Api.HostView(
+                host.name(),
+                host.iqns(),
+                host.srpPortIds(),
+                host.networks(),
+                chap == null ? null : chap.user(),
+                chap == null ? null : chap.mutualUser(),
+                volumes);
+    }
+
+    /** The best first. In a cluster, the leader's, then those of the nodes that may lead, and then the rest. */
+    private List<Portal> portalsTo(Export export) {
+        CatalogState state = catalog.state();
+        VolumeEntry volume = state.volumes().get(export.volume());
+        Replication replication = volume == null
+                ? null
+                : store.find(volume.id()).map(Volume::replication).orElse(null);
+        if (volume == null || replication == null) {
+            return portals.get().stream()
+                    .sorted(Comparator.comparing(Portal::local))
+                    .toList();
+        }
+        String leader = replication.leader();
+        List<String> holders = state.cluster()
+                .group(volume.group())
+                .map(ClusterMap.Group::holders)
+                .orElse(List.of());
+        return state.cluster().nodes().stream()
+                .sorted(Comparator.comparing(
+                                (ClusterMap.Node node) -> !node.name().equals(leader))
+                        .thenComparing(node -> !holders.contains(node.name())))
+                .flatMap(node -> node.portals().stream())
+                .flatMap(portal -> Portal.of(portal).stream())
+                .sorted(Comparator.comparing(Portal::local))
+                .toList();
+    }
+
+    private ExportView view(Export export) {
+        List<Portal> ways = portalsTo(export);
+        Map<String, String> uris = new LinkedHashMap<>();
+        ways.forEach(portal -> uris.putIfAbsent(portal.transport().scheme(), portal.uriOf(export)));
+
+        return new ExportView(
+                export.volume(),
+                export.target(),
+                export.lun(),
+                export.grants(),
+                srpView(export.target()),
+                uris,
+                ways.stream().map(portal -> portal.uriOf(export)).toList(),
+                lanes.stream().map(lane -> view(export, lane)).toList(),
+                !ways.isEmpty() && ways.stream().allMatch(Portal::local)
+                        ? List.of(
+                                "The server listens on loopback only, so no other machine can attach this: add an address to the setting 'listen'.")
+                        : List.of());
+    }
+
+    private static Api.LaneView view(Export export, Lane lane) {
+        String alias = new LaneAlias(export.target(), lane.name()).toString();
+        return new Api.LaneView(lane.name(), lane.weight(), lane.typeOfService(), alias, srpView(alias));
+    }
+
+    private static Api.SrpView srpView(String target) {
+        PortId port = PortId.ofTarget(target);
+        return new Api.SrpView(
+                HexFormat.of().toHexDigits(port.extension()), HexFormat.of().toHexDigits(port.guid()));
+    }
+}

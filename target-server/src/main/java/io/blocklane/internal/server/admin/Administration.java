@@ -1,0 +1,93 @@
+package io.blocklane.internal.server.admin;
+
+import io.blocklane.internal.server.backup.Backups;
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.CatalogException;
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.cluster.Cluster;
+import io.blocklane.internal.server.scsi.ScsiCore;
+import io.blocklane.internal.server.volume.StoreMonitor;
+import io.blocklane.internal.server.volume.Volumes;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** What the API does, without the HTTP. Changes block until they are durable. */
+public final class Administration {
+    private final VolumeAdmin volumes;
+    private final AccessAdmin access;
+    private final Backups backups;
+    private final Scrubber scrubber;
+    private final HealthCheck health;
+    private final StatusReport status;
+    private final ClusterStatus clusterStatus;
+    private final Metrics metrics;
+    private final ClusterAdmin cluster;
+    private final Catalog catalog;
+
+    public Administration(
+            Catalog catalog,
+            Volumes store,
+            StoreMonitor monitor,
+            ScsiCore core,
+            @Nullable Cluster node,
+            Supplier<PortalState> portals) {
+        this.catalog = catalog;
+        cluster = new ClusterAdmin(node);
+        Consumer<VolumeEntry> requireDetached = volume -> core.userOf(volume.id())
+                .or(() -> cluster.userElsewhere(volume.id()))
+                .ifPresent(user -> {
+                    throw CatalogException.conflict("volume '" + volume.name() + "' is attached by " + user
+                            + ": detach it, or delete its export, first");
+                });
+        volumes = new VolumeAdmin(catalog, store, requireDetached);
+        access = new AccessAdmin(
+                catalog, store, () -> portals.get().advertised(), core.lanes().all());
+        backups = new Backups(catalog, store, requireDetached);
+        scrubber = new Scrubber(catalog::state, store);
+        health = new HealthCheck(store, monitor, cluster::status, portals, core.evictions());
+        status = new StatusReport(core, health, portals);
+        clusterStatus = new ClusterStatus(status, node);
+        metrics = new Metrics(core, health, volumes, cluster);
+    }
+
+    public VolumeAdmin volumes() {
+        return volumes;
+    }
+
+    public AccessAdmin access() {
+        return access;
+    }
+
+    public Scrubber scrubber() {
+        return scrubber;
+    }
+
+    Catalog catalog() {
+        return catalog;
+    }
+
+    ClusterAdmin cluster() {
+        return cluster;
+    }
+
+    Backups backups() {
+        return backups;
+    }
+
+    HealthCheck health() {
+        return health;
+    }
+
+    StatusReport status() {
+        return status;
+    }
+
+    ClusterStatus clusterStatus() {
+        return clusterStatus;
+    }
+
+    Metrics metrics() {
+        return metrics;
+    }
+}

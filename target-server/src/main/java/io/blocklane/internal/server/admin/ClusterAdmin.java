@@ -1,0 +1,84 @@
+package io.blocklane.internal.server.admin;
+
+import io.blocklane.internal.server.catalog.CatalogException;
+import io.blocklane.internal.server.catalog.ClusterChanges;
+import io.blocklane.internal.server.cluster.Cluster;
+import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.server.cluster.Verification;
+import io.blocklane.internal.server.config.Setting;
+import io.netty.util.NetUtil;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The API's nodes and groups. */
+final class ClusterAdmin {
+    private final @Nullable Cluster cluster;
+
+    ClusterAdmin(@Nullable Cluster cluster) {
+        this.cluster = cluster;
+    }
+
+    ClusterView status() {
+        return cluster == null ? ClusterView.NONE : cluster.view();
+    }
+
+    Verification verify() throws IOException {
+        return require().verify();
+    }
+
+    long copiedBytes() {
+        return cluster == null ? 0 : cluster.copiedBytes();
+    }
+
+    long mendedBlocks() {
+        return cluster == null ? 0 : cluster.mendedBlocks();
+    }
+
+    Optional<String> userElsewhere(long volume) {
+        return cluster == null ? Optional.empty() : cluster.userElsewhere(volume);
+    }
+
+    ClusterView add(Api.NewNode request) throws IOException {
+        String address;
+        try {
+            address = NetUtil.toAddressString(Setting.nodeAddress(Api.required(request.address(), "address")));
+        } catch (IllegalArgumentException e) {
+            throw CatalogException.invalid(String.valueOf(e.getMessage()));
+        }
+        require().add(Api.required(request.name(), "name"), address, request.replaces());
+        return status();
+    }
+
+    ClusterView drain(String name, boolean drain) throws IOException {
+        require().drain(name, drain);
+        return status();
+    }
+
+    ClusterView remove(Api.NodeRemoval request) throws IOException {
+        List<String> names = Api.required(request.names(), "names").stream()
+                .map(String::valueOf)
+                .toList();
+        if (names.isEmpty()) {
+            throw CatalogException.invalid("name at least one node");
+        }
+        if (request.deleteVolumes() && !request.force()) {
+            throw CatalogException.invalid("volumes are deleted only with nodes that are lost: add force");
+        }
+        require()
+                .remove(
+                        names,
+                        request.deleteVolumes()
+                                ? ClusterChanges.Loss.VOLUMES
+                                : request.force() ? ClusterChanges.Loss.NODES : ClusterChanges.Loss.NONE);
+        return status();
+    }
+
+    private Cluster require() {
+        if (cluster == null) {
+            throw CatalogException.conflict("this is a single server: see `blocklane cluster init`");
+        }
+        return cluster;
+    }
+}

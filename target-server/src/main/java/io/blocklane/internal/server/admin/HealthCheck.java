@@ -1,0 +1,103 @@
+package io.blocklane.internal.server.admin;
+
+import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.server.scsi.Evictions;
+import io.blocklane.internal.server.volume.PoolSpace;
+import io.blocklane.internal.server.volume.StoreMonitor;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.Volumes;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** Says whether the server does its job. Anyone may ask, so the answer has no names and no paths. */
+record HealthCheck(
+        Volumes store,
+        StoreMonitor monitor,
+        Supplier<ClusterView> cluster,
+        Supplier<PortalState> portals,
+        Evictions evictions) {
+    /** Hosts begin to give up on a command after this long. */
+    private static final Duration STALL = Duration.ofSeconds(30);
+
+    Api.HealthView check() {
+        StoreMonitor.Condition condition = monitor.condition();
+        PoolSpace space = store.space();
+        boolean full = condition.outOfSpace() || space.available() < Volume.MAX_TRANSFER;
+        ClusterView view = cluster.get();
+        List<ClusterView.GroupView> groups = view.groups();
+        List<Api.Problem> problems = Stream.of(Api.ProblemCode.values())
+                .filter(code -> switch (code) {
+                    case FAILED -> condition.failure() != null;
+                    case STALLED -> condition.busy().compareTo(STALL) > 0;
+                    case FULL -> full;
+                    case NEARLY_FULL -> space.warning() && !full;
+                    case DAMAGED -> condition.damaged();
+                    case NO_QUORUM ->
+                        groups.stream().anyMatch(group -> group.state() == ClusterView.GroupState.NO_QUORUM);
+                    case REPLICA_MISSING -> groups.stream().anyMatch(group -> group.missingReplicas() > 0);
+                    case NO_LEADER ->
+                        groups.stream().anyMatch(group -> group.state() == ClusterView.GroupState.ELECTING);
+                    case REPLICAS_DIFFER -> groups.stream().anyMatch(ClusterView.GroupView::replicasDiffer);
+                    case PORTAL_DOWN -> !portals.get().lost().isEmpty();
+                    case CONNECTION_LIMIT -> portals.get().full();
+                    case SHARED_INITIATOR_NAME -> evictions.anyAreMutual();
+                })
+                .map(code -> new Api.Problem(code, advice(code)))
+                .toList();
+        boolean refusesWrites = problems.stream().anyMatch(problem -> switch (problem.code()) {
+            case FAILED, STALLED, FULL -> true;
+            case NO_QUORUM -> lacksOwnQuorum(view);
+            case NEARLY_FULL,
+                    DAMAGED,
+                    REPLICA_MISSING,
+                    NO_LEADER,
+                    REPLICAS_DIFFER,
+                    PORTAL_DOWN,
+                    CONNECTION_LIMIT,
+                    SHARED_INITIATOR_NAME -> false;
+        });
+        return new Api.HealthView(
+                refusesWrites
+                        ? Api.HealthState.FAILING
+                        : problems.isEmpty() ? Api.HealthState.OK : Api.HealthState.DEGRADED,
+                problems);
+    }
+
+    /** A node is failing only if the catalog's group, or a group with a replica on that node, has no quorum. */
+    private static boolean lacksOwnQuorum(ClusterView view) {
+        return view.groups().stream()
+                .filter(group -> group.state() == ClusterView.GroupState.NO_QUORUM)
+                .anyMatch(group -> group.holdsCatalog() || group.hasMember(view.node()));
+    }
+
+    private static String advice(Api.ProblemCode code) {
+        return switch (code) {
+            case FAILED ->
+                "The store has failed, and takes no writes. Mend the cause that the log names, and restart the server.";
+            case STALLED ->
+                "The disk has not finished a write or a sync for over " + STALL.toSeconds()
+                        + " s. Check it, and the kernel's log.";
+            case FULL ->
+                "There is no room for new data. Delete snapshots, discard, or raise the limit: see `blocklane space`.";
+            case NEARLY_FULL -> "The room for data is running out: see `blocklane space`.";
+            case DAMAGED ->
+                "A block has failed its checksum. Run `blocklane scrub start`; one that finds nothing clears this.";
+            case NO_QUORUM ->
+                "A group has no leader that this node can reach, so its volumes are not ready: see `blocklane cluster status`.";
+            case REPLICA_MISSING ->
+                "A group has fewer replicas that are current and verified than it should: see `blocklane cluster status`.";
+            case NO_LEADER ->
+                "A group is electing a leader, and its volumes pause meanwhile: see `blocklane cluster status`.";
+            case REPLICAS_DIFFER ->
+                "The replicas of a group differ in content. One that differs from the majority is repaired from it: see `blocklane cluster status`.";
+            case PORTAL_DOWN ->
+                "An RDMA portal has lost its device or its address, and comes back when that does: see `blocklane status`.";
+            case CONNECTION_LIMIT ->
+                "The server takes no more connections. See who has them in `blocklane status`, or raise limits.max-connections.";
+            case SHARED_INITIATOR_NAME ->
+                "Two machines log in under one name, and keep ending each other's session: see `blocklane status`.";
+        };
+    }
+}

@@ -1,0 +1,183 @@
+package io.blocklane.internal.server.admin;
+
+import static io.blocklane.internal.server.admin.Recipes.PATIENCE_SECONDS;
+import static io.blocklane.internal.server.admin.Recipes.quoted;
+
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.srp.PortId;
+import io.blocklane.internal.server.catalog.Export;
+import io.blocklane.internal.server.catalog.Host;
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.scsi.Transport;
+import io.blocklane.internal.verbs.Addresses;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The shell commands by which Linux's own initiators attach an export, now and at every boot.
+ *
+ * @param host null for any host
+ * @param paths those that the host can use
+ */
+record LinuxScripts(
+        Export export, VolumeEntry volume, @Nullable Host host, List<Portal> paths) {
+    /** With other paths to turn to, one is given up after this long. */
+    private static final int FAILOVER_SECONDS = 5;
+    /** Left to itself, Linux opens a channel for each CPU, and the server locks a connection's memory for each. */
+    private static final int SRP_CHANNELS = 4;
+
+    /** For a host that has no other path, and so waits for this one. */
+    String attach(Portal portal) {
+        return portal.transport() == Transport.SRP ? srp(portal, "off") : iscsi(portal, PATIENCE_SECONDS);
+    }
+
+    /** By default ib_srp fails I/O after 15 s, which a restart of the server can exceed. */
+    private String srp(Portal portal, String failAfter) {
+        PortId target = PortId.ofTarget(export.target());
+        // Linux takes two portals of one target for the same path, unless the initiator's port differs.
+        // A cluster's portals come, go and change places, so there the address decides.
+        int extension = volume.group() != 0 ? Addresses.format(portal.address()).hashCode() : portal.number();
+        String options = "id_ext=%016x,ioc_guid=%016x,dest=%s,ch_count=%d"
+                        .formatted(target.extension(), target.guid(), Addresses.format(portal.address()), SRP_CHANNELS)
+                + (extension == 0 ? "" : ",initiator_ext=%x".formatted(extension));
+        // The timeouts are set on the paths themselves: the module's would hold for every other target too.
+        List<String> commands = List.of(
+                "modprobe ib_srp",
+                // The kernel's EEXIST means that this very path is attached already, for another LUN of the target.
+                "for port in /sys/class/infiniband_srp/*; do why=$(LC_ALL=C env printf %s " + quoted(options)
+                        + " 2>&1 > $port/add_target) && break; case $why in *exists) why=; break;; esac; done",
+                "test -z \"$why\" || { echo \"No SRP login at " + Addresses.format(portal.address())
+                        + " (${why##*: }). If the server refused it, 'blocklane status' there says why.\" >&2; exit 1; }",
+                "paths=$(grep -l 0x%016x /sys/class/scsi_host/*/id_ext | tr -cs 0-9 ' ')".formatted(target.extension()),
+                "for n in $paths; do echo " + failAfter
+                        + " > /sys/class/srp_remote_ports/port-$n:1/fast_io_fail_tmo; done",
+                "for n in $paths; do echo 2 > /sys/class/srp_remote_ports/port-$n:1/reconnect_delay; done",
+                "for n in $paths; do echo - - - > /sys/class/scsi_host/host$n/scan; done");
+        String unit = "blocklane-srp-%016x%016x-%x.service".formatted(target.extension(), target.guid(), extension);
+        String note =
+                host != null && host.srpPortIds().isEmpty() && !host.iqns().isEmpty()
+                        ? "# Host " + host.name()
+                                + " has no SRP port id yet: try once, and give `host update` the one that `status` shows as refused.\n"
+                        : "";
+        return note
+                + stoppingAtFailure(String.join("\n", commands)
+                        + """
+
+                cat > /etc/systemd/system/%s <<'END'
+                [Unit]
+                Wants=network-online.target remote-fs-pre.target
+                After=network-online.target
+                Before=remote-fs-pre.target
+                [Service]
+                Type=simple
+                RemainAfterExit=yes
+                Restart=on-failure
+                RestartSec=5
+                ExecStart=/bin/sh -ec "%s"
+                [Install]
+                WantedBy=multi-user.target
+                END
+                systemctl enable %s""".formatted(
+                                        unit,
+                                        String.join("; ", commands)
+                                                .replace("$", "$$")
+                                                .replace("%", "%%")
+                                                .replace("\"", "\\\""),
+                                        unit));
+    }
+
+    /** In a subshell, so that a failure does not end the shell that the commands were pasted into. */
+    private static String stoppingAtFailure(String commands) {
+        return "(set -e\n" + commands + "\n)";
+    }
+
+    private String iscsi(Portal portal, int patienceSeconds) {
+        StringJoiner lines = new StringJoiner("\n")
+                .add("node() { iscsiadm -m node -T %s -p %s -I %s \"$@\"; }"
+                        .formatted(
+                                export.target(),
+                                quoted(Addresses.format(portal.address())),
+                                portal.transport() == Transport.ISER ? "iser" : "default"))
+                .add("node > /dev/null 2>&1 || node -o new")
+                .add(setting("session.timeo.replacement_timeout", Integer.toString(patienceSeconds)));
+        ChapCredentials chap = host == null ? null : host.chap();
+        if (chap != null) {
+            lines.add(setting("session.auth.authmethod", "CHAP"))
+                    .add(setting("session.auth.username", quoted(chap.user())))
+                    .add(setting("session.auth.password", "\"${CHAP_SECRET:?}\""));
+            if (chap.mutualUser() != null) {
+                lines.add(setting("session.auth.username_in", quoted(chap.mutualUser())))
+                        .add(setting("session.auth.password_in", "\"${MUTUAL_CHAP_SECRET:?}\""));
+            }
+        }
+        // Another LUN of the target may have the session already.
+        return stoppingAtFailure(lines.add("node --login || node --rescan")
+                .add(setting("startup", "automatic"))
+                .toString());
+    }
+
+    private static String setting(String key, String value) {
+        return "node -o update -n node." + key + " -v " + value;
+    }
+
+    String multipath() {
+        return """
+                mkdir -p /etc/multipath/conf.d
+                cat > /etc/multipath/conf.d/blocklane.conf <<'END'
+                devices {
+                  device {
+                    vendor "BLKLANE"
+                    product "Blocklane volume"
+                    path_grouping_policy group_by_prio
+                    detect_prio yes
+                    path_checker tur
+                    failback immediate
+                    fast_io_fail_tmo %d
+                    no_path_retry %d
+                  }
+                }
+                END
+                modprobe -a dm_multipath scsi_dh_alua
+                multipath -a 3%s
+                systemctl reload-or-restart multipathd
+                failed=0
+                %s
+                for second in $(seq 30); do test -e /dev/disk/by-id/dm-uuid-mpath-3%s || sleep 1; done
+                udevadm settle
+                multipath -ll
+                test $failed = 0 || { echo "$failed of the paths could not be attached." >&2; false; }""".formatted(
+                        FAILOVER_SECONDS,
+                        PATIENCE_SECONDS / FAILOVER_SECONDS, // which is also how often multipathd checks a path
+                        volume.wwid(),
+                        paths.stream()
+                                .map(portal -> portal.transport() == Transport.SRP
+                                        ? srp(portal, Integer.toString(FAILOVER_SECONDS))
+                                        : iscsi(portal, FAILOVER_SECONDS))
+                                .map(path -> path + "\ntest $? = 0 || failed=$((failed + 1))")
+                                .collect(Collectors.joining("\n")),
+                        volume.wwid());
+    }
+
+    /** Only a volume without data is ever formatted, and only if it still shows no signature then. */
+    String mount(boolean empty, boolean readOnly) {
+        String folder = "/mnt/" + volume.name();
+        return """
+                disk=/dev/disk/by-id/wwn-0x%s
+                for second in $(seq 30); do test -e $disk || sleep 1; done
+                test -e $disk && {
+                %s  grep -q $disk /etc/fstab || echo "$disk %s auto %s_netdev,nofail,x-systemd.device-timeout=%d 0 %d" >> /etc/fstab
+                  systemctl daemon-reload
+                  mkdir -p %s && mount %s
+                }""".formatted(
+                        volume.wwid(),
+                        empty && !readOnly ? "  blkid -p $disk || mkfs.ext4 -q $disk\n" : "",
+                        folder,
+                        readOnly ? "ro,norecovery," : "",
+                        PATIENCE_SECONDS,
+                        readOnly ? 0 : 2,
+                        folder,
+                        folder);
+    }
+}

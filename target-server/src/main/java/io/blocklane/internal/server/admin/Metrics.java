@@ -1,0 +1,284 @@
+package io.blocklane.internal.server.admin;
+
+import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.server.scsi.Activity;
+import io.blocklane.internal.server.scsi.RefusalLog;
+import io.blocklane.internal.server.scsi.ScsiCore;
+import io.blocklane.internal.server.scsi.Traffic;
+import io.blocklane.internal.server.scsi.Transport;
+import io.blocklane.internal.server.volume.Latencies;
+import io.blocklane.internal.server.volume.PoolSpace;
+import io.blocklane.internal.server.volume.StoreMonitor;
+import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
+import io.prometheus.metrics.instrumentation.jvm.JvmGarbageCollectorMetrics;
+import io.prometheus.metrics.instrumentation.jvm.JvmMemoryMetrics;
+import io.prometheus.metrics.instrumentation.jvm.ProcessMetrics;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
+import io.prometheus.metrics.model.snapshots.CounterSnapshot;
+import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
+import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
+import io.prometheus.metrics.model.snapshots.Labels;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The counters in Prometheus's text form, read when it asks. Dashboards and alerts depend on every name here. */
+record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes, ClusterAdmin cluster) {
+    static final String CONTENT_TYPE = PrometheusTextFormatWriter.CONTENT_TYPE;
+
+    /** Loaded by the first scrape, and not at the start. */
+    private static final class Jvm {
+        static final PrometheusRegistry REGISTRY = new PrometheusRegistry();
+
+        static {
+            JvmGarbageCollectorMetrics.builder().register(REGISTRY);
+            JvmMemoryMetrics.builder().register(REGISTRY);
+            ProcessMetrics.builder().register(REGISTRY);
+        }
+    }
+
+    byte[] scrape() throws IOException {
+        Sheet sheet = new Sheet();
+        Activity activity = core.activity();
+        addTraffic(sheet, activity);
+        addConnections(sheet, activity);
+        addSpace(sheet);
+        addStore(sheet);
+        addCluster(sheet, cluster.status());
+        Jvm.REGISTRY.scrape().forEach(sheet.metrics::metricSnapshot);
+        ByteArrayOutputStream text = new ByteArrayOutputStream();
+        PrometheusTextFormatWriter.create().write(text, sheet.metrics.build());
+        return text.toByteArray();
+    }
+
+    private void addTraffic(Sheet sheet, Activity activity) {
+        Map<Long, String> names = core.catalog().namesById();
+        Map<Labels, Traffic.Totals> totals = new HashMap<>();
+        Map<Labels, Long> errors = new HashMap<>();
+        for (Activity.Use use : activity.volumes()) {
+            String name = names.get(use.volume());
+            if (name != null) {
+                Labels labels =
+                        Labels.of("volume", name, "transport", use.transport().scheme());
+                EnumSet.complementOf(EnumSet.of(Traffic.Operation.OTHER))
+                        .forEach(operation -> totals.put(
+                                labels.add("operation", label(operation)),
+                                use.traffic().totals(operation)));
+                Stream.of(Traffic.Fault.values())
+                        .forEach(fault -> errors.put(
+                                labels.add("cause", label(fault)), use.traffic().failures(fault)));
+            }
+        }
+        sheet.counter(
+                "io_operations",
+                "Commands that succeeded.",
+                totals,
+                total -> total.latencies().count());
+        sheet.counter("io_bytes", "Bytes that were read, written or discarded.", totals, Traffic.Totals::bytes);
+        sheet.histogram(
+                "io_duration_seconds", "From a command's arrival to its status.", totals, Traffic.Totals::latencies);
+        sheet.counter("io_errors", "Commands that failed.", errors, Long::doubleValue);
+    }
+
+    private void addConnections(Sheet sheet, Activity activity) {
+        sheet.gauge(
+                "connections",
+                "Connections that are logged in.",
+                labelled("transport", Stream.of(Transport.values()), Transport::scheme),
+                transport -> activity.connections().stream()
+                        .filter(connection -> connection.attachment().transport() == transport)
+                        .count());
+        sheet.counter(
+                "refused_logins", "Connections that were turned away.", alone(core.refusals()), RefusalLog::total);
+    }
+
+    private void addSpace(Sheet sheet) {
+        Map<Labels, Api.VolumeView> each = labelled("volume", volumes.listRecent().stream(), Api.VolumeView::name);
+        sheet.gauge("volume_size_bytes", "The size that hosts see.", each, Api.VolumeView::size);
+        sheet.gauge("volume_live_bytes", "The data that the volume shows.", each, Api.VolumeView::live);
+        sheet.gauge("volume_snapshot_bytes", "What only its snapshots keep.", each, Api.VolumeView::heldBySnapshots);
+        sheet.gauge(
+                "volume_reclaiming_bytes",
+                "What its deleted snapshots have yet to give back.",
+                each,
+                Api.VolumeView::reclaiming);
+        Map<Labels, PoolSpace> pool = alone(volumes.space());
+        sheet.gauge("space_used_bytes", "Every stored block, once.", pool, PoolSpace::used);
+        sheet.gauge(
+                "space_available_bytes", "What the limit, or else the disk, has room for.", pool, PoolSpace::available);
+        sheet.gauge(
+                "space_reclaiming_bytes",
+                "The part of the used space that nothing needs any more.",
+                pool,
+                PoolSpace::reclaiming);
+    }
+
+    private void addStore(Sheet sheet) throws IOException {
+        List<Api.ProblemCode> problems =
+                health.check().problems().stream().map(Api.Problem::code).toList();
+        sheet.gauge(
+                "health_problem",
+                "1 while the store has that problem.",
+                labelled("problem", Stream.of(Api.ProblemCode.values()), Metrics::label),
+                code -> problems.contains(code) ? 1 : 0);
+        sheet.gauge(
+                "build_info",
+                "The version that is running.",
+                labelled("version", Stream.of(Api.VERSION), version -> version),
+                version -> 1);
+        Map<Labels, StoreMonitor.Counters> store = alone(health.monitor().counters());
+        sheet.counter(
+                "checksum_failures",
+                "Reads, a scrub's too, that found damage.",
+                store,
+                StoreMonitor.Counters::checksumFailures);
+        sheet.histogram(
+                "flush_duration_seconds",
+                "Rounds of syncing the payload and the log.",
+                store,
+                StoreMonitor.Counters::syncs);
+        sheet.counter(
+                "write_stall_seconds",
+                "Time for which writes waited for the disk to catch up.",
+                store,
+                counters -> seconds(counters.writeStalls()));
+        sheet.counter(
+                "rocksdb_stall_seconds",
+                "Time for which RocksDB held writes back.",
+                store,
+                counters -> seconds(counters.metadataStalls()));
+    }
+
+    private void addCluster(Sheet sheet, ClusterView view) {
+        if (view.nodes().isEmpty()) {
+            return;
+        }
+        sheet.gauge(
+                "cluster_node_up",
+                "1 while this node hears from that one.",
+                labelled("node", view.nodes().stream(), ClusterView.NodeView::name),
+                node -> node.up() ? 1 : 0);
+        Map<Labels, ClusterView.GroupView> groups =
+                labelled("group", view.groups().stream(), group -> Integer.toString(group.number()));
+        sheet.gauge(
+                "cluster_group_has_leader",
+                "1 while some node serves the group.",
+                groups,
+                group -> group.leader() == null ? 0 : 1);
+        sheet.gauge(
+                "cluster_group_leading",
+                "1 while this node does.",
+                groups,
+                group -> view.node().equals(group.leader()) ? 1 : 0);
+        sheet.gauge(
+                "cluster_group_missing_replicas",
+                "How many more working replicas it should have.",
+                groups,
+                ClusterView.GroupView::missingReplicas);
+        Map<Labels, ClusterView.MemberView> own = new HashMap<>();
+        groups.forEach((labels, group) -> group.members().stream()
+                .filter(member -> member.node().equals(view.node()))
+                .forEach(member -> own.put(labels, member)));
+        sheet.gauge(
+                "cluster_replica_lag_entries",
+                "How far this node's replica is behind its leader.",
+                own,
+                ClusterView.MemberView::lag);
+        Map<Labels, ClusterView.CopyView> copies = new HashMap<>();
+        own.forEach((labels, member) ->
+                copies.put(labels, Objects.requireNonNullElse(member.copy(), new ClusterView.CopyView(0, 0, 0L))));
+        sheet.gauge(
+                "cluster_copy_remaining_bytes",
+                "What a copy to this node has yet to move.",
+                copies,
+                copy -> copy.total() - copy.bytes());
+        sheet.gauge(
+                "cluster_copy_remaining_seconds",
+                "How long that takes at its pace so far.",
+                copies,
+                copy -> copy.secondsLeft() == null ? Double.NaN : copy.secondsLeft());
+        sheet.counter(
+                "cluster_copied_bytes",
+                "Data that finished copies have brought this node.",
+                alone(cluster),
+                ClusterAdmin::copiedBytes);
+        sheet.counter(
+                "cluster_mended_blocks",
+                "Damaged blocks that were mended from another node.",
+                alone(cluster),
+                ClusterAdmin::mendedBlocks);
+    }
+
+    private static double seconds(Duration time) {
+        return (double) time.toNanos() / TimeUnit.SECONDS.toNanos(1);
+    }
+
+    private static String label(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT);
+    }
+
+    private static <T> Map<Labels, T> labelled(String label, Stream<T> sources, Function<T, String> value) {
+        return sources.collect(Collectors.toMap(source -> Labels.of(label, value.apply(source)), source -> source));
+    }
+
+    private static <T> Map<Labels, T> alone(T source) {
+        return Map.of(Labels.EMPTY, source);
+    }
+
+    private static final class Sheet {
+        private static final String PREFIX = "blocklane_";
+
+        final MetricSnapshots.Builder metrics = MetricSnapshots.builder();
+
+        <T> void counter(String name, String help, Map<Labels, T> sources, ToDoubleFunction<T> value) {
+            CounterSnapshot.Builder metric =
+                    CounterSnapshot.builder().name(PREFIX + name).help(help);
+            sources.forEach((labels, source) -> metric.dataPoint(CounterSnapshot.CounterDataPointSnapshot.builder()
+                    .labels(labels)
+                    .value(value.applyAsDouble(source))
+                    .build()));
+            metrics.metricSnapshot(metric.build());
+        }
+
+        <T> void gauge(String name, String help, Map<Labels, T> sources, ToDoubleFunction<T> value) {
+            GaugeSnapshot.Builder metric =
+                    GaugeSnapshot.builder().name(PREFIX + name).help(help);
+            sources.forEach((labels, source) -> metric.dataPoint(GaugeSnapshot.GaugeDataPointSnapshot.builder()
+                    .labels(labels)
+                    .value(value.applyAsDouble(source))
+                    .build()));
+            metrics.metricSnapshot(metric.build());
+        }
+
+        <T> void histogram(String name, String help, Map<Labels, T> sources, Function<T, Latencies.Sample> value) {
+            HistogramSnapshot.Builder metric =
+                    HistogramSnapshot.builder().name(PREFIX + name).help(help);
+            sources.forEach((labels, source) -> {
+                Latencies.Sample sample = value.apply(source);
+                List<Double> bounds = IntStream.range(0, sample.buckets().size())
+                        .mapToObj(Latencies::upperBound)
+                        .toList();
+                metric.dataPoint(HistogramSnapshot.HistogramDataPointSnapshot.builder()
+                        .labels(labels)
+                        .classicHistogramBuckets(ClassicHistogramBuckets.of(bounds, sample.buckets()))
+                        .sum(sample.seconds())
+                        .build());
+            });
+            metrics.metricSnapshot(metric.build());
+        }
+    }
+}

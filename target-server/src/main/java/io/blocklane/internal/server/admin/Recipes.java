@@ -1,0 +1,165 @@
+package io.blocklane.internal.server.admin;
+
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.server.catalog.Export;
+import io.blocklane.internal.server.catalog.Host;
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.scsi.Transport;
+import io.blocklane.internal.verbs.Addresses;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one host pastes to use an export. Names hold nothing that needs quoting; a CHAP user and an IPv6 address do.
+ *
+ * @param host null for any host
+ * @param portals those for other machines first
+ */
+record Recipes(
+        Export export,
+        VolumeEntry volume,
+        boolean empty,
+        boolean readOnly,
+        @Nullable Host host,
+        List<Portal> portals) {
+    /** How long a host holds I/O for a server that is away. It is what ib_srp allows by default. */
+    static final int PATIENCE_SECONDS = 600;
+
+    private static final int MAX_REPLICAS = 5;
+
+    List<Api.Recipe> all() {
+        List<Api.Recipe> recipes = new ArrayList<>();
+        LinuxScripts scripts = new LinuxScripts(export, volume, host, paths());
+        alone(Transport.SRP)
+                .ifPresent(portal -> recipes.add(linux("srp", "Attach it over SRP", scripts.attach(portal))));
+        alone(Transport.ISER)
+                .ifPresent(portal ->
+                        recipes.add(linux("iser", "Attach it over iSER, with open-iscsi", scripts.attach(portal))));
+        alone(Transport.ISCSI)
+                .ifPresent(portal -> recipes.add(
+                        linux("iscsi", "Attach it over iSCSI/TCP, with open-iscsi", scripts.attach(portal))));
+        if (paths().isEmpty()) {
+            return recipes;
+        }
+        recipes.add(linux(
+                "multipath",
+                (isInCluster() ? "Attach" : "Or attach") + " it over every path at once, with multipath-tools",
+                scripts.multipath()));
+        recipes.add(new Api.Recipe(
+                "mount",
+                "Then mount it, on one host at a time, now and at every boot",
+                scripts.mount(empty, readOnly)));
+        alone(Transport.ISCSI)
+                .ifPresent(portal -> recipes.add(
+                        new Api.Recipe("qemu", "Use it from QEMU, which reconnects by itself", qemu(portal))));
+        recipes.add(new Api.Recipe("java", "Use it from Java", java()));
+        recipes.add(new Api.Recipe("bench", "Load-test it (reads only)", bench()));
+        return recipes;
+    }
+
+    private Api.Recipe linux(String name, String title, String commands) {
+        return new Api.Recipe(name, title + ": as root, now and at every boot", secretsNote(true) + commands);
+    }
+
+    /** A host with CHAP cannot come by SRP, and loopback is no path for a host that has others. */
+    private List<Portal> paths() {
+        return portals.stream()
+                .filter(portal -> portal.local() == portals.get(0).local())
+                .filter(portal -> portal.transport() != Transport.SRP || chap() == null)
+                .toList();
+    }
+
+    private boolean isInCluster() {
+        return volume.group() != 0;
+    }
+
+    /** A path that serves by itself, which none to a cluster does for good. */
+    private Optional<Portal> alone(Transport transport) {
+        return paths().stream()
+                .filter(portal -> portal.transport() == transport && !isInCluster())
+                .findFirst();
+    }
+
+    private @Nullable ChapCredentials chap() {
+        return host == null ? null : host.chap();
+    }
+
+    private Optional<String> initiatorName() {
+        return Stream.ofNullable(host).flatMap(known -> known.iqns().stream()).findFirst();
+    }
+
+    private String secretsNote(boolean mutual) {
+        ChapCredentials chap = chap();
+        return chap == null
+                ? ""
+                : "# First enter the secret: read -rs CHAP_SECRET"
+                        + (mutual && chap.mutualUser() != null ? " && read -rs MUTUAL_CHAP_SECRET" : "") + "\n";
+    }
+
+    private String qemu(Portal portal) {
+        ChapCredentials chap = chap();
+        String disk = "driver=iscsi,transport=tcp,portal=%s,target=%s,lun=%d"
+                        .formatted(Addresses.format(portal.address()), export.target(), export.lun())
+                + initiatorName().map(",initiator-name="::concat).orElse("")
+                + (chap == null ? "" : ",user=" + chap.user().replace(",", ",,") + ",password-secret=chap");
+        String secret = chap == null ? "" : "--object secret,id=chap,file=<(printf %s \"${CHAP_SECRET:?}\") ";
+        return secretsNote(false)
+                + """
+                disk=%s
+                qemu-img info %s--image-opts "$disk"
+                # For a guest, add: %s-blockdev "$disk,node-name=disk0,%s" -device virtio-blk,drive=disk0""".formatted(quoted(disk), secret, secret, readOnly ? "read-only=on" : "discard=unmap");
+    }
+
+    private String java() {
+        ChapCredentials chap = chap();
+        String login = chap == null
+                ? ""
+                : chap.mutualUser() == null
+                        ? "\n        .withChap(" + literal(chap.user()) + ", System.getenv(\"CHAP_SECRET\"))"
+                        : "\n        .withMutualChap(" + literal(chap.user()) + ", System.getenv(\"CHAP_SECRET\"), "
+                                + literal(chap.mutualUser()) + ", System.getenv(\"MUTUAL_CHAP_SECRET\"))";
+        return """
+                MountOptions options = MountOptions.defaults()%s%s
+                        .withDeadline(Duration.ofSeconds(%d));
+                try (Mount mount = Mount.open(%s, options)) {
+                    System.out.println(mount.size());
+                }""".formatted(
+                        initiatorName()
+                                .map(name -> "\n        .withInitiatorName(" + literal(name) + ")")
+                                .orElse(""),
+                        login,
+                        PATIENCE_SECONDS,
+                        uris().size() == 1
+                                ? literal(uris().get(0))
+                                : uris().stream()
+                                        .map(Recipes::literal)
+                                        .collect(Collectors.joining(",\n        ", "List.of(\n        ", ")")));
+    }
+
+    private String bench() {
+        return "blocklane bench " + uris().stream().map(Recipes::quoted).collect(Collectors.joining(" "))
+                + initiatorName().map(" --initiator-name "::concat).orElse("")
+                + (chap() == null ? "" : " --chap-file FILE");
+    }
+
+    /** Any node of a cluster would do, as long as it is up. */
+    private List<String> uris() {
+        return paths().stream()
+                .filter(portal -> portal.transport() == paths().get(0).transport())
+                .limit(isInCluster() ? MAX_REPLICAS : 1)
+                .map(portal -> portal.uriOf(export))
+                .toList();
+    }
+
+    static String quoted(String word) {
+        return word.matches("[\\w.:,=/-]+") ? word : "'" + word.replace("'", "'\\''") + "'";
+    }
+
+    private static String literal(String text) {
+        return '"' + text.replace("\\", "\\\\").replace("\"", "\\\"") + '"';
+    }
+}

@@ -1,0 +1,249 @@
+package io.blocklane.internal.server.admin;
+
+import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import io.blocklane.internal.server.catalog.Catalog;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import io.vertx.core.WorkerExecutor;
+import io.vertx.core.http.HttpMethod;
+import io.vertx.ext.web.Route;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
+import io.vertx.ext.web.handler.BodyHandler;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** Every route, in the order in which a request meets them. {@code openapi.yaml} describes each. */
+final class Routes implements Closeable {
+    private static final int MAX_BODY_BYTES = 64 * 1024;
+    private static final int READ_THREADS = 4;
+
+    private interface Query {
+        Object answer(Call call) throws IOException;
+    }
+
+    private interface Action {
+        void perform(Call call) throws IOException;
+    }
+
+    private final Router router;
+    private final TransferRoutes transfers;
+    private final Catalog catalog;
+
+    /** Apart from the changes' threads, which a disk that hangs would use up just when someone needs to look. */
+    private final WorkerExecutor readers;
+    /** For what this server knows by itself. The other readers may all be waiting for a node that is frozen. */
+    private final WorkerExecutor monitors;
+
+    Routes(Vertx vertx, Administration admin, Gate gate) {
+        router = Router.router(vertx);
+        catalog = admin.catalog();
+        readers = vertx.createSharedWorkerExecutor("admin-reader", READ_THREADS);
+        monitors = vertx.createSharedWorkerExecutor("admin-monitor", READ_THREADS);
+        router.route().failureHandler(Replies::explainFailure);
+        Stream.of(HttpResponseStatus.BAD_REQUEST, HttpResponseStatus.NOT_FOUND, HttpResponseStatus.METHOD_NOT_ALLOWED)
+                .forEach(status -> router.errorHandler(status.code(), request -> Replies.explain(request, status)));
+
+        addOpen(admin.health());
+        router.route().handler(gate);
+        transfers = new TransferRoutes(router, admin);
+        router.route().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
+        addMonitoring(admin);
+        add(admin.volumes());
+        add(admin.access());
+        add(admin.scrubber());
+        add(admin.cluster());
+        add(gate.tokens());
+    }
+
+    Router router() {
+        return router;
+    }
+
+    private void addOpen(HealthCheck health) {
+        read(router.get("/"), call -> WebPage.send(call.context().response()));
+        router.headWithRegex("/health(/live)?")
+                .handler(request -> request.reroute(HttpMethod.GET, request.normalizedPath()));
+        read(
+                router.get("/health"),
+                call -> report(call, health.check(), view -> view.state() != Api.HealthState.FAILING));
+        read(
+                router.get("/health/live"),
+                call -> report(
+                        call,
+                        health.check(),
+                        view -> view.problems().stream()
+                                .noneMatch(problem -> problem.code() == Api.ProblemCode.FAILED)));
+    }
+
+    private static void report(Call call, Api.HealthView health, Predicate<Api.HealthView> passes) {
+        Replies.json(
+                call.context().response(),
+                passes.test(health) ? HttpResponseStatus.OK : HttpResponseStatus.SERVICE_UNAVAILABLE,
+                health);
+    }
+
+    private void addMonitoring(Administration admin) {
+        read(
+                router.get("/metrics"),
+                call -> Replies.send(
+                        call.context().response(),
+                        Metrics.CONTENT_TYPE,
+                        admin.metrics().scrape()));
+        getOwn("/v1/openapi.json", call -> new YAMLMapper().readTree(Pages.resource(Routes.class, "openapi.yaml")));
+        router.get("/v1/status").handler(request -> reportStatus(request, admin));
+    }
+
+    /** No thread waits while the rates are measured. */
+    private void reportStatus(RoutingContext request, Administration admin) {
+        boolean wholeCluster = new Call(request).allowing("cluster").flag("cluster");
+        Future<Map<String, Optional<String>>> others = wholeCluster
+                ? Future.fromCompletionStage(
+                        admin.clusterStatus().askOthers(), request.vertx().getOrCreateContext())
+                : Future.succeededFuture(Map.of());
+        var unused = monitors.executeBlocking(admin.status()::begin, false)
+                .compose(start -> request.vertx().timer(StatusReport.PERIOD).map(start))
+                .compose(start -> monitors.executeBlocking(() -> admin.status().since(start), false))
+                .compose(own -> others.onSuccess(answers -> run(
+                        monitors,
+                        request,
+                        answer(call -> wholeCluster ? admin.clusterStatus().merge(own, answers) : own, "cluster"))))
+                .onFailure(request::fail);
+    }
+
+    private void add(VolumeAdmin volumes) {
+        get("/v1/volumes", call -> volumes.list());
+        change(
+                router.post("/v1/volumes"),
+                call -> volumes.create(call.body(Api.NewVolume.class), call.flag("exclusive")),
+                "exclusive");
+        get("/v1/volumes/:name", call -> volumes.show(call.name()));
+        change(
+                router.put("/v1/volumes/:name/limits"),
+                call -> volumes.limit(call.name(), call.body(Api.NewLimits.class)));
+        change(router.put("/v1/volumes/:name/size"), call -> volumes.resize(call.name(), call.body(Api.NewSize.class)));
+        delete("/v1/volumes/:name", call -> volumes.delete(call.name(), call.flag("force")), "force");
+        get("/v1/volumes/:name/snapshots", call -> volumes.snapshots(call.name()));
+        get("/v1/snapshots", call -> volumes.snapshots(null));
+        change(router.post("/v1/snapshots"), call -> volumes.takeSnapshots(call.body(Api.NewSnapshots.class)));
+        get("/v1/snapshots/:name", call -> volumes.snapshot(call.name()));
+        change(router.post("/v1/snapshots/:name/rollback"), call -> volumes.rollBack(call.name()));
+        delete("/v1/snapshots/:name", call -> volumes.deleteSnapshot(call.name(), call.flag("force")), "force");
+        get("/v1/space", call -> volumes.space());
+        change(router.put("/v1/space"), call -> volumes.limitSpace(call.body(Api.NewSpaceLimit.class)));
+    }
+
+    private void add(Scrubber scrubber) {
+        getOwn("/v1/scrub", call -> scrubber.status());
+        change(
+                router.post("/v1/scrub"),
+                call -> scrubber.start(call.hasBody() ? call.body(Api.NewScrub.class) : new Api.NewScrub(null)));
+        delete("/v1/scrub", call -> scrubber.close());
+    }
+
+    private void add(AccessAdmin access) {
+        query(router.get("/v1/catalog").handler(Gate::requireAdmin), call -> access.backUpCatalog());
+        get("/v1/exports", call -> access.exports());
+        change(router.post("/v1/exports"), call -> access.createExport(call.body(Api.NewExport.class)));
+        get("/v1/exports/:name", call -> access.export(call.name()));
+        get("/v1/exports/:name/commands", call -> access.commands(call.name(), call.query("host")), "host");
+        delete("/v1/exports/:name", call -> access.deleteExport(call.name()));
+        delete("/v1/exports/:name/any-host", call -> access.revoke(call.name(), null));
+        delete(
+                "/v1/exports/:name/hosts/:host",
+                call -> access.revoke(call.name(), call.context().pathParam("host")));
+        get("/v1/hosts", call -> access.hosts());
+        change(
+                router.post("/v1/hosts"),
+                call -> access.createHost(call.body(Api.NewHost.class), call.flag("exclusive")),
+                "exclusive");
+        get("/v1/hosts/:name", call -> access.host(call.name()));
+        change(router.put("/v1/hosts/:name"), call -> access.updateHost(call.name(), call.body(Api.NewHost.class)));
+        delete("/v1/hosts/:name", call -> access.deleteHost(call.name()));
+    }
+
+    private void add(ClusterAdmin cluster) {
+        getOwn("/v1/cluster", call -> cluster.status());
+        change(router.post("/v1/cluster/nodes"), call -> cluster.add(call.body(Api.NewNode.class)));
+        change(
+                router.put("/v1/cluster/nodes/:name/drain"),
+                call -> cluster.drain(
+                        call.name(), Api.required(call.body(Api.NodeDrain.class).drain(), "drain")));
+        change(router.post("/v1/cluster/verifications"), call -> cluster.verify());
+        change(router.post("/v1/cluster/removals"), call -> cluster.remove(call.body(Api.NodeRemoval.class)));
+    }
+
+    private void add(Tokens tokens) {
+        getOwn("/v1/caller", call -> Gate.caller(call.context()));
+        get("/v1/tokens", call -> tokens.list());
+        change(router.post("/v1/tokens"), call -> tokens.create(call.body(Api.NewToken.class)));
+        delete("/v1/tokens/:name", call -> tokens.delete(call.name()));
+    }
+
+    private void get(String path, Query query, String... parameters) {
+        query(router.get(path), query, parameters);
+    }
+
+    private void query(Route route, Query query, String... parameters) {
+        route.handler(request -> run(readers, request, answer(current(query), parameters)));
+    }
+
+    /** For what this server knows without asking any other. */
+    private void getOwn(String path, Query query) {
+        read(router.get(path), answer(query));
+    }
+
+    private Query current(Query query) {
+        return call -> {
+            catalog.refresh();
+            return query.answer(call);
+        };
+    }
+
+    private void read(Route route, Action action) {
+        route.handler(request -> run(monitors, request, action));
+    }
+
+    private static void run(WorkerExecutor threads, RoutingContext request, Action action) {
+        var unused = threads.executeBlocking(perform(request, action), false).onFailure(request::fail);
+    }
+
+    private void change(Route route, Query query, String... parameters) {
+        route.handler(request -> request.vertx()
+                .executeBlocking(perform(request, answer(current(query), parameters)), false)
+                .onFailure(request::fail));
+    }
+
+    private void delete(String path, Action removal, String... parameters) {
+        change(
+                router.delete(path),
+                call -> {
+                    removal.perform(call);
+                    return Map.of();
+                },
+                parameters);
+    }
+
+    private static Action answer(Query query, String... parameters) {
+        return call ->
+                Replies.json(call.context().response(), HttpResponseStatus.OK, query.answer(call.allowing(parameters)));
+    }
+
+    private static Callable<Boolean> perform(RoutingContext request, Action action) {
+        return () -> {
+            action.perform(new Call(request));
+            return true;
+        };
+    }
+
+    @Override
+    public void close() {
+        transfers.close();
+    }
+}

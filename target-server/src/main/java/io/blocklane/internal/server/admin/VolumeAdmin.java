@@ -1,0 +1,226 @@
+package io.blocklane.internal.server.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.CatalogChange;
+import io.blocklane.internal.server.catalog.CatalogException;
+import io.blocklane.internal.server.catalog.CatalogState;
+import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.catalog.VolumeChanges;
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.volume.PoolSpace;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeSpace;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import io.blocklane.internal.server.volume.Volumes;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The API's volumes, snapshots and space. */
+public final class VolumeAdmin {
+    private static final Logger LOG = LoggerFactory.getLogger(VolumeAdmin.class);
+    public static final int DEFAULT_BLOCK_SIZE = 512;
+
+    private final Catalog catalog;
+    private final Volumes store;
+    private final Consumer<VolumeEntry> requireDetached;
+
+    VolumeAdmin(Catalog catalog, Volumes store, Consumer<VolumeEntry> requireDetached) {
+        this.catalog = catalog;
+        this.store = store;
+        this.requireDetached = requireDetached;
+    }
+
+    public List<Api.VolumeView> list() {
+        CatalogState state = catalog.state();
+        return state.readyVolumes().stream()
+                .filter(entry -> entry.moment() == null)
+                .map(entry -> view(state, entry))
+                .toList();
+    }
+
+    /** For monitoring, which must not wait for another node. It leaves out a volume whose space is not known yet. */
+    List<Api.VolumeView> listRecent() {
+        CatalogState state = catalog.state();
+        return state.readyVolumes().stream()
+                .filter(entry -> entry.moment() == null)
+                .flatMap(entry -> store.recentSpace(entry.id(), snapshotIds(state, entry)).stream()
+                        .map(space -> view(state, entry, space)))
+                .toList();
+    }
+
+    public Api.VolumeView show(String name) {
+        CatalogState state = catalog.state();
+        return view(state, state.volume(name));
+    }
+
+    /** @param exclusive whether a volume that has the name is a conflict even if it has the same settings */
+    public Api.VolumeView create(Api.NewVolume request, boolean exclusive) throws IOException {
+        String name = Names.check("volume", Api.required(request.name(), "name"));
+        VolumeSpec origin = request.from() == null
+                ? null
+                : catalog.state().snapshot(request.from()).spec();
+        long size = origin != null && request.size() == null ? origin.size() : Api.required(request.size(), "size");
+        int blockSize = Objects.requireNonNullElse(
+                request.blockSize(), origin == null ? DEFAULT_BLOCK_SIZE : origin.blockSize());
+        VolumeChanges.Create create = new VolumeChanges.Create(
+                name,
+                Catalog.newWwid(),
+                VolumeEntry.roundUp(size, blockSize),
+                blockSize,
+                request.writeBack(),
+                request.from(),
+                catalog.placement(request.replicas(), request.groupWith()));
+        Runnable requireFreeName = () -> {
+            if (exclusive && catalog.state().volumes().containsKey(name)) {
+                throw CatalogException.conflict("volume '" + name + "' already exists");
+            }
+        };
+        if (catalog.apply(create, requireFreeName)) {
+            LOG.info("Created volume {}", name);
+        }
+        return show(name);
+    }
+
+    Api.VolumeView limit(String name, Api.NewLimits request) throws IOException {
+        apply(new VolumeChanges.Limit(name, request.iops(), request.bandwidth()), "Changed the caps of volume", name);
+        return show(name);
+    }
+
+    Api.VolumeView resize(String name, Api.NewSize request) throws IOException {
+        long size = VolumeEntry.roundUp(
+                request.size(), catalog.state().volume(name).spec().blockSize());
+        apply(new VolumeChanges.Resize(name, size, request.force()), "Resized volume", name);
+        return show(name);
+    }
+
+    void delete(String name, boolean force) throws IOException {
+        apply(
+                new VolumeChanges.Delete(
+                        catalog.state().volume(name).moment() == null ? name : Names.check("volume", name), force),
+                "Deleted volume",
+                name);
+    }
+
+    /** Oldest first. */
+    public List<Api.SnapshotView> snapshots(@Nullable String volume) {
+        CatalogState state = catalog.state();
+        String owner = volume == null ? null : state.volume(volume).name();
+        return snapshotViews(
+                state,
+                state.readyVolumes().stream()
+                        .filter(entry -> entry.moment() != null
+                                && (owner == null || entry.volumeName().equals(owner)))
+                        .sorted(Comparator.comparingLong(entry -> VolumeSpec.serialOf(entry.id())))
+                        .toList());
+    }
+
+    Api.SnapshotView snapshot(String name) {
+        CatalogState state = catalog.state();
+        return snapshotViews(state, List.of(state.snapshot(name))).get(0);
+    }
+
+    List<Api.SnapshotView> takeSnapshots(Api.NewSnapshots request) throws IOException {
+        SortedMap<String, String> wwids = new TreeMap<>();
+        Api.required(request.names(), "names")
+                .forEach(name -> wwids.put(Names.checkSnapshot(String.valueOf(name)), Catalog.newWwid()));
+        if (wwids.isEmpty()) {
+            throw CatalogException.invalid("name at least one snapshot");
+        }
+        apply(
+                new VolumeChanges.Snapshot(wwids, System.currentTimeMillis()),
+                "Took snapshot",
+                String.join(", ", wwids.keySet()));
+        CatalogState state = catalog.state();
+        return snapshotViews(state, wwids.keySet().stream().map(state::snapshot).toList());
+    }
+
+    void deleteSnapshot(String name, boolean force) throws IOException {
+        apply(new VolumeChanges.Delete(Names.checkSnapshot(name), force), "Deleted snapshot", name);
+    }
+
+    Api.VolumeView rollBack(String snapshot) throws IOException {
+        String volume = catalog.state().snapshot(snapshot).volumeName();
+        catalog.apply(
+                new VolumeChanges.RollBack(snapshot),
+                () -> requireDetached.accept(catalog.state().volume(volume)));
+        LOG.info("Rolled back to snapshot {}", Names.fold(snapshot));
+        return show(volume);
+    }
+
+    PoolSpace space() {
+        return store.space();
+    }
+
+    PoolSpace limitSpace(Api.NewSpaceLimit request) throws IOException {
+        apply(new VolumeChanges.LimitSpace(request.limit(), request.warnPercent()), "Changed the limit on", "space");
+        return space();
+    }
+
+    /** The name is logged only after success, by when it has been checked. */
+    private void apply(CatalogChange change, String done, String name) throws IOException {
+        if (catalog.apply(change)) {
+            LOG.info("{} {}", done, Names.fold(name));
+        }
+    }
+
+    private static List<Long> snapshotIds(CatalogState state, VolumeEntry volume) {
+        return state.snapshotsOf(volume.name()).stream().map(VolumeEntry::id).toList();
+    }
+
+    private Api.VolumeView view(CatalogState state, VolumeEntry entry) {
+        return view(state, entry, store.space(entry.id(), snapshotIds(state, entry)));
+    }
+
+    private Api.VolumeView view(CatalogState state, VolumeEntry entry, VolumeSpace space) {
+        VolumeSpec spec = entry.spec();
+        return new Api.VolumeView(
+                entry.name(),
+                spec.size(),
+                space.live(),
+                space.heldBySnapshots(),
+                space.reclaiming(),
+                spec.blockSize(),
+                spec.writeBack(),
+                entry.wwid(),
+                entry.origin(),
+                state.snapshotsOf(entry.name()).size(),
+                store.find(entry.id()).filter(Volume::isReady).isPresent(),
+                state.exports().containsKey(entry.name()),
+                entry.limits(),
+                state.replicasOf(entry),
+                entry.group());
+    }
+
+    private List<Api.SnapshotView> snapshotViews(CatalogState state, List<VolumeEntry> entries) {
+        List<VolumeSpace> spaces =
+                store.spaceOfSnapshots(entries.stream().map(VolumeEntry::id).toList());
+        return IntStream.range(0, entries.size())
+                .mapToObj(i -> snapshotView(state, entries.get(i), spaces.get(i)))
+                .toList();
+    }
+
+    private static Api.SnapshotView snapshotView(CatalogState state, VolumeEntry entry, VolumeSpace space) {
+        return new Api.SnapshotView(
+                entry.name(),
+                entry.volumeName(),
+                requireNonNull(entry.moment()).id(),
+                Api.time(Instant.ofEpochMilli(requireNonNull(entry.moment()).takenAt())),
+                entry.spec().size(),
+                space.live(),
+                space.exclusive(),
+                entry.wwid(),
+                state.exports().containsKey(entry.name()));
+    }
+}

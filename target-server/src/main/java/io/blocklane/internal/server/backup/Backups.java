@@ -1,0 +1,261 @@
+package io.blocklane.internal.server.backup;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.CatalogChange;
+import io.blocklane.internal.server.catalog.CatalogException;
+import io.blocklane.internal.server.catalog.CatalogState;
+import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.catalog.Placement;
+import io.blocklane.internal.server.catalog.ScratchChanges;
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.volume.BlockingIo;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import io.blocklane.internal.server.volume.Volumes;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.time.Instant;
+import java.util.OptionalLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Moves volumes out of and into the server. Calls block for as long as that takes. */
+public final class Backups {
+    private static final Logger LOG = LoggerFactory.getLogger(Backups.class);
+
+    /** Gets what is being sent, while that is held still. */
+    public interface Receiver {
+        void receive(BackupHeader header, ExtentSink.Source content) throws IOException;
+    }
+
+    private final Catalog catalog;
+    private final Volumes store;
+    private final Consumer<VolumeEntry> requireDetached;
+
+    /** @param requireDetached throws if a host is using the volume */
+    public Backups(Catalog catalog, Volumes store, Consumer<VolumeEntry> requireDetached) {
+        this.catalog = catalog;
+        this.store = store;
+        this.requireDetached = requireDetached;
+    }
+
+    /**
+     * @param name a snapshot, or a volume as it is now
+     * @param since for an incremental backup, a snapshot of the same volume
+     */
+    public void send(String name, @Nullable String since, Receiver receiver) throws IOException {
+        CatalogState state = catalog.state();
+        VolumeEntry entry = state.volume(name);
+        VolumeEntry base = since == null
+                ? null
+                : state.snapshot(
+                        since.contains("@")
+                                ? since.replaceFirst("^@", entry.volumeName() + "@")
+                                : entry.volumeName() + "@" + since);
+        if (base != null && (!base.volumeName().equals(entry.volumeName()) || base.equals(entry))) {
+            throw CatalogException.invalid("an incremental backup builds on another snapshot of the same volume");
+        }
+        String token = catalog.newScratchToken();
+        try {
+            Volume frozen = entry.moment() == null
+                    ? scratch(new ScratchChanges.Freeze(token, entry.name()), token)
+                    : open(entry.id());
+            VolumeSpec spec = frozen.spec();
+            BlockingIo io = new BlockingIo(frozen, Volume.MAX_TRANSFER);
+            receiver.receive(
+                    new BackupHeader(
+                            spec.size(),
+                            spec.blockSize(),
+                            state.volume(entry.volumeName()).spec().writeBack(),
+                            BackupHeader.Snapshot.of(entry),
+                            BackupHeader.Snapshot.of(base)),
+                    sink -> {
+                        store.diff(
+                                spec.id(),
+                                base == null ? OptionalLong.empty() : OptionalLong.of(base.id()),
+                                (offset, length, hole) -> {
+                                    if (hole) {
+                                        sink.hole(offset, length);
+                                    } else {
+                                        sink.data(offset, io.read(offset, length));
+                                    }
+                                });
+                        sink.end();
+                    });
+        } finally {
+            drop(token);
+        }
+    }
+
+    /**
+     * Makes or changes the volume only once all of the content has come, and is on disk.
+     *
+     * @param force whether data that the volume has, and the backup does not build on, may be lost
+     */
+    public void restore(String name, BackupHeader header, boolean force, Placement placement, ExtentSink.Source content)
+            throws IOException {
+        receive(name, header, force, placement, content, token -> header);
+    }
+
+    /** An image's header, with the size of the volume that it goes into, if that is larger. */
+    public BackupHeader fitted(String name, BackupHeader image) {
+        VolumeEntry volume = catalog.state().volumes().get(Names.fold(name));
+        return volume == null || volume.spec().size() <= image.size()
+                ? image
+                : BackupHeader.ofImage(volume.spec().size(), image.blockSize(), image.writeBack());
+    }
+
+    /** Like {@link #restore}, for a raw image that ends where its stream does. It is staged at the largest size, which is thin. */
+    public void importStream(String name, BackupHeader largest, boolean force, Placement placement, InputStream image)
+            throws IOException {
+        RawImage.Reader content = new RawImage.Reader(image, largest.size());
+        receive(name, largest, force, placement, content, token -> {
+            if (content.length() == 0) {
+                throw CatalogException.invalid("the image is empty");
+            }
+            // A volume shrinks by physical blocks only.
+            long filled = BackupHeader.ofImage(content.length(), Volume.PHYSICAL_BLOCK, false)
+                    .size();
+            BackupHeader arrived = fitted(name, BackupHeader.ofImage(filled, largest.blockSize(), largest.writeBack()));
+            catalog.apply(new ScratchChanges.Resize(token, filled));
+            catalog.apply(new ScratchChanges.Resize(token, arrived.size()));
+            return arrived;
+        });
+    }
+
+    /** Runs once the staged volume is filled, and returns the header that describes it then. */
+    private interface Finisher {
+        BackupHeader finish(String token) throws IOException;
+    }
+
+    private void receive(
+            String name,
+            BackupHeader header,
+            boolean force,
+            Placement placement,
+            ExtentSink.Source content,
+            Finisher finisher)
+            throws IOException {
+        VolumeEntry base = check(name, header, force);
+        String token = catalog.newScratchToken();
+        try {
+            BlockingIo io = new BlockingIo(
+                    scratch(
+                            new ScratchChanges.Stage(
+                                    token,
+                                    name,
+                                    header.size(),
+                                    header.blockSize(),
+                                    base == null ? null : base.name(),
+                                    placement),
+                            token),
+                    Volume.MAX_TRANSFER);
+            content.copyTo(new ExtentSink() {
+                @Override
+                public void data(long offset, ByteBuffer bytes) throws IOException {
+                    io.write(offset, bytes);
+                }
+
+                @Override
+                public void hole(long offset, int length) throws IOException {
+                    if (length > 0) {
+                        io.discard(offset, length);
+                    }
+                }
+            });
+            // Once the catalog has noted the change, it is carried out after a power cut too, with whatever is left.
+            io.flush();
+            BackupHeader staged = finisher.finish(token);
+            BackupHeader.Snapshot snapshot = header.snapshot();
+            catalog.apply(
+                    new ScratchChanges.Adopt(
+                            token,
+                            name,
+                            Catalog.newWwid(),
+                            header.writeBack(),
+                            snapshot == null
+                                    ? null
+                                    : new ScratchChanges.Kept(
+                                            snapshot.name(),
+                                            Catalog.newWwid(),
+                                            new VolumeEntry.Moment(snapshot.id(), snapshot.takenAt()))),
+                    () -> check(name, staged, force));
+            LOG.info("Restored or imported volume {}", Names.fold(name));
+        } finally {
+            drop(token);
+        }
+    }
+
+    /** Throws if {@link #restore} would refuse. */
+    public void check(String name, BackupHeader header, boolean force, Placement placement) {
+        check(name, header, force);
+        var unused = new ScratchChanges.Stage("", name, header.size(), header.blockSize(), null, placement)
+                .applyTo(catalog.state());
+    }
+
+    /** Returns the snapshot that the backup builds on. */
+    private @Nullable VolumeEntry check(String name, BackupHeader header, boolean force) {
+        CatalogState state = catalog.state();
+        String key = Names.check("volume", name);
+        if (header.snapshot() != null
+                && state.volumes().containsKey(key + "@" + header.snapshot().name())) {
+            throw CatalogException.conflict(
+                    "snapshot '" + key + "@" + header.snapshot().name()
+                            + "' is here already: roll back to it, delete it first, or restore under another name");
+        }
+        BackupHeader.Snapshot wanted = header.base();
+        VolumeEntry base = wanted == null
+                ? null
+                : state.snapshotsOf(key).stream()
+                        .filter(snapshot ->
+                                requireNonNull(snapshot.moment()).id().equals(wanted.id()))
+                        .findAny()
+                        .orElseThrow(
+                                () -> CatalogException.conflict("the backup is out of order: it builds on snapshot '"
+                                        + wanted.name() + "' of " + Instant.ofEpochMilli(wanted.takenAt())
+                                        + ", which volume '" + key + "' does not have"));
+        VolumeEntry volume = state.volumes().get(key);
+        if (volume != null) {
+            requireDetached.accept(volume);
+            if (volume.spec().blockSize() != header.blockSize()) {
+                throw CatalogException.conflict("volume '" + key + "' has another block size: choose a new name");
+            }
+            if (!force && base == null && header.size() < volume.spec().size()) {
+                throw CatalogException.needsForce("volume '" + key + "' would shrink");
+            }
+            if (!force
+                    && (base == null
+                            ? store.holdsData(volume.id())
+                            : !store.isUnchangedSince(volume.id(), base.id()))) {
+                throw CatalogException.needsForce(
+                        "volume '" + key + (base == null ? "' holds data" : "' has changed since '" + base.name() + "'")
+                                + ", which would be lost");
+            }
+        }
+        return base;
+    }
+
+    private Volume scratch(CatalogChange change, String token) throws IOException {
+        catalog.apply(change);
+        return open(
+                requireNonNull(catalog.state().header().scratch().get(token)).id());
+    }
+
+    private Volume open(long id) throws IOException {
+        return store.findForTransfer(id)
+                .orElseThrow(() -> new IOException("the volume or snapshot was deleted meanwhile"));
+    }
+
+    private void drop(String token) {
+        try {
+            catalog.apply(new ScratchChanges.Drop(token));
+        } catch (IOException e) {
+            LOG.warn("The space of a transfer stays taken until the next start: {}", e.getMessage());
+        }
+    }
+}

@@ -1,0 +1,20 @@
+package io.blocklane.internal.server.backup;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/** Takes a volume's content, or a change to it, in ascending order and in pieces of up to 1 MiB. */
+public interface ExtentSink {
+    void data(long offset, ByteBuffer bytes) throws IOException;
+
+    /** The range has turned to zeros. */
+    default void hole(long offset, int length) throws IOException {}
+
+    /** Nothing is missing. */
+    default void end() throws IOException {}
+
+    /** Feeds a sink, up to and including its {@link #end}. */
+    interface Source {
+        void copyTo(ExtentSink sink) throws IOException;
+    }
+}

@@ -1,0 +1,241 @@
+package io.blocklane.internal.server.catalog;
+
+import io.blocklane.internal.server.volume.NoLeaderException;
+import io.blocklane.internal.server.volume.Records;
+import io.blocklane.internal.server.volume.StoredVolumes;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.Volumes;
+import java.io.IOException;
+import java.security.SecureRandom;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The current {@link CatalogState}, and the one way to change it. A change is durable when its call returns. */
+public final class Catalog {
+    private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
+    private static final SecureRandom RANDOM = new SecureRandom();
+    /** NAA type 6 with a locally administered company id, which IEEE never assigns. */
+    private static final String WWID_PREFIX = "602b10c";
+
+    private static final int WWID_DIGITS = 32;
+    private static final int ID_DIGITS = 8;
+
+    private final CatalogHome home;
+    private final Volumes store;
+    /** Tells this run's transfers from those that a crash cut short. */
+    private final String run = randomHex(ID_DIGITS);
+
+    public Catalog(CatalogHome home, Volumes store) {
+        this.home = home;
+        this.store = store;
+    }
+
+    /** A single server's. */
+    public Catalog(Records records, StoredVolumes store) throws IOException {
+        this(new LocalHome(records, store), store);
+        if (state().header().id().isEmpty()) {
+            commit(new CatalogChange.Initialize(randomHex(ID_DIGITS)));
+        }
+        IOException stuck = tidy();
+        if (stuck != null) {
+            // The volumes are served all the same, and it is tried again.
+            LOG.error("A change from before the restart is still unfinished: {}", stuck.getMessage());
+        }
+    }
+
+    public static String newWwid() {
+        return WWID_PREFIX + randomHex(WWID_DIGITS - WWID_PREFIX.length());
+    }
+
+    /** For a scratch volume. It starts with this node's name. */
+    public String newScratchToken() {
+        return home.node() + "/" + run + "/" + newWwid();
+    }
+
+    private static String randomHex(int digits) {
+        byte[] bytes = new byte[digits];
+        RANDOM.nextBytes(bytes);
+        return HexFormat.of().formatHex(bytes).substring(0, digits);
+    }
+
+    public CatalogState state() {
+        return home.state();
+    }
+
+    /** Afterwards {@link #state} has what other nodes have acknowledged, unless there is no quorum to tell. */
+    public void refresh() {
+        try {
+            if (home.hasQuorum()) {
+                home.catchUp();
+            }
+        } catch (IOException e) {
+            LOG.debug("Answering from this node's copy of the catalog: {}", e.getMessage());
+        }
+    }
+
+    /** False while {@link #state} may lack changes that other nodes have. It never blocks. */
+    public boolean isCurrent() {
+        return home.isCurrent();
+    }
+
+    /** This node's number; 0 on a single server. */
+    public int nodeNumber() {
+        return state().cluster().find(home.node()).map(ClusterMap.Node::number).orElse(0);
+    }
+
+    public Placement placement(@Nullable Integer replicas, @Nullable String groupWith) throws IOException {
+        return new Placement(replicas, groupWith, home.freeSpace());
+    }
+
+    public Volume volume(VolumeEntry entry) {
+        return store.find(entry.spec().id())
+                .orElseThrow(
+                        () -> CatalogException.notFound("the store has no data for volume '" + entry.name() + "'"));
+    }
+
+    /** Whether the volume's content is about to be replaced, so that hosts must neither read nor write it. */
+    public boolean isFenced(long volume) {
+        return home.isFenced(volume);
+    }
+
+    /** {@code listener} runs after each change, before its caller hears of it. */
+    public void onChange(Runnable listener) {
+        home.onChange(listener);
+    }
+
+    /** Returns false if things were already so. */
+    public boolean apply(CatalogChange change) throws IOException {
+        return apply(change, () -> {});
+    }
+
+    /**
+     * @param precondition throws to refuse the change. No other change comes between the two. Nor does a host's read or
+     *     write of a volume whose content the change replaces: the precondition runs again once that is fenced
+     */
+    public synchronized boolean apply(CatalogChange change, Runnable precondition) throws IOException {
+        while (true) {
+            home.catchUp();
+            CatalogState before = state();
+            precondition.run();
+            CatalogState after = change.applyTo(before);
+            List<VolumeChange> added = after.header().owedSince(before.header());
+            Set<Integer> groups = added.stream().map(VolumeChange::group).collect(Collectors.toSet());
+            boolean onlyDeletes = added.stream().allMatch(VolumeChange.Delete.class::isInstance);
+            IOException stuck = resume(groups);
+            // Deleting has to work whatever else is held up.
+            if (stuck != null && !onlyDeletes) {
+                throw new IOException("an earlier change is still unfinished: " + stuck.getMessage(), stuck);
+            }
+            if (after.equals(before)) {
+                return false;
+            }
+            Set<Long> exposed = exportedAndReplaced(before, added);
+            if (state().equals(before)
+                    && (exposed.isEmpty()
+                            ? home.replace(before, after)
+                            : home.replaceFenced(before, after, exposed, precondition))) {
+                complete(before, groups, onlyDeletes);
+                return true;
+            }
+        }
+    }
+
+    private static Set<Long> exportedAndReplaced(CatalogState state, List<VolumeChange> changes) {
+        return changes.stream()
+                .flatMap(change -> change instanceof VolumeChange.Branch branch
+                        ? state.exports().keySet().stream()
+                                .map(name -> state.volume(name).id())
+                                .filter(id -> id == branch.spec().id())
+                        : Stream.empty())
+                .collect(Collectors.toSet());
+    }
+
+    private void complete(CatalogState before, Set<Integer> groups, boolean onlyDeletes) throws IOException {
+        boolean made = true;
+        try {
+            for (int group : groups) {
+                try {
+                    made &= finish(group);
+                } catch (NoLeaderException e) {
+                    if (!onlyDeletes) {
+                        throw e;
+                    }
+                    LOG.info("The space of what was deleted comes back once group {} has a leader", group);
+                }
+            }
+            home.enforceSince(before);
+        } catch (IOException e) {
+            throw new IOException(e.getMessage() + "; the change is recorded, and takes effect once that is mended", e);
+        }
+        if (!made) {
+            throw CatalogException.conflict("the volume or snapshot that this starts from was lost with a removed node,"
+                    + " so no data has changed: see `blocklane snapshot list` for what is left");
+        }
+    }
+
+    public boolean needsTidying() {
+        return !state().header().unfinished().isEmpty() || !abandonedScratch().isEmpty();
+    }
+
+    /** Finishes what a crash or a fault has left undone. Returns what stands in the way, if anything does. */
+    public synchronized @Nullable IOException tidy() {
+        try {
+            for (String token : abandonedScratch()) {
+                commit(new ScratchChanges.Drop(token));
+            }
+        } catch (IOException e) {
+            return e;
+        }
+        return resume(state().header().unfinished().stream()
+                .map(owed -> owed.change().group())
+                .collect(Collectors.toSet()));
+    }
+
+    private List<String> abandonedScratch() {
+        CatalogState state = state();
+        return state.header().scratch().keySet().stream()
+                .filter(token -> token.startsWith(home.node() + "/")
+                        ? !token.startsWith(home.node() + "/" + run)
+                        : state.cluster().find(token.split("/", 2)[0]).isEmpty())
+                .toList();
+    }
+
+    /** A group that is stuck holds up no other. */
+    private @Nullable IOException resume(Set<Integer> groups) {
+        IOException stuck = null;
+        for (int group : groups) {
+            try {
+                finish(group);
+            } catch (IOException e) {
+                stuck = e;
+            }
+        }
+        return stuck;
+    }
+
+    /** Returns false if a change was void. */
+    private boolean finish(int group) throws IOException {
+        boolean made = true;
+        Optional<Header.Owed> owed = state().header().firstOwed(group);
+        while (owed.isPresent()) {
+            made &= home.carryOut(owed.get());
+            commit(new CatalogChange.Finish(owed.get().serial()));
+            owed = state().header().firstOwed(group);
+        }
+        return made;
+    }
+
+    private void commit(CatalogChange change) throws IOException {
+        for (CatalogState before = state(); !home.replace(before, change.applyTo(before)); before = state()) {
+            home.catchUp();
+        }
+    }
+}

@@ -1,0 +1,159 @@
+package io.blocklane.internal.server.catalog;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.blocklane.internal.server.volume.RateLimits;
+import io.blocklane.internal.server.volume.SpaceLimit;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * What hosts know a server by. Applying it gives the volumes of the same names their identities and exports back. It
+ * makes no volume: an empty disk under a known identity would do a host more harm than none.
+ */
+public record CatalogBackup(
+        @JsonProperty("format") int format,
+        @JsonProperty("id") String id,
+        @JsonProperty("space") SpaceLimit space,
+        @JsonProperty("volumes") List<Identity> volumes,
+        @JsonProperty("hosts") List<Host> hosts,
+        @JsonProperty("exports") List<Export> exports)
+        implements CatalogChange {
+    private static final int FORMAT = 1;
+
+    public record Identity(
+            @JsonProperty("name") String name,
+            @JsonProperty("wwid") String wwid,
+            @JsonProperty("blockSize") int blockSize,
+            @JsonProperty("limits") RateLimits limits) {}
+
+    public CatalogBackup {
+        if (format != FORMAT || Stream.of(id, space, volumes, hosts, exports).anyMatch(Objects::isNull)) {
+            throw new IllegalArgumentException("it is not a whole catalog backup of format " + FORMAT);
+        }
+        volumes = List.copyOf(volumes);
+        hosts = List.copyOf(hosts);
+        exports = List.copyOf(exports);
+        Stream<Object> required = Stream.of(
+                        volumes.stream()
+                                .flatMap(volume -> Stream.<Object>of(volume.name(), volume.wwid(), volume.limits())),
+                        hosts.stream()
+                                .flatMap(host -> Stream.<Object>of(
+                                        host.name(), host.iqns(), host.srpPortIds(), host.networks())),
+                        exports.stream()
+                                .flatMap(
+                                        export -> Stream.<Object>of(export.volume(), export.target(), export.grants())))
+                .flatMap(parts -> parts);
+        if (required.anyMatch(Objects::isNull)
+                || exports.stream().flatMap(export -> export.grants().stream()).anyMatch(Objects::isNull)) {
+            throw new IllegalArgumentException("one of its volumes, hosts or exports lacks a field");
+        }
+    }
+
+    public static CatalogBackup of(CatalogState state) {
+        return new CatalogBackup(
+                FORMAT,
+                state.header().id(),
+                state.header().space(),
+                state.volumes().values().stream()
+                        .map(entry -> new Identity(
+                                entry.name(), entry.wwid(), entry.spec().blockSize(), entry.limits()))
+                        .toList(),
+                List.copyOf(state.hosts().values()),
+                List.copyOf(state.exports().values()));
+    }
+
+    /** The volumes, and the exported snapshots, that have yet to be restored. */
+    public List<String> missingIn(CatalogState state) {
+        return Stream.concat(
+                        volumes.stream().map(Identity::name).filter(name -> !name.contains("@")),
+                        exports.stream().map(Export::volume))
+                .filter(name -> !state.volumes().containsKey(name))
+                .distinct()
+                .toList();
+    }
+
+    @Override
+    public CatalogState applyTo(CatalogState state) {
+        if (!id.matches("[0-9a-f]{8}")) {
+            throw CatalogException.invalid("the backup's id is damaged");
+        }
+        CatalogState next = new VolumeChanges.LimitSpace(space.bytes(), space.warnPercent())
+                .applyTo(state.with(state.header().withId(id)));
+        // Each part is edited in one copy of its map: a copy for each entry would make this quadratic.
+        return restoreExports(restoreHosts(restoreIdentities(next)));
+    }
+
+    private CatalogState restoreIdentities(CatalogState state) {
+        SortedMap<String, VolumeEntry> entries = new TreeMap<>(state.volumes());
+        for (Identity identity : volumes) {
+            entries.computeIfPresent(
+                    identity.name(),
+                    (name, entry) -> identify(entry, identity, state.exports().containsKey(name)));
+        }
+        if (entries.values().stream().map(VolumeEntry::wwid).distinct().count() < entries.size()) {
+            throw CatalogException.conflict("two volumes would have one WWID");
+        }
+        return new CatalogState(state.header(), entries, state.hosts(), state.exports(), state.tokens());
+    }
+
+    private static VolumeEntry identify(VolumeEntry entry, Identity identity, boolean exported) {
+        if (!identity.wwid().matches("6[0-9a-f]{31}")) {
+            throw CatalogException.invalid("the WWID of '" + entry.name() + "' is damaged");
+        }
+        if (entry.spec().blockSize() != identity.blockSize() || (!entry.wwid().equals(identity.wwid()) && exported)) {
+            throw CatalogException.conflict(
+                    "'" + entry.name() + "' has another block size here, or is exported under another identity");
+        }
+        return new VolumeChanges.Limit(
+                        entry.name(),
+                        identity.limits().iops(),
+                        identity.limits().bandwidth())
+                .applyTo(entry.withWwid(identity.wwid()));
+    }
+
+    private CatalogState restoreHosts(CatalogState state) {
+        SortedMap<String, Host> all = new TreeMap<>(state.hosts());
+        HostIndex index = new HostIndex();
+        all.values().forEach(index::add);
+        for (Host given : hosts) {
+            Host host = Host.of(given.name(), given.iqns(), given.srpPortIds(), given.networks(), given.chap());
+            AccessChanges.PutHost.requireNewOrSame(host, all);
+            if (all.putIfAbsent(host.name(), host) == null) {
+                index.overlapping(host).ifPresent(other -> {
+                    throw AccessChanges.PutHost.overlap(host, other);
+                });
+                index.add(host);
+            }
+        }
+        return new CatalogState(state.header(), state.volumes(), all, state.exports(), state.tokens());
+    }
+
+    private CatalogState restoreExports(CatalogState state) {
+        SortedMap<String, Export> all = new TreeMap<>(state.exports());
+        // It shows the map as that is filled.
+        CatalogState draft = new CatalogState(state.header(), state.volumes(), state.hosts(), all, state.tokens());
+        Map<String, List<Export>> byTarget = new HashMap<>();
+        Function<String, List<Export>> exportsOf =
+                target -> byTarget.computeIfAbsent(target, unused -> new ArrayList<>());
+        all.values().forEach(export -> exportsOf.apply(export.target()).add(export));
+        for (Export given : exports) {
+            if (state.volumes().containsKey(given.volume()) && !given.grants().isEmpty()) {
+                Export export = new AccessChanges.AddGrant(
+                                given.volume(), given.grants().get(0), given.target(), given.lun())
+                        .place(draft, exportsOf)
+                        .granting(given.grants(), draft);
+                if (all.put(export.volume(), export) == null) {
+                    exportsOf.apply(export.target()).add(export);
+                }
+            }
+        }
+        return draft;
+    }
+}

@@ -1,0 +1,52 @@
+package io.blocklane.internal.server.catalog;
+
+/** A change as a plain value. Applying it reads no clock and draws no random number, so replicas agree on the result. */
+public sealed interface CatalogChange
+        permits CatalogChange.Initialize,
+                CatalogChange.Finish,
+                CatalogBackup,
+                Reconciliation,
+                VolumeChanges.Create,
+                VolumeChanges.Snapshot,
+                VolumeChanges.RollBack,
+                VolumeChanges.Resize,
+                VolumeChanges.Limit,
+                VolumeChanges.Delete,
+                VolumeChanges.LimitSpace,
+                ScratchChanges.Stage,
+                ScratchChanges.Freeze,
+                ScratchChanges.Resize,
+                ScratchChanges.Drop,
+                ScratchChanges.Adopt,
+                AccessChanges.AddGrant,
+                AccessChanges.RemoveGrant,
+                AccessChanges.PutHost,
+                AccessChanges.UpdateHost,
+                AccessChanges.DeleteHost,
+                AccessChanges.DeleteExport,
+                Token.Add,
+                Token.Delete,
+                ClusterChanges.Add,
+                ClusterChanges.Announce,
+                ClusterChanges.Drain,
+                ClusterChanges.RaiseLevel,
+                ClusterChanges.Remove,
+                ClusterChanges.Settle {
+    /** @throws CatalogException if the change is refused */
+    CatalogState applyTo(CatalogState state);
+
+    record Initialize(String id) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            return state.header().id().isEmpty() ? state.with(state.header().withId(id)) : state;
+        }
+    }
+
+    /** Notes that the store has made a change that it owed. */
+    record Finish(long serial) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            return state.with(state.header().notOwing(owed -> owed.serial() == serial));
+        }
+    }
+}

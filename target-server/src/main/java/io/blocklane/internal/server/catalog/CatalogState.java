@@ -1,0 +1,177 @@
+package io.blocklane.internal.server.catalog;
+
+import io.blocklane.internal.server.volume.VolumeChange;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The whole catalog at one moment. Immutable. */
+public record CatalogState(
+        Header header,
+        SortedMap<String, VolumeEntry> volumes,
+        SortedMap<String, Host> hosts,
+        SortedMap<String, Export> exports,
+        SortedMap<String, Token> tokens) {
+    public static final CatalogState EMPTY =
+            new CatalogState(Header.EMPTY, new TreeMap<>(), new TreeMap<>(), new TreeMap<>(), new TreeMap<>());
+
+    public CatalogState {
+        volumes = Collections.unmodifiableSortedMap(volumes);
+        hosts = Collections.unmodifiableSortedMap(hosts);
+        exports = Collections.unmodifiableSortedMap(exports);
+        tokens = Collections.unmodifiableSortedMap(tokens);
+    }
+
+    public ClusterMap cluster() {
+        return header.cluster();
+    }
+
+    public int replicasOf(VolumeEntry entry) {
+        return cluster().group(entry.group()).map(ClusterMap.Group::replicas).orElse(1);
+    }
+
+    public List<VolumeEntry> readyVolumes() {
+        return volumes.values().stream().filter(this::isReady).toList();
+    }
+
+    /** The names of a group's volumes, without their snapshots. */
+    public List<String> volumesIn(int group) {
+        return volumes.values().stream()
+                .filter(entry -> entry.group() == group && entry.moment() == null)
+                .map(VolumeEntry::name)
+                .toList();
+    }
+
+    public Map<Long, String> namesById() {
+        return volumes.values().stream().collect(Collectors.toMap(VolumeEntry::id, VolumeEntry::name));
+    }
+
+    boolean isReady(VolumeEntry entry) {
+        return !header.isMaking(entry.id());
+    }
+
+    /** Or a snapshot. */
+    public VolumeEntry volume(String name) {
+        VolumeEntry entry = volumes.get(Names.fold(name));
+        String kind = name.contains("@") ? "snapshot" : "volume";
+        if (entry == null) {
+            throw CatalogException.notFound(
+                    "there is no " + kind + " " + Names.quote(name) + ": see `blocklane " + kind + " list`");
+        }
+        return entry;
+    }
+
+    public VolumeEntry snapshot(String name) {
+        return volume(Names.checkSnapshot(name));
+    }
+
+    public Collection<VolumeEntry> snapshotsOf(String volume) {
+        return volumes.subMap(volume + '@', volume + (char) ('@' + 1)).values();
+    }
+
+    public Host host(String name) {
+        Host host = hosts.get(Names.fold(name));
+        if (host == null) {
+            throw CatalogException.notFound("there is no host " + Names.quote(name) + ": see `blocklane host list`");
+        }
+        return host;
+    }
+
+    public List<String> volumesGrantedTo(Host host) {
+        return exports.values().stream()
+                .filter(export -> export.grantsOtherThan(host.name()).size()
+                        < export.grants().size())
+                .map(Export::volume)
+                .toList();
+    }
+
+    public Export export(String volume) {
+        Export export = exports.get(volume(volume).name());
+        if (export == null) {
+            throw CatalogException.notFound(
+                    "volume " + Names.quote(volume) + " is not exported: see `blocklane export create`");
+        }
+        return export;
+    }
+
+    public List<String> targets() {
+        return exports.values().stream().map(Export::target).distinct().sorted().toList();
+    }
+
+    public List<Export> exportsOf(String target) {
+        return exports.values().stream()
+                .filter(export -> export.target().equals(target))
+                .toList();
+    }
+
+    /** A full iSCSI name stands for itself; a short one is made into an IQN. */
+    String targetIqn(String name) {
+        if (Names.isIscsiName(name)) {
+            return Names.fold(name);
+        }
+        if (name.contains("@")) {
+            return targetIqn(Names.checkSnapshot(name).split("@", 2)[0]) + ":snapshot."
+                    + Names.fold(name).split("@", 2)[1].replace('_', ':');
+        }
+        // An IQN may not hold '_', and a short name cannot hold ':', so no two names collide.
+        return "iqn.2026-12.io.blocklane." + header.id() + ":"
+                + Names.check("target", name).replace('_', ':');
+    }
+
+    CatalogState with(Header next) {
+        return new CatalogState(next, volumes, hosts, exports, tokens);
+    }
+
+    CatalogState with(ClusterMap next) {
+        return with(header.with(next));
+    }
+
+    /** With one more thing for the store to do. Deleting a volume calls off its resize, which damage can hold up. */
+    CatalogState then(VolumeChange change) {
+        return with(header.notOwing(owed -> change instanceof VolumeChange.Delete delete
+                        && owed.change() instanceof VolumeChange.Resize resize
+                        && delete.ids().contains(resize.id()))
+                .owing(change));
+    }
+
+    CatalogState withHost(String name, @Nullable Host host) {
+        return new CatalogState(header, volumes, replace(hosts, name, host), exports, tokens);
+    }
+
+    CatalogState withVolume(String name, @Nullable VolumeEntry entry) {
+        return new CatalogState(header, replace(volumes, name, entry), hosts, exports, tokens);
+    }
+
+    /** Their exports go too. */
+    CatalogState withoutVolumes(Predicate<VolumeEntry> doomed) {
+        SortedMap<String, VolumeEntry> keptVolumes = new TreeMap<>(volumes);
+        keptVolumes.values().removeIf(doomed);
+        SortedMap<String, Export> keptExports = new TreeMap<>(exports);
+        keptExports.keySet().retainAll(keptVolumes.keySet());
+        return new CatalogState(header, keptVolumes, hosts, keptExports, tokens);
+    }
+
+    CatalogState withExport(String volume, @Nullable Export export) {
+        return new CatalogState(header, volumes, hosts, replace(exports, volume, export), tokens);
+    }
+
+    CatalogState withToken(String name, @Nullable Token token) {
+        return new CatalogState(header, volumes, hosts, exports, replace(tokens, name, token));
+    }
+
+    private static <T> SortedMap<String, T> replace(SortedMap<String, T> map, String key, @Nullable T value) {
+        SortedMap<String, T> copy = new TreeMap<>(map);
+        if (value == null) {
+            copy.remove(key);
+        } else {
+            copy.put(key, value);
+        }
+        return copy;
+    }
+}

@@ -1,0 +1,237 @@
+package io.blocklane.internal.server.catalog;
+
+import io.blocklane.internal.server.catalog.ClusterMap.Group;
+import io.blocklane.internal.server.catalog.ClusterMap.Node;
+import io.blocklane.internal.server.catalog.ClusterMap.State;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.ToIntFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The changes to a cluster's nodes. They say where each group should be, and the groups' leaders then move them. */
+public final class ClusterChanges {
+    /** A node's two SCSI port identifiers have to fit 16 bits. */
+    private static final int MAX_NODE_NUMBER = 30_000;
+
+    /**
+     * More changes than a surviving replica of the catalog can have missed while the node's other replicas took them. A
+     * forced removal skips this many ids and serials, so that none that a group has seen is given out again.
+     */
+    public static final long LOST_CHANGES = 1 << 20;
+
+    private ClusterChanges() {}
+
+    /** The catalog that every founder starts from. */
+    public static CatalogState found(String id, Map<String, String> addresses) {
+        ClusterMap map = ClusterMap.NONE;
+        for (Map.Entry<String, String> founder : new TreeMap<>(addresses).entrySet()) {
+            map = map.with(new Node(founder.getKey(), map.nextNode(), founder.getValue(), State.ACTIVE, "", List.of()));
+        }
+        return CatalogState.EMPTY.with(Header.EMPTY.withId(id).with(map));
+    }
+
+    /** @param replaces a running node that leaves once this one has its replicas */
+    public record Add(String name, String address, @Nullable String replaces) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            ClusterMap map = state.cluster();
+            String key = Names.check("node", name);
+            if (replaces != null) {
+                map = map.with(map.node(replaces).in(State.LEAVING));
+            }
+            if (map.find(key)
+                    .filter(node ->
+                            node.state() == State.JOINING && node.address().equals(address))
+                    .isPresent()) {
+                return state.with(map);
+            }
+            if (map.find(key).isPresent() || map.removed().contains(key)) {
+                throw CatalogException.conflict(
+                        "the name '" + key + "' belongs, or belonged, to another node: choose a new one");
+            }
+            map.nodes().stream()
+                    .filter(node -> node.address().equals(address))
+                    .findAny()
+                    .ifPresent(node -> {
+                        throw CatalogException.conflict(
+                                "node '" + node.name() + "' has that address: stop it, and use `cluster replace`");
+                    });
+            if (map.nodes().size() >= ClusterMap.MAX_NODES || map.nextNode() > MAX_NODE_NUMBER) {
+                throw CatalogException.conflict("a cluster has at most " + ClusterMap.MAX_NODES + " nodes");
+            }
+            return state.with(map.with(new Node(key, map.nextNode(), address, State.JOINING, "", List.of())));
+        }
+    }
+
+    /** A node has started. The first time, it gets its share of the replicas. */
+    public record Announce(String name, String directory, List<ClusterMap.Portal> portals) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            Node node = state.cluster().node(name);
+            if (!node.directory().isEmpty() && !node.directory().equals(directory)) {
+                throw CatalogException.conflict("node '" + name + "' has joined with another data directory");
+            }
+            boolean joining = node.state() == State.JOINING;
+            ClusterMap map = state.cluster()
+                    .with(new Node(
+                            name,
+                            node.number(),
+                            node.address(),
+                            joining ? State.ACTIVE : node.state(),
+                            directory,
+                            portals));
+            return state.with(joining ? share(refill(map), name) : map);
+        }
+    }
+
+    /** @param drain false to put the node back into service */
+    public record Drain(String name, boolean drain) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            Node node = state.cluster().node(name);
+            if (node.state() == State.JOINING) {
+                throw CatalogException.conflict(
+                        "node '" + node.name() + "' has not joined yet: start it, or remove it");
+            }
+            if (drain != (node.state() == State.ACTIVE)) {
+                return state;
+            }
+            ClusterMap map = refill(state.cluster().with(node.in(drain ? State.DRAINING : State.ACTIVE)));
+            return state.with(drain ? map : share(map, node.name()));
+        }
+    }
+
+    /**
+     * Raises the feature level to the highest that every node supports. It never lowers it.
+     *
+     * @param supported by node. One that is not listed, as when it was added meanwhile, holds the level where it is
+     */
+    public record RaiseLevel(Map<String, Integer> supported) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            ClusterMap map = state.cluster();
+            int common = map.nodes().stream()
+                    .mapToInt(node -> supported.getOrDefault(node.name(), ClusterMap.FIRST_LEVEL))
+                    .min()
+                    .orElse(ClusterMap.FIRST_LEVEL);
+            return common > map.level() ? state.with(map.withLevel(common)) : state;
+        }
+    }
+
+    /** What a removal may cost. */
+    public enum Loss {
+        NONE,
+        /** They are gone for good, with their replicas. */
+        NODES,
+        /** So are the volumes that no other node has. */
+        VOLUMES
+    }
+
+    public record Remove(List<String> names, Loss loss) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            boolean lost = loss != Loss.NONE;
+            ClusterMap map = state.cluster();
+            for (String name : names) {
+                Node node = map.node(name);
+                if (!lost && map.groups().stream().anyMatch(group -> group.involves(node.name()))) {
+                    throw CatalogException.needsForce(
+                            "node '" + node.name() + "' holds replicas, which would be given up: unless it is gone"
+                                    + " for good, drain it first, onto a new node if the others have them all");
+                }
+                map = map.without(node);
+            }
+            if (map.nodes().size() < (lost ? 1 : ClusterMap.MIN_NODES)
+                    && map.nodes().size() < state.cluster().nodes().size()
+                    && names.stream()
+                            .anyMatch(name -> state.cluster().node(name).state() != State.JOINING)) {
+                throw CatalogException.conflict(
+                        "a cluster needs " + ClusterMap.MIN_NODES + " nodes: add another first");
+            }
+            Header header = state.header();
+            CatalogState next = lost
+                    ? state.with(
+                            header.countingFrom(header.nextVolume() + LOST_CHANGES, header.nextSerial() + LOST_CHANGES))
+                    : state;
+            for (Group group : map.groups()) {
+                if (map.removed().containsAll(group.holders())) {
+                    next = forget(next, group);
+                    map = map.without(group);
+                }
+            }
+            return next.with(refill(map));
+        }
+
+        private CatalogState forget(CatalogState state, Group group) {
+            List<String> volumes = state.volumesIn(group.number());
+            if (!volumes.isEmpty() && loss != Loss.VOLUMES) {
+                throw CatalogException.conflict("no other node has a replica of " + Names.list(volumes)
+                        + ": bring one back, or add --delete-volumes");
+            }
+            Header header = state.header().notOwing(owed -> owed.change().group() == group.number());
+            for (Map.Entry<String, VolumeSpec> scratch :
+                    state.header().scratch().entrySet()) {
+                if (VolumeSpec.groupOf(scratch.getValue().id()) == group.number()) {
+                    header = header.withScratch(scratch.getKey(), null);
+                }
+            }
+            return state.with(header).withoutVolumes(entry -> entry.group() == group.number());
+        }
+    }
+
+    /** A leader reports which nodes hold its group. */
+    public record Settle(int number, List<String> holders, long index) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            return state.cluster()
+                    .group(number)
+                    .filter(group -> group.settledAt() < index)
+                    .map(group -> state.with(
+                            state.cluster().with(new Group(number, group.replicas(), group.wanted(), holders, index))))
+                    .orElse(state);
+        }
+    }
+
+    /** Takes each group off the nodes that are gone or going, as far as others can stand in. */
+    private static ClusterMap refill(ClusterMap before) {
+        ClusterMap map = before;
+        for (Group group : before.groups()) {
+            ClusterMap now = map;
+            Stream<String> substitutes = map.activeNodes().stream()
+                    .filter(node -> now.groupsWanting(node).size() < ClusterMap.MAX_GROUPS_PER_NODE)
+                    .sorted(Comparator.comparingInt(
+                            node -> now.groupsWanting(node).size()));
+            Stream<String> staying = Stream.concat(group.wanted().stream(), group.holders().stream())
+                    .filter(node -> now.find(node).isPresent());
+            map = map.with(group.wanting(Stream.of(group.wanted().stream().filter(map::isActive), substitutes, staying)
+                    .flatMap(nodes -> nodes)
+                    .distinct()
+                    .limit(group.replicas())
+                    .toList()));
+        }
+        return map;
+    }
+
+    /** Moves replicas from the nodes that have most. A sole replica stays, since its hosts may know no other node. */
+    private static ClusterMap share(ClusterMap before, String newcomer) {
+        ClusterMap map = before;
+        for (Group group : before.groups()) {
+            ClusterMap now = map;
+            ToIntFunction<String> load = node -> now.groupsWanting(node).size();
+            String busiest = Collections.max(group.wanted(), Comparator.comparingInt(load));
+            if (group.replicas() > 1
+                    && !group.wanted().contains(newcomer)
+                    && load.applyAsInt(busiest) > load.applyAsInt(newcomer) + 1) {
+                map = map.with(group.wanting(group.wanted().stream()
+                        .map(node -> node.equals(busiest) ? newcomer : node)
+                        .toList()));
+            }
+        }
+        return map;
+    }
+}

@@ -1,0 +1,54 @@
+package io.blocklane.internal.server.catalog;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a volume appears, and to whom.
+ *
+ * @param target the target's IQN
+ */
+public record Export(
+        @JsonProperty("volume") String volume,
+        @JsonProperty("target") String target,
+        @JsonProperty("lun") int lun,
+        @JsonProperty("grants") List<Grant> grants) {
+    public static final int MAX_LUN = 255;
+
+    /** @param host null for any host */
+    public record Grant(
+            @JsonProperty("host") @Nullable String host,
+            @JsonProperty("readOnly") boolean readOnly) {}
+
+    /** A grant to the host itself goes before one to any host. */
+    public Optional<Grant> grantTo(@Nullable String host) {
+        return grants.stream()
+                .filter(grant -> grant.host() == null || grant.host().equals(host))
+                .min(Comparator.comparing(grant -> grant.host() == null));
+    }
+
+    /** With these grants last, in place of earlier ones to the same hosts. A snapshot is only ever read. */
+    Export granting(List<Grant> added, CatalogState state) {
+        Map<Optional<String>, Grant> byHost = new LinkedHashMap<>();
+        grants.forEach(grant -> byHost.put(Optional.ofNullable(grant.host()), grant));
+        for (Grant grant : added) {
+            Optional<String> host = Optional.ofNullable(grant.host())
+                    .map(name -> state.host(name).name());
+            byHost.remove(host);
+            byHost.put(host, new Grant(host.orElse(null), grant.readOnly() || volume.contains("@")));
+        }
+        return new Export(volume, target, lun, List.copyOf(byHost.values()));
+    }
+
+    List<Grant> grantsOtherThan(@Nullable String host) {
+        return grants.stream()
+                .filter(grant -> !Objects.equals(grant.host(), host))
+                .toList();
+    }
+}

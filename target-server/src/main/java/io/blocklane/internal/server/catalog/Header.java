@@ -1,0 +1,109 @@
+package io.blocklane.internal.server.catalog;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.blocklane.internal.server.volume.SpaceLimit;
+import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the catalog holds besides its volumes, hosts, exports and tokens.
+ *
+ * @param id random, and part of every default IQN, so that two servers' targets never share a name
+ * @param unfinished what the store has yet to do, in order. The two may be logged apart, so the catalog notes its intent first
+ * @param scratch the nameless volumes of the transfers under way, by their tokens
+ */
+public record Header(
+        @JsonProperty("id") String id,
+        @JsonProperty("nextVolume") long nextVolume,
+        @JsonProperty("space") SpaceLimit space,
+        @JsonProperty("nextSerial") long nextSerial,
+        @JsonProperty("unfinished") List<Owed> unfinished,
+        @JsonProperty("scratch") Map<String, VolumeSpec> scratch,
+        @JsonProperty("cluster") ClusterMap cluster) {
+    static final Header EMPTY = new Header("", 1, SpaceLimit.DEFAULT, 1, List.of(), Map.of(), ClusterMap.NONE);
+
+    /** @param serial lets a group make the change once, however many nodes ask for it */
+    public record Owed(
+            @JsonProperty("serial") long serial,
+            @JsonProperty("change") VolumeChange change) {}
+
+    long nextIdIn(int group) {
+        return VolumeSpec.idOf(group, nextVolume);
+    }
+
+    Header withId(String next) {
+        return new Header(next, nextVolume, space, nextSerial, unfinished, scratch, cluster);
+    }
+
+    Header with(SpaceLimit next) {
+        return new Header(id, nextVolume, next, nextSerial, unfinished, scratch, cluster);
+    }
+
+    Header with(ClusterMap next) {
+        return new Header(id, nextVolume, space, nextSerial, unfinished, scratch, next);
+    }
+
+    Header afterTakingId() {
+        return new Header(id, nextVolume + 1, space, nextSerial, unfinished, scratch, cluster);
+    }
+
+    /** Neither counter ever falls. */
+    Header countingFrom(long volume, long serial) {
+        return new Header(
+                id, Math.max(nextVolume, volume), space, Math.max(nextSerial, serial), unfinished, scratch, cluster);
+    }
+
+    Header owing(VolumeChange change) {
+        List<Owed> next = Stream.concat(unfinished.stream(), Stream.of(new Owed(nextSerial, change)))
+                .toList();
+        return new Header(id, nextVolume, space, nextSerial + 1, next, scratch, cluster);
+    }
+
+    Header notOwing(Predicate<Owed> settled) {
+        List<Owed> next = unfinished.stream().filter(settled.negate()).toList();
+        return new Header(id, nextVolume, space, nextSerial, next, scratch, cluster);
+    }
+
+    Header withScratch(String token, @Nullable VolumeSpec spec) {
+        Map<String, VolumeSpec> next = new TreeMap<>(scratch);
+        next.compute(token, (key, old) -> spec);
+        return new Header(id, nextVolume, space, nextSerial, unfinished, next, cluster);
+    }
+
+    public Optional<Owed> firstOwed(int group) {
+        return unfinished.stream()
+                .filter(owed -> owed.change().group() == group)
+                .findFirst();
+    }
+
+    List<VolumeChange> owedSince(Header earlier) {
+        return unfinished.stream()
+                .filter(owed -> owed.serial() >= earlier.nextSerial)
+                .map(Owed::change)
+                .toList();
+    }
+
+    public boolean isResizing(long volume) {
+        return unfinished.stream()
+                .anyMatch(owed -> owed.change() instanceof VolumeChange.Resize resize && resize.id() == volume);
+    }
+
+    /** Whether the store has yet to give the volume its content. Until then nobody may use it. */
+    boolean isMaking(long volume) {
+        return unfinished.stream()
+                .map(Owed::change)
+                .anyMatch(change -> (change instanceof VolumeChange.Create create
+                                && create.spec().id() == volume)
+                        || (change instanceof VolumeChange.Branch branch
+                                && branch.spec().id() == volume)
+                        || (change instanceof VolumeChange.Snapshot snapshot
+                                && snapshot.sources().containsKey(volume)));
+    }
+}

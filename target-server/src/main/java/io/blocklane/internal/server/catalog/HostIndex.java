@@ -1,0 +1,56 @@
+package io.blocklane.internal.server.catalog;
+
+import io.blocklane.internal.proto.srp.PortId;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Hosts by what they are recognized by, to find the one that an initiator could be as well as another. */
+final class HostIndex {
+    private final Map<String, Host> byIqn = new HashMap<>();
+    private final Map<String, Host> byPortId = new HashMap<>();
+    /** The Java client derives the GUID of its SRP port from its IQN, so an IQN also claims every port with that GUID. */
+    private final Map<Long, Host> byGuidOfIqn = new HashMap<>();
+
+    private final Map<Long, Host> byGuidOfPort = new HashMap<>();
+    /** Only a host without names is recognized by its networks. */
+    private final Map<Network.Range, Host> byNetwork = new HashMap<>();
+
+    void add(Host host) {
+        for (String iqn : host.iqns()) {
+            byIqn.put(iqn, host);
+            byGuidOfIqn.put(PortId.ofName(iqn).guid(), host);
+        }
+        for (String portId : host.srpPortIds()) {
+            byPortId.put(portId, host);
+            byGuidOfPort.put(guidOf(portId), host);
+        }
+        ranges(host).forEach(range -> byNetwork.put(range, host));
+    }
+
+    /** A host in the index such that some initiator would be both it and this one. */
+    Optional<Host> overlapping(Host host) {
+        Stream<String> derivable = byGuidOfPort.isEmpty() ? Stream.empty() : host.iqns().stream();
+        return Stream.of(
+                        host.iqns().stream().map(byIqn::get),
+                        derivable.map(iqn -> byGuidOfPort.get(PortId.ofName(iqn).guid())),
+                        host.srpPortIds().stream().map(byPortId::get),
+                        host.srpPortIds().stream().map(portId -> byGuidOfIqn.get(guidOf(portId))),
+                        ranges(host).map(byNetwork::get))
+                .flatMap(found -> found)
+                .filter(Objects::nonNull)
+                .findFirst();
+    }
+
+    private static long guidOf(String portId) {
+        return PortId.parse(portId).orElseThrow().guid();
+    }
+
+    private static Stream<Network.Range> ranges(Host host) {
+        return host.hasNames()
+                ? Stream.empty()
+                : host.networks().stream().map(text -> Network.parse(text).range());
+    }
+}

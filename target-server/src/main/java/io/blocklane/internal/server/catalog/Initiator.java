@@ -1,0 +1,94 @@
+package io.blocklane.internal.server.catalog;
+
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.srp.PortId;
+import java.net.InetAddress;
+import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
+
+/** Who is logging in, as far as the transport can tell. */
+public sealed interface Initiator {
+    InetAddress address();
+
+    /** Its IQN or its SRP port id, as it gave it. */
+    String name();
+
+    /** The part of its name that all ports of one machine share. */
+    String machine();
+
+    /** The initiator port's name in SCSI's sense. With the target port, it identifies a nexus. */
+    String portName();
+
+    /** For logs: safe on one line. */
+    String describe();
+
+    boolean isNamedBy(Host host);
+
+    /** The credentials that it has proved to hold. */
+    @Nullable
+    ChapCredentials proven();
+
+    /** @param portId 32 hex digits */
+    record Srp(String portId, InetAddress address) implements Initiator {
+        @Override
+        public String name() {
+            return portId;
+        }
+
+        @Override
+        public String machine() {
+            return HexFormat.of().toHexDigits(PortId.parse(portId).orElseThrow().guid());
+        }
+
+        @Override
+        public String portName() {
+            return portId;
+        }
+
+        @Override
+        public String describe() {
+            return "SRP port " + portId + " at " + address.getHostAddress();
+        }
+
+        @Override
+        public boolean isNamedBy(Host host) {
+            return host.hasSrpPort(portId);
+        }
+
+        @Override
+        public @Nullable ChapCredentials proven() {
+            return null;
+        }
+    }
+
+    /** @param name in lower case */
+    record Iscsi(
+            String name,
+            long isid,
+            InetAddress address,
+            @Nullable ChapCredentials proven) implements Initiator {
+        @Override
+        public String machine() {
+            return name;
+        }
+
+        @Override
+        public String portName() {
+            return String.format("%s,i,0x%012x", name, isid);
+        }
+
+        @Override
+        public String describe() {
+            return Names.quote(name) + " at " + address.getHostAddress();
+        }
+
+        @Override
+        public boolean isNamedBy(Host host) {
+            return host.iqns().contains(name);
+        }
+
+        public Iscsi having(ChapCredentials credentials) {
+            return new Iscsi(name, isid, address, credentials);
+        }
+    }
+}

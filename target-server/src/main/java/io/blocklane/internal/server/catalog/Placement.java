@@ -1,0 +1,119 @@
+package io.blocklane.internal.server.catalog;
+
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses the group for a new volume.
+ *
+ * @param replicas null for the default: 3 in a cluster
+ * @param groupWith a volume whose group it has to share
+ * @param freeSpace of each node that is up
+ */
+public record Placement(
+        @Nullable Integer replicas, @Nullable String groupWith, Map<String, Long> freeSpace) {
+    public static final Placement DEFAULT = new Placement(null, null, Map.of());
+
+    private static final int DEFAULT_REPLICAS = 3;
+    private static final List<Integer> REPLICAS = List.of(1, 3, 5);
+    /** Enough for each node to lead one. More would only split the batches that make a log fast. */
+    private static final int REPLICATED_GROUPS_PER_NODE = 3;
+
+    /** @param state has the group, if it is new */
+    record Choice(CatalogState state, int group) {}
+
+    /** @param relative what it shares blocks with, or its own earlier self */
+    Choice choose(CatalogState state, @Nullable VolumeEntry relative) {
+        if (replicas != null && !REPLICAS.contains(replicas)) {
+            throw CatalogException.invalid("a volume has 1, 3 or 5 replicas, not " + replicas);
+        }
+        VolumeEntry partner = groupWith == null ? relative : state.volume(groupWith);
+        if (state.cluster().nodes().isEmpty()) {
+            if (replicas != null && replicas > 1) {
+                throw CatalogException.invalid(
+                        "replicas need a cluster, and this is a single server: see `blocklane cluster init`");
+            }
+            return new Choice(state, 0);
+        }
+        if (partner == null) {
+            return place(state, Objects.requireNonNullElse(replicas, DEFAULT_REPLICAS));
+        }
+        if (relative != null) {
+            requireOneGroup(relative, partner, "a volume stays with the data that it starts from");
+        }
+        if (replicas != null && replicas != state.replicasOf(partner)) {
+            throw CatalogException.conflict("it shares the group of '" + partner.name()
+                    + "', and so its number of replicas, " + state.replicasOf(partner));
+        }
+        return new Choice(state, partner.group());
+    }
+
+    static void requireOneGroup(VolumeEntry one, VolumeEntry other, String rule) {
+        if (one.group() != other.group()) {
+            throw CatalogException.conflict(rule + ", but '" + one.name() + "' is in group " + one.group() + " and '"
+                    + other.name() + "' in group " + other.group()
+                    + ": create volumes that belong together with --group-with");
+        }
+    }
+
+    private Choice place(CatalogState state, int count) {
+        ClusterMap map = state.cluster();
+        Map<Integer, Long> promised = state.volumes().values().stream()
+                .filter(volume -> volume.moment() == null)
+                .collect(Collectors.groupingBy(
+                        VolumeEntry::group,
+                        Collectors.summingLong(volume -> volume.spec().size())));
+        // Thin volumes take nothing at first, so what they may take counts too. A node that is down comes last.
+        ToLongFunction<String> room = node -> freeSpace.getOrDefault(node, Long.MIN_VALUE / 2)
+                - map.groupsWanting(node).stream()
+                        .mapToLong(group -> promised.getOrDefault(group.number(), 0L))
+                        .sum();
+        Comparator<List<String>> roomier = Comparator.comparingLong(
+                nodes -> nodes.stream().mapToLong(room).min().orElseThrow());
+        Optional<ClusterMap.Group> existing = map.groups().stream()
+                .filter(group -> group.replicas() == count && hasQuorum(group.holders()))
+                .max(Comparator.comparing((ClusterMap.Group group) ->
+                                group.wanted().stream().allMatch(map::isActive))
+                        .thenComparing(ClusterMap.Group::wanted, roomier)
+                        .thenComparingLong(group -> -promised.getOrDefault(group.number(), 0L)));
+        List<String> fresh = map.activeNodes().stream()
+                .filter(node -> takesAnotherGroup(map, node, count))
+                .sorted(Comparator.comparingLong(room).reversed())
+                .limit(count)
+                .sorted()
+                .toList();
+        if (fresh.size() == count
+                && hasQuorum(fresh)
+                && existing.filter(group ->
+                                !promised.containsKey(group.number()) || roomier.compare(group.wanted(), fresh) > 0)
+                        .filter(group -> roomier.compare(group.wanted(), fresh) >= 0)
+                        .isEmpty()) {
+            ClusterMap.Group group =
+                    new ClusterMap.Group(map.nextGroup(), count, fresh, fresh, ClusterMap.Group.FOUNDING);
+            return new Choice(state.with(map.with(group)), group.number());
+        }
+        return new Choice(
+                state,
+                existing.orElseThrow(() -> CatalogException.conflict(
+                                count + " replicas need as many active nodes, most of them up:"
+                                        + " see `blocklane cluster status`"))
+                        .number());
+    }
+
+    private boolean hasQuorum(List<String> nodes) {
+        return nodes.stream().filter(freeSpace::containsKey).count() > nodes.size() / 2;
+    }
+
+    private static boolean takesAnotherGroup(ClusterMap map, String node, int count) {
+        List<ClusterMap.Group> held = map.groupsWanting(node);
+        return held.size() < ClusterMap.MAX_GROUPS_PER_NODE
+                && held.stream().filter(group -> group.replicas() == count).count()
+                        < (count == 1 ? 1 : REPLICATED_GROUPS_PER_NODE);
+    }
+}

@@ -1,0 +1,144 @@
+package io.blocklane.internal.server.catalog;
+
+import io.blocklane.internal.server.volume.RateLimits;
+import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes the catalog list what a group holds. After a forced removal either may have gone back in time. What the group
+ * lacks leaves the catalog, and sizes become the group's. What only the group has may be the sole copy of a new volume,
+ * or one whose deletion it missed: that is never deleted, but listed under a name that starts with {@value #PREFIX}.
+ *
+ * @param basis the catalog's next serial before the group was looked at. It owed the group nothing then
+ * @param lastSerial that of the latest change that the group has made
+ * @param now in milliseconds since 1970, for the snapshots whose time is lost
+ */
+public record Reconciliation(int group, long basis, long lastSerial, List<Held> held, long now)
+        implements CatalogChange {
+    private static final String PREFIX = "recovered-";
+
+    /**
+     * One of the group's volumes or snapshots.
+     *
+     * @param source for a snapshot, the volume that it was taken of, if that can be told
+     * @param wwid in case the catalog lacks it
+     */
+    public record Held(
+            VolumeSpec spec, boolean snapshot, @Nullable Long source, String wwid) {}
+
+    @Override
+    public CatalogState applyTo(CatalogState state) {
+        if (state.header().nextSerial() != basis) {
+            throw CatalogException.conflict("the volumes have changed meanwhile");
+        }
+        Map<Long, Held> byId =
+                held.stream().collect(Collectors.toMap(one -> one.spec().id(), one -> one));
+        CatalogState next = dropLost(state, byId.keySet());
+        long lastId =
+                byId.keySet().stream().mapToLong(VolumeSpec::serialOf).max().orElse(0);
+        next = next.with(next.header().countingFrom(lastId + 1, lastSerial + 1));
+
+        SortedMap<String, VolumeEntry> volumes = new TreeMap<>(next.volumes());
+        volumes.replaceAll((name, entry) -> {
+            Held actual = byId.get(entry.id());
+            return actual == null
+                    ? entry
+                    : entry.with(entry.spec().withSize(actual.spec().size()));
+        });
+        return adoptUnlisted(next, volumes);
+    }
+
+    /** A snapshot that has outlived its volume goes too, and is then adopted. */
+    private CatalogState dropLost(CatalogState state, Set<Long> ids) {
+        Header header = state.header();
+        for (Map.Entry<String, VolumeSpec> scratch : state.header().scratch().entrySet()) {
+            long id = scratch.getValue().id();
+            if (VolumeSpec.groupOf(id) == group && !ids.contains(id)) {
+                header = header.withScratch(scratch.getKey(), null);
+            }
+        }
+        return state.with(header)
+                .withoutVolumes(entry -> entry.group() == group
+                        && !(ids.contains(entry.id())
+                                && ids.contains(state.volume(entry.volumeName()).id())));
+    }
+
+    private CatalogState adoptUnlisted(CatalogState state, SortedMap<String, VolumeEntry> volumes) {
+        Map<Long, String> names = new HashMap<>(state.namesById());
+        Set<Long> listed = new HashSet<>(names.keySet());
+        state.header().scratch().values().forEach(spec -> listed.add(spec.id()));
+        List<Held> unlisted =
+                held.stream().filter(one -> !listed.contains(one.spec().id())).toList();
+        for (Held volume : unlisted) {
+            if (!volume.snapshot()) {
+                names.put(volume.spec().id(), adopt(volumes, "", volume.spec(), volume.wwid(), null));
+            }
+        }
+        Header header = state.header();
+        for (Held snapshot : unlisted) {
+            if (snapshot.snapshot()) {
+                VolumeSpec spec = snapshot.spec();
+                String owner = names.get(snapshot.source());
+                if (owner == null) {
+                    // A snapshot is listed under a volume, so it gets a clone.
+                    VolumeSpec clone = new VolumeSpec(header.nextIdIn(group), spec.size(), spec.blockSize(), false);
+                    header = header.afterTakingId().owing(new VolumeChange.Branch(clone, spec.id()));
+                    owner = adopt(volumes, "", clone, sibling(snapshot.wwid()), null);
+                }
+                adopt(volumes, owner + "@", spec, snapshot.wwid(), new VolumeEntry.Moment(snapshot.wwid(), now));
+            }
+        }
+        return new CatalogState(header, volumes, state.hosts(), state.exports(), state.tokens());
+    }
+
+    /** Another WWID that is as unlikely to be taken as the random one that it comes from. */
+    private static String sibling(String wwid) {
+        return wwid.substring(0, wwid.length() - 1) + (wwid.endsWith("0") ? "1" : "0");
+    }
+
+    /** Returns the name that it got. */
+    private static String adopt(
+            Map<String, VolumeEntry> volumes,
+            String owner,
+            VolumeSpec spec,
+            String wwid,
+            VolumeEntry.@Nullable Moment moment) {
+        String plain = owner + PREFIX + VolumeSpec.serialOf(spec.id());
+        String name = plain;
+        for (int attempt = 2; volumes.containsKey(name); attempt++) {
+            name = plain + "-" + attempt;
+        }
+        VolumeSpec durable = new VolumeSpec(spec.id(), spec.size(), spec.blockSize(), false);
+        volumes.put(name, new VolumeEntry(name, wwid, durable, RateLimits.NONE, null, moment));
+        return name;
+    }
+
+    /** One sentence for each volume or snapshot that has gone, come or changed its size. */
+    public static List<String> describe(CatalogState before, CatalogState after) {
+        List<String> sentences = new ArrayList<>();
+        before.volumes().forEach((name, entry) -> {
+            VolumeEntry now = after.volumes().get(name);
+            if (now == null) {
+                sentences.add("'" + name + "' is no longer listed, since it is lost");
+            } else if (now.spec().size() != entry.spec().size()) {
+                sentences.add("'" + name + "' now has the size of its data, "
+                        + now.spec().size() + " bytes");
+            }
+        });
+        after.volumes().keySet().stream()
+                .filter(name -> !before.volumes().containsKey(name))
+                .forEach(name -> sentences.add(
+                        "Data that the catalog did not list is now '" + name + "': check it, or delete it"));
+        return sentences;
+    }
+}

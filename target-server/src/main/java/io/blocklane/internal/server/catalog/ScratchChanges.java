@@ -1,0 +1,122 @@
+package io.blocklane.internal.server.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.server.volume.RateLimits;
+import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The changes to the nameless volumes that data is moved through, so that a named one changes whole or not at all. */
+public final class ScratchChanges {
+    private ScratchChanges() {}
+
+    /** A volume to fill, for {@code volume} to adopt: empty, or a clone of {@code base}. */
+    public record Stage(
+            String token,
+            String volume,
+            long size,
+            int blockSize,
+            @Nullable String base,
+            Placement placement) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            VolumeEntry.checkGeometry(size, blockSize);
+            Placement.Choice place = placement.choose(state, state.volumes().get(Names.fold(volume)));
+            VolumeSpec spec = new VolumeSpec(state.header().nextIdIn(place.group()), size, blockSize, true);
+            CatalogState next =
+                    state.with(place.state().header().afterTakingId().withScratch(token, spec));
+            if (base == null) {
+                return next.then(new VolumeChange.Create(spec));
+            }
+            VolumeEntry origin = state.snapshot(base);
+            return next.then(new VolumeChange.Branch(spec.withSize(origin.spec().size()), origin.id()))
+                    .then(new VolumeChange.Resize(spec.id(), size));
+        }
+    }
+
+    /** A snapshot to read. */
+    public record Freeze(String token, String volume) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            VolumeSpec source = state.volume(volume).spec();
+            VolumeSpec spec = new VolumeSpec(
+                    state.header().nextIdIn(VolumeSpec.groupOf(source.id())), source.size(), source.blockSize(), false);
+            return state.with(state.header().afterTakingId().withScratch(token, spec))
+                    .then(new VolumeChange.Snapshot(Map.of(spec.id(), source.id())));
+        }
+    }
+
+    /** For a staged volume whose size was not known until it was filled. */
+    public record Resize(String token, long size) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            VolumeSpec spec = requireNonNull(state.header().scratch().get(token));
+            VolumeEntry.checkGeometry(size, spec.blockSize());
+            return size == spec.size()
+                    ? state
+                    : state.with(state.header().withScratch(token, spec.withSize(size)))
+                            .then(new VolumeChange.Resize(spec.id(), size));
+        }
+    }
+
+    public record Drop(String token) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            VolumeSpec spec = state.header().scratch().get(token);
+            return spec == null
+                    ? state
+                    : state.with(state.header().withScratch(token, null))
+                            .then(new VolumeChange.Delete(List.of(spec.id()), spec.id()));
+        }
+    }
+
+    /** A snapshot that a restore brings with it. */
+    public record Kept(String name, String wwid, VolumeEntry.Moment moment) {}
+
+    /** Gives a volume the staged content. {@code wwid} and {@code writeBack} are for one that does not exist yet. */
+    public record Adopt(
+            String token,
+            String name,
+            String wwid,
+            boolean writeBack,
+            @Nullable Kept snapshot) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            VolumeSpec staged = requireNonNull(state.header().scratch().get(token));
+            String key = Names.check("volume", name);
+            VolumeEntry volume = state.volumes().get(key);
+            int group = VolumeSpec.groupOf(staged.id());
+            if (volume != null && volume.group() != group) {
+                throw CatalogException.conflict("volume '" + key + "' was made meanwhile, in another group");
+            }
+            CatalogState next;
+            if (volume == null) {
+                volume = new VolumeEntry(
+                        key,
+                        wwid,
+                        VolumeChanges.newSpec(
+                                state.header().nextIdIn(group), staged.size(), staged.blockSize(), writeBack),
+                        RateLimits.NONE,
+                        null,
+                        null);
+                next = VolumeChanges.add(state, volume);
+            } else {
+                volume = volume.with(volume.spec().withSize(staged.size()));
+                next = state.withVolume(key, volume);
+            }
+            long frozen = next.header().nextIdIn(group);
+            next = snapshot == null
+                    ? next.with(next.header().afterTakingId())
+                    : VolumeChanges.addSnapshot(
+                            next, key + "@" + snapshot.name(), snapshot.wwid(), staged, snapshot.moment());
+            return next.with(next.header().withScratch(token, null))
+                    .then(new VolumeChange.Snapshot(Map.of(frozen, staged.id())))
+                    .then(new VolumeChange.Branch(volume.spec(), frozen))
+                    .then(new VolumeChange.Delete(
+                            snapshot == null ? List.of(staged.id(), frozen) : List.of(staged.id()), volume.id()));
+        }
+    }
+}

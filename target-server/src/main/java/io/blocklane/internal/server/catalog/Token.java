@@ -1,0 +1,40 @@
+package io.blocklane.internal.server.catalog;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+
+/** Lets its holder use the API. Only its hash is kept. */
+public record Token(
+        @JsonProperty("sha256") String sha256,
+        @JsonProperty("readOnly") boolean readOnly,
+        @JsonProperty("createdAt") long createdAt) {
+    private static final int MAX_TOKENS = 256;
+
+    public record Add(String name, Token token) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            if (state.tokens().containsKey(name)) {
+                throw taken(name);
+            }
+            if (state.tokens().size() >= MAX_TOKENS) {
+                throw CatalogException.conflict("a server holds at most " + MAX_TOKENS + " tokens");
+            }
+            return state.withToken(name, token);
+        }
+    }
+
+    public record Delete(String name) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            if (!state.tokens().containsKey(Names.fold(name))) {
+                throw CatalogException.notFound(
+                        "there is no token " + Names.quote(name) + ": see `blocklane token list`");
+            }
+            return state.withToken(Names.fold(name), null);
+        }
+    }
+
+    public static CatalogException taken(String name) {
+        return CatalogException.conflict(
+                "token '" + name + "' already exists, and cannot be shown again: delete it, or choose another name");
+    }
+}

@@ -1,0 +1,75 @@
+package io.blocklane.internal.server.catalog;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.blocklane.internal.server.volume.RateLimits;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A volume in the catalog or, under the name {@code VOLUME@SNAPSHOT}, a snapshot.
+ *
+ * @param wwid 32 hex digits, an NAA identifier: the disk's identity on every path, for good
+ * @param origin the name that the snapshot had from which it was cloned
+ * @param moment set for a snapshot
+ */
+public record VolumeEntry(
+        @JsonProperty("name") String name,
+        @JsonProperty("wwid") String wwid,
+        @JsonProperty("spec") VolumeSpec spec,
+        @JsonProperty("limits") RateLimits limits,
+        @JsonProperty("origin") @Nullable String origin,
+        @JsonProperty("moment") @Nullable Moment moment) {
+    public static final long MAX_SIZE = 1L << 50;
+
+    /**
+     * @param id names a snapshot's content, and stays the same through backup and restore
+     * @param takenAt in milliseconds since 1970
+     */
+    public record Moment(
+            @JsonProperty("id") String id,
+            @JsonProperty("takenAt") long takenAt) {}
+
+    public long id() {
+        return spec.id();
+    }
+
+    public int group() {
+        return VolumeSpec.groupOf(id());
+    }
+
+    /** For a snapshot, that of its volume. */
+    public String volumeName() {
+        return name.split("@", 2)[0];
+    }
+
+    VolumeEntry with(RateLimits next) {
+        return new VolumeEntry(name, wwid, spec, next, origin, moment);
+    }
+
+    VolumeEntry with(VolumeSpec next) {
+        return new VolumeEntry(name, wwid, next, limits, origin, moment);
+    }
+
+    VolumeEntry withWwid(String next) {
+        return new VolumeEntry(name, next, spec, limits, origin, moment);
+    }
+
+    /** A size that is not a whole number of blocks grows to the next physical block. One out of range is left for the check to refuse. */
+    public static long roundUp(long size, int blockSize) {
+        return blockSize <= 0 || size % blockSize == 0 || size < Volume.PHYSICAL_BLOCK || size > MAX_SIZE
+                ? size
+                : (size / Volume.PHYSICAL_BLOCK + 1) * Volume.PHYSICAL_BLOCK;
+    }
+
+    /** @throws CatalogException unless a volume can be so */
+    public static void checkGeometry(long size, int blockSize) {
+        if (blockSize != 512 && blockSize != Volume.PHYSICAL_BLOCK) {
+            throw CatalogException.invalid("the block size must be 512 or 4096, not " + blockSize);
+        }
+        if (size < Volume.PHYSICAL_BLOCK || size > MAX_SIZE || size % blockSize != 0) {
+            throw CatalogException.invalid("the size must be a multiple of " + blockSize
+                    + " bytes from 4 KiB to 1 PiB, not " + size + " bytes");
+        }
+    }
+}

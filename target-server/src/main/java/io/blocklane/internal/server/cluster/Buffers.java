@@ -1,0 +1,22 @@
+package io.blocklane.internal.server.cluster;
+
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.server.volume.Volume;
+import java.util.Objects;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.function.Function;
+
+/** Lends direct memory to requests between nodes. The JVM is slow to take any back. */
+final class Buffers {
+    private static final int KEPT = 16;
+
+    private final BlockingQueue<Window> free = new ArrayBlockingQueue<>(KEPT);
+
+    <T> T use(Function<Window, T> user) {
+        Window buffer = Objects.requireNonNullElseGet(free.poll(), () -> Window.allocate(Volume.MAX_TRANSFER));
+        T result = user.apply(buffer);
+        free.offer(buffer);
+        return result;
+    }
+}

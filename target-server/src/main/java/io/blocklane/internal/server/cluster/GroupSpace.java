@@ -1,0 +1,96 @@
+package io.blocklane.internal.server.cluster;
+
+import io.blocklane.internal.server.volume.VolumeSpace;
+import java.io.IOException;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What a group's volumes take, by its leader. Without one, by this node's replica, if it has one. */
+final class GroupSpace {
+    private static final Logger LOG = LoggerFactory.getLogger(GroupSpace.class);
+
+    private final Node node;
+    private final Group group;
+    /** For a group that this node has no replica of: the leader's last answers, and what to ask it next. */
+    private final Map<Long, VolumeSpace> answers = new ConcurrentHashMap<>();
+
+    private final Map<Long, List<Long>> questions = new ConcurrentHashMap<>();
+    private final AtomicBoolean asking = new AtomicBoolean();
+
+    GroupSpace(Node node, Group group) {
+        this.node = node;
+        this.group = group;
+    }
+
+    VolumeSpace of(long id, List<Long> snapshots) {
+        return askLeader(new Request.Space(id, snapshots))
+                .or(() -> own(id, snapshots))
+                .orElse(VolumeSpace.NONE);
+    }
+
+    List<VolumeSpace> ofSnapshots(List<Long> ids) {
+        if (!node.has(Feature.SPACE_OF_MANY)) {
+            return ids.stream().map(id -> of(id, List.of())).toList();
+        }
+        return askLeader(new Request.SpaceOfEach(group.number(), ids))
+                .map(Request.Spaces::spaces)
+                .or(() -> Optional.ofNullable(group.keeper().replica())
+                        .map(replica -> replica.store().spaceOfSnapshots(ids)))
+                .orElse(Collections.nCopies(ids.size(), VolumeSpace.NONE));
+    }
+
+    /** Never waits for another node. Without a replica here, it gives the answer to the call before, and asks again. */
+    Optional<VolumeSpace> recent(long id, List<Long> snapshots) {
+        Optional<VolumeSpace> own = group.keeper().member() == null ? Optional.empty() : own(id, snapshots);
+        if (own.isPresent()) {
+            return own;
+        }
+        if (group.leader() == null) {
+            return Optional.of(answers.getOrDefault(id, VolumeSpace.NONE));
+        }
+        questions.put(id, snapshots);
+        if (!asking.getAndSet(true)) {
+            node.background().execute(this::askInBackground);
+        }
+        return Optional.ofNullable(answers.get(id));
+    }
+
+    private void askInBackground() {
+        try {
+            answers.keySet().retainAll(node.catalog().state().namesById().keySet());
+            while (!questions.isEmpty()) {
+                new HashMap<>(questions).forEach((id, snapshots) -> {
+                    questions.remove(id);
+                    askLeader(new Request.Space(id, snapshots)).ifPresent(space -> answers.put(id, space));
+                });
+            }
+        } finally {
+            asking.set(false);
+        }
+    }
+
+    private Optional<VolumeSpace> own(long id, List<Long> snapshots) {
+        return Optional.ofNullable(group.keeper().replica())
+                .map(replica -> replica.store().space(id, snapshots));
+    }
+
+    private <R> Optional<R> askLeader(Request<R> request) {
+        String leader = group.leader();
+        try {
+            return leader == null
+                    ? Optional.empty()
+                    : Optional.of(
+                            node.peers().call(leader, request, node.options().callTimeout()));
+        } catch (IOException e) {
+            LOG.debug("Node {} does not say what group {} holds: {}", leader, group.number(), e.getMessage());
+            return Optional.empty();
+        }
+    }
+}

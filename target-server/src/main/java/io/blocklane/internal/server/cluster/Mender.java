@@ -1,0 +1,165 @@
+package io.blocklane.internal.server.cluster;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.server.volume.BlockingIo;
+import io.blocklane.internal.server.volume.Differences;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo.Op;
+import io.blocklane.internal.server.volume.VolumeIo.Status;
+import java.io.IOException;
+import java.time.Duration;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Reads from this node's replica, and mends what fails its checksum from another. Calls block. */
+final class Mender {
+    private static final Logger LOG = LoggerFactory.getLogger(Mender.class);
+    private static final int BLOCK = Volume.PHYSICAL_BLOCK;
+
+    /** @param lastIndex no later entry has had a part in it */
+    @SuppressWarnings("ArrayRecordComponent") // never compared
+    record Block(
+            @JsonProperty("content") byte[] content,
+            @JsonProperty("lastIndex") long lastIndex) {}
+
+    private final Node node;
+    private final Group group;
+
+    Mender(Node node, Group group) {
+        this.node = node;
+        this.group = group;
+    }
+
+    Status read(Volume volume, long offset, int length, Window into) {
+        return read(volume, volume.spec().id(), offset, length, into);
+    }
+
+    private Status read(Volume volume, long origin, long offset, int length, Window into) {
+        BlockingIo io = new BlockingIo(volume, into);
+        Status status = io.attempt(Op.READ, offset, length);
+        if (status == Status.DAMAGED && group.keeper().awaitsRebuild()) {
+            // The lead is about to pass to a node that can read it.
+            return Status.NOT_LEADER;
+        }
+        for (long block = offset - offset % BLOCK;
+                status == Status.DAMAGED && block < offset + length;
+                block += BLOCK) {
+            if (!mend(origin, block)) {
+                return status;
+            }
+        }
+        return status == Status.DAMAGED ? io.attempt(Op.READ, offset, length) : status;
+    }
+
+    /** Returns whether the block is sound now. */
+    boolean mend(long id, long offset) {
+        Replica replica = group.keeper().replica();
+        Member member = group.keeper().member();
+        Volume volume = replica == null ? null : replica.store().find(id).orElse(null);
+        if (replica == null || member == null || volume == null) {
+            return false;
+        }
+        if (isSound(volume, offset)) {
+            return true;
+        }
+        for (String holder : replica.applied().voters().keySet()) {
+            if (!holder.equals(node.name())
+                    && node.gossip().log(holder, group.number()).isPresent()) {
+                try {
+                    replica.store().replicaAccess().mend(id, offset, () -> fetch(holder, replica, member, id, offset));
+                } catch (IOException e) {
+                    LOG.debug("Node {} cannot mend a block: {}", holder, e.getMessage());
+                }
+                if (isSound(volume, offset)) {
+                    node.counters().mended().increment();
+                    LOG.warn(
+                            "Mended the block at offset {} of volume {} from node {}",
+                            offset,
+                            node.volumes().nameOf(id),
+                            holder);
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    /**
+     * A matching checksum is no proof, since all blocks that end in their own CRC32C share one. So the other replica has to
+     * have seen all that this one has, and then this one all that the other had, with the block unchanged throughout.
+     */
+    private byte[] fetch(String holder, Replica replica, Member member, long id, long offset) throws IOException {
+        Duration timeout = node.options().callTimeout();
+        Block block = node.peers()
+                .call(
+                        holder,
+                        new Request.FetchBlock(id, offset, member.lastEntry().getIndex()),
+                        timeout);
+        replica.awaitApplied(block.lastIndex(), timeout);
+        return block.content();
+    }
+
+    private boolean isSound(Volume volume, long offset) {
+        return offset >= volume.spec().size()
+                || node.buffers()
+                                .use(buffer -> new BlockingIo(volume, buffer)
+                                        .attempt(Op.READ, offset, blockBytes(volume, offset)))
+                        != Status.DAMAGED;
+    }
+
+    private static int blockBytes(Volume volume, long offset) {
+        return (int) Math.min(BLOCK, volume.spec().size() - offset);
+    }
+
+    Block serve(Request.FetchBlock request) throws IOException {
+        Replica replica = group.joinedReplica();
+        Member member = group.keeper().member();
+        replica.awaitApplied(request.afterIndex(), node.options().callTimeout());
+        Volume volume = find(replica, request.id());
+        if (member == null || request.offset() >= volume.spec().size()) {
+            throw new IOException("the block is gone");
+        }
+        byte[] content = new byte[blockBytes(volume, request.offset())];
+        Status status = node.buffers().use(buffer -> {
+            Status read = new BlockingIo(volume, buffer).attempt(Op.READ, request.offset(), content.length);
+            buffer.buffer().get(0, content);
+            return read;
+        });
+        if (status != Status.OK) {
+            throw new IOException("the block is damaged there too");
+        }
+        return new Block(content, member.lastEntry().getIndex());
+    }
+
+    byte[] serve(Request.Read request) throws IOException {
+        Volume snapshot = find(group.joinedReplica(), request.snapshot());
+        byte[] bytes = new byte
+                [request.ranges().stream().mapToInt(Differences.Range::length).sum()];
+        Status status = node.buffers().use(buffer -> {
+            int at = 0;
+            for (Differences.Range range : request.ranges()) {
+                Status read = read(snapshot, request.origin(), range.offset(), range.length(), buffer);
+                if (read != Status.OK) {
+                    return read;
+                }
+                buffer.buffer().get(0, bytes, at, range.length());
+                at += range.length();
+            }
+            return Status.OK;
+        });
+        if (status == Status.NOT_LEADER) {
+            throw group.noLeader();
+        }
+        if (status == Status.UNAVAILABLE) {
+            throw new IOException("the snapshot was deleted meanwhile");
+        }
+        return status == Status.OK ? bytes : new byte[0];
+    }
+
+    private static Volume find(Replica replica, long id) throws IOException {
+        return replica.store()
+                .find(id)
+                .orElseThrow(() -> new IOException("the volume or snapshot was deleted meanwhile"));
+    }
+}

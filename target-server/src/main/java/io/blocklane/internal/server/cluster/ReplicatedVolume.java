@@ -1,0 +1,170 @@
+package io.blocklane.internal.server.cluster;
+
+import io.blocklane.internal.server.catalog.CatalogState;
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.volume.Records;
+import io.blocklane.internal.server.volume.Replication;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo;
+import io.blocklane.internal.server.volume.VolumeIo.Op;
+import io.blocklane.internal.server.volume.VolumeIo.Status;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** A volume as hosts see it on any node. It serves them while this node leads its group, and never forwards. */
+final class ReplicatedVolume implements Volume, Replication {
+    /** The volume in the store of one leadership. A rollback puts another in its place. */
+    private record Local(Leadership lead, Volume volume) {}
+
+    private record Known(CatalogState catalog, VolumeSpec spec) {}
+
+    private final Node node;
+    private final Group group;
+    private final long id;
+    private final String name;
+    private final String noteKey;
+    private volatile Known known;
+    private volatile @Nullable Local local;
+
+    /** @param name empty for a scratch volume */
+    ReplicatedVolume(Node node, String name, VolumeSpec spec) {
+        this.node = node;
+        this.name = name;
+        id = spec.id();
+        group = node.groupOf(id);
+        noteKey = Replica.noteKey(id);
+        known = new Known(node.catalog().state(), spec);
+    }
+
+    /** The catalog's, so that every node tells the same. A new size counts once the group has it. */
+    @Override
+    @SuppressWarnings("ReferenceEquality") // asked for each command
+    public VolumeSpec spec() {
+        Known last = known;
+        CatalogState catalog = node.catalog().state();
+        if (catalog != last.catalog()) {
+            VolumeEntry entry = catalog.volumes().get(name);
+            last = new Known(
+                    catalog,
+                    entry == null || entry.id() != id || catalog.header().isResizing(id) ? last.spec() : entry.spec());
+            known = last;
+        }
+        return last.spec();
+    }
+
+    @Override
+    public boolean isReady() {
+        return group.role() != Role.NO_QUORUM;
+    }
+
+    @Override
+    public Replication replication() {
+        return this;
+    }
+
+    private @Nullable Volume localVolume(Leadership lead) {
+        Local last = local;
+        if (last == null || last.lead() != lead || !last.volume().isReady()) {
+            last = lead.replica()
+                    .store()
+                    .find(id)
+                    .map(volume -> new Local(lead, volume))
+                    .orElse(null);
+            local = last;
+        }
+        return last == null ? null : last.volume();
+    }
+
+    @Override
+    public boolean tryRead(VolumeIo read) {
+        Leadership lead = group.serving();
+        Volume volume = lead == null ? null : localVolume(lead);
+        return lead != null && volume != null && volume.tryRead(read) && lead.holdsLease();
+    }
+
+    @Override
+    public void submit(VolumeIo io) {
+        Leadership lead = group.serving();
+        if (lead == null) {
+            io.complete(Status.NOT_LEADER);
+            return;
+        }
+        switch (io.op()) {
+            case READ, FIND_EXTENT -> read(lead, io);
+            // Every write is on a quorum's disks before it is acknowledged.
+            case FLUSH -> lead.confirm(io, Status.OK);
+            case WRITE, COMPARE_AND_WRITE, OR, DISCARD -> lead.submit(io);
+        }
+    }
+
+    private void read(Leadership lead, VolumeIo io) {
+        Volume volume = localVolume(lead);
+        if (volume == null || io.offset() + io.length() > volume.spec().size()) {
+            lead.confirm(io, Status.UNAVAILABLE);
+            return;
+        }
+        CompletableFuture<Boolean> done = new CompletableFuture<>();
+        VolumeIo inner = new VolumeIo(io.data(), () -> done.complete(true))
+                .prepare(volume, io.op(), io.offset(), io.length(), false);
+        var unused = done.thenRun(() -> {
+            if (io.op() == Op.READ && inner.status() == Status.DAMAGED) {
+                node.background()
+                        .execute(() ->
+                                lead.confirm(io, group.mender().read(volume, io.offset(), io.length(), io.data())));
+                return;
+            }
+            if (io.op() == Op.FIND_EXTENT && inner.status() == Status.OK) {
+                io.setExtent(inner.extent());
+            }
+            lead.confirm(io, inner.status());
+        });
+        volume.submit(inner);
+    }
+
+    @Override
+    public Role role() {
+        return group.role();
+    }
+
+    @Override
+    public @Nullable String leader() {
+        return group.leader();
+    }
+
+    @Override
+    public String note() {
+        Replica replica = group.keeper().replica();
+        return replica == null ? "" : replica.record(noteKey);
+    }
+
+    @Override
+    public boolean replaceNote(String expected, String next) throws IOException {
+        Leadership lead = group.leadership();
+        if (expected.equals(next)) {
+            boolean current = lead.replica().record(noteKey).equals(expected);
+            lead.prove();
+            return current;
+        }
+        return lead.take(() -> lead.replica().record(noteKey).equals(expected)
+                ? new Step(List.of(), List.of(new Records.Put(noteKey, next)))
+                : null);
+    }
+
+    @Override
+    public String askLeader(String question) throws IOException {
+        String leader = group.leader();
+        if (leader == null) {
+            throw group.noLeader();
+        }
+        return node.peers()
+                .call(leader, new Request.Ask(id, question), node.options().patience());
+    }
+
+    @Override
+    public void tellOthers(String news) {
+        node.peers().callOthers(new Request.Tell(id, news));
+    }
+}

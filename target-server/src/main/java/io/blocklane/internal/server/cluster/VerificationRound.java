@@ -1,0 +1,72 @@
+package io.blocklane.internal.server.cluster;
+
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A round of digests that an administrator or a scrub has asked for. Any node can follow it in the others' reports. */
+record VerificationRound(Node node, Group group, long index) {
+    private static final Logger LOG = LoggerFactory.getLogger(VerificationRound.class);
+    private static final Duration POLL = Duration.ofMillis(50);
+    private static final long NOT_BEGUN = -1;
+
+    /** Throws to end the wait. */
+    interface Cancellation {
+        void check() throws IOException;
+    }
+
+    static VerificationRound begin(Node node, Group group) {
+        try {
+            return new VerificationRound(node, group, group.onLeader(new Request.Verify(group.number())));
+        } catch (IOException e) {
+            LOG.warn("Cannot compare the replicas of group {}: {}", group.number(), e.getMessage());
+            return new VerificationRound(node, group, NOT_BEGUN);
+        }
+    }
+
+    /** It waits for as long as a replica is hashing. If a later round begins meanwhile, it gives that one's result. */
+    Verification.GroupDigests await(Cancellation cancellation) throws IOException {
+        if (index == NOT_BEGUN) {
+            return new Verification.GroupDigests(group.number(), false, false, index, Map.of());
+        }
+        Streak idle = new Streak();
+        while (true) {
+            Map<String, NodeReport.Content> contents = node.gossip().contents(group.number());
+            contents.keySet().retainAll(group.holders());
+            long latest = contents.values().stream()
+                    .mapToLong(NodeReport.Content::round)
+                    .reduce(index, Math::max);
+            boolean busy = contents.values().stream().anyMatch(NodeReport.Content::busy);
+            boolean awaited = group.holders().stream()
+                    .filter(name -> node.gossip().log(name, group.number()).isPresent())
+                    .map(contents::get)
+                    .anyMatch(content -> content == null || (content.round() < latest && content.differedAt() < index));
+            if (idle.holds(!busy, node.options().patience()) || !(busy || awaited)) {
+                return result(contents, latest);
+            }
+            if (node.isStopping()) {
+                throw new InterruptedIOException("the server is stopping");
+            }
+            cancellation.check();
+            Waiting.sleep(POLL);
+        }
+    }
+
+    private Verification.GroupDigests result(Map<String, NodeReport.Content> contents, long latest) {
+        Map<String, String> digests = new TreeMap<>();
+        contents.forEach((name, content) -> {
+            if (content.round() == latest && content.digest() != null) {
+                digests.put(name, content.digest());
+            }
+        });
+        boolean differs = Set.copyOf(digests.values()).size() > 1
+                || contents.values().stream().anyMatch(content -> content.differedAt() >= index);
+        return new Verification.GroupDigests(
+                group.number(), !differs && digests.keySet().containsAll(group.holders()), differs, latest, digests);
+    }
+}

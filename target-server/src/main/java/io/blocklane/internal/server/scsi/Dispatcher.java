@@ -1,0 +1,45 @@
+package io.blocklane.internal.server.scsi;
+
+import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.scsi.ScsiCommand.Kind;
+
+/** The one gate that every command passes, in SAM's order of precedence. */
+final class Dispatcher {
+    private Dispatcher() {}
+
+    static void dispatch(ScsiTask task) throws CheckCondition {
+        Cdb cdb = task.cdb;
+        ScsiCommand command = CommandTable.find(cdb.opcode(), cdb.getInt(Cdb.SERVICE_ACTION));
+        LunPath path = task.nexus().path(task.lun);
+        task.path = path;
+        if (command == null || command.kind() != Kind.DISCOVERY) {
+            if (path == null) {
+                throw new CheckCondition(Sense.LOGICAL_UNIT_NOT_SUPPORTED);
+            }
+            Sense attention = path.takeAttention();
+            if (attention != null) {
+                throw new CheckCondition(attention);
+            }
+            if (command == null) {
+                throw CommandTable.withOpcode(cdb.opcode()).isEmpty()
+                        ? new CheckCondition(Sense.INVALID_COMMAND_OPERATION_CODE)
+                        : CheckCondition.invalid(Cdb.SERVICE_ACTION);
+            }
+            Sense standby = PortGroups.refusal(path.unit().volume());
+            if (standby != null && !CommandTable.servesOnStandby(command)) {
+                throw new CheckCondition(standby);
+            }
+            if (task.predatesReset
+                    && (command.kind() == Kind.WRITE
+                            || cdb.opcode() == Opcode.EXTENDED_COPY
+                            || cdb.opcode() == Opcode.PERSISTENT_RESERVE_OUT)) {
+                throw new CheckCondition(Sense.BUS_DEVICE_RESET_OCCURRED);
+            }
+            path.unit().admit(task.nexus().id(), command.kind(), path.isReadOnly());
+        }
+        CheckCondition.requireZero(cdb, cdb.form().naca());
+        command.handler().run(task);
+    }
+}

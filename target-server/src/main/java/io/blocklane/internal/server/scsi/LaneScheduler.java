@@ -1,0 +1,84 @@
+package io.blocklane.internal.server.scsi;
+
+import io.blocklane.internal.server.volume.Volume;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executor;
+
+/**
+ * Shares one thread among lanes, by deficit round robin. A round is one turn of the thread, so new commands are seen
+ * between any two. While only one lane is in use, nothing is held back.
+ */
+public final class LaneScheduler {
+    /** What the heaviest lane in use may start in one round. */
+    private static final int ROUND_BYTES = Volume.MAX_TRANSFER;
+    /** What a command costs besides its data. */
+    private static final int COMMAND_BYTES = 16 * 1024;
+    /** What a connection of the heaviest lane may have under way. Less for the others keeps the disk's queue short. */
+    private static final long WINDOW_BYTES = 4L * Volume.MAX_TRANSFER;
+    /** Whatever the window, one command's data can travel while another is served. */
+    private static final int MIN_WINDOW_COMMANDS = 2;
+
+    private static final class Share {
+        int credit = ROUND_BYTES;
+        int quantum = ROUND_BYTES;
+    }
+
+    private final Executor nextTurn;
+    private final Runnable round = this::runRound;
+    private final Map<Lane, Share> shares = new HashMap<>();
+    /** The connections that wait for credit. */
+    private final List<TaskSet> line = new ArrayList<>();
+
+    private long commands;
+
+    /** @param nextTurn runs an action on the same thread, after it has looked for input on every connection */
+    public LaneScheduler(Executor nextTurn) {
+        this.nextTurn = nextTurn;
+    }
+
+    /** Returns whether the connection may start a command. If not, it is asked to try again when it may. */
+    boolean tryStart(TaskSet connection, int bytes) {
+        Lane lane = connection.nexus().destination().lane();
+        // An idle host's keepalive is no claim on the server.
+        int rival = bytes == 0 ? 0 : connection.nexus().core().lanes().use(lane);
+        if (rival == 0) {
+            return true;
+        }
+        int heaviest = Math.max(rival, lane.weight());
+        boolean windowFull = lane.weight() < heaviest
+                && connection.admittedCommands() >= MIN_WINDOW_COMMANDS
+                && connection.admittedBytes() >= WINDOW_BYTES * lane.weight() / heaviest;
+        if (windowFull || connection.inLine) {
+            return false;
+        }
+        Share share = shares.computeIfAbsent(lane, unused -> new Share());
+        share.quantum = ROUND_BYTES * lane.weight() / heaviest;
+        if (share.credit <= 0) {
+            if (line.isEmpty()) {
+                nextTurn.execute(round);
+            }
+            line.add(connection);
+            connection.inLine = true;
+            return false;
+        }
+        share.credit -= COMMAND_BYTES + bytes;
+        connection.lastStart = ++commands;
+        return true;
+    }
+
+    private void runRound() {
+        shares.values().forEach(share -> share.credit = Math.min(share.quantum, share.credit + share.quantum));
+        line.sort(Comparator.<TaskSet>comparingInt(
+                        connection -> -connection.nexus().destination().lane().weight())
+                .thenComparingLong(connection -> connection.lastStart));
+        line.forEach(connection -> connection.owner().execute(() -> {
+            connection.inLine = false;
+            connection.admit();
+        }));
+        line.clear();
+    }
+}

@@ -1,0 +1,37 @@
+package io.blocklane.internal.server.store;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Changes to the metadata that are written atomically, in order. */
+final class Changes {
+    @SuppressWarnings("ArrayRecordComponent") // never compared, and RocksDB takes arrays
+    sealed interface Change {
+        byte[] key();
+
+        record Put(byte[] key, byte[] value) implements Change {}
+
+        record Delete(byte[] key) implements Change {}
+    }
+
+    private final List<Change> list = new ArrayList<>();
+
+    Changes put(byte[] key, byte[] value) {
+        list.add(new Change.Put(key, value));
+        return this;
+    }
+
+    Changes putNumber(byte[] key, long value) {
+        return put(key, ByteBuffer.allocate(Long.BYTES).putLong(value).array());
+    }
+
+    Changes delete(byte[] key) {
+        list.add(new Change.Delete(key));
+        return this;
+    }
+
+    List<Change> list() {
+        return list;
+    }
+}

@@ -1,0 +1,99 @@
+package io.blocklane.internal.server.store;
+
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.server.volume.Volume;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Replays the journal over the last checkpoint, and leaves a new one: the next crash may come at once. */
+final class Recovery {
+    private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
+
+    private final Metadata metadata;
+    private final SlotDevice slots;
+    private final StoreState state;
+    private final Window payload = Window.allocate(Volume.MAX_TRANSFER);
+    private long mark;
+    private long lastSequence;
+    private int kept;
+    private int rejected;
+    private int orphaned;
+
+    private Recovery(Metadata metadata, SlotDevice slots, StoreState state) throws IOException {
+        this.metadata = metadata;
+        this.slots = slots;
+        this.state = state;
+        lastSequence = metadata.getNumber(Keys.CHECKPOINT);
+    }
+
+    /** Returns the last sequence number in use. */
+    static long run(Metadata metadata, SlotDevice slots, SlotDevice journal, StoreState state) throws IOException {
+        return new Recovery(metadata, slots, state).run(new JournalReader(journal));
+    }
+
+    private long run(JournalReader journal) throws IOException {
+        long first = metadata.getNumber(Keys.FIRST_FRAME);
+        mark = state.watermark().current().mark();
+        journal.read(first, frame -> mark = Math.max(mark, frame.mark()));
+        // A change that was abandoned has no record. Its number must not come again, or the mark would vouch for it.
+        lastSequence = Math.max(lastSequence, mark);
+        journal.read(first, frame -> {
+            ByteBuffer batch = frame.records();
+            JournalRecord record = new JournalRecord(batch);
+            for (int at = 0; at < batch.limit(); at = record.end()) {
+                replay(record.at(at));
+            }
+        });
+        if (kept + rejected > 0) {
+            slots.sync();
+            LOG.info(
+                    "Recovered {} journal records, and dropped {} whose unflushed payload never reached the disk",
+                    kept,
+                    rejected);
+        }
+        if (orphaned > 0) {
+            LOG.warn("Dropped {} journal records of volumes that the metadata has lost", orphaned);
+        }
+        // Even after an empty journal: frames may lie behind a torn one, and their numbers must not come again.
+        metadata.write(state.checkpoint(lastSequence));
+        metadata.sync();
+        state.clock().finish();
+        state.allocator().freeRetired(lastSequence);
+        return lastSequence;
+    }
+
+    private void replay(JournalRecord record) throws IOException {
+        lastSequence = Math.max(lastSequence, record.sequence());
+        StoredVolume volume = state.volumes().get(record.volume());
+        if (volume == null) {
+            // The inspection refuses such a store, so an admin has accepted the loss.
+            orphaned++;
+        } else if (record.sequence() <= mark || restorePayload(record)) {
+            // A record up to the mark is trusted, and its slots may hold a later record's payload by now.
+            state.map().apply(volume, record);
+            kept++;
+        } else {
+            rejected++;
+        }
+    }
+
+    private boolean restorePayload(JournalRecord record) throws IOException {
+        switch (record.kind()) {
+            case HOLE -> {
+                return true;
+            }
+            case INLINE -> record.copyInlinePayload(payload);
+            case STORED -> {
+                slots.read(record.firstSlot(), record.count(), payload, 0);
+                if (!record.describes(payload)) {
+                    return false;
+                }
+            }
+        }
+        // Written even if it was just read: after a failed fsync, the cache holds clean pages that the disk does not.
+        slots.write(record.firstSlot(), record.count(), payload, 0);
+        return true;
+    }
+}

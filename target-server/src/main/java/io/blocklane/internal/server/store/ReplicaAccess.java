@@ -1,0 +1,123 @@
+package io.blocklane.internal.server.store;
+
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.server.volume.Differences;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** What replication needs of a store, beyond what a single server does. Calls may block. */
+public final class ReplicaAccess {
+    /** Fetches a block from elsewhere. */
+    public interface BlockSource {
+        /** Its content at some moment during the call; the last block of a volume may be short. */
+        byte[] fetch() throws IOException;
+    }
+
+    private final Metadata metadata;
+    private final SlotDevice slots;
+    private final StoreState state;
+    private final StoreWriter writer;
+    private final Damage damage;
+
+    ReplicaAccess(Metadata metadata, SlotDevice slots, StoreState state, StoreWriter writer, Damage damage) {
+        this.damage = damage;
+        this.metadata = metadata;
+        this.slots = slots;
+        this.state = state;
+        this.writer = writer;
+    }
+
+    /**
+     * Describes the corrupt metadata that a read, a write, a compaction or a scrub has met, if any. It is set before that
+     * request completes. A payload block that fails its checksum does not count. This call does not block.
+     */
+    public @Nullable String metadataDamage() {
+        return damage.ofMetadata();
+    }
+
+    /** Of every volume and snapshot. */
+    public Set<Long> ids() {
+        return state.volumes().ids();
+    }
+
+    /** The same for those that {@link #differences} can compare. */
+    public long familyOf(long id) throws IOException {
+        return state.volumes().require(id).family().id;
+    }
+
+    /** By id, a hash of what each of these snapshots contains, which is the same in any store. */
+    public Map<Long, Long> digests(List<Long> snapshots, BooleanSupplier cancelled) throws IOException {
+        List<StoredVolume> found = new ArrayList<>();
+        for (long id : snapshots) {
+            found.add(state.volumes().require(id));
+        }
+        return ContentDigest.of(metadata, found, cancelled);
+    }
+
+    /** Puts every acknowledged write on disk. */
+    public void flush() throws IOException {
+        writer.flush();
+    }
+
+    /** Later changes get sequence numbers from here up. */
+    public void numberChangesFrom(long sequence) {
+        writer.numberChangesFrom(sequence);
+    }
+
+    public Differences differences(long snapshot, OptionalLong base, long from) throws IOException {
+        return new Diff(metadata, state.volumes().require(snapshot))
+                .against(base.isPresent() ? state.volumes().require(base.getAsLong()) : null, from);
+    }
+
+    public Differences changesSince(long snapshot, long sequence, long from) throws IOException {
+        return new Diff(metadata, state.volumes().require(snapshot)).since(sequence, from);
+    }
+
+    /**
+     * Writes a damaged block's content back into its slot, which mends it for all who share it. It does nothing if the
+     * block is replaced meanwhile. The block is on disk when this returns.
+     */
+    public void mend(long id, long offset, BlockSource source) throws IOException {
+        StoredVolume volume = state.volumes().require(id);
+        long index = MapPage.indexOf(Block.containing(offset));
+        int entry = MapPage.entryOf(Block.containing(offset));
+        MapPage page = state.map().page(volume, index);
+        long sequence = page.sequence(entry);
+        long slot = page.slot(entry);
+        int checksum = page.checksum(entry);
+        byte[] content = source.fetch();
+        Window block = Window.allocate(Block.SIZE);
+        block.put(0, ByteBuffer.wrap(content), 0, content.length);
+        if (slot != MapPage.HOLE && block.crc32c(0, Block.SIZE) == checksum) {
+            writer.run(() -> {
+                if (!volume.isDeleted() && state.map().page(volume, index).stillHolds(entry, sequence, slot)) {
+                    slots.write(slot, 1, block, 0);
+                    writer.syncer().noteRewrittenSlot();
+                }
+            });
+            writer.flush();
+        }
+    }
+
+    public boolean isSnapshot(long id) throws IOException {
+        return state.volumes().require(id).isSnapshot();
+    }
+
+    /** The oldest volume that descends from a snapshot. */
+    public Optional<Long> descendantOf(long snapshot) throws IOException {
+        StoredVolume origin = state.volumes().require(snapshot);
+        return state.volumes().membersOf(origin.family()).stream()
+                .filter(volume ->
+                        !volume.isSnapshot() && volume.lineage().epochs().contains(origin.head()))
+                .map(volume -> volume.spec().id())
+                .min(Long::compare);
+    }
+}

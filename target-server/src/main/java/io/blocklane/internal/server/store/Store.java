@@ -1,0 +1,402 @@
+package io.blocklane.internal.server.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.blocklane.internal.server.volume.BlockingIo;
+import io.blocklane.internal.server.volume.Closeables;
+import io.blocklane.internal.server.volume.Differences;
+import io.blocklane.internal.server.volume.PoolSpace;
+import io.blocklane.internal.server.volume.Records;
+import io.blocklane.internal.server.volume.SpaceLimit;
+import io.blocklane.internal.server.volume.StoreMonitor;
+import io.blocklane.internal.server.volume.StoredVolumes;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.VolumeIo;
+import io.blocklane.internal.server.volume.VolumeSpace;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.Condition;
+import java.util.function.Consumer;
+import java.util.function.LongFunction;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A data directory's volumes and records. Several stores can run in one process: they share nothing. */
+public final class Store implements StoredVolumes, Records, StoreMonitor, Closeable {
+    private static final Logger LOG = LoggerFactory.getLogger(Store.class);
+
+    private final Metadata metadata;
+    private final SlotDevice slots;
+    private final Capacity capacity;
+    private final Accounts accounts;
+    private final Health health = new Health();
+    private final StoreState state;
+    private final StoreWriter writer;
+    private final Scheduler scheduler;
+    private final List<Closeable> resources;
+    private final Damage damage;
+    private final BlockReader reader;
+    private final ReplicaAccess replicaAccess;
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    /**
+     * Recovers. {@code resources} are closed, in order, with the store.
+     *
+     * @param vouched what an {@link Inspection} of these parts has found
+     */
+    Store(
+            Scheduler scheduler,
+            Metadata stored,
+            Devices devices,
+            Watermark vouched,
+            Headroom headroom,
+            StoreOptions options,
+            List<Closeable> resources)
+            throws IOException {
+        WatermarkFile watermark = new WatermarkFile(devices.watermark(), vouched);
+        metadata = new VersionedMetadata(stored, watermark);
+        this.scheduler = scheduler;
+        this.resources = resources;
+        slots = devices.slots();
+        SlotDevice journal = devices.journal();
+        state = StoreState.load(
+                this, metadata, new JournalLog(journal, headroom::releaseBallast), watermark, options.mapCacheBytes());
+        damage = new Damage(metadata);
+        reader = new BlockReader(state.map(), slots, damage);
+        capacity = new Capacity(state, headroom);
+        accounts = new Accounts(state.volumes());
+        writer = new StoreWriter(
+                scheduler,
+                metadata,
+                slots,
+                headroom,
+                capacity,
+                state,
+                reader,
+                health,
+                Recovery.run(metadata, slots, journal, state),
+                options.spin());
+        replicaAccess = new ReplicaAccess(metadata, slots, state, writer, damage);
+    }
+
+    /** Whether there is a store, sound or damaged. */
+    public static boolean exists(Path path) {
+        return DataDirectory.exists(path);
+    }
+
+    Store start() {
+        writer.start();
+        return this;
+    }
+
+    public static Store open(Path path, StoreOptions options) throws IOException {
+        return recover(path, options).start();
+    }
+
+    /** For {@link #check}: it recovers as any start does, and then changes nothing. */
+    public static Store openStill(Path path, StoreOptions options) throws IOException {
+        DataDirectory.requireExisting(path);
+        return recover(path, options);
+    }
+
+    /** Refuses a directory of another format, without touching it. */
+    public static void inspect(Path path) throws IOException {
+        DataDirectory.checkFormat(path);
+    }
+
+    /** Refuses a stopped store as a start would, without recovering it. */
+    public static void requireWhole(Path path) throws IOException {
+        try (DataDirectory directory = DataDirectory.open(path);
+                Devices devices = Devices.open(directory)) {
+            var unused = inspect(directory, devices, directory.format()).requireWhole();
+        }
+    }
+
+    /**
+     * Removes a closed store's own files, and leaves the directory's other entries alone. The next {@link #open} makes a
+     * new store, also if a crash has interrupted this.
+     */
+    public static void erase(Path directory) throws IOException {
+        try (DataDirectory locked = DataDirectory.open(directory)) {
+            locked.erase();
+        }
+    }
+
+    /** Has logs call a volume or a snapshot what {@code names} returns for its id. That function must not block. */
+    public void nameVolumesBy(LongFunction<String> names) {
+        damage.nameVolumesBy(names);
+    }
+
+    private static Store recover(Path path, StoreOptions options) throws IOException {
+        List<Closeable> opened = new ArrayList<>();
+        try {
+            DataDirectory directory = DataDirectory.open(path);
+            opened.add(0, directory);
+            int format = directory.format();
+            if (format == 0) {
+                directory.erase();
+                new RocksMetadata(directory.metadata(), true, () -> {}).close();
+            }
+            Devices devices = Devices.open(directory);
+            opened.add(0, devices);
+            Watermark vouched = inspect(directory, devices, format).requireWhole();
+            DiskReserve reserve = new DiskReserve(directory.ballast(), options.reserveBytes());
+            Metadata metadata = new RocksMetadata(directory.metadata(), false, reserve::releaseBallast);
+            opened.add(0, metadata);
+            if (format < FormatFile.CURRENT) {
+                JournalLog.createFiles(devices.journal());
+            }
+            // Recovery ends with a checkpoint, which gives a store of format 1 its version and its watermark.
+            Store store = new Store(
+                    new ThreadScheduler(options.readThreads()), metadata, devices, vouched, reserve, options, opened);
+            if (format < FormatFile.CURRENT) {
+                directory.markCurrent();
+            }
+            return store;
+        } catch (IOException | RuntimeException e) {
+            Closeables.closeAll(opened);
+            throw e;
+        }
+    }
+
+    private static Inspection inspect(DataDirectory directory, Devices devices, int format) throws IOException {
+        if (DataDirectory.hasEntries(directory.rebuiltMetadata())) {
+            throw new StoreDamagedException(
+                    directory.rebuiltMetadata() + " is left from an accept-loss that did not finish");
+        }
+        try (Metadata stored = RocksMetadata.readOnly(directory.metadata())) {
+            return new Inspection(stored, devices, format == FormatFile.CURRENT, new SecureRandom().nextLong());
+        }
+    }
+
+    @Override
+    public void apply(VolumeChange change) throws IOException {
+        if (change instanceof VolumeChange.Create create) {
+            writer.createVolume(create.spec());
+            return;
+        }
+        if (change instanceof VolumeChange.Resize resize) {
+            discardBeyond(state.volumes().require(resize.id()), resize.size());
+        }
+        writer.restructure(change);
+    }
+
+    private void discardBeyond(StoredVolume volume, long size) throws IOException {
+        long end = volume.spec().size();
+        if (size >= end) {
+            return;
+        }
+        volume.limitWrites(size);
+        checkpoint();
+        BlockingIo io = new BlockingIo(volume, 0);
+        long pageBytes = (long) MapPage.ENTRIES * Block.SIZE;
+        for (long offset = size; offset < end; offset += Volume.MAX_DISCARD) {
+            offset = Math.max(
+                    offset, pageBytes * state.map().nextStoredPage(volume, offset / pageBytes, end / pageBytes + 1));
+            if (offset < end) {
+                io.discard(offset, (int) Math.min(Volume.MAX_DISCARD, end - offset));
+            }
+        }
+    }
+
+    /** Afterwards the metadata has the map of every write that was acknowledged before. */
+    private void checkpoint() throws IOException {
+        writer.restructure(new VolumeChange.Snapshot(Map.of()));
+    }
+
+    @Override
+    public Optional<Volume> find(long id) {
+        return Optional.ofNullable(state.volumes().get(id));
+    }
+
+    @Override
+    public VolumeSpace space(long id, List<Long> snapshots) {
+        return accounts.of(id, snapshots);
+    }
+
+    @Override
+    public List<VolumeSpace> spaceOfSnapshots(List<Long> ids) {
+        return accounts.ofSnapshots(ids);
+    }
+
+    @Override
+    public PoolSpace space() {
+        return capacity.describe();
+    }
+
+    @Override
+    public void limit(SpaceLimit limit) {
+        capacity.limit(limit);
+    }
+
+    @Override
+    public boolean isUnchangedSince(long id, long snapshot) {
+        return accounts.isUnchangedSince(id, snapshot);
+    }
+
+    @Override
+    public void diff(long snapshot, OptionalLong base, DiffVisitor visitor) throws IOException {
+        Differences.visitAll(from -> replicaAccess.differences(snapshot, base, from), visitor);
+    }
+
+    public ReplicaAccess replicaAccess() {
+        return replicaAccess;
+    }
+
+    @Override
+    public void scrub(ScrubVisitor visitor) throws IOException {
+        long failures = damage.failures();
+        try {
+            if (health.isOk()) {
+                checkpoint();
+            }
+            new Scrub(metadata, slots, state.volumes(), reader, visitor).run();
+        } catch (StoreDamagedException e) {
+            damage.foundInMetadata(e);
+            throw e;
+        }
+        damage.forgetUnlessFoundSince(failures);
+    }
+
+    /** Checks the map, the free space and the payload of a store from {@link #openStill}. */
+    public void check(Consumer<String> problems, ScrubVisitor payload) throws IOException {
+        Audit.run(metadata, state.volumes().families(), problems);
+        new Scrub(metadata, slots, state.volumes(), reader, payload).run();
+    }
+
+    @Override
+    public SortedMap<String, String> withPrefix(String prefix) throws IOException {
+        return recordsIn(metadata, prefix);
+    }
+
+    static SortedMap<String, String> recordsIn(Metadata metadata, String prefix) throws IOException {
+        SortedMap<String, String> found = new TreeMap<>();
+        metadata.scan(Keys.record(prefix), Keys.end(Keys.RECORD), (key, value) -> {
+            boolean matches = Keys.recordName(key).startsWith(prefix);
+            if (matches) {
+                found.put(Keys.recordName(key), new String(value, UTF_8));
+            }
+            return matches;
+        });
+        return found;
+    }
+
+    @Override
+    public void commit(List<Edit> edits) throws IOException {
+        Changes changes = new Changes();
+        for (Edit edit : edits) {
+            if (edit instanceof Put put) {
+                changes.put(Keys.record(put.key()), put.value().getBytes(UTF_8));
+            } else if (edit instanceof Remove remove) {
+                changes.delete(Keys.record(remove.key()));
+            }
+        }
+        writer.runDurably(() -> metadata.write(changes));
+    }
+
+    @Override
+    public Condition condition() {
+        return new Condition(
+                health.failure(),
+                writer.busy(),
+                writer.syncer().isOutOfSpace() || health.hasJustLackedSpace(),
+                damage.isKnown());
+    }
+
+    @Override
+    public Counters counters() throws IOException {
+        return new Counters(damage.failures(), writer.syncer().rounds(), writer.stalls(), metadata.stalls());
+    }
+
+    /** After {@link #close}: whether its last sync succeeded. */
+    public boolean isSynced() {
+        return health.isOk() && !writer.syncer().isOutOfSpace();
+    }
+
+    boolean isHealthy() {
+        return health.isOk();
+    }
+
+    boolean tryRead(StoredVolume volume, VolumeIo read) {
+        return reader.tryRead(volume, read.offset(), read.length(), read.data());
+    }
+
+    void submit(VolumeIo io) {
+        switch (io.op()) {
+            case READ, FIND_EXTENT -> {
+                try {
+                    scheduler.read(() -> Completions.complete(io, read((StoredVolume) io.volume(), io)));
+                } catch (RejectedExecutionException closing) {
+                    io.complete(VolumeIo.Status.UNAVAILABLE);
+                }
+            }
+            default -> writer.submit(io);
+        }
+    }
+
+    void await(CompletableFuture<?> done) {
+        scheduler.await(done);
+    }
+
+    private VolumeIo.Status read(StoredVolume volume, VolumeIo io) {
+        try {
+            return io.op() == VolumeIo.Op.READ
+                    ? reader.read(volume, io.offset(), io.length(), io.data())
+                    : findExtent(volume, io);
+        } catch (RuntimeException | Error e) {
+            LOG.error("A read has failed", e);
+            return VolumeIo.Status.UNAVAILABLE;
+        }
+    }
+
+    private VolumeIo.Status findExtent(StoredVolume volume, VolumeIo io) {
+        try {
+            io.setExtent(ExtentFinder.find(state.map(), volume, io));
+            return VolumeIo.Status.OK;
+        } catch (IOException e) {
+            return reader.damaged(volume, e);
+        }
+    }
+
+    /** Requests that were submitted before are served, and later ones fail. */
+    @Override
+    public void close() throws IOException {
+        if (closed.getAndSet(true)) {
+            return;
+        }
+        try {
+            scheduler.finishReads();
+            writer.stop();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("interrupted while closing the store");
+        }
+        flushMetadata();
+        Closeables.closeAll(resources);
+    }
+
+    /** Leaves nothing in RocksDB's write-ahead log, so that a stopped store does not depend on that file. */
+    private void flushMetadata() {
+        try {
+            if (isSynced()) {
+                metadata.flush();
+            }
+        } catch (IOException e) {
+            LOG.warn("The next start replays the metadata's log: {}", e.getMessage());
+        }
+    }
+}

@@ -1,0 +1,142 @@
+package io.blocklane.internal.server.store;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.os.Window;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.stream.Stream;
+
+/**
+ * Makes a damaged store serve again with what is left of it. The old metadata is kept. A run that is interrupted can be
+ * repeated, and until one has finished the store does not open.
+ */
+public final class StoreSalvage {
+    private final DataDirectory directory;
+    private final Devices devices;
+    private final Path rebuilt;
+    /** Once it exists the rebuilt metadata is whole, and the store's own may be gone. */
+    private final Path ready;
+
+    private StoreSalvage(DataDirectory directory, Devices devices) {
+        this.directory = directory;
+        this.devices = devices;
+        rebuilt = directory.rebuiltMetadata().resolve("rebuilt");
+        ready = directory.rebuiltMetadata().resolve("READY");
+    }
+
+    /** Returns what a stopped store has lost, or nothing if it is whole. It changes no file, and does not read the payload. */
+    public static Optional<String> findLoss(Path path) throws IOException {
+        DataDirectory.requireExisting(path);
+        try {
+            Store.requireWhole(path);
+            try (DataDirectory directory = DataDirectory.open(path);
+                    Metadata metadata = RocksMetadata.readOnly(directory.metadata())) {
+                metadata.verify(() -> {});
+                Audit.requireConsistent(metadata);
+            }
+            return Optional.empty();
+        } catch (StoreDamagedException e) {
+            return Optional.of(e.loss());
+        }
+    }
+
+    /** The records of a stopped store that is whole, without recovering it. */
+    public static SortedMap<String, String> readRecords(Path path, String prefix) throws IOException {
+        try (DataDirectory directory = DataDirectory.open(path);
+                Metadata metadata = RocksMetadata.readOnly(directory.metadata())) {
+            return Store.recordsIn(metadata, prefix);
+        }
+    }
+
+    /** Returns the volumes and snapshots that have lost their link to blocks which they shared. */
+    public static Set<Long> acceptLoss(Path path, StoreOptions options) throws IOException {
+        DataDirectory.requireExisting(path);
+        try (DataDirectory directory = DataDirectory.open(path);
+                Devices devices = Devices.open(directory)) {
+            return new StoreSalvage(directory, devices).run(options);
+        }
+    }
+
+    private Set<Long> run(StoreOptions options) throws IOException {
+        Set<Long> cutOff = Set.of();
+        if (!Files.exists(ready)) {
+            cutOff = rebuildMetadata();
+            copyFiles(
+                    directory.metadata(),
+                    directory.damagedMetadata().resolve(Instant.now().toString()));
+            Files.createFile(ready);
+            DataDirectory.sync(directory.rebuiltMetadata());
+        }
+        copyFiles(rebuilt, directory.metadata());
+        recover(options);
+        extendSlotFiles();
+        directory.markCurrent();
+        Files.delete(ready);
+        DataDirectory.sync(directory.rebuiltMetadata());
+        DataDirectory.clear(directory.rebuiltMetadata());
+        return cutOff;
+    }
+
+    private Set<Long> rebuildMetadata() throws IOException {
+        DataDirectory.clear(DataDirectory.createPrivately(directory.rebuiltMetadata()));
+        Path scratch = directory.rebuiltMetadata().resolve("repaired");
+        copyFiles(directory.metadata(), scratch);
+        try (Metadata target = new RocksMetadata(rebuilt, true, () -> {})) {
+            ReadableKeys.copy(directory.metadata(), scratch, target);
+            DataDirectory.clear(scratch);
+            Set<Long> cutOff = MetadataSalvage.run(target, devices);
+            target.flush();
+            return cutOff;
+        }
+    }
+
+    /** The store gets a new identity and a new watermark, which vouch for what it holds now. */
+    private void recover(StoreOptions options) throws IOException {
+        WatermarkFile.erase(devices.watermark());
+        JournalLog.createFiles(devices.journal());
+        DiskReserve reserve = new DiskReserve(directory.ballast(), options.reserveBytes());
+        try (Metadata metadata = new RocksMetadata(directory.metadata(), false, reserve::releaseBallast)) {
+            Watermark fresh = new Watermark(new SecureRandom().nextLong(), 0, 0, 0);
+            new Store(new ThreadScheduler(1), metadata, devices, fresh, reserve, options, List.of()).close();
+        }
+    }
+
+    /** The blocks that a short file has lost then fail their checksums, one by one. */
+    private void extendSlotFiles() throws IOException {
+        try (Metadata metadata = RocksMetadata.readOnly(directory.metadata())) {
+            for (Map.Entry<Integer, Long> file :
+                    new Inspection(metadata, devices, true, 0).slotsExpected().entrySet()) {
+                if (devices.slots().length(file.getKey()).orElse(0) < file.getValue()) {
+                    devices.slots()
+                            .write(
+                                    file.getKey() * SlotFiles.SLOTS_PER_FILE + file.getValue() - 1,
+                                    1,
+                                    Window.allocate(Block.SIZE),
+                                    0);
+                }
+            }
+        }
+        devices.slots().sync();
+    }
+
+    /** Replaces what {@code to} holds. */
+    private static void copyFiles(Path from, Path to) throws IOException {
+        DataDirectory.clear(DataDirectory.createPrivately(to));
+        try (Stream<Path> files = Files.list(from)) {
+            for (Path file : files.filter(Files::isRegularFile).toList()) {
+                DataDirectory.sync(Files.copy(file, to.resolve(file.getFileName())));
+            }
+        }
+        DataDirectory.sync(to);
+        DataDirectory.sync(requireNonNull(to.getParent()));
+    }
+}

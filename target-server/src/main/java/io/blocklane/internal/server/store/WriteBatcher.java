@@ -1,0 +1,200 @@
+package io.blocklane.internal.server.store;
+
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.server.volume.VolumeIo;
+import io.blocklane.internal.server.volume.VolumeIo.Op;
+import io.blocklane.internal.server.volume.VolumeIo.Status;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Turns requests into journal records, and answers them when their batch is committed. Only the writer uses it. */
+final class WriteBatcher {
+    private final Journal journal;
+    private final BlockMap map;
+    private final BlockReader reader;
+    private final Syncer syncer;
+    private final Headroom headroom;
+    private final Capacity capacity;
+    private final Health health;
+    private final Window merged = Window.allocate(Block.SIZE);
+    private final List<VolumeIo> writeBack = new ArrayList<>();
+    private final List<VolumeIo> awaitingLog = new ArrayList<>();
+    private final List<VolumeIo> awaitingMark = new ArrayList<>();
+    private boolean holdsFlushes;
+
+    WriteBatcher(
+            Journal journal,
+            BlockMap map,
+            BlockReader reader,
+            Syncer syncer,
+            Headroom headroom,
+            Capacity capacity,
+            Health health) {
+        this.capacity = capacity;
+        this.journal = journal;
+        this.map = map;
+        this.reader = reader;
+        this.syncer = syncer;
+        this.headroom = headroom;
+        this.health = health;
+    }
+
+    void add(VolumeIo io) {
+        StoredVolume volume = (StoredVolume) io.volume();
+        // A full disk fails a whole batch, and must not stop a discard or a flush.
+        boolean isFlush = io.op() == Op.FLUSH;
+        if (io.op() == Op.DISCARD
+                || isFlush != holdsFlushes
+                || journal.isFull()
+                || capacity.isNear()
+                || readsStagedBlocks(volume, io)) {
+            commit();
+        }
+        holdsFlushes = isFlush;
+        Status status = volume.accepts(io) ? tryStage(volume, io) : Status.UNAVAILABLE;
+        if (status != Status.OK) {
+            Completions.complete(io, status);
+        } else if (isFlush || io.mustBeDurable()) {
+            (fitsInLog(io) ? awaitingLog : awaitingMark).add(io);
+        } else {
+            writeBack.add(io);
+        }
+        // A discard can dirty thousands of map pages, which the writer has to see before it takes more.
+        if (io.op() == Op.DISCARD) {
+            commit();
+        }
+    }
+
+    private boolean readsStagedBlocks(StoredVolume volume, VolumeIo io) {
+        long end = io.offset() + io.length();
+        return (io.readsOldContent() || Block.offsetIn(io.offset()) != 0 || Block.offsetIn(end) != 0)
+                && journal.touches(volume, Block.containing(io.offset()), Block.containing(end - 1));
+    }
+
+    private static boolean fitsInLog(VolumeIo io) {
+        return switch (io.op()) {
+            case DISCARD -> io.mustBeDurable();
+            case FLUSH -> false;
+            default -> io.mustBeDurable() && io.length() <= Journal.MAX_INLINE_BYTES;
+        };
+    }
+
+    private Status tryStage(StoredVolume volume, VolumeIo io) {
+        if (io.length() == 0) {
+            return Status.OK;
+        }
+        try {
+            if (io.op() == Op.DISCARD) {
+                map.preloadWritten(volume, Block.containing(io.offset()), blocksTouched(io));
+            } else {
+                map.preload(volume, Block.containing(io.offset()), blocksTouched(io));
+            }
+        } catch (IOException e) {
+            return reader.damaged(volume, e);
+        } catch (RuntimeException | Error e) {
+            health.fail(e);
+            return Status.UNAVAILABLE;
+        }
+        try {
+            if (io.op() != Op.DISCARD
+                    && !(isWithinLimit(volume, io) && headroom.admit(blocksTouched(io) * Block.SIZE))) {
+                return Status.NO_SPACE;
+            }
+            journal.beginChange();
+            Status status;
+            try {
+                status = stage(volume, io);
+            } catch (NoSpaceException e) {
+                health.noteNoSpace();
+                status = Status.NO_SPACE;
+            }
+            if (status != Status.OK) {
+                journal.abandonChange();
+            }
+            return status;
+        } catch (IOException | RuntimeException | Error e) {
+            health.fail(e);
+            return Status.UNAVAILABLE;
+        }
+    }
+
+    /** At the limit, a volume can still overwrite what is its own, and write zeros. */
+    private boolean isWithinLimit(StoredVolume volume, VolumeIo io) throws IOException {
+        return !capacity.isNear()
+                || capacity.hasRoomFor(map.countUnowned(volume, Block.containing(io.offset()), blocksTouched(io)))
+                || (io.op() == Op.WRITE && io.data().isZero(0, io.length()));
+    }
+
+    private static int blocksTouched(VolumeIo io) {
+        return (int) (Block.containing(io.offset() + io.length() - 1) - Block.containing(io.offset()) + 1);
+    }
+
+    private Status stage(StoredVolume volume, VolumeIo io) throws IOException {
+        // Beyond the volume's end, its last block is zeros anyway, so discarding that need not read it.
+        int slack = io.op() == Op.DISCARD
+                        && io.offset() + io.length() == volume.spec().size()
+                ? Block.SIZE - 1
+                : 0;
+        for (int done = 0; done < io.length(); ) {
+            long block = Block.containing(io.offset() + done);
+            int skip = Block.offsetIn(io.offset() + done);
+            int whole = skip == 0 && !io.readsOldContent() ? (io.length() - done + slack) / Block.SIZE : 0;
+            if (whole == 0) {
+                int count = Math.min(io.length() - done, Block.SIZE - skip);
+                boolean replacesTail = io.op() == Op.WRITE
+                        && skip == 0
+                        && io.offset() + io.length() == volume.spec().size();
+                merged.zero(0, replacesTail ? Block.SIZE : 0);
+                Status old = replacesTail ? Status.OK : reader.read(volume, block * Block.SIZE, Block.SIZE, merged);
+                if (old != Status.OK) {
+                    return old;
+                }
+                if (!io.mergeInto(merged, skip, done, count)) {
+                    return Status.MISCOMPARE;
+                }
+                journal.stageBlocks(volume, block, 1, merged, 0, fitsInLog(io));
+                done += count;
+            } else {
+                if (io.op() == Op.DISCARD) {
+                    journal.stageHole(volume, block, whole);
+                } else {
+                    journal.stageBlocks(volume, block, whole, io.data(), done, fitsInLog(io));
+                }
+                done += whole * Block.SIZE;
+            }
+        }
+        return Status.OK;
+    }
+
+    void commit() {
+        Status status = logBatch();
+        Completions.completeAll(writeBack, status);
+        if (status == Status.OK && !awaitingMark.isEmpty()) {
+            syncer.completeWhenMarked(awaitingMark);
+            awaitingMark.clear();
+        }
+        if (status == Status.OK && !awaitingLog.isEmpty()) {
+            syncer.completeWhenLogged(awaitingLog);
+            awaitingLog.clear();
+        }
+        Completions.completeAll(awaitingLog, status);
+        Completions.completeAll(awaitingMark, status);
+    }
+
+    private Status logBatch() {
+        if (!health.isOk()) {
+            return Status.UNAVAILABLE;
+        }
+        try {
+            journal.commit();
+            return Status.OK;
+        } catch (NoSpaceException e) {
+            health.noteNoSpace();
+            return Status.NO_SPACE;
+        } catch (IOException | RuntimeException | Error e) {
+            health.fail(e);
+            return Status.UNAVAILABLE;
+        }
+    }
+}

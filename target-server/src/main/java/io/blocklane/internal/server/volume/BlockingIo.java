@@ -1,0 +1,73 @@
+package io.blocklane.internal.server.volume;
+
+import io.blocklane.internal.os.Window;
+import io.blocklane.internal.server.volume.VolumeIo.Op;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.concurrent.CompletableFuture;
+
+/** Requests to a volume, one at a time, for a thread that may wait. */
+public final class BlockingIo {
+    private final Volume volume;
+    private volatile CompletableFuture<Boolean> done = new CompletableFuture<>();
+    private final VolumeIo io;
+
+    public BlockingIo(Volume volume, int maxBytes) {
+        this(volume, Window.allocate(maxBytes));
+    }
+
+    public BlockingIo(Volume volume, Window data) {
+        this.volume = volume;
+        io = new VolumeIo(data, () -> done.complete(true));
+    }
+
+    /** The result is good until the next call. */
+    public ByteBuffer read(long offset, int length) throws IOException {
+        run(Op.READ, offset, length);
+        return io.data().slice(0, length);
+    }
+
+    public void write(long offset, ByteBuffer data) throws IOException {
+        io.data().put(0, data, data.position(), data.remaining());
+        run(Op.WRITE, offset, data.remaining());
+    }
+
+    public void discard(long offset, int length) throws IOException {
+        run(Op.DISCARD, offset, length);
+    }
+
+    public void flush() throws IOException {
+        run(Op.FLUSH, 0, 0);
+    }
+
+    private void run(Op op, long offset, int length) throws IOException {
+        attempt(op, offset, length);
+        requireSuccess(io);
+    }
+
+    /** With the data that it was made with. */
+    public VolumeIo.Status attempt(Op op, long offset, int length) {
+        io.prepare(volume, op, offset, length, false);
+        if (op != Op.READ || !volume.tryRead(io)) {
+            done = new CompletableFuture<>();
+            volume.submit(io);
+            volume.await(done);
+        }
+        return io.status();
+    }
+
+    public static void requireSuccess(VolumeIo io) throws IOException {
+        switch (io.status()) {
+            case OK -> {}
+            case DAMAGED ->
+                throw new IOException("a block in the " + io.length() + " bytes at offset " + io.offset()
+                        + " is damaged: see `blocklane scrub start`");
+            case NO_SPACE -> throw new IOException("the server is out of space: see `blocklane space`");
+            case NOT_LEADER, IN_DOUBT ->
+                throw new IOException("the volume's group has no leader: see `blocklane cluster status`");
+            default ->
+                throw new IOException(
+                        "the volume was deleted meanwhile, or the store has failed: see the server's log");
+        }
+    }
+}

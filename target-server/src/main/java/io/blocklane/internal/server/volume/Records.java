@@ -1,0 +1,31 @@
+package io.blocklane.internal.server.volume;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonSubTypes;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.annotation.JsonTypeName;
+import java.io.IOException;
+import java.util.List;
+import java.util.SortedMap;
+
+/** Small durable texts under text keys, such as the catalog and the reservations. */
+public interface Records {
+    SortedMap<String, String> withPrefix(String prefix) throws IOException;
+
+    /** Atomic, and durable on return. */
+    void commit(List<Edit> edits) throws IOException;
+
+    @JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "edit")
+    @JsonSubTypes({@JsonSubTypes.Type(Put.class), @JsonSubTypes.Type(Remove.class)})
+    sealed interface Edit {
+        String key();
+    }
+
+    @JsonTypeName("Put")
+    record Put(
+            @JsonProperty("key") String key,
+            @JsonProperty("value") String value) implements Edit {}
+
+    @JsonTypeName("Remove")
+    record Remove(@JsonProperty("key") String key) implements Edit {}
+}

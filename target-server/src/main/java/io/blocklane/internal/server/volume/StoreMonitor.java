@@ -1,0 +1,29 @@
+package io.blocklane.internal.server.volume;
+
+import java.io.IOException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** How a store is doing. */
+public interface StoreMonitor {
+    /** Waits for neither the store's threads nor its metadata, so it answers even if they hang. */
+    Condition condition();
+
+    Counters counters() throws IOException;
+
+    /**
+     * @param failure why the store takes no more writes, if so
+     * @param busy how long the batch of writes, or the sync, that is under way has taken so far
+     * @param outOfSpace whether the file system has refused a write just now, whatever it claims to have free
+     * @param damaged whether a block has failed its checksum since the last scrub that found none
+     */
+    record Condition(@Nullable String failure, Duration busy, boolean outOfSpace, boolean damaged) {}
+
+    /**
+     * Since the start.
+     *
+     * @param writeStalls the time for which writes waited for a mark or a checkpoint
+     * @param metadataStalls the time for which RocksDB held writes back for its compactions
+     */
+    record Counters(long checksumFailures, Latencies.Sample syncs, Duration writeStalls, Duration metadataStalls) {}
+}

@@ -1,0 +1,154 @@
+package io.blocklane.internal.server.volume;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.blocklane.internal.os.Window;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A request to a volume. Its owner reuses it, and leaves it and its data alone between submission and completion. */
+public final class VolumeIo {
+    public enum Op {
+        READ,
+        WRITE,
+        /** Writes the second half of the data, in one step with finding the first half there. Within one physical block. */
+        COMPARE_AND_WRITE,
+        /** Sets the bits that are set in the data, in one step. */
+        OR,
+        /** Finds the {@link #extent} at the offset, looking no further than the length. */
+        FIND_EXTENT,
+        /** Afterwards the range reads as zeros. */
+        DISCARD,
+        /** Puts every acknowledged write on disk. */
+        FLUSH
+    }
+
+    public enum Status {
+        @JsonProperty("OK")
+        OK,
+        /** Stored data or its map failed a checksum, or the disk could not read it. */
+        @JsonProperty("DAMAGED")
+        DAMAGED,
+        @JsonProperty("NO_SPACE")
+        NO_SPACE,
+        /** See {@link #difference}. */
+        @JsonProperty("MISCOMPARE")
+        MISCOMPARE,
+        /** The store has failed or is closing, or the volume was deleted. */
+        @JsonProperty("UNAVAILABLE")
+        UNAVAILABLE,
+        /** This node does not lead the volume's group, and has done nothing. */
+        @JsonProperty("NOT_LEADER")
+        NOT_LEADER,
+        /** It lost the lead meanwhile. The change takes effect before any that a later leader accepts, or never. */
+        @JsonProperty("IN_DOUBT")
+        IN_DOUBT
+    }
+
+    /** A run of bytes that all take up space, or are all a hole. */
+    public record Extent(int length, boolean hole) {}
+
+    private final Window data;
+    private final Runnable onComplete;
+    private @Nullable Volume volume;
+    private Op op = Op.FLUSH;
+    private long offset;
+    private int length;
+    private boolean forceDurable;
+    private Status status = Status.OK;
+    private @Nullable Extent extent;
+    private int difference;
+
+    public VolumeIo(Window data, Runnable onComplete) {
+        this.data = data;
+        this.onComplete = onComplete;
+    }
+
+    /** @param forceDurable on disk before it completes, even on a write-back volume */
+    public VolumeIo prepare(Volume volume, Op op, long offset, int length, boolean forceDurable) {
+        Objects.checkFromIndexSize(offset, length, volume.spec().size());
+        Objects.checkFromToIndex(
+                0,
+                length,
+                op == Op.DISCARD || op == Op.FIND_EXTENT
+                        ? Volume.MAX_DISCARD
+                        : Math.min(Volume.MAX_TRANSFER, data.length()));
+        this.volume = volume;
+        this.op = op;
+        this.offset = offset;
+        this.length = length;
+        this.forceDurable = forceDurable;
+        status = Status.OK;
+        return this;
+    }
+
+    public Volume volume() {
+        return requireNonNull(volume);
+    }
+
+    public Op op() {
+        return op;
+    }
+
+    public long offset() {
+        return offset;
+    }
+
+    public int length() {
+        return length;
+    }
+
+    /** The payload, from position 0. */
+    public Window data() {
+        return data;
+    }
+
+    public boolean mustBeDurable() {
+        return forceDurable || !volume().spec().writeBack();
+    }
+
+    public boolean readsOldContent() {
+        return op == Op.COMPARE_AND_WRITE || op == Op.OR;
+    }
+
+    /** Applies {@code count} bytes of a change, from {@code at}, to a block's old content. False on a miscompare. */
+    public boolean mergeInto(Window block, int skip, int at, int count) {
+        switch (op) {
+            case DISCARD -> block.zero(skip, count);
+            case OR -> block.or(skip, data, at, count);
+            case COMPARE_AND_WRITE -> {
+                int mismatch = block.slice(skip, count).mismatch(data.slice(at, count));
+                if (mismatch >= 0) {
+                    difference = at + mismatch;
+                    return false;
+                }
+                block.put(skip, data, length + at, count);
+            }
+            default -> block.put(skip, data, at, count);
+        }
+        return true;
+    }
+
+    public Status status() {
+        return status;
+    }
+
+    public Extent extent() {
+        return requireNonNull(extent);
+    }
+
+    public void setExtent(Extent found) {
+        extent = found;
+    }
+
+    /** The offset in the data of the first byte that a comparison found different. */
+    public int difference() {
+        return difference;
+    }
+
+    public void complete(Status result) {
+        status = result;
+        onComplete.run();
+    }
+}

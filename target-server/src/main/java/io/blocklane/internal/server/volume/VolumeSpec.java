@@ -1,0 +1,40 @@
+package io.blocklane.internal.server.volume;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+
+/**
+ * What a volume is. Being a plain value, it can travel in a replicated log.
+ *
+ * @param id unique for the life of the catalog, and never reused
+ * @param blockSize the logical block size; the physical one is always {@link Volume#PHYSICAL_BLOCK}
+ * @param writeBack whether a write may be acknowledged before it is on disk
+ */
+public record VolumeSpec(
+        @JsonProperty("id") long id,
+        @JsonProperty("size") long size,
+        @JsonProperty("blockSize") int blockSize,
+        @JsonProperty("writeBack") boolean writeBack) {
+    /** An id starts with the number of the volume's Raft group, which is 0 on a single server. */
+    private static final int GROUP_SHIFT = 40;
+
+    public static long idOf(int group, long serial) {
+        return (long) group << GROUP_SHIFT | serial;
+    }
+
+    public static int groupOf(long id) {
+        return (int) (id >>> GROUP_SHIFT);
+    }
+
+    /** Grows with each volume and snapshot that is made, in whichever group. */
+    public static long serialOf(long id) {
+        return id - idOf(groupOf(id), 0);
+    }
+
+    public VolumeSpec asWriteBack() {
+        return new VolumeSpec(id, size, blockSize, true);
+    }
+
+    public VolumeSpec withSize(long next) {
+        return new VolumeSpec(id, next, blockSize, writeBack);
+    }
+}

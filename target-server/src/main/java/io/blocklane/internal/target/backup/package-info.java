@@ -1,5 +1,0 @@
-/** Backups and raw images: the streams, and moving them in and out of volumes. */
-@NullMarked
-package io.blocklane.internal.target.backup;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Volumes replicated by Apache Ratis. {@code docs/replication.md} gives the design and the reasons. */
-@NullMarked
-package io.blocklane.internal.target.cluster;
-
-import org.jspecify.annotations.NullMarked;

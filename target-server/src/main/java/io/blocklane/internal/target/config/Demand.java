@@ -1,8 +1,0 @@
-package io.blocklane.internal.target.config;
-
-/** Whether a transport has to start, may start, or stays off. */
-public enum Demand {
-    AUTO,
-    REQUIRED,
-    OFF
-}

@@ -1,5 +1,0 @@
-/** iSCSI over RDMA. */
-@NullMarked
-package io.blocklane.internal.target.iser;
-
-import org.jspecify.annotations.NullMarked;

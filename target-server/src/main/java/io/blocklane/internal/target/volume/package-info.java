@@ -1,5 +1,0 @@
-/** What the protocols see of storage: asynchronous volumes, addressed in bytes. Nothing here knows SCSI. */
-@NullMarked
-package io.blocklane.internal.target.volume;
-
-import org.jspecify.annotations.NullMarked;
