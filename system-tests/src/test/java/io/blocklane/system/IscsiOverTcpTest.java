@@ -20,7 +20,7 @@ import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.server.config.Config;
-import io.blocklane.internal.server.iscsi.IscsiTarget;
+import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.internal.verbs.Tools;
 import io.blocklane.system.RawIscsiInitiator.Reply;

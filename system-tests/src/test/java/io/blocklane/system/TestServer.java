@@ -8,7 +8,7 @@ import io.blocklane.internal.server.Storage;
 import io.blocklane.internal.server.admin.AdminServer;
 import io.blocklane.internal.server.admin.Portal;
 import io.blocklane.internal.server.config.Config;
-import io.blocklane.internal.server.scsi.Transport;
+import io.blocklane.internal.server.export.Transport;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;

@@ -1,7 +1,7 @@
 package io.blocklane.internal.cli;
 
 import io.blocklane.internal.server.admin.Api;
-import io.blocklane.internal.server.scsi.Lane;
+import io.blocklane.internal.server.export.Lane;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;

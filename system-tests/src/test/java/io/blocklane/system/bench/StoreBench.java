@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.os.Libc;
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.store.Store;
@@ -44,7 +44,7 @@ public final class StoreBench {
 
     private final Path directory;
     private final SplittableRandom random = new SplittableRandom(1);
-    private final Window buffer = Window.allocate(BLOCK);
+    private final BufferSlice buffer = BufferSlice.allocate(BLOCK);
     private final AtomicLong peakBytes = new AtomicLong();
 
     private long misses;
@@ -133,7 +133,7 @@ public final class StoreBench {
     private void write(Volume volume, long count, int length, LongUnaryOperator offsets) throws InterruptedException {
         BlockingQueue<VolumeIo> idle = new ArrayBlockingQueue<>(DEPTH);
         for (int i = 0; i < DEPTH; i++) {
-            Window data = Window.allocate(length);
+            BufferSlice data = BufferSlice.allocate(length);
             data.buffer().put(0, Noise.bytes(i, length));
             AtomicReference<VolumeIo> self = new AtomicReference<>();
             self.set(new VolumeIo(data, () -> idle.add(self.get())));

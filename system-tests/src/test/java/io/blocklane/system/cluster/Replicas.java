@@ -3,7 +3,7 @@ package io.blocklane.system.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.dynatrace.hash4j.hashing.Hashing;
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.cluster.ClusterView;
 import io.blocklane.internal.server.config.Config;
@@ -82,7 +82,7 @@ final class Replicas {
 
     private static boolean isHole(Volume volume, long offset, long length) throws IOException {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
-        VolumeIo search = new VolumeIo(Window.allocate(0), () -> done.complete(true));
+        VolumeIo search = new VolumeIo(BufferSlice.allocate(0), () -> done.complete(true));
         volume.submit(search.prepare(volume, VolumeIo.Op.FIND_EXTENT, offset, (int) length, false));
         volume.await(done);
         BlockingIo.requireSuccess(search);

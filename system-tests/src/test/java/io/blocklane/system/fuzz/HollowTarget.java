@@ -1,4 +1,8 @@
 package io.blocklane.system.fuzz;
+import io.blocklane.internal.server.scsi.command.Dispatcher;
+import io.blocklane.internal.server.export.Exports;
+import io.blocklane.internal.server.export.reservation.LocalReservations;
+import io.blocklane.internal.server.export.PollerShare;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -16,17 +20,17 @@ import io.blocklane.internal.server.catalog.Host;
 import io.blocklane.internal.server.catalog.Placement;
 import io.blocklane.internal.server.catalog.VolumeChanges;
 import io.blocklane.internal.server.config.Config;
-import io.blocklane.internal.server.iscsi.Datamover;
-import io.blocklane.internal.server.iscsi.IscsiConnection;
-import io.blocklane.internal.server.iscsi.IscsiOptions;
-import io.blocklane.internal.server.iscsi.IscsiSession;
-import io.blocklane.internal.server.iscsi.IscsiTarget;
-import io.blocklane.internal.server.iscsi.IscsiTask;
-import io.blocklane.internal.server.iscsi.Negotiation;
-import io.blocklane.internal.server.scsi.LaneScheduler;
-import io.blocklane.internal.server.scsi.Lanes;
-import io.blocklane.internal.server.scsi.ScsiCore;
-import io.blocklane.internal.server.scsi.TaskSet;
+import io.blocklane.internal.server.scsi.iscsi.session.Datamover;
+import io.blocklane.internal.server.scsi.iscsi.session.IscsiConnection;
+import io.blocklane.internal.server.scsi.iscsi.session.IscsiOptions;
+import io.blocklane.internal.server.scsi.iscsi.session.IscsiSession;
+import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
+import io.blocklane.internal.server.scsi.iscsi.session.IscsiTask;
+import io.blocklane.internal.server.scsi.iscsi.session.Negotiation;
+import io.blocklane.internal.server.export.LaneScheduler;
+import io.blocklane.internal.server.export.Lanes;
+import io.blocklane.internal.server.scsi.core.ScsiCore;
+import io.blocklane.internal.server.scsi.core.TaskSet;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -69,7 +73,7 @@ final class HollowTarget implements Datamover, AutoCloseable {
                         List.of(),
                         new ChapCredentials("a", "initiator-secret", "b", "target-secret")),
                 false));
-        core = new ScsiCore(catalog, store, new Lanes(Config.DEFAULTS.lanes()), Config.DEFAULTS.connectionsPerHost());
+        core = new ScsiCore(new Exports(catalog, new LocalReservations(store), new Lanes(Config.DEFAULTS.lanes()), Config.DEFAULTS.connectionsPerHost()), new Dispatcher());
         connection = new IscsiConnection(
                 new IscsiTarget(
                         core, new IscsiOptions(Duration.ofMinutes(1), false), mover -> List.of(mover.localAddress())),
@@ -98,8 +102,7 @@ final class HollowTarget implements Datamover, AutoCloseable {
     public TaskSet createTasks(IscsiSession session) {
         tasks = new TaskSet(
                 this,
-                new LaneScheduler(mailbox::add),
-                read -> read.volume().submit(read),
+                new PollerShare(new LaneScheduler(mailbox::add), read -> read.volume().submit(read)),
                 new BufferPool(0, POOL_BYTES),
                 IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
@@ -186,6 +189,8 @@ final class HollowTarget implements Datamover, AutoCloseable {
         mailbox.add(action);
     }
 
+@Override public boolean isOnPollerThread() { return true; }
+
     @Override
     public void wake() {
         execute(() -> tasks.poll());
@@ -203,7 +208,7 @@ final class HollowTarget implements Datamover, AutoCloseable {
     @Override
     public void close() {
         close("done", true);
-        core.close();
+        core.exports().close();
         settle();
         assertThat(tasks == null || tasks.drained().isDone())
                 .as("every command has ended")

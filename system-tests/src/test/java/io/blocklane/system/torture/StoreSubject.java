@@ -2,7 +2,7 @@ package io.blocklane.system.torture;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Volume;
@@ -64,7 +64,7 @@ record StoreSubject(Store store) implements Subject {
     private CompletableFuture<Void> submit(int number, VolumeIo.Op op, int offset, ByteBuffer data) {
         Volume volume = store.find(id(number)).orElseThrow();
         CompletableFuture<Void> done = new CompletableFuture<>();
-        VolumeIo io = new VolumeIo(Window.allocate(data.limit()), () -> done.complete(null));
+        VolumeIo io = new VolumeIo(BufferSlice.allocate(data.limit()), () -> done.complete(null));
         io.data().put(0, data, 0, data.limit());
         volume.submit(io.prepare(volume, op, offset, data.limit(), false));
         return done.thenRun(() -> assertThat(io.status()).isEqualTo(VolumeIo.Status.OK));

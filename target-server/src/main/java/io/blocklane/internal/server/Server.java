@@ -1,4 +1,6 @@
 package io.blocklane.internal.server;
+import io.blocklane.internal.server.scsi.command.Dispatcher;
+import io.blocklane.internal.server.export.Exports;
 
 import io.blocklane.internal.server.admin.AdminServer;
 import io.blocklane.internal.server.admin.Administration;
@@ -8,10 +10,10 @@ import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.cluster.Cluster;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
-import io.blocklane.internal.server.scsi.Failover;
-import io.blocklane.internal.server.scsi.ScsiCore;
+import io.blocklane.internal.server.export.FailoverListener;
+import io.blocklane.internal.server.scsi.core.ScsiCore;
 import io.blocklane.internal.server.store.StoreOptions;
-import io.blocklane.internal.server.volume.Closeables;
+import io.blocklane.internal.server.common.Closeables;
 import io.blocklane.internal.verbs.Fabric;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
@@ -48,7 +50,7 @@ public final class Server implements Closeable {
         try {
             storage = Storage.open(config, storeOptions(config), parts::push);
             Catalog catalog = storage.catalog();
-            ScsiCore core = storage.core();
+            Exports exports = storage.exports();
             Vertx vertx = Vertx.vertx(new VertxOptions()
                     .setEventLoopPoolSize(1)
                     .setBlockedThreadCheckInterval(WATCHDOG_MILLIS)
@@ -56,18 +58,18 @@ public final class Server implements Closeable {
                             .setClassPathResolvingEnabled(false)
                             .setFileCachingEnabled(false)));
             parts.push(() -> vertx.close().await());
-            parts.push(core::close);
-            transports = new Transports(config, core, fabric);
+            parts.push(exports::close);
+            transports = new Transports(config, new ScsiCore(exports, new Dispatcher()), fabric);
             parts.push(transports);
             transports.start();
             Cluster cluster = storage.cluster();
             if (cluster != null) {
                 cluster.start(
-                        new Failover(core),
+                        new FailoverListener(exports),
                         () -> transports.state().advertised().stream()
                                 .map(Portal::forCatalog)
                                 .toList(),
-                        (who, why) -> core.refusals().refused("a connection", who, why));
+                        (who, why) -> exports.refusals().refused("a connection", who, why));
             }
             vertx.setPeriodic(WATCHDOG_MILLIS, timer -> {
                 if (catalog.needsTidying()) {
@@ -75,7 +77,7 @@ public final class Server implements Closeable {
                 }
             });
             administration =
-                    new Administration(catalog, storage.volumes(), storage.monitor(), core, cluster, transports::state);
+                    new Administration(catalog, storage.volumes(), storage.monitor(), exports, cluster, transports::state);
             parts.push(administration.scrubber());
             admin = new AdminServer(vertx, administration, new Tokens(catalog, config.get(Config.DATA_DIR)), config);
             parts.push(admin);

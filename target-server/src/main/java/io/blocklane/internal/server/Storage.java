@@ -1,4 +1,7 @@
 package io.blocklane.internal.server;
+import io.blocklane.internal.server.export.Exports;
+import io.blocklane.internal.server.export.reservation.LocalReservations;
+import io.blocklane.internal.server.export.reservation.ReplicatedReservations;
 
 import io.blocklane.internal.server.admin.Tls;
 import io.blocklane.internal.server.catalog.Catalog;
@@ -7,8 +10,8 @@ import io.blocklane.internal.server.cluster.NodeOptions;
 import io.blocklane.internal.server.cluster.NodeTrust;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
-import io.blocklane.internal.server.scsi.Lanes;
-import io.blocklane.internal.server.scsi.ScsiCore;
+import io.blocklane.internal.server.export.Lanes;
+import io.blocklane.internal.server.scsi.core.ScsiCore;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.store.StoreDamagedException;
 import io.blocklane.internal.server.store.StoreOptions;
@@ -31,7 +34,7 @@ public record Storage(
         Catalog catalog,
         Volumes volumes,
         StoreMonitor monitor,
-        ScsiCore core,
+        Exports exports,
         @Nullable Cluster cluster,
         BooleanSupplier isSynced) {
     /** @param opened gets what has to be closed */
@@ -46,7 +49,7 @@ public record Storage(
                     cluster.catalog(),
                     cluster.volumes(),
                     cluster.monitor(),
-                    new ScsiCore(cluster.catalog(), lanes, config.connectionsPerHost()),
+                    new Exports(cluster.catalog(), new ReplicatedReservations(), lanes, config.connectionsPerHost()),
                     cluster,
                     () -> true);
         }
@@ -57,7 +60,7 @@ public record Storage(
                 catalog,
                 store,
                 store,
-                new ScsiCore(catalog, store, lanes, config.connectionsPerHost()),
+                new Exports(catalog, new LocalReservations(store), lanes, config.connectionsPerHost()),
                 null,
                 store::isSynced);
     }

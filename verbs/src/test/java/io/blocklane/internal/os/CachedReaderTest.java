@@ -21,7 +21,7 @@ class CachedReaderTest {
         int fd = Libc.CALLS.open((file + "\0").getBytes(UTF_8), Libc.O_RDONLY, 0);
         try {
             CachedReader reader = new CachedReader();
-            Window into = Window.allocate(LENGTH);
+            BufferSlice into = BufferSlice.allocate(LENGTH);
             assertThat(reader.tryRead(fd, 0, into.address(0, LENGTH), LENGTH)).isTrue();
             assertThat(into.slice(0, LENGTH)).isEqualTo(ByteBuffer.wrap(Files.readAllBytes(file)));
             Assumptions.assumeTrue(reader.canAsk(), "needs Linux 6.5");

@@ -1,6 +1,6 @@
 package io.blocklane.internal.cli.bench;
 
-import io.blocklane.internal.server.volume.Closeables;
+import io.blocklane.internal.server.common.Closeables;
 import java.io.BufferedWriter;
 import java.io.Closeable;
 import java.io.IOException;

@@ -16,7 +16,7 @@ import io.blocklane.internal.server.catalog.Export;
 import io.blocklane.internal.server.catalog.Host;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.catalog.VolumeEntry;
-import io.blocklane.internal.server.scsi.Lane;
+import io.blocklane.internal.server.export.Lane;
 import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.Volumes;

@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.admin;
+import io.blocklane.internal.server.export.Exports;
 
 import io.blocklane.internal.server.backup.Backups;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.cluster.Cluster;
-import io.blocklane.internal.server.scsi.ScsiCore;
 import io.blocklane.internal.server.volume.StoreMonitor;
 import io.blocklane.internal.server.volume.Volumes;
 import java.util.function.Consumer;
@@ -29,12 +29,12 @@ public final class Administration {
             Catalog catalog,
             Volumes store,
             StoreMonitor monitor,
-            ScsiCore core,
+            Exports exports,
             @Nullable Cluster node,
             Supplier<PortalState> portals) {
         this.catalog = catalog;
         cluster = new ClusterAdmin(node);
-        Consumer<VolumeEntry> requireDetached = volume -> core.userOf(volume.id())
+        Consumer<VolumeEntry> requireDetached = volume -> exports.userOf(volume.id())
                 .or(() -> cluster.userElsewhere(volume.id()))
                 .ifPresent(user -> {
                     throw CatalogException.conflict("volume '" + volume.name() + "' is attached by " + user
@@ -42,13 +42,13 @@ public final class Administration {
                 });
         volumes = new VolumeAdmin(catalog, store, requireDetached);
         access = new AccessAdmin(
-                catalog, store, () -> portals.get().advertised(), core.lanes().all());
+                catalog, store, () -> portals.get().advertised(), exports.lanes().all());
         backups = new Backups(catalog, store, requireDetached);
         scrubber = new Scrubber(catalog::state, store);
-        health = new HealthCheck(store, monitor, cluster::status, portals, core.evictions());
-        status = new StatusReport(core, health, portals);
+        health = new HealthCheck(store, monitor, cluster::status, portals, exports.takeovers());
+        status = new StatusReport(exports, health, portals);
         clusterStatus = new ClusterStatus(status, node);
-        metrics = new Metrics(core, health, volumes, cluster);
+        metrics = new Metrics(exports, health, volumes, cluster);
     }
 
     public VolumeAdmin volumes() {

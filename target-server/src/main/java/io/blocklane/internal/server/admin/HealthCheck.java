@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.admin;
 
 import io.blocklane.internal.server.cluster.ClusterView;
-import io.blocklane.internal.server.scsi.Evictions;
+import io.blocklane.internal.server.export.SessionTakeovers;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.StoreMonitor;
 import io.blocklane.internal.server.volume.Volume;
@@ -17,7 +17,7 @@ record HealthCheck(
         StoreMonitor monitor,
         Supplier<ClusterView> cluster,
         Supplier<PortalState> portals,
-        Evictions evictions) {
+        SessionTakeovers takeovers) {
     /** Hosts begin to give up on a command after this long. */
     private static final Duration STALL = Duration.ofSeconds(30);
 
@@ -42,7 +42,7 @@ record HealthCheck(
                     case REPLICAS_DIFFER -> groups.stream().anyMatch(ClusterView.GroupView::replicasDiffer);
                     case PORTAL_DOWN -> !portals.get().lost().isEmpty();
                     case CONNECTION_LIMIT -> portals.get().full();
-                    case SHARED_INITIATOR_NAME -> evictions.anyAreMutual();
+                    case SHARED_INITIATOR_NAME -> takeovers.anyAreMutual();
                 })
                 .map(code -> new Api.Problem(code, advice(code)))
                 .toList();

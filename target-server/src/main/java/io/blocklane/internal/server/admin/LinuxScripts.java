@@ -8,7 +8,7 @@ import io.blocklane.internal.proto.srp.PortId;
 import io.blocklane.internal.server.catalog.Export;
 import io.blocklane.internal.server.catalog.Host;
 import io.blocklane.internal.server.catalog.VolumeEntry;
-import io.blocklane.internal.server.scsi.Transport;
+import io.blocklane.internal.server.export.Transport;
 import io.blocklane.internal.verbs.Addresses;
 import java.util.List;
 import java.util.StringJoiner;

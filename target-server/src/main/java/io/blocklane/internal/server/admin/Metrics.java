@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.admin;
+import io.blocklane.internal.server.export.Exports;
 
 import io.blocklane.internal.server.cluster.ClusterView;
-import io.blocklane.internal.server.scsi.Activity;
-import io.blocklane.internal.server.scsi.RefusalLog;
-import io.blocklane.internal.server.scsi.ScsiCore;
-import io.blocklane.internal.server.scsi.Traffic;
-import io.blocklane.internal.server.scsi.Transport;
+import io.blocklane.internal.server.export.Activity;
+import io.blocklane.internal.server.export.RefusalLog;
+import io.blocklane.internal.server.export.TrafficCounters;
+import io.blocklane.internal.server.export.Transport;
 import io.blocklane.internal.server.volume.Latencies;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.StoreMonitor;
@@ -37,7 +37,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The counters in Prometheus's text form, read when it asks. Dashboards and alerts depend on every name here. */
-record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes, ClusterAdmin cluster) {
+record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, ClusterAdmin cluster) {
     static final String CONTENT_TYPE = PrometheusTextFormatWriter.CONTENT_TYPE;
 
     /** Loaded by the first scrape, and not at the start. */
@@ -53,7 +53,7 @@ record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes, ClusterAd
 
     byte[] scrape() throws IOException {
         Sheet sheet = new Sheet();
-        Activity activity = core.activity();
+        Activity activity = exports.activity();
         addTraffic(sheet, activity);
         addConnections(sheet, activity);
         addSpace(sheet);
@@ -66,19 +66,19 @@ record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes, ClusterAd
     }
 
     private void addTraffic(Sheet sheet, Activity activity) {
-        Map<Long, String> names = core.catalog().namesById();
-        Map<Labels, Traffic.Totals> totals = new HashMap<>();
+        Map<Long, String> names = exports.catalog().namesById();
+        Map<Labels, TrafficCounters.Totals> totals = new HashMap<>();
         Map<Labels, Long> errors = new HashMap<>();
         for (Activity.Use use : activity.volumes()) {
             String name = names.get(use.volume());
             if (name != null) {
                 Labels labels =
                         Labels.of("volume", name, "transport", use.transport().scheme());
-                EnumSet.complementOf(EnumSet.of(Traffic.Operation.OTHER))
+                EnumSet.complementOf(EnumSet.of(TrafficCounters.Operation.OTHER))
                         .forEach(operation -> totals.put(
                                 labels.add("operation", label(operation)),
                                 use.traffic().totals(operation)));
-                Stream.of(Traffic.Fault.values())
+                Stream.of(TrafficCounters.Fault.values())
                         .forEach(fault -> errors.put(
                                 labels.add("cause", label(fault)), use.traffic().failures(fault)));
             }
@@ -88,9 +88,9 @@ record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes, ClusterAd
                 "Commands that succeeded.",
                 totals,
                 total -> total.latencies().count());
-        sheet.counter("io_bytes", "Bytes that were read, written or discarded.", totals, Traffic.Totals::bytes);
+        sheet.counter("io_bytes", "Bytes that were read, written or discarded.", totals, TrafficCounters.Totals::bytes);
         sheet.histogram(
-                "io_duration_seconds", "From a command's arrival to its status.", totals, Traffic.Totals::latencies);
+                "io_duration_seconds", "From a command's arrival to its status.", totals, TrafficCounters.Totals::latencies);
         sheet.counter("io_errors", "Commands that failed.", errors, Long::doubleValue);
     }
 
@@ -103,7 +103,7 @@ record Metrics(ScsiCore core, HealthCheck health, VolumeAdmin volumes, ClusterAd
                         .filter(connection -> connection.attachment().transport() == transport)
                         .count());
         sheet.counter(
-                "refused_logins", "Connections that were turned away.", alone(core.refusals()), RefusalLog::total);
+                "refused_logins", "Connections that were turned away.", alone(exports.refusals()), RefusalLog::total);
     }
 
     private void addSpace(Sheet sheet) {

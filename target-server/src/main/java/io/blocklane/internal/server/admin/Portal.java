@@ -2,7 +2,7 @@ package io.blocklane.internal.server.admin;
 
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.Export;
-import io.blocklane.internal.server.scsi.Transport;
+import io.blocklane.internal.server.export.Transport;
 import io.blocklane.internal.verbs.Addresses;
 import io.netty.util.NetUtil;
 import java.net.InetSocketAddress;

@@ -4,7 +4,7 @@ import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.server.catalog.Export;
 import io.blocklane.internal.server.catalog.Host;
 import io.blocklane.internal.server.catalog.VolumeEntry;
-import io.blocklane.internal.server.scsi.Transport;
+import io.blocklane.internal.server.export.Transport;
 import io.blocklane.internal.verbs.Addresses;
 import java.util.ArrayList;
 import java.util.List;

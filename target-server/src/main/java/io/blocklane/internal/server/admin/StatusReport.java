@@ -1,4 +1,5 @@
 package io.blocklane.internal.server.admin;
+import io.blocklane.internal.server.export.Exports;
 
 import static java.util.Objects.requireNonNull;
 
@@ -6,11 +7,10 @@ import io.blocklane.internal.server.catalog.Access;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.Host;
 import io.blocklane.internal.server.catalog.Names;
-import io.blocklane.internal.server.scsi.Activity;
-import io.blocklane.internal.server.scsi.Attachment;
-import io.blocklane.internal.server.scsi.ScsiCore;
-import io.blocklane.internal.server.scsi.Traffic;
-import io.blocklane.internal.server.scsi.Traffic.Operation;
+import io.blocklane.internal.server.export.Activity;
+import io.blocklane.internal.server.export.Attachment;
+import io.blocklane.internal.server.export.TrafficCounters;
+import io.blocklane.internal.server.export.TrafficCounters.Operation;
 import io.blocklane.internal.server.volume.Latencies;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
@@ -25,7 +25,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** What the server is doing. Its rates come from two readings of the counters, so an idle server measures nothing. */
-record StatusReport(ScsiCore core, HealthCheck health, Supplier<PortalState> portals) {
+record StatusReport(Exports exports, HealthCheck health, Supplier<PortalState> portals) {
     /** How long rates are measured for. */
     static final Duration PERIOD = Duration.ofSeconds(1);
 
@@ -33,8 +33,8 @@ record StatusReport(ScsiCore core, HealthCheck health, Supplier<PortalState> por
     private static final double NANOS_PER_SECOND = 1e9;
     private static final double P99 = 0.99;
 
-    private record Flow(Traffic.Totals read, Traffic.Totals write) {
-        static final Flow NONE = new Flow(Traffic.Totals.NONE, Traffic.Totals.NONE);
+    private record Flow(TrafficCounters.Totals read, TrafficCounters.Totals write) {
+        static final Flow NONE = new Flow(TrafficCounters.Totals.NONE, TrafficCounters.Totals.NONE);
 
         Flow plus(int factor, Flow other) {
             return new Flow(read.plus(factor, other.read), write.plus(factor, other.write));
@@ -44,7 +44,7 @@ record StatusReport(ScsiCore core, HealthCheck health, Supplier<PortalState> por
     /** The counters at one moment. */
     static final class Reading {
         private final long nanos = System.nanoTime();
-        private final Map<Traffic, Flow> flows = new HashMap<>();
+        private final Map<TrafficCounters, Flow> flows = new HashMap<>();
         private final Activity activity;
 
         private Reading(Activity activity) {
@@ -57,7 +57,7 @@ record StatusReport(ScsiCore core, HealthCheck health, Supplier<PortalState> por
                             traffic, new Flow(traffic.totals(Operation.READ), traffic.totals(Operation.WRITE))));
         }
 
-        private Api.Rates ratesSince(Reading start, Stream<Traffic> sources) {
+        private Api.Rates ratesSince(Reading start, Stream<TrafficCounters> sources) {
             Flow flow = sources.map(traffic ->
                             requireNonNull(flows.get(traffic)).plus(-1, start.flows.getOrDefault(traffic, Flow.NONE)))
                     .reduce(Flow.NONE, (sum, next) -> sum.plus(1, next));
@@ -67,12 +67,12 @@ record StatusReport(ScsiCore core, HealthCheck health, Supplier<PortalState> por
     }
 
     Reading begin() {
-        return new Reading(core.activity());
+        return new Reading(exports.activity());
     }
 
     Api.StatusView since(Reading start) {
         Reading now = begin();
-        CatalogState catalog = core.catalog();
+        CatalogState catalog = exports.catalog();
         Map<Long, String> names = catalog.namesById();
         Map<String, Api.Rates> volumes = new TreeMap<>();
         now.activity.volumes().stream()
@@ -103,13 +103,13 @@ record StatusReport(ScsiCore core, HealthCheck health, Supplier<PortalState> por
                                 now.ratesSince(
                                         start, Stream.of(connection.attachment().traffic()))))
                         .toList(),
-                core.refusals().recent().stream()
+                exports.refusals().recent().stream()
                         .map(refusal -> new Api.RefusalView(
                                 refusal.who(), refusal.reason(), Api.time(refusal.last()), refusal.count()))
                         .toList(),
                 Stream.concat(
                                 ways.lost().stream().map(portal -> "the portal " + portal + " is down"),
-                                core.evictions().warnings().stream())
+                                exports.takeovers().warnings().stream())
                         .toList());
     }
 
@@ -129,13 +129,13 @@ record StatusReport(ScsiCore core, HealthCheck health, Supplier<PortalState> por
                         .toList(),
                 Api.time(attachment.since()),
                 rates,
-                Stream.of(Traffic.Fault.values())
+                Stream.of(TrafficCounters.Fault.values())
                         .mapToLong(attachment.traffic()::failures)
                         .sum(),
                 null);
     }
 
-    private static Api.Rate rate(Traffic.Totals totals, double seconds) {
+    private static Api.Rate rate(TrafficCounters.Totals totals, double seconds) {
         Latencies.Sample latencies = totals.latencies();
         return new Api.Rate(
                 Math.round(latencies.count() / seconds),

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.cluster;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
@@ -33,7 +33,7 @@ final class Batch {
     static final int CAPACITY =
             FULL_BYTES + (Volume.MAX_TRANSFER / Volume.PHYSICAL_BLOCK + 2) * (PAYLOAD + Volume.PHYSICAL_BLOCK);
 
-    private final Window window = Window.allocate(CAPACITY);
+    private final BufferSlice window = BufferSlice.allocate(CAPACITY);
     private final ByteBuffer bytes = window.buffer();
     private final List<VolumeIo> requests = new ArrayList<>();
     private final AtomicInteger unanswered = new AtomicInteger();
@@ -81,7 +81,7 @@ final class Batch {
     }
 
     /** Copies a block as this batch leaves it. False if it does not touch the block. */
-    boolean copyBlock(long volume, long offset, int blockBytes, Window into) {
+    boolean copyBlock(long volume, long offset, int blockBytes, BufferSlice into) {
         boolean found = false;
         for (int record = 0; record < length; record = after(record)) {
             long skip = offset - bytes.getLong(record + OFFSET);
@@ -147,7 +147,7 @@ final class Batch {
 
     private VolumeIo request(int index) {
         if (index == requests.size()) {
-            requests.add(new VolumeIo(new Window(bytes), () -> {
+            requests.add(new VolumeIo(new BufferSlice(bytes), () -> {
                 if (unanswered.decrementAndGet() == 0) {
                     answered.release();
                 }

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.cluster;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.Volume;
 import java.util.Objects;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -11,10 +11,10 @@ import java.util.function.Function;
 final class Buffers {
     private static final int KEPT = 16;
 
-    private final BlockingQueue<Window> free = new ArrayBlockingQueue<>(KEPT);
+    private final BlockingQueue<BufferSlice> free = new ArrayBlockingQueue<>(KEPT);
 
-    <T> T use(Function<Window, T> user) {
-        Window buffer = Objects.requireNonNullElseGet(free.poll(), () -> Window.allocate(Volume.MAX_TRANSFER));
+    <T> T use(Function<BufferSlice, T> user) {
+        BufferSlice buffer = Objects.requireNonNullElseGet(free.poll(), () -> BufferSlice.allocate(Volume.MAX_TRANSFER));
         T result = user.apply(buffer);
         free.offer(buffer);
         return result;

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.Volume;
@@ -31,11 +31,11 @@ final class Mender {
         this.group = group;
     }
 
-    Status read(Volume volume, long offset, int length, Window into) {
+    Status read(Volume volume, long offset, int length, BufferSlice into) {
         return read(volume, volume.spec().id(), offset, length, into);
     }
 
-    private Status read(Volume volume, long origin, long offset, int length, Window into) {
+    private Status read(Volume volume, long origin, long offset, int length, BufferSlice into) {
         BlockingIo io = new BlockingIo(volume, into);
         Status status = io.attempt(Op.READ, offset, length);
         if (status == Status.DAMAGED && group.keeper().awaitsRebuild()) {

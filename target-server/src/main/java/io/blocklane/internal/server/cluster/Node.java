@@ -8,7 +8,7 @@ import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.ClusterChanges;
 import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.volume.Closeables;
+import io.blocklane.internal.server.common.Closeables;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.VolumeSpec;

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.cluster;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
@@ -16,7 +16,7 @@ final class Stager {
     private final Replica replica;
     private final Mender mender;
     private final Batch batch;
-    private final Window merged = Window.allocate(BLOCK);
+    private final BufferSlice merged = BufferSlice.allocate(BLOCK);
 
     Stager(Replica replica, Mender mender, Batch batch) {
         this.replica = replica;

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.config;
 
 import io.blocklane.internal.proto.LaneAlias;
-import io.blocklane.internal.server.scsi.Lane;
+import io.blocklane.internal.server.export.Lane;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -15,10 +15,10 @@ final class BlockReader {
 
     /** One thread's, for every store. */
     @SuppressWarnings("ArrayRecordComponent") // never compared
-    private record Scratch(Window partialBlock, long[] sequences, int[] checksums) {}
+    private record Scratch(BufferSlice partialBlock, long[] sequences, int[] checksums) {}
 
     private static final ThreadLocal<Scratch> SCRATCH = ThreadLocal.withInitial(
-            () -> new Scratch(Window.allocate(Block.SIZE), new long[MapPage.ENTRIES], new int[MapPage.ENTRIES]));
+            () -> new Scratch(BufferSlice.allocate(Block.SIZE), new long[MapPage.ENTRIES], new int[MapPage.ENTRIES]));
 
     private final BlockMap map;
     private final SlotDevice slots;
@@ -42,7 +42,7 @@ final class BlockReader {
     }
 
     /** True only if all of it was cached and sound. */
-    boolean tryRead(StoredVolume volume, long offset, int length, Window into) {
+    boolean tryRead(StoredVolume volume, long offset, int length, BufferSlice into) {
         try {
             return readRange(volume, offset, length, into, false) && !volume.isDeleted();
         } catch (IOException e) {
@@ -50,7 +50,7 @@ final class BlockReader {
         }
     }
 
-    Status read(StoredVolume volume, long offset, int length, Window into) {
+    Status read(StoredVolume volume, long offset, int length, BufferSlice into) {
         try {
             readRange(volume, offset, length, into, true);
             // A deleted volume's slots go to others.
@@ -68,7 +68,7 @@ final class BlockReader {
         return Status.DAMAGED;
     }
 
-    private boolean readRange(StoredVolume volume, long offset, int length, Window into, boolean mayBlock)
+    private boolean readRange(StoredVolume volume, long offset, int length, BufferSlice into, boolean mayBlock)
             throws IOException {
         for (int done = 0; done < length; ) {
             long block = Block.containing(offset + done);
@@ -92,7 +92,7 @@ final class BlockReader {
     }
 
     /** Reads blocks that lie in consecutive slots, or are all holes. Returns how many held still, which may be none. */
-    private int readRun(StoredVolume volume, long block, int wanted, Window into, int at, boolean mayBlock)
+    private int readRun(StoredVolume volume, long block, int wanted, BufferSlice into, int at, boolean mayBlock)
             throws IOException {
         MapPage page = page(volume, block, mayBlock);
         if (page == null) {

@@ -2,7 +2,7 @@ package io.blocklane.internal.server.store;
 
 import com.dynatrace.hash4j.hashing.HashStream64;
 import com.dynatrace.hash4j.hashing.Hashing;
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.HashMap;
@@ -16,7 +16,7 @@ import java.util.function.BooleanSupplier;
  */
 final class ContentDigest {
     /** A hole and a block of zeros read the same. */
-    private static final int CHECKSUM_OF_ZEROS = Window.allocate(Block.SIZE).crc32c(0, Block.SIZE);
+    private static final int CHECKSUM_OF_ZEROS = BufferSlice.allocate(Block.SIZE).crc32c(0, Block.SIZE);
 
     private ContentDigest() {}
 

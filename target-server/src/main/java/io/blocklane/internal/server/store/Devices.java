@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.server.volume.Closeables;
+import io.blocklane.internal.server.common.Closeables;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -14,13 +14,13 @@ final class DiskView {
     private static final int BUFFER_BYTES = MapPage.ENTRIES * Block.SIZE;
 
     /** O_DIRECT needs an aligned buffer. */
-    private static final ThreadLocal<Window> BUFFER = ThreadLocal.withInitial(() ->
-            new Window(ByteBuffer.allocateDirect(BUFFER_BYTES + Block.SIZE).alignedSlice(Block.SIZE)));
+    private static final ThreadLocal<BufferSlice> BUFFER = ThreadLocal.withInitial(() ->
+            new BufferSlice(ByteBuffer.allocateDirect(BUFFER_BYTES + Block.SIZE).alignedSlice(Block.SIZE)));
 
     private DiskView() {}
 
     /** Whole blocks, of one map page at most. What lies beyond the file's end reads as zeros. */
-    static void read(Path file, long position, int length, Window into, int at) throws IOException {
+    static void read(Path file, long position, int length, BufferSlice into, int at) throws IOException {
         int fd = open(file, Libc.O_DIRECT);
         if (fd < 0 && Libc.errno() == Errno.EINVAL) {
             evict(file);
@@ -30,7 +30,7 @@ final class DiskView {
             throw failure(file);
         }
         try {
-            Window buffer = BUFFER.get();
+            BufferSlice buffer = BUFFER.get();
             long got;
             do {
                 got = Libc.CALLS.pread(fd, buffer.address(0, length), length, position);

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.io.IOException;
 
 /** Holds the payload of a batch's small writes back, so that those in neighbouring slots take one system call. */
@@ -11,7 +11,7 @@ final class GatheredWrites {
     private static final int CAPACITY = 128;
 
     private final SlotDevice device;
-    private final Window payload = Window.allocate(CAPACITY * Block.SIZE);
+    private final BufferSlice payload = BufferSlice.allocate(CAPACITY * Block.SIZE);
     private final long[] slots = new long[CAPACITY];
     private int size;
 
@@ -20,7 +20,7 @@ final class GatheredWrites {
     }
 
     /** Is done with {@code from} on return, but the slots may have it only after {@link #finish}. */
-    void write(long slot, int count, Window from, int at) throws IOException {
+    void write(long slot, int count, BufferSlice from, int at) throws IOException {
         if (count > MAX_RUN || size + count > CAPACITY) {
             device.write(slot, count, from, at);
             return;

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.JournalRecord.Kind;
 import io.blocklane.internal.server.volume.Volume;
 import java.io.IOException;
@@ -21,7 +21,7 @@ final class Journal {
     private static final int MAX_CHANGE_BYTES =
             (MAX_BLOCKS + 2) * JournalRecord.MAX_BYTES_PER_BLOCK + MAX_INLINE_BYTES + 2 * Block.SIZE;
     private static final int CAPACITY = JournalFrame.MAX_RECORD_BYTES;
-    private static final int ZERO_CHECKSUM = Window.allocate(Block.SIZE).crc32c(0, Block.SIZE);
+    private static final int ZERO_CHECKSUM = BufferSlice.allocate(Block.SIZE).crc32c(0, Block.SIZE);
 
     private final JournalLog log;
     private final GatheredWrites slots;
@@ -100,7 +100,7 @@ final class Journal {
     }
 
     /** Blocks of zeros become holes. */
-    void stageBlocks(StoredVolume volume, long block, int count, Window data, int at, boolean inline)
+    void stageBlocks(StoredVolume volume, long block, int count, BufferSlice data, int at, boolean inline)
             throws IOException {
         for (int i = 0; i < count; i++) {
             checksums[i] = data.crc32c(at + i * Block.SIZE, Block.SIZE);
@@ -136,7 +136,7 @@ final class Journal {
         }
     }
 
-    private boolean isZero(Window data, int at, int block) {
+    private boolean isZero(BufferSlice data, int at, int block) {
         return checksums[block] == ZERO_CHECKSUM && data.isZero(at + block * Block.SIZE, Block.SIZE);
     }
 

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.nio.ByteBuffer;
 
 /** A view of what one append adds to the journal's files: a header, and a batch of records. */
@@ -14,11 +14,11 @@ final class JournalFrame {
     static final int MAX_RECORD_BYTES = 512 * 1024;
     static final int MAX_BYTES = HEADER_BYTES + MAX_RECORD_BYTES;
 
-    private final Window window;
+    private final BufferSlice window;
     private final ByteBuffer bytes;
     private int at;
 
-    JournalFrame(Window window) {
+    JournalFrame(BufferSlice window) {
         this.window = window;
         bytes = window.buffer();
     }

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.security.SecureRandom;
@@ -19,13 +19,13 @@ final class JournalLog {
     /** Zeros are written this far ahead, so that few syncs meet a file that has grown. */
     private static final int GROWTH_BLOCKS = 256;
 
-    private static final Window ZEROS = Window.allocate(Block.SIZE);
+    private static final BufferSlice ZEROS = BufferSlice.allocate(Block.SIZE);
     private static final ByteBuffer NO_RECORDS = ByteBuffer.allocate(0);
 
     private final SlotDevice device;
     private final Runnable makeRoom;
     /** Starts with the block in which the next frame begins: writing part of a block might have to read it first. */
-    private final Window blocks = Window.allocate(JournalFrame.MAX_BYTES + 2 * Block.SIZE);
+    private final BufferSlice blocks = BufferSlice.allocate(JournalFrame.MAX_BYTES + 2 * Block.SIZE);
 
     private final JournalFrame frame = new JournalFrame(blocks);
 

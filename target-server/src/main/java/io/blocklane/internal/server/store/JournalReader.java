@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.io.IOException;
 
 /** Reads the frames that a {@link JournalLog} has left, in order. */
@@ -12,7 +12,7 @@ final class JournalReader {
     }
 
     private final SlotDevice device;
-    private final Window window = Window.allocate(WINDOW_BLOCKS * Block.SIZE);
+    private final BufferSlice window = BufferSlice.allocate(WINDOW_BLOCKS * Block.SIZE);
     private final JournalFrame frame = new JournalFrame(window);
     private int lastFile = -1;
     private long lastEnd;

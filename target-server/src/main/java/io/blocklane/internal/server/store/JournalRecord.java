@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -57,7 +57,7 @@ final class JournalRecord {
     }
 
     /** @param checksums those of the payload's blocks, from index {@code firstChecksum} */
-    void describePayload(long firstSlot, Window payload, int payloadAt, int[] checksums, int firstChecksum) {
+    void describePayload(long firstSlot, BufferSlice payload, int payloadAt, int[] checksums, int firstChecksum) {
         boolean inline = kind() == Kind.INLINE;
         bytes.putLong(at + FIRST_SLOT, firstSlot)
                 .putInt(at + PAYLOAD_CRC32, inline ? 0 : payload.crc32(payloadAt, count() * Block.SIZE));
@@ -103,7 +103,7 @@ final class JournalRecord {
      * For a stored record. It takes both polynomials: all blocks that end in their own CRC32C, as ext4's superblock
      * does, have the same CRC32C, and likewise for CRC32.
      */
-    boolean describes(Window payload) {
+    boolean describes(BufferSlice payload) {
         return payload.crc32(0, count() * Block.SIZE) == bytes.getInt(at + PAYLOAD_CRC32)
                 && IntStream.range(0, count()).allMatch(i -> payload.crc32c(i * Block.SIZE, Block.SIZE) == checksum(i));
     }
@@ -112,7 +112,7 @@ final class JournalRecord {
         return bytes.getInt(at + CHECKSUMS + block * Integer.BYTES);
     }
 
-    void copyInlinePayload(Window into) {
+    void copyInlinePayload(BufferSlice into) {
         into.put(0, bytes, inlinePayload(), count() * Block.SIZE);
     }
 

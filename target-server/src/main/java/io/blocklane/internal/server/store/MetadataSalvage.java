@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -30,7 +30,7 @@ final class MetadataSalvage {
     /** Slots that the journal's records claim when they are replayed. */
     private final Set<Long> loggedSlots = new HashSet<>();
 
-    private final Window block = Window.allocate(Block.SIZE);
+    private final BufferSlice block = BufferSlice.allocate(Block.SIZE);
     private long lastId;
     private long lastSlot;
     private long lastSequence;

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.Volume;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -14,7 +14,7 @@ final class Recovery {
     private final Metadata metadata;
     private final SlotDevice slots;
     private final StoreState state;
-    private final Window payload = Window.allocate(Volume.MAX_TRANSFER);
+    private final BufferSlice payload = BufferSlice.allocate(Volume.MAX_TRANSFER);
     private long mark;
     private long lastSequence;
     private int kept;

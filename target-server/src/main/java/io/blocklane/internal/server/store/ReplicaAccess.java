@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.Differences;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -94,7 +94,7 @@ public final class ReplicaAccess {
         long slot = page.slot(entry);
         int checksum = page.checksum(entry);
         byte[] content = source.fetch();
-        Window block = Window.allocate(Block.SIZE);
+        BufferSlice block = BufferSlice.allocate(Block.SIZE);
         block.put(0, ByteBuffer.wrap(content), 0, content.length);
         if (slot != MapPage.HOLE && block.crc32c(0, Block.SIZE) == checksum) {
             writer.run(() -> {

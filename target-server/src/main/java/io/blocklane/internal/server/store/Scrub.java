@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
@@ -15,7 +15,7 @@ final class Scrub {
     private final VolumeTable volumes;
     private final BlockReader reader;
     private final Volumes.ScrubVisitor visitor;
-    private final Window payload = Window.allocate(MapPage.ENTRIES * Block.SIZE);
+    private final BufferSlice payload = BufferSlice.allocate(MapPage.ENTRIES * Block.SIZE);
 
     Scrub(Metadata metadata, SlotDevice slots, VolumeTable volumes, BlockReader reader, Volumes.ScrubVisitor visitor) {
         this.metadata = metadata;

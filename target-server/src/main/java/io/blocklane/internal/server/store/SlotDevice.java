@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.OptionalLong;
@@ -8,12 +8,12 @@ import java.util.OptionalLong;
 /** Where payload lies: a sparse array of 4 KiB slots. Any thread reads and syncs; one writes. */
 interface SlotDevice extends Closeable {
     /** Reads only if that needs no disk, and says whether it did. */
-    boolean tryRead(long slot, int count, Window into, int at);
+    boolean tryRead(long slot, int count, BufferSlice into, int at);
 
     /** Slots that are not there read as zeros, which the checksum then catches. */
-    void read(long slot, int count, Window into, int at) throws IOException;
+    void read(long slot, int count, BufferSlice into, int at) throws IOException;
 
-    void write(long slot, int count, Window from, int at) throws IOException;
+    void write(long slot, int count, BufferSlice from, int at) throws IOException;
 
     /** Puts every write that has returned on disk. */
     void sync() throws IOException;
@@ -22,7 +22,7 @@ interface SlotDevice extends Closeable {
     void punch(long slot, int count);
 
     /** As {@link #read}, but past every cache of the kernel. At most a map page's worth. */
-    void readFromDisk(long slot, int count, Window into, int at) throws IOException;
+    void readFromDisk(long slot, int count, BufferSlice into, int at) throws IOException;
 
     /** In whole slots. Empty if the file is missing. */
     OptionalLong length(int file) throws IOException;

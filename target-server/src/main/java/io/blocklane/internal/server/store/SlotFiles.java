@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.blocklane.internal.os.CachedReader;
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -93,7 +93,7 @@ final class SlotFiles implements SlotDevice {
     }
 
     @Override
-    public boolean tryRead(long slot, int count, Window into, int at) {
+    public boolean tryRead(long slot, int count, BufferSlice into, int at) {
         SlotFile file = files.get(fileOf(slot));
         if (file == null || closed) {
             return false;
@@ -106,7 +106,7 @@ final class SlotFiles implements SlotDevice {
     }
 
     @Override
-    public void read(long slot, int count, Window into, int at) throws IOException {
+    public void read(long slot, int count, BufferSlice into, int at) throws IOException {
         long stamp = lifetime.readLock();
         try {
             requireOpen();
@@ -122,7 +122,7 @@ final class SlotFiles implements SlotDevice {
         }
     }
 
-    private void readOpen(long slot, int count, Window into, int at) throws IOException {
+    private void readOpen(long slot, int count, BufferSlice into, int at) throws IOException {
         SlotFile file = files.get(fileOf(slot));
         int length = count * Block.SIZE;
         int done = 0;
@@ -138,7 +138,7 @@ final class SlotFiles implements SlotDevice {
     }
 
     @Override
-    public void write(long slot, int count, Window from, int at) throws IOException {
+    public void write(long slot, int count, BufferSlice from, int at) throws IOException {
         SlotFile existing = files.get(fileOf(slot));
         SlotFile file = existing == null ? open(fileOf(slot)) : existing;
         int length = count * Block.SIZE;
@@ -179,7 +179,7 @@ final class SlotFiles implements SlotDevice {
     }
 
     @Override
-    public void readFromDisk(long slot, int count, Window into, int at) throws IOException {
+    public void readFromDisk(long slot, int count, BufferSlice into, int at) throws IOException {
         long stamp = lifetime.readLock();
         try {
             requireOpen();

@@ -3,7 +3,7 @@ package io.blocklane.internal.server.store;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.server.volume.BlockingIo;
-import io.blocklane.internal.server.volume.Closeables;
+import io.blocklane.internal.server.common.Closeables;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.Records;

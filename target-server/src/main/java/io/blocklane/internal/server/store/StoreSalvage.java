@@ -2,7 +2,7 @@ package io.blocklane.internal.server.store;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -120,7 +120,7 @@ public final class StoreSalvage {
                             .write(
                                     file.getKey() * SlotFiles.SLOTS_PER_FILE + file.getValue() - 1,
                                     1,
-                                    Window.allocate(Block.SIZE),
+                                    BufferSlice.allocate(Block.SIZE),
                                     0);
                 }
             }

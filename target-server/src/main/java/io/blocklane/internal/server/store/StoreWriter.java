@@ -2,7 +2,7 @@ package io.blocklane.internal.server.store;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.VolumeChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
@@ -178,7 +178,7 @@ final class StoreWriter {
     /** Waits until every acknowledged write is on disk. */
     void flush() throws IOException {
         CompletableFuture<Boolean> marked = new CompletableFuture<>();
-        VolumeIo barrier = new VolumeIo(Window.allocate(0), () -> marked.complete(true));
+        VolumeIo barrier = new VolumeIo(BufferSlice.allocate(0), () -> marked.complete(true));
         run(() -> syncer.completeWhenMarked(List.of(barrier)));
         scheduler.await(marked);
         if (barrier.status() != Status.OK) {

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -22,7 +22,7 @@ final class WatermarkFile {
     private static final int CHECKSUM = Watermark.BYTES;
 
     private final SlotDevice device;
-    private final Window block = Window.allocate(Block.SIZE);
+    private final BufferSlice block = BufferSlice.allocate(Block.SIZE);
     private final Object syncing = new Object();
     private volatile Watermark current;
     private volatile @Nullable Watermark synced;
@@ -51,7 +51,7 @@ final class WatermarkFile {
     }
 
     private static Optional<Watermark> readCopy(SlotDevice device, int copy) {
-        Window stored = Window.allocate(Block.SIZE);
+        BufferSlice stored = BufferSlice.allocate(Block.SIZE);
         try {
             device.read(copy, 1, stored, 0);
         } catch (IOException e) {
@@ -116,7 +116,7 @@ final class WatermarkFile {
     /** Only for a loss that has been accepted. */
     static void erase(SlotDevice device) throws IOException {
         for (int copy : List.of(UNSYNCED_COPY, FIRST_COPY, SECOND_COPY)) {
-            device.write(copy, 1, Window.allocate(Block.SIZE), 0);
+            device.write(copy, 1, BufferSlice.allocate(Block.SIZE), 0);
         }
         device.sync();
     }

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
@@ -17,7 +17,7 @@ final class WriteBatcher {
     private final Headroom headroom;
     private final Capacity capacity;
     private final Health health;
-    private final Window merged = Window.allocate(Block.SIZE);
+    private final BufferSlice merged = BufferSlice.allocate(Block.SIZE);
     private final List<VolumeIo> writeBack = new ArrayList<>();
     private final List<VolumeIo> awaitingLog = new ArrayList<>();
     private final List<VolumeIo> awaitingMark = new ArrayList<>();

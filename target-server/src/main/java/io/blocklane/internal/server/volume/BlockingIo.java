@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.volume;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -13,10 +13,10 @@ public final class BlockingIo {
     private final VolumeIo io;
 
     public BlockingIo(Volume volume, int maxBytes) {
-        this(volume, Window.allocate(maxBytes));
+        this(volume, BufferSlice.allocate(maxBytes));
     }
 
-    public BlockingIo(Volume volume, Window data) {
+    public BlockingIo(Volume volume, BufferSlice data) {
         this.volume = volume;
         io = new VolumeIo(data, () -> done.complete(true));
     }

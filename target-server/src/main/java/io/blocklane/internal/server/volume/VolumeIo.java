@@ -3,7 +3,7 @@ package io.blocklane.internal.server.volume;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -49,7 +49,7 @@ public final class VolumeIo {
     /** A run of bytes that all take up space, or are all a hole. */
     public record Extent(int length, boolean hole) {}
 
-    private final Window data;
+    private final BufferSlice data;
     private final Runnable onComplete;
     private @Nullable Volume volume;
     private Op op = Op.FLUSH;
@@ -60,7 +60,7 @@ public final class VolumeIo {
     private @Nullable Extent extent;
     private int difference;
 
-    public VolumeIo(Window data, Runnable onComplete) {
+    public VolumeIo(BufferSlice data, Runnable onComplete) {
         this.data = data;
         this.onComplete = onComplete;
     }
@@ -100,7 +100,7 @@ public final class VolumeIo {
     }
 
     /** The payload, from position 0. */
-    public Window data() {
+    public BufferSlice data() {
         return data;
     }
 
@@ -113,7 +113,7 @@ public final class VolumeIo {
     }
 
     /** Applies {@code count} bytes of a change, from {@code at}, to a block's old content. False on a miscompare. */
-    public boolean mergeInto(Window block, int skip, int at, int count) {
+    public boolean mergeInto(BufferSlice block, int skip, int at, int count) {
         switch (op) {
             case DISCARD -> block.zero(skip, count);
             case OR -> block.or(skip, data, at, count);

@@ -2,7 +2,7 @@ package io.blocklane.internal.server.store;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeChange;
 import io.blocklane.internal.server.volume.VolumeIo;
@@ -20,7 +20,7 @@ final class Io {
     private final VolumeIo io;
 
     Io(Volume volume, Op op, long offset, int length, byte[] payload, boolean forceDurable) {
-        Window data = Window.allocate(op == Op.DISCARD ? 0 : Math.max(length, payload.length));
+        BufferSlice data = BufferSlice.allocate(op == Op.DISCARD ? 0 : Math.max(length, payload.length));
         data.buffer().put(0, payload);
         io = new VolumeIo(data, () -> done.complete(true)).prepare(volume, op, offset, length, forceDurable);
         if (op == Op.READ && volume.tryRead(io)) {

@@ -3,7 +3,7 @@ package io.blocklane.internal.server.store;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -64,7 +64,7 @@ class JournalLogTest {
         for (int i = 0; i < 10; i++) {
             append(innerLog, new byte[0]);
         }
-        Window image = Window.allocate(Block.SIZE);
+        BufferSlice image = BufferSlice.allocate(Block.SIZE);
         inner.read(0, 1, image, 0);
         byte[] payload = new byte[Block.SIZE];
         image.buffer().get(0, payload);

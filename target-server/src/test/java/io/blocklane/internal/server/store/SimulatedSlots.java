@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -73,7 +73,7 @@ final class SimulatedSlots implements SlotDevice {
     }
 
     @Override
-    public boolean tryRead(long slot, int count, Window into, int at) {
+    public boolean tryRead(long slot, int count, BufferSlice into, int at) {
         if (slot >= firstCached) {
             read(slot, count, into, at);
         }
@@ -81,7 +81,7 @@ final class SimulatedSlots implements SlotDevice {
     }
 
     @Override
-    public void read(long slot, int count, Window into, int at) {
+    public void read(long slot, int count, BufferSlice into, int at) {
         if (slot < firstCached) {
             seek.join();
         }
@@ -93,7 +93,7 @@ final class SimulatedSlots implements SlotDevice {
     }
 
     @Override
-    public void write(long slot, int count, Window from, int at) throws IOException {
+    public void write(long slot, int count, BufferSlice from, int at) throws IOException {
         synchronized (disk) {
             // The journal writes so many zeros that most crashes would come among those.
             if (!from.isZero(at, count * Block.SIZE)) {
@@ -150,7 +150,7 @@ final class SimulatedSlots implements SlotDevice {
     }
 
     @Override
-    public void readFromDisk(long slot, int count, Window into, int at) {
+    public void readFromDisk(long slot, int count, BufferSlice into, int at) {
         read(slot, count, into, at);
     }
 

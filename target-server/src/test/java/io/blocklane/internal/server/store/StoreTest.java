@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import io.blocklane.internal.os.Window;
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeChange;
@@ -154,7 +154,7 @@ class StoreTest {
     @Test
     void aRecordTellsApartBlocksThatEndInTheirOwnChecksumOfEitherKind() {
         for (Checksum kind : List.of(new CRC32C(), new CRC32())) {
-            List<Window> blocks =
+            List<BufferSlice> blocks =
                     Stream.of(1, 2).map(seed -> endingInOwn(kind, seed)).toList();
             JournalRecord record = new JournalRecord(ByteBuffer.allocate(JournalRecord.MAX_BYTES_PER_BLOCK));
 
@@ -166,11 +166,11 @@ class StoreTest {
         }
     }
 
-    private static Window endingInOwn(Checksum kind, int seed) {
+    private static BufferSlice endingInOwn(Checksum kind, int seed) {
         byte[] content = Io.random(seed, Block.SIZE - Integer.BYTES);
         kind.reset();
         kind.update(content);
-        Window block = Window.allocate(Block.SIZE);
+        BufferSlice block = BufferSlice.allocate(Block.SIZE);
         block.slice(0, Block.SIZE).order(ByteOrder.LITTLE_ENDIAN).put(content).putInt((int) kind.getValue());
         return block;
     }

@@ -1,0 +1,13 @@
+package io.blocklane.internal.server.common;
+import java.util.stream.Stream;
+import java.util.concurrent.CompletableFuture;
+
+
+/** Combines futures. */
+public final class Futures {
+    private Futures() {}
+
+    public static CompletableFuture<?> all(Stream<? extends CompletableFuture<?>> work) {
+        return CompletableFuture.allOf(work.toArray(CompletableFuture<?>[]::new));
+    }
+}

@@ -1,0 +1,150 @@
+package io.blocklane.internal.server.export;
+import io.blocklane.internal.server.export.reservation.ReservedVolume;
+import io.blocklane.internal.server.volume.Volume;
+import java.util.function.Supplier;
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import java.util.concurrent.CompletableFuture;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import io.blocklane.internal.server.export.reservation.Notice;
+import io.blocklane.internal.server.export.reservation.Reservations;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
+import java.util.Set;
+import java.util.function.Function;
+import io.blocklane.internal.server.export.reservation.Registrant;
+import java.util.stream.Stream;
+import io.blocklane.internal.server.common.Futures;
+import java.util.concurrent.ConcurrentHashMap;
+import io.blocklane.internal.server.volume.VolumeIo;
+import org.jspecify.annotations.Nullable;
+
+
+/**
+ * A volume as hosts use it on this server. There is one for each volume, whatever protocols and paths reach it, so its
+ * reservations, its fence, its rate caps and its counters apply to all of them. Any thread may call it.
+ *
+ * <p>A protocol calls {@link #admit} once for each command, and {@link #submit} for each I/O of the command.
+ */
+public final class ExportedVolume implements ReservedVolume {
+    /** Whether a command may run. If it has several obstacles, the first in this order counts. */
+    public enum Admission {
+        RESERVATION_CONFLICT,
+        READ_ONLY,
+        /** An admin is replacing the volume's content, as a rollback does. The host should try again. */
+        FENCED,
+        GRANTED
+    }
+
+    private final Volume volume;
+    private final String wwid;
+    private final Throttle throttle;
+    private final Supplier<Reservations> reservations;
+    private final BooleanSupplier fenced;
+    private final Map<Class<?>, VolumeFrontend> frontends = new ConcurrentHashMap<>();
+    private final Map<Transport, TrafficCounters> traffic = new ConcurrentHashMap<>();
+
+    /** Who holds the older kind of reservation (SCSI's RESERVE), which is not stored and ends with its session. */
+    private final AtomicReference<@Nullable Registrant> sessionReservation = new AtomicReference<>();
+
+    private long announcedSize;
+
+    ExportedVolume(Volume volume, String wwid, Throttle throttle, Supplier<Reservations> reservations, BooleanSupplier fenced) {
+        this.volume = volume;
+        this.wwid = wwid;
+        this.throttle = throttle;
+        this.reservations = reservations;
+        this.fenced = fenced;
+        announcedSize = volume.spec().size();
+    }
+
+    @Override public Volume volume() { return volume; }
+
+    @Override public String wwid() { return wwid; }
+
+    public int group() { return VolumeSpec.groupOf(volume.spec().id()); }
+
+    /** The one frontend of that type, which is created at the first call. */
+    public <T extends VolumeFrontend> T frontend(Class<T> type, Function<ExportedVolume, T> create) {
+        return type.cast(frontends.computeIfAbsent(type, unused -> create.apply(this)));
+    }
+
+    Stream<VolumeFrontend> frontends() { return frontends.values().stream(); }
+
+    public Admission admit(Registrant who, CommandKind kind, boolean readOnlyExport) {
+        Registrant holder = sessionReservation.get();
+        boolean conflicts = switch (kind) {
+            case DISCOVERY, IDENTITY -> false;
+            case STATUS -> holder != null && !holder.equals(who);
+            case READ, FLUSH, CONTROL, WRITE -> holder == null ? !reservations().allows(who, kind != CommandKind.READ) : !holder.equals(who);
+        };
+        if (conflicts) { return Admission.RESERVATION_CONFLICT; }
+        if (readOnlyExport && (kind == CommandKind.WRITE || kind == CommandKind.CONTROL)) { return Admission.READ_ONLY; }
+        return (kind == CommandKind.READ || kind == CommandKind.WRITE) && fenced.getAsBoolean() ? Admission.FENCED : Admission.GRANTED;
+    }
+
+    /**
+     * Sends a request to the volume, within its rate caps. Returns true if it was a read that has been served in the
+     * caller's thread. Otherwise the request completes later, on another thread.
+     *
+     * @param prepaid whether a {@link CapQueue} has already charged the caps for this request
+     */
+    public boolean submit(VolumeIo request, Flow flow, boolean prepaid) {
+        boolean paced = !prepaid && throttle.isCapped();
+        if (request.op() == VolumeIo.Op.READ) {
+            if (!paced && request.length() >= ReadWorker.MIN_BYTES) {
+                flow.readWorker().accept(request);
+                return false;
+            }
+            if (paced ? throttle.tryRead(request) : volume.tryRead(request)) { return true; }
+        }
+        if (paced) { throttle.submit(request, flow, flow.lane().weight()); } else { volume.submit(request); }
+        return false;
+    }
+
+    /** Fails a request that the caps still hold back, so that aborting its command does not wait for them. */
+    public void withdraw(VolumeIo request) { throttle.withdraw(request); }
+
+    Throttle throttle() { return throttle; }
+
+    public Reservations reservations() { return reservations.get(); }
+
+    @Override public boolean hasSessionReservation() { return sessionReservation.get() != null; }
+
+    /** Returns false if someone else holds it. */
+    public boolean takeSessionReservation(Registrant who) {
+        return who.equals(sessionReservation.updateAndGet(holder -> holder == null ? who : holder));
+    }
+
+    /** Does nothing unless {@code who} holds it. */
+    public void releaseSessionReservation(Registrant who) {
+        sessionReservation.updateAndGet(holder -> who.equals(holder) ? null : holder);
+    }
+
+    public void breakSessionReservation() { sessionReservation.set(null); }
+
+    @Override public void announce(Map<Registrant, Notice> notices) { frontends().forEach(frontend -> frontend.announce(notices)); }
+
+    @Override public CompletableFuture<?> abortCommandsOf(Set<Registrant> registrants) {
+        return Futures.all(frontends().map(frontend -> frontend.abortCommandsOf(registrants)));
+    }
+
+    public TrafficCounters traffic(Transport transport) {
+        // Unlike computeIfAbsent, get never takes a lock.
+        TrafficCounters known = traffic.get(transport);
+        return known != null ? known : traffic.computeIfAbsent(transport, unused -> new TrafficCounters());
+    }
+
+    Stream<Activity.Use> uses() {
+        return traffic.entrySet().stream().map(use -> new Activity.Use(volume.spec().id(), use.getKey(), use.getValue()));
+    }
+
+    /** Applies a change of the volume's caps or size. The caller holds the lock of {@link Exports}. */
+    void update(VolumeEntry entry) {
+        throttle.limit(entry.limits());
+        if (announcedSize != volume.spec().size()) {
+            announcedSize = volume.spec().size();
+            frontends().forEach(VolumeFrontend::sizeChanged);
+        }
+    }
+}

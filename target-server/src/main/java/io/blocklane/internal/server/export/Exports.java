@@ -1,0 +1,214 @@
+package io.blocklane.internal.server.export;
+import static java.util.Objects.requireNonNull;
+import java.util.concurrent.CopyOnWriteArrayList;
+import io.blocklane.internal.server.common.Futures;
+
+import io.blocklane.internal.server.export.Lanes;
+import io.blocklane.internal.server.export.RefusalLog;
+import io.blocklane.internal.server.export.LogBudget;
+import io.blocklane.internal.server.export.Activity;
+import io.blocklane.internal.server.export.TrafficCounters;
+import io.blocklane.internal.server.export.Attachment;
+import io.blocklane.internal.server.export.Transport;
+import io.blocklane.internal.server.export.LoginRefusedException;
+import io.blocklane.internal.server.export.reservation.LocalReservations;
+import io.blocklane.internal.server.export.Lane;
+import io.blocklane.internal.server.export.reservation.NexusId;
+import io.blocklane.internal.server.export.Destination;
+import io.blocklane.internal.server.export.SessionTakeovers;
+import io.blocklane.internal.server.export.reservation.ReplicatedReservations;
+import io.blocklane.internal.server.export.reservation.ReservationStore;
+import io.blocklane.internal.proto.LaneAlias;
+import io.blocklane.internal.server.catalog.Access;
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.CatalogState;
+import io.blocklane.internal.server.catalog.Initiator;
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.volume.Records;
+import io.blocklane.internal.server.export.Throttle;
+import io.blocklane.internal.server.volume.Volume;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * The way from a storage protocol to the volumes. It decides who may log in to what, and keeps one {@link
+ * ExportedVolume} for each volume in use, in step with the catalog. Any thread may call it.
+ *
+ * <p>A protocol may call this class while it holds a lock of its own. So this class never takes a protocol's lock while
+ * it holds its own.
+ */
+public final class Exports implements AutoCloseable {
+    /** Why a login is put off while {@link #knowsEveryTarget} is false. */
+    public static final String BEHIND = "this node is behind with the catalog; see `blocklane cluster status`";
+
+    /** A storage protocol, which has sessions that a change of the catalog may forbid. */
+    public interface Protocol {
+        /** Checks every session against the catalog. Completes once no command that is now forbidden can change a volume. */
+        CompletableFuture<?> reauthorize();
+    }
+
+    /** A restore can give a volume another WWID, and to hosts it is then another disk. */
+    private record Identity(long id, String wwid) {
+        Identity(VolumeEntry entry) { this(entry.id(), entry.wwid()); }
+    }
+
+    private final Catalog catalog;
+    private final ReservationStore reservations;
+    private final Lanes lanes;
+    private final Attachments attachments;
+    private final ScheduledExecutorService throttleTimer = Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "throttle"));
+    private final RefusalLog refusals = new RefusalLog();
+    private final SessionTakeovers takeovers = new SessionTakeovers();
+    private final List<Protocol> protocols = new CopyOnWriteArrayList<>();
+    private final Map<Identity, ExportedVolume> volumes = new HashMap<>();
+
+    public Exports(Catalog catalog, ReservationStore reservations, Lanes lanes, int connectionsPerHost) {
+        this.catalog = catalog;
+        this.reservations = reservations;
+        this.lanes = lanes;
+        attachments = new Attachments(connectionsPerHost, catalog::state);
+        reservations.prune(catalog::state);
+        catalog.onChange(this::applyCatalog);
+    }
+
+    public void add(Protocol protocol) { protocols.add(protocol); }
+
+    public Attachments attachments() { return attachments; }
+
+    public CatalogState catalog() {
+        return catalog.state();
+    }
+
+    /** False on a node whose catalog may be out of date. It must not answer "no such target", since hosts give up on that. */
+    public boolean knowsEveryTarget() {
+        return catalog.isCurrent();
+    }
+
+    /** This node's number; 0 on a single server. */
+    public int node() {
+        return catalog.nodeNumber();
+    }
+
+    public boolean hasNode(int number) {
+        return number == node() || catalog().cluster().nodes().stream().anyMatch(node -> node.number() == number);
+    }
+
+    public RefusalLog refusals() {
+        return refusals;
+    }
+
+    public SessionTakeovers takeovers() {
+        return takeovers;
+    }
+
+    public Lanes lanes() {
+        return lanes;
+    }
+
+    public ReservationStore reservations() {
+        return reservations;
+    }
+
+    /** By a target's name, or by a lane's alias of it. */
+    public Optional<Destination> find(String name) {
+        LaneAlias alias = catalog.state().exportsOf(name).isEmpty()
+                ? LaneAlias.parse(name).orElse(null)
+                : new LaneAlias(name, Lane.DEFAULT);
+        return alias == null || catalog.state().exportsOf(alias.target()).isEmpty()
+                ? Optional.empty()
+                : lanes.find(alias.lane()).map(lane -> new Destination(name, alias.target(), lane));
+    }
+
+    /** Every name that {@link #find} knows. */
+    public Stream<String> targetNames() {
+        return catalog.state().targets().stream()
+                .flatMap(target -> Stream.concat(
+                        Stream.of(target),
+                        lanes.all().stream().map(lane -> new LaneAlias(target, lane.name()).toString())));
+    }
+
+    /** Lets a transport refuse before it spends memory on a connection. A protocol calls it again for the login itself. */
+    public List<Access.Mapping> authorize(Initiator initiator, String target) throws LoginRefusedException {
+        Access access = Access.decide(catalog.state(), initiator, target);
+        if (access instanceof Access.Granted granted) {
+            return granted.luns();
+        }
+        throw new LoginRefusedException(((Access.Refused) access).reason());
+    }
+
+    public boolean sameHost(Initiator one, Initiator other) {
+        return Access.hostOf(catalog.state(), one).equals(Access.hostOf(catalog.state(), other));
+    }
+
+    private void schedule(Runnable action, long delayNanos) {
+        var unused = throttleTimer.schedule(action, delayNanos, TimeUnit.NANOSECONDS);
+    }
+
+    public synchronized ExportedVolume volume(VolumeEntry entry) {
+        return volumes.computeIfAbsent(new Identity(entry), identity -> {
+            Throttle throttle = new Throttle(this::schedule, System::nanoTime);
+            throttle.limit(entry.limits());
+            Volume volume = catalog.volume(entry);
+            return new ExportedVolume(volume, entry.wwid(), throttle, reservations.inForce(entry, volume), () -> catalog.isFenced(identity.id()));
+        });
+    }
+
+    /** Reads the catalog under the lock, so that it cannot bring back a volume that has just been dropped. */
+    synchronized Optional<ExportedVolume> volume(long id) {
+        return catalog().readyVolumes().stream().filter(entry -> entry.id() == id).findAny().map(this::volume);
+    }
+
+    /** The volumes that hosts have used on this node. */
+    public synchronized List<ExportedVolume> volumes() { return List.copyOf(volumes.values()); }
+
+    /** Describes one of the initiators that are logged in to the volume on this node, or are copying to it. */
+    public Optional<String> userOf(long id) {
+        return volumes().stream().filter(exported -> exported.volume().spec().id() == id).flatMap(ExportedVolume::frontends)
+                .flatMap(frontend -> Stream.concat(frontend.loggedIn(), frontend.copying())).map(Initiator::describe).findAny();
+    }
+
+    public Activity activity() {
+        return new Activity(
+                attachments.all().stream().map(connection -> new Activity.Connection(connection.attachment(), connection.volumes())).toList(),
+                volumes().stream().flatMap(ExportedVolume::uses).toList());
+    }
+
+    /**
+     * Prepares a stop: no more commands start, and the result comes once those in flight are answered. Hosts send the
+     * others again after the restart.
+     */
+    public CompletableFuture<?> quiesce() { return Futures.all(attachments.all().stream().map(Attachments.Attached::quiesce)); }
+
+    /** The admin who changed the catalog gets an answer only after this returns, so it waits for forbidden commands to end. */
+    private void applyCatalog() {
+        // The protocols go first, because a login that read the older catalog may still be adding its volumes.
+        CompletableFuture<?> settled = Futures.all(protocols.stream().map(Protocol::reauthorize));
+        updateVolumes();
+        reservations.prune(catalog::state);
+        settled.join();
+    }
+
+    private synchronized void updateVolumes() {
+        Map<Identity, VolumeEntry> ready = catalog().readyVolumes().stream().collect(Collectors.toMap(Identity::new, entry -> entry));
+        volumes.keySet().retainAll(ready.keySet());
+        volumes.forEach((identity, volume) -> volume.update(requireNonNull(ready.get(identity))));
+    }
+
+    /** Call it after closing the transports, and before closing the store. */
+    @Override
+    public void close() {
+        throttleTimer.shutdownNow();
+        reservations.close();
+    }
+}

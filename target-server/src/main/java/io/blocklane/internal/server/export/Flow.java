@@ -1,0 +1,72 @@
+package io.blocklane.internal.server.export;
+import io.blocklane.internal.server.volume.VolumeIo;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+
+
+/**
+ * The commands of one connection, as the lanes and the rate caps see them. A protocol asks {@link #tryStart} before it
+ * gives a command a buffer, and calls {@link #finish} when it takes the buffer back. The poller thread owns it.
+ */
+public final class Flow {
+    private final Lane lane;
+    private final Lanes lanes;
+    private final PollerShare poller;
+    private final Executor pollerThread;
+    private final Runnable retry;
+    private int commands;
+    private long bytes;
+
+    /** Whether the flow waits in the scheduler's queue. */
+    boolean queued;
+
+    /** The scheduler's count of commands when this flow last started one. Among equals, the lowest goes first. */
+    long lastStart;
+
+    /** @param retry runs on the poller thread when a command that was held back may be able to start */
+    public Flow(Lane lane, Lanes lanes, PollerShare poller, Executor pollerThread, Runnable retry) {
+        this.lane = lane;
+        this.lanes = lanes;
+        this.poller = poller;
+        this.pollerThread = pollerThread;
+        this.retry = retry;
+    }
+
+    /**
+     * Returns whether the lane's share lets a command start now.
+     *
+     * @param transferBytes the data that moves between the host and the server
+     * @param scratchBytes further data that the command moves inside the server
+     */
+    public boolean tryStart(int transferBytes, int scratchBytes) {
+        int cost = transferBytes + scratchBytes;
+        // A command without data, such as an idle host's path check, does not make its lane count as busy.
+        int rivalWeight = cost == 0 ? 0 : lanes.use(lane);
+        if (rivalWeight > 0 && !poller.scheduler().tryStart(this, cost, rivalWeight)) { return false; }
+        commands++;
+        bytes += transferBytes;
+        return true;
+    }
+
+    public void finish(int transferBytes) {
+        commands--;
+        bytes -= transferBytes;
+    }
+
+    /** How many have started and not finished. */
+    public int commands() { return commands; }
+
+    long bytes() { return bytes; }
+
+    Lane lane() { return lane; }
+
+    Consumer<VolumeIo> readWorker() { return poller.readWorker(); }
+
+    /** Any thread may call it. Runs {@code action} on the poller thread, and then lets the protocol start what it can. */
+    void resumeAfter(Runnable action) {
+        pollerThread.execute(() -> {
+            action.run();
+            retry.run();
+        });
+    }
+}

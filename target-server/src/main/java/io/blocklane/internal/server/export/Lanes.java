@@ -1,0 +1,52 @@
+package io.blocklane.internal.server.export;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.stream.LongStream;
+
+/** The server's lanes, and which of them are in use. Any thread may call it. */
+public final class Lanes {
+    /** A lane keeps its precedence for this long after its last command. */
+    private static final long ACTIVE_NANOS = TimeUnit.SECONDS.toNanos(1);
+    /** Threads share the times, so they write them seldom. */
+    private static final long RESOLUTION_NANOS = ACTIVE_NANOS / 10;
+
+    private final List<Lane> lanes;
+    private final AtomicLongArray lastUsed;
+
+    /** One of them is {@link Lane#DEFAULT}. */
+    public Lanes(List<Lane> lanes) {
+        this.lanes = List.copyOf(lanes);
+        lastUsed = new AtomicLongArray(LongStream.generate(() -> System.nanoTime() - ACTIVE_NANOS)
+                .limit(lanes.size())
+                .toArray());
+    }
+
+    public List<Lane> all() {
+        return lanes;
+    }
+
+    Optional<Lane> find(String name) {
+        return lanes.stream().filter(lane -> lane.name().equals(name)).findAny();
+    }
+
+    /** Notes that the lane has work. Returns the greatest weight among the other lanes in use, or 0 if there are none. */
+    int use(Lane lane) {
+        if (lanes.size() == 1) {
+            return 0;
+        }
+        long now = System.nanoTime();
+        int heaviest = 0;
+        for (int i = 0; i < lanes.size(); i++) {
+            long age = now - lastUsed.get(i);
+            if (!lanes.get(i).equals(lane)) {
+                heaviest = Math.max(heaviest, age < ACTIVE_NANOS ? lanes.get(i).weight() : 0);
+            } else if (age > RESOLUTION_NANOS) {
+                lastUsed.set(i, now);
+            }
+        }
+        return heaviest;
+    }
+}

@@ -1,0 +1,19 @@
+package io.blocklane.internal.server.export;
+
+import java.util.Locale;
+
+/** How a connection's commands and data travel. */
+public enum Transport {
+    SRP,
+    ISER,
+    /** Over TCP. */
+    ISCSI;
+
+
+
+
+    /** That of its URIs, and its name in the API and the metrics. */
+    public String scheme() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+}

@@ -1,0 +1,13 @@
+package io.blocklane.internal.server.export.reservation;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.annotation.JsonSubTypes;
+
+
+/**
+ * The identity under which a host holds a registration or a reservation. Each storage protocol has its own kind.
+ *
+ * <p>The stored form has no type name, because the first release wrote none. The kinds are told apart by their fields.
+ */
+@JsonTypeInfo(use = JsonTypeInfo.Id.DEDUCTION)
+@JsonSubTypes(@JsonSubTypes.Type(NexusId.class))
+public sealed interface Registrant permits NexusId {}

@@ -1,0 +1,163 @@
+package io.blocklane.internal.server.export.reservation;
+import java.util.HashMap;
+import io.blocklane.internal.server.export.reservation.ReservationException.Reason;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.blocklane.internal.proto.scsi.ScsiStatus;
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.proto.scsi.SenseData;
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.volume.NoLeaderException;
+import io.blocklane.internal.server.volume.Replication;
+import io.blocklane.internal.server.volume.Volume;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A cluster's reservations, each volume's in its replicated note. Any node takes the commands, and the leader carries
+ * them out: every write that a preemption has to stop is there.
+ */
+public final class ReplicatedReservations implements ReservationStore {
+    private static final ObjectMapper JSON = new ObjectMapper();
+    private static final int THREADS = 16;
+
+    /** @param change null only to read */
+    record Question(@JsonProperty("change") @Nullable ReservationChange change) {}
+
+    /** @param status other than GOOD if it was refused */
+    record Answer(
+            @JsonProperty("status") int status,
+            @JsonProperty("sense") @Nullable SenseData sense,
+            @JsonProperty("state") Reservations state) {}
+
+    record News(@JsonProperty("attentions") List<Attention> attentions) {}
+
+    record Attention(
+            @JsonProperty("nexus") Registrant registrant,
+            @JsonProperty("sense") Sense sense) {}
+
+    private record Parsed(String note, Reservations state) {}
+
+    private final ExecutorService askers =
+            Executors.newFixedThreadPool(THREADS, task -> new Thread(task, "reservations"));
+
+    @Override
+    public Supplier<Reservations> inForce(VolumeEntry entry, Volume volume) {
+        Replication replication = requireNonNull(volume.replication());
+        AtomicReference<Parsed> last = new AtomicReference<>(new Parsed("", Reservations.NONE));
+        return () -> {
+            Parsed known = requireNonNull(last.get());
+            String note = replication.note();
+            if (!note.equals(known.note())) {
+                known = new Parsed(note, parse(note));
+                last.set(known);
+            }
+            return known.state();
+        };
+    }
+
+    private static Reservations parse(String note) {
+        try {
+            return note.isEmpty() ? Reservations.NONE : JSON.readValue(note, Reservations.class);
+        } catch (JsonProcessingException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    @Override
+    public CompletableFuture<Reservations> read(ReservedVolume target) {
+        return ask(target, null);
+    }
+
+    @Override
+    public CompletableFuture<?> apply(ReservedVolume target, ReservationChange change) {
+        return ask(target, change);
+    }
+
+    private CompletableFuture<Reservations> ask(ReservedVolume target, @Nullable ReservationChange change) {
+        Replication replication = requireNonNull(target.volume().replication());
+        CompletableFuture<Reservations> done = new CompletableFuture<>();
+        askers.execute(() -> {
+            try {
+                Answer answer = JSON.readValue(
+                        replication.askLeader(JSON.writeValueAsString(new Question(change))), Answer.class);
+                if (answer.status() == ScsiStatus.GOOD) {
+                    done.complete(answer.state());
+                } else {
+                    done.completeExceptionally(
+                            new ReservationException(ScsiCodes.reasonOf(answer.sense())));
+                }
+            } catch (IOException e) {
+                done.completeExceptionally(
+                        new ReservationException(change == null || e instanceof NoLeaderException ? Reason.NO_LEADER : Reason.IN_DOUBT));
+            } catch (RuntimeException | Error e) {
+                done.completeExceptionally(e);
+            }
+        });
+        return done;
+    }
+
+    /** On the leader. */
+    public static String answer(ReservedVolume target, String question) throws IOException {
+        Replication replication = requireNonNull(target.volume().replication());
+        ReservationChange change = JSON.readValue(question, Question.class).change();
+        while (true) {
+            String note = replication.note();
+            Reservations before = parse(note);
+            try {
+                if (target.hasSessionReservation()) {
+                    throw new ReservationException(Reason.CONFLICT);
+                }
+                ReservationChange.Outcome outcome = change == null
+                        ? new ReservationChange.Outcome(before, Map.of(), Set.of())
+                        : change.applyTo(before);
+                if (replication.replaceNote(
+                        note, outcome.state().equals(before) ? note : JSON.writeValueAsString(outcome.state()))) {
+                    enforce(target, replication, outcome);
+                    return JSON.writeValueAsString(new Answer(ScsiStatus.GOOD, null, outcome.state()));
+                }
+            } catch (ReservationException e) {
+                if (replication.replaceNote(note, note)) {
+                    return JSON.writeValueAsString(
+                            ScsiCodes.senseOf(e.reason()).map(sense -> new Answer(ScsiStatus.CHECK_CONDITION, sense, before)).orElseGet(() -> new Answer(ScsiStatus.RESERVATION_CONFLICT, null, before)));
+                }
+            }
+        }
+    }
+
+    private static void enforce(ReservedVolume target, Replication replication, ReservationChange.Outcome outcome)
+            throws IOException {
+        target.announce(outcome.notices());
+        target.abortCommandsOf(outcome.aborted()).join();
+        if (!outcome.notices().isEmpty()) {
+            replication.tellOthers(JSON.writeValueAsString(new News(outcome.notices().entrySet().stream()
+                    .map(notice -> new Attention(notice.getKey(), ScsiCodes.senseOf(notice.getValue())))
+                    .toList())));
+        }
+    }
+
+    public static void hear(ReservedVolume target, String news) throws IOException {
+        Map<Registrant, Notice> notices = new HashMap<>();
+for (Attention attention : JSON.readValue(news, News.class).attentions()) { notices.put(attention.registrant(), ScsiCodes.noticeOf(attention.sense())); }
+target.announce(notices);
+    }
+
+    @Override
+    public void close() {
+        askers.shutdown();
+    }
+}

@@ -1,0 +1,58 @@
+package io.blocklane.internal.server.export.reservation;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.blocklane.internal.proto.scsi.ReservationType;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The persistent reservation state of one logical unit, as it is stored. Immutable.
+ *
+ * @param persistRequested the latest APTPL. It is only reported: the state is stored either way, since to hosts a restart
+ *     of the server is a pause and not a power cycle
+ */
+public record Reservations(
+        @JsonProperty("generation") int generation,
+        @JsonProperty("registrations") List<Registration> registrations,
+        @JsonProperty("held") @Nullable Held held,
+        @JsonProperty("persistRequested") boolean persistRequested) {
+    static final Reservations NONE = new Reservations(0, List.of(), null, false);
+
+    public record Registration(
+            @JsonProperty("nexus") Registrant registrant,
+            @JsonProperty("key") long key) {}
+
+    /** @param holder of no account if all registrants hold it */
+    public record Held(
+            @JsonProperty("type") ReservationType type,
+            @JsonProperty("holder") Registrant holder) {}
+
+    /** Zero if the nexus is not registered. */
+    public long keyOf(Registrant registrant) {
+        for (int i = 0; i < registrations.size(); i++) {
+            if (registrations.get(i).registrant().equals(registrant)) {
+                return registrations.get(i).key();
+            }
+        }
+        return 0;
+    }
+
+    public boolean holds(Registrant registrant) {
+        return held != null
+                && (held.type().isHeldByAllRegistrants()
+                        ? keyOf(registrant) != 0
+                        : held.holder().equals(registrant));
+    }
+
+    /** Whether there is a reservation, and the nexus has its full use. */
+    public boolean isInsider(Registrant registrant) {
+        return held != null
+                && (held.type().admitsRegistrants()
+                        ? keyOf(registrant) != 0
+                        : held.holder().equals(registrant));
+    }
+
+    public boolean allows(Registrant registrant, boolean changes) {
+        return held == null || isInsider(registrant) || (!changes && !held.type().excludesReaders);
+    }
+}

@@ -1,0 +1,21 @@
+package io.blocklane.internal.server.export.reservation;
+import io.blocklane.internal.server.volume.Volume;
+import java.util.concurrent.CompletableFuture;
+import java.util.Set;
+import java.util.Map;
+
+
+/** What a {@link ReservationStore} needs of a volume, and of the hosts that use it on this node. */
+public interface ReservedVolume {
+    String wwid();
+
+    Volume volume();
+
+    /** Whether a host holds the volume by the older, non-persistent kind of reservation. */
+    boolean hasSessionReservation();
+
+    void announce(Map<Registrant, Notice> notices);
+
+    /** Completes once no command that these registrants have in flight can change the volume. */
+    CompletableFuture<?> abortCommandsOf(Set<Registrant> registrants);
+}

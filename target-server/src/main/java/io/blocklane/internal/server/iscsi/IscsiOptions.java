@@ -1,6 +1,0 @@
-package io.blocklane.internal.server.iscsi;
-
-import java.time.Duration;
-
-/** @param openDiscovery whether a host that has CHAP may list its targets without it */
-public record IscsiOptions(Duration loginTimeout, boolean openDiscovery) {}

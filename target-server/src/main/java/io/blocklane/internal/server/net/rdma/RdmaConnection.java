@@ -1,0 +1,366 @@
+package io.blocklane.internal.server.net.rdma;
+import io.blocklane.internal.server.net.CommandQueue;
+import io.blocklane.internal.server.export.PollerShare;
+import io.blocklane.internal.server.net.Connection;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.os.BufferPool;
+import io.blocklane.internal.os.NativeMemory;
+import io.blocklane.internal.verbs.Endpoint;
+import io.blocklane.internal.verbs.MemoryRegion;
+import io.blocklane.internal.verbs.QueuePair;
+import io.blocklane.internal.verbs.RdmaException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One queue pair and its memory: receive buffers, send buffers, the data pool, and last any that stays unregistered.
+ * It is built and torn down on the control thread; in between, only its poller touches it.
+ */
+public abstract class RdmaConnection implements Connection {
+    private static final Logger LOG = LoggerFactory.getLogger(RdmaConnection.class);
+    private static final int SEND_DEPTH = 512;
+    private static final int CACHE_LINE = 64;
+
+    /** The sizes of a connection's message buffers. */
+    public record Layout(int receives, int receiveBytes, int sendBytes, int localBytes) {
+        int receiveStride() {
+            return (receiveBytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+        }
+
+        public int messageBytes() {
+            return BufferPool.pagesFor(receives * receiveStride() + sendBytes) * BufferPool.PAGE;
+        }
+    }
+
+    private final RdmaService service;
+    private final RdmaPoller poller;
+    private final Endpoint endpoint;
+    private final Layout layout;
+
+    private final NativeMemory memory;
+    private final QueuePair queuePair;
+    private final MemoryRegion messages;
+    private final int poolBytes;
+    
+    private final QueuePair.Receiver receiver = this::onReceive;
+    private final Queue<Transfer> unqueued = new ArrayDeque<>();
+    private final Queue<Transfer> inFlight = new ArrayDeque<>();
+    private final CompletableFuture<Boolean> released = new CompletableFuture<>();
+    private @Nullable MemoryRegion pool;
+    private String route = "";
+    private boolean closed;
+    private long deliveredAtTick;
+    private boolean probeDue;
+    private long lastProbe;
+    private long lastProgress = System.nanoTime();
+
+    /** If this throws, the endpoint is still the caller's to reject and close. */
+    @SuppressWarnings("this-escape")
+    protected RdmaConnection(RdmaService service, Endpoint endpoint, Layout layout) throws IOException {
+        this.service = service;
+        this.endpoint = endpoint;
+        this.layout = layout;
+
+        poller = service.nextPoller();
+        poolBytes = service.options().bufferBytes();
+        queuePair = endpoint.createQueuePair(SEND_DEPTH, layout.receives());
+        memory = new NativeMemory(layout.messageBytes() + poolBytes + layout.localBytes());
+        try {
+            messages = queuePair.register(memory.bytes().slice(0, layout.messageBytes()), MemoryRegion.Access.LOCAL);
+
+            for (int i = 0; i < layout.receives(); i++) {
+                repost(i);
+            }
+            queuePair.post();
+        } catch (IOException e) {
+            memory.close();
+            throw e;
+        }
+        
+    }
+
+    /** Locks the data pool in memory, which a peer has to earn by logging in. */
+    public final void registerPool() throws RdmaException {
+        pool = queuePair.register(
+                memory.bytes().slice(layout.messageBytes(), poolBytes), MemoryRegion.Access.READ_SINK);
+    }
+
+protected abstract CommandQueue commands();
+
+    /** A message of {@code length} bytes is at {@link #receiveOffset}, until {@link #repost}. */
+    protected abstract void onReceive(int index, int length) throws IOException;
+
+    /** Runs in each turn, after the completions and before the posting. */
+    protected void afterCompletions() throws IOException {}
+
+    /** About once a second. */
+    protected void onTick(long now) {}
+
+    /** Writes the one log line that a connection's end gets. */
+    protected abstract void onClosed(String reason, boolean orderly);
+
+    /** Accepts the connection and hands it to its poller. From here on it closes itself. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public final void open(byte[] privateData) {
+        service.connections().add(this);
+        try {
+            endpoint.accept(privateData);
+            route = queuePair.describeRoute();
+            endpoint.ended().thenAccept(ending -> execute(() -> close(ending.reason(), ending.orderly())));
+        } catch (RdmaException e) {
+            execute(() -> close(String.valueOf(e.getMessage()), false));
+        }
+        poller.add(this);
+    }
+
+    /** Once it is open. */
+    public final String describeRoute() {
+        return route;
+    }
+
+    protected final QueuePair queuePair() {
+        return queuePair;
+    }
+
+    /** Instead of {@link #open}. */
+    public final void refuse(byte[] privateData) {
+        endpoint.reject(privateData);
+        endpoint.close();
+        memory.close();
+    }
+
+protected final PollerShare pollerShare() { return poller.share(); }
+
+/** An allocator for the data pool. A subclass asks for it once, to build its {@link #commands}. */
+protected final BufferPool newDataPool() { return new BufferPool(layout.messageBytes(), poolBytes); }
+
+    public final ByteBuffer memory() {
+        return memory.bytes();
+    }
+
+    public final int receiveOffset(int index) {
+        return index * layout.receiveStride();
+    }
+
+    /** Where the send buffers begin. */
+    public final int sendOffset() {
+        return receiveOffset(layout.receives());
+    }
+
+    /** Where the unregistered memory begins. */
+    public final int localOffset() {
+        return layout.messageBytes() + poolBytes;
+    }
+
+    public final void repost(int index) {
+        queuePair.receive(index, messages, receiveOffset(index), layout.receiveBytes());
+    }
+
+    public final void offer(Transfer transfer) {
+        unqueued.add(transfer);
+    }
+
+    // For a transfer to call. Offsets are into memory().
+
+    public final void send(int offset, int length) {
+        queuePair.send(messages, offset, length);
+    }
+
+    public final void write(int offset, int length, long remoteAddress, int remoteKey) {
+        queuePair.write(requireNonNull(pool), offset - layout.messageBytes(), length, remoteAddress, remoteKey);
+    }
+
+    public final void read(int offset, int length, long remoteAddress, int remoteKey) {
+        queuePair.read(requireNonNull(pool), offset - layout.messageBytes(), length, remoteAddress, remoteKey);
+    }
+
+    @Override
+    public final void execute(Runnable action) {
+        poller.execute(() -> {
+            try {
+                action.run();
+            } catch (RuntimeException | Error e) {
+                fail(e);
+            }
+        });
+    }
+
+    @Override
+    public final void wake() {
+        poller.wake();
+    }
+
+@Override public final boolean isOnPollerThread() { return poller.isCurrentThread(); }
+
+    @Override
+    public final void disconnect(String reason) {
+        execute(() -> close(reason, true));
+    }
+
+    /** Once this is true, the memory may be gone. */
+    public final boolean isClosed() {
+        return closed;
+    }
+
+    CompletableFuture<Boolean> released() {
+        return released;
+    }
+
+    /** Returns how much there was to do. */
+    int turn() {
+        try {
+            int work = commands().poll();
+            if (closed) {
+                return work;
+            }
+            work += queuePair.poll(receiver);
+            Transfer transfer;
+            while (!closed && (transfer = inFlight.peek()) != null && transfer.lastRequest <= queuePair.completed()) {
+                inFlight.remove().completed();
+                work++;
+            }
+            if (closed) {
+                return 1;
+            }
+            afterCompletions();
+            // Before the transfers, which on a busy connection take all the room that there is.
+            if (probeDue && queuePair.sendRoom() > 0) {
+                probeDue = false;
+                probe();
+            }
+            while (!closed && (transfer = unqueued.peek()) != null && transfer.queueWork(queuePair)) {
+                transfer.lastRequest = queuePair.queued();
+                inFlight.add(unqueued.remove());
+                work++;
+            }
+            if (closed) {
+                return 1;
+            }
+            queuePair.post();
+            return work;
+        } catch (IOException | RuntimeException | Error e) {
+            fail(e);
+            return 1;
+        }
+    }
+
+    boolean arm() {
+        try {
+            if (!closed) {
+                queuePair.arm();
+            }
+        } catch (RdmaException e) {
+            fail(e);
+        }
+        return !closed;
+    }
+
+    int eventFd() {
+        return queuePair.eventFd();
+    }
+
+    void consumeEvent() {
+        queuePair.consumeEvent();
+    }
+
+    /**
+     * A peer that loses power says nothing, so one that has confirmed nothing for a while is probed. An iWARP connection
+     * that has never been used may be unable to send the probe. It is kept, since Linux leaves SRP channels unused for days.
+     */
+    void tick(long now) {
+        onTick(now);
+        if (closed) {
+            return;
+        }
+        long timeout = service.options().timeout().toNanos();
+        if (queuePair.delivered() != deliveredAtTick) {
+            deliveredAtTick = queuePair.delivered();
+            lastProgress = now;
+        } else if (!probeDue && lastProbe <= queuePair.delivered() && now - lastProgress > timeout / 2) {
+            probeDue = true;
+            wake();
+        } else if (now - lastProgress > timeout && queuePair.awaitsFirstMessage()) {
+            lastProgress = now;
+        } else if (now - lastProgress > timeout) {
+            close("the peer has not answered for " + service.options().timeout().toSeconds() + " s", false);
+            commands().peerTimedOut();
+        }
+    }
+
+    @Override
+    public final void disconnectIfUnused() {
+        execute(() -> {
+            if (!closed && queuePair.awaitsFirstMessage()) {
+                close("it was never used, and its host has stopped answering", true);
+            }
+        });
+    }
+
+    private void probe() {
+        queuePair.probe(messages);
+        lastProbe = queuePair.queued();
+    }
+
+    /** Has {@link QueuePair#delivered} catch up with what was offered so far, if the peer is alive. */
+    protected final void confirmDelivery() {
+        offer(new Transfer() {
+            @Override
+            protected boolean queueWork(QueuePair queuePair) {
+                if (queuePair.sendRoom() == 0 || queuePair.awaitsFirstMessage()) {
+                    return false;
+                }
+                probe();
+                return true;
+            }
+
+            @Override
+            protected void completed() {}
+        });
+    }
+
+    private void fail(Throwable cause) {
+        if (!(cause instanceof IOException)) {
+            LOG.error("An RDMA connection hit a bug", cause);
+        }
+        // A peer that leaves in mid-transfer causes errors that are only a consequence.
+        Endpoint.Ending ending =
+                cause instanceof RdmaException ? endpoint.ended().getNow(null) : null;
+        if (ending == null) {
+            close(String.valueOf(cause.getMessage()), false);
+        } else {
+            close(ending.reason(), ending.orderly());
+        }
+    }
+
+    public final void close(String reason, boolean orderly) {
+        if (closed) {
+            return;
+        }
+        closed = true;
+        onClosed(reason, orderly);
+        commands().shutDown();
+        // After this turn, which may still be using the queue pair.
+        poller.execute(this::tearDown);
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void tearDown() {
+        CompletableFuture.allOf(CompletableFuture.runAsync(endpoint::close, service.control()), commands().drained())
+                .thenRun(() -> poller.execute(this::release));
+    }
+
+    private void release() {
+        poller.remove(this);
+        memory.close();
+        service.connections().remove(this);
+        released.complete(true);
+    }
+}

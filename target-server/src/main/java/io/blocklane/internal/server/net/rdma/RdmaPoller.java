@@ -1,0 +1,170 @@
+package io.blocklane.internal.server.net.rdma;
+import io.blocklane.internal.server.export.PollerShare;
+
+import io.blocklane.internal.os.EventFd;
+import io.blocklane.internal.os.PollSet;
+import io.blocklane.internal.server.export.ReadWorker;
+import io.blocklane.internal.server.export.LaneScheduler;
+import java.io.IOException;
+import java.lang.invoke.VarHandle;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import org.slf4j.LoggerFactory;
+
+/** A thread that serves some connections. It polls while there is work, and sleeps on their completion channels otherwise. */
+final class RdmaPoller {
+    private static final int TICK_MILLIS = 1000;
+    private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(TICK_MILLIS);
+
+    /** A failure that repeats must not flood the log. */
+    private static final long PAUSE_AFTER_FAILURE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    private final Queue<Runnable> mailbox = new ConcurrentLinkedQueue<>();
+    private final List<RdmaConnection> connections = new ArrayList<>();
+    private final List<RdmaConnection> armed = new ArrayList<>();
+    private final AtomicBoolean sleeping = new AtomicBoolean();
+    private final PollSet descriptors = new PollSet();
+    private final EventFd wakeUp = new EventFd();
+    private final Queue<Runnable> nextTurn = new ArrayDeque<>();
+    
+    private final ReadWorker readWorker = new ReadWorker();
+private final PollerShare share = new PollerShare(new LaneScheduler(nextTurn::add), readWorker);
+    private final long spinNanos;
+    private final Thread thread;
+    private volatile boolean stopping;
+
+    RdmaPoller(String name, Duration spin) throws IOException {
+        spinNanos = spin.toNanos();
+        thread = new Thread(this::run, name);
+    }
+
+PollerShare share() { return share; }
+
+boolean isCurrentThread() { return Thread.currentThread() == thread; }
+
+
+    void start() {
+        readWorker.start();
+        thread.start();
+    }
+
+    void execute(Runnable action) {
+        mailbox.add(action);
+        wake();
+    }
+
+    void wake() {
+        // Orders the caller's enqueue before this read, as the sleeper orders its flag before its last look.
+        VarHandle.fullFence();
+        if (sleeping.get() && sleeping.getAndSet(false)) {
+            wakeUp.signal();
+        }
+    }
+
+    void add(RdmaConnection connection) {
+        execute(() -> connections.add(connection));
+    }
+
+    void remove(RdmaConnection connection) {
+        execute(() -> connections.remove(connection));
+    }
+
+    void stop() throws InterruptedException {
+        stopping = true;
+        wakeUp.signal();
+        thread.join();
+        wakeUp.close();
+        readWorker.close();
+    }
+
+    /**
+     * A connection catches the failures of its own turn. Any other may have left one of them half way through a step, so all
+     * are closed and their hosts log in again. The thread goes on, because only it can drain and release a connection.
+     */
+    private void run() {
+        while (!stopping) {
+            try {
+                serve();
+            } catch (RuntimeException | Error e) {
+                LoggerFactory.getLogger(RdmaPoller.class).error("An RDMA poller hit a bug, and ends its connections", e);
+                connections.forEach(connection -> connection.execute(() -> connection.close(e.toString(), false)));
+                LockSupport.parkNanos(PAUSE_AFTER_FAILURE_NANOS);
+            }
+        }
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck") // only speed depends on it
+    private void serve() {
+        long lastWork = System.nanoTime();
+        long lastTick = lastWork;
+        while (!stopping) {
+            int work = turn();
+            long now = System.nanoTime();
+            if (now - lastTick >= TICK_NANOS) {
+                lastTick = now;
+                for (int i = 0; i < connections.size(); i++) {
+                    connections.get(i).tick(now);
+                }
+            }
+            if (work > 0) {
+                lastWork = now;
+            } else if (now - lastWork < spinNanos) {
+                // Whatever it waits for may need this core.
+                Thread.yield();
+            } else {
+                sleep();
+                lastWork = System.nanoTime();
+            }
+        }
+    }
+
+    private int turn() {
+        int work = 0;
+        for (Runnable action = mailbox.poll(); action != null; action = mailbox.poll()) {
+            action.run();
+            work++;
+        }
+        for (int i = 0; i < connections.size(); i++) {
+            work += connections.get(i).turn();
+        }
+        for (Runnable action = nextTurn.poll(); action != null; action = nextTurn.poll()) {
+            mailbox.add(action);
+            work++;
+        }
+        return work;
+    }
+
+    private void sleep() {
+        descriptors.clear();
+        armed.clear();
+        for (int i = 0; i < connections.size(); i++) {
+            RdmaConnection connection = connections.get(i);
+            if (connection.arm()) {
+                descriptors.add(connection.eventFd());
+                armed.add(connection);
+            }
+        }
+        int wakeIndex = descriptors.add(wakeUp.fd());
+        sleeping.set(true);
+        // What arrived before the queues were armed raises no event. A turn that closes a connection counts as work.
+        if (turn() == 0) {
+            descriptors.await(connections.isEmpty() ? -1 : TICK_MILLIS);
+            for (int i = 0; i < armed.size(); i++) {
+                if (descriptors.isReady(i)) {
+                    armed.get(i).consumeEvent();
+                }
+            }
+            if (descriptors.isReady(wakeIndex)) {
+                wakeUp.clear();
+            }
+        }
+        sleeping.set(false);
+    }
+}

@@ -1,0 +1,209 @@
+package io.blocklane.internal.server.net.tcp;
+
+import io.blocklane.internal.os.NativeMemory;
+import io.blocklane.internal.os.SplicePipe;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.unix.UnixChannel;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gathers a connection's outgoing messages, so that all messages of one poller turn go out in one system call. A
+ * message is a head, data and a tail. The head and the tail are always copied. The data travels in one of three ways:
+ *
+ * <ul>
+ * <li>{@link #copy} suits small data, and frees the caller's buffer at once.
+ * <li>{@link #borrow} saves our own copy. The caller's buffer is in use until the socket has taken the data.
+ * <li>{@link #lend} saves the kernel's copy too, with vmsplice. The caller's buffer is in use until the peer has read
+ *     the data.
+ * </ul>
+ */
+public final class SocketWriter {
+    /** Up to here a copy costs less than keeping track of a borrowed buffer. */
+    public static final int MAX_COPIED_BYTES = 16 * 1024;
+
+    /** From here on, the kernel's copy costs more than two further system calls. */
+    public static final int MIN_LENT_BYTES = 64 * 1024;
+
+    private static final int GATHER_BYTES = 64 * 1024;
+
+/** Lets one message's tail and the next one's head share a buffer. */
+private static final int FRAMING_BYTES = 64;
+
+    private final Channel channel;
+    private final SplicePipe pipe;
+    private @Nullable ByteBuf gathered;
+    private boolean unflushed;
+
+    /** Whether what is in the thread's pipe is ours. It comes before anything that Netty has. */
+    private boolean holdsPipe;
+
+    private long written;
+
+    SocketWriter(Channel channel, SplicePipe pipe) {
+        this.pipe = pipe;
+        this.channel = channel;
+        
+    }
+
+
+    /** Consumes {@code data}, and is done with it on return. */
+    public void copy(ByteBuffer head, ByteBuffer data, ByteBuffer tail) {
+ByteBuf out = room(head.remaining() + data.remaining() + tail.remaining(), GATHER_BYTES);
+out.writeBytes(head);
+if (data.hasRemaining()) {
+            out.writeBytes(data);
+        }
+        out.writeBytes(tail);
+    }
+
+    /** Sends {@code data} from where it is, so it has to stay put until {@link #whenSent}. */
+    public void borrow(ByteBuffer head, ByteBuffer data, ByteBuffer tail) {
+gatherFraming(head);
+finishWith(data, 0, tail);
+    }
+
+    /** Has the kernel itself send {@code data} from where it is, so it has to stay put until the initiator has read it. */
+    public void lend(ByteBuffer head, ByteBuffer data, long address, ByteBuffer tail) {
+ByteBuf unsent = gatherFraming(head);
+        // Headers take whole pages of it.
+        if (pipe.size() + data.remaining() > SplicePipe.CAPACITY / 2) {
+            emptyPipe();
+        }
+        int lent = 0;
+        if (backlog() == 0 && (holdsPipe || pipe.size() == 0)) {
+            holdsPipe = true;
+            int copied = pipe.copy(addressOf(unsent), unsent.readableBytes());
+            if (!unsent.skipBytes(copied).isReadable()) {
+                dropGathered();
+                lent = pipe.lend(address, data.remaining());
+            }
+            written += copied + lent;
+        }
+        finishWith(data, lent, tail);
+    }
+
+    private void finishWith(ByteBuffer data, int done, ByteBuffer tail) {
+        if (done < data.remaining()) {
+            handOver();
+            write(Unpooled.wrappedBuffer(data.slice(data.position() + done, data.remaining() - done)));
+        }
+        
+        if (tail.hasRemaining()) {
+            gatherFraming(tail);
+        }
+    }
+
+private ByteBuf gatherFraming(ByteBuffer framing) { return room(framing.remaining(), FRAMING_BYTES).writeBytes(framing); }
+
+    /** Runs {@code action} once the socket has taken everything so far, or has failed. It may run inside {@link #flush}. */
+    public void whenSent(Runnable action) {
+        handOver();
+        emptyPipe();
+        unflushed = true;
+        var unused = channel.write(Unpooled.EMPTY_BUFFER).addListener(done -> action.run());
+    }
+
+    void flush() {
+        handOver();
+        emptyPipe();
+        if (unflushed) {
+            unflushed = false;
+            channel.flush();
+        }
+    }
+
+    /** Flushes, and returns whether the socket has taken everything. */
+    public boolean trySendAll() {
+        flush();
+        return backlog() == 0;
+    }
+
+    /** At least what Netty holds. */
+    private long backlog() {
+        return channel.isWritable()
+                ? channel.config().getWriteBufferHighWaterMark() + 1 - channel.bytesBeforeUnwritable()
+                : Integer.MAX_VALUE;
+    }
+
+    /** The position in the stream that is past all data that was borrowed or lent. */
+    public long written() {
+        return written;
+    }
+
+    /** A position in the stream up to which the peer's TCP has acknowledged everything. */
+    public long delivered() {
+        return channel.isActive() ? written - backlog() - pipe.size() - pipe.unacknowledgedOn(socket()) : 0;
+    }
+
+    /** Netty itself does not know it on every JDK. */
+    private static long addressOf(ByteBuf direct) {
+        ByteBuffer view = direct.internalNioBuffer(direct.readerIndex(), direct.readableBytes());
+        return NativeMemory.addressOf(view) + view.position();
+    }
+
+    private int socket() {
+        return ((UnixChannel) channel).fd().intValue();
+    }
+
+    /** The next connection needs it, so what the socket will not take now is left to Netty. */
+    private void emptyPipe() {
+        if (!holdsPipe) {
+            return;
+        }
+        holdsPipe = false;
+        if (channel.isActive()) {
+            pipe.sendTo(socket());
+        }
+        if (pipe.size() > 0) {
+            ByteBuf rest = channel.alloc().directBuffer(pipe.size()).writerIndex(pipe.size());
+            pipe.emptyInto(addressOf(rest));
+            enqueue(rest);
+        }
+    }
+
+    void discard() {
+        emptyPipe();
+        dropGathered();
+    }
+
+    private void dropGathered() {
+        if (gathered != null) {
+            gathered.release();
+            gathered = null;
+        }
+    }
+
+    private ByteBuf room(int bytes, int preferred) {
+        if (gathered == null || gathered.writableBytes() < bytes) {
+            // Behind a backlog, buffers that are mostly empty would pile up unseen: Netty counts only what they hold.
+            int size =
+                    channel.bytesBeforeUnwritable() < channel.config().getWriteBufferHighWaterMark() - GATHER_BYTES / 2
+                            ? 0
+                            : preferred;
+            handOver();
+            gathered = channel.alloc().directBuffer(Math.max(bytes, size));
+        }
+        return gathered;
+    }
+
+    private void handOver() {
+        if (gathered != null) {
+            write(gathered);
+            gathered = null;
+        }
+    }
+
+    private void write(ByteBuf bytes) {
+        emptyPipe();
+        written += bytes.readableBytes();
+        enqueue(bytes);
+    }
+
+    private void enqueue(ByteBuf bytes) {
+        unflushed = true;
+        var unused = channel.write(bytes, channel.voidPromise());
+    }
+}

@@ -1,0 +1,287 @@
+package io.blocklane.internal.server.net.tcp;
+import io.blocklane.internal.server.net.CommandQueue;
+import io.blocklane.internal.server.export.PollerShare;
+import io.blocklane.internal.server.net.Connection;
+
+import io.blocklane.internal.server.net.tcp.TcpService;
+import io.blocklane.internal.server.net.tcp.SocketWriter;
+import io.blocklane.internal.server.net.tcp.TcpPoller;
+import static java.util.Objects.requireNonNull;
+import io.blocklane.internal.os.BufferPool;
+import io.blocklane.internal.os.NativeMemory;
+import io.blocklane.internal.verbs.Addresses;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.WriteBufferWaterMark;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One TCP connection. A storage protocol subclasses it. Its poller thread owns it, and only the methods of {@link
+ * Connection} are for other threads.
+ *
+ * <p>Anyone can connect, so a connection gets no data memory until its protocol calls {@link #allocateMemory} after a
+ * login. That memory is freed once the socket is closed and the commands have drained.
+ */
+public abstract class TcpConnection implements Connection {
+    private static final Logger LOG = LoggerFactory.getLogger(TcpConnection.class);
+
+    /** Output may queue up by this much beyond what the protocol's commands need. A peer that causes more is not reading. */
+    private static final int UNSENT_SLACK = 64 * 1024;
+
+    private final TcpService service;
+    private final TcpPoller poller;
+    private final Channel channel;
+    private final InetSocketAddress local;
+    private final InetSocketAddress peer;
+    private final SocketWriter writer;
+    private final AtomicBoolean pollScheduled = new AtomicBoolean();
+    private final Runnable poll = this::pollCommands;
+    private final CompletableFuture<Boolean> released = new CompletableFuture<>();
+    private @Nullable NativeMemory memory;
+    private boolean heard;
+    private long silentSeconds;
+    private boolean closed;
+
+    protected TcpConnection(TcpEndpoint endpoint) {
+        service = endpoint.service;
+        poller = endpoint.poller;
+        channel = endpoint.channel;
+        local = (InetSocketAddress) channel.localAddress();
+        peer = (InetSocketAddress) channel.remoteAddress();
+        writer = new SocketWriter(channel, poller.pipe());
+    }
+
+    // What a protocol provides.
+
+    /** Runs once, before any input. */
+    protected abstract void onOpen();
+
+    /** Consumes all of {@code input}, because the poller reads its next connection into the same buffer. */
+    protected abstract void onInput(ByteBuffer input) throws IOException;
+
+    /** Runs once a second. */
+    protected abstract void onTick(long now);
+
+    /** Asks a peer that has been silent for half the timeout to send something. */
+    protected abstract void ping();
+
+    /** Stops taking input, and writes the one log line that the end of a connection gets. */
+    protected abstract void onClosed(String reason, boolean orderly);
+
+    /** Null until a login has succeeded. */
+    protected abstract @Nullable CommandQueue commands();
+
+    // What a protocol calls.
+
+    public final InetSocketAddress localAddress() {
+        return local;
+    }
+
+    public final InetSocketAddress peerAddress() {
+        return peer;
+    }
+
+    protected final SocketWriter socket() {
+        return writer;
+    }
+
+    protected final PollerShare pollerShare() {
+        return poller.share();
+    }
+
+    /** The size of the data pool, with which the result of {@link #allocateMemory} begins. */
+    protected final int poolBytes() {
+        return service.options().bufferBytes();
+    }
+
+    /**
+     * Counts the connection against the server's limit, and gives it its data pool.
+     *
+     * @param extraBytes memory that the protocol wants after the pool
+     * @param copiedBytes the most that the responses to all commands together can have copied into the socket's queue
+     */
+    protected final ByteBuffer allocateMemory(int extraBytes, int copiedBytes) throws IOException {
+        if (!service.sessions().tryAcquire()) {
+            throw new IOException("the limit of " + service.options().maxSessions()
+                    + " connections is reached; see limits.max-connections");
+        }
+        try {
+            memory = new NativeMemory(poolBytes() + extraBytes);
+        } catch (IOException e) {
+            service.sessions().release();
+            throw e;
+        }
+        limitUnsent(2 * poolBytes() + copiedBytes + UNSENT_SLACK);
+        return memory.bytes();
+    }
+
+    protected final void setTypeOfService(int typeOfService) {
+        channel.config().setOption(ChannelOption.IP_TOS, typeOfService);
+    }
+
+    protected final boolean isClosed() {
+        return closed;
+    }
+
+    @Override
+    public final void execute(Runnable action) {
+        channel.eventLoop().execute(() -> guard(action));
+    }
+
+    @Override
+    public final boolean isOnPollerThread() {
+        return channel.eventLoop().inEventLoop();
+    }
+
+    @Override
+    public final void wake() {
+        if (!pollScheduled.getAndSet(true)) {
+            try {
+                channel.eventLoop().execute(poll);
+            } catch (RejectedExecutionException stopped) {
+                // The thread saw the completion before this call, and the server has stopped since.
+            }
+        }
+    }
+
+    private void pollCommands() {
+        CommandQueue polled = requireNonNull(commands());
+        try {
+            polled.poll();
+            writer.flush();
+        } catch (RuntimeException | Error e) {
+            fail(e);
+        }
+        pollScheduled.set(false);
+        // A deep queue of large reads would otherwise keep the thread from its other connections.
+        if (polled.needsPoll() && !pollScheduled.getAndSet(true)) {
+            poller.inNextTurn(poll);
+        }
+    }
+
+    private void guard(Runnable action) {
+        try {
+            action.run();
+            writer.flush();
+        } catch (RuntimeException | Error e) {
+            fail(e);
+        }
+    }
+
+    private void fail(Throwable cause) {
+        if (!(cause instanceof IOException)) {
+            LOG.error("The connection from {} hit a bug", Addresses.format(peer), cause);
+        }
+        close(String.valueOf(cause.getMessage()), false);
+    }
+
+    @Override
+    public final void disconnect(String reason) {
+        execute(() -> close(reason, true));
+    }
+
+    private void limitUnsent(int bytes) {
+        channel.config().setWriteBufferWaterMark(new WriteBufferWaterMark(bytes / 2, bytes));
+    }
+
+    /** Once a second. */
+    void tick() {
+        if (!closed) {
+            guard(this::watchPeer);
+        }
+    }
+
+    private void watchPeer() {
+        onTick(System.nanoTime());
+        long timeout = service.options().timeout().toSeconds();
+        silentSeconds = heard ? 0 : silentSeconds + 1;
+        heard = false;
+        if (silentSeconds >= timeout) {
+            close("the peer has not answered for " + timeout + " s", false);
+        } else if (silentSeconds == timeout / 2) {
+            ping();
+        }
+    }
+
+    CompletableFuture<Boolean> released() {
+        return released;
+    }
+
+    public final void close(String reason, boolean orderly) {
+        if (closed) {
+            return;
+        }
+        closed = true;
+        onClosed(reason, orderly);
+        writer.discard();
+        CommandQueue commands = commands();
+        if (commands != null) {
+            commands.shutDown();
+        }
+        var unused = channel.close();
+    }
+
+    /** By now Netty has dropped the writes that pointed into our memory, but volume I/O may still be using it. */
+    private void onChannelClosed() {
+        close("the peer disconnected", true);
+        CommandQueue commands = commands();
+        CompletableFuture<Boolean> drained = commands == null ? CompletableFuture.completedFuture(true) : commands.drained();
+        var unused = drained.thenRun(() -> channel.eventLoop().execute(() -> {
+            if (memory != null) {
+                memory.close();
+                service.sessions().release();
+            }
+            poller.connections().remove(this);
+            released.complete(true);
+        }));
+    }
+
+    void start() {
+        channel.config().setRecvByteBufAllocator(poller.receiveBuffer());
+        limitUnsent(UNSENT_SLACK);
+        poller.connections().add(this);
+        onOpen();
+        var unused = channel.closeFuture().addListener(done -> channel.eventLoop().execute(this::onChannelClosed));
+        channel.pipeline().addLast(new SocketEvents());
+    }
+
+    private final class SocketEvents extends ChannelInboundHandlerAdapter {
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) {
+        ByteBuf input = (ByteBuf) message;
+        heard = true;
+        try {
+            onInput(input.internalNioBuffer(input.readerIndex(), input.readableBytes()));
+        } catch (IOException | RuntimeException | Error e) {
+            fail(e);
+        }
+    }
+
+    @Override
+    public void channelReadComplete(ChannelHandlerContext context) {
+        writer.flush();
+    }
+
+    /** A peer that does not read its answers is not read from either. */
+    @Override
+    public void channelWritabilityChanged(ChannelHandlerContext context) {
+        channel.config().setAutoRead(channel.isWritable());
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        // A reset is how many initiators leave.
+        close("the connection broke: " + cause.getMessage(), cause instanceof IOException);
+    }
+}}

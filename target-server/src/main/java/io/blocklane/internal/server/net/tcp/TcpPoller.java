@@ -1,0 +1,96 @@
+package io.blocklane.internal.server.net.tcp;
+import io.blocklane.internal.server.export.PollerShare;
+
+import io.blocklane.internal.os.SplicePipe;
+import io.blocklane.internal.server.export.ReadWorker;
+import io.blocklane.internal.server.export.LaneScheduler;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
+import io.netty.channel.RecvByteBufAllocator;
+import io.netty.util.concurrent.EventExecutor;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+
+/** What the connections of one thread share. */
+public final class TcpPoller {
+    private static final int RECEIVE_BYTES = 256 * 1024;
+
+    /** Then the thread turns to its other connections. */
+    private static final int READS_PER_TURN = 2;
+
+    private final EventExecutor thread;
+    private final PollerShare share;
+    private final Set<TcpConnection> connections = ConcurrentHashMap.newKeySet();
+    private final ByteBuf input =
+            Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(ByteBuffer.allocateDirect(RECEIVE_BYTES)));
+
+    private final SplicePipe pipe = new SplicePipe();
+    private final ReadWorker readWorker = new ReadWorker();
+
+    TcpPoller(EventExecutor thread) throws IOException {
+        this.thread = thread;
+        share = new PollerShare(new LaneScheduler(this::inNextTurn), readWorker);
+        readWorker.start();
+        var unused =
+                thread.scheduleWithFixedDelay(() -> connections.forEach(TcpConnection::tick), 1, 1, TimeUnit.SECONDS);
+    }
+
+    /** Netty runs a plain task before it next looks at its sockets, but a scheduled one only afterwards. */
+    void inNextTurn(Runnable action) {
+        var unused = thread.schedule(action, 0, TimeUnit.NANOSECONDS);
+    }
+
+    SplicePipe pipe() {
+        return pipe;
+    }
+
+
+    /** Once the thread has ended. */
+    void close() {
+        readWorker.close();
+        pipe.close();
+    }
+
+PollerShare share() { return share; }
+
+    Set<TcpConnection> connections() {
+        return connections;
+    }
+
+    /** A connection takes all that it has read before the next one reads, so one buffer serves them all. */
+    RecvByteBufAllocator receiveBuffer() {
+        return new DefaultMaxMessagesRecvByteBufAllocator(READS_PER_TURN) {
+            @Override
+            public ExtendedHandle newHandle() {
+                return new MaxMessageHandle() {
+                    @Override
+                    public ByteBuf allocate(ByteBufAllocator unused) {
+                        return input.clear();
+                    }
+
+                    @Override
+                    public int guess() {
+                        return RECEIVE_BYTES;
+                    }
+                };
+            }
+        };
+    }
+
+    /** On the thread, and so behind any connection that has just been accepted. */
+    CompletableFuture<?> disconnectAll() {
+        return CompletableFuture.supplyAsync(() -> List.copyOf(connections), thread)
+                .thenCompose(all -> {
+                    all.forEach(connection -> connection.disconnect("the server is stopping"));
+                    return CompletableFuture.allOf(
+                            all.stream().map(TcpConnection::released).toArray(CompletableFuture<?>[]::new));
+                });
+    }
+}

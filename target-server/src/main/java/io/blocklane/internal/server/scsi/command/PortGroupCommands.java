@@ -1,0 +1,75 @@
+package io.blocklane.internal.server.scsi.command;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
+import io.blocklane.internal.server.export.reservation.TargetPort;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.blocklane.internal.proto.scsi.Alua;
+import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.volume.Replication;
+import io.blocklane.internal.server.volume.Volume;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Implicit ALUA. Each node of a cluster is a target port group, numbered as the node is, and the leader's is active. */
+final class PortGroupCommands {
+    /** The extended header's promise. Longer, and the state turns to unavailable anyway. */
+    private static final int TRANSITION_SECONDS = 60;
+
+    private PortGroupCommands() {}
+
+
+
+    static void report(ScsiTask task) throws CheckCondition {
+        Replication replication = task.volume().replication();
+        if (replication == null) {
+            throw CheckCondition.invalid(Cdb.SERVICE_ACTION);
+        }
+        int format = task.cdb().getInt(Alua.FORMAT);
+        if (format > Alua.EXTENDED) {
+            throw CheckCondition.invalid(Alua.FORMAT);
+        }
+        List<ClusterMap.Node> nodes = task.nexus().core().exports().catalog().cluster().nodes();
+        int header = format == Alua.EXTENDED ? Alua.EXTENDED_HEADER_SIZE : Alua.LENGTH.end();
+        ByteBuffer reply = ByteBuffer.allocate(
+                        header + nodes.size() * (Alua.Group.SIZE + TargetPort.values().length * Integer.BYTES))
+                .position(header);
+        Alua.LENGTH.putLengthOfRest(reply);
+        if (format == Alua.EXTENDED) {
+            Alua.REPLY_FORMAT.put(reply, Alua.EXTENDED);
+            Alua.TRANSITION_SECONDS.put(reply, TRANSITION_SECONDS);
+        }
+        String leader = replication.leader();
+        int others = leader != null
+                ? Alua.STANDBY
+                : replication.role() == Replication.Role.NO_QUORUM ? Alua.UNAVAILABLE : Alua.TRANSITIONING;
+        for (ClusterMap.Node node : nodes) {
+            ByteBuffer group = ByteBuffer.allocate(Alua.Group.SIZE);
+            Alua.Group.STATE.put(group, node.name().equals(leader) ? Alua.OPTIMIZED : others);
+            Alua.Group.SUPPORTED_STATES.put(group, Alua.Group.ALL_BUT_NON_OPTIMIZED);
+            Alua.Group.NUMBER.put(group, node.number());
+            Alua.Group.PORT_COUNT.put(group, TargetPort.values().length);
+            reply.put(group);
+            Stream.of(TargetPort.values()).forEach(port -> reply.putInt(port.relativeId(node.number())));
+        }
+        task.reply(reply, task.cdb().count());
+    }
+
+    /** The body of {@link Alua#PORTALS_PAGE}: where the nodes that hold the volume are. */
+    static byte[] portals(ScsiTask task) {
+        ClusterMap map = task.nexus().core().exports().catalog().cluster();
+        return map.group(task.path().unit().exported().group()).stream()
+                .flatMap(group -> map.nodes().stream().filter(node -> group.involves(node.name())))
+                .flatMap(node -> node.portals().stream()
+                        .map(portal -> node.number() + " " + portal.transport() + " " + portal.address() + " "
+                                + portal.port() + "\0"))
+                .collect(Collectors.joining())
+                .getBytes(US_ASCII);
+    }
+}

@@ -1,0 +1,16 @@
+package io.blocklane.internal.server.scsi.core;
+
+import io.blocklane.internal.proto.scsi.ScsiStatus;
+import io.blocklane.internal.proto.scsi.Sense;
+
+/** Ends a command whose outcome is unknown with TASK ABORTED, which tells the initiator as much. */
+public final class TaskAborted extends CheckCondition {
+    public TaskAborted() {
+        super(Sense.NO_SENSE);
+    }
+
+    @Override
+    void applyTo(ScsiTask task) {
+        task.fail(ScsiStatus.TASK_ABORTED, null);
+    }
+}

@@ -1,0 +1,129 @@
+package io.blocklane.internal.server.scsi.core;
+import io.blocklane.internal.server.export.reservation.Registrant;
+import io.blocklane.internal.server.common.Futures;
+import io.blocklane.internal.server.export.reservation.NexusId;
+
+import io.blocklane.internal.proto.scsi.Lun;
+import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.internal.proto.scsi.Sense;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiPredicate;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The task management functions. Each answers only once the writes that it affects are applied or dead. */
+public final class TaskManagement {
+    public enum Result {
+        COMPLETE,
+        NO_SUCH_TASK,
+        NO_SUCH_LUN,
+        NOT_SUPPORTED
+    }
+
+    private TaskManagement() {}
+
+    /** Tags are unique within a connection only. */
+    public static CompletableFuture<Result> abortTask(TaskSet connection, long tag) {
+        return connection
+                .abort(task -> task.tag == tag, true)
+                .thenApply(found -> found ? Result.COMPLETE : Result.NO_SUCH_TASK);
+    }
+
+    public static CompletableFuture<Result> abortTaskSet(Nexus nexus, long lun) {
+        return withPath(nexus, lun, path -> abort(Stream.of(path), nexus));
+    }
+
+    public static CompletableFuture<Result> clearTaskSet(Nexus nexus, long lun) {
+        return withPath(
+                nexus, lun, path -> path.isReadOnly() ? abort(Stream.of(path), nexus) : abortAll(path.unit(), nexus));
+    }
+
+    public static CompletableFuture<Result> resetLogicalUnit(Nexus nexus, long lun) {
+        return withPath(nexus, lun, path -> reset(path, Sense.BUS_DEVICE_RESET_OCCURRED));
+    }
+
+    /** Resets the logical units that the nexus can see. */
+    public static CompletableFuture<Result> resetTarget(Nexus nexus) {
+        return Futures.all(nexus.paths().stream().map(path -> reset(path, Sense.BUS_RESET_OCCURRED)))
+                .thenApply(done -> Result.COMPLETE);
+    }
+
+    /** A host that may only read resets nothing but its own commands, or it could lift another's reservation. */
+    private static CompletableFuture<?> reset(LunPath from, Sense announcement) {
+        if (from.isReadOnly()) {
+            from.raise(announcement);
+            return abort(Stream.of(from), from.nexus());
+        }
+        fence(from.unit(), announcement);
+        return abortAll(from.unit(), from.nexus());
+    }
+
+    private static void fence(LogicalUnit unit, Sense announcement) {
+        unit.reset(announcement);
+        unit.paths()
+                .forEach(path -> path.nexus().connections().forEach(connection -> connection.noteReset(path.lun())));
+    }
+
+    /** A reset, for a node that is about to lead: a host may have given a write to it up, and written anew elsewhere. */
+    static CompletableFuture<?> takeOver(LogicalUnit unit) {
+        fence(unit, Sense.BUS_DEVICE_RESET_OCCURRED);
+        // These may be waiting for the old leader.
+        return abort(
+                unit.paths().stream(),
+                null,
+                task -> task.cdb().opcode() != Opcode.PERSISTENT_RESERVE_OUT
+                        && task.cdb().opcode() != Opcode.PERSISTENT_RESERVE_IN);
+    }
+
+    private static CompletableFuture<?> abortAll(LogicalUnit unit, Nexus requester) {
+        return CompletableFuture.allOf(
+                abort(unit.paths().stream(), requester), abortCopies(unit, (task, device) -> true));
+    }
+
+    /** For a path that has lost its rights. */
+    static CompletableFuture<?> abortOn(LunPath path) {
+        return abort(Stream.of(path), null, task -> true);
+    }
+
+    static CompletableFuture<?> abortCopies(LogicalUnit unit, BiPredicate<ScsiTask, CopyDevice> filter) {
+        return Futures.all(unit.copies().entrySet().stream()
+                .filter(copy -> filter.test(copy.getKey(), copy.getValue()))
+                .map(copy -> copy.getKey()
+                        .set
+                        .abort(task -> task == copy.getKey() && unit.copies().containsKey(task), false)));
+    }
+
+
+    /** Reservation commands are spared, or two that preempt each other would wait for each other. */
+    static CompletableFuture<?> abortPreempted(LogicalUnit unit, Set<Registrant> preempted) {
+        return CompletableFuture.allOf(
+                abort(
+                        unit.paths().stream()
+                                .filter(path -> preempted.contains(path.nexus().id())),
+                        null,
+                        task -> task.cdb().opcode() != Opcode.PERSISTENT_RESERVE_OUT),
+                abortCopies(unit, (task, device) -> preempted.contains(device.nexus())));
+    }
+
+    private static CompletableFuture<Result> withPath(
+            Nexus nexus, long lun, Function<LunPath, CompletableFuture<?>> function) {
+        LunPath path = nexus.path(Lun.decode(lun));
+        return path == null
+                ? CompletableFuture.completedFuture(Result.NO_SUCH_LUN)
+                : function.apply(path).thenApply(done -> Result.COMPLETE);
+    }
+
+    private static CompletableFuture<?> abort(Stream<LunPath> paths, Nexus requester) {
+        return abort(paths, requester, task -> true);
+    }
+
+    private static CompletableFuture<?> abort(
+            Stream<LunPath> paths, @Nullable Nexus requester, Predicate<ScsiTask> filter) {
+        return Futures.all(paths.flatMap(path -> path.nexus().connections().stream()
+                .map(connection -> connection.abort(
+                        task -> task.lun == path.lun() && filter.test(task), path.nexus() == requester))));
+    }
+}

@@ -1,0 +1,384 @@
+package io.blocklane.internal.server.scsi.core;
+import io.blocklane.internal.server.common.Invariant;
+import io.blocklane.internal.server.net.Connection;
+import io.blocklane.internal.server.export.PollerShare;
+import io.blocklane.internal.server.export.Flow;
+import io.blocklane.internal.server.net.CommandQueue;
+import io.blocklane.internal.server.export.Attachments;
+import io.blocklane.internal.server.export.CapQueue;
+import io.blocklane.internal.server.export.LaneScheduler;
+import io.blocklane.internal.server.export.Attachment;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.os.BufferPool;
+import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.internal.proto.scsi.ScsiStatus;
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.scsi.core.ScsiTask.Abort;
+import io.blocklane.internal.server.scsi.core.ScsiTask.State;
+import io.blocklane.internal.server.volume.VolumeIo;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import org.jctools.queues.atomic.MpscAtomicArrayQueue;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/** The commands of one connection. Unless a method says otherwise, only the connection's thread calls it. */
+public final class TaskSet implements CommandQueue, Attachments.Attached {
+    /** What SCSI needs of a connection, besides the network layer's part. */
+    public interface Owner extends Connection {
+
+
+
+
+        /** A serial number that grows with each response. Only the poller thread calls it. */
+        int responsesSent();
+
+        /** For a transport whose initiators do not say by themselves which responses they have. On the connection's thread. */
+        default void askForAcknowledgement() {}
+    }
+
+
+    /** What the task set gets from its login. No command arrives before that. */
+private record Login(Nexus nexus, Flow flow, CapQueue<ScsiTask> caps, CommandSet commandSet) {}
+
+private static final CommandStep DISPATCH = task -> task.set.commandSet().dispatch(task);
+
+private final Owner owner;
+    private final PollerShare poller;
+private final BufferPool pool;
+    private final List<ScsiTask> tasks = new ArrayList<>();
+    private final Queue<ScsiTask> waiting = new ArrayDeque<>();
+    
+    private final RefusedCommandLog refused = new RefusedCommandLog();
+    private final Queue<ScsiTask> completedIo;
+    private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
+    /** By LUN, the number of the first response after a reset, until the initiator has seen it. */
+    private final Map<Integer, Integer> resets = new HashMap<>();
+
+    private final CompletableFuture<Boolean> quiet = new CompletableFuture<>();
+    private volatile @Nullable Login login;
+    private @Nullable Attachment attachment;
+    private boolean quiescing;
+    private int executing;
+    private boolean orderedAdmitted;
+    private boolean admitting;
+    private boolean open;
+    private boolean shutDown;
+
+    public TaskSet(Owner owner, PollerShare poller, BufferPool pool, int maxTasks) {
+        this.poller = poller;
+        this.owner = owner;
+        this.pool = pool;
+        
+        completedIo = new MpscAtomicArrayQueue<>(maxTasks);
+    }
+
+    void adopt(ScsiTask task) {
+        tasks.add(task);
+    }
+
+void describeAs(Attachment description) { attachment = description; }
+
+    /** Commands wait until those of the session that this one replaces can no longer land. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    void join(Nexus joined) {
+Flow flow = new Flow(joined.destination().lane(), joined.core().exports().lanes(), poller, owner::execute, this::admit);
+login = new Login(joined, flow, new CapQueue<>(flow, waiting::add), joined.core().commandSet());
+        joined.predecessorsGone()
+                .thenRun(() -> owner.execute(() -> {
+                    open = !shutDown && !quiescing;
+                    admit();
+                }));
+    }
+
+    public Nexus nexus() {
+        return login().nexus();
+    }
+
+@Override public void peerTimedOut() {
+if (login != null) { nexus().connections().stream().filter(other -> other != this).forEach(other -> other.owner.disconnectIfUnused()); } }
+
+@Override public List<Long> volumes() {
+return login == null ? List.of() : nexus().paths().stream().map(path -> path.unit().volume().spec().id()).toList(); }
+
+private Login login() { return requireNonNull(login); }
+
+Flow flow() { return login().flow(); }
+
+CommandSet commandSet() { return login().commandSet(); }
+
+private CapQueue<ScsiTask> caps() { return login().caps(); }
+
+private void requirePollerThread() { Invariant.check(owner.isOnPollerThread(), "only its poller thread uses a task set"); }
+
+    @Override public Attachment attachment() {
+        return requireNonNull(attachment);
+    }
+
+
+    Owner owner() {
+        return owner;
+    }
+
+    /** Completes, after {@link #shutDown}, once the store has let go of every task's memory. */
+    @Override public CompletableFuture<Boolean> drained() {
+        return drained;
+    }
+
+    /** Any thread. No more commands start, and the result comes once those under way have been answered. */
+    @Override public CompletableFuture<?> quiesce() {
+        owner.execute(() -> {
+            // What only a cap has held back is under way as well, as far as it has buffers.
+            if (login != null) { caps().lift(); }
+            admit();
+            quiescing = true;
+            open = false;
+            checkQuiet();
+        });
+        return CompletableFuture.anyOf(quiet, drained);
+    }
+
+    private void checkQuiet() {
+        if (quiescing && (login == null || flow().commands() == 0)) {
+            quiet.complete(true);
+        }
+    }
+
+
+
+    /**
+     * Any thread. A unit attention stops only the first command that the network held back over a reset. This stops
+     * the other writes, which a host that has given the connection up counts on never to land.
+     */
+    void noteReset(int lun) {
+        owner.execute(() -> {
+            resets.put(lun, owner.responsesSent());
+            owner.askForAcknowledgement();
+        });
+    }
+
+    void enqueue(ScsiTask task, int responsesSeen) {
+requirePollerThread();
+        if (!resets.isEmpty()) {
+            resets.values().removeIf(response -> responsesSeen - response > 0);
+        }
+        task.predatesReset =
+                !resets.isEmpty() && (resets.containsKey(task.lun) || task.cdb().opcode() == Opcode.EXTENDED_COPY);
+        task.state = State.WAITING;
+        LunPath path = nexus().path(task.lun);
+caps().add(task, path == null ? null : path.unit().exported());
+        admit();
+    }
+
+    /** Strictly in order of arrival, so that small commands cannot starve a large one of buffers. */
+    void admit() {
+requirePollerThread();
+        if (admitting) {
+            return;
+        }
+        admitting = true;
+        ScsiTask task;
+        while (open
+                && (task = waiting.peek()) != null
+                && !orderedAdmitted
+                && !(task.ordered && flow().commands() > 0)
+                && giveBuffer(task)) {
+            waiting.remove();
+            
+            orderedAdmitted = task.ordered;
+            task.state = State.RECEIVING;
+            task.receiveData();
+        }
+        admitting = false;
+    }
+
+    private boolean giveBuffer(ScsiTask task) {
+        int bytes = task.bufferBytes();
+        int scratchBytes = task.needsScratch() ? ScsiTask.SCRATCH_BYTES : 0;
+        int offset = pool.allocate(scratchBytes + bytes);
+        if (offset == BufferPool.EXHAUSTED) {
+            return false;
+        }
+        if (!flow().tryStart(task.transferLength(), scratchBytes)) {
+            pool.free(offset, scratchBytes + bytes);
+            return false;
+        }
+        task.chargedBytes = task.transferLength();
+        task.poolOffset = offset;
+        task.poolBytes = scratchBytes + bytes;
+        task.scratch.moveTo(offset, scratchBytes);
+        task.data.moveTo(offset + scratchBytes, bytes);
+        return true;
+    }
+
+    void execute(ScsiTask task) {
+        if (shutDown) {
+            return;
+        }
+        task.state = State.EXECUTING;
+        executing++;
+        CommandStep first = Objects.requireNonNullElse(task.continuation, DISPATCH);
+        task.continuation = null;
+        step(task, first);
+    }
+
+    /** Any thread. */
+    void ioCompleted(ScsiTask task) {
+        completedIo.add(task);
+        owner.wake();
+    }
+
+    /** Carries on with the tasks whose I/O has completed by now, and returns how many there were. */
+    @Override public int poll() {
+        int count = completedIo.size();
+        for (int i = 0; i < count; i++) {
+            step(completedIo.remove(), ScsiTask::resume);
+        }
+        return count;
+    }
+
+    @Override public boolean needsPoll() {
+        return !completedIo.isEmpty();
+    }
+
+    private void step(ScsiTask task, CommandStep step) {
+requirePollerThread();
+        if (task.abort == Abort.NONE && !shutDown && !runGuarded(task, step)) {
+            return;
+        }
+        executing--;
+        task.executionEnded();
+        if (shutDown) {
+            task.state = State.FREE;
+            settle(task);
+            checkDrained();
+        } else if (task.continuation != null && task.abort == Abort.NONE) {
+            task.movePiece();
+        } else {
+            conclude(task);
+        }
+    }
+
+    /** A bug in one command must not leave its task executing for ever, which would block every later login. */
+    private static boolean runGuarded(ScsiTask task, CommandStep step) {
+        try {
+            return task.run(step);
+        } catch (RuntimeException | Error e) {
+            LoggerFactory.getLogger(TaskSet.class).error("Command {} failed unexpectedly", task.cdb().opcode(), e);
+            task.fail(ScsiStatus.CHECK_CONDITION, Sense.INTERNAL_TARGET_FAILURE.data());
+            return true;
+        }
+    }
+
+    private void conclude(ScsiTask task) {
+        if (task.abort == Abort.SILENT) {
+            release(task, false);
+            return;
+        }
+        if (task.abort == Abort.WITH_STATUS) {
+            task.fail(ScsiStatus.TASK_ABORTED, null);
+            settle(task);
+        }
+        task.count();
+        refused.note(task);
+        task.state = State.RESPONDING;
+        task.sendResponse();
+    }
+
+    void release(ScsiTask task, boolean answered) {
+        if (shutDown) {
+            return;
+        }
+        if (task.state != State.WAITING) {
+            pool.free(task.poolOffset, task.poolBytes);
+            flow().finish(task.chargedBytes);
+            orderedAdmitted = false;
+        }
+        task.state = State.FREE;
+        caps().release(task);
+        settle(task);
+        task.finished(answered);
+        checkQuiet();
+        admit();
+    }
+
+    private static void settle(ScsiTask task) {
+        if (!task.abortWaiters.isEmpty()) {
+            List<Runnable> waiters = List.copyOf(task.abortWaiters);
+            task.abortWaiters.clear();
+            waiters.forEach(Runnable::run);
+        }
+    }
+
+    /**
+     * Aborts the matching tasks. Any thread may call it. The result, whether any matched, comes once none of them can
+     * change the volume any more and, for the requester's own tasks, once the target is done with the initiator's memory.
+     */
+    CompletableFuture<Boolean> abort(Predicate<ScsiTask> filter, boolean ownTasks) {
+        CompletableFuture<Boolean> done = new CompletableFuture<>();
+        owner.execute(() -> {
+            List<ScsiTask> matching = tasks.stream()
+                    .filter(task -> task.state != State.FREE && filter.test(task))
+                    .toList();
+            AtomicInteger pending = new AtomicInteger(1);
+            Runnable countDown = () -> {
+                if (pending.decrementAndGet() == 0) {
+                    done.complete(!matching.isEmpty());
+                }
+            };
+            for (ScsiTask task : matching) {
+                task.abort = ownTasks || task.abort == Abort.SILENT ? Abort.SILENT : Abort.WITH_STATUS;
+                if (task.state == State.EXECUTING || (ownTasks && !shutDown)) {
+                    pending.incrementAndGet();
+                    task.abortWaiters.add(countDown);
+                    task.withdrawHeldIo();
+                }
+            }
+            if (ownTasks && !shutDown) {
+                matching.forEach(this::dropIfIdle);
+            }
+            matching.forEach(task -> caps().waive(task));
+            admit();
+            countDown.run();
+        });
+        return done;
+    }
+
+    private void dropIfIdle(ScsiTask task) {
+        if (task.abort == Abort.SILENT
+                && (waiting.remove(task)
+                        || caps().remove(task)
+                        || (task.state == State.RECEIVING && task.canStopReceiving()))) {
+            release(task, false);
+        }
+    }
+
+    /** The connection is gone: nothing more is started, and the transport is not called again. */
+    @Override public void shutDown() {
+requirePollerThread();
+        shutDown = true;
+        open = false;
+        waiting.clear();
+        if (login != null) { caps().clear(); }
+        tasks.forEach(ScsiTask::withdrawHeldIo);
+        tasks.stream().filter(task -> task.state != State.EXECUTING).forEach(TaskSet::settle);
+        checkDrained();
+    }
+
+    private void checkDrained() {
+        if (executing == 0) {
+            drained.complete(true);
+        }
+    }
+}

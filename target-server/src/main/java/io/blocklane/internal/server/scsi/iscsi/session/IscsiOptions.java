@@ -1,0 +1,6 @@
+package io.blocklane.internal.server.scsi.iscsi.session;
+
+import java.time.Duration;
+
+/** @param openDiscovery whether a host that has CHAP may list its targets without it */
+public record IscsiOptions(Duration loginTimeout, boolean openDiscovery) {}

@@ -1,0 +1,88 @@
+package io.blocklane.internal.server.scsi.iscsi.session;
+
+import io.blocklane.internal.server.scsi.core.ScsiCore;
+import java.net.InetSocketAddress;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+
+/** What all iSCSI connections of a server share. */
+public final class IscsiTarget {
+    /** Connections that are logging in, or only discovering. They cost little, but anyone can open them. */
+    public static final int MAX_VISITORS = 512;
+
+    private final ScsiCore core;
+    private final IscsiOptions options;
+    private final Function<Datamover, List<InetSocketAddress>> portals;
+    private final Set<Datamover> visitors = new LinkedHashSet<>();
+    private final Map<SessionName, LiveSession> sessions = new ConcurrentHashMap<>();
+    private char lastSessionHandle;
+
+    /** What names a session, besides its handle. */
+    record SessionName(String initiatorPort, String target) {}
+
+    /** @param sessionWide the agreed values of the keys that only a session's first login negotiates */
+    record LiveSession(
+            SessionName name, int handle, int connectionId, Map<String, String> sessionWide, Datamover mover) {}
+
+    /** @param portals gives the addresses that discovery names to a connection */
+    public IscsiTarget(ScsiCore core, IscsiOptions options, Function<Datamover, List<InetSocketAddress>> portals) {
+        this.core = core;
+        this.options = options;
+        this.portals = portals;
+    }
+
+    public ScsiCore core() {
+        return core;
+    }
+
+    /** Each node of a cluster is a target port of its own. */
+    String portalGroup() {
+        return Integer.toString(core.exports().node() + 1);
+    }
+
+    IscsiOptions options() {
+        return options;
+    }
+
+    List<InetSocketAddress> portalsFor(Datamover connection) {
+        return portals.apply(connection);
+    }
+
+    void addSession(LiveSession session) {
+        sessions.put(session.name(), session);
+    }
+
+    void removeSession(LiveSession session) {
+        sessions.remove(session.name(), session);
+    }
+
+    Optional<LiveSession> findSession(SessionName name, int handle) {
+        return Optional.ofNullable(sessions.get(name)).filter(session -> session.handle() == handle);
+    }
+
+    /** The oldest makes way, so that a flood of stalled logins cannot keep out a host that is quick about its own. */
+    synchronized void addVisitor(Datamover connection) {
+        if (visitors.size() == MAX_VISITORS) {
+            Datamover oldest = visitors.iterator().next();
+            visitors.remove(oldest);
+            oldest.execute(() ->
+                    oldest.close("more than " + MAX_VISITORS + " logins are under way, and it was the oldest", false));
+        }
+        visitors.add(connection);
+    }
+
+    synchronized void removeVisitor(Datamover connection) {
+        visitors.remove(connection);
+    }
+
+    /** Never 0. Sessions are told apart by their initiator port, so a handle may repeat. */
+    synchronized int nextSessionHandle() {
+        lastSessionHandle = (char) (lastSessionHandle % Character.MAX_VALUE + 1);
+        return lastSessionHandle;
+    }
+}

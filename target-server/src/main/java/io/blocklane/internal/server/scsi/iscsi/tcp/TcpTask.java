@@ -1,0 +1,133 @@
+package io.blocklane.internal.server.scsi.iscsi.tcp;
+import io.blocklane.internal.server.net.tcp.SocketWriter;
+
+import io.blocklane.internal.proto.iscsi.Pdu;
+import io.blocklane.internal.proto.iscsi.Pdu.Word;
+import io.blocklane.internal.proto.iscsi.SessionParameters;
+import io.blocklane.internal.server.scsi.iscsi.session.IscsiSession;
+import io.blocklane.internal.server.scsi.iscsi.session.IscsiTask;
+import io.blocklane.internal.server.scsi.iscsi.session.Negotiation;
+import io.blocklane.internal.server.scsi.core.TaskSet;
+import java.nio.ByteBuffer;
+
+/** A command whose data travels in Data-In PDUs, or is asked for with R2T. */
+final class TcpTask extends IscsiTask {
+    private static final ByteBuffer NO_DATA = ByteBuffer.allocate(0);
+
+    /** How data gets to the socket. */
+    private enum Way {
+        COPY,
+        BORROW,
+        LEND
+    }
+
+    private final SessionParameters parameters;
+    private final TcpDatamover connection;
+    private final ZeroCopySends zeroCopySends;
+    private final Pdu header = new Pdu();
+    private final ByteBuffer segment;
+    private final Runnable onSent;
+    /** The DataSN of the next Data-In PDU or, for a write, the R2TSN of the next R2T. */
+    private int nextDataSn;
+
+    TcpTask(
+            IscsiSession session,
+            TaskSet set,
+            TcpDatamover connection,
+            ZeroCopySends zeroCopySends,
+            ByteBuffer memory,
+            int firstBurstOffset) {
+        super(session, set, memory, firstBurstOffset, Negotiation.TCP_FIRST_BURST);
+        this.connection = connection;
+        this.zeroCopySends = zeroCopySends;
+        parameters = session.parameters();
+        segment = memory.duplicate();
+        Runnable release = this::responseSent;
+        onSent = () -> connection.execute(release);
+    }
+
+    @Override
+    protected void onCommand(boolean write, long expectedLength, int unsolicitedLength) {
+        nextDataSn = 0;
+        zeroCopySends.collect();
+    }
+
+    @Override
+    protected void solicit(int offset) {
+        int length = Math.min(pieceEnd() - offset, parameters.maxBurst());
+        header.reset(Pdu.READY_TO_TRANSFER, taskTag())
+                .withLun(lunField())
+                .with(Word.TRANSFER_TAG, expectSolicited(offset + length))
+                .with(Word.DATA_SN, nextDataSn++)
+                .with(Word.BUFFER_OFFSET, offset)
+                .with(Word.DESIRED_LENGTH, length);
+        connection.writer().copy(header, NO_DATA);
+    }
+
+    @Override
+    protected boolean canStopReceiving() {
+        return true;
+    }
+
+    @Override
+    protected void sendPiece() {
+        sendData(Way.BORROW, false);
+        connection.writer().whenSent(() -> connection.execute(this::pieceSent));
+    }
+
+    @Override
+    protected void sendResponse() {
+        Way way = chooseWay();
+        if (way != Way.BORROW) {
+            leaveWindow();
+        }
+        if (dataInLength() == 0) {
+            ByteBuffer sense = describeOutcome(header);
+            connection.writer().copy(header.with(Word.DATA_SN, nextDataSn), sense);
+        } else {
+            sendData(way, true);
+        }
+        if (way == Way.LEND) {
+            zeroCopySends.take(data());
+            keepData();
+        }
+        // At once, while the data is in the CPU's cache, and so that the next read gets the same pages of the pool.
+        if (way != Way.BORROW || connection.writer().trySendAll()) {
+            responseSent();
+        } else {
+            connection.writer().whenSent(onSent);
+        }
+    }
+
+    private Way chooseWay() {
+        if (dataInLength() <= SocketWriter.MAX_COPIED_BYTES) {
+            return Way.COPY;
+        }
+        boolean large = Math.min(dataInLength(), parameters.sendLimit()) >= SocketWriter.MIN_LENT_BYTES;
+        return large && zeroCopySends.canTake(data()) ? Way.LEND : Way.BORROW;
+    }
+
+    /** Only a command that succeeded has data, so its status can ride on the last PDU. */
+    private void sendData(Way way, boolean lastPiece) {
+        int total = dataInLength();
+        for (int offset = 0; offset < total; ) {
+            int burstEnd = Math.min(total, (offset / parameters.maxBurst() + 1) * parameters.maxBurst());
+            int end = Math.min(burstEnd, offset + parameters.sendLimit());
+            header.reset(Pdu.DATA_IN, taskTag())
+                    .with(Pdu.FINAL, end == burstEnd)
+                    .with(Word.TRANSFER_TAG, Pdu.NO_TAG)
+                    .with(Word.DATA_SN, nextDataSn++)
+                    .with(Word.BUFFER_OFFSET, pieceStart() + offset);
+            if (end == total && lastPiece) {
+                header.with(Pdu.HAS_STATUS, true).with(Pdu.STATUS, status()).withResidual(residual());
+            }
+            segment.limit(data().start() + end).position(data().start() + offset);
+            switch (way) {
+                case COPY -> connection.writer().copy(header, segment);
+                case BORROW -> connection.writer().borrow(header, segment);
+                case LEND -> connection.writer().lend(header, segment, data().address(offset, end - offset));
+            }
+            offset = end;
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** The iSCSI datamover for TCP. */
+@NullMarked
+package io.blocklane.internal.server.scsi.iscsi.tcp;
+
+import org.jspecify.annotations.NullMarked;
