@@ -2,7 +2,7 @@ package io.blocklane.system.cluster;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blocklane.internal.server.cluster.Raft;
+import io.blocklane.internal.server.cluster.raft.RatisServer;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.system.Noise;
 import java.io.BufferedReader;
@@ -56,7 +56,7 @@ public final class BareRatis {
     }
 
     public static void main(String[] arguments) throws IOException {
-        RaftProperties properties = Raft.settings(
+        RaftProperties properties = RatisServer.settings(
                 Duration.ofMillis(Config.DEFAULTS.get(Config.ELECTION_MILLIS)), Config.DEFAULTS.get(Config.LOG_SIZE));
         GrpcConfigKeys.Server.setPort(properties, PORT);
         RaftServerConfigKeys.setStorageDir(properties, List.of(new File(arguments[1])));

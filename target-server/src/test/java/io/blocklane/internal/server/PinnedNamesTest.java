@@ -29,18 +29,18 @@ class PinnedNamesTest {
             Map.entry("token", "catalog.Token"),
             Map.entry("catalog-backup", "catalog.CatalogBackup"),
             Map.entry("backup", "backup.BackupHeader"),
-            Map.entry("version", "cluster.SharedCatalog$Version"),
-            Map.entry("step", "cluster.Step"),
-            Map.entry("pending", "cluster.Replica$Turn"),
-            Map.entry("position", "cluster.Position"),
-            Map.entry("line", "cluster.Line"),
-            Map.entry("vote", "cluster.RaftState$Vote"),
-            Map.entry("log-end", "cluster.RaftState$LogEnd"),
-            Map.entry(MESSAGES, "cluster.Request"),
-            Map.entry("reservations", "scsi.Reservations"),
-            Map.entry("question", "scsi.SharedReservations$Question"),
-            Map.entry("answer", "scsi.SharedReservations$Answer"),
-            Map.entry("news", "scsi.SharedReservations$News"));
+            Map.entry("version", "cluster.membership.LocalCatalog$Version"),
+            Map.entry("step", "cluster.replica.ControlEntry"),
+            Map.entry("pending", "cluster.replica.Replica$PendingControlEntry"),
+            Map.entry("position", "cluster.raft.Position"),
+            Map.entry("line", "cluster.replica.VolumeAncestry"),
+            Map.entry("vote", "cluster.raft.RaftState$Vote"),
+            Map.entry("log-end", "cluster.raft.RaftState$LogEnd"),
+            Map.entry(MESSAGES, "cluster.rpc.Request"),
+            Map.entry("reservations", "export.reservation.Reservations"),
+            Map.entry("question", "export.reservation.ReplicatedReservations$Question"),
+            Map.entry("answer", "export.reservation.ReplicatedReservations$Answer"),
+            Map.entry("news", "export.reservation.ReplicatedReservations$News"));
 
     static List<Name> names() throws ClassNotFoundException {
         List<Name> names = new ArrayList<>();

@@ -2,7 +2,7 @@ package io.blocklane.internal.cli.cluster;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blocklane.internal.server.cluster.NodeTrust;
+import io.blocklane.internal.server.cluster.node.NodeTrust;
 import java.io.FileInputStream;
 import java.io.FileReader;
 import java.io.IOException;

@@ -5,7 +5,7 @@ import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.Storage;
 import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.server.admin.Tls;
-import io.blocklane.internal.server.cluster.NodeOptions;
+import io.blocklane.internal.server.cluster.node.NodeOptions;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
 import io.blocklane.internal.server.config.Demand;

@@ -25,19 +25,19 @@ final class ClusterAdmin {
     }
 
     Verification verify() throws IOException {
-        return require().verify();
+        return require().queries().verify();
     }
 
     long copiedBytes() {
-        return cluster == null ? 0 : cluster.copiedBytes();
+        return cluster == null ? 0 : cluster.repairs().copiedBytes().sum();
     }
 
     long mendedBlocks() {
-        return cluster == null ? 0 : cluster.mendedBlocks();
+        return cluster == null ? 0 : cluster.repairs().repairedBlocks().sum();
     }
 
     Optional<String> userElsewhere(long volume) {
-        return cluster == null ? Optional.empty() : cluster.userElsewhere(volume);
+        return cluster == null ? Optional.empty() : cluster.queries().userElsewhere(volume);
     }
 
     ClusterView add(Api.NewNode request) throws IOException {
@@ -47,12 +47,12 @@ final class ClusterAdmin {
         } catch (IllegalArgumentException e) {
             throw CatalogException.invalid(String.valueOf(e.getMessage()));
         }
-        require().add(Api.required(request.name(), "name"), address, request.replaces());
+        require().nodes().add(Api.required(request.name(), "name"), address, request.replaces());
         return status();
     }
 
     ClusterView drain(String name, boolean drain) throws IOException {
-        require().drain(name, drain);
+        require().nodes().drain(name, drain);
         return status();
     }
 
@@ -66,8 +66,7 @@ final class ClusterAdmin {
         if (request.deleteVolumes() && !request.force()) {
             throw CatalogException.invalid("volumes are deleted only with nodes that are lost: add force");
         }
-        require()
-                .remove(
+        require().nodes().remove(
                         names,
                         request.deleteVolumes()
                                 ? ClusterChanges.Loss.VOLUMES

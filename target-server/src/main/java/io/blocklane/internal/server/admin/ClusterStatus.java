@@ -44,7 +44,7 @@ final class ClusterStatus {
     CompletableFuture<Map<String, Optional<String>>> askOthers() {
         return cluster == null
                 ? CompletableFuture.completedFuture(Map.of())
-                : cluster.statusOfOthers(StatusReport.PERIOD);
+                : cluster.queries().statusOfOthers(StatusReport.PERIOD);
     }
 
     Api.StatusView merge(Api.StatusView here, Map<String, Optional<String>> others) {

@@ -1,5 +1,55 @@
 package io.blocklane.internal.server.cluster;
+import static java.util.Objects.requireNonNull;
+import io.blocklane.internal.server.cluster.membership.NodeIdentity;
+import io.blocklane.internal.server.cluster.resync.BlockRepair;
+import java.nio.file.Files;
+import io.blocklane.internal.server.common.Closeables;
+import io.blocklane.internal.server.cluster.resync.ReplicaVerifier;
+import io.blocklane.internal.server.catalog.CatalogChange;
+import io.blocklane.internal.server.cluster.replica.LocalReplica;
+import io.blocklane.internal.server.cluster.resync.AbandonedResyncs;
+import io.blocklane.internal.server.common.Futures;
+import io.blocklane.internal.server.cluster.membership.LeaderPlacement;
+import io.blocklane.internal.server.common.Clock;
+import io.blocklane.internal.server.cluster.group.DiskWatchdog;
+import io.blocklane.internal.server.cluster.node.TransferBuffers;
+import io.blocklane.internal.server.cluster.resync.Rebuild;
+import io.blocklane.internal.server.cluster.resync.ResyncRunner;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.group.ReplicaReporter;
+import io.blocklane.internal.server.cluster.group.StallDetector;
+import io.blocklane.internal.server.cluster.group.LogTrimmer;
+import io.blocklane.internal.server.cluster.group.ReplicaLifecycle;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.cluster.resync.RepairCounters;
+import io.blocklane.internal.server.common.PeriodicTask;
+import io.blocklane.internal.server.cluster.membership.QuorumRecovery;
+import io.blocklane.internal.server.cluster.membership.Heartbeats;
+import java.util.HashMap;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.group.ReplicaDuties;
+import io.blocklane.internal.server.cluster.resync.ResyncSources;
+import io.blocklane.internal.server.cluster.membership.ReplicationLag;
+import java.nio.file.Path;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.node.NodeThreads;
+import io.blocklane.internal.server.cluster.node.SystemThreads;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.membership.MembershipController;
+import io.blocklane.internal.server.catalog.CatalogState;
+import io.blocklane.internal.server.cluster.group.ReplicaBootstrap;
+import io.blocklane.internal.server.volume.PoolSpace;
+import org.apache.ratis.util.FileUtils;
+import io.blocklane.internal.server.cluster.membership.CatalogWriter;
 
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.node.NodeTrust;
+import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.Debounce;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.ClusterChanges;
@@ -26,30 +76,94 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A node, for the rest of the server: its catalog, its volumes, and what an administrator can do to the cluster. */
+/**
+ * This server as a node of a cluster. It builds the parts, gives each the others that it needs, and drives them from
+ * one ticker. No part holds this class.
+ *
+ * <p>After construction it answers from its own copy of the catalog. It talks to other nodes only after {@link #start}.
+ */
 public final class Cluster implements Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
-    private static final Duration POLL = Duration.ofMillis(100);
+    private static final Duration UPKEEP_INTERVAL = Duration.ofMillis(500);
+    private static final Duration LIFECYCLE_INTERVAL = Duration.ofMillis(150);
+    private static final String VERSION = String.valueOf(Cluster.class.getPackage().getImplementationVersion());
 
-    /** Blocks while it measures. */
-    public interface StatusSource {
-        String measure() throws IOException;
-    }
+    /** Gives this node's status as the REST API has it. It blocks while it measures. */
+    public interface StatusSource { String measure() throws IOException; }
 
-    private final Node node;
+    /** The parts that need the storage protocols, which exist only at {@link #start}. */
+    private record Started(Replication.Listener hosts, RequestServer requests) {}
+
+    private final NodeContext node;
+    private final NodeNetwork network;
+    private final NodeIdentity identity;
+    private final LocalCatalog localCatalog;
+    private final LocalReplica catalogReplica;
+    private final Membership membership;
+    private final Gossip gossip;
+    private final Peers peers;
+    private final Groups groups = new Groups(this::buildGroup);
+    private final RepairCounters counters = new RepairCounters();
+    private final TransferBuffers buffers = new TransferBuffers();
+    private final SharedCatalog sharedCatalog;
+    private final ClusterVolumes volumes;
     private final Catalog catalog;
+    private volatile @Nullable Started started;
+    private volatile boolean stopping;
+    private volatile StatusSource statusSource = () -> { throw new IOException("the node is still starting"); };
 
-    /** It answers from its own copy of the catalog at once, and finds the other nodes after {@link #start}. */
-    public Cluster(NodeOptions options, NodeTrust trust) throws IOException {
-        node = new Node(options, trust);
-        catalog = new Catalog(node.catalog(), node.volumes());
+    public Cluster(NodeOptions options, NodeTrust trust) throws IOException { this(options, Clock.SYSTEM, new SystemThreads(), new GrpcNetwork(options, trust)); }
+
+    Cluster(NodeOptions options, Clock clock, NodeThreads threads, NodeNetwork network) throws IOException {
+        this.network = network;
+        node = new NodeContext(options, clock, threads, () -> stopping);
+        identity = new NodeIdentity(options.groupsDirectory());
+        localCatalog = new LocalCatalog(node, options.isFounder() ? ClusterChanges.found(network.clusterId(), options.peers()) : CatalogState.EMPTY);
+        catalogReplica = new LocalReplica(options.name(), ClusterMap.CATALOG_GROUP);
+        membership = new Membership(options, localCatalog);
+        gossip = new Gossip(node, membership);
+        peers = new Peers(node, gossip, network.peers(), this::serve);
+        sharedCatalog = new SharedCatalog(node, localCatalog, groups, gossip, peers);
+        volumes = new ClusterVolumes(node, localCatalog, membership, groups, gossip, peers, buffers);
+        catalog = new Catalog(sharedCatalog, volumes);
         try {
-            node.open();
-            requireOwnData();
+            open();
         } catch (IOException | RuntimeException e) {
-            node.close();
+            close();
             throw e;
         }
+    }
+
+    private GroupParts buildGroup(int number) {
+        LocalReplica local = number == ClusterMap.CATALOG_GROUP ? catalogReplica : new LocalReplica(node.name(), number);
+        ReplicationLag lag = new ReplicationLag(gossip, number, node);
+        QuorumRecovery quorumRecovery = new QuorumRecovery(node, number, membership, gossip);
+        ResyncSources sources = new ResyncSources(node, number, gossip);
+        ResyncRunner resyncs = new ResyncRunner(node, number, localCatalog, gossip, peers, sources, counters);
+        Rebuild rebuild = new Rebuild(node, number, localCatalog, sources);
+        ReplicaVerifier verifier = new ReplicaVerifier(node, number, localCatalog, gossip, peers, lag);
+        BlockRepair blockRepair = new BlockRepair(node, local, membership, gossip, peers, rebuild, buffers, counters);
+        Group group = new Group(node, local, membership, gossip, peers, lag, blockRepair, () -> requireNonNull(started).hosts());
+        ReplicaBootstrap bootstrap = new ReplicaBootstrap(node, number, identity, catalogReplica, membership, gossip, sources, quorumRecovery);
+        ReplicaDuties duties = new ReplicaDuties(node, group, membership, new LogTrimmer(node, number, gossip, () -> volumes.space().available() > 0), new AbandonedResyncs(node, number, gossip), verifier, sources, quorumRecovery,
+                new StallDetector(node, group, gossip), new MembershipController(node, number, membership, gossip, this::record), new LeaderPlacement(node, number, membership, gossip));
+        ReplicaLifecycle lifecycle = new ReplicaLifecycle(node, group, localCatalog, network, bootstrap, duties, resyncs, rebuild, verifier, quorumRecovery);
+        return new GroupParts(group, lifecycle, new ReplicaReporter(group, membership, lifecycle, verifier, resyncs), verifier, quorumRecovery,
+                List.of(node.every(LIFECYCLE_INTERVAL, lifecycle::step), node.every(LIFECYCLE_INTERVAL, new DiskWatchdog(node, local)::check)));
+    }
+
+    /** Loads this node's copy of the catalog, and finds the folders of its other replicas. */
+    private void open() throws IOException {
+        // If the catalog's store is damaged, the lifecycle later rebuilds it from the other nodes.
+        groups.parts(ClusterMap.CATALOG_GROUP).lifecycle().open();
+        identity.load(catalogReplica.replica());
+        try (Stream<Path> folders = Files.list(node.options().groupsDirectory())) {
+            for (Path folder : folders.toList()) {
+                String name = folder.getFileName().toString();
+                if (name.endsWith(ReplicaLifecycle.DELETED_SUFFIX)) { FileUtils.deleteFully(folder); } else if (name.matches("\\d{1,9}")) { groups.get(Integer.parseInt(name)); }
+            }
+        }
+        requireOwnData();
     }
 
     /**
@@ -57,225 +171,96 @@ public final class Cluster implements Closeable {
      * cannot tell, since restoring a catalog replaces it.
      */
     private void requireOwnData() throws IOException {
-        Replica replica = node.group(Group.CATALOG).keeper().replica();
+        Replica replica = catalogReplica.replica();
         // A replica that does not open is rebuilt from the cluster that the certificates name.
-        String stored = replica == null ? node.clusterId() : replica.bindToCluster(node.clusterId());
-        if (!stored.equals(node.clusterId())) {
+        String stored = replica == null ? network.clusterId() : replica.bindToCluster(network.clusterId());
+        if (!stored.equals(network.clusterId())) {
             throw new IOException(node.options().groupsDirectory().getParent() + " holds the data of cluster " + stored
-                    + ", and the certificates are those of cluster " + node.clusterId()
+                    + ", and the certificates are those of cluster " + network.clusterId()
                     + ": put this node's own certificates back, or give it a new data-dir");
         }
     }
 
-    /** @param refusals hears who was turned away, and why */
-    public void start(
-            Replication.Listener hosts, Supplier<List<ClusterMap.Portal>> portals, BiConsumer<String, String> refusals)
-            throws IOException {
-        node.start(catalog, hosts, portals, refusals);
+    /** @param refusals is told which nodes were turned away, and why */
+    public void start(Replication.Listener hosts, Supplier<List<ClusterMap.Portal>> portals, BiConsumer<String, String> refusals) throws IOException {
+        NodeAdmission admission = new NodeAdmission(node.clock(), membership, refusals);
+        Reconciler reconciler = new Reconciler(catalog, sharedCatalog, membership, groups);
+        RequestServer.NodeAnswers answers = new RequestServer.NodeAnswers() {
+            @Override public NodeReport hello(Request.Hello hello) throws IOException {
+                admission.admit(hello);
+                return report(hosts);
+            }
+
+            @Override public String status() throws IOException { return statusSource.measure(); }
+        };
+        started = new Started(hosts, new RequestServer(node.clock(), answers, groups, localCatalog, sharedCatalog, reconciler, volumes, hosts));
+        network.listen(this::serve, admission::isRemoved, admission::noteRefusal);
+        Heartbeats heartbeats = new Heartbeats(node, identity, gossip, peers, network);
+        PeriodicTask upkeep = node.every(UPKEEP_INTERVAL, new CatalogUpkeep(node, identity, membership, gossip, groups.catalog(), this::record, portals, sharedCatalog, reconciler)::run);
+        node.threads().startTicker(() -> {
+            heartbeats.tick();
+            tickGroups();
+            upkeep.tick();
+        });
     }
 
-    public Catalog catalog() {
-        return catalog;
-    }
-
-    public Volumes volumes() {
-        return node.volumes();
-    }
-
-    public StoreMonitor monitor() {
-        return node.volumes();
-    }
-
-    public ClusterView view() {
-        return new Survey(node).view();
-    }
-
-    public String name() {
-        return node.name();
-    }
-
-    public void answerStatusWith(StatusSource source) {
-        node.statusSource = source;
-    }
-
-    /** By name, for every other node. It is empty for one that is down, too old, or takes more than twice the period. */
-    public CompletableFuture<Map<String, Optional<String>>> statusOfOthers(Duration period) {
-        Map<String, CompletableFuture<Optional<String>>> answers = node.map().nodes().stream()
-                .map(ClusterMap.Node::name)
-                .filter(name -> !name.equals(node.name()))
-                .collect(Collectors.toMap(
-                        name -> name,
-                        name -> CompletableFuture.supplyAsync(
-                                () -> statusOf(name, period.multipliedBy(2)), node.background())));
-        return CompletableFuture.allOf(answers.values().toArray(CompletableFuture<?>[]::new))
-                .thenApply(done -> answers.entrySet().stream()
-                        .collect(Collectors.toMap(
-                                Map.Entry::getKey, answer -> answer.getValue().join())));
-    }
-
-    private Optional<String> statusOf(String name, Duration timeout) {
-        try {
-            return node.has(Feature.NODE_STATUS) && node.gossip().reports().containsKey(name)
-                    ? Optional.of(node.peers().call(name, new Request.Status(), timeout))
-                    : Optional.empty();
-        } catch (IOException e) {
-            LOG.debug("Node {} gave no status: {}", name, e.getMessage());
-            return Optional.empty();
+    private void tickGroups() {
+        membership.map().groups().forEach(plan -> groups.get(plan.number()));
+        for (GroupParts parts : groups.allParts()) {
+            parts.tasks().forEach(PeriodicTask::tick);
+            int number = parts.group().number();
+            if (number == ClusterMap.CATALOG_GROUP || membership.map().group(number).isPresent()) { parts.group().refresh(); }
         }
     }
 
-    /** Has the replicas of every group compare their content, and waits for the result. */
-    public Verification verify() throws IOException {
-        node.require(Feature.REPLICA_DIGESTS);
-        List<VerificationRound> rounds = Stream.concat(
-                        Stream.of(Group.CATALOG), node.map().groups().stream().map(ClusterMap.Group::number))
-                .map(number -> VerificationRound.begin(node, node.group(number)))
-                .toList();
-        List<Verification.GroupDigests> groups = new ArrayList<>();
-        for (VerificationRound round : rounds) {
-            groups.add(round.await(() -> {}));
-        }
-        return new Verification(groups);
+    private <R> R serve(Request<R> request) throws IOException { return requireNonNull(started).requests().serve(request); }
+
+    private NodeReport report(Replication.Listener hosts) {
+        Map<Integer, NodeReport.Part> replicas = new HashMap<>();
+        groups.allParts().forEach(parts -> parts.reporter().report().ifPresent(part -> replicas.put(parts.group().number(), part)));
+        PoolSpace space = volumes.space();
+        return new NodeReport(VERSION, space.used(), space.available(), replicas, hosts.hostCounts(), localCatalog.version(), membership.addresses(), Feature.SUPPORTED_LEVEL);
     }
 
-    /** Since the start. */
-    public long copiedBytes() {
-        return node.counters().copied().sum();
+    /** See {@link CatalogWriter}. */
+    private CompletableFuture<?> record(CatalogChange change) {
+        return CompletableFuture.runAsync(() -> {
+            try { catalog.apply(change); } catch (IOException | CatalogException e) { LOG.debug("The catalog has not taken {}: {}", change, e.getMessage()); }
+        }, node.background());
     }
 
-    /** Since the start. */
-    public long mendedBlocks() {
-        return node.counters().mended().sum();
-    }
+    public String name() { return node.name(); }
 
-    /** Describes one of the initiators that are logged in to the volume on another node. */
-    public Optional<String> userElsewhere(long volume) {
-        Request.UserOf question = new Request.UserOf(volume);
-        String ofLeader;
-        try {
-            // Hosts write through the leader, so its silence must not pass for a no.
-            ofLeader = node.groupOf(volume).onLeader(question);
-        } catch (IOException e) {
-            throw CatalogException.conflict("cannot tell whether the volume is attached: " + e.getMessage());
-        }
-        return Stream.concat(Stream.of(ofLeader), node.peers().callOthers(question).stream())
-                .filter(user -> !user.isEmpty())
-                .findAny();
-    }
+    public Catalog catalog() { return catalog; }
 
-    /** @param replaces a node that is given up at once if it is down, and else once the new one has its replicas */
-    public void add(String name, String address, @Nullable String replaces) throws IOException {
-        catalog.refresh();
-        String leaving = replaces == null || node.map().removed().contains(Names.fold(replaces))
-                ? null
-                : node.map().node(replaces).name();
-        if (leaving != null && !isUp(leaving)) {
-            requireQuorumWithout(leaving);
-            ClusterChanges.Remove removal = new ClusterChanges.Remove(List.of(leaving), ClusterChanges.Loss.NODES);
-            // A mistake in the new node's name must not cost the old one.
-            var unused = new ClusterChanges.Add(name, address, null).applyTo(removal.applyTo(catalog.state()));
-            catalog.apply(removal);
-            leaving = null;
-        }
-        if (catalog.apply(new ClusterChanges.Add(name, address, leaving))) {
-            LOG.info("Added node {}", Names.fold(name));
-        }
-    }
+    public Volumes volumes() { return volumes; }
 
-    /** Otherwise it may have the only copy of the latest writes. A group without volumes has nothing to lose. */
-    private void requireQuorumWithout(String name) {
-        List<String> atRisk = node.map().groups().stream()
-                .filter(group -> {
-                    String leader = node.group(group.number()).leader();
-                    return group.holders().contains(name) && (leader == null || leader.equals(name));
-                })
-                .flatMap(group -> catalog.state().volumesIn(group.number()).stream())
-                .toList();
-        if (!atRisk.isEmpty()) {
-            throw CatalogException.conflict("without node '" + name + "' there is no leader for " + Names.list(atRisk)
-                    + ": wait for one, bring a node back, or delete those volumes;"
-                    + " docs/cluster.md says how to give up a lost quorum");
-        }
-    }
+    public StoreMonitor monitor() { return volumes; }
 
-    private boolean isUp(String name) {
-        return node.gossip().reports().containsKey(name)
-                || node.gossip().problem(name).isEmpty();
-    }
+    public RepairCounters repairs() { return counters; }
 
-    public void drain(String name, boolean drain) throws IOException {
-        if (catalog.apply(new ClusterChanges.Drain(name, drain))) {
-            LOG.info("Node {} is {}", Names.fold(name), drain ? "draining" : "back in service");
-        }
-    }
+    public ClusterView view() { return new ClusterSurvey(node, network.clusterId(), membership, gossip, groups).view(); }
 
-    /** With any loss, the groups that this leaves without a quorum go on without one. */
-    public void remove(List<String> names, ClusterChanges.Loss loss) throws IOException {
-        catalog.refresh();
-        List<String> nodes = names.stream()
-                .map(name -> node.map().node(name).name())
-                .distinct()
-                .toList();
-        if (nodes.contains(node.name())) {
-            throw CatalogException.conflict("a node cannot remove itself: ask another");
-        }
-        ClusterChanges.Remove removal = new ClusterChanges.Remove(nodes, loss);
-        if (loss != ClusterChanges.Loss.NONE) {
-            nodes.stream().filter(this::isUp).findAny().ifPresent(name -> {
-                throw CatalogException.conflict("node '" + name + "' is up: drain it, or stop it for good first");
-            });
-            // The catalog may have to go on without them to take the removal, and after that there is no way back.
-            var unused = removal.applyTo(catalog.state());
-            node.peers().callOthers(new Request.Abandon(nodes));
-            node.group(Group.CATALOG).keeper().salvage().abandon(nodes);
-            awaitCatalogLeader();
-        }
-        catalog.apply(removal);
-        LOG.info("Removed {}", String.join(", ", nodes));
-        if (loss != ClusterChanges.Loss.NONE && node.has(Feature.RECONCILE_REQUEST)) {
-            awaitReconciliation();
-        }
-    }
+    public NodeChanges nodes() { return new NodeChanges(node, catalog, membership, groups, gossip, peers); }
 
-    /** So that the next command sees what is left. A group that takes longer is reconciled once it has a leader. */
-    private void awaitReconciliation() throws IOException {
-        Set<Integer> pending = node.map().groups().stream()
-                .map(ClusterMap.Group::number)
-                .collect(Collectors.toCollection(TreeSet::new));
-        Streak waiting = new Streak();
-        while (!pending.isEmpty()
-                && !waiting.holds(true, node.options().patience().multipliedBy(2))) {
-            Waiting.sleep(POLL);
-            pending.removeIf(this::isReconciled);
-        }
-        catalog.refresh();
-    }
+    public ClusterQueries queries() { return new ClusterQueries(node, membership, groups, gossip, peers); }
 
-    private boolean isReconciled(int group) {
-        String leader = node.group(group).leader();
-        try {
-            return leader != null
-                    && node.peers()
-                            .call(
-                                    leader,
-                                    new Request.Reconcile(group),
-                                    node.options().patience());
-        } catch (IOException e) {
-            LOG.debug("Group {} is not reconciled yet: {}", group, e.getMessage());
-            return false;
-        }
-    }
-
-    private void awaitCatalogLeader() throws IOException {
-        Streak waiting = new Streak();
-        while (!waiting.holds(true, node.options().patience())
-                && node.group(Group.CATALOG).leader() == null) {
-            Waiting.sleep(POLL);
-        }
-    }
+    /** The REST API starts after the node, so it registers here once it can answer. */
+    public void answerStatusWith(StatusSource source) { statusSource = source; }
 
     @Override
     public void close() throws IOException {
-        node.close();
+        stopping = true;
+        node.threads().stopTicker();
+        network.peers().close();
+        node.clock().join(Futures.all(groups.allParts().stream().map(parts -> CompletableFuture.runAsync(() -> PeriodicTask.guard(() -> {
+            parts.tasks().forEach(PeriodicTask::finish);
+            parts.lifecycle().resign();
+        }), node.background()))));
+        List<Closeable> open = new ArrayList<>();
+        groups.allParts().forEach(parts -> open.add(parts.lifecycle()::close));
+        open.add(network);
+        open.add(node.threads()::close);
+        Closeables.closeAll(open);
     }
 }

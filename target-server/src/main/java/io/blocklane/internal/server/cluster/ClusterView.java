@@ -1,4 +1,5 @@
 package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.cluster.group.Group;
 
 import io.blocklane.internal.server.catalog.ClusterMap;
 import java.util.List;
@@ -55,7 +56,7 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
             List<MemberView> members,
             boolean replicasDiffer) {
         public boolean holdsCatalog() {
-            return number == Group.CATALOG;
+            return number == ClusterMap.CATALOG_GROUP;
         }
 
         public boolean hasMember(String node) {

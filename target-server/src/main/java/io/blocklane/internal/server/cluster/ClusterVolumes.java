@@ -1,4 +1,19 @@
 package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.cluster.node.TransferBuffers;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import java.nio.ByteBuffer;
+import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.volume.BlockingIo;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.volume.VolumeIo.Op;
+import io.blocklane.internal.server.volume.VolumeIo.Status;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.replica.SnapshotPins;
+import io.blocklane.internal.server.cluster.membership.Feature;
 
 import static java.util.Objects.requireNonNull;
 
@@ -33,51 +48,68 @@ import org.jspecify.annotations.Nullable;
 /** A cluster's volumes, as any node sees them. Space, health and scrubs are those of this node's own disk. */
 final class ClusterVolumes implements Volumes, StoreMonitor {
 
-    private record Index(CatalogState catalog, Map<Long, VolumeEntry> byId) {}
 
-    private final Node node;
+    private final NodeContext node;
+    private final LocalCatalog catalog;
+    private final Membership membership;
+    private final Groups groups;
+    private final Gossip gossip;
+    private final Peers peers;
+    private final TransferBuffers buffers;
     private final Map<Integer, GroupSpace> spaces = new ConcurrentHashMap<>();
-    private volatile Index index = new Index(CatalogState.EMPTY, Map.of());
 
-    ClusterVolumes(Node node) {
-        this.node = node;
-    }
+ClusterVolumes(NodeContext node, LocalCatalog catalog, Membership membership, Groups groups, Gossip gossip, Peers peers, TransferBuffers buffers) {
+this.node = node;
+this.catalog = catalog;
+this.membership = membership;
+this.groups = groups;
+this.gossip = gossip;
+this.peers = peers;
+this.buffers = buffers;
+}
 
-    @SuppressWarnings("ReferenceEquality") // only a cache
-    private Optional<VolumeEntry> entry(long id) {
-        Index last = index;
-        CatalogState catalog = node.catalog().state();
-        if (last.catalog() != catalog) {
-            last = new Index(
-                    catalog,
-                    catalog.volumes().values().stream().collect(Collectors.toMap(VolumeEntry::id, entry -> entry)));
-            index = last;
-        }
-        return Optional.ofNullable(last.byId().get(id));
-    }
 
-    /** For logs. */
-    String nameOf(long id) {
-        return entry(id).map(entry -> Names.quote(entry.name())).orElse("(a transfer or a copy under way)");
-    }
 
     @Override
     public Optional<Volume> find(long id) {
-        return entry(id).map(entry -> new ReplicatedVolume(node, entry.name(), entry.spec()));
+        return catalog.volume(id).map(entry -> replicated(entry.name(), entry.spec()));
     }
 
     @Override
     public Optional<Volume> findForTransfer(long id) {
-        return entry(id)
+        return catalog.volume(id)
                 .map(VolumeEntry::spec)
-                .or(() -> node.catalog().state().header().scratch().values().stream()
+                .or(() -> catalog.state().header().scratch().values().stream()
                         .filter(spec -> spec.id() == id)
                         .findAny())
-                .map(spec -> new ForwardedVolume(node.groupOf(id), spec));
+                .map(spec -> new ForwardedVolume(groups.ofVolume(id), spec));
+    }
+
+private Volume replicated(String name, VolumeSpec spec) { return new ReplicatedVolume(node, catalog, peers, groups.ofVolume(spec.id()), name, spec); }
+
+    /** Serves, on the leader, a write that a {@link ForwardedVolume} has sent. */
+    Status write(Request.Write write) throws IOException {
+        Group group = groups.ofVolume(write.id());
+        Volume local = group.leadership().replica().store().find(write.id()).orElse(null);
+        if (local == null) {
+            return Status.UNAVAILABLE;
+        }
+        byte[] data = write.data();
+        Status status = buffers.use(buffer -> {
+            if (data != null) {
+                buffer.put(0, ByteBuffer.wrap(data), 0, data.length);
+            }
+            return new BlockingIo(replicated("", local.spec()), buffer)
+                    .attempt(data == null ? Op.DISCARD : Op.WRITE, write.offset(), write.length());
+        });
+        if (status == Status.NOT_LEADER || status == Status.IN_DOUBT) {
+            throw group.noLeader();
+        }
+        return status;
     }
 
     private GroupSpace spaceOf(int group) {
-        return spaces.computeIfAbsent(group, unused -> new GroupSpace(node, node.group(group)));
+        return spaces.computeIfAbsent(group, unused -> new GroupSpace(node, groups.get(group), membership, peers));
     }
 
     @Override
@@ -114,7 +146,7 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
 
     private boolean isUnchanged(long id, @Nullable Long snapshot) {
         try {
-            return node.groupOf(id).onLeader(new Request.Unchanged(id, snapshot));
+            return groups.ofVolume(id).onLeader(new Request.Unchanged(id, snapshot));
         } catch (IOException e) {
             return false;
         }
@@ -122,15 +154,15 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
 
     @Override
     public void diff(long snapshot, OptionalLong base, DiffVisitor visitor) throws IOException {
-        Group group = node.groupOf(snapshot);
+        Group group = groups.ofVolume(snapshot);
         Request.Compare search =
                 new Request.Compare(group.number(), snapshot, base.isPresent() ? base.getAsLong() : null, null, 0);
         Differences.visitAll(from -> group.onLeader(search.at(from)), visitor);
     }
 
     private Stream<Store> stores() {
-        return node.groups()
-                .flatMap(group -> Stream.ofNullable(group.keeper().replica()))
+        return groups.all()
+                .flatMap(group -> Stream.ofNullable(group.local().replica()))
                 .map(Replica::store);
     }
 
@@ -143,13 +175,13 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
                 parts.stream().mapToLong(PoolSpace::reclaiming).sum(),
                 parts.stream().mapToLong(PoolSpace::available).max().orElse(0)
                         - node.options().store().reserveBytes(),
-                node.catalog().state().header().space());
+                catalog.state().header().space());
     }
 
     @Override
     public void scrub(ScrubVisitor visitor) throws IOException {
-        for (Group group : node.groups().toList()) {
-            Replica replica = group.keeper().replica();
+        for (Group group : groups.all().toList()) {
+            Replica replica = group.local().replica();
             if (replica != null) {
                 replica.store().scrub(new ScrubVisitor() {
                     @Override
@@ -159,18 +191,18 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
 
                     @Override
                     public void damaged(long id, long offset) {
-                        if (Pins.isLocal(id)) {
+                        if (SnapshotPins.isLocal(id)) {
                             return;
                         }
-                        if (group.mender().mend(id, offset)) {
+                        if (group.blockRepair().mend(id, offset)) {
                             visitor.repaired(id, offset);
                         } else {
                             visitor.damaged(id, offset);
                         }
                     }
                 });
-                if (node.has(Feature.REPLICA_DIGESTS)
-                        && VerificationRound.begin(node, group)
+                if (membership.has(Feature.REPLICA_DIGESTS)
+                        && VerificationRound.begin(node, gossip, group)
                                 .await(() -> visitor.checked(0))
                                 .differs()) {
                     visitor.replicasDiffer(group.number());

@@ -1,4 +1,11 @@
 package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import java.util.OptionalLong;
+import io.blocklane.internal.server.cluster.replica.ControlEntry;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.common.Debounce;
+import io.blocklane.internal.server.cluster.group.Group;
 
 import java.io.IOException;
 import java.util.List;
@@ -9,18 +16,23 @@ import java.util.concurrent.ConcurrentHashMap;
 final class Fences {
     private record Parsed(String stored, Fence fence) {}
 
-    private final Node node;
+    private final NodeContext node;
+    private final LocalCatalog catalog;
+    private final Groups groups;
     /** By group, so that a host's command parses nothing. */
     private final Map<Integer, Parsed> parsed = new ConcurrentHashMap<>();
 
-    private final Streak standing = new Streak();
+    private final Debounce standing;
 
-    Fences(Node node) {
-        this.node = node;
-    }
+Fences(NodeContext node, LocalCatalog catalog, Groups groups) {
+this.node = node;
+this.catalog = catalog;
+this.groups = groups;
+standing = new Debounce(node.clock());
+}
 
     private Fence of(Group group) {
-        Replica replica = group.keeper().replica();
+        Replica replica = group.local().replica();
         String stored = replica == null ? "" : replica.record(Fence.KEY);
         Parsed last = parsed.get(group.number());
         if (last == null || !last.stored().equals(stored)) {
@@ -31,26 +43,24 @@ final class Fences {
     }
 
     boolean isFenced(long volume) {
-        Fence fence = of(node.groupOf(volume));
-        return fence.standsAt(node.catalog().enforced()) && fence.volumes().contains(volume);
+        Fence fence = of(groups.ofVolume(volume));
+        return fence.standsAt(catalog.enforced()) && fence.volumes().contains(volume);
     }
 
     /** On the volume's leader. */
     boolean raise(long volume, long catalogVersion) throws IOException {
-        Group group = node.groupOf(volume);
+        Group group = groups.ofVolume(volume);
         return group.leadership()
-                .take(() -> new Step(
+                .take(() -> new ControlEntry(
                         List.of(),
                         List.of(of(group).with(catalogVersion, volume).record())));
     }
 
-    /** For the node's upkeep. A change that was only slow finds the version raised, and starts again. */
-    void liftAbandoned() {
-        long version = node.catalog().version();
-        boolean stands = node.groups()
+    /** The catalog's version, if fences have stood on it for so long that the node which raised them must have died. */
+OptionalLong abandonedVersion() {
+        long version = catalog.version();
+        boolean stands = groups.all()
                 .anyMatch(group -> group.serving() != null && of(group).standsAt(version));
-        if (standing.lasts(stands ? version : null, node.options().patience())) {
-            node.catalog().supersede(version);
-        }
+        return standing.isSameFor(stands ? version : null, node.options().patience()) ? OptionalLong.of(version) : OptionalLong.empty();
     }
 }

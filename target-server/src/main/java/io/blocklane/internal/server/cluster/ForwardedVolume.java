@@ -1,4 +1,6 @@
 package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.cluster.group.Group;
 
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Differences;
@@ -57,24 +59,4 @@ record ForwardedVolume(Group group, VolumeSpec spec) implements Volume {
         return data.length == io.length() ? Status.OK : Status.DAMAGED;
     }
 
-    /** On the leader. */
-    static Status serve(Node node, Request.Write write) throws IOException {
-        Group group = node.groupOf(write.id());
-        Volume local = group.leadership().replica().store().find(write.id()).orElse(null);
-        if (local == null) {
-            return Status.UNAVAILABLE;
-        }
-        byte[] data = write.data();
-        Status status = node.buffers().use(buffer -> {
-            if (data != null) {
-                buffer.put(0, ByteBuffer.wrap(data), 0, data.length);
-            }
-            return new BlockingIo(new ReplicatedVolume(node, "", local.spec()), buffer)
-                    .attempt(data == null ? Op.DISCARD : Op.WRITE, write.offset(), write.length());
-        });
-        if (status == Status.NOT_LEADER || status == Status.IN_DOUBT) {
-            throw group.noLeader();
-        }
-        return status;
-    }
 }

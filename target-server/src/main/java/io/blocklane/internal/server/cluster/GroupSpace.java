@@ -1,4 +1,10 @@
 package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.membership.Feature;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.cluster.group.Group;
 
 import io.blocklane.internal.server.volume.VolumeSpace;
 import java.io.IOException;
@@ -16,18 +22,22 @@ import org.slf4j.LoggerFactory;
 final class GroupSpace {
     private static final Logger LOG = LoggerFactory.getLogger(GroupSpace.class);
 
-    private final Node node;
+    private final NodeContext node;
     private final Group group;
+    private final Membership membership;
+    private final Peers peers;
     /** For a group that this node has no replica of: the leader's last answers, and what to ask it next. */
     private final Map<Long, VolumeSpace> answers = new ConcurrentHashMap<>();
 
     private final Map<Long, List<Long>> questions = new ConcurrentHashMap<>();
     private final AtomicBoolean asking = new AtomicBoolean();
 
-    GroupSpace(Node node, Group group) {
-        this.node = node;
-        this.group = group;
-    }
+GroupSpace(NodeContext node, Group group, Membership membership, Peers peers) {
+this.node = node;
+this.group = group;
+this.membership = membership;
+this.peers = peers;
+}
 
     VolumeSpace of(long id, List<Long> snapshots) {
         return askLeader(new Request.Space(id, snapshots))
@@ -36,19 +46,19 @@ final class GroupSpace {
     }
 
     List<VolumeSpace> ofSnapshots(List<Long> ids) {
-        if (!node.has(Feature.SPACE_OF_MANY)) {
+        if (!membership.has(Feature.SPACE_OF_MANY)) {
             return ids.stream().map(id -> of(id, List.of())).toList();
         }
         return askLeader(new Request.SpaceOfEach(group.number(), ids))
                 .map(Request.Spaces::spaces)
-                .or(() -> Optional.ofNullable(group.keeper().replica())
+                .or(() -> Optional.ofNullable(group.local().replica())
                         .map(replica -> replica.store().spaceOfSnapshots(ids)))
                 .orElse(Collections.nCopies(ids.size(), VolumeSpace.NONE));
     }
 
     /** Never waits for another node. Without a replica here, it gives the answer to the call before, and asks again. */
     Optional<VolumeSpace> recent(long id, List<Long> snapshots) {
-        Optional<VolumeSpace> own = group.keeper().member() == null ? Optional.empty() : own(id, snapshots);
+        Optional<VolumeSpace> own = group.local().joined() == null ? Optional.empty() : own(id, snapshots);
         if (own.isPresent()) {
             return own;
         }
@@ -64,7 +74,7 @@ final class GroupSpace {
 
     private void askInBackground() {
         try {
-            answers.keySet().retainAll(node.catalog().state().namesById().keySet());
+            answers.keySet().retainAll(membership.catalog().state().namesById().keySet());
             while (!questions.isEmpty()) {
                 new HashMap<>(questions).forEach((id, snapshots) -> {
                     questions.remove(id);
@@ -77,7 +87,7 @@ final class GroupSpace {
     }
 
     private Optional<VolumeSpace> own(long id, List<Long> snapshots) {
-        return Optional.ofNullable(group.keeper().replica())
+        return Optional.ofNullable(group.local().replica())
                 .map(replica -> replica.store().space(id, snapshots));
     }
 
@@ -87,7 +97,7 @@ final class GroupSpace {
             return leader == null
                     ? Optional.empty()
                     : Optional.of(
-                            node.peers().call(leader, request, node.options().callTimeout()));
+                            peers.call(leader, request, node.options().callTimeout()));
         } catch (IOException e) {
             LOG.debug("Node {} does not say what group {} holds: {}", leader, group.number(), e.getMessage());
             return Optional.empty();

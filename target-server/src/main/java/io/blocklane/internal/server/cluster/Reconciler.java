@@ -1,4 +1,10 @@
 package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.group.Leadership;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.replica.VolumeAncestry;
 
 import static java.util.Objects.requireNonNull;
 
@@ -31,16 +37,22 @@ final class Reconciler {
     /** When a group was last found to agree with the catalog. */
     private record Agreement(Leadership lead, int removedNodes) {}
 
-    private final Node node;
+    
     private final Catalog catalog;
+    private final SharedCatalog sharedCatalog;
+    private final Membership membership;
+    private final Groups groups;
     private final Map<Integer, Agreement> agreements = new ConcurrentHashMap<>();
     /** By group, how many of its changes have been void since it was last reconciled. */
     private final Map<Integer, Integer> doubts = new ConcurrentHashMap<>();
 
-    Reconciler(Node node, Catalog catalog) {
-        this.node = node;
-        this.catalog = catalog;
-    }
+Reconciler( Catalog catalog, SharedCatalog sharedCatalog, Membership membership, Groups groups) {
+
+this.catalog = catalog;
+this.sharedCatalog = sharedCatalog;
+this.membership = membership;
+this.groups = groups;
+}
 
     /** For a group that could not make a change that the catalog asked for. */
     void distrust(int group) {
@@ -49,7 +61,7 @@ final class Reconciler {
 
     /** For the node's upkeep. */
     void run() {
-        for (Group group : node.groups().filter(this::isDue).toList()) {
+        for (Group group : groups.all().filter(this::isDue).toList()) {
             try {
                 reconcile(group);
             } catch (IOException e) {
@@ -60,12 +72,12 @@ final class Reconciler {
 
     private boolean isDue(Group group) {
         Leadership lead = group.serving();
-        int removed = node.map().removed().size();
+        int removed = membership.map().removed().size();
         return lead != null
-                && node.map().group(group.number()).isPresent()
+                && membership.map().group(group.number()).isPresent()
                 && (doubts.containsKey(group.number())
                         || (lead.replica().hasUnreconciledLoss()
-                                && group.keeper().verifier().isVerified())
+                                && groups.parts(group.number()).verifier().isVerified())
                         || (removed > 0 && !new Agreement(lead, removed).equals(agreements.get(group.number()))));
     }
 
@@ -73,7 +85,7 @@ final class Reconciler {
     boolean reconcile(Group group) throws IOException {
         Leadership lead = group.leadership();
         Integer doubt = doubts.get(group.number());
-        node.catalog().catchUp();
+        sharedCatalog.catchUp();
         CatalogState before = catalog.state();
         if (before.header().firstOwed(group.number()).isPresent()) {
             return false;
@@ -83,7 +95,7 @@ final class Reconciler {
             found.set(new Reconciliation(
                     group.number(),
                     before.header().nextSerial(),
-                    lead.replica().number(Request.Advance.SERIAL),
+                    lead.replica().number(Replica.SERIAL),
                     inventory(lead.replica()),
                     System.currentTimeMillis()));
             return null;
@@ -109,7 +121,7 @@ final class Reconciler {
     }
 
     private static List<Reconciliation.Held> inventory(Replica replica) throws IOException {
-        SortedMap<Long, Line> lines = new TreeMap<>(replica.lines());
+        SortedMap<Long, VolumeAncestry> lines = new TreeMap<>(replica.lines());
         // A clone has the stretches of its origin too, and the lowest id is the oldest volume.
         Map<Long, Long> volumeByStretch = new HashMap<>();
         lines.forEach((id, line) -> {
@@ -118,7 +130,7 @@ final class Reconciler {
             }
         });
         List<Reconciliation.Held> held = new ArrayList<>();
-        for (Map.Entry<Long, Line> line : lines.entrySet()) {
+        for (Map.Entry<Long, VolumeAncestry> line : lines.entrySet()) {
             VolumeSpec spec = replica.store()
                     .find(line.getKey())
                     .orElseThrow(() -> new IOException("the replica's store lacks volume " + line.getKey()))

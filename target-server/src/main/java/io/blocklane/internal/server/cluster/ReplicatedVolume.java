@@ -1,4 +1,12 @@
 package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.replica.ControlEntry;
+import io.blocklane.internal.server.cluster.group.Leadership;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.cluster.group.Group;
 
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.VolumeEntry;
@@ -21,30 +29,33 @@ final class ReplicatedVolume implements Volume, Replication {
 
     private record Known(CatalogState catalog, VolumeSpec spec) {}
 
-    private final Node node;
-    private final Group group;
+    private final NodeContext node;
+    private final LocalCatalog localCatalog;
+private final Peers peers;
+private final Group group;
     private final long id;
     private final String name;
     private final String noteKey;
     private volatile Known known;
     private volatile @Nullable Local local;
 
-    /** @param name empty for a scratch volume */
-    ReplicatedVolume(Node node, String name, VolumeSpec spec) {
-        this.node = node;
-        this.name = name;
-        id = spec.id();
-        group = node.groupOf(id);
-        noteKey = Replica.noteKey(id);
-        known = new Known(node.catalog().state(), spec);
-    }
+/** @param name empty for a scratch volume */
+ReplicatedVolume(NodeContext node, LocalCatalog localCatalog, Peers peers, Group group, String name, VolumeSpec spec) {
+this.node = node;
+this.localCatalog = localCatalog;
+this.peers = peers;
+this.group = group;
+this.name = name;
+id = spec.id();
+noteKey = Replica.noteKey(id);
+known = new Known(localCatalog.state(), spec); }
 
     /** The catalog's, so that every node tells the same. A new size counts once the group has it. */
     @Override
     @SuppressWarnings("ReferenceEquality") // asked for each command
     public VolumeSpec spec() {
         Known last = known;
-        CatalogState catalog = node.catalog().state();
+        CatalogState catalog = localCatalog.state();
         if (catalog != last.catalog()) {
             VolumeEntry entry = catalog.volumes().get(name);
             last = new Known(
@@ -100,6 +111,8 @@ final class ReplicatedVolume implements Volume, Replication {
         }
     }
 
+@Override public void await(CompletableFuture<?> completion) { node.clock().join(completion); }
+
     private void read(Leadership lead, VolumeIo io) {
         Volume volume = localVolume(lead);
         if (volume == null || io.offset() + io.length() > volume.spec().size()) {
@@ -113,7 +126,7 @@ final class ReplicatedVolume implements Volume, Replication {
             if (io.op() == Op.READ && inner.status() == Status.DAMAGED) {
                 node.background()
                         .execute(() ->
-                                lead.confirm(io, group.mender().read(volume, io.offset(), io.length(), io.data())));
+                                lead.confirm(io, group.blockRepair().read(volume, io.offset(), io.length(), io.data())));
                 return;
             }
             if (io.op() == Op.FIND_EXTENT && inner.status() == Status.OK) {
@@ -136,7 +149,7 @@ final class ReplicatedVolume implements Volume, Replication {
 
     @Override
     public String note() {
-        Replica replica = group.keeper().replica();
+        Replica replica = group.local().replica();
         return replica == null ? "" : replica.record(noteKey);
     }
 
@@ -149,7 +162,7 @@ final class ReplicatedVolume implements Volume, Replication {
             return current;
         }
         return lead.take(() -> lead.replica().record(noteKey).equals(expected)
-                ? new Step(List.of(), List.of(new Records.Put(noteKey, next)))
+                ? new ControlEntry(List.of(), List.of(new Records.Put(noteKey, next)))
                 : null);
     }
 
@@ -159,12 +172,12 @@ final class ReplicatedVolume implements Volume, Replication {
         if (leader == null) {
             throw group.noLeader();
         }
-        return node.peers()
+        return peers
                 .call(leader, new Request.Ask(id, question), node.options().patience());
     }
 
     @Override
     public void tellOthers(String news) {
-        node.peers().callOthers(new Request.Tell(id, news));
+        peers.callOthers(new Request.Tell(id, news));
     }
 }

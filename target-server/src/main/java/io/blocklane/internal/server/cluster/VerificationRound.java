@@ -1,4 +1,10 @@
 package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.Debounce;
+import io.blocklane.internal.server.cluster.group.Group;
 
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -10,7 +16,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A round of digests that an administrator or a scrub has asked for. Any node can follow it in the others' reports. */
-record VerificationRound(Node node, Group group, long index) {
+record VerificationRound(NodeContext node, Gossip gossip, Group group, long index) {
     private static final Logger LOG = LoggerFactory.getLogger(VerificationRound.class);
     private static final Duration POLL = Duration.ofMillis(50);
     private static final long NOT_BEGUN = -1;
@@ -20,12 +26,12 @@ record VerificationRound(Node node, Group group, long index) {
         void check() throws IOException;
     }
 
-    static VerificationRound begin(Node node, Group group) {
+    static VerificationRound begin(NodeContext node, Gossip gossip, Group group) {
         try {
-            return new VerificationRound(node, group, group.onLeader(new Request.Verify(group.number())));
+            return new VerificationRound(node, gossip, group, group.onLeader(new Request.Verify(group.number())));
         } catch (IOException e) {
             LOG.warn("Cannot compare the replicas of group {}: {}", group.number(), e.getMessage());
-            return new VerificationRound(node, group, NOT_BEGUN);
+            return new VerificationRound(node, gossip, group, NOT_BEGUN);
         }
     }
 
@@ -34,26 +40,26 @@ record VerificationRound(Node node, Group group, long index) {
         if (index == NOT_BEGUN) {
             return new Verification.GroupDigests(group.number(), false, false, index, Map.of());
         }
-        Streak idle = new Streak();
+        Debounce idle = new Debounce(node.clock());
         while (true) {
-            Map<String, NodeReport.Content> contents = node.gossip().contents(group.number());
+            Map<String, NodeReport.Content> contents = gossip.contents(group.number());
             contents.keySet().retainAll(group.holders());
             long latest = contents.values().stream()
                     .mapToLong(NodeReport.Content::round)
                     .reduce(index, Math::max);
             boolean busy = contents.values().stream().anyMatch(NodeReport.Content::busy);
             boolean awaited = group.holders().stream()
-                    .filter(name -> node.gossip().log(name, group.number()).isPresent())
+                    .filter(name -> gossip.log(name, group.number()).isPresent())
                     .map(contents::get)
                     .anyMatch(content -> content == null || (content.round() < latest && content.differedAt() < index));
-            if (idle.holds(!busy, node.options().patience()) || !(busy || awaited)) {
+            if (idle.isTrueFor(!busy, node.options().patience()) || !(busy || awaited)) {
                 return result(contents, latest);
             }
             if (node.isStopping()) {
                 throw new InterruptedIOException("the server is stopping");
             }
             cancellation.check();
-            Waiting.sleep(POLL);
+            node.clock().sleep(POLL);
         }
     }
 

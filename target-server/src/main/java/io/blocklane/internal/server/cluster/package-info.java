@@ -1,4 +1,7 @@
-/** Volumes replicated by Apache Ratis. {@code docs/replication.md} gives the design and the reasons. */
+/**
+ * Replicated volumes and the replicated catalog, as the rest of the server sees them. {@code Cluster} puts the parts in
+ * the packages below together. {@code docs/internals/replication.md} gives the design and the reasons.
+ */
 @NullMarked
 package io.blocklane.internal.server.cluster;
 

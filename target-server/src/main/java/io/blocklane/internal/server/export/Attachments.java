@@ -2,8 +2,6 @@ package io.blocklane.internal.server.export;
 import java.util.function.Supplier;
 import java.util.concurrent.CompletableFuture;
 
-import io.blocklane.internal.server.export.Transport;
-import io.blocklane.internal.server.export.LoginRefusedException;
 import io.blocklane.internal.server.catalog.Access;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.Host;

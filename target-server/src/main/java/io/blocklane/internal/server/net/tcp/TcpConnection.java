@@ -3,9 +3,6 @@ import io.blocklane.internal.server.net.CommandQueue;
 import io.blocklane.internal.server.export.PollerShare;
 import io.blocklane.internal.server.net.Connection;
 
-import io.blocklane.internal.server.net.tcp.TcpService;
-import io.blocklane.internal.server.net.tcp.SocketWriter;
-import io.blocklane.internal.server.net.tcp.TcpPoller;
 import static java.util.Objects.requireNonNull;
 import io.blocklane.internal.os.BufferPool;
 import io.blocklane.internal.os.NativeMemory;

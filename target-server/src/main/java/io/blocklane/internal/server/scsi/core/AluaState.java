@@ -1,7 +1,5 @@
 package io.blocklane.internal.server.scsi.core;
 
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.scsi.core.ScsiTask;
 import io.blocklane.internal.server.export.reservation.TargetPort;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import io.blocklane.internal.proto.scsi.Alua;

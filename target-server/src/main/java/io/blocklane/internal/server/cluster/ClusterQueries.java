@@ -1,0 +1,113 @@
+package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.membership.FeatureLevel;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.node.NodeTrust;
+import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.Debounce;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.membership.Feature;
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.CatalogException;
+import io.blocklane.internal.server.catalog.ClusterChanges;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.volume.Replication;
+import io.blocklane.internal.server.volume.StoreMonitor;
+import io.blocklane.internal.server.volume.Volumes;
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The questions of the REST API that other nodes have to answer. */
+public final class ClusterQueries {
+private static final Logger LOG = LoggerFactory.getLogger(ClusterQueries.class);
+
+    private final NodeContext node;
+    private final Membership membership;
+    private final Groups groups;
+    private final Gossip gossip;
+    private final Peers peers;
+
+ClusterQueries(NodeContext node, Membership membership, Groups groups, Gossip gossip, Peers peers) {
+this.node = node;
+this.membership = membership;
+this.groups = groups;
+this.gossip = gossip;
+this.peers = peers;
+}
+
+    /** By name, for every other node. It is empty for one that is down, too old, or takes more than twice the period. */
+    public CompletableFuture<Map<String, Optional<String>>> statusOfOthers(Duration period) {
+        Map<String, CompletableFuture<Optional<String>>> answers = membership.map().nodes().stream()
+                .map(ClusterMap.Node::name)
+                .filter(name -> !name.equals(node.name()))
+                .collect(Collectors.toMap(
+                        name -> name,
+                        name -> CompletableFuture.supplyAsync(
+                                () -> statusOf(name, period.multipliedBy(2)), node.background())));
+        return CompletableFuture.allOf(answers.values().toArray(CompletableFuture<?>[]::new))
+                .thenApply(done -> answers.entrySet().stream()
+                        .collect(Collectors.toMap(
+                                Map.Entry::getKey, answer -> answer.getValue().join())));
+    }
+
+    private Optional<String> statusOf(String name, Duration timeout) {
+        try {
+            return membership.has(Feature.NODE_STATUS) && gossip.reports().containsKey(name)
+                    ? Optional.of(peers.call(name, new Request.Status(), timeout))
+                    : Optional.empty();
+        } catch (IOException e) {
+            LOG.debug("Node {} gave no status: {}", name, e.getMessage());
+            return Optional.empty();
+        }
+    }
+
+    /** Has the replicas of every group compare their content, and waits for the result. */
+    public Verification verify() throws IOException {
+        FeatureLevel.of(membership.catalog(), gossip).require(Feature.REPLICA_DIGESTS);
+        List<VerificationRound> rounds = Stream.concat(
+                        Stream.of(ClusterMap.CATALOG_GROUP), membership.map().groups().stream().map(ClusterMap.Group::number))
+                .map(number -> VerificationRound.begin(node, gossip, groups.get(number)))
+                .toList();
+        List<Verification.GroupDigests> groups = new ArrayList<>();
+        for (VerificationRound round : rounds) {
+            groups.add(round.await(() -> {}));
+        }
+        return new Verification(groups);
+    }
+
+    /** Describes one of the initiators that are logged in to the volume on another node. */
+    public Optional<String> userElsewhere(long volume) {
+        Request.UserOf question = new Request.UserOf(volume);
+        String ofLeader;
+        try {
+            // Hosts write through the leader, so its silence must not pass for a no.
+            ofLeader = groups.ofVolume(volume).onLeader(question);
+        } catch (IOException e) {
+            throw CatalogException.conflict("cannot tell whether the volume is attached: " + e.getMessage());
+        }
+        return Stream.concat(Stream.of(ofLeader), peers.callOthers(question).stream())
+                .filter(user -> !user.isEmpty())
+                .findAny();
+    }
+}

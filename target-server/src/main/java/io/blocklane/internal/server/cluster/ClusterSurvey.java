@@ -1,0 +1,155 @@
+package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.cluster.group.Group;
+
+import io.blocklane.internal.server.catalog.CatalogState;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.cluster.ClusterView.GroupState;
+import io.blocklane.internal.server.cluster.ClusterView.MemberState;
+import io.blocklane.internal.server.volume.Replication;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Puts the catalog and the nodes' last reports together. It asks nobody, so it works without a quorum. */
+record ClusterSurvey(NodeContext node, String clusterId, Membership membership, Gossip gossip, Groups groups) {
+    ClusterView view() {
+        CatalogState catalog = membership.catalog().state();
+        Map<Integer, List<String>> volumes = catalog.volumes().values().stream()
+                .filter(entry -> entry.moment() == null)
+                .collect(Collectors.groupingBy(
+                        VolumeEntry::group, Collectors.mapping(VolumeEntry::name, Collectors.toList())));
+        Group first = groups.get(ClusterMap.CATALOG_GROUP);
+        List<ClusterView.GroupView> views = Stream.concat(
+                        Stream.of(view(
+                                first,
+                                Math.max(ClusterMap.MIN_NODES, first.holders().size()),
+                                List.of())),
+                        catalog.cluster().groups().stream()
+                                .map(plan -> view(
+                                        groups.get(plan.number()),
+                                        plan.replicas(),
+                                        volumes.getOrDefault(plan.number(), List.of()))))
+                .toList();
+        return new ClusterView(
+                clusterId,
+                node.name(),
+                catalog.cluster().level(),
+                membership.addresses().entrySet().stream()
+                        .map(one -> view(one.getKey(), one.getValue(), views.subList(1, views.size())))
+                        .toList(), views);
+    }
+
+    private ClusterView.NodeView view(String name, String address, List<ClusterView.GroupView> groups) {
+        Optional<NodeReport> report =
+                Optional.ofNullable(gossip.reports().get(name));
+        return new ClusterView.NodeView(
+                name,
+                address,
+                membership.map()
+                        .find(name)
+                        .map(ClusterMap.Node::state)
+                        .orElse(name.equals(node.name()) ? ClusterMap.State.JOINING : ClusterMap.State.ACTIVE),
+                report.isPresent(),
+                gossip.problem(name).orElse(null),
+                report.map(NodeReport::version).orElse(null),
+                report.map(NodeReport::level).orElse(null),
+                report.map(NodeReport::used).orElse(0L),
+                report.map(NodeReport::available).orElse(0L),
+                (int) groups.stream().filter(group -> group.hasMember(name)).count(),
+                (int) groups.stream()
+                        .filter(group -> name.equals(group.leader()))
+                        .count());
+    }
+
+    private ClusterView.GroupView view(Group group, int replicas, List<String> volumes) {
+        String leader = group.leader();
+        List<ClusterView.MemberView> members = Stream.concat(group.holders().stream(), group.wanted().stream())
+                .distinct()
+                .sorted()
+                .map(name -> view(group, name, leader))
+                .toList();
+        long working = members.stream().filter(ClusterView.MemberView::works).count();
+        boolean differ = replicasDiffer(group);
+        GroupState state;
+        if (leader == null && group.number() != ClusterMap.CATALOG_GROUP && volumes.isEmpty()) {
+            // No host waits for a group whose volumes are all deleted.
+            state = GroupState.DEGRADED;
+        } else if (leader == null) {
+            state = group.role() == Replication.Role.NO_QUORUM ? GroupState.NO_QUORUM : GroupState.ELECTING;
+        } else if (working < replicas || differ) {
+            state = GroupState.DEGRADED;
+        } else {
+            state = Set.copyOf(group.holders()).equals(Set.copyOf(group.wanted())) ? GroupState.OK : GroupState.MOVING;
+        }
+        return new ClusterView.GroupView(group.number(), state, replicas, leader, volumes, members, differ);
+    }
+
+    private boolean replicasDiffer(Group group) {
+        Map<String, NodeReport.Content> contents = gossip.contents(group.number());
+        contents.keySet().retainAll(group.holders());
+        return contents.values().stream()
+                .anyMatch(one -> one.standing() == NodeReport.Standing.DIVERGED
+                        || contents.values().stream().anyMatch(one::contradicts));
+    }
+
+    private ClusterView.MemberView view(Group group, String name, @Nullable String leader) {
+        NodeReport.Part part = gossip.replica(name, group.number()).orElse(null);
+        if (part == null) {
+            return new ClusterView.MemberView(
+                    name,
+                    gossip.reports().containsKey(name) ? MemberState.WAITING : MemberState.DOWN,
+                    0,
+                    0,
+                    null,
+                    null,
+                    null);
+        }
+        Optional<NodeReport.Part> leading =
+                Optional.ofNullable(leader).flatMap(one -> gossip.replica(one, group.number()));
+        NodeReport.Progress copy = part.copy();
+        MemberState state = name.equals(leader)
+                ? MemberState.LEADER
+                : stateOf(name, part, leading.map(NodeReport.Part::log).orElse(null));
+        ClusterView.Shortfall shortfall = null;
+        if (state == MemberState.FOLLOWER && leader != null && !group.lag().isCurrent(name)) {
+            shortfall = ClusterView.Shortfall.BEHIND;
+        } else if ((state == MemberState.FOLLOWER || state == MemberState.LEADER)
+                && !gossip.isVerified(name, group.number())) {
+            shortfall = ClusterView.Shortfall.UNVERIFIED;
+        }
+        return new ClusterView.MemberView(
+                name,
+                state == MemberState.FOLLOWER && shortfall != null ? MemberState.WAITING : state,
+                leading.map(ahead -> Math.max(0, ahead.applied() - part.applied()))
+                        .orElse(0L),
+                part.bytes(),
+                copy == null ? null : new ClusterView.CopyView(copy.bytes(), copy.total(), copy.secondsLeft()),
+                part.fault(),
+                shortfall);
+    }
+
+    private static MemberState stateOf(String name, NodeReport.Part part, NodeReport.@Nullable Log leader) {
+        if (part.copy() != null) {
+            return MemberState.COPYING;
+        }
+        if (part.fault() != null) {
+            return MemberState.FAULTED;
+        }
+        NodeReport.Log log = part.log();
+        boolean follows = log != null
+                && (leader == null
+                        || (leader.voters().contains(name)
+                                && log.lastTerm() >= leader.term()
+                                && log.lastIndex() + 1 >= leader.start()));
+        return follows ? MemberState.FOLLOWER : MemberState.WAITING;
+    }
+}

@@ -1,0 +1,171 @@
+package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.node.NodeTrust;
+import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.Debounce;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.membership.Feature;
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.CatalogException;
+import io.blocklane.internal.server.catalog.ClusterChanges;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.volume.Replication;
+import io.blocklane.internal.server.volume.StoreMonitor;
+import io.blocklane.internal.server.volume.Volumes;
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What an admin can do to the set of nodes: add, replace, drain and remove. */
+public final class NodeChanges {
+private static final Logger LOG = LoggerFactory.getLogger(NodeChanges.class);
+    private static final Duration POLL = Duration.ofMillis(100);
+
+    private final NodeContext node;
+    private final Catalog catalog;
+    private final Membership membership;
+    private final Groups groups;
+    private final Gossip gossip;
+    private final Peers peers;
+
+NodeChanges(NodeContext node, Catalog catalog, Membership membership, Groups groups, Gossip gossip, Peers peers) {
+this.node = node;
+this.catalog = catalog;
+this.membership = membership;
+this.groups = groups;
+this.gossip = gossip;
+this.peers = peers;
+}
+
+    /** @param replaces a node that is given up at once if it is down, and else once the new one has its replicas */
+    public void add(String name, String address, @Nullable String replaces) throws IOException {
+        catalog.refresh();
+        String leaving = replaces == null || membership.map().removed().contains(Names.fold(replaces))
+                ? null
+                : membership.map().node(replaces).name();
+        if (leaving != null && !isUp(leaving)) {
+            requireQuorumWithout(leaving);
+            ClusterChanges.Remove removal = new ClusterChanges.Remove(List.of(leaving), ClusterChanges.Loss.NODES);
+            // A mistake in the new node's name must not cost the old one.
+            var unused = new ClusterChanges.Add(name, address, null).applyTo(removal.applyTo(catalog.state()));
+            catalog.apply(removal);
+            leaving = null;
+        }
+        if (catalog.apply(new ClusterChanges.Add(name, address, leaving))) {
+            LOG.info("Added node {}", Names.fold(name));
+        }
+    }
+
+    /** Otherwise it may have the only copy of the latest writes. A group without volumes has nothing to lose. */
+    private void requireQuorumWithout(String name) {
+        List<String> atRisk = membership.map().groups().stream()
+                .filter(group -> {
+                    String leader = groups.get(group.number()).leader();
+                    return group.holders().contains(name) && (leader == null || leader.equals(name));
+                })
+                .flatMap(group -> catalog.state().volumesIn(group.number()).stream())
+                .toList();
+        if (!atRisk.isEmpty()) {
+            throw CatalogException.conflict("without node '" + name + "' there is no leader for " + Names.list(atRisk)
+                    + ": wait for one, bring a node back, or delete those volumes;"
+                    + " docs/cluster.md says how to give up a lost quorum");
+        }
+    }
+
+    private boolean isUp(String name) {
+        return gossip.reports().containsKey(name)
+                || gossip.problem(name).isEmpty();
+    }
+
+    public void drain(String name, boolean drain) throws IOException {
+        if (catalog.apply(new ClusterChanges.Drain(name, drain))) {
+            LOG.info("Node {} is {}", Names.fold(name), drain ? "draining" : "back in service");
+        }
+    }
+
+    /** With any loss, the groups that this leaves without a quorum go on without one. */
+    public void remove(List<String> names, ClusterChanges.Loss loss) throws IOException {
+        catalog.refresh();
+        List<String> nodes = names.stream()
+                .map(name -> membership.map().node(name).name())
+                .distinct()
+                .toList();
+        if (nodes.contains(node.name())) {
+            throw CatalogException.conflict("a node cannot remove itself: ask another");
+        }
+        ClusterChanges.Remove removal = new ClusterChanges.Remove(nodes, loss);
+        if (loss != ClusterChanges.Loss.NONE) {
+            nodes.stream().filter(this::isUp).findAny().ifPresent(name -> {
+                throw CatalogException.conflict("node '" + name + "' is up: drain it, or stop it for good first");
+            });
+            // The catalog may have to go on without them to take the removal, and after that there is no way back.
+            var unused = removal.applyTo(catalog.state());
+            peers.callOthers(new Request.Abandon(nodes));
+            groups.parts(ClusterMap.CATALOG_GROUP).quorumRecovery().abandon(nodes);
+            awaitCatalogLeader();
+        }
+        catalog.apply(removal);
+        LOG.info("Removed {}", String.join(", ", nodes));
+        if (loss != ClusterChanges.Loss.NONE && membership.has(Feature.RECONCILE_REQUEST)) {
+            awaitReconciliation();
+        }
+    }
+
+    /** So that the next command sees what is left. A group that takes longer is reconciled once it has a leader. */
+    private void awaitReconciliation() throws IOException {
+        Set<Integer> pending = membership.map().groups().stream()
+                .map(ClusterMap.Group::number)
+                .collect(Collectors.toCollection(TreeSet::new));
+        Debounce waiting = new Debounce(node.clock());
+        while (!pending.isEmpty()
+                && !waiting.isTrueFor(true, node.options().patience().multipliedBy(2))) {
+            node.clock().sleep(POLL);
+            pending.removeIf(this::isReconciled);
+        }
+        catalog.refresh();
+    }
+
+    private boolean isReconciled(int group) {
+        String leader = groups.get(group).leader();
+        try {
+            return leader != null
+                    && peers
+                            .call(
+                                    leader,
+                                    new Request.Reconcile(group),
+                                    node.options().patience());
+        } catch (IOException e) {
+            LOG.debug("Group {} is not reconciled yet: {}", group, e.getMessage());
+            return false;
+        }
+    }
+
+    private void awaitCatalogLeader() throws IOException {
+        Debounce waiting = new Debounce(node.clock());
+        while (!waiting.isTrueFor(true, node.options().patience())
+                && groups.get(ClusterMap.CATALOG_GROUP).leader() == null) {
+            node.clock().sleep(POLL);
+        }
+    }
+}

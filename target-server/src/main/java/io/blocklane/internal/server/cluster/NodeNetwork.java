@@ -1,0 +1,24 @@
+package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.cluster.rpc.PeerTransport;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import java.io.Closeable;
+import io.blocklane.internal.server.cluster.raft.RaftService;
+import java.io.IOException;
+import io.blocklane.internal.server.cluster.rpc.Request;
+
+
+/** All traffic between this node and the others. A server uses {@link GrpcNetwork}, and a test one in memory. */
+interface NodeNetwork extends RaftService, Closeable {
+    /** The id in the certificate of the cluster's authority. */
+    String clusterId();
+
+    PeerTransport peers();
+
+    /**
+     * Starts to accept the other nodes' requests and Raft messages. No replica may join before this.
+     *
+     * @param refusals is told who was turned away, and why
+     */
+    void listen(Request.Handler handler, Predicate<String> isRemoved, BiConsumer<String, String> refusals) throws IOException;
+}

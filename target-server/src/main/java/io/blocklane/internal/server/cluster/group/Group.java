@@ -1,0 +1,270 @@
+package io.blocklane.internal.server.cluster.group;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import java.util.function.Supplier;
+import io.blocklane.internal.server.cluster.replica.ReplicaState;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.replica.LocalReplica;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.resync.BlockRepair;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.Debounce;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.cluster.node.UnansweredException;
+import io.blocklane.internal.server.cluster.membership.ReplicationLag;
+
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.volume.NoLeaderException;
+import io.blocklane.internal.server.volume.Replication;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
+
+/** One Raft group as this node sees it, whether or not it has a replica: who leads it, and how to reach that node. */
+public final class Group implements Leadership.Owner {
+
+    private static final Logger LOG = LoggerFactory.getLogger(Group.class);
+    private static final Duration RETRY = Duration.ofMillis(25);
+    /** Long enough to hear of nodes that have just started. */
+    private static final Duration GLANCE = Duration.ofMillis(1500);
+
+    private final NodeContext node;
+    private final LocalReplica local;
+    private final Membership membership;
+    private final Gossip gossip;
+    private final Peers peers;
+    private final ReplicationLag lag;
+    private final BlockRepair blockRepair;
+    private final Supplier<Replication.Listener> hosts;
+    private final int number;
+    private final Debounce leaderless;
+    private final Debounce stalled;
+    private volatile @Nullable Leadership leadership;
+    private volatile @Nullable String leader;
+    private volatile Replication.Role role = Replication.Role.ELECTING;
+    private boolean handingOver;
+
+public Group(NodeContext node, LocalReplica local, Membership membership, Gossip gossip, Peers peers, ReplicationLag lag, BlockRepair blockRepair, Supplier<Replication.Listener> hosts) {
+this.node = node;
+this.local = local;
+this.membership = membership;
+this.gossip = gossip;
+this.peers = peers;
+this.lag = lag;
+this.blockRepair = blockRepair;
+this.hosts = hosts;
+leaderless = new Debounce(node.clock());
+stalled = new Debounce(node.clock());
+number = local.group();
+}
+
+    @Override public int number() {
+        return number;
+    }
+
+
+public LocalReplica local() { return local; }
+
+public BlockRepair blockRepair() { return blockRepair; }
+
+    public ReplicationLag lag() {
+        return lag;
+    }
+
+    public Replication.Role role() {
+        return role;
+    }
+
+    public @Nullable
+    String leader() {
+        return leader;
+    }
+
+public List<String> holders() { return membership.holders(number); }
+
+public List<String> wanted() { return membership.wanted(number); }
+
+    /** Null unless this node serves it. */
+    public @Nullable
+    Leadership serving() {
+        Leadership lead = leadership;
+        return lead != null && lead.isServing() ? lead : null;
+    }
+
+    public Leadership leadership() throws NoLeaderException {
+        Leadership lead = serving();
+        if (lead == null) {
+            throw noLeader();
+        }
+        return lead;
+    }
+
+@Override public NoLeaderException noLeader() { return membership.noLeader(number); }
+
+
+    /** Writes stop while there is still room to apply those that are under way, and to delete. */
+    @Override public boolean hasRoom() {
+        Map<String, NodeReport> reports = gossip.reports();
+        Predicate<String> roomy = name ->
+                Optional.ofNullable(reports.get(name)).map(NodeReport::hasRoom).orElse(true);
+        List<String> holders = holders();
+        return roomy.test(node.name()) && holders.stream().filter(roomy).count() > holders.size() / 2;
+    }
+
+    /** Has the leader serve a request that is safe to repeat. It waits for an election, if there can be one. */
+    public <R> R onLeader(Request<R> request) throws IOException {
+        Debounce hopeless = new Debounce(node.clock());
+        Debounce failing = new Debounce(node.clock());
+        while (true) {
+            String name = leader;
+            try {
+                if (name != null) {
+                    return peers.call(name, request);
+                }
+            } catch (NoLeaderException | UnansweredException e) {
+                LOG.debug("Node {} does not lead group {}: {}", name, number, e.getMessage());
+            }
+            List<String> holders = holders();
+            boolean fewUp = holders.stream()
+                            .filter(gossip.reports()::containsKey)
+                            .count()
+                    <= holders.size() / 2;
+            if (node.isStopping()
+                    || hopeless.isTrueFor(fewUp, GLANCE)
+                    || failing.isTrueFor(true, node.options().patience().multipliedBy(2))) {
+                throw noLeader();
+            }
+            node.clock().sleep(RETRY);
+        }
+    }
+
+    /** Follows Ratis and the other nodes' reports. It never blocks. */
+    @Override public void refresh() {
+        boolean changed;
+        synchronized (this) {
+            followRaft();
+            String next = serving() != null ? node.name() : reportedLeader();
+            boolean hopeless = leaderless.isTrueFor(next == null, node.options().patience());
+            Replication.Role nextRole = next != null
+                    ? next.equals(node.name()) ? Replication.Role.LEADER : Replication.Role.STANDBY
+                    : hopeless ? Replication.Role.NO_QUORUM : Replication.Role.ELECTING;
+            changed = nextRole != role || !Objects.equals(next, leader);
+            lag.update(next);
+            leader = next;
+            role = nextRole;
+            if (changed && (next != null || hopeless)) {
+                LOG.atLevel(hopeless ? Level.WARN : Level.INFO)
+                        .log("Group {} {}", number, hopeless ? "has no quorum" : "is led by " + next);
+            }
+        }
+        if (changed && number != ClusterMap.CATALOG_GROUP) {
+            hosts.get().leaderChanged(number);
+        }
+    }
+
+    private @Nullable String reportedLeader() {
+        RaftMember member = member();
+        long term = member == null ? 0 : member.term();
+        return gossip
+                .latest(number, log -> log.serving() && log.term() >= term)
+                .orElse(null);
+    }
+
+    private void followRaft() {
+        ReplicaState.Joined joined = local.joined();
+RaftMember member = joined == null ? null : joined.member();
+        Leadership lead = leadership;
+        // The term first: a leadership with an old one does nothing.
+        long term = member == null ? 0 : member.term();
+        boolean leads = member != null && member.isReadyLeader();
+        if (lead != null && !lead.isOver()) {
+            if (!leads || lead.term() != term) {
+                lead.abandon();
+            } else if (member != null
+                    && stalled.isSameFor(lead.awaitedEntry(), node.options().patience())) {
+                LOG.warn(
+                        "This node gives up the lead of group {}: an entry has not reached its disk, or a quorum's",
+                        number);
+                lead.abandon();
+                node.background().execute(() -> handOver(null));
+            }
+        } else if (joined != null && leads && !handingOver && !node.isStopping()) {
+            lead = new Leadership(node, this, joined.replica(), joined.member(), term, blockRepair);
+            leadership = lead;
+            lead.start();
+        }
+    }
+
+private @Nullable RaftMember member() {
+ReplicaState.Joined joined = local.joined();
+return joined == null ? null : joined.member(); }
+
+@Override
+public void prepareToServe(Replica replica) throws IOException {
+if (number == ClusterMap.CATALOG_GROUP) { return; }
+try {
+// A leader must have the latest catalog before it serves. With a stale one it could admit a host whose access
+// was revoked.
+membership.catalog().awaitEnforced(replica.number(Replica.CATALOG_VERSION));
+} catch (IOException e) {
+LOG.warn("This node gives up the lead of group {}: {}", number, e.getMessage());
+node.background().execute(() -> handOver(null));
+throw e; }
+node.clock().await(hosts.get().takeOver(number)); }
+
+/** If this node serves the group, makes sure that it sends the followers an entry soon, even if no host is writing. */
+void sendEntrySoon() {
+// Asking for the lease renews it when it is due, and a renewal is an entry.
+Optional.ofNullable(serving()).ifPresent(Leadership::holdsLease); }
+
+    /** Blocks until another node leads, or that has failed. */
+    void handOver(@Nullable String successor) {
+        RaftMember member = member();
+        Leadership lead;
+        synchronized (this) {
+            if (member == null || handingOver) {
+                return;
+            }
+            handingOver = true;
+            lead = leadership;
+        }
+        Duration timeout = node.options().callTimeout();
+        try {
+            if (lead != null) {
+                node.clock().await(lead.end().copy().orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS));
+            }
+            refresh();
+            node.clock().await(member.transferLeadership(successor, timeout));
+        } catch (IOException e) {
+            LOG.debug("Group {} was not handed to {}: {}", number, successor, e.getMessage());
+        } finally {
+            synchronized (this) {
+                handingOver = false;
+            }
+        }
+    }
+
+    /** For a replica that has left the group. */
+    void stopLeading() {
+        Leadership lead;
+        synchronized (this) {
+            lead = leadership;
+        }
+        if (lead != null) {
+            lead.abandon();
+            node.clock().join(lead.end());
+        }
+    }
+}

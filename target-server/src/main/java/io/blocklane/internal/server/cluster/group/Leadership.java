@@ -1,0 +1,400 @@
+package io.blocklane.internal.server.cluster.group;
+import io.blocklane.internal.server.volume.NoLeaderException;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import java.time.Duration;
+import io.blocklane.internal.server.cluster.resync.BlockRepair;
+import io.blocklane.internal.server.cluster.node.NodeThreads;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.replica.LogEntry;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.replica.ControlEntry;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.cluster.node.UnansweredException;
+import io.blocklane.internal.server.cluster.replica.BlockBatch;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.server.volume.VolumeIo;
+import io.blocklane.internal.server.volume.VolumeIo.Op;
+import io.blocklane.internal.server.volume.VolumeIo.Status;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * This node's time as the leader of one group, within one term. It is the write path of a replicated volume.
+ *
+ * <p>One worker thread keeps one log entry in flight. Whatever queues up meanwhile goes into the next entry, which is a
+ * form of group commit. So each entry is put together when every earlier one has been applied, and a partial write can
+ * be merged with the block's current content.
+ *
+ * <p>It goes through the {@link Phase}s in order. Any failure ends it, and the group then starts another if this node
+ * still leads.
+ */
+public final class Leadership implements NodeThreads.Worker {
+    private static final Logger LOG = LoggerFactory.getLogger(Leadership.class);
+    private static final long MAX_LINGER_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+
+    /** Runs with nothing in flight. Null only proves that this node still leads. */
+    public interface Decision {
+        @Nullable
+        ControlEntry decide() throws IOException;
+    }
+
+    /** What a leadership needs of its group. */
+interface Owner {
+int number();
+
+/** Whether enough replicas have room for new data. */
+boolean hasRoom();
+
+/** Blocks until hosts may be served by this replica. */
+void prepareToServe(Replica replica) throws IOException;
+
+void refresh();
+
+NoLeaderException noLeader();
+}
+
+private enum Phase {
+/** It has to commit an empty entry. That settles whatever an earlier leadership left in doubt. */
+ELECTED,
+/** The previous leader's lease may not have expired yet. */
+WAITING_FOR_LEASE,
+SERVING,
+/** It takes no more requests. The entry in flight may still commit. */
+ENDING }
+
+private sealed interface Work {}
+
+    private record Change(VolumeIo io) implements Work {}
+
+    /** A request that has its result, and waits for proof that this node led when it got it. */
+    private record Confirmation(VolumeIo io, Status result) implements Work {}
+
+    private record Renewal() implements Work {}
+
+    private interface Proposal {
+        @Nullable
+        LogEntry make() throws IOException;
+    }
+
+    private record Exclusive(Proposal proposal, CompletableFuture<Boolean> done) implements Work {}
+
+    private final NodeContext node;
+    private final Owner group;
+    private final Replica replica;
+    private final RaftMember member;
+    private final long term;
+    private final Lease lease = new Lease();
+    private final BlockBatch batch = new BlockBatch();
+    private final WriteStager stager;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Condition arrived = lock.newCondition();
+    private final Queue<Work> queue = new ArrayDeque<>();
+    private final AtomicBoolean renewing = new AtomicBoolean();
+    private final CompletableFuture<Boolean> over = new CompletableFuture<>();
+    private volatile CompletableFuture<?> inFlight = CompletableFuture.completedFuture(true);
+    private volatile long proposals;
+    private volatile boolean abandoned;
+    /** How long the queue has to be for the thread to want waking. */
+    private int wanted = 1;
+
+private volatile Phase phase = Phase.ELECTED;
+private long servesFrom;
+
+// How many requests the next entry expects, and how long it waits for them. See gather().
+private int expectedRequests = 1;
+private long lingerNanos;
+
+Leadership(NodeContext node, Owner group, Replica replica, RaftMember member, long term, BlockRepair blockRepair) {
+this.node = node;
+this.group = group;
+this.replica = replica;
+this.member = member;
+this.term = term;
+stager = new WriteStager(replica, blockRepair, batch);
+}
+
+    void start() {
+        node.threads().start("leader-" + group.number(), this);
+    }
+
+    public Replica replica() {
+        return replica;
+    }
+
+    long term() {
+        return term;
+    }
+
+    boolean isServing() {
+        return phase == Phase.SERVING;
+    }
+
+    /** The number of the entry that it is waiting for, if any. */
+    @Nullable
+    Long awaitedEntry() {
+        return inFlight.isDone() ? null : proposals;
+    }
+
+    /** For a result that was read since it began to serve. True if no other node can have served meanwhile. */
+    public boolean holdsLease() {
+        long now = node.clock().nanoTime();
+        if (lease.isDueAt(now) && !renewing.get() && !renewing.getAndSet(true)) {
+            enqueue(new Renewal());
+        }
+        return lease.holdsAt(now);
+    }
+
+    /** Completes the request with that result, once it is known to be current. */
+    public void confirm(VolumeIo io, Status result) {
+        if (holdsLease()) {
+            io.complete(result);
+        } else {
+            enqueue(new Confirmation(io, result));
+        }
+    }
+
+    public void submit(VolumeIo change) {
+        enqueue(new Change(change));
+    }
+
+    /** Returns whether there was a step to take. */
+    public boolean take(Decision decision) throws IOException {
+        return node.clock().await(propose(() -> {
+            ControlEntry step = decision.decide();
+            return step == null ? null : LogEntry.of(term, step);
+        }));
+    }
+
+    /** Has every replica take a digest of its content, at one index. */
+    public CompletableFuture<Boolean> proposeDigest() {
+        return propose(() -> LogEntry.digest(term));
+    }
+
+    private CompletableFuture<Boolean> propose(Proposal proposal) {
+        CompletableFuture<Boolean> done = new CompletableFuture<>();
+        enqueue(new Exclusive(proposal, done));
+        return done;
+    }
+
+    /** Throws unless what was read since it began to serve was current. */
+    public void prove() throws IOException {
+        if (!holdsLease()) {
+            take(() -> null);
+        }
+    }
+
+    private void enqueue(Work work) {
+        lock.lock();
+        try {
+            if (phase != Phase.ENDING) {
+                queue.add(work);
+                if (queue.size() >= wanted) {
+                    arrived.signal();
+                }
+                return;
+            }
+        } finally {
+            lock.unlock();
+        }
+        refuse(work);
+    }
+
+    private void refuse(Work work) {
+        if (work instanceof Change change) {
+            change.io().complete(Status.NOT_LEADER);
+        } else if (work instanceof Confirmation confirmation) {
+            confirmation.io().complete(Status.NOT_LEADER);
+        } else if (work instanceof Exclusive exclusive) {
+            exclusive.done().completeExceptionally(group.noLeader());
+        }
+    }
+
+    /** It takes no more requests. Completes once the entry in flight has its answer. */
+    CompletableFuture<?> end() {
+        lock.lock();
+        try {
+            phase = Phase.ENDING;
+            arrived.signal();
+        } finally {
+            lock.unlock();
+        }
+        return over;
+    }
+
+    /** As {@link #end}, without waiting for that answer. */
+    void abandon() {
+        abandoned = true;
+        var unused = end();
+        inFlight.completeExceptionally(new IOException("this node no longer leads"));
+    }
+
+    boolean isOver() {
+        return over.isDone();
+    }
+
+@Override
+public boolean isReady() {
+return switch (phase) {
+case ELECTED, ENDING -> true;
+case WAITING_FOR_LEASE -> node.clock().hasReached(servesFrom);
+case SERVING -> peek() != null;
+}; }
+
+@Override
+public boolean step() {
+boolean goesOn = false;
+try {
+goesOn = advance();
+} catch (IOException e) {
+LOG.debug("The lead of group {} has ended: {}", group.number(), e.getMessage());
+} catch (InterruptedException | RuntimeException e) {
+LOG.error("The leader of group {} hit a bug", group.number(), e);
+} finally {
+if (!goesOn) { finish(); }
+}
+return goesOn; }
+
+private boolean advance() throws IOException, InterruptedException {
+switch (phase) {
+case ELECTED -> {
+servesFrom = node.clock().after(Lease.SUCCESSOR_WAIT);
+commit(LogEntry.of(term, batch));
+enter(Phase.WAITING_FOR_LEASE); }
+case WAITING_FOR_LEASE -> {
+node.clock().sleep(Duration.ofNanos(servesFrom - node.clock().nanoTime()));
+group.prepareToServe(replica);
+enter(Phase.SERVING);
+group.refresh(); }
+case SERVING -> { if (gather()) { commitNextEntry(); } }
+case ENDING -> { return false; }
+}
+return true; }
+
+private void enter(Phase next) {
+lock.lock();
+try { if (phase != Phase.ENDING) { phase = next; } } finally { lock.unlock(); } }
+
+private void commitNextEntry() throws IOException {
+long start = node.clock().nanoTime();
+expectedRequests = peek() instanceof Exclusive ? takeStep() : commitBatch();
+lingerNanos = Math.min(MAX_LINGER_NANOS, (node.clock().nanoTime() - start) / 2); }
+
+private void finish() {
+var unused = end();
+lease.revoke();
+for (Work work = poll(); work != null; work = poll()) { refuse(work); }
+over.complete(true); }
+
+
+
+
+    /**
+     * Hosts answer a batch's results with as many new requests, one by one. Without a short wait for those, the first
+     * would get an entry to itself, and an entry costs as much as dozens of writes.
+     */
+    private boolean gather() throws InterruptedException {
+        lock.lock();
+        try {
+            wanted = expectedRequests;
+            for (long left = lingerNanos; queue.size() < expectedRequests && left > 0 && phase != Phase.ENDING; ) {
+                left = arrived.awaitNanos(left);
+            }
+            wanted = 1;
+            while (queue.isEmpty() && phase != Phase.ENDING) {
+                arrived.await();
+            }
+            return phase != Phase.ENDING;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private <T> T locked(Supplier<T> action) {
+        lock.lock();
+        try {
+            return action.get();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private @Nullable Work peek() {
+        return locked(queue::peek);
+    }
+
+    private @Nullable Work poll() {
+        return locked(queue::poll);
+    }
+
+    private int takeStep() throws IOException {
+        Exclusive work = (Exclusive) requireNonNull(poll());
+        try {
+            LogEntry entry = work.proposal().make();
+            batch.clear();
+            commit(entry == null ? LogEntry.of(term, batch) : entry);
+            work.done().complete(entry != null);
+            return 1;
+        } catch (IOException | RuntimeException e) {
+            work.done()
+                    .completeExceptionally(
+                            new UnansweredException("group " + group.number() + " lost its leader meanwhile"));
+            throw e;
+        }
+    }
+
+    /** Returns how many requests to expect for the next. */
+    private int commitBatch() throws IOException {
+        batch.clear();
+        List<Confirmation> results = new ArrayList<>();
+        int staged = 0;
+        boolean committed = false;
+        try {
+            boolean room = group.hasRoom();
+            for (Work work = peek(); work != null && !(work instanceof Exclusive) && !batch.isFull(); work = peek()) {
+                if (work instanceof Change change) {
+                    VolumeIo io = change.io();
+                    results.add(
+                            new Confirmation(io, room || io.op() == Op.DISCARD ? stager.stage(io) : Status.NO_SPACE));
+                    staged++;
+                } else if (work instanceof Confirmation confirmation) {
+                    results.add(confirmation);
+                }
+                poll();
+            }
+            commit(LogEntry.of(term, batch));
+            committed = true;
+            return batch.isFull() ? 1 : locked(queue::size) + staged;
+        } finally {
+            for (Confirmation result : results) {
+                result.io().complete(committed ? result.result() : Status.IN_DOUBT);
+            }
+        }
+    }
+
+    @SuppressWarnings("NonAtomicVolatileUpdate") // one writer
+    private void commit(LogEntry entry) throws IOException {
+        long proposedAt = node.clock().nanoTime();
+        proposals++;
+        inFlight = member.propose(entry.bytes());
+        if (abandoned) {
+            abandon();
+        }
+        node.clock().await(inFlight);
+        lease.extendFrom(proposedAt);
+        renewing.set(false);
+    }
+}

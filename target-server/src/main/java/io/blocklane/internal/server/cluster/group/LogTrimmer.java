@@ -1,0 +1,81 @@
+package io.blocklane.internal.server.cluster.group;
+import java.util.function.BooleanSupplier;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.common.Debounce;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+
+/** Makes a replica's position and the end of its log durable now and then, and purges what its log need no longer hold. */
+public final class LogTrimmer {
+    /** Bounds the replay after a crash, and what a copy then sends twice. */
+    private static final long BYTES_PER_CHECKPOINT = 32 << 20;
+
+    private static final Duration CHECKPOINT_DELAY = Duration.ofSeconds(5);
+    /** For a replica that is catching up, the log may grow to this many times its size. */
+    private static final int MAX_GROWTH = 64;
+
+    /** After a crash, a log that has lost no more than this looks as if it had never been longer. */
+    private static final Duration LOG_END_INTERVAL = Duration.ofSeconds(1);
+
+    private record Mark(long index, long bytes) {}
+
+    private final NodeContext node;
+    private final int group;
+    private final Gossip gossip;
+    private final BooleanSupplier diskHasRoom;
+    private final Deque<Mark> marks = new ArrayDeque<>();
+    private final Debounce waiting;
+    private long logEndDue;
+
+public LogTrimmer(NodeContext node, int group, Gossip gossip, BooleanSupplier diskHasRoom) {
+this.node = node;
+this.group = group;
+this.gossip = gossip;
+this.diskHasRoom = diskHasRoom;
+waiting = new Debounce(node.clock());
+logEndDue = node.clock().nanoTime();
+}
+
+    /** Call it each time that the replica joins its group, because a member counts its bytes from zero. */
+void restart(Replica replica) {
+marks.clear();
+marks.add(new Mark(replica.durable().index(), 0));
+waiting.reset();
+logEndDue = node.clock().nanoTime(); }
+
+void run(Replica replica, RaftMember member) throws IOException {
+        if (node.clock().hasReached(logEndDue)) {
+            logEndDue = node.clock().after(LOG_END_INTERVAL);
+            member.saveLogEnd();
+        }
+        long bytes = member.appliedBytes();
+        long unmarked = bytes - marks.getLast().bytes();
+        boolean aged = waiting.isSameFor(unmarked == 0 ? null : marks.getLast(), CHECKPOINT_DELAY);
+        if (aged || unmarked >= Math.min(BYTES_PER_CHECKPOINT, node.options().logBytes())) {
+            replica.checkpoint();
+            marks.add(new Mark(replica.durable().index(), bytes));
+        }
+        long size = node.options().logBytes();
+        while (marks.size() > 1 && bytes - marks.getFirst().bytes() > size) {
+            if (isNeeded(marks.getFirst().index(), member.logStart())
+                    && bytes - marks.getFirst().bytes() < MAX_GROWTH * size
+                    && diskHasRoom.getAsBoolean()) {
+                return;
+            }
+            member.purgeBefore(marks.removeFirst().index());
+        }
+    }
+
+    /** Otherwise, under steady writes, a long copy would end behind the log's start each time. */
+    private boolean isNeeded(long index, long start) {
+        return gossip.reports().keySet().stream()
+                .flatMap(name -> gossip.replica(name, group).stream())
+                .anyMatch(part -> part.fault() == null && part.needs() < index && part.needs() + 1 >= start);
+    }
+}

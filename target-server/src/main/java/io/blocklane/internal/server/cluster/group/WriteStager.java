@@ -1,0 +1,75 @@
+package io.blocklane.internal.server.cluster.group;
+import io.blocklane.internal.server.cluster.resync.BlockRepair;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.replica.BlockBatch;
+
+import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo;
+import io.blocklane.internal.server.volume.VolumeIo.Op;
+import io.blocklane.internal.server.volume.VolumeIo.Status;
+
+/**
+ * Turns a leader's requests into whole blocks. It settles here whatever depends on old content: partial blocks, OR and
+ * COMPARE AND WRITE. Every earlier entry has to be applied.
+ */
+final class WriteStager {
+    private static final int BLOCK = Volume.PHYSICAL_BLOCK;
+
+    private final Replica replica;
+    private final BlockRepair blockRepair;
+    private final BlockBatch batch;
+    private final BufferSlice merged = BufferSlice.allocate(BLOCK);
+
+    WriteStager(Replica replica, BlockRepair blockRepair, BlockBatch batch) {
+        this.replica = replica;
+        this.blockRepair = blockRepair;
+        this.batch = batch;
+    }
+
+    /** Returns what the request gets if the batch commits. Only with OK has it added anything. */
+    Status stage(VolumeIo io) {
+        Volume volume = replica.writable(io.volume().spec().id()).orElse(null);
+        if (volume == null || io.offset() + io.length() > volume.spec().size()) {
+            return Status.UNAVAILABLE;
+        }
+        int start = batch.length();
+        Status status = stage(volume, io);
+        if (status != Status.OK) {
+            batch.truncate(start);
+        }
+        return status;
+    }
+
+    private Status stage(Volume volume, VolumeIo io) {
+        long id = volume.spec().id();
+        long size = volume.spec().size();
+        for (int done = 0; done < io.length(); ) {
+            long offset = io.offset() + done;
+            int left = io.length() - done;
+            int skip = (int) (offset % BLOCK);
+            int whole = skip != 0 || io.readsOldContent() ? 0 : offset + left == size ? left : left - left % BLOCK;
+            if (whole > 0 && io.op() == Op.DISCARD) {
+                batch.addHole(id, offset, whole);
+            } else if (whole > 0) {
+                batch.addWrite(id, offset, io.data().buffer(), io.data().start() + done, whole);
+            } else {
+                long block = offset - skip;
+                int blockBytes = (int) Math.min(BLOCK, size - block);
+                Status old = batch.copyBlock(id, block, blockBytes, merged)
+                        ? Status.OK
+                        : blockRepair.read(volume, block, blockBytes, merged);
+                if (old != Status.OK) {
+                    return old;
+                }
+                whole = Math.min(left, BLOCK - skip);
+                if (!io.mergeInto(merged, skip, done, whole)) {
+                    return Status.MISCOMPARE;
+                }
+                batch.addWrite(id, block, merged.buffer(), 0, blockBytes);
+            }
+            done += whole;
+        }
+        return Status.OK;
+    }
+}

@@ -1,0 +1,33 @@
+package io.blocklane.internal.server.cluster.membership;
+
+/**
+ * What a node may store or send only once the cluster has reached a feature level, because older nodes cannot read it.
+ * Ask {@link Membership#has} before using one in the background, and call {@link FeatureLevel#require} in a command.
+ */
+public enum Feature {
+    REPLICA_DIGESTS(2, "comparing replicas"),
+    VOLUME_FENCE(2, "replacing the content of a volume that is exported"),
+    RECONCILE_REQUEST(2, "waiting for the catalog to be reconciled"),
+    SPACE_OF_MANY(2, "asking for the space of many snapshots at once"),
+    NODE_STATUS(2, "asking other nodes for their traffic");
+
+    /** The highest level that this build supports. */
+    public static final int SUPPORTED_LEVEL = 2;
+
+    private final int level;
+    private final String description;
+
+    Feature(int level, String description) {
+        this.level = level;
+        this.description = description;
+    }
+
+    int level() {
+        return level;
+    }
+
+    /** The subject of a sentence for the administrator. */
+    String description() {
+        return description;
+    }
+}

@@ -1,0 +1,149 @@
+package io.blocklane.internal.server.cluster.membership;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.common.PeriodicTask;
+import io.blocklane.internal.server.cluster.node.RefusedException;
+import io.blocklane.internal.server.cluster.rpc.Request;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The latest {@link NodeReport} of every node, which {@link Heartbeats} collects. The reports steer placement, copies
+ * and leadership. They can be out of date, so only {@link QuorumRecovery}, which an admin has to ask for, risks data on
+ * them.
+ */
+public final class Gossip implements Peers.Directory {
+    private static final Logger LOG = LoggerFactory.getLogger(Gossip.class);
+
+    private final NodeContext node;
+    private final Membership membership;
+    private final Map<String, NodeReport> reports = new ConcurrentHashMap<>();
+    private final Map<String, IOException> failures = new ConcurrentHashMap<>();
+
+public Gossip(NodeContext node, Membership membership) {
+this.node = node;
+this.membership = membership;
+}
+
+    /** The nodes to call. One that was away has yet to learn of those that came since, and may need their copies. */
+    Map<String, String> contacts() {
+        Map<String, String> contacts = new HashMap<>(node.options().peers());
+        reports.values().stream()
+                .filter(report -> report.catalog() > membership.catalog().version())
+                .forEach(report -> contacts.putAll(report.addresses()));
+        membership.map().removed().forEach(contacts::remove);
+        contacts.putAll(membership.addresses());
+        return contacts;
+    }
+
+@Override public Optional<String> addressOf(String name) { return Optional.ofNullable(contacts().get(name)); }
+
+@Override public Set<String> nodesUp() { return reports().keySet(); }
+
+void forgetAllBut(Set<String> names) {
+reports.keySet().retainAll(names);
+failures.keySet().retainAll(names);
+}
+
+/** Returns whether the node was down until now. */
+boolean recordReport(String name, NodeReport report) {
+reports.put(name, report);
+return failures.remove(name) != null;
+}
+
+void recordFailure(String name, IOException failure) {
+reports.remove(name);
+IOException earlier = failures.put(name, failure);
+if (!node.isStopping() && (earlier == null || isRefusal(failure) != isRefusal(earlier))) {
+LOG.warn("Node {} {}: {}", name, failure instanceof RefusedException ? "refuses this one" : "is out of reach", failure.getMessage());
+} }
+
+
+
+    private static boolean isRefusal(IOException failure) {
+        return failure instanceof RefusedException
+                || String.valueOf(failure.getMessage()).contains("certificate");
+    }
+
+    /** Of the nodes that are up, this one included. */
+    public Map<String, NodeReport> reports() {
+        return Collections.unmodifiableMap(reports);
+    }
+
+    public Optional<NodeReport.Part> replica(String name, int group) {
+        return Optional.ofNullable(reports.get(name))
+                .map(report -> report.replicas().get(group));
+    }
+
+    /** Of a replica that is in its group. */
+    public Optional<NodeReport.Log> log(String name, int group) {
+        return replica(name, group).map(NodeReport.Part::log);
+    }
+
+    /** Of all the replicas that are in the group, by node. */
+    public Map<String, NodeReport.Log> logs(int group) {
+        Map<String, NodeReport.Log> logs = new HashMap<>();
+        reports.keySet().forEach(name -> log(name, group).ifPresent(log -> logs.put(name, log)));
+        return logs;
+    }
+
+    /** Of all the replicas that report on their content, by node. */
+    public Map<String, NodeReport.Content> contents(int group) {
+        Map<String, NodeReport.Content> contents = new HashMap<>();
+        reports.keySet()
+                .forEach(name -> replica(name, group)
+                        .map(NodeReport.Part::content)
+                        .ifPresent(content -> contents.put(name, content)));
+        return contents;
+    }
+
+    /** Whether the replica counts as verified. Until replicas can be compared, each does. */
+    public boolean isVerified(String name, int group) {
+        return !membership.has(Feature.REPLICA_DIGESTS)
+                || replica(name, group)
+                        .map(NodeReport.Part::content)
+                        .filter(content -> content.standing() == NodeReport.Standing.VERIFIED)
+                        .isPresent();
+    }
+
+    /** Of the other nodes whose replica passes the test, that in the latest term. */
+    public Optional<String> latest(int group, Predicate<NodeReport.Log> test) {
+        return reports.keySet().stream()
+                .filter(name -> !name.equals(node.name()))
+                .flatMap(name -> log(name, group).filter(test).map(log -> Map.entry(name, log.term())).stream())
+                .max(Map.Entry.comparingByValue())
+                .map(Map.Entry::getKey);
+    }
+
+    public Optional<String> problem(String name) {
+        return Optional.ofNullable(failures.get(name)).map(IOException::getMessage);
+    }
+
+    /** Why some node will have nothing to do with this one. */
+    public Optional<String> refusal() {
+        return failures.values().stream()
+                .filter(RefusedException.class::isInstance)
+                .map(IOException::getMessage)
+                .findAny();
+    }
+
+    /** Whether every node has been tried, and another has taken this one for what it claims to be. */
+    public boolean isAdmitted() {
+        return refusal().isEmpty()
+                && reports.keySet().stream().anyMatch(name -> !name.equals(node.name()))
+                && membership.addresses().keySet().stream()
+                        .allMatch(name -> reports.containsKey(name) || failures.containsKey(name));
+    }
+}

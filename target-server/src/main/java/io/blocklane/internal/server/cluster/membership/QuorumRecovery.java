@@ -1,0 +1,73 @@
+package io.blocklane.internal.server.cluster.membership;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/** Decides whether a group whose quorum an administrator has given up goes on from this node's replica. */
+public final class QuorumRecovery {
+    private static final Comparator<Map.Entry<String, NodeReport.Log>> LONGEST_LOG =
+            Map.Entry.<String, NodeReport.Log>comparingByValue(Comparator.comparingLong(NodeReport.Log::lastTerm)
+                            .thenComparingLong(NodeReport.Log::lastIndex))
+                    .thenComparing(Map.Entry.comparingByKey());
+
+    private final NodeContext node;
+    private final int group;
+    private final Membership membership;
+    private final Gossip gossip;
+    private volatile List<String> abandoned = List.of();
+    private volatile long abandonedAt;
+
+public QuorumRecovery(NodeContext node, int group, Membership membership, Gossip gossip) {
+this.node = node;
+this.group = group;
+this.membership = membership;
+this.gossip = gossip;
+}
+
+    /** For the catalog's group, which cannot record their removal before it has a leader. It soon lapses. */
+    public void abandon(List<String> lost) {
+        abandonedAt = node.clock().nanoTime();
+        abandoned = List.copyOf(lost);
+    }
+
+    /** Whether the lost nodes leave no quorum, all others have reported, and this one has the longest log. */
+    public boolean fallsTo(Replica own, RaftMember joined) {
+        List<String> givenUp =
+                node.clock().nanoTime() - abandonedAt < node.options().patience().toNanos() ? abandoned : List.of();
+        if (group == ClusterMap.CATALOG_GROUP && givenUp.isEmpty()) {
+            return false;
+        }
+        Predicate<String> left =
+                name -> !givenUp.contains(name) && !membership.map().removed().contains(name);
+        // A replica that was away knows voters that have since left in good order, and none of those that came.
+        boolean outdated = membership.map()
+                .group(group)
+                .filter(plan -> plan.settledAt() > own.applied().index())
+                .isPresent();
+        List<List<String>> voters = outdated ? List.of(membership.holders(group)) : joined.voters();
+        Map<String, NodeReport.Log> logs = gossip.logs(group);
+        return voters.stream().anyMatch(set -> set.stream().filter(left).count() <= set.size() / 2)
+                && voters.stream().flatMap(List::stream).filter(left).allMatch(logs::containsKey)
+                && logs.values().stream().noneMatch(NodeReport.Log::leader)
+                && logs.entrySet().stream()
+                        .max(LONGEST_LOG)
+                        .filter(best -> best.getKey().equals(node.name()))
+                        .isPresent();
+    }
+
+    /** Whether the node is removed, or an administrator is removing it by force just now. */
+    public boolean isGivenUp(String name) {
+        return membership.map().removed().contains(name)
+                || (abandoned.contains(name)
+                        && node.clock().nanoTime() - abandonedAt
+                                < node.options().patience().toNanos());
+    }
+}

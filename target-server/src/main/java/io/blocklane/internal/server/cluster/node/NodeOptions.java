@@ -1,0 +1,86 @@
+package io.blocklane.internal.server.cluster.node;
+import io.blocklane.internal.server.cluster.group.Group;
+
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.config.ConfigException;
+import io.blocklane.internal.server.config.Setting;
+import io.blocklane.internal.server.store.StoreOptions;
+import io.netty.util.NetUtil;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * @param peers the founders or, for a node that joins later, the nodes to ask
+ * @param logBytes how much of each group's log is kept for replicas that are away
+ * @param store for each group
+ */
+public record NodeOptions(
+        String name,
+        String address,
+        Map<String, String> peers,
+        int port,
+        Duration electionTimeout,
+        long logBytes,
+        long fillRate,
+        Path groupsDirectory,
+        StoreOptions store) {
+    private static final int TIMEOUTS_PER_CALL = 3;
+    private static final int TIMEOUTS_OF_PATIENCE = 10;
+
+    public static NodeOptions of(Config config, StoreOptions whole) throws ConfigException {
+        for (Setting<?> setting : List.of(Config.NODE_ADDRESS, Config.PEERS)) {
+            if (!config.isSet(setting)) {
+                throw config.refuse(Config.NODE, "it needs " + setting.key() + " too: see `blocklane cluster init`");
+            }
+        }
+        String name = config.get(Config.NODE);
+        String address = NetUtil.toAddressString(config.get(Config.NODE_ADDRESS));
+        if (!config.get(Config.PEERS).getOrDefault(name, address).equals(address)) {
+            throw config.refuse(Config.PEERS, "it gives " + name + " another address than cluster.address does");
+        }
+        return new NodeOptions(
+                name,
+                address,
+                config.get(Config.PEERS),
+                config.get(Config.CLUSTER_PORT),
+                Duration.ofMillis(config.get(Config.ELECTION_MILLIS)),
+                config.get(Config.LOG_SIZE),
+                config.get(Config.FILL_RATE),
+                groupsIn(config.get(Config.DATA_DIR)),
+                new StoreOptions(
+                        whole.mapCacheBytes() / ClusterMap.MAX_GROUPS_PER_NODE,
+                        whole.reserveBytes(),
+                        whole.readThreads(),
+                        whole.spin()));
+    }
+
+    public static Path groupsIn(Path dataDirectory) {
+        return dataDirectory.resolve("groups");
+    }
+
+    /** The store that every node has. */
+    public static Path catalogIn(Path dataDirectory) {
+        return groupsIn(dataDirectory).resolve(Integer.toString(ClusterMap.CATALOG_GROUP));
+    }
+
+    public Path directoryOf(int group) {
+        return groupsDirectory.resolve(Integer.toString(group));
+    }
+
+    public boolean isFounder() {
+        return peers.containsKey(name);
+    }
+
+    /** A node that has not answered for this long counts as down. */
+    public Duration callTimeout() {
+        return electionTimeout.multipliedBy(TIMEOUTS_PER_CALL);
+    }
+
+    /** Any election is over by then. */
+    public Duration patience() {
+        return electionTimeout.multipliedBy(TIMEOUTS_OF_PATIENCE);
+    }
+}

@@ -1,0 +1,19 @@
+package io.blocklane.internal.server.cluster.raft;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import java.io.IOException;
+
+
+/** What Raft needs of a replica: it applies the committed entries, and knows how far it has come. */
+public interface LogConsumer {
+    /** Returns false if the entry is void, because its leader made it in an earlier term. */
+    boolean apply(LogEntryProto entry) throws IOException;
+
+    Position applied();
+
+    /** The position that survives a crash. The log is replayed from there. */
+    Position durable();
+
+    RaftState raftState();
+
+    LogFiles logFiles();
+}

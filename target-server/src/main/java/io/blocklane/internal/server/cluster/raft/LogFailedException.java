@@ -1,0 +1,19 @@
+package io.blocklane.internal.server.cluster.raft;
+import io.blocklane.internal.server.cluster.node.Failures;
+
+import java.io.IOException;
+
+/** A write or a sync of a replica's log has failed. */
+public final class LogFailedException extends IOException {
+    LogFailedException(Throwable cause) {
+        super("it cannot write its log: " + Failures.rootCause(cause), cause);
+    }
+
+    /**
+     * A full disk passes. After any other failure the kernel may have dropped data that it still shows, and the next
+     * sync would succeed without it.
+     */
+    public boolean isDiskFull() {
+        return String.valueOf(getMessage()).matches(".*(No space left on device|Disk quota exceeded).*");
+    }
+}

@@ -1,0 +1,153 @@
+package io.blocklane.internal.server.cluster.raft;
+import io.blocklane.internal.server.cluster.node.Failures;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Comparator;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.server.RaftServerConfigKeys.Log.CorruptionPolicy;
+import org.apache.ratis.server.protocol.TermIndex;
+import org.apache.ratis.server.raftlog.segmented.LogSegment;
+import org.apache.ratis.server.raftlog.segmented.LogSegmentPath;
+import org.apache.ratis.server.raftlog.segmented.SegmentedRaftLogFormat;
+import org.apache.ratis.thirdparty.com.google.protobuf.CodedOutputStream;
+import org.apache.ratis.util.SizeInBytes;
+import org.jspecify.annotations.Nullable;
+
+/** One file of a Ratis log, as far as Ratis's own reader finds it intact. */
+final class LogSegmentFile {
+    static final String OPEN_PREFIX = "log_inprogress_";
+
+    private static final Pattern NAME = Pattern.compile("log_(?:inprogress_)?(\\d{1,18})(?:-\\d{1,18})?");
+
+    /** Twice what Ratis takes in one entry. */
+    private static final SizeInBytes MAX_ENTRY = SizeInBytes.valueOf("8MB");
+
+    private final Path path;
+    private final long start;
+    private final long soughtIndex;
+    private long firstTerm;
+    private TermIndex last = RaftState.NO_ENTRY;
+    private @Nullable TermIndex sought;
+    private int intactBytes = SegmentedRaftLogFormat.getHeaderLength();
+    private @Nullable String damage;
+
+    private LogSegmentFile(Path path, long soughtIndex) {
+        this.path = path;
+        this.soughtIndex = soughtIndex;
+        start = startOf(path);
+    }
+
+    /** In the order of their first entries. */
+    static List<Path> list(Path folder) throws IOException {
+        if (!Files.exists(folder)) {
+            return List.of();
+        }
+        try (Stream<Path> files = Files.list(folder)) {
+            return files.filter(file -> startOf(file) >= 0)
+                    .sorted(Comparator.comparingLong(LogSegmentFile::startOf))
+                    .toList();
+        }
+    }
+
+    private static long startOf(Path file) {
+        Matcher name = NAME.matcher(file.getFileName().toString());
+        return name.matches() ? Long.parseLong(name.group(1)) : -1;
+    }
+
+    /** @param soughtIndex the entry that {@link #sought} is to give */
+    static LogSegmentFile read(Path path, long soughtIndex) throws IOException {
+        LogSegmentFile segment = new LogSegmentFile(path, soughtIndex);
+        if (Files.size(path) == 0) {
+            return segment;
+        }
+        try {
+            LogSegment.readSegmentFile(
+                    path.toFile(),
+                    LogSegmentPath.matchLogSegment(path).getStartEnd(),
+                    MAX_ENTRY,
+                    CorruptionPolicy.EXCEPTION,
+                    null,
+                    segment::add);
+        } catch (FileSystemException e) {
+            // A file that cannot be opened says nothing about its content.
+            throw e;
+        } catch (IOException | IllegalStateException e) {
+            segment.damage = Failures.rootCause(e);
+        }
+        return segment;
+    }
+
+    private void add(LogEntryProto entry) {
+        if (entry.getIndex() != (isEmpty() ? start : last.getIndex() + 1)) {
+            throw new IllegalStateException("entry " + entry.getIndex() + " is out of place");
+        }
+        if (isEmpty()) {
+            firstTerm = entry.getTerm();
+        }
+        last = TermIndex.valueOf(entry);
+        if (entry.getIndex() == soughtIndex) {
+            sought = last;
+        }
+        // Each entry lies between its length and its checksum.
+        int size = entry.getSerializedSize();
+        intactBytes += CodedOutputStream.computeUInt32SizeNoTag(size) + size + Integer.BYTES;
+    }
+
+    Path path() {
+        return path;
+    }
+
+    boolean isEmpty() {
+        return last.equals(RaftState.NO_ENTRY);
+    }
+
+    TermIndex last() {
+        return last;
+    }
+
+    /** Null if the intact part does not have that index. */
+    @Nullable
+    TermIndex sought() {
+        return sought;
+    }
+
+    /** Why the rest of the file cannot be read, if there is such a rest. */
+    @Nullable
+    String damage() {
+        return damage;
+    }
+
+    /** Whether its first entry can be the next after that one. */
+    boolean follows(TermIndex entry) {
+        return start == entry.getIndex() + 1 && firstTerm >= entry.getTerm();
+    }
+
+    /**
+     * Cuts the file to its intact entries, and names it for them. The newest segment is also written again: after a
+     * failed sync the kernel takes its pages for clean, and another sync alone would skip them.
+     */
+    void settle(boolean newest) throws IOException {
+        try (FileChannel file = FileChannel.open(path, StandardOpenOption.WRITE)) {
+            if (newest || file.size() > intactBytes) {
+                ByteBuffer intact = ByteBuffer.wrap(Files.readAllBytes(path), 0, intactBytes);
+                while (intact.hasRemaining()) {
+                    file.write(intact);
+                }
+                file.truncate(intactBytes);
+                LogFiles.force(file);
+            }
+        }
+        Path closed = path.resolveSibling("log_" + start + "-" + last.getIndex());
+        Files.move(path, newest && !path.equals(closed) ? path.resolveSibling(OPEN_PREFIX + start) : closed);
+    }
+}

@@ -1,0 +1,32 @@
+package io.blocklane.internal.server.cluster.raft;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import java.util.Map;
+import org.apache.ratis.server.protocol.TermIndex;
+
+/**
+ * A place in a group's log.
+ *
+ * @param voters their addresses, by name, as of that entry
+ * @param joint whether a change of voters was half done
+ */
+public record Position(
+        @JsonProperty("term") long term,
+        @JsonProperty("index") long index,
+        @JsonProperty("voters") Map<String, String> voters,
+        @JsonProperty("joint") boolean joint) {
+    /** That of a replica that has neither founded its group nor been copied. */
+    public static final Position BLANK = new Position(0, -1, Map.of(), false);
+
+    public TermIndex entry() {
+        return TermIndex.valueOf(term, index);
+    }
+
+    public Position at(long nextTerm, long nextIndex) {
+        return new Position(nextTerm, nextIndex, voters, joint);
+    }
+
+    public Position with(Map<String, String> nextVoters, boolean halfDone) {
+        return new Position(term, index, nextVoters, halfDone);
+    }
+}

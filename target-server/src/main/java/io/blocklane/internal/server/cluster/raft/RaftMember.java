@@ -1,0 +1,91 @@
+package io.blocklane.internal.server.cluster.raft;
+import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.protocol.ClientId;
+import org.apache.ratis.protocol.GroupManagementRequest;
+import org.apache.ratis.protocol.LeaderElectionManagementRequest;
+import org.apache.ratis.protocol.Message;
+import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
+import org.apache.ratis.protocol.RaftClientReply;
+import org.apache.ratis.protocol.RaftClientRequest;
+import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftPeer;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.protocol.SetConfigurationRequest;
+import org.apache.ratis.protocol.TransferLeadershipRequest;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.protocol.TermIndex;
+import org.apache.ratis.server.raftlog.RaftLog;
+import org.apache.ratis.util.LifeCycle;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A replica's part in its Raft group, from {@link RaftService#join} until {@link #leave}. Any thread may call it. */
+public interface RaftMember {
+    long term();
+
+    boolean isLeader();
+
+    /** Whether it leads, and has applied every entry of earlier terms. */
+    boolean isReadyLeader();
+
+    /** The voters as of its latest entry, committed or not. There are two sets while the voters are changing. */
+    List<List<String>> voters();
+
+    /** Completes once the entry is on the disks of a quorum, and has been applied here. */
+    CompletableFuture<?> propose(ByteString entry) throws IOException;
+
+    /** @param successor the node that should lead next, or null for whichever wins the election */
+    CompletableFuture<?> transferLeadership(@Nullable String successor, Duration timeout) throws IOException;
+
+    CompletableFuture<?> changeVoters(Map<String, String> addressesByName) throws IOException;
+
+    /** See {@link ElectionGuard#lostEntry}. */
+    @Nullable TermIndex lostEntry();
+
+    /** Keeps the replica from standing for election for as long as it has lost entries. Call it again and again. */
+    void limitElections() throws IOException;
+
+    /** The index of the first entry that the log still has. */
+    long logStart();
+
+    TermIndex lastEntry();
+
+    /** The index up to which the log is on disk. */
+    long syncedIndex();
+
+    /** Records in the replica's store how far the log is on disk. See {@link RaftState#logEnd}. */
+    void saveLogEnd() throws IOException;
+
+    /** The size of the entries that it has applied since it joined. */
+    long appliedBytes();
+
+    List<LogEntryProto> entriesAfter(long index) throws IOException;
+
+    /** Deletes the log segments that end before that entry. */
+    void purgeBefore(long index);
+
+    /** Why it has stopped, or null if it has not. */
+    @Nullable IOException fault();
+
+    /** The failure of its log, if there was one. This also works after {@link #leave}. */
+    Optional<LogFailedException> logFailure();
+
+    /** Stops it from leading and voting at once. The call itself may then wait for the disk. */
+    void abort(String cause);
+
+    /** Stops it, and returns once its log files are closed. They stay on disk. */
+    void leave() throws IOException;
+}

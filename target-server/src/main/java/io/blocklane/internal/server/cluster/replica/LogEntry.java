@@ -1,0 +1,63 @@
+package io.blocklane.internal.server.cluster.replica;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
+import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
+import org.jspecify.annotations.Nullable;
+
+/** A view of one entry of a group's log: a {@link BlockBatch} of writes, a {@link ControlEntry}, or the start of a round of digests. */
+public record LogEntry(ByteString bytes) {
+    private static final int KIND = 0;
+    private static final int TERM = 1;
+    private static final int BODY = 9;
+    private static final byte BATCH = 'B';
+    private static final byte STEP = 'S';
+    private static final byte DIGEST = 'D';
+
+    public static LogEntry of(long term, BlockBatch batch) {
+        return of(BATCH, term, batch.records());
+    }
+
+    public static LogEntry of(long term, ControlEntry step) throws IOException {
+        return of(STEP, term, ByteBuffer.wrap(Replica.JSON.writeValueAsBytes(step)));
+    }
+
+    /** It takes the feature {@code REPLICA_DIGESTS}. */
+    public static LogEntry digest(long term) {
+        return of(DIGEST, term, ByteBuffer.allocate(0));
+    }
+
+    boolean isDigest() {
+        return bytes.byteAt(KIND) == DIGEST;
+    }
+
+    private static LogEntry of(byte kind, long term, ByteBuffer body) {
+        return new LogEntry(UnsafeByteOperations.unsafeWrap(ByteBuffer.allocate(BODY + body.limit())
+                .put(KIND, kind)
+                .putLong(TERM, term)
+                .put(BODY, body, 0, body.limit())
+                .array()));
+    }
+
+    /** The term in which its leader made it. One that reached the log in a later term is void. */
+    long term() {
+        return bytes.substring(TERM, BODY).asReadOnlyByteBuffer().getLong();
+    }
+
+    /** Null for a batch. To the store, a digest entry is a step that changes nothing. */
+    @Nullable
+    ControlEntry step() throws IOException {
+        return switch (bytes.byteAt(KIND)) {
+            case BATCH -> null;
+            case DIGEST -> new ControlEntry(List.of(), List.of());
+            case STEP -> Replica.JSON.readValue(body().newInput(), ControlEntry.class);
+            default -> throw new IOException("the log has an entry of a newer format: upgrade this node");
+        };
+    }
+
+    ByteString body() {
+        return bytes.substring(BODY);
+    }
+}

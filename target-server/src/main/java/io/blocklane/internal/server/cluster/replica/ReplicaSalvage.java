@@ -1,0 +1,69 @@
+package io.blocklane.internal.server.cluster.replica;
+import io.blocklane.internal.server.common.Clock;
+import io.blocklane.internal.server.cluster.raft.LocalRecords;
+import io.blocklane.internal.server.cluster.raft.Position;
+import io.blocklane.internal.server.cluster.raft.LogFiles;
+import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.cluster.raft.RaftState;
+
+import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.store.StoreSalvage;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Lets a stopped node go on with a damaged replica, for a group that has no better copy to repair it from. */
+public final class ReplicaSalvage {
+    private ReplicaSalvage() {}
+
+    /** The groups that a node has a folder for. */
+    public static List<Integer> groupsIn(Path groups) throws IOException {
+        try (Stream<Path> directories = Files.list(groups)) {
+            return directories
+                    .map(directory -> directory.getFileName().toString())
+                    .filter(name -> name.matches("\\d{1,9}"))
+                    .map(Integer::valueOf)
+                    .sorted()
+                    .toList();
+        }
+    }
+
+    /** Returns what a replica has lost, or nothing if it is whole. It changes no file. */
+    public static Optional<String> findLoss(Path groups, int group) throws IOException {
+        Path directory = groups.resolve(Integer.toString(group));
+        if (!Store.exists(directory)) {
+            return Optional.of("it has no store");
+        }
+        Optional<String> ofStore = StoreSalvage.findLoss(directory);
+        if (ofStore.isPresent()) {
+            return ofStore;
+        }
+        Map<String, String> records = StoreSalvage.readRecords(directory, LocalRecords.PREFIX);
+        Position position = Replica.positionIn(records.getOrDefault(Replica.POSITION, ""));
+        if (records.containsKey(Replica.INCOMPLETE)
+                || (position.voters().isEmpty() && !records.containsKey(Replica.ACCEPTED_LOSS))) {
+            return Optional.of("it lacks volumes, and has not been sent a copy of them");
+        }
+        return new LogFiles(group, directory)
+                .findLostEntry(position, RaftState.logEndIn(records.getOrDefault(RaftState.LOG_END, "")))
+                .map(lost -> "its log has lost the entries up to " + lost.getIndex());
+    }
+
+    public static void acceptLoss(NodeOptions options, int group) throws IOException {
+        Path directory = options.directoryOf(group);
+        if (Store.exists(directory) && StoreSalvage.findLoss(directory).isPresent()) {
+            var unused = StoreSalvage.acceptLoss(directory, options.store());
+            try (Store store = Store.open(directory, options.store())) {
+                Replica.supplyLostLines(store);
+            }
+        }
+        try (Replica replica = Replica.open(options, Clock.SYSTEM, group, edits -> {}, digested -> {})) {
+            replica.logFiles().recover(replica.durable(), replica.raftState(), options.name());
+            replica.acceptLoss();
+        }
+    }
+}

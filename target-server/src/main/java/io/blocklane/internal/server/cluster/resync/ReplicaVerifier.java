@@ -1,0 +1,293 @@
+package io.blocklane.internal.server.cluster.resync;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.membership.ReplicationLag;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.cluster.replica.VolumeAncestry;
+import io.blocklane.internal.server.cluster.replica.Digests;
+import io.blocklane.internal.server.cluster.raft.Position;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.cluster.replica.ResyncSnapshot;
+import io.blocklane.internal.server.common.PeriodicTask;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.server.cluster.rpc.NodeReport.Standing;
+import io.blocklane.internal.server.volume.Records;
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Compares the content of this node's replica with the others'. The leader begins a round with a digest entry. Each
+ * replica that applies it freezes its volumes, hashes them in the background and puts the result into its reports. Each
+ * then judges itself: with the majority it is verified, and against the majority it has diverged.
+ *
+ * <p>The log's thread calls {@link #begin}, the keeper's thread the other methods that change anything.
+ */
+public final class ReplicaVerifier {
+    /** What the holder of a round's frozen volumes is called. No node's name begins like it. */
+    static final String HOLDER = "(digest) ";
+
+    private static final Logger LOG = LoggerFactory.getLogger(ReplicaVerifier.class);
+
+    /** Every replica has to have seen the others' reports of one round before the next begins. */
+    private static final Duration MIN_PAUSE = Duration.ofSeconds(2);
+
+    private static final Duration MAX_PAUSE = Duration.ofSeconds(30);
+    private static final long NO_ROUND = -1;
+
+    /** @param digests null while they are being computed, or if that has failed */
+    private record Round(
+            long index,
+            Set<String> voters,
+            boolean busy,
+            @Nullable Digests digests,
+            @Nullable String summary) {
+        static final Round NONE = new Round(NO_ROUND, Set.of(), false, null, null);
+    }
+
+    /** @param sound the volumes and snapshots that were right after that entry */
+    public record Divergence(long index, Set<Long> sound) {
+        /** A volume that has been rolled back since may have the content of a wrong snapshot. */
+        public boolean affects(long id, VolumeAncestry line) {
+            return !sound.contains(id) || line.last().born() > index;
+        }
+    }
+
+    private final NodeContext node;
+    private final int group;
+    private final LocalCatalog catalog;
+    private final Gossip gossip;
+    private final Peers peers;
+    private final ReplicationLag lag;
+    private final AtomicReference<Round> round = new AtomicReference<>(Round.NONE);
+    private volatile CompletableFuture<?> hashing = CompletableFuture.completedFuture(true);
+    private volatile Standing standing = Standing.UNVERIFIED;
+    private volatile long differedAt = NO_ROUND;
+    /** Whether this replica is a copy of another, and so no witness of its own. */
+    private volatile boolean copied;
+
+    private long disputedAt = NO_ROUND;
+    private Duration pause = MIN_PAUSE;
+    private long nextRoundAt;
+
+public ReplicaVerifier(NodeContext node, int group, LocalCatalog catalog, Gossip gossip, Peers peers, ReplicationLag lag) {
+this.node = node;
+this.group = group;
+this.catalog = catalog;
+this.gossip = gossip;
+this.peers = peers;
+this.lag = lag;
+nextRoundAt = node.clock().nanoTime();
+}
+
+    private Round latest() {
+        return requireNonNull(round.get());
+    }
+
+    public NodeReport.Content report() {
+        Round now = latest();
+        return new NodeReport.Content(standing, now.index(), now.busy(), now.summary(), differedAt, copied);
+    }
+
+    public Digests digestsAt(long index) throws IOException {
+        Digests digests = latest().digests();
+        if (digests == null || digests.index() != index) {
+            throw new IOException("node " + node.name() + " no longer has the digests of entry " + index);
+        }
+        return digests;
+    }
+
+    public boolean isVerified() {
+        return standing == Standing.VERIFIED;
+    }
+
+    /** For a replica that is new and empty, or was verified when it was closed in good order. */
+    public void trust() {
+        standing = Standing.VERIFIED;
+    }
+
+    /** For a replica that has faulted or is about to be copied: no earlier round speaks for it. It waits for the hashing to end. */
+    public void reset() {
+        round.set(Round.NONE);
+        node.clock().join(hashing);
+        if (standing == Standing.VERIFIED) {
+            standing = Standing.UNVERIFIED;
+        }
+    }
+
+    /** The replica has just applied a digest entry. A round that is still under way is given up. */
+    public void begin(Replica own) {
+        copied = !own.record(Replica.COPIED).isEmpty();
+        Position position = own.applied();
+        String holder = HOLDER + position.index();
+        Round begun = new Round(position.index(), position.voters().keySet(), true, null, null);
+        round.set(begun);
+        try {
+            ResyncSnapshot image = own.freeze(holder);
+            hashing = hashing.thenRunAsync(() -> PeriodicTask.guard(() -> hash(own, image, begun, holder)), node.background());
+        } catch (IOException e) {
+            own.pins().release(holder);
+            giveUp(begun, e);
+        }
+    }
+
+    private void hash(Replica own, ResyncSnapshot image, Round begun, String holder) {
+        try (Closeable frozen = () -> own.thaw(holder)) {
+            Digests digests = Digests.of(image, own.store().replicaAccess(), () -> latest().index() != begun.index());
+            round.compareAndSet(begun, new Round(begun.index(), begun.voters(), false, digests, digests.summary()));
+        } catch (IOException | RuntimeException e) {
+            giveUp(begun, e);
+        }
+    }
+
+    private void giveUp(Round begun, Exception cause) {
+        if (round.compareAndSet(begun, new Round(begun.index(), begun.voters(), false, null, null))) {
+            LOG.warn(
+                    "Cannot take the digest of this node's replica of group {}: {}",
+                    group,
+                    cause.getMessage());
+        }
+    }
+
+    /** Returns how the replica differs from the majority, if it does. */
+    public Optional<Divergence> judge(Replica own) throws IOException {
+        if (own.applied().voters().keySet().equals(Set.of(node.name()))) {
+            trust();
+        }
+        Round last = latest();
+        if (last.digests() == null || last.summary() == null) {
+            return Optional.empty();
+        }
+        Map<String, List<String>> camps = camps(last);
+        Map.Entry<String, List<String>> majority = camps.entrySet().stream()
+                .filter(camp ->
+                        (camp.getKey().equals(last.summary()) ? camp.getValue().size() : witnessesIn(camp.getValue()))
+                                > last.voters().size() / 2)
+                .findAny()
+                .orElse(null);
+        if (majority == null) {
+            if (camps.size() > 1 && disputedAt != last.index()) {
+                disputedAt = last.index();
+                standing = Standing.UNVERIFIED;
+                LOG.error(
+                        "The replicas of group {} differ, and no majority agrees: {}", group, camps.values());
+            }
+            return Optional.empty();
+        }
+        if (majority.getKey().equals(last.summary())) {
+            if (majority.getValue().size() == last.voters().size()
+                    && !own.record(Replica.COPIED).isEmpty()) {
+                own.commitLocal(new Records.Remove(Replica.COPIED));
+                copied = false;
+            }
+            trust();
+            return Optional.empty();
+        }
+        standing = Standing.DIVERGED;
+        differedAt = last.index();
+        return Optional.of(new Divergence(
+                last.index(), compareVolumes(last.digests(), majority.getValue().get(0))));
+    }
+
+    /** A copy agrees with its source even if both are wrong, so it does not count against another replica. */
+    private long witnessesIn(List<String> camp) {
+        return camp.stream()
+                .map(this::contentOf)
+                .filter(content -> content != null && !content.copied())
+                .count();
+    }
+
+    /** The voters that have reported on the round, by their digest. */
+    private Map<String, List<String>> camps(Round last) {
+        Map<String, List<String>> camps = new HashMap<>();
+        for (String name : last.voters()) {
+            Optional.ofNullable(contentOf(name))
+                    .filter(content -> content.round() == last.index())
+                    .map(NodeReport.Content::digest)
+                    .ifPresent(digest -> camps.computeIfAbsent(digest, unused -> new ArrayList<>())
+                            .add(name));
+        }
+        return camps;
+    }
+
+    private NodeReport.@Nullable Content contentOf(String name) {
+        return name.equals(node.name())
+                ? report()
+                : gossip
+                        .replica(name, group)
+                        .map(NodeReport.Part::content)
+                        .orElse(null);
+    }
+
+    /** Logs which volumes and snapshots differ, and returns the others. */
+    private Set<Long> compareVolumes(Digests digests, String witness) {
+        Set<Long> sound = Set.of();
+        try {
+            sound = digests.sameIn(peers
+                    .call(
+                            witness,
+                            new Request.DigestsAt(group, digests.index()),
+                            node.options().callTimeout()));
+        } catch (IOException e) {
+            LOG.debug("Node {} does not say which volumes differ, so all are copied: {}", witness, e.getMessage());
+        }
+        Set<Long> differing = new HashSet<>(digests.volumes().keySet());
+        differing.removeAll(sound);
+        LOG.error(
+                "This node's replica of group {} differs from the majority at entry {}, and is repaired from it: {}",
+                group,
+                digests.index(),
+                differing.isEmpty()
+                        ? "its records differ"
+                        : differing.stream()
+                                .map(catalog::nameOf)
+                                .sorted()
+                                .collect(Collectors.joining(", ")));
+        return sound;
+    }
+
+    /** For a leader that is serving. Returns whether it should begin a round now, because that could verify a replica. */
+public boolean isRoundDue(Replica own) {
+        List<NodeReport.Content> present = own.applied().voters().keySet().stream()
+                .filter(lag::isCurrent)
+                .flatMap(name -> Stream.ofNullable(contentOf(name)))
+                .toList();
+        if (present.stream().allMatch(content -> content.standing() == Standing.VERIFIED)) {
+            pause = MIN_PAUSE;
+return false;
+        }
+        long newest =
+                present.stream().mapToLong(NodeReport.Content::round).max().orElse(NO_ROUND);
+        
+        if (present.stream().anyMatch(NodeReport.Content::busy)) {
+            nextRoundAt = node.clock().after(pause);
+        } else if ( node.clock().hasReached(nextRoundAt)
+                && present.stream().anyMatch(content -> content.round() < newest || content.digest() == null)) {
+            nextRoundAt = node.clock().after(pause);
+            pause = Collections.min(List.of(pause.multipliedBy(2), MAX_PAUSE));
+            return true;
+}
+return false;
+    }
+}

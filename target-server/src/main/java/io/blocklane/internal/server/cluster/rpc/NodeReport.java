@@ -1,0 +1,109 @@
+package io.blocklane.internal.server.cluster.rpc;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.ratis.server.protocol.TermIndex;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a node tells the others about itself, twice a second.
+ *
+ * @param hosts by group, how many machines are logged in to it
+ * @param catalog the version that it has
+ * @param addresses of the nodes in that
+ * @param level the highest feature level that it supports. A node of the first level neither sends nor reads this
+ */
+public record NodeReport(
+        @JsonProperty("version") String version,
+        @JsonProperty("used") long used,
+        @JsonProperty("available") long available,
+        @JsonProperty("replicas") Map<Integer, Part> replicas,
+        @JsonProperty("hosts") Map<Integer, Integer> hosts,
+        @JsonProperty("catalog") long catalog,
+        @JsonProperty("addresses") Map<String, String> addresses,
+        @JsonProperty("level") int level) {
+    public NodeReport {
+        level = Math.max(level, ClusterMap.FIRST_LEVEL);
+    }
+
+    /** Whether it takes new data. */
+    public boolean hasRoom() {
+        return available > 0;
+    }
+
+    /**
+     * One replica.
+     *
+     * @param log null while it is out of its group
+     * @param content null until the cluster has the feature {@code REPLICA_DIGESTS}
+     */
+    public record Part(
+            @JsonProperty("applied") long applied,
+            @JsonProperty("bytes") long bytes,
+            @JsonProperty("log") @Nullable Log log,
+            @JsonProperty("copy") @Nullable Progress copy,
+            @JsonProperty("fault") @Nullable String fault,
+
+            @JsonProperty("content") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            Content content) {
+        /** The first entry that others should keep for it. */
+        public long needs() {
+            return copy == null ? applied : copy.index();
+        }
+    }
+
+    public record Log(
+            @JsonProperty("term") long term,
+            @JsonProperty("leader") boolean leader,
+            @JsonProperty("serving") boolean serving,
+            @JsonProperty("start") long start,
+            @JsonProperty("lastTerm") long lastTerm,
+            @JsonProperty("lastIndex") long lastIndex,
+            @JsonProperty("voters") List<String> voters) {
+        public TermIndex lastEntry() {
+            return TermIndex.valueOf(lastTerm, lastIndex);
+        }
+    }
+
+    /** What comparing a replica with the others has shown. */
+    public enum Standing {
+        /** It has been copied or has recovered from a crash or a fault, and has not matched a majority since. */
+        @JsonProperty("UNVERIFIED")
+        UNVERIFIED,
+        @JsonProperty("VERIFIED")
+        VERIFIED,
+        /** It has differed from the majority, and has not matched it since. */
+        @JsonProperty("DIVERGED")
+        DIVERGED
+    }
+
+    /**
+     * @param round the index of the last digest entry that the replica has applied, or -1
+     * @param busy whether it is still hashing for that round
+     * @param differedAt the last round in which it differed from the majority, or -1
+     */
+    public record Content(
+            @JsonProperty("standing") Standing standing,
+            @JsonProperty("round") long round,
+            @JsonProperty("busy") boolean busy,
+            @JsonProperty("digest") @Nullable String digest,
+            @JsonProperty("differedAt") long differedAt,
+            @JsonProperty("copied") boolean copied) {
+        public boolean contradicts(Content other) {
+            return round == other.round && digest != null && other.digest != null && !digest.equals(other.digest);
+        }
+    }
+
+    /**
+     * @param index the position that the copy leads to
+     * @param secondsLeft null until it can tell
+     */
+    public record Progress(
+            @JsonProperty("index") long index,
+            @JsonProperty("bytes") long bytes,
+            @JsonProperty("total") long total,
+            @JsonProperty("secondsLeft") @Nullable Long secondsLeft) {}
+}

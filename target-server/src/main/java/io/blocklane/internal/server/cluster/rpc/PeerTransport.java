@@ -1,0 +1,17 @@
+package io.blocklane.internal.server.cluster.rpc;
+import java.io.IOException;
+import java.time.Duration;
+import io.blocklane.internal.server.cluster.node.UnansweredException;
+
+
+/** Carries requests to other nodes. */
+public interface PeerTransport {
+    /** Blocks until the answer is there. It throws {@link UnansweredException} if the request may have been served. */
+    <R> R call(String node, String address, Request<R> request, Duration timeout) throws IOException;
+
+    /** Ends the calls to that node. The next call connects again at once. */
+    void disconnect(String node);
+
+    /** Ends all calls, and refuses later ones. */
+    void close();
+}

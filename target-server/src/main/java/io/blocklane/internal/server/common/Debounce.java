@@ -1,0 +1,27 @@
+package io.blocklane.internal.server.common;
+import org.jspecify.annotations.Nullable;
+import java.time.Duration;
+
+
+/** Tells when a condition has been true for some time without a break. The caller polls it, always from one thread. */
+public final class Debounce {
+    private final Clock clock;
+    private @Nullable Object observed;
+    private long since;
+
+    public Debounce(Clock clock) { this.clock = clock; }
+
+    /** Returns whether every call for that long has passed a value equal to this one. Null starts the wait again. */
+    public boolean isSameFor(@Nullable Object value, Duration time) {
+        if (value == null || !value.equals(observed)) {
+            observed = value;
+            since = clock.nanoTime();
+        }
+        return value != null && clock.nanoTime() - since >= time.toNanos();
+    }
+
+    /** Returns whether every call for that long has passed true. */
+    public boolean isTrueFor(boolean condition, Duration time) { return isSameFor(condition ? Boolean.TRUE : null, time); }
+
+    public void reset() { observed = null; }
+}

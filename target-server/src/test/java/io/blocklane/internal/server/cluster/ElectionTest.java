@@ -1,0 +1,130 @@
+package io.blocklane.internal.server.cluster;
+import org.junit.jupiter.api.Test;
+import java.time.Duration;
+import org.apache.ratis.util.FileUtils;
+import static org.assertj.core.api.Assertions.assertThat;
+import java.util.List;
+import java.util.stream.Stream;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import io.blocklane.internal.server.volume.Replication.Role;
+import io.blocklane.internal.server.volume.VolumeIo.Status;
+import io.blocklane.internal.server.volume.VolumeIo.Op;
+
+
+/** Who may lead a group, and from when. */
+class ElectionTest extends SimulatedClusterFixture {
+    @Test
+    void onlyTheLeaderServes() {
+        assertThat(cluster.attempt(leader, "disk", Op.READ)).isEqualTo(Status.OK);
+        assertThat(cluster.roleOf(follower, "disk")).isEqualTo(Role.STANDBY);
+        assertThat(cluster.attempt(follower, "disk", Op.READ)).isEqualTo(Status.NOT_LEADER);
+        assertThat(cluster.attempt(follower, "disk", Op.WRITE)).isEqualTo(Status.NOT_LEADER);
+    }
+
+    @Test
+    void aSuccessorHasEveryAcknowledgedWrite() throws IOException {
+        cluster.write("disk", 0, NEW);
+        cluster.stopAbruptly(List.of(leader));
+        assertThat(firstBlock()).isEqualTo(NEW);
+    }
+
+    @Test
+    void aFrozenLeaderDoesNotServeOldData() throws IOException {
+        assertThat(firstBlock()).isEqualTo(OLD);
+        cluster.setFrozen(leader, true);
+        cluster.write("disk", 0, NEW);
+        cluster.setFrozen(leader, false);
+
+        assertThat(cluster.roleOf(leader, "disk")).as("what it believes").isEqualTo(Role.LEADER);
+        assertThat(cluster.attempt(leader, "disk", Op.READ)).isIn(Status.IN_DOUBT, Status.NOT_LEADER);
+    }
+
+    @Test
+    void aSuccessorWaitsUntilTheOldLeadersLeaseHasExpired() throws IOException {
+        cluster.write("disk", 0, NEW);
+        // Raft can elect a successor at once. The old leader has not noticed, and its lease is fresh.
+        assertThat(memberOn(leader).transferLeadership(follower, Duration.ZERO)).isCompleted();
+        cluster.setFrozen(leader, true);
+        cluster.advanceUntil("a successor", () -> cluster.roleOf(follower, "disk") == Role.LEADER);
+        cluster.setFrozen(leader, false);
+
+        assertThat(cluster.attempt(leader, "disk", Op.READ)).isIn(Status.IN_DOUBT, Status.NOT_LEADER);
+    }
+
+    @Test
+    void aSuccessorThatCannotEndItsHostsOldCommandsDoesNotServe() throws IOException {
+        for (String node : List.of(follower, third)) { cluster.simulated(node).oldCommandsEnded = CompletableFuture.failedFuture(new IOException("stuck")); }
+        cluster.stopAbruptly(List.of(leader));
+        cluster.clock.sleep(Duration.ofSeconds(5));
+        assertThat(Stream.of(follower, third).map(node -> cluster.roleOf(node, "disk"))).doesNotContain(Role.LEADER);
+
+        for (String node : List.of(follower, third)) { cluster.simulated(node).oldCommandsEnded = CompletableFuture.completedFuture(true); }
+        assertThat(firstBlock()).isEqualTo(OLD);
+    }
+
+    @Test
+    void aWriteOfAnIsolatedLeaderIsInDoubtAndDoesNotOutliveALaterOne() throws IOException {
+        cluster.isolate(leader);
+        assertThat(cluster.attempt(leader, "disk", Op.WRITE)).isEqualTo(Status.IN_DOUBT);
+        cluster.write("disk", 0, NEW);
+        cluster.healNetwork();
+
+        cluster.assertReplicasAreEqual();
+        assertThat(firstBlock()).isEqualTo(NEW);
+    }
+
+    @Test
+    void withoutAQuorumAGroupFirstElectsAndThenSaysSo() throws IOException {
+        cluster.stopAbruptly(List.of(leader, third));
+        cluster.advanceUntil("an election", () -> cluster.roleOf(follower, "disk") == Role.ELECTING);
+        assertThat(cluster.advanceUntil("the verdict", () -> cluster.roleOf(follower, "disk") == Role.NO_QUORUM)).isEqualTo(cluster.optionsOf(follower).patience());
+        assertThat(cluster.volumeOn(follower, "disk").isReady()).isFalse();
+
+        cluster.start(third);
+        assertThat(firstBlock()).isEqualTo(OLD);
+    }
+
+    @Test
+    void aLeaderThatStopsPassesTheLeadOnWithoutAnElectionTimeout() throws IOException {
+        cluster.stop(leader);
+        assertThat(cluster.advanceUntil("a successor", () -> Stream.of(follower, third).anyMatch(node -> cluster.roleOf(node, "disk") == Role.LEADER))).isLessThan(SimulatedCluster.ELECTION_TIMEOUT);
+    }
+
+    @Test
+    void theLeadMovesToTheNodeThatHostsCanReachOnceThatHasLasted() {
+        cluster.simulated(third).hosts.put(group, 1);
+        assertThat(cluster.advanceUntil("the move", () -> cluster.roleOf(third, "disk") == Role.LEADER)).isGreaterThan(cluster.optionsOf(leader).patience());
+    }
+
+    @Test
+    void aReplicaThatHasLostAnAcknowledgedEntryHelpsNobodyWithoutItToLead() throws IOException {
+        cluster.stop(third);
+        memberOn(follower).holdsBackApply = true;
+        cluster.write("disk", 0, NEW);
+        cluster.stopAbruptly(List.of(leader, follower));
+        FileUtils.deleteFully(cluster.folderOf(follower, group).resolve("log"));
+        cluster.start(follower);
+        cluster.start(third);
+
+        cluster.clock.sleep(Duration.ofMinutes(1));
+        assertThat(cluster.view(third, group).state()).isEqualTo(ClusterView.GroupState.NO_QUORUM);
+        assertThat(cluster.view(third, group, follower).fault()).contains("its log has lost the entries");
+
+        cluster.start(leader);
+        assertThat(firstBlock()).isEqualTo(NEW);
+        cluster.assertReplicasAreEqual();
+    }
+
+    @Test
+    void aLeaderWhoseLogHangsStepsBack() throws IOException {
+        ModelRaft.Member stuck = memberOn(leader);
+        stuck.syncHangs = true;
+        assertThat(cluster.attempt(leader, "disk", Op.WRITE)).isEqualTo(Status.IN_DOUBT);
+
+        cluster.advanceUntil("the watchdog", () -> stuck.fault() != null);
+        assertThat(stuck.fault()).hasMessageContaining("has not synced the log");
+        cluster.write("disk", 0, NEW);
+        cluster.assertReplicasAreEqual();
+    }
+}

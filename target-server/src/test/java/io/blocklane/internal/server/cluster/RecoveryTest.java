@@ -1,0 +1,157 @@
+package io.blocklane.internal.server.cluster;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import org.junit.jupiter.api.Test;
+import io.blocklane.internal.server.catalog.ClusterChanges;
+import org.junit.jupiter.params.provider.ValueSource;
+import io.blocklane.internal.server.cluster.replica.ReplicaSalvage;
+import java.time.Duration;
+import org.apache.ratis.util.FileUtils;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import java.util.List;
+import java.nio.file.Files;
+import io.blocklane.internal.server.volume.Replication;
+import java.nio.file.Path;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.io.IOException;
+import io.blocklane.internal.server.cluster.membership.Feature;
+
+
+/** Replicas whose files are damaged or gone, and groups that lose their quorum for good. */
+class RecoveryTest extends SimulatedClusterFixture {
+    private void removeByForce(String survivor, ClusterChanges.Loss loss) throws IOException {
+        cluster.clock.sleep(SimulatedCluster.ELECTION_TIMEOUT);
+        cluster.node(survivor).nodes().remove(SimulatedCluster.othersThan(survivor), loss);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"metadata/CURRENT", "journal", "."})
+    void aReplicaThatHasLostFilesIsCopiedAgain(String lost) throws IOException {
+        cluster.stop(follower);
+        FileUtils.deleteFully(cluster.folderOf(follower, group).resolve(lost).normalize());
+        cluster.start(follower);
+
+        cluster.assertReplicasAreEqual();
+        assertThat(bytesCopiedTo(follower)).isEqualTo(BLOCK);
+    }
+
+    @Test
+    void aDamagedCatalogIsCopiedAgain() throws IOException {
+        cluster.stop(follower);
+        Files.delete(cluster.folderOf(follower, ClusterMap.CATALOG_GROUP).resolve("metadata/CURRENT"));
+        cluster.start(follower);
+
+        cluster.advanceUntil("the catalog", () -> cluster.node(follower).catalog().state().volumes().containsKey("disk"));
+        cluster.assertReplicasAreEqual();
+    }
+
+    @Test
+    void aReplicaWhoseFolderIsGoneDoesNotMakeAQuorumWithOneThatIsBehind() throws IOException {
+        cluster.stop(third);
+        cluster.write("disk", 0, NEW);
+        cluster.stopAbruptly(List.of(leader, follower));
+        FileUtils.deleteFully(cluster.folderOf(follower, group));
+        cluster.start(follower);
+        cluster.start(third);
+
+        cluster.clock.sleep(Duration.ofMinutes(1));
+        assertThat(cluster.view(third, group).state()).isEqualTo(ClusterView.GroupState.NO_QUORUM);
+        cluster.start(leader);
+        assertThat(firstBlock()).isEqualTo(NEW);
+        cluster.assertReplicasAreEqual();
+    }
+
+    @Test
+    void aDamagedStoreIsNotErasedWhileItMayBeTheBestThatIsLeft() throws IOException {
+        cluster.stop(third);
+        cluster.write("disk", 0, NEW);
+        cluster.stopAbruptly(List.of(leader, follower));
+        Path current = cluster.folderOf(follower, group).resolve("metadata/CURRENT");
+        byte[] content = Files.readAllBytes(current);
+        Files.delete(current);
+        cluster.start(follower);
+        cluster.start(third);
+        cluster.clock.sleep(Duration.ofMinutes(1));
+        assertThat(cluster.view(third, group, follower).fault()).contains("CURRENT", "accept-loss");
+
+        cluster.stop(follower);
+        Files.write(current, content);
+        cluster.start(follower);
+        assertThat(firstBlock()).isEqualTo(NEW);
+    }
+
+    @Test
+    void aReplicaWhoseLossWasAcceptedInErrorGivesWayToWholeOnes() throws IOException {
+        cluster.snapshot("disk@s");
+        cluster.stopAbruptly(SimulatedCluster.FOUNDERS);
+        Files.delete(cluster.folderOf(leader, group).resolve("slots/0000"));
+        ReplicaSalvage.acceptLoss(cluster.optionsOf(leader), group);
+        for (String node : SimulatedCluster.FOUNDERS) { cluster.start(node); }
+
+        cluster.assertReplicasAreEqual();
+        assertThat(firstBlock()).isEqualTo(OLD);
+    }
+
+    @Test
+    void anOnlyReplicaThatHasLostItsStoreStartsEmptyOnlyOnceThatIsAccepted() throws IOException {
+        int solo = cluster.createVolume("solo", MIB, 1);
+        String holder = cluster.leaderOf("solo");
+        cluster.stop(holder);
+        FileUtils.deleteFully(cluster.folderOf(holder, solo));
+        cluster.start(holder);
+        cluster.clock.sleep(Duration.ofMinutes(1));
+        assertThat(cluster.view(holder, solo, holder).fault()).contains("it has lost its store");
+
+        cluster.stop(holder);
+        ReplicaSalvage.acceptLoss(cluster.optionsOf(holder), solo);
+        cluster.start(holder);
+        cluster.advanceUntil("a catalog without the volume", () -> !cluster.catalog().volumes().containsKey("solo"));
+        cluster.awaitWhole();
+    }
+
+    @Test
+    void aNodeWithAnEmptyDiskCannotPassForItsOldSelf() throws IOException {
+        cluster.stop(third);
+        FileUtils.deleteFully(cluster.optionsOf(third).groupsDirectory());
+        cluster.start(third);
+        cluster.clock.sleep(Duration.ofSeconds(30));
+
+        assertThat(cluster.raft.member(third, ClusterMap.CATALOG_GROUP)).isEmpty();
+        assertThat(cluster.view(third, ClusterMap.CATALOG_GROUP, third).fault()).contains("does not have the data directory that it joined with");
+    }
+
+    @Test
+    void theLastSurvivorGoesOnOnlyWhenToldAndKeepsEntriesThatItHadNotApplied() throws IOException {
+        memberOn(follower).holdsBackApply = true;
+        cluster.write("disk", 0, NEW);
+        cluster.stopAbruptly(List.of(leader, third));
+        cluster.clock.sleep(Duration.ofMinutes(1));
+        assertThat(cluster.roleOf(follower, "disk")).isEqualTo(Replication.Role.NO_QUORUM);
+
+        removeByForce(follower, ClusterChanges.Loss.NODES);
+        assertThat(firstBlock()).isEqualTo(NEW);
+    }
+
+    @Test
+    void aSnapshotThatWentWithTheRemovedNodesLeavesTheCatalog() throws IOException {
+        memberOn(follower).dropsEntries = true;
+        cluster.snapshot("disk@late");
+        cluster.stopAbruptly(List.of(leader, third));
+        removeByForce(follower, ClusterChanges.Loss.NODES);
+
+        assertThat(cluster.catalog().volumes()).containsOnlyKeys("disk");
+        assertThat(firstBlock()).isEqualTo(OLD);
+    }
+
+    @Test
+    void aNodeThatIsUpCannotBeRemovedByForce() {
+        assertThatThrownBy(() -> removeByForce(follower, ClusterChanges.Loss.NODES)).hasMessageContaining("is up");
+    }
+
+    @Test
+    void theFeatureLevelRisesByItselfAndOutlastsARestart() throws IOException {
+        cluster.stopAbruptly(SimulatedCluster.FOUNDERS);
+        cluster.start(follower);
+        assertThat(cluster.node(follower).view().level()).isEqualTo(Feature.SUPPORTED_LEVEL);
+    }
+}
