@@ -22,6 +22,7 @@
     <module>proto</module>
     <module>verbs</module>
     <module>initiator-client</module>
+    <module>admin-api</module>
     <module>target-server</module>
     <module>cli</module>
     <module>system-tests</module>
@@ -79,6 +80,11 @@
       <dependency>
         <groupId>io.blocklane</groupId>
         <artifactId>blocklane-client</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.blocklane</groupId>
+        <artifactId>blocklane-admin-api</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -19,6 +19,10 @@
     </dependency>
     <dependency>
       <groupId>io.blocklane</groupId>
+      <artifactId>blocklane-admin-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.blocklane</groupId>
       <artifactId>blocklane-server</artifactId>
     </dependency>
     <dependency>

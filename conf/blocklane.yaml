@@ -42,7 +42,7 @@ pollers:
   # How long one of them, or the store's writer, looks for more work before it sleeps. More cuts latency and burns CPU.
   spin-micros: 50
 
-# Classes of service, up to 16: see docs/lanes.md. Hosts that name none are in the lane `default`.
+# Classes of service, up to 16: see docs/guides/lanes.md. Hosts that name none are in the lane `default`.
 lanes:
   default:
     # Its share while other lanes are busy too, from 1 to 100.
@@ -75,7 +75,7 @@ store:
   # How many reads can wait for the disk at once.
   read-threads: 32
 
-# For a node of a cluster: see docs/cluster.md. `blocklane cluster init` writes the first six.
+# For a node of a cluster: see docs/guides/clusters.md. `blocklane cluster init` writes the first six.
 cluster:
   #node: n1
   #address: 192.0.2.1

@@ -14,6 +14,8 @@
 
   <properties>
     <jmh.version>1.37</jmh.version>
+    <!-- These take minutes each. `scripts/test faults` runs them. -->
+    <excludedGroups>fault</excludedGroups>
   </properties>
 
   <dependencies>
@@ -25,6 +27,13 @@
     <dependency>
       <groupId>io.blocklane</groupId>
       <artifactId>blocklane-verbs</artifactId>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.blocklane</groupId>
+      <artifactId>blocklane-server</artifactId>
+      <version>${project.version}</version>
       <type>test-jar</type>
       <scope>test</scope>
     </dependency>
@@ -79,7 +88,7 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <!-- The cluster's tests mostly wait for elections. -->
+          <!-- These tests spend much of their time waiting for other processes. -->
           <forkCount>3</forkCount>
           <!-- No test runs long enough to repay the optimising compiler, in these JVMs or in the servers that they start. -->
           <argLine>-XX:TieredStopAtLevel=1</argLine>

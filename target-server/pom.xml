@@ -19,6 +19,10 @@
     </dependency>
     <dependency>
       <groupId>io.blocklane</groupId>
+      <artifactId>blocklane-admin-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.blocklane</groupId>
       <artifactId>blocklane-verbs</artifactId>
     </dependency>
     <dependency>
@@ -97,4 +101,25 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <!-- The system tests send the same EXTENDED COPY lists as this module's tests. -->
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <includes>
+                <include>**/CopyList.class</include>
+              </includes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -1,9 +1,9 @@
 package io.blocklane.client;
 
-import io.blocklane.client.internal.Direction;
-import io.blocklane.client.internal.Disk;
-import io.blocklane.client.internal.MemoryPool;
-import io.blocklane.client.internal.Request;
+import io.blocklane.client.internal.multipath.MountState;
+import io.blocklane.client.internal.multipath.Request;
+import io.blocklane.client.internal.session.MemoryPool;
+import io.blocklane.client.internal.session.Operation;
 import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicReference;
 
@@ -20,14 +20,14 @@ public final class IoBuffer implements AutoCloseable {
         CLOSED
     }
 
-    private final Disk disk;
+    private final MountState mount;
     private final MemoryPool.Memory memory;
     private final ByteBuffer view;
     private final AtomicReference<State> state = new AtomicReference<>(State.IDLE);
 
-    IoBuffer(Disk disk, int capacity) {
-        this.disk = disk;
-        memory = disk.memory().take(capacity);
+    IoBuffer(MountState mount, int capacity) {
+        this.mount = mount;
+        memory = mount.memory().take(capacity);
         view = memory.bytes.slice(0, capacity);
     }
 
@@ -40,11 +40,11 @@ public final class IoBuffer implements AutoCloseable {
     }
 
     /** The buffer is busy until {@link #giveBack}. */
-    Request lend(Disk user, Direction direction, long offset) {
-        if (user != disk) {
+    Request lend(MountState user, Operation operation, long offset) {
+        if (user != mount) {
             throw new IllegalArgumentException("the buffer belongs to another mount");
         }
-        Request request = disk.transfer(direction, offset, memory, view.position(), view.remaining());
+        Request request = mount.transfer(operation, offset, memory, view.position(), view.remaining());
         State found = state.compareAndExchange(State.IDLE, State.BUSY);
         if (found != State.IDLE) {
             throw new IllegalStateException(
@@ -56,7 +56,7 @@ public final class IoBuffer implements AutoCloseable {
     void giveBack() {
         if (!state.compareAndSet(State.BUSY, State.IDLE)) {
             state.set(State.CLOSED);
-            disk.memory().giveBack(memory);
+            mount.memory().giveBack(memory);
         }
     }
 
@@ -65,7 +65,7 @@ public final class IoBuffer implements AutoCloseable {
     public void close() {
         if (state.getAndUpdate(now -> now == State.BUSY ? State.CLOSING : now == State.IDLE ? State.CLOSED : now)
                 == State.IDLE) {
-            disk.memory().giveBack(memory);
+            mount.memory().giveBack(memory);
         }
     }
 }

@@ -1,9 +1,9 @@
 package io.blocklane.client;
 
-import io.blocklane.client.internal.Direction;
-import io.blocklane.client.internal.Disk;
-import io.blocklane.client.internal.Multipath;
-import io.blocklane.client.internal.Request;
+import io.blocklane.client.internal.multipath.MountState;
+import io.blocklane.client.internal.multipath.Multipath;
+import io.blocklane.client.internal.multipath.Request;
+import io.blocklane.client.internal.session.Operation;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -42,7 +42,7 @@ public final class IoQueue<T> implements Closeable {
         }
     }
 
-    private final Disk disk;
+    private final MountState state;
     private final Multipath queue;
     private final Duration deadline;
     private final Thread owner = Thread.currentThread();
@@ -50,35 +50,35 @@ public final class IoQueue<T> implements Closeable {
     private int pending;
     private boolean closed;
 
-    IoQueue(Disk disk, @Nullable String lane, Duration deadline) throws IOException {
-        this.disk = disk;
+    IoQueue(MountState state, @Nullable String lane, Duration deadline) throws IOException {
+        this.state = state;
         this.deadline = deadline;
         requireOpen();
-        queue = new Multipath(disk, lane);
+        queue = new Multipath(state, lane);
     }
 
     public void read(long offset, IoBuffer into, T tag) {
-        transfer(Direction.IN, offset, into, tag);
+        transfer(Operation.READ, offset, into, tag);
     }
 
     public void write(long offset, IoBuffer from, T tag) {
-        transfer(Direction.OUT, offset, from, tag);
+        transfer(Operation.WRITE, offset, from, tag);
     }
 
     /** Covers the writes that have been reaped. */
     public void flush(T tag) {
         requireOpen();
-        add(disk.flush(), null, tag);
+        add(state.flush(), null, tag);
     }
 
     public void discard(long offset, long length, T tag) {
         requireOpen();
-        add(disk.discard(offset, length), null, tag);
+        add(state.discard(offset, length), null, tag);
     }
 
-    private void transfer(Direction direction, long offset, IoBuffer buffer, T tag) {
+    private void transfer(Operation operation, long offset, IoBuffer buffer, T tag) {
         requireOpen();
-        add(buffer.lend(disk, direction, offset), buffer, tag);
+        add(buffer.lend(state, operation, offset), buffer, tag);
     }
 
     private void add(Request request, @Nullable IoBuffer buffer, T tag) {
@@ -135,7 +135,7 @@ public final class IoQueue<T> implements Closeable {
 
     private void requireOpen() {
         requireOwner();
-        if (disk.isClosed()) {
+        if (state.isClosed()) {
             throw new IllegalStateException("the mount is closed");
         }
     }

@@ -1,12 +1,12 @@
 package io.blocklane.client;
 
-import io.blocklane.client.internal.Direction;
 import io.blocklane.client.internal.Discovery;
-import io.blocklane.client.internal.Disk;
-import io.blocklane.client.internal.MountReservations;
-import io.blocklane.client.internal.Multipath;
 import io.blocklane.client.internal.Sessions;
-import io.blocklane.client.internal.SharedQueue;
+import io.blocklane.client.internal.multipath.MountReservations;
+import io.blocklane.client.internal.multipath.MountState;
+import io.blocklane.client.internal.multipath.Multipath;
+import io.blocklane.client.internal.multipath.SharedQueue;
+import io.blocklane.client.internal.session.Operation;
 import io.blocklane.internal.proto.scsi.Sense;
 import java.io.Closeable;
 import java.io.IOException;
@@ -40,15 +40,20 @@ import org.jspecify.annotations.Nullable;
  * its request. Leave a buffer alone until its request has ended.
  */
 public final class Mount implements Closeable {
-    private final Disk disk;
+    private final MountState state;
     private final SharedQueue queue;
     private final ReadWriteLock channelWrites;
     private final @Nullable String lane;
     private final Duration deadline;
 
-    private Mount(Disk disk, SharedQueue queue, ReadWriteLock channelWrites, @Nullable String lane, Duration deadline) {
+    private Mount(
+            MountState state,
+            SharedQueue queue,
+            ReadWriteLock channelWrites,
+            @Nullable String lane,
+            Duration deadline) {
         this.channelWrites = channelWrites;
-        this.disk = disk;
+        this.state = state;
         this.queue = queue;
         this.lane = lane;
         this.deadline = deadline;
@@ -76,10 +81,10 @@ public final class Mount implements Closeable {
     }
 
     static Mount open(List<String> uris, MountOptions options, Sessions sessions) throws IOException {
-        Disk disk = new Disk(uris, options.settings(), sessions);
-        SharedQueue queue = new SharedQueue(new Multipath(disk, options.lane()));
+        MountState state = new MountState(uris, options.settings(), sessions);
+        SharedQueue queue = new SharedQueue(new Multipath(state, options.lane()));
         queue.start();
-        return new Mount(disk, queue, new ReentrantReadWriteLock(), options.lane(), options.deadline());
+        return new Mount(state, queue, new ReentrantReadWriteLock(), options.lane(), options.deadline());
     }
 
     /** The URIs of the volumes that this host may use at {@code iscsi://HOST[:PORT]} or {@code iser://HOST[:PORT]}. */
@@ -89,26 +94,26 @@ public final class Mount implements Closeable {
 
     /** In bytes, as last heard of. */
     public long size() {
-        return disk.geometry().size();
+        return state.geometry().size();
     }
 
     /** Asks the target, and returns the new {@link #size}. */
     public long refreshSize() throws IOException {
-        return queue.readSize(disk, deadline);
+        return queue.readSize(state, deadline);
     }
 
     public int blockSize() {
-        return disk.geometry().blockSize();
+        return state.geometry().blockSize();
     }
 
     /** Whether the target refused writes when it was mounted. */
     public boolean isReadOnly() {
-        return disk.isReadOnly();
+        return state.isReadOnly();
     }
 
     /** In the order of the URIs, and then those that it has learned of a cluster. */
     public List<RailStatus> rails() {
-        return disk.status();
+        return state.status();
     }
 
     /**
@@ -116,7 +121,7 @@ public final class Mount implements Closeable {
      * its time runs out can only be taken back by ending that connection, which the other requests on it notice.
      */
     public Mount withDeadline(Duration limit) {
-        return new Mount(disk, queue, channelWrites, lane, MountOptions.checked(limit));
+        return new Mount(state, queue, channelWrites, lane, MountOptions.checked(limit));
     }
 
     /** Fills what remains of any kind of buffer, and moves its position to its limit. */
@@ -133,15 +138,15 @@ public final class Mount implements Closeable {
         if (into.isReadOnly()) {
             throw new ReadOnlyBufferException();
         }
-        return transfer(Direction.IN, offset, into);
+        return transfer(Operation.READ, offset, into);
     }
 
     public CompletableFuture<Void> writeAsync(long offset, ByteBuffer from) {
-        return transfer(Direction.OUT, offset, from);
+        return transfer(Operation.WRITE, offset, from);
     }
 
-    private CompletableFuture<Void> transfer(Direction direction, long offset, ByteBuffer buffer) {
-        return queue.submit(disk.transfer(direction, offset, buffer.slice()), deadline, failure -> {
+    private CompletableFuture<Void> transfer(Operation operation, long offset, ByteBuffer buffer) {
+        return queue.submit(state.transfer(operation, offset, buffer.slice()), deadline, failure -> {
             if (failure == null) {
                 buffer.position(buffer.limit());
             }
@@ -150,7 +155,7 @@ public final class Mount implements Closeable {
 
     /** Zeroed memory from the mount's pool, which an RDMA target reads and writes directly. */
     public IoBuffer allocate(int capacity) {
-        return new IoBuffer(disk, capacity);
+        return new IoBuffer(state, capacity);
     }
 
     public void read(long offset, IoBuffer into) throws IOException {
@@ -162,11 +167,11 @@ public final class Mount implements Closeable {
     }
 
     public CompletableFuture<Void> readAsync(long offset, IoBuffer into) {
-        return queue.submit(into.lend(disk, Direction.IN, offset), deadline, failure -> into.giveBack());
+        return queue.submit(into.lend(state, Operation.READ, offset), deadline, failure -> into.giveBack());
     }
 
     public CompletableFuture<Void> writeAsync(long offset, IoBuffer from) {
-        return queue.submit(from.lend(disk, Direction.OUT, offset), deadline, failure -> from.giveBack());
+        return queue.submit(from.lend(state, Operation.WRITE, offset), deadline, failure -> from.giveBack());
     }
 
     /** Makes every completed write durable. Only a write-back volume needs it. */
@@ -175,7 +180,7 @@ public final class Mount implements Closeable {
     }
 
     public CompletableFuture<Void> flushAsync() {
-        return queue.submit(disk.flush(), deadline, failure -> {});
+        return queue.submit(state.flush(), deadline, failure -> {});
     }
 
     /** Gives the range's space back. On Blocklane it then reads as zeros. */
@@ -184,7 +189,7 @@ public final class Mount implements Closeable {
     }
 
     public CompletableFuture<Void> discardAsync(long offset, long length) {
-        return queue.submit(disk.discard(offset, length), deadline, failure -> {});
+        return queue.submit(state.discard(offset, length), deadline, failure -> {});
     }
 
     /**
@@ -198,7 +203,7 @@ public final class Mount implements Closeable {
     }
 
     public CompletableFuture<Boolean> compareAndWriteAsync(long offset, ByteBuffer expected, ByteBuffer replacement) {
-        return queue.submit(disk.compareAndWrite(offset, expected, replacement), deadline, failure -> {})
+        return queue.submit(state.compareAndWrite(offset, expected, replacement), deadline, failure -> {})
                 .handle((done, failure) -> {
                     if (failure == null
                             || (failure instanceof ScsiException refusal
@@ -222,16 +227,16 @@ public final class Mount implements Closeable {
 
     /** A queue for the calling thread, in the mount's lane. Close it before the mount. */
     public <T> IoQueue<T> openQueue() throws IOException {
-        return new IoQueue<>(disk, lane, deadline);
+        return new IoQueue<>(state, lane, deadline);
     }
 
     /** @throws IllegalArgumentException if the server has no such lane */
     public <T> IoQueue<T> openQueue(String laneName) throws IOException {
-        return new IoQueue<>(disk, laneName.toLowerCase(Locale.ROOT), deadline);
+        return new IoQueue<>(state, laneName.toLowerCase(Locale.ROOT), deadline);
     }
 
     public Reservations reservations() {
-        return new MountReservations(disk, queue, deadline);
+        return new MountReservations(state, queue, deadline);
     }
 
     /**
@@ -244,7 +249,7 @@ public final class Mount implements Closeable {
         try {
             queue.close();
         } finally {
-            disk.close();
+            state.close();
         }
     }
 }

@@ -1,7 +1,7 @@
 package io.blocklane.client;
 
-import io.blocklane.client.internal.Identity;
-import io.blocklane.client.internal.Settings;
+import io.blocklane.client.internal.session.Identity;
+import io.blocklane.client.internal.session.Settings;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import java.time.Duration;
 import java.util.Locale;

@@ -2,8 +2,7 @@ package io.blocklane.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.internal.server.admin.Api;
-import io.blocklane.internal.server.volume.RateLimits;
+import io.blocklane.internal.api.Api;
 import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
@@ -54,7 +53,7 @@ class AdministrationTest {
                         0,
                         true,
                         true,
-                        RateLimits.NONE,
+                        new Api.Limits(0, 0),
                         1,
                         0));
         assertThat(cli.json("volume list", Api.VolumeView[].class)).containsExactly(created);

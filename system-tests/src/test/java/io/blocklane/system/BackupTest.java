@@ -5,8 +5,8 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.server.admin.AdminCredentials;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.AdminCredentials;
+import io.blocklane.internal.api.Api;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;

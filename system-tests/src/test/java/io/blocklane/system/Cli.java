@@ -2,8 +2,8 @@ package io.blocklane.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.cli.Main;
-import io.blocklane.internal.server.admin.Api;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;

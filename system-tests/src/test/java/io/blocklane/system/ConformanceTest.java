@@ -21,8 +21,11 @@ import org.junit.jupiter.api.io.TempDir;
 class ConformanceTest {
     private static final Pattern VERDICT = Pattern.compile("(?m)(?:^|\\.\\.\\.)(passed|FAILED)");
 
-    /** Where the test is at fault. docs/scsi.md has the reasons, and names the tests that cover the behaviour. */
+    /** Where the test is at fault. docs/reference/scsi.md has the reasons, and names the tests that cover the behaviour. */
     private static final List<String> EXCUSED = List.of("GetLBAStatus.UnmapSingle", "iSCSIdatasn.iSCSIDataSnInvalid");
+
+    /** The figure in the README and in the SCSI reference. */
+    private static final int CLAIMED_PASSES = 199;
 
     private enum Verdict {
         PASSED,
@@ -46,13 +49,13 @@ class ConformanceTest {
     }
 
     @Test
-    void atLeast190TestsTrulyPass() {
+    void asManyTestsPassAsTheManualClaims() {
         String uri = server.cli.serve("disk", "--size 1G --write-back").uris().get("iscsi");
         Map<Verdict, List<String>> results = run(uri, "SCSI", "iSCSI");
         results.forEach((verdict, tests) -> System.out.println("libiscsi: " + tests.size() + " " + verdict));
 
         assertThat(results.get(Verdict.FAILED)).isSubsetOf(EXCUSED);
-        assertThat(results.get(Verdict.PASSED)).hasSizeGreaterThanOrEqualTo(190);
+        assertThat(results.get(Verdict.PASSED)).hasSizeGreaterThanOrEqualTo(CLAIMED_PASSES);
     }
 
     @Test

@@ -7,12 +7,12 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.session.Direction;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
-import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.internal.verbs.RdmaException;

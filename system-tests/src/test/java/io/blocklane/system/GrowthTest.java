@@ -3,7 +3,7 @@ package io.blocklane.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.net.http.HttpResponse;

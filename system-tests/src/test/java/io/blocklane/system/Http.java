@@ -2,7 +2,7 @@ package io.blocklane.system;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blocklane.internal.server.admin.AdminCredentials;
+import io.blocklane.internal.api.AdminCredentials;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;

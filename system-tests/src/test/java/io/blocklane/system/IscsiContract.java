@@ -7,7 +7,7 @@ import static io.blocklane.system.RawIscsiInitiator.writeCdb;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.session.Direction;
 import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.LoginStatus;
 import io.blocklane.internal.proto.iscsi.Pdu;

@@ -9,8 +9,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
-import io.blocklane.client.internal.Direction;
-import io.blocklane.client.internal.TargetUri;
+import io.blocklane.client.internal.session.Direction;
+import io.blocklane.client.internal.session.TargetUri;
 import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.LoginStatus;
 import io.blocklane.internal.proto.iscsi.Pdu;

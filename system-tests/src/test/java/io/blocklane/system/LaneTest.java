@@ -6,10 +6,10 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.session.Direction;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.proto.iscsi.LoginStatus;
 import io.blocklane.internal.proto.iscsi.TaskFunction;
-import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.server.config.Config;
 import java.io.IOException;
 import java.nio.ByteBuffer;

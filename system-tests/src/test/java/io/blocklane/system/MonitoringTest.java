@@ -6,7 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.verbs.Tools;
 import io.blocklane.system.cluster.TestCluster;
 import java.io.IOException;
@@ -162,7 +162,7 @@ class MonitoringTest extends VolumeContract {
     }
 
     private void assertHasWhatIsDocumented(String metrics, String prefix) throws IOException {
-        for (String file : List.of("conf/prometheus-alerts.yml", "docs/monitoring.md")) {
+        for (String file : List.of("conf/prometheus-alerts.yml", "docs/guides/monitoring.md")) {
             assertThat(Pattern.compile(prefix + "[a-z_]+[a-z]\\b")
                             .matcher(Files.readString(Shell.PROJECT.resolve(file)))
                             .results())

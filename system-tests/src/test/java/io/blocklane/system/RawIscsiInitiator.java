@@ -5,14 +5,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.blocklane.client.internal.Command;
-import io.blocklane.client.internal.Direction;
-import io.blocklane.client.internal.PooledCommands;
-import io.blocklane.client.internal.Sleeper;
-import io.blocklane.client.internal.TargetUri;
-import io.blocklane.client.internal.iscsi.IserWire;
-import io.blocklane.client.internal.iscsi.TcpWire;
-import io.blocklane.client.internal.iscsi.Wire;
+import io.blocklane.client.internal.scsi.ScsiCommand;
+import io.blocklane.client.internal.scsi.iscsi.Datamover;
+import io.blocklane.client.internal.scsi.iscsi.IserDatamover;
+import io.blocklane.client.internal.scsi.iscsi.TcpDatamover;
+import io.blocklane.client.internal.session.CommandData;
+import io.blocklane.client.internal.session.Direction;
+import io.blocklane.client.internal.session.MemoryPool;
+import io.blocklane.client.internal.session.Sleeper;
+import io.blocklane.client.internal.session.TargetUri;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.Pdu;
@@ -66,14 +67,14 @@ public final class RawIscsiInitiator implements AutoCloseable {
         }
     }
 
-    private final Wire wire;
+    private final Datamover wire;
     private final Sleeper sleeper;
     private final TargetUri uri;
     private final String name;
     private final Queue<Reply> replies = new ArrayDeque<>();
     private int expStatSn;
     private int maxCmdSn;
-    private final Map<Integer, Command> commands = new HashMap<>();
+    private final Map<Integer, ScsiCommand> commands = new HashMap<>();
     private final PduDecoder.Handler receiver = new PduDecoder.Handler() {
         private ByteBuffer data;
 
@@ -104,8 +105,8 @@ public final class RawIscsiInitiator implements AutoCloseable {
         lun = this.uri.lun();
         name = iqn(host);
         wire = uri.startsWith("iser")
-                ? new IserWire(fabric, this.uri.resolve(), 0, PATIENCE)
-                : new TcpWire(this.uri.resolve(), 0, PATIENCE);
+                ? new IserDatamover(fabric, this.uri.resolve(), 0, PATIENCE)
+                : new TcpDatamover(this.uri.resolve(), 0, PATIENCE);
         sleeper = Sleeper.open(!wire.isRdma(), wire.isRdma());
     }
 
@@ -238,14 +239,12 @@ public final class RawIscsiInitiator implements AutoCloseable {
         while (cmdSn - maxCmdSn > 0) {
             wire.poll(receiver);
         }
-        Command command = data.length >= LARGE
-                ? PooledCommands.of(cdb, direction, data)
-                : new Command(
+        ScsiCommand command = data.length >= LARGE
+                ? pooled(cdb, direction, data)
+                : new ScsiCommand(
                         cdb,
                         data.length == 0 ? Direction.NONE : direction,
-                        ByteBuffer.allocateDirect(data.length).put(0, data),
-                        0,
-                        data.length);
+                        CommandData.of(ByteBuffer.allocateDirect(data.length).put(0, data)));
         ByteBuffer memory = command.memory;
         Pdu header = request(Pdu.SCSI_COMMAND)
                 .with(Pdu.READ, direction == Direction.IN)
@@ -264,12 +263,21 @@ public final class RawIscsiInitiator implements AutoCloseable {
         return header.taskTag();
     }
 
+    /** A command whose memory is opened to an RDMA target as it is. */
+    private static ScsiCommand pooled(Cdb cdb, Direction direction, byte[] data) {
+        MemoryPool.Memory memory = new MemoryPool().take(data.length);
+        return new ScsiCommand(
+                cdb,
+                direction,
+                new CommandData(memory.bytes.put(0, data).slice(0, data.length), 0, data.length, memory));
+    }
+
     /** Moves data as the target asks, until some command has its status. */
     public Outcome finish() throws IOException {
         for (; ; ) {
             Reply reply = receive();
             Pdu header = reply.header();
-            Command command = commands.get(header.taskTag());
+            ScsiCommand command = commands.get(header.taskTag());
             if (header.opcode() == Pdu.READY_TO_TRANSFER) {
                 sendBurst(header, command.memory);
             } else if (header.opcode() == Pdu.DATA_IN) {

@@ -2,7 +2,7 @@ package io.blocklane.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.client.internal.TargetUri;
+import io.blocklane.client.internal.session.TargetUri;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.SenseData;

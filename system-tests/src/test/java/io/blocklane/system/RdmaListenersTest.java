@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
 import java.io.IOException;

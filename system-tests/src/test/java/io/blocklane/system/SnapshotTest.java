@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;

@@ -5,8 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
-import io.blocklane.internal.server.admin.Api;
-import io.blocklane.internal.server.volume.PoolSpace;
+import io.blocklane.internal.api.Api;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -36,7 +35,9 @@ class SpaceTest extends VolumeContract {
         assertThat(cli.volume("disk").heldBySnapshots()).isZero();
         await().atMost(Duration.ofMinutes(1))
                 .until(() -> Long.parseLong(Shell.run("du -sm $1/slots | cut -f1", cli.dataDirectory())) < 10);
-        assertThat(space()).extracting(PoolSpace::used, PoolSpace::reclaiming).containsExactly(8L * MIB, 0L);
+        assertThat(space())
+                .extracting(Api.SpaceView::used, Api.SpaceView::reclaiming)
+                .containsExactly(8L * MIB, 0L);
     }
 
     @Test
@@ -69,7 +70,9 @@ class SpaceTest extends VolumeContract {
             Noise.write(mount, 4 * MIB, Noise.bytes(2, MIB));
         }
         server.restart();
-        assertThat(space()).extracting(PoolSpace::limit, PoolSpace::available).containsExactly(4L * MIB, 0L);
+        assertThat(space())
+                .extracting(Api.SpaceView::limit, Api.SpaceView::available)
+                .containsExactly(4L * MIB, 0L);
     }
 
     @Test

@@ -2,7 +2,7 @@ package io.blocklane.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.verbs.Tools;
 import java.io.IOException;

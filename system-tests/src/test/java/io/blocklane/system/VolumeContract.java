@@ -3,8 +3,7 @@ package io.blocklane.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.client.Mount;
-import io.blocklane.internal.server.admin.Api;
-import io.blocklane.internal.server.volume.PoolSpace;
+import io.blocklane.internal.api.Api;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.AfterEach;
@@ -51,8 +50,8 @@ abstract class VolumeContract {
         }
     }
 
-    PoolSpace space() {
-        return cli.json("space", PoolSpace.class);
+    Api.SpaceView space() {
+        return cli.json("space", Api.SpaceView.class);
     }
 
     void assertRefused(String command, int status, String message) {

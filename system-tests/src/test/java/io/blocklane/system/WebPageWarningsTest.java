@@ -4,7 +4,7 @@ import static com.microsoft.playwright.assertions.PlaywrightAssertions.assertTha
 
 import com.microsoft.playwright.Route;
 import io.blocklane.client.Mount;
-import io.blocklane.internal.server.catalog.Export;
+import io.blocklane.internal.api.Api;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -57,7 +57,7 @@ class WebPageWarningsTest extends PageContract {
 
         act(row("data"), "Export");
         button(dialog(), "Close").click();
-        Assertions.assertThat(cli.export("data").hosts()).singleElement().matches(Export.Grant::readOnly);
+        Assertions.assertThat(cli.export("data").hosts()).singleElement().matches(Api.Grant::readOnly);
 
         button(row("data"), "Export").click();
         dialog().getByLabel("Read-only").uncheck();

@@ -2,8 +2,9 @@ package io.blocklane.internal.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.ApiException;
 import io.blocklane.internal.proto.MalformedException;
-import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.server.backup.BackupHeader;
 import io.blocklane.internal.server.backup.BackupReader;
 import io.blocklane.internal.server.backup.BackupWriter;
@@ -77,7 +78,7 @@ final class BackupCommand {
                 if (!rest.hasNext() || snapshot == null || !present.contains(snapshot.id())) {
                     volume = transfers.upload(name, reader.header(), force, placement, reader);
                 }
-            } catch (MalformedException | ExitStatus.Failure e) {
+            } catch (MalformedException | ExitStatus.Failure | ApiException e) {
                 throw new ExitStatus.Failure(
                         ExitStatus.of(e),
                         file + ": " + e.getMessage() + (volume == null ? "" : " (the files before it were restored)"));

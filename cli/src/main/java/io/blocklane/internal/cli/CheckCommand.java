@@ -1,7 +1,7 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.Server;
-import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.server.admin.DamageList;
 import io.blocklane.internal.server.catalog.CatalogRecords;
 import io.blocklane.internal.server.catalog.CatalogState;

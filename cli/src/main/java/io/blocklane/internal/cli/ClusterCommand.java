@@ -1,10 +1,11 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.api.AdminClient;
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.api.Verification;
 import io.blocklane.internal.cli.cluster.ClusterFolder;
-import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.cluster.ClusterView;
-import io.blocklane.internal.server.cluster.Verification;
 import io.blocklane.internal.server.config.Setting;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,9 +1,9 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.api.ClusterView.GroupState;
+import io.blocklane.internal.api.Verification;
 import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.cluster.ClusterView;
-import io.blocklane.internal.server.cluster.ClusterView.GroupState;
-import io.blocklane.internal.server.cluster.Verification;
 import io.blocklane.internal.server.config.Sizes;
 import java.util.List;
 import java.util.Locale;
@@ -28,8 +28,8 @@ final class ClusterText {
     static boolean isSettled(ClusterView cluster) {
         return cluster.groups().stream().allMatch(group -> group.state() == GroupState.OK)
                 && cluster.nodes().stream()
-                        .noneMatch(node ->
-                                node.state() == ClusterMap.State.JOINING || node.state() == ClusterMap.State.LEAVING);
+                        .noneMatch(node -> node.state() == ClusterView.NodeState.JOINING
+                                || node.state() == ClusterView.NodeState.LEAVING);
     }
 
     static void show(ClusterView cluster, Progress progress) {
@@ -85,7 +85,7 @@ final class ClusterText {
                                         node.name(),
                                         node.address(),
                                         (node.up() ? "up" : "DOWN")
-                                                + (node.state() == ClusterMap.State.ACTIVE
+                                                + (node.state() == ClusterView.NodeState.ACTIVE
                                                         ? ""
                                                         : ", " + word(node.state())),
                                         Objects.requireNonNullElse(node.version(), "-"),

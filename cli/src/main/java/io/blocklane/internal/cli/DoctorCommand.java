@@ -1,10 +1,12 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.api.AdminClient;
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.ApiException;
 import io.blocklane.internal.cli.doctor.FabricCheck;
 import io.blocklane.internal.cli.doctor.Finding;
 import io.blocklane.internal.cli.doctor.RdmaChecks;
 import io.blocklane.internal.cli.doctor.ServerChecks;
-import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
 import java.io.IOException;
@@ -84,7 +86,7 @@ final class DoctorCommand implements Callable<Integer> {
     private static Api.@Nullable StatusView statusOf(Config config) throws IOException {
         try {
             return ServerLocation.connect(config.get(Config.DATA_DIR)).get("/status", Api.StatusView.class);
-        } catch (ExitStatus.Failure | FileSystemException e) {
+        } catch (ExitStatus.Failure | ApiException | FileSystemException e) {
             return null;
         }
     }

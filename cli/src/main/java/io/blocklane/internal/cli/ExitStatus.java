@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.api.ApiException;
 import io.blocklane.internal.server.config.ConfigException;
 import java.io.IOException;
 
@@ -19,6 +20,17 @@ final class ExitStatus {
     static int of(Exception cause) {
         if (cause instanceof Failure failure) {
             return failure.status;
+        }
+        if (cause instanceof ApiException failure) {
+            return switch (failure.reason()) {
+                case UNREACHABLE -> UNREACHABLE;
+                case UNAUTHORIZED -> UNAUTHORIZED;
+                case FORBIDDEN -> FORBIDDEN;
+                case INVALID_REQUEST -> USAGE;
+                case NOT_FOUND -> NOT_FOUND;
+                case CONFLICT -> CONFLICT;
+                case FAILED -> FAILED;
+            };
         }
         if (cause instanceof ConfigException) {
             return BAD_CONFIGURATION;

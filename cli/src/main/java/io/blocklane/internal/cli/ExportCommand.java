@@ -2,8 +2,9 @@ package io.blocklane.internal.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blocklane.internal.server.admin.Api;
-import io.blocklane.internal.server.admin.Api.ExportView;
+import io.blocklane.internal.api.AdminClient;
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.Api.ExportView;
 import io.blocklane.internal.server.catalog.Names;
 import java.io.IOException;
 import java.net.URLEncoder;

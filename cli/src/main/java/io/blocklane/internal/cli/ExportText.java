@@ -1,6 +1,6 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.export.Lane;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,8 +1,9 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.api.AdminClient;
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.Api.HostView;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
-import io.blocklane.internal.server.admin.Api;
-import io.blocklane.internal.server.admin.Api.HostView;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

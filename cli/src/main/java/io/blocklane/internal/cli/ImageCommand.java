@@ -1,6 +1,7 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.AdminClient;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.admin.VolumeAdmin;
 import io.blocklane.internal.server.backup.BackupHeader;
 import io.blocklane.internal.server.backup.RawImage;

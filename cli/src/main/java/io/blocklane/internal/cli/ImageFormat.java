@@ -2,7 +2,7 @@ package io.blocklane.internal.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.backup.BackupReader;
 import io.blocklane.internal.server.catalog.Names;
 import java.io.ByteArrayInputStream;

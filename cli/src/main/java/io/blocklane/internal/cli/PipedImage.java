@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.api.AdminClient;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

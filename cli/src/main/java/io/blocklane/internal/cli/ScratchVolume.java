@@ -1,6 +1,7 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.AdminClient;
+import io.blocklane.internal.api.Api;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayDeque;

@@ -1,8 +1,8 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.admin.Administration;
-import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.server.admin.Portal;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.Setting;

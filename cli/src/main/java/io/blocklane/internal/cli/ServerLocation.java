@@ -1,6 +1,7 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.server.admin.AdminCredentials;
+import io.blocklane.internal.api.AdminClient;
+import io.blocklane.internal.api.AdminCredentials;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigFile;
 import io.blocklane.internal.server.config.HomePaths;

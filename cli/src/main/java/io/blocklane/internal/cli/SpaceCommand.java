@@ -1,8 +1,7 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.config.Sizes;
-import io.blocklane.internal.server.volume.PoolSpace;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -37,9 +36,9 @@ final class SpaceCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        PoolSpace space = limit == null && warnPercent == null
-                ? server.connect().get("/space", PoolSpace.class)
-                : server.connect().put("/space", new Api.NewSpaceLimit(limit, warnPercent), PoolSpace.class);
+        Api.SpaceView space = limit == null && warnPercent == null
+                ? server.connect().get("/space", Api.SpaceView.class)
+                : server.connect().put("/space", new Api.NewSpaceLimit(limit, warnPercent), Api.SpaceView.class);
         output.print(
                 space,
                 Output.columns(List.of(

@@ -2,7 +2,8 @@ package io.blocklane.internal.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.AdminClient;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.backup.BackupHeader;
 import io.blocklane.internal.server.backup.BackupReader;
 import io.blocklane.internal.server.backup.BackupWriter;

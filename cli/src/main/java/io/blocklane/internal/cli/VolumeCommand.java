@@ -1,7 +1,8 @@
 package io.blocklane.internal.cli;
 
-import io.blocklane.internal.server.admin.Api;
-import io.blocklane.internal.server.admin.Api.VolumeView;
+import io.blocklane.internal.api.AdminClient;
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.Api.VolumeView;
 import io.blocklane.internal.server.config.Sizes;
 import java.io.IOException;
 import java.util.List;

@@ -1,9 +1,14 @@
 package io.blocklane.client.internal;
 
-import io.blocklane.client.internal.iscsi.IscsiInitiator;
-import io.blocklane.client.internal.iscsi.IserWire;
-import io.blocklane.client.internal.iscsi.TcpWire;
-import io.blocklane.client.internal.srp.SrpSession;
+import io.blocklane.client.internal.scsi.ScsiSession;
+import io.blocklane.client.internal.scsi.ScsiTransport;
+import io.blocklane.client.internal.scsi.iscsi.IscsiInitiator;
+import io.blocklane.client.internal.scsi.iscsi.IserDatamover;
+import io.blocklane.client.internal.scsi.iscsi.TcpDatamover;
+import io.blocklane.client.internal.scsi.srp.SrpInitiator;
+import io.blocklane.client.internal.session.Login;
+import io.blocklane.client.internal.session.Session;
+import io.blocklane.client.internal.session.TargetUri;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import java.io.IOException;
@@ -11,7 +16,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 
 /** Opens the session that a URI asks for. The RDMA libraries are loaded only for a URI that needs them. */
-public record Sessions(Rdma rdma) {
+public record Sessions(Rdma rdma) implements Session.Factory {
     @SuppressWarnings("UnnecessaryLambda") // a method reference would load the class
     public static final Sessions SYSTEM = new Sessions(() -> RdmaCore.open());
 
@@ -19,9 +24,15 @@ public record Sessions(Rdma rdma) {
         Fabric open() throws IOException;
     }
 
-    Session connect(Login login) throws IOException {
+    @Override
+    public Session connect(Login login) throws IOException {
+        return new ScsiSession(
+                connectScsi(login), login.uri().lun(), login.settings().railTimeout());
+    }
+
+    ScsiTransport connectScsi(Login login) throws IOException {
         return login.uri().transport() == TargetUri.Transport.SRP
-                ? SrpSession.connect(rdma.open(), login)
+                ? SrpInitiator.connect(rdma.open(), login)
                 : connectIscsi(login);
     }
 
@@ -30,8 +41,8 @@ public record Sessions(Rdma rdma) {
         Duration timeout = login.settings().railTimeout();
         return IscsiInitiator.login(
                 login.uri().isRdma()
-                        ? new IserWire(rdma.open(), portal, login.typeOfService(), timeout)
-                        : new TcpWire(portal, login.typeOfService(), timeout),
+                        ? new IserDatamover(rdma.open(), portal, login.typeOfService(), timeout)
+                        : new TcpDatamover(portal, login.typeOfService(), timeout),
                 login);
     }
 }

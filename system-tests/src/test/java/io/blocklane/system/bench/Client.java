@@ -3,7 +3,7 @@ package io.blocklane.system.bench;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Shell;
 import java.io.IOException;

@@ -1,6 +1,6 @@
 package io.blocklane.system.bench;
 
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.system.ServerProcess;
 import io.blocklane.system.Shell;
 import io.blocklane.system.lab.Lab;

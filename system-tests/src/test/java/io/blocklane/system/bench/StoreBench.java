@@ -3,8 +3,8 @@ package io.blocklane.system.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.internal.os.Libc;
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.os.Libc;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.store.Store;

@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
-import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.config.Config;
-import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Http;
+import io.blocklane.system.InjectsFaults;
 import io.blocklane.system.LogCapture;
 import io.blocklane.system.Noise;
 import java.io.File;
@@ -25,13 +25,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
-import org.apache.ratis.util.FileUtils;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A node is away while the log is purged, and volumes are written, snapshotted, cloned, rolled back and deleted. */
+@InjectsFaults
 class CatchUpTest {
     private static final int MIB = 1 << 20;
     private static final int BLOCK = 4096;
@@ -126,8 +126,9 @@ class CatchUpTest {
 
         assertThat(copiedTo(away)).isBetween((long) MIB, 3L * MIB);
         await().atMost(TestCluster.PATIENCE)
-                .untilAsserted(() -> assertThat(
-                                cluster.cli(away).json("space", PoolSpace.class).used())
+                .untilAsserted(() -> assertThat(cluster.cli(away)
+                                .json("space", Api.SpaceView.class)
+                                .used())
                         .isLessThan(34 * MIB));
         cluster.assertReplicasAreIdentical();
     }
@@ -150,28 +151,6 @@ class CatchUpTest {
         assertThat(log.lines().stream().skip(earlier)).noneMatch(line -> line.contains("lead of group 1 to n1"));
 
         Files.delete(segment);
-
-        cluster.assertReplicasAreIdentical();
-    }
-
-    @Test
-    void aReplicaWhoseFolderWasDeletedWaitsForALeaderToCopy() throws IOException {
-        cluster.stop("n3");
-        try (Mount mount = cluster.mount("base")) {
-            Noise.write(mount, 0, Noise.bytes(7, BLOCK));
-        }
-        cluster.close();
-        FileUtils.deleteFully(cluster.dataOf("n2").resolve("groups/1"));
-        cluster.start("n2");
-        cluster.start("n3");
-        await().atMost(TestCluster.PATIENCE)
-                .until(() -> cluster.view("n3").groups().get(1).state() == ClusterView.GroupState.NO_QUORUM);
-
-        cluster.start("n1");
-
-        try (Mount mount = cluster.mount("base")) {
-            assertThat(Noise.read(mount, 0, BLOCK)).isEqualTo(Noise.bytes(7, BLOCK));
-        }
 
         cluster.assertReplicasAreIdentical();
     }

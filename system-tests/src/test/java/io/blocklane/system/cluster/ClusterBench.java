@@ -5,7 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.blocklane.client.Mount;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Shell;
 import io.blocklane.system.bench.Spread;

@@ -7,12 +7,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
-import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.session.Direction;
+import io.blocklane.internal.api.ClusterView.GroupState;
+import io.blocklane.internal.api.ClusterView.MemberState;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
-import io.blocklane.internal.server.cluster.ClusterView.GroupState;
-import io.blocklane.internal.server.cluster.ClusterView.MemberState;
 import io.blocklane.system.Background;
 import io.blocklane.system.Noise;
 import io.blocklane.system.RawIscsiInitiator;

@@ -9,7 +9,8 @@ import static org.awaitility.Awaitility.await;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.ScsiException;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
+import io.blocklane.system.InjectsFaults;
 import io.blocklane.system.Noise;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -23,6 +24,7 @@ import org.junit.jupiter.api.io.CleanupMode;
 import org.junit.jupiter.api.io.TempDir;
 
 /** One node has a real file system that is too small for its replica. */
+@InjectsFaults
 class FullReplicaTest {
     private static final String SMALL = "n3";
     private static final int MIB = 1 << 20;

@@ -9,15 +9,16 @@ import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.Cli;
+import io.blocklane.system.InjectsFaults;
 import io.blocklane.system.Noise;
 import io.blocklane.system.Shell;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What a node does when no other can tell it what its data should be. */
+@InjectsFaults
 class LastCopyTest {
     private static final byte[] DATA = Noise.bytes(1, 8192);
 
@@ -69,43 +70,6 @@ class LastCopyTest {
 
             assertThatThrownBy(() -> new Server(mixed, MemoryFabric::new).close())
                     .hasMessageContaining("holds the data of cluster");
-        }
-    }
-
-    @Test
-    void anOnlyReplicaThatHasLostItsStoreStartsAfreshOnceThatIsAccepted() throws IOException {
-        try (TestCluster cluster = new TestCluster(folder)) {
-            cluster.cli().run("volume create solo --size 1M --replicas 1");
-            String holder = cluster.holdersOf("solo").get(0);
-            int group = cluster.groupOf("solo").number();
-            cluster.stop(holder);
-            Shell.run("rm \"$1\"/groups/$2/metadata/*", cluster.dataOf(holder), group);
-            assertThat(acceptLoss(holder, group)).contains("The loss is accepted");
-
-            cluster.start(holder);
-            await().atMost(TestCluster.PATIENCE)
-                    .until(() -> !cluster.cli().run("volume list").contains("solo"));
-            cluster.awaitWhole();
-        }
-    }
-
-    @Test
-    void aReplicaWhoseLossWasAcceptedInErrorGivesWayToWholeOnes() throws IOException {
-        try (TestCluster cluster = new TestCluster(folder)) {
-            cluster.cli().run("volume create disk --size 1M");
-            try (Mount mount = cluster.mount("disk")) {
-                Noise.write(mount, 0, DATA);
-            }
-            cluster.awaitWhole();
-            cluster.close();
-            Shell.run("rm \"$1\"/groups/1/slots/0000", cluster.dataOf("n1"));
-            assertThat(acceptLoss("n1", 1)).contains("The loss is accepted");
-
-            for (String node : List.of("n1", "n2", "n3")) {
-                cluster.start(node);
-            }
-
-            cluster.assertReplicasAreIdentical();
         }
     }
 

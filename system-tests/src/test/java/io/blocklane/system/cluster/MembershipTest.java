@@ -5,13 +5,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
+import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.server.Server;
-import io.blocklane.internal.server.cluster.ClusterView;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.internal.verbs.Tools;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
+import io.blocklane.system.InjectsFaults;
 import io.blocklane.system.LogCapture;
 import io.blocklane.system.Noise;
 import io.blocklane.system.Shell;
@@ -32,6 +33,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Nodes come and go. */
+@InjectsFaults
 class MembershipTest {
     private static final byte[] DATA = Noise.bytes(1, 6 << 20);
 

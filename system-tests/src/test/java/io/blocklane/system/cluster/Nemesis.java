@@ -6,8 +6,8 @@ import static io.blocklane.system.cluster.ProcessCluster.patiently;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.server.admin.Api;
-import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.ClusterView;
 import io.blocklane.system.disk.FaultyDisk;
 import io.blocklane.system.disk.FaultyDisk.Part;
 import java.io.IOException;

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.blocklane.internal.server.admin.Api;
-import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.ClusterView;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Shell;
 import io.blocklane.system.disk.FaultyDisk;

@@ -2,7 +2,7 @@ package io.blocklane.system.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.system.Shell;
 import java.io.IOException;
 import java.net.NetworkInterface;

@@ -3,9 +3,9 @@ package io.blocklane.system.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.dynatrace.hash4j.hashing.Hashing;
+import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.Server;
-import io.blocklane.internal.server.cluster.ClusterView;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.volume.BlockingIo;

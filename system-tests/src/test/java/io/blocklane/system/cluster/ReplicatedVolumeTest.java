@@ -8,6 +8,7 @@ import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.Reservations;
 import io.blocklane.client.ScsiException;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.Pdu.Word;
 import io.blocklane.internal.proto.scsi.Cdb;
@@ -16,11 +17,9 @@ import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.SenseData;
-import io.blocklane.internal.server.admin.Api;
-import io.blocklane.internal.server.volume.PoolSpace;
+import io.blocklane.internal.server.scsi.CopyList;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
-import io.blocklane.system.CopyList;
 import io.blocklane.system.Http;
 import io.blocklane.system.LogCapture;
 import io.blocklane.system.Noise;
@@ -420,7 +419,7 @@ class ReplicatedVolumeTest {
     void atTheSpaceLimitWritesAreRefusedUntilADiscardMakesRoom() throws IOException {
         Cli cli = cluster.cli();
         cli.run("volume create hungry --size 64M");
-        cli.run("space --limit " + (cli.json("space", PoolSpace.class).used() + 16 * MIB));
+        cli.run("space --limit " + (cli.json("space", Api.SpaceView.class).used() + 16 * MIB));
         try (Mount mount = cluster.mount("hungry")) {
             await().atMost(TestCluster.PATIENCE)
                     .untilAsserted(() -> assertThatThrownBy(() -> Noise.write(mount, 0, Noise.bytes(1, 32 * MIB)))

@@ -1,6 +1,6 @@
 package io.blocklane.system.cluster;
 
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.system.Background;
 import java.io.IOException;
 import java.net.http.HttpResponse;

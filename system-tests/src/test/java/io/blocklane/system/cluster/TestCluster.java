@@ -5,10 +5,10 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.Storage;
-import io.blocklane.internal.server.admin.Api;
-import io.blocklane.internal.server.cluster.ClusterView;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigFile;
 import io.blocklane.internal.verbs.MemoryFabric;

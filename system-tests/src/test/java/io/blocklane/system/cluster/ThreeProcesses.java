@@ -6,6 +6,7 @@ import static io.blocklane.system.cluster.ProcessCluster.othersThan;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
+import io.blocklane.system.InjectsFaults;
 import io.blocklane.system.Noise;
 import io.blocklane.system.disk.FaultyDisk.Part;
 import java.io.IOException;
@@ -20,6 +21,7 @@ import org.junit.jupiter.api.io.CleanupMode;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Each test gets three nodes on faulty disks, and the volume "disk" on all of them. */
+@InjectsFaults
 abstract class ThreeProcesses {
     static final String LOG = Part.RAFT_LOG.ofGroup(GROUP);
     /** Several pages, so that later entries do not write all of them again. */

@@ -2,6 +2,7 @@ package io.blocklane.system.damage;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blocklane.system.InjectsFaults;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -15,6 +16,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A sample of {@code scripts/damage-matrix}. */
+@InjectsFaults
 class DamageTest {
     private static final long SEED = 1;
 

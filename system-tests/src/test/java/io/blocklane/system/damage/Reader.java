@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.ScsiException;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.system.Http;
 import io.blocklane.system.Noise;
 import java.io.IOException;

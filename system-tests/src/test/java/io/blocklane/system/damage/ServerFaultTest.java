@@ -7,9 +7,10 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.system.Background;
 import io.blocklane.system.Http;
+import io.blocklane.system.InjectsFaults;
 import io.blocklane.system.Noise;
 import io.blocklane.system.ServerProcess;
 import io.blocklane.system.Shell;
@@ -28,6 +29,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** A single server as its admin meets it: the real command, damaged files, a slow disk and a small heap. */
+@InjectsFaults
 class ServerFaultTest {
     private static final int MIB = 1 << 20;
     private static final byte[] OLD = Noise.bytes(1, 8192);

@@ -10,6 +10,7 @@ import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.system.Background;
 import io.blocklane.system.Http;
+import io.blocklane.system.InjectsFaults;
 import io.blocklane.system.Noise;
 import io.blocklane.system.RawIscsiInitiator;
 import io.blocklane.system.ServerProcess;
@@ -36,6 +37,7 @@ import org.junit.jupiter.params.provider.EnumSource;
  * periodic sync could make up for one that is missing. Each test has volumes of its own, and leaves the server running.
  */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
+@InjectsFaults
 class PowerLossTest {
     private static final int BLOCK = 4096;
 

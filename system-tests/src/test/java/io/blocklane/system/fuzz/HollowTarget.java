@@ -1,8 +1,4 @@
 package io.blocklane.system.fuzz;
-import io.blocklane.internal.server.scsi.command.Dispatcher;
-import io.blocklane.internal.server.export.Exports;
-import io.blocklane.internal.server.export.reservation.LocalReservations;
-import io.blocklane.internal.server.export.PollerShare;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -20,6 +16,14 @@ import io.blocklane.internal.server.catalog.Host;
 import io.blocklane.internal.server.catalog.Placement;
 import io.blocklane.internal.server.catalog.VolumeChanges;
 import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.export.Exports;
+import io.blocklane.internal.server.export.LaneScheduler;
+import io.blocklane.internal.server.export.Lanes;
+import io.blocklane.internal.server.export.PollerShare;
+import io.blocklane.internal.server.export.reservation.LocalReservations;
+import io.blocklane.internal.server.scsi.command.Dispatcher;
+import io.blocklane.internal.server.scsi.core.ScsiCore;
+import io.blocklane.internal.server.scsi.core.TaskSet;
 import io.blocklane.internal.server.scsi.iscsi.session.Datamover;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiConnection;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiOptions;
@@ -27,10 +31,6 @@ import io.blocklane.internal.server.scsi.iscsi.session.IscsiSession;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiTask;
 import io.blocklane.internal.server.scsi.iscsi.session.Negotiation;
-import io.blocklane.internal.server.export.LaneScheduler;
-import io.blocklane.internal.server.export.Lanes;
-import io.blocklane.internal.server.scsi.core.ScsiCore;
-import io.blocklane.internal.server.scsi.core.TaskSet;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -73,7 +73,13 @@ final class HollowTarget implements Datamover, AutoCloseable {
                         List.of(),
                         new ChapCredentials("a", "initiator-secret", "b", "target-secret")),
                 false));
-        core = new ScsiCore(new Exports(catalog, new LocalReservations(store), new Lanes(Config.DEFAULTS.lanes()), Config.DEFAULTS.connectionsPerHost()), new Dispatcher());
+        core = new ScsiCore(
+                new Exports(
+                        catalog,
+                        new LocalReservations(store),
+                        new Lanes(Config.DEFAULTS.lanes()),
+                        Config.DEFAULTS.connectionsPerHost()),
+                new Dispatcher());
         connection = new IscsiConnection(
                 new IscsiTarget(
                         core, new IscsiOptions(Duration.ofMinutes(1), false), mover -> List.of(mover.localAddress())),
@@ -102,7 +108,8 @@ final class HollowTarget implements Datamover, AutoCloseable {
     public TaskSet createTasks(IscsiSession session) {
         tasks = new TaskSet(
                 this,
-                new PollerShare(new LaneScheduler(mailbox::add), read -> read.volume().submit(read)),
+                new PollerShare(
+                        new LaneScheduler(mailbox::add), read -> read.volume().submit(read)),
                 new BufferPool(0, POOL_BYTES),
                 IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
@@ -189,7 +196,10 @@ final class HollowTarget implements Datamover, AutoCloseable {
         mailbox.add(action);
     }
 
-@Override public boolean isOnPollerThread() { return true; }
+    @Override
+    public boolean isOnPollerThread() {
+        return true;
+    }
 
     @Override
     public void wake() {

@@ -20,7 +20,7 @@ import io.blocklane.internal.proto.srp.MemoryDescriptor;
 import io.blocklane.internal.proto.srp.SrpLogin;
 import io.blocklane.internal.proto.srp.SrpRequest;
 import io.blocklane.internal.proto.srp.SrpResponse;
-import io.blocklane.system.CopyList;
+import io.blocklane.internal.server.scsi.CopyList;
 import io.blocklane.system.RawSrpInitiator;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

@@ -3,9 +3,9 @@ package io.blocklane.system.lab;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.server.Server;
-import io.blocklane.internal.server.admin.Api;
-import io.blocklane.internal.server.cluster.ClusterView;
 import io.blocklane.internal.server.config.ConfigFile;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import io.blocklane.system.Background;

@@ -1,7 +1,7 @@
 package io.blocklane.system.lab;
 
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import io.blocklane.system.MountContract;
 import io.blocklane.system.Shell;

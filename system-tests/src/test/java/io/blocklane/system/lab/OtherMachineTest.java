@@ -3,7 +3,7 @@ package io.blocklane.system.lab;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import io.blocklane.system.Background;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
-import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.session.Direction;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.verbs.Fabric;
@@ -70,7 +70,8 @@ public final class Connects {
                 }
             }
             Vitals.assertNoBugIn(server.output());
-            Vitals.assertFlat(series);
+            // In an emulated guest the JVM is still compiling at the end. One leaked connection takes more than this.
+            Vitals.assertFlat(series, 12 * 1024);
             System.out.println("No error, no queue pair left, and nothing grew");
         }
     }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.client.internal.TargetUri;
+import io.blocklane.client.internal.session.TargetUri;
 import io.blocklane.internal.proto.Field;
 import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.Pdu;

@@ -3,7 +3,7 @@ package io.blocklane.system.soak;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.client.Mount;
-import io.blocklane.client.internal.Direction;
+import io.blocklane.client.internal.session.Direction;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.system.Noise;

@@ -2,7 +2,7 @@ package io.blocklane.system.soak;
 
 import static org.awaitility.Awaitility.await;
 
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.system.Background;
 import io.blocklane.system.Http;
 import io.blocklane.system.ServerProcess;

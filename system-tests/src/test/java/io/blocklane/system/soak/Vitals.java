@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blocklane.system.ServerProcess;
 import io.blocklane.system.Shell;
 import java.util.List;
-import java.util.Map;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 
@@ -17,11 +16,10 @@ import java.util.stream.Stream;
  */
 record Vitals(long heapKib, long nativeKib, long threads, long descriptors) {
     private static final long HEAP_MIB = 128;
+    private static final long NATIVE_ALLOWANCE_KIB = 4096;
 
     /** All of the heap is resident from the start, so that the rest can be told from it. */
     static final String JAVA_OPTIONS = "-Xms%1$dm -Xmx%1$dm -XX:+AlwaysPreTouch".formatted(HEAP_MIB);
-
-    private static final double TOLERANCE = 1.1;
 
     static Vitals of(ServerProcess server) {
         long[] figures = Stream.of(Shell.run("""
@@ -33,19 +31,29 @@ record Vitals(long heapKib, long nativeKib, long threads, long descriptors) {
         return new Vitals(figures[0], figures[1] - HEAP_MIB * 1024, figures[2], figures[3]);
     }
 
-    /** The first half is for caches and pools to fill. No figure may end more than a tenth above its peak in that. */
+    /**
+     * The first half of the series is for caches and pools to fill. After that, a leak lifts even the low points of a figure,
+     * and noise does not. So the lower of the last two samples may exceed the first half's peak only by a small, fixed
+     * amount. In a run of 20 minutes that catches a leak of 1 GiB a day, and a longer run catches a slower one.
+     */
     static void assertFlat(List<Vitals> series) {
-        List<Vitals> early = series.subList(0, series.size() / 2);
-        Vitals last = series.get(series.size() - 1);
-        Map.<String, ToLongFunction<Vitals>>of(
-                        "heap", Vitals::heapKib,
-                        "native memory", Vitals::nativeKib,
-                        "threads", Vitals::threads,
-                        "descriptors", Vitals::descriptors)
-                .forEach((name, figure) -> assertThat((double) figure.applyAsLong(last))
-                        .as(name)
-                        .isLessThanOrEqualTo(TOLERANCE
-                                * early.stream().mapToLong(figure).max().orElseThrow()));
+        assertFlat(series, NATIVE_ALLOWANCE_KIB);
+    }
+
+    /** @param nativeAllowanceKib how much native memory may grow; the heap gets a quarter of that */
+    static void assertFlat(List<Vitals> series, long nativeAllowanceKib) {
+        assertFlat(series, "heap in KiB", Vitals::heapKib, nativeAllowanceKib / 4);
+        assertFlat(series, "native memory in KiB", Vitals::nativeKib, nativeAllowanceKib);
+        assertFlat(series, "threads", Vitals::threads, 2);
+        assertFlat(series, "descriptors", Vitals::descriptors, 2);
+    }
+
+    private static void assertFlat(List<Vitals> series, String name, ToLongFunction<Vitals> figure, long allowance) {
+        long earlyPeak =
+                series.stream().limit(series.size() / 2).mapToLong(figure).max().orElseThrow();
+        long lateLow =
+                series.stream().skip(series.size() - 2).mapToLong(figure).min().orElseThrow();
+        assertThat(lateLow).as(name).isLessThanOrEqualTo(earlyPeak + allowance);
     }
 
     static void assertNoBugIn(String log) {

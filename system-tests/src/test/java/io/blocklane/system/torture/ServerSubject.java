@@ -1,7 +1,7 @@
 package io.blocklane.system.torture;
 
 import io.blocklane.client.Mount;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Noise;

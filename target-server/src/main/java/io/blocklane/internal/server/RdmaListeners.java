@@ -1,8 +1,8 @@
 package io.blocklane.internal.server;
 
 import io.blocklane.internal.server.admin.Portal;
-import io.blocklane.internal.server.net.rdma.RdmaService;
 import io.blocklane.internal.server.export.Transport;
+import io.blocklane.internal.server.net.rdma.RdmaService;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.LocalAddresses;
 import io.blocklane.internal.verbs.RdmaException;

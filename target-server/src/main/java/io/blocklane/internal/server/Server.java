@@ -1,6 +1,4 @@
 package io.blocklane.internal.server;
-import io.blocklane.internal.server.scsi.command.Dispatcher;
-import io.blocklane.internal.server.export.Exports;
 
 import io.blocklane.internal.server.admin.AdminServer;
 import io.blocklane.internal.server.admin.Administration;
@@ -8,12 +6,14 @@ import io.blocklane.internal.server.admin.Portal;
 import io.blocklane.internal.server.admin.Tokens;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.cluster.Cluster;
+import io.blocklane.internal.server.common.Closeables;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
+import io.blocklane.internal.server.export.Exports;
 import io.blocklane.internal.server.export.FailoverListener;
+import io.blocklane.internal.server.scsi.command.Dispatcher;
 import io.blocklane.internal.server.scsi.core.ScsiCore;
 import io.blocklane.internal.server.store.StoreOptions;
-import io.blocklane.internal.server.common.Closeables;
 import io.blocklane.internal.verbs.Fabric;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
@@ -76,8 +76,8 @@ public final class Server implements Closeable {
                     var unused = vertx.executeBlocking(catalog::tidy);
                 }
             });
-            administration =
-                    new Administration(catalog, storage.volumes(), storage.monitor(), exports, cluster, transports::state);
+            administration = new Administration(
+                    catalog, storage.volumes(), storage.monitor(), exports, cluster, transports::state);
             parts.push(administration.scrubber());
             admin = new AdminServer(vertx, administration, new Tokens(catalog, config.get(Config.DATA_DIR)), config);
             parts.push(admin);

@@ -1,7 +1,4 @@
 package io.blocklane.internal.server;
-import io.blocklane.internal.server.export.Exports;
-import io.blocklane.internal.server.export.reservation.LocalReservations;
-import io.blocklane.internal.server.export.reservation.ReplicatedReservations;
 
 import io.blocklane.internal.server.admin.Tls;
 import io.blocklane.internal.server.catalog.Catalog;
@@ -10,11 +7,13 @@ import io.blocklane.internal.server.cluster.node.NodeOptions;
 import io.blocklane.internal.server.cluster.node.NodeTrust;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
+import io.blocklane.internal.server.export.Exports;
 import io.blocklane.internal.server.export.Lanes;
-import io.blocklane.internal.server.scsi.core.ScsiCore;
+import io.blocklane.internal.server.export.reservation.LocalReservations;
+import io.blocklane.internal.server.export.reservation.ReplicatedReservations;
 import io.blocklane.internal.server.store.Store;
-import io.blocklane.internal.server.store.StoreDamagedException;
 import io.blocklane.internal.server.store.StoreOptions;
+import io.blocklane.internal.server.store.device.StoreDamagedException;
 import io.blocklane.internal.server.volume.StoreMonitor;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.Closeable;
@@ -71,7 +70,8 @@ public record Storage(
                     Config.NODE,
                     "it needs cluster.certificate, cluster.key and cluster.authority too: see `blocklane cluster init`");
         }
-        return new NodeTrust(config, Tls.loadPair(config, Config.NODE_CERTIFICATE, Config.NODE_KEY));
+        Tls.KeyAndCertificate own = Tls.loadKey(config, Config.NODE_CERTIFICATE, Config.NODE_KEY);
+        return new NodeTrust(config, own.key(), own.certificatePem());
     }
 
     /** Throws if the server would refuse its data directory, and touches nothing. */
@@ -94,7 +94,7 @@ public record Storage(
         if (config.isSet(Config.NODE) && Store.exists(directory)) {
             throw new IOException(
                     directory
-                            + " holds a single server's volumes: give the node a new data-dir, and move them in as docs/cluster.md says");
+                            + " holds a single server's volumes: give the node a new data-dir, and move them in as docs/guides/clusters.md says");
         }
         if (!config.isSet(Config.NODE) && Files.exists(NodeOptions.groupsIn(directory))) {
             throw new IOException(directory + " belongs to a node of a cluster: name its configuration with --config");

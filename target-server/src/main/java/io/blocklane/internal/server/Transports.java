@@ -1,22 +1,22 @@
 package io.blocklane.internal.server;
-import io.blocklane.internal.server.scsi.iscsi.tcp.IscsiOverTcp;
 
 import io.blocklane.internal.server.admin.Portal;
 import io.blocklane.internal.server.admin.PortalState;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.Demand;
 import io.blocklane.internal.server.config.Setting;
+import io.blocklane.internal.server.export.Transport;
+import io.blocklane.internal.server.net.rdma.RdmaOptions;
+import io.blocklane.internal.server.net.rdma.RdmaService;
+import io.blocklane.internal.server.net.tcp.TcpOptions;
+import io.blocklane.internal.server.net.tcp.TcpService;
+import io.blocklane.internal.server.scsi.core.ScsiCore;
+import io.blocklane.internal.server.scsi.iscsi.iser.IserTarget;
 import io.blocklane.internal.server.scsi.iscsi.session.Datamover;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiOptions;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
-import io.blocklane.internal.server.scsi.iscsi.iser.IserTarget;
-import io.blocklane.internal.server.net.rdma.RdmaOptions;
-import io.blocklane.internal.server.net.rdma.RdmaService;
-import io.blocklane.internal.server.scsi.core.ScsiCore;
-import io.blocklane.internal.server.export.Transport;
+import io.blocklane.internal.server.scsi.iscsi.tcp.IscsiOverTcp;
 import io.blocklane.internal.server.scsi.srp.SrpTarget;
-import io.blocklane.internal.server.net.tcp.TcpOptions;
-import io.blocklane.internal.server.net.tcp.TcpService;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.RdmaException;
 import java.io.Closeable;
@@ -72,20 +72,20 @@ public final class Transports implements Closeable {
                 new IscsiOptions(
                         Duration.ofSeconds(config.get(Config.LOGIN_TIMEOUT)), config.get(Config.OPEN_DISCOVERY)),
                 this::discoveryPortals);
-        tcp = new TcpService(
-                new TcpOptions(
-                        config.get(Config.TCP_POLLERS),
-                        config.spin(),
-                        config.get(Config.MAX_CONNECTIONS),
-                        bufferBytes(),
-                        peerTimeout()));
+        tcp = new TcpService(new TcpOptions(
+                config.get(Config.TCP_POLLERS),
+                config.spin(),
+                config.get(Config.MAX_CONNECTIONS),
+                bufferBytes(),
+                peerTimeout()));
     }
 
     void start() throws IOException {
         // TCP before iSER: on an iWARP device both want the same port, and TCP is the one to keep it.
         if (config.get(Config.ISCSI) != Demand.OFF) {
             for (InetAddress host : config.get(Config.LISTEN)) {
-                InetSocketAddress reachable = tcp.listen(new InetSocketAddress(host, config.get(Config.ISCSI_PORT)), new IscsiOverTcp(iscsi));
+                InetSocketAddress reachable =
+                        tcp.listen(new InetSocketAddress(host, config.get(Config.ISCSI_PORT)), new IscsiOverTcp(iscsi));
                 tcpPortals.add(new Portal(Transport.ISCSI, reachable, host.isLoopbackAddress()));
             }
         }
@@ -290,7 +290,10 @@ public final class Transports implements Closeable {
     public synchronized void close() {
         closed = true;
         watcher.shutdown();
-        core.exports().quiesce().completeOnTimeout(null, DRAIN_SECONDS, TimeUnit.SECONDS).join();
+        core.exports()
+                .quiesce()
+                .completeOnTimeout(null, DRAIN_SECONDS, TimeUnit.SECONDS)
+                .join();
         tcp.close();
         rdmaListeners.values().forEach(RdmaListeners::close);
         Optional.ofNullable(rdma).ifPresent(RdmaService::close);

@@ -42,7 +42,9 @@ final class JsonNames {
             }
             visit(path, type.getContentType());
         } else if (raw.isEnum()) {
-if (JSON.getSerializationConfig().introspect(type).findJsonValueAccessor() == null) { visitConstants(path, raw); }
+            if (JSON.getSerializationConfig().introspect(type).findJsonValueAccessor() == null) {
+                visitConstants(path, raw);
+            }
         } else if (raw.isSealed() && raw.isInterface()) {
             visitSubtypes(path, raw);
         } else if (raw.getName().startsWith("io.blocklane.")) {
@@ -62,9 +64,10 @@ if (JSON.getSerializationConfig().introspect(type).findJsonValueAccessor() == nu
     private void visitSubtypes(String path, Class<?> base) {
         JsonTypeInfo tag = base.getAnnotation(JsonTypeInfo.class);
         for (Class<?> subtype : leaves(base).toList()) {
-if (tag.use() == JsonTypeInfo.Id.DEDUCTION) {
-visitFields(path, JSON.constructType(subtype));
-continue; }
+            if (tag.use() == JsonTypeInfo.Id.DEDUCTION) {
+                visitFields(path, JSON.constructType(subtype));
+                continue;
+            }
             JsonTypeName pin = subtype.getAnnotation(JsonTypeName.class);
             String tagged =
                     path + "[" + tag.property() + "=" + (pin == null ? subtype.getSimpleName() : pin.value()) + "]";

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.server.JsonNames.Name;
-import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.server.catalog.CatalogBackup;
-import io.blocklane.internal.server.catalog.ClusterMap;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
@@ -94,7 +94,8 @@ class PinnedNamesTest {
                 "exports":[{"volume":"v","target":"t","lun":0,"grants":[{"host":"h","read_only":true}]}]}""";
         assertThat(Api.JSON.writeValueAsString(Api.JSON.readValue(backup, CatalogBackup.class)))
                 .isEqualTo(backup);
-        assertThat(Api.JSON.writeValueAsString(ClusterMap.State.DRAINING)).isEqualTo("\"draining\"");
-        assertThat(Api.JSON.readValue("\"draining\"", ClusterMap.State.class)).isEqualTo(ClusterMap.State.DRAINING);
+        assertThat(Api.JSON.writeValueAsString(ClusterView.NodeState.DRAINING)).isEqualTo("\"draining\"");
+        assertThat(Api.JSON.readValue("\"draining\"", ClusterView.NodeState.class))
+                .isEqualTo(ClusterView.NodeState.DRAINING);
     }
 }

@@ -2,7 +2,7 @@ package io.blocklane.internal.cli.bench;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.blocklane.client.RailStatus;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.admin.Pages;
 import java.io.IOException;
 import java.util.List;

@@ -3,7 +3,7 @@ package io.blocklane.internal.cli.bench;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.blocklane.client.RailStatus;
-import io.blocklane.internal.server.admin.Api;
+import io.blocklane.internal.api.Api;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;

@@ -5,9 +5,9 @@ import static io.blocklane.internal.cli.doctor.KernelFiles.name;
 import static io.blocklane.internal.cli.doctor.KernelFiles.read;
 
 import io.blocklane.client.MountOptions;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.cli.bench.VerifiedLoad;
 import io.blocklane.internal.cli.doctor.Finding.Level;
-import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.server.config.Config;
 import java.io.IOException;
 import java.net.InetAddress;

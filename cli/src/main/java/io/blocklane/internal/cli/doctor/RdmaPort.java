@@ -5,7 +5,7 @@ import static io.blocklane.internal.cli.doctor.KernelFiles.name;
 import static io.blocklane.internal.cli.doctor.KernelFiles.read;
 
 import io.blocklane.internal.cli.doctor.Finding.Level;
-import io.netty.util.NetUtil;
+import io.blocklane.internal.server.common.IpAddresses;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Path;
@@ -92,7 +92,7 @@ record RdmaPort(Path root, Path port) {
         Set<String> addresses = new TreeSet<>();
         Set<String> interfaces = new TreeSet<>();
         for (Path gid : children(port.resolve("gids"))) {
-            InetAddress address = NetUtil.createInetAddressFromIpAddressString(read(gid));
+            InetAddress address = IpAddresses.parse(read(gid));
             if (address != null && !address.isAnyLocalAddress() && !address.isLinkLocalAddress()) {
                 addresses.add(InetAddress.getByAddress(address.getAddress()).getHostAddress());
                 interfaces.add(read(port.resolve("gid_attrs/ndevs").resolve(name(gid))));

@@ -1,9 +1,9 @@
 package io.blocklane.internal.cli.doctor;
 
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.cli.doctor.Finding.Level;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.Storage;
-import io.blocklane.internal.server.admin.Api;
 import io.blocklane.internal.server.admin.Tls;
 import io.blocklane.internal.server.cluster.node.NodeOptions;
 import io.blocklane.internal.server.config.Config;

@@ -9,12 +9,13 @@ import java.util.zip.CRC32C;
  * it returns.
  */
 public final class PduEncoder {
-/** The most that framing adds to a PDU's data. */
-public static final int MAX_OVERHEAD = Pdu.SIZE + 2 * Pdu.DIGEST_SIZE + Integer.BYTES;
+    /** The most that framing adds to a PDU's data. */
+    public static final int MAX_OVERHEAD = Pdu.SIZE + 2 * Pdu.DIGEST_SIZE + Integer.BYTES;
 
-
-    private final ByteBuffer head = ByteBuffer.allocate(Pdu.SIZE + Pdu.DIGEST_SIZE).order(ByteOrder.LITTLE_ENDIAN);
-private final ByteBuffer tail = ByteBuffer.allocate(Integer.BYTES + Pdu.DIGEST_SIZE).order(ByteOrder.LITTLE_ENDIAN);
+    private final ByteBuffer head =
+            ByteBuffer.allocate(Pdu.SIZE + Pdu.DIGEST_SIZE).order(ByteOrder.LITTLE_ENDIAN);
+    private final ByteBuffer tail =
+            ByteBuffer.allocate(Integer.BYTES + Pdu.DIGEST_SIZE).order(ByteOrder.LITTLE_ENDIAN);
     private final CRC32C crc = new CRC32C();
     private SessionParameters parameters = SessionParameters.DEFAULTS;
 

@@ -1,10 +1,11 @@
 package io.blocklane.internal.server.admin;
 
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.Api.ExportView;
+import io.blocklane.internal.api.Api.NewExport;
 import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.proto.srp.PortId;
-import io.blocklane.internal.server.admin.Api.ExportView;
-import io.blocklane.internal.server.admin.Api.NewExport;
 import io.blocklane.internal.server.catalog.AccessChanges;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogBackup;
@@ -90,7 +91,7 @@ public final class AccessAdmin {
     }
 
     public ExportView createExport(NewExport request) throws IOException {
-        String volume = Api.required(request.volume(), "volume");
+        String volume = ApiValues.required(request.volume(), "volume");
         if (request.anyHost() == (request.host() != null)) {
             throw CatalogException.invalid("set either 'host' or 'any_host'");
         }
@@ -140,7 +141,7 @@ public final class AccessAdmin {
     Api.HostView createHost(Api.NewHost request, boolean exclusive) throws IOException {
         refuseAnonymousPorts(request);
         Host host = Host.of(
-                Api.required(request.name(), "name"),
+                ApiValues.required(request.name(), "name"),
                 Objects.requireNonNullElse(request.iqns(), List.of()),
                 Objects.requireNonNullElse(request.srpPortIds(), List.of()),
                 Objects.requireNonNullElse(request.networks(), List.of()),
@@ -242,7 +243,7 @@ public final class AccessAdmin {
                 export.volume(),
                 export.target(),
                 export.lun(),
-                export.grants(),
+                ApiValues.view(export.grants()),
                 srpView(export.target()),
                 uris,
                 ways.stream().map(portal -> portal.uriOf(export)).toList(),

@@ -2,6 +2,7 @@ package io.blocklane.internal.server.admin;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.api.AdminCredentials;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.Addresses;
 import io.vertx.core.Vertx;
@@ -29,7 +30,7 @@ public final class AdminServer implements Closeable {
 
     private final Vertx vertx;
     private final Path dataDirectory;
-    private final Strangers strangers = new Strangers();
+    private final PendingConnections strangers = new PendingConnections();
     private final Routes routes;
     private final List<HttpServer> listeners = new ArrayList<>();
     private final String url;
@@ -37,7 +38,7 @@ public final class AdminServer implements Closeable {
     public AdminServer(Vertx vertx, Administration admin, Tokens tokens, Config config) throws IOException {
         this.vertx = vertx;
         dataDirectory = config.get(Config.DATA_DIR);
-        routes = new Routes(vertx, admin, new Gate(tokens, strangers));
+        routes = new Routes(vertx, admin, new AuthHandler(tokens, strangers));
         InetSocketAddress address =
                 new InetSocketAddress(config.get(Config.ADMIN_LISTEN), config.get(Config.ADMIN_PORT));
         Optional<PemKeyCertOptions> certificate = Tls.load(config);

@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.admin;
-import io.blocklane.internal.server.export.Exports;
 
 import io.blocklane.internal.server.backup.Backups;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.cluster.Cluster;
+import io.blocklane.internal.server.export.Exports;
 import io.blocklane.internal.server.volume.StoreMonitor;
 import io.blocklane.internal.server.volume.Volumes;
 import java.util.function.Consumer;
@@ -42,7 +42,10 @@ public final class Administration {
                 });
         volumes = new VolumeAdmin(catalog, store, requireDetached);
         access = new AccessAdmin(
-                catalog, store, () -> portals.get().advertised(), exports.lanes().all());
+                catalog,
+                store,
+                () -> portals.get().advertised(),
+                exports.lanes().all());
         backups = new Backups(catalog, store, requireDetached);
         scrubber = new Scrubber(catalog::state, store);
         health = new HealthCheck(store, monitor, cluster::status, portals, exports.takeovers());

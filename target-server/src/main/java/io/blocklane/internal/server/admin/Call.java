@@ -7,6 +7,7 @@ import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import com.fasterxml.jackson.databind.exc.ValueInstantiationException;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.Names;
 import io.vertx.ext.web.RoutingContext;
@@ -81,7 +82,8 @@ record Call(RoutingContext context) {
                     + e.getKnownPropertyIds();
         } catch (JsonProcessingException e) {
             if (e instanceof StreamConstraintsException || e.getCause() instanceof StreamConstraintsException) {
-                throw CatalogException.invalid("the body is too large or too deeply nested: see docs/limits.md");
+                throw CatalogException.invalid(
+                        "the body is too large or too deeply nested: see docs/reference/limits.md");
             }
             // Jackson's own message would quote the body, which may hold a secret.
             if (e instanceof JsonMappingException mapping && !mapping.getPath().isEmpty()) {

@@ -1,12 +1,13 @@
 package io.blocklane.internal.server.admin;
 
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.api.Verification;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.ClusterChanges;
 import io.blocklane.internal.server.cluster.Cluster;
-import io.blocklane.internal.server.cluster.ClusterView;
-import io.blocklane.internal.server.cluster.Verification;
+import io.blocklane.internal.server.common.IpAddresses;
 import io.blocklane.internal.server.config.Setting;
-import io.netty.util.NetUtil;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -43,11 +44,11 @@ final class ClusterAdmin {
     ClusterView add(Api.NewNode request) throws IOException {
         String address;
         try {
-            address = NetUtil.toAddressString(Setting.nodeAddress(Api.required(request.address(), "address")));
+            address = IpAddresses.format(Setting.nodeAddress(ApiValues.required(request.address(), "address")));
         } catch (IllegalArgumentException e) {
             throw CatalogException.invalid(String.valueOf(e.getMessage()));
         }
-        require().nodes().add(Api.required(request.name(), "name"), address, request.replaces());
+        require().nodes().add(ApiValues.required(request.name(), "name"), address, request.replaces());
         return status();
     }
 
@@ -57,7 +58,7 @@ final class ClusterAdmin {
     }
 
     ClusterView remove(Api.NodeRemoval request) throws IOException {
-        List<String> names = Api.required(request.names(), "names").stream()
+        List<String> names = ApiValues.required(request.names(), "names").stream()
                 .map(String::valueOf)
                 .toList();
         if (names.isEmpty()) {
@@ -66,7 +67,9 @@ final class ClusterAdmin {
         if (request.deleteVolumes() && !request.force()) {
             throw CatalogException.invalid("volumes are deleted only with nodes that are lost: add force");
         }
-        require().nodes().remove(
+        require()
+                .nodes()
+                .remove(
                         names,
                         request.deleteVolumes()
                                 ? ClusterChanges.Loss.VOLUMES

@@ -2,6 +2,7 @@ package io.blocklane.internal.server.admin;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.cluster.Cluster;
 import java.io.IOException;
 import java.io.InterruptedIOException;

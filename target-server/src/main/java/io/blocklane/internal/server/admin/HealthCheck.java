@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.admin;
 
-import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.server.export.SessionTakeovers;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.StoreMonitor;

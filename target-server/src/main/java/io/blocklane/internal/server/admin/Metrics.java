@@ -1,8 +1,9 @@
 package io.blocklane.internal.server.admin;
-import io.blocklane.internal.server.export.Exports;
 
-import io.blocklane.internal.server.cluster.ClusterView;
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.server.export.Activity;
+import io.blocklane.internal.server.export.Exports;
 import io.blocklane.internal.server.export.RefusalLog;
 import io.blocklane.internal.server.export.TrafficCounters;
 import io.blocklane.internal.server.export.Transport;
@@ -90,7 +91,10 @@ record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, Cluster
                 total -> total.latencies().count());
         sheet.counter("io_bytes", "Bytes that were read, written or discarded.", totals, TrafficCounters.Totals::bytes);
         sheet.histogram(
-                "io_duration_seconds", "From a command's arrival to its status.", totals, TrafficCounters.Totals::latencies);
+                "io_duration_seconds",
+                "From a command's arrival to its status.",
+                totals,
+                TrafficCounters.Totals::latencies);
         sheet.counter("io_errors", "Commands that failed.", errors, Long::doubleValue);
     }
 
@@ -138,7 +142,7 @@ record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, Cluster
         sheet.gauge(
                 "build_info",
                 "The version that is running.",
-                labelled("version", Stream.of(Api.VERSION), version -> version),
+                labelled("version", Stream.of(ApiValues.VERSION), version -> version),
                 version -> 1);
         Map<Labels, StoreMonitor.Counters> store = alone(health.monitor().counters());
         sheet.counter(

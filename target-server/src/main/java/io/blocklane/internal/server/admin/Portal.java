@@ -2,9 +2,9 @@ package io.blocklane.internal.server.admin;
 
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.Export;
+import io.blocklane.internal.server.common.IpAddresses;
 import io.blocklane.internal.server.export.Transport;
 import io.blocklane.internal.verbs.Addresses;
-import io.netty.util.NetUtil;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -31,8 +31,7 @@ public record Portal(Transport transport, InetSocketAddress address, boolean loc
     }
 
     public ClusterMap.Portal forCatalog() {
-        return new ClusterMap.Portal(
-                transport.scheme(), NetUtil.toAddressString(address.getAddress()), address.getPort());
+        return new ClusterMap.Portal(transport.scheme(), IpAddresses.format(address.getAddress()), address.getPort());
     }
 
     String uriOf(Export export) {

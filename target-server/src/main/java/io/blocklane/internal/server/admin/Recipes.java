@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.admin;
 
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.server.catalog.Export;
 import io.blocklane.internal.server.catalog.Host;

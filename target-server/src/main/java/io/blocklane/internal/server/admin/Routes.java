@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.admin;
 
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.vertx.core.Future;
@@ -41,7 +42,7 @@ final class Routes implements Closeable {
     /** For what this server knows by itself. The other readers may all be waiting for a node that is frozen. */
     private final WorkerExecutor monitors;
 
-    Routes(Vertx vertx, Administration admin, Gate gate) {
+    Routes(Vertx vertx, Administration admin, AuthHandler gate) {
         router = Router.router(vertx);
         catalog = admin.catalog();
         readers = vertx.createSharedWorkerExecutor("admin-reader", READ_THREADS);
@@ -96,7 +97,7 @@ final class Routes implements Closeable {
                         call.context().response(),
                         Metrics.CONTENT_TYPE,
                         admin.metrics().scrape()));
-        getOwn("/v1/openapi.json", call -> new YAMLMapper().readTree(Pages.resource(Routes.class, "openapi.yaml")));
+        getOwn("/v1/openapi.json", call -> new YAMLMapper().readTree(Pages.resource(Api.class, "openapi.yaml")));
         router.get("/v1/status").handler(request -> reportStatus(request, admin));
     }
 
@@ -135,7 +136,7 @@ final class Routes implements Closeable {
         get("/v1/snapshots/:name", call -> volumes.snapshot(call.name()));
         change(router.post("/v1/snapshots/:name/rollback"), call -> volumes.rollBack(call.name()));
         delete("/v1/snapshots/:name", call -> volumes.deleteSnapshot(call.name(), call.flag("force")), "force");
-        get("/v1/space", call -> volumes.space());
+        get("/v1/space", call -> ApiValues.view(volumes.space()));
         change(router.put("/v1/space"), call -> volumes.limitSpace(call.body(Api.NewSpaceLimit.class)));
     }
 
@@ -148,7 +149,7 @@ final class Routes implements Closeable {
     }
 
     private void add(AccessAdmin access) {
-        query(router.get("/v1/catalog").handler(Gate::requireAdmin), call -> access.backUpCatalog());
+        query(router.get("/v1/catalog").handler(AuthHandler::requireAdmin), call -> access.backUpCatalog());
         get("/v1/exports", call -> access.exports());
         change(router.post("/v1/exports"), call -> access.createExport(call.body(Api.NewExport.class)));
         get("/v1/exports/:name", call -> access.export(call.name()));
@@ -174,13 +175,14 @@ final class Routes implements Closeable {
         change(
                 router.put("/v1/cluster/nodes/:name/drain"),
                 call -> cluster.drain(
-                        call.name(), Api.required(call.body(Api.NodeDrain.class).drain(), "drain")));
+                        call.name(),
+                        ApiValues.required(call.body(Api.NodeDrain.class).drain(), "drain")));
         change(router.post("/v1/cluster/verifications"), call -> cluster.verify());
         change(router.post("/v1/cluster/removals"), call -> cluster.remove(call.body(Api.NodeRemoval.class)));
     }
 
     private void add(Tokens tokens) {
-        getOwn("/v1/caller", call -> Gate.caller(call.context()));
+        getOwn("/v1/caller", call -> AuthHandler.caller(call.context()));
         get("/v1/tokens", call -> tokens.list());
         change(router.post("/v1/tokens"), call -> tokens.create(call.body(Api.NewToken.class)));
         delete("/v1/tokens/:name", call -> tokens.delete(call.name()));

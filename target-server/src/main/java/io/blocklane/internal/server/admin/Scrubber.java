@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.admin;
 
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.volume.Volume;

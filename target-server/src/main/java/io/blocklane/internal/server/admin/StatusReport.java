@@ -1,14 +1,15 @@
 package io.blocklane.internal.server.admin;
-import io.blocklane.internal.server.export.Exports;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.catalog.Access;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.Host;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.export.Activity;
 import io.blocklane.internal.server.export.Attachment;
+import io.blocklane.internal.server.export.Exports;
 import io.blocklane.internal.server.export.TrafficCounters;
 import io.blocklane.internal.server.export.TrafficCounters.Operation;
 import io.blocklane.internal.server.volume.Latencies;
@@ -82,15 +83,15 @@ record StatusReport(Exports exports, HealthCheck health, Supplier<PortalState> p
                         names.get(id), now.ratesSince(start, uses.stream().map(Activity.Use::traffic))));
         PortalState ways = portals.get();
         return new Api.StatusView(
-                Api.VERSION,
+                ApiValues.VERSION,
                 ProcessHandle.current().pid(),
-                Api.time(Instant.ofEpochMilli(
+                ApiValues.time(Instant.ofEpochMilli(
                         ManagementFactory.getRuntimeMXBean().getStartTime())),
                 health.check(),
                 health.monitor().condition().failure(),
                 ways.listening().stream().map(Portal::toString).toList(),
                 ways.notices(),
-                health.store().space(),
+                ApiValues.view(health.store().space()),
                 now.ratesSince(start, now.activity.volumes().stream().map(Activity.Use::traffic)),
                 volumes,
                 now.activity.connections().stream()
@@ -105,7 +106,7 @@ record StatusReport(Exports exports, HealthCheck health, Supplier<PortalState> p
                         .toList(),
                 exports.refusals().recent().stream()
                         .map(refusal -> new Api.RefusalView(
-                                refusal.who(), refusal.reason(), Api.time(refusal.last()), refusal.count()))
+                                refusal.who(), refusal.reason(), ApiValues.time(refusal.last()), refusal.count()))
                         .toList(),
                 Stream.concat(
                                 ways.lost().stream().map(portal -> "the portal " + portal + " is down"),
@@ -127,7 +128,7 @@ record StatusReport(Exports exports, HealthCheck health, Supplier<PortalState> p
                         .map(names::get)
                         .filter(Objects::nonNull)
                         .toList(),
-                Api.time(attachment.since()),
+                ApiValues.time(attachment.since()),
                 rates,
                 Stream.of(TrafficCounters.Fault.values())
                         .mapToLong(attachment.traffic()::failures)

@@ -15,6 +15,7 @@ import java.security.KeyStore;
 import java.security.PrivateKey;
 import java.security.Signature;
 import java.util.Optional;
+import javax.net.ssl.KeyManager;
 
 /** A server's certificates and their keys. */
 public final class Tls {
@@ -35,7 +36,23 @@ public final class Tls {
         return Optional.of(loadPair(config, Config.TLS_CERTIFICATE, Config.TLS_KEY));
     }
 
-    public static PemKeyCertOptions loadPair(Config config, Setting<Path> certificate, Setting<Path> key)
+    /** A pair in the JDK's terms, for code that does not use Vert.x. */
+    @SuppressWarnings("ArrayRecordComponent") // never compared
+    public record KeyAndCertificate(KeyManager key, byte[] certificatePem) {}
+
+    public static KeyAndCertificate loadKey(Config config, Setting<Path> certificate, Setting<Path> key)
+            throws ConfigException {
+        PemKeyCertOptions pem = loadPair(config, certificate, key);
+        try {
+            return new KeyAndCertificate(
+                    pem.getKeyManagerFactory(null).getKeyManagers()[0],
+                    pem.getCertValue().getBytes());
+        } catch (Exception e) {
+            throw config.refuse(certificate, String.valueOf(e.getMessage()));
+        }
+    }
+
+    private static PemKeyCertOptions loadPair(Config config, Setting<Path> certificate, Setting<Path> key)
             throws ConfigException {
         PemKeyCertOptions pem = new PemKeyCertOptions()
                 .setCertValue(read(config, certificate, key))

@@ -1,5 +1,7 @@
 package io.blocklane.internal.server.admin;
 
+import io.blocklane.internal.api.AdminCredentials;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.Names;
@@ -48,7 +50,7 @@ public final class Tokens {
     }
 
     Api.IssuedToken create(Api.NewToken request) throws IOException {
-        String name = Names.check("token", Api.required(request.name(), "name"));
+        String name = Names.check("token", ApiValues.required(request.name(), "name"));
         if (name.equals(LOCAL.name())) {
             throw Token.taken(name);
         }
@@ -71,7 +73,7 @@ public final class Tokens {
         return new Api.TokenView(
                 token.getKey(),
                 token.getValue().readOnly(),
-                Api.time(Instant.ofEpochMilli(token.getValue().createdAt())));
+                ApiValues.time(Instant.ofEpochMilli(token.getValue().createdAt())));
     }
 
     private static String hash(String token) {

@@ -59,14 +59,14 @@ final class TransferRoutes implements Closeable {
         router.put("/v1/catalog")
                 .handler(request -> start(request, (call, body) -> restoreCatalog(call.allowing(), body)));
         router.get("/v1/volumes/:name/backup")
-                .handler(Gate::requireAdmin)
+                .handler(AuthHandler::requireAdmin)
                 .handler(request -> start(request, (call, body) -> sendBackup(call.allowing("since"))));
         router.put("/v1/volumes/:name/backup")
                 .handler(request -> start(
                         request,
                         (call, body) -> restore(call.allowing("force", "dry_run", "replicas", "group_with"), body)));
         router.get("/v1/volumes/:name/image")
-                .handler(Gate::requireAdmin)
+                .handler(AuthHandler::requireAdmin)
                 .handler(request -> start(request, (call, body) -> sendImage(call.allowing())));
         router.put("/v1/volumes/:name/image")
                 .handler(request -> start(

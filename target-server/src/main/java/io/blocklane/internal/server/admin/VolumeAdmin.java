@@ -2,6 +2,7 @@ package io.blocklane.internal.server.admin;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogChange;
 import io.blocklane.internal.server.catalog.CatalogException;
@@ -67,11 +68,12 @@ public final class VolumeAdmin {
 
     /** @param exclusive whether a volume that has the name is a conflict even if it has the same settings */
     public Api.VolumeView create(Api.NewVolume request, boolean exclusive) throws IOException {
-        String name = Names.check("volume", Api.required(request.name(), "name"));
+        String name = Names.check("volume", ApiValues.required(request.name(), "name"));
         VolumeSpec origin = request.from() == null
                 ? null
                 : catalog.state().snapshot(request.from()).spec();
-        long size = origin != null && request.size() == null ? origin.size() : Api.required(request.size(), "size");
+        long size =
+                origin != null && request.size() == null ? origin.size() : ApiValues.required(request.size(), "size");
         int blockSize = Objects.requireNonNullElse(
                 request.blockSize(), origin == null ? DEFAULT_BLOCK_SIZE : origin.blockSize());
         VolumeChanges.Create create = new VolumeChanges.Create(
@@ -133,7 +135,7 @@ public final class VolumeAdmin {
 
     List<Api.SnapshotView> takeSnapshots(Api.NewSnapshots request) throws IOException {
         SortedMap<String, String> wwids = new TreeMap<>();
-        Api.required(request.names(), "names")
+        ApiValues.required(request.names(), "names")
                 .forEach(name -> wwids.put(Names.checkSnapshot(String.valueOf(name)), Catalog.newWwid()));
         if (wwids.isEmpty()) {
             throw CatalogException.invalid("name at least one snapshot");
@@ -163,9 +165,9 @@ public final class VolumeAdmin {
         return store.space();
     }
 
-    PoolSpace limitSpace(Api.NewSpaceLimit request) throws IOException {
+    Api.SpaceView limitSpace(Api.NewSpaceLimit request) throws IOException {
         apply(new VolumeChanges.LimitSpace(request.limit(), request.warnPercent()), "Changed the limit on", "space");
-        return space();
+        return ApiValues.view(space());
     }
 
     /** The name is logged only after success, by when it has been checked. */
@@ -198,7 +200,7 @@ public final class VolumeAdmin {
                 state.snapshotsOf(entry.name()).size(),
                 store.find(entry.id()).filter(Volume::isReady).isPresent(),
                 state.exports().containsKey(entry.name()),
-                entry.limits(),
+                ApiValues.view(entry.limits()),
                 state.replicasOf(entry),
                 entry.group());
     }
@@ -216,7 +218,8 @@ public final class VolumeAdmin {
                 entry.name(),
                 entry.volumeName(),
                 requireNonNull(entry.moment()).id(),
-                Api.time(Instant.ofEpochMilli(requireNonNull(entry.moment()).takenAt())),
+                ApiValues.time(
+                        Instant.ofEpochMilli(requireNonNull(entry.moment()).takenAt())),
                 entry.spec().size(),
                 space.live(),
                 space.exclusive(),

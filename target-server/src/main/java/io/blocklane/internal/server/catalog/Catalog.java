@@ -126,7 +126,7 @@ public final class Catalog {
             CatalogState before = state();
             precondition.run();
             CatalogState after = change.applyTo(before);
-            List<VolumeChange> added = after.header().owedSince(before.header());
+            List<VolumeChange> added = after.header().intentsSince(before.header());
             Set<Integer> groups = added.stream().map(VolumeChange::group).collect(Collectors.toSet());
             boolean onlyDeletes = added.stream().allMatch(VolumeChange.Delete.class::isInstance);
             IOException stuck = resume(groups);
@@ -195,7 +195,7 @@ public final class Catalog {
             return e;
         }
         return resume(state().header().unfinished().stream()
-                .map(owed -> owed.change().group())
+                .map(intent -> intent.change().group())
                 .collect(Collectors.toSet()));
     }
 
@@ -224,11 +224,11 @@ public final class Catalog {
     /** Returns false if a change was void. */
     private boolean finish(int group) throws IOException {
         boolean made = true;
-        Optional<Header.Owed> owed = state().header().firstOwed(group);
-        while (owed.isPresent()) {
-            made &= home.carryOut(owed.get());
-            commit(new CatalogChange.Finish(owed.get().serial()));
-            owed = state().header().firstOwed(group);
+        Optional<Header.Intent> intent = state().header().firstIntent(group);
+        while (intent.isPresent()) {
+            made &= home.carryOut(intent.get());
+            commit(new CatalogChange.Finish(intent.get().serial()));
+            intent = state().header().firstIntent(group);
         }
         return made;
     }

@@ -46,7 +46,7 @@ public sealed interface CatalogChange
     record Finish(long serial) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
-            return state.with(state.header().notOwing(owed -> owed.serial() == serial));
+            return state.with(state.header().withoutIntents(owed -> owed.serial() == serial));
         }
     }
 }

@@ -44,7 +44,7 @@ public interface CatalogHome {
     boolean isFenced(long volume);
 
     /** False if the change is void, because the store lacks a volume or a snapshot that it starts from. */
-    boolean carryOut(Header.Owed owed) throws IOException;
+    boolean carryOut(Header.Intent intent) throws IOException;
 
     /** Returns once no node can serve a host by the earlier state. */
     default void enforceSince(CatalogState earlier) throws IOException {}

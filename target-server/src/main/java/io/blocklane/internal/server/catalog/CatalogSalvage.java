@@ -21,7 +21,7 @@ public final class CatalogSalvage {
         records.commit(CatalogRecords.edits(before, withoutLooseEnds(before)));
         // This finishes the changes that were under way. One that it cannot finish has lost its source.
         CatalogState resumed = new Catalog(records, store).state();
-        CatalogState settled = resumed.with(resumed.header().notOwing(owed -> true));
+        CatalogState settled = resumed.with(resumed.header().withoutIntents(owed -> true));
         records.commit(CatalogRecords.edits(
                 resumed,
                 new Reconciliation(0, settled.header().nextSerial(), 0, inventory.take(), System.currentTimeMillis())

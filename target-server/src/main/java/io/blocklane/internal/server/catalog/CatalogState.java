@@ -134,10 +134,10 @@ public record CatalogState(
 
     /** With one more thing for the store to do. Deleting a volume calls off its resize, which damage can hold up. */
     CatalogState then(VolumeChange change) {
-        return with(header.notOwing(owed -> change instanceof VolumeChange.Delete delete
+        return with(header.withoutIntents(owed -> change instanceof VolumeChange.Delete delete
                         && owed.change() instanceof VolumeChange.Resize resize
                         && delete.ids().contains(resize.id()))
-                .owing(change));
+                .withIntent(change));
     }
 
     CatalogState withHost(String name, @Nullable Host host) {

@@ -173,7 +173,7 @@ public final class ClusterChanges {
                 throw CatalogException.conflict("no other node has a replica of " + Names.list(volumes)
                         + ": bring one back, or add --delete-volumes");
             }
-            Header header = state.header().notOwing(owed -> owed.change().group() == group.number());
+            Header header = state.header().withoutIntents(owed -> owed.change().group() == group.number());
             for (Map.Entry<String, VolumeSpec> scratch :
                     state.header().scratch().entrySet()) {
                 if (VolumeSpec.groupOf(scratch.getValue().id()) == group.number()) {

@@ -32,8 +32,8 @@ public record ClusterMap(
     /** The feature level of release 0.1.0, at which every cluster starts. */
     public static final int FIRST_LEVEL = 1;
 
-/** The number of the Raft group that replicates the catalog. Every node is in it. */
-public static final int CATALOG_GROUP = 0;
+    /** The number of the Raft group that replicates the catalog. Every node is in it. */
+    public static final int CATALOG_GROUP = 0;
 
     public static final int MIN_NODES = 3;
     public static final int MAX_NODES = 32;

@@ -24,13 +24,13 @@ public record Header(
         @JsonProperty("nextVolume") long nextVolume,
         @JsonProperty("space") SpaceLimit space,
         @JsonProperty("nextSerial") long nextSerial,
-        @JsonProperty("unfinished") List<Owed> unfinished,
+        @JsonProperty("unfinished") List<Intent> unfinished,
         @JsonProperty("scratch") Map<String, VolumeSpec> scratch,
         @JsonProperty("cluster") ClusterMap cluster) {
     static final Header EMPTY = new Header("", 1, SpaceLimit.DEFAULT, 1, List.of(), Map.of(), ClusterMap.NONE);
 
     /** @param serial lets a group make the change once, however many nodes ask for it */
-    public record Owed(
+    public record Intent(
             @JsonProperty("serial") long serial,
             @JsonProperty("change") VolumeChange change) {}
 
@@ -60,14 +60,14 @@ public record Header(
                 id, Math.max(nextVolume, volume), space, Math.max(nextSerial, serial), unfinished, scratch, cluster);
     }
 
-    Header owing(VolumeChange change) {
-        List<Owed> next = Stream.concat(unfinished.stream(), Stream.of(new Owed(nextSerial, change)))
+    Header withIntent(VolumeChange change) {
+        List<Intent> next = Stream.concat(unfinished.stream(), Stream.of(new Intent(nextSerial, change)))
                 .toList();
         return new Header(id, nextVolume, space, nextSerial + 1, next, scratch, cluster);
     }
 
-    Header notOwing(Predicate<Owed> settled) {
-        List<Owed> next = unfinished.stream().filter(settled.negate()).toList();
+    Header withoutIntents(Predicate<Intent> settled) {
+        List<Intent> next = unfinished.stream().filter(settled.negate()).toList();
         return new Header(id, nextVolume, space, nextSerial, next, scratch, cluster);
     }
 
@@ -77,28 +77,28 @@ public record Header(
         return new Header(id, nextVolume, space, nextSerial, unfinished, next, cluster);
     }
 
-    public Optional<Owed> firstOwed(int group) {
+    public Optional<Intent> firstIntent(int group) {
         return unfinished.stream()
-                .filter(owed -> owed.change().group() == group)
+                .filter(intent -> intent.change().group() == group)
                 .findFirst();
     }
 
-    List<VolumeChange> owedSince(Header earlier) {
+    List<VolumeChange> intentsSince(Header earlier) {
         return unfinished.stream()
-                .filter(owed -> owed.serial() >= earlier.nextSerial)
-                .map(Owed::change)
+                .filter(intent -> intent.serial() >= earlier.nextSerial)
+                .map(Intent::change)
                 .toList();
     }
 
     public boolean isResizing(long volume) {
         return unfinished.stream()
-                .anyMatch(owed -> owed.change() instanceof VolumeChange.Resize resize && resize.id() == volume);
+                .anyMatch(intent -> intent.change() instanceof VolumeChange.Resize resize && resize.id() == volume);
     }
 
     /** Whether the store has yet to give the volume its content. Until then nobody may use it. */
     boolean isMaking(long volume) {
         return unfinished.stream()
-                .map(Owed::change)
+                .map(Intent::change)
                 .anyMatch(change -> (change instanceof VolumeChange.Create create
                                 && create.spec().id() == volume)
                         || (change instanceof VolumeChange.Branch branch

@@ -65,8 +65,8 @@ final class LocalHome implements CatalogHome {
     }
 
     @Override
-    public boolean carryOut(Header.Owed owed) throws IOException {
-        store.apply(owed.change());
+    public boolean carryOut(Header.Intent intent) throws IOException {
+        store.apply(intent.change());
         return true;
     }
 }

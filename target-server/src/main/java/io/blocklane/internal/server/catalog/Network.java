@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.catalog;
 
-import io.netty.util.NetUtil;
+import io.blocklane.internal.server.common.IpAddresses;
 import java.math.BigInteger;
 import java.net.InetAddress;
 import java.util.regex.Matcher;
@@ -13,7 +13,7 @@ record Network(InetAddress base, int prefix) {
     /** A bare address stands for itself alone. */
     static Network parse(String text) {
         Matcher cidr = CIDR.matcher(text.strip());
-        InetAddress base = cidr.matches() ? NetUtil.createInetAddressFromIpAddressString(cidr.group(1)) : null;
+        InetAddress base = cidr.matches() ? IpAddresses.parse(cidr.group(1)) : null;
         if (base != null) {
             int prefix = cidr.group(2) == null ? bitsOf(base) : Integer.parseInt(cidr.group(2));
             if (prefix <= bitsOf(base)) {
@@ -45,6 +45,6 @@ record Network(InetAddress base, int prefix) {
 
     @Override
     public String toString() {
-        return NetUtil.toAddressString(base) + "/" + prefix;
+        return IpAddresses.format(base) + "/" + prefix;
     }
 }

@@ -92,7 +92,7 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
                 if (owner == null) {
                     // A snapshot is listed under a volume, so it gets a clone.
                     VolumeSpec clone = new VolumeSpec(header.nextIdIn(group), spec.size(), spec.blockSize(), false);
-                    header = header.afterTakingId().owing(new VolumeChange.Branch(clone, spec.id()));
+                    header = header.afterTakingId().withIntent(new VolumeChange.Branch(clone, spec.id()));
                     owner = adopt(volumes, "", clone, sibling(snapshot.wwid()), null);
                 }
                 adopt(volumes, owner + "@", spec, snapshot.wwid(), new VolumeEntry.Moment(snapshot.wwid(), now));

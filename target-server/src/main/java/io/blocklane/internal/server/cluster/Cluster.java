@@ -1,77 +1,74 @@
 package io.blocklane.internal.server.cluster;
-import static java.util.Objects.requireNonNull;
-import io.blocklane.internal.server.cluster.membership.NodeIdentity;
-import io.blocklane.internal.server.cluster.resync.BlockRepair;
-import java.nio.file.Files;
-import io.blocklane.internal.server.common.Closeables;
-import io.blocklane.internal.server.cluster.resync.ReplicaVerifier;
-import io.blocklane.internal.server.catalog.CatalogChange;
-import io.blocklane.internal.server.cluster.replica.LocalReplica;
-import io.blocklane.internal.server.cluster.resync.AbandonedResyncs;
-import io.blocklane.internal.server.common.Futures;
-import io.blocklane.internal.server.cluster.membership.LeaderPlacement;
-import io.blocklane.internal.server.common.Clock;
-import io.blocklane.internal.server.cluster.group.DiskWatchdog;
-import io.blocklane.internal.server.cluster.node.TransferBuffers;
-import io.blocklane.internal.server.cluster.resync.Rebuild;
-import io.blocklane.internal.server.cluster.resync.ResyncRunner;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.group.ReplicaReporter;
-import io.blocklane.internal.server.cluster.group.StallDetector;
-import io.blocklane.internal.server.cluster.group.LogTrimmer;
-import io.blocklane.internal.server.cluster.group.ReplicaLifecycle;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.cluster.resync.RepairCounters;
-import io.blocklane.internal.server.common.PeriodicTask;
-import io.blocklane.internal.server.cluster.membership.QuorumRecovery;
-import io.blocklane.internal.server.cluster.membership.Heartbeats;
-import java.util.HashMap;
-import io.blocklane.internal.server.cluster.membership.Membership;
-import io.blocklane.internal.server.cluster.group.ReplicaDuties;
-import io.blocklane.internal.server.cluster.resync.ResyncSources;
-import io.blocklane.internal.server.cluster.membership.ReplicationLag;
-import java.nio.file.Path;
-import io.blocklane.internal.server.cluster.membership.Gossip;
-import io.blocklane.internal.server.cluster.node.NodeThreads;
-import io.blocklane.internal.server.cluster.node.SystemThreads;
-import io.blocklane.internal.server.cluster.rpc.Peers;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
-import io.blocklane.internal.server.cluster.membership.MembershipController;
-import io.blocklane.internal.server.catalog.CatalogState;
-import io.blocklane.internal.server.cluster.group.ReplicaBootstrap;
-import io.blocklane.internal.server.volume.PoolSpace;
-import org.apache.ratis.util.FileUtils;
-import io.blocklane.internal.server.cluster.membership.CatalogWriter;
 
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.node.NodeTrust;
-import io.blocklane.internal.server.cluster.node.NodeOptions;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.cluster.group.Group;
-import io.blocklane.internal.server.cluster.membership.Feature;
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.CatalogChange;
 import io.blocklane.internal.server.catalog.CatalogException;
+import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.ClusterChanges;
 import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.cluster.group.DiskWatchdog;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.group.LogTrimmer;
+import io.blocklane.internal.server.cluster.group.ReplicaBootstrap;
+import io.blocklane.internal.server.cluster.group.ReplicaDuties;
+import io.blocklane.internal.server.cluster.group.ReplicaLifecycle;
+import io.blocklane.internal.server.cluster.group.ReplicaReporter;
+import io.blocklane.internal.server.cluster.group.StallDetector;
+import io.blocklane.internal.server.cluster.membership.CatalogWriter;
+import io.blocklane.internal.server.cluster.membership.Feature;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.membership.Heartbeats;
+import io.blocklane.internal.server.cluster.membership.LeaderPlacement;
+import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.membership.MembershipController;
+import io.blocklane.internal.server.cluster.membership.NodeIdentity;
+import io.blocklane.internal.server.cluster.membership.QuorumRecovery;
+import io.blocklane.internal.server.cluster.membership.ReplicationLag;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.cluster.node.NodeThreads;
+import io.blocklane.internal.server.cluster.node.NodeTrust;
+import io.blocklane.internal.server.cluster.node.SystemThreads;
+import io.blocklane.internal.server.cluster.node.TransferBuffers;
+import io.blocklane.internal.server.cluster.replica.LocalReplica;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.resync.AbandonedResyncs;
+import io.blocklane.internal.server.cluster.resync.BlockRepair;
+import io.blocklane.internal.server.cluster.resync.Rebuild;
+import io.blocklane.internal.server.cluster.resync.RepairCounters;
+import io.blocklane.internal.server.cluster.resync.ReplicaVerifier;
+import io.blocklane.internal.server.cluster.resync.ResyncRunner;
+import io.blocklane.internal.server.cluster.resync.ResyncSources;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.Clock;
+import io.blocklane.internal.server.common.Closeables;
+import io.blocklane.internal.server.common.Futures;
+import io.blocklane.internal.server.common.PeriodicTask;
+import io.blocklane.internal.server.common.SystemClock;
+import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.StoreMonitor;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -86,10 +83,13 @@ public final class Cluster implements Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
     private static final Duration UPKEEP_INTERVAL = Duration.ofMillis(500);
     private static final Duration LIFECYCLE_INTERVAL = Duration.ofMillis(150);
-    private static final String VERSION = String.valueOf(Cluster.class.getPackage().getImplementationVersion());
+    private static final String VERSION =
+            String.valueOf(Cluster.class.getPackage().getImplementationVersion());
 
     /** Gives this node's status as the REST API has it. It blocks while it measures. */
-    public interface StatusSource { String measure() throws IOException; }
+    public interface StatusSource {
+        String measure() throws IOException;
+    }
 
     /** The parts that need the storage protocols, which exist only at {@link #start}. */
     private record Started(Replication.Listener hosts, RequestServer requests) {}
@@ -110,15 +110,21 @@ public final class Cluster implements Closeable {
     private final Catalog catalog;
     private volatile @Nullable Started started;
     private volatile boolean stopping;
-    private volatile StatusSource statusSource = () -> { throw new IOException("the node is still starting"); };
+    private volatile StatusSource statusSource = () -> {
+        throw new IOException("the node is still starting");
+    };
 
-    public Cluster(NodeOptions options, NodeTrust trust) throws IOException { this(options, Clock.SYSTEM, new SystemThreads(), new GrpcNetwork(options, trust)); }
+    public Cluster(NodeOptions options, NodeTrust trust) throws IOException {
+        this(options, SystemClock.INSTANCE, new SystemThreads(), new GrpcNetwork(options, trust));
+    }
 
     Cluster(NodeOptions options, Clock clock, NodeThreads threads, NodeNetwork network) throws IOException {
         this.network = network;
         node = new NodeContext(options, clock, threads, () -> stopping);
         identity = new NodeIdentity(options.groupsDirectory());
-        localCatalog = new LocalCatalog(node, options.isFounder() ? ClusterChanges.found(network.clusterId(), options.peers()) : CatalogState.EMPTY);
+        localCatalog = new LocalCatalog(
+                node,
+                options.isFounder() ? ClusterChanges.found(network.clusterId(), options.peers()) : CatalogState.EMPTY);
         catalogReplica = new LocalReplica(options.name(), ClusterMap.CATALOG_GROUP);
         membership = new Membership(options, localCatalog);
         gossip = new Gossip(node, membership);
@@ -135,7 +141,8 @@ public final class Cluster implements Closeable {
     }
 
     private GroupParts buildGroup(int number) {
-        LocalReplica local = number == ClusterMap.CATALOG_GROUP ? catalogReplica : new LocalReplica(node.name(), number);
+        LocalReplica local =
+                number == ClusterMap.CATALOG_GROUP ? catalogReplica : new LocalReplica(node.name(), number);
         ReplicationLag lag = new ReplicationLag(gossip, number, node);
         QuorumRecovery quorumRecovery = new QuorumRecovery(node, number, membership, gossip);
         ResyncSources sources = new ResyncSources(node, number, gossip);
@@ -143,13 +150,40 @@ public final class Cluster implements Closeable {
         Rebuild rebuild = new Rebuild(node, number, localCatalog, sources);
         ReplicaVerifier verifier = new ReplicaVerifier(node, number, localCatalog, gossip, peers, lag);
         BlockRepair blockRepair = new BlockRepair(node, local, membership, gossip, peers, rebuild, buffers, counters);
-        Group group = new Group(node, local, membership, gossip, peers, lag, blockRepair, () -> requireNonNull(started).hosts());
-        ReplicaBootstrap bootstrap = new ReplicaBootstrap(node, number, identity, catalogReplica, membership, gossip, sources, quorumRecovery);
-        ReplicaDuties duties = new ReplicaDuties(node, group, membership, new LogTrimmer(node, number, gossip, () -> volumes.space().available() > 0), new AbandonedResyncs(node, number, gossip), verifier, sources, quorumRecovery,
-                new StallDetector(node, group, gossip), new MembershipController(node, number, membership, gossip, this::record), new LeaderPlacement(node, number, membership, gossip));
-        ReplicaLifecycle lifecycle = new ReplicaLifecycle(node, group, localCatalog, network, bootstrap, duties, resyncs, rebuild, verifier, quorumRecovery);
-        return new GroupParts(group, lifecycle, new ReplicaReporter(group, membership, lifecycle, verifier, resyncs), verifier, quorumRecovery,
-                List.of(node.every(LIFECYCLE_INTERVAL, lifecycle::step), node.every(LIFECYCLE_INTERVAL, new DiskWatchdog(node, local)::check)));
+        Group group = new Group(
+                node,
+                local,
+                membership,
+                gossip,
+                peers,
+                lag,
+                blockRepair,
+                () -> requireNonNull(started).hosts());
+        ReplicaBootstrap bootstrap = new ReplicaBootstrap(
+                node, number, identity, catalogReplica, membership, gossip, sources, quorumRecovery);
+        ReplicaDuties duties = new ReplicaDuties(
+                node,
+                group,
+                membership,
+                new LogTrimmer(node, number, gossip, () -> volumes.space().available() > 0),
+                new AbandonedResyncs(node, number, gossip),
+                verifier,
+                sources,
+                quorumRecovery,
+                new StallDetector(node, group, gossip),
+                new MembershipController(node, number, membership, gossip, this::record),
+                new LeaderPlacement(node, number, membership, gossip));
+        ReplicaLifecycle lifecycle = new ReplicaLifecycle(
+                node, group, localCatalog, network, bootstrap, duties, resyncs, rebuild, verifier, quorumRecovery);
+        return new GroupParts(
+                group,
+                lifecycle,
+                new ReplicaReporter(group, membership, lifecycle, verifier, resyncs),
+                verifier,
+                quorumRecovery,
+                List.of(
+                        node.every(LIFECYCLE_INTERVAL, lifecycle::step),
+                        node.every(LIFECYCLE_INTERVAL, new DiskWatchdog(node, local)::check)));
     }
 
     /** Loads this node's copy of the catalog, and finds the folders of its other replicas. */
@@ -160,7 +194,11 @@ public final class Cluster implements Closeable {
         try (Stream<Path> folders = Files.list(node.options().groupsDirectory())) {
             for (Path folder : folders.toList()) {
                 String name = folder.getFileName().toString();
-                if (name.endsWith(ReplicaLifecycle.DELETED_SUFFIX)) { FileUtils.deleteFully(folder); } else if (name.matches("\\d{1,9}")) { groups.get(Integer.parseInt(name)); }
+                if (name.endsWith(ReplicaLifecycle.DELETED_SUFFIX)) {
+                    FileUtils.deleteFully(folder);
+                } else if (name.matches("\\d{1,9}")) {
+                    groups.get(Integer.parseInt(name));
+                }
             }
         }
         requireOwnData();
@@ -182,21 +220,41 @@ public final class Cluster implements Closeable {
     }
 
     /** @param refusals is told which nodes were turned away, and why */
-    public void start(Replication.Listener hosts, Supplier<List<ClusterMap.Portal>> portals, BiConsumer<String, String> refusals) throws IOException {
+    public void start(
+            Replication.Listener hosts, Supplier<List<ClusterMap.Portal>> portals, BiConsumer<String, String> refusals)
+            throws IOException {
         NodeAdmission admission = new NodeAdmission(node.clock(), membership, refusals);
         Reconciler reconciler = new Reconciler(catalog, sharedCatalog, membership, groups);
         RequestServer.NodeAnswers answers = new RequestServer.NodeAnswers() {
-            @Override public NodeReport hello(Request.Hello hello) throws IOException {
+            @Override
+            public NodeReport hello(Request.Hello hello) throws IOException {
                 admission.admit(hello);
                 return report(hosts);
             }
 
-            @Override public String status() throws IOException { return statusSource.measure(); }
+            @Override
+            public String status() throws IOException {
+                return statusSource.measure();
+            }
         };
-        started = new Started(hosts, new RequestServer(node.clock(), answers, groups, localCatalog, sharedCatalog, reconciler, volumes, hosts));
+        started = new Started(
+                hosts,
+                new RequestServer(
+                        node.clock(), answers, groups, localCatalog, sharedCatalog, reconciler, volumes, hosts));
         network.listen(this::serve, admission::isRemoved, admission::noteRefusal);
         Heartbeats heartbeats = new Heartbeats(node, identity, gossip, peers, network);
-        PeriodicTask upkeep = node.every(UPKEEP_INTERVAL, new CatalogUpkeep(node, identity, membership, gossip, groups.catalog(), this::record, portals, sharedCatalog, reconciler)::run);
+        PeriodicTask upkeep = node.every(
+                UPKEEP_INTERVAL,
+                new CatalogUpkeep(
+                        node,
+                        identity,
+                        membership,
+                        gossip,
+                        groups.catalog(),
+                        this::record,
+                        portals,
+                        sharedCatalog,
+                        reconciler)::run);
         node.threads().startTicker(() -> {
             heartbeats.tick();
             tickGroups();
@@ -209,54 +267,98 @@ public final class Cluster implements Closeable {
         for (GroupParts parts : groups.allParts()) {
             parts.tasks().forEach(PeriodicTask::tick);
             int number = parts.group().number();
-            if (number == ClusterMap.CATALOG_GROUP || membership.map().group(number).isPresent()) { parts.group().refresh(); }
+            if (number == ClusterMap.CATALOG_GROUP
+                    || membership.map().group(number).isPresent()) {
+                parts.group().refresh();
+            }
         }
     }
 
-    private <R> R serve(Request<R> request) throws IOException { return requireNonNull(started).requests().serve(request); }
+    private <R> R serve(Request<R> request) throws IOException {
+        return requireNonNull(started).requests().serve(request);
+    }
 
     private NodeReport report(Replication.Listener hosts) {
         Map<Integer, NodeReport.Part> replicas = new HashMap<>();
-        groups.allParts().forEach(parts -> parts.reporter().report().ifPresent(part -> replicas.put(parts.group().number(), part)));
+        groups.allParts()
+                .forEach(parts -> parts.reporter()
+                        .report()
+                        .ifPresent(part -> replicas.put(parts.group().number(), part)));
         PoolSpace space = volumes.space();
-        return new NodeReport(VERSION, space.used(), space.available(), replicas, hosts.hostCounts(), localCatalog.version(), membership.addresses(), Feature.SUPPORTED_LEVEL);
+        return new NodeReport(
+                VERSION,
+                space.used(),
+                space.available(),
+                replicas,
+                hosts.hostCounts(),
+                localCatalog.version(),
+                membership.addresses(),
+                Feature.SUPPORTED_LEVEL);
     }
 
     /** See {@link CatalogWriter}. */
     private CompletableFuture<?> record(CatalogChange change) {
-        return CompletableFuture.runAsync(() -> {
-            try { catalog.apply(change); } catch (IOException | CatalogException e) { LOG.debug("The catalog has not taken {}: {}", change, e.getMessage()); }
-        }, node.background());
+        return CompletableFuture.runAsync(
+                () -> {
+                    try {
+                        catalog.apply(change);
+                    } catch (IOException | CatalogException e) {
+                        LOG.debug("The catalog has not taken {}: {}", change, e.getMessage());
+                    }
+                },
+                node.background());
     }
 
-    public String name() { return node.name(); }
+    public String name() {
+        return node.name();
+    }
 
-    public Catalog catalog() { return catalog; }
+    public Catalog catalog() {
+        return catalog;
+    }
 
-    public Volumes volumes() { return volumes; }
+    public Volumes volumes() {
+        return volumes;
+    }
 
-    public StoreMonitor monitor() { return volumes; }
+    public StoreMonitor monitor() {
+        return volumes;
+    }
 
-    public RepairCounters repairs() { return counters; }
+    public RepairCounters repairs() {
+        return counters;
+    }
 
-    public ClusterView view() { return new ClusterSurvey(node, network.clusterId(), membership, gossip, groups).view(); }
+    public ClusterView view() {
+        return new ClusterSurvey(node, network.clusterId(), membership, gossip, groups).view();
+    }
 
-    public NodeChanges nodes() { return new NodeChanges(node, catalog, membership, groups, gossip, peers); }
+    public NodeChanges nodes() {
+        return new NodeChanges(node, catalog, membership, groups, gossip, peers);
+    }
 
-    public ClusterQueries queries() { return new ClusterQueries(node, membership, groups, gossip, peers); }
+    public ClusterQueries queries() {
+        return new ClusterQueries(node, membership, groups, gossip, peers);
+    }
 
     /** The REST API starts after the node, so it registers here once it can answer. */
-    public void answerStatusWith(StatusSource source) { statusSource = source; }
+    public void answerStatusWith(StatusSource source) {
+        statusSource = source;
+    }
 
     @Override
     public void close() throws IOException {
         stopping = true;
         node.threads().stopTicker();
         network.peers().close();
-        node.clock().join(Futures.all(groups.allParts().stream().map(parts -> CompletableFuture.runAsync(() -> PeriodicTask.guard(() -> {
-            parts.tasks().forEach(PeriodicTask::finish);
-            parts.lifecycle().resign();
-        }), node.background()))));
+        node.clock()
+                .join(Futures.all(groups.allParts().stream()
+                        .map(parts -> CompletableFuture.runAsync(
+                                () -> PeriodicTask.guard(() -> {
+                                    parts.tasks().forEach(PeriodicTask::finish);
+                                    parts.lifecycle().resign();
+                                }),
+                                node.background()))));
         List<Closeable> open = new ArrayList<>();
         groups.allParts().forEach(parts -> open.add(parts.lifecycle()::close));
         open.add(network);

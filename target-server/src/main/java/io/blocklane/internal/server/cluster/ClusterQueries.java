@@ -1,46 +1,30 @@
 package io.blocklane.internal.server.cluster;
-import io.blocklane.internal.server.cluster.rpc.Peers;
-import io.blocklane.internal.server.cluster.membership.Membership;
-import io.blocklane.internal.server.cluster.membership.FeatureLevel;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.membership.Gossip;
 
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.node.NodeTrust;
-import io.blocklane.internal.server.cluster.node.NodeOptions;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.cluster.group.Group;
-import io.blocklane.internal.server.cluster.membership.Feature;
-import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.api.Verification;
 import io.blocklane.internal.server.catalog.CatalogException;
-import io.blocklane.internal.server.catalog.ClusterChanges;
 import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.catalog.Names;
-import io.blocklane.internal.server.volume.Replication;
-import io.blocklane.internal.server.volume.StoreMonitor;
-import io.blocklane.internal.server.volume.Volumes;
-import java.io.Closeable;
+import io.blocklane.internal.server.cluster.membership.Feature;
+import io.blocklane.internal.server.cluster.membership.FeatureLevel;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.rpc.Request;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The questions of the REST API that other nodes have to answer. */
 public final class ClusterQueries {
-private static final Logger LOG = LoggerFactory.getLogger(ClusterQueries.class);
+    private static final Logger LOG = LoggerFactory.getLogger(ClusterQueries.class);
 
     private final NodeContext node;
     private final Membership membership;
@@ -48,13 +32,13 @@ private static final Logger LOG = LoggerFactory.getLogger(ClusterQueries.class);
     private final Gossip gossip;
     private final Peers peers;
 
-ClusterQueries(NodeContext node, Membership membership, Groups groups, Gossip gossip, Peers peers) {
-this.node = node;
-this.membership = membership;
-this.groups = groups;
-this.gossip = gossip;
-this.peers = peers;
-}
+    ClusterQueries(NodeContext node, Membership membership, Groups groups, Gossip gossip, Peers peers) {
+        this.node = node;
+        this.membership = membership;
+        this.groups = groups;
+        this.gossip = gossip;
+        this.peers = peers;
+    }
 
     /** By name, for every other node. It is empty for one that is down, too old, or takes more than twice the period. */
     public CompletableFuture<Map<String, Optional<String>>> statusOfOthers(Duration period) {
@@ -86,7 +70,8 @@ this.peers = peers;
     public Verification verify() throws IOException {
         FeatureLevel.of(membership.catalog(), gossip).require(Feature.REPLICA_DIGESTS);
         List<VerificationRound> rounds = Stream.concat(
-                        Stream.of(ClusterMap.CATALOG_GROUP), membership.map().groups().stream().map(ClusterMap.Group::number))
+                        Stream.of(ClusterMap.CATALOG_GROUP),
+                        membership.map().groups().stream().map(ClusterMap.Group::number))
                 .map(number -> VerificationRound.begin(node, gossip, groups.get(number)))
                 .toList();
         List<Verification.GroupDigests> groups = new ArrayList<>();

@@ -1,15 +1,16 @@
 package io.blocklane.internal.server.cluster;
-import io.blocklane.internal.server.cluster.membership.Membership;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.membership.Gossip;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.cluster.group.Group;
 
+import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.api.ClusterView.GroupState;
+import io.blocklane.internal.api.ClusterView.MemberState;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.VolumeEntry;
-import io.blocklane.internal.server.cluster.ClusterView.GroupState;
-import io.blocklane.internal.server.cluster.ClusterView.MemberState;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
 import io.blocklane.internal.server.volume.Replication;
 import java.util.List;
 import java.util.Map;
@@ -45,19 +46,24 @@ record ClusterSurvey(NodeContext node, String clusterId, Membership membership, 
                 catalog.cluster().level(),
                 membership.addresses().entrySet().stream()
                         .map(one -> view(one.getKey(), one.getValue(), views.subList(1, views.size())))
-                        .toList(), views);
+                        .toList(),
+                views);
     }
 
     private ClusterView.NodeView view(String name, String address, List<ClusterView.GroupView> groups) {
-        Optional<NodeReport> report =
-                Optional.ofNullable(gossip.reports().get(name));
+        Optional<NodeReport> report = Optional.ofNullable(gossip.reports().get(name));
         return new ClusterView.NodeView(
                 name,
                 address,
-                membership.map()
+                membership
+                        .map()
                         .find(name)
-                        .map(ClusterMap.Node::state)
-                        .orElse(name.equals(node.name()) ? ClusterMap.State.JOINING : ClusterMap.State.ACTIVE),
+                        .map(known ->
+                                ClusterView.NodeState.valueOf(known.state().name()))
+                        .orElse(
+                                name.equals(node.name())
+                                        ? ClusterView.NodeState.JOINING
+                                        : ClusterView.NodeState.ACTIVE),
                 report.isPresent(),
                 gossip.problem(name).orElse(null),
                 report.map(NodeReport::version).orElse(null),

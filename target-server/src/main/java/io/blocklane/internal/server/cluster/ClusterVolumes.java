@@ -1,35 +1,33 @@
 package io.blocklane.internal.server.cluster;
-import io.blocklane.internal.server.cluster.node.TransferBuffers;
-import io.blocklane.internal.server.cluster.rpc.Peers;
-import java.nio.ByteBuffer;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
-import io.blocklane.internal.server.cluster.membership.Membership;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.volume.BlockingIo;
-import io.blocklane.internal.server.cluster.membership.Gossip;
-import io.blocklane.internal.server.volume.VolumeIo.Op;
-import io.blocklane.internal.server.volume.VolumeIo.Status;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.cluster.group.Group;
-import io.blocklane.internal.server.cluster.replica.SnapshotPins;
-import io.blocklane.internal.server.cluster.membership.Feature;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blocklane.internal.server.catalog.CatalogState;
-import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.membership.Feature;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.TransferBuffers;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.replica.SnapshotPins;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.rpc.Request;
 import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.Latencies;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.StoreMonitor;
 import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo.Op;
+import io.blocklane.internal.server.volume.VolumeIo.Status;
 import io.blocklane.internal.server.volume.VolumeSpace;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -48,7 +46,6 @@ import org.jspecify.annotations.Nullable;
 /** A cluster's volumes, as any node sees them. Space, health and scrubs are those of this node's own disk. */
 final class ClusterVolumes implements Volumes, StoreMonitor {
 
-
     private final NodeContext node;
     private final LocalCatalog catalog;
     private final Membership membership;
@@ -58,17 +55,22 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
     private final TransferBuffers buffers;
     private final Map<Integer, GroupSpace> spaces = new ConcurrentHashMap<>();
 
-ClusterVolumes(NodeContext node, LocalCatalog catalog, Membership membership, Groups groups, Gossip gossip, Peers peers, TransferBuffers buffers) {
-this.node = node;
-this.catalog = catalog;
-this.membership = membership;
-this.groups = groups;
-this.gossip = gossip;
-this.peers = peers;
-this.buffers = buffers;
-}
-
-
+    ClusterVolumes(
+            NodeContext node,
+            LocalCatalog catalog,
+            Membership membership,
+            Groups groups,
+            Gossip gossip,
+            Peers peers,
+            TransferBuffers buffers) {
+        this.node = node;
+        this.catalog = catalog;
+        this.membership = membership;
+        this.groups = groups;
+        this.gossip = gossip;
+        this.peers = peers;
+        this.buffers = buffers;
+    }
 
     @Override
     public Optional<Volume> find(long id) {
@@ -85,7 +87,9 @@ this.buffers = buffers;
                 .map(spec -> new ForwardedVolume(groups.ofVolume(id), spec));
     }
 
-private Volume replicated(String name, VolumeSpec spec) { return new ReplicatedVolume(node, catalog, peers, groups.ofVolume(spec.id()), name, spec); }
+    private Volume replicated(String name, VolumeSpec spec) {
+        return new ReplicatedVolume(node, catalog, peers, groups.ofVolume(spec.id()), name, spec);
+    }
 
     /** Serves, on the leader, a write that a {@link ForwardedVolume} has sent. */
     Status write(Request.Write write) throws IOException {
@@ -194,7 +198,7 @@ private Volume replicated(String name, VolumeSpec spec) { return new ReplicatedV
                         if (SnapshotPins.isLocal(id)) {
                             return;
                         }
-                        if (group.blockRepair().mend(id, offset)) {
+                        if (group.blockRepair().repair(id, offset)) {
                             visitor.repaired(id, offset);
                         } else {
                             visitor.damaged(id, offset);

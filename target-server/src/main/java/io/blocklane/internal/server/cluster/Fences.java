@@ -1,15 +1,15 @@
 package io.blocklane.internal.server.cluster;
+
+import io.blocklane.internal.server.cluster.group.Group;
 import io.blocklane.internal.server.cluster.membership.LocalCatalog;
 import io.blocklane.internal.server.cluster.node.NodeContext;
-import java.util.OptionalLong;
 import io.blocklane.internal.server.cluster.replica.ControlEntry;
 import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.cluster.group.Group;
-
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Raises the {@link Fence}s of the groups that this node leads, answers for them, and lifts those that were abandoned. */
@@ -24,12 +24,12 @@ final class Fences {
 
     private final Debounce standing;
 
-Fences(NodeContext node, LocalCatalog catalog, Groups groups) {
-this.node = node;
-this.catalog = catalog;
-this.groups = groups;
-standing = new Debounce(node.clock());
-}
+    Fences(NodeContext node, LocalCatalog catalog, Groups groups) {
+        this.node = node;
+        this.catalog = catalog;
+        this.groups = groups;
+        standing = new Debounce(node.clock());
+    }
 
     private Fence of(Group group) {
         Replica replica = group.local().replica();
@@ -51,16 +51,18 @@ standing = new Debounce(node.clock());
     boolean raise(long volume, long catalogVersion) throws IOException {
         Group group = groups.ofVolume(volume);
         return group.leadership()
-                .take(() -> new ControlEntry(
+                .commitControlEntry(() -> new ControlEntry(
                         List.of(),
                         List.of(of(group).with(catalogVersion, volume).record())));
     }
 
     /** The catalog's version, if fences have stood on it for so long that the node which raised them must have died. */
-OptionalLong abandonedVersion() {
+    OptionalLong abandonedVersion() {
         long version = catalog.version();
         boolean stands = groups.all()
                 .anyMatch(group -> group.serving() != null && of(group).standsAt(version));
-        return standing.isSameFor(stands ? version : null, node.options().patience()) ? OptionalLong.of(version) : OptionalLong.empty();
+        return standing.isSameFor(stands ? version : null, node.options().patience())
+                ? OptionalLong.of(version)
+                : OptionalLong.empty();
     }
 }

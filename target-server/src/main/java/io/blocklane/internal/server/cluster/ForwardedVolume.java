@@ -1,14 +1,12 @@
 package io.blocklane.internal.server.cluster;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.cluster.group.Group;
 
-import io.blocklane.internal.server.volume.BlockingIo;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.rpc.Request;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.NoLeaderException;
 import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
-import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
@@ -58,5 +56,4 @@ record ForwardedVolume(Group group, VolumeSpec spec) implements Volume {
         io.data().put(0, ByteBuffer.wrap(data), 0, data.length);
         return data.length == io.length() ? Status.OK : Status.DAMAGED;
     }
-
 }

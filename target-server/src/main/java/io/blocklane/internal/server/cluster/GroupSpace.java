@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.cluster;
+
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.cluster.membership.Membership;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.rpc.Peers;
-import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.cluster.group.Group;
-
 import io.blocklane.internal.server.volume.VolumeSpace;
 import java.io.IOException;
 import java.util.Collections;
@@ -32,12 +32,12 @@ final class GroupSpace {
     private final Map<Long, List<Long>> questions = new ConcurrentHashMap<>();
     private final AtomicBoolean asking = new AtomicBoolean();
 
-GroupSpace(NodeContext node, Group group, Membership membership, Peers peers) {
-this.node = node;
-this.group = group;
-this.membership = membership;
-this.peers = peers;
-}
+    GroupSpace(NodeContext node, Group group, Membership membership, Peers peers) {
+        this.node = node;
+        this.group = group;
+        this.membership = membership;
+        this.peers = peers;
+    }
 
     VolumeSpace of(long id, List<Long> snapshots) {
         return askLeader(new Request.Space(id, snapshots))
@@ -96,8 +96,7 @@ this.peers = peers;
         try {
             return leader == null
                     ? Optional.empty()
-                    : Optional.of(
-                            peers.call(leader, request, node.options().callTimeout()));
+                    : Optional.of(peers.call(leader, request, node.options().callTimeout()));
         } catch (IOException e) {
             LOG.debug("Node {} does not say what group {} holds: {}", leader, group.number(), e.getMessage());
             return Optional.empty();

@@ -1,19 +1,20 @@
 package io.blocklane.internal.server.cluster;
+
 import static java.util.Objects.requireNonNull;
-import io.blocklane.internal.server.cluster.rpc.PeerTransport;
-import java.util.function.BiConsumer;
+
+import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.cluster.node.NodeTrust;
+import io.blocklane.internal.server.cluster.raft.LogConsumer;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
-import java.util.function.Predicate;
+import io.blocklane.internal.server.cluster.raft.RatisServer;
 import io.blocklane.internal.server.cluster.rpc.GrpcPeerTransport;
+import io.blocklane.internal.server.cluster.rpc.PeerTransport;
+import io.blocklane.internal.server.cluster.rpc.Request;
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.server.cluster.raft.RatisServer;
-import io.blocklane.internal.server.cluster.raft.LogConsumer;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.cluster.node.NodeTrust;
-import io.blocklane.internal.server.cluster.node.NodeOptions;
-
 
 /** Ratis and our own requests, on one gRPC port with mutual TLS. */
 final class GrpcNetwork implements NodeNetwork {
@@ -28,23 +29,40 @@ final class GrpcNetwork implements NodeNetwork {
         peers = new GrpcPeerTransport(options.port(), trust);
     }
 
-    @Override public String clusterId() { return trust.clusterId(); }
+    @Override
+    public String clusterId() {
+        return trust.clusterId();
+    }
 
-    @Override public PeerTransport peers() { return peers; }
+    @Override
+    public PeerTransport peers() {
+        return peers;
+    }
 
-    @Override public void listen(Request.Handler handler, Predicate<String> isRemoved, BiConsumer<String, String> refusals) throws IOException {
+    @Override
+    public void listen(Request.Handler handler, Predicate<String> isRemoved, BiConsumer<String, String> refusals)
+            throws IOException {
         trust.onRefusal(refusals);
         ratis = new RatisServer(options, trust.forGrpc(), (server, types) -> peers.addTo(server, handler, isRemoved));
     }
 
-    @Override public RaftMember join(int group, LogConsumer replica) throws IOException { return requireNonNull(ratis).join(group, replica); }
+    @Override
+    public RaftMember join(int group, LogConsumer replica) throws IOException {
+        return requireNonNull(ratis).join(group, replica);
+    }
 
-    @Override public void reconnect(String node) { requireNonNull(ratis).reconnect(node); }
+    @Override
+    public void reconnect(String node) {
+        requireNonNull(ratis).reconnect(node);
+    }
 
-    @Override public void close() throws IOException {
+    @Override
+    public void close() throws IOException {
         try (Closeable listener = trust::forgetListener) {
             RatisServer started = ratis;
-            if (started != null) { started.close(); }
+            if (started != null) {
+                started.close();
+            }
         }
     }
 }

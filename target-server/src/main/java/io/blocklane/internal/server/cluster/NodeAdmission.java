@@ -1,15 +1,15 @@
 package io.blocklane.internal.server.cluster;
-import java.util.function.BiConsumer;
-import java.time.Duration;
+
+import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.Names;
-import java.util.Optional;
-import io.blocklane.internal.server.cluster.node.RefusedException;
 import io.blocklane.internal.server.cluster.membership.FeatureLevel;
 import io.blocklane.internal.server.cluster.membership.Membership;
-import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.cluster.node.RefusedException;
 import io.blocklane.internal.server.cluster.rpc.Request;
 import io.blocklane.internal.server.common.Clock;
-
+import java.time.Duration;
+import java.util.Optional;
+import java.util.function.BiConsumer;
 
 /** Decides whether another node may take part in the cluster, and logs those that may not. */
 final class NodeAdmission {
@@ -31,16 +31,26 @@ final class NodeAdmission {
     /** A node that has lost its disk has forgotten what it voted for and acknowledged, so it must not pass for its old self. */
     void admit(Request.Hello hello) throws RefusedException {
         String name = hello.name();
-        Optional<String> refusal = FeatureLevel.refusal(membership.map(), name, Math.max(hello.level(), ClusterMap.FIRST_LEVEL))
-                .or(() -> membership.map().find(name).filter(node -> !node.directory().isEmpty() && !node.directory().equals(hello.directory()))
-                        .map(node -> "node " + name + " does not have the data directory that it joined with: put that back, or use `blocklane cluster replace`"));
+        Optional<String> refusal = FeatureLevel.refusal(
+                        membership.map(), name, Math.max(hello.level(), ClusterMap.FIRST_LEVEL))
+                .or(
+                        () -> membership
+                                .map()
+                                .find(name)
+                                .filter(node -> !node.directory().isEmpty()
+                                        && !node.directory().equals(hello.directory()))
+                                .map(
+                                        node -> "node " + name
+                                                + " does not have the data directory that it joined with: put that back, or use `blocklane cluster replace`"));
         if (refusal.isPresent()) {
             noteRefusal("node " + Names.quote(name), refusal.get());
             throw new RefusedException(refusal.get());
         }
     }
 
-    boolean isRemoved(String name) { return membership.map().removed().contains(name); }
+    boolean isRemoved(String name) {
+        return membership.map().removed().contains(name);
+    }
 
     void noteRefusal(String who, String why) {
         if (clock.hasReached(nextRefusalAt)) {

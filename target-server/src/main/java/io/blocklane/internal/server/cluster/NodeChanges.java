@@ -1,45 +1,30 @@
 package io.blocklane.internal.server.cluster;
-import io.blocklane.internal.server.cluster.rpc.Peers;
-import io.blocklane.internal.server.cluster.membership.Membership;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.membership.Gossip;
 
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.node.NodeTrust;
-import io.blocklane.internal.server.cluster.node.NodeOptions;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.cluster.group.Group;
-import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.ClusterChanges;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.Names;
-import io.blocklane.internal.server.volume.Replication;
-import io.blocklane.internal.server.volume.StoreMonitor;
-import io.blocklane.internal.server.volume.Volumes;
-import java.io.Closeable;
+import io.blocklane.internal.server.cluster.membership.Feature;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.Debounce;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** What an admin can do to the set of nodes: add, replace, drain and remove. */
 public final class NodeChanges {
-private static final Logger LOG = LoggerFactory.getLogger(NodeChanges.class);
+    private static final Logger LOG = LoggerFactory.getLogger(NodeChanges.class);
     private static final Duration POLL = Duration.ofMillis(100);
 
     private final NodeContext node;
@@ -49,14 +34,14 @@ private static final Logger LOG = LoggerFactory.getLogger(NodeChanges.class);
     private final Gossip gossip;
     private final Peers peers;
 
-NodeChanges(NodeContext node, Catalog catalog, Membership membership, Groups groups, Gossip gossip, Peers peers) {
-this.node = node;
-this.catalog = catalog;
-this.membership = membership;
-this.groups = groups;
-this.gossip = gossip;
-this.peers = peers;
-}
+    NodeChanges(NodeContext node, Catalog catalog, Membership membership, Groups groups, Gossip gossip, Peers peers) {
+        this.node = node;
+        this.catalog = catalog;
+        this.membership = membership;
+        this.groups = groups;
+        this.gossip = gossip;
+        this.peers = peers;
+    }
 
     /** @param replaces a node that is given up at once if it is down, and else once the new one has its replicas */
     public void add(String name, String address, @Nullable String replaces) throws IOException {
@@ -89,13 +74,12 @@ this.peers = peers;
         if (!atRisk.isEmpty()) {
             throw CatalogException.conflict("without node '" + name + "' there is no leader for " + Names.list(atRisk)
                     + ": wait for one, bring a node back, or delete those volumes;"
-                    + " docs/cluster.md says how to give up a lost quorum");
+                    + " docs/guides/clusters.md says how to give up a lost quorum");
         }
     }
 
     private boolean isUp(String name) {
-        return gossip.reports().containsKey(name)
-                || gossip.problem(name).isEmpty();
+        return gossip.reports().containsKey(name) || gossip.problem(name).isEmpty();
     }
 
     public void drain(String name, boolean drain) throws IOException {
@@ -150,11 +134,8 @@ this.peers = peers;
         String leader = groups.get(group).leader();
         try {
             return leader != null
-                    && peers
-                            .call(
-                                    leader,
-                                    new Request.Reconcile(group),
-                                    node.options().patience());
+                    && peers.call(
+                            leader, new Request.Reconcile(group), node.options().patience());
         } catch (IOException e) {
             LOG.debug("Group {} is not reconciled yet: {}", group, e.getMessage());
             return false;

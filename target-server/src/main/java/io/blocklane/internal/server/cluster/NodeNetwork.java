@@ -1,12 +1,12 @@
 package io.blocklane.internal.server.cluster;
+
+import io.blocklane.internal.server.cluster.raft.RaftService;
 import io.blocklane.internal.server.cluster.rpc.PeerTransport;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import java.io.Closeable;
+import java.io.IOException;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
-import java.io.Closeable;
-import io.blocklane.internal.server.cluster.raft.RaftService;
-import java.io.IOException;
-import io.blocklane.internal.server.cluster.rpc.Request;
-
 
 /** All traffic between this node and the others. A server uses {@link GrpcNetwork}, and a test one in memory. */
 interface NodeNetwork extends RaftService, Closeable {
@@ -20,5 +20,6 @@ interface NodeNetwork extends RaftService, Closeable {
      *
      * @param refusals is told who was turned away, and why
      */
-    void listen(Request.Handler handler, Predicate<String> isRemoved, BiConsumer<String, String> refusals) throws IOException;
+    void listen(Request.Handler handler, Predicate<String> isRemoved, BiConsumer<String, String> refusals)
+            throws IOException;
 }

@@ -1,10 +1,4 @@
 package io.blocklane.internal.server.cluster;
-import io.blocklane.internal.server.cluster.membership.Membership;
-import io.blocklane.internal.server.cluster.group.Leadership;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.cluster.group.Group;
-import io.blocklane.internal.server.cluster.replica.VolumeAncestry;
 
 import static java.util.Objects.requireNonNull;
 
@@ -12,6 +6,11 @@ import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.Reconciliation;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.group.Leadership;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.replica.VolumeAncestry;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -37,7 +36,6 @@ final class Reconciler {
     /** When a group was last found to agree with the catalog. */
     private record Agreement(Leadership lead, int removedNodes) {}
 
-    
     private final Catalog catalog;
     private final SharedCatalog sharedCatalog;
     private final Membership membership;
@@ -46,13 +44,13 @@ final class Reconciler {
     /** By group, how many of its changes have been void since it was last reconciled. */
     private final Map<Integer, Integer> doubts = new ConcurrentHashMap<>();
 
-Reconciler( Catalog catalog, SharedCatalog sharedCatalog, Membership membership, Groups groups) {
+    Reconciler(Catalog catalog, SharedCatalog sharedCatalog, Membership membership, Groups groups) {
 
-this.catalog = catalog;
-this.sharedCatalog = sharedCatalog;
-this.membership = membership;
-this.groups = groups;
-}
+        this.catalog = catalog;
+        this.sharedCatalog = sharedCatalog;
+        this.membership = membership;
+        this.groups = groups;
+    }
 
     /** For a group that could not make a change that the catalog asked for. */
     void distrust(int group) {
@@ -87,11 +85,11 @@ this.groups = groups;
         Integer doubt = doubts.get(group.number());
         sharedCatalog.catchUp();
         CatalogState before = catalog.state();
-        if (before.header().firstOwed(group.number()).isPresent()) {
+        if (before.header().firstIntent(group.number()).isPresent()) {
             return false;
         }
         AtomicReference<@Nullable Reconciliation> found = new AtomicReference<>();
-        lead.take(() -> {
+        lead.commitControlEntry(() -> {
             found.set(new Reconciliation(
                     group.number(),
                     before.header().nextSerial(),
@@ -121,7 +119,7 @@ this.groups = groups;
     }
 
     private static List<Reconciliation.Held> inventory(Replica replica) throws IOException {
-        SortedMap<Long, VolumeAncestry> lines = new TreeMap<>(replica.lines());
+        SortedMap<Long, VolumeAncestry> lines = new TreeMap<>(replica.ancestries());
         // A clone has the stretches of its origin too, and the lowest id is the oldest volume.
         Map<Long, Long> volumeByStretch = new HashMap<>();
         lines.forEach((id, line) -> {

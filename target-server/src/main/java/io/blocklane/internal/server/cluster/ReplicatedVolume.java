@@ -1,15 +1,15 @@
 package io.blocklane.internal.server.cluster;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.rpc.Peers;
-import io.blocklane.internal.server.cluster.replica.ControlEntry;
-import io.blocklane.internal.server.cluster.group.Leadership;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.cluster.group.Group;
 
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.group.Leadership;
+import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.replica.ControlEntry;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.rpc.Request;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Volume;
@@ -31,24 +31,26 @@ final class ReplicatedVolume implements Volume, Replication {
 
     private final NodeContext node;
     private final LocalCatalog localCatalog;
-private final Peers peers;
-private final Group group;
+    private final Peers peers;
+    private final Group group;
     private final long id;
     private final String name;
     private final String noteKey;
     private volatile Known known;
     private volatile @Nullable Local local;
 
-/** @param name empty for a scratch volume */
-ReplicatedVolume(NodeContext node, LocalCatalog localCatalog, Peers peers, Group group, String name, VolumeSpec spec) {
-this.node = node;
-this.localCatalog = localCatalog;
-this.peers = peers;
-this.group = group;
-this.name = name;
-id = spec.id();
-noteKey = Replica.noteKey(id);
-known = new Known(localCatalog.state(), spec); }
+    /** @param name empty for a scratch volume */
+    ReplicatedVolume(
+            NodeContext node, LocalCatalog localCatalog, Peers peers, Group group, String name, VolumeSpec spec) {
+        this.node = node;
+        this.localCatalog = localCatalog;
+        this.peers = peers;
+        this.group = group;
+        this.name = name;
+        id = spec.id();
+        noteKey = Replica.noteKey(id);
+        known = new Known(localCatalog.state(), spec);
+    }
 
     /** The catalog's, so that every node tells the same. A new size counts once the group has it. */
     @Override
@@ -111,7 +113,10 @@ known = new Known(localCatalog.state(), spec); }
         }
     }
 
-@Override public void await(CompletableFuture<?> completion) { node.clock().join(completion); }
+    @Override
+    public void await(CompletableFuture<?> completion) {
+        node.clock().join(completion);
+    }
 
     private void read(Leadership lead, VolumeIo io) {
         Volume volume = localVolume(lead);
@@ -125,8 +130,8 @@ known = new Known(localCatalog.state(), spec); }
         var unused = done.thenRun(() -> {
             if (io.op() == Op.READ && inner.status() == Status.DAMAGED) {
                 node.background()
-                        .execute(() ->
-                                lead.confirm(io, group.blockRepair().read(volume, io.offset(), io.length(), io.data())));
+                        .execute(() -> lead.confirm(
+                                io, group.blockRepair().read(volume, io.offset(), io.length(), io.data())));
                 return;
             }
             if (io.op() == Op.FIND_EXTENT && inner.status() == Status.OK) {
@@ -158,10 +163,10 @@ known = new Known(localCatalog.state(), spec); }
         Leadership lead = group.leadership();
         if (expected.equals(next)) {
             boolean current = lead.replica().record(noteKey).equals(expected);
-            lead.prove();
+            lead.confirmLeadership();
             return current;
         }
-        return lead.take(() -> lead.replica().record(noteKey).equals(expected)
+        return lead.commitControlEntry(() -> lead.replica().record(noteKey).equals(expected)
                 ? new ControlEntry(List.of(), List.of(new Records.Put(noteKey, next)))
                 : null);
     }
@@ -172,8 +177,7 @@ known = new Known(localCatalog.state(), spec); }
         if (leader == null) {
             throw group.noLeader();
         }
-        return peers
-                .call(leader, new Request.Ask(id, question), node.options().patience());
+        return peers.call(leader, new Request.Ask(id, question), node.options().patience());
     }
 
     @Override

@@ -1,33 +1,36 @@
 package io.blocklane.internal.server.cluster;
+
 import static java.util.Objects.requireNonNull;
-import io.blocklane.internal.server.cluster.group.Leadership;
-import java.util.concurrent.atomic.AtomicBoolean;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import java.io.IOException;
-import io.blocklane.internal.server.common.Clock;
-import io.blocklane.internal.server.catalog.Header;
-import io.blocklane.internal.server.volume.Replication;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.store.ReplicaAccess;
-import io.blocklane.internal.server.volume.Records;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.volume.Differences;
-import java.util.OptionalLong;
-import io.blocklane.internal.server.store.Store;
-import java.util.HashMap;
-import java.util.Map;
+
 import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.common.Invariant;
+import io.blocklane.internal.server.catalog.Header;
 import io.blocklane.internal.server.cluster.group.Group;
-import java.util.stream.Stream;
-import java.util.List;
+import io.blocklane.internal.server.cluster.group.Leadership;
 import io.blocklane.internal.server.cluster.membership.LocalCatalog;
 import io.blocklane.internal.server.cluster.replica.ControlEntry;
-
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.Clock;
+import io.blocklane.internal.server.common.Invariant;
+import io.blocklane.internal.server.store.ReplicaAccess;
+import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.volume.Differences;
+import io.blocklane.internal.server.volume.Records;
+import io.blocklane.internal.server.volume.Replication;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 
 /** Serves every kind of {@link Request}, from other nodes and from this one. A request for the leader fails on any other node. */
 final class RequestServer implements Request.Handler {
-    private interface Answerer<Q, R> { R answer(Q request) throws IOException; }
+    private interface Answerer<Q, R> {
+        R answer(Q request) throws IOException;
+    }
 
     /** The answers that come from outside the groups and the catalog. */
     interface NodeAnswers {
@@ -41,7 +44,15 @@ final class RequestServer implements Request.Handler {
     private final LocalCatalog catalog;
     private final Reconciler reconciler;
 
-    RequestServer(Clock clock, NodeAnswers node, Groups groups, LocalCatalog catalog, SharedCatalog sharedCatalog, Reconciler reconciler, ClusterVolumes volumes, Replication.Listener hosts) {
+    RequestServer(
+            Clock clock,
+            NodeAnswers node,
+            Groups groups,
+            LocalCatalog catalog,
+            SharedCatalog sharedCatalog,
+            Reconciler reconciler,
+            ClusterVolumes volumes,
+            Replication.Listener hosts) {
         this.groups = groups;
         this.catalog = catalog;
         this.reconciler = reconciler;
@@ -53,12 +64,22 @@ final class RequestServer implements Request.Handler {
         on(Request.ChangeCatalog.class, sharedCatalog::commit);
         onCommand(Request.AwaitCatalog.class, request -> catalog.awaitEnforced(request.version()));
         on(Request.Advance.class, this::advance);
-        on(Request.RaiseFence.class, request -> sharedCatalog.fences().raise(request.volume(), request.catalogVersion()));
+        on(
+                Request.RaiseFence.class,
+                request -> sharedCatalog.fences().raise(request.volume(), request.catalogVersion()));
         on(Request.Reconcile.class, request -> reconciler.reconcile(groups.get(request.group())));
-        onCommand(Request.Abandon.class, request -> groups.parts(ClusterMap.CATALOG_GROUP).quorumRecovery().abandon(request.lost()));
+        onCommand(
+                Request.Abandon.class,
+                request ->
+                        groups.parts(ClusterMap.CATALOG_GROUP).quorumRecovery().abandon(request.lost()));
 
-        on(Request.Space.class, request -> leadersStore(groups.ofVolume(request.id())).space(request.id(), request.snapshots()));
-        on(Request.SpaceOfEach.class, request -> new Request.Spaces(leadersStore(groups.get(request.group())).spaceOfSnapshots(request.ids())));
+        on(
+                Request.Space.class,
+                request -> leadersStore(groups.ofVolume(request.id())).space(request.id(), request.snapshots()));
+        on(
+                Request.SpaceOfEach.class,
+                request -> new Request.Spaces(
+                        leadersStore(groups.get(request.group())).spaceOfSnapshots(request.ids())));
         on(Request.Unchanged.class, this::isUnchanged);
         on(Request.Write.class, volumes::write);
         on(Request.Ask.class, request -> {
@@ -72,19 +93,33 @@ final class RequestServer implements Request.Handler {
             clock.await(groups.get(request.group()).leadership().proposeDigest());
             return groups.parts(request.group()).verifier().report().round();
         });
-        on(Request.DigestsAt.class, request -> groups.parts(request.group()).verifier().digestsAt(request.index()));
-        on(Request.Freeze.class, request -> replica(request.group()).freeze(request.holder()));
-        onCommand(Request.Thaw.class, request -> replica(request.group()).thaw(request.holder()));
+        on(
+                Request.DigestsAt.class,
+                request -> groups.parts(request.group()).verifier().digestsAt(request.index()));
+        on(Request.Freeze.class, request -> replica(request.group()).takeResyncSnapshot(request.holder()));
+        onCommand(Request.Thaw.class, request -> replica(request.group()).releaseResyncSnapshot(request.holder()));
         on(Request.Compare.class, this::compare);
-        on(Request.Read.class, request -> groups.get(request.group()).blockRepair().serve(request));
-        on(Request.FetchBlock.class, request -> groups.ofVolume(request.id()).blockRepair().serve(request));
+        on(
+                Request.Read.class,
+                request -> groups.get(request.group()).blockRepair().serve(request));
+        on(
+                Request.FetchBlock.class,
+                request -> groups.ofVolume(request.id()).blockRepair().serve(request));
 
-        Invariant.check(Stream.of(Request.class.getDeclaredClasses()).filter(type -> type.isRecord() && Request.class.isAssignableFrom(type)).allMatch(answerers::containsKey), "every request has an answerer");
+        Invariant.check(
+                Stream.of(Request.class.getDeclaredClasses())
+                        .filter(type -> type.isRecord() && Request.class.isAssignableFrom(type))
+                        .allMatch(answerers::containsKey),
+                "every request has an answerer");
     }
 
-    private <R, Q extends Request<R>> void on(Class<Q> type, Answerer<Q, R> answerer) { answerers.put(type, request -> answerer.answer(type.cast(request))); }
+    private <R, Q extends Request<R>> void on(Class<Q> type, Answerer<Q, R> answerer) {
+        answerers.put(type, request -> answerer.answer(type.cast(request)));
+    }
 
-    private interface Command<Q> { void run(Q request) throws IOException; }
+    private interface Command<Q> {
+        void run(Q request) throws IOException;
+    }
 
     /** For a request whose answer only says that it is done. */
     private <Q extends Request<Boolean>> void onCommand(Class<Q> type, Command<Q> command) {
@@ -95,36 +130,49 @@ final class RequestServer implements Request.Handler {
     }
 
     @Override
-    public <R> R serve(Request<R> request) throws IOException { return request.answerType().cast(requireNonNull(answerers.get(request.getClass())).answer(request)); }
+    public <R> R serve(Request<R> request) throws IOException {
+        return request.answerType()
+                .cast(requireNonNull(answerers.get(request.getClass())).answer(request));
+    }
 
-    private Replica replica(int group) throws IOException { return groups.get(group).local().requireJoined().replica(); }
+    private Replica replica(int group) throws IOException {
+        return groups.get(group).local().requireJoined().replica();
+    }
 
-    private static Store leadersStore(Group group) throws IOException { return group.leadership().replica().store(); }
+    private static Store leadersStore(Group group) throws IOException {
+        return group.leadership().replica().store();
+    }
 
     private long catalogVersion() throws IOException {
         Leadership lead = groups.catalog().leadership();
         long version = catalog.version();
-        lead.prove();
+        lead.confirmLeadership();
         return version;
     }
 
     private boolean advance(Request.Advance request) throws IOException {
         Leadership lead = groups.get(request.group()).leadership();
         catalog.awaitEnforced(request.catalogVersion());
-        Header.Owed owed = request.owed();
+        Header.Intent intent = request.intent();
         AtomicBoolean possible = new AtomicBoolean(true);
-        lead.take(() -> {
+        lead.commitControlEntry(() -> {
             Replica replica = lead.replica();
-            Records.Edit floor = new Records.Put(Replica.CATALOG_VERSION, Long.toString(Math.max(request.catalogVersion(), replica.number(Replica.CATALOG_VERSION))));
-            if (owed != null && owed.serial() > replica.number(Replica.SERIAL)) {
-                if (ControlEntry.canApply(owed.change(), replica.lines())) {
-                    return new ControlEntry(List.of(owed.change()), List.of(floor, new Records.Put(Replica.SERIAL, Long.toString(owed.serial()))));
+            Records.Edit floor = new Records.Put(
+                    Replica.CATALOG_VERSION,
+                    Long.toString(Math.max(request.catalogVersion(), replica.number(Replica.CATALOG_VERSION))));
+            if (intent != null && intent.serial() > replica.number(Replica.SERIAL)) {
+                if (ControlEntry.canApply(intent.change(), replica.ancestries())) {
+                    return new ControlEntry(
+                            List.of(intent.change()),
+                            List.of(floor, new Records.Put(Replica.SERIAL, Long.toString(intent.serial()))));
                 }
                 possible.set(false);
             }
             return new ControlEntry(List.of(), List.of(floor));
         });
-        if (!possible.get()) { reconciler.distrust(request.group()); }
+        if (!possible.get()) {
+            reconciler.distrust(request.group());
+        }
         return possible.get();
     }
 
@@ -132,8 +180,9 @@ final class RequestServer implements Request.Handler {
         Leadership lead = groups.ofVolume(request.id()).leadership();
         Store store = lead.replica().store();
         Long snapshot = request.snapshot();
-        boolean unchanged = snapshot == null ? !store.holdsData(request.id()) : store.isUnchangedSince(request.id(), snapshot);
-        lead.prove();
+        boolean unchanged =
+                snapshot == null ? !store.holdsData(request.id()) : store.isUnchangedSince(request.id(), snapshot);
+        lead.confirmLeadership();
         return unchanged;
     }
 
@@ -141,7 +190,11 @@ final class RequestServer implements Request.Handler {
         ReplicaAccess store = replica(request.group()).store().replicaAccess();
         Long afterIndex = request.afterIndex();
         Long base = request.base();
-        return afterIndex != null ? store.changesSince(request.snapshot(), Replica.sequenceAfter(afterIndex), request.from())
-                : store.differences(request.snapshot(), base == null ? OptionalLong.empty() : OptionalLong.of(base), request.from());
+        return afterIndex != null
+                ? store.changesSince(request.snapshot(), Replica.sequenceAfter(afterIndex), request.from())
+                : store.differences(
+                        request.snapshot(),
+                        base == null ? OptionalLong.empty() : OptionalLong.of(base),
+                        request.from());
     }
 }

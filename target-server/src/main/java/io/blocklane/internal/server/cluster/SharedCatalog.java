@@ -1,18 +1,5 @@
 package io.blocklane.internal.server.cluster;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
-import io.blocklane.internal.server.cluster.rpc.Peers;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.membership.Gossip;
-import io.blocklane.internal.server.cluster.replica.ControlEntry;
-import io.blocklane.internal.server.cluster.group.Leadership;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.cluster.group.Group;
-import io.blocklane.internal.server.common.PeriodicTask;
-import io.blocklane.internal.server.cluster.membership.Feature;
-import io.blocklane.internal.server.cluster.membership.FeatureLevel;
 
-import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.server.catalog.Access;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
@@ -22,18 +9,23 @@ import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.ClusterChanges;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.Header;
+import io.blocklane.internal.server.cluster.group.Leadership;
+import io.blocklane.internal.server.cluster.membership.Feature;
+import io.blocklane.internal.server.cluster.membership.FeatureLevel;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.replica.ControlEntry;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.rpc.Request;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.Replication;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -46,8 +38,6 @@ final class SharedCatalog implements CatalogHome {
     /** Below the 4 MiB that Ratis takes in one entry, even with every quote escaped. */
     private static final int MAX_CHANGE_CHARS = 2 << 20;
 
-
-
     private final NodeContext node;
     private final LocalCatalog catalog;
     private final Groups groups;
@@ -56,24 +46,18 @@ final class SharedCatalog implements CatalogHome {
 
     private final Fences fences;
 
-SharedCatalog(NodeContext node, LocalCatalog catalog, Groups groups, Gossip gossip, Peers peers) {
-this.node = node;
-this.catalog = catalog;
-this.groups = groups;
-this.gossip = gossip;
-this.peers = peers;
-fences = new Fences(node, catalog, groups);
-}
-
-
-
-
-
+    SharedCatalog(NodeContext node, LocalCatalog catalog, Groups groups, Gossip gossip, Peers peers) {
+        this.node = node;
+        this.catalog = catalog;
+        this.groups = groups;
+        this.gossip = gossip;
+        this.peers = peers;
+        fences = new Fences(node, catalog, groups);
+    }
 
     Fences fences() {
         return fences;
     }
-
 
     @Override
     public String node() {
@@ -132,8 +116,8 @@ fences = new Fences(node, catalog, groups);
     }
 
     private boolean propose(long version, List<Records.Edit> edits) throws IOException {
-        boolean taken =
-                groups.get(ClusterMap.CATALOG_GROUP).onLeader(new Request.ChangeCatalog(version, Catalog.newWwid(), edits));
+        boolean taken = groups.get(ClusterMap.CATALOG_GROUP)
+                .onLeader(new Request.ChangeCatalog(version, Catalog.newWwid(), edits));
         catalog.awaitEnforced(version + 1);
         return taken;
     }
@@ -169,8 +153,10 @@ fences = new Fences(node, catalog, groups);
         }
     }
 
-/** A change that was only slow, and not abandoned, then finds the version raised and starts again. */
-void liftAbandonedFences() { fences.abandonedVersion().ifPresent(this::supersede); }
+    /** A change that was only slow, and not abandoned, then finds the version raised and starts again. */
+    void liftAbandonedFences() {
+        fences.abandonedVersion().ifPresent(this::supersede);
+    }
 
     @Override
     public boolean isFenced(long volume) {
@@ -182,7 +168,7 @@ void liftAbandonedFences() { fences.abandonedVersion().ifPresent(this::supersede
         Leadership lead = groups.get(ClusterMap.CATALOG_GROUP).leadership();
         // An entry that this node cannot read would stop every replica, and again at each start.
         ClusterMap map = CatalogRecords.apply(state(), change.edits()).cluster();
-        lead.take(() -> {
+        lead.commitControlEntry(() -> {
             LocalCatalog.Version last = catalog.known().version();
             if (last.number() != change.version()) {
                 return null;
@@ -202,9 +188,9 @@ void liftAbandonedFences() { fences.abandonedVersion().ifPresent(this::supersede
     }
 
     @Override
-    public boolean carryOut(Header.Owed owed) throws IOException {
-        int group = owed.change().group();
-        return groups.get(group).onLeader(new Request.Advance(group, catalog.version(), owed));
+    public boolean carryOut(Header.Intent intent) throws IOException {
+        int group = intent.change().group();
+        return groups.get(group).onLeader(new Request.Advance(group, catalog.version(), intent));
     }
 
     @Override
@@ -234,5 +220,4 @@ void liftAbandonedFences() { fences.abandonedVersion().ifPresent(this::supersede
                 .collect(Collectors.toMap(
                         Map.Entry::getKey, report -> report.getValue().available()));
     }
-
 }

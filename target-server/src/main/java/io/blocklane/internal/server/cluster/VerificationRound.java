@@ -1,11 +1,12 @@
 package io.blocklane.internal.server.cluster;
-import io.blocklane.internal.server.cluster.node.NodeContext;
+
+import io.blocklane.internal.api.Verification;
+import io.blocklane.internal.server.cluster.group.Group;
 import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
 import io.blocklane.internal.server.cluster.rpc.Request;
 import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.cluster.group.Group;
-
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;

@@ -1,26 +1,29 @@
 package io.blocklane.internal.server.common;
-import java.util.function.BooleanSupplier;
-import java.time.Duration;
+
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-
+import java.util.function.BooleanSupplier;
 
 /**
  * The time, and every way to wait for it to pass. Code that takes its clock as an argument can be tested in one thread,
  * with a clock that the test advances.
  */
 public interface Clock {
-    Clock SYSTEM = new SystemClock();
 
     /** As {@link System#nanoTime}: only the difference between two readings means anything. */
     long nanoTime();
 
     /** Whether the time has reached an earlier reading plus some delay. */
-    default boolean hasReached(long deadline) { return nanoTime() - deadline >= 0; }
+    default boolean hasReached(long deadline) {
+        return nanoTime() - deadline >= 0;
+    }
 
     /** The reading that the clock will have after that delay. */
-    default long after(Duration delay) { return nanoTime() + delay.toNanos(); }
+    default long after(Duration delay) {
+        return nanoTime() + delay.toNanos();
+    }
 
     void sleep(Duration time) throws InterruptedIOException;
 

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.common;
-import org.jspecify.annotations.Nullable;
-import java.time.Duration;
 
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** Tells when a condition has been true for some time without a break. The caller polls it, always from one thread. */
 public final class Debounce {
@@ -9,7 +9,9 @@ public final class Debounce {
     private @Nullable Object observed;
     private long since;
 
-    public Debounce(Clock clock) { this.clock = clock; }
+    public Debounce(Clock clock) {
+        this.clock = clock;
+    }
 
     /** Returns whether every call for that long has passed a value equal to this one. Null starts the wait again. */
     public boolean isSameFor(@Nullable Object value, Duration time) {
@@ -21,7 +23,11 @@ public final class Debounce {
     }
 
     /** Returns whether every call for that long has passed true. */
-    public boolean isTrueFor(boolean condition, Duration time) { return isSameFor(condition ? Boolean.TRUE : null, time); }
+    public boolean isTrueFor(boolean condition, Duration time) {
+        return isSameFor(condition ? Boolean.TRUE : null, time);
+    }
 
-    public void reset() { observed = null; }
+    public void reset() {
+        observed = null;
+    }
 }

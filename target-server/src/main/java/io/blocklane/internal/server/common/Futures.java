@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.common;
-import java.util.stream.Stream;
-import java.util.concurrent.CompletableFuture;
 
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 
 /** Combines futures. */
 public final class Futures {

@@ -11,15 +11,15 @@ public final class PeriodicTask {
     private static final Logger LOG = LoggerFactory.getLogger(PeriodicTask.class);
 
     private final Clock clock;
-private final Executor executor;
+    private final Executor executor;
     private final Duration interval;
     private final Runnable work;
     private volatile CompletableFuture<?> running = CompletableFuture.completedFuture(true);
     private long due;
 
     public PeriodicTask(Clock clock, Executor executor, Duration interval, Runnable work) {
-this.clock = clock;
-due = clock.nanoTime();
+        this.clock = clock;
+        due = clock.nanoTime();
         this.executor = executor;
         this.interval = interval;
         this.work = work;

@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.common;
 
 import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
@@ -10,12 +11,24 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
 /** The real time. An interrupt means that the server is stopping. */
-final class SystemClock implements Clock {
-@Override public long nanoTime() { return System.nanoTime(); }
+public final class SystemClock implements Clock {
+    public static final Clock INSTANCE = new SystemClock();
 
-@Override public <T> T join(CompletableFuture<T> future) { return future.join(); }
+    private SystemClock() {}
 
-    @Override public void awaitOn(Object monitor, BooleanSupplier condition, Duration timeout, String failure) throws IOException {
+    @Override
+    public long nanoTime() {
+        return System.nanoTime();
+    }
+
+    @Override
+    public <T> T join(CompletableFuture<T> future) {
+        return future.join();
+    }
+
+    @Override
+    public void awaitOn(Object monitor, BooleanSupplier condition, Duration timeout, String failure)
+            throws IOException {
         long deadline = System.nanoTime() + timeout.toNanos();
         try {
             while (!condition.getAsBoolean()) {
@@ -29,7 +42,8 @@ final class SystemClock implements Clock {
         }
     }
 
-    @Override public void sleep(Duration time) throws InterruptedIOException {
+    @Override
+    public void sleep(Duration time) throws InterruptedIOException {
         try {
             TimeUnit.NANOSECONDS.sleep(time.toNanos());
         } catch (InterruptedException e) {
@@ -37,7 +51,8 @@ final class SystemClock implements Clock {
         }
     }
 
-    @Override public <T> T await(CompletableFuture<T> future) throws IOException {
+    @Override
+    public <T> T await(CompletableFuture<T> future) throws IOException {
         try {
             return future.get();
         } catch (ExecutionException e) {

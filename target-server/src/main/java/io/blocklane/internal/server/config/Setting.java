@@ -2,7 +2,7 @@ package io.blocklane.internal.server.config;
 
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.Names;
-import io.netty.util.NetUtil;
+import io.blocklane.internal.server.common.IpAddresses;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.Comparator;
@@ -89,9 +89,7 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
     }
 
     static InetAddress address(String text) {
-        InetAddress address = text.equalsIgnoreCase("localhost")
-                ? NetUtil.LOCALHOST4
-                : NetUtil.createInetAddressFromIpAddressString(text);
+        InetAddress address = text.equalsIgnoreCase("localhost") ? IpAddresses.LOOPBACK : IpAddresses.parse(text);
         if (address == null) {
             throw new IllegalArgumentException(
                     "'" + text + "' is not an IP address: write it like 192.0.2.1 or 2001:db8::1");
@@ -123,7 +121,7 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
             if (parts.length < 2) {
                 throw new IllegalArgumentException(Names.quote(item) + " is not a node: write it like n1=192.0.2.1");
             }
-            String address = NetUtil.toAddressString(nodeAddress(parts[1].strip()));
+            String address = IpAddresses.format(nodeAddress(parts[1].strip()));
             if (peers.containsValue(address) || peers.put(nodeName(parts[0].strip()), address) != null) {
                 throw new IllegalArgumentException(Names.quote(item) + " repeats another node's name or address");
             }

@@ -1,6 +1,4 @@
 package io.blocklane.internal.server.export;
-import java.util.function.Supplier;
-import java.util.concurrent.CompletableFuture;
 
 import io.blocklane.internal.server.catalog.Access;
 import io.blocklane.internal.server.catalog.CatalogState;
@@ -9,6 +7,8 @@ import io.blocklane.internal.server.catalog.Initiator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
 /** The connections that are logged in, over all protocols, and the limit on how many one host may have. Any thread may call it. */
 public final class Attachments {
@@ -38,9 +38,12 @@ public final class Attachments {
     /** @param replaced the connections that this login ends, which do not count against the limit */
     public synchronized void add(Attached connection, List<? extends Attached> replaced) throws LoginRefusedException {
         Account account = accountOf(connection.attachment());
-        long kept = accounts.entrySet().stream().filter(other -> other.getValue().equals(account) && !replaced.contains(other.getKey())).count();
+        long kept = accounts.entrySet().stream()
+                .filter(other -> other.getValue().equals(account) && !replaced.contains(other.getKey()))
+                .count();
         if (kept >= limitPerHost) {
-            throw new LoginRefusedException.OverLimit("it has reached the limit of " + limitPerHost + " connections for one host; see limits.max-connections-per-host");
+            throw new LoginRefusedException.OverLimit("it has reached the limit of " + limitPerHost
+                    + " connections for one host; see limits.max-connections-per-host");
         }
         accounts.put(connection, account);
     }
@@ -48,10 +51,19 @@ public final class Attachments {
     /** A host record that names only a network stands for many machines, so each of those counts under its own name. */
     private Account accountOf(Attachment attachment) {
         Initiator initiator = attachment.initiator();
-        return new Account(Access.hostOf(catalog.get(), initiator).filter(initiator::isNamedBy).map(Host::name).orElse(initiator.machine()), attachment.transport() != Transport.ISCSI);
+        return new Account(
+                Access.hostOf(catalog.get(), initiator)
+                        .filter(initiator::isNamedBy)
+                        .map(Host::name)
+                        .orElse(initiator.machine()),
+                attachment.transport() != Transport.ISCSI);
     }
 
-    public synchronized void remove(Attached connection) { accounts.remove(connection); }
+    public synchronized void remove(Attached connection) {
+        accounts.remove(connection);
+    }
 
-    synchronized List<Attached> all() { return List.copyOf(accounts.keySet()); }
+    synchronized List<Attached> all() {
+        return List.copyOf(accounts.keySet());
+    }
 }

@@ -5,7 +5,6 @@ import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -17,29 +16,29 @@ import org.jspecify.annotations.Nullable;
  * waits for each of them, so a connection runs one such command at a time.
  */
 public final class CapQueue<C extends CapQueue.Command> {
-public enum Shape {
-/** One read or one write, of a size that is known in advance. */
-SINGLE_IO,
-MANY_IOS,
-/** Anything that moves no blocks. */
-CONTROL }
+    public enum Shape {
+        /** One read or one write, of a size that is known in advance. */
+        SINGLE_IO,
+        MANY_IOS,
+        /** Anything that moves no blocks. */
+        CONTROL
+    }
 
-/** What the queue needs to know of a command. */
-public interface Command {
-/** The number by which the connection addresses the volume, such as a LUN. */
-int lun();
+    /** What the queue needs to know of a command. */
+    public interface Command {
+        /** The number by which the connection addresses the volume, such as a LUN. */
+        int lun();
 
-Shape shape();
+        Shape shape();
 
-/** Whether it must run after all earlier commands, and before all later ones. */
-boolean isOrdered();
+        /** Whether it must run after all earlier commands, and before all later ones. */
+        boolean isOrdered();
 
-int transferLength();
+        int transferLength();
 
-/** The caps have been charged for the command, so its I/O must not be charged again. */
-void markPrepaid();
-}
-
+        /** The caps have been charged for the command, so its I/O must not be charged again. */
+        void markPrepaid();
+    }
 
     /** A command in line. It is compared by identity, since its task may be reused before a grant arrives. */
     private final class Ticket {
@@ -74,7 +73,7 @@ void markPrepaid();
 
     /** Passes the task on, at once unless its volume has a cap. */
     public void add(C command, @Nullable ExportedVolume volume) {
-Throttle throttle = volume != null && volume.throttle().isCapped() ? volume.throttle() : null;
+        Throttle throttle = volume != null && volume.throttle().isCapped() ? volume.throttle() : null;
         if ((throttle == null && queueOf(command) == null) || mayOvertake(command)) {
             passed.accept(command);
             return;
@@ -86,7 +85,9 @@ Throttle throttle = volume != null && volume.throttle().isCapped() ? volume.thro
             throttle.reserve(
                     ticket,
                     command.transferLength(),
-                    flow, flow.lane().weight(), () -> flow.resumeAfter(() -> grant(ticket)));
+                    flow,
+                    flow.lane().weight(),
+                    () -> flow.resumeAfter(() -> grant(ticket)));
         }
         advance(command);
     }
@@ -103,8 +104,13 @@ Throttle throttle = volume != null && volume.throttle().isCapped() ? volume.thro
                 && (queue == null || queue.stream().noneMatch(ticket -> ticket.command.isOrdered()));
     }
 
-
-private void grant(Ticket ticket) { if (ticket.awaited != null) { ticket.awaited = null; ticket.command.markPrepaid(); advance(ticket.command); } }
+    private void grant(Ticket ticket) {
+        if (ticket.awaited != null) {
+            ticket.awaited = null;
+            ticket.command.markPrepaid();
+            advance(ticket.command);
+        }
+    }
 
     /** Passes on what is ready at the head of the line that the task belongs to. */
     private void advance(C member) {
@@ -113,7 +119,9 @@ private void grant(Ticket ticket) { if (ticket.awaited != null) { ticket.awaited
             return;
         }
         for (Ticket head = queue.peek();
-                head != null && head.awaited == null && !(head.command.shape() == Shape.MANY_IOS && runningManyIos != null);
+                head != null
+                        && head.awaited == null
+                        && !(head.command.shape() == Shape.MANY_IOS && runningManyIos != null);
                 head = queue.peek()) {
             queue.remove();
             runningManyIos = head.command.shape() == Shape.MANY_IOS ? head.command : runningManyIos;
@@ -157,8 +165,15 @@ private void grant(Ticket ticket) { if (ticket.awaited != null) { ticket.awaited
         }
     }
 
-/** Lets through every command that waits for its cap. */
-public void lift() { for (Ticket ticket : queues.values().stream().flatMap(Deque::stream).toList()) { if (ticket.awaited != null) { ticket.awaited.cancel(ticket); grant(ticket); } } }
+    /** Lets through every command that waits for its cap. */
+    public void lift() {
+        for (Ticket ticket : queues.values().stream().flatMap(Deque::stream).toList()) {
+            if (ticket.awaited != null) {
+                ticket.awaited.cancel(ticket);
+                grant(ticket);
+            }
+        }
+    }
 
     public void clear() {
         queues.values().forEach(queue -> queue.forEach(Ticket::cancel));

@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.export;
 
-
 /** Says which checks a command has to pass. Each kind can be stopped by all that stops the kinds before it, and by one more. */
 public enum CommandKind {
     /** Nothing stops it. It is answered even for a volume that does not exist. */

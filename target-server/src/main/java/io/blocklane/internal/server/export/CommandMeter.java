@@ -1,7 +1,6 @@
 package io.blocklane.internal.server.export;
 
 import io.blocklane.internal.server.volume.VolumeIo;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Measures one command, from its arrival until its outcome goes into the counters. A connection reuses it for the next
@@ -27,14 +26,14 @@ public final class CommandMeter {
         bytes += next == operation ? request.length() : 0;
     }
 
-public void succeeded(TrafficCounters ofConnection, TrafficCounters ofVolume) {
-long nanos = System.nanoTime() - startedAt;
-ofConnection.succeeded(operation, bytes, nanos);
-ofVolume.succeeded(operation, bytes, nanos);
-}
+    public void succeeded(TrafficCounters ofConnection, TrafficCounters ofVolume) {
+        long nanos = System.nanoTime() - startedAt;
+        ofConnection.succeeded(operation, bytes, nanos);
+        ofVolume.succeeded(operation, bytes, nanos);
+    }
 
-public void failed(TrafficCounters.Fault fault, TrafficCounters ofConnection, TrafficCounters ofVolume) {
-ofConnection.failed(fault);
-ofVolume.failed(fault);
-}
+    public void failed(TrafficCounters.Fault fault, TrafficCounters ofConnection, TrafficCounters ofVolume) {
+        ofConnection.failed(fault);
+        ofVolume.failed(fault);
+    }
 }

@@ -1,24 +1,24 @@
 package io.blocklane.internal.server.export;
+
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.common.Futures;
+import io.blocklane.internal.server.export.reservation.Notice;
+import io.blocklane.internal.server.export.reservation.Registrant;
+import io.blocklane.internal.server.export.reservation.Reservations;
 import io.blocklane.internal.server.export.reservation.ReservedVolume;
 import io.blocklane.internal.server.volume.Volume;
-import java.util.function.Supplier;
-import io.blocklane.internal.server.catalog.VolumeEntry;
-import java.util.concurrent.CompletableFuture;
+import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpec;
-import io.blocklane.internal.server.export.reservation.Notice;
-import io.blocklane.internal.server.export.reservation.Reservations;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
-import java.util.Set;
 import java.util.function.Function;
-import io.blocklane.internal.server.export.reservation.Registrant;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
-import io.blocklane.internal.server.common.Futures;
-import java.util.concurrent.ConcurrentHashMap;
-import io.blocklane.internal.server.volume.VolumeIo;
 import org.jspecify.annotations.Nullable;
-
 
 /**
  * A volume as hosts use it on this server. There is one for each volume, whatever protocols and paths reach it, so its
@@ -49,7 +49,12 @@ public final class ExportedVolume implements ReservedVolume {
 
     private long announcedSize;
 
-    ExportedVolume(Volume volume, String wwid, Throttle throttle, Supplier<Reservations> reservations, BooleanSupplier fenced) {
+    ExportedVolume(
+            Volume volume,
+            String wwid,
+            Throttle throttle,
+            Supplier<Reservations> reservations,
+            BooleanSupplier fenced) {
         this.volume = volume;
         this.wwid = wwid;
         this.throttle = throttle;
@@ -58,29 +63,47 @@ public final class ExportedVolume implements ReservedVolume {
         announcedSize = volume.spec().size();
     }
 
-    @Override public Volume volume() { return volume; }
+    @Override
+    public Volume volume() {
+        return volume;
+    }
 
-    @Override public String wwid() { return wwid; }
+    @Override
+    public String wwid() {
+        return wwid;
+    }
 
-    public int group() { return VolumeSpec.groupOf(volume.spec().id()); }
+    public int group() {
+        return VolumeSpec.groupOf(volume.spec().id());
+    }
 
     /** The one frontend of that type, which is created at the first call. */
     public <T extends VolumeFrontend> T frontend(Class<T> type, Function<ExportedVolume, T> create) {
         return type.cast(frontends.computeIfAbsent(type, unused -> create.apply(this)));
     }
 
-    Stream<VolumeFrontend> frontends() { return frontends.values().stream(); }
+    Stream<VolumeFrontend> frontends() {
+        return frontends.values().stream();
+    }
 
     public Admission admit(Registrant who, CommandKind kind, boolean readOnlyExport) {
         Registrant holder = sessionReservation.get();
-        boolean conflicts = switch (kind) {
-            case DISCOVERY, IDENTITY -> false;
-            case STATUS -> holder != null && !holder.equals(who);
-            case READ, FLUSH, CONTROL, WRITE -> holder == null ? !reservations().allows(who, kind != CommandKind.READ) : !holder.equals(who);
-        };
-        if (conflicts) { return Admission.RESERVATION_CONFLICT; }
-        if (readOnlyExport && (kind == CommandKind.WRITE || kind == CommandKind.CONTROL)) { return Admission.READ_ONLY; }
-        return (kind == CommandKind.READ || kind == CommandKind.WRITE) && fenced.getAsBoolean() ? Admission.FENCED : Admission.GRANTED;
+        boolean conflicts =
+                switch (kind) {
+                    case DISCOVERY, IDENTITY -> false;
+                    case STATUS -> holder != null && !holder.equals(who);
+                    case READ, FLUSH, CONTROL, WRITE ->
+                        holder == null ? !reservations().allows(who, kind != CommandKind.READ) : !holder.equals(who);
+                };
+        if (conflicts) {
+            return Admission.RESERVATION_CONFLICT;
+        }
+        if (readOnlyExport && (kind == CommandKind.WRITE || kind == CommandKind.CONTROL)) {
+            return Admission.READ_ONLY;
+        }
+        return (kind == CommandKind.READ || kind == CommandKind.WRITE) && fenced.getAsBoolean()
+                ? Admission.FENCED
+                : Admission.GRANTED;
     }
 
     /**
@@ -96,20 +119,35 @@ public final class ExportedVolume implements ReservedVolume {
                 flow.readWorker().accept(request);
                 return false;
             }
-            if (paced ? throttle.tryRead(request) : volume.tryRead(request)) { return true; }
+            if (paced ? throttle.tryRead(request) : volume.tryRead(request)) {
+                return true;
+            }
         }
-        if (paced) { throttle.submit(request, flow, flow.lane().weight()); } else { volume.submit(request); }
+        if (paced) {
+            throttle.submit(request, flow, flow.lane().weight());
+        } else {
+            volume.submit(request);
+        }
         return false;
     }
 
     /** Fails a request that the caps still hold back, so that aborting its command does not wait for them. */
-    public void withdraw(VolumeIo request) { throttle.withdraw(request); }
+    public void withdraw(VolumeIo request) {
+        throttle.withdraw(request);
+    }
 
-    Throttle throttle() { return throttle; }
+    Throttle throttle() {
+        return throttle;
+    }
 
-    public Reservations reservations() { return reservations.get(); }
+    public Reservations reservations() {
+        return reservations.get();
+    }
 
-    @Override public boolean hasSessionReservation() { return sessionReservation.get() != null; }
+    @Override
+    public boolean hasSessionReservation() {
+        return sessionReservation.get() != null;
+    }
 
     /** Returns false if someone else holds it. */
     public boolean takeSessionReservation(Registrant who) {
@@ -121,11 +159,17 @@ public final class ExportedVolume implements ReservedVolume {
         sessionReservation.updateAndGet(holder -> who.equals(holder) ? null : holder);
     }
 
-    public void breakSessionReservation() { sessionReservation.set(null); }
+    public void breakSessionReservation() {
+        sessionReservation.set(null);
+    }
 
-    @Override public void announce(Map<Registrant, Notice> notices) { frontends().forEach(frontend -> frontend.announce(notices)); }
+    @Override
+    public void announce(Map<Registrant, Notice> notices) {
+        frontends().forEach(frontend -> frontend.announce(notices));
+    }
 
-    @Override public CompletableFuture<?> abortCommandsOf(Set<Registrant> registrants) {
+    @Override
+    public CompletableFuture<?> abortCommandsOf(Set<Registrant> registrants) {
         return Futures.all(frontends().map(frontend -> frontend.abortCommandsOf(registrants)));
     }
 
@@ -136,7 +180,8 @@ public final class ExportedVolume implements ReservedVolume {
     }
 
     Stream<Activity.Use> uses() {
-        return traffic.entrySet().stream().map(use -> new Activity.Use(volume.spec().id(), use.getKey(), use.getValue()));
+        return traffic.entrySet().stream()
+                .map(use -> new Activity.Use(volume.spec().id(), use.getKey(), use.getValue()));
     }
 
     /** Applies a change of the volume's caps or size. The caller holds the lock of {@link Exports}. */

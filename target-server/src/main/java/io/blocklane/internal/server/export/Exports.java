@@ -1,28 +1,22 @@
 package io.blocklane.internal.server.export;
-import static java.util.Objects.requireNonNull;
-import java.util.concurrent.CopyOnWriteArrayList;
-import io.blocklane.internal.server.common.Futures;
 
-import io.blocklane.internal.server.export.reservation.LocalReservations;
-import io.blocklane.internal.server.export.reservation.NexusId;
-import io.blocklane.internal.server.export.reservation.ReplicatedReservations;
-import io.blocklane.internal.server.export.reservation.ReservationStore;
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.server.catalog.Access;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.Initiator;
 import io.blocklane.internal.server.catalog.VolumeEntry;
-import io.blocklane.internal.server.volume.Records;
+import io.blocklane.internal.server.common.Futures;
+import io.blocklane.internal.server.export.reservation.ReservationStore;
 import io.blocklane.internal.server.volume.Volume;
-import java.io.IOException;
-import java.time.Instant;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -48,14 +42,17 @@ public final class Exports implements AutoCloseable {
 
     /** A restore can give a volume another WWID, and to hosts it is then another disk. */
     private record Identity(long id, String wwid) {
-        Identity(VolumeEntry entry) { this(entry.id(), entry.wwid()); }
+        Identity(VolumeEntry entry) {
+            this(entry.id(), entry.wwid());
+        }
     }
 
     private final Catalog catalog;
     private final ReservationStore reservations;
     private final Lanes lanes;
     private final Attachments attachments;
-    private final ScheduledExecutorService throttleTimer = Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "throttle"));
+    private final ScheduledExecutorService throttleTimer =
+            Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "throttle"));
     private final RefusalLog refusals = new RefusalLog();
     private final SessionTakeovers takeovers = new SessionTakeovers();
     private final List<Protocol> protocols = new CopyOnWriteArrayList<>();
@@ -70,9 +67,13 @@ public final class Exports implements AutoCloseable {
         catalog.onChange(this::applyCatalog);
     }
 
-    public void add(Protocol protocol) { protocols.add(protocol); }
+    public void add(Protocol protocol) {
+        protocols.add(protocol);
+    }
 
-    public Attachments attachments() { return attachments; }
+    public Attachments attachments() {
+        return attachments;
+    }
 
     public CatalogState catalog() {
         return catalog.state();
@@ -148,27 +149,43 @@ public final class Exports implements AutoCloseable {
             Throttle throttle = new Throttle(this::schedule, System::nanoTime);
             throttle.limit(entry.limits());
             Volume volume = catalog.volume(entry);
-            return new ExportedVolume(volume, entry.wwid(), throttle, reservations.inForce(entry, volume), () -> catalog.isFenced(identity.id()));
+            return new ExportedVolume(
+                    volume,
+                    entry.wwid(),
+                    throttle,
+                    reservations.inForce(entry, volume),
+                    () -> catalog.isFenced(identity.id()));
         });
     }
 
     /** Reads the catalog under the lock, so that it cannot bring back a volume that has just been dropped. */
     synchronized Optional<ExportedVolume> volume(long id) {
-        return catalog().readyVolumes().stream().filter(entry -> entry.id() == id).findAny().map(this::volume);
+        return catalog().readyVolumes().stream()
+                .filter(entry -> entry.id() == id)
+                .findAny()
+                .map(this::volume);
     }
 
     /** The volumes that hosts have used on this node. */
-    public synchronized List<ExportedVolume> volumes() { return List.copyOf(volumes.values()); }
+    public synchronized List<ExportedVolume> volumes() {
+        return List.copyOf(volumes.values());
+    }
 
     /** Describes one of the initiators that are logged in to the volume on this node, or are copying to it. */
     public Optional<String> userOf(long id) {
-        return volumes().stream().filter(exported -> exported.volume().spec().id() == id).flatMap(ExportedVolume::frontends)
-                .flatMap(frontend -> Stream.concat(frontend.loggedIn(), frontend.copying())).map(Initiator::describe).findAny();
+        return volumes().stream()
+                .filter(exported -> exported.volume().spec().id() == id)
+                .flatMap(ExportedVolume::frontends)
+                .flatMap(frontend -> Stream.concat(frontend.loggedIn(), frontend.copying()))
+                .map(Initiator::describe)
+                .findAny();
     }
 
     public Activity activity() {
         return new Activity(
-                attachments.all().stream().map(connection -> new Activity.Connection(connection.attachment(), connection.volumes())).toList(),
+                attachments.all().stream()
+                        .map(connection -> new Activity.Connection(connection.attachment(), connection.volumes()))
+                        .toList(),
                 volumes().stream().flatMap(ExportedVolume::uses).toList());
     }
 
@@ -176,7 +193,9 @@ public final class Exports implements AutoCloseable {
      * Prepares a stop: no more commands start, and the result comes once those in flight are answered. Hosts send the
      * others again after the restart.
      */
-    public CompletableFuture<?> quiesce() { return Futures.all(attachments.all().stream().map(Attachments.Attached::quiesce)); }
+    public CompletableFuture<?> quiesce() {
+        return Futures.all(attachments.all().stream().map(Attachments.Attached::quiesce));
+    }
 
     /** The admin who changed the catalog gets an answer only after this returns, so it waits for forbidden commands to end. */
     private void applyCatalog() {
@@ -188,7 +207,8 @@ public final class Exports implements AutoCloseable {
     }
 
     private synchronized void updateVolumes() {
-        Map<Identity, VolumeEntry> ready = catalog().readyVolumes().stream().collect(Collectors.toMap(Identity::new, entry -> entry));
+        Map<Identity, VolumeEntry> ready =
+                catalog().readyVolumes().stream().collect(Collectors.toMap(Identity::new, entry -> entry));
         volumes.keySet().retainAll(ready.keySet());
         volumes.forEach((identity, volume) -> volume.update(requireNonNull(ready.get(identity))));
     }

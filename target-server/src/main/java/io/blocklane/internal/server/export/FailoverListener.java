@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.export;
-import io.blocklane.internal.server.common.Futures;
 
+import io.blocklane.internal.server.common.Futures;
 import io.blocklane.internal.server.export.reservation.ReplicatedReservations;
 import io.blocklane.internal.server.volume.NoLeaderException;
 import io.blocklane.internal.server.volume.Replication;
@@ -17,17 +17,31 @@ import java.util.stream.Stream;
 
 /** Passes a cluster's events on to the hosts of every protocol: changes of leader, and other nodes' reservation messages. */
 public record FailoverListener(Exports exports) implements Replication.Listener {
-    @Override public CompletableFuture<?> takeOver(int group) { return Futures.all(frontendsOf(group).map(VolumeFrontend::takeOver)); }
-
-    @Override public void leaderChanged(int group) { frontendsOf(group).forEach(VolumeFrontend::leaderChanged); }
-
-    private Stream<VolumeFrontend> frontendsOf(int group) {
-        return exports.volumes().stream().filter(volume -> volume.group() == group).flatMap(ExportedVolume::frontends);
+    @Override
+    public CompletableFuture<?> takeOver(int group) {
+        return Futures.all(frontendsOf(group).map(VolumeFrontend::takeOver));
     }
 
-    @Override public String answer(long volume, String question) throws IOException { return ReplicatedReservations.answer(find(volume), question); }
+    @Override
+    public void leaderChanged(int group) {
+        frontendsOf(group).forEach(VolumeFrontend::leaderChanged);
+    }
 
-    @Override public void hear(long volume, String news) throws IOException { ReplicatedReservations.hear(find(volume), news); }
+    private Stream<VolumeFrontend> frontendsOf(int group) {
+        return exports.volumes().stream()
+                .filter(volume -> volume.group() == group)
+                .flatMap(ExportedVolume::frontends);
+    }
+
+    @Override
+    public String answer(long volume, String question) throws IOException {
+        return ReplicatedReservations.answer(find(volume), question);
+    }
+
+    @Override
+    public void hear(long volume, String news) throws IOException {
+        ReplicatedReservations.hear(find(volume), news);
+    }
 
     private ExportedVolume find(long volume) throws NoLeaderException {
         return exports.volume(volume).orElseThrow(() -> new NoLeaderException("this node does not know the volume"));
@@ -37,10 +51,18 @@ public record FailoverListener(Exports exports) implements Replication.Listener 
     public Map<Integer, Integer> hostCounts() {
         Map<Integer, Set<InetAddress>> hosts = new HashMap<>();
         for (ExportedVolume volume : exports.volumes()) {
-            volume.frontends().flatMap(VolumeFrontend::loggedIn).forEach(initiator -> hosts.computeIfAbsent(volume.group(), group -> new HashSet<>()).add(initiator.address()));
+            volume.frontends()
+                    .flatMap(VolumeFrontend::loggedIn)
+                    .forEach(initiator -> hosts.computeIfAbsent(volume.group(), group -> new HashSet<>())
+                            .add(initiator.address()));
         }
-        return hosts.entrySet().stream().collect(Collectors.toMap(Map.Entry::getKey, group -> group.getValue().size()));
+        return hosts.entrySet().stream()
+                .collect(Collectors.toMap(
+                        Map.Entry::getKey, group -> group.getValue().size()));
     }
 
-    @Override public Optional<String> userOf(long volume) { return exports.userOf(volume); }
+    @Override
+    public Optional<String> userOf(long volume) {
+        return exports.userOf(volume);
+    }
 }

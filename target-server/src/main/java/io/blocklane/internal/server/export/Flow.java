@@ -1,8 +1,8 @@
 package io.blocklane.internal.server.export;
+
 import io.blocklane.internal.server.volume.VolumeIo;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
-
 
 /**
  * The commands of one connection, as the lanes and the rate caps see them. A protocol asks {@link #tryStart} before it
@@ -42,7 +42,9 @@ public final class Flow {
         int cost = transferBytes + scratchBytes;
         // A command without data, such as an idle host's path check, does not make its lane count as busy.
         int rivalWeight = cost == 0 ? 0 : lanes.use(lane);
-        if (rivalWeight > 0 && !poller.scheduler().tryStart(this, cost, rivalWeight)) { return false; }
+        if (rivalWeight > 0 && !poller.scheduler().tryStart(this, cost, rivalWeight)) {
+            return false;
+        }
         commands++;
         bytes += transferBytes;
         return true;
@@ -54,13 +56,21 @@ public final class Flow {
     }
 
     /** How many have started and not finished. */
-    public int commands() { return commands; }
+    public int commands() {
+        return commands;
+    }
 
-    long bytes() { return bytes; }
+    long bytes() {
+        return bytes;
+    }
 
-    Lane lane() { return lane; }
+    Lane lane() {
+        return lane;
+    }
 
-    Consumer<VolumeIo> readWorker() { return poller.readWorker(); }
+    Consumer<VolumeIo> readWorker() {
+        return poller.readWorker();
+    }
 
     /** Any thread may call it. Runs {@code action} on the poller thread, and then lets the protocol start what it can. */
     void resumeAfter(Runnable action) {

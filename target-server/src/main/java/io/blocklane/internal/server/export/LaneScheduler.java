@@ -42,8 +42,8 @@ public final class LaneScheduler {
 
     /** Returns whether the flow may start a command while another lane, of {@code rivalWeight}, is busy too. */
     boolean tryStart(Flow flow, int bytes, int rivalWeight) {
-Lane lane = flow.lane();
-int heaviest = Math.max(rivalWeight, lane.weight());
+        Lane lane = flow.lane();
+        int heaviest = Math.max(rivalWeight, lane.weight());
         boolean windowFull = lane.weight() < heaviest
                 && flow.commands() >= MIN_WINDOW_COMMANDS
                 && flow.bytes() >= WINDOW_BYTES * lane.weight() / heaviest;
@@ -67,8 +67,9 @@ int heaviest = Math.max(rivalWeight, lane.weight());
 
     private void runRound() {
         shares.values().forEach(share -> share.credit = Math.min(share.quantum, share.credit + share.quantum));
-        waiting.sort(Comparator.<Flow>comparingInt(flow -> -flow.lane().weight()).thenComparingLong(flow -> flow.lastStart));
-waiting.forEach(flow -> flow.resumeAfter(() -> flow.queued = false));
-waiting.clear();
+        waiting.sort(
+                Comparator.<Flow>comparingInt(flow -> -flow.lane().weight()).thenComparingLong(flow -> flow.lastStart));
+        waiting.forEach(flow -> flow.resumeAfter(() -> flow.queued = false));
+        waiting.clear();
     }
 }

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.function.LongSupplier;
 import java.util.stream.LongStream;
 
 /** The server's lanes, and which of them are in use. Any thread may call it. */
@@ -15,11 +16,17 @@ public final class Lanes {
 
     private final List<Lane> lanes;
     private final AtomicLongArray lastUsed;
+    private final LongSupplier nanoTime;
 
     /** One of them is {@link Lane#DEFAULT}. */
     public Lanes(List<Lane> lanes) {
+        this(lanes, System::nanoTime);
+    }
+
+    Lanes(List<Lane> lanes, LongSupplier nanoTime) {
+        this.nanoTime = nanoTime;
         this.lanes = List.copyOf(lanes);
-        lastUsed = new AtomicLongArray(LongStream.generate(() -> System.nanoTime() - ACTIVE_NANOS)
+        lastUsed = new AtomicLongArray(LongStream.generate(() -> nanoTime.getAsLong() - ACTIVE_NANOS)
                 .limit(lanes.size())
                 .toArray());
     }
@@ -37,7 +44,7 @@ public final class Lanes {
         if (lanes.size() == 1) {
             return 0;
         }
-        long now = System.nanoTime();
+        long now = nanoTime.getAsLong();
         int heaviest = 0;
         for (int i = 0; i < lanes.size(); i++) {
             long age = now - lastUsed.get(i);

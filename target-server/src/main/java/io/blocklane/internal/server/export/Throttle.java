@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.export;
-import io.blocklane.internal.server.volume.VolumeIo;
-import io.blocklane.internal.server.volume.RateLimits;
 
+import io.blocklane.internal.server.volume.RateLimits;
+import io.blocklane.internal.server.volume.VolumeIo;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;

@@ -8,7 +8,6 @@ import java.util.EnumMap;
 import java.util.Map;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Counts the commands of a connection, or of a volume on one transport. Any thread records, without a lock. */
 public final class TrafficCounters {

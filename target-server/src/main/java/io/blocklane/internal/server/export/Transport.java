@@ -9,9 +9,6 @@ public enum Transport {
     /** Over TCP. */
     ISCSI;
 
-
-
-
     /** That of its URIs, and its name in the API and the metrics. */
     public String scheme() {
         return name().toLowerCase(Locale.ROOT);

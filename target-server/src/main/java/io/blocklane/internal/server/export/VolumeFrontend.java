@@ -1,12 +1,12 @@
 package io.blocklane.internal.server.export;
+
 import io.blocklane.internal.server.catalog.Initiator;
 import io.blocklane.internal.server.export.reservation.Notice;
+import io.blocklane.internal.server.export.reservation.Registrant;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.Map;
-import io.blocklane.internal.server.export.reservation.Registrant;
 import java.util.stream.Stream;
-
 
 /**
  * One storage protocol's presentation of an {@link ExportedVolume}, such as a SCSI logical unit. It passes events on to

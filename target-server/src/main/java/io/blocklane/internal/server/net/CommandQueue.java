@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.net;
-import java.util.concurrent.CompletableFuture;
 
+import java.util.concurrent.CompletableFuture;
 
 /** The storage commands in flight on one {@link Connection}, as the network layer sees them. Only the poller thread calls it. */
 public interface CommandQueue {

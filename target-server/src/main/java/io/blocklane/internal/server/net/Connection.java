@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.net;
 
-
 /** A network connection, as the storage protocol on it sees it. One poller thread owns it, and any thread may call these methods. */
 public interface Connection {
     /** Runs {@code action} on the poller thread. */

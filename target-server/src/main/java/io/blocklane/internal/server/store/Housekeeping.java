@@ -1,5 +1,10 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.store.device.Headroom;
+import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.journal.Journal;
+import io.blocklane.internal.server.store.journal.Syncer;
+import io.blocklane.internal.server.store.space.SlotAllocator;
 import java.io.IOException;
 import java.util.BitSet;
 import java.util.concurrent.TimeUnit;
@@ -8,7 +13,7 @@ import java.util.function.LongSupplier;
 /** What the writer does between batches: it schedules marks and checkpoints, and gives space back. */
 final class Housekeeping {
     /** 128 MiB: bounds what recovery has to verify, and the space that replaced blocks hold. */
-    private static final int BLOCKS_PER_MARK = 32_768;
+    private static final int BLOCKS_PER_PAYLOAD_SYNC = 32_768;
     /** Bounds what recovery has to replay. */
     private static final int JOURNAL_BYTES_PER_CHECKPOINT = 32 << 20;
     /** How far writes may run ahead of a mark or a checkpoint that is due, as a multiple of its interval. */
@@ -22,7 +27,7 @@ final class Housekeeping {
      */
     static final long BEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
-    private static final int BEATS_PER_MARK = 2;
+    private static final int BEATS_PER_PAYLOAD_SYNC = 2;
     private static final int BEATS_PER_TICK = 4;
 
     private final LongSupplier nanoTime;
@@ -31,18 +36,18 @@ final class Housekeeping {
     private final Syncer syncer;
     private final SlotDevice slots;
     private final Headroom headroom;
-    private final Capacity capacity;
+    private final SpaceLimiter capacity;
 
-    private BitSet zonesToPunch = new BitSet();
+    private BitSet groupsToPunch = new BitSet();
     private boolean diskFull;
     private long lastBeat;
     private long beats;
-    private boolean markIsDue;
+    private boolean payloadSyncIsDue;
     private int ticksSinceCheckpoint;
     private long bytesAtCheckpoint;
-    private long requestedMark;
-    private long blocksAtRequestedMark;
-    private long blocksAtMark;
+    private long requestedSequence;
+    private long blocksAtRequestedSync;
+    private long blocksAtLastSync;
 
     Housekeeping(
             LongSupplier nanoTime,
@@ -51,7 +56,7 @@ final class Housekeeping {
             Syncer syncer,
             SlotDevice slots,
             Headroom headroom,
-            Capacity capacity) {
+            SpaceLimiter capacity) {
         this.nanoTime = nanoTime;
         lastBeat = nanoTime.getAsLong();
         this.state = state;
@@ -69,7 +74,7 @@ final class Housekeeping {
         if (beat) {
             lastBeat = nanoTime.getAsLong();
             beats++;
-            markIsDue |= beats % BEATS_PER_MARK == 0;
+            payloadSyncIsDue |= beats % BEATS_PER_PAYLOAD_SYNC == 0;
             syncer.requestWatermarkSync();
         }
         if (beat && beats % BEATS_PER_TICK == 0) {
@@ -77,47 +82,47 @@ final class Housekeeping {
             boolean wasFull = diskFull;
             diskFull = headroom.refresh();
             if (diskFull && !wasFull) {
-                zonesToPunch.or(state.allocator().partlyFreeZones());
+                groupsToPunch.or(state.allocator().partlyFreeGroups());
             }
             capacity.watch();
             state.allocator().noteRoomOnDisk(headroom.availableBytes());
-            zonesToPunch.or(state.allocator().zonesToPunch());
+            groupsToPunch.or(state.allocator().groupsToPunch());
             state.allocator().trim();
         }
-        state.allocator().freeRetired(syncer.mark());
-        scheduleMark();
+        state.allocator().freeRetired(syncer.durableSequence());
+        schedulePayloadSync();
         boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
-        if (state.restructuring().answerDurable()) {
+        if (state.treeChanges().answerDurable()) {
             state.map().cache().startPurge();
         }
         if (aged
                 || checkpointDebt() >= 1
-                || state.sweeper().needsCheckpoint()
-                || state.restructuring().needsCheckpoint()) {
+                || state.reclaimer().needsCheckpoint()
+                || state.treeChanges().needsCheckpoint()) {
             checkpoint();
         }
-        boolean punched = punchOneZone();
+        boolean punched = punchOneGroup();
         boolean purging = state.map().cache().purgeStep();
-        return (!isBehind() && state.sweeper().step()) || punched || purging;
+        return (!isBehind() && state.reclaimer().step()) || punched || purging;
     }
 
     long nanosToNextBeat() {
         return lastBeat + BEAT_NANOS - nanoTime.getAsLong();
     }
 
-    private void scheduleMark() {
-        if (syncer.mark() < requestedMark) {
+    private void schedulePayloadSync() {
+        if (syncer.durableSequence() < requestedSequence) {
             return;
         }
-        blocksAtMark = syncer.mark() == journal.committedSequence()
+        blocksAtLastSync = syncer.durableSequence() == journal.committedSequence()
                 ? journal.loggedBlocks()
-                : Math.max(blocksAtMark, blocksAtRequestedMark);
-        if ((markIsDue || markDebt() >= 1) && journal.committedSequence() > syncer.mark()) {
-            requestedMark = journal.committedSequence();
-            blocksAtRequestedMark = journal.loggedBlocks();
-            syncer.requestMark();
+                : Math.max(blocksAtLastSync, blocksAtRequestedSync);
+        if ((payloadSyncIsDue || payloadSyncDebt() >= 1) && journal.committedSequence() > syncer.durableSequence()) {
+            requestedSequence = journal.committedSequence();
+            blocksAtRequestedSync = journal.loggedBlocks();
+            syncer.requestPayloadSync();
         }
-        markIsDue = false;
+        payloadSyncIsDue = false;
     }
 
     /** Does nothing while the one before is still being written. */
@@ -129,33 +134,34 @@ final class Housekeeping {
         }
     }
 
-    private boolean punchOneZone() throws IOException {
-        int zone = zonesToPunch.nextSetBit(0);
-        if (zone >= 0) {
-            zonesToPunch.clear(zone);
-            state.allocator().punch(zone, slots, diskFull);
+    private boolean punchOneGroup() throws IOException {
+        int group = groupsToPunch.nextSetBit(0);
+        if (group >= 0) {
+            groupsToPunch.clear(group);
+            state.allocator().punch(group, slots, diskFull);
         }
-        return zone >= 0;
+        return group >= 0;
     }
 
     /** Whether writes have to wait for the disk, to keep memory and recovery time bounded. */
     boolean isBehind() {
-        return markDebt() >= MAX_LAG
+        return payloadSyncDebt() >= MAX_LAG
                 || checkpointDebt() >= MAX_LAG
-                || state.restructuring().isUnderWay();
+                || state.treeChanges().isUnderWay();
     }
 
-    private double markDebt() {
+    private double payloadSyncDebt() {
         return (double) Math.max(
-                        journal.loggedBlocks() - blocksAtMark, state.allocator().retiredSlots())
-                / BLOCKS_PER_MARK;
+                        journal.loggedBlocks() - blocksAtLastSync,
+                        state.allocator().retiredSlots())
+                / BLOCKS_PER_PAYLOAD_SYNC;
     }
 
     private double checkpointDebt() {
         double log = (double) (journal.loggedBytes() - bytesAtCheckpoint) / JOURNAL_BYTES_PER_CHECKPOINT;
-        double zones = (double) state.allocator().dirtyZones() / SlotAllocator.CACHED_ZONES;
+        double groups = (double) state.allocator().dirtyGroups() / SlotAllocator.CACHED_GROUPS;
         return Math.max(
-                Math.max(log, state.sweeper().debt()),
-                Math.max(zones, state.map().dirtiness()));
+                Math.max(log, state.reclaimer().debt()),
+                Math.max(groups, state.map().dirtiness()));
     }
 }

@@ -1,6 +1,12 @@
 package io.blocklane.internal.server.store;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.journal.JournalReader;
+import io.blocklane.internal.server.store.journal.JournalRecord;
+import io.blocklane.internal.server.store.metadata.Keys;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.volume.Volume;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -15,7 +21,7 @@ final class Recovery {
     private final SlotDevice slots;
     private final StoreState state;
     private final BufferSlice payload = BufferSlice.allocate(Volume.MAX_TRANSFER);
-    private long mark;
+    private long durableSequence;
     private long lastSequence;
     private int kept;
     private int rejected;
@@ -25,7 +31,7 @@ final class Recovery {
         this.metadata = metadata;
         this.slots = slots;
         this.state = state;
-        lastSequence = metadata.getNumber(Keys.CHECKPOINT);
+        lastSequence = metadata.getNumber(Keys.of(Keys.CHECKPOINT));
     }
 
     /** Returns the last sequence number in use. */
@@ -34,11 +40,11 @@ final class Recovery {
     }
 
     private long run(JournalReader journal) throws IOException {
-        long first = metadata.getNumber(Keys.FIRST_FRAME);
-        mark = state.watermark().current().mark();
-        journal.read(first, frame -> mark = Math.max(mark, frame.mark()));
+        long first = metadata.getNumber(Keys.of(Keys.FIRST_FRAME));
+        durableSequence = state.watermark().current().durableSequence();
+        journal.read(first, frame -> durableSequence = Math.max(durableSequence, frame.durableSequence()));
         // A change that was abandoned has no record. Its number must not come again, or the mark would vouch for it.
-        lastSequence = Math.max(lastSequence, mark);
+        lastSequence = Math.max(lastSequence, durableSequence);
         journal.read(first, frame -> {
             ByteBuffer batch = frame.records();
             JournalRecord record = new JournalRecord(batch);
@@ -70,9 +76,9 @@ final class Recovery {
         if (volume == null) {
             // The inspection refuses such a store, so an admin has accepted the loss.
             orphaned++;
-        } else if (record.sequence() <= mark || restorePayload(record)) {
+        } else if (record.sequence() <= durableSequence || restorePayload(record)) {
             // A record up to the mark is trusted, and its slots may hold a later record's payload by now.
-            state.map().apply(volume, record);
+            record.applyTo(state.map(), volume);
             kept++;
         } else {
             rejected++;

@@ -1,6 +1,15 @@
 package io.blocklane.internal.server.store;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.map.DamageTracker;
+import io.blocklane.internal.server.store.map.MapPage;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.snapshot.ContentDigest;
+import io.blocklane.internal.server.store.snapshot.Layer;
+import io.blocklane.internal.server.store.snapshot.SnapshotDiff;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.volume.Differences;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -25,9 +34,9 @@ public final class ReplicaAccess {
     private final SlotDevice slots;
     private final StoreState state;
     private final StoreWriter writer;
-    private final Damage damage;
+    private final DamageTracker damage;
 
-    ReplicaAccess(Metadata metadata, SlotDevice slots, StoreState state, StoreWriter writer, Damage damage) {
+    ReplicaAccess(Metadata metadata, SlotDevice slots, StoreState state, StoreWriter writer, DamageTracker damage) {
         this.damage = damage;
         this.metadata = metadata;
         this.slots = slots;
@@ -49,8 +58,8 @@ public final class ReplicaAccess {
     }
 
     /** The same for those that {@link #differences} can compare. */
-    public long familyOf(long id) throws IOException {
-        return state.volumes().require(id).family().id;
+    public long treeOf(long id) throws IOException {
+        return state.volumes().require(id).tree().id();
     }
 
     /** By id, a hash of what each of these snapshots contains, which is the same in any store. */
@@ -73,19 +82,19 @@ public final class ReplicaAccess {
     }
 
     public Differences differences(long snapshot, OptionalLong base, long from) throws IOException {
-        return new Diff(metadata, state.volumes().require(snapshot))
+        return new SnapshotDiff(metadata, state.volumes().require(snapshot))
                 .against(base.isPresent() ? state.volumes().require(base.getAsLong()) : null, from);
     }
 
     public Differences changesSince(long snapshot, long sequence, long from) throws IOException {
-        return new Diff(metadata, state.volumes().require(snapshot)).since(sequence, from);
+        return new SnapshotDiff(metadata, state.volumes().require(snapshot)).since(sequence, from);
     }
 
     /**
      * Writes a damaged block's content back into its slot, which mends it for all who share it. It does nothing if the
      * block is replaced meanwhile. The block is on disk when this returns.
      */
-    public void mend(long id, long offset, BlockSource source) throws IOException {
+    public void repair(long id, long offset, BlockSource source) throws IOException {
         StoredVolume volume = state.volumes().require(id);
         long index = MapPage.indexOf(Block.containing(offset));
         int entry = MapPage.entryOf(Block.containing(offset));
@@ -96,7 +105,7 @@ public final class ReplicaAccess {
         byte[] content = source.fetch();
         BufferSlice block = BufferSlice.allocate(Block.SIZE);
         block.put(0, ByteBuffer.wrap(content), 0, content.length);
-        if (slot != MapPage.HOLE && block.crc32c(0, Block.SIZE) == checksum) {
+        if (slot != Layer.HOLE && block.crc32c(0, Block.SIZE) == checksum) {
             writer.run(() -> {
                 if (!volume.isDeleted() && state.map().page(volume, index).stillHolds(entry, sequence, slot)) {
                     slots.write(slot, 1, block, 0);
@@ -114,9 +123,8 @@ public final class ReplicaAccess {
     /** The oldest volume that descends from a snapshot. */
     public Optional<Long> descendantOf(long snapshot) throws IOException {
         StoredVolume origin = state.volumes().require(snapshot);
-        return state.volumes().membersOf(origin.family()).stream()
-                .filter(volume ->
-                        !volume.isSnapshot() && volume.lineage().epochs().contains(origin.head()))
+        return state.volumes().membersOf(origin.tree()).stream()
+                .filter(volume -> !volume.isSnapshot() && volume.descendsFrom(origin))
                 .map(volume -> volume.spec().id())
                 .min(Long::compare);
     }

@@ -2,8 +2,37 @@ package io.blocklane.internal.server.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.common.Closeables;
+import io.blocklane.internal.server.store.check.MetadataAudit;
+import io.blocklane.internal.server.store.check.Scrub;
+import io.blocklane.internal.server.store.check.StartupInspection;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.DataDirectory;
+import io.blocklane.internal.server.store.device.Devices;
+import io.blocklane.internal.server.store.device.DiskReserve;
+import io.blocklane.internal.server.store.device.FormatFile;
+import io.blocklane.internal.server.store.device.Headroom;
+import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.device.StoreDamagedException;
+import io.blocklane.internal.server.store.device.StoreHealth;
+import io.blocklane.internal.server.store.device.StoreScheduler;
+import io.blocklane.internal.server.store.device.ThreadScheduler;
+import io.blocklane.internal.server.store.device.Watermark;
+import io.blocklane.internal.server.store.device.WatermarkFile;
+import io.blocklane.internal.server.store.journal.Completions;
+import io.blocklane.internal.server.store.journal.JournalLog;
+import io.blocklane.internal.server.store.map.BlockReader;
+import io.blocklane.internal.server.store.map.DamageTracker;
+import io.blocklane.internal.server.store.map.ExtentFinder;
+import io.blocklane.internal.server.store.metadata.Keys;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
+import io.blocklane.internal.server.store.metadata.RocksMetadata;
+import io.blocklane.internal.server.store.metadata.VersionedMetadata;
+import io.blocklane.internal.server.store.snapshot.Layer;
+import io.blocklane.internal.server.store.snapshot.SpaceAccounting;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.Records;
@@ -41,14 +70,14 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
     private final Metadata metadata;
     private final SlotDevice slots;
-    private final Capacity capacity;
-    private final Accounts accounts;
-    private final Health health = new Health();
+    private final SpaceLimiter capacity;
+    private final SpaceAccounting accounts;
+    private final StoreHealth health = new StoreHealth();
     private final StoreState state;
     private final StoreWriter writer;
-    private final Scheduler scheduler;
+    private final StoreScheduler scheduler;
     private final List<Closeable> resources;
-    private final Damage damage;
+    private final DamageTracker damage;
     private final BlockReader reader;
     private final ReplicaAccess replicaAccess;
     private final AtomicBoolean closed = new AtomicBoolean();
@@ -56,10 +85,10 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     /**
      * Recovers. {@code resources} are closed, in order, with the store.
      *
-     * @param vouched what an {@link Inspection} of these parts has found
+     * @param vouched what an {@link StartupInspection} of these parts has found
      */
     Store(
-            Scheduler scheduler,
+            StoreScheduler scheduler,
             Metadata stored,
             Devices devices,
             Watermark vouched,
@@ -74,11 +103,15 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         slots = devices.slots();
         SlotDevice journal = devices.journal();
         state = StoreState.load(
-                this, metadata, new JournalLog(journal, headroom::releaseBallast), watermark, options.mapCacheBytes());
-        damage = new Damage(metadata);
+                new Requests(),
+                metadata,
+                new JournalLog(journal, headroom::releaseBallast),
+                watermark,
+                options.mapCacheBytes());
+        damage = new DamageTracker(metadata);
         reader = new BlockReader(state.map(), slots, damage);
-        capacity = new Capacity(state, headroom);
-        accounts = new Accounts(state.volumes());
+        capacity = new SpaceLimiter(state, headroom);
+        accounts = new SpaceAccounting(state.volumes());
         writer = new StoreWriter(
                 scheduler,
                 metadata,
@@ -99,6 +132,8 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     }
 
     Store start() {
+        // Recovery has changed the state from the thread that opened the store. From here on only the writer may.
+        state.owner().release();
         writer.start();
         return this;
     }
@@ -173,13 +208,13 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         }
     }
 
-    private static Inspection inspect(DataDirectory directory, Devices devices, int format) throws IOException {
+    private static StartupInspection inspect(DataDirectory directory, Devices devices, int format) throws IOException {
         if (DataDirectory.hasEntries(directory.rebuiltMetadata())) {
             throw new StoreDamagedException(
                     directory.rebuiltMetadata() + " is left from an accept-loss that did not finish");
         }
         try (Metadata stored = RocksMetadata.readOnly(directory.metadata())) {
-            return new Inspection(stored, devices, format == FormatFile.CURRENT, new SecureRandom().nextLong());
+            return new StartupInspection(stored, devices, format == FormatFile.CURRENT, new SecureRandom().nextLong());
         }
     }
 
@@ -203,7 +238,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         volume.limitWrites(size);
         checkpoint();
         BlockingIo io = new BlockingIo(volume, 0);
-        long pageBytes = (long) MapPage.ENTRIES * Block.SIZE;
+        long pageBytes = (long) Layer.ENTRIES * Block.SIZE;
         for (long offset = size; offset < end; offset += Volume.MAX_DISCARD) {
             offset = Math.max(
                     offset, pageBytes * state.map().nextStoredPage(volume, offset / pageBytes, end / pageBytes + 1));
@@ -274,7 +309,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
     /** Checks the map, the free space and the payload of a store from {@link #openStill}. */
     public void check(Consumer<String> problems, ScrubVisitor payload) throws IOException {
-        Audit.run(metadata, state.volumes().families(), problems);
+        MetadataAudit.run(metadata, state.volumes().trees(), problems);
         new Scrub(metadata, slots, state.volumes(), reader, payload).run();
     }
 
@@ -297,7 +332,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
     @Override
     public void commit(List<Edit> edits) throws IOException {
-        Changes changes = new Changes();
+        MetadataBatch changes = new MetadataBatch();
         for (Edit edit : edits) {
             if (edit instanceof Put put) {
                 changes.put(Keys.record(put.key()), put.value().getBytes(UTF_8));
@@ -327,51 +362,6 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         return health.isOk() && !writer.syncer().isOutOfSpace();
     }
 
-    boolean isHealthy() {
-        return health.isOk();
-    }
-
-    boolean tryRead(StoredVolume volume, VolumeIo read) {
-        return reader.tryRead(volume, read.offset(), read.length(), read.data());
-    }
-
-    void submit(VolumeIo io) {
-        switch (io.op()) {
-            case READ, FIND_EXTENT -> {
-                try {
-                    scheduler.read(() -> Completions.complete(io, read((StoredVolume) io.volume(), io)));
-                } catch (RejectedExecutionException closing) {
-                    io.complete(VolumeIo.Status.UNAVAILABLE);
-                }
-            }
-            default -> writer.submit(io);
-        }
-    }
-
-    void await(CompletableFuture<?> done) {
-        scheduler.await(done);
-    }
-
-    private VolumeIo.Status read(StoredVolume volume, VolumeIo io) {
-        try {
-            return io.op() == VolumeIo.Op.READ
-                    ? reader.read(volume, io.offset(), io.length(), io.data())
-                    : findExtent(volume, io);
-        } catch (RuntimeException | Error e) {
-            LOG.error("A read has failed", e);
-            return VolumeIo.Status.UNAVAILABLE;
-        }
-    }
-
-    private VolumeIo.Status findExtent(StoredVolume volume, VolumeIo io) {
-        try {
-            io.setExtent(ExtentFinder.find(state.map(), volume, io));
-            return VolumeIo.Status.OK;
-        } catch (IOException e) {
-            return reader.damaged(volume, e);
-        }
-    }
-
     /** Requests that were submitted before are served, and later ones fail. */
     @Override
     public void close() throws IOException {
@@ -397,6 +387,58 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
             }
         } catch (IOException e) {
             LOG.warn("The next start replays the metadata's log: {}", e.getMessage());
+        }
+    }
+
+    /** Serves the requests of this store's volumes: reads on the reader pool, and all else on the writer. */
+    private final class Requests implements StoredVolume.Backend {
+        @Override
+        public boolean isHealthy() {
+            return health.isOk();
+        }
+
+        @Override
+        public boolean tryRead(StoredVolume volume, VolumeIo read) {
+            return reader.tryRead(volume, read.offset(), read.length(), read.data());
+        }
+
+        @Override
+        public void submit(VolumeIo io) {
+            switch (io.op()) {
+                case READ, FIND_EXTENT -> {
+                    try {
+                        scheduler.read(() -> Completions.complete(io, read((StoredVolume) io.volume(), io)));
+                    } catch (RejectedExecutionException closing) {
+                        io.complete(VolumeIo.Status.UNAVAILABLE);
+                    }
+                }
+                default -> writer.submit(io);
+            }
+        }
+
+        @Override
+        public void await(CompletableFuture<?> done) {
+            scheduler.await(done);
+        }
+
+        private VolumeIo.Status read(StoredVolume volume, VolumeIo io) {
+            try {
+                return io.op() == VolumeIo.Op.READ
+                        ? reader.read(volume, io.offset(), io.length(), io.data())
+                        : findExtent(volume, io);
+            } catch (RuntimeException | Error e) {
+                LOG.error("A read has failed", e);
+                return VolumeIo.Status.UNAVAILABLE;
+            }
+        }
+
+        private VolumeIo.Status findExtent(StoredVolume volume, VolumeIo io) {
+            try {
+                io.setExtent(ExtentFinder.find(state.map(), volume, io));
+                return VolumeIo.Status.OK;
+            } catch (IOException e) {
+                return reader.damaged(volume, e);
+            }
         }
     }
 }

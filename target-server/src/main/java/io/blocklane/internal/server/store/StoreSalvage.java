@@ -3,6 +3,22 @@ package io.blocklane.internal.server.store;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.check.MetadataAudit;
+import io.blocklane.internal.server.store.check.MetadataSalvage;
+import io.blocklane.internal.server.store.check.StartupInspection;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.DataDirectory;
+import io.blocklane.internal.server.store.device.Devices;
+import io.blocklane.internal.server.store.device.DiskReserve;
+import io.blocklane.internal.server.store.device.SlotFiles;
+import io.blocklane.internal.server.store.device.StoreDamagedException;
+import io.blocklane.internal.server.store.device.ThreadScheduler;
+import io.blocklane.internal.server.store.device.Watermark;
+import io.blocklane.internal.server.store.device.WatermarkFile;
+import io.blocklane.internal.server.store.journal.JournalLog;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.ReadableKeys;
+import io.blocklane.internal.server.store.metadata.RocksMetadata;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -41,7 +57,7 @@ public final class StoreSalvage {
             try (DataDirectory directory = DataDirectory.open(path);
                     Metadata metadata = RocksMetadata.readOnly(directory.metadata())) {
                 metadata.verify(() -> {});
-                Audit.requireConsistent(metadata);
+                MetadataAudit.requireConsistent(metadata);
             }
             return Optional.empty();
         } catch (StoreDamagedException e) {
@@ -113,8 +129,9 @@ public final class StoreSalvage {
     /** The blocks that a short file has lost then fail their checksums, one by one. */
     private void extendSlotFiles() throws IOException {
         try (Metadata metadata = RocksMetadata.readOnly(directory.metadata())) {
-            for (Map.Entry<Integer, Long> file :
-                    new Inspection(metadata, devices, true, 0).slotsExpected().entrySet()) {
+            for (Map.Entry<Integer, Long> file : new StartupInspection(metadata, devices, true, 0)
+                    .slotsExpected()
+                    .entrySet()) {
                 if (devices.slots().length(file.getKey()).orElse(0) < file.getValue()) {
                     devices.slots()
                             .write(

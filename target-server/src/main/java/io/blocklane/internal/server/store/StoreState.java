@@ -1,5 +1,18 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.common.ThreadOwner;
+import io.blocklane.internal.server.store.device.WatermarkFile;
+import io.blocklane.internal.server.store.journal.JournalLog;
+import io.blocklane.internal.server.store.map.BlockMap;
+import io.blocklane.internal.server.store.metadata.CheckpointClock;
+import io.blocklane.internal.server.store.metadata.Keys;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
+import io.blocklane.internal.server.store.snapshot.SnapshotReclaimer;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import io.blocklane.internal.server.store.snapshot.TreeChanges;
+import io.blocklane.internal.server.store.snapshot.VolumeTable;
+import io.blocklane.internal.server.store.space.SlotAllocator;
 import java.io.IOException;
 
 /** What the journal's records change, and a checkpoint saves. */
@@ -7,37 +20,42 @@ record StoreState(
         VolumeTable volumes,
         BlockMap map,
         SlotAllocator allocator,
-        Sweeper sweeper,
-        Restructuring restructuring,
+        SnapshotReclaimer reclaimer,
+        TreeChanges treeChanges,
         CheckpointClock clock,
         JournalLog log,
-        WatermarkFile watermark) {
-    static StoreState load(Store store, Metadata metadata, JournalLog log, WatermarkFile watermark, long mapCacheBytes)
+        WatermarkFile watermark,
+        ThreadOwner owner) {
+    static StoreState load(
+            StoredVolume.Backend store, Metadata metadata, JournalLog log, WatermarkFile watermark, long mapCacheBytes)
             throws IOException {
+        ThreadOwner owner = new ThreadOwner("only the writer thread changes a store");
         CheckpointClock clock = new CheckpointClock();
-        SlotAllocator allocator = new SlotAllocator(metadata, clock);
-        Sweeper sweeper = new Sweeper(metadata, allocator, clock);
-        VolumeTable volumes = new VolumeTable(store, metadata, sweeper);
+        SlotAllocator allocator = new SlotAllocator(metadata, clock, owner);
+        SnapshotReclaimer reclaimer = new SnapshotReclaimer(metadata, allocator, clock);
+        VolumeTable volumes = new VolumeTable(store, metadata, reclaimer, owner);
         return new StoreState(
                 volumes,
-                new BlockMap(metadata, allocator, sweeper, clock, mapCacheBytes),
+                new BlockMap(metadata, allocator, reclaimer, clock, owner, mapCacheBytes),
                 allocator,
-                sweeper,
-                new Restructuring(volumes, clock),
+                reclaimer,
+                new TreeChanges(volumes, clock),
                 clock,
                 log,
-                watermark);
+                watermark,
+                owner);
     }
 
     /** Folds the journal up to {@code sequence} into one atomic write. Sync the slots before writing it. */
-    Changes checkpoint(long sequence) {
-        Changes changes = new Changes();
-        sweeper.save(changes);
+    MetadataBatch checkpoint(long sequence) {
+        owner.check();
+        MetadataBatch changes = new MetadataBatch();
+        reclaimer.save(changes);
         map.save(changes);
         allocator.save(changes);
-        restructuring.apply(sequence + 1);
+        treeChanges.apply(sequence + 1);
         volumes.save(changes);
         clock.begin();
-        return changes.putNumber(Keys.CHECKPOINT, sequence).putNumber(Keys.FIRST_FRAME, log.turn());
+        return changes.putNumber(Keys.of(Keys.CHECKPOINT), sequence).putNumber(Keys.of(Keys.FIRST_FRAME), log.turn());
     }
 }

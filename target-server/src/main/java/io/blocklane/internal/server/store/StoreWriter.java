@@ -3,6 +3,20 @@ package io.blocklane.internal.server.store;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.device.Headroom;
+import io.blocklane.internal.server.store.device.NoSpaceException;
+import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.device.StoreClosedException;
+import io.blocklane.internal.server.store.device.StoreHealth;
+import io.blocklane.internal.server.store.device.StoreScheduler;
+import io.blocklane.internal.server.store.journal.Completions;
+import io.blocklane.internal.server.store.journal.Journal;
+import io.blocklane.internal.server.store.journal.Stopwatch;
+import io.blocklane.internal.server.store.journal.Syncer;
+import io.blocklane.internal.server.store.map.BlockReader;
+import io.blocklane.internal.server.store.metadata.CheckpointClock;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.volume.VolumeChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
@@ -36,15 +50,15 @@ final class StoreWriter {
     private final Housekeeping housekeeping;
     private final WriteBatcher batcher;
     private final CheckpointClock clock;
-    private final Health health;
+    private final StoreHealth health;
     /** Bounded by the transports' credits. */
     private final Queue<VolumeIo> requests = new MpscUnboundedAtomicArrayQueue<>(QUEUE_CHUNK);
 
     private final Queue<Runnable> actions = new ConcurrentLinkedQueue<>();
     private final Journal journal;
     private final StoreState state;
-    private final Scheduler scheduler;
-    private final Scheduler.Worker worker;
+    private final StoreScheduler scheduler;
+    private final StoreScheduler.Worker worker;
     /** Held to queue an action and to stop, so that an action is either refused or run. */
     private final Object admission = new Object();
 
@@ -57,14 +71,14 @@ final class StoreWriter {
     private volatile boolean drained;
 
     StoreWriter(
-            Scheduler scheduler,
+            StoreScheduler scheduler,
             Metadata metadata,
             SlotDevice slots,
             Headroom headroom,
-            Capacity capacity,
+            SpaceLimiter capacity,
             StoreState state,
             BlockReader reader,
-            Health health,
+            StoreHealth health,
             long lastSequence,
             Duration spin) {
         spinNanos = spin.toNanos();
@@ -75,7 +89,8 @@ final class StoreWriter {
         this.state = state;
         clock = state.clock();
         journal = new Journal(state.log(), slots, state.allocator(), state.map(), lastSequence);
-        syncer = new Syncer(scheduler, metadata, slots, journal, state, health, worker::wake);
+        syncer = new Syncer(
+                scheduler, metadata, slots, journal, state.log(), state.watermark(), clock, health, worker::wake);
         housekeeping = new Housekeeping(scheduler::nanoTime, state, journal, syncer, slots, headroom, capacity);
         batcher = new WriteBatcher(journal, state.map(), reader, syncer, headroom, capacity, health);
     }
@@ -126,7 +141,7 @@ final class StoreWriter {
     /** Waits until the change is on disk, with every write before it. */
     void restructure(VolumeChange change) throws IOException {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
-        await(() -> state.restructuring().add(change, done), done);
+        await(() -> state.treeChanges().add(change, done), done);
     }
 
     private void await(Runnable action, CompletableFuture<Boolean> done) throws IOException {
@@ -177,10 +192,10 @@ final class StoreWriter {
 
     /** Waits until every acknowledged write is on disk. */
     void flush() throws IOException {
-        CompletableFuture<Boolean> marked = new CompletableFuture<>();
-        VolumeIo barrier = new VolumeIo(BufferSlice.allocate(0), () -> marked.complete(true));
-        run(() -> syncer.completeWhenMarked(List.of(barrier)));
-        scheduler.await(marked);
+        CompletableFuture<Boolean> durable = new CompletableFuture<>();
+        VolumeIo barrier = new VolumeIo(BufferSlice.allocate(0), () -> durable.complete(true));
+        run(() -> syncer.completeWhenDurable(List.of(barrier)));
+        scheduler.await(durable);
         if (barrier.status() != Status.OK) {
             health.check();
             throw new NoSpaceException("sync the journal");
@@ -207,7 +222,7 @@ final class StoreWriter {
                     && stopping
                     && requests.isEmpty()
                     && actions.isEmpty()
-                    && !state.restructuring().hasRequests()) {
+                    && !state.treeChanges().hasRequests()) {
                 drained = true;
                 refuseRequests();
             }
@@ -215,7 +230,7 @@ final class StoreWriter {
         } catch (RuntimeException | Error e) {
             // The thread lives on, so that whoever waits for it gets an error.
             health.fail(e);
-            return Scheduler.AGAIN;
+            return StoreScheduler.AGAIN;
         }
     }
 
@@ -236,14 +251,14 @@ final class StoreWriter {
             spin();
         }
         if (busy || wrote) {
-            return Scheduler.AGAIN;
+            return StoreScheduler.AGAIN;
         }
         if (mustWait()) {
             stall.start();
         } else if (!requests.isEmpty() || stopping) {
-            return Scheduler.AGAIN;
+            return StoreScheduler.AGAIN;
         }
-        return health.isOk() ? Math.max(Scheduler.AGAIN, housekeeping.nanosToNextBeat()) : Housekeeping.BEAT_NANOS;
+        return health.isOk() ? Math.max(StoreScheduler.AGAIN, housekeeping.nanosToNextBeat()) : Housekeeping.BEAT_NANOS;
     }
 
     private long finish() {
@@ -253,9 +268,9 @@ final class StoreWriter {
         if (health.isOk()) {
             housekeeping.checkpoint();
             // One that a full disk has held up is still being written, and may not cover the last writes.
-            syncer.requestMark();
+            syncer.requestPayloadSync();
         }
-        return Scheduler.DONE;
+        return StoreScheduler.DONE;
     }
 
     private boolean takeBatch() {
@@ -292,14 +307,14 @@ final class StoreWriter {
 
     private void failStuckRestructuring() {
         try {
-            if (state.restructuring().hasRequests()) {
+            if (state.treeChanges().hasRequests()) {
                 health.check();
                 if (syncer.isOutOfSpace()) {
                     throw new NoSpaceException("write a checkpoint");
                 }
             }
         } catch (IOException e) {
-            state.restructuring().fail(e);
+            state.treeChanges().fail(e);
         }
     }
 

@@ -1,6 +1,16 @@
 package io.blocklane.internal.server.store;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.Headroom;
+import io.blocklane.internal.server.store.device.NoSpaceException;
+import io.blocklane.internal.server.store.device.StoreHealth;
+import io.blocklane.internal.server.store.journal.Completions;
+import io.blocklane.internal.server.store.journal.Journal;
+import io.blocklane.internal.server.store.journal.Syncer;
+import io.blocklane.internal.server.store.map.BlockMap;
+import io.blocklane.internal.server.store.map.BlockReader;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
@@ -15,12 +25,12 @@ final class WriteBatcher {
     private final BlockReader reader;
     private final Syncer syncer;
     private final Headroom headroom;
-    private final Capacity capacity;
-    private final Health health;
+    private final SpaceLimiter capacity;
+    private final StoreHealth health;
     private final BufferSlice merged = BufferSlice.allocate(Block.SIZE);
     private final List<VolumeIo> writeBack = new ArrayList<>();
     private final List<VolumeIo> awaitingLog = new ArrayList<>();
-    private final List<VolumeIo> awaitingMark = new ArrayList<>();
+    private final List<VolumeIo> awaitingPayloadSync = new ArrayList<>();
     private boolean holdsFlushes;
 
     WriteBatcher(
@@ -29,8 +39,8 @@ final class WriteBatcher {
             BlockReader reader,
             Syncer syncer,
             Headroom headroom,
-            Capacity capacity,
-            Health health) {
+            SpaceLimiter capacity,
+            StoreHealth health) {
         this.capacity = capacity;
         this.journal = journal;
         this.map = map;
@@ -56,7 +66,7 @@ final class WriteBatcher {
         if (status != Status.OK) {
             Completions.complete(io, status);
         } else if (isFlush || io.mustBeDurable()) {
-            (fitsInLog(io) ? awaitingLog : awaitingMark).add(io);
+            (fitsInLog(io) ? awaitingLog : awaitingPayloadSync).add(io);
         } else {
             writeBack.add(io);
         }
@@ -170,16 +180,16 @@ final class WriteBatcher {
     void commit() {
         Status status = logBatch();
         Completions.completeAll(writeBack, status);
-        if (status == Status.OK && !awaitingMark.isEmpty()) {
-            syncer.completeWhenMarked(awaitingMark);
-            awaitingMark.clear();
+        if (status == Status.OK && !awaitingPayloadSync.isEmpty()) {
+            syncer.completeWhenDurable(awaitingPayloadSync);
+            awaitingPayloadSync.clear();
         }
         if (status == Status.OK && !awaitingLog.isEmpty()) {
             syncer.completeWhenLogged(awaitingLog);
             awaitingLog.clear();
         }
         Completions.completeAll(awaitingLog, status);
-        Completions.completeAll(awaitingMark, status);
+        Completions.completeAll(awaitingPayloadSync, status);
     }
 
     private Status logBatch() {

@@ -1,16 +1,18 @@
 package io.blocklane.internal.server.cluster;
-import org.junit.jupiter.api.Test;
-import java.time.Duration;
-import org.apache.ratis.util.FileUtils;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.util.List;
-import java.util.stream.Stream;
-import java.io.IOException;
-import java.util.concurrent.CompletableFuture;
-import io.blocklane.internal.server.volume.Replication.Role;
-import io.blocklane.internal.server.volume.VolumeIo.Status;
-import io.blocklane.internal.server.volume.VolumeIo.Op;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.server.volume.Replication.Role;
+import io.blocklane.internal.server.volume.VolumeIo.Op;
+import io.blocklane.internal.server.volume.VolumeIo.Status;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.apache.ratis.util.FileUtils;
+import org.junit.jupiter.api.Test;
 
 /** Who may lead a group, and from when. */
 class ElectionTest extends SimulatedClusterFixture {
@@ -54,12 +56,17 @@ class ElectionTest extends SimulatedClusterFixture {
 
     @Test
     void aSuccessorThatCannotEndItsHostsOldCommandsDoesNotServe() throws IOException {
-        for (String node : List.of(follower, third)) { cluster.simulated(node).oldCommandsEnded = CompletableFuture.failedFuture(new IOException("stuck")); }
+        for (String node : List.of(follower, third)) {
+            cluster.simulated(node).oldCommandsEnded = CompletableFuture.failedFuture(new IOException("stuck"));
+        }
         cluster.stopAbruptly(List.of(leader));
         cluster.clock.sleep(Duration.ofSeconds(5));
-        assertThat(Stream.of(follower, third).map(node -> cluster.roleOf(node, "disk"))).doesNotContain(Role.LEADER);
+        assertThat(Stream.of(follower, third).map(node -> cluster.roleOf(node, "disk")))
+                .doesNotContain(Role.LEADER);
 
-        for (String node : List.of(follower, third)) { cluster.simulated(node).oldCommandsEnded = CompletableFuture.completedFuture(true); }
+        for (String node : List.of(follower, third)) {
+            cluster.simulated(node).oldCommandsEnded = CompletableFuture.completedFuture(true);
+        }
         assertThat(firstBlock()).isEqualTo(OLD);
     }
 
@@ -78,7 +85,8 @@ class ElectionTest extends SimulatedClusterFixture {
     void withoutAQuorumAGroupFirstElectsAndThenSaysSo() throws IOException {
         cluster.stopAbruptly(List.of(leader, third));
         cluster.advanceUntil("an election", () -> cluster.roleOf(follower, "disk") == Role.ELECTING);
-        assertThat(cluster.advanceUntil("the verdict", () -> cluster.roleOf(follower, "disk") == Role.NO_QUORUM)).isEqualTo(cluster.optionsOf(follower).patience());
+        assertThat(cluster.advanceUntil("the verdict", () -> cluster.roleOf(follower, "disk") == Role.NO_QUORUM))
+                .isEqualTo(cluster.optionsOf(follower).patience());
         assertThat(cluster.volumeOn(follower, "disk").isReady()).isFalse();
 
         cluster.start(third);
@@ -88,13 +96,17 @@ class ElectionTest extends SimulatedClusterFixture {
     @Test
     void aLeaderThatStopsPassesTheLeadOnWithoutAnElectionTimeout() throws IOException {
         cluster.stop(leader);
-        assertThat(cluster.advanceUntil("a successor", () -> Stream.of(follower, third).anyMatch(node -> cluster.roleOf(node, "disk") == Role.LEADER))).isLessThan(SimulatedCluster.ELECTION_TIMEOUT);
+        assertThat(cluster.advanceUntil(
+                        "a successor",
+                        () -> Stream.of(follower, third).anyMatch(node -> cluster.roleOf(node, "disk") == Role.LEADER)))
+                .isLessThan(SimulatedCluster.ELECTION_TIMEOUT);
     }
 
     @Test
     void theLeadMovesToTheNodeThatHostsCanReachOnceThatHasLasted() {
         cluster.simulated(third).hosts.put(group, 1);
-        assertThat(cluster.advanceUntil("the move", () -> cluster.roleOf(third, "disk") == Role.LEADER)).isGreaterThan(cluster.optionsOf(leader).patience());
+        assertThat(cluster.advanceUntil("the move", () -> cluster.roleOf(third, "disk") == Role.LEADER))
+                .isGreaterThan(cluster.optionsOf(leader).patience());
     }
 
     @Test

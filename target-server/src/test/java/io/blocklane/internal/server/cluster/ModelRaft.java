@@ -1,50 +1,40 @@
 package io.blocklane.internal.server.cluster;
-import java.util.Optional;
-import java.util.NavigableMap;
-import java.util.Map;
-import java.util.function.BiPredicate;
-import io.blocklane.internal.server.common.Clock;
-import io.blocklane.internal.server.cluster.raft.RaftMember;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.TreeMap;
-import java.time.Duration;
-import io.blocklane.internal.server.cluster.raft.ElectionGuard;
-import io.blocklane.internal.server.cluster.raft.LogFailedException;
-import io.blocklane.internal.server.cluster.raft.ApplyFailedException;
-import io.blocklane.internal.server.cluster.raft.RaftState;
-import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
-import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.cluster.raft.LogConsumer;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Predicate;
-import java.io.File;
-import org.apache.ratis.server.raftlog.segmented.SegmentedRaftLogOutputStream;
-import org.apache.ratis.proto.RaftProtos.StateMachineLogEntryProto;
-import org.apache.ratis.proto.RaftProtos.RaftPeerProto;
-import org.apache.ratis.proto.RaftProtos.RaftConfigurationProto;
 
-import io.blocklane.internal.server.cluster.node.Failures;
+import io.blocklane.internal.server.cluster.raft.ApplyFailedException;
+import io.blocklane.internal.server.cluster.raft.ElectionGuard;
+import io.blocklane.internal.server.cluster.raft.LogConsumer;
+import io.blocklane.internal.server.cluster.raft.LogFailedException;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import io.blocklane.internal.server.cluster.raft.RaftState;
+import io.blocklane.internal.server.common.Clock;
+import io.blocklane.internal.server.volume.Volume;
+import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
-import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
-import java.util.Comparator;
+import java.time.Duration;
 import java.util.List;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BiPredicate;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.proto.RaftProtos.RaftConfigurationProto;
+import org.apache.ratis.proto.RaftProtos.RaftPeerProto;
+import org.apache.ratis.proto.RaftProtos.StateMachineLogEntryProto;
 import org.apache.ratis.server.RaftServerConfigKeys.Log.CorruptionPolicy;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.server.raftlog.segmented.LogSegment;
 import org.apache.ratis.server.raftlog.segmented.LogSegmentPath;
-import org.apache.ratis.server.raftlog.segmented.SegmentedRaftLogFormat;
-import org.apache.ratis.thirdparty.com.google.protobuf.CodedOutputStream;
+import org.apache.ratis.server.raftlog.segmented.SegmentedRaftLogOutputStream;
+import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 import org.apache.ratis.util.SizeInBytes;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Stands in for Ratis, with Raft's rules and none of its messages: an entry reaches every reachable follower within the
@@ -77,10 +67,14 @@ final class ModelRaft {
     }
 
     Optional<Member> member(String node, int group) {
-        return members.stream().filter(member -> member.node.equals(node) && member.group == group).findAny();
+        return members.stream()
+                .filter(member -> member.node.equals(node) && member.group == group)
+                .findAny();
     }
 
-    void tick() { members.stream().filter(member -> member.reaches(member)).forEach(Member::tick); }
+    void tick() {
+        members.stream().filter(member -> member.reaches(member)).forEach(Member::tick);
+    }
 
     final class Member implements RaftMember {
         // Faults that a test can set. They last until the member leaves.
@@ -109,25 +103,41 @@ final class ModelRaft {
             guard = new ElectionGuard(replica.raftState());
             term = replica.raftState().vote().term();
             for (Path segment : segments()) {
-                LogSegment.readSegmentFile(segment.toFile(), LogSegmentPath.matchLogSegment(segment).getStartEnd(), SizeInBytes.valueOf(MAX_ENTRY_BYTES), CorruptionPolicy.EXCEPTION, null, entry -> log.put(entry.getIndex(), entry));
+                LogSegment.readSegmentFile(
+                        segment.toFile(),
+                        LogSegmentPath.matchLogSegment(segment).getStartEnd(),
+                        SizeInBytes.valueOf(MAX_ENTRY_BYTES),
+                        CorruptionPolicy.EXCEPTION,
+                        null,
+                        entry -> log.put(entry.getIndex(), entry));
             }
             synced = lastEntry().getIndex();
         }
 
         private List<Path> segments() throws IOException {
             try (Stream<Path> files = Files.list(replica.logFiles().folder())) {
-                return files.filter(file -> file.getFileName().toString().startsWith("log_")).toList();
+                return files.filter(file -> file.getFileName().toString().startsWith("log_"))
+                        .toList();
             }
         }
 
-        private boolean reaches(Member other) { return other.group == group && fault == null && other.fault == null && connected.test(node, other.node); }
+        private boolean reaches(Member other) {
+            return other.group == group && fault == null && other.fault == null && connected.test(node, other.node);
+        }
 
         private List<Member> reachableVoters() {
-            return members.stream().filter(this::reaches).filter(other -> voters().stream().anyMatch(set -> set.contains(other.node))).toList();
+            return members.stream()
+                    .filter(this::reaches)
+                    .filter(other -> voters().stream().anyMatch(set -> set.contains(other.node)))
+                    .toList();
         }
 
         private boolean isQuorum(List<Member> some) {
-            return voters().stream().allMatch(set -> some.stream().filter(member -> set.contains(member.node)).count() > set.size() / 2);
+            return voters().stream()
+                    .allMatch(set -> some.stream()
+                                    .filter(member -> set.contains(member.node))
+                                    .count()
+                            > set.size() / 2);
         }
 
         private void tick() {
@@ -140,9 +150,14 @@ final class ModelRaft {
         }
 
         private boolean standForElection(Predicate<Member> willing) {
-            List<Member> votes = reachableVoters().stream().filter(willing)
-                    .filter(voter -> lastEntry().compareTo(voter.lastEntry()) >= 0 && voter.guard.mayVoteFor(lastEntry(), voter.lastEntry())).toList();
-            if (lostEntry() != null || !votes.contains(this) || !isQuorum(votes)) { return false; }
+            List<Member> votes = reachableVoters().stream()
+                    .filter(willing)
+                    .filter(voter -> lastEntry().compareTo(voter.lastEntry()) >= 0
+                            && voter.guard.mayVoteFor(lastEntry(), voter.lastEntry()))
+                    .toList();
+            if (lostEntry() != null || !votes.contains(this) || !isQuorum(votes)) {
+                return false;
+            }
             long next = votes.stream().mapToLong(voter -> voter.term).max().orElseThrow() + 1;
             votes.forEach(voter -> voter.follow(next, node));
             leader = true;
@@ -157,7 +172,11 @@ final class ModelRaft {
             electionAt = clock.after(electionTimeout);
             if (leadersTerm > term) {
                 term = leadersTerm;
-                try { replica.raftState().save(new RaftState.Vote(term, candidate)); } catch (IOException e) { fault = e; }
+                try {
+                    replica.raftState().save(new RaftState.Vote(term, candidate));
+                } catch (IOException e) {
+                    fault = e;
+                }
             }
         }
 
@@ -177,23 +196,36 @@ final class ModelRaft {
             heardLeaderAt = clock.nanoTime();
             hadQuorumAt = isQuorum(reachable) ? clock.nanoTime() : hadQuorumAt;
             reachable.stream().filter(other -> other != this).forEach(other -> other.receive(this));
-            List<Member> current = reachable.stream().filter(other -> !other.syncHangs && other.lastEntry().equals(lastEntry())).toList();
+            List<Member> current = reachable.stream()
+                    .filter(other -> !other.syncHangs && other.lastEntry().equals(lastEntry()))
+                    .toList();
             current.forEach(member -> member.synced = lastEntry().getIndex());
-            if (syncHangs || !isQuorum(current)) { return false; }
+            if (syncHangs || !isQuorum(current)) {
+                return false;
+            }
             current.forEach(Member::applyAll);
             return fault == null;
         }
 
         private void receive(Member from) {
             follow(from.term, from.node);
-            if (dropsEntries) { return; }
-            log.tailMap(Math.max(from.logStart(), replica.applied().index() + 1)).values().removeIf(entry -> !entry.equals(from.log.get(entry.getIndex())));
-            if (lastEntry().getIndex() + 1 >= from.logStart()) { log.putAll(from.log.tailMap(lastEntry().getIndex(), false)); }
+            if (dropsEntries) {
+                return;
+            }
+            log.tailMap(Math.max(from.logStart(), replica.applied().index() + 1))
+                    .values()
+                    .removeIf(entry -> !entry.equals(from.log.get(entry.getIndex())));
+            if (lastEntry().getIndex() + 1 >= from.logStart()) {
+                log.putAll(from.log.tailMap(lastEntry().getIndex(), false));
+            }
         }
 
         private void applyAll() {
-            if (holdsBackApply) { return; }
-            for (LogEntryProto entry : List.copyOf(log.tailMap(replica.applied().index(), false).values())) {
+            if (holdsBackApply) {
+                return;
+            }
+            for (LogEntryProto entry :
+                    List.copyOf(log.tailMap(replica.applied().index(), false).values())) {
                 try {
                     replica.apply(entry);
                 } catch (IOException e) {
@@ -205,85 +237,171 @@ final class ModelRaft {
         }
 
         private RaftConfigurationProto configuration() {
-            return log.descendingMap().values().stream().filter(LogEntryProto::hasConfigurationEntry).map(LogEntryProto::getConfigurationEntry).findFirst()
+            return log.descendingMap().values().stream()
+                    .filter(LogEntryProto::hasConfigurationEntry)
+                    .map(LogEntryProto::getConfigurationEntry)
+                    .findFirst()
                     .orElseGet(() -> configurationOf(replica.applied().voters()));
         }
 
         private static RaftConfigurationProto configurationOf(Map<String, String> addresses) {
             RaftConfigurationProto.Builder voters = RaftConfigurationProto.newBuilder();
-            new TreeMap<>(addresses).forEach((name, address) -> voters.addPeers(RaftPeerProto.newBuilder().setId(ByteString.copyFromUtf8(name)).setAddress(address + ":1")));
+            new TreeMap<>(addresses)
+                    .forEach((name, address) -> voters.addPeers(RaftPeerProto.newBuilder()
+                            .setId(ByteString.copyFromUtf8(name))
+                            .setAddress(address + ":1")));
             return voters.build();
         }
 
         private static CompletableFuture<?> outcome(boolean done) {
-            return done ? CompletableFuture.completedFuture(true) : CompletableFuture.failedFuture(new IOException("no quorum"));
+            return done
+                    ? CompletableFuture.completedFuture(true)
+                    : CompletableFuture.failedFuture(new IOException("no quorum"));
         }
 
-        @Override public long term() { return term; }
+        @Override
+        public long term() {
+            return term;
+        }
 
-        @Override public boolean isLeader() { return leader && fault == null; }
+        @Override
+        public boolean isLeader() {
+            return leader && fault == null;
+        }
 
-        @Override public boolean isReadyLeader() { return isLeader() && replica.applied().term() == term; }
+        @Override
+        public boolean isReadyLeader() {
+            return isLeader() && replica.applied().term() == term;
+        }
 
-        @Override public List<List<String>> voters() {
+        @Override
+        public List<List<String>> voters() {
             RaftConfigurationProto voters = configuration();
-            return Stream.of(voters.getPeersList(), voters.getOldPeersList()).filter(set -> !set.isEmpty()).map(set -> set.stream().map(peer -> peer.getId().toStringUtf8()).toList()).toList();
+            return Stream.of(voters.getPeersList(), voters.getOldPeersList())
+                    .filter(set -> !set.isEmpty())
+                    .map(set -> set.stream()
+                            .map(peer -> peer.getId().toStringUtf8())
+                            .toList())
+                    .toList();
         }
 
-        @Override public CompletableFuture<?> propose(ByteString entry) {
-            return outcome(isLeader() && append(LogEntryProto.newBuilder().setStateMachineLogEntry(StateMachineLogEntryProto.newBuilder().setLogData(entry))));
+        @Override
+        public CompletableFuture<?> propose(ByteString entry) {
+            return outcome(isLeader()
+                    && append(LogEntryProto.newBuilder()
+                            .setStateMachineLogEntry(
+                                    StateMachineLogEntryProto.newBuilder().setLogData(entry))));
         }
 
-        @Override public CompletableFuture<?> transferLeadership(String successor, Duration timeout) {
+        @Override
+        public CompletableFuture<?> transferLeadership(String successor, Duration timeout) {
             if (successor == null) {
                 leader = false;
                 electionAt = clock.after(electionTimeout.multipliedBy(2));
                 return outcome(true);
             }
-            return outcome(member(successor, group).filter(this::reaches).filter(next -> next.standForElection(voter -> true)).isPresent());
+            return outcome(member(successor, group)
+                    .filter(this::reaches)
+                    .filter(next -> next.standForElection(voter -> true))
+                    .isPresent());
         }
 
-        @Override public CompletableFuture<?> changeVoters(Map<String, String> addresses) {
+        @Override
+        public CompletableFuture<?> changeVoters(Map<String, String> addresses) {
             RaftConfigurationProto next = configurationOf(addresses);
-            RaftConfigurationProto joint = next.toBuilder().addAllOldPeers(configuration().getPeersList()).build();
-            return outcome(append(LogEntryProto.newBuilder().setConfigurationEntry(joint)) && append(LogEntryProto.newBuilder().setConfigurationEntry(next)));
+            RaftConfigurationProto joint = next.toBuilder()
+                    .addAllOldPeers(configuration().getPeersList())
+                    .build();
+            return outcome(append(LogEntryProto.newBuilder().setConfigurationEntry(joint))
+                    && append(LogEntryProto.newBuilder().setConfigurationEntry(next)));
         }
 
-        @Override public TermIndex lostEntry() { return guard.lostEntry(lastEntry()); }
+        @Override
+        public TermIndex lostEntry() {
+            return guard.lostEntry(lastEntry());
+        }
 
         /** An election here asks the guard itself. */
-        @Override public void limitElections() {}
+        @Override
+        public void limitElections() {}
 
-        @Override public long logStart() { return log.isEmpty() ? lastEntry().getIndex() + 1 : log.firstKey(); }
-
-        @Override public TermIndex lastEntry() { return log.isEmpty() ? replica.applied().entry() : TermIndex.valueOf(log.lastEntry().getValue()); }
-
-        @Override public long syncedIndex() { return synced; }
-
-        @Override public void saveLogEnd() throws IOException {
-            if (log.containsKey(synced)) { replica.raftState().raiseLogEnd(TermIndex.valueOf(log.get(synced))); }
+        @Override
+        public long logStart() {
+            return log.isEmpty() ? lastEntry().getIndex() + 1 : log.firstKey();
         }
 
-        @Override public long appliedBytes() { return appliedBytes; }
+        @Override
+        public TermIndex lastEntry() {
+            return log.isEmpty()
+                    ? replica.applied().entry()
+                    : TermIndex.valueOf(log.lastEntry().getValue());
+        }
 
-        @Override public List<LogEntryProto> entriesAfter(long index) { return List.copyOf(log.tailMap(index, false).values()); }
+        @Override
+        public long syncedIndex() {
+            return synced;
+        }
 
-        @Override public void purgeBefore(long index) { log.headMap(index).clear(); }
+        @Override
+        public void saveLogEnd() throws IOException {
+            if (log.containsKey(synced)) {
+                replica.raftState().raiseLogEnd(TermIndex.valueOf(log.get(synced)));
+            }
+        }
 
-        @Override public IOException fault() { return fault; }
+        @Override
+        public long appliedBytes() {
+            return appliedBytes;
+        }
 
-        @Override public Optional<LogFailedException> logFailure() { return Optional.empty(); }
+        @Override
+        public List<LogEntryProto> entriesAfter(long index) {
+            return List.copyOf(log.tailMap(index, false).values());
+        }
 
-        @Override public void abort(String cause) { fault = new IOException(cause); }
+        @Override
+        public void purgeBefore(long index) {
+            log.headMap(index).clear();
+        }
 
-        @Override public void leave() throws IOException {
+        @Override
+        public IOException fault() {
+            return fault;
+        }
+
+        @Override
+        public Optional<LogFailedException> logFailure() {
+            return Optional.empty();
+        }
+
+        @Override
+        public void abort(String cause) {
+            fault = new IOException(cause);
+        }
+
+        @Override
+        public void leave() throws IOException {
             members.remove(this);
             leader = false;
-            for (Path segment : segments()) { Files.delete(segment); }
-            if (log.isEmpty()) { return; }
-            File file = replica.logFiles().folder().resolve("log_inprogress_" + log.firstKey()).toFile();
-            try (SegmentedRaftLogOutputStream out = new SegmentedRaftLogOutputStream(file, false, Integer.MAX_VALUE, Volume.PHYSICAL_BLOCK, ByteBuffer.allocateDirect(MAX_ENTRY_BYTES))) {
-                for (LogEntryProto entry : log.values()) { out.write(entry); }
+            for (Path segment : segments()) {
+                Files.delete(segment);
+            }
+            if (log.isEmpty()) {
+                return;
+            }
+            File file = replica.logFiles()
+                    .folder()
+                    .resolve("log_inprogress_" + log.firstKey())
+                    .toFile();
+            try (SegmentedRaftLogOutputStream out = new SegmentedRaftLogOutputStream(
+                    file,
+                    false,
+                    Integer.MAX_VALUE,
+                    Volume.PHYSICAL_BLOCK,
+                    ByteBuffer.allocateDirect(MAX_ENTRY_BYTES))) {
+                for (LogEntryProto entry : log.values()) {
+                    out.write(entry);
+                }
             }
         }
     }

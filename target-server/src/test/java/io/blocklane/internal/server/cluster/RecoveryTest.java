@@ -1,21 +1,23 @@
 package io.blocklane.internal.server.cluster;
-import io.blocklane.internal.server.catalog.ClusterMap;
-import org.junit.jupiter.api.Test;
-import io.blocklane.internal.server.catalog.ClusterChanges;
-import org.junit.jupiter.params.provider.ValueSource;
-import io.blocklane.internal.server.cluster.replica.ReplicaSalvage;
-import java.time.Duration;
-import org.apache.ratis.util.FileUtils;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import java.util.List;
-import java.nio.file.Files;
-import io.blocklane.internal.server.volume.Replication;
-import java.nio.file.Path;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.io.IOException;
-import io.blocklane.internal.server.cluster.membership.Feature;
 
+import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.server.catalog.ClusterChanges;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.cluster.membership.Feature;
+import io.blocklane.internal.server.cluster.replica.ReplicaSalvage;
+import io.blocklane.internal.server.volume.Replication;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.apache.ratis.util.FileUtils;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Replicas whose files are damaged or gone, and groups that lose their quorum for good. */
 class RecoveryTest extends SimulatedClusterFixture {
@@ -41,7 +43,9 @@ class RecoveryTest extends SimulatedClusterFixture {
         Files.delete(cluster.folderOf(follower, ClusterMap.CATALOG_GROUP).resolve("metadata/CURRENT"));
         cluster.start(follower);
 
-        cluster.advanceUntil("the catalog", () -> cluster.node(follower).catalog().state().volumes().containsKey("disk"));
+        cluster.advanceUntil(
+                "the catalog",
+                () -> cluster.node(follower).catalog().state().volumes().containsKey("disk"));
         cluster.assertReplicasAreEqual();
     }
 
@@ -86,7 +90,9 @@ class RecoveryTest extends SimulatedClusterFixture {
         cluster.stopAbruptly(SimulatedCluster.FOUNDERS);
         Files.delete(cluster.folderOf(leader, group).resolve("slots/0000"));
         ReplicaSalvage.acceptLoss(cluster.optionsOf(leader), group);
-        for (String node : SimulatedCluster.FOUNDERS) { cluster.start(node); }
+        for (String node : SimulatedCluster.FOUNDERS) {
+            cluster.start(node);
+        }
 
         cluster.assertReplicasAreEqual();
         assertThat(firstBlock()).isEqualTo(OLD);
@@ -105,7 +111,9 @@ class RecoveryTest extends SimulatedClusterFixture {
         cluster.stop(holder);
         ReplicaSalvage.acceptLoss(cluster.optionsOf(holder), solo);
         cluster.start(holder);
-        cluster.advanceUntil("a catalog without the volume", () -> !cluster.catalog().volumes().containsKey("solo"));
+        cluster.advanceUntil(
+                "a catalog without the volume",
+                () -> !cluster.catalog().volumes().containsKey("solo"));
         cluster.awaitWhole();
     }
 
@@ -117,7 +125,8 @@ class RecoveryTest extends SimulatedClusterFixture {
         cluster.clock.sleep(Duration.ofSeconds(30));
 
         assertThat(cluster.raft.member(third, ClusterMap.CATALOG_GROUP)).isEmpty();
-        assertThat(cluster.view(third, ClusterMap.CATALOG_GROUP, third).fault()).contains("does not have the data directory that it joined with");
+        assertThat(cluster.view(third, ClusterMap.CATALOG_GROUP, third).fault())
+                .contains("does not have the data directory that it joined with");
     }
 
     @Test
@@ -145,7 +154,8 @@ class RecoveryTest extends SimulatedClusterFixture {
 
     @Test
     void aNodeThatIsUpCannotBeRemovedByForce() {
-        assertThatThrownBy(() -> removeByForce(follower, ClusterChanges.Loss.NODES)).hasMessageContaining("is up");
+        assertThatThrownBy(() -> removeByForce(follower, ClusterChanges.Loss.NODES))
+                .hasMessageContaining("is up");
     }
 
     @Test

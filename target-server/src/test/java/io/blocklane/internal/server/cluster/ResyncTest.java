@@ -1,19 +1,22 @@
 package io.blocklane.internal.server.cluster;
-import io.blocklane.internal.server.catalog.VolumeChanges;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.util.ArrayList;
-import java.time.Duration;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.util.SplittableRandom;
-import java.util.List;
-import java.nio.file.Files;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.blocklane.internal.server.volume.BlockingIo;
-import io.blocklane.internal.server.store.Store;
-import java.nio.ByteBuffer;
-import java.io.IOException;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.api.Verification;
+import io.blocklane.internal.server.catalog.VolumeChanges;
+import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.volume.BlockingIo;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Replicas that are behind, wrong or new become equal to the others. */
 class ResyncTest extends SimulatedClusterFixture {
@@ -33,7 +36,9 @@ class ResyncTest extends SimulatedClusterFixture {
 
     @Test
     void afterALongAbsenceOnlyWhatChangedIsCopied() throws IOException {
-        for (int mib = 0; mib < 4; mib++) { cluster.write("disk", (long) mib * MIB, SimulatedCluster.noise(mib, MIB)); }
+        for (int mib = 0; mib < 4; mib++) {
+            cluster.write("disk", (long) mib * MIB, SimulatedCluster.noise(mib, MIB));
+        }
         cluster.awaitWhole();
         cluster.stop(follower);
         cluster.write("disk", 2 * MIB, NEW);
@@ -69,14 +74,18 @@ class ResyncTest extends SimulatedClusterFixture {
             String volume = volumes.get(random.nextInt(volumes.size()));
             String snapshot = snapshots.isEmpty() ? null : snapshots.get(random.nextInt(snapshots.size()));
             // The same few blocks, so that histories overlap.
-            cluster.write(volume, 512L * random.nextInt(128), SimulatedCluster.noise(random.nextLong(), 512 * random.nextInt(1, 32)));
+            cluster.write(
+                    volume,
+                    512L * random.nextInt(128),
+                    SimulatedCluster.noise(random.nextLong(), 512 * random.nextInt(1, 32)));
             cluster.discard(volume, 512L * random.nextInt(128), 512 * random.nextInt(1, 32));
             switch (random.nextInt(snapshot == null ? 3 : 8)) {
                 case 0, 1 -> {
                     snapshots.add(volume + "@s" + ++names);
                     cluster.snapshot(volume + "@s" + names);
                 }
-                case 2 -> cluster.apply(new VolumeChanges.Resize(volume, (long) BLOCK * random.nextInt(32, 2048), true));
+                case 2 ->
+                    cluster.apply(new VolumeChanges.Resize(volume, (long) BLOCK * random.nextInt(32, 2048), true));
                 case 3, 4 -> {
                     volumes.add("v" + ++names);
                     cluster.clone("v" + names, snapshot);
@@ -103,7 +112,8 @@ class ResyncTest extends SimulatedClusterFixture {
         deaf.dropsEntries = true;
         cluster.write("disk", 0, NEW);
 
-        cluster.advanceUntil("a degraded group", () -> cluster.view(leader, group).state() == ClusterView.GroupState.DEGRADED);
+        cluster.advanceUntil(
+                "a degraded group", () -> cluster.view(leader, group).state() == ClusterView.GroupState.DEGRADED);
         assertThat(cluster.view(leader, group, follower).shortfall()).isEqualTo(ClusterView.Shortfall.BEHIND);
         cluster.assertReplicasAreEqual();
         assertThat(memberOn(follower)).isNotSameAs(deaf);
@@ -113,20 +123,26 @@ class ResyncTest extends SimulatedClusterFixture {
     void aReplicaWithOtherContentIsOutvotedAndRepaired() throws IOException {
         long id = cluster.catalog().volume("disk").id();
         cluster.stop(follower);
-        try (Store store = Store.open(cluster.folderOf(follower, group), cluster.optionsOf(follower).store())) {
+        try (Store store = Store.open(
+                cluster.folderOf(follower, group), cluster.optionsOf(follower).store())) {
             new BlockingIo(store.find(id).orElseThrow(), BLOCK).write(0, ByteBuffer.wrap(NEW));
         }
         cluster.start(follower);
         cluster.awaitWhole();
 
-        assertThat(cluster.node(leader).queries().verify().groups()).filteredOn(digests -> digests.id() == group).singleElement().matches(Verification.GroupDigests::differs);
+        assertThat(cluster.node(leader).queries().verify().groups())
+                .filteredOn(digests -> digests.id() == group)
+                .singleElement()
+                .matches(Verification.GroupDigests::differs);
         cluster.assertReplicasAreEqual();
         assertThat(firstBlock()).isEqualTo(OLD);
     }
 
     @Test
     void aNewNodeIsFilledAtTheSetRateAndADrainedOneLosesItsReplicaOnlyThen() throws IOException {
-        for (int mib = 0; mib < 8; mib++) { cluster.write("disk", (long) mib * MIB, SimulatedCluster.noise(mib, MIB)); }
+        for (int mib = 0; mib < 8; mib++) {
+            cluster.write("disk", (long) mib * MIB, SimulatedCluster.noise(mib, MIB));
+        }
         cluster.node(third).nodes().add("n4", SimulatedCluster.address("n4"), null);
         cluster.start("n4");
         cluster.advanceUntil("the new node", () -> cluster.catalog().cluster().isActive("n4"));
@@ -134,9 +150,11 @@ class ResyncTest extends SimulatedClusterFixture {
         cluster.node(third).nodes().drain(leader, true);
         cluster.advanceUntil("the deletion", () -> !Files.exists(cluster.folderOf(leader, group)));
 
-        assertThat(Duration.ofNanos(cluster.clock.nanoTime() - start)).isGreaterThan(Duration.ofSeconds(8 * MIB / SimulatedCluster.FILL_RATE));
+        assertThat(Duration.ofNanos(cluster.clock.nanoTime() - start))
+                .isGreaterThan(Duration.ofSeconds(8 * MIB / SimulatedCluster.FILL_RATE));
         assertThat(bytesCopiedTo("n4")).isEqualTo(8 * MIB);
-        assertThat(cluster.catalog().cluster().group(group).orElseThrow().holders()).containsExactlyInAnyOrder(follower, third, "n4");
+        assertThat(cluster.catalog().cluster().group(group).orElseThrow().holders())
+                .containsExactlyInAnyOrder(follower, third, "n4");
         cluster.assertReplicasAreEqual();
         assertThat(cluster.read("disk", 7 * MIB, MIB)).isEqualTo(SimulatedCluster.noise(7, MIB));
     }

@@ -1,42 +1,45 @@
 package io.blocklane.internal.server.cluster;
-import java.util.List;
-import io.blocklane.internal.server.catalog.CatalogChange;
-import java.util.concurrent.CompletableFuture;
-import java.util.stream.Collectors;
-import java.util.HashMap;
-import java.time.Duration;
-import io.blocklane.internal.server.volume.VolumeIo;
-import io.blocklane.internal.server.volume.Replication;
-import java.nio.file.Path;
-import java.util.function.BiConsumer;
-import java.util.stream.Stream;
-import io.blocklane.internal.server.cluster.node.NodeOptions;
-import io.blocklane.internal.server.cluster.raft.LogConsumer;
-import io.blocklane.internal.server.catalog.CatalogState;
-import java.util.function.Supplier;
-import io.blocklane.internal.server.store.StoreOptions;
-import io.blocklane.internal.server.cluster.raft.RaftMember;
-import java.util.function.BooleanSupplier;
-import java.util.SplittableRandom;
-import io.blocklane.internal.server.volume.Volume;
-import java.util.TreeMap;
-import java.util.Optional;
-import io.blocklane.internal.server.catalog.VolumeChanges;
-import io.blocklane.internal.server.catalog.Placement;
-import java.util.Map;
-import java.util.HashSet;
-import io.blocklane.internal.server.cluster.node.UnansweredException;
-import io.blocklane.internal.server.catalog.Catalog;
-import static org.assertj.core.api.Assertions.assertThat;
-import io.blocklane.internal.server.cluster.rpc.PeerTransport;
-import java.util.Set;
-import io.blocklane.internal.server.volume.BlockingIo;
-import java.nio.ByteBuffer;
-import java.io.IOException;
-import java.util.function.Predicate;
-import io.blocklane.internal.server.cluster.node.RefusedException;
-import io.blocklane.internal.server.cluster.rpc.Request;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.api.Verification;
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.CatalogChange;
+import io.blocklane.internal.server.catalog.CatalogState;
+import io.blocklane.internal.server.catalog.Placement;
+import io.blocklane.internal.server.catalog.VolumeChanges;
+import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.cluster.node.RefusedException;
+import io.blocklane.internal.server.cluster.node.UnansweredException;
+import io.blocklane.internal.server.cluster.raft.LogConsumer;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import io.blocklane.internal.server.cluster.rpc.PeerTransport;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.store.StoreOptions;
+import io.blocklane.internal.server.volume.BlockingIo;
+import io.blocklane.internal.server.volume.Replication;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Whole nodes, with real stores, in the test's thread and on a {@link SteppedClock}. Only Ratis and the network are
@@ -72,52 +75,90 @@ final class SimulatedCluster implements AutoCloseable {
         private Request.Handler handler;
         private Predicate<String> isRemoved;
 
-        private SimulatedNode(String name) { this.name = name; }
+        private SimulatedNode(String name) {
+            this.name = name;
+        }
 
-        @Override public String clusterId() { return "0123abcd"; }
+        @Override
+        public String clusterId() {
+            return "0123abcd";
+        }
 
-        @Override public PeerTransport peers() { return this; }
+        @Override
+        public PeerTransport peers() {
+            return this;
+        }
 
-        @Override public void listen(Request.Handler requests, Predicate<String> removed, BiConsumer<String, String> refusals) {
+        @Override
+        public void listen(Request.Handler requests, Predicate<String> removed, BiConsumer<String, String> refusals) {
             handler = requests;
             isRemoved = removed;
         }
 
-        @Override public RaftMember join(int group, LogConsumer replica) throws IOException { return raft.join(name, group, replica); }
+        @Override
+        public RaftMember join(int group, LogConsumer replica) throws IOException {
+            return raft.join(name, group, replica);
+        }
 
-        @Override public <R> R call(String node, String address, Request<R> request, Duration timeout) throws IOException {
-            if (!areConnected(name, node)) { throw new UnansweredException("no answer"); }
-            if (running.get(node).isRemoved.test(name)) { throw new RefusedException("it was removed from the cluster"); }
+        @Override
+        public <R> R call(String node, String address, Request<R> request, Duration timeout) throws IOException {
+            if (!areConnected(name, node)) {
+                throw new UnansweredException("no answer");
+            }
+            if (running.get(node).isRemoved.test(name)) {
+                throw new RefusedException("it was removed from the cluster");
+            }
             return running.get(node).handler.serve(request);
         }
 
-        @Override public void reconnect(String node) {}
+        @Override
+        public void reconnect(String node) {}
 
-        @Override public void disconnect(String node) {}
+        @Override
+        public void disconnect(String node) {}
 
-        @Override public void close() {}
+        @Override
+        public void close() {}
 
-        @Override public CompletableFuture<?> takeOver(int group) { return oldCommandsEnded; }
+        @Override
+        public CompletableFuture<?> takeOver(int group) {
+            return oldCommandsEnded;
+        }
 
-        @Override public void leaderChanged(int group) {}
+        @Override
+        public void leaderChanged(int group) {}
 
-        @Override public String answer(long volume, String question) { throw new UnsupportedOperationException(); }
+        @Override
+        public String answer(long volume, String question) {
+            throw new UnsupportedOperationException();
+        }
 
-        @Override public void hear(long volume, String news) {}
+        @Override
+        public void hear(long volume, String news) {}
 
-        @Override public Map<Integer, Integer> hostCounts() { return Map.copyOf(hosts); }
+        @Override
+        public Map<Integer, Integer> hostCounts() {
+            return Map.copyOf(hosts);
+        }
 
-        @Override public Optional<String> userOf(long volume) { return Optional.empty(); }
+        @Override
+        public Optional<String> userOf(long volume) {
+            return Optional.empty();
+        }
     }
 
     SimulatedCluster(Path folder) throws IOException {
         this.folder = folder;
         clock.onTick(raft::tick);
-        for (String name : FOUNDERS) { start(name); }
+        for (String name : FOUNDERS) {
+            start(name);
+        }
         awaitWhole();
     }
 
-    static String address(String node) { return "192.0.2." + node.substring(1); }
+    static String address(String node) {
+        return "192.0.2." + node.substring(1);
+    }
 
     static byte[] noise(long seed, int length) {
         byte[] bytes = new byte[length];
@@ -128,11 +169,21 @@ final class SimulatedCluster implements AutoCloseable {
     // Nodes and the network.
 
     NodeOptions optionsOf(String node) {
-        return new NodeOptions(node, address(node), FOUNDERS.stream().collect(Collectors.toMap(name -> name, SimulatedCluster::address)), 1, ELECTION_TIMEOUT, LOG_BYTES, FILL_RATE,
-                folder.resolve(node), new StoreOptions(1 << 20, 1 << 20, 1, Duration.ZERO));
+        return new NodeOptions(
+                node,
+                address(node),
+                FOUNDERS.stream().collect(Collectors.toMap(name -> name, SimulatedCluster::address)),
+                1,
+                ELECTION_TIMEOUT,
+                LOG_BYTES,
+                FILL_RATE,
+                folder.resolve(node),
+                new StoreOptions(1 << 20, 1 << 20, 1, Duration.ZERO));
     }
 
-    Path folderOf(String node, int group) { return optionsOf(node).directoryOf(group); }
+    Path folderOf(String node, int group) {
+        return optionsOf(node).directoryOf(group);
+    }
 
     void start(String name) throws IOException {
         SimulatedNode node = new SimulatedNode(name);
@@ -149,29 +200,49 @@ final class SimulatedCluster implements AutoCloseable {
     /** Stops nodes as if all at once: none hears of another's stop, and none passes the lead on. */
     void stopAbruptly(List<String> names) throws IOException {
         isolated.addAll(names);
-        for (String name : names) { stop(name); }
+        for (String name : names) {
+            stop(name);
+        }
         names.forEach(isolated::remove);
     }
 
-    void setFrozen(String name, boolean frozen) { running.get(name).threads.frozen = frozen; }
+    void setFrozen(String name, boolean frozen) {
+        running.get(name).threads.frozen = frozen;
+    }
 
-    void isolate(String name) { isolated.add(name); }
+    void isolate(String name) {
+        isolated.add(name);
+    }
 
-    void healNetwork() { isolated.clear(); }
+    void healNetwork() {
+        isolated.clear();
+    }
 
     private boolean areConnected(String one, String other) {
-        return Stream.of(one, other).allMatch(name -> running.containsKey(name) && !running.get(name).threads.frozen && (one.equals(other) || !isolated.contains(name)));
+        return Stream.of(one, other)
+                .allMatch(name -> running.containsKey(name)
+                        && !running.get(name).threads.frozen
+                        && (one.equals(other) || !isolated.contains(name)));
     }
 
-    SimulatedNode simulated(String name) { return running.get(name); }
+    SimulatedNode simulated(String name) {
+        return running.get(name);
+    }
 
-    Cluster node(String name) { return running.get(name).cluster; }
+    Cluster node(String name) {
+        return running.get(name).cluster;
+    }
 
     private Cluster anyNode() {
-        return node(running.keySet().stream().filter(name -> areConnected(name, name) && !isolated.contains(name)).findFirst().orElseThrow());
+        return node(running.keySet().stream()
+                .filter(name -> areConnected(name, name) && !isolated.contains(name))
+                .findFirst()
+                .orElseThrow());
     }
 
-    static List<String> othersThan(String node) { return FOUNDERS.stream().filter(name -> !name.equals(node)).toList(); }
+    static List<String> othersThan(String node) {
+        return FOUNDERS.stream().filter(name -> !name.equals(node)).toList();
+    }
 
     // Time.
 
@@ -179,7 +250,9 @@ final class SimulatedCluster implements AutoCloseable {
     Duration advanceUntil(String what, BooleanSupplier condition) {
         long start = clock.nanoTime();
         while (!condition.getAsBoolean()) {
-            assertThat(Duration.ofNanos(clock.nanoTime() - start)).as(() -> "the wait for " + what + ", in " + anyNode().view()).isLessThan(LONGEST_WAIT);
+            assertThat(Duration.ofNanos(clock.nanoTime() - start))
+                    .as(() -> "the wait for " + what + ", in " + anyNode().view())
+                    .isLessThan(LONGEST_WAIT);
             clock.sleep(SteppedClock.TICK);
         }
         return Duration.ofNanos(clock.nanoTime() - start);
@@ -188,8 +261,12 @@ final class SimulatedCluster implements AutoCloseable {
     void awaitWhole() {
         // The nodes' reports have to be newer than whatever the test has just done.
         clock.sleep(ELECTION_TIMEOUT);
-        advanceUntil("a whole cluster", () -> running.values().stream().flatMap(node -> node.cluster.view().groups().stream())
-                .allMatch(group -> group.state() == ClusterView.GroupState.OK && group.members().stream().allMatch(member -> member.works() && member.lag() == 0)));
+        advanceUntil(
+                "a whole cluster",
+                () -> running.values().stream()
+                        .flatMap(node -> node.cluster.view().groups().stream())
+                        .allMatch(group -> group.state() == ClusterView.GroupState.OK
+                                && group.members().stream().allMatch(member -> member.works() && member.lag() == 0)));
     }
 
     void assertReplicasAreEqual() throws IOException {
@@ -199,60 +276,105 @@ final class SimulatedCluster implements AutoCloseable {
 
     // Volumes.
 
-    CatalogState catalog() { return anyNode().catalog().state(); }
+    CatalogState catalog() {
+        return anyNode().catalog().state();
+    }
 
-    void apply(CatalogChange change) throws IOException { anyNode().catalog().apply(change); }
+    void apply(CatalogChange change) throws IOException {
+        anyNode().catalog().apply(change);
+    }
 
     /** Returns its group. */
     int createVolume(String name, long size, int replicas) throws IOException {
-        apply(new VolumeChanges.Create(name, Catalog.newWwid(), size, 512, false, null, anyNode().catalog().placement(replicas, null)));
+        apply(new VolumeChanges.Create(
+                name,
+                Catalog.newWwid(),
+                size,
+                512,
+                false,
+                null,
+                anyNode().catalog().placement(replicas, null)));
         awaitWhole();
         return catalog().volume(name).group();
     }
 
-    void snapshot(String name) throws IOException { apply(new VolumeChanges.Snapshot(new TreeMap<>(Map.of(name, Catalog.newWwid())), 0)); }
+    void snapshot(String name) throws IOException {
+        apply(new VolumeChanges.Snapshot(new TreeMap<>(Map.of(name, Catalog.newWwid())), 0));
+    }
 
     void clone(String name, String snapshot) throws IOException {
-        apply(new VolumeChanges.Create(name, Catalog.newWwid(), catalog().volume(snapshot).spec().size(), 512, false, snapshot, Placement.DEFAULT));
+        apply(new VolumeChanges.Create(
+                name,
+                Catalog.newWwid(),
+                catalog().volume(snapshot).spec().size(),
+                512,
+                false,
+                snapshot,
+                Placement.DEFAULT));
     }
 
     ClusterView.GroupView view(String asker, int group) {
-        return node(asker).view().groups().stream().filter(one -> one.number() == group).findAny().orElseThrow();
+        return node(asker).view().groups().stream()
+                .filter(one -> one.number() == group)
+                .findAny()
+                .orElseThrow();
     }
 
     ClusterView.MemberView view(String asker, int group, String member) {
-        return view(asker, group).members().stream().filter(one -> one.node().equals(member)).findAny().orElseThrow();
+        return view(asker, group).members().stream()
+                .filter(one -> one.node().equals(member))
+                .findAny()
+                .orElseThrow();
     }
 
-    Volume volumeOn(String node, String name) { return node(node).catalog().volume(node(node).catalog().state().volume(name)); }
+    Volume volumeOn(String node, String name) {
+        return node(node).catalog().volume(node(node).catalog().state().volume(name));
+    }
 
-    Replication.Role roleOf(String node, String volume) { return volumeOn(node, volume).replication().role(); }
+    Replication.Role roleOf(String node, String volume) {
+        return volumeOn(node, volume).replication().role();
+    }
 
     /** Waits for a leader that the majority can reach. */
     String leaderOf(String volume) {
         Supplier<Optional<String>> leader = () -> running.keySet().stream()
-                .filter(name -> areConnected(name, name) && !isolated.contains(name) && node(name).catalog().state().volumes().containsKey(volume) && roleOf(name, volume) == Replication.Role.LEADER).findAny();
+                .filter(name -> areConnected(name, name)
+                        && !isolated.contains(name)
+                        && node(name).catalog().state().volumes().containsKey(volume)
+                        && roleOf(name, volume) == Replication.Role.LEADER)
+                .findAny();
         advanceUntil("a leader of " + volume, () -> leader.get().isPresent());
         return leader.get().orElseThrow();
     }
 
-    VolumeIo.Status attempt(String node, String volume, VolumeIo.Op op) { return new BlockingIo(volumeOn(node, volume), BLOCK).attempt(op, 0, BLOCK); }
+    VolumeIo.Status attempt(String node, String volume, VolumeIo.Op op) {
+        return new BlockingIo(volumeOn(node, volume), BLOCK).attempt(op, 0, BLOCK);
+    }
 
-    void write(String volume, long offset, byte[] data) throws IOException { new BlockingIo(volumeOn(leaderOf(volume), volume), data.length).write(offset, ByteBuffer.wrap(data)); }
+    void write(String volume, long offset, byte[] data) throws IOException {
+        new BlockingIo(volumeOn(leaderOf(volume), volume), data.length).write(offset, ByteBuffer.wrap(data));
+    }
 
-    void discard(String volume, long offset, int length) throws IOException { new BlockingIo(volumeOn(leaderOf(volume), volume), BLOCK).discard(offset, length); }
+    void discard(String volume, long offset, int length) throws IOException {
+        new BlockingIo(volumeOn(leaderOf(volume), volume), BLOCK).discard(offset, length);
+    }
 
     byte[] read(String volume, long offset, int length) throws IOException {
         byte[] data = new byte[length];
-        new BlockingIo(volumeOn(leaderOf(volume), volume), length).read(offset, length).get(data);
+        new BlockingIo(volumeOn(leaderOf(volume), volume), length)
+                .read(offset, length)
+                .get(data);
         return data;
     }
 
     /** Overwrites the first block until the running nodes have purged every entry that their logs have now. */
     void outrunTheLog(String volume) throws IOException {
         int group = catalog().volume(volume).group();
-        long last = raft.member(leaderOf(volume), group).orElseThrow().lastEntry().getIndex();
-        while (running.keySet().stream().flatMap(name -> raft.member(name, group).stream()).anyMatch(member -> member.logStart() <= last + 1)) {
+        long last =
+                raft.member(leaderOf(volume), group).orElseThrow().lastEntry().getIndex();
+        while (running.keySet().stream()
+                .flatMap(name -> raft.member(name, group).stream())
+                .anyMatch(member -> member.logStart() <= last + 1)) {
             write(volume, 0, noise(clock.nanoTime(), 8 * BLOCK));
             clock.sleep(SteppedClock.TICK.multipliedBy(4));
         }

@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.cluster;
-import org.junit.jupiter.api.BeforeEach;
-import java.time.Duration;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.AfterEach;
-import java.nio.file.Path;
-import java.io.IOException;
 
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Gives each test three simulated nodes, and the volume "disk" on all of them, whose first block is {@link #OLD}. */
 abstract class SimulatedClusterFixture {
@@ -34,11 +34,19 @@ abstract class SimulatedClusterFixture {
     }
 
     @AfterEach
-    void stop() throws IOException { cluster.close(); }
+    void stop() throws IOException {
+        cluster.close();
+    }
 
-    byte[] firstBlock() throws IOException { return cluster.read("disk", 0, BLOCK); }
+    byte[] firstBlock() throws IOException {
+        return cluster.read("disk", 0, BLOCK);
+    }
 
-    ModelRaft.Member memberOn(String node) { return cluster.raft.member(node, group).orElseThrow(); }
+    ModelRaft.Member memberOn(String node) {
+        return cluster.raft.member(node, group).orElseThrow();
+    }
 
-    long bytesCopiedTo(String node) { return cluster.node(node).repairs().copiedBytes().sum(); }
+    long bytesCopiedTo(String node) {
+        return cluster.node(node).repairs().copiedBytes().sum();
+    }
 }

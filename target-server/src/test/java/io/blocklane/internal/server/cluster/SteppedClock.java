@@ -1,22 +1,24 @@
 package io.blocklane.internal.server.cluster;
+
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blocklane.internal.server.cluster.node.NodeThreads;
+import io.blocklane.internal.server.common.Clock;
+import io.blocklane.internal.server.common.SystemClock;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
-import io.blocklane.internal.server.common.Clock;
-import java.util.function.BooleanSupplier;
-import java.util.ArrayList;
-import io.blocklane.internal.server.cluster.node.NodeThreads;
-import java.time.Duration;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
-import java.io.IOException;
-import java.util.concurrent.CompletableFuture;
-import java.util.Queue;
-import java.util.concurrent.Executor;
-
 
 /**
  * A clock that only the test advances, and the threads of all nodes, which are the test's own thread. Where real code
@@ -40,23 +42,44 @@ final class SteppedClock implements Clock {
         private Runnable ticker = () -> {};
         boolean frozen;
 
-        @Override public Executor background() { return background::add; }
+        @Override
+        public Executor background() {
+            return background::add;
+        }
 
-        @Override public Executor serial() { return serial::add; }
+        @Override
+        public Executor serial() {
+            return serial::add;
+        }
 
-        @Override public void start(String name, Worker worker) { idleWorkers.add(worker); }
+        @Override
+        public void start(String name, Worker worker) {
+            idleWorkers.add(worker);
+        }
 
-        @Override public void startTicker(Runnable tick) { ticker = tick; }
+        @Override
+        public void startTicker(Runnable tick) {
+            ticker = tick;
+        }
 
-        @Override public void stopTicker() { ticker = () -> {}; }
+        @Override
+        public void stopTicker() {
+            ticker = () -> {};
+        }
 
-        @Override public void close() { nodes.remove(this); }
+        @Override
+        public void close() {
+            nodes.remove(this);
+        }
 
         private boolean stepWorker() {
-            Optional<Worker> ready = idleWorkers.stream().filter(Worker::isReady).findFirst();
+            Optional<Worker> ready =
+                    idleWorkers.stream().filter(Worker::isReady).findFirst();
             ready.ifPresent(worker -> {
                 idleWorkers.remove(worker);
-                if (worker.step()) { idleWorkers.add(worker); }
+                if (worker.step()) {
+                    idleWorkers.add(worker);
+                }
             });
             return ready.isPresent();
         }
@@ -68,9 +91,14 @@ final class SteppedClock implements Clock {
         return threads;
     }
 
-    void onTick(Runnable action) { onTick.add(action); }
+    void onTick(Runnable action) {
+        onTick.add(action);
+    }
 
-    @Override public long nanoTime() { return now; }
+    @Override
+    public long nanoTime() {
+        return now;
+    }
 
     /** Advances the time, and runs all that falls due meanwhile. */
     @Override
@@ -82,28 +110,34 @@ final class SteppedClock implements Clock {
             if (now == nextTick) {
                 onTick.forEach(Runnable::run);
                 running().forEach(node -> node.ticker.run());
-                while (runOneTask()) { }
+                while (runOneTask()) {}
             }
         }
     }
 
-    private Stream<Threads> running() { return nodes.stream().filter(node -> !node.frozen); }
+    private Stream<Threads> running() {
+        return nodes.stream().filter(node -> !node.frozen);
+    }
 
     /** Background tasks go last, because they may wait for the others. */
     private boolean runOneTask() {
-        return running().anyMatch(node -> runNext(node.serial)) || running().anyMatch(Threads::stepWorker) || running().anyMatch(node -> runNext(node.background));
+        return running().anyMatch(node -> runNext(node.serial))
+                || running().anyMatch(Threads::stepWorker)
+                || running().anyMatch(node -> runNext(node.background));
     }
 
     private static boolean runNext(Queue<Runnable> tasks) {
         Runnable task = tasks.poll();
-        if (task != null) { task.run(); }
+        if (task != null) {
+            task.run();
+        }
         return task != null;
     }
 
     @Override
     public <T> T await(CompletableFuture<T> future) throws IOException {
         runUntilDone(future);
-        return Clock.SYSTEM.await(future);
+        return SystemClock.INSTANCE.await(future);
     }
 
     @Override
@@ -113,21 +147,28 @@ final class SteppedClock implements Clock {
     }
 
     private void runUntilDone(CompletableFuture<?> future) {
-        long deadline = Clock.SYSTEM.after(STORE_TIMEOUT);
+        long deadline = SystemClock.INSTANCE.after(STORE_TIMEOUT);
         while (!future.isDone()) {
             if (!runOneTask()) {
-                assertThat(Clock.SYSTEM.hasReached(deadline)).as("the code waits for something that no task will do").isFalse();
+                assertThat(SystemClock.INSTANCE.hasReached(deadline))
+                        .as("the code waits for something that no task will do")
+                        .isFalse();
                 LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
             }
         }
     }
 
     @Override
-    public void awaitOn(Object monitor, BooleanSupplier condition, Duration timeout, String failure) throws IOException {
+    public void awaitOn(Object monitor, BooleanSupplier condition, Duration timeout, String failure)
+            throws IOException {
         long deadline = after(timeout);
         while (!condition.getAsBoolean()) {
-            if (hasReached(deadline)) { throw new IOException(failure); }
-            if (!runOneTask()) { sleep(TICK); }
+            if (hasReached(deadline)) {
+                throw new IOException(failure);
+            }
+            if (!runOneTask()) {
+                sleep(TICK);
+            }
         }
     }
 }

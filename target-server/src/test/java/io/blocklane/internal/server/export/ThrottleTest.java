@@ -1,12 +1,12 @@
 package io.blocklane.internal.server.export;
-import io.blocklane.internal.server.volume.VolumeSpec;
-import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeIo;
-import io.blocklane.internal.server.volume.RateLimits;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.volume.RateLimits;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo;
+import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

@@ -4,6 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.server.backup.Backups;
 import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.map.MapPage;
+import io.blocklane.internal.server.store.snapshot.Layer;
+import io.blocklane.internal.server.store.snapshot.Lineage;
+import io.blocklane.internal.server.store.snapshot.StoredPage;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
@@ -14,6 +20,7 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Runs random changes and crashes against a store and its catalog, and checks every block against what it may hold. */
@@ -193,9 +200,9 @@ final class CrashModel {
         for (String name : model.keySet()) {
             StoredVolume volume = (StoredVolume) volume(name);
             Lineage lineage = volume.lineage();
-            StoredPage.forEach(disk.metadata, volume.family(), page -> {
+            StoredPage.forEach(disk.metadata, volume.tree(), page -> {
                 Layer view = page.seenBy(lineage);
-                view.blocks.stream().forEach(entry -> seen.add(view.slots[entry]));
+                IntStream.range(0, Layer.ENTRIES).filter(view::hasBlock).forEach(entry -> seen.add(view.slot(entry)));
             });
         }
         // It fails if that never comes true.

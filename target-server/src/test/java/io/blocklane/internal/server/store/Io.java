@@ -15,7 +15,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /** One request to a volume, for tests. */
-final class Io {
+public final class Io {
     private final CompletableFuture<Boolean> done = new CompletableFuture<>();
     private final VolumeIo io;
 
@@ -51,7 +51,7 @@ final class Io {
         return new Io(volume, Op.FLUSH, 0, 0, new byte[0], false);
     }
 
-    static byte[] random(long seed, int length) {
+    public static byte[] random(long seed, int length) {
         byte[] bytes = new byte[length];
         new Random(seed).nextBytes(bytes);
         return bytes;

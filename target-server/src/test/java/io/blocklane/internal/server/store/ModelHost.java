@@ -2,6 +2,9 @@ package io.blocklane.internal.server.store;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.StoreScheduler;
+import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import java.nio.ByteBuffer;
@@ -57,7 +60,7 @@ final class ModelHost {
             inFlight.add(submitOne(disk.volume(), disk.reference()));
             requestsLeft--;
         }
-        return isDone() ? Scheduler.DONE : Scheduler.AGAIN;
+        return isDone() ? StoreScheduler.DONE : StoreScheduler.AGAIN;
     }
 
     private void note(Pending pending) {
@@ -94,7 +97,7 @@ final class ModelHost {
         // Most changes crowd around page boundaries, so that they overlap.
         int offset = Math.min(
                 reference.size - length,
-                ((1 + random.nextInt(4)) * MapPage.ENTRIES - 8) * Block.SIZE + unit * random.nextInt(16));
+                ((1 + random.nextInt(4)) * Layer.ENTRIES - 8) * Block.SIZE + unit * random.nextInt(16));
         byte[] payload = choice <= 2 ? new byte[length] : payload(length);
         boolean fua = random.nextInt(8) == 0;
         Io io = choice == 1

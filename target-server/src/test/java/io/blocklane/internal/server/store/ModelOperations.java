@@ -10,6 +10,8 @@ import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogChange;
 import io.blocklane.internal.server.catalog.Placement;
 import io.blocklane.internal.server.catalog.VolumeChanges;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.snapshot.Layer;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -54,7 +56,7 @@ final class ModelOperations {
     }
 
     private int anySize() {
-        return (Reference.MAX_BLOCKS - random.nextInt(MapPage.ENTRIES + 16)) * Block.SIZE;
+        return (Reference.MAX_BLOCKS - random.nextInt(Layer.ENTRIES + 16)) * Block.SIZE;
     }
 
     private static Operation of(CatalogChange change, boolean flushes, Consumer<Map<String, Reference>> effect) {

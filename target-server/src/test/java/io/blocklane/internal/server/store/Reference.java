@@ -1,5 +1,7 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.volume.Volume;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -12,7 +14,7 @@ import java.util.stream.Stream;
 
 /** What a volume or a snapshot may hold, block by block. */
 final class Reference {
-    static final int MAX_BLOCKS = 4 * MapPage.ENTRIES;
+    static final int MAX_BLOCKS = 4 * Layer.ENTRIES;
     private static final byte[] ZEROS = new byte[Block.SIZE];
 
     /** One block's contents in the order written. It holds one from {@code durable} on after a power cut. */
@@ -73,11 +75,11 @@ final class Reference {
 
     /** Returns the first block that holds what it may not, or -1. From then on only what was found is allowed. */
     int compare(Volume volume, boolean powerFailed) {
-        for (int first = 0; first * Block.SIZE < size; first += MapPage.ENTRIES) {
+        for (int first = 0; first * Block.SIZE < size; first += Layer.ENTRIES) {
             byte[] page = Io.read(
                             volume,
                             (long) first * Block.SIZE,
-                            Math.min(MapPage.ENTRIES * Block.SIZE, size - first * Block.SIZE))
+                            Math.min(Layer.ENTRIES * Block.SIZE, size - first * Block.SIZE))
                     .bytes();
             for (int i = 0; i * Block.SIZE < page.length; i++) {
                 ByteBuffer actual = ByteBuffer.wrap(page, i * Block.SIZE, Block.SIZE);

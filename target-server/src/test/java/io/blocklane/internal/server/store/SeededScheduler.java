@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.store.device.StoreScheduler;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -12,7 +13,7 @@ import java.util.function.Predicate;
  * Runs all of a store's tasks on the caller's thread, whenever that waits. A seed picks the order of their steps and
  * moves the clock, so a run can be repeated exactly. Tasks overlap where real ones overlap longest: during a sync.
  */
-final class SeededScheduler implements Scheduler {
+final class SeededScheduler implements StoreScheduler {
     private static final long LONG_STEP_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
     private static final int MAX_STEPS_PER_WAIT = 1_000_000;
 

@@ -2,6 +2,15 @@ package io.blocklane.internal.server.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.blocklane.internal.server.store.check.StartupInspection;
+import io.blocklane.internal.server.store.device.Devices;
+import io.blocklane.internal.server.store.device.Headroom;
+import io.blocklane.internal.server.store.device.ThreadScheduler;
+import io.blocklane.internal.server.store.device.Watermark;
+import io.blocklane.internal.server.store.journal.JournalLog;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
+import io.blocklane.internal.server.store.metadata.RocksMetadata;
 import java.io.IOException;
 import java.io.Reader;
 import java.nio.ByteBuffer;
@@ -22,7 +31,7 @@ import java.util.zip.CRC32C;
  * Slots and a journal in memory, and a real RocksDB, behind a volatile cache. A power cut keeps what was synced, and drops,
  * tears and reorders the rest, in RocksDB's log files too.
  */
-final class SimulatedDisk implements Headroom {
+public final class SimulatedDisk implements Headroom {
     private static final int SECTOR = 512;
 
     final SimulatedSlots slots = new SimulatedSlots(this);
@@ -46,7 +55,7 @@ final class SimulatedDisk implements Headroom {
 
     private int operationsLeft = Integer.MAX_VALUE;
 
-    SimulatedDisk(Path directory) {
+    public SimulatedDisk(Path directory) {
         this.directory = directory;
     }
 
@@ -80,7 +89,7 @@ final class SimulatedDisk implements Headroom {
         syncedLogBytes = logBytes();
         try {
             Devices devices = new Devices(slots, journal, watermark);
-            Watermark vouched = new Inspection(metadata, devices, complete, 1).requireWhole();
+            Watermark vouched = new StartupInspection(metadata, devices, complete, 1).requireWhole();
             if (!complete) {
                 JournalLog.createFiles(journal);
             }
@@ -209,7 +218,7 @@ final class SimulatedDisk implements Headroom {
         }
 
         @Override
-        public void write(Changes changes) throws IOException {
+        public void write(MetadataBatch changes) throws IOException {
             synchronized (SimulatedDisk.this) {
                 operate();
                 rocks.write(changes);

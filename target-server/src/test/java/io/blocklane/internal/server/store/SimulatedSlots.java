@@ -1,6 +1,10 @@
 package io.blocklane.internal.server.store;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.NoSpaceException;
+import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.device.SlotFiles;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -12,7 +16,7 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 
 /** Slots in memory, behind a volatile cache. It shares its disk's lock, and its count of operations. */
-final class SimulatedSlots implements SlotDevice {
+public final class SimulatedSlots implements SlotDevice {
     private static final int SECTOR = 512;
     private static final ByteBuffer ZEROS = ByteBuffer.allocate(Block.SIZE);
 
@@ -25,7 +29,7 @@ final class SimulatedSlots implements SlotDevice {
 
     private long lastWrite;
     /** Writes fail, though there seems to be room. */
-    volatile boolean overQuota;
+    public volatile boolean overQuota;
     /** Slots below this one are not in the cache, and their reads wait for {@link #seek}. */
     volatile long firstCached;
 
@@ -33,7 +37,7 @@ final class SimulatedSlots implements SlotDevice {
     /** Syncs wait for it. */
     volatile CompletableFuture<Boolean> syncGate = CompletableFuture.completedFuture(true);
 
-    volatile boolean syncFails;
+    public volatile boolean syncFails;
     /** What a bug or a full heap would throw from a write. */
     volatile Error writeError;
     /** A bug planted on purpose, to show that a test can fail. */
@@ -42,7 +46,7 @@ final class SimulatedSlots implements SlotDevice {
     int writes;
     int syncs;
 
-    SimulatedSlots(SimulatedDisk disk) {
+    public SimulatedSlots(SimulatedDisk disk) {
         this.disk = disk;
     }
 

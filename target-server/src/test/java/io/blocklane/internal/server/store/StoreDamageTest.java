@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.StoreDamagedException;
+import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeChange;
@@ -65,7 +68,7 @@ class StoreDamageTest {
     }
 
     private static long offsetOf(int block) {
-        return (long) block * MapPage.ENTRIES * Block.SIZE;
+        return (long) block * Layer.ENTRIES * Block.SIZE;
     }
 
     private static byte[] content(int round, int block) {

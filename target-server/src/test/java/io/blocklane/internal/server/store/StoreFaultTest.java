@@ -11,6 +11,12 @@ import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.Export;
 import io.blocklane.internal.server.catalog.Placement;
 import io.blocklane.internal.server.catalog.VolumeChanges;
+import io.blocklane.internal.server.store.device.NoSpaceException;
+import io.blocklane.internal.server.store.device.StoreClosedException;
+import io.blocklane.internal.server.store.device.StoreDamagedException;
+import io.blocklane.internal.server.store.journal.Syncer;
+import io.blocklane.internal.server.store.metadata.Keys;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import io.blocklane.internal.server.volume.StoredVolumes;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeChange;
@@ -250,7 +256,7 @@ class StoreFaultTest {
         try (Store store = disk.openStore(CACHE)) {
             assertThat(store.find(WRITE_BACK.id())).isEmpty();
             await().atMost(Duration.ofSeconds(60)).until(() -> disk.slots.backed() == 0);
-            for (byte kind : new byte[] {Keys.VOLUME, Keys.MAP, Keys.EPOCH, Keys.FAMILY, Keys.ZONE}) {
+            for (byte kind : new byte[] {Keys.VOLUME, Keys.MAP, Keys.EPOCH, Keys.TREE, Keys.ALLOCATION_GROUP}) {
                 disk.metadata.scan(Keys.of(kind), Keys.end(kind), (key, value) -> {
                     throw new AssertionError("left behind: " + HexFormat.of().formatHex(key));
                 });
@@ -362,7 +368,7 @@ class StoreFaultTest {
         }
         List<String> problems = new ArrayList<>();
         try (Store store = disk.recover(CACHE)) {
-            disk.metadata.write(new Changes().put(Keys.of(Keys.ZONE, 0), new byte[] {0b110}));
+            disk.metadata.write(new MetadataBatch().put(Keys.of(Keys.ALLOCATION_GROUP, 0), new byte[] {0b110}));
             store.check(problems::add, CrashModel.NO_DAMAGE);
         }
         assertThat(problems).containsExactly("slot 0 is in use, and also free", "slot 2 is leaked");

@@ -4,6 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 import static org.awaitility.Awaitility.await;
 
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.DataDirectory;
+import io.blocklane.internal.server.store.metadata.Keys;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
+import io.blocklane.internal.server.store.metadata.RocksMetadata;
+import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeChange;
 import io.blocklane.internal.server.volume.VolumeIo;
@@ -29,7 +36,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Accepting a loss, in metadata that has lost keys or has old ones. */
 class StoreSalvageTest {
     private static final StoreOptions OPTIONS = new StoreOptions(1 << 20, 1 << 20, 2, Duration.ZERO);
-    private static final int PAGE_BYTES = MapPage.ENTRIES * Block.SIZE;
+    private static final int PAGE_BYTES = Layer.ENTRIES * Block.SIZE;
     private static final int PAGES = 4;
     private static final int BLOCKS_PER_PAGE = 3;
 
@@ -84,7 +91,7 @@ class StoreSalvageTest {
     private SortedMap<byte[], byte[]> keys() throws IOException {
         SortedMap<byte[], byte[]> keys = new TreeMap<>(Arrays::compareUnsigned);
         try (Metadata metadata = RocksMetadata.readOnly(directory.resolve("metadata"))) {
-            metadata.scan(new byte[0], Keys.END, (key, value) -> keys.put(key, value) == null);
+            metadata.scan(new byte[0], Keys.afterAll(), (key, value) -> keys.put(key, value) == null);
         }
         return keys;
     }
@@ -103,7 +110,7 @@ class StoreSalvageTest {
         live(random, ids);
         keys().forEach((key, value) ->
                 mixed.merge(key, value, (old, current) -> random.nextInt(4) == 0 ? old : current));
-        Changes damage = new Changes();
+        MetadataBatch damage = new MetadataBatch();
         mixed.forEach((key, value) -> {
             if (random.nextInt(6) == 0) {
                 damage.delete(key);
@@ -201,7 +208,7 @@ class StoreSalvageTest {
             Io.write(Io.create(store, spec(1)), 0, content(0, 1)).succeeds();
             store.apply(new VolumeChange.Snapshot(Map.of(2L, 1L)));
         }
-        Changes damage = new Changes();
+        MetadataBatch damage = new MetadataBatch();
         keys().keySet().stream().filter(Keys::needsSpare).forEach(damage::delete);
         try (Metadata metadata = new RocksMetadata(directory.resolve("metadata"), false, () -> {})) {
             metadata.write(damage);

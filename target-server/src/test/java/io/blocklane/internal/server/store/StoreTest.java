@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.map.MapPage;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeChange;
@@ -14,7 +14,6 @@ import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,9 +24,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
-import java.util.zip.CRC32;
-import java.util.zip.CRC32C;
-import java.util.zip.Checksum;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -149,29 +145,5 @@ class StoreTest {
         Files.move(directory.resolve("metadata"), directory.resolve("elsewhere"));
 
         assertThatThrownBy(() -> Store.open(directory, OPTIONS)).hasMessageContaining("cannot open the metadata");
-    }
-
-    @Test
-    void aRecordTellsApartBlocksThatEndInTheirOwnChecksumOfEitherKind() {
-        for (Checksum kind : List.of(new CRC32C(), new CRC32())) {
-            List<BufferSlice> blocks =
-                    Stream.of(1, 2).map(seed -> endingInOwn(kind, seed)).toList();
-            JournalRecord record = new JournalRecord(ByteBuffer.allocate(JournalRecord.MAX_BYTES_PER_BLOCK));
-
-            record.begin(JournalRecord.Kind.STORED, 1, 1, 0, 1)
-                    .describePayload(
-                            0, blocks.get(0), 0, new int[] {blocks.get(0).crc32c(0, Block.SIZE)}, 0);
-
-            assertThat(blocks).map(record::describes).containsExactly(true, false);
-        }
-    }
-
-    private static BufferSlice endingInOwn(Checksum kind, int seed) {
-        byte[] content = Io.random(seed, Block.SIZE - Integer.BYTES);
-        kind.reset();
-        kind.update(content);
-        BufferSlice block = BufferSlice.allocate(Block.SIZE);
-        block.slice(0, Block.SIZE).order(ByteOrder.LITTLE_ENDIAN).put(content).putInt((int) kind.getValue());
-        return block;
     }
 }

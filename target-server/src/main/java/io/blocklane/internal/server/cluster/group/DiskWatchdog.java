@@ -1,12 +1,12 @@
 package io.blocklane.internal.server.cluster.group;
-import io.blocklane.internal.server.cluster.replica.ReplicaState;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.replica.LocalReplica;
-import io.blocklane.internal.server.cluster.raft.RaftMember;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.node.NodeOptions;
-import io.blocklane.internal.server.common.Debounce;
 
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import io.blocklane.internal.server.cluster.replica.LocalReplica;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.replica.ReplicaState;
+import io.blocklane.internal.server.common.Debounce;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -21,25 +21,26 @@ public final class DiskWatchdog {
 
     private final NodeOptions options;
     private final LocalReplica local;
-    private final Debounce unsynced ;
+    private final Debounce unsynced;
     private @Nullable RaftMember watched;
     private long synced;
     private long appended;
 
     public DiskWatchdog(NodeContext node, LocalReplica local) {
-options = node.options();
-this.local = local;
-unsynced = new Debounce(node.clock());
+        options = node.options();
+        this.local = local;
+        unsynced = new Debounce(node.clock());
     }
 
     public void check() {
         ReplicaState.Joined state = local.joined();
-if (state == null) { return; }
-Replica own = state.replica();
-RaftMember joined = state.member();
+        if (state == null) {
+            return;
+        }
+        Replica own = state.replica();
+        RaftMember joined = state.member();
         // The only replica of a group stands in nobody's way.
-        if ( joined.fault() != null
-                || own.applied().voters().size() == 1) {
+        if (joined.fault() != null || own.applied().voters().size() == 1) {
             return;
         }
         long nowSynced = joined.syncedIndex();

@@ -1,22 +1,20 @@
 package io.blocklane.internal.server.cluster.group;
-import io.blocklane.internal.server.cluster.raft.RaftMember;
-import java.util.function.Supplier;
-import io.blocklane.internal.server.cluster.replica.ReplicaState;
-import io.blocklane.internal.server.cluster.rpc.Peers;
-import io.blocklane.internal.server.cluster.replica.LocalReplica;
-import io.blocklane.internal.server.cluster.membership.Membership;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.membership.Gossip;
-import io.blocklane.internal.server.cluster.resync.BlockRepair;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.cluster.node.UnansweredException;
-import io.blocklane.internal.server.cluster.membership.ReplicationLag;
 
 import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.membership.ReplicationLag;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.UnansweredException;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import io.blocklane.internal.server.cluster.replica.LocalReplica;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.replica.ReplicaState;
+import io.blocklane.internal.server.cluster.resync.BlockRepair;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.Debounce;
 import io.blocklane.internal.server.volume.NoLeaderException;
 import io.blocklane.internal.server.volume.Replication;
 import java.io.IOException;
@@ -27,6 +25,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -56,28 +55,40 @@ public final class Group implements Leadership.Owner {
     private volatile Replication.Role role = Replication.Role.ELECTING;
     private boolean handingOver;
 
-public Group(NodeContext node, LocalReplica local, Membership membership, Gossip gossip, Peers peers, ReplicationLag lag, BlockRepair blockRepair, Supplier<Replication.Listener> hosts) {
-this.node = node;
-this.local = local;
-this.membership = membership;
-this.gossip = gossip;
-this.peers = peers;
-this.lag = lag;
-this.blockRepair = blockRepair;
-this.hosts = hosts;
-leaderless = new Debounce(node.clock());
-stalled = new Debounce(node.clock());
-number = local.group();
-}
+    public Group(
+            NodeContext node,
+            LocalReplica local,
+            Membership membership,
+            Gossip gossip,
+            Peers peers,
+            ReplicationLag lag,
+            BlockRepair blockRepair,
+            Supplier<Replication.Listener> hosts) {
+        this.node = node;
+        this.local = local;
+        this.membership = membership;
+        this.gossip = gossip;
+        this.peers = peers;
+        this.lag = lag;
+        this.blockRepair = blockRepair;
+        this.hosts = hosts;
+        leaderless = new Debounce(node.clock());
+        stalled = new Debounce(node.clock());
+        number = local.group();
+    }
 
-    @Override public int number() {
+    @Override
+    public int number() {
         return number;
     }
 
+    public LocalReplica local() {
+        return local;
+    }
 
-public LocalReplica local() { return local; }
-
-public BlockRepair blockRepair() { return blockRepair; }
+    public BlockRepair blockRepair() {
+        return blockRepair;
+    }
 
     public ReplicationLag lag() {
         return lag;
@@ -87,18 +98,20 @@ public BlockRepair blockRepair() { return blockRepair; }
         return role;
     }
 
-    public @Nullable
-    String leader() {
+    public @Nullable String leader() {
         return leader;
     }
 
-public List<String> holders() { return membership.holders(number); }
+    public List<String> holders() {
+        return membership.holders(number);
+    }
 
-public List<String> wanted() { return membership.wanted(number); }
+    public List<String> wanted() {
+        return membership.wanted(number);
+    }
 
     /** Null unless this node serves it. */
-    public @Nullable
-    Leadership serving() {
+    public @Nullable Leadership serving() {
         Leadership lead = leadership;
         return lead != null && lead.isServing() ? lead : null;
     }
@@ -111,11 +124,14 @@ public List<String> wanted() { return membership.wanted(number); }
         return lead;
     }
 
-@Override public NoLeaderException noLeader() { return membership.noLeader(number); }
-
+    @Override
+    public NoLeaderException noLeader() {
+        return membership.noLeader(number);
+    }
 
     /** Writes stop while there is still room to apply those that are under way, and to delete. */
-    @Override public boolean hasRoom() {
+    @Override
+    public boolean hasRoom() {
         Map<String, NodeReport> reports = gossip.reports();
         Predicate<String> roomy = name ->
                 Optional.ofNullable(reports.get(name)).map(NodeReport::hasRoom).orElse(true);
@@ -137,10 +153,8 @@ public List<String> wanted() { return membership.wanted(number); }
                 LOG.debug("Node {} does not lead group {}: {}", name, number, e.getMessage());
             }
             List<String> holders = holders();
-            boolean fewUp = holders.stream()
-                            .filter(gossip.reports()::containsKey)
-                            .count()
-                    <= holders.size() / 2;
+            boolean fewUp =
+                    holders.stream().filter(gossip.reports()::containsKey).count() <= holders.size() / 2;
             if (node.isStopping()
                     || hopeless.isTrueFor(fewUp, GLANCE)
                     || failing.isTrueFor(true, node.options().patience().multipliedBy(2))) {
@@ -151,7 +165,8 @@ public List<String> wanted() { return membership.wanted(number); }
     }
 
     /** Follows Ratis and the other nodes' reports. It never blocks. */
-    @Override public void refresh() {
+    @Override
+    public void refresh() {
         boolean changed;
         synchronized (this) {
             followRaft();
@@ -177,14 +192,12 @@ public List<String> wanted() { return membership.wanted(number); }
     private @Nullable String reportedLeader() {
         RaftMember member = member();
         long term = member == null ? 0 : member.term();
-        return gossip
-                .latest(number, log -> log.serving() && log.term() >= term)
-                .orElse(null);
+        return gossip.latest(number, log -> log.serving() && log.term() >= term).orElse(null);
     }
 
     private void followRaft() {
         ReplicaState.Joined joined = local.joined();
-RaftMember member = joined == null ? null : joined.member();
+        RaftMember member = joined == null ? null : joined.member();
         Leadership lead = leadership;
         // The term first: a leadership with an old one does nothing.
         long term = member == null ? 0 : member.term();
@@ -207,27 +220,34 @@ RaftMember member = joined == null ? null : joined.member();
         }
     }
 
-private @Nullable RaftMember member() {
-ReplicaState.Joined joined = local.joined();
-return joined == null ? null : joined.member(); }
+    private @Nullable RaftMember member() {
+        ReplicaState.Joined joined = local.joined();
+        return joined == null ? null : joined.member();
+    }
 
-@Override
-public void prepareToServe(Replica replica) throws IOException {
-if (number == ClusterMap.CATALOG_GROUP) { return; }
-try {
-// A leader must have the latest catalog before it serves. With a stale one it could admit a host whose access
-// was revoked.
-membership.catalog().awaitEnforced(replica.number(Replica.CATALOG_VERSION));
-} catch (IOException e) {
-LOG.warn("This node gives up the lead of group {}: {}", number, e.getMessage());
-node.background().execute(() -> handOver(null));
-throw e; }
-node.clock().await(hosts.get().takeOver(number)); }
+    @Override
+    public void prepareToServe(Replica replica) throws IOException {
+        if (number == ClusterMap.CATALOG_GROUP) {
+            return;
+        }
+        try {
+            // A leader must have the latest catalog before it serves. With a stale one it could admit a host whose
+            // access
+            // was revoked.
+            membership.catalog().awaitEnforced(replica.number(Replica.CATALOG_VERSION));
+        } catch (IOException e) {
+            LOG.warn("This node gives up the lead of group {}: {}", number, e.getMessage());
+            node.background().execute(() -> handOver(null));
+            throw e;
+        }
+        node.clock().await(hosts.get().takeOver(number));
+    }
 
-/** If this node serves the group, makes sure that it sends the followers an entry soon, even if no host is writing. */
-void sendEntrySoon() {
-// Asking for the lease renews it when it is due, and a renewal is an entry.
-Optional.ofNullable(serving()).ifPresent(Leadership::holdsLease); }
+    /** If this node serves the group, makes sure that it sends the followers an entry soon, even if no host is writing. */
+    void sendEntrySoon() {
+        // Asking for the lease renews it when it is due, and a renewal is an entry.
+        Optional.ofNullable(serving()).ifPresent(Leadership::holdsLease);
+    }
 
     /** Blocks until another node leads, or that has failed. */
     void handOver(@Nullable String successor) {

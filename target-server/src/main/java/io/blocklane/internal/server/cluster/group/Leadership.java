@@ -1,23 +1,22 @@
 package io.blocklane.internal.server.cluster.group;
-import io.blocklane.internal.server.volume.NoLeaderException;
-import io.blocklane.internal.server.cluster.raft.RaftMember;
-import java.time.Duration;
-import io.blocklane.internal.server.cluster.resync.BlockRepair;
-import io.blocklane.internal.server.cluster.node.NodeThreads;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.replica.LogEntry;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.replica.ControlEntry;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.cluster.node.UnansweredException;
-import io.blocklane.internal.server.cluster.replica.BlockBatch;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.NodeThreads;
+import io.blocklane.internal.server.cluster.node.UnansweredException;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import io.blocklane.internal.server.cluster.replica.BlockBatch;
+import io.blocklane.internal.server.cluster.replica.ControlEntry;
+import io.blocklane.internal.server.cluster.replica.LogEntry;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.resync.BlockRepair;
+import io.blocklane.internal.server.volume.NoLeaderException;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -53,30 +52,31 @@ public final class Leadership implements NodeThreads.Worker {
     }
 
     /** What a leadership needs of its group. */
-interface Owner {
-int number();
+    interface Owner {
+        int number();
 
-/** Whether enough replicas have room for new data. */
-boolean hasRoom();
+        /** Whether enough replicas have room for new data. */
+        boolean hasRoom();
 
-/** Blocks until hosts may be served by this replica. */
-void prepareToServe(Replica replica) throws IOException;
+        /** Blocks until hosts may be served by this replica. */
+        void prepareToServe(Replica replica) throws IOException;
 
-void refresh();
+        void refresh();
 
-NoLeaderException noLeader();
-}
+        NoLeaderException noLeader();
+    }
 
-private enum Phase {
-/** It has to commit an empty entry. That settles whatever an earlier leadership left in doubt. */
-ELECTED,
-/** The previous leader's lease may not have expired yet. */
-WAITING_FOR_LEASE,
-SERVING,
-/** It takes no more requests. The entry in flight may still commit. */
-ENDING }
+    private enum Phase {
+        /** It has to commit an empty entry. That settles whatever an earlier leadership left in doubt. */
+        ELECTED,
+        /** The previous leader's lease may not have expired yet. */
+        WAITING_FOR_LEASE,
+        SERVING,
+        /** It takes no more requests. The entry in flight may still commit. */
+        ENDING
+    }
 
-private sealed interface Work {}
+    private sealed interface Work {}
 
     private record Change(VolumeIo io) implements Work {}
 
@@ -111,21 +111,21 @@ private sealed interface Work {}
     /** How long the queue has to be for the thread to want waking. */
     private int wanted = 1;
 
-private volatile Phase phase = Phase.ELECTED;
-private long servesFrom;
+    private volatile Phase phase = Phase.ELECTED;
+    private long servesFrom;
 
-// How many requests the next entry expects, and how long it waits for them. See gather().
-private int expectedRequests = 1;
-private long lingerNanos;
+    // How many requests the next entry expects, and how long it waits for them. See gather().
+    private int expectedRequests = 1;
+    private long lingerNanos;
 
-Leadership(NodeContext node, Owner group, Replica replica, RaftMember member, long term, BlockRepair blockRepair) {
-this.node = node;
-this.group = group;
-this.replica = replica;
-this.member = member;
-this.term = term;
-stager = new WriteStager(replica, blockRepair, batch);
-}
+    Leadership(NodeContext node, Owner group, Replica replica, RaftMember member, long term, BlockRepair blockRepair) {
+        this.node = node;
+        this.group = group;
+        this.replica = replica;
+        this.member = member;
+        this.term = term;
+        stager = new WriteStager(replica, blockRepair, batch);
+    }
 
     void start() {
         node.threads().start("leader-" + group.number(), this);
@@ -172,7 +172,7 @@ stager = new WriteStager(replica, blockRepair, batch);
     }
 
     /** Returns whether there was a step to take. */
-    public boolean take(Decision decision) throws IOException {
+    public boolean commitControlEntry(Decision decision) throws IOException {
         return node.clock().await(propose(() -> {
             ControlEntry step = decision.decide();
             return step == null ? null : LogEntry.of(term, step);
@@ -191,9 +191,9 @@ stager = new WriteStager(replica, blockRepair, batch);
     }
 
     /** Throws unless what was read since it began to serve was current. */
-    public void prove() throws IOException {
+    public void confirmLeadership() throws IOException {
         if (!holdsLease()) {
-            take(() -> null);
+            commitControlEntry(() -> null);
         }
     }
 
@@ -246,61 +246,82 @@ stager = new WriteStager(replica, blockRepair, batch);
         return over.isDone();
     }
 
-@Override
-public boolean isReady() {
-return switch (phase) {
-case ELECTED, ENDING -> true;
-case WAITING_FOR_LEASE -> node.clock().hasReached(servesFrom);
-case SERVING -> peek() != null;
-}; }
+    @Override
+    public boolean isReady() {
+        return switch (phase) {
+            case ELECTED, ENDING -> true;
+            case WAITING_FOR_LEASE -> node.clock().hasReached(servesFrom);
+            case SERVING -> peek() != null;
+        };
+    }
 
-@Override
-public boolean step() {
-boolean goesOn = false;
-try {
-goesOn = advance();
-} catch (IOException e) {
-LOG.debug("The lead of group {} has ended: {}", group.number(), e.getMessage());
-} catch (InterruptedException | RuntimeException e) {
-LOG.error("The leader of group {} hit a bug", group.number(), e);
-} finally {
-if (!goesOn) { finish(); }
-}
-return goesOn; }
+    @Override
+    public boolean step() {
+        boolean goesOn = false;
+        try {
+            goesOn = advance();
+        } catch (IOException e) {
+            LOG.debug("The lead of group {} has ended: {}", group.number(), e.getMessage());
+        } catch (InterruptedException | RuntimeException e) {
+            LOG.error("The leader of group {} hit a bug", group.number(), e);
+        } finally {
+            if (!goesOn) {
+                finish();
+            }
+        }
+        return goesOn;
+    }
 
-private boolean advance() throws IOException, InterruptedException {
-switch (phase) {
-case ELECTED -> {
-servesFrom = node.clock().after(Lease.SUCCESSOR_WAIT);
-commit(LogEntry.of(term, batch));
-enter(Phase.WAITING_FOR_LEASE); }
-case WAITING_FOR_LEASE -> {
-node.clock().sleep(Duration.ofNanos(servesFrom - node.clock().nanoTime()));
-group.prepareToServe(replica);
-enter(Phase.SERVING);
-group.refresh(); }
-case SERVING -> { if (gather()) { commitNextEntry(); } }
-case ENDING -> { return false; }
-}
-return true; }
+    private boolean advance() throws IOException, InterruptedException {
+        switch (phase) {
+            case ELECTED -> {
+                servesFrom = node.clock().after(Lease.SUCCESSOR_WAIT);
+                commit(LogEntry.of(term, batch));
+                enter(Phase.WAITING_FOR_LEASE);
+            }
+            case WAITING_FOR_LEASE -> {
+                node.clock().sleep(Duration.ofNanos(servesFrom - node.clock().nanoTime()));
+                group.prepareToServe(replica);
+                enter(Phase.SERVING);
+                group.refresh();
+            }
+            case SERVING -> {
+                if (gather()) {
+                    commitNextEntry();
+                }
+            }
+            case ENDING -> {
+                return false;
+            }
+        }
+        return true;
+    }
 
-private void enter(Phase next) {
-lock.lock();
-try { if (phase != Phase.ENDING) { phase = next; } } finally { lock.unlock(); } }
+    private void enter(Phase next) {
+        lock.lock();
+        try {
+            if (phase != Phase.ENDING) {
+                phase = next;
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
 
-private void commitNextEntry() throws IOException {
-long start = node.clock().nanoTime();
-expectedRequests = peek() instanceof Exclusive ? takeStep() : commitBatch();
-lingerNanos = Math.min(MAX_LINGER_NANOS, (node.clock().nanoTime() - start) / 2); }
+    private void commitNextEntry() throws IOException {
+        long start = node.clock().nanoTime();
+        expectedRequests = peek() instanceof Exclusive ? commitExclusive() : commitBatch();
+        lingerNanos = Math.min(MAX_LINGER_NANOS, (node.clock().nanoTime() - start) / 2);
+    }
 
-private void finish() {
-var unused = end();
-lease.revoke();
-for (Work work = poll(); work != null; work = poll()) { refuse(work); }
-over.complete(true); }
-
-
-
+    private void finish() {
+        var unused = end();
+        lease.revoke();
+        for (Work work = poll(); work != null; work = poll()) {
+            refuse(work);
+        }
+        over.complete(true);
+    }
 
     /**
      * Hosts answer a batch's results with as many new requests, one by one. Without a short wait for those, the first
@@ -340,7 +361,7 @@ over.complete(true); }
         return locked(queue::poll);
     }
 
-    private int takeStep() throws IOException {
+    private int commitExclusive() throws IOException {
         Exclusive work = (Exclusive) requireNonNull(poll());
         try {
             LogEntry entry = work.proposal().make();

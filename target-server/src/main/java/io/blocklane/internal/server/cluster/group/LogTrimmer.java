@@ -1,15 +1,15 @@
 package io.blocklane.internal.server.cluster.group;
-import java.util.function.BooleanSupplier;
+
+import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
-import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.common.Debounce;
-
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.function.BooleanSupplier;
 
 /** Makes a replica's position and the end of its log durable now and then, and purges what its log need no longer hold. */
 public final class LogTrimmer {
@@ -33,23 +33,24 @@ public final class LogTrimmer {
     private final Debounce waiting;
     private long logEndDue;
 
-public LogTrimmer(NodeContext node, int group, Gossip gossip, BooleanSupplier diskHasRoom) {
-this.node = node;
-this.group = group;
-this.gossip = gossip;
-this.diskHasRoom = diskHasRoom;
-waiting = new Debounce(node.clock());
-logEndDue = node.clock().nanoTime();
-}
+    public LogTrimmer(NodeContext node, int group, Gossip gossip, BooleanSupplier diskHasRoom) {
+        this.node = node;
+        this.group = group;
+        this.gossip = gossip;
+        this.diskHasRoom = diskHasRoom;
+        waiting = new Debounce(node.clock());
+        logEndDue = node.clock().nanoTime();
+    }
 
     /** Call it each time that the replica joins its group, because a member counts its bytes from zero. */
-void restart(Replica replica) {
-marks.clear();
-marks.add(new Mark(replica.durable().index(), 0));
-waiting.reset();
-logEndDue = node.clock().nanoTime(); }
+    void restart(Replica replica) {
+        marks.clear();
+        marks.add(new Mark(replica.durable().index(), 0));
+        waiting.reset();
+        logEndDue = node.clock().nanoTime();
+    }
 
-void run(Replica replica, RaftMember member) throws IOException {
+    void run(Replica replica, RaftMember member) throws IOException {
         if (node.clock().hasReached(logEndDue)) {
             logEndDue = node.clock().after(LOG_END_INTERVAL);
             member.saveLogEnd();

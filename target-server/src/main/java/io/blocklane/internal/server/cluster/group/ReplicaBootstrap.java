@@ -1,49 +1,28 @@
 package io.blocklane.internal.server.cluster.group;
-import io.blocklane.internal.server.cluster.membership.NodeIdentity;
-import io.blocklane.internal.server.cluster.replica.LocalReplica;
-import io.blocklane.internal.server.cluster.membership.Membership;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.resync.ResyncSources;
-import io.blocklane.internal.server.cluster.membership.Gossip;
 
-import io.blocklane.internal.server.cluster.resync.ReplicaVerifier;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.raft.RaftState;
-import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.cluster.raft.Position;
-import io.blocklane.internal.server.cluster.raft.RatisStateMachine;
-import io.blocklane.internal.server.cluster.membership.QuorumRecovery;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.common.PeriodicTask;
-import io.blocklane.internal.server.cluster.resync.ResyncRunner;
-import io.blocklane.internal.server.cluster.resync.Rebuild;
-import io.blocklane.internal.server.cluster.raft.LogFailedException;
-import io.blocklane.internal.server.cluster.membership.MembershipController;
-import io.blocklane.internal.server.cluster.node.RefusedException;
-import io.blocklane.internal.server.cluster.membership.Feature;
-import static java.util.Objects.requireNonNull;
 import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.store.StoreDamagedException;
-import io.blocklane.internal.server.volume.Records;
-import io.blocklane.internal.server.volume.Replication;
-import java.io.Closeable;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.membership.NodeIdentity;
+import io.blocklane.internal.server.cluster.membership.QuorumRecovery;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.RefusedException;
+import io.blocklane.internal.server.cluster.raft.Position;
+import io.blocklane.internal.server.cluster.raft.RaftState;
+import io.blocklane.internal.server.cluster.replica.LocalReplica;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.resync.Rebuild;
+import io.blocklane.internal.server.cluster.resync.ResyncSources;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.server.protocol.TermIndex;
-import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Decides what a replica that is out of its group has to do before it may join: nothing, found the group, or receive a
@@ -73,42 +52,64 @@ public final class ReplicaBootstrap {
     private final ResyncSources sources;
     private final QuorumRecovery quorumRecovery;
 
-public ReplicaBootstrap(NodeContext node, int group, NodeIdentity identity, LocalReplica catalogReplica, Membership membership, Gossip gossip, ResyncSources sources, QuorumRecovery quorumRecovery) {
-this.node = node;
-this.group = group;
-this.identity = identity;
-this.catalogReplica = catalogReplica;
-this.membership = membership;
-this.gossip = gossip;
-this.sources = sources;
-this.quorumRecovery = quorumRecovery;
-}
+    public ReplicaBootstrap(
+            NodeContext node,
+            int group,
+            NodeIdentity identity,
+            LocalReplica catalogReplica,
+            Membership membership,
+            Gossip gossip,
+            ResyncSources sources,
+            QuorumRecovery quorumRecovery) {
+        this.node = node;
+        this.group = group;
+        this.identity = identity;
+        this.catalogReplica = catalogReplica;
+        this.membership = membership;
+        this.gossip = gossip;
+        this.sources = sources;
+        this.quorumRecovery = quorumRecovery;
+    }
 
     /** @param prefersCopy whether replaying the log has failed in a way that a copy avoids */
     Plan plan(Replica own, boolean prefersCopy) throws IOException {
-        if (!own.isBlank()) { return planRejoin(own, prefersCopy); }
+        if (!own.isBlank()) {
+            return planRejoin(own, prefersCopy);
+        }
         return isInvolved() ? planFirstJoin(own) : new Wait(null);
     }
 
     /** Whether this node holds the group, or should. */
-    boolean isInvolved() { return membership.wanted(group).contains(node.name()) || membership.holders(group).contains(node.name()); }
+    boolean isInvolved() {
+        return membership.wanted(group).contains(node.name())
+                || membership.holders(group).contains(node.name());
+    }
 
     private Plan planFirstJoin(Replica own) throws IOException {
         Replica catalog = catalogReplica.replica();
-        if (catalog == null || (!gossip.isAdmitted() && membership.holders(group).size() != 1)) { return new Wait(null); }
+        if (catalog == null
+                || (!gossip.isAdmitted() && membership.holders(group).size() != 1)) {
+            return new Wait(null);
+        }
         // A replica that has lost its files may have acknowledged writes that few other replicas have.
-        boolean wiped = catalog.hasHeld(group) || Files.exists(own.logFiles().root()) || (group == ClusterMap.CATALOG_GROUP && identity.hasJoined());
+        boolean wiped = catalog.hasHeld(group)
+                || Files.exists(own.logFiles().root())
+                || (group == ClusterMap.CATALOG_GROUP && identity.hasJoined());
         Map<String, String> founders = founders();
         if (!wiped && founders.containsKey(node.name())) {
             own.restartWith(founders);
             return new Join(true);
         }
         if (wiped && group != ClusterMap.CATALOG_GROUP && isOnlyHolder()) {
-            if (!own.hasUnreconciledLoss()) { throw new IOException(Rebuild.advice("it has lost its store")); }
+            if (!own.hasUnreconciledLoss()) {
+                throw new IOException(Rebuild.advice("it has lost its store"));
+            }
             own.restartWith(Map.of(node.name(), node.options().address()));
             return new Join(false);
         }
-        if (own.raftState().logEnd().equals(RaftState.NO_ENTRY)) { own.raftState().raiseLogEnd(own.logFiles().lastEntry()); }
+        if (own.raftState().logEnd().equals(RaftState.NO_ENTRY)) {
+            own.raftState().raiseLogEnd(own.logFiles().lastEntry());
+        }
         Optional<String> source = wiped ? sources.sourceCovering(own.raftState().logEnd()) : sources.anySource();
         return source.isPresent() ? new CopyFirst(source.get(), node.options().fillRate()) : new Wait(null);
     }
@@ -119,9 +120,12 @@ this.quorumRecovery = quorumRecovery;
             return new Wait("its loss is accepted, and it waits to hear from another replica, or for their removal");
         }
         Optional<String> source = own.isIncomplete()
-                ? sources.sourceCovering(RaftState.later(own.raftState().logEnd(), own.applied().entry()))
+                ? sources.sourceCovering(
+                        RaftState.later(own.raftState().logEnd(), own.applied().entry()))
                 : sources.servingLeader().filter(leader -> prefersCopy);
-        if (source.isPresent()) { return new CopyFirst(source.get(), UNLIMITED_RATE); }
+        if (source.isPresent()) {
+            return new CopyFirst(source.get(), UNLIMITED_RATE);
+        }
         return own.isIncomplete() ? new Wait(Rebuild.advice("it lacks volumes that it has to copy")) : new Join(false);
     }
 
@@ -145,7 +149,8 @@ this.quorumRecovery = quorumRecovery;
             return node.options().peers();
         }
         Map<String, String> addresses = new HashMap<>(membership.addresses());
-        return membership.map()
+        return membership
+                .map()
                 .group(group)
                 .filter(plan -> plan.settledAt() == ClusterMap.Group.FOUNDING
                         && addresses.keySet().containsAll(plan.holders()))
@@ -153,18 +158,25 @@ this.quorumRecovery = quorumRecovery;
                 .orElse(Map.of());
     }
 
-    private boolean isOnlyHolder() { return membership.holders(group).equals(List.of(node.name())); }
+    private boolean isOnlyHolder() {
+        return membership.holders(group).equals(List.of(node.name()));
+    }
 
     /** Makes the replica's log files fit for Raft. Returns false if the replica turns out to need a copy first. */
     boolean recoverLog(Replica own) throws IOException {
         recordHeld(true);
-        if (group == ClusterMap.CATALOG_GROUP) { identity.save(own); }
+        if (group == ClusterMap.CATALOG_GROUP) {
+            identity.save(own);
+        }
         own.rewind();
         Position durable = own.durable();
         if (durable.voters().size() == 1 && isOnlyHolder()) {
             // This is checked before recovery cuts anything off, so that an admin can still put a missing file back.
-            Optional<TermIndex> lost = own.logFiles().findLostEntry(durable, own.raftState().logEnd());
-            if (lost.isPresent()) { throw new IOException(Rebuild.adviceOnLostEntries(lost.get())); }
+            Optional<TermIndex> lost =
+                    own.logFiles().findLostEntry(durable, own.raftState().logEnd());
+            if (lost.isPresent()) {
+                throw new IOException(Rebuild.adviceOnLostEntries(lost.get()));
+            }
         }
         TermIndex last = own.logFiles().recover(durable, own.raftState(), node.name());
         if (durable.joint() && last.equals(RaftState.NO_ENTRY)) {
@@ -178,18 +190,28 @@ this.quorumRecovery = quorumRecovery;
     /** Records in the catalog's store whether this node is in the group, so that it notices if the replica's folder vanishes. */
     void recordHeld(boolean held) throws IOException {
         Replica catalog = catalogReplica.replica();
-        if (catalog != null) { catalog.setHeld(group, held); }
+        if (catalog != null) {
+            catalog.setHeld(group, held);
+        }
     }
 
     /** Whether the replica may be deleted: its group is gone, or has a leader that no longer counts this node as a voter. */
     boolean isReleased() {
-        return !isInvolved() && group != ClusterMap.CATALOG_GROUP && group < membership.map().nextGroup()
-                && (membership.map().group(group).isEmpty() || gossip.latest(group, log -> log.serving() && !log.voters().contains(node.name())).isPresent());
+        return !isInvolved()
+                && group != ClusterMap.CATALOG_GROUP
+                && group < membership.map().nextGroup()
+                && (membership.map().group(group).isEmpty()
+                        || gossip.latest(
+                                        group,
+                                        log -> log.serving() && !log.voters().contains(node.name()))
+                                .isPresent());
     }
 
     /** Throws if another node has refused this one, for example because it was removed from the cluster. */
     void requireAdmitted() throws RefusedException {
         Optional<String> refusal = gossip.refusal();
-        if (refusal.isPresent()) { throw new RefusedException(refusal.get()); }
+        if (refusal.isPresent()) {
+            throw new RefusedException(refusal.get());
+        }
     }
 }

@@ -1,47 +1,19 @@
 package io.blocklane.internal.server.cluster.group;
-import io.blocklane.internal.server.cluster.raft.RaftMember;
-import io.blocklane.internal.server.cluster.membership.Membership;
-import io.blocklane.internal.server.cluster.resync.AbandonedResyncs;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.resync.ResyncSources;
-import io.blocklane.internal.server.cluster.membership.LeaderPlacement;
 
-import io.blocklane.internal.server.cluster.resync.ReplicaVerifier;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.raft.RaftState;
-import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.cluster.raft.Position;
-import io.blocklane.internal.server.cluster.raft.RatisStateMachine;
-import io.blocklane.internal.server.cluster.membership.QuorumRecovery;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.common.PeriodicTask;
-import io.blocklane.internal.server.cluster.resync.ResyncRunner;
-import io.blocklane.internal.server.cluster.resync.Rebuild;
-import io.blocklane.internal.server.cluster.raft.LogFailedException;
-import io.blocklane.internal.server.cluster.membership.MembershipController;
-import io.blocklane.internal.server.cluster.node.RefusedException;
 import io.blocklane.internal.server.cluster.membership.Feature;
-import static java.util.Objects.requireNonNull;
-import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.store.StoreDamagedException;
-import io.blocklane.internal.server.volume.Records;
-import io.blocklane.internal.server.volume.Replication;
-import java.io.Closeable;
+import io.blocklane.internal.server.cluster.membership.LeaderPlacement;
+import io.blocklane.internal.server.cluster.membership.Membership;
+import io.blocklane.internal.server.cluster.membership.MembershipController;
+import io.blocklane.internal.server.cluster.membership.QuorumRecovery;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.resync.AbandonedResyncs;
+import io.blocklane.internal.server.cluster.resync.ReplicaVerifier;
+import io.blocklane.internal.server.cluster.resync.ResyncSources;
+import io.blocklane.internal.server.common.Debounce;
 import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.stream.Collectors;
-import org.apache.ratis.proto.RaftProtos.LogEntryProto;
-import org.apache.ratis.server.protocol.TermIndex;
-import org.apache.ratis.util.FileUtils;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -79,22 +51,35 @@ public final class ReplicaDuties {
     private final LeaderPlacement placement;
     private final Debounce beyondLog;
 
-public ReplicaDuties(NodeContext node, Group group, Membership membership, LogTrimmer trimmer, AbandonedResyncs abandonedResyncs, ReplicaVerifier verifier, ResyncSources sources, QuorumRecovery quorumRecovery, StallDetector stalls, MembershipController voters, LeaderPlacement placement) {
-this.node = node;
-this.group = group;
-this.membership = membership;
-this.trimmer = trimmer;
-this.abandonedResyncs = abandonedResyncs;
-this.verifier = verifier;
-this.sources = sources;
-this.quorumRecovery = quorumRecovery;
-this.stalls = stalls;
-this.voters = voters;
-this.placement = placement;
-beyondLog = new Debounce(node.clock());
-}
+    public ReplicaDuties(
+            NodeContext node,
+            Group group,
+            Membership membership,
+            LogTrimmer trimmer,
+            AbandonedResyncs abandonedResyncs,
+            ReplicaVerifier verifier,
+            ResyncSources sources,
+            QuorumRecovery quorumRecovery,
+            StallDetector stalls,
+            MembershipController voters,
+            LeaderPlacement placement) {
+        this.node = node;
+        this.group = group;
+        this.membership = membership;
+        this.trimmer = trimmer;
+        this.abandonedResyncs = abandonedResyncs;
+        this.verifier = verifier;
+        this.sources = sources;
+        this.quorumRecovery = quorumRecovery;
+        this.stalls = stalls;
+        this.voters = voters;
+        this.placement = placement;
+        beyondLog = new Debounce(node.clock());
+    }
 
-    void onJoined(Replica own) { trimmer.restart(own); }
+    void onJoined(Replica own) {
+        trimmer.restart(own);
+    }
 
     /** Throws if the replica has stalled, and has to restart. */
     Verdict run(Replica own, RaftMember member) throws IOException {
@@ -102,20 +87,34 @@ beyondLog = new Debounce(node.clock());
         trimmer.run(own, member);
         abandonedResyncs.release(own);
         Optional<ReplicaVerifier.Divergence> divergence = verifier.judge(own);
-        if (divergence.isPresent()) { return new Diverged(divergence.get()); }
+        if (divergence.isPresent()) {
+            return new Diverged(divergence.get());
+        }
         long applied = own.applied().index();
         Optional<String> source = sources.sourceBeyondLog(applied, member);
-        if (beyondLog.isSameFor(source.isPresent() && !member.isLeader() ? applied : null, node.options().electionTimeout())) { return new BeyondLog(source.orElseThrow()); }
-        if (member.isReadyLeader()) { lead(own, member); } else if (quorumRecovery.fallsTo(own, member)) { return new LastSurvivor(); }
+        if (beyondLog.isSameFor(
+                source.isPresent() && !member.isLeader() ? applied : null,
+                node.options().electionTimeout())) {
+            return new BeyondLog(source.orElseThrow());
+        }
+        if (member.isReadyLeader()) {
+            lead(own, member);
+        } else if (quorumRecovery.shouldGoOnAlone(own, member)) {
+            return new LastSurvivor();
+        }
         stalls.check(own, member);
         return new Stay();
     }
 
     private void lead(Replica own, RaftMember member) throws IOException {
         boolean damaged = group.local().state().damage() != null && sources.hasSoundPeer();
-        if (stalls.pushFollowers(own) || damaged) { handOver(own); }
+        if (stalls.pushFollowers(own) || damaged) {
+            handOver(own);
+        }
         Leadership lead = group.serving();
-        if (lead != null && membership.has(Feature.REPLICA_DIGESTS) && verifier.isRoundDue(own)) { var unused = lead.proposeDigest(); }
+        if (lead != null && membership.has(Feature.REPLICA_DIGESTS) && verifier.isRoundDue(own)) {
+            var unused = lead.proposeDigest();
+        }
         placement.observe(own.applied());
         if (voters.adjustVoters(own.applied(), member, lead != null)) {
             // Ratis accepts a new voter only once that has appended an entry, and the group may be idle.
@@ -129,8 +128,12 @@ beyondLog = new Debounce(node.clock());
     }
 
     /** Passes the lead to the best follower, if one is fit for it. That spares the hosts an election. */
-    void handOver(Replica own) { placement.successors(own).findFirst().ifPresent(group::handOver); }
+    void handOver(Replica own) {
+        placement.successors(own).findFirst().ifPresent(group::handOver);
+    }
 
     /** See {@link StallDetector#callsForCopy}. */
-    boolean callsForCopy() { return stalls.callsForCopy(); }
+    boolean callsForCopy() {
+        return stalls.callsForCopy();
+    }
 }

@@ -1,51 +1,35 @@
 package io.blocklane.internal.server.cluster.group;
-import io.blocklane.internal.server.cluster.raft.RaftMember;
+
+import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.cluster.membership.LocalCatalog;
-import io.blocklane.internal.server.cluster.raft.RaftService;
-import io.blocklane.internal.server.cluster.replica.LocalReplica;
+import io.blocklane.internal.server.cluster.membership.QuorumRecovery;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.ApplyFailedException;
+import io.blocklane.internal.server.cluster.raft.LogFailedException;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import io.blocklane.internal.server.cluster.raft.RaftService;
+import io.blocklane.internal.server.cluster.replica.LocalReplica;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.replica.ReplicaState.Closed;
+import io.blocklane.internal.server.cluster.replica.ReplicaState.Copying;
+import io.blocklane.internal.server.cluster.replica.ReplicaState.Damaged;
 import io.blocklane.internal.server.cluster.replica.ReplicaState.Faulted;
 import io.blocklane.internal.server.cluster.replica.ReplicaState.Joined;
-import io.blocklane.internal.server.cluster.replica.ReplicaState.Copying;
 import io.blocklane.internal.server.cluster.replica.ReplicaState.Offline;
-import io.blocklane.internal.server.cluster.replica.ReplicaState.Damaged;
-import io.blocklane.internal.server.cluster.replica.ReplicaState.Closed;
-
-import io.blocklane.internal.server.cluster.resync.ReplicaVerifier;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.raft.RaftState;
-import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.cluster.raft.Position;
-import io.blocklane.internal.server.cluster.raft.RatisStateMachine;
-import io.blocklane.internal.server.cluster.membership.QuorumRecovery;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.common.PeriodicTask;
-import io.blocklane.internal.server.cluster.resync.ResyncRunner;
 import io.blocklane.internal.server.cluster.resync.Rebuild;
-import io.blocklane.internal.server.cluster.raft.LogFailedException;
-import io.blocklane.internal.server.cluster.membership.MembershipController;
-import io.blocklane.internal.server.cluster.node.RefusedException;
-import io.blocklane.internal.server.cluster.membership.Feature;
-import static java.util.Objects.requireNonNull;
-import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.store.StoreDamagedException;
+import io.blocklane.internal.server.cluster.resync.ReplicaVerifier;
+import io.blocklane.internal.server.cluster.resync.ResyncRunner;
+import io.blocklane.internal.server.common.Debounce;
+import io.blocklane.internal.server.store.device.StoreDamagedException;
 import io.blocklane.internal.server.volume.Records;
-import io.blocklane.internal.server.volume.Replication;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
-import java.util.stream.Collectors;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
-import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -86,38 +70,60 @@ public final class ReplicaLifecycle {
     /** Whether replaying the log has failed in a way that a copy avoids. */
     private boolean prefersCopy;
 
-public ReplicaLifecycle(NodeContext node, Group group, LocalCatalog catalog, RaftService raft, ReplicaBootstrap bootstrap, ReplicaDuties duties, ResyncRunner resyncs, Rebuild rebuild, ReplicaVerifier verifier, QuorumRecovery quorumRecovery) {
-this.node = node;
-this.group = group;
-this.catalog = catalog;
-this.raft = raft;
-this.bootstrap = bootstrap;
-this.duties = duties;
-this.resyncs = resyncs;
-this.rebuild = rebuild;
-this.verifier = verifier;
-this.quorumRecovery = quorumRecovery;
-released = new Debounce(node.clock());
-local = group.local();
-}
+    public ReplicaLifecycle(
+            NodeContext node,
+            Group group,
+            LocalCatalog catalog,
+            RaftService raft,
+            ReplicaBootstrap bootstrap,
+            ReplicaDuties duties,
+            ResyncRunner resyncs,
+            Rebuild rebuild,
+            ReplicaVerifier verifier,
+            QuorumRecovery quorumRecovery) {
+        this.node = node;
+        this.group = group;
+        this.catalog = catalog;
+        this.raft = raft;
+        this.bootstrap = bootstrap;
+        this.duties = duties;
+        this.resyncs = resyncs;
+        this.rebuild = rebuild;
+        this.verifier = verifier;
+        this.quorumRecovery = quorumRecovery;
+        released = new Debounce(node.clock());
+        local = group.local();
+    }
 
-    public @Nullable String problem() { return problem; }
+    public @Nullable String problem() {
+        return problem;
+    }
 
     public void step() {
         if (local.state() instanceof Faulted faulted) {
-            if (!node.clock().hasReached(faulted.retryAt())) { return; }
+            if (!node.clock().hasReached(faulted.retryAt())) {
+                return;
+            }
             local.enter(faulted.resume());
         }
-        try { advance(); } catch (IOException | UncheckedIOException | IllegalStateException e) { fault(e); }
+        try {
+            advance();
+        } catch (IOException | UncheckedIOException | IllegalStateException e) {
+            fault(e);
+        }
     }
 
     private void advance() throws IOException {
-        if (local.replica() == null && !bootstrap.isInvolved() && !Files.exists(directory())) { return; }
+        if (local.replica() == null && !bootstrap.isInvolved() && !Files.exists(directory())) {
+            return;
+        }
         if (released.isTrueFor(bootstrap.isReleased(), node.options().callTimeout())) {
             delete();
             return;
         }
-        if (logFailure != null) { throw logFailure; }
+        if (logFailure != null) {
+            throw logFailure;
+        }
         if (rebuild.canBegin(local.state())) {
             closeStore();
             rebuild.erase();
@@ -133,14 +139,23 @@ local = group.local();
         }
     }
 
-    private Path directory() { return node.options().directoryOf(group.number()); }
+    private Path directory() {
+        return node.options().directoryOf(group.number());
+    }
 
     /** From {@link Closed} to {@link Offline} or {@link Damaged}. In any other state it does nothing. */
     public void open() throws IOException {
-        if (!(local.state() instanceof Closed)) { return; }
+        if (!(local.state() instanceof Closed)) {
+            return;
+        }
         Replica opened;
         try {
-            opened = Replica.open(node.options(), node.clock(), group.number(), group.number() == ClusterMap.CATALOG_GROUP ? catalog::follow : edits -> {}, verifier::begin);
+            opened = Replica.open(
+                    node.options(),
+                    node.clock(),
+                    group.number(),
+                    group.number() == ClusterMap.CATALOG_GROUP ? catalog::follow : edits -> {},
+                    verifier::begin);
         } catch (StoreDamagedException e) {
             LOG.error("This node's replica of group {} is damaged: {}", group.number(), e.loss());
             local.enter(new Damaged(e.loss()));
@@ -156,7 +171,10 @@ local = group.local();
 
     private void requireUsable(Replica own) throws IOException {
         String failure = own.store().condition().failure();
-        if (failure != null) { throw new IOException("its store has failed (" + failure + "): mend the cause and restart, or replace the node"); }
+        if (failure != null) {
+            throw new IOException(
+                    "its store has failed (" + failure + "): mend the cause and restart, or replace the node");
+        }
         bootstrap.requireAdmitted();
     }
 
@@ -166,7 +184,9 @@ local = group.local();
             copyFrom(copy.source(), own, copy.rate());
             join(own);
         } else if (plan instanceof ReplicaBootstrap.Join join) {
-            if (join.founded()) { verifier.trust(); }
+            if (join.founded()) {
+                verifier.trust();
+            }
             join(own);
         } else if (plan instanceof ReplicaBootstrap.Wait wait && wait.reason() != null) {
             problem = wait.reason();
@@ -177,24 +197,34 @@ local = group.local();
     private void copyFrom(String source, Replica own, long rate) throws IOException {
         verifier.reset();
         local.enter(new Copying(own));
-        try { resyncs.copyFrom(source, own, rate); } finally { local.enter(new Offline(own)); }
+        try {
+            resyncs.copyFrom(source, own, rate);
+        } finally {
+            local.enter(new Offline(own));
+        }
     }
 
     /** From {@link Offline} to {@link Joined}. */
     private void join(Replica own) throws IOException {
-        if (!bootstrap.recoverLog(own)) { return; }
+        if (!bootstrap.recoverLog(own)) {
+            return;
+        }
         RaftMember member = raft.join(group.number(), own);
         duties.onJoined(own);
         local.enter(new Joined(own, member));
         member.limitElections();
-        if (problem != null) { LOG.info("This node's replica of group {} is back in service", group.number()); }
+        if (problem != null) {
+            LOG.info("This node's replica of group {} is back in service", group.number());
+        }
         problem = null;
         prefersCopy = false;
     }
 
     private void follow(Replica own, RaftMember member) throws IOException {
         IOException stopped = member.fault();
-        if (stopped != null) { throw stopped; }
+        if (stopped != null) {
+            throw stopped;
+        }
         // The catalog's store, which keeps this record, may have been rebuilt since this replica joined.
         bootstrap.recordHeld(true);
         ReplicaDuties.Verdict verdict = duties.run(own, member);
@@ -215,7 +245,11 @@ local = group.local();
     private void goOnAlone(Replica own, RaftMember member) throws IOException {
         List<LogEntryProto> tail = member.entriesAfter(own.applied().index());
         leave();
-        for (LogEntryProto entry : tail) { if (entry.getIndex() > own.applied().index()) { own.apply(entry); } }
+        for (LogEntryProto entry : tail) {
+            if (entry.getIndex() > own.applied().index()) {
+                own.apply(entry);
+            }
+        }
         own.raftState().forgetLogEnd();
         own.restartWith(Map.of(node.name(), node.options().address()));
         quorumRecovery.abandon(List.of());
@@ -226,7 +260,9 @@ local = group.local();
     /** From {@link Joined} to {@link Offline}. In any other state it only makes sure that this node does not lead. */
     private void leave() throws IOException {
         Joined joined = local.joined();
-        if (joined != null) { local.enter(new Offline(joined.replica())); }
+        if (joined != null) {
+            local.enter(new Offline(joined.replica()));
+        }
         group.stopLeading();
         if (joined != null) {
             joined.member().leave();
@@ -235,16 +271,24 @@ local = group.local();
     }
 
     private void leaveQuietly() {
-        try { leave(); } catch (IOException e) { LOG.warn("Cannot close the log of group {}: {}", group.number(), e.getMessage()); }
+        try {
+            leave();
+        } catch (IOException e) {
+            LOG.warn("Cannot close the log of group {}: {}", group.number(), e.getMessage());
+        }
     }
 
     /** From any state to {@link Faulted}. */
     private void fault(Exception failure) {
         String cause = String.valueOf(failure.getMessage());
-        if (!cause.equals(problem) && !node.isStopping()) { LOG.error("This node's replica of group {} is out of service: {}", group.number(), cause); }
+        if (!cause.equals(problem) && !node.isStopping()) {
+            LOG.error("This node's replica of group {} is out of service: {}", group.number(), cause);
+        }
         problem = cause;
         prefersCopy |= failure instanceof ApplyFailedException || duties.callsForCopy();
-        if (failure instanceof LogFailedException logFailed) { remember(logFailed); }
+        if (failure instanceof LogFailedException logFailed) {
+            remember(logFailed);
+        }
         leaveQuietly();
         verifier.reset();
         local.enter(new Faulted(local.state(), node.clock().after(node.options().callTimeout())));
@@ -275,13 +319,17 @@ local = group.local();
     /** The first part of a stop, after the last {@link #step}: a leader passes the lead on. */
     public void resign() {
         Joined joined = local.joined();
-        if (joined != null && joined.member().isLeader()) { duties.handOver(joined.replica()); }
+        if (joined != null && joined.member().isLeader()) {
+            duties.handOver(joined.replica());
+        }
     }
 
     /** A replica that is in good order records that, so that the next start need not verify it again. */
     public void close() throws IOException {
         Joined joined = local.joined();
-        boolean inGoodOrder = problem == null && local.state().damage() == null && (joined == null || joined.member().fault() == null);
+        boolean inGoodOrder = problem == null
+                && local.state().damage() == null
+                && (joined == null || joined.member().fault() == null);
         boolean verified = verifier.isVerified();
         leaveQuietly();
         try (Closeable store = this::closeStore) {
@@ -289,7 +337,9 @@ local = group.local();
             if (own != null && inGoodOrder && logFailure == null) {
                 own.checkpoint();
                 own.raftState().raiseLogEnd(own.logFiles().lastEntry());
-                if (verified) { own.commitLocal(new Records.Put(Replica.VERIFIED, "true")); }
+                if (verified) {
+                    own.commitLocal(new Records.Put(Replica.VERIFIED, "true"));
+                }
             }
         }
     }

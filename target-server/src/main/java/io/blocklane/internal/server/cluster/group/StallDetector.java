@@ -1,18 +1,17 @@
 package io.blocklane.internal.server.cluster.group;
+
+import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
-import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
 import io.blocklane.internal.server.common.Debounce;
-
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -36,20 +35,20 @@ public final class StallDetector {
     private @Nullable Long restartedAt;
     private boolean restartWasInVain;
 
-public StallDetector(NodeContext node, Group group, Gossip gossip) {
-this.node = node;
-this.group = group;
-this.gossip = gossip;
-behind = new Debounce(node.clock());
-leaderless = new Debounce(node.clock());
-}
+    public StallDetector(NodeContext node, Group group, Gossip gossip) {
+        this.node = node;
+        this.group = group;
+        this.gossip = gossip;
+        behind = new Debounce(node.clock());
+        leaderless = new Debounce(node.clock());
+    }
 
     /** Throws if this node's replica has to restart. */
     void check(Replica own, RaftMember joined) throws IOException {
         Duration patience = node.options().patience();
         long applied = own.applied().index();
-        boolean isBehind = gossip
-                .latest(group.number(), log -> log.serving() && log.voters().contains(node.name()))
+        boolean isBehind = gossip.latest(
+                        group.number(), log -> log.serving() && log.voters().contains(node.name()))
                 .flatMap(leader -> gossip.replica(leader, group.number()))
                 .filter(leader -> leader.applied() > applied)
                 .isPresent();

@@ -1,9 +1,9 @@
 package io.blocklane.internal.server.cluster.group;
-import io.blocklane.internal.server.cluster.resync.BlockRepair;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.replica.BlockBatch;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.cluster.replica.BlockBatch;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.resync.BlockRepair;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster.membership;
-import java.util.concurrent.CompletableFuture;
-import io.blocklane.internal.server.catalog.CatalogChange;
 
+import io.blocklane.internal.server.catalog.CatalogChange;
+import java.util.concurrent.CompletableFuture;
 
 /** Makes the changes to the catalog that a node decides on by itself. */
 public interface CatalogWriter {

@@ -47,7 +47,7 @@ public record FeatureLevel(CatalogState catalog, Map<String, Integer> supported)
                 + ", and the cluster is at level " + level + ": "
                 + (behind.isEmpty()
                         ? "it rises in a moment if the catalog has a leader, so try again"
-                        : "upgrade and start " + String.join(", ", behind) + ", as docs/upgrading.md says"));
+                        : "upgrade and start " + String.join(", ", behind) + ", as docs/guides/upgrades.md says"));
     }
 
     /** Why a node that supports only that level cannot be a member, if it cannot. */

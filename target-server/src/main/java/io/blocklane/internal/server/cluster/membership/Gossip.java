@@ -1,13 +1,10 @@
 package io.blocklane.internal.server.cluster.membership;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.rpc.Peers;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.common.PeriodicTask;
-import io.blocklane.internal.server.cluster.node.RefusedException;
-import io.blocklane.internal.server.cluster.rpc.Request;
 
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.RefusedException;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.cluster.rpc.Peers;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
@@ -15,7 +12,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,10 +28,10 @@ public final class Gossip implements Peers.Directory {
     private final Map<String, NodeReport> reports = new ConcurrentHashMap<>();
     private final Map<String, IOException> failures = new ConcurrentHashMap<>();
 
-public Gossip(NodeContext node, Membership membership) {
-this.node = node;
-this.membership = membership;
-}
+    public Gossip(NodeContext node, Membership membership) {
+        this.node = node;
+        this.membership = membership;
+    }
 
     /** The nodes to call. One that was away has yet to learn of those that came since, and may need their copies. */
     Map<String, String> contacts() {
@@ -48,29 +44,38 @@ this.membership = membership;
         return contacts;
     }
 
-@Override public Optional<String> addressOf(String name) { return Optional.ofNullable(contacts().get(name)); }
+    @Override
+    public Optional<String> addressOf(String name) {
+        return Optional.ofNullable(contacts().get(name));
+    }
 
-@Override public Set<String> nodesUp() { return reports().keySet(); }
+    @Override
+    public Set<String> nodesUp() {
+        return reports().keySet();
+    }
 
-void forgetAllBut(Set<String> names) {
-reports.keySet().retainAll(names);
-failures.keySet().retainAll(names);
-}
+    void forgetAllBut(Set<String> names) {
+        reports.keySet().retainAll(names);
+        failures.keySet().retainAll(names);
+    }
 
-/** Returns whether the node was down until now. */
-boolean recordReport(String name, NodeReport report) {
-reports.put(name, report);
-return failures.remove(name) != null;
-}
+    /** Returns whether the node was down until now. */
+    boolean recordReport(String name, NodeReport report) {
+        reports.put(name, report);
+        return failures.remove(name) != null;
+    }
 
-void recordFailure(String name, IOException failure) {
-reports.remove(name);
-IOException earlier = failures.put(name, failure);
-if (!node.isStopping() && (earlier == null || isRefusal(failure) != isRefusal(earlier))) {
-LOG.warn("Node {} {}: {}", name, failure instanceof RefusedException ? "refuses this one" : "is out of reach", failure.getMessage());
-} }
-
-
+    void recordFailure(String name, IOException failure) {
+        reports.remove(name);
+        IOException earlier = failures.put(name, failure);
+        if (!node.isStopping() && (earlier == null || isRefusal(failure) != isRefusal(earlier))) {
+            LOG.warn(
+                    "Node {} {}: {}",
+                    name,
+                    failure instanceof RefusedException ? "refuses this one" : "is out of reach",
+                    failure.getMessage());
+        }
+    }
 
     private static boolean isRefusal(IOException failure) {
         return failure instanceof RefusedException

@@ -1,22 +1,16 @@
 package io.blocklane.internal.server.cluster.membership;
-import io.blocklane.internal.server.cluster.raft.RaftService;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.rpc.Peers;
 
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.raft.RaftService;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.common.PeriodicTask;
-import io.blocklane.internal.server.cluster.node.RefusedException;
+import io.blocklane.internal.server.cluster.rpc.Peers;
 import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.PeriodicTask;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -35,13 +29,13 @@ public final class Heartbeats {
     private final RaftService raft;
     private final Map<String, PeriodicTask> callers = new HashMap<>();
 
-public Heartbeats(NodeContext node, NodeIdentity identity, Gossip gossip, Peers peers, RaftService raft) {
-this.node = node;
-this.identity = identity;
-this.gossip = gossip;
-this.peers = peers;
-this.raft = raft;
-}
+    public Heartbeats(NodeContext node, NodeIdentity identity, Gossip gossip, Peers peers, RaftService raft) {
+        this.node = node;
+        this.identity = identity;
+        this.gossip = gossip;
+        this.peers = peers;
+        this.raft = raft;
+    }
 
     /** Only the node's ticker calls it. */
     public void tick() {
@@ -49,13 +43,19 @@ this.raft = raft;
         callers.keySet().retainAll(names);
         gossip.forgetAllBut(names);
         for (String name : names) {
-            callers.computeIfAbsent(name, unused -> node.every(name.equals(node.name()) ? OWN_INTERVAL : INTERVAL, () -> call(name))).tick();
+            callers.computeIfAbsent(
+                            name,
+                            unused -> node.every(name.equals(node.name()) ? OWN_INTERVAL : INTERVAL, () -> call(name)))
+                    .tick();
         }
     }
 
     private void call(String name) {
         try {
-            NodeReport report = peers.call(name, new Request.Hello(node.name(), identity.id(), Feature.SUPPORTED_LEVEL), node.options().callTimeout());
+            NodeReport report = peers.call(
+                    name,
+                    new Request.Hello(node.name(), identity.id(), Feature.SUPPORTED_LEVEL),
+                    node.options().callTimeout());
             if (gossip.recordReport(name, report) && !name.equals(node.name())) {
                 LOG.info("Node {} is up", name);
                 node.background().execute(() -> raft.reconnect(name));

@@ -1,29 +1,19 @@
 package io.blocklane.internal.server.cluster.membership;
-import io.blocklane.internal.server.cluster.node.NodeContext;
 
+import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.Position;
 import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.cluster.rpc.Request;
 import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.catalog.ClusterChanges;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.Deque;
-import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
-import java.util.TreeSet;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.Stream;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Chooses which of a group's voters should lead it. It runs on the leader, in the thread of the replica's lifecycle. */
 public final class LeaderPlacement {
@@ -38,27 +28,36 @@ public final class LeaderPlacement {
 
     private final Deque<Long> recentlyApplied = new ArrayDeque<>();
 
-public LeaderPlacement(NodeContext node, int group, Membership membership, Gossip gossip) {
-this.node = node;
-this.group = group;
-this.membership = membership;
-this.gossip = gossip;
-sameSuccessor = new Debounce(node.clock());
-}
+    public LeaderPlacement(NodeContext node, int group, Membership membership, Gossip gossip) {
+        this.node = node;
+        this.group = group;
+        this.membership = membership;
+        this.gossip = gossip;
+        sameSuccessor = new Debounce(node.clock());
+    }
 
     /** Remembers the leader's position. A follower that has reached a recent one is close enough to take over. */
     public void observe(Position applied) {
         recentlyApplied.add(applied.index());
-        if (recentlyApplied.size() > RECENT_RUNS) { recentlyApplied.remove(); }
+        if (recentlyApplied.size() > RECENT_RUNS) {
+            recentlyApplied.remove();
+        }
     }
 
     /** The node that should lead instead of this one, if it is time for a change. */
     public Optional<String> betterLeader(Replica replica) {
-        Optional<String> better = successors(replica).filter(name -> gossip.isVerified(name, group)).findFirst().filter(best -> merit().compare(best, node.name()) > 0);
-        // Each change of leader pauses the hosts, so the same choice has to stand for a while. That does not apply if this
+        Optional<String> better = successors(replica)
+                .filter(name -> gossip.isVerified(name, group))
+                .findFirst()
+                .filter(best -> merit().compare(best, node.name()) > 0);
+        // Each change of leader pauses the hosts, so the same choice has to stand for a while. That does not apply if
+        // this
         // node is being drained, or if the group has no volume.
         boolean urgent = !isWelcome(node.name()) || !replica.hasVolumes();
-        if (!sameSuccessor.isSameFor(better.orElse(null), urgent ? Duration.ZERO : node.options().patience())) { return Optional.empty(); }
+        if (!sameSuccessor.isSameFor(
+                better.orElse(null), urgent ? Duration.ZERO : node.options().patience())) {
+            return Optional.empty();
+        }
         sameSuccessor.reset();
         return better;
     }
@@ -67,12 +66,12 @@ sameSuccessor = new Debounce(node.clock());
     public Stream<String> successors(Replica replica) {
         long recent = Objects.requireNonNullElse(recentlyApplied.peek(), -1L);
         return replica.applied().voters().keySet().stream()
-                .filter(name -> !name.equals(node.name()) && gossip.log(name, group).isPresent())
+                .filter(name ->
+                        !name.equals(node.name()) && gossip.log(name, group).isPresent())
                 .filter(name -> Optional.ofNullable(gossip.reports().get(name))
                         .filter(report -> report.catalog() >= replica.number(Replica.CATALOG_VERSION))
                         .isPresent())
-                .filter(name -> gossip
-                        .replica(name, group)
+                .filter(name -> gossip.replica(name, group)
                         .filter(part -> part.applied() >= recent && part.fault() == null)
                         .isPresent())
                 .sorted(merit().reversed());
@@ -86,9 +85,8 @@ sameSuccessor = new Debounce(node.clock());
         return Comparator.comparing(this::isWelcome)
                 .thenComparing(
                         name -> report.apply(name).filter(NodeReport::hasRoom).isPresent())
-                .thenComparing(name -> report.apply(name)
-                        .map(one -> one.hosts().get(group))
-                        .orElse(0))
+                .thenComparing(name ->
+                        report.apply(name).map(one -> one.hosts().get(group)).orElse(0))
                 .thenComparing(name -> name.equals(balanced));
     }
 

@@ -1,42 +1,21 @@
 package io.blocklane.internal.server.cluster.membership;
-import io.blocklane.internal.server.catalog.Names;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.catalog.VolumeEntry;
 
-import io.blocklane.internal.server.cluster.replica.ControlEntry;
-import io.blocklane.internal.server.cluster.group.Leadership;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.cluster.group.Group;
-import io.blocklane.internal.server.common.PeriodicTask;
-import io.blocklane.internal.server.cluster.membership.Feature;
-import io.blocklane.internal.server.cluster.membership.FeatureLevel;
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.blocklane.internal.server.catalog.Access;
-import io.blocklane.internal.server.catalog.Catalog;
-import io.blocklane.internal.server.catalog.CatalogException;
-import io.blocklane.internal.server.catalog.CatalogHome;
 import io.blocklane.internal.server.catalog.CatalogRecords;
 import io.blocklane.internal.server.catalog.CatalogState;
-import io.blocklane.internal.server.catalog.ClusterChanges;
-import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.catalog.Header;
+import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.common.PeriodicTask;
 import io.blocklane.internal.server.volume.Records;
-import io.blocklane.internal.server.volume.Replication;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * This node's copy of the replicated catalog. A version is first <em>known</em>, when the catalog's replica applies it,
@@ -47,7 +26,9 @@ public final class LocalCatalog {
     public static final String VERSION = "version";
 
     /** @param writers the random ids of the latest changes, by which a node finds out whether its own was taken */
-    public record Version(@JsonProperty("number") long number, @JsonProperty("writers") List<String> writers) {}
+    public record Version(
+            @JsonProperty("number") long number,
+            @JsonProperty("writers") List<String> writers) {}
 
     /** A state of the catalog together with its version. */
     public record Known(CatalogState state, Version version) {}
@@ -68,13 +49,21 @@ public final class LocalCatalog {
         known = new Known(initial, new Version(0, List.of()));
     }
 
-    public Known known() { return known; }
+    public Known known() {
+        return known;
+    }
 
-    public CatalogState state() { return known.state(); }
+    public CatalogState state() {
+        return known.state();
+    }
 
-    public long version() { return known.version().number(); }
+    public long version() {
+        return known.version().number();
+    }
 
-    public void onChange(Runnable listener) { listeners.add(listener); }
+    public void onChange(Runnable listener) {
+        listeners.add(listener);
+    }
 
     /** From the replica, as it applies them. */
     public void follow(List<Records.Edit> edits) {
@@ -91,7 +80,7 @@ public final class LocalCatalog {
                     known = new Known(next, version);
                     erased = false;
                     // The listeners wait for hosts' commands, which the thread that applies the log must not do.
-node.threads().serial().execute(() -> enforce(version.number()));
+                    node.threads().serial().execute(() -> enforce(version.number()));
                 }
             }
         } catch (IOException e) {
@@ -114,11 +103,12 @@ node.threads().serial().execute(() -> enforce(version.number()));
 
     /** Returns once this node's hosts are held to that version. */
     public synchronized void awaitEnforced(long version) throws IOException {
-        node.clock().awaitOn(
-                this,
-                () -> enforced >= version,
-                node.options().patience(),
-                "node " + node.name() + " is behind with the catalog");
+        node.clock()
+                .awaitOn(
+                        this,
+                        () -> enforced >= version,
+                        node.options().patience(),
+                        "node " + node.name() + " is behind with the catalog");
     }
 
     /** The version that this node's hosts are held to. */
@@ -131,12 +121,16 @@ node.threads().serial().execute(() -> enforce(version.number()));
         Index last = index;
         CatalogState state = state();
         if (last.state() != state) {
-            last = new Index(state, state.volumes().values().stream().collect(Collectors.toMap(VolumeEntry::id, entry -> entry)));
+            last = new Index(
+                    state,
+                    state.volumes().values().stream().collect(Collectors.toMap(VolumeEntry::id, entry -> entry)));
             index = last;
         }
         return Optional.ofNullable(last.volumesById().get(id));
     }
 
     /** The name of a volume or a snapshot, for the log. */
-    public String nameOf(long id) { return volume(id).map(entry -> Names.quote(entry.name())).orElse("(a transfer or a copy under way)"); }
+    public String nameOf(long id) {
+        return volume(id).map(entry -> Names.quote(entry.name())).orElse("(a transfer or a copy under way)");
+    }
 }

@@ -1,30 +1,17 @@
 package io.blocklane.internal.server.cluster.membership;
-import io.blocklane.internal.server.cluster.group.Group;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.cluster.raft.RaftMember;
-import io.blocklane.internal.server.cluster.raft.Position;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.common.Debounce;
 
 import io.blocklane.internal.server.catalog.ClusterChanges;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.raft.Position;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
 import java.io.IOException;
-import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Comparator;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -43,36 +30,44 @@ public final class MembershipController {
     private CompletableFuture<?> changingVoters = CompletableFuture.completedFuture(true);
     private CompletableFuture<?> reporting = CompletableFuture.completedFuture(true);
 
-public MembershipController(NodeContext node, int group, Membership membership, Gossip gossip, CatalogWriter catalogWriter) {
-this.node = node;
-this.group = group;
-this.membership = membership;
-this.gossip = gossip;
-this.catalogWriter = catalogWriter;
-}
+    public MembershipController(
+            NodeContext node, int group, Membership membership, Gossip gossip, CatalogWriter catalogWriter) {
+        this.node = node;
+        this.group = group;
+        this.membership = membership;
+        this.gossip = gossip;
+        this.catalogWriter = catalogWriter;
+    }
 
-/**
- * Takes the next step towards the wanted voters. Returns whether a change of voters is under way.
- *
- * @param serving whether this leader has begun to serve hosts
- */
-public boolean adjustVoters(Position position, RaftMember member, boolean serving) throws IOException {
-if (position.joint() || !changingVoters.isDone()) { return true; }
-Set<String> voters = position.voters().keySet();
-if (serving) { report(voters, position.index()); }
-Map<String, String> next = nextVoters(position);
-if (next.keySet().equals(voters) || next.keySet().stream().filter(this::isFollowing).count() <= next.size() / 2) { return false; }
-changingVoters = member.changeVoters(next).thenRun(() -> LOG.info("Group {} is now on {}", group, new TreeSet<>(next.keySet())));
-return true;
-}
+    /**
+     * Takes the next step towards the wanted voters. Returns whether a change of voters is under way.
+     *
+     * @param serving whether this leader has begun to serve hosts
+     */
+    public boolean adjustVoters(Position position, RaftMember member, boolean serving) throws IOException {
+        if (position.joint() || !changingVoters.isDone()) {
+            return true;
+        }
+        Set<String> voters = position.voters().keySet();
+        if (serving) {
+            report(voters, position.index());
+        }
+        Map<String, String> next = nextVoters(position);
+        if (next.keySet().equals(voters)
+                || next.keySet().stream().filter(this::isFollowing).count() <= next.size() / 2) {
+            return false;
+        }
+        changingVoters = member.changeVoters(next)
+                .thenRun(() -> LOG.info("Group {} is now on {}", group, new TreeSet<>(next.keySet())));
+        return true;
+    }
 
     private void report(Set<String> voters, long index) {
         if (group != ClusterMap.CATALOG_GROUP
                 && !voters.equals(Set.copyOf(membership.holders(group)))
-                
                 && reporting.isDone()) {
-            reporting = catalogWriter.record(new ClusterChanges.Settle(
-                    group, voters.stream().sorted().toList(), index));
+            reporting = catalogWriter.record(
+                    new ClusterChanges.Settle(group, voters.stream().sorted().toList(), index));
         }
     }
 
@@ -104,7 +99,4 @@ return true;
     private boolean isVerified(String name) {
         return gossip.isVerified(name, group);
     }
-
-
-
 }

@@ -1,12 +1,12 @@
 package io.blocklane.internal.server.cluster.membership;
-import io.blocklane.internal.server.cluster.raft.LocalRecords;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.raft.LogFiles;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.cluster.raft.LocalRecords;
+import io.blocklane.internal.server.cluster.raft.LogFiles;
+import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.volume.Records;
 import java.io.IOException;
 import java.io.OutputStream;

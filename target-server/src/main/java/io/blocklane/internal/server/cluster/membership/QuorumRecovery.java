@@ -1,11 +1,10 @@
 package io.blocklane.internal.server.cluster.membership;
-import io.blocklane.internal.server.cluster.group.Group;
-import io.blocklane.internal.server.cluster.node.NodeContext;
+
 import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
 import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
-
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -25,12 +24,12 @@ public final class QuorumRecovery {
     private volatile List<String> abandoned = List.of();
     private volatile long abandonedAt;
 
-public QuorumRecovery(NodeContext node, int group, Membership membership, Gossip gossip) {
-this.node = node;
-this.group = group;
-this.membership = membership;
-this.gossip = gossip;
-}
+    public QuorumRecovery(NodeContext node, int group, Membership membership, Gossip gossip) {
+        this.node = node;
+        this.group = group;
+        this.membership = membership;
+        this.gossip = gossip;
+    }
 
     /** For the catalog's group, which cannot record their removal before it has a leader. It soon lapses. */
     public void abandon(List<String> lost) {
@@ -39,16 +38,19 @@ this.gossip = gossip;
     }
 
     /** Whether the lost nodes leave no quorum, all others have reported, and this one has the longest log. */
-    public boolean fallsTo(Replica own, RaftMember joined) {
-        List<String> givenUp =
-                node.clock().nanoTime() - abandonedAt < node.options().patience().toNanos() ? abandoned : List.of();
+    public boolean shouldGoOnAlone(Replica own, RaftMember joined) {
+        List<String> givenUp = node.clock().nanoTime() - abandonedAt
+                        < node.options().patience().toNanos()
+                ? abandoned
+                : List.of();
         if (group == ClusterMap.CATALOG_GROUP && givenUp.isEmpty()) {
             return false;
         }
         Predicate<String> left =
                 name -> !givenUp.contains(name) && !membership.map().removed().contains(name);
         // A replica that was away knows voters that have since left in good order, and none of those that came.
-        boolean outdated = membership.map()
+        boolean outdated = membership
+                .map()
                 .group(group)
                 .filter(plan -> plan.settledAt() > own.applied().index())
                 .isPresent();

@@ -1,9 +1,8 @@
 package io.blocklane.internal.server.cluster.membership;
-import io.blocklane.internal.server.common.Clock;
+
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.cluster.node.NodeOptions;
-
+import io.blocklane.internal.server.common.Clock;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -23,13 +22,13 @@ public final class ReplicationLag {
 
     private final Gossip gossip;
     private final int group;
-private final Clock clock;
+    private final Clock clock;
     private final long allowedNanos;
     private final Map<String, Goal> goals = new HashMap<>();
     private final Set<String> current = ConcurrentHashMap.newKeySet();
 
     public ReplicationLag(Gossip gossip, int group, NodeContext node) {
-clock = node.clock();
+        clock = node.clock();
         this.gossip = gossip;
         this.group = group;
         allowedNanos = node.options().callTimeout().plus(REPORT_SKEW).toNanos();

@@ -1,18 +1,26 @@
 package io.blocklane.internal.server.cluster.node;
-import java.util.function.BooleanSupplier;
+
+import io.blocklane.internal.server.common.Clock;
 import io.blocklane.internal.server.common.PeriodicTask;
 import java.time.Duration;
 import java.util.concurrent.Executor;
-import io.blocklane.internal.server.common.Clock;
-
+import java.util.function.BooleanSupplier;
 
 /** The settings, the clock and the threads of this node. It leads to no other part of the cluster code. */
 public record NodeContext(NodeOptions options, Clock clock, NodeThreads threads, BooleanSupplier stopping) {
-    public String name() { return options.name(); }
+    public String name() {
+        return options.name();
+    }
 
-    public boolean isStopping() { return stopping.getAsBoolean(); }
+    public boolean isStopping() {
+        return stopping.getAsBoolean();
+    }
 
-    public Executor background() { return threads.background(); }
+    public Executor background() {
+        return threads.background();
+    }
 
-    public PeriodicTask every(Duration interval, Runnable work) { return new PeriodicTask(clock, background(), interval, work); }
+    public PeriodicTask every(Duration interval, Runnable work) {
+        return new PeriodicTask(clock, background(), interval, work);
+    }
 }

@@ -1,12 +1,11 @@
 package io.blocklane.internal.server.cluster.node;
-import io.blocklane.internal.server.cluster.group.Group;
 
 import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.common.IpAddresses;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
 import io.blocklane.internal.server.config.Setting;
 import io.blocklane.internal.server.store.StoreOptions;
-import io.netty.util.NetUtil;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -37,7 +36,7 @@ public record NodeOptions(
             }
         }
         String name = config.get(Config.NODE);
-        String address = NetUtil.toAddressString(config.get(Config.NODE_ADDRESS));
+        String address = IpAddresses.format(config.get(Config.NODE_ADDRESS));
         if (!config.get(Config.PEERS).getOrDefault(name, address).equals(address)) {
             throw config.refuse(Config.PEERS, "it gives " + name + " another address than cluster.address does");
         }

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.cluster.node;
-import java.util.concurrent.Executor;
 
+import java.util.concurrent.Executor;
 
 /** Runs a node's work. A server uses {@link SystemThreads}. A test runs all of it in its own thread. */
 public interface NodeThreads extends AutoCloseable {

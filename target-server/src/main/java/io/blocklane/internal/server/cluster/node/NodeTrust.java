@@ -3,7 +3,6 @@ package io.blocklane.internal.server.cluster.node;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
-import io.vertx.core.net.PemKeyCertOptions;
 import java.io.ByteArrayInputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -34,8 +33,8 @@ public final class NodeTrust extends X509ExtendedTrustManager {
     private final KeyManager own;
     private volatile BiConsumer<String, String> onRefusal = (who, why) -> {};
 
-    /** @param pair this node's certificate and key */
-    public NodeTrust(Config config, PemKeyCertOptions pair) throws ConfigException {
+    /** @param own holds this node's key, and {@code certificatePem} is its certificate */
+    public NodeTrust(Config config, KeyManager own, byte[] certificatePem) throws ConfigException {
         try (InputStream in = new FileInputStream(config.get(Config.AUTHORITY).toFile())) {
             authority = parse(in);
             KeyStore trusted = KeyStore.getInstance(KeyStore.getDefaultType());
@@ -48,12 +47,13 @@ public final class NodeTrust extends X509ExtendedTrustManager {
             throw config.refuse(
                     Config.AUTHORITY, "it has to name the cluster's PEM certificate (" + e.getMessage() + ")");
         }
+        this.own = own;
         X509Certificate certificate;
         try {
-            own = pair.getKeyManagerFactory(null).getKeyManagers()[0];
-            certificate = parse(new ByteArrayInputStream(pair.getCertValue().getBytes()));
+
+            certificate = parse(new ByteArrayInputStream(certificatePem));
             explain(certificate);
-        } catch (Exception e) {
+        } catch (CertificateException e) {
             throw config.refuse(Config.NODE_CERTIFICATE, String.valueOf(e.getMessage()));
         }
         if (!nameIn(certificate).equals(config.get(Config.NODE))) {
@@ -87,7 +87,9 @@ public final class NodeTrust extends X509ExtendedTrustManager {
         }
     }
 
-public GrpcTlsConfig forGrpc() { return new GrpcTlsConfig(own, this, true); }
+    public GrpcTlsConfig forGrpc() {
+        return new GrpcTlsConfig(own, this, true);
+    }
 
     public void onRefusal(BiConsumer<String, String> listener) {
         onRefusal = listener;

@@ -14,7 +14,8 @@ public final class TransferBuffers {
     private final BlockingQueue<BufferSlice> free = new ArrayBlockingQueue<>(KEPT);
 
     public <T> T use(Function<BufferSlice, T> user) {
-        BufferSlice buffer = Objects.requireNonNullElseGet(free.poll(), () -> BufferSlice.allocate(Volume.MAX_TRANSFER));
+        BufferSlice buffer =
+                Objects.requireNonNullElseGet(free.poll(), () -> BufferSlice.allocate(Volume.MAX_TRANSFER));
         T result = user.apply(buffer);
         free.offer(buffer);
         return result;

@@ -1,8 +1,8 @@
 package io.blocklane.internal.server.cluster.raft;
-import java.io.IOException;
-import org.jspecify.annotations.Nullable;
-import org.apache.ratis.server.protocol.TermIndex;
 
+import java.io.IOException;
+import org.apache.ratis.server.protocol.TermIndex;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps a replica that has lost the end of its log from deciding an election. A leader may have counted this replica
@@ -13,12 +13,16 @@ public final class ElectionGuard {
     /** The entry that the log has to reach again, or null once it has. */
     private volatile @Nullable TermIndex promised;
 
-    public ElectionGuard(RaftState state) throws IOException { promised = state.logEnd(); }
+    public ElectionGuard(RaftState state) throws IOException {
+        promised = state.logEnd();
+    }
 
     /** The last entry that the replica once had, or null if its log reaches that far. While there is one, it must not lead. */
     public @Nullable TermIndex lostEntry(TermIndex ownLastEntry) {
         TermIndex entry = promised;
-        if (entry != null && ownLastEntry.compareTo(entry) >= 0) { promised = null; }
+        if (entry != null && ownLastEntry.compareTo(entry) >= 0) {
+            promised = null;
+        }
         return promised;
     }
 

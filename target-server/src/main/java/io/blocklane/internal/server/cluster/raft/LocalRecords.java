@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster.raft;
-import java.io.IOException;
-import io.blocklane.internal.server.volume.Records;
 
+import io.blocklane.internal.server.volume.Records;
+import java.io.IOException;
 
 /** The records in a replica's store that belong to this node alone, and are not replicated. */
 public interface LocalRecords {

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster.raft;
-import org.apache.ratis.proto.RaftProtos.LogEntryProto;
-import java.io.IOException;
 
+import java.io.IOException;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 
 /** What Raft needs of a replica: it applies the committed entries, and knows how far it has come. */
 public interface LogConsumer {

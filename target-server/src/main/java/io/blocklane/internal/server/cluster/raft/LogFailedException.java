@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.cluster.raft;
-import io.blocklane.internal.server.cluster.node.Failures;
 
+import io.blocklane.internal.server.cluster.node.Failures;
 import java.io.IOException;
 
 /** A write or a sync of a replica's log has failed. */

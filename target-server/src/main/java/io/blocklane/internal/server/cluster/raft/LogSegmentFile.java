@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.cluster.raft;
-import io.blocklane.internal.server.cluster.node.Failures;
 
+import io.blocklane.internal.server.cluster.node.Failures;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

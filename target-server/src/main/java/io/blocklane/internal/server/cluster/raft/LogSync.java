@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster.raft;
-import io.blocklane.internal.server.common.Clock;
-import io.blocklane.internal.server.common.Debounce;
 
+import io.blocklane.internal.server.common.Debounce;
+import io.blocklane.internal.server.common.SystemClock;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -69,12 +69,12 @@ final class LogSync implements StateMachine.DataApi {
 
     /** Waits until every entry that the log has in memory is on disk. */
     void awaitSynced(RaftLog log, Duration timeout) throws IOException {
-        Debounce waiting = new Debounce(Clock.SYSTEM);
+        Debounce waiting = new Debounce(SystemClock.INSTANCE);
         while (isTruncating() || log.getFlushIndex() < log.getNextIndex() - 1) {
             if (waiting.isTrueFor(true, timeout)) {
                 throw new IOException("its log is still being synced");
             }
-            Clock.SYSTEM.sleep(POLL);
+            SystemClock.INSTANCE.sleep(POLL);
         }
     }
 

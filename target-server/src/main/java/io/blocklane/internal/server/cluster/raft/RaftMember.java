@@ -1,36 +1,15 @@
 package io.blocklane.internal.server.cluster.raft;
-import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Stream;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
-import org.apache.ratis.protocol.ClientId;
-import org.apache.ratis.protocol.GroupManagementRequest;
-import org.apache.ratis.protocol.LeaderElectionManagementRequest;
-import org.apache.ratis.protocol.Message;
-import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
-import org.apache.ratis.protocol.RaftClientReply;
-import org.apache.ratis.protocol.RaftClientRequest;
-import org.apache.ratis.protocol.RaftGroupId;
-import org.apache.ratis.protocol.RaftPeer;
-import org.apache.ratis.protocol.RaftPeerId;
-import org.apache.ratis.protocol.SetConfigurationRequest;
-import org.apache.ratis.protocol.TransferLeadershipRequest;
-import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.protocol.TermIndex;
-import org.apache.ratis.server.raftlog.RaftLog;
-import org.apache.ratis.util.LifeCycle;
+import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** A replica's part in its Raft group, from {@link RaftService#join} until {@link #leave}. Any thread may call it. */
 public interface RaftMember {
@@ -53,7 +32,8 @@ public interface RaftMember {
     CompletableFuture<?> changeVoters(Map<String, String> addressesByName) throws IOException;
 
     /** See {@link ElectionGuard#lostEntry}. */
-    @Nullable TermIndex lostEntry();
+    @Nullable
+    TermIndex lostEntry();
 
     /** Keeps the replica from standing for election for as long as it has lost entries. Call it again and again. */
     void limitElections() throws IOException;
@@ -78,7 +58,8 @@ public interface RaftMember {
     void purgeBefore(long index);
 
     /** Why it has stopped, or null if it has not. */
-    @Nullable IOException fault();
+    @Nullable
+    IOException fault();
 
     /** The failure of its log, if there was one. This also works after {@link #leave}. */
     Optional<LogFailedException> logFailure();

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.cluster.raft;
-import java.io.IOException;
 
+import java.io.IOException;
 
 /** This node's Raft implementation. */
 public interface RaftService {

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster.raft;
-import com.fasterxml.jackson.databind.ObjectMapper;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.blocklane.internal.server.volume.Records;
 import java.io.IOException;
 import org.apache.ratis.server.protocol.TermIndex;
@@ -16,7 +16,7 @@ public final class RaftState {
     public static final TermIndex NO_ENTRY = TermIndex.valueOf(0, -1);
 
     private static final ObjectMapper JSON = new ObjectMapper();
-private static final String VOTE = LocalRecords.PREFIX + "vote";
+    private static final String VOTE = LocalRecords.PREFIX + "vote";
     public static final String LOG_END = LocalRecords.PREFIX + "log-end";
 
     /** @param candidate empty if the replica has not voted in that term */
@@ -68,8 +68,8 @@ private static final String VOTE = LocalRecords.PREFIX + "vote";
 
     public synchronized void raiseLogEnd(TermIndex entry) throws IOException {
         if (entry.compareTo(logEnd()) > 0) {
-            records.commitLocal(new Records.Put(
-                    LOG_END, JSON.writeValueAsString(new LogEnd(entry.getTerm(), entry.getIndex()))));
+            records.commitLocal(
+                    new Records.Put(LOG_END, JSON.writeValueAsString(new LogEnd(entry.getTerm(), entry.getIndex()))));
         }
     }
 

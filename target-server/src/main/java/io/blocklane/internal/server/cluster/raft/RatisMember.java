@@ -1,7 +1,6 @@
 package io.blocklane.internal.server.cluster.raft;
-import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
-import io.blocklane.internal.server.common.Clock;
 
+import io.blocklane.internal.server.common.SystemClock;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -28,6 +27,7 @@ import org.apache.ratis.protocol.TransferLeadershipRequest;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.server.raftlog.RaftLog;
+import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 import org.apache.ratis.util.LifeCycle;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -62,7 +62,8 @@ final class RatisMember implements RaftMember {
         group = division.getMemberId().getGroupId();
     }
 
-    @Override public @Nullable IOException fault() {
+    @Override
+    public @Nullable IOException fault() {
         if (!division.getInfo().isAlive() || !division.getRaftLog().isOpened()) {
             machine.fail(
                     new IOException(
@@ -71,7 +72,8 @@ final class RatisMember implements RaftMember {
         return machine.fault();
     }
 
-    @Override public void abort(String cause) {
+    @Override
+    public void abort(String cause) {
         LOG.error(
                 "This node's replica of group {} steps back: {}",
                 group.getUuid().getLeastSignificantBits(),
@@ -106,7 +108,7 @@ final class RatisMember implements RaftMember {
     void vote(TermIndex candidatesLastEntry, Runnable delivery) throws IOException {
         synchronized (appendsAndVotes) {
             if (!machine.mayVoteFor(candidatesLastEntry)) {
-throw new IOException("the candidate lacks an entry that this replica has lost");
+                throw new IOException("the candidate lacks an entry that this replica has lost");
             }
             delivery.run();
         }
@@ -116,15 +118,17 @@ throw new IOException("the candidate lacks an entry that this replica has lost")
         machine.saveVote();
     }
 
-    @Override public @Nullable TermIndex lostEntry() {
+    @Override
+    public @Nullable TermIndex lostEntry() {
         return machine.lostEntry();
     }
 
-    @Override public void limitElections() throws IOException {
+    @Override
+    public void limitElections() throws IOException {
         boolean pause = lostEntry() != null;
         if (pause != electionsPaused && division.getInfo().getLifeCycleState() == LifeCycle.State.RUNNING) {
             long call = calls.incrementAndGet();
-            Clock.SYSTEM.await(raft.server()
+            SystemClock.INSTANCE.await(raft.server()
                     .leaderElectionManagementAsync(
                             pause
                                     ? LeaderElectionManagementRequest.newPause(client, division.getId(), group, call)
@@ -134,28 +138,34 @@ throw new IOException("the candidate lacks an entry that this replica has lost")
         }
     }
 
-    @Override public void saveLogEnd() throws IOException {
+    @Override
+    public void saveLogEnd() throws IOException {
         machine.raftState()
                 .raiseLogEnd(machine.data().syncedEnd(division.getRaftLog()).orElse(RaftState.NO_ENTRY));
     }
 
-    @Override public long syncedIndex() {
+    @Override
+    public long syncedIndex() {
         return division.getRaftLog().getFlushIndex();
     }
 
-    @Override public long term() {
+    @Override
+    public long term() {
         return division.getInfo().getCurrentTerm();
     }
 
-    @Override public boolean isLeader() {
+    @Override
+    public boolean isLeader() {
         return division.getInfo().isLeader() && division.getInfo().isAlive();
     }
 
-    @Override public boolean isReadyLeader() {
+    @Override
+    public boolean isReadyLeader() {
         return isLeader() && division.getInfo().isLeaderReady();
     }
 
-    @Override public List<List<String>> voters() {
+    @Override
+    public List<List<String>> voters() {
         return Stream.of(
                         division.getRaftConf().getCurrentPeers(),
                         division.getRaftConf().getPreviousPeers())
@@ -167,20 +177,24 @@ throw new IOException("the candidate lacks an entry that this replica has lost")
                 .toList();
     }
 
-    @Override public TermIndex lastEntry() {
+    @Override
+    public TermIndex lastEntry() {
         return machine.lastEntry();
     }
 
-    @Override public long logStart() {
+    @Override
+    public long logStart() {
         long start = division.getRaftLog().getStartIndex();
         return start < 0 ? lastEntry().getIndex() + 1 : start;
     }
 
-    @Override public long appliedBytes() {
+    @Override
+    public long appliedBytes() {
         return machine.appliedBytes();
     }
 
-    @Override public List<LogEntryProto> entriesAfter(long index) throws IOException {
+    @Override
+    public List<LogEntryProto> entriesAfter(long index) throws IOException {
         List<LogEntryProto> entries = new ArrayList<>();
         for (long next = index + 1; next <= lastEntry().getIndex(); next++) {
             entries.add(division.getRaftLog().get(next));
@@ -188,11 +202,13 @@ throw new IOException("the candidate lacks an entry that this replica has lost")
         return entries;
     }
 
-    @Override public void purgeBefore(long index) {
+    @Override
+    public void purgeBefore(long index) {
         var unused = division.getRaftLog().purge(index - 1);
     }
 
-    @Override public CompletableFuture<?> propose(ByteString entry) throws IOException {
+    @Override
+    public CompletableFuture<?> propose(ByteString entry) throws IOException {
         // Straight to the group: the server would only hand it to a pool's thread, and wait.
         return ((RaftClientAsynchronousProtocol) division)
                 .submitClientRequestAsync(RaftClientRequest.newBuilder()
@@ -213,12 +229,14 @@ throw new IOException("the candidate lacks an entry that this replica has lost")
         if (reply.getMessage() != null && reply.getMessage().getContent().equals(RatisStateMachine.VOID.getContent())) {
             throw new CompletionException(new IOException("the term has ended"));
         }
-        if (reply.getMessage() != null && reply.getMessage().getContent().equals(RatisStateMachine.FAILED.getContent())) {
+        if (reply.getMessage() != null
+                && reply.getMessage().getContent().equals(RatisStateMachine.FAILED.getContent())) {
             throw new CompletionException(new IOException("the leader cannot apply the entry"));
         }
     }
 
-    @Override public CompletableFuture<?> transferLeadership(@Nullable String successor, Duration timeout) throws IOException {
+    @Override
+    public CompletableFuture<?> transferLeadership(@Nullable String successor, Duration timeout) throws IOException {
         return raft.server()
                 .transferLeadershipAsync(new TransferLeadershipRequest(
                         client,
@@ -230,24 +248,27 @@ throw new IOException("the candidate lacks an entry that this replica has lost")
                 .thenAccept(RatisMember::requireSuccess);
     }
 
-    @Override public CompletableFuture<?> changeVoters(Map<String, String> addresses) throws IOException {
+    @Override
+    public CompletableFuture<?> changeVoters(Map<String, String> addresses) throws IOException {
         return raft.server()
                 .setConfigurationAsync(new SetConfigurationRequest(
                         client, division.getId(), group, calls.incrementAndGet(), raft.peers(addresses)))
                 .thenAccept(RatisMember::requireSuccess);
     }
 
-    @Override public void leave() throws IOException {
+    @Override
+    public void leave() throws IOException {
         raft.forget(group);
         raft.server()
                 .groupManagement(GroupManagementRequest.newRemove(client, division.getId(), 0, group, false, false));
         // Another thread may have begun to close it, and then the call above returns early.
-while (division.getInfo().getLifeCycleState() != LifeCycle.State.CLOSED) {
-            Clock.SYSTEM.sleep(CLOSE_POLL);
+        while (division.getInfo().getLifeCycleState() != LifeCycle.State.CLOSED) {
+            SystemClock.INSTANCE.sleep(CLOSE_POLL);
         }
     }
 
-    @Override public Optional<LogFailedException> logFailure() {
+    @Override
+    public Optional<LogFailedException> logFailure() {
         return machine.fault() instanceof LogFailedException failure ? Optional.of(failure) : Optional.empty();
     }
 }

@@ -1,8 +1,8 @@
 package io.blocklane.internal.server.cluster.raft;
-import io.blocklane.internal.server.cluster.node.Failures;
-import io.blocklane.internal.server.common.Clock;
-import io.blocklane.internal.server.cluster.node.NodeOptions;
 
+import io.blocklane.internal.server.cluster.node.Failures;
+import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.common.SystemClock;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
@@ -132,14 +132,15 @@ public final class RatisServer implements RaftService, Closeable {
         return RaftGroupId.valueOf(new UUID(1, group));
     }
 
-    @Override public synchronized RaftMember join(int group, LogConsumer replica) throws IOException {
+    @Override
+    public synchronized RaftMember join(int group, LogConsumer replica) throws IOException {
         RaftGroupId id = idOf(group);
         RatisStateMachine machine = new RatisStateMachine(replica);
         machines.put(id, machine);
         RaftServerConfigKeys.setStorageDir(
                 properties, List.of(replica.logFiles().root().toFile()));
         try {
-            Clock.SYSTEM.await(server.groupManagementAsync(GroupManagementRequest.newAdd(
+            SystemClock.INSTANCE.await(server.groupManagementAsync(GroupManagementRequest.newAdd(
                     ClientId.randomId(),
                     server.getId(),
                     0,
@@ -162,7 +163,8 @@ public final class RatisServer implements RaftService, Closeable {
         members.remove(group);
     }
 
-    @Override public void reconnect(String node) {
+    @Override
+    public void reconnect(String node) {
         server.getServerRpc().handleException(RaftPeerId.valueOf(node), new IOException("it is back"), true);
     }
 

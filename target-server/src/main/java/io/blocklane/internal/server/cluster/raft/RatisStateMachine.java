@@ -55,12 +55,11 @@ public final class RatisStateMachine extends BaseStateMachine {
     private final LogSync logSync;
     private final AtomicReference<@Nullable IOException> fault = new AtomicReference<>();
 
-private final ElectionGuard elections;
+    private final ElectionGuard elections;
 
     private volatile RaftServer.@Nullable Division member;
 
     private boolean applyHasFailed;
-
 
     RatisStateMachine(LogConsumer replica) throws IOException {
         this.replica = replica;
@@ -93,9 +92,14 @@ private final ElectionGuard elections;
         return logged == null ? replica.applied().entry() : logged;
     }
 
-@Nullable TermIndex lostEntry() { return elections.lostEntry(lastEntry()); }
+    @Nullable
+    TermIndex lostEntry() {
+        return elections.lostEntry(lastEntry());
+    }
 
-boolean mayVoteFor(TermIndex candidatesLastEntry) { return elections.mayVoteFor(candidatesLastEntry, lastEntry()); }
+    boolean mayVoteFor(TermIndex candidatesLastEntry) {
+        return elections.mayVoteFor(candidatesLastEntry, lastEntry());
+    }
 
     /** Ratis renames its vote into place without syncing the directory, so a power cut can take it back. */
     void saveVote() throws IOException {

@@ -47,7 +47,7 @@ public record Digests(
         }
         // Each replica writes the ancestries itself, so their text may depend on its version. They are hashed above.
         long records = image.records().entrySet().stream()
-                .filter(record -> !record.getKey().startsWith(Replica.LINES))
+                .filter(record -> !record.getKey().startsWith(Replica.ANCESTRY_PREFIX))
                 .mapToLong(record -> newHash()
                         .putString(record.getKey())
                         .putString(record.getValue())

@@ -1,8 +1,8 @@
 package io.blocklane.internal.server.cluster.replica;
-import io.blocklane.internal.server.common.Invariant;
-import io.blocklane.internal.server.cluster.node.UnansweredException;
-import org.jspecify.annotations.Nullable;
 
+import io.blocklane.internal.server.cluster.node.UnansweredException;
+import io.blocklane.internal.server.common.Invariant;
+import org.jspecify.annotations.Nullable;
 
 /** Holds the current state of this node's replica of one group. Any thread may read it, and only the lifecycle changes it. */
 public final class LocalReplica {
@@ -15,9 +15,13 @@ public final class LocalReplica {
         this.group = group;
     }
 
-    public int group() { return group; }
+    public int group() {
+        return group;
+    }
 
-    public ReplicaState state() { return state; }
+    public ReplicaState state() {
+        return state;
+    }
 
     public void enter(ReplicaState next) {
         Invariant.check(state.canBecome(next), "a replica makes only the transitions of its state machine");
@@ -25,15 +29,21 @@ public final class LocalReplica {
     }
 
     /** Null unless the store is open. */
-    public @Nullable Replica replica() { return state.openReplica(); }
+    public @Nullable Replica replica() {
+        return state.openReplica();
+    }
 
     /** Null while the replica is out of its Raft group. */
-    public ReplicaState.@Nullable Joined joined() { return state instanceof ReplicaState.Joined joined ? joined : null; }
+    public ReplicaState.@Nullable Joined joined() {
+        return state instanceof ReplicaState.Joined joined ? joined : null;
+    }
 
     /** For a request from another node, which only a replica that follows the log can answer. */
     public ReplicaState.Joined requireJoined() throws UnansweredException {
         ReplicaState.Joined joined = joined();
-        if (joined == null) { throw new UnansweredException("node " + node + " has no working replica of group " + group); }
+        if (joined == null) {
+            throw new UnansweredException("node " + node + " has no working replica of group " + group);
+        }
         return joined;
     }
 }

@@ -48,7 +48,7 @@ public record LogEntry(ByteString bytes) {
 
     /** Null for a batch. To the store, a digest entry is a step that changes nothing. */
     @Nullable
-    ControlEntry step() throws IOException {
+    ControlEntry controlEntry() throws IOException {
         return switch (bytes.byteAt(KIND)) {
             case BATCH -> null;
             case DIGEST -> new ControlEntry(List.of(), List.of());

@@ -1,14 +1,14 @@
 package io.blocklane.internal.server.cluster.replica;
-import io.blocklane.internal.server.common.Clock;
-import io.blocklane.internal.server.cluster.raft.LocalRecords;
-import io.blocklane.internal.server.cluster.raft.LogConsumer;
-import io.blocklane.internal.server.cluster.node.NodeOptions;
-import io.blocklane.internal.server.cluster.raft.RaftState;
-import io.blocklane.internal.server.cluster.raft.Position;
-import io.blocklane.internal.server.cluster.raft.LogFiles;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.cluster.raft.LocalRecords;
+import io.blocklane.internal.server.cluster.raft.LogConsumer;
+import io.blocklane.internal.server.cluster.raft.LogFiles;
+import io.blocklane.internal.server.cluster.raft.Position;
+import io.blocklane.internal.server.cluster.raft.RaftState;
+import io.blocklane.internal.server.common.Clock;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.Volume;
@@ -17,13 +17,11 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -37,14 +35,13 @@ import org.apache.ratis.proto.RaftProtos.RaftPeerProto;
 public final class Replica implements LogConsumer, Closeable {
     public static final ObjectMapper JSON = new ObjectMapper();
 
-    static final String LINES = "line/";
+    static final String ANCESTRY_PREFIX = "line/";
 
-/** The record of the oldest catalog version by which a leader of this group may serve. */
-public static final String CATALOG_VERSION = "catalog-version";
+    /** The record of the oldest catalog version by which a leader of this group may serve. */
+    public static final String CATALOG_VERSION = "catalog-version";
 
-/** The record of the serial number of the last intent that the group has carried out. */
-public static final String SERIAL = "serial";
-
+    /** The record of the serial number of the last intent that the group has carried out. */
+    public static final String SERIAL = "serial";
 
     static final String POSITION = LocalRecords.PREFIX + "position";
     private static final String PENDING = LocalRecords.PREFIX + "pending";
@@ -70,9 +67,9 @@ public static final String SERIAL = "serial";
     private final Store store;
     private final LogFiles logFiles;
     private final Clock clock;
-private final ReplicaRecords records;
-private final Map<Long, VolumeAncestry> lines;
-private final RaftState raftState;
+    private final ReplicaRecords records;
+    private final Map<Long, VolumeAncestry> ancestries;
+    private final RaftState raftState;
     private final Consumer<Replica> onDigestEntry;
     private final SnapshotPins pins = new SnapshotPins();
     private final BlockBatch batch = new BlockBatch();
@@ -82,14 +79,15 @@ private final RaftState raftState;
     private volatile Position applied = Position.BLANK;
     private volatile Position durable = Position.BLANK;
 
-    private Replica(Store store, ReplicaRecords records, LogFiles logFiles, Clock clock, Consumer<Replica> onDigestEntry) {
-this.store = store;
-this.records = records;
-this.logFiles = logFiles;
-this.clock = clock;
-this.onDigestEntry = onDigestEntry;
-lines = records.ancestries();
-raftState = new RaftState(records);
+    private Replica(
+            Store store, ReplicaRecords records, LogFiles logFiles, Clock clock, Consumer<Replica> onDigestEntry) {
+        this.store = store;
+        this.records = records;
+        this.logFiles = logFiles;
+        this.clock = clock;
+        this.onDigestEntry = onDigestEntry;
+        ancestries = records.ancestries();
+        raftState = new RaftState(records);
     }
 
     /**
@@ -97,12 +95,20 @@ raftState = new RaftState(records);
      * @param onDigestEntry is called when a digest entry has been applied, before the next entry is
      */
     public static Replica open(
-            NodeOptions options, Clock clock, int group, Consumer<List<Records.Edit>> onEdits, Consumer<Replica> onDigestEntry)
+            NodeOptions options,
+            Clock clock,
+            int group,
+            Consumer<List<Records.Edit>> onEdits,
+            Consumer<Replica> onDigestEntry)
             throws IOException {
         Store store = Store.open(options.directoryOf(group), options.store());
         try {
-            Replica replica =
-                    new Replica(store, ReplicaRecords.load(store, onEdits), new LogFiles(group, options.directoryOf(group)), clock, onDigestEntry);
+            Replica replica = new Replica(
+                    store,
+                    ReplicaRecords.load(store, onEdits),
+                    new LogFiles(group, options.directoryOf(group)),
+                    clock,
+                    onDigestEntry);
             replica.rewind();
             return replica;
         } catch (IOException | RuntimeException e) {
@@ -119,28 +125,34 @@ raftState = new RaftState(records);
         if (!pending.isEmpty()) {
             finish(JSON.readValue(pending, PendingControlEntry.class));
         }
-        collect();
+        deleteUnusedVolumes();
     }
 
-static Position positionIn(String stored) throws IOException { return stored.isEmpty() ? Position.BLANK : JSON.readValue(stored, Position.class); }
+    static Position positionIn(String stored) throws IOException {
+        return stored.isEmpty() ? Position.BLANK : JSON.readValue(stored, Position.class);
+    }
 
     public Store store() {
         return store;
     }
 
-    @Override public LogFiles logFiles() {
+    @Override
+    public LogFiles logFiles() {
         return logFiles;
     }
 
-    @Override public RaftState raftState() {
+    @Override
+    public RaftState raftState() {
         return raftState;
     }
 
-    @Override public Position applied() {
+    @Override
+    public Position applied() {
         return applied;
     }
 
-    @Override public Position durable() {
+    @Override
+    public Position durable() {
         return durable;
     }
 
@@ -161,8 +173,8 @@ static Position positionIn(String stored) throws IOException { return stored.isE
     }
 
     /** Of the group's volumes and snapshots, by id. */
-    public Map<Long, VolumeAncestry> lines() {
-        return lines;
+    public Map<Long, VolumeAncestry> ancestries() {
+        return ancestries;
     }
 
     /** The id of the cluster whose data this is: {@code id}, the first time that it is asked. */
@@ -174,7 +186,7 @@ static Position positionIn(String stored) throws IOException { return stored.isE
     }
 
     public boolean hasVolumes() {
-        return !lines.isEmpty();
+        return !ancestries.isEmpty();
     }
 
     public Optional<Volume> writable(long id) {
@@ -182,7 +194,7 @@ static Position positionIn(String stored) throws IOException { return stored.isE
     }
 
     private boolean takesWrites(long id) {
-        VolumeAncestry line = lines.get(id);
+        VolumeAncestry line = ancestries.get(id);
         return line != null && line.takesWrites();
     }
 
@@ -208,7 +220,8 @@ static Position positionIn(String stored) throws IOException { return stored.isE
     }
 
     /** Returns false if the entry is void. If it throws, call {@link #rewind} before any other. */
-    @Override public synchronized boolean apply(LogEntryProto logged) throws IOException {
+    @Override
+    public synchronized boolean apply(LogEntryProto logged) throws IOException {
         Position next = applied.at(logged.getTerm(), logged.getIndex());
         boolean valid = true;
         if (logged.hasConfigurationEntry()) {
@@ -237,21 +250,21 @@ static Position positionIn(String stored) throws IOException { return stored.isE
 
     private void apply(LogEntry entry, Position next) throws IOException {
         store.replicaAccess().numberChangesFrom(sequenceAfter(next.index() - 1));
-        ControlEntry step = entry.step();
+        ControlEntry step = entry.controlEntry();
         if (step == null) {
             batch.load(entry.body());
             batch.applyTo(store, this::takesWrites);
             return;
         }
-        step = step.applicableTo(lines);
+        step = step.applicableTo(ancestries);
         List<Records.Edit> edits = new ArrayList<>(step.edits());
         for (VolumeChange change : step.changes()) {
-            traceLines(change, next.index(), edits);
+            traceAncestries(change, next.index(), edits);
         }
-        take(new PendingControlEntry(new ControlEntry(step.changes(), edits), next, false));
+        commitControlEntry(new PendingControlEntry(new ControlEntry(step.changes(), edits), next, false));
     }
 
-    private void traceLines(VolumeChange change, long index, List<Records.Edit> edits) throws IOException {
+    private void traceAncestries(VolumeChange change, long index, List<Records.Edit> edits) throws IOException {
         if (change instanceof VolumeChange.Create create) {
             edits.add(put(create.spec().id(), VolumeAncestry.startingAt(index)));
         } else if (change instanceof VolumeChange.Branch branch) {
@@ -262,13 +275,13 @@ static Position positionIn(String stored) throws IOException { return stored.isE
             }
         } else if (change instanceof VolumeChange.Delete delete) {
             delete.ids()
-                    .forEach(id ->
-                            edits.addAll(List.of(new Records.Remove(LINES + id), new Records.Remove(noteKey(id)))));
+                    .forEach(id -> edits.addAll(
+                            List.of(new Records.Remove(ANCESTRY_PREFIX + id), new Records.Remove(noteKey(id)))));
         }
     }
 
     private VolumeAncestry line(long id) throws IOException {
-        VolumeAncestry line = lines.get(id);
+        VolumeAncestry line = ancestries.get(id);
         if (line == null) {
             throw new IOException("the log names the unknown volume " + id);
         }
@@ -276,10 +289,10 @@ static Position positionIn(String stored) throws IOException { return stored.isE
     }
 
     private static Records.Edit put(long id, VolumeAncestry line) throws IOException {
-        return new Records.Put(LINES + id, JSON.writeValueAsString(line));
+        return new Records.Put(ANCESTRY_PREFIX + id, JSON.writeValueAsString(line));
     }
 
-    private void take(PendingControlEntry turn) throws IOException {
+    private void commitControlEntry(PendingControlEntry turn) throws IOException {
         synchronized (durability) {
             store.replicaAccess().flush();
             if (!turn.step().changes().isEmpty() || turn.dropsLog()) {
@@ -317,8 +330,6 @@ static Position positionIn(String stored) throws IOException { return stored.isE
         return change;
     }
 
-
-
     /** Makes what is applied durable, without holding up what is being applied. */
     public void checkpoint() throws IOException {
         synchronized (durability) {
@@ -333,7 +344,8 @@ static Position positionIn(String stored) throws IOException { return stored.isE
 
     /** Starts afresh from here, with these voters and an empty log. */
     public synchronized void restartWith(Map<String, String> voters) throws IOException {
-        take(new PendingControlEntry(new ControlEntry(List.of(), List.of()), applied.with(voters, false), true));
+        commitControlEntry(
+                new PendingControlEntry(new ControlEntry(List.of(), List.of()), applied.with(voters, false), true));
     }
 
     public synchronized void awaitApplied(long index, Duration timeout) throws IOException {
@@ -342,12 +354,12 @@ static Position positionIn(String stored) throws IOException { return stored.isE
 
     // For copies.
 
-    /** The image stays until {@link #thaw}. It replaces any earlier one of that holder. */
-    public synchronized ResyncSnapshot freeze(String holder) throws IOException {
-        thaw(holder);
+    /** The image stays until {@link #releaseResyncSnapshot}. It replaces any earlier one of that holder. */
+    public synchronized ResyncSnapshot takeResyncSnapshot(String holder) throws IOException {
+        releaseResyncSnapshot(holder);
         Map<Long, Long> heads = new HashMap<>();
         List<ResyncSnapshot.Item> items = new ArrayList<>();
-        for (Map.Entry<Long, VolumeAncestry> line : lines.entrySet()) {
+        for (Map.Entry<Long, VolumeAncestry> line : ancestries.entrySet()) {
             long id = line.getKey();
             long frozen = line.getValue().takesWrites() ? SnapshotPins.newLocalId() : id;
             pins.add(holder, frozen);
@@ -358,22 +370,21 @@ static Position positionIn(String stored) throws IOException { return stored.isE
                     store.find(id).orElseThrow().spec(),
                     frozen,
                     line.getValue().frozenAt(applied.index()),
-                    store.replicaAccess().familyOf(id)));
+                    store.replicaAccess().treeOf(id)));
         }
         store.apply(new VolumeChange.Snapshot(heads));
         return new ResyncSnapshot(applied, items, records.replicated(), number(HORIZON));
     }
 
-
-    public synchronized void thaw(String holder) throws IOException {
+    public synchronized void releaseResyncSnapshot(String holder) throws IOException {
         pins.release(holder);
-        collect();
+        deleteUnusedVolumes();
     }
 
     /** Deletes what neither the group nor a copy has a use for. */
-    private void collect() throws IOException {
+    private void deleteUnusedVolumes() throws IOException {
         List<Long> unused = store.replicaAccess().ids().stream()
-                .filter(id -> !lines.containsKey(id) && !pins.holds(id))
+                .filter(id -> !ancestries.containsKey(id) && !pins.holds(id))
                 .toList();
         // A step that is half done may have made a volume, or still need one.
         if (!unused.isEmpty() && !records.has(PENDING)) {
@@ -409,7 +420,7 @@ static Position positionIn(String stored) throws IOException { return stored.isE
         }
         edits.add(new Records.Remove(INCOMPLETE));
         edits.add(new Records.Remove(ACCEPTED_LOSS));
-        take(new PendingControlEntry(new ControlEntry(branches, edits), image.position(), true));
+        commitControlEntry(new PendingControlEntry(new ControlEntry(branches, edits), image.position(), true));
     }
 
     /** Whether it has neither founded its group nor been copied. */
@@ -424,7 +435,7 @@ static Position positionIn(String stored) throws IOException { return stored.isE
 
     /** The volumes and snapshots whose id and ancestry pass the test. */
     public Set<Long> volumeIds(BiPredicate<Long, VolumeAncestry> test) {
-        return lines.entrySet().stream()
+        return ancestries.entrySet().stream()
                 .filter(line -> test.test(line.getKey(), line.getValue()))
                 .map(Map.Entry::getKey)
                 .collect(Collectors.toSet());
@@ -433,18 +444,19 @@ static Position positionIn(String stored) throws IOException { return stored.isE
     /** Deletes volumes and snapshots that are wrong or in the way, which leaves the replica incomplete. */
     public synchronized void discardContent(Set<Long> ids) throws IOException {
         List<Records.Edit> edits = new ArrayList<>(List.of(new Records.Put(INCOMPLETE, "true")));
-        ids.forEach(id -> edits.add(new Records.Remove(LINES + id)));
+        ids.forEach(id -> edits.add(new Records.Remove(ANCESTRY_PREFIX + id)));
         records.commit(edits);
         // A snapshot that stayed in the store would pass for its own fresh copy.
         pins.releaseAll();
-        collect();
+        deleteUnusedVolumes();
     }
 
     /** Takes what the store has now for the truth, on an administrator's word. */
     synchronized void acceptLoss() throws IOException {
         List<Records.Edit> edits = new ArrayList<>(List.of(
                 new Records.Remove(INCOMPLETE), new Records.Remove(VERIFIED), new Records.Put(ACCEPTED_LOSS, "true")));
-        volumeIds((id, line) -> store.find(id).isEmpty()).forEach(id -> edits.add(new Records.Remove(LINES + id)));
+        volumeIds((id, line) -> store.find(id).isEmpty())
+                .forEach(id -> edits.add(new Records.Remove(ANCESTRY_PREFIX + id)));
         records.commit(edits);
         raftState.forgetLogEnd();
     }
@@ -461,11 +473,11 @@ static Position positionIn(String stored) throws IOException { return stored.isE
     }
 
     /** For a salvaged store, before it is opened as a replica: that would delete the volumes whose line is lost. */
-    static void supplyLostLines(Store store) throws IOException {
-        Map<String, String> known = store.withPrefix(LINES);
+    static void supplyLostAncestries(Store store) throws IOException {
+        Map<String, String> known = store.withPrefix(ANCESTRY_PREFIX);
         List<Records.Edit> edits = new ArrayList<>();
         for (long id : store.replicaAccess().ids()) {
-            if (!known.containsKey(LINES + id) && !SnapshotPins.isLocal(id)) {
+            if (!known.containsKey(ANCESTRY_PREFIX + id) && !SnapshotPins.isLocal(id)) {
                 // No entry has a negative index, so the line shares nothing with any other.
                 VolumeAncestry line = VolumeAncestry.startingAt(-id);
                 edits.add(put(id, store.replicaAccess().isSnapshot(id) ? line.frozenAt(-id) : line));

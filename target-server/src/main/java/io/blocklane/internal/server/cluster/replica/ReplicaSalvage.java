@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.cluster.replica;
-import io.blocklane.internal.server.common.Clock;
-import io.blocklane.internal.server.cluster.raft.LocalRecords;
-import io.blocklane.internal.server.cluster.raft.Position;
-import io.blocklane.internal.server.cluster.raft.LogFiles;
-import io.blocklane.internal.server.cluster.node.NodeOptions;
-import io.blocklane.internal.server.cluster.raft.RaftState;
 
+import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.cluster.raft.LocalRecords;
+import io.blocklane.internal.server.cluster.raft.LogFiles;
+import io.blocklane.internal.server.cluster.raft.Position;
+import io.blocklane.internal.server.cluster.raft.RaftState;
+import io.blocklane.internal.server.common.SystemClock;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.store.StoreSalvage;
 import java.io.IOException;
@@ -58,10 +58,10 @@ public final class ReplicaSalvage {
         if (Store.exists(directory) && StoreSalvage.findLoss(directory).isPresent()) {
             var unused = StoreSalvage.acceptLoss(directory, options.store());
             try (Store store = Store.open(directory, options.store())) {
-                Replica.supplyLostLines(store);
+                Replica.supplyLostAncestries(store);
             }
         }
-        try (Replica replica = Replica.open(options, Clock.SYSTEM, group, edits -> {}, digested -> {})) {
+        try (Replica replica = Replica.open(options, SystemClock.INSTANCE, group, edits -> {}, digested -> {})) {
             replica.logFiles().recover(replica.durable(), replica.raftState(), options.name());
             replica.acceptLoss();
         }

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster.replica;
-import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.server.cluster.raft.RaftMember;
 
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The states of this node's replica of one group. {@code ReplicaLifecycle} makes every transition.
@@ -37,24 +37,35 @@ public sealed interface ReplicaState {
 
     /** Null unless the store is open. */
     default @Nullable Replica openReplica() {
-        if (this instanceof Joined joined) { return joined.replica(); }
-        else if (this instanceof Offline offline) { return offline.replica(); }
-        else if (this instanceof Copying copying) { return copying.replica(); }
+        if (this instanceof Joined joined) {
+            return joined.replica();
+        } else if (this instanceof Offline offline) {
+            return offline.replica();
+        } else if (this instanceof Copying copying) {
+            return copying.replica();
+        }
         return this instanceof Faulted faulted ? faulted.resume().openReplica() : null;
     }
 
     /** What is wrong with the store beyond single blocks, or null if nothing is. */
     default @Nullable String damage() {
-        if (this instanceof Faulted faulted) { return faulted.resume().damage(); }
-        else if (this instanceof Damaged damaged) { return damaged.loss(); }
+        if (this instanceof Faulted faulted) {
+            return faulted.resume().damage();
+        } else if (this instanceof Damaged damaged) {
+            return damaged.loss();
+        }
         Replica replica = openReplica();
         return replica == null ? null : replica.store().replicaAccess().metadataDamage();
     }
 
     default boolean canBecome(ReplicaState next) {
-        if (this instanceof Joined || this instanceof Copying) { return next instanceof Offline; }
-        else if (next instanceof Joined || next instanceof Copying) { return this instanceof Offline; }
-        else if (next instanceof Offline || next instanceof Damaged) { return this instanceof Closed || (this instanceof Faulted faulted && next.equals(faulted.resume())); }
+        if (this instanceof Joined || this instanceof Copying) {
+            return next instanceof Offline;
+        } else if (next instanceof Joined || next instanceof Copying) {
+            return this instanceof Offline;
+        } else if (next instanceof Offline || next instanceof Damaged) {
+            return this instanceof Closed || (this instanceof Faulted faulted && next.equals(faulted.resume()));
+        }
         return next instanceof Closed || !(this instanceof Faulted);
     }
 }

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster.replica;
-import io.blocklane.internal.server.cluster.raft.Position;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import io.blocklane.internal.server.cluster.raft.Position;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.List;
 import java.util.Map;

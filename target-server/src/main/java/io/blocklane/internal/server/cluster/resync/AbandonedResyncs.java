@@ -1,16 +1,16 @@
 package io.blocklane.internal.server.cluster.resync;
-import java.time.Duration;
-import java.util.stream.Collectors;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import java.util.HashMap;
-import java.util.Map;
-import java.io.IOException;
+
+import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.node.NodeContext;
-import java.util.Set;
+import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
 import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.cluster.membership.Gossip;
-
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Deletes the snapshots that this replica keeps for a resync whose receiver has gone away. */
 public final class AbandonedResyncs {
@@ -22,11 +22,11 @@ public final class AbandonedResyncs {
     private final Gossip gossip;
     private final Map<String, Debounce> silentReceivers = new HashMap<>();
 
-public AbandonedResyncs(NodeContext node, int group, Gossip gossip) {
-this.node = node;
-this.group = group;
-this.gossip = gossip;
-}
+    public AbandonedResyncs(NodeContext node, int group, Gossip gossip) {
+        this.node = node;
+        this.group = group;
+        this.gossip = gossip;
+    }
 
     public void release(Replica own) throws IOException {
         Set<String> holders = own.pins().holders().stream()
@@ -34,12 +34,12 @@ this.gossip = gossip;
                 .collect(Collectors.toSet());
         silentReceivers.keySet().retainAll(holders);
         for (String holder : holders) {
-            boolean silent = gossip
-                    .replica(holder, group)
-                    .map(NodeReport.Part::copy)
-                    .isEmpty();
-            if (silentReceivers.computeIfAbsent(holder, unused -> new Debounce(node.clock())).isTrueFor(silent, TIMEOUT)) {
-                own.thaw(holder);
+            boolean silent =
+                    gossip.replica(holder, group).map(NodeReport.Part::copy).isEmpty();
+            if (silentReceivers
+                    .computeIfAbsent(holder, unused -> new Debounce(node.clock()))
+                    .isTrueFor(silent, TIMEOUT)) {
+                own.releaseResyncSnapshot(holder);
             }
         }
     }

@@ -1,17 +1,16 @@
 package io.blocklane.internal.server.cluster.resync;
-import io.blocklane.internal.server.cluster.raft.RaftMember;
-import io.blocklane.internal.server.cluster.node.TransferBuffers;
-import io.blocklane.internal.server.cluster.replica.ReplicaState;
-import io.blocklane.internal.server.cluster.rpc.Peers;
-import io.blocklane.internal.server.cluster.replica.LocalReplica;
+
+import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.membership.Membership;
 import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.node.TransferBuffers;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import io.blocklane.internal.server.cluster.replica.LocalReplica;
 import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.replica.ReplicaState;
+import io.blocklane.internal.server.cluster.rpc.Peers;
 import io.blocklane.internal.server.cluster.rpc.Request;
-
-import com.fasterxml.jackson.annotation.JsonProperty;
-import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.Volume;
@@ -27,7 +26,6 @@ public final class BlockRepair {
     private static final Logger LOG = LoggerFactory.getLogger(BlockRepair.class);
     private static final int BLOCK = Volume.PHYSICAL_BLOCK;
 
-
     private final NodeContext node;
     private final LocalReplica local;
     private final Membership membership;
@@ -36,18 +34,25 @@ public final class BlockRepair {
     private final Rebuild rebuild;
     private final TransferBuffers buffers;
     private final RepairCounters counters;
-    
 
-public BlockRepair(NodeContext node, LocalReplica local, Membership membership, Gossip gossip, Peers peers, Rebuild rebuild, TransferBuffers buffers, RepairCounters counters) {
-this.node = node;
-this.local = local;
-this.membership = membership;
-this.gossip = gossip;
-this.peers = peers;
-this.rebuild = rebuild;
-this.buffers = buffers;
-this.counters = counters;
-}
+    public BlockRepair(
+            NodeContext node,
+            LocalReplica local,
+            Membership membership,
+            Gossip gossip,
+            Peers peers,
+            Rebuild rebuild,
+            TransferBuffers buffers,
+            RepairCounters counters) {
+        this.node = node;
+        this.local = local;
+        this.membership = membership;
+        this.gossip = gossip;
+        this.peers = peers;
+        this.rebuild = rebuild;
+        this.buffers = buffers;
+        this.counters = counters;
+    }
 
     public Status read(Volume volume, long offset, int length, BufferSlice into) {
         return read(volume, volume.spec().id(), offset, length, into);
@@ -63,7 +68,7 @@ this.counters = counters;
         for (long block = offset - offset % BLOCK;
                 status == Status.DAMAGED && block < offset + length;
                 block += BLOCK) {
-            if (!mend(origin, block)) {
+            if (!repair(origin, block)) {
                 return status;
             }
         }
@@ -71,20 +76,24 @@ this.counters = counters;
     }
 
     /** Returns whether the block is sound now. */
-    public boolean mend(long id, long offset) {
+    public boolean repair(long id, long offset) {
         ReplicaState.Joined joined = local.joined();
-Volume volume = joined == null ? null : joined.replica().store().find(id).orElse(null);
-if (joined == null || volume == null) { return false; }
-Replica replica = joined.replica();
-RaftMember member = joined.member();
+        Volume volume =
+                joined == null ? null : joined.replica().store().find(id).orElse(null);
+        if (joined == null || volume == null) {
+            return false;
+        }
+        Replica replica = joined.replica();
+        RaftMember member = joined.member();
         if (isSound(volume, offset)) {
             return true;
         }
         for (String holder : replica.applied().voters().keySet()) {
-            if (!holder.equals(node.name())
-                    && gossip.log(holder, local.group()).isPresent()) {
+            if (!holder.equals(node.name()) && gossip.log(holder, local.group()).isPresent()) {
                 try {
-                    replica.store().replicaAccess().mend(id, offset, () -> fetch(holder, replica, member, id, offset));
+                    replica.store()
+                            .replicaAccess()
+                            .repair(id, offset, () -> fetch(holder, replica, member, id, offset));
                 } catch (IOException e) {
                     LOG.debug("Node {} cannot mend a block: {}", holder, e.getMessage());
                 }
@@ -108,20 +117,16 @@ RaftMember member = joined.member();
      */
     private byte[] fetch(String holder, Replica replica, RaftMember member, long id, long offset) throws IOException {
         Duration timeout = node.options().callTimeout();
-        Request.Block block = peers
-                .call(
-                        holder,
-                        new Request.FetchBlock(id, offset, member.lastEntry().getIndex()),
-                        timeout);
+        Request.Block block = peers.call(
+                holder, new Request.FetchBlock(id, offset, member.lastEntry().getIndex()), timeout);
         replica.awaitApplied(block.lastIndex(), timeout);
         return block.content();
     }
 
     private boolean isSound(Volume volume, long offset) {
         return offset >= volume.spec().size()
-                || buffers
-                                .use(buffer -> new BlockingIo(volume, buffer)
-                                        .attempt(Op.READ, offset, blockBytes(volume, offset)))
+                || buffers.use(buffer ->
+                                new BlockingIo(volume, buffer).attempt(Op.READ, offset, blockBytes(volume, offset)))
                         != Status.DAMAGED;
     }
 
@@ -131,7 +136,7 @@ RaftMember member = joined.member();
 
     public Request.Block serve(Request.FetchBlock request) throws IOException {
         ReplicaState.Joined joined = local.requireJoined();
-Replica replica = joined.replica();
+        Replica replica = joined.replica();
         replica.awaitApplied(request.afterIndex(), node.options().callTimeout());
         Volume volume = find(replica, request.id());
         if (request.offset() >= volume.spec().size()) {

@@ -1,14 +1,12 @@
 package io.blocklane.internal.server.cluster.resync;
-import io.blocklane.internal.server.cluster.raft.RaftMember;
-import io.blocklane.internal.server.cluster.replica.ReplicaState;
+
+import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.cluster.membership.LocalCatalog;
 import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.raft.LogFiles;
-
+import io.blocklane.internal.server.cluster.raft.RaftMember;
+import io.blocklane.internal.server.cluster.replica.ReplicaState;
 import io.blocklane.internal.server.store.Store;
-import io.blocklane.internal.server.store.StoreDamagedException;
 import java.io.IOException;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.jspecify.annotations.Nullable;
@@ -27,16 +25,15 @@ public final class Rebuild {
     private final LocalCatalog catalog;
     private final ResyncSources sources;
 
-
     /** The end of the log of a store that does not open. The files do not change meanwhile. */
     private @Nullable TermIndex logEnd;
 
-public Rebuild(NodeContext node, int group, LocalCatalog catalog, ResyncSources sources) {
-this.node = node;
-this.group = group;
-this.catalog = catalog;
-this.sources = sources;
-}
+    public Rebuild(NodeContext node, int group, LocalCatalog catalog, ResyncSources sources) {
+        this.node = node;
+        this.group = group;
+        this.catalog = catalog;
+        this.sources = sources;
+    }
 
     /** For a replica that cannot repair itself yet. */
     public static String advice(String problem) {
@@ -45,16 +42,17 @@ this.sources = sources;
                 + " `blocklane accept-loss --group NUMBER`";
     }
 
-public static String adviceOnLostEntries(TermIndex lost) { return advice("its log has lost the entries up to " + lost.getIndex()); }
+    public static String adviceOnLostEntries(TermIndex lost) {
+        return advice("its log has lost the entries up to " + lost.getIndex());
+    }
 
-/** Whether the store's metadata is damaged, and another replica can take over while this one is rebuilt. */
-public boolean isPending(ReplicaState state) { return state.damage() != null && sources.hasSoundPeer(); }
-
-
-
+    /** Whether the store's metadata is damaged, and another replica can take over while this one is rebuilt. */
+    public boolean isPending(ReplicaState state) {
+        return state.damage() != null && sources.hasSoundPeer();
+    }
 
     public boolean canBegin(ReplicaState state) throws IOException {
-RaftMember joined = state instanceof ReplicaState.Joined inGroup ? inGroup.member() : null;
+        RaftMember joined = state instanceof ReplicaState.Joined inGroup ? inGroup.member() : null;
         // A leader passes the lead on first, which spares the hosts an election.
         if (state.damage() == null || (joined != null && joined.isLeader())) {
             logEnd = null;
@@ -80,7 +78,7 @@ RaftMember joined = state instanceof ReplicaState.Joined inGroup ? inGroup.membe
 
     /** The store is gone. */
     public void forget() {
-        
+
         logEnd = null;
     }
 }

@@ -1,22 +1,21 @@
 package io.blocklane.internal.server.cluster.resync;
-import io.blocklane.internal.server.cluster.rpc.Peers;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.membership.ReplicationLag;
-import io.blocklane.internal.server.cluster.group.Group;
-import io.blocklane.internal.server.cluster.membership.Gossip;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.cluster.replica.VolumeAncestry;
-import io.blocklane.internal.server.cluster.replica.Digests;
-import io.blocklane.internal.server.cluster.raft.Position;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.cluster.replica.ResyncSnapshot;
-import io.blocklane.internal.server.common.PeriodicTask;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.membership.ReplicationLag;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.raft.Position;
+import io.blocklane.internal.server.cluster.replica.Digests;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.replica.ResyncSnapshot;
+import io.blocklane.internal.server.cluster.replica.VolumeAncestry;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
 import io.blocklane.internal.server.cluster.rpc.NodeReport.Standing;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.PeriodicTask;
 import io.blocklane.internal.server.volume.Records;
 import java.io.Closeable;
 import java.io.IOException;
@@ -91,15 +90,16 @@ public final class ReplicaVerifier {
     private Duration pause = MIN_PAUSE;
     private long nextRoundAt;
 
-public ReplicaVerifier(NodeContext node, int group, LocalCatalog catalog, Gossip gossip, Peers peers, ReplicationLag lag) {
-this.node = node;
-this.group = group;
-this.catalog = catalog;
-this.gossip = gossip;
-this.peers = peers;
-this.lag = lag;
-nextRoundAt = node.clock().nanoTime();
-}
+    public ReplicaVerifier(
+            NodeContext node, int group, LocalCatalog catalog, Gossip gossip, Peers peers, ReplicationLag lag) {
+        this.node = node;
+        this.group = group;
+        this.catalog = catalog;
+        this.gossip = gossip;
+        this.peers = peers;
+        this.lag = lag;
+        nextRoundAt = node.clock().nanoTime();
+    }
 
     private Round latest() {
         return requireNonNull(round.get());
@@ -144,8 +144,9 @@ nextRoundAt = node.clock().nanoTime();
         Round begun = new Round(position.index(), position.voters().keySet(), true, null, null);
         round.set(begun);
         try {
-            ResyncSnapshot image = own.freeze(holder);
-            hashing = hashing.thenRunAsync(() -> PeriodicTask.guard(() -> hash(own, image, begun, holder)), node.background());
+            ResyncSnapshot image = own.takeResyncSnapshot(holder);
+            hashing = hashing.thenRunAsync(
+                    () -> PeriodicTask.guard(() -> hash(own, image, begun, holder)), node.background());
         } catch (IOException e) {
             own.pins().release(holder);
             giveUp(begun, e);
@@ -153,7 +154,7 @@ nextRoundAt = node.clock().nanoTime();
     }
 
     private void hash(Replica own, ResyncSnapshot image, Round begun, String holder) {
-        try (Closeable frozen = () -> own.thaw(holder)) {
+        try (Closeable frozen = () -> own.releaseResyncSnapshot(holder)) {
             Digests digests = Digests.of(image, own.store().replicaAccess(), () -> latest().index() != begun.index());
             round.compareAndSet(begun, new Round(begun.index(), begun.voters(), false, digests, digests.summary()));
         } catch (IOException | RuntimeException e) {
@@ -163,10 +164,7 @@ nextRoundAt = node.clock().nanoTime();
 
     private void giveUp(Round begun, Exception cause) {
         if (round.compareAndSet(begun, new Round(begun.index(), begun.voters(), false, null, null))) {
-            LOG.warn(
-                    "Cannot take the digest of this node's replica of group {}: {}",
-                    group,
-                    cause.getMessage());
+            LOG.warn("Cannot take the digest of this node's replica of group {}: {}", group, cause.getMessage());
         }
     }
 
@@ -190,8 +188,7 @@ nextRoundAt = node.clock().nanoTime();
             if (camps.size() > 1 && disputedAt != last.index()) {
                 disputedAt = last.index();
                 standing = Standing.UNVERIFIED;
-                LOG.error(
-                        "The replicas of group {} differ, and no majority agrees: {}", group, camps.values());
+                LOG.error("The replicas of group {} differ, and no majority agrees: {}", group, camps.values());
             }
             return Optional.empty();
         }
@@ -234,21 +231,17 @@ nextRoundAt = node.clock().nanoTime();
     private NodeReport.@Nullable Content contentOf(String name) {
         return name.equals(node.name())
                 ? report()
-                : gossip
-                        .replica(name, group)
-                        .map(NodeReport.Part::content)
-                        .orElse(null);
+                : gossip.replica(name, group).map(NodeReport.Part::content).orElse(null);
     }
 
     /** Logs which volumes and snapshots differ, and returns the others. */
     private Set<Long> compareVolumes(Digests digests, String witness) {
         Set<Long> sound = Set.of();
         try {
-            sound = digests.sameIn(peers
-                    .call(
-                            witness,
-                            new Request.DigestsAt(group, digests.index()),
-                            node.options().callTimeout()));
+            sound = digests.sameIn(peers.call(
+                    witness,
+                    new Request.DigestsAt(group, digests.index()),
+                    node.options().callTimeout()));
         } catch (IOException e) {
             LOG.debug("Node {} does not say which volumes differ, so all are copied: {}", witness, e.getMessage());
         }
@@ -260,34 +253,31 @@ nextRoundAt = node.clock().nanoTime();
                 digests.index(),
                 differing.isEmpty()
                         ? "its records differ"
-                        : differing.stream()
-                                .map(catalog::nameOf)
-                                .sorted()
-                                .collect(Collectors.joining(", ")));
+                        : differing.stream().map(catalog::nameOf).sorted().collect(Collectors.joining(", ")));
         return sound;
     }
 
     /** For a leader that is serving. Returns whether it should begin a round now, because that could verify a replica. */
-public boolean isRoundDue(Replica own) {
+    public boolean isRoundDue(Replica own) {
         List<NodeReport.Content> present = own.applied().voters().keySet().stream()
                 .filter(lag::isCurrent)
                 .flatMap(name -> Stream.ofNullable(contentOf(name)))
                 .toList();
         if (present.stream().allMatch(content -> content.standing() == Standing.VERIFIED)) {
             pause = MIN_PAUSE;
-return false;
+            return false;
         }
         long newest =
                 present.stream().mapToLong(NodeReport.Content::round).max().orElse(NO_ROUND);
-        
+
         if (present.stream().anyMatch(NodeReport.Content::busy)) {
             nextRoundAt = node.clock().after(pause);
-        } else if ( node.clock().hasReached(nextRoundAt)
+        } else if (node.clock().hasReached(nextRoundAt)
                 && present.stream().anyMatch(content -> content.round() < newest || content.digest() == null)) {
             nextRoundAt = node.clock().after(pause);
             pause = Collections.min(List.of(pause.multipliedBy(2), MAX_PAUSE));
             return true;
-}
-return false;
+        }
+        return false;
     }
 }

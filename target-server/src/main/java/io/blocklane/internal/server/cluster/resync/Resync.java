@@ -1,20 +1,20 @@
 package io.blocklane.internal.server.cluster.resync;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.rpc.Peers;
-import io.blocklane.internal.server.cluster.replica.SnapshotPins;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.cluster.replica.VolumeAncestry;
-import io.blocklane.internal.server.cluster.raft.Position;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.cluster.replica.ResyncSnapshot;
-import io.blocklane.internal.server.cluster.node.UnansweredException;
-import io.blocklane.internal.server.cluster.replica.BlockBatch;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.UnansweredException;
+import io.blocklane.internal.server.cluster.raft.Position;
+import io.blocklane.internal.server.cluster.replica.BlockBatch;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.replica.ResyncSnapshot;
 import io.blocklane.internal.server.cluster.replica.ResyncSnapshot.Item;
+import io.blocklane.internal.server.cluster.replica.SnapshotPins;
+import io.blocklane.internal.server.cluster.replica.VolumeAncestry;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.Debounce;
 import io.blocklane.internal.server.config.Sizes;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.volume.Differences;
@@ -58,7 +58,10 @@ final class Resync {
      * @param theirs the same content at the source, if that has it
      */
     private record Base(
-            long local, long size, VolumeAncestry line, @Nullable Item theirs) {}
+            long local,
+            long size,
+            VolumeAncestry line,
+            @Nullable Item theirs) {}
 
     /** @param bytes how much data differs; -1 if nothing does, not even a hole or the size */
     private record Job(Item item, @Nullable Base base, Request.Compare search, long bytes) {}
@@ -98,17 +101,17 @@ final class Resync {
     private volatile long startedAt;
     private final AtomicLong received = new AtomicLong();
 
-Resync(NodeContext node, int group, Peers peers, Replica replica, String source, long rate, long sourceApplied) {
-this.node = node;
-this.group = group;
-this.peers = peers;
-this.replica = replica;
-this.source = source;
-this.rate = rate;
-store = replica.store();
-// Other nodes keep their log from this index on, until the source's snapshot gives the exact one.
-index = sourceApplied;
-}
+    Resync(NodeContext node, int group, Peers peers, Replica replica, String source, long rate, long sourceApplied) {
+        this.node = node;
+        this.group = group;
+        this.peers = peers;
+        this.replica = replica;
+        this.source = source;
+        this.rate = rate;
+        store = replica.store();
+        // Other nodes keep their log from this index on, until the source's snapshot gives the exact one.
+        index = sourceApplied;
+    }
 
     NodeReport.Progress progress() {
         long bytes = received.get();
@@ -120,7 +123,7 @@ index = sourceApplied;
     }
 
     /** Returns how many bytes it copied. */
-long run() throws IOException {
+    long run() throws IOException {
         try {
             ResyncSnapshot image = call(new Request.Freeze(group, node.name()));
             requireUsable(
@@ -128,7 +131,7 @@ long run() throws IOException {
                     replica.isIncomplete() ? -1 : replica.applied().index());
             index = image.position().index();
             replica.expectCopyOf(image);
-            ResyncSnapshot own = replica.freeze(node.name());
+            ResyncSnapshot own = replica.takeResyncSnapshot(node.name());
             List<Job> jobs = plan(image, own);
             total = jobs.stream().mapToLong(job -> Math.max(0, job.bytes())).sum();
             requireRoom(image);
@@ -139,11 +142,11 @@ long run() throws IOException {
                 carryOut(job, own).ifPresent(branches::add);
             }
             replica.become(image, branches);
-            
+
             LOG.info("This node's replica of group {} has caught up with entry {}", group, index);
-return received.get();
+            return received.get();
         } finally {
-            replica.thaw(node.name());
+            replica.releaseResyncSnapshot(node.name());
             thawSource();
         }
     }
@@ -159,11 +162,8 @@ return received.get();
 
     private void thawSource() {
         try {
-            peers
-                    .call(
-                            source,
-                            new Request.Thaw(group, node.name()),
-                            node.options().patience());
+            peers.call(
+                    source, new Request.Thaw(group, node.name()), node.options().patience());
         } catch (IOException e) {
             LOG.debug("Node {} will notice by itself that the copy is over: {}", source, e.getMessage());
         }

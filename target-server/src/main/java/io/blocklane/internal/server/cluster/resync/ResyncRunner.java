@@ -1,19 +1,15 @@
 package io.blocklane.internal.server.cluster.resync;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
-import io.blocklane.internal.server.cluster.rpc.Peers;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import io.blocklane.internal.server.cluster.membership.Gossip;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.raft.RaftState;
-import io.blocklane.internal.server.common.Debounce;
 
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.raft.RaftState;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.cluster.rpc.Peers;
+import io.blocklane.internal.server.common.Debounce;
 import io.blocklane.internal.server.volume.PoolSpace;
 import java.io.IOException;
-import java.time.Duration;
-import java.util.Map;
-import java.util.Optional;
-import org.apache.ratis.server.protocol.TermIndex;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -40,24 +36,28 @@ public final class ResyncRunner {
     private Resync.@Nullable NoRoomException shortage;
     private Source lastSeen = new Source(0, 0);
 
-public ResyncRunner(NodeContext node, int group, LocalCatalog catalog, Gossip gossip, Peers peers, ResyncSources sources, RepairCounters counters) {
-this.node = node;
-this.group = group;
-this.catalog = catalog;
-this.gossip = gossip;
-this.peers = peers;
-this.sources = sources;
-this.counters = counters;
-crowded = new Debounce(node.clock());
-}
+    public ResyncRunner(
+            NodeContext node,
+            int group,
+            LocalCatalog catalog,
+            Gossip gossip,
+            Peers peers,
+            ResyncSources sources,
+            RepairCounters counters) {
+        this.node = node;
+        this.group = group;
+        this.catalog = catalog;
+        this.gossip = gossip;
+        this.peers = peers;
+        this.sources = sources;
+        this.counters = counters;
+        crowded = new Debounce(node.clock());
+    }
 
     public NodeReport.@Nullable Progress progress() {
         Resync running = copy;
         return running == null ? null : running.progress();
     }
-
-
-
 
     /**
      * The replica is out of its group meanwhile. Ratis's own way, a notification, has the leader poll without a pause for
@@ -69,7 +69,14 @@ crowded = new Debounce(node.clock());
         own.raftState()
                 .raiseLogEnd(RaftState.later(
                         own.logFiles().lastEntry(), own.applied().entry()));
-        Resync running = new Resync(node, group, peers, own, source, rate, gossip.replica(source, group).map(NodeReport.Part::applied).orElse(-1L));
+        Resync running = new Resync(
+                node,
+                group,
+                peers,
+                own,
+                source,
+                rate,
+                gossip.replica(source, group).map(NodeReport.Part::applied).orElse(-1L));
         copy = running;
         try {
             counters.copiedBytes().add(running.run());

@@ -1,27 +1,21 @@
 package io.blocklane.internal.server.cluster.resync;
-import java.util.List;
+
+import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
-import io.blocklane.internal.server.cluster.membership.Gossip;
-
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.raft.RaftState;
-import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.volume.PoolSpace;
-import java.io.IOException;
-import java.time.Duration;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.ratis.server.protocol.TermIndex;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Chooses, from the nodes' reports, the replica that this node's replica of a group can be copied from. */
 public record ResyncSources(NodeContext node, int group, Gossip gossip) {
     /** Any sound replica, by preference the leader's. That is enough for a replica that has never acknowledged a write. */
-    public Optional<String> anySource() { return servingLeader().or(() -> gossip.latest(group, log -> true).filter(this::isSound)); }
+    public Optional<String> anySource() {
+        return servingLeader().or(() -> gossip.latest(group, log -> true).filter(this::isSound));
+    }
 
     /** The source for a replica in the group that the log cannot bring up to date. Empty if the log can. */
     public Optional<String> sourceBeyondLog(long applied, RaftMember joined) {
@@ -51,14 +45,13 @@ public record ResyncSources(NodeContext node, int group, Gossip gossip) {
     }
 
     boolean isSound(String name) {
-        return gossip
-                .replica(name, group)
+        return gossip.replica(name, group)
                 .filter(part -> part.log() != null && part.fault() == null)
                 .isPresent();
     }
+
     public boolean hasSoundPeer() {
-        return gossip.logs(group).keySet().stream()
-                .anyMatch(name -> !name.equals(node.name()) && isSound(name));
+        return gossip.logs(group).keySet().stream().anyMatch(name -> !name.equals(node.name()) && isSound(name));
     }
     /** A replica that is further on, among voters that this one has missed. Ratis would give those no vote. */
     private Optional<String> withOtherVoters(RaftMember joined) {
@@ -67,8 +60,7 @@ public record ResyncSources(NodeContext node, int group, Gossip gossip) {
         return gossip.logs(group).entrySet().stream()
                 .filter(other -> !known.containsAll(other.getValue().voters()))
                 .map(Map.Entry::getKey)
-                .filter(name -> gossip
-                        .replica(name, group)
+                .filter(name -> gossip.replica(name, group)
                         .filter(part -> part.applied() > last)
                         .isPresent())
                 .findAny();
@@ -76,8 +68,7 @@ public record ResyncSources(NodeContext node, int group, Gossip gossip) {
 
     /** Ratis needs the entry before the first that it sends, too. */
     private boolean hasPurged(String leader, long applied) {
-        return gossip
-                .replica(leader, group)
+        return gossip.replica(leader, group)
                 .filter(part -> part.applied() > applied
                         && part.log() != null
                         && part.log().start() > Math.max(0, applied))

@@ -1,43 +1,28 @@
 package io.blocklane.internal.server.cluster.rpc;
-import io.blocklane.internal.server.cluster.node.Failures;
-import java.util.function.Predicate;
-import io.blocklane.internal.server.cluster.node.NodeTrust;
-import io.blocklane.internal.server.cluster.node.RefusedException;
-import io.blocklane.internal.server.cluster.node.UnansweredException;
-
-import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.dataformat.cbor.databind.CBORMapper;
-import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.cluster.node.Failures;
+import io.blocklane.internal.server.cluster.node.NodeTrust;
+import io.blocklane.internal.server.cluster.node.RefusedException;
+import io.blocklane.internal.server.cluster.node.UnansweredException;
 import io.blocklane.internal.server.volume.NoLeaderException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
-import java.security.cert.CertificateException;
-import java.security.cert.X509Certificate;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
-import javax.net.ssl.SSLPeerUnverifiedException;
+import java.util.function.Predicate;
 import org.apache.ratis.grpc.GrpcUtil;
 import org.apache.ratis.thirdparty.io.grpc.CallOptions;
-import org.apache.ratis.thirdparty.io.grpc.Grpc;
 import org.apache.ratis.thirdparty.io.grpc.ManagedChannel;
-import org.apache.ratis.thirdparty.io.grpc.Metadata;
 import org.apache.ratis.thirdparty.io.grpc.MethodDescriptor;
-import org.apache.ratis.thirdparty.io.grpc.ServerCall;
-import org.apache.ratis.thirdparty.io.grpc.ServerCallHandler;
-import org.apache.ratis.thirdparty.io.grpc.ServerInterceptor;
 import org.apache.ratis.thirdparty.io.grpc.ServerServiceDefinition;
 import org.apache.ratis.thirdparty.io.grpc.Status;
 import org.apache.ratis.thirdparty.io.grpc.StatusRuntimeException;
@@ -75,15 +60,17 @@ public final class GrpcPeerTransport implements PeerTransport {
     private volatile boolean closed;
 
     public GrpcPeerTransport(int port, NodeTrust trust) {
-this.port = port;
+        this.port = port;
         this.trust = trust;
         tls = GrpcUtil.buildSslContextForClient(trust.forGrpc());
     }
 
-
-    @Override public <R> R call(String name, String address, Request<R> request, Duration timeout) throws IOException {
-if (closed) { throw new UnansweredException("the server is stopping"); }
-try {
+    @Override
+    public <R> R call(String name, String address, Request<R> request, Duration timeout) throws IOException {
+        if (closed) {
+            throw new UnansweredException("the server is stopping");
+        }
+        try {
             return CBOR.readValue(
                     ClientCalls.blockingUnaryCall(
                             channels.computeIfAbsent(name, unused -> connect(address)),
@@ -103,24 +90,23 @@ try {
         }
     }
 
-
     private ManagedChannel connect(String address) {
-        return NettyChannelBuilder.forAddress(
-                        new InetSocketAddress(address, port))
+        return NettyChannelBuilder.forAddress(new InetSocketAddress(address, port))
                 .sslContext(tls)
                 .maxInboundMessageSize(MAX_MESSAGE_BYTES)
                 .disableRetry()
                 .build();
     }
 
-    @Override public void disconnect(String name) {
+    @Override
+    public void disconnect(String name) {
         Optional.ofNullable(channels.remove(name)).ifPresent(ManagedChannel::shutdownNow);
     }
 
-
     public NettyServerBuilder addTo(NettyServerBuilder server, Request.Handler handler, Predicate<String> isRemoved) {
         return server.addService(ServerServiceDefinition.builder(SERVICE)
-                        .addMethod(CALL, ServerCalls.asyncUnaryCall((message, caller) -> serve(handler, message, caller)))
+                        .addMethod(
+                                CALL, ServerCalls.asyncUnaryCall((message, caller) -> serve(handler, message, caller)))
                         .build())
                 .intercept(new RemovedNodeFilter(isRemoved, trust));
     }
@@ -142,7 +128,6 @@ try {
             caller.onError(status.withDescription(e.getMessage()).asRuntimeException());
         }
     }
-
 
     private static final class Bytes implements MethodDescriptor.Marshaller<byte[]> {
         @Override

@@ -1,8 +1,8 @@
 package io.blocklane.internal.server.cluster.rpc;
+
+import io.blocklane.internal.server.cluster.node.UnansweredException;
 import java.io.IOException;
 import java.time.Duration;
-import io.blocklane.internal.server.cluster.node.UnansweredException;
-
 
 /** Carries requests to other nodes. */
 public interface PeerTransport {

@@ -1,13 +1,13 @@
 package io.blocklane.internal.server.cluster.rpc;
-import io.blocklane.internal.server.cluster.node.UnansweredException;
-import java.time.Duration;
-import java.util.Optional;
-import java.util.List;
-import java.io.IOException;
-import io.blocklane.internal.server.cluster.node.NodeContext;
-import java.util.concurrent.CompletableFuture;
-import java.util.Set;
 
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.UnansweredException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 
 /** Sends requests to nodes by name. A request to this node is served in the caller's thread. */
 public final class Peers {
@@ -34,24 +34,38 @@ public final class Peers {
         this.self = self;
     }
 
-    public <R> R call(String name, Request<R> request) throws IOException { return call(name, request, LONG); }
+    public <R> R call(String name, Request<R> request) throws IOException {
+        return call(name, request, LONG);
+    }
 
     public <R> R call(String name, Request<R> request, Duration timeout) throws IOException {
-        if (name.equals(node.name())) { return self.serve(request); }
-        String address = directory.addressOf(name).orElseThrow(() -> new UnansweredException("node " + name + " is not in the cluster"));
+        if (name.equals(node.name())) {
+            return self.serve(request);
+        }
+        String address = directory
+                .addressOf(name)
+                .orElseThrow(() -> new UnansweredException("node " + name + " is not in the cluster"));
         return transport.call(name, address, request, timeout);
     }
 
     /** Asks all other nodes that are up, side by side. The result leaves out those whose call fails. */
     public <R> List<R> callOthers(Request<R> request) {
-        List<CompletableFuture<Optional<R>>> calls = directory.nodesUp().stream().filter(name -> !name.equals(node.name()))
-                .map(name -> CompletableFuture.supplyAsync(() -> tryCall(name, request), node.background())).toList();
+        List<CompletableFuture<Optional<R>>> calls = directory.nodesUp().stream()
+                .filter(name -> !name.equals(node.name()))
+                .map(name -> CompletableFuture.supplyAsync(() -> tryCall(name, request), node.background()))
+                .toList();
         return calls.stream().flatMap(call -> node.clock().join(call).stream()).toList();
     }
 
     private <R> Optional<R> tryCall(String name, Request<R> request) {
-        try { return Optional.of(call(name, request, node.options().callTimeout())); } catch (IOException e) { return Optional.empty(); }
+        try {
+            return Optional.of(call(name, request, node.options().callTimeout()));
+        } catch (IOException e) {
+            return Optional.empty();
+        }
     }
 
-    public void disconnect(String name) { transport.disconnect(name); }
+    public void disconnect(String name) {
+        transport.disconnect(name);
+    }
 }

@@ -1,24 +1,17 @@
 package io.blocklane.internal.server.cluster.rpc;
-import io.blocklane.internal.server.cluster.replica.ControlEntry;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.replica.Digests;
-import io.blocklane.internal.server.cluster.replica.ResyncSnapshot;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import com.fasterxml.jackson.annotation.JsonTypeName;
-import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.Header;
-import io.blocklane.internal.server.store.ReplicaAccess;
-import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.cluster.replica.Digests;
+import io.blocklane.internal.server.cluster.replica.ResyncSnapshot;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpace;
 import java.io.IOException;
 import java.util.List;
-import java.util.OptionalLong;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** What one node asks of another, or of itself. All but {@link Ask} are safe to repeat. */
@@ -26,9 +19,10 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Request<R> {
     Class<R> answerType();
 
-/** Answers requests, from other nodes and from this one. */
-interface Handler { <R> R serve(Request<R> request) throws IOException; }
-
+    /** Answers requests, from other nodes and from this one. */
+    interface Handler {
+        <R> R serve(Request<R> request) throws IOException;
+    }
 
     /** One that is answered with a yes or a no. */
     sealed interface Simple extends Request<Boolean> {
@@ -49,7 +43,6 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<NodeReport> answerType() {
             return NodeReport.class;
         }
-
     }
 
     /** The node's status, as the API has it. Needs the feature {@code NODE_STATUS}. */
@@ -59,7 +52,6 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<String> answerType() {
             return String.class;
         }
-
     }
 
     // The catalog.
@@ -70,7 +62,6 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<Long> answerType() {
             return Long.class;
         }
-
     }
 
     /** @param writer random, so that a repetition is known for one */
@@ -79,12 +70,10 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
             @JsonProperty("version") long version,
             @JsonProperty("writer") String writer,
             @JsonProperty("edits") List<Records.Edit> edits)
-            implements Simple {
-    }
+            implements Simple {}
 
     @JsonTypeName("AwaitCatalog")
-    record AwaitCatalog(@JsonProperty("version") long version) implements Simple {
-    }
+    record AwaitCatalog(@JsonProperty("version") long version) implements Simple {}
 
     /**
      * From now on, no leader of the group serves by an older catalog. With that, it makes a change that it owes. The
@@ -94,27 +83,22 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
     record Advance(
             @JsonProperty("group") int group,
             @JsonProperty("catalogVersion") long catalogVersion,
-            @JsonProperty("owed") Header.@Nullable Owed owed)
-            implements Simple {
-
-    }
+            @JsonProperty("owed") Header.@Nullable Intent intent)
+            implements Simple {}
 
     /** Needs the feature {@code VOLUME_FENCE}. */
     @JsonTypeName("RaiseFence")
     record RaiseFence(
             @JsonProperty("volume") long volume,
-            @JsonProperty("catalogVersion") long catalogVersion) implements Simple {
-    }
+            @JsonProperty("catalogVersion") long catalogVersion) implements Simple {}
 
     /** Whether the catalog now lists what the group holds. Needs the feature {@code RECONCILE_REQUEST}. */
     @JsonTypeName("Reconcile")
-    record Reconcile(@JsonProperty("group") int group) implements Simple {
-    }
+    record Reconcile(@JsonProperty("group") int group) implements Simple {}
 
     /** Has the catalog's group go on without nodes that are lost. */
     @JsonTypeName("Abandon")
-    record Abandon(@JsonProperty("lost") List<String> lost) implements Simple {
-    }
+    record Abandon(@JsonProperty("lost") List<String> lost) implements Simple {}
 
     // Volumes, on their leader.
 
@@ -126,7 +110,6 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<VolumeSpace> answerType() {
             return VolumeSpace.class;
         }
-
     }
 
     /** The answer to {@link SpaceOfEach}, in the order of its ids. */
@@ -141,15 +124,13 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<Spaces> answerType() {
             return Spaces.class;
         }
-
     }
 
     /** Whether the volume has the snapshot's content or, without one, none. */
     @JsonTypeName("Unchanged")
     record Unchanged(
             @JsonProperty("id") long id,
-            @JsonProperty("snapshot") @Nullable Long snapshot) implements Simple {
-    }
+            @JsonProperty("snapshot") @Nullable Long snapshot) implements Simple {}
 
     /** @param data null for a discard */
     @JsonTypeName("Write")
@@ -164,7 +145,6 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<VolumeIo.Status> answerType() {
             return VolumeIo.Status.class;
         }
-
     }
 
     @JsonTypeName("Ask")
@@ -175,7 +155,6 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<String> answerType() {
             return String.class;
         }
-
     }
 
     // Volumes, on any node.
@@ -183,8 +162,7 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
     @JsonTypeName("Tell")
     record Tell(
             @JsonProperty("volume") long volume,
-            @JsonProperty("news") String news) implements Simple {
-    }
+            @JsonProperty("news") String news) implements Simple {}
 
     /** Empty if nobody is logged in to it there. */
     @JsonTypeName("UserOf")
@@ -193,7 +171,6 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<String> answerType() {
             return String.class;
         }
-
     }
 
     /** Begins a round of digests, and returns its index. It takes the feature {@code REPLICA_DIGESTS}. */
@@ -203,7 +180,6 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<Long> answerType() {
             return Long.class;
         }
-
     }
 
     // One replica.
@@ -216,7 +192,6 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<Digests> answerType() {
             return Digests.class;
         }
-
     }
 
     @JsonTypeName("Freeze")
@@ -227,14 +202,12 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<ResyncSnapshot> answerType() {
             return ResyncSnapshot.class;
         }
-
     }
 
     @JsonTypeName("Thaw")
     record Thaw(
             @JsonProperty("group") int group,
-            @JsonProperty("holder") String holder) implements Simple {
-    }
+            @JsonProperty("holder") String holder) implements Simple {}
 
     /** Against another snapshot, against the state after an entry or, with neither, against zeros. */
     @JsonTypeName("Compare")
@@ -253,7 +226,6 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<Differences> answerType() {
             return Differences.class;
         }
-
     }
 
     /** The ranges' bytes, one after another; none if one is damaged. Other replicas know the snapshot as {@code origin}. */
@@ -268,7 +240,6 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<byte[]> answerType() {
             return byte[].class;
         }
-
     }
 
     /** A block as it is after that entry, or a later one. */
@@ -282,7 +253,6 @@ interface Handler { <R> R serve(Request<R> request) throws IOException; }
         public Class<Block> answerType() {
             return Block.class;
         }
-
     }
 
     /** @param lastIndex no entry after this one has changed the content */

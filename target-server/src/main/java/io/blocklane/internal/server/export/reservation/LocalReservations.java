@@ -1,10 +1,9 @@
 package io.blocklane.internal.server.export.reservation;
-import io.blocklane.internal.server.export.reservation.ReservationException.Reason;
 
-import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.JsonRecords;
 import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.export.reservation.ReservationException.Reason;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.Volume;
 import java.io.IOException;
@@ -38,7 +37,9 @@ public final class LocalReservations implements ReservationStore {
         return () -> stateOf(wwid);
     }
 
-private Reservations stateOf(String wwid) { return byWwid.getOrDefault(wwid, Reservations.NONE); }
+    private Reservations stateOf(String wwid) {
+        return byWwid.getOrDefault(wwid, Reservations.NONE);
+    }
 
     @Override
     public CompletableFuture<Reservations> read(ReservedVolume target) {

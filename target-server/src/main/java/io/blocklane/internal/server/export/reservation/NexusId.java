@@ -11,7 +11,8 @@ public record NexusId(
         @JsonProperty("initiatorPort") String initiatorPort,
         @JsonProperty("target") String target,
         @JsonProperty("port") TargetPort port,
-        @JsonProperty("node") int node) implements Registrant {
+        @JsonProperty("node") int node)
+        implements Registrant {
     public int relativePort() {
         return port.relativeId(node);
     }

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.export.reservation;
-import com.fasterxml.jackson.annotation.JsonTypeInfo;
-import com.fasterxml.jackson.annotation.JsonSubTypes;
 
+import com.fasterxml.jackson.annotation.JsonSubTypes;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
 
 /**
  * The identity under which a host holds a registration or a reservation. Each storage protocol has its own kind.

@@ -1,6 +1,4 @@
 package io.blocklane.internal.server.export.reservation;
-import java.util.HashMap;
-import io.blocklane.internal.server.export.reservation.ReservationException.Reason;
 
 import static java.util.Objects.requireNonNull;
 
@@ -11,11 +9,13 @@ import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.SenseData;
 import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.export.reservation.ReservationException.Reason;
 import io.blocklane.internal.server.volume.NoLeaderException;
 import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Volume;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -24,7 +24,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -98,12 +97,11 @@ public final class ReplicatedReservations implements ReservationStore {
                 if (answer.status() == ScsiStatus.GOOD) {
                     done.complete(answer.state());
                 } else {
-                    done.completeExceptionally(
-                            new ReservationException(ScsiCodes.reasonOf(answer.sense())));
+                    done.completeExceptionally(new ReservationException(ScsiCodes.reasonOf(answer.sense())));
                 }
             } catch (IOException e) {
-                done.completeExceptionally(
-                        new ReservationException(change == null || e instanceof NoLeaderException ? Reason.NO_LEADER : Reason.IN_DOUBT));
+                done.completeExceptionally(new ReservationException(
+                        change == null || e instanceof NoLeaderException ? Reason.NO_LEADER : Reason.IN_DOUBT));
             } catch (RuntimeException | Error e) {
                 done.completeExceptionally(e);
             }
@@ -132,8 +130,9 @@ public final class ReplicatedReservations implements ReservationStore {
                 }
             } catch (ReservationException e) {
                 if (replication.replaceNote(note, note)) {
-                    return JSON.writeValueAsString(
-                            ScsiCodes.senseOf(e.reason()).map(sense -> new Answer(ScsiStatus.CHECK_CONDITION, sense, before)).orElseGet(() -> new Answer(ScsiStatus.RESERVATION_CONFLICT, null, before)));
+                    return JSON.writeValueAsString(ScsiCodes.senseOf(e.reason())
+                            .map(sense -> new Answer(ScsiStatus.CHECK_CONDITION, sense, before))
+                            .orElseGet(() -> new Answer(ScsiStatus.RESERVATION_CONFLICT, null, before)));
                 }
             }
         }
@@ -152,8 +151,10 @@ public final class ReplicatedReservations implements ReservationStore {
 
     public static void hear(ReservedVolume target, String news) throws IOException {
         Map<Registrant, Notice> notices = new HashMap<>();
-for (Attention attention : JSON.readValue(news, News.class).attentions()) { notices.put(attention.registrant(), ScsiCodes.noticeOf(attention.sense())); }
-target.announce(notices);
+        for (Attention attention : JSON.readValue(news, News.class).attentions()) {
+            notices.put(attention.registrant(), ScsiCodes.noticeOf(attention.sense()));
+        }
+        target.announce(notices);
     }
 
     @Override

@@ -1,13 +1,11 @@
 package io.blocklane.internal.server.export.reservation;
-import com.fasterxml.jackson.annotation.JsonValue;
-import java.util.stream.Stream;
-import com.fasterxml.jackson.annotation.JsonCreator;
-import io.blocklane.internal.server.export.reservation.ReservationException.Reason;
 
+import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonValue;
 import io.blocklane.internal.proto.scsi.ReservationType;
 import io.blocklane.internal.proto.scsi.Reserve.Out;
-import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.export.reservation.ReservationException.Reason;
 import io.blocklane.internal.server.export.reservation.Reservations.Held;
 import io.blocklane.internal.server.export.reservation.Reservations.Registration;
 import java.util.HashMap;
@@ -16,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,22 +37,36 @@ public record ReservationChange(
         @JsonProperty("unregister") boolean unregister) {
     static final int MAX_REGISTRATIONS = 1024;
 
-/** Nodes send an action as its number, which is that of SPC's service action. */
-public enum Action {
-    REGISTER(Out.REGISTER), RESERVE(Out.RESERVE), RELEASE(Out.RELEASE), CLEAR(Out.CLEAR), PREEMPT(Out.PREEMPT), PREEMPT_AND_ABORT(Out.PREEMPT_AND_ABORT), REGISTER_AND_IGNORE(Out.REGISTER_AND_IGNORE), REGISTER_AND_MOVE(Out.REGISTER_AND_MOVE);
+    /** Nodes send an action as its number, which is that of SPC's service action. */
+    public enum Action {
+        REGISTER(Out.REGISTER),
+        RESERVE(Out.RESERVE),
+        RELEASE(Out.RELEASE),
+        CLEAR(Out.CLEAR),
+        PREEMPT(Out.PREEMPT),
+        PREEMPT_AND_ABORT(Out.PREEMPT_AND_ABORT),
+        REGISTER_AND_IGNORE(Out.REGISTER_AND_IGNORE),
+        REGISTER_AND_MOVE(Out.REGISTER_AND_MOVE);
 
-    private final int code;
+        private final int code;
 
-    Action(int code) { this.code = code; }
+        Action(int code) {
+            this.code = code;
+        }
 
-    @JsonValue
-    int code() { return code; }
+        @JsonValue
+        int code() {
+            return code;
+        }
 
-    @JsonCreator
-    public static Action of(int code) {
-        return Stream.of(values()).filter(action -> action.code == code).findAny().orElseThrow();
+        @JsonCreator
+        public static Action of(int code) {
+            return Stream.of(values())
+                    .filter(action -> action.code == code)
+                    .findAny()
+                    .orElseThrow();
+        }
     }
-}
 
     /** @param aborted whose commands PREEMPT AND ABORT ends */
     record Outcome(Reservations state, Map<Registrant, Notice> notices, Set<Registrant> aborted) {}

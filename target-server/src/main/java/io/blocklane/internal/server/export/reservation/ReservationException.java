@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.export.reservation;
 
-
 /** A reservation command has failed. Hosts provoke this routinely, so it carries no stack trace. */
 public final class ReservationException extends Exception {
     public enum Reason {
@@ -26,5 +25,7 @@ public final class ReservationException extends Exception {
         this.reason = reason;
     }
 
-    public Reason reason() { return reason; }
+    public Reason reason() {
+        return reason;
+    }
 }

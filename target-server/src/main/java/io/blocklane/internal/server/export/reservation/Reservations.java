@@ -16,7 +16,7 @@ public record Reservations(
         @JsonProperty("registrations") List<Registration> registrations,
         @JsonProperty("held") @Nullable Held held,
         @JsonProperty("persistRequested") boolean persistRequested) {
-    static final Reservations NONE = new Reservations(0, List.of(), null, false);
+    public static final Reservations NONE = new Reservations(0, List.of(), null, false);
 
     public record Registration(
             @JsonProperty("nexus") Registrant registrant,

@@ -1,9 +1,9 @@
 package io.blocklane.internal.server.export.reservation;
-import io.blocklane.internal.server.volume.Volume;
-import java.util.concurrent.CompletableFuture;
-import java.util.Set;
-import java.util.Map;
 
+import io.blocklane.internal.server.volume.Volume;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 
 /** What a {@link ReservationStore} needs of a volume, and of the hosts that use it on this node. */
 public interface ReservedVolume {

@@ -1,14 +1,15 @@
 package io.blocklane.internal.server.export.reservation;
+
 import static java.util.Objects.requireNonNull;
-import java.io.IOException;
-import io.blocklane.internal.proto.scsi.SenseData;
-import io.blocklane.internal.proto.scsi.Sense;
-import java.util.Map;
+
 import io.blocklane.internal.proto.scsi.Reserve;
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.proto.scsi.SenseData;
+import io.blocklane.internal.server.export.reservation.ReservationException.Reason;
+import java.io.IOException;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.server.export.reservation.ReservationException.Reason;
-
 
 /**
  * SCSI's codes for the outcomes of reservation commands. SCSI hosts get them, and so do other nodes, whatever protocol
@@ -29,17 +30,28 @@ public final class ScsiCodes {
 
     private ScsiCodes() {}
 
-    public static Sense senseOf(Notice notice) { return requireNonNull(NOTICES.get(notice)); }
+    public static Sense senseOf(Notice notice) {
+        return requireNonNull(NOTICES.get(notice));
+    }
 
     /** Empty for the reasons that SCSI reports in another way than by fixed sense data. */
-    public static Optional<SenseData> senseOf(Reason reason) { return Optional.ofNullable(REFUSALS.get(reason)); }
+    public static Optional<SenseData> senseOf(Reason reason) {
+        return Optional.ofNullable(REFUSALS.get(reason));
+    }
 
-    static Notice noticeOf(Sense sense) throws IOException { return keyOf(NOTICES, sense); }
+    static Notice noticeOf(Sense sense) throws IOException {
+        return keyOf(NOTICES, sense);
+    }
 
-    static Reason reasonOf(@Nullable SenseData sense) throws IOException { return sense == null ? Reason.CONFLICT : keyOf(REFUSALS, sense); }
+    static Reason reasonOf(@Nullable SenseData sense) throws IOException {
+        return sense == null ? Reason.CONFLICT : keyOf(REFUSALS, sense);
+    }
 
     private static <K, V> K keyOf(Map<K, V> table, V code) throws IOException {
-        return table.entrySet().stream().filter(row -> row.getValue().equals(code)).map(Map.Entry::getKey).findAny()
+        return table.entrySet().stream()
+                .filter(row -> row.getValue().equals(code))
+                .map(Map.Entry::getKey)
+                .findAny()
                 .orElseThrow(() -> new IOException("another node sent the unknown reservation code " + code));
     }
 }

@@ -1,12 +1,12 @@
 package io.blocklane.internal.server.net.rdma;
-import io.blocklane.internal.server.net.CommandQueue;
-import io.blocklane.internal.server.export.PollerShare;
-import io.blocklane.internal.server.net.Connection;
 
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferPool;
 import io.blocklane.internal.os.NativeMemory;
+import io.blocklane.internal.server.export.PollerShare;
+import io.blocklane.internal.server.net.CommandQueue;
+import io.blocklane.internal.server.net.Connection;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.MemoryRegion;
 import io.blocklane.internal.verbs.QueuePair;
@@ -49,7 +49,7 @@ public abstract class RdmaConnection implements Connection {
     private final QueuePair queuePair;
     private final MemoryRegion messages;
     private final int poolBytes;
-    
+
     private final QueuePair.Receiver receiver = this::onReceive;
     private final Queue<Transfer> unqueued = new ArrayDeque<>();
     private final Queue<Transfer> inFlight = new ArrayDeque<>();
@@ -84,7 +84,6 @@ public abstract class RdmaConnection implements Connection {
             memory.close();
             throw e;
         }
-        
     }
 
     /** Locks the data pool in memory, which a peer has to earn by logging in. */
@@ -93,7 +92,7 @@ public abstract class RdmaConnection implements Connection {
                 memory.bytes().slice(layout.messageBytes(), poolBytes), MemoryRegion.Access.READ_SINK);
     }
 
-protected abstract CommandQueue commands();
+    protected abstract CommandQueue commands();
 
     /** A message of {@code length} bytes is at {@link #receiveOffset}, until {@link #repost}. */
     protected abstract void onReceive(int index, int length) throws IOException;
@@ -137,10 +136,14 @@ protected abstract CommandQueue commands();
         memory.close();
     }
 
-protected final PollerShare pollerShare() { return poller.share(); }
+    protected final PollerShare pollerShare() {
+        return poller.share();
+    }
 
-/** An allocator for the data pool. A subclass asks for it once, to build its {@link #commands}. */
-protected final BufferPool newDataPool() { return new BufferPool(layout.messageBytes(), poolBytes); }
+    /** An allocator for the data pool. A subclass asks for it once, to build its {@link #commands}. */
+    protected final BufferPool newDataPool() {
+        return new BufferPool(layout.messageBytes(), poolBytes);
+    }
 
     public final ByteBuffer memory() {
         return memory.bytes();
@@ -198,7 +201,10 @@ protected final BufferPool newDataPool() { return new BufferPool(layout.messageB
         poller.wake();
     }
 
-@Override public final boolean isOnPollerThread() { return poller.isCurrentThread(); }
+    @Override
+    public final boolean isOnPollerThread() {
+        return poller.isCurrentThread();
+    }
 
     @Override
     public final void disconnect(String reason) {
@@ -353,7 +359,9 @@ protected final BufferPool newDataPool() { return new BufferPool(layout.messageB
 
     @SuppressWarnings("FutureReturnValueIgnored")
     private void tearDown() {
-        CompletableFuture.allOf(CompletableFuture.runAsync(endpoint::close, service.control()), commands().drained())
+        CompletableFuture.allOf(
+                        CompletableFuture.runAsync(endpoint::close, service.control()),
+                        commands().drained())
                 .thenRun(() -> poller.execute(this::release));
     }
 

@@ -1,10 +1,10 @@
 package io.blocklane.internal.server.net.rdma;
-import io.blocklane.internal.server.export.PollerShare;
 
 import io.blocklane.internal.os.EventFd;
 import io.blocklane.internal.os.PollSet;
-import io.blocklane.internal.server.export.ReadWorker;
 import io.blocklane.internal.server.export.LaneScheduler;
+import io.blocklane.internal.server.export.PollerShare;
+import io.blocklane.internal.server.export.ReadWorker;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
@@ -33,9 +33,9 @@ final class RdmaPoller {
     private final PollSet descriptors = new PollSet();
     private final EventFd wakeUp = new EventFd();
     private final Queue<Runnable> nextTurn = new ArrayDeque<>();
-    
+
     private final ReadWorker readWorker = new ReadWorker();
-private final PollerShare share = new PollerShare(new LaneScheduler(nextTurn::add), readWorker);
+    private final PollerShare share = new PollerShare(new LaneScheduler(nextTurn::add), readWorker);
     private final long spinNanos;
     private final Thread thread;
     private volatile boolean stopping;
@@ -45,10 +45,13 @@ private final PollerShare share = new PollerShare(new LaneScheduler(nextTurn::ad
         thread = new Thread(this::run, name);
     }
 
-PollerShare share() { return share; }
+    PollerShare share() {
+        return share;
+    }
 
-boolean isCurrentThread() { return Thread.currentThread() == thread; }
-
+    boolean isCurrentThread() {
+        return Thread.currentThread() == thread;
+    }
 
     void start() {
         readWorker.start();
@@ -93,7 +96,8 @@ boolean isCurrentThread() { return Thread.currentThread() == thread; }
             try {
                 serve();
             } catch (RuntimeException | Error e) {
-                LoggerFactory.getLogger(RdmaPoller.class).error("An RDMA poller hit a bug, and ends its connections", e);
+                LoggerFactory.getLogger(RdmaPoller.class)
+                        .error("An RDMA poller hit a bug, and ends its connections", e);
                 connections.forEach(connection -> connection.execute(() -> connection.close(e.toString(), false)));
                 LockSupport.parkNanos(PAUSE_AFTER_FAILURE_NANOS);
             }

@@ -29,8 +29,8 @@ public final class SocketWriter {
 
     private static final int GATHER_BYTES = 64 * 1024;
 
-/** Lets one message's tail and the next one's head share a buffer. */
-private static final int FRAMING_BYTES = 64;
+    /** Lets one message's tail and the next one's head share a buffer. */
+    private static final int FRAMING_BYTES = 64;
 
     private final Channel channel;
     private final SplicePipe pipe;
@@ -45,15 +45,13 @@ private static final int FRAMING_BYTES = 64;
     SocketWriter(Channel channel, SplicePipe pipe) {
         this.pipe = pipe;
         this.channel = channel;
-        
     }
-
 
     /** Consumes {@code data}, and is done with it on return. */
     public void copy(ByteBuffer head, ByteBuffer data, ByteBuffer tail) {
-ByteBuf out = room(head.remaining() + data.remaining() + tail.remaining(), GATHER_BYTES);
-out.writeBytes(head);
-if (data.hasRemaining()) {
+        ByteBuf out = room(head.remaining() + data.remaining() + tail.remaining(), GATHER_BYTES);
+        out.writeBytes(head);
+        if (data.hasRemaining()) {
             out.writeBytes(data);
         }
         out.writeBytes(tail);
@@ -61,13 +59,13 @@ if (data.hasRemaining()) {
 
     /** Sends {@code data} from where it is, so it has to stay put until {@link #whenSent}. */
     public void borrow(ByteBuffer head, ByteBuffer data, ByteBuffer tail) {
-gatherFraming(head);
-finishWith(data, 0, tail);
+        gatherFraming(head);
+        finishWith(data, 0, tail);
     }
 
     /** Has the kernel itself send {@code data} from where it is, so it has to stay put until the initiator has read it. */
     public void lend(ByteBuffer head, ByteBuffer data, long address, ByteBuffer tail) {
-ByteBuf unsent = gatherFraming(head);
+        ByteBuf unsent = gatherFraming(head);
         // Headers take whole pages of it.
         if (pipe.size() + data.remaining() > SplicePipe.CAPACITY / 2) {
             emptyPipe();
@@ -90,13 +88,15 @@ ByteBuf unsent = gatherFraming(head);
             handOver();
             write(Unpooled.wrappedBuffer(data.slice(data.position() + done, data.remaining() - done)));
         }
-        
+
         if (tail.hasRemaining()) {
             gatherFraming(tail);
         }
     }
 
-private ByteBuf gatherFraming(ByteBuffer framing) { return room(framing.remaining(), FRAMING_BYTES).writeBytes(framing); }
+    private ByteBuf gatherFraming(ByteBuffer framing) {
+        return room(framing.remaining(), FRAMING_BYTES).writeBytes(framing);
+    }
 
     /** Runs {@code action} once the socket has taken everything so far, or has failed. It may run inside {@link #flush}. */
     public void whenSent(Runnable action) {

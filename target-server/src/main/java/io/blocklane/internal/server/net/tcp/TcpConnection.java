@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.net.tcp;
-import io.blocklane.internal.server.net.CommandQueue;
-import io.blocklane.internal.server.export.PollerShare;
-import io.blocklane.internal.server.net.Connection;
 
 import static java.util.Objects.requireNonNull;
-import io.blocklane.internal.os.BufferPool;
+
 import io.blocklane.internal.os.NativeMemory;
+import io.blocklane.internal.server.export.PollerShare;
+import io.blocklane.internal.server.net.CommandQueue;
+import io.blocklane.internal.server.net.Connection;
 import io.blocklane.internal.verbs.Addresses;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -233,7 +233,8 @@ public abstract class TcpConnection implements Connection {
     private void onChannelClosed() {
         close("the peer disconnected", true);
         CommandQueue commands = commands();
-        CompletableFuture<Boolean> drained = commands == null ? CompletableFuture.completedFuture(true) : commands.drained();
+        CompletableFuture<Boolean> drained =
+                commands == null ? CompletableFuture.completedFuture(true) : commands.drained();
         var unused = drained.thenRun(() -> channel.eventLoop().execute(() -> {
             if (memory != null) {
                 memory.close();
@@ -249,36 +250,38 @@ public abstract class TcpConnection implements Connection {
         limitUnsent(UNSENT_SLACK);
         poller.connections().add(this);
         onOpen();
-        var unused = channel.closeFuture().addListener(done -> channel.eventLoop().execute(this::onChannelClosed));
+        var unused =
+                channel.closeFuture().addListener(done -> channel.eventLoop().execute(this::onChannelClosed));
         channel.pipeline().addLast(new SocketEvents());
     }
 
     private final class SocketEvents extends ChannelInboundHandlerAdapter {
-    @Override
-    public void channelRead(ChannelHandlerContext context, Object message) {
-        ByteBuf input = (ByteBuf) message;
-        heard = true;
-        try {
-            onInput(input.internalNioBuffer(input.readerIndex(), input.readableBytes()));
-        } catch (IOException | RuntimeException | Error e) {
-            fail(e);
+        @Override
+        public void channelRead(ChannelHandlerContext context, Object message) {
+            ByteBuf input = (ByteBuf) message;
+            heard = true;
+            try {
+                onInput(input.internalNioBuffer(input.readerIndex(), input.readableBytes()));
+            } catch (IOException | RuntimeException | Error e) {
+                fail(e);
+            }
+        }
+
+        @Override
+        public void channelReadComplete(ChannelHandlerContext context) {
+            writer.flush();
+        }
+
+        /** A peer that does not read its answers is not read from either. */
+        @Override
+        public void channelWritabilityChanged(ChannelHandlerContext context) {
+            channel.config().setAutoRead(channel.isWritable());
+        }
+
+        @Override
+        public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+            // A reset is how many initiators leave.
+            close("the connection broke: " + cause.getMessage(), cause instanceof IOException);
         }
     }
-
-    @Override
-    public void channelReadComplete(ChannelHandlerContext context) {
-        writer.flush();
-    }
-
-    /** A peer that does not read its answers is not read from either. */
-    @Override
-    public void channelWritabilityChanged(ChannelHandlerContext context) {
-        channel.config().setAutoRead(channel.isWritable());
-    }
-
-    @Override
-    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        // A reset is how many initiators leave.
-        close("the connection broke: " + cause.getMessage(), cause instanceof IOException);
-    }
-}}
+}

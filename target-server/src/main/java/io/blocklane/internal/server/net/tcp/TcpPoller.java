@@ -1,9 +1,9 @@
 package io.blocklane.internal.server.net.tcp;
-import io.blocklane.internal.server.export.PollerShare;
 
 import io.blocklane.internal.os.SplicePipe;
-import io.blocklane.internal.server.export.ReadWorker;
 import io.blocklane.internal.server.export.LaneScheduler;
+import io.blocklane.internal.server.export.PollerShare;
+import io.blocklane.internal.server.export.ReadWorker;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.Unpooled;
@@ -51,14 +51,15 @@ public final class TcpPoller {
         return pipe;
     }
 
-
     /** Once the thread has ended. */
     void close() {
         readWorker.close();
         pipe.close();
     }
 
-PollerShare share() { return share; }
+    PollerShare share() {
+        return share;
+    }
 
     Set<TcpConnection> connections() {
         return connections;

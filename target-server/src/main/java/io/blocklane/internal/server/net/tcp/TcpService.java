@@ -34,19 +34,18 @@ public final class TcpService implements AutoCloseable {
     private static final int BACKLOG = 1024;
     private static final int DEFAULT_EVENTS = 0;
 
-/** A storage protocol that runs over TCP. */
-public interface Protocol {
-    /** The protocol's name, for messages. */
-    String name();
+    /** A storage protocol that runs over TCP. */
+    public interface Protocol {
+        /** The protocol's name, for messages. */
+        String name();
 
-    /** The command-line option that sets the protocol's port, for messages. */
-    String portOption();
+        /** The command-line option that sets the protocol's port, for messages. */
+        String portOption();
 
-    /** Runs on the poller thread that will own the connection. */
-    TcpConnection accept(TcpEndpoint endpoint);
-}
+        /** Runs on the poller thread that will own the connection. */
+        TcpConnection accept(TcpEndpoint endpoint);
+    }
 
-    
     private final TcpOptions options;
     private final Semaphore sessions;
     private final EventLoopGroup threads;
@@ -54,7 +53,7 @@ public interface Protocol {
     private final List<Channel> listeners = new ArrayList<>();
 
     public TcpService(TcpOptions options) throws IOException {
-        
+
         this.options = options;
         sessions = new Semaphore(options.maxSessions());
         threads = new MultiThreadIoEventLoopGroup(
@@ -77,14 +76,17 @@ public interface Protocol {
                     @Override
                     protected void initChannel(Channel channel) {
                         TcpPoller poller = requireNonNull(pollers.get(channel.eventLoop()));
-                        protocol.accept(new TcpEndpoint(TcpService.this, poller, channel)).start();
+                        protocol.accept(new TcpEndpoint(TcpService.this, poller, channel))
+                                .start();
                     }
                 })
                 .bind(address)
                 .awaitUninterruptibly();
         if (!bound.isSuccess()) {
             throw new IOException(
-                    "cannot listen on " + protocol.name() + " port " + Addresses.format(address) + " (" + bound.cause().getMessage() + "): stop the program that holds it, or choose another with " + protocol.portOption() + " or --listen",
+                    "cannot listen on " + protocol.name() + " port " + Addresses.format(address) + " ("
+                            + bound.cause().getMessage() + "): stop the program that holds it, or choose another with "
+                            + protocol.portOption() + " or --listen",
                     bound.cause());
         }
         listeners.add(bound.channel());
@@ -95,7 +97,6 @@ public interface Protocol {
         return new InetSocketAddress(
                 reachable, ((InetSocketAddress) bound.channel().localAddress()).getPort());
     }
-
 
     TcpOptions options() {
         return options;

@@ -1,4 +1,4 @@
-/** TCP listeners and poller threads, and the buffers of a connection. This is the only package that uses Netty. */
+/** TCP listeners and poller threads, and the buffers of a connection. It is built on Netty, and shows none of its types to the protocols. */
 @NullMarked
 package io.blocklane.internal.server.net.tcp;
 

@@ -1,10 +1,10 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.scsi.core.ScsiTask;
-import io.blocklane.internal.server.scsi.core.CommandStep;
 
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.CommandStep;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 
 /** READ, WRITE, ORWRITE and SYNCHRONIZE CACHE. */

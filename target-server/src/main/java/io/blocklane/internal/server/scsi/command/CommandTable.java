@@ -1,6 +1,4 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.export.CommandKind;
-import io.blocklane.internal.server.scsi.core.CommandStep;
 
 import io.blocklane.internal.proto.Field;
 import io.blocklane.internal.proto.scsi.Alua;
@@ -14,6 +12,8 @@ import io.blocklane.internal.proto.scsi.Reports;
 import io.blocklane.internal.proto.scsi.Reserve;
 import io.blocklane.internal.proto.scsi.Verify;
 import io.blocklane.internal.proto.scsi.WriteSame;
+import io.blocklane.internal.server.export.CommandKind;
+import io.blocklane.internal.server.scsi.core.CommandStep;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collections;
@@ -53,7 +53,11 @@ final class CommandTable {
                 Inquiry.PAGE_CODE,
                 Inquiry.ALLOCATION_LENGTH);
         sized(Opcode.REPORT_LUNS, CommandKind.DISCOVERY, UnitCommands::reportLuns, Reports.Luns.SELECT);
-        sized(Opcode.REQUEST_SENSE, CommandKind.DISCOVERY, UnitCommands::requestSense, Reports.RequestSense.DESCRIPTOR_FORMAT);
+        sized(
+                Opcode.REQUEST_SENSE,
+                CommandKind.DISCOVERY,
+                UnitCommands::requestSense,
+                Reports.RequestSense.DESCRIPTOR_FORMAT);
         add(Opcode.TEST_UNIT_READY, CommandKind.STATUS, UnitCommands::testUnitReady);
         add(
                 Opcode.START_STOP_UNIT,
@@ -62,7 +66,11 @@ final class CommandTable {
                 Reports.StartStop.NO_FLUSH,
                 Reports.StartStop.START);
         add(Opcode.READ_CAPACITY_10, CommandKind.IDENTITY, UnitCommands::readCapacity10);
-        action(Opcode.SERVICE_ACTION_IN_16, Opcode.READ_CAPACITY_16, CommandKind.IDENTITY, UnitCommands::readCapacity16);
+        action(
+                Opcode.SERVICE_ACTION_IN_16,
+                Opcode.READ_CAPACITY_16,
+                CommandKind.IDENTITY,
+                UnitCommands::readCapacity16);
         action(
                 Opcode.MAINTENANCE_IN,
                 Opcode.REPORT_SUPPORTED_OPERATION_CODES,
@@ -77,7 +85,12 @@ final class CommandTable {
                 Opcode.REPORT_SUPPORTED_TASK_MANAGEMENT,
                 CommandKind.STATUS,
                 SupportedOperations::reportTaskManagement);
-        action(Opcode.MAINTENANCE_IN, Opcode.REPORT_TARGET_PORT_GROUPS, CommandKind.IDENTITY, PortGroupCommands::report, Alua.FORMAT);
+        action(
+                Opcode.MAINTENANCE_IN,
+                Opcode.REPORT_TARGET_PORT_GROUPS,
+                CommandKind.IDENTITY,
+                PortGroupCommands::report,
+                Alua.FORMAT);
         sized(
                 Opcode.MODE_SENSE_6,
                 CommandKind.READ,
@@ -124,7 +137,13 @@ final class CommandTable {
         ranged(List.of(Opcode.ORWRITE_16), CommandKind.WRITE, BlockCommands::orWrite, Cdb.PROTECT, Cdb.DPO, Cdb.FUA);
 
         ranged(VERIFY, CommandKind.READ, VerifyCommands::verify, Cdb.PROTECT, Cdb.DPO, Verify.BYTE_CHECK);
-        ranged(WRITE_AND_VERIFY, CommandKind.WRITE, VerifyCommands::writeAndVerify, Cdb.PROTECT, Cdb.DPO, Verify.BYTE_CHECK);
+        ranged(
+                WRITE_AND_VERIFY,
+                CommandKind.WRITE,
+                VerifyCommands::writeAndVerify,
+                Cdb.PROTECT,
+                Cdb.DPO,
+                Verify.BYTE_CHECK);
         ranged(PRE_FETCH, CommandKind.READ, VerifyCommands::prefetch);
         add(
                 Opcode.COMPARE_AND_WRITE,
@@ -178,8 +197,8 @@ final class CommandTable {
         add(Opcode.RELEASE_6, CommandKind.IDENTITY, ReservationCommands::release);
         add(Opcode.RELEASE_10, CommandKind.IDENTITY, ReservationCommands::release);
         IntStream.rangeClosed(Reserve.In.READ_KEYS, Reserve.In.READ_FULL_STATUS)
-                .forEach(action ->
-                        action(Opcode.PERSISTENT_RESERVE_IN, action, CommandKind.IDENTITY, ReservationCommands::persistentIn));
+                .forEach(action -> action(
+                        Opcode.PERSISTENT_RESERVE_IN, action, CommandKind.IDENTITY, ReservationCommands::persistentIn));
         IntStream.rangeClosed(Reserve.Out.REGISTER, Reserve.Out.REGISTER_AND_MOVE)
                 .forEach(action -> action(
                         Opcode.PERSISTENT_RESERVE_OUT,

@@ -1,26 +1,24 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.scsi.core.CopyDevice;
-import io.blocklane.internal.server.scsi.core.CopyProgress;
-import io.blocklane.internal.server.export.CommandKind;
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.scsi.core.ScsiTask;
-import io.blocklane.internal.server.scsi.core.ScsiCore;
-import io.blocklane.internal.server.scsi.core.TaskAborted;
-import io.blocklane.internal.server.scsi.core.LunPath;
-import io.blocklane.internal.server.scsi.core.Busy;
 
 import io.blocklane.internal.proto.scsi.Copy;
 import io.blocklane.internal.proto.scsi.Copy.Parameters;
 import io.blocklane.internal.proto.scsi.Copy.Status;
 import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.export.CommandKind;
 import io.blocklane.internal.server.scsi.command.CopyPlan.Extent;
+import io.blocklane.internal.server.scsi.core.Busy;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.CopyDevice;
+import io.blocklane.internal.server.scsi.core.CopyProgress;
+import io.blocklane.internal.server.scsi.core.LunPath;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
+import io.blocklane.internal.server.scsi.core.TaskAborted;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import java.nio.ByteBuffer;
 
 /** EXTENDED COPY between the volumes of this server, and RECEIVE COPY RESULTS. */
 final class CopyCommands {
     private static final int MAX_CONCURRENT = 255;
-
 
     private CopyCommands() {}
 
@@ -42,7 +40,9 @@ final class CopyCommands {
         if (extent.source().unit().exported().group() != group
                 || extent.destination().unit().exported().group() != group) {
             task.nexus()
-                    .core().exports().refusals()
+                    .core()
+                    .exports()
+                    .refusals()
                     .refused(
                             "an EXTENDED COPY",
                             task.nexus().initiator().describe(),

@@ -1,14 +1,13 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.scsi.core.CopyDevice;
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.scsi.core.Nexus;
-import io.blocklane.internal.server.scsi.core.ScsiCore;
 
 import io.blocklane.internal.proto.scsi.Copy.Device;
 import io.blocklane.internal.proto.scsi.Copy.Header;
 import io.blocklane.internal.proto.scsi.Copy.Segment;
 import io.blocklane.internal.proto.scsi.Inquiry.Designator;
 import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.CopyDevice;
+import io.blocklane.internal.server.scsi.core.Nexus;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HexFormat;
@@ -78,8 +77,7 @@ record CopyPlan(OptionalInt listId, List<Extent> extents) {
         return reached;
     }
 
-    private static Extent extent(ByteBuffer segment, CopyDevice source, CopyDevice destination)
-            throws CheckCondition {
+    private static Extent extent(ByteBuffer segment, CopyDevice source, CopyDevice destination) throws CheckCondition {
         int length = Segment.BLOCKS.getInt(segment)
                 * blockSize(Segment.COUNTS_DESTINATION_BLOCKS.isSet(segment) ? destination : source);
         require(length <= MAX_SEGMENT_BYTES, Sense.INVALID_FIELD_IN_PARAMETER_LIST);

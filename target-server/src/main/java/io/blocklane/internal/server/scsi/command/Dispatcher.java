@@ -1,20 +1,24 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.scsi.core.AluaState;
-import io.blocklane.internal.server.scsi.core.CommandSet;
-import io.blocklane.internal.server.export.CommandKind;
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.scsi.core.ScsiTask;
-import io.blocklane.internal.server.scsi.core.LunPath;
 
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.export.CommandKind;
+import io.blocklane.internal.server.scsi.core.AluaState;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.CommandSet;
+import io.blocklane.internal.server.scsi.core.LunPath;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
 
 /** The one gate that every command passes, in SAM's order of precedence. */
 public final class Dispatcher implements CommandSet {
-    @Override public boolean needsScratch(int opcode) { return CommandTable.needsScratch(opcode); }
+    @Override
+    public boolean needsScratch(int opcode) {
+        return CommandTable.needsScratch(opcode);
+    }
 
-    @Override public void dispatch(ScsiTask task) throws CheckCondition {
+    @Override
+    public void dispatch(ScsiTask task) throws CheckCondition {
         Cdb cdb = task.cdb();
         ScsiCommand command = CommandTable.find(cdb.opcode(), cdb.getInt(Cdb.SERVICE_ACTION));
         LunPath path = task.findPath();

@@ -1,7 +1,4 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.scsi.core.ScsiTask;
-import io.blocklane.internal.server.export.reservation.NexusId;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
@@ -15,6 +12,9 @@ import io.blocklane.internal.proto.scsi.Inquiry.Page;
 import io.blocklane.internal.proto.scsi.Inquiry.Provisioning;
 import io.blocklane.internal.proto.scsi.Inquiry.Standard;
 import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.export.reservation.NexusId;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
 import io.blocklane.internal.server.volume.Volume;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;

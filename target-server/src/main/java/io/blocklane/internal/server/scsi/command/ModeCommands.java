@@ -1,6 +1,4 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.scsi.core.ScsiTask;
 
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Mode;
@@ -9,6 +7,8 @@ import io.blocklane.internal.proto.scsi.Mode.Control;
 import io.blocklane.internal.proto.scsi.Mode.ErrorRecovery;
 import io.blocklane.internal.proto.scsi.Mode.InformationalExceptions;
 import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
 import java.nio.ByteBuffer;
 import java.util.List;
 

@@ -1,21 +1,18 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.scsi.core.ScsiTask;
-import io.blocklane.internal.server.export.reservation.TargetPort;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.blocklane.internal.proto.scsi.Alua;
 import io.blocklane.internal.proto.scsi.Cdb;
-import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.export.reservation.TargetPort;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
 import io.blocklane.internal.server.volume.Replication;
-import io.blocklane.internal.server.volume.Volume;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Implicit ALUA. Each node of a cluster is a target port group, numbered as the node is, and the leader's is active. */
 final class PortGroupCommands {
@@ -23,8 +20,6 @@ final class PortGroupCommands {
     private static final int TRANSITION_SECONDS = 60;
 
     private PortGroupCommands() {}
-
-
 
     static void report(ScsiTask task) throws CheckCondition {
         Replication replication = task.volume().replication();
@@ -35,7 +30,8 @@ final class PortGroupCommands {
         if (format > Alua.EXTENDED) {
             throw CheckCondition.invalid(Alua.FORMAT);
         }
-        List<ClusterMap.Node> nodes = task.nexus().core().exports().catalog().cluster().nodes();
+        List<ClusterMap.Node> nodes =
+                task.nexus().core().exports().catalog().cluster().nodes();
         int header = format == Alua.EXTENDED ? Alua.EXTENDED_HEADER_SIZE : Alua.LENGTH.end();
         ByteBuffer reply = ByteBuffer.allocate(
                         header + nodes.size() * (Alua.Group.SIZE + TargetPort.values().length * Integer.BYTES))

@@ -1,7 +1,4 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.scsi.core.ScsiTask;
-import io.blocklane.internal.server.scsi.core.CommandStep;
 
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.LbaStatus;
@@ -9,6 +6,9 @@ import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.Unmap;
 import io.blocklane.internal.proto.scsi.WriteSame;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.CommandStep;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;

@@ -1,13 +1,4 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.export.ExportedVolume;
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.export.reservation.NexusId;
-import io.blocklane.internal.server.scsi.core.LogicalUnit;
-import io.blocklane.internal.server.export.reservation.ReservationChange;
-import io.blocklane.internal.server.scsi.core.CommandStep;
-import io.blocklane.internal.server.export.reservation.Reservations;
-import io.blocklane.internal.server.scsi.core.ReservationConflict;
-import io.blocklane.internal.server.scsi.core.ScsiTask;
 
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.ReservationType;
@@ -17,7 +8,15 @@ import io.blocklane.internal.proto.scsi.Reserve.FullStatus;
 import io.blocklane.internal.proto.scsi.Reserve.In;
 import io.blocklane.internal.proto.scsi.Reserve.Out;
 import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.export.ExportedVolume;
+import io.blocklane.internal.server.export.reservation.NexusId;
+import io.blocklane.internal.server.export.reservation.ReservationChange;
+import io.blocklane.internal.server.export.reservation.Reservations;
 import io.blocklane.internal.server.export.reservation.Reservations.Registration;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.CommandStep;
+import io.blocklane.internal.server.scsi.core.ReservationConflict;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.stream.Stream;
@@ -69,7 +68,8 @@ final class ReservationCommands {
 
     static void persistentIn(ScsiTask task) throws CheckCondition {
         task.await(
-                task.nexus().core().exports().reservations().read(unreservedVolume(task)), state -> read -> describe(read, state));
+                task.nexus().core().exports().reservations().read(unreservedVolume(task)),
+                state -> read -> describe(read, state));
     }
 
     private static void describe(ScsiTask task, Reservations state) throws CheckCondition {
@@ -110,7 +110,7 @@ final class ReservationCommands {
 
     private static ByteBuffer fullStatus(Reservations state, Registration registration) {
         NexusId nexus = (NexusId) registration.registrant();
-byte[] transportId = TransportIds.encode(nexus);
+        byte[] transportId = TransportIds.encode(nexus);
         ByteBuffer entry =
                 ByteBuffer.allocate(FullStatus.SIZE + transportId.length).put(FullStatus.SIZE, transportId);
         FullStatus.KEY.put(entry, registration.key());
@@ -150,7 +150,9 @@ byte[] transportId = TransportIds.encode(nexus);
         }
         ByteBuffer list = task.parameters(length);
         NexusId from = task.nexus().id();
-        ReservationType type = task.cdb().isSet(Out.SCOPE) ? null : ReservationType.of(task.cdb().getInt(Out.TYPE));
+        ReservationType type = task.cdb().isSet(Out.SCOPE)
+                ? null
+                : ReservationType.of(task.cdb().getInt(Out.TYPE));
         if (action == Out.REGISTER_AND_MOVE) {
             NexusId destination = TransportIds.decode(
                             list.slice(Out.LIST_SIZE, list.limit() - Out.LIST_SIZE),
@@ -159,7 +161,8 @@ byte[] transportId = TransportIds.encode(nexus);
                     .filter(nexus -> nexus.relativePort() == Out.MOVE_RELATIVE_PORT.get(list)
                             && task.nexus().core().exports().hasNode(nexus.node()))
                     .orElse(null);
-            return new ReservationChange(ReservationChange.Action.of(action),
+            return new ReservationChange(
+                    ReservationChange.Action.of(action),
                     from,
                     Out.KEY.get(list),
                     Out.ACTION_KEY.get(list),
@@ -175,6 +178,14 @@ byte[] transportId = TransportIds.encode(nexus);
         if (length != Out.LIST_SIZE) {
             throw new CheckCondition(Sense.PARAMETER_LIST_LENGTH_ERROR);
         }
-        return new ReservationChange(ReservationChange.Action.of(action), from, Out.KEY.get(list), Out.ACTION_KEY.get(list), type, Out.PERSIST.isSet(list), null, false);
+        return new ReservationChange(
+                ReservationChange.Action.of(action),
+                from,
+                Out.KEY.get(list),
+                Out.ACTION_KEY.get(list),
+                type,
+                Out.PERSIST.isSet(list),
+                null,
+                false);
     }
 }

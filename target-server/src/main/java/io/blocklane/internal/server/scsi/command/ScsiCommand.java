@@ -1,8 +1,8 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.export.CommandKind;
-import io.blocklane.internal.server.scsi.core.CommandStep;
 
 import io.blocklane.internal.proto.Field;
+import io.blocklane.internal.server.export.CommandKind;
+import io.blocklane.internal.server.scsi.core.CommandStep;
 import java.util.List;
 
 /**
@@ -12,7 +12,6 @@ import java.util.List;
  */
 record ScsiCommand(int opcode, int serviceAction, CommandKind kind, CommandStep handler, List<Field> fields) {
     static final int NO_SERVICE_ACTION = -1;
-
 
     boolean hasServiceAction() {
         return serviceAction != NO_SERVICE_ACTION;

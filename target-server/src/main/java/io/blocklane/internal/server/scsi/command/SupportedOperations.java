@@ -1,6 +1,4 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.scsi.core.ScsiTask;
 
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.CdbForm;
@@ -9,6 +7,8 @@ import io.blocklane.internal.proto.scsi.Reports.OperationCodes;
 import io.blocklane.internal.proto.scsi.Reports.OperationCodes.Entry;
 import io.blocklane.internal.proto.scsi.Reports.OperationCodes.One;
 import io.blocklane.internal.proto.scsi.Reports.OperationCodes.Timeouts;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
 import java.nio.ByteBuffer;
 
 /** REPORT SUPPORTED OPERATION CODES, and its twin for task management. */

@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.export.reservation.NexusId;
-import io.blocklane.internal.server.export.reservation.TargetPort;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.proto.scsi.Reserve.TransportId;
 import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.export.reservation.NexusId;
+import io.blocklane.internal.server.export.reservation.TargetPort;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
 import java.util.Optional;

@@ -1,15 +1,15 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.scsi.core.AluaState;
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.scsi.core.ScsiTask;
-import io.blocklane.internal.server.scsi.core.CommandStep;
-import io.blocklane.internal.server.scsi.core.LunPath;
 
 import io.blocklane.internal.proto.scsi.Capacity;
 import io.blocklane.internal.proto.scsi.Lun;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Reports;
 import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.scsi.core.AluaState;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.CommandStep;
+import io.blocklane.internal.server.scsi.core.LunPath;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import java.nio.ByteBuffer;
@@ -31,7 +31,8 @@ final class UnitCommands {
 
     /** Sense always travels with the status, so only a standing condition is left to report. */
     static void requestSense(ScsiTask task) throws CheckCondition {
-        Sense sense = !task.hasPath() ? Sense.LOGICAL_UNIT_NOT_SUPPORTED : task.path().takeAttention();
+        Sense sense =
+                !task.hasPath() ? Sense.LOGICAL_UNIT_NOT_SUPPORTED : task.path().takeAttention();
         if (sense == null) {
             sense = AluaState.refusal(task.volume());
         }
@@ -40,7 +41,8 @@ final class UnitCommands {
         }
         boolean described = task.cdb().isSet(Reports.RequestSense.DESCRIPTOR_FORMAT);
         task.reply(
-                described ? sense.data().encodeDescriptorFormat() : sense.data().encodeFixed(), task.cdb().count());
+                described ? sense.data().encodeDescriptorFormat() : sense.data().encodeFixed(),
+                task.cdb().count());
     }
 
     /** There is no motor, and one host may not stop the disk for the others. A stop still flushes. */
@@ -75,7 +77,8 @@ final class UnitCommands {
     static void readDefectData(ScsiTask task) throws CheckCondition {
         boolean ten = task.cdb().opcode() == Opcode.READ_DEFECT_DATA_10;
         ByteBuffer reply = ByteBuffer.allocate(ten ? Reports.Defects.HEADER_SIZE_10 : Reports.Defects.HEADER_SIZE_12);
-        Reports.Defects.GRANTED.put(reply, task.cdb().get(ten ? Reports.Defects.REQUEST_10 : Reports.Defects.REQUEST_12));
+        Reports.Defects.GRANTED.put(
+                reply, task.cdb().get(ten ? Reports.Defects.REQUEST_10 : Reports.Defects.REQUEST_12));
         task.reply(reply, task.cdb().count());
     }
 

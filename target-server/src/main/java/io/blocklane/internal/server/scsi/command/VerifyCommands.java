@@ -1,10 +1,10 @@
 package io.blocklane.internal.server.scsi.command;
-import io.blocklane.internal.server.scsi.core.CheckCondition;
-import io.blocklane.internal.server.scsi.core.ScsiTask;
-import io.blocklane.internal.server.scsi.core.CommandStep;
 
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Verify;
+import io.blocklane.internal.server.scsi.core.CheckCondition;
+import io.blocklane.internal.server.scsi.core.CommandStep;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 
 /** The commands that read in order to check: VERIFY, WRITE AND VERIFY, COMPARE AND WRITE, and PRE-FETCH. */
@@ -73,7 +73,8 @@ final class VerifyCommands {
 
     private static void compare(ScsiTask task, int bytes, int patternBytes) throws CheckCondition {
         for (int at = 0; at < bytes; at += patternBytes) {
-            int difference = task.scratch().slice(at, patternBytes).mismatch(task.data().slice(0, patternBytes));
+            int difference =
+                    task.scratch().slice(at, patternBytes).mismatch(task.data().slice(0, patternBytes));
             if (difference >= 0) {
                 throw CheckCondition.miscompare(task.pieceStart() + difference);
             }
@@ -89,13 +90,20 @@ final class VerifyCommands {
         BlockCommands.checkRange(task, task.cdb().lba(), blocks);
         int bytes = blocks * task.blockSize();
         task.transferExactly(2 * bytes);
-        task.submit(Op.COMPARE_AND_WRITE, BlockCommands.offset(task), bytes, task.cdb().isSet(Cdb.FUA), CommandStep.DONE);
+        task.submit(
+                Op.COMPARE_AND_WRITE,
+                BlockCommands.offset(task),
+                bytes,
+                task.cdb().isSet(Cdb.FUA),
+                CommandStep.DONE);
     }
 
     /** Reads as much as one transfer holds into the page cache. GOOD, unlike CONDITION MET, promises no more. */
     static void prefetch(ScsiTask task) throws CheckCondition {
         BlockCommands.checkRange(task, task.cdb().lba(), Math.max(1, task.cdb().count()));
-        long blocks = task.cdb().count() == 0 ? task.path().unit().blocks() - task.cdb().lba() : task.cdb().count();
+        long blocks = task.cdb().count() == 0
+                ? task.path().unit().blocks() - task.cdb().lba()
+                : task.cdb().count();
         readBack(task, (int) Math.min(blocks * task.blockSize(), ScsiTask.SCRATCH_BYTES), CommandStep.DONE);
     }
 }

@@ -1,17 +1,8 @@
 package io.blocklane.internal.server.scsi.core;
 
-import io.blocklane.internal.server.export.reservation.TargetPort;
-import static java.nio.charset.StandardCharsets.US_ASCII;
-import io.blocklane.internal.proto.scsi.Alua;
-import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Sense;
-import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Volume;
-import java.nio.ByteBuffer;
-import java.util.List;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Translates this node's role for a volume into the sense codes of asymmetric logical unit access (ALUA; SPC-4, 5.16). */

@@ -1,23 +1,34 @@
 package io.blocklane.internal.server.scsi.core;
-import io.blocklane.internal.server.export.reservation.ScsiCodes;
-import io.blocklane.internal.proto.scsi.SenseData;
-import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.export.reservation.ReservationException;
-import java.util.concurrent.CompletionException;
-import io.blocklane.internal.proto.scsi.Sense;
-import java.util.Map;
-import io.blocklane.internal.proto.scsi.ScsiStatus;
-import io.blocklane.internal.server.volume.VolumeIo;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.proto.scsi.Opcode;
-import io.blocklane.internal.server.export.TrafficCounters.Fault;
 
+import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.internal.proto.scsi.ScsiStatus;
+import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.proto.scsi.SenseData;
+import io.blocklane.internal.server.export.TrafficCounters.Fault;
+import io.blocklane.internal.server.export.reservation.ReservationException;
+import io.blocklane.internal.server.export.reservation.ScsiCodes;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
 
 /** Translates the failures of the layers below into SCSI statuses and sense codes, and those into the kinds that are counted. */
 final class CommandFailures {
     private static final Map<SenseData, Fault> FAULTS = Map.of(
-        Sense.UNRECOVERED_READ_ERROR.data(), Fault.DAMAGED, Sense.SPACE_ALLOCATION_FAILED.data(), Fault.NO_SPACE, Sense.NOT_READY_MANUAL_INTERVENTION_REQUIRED.data(), Fault.UNAVAILABLE, Sense.WRITE_PROTECTED.data(), Fault.DENIED, Sense.SOFTWARE_WRITE_PROTECTED.data(), Fault.DENIED, Sense.INTERNAL_TARGET_FAILURE.data(), Fault.INTERNAL);
+            Sense.UNRECOVERED_READ_ERROR.data(),
+            Fault.DAMAGED,
+            Sense.SPACE_ALLOCATION_FAILED.data(),
+            Fault.NO_SPACE,
+            Sense.NOT_READY_MANUAL_INTERVENTION_REQUIRED.data(),
+            Fault.UNAVAILABLE,
+            Sense.WRITE_PROTECTED.data(),
+            Fault.DENIED,
+            Sense.SOFTWARE_WRITE_PROTECTED.data(),
+            Fault.DENIED,
+            Sense.INTERNAL_TARGET_FAILURE.data(),
+            Fault.INTERNAL);
 
     private CommandFailures() {}
 
@@ -28,8 +39,12 @@ final class CommandFailures {
             case MISCOMPARE -> throw CheckCondition.miscompare(io.difference());
             case NO_SPACE -> throw new CheckCondition(Sense.SPACE_ALLOCATION_FAILED);
             case NOT_LEADER -> throw AluaState.leaderless(volume.replication());
-            // A repeated COMPARE AND WRITE could fail against its own data. A host can safely send any other command again.
-            case IN_DOUBT -> throw opcode == Opcode.COMPARE_AND_WRITE ? new TaskAborted() : AluaState.leaderless(volume.replication());
+            // A repeated COMPARE AND WRITE could fail against its own data. A host can safely send any other command
+            // again.
+            case IN_DOUBT ->
+                throw opcode == Opcode.COMPARE_AND_WRITE
+                        ? new TaskAborted()
+                        : AluaState.leaderless(volume.replication());
             case UNAVAILABLE -> throw new CheckCondition(Sense.NOT_READY_MANUAL_INTERVENTION_REQUIRED);
         }
     }
@@ -37,7 +52,9 @@ final class CommandFailures {
     /** For the failure of a reservation request. */
     static CheckCondition of(Throwable failure, Volume volume) {
         Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
-        if (!(cause instanceof ReservationException refusal)) { return new CheckCondition(Sense.INTERNAL_TARGET_FAILURE); }
+        if (!(cause instanceof ReservationException refusal)) {
+            return new CheckCondition(Sense.INTERNAL_TARGET_FAILURE);
+        }
         return switch (refusal.reason()) {
             case CONFLICT -> new ReservationConflict();
             case NO_LEADER -> AluaState.leaderless(volume.replication());
@@ -48,6 +65,8 @@ final class CommandFailures {
 
     /** Empty for a routine failure, such as a unit attention. */
     static Optional<Fault> faultOf(int status, @Nullable SenseData sense) {
-        return status == ScsiStatus.RESERVATION_CONFLICT ? Optional.of(Fault.DENIED) : Optional.ofNullable(sense).map(FAULTS::get);
+        return status == ScsiStatus.RESERVATION_CONFLICT
+                ? Optional.of(Fault.DENIED)
+                : Optional.ofNullable(sense).map(FAULTS::get);
     }
 }

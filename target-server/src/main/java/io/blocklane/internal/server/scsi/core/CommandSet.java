@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.scsi.core;
 
-
 /** The commands that a logical unit understands. It keeps this package independent of what they do. */
 public interface CommandSet {
     /** Runs the first step of the task's command. */

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.scsi.core;
-import io.blocklane.internal.server.export.reservation.NexusId;
-import io.blocklane.internal.server.export.CommandKind;
 
+import io.blocklane.internal.server.export.CommandKind;
+import io.blocklane.internal.server.export.reservation.NexusId;
 
 /**
  * The source or the destination of an EXTENDED COPY: a logical unit, with the rights that the copying initiator has to it.
@@ -9,5 +9,7 @@ import io.blocklane.internal.server.export.CommandKind;
  * @param nexus the nexus that the initiator would use for this unit, which may belong to another target
  */
 public record CopyDevice(LogicalUnit unit, NexusId nexus, boolean readOnly) {
-    public void admit(CommandKind kind) throws CheckCondition { unit.admit(nexus, kind, readOnly); }
+    public void admit(CommandKind kind) throws CheckCondition {
+        unit.admit(nexus, kind, readOnly);
+    }
 }

@@ -63,8 +63,7 @@ public final class LunPath {
     }
 
     /** Takes no lock unless there is one. */
-    public @Nullable
-    Sense takeAttention() {
+    public @Nullable Sense takeAttention() {
         if (!hasAttention) {
             return null;
         }

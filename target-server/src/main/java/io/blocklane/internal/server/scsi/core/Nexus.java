@@ -1,13 +1,13 @@
 package io.blocklane.internal.server.scsi.core;
-import io.blocklane.internal.server.common.Futures;
-import io.blocklane.internal.server.export.reservation.NexusId;
-import io.blocklane.internal.server.export.Destination;
 
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.server.catalog.Access;
 import io.blocklane.internal.server.catalog.Export;
 import io.blocklane.internal.server.catalog.Initiator;
 import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.common.Futures;
+import io.blocklane.internal.server.export.Destination;
+import io.blocklane.internal.server.export.reservation.NexusId;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;

@@ -1,34 +1,19 @@
 package io.blocklane.internal.server.scsi.core;
-import io.blocklane.internal.server.export.Exports;
-import io.blocklane.internal.server.export.ExportedVolume;
-import io.blocklane.internal.server.export.reservation.TargetPort;
-import io.blocklane.internal.server.common.Futures;
-import io.blocklane.internal.server.export.Lanes;
-import io.blocklane.internal.server.export.RefusalLog;
-import io.blocklane.internal.server.export.LogBudget;
-import io.blocklane.internal.server.export.Activity;
-import io.blocklane.internal.server.export.TrafficCounters;
-import io.blocklane.internal.server.export.Attachment;
-import io.blocklane.internal.server.export.Transport;
-import io.blocklane.internal.server.export.LoginRefusedException;
-import io.blocklane.internal.server.export.reservation.LocalReservations;
-import io.blocklane.internal.server.export.Lane;
-import io.blocklane.internal.server.export.reservation.NexusId;
-import io.blocklane.internal.server.export.Destination;
-import io.blocklane.internal.server.export.SessionTakeovers;
-import io.blocklane.internal.server.export.reservation.ReplicatedReservations;
-import io.blocklane.internal.server.export.reservation.ReservationStore;
 
-import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.server.catalog.Access;
-import io.blocklane.internal.server.catalog.Catalog;
-import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.Initiator;
 import io.blocklane.internal.server.catalog.VolumeEntry;
-import io.blocklane.internal.server.volume.Records;
-import io.blocklane.internal.server.export.Throttle;
-import io.blocklane.internal.server.volume.Volume;
-import java.io.IOException;
+import io.blocklane.internal.server.common.Futures;
+import io.blocklane.internal.server.export.Attachment;
+import io.blocklane.internal.server.export.Destination;
+import io.blocklane.internal.server.export.ExportedVolume;
+import io.blocklane.internal.server.export.Exports;
+import io.blocklane.internal.server.export.LogBudget;
+import io.blocklane.internal.server.export.LoginRefusedException;
+import io.blocklane.internal.server.export.TrafficCounters;
+import io.blocklane.internal.server.export.Transport;
+import io.blocklane.internal.server.export.reservation.NexusId;
+import io.blocklane.internal.server.export.reservation.TargetPort;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -36,50 +21,35 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * Keeps the I_T nexuses of all SCSI transports: it creates them at login, and ends them or changes their LUNs when the
  * catalog changes. Its lock guards every change to a nexus.
  */
 public final class ScsiCore {
-private final Exports exports;
-private final CommandSet commandSet;
-
+    private final Exports exports;
+    private final CommandSet commandSet;
 
     private final LogBudget commandLog = new LogBudget("commands are refused");
     private final Map<NexusId, Nexus> nexuses = new HashMap<>();
 
+    public ScsiCore(Exports exports, CommandSet commandSet) {
+        this.exports = exports;
+        this.commandSet = commandSet;
+        exports.add(this::reauthorizeAll);
+    }
 
+    public Exports exports() {
+        return exports;
+    }
 
-public ScsiCore(Exports exports, CommandSet commandSet) {
-this.exports = exports;
-this.commandSet = commandSet;
-exports.add(this::reauthorizeAll);
-}
-
-public Exports exports() { return exports; }
-
-CommandSet commandSet() { return commandSet; }
-
-
-
-
-
-
+    CommandSet commandSet() {
+        return commandSet;
+    }
 
     LogBudget commandLog() {
         return commandLog;
     }
-
-
-
-
-
 
     /**
      * Binds a connection to its nexus, until its task set has drained. Returns whether the nexus existed already.
@@ -91,7 +61,11 @@ CommandSet commandSet() { return commandSet; }
             Initiator initiator, Destination destination, Transport transport, TaskSet connection, boolean replace)
             throws LoginRefusedException {
         List<Access.Mapping> luns = exports.authorize(initiator, destination.target());
-        NexusId id = new NexusId(initiator.portName(), destination.name(), transport == Transport.SRP ? TargetPort.SRP : TargetPort.ISCSI, exports.node());
+        NexusId id = new NexusId(
+                initiator.portName(),
+                destination.name(),
+                transport == Transport.SRP ? TargetPort.SRP : TargetPort.ISCSI,
+                exports.node());
         Nexus existing = nexuses.get(id);
         // A name is no proof: without this, whoever may use the target could take over another host's session.
         if (existing != null && !existing.isEnded() && !exports.sameHost(existing.initiator(), initiator)) {
@@ -100,7 +74,7 @@ CommandSet commandSet() { return commandSet; }
         }
         List<TaskSet> replaced = existing != null && replace ? existing.connections() : List.of();
         connection.describeAs(new Attachment(initiator, destination, transport, Instant.now(), new TrafficCounters()));
-exports.attachments().add(connection, replaced);
+        exports.attachments().add(connection, replaced);
         if (existing != null && replace && !existing.isEnded()) {
             exports.takeovers().note(existing.initiator(), initiator);
         }
@@ -124,7 +98,6 @@ exports.attachments().add(connection, replaced);
         return existing != null;
     }
 
-
     private synchronized void leave(TaskSet connection) {
         Nexus nexus = connection.nexus();
         nexus.connections().remove(connection);
@@ -135,10 +108,9 @@ exports.attachments().add(connection, replaced);
         }
     }
 
-private LogicalUnit unit(VolumeEntry entry) { return LogicalUnit.of(exports.volume(entry)); }
-
-
-
+    private LogicalUnit unit(VolumeEntry entry) {
+        return LogicalUnit.of(exports.volume(entry));
+    }
 
     /** Under the lock that ends nexuses, so that one on its way out leaves no RESERVE behind. */
     public synchronized boolean reserve(LunPath path) {
@@ -165,10 +137,6 @@ private LogicalUnit unit(VolumeEntry entry) { return LogicalUnit.of(exports.volu
                                 mapping.readOnly())))
                 .findAny();
     }
-
-
-
-
 
     /** Ends every session at the nexus's target port, as a cold reset does. */
     public synchronized void endSessionsBeside(Nexus requester, String reason) {
@@ -216,12 +184,12 @@ private LogicalUnit unit(VolumeEntry entry) { return LogicalUnit.of(exports.volu
             }
         }
         for (ExportedVolume volume : exports.volumes()) {
-LogicalUnit unit = LogicalUnit.of(volume);
+            LogicalUnit unit = LogicalUnit.of(volume);
             settling.add(TaskManagement.abortCopies(
-                    unit, (task, device) -> !findCopyDevice(task.nexus(), unit.wwid()).equals(Optional.of(device))));
+                    unit,
+                    (task, device) -> !findCopyDevice(task.nexus(), unit.wwid()).equals(Optional.of(device))));
         }
-        
+
         return Futures.all(settling.stream());
     }
-
 }

@@ -1,11 +1,4 @@
 package io.blocklane.internal.server.scsi.core;
-import io.blocklane.internal.server.export.TrafficCounters;
-import io.blocklane.internal.server.export.ExportedVolume;
-import io.blocklane.internal.server.export.CapQueue;
-import java.util.Set;
-import io.blocklane.internal.server.export.CommandMeter;
-import io.blocklane.internal.server.export.Attachment;
-import io.blocklane.internal.server.export.ReadWorker;
 
 import static java.util.Objects.requireNonNull;
 
@@ -16,15 +9,19 @@ import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.SenseData;
-import io.blocklane.internal.server.export.Throttle;
+import io.blocklane.internal.server.export.Attachment;
+import io.blocklane.internal.server.export.CapQueue;
+import io.blocklane.internal.server.export.CommandMeter;
+import io.blocklane.internal.server.export.ExportedVolume;
+import io.blocklane.internal.server.export.TrafficCounters;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -69,7 +66,6 @@ public abstract class ScsiTask implements CapQueue.Command {
             Opcode.WRITE_12,
             Opcode.WRITE_16,
             Opcode.ORWRITE_16);
-
 
     /** The most that one command takes of its connection's pool. */
     public static final int MAX_POOL_BYTES = SCRATCH_BYTES + Volume.MAX_TRANSFER;
@@ -218,7 +214,8 @@ public abstract class ScsiTask implements CapQueue.Command {
     }
 
     /** The expected length, up to the size of one piece. */
-    @Override public final int transferLength() {
+    @Override
+    public final int transferLength() {
         return (int) Math.min(expectedLength, Volume.MAX_TRANSFER);
     }
 
@@ -257,17 +254,29 @@ public abstract class ScsiTask implements CapQueue.Command {
         return requireNonNull(path);
     }
 
-@Override public final int lun() { return lun; }
+    @Override
+    public final int lun() {
+        return lun;
+    }
 
-/** Looks up the command's LUN, once and for the whole command. Returns null if the nexus has no such LUN. */
-public @Nullable LunPath findPath() { path = nexus().path(lun); return path; }
+    /** Looks up the command's LUN, once and for the whole command. Returns null if the nexus has no such LUN. */
+    public @Nullable LunPath findPath() {
+        path = nexus().path(lun);
+        return path;
+    }
 
-/** Only the commands of {@link CommandKind#DISCOVERY} run without a path. */
-public boolean hasPath() { return path != null; }
+    /** Only the commands of {@link CommandKind#DISCOVERY} run without a path. */
+    public boolean hasPath() {
+        return path != null;
+    }
 
-public boolean predatesReset() { return predatesReset; }
+    public boolean predatesReset() {
+        return predatesReset;
+    }
 
-public BufferSlice scratch() { return scratch; }
+    public BufferSlice scratch() {
+        return scratch;
+    }
 
     public Volume volume() {
         return path().unit().volume();
@@ -296,15 +305,27 @@ public BufferSlice scratch() { return scratch; }
         continuation = Math.min(wantedLength, expectedLength) > pieceEnd() ? step : null;
     }
 
-boolean needsScratch() { return set.commandSet().needsScratch(cdb.opcode()); }
+    boolean needsScratch() {
+        return set.commandSet().needsScratch(cdb.opcode());
+    }
 
-@Override public final CapQueue.Shape shape() {
-if (expectedLength > Volume.MAX_TRANSFER || needsScratch()) { return CapQueue.Shape.MANY_IOS; }
-return READS_AND_WRITES.contains(cdb.opcode()) ? CapQueue.Shape.SINGLE_IO : CapQueue.Shape.CONTROL; }
+    @Override
+    public final CapQueue.Shape shape() {
+        if (expectedLength > Volume.MAX_TRANSFER || needsScratch()) {
+            return CapQueue.Shape.MANY_IOS;
+        }
+        return READS_AND_WRITES.contains(cdb.opcode()) ? CapQueue.Shape.SINGLE_IO : CapQueue.Shape.CONTROL;
+    }
 
-@Override public final boolean isOrdered() { return ordered; }
+    @Override
+    public final boolean isOrdered() {
+        return ordered;
+    }
 
-@Override public final void markPrepaid() { prepaid = true; }
+    @Override
+    public final void markPrepaid() {
+        prepaid = true;
+    }
 
     /** Between two pieces. */
     void movePiece() {
@@ -344,23 +365,28 @@ return READS_AND_WRITES.contains(cdb.opcode()) ? CapQueue.Shape.SINGLE_IO : CapQ
         submit(path().unit(), dataIo.prepare(volume(), op, offset, length, forceDurable), then);
     }
 
-    public void submitScratch(LogicalUnit unit, Op op, long offset, int length, CommandStep then) throws CheckCondition {
+    public void submitScratch(LogicalUnit unit, Op op, long offset, int length, CommandStep then)
+            throws CheckCondition {
         submit(unit, scratchIo.prepare(unit.volume(), op, offset, length, false), then);
     }
 
-private void submit(LogicalUnit unit, VolumeIo request, CommandStep then) throws CheckCondition {
-meter.add(request);
-if (unit.exported().submit(request, set.flow(), prepaid)) { then.run(this); return; }
-// The request may have completed already, but only this thread will act on that.
-io = request;
-next = then;
-waitingForIo = true;
-ioTarget = unit.exported();
-}
+    private void submit(LogicalUnit unit, VolumeIo request, CommandStep then) throws CheckCondition {
+        meter.add(request);
+        if (unit.exported().submit(request, set.flow(), prepaid)) {
+            then.run(this);
+            return;
+        }
+        // The request may have completed already, but only this thread will act on that.
+        io = request;
+        next = then;
+        waitingForIo = true;
+        ioTarget = unit.exported();
+    }
 
     /** For a command that is being aborted. */
     void withdrawHeldIo() {
-        if (io != null && ioTarget != null) { ioTarget.withdraw(io);
+        if (io != null && ioTarget != null) {
+            ioTarget.withdraw(io);
         }
     }
 
@@ -371,7 +397,9 @@ ioTarget = unit.exported();
         var unused = work.whenComplete((result, failure) -> {
             next = failure == null
                     ? then.apply(result)
-                    : task -> { throw CommandFailures.of(failure, task.volume()); };
+                    : task -> {
+                        throw CommandFailures.of(failure, task.volume());
+                    };
             set.ioCompleted(this);
         });
     }
@@ -404,13 +432,20 @@ ioTarget = unit.exported();
         return sense;
     }
 
-/** Adds the command to the counters, once its outcome is known. */
-void count() {
-if (path == null) { return; }
-Attachment attachment = set.attachment();
-TrafficCounters ofVolume = path.unit().exported().traffic(attachment.transport());
-if (status == ScsiStatus.GOOD) { meter.succeeded(attachment.traffic(), ofVolume); } else {
-CommandFailures.faultOf(status, sense).ifPresent(fault -> meter.failed(fault, attachment.traffic(), ofVolume)); } }
+    /** Adds the command to the counters, once its outcome is known. */
+    void count() {
+        if (path == null) {
+            return;
+        }
+        Attachment attachment = set.attachment();
+        TrafficCounters ofVolume = path.unit().exported().traffic(attachment.transport());
+        if (status == ScsiStatus.GOOD) {
+            meter.succeeded(attachment.traffic(), ofVolume);
+        } else {
+            CommandFailures.faultOf(status, sense)
+                    .ifPresent(fault -> meter.failed(fault, attachment.traffic(), ofVolume));
+        }
+    }
 
     /** Runs a step, and returns whether the command is over. */
     boolean run(CommandStep step) {
@@ -423,7 +458,10 @@ CommandFailures.faultOf(status, sense).ifPresent(fault -> meter.failed(fault, at
         return !waitingForIo;
     }
 
-static void resume(ScsiTask task) throws CheckCondition {
-if (task.io != null) { CommandFailures.requireSuccess(task.io, task.cdb.opcode(), task.volume()); }
-task.next.run(task); }
+    static void resume(ScsiTask task) throws CheckCondition {
+        if (task.io != null) {
+            CommandFailures.requireSuccess(task.io, task.cdb.opcode(), task.volume());
+        }
+        task.next.run(task);
+    }
 }

@@ -1,11 +1,10 @@
 package io.blocklane.internal.server.scsi.core;
-import io.blocklane.internal.server.export.reservation.Registrant;
-import io.blocklane.internal.server.common.Futures;
-import io.blocklane.internal.server.export.reservation.NexusId;
 
 import io.blocklane.internal.proto.scsi.Lun;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.common.Futures;
+import io.blocklane.internal.server.export.reservation.Registrant;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiPredicate;
@@ -95,7 +94,6 @@ public final class TaskManagement {
                         .set
                         .abort(task -> task == copy.getKey() && unit.copies().containsKey(task), false)));
     }
-
 
     /** Reservation commands are spared, or two that preempt each other would wait for each other. */
     static CompletableFuture<?> abortPreempted(LogicalUnit unit, Set<Registrant> preempted) {

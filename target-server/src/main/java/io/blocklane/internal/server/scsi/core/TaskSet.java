@@ -1,13 +1,4 @@
 package io.blocklane.internal.server.scsi.core;
-import io.blocklane.internal.server.common.Invariant;
-import io.blocklane.internal.server.net.Connection;
-import io.blocklane.internal.server.export.PollerShare;
-import io.blocklane.internal.server.export.Flow;
-import io.blocklane.internal.server.net.CommandQueue;
-import io.blocklane.internal.server.export.Attachments;
-import io.blocklane.internal.server.export.CapQueue;
-import io.blocklane.internal.server.export.LaneScheduler;
-import io.blocklane.internal.server.export.Attachment;
 
 import static java.util.Objects.requireNonNull;
 
@@ -15,9 +6,16 @@ import io.blocklane.internal.os.BufferPool;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
+import io.blocklane.internal.server.common.Invariant;
+import io.blocklane.internal.server.export.Attachment;
+import io.blocklane.internal.server.export.Attachments;
+import io.blocklane.internal.server.export.CapQueue;
+import io.blocklane.internal.server.export.Flow;
+import io.blocklane.internal.server.export.PollerShare;
+import io.blocklane.internal.server.net.CommandQueue;
+import io.blocklane.internal.server.net.Connection;
 import io.blocklane.internal.server.scsi.core.ScsiTask.Abort;
 import io.blocklane.internal.server.scsi.core.ScsiTask.State;
-import io.blocklane.internal.server.volume.VolumeIo;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -27,7 +25,6 @@ import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jctools.queues.atomic.MpscAtomicArrayQueue;
 import org.jspecify.annotations.Nullable;
@@ -38,9 +35,6 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     /** What SCSI needs of a connection, besides the network layer's part. */
     public interface Owner extends Connection {
 
-
-
-
         /** A serial number that grows with each response. Only the poller thread calls it. */
         int responsesSent();
 
@@ -48,18 +42,17 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
         default void askForAcknowledgement() {}
     }
 
-
     /** What the task set gets from its login. No command arrives before that. */
-private record Login(Nexus nexus, Flow flow, CapQueue<ScsiTask> caps, CommandSet commandSet) {}
+    private record Login(Nexus nexus, Flow flow, CapQueue<ScsiTask> caps, CommandSet commandSet) {}
 
-private static final CommandStep DISPATCH = task -> task.set.commandSet().dispatch(task);
+    private static final CommandStep DISPATCH = task -> task.set.commandSet().dispatch(task);
 
-private final Owner owner;
+    private final Owner owner;
     private final PollerShare poller;
-private final BufferPool pool;
+    private final BufferPool pool;
     private final List<ScsiTask> tasks = new ArrayList<>();
     private final Queue<ScsiTask> waiting = new ArrayDeque<>();
-    
+
     private final RefusedCommandLog refused = new RefusedCommandLog();
     private final Queue<ScsiTask> completedIo;
     private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
@@ -80,7 +73,7 @@ private final BufferPool pool;
         this.poller = poller;
         this.owner = owner;
         this.pool = pool;
-        
+
         completedIo = new MpscAtomicArrayQueue<>(maxTasks);
     }
 
@@ -88,13 +81,17 @@ private final BufferPool pool;
         tasks.add(task);
     }
 
-void describeAs(Attachment description) { attachment = description; }
+    void describeAs(Attachment description) {
+        attachment = description;
+    }
 
     /** Commands wait until those of the session that this one replaces can no longer land. */
     @SuppressWarnings("FutureReturnValueIgnored")
     void join(Nexus joined) {
-Flow flow = new Flow(joined.destination().lane(), joined.core().exports().lanes(), poller, owner::execute, this::admit);
-login = new Login(joined, flow, new CapQueue<>(flow, waiting::add), joined.core().commandSet());
+        Flow flow = new Flow(
+                joined.destination().lane(), joined.core().exports().lanes(), poller, owner::execute, this::admit);
+        login = new Login(
+                joined, flow, new CapQueue<>(flow, waiting::add), joined.core().commandSet());
         joined.predecessorsGone()
                 .thenRun(() -> owner.execute(() -> {
                     open = !shutDown && !quiescing;
@@ -106,41 +103,67 @@ login = new Login(joined, flow, new CapQueue<>(flow, waiting::add), joined.core(
         return login().nexus();
     }
 
-@Override public void peerTimedOut() {
-if (login != null) { nexus().connections().stream().filter(other -> other != this).forEach(other -> other.owner.disconnectIfUnused()); } }
-
-@Override public List<Long> volumes() {
-return login == null ? List.of() : nexus().paths().stream().map(path -> path.unit().volume().spec().id()).toList(); }
-
-private Login login() { return requireNonNull(login); }
-
-Flow flow() { return login().flow(); }
-
-CommandSet commandSet() { return login().commandSet(); }
-
-private CapQueue<ScsiTask> caps() { return login().caps(); }
-
-private void requirePollerThread() { Invariant.check(owner.isOnPollerThread(), "only its poller thread uses a task set"); }
-
-    @Override public Attachment attachment() {
-        return requireNonNull(attachment);
+    @Override
+    public void peerTimedOut() {
+        if (login != null) {
+            nexus().connections().stream()
+                    .filter(other -> other != this)
+                    .forEach(other -> other.owner.disconnectIfUnused());
+        }
     }
 
+    @Override
+    public List<Long> volumes() {
+        return login == null
+                ? List.of()
+                : nexus().paths().stream()
+                        .map(path -> path.unit().volume().spec().id())
+                        .toList();
+    }
+
+    private Login login() {
+        return requireNonNull(login);
+    }
+
+    Flow flow() {
+        return login().flow();
+    }
+
+    CommandSet commandSet() {
+        return login().commandSet();
+    }
+
+    private CapQueue<ScsiTask> caps() {
+        return login().caps();
+    }
+
+    private void requirePollerThread() {
+        Invariant.check(owner.isOnPollerThread(), "only its poller thread uses a task set");
+    }
+
+    @Override
+    public Attachment attachment() {
+        return requireNonNull(attachment);
+    }
 
     Owner owner() {
         return owner;
     }
 
     /** Completes, after {@link #shutDown}, once the store has let go of every task's memory. */
-    @Override public CompletableFuture<Boolean> drained() {
+    @Override
+    public CompletableFuture<Boolean> drained() {
         return drained;
     }
 
     /** Any thread. No more commands start, and the result comes once those under way have been answered. */
-    @Override public CompletableFuture<?> quiesce() {
+    @Override
+    public CompletableFuture<?> quiesce() {
         owner.execute(() -> {
             // What only a cap has held back is under way as well, as far as it has buffers.
-            if (login != null) { caps().lift(); }
+            if (login != null) {
+                caps().lift();
+            }
             admit();
             quiescing = true;
             open = false;
@@ -155,8 +178,6 @@ private void requirePollerThread() { Invariant.check(owner.isOnPollerThread(), "
         }
     }
 
-
-
     /**
      * Any thread. A unit attention stops only the first command that the network held back over a reset. This stops
      * the other writes, which a host that has given the connection up counts on never to land.
@@ -169,7 +190,7 @@ private void requirePollerThread() { Invariant.check(owner.isOnPollerThread(), "
     }
 
     void enqueue(ScsiTask task, int responsesSeen) {
-requirePollerThread();
+        requirePollerThread();
         if (!resets.isEmpty()) {
             resets.values().removeIf(response -> responsesSeen - response > 0);
         }
@@ -177,13 +198,13 @@ requirePollerThread();
                 !resets.isEmpty() && (resets.containsKey(task.lun) || task.cdb().opcode() == Opcode.EXTENDED_COPY);
         task.state = State.WAITING;
         LunPath path = nexus().path(task.lun);
-caps().add(task, path == null ? null : path.unit().exported());
+        caps().add(task, path == null ? null : path.unit().exported());
         admit();
     }
 
     /** Strictly in order of arrival, so that small commands cannot starve a large one of buffers. */
     void admit() {
-requirePollerThread();
+        requirePollerThread();
         if (admitting) {
             return;
         }
@@ -195,7 +216,7 @@ requirePollerThread();
                 && !(task.ordered && flow().commands() > 0)
                 && giveBuffer(task)) {
             waiting.remove();
-            
+
             orderedAdmitted = task.ordered;
             task.state = State.RECEIVING;
             task.receiveData();
@@ -240,7 +261,8 @@ requirePollerThread();
     }
 
     /** Carries on with the tasks whose I/O has completed by now, and returns how many there were. */
-    @Override public int poll() {
+    @Override
+    public int poll() {
         int count = completedIo.size();
         for (int i = 0; i < count; i++) {
             step(completedIo.remove(), ScsiTask::resume);
@@ -248,12 +270,13 @@ requirePollerThread();
         return count;
     }
 
-    @Override public boolean needsPoll() {
+    @Override
+    public boolean needsPoll() {
         return !completedIo.isEmpty();
     }
 
     private void step(ScsiTask task, CommandStep step) {
-requirePollerThread();
+        requirePollerThread();
         if (task.abort == Abort.NONE && !shutDown && !runGuarded(task, step)) {
             return;
         }
@@ -275,7 +298,8 @@ requirePollerThread();
         try {
             return task.run(step);
         } catch (RuntimeException | Error e) {
-            LoggerFactory.getLogger(TaskSet.class).error("Command {} failed unexpectedly", task.cdb().opcode(), e);
+            LoggerFactory.getLogger(TaskSet.class)
+                    .error("Command {} failed unexpectedly", task.cdb().opcode(), e);
             task.fail(ScsiStatus.CHECK_CONDITION, Sense.INTERNAL_TARGET_FAILURE.data());
             return true;
         }
@@ -365,12 +389,15 @@ requirePollerThread();
     }
 
     /** The connection is gone: nothing more is started, and the transport is not called again. */
-    @Override public void shutDown() {
-requirePollerThread();
+    @Override
+    public void shutDown() {
+        requirePollerThread();
         shutDown = true;
         open = false;
         waiting.clear();
-        if (login != null) { caps().clear(); }
+        if (login != null) {
+            caps().clear();
+        }
         tasks.forEach(ScsiTask::withdrawHeldIo);
         tasks.stream().filter(task -> task.state != State.EXECUTING).forEach(TaskSet::settle);
         checkDrained();

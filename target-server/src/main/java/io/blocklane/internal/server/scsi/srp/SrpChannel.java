@@ -1,5 +1,4 @@
 package io.blocklane.internal.server.scsi.srp;
-import io.blocklane.internal.server.scsi.core.TaskSet;
 
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.srp.SrpIu;
@@ -7,6 +6,7 @@ import io.blocklane.internal.proto.srp.SrpRequest;
 import io.blocklane.internal.server.net.rdma.RdmaConnection;
 import io.blocklane.internal.server.net.rdma.RdmaService;
 import io.blocklane.internal.server.net.rdma.Transfer;
+import io.blocklane.internal.server.scsi.core.TaskSet;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.QueuePair;
 import java.io.IOException;
@@ -32,7 +32,7 @@ final class SrpChannel extends RdmaConnection implements TaskSet.Owner {
 
     private final String name;
     private final SrpIu iu;
-private final TaskSet tasks;
+    private final TaskSet tasks;
     private final Deque<SrpTask> freeTasks = new ArrayDeque<>();
     /** Requests that arrived before the device confirmed the responses whose credits they spend. */
     private final int[] backlog = new int[RECEIVES];
@@ -51,7 +51,7 @@ private final TaskSet tasks;
         this.name = name;
         this.immediateOffset = immediateOffset;
         iu = new SrpIu(memory());
-tasks = new TaskSet(this, pollerShare(), newDataPool(), CREDITS);
+        tasks = new TaskSet(this, pollerShare(), newDataPool(), CREDITS);
         for (int i = 0; i < CREDITS; i++) {
             freeTasks.add(new SrpTask(this, sendOffset() + i * MAX_RESPONSE_LENGTH));
         }
@@ -61,7 +61,10 @@ tasks = new TaskSet(this, pollerShare(), newDataPool(), CREDITS);
         return new Layout(RECEIVES, iuLength, (CREDITS + 1) * MAX_RESPONSE_LENGTH, 0);
     }
 
-@Override protected TaskSet commands() { return tasks; }
+    @Override
+    protected TaskSet commands() {
+        return tasks;
+    }
 
     @Override
     protected void onReceive(int index, int length) throws IOException {

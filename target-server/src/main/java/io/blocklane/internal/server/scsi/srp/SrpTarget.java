@@ -1,5 +1,4 @@
 package io.blocklane.internal.server.scsi.srp;
-import io.blocklane.internal.server.export.Exports;
 
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.srp.PortId;
@@ -7,11 +6,12 @@ import io.blocklane.internal.proto.srp.SrpLogin;
 import io.blocklane.internal.proto.srp.SrpLogin.Reason;
 import io.blocklane.internal.proto.srp.SrpRequest;
 import io.blocklane.internal.server.catalog.Initiator;
-import io.blocklane.internal.server.net.rdma.RdmaService;
 import io.blocklane.internal.server.export.Destination;
+import io.blocklane.internal.server.export.Exports;
 import io.blocklane.internal.server.export.LoginRefusedException;
-import io.blocklane.internal.server.scsi.core.ScsiCore;
 import io.blocklane.internal.server.export.Transport;
+import io.blocklane.internal.server.net.rdma.RdmaService;
+import io.blocklane.internal.server.scsi.core.ScsiCore;
 import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.RdmaException;
@@ -66,7 +66,8 @@ public final class SrpTarget implements RdmaService.Protocol {
                 new Initiator.Srp(request.initiator().comingFrom(peer).toString(), peer);
         BiConsumer<Reason, @Nullable String> refuse = (reason, why) ->
                 reject(endpoint, initiator.describe(), new SrpLogin.Reject(request.tag(), reason), why);
-        Optional<Destination> target = core.exports().targetNames()
+        Optional<Destination> target = core.exports()
+                .targetNames()
                 .filter(name -> PortId.ofTarget(name).equals(request.target()))
                 .findFirst()
                 .flatMap(core.exports()::find);

@@ -3,15 +3,15 @@ package io.blocklane.internal.server.scsi.iscsi.iser;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.SessionParameters;
 import io.blocklane.internal.proto.iser.IserMessage;
+import io.blocklane.internal.server.net.rdma.RdmaConnection;
+import io.blocklane.internal.server.net.rdma.RdmaService;
+import io.blocklane.internal.server.net.rdma.Transfer;
+import io.blocklane.internal.server.scsi.core.TaskSet;
 import io.blocklane.internal.server.scsi.iscsi.session.Datamover;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiConnection;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiSession;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
 import io.blocklane.internal.server.scsi.iscsi.session.Negotiation;
-import io.blocklane.internal.server.net.rdma.RdmaConnection;
-import io.blocklane.internal.server.net.rdma.RdmaService;
-import io.blocklane.internal.server.net.rdma.Transfer;
-import io.blocklane.internal.server.scsi.core.TaskSet;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.QueuePair;
 import java.io.IOException;
@@ -44,7 +44,7 @@ final class IserConnection extends RdmaConnection implements Datamover {
     private final InetSocketAddress local;
     private final InetSocketAddress peer;
     private final IscsiConnection iscsi;
-private final TaskSet tasks;
+    private final TaskSet tasks;
     private final Pdu header = new Pdu();
     private final Queue<Integer> freeControlBuffers = new ArrayDeque<>();
     private int unsentControl;
@@ -53,7 +53,7 @@ private final TaskSet tasks;
     IserConnection(RdmaService service, Endpoint endpoint, IscsiTarget target) throws IOException {
         super(service, endpoint, LAYOUT);
         tasks = new TaskSet(this, pollerShare(), newDataPool(), IscsiSession.TASKS);
-local = endpoint.localAddress();
+        local = endpoint.localAddress();
         peer = endpoint.peerAddress();
         incoming = new IserMessage(memory());
         outgoing = new IserMessage(memory());
@@ -68,7 +68,10 @@ local = endpoint.localAddress();
         open(IserMessage.privateData());
     }
 
-@Override protected TaskSet commands() { return tasks; }
+    @Override
+    protected TaskSet commands() {
+        return tasks;
+    }
 
     @Override
     protected void onReceive(int index, int length) throws IOException {

@@ -1,8 +1,8 @@
 package io.blocklane.internal.server.scsi.iscsi.iser;
 
 import io.blocklane.internal.proto.iser.IserMessage;
-import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
 import io.blocklane.internal.server.net.rdma.RdmaService;
+import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
 import io.blocklane.internal.verbs.Endpoint;
 import java.io.IOException;
 
@@ -31,7 +31,10 @@ public final class IserTarget implements RdmaService.Protocol {
         try {
             new IserConnection(service, endpoint, target).start();
         } catch (IOException e) {
-            target.core().exports().refusals().refused(endpoint.peerAddress().getAddress().getHostAddress(), e.getMessage());
+            target.core()
+                    .exports()
+                    .refusals()
+                    .refused(endpoint.peerAddress().getAddress().getHostAddress(), e.getMessage());
             endpoint.reject(busy());
             endpoint.close();
         }

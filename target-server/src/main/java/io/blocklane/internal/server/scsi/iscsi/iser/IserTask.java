@@ -2,10 +2,10 @@ package io.blocklane.internal.server.scsi.iscsi.iser;
 
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.iscsi.Pdu;
+import io.blocklane.internal.server.net.rdma.Transfer;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiSession;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiTask;
 import io.blocklane.internal.server.scsi.iscsi.session.Negotiation;
-import io.blocklane.internal.server.net.rdma.Transfer;
 import io.blocklane.internal.verbs.QueuePair;
 
 /** A command whose data moves by one RDMA WRITE or READ, to or from the buffer that its iSER header names. */

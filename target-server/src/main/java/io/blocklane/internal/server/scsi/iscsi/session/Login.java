@@ -1,5 +1,4 @@
 package io.blocklane.internal.server.scsi.iscsi.session;
-import io.blocklane.internal.server.export.Exports;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -15,7 +14,7 @@ import io.blocklane.internal.server.catalog.Access;
 import io.blocklane.internal.server.catalog.Initiator;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.export.Destination;
-import io.blocklane.internal.server.scsi.core.ScsiCore;
+import io.blocklane.internal.server.export.Exports;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;

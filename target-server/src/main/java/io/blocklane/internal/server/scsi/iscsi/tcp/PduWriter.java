@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.scsi.iscsi.tcp;
-import io.blocklane.internal.server.net.tcp.SocketWriter;
-import io.blocklane.internal.proto.iscsi.SessionParameters;
-import io.blocklane.internal.proto.iscsi.Pdu;
-import java.nio.ByteBuffer;
-import io.blocklane.internal.server.scsi.iscsi.session.SequenceNumbers;
-import io.blocklane.internal.proto.iscsi.PduEncoder;
 
+import io.blocklane.internal.proto.iscsi.Pdu;
+import io.blocklane.internal.proto.iscsi.PduEncoder;
+import io.blocklane.internal.proto.iscsi.SessionParameters;
+import io.blocklane.internal.server.net.tcp.SocketWriter;
+import io.blocklane.internal.server.scsi.iscsi.session.SequenceNumbers;
+import java.nio.ByteBuffer;
 
 /** Numbers and frames a connection's outgoing PDUs. {@link SocketWriter} explains the three ways to send their data. */
 final class PduWriter {
@@ -18,17 +18,31 @@ final class PduWriter {
         this.numbers = numbers;
     }
 
-    void use(SessionParameters parameters) { encoder.use(parameters); }
+    void use(SessionParameters parameters) {
+        encoder.use(parameters);
+    }
 
-    void copy(Pdu header, ByteBuffer data) { socket.copy(head(header, data), data, encoder.tail(data)); }
+    void copy(Pdu header, ByteBuffer data) {
+        socket.copy(head(header, data), data, encoder.tail(data));
+    }
 
-    void borrow(Pdu header, ByteBuffer data) { socket.borrow(head(header, data), data, encoder.tail(data)); }
+    void borrow(Pdu header, ByteBuffer data) {
+        socket.borrow(head(header, data), data, encoder.tail(data));
+    }
 
-    void lend(Pdu header, ByteBuffer data, long address) { socket.lend(head(header, data), data, address, encoder.tail(data)); }
+    void lend(Pdu header, ByteBuffer data, long address) {
+        socket.lend(head(header, data), data, address, encoder.tail(data));
+    }
 
-    private ByteBuffer head(Pdu header, ByteBuffer data) { return encoder.head(numbers.stamp(header, data.remaining())); }
+    private ByteBuffer head(Pdu header, ByteBuffer data) {
+        return encoder.head(numbers.stamp(header, data.remaining()));
+    }
 
-    void whenSent(Runnable action) { socket.whenSent(action); }
+    void whenSent(Runnable action) {
+        socket.whenSent(action);
+    }
 
-    boolean trySendAll() { return socket.trySendAll(); }
+    boolean trySendAll() {
+        return socket.trySendAll();
+    }
 }

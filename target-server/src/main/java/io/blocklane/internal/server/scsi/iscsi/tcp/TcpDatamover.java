@@ -1,38 +1,21 @@
 package io.blocklane.internal.server.scsi.iscsi.tcp;
-import io.blocklane.internal.server.net.tcp.TcpEndpoint;
-import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
-import io.blocklane.internal.server.net.tcp.TcpConnection;
 
-import io.blocklane.internal.server.net.tcp.TcpService;
-import io.blocklane.internal.server.net.tcp.SocketWriter;
-import io.blocklane.internal.server.net.tcp.TcpPoller;
-import static java.util.Objects.requireNonNull;
 import io.blocklane.internal.os.BufferPool;
-import io.blocklane.internal.os.NativeMemory;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
 import io.blocklane.internal.proto.iscsi.SessionParameters;
+import io.blocklane.internal.server.net.tcp.SocketWriter;
+import io.blocklane.internal.server.net.tcp.TcpConnection;
+import io.blocklane.internal.server.net.tcp.TcpEndpoint;
+import io.blocklane.internal.server.scsi.core.TaskSet;
 import io.blocklane.internal.server.scsi.iscsi.session.Datamover;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiConnection;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiSession;
+import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
 import io.blocklane.internal.server.scsi.iscsi.session.Negotiation;
-import io.blocklane.internal.server.scsi.core.TaskSet;
-import io.blocklane.internal.verbs.Addresses;
-import io.netty.buffer.ByteBuf;
-import io.netty.channel.Channel;
-import io.netty.channel.ChannelHandlerContext;
-import io.netty.channel.ChannelInboundHandlerAdapter;
-import io.netty.channel.ChannelOption;
-import io.netty.channel.WriteBufferWaterMark;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Carries the PDUs of one iSCSI connection over TCP. */
 final class TcpDatamover extends TcpConnection implements Datamover {
@@ -48,41 +31,70 @@ final class TcpDatamover extends TcpConnection implements Datamover {
         writer = new PduWriter(socket(), iscsi.numbers());
     }
 
-    @Override protected void onOpen() { iscsi.open(); }
+    @Override
+    protected void onOpen() {
+        iscsi.open();
+    }
 
-    @Override protected void onInput(ByteBuffer input) throws IOException { decoder.decode(input); }
+    @Override
+    protected void onInput(ByteBuffer input) throws IOException {
+        decoder.decode(input);
+    }
 
-    @Override protected void onTick(long now) { iscsi.tick(now); }
+    @Override
+    protected void onTick(long now) {
+        iscsi.tick(now);
+    }
 
-    @Override protected void ping() { iscsi.ping(); }
+    @Override
+    protected void ping() {
+        iscsi.ping();
+    }
 
-    @Override protected void onClosed(String reason, boolean orderly) {
+    @Override
+    protected void onClosed(String reason, boolean orderly) {
         iscsi.onClosed(reason, orderly);
         decoder.stop();
     }
 
-    @Override protected @Nullable TaskSet commands() { return tasks; }
+    @Override
+    protected @Nullable TaskSet commands() {
+        return tasks;
+    }
 
     @Override
     public TaskSet createTasks(IscsiSession session) throws IOException {
-        ByteBuffer memory = allocateMemory(IscsiSession.TASKS * Negotiation.TCP_FIRST_BURST, IscsiSession.TASKS * SocketWriter.MAX_COPIED_BYTES);
+        ByteBuffer memory = allocateMemory(
+                IscsiSession.TASKS * Negotiation.TCP_FIRST_BURST, IscsiSession.TASKS * SocketWriter.MAX_COPIED_BYTES);
         BufferPool pool = new BufferPool(0, poolBytes());
         ZeroCopySends zeroCopySends = new ZeroCopySends(pool, poolBytes(), iscsi.numbers(), socket());
         TaskSet created = new TaskSet(this, pollerShare(), pool, IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
-            var unused = new TcpTask(session, created, this, zeroCopySends, memory, poolBytes() + i * Negotiation.TCP_FIRST_BURST);
+            var unused = new TcpTask(
+                    session, created, this, zeroCopySends, memory, poolBytes() + i * Negotiation.TCP_FIRST_BURST);
         }
         tasks = created;
         return created;
     }
 
-    PduWriter writer() { return writer; }
+    PduWriter writer() {
+        return writer;
+    }
 
-    @Override public int responsesSent() { return iscsi.numbers().nextStatSn(); }
+    @Override
+    public int responsesSent() {
+        return iscsi.numbers().nextStatSn();
+    }
 
-    @Override public String describeRoute() { return "TCP port " + peerAddress().getPort(); }
+    @Override
+    public String describeRoute() {
+        return "TCP port " + peerAddress().getPort();
+    }
 
-    @Override public boolean isRdma() { return false; }
+    @Override
+    public boolean isRdma() {
+        return false;
+    }
 
     @Override
     public void send(Pdu header, ByteBuffer data) {

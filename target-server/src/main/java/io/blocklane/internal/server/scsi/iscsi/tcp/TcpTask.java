@@ -1,13 +1,13 @@
 package io.blocklane.internal.server.scsi.iscsi.tcp;
-import io.blocklane.internal.server.net.tcp.SocketWriter;
 
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.Pdu.Word;
 import io.blocklane.internal.proto.iscsi.SessionParameters;
+import io.blocklane.internal.server.net.tcp.SocketWriter;
+import io.blocklane.internal.server.scsi.core.TaskSet;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiSession;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiTask;
 import io.blocklane.internal.server.scsi.iscsi.session.Negotiation;
-import io.blocklane.internal.server.scsi.core.TaskSet;
 import java.nio.ByteBuffer;
 
 /** A command whose data travels in Data-In PDUs, or is asked for with R2T. */

@@ -1,10 +1,10 @@
 package io.blocklane.internal.server.scsi.iscsi.tcp;
-import io.blocklane.internal.server.net.tcp.SocketWriter;
 
 import io.blocklane.internal.os.BufferPool;
 import io.blocklane.internal.os.BufferSlice;
-import io.blocklane.internal.server.scsi.iscsi.session.SequenceNumbers;
+import io.blocklane.internal.server.net.tcp.SocketWriter;
 import io.blocklane.internal.server.scsi.core.ScsiTask;
+import io.blocklane.internal.server.scsi.iscsi.session.SequenceNumbers;
 import java.util.List;
 import java.util.stream.Stream;
 

@@ -1,0 +1,82 @@
+package io.blocklane.internal.api;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.security.SecureRandom;
+import java.util.HexFormat;
+
+/** How to reach a server's API. The server leaves them in its data directory, readable by its user alone. */
+public record AdminCredentials(String url, String token) {
+    private static final String URL_FILE = "admin.url";
+    private static final String PROCESS_FILE = "admin.process";
+    /** In /proc/PID/stat, counted from the field after the name. */
+    private static final int START_TIME_FIELD = 19;
+
+    private static final String TOKEN_FILE = "admin.token";
+    private static final int TOKEN_BYTES = 32;
+    private static final int MIN_TOKEN_LENGTH = 16;
+
+    /** @throws NoSuchFileException unless the server still runs: after a crash, anyone may have its port */
+    public static AdminCredentials read(Path dataDirectory) throws IOException {
+        String process = Files.readString(dataDirectory.resolve(PROCESS_FILE)).strip();
+        if (!process.equals(identify(process.split(" ", 2)[0]))) {
+            throw new NoSuchFileException(PROCESS_FILE);
+        }
+        return new AdminCredentials(
+                Files.readString(dataDirectory.resolve(URL_FILE)).strip(),
+                Files.readString(dataDirectory.resolve(TOKEN_FILE)).strip());
+    }
+
+    /** The token outlives a restart, so that remote scripts keep working. Delete its file for a new one. */
+    public static String loadOrCreateToken(Path dataDirectory) throws IOException {
+        Path file = dataDirectory.resolve(TOKEN_FILE);
+        String token = Files.exists(file)
+                ? Files.readString(file, StandardCharsets.ISO_8859_1).strip()
+                : "";
+        // Rot or loss of power may have left bytes that no client could send.
+        if (token.length() < MIN_TOKEN_LENGTH || !token.matches("\\p{Print}+")) {
+            token = newToken();
+            writePrivately(file, token);
+        }
+        return token;
+    }
+
+    public static String newToken() {
+        byte[] random = new byte[TOKEN_BYTES];
+        new SecureRandom().nextBytes(random);
+        return HexFormat.of().formatHex(random);
+    }
+
+    public static void publishUrl(Path dataDirectory, String url) throws IOException {
+        writePrivately(dataDirectory.resolve(URL_FILE), url);
+        writePrivately(
+                dataDirectory.resolve(PROCESS_FILE),
+                identify(Long.toString(ProcessHandle.current().pid())));
+    }
+
+    /** A process id comes round again, but not with the same start time. */
+    private static String identify(String pid) throws IOException {
+        String stat = Files.readString(Path.of("/proc", pid, "stat"), StandardCharsets.ISO_8859_1);
+        return pid + " " + stat.substring(stat.lastIndexOf(") ") + 2).split(" ", -1)[START_TIME_FIELD];
+    }
+
+    public static void withdrawUrl(Path dataDirectory) throws IOException {
+        Files.deleteIfExists(dataDirectory.resolve(URL_FILE));
+    }
+
+    private static void writePrivately(Path file, String line) throws IOException {
+        Files.deleteIfExists(file);
+        Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+        Files.writeString(file, line + "\n", StandardOpenOption.WRITE, StandardOpenOption.DSYNC);
+    }
+
+    @Override
+    public String toString() {
+        return url;
+    }
+}

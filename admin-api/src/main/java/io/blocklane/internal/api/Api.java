@@ -1,0 +1,278 @@
+package io.blocklane.internal.api;
+
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.MapperFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.PropertyNamingStrategies;
+import com.fasterxml.jackson.databind.cfg.EnumFeature;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.module.SimpleModule;
+import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The bodies of the REST API, shared with the command line. In JSON their names are in snake case. */
+public final class Api {
+    public static final ObjectMapper JSON = JsonMapper.builder()
+            .propertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
+            // The catalog's types pin their stored names, which are in camel case.
+            .enable(MapperFeature.ALLOW_EXPLICIT_PROPERTY_RENAMING)
+            .disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT)
+            .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+            // Taken for false, "read_only": null would give full rights.
+            .enable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
+            .addModule(new SimpleModule().setDeserializerModifier(new OmissiblePrimitives()))
+            .enable(EnumFeature.WRITE_ENUMS_TO_LOWERCASE)
+            .enable(MapperFeature.ACCEPT_CASE_INSENSITIVE_ENUMS)
+            .build();
+
+    private Api() {}
+
+    /** @param from the snapshot to clone, which gives the sizes their defaults */
+    public record NewVolume(
+            @Nullable String name,
+            @Nullable Long size,
+            @Nullable Integer blockSize,
+            boolean writeBack,
+            @Nullable String from,
+            @Nullable Integer replicas,
+            @Nullable String groupWith) {}
+
+    /** @param group 0 on a single server */
+    public record VolumeView(
+            String name,
+            long size,
+            long live,
+            long heldBySnapshots,
+            long reclaiming,
+            int blockSize,
+            boolean writeBack,
+            String wwid,
+            @Nullable String origin,
+            int snapshots,
+            boolean ready,
+            boolean exported,
+            Limits limits,
+            int replicas,
+            int group) {}
+
+    /** The rate caps of a volume, where 0 is no cap. The bandwidth is in bytes a second. */
+    public record Limits(long iops, long bandwidth) {}
+
+    public record NewSize(long size, boolean force) {}
+
+    /** Each as {@code VOLUME@SNAPSHOT}. */
+    public record NewSnapshots(@Nullable List<String> names) {}
+
+    public record SnapshotView(
+            String name,
+            String volume,
+            String id,
+            String taken,
+            long size,
+            long live,
+            long exclusive,
+            String wwid,
+            boolean exported) {}
+
+    /**
+     * What all volumes take together, in bytes.
+     *
+     * @param used every stored block, counted once
+     * @param reclaiming the part of that which nothing needs any more
+     * @param available what the limit, or else the disk, still has room for
+     */
+    public record SpaceView(long used, long reclaiming, long available, long limit, int warnPercent, boolean warning) {}
+
+    /** What is left out stays as it is. */
+    public record NewSpaceLimit(
+            @Nullable Long limit, @Nullable Integer warnPercent) {}
+
+    public record NewScrub(@Nullable Long rate) {}
+
+    public enum ScrubState {
+        NEVER,
+        RUNNING,
+        FINISHED,
+        STOPPED,
+        FAILED
+    }
+
+    /**
+     * @param damagedBlocks all that were found, the repaired ones too
+     * @param damage what is still damaged
+     * @param differingGroups those whose replicas did not have the same digest
+     */
+    public record ScrubView(
+            ScrubState state,
+            long checked,
+            long total,
+            long damagedBlocks,
+            List<Damage> damage,
+            long repairedBlocks,
+            List<Damage> repaired,
+            List<Integer> differingGroups,
+            @Nullable String error) {}
+
+    public record Damage(String volume, long offset, long length) {}
+
+    public record CatalogRestored(List<String> missing) {}
+
+    /** A cap that is left out stays as it is, and one of 0 is lifted. */
+    public record NewLimits(@Nullable Long iops, @Nullable Long bandwidth) {}
+
+    /** In an update, what is left out stays as it is, and only {@code noChap} takes CHAP away. */
+    public record NewHost(
+            @Nullable String name,
+            @Nullable List<String> iqns,
+            @Nullable List<String> srpPortIds,
+            @Nullable List<String> networks,
+            @Nullable ChapCredentials chap,
+            boolean noChap) {}
+
+    /** Secrets are never sent back. */
+    public record HostView(
+            String name,
+            List<String> iqns,
+            List<String> srpPortIds,
+            List<String> networks,
+            @Nullable String chapUser,
+            @Nullable String mutualChapUser,
+            List<String> volumes) {}
+
+    /** Either {@code host} or {@code anyHost}. */
+    public record NewExport(
+            @Nullable String volume,
+            @Nullable String host,
+            boolean anyHost,
+            @Nullable String target,
+            @Nullable Integer lun,
+            boolean readOnly) {}
+
+    /** @param host null for any host */
+    public record Grant(@Nullable String host, boolean readOnly) {}
+
+    /**
+     * @param uris one for each transport that is running; in a cluster, the leader's
+     * @param paths every URI; in a cluster, those of every node
+     */
+    public record ExportView(
+            String volume,
+            String iqn,
+            int lun,
+            List<Grant> hosts,
+            SrpView srp,
+            Map<String, String> uris,
+            List<String> paths,
+            List<LaneView> lanes,
+            List<String> warnings) {}
+
+    /** Commands, or code, to paste. */
+    public record Recipe(String name, String title, String text) {}
+
+    /** The names by which an initiator picks the lane. */
+    public record LaneView(String name, int weight, int tos, String iqn, SrpView srp) {}
+
+    public record SrpView(String idExt, String iocGuid) {}
+
+    /** @param replaces the node whose place it takes */
+    public record NewNode(
+            @Nullable String name,
+            @Nullable String address,
+            @Nullable String replaces) {}
+
+    public record NodeDrain(@Nullable Boolean drain) {}
+
+    public record NodeRemoval(@Nullable List<String> names, boolean force, boolean deleteVolumes) {}
+
+    public record NewToken(@Nullable String name, boolean readOnly) {}
+
+    public record IssuedToken(String name, boolean readOnly, String token) {}
+
+    public record TokenView(
+            String name, boolean readOnly, @Nullable String created) {}
+
+    public enum HealthState {
+        OK,
+        DEGRADED,
+        /** Writes fail, or hang. */
+        FAILING
+    }
+
+    public enum ProblemCode {
+        FAILED,
+        STALLED,
+        FULL,
+        NEARLY_FULL,
+        DAMAGED,
+        NO_QUORUM,
+        REPLICA_MISSING,
+        NO_LEADER,
+        REPLICAS_DIFFER,
+        PORTAL_DOWN,
+        CONNECTION_LIMIT,
+        SHARED_INITIATOR_NAME
+    }
+
+    public record Problem(ProblemCode code, String message) {}
+
+    public record HealthView(HealthState state, List<Problem> problems) {}
+
+    /**
+     * @param failure why the store has failed, if it has
+     * @param notices why RDMA is off, if it is
+     * @param warnings what else an administrator should look into
+     */
+    public record StatusView(
+            String version,
+            long pid,
+            String started,
+            HealthView health,
+            @Nullable String failure,
+            List<String> portals,
+            List<String> notices,
+            SpaceView space,
+            Rates rates,
+            Map<String, Rates> volumes,
+            List<ConnectionView> connections,
+            List<RefusalView> refusals,
+            List<String> warnings) {
+        /** An older server sends no warnings. */
+        public StatusView {
+            warnings = Objects.requireNonNullElse(warnings, List.of());
+        }
+    }
+
+    public record Rates(Rate read, Rate write) {}
+
+    public record Rate(long iops, long bandwidth, long meanMicros, long p99Micros) {}
+
+    /**
+     * @param host null if no record matches it
+     * @param node the one that has the connection, in the status of a whole cluster
+     */
+    public record ConnectionView(
+            @Nullable String host,
+            String initiator,
+            String address,
+            String transport,
+            String target,
+            String lane,
+            List<String> volumes,
+            String since,
+            Rates rates,
+            long errors,
+            @Nullable String node) {
+        public ConnectionView on(String name) {
+            return new ConnectionView(
+                    host, initiator, address, transport, target, lane, volumes, since, rates, errors, name);
+        }
+    }
+
+    public record RefusalView(String who, String reason, String last, long count) {}
+
+    /** @param needsForce whether the same request would go through with {@code force} */
+    public record Failure(String error, boolean needsForce) {}
+}

@@ -1,8 +1,0 @@
-package io.blocklane.client.internal;
-
-/** Which way a command's data goes, as the initiator sees it. */
-public enum Direction {
-    NONE,
-    IN,
-    OUT
-}

@@ -1,7 +1,0 @@
-package io.blocklane.client.internal;
-
-import java.time.Duration;
-import java.util.function.LongConsumer;
-
-/** What {@code MountOptions} holds. */
-public record Settings(Identity identity, boolean digests, Duration railTimeout, LongConsumer onResize) {}

@@ -1,5 +1,0 @@
-/** The iSCSI initiator, over TCP and over iSER. */
-@NullMarked
-package io.blocklane.client.internal.iscsi;
-
-import org.jspecify.annotations.NullMarked;

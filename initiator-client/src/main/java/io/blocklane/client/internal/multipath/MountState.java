@@ -1,0 +1,237 @@
+package io.blocklane.client.internal.multipath;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.client.RailStatus;
+import io.blocklane.client.internal.session.Command;
+import io.blocklane.client.internal.session.CommandData;
+import io.blocklane.client.internal.session.Daemons;
+import io.blocklane.client.internal.session.Geometry;
+import io.blocklane.client.internal.session.Login;
+import io.blocklane.client.internal.session.MemoryPool;
+import io.blocklane.client.internal.session.NodePortal;
+import io.blocklane.client.internal.session.Operation;
+import io.blocklane.client.internal.session.Outcome;
+import io.blocklane.client.internal.session.RefusedException;
+import io.blocklane.client.internal.session.Session;
+import io.blocklane.client.internal.session.Settings;
+import io.blocklane.client.internal.session.TargetUri;
+import io.blocklane.client.internal.session.VolumeDescription;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** What the queues of a mount share. On the way of a request it is only read, without a lock. */
+public final class MountState {
+    private static final long FENCE_POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+    /** The volumes that a closed mount may still have writes on the way to. Their next mount resets them first. */
+    private static final Set<String> UNFENCED = ConcurrentHashMap.newKeySet();
+
+    /** With those that it learns of, from all the nodes that a volume may pass through. */
+    private static final int MAX_KNOWN_RAILS = 64;
+
+    /** It only grows. */
+    final List<Rail> rails;
+
+    final Fences fences = new Fences();
+    final Settings settings;
+    final Registration registration = new Registration();
+
+    private final Session.Factory sessions;
+    private final MemoryPool memory = new MemoryPool();
+
+    private volatile @Nullable VolumeDescription description;
+    private volatile boolean closed;
+
+    public MountState(List<String> uris, Settings settings, Session.Factory sessions) {
+        if (uris.isEmpty() || uris.size() > Multipath.MAX_RAILS) {
+            throw new IllegalArgumentException("a mount takes from 1 to " + Multipath.MAX_RAILS + " URIs");
+        }
+        rails = new CopyOnWriteArrayList<>(
+                uris.stream().map(TargetUri::parse).map(Rail::new).toList());
+        if (settings.identity().isBarePortId()
+                && rails.stream().anyMatch(rail -> rail.uri.transport() != TargetUri.Transport.SRP)) {
+            throw new IllegalArgumentException("iSCSI needs an IQN as the initiator name, not an SRP port id");
+        }
+        this.settings = settings;
+        this.sessions = sessions;
+    }
+
+    /** Logs in along a rail, and makes sure that it leads to this volume. */
+    Session connect(Rail rail, Login login) throws IOException {
+        Session session = null;
+        try {
+            session = sessions.connect(login);
+            VolumeDescription found = session.describe();
+            if (UNFENCED.contains(found.identity())) {
+                session.resetVolume();
+                // A reset reaches only the writes that were sent to that node.
+                if (found.node() == VolumeDescription.NO_NODE || isServing(session)) {
+                    UNFENCED.remove(found.identity());
+                }
+            }
+            adopt(found, rail);
+            rail.portalGroup = session.portalGroup();
+            rail.node = found.node();
+            rail.fault = null;
+            learn(rail, found.portals());
+            return session;
+        } catch (IOException | RuntimeException | Error e) {
+            if (session != null) {
+                session.close();
+            }
+            rail.fault = String.valueOf(e.getMessage());
+            throw e;
+        }
+    }
+
+    private static boolean isServing(Session session) throws IOException {
+        Command probe = new QueuedCommand(Operation.PROBE);
+        session.run(probe);
+        return probe.outcome().failure() == null;
+    }
+
+    /** Adds a rail, like the one that told of them, to each node that has none. */
+    synchronized void learn(Rail from, List<NodePortal> portals) {
+        for (NodePortal portal : portals) {
+            TargetUri uri = portal.uriLike(from.uri);
+            if (portal.transport() == from.uri.transport()
+                    && rails.size() < MAX_KNOWN_RAILS
+                    && rails.stream()
+                            .noneMatch(rail -> rail.node == portal.node()
+                                    || (rail.uri.host().equals(uri.host()) && rail.uri.port() == uri.port()))) {
+                Rail rail = new Rail(uri);
+                rail.node = portal.node();
+                rails.add(rail);
+            }
+        }
+    }
+
+    private void adopt(VolumeDescription found, Rail rail) throws RefusedException {
+        if (found.identity().isEmpty() && rails.size() > 1) {
+            throw new RefusedException(
+                    rail.uri + " does not identify its volume, so it cannot be one of several rails");
+        }
+        synchronized (this) {
+            VolumeDescription known = description;
+            if (known == null) {
+                description = found;
+            } else if (!known.identity().equals(found.identity())
+                    || known.geometry().blockSize() != found.geometry().blockSize()) {
+                throw new RefusedException(
+                        "the URIs lead to different volumes: " + rail.uri + " is not the one already mounted");
+            }
+        }
+        resize(found.geometry().size());
+    }
+
+    void resize(long size) {
+        synchronized (this) {
+            VolumeDescription known = requireNonNull(description);
+            if (known.geometry().size() == size) {
+                return;
+            }
+            description = known.withSize(size);
+        }
+        Daemons.start(
+                "blocklane-resize", () -> settings.onResize().accept(geometry().size()));
+    }
+
+    /** Takes the size from the answer to {@link Operation#READ_SIZE}. An impossible size changes nothing. */
+    void resize(Outcome answer) {
+        if (answer.reply() instanceof Outcome.Size size) {
+            resize(size.bytes());
+        }
+    }
+
+    /** Only the target knows it, so the first use of a lane may take a login of its own. */
+    int typeOfService(String lane) throws IOException {
+        if (description == null) {
+            new Multipath(this, null).close(false);
+            rails.forEach(Rail::forget);
+        }
+        Map<String, Integer> lanes = requireNonNull(description).lanes();
+        Integer typeOfService = lanes.get(lane);
+        if (typeOfService == null) {
+            throw new IllegalArgumentException("the target has no lane '" + lane + "': it has "
+                    + (lanes.isEmpty() ? "none" : String.join(", ", lanes.keySet())));
+        }
+        return typeOfService;
+    }
+
+    public Geometry geometry() {
+        return requireNonNull(description).geometry();
+    }
+
+    public boolean isReadOnly() {
+        return requireNonNull(description).readOnly();
+    }
+
+    public MemoryPool memory() {
+        return memory;
+    }
+
+    public List<RailStatus> status() {
+        return rails.stream().map(Rail::status).toList();
+    }
+
+    public boolean isClosed() {
+        return closed;
+    }
+
+    /** Gives the fences that are owed one rail timeout. */
+    public void close() throws IOException {
+        long deadline = System.nanoTime() + settings.railTimeout().toNanos();
+        while (!closed && fences.areAnyOwed() && System.nanoTime() - deadline < 0) {
+            LockSupport.parkNanos(FENCE_POLL_NANOS);
+        }
+        boolean unfenced = !closed && fences.areAnyOwed();
+        closed = true;
+        if (unfenced) {
+            UNFENCED.add(requireNonNull(description).identity());
+            throw new IOException(
+                    "writes that failed may still land, since no rail is up to stop them: the next mount in this process will, and elsewhere a reset of the logical unit");
+        }
+    }
+
+    public Request transfer(Operation operation, long offset, ByteBuffer data) {
+        return new Request.Transfer(geometry(), operation, offset, CommandData.of(data));
+    }
+
+    public Request transfer(Operation operation, long offset, MemoryPool.Memory pooled, int start, int length) {
+        return new Request.Transfer(
+                geometry(), operation, offset, new CommandData(pooled.bytes, start, length, pooled));
+    }
+
+    public Request flush() {
+        return Request.of(new QueuedCommand(Operation.FLUSH));
+    }
+
+    public Request discard(long offset, long length) {
+        return new Request.Discard(geometry(), offset, length);
+    }
+
+    public Request compareAndWrite(long offset, ByteBuffer expected, ByteBuffer replacement) {
+        Geometry geometry = geometry();
+        int length = expected.remaining();
+        geometry.check(offset, length);
+        if (length != replacement.remaining() || length == 0 || length > geometry.maxCompare()) {
+            throw new IllegalArgumentException(
+                    geometry.maxCompare() == 0
+                            ? "the target has no compare-and-write"
+                            : "compare-and-write takes two buffers of one length, from " + geometry.blockSize() + " to "
+                                    + geometry.maxCompare() + " bytes");
+        }
+
+        ByteBuffer both =
+                ByteBuffer.allocate(2 * length).put(expected.duplicate()).put(replacement.duplicate());
+        return Request.of(new QueuedCommand(Operation.COMPARE_AND_WRITE, offset, length, CommandData.of(both)));
+    }
+}

@@ -1,0 +1,402 @@
+package io.blocklane.client.internal.multipath;
+
+import io.blocklane.client.DeadlineException;
+import io.blocklane.client.ScsiException;
+import io.blocklane.client.UnknownOutcomeException;
+import io.blocklane.client.internal.session.Daemons;
+import io.blocklane.client.internal.session.Login;
+import io.blocklane.client.internal.session.Operation;
+import io.blocklane.client.internal.session.Outcome;
+import io.blocklane.client.internal.session.RefusedException;
+import io.blocklane.client.internal.session.Session;
+import io.blocklane.client.internal.session.Sleeper;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A queue of requests, spread over one path for each rail. One thread drives it; only the waking is for others. */
+public final class Multipath {
+    static final int MAX_RAILS = 16;
+
+    /** Small enough to spread one request evenly, and large enough to hide the cost of a command. */
+    static final int FRAGMENT_BYTES = 256 * 1024;
+
+    private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
+    private static final long SHORT_NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(20);
+    private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+    private static final long IDLE_TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** A path that is too slow to be chosen is measured again this often. */
+    private static final long REMEASURE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private static final int PROMPT_RETRIES = 4;
+
+    private final MountState mount;
+    private final List<Path> paths = new ArrayList<>();
+    private final Sleeper sleeper;
+    private final Prober prober;
+    private final @Nullable String lane;
+    private final int typeOfService;
+    private final Deque<Request> waiting = new ArrayDeque<>();
+    private final Deque<QueuedCommand> again = new ArrayDeque<>();
+    private final Deque<Request> ended = new ArrayDeque<>();
+    private volatile boolean sleeping;
+    private int requests;
+    private long lastWork = System.nanoTime();
+    private long lastTick = lastWork;
+    private long lastPoll = lastWork;
+
+    /** Needs one rail to be up. The others join when they can, unless they refuse us or lead to another volume. */
+    public Multipath(MountState mount, @Nullable String lane) throws IOException {
+        this.mount = mount;
+        this.lane = lane;
+        typeOfService = lane == null ? 0 : mount.typeOfService(lane);
+        prober = new Prober(mount, this, paths);
+        mount.rails.forEach(this::addPath);
+        boolean someRailIsUp = mount.rails.stream().anyMatch(Rail::isUp);
+        List<CompletableFuture<Session>> logins =
+                paths.stream().map(path -> connect(path, someRailIsUp)).toList();
+        try {
+            requireUsable(logins);
+            sleeper = Sleeper.open(
+                    mount.rails.stream().anyMatch(rail -> !rail.uri.isRdma()),
+                    mount.rails.stream().anyMatch(rail -> rail.uri.isRdma()));
+        } catch (IOException | RuntimeException e) {
+            logins.stream()
+                    .filter(login -> !login.isCompletedExceptionally())
+                    .forEach(login -> login.join().close());
+            throw e;
+        }
+        for (int i = 0; i < paths.size(); i++) {
+            paths.get(i)
+                    .start(
+                            logins.get(i).isCompletedExceptionally()
+                                    ? null
+                                    : logins.get(i).join());
+        }
+    }
+
+    private void addPath(Rail rail) {
+        paths.add(new Path(mount, this, rail, Login.fresh(rail.uri, mount.settings, lane, typeOfService)));
+    }
+
+    private CompletableFuture<Session> connect(Path path, boolean skipDownRails) {
+        // A rail that is known to be down would only hold a new queue up.
+        if (skipDownRails && !path.rail.isUp()) {
+            return CompletableFuture.failedFuture(new IOException(path.rail.uri + " is down"));
+        }
+        CompletableFuture<Session> login = new CompletableFuture<>();
+        Daemons.start("blocklane-login", () -> {
+            try {
+                login.complete(mount.connect(path.rail, path.login));
+            } catch (IOException | RuntimeException | Error e) {
+                login.completeExceptionally(e);
+            }
+        });
+        return login;
+    }
+
+    private static void requireUsable(List<CompletableFuture<Session>> logins) throws IOException {
+        List<Throwable> failures = logins.stream()
+                .flatMap(login -> login.handle((session, failure) -> Stream.ofNullable(failure))
+                        .join())
+                .toList();
+        for (Throwable failure : failures) {
+            if (!(failure instanceof IOException cause)) {
+                throw new IOException("cannot log in: " + failure, failure);
+            } else if (logins.size() == 1
+                    || (cause instanceof RefusedException refusal && !refusal.isTemporary())
+                    || cause instanceof ScsiException) {
+                throw cause;
+            }
+        }
+        if (failures.size() == logins.size()) {
+            throw new IOException("no rail is up: "
+                    + failures.stream().map(Throwable::getMessage).collect(Collectors.joining("; ")));
+        }
+    }
+
+    /** It goes out with the next {@link #poll}, in which it may also end. */
+    public void submit(Request request) {
+        requests++;
+        (request.hasMore() ? waiting : ended).add(request);
+    }
+
+    public boolean isIdle() {
+        return requests == 0;
+    }
+
+    /** Sends, receives, and ends the requests that are done. Returns how much there was to do. */
+    public int poll() {
+        long now = System.nanoTime();
+        long away = now - lastPoll - IDLE_TICK_NANOS;
+        lastPoll = now;
+        for (int i = 0; away > 0 && i < paths.size(); i++) {
+            paths.get(i).excuse(away);
+        }
+        int work = assign(now);
+        for (int i = 0; i < paths.size(); i++) {
+            work += paths.get(i).poll(now);
+        }
+        if (now - lastTick >= TICK_NANOS) {
+            lastTick = now;
+            tick(now);
+        }
+        for (Request request = ended.poll(); request != null; request = ended.poll()) {
+            requests--;
+            work++;
+            request.end();
+        }
+        if (work > 0) {
+            lastWork = now;
+        }
+        return work;
+    }
+
+    private int assign(long now) {
+        int count = 0;
+        while (!mount.fences.areAnyOwed() && (assignRetry(now) || assignNew(now))) {
+            count++;
+        }
+        return count;
+    }
+
+    private boolean assignRetry(long now) {
+        QueuedCommand command = again.peek();
+        Path path = command == null || now - command.notBefore < 0
+                ? null
+                : choose(command.request(), command.data().length(), now);
+        if (path != null) {
+            path.assign(again.remove(), now);
+        }
+        return path != null;
+    }
+
+    private boolean assignNew(long now) {
+        Request request = waiting.peek();
+        if (request == null) {
+            return false;
+        }
+        if (request.failure == null) {
+            int fragmentBytes = paths.size() == 1 ? Integer.MAX_VALUE : FRAGMENT_BYTES;
+            Path path = choose(request, Math.min(request.remainingBytes(), fragmentBytes), now);
+            if (path == null) {
+                return false;
+            }
+            QueuedCommand command = request.next(fragmentBytes);
+            command.request = request;
+            request.commandsOut++;
+            path.assign(command, now);
+        }
+        if (request.failure != null || !request.hasMore()) {
+            endIfDone(waiting.remove());
+        }
+        return true;
+    }
+
+    /** The path that would be done first, even if that means waiting for it. */
+    private @Nullable Path choose(Request request, int bytes, long now) {
+        Path best = null;
+        for (int i = 0; i < paths.size(); i++) {
+            Path path = paths.get(i);
+            if (request.rail == Request.ANY_RAIL ? path.isServing() : request.rail == i && path.isReady()) {
+                if (path.idleNanos(now) > REMEASURE_NANOS) {
+                    return path;
+                }
+                if (best == null || path.nanosToFinish(bytes) < best.nanosToFinish(bytes)) {
+                    best = path;
+                }
+            }
+        }
+        return best != null && best.hasRoom() ? best : null;
+    }
+
+    void answered(Path path, QueuedCommand command) {
+        Outcome outcome = command.outcome();
+        if (outcome.notice() == Outcome.Notice.LEADER_CHANGED) {
+            prober.askForNodes(path);
+        }
+        if (outcome.notice() == Outcome.Notice.SIZE_CHANGED) {
+            QueuedCommand query = new QueuedCommand(Operation.READ_SIZE);
+            submit(Request.of(query).within(mount.settings.railTimeout(), failure -> {
+                if (failure == null) {
+                    mount.resize(query.outcome());
+                }
+            }));
+        }
+        boolean standby = outcome.advice() == Outcome.Advice.TRY_ANOTHER_PATH;
+        path.standby |= standby;
+        if (!command.probe && (standby || outcome.advice() == Outcome.Advice.RETRY)) {
+            command.retries++;
+            sendAgain(command);
+        } else {
+            settle(command, outcome.failure());
+        }
+    }
+
+    /** Its path died before the answer. */
+    void lost(QueuedCommand command, String reason) {
+        if (command.operation().repeat() == Operation.Repeat.NEVER) {
+            settle(command, new UnknownOutcomeException("the connection was lost (" + reason + ")"));
+        } else {
+            sendAgain(command);
+        }
+    }
+
+    void sendAgain(QueuedCommand command) {
+        if (command.probe) {
+            settle(command, new IOException("its path is down"));
+            return;
+        }
+        command.notBefore = System.nanoTime() + (command.retries > PROMPT_RETRIES ? TICK_NANOS : 0);
+        again.add(command);
+    }
+
+    private void settle(QueuedCommand command, @Nullable IOException failure) {
+        Request request = command.request();
+        request.fail(failure);
+        request.commandsOut--;
+        // One that still has more is at the head of the queue, and leaves from there.
+        if (waiting.peek() != request) {
+            endIfDone(request);
+        }
+    }
+
+    private void endIfDone(Request request) {
+        if (request.commandsOut == 0) {
+            ended.add(request);
+        }
+    }
+
+    private void tick(long now) {
+        while (paths.size() < mount.rails.size()) {
+            addPath(mount.rails.get(paths.size()));
+            paths.get(paths.size() - 1).start(null);
+        }
+        paths.forEach(path -> path.checkTimes(now));
+        prober.tick(now, !waiting.isEmpty() || !again.isEmpty());
+        for (int count = again.size(); count > 0; count--) {
+            QueuedCommand command = again.remove();
+            if (expire(command.request(), now)) {
+                settle(command, null);
+            } else {
+                again.add(command);
+            }
+        }
+        for (int count = waiting.size(); count > 0; count--) {
+            Request request = waiting.remove();
+            if (expire(request, now)) {
+                endIfDone(request);
+            } else {
+                waiting.add(request);
+            }
+        }
+    }
+
+    /** Past the queues, which may be waiting for what it finds. */
+    void probe(Path path, QueuedCommand command, long now, Runnable onSuccess) {
+        command.probe = true;
+        Request request = Request.of(command)
+                .within(mount.settings.railTimeout().multipliedBy(2), failure -> {
+                    if (failure == null) {
+                        onSuccess.run();
+                    }
+                });
+        request.rail = paths.indexOf(path);
+        request.next(0).request = request;
+        request.commandsOut++;
+        requests++;
+        path.assign(command, now);
+    }
+
+    /** Returns whether the request has failed. */
+    private boolean expire(Request request, long now) {
+        if (request.failure == null && now - request.deadline > 0) {
+            request.fail(new DeadlineException("the request did not end within "
+                    + request.patience().toMillis() + " ms"
+                    + mount.rails.stream()
+                            .filter(rail -> !rail.isUp())
+                            .map(rail -> "; " + rail.uri + " is down: " + rail.fault)
+                            .collect(Collectors.joining())
+                    + (paths.stream().anyMatch(Path::isReady) && paths.stream().noneMatch(Path::isServing)
+                            ? "; the target is NOT READY on every path that is up"
+                            : "")));
+        } else if (request.rail != Request.ANY_RAIL
+                && !mount.rails.get(request.rail).isUp()) {
+            request.fail(new IOException(mount.rails.get(request.rail).uri + " is down"));
+        }
+        return request.failure != null;
+    }
+
+    /**
+     * For when {@link #poll} had nothing to do: spins at first, and then sleeps until there may be something.
+     *
+     * @param hasNews asked once {@link #wake} has begun to have an effect
+     */
+    public void pause(long maxNanos, BooleanSupplier hasNews) throws IOException {
+        int millis = (int) TimeUnit.NANOSECONDS.toMillis(Math.min(maxNanos, isIdle() ? IDLE_TICK_NANOS : TICK_NANOS));
+        if (System.nanoTime() - lastWork < SPIN_NANOS || maxNanos < 2 * SPIN_NANOS) {
+            Thread.onSpinWait();
+        } else if (millis == 0) {
+            LockSupport.parkNanos(SHORT_NAP_NANOS);
+        } else {
+            sleeping = true;
+            if (!hasNews.getAsBoolean()) {
+                for (int i = 0; i < paths.size(); i++) {
+                    paths.get(i).watch(sleeper);
+                }
+                sleeper.sleep(millis);
+            }
+            sleeping = false;
+        }
+    }
+
+    void wake() {
+        if (sleeping) {
+            sleeper.wake();
+        }
+    }
+
+    void wakeNow() {
+        sleeper.wake();
+    }
+
+    /**
+     * Instead of {@link #close}, when the driving thread cannot go on. Afterwards the target can reach no request's memory,
+     * and the writes that were in flight are being fenced. The caller has to end the requests.
+     */
+    void abort(String reason) {
+        for (Path path : paths) {
+            try {
+                path.abort(reason);
+            } catch (RuntimeException | Error e) {
+                // The other sessions still have to end.
+                path.rail.fault = e.toString();
+            }
+        }
+        try {
+            sleeper.close();
+        } catch (IOException e) {
+            // The requests are about to fail with the first cause.
+        }
+    }
+
+    /**
+     * Once it is idle.
+     *
+     * @param unregister whether to take its paths' reservation keys away
+     */
+    public void close(boolean unregister) throws IOException {
+        paths.forEach(path -> path.close(unregister));
+        sleeper.close();
+    }
+}

@@ -1,0 +1,248 @@
+package io.blocklane.client.internal.multipath;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.client.internal.session.Command;
+import io.blocklane.client.internal.session.Login;
+import io.blocklane.client.internal.session.Operation;
+import io.blocklane.client.internal.session.Session;
+import io.blocklane.client.internal.session.Sleeper;
+import io.blocklane.client.internal.session.VolumeDescription;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One queue's session along one rail, with the commands assigned to it. Only the queue's thread uses it. */
+final class Path {
+    private static final int MAX_ASSIGNED = 256;
+
+    final Rail rail;
+    final Login login;
+
+    /** Whether it is not known to serve the volume's blocks. */
+    boolean standby;
+
+    private final MountState mount;
+    private final Multipath queue;
+    private final Deque<QueuedCommand> unsent = new ArrayDeque<>();
+    private final List<QueuedCommand> inFlight = new ArrayList<>();
+    private final Consumer<Command> onAnswer = this::answered;
+    private final Throughput throughput = new Throughput();
+    private @Nullable Session session;
+    private @Nullable PathRecovery recovery;
+    private Registration.Key key = Registration.NONE;
+    private long assignedWork;
+    private boolean givenUp;
+    private long lastProgress = System.nanoTime();
+
+    Path(MountState mount, Multipath queue, Rail rail, Login login) {
+        this.mount = mount;
+        this.queue = queue;
+        this.rail = rail;
+        this.login = login;
+    }
+
+    /** @param connected null if the rail is down */
+    void start(@Nullable Session connected) {
+        session = connected;
+        standby = rail.node != VolumeDescription.NO_NODE;
+        if (connected == null) {
+            recover(null, false);
+        }
+    }
+
+    private void recover(@Nullable Session sound, boolean owesFence) {
+        session = null;
+        recovery =
+                PathRecovery.start(mount, rail, login, new PathRecovery.Ready(sound, key), owesFence, queue::wakeNow);
+    }
+
+    boolean isReady() {
+        return session != null && key == mount.registration.key();
+    }
+
+    boolean isServing() {
+        return isReady() && !standby;
+    }
+
+    /** For how long it has owed an answer. */
+    long silentNanos(long now) {
+        return isIdle() ? 0 : now - lastProgress;
+    }
+
+    /** Its session ends at the next tick. */
+    void giveUp() {
+        givenUp = true;
+    }
+
+    boolean hasRoom() {
+        return unsent.size() + inFlight.size() < MAX_ASSIGNED;
+    }
+
+    boolean isIdle() {
+        return unsent.isEmpty() && inFlight.isEmpty();
+    }
+
+    long idleNanos(long now) {
+        return isIdle() ? now - lastProgress : 0;
+    }
+
+    double nanosToFinish(int moreBytes) {
+        return throughput.nanosFor(assignedWork + Throughput.workOf(moreBytes));
+    }
+
+    void assign(QueuedCommand command, long now) {
+        if (isIdle()) {
+            lastProgress = now;
+        }
+
+        assignedWork += Throughput.workOf(command.data().length());
+        unsent.add(command);
+    }
+
+    /** Returns how much there was to do. */
+    int poll(long now) {
+        if (session == null) {
+            return adoptRepaired(now);
+        }
+        if (isIdle() && key != mount.registration.key()) {
+            recover(session, false);
+            return 1;
+        }
+        try {
+            return send(session) + session.poll(onAnswer);
+        } catch (IOException e) {
+            die(String.valueOf(e.getMessage()));
+            return 1;
+        } catch (RuntimeException | OutOfMemoryError e) {
+            // Such as no direct memory for a buffer. The requests then fail at their deadline, with this as the cause.
+            die(e.toString());
+            return 1;
+        }
+    }
+
+    private int adoptRepaired(long now) {
+        PathRecovery.Ready ready = requireNonNull(recovery).result();
+        if (ready == null) {
+            return 0;
+        }
+        session = ready.session();
+        key = ready.key();
+        standby = rail.node != VolumeDescription.NO_NODE;
+        givenUp = false;
+        recovery = null;
+        lastProgress = now;
+        return 1;
+    }
+
+    private int send(Session to) throws IOException {
+        int count = 0;
+        for (QueuedCommand command = unsent.peek(); command != null && to.trySubmit(command); command = unsent.peek()) {
+
+            command.indexInFlight = inFlight.size();
+            inFlight.add(unsent.remove());
+            count++;
+        }
+        return count;
+    }
+
+    private void answered(Command answer) {
+        QueuedCommand command = (QueuedCommand) answer;
+        QueuedCommand last = inFlight.remove(inFlight.size() - 1);
+        if (last != command) {
+            last.indexInFlight = command.indexInFlight;
+            inFlight.set(last.indexInFlight, last);
+        }
+        long now = System.nanoTime();
+        throughput.record(command.data().length(), now - lastProgress);
+        lastProgress = now;
+        assignedWork -= Throughput.workOf(command.data().length());
+        rail.bytes.add(command.data().length());
+        rail.answered();
+        givenUp = false;
+        queue.answered(this, command);
+    }
+
+    void watch(Sleeper sleeper) {
+        try {
+            if (session != null) {
+                session.watch(sleeper);
+            }
+        } catch (IOException e) {
+            // The next poll finds the session broken. Closing it now would pull descriptors from under the sleeper.
+            sleeper.stayAwake();
+        }
+    }
+
+    /** The target is not to blame for time in which nobody polled. */
+    void excuse(long nanos) {
+        lastProgress += nanos;
+    }
+
+    /** Only the end of its session takes a command, and its memory, back from the target. */
+    void checkTimes(long now) {
+        if (session == null) {
+            return;
+        }
+        session.forgetRetiredMemory();
+        Duration timeout = mount.settings.railTimeout();
+        if (givenUp) {
+            die("its node fell silent, and another has taken over");
+        } else if (silentNanos(now) > timeout.toNanos()) {
+            die("the target did not answer within " + timeout.toMillis() + " ms");
+        } else if (Stream.concat(inFlight.stream(), unsent.stream())
+                .anyMatch(command -> now - command.request().deadline > 0)) {
+            die("the target did not answer before a request's deadline");
+        }
+    }
+
+    private void die(String reason) {
+        requireNonNull(session).close();
+        rail.fault = reason;
+        recover(null, inFlight.stream().anyMatch(command -> command.operation().repeat() != Operation.Repeat.ALWAYS));
+        List<QueuedCommand> unanswered = List.copyOf(inFlight);
+        List<QueuedCommand> neverSent = List.copyOf(unsent);
+        inFlight.clear();
+        unsent.clear();
+        assignedWork = 0;
+        unanswered.forEach(command -> queue.lost(command, reason));
+        neverSent.forEach(queue::sendAgain);
+    }
+
+    /** Ends the session without a goodbye, whatever is in flight. */
+    void abort(String reason) {
+        if (session != null) {
+            die(reason);
+        }
+        close(false);
+    }
+
+    /** @param unregister whether to take this path's reservation key away first */
+    void close(boolean unregister) {
+        if (recovery != null) {
+            recovery.abandon(unregister);
+        }
+        if (session != null) {
+            end(session, login, unregister && key.value != 0);
+        }
+    }
+
+    static void end(Session session, Login login, boolean unregister) {
+        try {
+            if (unregister && login.hasOwnNexus()) {
+                ReservationCommands.on(session).register(0);
+            }
+            session.logOut();
+        } catch (IOException e) {
+            // It is gone, as it was meant to be.
+        } finally {
+            session.close();
+        }
+    }
+}

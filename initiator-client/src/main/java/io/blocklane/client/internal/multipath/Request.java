@@ -1,0 +1,153 @@
+package io.blocklane.client.internal.multipath;
+
+import io.blocklane.client.internal.session.CommandData;
+import io.blocklane.client.internal.session.Geometry;
+import io.blocklane.client.internal.session.Operation;
+import io.blocklane.internal.os.BufferPool;
+import java.io.IOException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** What a caller asked for. It is cut into commands as the paths have room, and ends once they all have. */
+public abstract sealed class Request {
+    static final int ANY_RAIL = -1;
+
+    public interface Completion {
+        void ended(@Nullable IOException failure);
+    }
+
+    int rail = ANY_RAIL;
+    long deadline;
+    int commandsOut;
+
+    @Nullable
+    IOException failure;
+
+    private Duration patience = Duration.ZERO;
+    private Completion completion = unused -> {};
+
+    /** Starts the clock. */
+    public Request within(Duration limit, Completion then) {
+        patience = limit;
+        deadline = System.nanoTime() + limit.toNanos();
+        completion = then;
+        return this;
+    }
+
+    Duration patience() {
+        return patience;
+    }
+
+    abstract boolean hasMore();
+
+    /** @param fragmentBytes the most data that the command should move */
+    abstract QueuedCommand next(int fragmentBytes);
+
+    /** How much data is left to move. */
+    int remainingBytes() {
+        return 0;
+    }
+
+    /** The first failure is the one that the caller hears of. */
+    void fail(@Nullable IOException cause) {
+        if (failure == null) {
+            failure = cause;
+        }
+    }
+
+    void end() {
+        completion.ended(failure);
+    }
+
+    static Request of(QueuedCommand command) {
+        return new Single(command);
+    }
+
+    private static final class Single extends Request {
+        private final QueuedCommand command;
+        private boolean taken;
+
+        Single(QueuedCommand command) {
+            this.command = command;
+        }
+
+        @Override
+        boolean hasMore() {
+            return !taken;
+        }
+
+        @Override
+        QueuedCommand next(int fragmentBytes) {
+            taken = true;
+            return command;
+        }
+    }
+
+    static final class Transfer extends Request {
+        private final Geometry geometry;
+        private final Operation operation;
+        private final long offset;
+        private final CommandData data;
+        private final int length;
+        private int done;
+
+        Transfer(Geometry geometry, Operation operation, long offset, CommandData data) {
+            geometry.check(offset, data.length());
+            this.geometry = geometry;
+            this.operation = operation;
+            this.offset = offset;
+            this.data = data;
+            length = data.length();
+        }
+
+        @Override
+        boolean hasMore() {
+            return done < length;
+        }
+
+        @Override
+        int remainingBytes() {
+            return length - done;
+        }
+
+        @Override
+        QueuedCommand next(int fragmentBytes) {
+            int limit = Math.min(
+                    geometry.maxTransfer(), data.pooled() == null ? CommandData.MAX_COPIED_BYTES : fragmentBytes);
+            // Cuts fall on page boundaries of the volume, so that no physical block is written in two parts.
+            int spill = limit > BufferPool.PAGE
+                    ? (int) ((offset + done + limit) % Math.max(BufferPool.PAGE, geometry.blockSize()))
+                    : 0;
+            int bytes = length - done <= limit ? length - done : limit - spill;
+            QueuedCommand command = new QueuedCommand(operation, offset + done, bytes, data.slice(done, bytes));
+            done += bytes;
+            return command;
+        }
+    }
+
+    static final class Discard extends Request {
+        private final Geometry geometry;
+        private final long end;
+        private long offset;
+
+        Discard(Geometry geometry, long offset, long length) {
+            geometry.check(offset, length);
+            this.geometry = geometry;
+            this.offset = offset;
+            end = offset + length;
+        }
+
+        @Override
+        boolean hasMore() {
+            return offset < end;
+        }
+
+        @Override
+        QueuedCommand next(int fragmentBytes) {
+            long bytes = Math.min(end - offset, geometry.maxDiscard());
+            QueuedCommand command = new QueuedCommand(Operation.DISCARD, offset, bytes, CommandData.NONE);
+            offset += bytes;
+            return command;
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** The initiator's end of an RDMA connection, and the memory that it opens to the target. */
+@NullMarked
+package io.blocklane.client.internal.rdma;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,20 @@
+package io.blocklane.client.internal.session;
+
+/** A disk's size, and the most that one command may do to it, all in bytes. */
+public record Geometry(long size, int blockSize, int maxTransfer, long maxDiscard, int maxCompare) {
+
+    Geometry withSize(long next) {
+        return new Geometry(next, blockSize, maxTransfer, maxDiscard, maxCompare);
+    }
+
+    public void check(long offset, long length) {
+        if (offset < 0 || length < 0 || offset > size - length) {
+            throw new IllegalArgumentException(
+                    length + " bytes at offset " + offset + " do not lie within the volume's " + size);
+        }
+        if (offset % blockSize != 0 || length % blockSize != 0) {
+            throw new IllegalArgumentException("offset " + offset + " and length " + length
+                    + " must be multiples of the block size, " + blockSize + "; Mount.channel() takes any");
+        }
+    }
+}

@@ -1,0 +1,45 @@
+package io.blocklane.client.internal.session;
+
+import io.blocklane.internal.proto.LaneAlias;
+import java.security.SecureRandom;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What to log in to, and as whom.
+ *
+ * @param portNumber tells this path from the host's others. A login that repeats it replaces the earlier session
+ * @param lane null for the target's default
+ */
+public record Login(
+        TargetUri uri,
+        Settings settings,
+        long portNumber,
+        @Nullable String lane,
+        int typeOfService) {
+    private static final SecureRandom RANDOM = new SecureRandom();
+
+    /** As a new initiator port. */
+    public static Login fresh(TargetUri uri, Settings settings, @Nullable String lane, int typeOfService) {
+        return new Login(uri, settings, RANDOM.nextLong(), lane, typeOfService);
+    }
+
+    public Login through(TargetUri portal) {
+        return new Login(portal, settings, portNumber, lane, typeOfService);
+    }
+
+    public String targetName() {
+        return lane == null ? uri.target() : new LaneAlias(uri.target(), lane).toString();
+    }
+
+    /** False if the user fixed the SRP port id, which all of the host's paths then share. */
+    public boolean hasOwnNexus() {
+        return !settings.identity().isBarePortId();
+    }
+
+    public RefusedException refusal(String reason, boolean temporary) {
+        return new RefusedException(
+                (uri.target().isEmpty() ? uri.host() : targetName()) + " refused the login of "
+                        + settings.identity().name() + ": " + reason,
+                temporary);
+    }
+}

@@ -1,0 +1,77 @@
+package io.blocklane.client.internal.session;
+
+import io.blocklane.internal.proto.scsi.Lun;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** {@code SCHEME://HOST[:PORT]/TARGET/LUN}, as libiscsi writes it. */
+public record TargetUri(Transport transport, String host, int port, String target, int lun) {
+    private static final Pattern FORM =
+            Pattern.compile("(\\w+)://(?:\\[([^]]+)]|([^/:@\\[]+))(?::(\\d{1,5}))?/([!-.0-~]{1,223})/(\\d{1,5})");
+
+    public enum Transport {
+        SRP(5555),
+        ISER(3260),
+        ISCSI(3260);
+
+        private final int defaultPort;
+
+        Transport(int defaultPort) {
+            this.defaultPort = defaultPort;
+        }
+    }
+
+    public static TargetUri parse(String text) {
+        if (text.contains("@")) {
+            throw new IllegalArgumentException("a URI takes no user name or secret");
+        }
+        Matcher uri = FORM.matcher(text.strip());
+        if (!uri.matches()) {
+            throw new IllegalArgumentException(
+                    "'" + text + "' is not of the form SCHEME://HOST[:PORT]/TARGET/LUN: see `blocklane export show`");
+        }
+        Transport transport = Stream.of(Transport.values())
+                .filter(known -> known.name().equalsIgnoreCase(uri.group(1)))
+                .findAny()
+                .orElseThrow(() -> new IllegalArgumentException("the scheme of '" + text + "' is not one of "
+                        + List.of(Transport.values()).toString().toLowerCase(Locale.ROOT)));
+        int port = uri.group(4) == null ? transport.defaultPort : Integer.parseInt(uri.group(4));
+        int lun = Integer.parseInt(uri.group(6));
+        if (port > Character.MAX_VALUE || lun > Lun.MAX) {
+            throw new IllegalArgumentException("the port or the LUN of '" + text + "' is out of range");
+        }
+        return new TargetUri(transport, uri.group(2) == null ? uri.group(3) : uri.group(2), port, uri.group(5), lun);
+    }
+
+    /** {@code SCHEME://HOST[:PORT]}. Its target is empty. */
+    public static TargetUri parsePortal(String text) {
+        if (!text.strip().matches("\\w+://[^/]+/?")) {
+            throw new IllegalArgumentException("a portal is of the form iscsi://HOST[:PORT]");
+        }
+        return parse(text.strip().replaceAll("/$", "") + "/any/0").at("", 0);
+    }
+
+    public TargetUri at(String otherTarget, int otherLun) {
+        return new TargetUri(transport, host, port, otherTarget, otherLun);
+    }
+
+    public boolean isRdma() {
+        return transport != Transport.ISCSI;
+    }
+
+    @Override
+    public String toString() {
+        return transport.name().toLowerCase(Locale.ROOT) + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":"
+                + port + "/" + target + "/" + lun;
+    }
+
+    public InetSocketAddress resolve() throws UnknownHostException {
+        return new InetSocketAddress(InetAddress.getByName(host), port);
+    }
+}

@@ -1,0 +1,224 @@
+package io.blocklane.client.internal.multipath;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blocklane.client.UnknownOutcomeException;
+import io.blocklane.client.internal.session.Command;
+import io.blocklane.client.internal.session.Geometry;
+import io.blocklane.client.internal.session.Identity;
+import io.blocklane.client.internal.session.Login;
+import io.blocklane.client.internal.session.Operation;
+import io.blocklane.client.internal.session.Outcome;
+import io.blocklane.client.internal.session.Session;
+import io.blocklane.client.internal.session.Settings;
+import io.blocklane.client.internal.session.Sleeper;
+import io.blocklane.client.internal.session.VolumeDescription;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+/** A queue over two rails, whose sessions follow a script. It needs no socket and no storage protocol. */
+class MultipathTest {
+    private static final int KIB = 1024;
+    private static final Duration DEADLINE = Duration.ofSeconds(30);
+
+    /** What the sessions have been asked to do, in order, such as "a WRITE 0+512". */
+    private final List<String> events = new CopyOnWriteArrayList<>();
+
+    /** By host, the answers to its next commands. After these it answers GOOD. */
+    private final Map<String, Queue<Outcome>> scripts =
+            Map.of("a", new ConcurrentLinkedQueue<>(), "b", new ConcurrentLinkedQueue<>());
+
+    private final AtomicBoolean dropsNextCommand = new AtomicBoolean();
+    private MountState mount;
+    private Multipath queue;
+
+    private final class ScriptedSession implements Session {
+        private final String host;
+        private final Queue<Command> inFlight = new ArrayDeque<>();
+
+        ScriptedSession(Login login) {
+            host = login.uri().host();
+            events.add(host + " login " + login.portNumber());
+        }
+
+        @Override
+        public VolumeDescription describe() {
+            return new VolumeDescription(
+                    "disk",
+                    new Geometry(1L << 30, 512, 1 << 20, 1 << 20, 512),
+                    false,
+                    Map.of(),
+                    VolumeDescription.NO_NODE,
+                    List.of());
+        }
+
+        @Override
+        public boolean trySubmit(Command command) {
+            events.add("%s %s %d+%d".formatted(host, command.operation(), command.offset(), command.length()));
+            return inFlight.add(command);
+        }
+
+        @Override
+        public int poll(Consumer<Command> completed) throws IOException {
+            if (!inFlight.isEmpty() && dropsNextCommand.getAndSet(false)) {
+                throw new IOException("the cable is out");
+            }
+            int count = inFlight.size();
+            for (Command command = inFlight.poll(); command != null; command = inFlight.poll()) {
+                run(command);
+                completed.accept(command);
+            }
+            return count;
+        }
+
+        @Override
+        public void run(Command command) {
+            command.setOutcome(Objects.requireNonNullElse(scripts.get(host).poll(), Outcome.GOOD));
+        }
+
+        @Override
+        public String portalGroup() {
+            return "1";
+        }
+
+        @Override
+        public void resetVolume() {
+            events.add(host + " reset");
+        }
+
+        @Override
+        public void watch(Sleeper sleeper) {}
+
+        @Override
+        public void forgetRetiredMemory() {}
+
+        @Override
+        public void logOut() {}
+
+        @Override
+        public void close() {}
+    }
+
+    private void open(String... hosts) throws IOException {
+        mount = new MountState(
+                Stream.of(hosts)
+                        .map(host -> "iscsi://" + host + "/iqn.2026-12.test:disk/0")
+                        .toList(),
+                new Settings(new Identity("iqn.2026-12.test:host", null), false, DEADLINE, size -> {}),
+                ScriptedSession::new);
+        queue = new Multipath(mount, null);
+    }
+
+    @AfterEach
+    void close() throws IOException {
+        queue.close(false);
+        mount.close();
+    }
+
+    /** Returns the request's failure, or null. */
+    private IOException run(Request request) throws IOException {
+        AtomicReference<IOException> failure = new AtomicReference<>();
+        queue.submit(request.within(DEADLINE, failure::set));
+        while (!queue.isIdle()) {
+            if (queue.poll() == 0) {
+                queue.pause(Long.MAX_VALUE, () -> false);
+            }
+        }
+        return failure.get();
+    }
+
+    private List<String> commands() {
+        return events.stream()
+                .filter(event -> !event.contains("login") && !event.contains("PROBE"))
+                .toList();
+    }
+
+    private static Outcome refusal(Outcome.Advice advice, Outcome.Notice notice) {
+        return new Outcome(new IOException("refused"), advice, notice, null);
+    }
+
+    @Test
+    void aLargeRequestIsCutAtPageBoundariesOfTheVolume() throws IOException {
+        open("a");
+        assertThat(run(mount.transfer(Operation.WRITE, 512, ByteBuffer.allocate(300 * KIB))))
+                .isNull();
+        assertThat(commands())
+                .containsExactly("a WRITE 512+" + (256 * KIB - 512), "a WRITE " + 256 * KIB + "+" + (44 * KIB + 512));
+    }
+
+    @Test
+    void aDiscardKeepsToTheTargetsLimit() throws IOException {
+        open("a");
+        assertThat(run(mount.discard(0, 1536 * KIB))).isNull();
+        assertThat(commands())
+                .containsExactly("a DISCARD 0+" + 1024 * KIB, "a DISCARD " + 1024 * KIB + "+" + 512 * KIB);
+    }
+
+    @Test
+    void aCommandThatMeetsAStandbyPathGoesToTheOther() throws IOException {
+        open("a", "b");
+        scripts.get("a").add(refusal(Outcome.Advice.TRY_ANOTHER_PATH, Outcome.Notice.NONE));
+        assertThat(run(mount.flush())).isNull();
+        assertThat(commands()).containsExactly("a FLUSH 0+0", "b FLUSH 0+0");
+    }
+
+    @Test
+    void aRefusalWithoutAdviceIsTheCallers() throws IOException {
+        open("a", "b");
+        scripts.get("a").add(refusal(Outcome.Advice.NONE, Outcome.Notice.NONE));
+        assertThat(run(mount.flush())).hasMessage("refused");
+        assertThat(commands()).hasSize(1);
+    }
+
+    @Test
+    void newsOfAnotherSizeMakesTheMountAskForIt() throws IOException {
+        open("a");
+        scripts.get("a")
+                .addAll(List.of(
+                        refusal(Outcome.Advice.RETRY, Outcome.Notice.SIZE_CHANGED),
+                        Outcome.GOOD,
+                        Outcome.of(new Outcome.Size(1L << 31))));
+        assertThat(run(mount.flush())).isNull();
+        assertThat(mount.geometry().size()).isEqualTo(1L << 31);
+    }
+
+    @Test
+    void aWriteIsSentAgainOnlyOnceALoginHasReplacedTheSessionThatLostIt() throws IOException {
+        open("a", "b");
+        String port = events.stream()
+                .filter(event -> event.startsWith("a login"))
+                .findAny()
+                .orElseThrow()
+                .substring("a login ".length());
+        events.clear();
+        dropsNextCommand.set(true);
+
+        assertThat(run(mount.transfer(Operation.WRITE, 0, ByteBuffer.allocate(512))))
+                .isNull();
+        assertThat(events).startsWith("a WRITE 0+512", "b login " + port);
+        assertThat(commands()).hasSize(2);
+    }
+
+    @Test
+    void aCompareAndWriteThatWasLostIsNeverSentAgain() throws IOException {
+        open("a", "b");
+        dropsNextCommand.set(true);
+        assertThat(run(mount.compareAndWrite(0, ByteBuffer.allocate(512), ByteBuffer.allocate(512))))
+                .isInstanceOf(UnknownOutcomeException.class);
+        assertThat(commands()).containsExactly("a COMPARE_AND_WRITE 0+512");
+    }
+}

@@ -1,0 +1,39 @@
+package io.blocklane.internal.server.store.check;
+
+import io.blocklane.internal.server.store.device.StoreDamagedException;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.snapshot.SnapshotTree;
+import io.blocklane.internal.server.store.snapshot.TreeAudit;
+import io.blocklane.internal.server.store.snapshot.VolumeTable;
+import io.blocklane.internal.server.store.space.FreeSpaceAudit;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Recounts the stored map, and compares it with the free-space map and the epochs' counters. The store must be still. */
+public final class MetadataAudit {
+
+    private MetadataAudit() {}
+
+    /** For metadata that no store has open. */
+    public static void requireConsistent(Metadata metadata) throws IOException {
+
+        AtomicReference<@Nullable String> first = new AtomicReference<>();
+        run(metadata, VolumeTable.loadTreesInUse(metadata), problem -> first.compareAndSet(null, problem));
+        if (first.get() != null) {
+            throw new StoreDamagedException(
+                    "the metadata in " + metadata.location() + " is inconsistent: " + first.get());
+        }
+    }
+
+    public static void run(Metadata metadata, Collection<SnapshotTree> trees, Consumer<String> problems)
+            throws IOException {
+        FreeSpaceAudit freeSpace = new FreeSpaceAudit(problems);
+        for (SnapshotTree tree : trees) {
+            TreeAudit.run(metadata, tree, freeSpace::claim, problems);
+        }
+        freeSpace.compareWith(metadata);
+    }
+}

@@ -1,0 +1,179 @@
+package io.blocklane.internal.server.store.check;
+
+import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.Devices;
+import io.blocklane.internal.server.store.journal.JournalReader;
+import io.blocklane.internal.server.store.journal.JournalRecord;
+import io.blocklane.internal.server.store.metadata.Keys;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
+import io.blocklane.internal.server.store.snapshot.Layer;
+import io.blocklane.internal.server.store.snapshot.StoredPage;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import io.blocklane.internal.server.store.snapshot.TreeSalvage;
+import io.blocklane.internal.server.store.space.FreeSpaceBuilder;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+
+/**
+ * Makes consistent metadata of whatever keys were readable, in place. It trusts the records and the map's entries, and
+ * works out the rest again. An entry that is out of date points to a slot with other content, which fails its checksum.
+ */
+public final class MetadataSalvage {
+    /** Ids that are made up here start this far beyond the known ones, since the catalog may list ids whose data is lost. */
+    private static final long ID_GAP = 1 << 24;
+
+    private final Metadata metadata;
+    private final Devices devices;
+    private final FreeSpaceBuilder freeSpace = new FreeSpaceBuilder();
+    private final SortedMap<Long, TreeSalvage> trees = new TreeMap<>();
+    /** Slots that the journal's records claim when they are replayed. */
+    private final Set<Long> loggedSlots = new HashSet<>();
+
+    private final BufferSlice block = BufferSlice.allocate(Block.SIZE);
+    private long lastId;
+    private long lastSlot;
+    private long lastSequence;
+
+    private MetadataSalvage(Metadata metadata, Devices devices) {
+        this.metadata = metadata;
+        this.devices = devices;
+    }
+
+    /** Returns the volumes and snapshots that have lost their link to blocks which they shared. */
+    public static Set<Long> run(Metadata metadata, Devices devices) throws IOException {
+        MetadataSalvage salvage = new MetadataSalvage(metadata, devices);
+        salvage.useSpares();
+        salvage.run();
+        return salvage.trees.values().stream()
+                .flatMap(tree -> tree.cutOff().stream())
+                .collect(Collectors.toSet());
+    }
+
+    /** Recovery makes new ones. */
+    private void useSpares() throws IOException {
+        MetadataBatch changes = new MetadataBatch();
+        List<MetadataBatch.Change.Put> spares = new ArrayList<>();
+        metadata.scan(
+                Keys.end(Keys.ALLOCATION_GROUP),
+                Keys.afterAll(),
+                (key, value) -> spares.add(new MetadataBatch.Change.Put(key, value)));
+        for (MetadataBatch.Change.Put spare : spares) {
+            changes.delete(spare.key());
+            if (metadata.get(Keys.twin(spare.key())) == null) {
+                changes.put(Keys.twin(spare.key()), spare.value());
+            }
+        }
+        metadata.write(changes);
+    }
+
+    private void run() throws IOException {
+        long checkpoint = metadata.getNumber(Keys.of(Keys.CHECKPOINT));
+        lastSequence = checkpoint;
+        MetadataBatch changes = new MetadataBatch().delete(Keys.of(Keys.IDENTITY));
+        survey(changes);
+        lastId += ID_GAP;
+        for (TreeSalvage salvage : trees.values()) {
+            salvage.rebuild(lastSequence + 1, () -> ++lastId)
+                    .forEach(volume ->
+                            changes.put(Keys.of(Keys.VOLUME, volume.spec().id()), volume.encode()));
+            lastSequence = Math.max(lastSequence, salvage.lastSequenceBeforeBirths());
+        }
+        // A journal that starts before the map's latest entries would be replayed over them.
+        if (lastSequence > checkpoint || !readJournal()) {
+            changes.putNumber(Keys.of(Keys.FIRST_FRAME), new SecureRandom().nextLong())
+                    .putNumber(Keys.of(Keys.CHECKPOINT), lastSequence);
+        }
+        for (TreeSalvage salvage : trees.values()) {
+            salvage.save(metadata, this::claim, changes);
+        }
+        freeSpace.save(changes);
+        devices.slots().sync();
+        metadata.write(changes);
+    }
+
+    /** Reads what there is, and marks for deletion all that will be worked out again. */
+    private void survey(MetadataBatch changes) throws IOException {
+        metadata.scan(Keys.of(Keys.EPOCH), Keys.end(Keys.ALLOCATION_GROUP), (key, value) -> {
+            byte kind = Keys.kind(key);
+            switch (kind) {
+                case Keys.TREE -> tree(Keys.number(key, 0)).noteTree(value);
+                case Keys.EPOCH -> tree(Keys.number(key, 0)).noteEpoch(Keys.number(key, 1), value);
+                case Keys.MAP -> notePage(key, value);
+                case Keys.VOLUME -> noteVolume(StoredVolume.Row.decode(Keys.number(key, 0), value));
+                case Keys.VERSION, Keys.ALLOCATION_GROUP, Keys.ALLOCATION_SUMMARY -> {}
+                default -> {
+                    return true;
+                }
+            }
+            if (kind != Keys.MAP) {
+                changes.delete(key);
+            }
+            return true;
+        });
+    }
+
+    private TreeSalvage tree(long id) {
+        lastId = Math.max(lastId, id);
+        return trees.computeIfAbsent(id, TreeSalvage::new);
+    }
+
+    private void notePage(byte[] key, byte[] value) {
+        tree(Keys.number(key, 0)).notePage(StoredPage.layerIn(key), StoredPage.indexIn(key));
+        Layer.forEach(value, (entry, slot, checksum, sequence) -> {
+            lastSlot = Math.max(lastSlot, slot == Layer.HOLE ? 0 : slot);
+            lastSequence = Math.max(lastSequence, sequence);
+        });
+    }
+
+    private void noteVolume(StoredVolume.Row volume) {
+        // A replica's own temporary snapshots have ids outside the catalog's range.
+        if (VolumeSpec.groupOf(volume.spec().id()) == VolumeSpec.groupOf(volume.tree())) {
+            lastId = Math.max(lastId, volume.spec().id());
+        }
+        tree(volume.tree()).noteVolume(volume);
+    }
+
+    /** Returns whether it can be read up to its end, wherever that now is. */
+    private boolean readJournal() throws IOException {
+        long first = metadata.getNumber(Keys.of(Keys.FIRST_FRAME));
+        try {
+            new JournalReader(devices.journal()).read(first, frame -> {
+                ByteBuffer batch = frame.records();
+                JournalRecord record = new JournalRecord(batch);
+                for (int at = 0; at < batch.limit(); at = record.end()) {
+                    if (record.at(at).kind() != JournalRecord.Kind.HOLE) {
+                        LongStream.range(0, record.count()).forEach(i -> loggedSlots.add(record.firstSlot() + i));
+                        lastSlot = Math.max(lastSlot, record.firstSlot() + record.count() - 1);
+                    }
+                }
+            });
+            return true;
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    /** Of two entries with one slot, only the checksum tells which is right. So the second gets a copy. */
+    private long claim(long slot) throws IOException {
+        long own = slot;
+        if (freeSpace.isOwned(slot) || loggedSlots.contains(slot)) {
+            own = ++lastSlot;
+            devices.slots().read(slot, 1, block, 0);
+            devices.slots().write(own, 1, block, 0);
+        }
+        freeSpace.own(own);
+        return own;
+    }
+}

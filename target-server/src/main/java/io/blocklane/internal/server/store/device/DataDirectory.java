@@ -1,0 +1,214 @@
+package io.blocklane.internal.server.store.device;
+
+import com.sun.security.auth.module.UnixSystem;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+
+/** The lock on a data directory, and its format version. */
+public final class DataDirectory implements Closeable {
+    private static final String FORMAT = "FORMAT";
+    /** Stands in FORMAT's place while a store is being made or erased. Nothing else lets a start make a new store. */
+    private static final String UNFINISHED = "UNFINISHED";
+
+    private static final String METADATA = "metadata";
+    private static final String REBUILT_METADATA = "metadata.new";
+    private static final String DAMAGED_METADATA = "metadata.damaged";
+    private static final String SLOTS = "slots";
+    private static final String JOURNAL = "journal";
+    private static final String WATERMARK = "watermark";
+    private static final List<String> PARTS =
+            List.of(METADATA, REBUILT_METADATA, DAMAGED_METADATA, SLOTS, JOURNAL, WATERMARK);
+
+    /** Closing any descriptor of a file drops the process's lock on it, so a second opener is stopped before that. */
+    private static final Set<Path> OPEN = ConcurrentHashMap.newKeySet();
+
+    private final Path root;
+    private final FileChannel lock;
+
+    private DataDirectory(Path root, FileChannel lock) {
+        this.root = root;
+        this.lock = lock;
+    }
+
+    public static DataDirectory open(Path path) throws IOException {
+        try {
+            createPrivately(path);
+            FormatFile.read(path.resolve(FORMAT));
+            refuseRoot(path);
+            return lock(path.toRealPath());
+        } catch (FileSystemException e) {
+            String cause = e instanceof AccessDeniedException
+                    ? "permission denied"
+                    : Objects.requireNonNullElse(e.getReason(), "not a directory");
+            throw new IOException(
+                    "cannot use the data directory " + path + " (" + cause + "): choose one that this"
+                            + " user may write to, with --data-dir",
+                    e);
+        }
+    }
+
+    /** Also if it has lost its FORMAT. */
+    public static boolean exists(Path path) {
+        return Files.exists(path.resolve(FORMAT))
+                || (!Files.exists(path.resolve(UNFINISHED))
+                        && PARTS.stream().anyMatch(part -> hasEntries(path.resolve(part))));
+    }
+
+    public static boolean hasEntries(Path directory) {
+        String[] names = directory.toFile().list();
+        return names != null && names.length > 0;
+    }
+
+    public static void requireExisting(Path path) throws IOException {
+        if (!exists(path)) {
+            throw new IOException(path + " is not a data directory that this user can read: name one with --data-dir");
+        }
+    }
+
+    public static Path createPrivately(Path directory) throws IOException {
+        return Files.createDirectories(
+                directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+    }
+
+    /** The files that root would leave behind would lock the owner's server out. */
+    private static void refuseRoot(Path root) throws IOException {
+        Path file = Files.exists(root.resolve(FORMAT)) ? root.resolve(FORMAT) : root.resolve("LOCK");
+        if (new UnixSystem().getUid() == 0 && Files.exists(file) && (int) Files.getAttribute(file, "unix:uid") != 0) {
+            String owner = Files.getOwner(file).getName();
+            throw new IOException(root + " belongs to the user " + owner + ": run this as that user, with `runuser -u "
+                    + owner + " -- blocklane ...`");
+        }
+    }
+
+    /** Returns the store's format, or 0 if there is no store yet. */
+    public static int checkFormat(Path root) throws IOException {
+        Path file = root.resolve(FORMAT);
+        OptionalInt format = FormatFile.read(file);
+        if (format.isEmpty() && exists(root)) {
+            throw new StoreDamagedException(
+                    file + (Files.exists(file) ? " does not name a Blocklane format" : " is missing")
+                            + ", so the store's format is unknown; no data is lost with it");
+        }
+        return format.orElse(0);
+    }
+
+    public int format() throws IOException {
+        return checkFormat(root);
+    }
+
+    private static DataDirectory lock(Path root) throws IOException {
+        if (OPEN.add(root)) {
+            boolean locked = false;
+            try {
+                FileChannel channel =
+                        FileChannel.open(root.resolve("LOCK"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+                locked = channel.tryLock() != null;
+                if (locked) {
+                    return new DataDirectory(root, channel);
+                }
+                channel.close();
+            } finally {
+                if (!locked) {
+                    OPEN.remove(root);
+                }
+            }
+        }
+        throw new IOException("another server is using the data directory " + root
+                + ": stop it, or choose another directory with --data-dir");
+    }
+
+    /** The last step of making a store, or of migrating one. */
+    public void markCurrent() throws IOException {
+        Path draft = root.resolve(exists(root) ? "FORMAT.new" : UNFINISHED);
+        FormatFile.write(draft);
+        sync(root);
+        Files.move(draft, root.resolve(FORMAT), StandardCopyOption.ATOMIC_MOVE);
+        sync(root);
+        sync(root.resolve(".."));
+    }
+
+    /** Also the first step of making a store. */
+    public void erase() throws IOException {
+        if (Files.exists(root.resolve(FORMAT))) {
+            Files.move(root.resolve(FORMAT), root.resolve(UNFINISHED), StandardCopyOption.ATOMIC_MOVE);
+        } else {
+            Files.write(root.resolve(UNFINISHED), new byte[0]);
+        }
+        sync(root);
+        for (String part : PARTS) {
+            clear(root.resolve(part));
+        }
+        Files.deleteIfExists(ballast());
+        sync(root);
+    }
+
+    /** Empties a part. It keeps one that is a link or a mount point, which puts the part on another disk. */
+    public static void clear(Path part) throws IOException {
+        if (!Files.exists(part)) {
+            return;
+        }
+        try (Stream<Path> files = Files.walk(part.toRealPath())) {
+            for (Path file : files.skip(1).sorted(Comparator.reverseOrder()).toList()) {
+                Files.delete(file);
+            }
+        }
+        sync(part);
+    }
+
+    public static void sync(Path fileOrDirectory) throws IOException {
+        try (FileChannel channel = FileChannel.open(fileOrDirectory)) {
+            channel.force(true);
+        }
+    }
+
+    /** Private even if the root is not: it holds the CHAP secrets. */
+    public Path metadata() throws IOException {
+        return createPrivately(root.resolve(METADATA));
+    }
+
+    /** Where accepting a loss builds the metadata that takes the damaged one's place. */
+    public Path rebuiltMetadata() {
+        return root.resolve(REBUILT_METADATA);
+    }
+
+    public Path damagedMetadata() {
+        return root.resolve(DAMAGED_METADATA);
+    }
+
+    Path watermark() {
+        return root.resolve(WATERMARK);
+    }
+
+    Path slots() {
+        return root.resolve(SLOTS);
+    }
+
+    Path journal() {
+        return root.resolve(JOURNAL);
+    }
+
+    public Path ballast() {
+        return root.resolve("ballast");
+    }
+
+    @Override
+    public void close() throws IOException {
+        lock.close();
+        OPEN.remove(root);
+    }
+}

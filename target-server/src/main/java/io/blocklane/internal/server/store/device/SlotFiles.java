@@ -1,0 +1,225 @@
+package io.blocklane.internal.server.store.device;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.os.CachedReader;
+import io.blocklane.internal.os.Errno;
+import io.blocklane.internal.os.Libc;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.OptionalLong;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.locks.StampedLock;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Slots in sparse files, through the page cache. */
+public final class SlotFiles implements SlotDevice {
+    /** 256 GiB a file, well within what every Linux file system allows. */
+    public static final long SLOTS_PER_FILE = 1L << 26;
+
+    /** 1 PiB of payload. */
+    public static final long MAX_SLOTS = 1L << 38;
+
+    private static final int MAX_FILES = (int) (MAX_SLOTS / SLOTS_PER_FILE);
+    private static final Pattern FILE_NAME = Pattern.compile("\\d{4}");
+    private static final int OWNER_ONLY = 0600;
+
+    private record SlotFile(Path path, int fd, AtomicBoolean dirty) {}
+
+    private static final ThreadLocal<CachedReader> READER = ThreadLocal.withInitial(CachedReader::new);
+
+    private final Path directory;
+    private final AtomicReferenceArray<@Nullable SlotFile> files = new AtomicReferenceArray<>(MAX_FILES);
+    private final List<SlotFile> opened = new CopyOnWriteArrayList<>();
+    /** Set from the start: a process that died may have created a file and never synced its name. */
+    private final AtomicBoolean directoryDirty = new AtomicBoolean(true);
+    /** On tmpfs there is no disk to wait for. */
+    private final boolean inMemory;
+
+    /** Keeps {@link #close} from a descriptor that a scrub or a repair is reading. The store's own threads end first. */
+    private final StampedLock lifetime = new StampedLock();
+
+    private volatile boolean closed;
+
+    SlotFiles(Path directory) throws IOException {
+        this.directory = Files.createDirectories(directory);
+        inMemory = Files.getFileStore(directory).type().equals("tmpfs");
+        try (Stream<Path> listing = Files.list(directory)) {
+            for (Path path : listing.toList()) {
+                String name = path.getFileName().toString();
+                if (FILE_NAME.matcher(name).matches() && Integer.parseInt(name) < MAX_FILES) {
+                    open(Integer.parseInt(name));
+                }
+            }
+        } catch (IOException e) {
+            close();
+            throw e;
+        }
+    }
+
+    private Path pathOf(int number) {
+        return directory.resolve(String.format(Locale.ROOT, "%04d", number));
+    }
+
+    @Override
+    public String nameOf(int file) {
+        return pathOf(file).toString();
+    }
+
+    @Override
+    public OptionalLong length(int file) throws IOException {
+        return files.get(file) == null ? OptionalLong.empty() : OptionalLong.of(Files.size(pathOf(file)) / Block.SIZE);
+    }
+
+    private SlotFile open(int number) throws IOException {
+        Path path = pathOf(number);
+        int fd =
+                Libc.CALLS.open((path + "\0").getBytes(UTF_8), Libc.O_RDWR | Libc.O_CREAT | Libc.O_CLOEXEC, OWNER_ONLY);
+        if (fd < 0) {
+            throw failure("open", path, Libc.errno());
+        }
+        // Neighbouring slots are seldom neighbouring blocks, so reading ahead only fills the cache.
+        Libc.CALLS.posix_fadvise(fd, 0, 0, Libc.FADV_RANDOM);
+        SlotFile file = new SlotFile(path, fd, new AtomicBoolean(true));
+        opened.add(file);
+        files.set(number, file);
+        directoryDirty.set(true);
+        return file;
+    }
+
+    @Override
+    public boolean tryRead(long slot, int count, BufferSlice into, int at) {
+        SlotFile file = files.get(fileOf(slot));
+        if (file == null || closed) {
+            return false;
+        }
+        int length = count * Block.SIZE;
+        // Any error or short read is left to the blocking path, which can explain it.
+        return inMemory
+                ? Libc.CALLS.pread(file.fd(), into.address(at, length), length, positionOf(slot)) == length
+                : READER.get().tryRead(file.fd(), positionOf(slot), into.address(at, length), length);
+    }
+
+    @Override
+    public void read(long slot, int count, BufferSlice into, int at) throws IOException {
+        long stamp = lifetime.readLock();
+        try {
+            requireOpen();
+            readOpen(slot, count, into, at);
+        } finally {
+            lifetime.unlockRead(stamp);
+        }
+    }
+
+    private void requireOpen() throws StoreClosedException {
+        if (closed) {
+            throw new StoreClosedException();
+        }
+    }
+
+    private void readOpen(long slot, int count, BufferSlice into, int at) throws IOException {
+        SlotFile file = files.get(fileOf(slot));
+        int length = count * Block.SIZE;
+        int done = 0;
+        while (file != null && done < length) {
+            long got = Libc.CALLS.pread(
+                    file.fd(), into.address(at + done, length - done), length - done, positionOf(slot) + done);
+            if (got == 0) {
+                break;
+            }
+            done += progress(got, "read", file);
+        }
+        into.zero(at + done, length - done);
+    }
+
+    @Override
+    public void write(long slot, int count, BufferSlice from, int at) throws IOException {
+        SlotFile existing = files.get(fileOf(slot));
+        SlotFile file = existing == null ? open(fileOf(slot)) : existing;
+        int length = count * Block.SIZE;
+        for (int done = 0; done < length; ) {
+            long put = Libc.CALLS.pwrite(
+                    file.fd(), from.address(at + done, length - done), length - done, positionOf(slot) + done);
+            done += progress(put, "write", file);
+        }
+        file.dirty().set(true);
+    }
+
+    private static int progress(long result, String action, SlotFile file) throws IOException {
+        if (result < 0 && Libc.errno() != Errno.EINTR) {
+            throw failure(action, file.path(), Libc.errno());
+        }
+        return (int) Math.max(result, 0);
+    }
+
+    @Override
+    public void sync() throws IOException {
+        for (SlotFile file : opened) {
+            if (file.dirty().getAndSet(false) && Libc.CALLS.fdatasync(file.fd()) != 0) {
+                // Even ENOSPC is final here: the kernel has dropped the pages that it could not write.
+                throw new IOException("cannot sync " + file.path() + ": " + Errno.describe(Libc.errno()));
+            }
+        }
+        if (directoryDirty.getAndSet(false)) {
+            DataDirectory.sync(directory);
+        }
+    }
+
+    @Override
+    public void punch(long slot, int count) {
+        SlotFile file = files.get(fileOf(slot));
+        if (file != null) {
+            Libc.CALLS.fallocate(file.fd(), Libc.PUNCH_HOLE, positionOf(slot), (long) count * Block.SIZE);
+        }
+    }
+
+    @Override
+    public void readFromDisk(long slot, int count, BufferSlice into, int at) throws IOException {
+        long stamp = lifetime.readLock();
+        try {
+            requireOpen();
+            DiskView.read(pathOf(fileOf(slot)), positionOf(slot), count * Block.SIZE, into, at);
+        } finally {
+            lifetime.unlockRead(stamp);
+        }
+    }
+
+    /** Whether one call can take both. */
+    public static boolean follows(long slot, long previous) {
+        return slot == previous + 1 && slot % SLOTS_PER_FILE != 0;
+    }
+
+    public static int fileOf(long slot) {
+        return (int) (slot / SLOTS_PER_FILE);
+    }
+
+    private static long positionOf(long slot) {
+        return slot % SLOTS_PER_FILE * Block.SIZE;
+    }
+
+    private static IOException failure(String action, Path path, int errno) {
+        return Errno.isDiskFull(errno)
+                ? new NoSpaceException(action + " " + path)
+                : new IOException("cannot " + action + " " + path + ": " + Errno.describe(errno));
+    }
+
+    @Override
+    public void close() {
+        long stamp = lifetime.writeLock();
+        try {
+            closed = true;
+            opened.forEach(file -> Libc.CALLS.close(file.fd()));
+            opened.clear();
+        } finally {
+            lifetime.unlockWrite(stamp);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+package io.blocklane.internal.server.store.device;
+
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.ForkJoinWorkerThread;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+
+/** Gives each task a thread, and the reads a pool. */
+public final class ThreadScheduler implements StoreScheduler {
+    private final ForkJoinPool readers;
+
+    public ThreadScheduler(int readThreads) {
+        // Its queues have no common lock, for which a poller could end up waiting behind a reader.
+        readers = new ForkJoinPool(readThreads, ThreadScheduler::newReader, null, true);
+    }
+
+    private static ForkJoinWorkerThread newReader(ForkJoinPool pool) {
+        ForkJoinWorkerThread thread = ForkJoinPool.defaultForkJoinWorkerThreadFactory.newThread(pool);
+        thread.setName("store-reader");
+        return thread;
+    }
+
+    @Override
+    public Worker newWorker(String name, Task task) {
+        return new ThreadWorker(name, task);
+    }
+
+    @Override
+    public void read(Runnable read) {
+        readers.execute(read);
+    }
+
+    @Override
+    public void finishReads() throws InterruptedException {
+        readers.shutdown();
+        readers.awaitTermination(Long.MAX_VALUE, TimeUnit.SECONDS);
+    }
+
+    @Override
+    public void await(CompletableFuture<?> done) {
+        done.join();
+    }
+
+    @Override
+    public long nanoTime() {
+        return System.nanoTime();
+    }
+
+    private static final class ThreadWorker implements Worker {
+        private final Task task;
+        private final Thread thread;
+        private volatile boolean woken;
+        private volatile boolean parked;
+
+        ThreadWorker(String name, Task task) {
+            this.task = task;
+            thread = new Thread(this::work, name);
+        }
+
+        private void work() {
+            while (true) {
+                woken = false;
+                long pause = task.step();
+                if (pause == DONE) {
+                    return;
+                }
+                if (pause != AGAIN) {
+                    parked = true;
+                    if (!woken) {
+                        LockSupport.parkNanos(pause);
+                    }
+                    parked = false;
+                }
+            }
+        }
+
+        @Override
+        public void start() {
+            thread.start();
+        }
+
+        @Override
+        public void wake() {
+            // Every write calls this, so it costs one read while the task is busy.
+            if (!woken) {
+                woken = true;
+                if (parked) {
+                    LockSupport.unpark(thread);
+                }
+            }
+        }
+
+        @Override
+        public void join() throws InterruptedException {
+            thread.join();
+        }
+    }
+}

@@ -1,0 +1,146 @@
+package io.blocklane.internal.server.store.journal;
+
+import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.map.BlockMap;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** A view of one journal record: a run of a volume's blocks that moved to a run of slots, or became a hole. */
+public final class JournalRecord {
+    public enum Kind {
+        /** The payload is in the slots only. Its checksums let recovery tell whether it got there. */
+        STORED('S'),
+        /** The record carries the payload too, so syncing the log is enough to make it durable. */
+        INLINE('I'),
+        HOLE('H');
+
+        private static final List<Kind> ALL = List.of(values());
+        private final byte code;
+
+        Kind(char code) {
+            this.code = (byte) code;
+        }
+    }
+
+    private static final int KIND = 0;
+    private static final int SEQUENCE = 1;
+    private static final int VOLUME = 9;
+    private static final int FIRST_BLOCK = 17;
+    private static final int COUNT = 25;
+    private static final int HOLE_SIZE = 29;
+    private static final int FIRST_SLOT = 29;
+    private static final int PAYLOAD_CRC32 = 37;
+    private static final int CHECKSUMS = 41;
+
+    /** What one block can add to a batch, payload aside. */
+    static final int MAX_BYTES_PER_BLOCK = CHECKSUMS + Integer.BYTES;
+
+    private final ByteBuffer bytes;
+    private int at;
+
+    public JournalRecord(ByteBuffer bytes) {
+        this.bytes = bytes;
+    }
+
+    public JournalRecord at(int offset) {
+        at = offset;
+        return this;
+    }
+
+    JournalRecord begin(Kind kind, long sequence, long volume, long firstBlock, int count) {
+        bytes.put(at + KIND, kind.code)
+                .putLong(at + SEQUENCE, sequence)
+                .putLong(at + VOLUME, volume)
+                .putLong(at + FIRST_BLOCK, firstBlock)
+                .putInt(at + COUNT, count);
+        return this;
+    }
+
+    /** @param checksums those of the payload's blocks, from index {@code firstChecksum} */
+    void describePayload(long firstSlot, BufferSlice payload, int payloadAt, int[] checksums, int firstChecksum) {
+        boolean inline = kind() == Kind.INLINE;
+        bytes.putLong(at + FIRST_SLOT, firstSlot)
+                .putInt(at + PAYLOAD_CRC32, inline ? 0 : payload.crc32(payloadAt, count() * Block.SIZE));
+        for (int i = 0; i < count(); i++) {
+            bytes.putInt(at + CHECKSUMS + i * Integer.BYTES, checksums[firstChecksum + i]);
+        }
+        if (inline) {
+            bytes.put(inlinePayload(), payload.buffer(), payload.start() + payloadAt, count() * Block.SIZE);
+        }
+    }
+
+    public Kind kind() {
+        byte code = bytes.get(at + KIND);
+        for (int i = 0; i < Kind.ALL.size(); i++) {
+            if (Kind.ALL.get(i).code == code) {
+                return Kind.ALL.get(i);
+            }
+        }
+        throw new IllegalStateException("the journal holds a record of unknown kind " + code);
+    }
+
+    public long sequence() {
+        return bytes.getLong(at + SEQUENCE);
+    }
+
+    public long volume() {
+        return bytes.getLong(at + VOLUME);
+    }
+
+    long firstBlock() {
+        return bytes.getLong(at + FIRST_BLOCK);
+    }
+
+    public int count() {
+        return bytes.getInt(at + COUNT);
+    }
+
+    public long firstSlot() {
+        return bytes.getLong(at + FIRST_SLOT);
+    }
+
+    /**
+     * For a stored record. It takes both polynomials: all blocks that end in their own CRC32C, as ext4's superblock
+     * does, have the same CRC32C, and likewise for CRC32.
+     */
+    public boolean describes(BufferSlice payload) {
+        return payload.crc32(0, count() * Block.SIZE) == bytes.getInt(at + PAYLOAD_CRC32)
+                && IntStream.range(0, count()).allMatch(i -> payload.crc32c(i * Block.SIZE, Block.SIZE) == checksum(i));
+    }
+
+    int checksum(int block) {
+        return bytes.getInt(at + CHECKSUMS + block * Integer.BYTES);
+    }
+
+    /** Makes the record visible to readers. Both a live write and the replay after a crash come through here. */
+    public void applyTo(BlockMap map, StoredVolume target) throws IOException {
+        if (kind() == Kind.HOLE) {
+            map.discard(target, firstBlock(), firstBlock() + count(), sequence());
+            return;
+        }
+        for (int i = 0; i < count(); i++) {
+            map.assign(target, firstBlock() + i, firstSlot() + i, checksum(i), sequence());
+        }
+    }
+
+    public void copyInlinePayload(BufferSlice into) {
+        into.put(0, bytes, inlinePayload(), count() * Block.SIZE);
+    }
+
+    private int inlinePayload() {
+        return at + CHECKSUMS + count() * Integer.BYTES;
+    }
+
+    /** The offset of the next record. */
+    public int end() {
+        return switch (kind()) {
+            case HOLE -> at + HOLE_SIZE;
+            case STORED -> inlinePayload();
+            case INLINE -> inlinePayload() + count() * Block.SIZE;
+        };
+    }
+}

@@ -1,0 +1,149 @@
+package io.blocklane.internal.server.store.map;
+
+import io.blocklane.internal.server.store.metadata.CheckpointClock;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** A bounded hash table of map pages. A hit takes no lock and allocates nothing; eviction is by CLOCK. */
+public final class MapCache {
+    private static final int STRIPES = 256;
+    private static final int BUCKETS_PER_PURGE_STEP = 4096;
+    private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
+
+    interface Loader {
+        MapPage load(StoredVolume volume, long index) throws IOException;
+    }
+
+    private final AtomicReferenceArray<@Nullable MapPage> buckets;
+    private final ReentrantLock[] stripes = new ReentrantLock[STRIPES];
+    private final AtomicInteger size = new AtomicInteger();
+    private final AtomicInteger hand = new AtomicInteger();
+    private final int capacity;
+    private final CheckpointClock clock;
+    private final Loader loader;
+    private int unpurgedBuckets;
+
+    MapCache(int capacity, CheckpointClock clock, Loader loader) {
+        this.capacity = capacity;
+        this.clock = clock;
+        this.loader = loader;
+        buckets = new AtomicReferenceArray<>(Integer.highestOneBit(capacity) * 2);
+        Arrays.setAll(stripes, unused -> new ReentrantLock());
+    }
+
+    @Nullable
+    MapPage peek(StoredVolume volume, long index) {
+        for (MapPage page = buckets.get(bucketOf(volume, index)); page != null; page = page.nextInBucket) {
+            if (page.index == index && page.volume == volume && !page.isEvicted()) {
+                if (!page.referenced) {
+                    page.referenced = true;
+                }
+                return page;
+            }
+        }
+        return null;
+    }
+
+    MapPage get(StoredVolume volume, long index) throws IOException {
+        MapPage page = peek(volume, index);
+        if (page != null) {
+            return page;
+        }
+        makeRoom();
+        int bucket = bucketOf(volume, index);
+        // Held across the read, or the page could be loaded, changed, stored and evicted before our stale copy goes in.
+        ReentrantLock stripe = stripes[bucket % STRIPES];
+        stripe.lock();
+        try {
+            page = peek(volume, index);
+            if (page == null) {
+                page = loader.load(volume, index);
+                page.nextInBucket = buckets.get(bucket);
+                buckets.set(bucket, page);
+                size.incrementAndGet();
+            }
+            return page;
+        } finally {
+            stripe.unlock();
+        }
+    }
+
+    private int bucketOf(StoredVolume volume, long index) {
+        long mixed = (index + volume.spec().id() * GOLDEN_RATIO) * GOLDEN_RATIO;
+        return (int) (mixed >>> Integer.SIZE) & (buckets.length() - 1);
+    }
+
+    /** Gives up after two sweeps. Then every page is dirty, and the limit on those bounds the excess. */
+    private void makeRoom() {
+        for (int steps = 2 * buckets.length(); steps > 0 && size.get() >= capacity; steps--) {
+            int bucket = hand.getAndIncrement() & (buckets.length() - 1);
+            ReentrantLock stripe = stripes[bucket % STRIPES];
+            if (stripe.tryLock()) {
+                try {
+                    evict(bucket, MapCache::isCold);
+                } finally {
+                    stripe.unlock();
+                }
+            }
+        }
+    }
+
+    private static boolean isCold(MapPage page) {
+        boolean cold = !page.referenced;
+        page.referenced = false;
+        return cold;
+    }
+
+    /** The pages of deleted volumes would otherwise keep their memory until the cache is full. For the writer. */
+    public void startPurge() {
+        unpurgedBuckets = buckets.length();
+    }
+
+    /** Returns whether there is more to do. */
+    public boolean purgeStep() {
+        for (int end = Math.max(0, unpurgedBuckets - BUCKETS_PER_PURGE_STEP); unpurgedBuckets > end; ) {
+            int bucket = --unpurgedBuckets;
+            if (holdsDeleted(bucket)) {
+                ReentrantLock stripe = stripes[bucket % STRIPES];
+                stripe.lock();
+                try {
+                    evict(bucket, page -> page.volume.isDeleted());
+                } finally {
+                    stripe.unlock();
+                }
+            }
+        }
+        return unpurgedBuckets > 0;
+    }
+
+    /** Without the lock, which a reader holds while it waits for the disk. */
+    private boolean holdsDeleted(int bucket) {
+        MapPage page = buckets.get(bucket);
+        while (page != null && !page.volume.isDeleted()) {
+            page = page.nextInBucket;
+        }
+        return page != null;
+    }
+
+    private void evict(int bucket, Predicate<MapPage> unwanted) {
+        MapPage previous = null;
+        for (MapPage page = buckets.get(bucket); page != null; page = page.nextInBucket) {
+            if (!unwanted.test(page) || !page.tryEvict(clock)) {
+                previous = page;
+                continue;
+            }
+            size.decrementAndGet();
+            if (previous == null) {
+                buckets.set(bucket, page.nextInBucket);
+            } else {
+                previous.nextInBucket = page.nextInBucket;
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+package io.blocklane.internal.server.store.map;
+
+import io.blocklane.internal.server.store.metadata.CheckpointClock;
+import io.blocklane.internal.server.store.snapshot.Layer;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * 128 consecutive blocks of a volume, as its newest epoch sees them: each one's slot, checksum, and the sequence number
+ * of its last change. The writer changes entries while readers use them; a reader checks afterwards that they held still.
+ */
+public final class MapPage {
+    public static final int HEAP_BYTES = Layer.ENTRIES * 2 * Long.BYTES + 96;
+
+    private static final long CHANGING = -1;
+    private static final int SLOT_HIGH_BITS = 8;
+    private static final VarHandle WORD = MethodHandles.arrayElementVarHandle(long[].class);
+
+    final StoredVolume volume;
+    final long index;
+
+    volatile @Nullable MapPage nextInBucket;
+    boolean referenced = true;
+
+    /** Two for each entry, so that a lookup misses the CPU's cache once: sequence number and slot, then slot and checksum. */
+    private final long[] words = new long[2 * Layer.ENTRIES];
+
+    private volatile boolean evicted;
+    private long checkpoint;
+
+    MapPage(StoredVolume volume, long index) {
+        this.volume = volume;
+        this.index = index;
+        for (int entry = 0; entry < Layer.ENTRIES; entry++) {
+            words[2 * entry] = Layer.HOLE >>> Integer.SIZE;
+            words[2 * entry + 1] = Layer.HOLE << Integer.SIZE;
+        }
+    }
+
+    public static long indexOf(long block) {
+        return block / Layer.ENTRIES;
+    }
+
+    public static int entryOf(long block) {
+        return (int) (block % Layer.ENTRIES);
+    }
+
+    /** Read this first, then the slot and checksum, and ask {@link #stillHolds} when done with them. */
+    public long sequence(int entry) {
+        long head;
+        while ((head = (long) WORD.getAcquire(words, 2 * entry)) == CHANGING) {
+            Thread.onSpinWait();
+        }
+        return head >>> SLOT_HIGH_BITS;
+    }
+
+    /** It waits out a change, or half of one slot number could pass for a hole, or for a slot. */
+    public long slot(int entry) {
+        while (true) {
+            long head = (long) WORD.getAcquire(words, 2 * entry);
+            long tail = (long) WORD.getAcquire(words, 2 * entry + 1);
+            if (head != CHANGING && head == (long) WORD.getAcquire(words, 2 * entry)) {
+                return (long) Byte.toUnsignedInt((byte) head) << Integer.SIZE | tail >>> Integer.SIZE;
+            }
+            Thread.onSpinWait();
+        }
+    }
+
+    public int checksum(int entry) {
+        return (int) words[2 * entry + 1];
+    }
+
+    public boolean stillHolds(int entry, long sequence, long slot) {
+        VarHandle.acquireFence();
+        return sequence(entry) == sequence && slot(entry) == slot;
+    }
+
+    void set(int entry, long slot, int checksum, long sequence) {
+        WORD.setOpaque(words, 2 * entry, CHANGING);
+        WORD.setRelease(words, 2 * entry + 1, slot << Integer.SIZE | Integer.toUnsignedLong(checksum));
+        WORD.setRelease(words, 2 * entry, sequence << SLOT_HIGH_BITS | slot >>> Integer.SIZE);
+    }
+
+    /** An evicted page no longer follows the volume. */
+    boolean isEvicted() {
+        return evicted;
+    }
+
+    boolean isPinnedFor(long nextCheckpoint) {
+        return checkpoint == nextCheckpoint;
+    }
+
+    /** Keeps the page cached until that checkpoint is durable. False if it is too late. */
+    synchronized boolean pinFor(long nextCheckpoint) {
+        if (!evicted) {
+            checkpoint = nextCheckpoint;
+        }
+        return !evicted;
+    }
+
+    synchronized boolean tryEvict(CheckpointClock clock) {
+        evicted = clock.isDurable(checkpoint);
+        return evicted;
+    }
+
+    /** The entries that changed from {@code firstSequence} on, which are those of the epoch that began there. */
+    byte[] encodeSince(long firstSequence) {
+        Layer layer = new Layer();
+        for (int entry = 0; entry < Layer.ENTRIES; entry++) {
+            if (sequence(entry) >= firstSequence) {
+                layer.set(entry, slot(entry), checksum(entry), sequence(entry));
+            }
+        }
+        return layer.encode();
+    }
+}

@@ -1,0 +1,36 @@
+package io.blocklane.internal.server.store.metadata;
+
+import io.blocklane.internal.server.common.Invariant;
+
+/** Numbers the checkpoints of one run, so that a cached item can tell when the metadata has caught up with it. */
+public final class CheckpointClock {
+    private volatile long next = 1;
+    private volatile long durable;
+
+    /** The checkpoint that will hold a change made now. */
+    public long next() {
+        return next;
+    }
+
+    public boolean isDurable(long checkpoint) {
+        return checkpoint <= durable;
+    }
+
+    public long lastDurable() {
+        return durable;
+    }
+
+    public boolean isWriting() {
+        return durable < next - 1;
+    }
+
+    /** One checkpoint is written at a time. */
+    public void begin() {
+        Invariant.check(!isWriting(), "one checkpoint is written at a time");
+        next = durable + 2;
+    }
+
+    public void finish() {
+        durable = next - 1;
+    }
+}

@@ -1,0 +1,55 @@
+package io.blocklane.internal.server.store.metadata;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import jnr.ffi.LibraryLoader;
+import jnr.ffi.Pointer;
+import jnr.ffi.byref.PointerByReference;
+import org.rocksdb.RocksDB;
+
+/**
+ * RocksDB's repairer. It writes a new MANIFEST for the tables and write-ahead logs that it finds in a directory, and
+ * leaves out any table with a corrupt block. RocksJava does not offer it, but its native library exports the C API.
+ */
+final class RocksRepairer {
+    private static final String LIBRARY = "librocksdbjni";
+
+    /** Public, since jnr-ffi implements it from another class loader. */
+    public interface Calls {
+        Pointer rocksdb_options_create();
+
+        void rocksdb_options_destroy(Pointer options);
+
+        void rocksdb_repair_db(Pointer options, String directory, PointerByReference error);
+
+        void rocksdb_free(Pointer memory);
+    }
+
+    private RocksRepairer() {}
+
+    /** Changes and deletes files, so give it a copy. */
+    static void repair(Path directory) throws IOException {
+        RocksLogHeaders.defuse(directory);
+        Calls calls = LibraryLoader.create(Calls.class).failImmediately().load(loadedLibrary());
+        PointerByReference error = new PointerByReference();
+        Pointer options = calls.rocksdb_options_create();
+        calls.rocksdb_repair_db(options, directory.toString(), error);
+        calls.rocksdb_options_destroy(options);
+        if (error.getValue() != null) {
+            String message = error.getValue().getString(0);
+            calls.rocksdb_free(error.getValue());
+            throw new IOException("cannot repair the metadata in " + directory + ": " + message);
+        }
+    }
+
+    /** RocksJava may have unpacked it under a temporary name, which only the kernel tells. */
+    private static String loadedLibrary() throws IOException {
+        RocksDB.loadLibrary();
+        return Files.readAllLines(Path.of("/proc/self/maps")).stream()
+                .filter(mapping -> mapping.contains(LIBRARY))
+                .map(mapping -> mapping.substring(mapping.indexOf('/')))
+                .findFirst()
+                .orElseThrow(() -> new IOException("RocksDB's native library is not loaded"));
+    }
+}

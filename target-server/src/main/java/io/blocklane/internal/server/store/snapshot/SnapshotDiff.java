@@ -1,0 +1,96 @@
+package io.blocklane.internal.server.store.snapshot;
+
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.volume.Differences;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
+
+/** Finds, from the map alone, where a snapshot differs from its base. Each call does a bounded part. */
+public final class SnapshotDiff {
+    private static final int MAX_PAGES = 16_384;
+    private static final int MAX_RANGES = 4096;
+    private static final long PAGE_BYTES = (long) Layer.ENTRIES * Block.SIZE;
+
+    private final Metadata metadata;
+    private final StoredVolume snapshot;
+    private final List<Differences.Range> ranges = new ArrayList<>();
+
+    public SnapshotDiff(Metadata metadata, StoredVolume snapshot) {
+        this.metadata = metadata;
+        this.snapshot = snapshot;
+    }
+
+    /** While both exist, two snapshots have the same slot only if they share the block. Without a base, against zeros. */
+    public Differences against(@Nullable StoredVolume base, long from) throws IOException {
+        if (base != null && base.tree() != snapshot.tree()) {
+            throw new IOException("the two snapshots have no history in common: make a full backup");
+        }
+        // Merges leave these right: they move entries only between layers that both have, or both lack.
+        Lineage after = snapshot.lineage();
+        Lineage before = base == null ? new Lineage(0, List.of(), List.of()) : base.lineage();
+        Differences part = search(from, page -> {
+            if (page.layers().keySet().stream().anyMatch(layer -> after.includes(layer) != before.includes(layer))) {
+                Layer old = page.seenBy(before);
+                Layer now = page.seenBy(after);
+                collect(
+                        page,
+                        now,
+                        entry -> now.blocks.get(entry) != old.blocks.get(entry)
+                                || (now.blocks.get(entry) && now.slots[entry] != old.slots[entry]));
+            }
+        });
+        requireAlive(base);
+        return part;
+    }
+
+    /** The blocks that were written or discarded from that sequence number on. */
+    public Differences since(long sequence, long from) throws IOException {
+        Lineage lineage = snapshot.lineage();
+        return search(from, page -> {
+            Layer now = page.seenBy(lineage);
+            collect(page, now, entry -> now.present.get(entry) && now.sequences[entry] >= sequence);
+        });
+    }
+
+    private Differences search(long from, StoredPage.Visitor visitor) throws IOException {
+        long next = from / PAGE_BYTES;
+        long end = (snapshot.spec().size() - 1) / PAGE_BYTES + 1;
+        for (int seen = 0; next < end && seen < MAX_PAGES && ranges.size() < MAX_RANGES; ) {
+            List<StoredPage> pages = StoredPage.batch(metadata, snapshot.tree(), next, end);
+            for (StoredPage page : pages) {
+                visitor.visit(page);
+            }
+            seen += pages.size();
+            next = pages.isEmpty() ? end : StoredPage.after(pages);
+        }
+        requireAlive(snapshot);
+        return new Differences(ranges, next < end ? next * PAGE_BYTES : Differences.END);
+    }
+
+    private static void requireAlive(@Nullable StoredVolume volume) throws IOException {
+        if (volume != null && volume.isDeleted()) {
+            throw new IOException("the snapshot was deleted meanwhile");
+        }
+    }
+
+    private void collect(StoredPage page, Layer now, IntPredicate differs) {
+        long size = snapshot.spec().size();
+        for (int first = 0, end; first < Layer.ENTRIES; first = end) {
+            end = first + 1;
+            long offset = page.index() * PAGE_BYTES + (long) first * Block.SIZE;
+            if (offset < size && differs.test(first)) {
+                while (end < Layer.ENTRIES && differs.test(end) && now.blocks.get(end) == now.blocks.get(first)) {
+                    end++;
+                }
+                ranges.add(new Differences.Range(
+                        offset,
+                        (int) Math.min((long) (end - first) * Block.SIZE, size - offset),
+                        !now.blocks.get(first)));
+            }
+        }
+    }
+}

@@ -1,0 +1,269 @@
+package io.blocklane.internal.server.store.snapshot;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.server.store.metadata.CheckpointClock;
+import io.blocklane.internal.server.store.metadata.Keys;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
+import io.blocklane.internal.server.store.space.SlotAllocator;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Brings stored pages in line with their family's tree, a few at a time, and frees the slots that nobody can see. What
+ * a volume sees never changes by it. Its work is not journalled: it goes into the next checkpoint, and its slots are
+ * free once that is durable. Only the writer uses it.
+ */
+public final class SnapshotReclaimer {
+    // Each bounds a checkpoint, and the memory until it is written.
+    private static final int PAGES_PER_CHECKPOINT = 4096;
+    private static final int SLOTS_PER_CHECKPOINT = 1 << 18;
+    /** Past this, whole sweeps take their place. */
+    private static final int MAX_SUSPECTS = 1 << 16;
+
+    private record Page(SnapshotTree tree, long index) {}
+
+    private static final class Pass {
+        long nextPage;
+        /** The last checkpoint that has some of its work. */
+        long checkpoint;
+    }
+
+    private final Metadata metadata;
+    private final SlotAllocator allocator;
+    private final CheckpointClock clock;
+    private final Map<SnapshotTree, Pass> passes = new LinkedHashMap<>();
+    // Both by the checkpoint that they wait for, oldest first.
+    /** Tidied, which the metadata does not show yet. */
+    private final Map<Page, Long> tidied = new LinkedHashMap<>();
+    /** Where a clone has covered a block of an epoch that lives on only for its clones. */
+    private final Map<Page, Long> suspects = new LinkedHashMap<>();
+
+    private MetadataBatch unsaved = new MetadataBatch();
+    private int unsavedSlots;
+    private boolean finishedUnsaved;
+
+    public SnapshotReclaimer(Metadata metadata, SlotAllocator allocator, CheckpointClock clock) {
+        this.metadata = metadata;
+        this.allocator = allocator;
+        this.clock = clock;
+    }
+
+    /** From its first page, even if a sweep is under way. */
+    void start(SnapshotTree tree) {
+        Pass pass = new Pass();
+        pass.checkpoint = clock.next() - 1;
+        passes.put(tree, pass);
+    }
+
+    /** A write frees what it replaces, so afterwards there would be no telling which covered slots are still owned. */
+    public void beforeChange(StoredVolume volume, long index) throws IOException {
+        Pass pass = volume.head().layers.size() > 1 ? passes.get(volume.tree()) : null;
+        if (pass != null && index >= pass.nextPage) {
+            reclaim(volume.tree(), index, index + 1);
+        }
+    }
+
+    /**
+     * A write has covered a block that the volume shared with an earlier epoch. The slot stays with that epoch. If only
+     * clones keep the epoch alive, the last of them may just have covered the block, so its page is checked later.
+     */
+    public void noteCoveredBlock(StoredVolume volume, long pageIndex, long sequenceOfBlock) {
+        Epoch owner = volume.lineage().ownerOf(sequenceOfBlock);
+        volume.head().hide(owner, 1);
+        if (!owner.inUse) {
+            suspect(volume.tree(), pageIndex);
+        }
+    }
+
+    private void suspect(SnapshotTree tree, long index) {
+        Page page = new Page(tree, index);
+        suspects.remove(page);
+        suspects.put(page, clock.next());
+    }
+
+    /** Returns whether there was anything to do. */
+    public boolean step() throws IOException {
+        if (debt() >= 1) {
+            return false;
+        }
+        if (suspects.size() > MAX_SUSPECTS && passes.isEmpty()) {
+            sweepSuspects();
+        }
+        // Taking turns keeps a large family from holding up the space of a small one.
+        for (SnapshotTree tree : List.copyOf(passes.keySet())) {
+            Pass pass = requireNonNull(passes.remove(tree));
+            if (pass.nextPage == StoredPage.END && clock.isDurable(pass.checkpoint)) {
+                tree.finishReclaim();
+                finishedUnsaved = true;
+                return true;
+            }
+            passes.put(tree, pass);
+            if (pass.nextPage != StoredPage.END) {
+                pass.nextPage = reclaim(tree, pass.nextPage, StoredPage.END);
+                pass.checkpoint = clock.next();
+                return true;
+            }
+        }
+        return checkSuspect();
+    }
+
+    private void sweepSuspects() {
+        suspects.entrySet().removeIf(suspect -> {
+            boolean stored = clock.isDurable(suspect.getValue());
+            if (stored) {
+                start(suspect.getKey().tree());
+            }
+            return stored;
+        });
+    }
+
+    private boolean checkSuspect() throws IOException {
+        if (suspects.isEmpty() || !clock.isDurable(suspects.values().iterator().next())) {
+            return false;
+        }
+        Page page = suspects.keySet().iterator().next();
+        suspects.remove(page);
+        forgetSaved();
+        if (tidied.containsKey(page)) {
+            suspect(page.tree(), page.index());
+        } else {
+            reclaim(page.tree(), page.index(), page.index() + 1);
+        }
+        return true;
+    }
+
+    private void forgetSaved() {
+        for (Iterator<Long> oldest = tidied.values().iterator(); oldest.hasNext() && clock.isDurable(oldest.next()); ) {
+            oldest.remove();
+        }
+    }
+
+    /** Tidies the first few pages of the range, and returns where to go on. */
+    private long reclaim(SnapshotTree tree, long from, long end) throws IOException {
+        // Before the reading, since a checkpoint may land at any moment.
+        forgetSaved();
+        List<StoredPage> pages = StoredPage.batch(metadata, tree, from, end);
+        for (StoredPage page : pages) {
+            if (!tidied.containsKey(new Page(tree, page.index()))) {
+                reclaim(tree, page);
+            }
+        }
+        return pages.isEmpty() ? end : StoredPage.after(pages);
+    }
+
+    private void reclaim(SnapshotTree tree, StoredPage page) throws IOException {
+        if (page.layers().keySet().stream().allMatch(layer -> isSettled(tree.epochOfLayer(layer), layer))) {
+            return;
+        }
+        List<Long> garbage = new ArrayList<>();
+        Map<Epoch, Layer> layers = page.byEpoch(tree, garbage::add);
+        tree.freed(garbage.size());
+        Set<Epoch> changed = new HashSet<>();
+        layers.forEach((epoch, layer) -> {
+            if (!epoch.inUse && dropUnseen(epoch, layers, garbage)) {
+                changed.add(epoch);
+            }
+        });
+        int before = unsaved.list().size();
+        for (long number : page.layers().keySet()) {
+            Epoch epoch = tree.epochOfLayer(number);
+            if (epoch == null || epoch.layers.get(0) != number) {
+                unsaved.delete(Keys.of(Keys.MAP, tree.id, page.index(), number));
+                Stream.ofNullable(epoch).forEach(changed::add);
+            }
+        }
+        changed.forEach(epoch -> unsaved.put(
+                Keys.of(Keys.MAP, tree.id, page.index(), epoch.layers.get(0)),
+                requireNonNull(layers.get(epoch)).encode()));
+        for (long slot : garbage) {
+            allocator.drop(slot);
+        }
+        unsavedSlots += garbage.size();
+        if (unsaved.list().size() > before) {
+            tidied.put(new Page(tree, page.index()), clock.next());
+        }
+    }
+
+    private static boolean isSettled(@Nullable Epoch epoch, long layer) {
+        return epoch != null && epoch.inUse && epoch.layers.get(0) == layer;
+    }
+
+    /** Turns the blocks that every branch below has covered into tombstones. Returns whether there were any. */
+    private static boolean dropUnseen(Epoch fork, Map<Epoch, Layer> layers, List<Long> garbage) {
+        Layer layer = requireNonNull(layers.get(fork));
+        BitSet unseen = (BitSet) layer.blocks.clone();
+        Map<Epoch, BitSet> covering = new HashMap<>();
+        Deque<Map.Entry<Epoch, BitSet>> showing = new ArrayDeque<>(List.of(Map.entry(fork, layer.blocks)));
+        while (!showing.isEmpty() && !unseen.isEmpty()) {
+            Map.Entry<Epoch, BitSet> next = showing.pop();
+            if (next.getKey().inUse) {
+                unseen.andNot(next.getValue());
+                continue;
+            }
+            for (Epoch child : next.getKey().children) {
+                BitSet covered = layers.containsKey(child)
+                        ? (BitSet) layers.get(child).present.clone()
+                        : new BitSet();
+                covered.and(next.getValue());
+                covering.put(child, covered);
+                BitSet through = (BitSet) next.getValue().clone();
+                through.andNot(covered);
+                showing.push(Map.entry(child, through));
+            }
+        }
+        if (unseen.isEmpty()) {
+            return false;
+        }
+        covering.forEach((child, covered) -> {
+            covered.and(unseen);
+            child.hide(fork, -covered.cardinality());
+        });
+        fork.blocks.addAndGet(-unseen.cardinality());
+        fork.dirty = true;
+        unseen.stream().forEach(entry -> {
+            garbage.add(layer.slots[entry]);
+            layer.set(entry, Layer.HOLE, 0, layer.sequences[entry]);
+        });
+        return true;
+    }
+
+    /** At 1, a checkpoint is due. */
+    public double debt() {
+        return Math.max(
+                (double) unsaved.list().size() / PAGES_PER_CHECKPOINT, (double) unsavedSlots / SLOTS_PER_CHECKPOINT);
+    }
+
+    /** Whether it cannot go on, or finish, without one. */
+    public boolean needsCheckpoint() {
+        if (finishedUnsaved) {
+            return true;
+        }
+        if (passes.isEmpty()) {
+            return false;
+        }
+        return passes.values().stream()
+                .anyMatch(pass -> pass.nextPage == StoredPage.END && pass.checkpoint == clock.next());
+    }
+
+    /** Before the cached pages, which are newer. */
+    public void save(MetadataBatch changes) {
+        changes.list().addAll(unsaved.list());
+        unsaved = new MetadataBatch();
+        unsavedSlots = 0;
+        finishedUnsaved = false;
+    }
+}

@@ -1,0 +1,207 @@
+package io.blocklane.internal.server.store.snapshot;
+
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.server.store.device.StoreDamagedException;
+import io.blocklane.internal.server.store.metadata.Keys;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** One volume or snapshot of a store. A rollback puts another in its place, which leaves its cached pages behind. */
+public final class StoredVolume implements Volume {
+    /** The store's read and write paths, to which a volume passes its requests. */
+    public interface Backend {
+        boolean isHealthy();
+
+        boolean tryRead(StoredVolume volume, VolumeIo read);
+
+        void submit(VolumeIo io);
+
+        void await(CompletableFuture<?> completion);
+    }
+
+    private static final int STORED_BYTES = 3 * Long.BYTES + Integer.BYTES + 1;
+    private static final int WRITE_BACK = 1;
+    private static final int SNAPSHOT = 2;
+
+    private final Backend store;
+    private final SnapshotTree tree;
+    private final boolean snapshot;
+    private volatile VolumeSpec spec;
+    private volatile Epoch head;
+    private volatile @Nullable Lineage lineage;
+    private volatile long writableBytes;
+    private volatile boolean deleted;
+
+    StoredVolume(Backend store, VolumeSpec spec, SnapshotTree tree, Epoch head, boolean snapshot) {
+        this.store = store;
+        this.spec = spec;
+        this.tree = tree;
+        this.head = head;
+        this.snapshot = snapshot;
+        writableBytes = spec.size();
+    }
+
+    /** A volume as the metadata has it. */
+    public record Row(VolumeSpec spec, boolean snapshot, long tree, long head) {
+        public static Row decode(long id, byte[] value) {
+            ByteBuffer stored = ByteBuffer.wrap(value);
+            long size = stored.getLong();
+            int blockSize = stored.getInt();
+            int flags = stored.get();
+            return new Row(
+                    new VolumeSpec(id, size, blockSize, (flags & WRITE_BACK) != 0),
+                    (flags & SNAPSHOT) != 0,
+                    stored.getLong(),
+                    stored.getLong());
+        }
+
+        /** Finds its epoch, and marks that as in use. */
+        Epoch claimHead(Map<Long, SnapshotTree> trees) throws IOException {
+            SnapshotTree own = trees.get(tree);
+            if (own == null) {
+                throw new StoreDamagedException("the metadata is inconsistent: volume " + spec.id() + " has no family");
+            }
+            Epoch epoch = own.epoch(head);
+            epoch.inUse = true;
+            return epoch;
+        }
+
+        public byte[] encode() {
+            return ByteBuffer.allocate(STORED_BYTES)
+                    .putLong(spec.size())
+                    .putInt(spec.blockSize())
+                    .put((byte) ((spec.writeBack() ? WRITE_BACK : 0) | (snapshot ? SNAPSHOT : 0)))
+                    .putLong(tree)
+                    .putLong(head)
+                    .array();
+        }
+    }
+
+    static StoredVolume decode(Backend store, Map<Long, SnapshotTree> trees, long id, byte[] value) throws IOException {
+        Row row = Row.decode(id, value);
+        Epoch head = row.claimHead(trees);
+        return new StoredVolume(store, row.spec(), requireNonNull(trees.get(row.tree())), head, row.snapshot());
+    }
+
+    byte[] encode() {
+        return new Row(spec, snapshot, tree.id, head.id).encode();
+    }
+
+    public boolean isSnapshot() {
+        return snapshot;
+    }
+
+    @Override
+    public VolumeSpec spec() {
+        return spec;
+    }
+
+    @Override
+    public boolean isReady() {
+        return !deleted && store.isHealthy();
+    }
+
+    @Override
+    public boolean tryRead(VolumeIo read) {
+        return store.tryRead(this, read);
+    }
+
+    @Override
+    public void submit(VolumeIo io) {
+        store.submit(io);
+    }
+
+    @Override
+    public void await(CompletableFuture<?> completion) {
+        store.await(completion);
+    }
+
+    public SnapshotTree tree() {
+        return tree;
+    }
+
+    /** The epoch that it writes to or, for a snapshot, ends with. */
+    Epoch head() {
+        return head;
+    }
+
+    public Lineage lineage() {
+        Lineage known = lineage;
+        if (known == null || known.generation() != tree.generation()) {
+            synchronized (tree) {
+                known = tree.lineage(head);
+                lineage = known;
+            }
+        }
+        return known;
+    }
+
+    /** Whether the volume's current epoch made the change with that sequence number, so that no snapshot shares its block. */
+    public boolean ownsChange(long sequence) {
+        return sequence >= head.birth;
+    }
+
+    /** The sequence number with which its current epoch began. */
+    public long firstOwnSequence() {
+        return head.birth;
+    }
+
+    /** The key under which a checkpoint stores what the current epoch has written to that map page. */
+    public byte[] keyOfOwnLayer(long pageIndex) {
+        return Keys.of(Keys.MAP, tree.id, pageIndex, head.layers.get(0));
+    }
+
+    /** For the writer: the current epoch has gained blocks or, with a negative count, lost them. */
+    public void countOwnBlocks(int change) {
+        head.blocks.addAndGet(change);
+    }
+
+    /** For the writer: the current epoch's counters have to go into the next checkpoint. */
+    public void markEpochDirty() {
+        head.dirty = true;
+    }
+
+    /** Whether the snapshot's content is where this volume started from. */
+    public boolean descendsFrom(StoredVolume origin) {
+        return lineage().epochs().contains(origin.head);
+    }
+
+    void startEpoch(long birth) {
+        synchronized (tree) {
+            head = tree.branch(head, birth);
+        }
+    }
+
+    /** For the writer: the volume may have shrunk since the request was made. */
+    public boolean accepts(VolumeIo io) {
+        long end = io.offset() + io.length();
+        return isReady()
+                && (io.op() == VolumeIo.Op.FLUSH
+                        || (!snapshot && end <= (io.op() == VolumeIo.Op.DISCARD ? spec.size() : writableBytes)));
+    }
+
+    /** Keeps writes out of the part that is about to be cut off. */
+    public void limitWrites(long bytes) {
+        writableBytes = bytes;
+    }
+
+    void resize(long size) {
+        writableBytes = size;
+        spec = spec.withSize(size);
+    }
+
+    public boolean isDeleted() {
+        return deleted;
+    }
+
+    void markDeleted() {
+        deleted = true;
+    }
+}

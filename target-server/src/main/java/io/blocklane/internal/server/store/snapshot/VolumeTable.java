@@ -1,0 +1,179 @@
+package io.blocklane.internal.server.store.snapshot;
+
+import io.blocklane.internal.server.common.ThreadOwner;
+import io.blocklane.internal.server.store.metadata.Keys;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
+import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import org.jspecify.annotations.Nullable;
+
+/** The volumes of a store, and their families. Only the writer changes it. */
+public final class VolumeTable {
+    /** A root owns every sequence number. The current one may be used again after a crash, unless a checkpoint has it. */
+    static final long FIRST_SEQUENCE = 1;
+
+    private final StoredVolume.Backend store;
+    private final Metadata metadata;
+    private final ThreadOwner owner;
+    private final SnapshotReclaimer reclaimer;
+    private final Map<Long, StoredVolume> byId = new ConcurrentHashMap<>();
+    private final Map<Long, SnapshotTree> trees = new ConcurrentSkipListMap<>();
+    private final Set<Long> unsaved = new HashSet<>();
+
+    public VolumeTable(StoredVolume.Backend store, Metadata metadata, SnapshotReclaimer reclaimer, ThreadOwner owner)
+            throws IOException {
+        this.owner = owner;
+        this.store = store;
+        this.metadata = metadata;
+        this.reclaimer = reclaimer;
+        trees.putAll(loadTrees(metadata));
+        for (Map.Entry<Long, byte[]> stored : load(metadata, Keys.VOLUME).entrySet()) {
+            byId.put(stored.getKey(), StoredVolume.decode(store, trees, stored.getKey(), stored.getValue()));
+        }
+        trees.values().stream().filter(SnapshotTree::needsReclaimAtStart).forEach(reclaimer::start);
+    }
+
+    static Map<Long, SnapshotTree> loadTrees(Metadata metadata) throws IOException {
+        Map<Long, SnapshotTree> trees = new HashMap<>();
+        for (Map.Entry<Long, byte[]> stored : load(metadata, Keys.TREE).entrySet()) {
+            trees.put(stored.getKey(), SnapshotTree.load(metadata, stored.getKey(), stored.getValue()));
+        }
+        return trees;
+    }
+
+    /** The stored trees, with the epochs that volumes end at marked as in use. It is for metadata that no store has open. */
+    public static Collection<SnapshotTree> loadTreesInUse(Metadata metadata) throws IOException {
+        Map<Long, SnapshotTree> trees = loadTrees(metadata);
+        for (Map.Entry<Long, byte[]> volume : load(metadata, Keys.VOLUME).entrySet()) {
+            StoredVolume.Row.decode(volume.getKey(), volume.getValue()).claimHead(trees);
+        }
+        return trees.values();
+    }
+
+    static Map<Long, byte[]> load(Metadata metadata, byte kind) throws IOException {
+        Map<Long, byte[]> stored = new HashMap<>();
+        metadata.scan(Keys.of(kind), Keys.end(kind), (key, value) -> {
+            stored.put(Keys.number(key, 0), value);
+            return true;
+        });
+        return stored;
+    }
+
+    public @Nullable StoredVolume get(long id) {
+        return byId.get(id);
+    }
+
+    public StoredVolume require(long id) throws IOException {
+        StoredVolume volume = byId.get(id);
+        if (volume == null) {
+            throw new IOException("the volume or snapshot was deleted meanwhile");
+        }
+        return volume;
+    }
+
+    public Set<Long> ids() {
+        return Set.copyOf(byId.keySet());
+    }
+
+    public Collection<SnapshotTree> trees() {
+        return trees.values();
+    }
+
+    public List<StoredVolume> membersOf(SnapshotTree tree) {
+        return byId.values().stream().filter(volume -> volume.tree() == tree).toList();
+    }
+
+    /** It shares nothing with the other volumes, so it needs no checkpoint. Sync the metadata, then {@link #open} it. */
+    public StoredVolume create(VolumeSpec spec) throws IOException {
+        owner.check();
+        SnapshotTree tree = new SnapshotTree(spec.id());
+        StoredVolume volume = new StoredVolume(store, spec, tree, tree.branch(null, FIRST_SEQUENCE), false);
+        MetadataBatch changes = new MetadataBatch().put(Keys.of(Keys.VOLUME, spec.id()), volume.encode());
+        tree.save(changes);
+        metadata.write(changes);
+        return volume;
+    }
+
+    public void open(StoredVolume created) {
+        owner.check();
+        trees.put(created.tree().id, created.tree());
+        byId.put(created.spec().id(), created);
+    }
+
+    /** Within a checkpoint, once that has the cached pages. If it throws, nothing has changed. */
+    void restructure(VolumeChange change, long nextSequence) throws IOException {
+        if (change instanceof VolumeChange.Snapshot snapshot) {
+            snapshot(snapshot.sources(), nextSequence);
+        } else if (change instanceof VolumeChange.Branch branch) {
+            StoredVolume origin = require(branch.snapshot());
+            StoredVolume replaced = byId.get(branch.spec().id());
+            put(new StoredVolume(
+                    store, branch.spec(), origin.tree(), origin.tree().branch(origin.head(), nextSequence), false));
+            release(replaced, branch.spec().id());
+        } else if (change instanceof VolumeChange.Resize resize) {
+            require(resize.id()).resize(resize.size());
+            unsaved.add(resize.id());
+        } else if (change instanceof VolumeChange.Delete delete) {
+            delete.ids().forEach(id -> release(byId.remove(id), delete.account()));
+            unsaved.addAll(delete.ids());
+        }
+    }
+
+    private void snapshot(Map<Long, Long> sources, long nextSequence) throws IOException {
+        Map<Long, StoredVolume> volumes = new TreeMap<>();
+        for (Map.Entry<Long, Long> source : sources.entrySet()) {
+            if (!byId.containsKey(source.getKey())) {
+                volumes.put(source.getKey(), require(source.getValue()));
+            }
+        }
+        volumes.forEach((id, volume) -> {
+            VolumeSpec spec = volume.spec();
+            put(new StoredVolume(
+                    store,
+                    new VolumeSpec(id, spec.size(), spec.blockSize(), false),
+                    volume.tree(),
+                    volume.head(),
+                    true));
+            volume.startEpoch(nextSequence);
+            unsaved.add(spec.id());
+        });
+    }
+
+    private void put(StoredVolume volume) {
+        byId.put(volume.spec().id(), volume);
+        unsaved.add(volume.spec().id());
+    }
+
+    private void release(@Nullable StoredVolume volume, long account) {
+        if (volume != null) {
+            volume.markDeleted();
+            volume.tree().release(volume.head(), account);
+            reclaimer.start(volume.tree());
+        }
+    }
+
+    public void save(MetadataBatch changes) {
+        for (long id : unsaved) {
+            StoredVolume volume = byId.get(id);
+            if (volume == null) {
+                changes.delete(Keys.of(Keys.VOLUME, id));
+            } else {
+                changes.put(Keys.of(Keys.VOLUME, id), volume.encode());
+            }
+        }
+        unsaved.clear();
+        trees.values().forEach(tree -> tree.save(changes));
+        trees.values().removeIf(SnapshotTree::isGone);
+    }
+}

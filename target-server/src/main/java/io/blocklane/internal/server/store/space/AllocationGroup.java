@@ -1,0 +1,51 @@
+package io.blocklane.internal.server.store.space;
+
+import java.util.BitSet;
+import org.jspecify.annotations.Nullable;
+
+/** 16 MiB of consecutive slots: the unit in which free space is cached and stored. */
+public final class AllocationGroup {
+    static final int SLOTS = 4096;
+
+    final int index;
+    /** Slots that the map points to. This is what a checkpoint stores. */
+    final BitSet owned = new BitSet(SLOTS);
+    /** Slots that may not be handed out: owned, being written, or replaced by a change that is not yet durable. */
+    final BitSet busy = new BitSet(SLOTS);
+
+    int busyCount;
+    /** The checkpoint that will hold, or holds, the latest change to {@link #owned}. */
+    long checkpoint;
+
+    AllocationGroup(int index, byte @Nullable [] stored) {
+        this.index = index;
+        if (stored != null) {
+            owned.or(BitSet.valueOf(stored));
+            busy.or(owned);
+            busyCount = busy.cardinality();
+        }
+    }
+
+    static int of(long slot) {
+        return (int) (slot / SLOTS);
+    }
+
+    static int bitOf(long slot) {
+        return (int) (slot % SLOTS);
+    }
+
+    long slot(int bit) {
+        return (long) index * SLOTS + bit;
+    }
+
+    /** The length of the run of free slots that {@code bit} lies in. */
+    int freeRunAround(int bit) {
+        return endOfFreeRun(bit) - busy.previousSetBit(bit) - 1;
+    }
+
+    /** The end of the run of free slots that starts at {@code bit}. */
+    int endOfFreeRun(int bit) {
+        int end = busy.nextSetBit(bit);
+        return end < 0 ? SLOTS : end;
+    }
+}

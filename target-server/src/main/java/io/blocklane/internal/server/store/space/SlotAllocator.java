@@ -1,0 +1,307 @@
+package io.blocklane.internal.server.store.space;
+
+import io.blocklane.internal.server.common.Invariant;
+import io.blocklane.internal.server.common.ThreadOwner;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.NoSpaceException;
+import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.device.SlotFiles;
+import io.blocklane.internal.server.store.device.StoreDamagedException;
+import io.blocklane.internal.server.store.metadata.CheckpointClock;
+import io.blocklane.internal.server.store.metadata.Keys;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Free space. A slot is taken, then owned by the map, then retired, and is free again once the change that retired it
+ * is durable. Only the writer thread uses this.
+ */
+public final class SlotAllocator {
+    /** Bitmaps for 256 GiB, about 20 MiB of heap. */
+    public static final int CACHED_GROUPS = 16_384;
+
+    /** Below this, filling a zone's gaps scatters writes more than the space is worth. */
+    private static final int MIN_FREE_TO_REUSE = AllocationGroup.SLOTS / 8;
+    /** Shorter holes cost the file system more extents than they give back space. */
+    private static final int MIN_PUNCH_SLOTS = 64;
+
+    /** A write of this many blocks passes over shorter gaps, each of which would cost it and its readers a system call. */
+    private static final int LONG_RUN = 16;
+    /** For one write. After a start, any zone with room may turn out to have no long run. */
+    private static final int MAX_GROUPS_SEARCHED = 4;
+    /** Gaps are passed over while they are less than the data, and the disk's room, divided by this. */
+    private static final int DATA_PER_GAP = 2;
+
+    private final Metadata metadata;
+    private final CheckpointClock clock;
+    private final ThreadOwner owner;
+    private final AllocationSummary summary;
+    private final PunchSchedule punches;
+    private final RetiredSlots retired = new RetiredSlots();
+    /** By checkpoint, not by sequence number. */
+    private final RetiredSlots dropped = new RetiredSlots();
+
+    private final AtomicLong ownedSlots = new AtomicLong();
+    private final BitSet roomy = new BitSet();
+    private final BitSet mayHaveLongRuns = new BitSet();
+    private final List<AllocationGroup> loaded = new ArrayList<>();
+    private final List<AllocationGroup> dirty = new ArrayList<>();
+    private final AllocationCursor inGaps = new AllocationCursor();
+    private final AllocationCursor inLongRuns = new AllocationCursor();
+    private @Nullable AllocationGroup[] groups;
+    private long roomInSlots;
+    private boolean wantsLongRuns;
+    private int groupsSearched;
+
+    public SlotAllocator(Metadata metadata, CheckpointClock clock, ThreadOwner owner) throws IOException {
+        this.owner = owner;
+        this.metadata = metadata;
+        this.clock = clock;
+        summary = new AllocationSummary(metadata);
+        punches = new PunchSchedule(summary);
+        groups = new AllocationGroup[summary.size()];
+        for (int group = 0; group < groups.length; group++) {
+            roomy.set(group, AllocationGroup.SLOTS - summary.owned(group) >= MIN_FREE_TO_REUSE);
+            ownedSlots.addAndGet(summary.owned(group));
+        }
+        mayHaveLongRuns.or(roomy);
+    }
+
+    public void noteRoomOnDisk(long bytes) {
+        roomInSlots = bytes / Block.SIZE;
+    }
+
+    public void beginWrite(int blocks) {
+        wantsLongRuns = blocks >= LONG_RUN;
+        groupsSearched = 0;
+    }
+
+    /** Where the write's next {@code wanted} blocks should start. Low zones go first, which keeps the files compact. */
+    public long nextFree(int wanted) throws IOException {
+        wantsLongRuns = wantsLongRuns && findLongRun(Math.min(wanted, LONG_RUN));
+        if (wantsLongRuns) {
+            return inLongRuns.slot();
+        }
+        while (!inGaps.findRun(1)) {
+            int next = firstOf(roomy);
+            if (next >= AllocationGroup.of(SlotFiles.MAX_SLOTS)) {
+                throw new NoSpaceException("store more than 1 PiB");
+            }
+            inGaps.open(group(next));
+        }
+        return inGaps.slot();
+    }
+
+    private boolean findLongRun(int length) throws IOException {
+        for (; !inLongRuns.findRun(length); groupsSearched++) {
+            int next = firstOf(mayHaveLongRuns);
+            boolean empty = next == groups.length || summary.owned(next) == 0;
+            if (groupsSearched == MAX_GROUPS_SEARCHED
+                    || next >= AllocationGroup.of(SlotFiles.MAX_SLOTS)
+                    || (empty && !mayLeaveGaps())) {
+                return false;
+            }
+            inLongRuns.open(group(next));
+            mayHaveLongRuns.clear(next);
+        }
+        return true;
+    }
+
+    private boolean mayLeaveGaps() {
+        long gaps = (long) summary.groupsInUse() * AllocationGroup.SLOTS - ownedSlots();
+        return gaps * DATA_PER_GAP < Math.min(ownedSlots(), roomInSlots);
+    }
+
+    private int firstOf(BitSet candidates) {
+        return candidates.isEmpty() ? groups.length : candidates.nextSetBit(0);
+    }
+
+    /** Takes up to {@code wanted} consecutive slots from that of {@link #nextFree}, and returns how many. */
+    public int take(long slot, int wanted) throws IOException {
+        owner.check();
+        AllocationGroup group = group(AllocationGroup.of(slot));
+        int bit = AllocationGroup.bitOf(slot);
+        int count = Math.min(wanted, group.endOfFreeRun(bit) - bit);
+        Invariant.check(count > 0, "a slot is given out only while it is free");
+        group.busy.set(bit, bit + count);
+        addBusy(group, count);
+        return count;
+    }
+
+    /** Returns slots that were taken for a write that failed. */
+    public void giveBack(long slot, int count) throws IOException {
+        for (int i = 0; i < count; i++) {
+            free(slot + i);
+        }
+    }
+
+    public void own(long slot) throws IOException {
+        AllocationGroup group = setOwned(slot, true);
+        // Only replay owns a slot that it did not take.
+        if (!group.busy.get(AllocationGroup.bitOf(slot))) {
+            group.busy.set(AllocationGroup.bitOf(slot));
+            addBusy(group, 1);
+        }
+    }
+
+    public void retire(long slot, long sequence) throws IOException {
+        disown(slot);
+        retired.add(slot, sequence);
+    }
+
+    /** Retires a slot that no other takes the place of. */
+    public void discard(long slot, long sequence) throws IOException {
+        retire(slot, sequence);
+        punches.noteShrunk();
+    }
+
+    /** Retires a slot by a change that only the next checkpoint records. */
+    public void drop(long slot) throws IOException {
+        disown(slot);
+        dropped.add(slot, clock.next());
+        punches.noteShrunk();
+    }
+
+    private void disown(long slot) throws IOException {
+        setOwned(slot, false);
+        summary.setUnpunched(AllocationGroup.of(slot), true);
+    }
+
+    /** Any thread. */
+    public long ownedSlots() {
+        return ownedSlots.get();
+    }
+
+    public int retiredSlots() {
+        return retired.size();
+    }
+
+    public void freeRetired(long durableSequence) throws IOException {
+        owner.check();
+        while (retired.hasAnyThrough(durableSequence)) {
+            free(retired.remove());
+        }
+        while (dropped.hasAnyThrough(clock.lastDurable())) {
+            free(dropped.remove());
+        }
+    }
+
+    private void free(long slot) throws IOException {
+        AllocationGroup group = group(AllocationGroup.of(slot));
+        int bit = AllocationGroup.bitOf(slot);
+        // In replay, a retired slot may have been owned again, or retired twice.
+        if (group.busy.get(bit) && !group.owned.get(bit)) {
+            group.busy.clear(bit);
+            addBusy(group, -1);
+            if (!mayHaveLongRuns.get(group.index) && group.freeRunAround(bit) >= LONG_RUN) {
+                mayHaveLongRuns.set(group.index);
+            }
+        }
+    }
+
+    private AllocationGroup setOwned(long slot, boolean owned) throws IOException {
+        AllocationGroup group = group(AllocationGroup.of(slot));
+        if (group.owned.get(AllocationGroup.bitOf(slot)) == owned) {
+            throw new StoreDamagedException("the free-space map is inconsistent: slot " + slot
+                    + (owned ? " has two owners" : " was freed twice"));
+        }
+        group.owned.set(AllocationGroup.bitOf(slot), owned);
+        summary.addOwned(group.index, owned ? 1 : -1);
+        ownedSlots.setRelease(ownedSlots.getPlain() + (owned ? 1 : -1));
+        if (group.checkpoint != clock.next()) {
+            group.checkpoint = clock.next();
+            dirty.add(group);
+        }
+        return group;
+    }
+
+    private void addBusy(AllocationGroup group, int change) {
+        group.busyCount += change;
+        roomy.set(group.index, AllocationGroup.SLOTS - group.busyCount >= MIN_FREE_TO_REUSE);
+        punches.noteBusy(group.index);
+    }
+
+    private AllocationGroup group(int index) throws IOException {
+        if (index >= groups.length) {
+            summary.cover(index);
+            roomy.set(groups.length, summary.size());
+            mayHaveLongRuns.set(groups.length, summary.size());
+            groups = Arrays.copyOf(groups, summary.size());
+        }
+        AllocationGroup group = groups[index];
+        if (group == null) {
+            group = new AllocationGroup(index, metadata.get(Keys.of(Keys.ALLOCATION_GROUP, index)));
+            groups[index] = group;
+            loaded.add(group);
+        }
+        return group;
+    }
+
+    /** Once a tick. */
+    public BitSet groupsToPunch() {
+        return punches.tick(roomInSlots);
+    }
+
+    /** Those whose holes may have been too short to punch. */
+    public BitSet partlyFreeGroups() {
+        BitSet partly = new BitSet();
+        IntStream.range(0, summary.size())
+                .filter(group -> summary.owned(group) % AllocationGroup.SLOTS != 0)
+                .forEach(partly::set);
+        return partly;
+    }
+
+    /** @param everyHole whether even single slots are worth giving back, as on a full disk */
+    public void punch(int index, SlotDevice slots, boolean everyHole) throws IOException {
+        AllocationGroup group = group(index);
+        for (int bit = group.busy.nextClearBit(0); bit < AllocationGroup.SLOTS; ) {
+            int end = group.endOfFreeRun(bit);
+            if (everyHole || end - bit >= MIN_PUNCH_SLOTS) {
+                slots.punch(group.slot(bit), end - bit);
+            }
+            bit = group.busy.nextClearBit(end);
+        }
+        summary.setUnpunched(index, group.busyCount > summary.owned(index));
+    }
+
+    public int dirtyGroups() {
+        return dirty.size();
+    }
+
+    public void save(MetadataBatch changes) {
+        for (AllocationGroup group : dirty) {
+            byte[] key = Keys.of(Keys.ALLOCATION_GROUP, group.index);
+            if (group.owned.isEmpty()) {
+                changes.delete(key);
+            } else {
+                changes.put(key, group.owned.toByteArray());
+            }
+        }
+        dirty.clear();
+        summary.save(changes);
+    }
+
+    /** Drops the bitmaps that can be read back, once there are too many. */
+    public void trim() {
+        if (loaded.size() > CACHED_GROUPS) {
+            loaded.removeIf(group -> {
+                boolean stored = !inGaps.isIn(group)
+                        && !inLongRuns.isIn(group)
+                        && clock.isDurable(group.checkpoint)
+                        && group.busyCount == summary.owned(group.index);
+                if (stored) {
+                    groups[group.index] = null;
+                }
+                return stored;
+            });
+        }
+    }
+}
