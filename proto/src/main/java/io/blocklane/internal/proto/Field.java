@@ -16,7 +16,7 @@ public record Field(int offset, int length, int shift, long mask) {
         return bits(offset, bit, bit);
     }
 
-    /** The same field without its leading bits, which belong to a neighbour. */
+    /** The same field without its leading bits, which belong to a neighbouring field. */
     public Field lowBits(int count) {
         return new Field(offset, length, shift, (1L << count) - 1);
     }
@@ -25,7 +25,7 @@ public record Field(int offset, int length, int shift, long mask) {
         return raw(layout) >>> shift & mask;
     }
 
-    /** For fields of up to three bytes. */
+    /** Reads a field of up to three bytes, which always fits in an {@code int}. */
     public int getInt(ByteBuffer layout) {
         return Math.toIntExact(get(layout));
     }
@@ -49,7 +49,7 @@ public record Field(int offset, int length, int shift, long mask) {
         return offset + length;
     }
 
-    /** For a length field that counts the bytes after itself. */
+    /** Fills in a length field that counts the bytes after itself, up to the buffer's limit. */
     public void putLengthOfRest(ByteBuffer layout) {
         put(layout, layout.limit() - end());
     }

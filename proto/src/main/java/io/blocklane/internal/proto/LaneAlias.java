@@ -4,9 +4,12 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** No login field names a lane, so an initiator picks one by an alias of the target's name. */
+/** An alias of a target's name that selects a lane. Initiators need it because no login field names a lane. */
 public record LaneAlias(String target, String lane) {
-    /** The vendor-specific INQUIRY page that lists the lanes, as iSCSI text: each one's name, and its type of service. */
+    /**
+     * The vendor-specific VPD page that lists the lanes. It holds iSCSI text: a {@code name=typeOfService} pair for
+     * each lane.
+     */
     public static final int PAGE = 0xC0;
 
     public static final String NAME = "[a-z0-9][a-z0-9-]{0,31}";

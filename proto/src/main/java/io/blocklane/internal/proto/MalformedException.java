@@ -2,7 +2,7 @@ package io.blocklane.internal.proto;
 
 import java.io.IOException;
 
-/** A peer broke the protocol. The message says how, and the connection ends. */
+/** A peer has violated the protocol. The message says how, and the connection is closed. */
 public final class MalformedException extends IOException {
     public MalformedException(String message) {
         super(message);

@@ -22,16 +22,19 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The listeners of one RDMA transport. Devices come and go under a running server, so {@link #reconcile} is called
- * again and again: it closes the listeners that are dead, and opens those that are missing. It is not thread-safe.
+ * The listeners of one RDMA transport. Devices can appear and disappear while the server runs, so {@link #reconcile} is
+ * called periodically to close dead listeners and open missing ones. This class is not thread-safe.
  */
 final class RdmaListeners implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(RdmaListeners.class);
 
-    /** @param onIwarp the port to take on an iWARP device if TCP has the first */
+    /** @param onIwarp the fallback port for an iWARP device, where a TCP listener may already hold {@code first} */
     record Ports(int first, OptionalInt onIwarp) {}
 
-    /** There are devices, and any address will do. At boot, DHCP may bring one only after the server has started. */
+    /**
+     * The listener may use any address, but no RDMA device has one yet. At boot, DHCP may assign an address only after
+     * the server has started.
+     */
     static final class NoAddressYet extends RdmaException {
         NoAddressYet() {
             super("no RDMA device has an IP address: give its interface one");
@@ -49,7 +52,10 @@ final class RdmaListeners implements AutoCloseable {
     private final List<InetAddress> hosts;
     private final Ports ports;
     private final Map<InetAddress, Bound> bound = new HashMap<>();
-    /** The last portal of each address that has had one. Hosts come back to it, so its port is kept. */
+    /**
+     * The latest portal of each address that has ever had a listener. A reopened listener keeps its port, because hosts
+     * reconnect to that port.
+     */
     private final Map<InetAddress, Portal> known = new LinkedHashMap<>();
 
     RdmaListeners(
@@ -65,7 +71,7 @@ final class RdmaListeners implements AutoCloseable {
         this.ports = ports;
     }
 
-    /** Returns why each address that has no listener has none. */
+    /** Closes stale listeners and opens missing ones. Returns a failure for each address that still has no listener. */
     List<RdmaException> reconcile() throws IOException {
         Map<InetAddress, Optional<Route>> wanted = wanted();
         known.keySet().retainAll(wanted.keySet());
@@ -86,8 +92,11 @@ final class RdmaListeners implements AutoCloseable {
     }
 
     /**
-     * RDMA has no loopback device, and the kernel takes a loopback address for a wildcard, beside which no other address
-     * can be bound. Local initiators can use any of the others, so loopback gets a listener only until one has a device.
+     * The addresses that should have a listener, each with its route if it has one.
+     *
+     * <p>RDMA has no loopback device. The kernel treats a loopback address as a wildcard, and no other address can be
+     * bound beside a wildcard. Local initiators can use any other address, so loopback gets a listener only until
+     * another address has a device.
      */
     private Map<InetAddress, Optional<Route>> wanted() throws SocketException {
         Map<InetAddress, Optional<Route>> wanted = new LinkedHashMap<>();
@@ -162,7 +171,7 @@ final class RdmaListeners implements AutoCloseable {
         known.put(host, portal);
     }
 
-    /** In the order of the configuration. */
+    /** The portals that are listening, in the order of the configuration. */
     List<Portal> portals() {
         return hosts.stream()
                 .flatMap(host -> Stream.ofNullable(bound.get(host)))
@@ -170,7 +179,7 @@ final class RdmaListeners implements AutoCloseable {
                 .toList();
     }
 
-    /** Those that have served, and do not now. */
+    /** The portals that had a listener earlier and have none now. */
     List<Portal> lostPortals() {
         return known.entrySet().stream()
                 .filter(portal -> !bound.containsKey(portal.getKey()))

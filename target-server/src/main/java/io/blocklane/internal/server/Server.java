@@ -26,19 +26,25 @@ import java.util.List;
 
 /** A running server: its storage, the transports and the API. */
 public final class Server implements Closeable {
-    /** The heap also has to hold a checkpoint, the free-space cache and the connections. */
+    /**
+     * The heap must be this many times the map cache, because it also holds a checkpoint, the free-space cache and the
+     * connections.
+     */
     private static final int HEAP_PER_MAP_CACHE = 2;
 
     private static final int MIB_SHIFT = 20;
-    /** Vert.x's own second would be a good part of what an idle server does. */
+    /**
+     * The interval of Vert.x's blocked-thread check, and of the check whether the catalog needs tidying. Vert.x's
+     * default of one second would be a large part of an idle server's work.
+     */
     private static final long WATCHDOG_MILLIS = 10_000;
 
-    /** Opens the RDMA stack. Tests put another in its place. */
+    /** Opens the RDMA stack. Tests substitute their own fabric. */
     public interface FabricSource {
         Fabric open() throws IOException;
     }
 
-    /** Closed last to first. */
+    /** The parts that have been opened. They are closed in reverse order. */
     private final Deque<Closeable> parts = new ArrayDeque<>();
 
     private final Storage storage;
@@ -119,7 +125,7 @@ public final class Server implements Closeable {
         return admin;
     }
 
-    /** Once it is closed. */
+    /** Whether every acknowledged write is durable. Call this after {@link #close}. */
     public boolean hasEveryWriteOnDisk() {
         return storage.isSynced().getAsBoolean();
     }

@@ -25,9 +25,9 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a server serves from: one store, or its place in a cluster.
+ * The storage behind a server: a single store, or this node's part of a cluster.
  *
- * @param cluster null on a single server, which loads none of its code
+ * @param cluster null on a single server, which loads none of the cluster's code
  */
 public record Storage(
         Catalog catalog,
@@ -36,14 +36,14 @@ public record Storage(
         Exports exports,
         @Nullable Cluster cluster,
         BooleanSupplier isSynced) {
-    /** @param opened gets what has to be closed */
+    /** @param opened receives each part that the caller must close later */
     static Storage open(Config config, StoreOptions options, Consumer<Closeable> opened) throws IOException {
         requireMatchingDirectory(config);
         Lanes lanes = new Lanes(config.lanes());
         if (config.isSet(Config.NODE)) {
             Cluster cluster = new Cluster(NodeOptions.of(config, options), trust(config));
             opened.accept(cluster);
-            // What was acknowledged is in a quorum's logs.
+            // A node always counts as synced, because every acknowledged write is in the logs of a quorum.
             return new Storage(
                     cluster.catalog(),
                     cluster.volumes(),
@@ -74,21 +74,24 @@ public record Storage(
         return new NodeTrust(config, own.key(), own.certificatePem());
     }
 
-    /** Throws if the server would refuse its data directory, and touches nothing. */
+    /** Throws if the server would refuse its data directory. Changes nothing on disk. */
     public static void inspect(Config config) throws IOException {
         requireMatchingDirectory(config);
         Path directory = config.get(Config.DATA_DIR);
         try {
             Store.inspect(config.isSet(Config.NODE) ? NodeOptions.catalogIn(directory) : directory);
         } catch (StoreDamagedException e) {
-            // A node repairs its replicas itself.
+            // Damage does not stop a cluster node, which repairs its replicas itself.
             if (!config.isSet(Config.NODE)) {
                 throw e;
             }
         }
     }
 
-    /** Either kind of server would take the other's directory for an empty one. */
+    /**
+     * Refuses to run a cluster node on a single server's data directory, or the reverse. Each would mistake the other's
+     * directory for an empty one.
+     */
     public static void requireMatchingDirectory(Config config) throws IOException {
         Path directory = config.get(Config.DATA_DIR);
         if (config.isSet(Config.NODE) && Store.exists(directory)) {
@@ -101,7 +104,10 @@ public record Storage(
         }
     }
 
-    /** For a single server that is stopped. A node repairs its replicas itself. */
+    /**
+     * Applies {@link Store#requireWhole} to the store of a stopped single server. A cluster node is not checked,
+     * because it repairs its replicas itself.
+     */
     public static void requireWhole(Config config) throws IOException {
         Path directory = config.get(Config.DATA_DIR);
         if (!config.isSet(Config.NODE) && Store.exists(directory)) {

@@ -39,10 +39,16 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs the transports that the configuration asks for and the machine has. RDMA follows its devices as they come and go. */
+/**
+ * Runs the transports that the configuration asks for and the machine supports. The {@code rdma-listeners} thread
+ * periodically opens and closes RDMA listeners as devices appear and disappear.
+ */
 public final class Transports implements Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(Transports.class);
-    /** Only a host that withholds its data, or a disk that hangs, takes this long. */
+    /**
+     * How long {@link #close} waits for commands in flight. A command takes this long only if its host withholds data
+     * or a disk hangs.
+     */
     private static final int DRAIN_SECONDS = 10;
 
     private static final int RECONCILE_SECONDS = 2;
@@ -60,7 +66,10 @@ public final class Transports implements Closeable {
     private volatile @Nullable RdmaService rdma;
     private boolean closed;
 
-    /** Read without the lock, which is held across calls that a stuck driver can block. */
+    /**
+     * An immutable snapshot of the RDMA listeners. Readers use it instead of the lock, which is held across calls that
+     * a stuck driver can block.
+     */
     private record RdmaPortals(List<Portal> listening, List<Portal> lost, List<String> notices) {}
 
     Transports(Config config, ScsiCore core, Server.FabricSource fabric) throws IOException {
@@ -81,7 +90,7 @@ public final class Transports implements Closeable {
     }
 
     void start() throws IOException {
-        // TCP before iSER: on an iWARP device both want the same port, and TCP is the one to keep it.
+        // TCP starts before iSER: on an iWARP device both want the same port, and TCP should get it.
         if (config.get(Config.ISCSI) != Demand.OFF) {
             for (InetAddress host : config.get(Config.LISTEN)) {
                 InetSocketAddress reachable =
@@ -110,7 +119,7 @@ public final class Transports implements Closeable {
                 watcher.scheduleWithFixedDelay(this::watch, RECONCILE_SECONDS, RECONCILE_SECONDS, TimeUnit.SECONDS);
     }
 
-    /** Unless the failure is one that the transport's setting lets the server go on with. */
+    /** Throws, unless the transport's setting allows the server to start despite this failure. */
     private void refuseToStart(Transport transport, IOException failure) throws IOException {
         if (!(failure instanceof RdmaException.Unavailable)
                 && !(transport == Transport.ISER && failure instanceof RdmaException)) {
@@ -138,7 +147,7 @@ public final class Transports implements Closeable {
         }
     }
 
-    /** Returns, for each RDMA transport, why the listeners that it lacks are missing. */
+    /** Brings the RDMA listeners up to date. Returns, for each RDMA transport, why any listeners are missing. */
     private synchronized Map<Transport, List<IOException>> reconcile() {
         Map<Transport, List<IOException>> failures = new EnumMap<>(Transport.class);
         for (Transport transport : List.of(Transport.SRP, Transport.ISER)) {
@@ -235,7 +244,7 @@ public final class Transports implements Closeable {
                 tcp.isFull() || rdmaConnections() >= limit);
     }
 
-    /** The order of the line that says "ready", which scripts read: SRP, TCP, and then iSER. */
+    /** Sorts portals as the "ready" line lists them: SRP, TCP, then iSER. Scripts read that line. */
     private static List<Portal> inOrder(List<Portal> overRdma, List<Portal> overTcp) {
         List<Transport> order = List.of(Transport.SRP, Transport.ISCSI, Transport.ISER);
         return Stream.concat(overRdma.stream(), overTcp.stream())
@@ -257,7 +266,10 @@ public final class Transports implements Closeable {
                 .toList();
     }
 
-    /** The portal that the initiator came in by goes first. One on loopback or a wildcard means nothing to other initiators. */
+    /**
+     * The portals that discovery reports, starting with the one that the initiator connected to. Other portals on a
+     * loopback or wildcard address are left out, because remote initiators cannot use them.
+     */
     private List<InetSocketAddress> discoveryPortals(Datamover connection) {
         if (!connection.isRdma() && config.isSet(Config.ADVERTISE)) {
             return advertisedOverTcp().stream().map(Portal::address).toList();
@@ -276,7 +288,7 @@ public final class Transports implements Closeable {
         return state().listening();
     }
 
-    /** Counts each until its memory is back. */
+    /** The number of connections. A closed connection counts until its memory has been freed. */
     public int connections() {
         return tcp.connectionCount() + rdmaConnections();
     }

@@ -1,4 +1,4 @@
-/** The server, put together from its parts. */
+/** Assembles a server from its storage, its transports and its API. */
 @NullMarked
 package io.blocklane.internal.server;
 

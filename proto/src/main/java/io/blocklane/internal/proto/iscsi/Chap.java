@@ -14,9 +14,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** CHAP's arithmetic and encodings, for both sides. */
+/** The CHAP algorithms and their encoding in iSCSI text keys (RFC 1994 and RFC 7143), for initiator and target. */
 public enum Chap {
-    // In the order offered. tgt takes 7 to mean SHA-1, so it has to meet MD5 first.
+    // In the order offered. The tgt target takes 7 to mean SHA-1, so MD5 must come before SHA-256.
     SHA3_256("8", "SHA3-256"),
     MD5("5", "MD5"),
     SHA_256("7", "SHA-256"),
@@ -51,7 +51,7 @@ public enum Chap {
         return number;
     }
 
-    /** CHAP_I and CHAP_C, fresh. The challenge is as long as the digest, which LIO insists on. */
+    /** Returns a new random CHAP_I and CHAP_C. The challenge is as long as the digest, because LIO requires that. */
     public Map<String, String> challenge() {
         byte[] challenge = new byte[newDigest().getDigestLength()];
         RANDOM.nextBytes(challenge);
@@ -61,7 +61,7 @@ public enum Chap {
         return keys;
     }
 
-    /** CHAP_N and CHAP_R, for the CHAP_I and CHAP_C among {@code challenge}. */
+    /** Returns the CHAP_N and CHAP_R that answer the CHAP_I and CHAP_C in {@code challenge}. */
     public Map<String, String> answer(Map<String, String> challenge, String user, String secret)
             throws MalformedException {
         Map<String, String> keys = new LinkedHashMap<>();
@@ -76,7 +76,9 @@ public enum Chap {
                 && user.equals(answer.get(NAME));
     }
 
-    /** A peer that sends our own challenge back wants us to answer it for it. */
+    /**
+     * Detects a reflection attack, in which a peer sends our own challenge back so that we compute the answer for it.
+     */
     public static boolean isReflected(Map<String, String> ours, Map<String, String> theirs) throws MalformedException {
         return Arrays.equals(binary(ours, CHALLENGE), binary(theirs, CHALLENGE));
     }

@@ -4,15 +4,15 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import org.jspecify.annotations.Nullable;
 
 /**
- * CHAP names and secrets. With the mutual pair, the target proves itself to the initiator too.
- * A refusal's message holds no secret.
+ * CHAP names and secrets. With the mutual pair, the target also authenticates itself to the initiator. The messages of
+ * the constructor's exceptions never contain a secret.
  */
 public record ChapCredentials(
         @JsonProperty("user") String user,
         @JsonProperty("secret") String secret,
         @JsonProperty("mutualUser") @Nullable String mutualUser,
         @JsonProperty("mutualSecret") @Nullable String mutualSecret) {
-    /** 96 bits: RFC 7143 allows less only under IPsec, and Windows not at all. */
+    /** Twelve characters are 96 bits. RFC 7143 allows a shorter secret only under IPsec, and Windows never does. */
     private static final int MIN_SECRET = 12;
 
     private static final int MAX_LENGTH = 255;

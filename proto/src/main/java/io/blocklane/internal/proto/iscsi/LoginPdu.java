@@ -2,7 +2,7 @@ package io.blocklane.internal.proto.iscsi;
 
 import io.blocklane.internal.proto.Field;
 
-/** The fields of login requests and responses. */
+/** The fields of the Login Request and Login Response PDUs (RFC 7143). */
 public interface LoginPdu {
     Field CURRENT_STAGE = Field.bits(1, 3, 2);
     Field NEXT_STAGE = Field.bits(1, 1, 0);
@@ -16,6 +16,6 @@ public interface LoginPdu {
     int OPERATIONAL = 1;
     int FULL_FEATURE = 3;
 
-    /** The most data in one PDU, until the login is over. */
+    /** The longest data segment that a PDU may have during login. */
     int MAX_DATA = 8192;
 }

@@ -3,7 +3,7 @@ package io.blocklane.internal.proto.iscsi;
 import java.util.Locale;
 import java.util.stream.Stream;
 
-/** Why a login failed: the status class and detail. */
+/** Why a login failed: the Status-Class and Status-Detail of a Login Response (RFC 7143). */
 public enum LoginStatus {
     TARGET_MOVED_TEMPORARILY(0x0101),
     TARGET_MOVED_PERMANENTLY(0x0102),

@@ -5,7 +5,10 @@ import io.blocklane.internal.proto.scsi.Cdb;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
-/** The basic header segment of a PDU. It owns its 48 bytes, and is reused from one PDU to the next. */
+/**
+ * The Basic Header Segment of an iSCSI PDU (RFC 7143). An instance owns its 48 bytes, and can be reused from one PDU to
+ * the next.
+ */
 public final class Pdu {
     public static final int SIZE = 48;
     public static final int DIGEST_SIZE = 4;
@@ -32,7 +35,7 @@ public final class Pdu {
     public static final int REJECT = 0x3F;
 
     public static final Field IMMEDIATE = Field.bit(0, 6);
-    /** In a login it is the transit bit. */
+    /** The final (F) bit. In a login PDU, the same bit is the transit (T) bit. */
     public static final Field FINAL = Field.bit(1, 7);
 
     public static final Field CONTINUE = Field.bit(1, 6);
@@ -42,9 +45,9 @@ public final class Pdu {
     public static final int SIMPLE = 1;
     public static final int ORDERED = 2;
     public static final Field HAS_STATUS = Field.bit(1, 0);
-    /** Of task management, or the reason for a logout. */
+    /** The function of a task management request, or the reason code of a logout request. */
     public static final Field FUNCTION = Field.bits(1, 6, 0);
-    /** Also the reason for a reject. */
+    /** The response code, or the reason in a Reject PDU. */
     public static final Field RESPONSE = Field.bytes(2, 1);
 
     public static final Field STATUS = Field.bytes(3, 1);
@@ -58,7 +61,7 @@ public final class Pdu {
     private static final int LUN = 8;
     private static final int CDB = 32;
 
-    /** The 32-bit fields. Those that share an offset belong to different PDUs. */
+    /** The 32-bit fields. Fields that share an offset belong to different types of PDU. */
     public enum Word {
         TASK_TAG(16),
         TRANSFER_TAG(20),
@@ -103,7 +106,7 @@ public final class Pdu {
         return copy;
     }
 
-    /** The header itself, not a copy. */
+    /** The header's backing array, not a copy. */
     public byte[] bytes() {
         return bytes.array();
     }
@@ -146,7 +149,7 @@ public final class Pdu {
         return this;
     }
 
-    /** Positive for an underflow, negative for an overflow. */
+    /** The residual count: positive for an underflow, and negative for an overflow. */
     public long residual() {
         long count = Integer.toUnsignedLong(get(Word.RESIDUAL));
         return isSet(UNDERFLOW) ? count : isSet(OVERFLOW) ? -count : 0;

@@ -7,13 +7,13 @@ import java.nio.ByteOrder;
 import java.util.zip.CRC32C;
 
 /**
- * Cuts a TCP stream into PDUs and checks their digests. It keeps only the header: data goes to the handler as it comes,
- * so nothing is ever allocated for what a peer merely claims.
+ * Splits a TCP stream into PDUs and checks their digests. The decoder buffers only the header. Data goes to the handler
+ * as it arrives, so the decoder never allocates memory for a length that a peer merely claims.
  */
 public final class PduDecoder {
-    /** Hears of each PDU in three steps. */
+    /** Receives each PDU in three steps: its header, its data in any number of parts, and its end. */
     public interface Handler {
-        /** Throws if the PDU may not be as long as it says. */
+        /** Receives the header. The handler must throw if the data length in it is not acceptable. */
         void onHeader(Pdu header) throws IOException;
 
         /** A part of the data, not yet checked against its digest. */
@@ -44,12 +44,12 @@ public final class PduDecoder {
         this.handler = handler;
     }
 
-    /** From the next PDU on. */
+    /** Applies the negotiated digests from the next PDU on. */
     public void use(SessionParameters agreed) {
         parameters = agreed;
     }
 
-    /** The handler hears of nothing more. */
+    /** Stops decoding. The handler gets no further calls. */
     public void stop() {
         stopped = true;
     }

@@ -5,8 +5,8 @@ import java.nio.ByteOrder;
 import java.util.zip.CRC32C;
 
 /**
- * Frames PDUs for a TCP stream: what comes before the data, and what comes after it. Each method reuses the buffer that
- * it returns.
+ * Frames PDUs for a TCP stream: the header and its digest before the data, and the padding and data digest after it.
+ * Each method reuses the buffer that it returns.
  */
 public final class PduEncoder {
     /** The most that framing adds to a PDU's data. */
@@ -33,7 +33,7 @@ public final class PduEncoder {
         return head.flip();
     }
 
-    /** The padding and digest for what remains in {@code data}, whose position stays. */
+    /** The padding and digest for the remaining bytes of {@code data}. The position of {@code data} is unchanged. */
     public ByteBuffer tail(ByteBuffer data) {
         int padding = Pdu.padding(data.remaining());
         tail.clear().putInt(0, 0).position(padding);

@@ -4,9 +4,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a login settled.
+ * The operational parameters that a login has negotiated (RFC 7143).
  *
- * @param sendLimit the most data that the peer takes in one PDU
+ * @param sendLimit the longest data segment that the peer accepts in one PDU
  */
 public record SessionParameters(
         boolean headerDigest,
@@ -24,7 +24,9 @@ public record SessionParameters(
 
     public static final SessionParameters DEFAULTS = of(Map.of(), null);
 
-    /** From the agreed value of each key. One that is missing, or was refused, keeps its default. */
+    /**
+     * Builds the parameters from the agreed value of each key. A key that is missing or was rejected keeps its default.
+     */
     public static SessionParameters of(Map<String, String> agreed, @Nullable String sendLimit) {
         int maxBurst = length(agreed.get(TextKeys.MAX_BURST), DEFAULT_MAX_BURST);
         return new SessionParameters(

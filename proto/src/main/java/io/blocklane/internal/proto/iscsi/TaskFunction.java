@@ -1,6 +1,6 @@
 package io.blocklane.internal.proto.iscsi;
 
-/** The task management functions, and their responses. */
+/** The function codes and response codes of iSCSI's Task Management Function PDUs (RFC 7143). */
 public interface TaskFunction {
     int ABORT_TASK = 1;
     int ABORT_TASK_SET = 2;

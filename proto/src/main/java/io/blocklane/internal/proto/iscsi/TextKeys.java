@@ -12,7 +12,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
-/** The {@code key=value} text of logins and text requests. */
+/** The {@code key=value} text of login and text requests (RFC 7143). */
 public final class TextKeys {
     public static final int MAX_BYTES = 64 * 1024;
 
@@ -48,7 +48,10 @@ public final class TextKeys {
 
     private TextKeys() {}
 
-    /** In the order sent. Its messages quote no value, since one may be secret. */
+    /**
+     * Returns the keys in the order in which they were sent. Error messages quote no value, because a value may be
+     * secret.
+     */
     public static Map<String, String> parse(byte[] text) throws MalformedException {
         Map<String, String> keys = new LinkedHashMap<>();
         for (String pair : new String(text, UTF_8).split("\0", -1)) {
@@ -77,7 +80,7 @@ public final class TextKeys {
                 .getBytes(UTF_8));
     }
 
-    /** Decimal or hexadecimal; -1 for anything else. */
+    /** Parses a decimal or hexadecimal number. Returns -1 for anything else. */
     public static long number(String value) {
         Matcher number = NUMBER.matcher(value);
         if (!number.matches()) {

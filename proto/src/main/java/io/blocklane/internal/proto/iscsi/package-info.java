@@ -1,4 +1,4 @@
-/** iSCSI, after RFC 7143. */
+/** The wire formats of iSCSI (RFC 7143). */
 @NullMarked
 package io.blocklane.internal.proto.iscsi;
 

@@ -6,7 +6,7 @@ import io.blocklane.internal.proto.iscsi.PduDecoder;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
-/** A movable view of what one SEND carries: the iSER header, then an iSCSI header, then its data. */
+/** A movable view of one iSER Send message (RFC 7145): the iSER header, then an iSCSI header, then the PDU's data. */
 public final class IserMessage {
     public static final int HEADER_SIZE = 28;
     public static final int DATA_OFFSET = HEADER_SIZE + Pdu.SIZE;
@@ -35,7 +35,10 @@ public final class IserMessage {
         this.bytes = bytes;
     }
 
-    /** What both sides tell the connection manager. An invalidated key would be lost to every later command. */
+    /**
+     * The private data that both sides give the connection manager. It declines zero-based addresses and remote
+     * invalidation, because later commands could not use an invalidated key.
+     */
     public static byte[] privateData() {
         return new byte[] {NO_ZERO_BASED_ADDRESSES_NOR_INVALIDATION, 0, 0, 0};
     }
@@ -49,7 +52,10 @@ public final class IserMessage {
         return Byte.toUnsignedInt(bytes.get(at + FLAGS)) >> OPCODE_SHIFT;
     }
 
-    /** Of the buffer for data-out if {@code write}, and else for data-in; likewise below. */
+    /**
+     * Whether the header advertises a buffer: for data-out if {@code write}, and otherwise for data-in. The methods
+     * below use {@code write} in the same way.
+     */
     public boolean hasKey(boolean write) {
         return (bytes.get(at + FLAGS) & (write ? WRITE_KEY_VALID : READ_KEY_VALID)) != 0;
     }
@@ -58,19 +64,19 @@ public final class IserMessage {
         return bytes.getInt(at + (write ? WRITE_KEY : READ_KEY));
     }
 
-    /** For a write it already points past the unsolicited data. */
+    /** The address of the advertised buffer. For a write, it already points past the unsolicited data. */
     public long address(boolean write) {
         return bytes.getLong(at + (write ? WRITE_ADDRESS : READ_ADDRESS));
     }
 
-    /** Call after {@link #put}. */
+    /** Advertises a buffer in the iSER header. Call this after {@link #put}, which clears the header. */
     public void advertise(boolean write, int key, long address) {
         bytes.put(at + FLAGS, (byte) (bytes.get(at + FLAGS) | (write ? WRITE_KEY_VALID : READ_KEY_VALID)))
                 .putInt(at + (write ? WRITE_KEY : READ_KEY), key)
                 .putLong(at + (write ? WRITE_ADDRESS : READ_ADDRESS), address);
     }
 
-    /** Returns the length of the message. */
+    /** Writes a control message with the given PDU, and returns the message's length. */
     public int put(Pdu header, ByteBuffer data) {
         begin(CONTROL);
         bytes.put(at + HEADER_SIZE, header.bytes()).put(at + DATA_OFFSET, data, data.position(), data.remaining());

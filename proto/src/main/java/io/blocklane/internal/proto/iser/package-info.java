@@ -1,4 +1,4 @@
-/** iSCSI extensions for RDMA, after RFC 7145. */
+/** The wire formats of iSER, the iSCSI Extensions for RDMA (RFC 7145). */
 @NullMarked
 package io.blocklane.internal.proto.iser;
 

@@ -2,9 +2,11 @@ package io.blocklane.internal.proto.scsi;
 
 import io.blocklane.internal.proto.Field;
 
-/** REPORT TARGET PORT GROUPS. */
+/** The CDB and parameter data of REPORT TARGET PORT GROUPS (SPC-4). */
 public interface Alua {
-    /** The vendor-specific INQUIRY page of a replicated volume. Each entry is {@code GROUP SCHEME ADDRESS PORT} and a NUL. */
+    /**
+     * The vendor-specific VPD page of a replicated volume. Each entry is {@code GROUP SCHEME ADDRESS PORT} and a NUL.
+     */
     int PORTALS_PAGE = 0xC1;
 
     Field FORMAT = Field.bits(1, 7, 5);
@@ -20,7 +22,7 @@ public interface Alua {
     int UNAVAILABLE = 0x3;
     int TRANSITIONING = 0xF;
 
-    /** Each is followed by four bytes for each of its ports. */
+    /** A target port group descriptor. It is followed by four bytes for each port of the group. */
     interface Group {
         int SIZE = 8;
         Field STATE = Field.bits(0, 3, 0);

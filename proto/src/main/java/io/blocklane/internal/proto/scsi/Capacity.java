@@ -2,7 +2,7 @@ package io.blocklane.internal.proto.scsi;
 
 import io.blocklane.internal.proto.Field;
 
-/** The replies to READ CAPACITY. */
+/** The parameter data of READ CAPACITY (10) and READ CAPACITY (16) (SBC-3). */
 public interface Capacity {
     interface Ten {
         int SIZE = 8;

@@ -4,7 +4,7 @@ import io.blocklane.internal.proto.Field;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
 
-/** A command descriptor block. It owns its bytes, so it outlives the message that brought it. */
+/** A command descriptor block (SPC-4). It owns a copy of its bytes, so it outlives the message that carried it. */
 public final class Cdb {
     public static final int MAX_LENGTH = 16;
 
@@ -36,7 +36,7 @@ public final class Cdb {
         return CdbForm.of(opcode());
     }
 
-    /** Negative if it does not fit 63 bits. */
+    /** The logical block address. The result is negative if the address does not fit in 63 bits. */
     public long lba() {
         return form().lba().get(bytes);
     }

@@ -3,7 +3,7 @@ package io.blocklane.internal.proto.scsi;
 import io.blocklane.internal.proto.Field;
 
 /**
- * Where the fields lie that move with the length of a CDB.
+ * The positions of the CDB fields that depend on the CDB's length (SPC-4, the typical CDB formats).
  *
  * @param count the transfer length in blocks or, for most other commands, the length of their data in bytes
  * @param naca the control byte's request for auto contingent allegiance
@@ -25,7 +25,7 @@ public record CdbForm(int length, Field lba, Field count, Field naca) {
         };
     }
 
-    /** Six-byte reads and writes have no flags, and a count of 0 means 256. */
+    /** Whether the CDB has six bytes. READ(6) and WRITE(6) have no flags, and their count of 0 means 256 blocks. */
     public boolean isShort() {
         return length == SIX.length;
     }

@@ -2,7 +2,7 @@ package io.blocklane.internal.proto.scsi;
 
 import io.blocklane.internal.proto.Field;
 
-/** EXTENDED COPY with one-byte list identifiers, and RECEIVE COPY RESULTS. */
+/** EXTENDED COPY with one-byte list identifiers (LID1), and RECEIVE COPY RESULTS (SPC-4). */
 public interface Copy {
     int EXTENDED_COPY_LID1 = 0x00;
     int RECEIVE_STATUS = 0x00;
@@ -19,7 +19,10 @@ public interface Copy {
         int NO_LIST_ID = 3;
     }
 
-    /** A source or a destination, named by a designator from its identification page. */
+    /**
+     * An identification CSCD descriptor: a copy's source or destination, named by a designator from its Device
+     * Identification VPD page.
+     */
     interface Device {
         int SIZE = 32;
         Field TYPE = Field.bytes(0, 1);

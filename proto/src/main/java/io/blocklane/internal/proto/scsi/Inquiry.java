@@ -2,7 +2,7 @@ package io.blocklane.internal.proto.scsi;
 
 import io.blocklane.internal.proto.Field;
 
-/** INQUIRY: its CDB, the standard data, and the pages of vital product data. */
+/** INQUIRY: its CDB, the standard data, and the pages of vital product data (SPC-4 and SBC-3). */
 public interface Inquiry {
     Field EVPD = Field.bit(1, 0);
     Field PAGE_CODE = Field.bytes(2, 1);

@@ -2,7 +2,7 @@ package io.blocklane.internal.proto.scsi;
 
 import io.blocklane.internal.proto.Field;
 
-/** The reply to GET LBA STATUS. */
+/** The parameter data of GET LBA STATUS (SBC-3). */
 public interface LbaStatus {
     int HEADER_SIZE = 8;
     Field DATA_LENGTH = Field.bytes(0, 4);

@@ -1,6 +1,6 @@
 package io.blocklane.internal.proto.scsi;
 
-/** The eight-byte LUN field, for the single-level LUNs that disks have. */
+/** The eight-byte LUN field (SAM-5), for single-level LUNs with peripheral device or flat space addressing. */
 public final class Lun {
     public static final int INVALID = -1;
     public static final int MAX = 0x3FFF;

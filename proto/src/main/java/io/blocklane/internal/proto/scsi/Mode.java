@@ -2,7 +2,7 @@ package io.blocklane.internal.proto.scsi;
 
 import io.blocklane.internal.proto.Field;
 
-/** MODE SENSE and the mode pages. */
+/** MODE SENSE, MODE SELECT and the mode pages (SPC-4 and SBC-3). */
 public interface Mode {
     Field LONG_DESCRIPTORS = Field.bit(1, 4);
     Field NO_DESCRIPTORS = Field.bit(1, 3);
@@ -10,7 +10,7 @@ public interface Mode {
     Field PAGE_CODE = Field.bits(2, 5, 0);
     Field SUBPAGE_CODE = Field.bytes(3, 1);
 
-    /** Of MODE SELECT. */
+    /** The SP bit in the CDB of MODE SELECT. */
     Field SAVE_PAGES = Field.bit(1, 0);
 
     int CURRENT = 0;

@@ -1,6 +1,6 @@
 package io.blocklane.internal.proto.scsi;
 
-/** Operation codes, and the service actions of those that have them. */
+/** The operation codes of SPC-4 and SBC-3, followed by the service actions of the commands that have them. */
 public final class Opcode {
     public static final int TEST_UNIT_READY = 0x00;
     public static final int REQUEST_SENSE = 0x03;

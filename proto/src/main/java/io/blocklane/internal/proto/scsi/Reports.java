@@ -2,7 +2,7 @@ package io.blocklane.internal.proto.scsi;
 
 import io.blocklane.internal.proto.Field;
 
-/** The small commands that report on a logical unit or a target. */
+/** The layouts of the small commands that report on or control a logical unit or a target (SPC-4 and SBC-3). */
 public interface Reports {
     interface RequestSense {
         Field DESCRIPTOR_FORMAT = Field.bit(1, 0);
@@ -15,7 +15,7 @@ public interface Reports {
         Field START = Field.bit(4, 0);
     }
 
-    /** Where the requested lists and their format are, in the CDB and in the reply. */
+    /** READ DEFECT DATA: the bits that select the defect lists and their format, in the CDB and in the reply. */
     interface Defects {
         Field REQUEST_10 = Field.bits(2, 4, 0);
         Field REQUEST_12 = Field.bits(1, 4, 0);
@@ -26,7 +26,7 @@ public interface Reports {
 
     interface Luns {
         Field SELECT = Field.bytes(2, 1);
-        // The values of SELECT REPORT (SPC-4, 6.33).
+        // The values of the SELECT REPORT field of REPORT LUNS (SPC-4).
         int ORDINARY = 0x00;
         int WELL_KNOWN_ONLY = 0x01;
         int ALL = 0x02;

@@ -4,7 +4,7 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The types of persistent reservation. */
+/** The types of persistent reservation, with their codes in the TYPE field (SPC-4). */
 public enum ReservationType {
     @JsonProperty("WRITE_EXCLUSIVE")
     WRITE_EXCLUSIVE(1, false, Sharing.NONE),

@@ -2,9 +2,9 @@ package io.blocklane.internal.proto.scsi;
 
 import io.blocklane.internal.proto.Field;
 
-/** RESERVE, RELEASE and the persistent reservation commands. */
+/** RESERVE and RELEASE (SPC-2), and PERSISTENT RESERVE IN and OUT (SPC-4). */
 public interface Reserve {
-    /** Of RESERVE (10) and RELEASE (10). */
+    /** The third-party bit in the CDBs of RESERVE (10) and RELEASE (10). */
     Field THIRD_PARTY = Field.bit(1, 4);
 
     interface In {

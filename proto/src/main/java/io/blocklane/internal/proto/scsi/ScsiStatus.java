@@ -1,6 +1,6 @@
 package io.blocklane.internal.proto.scsi;
 
-/** The status byte that ends a command. */
+/** The status byte that ends a command (SAM-5). */
 public final class ScsiStatus {
     public static final int GOOD = 0x00;
     public static final int CHECK_CONDITION = 0x02;

@@ -2,7 +2,7 @@ package io.blocklane.internal.proto.scsi;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 
-/** The conditions that Blocklane reports or understands: sense key, ASC and ASCQ. */
+/** The conditions that Blocklane reports or understands, each as its sense key, ASC and ASCQ (SPC-4). */
 public enum Sense {
     @JsonProperty("NO_SENSE")
     NO_SENSE(0x0, 0x00, 0x00),

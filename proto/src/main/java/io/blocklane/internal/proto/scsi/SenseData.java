@@ -8,7 +8,7 @@ import java.util.Locale;
 import java.util.stream.Stream;
 
 /**
- * Why a command failed.
+ * The sense data that says why a command failed (SPC-4, fixed and descriptor formats).
  *
  * @param information a block address or an offset that the condition defines, or {@link #NONE}
  * @param specific the three sense-key-specific bytes, or {@link #NONE}
@@ -91,7 +91,7 @@ public record SenseData(
         return data;
     }
 
-    /** For REQUEST SENSE, whose conditions carry no further descriptors. */
+    /** Encodes the descriptor format without any descriptors, which the conditions of REQUEST SENSE do not need. */
     public ByteBuffer encodeDescriptorFormat() {
         ByteBuffer data = ByteBuffer.allocate(Described.SIZE);
         RESPONSE_CODE.put(data, Described.CURRENT);
@@ -101,7 +101,7 @@ public record SenseData(
         return data;
     }
 
-    /** Reads either format. What a short buffer leaves out counts as zero. */
+    /** Parses the fixed or the descriptor format. Fields beyond the end of a short buffer are read as zero. */
     public static SenseData parse(ByteBuffer received) {
         ByteBuffer data = ByteBuffer.allocate(Fixed.SIZE).put(0, received, 0, Math.min(Fixed.SIZE, received.limit()));
         if (RESPONSE_CODE.get(data) >= Described.CURRENT) {

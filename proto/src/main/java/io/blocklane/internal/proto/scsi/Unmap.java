@@ -2,7 +2,7 @@ package io.blocklane.internal.proto.scsi;
 
 import io.blocklane.internal.proto.Field;
 
-/** UNMAP and its parameter list. */
+/** The CDB and parameter list of UNMAP (SBC-3). */
 public interface Unmap {
     Field ANCHOR = Field.bit(1, 0);
 

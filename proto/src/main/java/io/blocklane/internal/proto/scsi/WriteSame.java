@@ -2,7 +2,7 @@ package io.blocklane.internal.proto.scsi;
 
 import io.blocklane.internal.proto.Field;
 
-/** The flags of WRITE SAME. */
+/** The CDB flags of WRITE SAME (SBC-3). */
 public interface WriteSame {
     Field ANCHOR = Field.bit(1, 4);
     Field UNMAP = Field.bit(1, 3);

@@ -1,4 +1,4 @@
-/** SCSI commands and their data, after SAM-5, SPC-4 and SBC-3. */
+/** SCSI commands and their data, as defined in SAM-5, SPC-4 and SBC-3. */
 @NullMarked
 package io.blocklane.internal.proto.scsi;
 

@@ -3,9 +3,12 @@ package io.blocklane.internal.proto.srp;
 import io.blocklane.internal.proto.MalformedException;
 import java.nio.ByteBuffer;
 
-/** Where a command's data is, checked against the length of its information unit. Reused from command to command. */
+/**
+ * The location of a command's data, parsed from the data buffer descriptor of an SRP_CMD and checked against the length
+ * of that information unit. An instance is reused from one command to the next.
+ */
 public final class DataLayout {
-    /** Twice the 2048 that a 1 MiB transfer of single sectors needs. */
+    /** Twice the 2048 descriptors that a 1 MiB transfer needs if each sector has its own. */
     private static final int MAX_DESCRIPTORS = 4096;
 
     public static final int INDIRECT_LENGTH = MemoryDescriptor.SIZE;
@@ -13,9 +16,9 @@ public final class DataLayout {
 
     public enum Kind {
         NONE,
-        /** The data is in the unit, at {@link #offset}. */
+        /** The data is in the information unit itself, at {@link #offset}. */
         IMMEDIATE,
-        /** {@link #descriptors} descriptors are in the unit, from {@link #offset}. */
+        /** A complete list of {@link #descriptors} memory descriptors starts at {@link #offset}. */
         LISTED,
         /** The descriptor at {@link #offset} points to a table of {@link #descriptors}, which has to be fetched. */
         REMOTE_TABLE
@@ -27,7 +30,10 @@ public final class DataLayout {
     private int offset;
     private int descriptors;
 
-    /** Of a bidirectional command, which no disk command is, only the data-out side is read. */
+    /**
+     * Parses a command's descriptor. For a bidirectional command, only the data-out descriptor is read. No supported
+     * command is bidirectional.
+     */
     public void parse(SrpRequest command, int iuLength, int immediateOffset) throws MalformedException {
         ByteBuffer bytes = command.bytes;
         int end = command.at + iuLength;

@@ -2,7 +2,7 @@ package io.blocklane.internal.proto.srp;
 
 import java.nio.ByteBuffer;
 
-/** A direct descriptor: a range of the initiator's memory. */
+/** SRP's memory descriptor: the address, key and length of a range of the initiator's memory. */
 public final class MemoryDescriptor {
     public static final int SIZE = 16;
 

@@ -19,7 +19,10 @@ public record PortId(long extension, long guid) {
     private static final Pattern HEX = Pattern.compile("(?i)(?:0x)?([0-9a-f]{16})([0-9a-f]{16})");
     private static final long IPV4_MAPPED = 0xFFFF_0000_0000L;
 
-    /** SRP has no names, so a name stands for the first 16 bytes of its SHA-256. One URI then fits every transport. */
+    /**
+     * The port id for a name: the first 16 bytes of the name's SHA-256. SRP has no names of its own, and this mapping
+     * lets one URI serve every transport.
+     */
     public static PortId ofName(String name) {
         try {
             return read(
@@ -31,7 +34,7 @@ public record PortId(long extension, long guid) {
         }
     }
 
-    /** The aliases of a target's lanes share its GUID. */
+    /** The port id of a target or a lane alias. An alias has its target's GUID and its own extension. */
     public static PortId ofTarget(String name) {
         String folded = name.toLowerCase(Locale.ROOT);
         return new PortId(
@@ -48,12 +51,18 @@ public record PortId(long extension, long guid) {
                 : Optional.empty();
     }
 
-    /** Linux takes the GUID from the low half of its port's GID, which on iWARP is zero on every machine. */
+    /**
+     * Whether the GUID is zero and so identifies no machine. Linux takes the GUID from the low half of its port's GID,
+     * which on iWARP is zero on every machine.
+     */
     public boolean isAnonymous() {
         return guid == 0;
     }
 
-    /** This id or, if it is anonymous, one whose GUID stands for the address. For IPv4, that is the GUID that RoCE's GID would give. */
+    /**
+     * Returns this id or, if it is anonymous, an id whose GUID is derived from the address. For IPv4, that is the GUID
+     * that a RoCE GID would give.
+     */
     public PortId comingFrom(InetAddress address) {
         if (!isAnonymous()) {
             return this;

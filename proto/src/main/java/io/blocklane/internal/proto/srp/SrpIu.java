@@ -2,7 +2,10 @@ package io.blocklane.internal.proto.srp;
 
 import java.nio.ByteBuffer;
 
-/** A movable view of one information unit: what all of them share, and all there is to the 16-byte ones. */
+/**
+ * A movable view of one SRP information unit (IU). This class has the fields that all IUs share, which is all that the
+ * 16-byte IUs need.
+ */
 public class SrpIu {
     public static final int TASK_MANAGEMENT = 0x01;
     public static final int COMMAND = 0x02;
@@ -35,17 +38,17 @@ public class SrpIu {
         return Byte.toUnsignedInt(bytes.get(at + OPCODE));
     }
 
-    /** Opaque: Linux fills it in host byte order. */
+    /** The tag, which is opaque. Linux fills it in host byte order. */
     public final long tag() {
         return bytes.getLong(at + TAG);
     }
 
-    /** Only in what a target sends. */
+    /** The REQUEST LIMIT DELTA field, which only the IUs that a target sends have. */
     public final int creditDelta() {
         return bytes.getInt(at + CREDIT_DELTA);
     }
 
-    /** Starts a unit here, with its first {@code size} bytes cleared. */
+    /** Starts an IU at the current offset: clears its first {@code size} bytes, and fills in the shared fields. */
     public final void begin(int opcode, long tag, int creditDelta, int size) {
         for (int i = 0; i < size; i += Integer.BYTES) {
             bytes.putInt(at + i, 0);

@@ -5,7 +5,10 @@ import io.blocklane.internal.proto.MalformedException;
 import java.nio.ByteBuffer;
 import java.util.stream.Stream;
 
-/** The login messages, which travel in the connection manager's private data. */
+/**
+ * SRP_LOGIN_REQ, SRP_LOGIN_RSP and SRP_LOGIN_REJ, which travel in the connection manager's private data. The request
+ * has the shortened layout that Linux uses over RDMA CM.
+ */
 public final class SrpLogin {
     public static final int DIRECT_AND_INDIRECT = 0x06;
     public static final int NO_IMMEDIATE_DATA = 0;

@@ -3,7 +3,7 @@ package io.blocklane.internal.proto.srp;
 import io.blocklane.internal.proto.scsi.Cdb;
 import java.nio.ByteBuffer;
 
-/** A view of a command or a task management request. */
+/** A view of an SRP_CMD or SRP_TSK_MGMT information unit. */
 public final class SrpRequest extends SrpIu {
     public static final int SIZE = 48;
 
@@ -52,7 +52,7 @@ public final class SrpRequest extends SrpIu {
         return Byte.toUnsignedInt(bytes.get(at + (out ? OUT_COUNT : IN_COUNT)));
     }
 
-    /** From the start of the unit. */
+    /** The offset of the data buffer descriptor from the start of the information unit. */
     int descriptorOffset() {
         return SIZE + (bytes.get(at + EXTRA_CDB_LENGTH) & EXTRA_CDB_MASK);
     }
@@ -79,7 +79,7 @@ public final class SrpRequest extends SrpIu {
         cdb.copyTo(bytes, at + CDB);
     }
 
-    /** The descriptor itself goes at {@link #SIZE}. */
+    /** Sets the descriptor format and count. The caller writes the descriptor itself at offset {@link #SIZE}. */
     public void setFormat(boolean out, int format, int listedDescriptors) {
         bytes.put(at + FORMATS, (byte) (out ? format << FORMAT_BITS : format))
                 .put(at + (out ? OUT_COUNT : IN_COUNT), (byte) listedDescriptors);

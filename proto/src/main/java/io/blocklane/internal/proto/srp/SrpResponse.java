@@ -5,7 +5,7 @@ import io.blocklane.internal.proto.scsi.SenseData;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** A view of the response to a command or a task management request. */
+/** A view of an SRP_RSP information unit, which answers a command or a task management request. */
 public final class SrpResponse extends SrpIu {
     public static final int SIZE = 36;
 
@@ -79,7 +79,7 @@ public final class SrpResponse extends SrpIu {
         return bytes.getInt(at + SIZE) & 0xFF;
     }
 
-    /** Signed as in {@link #putOutcome}. */
+    /** The residual count, with its sign as in {@link #putOutcome}. */
     public long residual() {
         long count = Integer.toUnsignedLong(
                 bytes.getInt(at + (has(OUT_OVERFLOW | OUT_UNDERFLOW) ? OUT_RESIDUAL : IN_RESIDUAL)));

@@ -10,20 +10,26 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
-/** The connections that are logged in, over all protocols, and the limit on how many one host may have. Any thread may call it. */
+/**
+ * The connections that are logged in, over all protocols, and the limit on how many one host may have. This class is
+ * thread-safe.
+ */
 public final class Attachments {
-    /** A connection that has logged in. Any thread may call it. */
+    /** A connection that has logged in. Any thread may call these methods. */
     public interface Attached {
         Attachment attachment();
 
-        /** The ids of the volumes that it can reach. */
+        /** The ids of the volumes that the connection can reach. */
         List<Long> volumes();
 
-        /** Starts no more commands, and completes once those in flight have been answered. */
+        /** Stops starting commands. The future completes once the commands in flight have been answered. */
         CompletableFuture<?> quiesce();
     }
 
-    /** TCP and RDMA each have their own limit on all connections, so each also has its own limit for a host. */
+    /**
+     * What the per-host limit is counted by. TCP and RDMA have separate limits on the total of connections, so a host's
+     * TCP and RDMA connections are counted separately too.
+     */
     private record Account(String host, boolean rdma) {}
 
     private final int limitPerHost;
@@ -48,7 +54,9 @@ public final class Attachments {
         accounts.put(connection, account);
     }
 
-    /** A host record that names only a network stands for many machines, so each of those counts under its own name. */
+    /**
+     * A host record that names only a network stands for many machines, so each machine is counted under its own name.
+     */
     private Account accountOf(Attachment attachment) {
         Initiator initiator = attachment.initiator();
         return new Account(

@@ -9,18 +9,18 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds back one connection's commands for volumes that have a rate cap, before they take buffers. A cap on one volume
- * so delays no other volume of the connection. Only the poller thread uses this class.
+ * Holds back one connection's commands for volumes that have a rate cap, before the commands get buffers. A cap on one
+ * volume therefore delays no other volume of the connection. Only the poller thread uses this class.
  *
- * <p>A read or a write waits here until the cap lets it through. A command of many I/Os has to keep its buffer while it
- * waits for each of them, so a connection runs one such command at a time.
+ * <p>A read or a write waits here until the cap lets it through. A command of many I/Os has to keep its buffer while
+ * each I/O waits for the cap, so this queue lets only one such command run at a time.
  */
 public final class CapQueue<C extends CapQueue.Command> {
     public enum Shape {
         /** One read or one write, of a size that is known in advance. */
         SINGLE_IO,
         MANY_IOS,
-        /** Anything that moves no blocks. */
+        /** A command that transfers no blocks. */
         CONTROL
     }
 
@@ -31,7 +31,7 @@ public final class CapQueue<C extends CapQueue.Command> {
 
         Shape shape();
 
-        /** Whether it must run after all earlier commands, and before all later ones. */
+        /** Whether the command must run after all earlier commands, and before all later ones. */
         boolean isOrdered();
 
         int transferLength();
@@ -40,10 +40,13 @@ public final class CapQueue<C extends CapQueue.Command> {
         void markPrepaid();
     }
 
-    /** A command in line. It is compared by identity, since its task may be reused before a grant arrives. */
+    /**
+     * A command's place in its queue. Tickets are compared by identity, because the command object may be reused before
+     * a late grant arrives.
+     */
     private final class Ticket {
         final C command;
-        /** Set while the cap has yet to let the command through. */
+        /** The throttle that has yet to let the command through, or null. */
         @Nullable
         Throttle awaited;
 
@@ -61,7 +64,7 @@ public final class CapQueue<C extends CapQueue.Command> {
 
     private final Flow flow;
     private final Consumer<C> passed;
-    /** For each LUN, its commands in order of arrival, which keeps the promise of an ordered command. */
+    /** The waiting commands of each LUN. They stay in order of arrival, as ordered commands require. */
     private final Map<Integer, Deque<Ticket>> queues = new HashMap<>();
 
     private @Nullable C runningManyIos;
@@ -71,7 +74,7 @@ public final class CapQueue<C extends CapQueue.Command> {
         this.passed = passed;
     }
 
-    /** Passes the task on, at once unless its volume has a cap. */
+    /** Passes the command on: at once if its volume has no cap, and otherwise when its turn comes. */
     public void add(C command, @Nullable ExportedVolume volume) {
         Throttle throttle = volume != null && volume.throttle().isCapped() ? volume.throttle() : null;
         if ((throttle == null && queueOf(command) == null) || mayOvertake(command)) {
@@ -96,7 +99,10 @@ public final class CapQueue<C extends CapQueue.Command> {
         return queues.isEmpty() ? null : queues.get(command.lun());
     }
 
-    /** A host's path checker must not wait behind its reads. */
+    /**
+     * Control commands may skip the queue, because a host's path checker must not wait behind the host's reads. Nothing
+     * overtakes an ordered command.
+     */
     private boolean mayOvertake(C command) {
         Deque<Ticket> queue = queueOf(command);
         return !command.isOrdered()
@@ -112,7 +118,7 @@ public final class CapQueue<C extends CapQueue.Command> {
         }
     }
 
-    /** Passes on what is ready at the head of the line that the task belongs to. */
+    /** Passes on the commands that are ready at the head of the queue that {@code member} belongs to. */
     private void advance(C member) {
         Deque<Ticket> queue = queueOf(member);
         if (queue == null) {
@@ -132,7 +138,7 @@ public final class CapQueue<C extends CapQueue.Command> {
         }
     }
 
-    /** For a task that is aborted, and has only its status to send. */
+    /** Passes an aborted command on without waiting for the cap, since only its status is left to send. */
     public void waive(C command) {
         if (remove(command)) {
             passed.accept(command);
@@ -140,7 +146,7 @@ public final class CapQueue<C extends CapQueue.Command> {
         }
     }
 
-    /** Returns whether the task was in line. */
+    /** Removes the command without passing it on. Returns whether it was queued. */
     public boolean remove(C command) {
         Deque<Ticket> queue = queueOf(command);
         if (queue == null) {
@@ -150,11 +156,11 @@ public final class CapQueue<C extends CapQueue.Command> {
         return queue.removeIf(ticket -> ticket.command == command);
     }
 
-    /** The task has ended. */
+    /** Notes that the command has ended, and passes on the commands that waited for it. */
     public void release(C command) {
         if (command == runningManyIos) {
             runningManyIos = null;
-            // The task's own line goes last, so that it cannot keep the turn from the others.
+            // The command's own queue goes last, so that one LUN cannot starve the others.
             queues.values().stream()
                     .map(queue -> queue.element().command)
                     .sorted(Comparator.comparing(head -> head.lun() == command.lun()))

@@ -1,19 +1,22 @@
 package io.blocklane.internal.server.export;
 
-/** Says which checks a command has to pass. Each kind can be stopped by all that stops the kinds before it, and by one more. */
+/**
+ * Says which checks a command has to pass. Each kind is subject to all the checks of the kinds before it, and to the
+ * one that its comment names.
+ */
 public enum CommandKind {
-    /** Nothing stops it. It is answered even for a volume that does not exist. */
+    /** Never refused. The command is answered even for a volume that does not exist. */
     DISCOVERY,
-    /** A pending event that the host must hear first, such as a unit attention, stops it. */
+    /** Refused while an event is pending that the host must be told of first, such as a unit attention. */
     IDENTITY,
-    /** Another host's session reservation stops it. */
+    /** Refused if another host holds a session reservation. */
     STATUS,
-    /** Another host's persistent reservation for exclusive access stops it. */
+    /** Refused if another host holds a persistent reservation for exclusive access. */
     READ,
-    /** Another host's persistent reservation of any type stops it. */
+    /** Refused if another host holds a persistent reservation of any type. */
     FLUSH,
-    /** A read-only export stops it. */
+    /** Refused on a read-only export. */
     CONTROL,
-    /** Write protection that a host has set stops it. */
+    /** Refused if a host has set write protection. */
     WRITE
 }

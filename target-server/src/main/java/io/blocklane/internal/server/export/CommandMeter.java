@@ -3,8 +3,8 @@ package io.blocklane.internal.server.export;
 import io.blocklane.internal.server.volume.VolumeIo;
 
 /**
- * Measures one command, from its arrival until its outcome goes into the counters. A connection reuses it for the next
- * command.
+ * Measures one command, from its arrival until its outcome is added to the counters. A meter is reused from one command
+ * to the next.
  */
 public final class CommandMeter {
     private TrafficCounters.Operation operation = TrafficCounters.Operation.OTHER;

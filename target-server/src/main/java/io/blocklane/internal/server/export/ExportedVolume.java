@@ -21,13 +21,14 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A volume as hosts use it on this server. There is one for each volume, whatever protocols and paths reach it, so its
- * reservations, its fence, its rate caps and its counters apply to all of them. Any thread may call it.
+ * A volume as hosts use it on this server. There is one instance for each volume, whatever protocols and paths reach
+ * it, so its reservations, its fence, its rate caps and its counters apply to all of them. This class is thread-safe.
  *
- * <p>A protocol calls {@link #admit} once for each command, and {@link #submit} for each I/O of the command.
+ * <p>A protocol calls {@link #admit} once for each command, and {@link #submit} for each I/O of the command. From there
+ * the I/O goes to the {@link Volume}, through the {@link Throttle} if the volume has a rate cap.
  */
 public final class ExportedVolume implements ReservedVolume {
-    /** Whether a command may run. If it has several obstacles, the first in this order counts. */
+    /** Whether a command may run. If several reasons forbid it, the first in this order is reported. */
     public enum Admission {
         RESERVATION_CONFLICT,
         READ_ONLY,
@@ -44,7 +45,10 @@ public final class ExportedVolume implements ReservedVolume {
     private final Map<Class<?>, VolumeFrontend> frontends = new ConcurrentHashMap<>();
     private final Map<Transport, TrafficCounters> traffic = new ConcurrentHashMap<>();
 
-    /** Who holds the older kind of reservation (SCSI's RESERVE), which is not stored and ends with its session. */
+    /**
+     * The holder of the session reservation (SCSI's RESERVE), or null. Unlike a persistent reservation, it is not
+     * stored and it ends with its session.
+     */
     private final AtomicReference<@Nullable Registrant> sessionReservation = new AtomicReference<>();
 
     private long announcedSize;
@@ -77,7 +81,7 @@ public final class ExportedVolume implements ReservedVolume {
         return VolumeSpec.groupOf(volume.spec().id());
     }
 
-    /** The one frontend of that type, which is created at the first call. */
+    /** Returns the volume's only frontend of the given type, and creates it on the first call. */
     public <T extends VolumeFrontend> T frontend(Class<T> type, Function<ExportedVolume, T> create) {
         return type.cast(frontends.computeIfAbsent(type, unused -> create.apply(this)));
     }
@@ -149,12 +153,12 @@ public final class ExportedVolume implements ReservedVolume {
         return sessionReservation.get() != null;
     }
 
-    /** Returns false if someone else holds it. */
+    /** Takes the session reservation. Returns false if another registrant holds it. */
     public boolean takeSessionReservation(Registrant who) {
         return who.equals(sessionReservation.updateAndGet(holder -> holder == null ? who : holder));
     }
 
-    /** Does nothing unless {@code who} holds it. */
+    /** Releases the session reservation if {@code who} holds it, and otherwise does nothing. */
     public void releaseSessionReservation(Registrant who) {
         sessionReservation.updateAndGet(holder -> who.equals(holder) ? null : holder);
     }

@@ -24,23 +24,29 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * The way from a storage protocol to the volumes. It decides who may log in to what, and keeps one {@link
- * ExportedVolume} for each volume in use, in step with the catalog. Any thread may call it.
+ * The entry point from a storage protocol to the volumes. This class decides which initiator may log in to which
+ * target, and keeps one {@link ExportedVolume} for each volume in use, in step with the catalog. It is thread-safe.
  *
- * <p>A protocol may call this class while it holds a lock of its own. So this class never takes a protocol's lock while
- * it holds its own.
+ * <p>Lock order: a protocol may call this class while holding a lock of its own, so this class never takes a protocol's
+ * lock while holding its own.
  */
 public final class Exports implements AutoCloseable {
-    /** Why a login is put off while {@link #knowsEveryTarget} is false. */
+    /** The reason to give for a login that is deferred because {@link #knowsEveryTarget} is false. */
     public static final String BEHIND = "this node is behind with the catalog; see `blocklane cluster status`";
 
     /** A storage protocol, which has sessions that a change of the catalog may forbid. */
     public interface Protocol {
-        /** Checks every session against the catalog. Completes once no command that is now forbidden can change a volume. */
+        /**
+         * Checks every session against the catalog. Completes once no command that is now forbidden can change a
+         * volume.
+         */
         CompletableFuture<?> reauthorize();
     }
 
-    /** A restore can give a volume another WWID, and to hosts it is then another disk. */
+    /**
+     * The key of an exported volume. It includes the WWID, because a restore can give a volume a new WWID, and hosts
+     * then see a different disk.
+     */
     private record Identity(long id, String wwid) {
         Identity(VolumeEntry entry) {
             this(entry.id(), entry.wwid());
@@ -79,7 +85,10 @@ public final class Exports implements AutoCloseable {
         return catalog.state();
     }
 
-    /** False on a node whose catalog may be out of date. It must not answer "no such target", since hosts give up on that. */
+    /**
+     * False on a node whose catalog may be out of date. Such a node must not answer "no such target", because hosts
+     * stop retrying on that answer.
+     */
     public boolean knowsEveryTarget() {
         return catalog.isCurrent();
     }
@@ -109,7 +118,7 @@ public final class Exports implements AutoCloseable {
         return reservations;
     }
 
-    /** By a target's name, or by a lane's alias of it. */
+    /** Looks up a destination by a target's name, or by the alias of one of the target's lanes. */
     public Optional<Destination> find(String name) {
         LaneAlias alias = catalog.state().exportsOf(name).isEmpty()
                 ? LaneAlias.parse(name).orElse(null)
@@ -127,7 +136,10 @@ public final class Exports implements AutoCloseable {
                         lanes.all().stream().map(lane -> new LaneAlias(target, lane.name()).toString())));
     }
 
-    /** Lets a transport refuse before it spends memory on a connection. A protocol calls it again for the login itself. */
+    /**
+     * Returns the LUNs that the initiator may use, or refuses the login. A transport calls this early, to refuse before
+     * it spends memory on a connection. The protocol calls it again for the login itself.
+     */
     public List<Access.Mapping> authorize(Initiator initiator, String target) throws LoginRefusedException {
         Access access = Access.decide(catalog.state(), initiator, target);
         if (access instanceof Access.Granted granted) {
@@ -158,7 +170,9 @@ public final class Exports implements AutoCloseable {
         });
     }
 
-    /** Reads the catalog under the lock, so that it cannot bring back a volume that has just been dropped. */
+    /**
+     * Reads the catalog under this object's lock, so that a volume that has just been dropped is not exported again.
+     */
     synchronized Optional<ExportedVolume> volume(long id) {
         return catalog().readyVolumes().stream()
                 .filter(entry -> entry.id() == id)
@@ -190,14 +204,17 @@ public final class Exports implements AutoCloseable {
     }
 
     /**
-     * Prepares a stop: no more commands start, and the result comes once those in flight are answered. Hosts send the
-     * others again after the restart.
+     * Prepares for shutdown. No more commands start, and the future completes once the commands in flight have been
+     * answered. Hosts resend the unanswered commands after the restart.
      */
     public CompletableFuture<?> quiesce() {
         return Futures.all(attachments.all().stream().map(Attachments.Attached::quiesce));
     }
 
-    /** The admin who changed the catalog gets an answer only after this returns, so it waits for forbidden commands to end. */
+    /**
+     * Applies a catalog change, and waits until the commands that it forbids have ended. The admin who made the change
+     * gets an answer only after this method returns.
+     */
     private void applyCatalog() {
         // The protocols go first, because a login that read the older catalog may still be adding its volumes.
         CompletableFuture<?> settled = Futures.all(protocols.stream().map(Protocol::reauthorize));
@@ -213,7 +230,7 @@ public final class Exports implements AutoCloseable {
         volumes.forEach((identity, volume) -> volume.update(requireNonNull(ready.get(identity))));
     }
 
-    /** Call it after closing the transports, and before closing the store. */
+    /** Call this after closing the transports, and before closing the store. */
     @Override
     public void close() {
         throttleTimer.shutdownNow();

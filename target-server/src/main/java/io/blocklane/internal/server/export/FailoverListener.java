@@ -15,7 +15,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Passes a cluster's events on to the hosts of every protocol: changes of leader, and other nodes' reservation messages. */
+/**
+ * Passes a cluster's events on to the hosts of every protocol: changes of leader, and other nodes' reservation
+ * messages.
+ */
 public record FailoverListener(Exports exports) implements Replication.Listener {
     @Override
     public CompletableFuture<?> takeOver(int group) {

@@ -6,7 +6,8 @@ import java.util.function.Consumer;
 
 /**
  * The commands of one connection, as the lanes and the rate caps see them. A protocol asks {@link #tryStart} before it
- * gives a command a buffer, and calls {@link #finish} when it takes the buffer back. The poller thread owns it.
+ * gives a command a buffer, and calls {@link #finish} when it takes the buffer back. The connection's poller thread
+ * owns the flow.
  */
 public final class Flow {
     private final Lane lane;
@@ -20,7 +21,10 @@ public final class Flow {
     /** Whether the flow waits in the scheduler's queue. */
     boolean queued;
 
-    /** The scheduler's count of commands when this flow last started one. Among equals, the lowest goes first. */
+    /**
+     * The scheduler's command count when this flow last started a command. Among flows of equal weight, the lowest
+     * value goes first.
+     */
     long lastStart;
 
     /** @param retry runs on the poller thread when a command that was held back may be able to start */
@@ -55,7 +59,7 @@ public final class Flow {
         bytes -= transferBytes;
     }
 
-    /** How many have started and not finished. */
+    /** The number of commands that have started and not finished. */
     public int commands() {
         return commands;
     }
@@ -72,7 +76,10 @@ public final class Flow {
         return poller.readWorker();
     }
 
-    /** Any thread may call it. Runs {@code action} on the poller thread, and then lets the protocol start what it can. */
+    /**
+     * Runs {@code action} on the poller thread, and then lets the protocol retry the commands that were held back. Any
+     * thread may call this.
+     */
     void resumeAfter(Runnable action) {
         pollerThread.execute(() -> {
             action.run();

@@ -3,8 +3,8 @@ package io.blocklane.internal.server.export;
 /**
  * A class of service.
  *
- * @param weight its share of the server while other lanes are busy too
- * @param typeOfService what its packets are marked with; 0 leaves that to the fabric
+ * @param weight the lane's share of the server while other lanes are busy too
+ * @param typeOfService the type of service that the lane's packets are marked with; 0 leaves it to the fabric
  */
 public record Lane(String name, int weight, int typeOfService) {
     public static final String DEFAULT = "default";

@@ -9,17 +9,24 @@ import java.util.Map;
 import java.util.concurrent.Executor;
 
 /**
- * Shares one thread among lanes, by deficit round robin. A round is one turn of the thread, so new commands are seen
- * between any two. While only one lane is in use, nothing is held back.
+ * Shares one poller thread among lanes, by deficit round robin. A round is one turn of the poller's loop, so new
+ * commands are seen between any two rounds. While only one lane is in use, nothing is held back. Only the poller thread
+ * uses this class.
  */
 public final class LaneScheduler {
-    /** What the heaviest lane in use may start in one round. */
+    /** The credit, in bytes, that the heaviest lane in use gets in each round. */
     private static final int ROUND_BYTES = Volume.MAX_TRANSFER;
-    /** What a command costs besides its data. */
+    /** The fixed cost of a command, which is charged in addition to its data. */
     private static final int COMMAND_BYTES = 16 * 1024;
-    /** What a connection of the heaviest lane may have under way. Less for the others keeps the disk's queue short. */
+    /**
+     * The reference for the bytes that one connection may have in flight. A lane that is lighter than the heaviest in
+     * use is limited to a part of it, by weight, which keeps the disk's queue short.
+     */
     private static final long WINDOW_BYTES = 4L * Volume.MAX_TRANSFER;
-    /** Whatever the window, one command's data can travel while another is served. */
+    /**
+     * However small its window, a connection may have two commands in flight, so that one command's data can travel
+     * while the other is served.
+     */
     private static final int MIN_WINDOW_COMMANDS = 2;
 
     private static final class Share {
@@ -35,7 +42,7 @@ public final class LaneScheduler {
 
     private long commands;
 
-    /** @param nextTurn runs an action on the same thread, after it has looked for input on every connection */
+    /** @param nextTurn runs an action on the poller thread, after that thread has checked every connection for input */
     public LaneScheduler(Executor nextTurn) {
         this.nextTurn = nextTurn;
     }

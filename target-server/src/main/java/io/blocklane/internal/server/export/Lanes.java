@@ -7,18 +7,18 @@ import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.LongSupplier;
 import java.util.stream.LongStream;
 
-/** The server's lanes, and which of them are in use. Any thread may call it. */
+/** The server's lanes, and which of them are in use. This class is thread-safe. */
 public final class Lanes {
-    /** A lane keeps its precedence for this long after its last command. */
+    /** A lane counts as in use for this long after its last command. */
     private static final long ACTIVE_NANOS = TimeUnit.SECONDS.toNanos(1);
-    /** Threads share the times, so they write them seldom. */
+    /** A lane's time of last use is updated at most this often, because all poller threads share it. */
     private static final long RESOLUTION_NANOS = ACTIVE_NANOS / 10;
 
     private final List<Lane> lanes;
     private final AtomicLongArray lastUsed;
     private final LongSupplier nanoTime;
 
-    /** One of them is {@link Lane#DEFAULT}. */
+    /** @param lanes must include the lane named {@link Lane#DEFAULT} */
     public Lanes(List<Lane> lanes) {
         this(lanes, System::nanoTime);
     }
@@ -39,7 +39,9 @@ public final class Lanes {
         return lanes.stream().filter(lane -> lane.name().equals(name)).findAny();
     }
 
-    /** Notes that the lane has work. Returns the greatest weight among the other lanes in use, or 0 if there are none. */
+    /**
+     * Notes that the lane has work. Returns the greatest weight among the other lanes in use, or 0 if there are none.
+     */
     int use(Lane lane) {
         if (lanes.size() == 1) {
             return 0;

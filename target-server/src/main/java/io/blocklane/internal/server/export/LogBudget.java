@@ -12,12 +12,12 @@ public final class LogBudget {
     private long periodStart = System.nanoTime();
     private int lines;
 
-    /** @param subject completes "Too many ..." */
+    /** @param subject the words that complete the warning "Too many ..." */
     public LogBudget(String subject) {
         this.subject = subject;
     }
 
-    /** Runs {@code line}, which logs, unless the budget is spent. Returns whether it did. */
+    /** Runs {@code line}, which writes a log line, unless the budget is spent. Returns whether it ran. */
     public synchronized boolean spend(Runnable line) {
         if (System.nanoTime() - periodStart > TimeUnit.SECONDS.toNanos(PERIOD_SECONDS)) {
             periodStart = System.nanoTime();

@@ -8,22 +8,23 @@ import org.jctools.queues.atomic.SpscUnboundedAtomicArrayQueue;
 import org.slf4j.LoggerFactory;
 
 /**
- * A poller's second thread, which fetches and checks its large reads while the poller sends the ones before. Like the
- * poller, it never waits for the disk.
+ * A poller's second thread, which fetches and verifies large reads while the poller thread sends the data of earlier
+ * ones. Like the poller thread, it never waits for the disk: a read that cannot be served at once is submitted to the
+ * volume. The poller thread is the queue's only producer, and the worker its only consumer.
  */
 public final class ReadWorker implements Consumer<VolumeIo>, AutoCloseable {
-    /** Below this, handing a read over costs as much as doing it. */
+    /** For a smaller read, the handover to the worker costs as much as the read itself. */
     static final int MIN_BYTES = 64 * 1024;
 
     private static final int QUEUE_CHUNK = 1024;
 
-    /** Bounded by the connections' buffers. */
+    /** The queue has no bound of its own, but every read in it occupies part of a connection's limited buffer. */
     private final Queue<VolumeIo> reads = new SpscUnboundedAtomicArrayQueue<>(QUEUE_CHUNK);
 
     private final Thread thread = new Thread(this::run, "copier");
     private volatile boolean stopping;
 
-    /** Only the poller calls it. */
+    /** Queues a read. Only the poller thread may call this. */
     @Override
     public void accept(VolumeIo read) {
         reads.add(read);
@@ -59,7 +60,7 @@ public final class ReadWorker implements Consumer<VolumeIo>, AutoCloseable {
         read.complete(VolumeIo.Status.OK);
     }
 
-    /** Once the poller's connections are gone. */
+    /** Stops the worker. Call this only after all of the poller's connections have been released. */
     @Override
     public void close() {
         stopping = true;

@@ -10,12 +10,18 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Notes the logins, peers and copies that were turned away. Anyone can cause these, so their rate and their memory are bounded. */
+/**
+ * Records the logins, peers and copies that were refused. Anyone can cause a refusal, so both the rate of log lines and
+ * the memory used are bounded.
+ */
 public final class RefusalLog {
     private static final Logger LOG = LoggerFactory.getLogger(RefusalLog.class);
     private static final int MAX_RECENT = 50;
 
-    /** @param count how often it came in a row or among others, so that one host's retries push out nobody else */
+    /**
+     * @param count how often this refusal has occurred. Repeats share one entry, so that one host's retries do not push
+     *     other hosts out of the list
+     */
     public record Refusal(String who, String reason, Instant last, long count) {}
 
     /** Newest first. */

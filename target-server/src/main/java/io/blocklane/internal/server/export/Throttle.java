@@ -11,10 +11,15 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 import org.slf4j.LoggerFactory;
 
-/** Stands in front of one volume, and holds its requests back to keep it to its caps. Its clients share those by weight, so a deep queue starves no other. Without caps it takes no lock. */
+/**
+ * Enforces one volume's rate caps by holding requests back. Clients share the caps by weight (weighted fair queueing),
+ * so a client with a deep queue cannot starve the others.
+ *
+ * <p>This class is thread-safe. While the volume has no caps, requests pass without taking the lock.
+ */
 public final class Throttle {
     private static final double NANOS_PER_SECOND = 1e9;
-    /** How much unused allowance is kept. It makes up for a late timer. */
+    /** How much unused allowance is saved up, to make up for a timer that fires late. */
     private static final long BURST_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
     /** Runs an action after a delay, on another thread. */
@@ -22,7 +27,12 @@ public final class Throttle {
         void schedule(Runnable action, long delayNanos);
     }
 
-    /** @param turn the work that its client has been given once it is served, over the client's weight */
+    /**
+     * A request that is held back.
+     *
+     * @param turn the virtual finish time: the work that the client will have been given once this request is served,
+     *     divided by the client's weight. The lowest goes first
+     */
     private record Held(Object request, int bytes, Runnable go, Object client, double turn) {}
 
     private final Timer timer;
@@ -32,7 +42,7 @@ public final class Throttle {
     private double turn;
     private volatile boolean capped;
     private RateLimits limits = RateLimits.NONE;
-    // When each cap allows the next request.
+    // The times at which the IOPS cap and the bandwidth cap allow the next request.
     private long requestsDue;
     private long bytesDue;
     private boolean timerSet;
@@ -73,7 +83,7 @@ public final class Throttle {
         return held.isEmpty() && nanosUntilDue() <= 0;
     }
 
-    /** One client's requests keep their order. */
+    /** Submits the request to the volume once the caps allow it. One client's requests keep their order. */
     public void submit(VolumeIo io, Object client, int weight) {
         if (!capped) {
             io.volume().submit(io);
@@ -95,12 +105,12 @@ public final class Throttle {
         release();
     }
 
-    /** Returns whether the request was still held back. */
+    /** Removes a request from the queue. Returns whether the request was still held back. */
     public synchronized boolean cancel(Object request) {
         return held.removeIf(one -> one.request() == request);
     }
 
-    /** Ends the request unserved, if it is still held back, so that an abort need not wait for the caps. */
+    /** Fails the request if it is still held back, so that an abort need not wait for the caps. */
     public void withdraw(VolumeIo io) {
         if (cancel(io)) {
             io.complete(VolumeIo.Status.UNAVAILABLE);
@@ -126,7 +136,10 @@ public final class Throttle {
         }
     }
 
-    /** The caller is the timer or another request's thread, so nobody else would end this request, or those behind it. */
+    /**
+     * Submits a request that was held back, and fails it if that throws. The caller may be the timer or another
+     * request's thread, so nobody else would complete this request or those queued behind it.
+     */
     private static void submitHeld(VolumeIo io) {
         try {
             io.volume().submit(io);

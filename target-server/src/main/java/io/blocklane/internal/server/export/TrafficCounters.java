@@ -9,9 +9,12 @@ import java.util.Map;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Stream;
 
-/** Counts the commands of a connection, or of a volume on one transport. Any thread records, without a lock. */
+/**
+ * Counts the commands of a connection, or of a volume on one transport. Any thread may record, and recording takes no
+ * lock.
+ */
 public final class TrafficCounters {
-    /** What a command did to its volume. One that did several things counts as the last of them in this order. */
+    /** What a command did to its volume. A command that did several of these counts as the one that is listed last. */
     public enum Operation {
         OTHER,
         READ,
@@ -30,7 +33,7 @@ public final class TrafficCounters {
         }
     }
 
-    /** Why a command failed. Unit attentions, miscompares and invalid commands are routine, and count as none. */
+    /** Why a command failed. Unit attentions, miscompares and invalid commands are routine, and are not counted. */
     public enum Fault {
         DAMAGED,
         NO_SPACE,

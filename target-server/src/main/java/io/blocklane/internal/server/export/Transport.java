@@ -6,10 +6,10 @@ import java.util.Locale;
 public enum Transport {
     SRP,
     ISER,
-    /** Over TCP. */
+    /** iSCSI over TCP. */
     ISCSI;
 
-    /** That of its URIs, and its name in the API and the metrics. */
+    /** The transport's URI scheme, which is also its name in the API and the metrics. */
     public String scheme() {
         return name().toLowerCase(Locale.ROOT);
     }

@@ -9,24 +9,30 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /**
- * One storage protocol's presentation of an {@link ExportedVolume}, such as a SCSI logical unit. It passes events on to
- * the hosts of that protocol. Any thread may call it.
+ * One storage protocol's presentation of an {@link ExportedVolume}, such as a SCSI logical unit. A frontend passes
+ * events on to the hosts of its protocol. Any thread may call these methods.
  */
 public interface VolumeFrontend {
     /** The initiators that are logged in to the volume. */
     Stream<Initiator> loggedIn();
 
-    /** The initiators that are copying to the volume, through a login to another one. */
+    /** The initiators that are copying to the volume, possibly through a login to another volume. */
     Stream<Initiator> copying();
 
     void sizeChanged();
 
     void leaderChanged();
 
-    /** This node is about to serve the volume as leader. Completes once no command that a host sent earlier can change it. */
+    /**
+     * Called when this node is about to serve the volume as leader. The future completes once no command that a host
+     * sent earlier can change the volume.
+     */
     CompletableFuture<?> takeOver();
 
-    /** Ignores the registrants of other protocols, as {@link #abortCommandsOf} does. */
+    /**
+     * Tells registrants of a reservation change. Registrants of other protocols are ignored, as in
+     * {@link #abortCommandsOf}.
+     */
     void announce(Map<Registrant, Notice> notices);
 
     /** Completes once no command that these registrants have in flight can change the volume. */

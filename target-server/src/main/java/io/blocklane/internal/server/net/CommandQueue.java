@@ -2,7 +2,10 @@ package io.blocklane.internal.server.net;
 
 import java.util.concurrent.CompletableFuture;
 
-/** The storage commands in flight on one {@link Connection}, as the network layer sees them. Only the poller thread calls it. */
+/**
+ * The storage commands in flight on one {@link Connection}, as the network layer sees them. Only the poller thread
+ * calls these methods.
+ */
 public interface CommandQueue {
     /** Continues the commands whose volume I/O has completed, and returns how many there were. */
     int poll();

@@ -1,6 +1,9 @@
 package io.blocklane.internal.server.net;
 
-/** A network connection, as the storage protocol on it sees it. One poller thread owns it, and any thread may call these methods. */
+/**
+ * A network connection, as the storage protocol on it sees it. One poller thread owns it, and any thread may call these
+ * methods.
+ */
 public interface Connection {
     /** Runs {@code action} on the poller thread. */
     void execute(Runnable action);
@@ -15,8 +18,8 @@ public interface Connection {
     void disconnect(String reason);
 
     /**
-     * Tells this connection that its host has stopped answering on another one. A connection that is unable to probe the
-     * host by itself closes.
+     * Tells this connection that its host has stopped answering on another one. A connection that is unable to probe
+     * the host by itself closes.
      */
     default void disconnectIfUnused() {}
 }

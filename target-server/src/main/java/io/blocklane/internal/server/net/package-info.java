@@ -1,6 +1,6 @@
 /**
- * The contract between a network connection and the storage protocol that runs on it. Nothing below this package knows
- * a storage protocol.
+ * The contract between a network connection and the storage protocol that runs on it. This package and its sub-packages
+ * know no storage protocol.
  */
 @NullMarked
 package io.blocklane.internal.server.net;

@@ -17,7 +17,10 @@ import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A single server's reservations. One thread makes every change. */
+/**
+ * A single server's persistent reservations. The {@code reservations} thread makes every change, and stores it before
+ * the change takes effect. Any thread may read.
+ */
 public final class LocalReservations implements ReservationStore {
     private static final Logger LOG = LoggerFactory.getLogger(LocalReservations.class);
     private static final JsonRecords<Reservations> STORED = new JsonRecords<>("reservations/", Reservations.class);

@@ -2,9 +2,10 @@ package io.blocklane.internal.server.export.reservation;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 
-/** Names an I_T nexus. It stays the same when the initiator logs in again, so reservations are kept under it.
+/**
+ * Identifies an I_T nexus. The id stays the same when the initiator logs in again, so reservations are stored under it.
  *
- * @param target the name that was logged in to, which may be a lane's alias
+ * @param target the target name used in the login, which may be a lane's alias
  * @param node the number of the node that has the target port; 0 on a single server
  */
 public record NexusId(

@@ -27,17 +27,26 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A cluster's reservations, each volume's in its replicated note. Any node takes the commands, and the leader carries
- * them out: every write that a preemption has to stop is there.
+ * A cluster's persistent reservations. Each volume's state is stored in the volume's replicated note. Any node accepts
+ * a reservation command and forwards it to the leader, because every write that a preemption has to stop runs on the
+ * leader. A thread pool waits for the leader's answers.
  */
 public final class ReplicatedReservations implements ReservationStore {
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final int THREADS = 16;
 
-    /** @param change null only to read */
+    /**
+     * A request to the leader.
+     *
+     * @param change the change to apply, or null to read the state
+     */
     record Question(@JsonProperty("change") @Nullable ReservationChange change) {}
 
-    /** @param status other than GOOD if it was refused */
+    /**
+     * The leader's reply.
+     *
+     * @param status a SCSI status, which is GOOD unless the request was refused
+     */
     record Answer(
             @JsonProperty("status") int status,
             @JsonProperty("sense") @Nullable SenseData sense,
@@ -51,7 +60,7 @@ public final class ReplicatedReservations implements ReservationStore {
 
     private record Parsed(String note, Reservations state) {}
 
-    private final ExecutorService askers =
+    private final ExecutorService leaderCalls =
             Executors.newFixedThreadPool(THREADS, task -> new Thread(task, "reservations"));
 
     @Override
@@ -90,7 +99,7 @@ public final class ReplicatedReservations implements ReservationStore {
     private CompletableFuture<Reservations> ask(ReservedVolume target, @Nullable ReservationChange change) {
         Replication replication = requireNonNull(target.volume().replication());
         CompletableFuture<Reservations> done = new CompletableFuture<>();
-        askers.execute(() -> {
+        leaderCalls.execute(() -> {
             try {
                 Answer answer = JSON.readValue(
                         replication.askLeader(JSON.writeValueAsString(new Question(change))), Answer.class);
@@ -109,7 +118,7 @@ public final class ReplicatedReservations implements ReservationStore {
         return done;
     }
 
-    /** On the leader. */
+    /** Carries out a {@link Question} on the leader, and returns the {@link Answer} as JSON. */
     public static String answer(ReservedVolume target, String question) throws IOException {
         Replication replication = requireNonNull(target.volume().replication());
         ReservationChange change = JSON.readValue(question, Question.class).change();
@@ -159,6 +168,6 @@ public final class ReplicatedReservations implements ReservationStore {
 
     @Override
     public void close() {
-        askers.shutdown();
+        leaderCalls.shutdown();
     }
 }

@@ -18,13 +18,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A command that changes the persistent reservations, and the rules for it (SPC-4, 5.13). Applying it is deterministic,
- * and it travels between nodes as JSON.
+ * A command that changes the persistent reservations, and the rules for it (SPC-4, PERSISTENT RESERVE OUT). Applying a
+ * change is deterministic. It travels between nodes as JSON.
  *
- * @param key the key that the sender claims to have
- * @param actionKey the new key of a registration, or the key to preempt
- * @param type null if the command's scope or type is not valid, which only some actions mind
- * @param destination who gets the reservation in REGISTER AND MOVE
+ * @param key the reservation key that the sender claims to have registered
+ * @param actionKey the service action reservation key: the new key of a registration, or the key to preempt
+ * @param type null if the command's scope or type is not valid, which is an error only for some actions
+ * @param destination the registrant that gets the reservation in REGISTER AND MOVE
  */
 public record ReservationChange(
         @JsonProperty("action") Action action,
@@ -37,7 +37,7 @@ public record ReservationChange(
         @JsonProperty("unregister") boolean unregister) {
     static final int MAX_REGISTRATIONS = 1024;
 
-    /** Nodes send an action as its number, which is that of SPC's service action. */
+    /** Between nodes, an action is encoded as its service action code in SPC. */
     public enum Action {
         REGISTER(Out.REGISTER),
         RESERVE(Out.RESERVE),
@@ -68,7 +68,7 @@ public record ReservationChange(
         }
     }
 
-    /** @param aborted whose commands PREEMPT AND ABORT ends */
+    /** @param aborted the registrants whose commands PREEMPT AND ABORT must abort */
     record Outcome(Reservations state, Map<Registrant, Notice> notices, Set<Registrant> aborted) {}
 
     Outcome applyTo(Reservations state) throws ReservationException {
@@ -174,7 +174,8 @@ public record ReservationChange(
                 throw new ReservationException(Reason.CONFLICT);
             }
             keys.forEach((registrant, registered) -> {
-                // A host fences itself off by preempting its own key, unless that hands it the reservation.
+                // A host that preempts its own key loses its registration too, unless the preemption gives it the
+                // reservation.
                 if ((actionKey == 0 || registered == actionKey) && !(takesOver && registrant.equals(from))) {
                     preempted.add(registrant);
                     notices.put(registrant, Notice.REGISTRATION_PREEMPTED);

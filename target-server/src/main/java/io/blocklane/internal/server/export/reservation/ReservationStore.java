@@ -6,7 +6,7 @@ import io.blocklane.internal.server.volume.Volume;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
-/** Keeps the persistent reservations. No connection's thread waits for it. */
+/** Stores the persistent reservations. Reads and changes are asynchronous, so a poller thread never waits for them. */
 public sealed interface ReservationStore extends AutoCloseable permits LocalReservations, ReplicatedReservations {
     /** Gives the reservations that this node enforces. The supplier is called for each command, so it must be cheap. */
     Supplier<Reservations> inForce(VolumeEntry entry, Volume volume);

@@ -6,10 +6,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The persistent reservation state of one logical unit, as it is stored. Immutable.
+ * The persistent reservation state of one logical unit, as it is stored. Instances are immutable.
  *
- * @param persistRequested the latest APTPL. It is only reported: the state is stored either way, since to hosts a restart
- *     of the server is a pause and not a power cycle
+ * @param persistRequested the latest value of the APTPL bit. It is only reported. The state is stored either way,
+ *     because hosts see a restart of the server as a pause and not as a power cycle
  */
 public record Reservations(
         @JsonProperty("generation") int generation,
@@ -22,12 +22,12 @@ public record Reservations(
             @JsonProperty("nexus") Registrant registrant,
             @JsonProperty("key") long key) {}
 
-    /** @param holder of no account if all registrants hold it */
+    /** @param holder ignored for the reservation types that all registrants hold */
     public record Held(
             @JsonProperty("type") ReservationType type,
             @JsonProperty("holder") Registrant holder) {}
 
-    /** Zero if the nexus is not registered. */
+    /** The registrant's reservation key, or zero if it is not registered. */
     public long keyOf(Registrant registrant) {
         for (int i = 0; i < registrations.size(); i++) {
             if (registrations.get(i).registrant().equals(registrant)) {
@@ -44,7 +44,7 @@ public record Reservations(
                         : held.holder().equals(registrant));
     }
 
-    /** Whether there is a reservation, and the nexus has its full use. */
+    /** Whether there is a reservation and it gives this registrant full access. */
     public boolean isInsider(Registrant registrant) {
         return held != null
                 && (held.type().admitsRegistrants()

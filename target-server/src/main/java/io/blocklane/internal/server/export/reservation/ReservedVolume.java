@@ -11,7 +11,7 @@ public interface ReservedVolume {
 
     Volume volume();
 
-    /** Whether a host holds the volume by the older, non-persistent kind of reservation. */
+    /** Whether a host holds a session reservation (SCSI's RESERVE) on the volume. */
     boolean hasSessionReservation();
 
     void announce(Map<Registrant, Notice> notices);

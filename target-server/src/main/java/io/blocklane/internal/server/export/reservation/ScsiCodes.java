@@ -12,8 +12,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * SCSI's codes for the outcomes of reservation commands. SCSI hosts get them, and so do other nodes, whatever protocol
- * the host spoke: the first release defined the messages between nodes in these terms.
+ * SCSI's codes for the outcomes of reservation commands. They are sent to SCSI hosts, and also to other nodes whatever
+ * protocol the host uses, because the messages between nodes are defined in these codes.
  */
 public final class ScsiCodes {
     private static final Map<Notice, Sense> NOTICES = Map.of(
@@ -34,7 +34,7 @@ public final class ScsiCodes {
         return requireNonNull(NOTICES.get(notice));
     }
 
-    /** Empty for the reasons that SCSI reports in another way than by fixed sense data. */
+    /** The sense data for a refusal. Empty if SCSI reports the reason by a status, or by sense data that varies. */
     public static Optional<SenseData> senseOf(Reason reason) {
         return Optional.ofNullable(REFUSALS.get(reason));
     }

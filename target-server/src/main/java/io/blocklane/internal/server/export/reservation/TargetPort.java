@@ -2,7 +2,10 @@ package io.blocklane.internal.server.export.reservation;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 
-/** The kinds of SCSI target port. A target has one of each on each node; iSER and iSCSI/TCP share theirs. */
+/**
+ * The kinds of SCSI target port. A target has one port of each kind on each node. iSER and iSCSI over TCP share the
+ * same port.
+ */
 public enum TargetPort {
     @JsonProperty("ISCSI")
     ISCSI(1, 0x0960),

@@ -21,8 +21,16 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One queue pair and its memory: receive buffers, send buffers, the data pool, and last any that stays unregistered.
- * It is built and torn down on the control thread; in between, only its poller touches it.
+ * One RDMA connection: a queue pair and its memory. A storage protocol subclasses it. The memory holds, in this order,
+ * the receive buffers, the send buffers, the data pool, and an area that is never registered.
+ *
+ * <p>The control thread creates the connection and calls {@link #open} or {@link #refuse}. After {@code open}, only the
+ * poller thread uses it, apart from the methods of {@link Connection}. In each {@link #turn}, the poller thread
+ * continues the commands whose volume I/O has completed, passes received messages to {@link #onReceive}, completes
+ * finished {@link Transfer}s, and posts new ones in the order in which they were offered.
+ *
+ * <p>After {@link #close}, the control thread closes the endpoint. The memory is freed only when that is done and the
+ * commands have drained, so that neither the device nor a volume can still be using it.
  */
 public abstract class RdmaConnection implements Connection {
     private static final Logger LOG = LoggerFactory.getLogger(RdmaConnection.class);
@@ -62,7 +70,7 @@ public abstract class RdmaConnection implements Connection {
     private long lastProbe;
     private long lastProgress = System.nanoTime();
 
-    /** If this throws, the endpoint is still the caller's to reject and close. */
+    /** If this constructor throws, the caller must still reject and close the endpoint. */
     @SuppressWarnings("this-escape")
     protected RdmaConnection(RdmaService service, Endpoint endpoint, Layout layout) throws IOException {
         this.service = service;
@@ -86,7 +94,10 @@ public abstract class RdmaConnection implements Connection {
         }
     }
 
-    /** Locks the data pool in memory, which a peer has to earn by logging in. */
+    /**
+     * Registers the data pool with the device. That locks the pool in memory, so it is done only for a peer that is
+     * allowed to log in.
+     */
     public final void registerPool() throws RdmaException {
         pool = queuePair.register(
                 memory.bytes().slice(layout.messageBytes(), poolBytes), MemoryRegion.Access.READ_SINK);
@@ -94,19 +105,24 @@ public abstract class RdmaConnection implements Connection {
 
     protected abstract CommandQueue commands();
 
-    /** A message of {@code length} bytes is at {@link #receiveOffset}, until {@link #repost}. */
+    /**
+     * Handles a received message of {@code length} bytes. The message stays at {@link #receiveOffset} until the
+     * protocol calls {@link #repost}.
+     */
     protected abstract void onReceive(int index, int length) throws IOException;
 
-    /** Runs in each turn, after the completions and before the posting. */
+    /** Runs in each turn, after the completions have been handled and before new work requests are posted. */
     protected void afterCompletions() throws IOException {}
 
-    /** About once a second. */
+    /** Runs about once a second. */
     protected void onTick(long now) {}
 
-    /** Writes the one log line that a connection's end gets. */
+    /** Writes the only log line for the end of the connection. */
     protected abstract void onClosed(String reason, boolean orderly);
 
-    /** Accepts the connection and hands it to its poller. From here on it closes itself. */
+    /**
+     * Accepts the connection and hands it to its poller thread. From then on, the connection closes itself if it fails.
+     */
     @SuppressWarnings("FutureReturnValueIgnored")
     public final void open(byte[] privateData) {
         service.connections().add(this);
@@ -120,7 +136,7 @@ public abstract class RdmaConnection implements Connection {
         poller.add(this);
     }
 
-    /** Once it is open. */
+    /** Describes the connection's route for the log. Empty until the connection is open. */
     public final String describeRoute() {
         return route;
     }
@@ -129,7 +145,7 @@ public abstract class RdmaConnection implements Connection {
         return queuePair;
     }
 
-    /** Instead of {@link #open}. */
+    /** Rejects the connection request and frees the memory. Call this instead of {@link #open}. */
     public final void refuse(byte[] privateData) {
         endpoint.reject(privateData);
         endpoint.close();
@@ -153,12 +169,12 @@ public abstract class RdmaConnection implements Connection {
         return index * layout.receiveStride();
     }
 
-    /** Where the send buffers begin. */
+    /** The offset in {@link #memory()} of the send buffers. */
     public final int sendOffset() {
         return receiveOffset(layout.receives());
     }
 
-    /** Where the unregistered memory begins. */
+    /** The offset in {@link #memory()} of the unregistered area. */
     public final int localOffset() {
         return layout.messageBytes() + poolBytes;
     }
@@ -171,7 +187,7 @@ public abstract class RdmaConnection implements Connection {
         unqueued.add(transfer);
     }
 
-    // For a transfer to call. Offsets are into memory().
+    // Work requests, for Transfer.queueWork to call. Offsets are relative to memory().
 
     public final void send(int offset, int length) {
         queuePair.send(messages, offset, length);
@@ -211,7 +227,7 @@ public abstract class RdmaConnection implements Connection {
         execute(() -> close(reason, true));
     }
 
-    /** Once this is true, the memory may be gone. */
+    /** Once this returns true, the connection's memory may have been freed. */
     public final boolean isClosed() {
         return closed;
     }
@@ -220,7 +236,7 @@ public abstract class RdmaConnection implements Connection {
         return released;
     }
 
-    /** Returns how much there was to do. */
+    /** Serves the connection once. Returns the amount of work done, which is 0 if the connection is idle. */
     int turn() {
         try {
             int work = commands().poll();
@@ -237,7 +253,7 @@ public abstract class RdmaConnection implements Connection {
                 return 1;
             }
             afterCompletions();
-            // Before the transfers, which on a busy connection take all the room that there is.
+            // The probe goes before the transfers, which on a busy connection fill the whole send queue.
             if (probeDue && queuePair.sendRoom() > 0) {
                 probeDue = false;
                 probe();
@@ -278,8 +294,9 @@ public abstract class RdmaConnection implements Connection {
     }
 
     /**
-     * A peer that loses power says nothing, so one that has confirmed nothing for a while is probed. An iWARP connection
-     * that has never been used may be unable to send the probe. It is kept, since Linux leaves SRP channels unused for days.
+     * Detects a dead peer. A peer that loses power sends nothing, so a peer that has acknowledged nothing for half the
+     * timeout is probed. An iWARP connection that has never been used may be unable to send the probe. Such a
+     * connection is kept, because Linux leaves SRP channels unused for days.
      */
     void tick(long now) {
         onTick(now);
@@ -315,7 +332,10 @@ public abstract class RdmaConnection implements Connection {
         lastProbe = queuePair.queued();
     }
 
-    /** Has {@link QueuePair#delivered} catch up with what was offered so far, if the peer is alive. */
+    /**
+     * Queues a probe, so that {@link QueuePair#delivered} catches up with all transfers offered so far if the peer is
+     * alive.
+     */
     protected final void confirmDelivery() {
         offer(new Transfer() {
             @Override
@@ -336,7 +356,7 @@ public abstract class RdmaConnection implements Connection {
         if (!(cause instanceof IOException)) {
             LOG.error("An RDMA connection hit a bug", cause);
         }
-        // A peer that leaves in mid-transfer causes errors that are only a consequence.
+        // A peer that disconnects during a transfer causes errors. Report the disconnect, which is their cause.
         Endpoint.Ending ending =
                 cause instanceof RdmaException ? endpoint.ended().getNow(null) : null;
         if (ending == null) {
@@ -353,7 +373,7 @@ public abstract class RdmaConnection implements Connection {
         closed = true;
         onClosed(reason, orderly);
         commands().shutDown();
-        // After this turn, which may still be using the queue pair.
+        // Tear down after this turn, which may still be using the queue pair.
         poller.execute(this::tearDown);
     }
 

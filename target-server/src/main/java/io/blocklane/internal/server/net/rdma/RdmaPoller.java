@@ -18,12 +18,17 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import org.slf4j.LoggerFactory;
 
-/** A thread that serves some connections. It polls while there is work, and sleeps on their completion channels otherwise. */
+/**
+ * A poller thread, which serves a set of RDMA connections. It busy-polls while there is work and for the spin time
+ * afterwards. Then it sleeps on the connections' completion channels.
+ *
+ * <p>Only this thread touches the list of connections. Other threads pass it work through {@link #execute}.
+ */
 final class RdmaPoller {
     private static final int TICK_MILLIS = 1000;
     private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(TICK_MILLIS);
 
-    /** A failure that repeats must not flood the log. */
+    /** The pause keeps a failure that repeats from flooding the log. */
     private static final long PAUSE_AFTER_FAILURE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private final Queue<Runnable> mailbox = new ConcurrentLinkedQueue<>();
@@ -64,7 +69,8 @@ final class RdmaPoller {
     }
 
     void wake() {
-        // Orders the caller's enqueue before this read, as the sleeper orders its flag before its last look.
+        // The fence orders the caller's enqueue before the read of the flag. The poller thread sets the flag before its
+        // last check for work, so one of the two threads always sees the other's write.
         VarHandle.fullFence();
         if (sleeping.get() && sleeping.getAndSet(false)) {
             wakeUp.signal();
@@ -88,8 +94,9 @@ final class RdmaPoller {
     }
 
     /**
-     * A connection catches the failures of its own turn. Any other may have left one of them half way through a step, so all
-     * are closed and their hosts log in again. The thread goes on, because only it can drain and release a connection.
+     * A connection catches the failures of its own turn. Any other failure may have left some connection half way
+     * through a step, so all connections are closed and their hosts log in again. The thread keeps running, because no
+     * other thread can drain and release its connections.
      */
     private void run() {
         while (!stopping) {
@@ -120,7 +127,7 @@ final class RdmaPoller {
             if (work > 0) {
                 lastWork = now;
             } else if (now - lastWork < spinNanos) {
-                // Whatever it waits for may need this core.
+                // The thread that this poller is waiting for may need this core.
                 Thread.yield();
             } else {
                 sleep();
@@ -157,7 +164,8 @@ final class RdmaPoller {
         }
         int wakeIndex = descriptors.add(wakeUp.fd());
         sleeping.set(true);
-        // What arrived before the queues were armed raises no event. A turn that closes a connection counts as work.
+        // Poll once more, because a completion that arrived before the queues were armed raises no event. A turn that
+        // closes a connection counts as work.
         if (turn() == 0) {
             descriptors.await(connections.isEmpty() ? -1 : TICK_MILLIS);
             for (int i = 0; i < armed.size(); i++) {

@@ -18,11 +18,17 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 
-/** The threads of the RDMA transports. Setting a connection up or tearing it down blocks, so the pollers leave it to another. */
+/**
+ * The threads of the RDMA transports: the poller threads, and one control thread. Setting up or tearing down a
+ * connection blocks, so the control thread does both.
+ */
 public final class RdmaService implements AutoCloseable {
     private static final int MAX_PENDING_REQUESTS = 1024;
 
-    /** A transport's answer to a connection request. It runs on the control thread, and owns the endpoint. */
+    /**
+     * A storage protocol's handler for connection requests. It runs on the control thread, and takes ownership of the
+     * endpoint.
+     */
     public interface Protocol {
         void accept(Endpoint endpoint, byte[] privateData);
 
@@ -69,7 +75,7 @@ public final class RdmaService implements AutoCloseable {
 
     private void admit(InetAddress listening, Endpoint endpoint, byte[] privateData, Protocol protocol) {
         String refusal = null;
-        // The kernel takes a loopback address for a wildcard, and would let the whole fabric in.
+        // The kernel treats a loopback address as a wildcard, and would admit peers from the whole fabric.
         if (listening.isLoopbackAddress()
                 && !LocalAddresses.includes(endpoint.peerAddress().getAddress())) {
             refusal = "the server listens on loopback only; see --listen";
@@ -103,14 +109,14 @@ public final class RdmaService implements AutoCloseable {
         return connections;
     }
 
-    /** Counts a connection until its queue pair and its memory are back. */
+    /** The number of connections. A closed connection counts until its queue pair and memory have been freed. */
     public int connectionCount() {
         return connections.size();
     }
 
     @Override
     public void close() {
-        // Behind any login that is under way.
+        // List the connections on the control thread, so that a login in progress is included.
         CompletableFuture.supplyAsync(() -> List.copyOf(connections), control).join().stream()
                 .map(connection -> {
                     connection.disconnect("the server is stopping");

@@ -3,13 +3,16 @@ package io.blocklane.internal.server.net.rdma;
 import io.blocklane.internal.verbs.QueuePair;
 import java.io.IOException;
 
-/** Work for a send queue. It is queued bit by bit as there is room, in the order in which it was offered. */
+/**
+ * A sequence of work requests for a send queue. Transfers are queued in the order in which they were offered, and a
+ * transfer is queued in parts if the send queue is short of room.
+ */
 public abstract class Transfer {
     long lastRequest;
 
-    /** Queues what fits, and returns whether that was all. */
+    /** Queues as many work requests as fit, and returns whether the whole transfer is now queued. */
     protected abstract boolean queueWork(QueuePair queuePair) throws IOException;
 
-    /** The device is done with all of it. */
+    /** Called once the device has completed all of the transfer's work requests. */
     protected abstract void completed() throws IOException;
 }

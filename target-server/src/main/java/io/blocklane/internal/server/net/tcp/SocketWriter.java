@@ -11,20 +11,23 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Gathers a connection's outgoing messages, so that all messages of one poller turn go out in one system call. A
- * message is a head, data and a tail. The head and the tail are always copied. The data travels in one of three ways:
+ * message is a head, data and a tail. The head and the tail are always copied. The data is sent in one of three ways:
  *
  * <ul>
- * <li>{@link #copy} suits small data, and frees the caller's buffer at once.
- * <li>{@link #borrow} saves our own copy. The caller's buffer is in use until the socket has taken the data.
- * <li>{@link #lend} saves the kernel's copy too, with vmsplice. The caller's buffer is in use until the peer has read
- *     the data.
+ *   <li>{@link #copy} suits small data, and frees the caller's buffer at once.
+ *   <li>{@link #borrow} avoids the copy in user space. The caller's buffer is in use until the socket has taken the
+ *       data.
+ *   <li>{@link #lend} is a zero-copy send: it uses vmsplice to avoid the kernel's copy too. The caller's buffer is in
+ *       use until the peer has read the data.
  * </ul>
+ *
+ * <p>Only the connection's poller thread uses this class.
  */
 public final class SocketWriter {
-    /** Up to here a copy costs less than keeping track of a borrowed buffer. */
+    /** Up to this size, a copy costs less than keeping track of a borrowed buffer. */
     public static final int MAX_COPIED_BYTES = 16 * 1024;
 
-    /** From here on, the kernel's copy costs more than two further system calls. */
+    /** From this size on, the kernel's copy costs more than the two extra system calls of a zero-copy send. */
     public static final int MIN_LENT_BYTES = 64 * 1024;
 
     private static final int GATHER_BYTES = 64 * 1024;
@@ -37,7 +40,10 @@ public final class SocketWriter {
     private @Nullable ByteBuf gathered;
     private boolean unflushed;
 
-    /** Whether what is in the thread's pipe is ours. It comes before anything that Netty has. */
+    /**
+     * Whether the poller's shared pipe holds this connection's bytes. In the stream, those bytes come before anything
+     * that is queued in Netty.
+     */
     private boolean holdsPipe;
 
     private long written;
@@ -47,7 +53,7 @@ public final class SocketWriter {
         this.channel = channel;
     }
 
-    /** Consumes {@code data}, and is done with it on return. */
+    /** Copies the message and consumes {@code data}. The caller may reuse the buffer on return. */
     public void copy(ByteBuffer head, ByteBuffer data, ByteBuffer tail) {
         ByteBuf out = room(head.remaining() + data.remaining() + tail.remaining(), GATHER_BYTES);
         out.writeBytes(head);
@@ -57,16 +63,16 @@ public final class SocketWriter {
         out.writeBytes(tail);
     }
 
-    /** Sends {@code data} from where it is, so it has to stay put until {@link #whenSent}. */
+    /** Sends {@code data} in place. The buffer must not change until an action passed to {@link #whenSent} runs. */
     public void borrow(ByteBuffer head, ByteBuffer data, ByteBuffer tail) {
         gatherFraming(head);
         finishWith(data, 0, tail);
     }
 
-    /** Has the kernel itself send {@code data} from where it is, so it has to stay put until the initiator has read it. */
+    /** Sends {@code data} with a zero-copy send. The buffer must not change until the peer has read the data. */
     public void lend(ByteBuffer head, ByteBuffer data, long address, ByteBuffer tail) {
         ByteBuf unsent = gatherFraming(head);
-        // Headers take whole pages of it.
+        // Fill only half of the pipe with data, because each header takes up a whole page of it.
         if (pipe.size() + data.remaining() > SplicePipe.CAPACITY / 2) {
             emptyPipe();
         }
@@ -98,7 +104,10 @@ public final class SocketWriter {
         return room(framing.remaining(), FRAMING_BYTES).writeBytes(framing);
     }
 
-    /** Runs {@code action} once the socket has taken everything so far, or has failed. It may run inside {@link #flush}. */
+    /**
+     * Runs {@code action} once the socket has taken everything written so far, or has failed. The action may run inside
+     * {@link #flush}.
+     */
     public void whenSent(Runnable action) {
         handOver();
         emptyPipe();
@@ -121,14 +130,14 @@ public final class SocketWriter {
         return backlog() == 0;
     }
 
-    /** At least what Netty holds. */
+    /** An upper bound on the number of bytes that are queued in Netty. */
     private long backlog() {
         return channel.isWritable()
                 ? channel.config().getWriteBufferHighWaterMark() + 1 - channel.bytesBeforeUnwritable()
                 : Integer.MAX_VALUE;
     }
 
-    /** The position in the stream that is past all data that was borrowed or lent. */
+    /** A position in the stream that lies beyond all data passed to {@link #borrow} or {@link #lend} so far. */
     public long written() {
         return written;
     }
@@ -138,7 +147,7 @@ public final class SocketWriter {
         return channel.isActive() ? written - backlog() - pipe.size() - pipe.unacknowledgedOn(socket()) : 0;
     }
 
-    /** Netty itself does not know it on every JDK. */
+    /** The native address of the buffer's first readable byte. Netty cannot supply it on every JDK. */
     private static long addressOf(ByteBuf direct) {
         ByteBuffer view = direct.internalNioBuffer(direct.readerIndex(), direct.readableBytes());
         return NativeMemory.addressOf(view) + view.position();
@@ -148,7 +157,7 @@ public final class SocketWriter {
         return ((UnixChannel) channel).fd().intValue();
     }
 
-    /** The next connection needs it, so what the socket will not take now is left to Netty. */
+    /** Empties the shared pipe for the next connection. Bytes that the socket will not take now are queued in Netty. */
     private void emptyPipe() {
         if (!holdsPipe) {
             return;
@@ -178,7 +187,8 @@ public final class SocketWriter {
 
     private ByteBuf room(int bytes, int preferred) {
         if (gathered == null || gathered.writableBytes() < bytes) {
-            // Behind a backlog, buffers that are mostly empty would pile up unseen: Netty counts only what they hold.
+            // Allocate no spare room behind a backlog. Netty counts only the bytes that a buffer holds, so mostly empty
+            // buffers would pile up unnoticed.
             int size =
                     channel.bytesBeforeUnwritable() < channel.config().getWriteBufferHighWaterMark() - GATHER_BYTES / 2
                             ? 0

@@ -4,7 +4,9 @@ import io.netty.channel.SelectStrategy;
 import io.netty.util.IntSupplier;
 import java.time.Duration;
 
-/** Has an event loop look for more work for a while before it sleeps. Waking it costs more than serving a read. */
+/**
+ * Makes an event loop busy-poll for a while before it sleeps, because waking the thread costs more than serving a read.
+ */
 final class SpinBeforeSleep implements SelectStrategy {
     private final long spinNanos;
     private boolean busy;
@@ -25,7 +27,7 @@ final class SpinBeforeSleep implements SelectStrategy {
                 busy = true;
                 return SELECT;
             }
-            // Whatever it waits for may need this core.
+            // The thread that this poller is waiting for may need this core.
             Thread.yield();
         }
         int ready = readySockets.get();

@@ -24,8 +24,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One TCP connection. A storage protocol subclasses it. Its poller thread owns it, and only the methods of {@link
- * Connection} are for other threads.
+ * One TCP connection. A storage protocol subclasses it, receives the socket's bytes in {@link #onInput}, and replies
+ * through the {@link SocketWriter}. The poller thread owns the connection, and other threads may call only the methods
+ * of {@link Connection}.
  *
  * <p>Anyone can connect, so a connection gets no data memory until its protocol calls {@link #allocateMemory} after a
  * login. That memory is freed once the socket is closed and the commands have drained.
@@ -33,7 +34,10 @@ import org.slf4j.LoggerFactory;
 public abstract class TcpConnection implements Connection {
     private static final Logger LOG = LoggerFactory.getLogger(TcpConnection.class);
 
-    /** Output may queue up by this much beyond what the protocol's commands need. A peer that causes more is not reading. */
+    /**
+     * Output may queue up by this much beyond what the protocol's commands need. A peer that causes more is not
+     * reading.
+     */
     private static final int UNSENT_SLACK = 64 * 1024;
 
     private final TcpService service;
@@ -64,7 +68,7 @@ public abstract class TcpConnection implements Connection {
     /** Runs once, before any input. */
     protected abstract void onOpen();
 
-    /** Consumes all of {@code input}, because the poller reads its next connection into the same buffer. */
+    /** Must consume all of {@code input}, because the poller thread reads its next connection into the same buffer. */
     protected abstract void onInput(ByteBuffer input) throws IOException;
 
     /** Runs once a second. */
@@ -73,10 +77,10 @@ public abstract class TcpConnection implements Connection {
     /** Asks a peer that has been silent for half the timeout to send something. */
     protected abstract void ping();
 
-    /** Stops taking input, and writes the one log line that the end of a connection gets. */
+    /** Stops taking input, and writes the only log line for the end of the connection. */
     protected abstract void onClosed(String reason, boolean orderly);
 
-    /** Null until a login has succeeded. */
+    /** The connection's commands, or null until a login has succeeded. */
     protected abstract @Nullable CommandQueue commands();
 
     // What a protocol calls.
@@ -97,7 +101,7 @@ public abstract class TcpConnection implements Connection {
         return poller.share();
     }
 
-    /** The size of the data pool, with which the result of {@link #allocateMemory} begins. */
+    /** The size of the data pool, which is at the start of the memory that {@link #allocateMemory} returns. */
     protected final int poolBytes() {
         return service.options().bufferBytes();
     }
@@ -147,7 +151,7 @@ public abstract class TcpConnection implements Connection {
             try {
                 channel.eventLoop().execute(poll);
             } catch (RejectedExecutionException stopped) {
-                // The thread saw the completion before this call, and the server has stopped since.
+                // The poller thread handled the completion before this call, and the server has stopped since.
             }
         }
     }
@@ -161,7 +165,7 @@ public abstract class TcpConnection implements Connection {
             fail(e);
         }
         pollScheduled.set(false);
-        // A deep queue of large reads would otherwise keep the thread from its other connections.
+        // Continue in the next turn, so that a deep queue of large reads cannot starve the other connections.
         if (polled.needsPoll() && !pollScheduled.getAndSet(true)) {
             poller.inNextTurn(poll);
         }
@@ -192,7 +196,7 @@ public abstract class TcpConnection implements Connection {
         channel.config().setWriteBufferWaterMark(new WriteBufferWaterMark(bytes / 2, bytes));
     }
 
-    /** Once a second. */
+    /** The poller thread calls this once a second. */
     void tick() {
         if (!closed) {
             guard(this::watchPeer);
@@ -229,7 +233,10 @@ public abstract class TcpConnection implements Connection {
         var unused = channel.close();
     }
 
-    /** By now Netty has dropped the writes that pointed into our memory, but volume I/O may still be using it. */
+    /**
+     * Frees the memory once the commands have drained. By now Netty has dropped the writes that pointed into the
+     * memory, but volume I/O may still be using it.
+     */
     private void onChannelClosed() {
         close("the peer disconnected", true);
         CommandQueue commands = commands();
@@ -272,7 +279,7 @@ public abstract class TcpConnection implements Connection {
             writer.flush();
         }
 
-        /** A peer that does not read its answers is not read from either. */
+        /** Applies backpressure: stops reading from a peer that does not read its responses. */
         @Override
         public void channelWritabilityChanged(ChannelHandlerContext context) {
             channel.config().setAutoRead(channel.isWritable());
@@ -280,7 +287,7 @@ public abstract class TcpConnection implements Connection {
 
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-            // A reset is how many initiators leave.
+            // An I/O error counts as an orderly close, because many initiators disconnect with a TCP reset.
             close("the connection broke: " + cause.getMessage(), cause instanceof IOException);
         }
     }

@@ -18,11 +18,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 
-/** What the connections of one thread share. */
+/** The resources that the connections of one poller thread share. The thread itself is a Netty event loop. */
 public final class TcpPoller {
     private static final int RECEIVE_BYTES = 256 * 1024;
 
-    /** Then the thread turns to its other connections. */
+    /** After this many reads from one socket, the thread turns to its other connections. */
     private static final int READS_PER_TURN = 2;
 
     private final EventExecutor thread;
@@ -42,7 +42,10 @@ public final class TcpPoller {
                 thread.scheduleWithFixedDelay(() -> connections.forEach(TcpConnection::tick), 1, 1, TimeUnit.SECONDS);
     }
 
-    /** Netty runs a plain task before it next looks at its sockets, but a scheduled one only afterwards. */
+    /**
+     * Runs {@code action} after the thread has next polled its sockets. Netty would run a plain task before that poll,
+     * so the action is scheduled with no delay instead.
+     */
     void inNextTurn(Runnable action) {
         var unused = thread.schedule(action, 0, TimeUnit.NANOSECONDS);
     }
@@ -51,7 +54,7 @@ public final class TcpPoller {
         return pipe;
     }
 
-    /** Once the thread has ended. */
+    /** Call this only after the poller thread has ended. */
     void close() {
         readWorker.close();
         pipe.close();
@@ -65,7 +68,7 @@ public final class TcpPoller {
         return connections;
     }
 
-    /** A connection takes all that it has read before the next one reads, so one buffer serves them all. */
+    /** One receive buffer serves all connections, because each consumes its input before the next one reads. */
     RecvByteBufAllocator receiveBuffer() {
         return new DefaultMaxMessagesRecvByteBufAllocator(READS_PER_TURN) {
             @Override
@@ -85,7 +88,10 @@ public final class TcpPoller {
         };
     }
 
-    /** On the thread, and so behind any connection that has just been accepted. */
+    /**
+     * Disconnects every connection, and completes once all are released. The connections are listed on the poller
+     * thread, so that one that has just been accepted is included.
+     */
     CompletableFuture<?> disconnectAll() {
         return CompletableFuture.supplyAsync(() -> List.copyOf(connections), thread)
                 .thenCompose(all -> {

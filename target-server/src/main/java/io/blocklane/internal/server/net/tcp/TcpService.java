@@ -110,7 +110,7 @@ public final class TcpService implements AutoCloseable {
         return sessions.availablePermits() == 0;
     }
 
-    /** Counts a connection until its memory is back. */
+    /** The number of connections. A closed connection counts until its memory has been freed. */
     public int connectionCount() {
         return pollers.values().stream()
                 .mapToInt(poller -> poller.connections().size())

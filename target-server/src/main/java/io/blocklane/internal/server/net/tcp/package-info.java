@@ -1,4 +1,7 @@
-/** TCP listeners and poller threads, and the buffers of a connection. It is built on Netty, and shows none of its types to the protocols. */
+/**
+ * TCP listeners and poller threads, and the buffers of a connection. This package is built on Netty, but exposes no
+ * Netty types to the protocols.
+ */
 @NullMarked
 package io.blocklane.internal.server.net.tcp;
 

@@ -45,13 +45,16 @@ final class BlockCommands {
         }
     }
 
-    /** If the initiator sent less than the command names, the whole blocks of it count, and the rest is a residual. */
+    /**
+     * Declares the command's data-out, and returns the bytes of whole blocks in the current piece. If the initiator
+     * sent less than the CDB names, only the whole blocks are used, and the shortfall is reported as a residual.
+     */
     static int wholeBlocksOut(ScsiTask task, int bytes) throws CheckCondition {
         int received = task.transfer(true, bytes);
         return received - received % task.blockSize();
     }
 
-    /** Of the current piece, in the volume. */
+    /** The byte offset in the volume of the command's current piece. */
     static long offset(ScsiTask task) {
         return task.cdb().lba() * task.blockSize() + task.pieceStart();
     }

@@ -177,7 +177,7 @@ final class CommandTable {
                 ProvisioningCommands::getLbaStatus,
                 CdbForm.of(Opcode.SERVICE_ACTION_IN_16).lba());
 
-        // The copy checks the rights to its source and its destination, neither of which need be the LUN addressed.
+        // EXTENDED COPY checks access to its source and destination itself. Neither need be the addressed LUN.
         action(Opcode.EXTENDED_COPY, Copy.EXTENDED_COPY_LID1, CommandKind.FLUSH, CopyCommands::extendedCopy);
         action(
                 Opcode.RECEIVE_COPY_RESULTS,
@@ -191,7 +191,7 @@ final class CommandTable {
                 CommandKind.READ,
                 CopyCommands::receiveOperatingParameters);
 
-        // These have rules of their own about conflicts.
+        // The reservation commands check for reservation conflicts themselves.
         add(Opcode.RESERVE_6, CommandKind.IDENTITY, ReservationCommands::reserve);
         add(Opcode.RESERVE_10, CommandKind.IDENTITY, ReservationCommands::reserve);
         add(Opcode.RELEASE_6, CommandKind.IDENTITY, ReservationCommands::release);
@@ -231,7 +231,10 @@ final class CommandTable {
         return Collections.unmodifiableList(ALL);
     }
 
-    /** SPC's list for a standby port, and the capacity, without which Linux would not set the path up. */
+    /**
+     * Whether a standby port accepts the command. These are the commands that SPC lists for the standby state, and READ
+     * CAPACITY, without which Linux would not set up the path.
+     */
     static boolean servesOnStandby(ScsiCommand command) {
         return ON_STANDBY.contains(command.opcode())
                 || command.opcode() == Opcode.READ_CAPACITY_10
@@ -263,12 +266,12 @@ final class CommandTable {
         ALL.add(new ScsiCommand(opcode, ScsiCommand.NO_SERVICE_ACTION, kind, handler, List.of(fields)));
     }
 
-    /** A command with the usual length field. */
+    /** Adds a command whose CDB has the usual length field. */
     private static void sized(int opcode, CommandKind kind, CommandStep handler, Field... fields) {
         add(opcode, kind, handler, with(fields, CdbForm.of(opcode).count()));
     }
 
-    /** Commands that address a range of blocks. */
+    /** Adds commands that address a range of blocks. */
     private static void ranged(List<Integer> opcodes, CommandKind kind, CommandStep handler, Field... fields) {
         opcodes.forEach(opcode ->
                 sized(opcode, kind, handler, with(fields, CdbForm.of(opcode).lba())));

@@ -34,7 +34,10 @@ final class CopyCommands {
         new Job(plan, task.path()).next(task);
     }
 
-    /** Another group may be led elsewhere. Sense data has no words for that, so the log gets them. */
+    /**
+     * Refuses a copy that involves another replication group, whose leader may be another node. No sense code says
+     * that, so the reason is logged.
+     */
     private static void requireOneGroup(Extent extent, ScsiTask task) throws CheckCondition {
         int group = task.path().unit().exported().group();
         if (extent.source().unit().exported().group() != group
@@ -51,7 +54,7 @@ final class CopyCommands {
         }
     }
 
-    /** By the rights as they are now. */
+    /** Checks the source and the destination against the initiator's current access rights. */
     private static void admit(Extent extent, ScsiTask task) throws CheckCondition {
         renew(extent.source(), task).admit(CommandKind.READ);
         renew(extent.destination(), task).admit(CommandKind.WRITE);
@@ -97,14 +100,15 @@ final class CopyCommands {
             Extent extent = plan.extents().get(segment);
             extent.destination().unit().copies().put(task, extent.destination());
             int length = Math.min(extent.length() - done, ScsiTask.SCRATCH_BYTES);
-            // From the end when copying upwards, so that overlapping ranges come out as if read all at once.
+            // Copy backwards if the destination offset is higher, so that overlapping ranges come out as if the whole
+            // source had been read first.
             int skip = extent.to() > extent.from() ? extent.length() - done - length : done;
             task.submitScratch(extent.source().unit(), Op.READ, extent.from() + skip, length, read -> {
-                // Again, since a host may be fenced off in mid-copy.
+                // Check access again, because the host may have been fenced during the copy.
                 try {
                     admit(extent, read);
                 } catch (Busy e) {
-                    // BUSY would say that nothing was copied.
+                    // BUSY implies that the command had no effect, so it is right only if nothing was copied.
                     throw total == 0 ? e : new TaskAborted();
                 }
                 done += length;

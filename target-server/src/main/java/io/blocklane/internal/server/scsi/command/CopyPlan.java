@@ -14,7 +14,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.OptionalInt;
 
-/** The parameter list of an EXTENDED COPY, checked in full before anything moves. */
+/** The parameter list of an EXTENDED COPY, which is validated in full before any data is copied. */
 record CopyPlan(OptionalInt listId, List<Extent> extents) {
     static final int MAX_DEVICES = 8;
     static final int MAX_SEGMENTS = 8;

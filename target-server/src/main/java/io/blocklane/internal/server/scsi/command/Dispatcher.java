@@ -10,7 +10,10 @@ import io.blocklane.internal.server.scsi.core.CommandSet;
 import io.blocklane.internal.server.scsi.core.LunPath;
 import io.blocklane.internal.server.scsi.core.ScsiTask;
 
-/** The one gate that every command passes, in SAM's order of precedence. */
+/**
+ * Checks every command before its handler runs. The checks follow SAM's order of precedence: the LUN, unit attentions,
+ * the operation code, the ALUA state, an earlier reset, and then reservations and write protection.
+ */
 public final class Dispatcher implements CommandSet {
     @Override
     public boolean needsScratch(int opcode) {

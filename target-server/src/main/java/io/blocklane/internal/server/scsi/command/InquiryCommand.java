@@ -25,9 +25,9 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
-/** INQUIRY and its pages. */
+/** INQUIRY: the standard data and the vital product data (VPD) pages. */
 final class InquiryCommand {
-    // Multipath configurations match on these, so they never change.
+    // Multipath configurations match on these strings, so they must never change.
     private static final String VENDOR = "BLKLANE ";
     private static final String PRODUCT = "Blocklane volume";
     private static final String REVISION = "0001";

@@ -12,7 +12,10 @@ import io.blocklane.internal.server.scsi.core.ScsiTask;
 import java.nio.ByteBuffer;
 import java.util.List;
 
-/** The mode pages. A host can change only software write protection: the cache mode belongs to the administrator. */
+/**
+ * MODE SENSE and MODE SELECT. A host can change only software write protection. The cache mode is the administrator's
+ * to set.
+ */
 final class ModeCommands {
     private static final int MAX_REPLY = 255;
     private static final int NO_BUSY_TIMEOUT = 0xFFFF;

@@ -14,9 +14,15 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Implicit ALUA. Each node of a cluster is a target port group, numbered as the node is, and the leader's is active. */
+/**
+ * Implicit ALUA. Each node of a cluster is a target port group with the node's number. The leader's group is
+ * active/optimized.
+ */
 final class PortGroupCommands {
-    /** The extended header's promise. Longer, and the state turns to unavailable anyway. */
+    /**
+     * The implicit transition time that the extended header reports. If a transition takes longer, the state becomes
+     * unavailable anyway.
+     */
     private static final int TRANSITION_SECONDS = 60;
 
     private PortGroupCommands() {}
@@ -57,7 +63,7 @@ final class PortGroupCommands {
         task.reply(reply, task.cdb().count());
     }
 
-    /** The body of {@link Alua#PORTALS_PAGE}: where the nodes that hold the volume are. */
+    /** The body of {@link Alua#PORTALS_PAGE}: the portals of the nodes that hold the volume. */
     static byte[] portals(ScsiTask task) {
         ClusterMap map = task.nexus().core().exports().catalog().cluster();
         return map.group(task.path().unit().exported().group()).stream()

@@ -21,7 +21,10 @@ final class ProvisioningCommands {
     static final int MAX_UNMAP_DESCRIPTORS = 256;
     static final int MAX_UNMAP_BYTES = 512 << 20;
 
-    /** A pattern other than zeros really is written, within an initiator's timeout. Whole physical blocks. */
+    /**
+     * A pattern other than zeros is really written, so the limit lets the command finish within an initiator's timeout.
+     * It is a whole number of physical blocks.
+     */
     static final int MAX_WRITE_SAME_BLOCKS = 0xFFF8;
 
     private static final int MAX_STATUS_DESCRIPTORS = 32;
@@ -70,7 +73,7 @@ final class ProvisioningCommands {
         CheckCondition.requireZero(cdb, WriteSame.ANCHOR);
         CheckCondition.requireZero(cdb, WriteSame.OBSOLETE_BLOCK_DATA);
         BlockCommands.checkRange(task, cdb.lba(), cdb.count());
-        // A count of 0 would mean the whole rest of the volume, which the block limits say that we refuse.
+        // A count of 0 would mean the rest of the volume. The Block Limits page says that this is refused (WSNZ).
         if (cdb.count() == 0 || cdb.count() > MAX_WRITE_SAME_BLOCKS) {
             throw CheckCondition.invalid(cdb.form().count());
         }
@@ -78,7 +81,8 @@ final class ProvisioningCommands {
         int patternBytes =
                 cdb.opcode() == Opcode.WRITE_SAME_16 && cdb.isSet(WriteSame.NO_DATA_OUT) ? 0 : task.blockSize();
         task.transferExactly(patternBytes);
-        // Zeros take no space either way. Any other pattern has to read back, so UNMAP cannot apply to it.
+        // Zeros take no space whether or not the UNMAP bit is set. Any other pattern has to read back, so the UNMAP bit
+        // is ignored for it.
         if (task.data().isZero(0, patternBytes)) {
             task.submit(Op.DISCARD, BlockCommands.offset(task), (int) bytes, false, CommandStep.DONE);
         } else {

@@ -40,7 +40,10 @@ final class ReservationCommands {
         }
     }
 
-    /** Once anyone is registered, the old commands do nothing for those inside the reservation, and conflict for the rest. */
+    /**
+     * Returns whether RESERVE or RELEASE must succeed without effect. Once any nexus is registered, these commands do
+     * nothing for a nexus that the persistent reservation admits, and conflict for every other nexus.
+     */
     private static boolean yieldsToPersistentReservations(ScsiTask task) throws CheckCondition {
         if (!task.cdb().form().isShort()) {
             CheckCondition.requireZero(task.cdb(), Reserve.THIRD_PARTY);
@@ -52,7 +55,7 @@ final class ReservationCommands {
         return !state.registrations().isEmpty();
     }
 
-    /** Or a host that may only read could lock out those that write. */
+    /** Refuses a read-only path, because a read-only host could otherwise lock out the hosts that write. */
     private static void requireWritable(ScsiTask task) throws CheckCondition {
         if (task.path().isReadOnly()) {
             throw new CheckCondition(Sense.WRITE_PROTECTED);

@@ -11,7 +11,7 @@ import io.blocklane.internal.server.scsi.core.CheckCondition;
 import io.blocklane.internal.server.scsi.core.ScsiTask;
 import java.nio.ByteBuffer;
 
-/** REPORT SUPPORTED OPERATION CODES, and its twin for task management. */
+/** REPORT SUPPORTED OPERATION CODES and REPORT SUPPORTED TASK MANAGEMENT FUNCTIONS. */
 final class SupportedOperations {
     private SupportedOperations() {}
 
@@ -67,7 +67,7 @@ final class SupportedOperations {
         return reply.put(usage).put(timeouts(timeoutBytes));
     }
 
-    /** Zeros say that no timeout is recommended. */
+    /** A command timeouts descriptor. Its timeouts are zero, which means that none is recommended. */
     private static ByteBuffer timeouts(int size) {
         ByteBuffer descriptor = ByteBuffer.allocate(size);
         if (size > 0) {

@@ -12,7 +12,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** How SCSI data names an initiator port. */
+/** Encodes and decodes the TransportID of SPC-4, which names an initiator port. */
 final class TransportIds {
     private static final int SRP_PORT_BYTES = 16;
     private static final Pattern ISCSI_PORT = Pattern.compile("([!-~]{1,223},i,0x[0-9a-f]{12})\\x00*");

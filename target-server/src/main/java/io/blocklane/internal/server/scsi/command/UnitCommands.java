@@ -23,13 +23,17 @@ final class UnitCommands {
         if (!task.volume().isReady()) {
             throw new CheckCondition(Sense.NOT_READY_MANUAL_INTERVENTION_REQUIRED);
         }
-        // A leader may not know yet that it is deposed, and hosts take GOOD for proof that it is not.
+        // A leader may not know yet that it has been deposed, and hosts take GOOD as proof that it still leads. The
+        // flush confirms the leadership first.
         if (task.volume().replication() != null) {
             task.submit(VolumeIo.Op.FLUSH, 0, 0, true, CommandStep.DONE);
         }
     }
 
-    /** Sense always travels with the status, so only a standing condition is left to report. */
+    /**
+     * Sense data always travels with the status (autosense), so REQUEST SENSE has only a unit attention or a lasting
+     * condition to report.
+     */
     static void requestSense(ScsiTask task) throws CheckCondition {
         Sense sense =
                 !task.hasPath() ? Sense.LOGICAL_UNIT_NOT_SUPPORTED : task.path().takeAttention();
@@ -45,7 +49,7 @@ final class UnitCommands {
                 task.cdb().count());
     }
 
-    /** There is no motor, and one host may not stop the disk for the others. A stop still flushes. */
+    /** A stop only flushes the cache. There is no motor, and one host must not stop the disk for the others. */
     static void startStopUnit(ScsiTask task) throws CheckCondition {
         if (!task.cdb().isSet(Reports.StartStop.POWER_CONDITION)) {
             CheckCondition.requireZero(task.cdb(), Reports.StartStop.LOAD_EJECT);
@@ -73,7 +77,7 @@ final class UnitCommands {
         task.reply(reply, task.cdb().count());
     }
 
-    /** The lists are empty: a damaged block is an error, and is never remapped. */
+    /** The defect lists are always empty, because a damaged block is reported as an error and is never remapped. */
     static void readDefectData(ScsiTask task) throws CheckCondition {
         boolean ten = task.cdb().opcode() == Opcode.READ_DEFECT_DATA_10;
         ByteBuffer reply = ByteBuffer.allocate(ten ? Reports.Defects.HEADER_SIZE_10 : Reports.Defects.HEADER_SIZE_12);
@@ -82,7 +86,7 @@ final class UnitCommands {
         task.reply(reply, task.cdb().count());
     }
 
-    /** Every logical unit is an ordinary one: none is well known, and none is in a conglomerate. */
+    /** Every logical unit is an ordinary one. There are no well-known logical units and no conglomerates. */
     static void reportLuns(ScsiTask task) throws CheckCondition {
         List<LunPath> paths =
                 switch (task.cdb().getInt(Reports.Luns.SELECT)) {

@@ -9,7 +9,9 @@ import io.blocklane.internal.server.volume.VolumeIo.Op;
 
 /** The commands that read in order to check: VERIFY, WRITE AND VERIFY, COMPARE AND WRITE, and PRE-FETCH. */
 final class VerifyCommands {
-    /** One logical block never spans two physical ones, so it is atomic for readers and across power loss too. */
+    /**
+     * One logical block never spans two physical blocks, so writing it is atomic for readers and across a power loss.
+     */
     static final int MAX_COMPARE_AND_WRITE_BLOCKS = 1;
 
     private VerifyCommands() {}
@@ -66,7 +68,10 @@ final class VerifyCommands {
                 }));
     }
 
-    /** The store checks every block that it reads against its checksum. */
+    /**
+     * Reads into the scratch memory. That verifies the medium, because the store checks every block that it reads
+     * against its checksum.
+     */
     private static void readBack(ScsiTask task, int bytes, CommandStep then) throws CheckCondition {
         task.submitScratch(task.path().unit(), Op.READ, BlockCommands.offset(task), bytes, then);
     }
@@ -98,7 +103,10 @@ final class VerifyCommands {
                 CommandStep.DONE);
     }
 
-    /** Reads as much as one transfer holds into the page cache. GOOD, unlike CONDITION MET, promises no more. */
+    /**
+     * Reads at most one transfer's worth of the range into the page cache. The status is GOOD, which unlike CONDITION
+     * MET does not promise that the whole range is cached.
+     */
     static void prefetch(ScsiTask task) throws CheckCondition {
         BlockCommands.checkRange(task, task.cdb().lba(), Math.max(1, task.cdb().count()));
         long blocks = task.cdb().count() == 0

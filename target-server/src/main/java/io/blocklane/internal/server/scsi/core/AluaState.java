@@ -5,7 +5,7 @@ import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Volume;
 import org.jspecify.annotations.Nullable;
 
-/** Translates this node's role for a volume into the sense codes of asymmetric logical unit access (ALUA; SPC-4, 5.16). */
+/** Translates this node's role for a volume into the sense codes of asymmetric logical unit access (ALUA, in SPC-4). */
 public final class AluaState {
     private AluaState() {}
 
@@ -22,7 +22,7 @@ public final class AluaState {
                 };
     }
 
-    /** For a request that no leader has carried out. */
+    /** The error for a request that failed because no leader carried it out. */
     static CheckCondition leaderless(@Nullable Replication replication) {
         return new CheckCondition(
                 replication != null && replication.role() == Replication.Role.NO_QUORUM

@@ -6,7 +6,7 @@ import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.SenseData;
 
-/** Ends a command with CHECK CONDITION. Initiators provoke these routinely, so it carries no stack. */
+/** Ends a command with CHECK CONDITION. Initiators provoke this routinely, so it carries no stack trace. */
 public sealed class CheckCondition extends Exception permits Busy, ReservationConflict, TaskAborted {
     private final SenseData sense;
 

@@ -14,7 +14,10 @@ import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
-/** Translates the failures of the layers below into SCSI statuses and sense codes, and those into the kinds that are counted. */
+/**
+ * Translates the failures of the layers below into SCSI statuses and sense codes, and those into the faults that the
+ * traffic counters record.
+ */
 final class CommandFailures {
     private static final Map<SenseData, Fault> FAULTS = Map.of(
             Sense.UNRECOVERED_READ_ERROR.data(),
@@ -39,8 +42,8 @@ final class CommandFailures {
             case MISCOMPARE -> throw CheckCondition.miscompare(io.difference());
             case NO_SPACE -> throw new CheckCondition(Sense.SPACE_ALLOCATION_FAILED);
             case NOT_LEADER -> throw AluaState.leaderless(volume.replication());
-            // A repeated COMPARE AND WRITE could fail against its own data. A host can safely send any other command
-            // again.
+            // A repeated COMPARE AND WRITE could miscompare against the data that it wrote itself. A host can safely
+            // send any other command again.
             case IN_DOUBT ->
                 throw opcode == Opcode.COMPARE_AND_WRITE
                         ? new TaskAborted()
@@ -49,7 +52,7 @@ final class CommandFailures {
         }
     }
 
-    /** For the failure of a reservation request. */
+    /** Translates the failure of a reservation request. */
     static CheckCondition of(Throwable failure, Volume volume) {
         Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
         if (!(cause instanceof ReservationException refusal)) {
@@ -63,7 +66,7 @@ final class CommandFailures {
         };
     }
 
-    /** Empty for a routine failure, such as a unit attention. */
+    /** The fault to count for a failed command. Empty for a routine failure, such as a unit attention. */
     static Optional<Fault> faultOf(int status, @Nullable SenseData sense) {
         return status == ScsiStatus.RESERVATION_CONFLICT
                 ? Optional.of(Fault.DENIED)

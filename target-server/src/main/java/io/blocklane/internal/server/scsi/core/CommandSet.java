@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.scsi.core;
 
-/** The commands that a logical unit understands. It keeps this package independent of what they do. */
+/** The commands that a logical unit understands. This interface keeps the core independent of their implementation. */
 public interface CommandSet {
     /** Runs the first step of the task's command. */
     void dispatch(ScsiTask task) throws CheckCondition;

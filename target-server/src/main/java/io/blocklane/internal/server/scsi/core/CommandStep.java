@@ -1,6 +1,9 @@
 package io.blocklane.internal.server.scsi.core;
 
-/** Part of a command. It either submits one I/O and names the step after it, or returns, which ends the command. */
+/**
+ * One step of a command. A step either submits one I/O and names the step that follows it, or returns without
+ * submitting, which ends the command.
+ */
 public interface CommandStep {
     CommandStep DONE = task -> {};
 

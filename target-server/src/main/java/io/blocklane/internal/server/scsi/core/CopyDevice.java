@@ -4,7 +4,8 @@ import io.blocklane.internal.server.export.CommandKind;
 import io.blocklane.internal.server.export.reservation.NexusId;
 
 /**
- * The source or the destination of an EXTENDED COPY: a logical unit, with the rights that the copying initiator has to it.
+ * The source or the destination of an EXTENDED COPY: a logical unit, with the rights that the copying initiator has to
+ * it. *
  *
  * @param nexus the nexus that the initiator would use for this unit, which may belong to another target
  */

@@ -16,11 +16,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
-/** A volume as a SCSI disk. There is one for each volume, whatever the paths to it. */
+/**
+ * A volume presented as a SCSI disk. There is one logical unit for each volume, however many paths lead to it. All
+ * poller threads share it.
+ */
 public final class LogicalUnit implements VolumeFrontend {
     private final ExportedVolume exported;
     private final Set<LunPath> paths = ConcurrentHashMap.newKeySet();
-    /** The EXTENDED COPY commands that write here, whichever LUN they were sent to. */
+    /** The running EXTENDED COPY commands that write to this unit, whichever LUN they were sent to. */
     private final Map<ScsiTask, CopyDevice> copies = new ConcurrentHashMap<>();
 
     private volatile boolean writeProtected;
@@ -87,7 +90,10 @@ public final class LogicalUnit implements VolumeFrontend {
         }
     }
 
-    /** Persistent reservations outlast this. */
+    /**
+     * Clears RESERVE and software write protection, and raises a unit attention on every path. Persistent reservations
+     * survive a reset.
+     */
     void reset(Sense announcement) {
         exported.breakSessionReservation();
         writeProtected = false;

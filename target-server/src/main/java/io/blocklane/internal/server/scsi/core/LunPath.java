@@ -7,7 +7,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** One nexus's way to one logical unit, with the unit attentions that it has yet to hear. */
+/** One nexus's path to one logical unit (an I_T_L nexus), with its pending unit attentions. */
 public final class LunPath {
     private final Nexus nexus;
     private final int lun;
@@ -36,7 +36,10 @@ public final class LunPath {
         return unit;
     }
 
-    /** By list identifier, of which there are 256. */
+    /**
+     * The progress of this path's EXTENDED COPY commands, by list identifier. There are only 256 identifiers, which
+     * bounds the map.
+     */
     public Map<Integer, CopyProgress> copies() {
         return copies;
     }
@@ -62,7 +65,7 @@ public final class LunPath {
         hasAttention = !attentions.isEmpty();
     }
 
-    /** Takes no lock unless there is one. */
+    /** Removes and returns the oldest unit attention, or null. Takes no lock if none is pending. */
     public @Nullable Sense takeAttention() {
         if (!hasAttention) {
             return null;

@@ -16,7 +16,12 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** An initiator port logged in to a target port, over one connection or several. {@link ScsiCore}'s lock guards changes. */
+/**
+ * An I_T nexus: an initiator port that is logged in to a target port, over one connection or several.
+ *
+ * <p>A nexus is live until {@link #end}, and its connections may go on draining after that. Every change is made under
+ * the lock of {@link ScsiCore}. Poller threads read the LUN map without a lock.
+ */
 public final class Nexus {
     private final ScsiCore core;
     private final NexusId id;
@@ -46,7 +51,7 @@ public final class Nexus {
         return core;
     }
 
-    /** Replaced or revoked, though its connections may still be draining. */
+    /** Whether the nexus has been replaced, reset or revoked. Its connections may still be draining. */
     boolean isEnded() {
         return ended;
     }
@@ -81,7 +86,10 @@ public final class Nexus {
         return Stream.of(luns).filter(Objects::nonNull).toList();
     }
 
-    /** Keeps the paths that stay, and tells the initiator if the list changed. */
+    /**
+     * Replaces the LUN map. Unchanged LUNs keep their paths. If the list of LUNs has changed, the initiator gets a unit
+     * attention.
+     */
     void map(List<Access.Mapping> mappings, Function<VolumeEntry, LogicalUnit> units) {
         List<LunPath> before = paths();
         @Nullable LunPath[] next = new LunPath[Export.MAX_LUN + 1];
@@ -105,13 +113,16 @@ public final class Nexus {
 
     private void unmap(LunPath path) {
         path.unit().paths().remove(path);
-        // Once ended, the same id may stand for a successor, whose RESERVE is its own.
+        // Once this nexus has ended, its id may belong to a successor, whose RESERVE must not be released.
         if (!ended) {
             path.unit().exported().releaseSessionReservation(id);
         }
     }
 
-    /** Completes once none of the nexus's commands can land any more. */
+    /**
+     * Disconnects the nexus. The future completes once none of its commands, or those of its predecessors, can change a
+     * volume.
+     */
     CompletableFuture<?> end(String reason) {
         if (!ended) {
             paths().forEach(path -> path.unit().exported().releaseSessionReservation(id));

@@ -8,19 +8,20 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Logs the commands of one connection that the target turns down, since a host's firmware often says nothing of them.
- * Hosts also probe for features in this way, so a line is no warning, and each kind of refusal gets few.
+ * Logs the commands of one connection that the target refuses, because a host's firmware often does not report them.
+ * Hosts also probe for features with commands that are refused, so the lines are not warnings, and each kind of refusal
+ * is logged only rarely.
  */
 final class RefusedCommandLog {
     private static final Logger LOG = LoggerFactory.getLogger(RefusedCommandLog.class);
     private static final long REPEAT_NANOS = TimeUnit.MINUTES.toNanos(10);
 
-    /** Their number is bounded by the opcodes times the sense codes that the target has. */
+    /** A kind of refusal. The number of kinds is bounded by the opcodes times the target's sense codes. */
     private record Kind(int opcode, int code, int qualifier) {}
 
     private final Map<Kind, Long> lastLogged = new HashMap<>();
 
-    /** For every task whose outcome is known. */
+    /** Called for every task once its outcome is known. Logs the task if it was refused. */
     void note(ScsiTask task) {
         SenseData sense = task.sense();
         if (sense == null || (sense.key() != SenseData.ILLEGAL_REQUEST && sense.key() != SenseData.DATA_PROTECT)) {

@@ -67,7 +67,8 @@ public final class ScsiCore {
                 transport == Transport.SRP ? TargetPort.SRP : TargetPort.ISCSI,
                 exports.node());
         Nexus existing = nexuses.get(id);
-        // A name is no proof: without this, whoever may use the target could take over another host's session.
+        // A port name proves nothing. Without this check, any host with access to the target could take over another
+        // host's session.
         if (existing != null && !existing.isEnded() && !exports.sameHost(existing.initiator(), initiator)) {
             throw new LoginRefusedException(
                     "its port name is in use by " + existing.initiator().describe() + ", which is another host");
@@ -93,7 +94,7 @@ public final class ScsiCore {
         }
         nexus.connections().add(connection);
         connection.join(nexus);
-        // A nexus outlives its predecessors, so that the next login waits for them too.
+        // A nexus stays registered until its predecessors have drained, so that the next login waits for them too.
         CompletableFuture.allOf(connection.drained(), nexus.predecessorsGone()).thenRun(() -> leave(connection));
         return existing != null;
     }
@@ -112,7 +113,10 @@ public final class ScsiCore {
         return LogicalUnit.of(exports.volume(entry));
     }
 
-    /** Under the lock that ends nexuses, so that one on its way out leaves no RESERVE behind. */
+    /**
+     * Carries out RESERVE, and returns whether it succeeded. This holds the lock under which nexuses end, so that a
+     * nexus that is ending cannot leave a reservation behind.
+     */
     public synchronized boolean reserve(LunPath path) {
         return !path.nexus().isEnded()
                 && path.nexus().path(path.lun()) == path
@@ -138,7 +142,10 @@ public final class ScsiCore {
                 .findAny();
     }
 
-    /** Ends every session at the nexus's target port, as a cold reset does. */
+    /**
+     * Ends the other sessions at the requester's target port, as TARGET COLD RESET demands. Does nothing if the
+     * requester has only read-only paths.
+     */
     public synchronized void endSessionsBeside(Nexus requester, String reason) {
         if (requester.paths().stream().allMatch(LunPath::isReadOnly)) {
             return;
@@ -167,7 +174,7 @@ public final class ScsiCore {
         writable.stream()
                 .filter(path -> nexus.path(path.lun()) != path || path.isReadOnly())
                 .forEach(path -> settling.add(TaskManagement.abortOn(path)));
-        // SRP's further channels may come from other addresses.
+        // The additional channels of an SRP nexus may come from other addresses, so each is checked.
         nexus.connections().forEach(connection -> {
             if (!exports.sameHost(connection.attachment().initiator(), nexus.initiator())) {
                 connection.owner().disconnect("its access was revoked");

@@ -26,20 +26,36 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One command on its way through the target. A transport subclasses it to move the data, keeps a fixed number for each
- * connection, and reuses them. Everything here runs on the connection's thread.
+ * One SCSI command on its way through the target. A transport subclasses this class to move the data, creates a fixed
+ * number of tasks for each connection, and reuses them. A task belongs to its connection's poller thread.
+ *
+ * <p>A write goes through these states:
+ *
+ * <ol>
+ *   <li>{@code FREE}: the transport decodes a command from its socket or queue pair, and calls {@link #start}.
+ *   <li>{@code WAITING}: the {@link TaskSet} holds the task until it may start and has a buffer.
+ *   <li>{@code RECEIVING}: {@link #receiveData} fetches the data, and the transport calls {@link #dataReceived}.
+ *   <li>{@code EXECUTING}: the {@link CommandSet} checks the command and runs its {@link CommandStep}s. A step calls
+ *       {@code submit}, which passes the I/O to {@link ExportedVolume#submit}. The I/O completes on another thread, and
+ *       the task set runs the next step on the poller thread.
+ *   <li>{@code RESPONDING}: {@link #sendResponse} sends the status. The transport calls {@link #responseSent}, which
+ *       frees the buffer and the task.
+ * </ol>
+ *
+ * <p>A read has nothing to receive, and sends its data with the status.
  *
  * <p>Some hosts ignore the maximum transfer length that INQUIRY reports. A longer read or write goes through its one
- * buffer in pieces: after each, the task leaves {@code EXECUTING} while the transport moves a piece, and then returns.
+ * buffer in pieces. Between pieces, the task leaves {@code EXECUTING} for {@code RECEIVING} or {@code SENDING} while
+ * the transport moves a piece.
  */
 public abstract class ScsiTask implements CapQueue.Command {
     enum State {
         FREE,
-        /** For its volume's caps, for a buffer, or for an ordered command. */
+        /** Waiting for the volume's rate caps, the lane's share, a buffer, or an ordered command. */
         WAITING,
         RECEIVING,
         EXECUTING,
-        /** A piece of data-in that is not the last. */
+        /** Sending a piece of data-in that is not the last. */
         SENDING,
         RESPONDING
     }
@@ -47,11 +63,11 @@ public abstract class ScsiTask implements CapQueue.Command {
     enum Abort {
         NONE,
         SILENT,
-        /** By another nexus, so this one has to be told. */
+        /** Aborted by another nexus or by the target, so the initiator gets the TASK ABORTED status. */
         WITH_STATUS
     }
 
-    /** As much as READ(10) can ask of a volume with the larger block size. */
+    /** The longest read or write accepted. It covers any READ(10) on a volume with the larger block size. */
     public static final int MAX_COMMAND_BYTES = 256 << 20;
 
     public static final int SCRATCH_BYTES = Volume.MAX_TRANSFER;
@@ -73,7 +89,7 @@ public abstract class ScsiTask implements CapQueue.Command {
     final TaskSet set;
     private final Cdb cdb = new Cdb();
     final BufferSlice data;
-    /** Working memory, for the commands that the table grants it. */
+    /** Working memory, for the commands for which {@link CommandSet#needsScratch} is true. */
     final BufferSlice scratch;
 
     final List<Runnable> abortWaiters = new ArrayList<>();
@@ -82,12 +98,12 @@ public abstract class ScsiTask implements CapQueue.Command {
     long tag;
     int lun;
     boolean ordered;
-    /** Set if the initiator sent it before it could know of a reset. */
+    /** Set if the initiator sent the command before it could have known of a reset. */
     boolean predatesReset;
 
-    /** Set once its volume's caps have let it through, so that its I/O is not charged again. */
+    /** Set once the volume's rate caps have been charged for the command, so that its I/O is not charged again. */
     private boolean prepaid;
-    /** What runs once the transport has moved the next piece. */
+    /** The step to run once the transport has moved the next piece. */
     @Nullable
     CommandStep continuation;
 
@@ -100,7 +116,7 @@ public abstract class ScsiTask implements CapQueue.Command {
     private final CommandMeter meter = new CommandMeter();
     private final VolumeIo dataIo;
     private final VolumeIo scratchIo;
-    /** What the task is waiting for, unless that is a future. */
+    /** The I/O that the task is waiting for, or null if the task is waiting for a future. */
     private @Nullable VolumeIo io;
 
     private @Nullable ExportedVolume ioTarget;
@@ -128,7 +144,10 @@ public abstract class ScsiTask implements CapQueue.Command {
 
     // What a transport provides.
 
-    /** How much of the pool the task needs: {@link #transferLength}, unless the data is elsewhere or there is more. */
+    /**
+     * How many bytes of the pool the task needs. A transport overrides this if it keeps the data elsewhere, or needs
+     * extra room.
+     */
     protected int bufferBytes() {
         return transferLength();
     }
@@ -136,7 +155,10 @@ public abstract class ScsiTask implements CapQueue.Command {
     /** The task has its buffer. Bring any data-out into {@link #data}, then call {@link #dataReceived}. */
     protected abstract void receiveData();
 
-    /** Bring the data-out from {@link #pieceStart} to {@link #pieceEnd} into {@link #data}, then call {@link #dataReceived}. */
+    /**
+     * Bring the data-out from {@link #pieceStart} to {@link #pieceEnd} into {@link #data}, then call
+     * {@link #dataReceived}.
+     */
     protected abstract void receivePiece();
 
     /** Send {@link #dataInLength} bytes of {@link #data} without a status, then call {@link #pieceSent}. */
@@ -150,14 +172,20 @@ public abstract class ScsiTask implements CapQueue.Command {
     /** Send {@link #dataInLength} bytes of {@link #data} and the status, then call {@link #responseSent}. */
     protected abstract void sendResponse();
 
-    /** The task is free again. {@code answered} is false if it was aborted and the initiator hears nothing of it. */
+    /**
+     * Called when the task is free again.
+     *
+     * @param answered false if the task was aborted and the initiator gets no response
+     */
     protected abstract void finished(boolean answered);
 
     // What a transport calls.
 
-    /** Starts the command in {@link #cdb()}, for which the initiator offers or expects {@code expectedLength} bytes.
+    /**
+     * Starts the command in {@link #cdb()}, for which the initiator offers or expects {@code expectedLength} bytes.
      *
-     * @param responsesSeen how far the initiator had provably got in {@link TaskSet.Owner#responsesSent}
+     * @param responsesSeen the value of {@link TaskSet.Owner#responsesSent} up to which the initiator is known to have
+     *     received responses
      */
     protected final void start(
             long tag, long lunField, boolean dataOut, long expectedLength, boolean ordered, int responsesSeen) {
@@ -191,7 +219,10 @@ public abstract class ScsiTask implements CapQueue.Command {
         set.release(this, true);
     }
 
-    /** Before {@link #responseSent}: the transport will give {@link #data} back to the pool itself. */
+    /**
+     * Leaves {@link #data} allocated when the task ends, for the transport to return to the pool later. Call this
+     * before {@link #responseSent}.
+     */
     protected final void keepData() {
         poolBytes = scratch.length();
     }
@@ -204,7 +235,7 @@ public abstract class ScsiTask implements CapQueue.Command {
         return data;
     }
 
-    /** Where in the command's data the content of {@link #data} begins. */
+    /** The offset of the current piece, which {@link #data} holds, within the command's data. */
     public final int pieceStart() {
         return pieceStart;
     }
@@ -231,7 +262,10 @@ public abstract class ScsiTask implements CapQueue.Command {
         return (int) Math.max(0, Math.min(wantedLength, pieceEnd()) - pieceStart);
     }
 
-    /** Positive if less was moved than expected, negative if the command asked for more. */
+    /**
+     * The residual count: positive if less data was moved than the initiator expected (underflow), and negative if the
+     * command asked for more (overflow).
+     */
     public final long residual() {
         return expectedLength - wantedLength;
     }
@@ -259,7 +293,10 @@ public abstract class ScsiTask implements CapQueue.Command {
         return lun;
     }
 
-    /** Looks up the command's LUN, once and for the whole command. Returns null if the nexus has no such LUN. */
+    /**
+     * Looks up the command's LUN, and keeps that path for the rest of the command. Returns null if the nexus has no
+     * such LUN.
+     */
     public @Nullable LunPath findPath() {
         path = nexus().path(lun);
         return path;
@@ -286,10 +323,14 @@ public abstract class ScsiTask implements CapQueue.Command {
         return volume().spec().blockSize();
     }
 
-    /** Declares how many bytes the command moves, and returns how many of the current piece the initiator has provided for. */
+    /**
+     * Declares the direction and the total length of the command's data. Returns how many bytes of the current piece
+     * the initiator has sent or has room for.
+     */
     public int transfer(boolean out, long bytes) throws CheckCondition {
         if (bytes > 0 && out != dataOut) {
-            // With no buffer for a reply, all of it is residual. But a write that got no data must not pass for done.
+            // If the initiator has no buffer for a reply, the whole reply is residual. But a write whose data was
+            // announced as data-in must not appear to succeed.
             if (out && expectedLength > 0) {
                 throw new CheckCondition(Sense.INVALID_FIELD_IN_COMMAND_INFORMATION_UNIT);
             }
@@ -300,7 +341,7 @@ public abstract class ScsiTask implements CapQueue.Command {
         return pieceLength();
     }
 
-    /** Ends the current piece. If the command has another, {@code step} runs for that one. */
+    /** Ends the current piece. If the command has another piece, {@code step} runs for it. */
     public void continueWith(CommandStep step) {
         continuation = Math.min(wantedLength, expectedLength) > pieceEnd() ? step : null;
     }
@@ -327,7 +368,7 @@ public abstract class ScsiTask implements CapQueue.Command {
         prepaid = true;
     }
 
-    /** Between two pieces. */
+    /** Between two pieces, has the transport fetch the next piece of a write or send the current piece of a read. */
     void movePiece() {
         if (dataOut) {
             state = State.RECEIVING;
@@ -339,7 +380,7 @@ public abstract class ScsiTask implements CapQueue.Command {
         }
     }
 
-    /** For data-out that makes no sense at any other length. */
+    /** Declares data-out of exactly {@code bytes}, and refuses the command if the initiator offers another length. */
     public void transferExactly(int bytes) throws CheckCondition {
         transfer(true, bytes);
         if (residual() != 0) {
@@ -347,7 +388,10 @@ public abstract class ScsiTask implements CapQueue.Command {
         }
     }
 
-    /** Cuts the reply to the allocation length. Its own length fields still give the full size. */
+    /**
+     * Sets the command's data-in, truncated to the allocation length. The length fields inside the reply still give the
+     * full size.
+     */
     public void reply(ByteBuffer reply, long allocationLength) throws CheckCondition {
         data.put(0, reply, 0, transfer(false, Math.min(reply.limit(), allocationLength)));
     }
@@ -360,7 +404,10 @@ public abstract class ScsiTask implements CapQueue.Command {
         return ByteBuffer.allocate((int) length).put(0, data.buffer(), data.start(), (int) length);
     }
 
-    /** Does I/O on the command's volume with the command's data, and goes on with {@code then} if it succeeds. */
+    /**
+     * Submits I/O to the command's volume with the command's data buffer. If the I/O succeeds, the command continues
+     * with {@code then}.
+     */
     public void submit(Op op, long offset, int length, boolean forceDurable, CommandStep then) throws CheckCondition {
         submit(path().unit(), dataIo.prepare(volume(), op, offset, length, forceDurable), then);
     }
@@ -376,14 +423,14 @@ public abstract class ScsiTask implements CapQueue.Command {
             then.run(this);
             return;
         }
-        // The request may have completed already, but only this thread will act on that.
+        // The request may have completed already. That is safe, because only this thread handles the completion.
         io = request;
         next = then;
         waitingForIo = true;
         ioTarget = unit.exported();
     }
 
-    /** For a command that is being aborted. */
+    /** Fails the task's I/O if a rate cap is still holding it back, so that an abort need not wait for the cap. */
     void withdrawHeldIo() {
         if (io != null && ioTarget != null) {
             ioTarget.withdraw(io);
@@ -404,7 +451,7 @@ public abstract class ScsiTask implements CapQueue.Command {
         });
     }
 
-    /** Sets what runs when the command's execution ends, by an abort too. */
+    /** Sets an action to run when the command's execution ends, even if the command is aborted. */
     public void onEnd(@Nullable Runnable action) {
         onEnd = action;
     }

@@ -3,7 +3,7 @@ package io.blocklane.internal.server.scsi.core;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 
-/** Ends a command whose outcome is unknown with TASK ABORTED, which tells the initiator as much. */
+/** Ends a command with the TASK ABORTED status, which tells the initiator that the outcome is unknown. */
 public final class TaskAborted extends CheckCondition {
     public TaskAborted() {
         super(Sense.NO_SENSE);

@@ -13,7 +13,10 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The task management functions. Each answers only once the writes that it affects are applied or dead. */
+/**
+ * The task management functions of SAM-5. Each function completes only once every write that it affects has either been
+ * applied or can no longer be applied.
+ */
 public final class TaskManagement {
     public enum Result {
         COMPLETE,
@@ -24,7 +27,7 @@ public final class TaskManagement {
 
     private TaskManagement() {}
 
-    /** Tags are unique within a connection only. */
+    /** Aborts a task of one connection, because tags are unique only within a connection. */
     public static CompletableFuture<Result> abortTask(TaskSet connection, long tag) {
         return connection
                 .abort(task -> task.tag == tag, true)
@@ -50,7 +53,10 @@ public final class TaskManagement {
                 .thenApply(done -> Result.COMPLETE);
     }
 
-    /** A host that may only read resets nothing but its own commands, or it could lift another's reservation. */
+    /**
+     * Resets a logical unit. A reset over a read-only path aborts only that path's commands, because a read-only host
+     * must not be able to break another host's reservation.
+     */
     private static CompletableFuture<?> reset(LunPath from, Sense announcement) {
         if (from.isReadOnly()) {
             from.raise(announcement);
@@ -66,10 +72,13 @@ public final class TaskManagement {
                 .forEach(path -> path.nexus().connections().forEach(connection -> connection.noteReset(path.lun())));
     }
 
-    /** A reset, for a node that is about to lead: a host may have given a write to it up, and written anew elsewhere. */
+    /**
+     * Resets the unit on a node that is about to become leader. A host may have abandoned a write that it sent to this
+     * node and written newer data through another node, so the old write must not be applied.
+     */
     static CompletableFuture<?> takeOver(LogicalUnit unit) {
         fence(unit, Sense.BUS_DEVICE_RESET_OCCURRED);
-        // These may be waiting for the old leader.
+        // Reservation commands are not aborted, because they may be waiting for the old leader.
         return abort(
                 unit.paths().stream(),
                 null,
@@ -82,7 +91,7 @@ public final class TaskManagement {
                 abort(unit.paths().stream(), requester), abortCopies(unit, (task, device) -> true));
     }
 
-    /** For a path that has lost its rights. */
+    /** Aborts all commands of a path that has lost its write access. */
     static CompletableFuture<?> abortOn(LunPath path) {
         return abort(Stream.of(path), null, task -> true);
     }
@@ -95,7 +104,10 @@ public final class TaskManagement {
                         .abort(task -> task == copy.getKey() && unit.copies().containsKey(task), false)));
     }
 
-    /** Reservation commands are spared, or two that preempt each other would wait for each other. */
+    /**
+     * Aborts the commands of preempted registrants. PERSISTENT RESERVE OUT is exempt, because two commands that preempt
+     * each other would otherwise deadlock.
+     */
     static CompletableFuture<?> abortPreempted(LogicalUnit unit, Set<Registrant> preempted) {
         return CompletableFuture.allOf(
                 abort(

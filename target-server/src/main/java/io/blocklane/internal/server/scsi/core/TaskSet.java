@@ -30,15 +30,37 @@ import org.jctools.queues.atomic.MpscAtomicArrayQueue;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** The commands of one connection. Unless a method says otherwise, only the connection's thread calls it. */
+/**
+ * The SCSI commands of one connection. The task set takes each {@link ScsiTask} from arrival to response:
+ *
+ * <ol>
+ *   <li>{@link #enqueue} puts the task in the {@link CapQueue}, which holds it back if its volume has a rate cap.
+ *   <li>{@link #admit} gives the task a buffer once its lane's {@link Flow} allows it, and has the transport receive
+ *       the data.
+ *   <li>{@link #execute} dispatches the command, which submits I/O to its volume's {@code ExportedVolume}.
+ *   <li>{@link #ioCompleted} queues the completion from any thread, and {@link #poll} runs the command's next step.
+ *       After the last step, the transport sends the response.
+ *   <li>{@link #release} frees the buffer and admits further tasks.
+ * </ol>
+ *
+ * <p>A task set admits nothing until it has joined a nexus and the sessions that the nexus replaces have drained. It is
+ * then open until {@link #quiesce} or {@link #shutDown}. After shutdown it is {@link #drained} once no task is
+ * executing, and only then may the connection's memory be freed.
+ *
+ * <p>Only the connection's poller thread uses an open task set, unless a method says otherwise. An abort never takes
+ * the buffer from an executing task: it waits for the task's I/O to complete.
+ */
 public final class TaskSet implements CommandQueue, Attachments.Attached {
     /** What SCSI needs of a connection, besides the network layer's part. */
     public interface Owner extends Connection {
 
-        /** A serial number that grows with each response. Only the poller thread calls it. */
+        /** A serial number that grows with each response. Only the poller thread calls this. */
         int responsesSent();
 
-        /** For a transport whose initiators do not say by themselves which responses they have. On the connection's thread. */
+        /**
+         * Asks for proof of which responses the initiator has received, on a transport whose initiators do not report
+         * that unasked. Only the poller thread calls this.
+         */
         default void askForAcknowledgement() {}
     }
 
@@ -56,7 +78,10 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     private final RefusedCommandLog refused = new RefusedCommandLog();
     private final Queue<ScsiTask> completedIo;
     private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
-    /** By LUN, the number of the first response after a reset, until the initiator has seen it. */
+    /**
+     * For each LUN that was reset, the number of the first response after the reset. An entry is removed once the
+     * initiator has received that response.
+     */
     private final Map<Integer, Integer> resets = new HashMap<>();
 
     private final CompletableFuture<Boolean> quiet = new CompletableFuture<>();
@@ -85,7 +110,10 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
         attachment = description;
     }
 
-    /** Commands wait until those of the session that this one replaces can no longer land. */
+    /**
+     * Binds the task set to its nexus. Commands wait until the commands of the sessions that this one replaces can no
+     * longer change a volume.
+     */
     @SuppressWarnings("FutureReturnValueIgnored")
     void join(Nexus joined) {
         Flow flow = new Flow(
@@ -150,17 +178,20 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
         return owner;
     }
 
-    /** Completes, after {@link #shutDown}, once the store has let go of every task's memory. */
+    /** Completes after {@link #shutDown}, once no volume I/O refers to the memory of any task. */
     @Override
     public CompletableFuture<Boolean> drained() {
         return drained;
     }
 
-    /** Any thread. No more commands start, and the result comes once those under way have been answered. */
+    /**
+     * Stops starting commands. The future completes once the commands in flight have been answered. Any thread may call
+     * this.
+     */
     @Override
     public CompletableFuture<?> quiesce() {
         owner.execute(() -> {
-            // What only a cap has held back is under way as well, as far as it has buffers.
+            // Commands that only a rate cap holds back count as in flight too, as far as there are buffers for them.
             if (login != null) {
                 caps().lift();
             }
@@ -179,8 +210,11 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     }
 
     /**
-     * Any thread. A unit attention stops only the first command that the network held back over a reset. This stops
-     * the other writes, which a host that has given the connection up counts on never to land.
+     * Notes a reset of the LUN, so that writes sent before the initiator knew of the reset are refused. Any thread may
+     * call this.
+     *
+     * <p>The network may delay commands until after a reset, and the unit attention stops only the first of them. A
+     * host that has abandoned the connection relies on none of those writes being applied.
      */
     void noteReset(int lun) {
         owner.execute(() -> {
@@ -202,7 +236,10 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
         admit();
     }
 
-    /** Strictly in order of arrival, so that small commands cannot starve a large one of buffers. */
+    /**
+     * Gives buffers to waiting tasks and starts them. Tasks start strictly in order of arrival, so that small commands
+     * cannot starve a large one of buffers.
+     */
     void admit() {
         requirePollerThread();
         if (admitting) {
@@ -254,13 +291,13 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
         step(task, first);
     }
 
-    /** Any thread. */
+    /** Queues a task whose I/O has completed, and wakes the poller thread. Any thread may call this. */
     void ioCompleted(ScsiTask task) {
         completedIo.add(task);
         owner.wake();
     }
 
-    /** Carries on with the tasks whose I/O has completed by now, and returns how many there were. */
+    /** Continues the tasks whose I/O has completed by now, and returns how many there were. */
     @Override
     public int poll() {
         int count = completedIo.size();
@@ -293,7 +330,10 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
         }
     }
 
-    /** A bug in one command must not leave its task executing for ever, which would block every later login. */
+    /**
+     * Runs a step, and turns an unexpected exception into CHECK CONDITION. Otherwise a bug in one command would leave
+     * its task executing forever, which would block every later login of the nexus.
+     */
     private static boolean runGuarded(ScsiTask task, CommandStep step) {
         try {
             return task.run(step);
@@ -346,8 +386,11 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     }
 
     /**
-     * Aborts the matching tasks. Any thread may call it. The result, whether any matched, comes once none of them can
-     * change the volume any more and, for the requester's own tasks, once the target is done with the initiator's memory.
+     * Aborts the matching tasks. Any thread may call this. The future says whether any task matched, and completes once
+     * none of them can change the volume.
+     *
+     * @param ownTasks whether the tasks belong to the nexus that asked for the abort. Such tasks get no response, and
+     *     the future also waits until the target has stopped using the initiator's memory for them
      */
     CompletableFuture<Boolean> abort(Predicate<ScsiTask> filter, boolean ownTasks) {
         CompletableFuture<Boolean> done = new CompletableFuture<>();

@@ -16,14 +16,20 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
 
-/** One SRP channel: its credits, and the sorting of what arrives into tasks. */
+/**
+ * One SRP RDMA channel. The channel enforces the initiator's credits (SRP's request limit), and gives each received
+ * request to a free {@link SrpTask}. Only the poller thread uses an open channel.
+ */
 final class SrpChannel extends RdmaConnection implements TaskSet.Owner {
     private static final Logger LOG = LoggerFactory.getLogger(SrpChannel.class);
 
     static final int CREDITS = 128;
     static final int MAX_RESPONSE_LENGTH = 128;
 
-    /** One for the answer to a credit request, and one so that an overrun of credits is seen rather than retried. */
+    /**
+     * One spare receive buffer is for the response to a credit request. The other lets the target see an overrun of
+     * credits, which the device would otherwise retry.
+     */
     private static final int SPARE_RECEIVES = 2;
 
     private static final int RECEIVES = CREDITS + SPARE_RECEIVES;
@@ -34,7 +40,10 @@ final class SrpChannel extends RdmaConnection implements TaskSet.Owner {
     private final SrpIu iu;
     private final TaskSet tasks;
     private final Deque<SrpTask> freeTasks = new ArrayDeque<>();
-    /** Requests that arrived before the device confirmed the responses whose credits they spend. */
+    /**
+     * The receive buffers of requests that wait for a free task. A request can arrive before the device reports the
+     * completion of the response whose credit it spends.
+     */
     private final int[] backlog = new int[RECEIVES];
 
     private final int[] lengths = new int[RECEIVES];
@@ -122,7 +131,10 @@ final class SrpChannel extends RdmaConnection implements TaskSet.Owner {
         return (int) queuePair().queued();
     }
 
-    /** SRP acknowledges nothing, but the initiator's device does, for as long as its queue pair lives. */
+    /**
+     * How far the initiator has received responses. SRP has no acknowledgements, but the initiator's RDMA device
+     * acknowledges messages for as long as its queue pair exists.
+     */
     int responsesDelivered() {
         return (int) queuePair().delivered();
     }
@@ -132,13 +144,13 @@ final class SrpChannel extends RdmaConnection implements TaskSet.Owner {
         confirmDelivery();
     }
 
-    /** The request in that receive buffer is done with, and its credit can go back. */
+    /** Reposts the receive buffer of a finished request, and notes that its credit is owed to the initiator. */
     void returnCredit(int index) {
         repost(index);
         creditsOwed++;
     }
 
-    /** The credits for the message that is being sent. */
+    /** Takes all owed credits, as the request limit delta of the message that is being sent. */
     int takeOwedCredits() {
         int credits = creditsOwed;
         creditsSpent -= credits;

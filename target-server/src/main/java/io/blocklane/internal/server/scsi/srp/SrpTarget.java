@@ -27,7 +27,7 @@ import org.slf4j.LoggerFactory;
 public final class SrpTarget implements RdmaService.Protocol {
     private static final Logger LOG = LoggerFactory.getLogger(SrpTarget.class);
     private static final int MIN_IU_LENGTH = 64;
-    /** Linux asks for 8260: a command with 8 KiB of immediate data. */
+    /** The longest information unit accepted. Linux asks for 8260 bytes: a command with 8 KiB of immediate data. */
     static final int MAX_IU_LENGTH = 8448;
 
     private final RdmaService service;
@@ -38,7 +38,7 @@ public final class SrpTarget implements RdmaService.Protocol {
         this.core = core;
     }
 
-    /** The most that one channel registers, besides its data pool. */
+    /** The most memory that one channel registers, besides its data pool. */
     public static int maxMessageBytes() {
         return SrpChannel.layout(MAX_IU_LENGTH).messageBytes();
     }

@@ -15,7 +15,10 @@ import io.blocklane.internal.verbs.QueuePair;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
 
-/** One SRP request. It holds its receive buffer, where the descriptors and immediate data are, until it responds. */
+/**
+ * One SRP command or task management request. The task keeps its receive buffer, which holds the descriptors and any
+ * immediate data, until it responds. Other data moves by RDMA READ or RDMA WRITE.
+ */
 final class SrpTask extends ScsiTask {
     private enum Phase {
         FETCH_TABLE,
@@ -34,7 +37,7 @@ final class SrpTask extends ScsiTask {
     private Phase phase = Phase.RESPOND;
     private int receiveIndex;
     private int managementResult;
-    /** The descriptor that is next, and how much of it earlier pieces have used. */
+    /** The index of the next memory descriptor. {@code descriptorUsed} is how many of its bytes earlier pieces used. */
     private int descriptor;
 
     private long descriptorUsed;
@@ -153,7 +156,7 @@ final class SrpTask extends ScsiTask {
         channel.offer(transfer);
     }
 
-    /** One RDMA READ or WRITE for each descriptor. Returns whether all are queued. */
+    /** Queues one RDMA READ or WRITE for each descriptor. Returns whether all of them have been queued. */
     private boolean moveData(QueuePair queuePair) throws MalformedException {
         while (moved < toMove && queuePair.sendRoom() > 0) {
             if (descriptor == layout.descriptors()) {

@@ -21,10 +21,13 @@ import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.function.ToIntFunction;
 
-/** The datamover for one iSER connection. What arrives is copied out at once, so every receive is reposted in its turn. */
+/**
+ * The datamover for one iSER connection. It passes each received PDU to the {@link IscsiConnection}. The PDU's data is
+ * copied out at once, so every receive buffer is reposted in the same poller turn.
+ */
 final class IserConnection extends RdmaConnection implements Datamover {
     private static final int MESSAGE_BYTES = IserMessage.DATA_OFFSET + Negotiation.RDMA_FIRST_BURST + Integer.BYTES;
-    /** For pings, task management, text and logout, which the command window does not count. */
+    /** Extra receive buffers for pings, task management, text and logout, which the command window does not count. */
     private static final int SPARE_RECEIVES = 24;
 
     private static final int RESPONSE_BYTES = 128;
@@ -105,7 +108,7 @@ final class IserConnection extends RdmaConnection implements Datamover {
         return tasks;
     }
 
-    /** Numbers a PDU and queues it from the send buffer at {@code offset}. */
+    /** Assigns the PDU its sequence numbers, and queues it from the send buffer at {@code offset}. */
     void sendFrom(int offset, Pdu pdu, ByteBuffer data) {
         send(offset, outgoing.at(offset).put(iscsi.numbers().stamp(pdu, data.remaining()), data));
     }
@@ -115,7 +118,7 @@ final class IserConnection extends RdmaConnection implements Datamover {
         sendControl(message -> message.put(iscsi.numbers().stamp(pdu, data.remaining()), data));
     }
 
-    /** @param composer fills in the message, when its turn has come, and returns its length */
+    /** @param composer fills in the message once a send buffer is free, and returns the message's length */
     private void sendControl(ToIntFunction<IserMessage> composer) {
         if (++unsentControl > MAX_UNSENT_CONTROL) {
             close("it has left more than " + MAX_UNSENT_CONTROL + " answers unread", false);

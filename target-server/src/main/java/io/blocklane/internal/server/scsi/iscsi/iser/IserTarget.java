@@ -6,7 +6,7 @@ import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
 import io.blocklane.internal.verbs.Endpoint;
 import java.io.IOException;
 
-/** Accepts iSER connections. The login follows, as over TCP. */
+/** Accepts iSER connections. The iSCSI login then runs on the connection, as it does over TCP. */
 public final class IserTarget implements RdmaService.Protocol {
     private final RdmaService service;
     private final IscsiTarget target;
@@ -16,7 +16,7 @@ public final class IserTarget implements RdmaService.Protocol {
         this.target = target;
     }
 
-    /** What one connection registers, besides its data pool. */
+    /** The bytes of memory that one connection registers, besides its data pool. */
     public static int messageBytes() {
         return IserConnection.LAYOUT.messageBytes();
     }

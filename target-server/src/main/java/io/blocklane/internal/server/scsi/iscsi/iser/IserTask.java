@@ -8,7 +8,10 @@ import io.blocklane.internal.server.scsi.iscsi.session.IscsiTask;
 import io.blocklane.internal.server.scsi.iscsi.session.Negotiation;
 import io.blocklane.internal.verbs.QueuePair;
 
-/** A command whose data moves by one RDMA WRITE or READ, to or from the buffer that its iSER header names. */
+/**
+ * An iSER command. Each piece of its data moves by one RDMA WRITE or RDMA READ, to or from the initiator's buffer that
+ * the iSER header advertises.
+ */
 final class IserTask extends IscsiTask {
     private enum Phase {
         FETCH,
@@ -20,7 +23,10 @@ final class IserTask extends IscsiTask {
     private final int responseOffset;
     private final Pdu header = new Pdu();
     private Phase phase = Phase.RESPOND;
-    /** That of the next byte to move. For a write, the initiator has already advanced it past the unsolicited data. */
+    /**
+     * The initiator's address of the next byte to move. For a write, the initiator has already advanced the address
+     * past the unsolicited data.
+     */
     private long remoteAddress;
 
     private int remoteKey;

@@ -12,7 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The security stage of a login: nothing, or CHAP in three rounds. */
+/** The security stage of a login: either no authentication, or CHAP in three rounds (method, algorithm, response). */
 final class Authentication {
     private enum State {
         METHOD,
@@ -49,7 +49,10 @@ final class Authentication {
         return credentials == null || state == State.DONE;
     }
 
-    /** Once it is done. An open discovery counts as proven, so that it lists the host's targets; it can reach none. */
+    /**
+     * The credentials that the initiator has proven, or null if its host needs none. Valid once {@link #isDone}. An
+     * open discovery counts as proven so that it lists the host's targets, but it cannot reach any of them.
+     */
     @Nullable
     ChapCredentials proven() {
         return credentials;
@@ -116,7 +119,7 @@ final class Authentication {
         return answers;
     }
 
-    /** The initiator wants to go on without CHAP. */
+    /** Handles an initiator that wants to continue without CHAP. Only an open discovery may do so. */
     void skip() throws LoginFailure {
         String refusal = "host '" + requireNonNull(host).name() + "' requires CHAP";
         if (purpose == Purpose.DISCOVERY) {

@@ -7,7 +7,10 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 
-/** How a connection's PDUs and data move. Apart from what it inherits, only the connection's thread calls it. */
+/**
+ * Moves the PDUs and data of one iSCSI connection, over TCP or iSER. Only the poller thread calls the methods that this
+ * interface declares.
+ */
 public interface Datamover extends TaskSet.Owner {
     boolean isRdma();
 
@@ -15,10 +18,13 @@ public interface Datamover extends TaskSet.Owner {
 
     InetSocketAddress peerAddress();
 
-    /** For the log: how the data travels. */
+    /** Describes the connection's route for the log. */
     String describeRoute();
 
-    /** Takes over both arguments. It has {@link SequenceNumbers#stamp} number the PDU when its turn comes. */
+    /**
+     * Sends a PDU, and takes ownership of both arguments. The datamover numbers the PDU with
+     * {@link SequenceNumbers#stamp} when it is the PDU's turn to go out.
+     */
     void send(Pdu header, ByteBuffer data);
 
     /** Creates the connection's {@link IscsiSession#TASKS} tasks. */
@@ -27,7 +33,7 @@ public interface Datamover extends TaskSet.Owner {
     /** Called just after the last login response was passed to {@link #send}. */
     void startFullFeature(SessionParameters parameters);
 
-    /** Ends the connection once what was sent has gone out. Nothing more is received. */
+    /** Closes the connection once all queued PDUs have gone out. No more PDUs are received. */
     void finish(String reason);
 
     void close(String reason, boolean orderly);

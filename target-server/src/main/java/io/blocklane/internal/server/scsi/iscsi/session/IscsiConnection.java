@@ -15,7 +15,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One connection, from its first byte: first a {@link Login}, then an {@link IscsiSession}. Its datamover feeds it PDUs. */
+/**
+ * The iSCSI side of one connection. The {@link Datamover} feeds it PDUs on the poller thread. They go to a
+ * {@link Login} during the login phase, and to an {@link IscsiSession} in the full feature phase.
+ */
 public final class IscsiConnection implements PduDecoder.Handler {
     private static final Logger LOG = LoggerFactory.getLogger(IscsiConnection.class);
 
@@ -36,7 +39,7 @@ public final class IscsiConnection implements PduDecoder.Handler {
         login = new Login(service, mover);
     }
 
-    /** Once the datamover is ready to be called. */
+    /** Counts the connection among those that are logging in. Call this once the datamover is ready for calls. */
     public void open() {
         service.addVisitor(mover);
     }
@@ -129,7 +132,7 @@ public final class IscsiConnection implements PduDecoder.Handler {
         mover.finish("its login was refused");
     }
 
-    /** About once a second. */
+    /** Enforces the login timeout. The datamover calls this about once a second. */
     public void tick(long now) {
         if (sessionName == null
                 && now - openedAt > service.options().loginTimeout().toNanos()) {
@@ -140,14 +143,17 @@ public final class IscsiConnection implements PduDecoder.Handler {
         }
     }
 
-    /** Asks an initiator that has been silent for a sign of life. */
+    /** Sends a NOP-In ping to an initiator that has been silent. */
     public void ping() {
         if (session != null) {
             session.ping();
         }
     }
 
-    /** Writes the one line that a connection's end gets. A port scan or a finished discovery gets none. */
+    /**
+     * Unregisters the connection, and writes the only log line for its end. A port scan or a finished discovery is not
+     * logged.
+     */
     public void onClosed(String reason, boolean orderly) {
         service.removeVisitor(mover);
         if (listed != null) {

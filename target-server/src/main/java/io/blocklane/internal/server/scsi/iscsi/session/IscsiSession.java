@@ -16,7 +16,11 @@ import java.util.Deque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The full feature phase: SCSI commands and their data. Everything else goes to {@link SessionControl}. */
+/**
+ * The full feature phase of a session, which has exactly one connection. A SCSI Command PDU takes a free
+ * {@link IscsiTask}, and Data-Out PDUs go to the task that awaits them. All other requests go to
+ * {@link SessionControl}. Only the poller thread uses this class.
+ */
 public final class IscsiSession implements PduDecoder.Handler {
     private static final int IMMEDIATE_TASKS = 8;
     public static final int TASKS = SequenceNumbers.WINDOW + IMMEDIATE_TASKS;
@@ -32,7 +36,7 @@ public final class IscsiSession implements PduDecoder.Handler {
     private final SequenceNumbers numbers;
     private final Login.Result login;
     private final SessionControl control;
-    /** Last in, first out, which keeps the memory that is touched small. */
+    /** Tasks are reused last in, first out, which keeps the working set of memory small. */
     private final Deque<IscsiTask> freeTasks = new ArrayDeque<>();
 
     private final List<IscsiTask> awaitingData = new ArrayList<>();
@@ -93,7 +97,10 @@ public final class IscsiSession implements PduDecoder.Handler {
         receiving = Receiving.COMMAND;
     }
 
-    /** Data for a task that was aborted, or ignored, may still be on its way, and is dropped. */
+    /**
+     * Finds the task that a Data-Out PDU belongs to. Data for a command that was aborted or ignored may still arrive,
+     * and is dropped.
+     */
     private void onDataOutHeader(Pdu header) throws MalformedException {
         for (int i = 0; i < awaitingData.size(); i++) {
             IscsiTask task = awaitingData.get(i);
@@ -140,7 +147,7 @@ public final class IscsiSession implements PduDecoder.Handler {
 
     void stopAwaitingData(IscsiTask task) {
         awaitingData.remove(task);
-        // An abort can come between two parts of a PDU, and the buffer then goes to another task.
+        // An abort can come in the middle of a PDU. Drop the rest, because the buffer then goes to another task.
         if (receiver == task && receiving == Receiving.DATA_OUT) {
             receiver = null;
             receiving = Receiving.NOTHING;
@@ -159,7 +166,10 @@ public final class IscsiSession implements PduDecoder.Handler {
         freeTasks.push(task);
     }
 
-    /** With no command outstanding to be answered, only a NOP-In can tell the initiator that it may send again. */
+    /**
+     * Tells the initiator that a closed command window has opened. When no response is due that could carry the new
+     * MaxCmdSN, only a NOP-In can do so.
+     */
     void reopenWindow() {
         if (numbers.claimWindowUpdate()) {
             mover.send(Pdu.of(Pdu.NOP_IN, Pdu.NO_TAG).with(Word.TRANSFER_TAG, Pdu.NO_TAG), ByteBuffer.allocate(0));

@@ -12,7 +12,10 @@ import java.util.function.Function;
 
 /** What all iSCSI connections of a server share. */
 public final class IscsiTarget {
-    /** Connections that are logging in, or only discovering. They cost little, but anyone can open them. */
+    /**
+     * The limit on connections that are logging in or are discovery sessions. They cost little, but anyone can open
+     * them.
+     */
     public static final int MAX_VISITORS = 512;
 
     private final ScsiCore core;
@@ -22,14 +25,14 @@ public final class IscsiTarget {
     private final Map<SessionName, LiveSession> sessions = new ConcurrentHashMap<>();
     private char lastSessionHandle;
 
-    /** What names a session, besides its handle. */
+    /** The names that identify a session, together with its handle (TSIH). */
     record SessionName(String initiatorPort, String target) {}
 
     /** @param sessionWide the agreed values of the keys that only a session's first login negotiates */
     record LiveSession(
             SessionName name, int handle, int connectionId, Map<String, String> sessionWide, Datamover mover) {}
 
-    /** @param portals gives the addresses that discovery names to a connection */
+    /** @param portals gives the addresses that discovery reports on a connection */
     public IscsiTarget(ScsiCore core, IscsiOptions options, Function<Datamover, List<InetSocketAddress>> portals) {
         this.core = core;
         this.options = options;
@@ -40,7 +43,7 @@ public final class IscsiTarget {
         return core;
     }
 
-    /** Each node of a cluster is a target port of its own. */
+    /** The target portal group tag. Each node of a cluster has its own, because each is a separate target port. */
     String portalGroup() {
         return Integer.toString(core.exports().node() + 1);
     }
@@ -65,7 +68,10 @@ public final class IscsiTarget {
         return Optional.ofNullable(sessions.get(name)).filter(session -> session.handle() == handle);
     }
 
-    /** The oldest makes way, so that a flood of stalled logins cannot keep out a host that is quick about its own. */
+    /**
+     * Registers a connection that has not logged in. At the limit the oldest such connection is closed, so that a flood
+     * of stalled logins cannot lock out a host that logs in promptly.
+     */
     synchronized void addVisitor(Datamover connection) {
         if (visitors.size() == MAX_VISITORS) {
             Datamover oldest = visitors.iterator().next();
@@ -80,7 +86,7 @@ public final class IscsiTarget {
         visitors.remove(connection);
     }
 
-    /** Never 0. Sessions are told apart by their initiator port, so a handle may repeat. */
+    /** The next TSIH, which is never 0. Sessions are told apart by their initiator port, so a handle may repeat. */
     synchronized int nextSessionHandle() {
         lastSessionHandle = (char) (lastSessionHandle % Character.MAX_VALUE + 1);
         return lastSessionHandle;

@@ -10,8 +10,11 @@ import io.blocklane.internal.server.scsi.core.TaskSet;
 import java.nio.ByteBuffer;
 
 /**
- * One SCSI command of an iSCSI session. Unsolicited data cannot be held back until the pool has room, so each task has
- * an area of its own for the first burst. A write that fits it needs nothing from the pool.
+ * One SCSI command of an iSCSI session. The task collects the command's immediate and unsolicited data, and then
+ * solicits the rest through its datamover.
+ *
+ * <p>Unsolicited data cannot be held back until the pool has room, so each task has its own buffer for the first burst.
+ * A write that fits in that buffer needs nothing from the pool.
  */
 public abstract class IscsiTask extends ScsiTask {
     private static final ByteBuffer NO_SENSE = ByteBuffer.allocate(0);
@@ -44,7 +47,10 @@ public abstract class IscsiTask extends ScsiTask {
     /** Lets the datamover note what came with the command's header. */
     protected void onCommand(boolean write, long expectedLength, int unsolicitedLength) throws MalformedException {}
 
-    /** Brings the command's data from {@code offset} up to {@link #pieceEnd} into {@link #data}, then calls {@link #dataReceived}. */
+    /**
+     * Brings the command's data from {@code offset} up to {@link #pieceEnd} into {@link #data}, then calls
+     * {@link #dataReceived}.
+     */
     protected abstract void solicit(int offset);
 
     void onCommandHeader(Pdu header) throws MalformedException {
@@ -120,7 +126,7 @@ public abstract class IscsiTask extends ScsiTask {
         }
     }
 
-    /** Starts to expect Data-Out PDUs up to {@code end}, and returns the transfer tag to ask for them under. */
+    /** Starts to expect Data-Out PDUs up to the offset {@code end}, and returns the target transfer tag for the R2T. */
     protected final int expectSolicited(int end) {
         destination = data();
         expectBurst(session.nextTransferTag(), end);
@@ -154,7 +160,7 @@ public abstract class IscsiTask extends ScsiTask {
         solicit(pieceStart());
     }
 
-    /** Once the task has both its buffer and its unsolicited data. */
+    /** Continues the command if the task has both its buffer and all of its unsolicited data. */
     private void proceed() {
         if (!admitted || received < unsolicited) {
             return;
@@ -177,7 +183,10 @@ public abstract class IscsiTask extends ScsiTask {
         session.reopenWindow();
     }
 
-    /** Lets the response itself reopen the window. Only for a task that is finished before more input is read. */
+    /**
+     * Frees the task's slot in the command window. Calling this before sending the response lets the response itself
+     * reopen the window. That is safe only if the task is finished before more input is read.
+     */
     protected final void leaveWindow() {
         if (inWindow) {
             inWindow = false;

@@ -35,7 +35,7 @@ final class Login {
             int receiveLimit,
             IscsiTarget.LiveSession session) {}
 
-    /** @param result set if this is the last response */
+    /** @param result null unless this is the last response of the login */
     record Reply(Pdu header, ByteBuffer text, @Nullable Result result) {}
 
     private final IscsiTarget service;
@@ -45,7 +45,7 @@ final class Login {
     private Initiator.@Nullable Iscsi initiator;
     private @Nullable Authentication authentication;
     private @Nullable String target;
-    /** The session that the request names by its handle, if that exists. */
+    /** The session that the request names by its handle (TSIH), or null if there is none. */
     private IscsiTarget.@Nullable LiveSession continued;
 
     private boolean discovery;
@@ -69,7 +69,7 @@ final class Login {
         return initiator == null ? connection.peerAddress().getAddress().getHostAddress() : initiator.describe();
     }
 
-    /** For the log. */
+    /** Describes the kind of login for the log. */
     String describePurpose() {
         return discovery ? "the discovery" : "the login";
     }
@@ -183,8 +183,9 @@ final class Login {
     }
 
     /**
-     * With a live session's handle and its connection's id, a login replaces that connection (RFC 7143, 6.3.4). This is
-     * checked only after authentication, so that nobody else learns which sessions exist.
+     * Returns the session's handle (TSIH). A login with a live session's handle and connection id replaces that
+     * connection (connection reinstatement in RFC 7143). The handle is checked only after authentication, so that an
+     * unauthenticated peer cannot learn which sessions exist.
      */
     private int sessionHandle(Pdu request) throws LoginFailure {
         if (!request.isSet(LoginPdu.TSIH)) {

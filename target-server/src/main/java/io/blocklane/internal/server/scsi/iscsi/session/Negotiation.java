@@ -14,7 +14,10 @@ import java.util.Set;
 /** Answers the operational keys that an initiator offers, each by its rule in RFC 7143 or RFC 7145. */
 public final class Negotiation {
     public static final int TCP_FIRST_BURST = 128 * 1024;
-    /** Also the most that any iSER PDU may carry, since each receive buffer has to hold that much. */
+    /**
+     * The first burst length over iSER. It is also the most data that any iSER PDU may carry, because every receive
+     * buffer has to be that large.
+     */
     public static final int RDMA_FIRST_BURST = LoginPdu.MAX_DATA;
 
     static final int TCP_RECEIVE_LIMIT = 256 * 1024;
@@ -32,14 +35,14 @@ public final class Negotiation {
             "MaxAHSLength",
             "iSERHelloRequired");
 
-    /** Those that RFC 7143 marks "leading only", and that {@link SessionParameters} depends on. */
+    /** The keys that RFC 7143 marks "leading only", and that {@link SessionParameters} depends on. */
     private static final Set<String> SESSION_WIDE = Set.of(
             TextKeys.INITIAL_R2T,
             TextKeys.IMMEDIATE_DATA,
             TextKeys.MAX_BURST,
             TextKeys.FIRST_BURST,
             TextKeys.RDMA_EXTENSIONS);
-    /** These answer a key of ours, and get no answer in turn (RFC 7143, 6.2). */
+    /** RFC 7143 reserves these values for answering a key, so they get no answer in turn. */
     private static final Set<String> ANSWERS = Set.of(TextKeys.NOT_UNDERSTOOD, TextKeys.IRRELEVANT, TextKeys.REJECT);
 
     private final boolean rdma;
@@ -74,7 +77,7 @@ public final class Negotiation {
 
     private String answer(String key, String offer) {
         return switch (key) {
-            // RDMA has checksums of its own.
+            // No digests over RDMA, which has checksums of its own.
             case TextKeys.HEADER_DIGEST, TextKeys.DATA_DIGEST ->
                 rdma ? firstOf(offer, TextKeys.NONE) : firstOf(offer, TextKeys.NONE, TextKeys.CRC32C_DIGEST);
             // Over RDMA, fetching data is cheaper than keeping receives posted for Data-Out PDUs.
@@ -96,7 +99,7 @@ public final class Negotiation {
             case "MaxConnections", "MaxOutstandingR2T" -> lower(offer, 1, Character.MAX_VALUE, 1);
             case "ErrorRecoveryLevel" -> lower(offer, 0, MAX_ERROR_RECOVERY_LEVEL, 0);
             case "DefaultTime2Retain" -> lower(offer, 0, MAX_SECONDS, 0);
-            // The higher value wins, and the target needs no pause.
+            // The higher value wins, and the target needs no wait, so any valid offer is accepted.
             case "DefaultTime2Wait" -> lower(offer, 0, MAX_SECONDS, MAX_SECONDS);
             case "iSCSIProtocolLevel" -> lower(offer, 0, MAX_PROTOCOL_LEVEL, 1);
             case "TaskReporting" -> firstOf(offer, "RFC3720");
@@ -138,7 +141,7 @@ public final class Negotiation {
         return values;
     }
 
-    /** For a connection that takes another's place in its session. */
+    /** Adopts the session-wide keys, for a connection that replaces another in its session. */
     void inherit(Map<String, String> sessionWide) {
         agreed.putAll(sessionWide);
     }

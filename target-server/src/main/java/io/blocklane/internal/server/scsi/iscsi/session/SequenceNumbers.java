@@ -4,7 +4,10 @@ import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.Pdu.Word;
 
-/** A session's command window and status numbering. The window is as wide as there are free tasks. */
+/**
+ * A session's command window (CmdSN) and status numbering (StatSN). The window is as wide as the number of free tasks
+ * for non-immediate commands.
+ */
 public final class SequenceNumbers {
     static final int WINDOW = 128;
 
@@ -21,7 +24,10 @@ public final class SequenceNumbers {
         expStatSn = statSn;
     }
 
-    /** False for a request outside the window, which has to be ignored without a word. */
+    /**
+     * Checks a request's CmdSN and notes its ExpStatSN. Returns false for a request outside the command window, which
+     * must be silently ignored.
+     */
     boolean accept(Pdu request) throws MalformedException {
         int claimed = request.get(Word.EXP_STAT_SN);
         if (Integer.compareUnsigned(claimed - expStatSn, statSn - expStatSn) <= 0) {
@@ -46,7 +52,7 @@ public final class SequenceNumbers {
         return statSn;
     }
 
-    /** Whether the initiator has said that it has the status with that number. */
+    /** Whether the initiator has acknowledged the response whose StatSN is {@code status}. */
     public boolean isAcknowledged(int status) {
         return expStatSn - status > 0;
     }
@@ -59,14 +65,17 @@ public final class SequenceNumbers {
         occupied--;
     }
 
-    /** True once each time the initiator thinks that the window is shut, though it is not. Over RDMA it has few receives to spare. */
+    /**
+     * Whether to send a window update, because the initiator believes that the window is closed although it is open.
+     * Returns true only once until the next PDU goes out, because an iSER initiator has few spare receive buffers.
+     */
     boolean claimWindowUpdate() {
         boolean owed = !updateClaimed && advertisedMaxCmdSn - expCmdSn < 0 && occupied < WINDOW;
         updateClaimed |= owed;
         return owed;
     }
 
-    /** Numbers an outgoing PDU. They have to go out in the order of these calls. */
+    /** Sets the data length and sequence numbers of an outgoing PDU. PDUs must be sent in the order of these calls. */
     public Pdu stamp(Pdu pdu, int dataLength) {
         advertisedMaxCmdSn = expCmdSn + WINDOW - occupied - 1;
         updateClaimed = false;

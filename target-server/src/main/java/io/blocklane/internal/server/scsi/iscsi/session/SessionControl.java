@@ -50,7 +50,7 @@ final class SessionControl {
         };
     }
 
-    /** Not called for a discovery session. */
+    /** Sets the task set that task management and logout act on. A discovery session has none. */
     void manage(TaskSet sessionTasks) {
         tasks = sessionTasks;
     }
@@ -90,7 +90,10 @@ final class SessionControl {
         mover.send(Pdu.of(opcode, tag).with(Pdu.RESPONSE, response), ByteBuffer.allocate(0));
     }
 
-    /** Answered once the session's writes have landed and its RESERVE is gone, so that whoever comes next finds it so. */
+    /**
+     * A logout is answered only once the session's writes have completed and its RESERVE is released, so that the next
+     * session finds neither.
+     */
     private void logout(Pdu request) {
         int tag = request.taskTag();
         if (request.getInt(Pdu.FUNCTION) == Logout.FOR_RECOVERY) {

@@ -65,8 +65,8 @@ final class TextExchange {
         keys.forEach((key, value) -> answer.append(
                 switch (key) {
                     case TextKeys.SEND_TARGETS -> sendTargets(value);
-                    // These may be declared again at any time. The target keeps to the limit of the login, so that
-                    // cannot shrink.
+                    // These keys may be declared again at any time. The target keeps using the segment length from the
+                    // login, so it rejects a smaller one.
                     case TextKeys.INITIATOR_ALIAS -> "";
                     case TextKeys.MAX_RECEIVE_SEGMENT ->
                         TextKeys.number(value) >= login.parameters().sendLimit()
@@ -86,7 +86,8 @@ final class TextExchange {
         if (which.isEmpty()) {
             return own == null ? "" : TextKeys.pair(TextKeys.TARGET_NAME, own.name()) + portals;
         }
-        // Lanes' aliases are left out: initiators log in to all that they discover, and would take them for more paths.
+        // Lane aliases are left out, because initiators log in to every target that they discover and would treat the
+        // aliases as more paths.
         return Access.visibleTo(service.core().exports().catalog(), login.initiator()).keySet().stream()
                 .filter(target -> which.equals("All") || target.equals(Names.fold(which)))
                 .map(target -> TextKeys.pair(TextKeys.TARGET_NAME, target) + portals)

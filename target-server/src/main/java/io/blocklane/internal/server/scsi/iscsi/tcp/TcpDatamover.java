@@ -17,7 +17,10 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Carries the PDUs of one iSCSI connection over TCP. */
+/**
+ * Carries the PDUs of one iSCSI connection over TCP. The socket's bytes go through a {@link PduDecoder} to the
+ * {@link IscsiConnection}, and outgoing PDUs go through a {@link PduWriter}.
+ */
 final class TcpDatamover extends TcpConnection implements Datamover {
     private final IscsiConnection iscsi;
     private final PduDecoder decoder;

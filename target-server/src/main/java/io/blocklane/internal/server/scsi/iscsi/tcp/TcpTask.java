@@ -10,11 +10,11 @@ import io.blocklane.internal.server.scsi.iscsi.session.IscsiTask;
 import io.blocklane.internal.server.scsi.iscsi.session.Negotiation;
 import java.nio.ByteBuffer;
 
-/** A command whose data travels in Data-In PDUs, or is asked for with R2T. */
+/** An iSCSI command over TCP. Its data-in is sent in Data-In PDUs, and its data-out is solicited with R2T PDUs. */
 final class TcpTask extends IscsiTask {
     private static final ByteBuffer NO_DATA = ByteBuffer.allocate(0);
 
-    /** How data gets to the socket. */
+    /** How data gets to the socket. See {@link SocketWriter}. */
     private enum Way {
         COPY,
         BORROW,
@@ -91,7 +91,8 @@ final class TcpTask extends IscsiTask {
             zeroCopySends.take(data());
             keepData();
         }
-        // At once, while the data is in the CPU's cache, and so that the next read gets the same pages of the pool.
+        // Send at once, while the data is in the CPU's cache, and so that the next read reuses the same pages of the
+        // pool.
         if (way != Way.BORROW || connection.writer().trySendAll()) {
             responseSent();
         } else {
@@ -107,7 +108,10 @@ final class TcpTask extends IscsiTask {
         return large && zeroCopySends.canTake(data()) ? Way.LEND : Way.BORROW;
     }
 
-    /** Only a command that succeeded has data, so its status can ride on the last PDU. */
+    /**
+     * Sends the current piece in Data-In PDUs. Only a command that succeeded has data, so the last PDU can carry the
+     * status.
+     */
     private void sendData(Way way, boolean lastPiece) {
         int total = dataInLength();
         for (int offset = 0; offset < total; ) {

@@ -9,23 +9,28 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * The buffers of answered reads that the kernel may still be sending from, oldest first. One goes back to the pool on
- * two proofs. The initiator has acknowledged a later status, so it has read past the data: on one machine, TCP's
- * acknowledgement comes before that. And TCP has acknowledged the data, whatever the initiator claims.
+ * The buffers of zero-copy sends that the kernel may still be reading, oldest first. A buffer goes back to the pool
+ * only when both of these hold:
+ *
+ * <ul>
+ *   <li>The initiator has acknowledged a later status, so it has read past the data. TCP's acknowledgement is not
+ *       enough, because on a single machine it comes before the initiator has read the data.
+ *   <li>TCP has acknowledged the data, whatever the initiator claims.
+ * </ul>
  */
 final class ZeroCopySends {
     private static final int CAPACITY = 64;
 
-    private static final class Loan {
+    private static final class Send {
         int offset;
         int bytes;
         int statSn;
         long streamEnd;
     }
 
-    private final List<Loan> ring = Stream.generate(Loan::new).limit(CAPACITY).toList();
+    private final List<Send> ring = Stream.generate(Send::new).limit(CAPACITY).toList();
     private final BufferPool pool;
-    private final int lendableBytes;
+    private final int zeroCopyLimit;
     private final SequenceNumbers numbers;
     private final SocketWriter writer;
     private int oldest;
@@ -35,21 +40,21 @@ final class ZeroCopySends {
         this.pool = pool;
         this.numbers = numbers;
         this.writer = writer;
-        // No proof may ever come, so there has to be room left for any command.
-        lendableBytes = poolBytes - ScsiTask.MAX_POOL_BYTES;
+        // The acknowledgements may never come, so the pool must keep room for the largest command.
+        zeroCopyLimit = poolBytes - ScsiTask.MAX_POOL_BYTES;
     }
 
     boolean canTake(BufferSlice data) {
-        return count < CAPACITY && data.start() + data.length() <= lendableBytes;
+        return count < CAPACITY && data.start() + data.length() <= zeroCopyLimit;
     }
 
-    /** Right after the PDU with the read's status has been written. */
+    /** Takes over a read's buffer. Call this right after writing the PDU that carries the read's status. */
     void take(BufferSlice data) {
-        Loan loan = ring.get((oldest + count++) % CAPACITY);
-        loan.offset = data.start();
-        loan.bytes = data.length();
-        loan.statSn = numbers.nextStatSn() - 1;
-        loan.streamEnd = writer.written();
+        Send send = ring.get((oldest + count++) % CAPACITY);
+        send.offset = data.start();
+        send.bytes = data.length();
+        send.statSn = numbers.nextStatSn() - 1;
+        send.streamEnd = writer.written();
     }
 
     void collect() {
