@@ -8,10 +8,10 @@ import io.blocklane.internal.server.volume.Volume;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a backup holds.
+ * Describes what a backup holds.
  *
- * @param snapshot null if it is of a volume as it stood, or of an image
- * @param base for an incremental one, the snapshot that it builds on
+ * @param snapshot the snapshot that was backed up, or null for a backup of a live volume and for a raw image
+ * @param base for an incremental backup, the snapshot that it builds on
  */
 public record BackupHeader(
         @JsonProperty("size") long size,
@@ -19,7 +19,7 @@ public record BackupHeader(
         @JsonProperty("write_back") boolean writeBack,
         @JsonProperty("snapshot") @Nullable Snapshot snapshot,
         @JsonProperty("base") @Nullable Snapshot base) {
-    /** @param name without its volume's */
+    /** @param name the snapshot's name, without the name of its volume */
     public record Snapshot(
             @JsonProperty("name") String name,
             @JsonProperty("id") String id,
@@ -45,7 +45,7 @@ public record BackupHeader(
         VolumeEntry.checkGeometry(size, blockSize);
     }
 
-    /** An image's size is rounded up to whole blocks. */
+    /** Returns the header for a raw image, with the size rounded up to whole blocks. */
     public static BackupHeader ofImage(long bytes, int blockSize, boolean writeBack) {
         VolumeEntry.checkGeometry(Volume.PHYSICAL_BLOCK, blockSize);
         return new BackupHeader(

@@ -14,7 +14,10 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.Arrays;
 
-/** Reads a backup stream, and passes on only what is sound. What is wrong with it is a {@link MalformedException}. */
+/**
+ * Reads a backup stream, and passes on only records that it has validated. Any defect in the stream raises a
+ * {@link MalformedException}.
+ */
 public final class BackupReader implements ExtentSink.Source {
     private final DataInputStream in;
     private final BackupRecord record = new BackupRecord();

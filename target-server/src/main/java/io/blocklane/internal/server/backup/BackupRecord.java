@@ -7,7 +7,10 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 
-/** One record of a backup stream. Its checksum covers that of the one before, so none can be dropped or moved. */
+/**
+ * One record of a backup stream. Each record's checksum covers the previous record's checksum, so no record can be
+ * dropped or moved undetected.
+ */
 final class BackupRecord {
     static final String MAGIC = "blocklane backup 1\n";
 
@@ -62,7 +65,7 @@ final class BackupRecord {
         out.write(array, KIND, end() + Long.BYTES - KIND);
     }
 
-    /** Returns how many bytes it had, or 0 if it is damaged. */
+    /** Reads the next record. Returns its length in the stream, or 0 if it is damaged. */
     int read(DataInputStream in) throws IOException {
         in.readFully(array, KIND, PAYLOAD - KIND);
         if (length() < 0 || length() > Volume.MAX_TRANSFER) {

@@ -44,7 +44,7 @@ public final class BackupWriter implements ExtentSink {
         out.flush();
     }
 
-    /** Instead of {@link #end}. */
+    /** Ends the stream with a failure record, in place of {@link #end}. */
     public void fail(String reason) throws IOException {
         write(BackupRecord.FAILURE, 0, UTF_8.encode(reason));
         out.flush();

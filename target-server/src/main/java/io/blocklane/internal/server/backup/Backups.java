@@ -24,11 +24,11 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Moves volumes out of and into the server. Calls block for as long as that takes. */
+/** Backs up, restores and imports volumes. Each call blocks until its transfer is complete. */
 public final class Backups {
     private static final Logger LOG = LoggerFactory.getLogger(Backups.class);
 
-    /** Gets what is being sent, while that is held still. */
+    /** Receives a backup. The content comes from a snapshot, so it does not change during the call. */
     public interface Receiver {
         void receive(BackupHeader header, ExtentSink.Source content) throws IOException;
     }
@@ -93,7 +93,7 @@ public final class Backups {
     }
 
     /**
-     * Makes or changes the volume only once all of the content has come, and is on disk.
+     * Restores a backup. The volume is created or changed only once all of the content has arrived, and is on disk.
      *
      * @param force whether data that the volume has, and the backup does not build on, may be lost
      */
@@ -102,7 +102,10 @@ public final class Backups {
         receive(name, header, force, placement, content, token -> header);
     }
 
-    /** An image's header, with the size of the volume that it goes into, if that is larger. */
+    /**
+     * Returns a raw image's header, enlarged to the size of the volume that the image goes into, if that volume is
+     * larger.
+     */
     public BackupHeader fitted(String name, BackupHeader image) {
         VolumeEntry volume = catalog.state().volumes().get(Names.fold(name));
         return volume == null || volume.spec().size() <= image.size()
@@ -110,7 +113,10 @@ public final class Backups {
                 : BackupHeader.ofImage(volume.spec().size(), image.blockSize(), image.writeBack());
     }
 
-    /** Like {@link #restore}, for a raw image that ends where its stream does. It is staged at the largest size, which is thin. */
+    /**
+     * Like {@link #restore}, for a raw image whose size is known only when its stream ends. The image is staged in a
+     * thin volume of the largest size, which is then shrunk.
+     */
     public void importStream(String name, BackupHeader largest, boolean force, Placement placement, InputStream image)
             throws IOException {
         RawImage.Reader content = new RawImage.Reader(image, largest.size());
@@ -168,7 +174,8 @@ public final class Backups {
                     }
                 }
             });
-            // Once the catalog has noted the change, it is carried out after a power cut too, with whatever is left.
+            // Flush first. Once the catalog has the intent, it is carried out even after a power cut, with whatever
+            // data reached the disk.
             io.flush();
             BackupHeader staged = finisher.finish(token);
             BackupHeader.Snapshot snapshot = header.snapshot();
@@ -198,7 +205,10 @@ public final class Backups {
                 .applyTo(catalog.state());
     }
 
-    /** Returns the snapshot that the backup builds on. */
+    /**
+     * Throws if the restore is not allowed. Returns the snapshot that an incremental backup builds on, or null for a
+     * full backup.
+     */
     private @Nullable VolumeEntry check(String name, BackupHeader header, boolean force) {
         CatalogState state = catalog.state();
         String key = Names.check("volume", name);

@@ -7,10 +7,10 @@ import java.nio.ByteBuffer;
 public interface ExtentSink {
     void data(long offset, ByteBuffer bytes) throws IOException;
 
-    /** The range has turned to zeros. */
+    /** The range now reads as zeros. */
     default void hole(long offset, int length) throws IOException {}
 
-    /** Nothing is missing. */
+    /** Called after the last extent, to signal that the content is complete. */
     default void end() throws IOException {}
 
     /** Feeds a sink, up to and including its {@link #end}. */

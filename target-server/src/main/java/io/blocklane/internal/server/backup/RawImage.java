@@ -10,7 +10,7 @@ import java.nio.channels.Channels;
 import java.nio.channels.WritableByteChannel;
 import java.util.Arrays;
 
-/** A volume's bytes as they are, through a stream that has no holes. */
+/** Reads and writes raw images: a volume's bytes as a plain stream, in which holes are zeros. */
 public final class RawImage {
     private RawImage() {}
 
@@ -41,7 +41,10 @@ public final class RawImage {
         };
     }
 
-    /** Reads an image to the end of its stream. A request that breaks off is an error of the stream, and not its end. */
+    /**
+     * Reads a raw image to the end of its stream. If the upload breaks off, the stream throws, so a partial image is
+     * not mistaken for a whole one.
+     */
     public static final class Reader implements ExtentSink.Source {
         private final InputStream in;
         private final long limit;
@@ -67,7 +70,7 @@ public final class RawImage {
             sink.end();
         }
 
-        /** Of what has been read. */
+        /** The number of bytes read so far. */
         long length() {
             return length;
         }

@@ -13,7 +13,10 @@ import java.util.TreeSet;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Who may use what. Every transport asks here: for discovery, at login, and again whenever the catalog changes. */
+/**
+ * Decides which initiator may use which volumes. Every transport asks here: for discovery, at login, and again whenever
+ * the catalog changes.
+ */
 public sealed interface Access {
     record Granted(List<Mapping> luns) implements Access {}
 
@@ -21,7 +24,10 @@ public sealed interface Access {
 
     record Mapping(int lun, VolumeEntry volume, boolean readOnly) {}
 
-    /** The host that names the initiator or, failing that, the nameless one with the narrowest network around it. */
+    /**
+     * Finds the initiator's host record: the host that lists the initiator's name or, failing that, the host without
+     * names whose network matches the initiator's address most narrowly.
+     */
     static Optional<Host> hostOf(CatalogState catalog, Initiator initiator) {
         InetAddress address = initiator.address();
         return catalog.hosts().values().stream()
@@ -72,7 +78,8 @@ public sealed interface Access {
     /** The groups with an exported volume that a host may see differently in the two states. */
     static SortedSet<Integer> groupsAffected(CatalogState earlier, CatalogState later) {
         boolean hostsDiffer = !earlier.hosts().equals(later.hosts());
-        // Any host record may take an initiator away from a nameless host, or hold it to CHAP where any host is let in.
+        // A change to any host record can affect a grant to a host without names, or to any host: the record may claim
+        // one of its initiators, or require CHAP of it.
         Predicate<Export.Grant> unsettled = grant -> {
             Host host = grant.host() == null ? null : earlier.hosts().get(grant.host());
             return host == null
@@ -91,7 +98,7 @@ public sealed interface Access {
                 }
             });
         }
-        // A group that went with its last node serves nobody.
+        // A group that was removed with its last node serves nobody.
         groups.removeIf(group -> later.cluster().group(group).isEmpty());
         return groups;
     }

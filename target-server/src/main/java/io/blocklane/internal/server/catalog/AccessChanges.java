@@ -17,8 +17,8 @@ public final class AccessChanges {
     /**
      * Exports a volume to a host, or changes that host's rights.
      *
-     * @param target null for where the volume is exported already, or else a target named after it
-     * @param lun null for where the volume is exported already, or else the lowest free one
+     * @param target if null, the volume's present target, or else a target named after the volume
+     * @param lun if null, the volume's present LUN, or else the lowest free one
      */
     public record AddGrant(
             String volume,
@@ -32,7 +32,7 @@ public final class AccessChanges {
         }
 
         /**
-         * The volume's export, without this grant: the one that it has, or else a new one.
+         * Returns the volume's existing export, or else a new one. This grant is not added yet.
          *
          * @param exportsOf gives the exports of a target
          */
@@ -42,7 +42,7 @@ public final class AccessChanges {
             if (export == null) {
                 String iqn = state.targetIqn(target == null ? name : target);
                 List<Export> neighbours = exportsOf.apply(iqn);
-                // They share a group already, so one stands for all.
+                // The target's volumes already share a group, so checking one of them is enough.
                 neighbours.stream()
                         .findFirst()
                         .ifPresent(neighbour -> Placement.requireOneGroup(
@@ -132,7 +132,10 @@ public final class AccessChanges {
         }
     }
 
-    /** Sets the parts that are not null, on the host as it is by then: another node may have changed the others. */
+    /**
+     * Sets the fields that are not null. The change applies to the host's latest definition, because another node may
+     * have changed the other fields.
+     */
     public record UpdateHost(
             String name,
             @Nullable List<String> iqns,

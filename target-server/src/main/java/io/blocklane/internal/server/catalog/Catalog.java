@@ -30,7 +30,7 @@ public final class Catalog {
 
     private final CatalogHome home;
     private final Volumes store;
-    /** Tells this run's transfers from those that a crash cut short. */
+    /** A random id of this run of the server, which tells its transfers from those that a crash interrupted. */
     private final String run = randomHex(ID_DIGITS);
 
     public Catalog(CatalogHome home, Volumes store) {
@@ -38,7 +38,7 @@ public final class Catalog {
         this.store = store;
     }
 
-    /** A single server's. */
+    /** Opens the catalog of a single server, and finishes the changes that a restart interrupted. */
     public Catalog(Records records, StoredVolumes store) throws IOException {
         this(new LocalHome(records, store), store);
         if (state().header().id().isEmpty()) {
@@ -46,7 +46,7 @@ public final class Catalog {
         }
         IOException stuck = tidy();
         if (stuck != null) {
-            // The volumes are served all the same, and it is tried again.
+            // The volumes are still served, and the change is retried later.
             LOG.error("A change from before the restart is still unfinished: {}", stuck.getMessage());
         }
     }
@@ -55,7 +55,7 @@ public final class Catalog {
         return WWID_PREFIX + randomHex(WWID_DIGITS - WWID_PREFIX.length());
     }
 
-    /** For a scratch volume. It starts with this node's name. */
+    /** Returns a new token that identifies a scratch volume. The token starts with this node's name. */
     public String newScratchToken() {
         return home.node() + "/" + run + "/" + newWwid();
     }
@@ -70,7 +70,10 @@ public final class Catalog {
         return home.state();
     }
 
-    /** Afterwards {@link #state} has what other nodes have acknowledged, unless there is no quorum to tell. */
+    /**
+     * Brings {@link #state} up to date with the changes that other nodes have acknowledged. Without a quorum, the state
+     * stays as it is.
+     */
     public void refresh() {
         try {
             if (home.hasQuorum()) {
@@ -111,14 +114,17 @@ public final class Catalog {
         home.onChange(listener);
     }
 
-    /** Returns false if things were already so. */
+    /** Applies and commits a change. Returns false if the catalog was already in the requested state. */
     public boolean apply(CatalogChange change) throws IOException {
         return apply(change, () -> {});
     }
 
     /**
-     * @param precondition throws to refuse the change. No other change comes between the two. Nor does a host's read or
-     *     write of a volume whose content the change replaces: the precondition runs again once that is fenced
+     * Applies and commits a change if a precondition holds. No other change comes between the check and the commit. Nor
+     * does a host's read or write of a volume whose content the change replaces, because the precondition runs again
+     * once that volume is fenced.
+     *
+     * @param precondition throws to refuse the change
      */
     public synchronized boolean apply(CatalogChange change, Runnable precondition) throws IOException {
         while (true) {
@@ -130,7 +136,7 @@ public final class Catalog {
             Set<Integer> groups = added.stream().map(VolumeChange::group).collect(Collectors.toSet());
             boolean onlyDeletes = added.stream().allMatch(VolumeChange.Delete.class::isInstance);
             IOException stuck = resume(groups);
-            // Deleting has to work whatever else is held up.
+            // A deletion has to work even while an earlier intent is stuck.
             if (stuck != null && !onlyDeletes) {
                 throw new IOException("an earlier change is still unfinished: " + stuck.getMessage(), stuck);
             }
@@ -185,7 +191,10 @@ public final class Catalog {
         return !state().header().unfinished().isEmpty() || !abandonedScratch().isEmpty();
     }
 
-    /** Finishes what a crash or a fault has left undone. Returns what stands in the way, if anything does. */
+    /**
+     * Drops abandoned scratch volumes, and finishes the intents that a crash or a fault has left undone. Returns the
+     * failure that prevents this, or null.
+     */
     public synchronized @Nullable IOException tidy() {
         try {
             for (String token : abandonedScratch()) {
@@ -208,7 +217,10 @@ public final class Catalog {
                 .toList();
     }
 
-    /** A group that is stuck holds up no other. */
+    /**
+     * Finishes the intents of these groups, and returns the last failure, or null. A stuck group does not hold up the
+     * others.
+     */
     private @Nullable IOException resume(Set<Integer> groups) {
         IOException stuck = null;
         for (int group : groups) {
@@ -221,7 +233,7 @@ public final class Catalog {
         return stuck;
     }
 
-    /** Returns false if a change was void. */
+    /** Carries out the group's intents in order. Returns false if any of them could not apply. */
     private boolean finish(int group) throws IOException {
         boolean made = true;
         Optional<Header.Intent> intent = state().header().firstIntent(group);

@@ -14,8 +14,9 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
- * What hosts know a server by. Applying it gives the volumes of the same names their identities and exports back. It
- * makes no volume: an empty disk under a known identity would do a host more harm than none.
+ * A backup of everything by which hosts recognize a server. Applying it restores the identities and exports of the
+ * volumes that have the same names. It creates no volume: an empty disk under a known identity would do a host more
+ * harm than a missing disk.
  */
 public record CatalogBackup(
         @JsonProperty("format") int format,
@@ -137,7 +138,7 @@ public record CatalogBackup(
 
     private CatalogState restoreExports(CatalogState state) {
         SortedMap<String, Export> all = new TreeMap<>(state.exports());
-        // It shows the map as that is filled.
+        // The draft wraps the map without copying it, so it sees each export that is added below.
         CatalogState draft = new CatalogState(state.header(), state.volumes(), state.hosts(), all, state.tokens());
         Map<String, List<Export>> byTarget = new HashMap<>();
         Function<String, List<Export>> exportsOf =

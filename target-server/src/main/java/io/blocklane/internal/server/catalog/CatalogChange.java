@@ -1,6 +1,8 @@
 package io.blocklane.internal.server.catalog;
 
-/** A change as a plain value. Applying it reads no clock and draws no random number, so replicas agree on the result. */
+/**
+ * A change as a plain value. Applying it reads no clock and draws no random number, so replicas agree on the result.
+ */
 public sealed interface CatalogChange
         permits CatalogChange.Initialize,
                 CatalogChange.Finish,
@@ -42,11 +44,11 @@ public sealed interface CatalogChange
         }
     }
 
-    /** Notes that the store has made a change that it owed. */
+    /** Removes an intent from the catalog, once the store has carried it out. */
     record Finish(long serial) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
-            return state.with(state.header().withoutIntents(owed -> owed.serial() == serial));
+            return state.with(state.header().withoutIntents(intent -> intent.serial() == serial));
         }
     }
 }

@@ -4,7 +4,7 @@ import java.io.IOException;
 import java.util.Map;
 import java.util.Set;
 
-/** Where a catalog is kept, and its volumes are: in one store, or across a cluster. */
+/** Where a catalog and its volumes are kept: in one store, or across a cluster. */
 public interface CatalogHome {
     /** This node's name; empty on a single server. */
     String node();
@@ -14,10 +14,10 @@ public interface CatalogHome {
     /** {@code listener} runs after each change, before whoever made it hears of it. */
     void onChange(Runnable listener);
 
-    /** Afterwards {@link #state} has every change that was acknowledged anywhere. */
+    /** Blocks until {@link #state} has every change that was acknowledged on any node. */
     default void catchUp() throws IOException {}
 
-    /** False while it is known that {@link #catchUp} would only wait. */
+    /** False while the catalog is known to have no quorum, so that {@link #catchUp} would only wait. */
     default boolean hasQuorum() {
         return true;
     }
@@ -27,29 +27,34 @@ public interface CatalogHome {
         return true;
     }
 
-    /** Durable on return. False if another change came first. */
+    /**
+     * Replaces the state, as a compare-and-set that is durable on return. Returns false if another change came first.
+     */
     boolean replace(CatalogState before, CatalogState after) throws IOException;
 
     /**
-     * As {@link #replace}, for a change that replaces the content of volumes that hosts can log in to. It fences them,
-     * runs the check, and lifts the fence once the hosts are held to the new state or the change is off. So no host
-     * that the check has missed gets to read or write.
+     * Like {@link #replace}, for a change that replaces the content of volumes that hosts can log in to. This fences
+     * the volumes, runs the check, and lifts the fence once the new state is enforced or the change is cancelled. So a
+     * host that the check has missed can neither read nor write.
      *
      * @param check throws to refuse the change
      */
     boolean replaceFenced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check)
             throws IOException;
 
-    /** Asked for each read and write, so it never blocks. */
+    /** Whether hosts must not read or write the volume. This is called for each read and write, so it never blocks. */
     boolean isFenced(long volume);
 
-    /** False if the change is void, because the store lacks a volume or a snapshot that it starts from. */
+    /**
+     * Applies an intent to the store. Returns false if the intent cannot apply, because the store lacks a volume or a
+     * snapshot that it starts from.
+     */
     boolean carryOut(Header.Intent intent) throws IOException;
 
     /** Returns once no node can serve a host by the earlier state. */
     default void enforceSince(CatalogState earlier) throws IOException {}
 
-    /** Of each node that is up. */
+    /** The free space of each node that is up, by node name. */
     default Map<String, Long> freeSpace() throws IOException {
         return Map.of();
     }

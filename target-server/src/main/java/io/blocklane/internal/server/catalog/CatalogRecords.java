@@ -28,7 +28,7 @@ public final class CatalogRecords {
                         .toList());
     }
 
-    /** It passes over edits to other records. */
+    /** Returns the state with the edits applied. Edits to records outside the catalog are ignored. */
     public static CatalogState apply(CatalogState state, List<Records.Edit> edits) throws IOException {
         return new CatalogState(
                 requireNonNull(HEADER.apply(Map.of("", state.header()), edits).get("")),

@@ -7,7 +7,9 @@ import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
-/** Brings a single server's catalog in line with its store, after a loss has been accepted. Any record may be missing. */
+/**
+ * Brings a single server's catalog in line with its store, after a loss has been accepted. Any record may be missing.
+ */
 public final class CatalogSalvage {
     public interface Inventory {
         List<Reconciliation.Held> take() throws IOException;
@@ -15,13 +17,17 @@ public final class CatalogSalvage {
 
     private CatalogSalvage() {}
 
-    /** Returns what has changed, in sentences. It changes nothing in a catalog that is in line already. */
+    /**
+     * Reconciles the catalog with the store, and returns one sentence for each change. A catalog that already matches
+     * is not changed.
+     */
     public static List<String> run(Records records, StoredVolumes store, Inventory inventory) throws IOException {
         CatalogState before = CatalogRecords.load(records);
         records.commit(CatalogRecords.edits(before, withoutLooseEnds(before)));
-        // This finishes the changes that were under way. One that it cannot finish has lost its source.
+        // Opening the catalog finishes the pending intents. An intent that cannot be finished has lost its source, and
+        // is dropped.
         CatalogState resumed = new Catalog(records, store).state();
-        CatalogState settled = resumed.with(resumed.header().withoutIntents(owed -> true));
+        CatalogState settled = resumed.with(resumed.header().withoutIntents(intent -> true));
         records.commit(CatalogRecords.edits(
                 resumed,
                 new Reconciliation(0, settled.header().nextSerial(), 0, inventory.take(), System.currentTimeMillis())

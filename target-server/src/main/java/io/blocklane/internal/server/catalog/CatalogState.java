@@ -56,7 +56,7 @@ public record CatalogState(
         return !header.isMaking(entry.id());
     }
 
-    /** Or a snapshot. */
+    /** Returns the volume or snapshot of that name, or throws if there is none. */
     public VolumeEntry volume(String name) {
         VolumeEntry entry = volumes.get(Names.fold(name));
         String kind = name.contains("@") ? "snapshot" : "volume";
@@ -110,7 +110,7 @@ public record CatalogState(
                 .toList();
     }
 
-    /** A full iSCSI name stands for itself; a short one is made into an IQN. */
+    /** Returns a target's IQN. A full iSCSI name is used as it is, and a short name is expanded into an IQN. */
     String targetIqn(String name) {
         if (Names.isIscsiName(name)) {
             return Names.fold(name);
@@ -132,10 +132,13 @@ public record CatalogState(
         return with(header.with(next));
     }
 
-    /** With one more thing for the store to do. Deleting a volume calls off its resize, which damage can hold up. */
+    /**
+     * Returns the state with an intent for the change added. Deleting a volume cancels its pending resize, which damage
+     * can block.
+     */
     CatalogState then(VolumeChange change) {
-        return with(header.withoutIntents(owed -> change instanceof VolumeChange.Delete delete
-                        && owed.change() instanceof VolumeChange.Resize resize
+        return with(header.withoutIntents(intent -> change instanceof VolumeChange.Delete delete
+                        && intent.change() instanceof VolumeChange.Resize resize
                         && delete.ids().contains(resize.id()))
                 .withIntent(change));
     }
@@ -148,7 +151,7 @@ public record CatalogState(
         return new CatalogState(header, replace(volumes, name, entry), hosts, exports, tokens);
     }
 
-    /** Their exports go too. */
+    /** Returns the state without these volumes and snapshots, and without their exports. */
     CatalogState withoutVolumes(Predicate<VolumeEntry> doomed) {
         SortedMap<String, VolumeEntry> keptVolumes = new TreeMap<>(volumes);
         keptVolumes.values().removeIf(doomed);

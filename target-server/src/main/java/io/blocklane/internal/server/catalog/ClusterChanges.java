@@ -19,8 +19,9 @@ public final class ClusterChanges {
     private static final int MAX_NODE_NUMBER = 30_000;
 
     /**
-     * More changes than a surviving replica of the catalog can have missed while the node's other replicas took them. A
-     * forced removal skips this many ids and serials, so that none that a group has seen is given out again.
+     * An upper bound on the changes that a surviving replica of the catalog can have missed while other replicas
+     * committed them. A forced removal skips this many ids and serials, so that none that a group has seen is given out
+     * again.
      */
     public static final long LOST_CHANGES = 1 << 20;
 
@@ -35,7 +36,7 @@ public final class ClusterChanges {
         return CatalogState.EMPTY.with(Header.EMPTY.withId(id).with(map));
     }
 
-    /** @param replaces a running node that leaves once this one has its replicas */
+    /** @param replaces a running node that leaves once the new node has its replicas */
     public record Add(String name, String address, @Nullable String replaces) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
@@ -68,7 +69,10 @@ public final class ClusterChanges {
         }
     }
 
-    /** A node has started. The first time, it gets its share of the replicas. */
+    /**
+     * Records the data directory and the portals of a node that has started. A joining node becomes active, and gets
+     * its share of the replicas.
+     */
     public record Announce(String name, String directory, List<ClusterMap.Portal> portals) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
@@ -107,9 +111,10 @@ public final class ClusterChanges {
     }
 
     /**
-     * Raises the feature level to the highest that every node supports. It never lowers it.
+     * Raises the feature level to the highest that every node supports, and never lowers it.
      *
-     * @param supported by node. One that is not listed, as when it was added meanwhile, holds the level where it is
+     * @param supported the level that each node supports. A node that is not listed, as when it was added meanwhile,
+     *     keeps the level from rising
      */
     public record RaiseLevel(Map<String, Integer> supported) implements CatalogChange {
         @Override
@@ -126,9 +131,9 @@ public final class ClusterChanges {
     /** What a removal may cost. */
     public enum Loss {
         NONE,
-        /** They are gone for good, with their replicas. */
+        /** The nodes are gone for good, and their replicas are given up. */
         NODES,
-        /** So are the volumes that no other node has. */
+        /** Like {@link #NODES}, and the volumes that no other node has a replica of are deleted. */
         VOLUMES
     }
 
@@ -173,7 +178,7 @@ public final class ClusterChanges {
                 throw CatalogException.conflict("no other node has a replica of " + Names.list(volumes)
                         + ": bring one back, or add --delete-volumes");
             }
-            Header header = state.header().withoutIntents(owed -> owed.change().group() == group.number());
+            Header header = state.header().withoutIntents(intent -> intent.change().group() == group.number());
             for (Map.Entry<String, VolumeSpec> scratch :
                     state.header().scratch().entrySet()) {
                 if (VolumeSpec.groupOf(scratch.getValue().id()) == group.number()) {
@@ -197,7 +202,10 @@ public final class ClusterChanges {
         }
     }
 
-    /** Takes each group off the nodes that are gone or going, as far as others can stand in. */
+    /**
+     * Reassigns each group's replicas from the nodes that are removed, draining or leaving, as far as active nodes can
+     * take them.
+     */
     private static ClusterMap refill(ClusterMap before) {
         ClusterMap map = before;
         for (Group group : before.groups()) {
@@ -217,7 +225,10 @@ public final class ClusterChanges {
         return map;
     }
 
-    /** Moves replicas from the nodes that have most. A sole replica stays, since its hosts may know no other node. */
+    /**
+     * Rebalances replicas onto {@code newcomer} from the nodes that have most. A group's only replica stays where it
+     * is, since its hosts may know no other node.
+     */
     private static ClusterMap share(ClusterMap before, String newcomer) {
         ClusterMap map = before;
         for (Group group : before.groups()) {

@@ -13,10 +13,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A cluster's nodes, and the Raft groups that hold its volumes. It is empty on a single server.
+ * A cluster's nodes, and the Raft groups that hold its volumes. The map is empty on a single server.
  *
- * @param removed the names of former nodes, whose certificates no longer count
- * @param raisedTo the feature level; null, and not stored, at the first one, whose nodes do not know the field
+ * @param removed the names of former nodes, whose certificates are no longer accepted
+ * @param raisedTo the feature level. At the first level it is null and not stored, because nodes of that level do not
+ *     know the field
  */
 public record ClusterMap(
         @JsonProperty("nextNode") int nextNode,
@@ -40,22 +41,22 @@ public record ClusterMap(
     public static final int MAX_GROUPS_PER_NODE = 8;
 
     public enum State {
-        /** It was added, and has not been started yet. */
+        /** The node was added, and has not been started yet. */
         @JsonProperty("JOINING")
         JOINING,
         @JsonProperty("ACTIVE")
         ACTIVE,
-        /** Its replicas move to other nodes, and it leads no group that another can. */
+        /** The node's replicas move to other nodes, and it leads no group that another node can lead. */
         @JsonProperty("DRAINING")
         DRAINING,
-        /** As draining, and it is removed once it holds nothing. */
+        /** Like {@link #DRAINING}, and the node is removed once it holds no replica. */
         @JsonProperty("LEAVING")
         LEAVING
     }
 
     /**
-     * @param number never reused: SCSI's port identifiers come from it
-     * @param directory the random id of its data directory, once it has started
+     * @param number the node's number. It is never reused, because SCSI port identifiers are derived from it
+     * @param directory the random id of the node's data directory, or empty until the node has started
      */
     public record Node(
             @JsonProperty("name") String name,
@@ -69,16 +70,18 @@ public record ClusterMap(
         }
     }
 
-    /** @param transport the scheme of its URIs */
+    /** @param transport the URI scheme of the portal's transport */
     public record Portal(
             @JsonProperty("transport") String transport,
             @JsonProperty("address") String address,
             @JsonProperty("port") int port) {}
 
     /**
-     * @param wanted the nodes that should hold it
-     * @param holders those that do, as its leader last reported
-     * @param settledAt the log index of that report, or {@link #FOUNDING} while its first holders have it
+     * The placement of one Raft group.
+     *
+     * @param wanted the nodes that should hold a replica
+     * @param holders the nodes that hold a replica, as the group's leader last reported
+     * @param settledAt the log index of that report, or {@link #FOUNDING} while the group is on its first holders
      */
     public record Group(
             @JsonProperty("number") int number,
@@ -132,7 +135,10 @@ public record ClusterMap(
         return groups.stream().filter(group -> group.wanted().contains(node)).toList();
     }
 
-    /** By group, the node that should lead it. A new group changes nothing for the earlier ones. */
+    /**
+     * The preferred leader of each group, chosen to spread the leaders evenly. A new group does not change the choice
+     * for earlier groups.
+     */
     public Map<Integer, String> balancedLeaders() {
         Map<Integer, String> leaders = new HashMap<>();
         for (Group group : groups) {

@@ -26,14 +26,19 @@ public record Export(
             @JsonProperty("host") @Nullable String host,
             @JsonProperty("readOnly") boolean readOnly) {}
 
-    /** A grant to the host itself goes before one to any host. */
+    /**
+     * Returns the grant that applies to the host. A grant to the host itself takes precedence over a grant to any host.
+     */
     public Optional<Grant> grantTo(@Nullable String host) {
         return grants.stream()
                 .filter(grant -> grant.host() == null || grant.host().equals(host))
                 .min(Comparator.comparing(grant -> grant.host() == null));
     }
 
-    /** With these grants last, in place of earlier ones to the same hosts. A snapshot is only ever read. */
+    /**
+     * Returns the export with these grants appended, replacing earlier grants to the same hosts. A snapshot's grants
+     * are always read-only.
+     */
     Export granting(List<Grant> added, CatalogState state) {
         Map<Optional<String>, Grant> byHost = new LinkedHashMap<>();
         grants.forEach(grant -> byHost.put(Optional.ofNullable(grant.host()), grant));

@@ -15,9 +15,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * What the catalog holds besides its volumes, hosts, exports and tokens.
  *
- * @param id random, and part of every default IQN, so that two servers' targets never share a name
- * @param unfinished what the store has yet to do, in order. The two may be logged apart, so the catalog notes its intent first
- * @param scratch the nameless volumes of the transfers under way, by their tokens
+ * @param id a random id that is part of every default IQN, so that two servers' targets never share a name
+ * @param unfinished the intents that the store has yet to carry out, in order. The catalog and the store may have
+ *     separate logs, so the catalog records its intent first
+ * @param scratch the unnamed volumes of the transfers under way, by their tokens
  */
 public record Header(
         @JsonProperty("id") String id,
@@ -29,7 +30,11 @@ public record Header(
         @JsonProperty("cluster") ClusterMap cluster) {
     static final Header EMPTY = new Header("", 1, SpaceLimit.DEFAULT, 1, List.of(), Map.of(), ClusterMap.NONE);
 
-    /** @param serial lets a group make the change once, however many nodes ask for it */
+    /**
+     * A change that the catalog has committed, and that the store has yet to carry out.
+     *
+     * @param serial lets a group make the change only once, however many nodes ask for it
+     */
     public record Intent(
             @JsonProperty("serial") long serial,
             @JsonProperty("change") VolumeChange change) {}
@@ -54,7 +59,7 @@ public record Header(
         return new Header(id, nextVolume + 1, space, nextSerial, unfinished, scratch, cluster);
     }
 
-    /** Neither counter ever falls. */
+    /** Returns the header with the next volume id and the next serial raised to at least these values. */
     Header countingFrom(long volume, long serial) {
         return new Header(
                 id, Math.max(nextVolume, volume), space, Math.max(nextSerial, serial), unfinished, scratch, cluster);

@@ -50,7 +50,9 @@ public record Host(
                 .toList();
     }
 
-    /** People paste the whole line of open-iscsi's file. */
+    /**
+     * Extracts the IQN from pasted text. People often paste the whole {@code InitiatorName=} line of open-iscsi's file.
+     */
     public static String iqnIn(String pasted) {
         return pasted.strip().replaceFirst("(?i)^InitiatorName\\s*=\\s*", "");
     }
@@ -77,14 +79,16 @@ public record Host(
         return !iqns.isEmpty() || !srpPortIds.isEmpty();
     }
 
-    /** The Java client derives the GUID half of its SRP port id from its IQN, so listing the IQN covers every transport. */
+    /**
+     * The Java client derives the GUID half of its SRP port id from its IQN, so listing the IQN covers every transport.
+     */
     boolean hasSrpPort(String portId) {
         long guid = PortId.parse(portId).orElseThrow().guid();
         return srpPortIds.contains(portId)
                 || iqns.stream().anyMatch(iqn -> PortId.ofName(iqn).guid() == guid);
     }
 
-    /** The prefix length of the narrowest of its networks that holds the address, or -1. */
+    /** The prefix length of the narrowest of the host's networks that contains the address, or -1 if none does. */
     int closenessTo(InetAddress address) {
         return networks.stream()
                 .map(Network::parse)

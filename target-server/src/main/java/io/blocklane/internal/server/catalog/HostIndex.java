@@ -7,11 +7,13 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Hosts by what they are recognized by, to find the one that an initiator could be as well as another. */
+/** Indexes hosts by their IQNs, SRP port ids and networks, to detect two hosts that one initiator would match. */
 final class HostIndex {
     private final Map<String, Host> byIqn = new HashMap<>();
     private final Map<String, Host> byPortId = new HashMap<>();
-    /** The Java client derives the GUID of its SRP port from its IQN, so an IQN also claims every port with that GUID. */
+    /**
+     * The Java client derives the GUID of its SRP port from its IQN, so an IQN also claims every port with that GUID.
+     */
     private final Map<Long, Host> byGuidOfIqn = new HashMap<>();
 
     private final Map<Long, Host> byGuidOfPort = new HashMap<>();
@@ -30,7 +32,7 @@ final class HostIndex {
         ranges(host).forEach(range -> byNetwork.put(range, host));
     }
 
-    /** A host in the index such that some initiator would be both it and this one. */
+    /** Finds a host in the index that matches an initiator which {@code host} matches too. */
     Optional<Host> overlapping(Host host) {
         Stream<String> derivable = byGuidOfPort.isEmpty() ? Stream.empty() : host.iqns().stream();
         return Stream.of(

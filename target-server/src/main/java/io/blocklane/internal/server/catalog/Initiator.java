@@ -10,21 +10,21 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Initiator {
     InetAddress address();
 
-    /** Its IQN or its SRP port id, as it gave it. */
+    /** The initiator's IQN or SRP port id, as the initiator gave it. */
     String name();
 
-    /** The part of its name that all ports of one machine share. */
+    /** The part of the initiator's name that all ports of one machine share. */
     String machine();
 
     /** The initiator port's name in SCSI's sense. With the target port, it identifies a nexus. */
     String portName();
 
-    /** For logs: safe on one line. */
+    /** Describes the initiator in text that is safe for one line of a log. */
     String describe();
 
     boolean isNamedBy(Host host);
 
-    /** The credentials that it has proved to hold. */
+    /** The CHAP credentials that the initiator has authenticated with, or null. */
     @Nullable
     ChapCredentials proven();
 

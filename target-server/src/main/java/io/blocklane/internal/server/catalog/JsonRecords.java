@@ -30,7 +30,7 @@ public record JsonRecords<T>(String prefix, Class<T> type) {
         return unencodedEdits(before, after).map(Supplier::get).toList();
     }
 
-    /** As {@link #edits}. Each is encoded only when it is asked for. */
+    /** Like {@link #edits}, but each edit is encoded only when its supplier is called. */
     Stream<Supplier<Records.Edit>> unencodedEdits(Map<String, T> before, Map<String, T> after) {
         return Stream.concat(
                 after.entrySet().stream()
@@ -49,7 +49,10 @@ public record JsonRecords<T>(String prefix, Class<T> type) {
         }
     }
 
-    /** A field that this build does not know is not passed over: the next edit of the record would drop it. */
+    /**
+     * Parses a record. A field that this build does not know is an error, because the next edit of the record would
+     * drop it.
+     */
     private T parse(String key, String json) throws IOException {
         try {
             return JSON.readValue(json, type);
@@ -61,7 +64,7 @@ public record JsonRecords<T>(String prefix, Class<T> type) {
         }
     }
 
-    /** A copy of the values, with the edits under this prefix made. */
+    /** Returns a copy of the values with the edits under this prefix applied. */
     SortedMap<String, T> apply(Map<String, T> before, List<Records.Edit> edits) throws IOException {
         SortedMap<String, T> values = new TreeMap<>(before);
         for (Records.Edit edit : edits) {

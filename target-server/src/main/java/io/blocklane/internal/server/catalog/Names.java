@@ -14,7 +14,7 @@ public final class Names {
 
     private Names() {}
 
-    /** Letter case does not count, as it does not in an IQN. */
+    /** Converts a name to lower case. Names are case-insensitive, as IQNs are. */
     public static String fold(String name) {
         return name.toLowerCase(Locale.ROOT);
     }
@@ -39,7 +39,7 @@ public final class Names {
         return ISCSI_NAME.matcher(fold(name)).matches();
     }
 
-    /** Makes anyone's text safe for one line of a log or a message. */
+    /** Quotes untrusted text, and makes it safe for one line of a log or a message. */
     public static String quote(String text) {
         return "'" + plain(text, MAX_SHOWN) + "'";
     }
@@ -50,7 +50,7 @@ public final class Names {
                 + (names.size() > MAX_LISTED ? " and " + (names.size() - MAX_LISTED) + " more" : "");
     }
 
-    /** For a message that may have anyone's text in it. */
+    /** Makes a message that may contain untrusted text safe for one line of a log. */
     public static String plain(String message) {
         return plain(message, MAX_LINE);
     }

@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
 record Network(InetAddress base, int prefix) {
     private static final Pattern CIDR = Pattern.compile("([^/]+)(?:/(\\d{1,3}))?");
 
-    /** A bare address stands for itself alone. */
+    /** Parses a network. An address without a prefix length matches only that address. */
     static Network parse(String text) {
         Matcher cidr = CIDR.matcher(text.strip());
         InetAddress base = cidr.matches() ? IpAddresses.parse(cidr.group(1)) : null;

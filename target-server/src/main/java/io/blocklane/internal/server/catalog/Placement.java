@@ -12,9 +12,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Chooses the group for a new volume.
  *
- * @param replicas null for the default: 3 in a cluster
- * @param groupWith a volume whose group it has to share
- * @param freeSpace of each node that is up
+ * @param replicas the number of replicas, or null for the default, which is 3 in a cluster
+ * @param groupWith a volume whose group the new volume has to share
+ * @param freeSpace the free space of each node that is up
  */
 public record Placement(
         @Nullable Integer replicas, @Nullable String groupWith, Map<String, Long> freeSpace) {
@@ -22,13 +22,13 @@ public record Placement(
 
     private static final int DEFAULT_REPLICAS = 3;
     private static final List<Integer> REPLICAS = List.of(1, 3, 5);
-    /** Enough for each node to lead one. More would only split the batches that make a log fast. */
+    /** Enough groups for each node to lead one. More groups would only split the batches that make a log fast. */
     private static final int REPLICATED_GROUPS_PER_NODE = 3;
 
-    /** @param state has the group, if it is new */
+    /** @param state the catalog state, with the chosen group added if it is new */
     record Choice(CatalogState state, int group) {}
 
-    /** @param relative what it shares blocks with, or its own earlier self */
+    /** @param relative the snapshot that the volume shares blocks with, or the existing volume of the same name */
     Choice choose(CatalogState state, @Nullable VolumeEntry relative) {
         if (replicas != null && !REPLICAS.contains(replicas)) {
             throw CatalogException.invalid("a volume has 1, 3 or 5 replicas, not " + replicas);
@@ -69,7 +69,7 @@ public record Placement(
                 .collect(Collectors.groupingBy(
                         VolumeEntry::group,
                         Collectors.summingLong(volume -> volume.spec().size())));
-        // Thin volumes take nothing at first, so what they may take counts too. A node that is down comes last.
+        // Thin volumes use no space at first, so their provisioned size counts too. A node that is down comes last.
         ToLongFunction<String> room = node -> freeSpace.getOrDefault(node, Long.MIN_VALUE / 2)
                 - map.groupsWanting(node).stream()
                         .mapToLong(group -> promised.getOrDefault(group.number(), 0L))

@@ -15,12 +15,13 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes the catalog list what a group holds. After a forced removal either may have gone back in time. What the group
- * lacks leaves the catalog, and sizes become the group's. What only the group has may be the sole copy of a new volume,
- * or one whose deletion it missed: that is never deleted, but listed under a name that starts with {@value #PREFIX}.
+ * Makes the catalog list what a group holds. After a forced removal, either the catalog or the group may have lost
+ * recent changes. Whatever the group lacks is dropped from the catalog, and sizes are taken from the group. A volume
+ * that only the group has may be the sole copy of a new volume, or a volume whose deletion the group missed. Such a
+ * volume is never deleted, but listed under a name that starts with {@value #PREFIX}.
  *
- * @param basis the catalog's next serial before the group was looked at. It owed the group nothing then
- * @param lastSerial that of the latest change that the group has made
+ * @param basis the catalog's next serial before the group was examined. The group had no pending intent then
+ * @param lastSerial the serial of the latest intent that the group has applied
  * @param now in milliseconds since 1970, for the snapshots whose time is lost
  */
 public record Reconciliation(int group, long basis, long lastSerial, List<Held> held, long now)
@@ -30,8 +31,8 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
     /**
      * One of the group's volumes or snapshots.
      *
-     * @param source for a snapshot, the volume that it was taken of, if that can be told
-     * @param wwid in case the catalog lacks it
+     * @param source for a snapshot, the id of the volume that it was taken of, if that is known
+     * @param wwid a new WWID, which is used if the catalog does not list this volume or snapshot
      */
     public record Held(
             VolumeSpec spec, boolean snapshot, @Nullable Long source, String wwid) {}
@@ -58,7 +59,10 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
         return adoptUnlisted(next, volumes);
     }
 
-    /** A snapshot that has outlived its volume goes too, and is then adopted. */
+    /**
+     * Drops the entries that the group lacks. A snapshot that has outlived its volume is dropped too, and is then
+     * adopted under a new name.
+     */
     private CatalogState dropLost(CatalogState state, Set<Long> ids) {
         Header header = state.header();
         for (Map.Entry<String, VolumeSpec> scratch : state.header().scratch().entrySet()) {
@@ -90,7 +94,7 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
                 VolumeSpec spec = snapshot.spec();
                 String owner = names.get(snapshot.source());
                 if (owner == null) {
-                    // A snapshot is listed under a volume, so it gets a clone.
+                    // A snapshot has to be listed under a volume, so an orphaned snapshot gets a clone as its volume.
                     VolumeSpec clone = new VolumeSpec(header.nextIdIn(group), spec.size(), spec.blockSize(), false);
                     header = header.afterTakingId().withIntent(new VolumeChange.Branch(clone, spec.id()));
                     owner = adopt(volumes, "", clone, sibling(snapshot.wwid()), null);
@@ -101,12 +105,12 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
         return new CatalogState(header, volumes, state.hosts(), state.exports(), state.tokens());
     }
 
-    /** Another WWID that is as unlikely to be taken as the random one that it comes from. */
+    /** Derives a second WWID, which is as unlikely to be in use as the random one that it comes from. */
     private static String sibling(String wwid) {
         return wwid.substring(0, wwid.length() - 1) + (wwid.endsWith("0") ? "1" : "0");
     }
 
-    /** Returns the name that it got. */
+    /** Lists a recovered volume or snapshot under an unused name, and returns that name. */
     private static String adopt(
             Map<String, VolumeEntry> volumes,
             String owner,

@@ -9,11 +9,17 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The changes to the nameless volumes that data is moved through, so that a named one changes whole or not at all. */
+/**
+ * The changes to scratch volumes: the unnamed volumes that a backup or a restore moves data through, so that a named
+ * volume changes atomically.
+ */
 public final class ScratchChanges {
     private ScratchChanges() {}
 
-    /** A volume to fill, for {@code volume} to adopt: empty, or a clone of {@code base}. */
+    /**
+     * Creates a scratch volume for a restore to fill and for {@code volume} to adopt. It starts empty, or as a clone of
+     * {@code base}.
+     */
     public record Stage(
             String token,
             String volume,
@@ -37,7 +43,7 @@ public final class ScratchChanges {
         }
     }
 
-    /** A snapshot to read. */
+    /** Takes a scratch snapshot of a volume, for a backup to read. */
     public record Freeze(String token, String volume) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
@@ -49,7 +55,7 @@ public final class ScratchChanges {
         }
     }
 
-    /** For a staged volume whose size was not known until it was filled. */
+    /** Resizes a staged volume whose size was not known until it was filled. */
     public record Resize(String token, long size) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
@@ -76,7 +82,10 @@ public final class ScratchChanges {
     /** A snapshot that a restore brings with it. */
     public record Kept(String name, String wwid, VolumeEntry.Moment moment) {}
 
-    /** Gives a volume the staged content. {@code wwid} and {@code writeBack} are for one that does not exist yet. */
+    /**
+     * Gives a volume the staged content. {@code wwid} and {@code writeBack} are used only if the volume does not exist
+     * yet.
+     */
     public record Adopt(
             String token,
             String name,

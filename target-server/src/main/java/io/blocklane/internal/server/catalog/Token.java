@@ -2,7 +2,7 @@ package io.blocklane.internal.server.catalog;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 
-/** Lets its holder use the API. Only its hash is kept. */
+/** A credential for the REST API. Only the token's hash is stored. */
 public record Token(
         @JsonProperty("sha256") String sha256,
         @JsonProperty("readOnly") boolean readOnly,

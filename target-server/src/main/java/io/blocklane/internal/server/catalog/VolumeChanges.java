@@ -70,7 +70,7 @@ public final class VolumeChanges {
         return new VolumeSpec(id, size, blockSize, writeBack && VolumeSpec.groupOf(id) == 0);
     }
 
-    /** Adds a volume or a snapshot that has the next id. */
+    /** Adds a volume or a snapshot whose id is the header's next id, and advances that id. */
     static CatalogState add(CatalogState state, VolumeEntry entry) {
         if (state.volumes().containsKey(entry.name())) {
             throw CatalogException.conflict("'" + entry.name() + "' already exists");
@@ -102,7 +102,7 @@ public final class VolumeChanges {
                         moment));
     }
 
-    /** @param wwids by the name of each snapshot, as {@code VOLUME@SNAPSHOT} */
+    /** @param wwids the WWID of each new snapshot, by its name in the form {@code VOLUME@SNAPSHOT} */
     public record Snapshot(SortedMap<String, String> wwids, long takenAt) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
@@ -156,10 +156,10 @@ public final class VolumeChanges {
         }
     }
 
-    /** A cap that is null stays as it is, and one of 0 is lifted. */
+    /** Sets a volume's rate limits. A limit that is null is left unchanged, and a limit of 0 is removed. */
     public record Limit(
             String name, @Nullable Long iops, @Nullable Long bandwidth) implements CatalogChange {
-        // Any slower, and a host's queue of commands outlasts its timeouts.
+        // With lower limits, a host's queued commands would time out.
         private static final long MIN_IOPS = 10;
         private static final long MIN_BANDWIDTH = 1 << 20;
 
@@ -182,7 +182,10 @@ public final class VolumeChanges {
         }
     }
 
-    /** A volume or a snapshot. With {@code force}, its exports and snapshots go too. Its clones stay. */
+    /**
+     * Deletes a volume or a snapshot. With {@code force}, its exports and snapshots are deleted too. Its clones are
+     * kept.
+     */
     public record Delete(String name, boolean force) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
@@ -204,7 +207,7 @@ public final class VolumeChanges {
         }
     }
 
-    /** What is null stays as it is. */
+    /** Sets the space limit and its warning threshold. A field that is null is left unchanged. */
     public record LimitSpace(@Nullable Long bytes, @Nullable Integer warnPercent) implements CatalogChange {
         private static final int MAX_PERCENT = 100;
 

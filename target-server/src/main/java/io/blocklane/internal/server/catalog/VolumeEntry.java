@@ -9,9 +9,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * A volume in the catalog or, under the name {@code VOLUME@SNAPSHOT}, a snapshot.
  *
- * @param wwid 32 hex digits, an NAA identifier: the disk's identity on every path, for good
- * @param origin the name that the snapshot had from which it was cloned
- * @param moment set for a snapshot
+ * @param wwid an NAA identifier of 32 hex digits: the disk's permanent identity on every path
+ * @param origin for a clone, the name that its snapshot had when it was cloned
+ * @param moment the content id and time of a snapshot, or null for a volume
  */
 public record VolumeEntry(
         @JsonProperty("name") String name,
@@ -38,7 +38,7 @@ public record VolumeEntry(
         return VolumeSpec.groupOf(id());
     }
 
-    /** For a snapshot, that of its volume. */
+    /** The volume's name or, for a snapshot, the name of its volume. */
     public String volumeName() {
         return name.split("@", 2)[0];
     }
@@ -55,14 +55,17 @@ public record VolumeEntry(
         return new VolumeEntry(name, next, spec, limits, origin, moment);
     }
 
-    /** A size that is not a whole number of blocks grows to the next physical block. One out of range is left for the check to refuse. */
+    /**
+     * Rounds a size that is not a whole number of blocks up to the next physical block. A size out of range is returned
+     * unchanged, for {@link #checkGeometry} to refuse.
+     */
     public static long roundUp(long size, int blockSize) {
         return blockSize <= 0 || size % blockSize == 0 || size < Volume.PHYSICAL_BLOCK || size > MAX_SIZE
                 ? size
                 : (size / Volume.PHYSICAL_BLOCK + 1) * Volume.PHYSICAL_BLOCK;
     }
 
-    /** @throws CatalogException unless a volume can be so */
+    /** @throws CatalogException if a volume cannot have this size and block size */
     public static void checkGeometry(long size, int blockSize) {
         if (blockSize != 512 && blockSize != Volume.PHYSICAL_BLOCK) {
             throw CatalogException.invalid("the block size must be 512 or 4096, not " + blockSize);

@@ -13,7 +13,7 @@ import io.blocklane.internal.server.cluster.node.NodeContext;
 import java.util.List;
 import java.util.function.Supplier;
 
-/** The changes that a node makes to the catalog by itself. The node runs it twice a second. */
+/** Makes the catalog changes that a node decides on without an administrator. The node runs this twice a second. */
 record CatalogUpkeep(
         NodeContext node,
         NodeIdentity identity,
@@ -50,7 +50,7 @@ record CatalogUpkeep(
         }
     }
 
-    /** A node that is being replaced goes once it holds no group, and its replacement has joined. */
+    /** Removes a node that is being replaced, once that node holds no group and its replacement has joined. */
     private void removeDrainedNodes() {
         for (ClusterMap.Node other : membership.map().nodes()) {
             if (other.state() == ClusterMap.State.LEAVING

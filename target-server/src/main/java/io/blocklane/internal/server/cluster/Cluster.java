@@ -74,10 +74,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * This server as a node of a cluster. It builds the parts, gives each the others that it needs, and drives them from
- * one ticker. No part holds this class.
+ * This server as a node of a cluster. This class builds the node's components, wires them together and drives them from
+ * one ticker thread. No component holds a reference to this class.
  *
- * <p>After construction it answers from its own copy of the catalog. It talks to other nodes only after {@link #start}.
+ * <p>After construction the node answers from its own copy of the catalog. It talks to other nodes only after
+ * {@link #start}.
  */
 public final class Cluster implements Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
@@ -86,7 +87,7 @@ public final class Cluster implements Closeable {
     private static final String VERSION =
             String.valueOf(Cluster.class.getPackage().getImplementationVersion());
 
-    /** Gives this node's status as the REST API has it. It blocks while it measures. */
+    /** Supplies this node's status in the format of the REST API. The call blocks while it measures. */
     public interface StatusSource {
         String measure() throws IOException;
     }
@@ -205,8 +206,9 @@ public final class Cluster implements Closeable {
     }
 
     /**
-     * With another cluster's certificates, this node would take its logs into that cluster's groups. The id in the catalog
-     * cannot tell, since restoring a catalog replaces it.
+     * Refuses to start on another cluster's data. With another cluster's certificates, this node would take its logs
+     * into that cluster's groups. The id in the catalog cannot be used for this check, since restoring a catalog
+     * replaces it.
      */
     private void requireOwnData() throws IOException {
         Replica replica = catalogReplica.replica();
@@ -219,7 +221,11 @@ public final class Cluster implements Closeable {
         }
     }
 
-    /** @param refusals is told which nodes were turned away, and why */
+    /**
+     * Starts to serve the other nodes, and starts the ticker.
+     *
+     * @param refusals is told which nodes were refused, and why
+     */
     public void start(
             Replication.Listener hosts, Supplier<List<ClusterMap.Portal>> portals, BiConsumer<String, String> refusals)
             throws IOException {
@@ -296,7 +302,7 @@ public final class Cluster implements Closeable {
                 Feature.SUPPORTED_LEVEL);
     }
 
-    /** See {@link CatalogWriter}. */
+    /** Implements {@link CatalogWriter}: tries the change once, in the background. */
     private CompletableFuture<?> record(CatalogChange change) {
         return CompletableFuture.runAsync(
                 () -> {
@@ -341,7 +347,10 @@ public final class Cluster implements Closeable {
         return new ClusterQueries(node, membership, groups, gossip, peers);
     }
 
-    /** The REST API starts after the node, so it registers here once it can answer. */
+    /**
+     * Registers the source of this node's status. The REST API starts after the node, so it calls this once it can
+     * answer.
+     */
     public void answerStatusWith(StatusSource source) {
         statusSource = source;
     }

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The questions of the REST API that other nodes have to answer. */
+/** The queries of the REST API that need an answer from other nodes. */
 public final class ClusterQueries {
     private static final Logger LOG = LoggerFactory.getLogger(ClusterQueries.class);
 
@@ -40,7 +40,10 @@ public final class ClusterQueries {
         this.peers = peers;
     }
 
-    /** By name, for every other node. It is empty for one that is down, too old, or takes more than twice the period. */
+    /**
+     * Asks every other node for its status, and returns the answers by node name. An answer is empty if the node is
+     * down, runs too old a release, or takes more than twice {@code period}.
+     */
     public CompletableFuture<Map<String, Optional<String>>> statusOfOthers(Duration period) {
         Map<String, CompletableFuture<Optional<String>>> answers = membership.map().nodes().stream()
                 .map(ClusterMap.Node::name)
@@ -86,7 +89,7 @@ public final class ClusterQueries {
         Request.UserOf question = new Request.UserOf(volume);
         String ofLeader;
         try {
-            // Hosts write through the leader, so its silence must not pass for a no.
+            // Hosts write through the leader, so a leader that does not answer must not count as having no host.
             ofLeader = groups.ofVolume(volume).onLeader(question);
         } catch (IOException e) {
             throw CatalogException.conflict("cannot tell whether the volume is attached: " + e.getMessage());

@@ -20,7 +20,10 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Puts the catalog and the nodes' last reports together. It asks nobody, so it works without a quorum. */
+/**
+ * Builds the {@link ClusterView} from the catalog and the nodes' latest reports. It sends no request, so it works
+ * without a quorum.
+ */
 record ClusterSurvey(NodeContext node, String clusterId, Membership membership, Gossip gossip, Groups groups) {
     ClusterView view() {
         CatalogState catalog = membership.catalog().state();

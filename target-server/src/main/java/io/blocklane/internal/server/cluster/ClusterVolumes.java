@@ -170,7 +170,10 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
                 .map(Replica::store);
     }
 
-    /** What writes may still take: they stop a second reserve short of where a store does. */
+    /**
+     * Returns this node's space. The available space is less than the stores report, because replicated writes stop one
+     * more reserve before a store is full.
+     */
     @Override
     public PoolSpace space() {
         List<PoolSpace> parts = stores().map(Store::space).toList();

@@ -7,17 +7,18 @@ import java.util.stream.Stream;
 
 /**
  * A group's record of the volumes that hosts must not read or write, because a catalog change is about to replace their
- * content. It is in the group's log, so every later leader honours it.
+ * content. The fence is in the group's log, so every later leader honours it.
  *
- * <p>That change can commit only on the catalog version that it was worked out from, so the fence holds until the leader
- * enforces a later version: by then the change has either made the volume unready, or can never commit. Whoever calls a
- * change off lifts the fence by raising the version. If that node dies first, the group's leader does.
+ * <p>The change can commit only on the catalog version that it was computed from, so the fence holds until the leader
+ * enforces a later version. By then the change has either made the volume unready, or can never commit. A node that
+ * cancels its change lifts the fence by raising the version. If that node dies first, the group's leader raises the
+ * version.
  */
 record Fence(long catalogVersion, List<Long> volumes) {
     static final String KEY = "fence";
     private static final String SEPARATOR = " ";
 
-    /** @param stored the version and then the volumes, or empty */
+    /** @param stored the catalog version followed by the volume ids, or empty if there is no fence */
     static Fence parse(String stored) {
         if (stored.isEmpty()) {
             return new Fence(-1, List.of());
@@ -35,7 +36,10 @@ record Fence(long catalogVersion, List<Long> volumes) {
                         .collect(Collectors.joining(SEPARATOR)));
     }
 
-    /** Several nodes may work from one version. A fence of an earlier version guards a change that cannot commit. */
+    /**
+     * Returns the fence with one more volume. Several nodes may prepare changes from one catalog version, so their
+     * volumes add up. A fence of an earlier version is dropped, because its change can no longer commit.
+     */
     Fence with(long version, long volume) {
         if (version != catalogVersion) {
             return version > catalogVersion ? new Fence(version, List.of(volume)) : this;

@@ -12,14 +12,17 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Raises the {@link Fence}s of the groups that this node leads, answers for them, and lifts those that were abandoned. */
+/**
+ * Raises the {@link Fence}s of the groups that this node leads, tells whether a volume is fenced, and detects abandoned
+ * fences.
+ */
 final class Fences {
     private record Parsed(String stored, Fence fence) {}
 
     private final NodeContext node;
     private final LocalCatalog catalog;
     private final Groups groups;
-    /** By group, so that a host's command parses nothing. */
+    /** Caches each group's parsed fence, so that a host's command does not have to parse the record. */
     private final Map<Integer, Parsed> parsed = new ConcurrentHashMap<>();
 
     private final Debounce standing;
@@ -47,7 +50,7 @@ final class Fences {
         return fence.standsAt(catalog.enforced()) && fence.volumes().contains(volume);
     }
 
-    /** On the volume's leader. */
+    /** Commits a fence for the volume to its group's log. This node must lead that group. */
     boolean raise(long volume, long catalogVersion) throws IOException {
         Group group = groups.ofVolume(volume);
         return group.leadership()
@@ -56,7 +59,10 @@ final class Fences {
                         List.of(of(group).with(catalogVersion, volume).record())));
     }
 
-    /** The catalog's version, if fences have stood on it for so long that the node which raised them must have died. */
+    /**
+     * Returns the current catalog version if fences have stood on it for so long that the node which raised them must
+     * have died.
+     */
     OptionalLong abandonedVersion() {
         long version = catalog.version();
         boolean stands = groups.all()

@@ -14,8 +14,8 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
- * A snapshot that a backup reads, or a scratch volume that a restore fills, on whichever node leads it. A restore writes
- * each range once, so a request that is repeated, or arrives late, does no harm.
+ * A snapshot that a backup reads, or a scratch volume that a restore fills, on whichever node leads it. A restore
+ * writes each range once, so a request that is repeated, or arrives late, does no harm.
  */
 record ForwardedVolume(Group group, VolumeSpec spec) implements Volume {
     @Override

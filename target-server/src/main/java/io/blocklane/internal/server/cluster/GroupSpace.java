@@ -18,7 +18,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What a group's volumes take, by its leader. Without one, by this node's replica, if it has one. */
+/**
+ * Reports the space that a group's volumes use. The figures come from the group's leader or, if no leader answers, from
+ * this node's replica, if it has one.
+ */
 final class GroupSpace {
     private static final Logger LOG = LoggerFactory.getLogger(GroupSpace.class);
 
@@ -26,7 +29,10 @@ final class GroupSpace {
     private final Group group;
     private final Membership membership;
     private final Peers peers;
-    /** For a group that this node has no replica of: the leader's last answers, and what to ask it next. */
+    /**
+     * The leader's last answers by volume id, for a group that this node has no replica of. {@link #questions} holds
+     * what to ask the leader next.
+     */
     private final Map<Long, VolumeSpace> answers = new ConcurrentHashMap<>();
 
     private final Map<Long, List<Long>> questions = new ConcurrentHashMap<>();
@@ -56,7 +62,10 @@ final class GroupSpace {
                 .orElse(Collections.nCopies(ids.size(), VolumeSpace.NONE));
     }
 
-    /** Never waits for another node. Without a replica here, it gives the answer to the call before, and asks again. */
+    /**
+     * Returns the volume's space without waiting for another node. If this node has no replica, it returns the leader's
+     * previous answer, and asks again in the background.
+     */
     Optional<VolumeSpace> recent(long id, List<Long> snapshots) {
         Optional<VolumeSpace> own = group.local().joined() == null ? Optional.empty() : own(id, snapshots);
         if (own.isPresent()) {

@@ -9,7 +9,9 @@ import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.IntFunction;
 import java.util.stream.Stream;
 
-/** The groups that this node knows of, with or without a replica. A group is built the first time that it is asked for. */
+/**
+ * The groups that this node knows of, with or without a replica. A group is built the first time that it is asked for.
+ */
 final class Groups {
     private final Map<Integer, GroupParts> byNumber = new ConcurrentSkipListMap<>();
     private final IntFunction<GroupParts> build;

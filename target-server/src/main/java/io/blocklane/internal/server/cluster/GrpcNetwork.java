@@ -16,7 +16,7 @@ import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Ratis and our own requests, on one gRPC port with mutual TLS. */
+/** Carries Ratis's traffic and Blocklane's own requests on one gRPC port, with mutual TLS. */
 final class GrpcNetwork implements NodeNetwork {
     private final NodeOptions options;
     private final NodeTrust trust;

@@ -13,7 +13,7 @@ import java.util.function.BiConsumer;
 
 /** Decides whether another node may take part in the cluster, and logs those that may not. */
 final class NodeAdmission {
-    /** A refused node tries again and again, so only one refusal in this time is passed on. */
+    /** A refused node keeps retrying, so at most one refusal is reported in each such interval. */
     private static final Duration REFUSAL_INTERVAL = Duration.ofSeconds(10);
 
     private final Clock clock;
@@ -28,7 +28,11 @@ final class NodeAdmission {
         nextRefusalAt = clock.nanoTime();
     }
 
-    /** A node that has lost its disk has forgotten what it voted for and acknowledged, so it must not pass for its old self. */
+    /**
+     * Refuses a node whose feature level is too low, or whose data directory is not the one that it joined with. A node
+     * that has lost its disk has forgotten its votes and acknowledgements, so it must not rejoin under its old
+     * identity.
+     */
     void admit(Request.Hello hello) throws RefusedException {
         String name = hello.name();
         Optional<String> refusal = FeatureLevel.refusal(

@@ -43,7 +43,10 @@ public final class NodeChanges {
         this.peers = peers;
     }
 
-    /** @param replaces a node that is given up at once if it is down, and else once the new one has its replicas */
+    /**
+     * @param replaces the node to replace, if any. If that node is down it is removed at once, and otherwise once the
+     *     new node has its replicas
+     */
     public void add(String name, String address, @Nullable String replaces) throws IOException {
         catalog.refresh();
         String leaving = replaces == null || membership.map().removed().contains(Names.fold(replaces))
@@ -52,7 +55,7 @@ public final class NodeChanges {
         if (leaving != null && !isUp(leaving)) {
             requireQuorumWithout(leaving);
             ClusterChanges.Remove removal = new ClusterChanges.Remove(List.of(leaving), ClusterChanges.Loss.NODES);
-            // A mistake in the new node's name must not cost the old one.
+            // Validate the addition first, so that a mistake in the new node's name does not remove the old node.
             var unused = new ClusterChanges.Add(name, address, null).applyTo(removal.applyTo(catalog.state()));
             catalog.apply(removal);
             leaving = null;
@@ -62,7 +65,10 @@ public final class NodeChanges {
         }
     }
 
-    /** Otherwise it may have the only copy of the latest writes. A group without volumes has nothing to lose. */
+    /**
+     * Throws unless each of the node's groups has another node as its leader. Otherwise the node may have the only copy
+     * of the latest writes. A group without volumes has nothing to lose.
+     */
     private void requireQuorumWithout(String name) {
         List<String> atRisk = membership.map().groups().stream()
                 .filter(group -> {
@@ -88,7 +94,10 @@ public final class NodeChanges {
         }
     }
 
-    /** With any loss, the groups that this leaves without a quorum go on without one. */
+    /**
+     * Removes nodes. If {@code loss} allows any loss, the groups that are left without a quorum continue from a
+     * surviving replica.
+     */
     public void remove(List<String> names, ClusterChanges.Loss loss) throws IOException {
         catalog.refresh();
         List<String> nodes = names.stream()
@@ -103,7 +112,8 @@ public final class NodeChanges {
             nodes.stream().filter(this::isUp).findAny().ifPresent(name -> {
                 throw CatalogException.conflict("node '" + name + "' is up: drain it, or stop it for good first");
             });
-            // The catalog may have to go on without them to take the removal, and after that there is no way back.
+            // Validate the removal first. The catalog's group may have to give up its quorum to commit the removal, and
+            // that cannot be undone.
             var unused = removal.applyTo(catalog.state());
             peers.callOthers(new Request.Abandon(nodes));
             groups.parts(ClusterMap.CATALOG_GROUP).quorumRecovery().abandon(nodes);
@@ -116,7 +126,10 @@ public final class NodeChanges {
         }
     }
 
-    /** So that the next command sees what is left. A group that takes longer is reconciled once it has a leader. */
+    /**
+     * Waits for the groups to be reconciled with the catalog, so that the next command sees what is left. A group that
+     * takes too long is reconciled later, once it has a leader.
+     */
     private void awaitReconciliation() throws IOException {
         Set<Integer> pending = membership.map().groups().stream()
                 .map(ClusterMap.Group::number)

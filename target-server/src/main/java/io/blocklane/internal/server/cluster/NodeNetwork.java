@@ -8,9 +8,12 @@ import java.io.IOException;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 
-/** All traffic between this node and the others. A server uses {@link GrpcNetwork}, and a test one in memory. */
+/**
+ * Carries all traffic between this node and the others. A server uses {@link GrpcNetwork}, and tests use an in-memory
+ * network.
+ */
 interface NodeNetwork extends RaftService, Closeable {
-    /** The id in the certificate of the cluster's authority. */
+    /** The cluster's id, which comes from the certificate of the cluster's certificate authority. */
     String clusterId();
 
     PeerTransport peers();

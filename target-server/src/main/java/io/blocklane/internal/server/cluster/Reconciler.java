@@ -27,13 +27,13 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Compares the catalog with the groups that this node leads, and applies a {@link Reconciliation}. Once a cluster has
- * removed a node, each new leader does so, and again after each further removal. So nothing has to be remembered through
- * a crash, and it does not matter when a group gets its quorum back.
+ * removed a node, every new leader reconciles its group, and does so again after each further removal. So no state has
+ * to survive a crash, and it does not matter when a group gets its quorum back.
  */
 final class Reconciler {
     private static final Logger LOG = LoggerFactory.getLogger(Reconciler.class);
 
-    /** When a group was last found to agree with the catalog. */
+    /** The leadership and the number of removed nodes at the time that a group last agreed with the catalog. */
     private record Agreement(Leadership lead, int removedNodes) {}
 
     private final Catalog catalog;
@@ -41,7 +41,7 @@ final class Reconciler {
     private final Membership membership;
     private final Groups groups;
     private final Map<Integer, Agreement> agreements = new ConcurrentHashMap<>();
-    /** By group, how many of its changes have been void since it was last reconciled. */
+    /** By group, how many intents the group could not apply since it was last reconciled. */
     private final Map<Integer, Integer> doubts = new ConcurrentHashMap<>();
 
     Reconciler(Catalog catalog, SharedCatalog sharedCatalog, Membership membership, Groups groups) {
@@ -52,12 +52,12 @@ final class Reconciler {
         this.groups = groups;
     }
 
-    /** For a group that could not make a change that the catalog asked for. */
+    /** Schedules the reconciliation of a group that could not apply one of the catalog's intents. */
     void distrust(int group) {
         doubts.merge(group, 1, Integer::sum);
     }
 
-    /** For the node's upkeep. */
+    /** Reconciles every group that is due. {@link CatalogUpkeep} calls this periodically. */
     void run() {
         for (Group group : groups.all().filter(this::isDue).toList()) {
             try {
@@ -79,7 +79,10 @@ final class Reconciler {
                         || (removed > 0 && !new Agreement(lead, removed).equals(agreements.get(group.number()))));
     }
 
-    /** On the group's leader. False if a change to volumes was under way, and it has to be tried again. */
+    /**
+     * Reconciles a group that this node leads. Returns false if a change to volumes was under way, in which case the
+     * caller has to try again.
+     */
     boolean reconcile(Group group) throws IOException {
         Leadership lead = group.leadership();
         Integer doubt = doubts.get(group.number());
@@ -119,22 +122,23 @@ final class Reconciler {
     }
 
     private static List<Reconciliation.Held> inventory(Replica replica) throws IOException {
-        SortedMap<Long, VolumeAncestry> lines = new TreeMap<>(replica.ancestries());
-        // A clone has the stretches of its origin too, and the lowest id is the oldest volume.
+        SortedMap<Long, VolumeAncestry> ancestries = new TreeMap<>(replica.ancestries());
+        // A clone's ancestry includes the stretches of its origin. Each stretch is attributed to the lowest id, which
+        // is the oldest volume.
         Map<Long, Long> volumeByStretch = new HashMap<>();
-        lines.forEach((id, line) -> {
-            if (line.takesWrites()) {
-                line.stretches().forEach(stretch -> volumeByStretch.putIfAbsent(stretch.born(), id));
+        ancestries.forEach((id, ancestry) -> {
+            if (ancestry.takesWrites()) {
+                ancestry.stretches().forEach(stretch -> volumeByStretch.putIfAbsent(stretch.born(), id));
             }
         });
         List<Reconciliation.Held> held = new ArrayList<>();
-        for (Map.Entry<Long, VolumeAncestry> line : lines.entrySet()) {
+        for (Map.Entry<Long, VolumeAncestry> ancestry : ancestries.entrySet()) {
             VolumeSpec spec = replica.store()
-                    .find(line.getKey())
-                    .orElseThrow(() -> new IOException("the replica's store lacks volume " + line.getKey()))
+                    .find(ancestry.getKey())
+                    .orElseThrow(() -> new IOException("the replica's store lacks volume " + ancestry.getKey()))
                     .spec();
-            boolean snapshot = !line.getValue().takesWrites();
-            Long source = snapshot ? volumeByStretch.get(line.getValue().last().born()) : null;
+            boolean snapshot = !ancestry.getValue().takesWrites();
+            Long source = snapshot ? volumeByStretch.get(ancestry.getValue().last().born()) : null;
             held.add(new Reconciliation.Held(spec, snapshot, source, Catalog.newWwid()));
         }
         return held;

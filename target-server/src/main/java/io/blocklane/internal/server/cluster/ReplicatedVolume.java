@@ -22,9 +22,12 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** A volume as hosts see it on any node. It serves them while this node leads its group, and never forwards. */
+/**
+ * A replicated volume as hosts see it on any node. It serves their I/O only while this node leads its group, and never
+ * forwards I/O to the leader.
+ */
 final class ReplicatedVolume implements Volume, Replication {
-    /** The volume in the store of one leadership. A rollback puts another in its place. */
+    /** Caches the local store's volume for one leadership. A rollback replaces the store's volume. */
     private record Local(Leadership lead, Volume volume) {}
 
     private record Known(CatalogState catalog, VolumeSpec spec) {}
@@ -52,7 +55,10 @@ final class ReplicatedVolume implements Volume, Replication {
         known = new Known(localCatalog.state(), spec);
     }
 
-    /** The catalog's, so that every node tells the same. A new size counts once the group has it. */
+    /**
+     * Returns the spec from the catalog, so that every node reports the same. A new size takes effect once the group
+     * has applied the resize.
+     */
     @Override
     @SuppressWarnings("ReferenceEquality") // asked for each command
     public VolumeSpec spec() {

@@ -26,13 +26,16 @@ import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 
-/** Serves every kind of {@link Request}, from other nodes and from this one. A request for the leader fails on any other node. */
+/**
+ * Serves every kind of {@link Request}, from other nodes and from this one. A request for the leader fails on any other
+ * node.
+ */
 final class RequestServer implements Request.Handler {
     private interface Answerer<Q, R> {
         R answer(Q request) throws IOException;
     }
 
-    /** The answers that come from outside the groups and the catalog. */
+    /** Answers the requests that concern the node itself, and not a group or the catalog. */
     interface NodeAnswers {
         NodeReport hello(Request.Hello hello) throws IOException;
 
@@ -121,7 +124,7 @@ final class RequestServer implements Request.Handler {
         void run(Q request) throws IOException;
     }
 
-    /** For a request whose answer only says that it is done. */
+    /** Registers the handler of a request that has no result. The answer is always true. */
     private <Q extends Request<Boolean>> void onCommand(Class<Q> type, Command<Q> command) {
         on(type, request -> {
             command.run(request);
@@ -143,6 +146,7 @@ final class RequestServer implements Request.Handler {
         return group.leadership().replica().store();
     }
 
+    /** Returns the latest catalog version, after confirming that this node still leads the catalog's group. */
     private long catalogVersion() throws IOException {
         Leadership lead = groups.catalog().leadership();
         long version = catalog.version();
@@ -150,6 +154,10 @@ final class RequestServer implements Request.Handler {
         return version;
     }
 
+    /**
+     * Raises the lowest catalog version that the group's leaders may serve by, and applies the request's intent unless
+     * the group already has. Returns false if the intent cannot apply.
+     */
     private boolean advance(Request.Advance request) throws IOException {
         Leadership lead = groups.get(request.group()).leadership();
         catalog.awaitEnforced(request.catalogVersion());

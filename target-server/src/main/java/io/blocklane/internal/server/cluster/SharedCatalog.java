@@ -31,11 +31,14 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The catalog in a group of its own. Any node works a change out, and the leader takes it if none came between. */
+/**
+ * The catalog of a cluster, replicated in a Raft group of its own. Changes use optimistic concurrency: any node
+ * computes a change from one version, and the leader commits it only if that version is still the latest.
+ */
 final class SharedCatalog implements CatalogHome {
     private static final Logger LOG = LoggerFactory.getLogger(SharedCatalog.class);
     private static final int REMEMBERED_WRITERS = 64;
-    /** Below the 4 MiB that Ratis takes in one entry, even with every quote escaped. */
+    /** Keeps a change below the 4 MiB that Ratis accepts in one entry, even with every quote escaped. */
     private static final int MAX_CHANGE_CHARS = 2 << 20;
 
     private final NodeContext node;
@@ -100,7 +103,10 @@ final class SharedCatalog implements CatalogHome {
         return edits.isEmpty() || propose(base.version().number(), edits);
     }
 
-    /** It stops at the limit, so that a huge change is refused before it has filled the heap. */
+    /**
+     * Encodes a change as record edits. Encoding stops at the size limit, so that a huge change is refused before it
+     * has filled the heap.
+     */
     private static List<Records.Edit> encode(CatalogState before, CatalogState after) throws IOException {
         List<Records.Edit> edits = new ArrayList<>();
         long chars = 0;
@@ -142,7 +148,10 @@ final class SharedCatalog implements CatalogHome {
         }
     }
 
-    /** Unless the catalog is past that version, moves it on unchanged. That lifts the version's fences. */
+    /**
+     * Commits an empty change, unless the catalog is already past {@code version}. The new version lifts the fences
+     * that were raised on the old one.
+     */
     void supersede(long version) {
         try {
             if (catalog.version() == version) {
@@ -153,7 +162,10 @@ final class SharedCatalog implements CatalogHome {
         }
     }
 
-    /** A change that was only slow, and not abandoned, then finds the version raised and starts again. */
+    /**
+     * Lifts the fences that have stood for too long. This is safe if the change was only slow: it then finds the
+     * version raised, and starts again.
+     */
     void liftAbandonedFences() {
         fences.abandonedVersion().ifPresent(this::supersede);
     }
@@ -163,17 +175,22 @@ final class SharedCatalog implements CatalogHome {
         return fences.isFenced(volume);
     }
 
-    /** On the leader. */
+    /**
+     * Commits a change on the catalog's leader. Returns whether the change is in the catalog, which it is not if
+     * another change came first.
+     */
     boolean commit(Request.ChangeCatalog change) throws IOException {
         Leadership lead = groups.get(ClusterMap.CATALOG_GROUP).leadership();
-        // An entry that this node cannot read would stop every replica, and again at each start.
+        // Parse the edits before proposing them. An unreadable entry would stop every replica, and stop it again at
+        // each start.
         ClusterMap map = CatalogRecords.apply(state(), change.edits()).cluster();
         lead.commitControlEntry(() -> {
             LocalCatalog.Version last = catalog.known().version();
             if (last.number() != change.version()) {
                 return null;
             }
-            // A catalog that goes on without lost nodes may have missed versions that a group already demands.
+            // A removal skips version numbers. A catalog that continues without lost nodes may have missed versions
+            // that a group already requires.
             boolean removes = map.removed().size() > state().cluster().removed().size();
             LocalCatalog.Version next = new LocalCatalog.Version(
                     last.number() + (removes ? ClusterChanges.LOST_CHANGES : 1),
@@ -196,7 +213,7 @@ final class SharedCatalog implements CatalogHome {
     @Override
     public void enforceSince(CatalogState earlier) throws IOException {
         LocalCatalog.Known now = catalog.known();
-        // So that a script finds the change on whichever node it turns to next.
+        // Wait for the other nodes, so that a script finds the change on whichever node it asks next.
         peers.callOthers(new Request.AwaitCatalog(now.version().number()));
         IOException stuck = null;
         for (int group : Access.groupsAffected(earlier, now.state())) {
@@ -214,7 +231,7 @@ final class SharedCatalog implements CatalogHome {
 
     @Override
     public Map<String, Long> freeSpace() throws IOException {
-        // A node that has only just started has heard from nobody.
+        // Catch up first, because a node that has only just started has no reports from the others.
         catchUp();
         return gossip.reports().entrySet().stream()
                 .collect(Collectors.toMap(

@@ -16,13 +16,18 @@ import java.util.TreeMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A round of digests that an administrator or a scrub has asked for. Any node can follow it in the others' reports. */
+/**
+ * One comparison of a group's replicas by their digests, which an administrator or a scrub has asked for. Any node can
+ * follow the round in the other nodes' reports.
+ *
+ * @param index the log index of the digest entry that began the round
+ */
 record VerificationRound(NodeContext node, Gossip gossip, Group group, long index) {
     private static final Logger LOG = LoggerFactory.getLogger(VerificationRound.class);
     private static final Duration POLL = Duration.ofMillis(50);
     private static final long NOT_BEGUN = -1;
 
-    /** Throws to end the wait. */
+    /** Is polled during the wait, and throws to cancel it. */
     interface Cancellation {
         void check() throws IOException;
     }
@@ -36,7 +41,10 @@ record VerificationRound(NodeContext node, Gossip gossip, Group group, long inde
         }
     }
 
-    /** It waits for as long as a replica is hashing. If a later round begins meanwhile, it gives that one's result. */
+    /**
+     * Waits for the round's result, for as long as any replica is hashing. If a later round begins meanwhile, this
+     * returns the result of the later round.
+     */
     Verification.GroupDigests await(Cancellation cancellation) throws IOException {
         if (index == NOT_BEGUN) {
             return new Verification.GroupDigests(group.number(), false, false, index, Map.of());

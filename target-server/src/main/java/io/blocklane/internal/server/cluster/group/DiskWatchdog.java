@@ -12,11 +12,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes a replica out of its group when its disk hangs. Ratis would let it win elections, though it can commit nothing.
- * This runs apart from the keeper, which may be waiting for the same disk, and takes no lock that the log's thread holds.
+ * Takes a replica out of its group when its disk hangs. Ratis would let such a replica win elections, though it can
+ * commit nothing. The watchdog runs apart from {@link ReplicaLifecycle}, which may be waiting for the same disk, and
+ * takes no lock that the log's thread holds.
  */
 public final class DiskWatchdog {
-    /** In election timeouts. */
+    /** How long the log may go without completing a sync, in election timeouts. */
     private static final int LOG_PATIENCE = 5;
 
     private final NodeOptions options;
@@ -39,7 +40,7 @@ public final class DiskWatchdog {
         }
         Replica own = state.replica();
         RaftMember joined = state.member();
-        // The only replica of a group stands in nobody's way.
+        // The only replica of a group is left alone, since no other replica could take over.
         if (joined.fault() != null || own.applied().voters().size() == 1) {
             return;
         }

@@ -31,12 +31,18 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
 
-/** One Raft group as this node sees it, whether or not it has a replica: who leads it, and how to reach that node. */
+/**
+ * One Raft group as this node sees it, whether or not this node has a replica: who leads the group, and how to reach
+ * that leader. {@link #refresh} starts and ends this node's {@link Leadership}, under this object's lock.
+ */
 public final class Group implements Leadership.Owner {
 
     private static final Logger LOG = LoggerFactory.getLogger(Group.class);
     private static final Duration RETRY = Duration.ofMillis(25);
-    /** Long enough to hear of nodes that have just started. */
+    /**
+     * How long a request waits while too few nodes are up for a quorum. It is long enough to hear of nodes that have
+     * just started.
+     */
     private static final Duration GLANCE = Duration.ofMillis(1500);
 
     private final NodeContext node;
@@ -110,7 +116,7 @@ public final class Group implements Leadership.Owner {
         return membership.wanted(number);
     }
 
-    /** Null unless this node serves it. */
+    /** Returns this node's leadership if it is serving the group, and null otherwise. */
     public @Nullable Leadership serving() {
         Leadership lead = leadership;
         return lead != null && lead.isServing() ? lead : null;
@@ -129,7 +135,10 @@ public final class Group implements Leadership.Owner {
         return membership.noLeader(number);
     }
 
-    /** Writes stop while there is still room to apply those that are under way, and to delete. */
+    /**
+     * Whether this node and a majority of the replicas have room for new data. Writes stop while there is still room to
+     * apply those that are under way, and to delete.
+     */
     @Override
     public boolean hasRoom() {
         Map<String, NodeReport> reports = gossip.reports();
@@ -139,7 +148,7 @@ public final class Group implements Leadership.Owner {
         return roomy.test(node.name()) && holders.stream().filter(roomy).count() > holders.size() / 2;
     }
 
-    /** Has the leader serve a request that is safe to repeat. It waits for an election, if there can be one. */
+    /** Sends an idempotent request to the group's leader, and retries it across an election if one is possible. */
     public <R> R onLeader(Request<R> request) throws IOException {
         Debounce hopeless = new Debounce(node.clock());
         Debounce failing = new Debounce(node.clock());
@@ -164,7 +173,7 @@ public final class Group implements Leadership.Owner {
         }
     }
 
-    /** Follows Ratis and the other nodes' reports. It never blocks. */
+    /** Updates the group's leader and this node's role from Ratis and the other nodes' reports. This never blocks. */
     @Override
     public void refresh() {
         boolean changed;
@@ -199,7 +208,8 @@ public final class Group implements Leadership.Owner {
         ReplicaState.Joined joined = local.joined();
         RaftMember member = joined == null ? null : joined.member();
         Leadership lead = leadership;
-        // The term first: a leadership with an old one does nothing.
+        // Read the term before the role. If the term changes in between, the leadership gets the old term, and its
+        // entries have no effect.
         long term = member == null ? 0 : member.term();
         boolean leads = member != null && member.isReadyLeader();
         if (lead != null && !lead.isOver()) {
@@ -232,8 +242,7 @@ public final class Group implements Leadership.Owner {
         }
         try {
             // A leader must have the latest catalog before it serves. With a stale one it could admit a host whose
-            // access
-            // was revoked.
+            // access was revoked.
             membership.catalog().awaitEnforced(replica.number(Replica.CATALOG_VERSION));
         } catch (IOException e) {
             LOG.warn("This node gives up the lead of group {}: {}", number, e.getMessage());
@@ -243,13 +252,18 @@ public final class Group implements Leadership.Owner {
         node.clock().await(hosts.get().takeOver(number));
     }
 
-    /** If this node serves the group, makes sure that it sends the followers an entry soon, even if no host is writing. */
+    /**
+     * If this node serves the group, makes sure that it sends the followers an entry soon, even if no host is writing.
+     */
     void sendEntrySoon() {
         // Asking for the lease renews it when it is due, and a renewal is an entry.
         Optional.ofNullable(serving()).ifPresent(Leadership::holdsLease);
     }
 
-    /** Blocks until another node leads, or that has failed. */
+    /**
+     * Transfers the leadership to {@code successor}, or to any node if that is null. Blocks until the transfer has
+     * succeeded or failed.
+     */
     void handOver(@Nullable String successor) {
         RaftMember member = member();
         Leadership lead;
@@ -276,7 +290,7 @@ public final class Group implements Leadership.Owner {
         }
     }
 
-    /** For a replica that has left the group. */
+    /** Abandons this node's leadership, if any, and waits for it to end. Called when the replica leaves the group. */
     void stopLeading() {
         Leadership lead;
         synchronized (this) {

@@ -34,18 +34,21 @@ import org.slf4j.LoggerFactory;
 /**
  * This node's time as the leader of one group, within one term. It is the write path of a replicated volume.
  *
- * <p>One worker thread keeps one log entry in flight. Whatever queues up meanwhile goes into the next entry, which is a
- * form of group commit. So each entry is put together when every earlier one has been applied, and a partial write can
- * be merged with the block's current content.
+ * <p>One worker thread keeps one log entry in flight. The requests that queue up meanwhile go into the next entry,
+ * which is a form of group commit. Each entry is therefore built after every earlier one has been applied, so a partial
+ * write can be merged with the block's current content.
  *
- * <p>It goes through the {@link Phase}s in order. Any failure ends it, and the group then starts another if this node
- * still leads.
+ * <p>A leadership goes through the {@link Phase}s in order. Any failure ends it, and the group then starts a new one if
+ * this node still leads.
  */
 public final class Leadership implements NodeThreads.Worker {
     private static final Logger LOG = LoggerFactory.getLogger(Leadership.class);
     private static final long MAX_LINGER_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
-    /** Runs with nothing in flight. Null only proves that this node still leads. */
+    /**
+     * Builds a control entry on the worker thread, while no other entry is in flight. If the result is null, an empty
+     * entry is committed, which only proves that this node still leads.
+     */
     public interface Decision {
         @Nullable
         ControlEntry decide() throws IOException;
@@ -67,12 +70,15 @@ public final class Leadership implements NodeThreads.Worker {
     }
 
     private enum Phase {
-        /** It has to commit an empty entry. That settles whatever an earlier leadership left in doubt. */
+        /**
+         * The new leader has to commit an empty entry, which settles any entry that an earlier leadership left in
+         * doubt.
+         */
         ELECTED,
         /** The previous leader's lease may not have expired yet. */
         WAITING_FOR_LEASE,
         SERVING,
-        /** It takes no more requests. The entry in flight may still commit. */
+        /** New requests are refused. The entry in flight may still commit. */
         ENDING
     }
 
@@ -80,7 +86,7 @@ public final class Leadership implements NodeThreads.Worker {
 
     private record Change(VolumeIo io) implements Work {}
 
-    /** A request that has its result, and waits for proof that this node led when it got it. */
+    /** A request that has its result, and waits for proof that this node was the leader when the result was read. */
     private record Confirmation(VolumeIo io, Status result) implements Work {}
 
     private record Renewal() implements Work {}
@@ -90,6 +96,7 @@ public final class Leadership implements NodeThreads.Worker {
         LogEntry make() throws IOException;
     }
 
+    /** Work that needs a log entry to itself, and so is never batched with writes. */
     private record Exclusive(Proposal proposal, CompletableFuture<Boolean> done) implements Work {}
 
     private final NodeContext node;
@@ -108,13 +115,13 @@ public final class Leadership implements NodeThreads.Worker {
     private volatile CompletableFuture<?> inFlight = CompletableFuture.completedFuture(true);
     private volatile long proposals;
     private volatile boolean abandoned;
-    /** How long the queue has to be for the thread to want waking. */
+    /** The queue length at which the worker thread is woken. */
     private int wanted = 1;
 
     private volatile Phase phase = Phase.ELECTED;
     private long servesFrom;
 
-    // How many requests the next entry expects, and how long it waits for them. See gather().
+    // How many requests the worker expects for the next entry, and how long it waits for them. See gather().
     private int expectedRequests = 1;
     private long lingerNanos;
 
@@ -143,13 +150,16 @@ public final class Leadership implements NodeThreads.Worker {
         return phase == Phase.SERVING;
     }
 
-    /** The number of the entry that it is waiting for, if any. */
+    /** The serial number of the proposal in flight, or null if there is none. */
     @Nullable
     Long awaitedEntry() {
         return inFlight.isDone() ? null : proposals;
     }
 
-    /** For a result that was read since it began to serve. True if no other node can have served meanwhile. */
+    /**
+     * Whether the read lease holds, which proves that no other node can have served since this one began to. Call this
+     * after reading a result. It also queues a renewal of the lease when one is due.
+     */
     public boolean holdsLease() {
         long now = node.clock().nanoTime();
         if (lease.isDueAt(now) && !renewing.get() && !renewing.getAndSet(true)) {
@@ -158,7 +168,10 @@ public final class Leadership implements NodeThreads.Worker {
         return lease.holdsAt(now);
     }
 
-    /** Completes the request with that result, once it is known to be current. */
+    /**
+     * Completes the request with {@code result} once that is known to be current: at once under the lease, and
+     * otherwise after the next entry commits.
+     */
     public void confirm(VolumeIo io, Status result) {
         if (holdsLease()) {
             io.complete(result);
@@ -171,11 +184,11 @@ public final class Leadership implements NodeThreads.Worker {
         enqueue(new Change(change));
     }
 
-    /** Returns whether there was a step to take. */
+    /** Commits the control entry that {@code decision} builds. Returns false if the decision was null. */
     public boolean commitControlEntry(Decision decision) throws IOException {
         return node.clock().await(propose(() -> {
-            ControlEntry step = decision.decide();
-            return step == null ? null : LogEntry.of(term, step);
+            ControlEntry entry = decision.decide();
+            return entry == null ? null : LogEntry.of(term, entry);
         }));
     }
 
@@ -190,7 +203,10 @@ public final class Leadership implements NodeThreads.Worker {
         return done;
     }
 
-    /** Throws unless what was read since it began to serve was current. */
+    /**
+     * Confirms that this node still leads, so that whatever was read since it began to serve was current. Throws
+     * otherwise.
+     */
     public void confirmLeadership() throws IOException {
         if (!holdsLease()) {
             commitControlEntry(() -> null);
@@ -223,7 +239,7 @@ public final class Leadership implements NodeThreads.Worker {
         }
     }
 
-    /** It takes no more requests. Completes once the entry in flight has its answer. */
+    /** Stops accepting requests. The future completes once the entry in flight has committed or failed. */
     CompletableFuture<?> end() {
         lock.lock();
         try {
@@ -235,7 +251,7 @@ public final class Leadership implements NodeThreads.Worker {
         return over;
     }
 
-    /** As {@link #end}, without waiting for that answer. */
+    /** Like {@link #end}, but fails the entry in flight at once instead of waiting for its outcome. */
     void abandon() {
         abandoned = true;
         var unused = end();
@@ -324,8 +340,9 @@ public final class Leadership implements NodeThreads.Worker {
     }
 
     /**
-     * Hosts answer a batch's results with as many new requests, one by one. Without a short wait for those, the first
-     * would get an entry to itself, and an entry costs as much as dozens of writes.
+     * Waits for the requests of the next group commit, and returns false if the leadership is ending. Hosts answer a
+     * batch's results with as many new requests, which arrive one by one. Without a short wait the first would get an
+     * entry to itself, and an entry costs as much as dozens of writes.
      */
     private boolean gather() throws InterruptedException {
         lock.lock();
@@ -377,7 +394,7 @@ public final class Leadership implements NodeThreads.Worker {
         }
     }
 
-    /** Returns how many requests to expect for the next. */
+    /** Commits the queued requests as one entry. Returns how many requests to expect for the next entry. */
     private int commitBatch() throws IOException {
         batch.clear();
         List<Confirmation> results = new ArrayList<>();

@@ -5,19 +5,20 @@ import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 
 /**
- * The time for which a leader may answer reads by itself. It runs from just before the proposal of an entry that then
- * commits. No successor is elected before a quorum has that entry, and each waits a whole lease before it serves.
+ * The read lease: the time for which a leader may answer reads without contacting a quorum. The lease runs from just
+ * before the proposal of an entry that then commits. No successor is elected before a quorum has that entry, and every
+ * successor waits for a whole lease before it serves.
  */
 final class Lease {
-    /** Every node has to go by the same, whatever its settings. */
+    /** The length of a lease. It is not configurable, because all nodes must use the same length. */
     private static final long NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
-    /** Allows for clocks that differ in speed by a fifth. */
+    /** How long a new leader waits before it serves. The margin allows for clocks that differ in speed by a fifth. */
     static final Duration SUCCESSOR_WAIT = Duration.ofNanos(NANOS + NANOS / 5);
 
     /**
-     * Empty while there is no lease. No point in time can stand for that, because a reader may have taken the time
-     * before it, and would find that the lease still held then.
+     * When the lease expires, or empty while there is no lease. A timestamp cannot stand for "no lease", because a
+     * reader may have read the clock before that time, and would find that the lease still held.
      */
     private volatile OptionalLong end = OptionalLong.empty();
 

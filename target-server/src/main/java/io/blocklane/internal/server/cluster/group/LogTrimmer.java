@@ -11,18 +11,25 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.function.BooleanSupplier;
 
-/** Makes a replica's position and the end of its log durable now and then, and purges what its log need no longer hold. */
+/**
+ * Periodically checkpoints a replica, records how far its log is synced, and purges the log entries that are no longer
+ * needed.
+ */
 public final class LogTrimmer {
-    /** Bounds the replay after a crash, and what a copy then sends twice. */
+    /** Bounds the log replay after a crash, and the data that a resync then sends twice. */
     private static final long BYTES_PER_CHECKPOINT = 32 << 20;
 
     private static final Duration CHECKPOINT_DELAY = Duration.ofSeconds(5);
-    /** For a replica that is catching up, the log may grow to this many times its size. */
+    /** While another replica is catching up, the log may grow to this many times its configured size. */
     private static final int MAX_GROWTH = 64;
 
-    /** After a crash, a log that has lost no more than this looks as if it had never been longer. */
+    /**
+     * How often the log's end is recorded. After a crash, the loss of entries that are younger than this cannot be
+     * detected.
+     */
     private static final Duration LOG_END_INTERVAL = Duration.ofSeconds(1);
 
+    /** A checkpoint: its log index, and the bytes that the member had applied by then. */
     private record Mark(long index, long bytes) {}
 
     private final NodeContext node;
@@ -42,7 +49,10 @@ public final class LogTrimmer {
         logEndDue = node.clock().nanoTime();
     }
 
-    /** Call it each time that the replica joins its group, because a member counts its bytes from zero. */
+    /**
+     * Resets the checkpoint marks. Call this each time that the replica joins its group, because a new member counts
+     * its applied bytes from zero.
+     */
     void restart(Replica replica) {
         marks.clear();
         marks.add(new Mark(replica.durable().index(), 0));
@@ -73,7 +83,10 @@ public final class LogTrimmer {
         }
     }
 
-    /** Otherwise, under steady writes, a long copy would end behind the log's start each time. */
+    /**
+     * Whether a lagging replica still needs the entries before {@code index}. If they were purged under steady writes,
+     * a long resync would end behind the log's start every time.
+     */
     private boolean isNeeded(long index, long start) {
         return gossip.reports().keySet().stream()
                 .flatMap(name -> gossip.replica(name, group).stream())

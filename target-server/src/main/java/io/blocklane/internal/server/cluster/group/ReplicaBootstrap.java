@@ -25,9 +25,9 @@ import org.apache.ratis.server.protocol.TermIndex;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides what a replica that is out of its group has to do before it may join: nothing, found the group, or receive a
- * copy. The rule is that a replica that may have acknowledged writes, and no longer has them, must get them back first.
- * Otherwise its vote could elect a leader that lacks them.
+ * Decides what a replica that is out of its group has to do before it may join: nothing, found the group, or resync
+ * from another replica. The rule is that a replica that may have acknowledged writes, and no longer has them, must get
+ * them back first. Otherwise its vote could elect a leader that lacks those writes.
  */
 public final class ReplicaBootstrap {
     sealed interface Plan {}
@@ -35,10 +35,16 @@ public final class ReplicaBootstrap {
     /** @param reason what to tell the admin, or null if the wait is routine */
     record Wait(@Nullable String reason) implements Plan {}
 
-    /** @param founded whether the replica has just founded its group. It is empty then, so there is nothing to verify */
+    /**
+     * @param founded whether the replica has just founded its group. It is empty then, so there is nothing to verify
+     */
     record Join(boolean founded) implements Plan {}
 
-    /** @param rate in bytes a second */
+    /**
+     * The replica has to resync from {@code source} before it joins.
+     *
+     * @param rate the resync's rate limit, in bytes a second
+     */
     record CopyFirst(String source, long rate) implements Plan {}
 
     static final long UNLIMITED_RATE = Long.MAX_VALUE;
@@ -71,7 +77,7 @@ public final class ReplicaBootstrap {
         this.quorumRecovery = quorumRecovery;
     }
 
-    /** @param prefersCopy whether replaying the log has failed in a way that a copy avoids */
+    /** @param prefersCopy whether replaying the log has failed in a way that a resync avoids */
     Plan plan(Replica own, boolean prefersCopy) throws IOException {
         if (!own.isBlank()) {
             return planRejoin(own, prefersCopy);
@@ -129,10 +135,14 @@ public final class ReplicaBootstrap {
         return own.isIncomplete() ? new Wait(Rebuild.advice("it lacks volumes that it has to copy")) : new Join(false);
     }
 
-    /** A replica whose loss was accepted looks whole to Ratis. It waits to hear of the others, and gives way to a whole one. */
+    /**
+     * Whether a replica whose loss was accepted may rejoin. Such a replica looks intact to Ratis, so it first waits to
+     * hear from the other voters. If an intact replica covers its position, it discards its content in order to resync
+     * from that replica.
+     */
     private boolean isBestThatIsLeft(Replica own) throws IOException {
         if (sources.sourceCovering(own.applied().entry()).isPresent()) {
-            own.discardContent(own.volumeIds((id, line) -> true));
+            own.discardContent(own.volumeIds((id, ancestry) -> true));
             return false;
         }
         List<String> others = own.applied().voters().keySet().stream()
@@ -162,7 +172,10 @@ public final class ReplicaBootstrap {
         return membership.holders(group).equals(List.of(node.name()));
     }
 
-    /** Makes the replica's log files fit for Raft. Returns false if the replica turns out to need a copy first. */
+    /**
+     * Recovers the replica's log files so that Raft can open them. Returns false if the replica turns out to need a
+     * resync first.
+     */
     boolean recoverLog(Replica own) throws IOException {
         recordHeld(true);
         if (group == ClusterMap.CATALOG_GROUP) {
@@ -187,7 +200,10 @@ public final class ReplicaBootstrap {
         return true;
     }
 
-    /** Records in the catalog's store whether this node is in the group, so that it notices if the replica's folder vanishes. */
+    /**
+     * Records in the catalog's store whether this node is in the group, so that it notices if the replica's folder
+     * vanishes.
+     */
     void recordHeld(boolean held) throws IOException {
         Replica catalog = catalogReplica.replica();
         if (catalog != null) {
@@ -195,7 +211,10 @@ public final class ReplicaBootstrap {
         }
     }
 
-    /** Whether the replica may be deleted: its group is gone, or has a leader that no longer counts this node as a voter. */
+    /**
+     * Whether the replica may be deleted: its group is gone, or has a leader that no longer counts this node as a
+     * voter.
+     */
     boolean isReleased() {
         return !isInvolved()
                 && group != ClusterMap.CATALOG_GROUP

@@ -18,9 +18,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The regular work of a replica that is in its group. It trims the log, looks for reasons to leave the group and, on the
- * leader, manages the voters and the choice of leader. It makes no transition itself: it returns a {@link Verdict} to
- * the lifecycle, whose thread calls it.
+ * The regular work of a replica that is in its group. It trims the log, looks for reasons to leave the group and, on
+ * the leader, manages the voters and the choice of leader. It makes no transition itself: it returns a {@link Verdict}
+ * to the lifecycle, whose thread calls it.
  */
 public final class ReplicaDuties {
     private static final Logger LOG = LoggerFactory.getLogger(ReplicaDuties.class);
@@ -32,7 +32,7 @@ public final class ReplicaDuties {
     /** The replica's content differs from the majority's. */
     record Diverged(ReplicaVerifier.Divergence divergence) implements Verdict {}
 
-    /** The log can no longer bring the replica up to date, so it needs a copy from that node. */
+    /** The log can no longer bring the replica up to date, so the replica needs a resync from {@code source}. */
     record BeyondLog(String source) implements Verdict {}
 
     /** An admin has given up the group's quorum, and this is the best replica that is left. */
@@ -81,7 +81,7 @@ public final class ReplicaDuties {
         trimmer.restart(own);
     }
 
-    /** Throws if the replica has stalled, and has to restart. */
+    /** Runs the duties once. Throws if the replica has stalled, and has to restart. */
     Verdict run(Replica own, RaftMember member) throws IOException {
         member.limitElections();
         trimmer.run(own, member);
@@ -117,7 +117,7 @@ public final class ReplicaDuties {
         }
         placement.observe(own.applied());
         if (voters.adjustVoters(own.applied(), member, lead != null)) {
-            // Ratis accepts a new voter only once that has appended an entry, and the group may be idle.
+            // Ratis accepts a new voter only once that voter has appended an entry, and the group may be idle.
             group.sendEntrySoon();
             return;
         }
@@ -127,7 +127,9 @@ public final class ReplicaDuties {
         });
     }
 
-    /** Passes the lead to the best follower, if one is fit for it. That spares the hosts an election. */
+    /**
+     * Transfers the leadership to the best follower, if any is fit to lead. A transfer spares the hosts an election.
+     */
     void handOver(Replica own) {
         placement.successors(own).findFirst().ifPresent(group::handOver);
     }

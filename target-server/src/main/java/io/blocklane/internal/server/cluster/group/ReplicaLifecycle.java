@@ -36,11 +36,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Moves this node's replica of one group through its {@link ReplicaState}s, from its founding or first copy to its
+ * Moves this node's replica of one group through its {@link ReplicaState}s, from its founding or first resync to its
  * deletion.
  *
- * <p>The node calls {@link #step} several times a second, never from two threads at once. A step may block, for a copy
- * even for hours. Any failure takes the replica out of its group, and the lifecycle tries again after a pause.
+ * <p>The node calls {@link #step} several times a second, never from two threads at once. A call may block, during a
+ * resync even for hours. Any failure takes the replica out of its group, and the lifecycle tries again after a pause.
  */
 public final class ReplicaLifecycle {
     /** A replica's folder gets this suffix before it is deleted, so that a half-deleted one is never opened. */
@@ -67,7 +67,7 @@ public final class ReplicaLifecycle {
     /** A failed write or sync of the log. It keeps the replica out until the server restarts. */
     private @Nullable IOException logFailure;
 
-    /** Whether replaying the log has failed in a way that a copy avoids. */
+    /** Whether replaying the log has failed in a way that a resync avoids. */
     private boolean prefersCopy;
 
     public ReplicaLifecycle(
@@ -143,7 +143,10 @@ public final class ReplicaLifecycle {
         return node.options().directoryOf(group.number());
     }
 
-    /** From {@link Closed} to {@link Offline} or {@link Damaged}. In any other state it does nothing. */
+    /**
+     * Opens the store, which moves the replica from {@link Closed} to {@link Offline} or {@link Damaged}. In any other
+     * state this does nothing.
+     */
     public void open() throws IOException {
         if (!(local.state() instanceof Closed)) {
             return;
@@ -193,7 +196,7 @@ public final class ReplicaLifecycle {
         }
     }
 
-    /** From {@link Offline} to {@link Copying}, and back. */
+    /** Runs a resync, which moves the replica from {@link Offline} to {@link Copying} and back. */
     private void copyFrom(String source, Replica own, long rate) throws IOException {
         verifier.reset();
         local.enter(new Copying(own));
@@ -204,7 +207,7 @@ public final class ReplicaLifecycle {
         }
     }
 
-    /** From {@link Offline} to {@link Joined}. */
+    /** Recovers the log and joins the Raft group, which moves the replica from {@link Offline} to {@link Joined}. */
     private void join(Replica own) throws IOException {
         if (!bootstrap.recoverLog(own)) {
             return;
@@ -241,7 +244,10 @@ public final class ReplicaLifecycle {
         }
     }
 
-    /** Any entry in the log may have been acknowledged by the nodes that are lost, so this applies all of them. */
+    /**
+     * Restarts the group with this replica as its only voter, after the quorum is lost for good. The lost nodes may
+     * have acknowledged any entry in the log, so all entries are applied first.
+     */
     private void goOnAlone(Replica own, RaftMember member) throws IOException {
         List<LogEntryProto> tail = member.entriesAfter(own.applied().index());
         leave();
@@ -257,7 +263,10 @@ public final class ReplicaLifecycle {
         join(own);
     }
 
-    /** From {@link Joined} to {@link Offline}. In any other state it only makes sure that this node does not lead. */
+    /**
+     * Leaves the Raft group, which moves the replica from {@link Joined} to {@link Offline}. In any other state this
+     * only makes sure that this node does not lead.
+     */
     private void leave() throws IOException {
         Joined joined = local.joined();
         if (joined != null) {
@@ -278,7 +287,7 @@ public final class ReplicaLifecycle {
         }
     }
 
-    /** From any state to {@link Faulted}. */
+    /** Takes the replica out of service, which moves it from any state to {@link Faulted}. */
     private void fault(Exception failure) {
         String cause = String.valueOf(failure.getMessage());
         if (!cause.equals(problem) && !node.isStopping()) {
@@ -302,7 +311,7 @@ public final class ReplicaLifecycle {
         }
     }
 
-    /** From any state to {@link Closed}, with the replica's folder gone. */
+    /** Deletes the replica's folder, which moves the replica from any state to {@link Closed}. */
     private void delete() throws IOException {
         closeStore();
         local.enter(new Closed());
@@ -316,7 +325,9 @@ public final class ReplicaLifecycle {
         LOG.info("Deleted this node's replica of group {}, which it no longer holds", group.number());
     }
 
-    /** The first part of a stop, after the last {@link #step}: a leader passes the lead on. */
+    /**
+     * Transfers the leadership, if this node leads. This is the first part of a shutdown, after the last {@link #step}.
+     */
     public void resign() {
         Joined joined = local.joined();
         if (joined != null && joined.member().isLeader()) {
@@ -324,7 +335,10 @@ public final class ReplicaLifecycle {
         }
     }
 
-    /** A replica that is in good order records that, so that the next start need not verify it again. */
+    /**
+     * Leaves the group and closes the store. A healthy, verified replica records its clean shutdown, so that the next
+     * start need not verify it again.
+     */
     public void close() throws IOException {
         Joined joined = local.joined();
         boolean inGoodOrder = problem == null

@@ -18,9 +18,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Gets a replica moving that has stopped following its group, whatever the cause. The remedies come in the order of
- * their cost: the leader sends an empty entry, the replica restarts, the lead passes to another node, and the replica
- * is copied. For the keeper's thread.
+ * Detects a replica that has stopped following its group, whatever the cause, and gets it moving again. The remedies
+ * come in the order of their cost: the leader sends an empty entry, the replica restarts, the leadership moves to
+ * another node, and the replica is resynced. Only the thread of the {@link ReplicaLifecycle} calls this class.
  */
 public final class StallDetector {
     private static final Logger LOG = LoggerFactory.getLogger(StallDetector.class);
@@ -68,14 +68,20 @@ public final class StallDetector {
         }
     }
 
-    /** Whether the replica has just stood still at the same entry for a second time. It says so once. */
+    /**
+     * Whether the replica has just stalled at the same entry for a second time, and so needs a resync. The call clears
+     * the condition.
+     */
     boolean callsForCopy() {
         boolean inVain = restartWasInVain;
         restartWasInVain = false;
         return inVain;
     }
 
-    /** For the leader. Returns whether it should pass the lead on. */
+    /**
+     * On the leader, sends an entry to the followers that lag. Returns true if one of them stays stuck, so that the
+     * leadership should move to another node.
+     */
     boolean pushFollowers(Replica own) {
         Set<String> voters = own.applied().voters().keySet();
         stuckFollowers.keySet().retainAll(voters);
@@ -93,7 +99,7 @@ public final class StallDetector {
             if (part == null || !lags || part.log() == null || part.fault() != null) {
                 continue;
             }
-            // Only a new entry makes Ratis go back behind what a follower has acknowledged and then lost.
+            // If a follower has lost entries that it had acknowledged, only a new entry makes Ratis resend them.
             group.sendEntrySoon();
             if (stands && !Objects.equals(handedOverFor.put(name, part.applied()), part.applied())) {
                 LOG.warn(

@@ -10,8 +10,8 @@ import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
 
 /**
- * Turns a leader's requests into whole blocks. It settles here whatever depends on old content: partial blocks, OR and
- * COMPARE AND WRITE. Every earlier entry has to be applied.
+ * Turns a leader's requests into writes of whole blocks. Whatever depends on old content is resolved here, on the
+ * leader: partial blocks, OR and COMPARE AND WRITE. Every earlier log entry must have been applied.
  */
 final class WriteStager {
     private static final int BLOCK = Volume.PHYSICAL_BLOCK;
@@ -27,7 +27,10 @@ final class WriteStager {
         this.batch = batch;
     }
 
-    /** Returns what the request gets if the batch commits. Only with OK has it added anything. */
+    /**
+     * Adds a request to the batch, and returns the status that the request gets if the batch commits. Unless that
+     * status is OK, nothing is added.
+     */
     Status stage(VolumeIo io) {
         Volume volume = replica.writable(io.volume().spec().id()).orElse(null);
         if (volume == null || io.offset() + io.length() > volume.spec().size()) {

@@ -5,6 +5,9 @@ import java.util.concurrent.CompletableFuture;
 
 /** Makes the changes to the catalog that a node decides on by itself. */
 public interface CatalogWriter {
-    /** Tries once, in the background. The result does not say whether it worked: whoever still needs the change asks again. */
+    /**
+     * Tries the change once, in the background. The future does not say whether the change was committed, so a caller
+     * that still needs it asks again.
+     */
     CompletableFuture<?> record(CatalogChange change);
 }

@@ -26,7 +26,7 @@ public enum Feature {
         return level;
     }
 
-    /** The subject of a sentence for the administrator. */
+    /** Names the feature in messages for the administrator, as the subject of a sentence. */
     String description() {
         return description;
     }

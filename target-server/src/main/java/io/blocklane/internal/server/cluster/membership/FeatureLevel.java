@@ -11,9 +11,9 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 
 /**
- * The cluster's feature level beside the levels that its nodes support, at one moment.
+ * The cluster's feature level and the levels that its nodes support, at one moment.
  *
- * @param supported by node, for those that are up
+ * @param supported the highest level that each node supports, by name, for the nodes that are up
  */
 public record FeatureLevel(CatalogState catalog, Map<String, Integer> supported) {
     public static FeatureLevel of(LocalCatalog catalog, Gossip gossip) {
@@ -32,7 +32,7 @@ public record FeatureLevel(CatalogState catalog, Map<String, Integer> supported)
                 : Optional.empty();
     }
 
-    /** @throws CatalogException that names the nodes to upgrade, unless the cluster has the feature */
+    /** @throws CatalogException if the cluster lacks the feature. The message names the nodes to upgrade */
     public void require(Feature feature) {
         int level = catalog.cluster().level();
         if (level >= feature.level()) {
@@ -50,7 +50,7 @@ public record FeatureLevel(CatalogState catalog, Map<String, Integer> supported)
                         : "upgrade and start " + String.join(", ", behind) + ", as docs/guides/upgrades.md says"));
     }
 
-    /** Why a node that supports only that level cannot be a member, if it cannot. */
+    /** Returns why a node that supports only level {@code supported} cannot be a member, or empty if it can. */
     public static Optional<String> refusal(ClusterMap map, String name, int supported) {
         return supported >= map.level()
                 ? Optional.empty()

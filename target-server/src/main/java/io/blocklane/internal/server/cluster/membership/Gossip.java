@@ -16,9 +16,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The latest {@link NodeReport} of every node, which {@link Heartbeats} collects. The reports steer placement, copies
- * and leadership. They can be out of date, so only {@link QuorumRecovery}, which an admin has to ask for, risks data on
- * them.
+ * The latest {@link NodeReport} of every node, which {@link Heartbeats} collects. The reports guide placement, resyncs
+ * and the choice of leaders. They can be out of date, so only {@link QuorumRecovery}, which an admin has to ask for,
+ * risks data on them.
  */
 public final class Gossip implements Peers.Directory {
     private static final Logger LOG = LoggerFactory.getLogger(Gossip.class);
@@ -33,7 +33,10 @@ public final class Gossip implements Peers.Directory {
         this.membership = membership;
     }
 
-    /** The nodes to call. One that was away has yet to learn of those that came since, and may need their copies. */
+    /**
+     * Returns the addresses of the nodes to call, by name. They include nodes from the newer catalogs of others: a node
+     * that was away does not know the nodes added since, and may need to resync from them.
+     */
     Map<String, String> contacts() {
         Map<String, String> contacts = new HashMap<>(node.options().peers());
         reports.values().stream()
@@ -59,7 +62,7 @@ public final class Gossip implements Peers.Directory {
         failures.keySet().retainAll(names);
     }
 
-    /** Returns whether the node was down until now. */
+    /** Stores a node's report. Returns whether the node was down until now. */
     boolean recordReport(String name, NodeReport report) {
         reports.put(name, report);
         return failures.remove(name) != null;
@@ -82,7 +85,7 @@ public final class Gossip implements Peers.Directory {
                 || String.valueOf(failure.getMessage()).contains("certificate");
     }
 
-    /** Of the nodes that are up, this one included. */
+    /** The reports of the nodes that are up, this one included, by node name. */
     public Map<String, NodeReport> reports() {
         return Collections.unmodifiableMap(reports);
     }
@@ -92,19 +95,19 @@ public final class Gossip implements Peers.Directory {
                 .map(report -> report.replicas().get(group));
     }
 
-    /** Of a replica that is in its group. */
+    /** The log state that a node reports for its replica. Empty unless the replica has joined its group. */
     public Optional<NodeReport.Log> log(String name, int group) {
         return replica(name, group).map(NodeReport.Part::log);
     }
 
-    /** Of all the replicas that are in the group, by node. */
+    /** The log states of all replicas that have joined the group, by node name. */
     public Map<String, NodeReport.Log> logs(int group) {
         Map<String, NodeReport.Log> logs = new HashMap<>();
         reports.keySet().forEach(name -> log(name, group).ifPresent(log -> logs.put(name, log)));
         return logs;
     }
 
-    /** Of all the replicas that report on their content, by node. */
+    /** The verification states of the group's replicas that report one, by node name. */
     public Map<String, NodeReport.Content> contents(int group) {
         Map<String, NodeReport.Content> contents = new HashMap<>();
         reports.keySet()
@@ -114,7 +117,7 @@ public final class Gossip implements Peers.Directory {
         return contents;
     }
 
-    /** Whether the replica counts as verified. Until replicas can be compared, each does. */
+    /** Whether the replica counts as verified. Below the feature level that compares replicas, every replica does. */
     public boolean isVerified(String name, int group) {
         return !membership.has(Feature.REPLICA_DIGESTS)
                 || replica(name, group)
@@ -123,7 +126,7 @@ public final class Gossip implements Peers.Directory {
                         .isPresent();
     }
 
-    /** Of the other nodes whose replica passes the test, that in the latest term. */
+    /** Among the other nodes whose log state passes the test, returns the node with the highest term. */
     public Optional<String> latest(int group, Predicate<NodeReport.Log> test) {
         return reports.keySet().stream()
                 .filter(name -> !name.equals(node.name()))
@@ -136,7 +139,7 @@ public final class Gossip implements Peers.Directory {
         return Optional.ofNullable(failures.get(name)).map(IOException::getMessage);
     }
 
-    /** Why some node will have nothing to do with this one. */
+    /** The reason why another node refuses this one as a member, if any node does. */
     public Optional<String> refusal() {
         return failures.values().stream()
                 .filter(RefusedException.class::isInstance)
@@ -144,7 +147,9 @@ public final class Gossip implements Peers.Directory {
                 .findAny();
     }
 
-    /** Whether every node has been tried, and another has taken this one for what it claims to be. */
+    /**
+     * Whether every node has been called, none has refused this node, and at least one other has accepted its identity.
+     */
     public boolean isAdmitted() {
         return refusal().isEmpty()
                 && reports.keySet().stream().anyMatch(name -> !name.equals(node.name()))

@@ -19,7 +19,7 @@ public final class Heartbeats {
     private static final Logger LOG = LoggerFactory.getLogger(Heartbeats.class);
     private static final Duration INTERVAL = Duration.ofMillis(500);
 
-    /** Its own room for data is what a leader admits writes by. */
+    /** This node polls itself more often, because a leader admits writes by the free space in its own report. */
     private static final Duration OWN_INTERVAL = Duration.ofMillis(100);
 
     private final NodeContext node;
@@ -37,7 +37,7 @@ public final class Heartbeats {
         this.raft = raft;
     }
 
-    /** Only the node's ticker calls it. */
+    /** Starts the heartbeat calls that are due. Only the node's ticker thread calls this. */
     public void tick() {
         Set<String> names = gossip.contacts().keySet();
         callers.keySet().retainAll(names);

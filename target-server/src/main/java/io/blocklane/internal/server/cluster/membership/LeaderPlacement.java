@@ -15,13 +15,18 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** Chooses which of a group's voters should lead it. It runs on the leader, in the thread of the replica's lifecycle. */
+/**
+ * Chooses which of a group's voters should lead it. It runs on the leader, in the thread of the replica's lifecycle.
+ */
 public final class LeaderPlacement {
     private final NodeContext node;
     private final int group;
     private final Membership membership;
     private final Gossip gossip;
-    /** A position that this many calls of {@link #observe} have passed is older than any node's report. */
+    /**
+     * How many positions {@link #observe} remembers. A position from this many calls ago is older than any node's
+     * report.
+     */
     private static final int RECENT_RUNS = 8;
 
     private final Debounce sameSuccessor;
@@ -51,8 +56,7 @@ public final class LeaderPlacement {
                 .findFirst()
                 .filter(best -> merit().compare(best, node.name()) > 0);
         // Each change of leader pauses the hosts, so the same choice has to stand for a while. That does not apply if
-        // this
-        // node is being drained, or if the group has no volume.
+        // this node is being drained, or if the group has no volume.
         boolean urgent = !isWelcome(node.name()) || !replica.hasVolumes();
         if (!sameSuccessor.isSameFor(
                 better.orElse(null), urgent ? Duration.ZERO : node.options().patience())) {
@@ -77,7 +81,10 @@ public final class LeaderPlacement {
                 .sorted(merit().reversed());
     }
 
-    /** Hosts come before balance: one that has no path to the leader has no volume. */
+    /**
+     * Orders the nodes from worst to best as leader. The number of hosts logged in to a node counts before an even
+     * spread of leaders, because a host without a path to the leader cannot use its volume.
+     */
     private Comparator<String> merit() {
         Map<String, NodeReport> reports = Map.copyOf(gossip.reports());
         Function<String, Optional<NodeReport>> report = name -> Optional.ofNullable(reports.get(name));

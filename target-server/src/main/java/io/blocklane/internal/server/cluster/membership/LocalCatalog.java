@@ -25,7 +25,10 @@ public final class LocalCatalog {
     /** The key of the record that holds the {@link Version}. */
     public static final String VERSION = "version";
 
-    /** @param writers the random ids of the latest changes, by which a node finds out whether its own was taken */
+    /**
+     * @param writers the random ids of the latest changes, by which a node finds out whether its own change was
+     *     committed
+     */
     public record Version(
             @JsonProperty("number") long number,
             @JsonProperty("writers") List<String> writers) {}
@@ -65,7 +68,7 @@ public final class LocalCatalog {
         listeners.add(listener);
     }
 
-    /** From the replica, as it applies them. */
+    /** Takes over the record edits that the catalog's replica has just applied. */
     public void follow(List<Records.Edit> edits) {
         try {
             for (Records.Edit edit : edits) {
@@ -88,7 +91,10 @@ public final class LocalCatalog {
         }
     }
 
-    /** The replica has been erased. What it last had stays in force until its copy brings every record anew. */
+    /**
+     * Notes that the catalog's replica has been erased. The last known state stays in force until the resync delivers
+     * every record again.
+     */
     public void expectAllRecords() {
         erased = true;
     }
@@ -101,7 +107,7 @@ public final class LocalCatalog {
         }
     }
 
-    /** Returns once this node's hosts are held to that version. */
+    /** Blocks until this node enforces at least that version on its hosts. */
     public synchronized void awaitEnforced(long version) throws IOException {
         node.clock()
                 .awaitOn(
@@ -111,7 +117,7 @@ public final class LocalCatalog {
                         "node " + node.name() + " is behind with the catalog");
     }
 
-    /** The version that this node's hosts are held to. */
+    /** The latest version that this node enforces on its hosts. */
     public long enforced() {
         return enforced;
     }

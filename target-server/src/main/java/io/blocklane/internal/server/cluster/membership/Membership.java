@@ -14,7 +14,9 @@ public record Membership(NodeOptions options, LocalCatalog catalog) {
         return catalog.state().cluster();
     }
 
-    /** The address of every node, by name. A joining node goes by its configuration until it has the catalog. */
+    /**
+     * The address of every node, by name. A joining node uses the peers in its configuration until it has the catalog.
+     */
     public Map<String, String> addresses() {
         Map<String, String> addresses = new TreeMap<>(map().nodes().isEmpty() ? options.peers() : Map.of());
         map().nodes().forEach(node -> addresses.put(node.name(), node.address()));

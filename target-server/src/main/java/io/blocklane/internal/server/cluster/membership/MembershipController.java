@@ -71,7 +71,11 @@ public final class MembershipController {
         }
     }
 
-    /** Nobody leaves until all who should come have their copies, and those are verified. The leader leaves only as a follower. */
+    /**
+     * Returns the next set of voters, with their addresses. No voter leaves until all wanted nodes have their replicas,
+     * and those are verified. The leader never removes itself: it leaves only once it is a follower.
+     * A node that was removed from the cluster is dropped without that wait.
+     */
     private Map<String, String> nextVoters(Position position) {
         List<String> wanted = membership.wanted(group);
         Map<String, String> next = new HashMap<>(membership.addresses());
@@ -83,7 +87,7 @@ public final class MembershipController {
                 && wanted.stream().filter(this::isVerified).count() > wanted.size() / 2
                 && wanted.stream().filter(this::isFollowing).allMatch(this::isVerified);
         position.voters().forEach((name, address) -> {
-            // A voter that this node's catalog has yet to hear of stays.
+            // A voter that this node's copy of the catalog does not list yet is kept.
             boolean known = membership.addresses().containsKey(name);
             if (name.equals(node.name()) || (!membership.map().removed().contains(name) && !(complete && known))) {
                 next.put(name, address);

@@ -16,8 +16,8 @@ import org.apache.ratis.util.AtomicFileOutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The random id by which the other nodes know this one's data directory. It is in the catalog's store and, from the
- * time that the node first joins its cluster, in a file beside it. Either restores the other.
+ * The random id by which the other nodes recognize this node's data directory. The id is kept in the catalog's store
+ * and, once the node has first joined its cluster, in a file beside that store. Either copy restores the other.
  */
 public final class NodeIdentity {
     private static final String RECORD = LocalRecords.PREFIX + "identity";
@@ -38,7 +38,11 @@ public final class NodeIdentity {
         return Files.exists(file);
     }
 
-    /** @param catalog null if its store is damaged */
+    /**
+     * Loads the id, or creates one for a new data directory.
+     *
+     * @param catalog the catalog's replica, or null if its store is damaged
+     */
     public void load(@Nullable Replica catalog) throws IOException {
         if (catalog != null && !catalog.record(RECORD).isEmpty()) {
             id = catalog.record(RECORD);

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 
-/** Decides whether a group whose quorum an administrator has given up goes on from this node's replica. */
+/** Decides whether a group continues from this node's replica alone, after an administrator has given up its quorum. */
 public final class QuorumRecovery {
     private static final Comparator<Map.Entry<String, NodeReport.Log>> LONGEST_LOG =
             Map.Entry.<String, NodeReport.Log>comparingByValue(Comparator.comparingLong(NodeReport.Log::lastTerm)
@@ -31,13 +31,19 @@ public final class QuorumRecovery {
         this.gossip = gossip;
     }
 
-    /** For the catalog's group, which cannot record their removal before it has a leader. It soon lapses. */
+    /**
+     * Treats these nodes as lost, for {@code NodeOptions.patience()}. The catalog's group needs this because it cannot
+     * record their removal before it has a leader.
+     */
     public void abandon(List<String> lost) {
         abandonedAt = node.clock().nanoTime();
         abandoned = List.copyOf(lost);
     }
 
-    /** Whether the lost nodes leave no quorum, all others have reported, and this one has the longest log. */
+    /**
+     * Whether this replica should restart the group alone: the lost nodes leave no quorum, all surviving voters have
+     * reported, and this replica has the longest log.
+     */
     public boolean shouldGoOnAlone(Replica own, RaftMember joined) {
         List<String> givenUp = node.clock().nanoTime() - abandonedAt
                         < node.options().patience().toNanos()
@@ -48,7 +54,8 @@ public final class QuorumRecovery {
         }
         Predicate<String> left =
                 name -> !givenUp.contains(name) && !membership.map().removed().contains(name);
-        // A replica that was away knows voters that have since left in good order, and none of those that came.
+        // A replica that was away has an outdated set of voters: it lists nodes that have since left cleanly, and none
+        // of those that joined. The catalog's holders are used instead.
         boolean outdated = membership
                 .map()
                 .group(group)

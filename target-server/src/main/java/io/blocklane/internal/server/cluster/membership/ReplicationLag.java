@@ -11,8 +11,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tells from the nodes' reports which replicas of a group are current. Under load every follower is some entries behind,
- * so a replica is current as long as it reaches, within a few seconds, each position that its leader was seen at.
+ * Tells from the nodes' reports which replicas of a group are current. Under load every follower is some entries
+ * behind, so a replica is current as long as it reaches, within a few seconds, each position that its leader was seen
+ * at.
  */
 public final class ReplicationLag {
     /** Two reports may be this far apart in time. */

@@ -4,17 +4,20 @@ import io.blocklane.internal.server.catalog.Names;
 import java.security.cert.CertificateException;
 import java.util.Objects;
 
-/** Turns the exceptions of Ratis, gRPC and Netty into words for the log. */
+/** Turns the exceptions of Ratis, gRPC and Netty into readable log messages. */
 public final class Failures {
     private Failures() {}
 
-    /** A certificate's fault says more than what lies under it. */
+    /**
+     * Returns the message of the innermost cause. The search stops at a certificate error, which says more than its own
+     * cause.
+     */
     public static String rootCause(Throwable failure) {
         Throwable cause = failure;
         while (cause.getCause() != null && !(cause instanceof CertificateException)) {
             cause = cause.getCause();
         }
-        // Netty puts the system call and its errno first.
+        // Strip the system call and the errno that Netty puts before the message.
         return Names.plain(Objects.requireNonNullElse(cause.getMessage(), cause.toString())
                 .replaceFirst("^\\w+\\(\\.\\.\\) failed[^:]*: ", ""));
     }

@@ -6,7 +6,9 @@ import java.time.Duration;
 import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 
-/** The settings, the clock and the threads of this node. It leads to no other part of the cluster code. */
+/**
+ * The settings, the clock and the threads of this node. The context holds no reference to any other cluster component.
+ */
 public record NodeContext(NodeOptions options, Clock clock, NodeThreads threads, BooleanSupplier stopping) {
     public String name() {
         return options.name();

@@ -12,9 +12,12 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * @param peers the founders or, for a node that joins later, the nodes to ask
+ * The cluster settings of this node.
+ *
+ * @param peers the founders or, for a node that joins later, the nodes to contact
  * @param logBytes how much of each group's log is kept for replicas that are away
- * @param store for each group
+ * @param fillRate the rate limit of the resync that fills an empty replica, in bytes a second
+ * @param store the options of each group's store
  */
 public record NodeOptions(
         String name,
@@ -60,7 +63,7 @@ public record NodeOptions(
         return dataDirectory.resolve("groups");
     }
 
-    /** The store that every node has. */
+    /** The directory of the catalog's store, which every node has. */
     public static Path catalogIn(Path dataDirectory) {
         return groupsIn(dataDirectory).resolve(Integer.toString(ClusterMap.CATALOG_GROUP));
     }
@@ -78,7 +81,7 @@ public record NodeOptions(
         return electionTimeout.multipliedBy(TIMEOUTS_PER_CALL);
     }
 
-    /** Any election is over by then. */
+    /** The general timeout for waiting on the cluster. It is long enough for any election to finish. */
     public Duration patience() {
         return electionTimeout.multipliedBy(TIMEOUTS_OF_PATIENCE);
     }

@@ -21,7 +21,7 @@ public interface NodeThreads extends AutoCloseable {
 
     void start(String name, Worker worker);
 
-    /** Calls {@code tick} many times a second, until {@link #stopTicker}. It must not block. */
+    /** Calls {@code tick} many times a second, until {@link #stopTicker}. A tick must not block. */
     void startTicker(Runnable tick);
 
     /** Returns once no tick is running. */

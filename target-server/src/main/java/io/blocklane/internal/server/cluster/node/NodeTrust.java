@@ -65,7 +65,10 @@ public final class NodeTrust extends X509ExtendedTrustManager {
         return (X509Certificate) CertificateFactory.getInstance("X.509").generateCertificate(pem);
     }
 
-    /** Eight hex digits, which the founders agree on without having met. */
+    /**
+     * Derives the cluster's id, eight hex digits, from the authority's certificate, so the founders agree on it without
+     * communicating.
+     */
     public static String clusterId(BigInteger authoritySerial) {
         return HexFormat.of().toHexDigits(authoritySerial.intValue());
     }
@@ -95,7 +98,10 @@ public final class NodeTrust extends X509ExtendedTrustManager {
         onRefusal = listener;
     }
 
-    /** OpenSSL holds this object from native code, so a listener would keep a closed node and its stores in memory. */
+    /**
+     * Drops the refusal listener. OpenSSL holds this object from native code, so a listener would keep a closed node
+     * and its stores in memory.
+     */
     public void forgetListener() {
         onRefusal = (who, why) -> {};
     }
@@ -147,7 +153,7 @@ public final class NodeTrust extends X509ExtendedTrustManager {
         return new X509Certificate[] {authority};
     }
 
-    // Netty calls only the forms above.
+    // Netty calls only the overloads above, which take an SSLEngine.
 
     @Override
     public void checkClientTrusted(X509Certificate[] chain, String type, Socket socket) throws CertificateException {

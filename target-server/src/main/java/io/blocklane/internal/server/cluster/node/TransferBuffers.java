@@ -7,7 +7,10 @@ import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.function.Function;
 
-/** Lends direct memory to requests between nodes. The JVM is slow to take any back. */
+/**
+ * A pool of direct buffers for requests between nodes. They are pooled because the JVM is slow to reclaim direct
+ * memory.
+ */
 public final class TransferBuffers {
     private static final int KEPT = 16;
 

@@ -10,14 +10,17 @@ import org.jspecify.annotations.Nullable;
  * write would vanish.
  */
 public final class ElectionGuard {
-    /** The entry that the log has to reach again, or null once it has. */
+    /** The entry that the log has to reach again, or null once the log has reached it. */
     private volatile @Nullable TermIndex promised;
 
     public ElectionGuard(RaftState state) throws IOException {
         promised = state.logEnd();
     }
 
-    /** The last entry that the replica once had, or null if its log reaches that far. While there is one, it must not lead. */
+    /**
+     * Returns the last entry that the replica once had, or null if its log reaches that far. The replica must not lead
+     * until this is null.
+     */
     public @Nullable TermIndex lostEntry(TermIndex ownLastEntry) {
         TermIndex entry = promised;
         if (entry != null && ownLastEntry.compareTo(entry) >= 0) {

@@ -5,7 +5,10 @@ import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 
 /** What Raft needs of a replica: it applies the committed entries, and knows how far it has come. */
 public interface LogConsumer {
-    /** Returns false if the entry is void, because its leader made it in an earlier term. */
+    /**
+     * Applies a committed entry. Returns false if the entry is void, because its leader built it in an earlier term
+     * than the one that it was logged in.
+     */
     boolean apply(LogEntryProto entry) throws IOException;
 
     Position applied();

@@ -10,8 +10,8 @@ public final class LogFailedException extends IOException {
     }
 
     /**
-     * A full disk passes. After any other failure the kernel may have dropped data that it still shows, and the next
-     * sync would succeed without it.
+     * Whether the cause is a full disk, which is a temporary condition. After any other failure the kernel may have
+     * dropped data that the page cache still shows, and the next sync would succeed without writing it.
      */
     public boolean isDiskFull() {
         return String.valueOf(getMessage()).matches(".*(No space left on device|Disk quota exceeded).*");

@@ -20,8 +20,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Prepares a replica's Ratis files while Ratis does not have them open. Ratis refuses a log with a torn or damaged
- * entry, and takes whatever the page cache shows for synced. What this cuts off, {@link RaftState} remembers.
+ * Recovers a replica's Ratis files while Ratis does not have them open. This is needed because Ratis refuses a log with
+ * a torn or damaged entry, and assumes that whatever the page cache shows has been synced. When recovery truncates the
+ * log, {@link RaftState} records how far the log had reached.
  */
 public final class LogFiles {
     private static final Logger LOG = LoggerFactory.getLogger(LogFiles.class);
@@ -55,7 +56,7 @@ public final class LogFiles {
         return folder;
     }
 
-    /** The last entry that can be read, whether or not those before it can. */
+    /** Returns the last readable entry, even if earlier entries are unreadable. */
     public TermIndex lastEntry() throws IOException {
         List<Path> files = LogSegmentFile.list(folder);
         for (int i = files.size() - 1; i >= 0; i--) {
@@ -102,7 +103,10 @@ public final class LogFiles {
         return lastKept;
     }
 
-    /** Of the runs of consecutive entries, the one that the store's position lies in, or just before. */
+    /**
+     * Splits the segments into runs of consecutive entries, and returns the run that contains the store's position or
+     * starts just after it.
+     */
     private static List<LogSegmentFile> runAround(Position durable, List<LogSegmentFile> segments) {
         List<List<LogSegmentFile>> runs = new ArrayList<>();
         LogSegmentFile previous = null;
@@ -132,7 +136,8 @@ public final class LogFiles {
                 : inFile;
         long seenTerm = Math.max(storedTerm, loggedTerm);
         if (seenTerm > vote.term()) {
-            // Whom it voted for in that term is not known. A vote for itself keeps it from giving a second one.
+            // The replica's vote in that term is unknown. Recording a vote for itself keeps it from voting a second
+            // time.
             vote = new RaftState.Vote(seenTerm, self);
         }
         state.save(vote);
@@ -147,7 +152,7 @@ public final class LogFiles {
         }
     }
 
-    /** Null if the file is missing or garbled. */
+    /** Reads Ratis's vote file. Returns null if the file is missing or garbled. */
     private RaftState.@Nullable Vote readVote() throws IOException {
         Properties properties = new Properties();
         try (InputStream in = Files.newInputStream(folder.resolve(VOTE_FILE))) {
@@ -206,7 +211,10 @@ public final class LogFiles {
         return new Contents(found, runAround(durable, found));
     }
 
-    /** The last entry that the replica has had, if it can no longer be replayed. It changes no file. */
+    /**
+     * Returns the last entry that the replica once had, if the log can no longer be replayed up to that entry. This
+     * changes no file.
+     */
     public Optional<TermIndex> findLostEntry(Position durable, TermIndex promised) throws IOException {
         Contents contents = read(durable);
         TermIndex reachable = RaftState.later(contents.lastKept(), durable.entry());

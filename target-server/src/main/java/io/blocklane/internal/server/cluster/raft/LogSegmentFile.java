@@ -29,7 +29,7 @@ final class LogSegmentFile {
 
     private static final Pattern NAME = Pattern.compile("log_(?:inprogress_)?(\\d{1,18})(?:-\\d{1,18})?");
 
-    /** Twice what Ratis takes in one entry. */
+    /** Twice the size of the largest entry that Ratis accepts. */
     private static final SizeInBytes MAX_ENTRY = SizeInBytes.valueOf("8MB");
 
     private final Path path;
@@ -47,7 +47,7 @@ final class LogSegmentFile {
         start = startOf(path);
     }
 
-    /** In the order of their first entries. */
+    /** Lists the segment files, in the order of their first entries. */
     static List<Path> list(Path folder) throws IOException {
         if (!Files.exists(folder)) {
             return List.of();
@@ -64,7 +64,7 @@ final class LogSegmentFile {
         return name.matches() ? Long.parseLong(name.group(1)) : -1;
     }
 
-    /** @param soughtIndex the entry that {@link #sought} is to give */
+    /** @param soughtIndex the index of the entry that {@link #sought} should return */
     static LogSegmentFile read(Path path, long soughtIndex) throws IOException {
         LogSegmentFile segment = new LogSegmentFile(path, soughtIndex);
         if (Files.size(path) == 0) {
@@ -79,7 +79,7 @@ final class LogSegmentFile {
                     null,
                     segment::add);
         } catch (FileSystemException e) {
-            // A file that cannot be opened says nothing about its content.
+            // A failure to open the file does not mean that its content is damaged.
             throw e;
         } catch (IOException | IllegalStateException e) {
             segment.damage = Failures.rootCause(e);
@@ -98,7 +98,7 @@ final class LogSegmentFile {
         if (entry.getIndex() == soughtIndex) {
             sought = last;
         }
-        // Each entry lies between its length and its checksum.
+        // On disk, an entry is preceded by its length and followed by its checksum.
         int size = entry.getSerializedSize();
         intactBytes += CodedOutputStream.computeUInt32SizeNoTag(size) + size + Integer.BYTES;
     }
@@ -115,26 +115,26 @@ final class LogSegmentFile {
         return last;
     }
 
-    /** Null if the intact part does not have that index. */
+    /** The entry at the index given to {@link #read}, or null if the intact part of the file does not have it. */
     @Nullable
     TermIndex sought() {
         return sought;
     }
 
-    /** Why the rest of the file cannot be read, if there is such a rest. */
+    /** Why the rest of the file cannot be read, or null if the whole file is intact. */
     @Nullable
     String damage() {
         return damage;
     }
 
-    /** Whether its first entry can be the next after that one. */
+    /** Whether this segment's first entry can directly follow {@code entry}. */
     boolean follows(TermIndex entry) {
         return start == entry.getIndex() + 1 && firstTerm >= entry.getTerm();
     }
 
     /**
-     * Cuts the file to its intact entries, and names it for them. The newest segment is also written again: after a
-     * failed sync the kernel takes its pages for clean, and another sync alone would skip them.
+     * Truncates the file to its intact entries, and renames it to match them. The newest segment is also rewritten:
+     * after a failed sync the kernel marks its pages as clean, so another sync alone would skip them.
      */
     void settle(boolean newest) throws IOException {
         try (FileChannel file = FileChannel.open(path, StandardOpenOption.WRITE)) {

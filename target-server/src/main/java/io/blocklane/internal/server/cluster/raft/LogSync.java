@@ -16,15 +16,18 @@ import org.apache.ratis.statemachine.StateMachine;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Follows the thread that writes a replica's log, through the calls that Ratis makes for a state machine's own data.
- * It syncs the log's directory, which Ratis never does, and knows when Ratis's flushed index can be believed.
+ * Hooks into the thread that writes a replica's log, through the calls that Ratis makes for a state machine's own data.
+ * This class syncs the log's directory, which Ratis never does, and tracks when Ratis's flushed index can be trusted.
  */
 final class LogSync implements StateMachine.DataApi {
     private static final Duration POLL = Duration.ofMillis(1);
 
     private final Path folder;
 
-    /** Odd from the start of a truncation until the next sync. The flushed index may then refer to entries that are gone. */
+    /**
+     * A sequence counter that is odd from the start of a truncation until the next sync. While it is odd, the flushed
+     * index may refer to entries that are gone.
+     */
     private final AtomicLong truncations = new AtomicLong();
 
     private @Nullable Path openSegment;
@@ -33,7 +36,10 @@ final class LogSync implements StateMachine.DataApi {
         this.folder = folder;
     }
 
-    /** No earlier write is still queued, since {@link RatisMember#append} has waited for them. So the next sync is a later one. */
+    /**
+     * Marks the start of a truncation. No earlier write is still queued, since {@link RatisMember#append} has waited
+     * for them, so the next sync comes after the truncation.
+     */
     @Override
     public CompletableFuture<Void> truncate(long index) {
         truncations.updateAndGet(count -> count | 1);
@@ -78,7 +84,7 @@ final class LogSync implements StateMachine.DataApi {
         }
     }
 
-    /** The last entry that is on disk, if that can be told now. */
+    /** Returns the last entry that is on disk, or empty if that is unknown, as it is during a truncation. */
     Optional<TermIndex> syncedEnd(RaftLog log) {
         long before = truncations.get();
         TermIndex end = log.getTermIndex(log.getFlushIndex());

@@ -5,17 +5,17 @@ import java.util.Map;
 import org.apache.ratis.server.protocol.TermIndex;
 
 /**
- * A place in a group's log.
+ * A position in a group's log, with the group's configuration at that entry.
  *
- * @param voters their addresses, by name, as of that entry
- * @param joint whether a change of voters was half done
+ * @param voters the voters' addresses, by name
+ * @param joint whether the group was in joint consensus, halfway through a change of voters
  */
 public record Position(
         @JsonProperty("term") long term,
         @JsonProperty("index") long index,
         @JsonProperty("voters") Map<String, String> voters,
         @JsonProperty("joint") boolean joint) {
-    /** That of a replica that has neither founded its group nor been copied. */
+    /** The position of a replica that has neither founded its group nor been resynced. */
     public static final Position BLANK = new Position(0, -1, Map.of(), false);
 
     public TermIndex entry() {

@@ -17,10 +17,10 @@ public interface RaftMember {
 
     boolean isLeader();
 
-    /** Whether it leads, and has applied every entry of earlier terms. */
+    /** Whether this member leads, and has applied every entry of earlier terms. */
     boolean isReadyLeader();
 
-    /** The voters as of its latest entry, committed or not. There are two sets while the voters are changing. */
+    /** The voters as of the latest log entry, committed or not. There are two sets while the voters are changing. */
     List<List<String>> voters();
 
     /** Completes once the entry is on the disks of a quorum, and has been applied here. */
@@ -35,7 +35,7 @@ public interface RaftMember {
     @Nullable
     TermIndex lostEntry();
 
-    /** Keeps the replica from standing for election for as long as it has lost entries. Call it again and again. */
+    /** Keeps the replica from standing for election for as long as it has lost entries. Call this periodically. */
     void limitElections() throws IOException;
 
     /** The index of the first entry that the log still has. */
@@ -49,7 +49,7 @@ public interface RaftMember {
     /** Records in the replica's store how far the log is on disk. See {@link RaftState#logEnd}. */
     void saveLogEnd() throws IOException;
 
-    /** The size of the entries that it has applied since it joined. */
+    /** The size of the entries that this member has applied since it joined. */
     long appliedBytes();
 
     List<LogEntryProto> entriesAfter(long index) throws IOException;
@@ -57,16 +57,16 @@ public interface RaftMember {
     /** Deletes the log segments that end before that entry. */
     void purgeBefore(long index);
 
-    /** Why it has stopped, or null if it has not. */
+    /** Why this member has stopped, or null if it is running. */
     @Nullable
     IOException fault();
 
-    /** The failure of its log, if there was one. This also works after {@link #leave}. */
+    /** The failed write or sync of this member's log, if there was one. This also works after {@link #leave}. */
     Optional<LogFailedException> logFailure();
 
-    /** Stops it from leading and voting at once. The call itself may then wait for the disk. */
+    /** Stops this member from leading and voting at once. The call itself may then wait for the disk. */
     void abort(String cause);
 
-    /** Stops it, and returns once its log files are closed. They stay on disk. */
+    /** Stops this member, and returns once its log files are closed. The files stay on disk. */
     void leave() throws IOException;
 }

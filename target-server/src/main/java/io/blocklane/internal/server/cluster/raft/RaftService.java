@@ -5,8 +5,8 @@ import java.io.IOException;
 /** This node's Raft implementation. */
 public interface RaftService {
     /**
-     * Starts a replica as a member of its group. Its {@link LogFiles} must have been recovered. It goes by the voters of
-     * its durable position until its log names others.
+     * Starts a replica as a member of its group. The replica's {@link LogFiles} must have been recovered. The member
+     * uses the voters of the replica's durable position until its log names others.
      */
     RaftMember join(int group, LogConsumer replica) throws IOException;
 

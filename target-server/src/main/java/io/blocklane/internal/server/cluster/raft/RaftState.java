@@ -7,12 +7,12 @@ import java.io.IOException;
 import org.apache.ratis.server.protocol.TermIndex;
 
 /**
- * What a replica has promised its group: its vote, and how far its log has reached. Ratis's files cannot vouch for
- * themselves, since a log that has lost its end looks like a shorter log. So the store keeps both, and each of the two
- * stands in for the other when that is damaged.
+ * What a replica has promised its group: its vote, and how far its log has reached. Ratis's files alone cannot prove
+ * either, since a log that has lost its end looks like a shorter log. So the store records both too, and the store and
+ * Ratis's files each make up for damage to the other.
  */
 public final class RaftState {
-    /** Comes before every entry. */
+    /** A sentinel that sorts before every real entry. */
     public static final TermIndex NO_ENTRY = TermIndex.valueOf(0, -1);
 
     private static final ObjectMapper JSON = new ObjectMapper();
@@ -41,7 +41,7 @@ public final class RaftState {
         return stored.isEmpty() ? Vote.NONE : JSON.readValue(stored, Vote.class);
     }
 
-    /** It is on disk when this returns. */
+    /** Saves the vote, unless a later one is already saved. The vote is on disk when this returns. */
     public synchronized void save(Vote vote) throws IOException {
         Vote saved = vote();
         if (vote.term() > saved.term()
@@ -51,8 +51,8 @@ public final class RaftState {
     }
 
     /**
-     * The latest entry that the replica is known to have had. A leader may have counted on it, so a replica whose log
-     * ends earlier must neither lead, nor vote for a node whose log does.
+     * The latest entry that the replica is known to have had. A leader may have counted that entry towards a quorum, so
+     * a replica whose log ends earlier must neither lead, nor vote for a node whose log ends earlier.
      */
     public TermIndex logEnd() throws IOException {
         return logEndIn(records.get(LOG_END));
@@ -73,7 +73,7 @@ public final class RaftState {
         }
     }
 
-    /** For an administrator's decision to go on without the entries that are lost. */
+    /** Forgets the recorded end of the log, when an administrator has decided to continue without the lost entries. */
     public synchronized void forgetLogEnd() throws IOException {
         records.commitLocal(new Records.Remove(LOG_END));
     }

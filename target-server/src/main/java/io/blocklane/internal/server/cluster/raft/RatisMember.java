@@ -48,7 +48,10 @@ final class RatisMember implements RaftMember {
     private final ClientId client = ClientId.randomId();
     private final AtomicLong calls = new AtomicLong();
 
-    /** Ratis appends outside the lock under which it votes, so it could acknowledge an entry that a vote has just left out. */
+    /**
+     * Serializes appends and votes. Ratis appends outside the lock under which it votes, so it could otherwise
+     * acknowledge an entry that a concurrent vote did not take into account.
+     */
     private final Object appendsAndVotes = new Object();
 
     private final Duration timeout;
@@ -83,8 +86,8 @@ final class RatisMember implements RaftMember {
     }
 
     /**
-     * Has Ratis take a leader's entries. It acknowledges at once those that it has in memory, whether or not they are on
-     * disk. So entries that repeat or replace any wait here until the log is synced.
+     * Passes a leader's entries to Ratis. Ratis at once acknowledges entries that it has in memory, whether or not they
+     * are on disk. So an append that repeats or replaces existing entries waits here until the log is synced.
      */
     void append(List<LogEntryProto> entries, Runnable delivery) throws IOException {
         if (entries.isEmpty()) {
@@ -93,7 +96,7 @@ final class RatisMember implements RaftMember {
         }
         synchronized (appendsAndVotes) {
             if (isLeader()) {
-                // Its own entries could slip in behind the wait. The next heartbeat settles who leads.
+                // A leader could append its own entries after the wait below. The next heartbeat settles who leads.
                 throw new IOException("the replica still leads");
             }
             RaftLog log = division.getRaftLog();
@@ -209,7 +212,7 @@ final class RatisMember implements RaftMember {
 
     @Override
     public CompletableFuture<?> propose(ByteString entry) throws IOException {
-        // Straight to the group: the server would only hand it to a pool's thread, and wait.
+        // Submit directly to the group's division. The server would only pass the request to a pool thread, and wait.
         return ((RaftClientAsynchronousProtocol) division)
                 .submitClientRequestAsync(RaftClientRequest.newBuilder()
                         .setClientId(client)
@@ -261,7 +264,7 @@ final class RatisMember implements RaftMember {
         raft.forget(group);
         raft.server()
                 .groupManagement(GroupManagementRequest.newRemove(client, division.getId(), 0, group, false, false));
-        // Another thread may have begun to close it, and then the call above returns early.
+        // Another thread may have begun to close the division, in which case the call above returns early.
         while (division.getInfo().getLifeCycleState() != LifeCycle.State.CLOSED) {
             SystemClock.INSTANCE.sleep(CLOSE_POLL);
         }

@@ -36,7 +36,10 @@ import org.apache.ratis.util.TimeDuration;
 public final class RatisServer implements RaftService, Closeable {
     private static final long MAX_SEGMENT_BYTES = 8 << 20;
     private static final int SEGMENTS_PER_LOG = 4;
-    /** gRPC writes notes about itself to the JDK's log, which forgets the level of a logger that nobody holds. */
+    /**
+     * Keeps gRPC's logger reachable. gRPC logs through the JDK's logging, which forgets the level of a logger that
+     * nobody references.
+     */
     private static final Logger GRPC_LOG = Logger.getLogger("org.apache.ratis.thirdparty.io.grpc");
 
     private final NodeOptions options;
@@ -45,7 +48,7 @@ public final class RatisServer implements RaftService, Closeable {
     private final Map<RaftGroupId, StateMachine> machines = new ConcurrentHashMap<>();
     private final Map<RaftGroupId, RatisMember> members = new ConcurrentHashMap<>();
 
-    /** @param services adds to those that the port offers */
+    /** @param services registers further gRPC services on the cluster port */
     public RatisServer(NodeOptions options, GrpcTlsConfig tls, GrpcServices.Customizer services) throws IOException {
         this.options = options;
         GRPC_LOG.setLevel(Level.WARNING);
@@ -56,7 +59,8 @@ public final class RatisServer implements RaftService, Closeable {
         properties = settings(options.electionTimeout(), options.logBytes());
         GrpcConfigKeys.Server.setHost(properties, options.address());
         GrpcConfigKeys.Server.setPort(properties, options.port());
-        // It opens every log that it finds here at its start. There is none: we open each once its store is ready.
+        // At startup Ratis opens every log in this directory, so it gets one without logs. Each group's log is opened
+        // in join(), once its store is ready.
         RaftServerConfigKeys.setStorageDir(
                 properties, List.of(options.groupsDirectory().resolve("none").toFile()));
         Parameters parameters = new Parameters();
@@ -80,7 +84,7 @@ public final class RatisServer implements RaftService, Closeable {
         }
     }
 
-    /** Public for the benchmark, which gives bare Ratis the same. */
+    /** Returns the Ratis settings. This is public so that the benchmark can give bare Ratis the same settings. */
     public static RaftProperties settings(Duration electionTimeout, long logBytes) {
         RaftProperties properties = new RaftProperties();
         TimeDuration timeout = TimeDuration.valueOf(electionTimeout.toMillis(), TimeUnit.MILLISECONDS);
@@ -91,11 +95,12 @@ public final class RatisServer implements RaftService, Closeable {
         // A deposed leader may have the only log that can win the next election.
         RaftServerConfigKeys.LeaderElection.setLeaderStepDownWaitTime(properties, timeout.multiply(2));
         RaftServerConfigKeys.LeaderElection.setMemberMajorityAdd(properties, true);
-        // A node that was stopped for a while simply carries on.
+        // Ratis must not close a node after a long pause of its process. The node simply carries on.
         RaftServerConfigKeys.setCloseThreshold(properties, TimeDuration.valueOf(Character.MAX_VALUE, TimeUnit.DAYS));
-        // No request is ever sent twice.
+        // No request is ever sent twice, so the retry cache can expire early.
         RaftServerConfigKeys.RetryCache.setExpiryTime(properties, timeout.multiply(4));
-        // With this on, a follower takes a new leader's entry for a repeat of an old one that it is still syncing.
+        // With composing on, a follower mistakes a new leader's entry for a repeat of an old entry that it is still
+        // syncing.
         Log.setAppendEntriesComposeEnabled(properties, false);
         Log.setLogMetadataEnabled(properties, false);
         Log.setPreallocatedSize(properties, SizeInBytes.valueOf("256KB"));
@@ -158,7 +163,7 @@ public final class RatisServer implements RaftService, Closeable {
         return member;
     }
 
-    /** From now on no other node's call reaches it. */
+    /** Unregisters the group's member, so that no call from another node reaches it any more. */
     void forget(RaftGroupId group) {
         members.remove(group);
     }

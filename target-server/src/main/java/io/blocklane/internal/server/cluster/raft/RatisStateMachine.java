@@ -25,15 +25,18 @@ import org.apache.ratis.statemachine.TransactionContext;
 import org.apache.ratis.statemachine.impl.BaseStateMachine;
 import org.jspecify.annotations.Nullable;
 
-/** Feeds a replica from Ratis. To Ratis, the replica's durable position is a snapshot without files. */
+/**
+ * Passes the entries that Ratis commits to a replica. To Ratis, the replica's durable position is a snapshot without
+ * files.
+ */
 public final class RatisStateMachine extends BaseStateMachine {
-    /** The answer to an entry that was void. */
+    /** The reply to an entry that had no effect, because it was built in an earlier term. */
     static final Message VOID = Message.valueOf("void");
 
     /** The answer to an entry that is committed, and that this replica has not applied. */
     static final Message FAILED = Message.valueOf("failed");
 
-    /** What an entry costs besides its data, so that a log of tiny ones is bounded too. */
+    /** The bytes counted for each entry besides its data, so that a log of tiny entries is bounded too. */
     private static final int ENTRY_OVERHEAD = 2048;
 
     private record Snapshot(TermIndex at) implements SnapshotInfo {
@@ -101,14 +104,20 @@ public final class RatisStateMachine extends BaseStateMachine {
         return elections.mayVoteFor(candidatesLastEntry, lastEntry());
     }
 
-    /** Ratis renames its vote into place without syncing the directory, so a power cut can take it back. */
+    /**
+     * Saves Ratis's current vote in the store. Ratis renames its vote file into place without syncing the directory, so
+     * a power cut can undo the vote.
+     */
     void saveVote() throws IOException {
         RaftStorageMetadata vote =
                 requireNonNull(member).getRaftStorage().getMetadataFile().getMetadata();
         raftState().save(new RaftState.Vote(vote.getTerm(), vote.getVotedFor().toString()));
     }
 
-    /** A new leader has counted its own vote. Ratis calls this before it sends anything, and an exception stops it. */
+    /**
+     * Saves a new leader's vote for itself, which it has already counted. Ratis calls this before the leader sends
+     * anything, and an exception stops the leader.
+     */
     @Override
     public void notifyLeaderChanged(RaftGroupMemberId self, RaftPeerId leader) {
         try {
@@ -146,13 +155,19 @@ public final class RatisStateMachine extends BaseStateMachine {
         return CompletableFuture.completedFuture(answer);
     }
 
-    /** Ratis also calls this, from another thread, for voters that a leader only tells of. They are not applied. */
+    /**
+     * Remembers the voters for {@link #notifyTermIndexUpdated}, per thread. Ratis also calls this from another thread,
+     * for voters that a leader has only announced, and those must not be applied.
+     */
     @Override
     public void notifyConfigurationChanged(long term, long index, RaftConfigurationProto voters) {
         ANNOUNCED_VOTERS.set(voters);
     }
 
-    /** This follows for each change of voters that is applied. The log has no other entries without data. */
+    /**
+     * Applies a change of voters. Ratis calls this after {@link #notifyConfigurationChanged} for each such entry, and
+     * the log has no other entries without data.
+     */
     @Override
     public void notifyTermIndexUpdated(long term, long index) {
         apply(LogEntryProto.newBuilder()
@@ -165,8 +180,9 @@ public final class RatisStateMachine extends BaseStateMachine {
     }
 
     /**
-     * After one failure it applies nothing more, and the keeper takes the replica out of its group. It must not throw: Ratis
-     * would close the replica from this thread, and loop for ever if the keeper is closing it too.
+     * Applies one entry. After one failure nothing more is applied, and the replica's lifecycle takes the replica out
+     * of its group. This must not throw: Ratis would close the replica from this thread, and loop for ever if the
+     * lifecycle is closing it too.
      */
     private Message apply(LogEntryProto entry) {
         try {
@@ -182,7 +198,7 @@ public final class RatisStateMachine extends BaseStateMachine {
 
     @Override
     public void notifyLogFailed(Throwable cause, LogEntryProto entry) {
-        // This outranks an earlier fault: a sync that hung may fail in the end.
+        // A log failure replaces any earlier fault, because a sync that hung may fail in the end.
         fault.set(new LogFailedException(cause));
     }
 

@@ -20,8 +20,8 @@ import org.apache.ratis.util.ProtoUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Passes other nodes' Raft calls to Ratis through the {@link RatisMember} that they are for, which orders appends and votes.
- * It refuses calls for a replica that is faulted or has not finished joining: Ratis would act on a snapshot
+ * Passes other nodes' Raft calls to Ratis through the {@link RatisMember} that they are for, which orders appends and
+ * votes. It refuses calls for a replica that is faulted or has not finished joining: Ratis would act on a snapshot
  * notification before it has read its term and vote.
  */
 final class RpcGuard implements ServerInterceptor {
@@ -63,7 +63,7 @@ final class RpcGuard implements ServerInterceptor {
                 });
             }
 
-            /** gRPC runs a call that has a single message only now. */
+            /** gRPC runs a unary call only at half-close, so this is where a vote request reaches Ratis. */
             @Override
             public void onHalfClose() {
                 guarded.deliver(() -> {
@@ -87,7 +87,7 @@ final class RpcGuard implements ServerInterceptor {
         return member;
     }
 
-    /** A call that the guard may end. Ratis does not learn of that at once, so its later answers are dropped. */
+    /** A call that the guard may close. Ratis does not learn of the close at once, so its later replies are dropped. */
     private static final class GuardedCall<Q, A> extends SimpleForwardingServerCall<Q, A> {
         volatile Delivery beforeReply = () -> {};
         private volatile boolean closed;

@@ -15,8 +15,8 @@ import java.util.function.LongPredicate;
 import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 
 /**
- * Writes and discards of whole blocks. None depends on what was there before, so a replica may replay them over any
- * later state.
+ * The writes and discards of whole blocks that make up one log entry. No record depends on a block's old content, so a
+ * replica may replay a batch over any later state.
  */
 public final class BlockBatch {
     private static final int KIND = 0;
@@ -29,12 +29,15 @@ public final class BlockBatch {
 
     private static final int FULL_BYTES = Volume.MAX_TRANSFER;
     private static final int FULL_RECORDS = 256;
-    /** One more request may come when it is nearly full, and touch each of its blocks apart. */
+    /**
+     * Leaves room for one more request in a nearly full batch, even if each of that request's blocks needs a record of
+     * its own.
+     */
     static final int CAPACITY =
             FULL_BYTES + (Volume.MAX_TRANSFER / Volume.PHYSICAL_BLOCK + 2) * (PAYLOAD + Volume.PHYSICAL_BLOCK);
 
-    private final BufferSlice window = BufferSlice.allocate(CAPACITY);
-    private final ByteBuffer bytes = window.buffer();
+    private final BufferSlice memory = BufferSlice.allocate(CAPACITY);
+    private final ByteBuffer bytes = memory.buffer();
     private final List<VolumeIo> requests = new ArrayList<>();
     private final AtomicInteger unanswered = new AtomicInteger();
     private final Semaphore answered = new Semaphore(0);
@@ -59,7 +62,7 @@ public final class BlockBatch {
     }
 
     public void addWrite(long volume, long offset, ByteBuffer source, int index, int bytesToWrite) {
-        window.put(length + PAYLOAD, source, index, bytesToWrite);
+        memory.put(length + PAYLOAD, source, index, bytesToWrite);
         add(WRITE, volume, offset, bytesToWrite);
     }
 
@@ -80,7 +83,7 @@ public final class BlockBatch {
         return record + PAYLOAD + (bytes.get(record + KIND) == WRITE ? bytes.getInt(record + LENGTH) : 0);
     }
 
-    /** Copies a block as this batch leaves it. False if it does not touch the block. */
+    /** Copies a block's content as this batch leaves it. Returns false if the batch does not touch the block. */
     public boolean copyBlock(long volume, long offset, int blockBytes, BufferSlice into) {
         boolean found = false;
         for (int record = 0; record < length; record = after(record)) {
@@ -88,7 +91,7 @@ public final class BlockBatch {
             if (bytes.getLong(record + VOLUME) == volume && skip >= 0 && skip < bytes.getInt(record + LENGTH)) {
                 found = true;
                 if (bytes.get(record + KIND) == WRITE) {
-                    into.put(0, window, record + PAYLOAD + (int) skip, blockBytes);
+                    into.put(0, memory, record + PAYLOAD + (int) skip, blockBytes);
                 } else {
                     into.zero(0, blockBytes);
                 }
@@ -98,7 +101,7 @@ public final class BlockBatch {
     }
 
     ByteBuffer records() {
-        return window.slice(0, length);
+        return memory.slice(0, length);
     }
 
     void load(ByteString records) {
@@ -107,10 +110,10 @@ public final class BlockBatch {
     }
 
     /**
-     * Returns once the store shows all of it. A record that lies outside its volume is passed over, as it is on every
-     * replica: failing on it would stop the whole group for good.
+     * Applies the batch, and returns once all of it is visible in the store. A record that lies outside its volume is
+     * skipped, as it is on every replica: failing on it would stop the whole group for good.
      *
-     * @param takesWrites tells the volumes that exist
+     * @param takesWrites tells whether an id is that of an existing, writable volume
      */
     public void applyTo(Volumes store, LongPredicate takesWrites) throws IOException {
         int used = 0;

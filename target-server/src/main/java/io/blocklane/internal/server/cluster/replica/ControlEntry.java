@@ -9,30 +9,39 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 
-/** A change to a group other than a write. Each replica makes it exactly once, between two flushes. */
+/**
+ * A log entry that changes a group's volumes or records, as opposed to a write. Each replica applies it exactly once,
+ * between two flushes.
+ */
 public record ControlEntry(
         @JsonProperty("changes") List<VolumeChange> changes,
         @JsonProperty("edits") List<Records.Edit> edits) {
     /**
-     * The step as a replica with these volumes and snapshots takes it. If a change cannot apply, none is made, and only
-     * the records are edited. Every replica has the same lines at an entry, so all come to the same result.
+     * Returns the entry as a replica with these volumes and snapshots applies it. If any change cannot apply, none is
+     * made, and only the records are edited. Every replica has the same ancestries at a given log index, so all come to
+     * the same result.
      */
-    ControlEntry applicableTo(Map<Long, VolumeAncestry> lines) {
-        return changes.stream().allMatch(change -> canApply(change, lines)) ? this : new ControlEntry(List.of(), edits);
+    ControlEntry applicableTo(Map<Long, VolumeAncestry> ancestries) {
+        return changes.stream().allMatch(change -> canApply(change, ancestries))
+                ? this
+                : new ControlEntry(List.of(), edits);
     }
 
-    /** Whether what the change starts from is there, and is of the right kind. A step's changes do not build on each other. */
-    public static boolean canApply(VolumeChange change, Map<Long, VolumeAncestry> lines) {
+    /**
+     * Whether the volumes and snapshots that the change starts from exist, and are of the right kind. The changes in
+     * one entry do not build on each other.
+     */
+    public static boolean canApply(VolumeChange change, Map<Long, VolumeAncestry> ancestries) {
         Predicate<Long> isVolume =
-                id -> lines.containsKey(id) && requireNonNull(lines.get(id)).takesWrites();
-        Predicate<Long> isSnapshot = id -> lines.containsKey(id) && !isVolume.test(id);
+                id -> ancestries.containsKey(id) && requireNonNull(ancestries.get(id)).takesWrites();
+        Predicate<Long> isSnapshot = id -> ancestries.containsKey(id) && !isVolume.test(id);
         if (change instanceof VolumeChange.Create create) {
-            return !lines.containsKey(create.spec().id());
+            return !ancestries.containsKey(create.spec().id());
         } else if (change instanceof VolumeChange.Branch branch) {
             return isSnapshot.test(branch.snapshot())
                     && !isSnapshot.test(branch.spec().id());
         } else if (change instanceof VolumeChange.Snapshot snapshot) {
-            // The new snapshot itself may be there, on a replica whose copy broke off.
+            // The new snapshot itself may already exist, on a replica whose resync was interrupted.
             return snapshot.sources().values().stream().allMatch(isVolume)
                     && snapshot.sources().keySet().stream().noneMatch(isVolume);
         } else if (change instanceof VolumeChange.Resize resize) {

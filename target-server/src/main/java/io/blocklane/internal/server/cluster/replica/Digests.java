@@ -17,19 +17,20 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 
 /**
- * Hashes of what one replica contained after one entry of the log. Every replica of the group must get the same.
+ * Hashes of what one replica contained after one entry of the log. Every replica of the group must get the same hashes.
  *
- * @param records of all that is not a volume: the catalog, or the reservations
- * @param volumes of each volume and snapshot, by id
+ * @param records the hash of the replicated records: the catalog, or the reservations
+ * @param volumes the hash of each volume and snapshot, by id
  */
 public record Digests(
         @JsonProperty("index") long index,
         @JsonProperty("records") long records,
         @JsonProperty("volumes") Map<Long, Long> volumes) {
-    public static Digests of(ResyncSnapshot image, ReplicaAccess store, BooleanSupplier cancelled) throws IOException {
-        long index = image.position().index();
-        // A copy that broke off may have left snapshots that the log has yet to reach.
-        List<ResyncSnapshot.Item> items = image.items().stream()
+    public static Digests of(ResyncSnapshot snapshot, ReplicaAccess store, BooleanSupplier cancelled)
+            throws IOException {
+        long index = snapshot.position().index();
+        // An interrupted resync may have left snapshots that the log has yet to reach.
+        List<ResyncSnapshot.Item> items = snapshot.items().stream()
                 .filter(item -> item.line().last().until() <= index)
                 .toList();
         Map<Long, Long> contents =
@@ -45,8 +46,9 @@ public record Digests(
                     .forEach(stretch -> hash.putLong(stretch.born()).putLong(stretch.until()));
             volumes.put(item.spec().id(), hash.getAsLong());
         }
-        // Each replica writes the ancestries itself, so their text may depend on its version. They are hashed above.
-        long records = image.records().entrySet().stream()
+        // The ancestry records are left out, because each replica writes them itself and their text may depend on its
+        // release. Their values are hashed above.
+        long records = snapshot.records().entrySet().stream()
                 .filter(record -> !record.getKey().startsWith(Replica.ANCESTRY_PREFIX))
                 .mapToLong(record -> newHash()
                         .putString(record.getKey())
@@ -60,7 +62,7 @@ public record Digests(
         return Hashing.xxh3_64().hashStream();
     }
 
-    /** One digest of all of them, in hex. */
+    /** Combines all the hashes into one digest, in hex. */
     public String summary() {
         return HexFormat.of()
                 .toHexDigits(records
@@ -72,7 +74,7 @@ public record Digests(
                                 .sum());
     }
 
-    /** The volumes and snapshots for which both have the same digest. */
+    /** The ids of the volumes and snapshots that have the same digest here and in {@code other}. */
     public Set<Long> sameIn(Digests other) {
         return volumes.keySet().stream()
                 .filter(id -> Objects.equals(volumes.get(id), other.volumes.get(id)))

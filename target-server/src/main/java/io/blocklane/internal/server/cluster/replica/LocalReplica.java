@@ -4,7 +4,10 @@ import io.blocklane.internal.server.cluster.node.UnansweredException;
 import io.blocklane.internal.server.common.Invariant;
 import org.jspecify.annotations.Nullable;
 
-/** Holds the current state of this node's replica of one group. Any thread may read it, and only the lifecycle changes it. */
+/**
+ * Holds the current state of this node's replica of one group. Any thread may read it, and only the lifecycle changes
+ * it.
+ */
 public final class LocalReplica {
     private final String node;
     private final int group;
@@ -38,7 +41,10 @@ public final class LocalReplica {
         return state instanceof ReplicaState.Joined joined ? joined : null;
     }
 
-    /** For a request from another node, which only a replica that follows the log can answer. */
+    /**
+     * Returns the joined state, or throws. Requests from other nodes use this, since only a replica that follows the
+     * log can answer them.
+     */
     public ReplicaState.Joined requireJoined() throws UnansweredException {
         ReplicaState.Joined joined = joined();
         if (joined == null) {

@@ -7,24 +7,27 @@ import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
 import org.jspecify.annotations.Nullable;
 
-/** A view of one entry of a group's log: a {@link BlockBatch} of writes, a {@link ControlEntry}, or the start of a round of digests. */
+/**
+ * A view of one entry of a group's log: a {@link BlockBatch} of writes, a {@link ControlEntry}, or the start of a round
+ * of digests.
+ */
 public record LogEntry(ByteString bytes) {
     private static final int KIND = 0;
     private static final int TERM = 1;
     private static final int BODY = 9;
     private static final byte BATCH = 'B';
-    private static final byte STEP = 'S';
+    private static final byte CONTROL = 'S';
     private static final byte DIGEST = 'D';
 
     public static LogEntry of(long term, BlockBatch batch) {
         return of(BATCH, term, batch.records());
     }
 
-    public static LogEntry of(long term, ControlEntry step) throws IOException {
-        return of(STEP, term, ByteBuffer.wrap(Replica.JSON.writeValueAsBytes(step)));
+    public static LogEntry of(long term, ControlEntry entry) throws IOException {
+        return of(CONTROL, term, ByteBuffer.wrap(Replica.JSON.writeValueAsBytes(entry)));
     }
 
-    /** It takes the feature {@code REPLICA_DIGESTS}. */
+    /** An entry that makes every replica compute its digests. Needs the feature {@code REPLICA_DIGESTS}. */
     public static LogEntry digest(long term) {
         return of(DIGEST, term, ByteBuffer.allocate(0));
     }
@@ -41,18 +44,24 @@ public record LogEntry(ByteString bytes) {
                 .array()));
     }
 
-    /** The term in which its leader made it. One that reached the log in a later term is void. */
+    /**
+     * The term in which the leader built the entry. An entry that reached the log in a later term is void, and is not
+     * applied.
+     */
     long term() {
         return bytes.substring(TERM, BODY).asReadOnlyByteBuffer().getLong();
     }
 
-    /** Null for a batch. To the store, a digest entry is a step that changes nothing. */
+    /**
+     * Decodes the control entry, or returns null for a batch. A digest entry decodes as a control entry that changes
+     * nothing.
+     */
     @Nullable
     ControlEntry controlEntry() throws IOException {
         return switch (bytes.byteAt(KIND)) {
             case BATCH -> null;
             case DIGEST -> new ControlEntry(List.of(), List.of());
-            case STEP -> Replica.JSON.readValue(body().newInput(), ControlEntry.class);
+            case CONTROL -> Replica.JSON.readValue(body().newInput(), ControlEntry.class);
             default -> throw new IOException("the log has an entry of a newer format: upgrade this node");
         };
     }

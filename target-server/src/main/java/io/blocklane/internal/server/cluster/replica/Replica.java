@@ -29,36 +29,48 @@ import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.proto.RaftProtos.RaftPeerProto;
 
 /**
- * This node's copy of a group: a store, and how far into the log it has come. Writes go to the store unsynced. After a
- * crash it has everything up to the durable position and some of what followed, and replaying from there mends that.
+ * This node's replica of a group: a store, and its position in the group's log. The Raft log serves as the write-ahead
+ * log, so writes go to the store unsynced. After a crash the store has everything up to the durable position and some
+ * of what followed, and replaying the log from that position makes it consistent again.
  */
 public final class Replica implements LogConsumer, Closeable {
     public static final ObjectMapper JSON = new ObjectMapper();
 
     static final String ANCESTRY_PREFIX = "line/";
 
-    /** The record of the oldest catalog version by which a leader of this group may serve. */
+    /** The key of the record that holds the oldest catalog version by which a leader of this group may serve. */
     public static final String CATALOG_VERSION = "catalog-version";
 
-    /** The record of the serial number of the last intent that the group has carried out. */
+    /** The key of the record that holds the serial number of the last intent that the group has applied. */
     public static final String SERIAL = "serial";
 
     static final String POSITION = LocalRecords.PREFIX + "position";
     private static final String PENDING = LocalRecords.PREFIX + "pending";
     private static final String HORIZON = LocalRecords.PREFIX + "horizon";
     static final String INCOMPLETE = LocalRecords.PREFIX + "incomplete";
-    /** Set at a close in good order, and removed at the next open. */
+    /** Marks a replica that was verified at a clean shutdown. The record is removed at the next open. */
     public static final String VERIFIED = LocalRecords.PREFIX + "verified";
-    /** Set by a whole copy, and removed once all replicas have agreed. */
+    /**
+     * Marks a replica that a resync filled while it was blank or incomplete. The record is removed once all replicas
+     * have agreed on a digest.
+     */
     public static final String COPIED = LocalRecords.PREFIX + "copied";
 
     static final String ACCEPTED_LOSS = LocalRecords.PREFIX + "accepted-loss";
     private static final String CLUSTER = LocalRecords.PREFIX + "cluster";
     private static final String HELD = LocalRecords.PREFIX + "held/";
-    /** An entry's changes get sequence numbers from its index times this, which leaves room for all of them. */
+    /**
+     * An entry's changes get store sequence numbers that start at its index times this number, which leaves room for
+     * all of them.
+     */
     private static final long SEQUENCES_PER_ENTRY = 4096;
 
-    /** A step with its place in the log. It is noted before it is begun, so that a crash cannot leave it half done. */
+    /**
+     * A control entry with its position in the log. It is recorded before the entry is applied, so that an entry that a
+     * crash left half done is finished at the next open.
+     *
+     * @param dropsLog whether applying the entry also deletes the log's entries
+     */
     record PendingControlEntry(
             @JsonProperty("step") ControlEntry step,
             @JsonProperty("position") Position position,
@@ -73,7 +85,10 @@ public final class Replica implements LogConsumer, Closeable {
     private final Consumer<Replica> onDigestEntry;
     private final SnapshotPins pins = new SnapshotPins();
     private final BlockBatch batch = new BlockBatch();
-    /** Orders the writes of the position. Taken after the replica's own lock, which a checkpoint does without. */
+    /**
+     * Serializes the writes of the durable position. It is taken after the replica's own lock, which a checkpoint does
+     * not take.
+     */
     private final Object durability = new Object();
 
     private volatile Position applied = Position.BLANK;
@@ -91,8 +106,8 @@ public final class Replica implements LogConsumer, Closeable {
     }
 
     /**
-     * @param onEdits hears of every record that there is, and of each change
-     * @param onDigestEntry is called when a digest entry has been applied, before the next entry is
+     * @param onEdits is told of every existing record, and then of each change
+     * @param onDigestEntry is called after a digest entry has been applied, and before the next entry
      */
     public static Replica open(
             NodeOptions options,
@@ -172,12 +187,12 @@ public final class Replica implements LogConsumer, Closeable {
         return "note/" + volume;
     }
 
-    /** Of the group's volumes and snapshots, by id. */
+    /** The ancestries of the group's volumes and snapshots, by id. */
     public Map<Long, VolumeAncestry> ancestries() {
         return ancestries;
     }
 
-    /** The id of the cluster whose data this is: {@code id}, the first time that it is asked. */
+    /** Returns the id of the cluster that this data belongs to. The first call stores {@code id} as that id. */
     public synchronized String bindToCluster(String id) throws IOException {
         if (!records.has(CLUSTER)) {
             records.commit(List.of(new Records.Put(CLUSTER, id)));
@@ -194,16 +209,22 @@ public final class Replica implements LogConsumer, Closeable {
     }
 
     private boolean takesWrites(long id) {
-        VolumeAncestry line = ancestries.get(id);
-        return line != null && line.takesWrites();
+        VolumeAncestry ancestry = ancestries.get(id);
+        return ancestry != null && ancestry.takesWrites();
     }
 
-    /** For a record under {@link LocalRecords#PREFIX}. It is on disk when this returns, and does not wait for an entry that is being applied. */
+    /**
+     * Commits an edit of a record under {@link LocalRecords#PREFIX}. The edit is on disk when this returns. The call
+     * does not wait for an entry that is being applied.
+     */
     public void commitLocal(Records.Edit edit) throws IOException {
         records.commit(List.of(edit));
     }
 
-    /** For the catalog's replica: whether this node has been in that group, and has not been released since. */
+    /**
+     * Whether this node has joined {@code group}, and has not been released from it since. Only the catalog's replica
+     * keeps these records.
+     */
     public boolean hasHeld(int group) {
         return records.has(HELD + group);
     }
@@ -214,12 +235,15 @@ public final class Replica implements LogConsumer, Closeable {
         }
     }
 
-    /** Every change that a later entry made has this sequence number in the store, or a higher one. */
+    /** The lowest store sequence number that a change by any entry after {@code index} can have. */
     public static long sequenceAfter(long index) {
         return (index + 1) * SEQUENCES_PER_ENTRY;
     }
 
-    /** Returns false if the entry is void. If it throws, call {@link #rewind} before any other. */
+    /**
+     * Applies a committed entry, and returns false if the entry is void. If this throws, call {@link #rewind} before
+     * applying another entry.
+     */
     @Override
     public synchronized boolean apply(LogEntryProto logged) throws IOException {
         Position next = applied.at(logged.getTerm(), logged.getIndex());
@@ -268,10 +292,10 @@ public final class Replica implements LogConsumer, Closeable {
         if (change instanceof VolumeChange.Create create) {
             edits.add(put(create.spec().id(), VolumeAncestry.startingAt(index)));
         } else if (change instanceof VolumeChange.Branch branch) {
-            edits.add(put(branch.spec().id(), line(branch.snapshot()).branchAt(index)));
+            edits.add(put(branch.spec().id(), requireAncestry(branch.snapshot()).branchAt(index)));
         } else if (change instanceof VolumeChange.Snapshot snapshot) {
             for (Map.Entry<Long, Long> source : snapshot.sources().entrySet()) {
-                edits.add(put(source.getKey(), line(source.getValue()).frozenAt(index)));
+                edits.add(put(source.getKey(), requireAncestry(source.getValue()).frozenAt(index)));
             }
         } else if (change instanceof VolumeChange.Delete delete) {
             delete.ids()
@@ -280,44 +304,47 @@ public final class Replica implements LogConsumer, Closeable {
         }
     }
 
-    private VolumeAncestry line(long id) throws IOException {
-        VolumeAncestry line = ancestries.get(id);
-        if (line == null) {
+    private VolumeAncestry requireAncestry(long id) throws IOException {
+        VolumeAncestry ancestry = ancestries.get(id);
+        if (ancestry == null) {
             throw new IOException("the log names the unknown volume " + id);
         }
-        return line;
+        return ancestry;
     }
 
-    private static Records.Edit put(long id, VolumeAncestry line) throws IOException {
-        return new Records.Put(ANCESTRY_PREFIX + id, JSON.writeValueAsString(line));
+    private static Records.Edit put(long id, VolumeAncestry ancestry) throws IOException {
+        return new Records.Put(ANCESTRY_PREFIX + id, JSON.writeValueAsString(ancestry));
     }
 
-    private void commitControlEntry(PendingControlEntry turn) throws IOException {
+    private void commitControlEntry(PendingControlEntry pending) throws IOException {
         synchronized (durability) {
             store.replicaAccess().flush();
-            if (!turn.step().changes().isEmpty() || turn.dropsLog()) {
-                records.commit(List.of(new Records.Put(PENDING, JSON.writeValueAsString(turn))));
+            if (!pending.step().changes().isEmpty() || pending.dropsLog()) {
+                records.commit(List.of(new Records.Put(PENDING, JSON.writeValueAsString(pending))));
             }
-            finish(turn);
+            finish(pending);
         }
     }
 
-    private void finish(PendingControlEntry turn) throws IOException {
-        for (VolumeChange change : turn.step().changes()) {
+    private void finish(PendingControlEntry pending) throws IOException {
+        for (VolumeChange change : pending.step().changes()) {
             store.apply(localForm(change));
         }
-        if (turn.dropsLog()) {
+        if (pending.dropsLog()) {
             logFiles.drop();
         }
-        List<Records.Edit> edits = new ArrayList<>(turn.step().edits());
-        edits.add(new Records.Put(POSITION, JSON.writeValueAsString(turn.position())));
+        List<Records.Edit> edits = new ArrayList<>(pending.step().edits());
+        edits.add(new Records.Put(POSITION, JSON.writeValueAsString(pending.position())));
         edits.add(new Records.Remove(PENDING));
         records.commit(edits);
-        durable = turn.position();
+        durable = pending.position();
         applied = durable;
     }
 
-    /** The log makes writes durable, so the store need not. A snapshot that is being copied outlives its deletion. */
+    /**
+     * Adapts a change to this replica's store. Volumes are write-back, because the log already makes writes durable. A
+     * snapshot that a resync or a digest has pinned is not deleted yet.
+     */
     private VolumeChange localForm(VolumeChange change) {
         if (change instanceof VolumeChange.Create create) {
             return new VolumeChange.Create(create.spec().asWriteBack());
@@ -330,7 +357,7 @@ public final class Replica implements LogConsumer, Closeable {
         return change;
     }
 
-    /** Makes what is applied durable, without holding up what is being applied. */
+    /** Makes the applied position durable, without blocking the entries that are being applied. */
     public void checkpoint() throws IOException {
         synchronized (durability) {
             Position reached = applied;
@@ -342,7 +369,7 @@ public final class Replica implements LogConsumer, Closeable {
         }
     }
 
-    /** Starts afresh from here, with these voters and an empty log. */
+    /** Restarts the group at the applied position, with these voters and an empty log. */
     public synchronized void restartWith(Map<String, String> voters) throws IOException {
         commitControlEntry(
                 new PendingControlEntry(new ControlEntry(List.of(), List.of()), applied.with(voters, false), true));
@@ -352,16 +379,19 @@ public final class Replica implements LogConsumer, Closeable {
         clock.awaitOn(this, () -> applied.index() >= index, timeout, "a replica is too far behind");
     }
 
-    // For copies.
+    // Resync.
 
-    /** The image stays until {@link #releaseResyncSnapshot}. It replaces any earlier one of that holder. */
+    /**
+     * Snapshots every volume at the applied position, and pins the result for {@code holder} until
+     * {@link #releaseResyncSnapshot}. This replaces any earlier resync snapshot of that holder.
+     */
     public synchronized ResyncSnapshot takeResyncSnapshot(String holder) throws IOException {
         releaseResyncSnapshot(holder);
         Map<Long, Long> heads = new HashMap<>();
         List<ResyncSnapshot.Item> items = new ArrayList<>();
-        for (Map.Entry<Long, VolumeAncestry> line : ancestries.entrySet()) {
-            long id = line.getKey();
-            long frozen = line.getValue().takesWrites() ? SnapshotPins.newLocalId() : id;
+        for (Map.Entry<Long, VolumeAncestry> ancestry : ancestries.entrySet()) {
+            long id = ancestry.getKey();
+            long frozen = ancestry.getValue().takesWrites() ? SnapshotPins.newLocalId() : id;
             pins.add(holder, frozen);
             if (frozen != id) {
                 heads.put(frozen, id);
@@ -369,7 +399,7 @@ public final class Replica implements LogConsumer, Closeable {
             items.add(new ResyncSnapshot.Item(
                     store.find(id).orElseThrow().spec(),
                     frozen,
-                    line.getValue().frozenAt(applied.index()),
+                    ancestry.getValue().frozenAt(applied.index()),
                     store.replicaAccess().treeOf(id)));
         }
         store.apply(new VolumeChange.Snapshot(heads));
@@ -381,36 +411,42 @@ public final class Replica implements LogConsumer, Closeable {
         deleteUnusedVolumes();
     }
 
-    /** Deletes what neither the group nor a copy has a use for. */
+    /** Deletes the store's volumes and snapshots that neither belong to the group nor are pinned. */
     private void deleteUnusedVolumes() throws IOException {
         List<Long> unused = store.replicaAccess().ids().stream()
                 .filter(id -> !ancestries.containsKey(id) && !pins.holds(id))
                 .toList();
-        // A step that is half done may have made a volume, or still need one.
+        // A control entry that is half done may have created a volume, or may still need one.
         if (!unused.isEmpty() && !records.has(PENDING)) {
             store.apply(new VolumeChange.Delete(unused, unused.get(0)));
         }
     }
 
-    /** What is copied in has neither its true sequence numbers nor its tombstones. */
-    public synchronized void expectCopyOf(ResyncSnapshot image) throws IOException {
+    /**
+     * Raises the horizon to the snapshot's position before a resync. Copied data has neither its original sequence
+     * numbers nor its tombstones, so this replica can no longer tell what changed since an earlier entry.
+     */
+    public synchronized void expectCopyOf(ResyncSnapshot source) throws IOException {
         records.commit(List.of(new Records.Put(
                 HORIZON,
-                Long.toString(Math.max(number(HORIZON), image.position().index())))));
+                Long.toString(Math.max(number(HORIZON), source.position().index())))));
     }
 
-    /** Keeps a snapshot that was copied whole, so that a later attempt need not copy it again. */
+    /** Keeps a snapshot that was copied completely, so that a later resync attempt need not copy it again. */
     public synchronized void keep(ResyncSnapshot.Item snapshot) throws IOException {
         records.commit(List.of(put(snapshot.spec().id(), snapshot.line())));
     }
 
-    /** Becomes the image, in one step. {@code branches} give the volumes their content. */
-    public synchronized void become(ResyncSnapshot image, List<VolumeChange> branches) throws IOException {
+    /**
+     * Ends a resync by atomically taking over the resync snapshot's position and records, and dropping the log.
+     * {@code branches} give the volumes their new content.
+     */
+    public synchronized void become(ResyncSnapshot source, List<VolumeChange> branches) throws IOException {
         List<Records.Edit> edits = new ArrayList<>();
         records.replicated().keySet().stream()
-                .filter(key -> !image.records().containsKey(key))
+                .filter(key -> !source.records().containsKey(key))
                 .forEach(key -> edits.add(new Records.Remove(key)));
-        image.records().forEach((key, value) -> {
+        source.records().forEach((key, value) -> {
             if (!records.has(key) || !value.equals(records.get(key))) {
                 edits.add(new Records.Put(key, value));
             }
@@ -420,15 +456,17 @@ public final class Replica implements LogConsumer, Closeable {
         }
         edits.add(new Records.Remove(INCOMPLETE));
         edits.add(new Records.Remove(ACCEPTED_LOSS));
-        commitControlEntry(new PendingControlEntry(new ControlEntry(branches, edits), image.position(), true));
+        commitControlEntry(new PendingControlEntry(new ControlEntry(branches, edits), source.position(), true));
     }
 
-    /** Whether it has neither founded its group nor been copied. */
+    /** Whether the replica has neither founded its group nor been resynced. */
     public boolean isBlank() {
         return applied.voters().isEmpty();
     }
 
-    /** Whether it lacks part of what it had at its position. Only a copy makes it fit for its group again. */
+    /**
+     * Whether the replica lacks part of what it had at its position. Only a resync makes it fit for its group again.
+     */
     public boolean isIncomplete() {
         return records.has(INCOMPLETE);
     }
@@ -436,7 +474,7 @@ public final class Replica implements LogConsumer, Closeable {
     /** The volumes and snapshots whose id and ancestry pass the test. */
     public Set<Long> volumeIds(BiPredicate<Long, VolumeAncestry> test) {
         return ancestries.entrySet().stream()
-                .filter(line -> test.test(line.getKey(), line.getValue()))
+                .filter(ancestry -> test.test(ancestry.getKey(), ancestry.getValue()))
                 .map(Map.Entry::getKey)
                 .collect(Collectors.toSet());
     }
@@ -446,22 +484,22 @@ public final class Replica implements LogConsumer, Closeable {
         List<Records.Edit> edits = new ArrayList<>(List.of(new Records.Put(INCOMPLETE, "true")));
         ids.forEach(id -> edits.add(new Records.Remove(ANCESTRY_PREFIX + id)));
         records.commit(edits);
-        // A snapshot that stayed in the store would pass for its own fresh copy.
+        // A discarded snapshot that stayed in the store would be mistaken for its own fresh copy.
         pins.releaseAll();
         deleteUnusedVolumes();
     }
 
-    /** Takes what the store has now for the truth, on an administrator's word. */
+    /** Accepts the store's present content as correct, at an administrator's request. */
     synchronized void acceptLoss() throws IOException {
         List<Records.Edit> edits = new ArrayList<>(List.of(
                 new Records.Remove(INCOMPLETE), new Records.Remove(VERIFIED), new Records.Put(ACCEPTED_LOSS, "true")));
-        volumeIds((id, line) -> store.find(id).isEmpty())
+        volumeIds((id, ancestry) -> store.find(id).isEmpty())
                 .forEach(id -> edits.add(new Records.Remove(ANCESTRY_PREFIX + id)));
         records.commit(edits);
         raftState.forgetLogEnd();
     }
 
-    /** Whether the catalog may still list what went with an accepted loss. */
+    /** Whether the catalog may still list volumes or snapshots that went with an accepted loss. */
     public boolean hasUnreconciledLoss() {
         return records.has(ACCEPTED_LOSS);
     }
@@ -472,15 +510,18 @@ public final class Replica implements LogConsumer, Closeable {
         }
     }
 
-    /** For a salvaged store, before it is opened as a replica: that would delete the volumes whose line is lost. */
+    /**
+     * Gives a new ancestry to each volume that has lost its own. Call this on a salvaged store before opening it as a
+     * replica, which would delete the volumes without an ancestry.
+     */
     static void supplyLostAncestries(Store store) throws IOException {
         Map<String, String> known = store.withPrefix(ANCESTRY_PREFIX);
         List<Records.Edit> edits = new ArrayList<>();
         for (long id : store.replicaAccess().ids()) {
             if (!known.containsKey(ANCESTRY_PREFIX + id) && !SnapshotPins.isLocal(id)) {
-                // No entry has a negative index, so the line shares nothing with any other.
-                VolumeAncestry line = VolumeAncestry.startingAt(-id);
-                edits.add(put(id, store.replicaAccess().isSnapshot(id) ? line.frozenAt(-id) : line));
+                // No entry has a negative index, so this ancestry is unrelated to every other.
+                VolumeAncestry ancestry = VolumeAncestry.startingAt(-id);
+                edits.add(put(id, store.replicaAccess().isSnapshot(id) ? ancestry.frozenAt(-id) : ancestry));
             }
         }
         store.commit(edits);

@@ -10,7 +10,10 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
-/** All records of a replica's store, kept in memory too. The ancestries among them are kept parsed, since each write needs one. */
+/**
+ * All records of a replica's store, kept in memory too. The ancestries among them are kept parsed, since each write
+ * needs one.
+ */
 final class ReplicaRecords implements LocalRecords {
     private final Records store;
     private final Consumer<List<Records.Edit>> onEdits;
@@ -40,7 +43,7 @@ final class ReplicaRecords implements LocalRecords {
         return values.containsKey(key);
     }
 
-    /** A live view, by the id of each volume and snapshot. */
+    /** A live view of the ancestries, by the id of each volume and snapshot. */
     Map<Long, VolumeAncestry> ancestries() {
         return Collections.unmodifiableMap(ancestries);
     }

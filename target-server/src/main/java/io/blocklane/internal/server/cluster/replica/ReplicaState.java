@@ -20,19 +20,21 @@ public sealed interface ReplicaState {
     /** No store is open: the node holds no replica, or has yet to open it. */
     record Closed() implements ReplicaState {}
 
-    /** The store refuses to open. It is erased once another replica is known to have all that it had. */
+    /** The store is too damaged to open. It is erased once another replica is known to have all that this one had. */
     record Damaged(String loss) implements ReplicaState {}
 
-    /** The store is open, and the replica is out of its Raft group. It waits until it may join, or can be copied. */
+    /** The store is open, and the replica is out of its Raft group. It waits until it may join, or can resync. */
     record Offline(Replica replica) implements ReplicaState {}
 
-    /** The replica is out of its Raft group, and is receiving a copy from another node. */
+    /** The replica is out of its Raft group, and is resyncing from another node. */
     record Copying(Replica replica) implements ReplicaState {}
 
     /** The replica is in its Raft group, as leader or follower. */
     record Joined(Replica replica, RaftMember member) implements ReplicaState {}
 
-    /** Something has failed. At {@code retryAt}, by the node's clock, the replica goes on from the state {@code resume}. */
+    /**
+     * Something has failed. At {@code retryAt}, by the node's clock, the replica goes on from the state {@code resume}.
+     */
     record Faulted(ReplicaState resume, long retryAt) implements ReplicaState {}
 
     /** Null unless the store is open. */

@@ -7,9 +7,9 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * A replica as it was at one position, held still for a copy.
+ * A point-in-time view of a whole replica at one log position, which a resync or a digest reads.
  *
- * @param horizon the replica knows what has changed since any entry from this one on
+ * @param horizon the earliest log index since which the replica can tell what has changed
  */
 public record ResyncSnapshot(
         @JsonProperty("position") Position position,
@@ -17,8 +17,11 @@ public record ResyncSnapshot(
         @JsonProperty("records") Map<String, String> records,
         @JsonProperty("horizon") long horizon) {
     /**
-     * @param frozen the snapshot that has the content: for a volume, a temporary one
-     * @param family its number in that replica's store
+     * One volume or snapshot of the replica.
+     *
+     * @param frozen the id of the snapshot that has the content. For a volume this is a temporary snapshot
+     * @param line the item's ancestry
+     * @param family the number of the item's snapshot tree in that replica's store
      */
     public record Item(
             @JsonProperty("spec") VolumeSpec spec,

@@ -5,16 +5,22 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** The snapshots that copies and digests are using, by their holder: the node that makes the copy, or the round. */
+/**
+ * Pins the snapshots that resyncs and digests are using, so that they are not deleted. Each pin has a holder: the node
+ * that is resyncing, or the round of digests.
+ */
 public final class SnapshotPins {
-    /** Far above the ids that the catalog gives out. */
+    /** Local ids start far above the ids that the catalog gives out. */
     private static final long FIRST_LOCAL_ID = 1L << 61;
 
     private static final SecureRandom RANDOM = new SecureRandom();
 
     private final Map<String, Set<Long>> byHolder = new ConcurrentHashMap<>();
 
-    /** For a volume that only this replica has. A store never takes an id twice. */
+    /**
+     * Returns an id for a volume that only this replica has. The id is random, because a store never accepts the same
+     * id twice.
+     */
     public static long newLocalId() {
         return FIRST_LOCAL_ID + RANDOM.nextLong(FIRST_LOCAL_ID);
     }

@@ -5,16 +5,21 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Where a volume's or a snapshot's content comes from, in log indexes. Each replica's store has a tree of its own, and
- * this is what two of them can compare.
+ * Where a volume's or a snapshot's content comes from, expressed in log indexes. Each replica's store has a snapshot
+ * tree of its own, so ancestries are what two replicas can compare.
  *
- * @param stretches the latest few, oldest first. A creation, a clone or a rollback starts one
+ * @param stretches the latest few stretches, oldest first. A creation, a clone or a rollback starts a stretch
  */
 public record VolumeAncestry(@JsonProperty("stretches") List<Stretch> stretches) {
     private static final long OPEN = Long.MAX_VALUE;
     private static final int MAX_STRETCHES = 32;
 
-    /** @param until the last entry whose writes it has */
+    /**
+     * A range of log entries whose writes to one volume are part of the content.
+     *
+     * @param born the index of the entry that started the stretch
+     * @param until the index of the last entry whose writes are included
+     */
     public record Stretch(
             @JsonProperty("born") long born,
             @JsonProperty("until") long until) {}
@@ -44,7 +49,7 @@ public record VolumeAncestry(@JsonProperty("stretches") List<Stretch> stretches)
         return last().until() == OPEN;
     }
 
-    /** The last entry that both have seen, or -1 if they are not known to be related. */
+    /** The index of the last entry that both ancestries share, or -1 if they are not known to be related. */
     public long forkFrom(VolumeAncestry other) {
         for (int i = stretches.size() - 1; i >= 0; i--) {
             for (Stretch theirs : other.stretches) {
@@ -56,6 +61,7 @@ public record VolumeAncestry(@JsonProperty("stretches") List<Stretch> stretches)
         return -1;
     }
 
+    /** Whether this content is an ancestor of {@code later}, or the same content. */
     public boolean leadsTo(VolumeAncestry later) {
         return later.stretches.stream()
                 .anyMatch(stretch -> stretch.born() == last().born() && stretch.until() >= last().until());

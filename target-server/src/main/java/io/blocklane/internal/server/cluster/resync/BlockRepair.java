@@ -21,7 +21,9 @@ import java.time.Duration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Reads from this node's replica, and mends what fails its checksum from another. Calls block. */
+/**
+ * Reads from this node's replica, and repairs a block that fails its checksum from another replica. All calls block.
+ */
 public final class BlockRepair {
     private static final Logger LOG = LoggerFactory.getLogger(BlockRepair.class);
     private static final int BLOCK = Volume.PHYSICAL_BLOCK;
@@ -62,7 +64,7 @@ public final class BlockRepair {
         BlockingIo io = new BlockingIo(volume, into);
         Status status = io.attempt(Op.READ, offset, length);
         if (status == Status.DAMAGED && rebuild.isPending(local.state())) {
-            // The lead is about to pass to a node that can read it.
+            // The leadership is about to move to a node that can read the block.
             return Status.NOT_LEADER;
         }
         for (long block = offset - offset % BLOCK;
@@ -75,7 +77,7 @@ public final class BlockRepair {
         return status == Status.DAMAGED ? io.attempt(Op.READ, offset, length) : status;
     }
 
-    /** Returns whether the block is sound now. */
+    /** Repairs one block from another replica, if it is damaged. Returns whether the block is intact now. */
     public boolean repair(long id, long offset) {
         ReplicaState.Joined joined = local.joined();
         Volume volume =
@@ -112,8 +114,10 @@ public final class BlockRepair {
     }
 
     /**
-     * A matching checksum is no proof, since all blocks that end in their own CRC32C share one. So the other replica has to
-     * have seen all that this one has, and then this one all that the other had, with the block unchanged throughout.
+     * Fetches a block's content from another replica. A matching checksum does not prove that the content is right,
+     * since all blocks that end in their own CRC32C share one checksum. So the other replica must first have applied
+     * every entry that this one has, and then this one every entry that the other had, with the block unchanged
+     * throughout.
      */
     private byte[] fetch(String holder, Replica replica, RaftMember member, long id, long offset) throws IOException {
         Duration timeout = node.options().callTimeout();

@@ -14,8 +14,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Erases a replica whose store is damaged, so that it is copied afresh. A damaged store may still be the best that is
- * left of its volumes, so that waits until another replica is known to have all that this one had.
+ * Erases a replica whose store is damaged, so that it is resynced from scratch. A damaged store may still be the best
+ * copy that is left of its volumes, so the erase waits until another replica is known to have all that this one had.
  */
 public final class Rebuild {
     private static final Logger LOG = LoggerFactory.getLogger(Rebuild.class);
@@ -25,7 +25,7 @@ public final class Rebuild {
     private final LocalCatalog catalog;
     private final ResyncSources sources;
 
-    /** The end of the log of a store that does not open. The files do not change meanwhile. */
+    /** Caches the last log entry of a replica whose store does not open. The log files do not change meanwhile. */
     private @Nullable TermIndex logEnd;
 
     public Rebuild(NodeContext node, int group, LocalCatalog catalog, ResyncSources sources) {
@@ -35,7 +35,7 @@ public final class Rebuild {
         this.sources = sources;
     }
 
-    /** For a replica that cannot repair itself yet. */
+    /** Appends advice for the administrator to the problem of a replica that cannot repair itself yet. */
     public static String advice(String problem) {
         return problem
                 + ". It is repaired once a node with a whole replica is up. If there is none, stop this node and run"
@@ -66,7 +66,10 @@ public final class Rebuild {
         return sources.sourceCovering(end).isPresent();
     }
 
-    /** The store is closed. The log and the vote stay, and say what the replica has promised. */
+    /**
+     * Erases the store, which must be closed. The log and the vote are kept, since they record what the replica has
+     * promised.
+     */
     public void erase() throws IOException {
         LOG.warn("This node erases its damaged replica of group {}, and copies it from another node", group);
         if (group == ClusterMap.CATALOG_GROUP) {
@@ -76,7 +79,7 @@ public final class Rebuild {
         forget();
     }
 
-    /** The store is gone. */
+    /** Drops the cached end of the log, once the store has been erased or deleted. */
     public void forget() {
 
         logEnd = null;

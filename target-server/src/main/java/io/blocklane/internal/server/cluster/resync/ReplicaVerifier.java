@@ -38,18 +38,23 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Compares the content of this node's replica with the others'. The leader begins a round with a digest entry. Each
- * replica that applies it freezes its volumes, hashes them in the background and puts the result into its reports. Each
- * then judges itself: with the majority it is verified, and against the majority it has diverged.
+ * replica that applies the entry snapshots its volumes, hashes them in the background and puts the digest into its
+ * reports. Each replica then judges itself: it is verified if it agrees with the majority, and has diverged if the
+ * majority has another digest.
  *
- * <p>The log's thread calls {@link #begin}, the keeper's thread the other methods that change anything.
+ * <p>The thread that applies the log calls {@link #begin}. The thread of the replica's lifecycle calls the other
+ * methods that change state.
  */
 public final class ReplicaVerifier {
-    /** What the holder of a round's frozen volumes is called. No node's name begins like it. */
+    /** The prefix of the holder name under which a round pins its snapshots. No node's name starts with it. */
     static final String HOLDER = "(digest) ";
 
     private static final Logger LOG = LoggerFactory.getLogger(ReplicaVerifier.class);
 
-    /** Every replica has to have seen the others' reports of one round before the next begins. */
+    /**
+     * The shortest pause between rounds. Every replica has to see the others' reports of one round before the next
+     * begins.
+     */
     private static final Duration MIN_PAUSE = Duration.ofSeconds(2);
 
     private static final Duration MAX_PAUSE = Duration.ofSeconds(30);
@@ -65,11 +70,14 @@ public final class ReplicaVerifier {
         static final Round NONE = new Round(NO_ROUND, Set.of(), false, null, null);
     }
 
-    /** @param sound the volumes and snapshots that were right after that entry */
+    /** @param sound the ids of the volumes and snapshots that matched the majority after entry {@code index} */
     public record Divergence(long index, Set<Long> sound) {
-        /** A volume that has been rolled back since may have the content of a wrong snapshot. */
-        public boolean affects(long id, VolumeAncestry line) {
-            return !sound.contains(id) || line.last().born() > index;
+        /**
+         * Whether the volume or snapshot has to be resynced. That includes a volume rolled back since the round, which
+         * may have the content of a wrong snapshot.
+         */
+        public boolean affects(long id, VolumeAncestry ancestry) {
+            return !sound.contains(id) || ancestry.last().born() > index;
         }
     }
 
@@ -83,7 +91,7 @@ public final class ReplicaVerifier {
     private volatile CompletableFuture<?> hashing = CompletableFuture.completedFuture(true);
     private volatile Standing standing = Standing.UNVERIFIED;
     private volatile long differedAt = NO_ROUND;
-    /** Whether this replica is a copy of another, and so no witness of its own. */
+    /** Whether this replica was resynced from another, and so is not an independent witness. */
     private volatile boolean copied;
 
     private long disputedAt = NO_ROUND;
@@ -122,12 +130,15 @@ public final class ReplicaVerifier {
         return standing == Standing.VERIFIED;
     }
 
-    /** For a replica that is new and empty, or was verified when it was closed in good order. */
+    /** Marks the replica as verified, for example because it is new and empty, or was verified at a clean shutdown. */
     public void trust() {
         standing = Standing.VERIFIED;
     }
 
-    /** For a replica that has faulted or is about to be copied: no earlier round speaks for it. It waits for the hashing to end. */
+    /**
+     * Discards the results of earlier rounds, when the replica has faulted or is about to resync. Blocks until the
+     * hashing has ended.
+     */
     public void reset() {
         round.set(Round.NONE);
         node.clock().join(hashing);
@@ -136,7 +147,9 @@ public final class ReplicaVerifier {
         }
     }
 
-    /** The replica has just applied a digest entry. A round that is still under way is given up. */
+    /**
+     * Begins a round, just after the replica has applied a digest entry. A round that is still under way is cancelled.
+     */
     public void begin(Replica own) {
         copied = !own.record(Replica.COPIED).isEmpty();
         Position position = own.applied();
@@ -144,18 +157,19 @@ public final class ReplicaVerifier {
         Round begun = new Round(position.index(), position.voters().keySet(), true, null, null);
         round.set(begun);
         try {
-            ResyncSnapshot image = own.takeResyncSnapshot(holder);
+            ResyncSnapshot snapshot = own.takeResyncSnapshot(holder);
             hashing = hashing.thenRunAsync(
-                    () -> PeriodicTask.guard(() -> hash(own, image, begun, holder)), node.background());
+                    () -> PeriodicTask.guard(() -> hash(own, snapshot, begun, holder)), node.background());
         } catch (IOException e) {
             own.pins().release(holder);
             giveUp(begun, e);
         }
     }
 
-    private void hash(Replica own, ResyncSnapshot image, Round begun, String holder) {
+    private void hash(Replica own, ResyncSnapshot snapshot, Round begun, String holder) {
         try (Closeable frozen = () -> own.releaseResyncSnapshot(holder)) {
-            Digests digests = Digests.of(image, own.store().replicaAccess(), () -> latest().index() != begun.index());
+            Digests digests =
+                    Digests.of(snapshot, own.store().replicaAccess(), () -> latest().index() != begun.index());
             round.compareAndSet(begun, new Round(begun.index(), begun.voters(), false, digests, digests.summary()));
         } catch (IOException | RuntimeException e) {
             giveUp(begun, e);
@@ -207,7 +221,10 @@ public final class ReplicaVerifier {
                 last.index(), compareVolumes(last.digests(), majority.getValue().get(0))));
     }
 
-    /** A copy agrees with its source even if both are wrong, so it does not count against another replica. */
+    /**
+     * Counts the independent replicas among those that share a digest. A resynced replica agrees with its source even
+     * if both are wrong, so it does not count against another replica.
+     */
     private long witnessesIn(List<String> camp) {
         return camp.stream()
                 .map(this::contentOf)
@@ -215,7 +232,7 @@ public final class ReplicaVerifier {
                 .count();
     }
 
-    /** The voters that have reported on the round, by their digest. */
+    /** Groups the voters that have reported on the round by their digest. */
     private Map<String, List<String>> camps(Round last) {
         Map<String, List<String>> camps = new HashMap<>();
         for (String name : last.voters()) {
@@ -257,7 +274,7 @@ public final class ReplicaVerifier {
         return sound;
     }
 
-    /** For a leader that is serving. Returns whether it should begin a round now, because that could verify a replica. */
+    /** Whether the serving leader should begin a round now, because a round could verify a replica. */
     public boolean isRoundDue(Replica own) {
         List<NodeReport.Content> present = own.applied().voters().keySet().stream()
                 .filter(lag::isCurrent)

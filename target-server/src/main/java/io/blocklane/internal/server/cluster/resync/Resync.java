@@ -43,8 +43,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Brings a replica up to an image of another. It builds each snapshot and volume that it lacks beside what it has, from
- * the nearest relative, so only differences travel and shared blocks stay shared. Until the last step nothing is lost.
+ * Brings a replica up to a {@link ResyncSnapshot} of another. Each snapshot and volume that the replica lacks is built
+ * beside the existing ones, starting from its nearest relative, so only differences are transferred and shared blocks
+ * stay shared. The replica keeps its old content until the final, atomic switch.
  */
 final class Resync {
     private static final Logger LOG = LoggerFactory.getLogger(Resync.class);
@@ -52,10 +53,10 @@ final class Resync {
     private static final int MAX_RANGES_PER_READ = 256;
 
     /**
-     * Content to build on.
+     * Local content that a missing item can be built from.
      *
-     * @param local its snapshot here
-     * @param theirs the same content at the source, if that has it
+     * @param local the id of the local snapshot that has the content
+     * @param theirs the same content at the source, or null if the source does not have it
      */
     private record Base(
             long local,
@@ -63,10 +64,14 @@ final class Resync {
             VolumeAncestry line,
             @Nullable Item theirs) {}
 
-    /** @param bytes how much data differs; -1 if nothing does, not even a hole or the size */
+    /**
+     * The plan for building one item.
+     *
+     * @param bytes how much data differs from the base; -1 if nothing does, not even a hole or the size
+     */
     private record Job(Item item, @Nullable Base base, Request.Compare search, long bytes) {}
 
-    /** The disk has no room for what would have to be copied. Nothing has been. */
+    /** The disk has no room for the data that the resync needs. Nothing has been copied. */
     static final class NoRoomException extends IOException {
         private final long needed;
         private final Set<Long> deleted;
@@ -122,45 +127,45 @@ final class Resync {
         return new NodeReport.Progress(index, bytes, total, left);
     }
 
-    /** Returns how many bytes it copied. */
+    /** Runs the resync, and returns how many bytes it copied. */
     long run() throws IOException {
         try {
-            ResyncSnapshot image = call(new Request.Freeze(group, node.name()));
+            ResyncSnapshot wanted = call(new Request.Freeze(group, node.name()));
             requireUsable(
-                    image.position(),
+                    wanted.position(),
                     replica.isIncomplete() ? -1 : replica.applied().index());
-            index = image.position().index();
-            replica.expectCopyOf(image);
+            index = wanted.position().index();
+            replica.expectCopyOf(wanted);
             ResyncSnapshot own = replica.takeResyncSnapshot(node.name());
-            List<Job> jobs = plan(image, own);
+            List<Job> jobs = plan(wanted, own);
             total = jobs.stream().mapToLong(job -> Math.max(0, job.bytes())).sum();
-            requireRoom(image);
+            requireRoom(wanted);
             LOG.info("Copying {} of group {} from node {}", Sizes.format(total), group, source);
             startedAt = node.clock().nanoTime();
             List<VolumeChange> branches = new ArrayList<>();
             for (Job job : jobs) {
                 carryOut(job, own).ifPresent(branches::add);
             }
-            replica.become(image, branches);
+            replica.become(wanted, branches);
 
             LOG.info("This node's replica of group {} has caught up with entry {}", group, index);
             return received.get();
         } finally {
             replica.releaseResyncSnapshot(node.name());
-            thawSource();
+            releaseSourceSnapshot();
         }
     }
 
-    private void requireRoom(ResyncSnapshot image) throws NoRoomException {
+    private void requireRoom(ResyncSnapshot wanted) throws NoRoomException {
         long available = store.space().available();
         if (total > available) {
             Set<Long> kept =
-                    image.items().stream().map(item -> item.spec().id()).collect(Collectors.toSet());
-            throw new NoRoomException(total, available, replica.volumeIds((id, line) -> !kept.contains(id)));
+                    wanted.items().stream().map(item -> item.spec().id()).collect(Collectors.toSet());
+            throw new NoRoomException(total, available, replica.volumeIds((id, ancestry) -> !kept.contains(id)));
         }
     }
 
-    private void thawSource() {
+    private void releaseSourceSnapshot() {
         try {
             peers.call(
                     source, new Request.Thaw(group, node.name()), node.options().patience());
@@ -179,8 +184,8 @@ final class Resync {
         }
     }
 
-    private List<Job> plan(ResyncSnapshot image, ResyncSnapshot own) throws IOException {
-        Map<Long, Item> theirs = image.items().stream().collect(Collectors.toMap(Item::frozen, item -> item));
+    private List<Job> plan(ResyncSnapshot wanted, ResyncSnapshot own) throws IOException {
+        Map<Long, Item> theirs = wanted.items().stream().collect(Collectors.toMap(Item::frozen, item -> item));
         Map<Long, List<Base>> byStretch = new HashMap<>();
         Consumer<Base> offer = base -> base.line()
                 .stretches()
@@ -195,14 +200,17 @@ final class Resync {
                 .sorted(Comparator.comparingLong((Item one) -> one.line().last().until())
                         .thenComparingLong(one -> one.spec().id()))
                 .toList()) {
-            Job job = measure(item, nearest(item, byStretch, image.horizon()));
+            Job job = measure(item, nearest(item, byStretch, wanted.horizon()));
             jobs.add(job);
             offer.accept(new Base(contentOf(job), item.spec().size(), item.line(), item));
         }
         return jobs;
     }
 
-    /** One that the source has too can be compared block by block. Any other has to be an ancestor. */
+    /**
+     * Returns the best base for the item, or null if there is none. A base that the source has too can be compared
+     * block by block. Any other base has to be an ancestor of the item.
+     */
     private static @Nullable Base nearest(Item item, Map<Long, List<Base>> byStretch, long horizon) {
         return item.line().stretches().stream()
                 .flatMap(stretch -> byStretch.getOrDefault(stretch.born(), List.of()).stream())
@@ -240,14 +248,14 @@ final class Resync {
         return new Job(item, base, search, differs.get() ? bytes.get() : -1);
     }
 
-    /** The snapshot here that has the item's content, once the job is done. */
+    /** The id of the local snapshot that has the item's content, once the job is done. */
     private static long contentOf(Job job) {
         return job.bytes() < 0 && job.item().takesWrites()
                 ? requireNonNull(job.base()).local()
                 : job.item().frozen();
     }
 
-    /** For a volume that has changed, returns what gives it its new content. */
+    /** Runs a job. For a volume that has changed, returns the change that gives the volume its new content. */
     private Optional<VolumeChange> carryOut(Job job, ResyncSnapshot own) throws IOException {
         Item item = job.item();
         long content = contentOf(job);
@@ -294,7 +302,7 @@ final class Resync {
         store.apply(new VolumeChange.Delete(List.of(scratch.id()), item.spec().id()));
     }
 
-    /** Empties the list. */
+    /** Copies the ranges from the source into a local volume, clears the list, and sleeps to keep to the rate limit. */
     private void transfer(Item item, List<Differences.Range> ranges, long into) throws IOException {
         List<Differences.Range> data =
                 ranges.stream().filter(range -> !range.hole()).toList();
@@ -320,7 +328,10 @@ final class Resync {
         node.clock().sleep(Duration.ofNanos(due - (node.clock().nanoTime() - startedAt)));
     }
 
-    /** Hours of copying are not thrown away for a hiccup. A first copy has nothing else to wait for. */
+    /**
+     * Calls the source, and retries for a while if it does not answer, so that a brief outage does not waste hours of
+     * copying. A resync that has received nothing yet fails at once.
+     */
     private <R> R call(Request<R> request) throws IOException {
         Debounce failing = new Debounce(node.clock());
         while (true) {

@@ -21,7 +21,10 @@ import org.slf4j.LoggerFactory;
 public final class ResyncRunner {
     private static final Logger LOG = LoggerFactory.getLogger(ResyncRunner.class);
 
-    /** What is known of the source. Once the catalog has changed or its data has shrunk, a copy may be smaller. */
+    /**
+     * The source's state when last seen. Once the catalog has changed or the source's data has shrunk, a resync may
+     * need less room.
+     */
     private record Source(long catalogVersion, long bytes) {}
 
     private final NodeContext node;
@@ -60,12 +63,13 @@ public final class ResyncRunner {
     }
 
     /**
-     * The replica is out of its group meanwhile. Ratis's own way, a notification, has the leader poll without a pause for
-     * as long as the copy takes, and never ends if the next leader has a longer log.
+     * Resyncs the replica from {@code source}, while the replica is out of its group. Ratis's own mechanism, a snapshot
+     * notification, is not used: it has the leader poll without a pause for as long as the resync takes, and never ends
+     * if the next leader has a longer log.
      */
     public void copyFrom(String source, Replica own, long rate) throws IOException {
         requireHopeOfRoom(source, own);
-        // The copy replaces the log.
+        // The resync drops the log, so first record how far the log reached.
         own.raftState()
                 .raiseLogEnd(RaftState.later(
                         own.logFiles().lastEntry(), own.applied().entry()));
@@ -84,7 +88,8 @@ public final class ResyncRunner {
             crowded.reset();
         } catch (Resync.NoRoomException e) {
             shortage = e;
-            // The log has their deletion, behind writes that the replica has no room for.
+            // Free the volumes that the group has deleted. Their deletion is in the log, but behind writes that the
+            // replica has no room for.
             if (!e.deleted().isEmpty() && sources.servingLeader().isPresent()) {
                 own.discardContent(e.deleted());
             }
@@ -94,7 +99,10 @@ public final class ResyncRunner {
         }
     }
 
-    /** A copy that did not fit is not tried again until something has changed. */
+    /**
+     * Rethrows the last lack of room, unless something has changed that could make the resync fit. If a current replica
+     * fits only in place of the outdated one, this discards the outdated content after a while.
+     */
     private void requireHopeOfRoom(String source, Replica own) throws IOException {
         Source before = lastSeen;
         lastSeen = new Source(
@@ -120,7 +128,7 @@ public final class ResyncRunner {
             LOG.warn(
                     "This node deletes its outdated replica of group {}, since a current one fits only in its place",
                     group);
-            own.discardContent(own.volumeIds((id, line) -> true));
+            own.discardContent(own.volumeIds((id, ancestry) -> true));
             shortage = null;
             return;
         }

@@ -10,9 +10,11 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.ratis.server.protocol.TermIndex;
 
-/** Chooses, from the nodes' reports, the replica that this node's replica of a group can be copied from. */
+/** Chooses, from the nodes' reports, the replica that this node's replica of a group can resync from. */
 public record ResyncSources(NodeContext node, int group, Gossip gossip) {
-    /** Any sound replica, by preference the leader's. That is enough for a replica that has never acknowledged a write. */
+    /**
+     * Any sound replica, by preference the leader's. That is enough for a replica that has never acknowledged a write.
+     */
     public Optional<String> anySource() {
         return servingLeader().or(() -> gossip.latest(group, log -> true).filter(this::isSound));
     }
@@ -23,7 +25,9 @@ public record ResyncSources(NodeContext node, int group, Gossip gossip) {
         return leader.isPresent() ? leader.filter(name -> hasPurged(name, applied)) : withOtherVoters(joined);
     }
 
-    /** Another node that serves the group. It has every write that was acknowledged, and so has a quorum. */
+    /**
+     * Another node that serves the group as its leader. That node has a quorum, and every write that was acknowledged.
+     */
     public Optional<String> servingLeader() {
         return gossip.latest(group, NodeReport.Log::serving).filter(this::isSound);
     }
@@ -53,7 +57,10 @@ public record ResyncSources(NodeContext node, int group, Gossip gossip) {
     public boolean hasSoundPeer() {
         return gossip.logs(group).keySet().stream().anyMatch(name -> !name.equals(node.name()) && isSound(name));
     }
-    /** A replica that is further on, among voters that this one has missed. Ratis would give those no vote. */
+    /**
+     * Finds a replica that is ahead of this one, and has voters that this one does not know. Ratis would not let this
+     * replica vote for those nodes.
+     */
     private Optional<String> withOtherVoters(RaftMember joined) {
         List<String> known = joined.voters().stream().flatMap(List::stream).toList();
         long last = joined.lastEntry().getIndex();
@@ -66,7 +73,10 @@ public record ResyncSources(NodeContext node, int group, Gossip gossip) {
                 .findAny();
     }
 
-    /** Ratis needs the entry before the first that it sends, too. */
+    /**
+     * Whether the leader has purged entries that this replica needs. Ratis also needs the entry before the first one
+     * that it sends.
+     */
     private boolean hasPurged(String leader, long applied) {
         return gossip.replica(leader, group)
                 .filter(part -> part.applied() > applied

@@ -39,10 +39,10 @@ import org.slf4j.LoggerFactory;
 public final class GrpcPeerTransport implements PeerTransport {
     private static final Logger LOG = LoggerFactory.getLogger(GrpcPeerTransport.class);
     private static final String SERVICE = "blocklane.Node";
-    /** Ratis's own limit. The largest message is an image of the catalog. */
+    /** The same limit as Ratis's own. The largest message is a resync snapshot of the catalog. */
     private static final int MAX_MESSAGE_BYTES = 64 << 20;
 
-    // A node of the next version may say more.
+    // Unknown fields are ignored, because a node of the next release may send more.
     private static final ObjectMapper CBOR = CBORMapper.builder()
             .registerSubtypes(Request.class.getDeclaredClasses())
             .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)

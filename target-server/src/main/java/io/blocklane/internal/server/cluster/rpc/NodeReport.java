@@ -11,10 +11,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a node tells the others about itself, twice a second.
  *
- * @param hosts by group, how many machines are logged in to it
- * @param catalog the version that it has
- * @param addresses of the nodes in that
- * @param level the highest feature level that it supports. A node of the first level neither sends nor reads this
+ * @param hosts by group, how many machines are logged in to this node
+ * @param catalog the catalog version that the node has
+ * @param addresses the addresses of the nodes in that catalog version
+ * @param level the highest feature level that the node supports. A node of the first level neither sends nor reads this
  */
 public record NodeReport(
         @JsonProperty("version") String version,
@@ -29,15 +29,16 @@ public record NodeReport(
         level = Math.max(level, ClusterMap.FIRST_LEVEL);
     }
 
-    /** Whether it takes new data. */
+    /** Whether the node has room for new data. */
     public boolean hasRoom() {
         return available > 0;
     }
 
     /**
-     * One replica.
+     * The state of one of the node's replicas.
      *
-     * @param log null while it is out of its group
+     * @param log null while the replica is out of its group
+     * @param copy the progress of the replica's resync, or null if none is running
      * @param content null until the cluster has the feature {@code REPLICA_DIGESTS}
      */
     public record Part(
@@ -49,7 +50,7 @@ public record NodeReport(
 
             @JsonProperty("content") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
             Content content) {
-        /** The first entry that others should keep for it. */
+        /** The first log entry that the other nodes should keep for this replica. */
         public long needs() {
             return copy == null ? applied : copy.index();
         }
@@ -70,12 +71,14 @@ public record NodeReport(
 
     /** What comparing a replica with the others has shown. */
     public enum Standing {
-        /** It has been copied or has recovered from a crash or a fault, and has not matched a majority since. */
+        /**
+         * The replica has been resynced or has recovered from a crash or a fault, and has not matched a majority since.
+         */
         @JsonProperty("UNVERIFIED")
         UNVERIFIED,
         @JsonProperty("VERIFIED")
         VERIFIED,
-        /** It has differed from the majority, and has not matched it since. */
+        /** The replica has differed from the majority, and has not matched a majority since. */
         @JsonProperty("DIVERGED")
         DIVERGED
     }
@@ -98,8 +101,10 @@ public record NodeReport(
     }
 
     /**
-     * @param index the position that the copy leads to
-     * @param secondsLeft null until it can tell
+     * The progress of a resync.
+     *
+     * @param index the log index that the resync brings the replica to
+     * @param secondsLeft null until there is an estimate
      */
     public record Progress(
             @JsonProperty("index") long index,

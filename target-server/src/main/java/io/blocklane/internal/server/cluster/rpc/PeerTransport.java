@@ -6,7 +6,10 @@ import java.time.Duration;
 
 /** Carries requests to other nodes. */
 public interface PeerTransport {
-    /** Blocks until the answer is there. It throws {@link UnansweredException} if the request may have been served. */
+    /**
+     * Sends a request, and blocks until its answer arrives. Throws {@link UnansweredException} if no answer came, in
+     * which case the request may have been served.
+     */
     <R> R call(String node, String address, Request<R> request, Duration timeout) throws IOException;
 
     /** Ends the calls to that node. The next call connects again at once. */

@@ -11,7 +11,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** Sends requests to nodes by name. A request to this node is served in the caller's thread. */
 public final class Peers {
-    /** For work that takes its time. A call to a node that is found to be down ends at once. */
+    /** The timeout for slow requests. A call to a node that is found to be down ends at once. */
     private static final Duration LONG = Duration.ofMinutes(5);
 
     /** What is known of the other nodes. */
@@ -48,7 +48,9 @@ public final class Peers {
         return transport.call(name, address, request, timeout);
     }
 
-    /** Asks all other nodes that are up, side by side. The result leaves out those whose call fails. */
+    /**
+     * Sends the request in parallel to all other nodes that are up. The result leaves out the nodes whose call fails.
+     */
     public <R> List<R> callOthers(Request<R> request) {
         List<CompletableFuture<Optional<R>>> calls = directory.nodesUp().stream()
                 .filter(name -> !name.equals(node.name()))

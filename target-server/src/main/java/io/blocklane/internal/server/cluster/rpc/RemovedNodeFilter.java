@@ -13,7 +13,9 @@ import org.apache.ratis.thirdparty.io.grpc.ServerCallHandler;
 import org.apache.ratis.thirdparty.io.grpc.ServerInterceptor;
 import org.apache.ratis.thirdparty.io.grpc.Status;
 
-/** Keeps a removed node out of Ratis's services too, though its certificate is still valid. */
+/**
+ * Rejects every gRPC call from a removed node, Ratis's calls included, though the node's certificate is still valid.
+ */
 record RemovedNodeFilter(Predicate<String> isRemoved, NodeTrust trust) implements ServerInterceptor {
     @Override
     public <Q, A> ServerCall.Listener<Q> interceptCall(

@@ -24,7 +24,7 @@ public sealed interface Request<R> {
         <R> R serve(Request<R> request) throws IOException;
     }
 
-    /** One that is answered with a yes or a no. */
+    /** A request whose answer is a boolean. */
     sealed interface Simple extends Request<Boolean> {
         @Override
         default Class<Boolean> answerType() {
@@ -32,7 +32,12 @@ public sealed interface Request<R> {
         }
     }
 
-    /** @param level as in {@link NodeReport} */
+    /**
+     * The heartbeat, which asks for the node's report.
+     *
+     * @param directory the id of the caller's data directory
+     * @param level the highest feature level that the caller supports, as in {@link NodeReport}
+     */
     @JsonTypeName("Hello")
     record Hello(
             @JsonProperty("name") String name,
@@ -45,7 +50,7 @@ public sealed interface Request<R> {
         }
     }
 
-    /** The node's status, as the API has it. Needs the feature {@code NODE_STATUS}. */
+    /** Asks for the node's status, in the format of the REST API. Needs the feature {@code NODE_STATUS}. */
     @JsonTypeName("Status")
     record Status() implements Request<String> {
         @Override
@@ -64,7 +69,11 @@ public sealed interface Request<R> {
         }
     }
 
-    /** @param writer random, so that a repetition is known for one */
+    /**
+     * Commits the edits if the catalog is still at {@code version}.
+     *
+     * @param writer a random id, by which the leader recognizes a repeated request
+     */
     @JsonTypeName("ChangeCatalog")
     record ChangeCatalog(
             @JsonProperty("version") long version,
@@ -76,8 +85,8 @@ public sealed interface Request<R> {
     record AwaitCatalog(@JsonProperty("version") long version) implements Simple {}
 
     /**
-     * From now on, no leader of the group serves by an older catalog. With that, it makes a change that it owes. The
-     * answer is false if that change cannot apply, and so was not proposed.
+     * Makes sure that no leader of the group serves by a catalog older than {@code catalogVersion}, and applies the
+     * intent, if any, in the same log entry. The answer is false if the intent cannot apply, and so was not proposed.
      */
     @JsonTypeName("Advance")
     record Advance(
@@ -86,13 +95,16 @@ public sealed interface Request<R> {
             @JsonProperty("owed") Header.@Nullable Intent intent)
             implements Simple {}
 
-    /** Needs the feature {@code VOLUME_FENCE}. */
+    /** Fences a volume until the catalog is past {@code catalogVersion}. Needs the feature {@code VOLUME_FENCE}. */
     @JsonTypeName("RaiseFence")
     record RaiseFence(
             @JsonProperty("volume") long volume,
             @JsonProperty("catalogVersion") long catalogVersion) implements Simple {}
 
-    /** Whether the catalog now lists what the group holds. Needs the feature {@code RECONCILE_REQUEST}. */
+    /**
+     * Reconciles the group with the catalog, and answers whether the catalog now lists what the group holds. Needs the
+     * feature {@code RECONCILE_REQUEST}.
+     */
     @JsonTypeName("Reconcile")
     record Reconcile(@JsonProperty("group") int group) implements Simple {}
 
@@ -115,7 +127,7 @@ public sealed interface Request<R> {
     /** The answer to {@link SpaceOfEach}, in the order of its ids. */
     record Spaces(@JsonProperty("spaces") List<VolumeSpace> spaces) {}
 
-    /** Needs the feature {@code SPACE_OF_MANY}. */
+    /** Asks for the space of several snapshots of one group. Needs the feature {@code SPACE_OF_MANY}. */
     @JsonTypeName("SpaceOfEach")
     record SpaceOfEach(
             @JsonProperty("group") int group,
@@ -126,7 +138,7 @@ public sealed interface Request<R> {
         }
     }
 
-    /** Whether the volume has the snapshot's content or, without one, none. */
+    /** Asks whether the volume still has the snapshot's content or, if {@code snapshot} is null, holds no data. */
     @JsonTypeName("Unchanged")
     record Unchanged(
             @JsonProperty("id") long id,
@@ -164,7 +176,7 @@ public sealed interface Request<R> {
             @JsonProperty("volume") long volume,
             @JsonProperty("news") String news) implements Simple {}
 
-    /** Empty if nobody is logged in to it there. */
+    /** Asks for one initiator that is logged in to the volume on that node. The answer is empty if there is none. */
     @JsonTypeName("UserOf")
     record UserOf(@JsonProperty("volume") long volume) implements Request<String> {
         @Override
@@ -173,7 +185,7 @@ public sealed interface Request<R> {
         }
     }
 
-    /** Begins a round of digests, and returns its index. It takes the feature {@code REPLICA_DIGESTS}. */
+    /** Begins a round of digests, and returns its log index. Needs the feature {@code REPLICA_DIGESTS}. */
     @JsonTypeName("Verify")
     record Verify(@JsonProperty("group") int group) implements Request<Long> {
         @Override
@@ -209,7 +221,10 @@ public sealed interface Request<R> {
             @JsonProperty("group") int group,
             @JsonProperty("holder") String holder) implements Simple {}
 
-    /** Against another snapshot, against the state after an entry or, with neither, against zeros. */
+    /**
+     * Finds the ranges, from offset {@code from} on, in which a snapshot differs from the snapshot {@code base}, from
+     * the state after entry {@code afterIndex} or, if both are null, from zeros.
+     */
     @JsonTypeName("Compare")
     record Compare(
             @JsonProperty("group") int group,
@@ -228,7 +243,10 @@ public sealed interface Request<R> {
         }
     }
 
-    /** The ranges' bytes, one after another; none if one is damaged. Other replicas know the snapshot as {@code origin}. */
+    /**
+     * Reads ranges of a snapshot. The answer has their bytes one after another, and is empty if a range is damaged.
+     * {@code origin} is the id by which other replicas know the content, for repairing a block.
+     */
     @JsonTypeName("Read")
     record Read(
             @JsonProperty("group") int group,
@@ -242,7 +260,7 @@ public sealed interface Request<R> {
         }
     }
 
-    /** A block as it is after that entry, or a later one. */
+    /** Fetches one block, as it is after entry {@code afterIndex} or a later entry. */
     @JsonTypeName("FetchBlock")
     record FetchBlock(
             @JsonProperty("id") long id,
