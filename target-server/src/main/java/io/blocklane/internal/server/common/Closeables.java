@@ -4,11 +4,11 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.List;
 
-/** Closes the parts of a whole. */
+/** Closes several resources together. */
 public final class Closeables {
     private Closeables() {}
 
-    /** In order. Whatever fails, the parts after it still drain and sync. */
+    /** Closes the parts in order. If one fails, the rest are still closed, so that they can drain and sync. */
     public static void closeAll(List<? extends Closeable> parts) throws IOException {
         if (!parts.isEmpty()) {
             try (Closeable rest = () -> closeAll(parts.subList(1, parts.size()))) {

@@ -13,7 +13,7 @@ public final class Debounce {
         this.clock = clock;
     }
 
-    /** Returns whether every call for that long has passed a value equal to this one. Null starts the wait again. */
+    /** Returns whether every call during the last {@code time} has passed an equal value. Null restarts the wait. */
     public boolean isSameFor(@Nullable Object value, Duration time) {
         if (value == null || !value.equals(observed)) {
             observed = value;
@@ -22,7 +22,7 @@ public final class Debounce {
         return value != null && clock.nanoTime() - since >= time.toNanos();
     }
 
-    /** Returns whether every call for that long has passed true. */
+    /** Returns whether every call during the last {@code time} has passed true. */
     public boolean isTrueFor(boolean condition, Duration time) {
         return isSameFor(condition ? Boolean.TRUE : null, time);
     }

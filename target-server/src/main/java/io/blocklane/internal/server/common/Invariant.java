@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.common;
 
-/** Checks that stay on in production, unlike {@code assert}. They are for our own mistakes, never for a peer's input. */
+/** Checks that stay on in production, unlike {@code assert}. They are for our own bugs, never for a peer's input. */
 public final class Invariant {
     private Invariant() {}
 

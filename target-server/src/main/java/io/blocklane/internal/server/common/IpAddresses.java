@@ -4,7 +4,7 @@ import io.netty.util.NetUtil;
 import java.net.InetAddress;
 import org.jspecify.annotations.Nullable;
 
-/** IP addresses as text. Netty has the parser, because the JDK's would look up anything else as a host name. */
+/** Parses and formats IP addresses. It uses Netty's parser, because the JDK's resolves other text as a host name. */
 public final class IpAddresses {
     public static final InetAddress LOOPBACK = NetUtil.LOCALHOST4;
 

@@ -6,7 +6,7 @@ import java.util.concurrent.Executor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Work that is done again and again in the background, never twice at once. One thread calls {@link #tick}. */
+/** Runs work periodically in the background, never two runs at once. A single thread calls {@link #tick}. */
 public final class PeriodicTask {
     private static final Logger LOG = LoggerFactory.getLogger(PeriodicTask.class);
 
@@ -40,7 +40,7 @@ public final class PeriodicTask {
         }
     }
 
-    /** Once the ticks have stopped. */
+    /** Waits for the run that is under way, if any. Call this after the last {@link #tick}. */
     public void finish() {
         clock.join(running);
     }

@@ -2,7 +2,10 @@ package io.blocklane.internal.server.common;
 
 import org.jspecify.annotations.Nullable;
 
-/** Checks, in production too, that one thread alone changes something. The first thread to call {@link #check} is the owner. */
+/**
+ * Checks, in production too, that only one thread changes some state. The first thread to call {@link #check} becomes
+ * the owner.
+ */
 public final class ThreadOwner {
     private final String rule;
     private @Nullable Thread owner;

@@ -10,20 +10,27 @@ import java.util.BitSet;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
-/** What the writer does between batches: it schedules marks and checkpoints, and gives space back. */
+/**
+ * The background work that the writer thread does between batches. It schedules payload syncs and checkpoints, frees
+ * retired slots, punches free space out of the slot files, and runs the {@code SnapshotReclaimer}.
+ *
+ * <p>Timed work follows a <em>beat</em> of 0.5 s and a <em>tick</em> of 2 s. A payload sync is due every second and a
+ * checkpoint every 30 s, if anything has changed. Either is due sooner when its <em>debt</em>, the pending work as a
+ * fraction of its limit, reaches 1. At a debt of {@link #MAX_LAG}, writes stall until the disk catches up.
+ */
 final class Housekeeping {
-    /** 128 MiB: bounds what recovery has to verify, and the space that replaced blocks hold. */
+    /** 128 MiB. Bounds the payload that recovery has to verify, and the space that retired slots hold. */
     private static final int BLOCKS_PER_PAYLOAD_SYNC = 32_768;
-    /** Bounds what recovery has to replay. */
+    /** Bounds the amount of journal that recovery has to replay. */
     private static final int JOURNAL_BYTES_PER_CHECKPOINT = 32 << 20;
-    /** How far writes may run ahead of a mark or a checkpoint that is due, as a multiple of its interval. */
+    /** How far writes may run ahead of an overdue payload sync or checkpoint, as a multiple of its interval. */
     private static final int MAX_LAG = 3;
 
     private static final int TICKS_PER_CHECKPOINT = 15;
 
     /**
-     * The watermark is synced at every beat, and a mark is made at every other. So it vouches for any write within
-     * 1.5 s, and the time that the syncs take.
+     * The watermark file is synced at every beat, and the payload at every second beat. So the watermark on disk covers
+     * any write within 1.5 s, plus the time that the syncs take.
      */
     static final long BEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
@@ -68,7 +75,7 @@ final class Housekeeping {
         state.allocator().noteRoomOnDisk(headroom.availableBytes());
     }
 
-    /** Does one bounded step, and returns whether more is waiting. Nothing may be staged in the journal. */
+    /** Does a bounded amount of work, and returns whether more is waiting. The journal must have no staged records. */
     boolean run() throws IOException {
         boolean beat = nanosToNextBeat() <= 0;
         if (beat) {
@@ -125,7 +132,7 @@ final class Housekeeping {
         payloadSyncIsDue = false;
     }
 
-    /** Does nothing while the one before is still being written. */
+    /** Starts a checkpoint, unless the previous checkpoint is still being written. */
     void checkpoint() {
         if (!state.clock().isWriting()) {
             syncer.write(state.checkpoint(journal.committedSequence()));

@@ -13,7 +13,11 @@ import java.nio.ByteBuffer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Replays the journal over the last checkpoint, and leaves a new one: the next crash may come at once. */
+/**
+ * Crash recovery: replays the journal on top of the last checkpoint. Records up to the durable sequence are trusted. A
+ * later record is kept only if it is a hole, carries its payload, or matches the content of its slots. Recovery ends by
+ * writing a new checkpoint, because the next crash may come at once.
+ */
 final class Recovery {
     private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
 
@@ -34,7 +38,7 @@ final class Recovery {
         lastSequence = metadata.getNumber(Keys.of(Keys.CHECKPOINT));
     }
 
-    /** Returns the last sequence number in use. */
+    /** Recovers {@code state}, and returns the last sequence number in use. */
     static long run(Metadata metadata, SlotDevice slots, SlotDevice journal, StoreState state) throws IOException {
         return new Recovery(metadata, slots, state).run(new JournalReader(journal));
     }
@@ -43,7 +47,8 @@ final class Recovery {
         long first = metadata.getNumber(Keys.of(Keys.FIRST_FRAME));
         durableSequence = state.watermark().current().durableSequence();
         journal.read(first, frame -> durableSequence = Math.max(durableSequence, frame.durableSequence()));
-        // A change that was abandoned has no record. Its number must not come again, or the mark would vouch for it.
+        // An abandoned change has no record, but the durable sequence may cover its number. If a new change reused that
+        // number, it would count as durable before its payload was synced.
         lastSequence = Math.max(lastSequence, durableSequence);
         journal.read(first, frame -> {
             ByteBuffer batch = frame.records();
@@ -62,7 +67,8 @@ final class Recovery {
         if (orphaned > 0) {
             LOG.warn("Dropped {} journal records of volumes that the metadata has lost", orphaned);
         }
-        // Even after an empty journal: frames may lie behind a torn one, and their numbers must not come again.
+        // Write a checkpoint even if the journal was empty: intact frames may lie behind a torn frame, and their frame
+        // numbers must not be reused.
         metadata.write(state.checkpoint(lastSequence));
         metadata.sync();
         state.clock().finish();
@@ -74,10 +80,10 @@ final class Recovery {
         lastSequence = Math.max(lastSequence, record.sequence());
         StoredVolume volume = state.volumes().get(record.volume());
         if (volume == null) {
-            // The inspection refuses such a store, so an admin has accepted the loss.
+            // StartupInspection refuses a store that has lost a volume, so an admin has accepted this loss.
             orphaned++;
         } else if (record.sequence() <= durableSequence || restorePayload(record)) {
-            // A record up to the mark is trusted, and its slots may hold a later record's payload by now.
+            // A record up to the durable sequence is not verified: its slots may hold a later record's payload by now.
             record.applyTo(state.map(), volume);
             kept++;
         } else {
@@ -98,7 +104,8 @@ final class Recovery {
                 }
             }
         }
-        // Written even if it was just read: after a failed fsync, the cache holds clean pages that the disk does not.
+        // Rewrite the payload even if it was just read from these slots. After a failed fsync, the page cache holds
+        // pages that look clean but never reached the disk.
         slots.write(record.firstSlot(), record.count(), payload, 0);
         return true;
     }

@@ -22,11 +22,11 @@ import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** What replication needs of a store, beyond what a single server does. Calls may block. */
+/** The operations that replication needs from a store, beyond those of a single server. Calls may block. */
 public final class ReplicaAccess {
-    /** Fetches a block from elsewhere. */
+    /** Fetches a good copy of a block from outside this store. */
     public interface BlockSource {
-        /** Its content at some moment during the call; the last block of a volume may be short. */
+        /** Returns the block's content at some moment during the call. The last block of a volume may be short. */
         byte[] fetch() throws IOException;
     }
 
@@ -45,24 +45,25 @@ public final class ReplicaAccess {
     }
 
     /**
-     * Describes the corrupt metadata that a read, a write, a compaction or a scrub has met, if any. It is set before that
-     * request completes. A payload block that fails its checksum does not count. This call does not block.
+     * Describes the metadata corruption that a read, a write, a compaction or a scrub has found, or returns null. The
+     * description is set before the request that found it completes. A payload block that fails its checksum does not
+     * count. This call does not block.
      */
     public @Nullable String metadataDamage() {
         return damage.ofMetadata();
     }
 
-    /** Of every volume and snapshot. */
+    /** Returns the ids of all volumes and snapshots. */
     public Set<Long> ids() {
         return state.volumes().ids();
     }
 
-    /** The same for those that {@link #differences} can compare. */
+    /** Returns the id of the snapshot tree. {@link #differences} can compare only snapshots of the same tree. */
     public long treeOf(long id) throws IOException {
         return state.volumes().require(id).tree().id();
     }
 
-    /** By id, a hash of what each of these snapshots contains, which is the same in any store. */
+    /** Returns a content hash for each snapshot, by id. Equal content has the same hash in any store. */
     public Map<Long, Long> digests(List<Long> snapshots, BooleanSupplier cancelled) throws IOException {
         List<StoredVolume> found = new ArrayList<>();
         for (long id : snapshots) {
@@ -76,7 +77,7 @@ public final class ReplicaAccess {
         writer.flush();
     }
 
-    /** Later changes get sequence numbers from here up. */
+    /** Makes all later changes get sequence numbers of at least {@code sequence}. */
     public void numberChangesFrom(long sequence) {
         writer.numberChangesFrom(sequence);
     }
@@ -91,8 +92,9 @@ public final class ReplicaAccess {
     }
 
     /**
-     * Writes a damaged block's content back into its slot, which mends it for all who share it. It does nothing if the
-     * block is replaced meanwhile. The block is on disk when this returns.
+     * Repairs a damaged block by writing a good copy into its slot, in place, so that every volume and snapshot that
+     * shares the block is repaired. Does nothing if the copy fails the block's checksum, or if the block is replaced
+     * meanwhile. A repaired block is on disk when this returns.
      */
     public void repair(long id, long offset, BlockSource source) throws IOException {
         StoredVolume volume = state.volumes().require(id);

@@ -10,11 +10,11 @@ import io.blocklane.internal.server.volume.Volume;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The limit on what all volumes may store, and the warning before it. */
+/** Enforces the limit on the total space that volumes may use, and warns when usage nears it. */
 final class SpaceLimiter {
     private static final Logger LOG = LoggerFactory.getLogger(SpaceLimiter.class);
 
-    /** More than a batch can hold. */
+    /** More blocks than one batch of writes can hold. */
     private static final int NEAR_BLOCKS = 8 * Volume.MAX_TRANSFER / Block.SIZE;
 
     private final SlotAllocator allocator;
@@ -33,7 +33,9 @@ final class SpaceLimiter {
         limit = next;
     }
 
-    /** Whether what is staged could make a difference to {@link #hasRoomFor}. */
+    /**
+     * Whether the limit is so close that staged writes, which are not counted yet, could affect {@link #hasRoomFor}.
+     */
     boolean isNear() {
         return !hasRoomFor(NEAR_BLOCKS);
     }
@@ -48,7 +50,7 @@ final class SpaceLimiter {
                 allocator.ownedSlots() * Block.SIZE, accounts.reclaimingBytes(), headroom.availableBytes(), limit);
     }
 
-    /** Logs each crossing of the threshold. For the writer. */
+    /** Logs each crossing of the warning threshold. Writer thread only. */
     void watch() {
         PoolSpace space = describe();
         if (space.warning() && !warned) {

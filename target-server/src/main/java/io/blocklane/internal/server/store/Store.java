@@ -64,7 +64,13 @@ import java.util.function.LongFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A data directory's volumes and records. Several stores can run in one process: they share nothing. */
+/**
+ * The storage engine: the volumes and records of one data directory.
+ *
+ * <p>Payload lives in the slot files, the block map and all other metadata in RocksDB, and the changes since the last
+ * checkpoint in the journal. {@link StoreWriter} describes the write path, {@link BlockReader} the read path, and
+ * {@link Recovery} what happens after a crash. Several stores can run in one process, because they share nothing.
+ */
 public final class Store implements StoredVolumes, Records, StoreMonitor, Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(Store.class);
 
@@ -83,9 +89,9 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     private final AtomicBoolean closed = new AtomicBoolean();
 
     /**
-     * Recovers. {@code resources} are closed, in order, with the store.
+     * Loads the store and runs crash recovery. {@code resources} are closed, in order, when the store is closed.
      *
-     * @param vouched what an {@link StartupInspection} of these parts has found
+     * @param vouched the watermark that a {@link StartupInspection} of this metadata and these devices has returned
      */
     Store(
             StoreScheduler scheduler,
@@ -126,7 +132,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         replicaAccess = new ReplicaAccess(metadata, slots, state, writer, damage);
     }
 
-    /** Whether there is a store, sound or damaged. */
+    /** Whether the directory holds a store, intact or damaged. */
     public static boolean exists(Path path) {
         return DataDirectory.exists(path);
     }
@@ -142,18 +148,18 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         return recover(path, options).start();
     }
 
-    /** For {@link #check}: it recovers as any start does, and then changes nothing. */
+    /** Opens a store for {@link #check}. Recovery runs as at any start, but the writer thread is not started. */
     public static Store openStill(Path path, StoreOptions options) throws IOException {
         DataDirectory.requireExisting(path);
         return recover(path, options);
     }
 
-    /** Refuses a directory of another format, without touching it. */
+    /** Throws if the directory's format is unknown or too new. Changes no file. */
     public static void inspect(Path path) throws IOException {
         DataDirectory.checkFormat(path);
     }
 
-    /** Refuses a stopped store as a start would, without recovering it. */
+    /** Runs the start-up checks on a stopped store, without recovering it, and throws if a start would be refused. */
     public static void requireWhole(Path path) throws IOException {
         try (DataDirectory directory = DataDirectory.open(path);
                 Devices devices = Devices.open(directory)) {
@@ -162,8 +168,8 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     }
 
     /**
-     * Removes a closed store's own files, and leaves the directory's other entries alone. The next {@link #open} makes a
-     * new store, also if a crash has interrupted this.
+     * Removes a closed store's own files, and leaves the directory's other entries alone. The next {@link #open}
+     * creates a new store, even if a crash has interrupted this call.
      */
     public static void erase(Path directory) throws IOException {
         try (DataDirectory locked = DataDirectory.open(directory)) {
@@ -171,7 +177,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         }
     }
 
-    /** Has logs call a volume or a snapshot what {@code names} returns for its id. That function must not block. */
+    /** Sets the function that turns a volume or snapshot id into its name in log messages. It must not block. */
     public void nameVolumesBy(LongFunction<String> names) {
         damage.nameVolumesBy(names);
     }
@@ -248,7 +254,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         }
     }
 
-    /** Afterwards the metadata has the map of every write that was acknowledged before. */
+    /** Forces a checkpoint, so that the metadata holds the map entries of every write acknowledged so far. */
     private void checkpoint() throws IOException {
         writer.restructure(new VolumeChange.Snapshot(Map.of()));
     }
@@ -357,12 +363,12 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         return new Counters(damage.failures(), writer.syncer().rounds(), writer.stalls(), metadata.stalls());
     }
 
-    /** After {@link #close}: whether its last sync succeeded. */
+    /** After {@link #close}: whether the store's final sync succeeded. */
     public boolean isSynced() {
         return health.isOk() && !writer.syncer().isOutOfSpace();
     }
 
-    /** Requests that were submitted before are served, and later ones fail. */
+    /** Serves the requests that were already submitted, then closes the store. Later requests fail. */
     @Override
     public void close() throws IOException {
         if (closed.getAndSet(true)) {

@@ -32,14 +32,14 @@ import java.util.SortedMap;
 import java.util.stream.Stream;
 
 /**
- * Makes a damaged store serve again with what is left of it. The old metadata is kept. A run that is interrupted can be
- * repeated, and until one has finished the store does not open.
+ * Implements {@code accept-loss}: makes a damaged store usable again with the data that is left. A copy of the damaged
+ * metadata is kept. An interrupted run can be repeated, and the store does not open until a run has finished.
  */
 public final class StoreSalvage {
     private final DataDirectory directory;
     private final Devices devices;
     private final Path rebuilt;
-    /** Once it exists the rebuilt metadata is whole, and the store's own may be gone. */
+    /** A marker file. Once it exists, the rebuilt metadata is complete and the store's own may have been deleted. */
     private final Path ready;
 
     private StoreSalvage(DataDirectory directory, Devices devices) {
@@ -49,7 +49,9 @@ public final class StoreSalvage {
         ready = directory.rebuiltMetadata().resolve("READY");
     }
 
-    /** Returns what a stopped store has lost, or nothing if it is whole. It changes no file, and does not read the payload. */
+    /**
+     * Describes what a stopped store has lost, or returns empty if it is intact. Changes no file and reads no payload.
+     */
     public static Optional<String> findLoss(Path path) throws IOException {
         DataDirectory.requireExisting(path);
         try {
@@ -65,7 +67,7 @@ public final class StoreSalvage {
         }
     }
 
-    /** The records of a stopped store that is whole, without recovering it. */
+    /** Reads the records of a stopped, intact store, without recovering it. */
     public static SortedMap<String, String> readRecords(Path path, String prefix) throws IOException {
         try (DataDirectory directory = DataDirectory.open(path);
                 Metadata metadata = RocksMetadata.readOnly(directory.metadata())) {
@@ -73,7 +75,7 @@ public final class StoreSalvage {
         }
     }
 
-    /** Returns the volumes and snapshots that have lost their link to blocks which they shared. */
+    /** Salvages the store. Returns the ids of the volumes and snapshots that lost access to blocks they shared. */
     public static Set<Long> acceptLoss(Path path, StoreOptions options) throws IOException {
         DataDirectory.requireExisting(path);
         try (DataDirectory directory = DataDirectory.open(path);
@@ -115,7 +117,7 @@ public final class StoreSalvage {
         }
     }
 
-    /** The store gets a new identity and a new watermark, which vouch for what it holds now. */
+    /** Runs recovery with a new store identity and a new watermark, which covers only what the store holds now. */
     private void recover(StoreOptions options) throws IOException {
         WatermarkFile.erase(devices.watermark());
         JournalLog.createFiles(devices.journal());
@@ -126,7 +128,7 @@ public final class StoreSalvage {
         }
     }
 
-    /** The blocks that a short file has lost then fail their checksums, one by one. */
+    /** Extends truncated slot files to their expected length. Each lost block then fails its checksum when read. */
     private void extendSlotFiles() throws IOException {
         try (Metadata metadata = RocksMetadata.readOnly(directory.metadata())) {
             for (Map.Entry<Integer, Long> file : new StartupInspection(metadata, devices, true, 0)
@@ -145,7 +147,7 @@ public final class StoreSalvage {
         devices.slots().sync();
     }
 
-    /** Replaces what {@code to} holds. */
+    /** Replaces the content of directory {@code to} with a durable copy of the files in {@code from}. */
     private static void copyFiles(Path from, Path to) throws IOException {
         DataDirectory.clear(DataDirectory.createPrivately(to));
         try (Stream<Path> files = Files.list(from)) {

@@ -15,7 +15,7 @@ import io.blocklane.internal.server.store.snapshot.VolumeTable;
 import io.blocklane.internal.server.store.space.SlotAllocator;
 import java.io.IOException;
 
-/** What the journal's records change, and a checkpoint saves. */
+/** The in-memory state of a store, which journal records change and a checkpoint saves. Only the writer changes it. */
 record StoreState(
         VolumeTable volumes,
         BlockMap map,
@@ -46,7 +46,10 @@ record StoreState(
                 owner);
     }
 
-    /** Folds the journal up to {@code sequence} into one atomic write. Sync the slots before writing it. */
+    /**
+     * Builds a checkpoint: one atomic metadata write that holds the effect of the journal up to {@code sequence}, so
+     * that recovery need not replay that part. The caller must sync the slot files before it writes the returned batch.
+     */
     MetadataBatch checkpoint(long sequence) {
         owner.check();
         MetadataBatch changes = new MetadataBatch();

@@ -33,7 +33,24 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.LongAdder;
 import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
 
-/** The one thread that changes a store. Whatever queues up while it works becomes its next batch. */
+/**
+ * The writer thread, which is the only thread that changes a store. Requests that queue up while it works form its next
+ * batch. A write takes this path:
+ *
+ * <ul>
+ *   <li>{@link WriteBatcher} stages the write in the {@link Journal}, which puts the payload into free slots. Live data
+ *       is never overwritten.
+ *   <li>The journal commits the batch: it appends the records to the write-ahead log and applies them to the block map.
+ *       Write-back writes are acknowledged now.
+ *   <li>The {@link Syncer} makes the batch durable by group commit, on its own threads, and acknowledges the other
+ *       writes.
+ *   <li>Between batches, {@link Housekeeping} frees the slots that durable writes replaced, and starts checkpoints.
+ * </ul>
+ *
+ * <p>The writer is <em>running</em>; <em>stalled</em>, leaving requests queued while {@link Housekeeping#isBehind};
+ * <em>stopping</em>, serving what is queued but refusing new actions; or <em>drained</em>, refusing requests too and
+ * leaving a last checkpoint. If the store fails, the thread keeps running and answers every request with an error.
+ */
 final class StoreWriter {
     private static final int MAX_BATCH = 128;
     /** Ends a batch of large writes early, so that the first of them does not wait for the last. */
@@ -51,7 +68,7 @@ final class StoreWriter {
     private final WriteBatcher batcher;
     private final CheckpointClock clock;
     private final StoreHealth health;
-    /** Bounded by the transports' credits. */
+    /** The queue has no limit of its own: the transports' credits bound the number of outstanding requests. */
     private final Queue<VolumeIo> requests = new MpscUnboundedAtomicArrayQueue<>(QUEUE_CHUNK);
 
     private final Queue<Runnable> actions = new ConcurrentLinkedQueue<>();
@@ -59,7 +76,7 @@ final class StoreWriter {
     private final StoreState state;
     private final StoreScheduler scheduler;
     private final StoreScheduler.Worker worker;
-    /** Held to queue an action and to stop, so that an action is either refused or run. */
+    /** Held to queue an action and to begin stopping, so that every action is either refused or run. */
     private final Object admission = new Object();
 
     private final Stopwatch turn = new Stopwatch();
@@ -67,7 +84,7 @@ final class StoreWriter {
     private final long spinNanos;
     private final Stopwatch stall = new Stopwatch();
     private volatile boolean stopping;
-    /** The writer takes no more requests. */
+    /** Set once the stopping writer has emptied its queues. Later requests are refused. */
     private volatile boolean drained;
 
     StoreWriter(
@@ -104,7 +121,7 @@ final class StoreWriter {
         return syncer;
     }
 
-    /** The longest of the threads' waits for the disk. */
+    /** The longest time that the writer or a sync thread has spent on its current batch or sync. */
     Duration busy() {
         return Collections.max(List.of(turn.elapsed(), syncer.currentRound()));
     }
@@ -129,7 +146,10 @@ final class StoreWriter {
         }
     }
 
-    /** Does nothing if it exists. The journal cannot name it before it is on disk. */
+    /**
+     * Creates the volume, unless it exists. The volume becomes visible only once its metadata is on disk, so that no
+     * journal record can refer to a volume that a crash would lose.
+     */
     synchronized void createVolume(VolumeSpec spec) throws IOException {
         if (state.volumes().get(spec.id()) == null) {
             AtomicReference<StoredVolume> created = new AtomicReference<>();
@@ -138,7 +158,7 @@ final class StoreWriter {
         }
     }
 
-    /** Waits until the change is on disk, with every write before it. */
+    /** Applies a change to the snapshot trees, and waits until the change and every earlier write are on disk. */
     void restructure(VolumeChange change) throws IOException {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
         await(() -> state.treeChanges().add(change, done), done);
@@ -159,7 +179,7 @@ final class StoreWriter {
         }
     }
 
-    /** Runs it between two batches, and waits for it. */
+    /** Runs the action on the writer thread, between two batches, and waits for it. */
     void run(Action action) throws IOException {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
         await(
@@ -184,7 +204,8 @@ final class StoreWriter {
         try {
             metadata.sync();
         } catch (IOException e) {
-            // The change is logged but not synced: carrying on would build on something that its caller thinks failed.
+            // The change is written but not synced, and its caller will see a failure. Fail the store, so that nothing
+            // builds on that change.
             health.fail(e);
             health.check();
         }
@@ -228,7 +249,7 @@ final class StoreWriter {
             }
             return drained ? finish() : takeTurn();
         } catch (RuntimeException | Error e) {
-            // The thread lives on, so that whoever waits for it gets an error.
+            // Fail the store but keep the thread running, so that waiting callers get an error instead of hanging.
             health.fail(e);
             return StoreScheduler.AGAIN;
         }
@@ -244,8 +265,8 @@ final class StoreWriter {
         for (Runnable action = actions.poll(); action != null; action = actions.poll()) {
             action.run();
         }
-        boolean busy = keepHouse();
-        failStuckRestructuring();
+        boolean busy = runHousekeeping();
+        failStuckTreeChanges();
         turn.stop();
         if (!busy && wrote) {
             spin();
@@ -267,7 +288,8 @@ final class StoreWriter {
         }
         if (health.isOk()) {
             housekeeping.checkpoint();
-            // One that a full disk has held up is still being written, and may not cover the last writes.
+            // If a full disk has held up an earlier checkpoint, no new one was started, and the earlier one may not
+            // cover the last writes. So sync them explicitly.
             syncer.requestPayloadSync();
         }
         return StoreScheduler.DONE;
@@ -291,12 +313,12 @@ final class StoreWriter {
         return count > 0;
     }
 
-    /** On a full disk the syncer cannot catch up, so requests fail rather than wait. */
+    /** Whether writes must stall. On a full disk the syncer cannot catch up, so requests fail rather than wait. */
     private boolean mustWait() {
         return housekeeping.isBehind() && health.isOk() && !syncer.isOutOfSpace();
     }
 
-    private boolean keepHouse() {
+    private boolean runHousekeeping() {
         try {
             return health.isOk() && housekeeping.run();
         } catch (IOException | RuntimeException | Error e) {
@@ -305,7 +327,7 @@ final class StoreWriter {
         }
     }
 
-    private void failStuckRestructuring() {
+    private void failStuckTreeChanges() {
         try {
             if (state.treeChanges().hasRequests()) {
                 health.check();
@@ -318,7 +340,7 @@ final class StoreWriter {
         }
     }
 
-    /** Waking this thread would cost the poller as much as the next write costs here. */
+    /** Polls briefly for more work. Waking a parked writer would cost the poller as much as the write costs here. */
     @SuppressWarnings("ThreadPriorityCheck") // only speed depends on it
     private void spin() {
         long start = System.nanoTime();

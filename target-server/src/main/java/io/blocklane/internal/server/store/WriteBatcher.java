@@ -18,7 +18,18 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Turns requests into journal records, and answers them when their batch is committed. Only the writer uses it. */
+/**
+ * Turns requests into staged {@link Journal} records, and commits them in batches. A write to part of a block becomes a
+ * read-modify-write of the whole block. Writer thread only.
+ *
+ * <p>When a request is acknowledged depends on the durability that it needs:
+ *
+ * <ul>
+ *   <li>a write-back write or discard, as soon as its batch is committed;
+ *   <li>a durable discard, or a durable write small enough to carry its payload inline, once the journal is synced;
+ *   <li>a larger durable write, or a flush, after a payload sync (see {@link Syncer}).
+ * </ul>
+ */
 final class WriteBatcher {
     private final Journal journal;
     private final BlockMap map;
@@ -52,7 +63,8 @@ final class WriteBatcher {
 
     void add(VolumeIo io) {
         StoredVolume volume = (StoredVolume) io.volume();
-        // A full disk fails a whole batch, and must not stop a discard or a flush.
+        // A full disk fails a whole batch. Discards and flushes must still succeed then, so they do not share a batch
+        // with writes.
         boolean isFlush = io.op() == Op.FLUSH;
         if (io.op() == Op.DISCARD
                 || isFlush != holdsFlushes
@@ -70,7 +82,8 @@ final class WriteBatcher {
         } else {
             writeBack.add(io);
         }
-        // A discard can dirty thousands of map pages, which the writer has to see before it takes more.
+        // A discard can dirty thousands of map pages. Commit it now, so that the writer counts those pages before it
+        // takes more requests.
         if (io.op() == Op.DISCARD) {
             commit();
         }
@@ -129,7 +142,7 @@ final class WriteBatcher {
         }
     }
 
-    /** At the limit, a volume can still overwrite what is its own, and write zeros. */
+    /** At the space limit, a volume can still overwrite blocks that it does not share, and write zeros. */
     private boolean isWithinLimit(StoredVolume volume, VolumeIo io) throws IOException {
         return !capacity.isNear()
                 || capacity.hasRoomFor(map.countUnowned(volume, Block.containing(io.offset()), blocksTouched(io)))
@@ -141,7 +154,8 @@ final class WriteBatcher {
     }
 
     private Status stage(StoredVolume volume, VolumeIo io) throws IOException {
-        // Beyond the volume's end, its last block is zeros anyway, so discarding that need not read it.
+        // The part of the last block beyond the volume's end is always zeros. So a discard that reaches the end can
+        // treat that block as whole, and need not read it.
         int slack = io.op() == Op.DISCARD
                         && io.offset() + io.length() == volume.spec().size()
                 ? Block.SIZE - 1

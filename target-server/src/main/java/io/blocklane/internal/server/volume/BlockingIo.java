@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
 
-/** Requests to a volume, one at a time, for a thread that may wait. */
+/** A synchronous wrapper around a volume: it issues one request at a time, and blocks the calling thread. */
 public final class BlockingIo {
     private final Volume volume;
     private volatile CompletableFuture<Boolean> done = new CompletableFuture<>();
@@ -21,7 +21,7 @@ public final class BlockingIo {
         io = new VolumeIo(data, () -> done.complete(true));
     }
 
-    /** The result is good until the next call. */
+    /** Reads a range. The returned buffer is valid only until the next call. */
     public ByteBuffer read(long offset, int length) throws IOException {
         run(Op.READ, offset, length);
         return io.data().slice(0, length);
@@ -45,7 +45,7 @@ public final class BlockingIo {
         requireSuccess(io);
     }
 
-    /** With the data that it was made with. */
+    /** Runs a request on this object's data buffer, and returns the status instead of throwing. */
     public VolumeIo.Status attempt(Op op, long offset, int length) {
         io.prepare(volume, op, offset, length, false);
         if (op != Op.READ || !volume.tryRead(io)) {

@@ -5,16 +5,16 @@ import java.io.IOException;
 import java.util.List;
 
 /**
- * A part of the ranges in which a snapshot differs from its base, in order.
+ * One batch of the ranges in which a snapshot differs from its base, in order of offset.
  *
- * @param next the offset to go on from, or {@link #END}
+ * @param next the offset at which the next batch starts, or {@link #END}
  */
 public record Differences(
         @JsonProperty("ranges") List<Range> ranges,
         @JsonProperty("next") long next) {
     public static final long END = -1;
 
-    /** At most {@link Volume#MAX_TRANSFER} bytes. */
+    /** A range that differs, of at most {@link Volume#MAX_TRANSFER} bytes. */
     public record Range(
             @JsonProperty("offset") long offset,
             @JsonProperty("length") int length,

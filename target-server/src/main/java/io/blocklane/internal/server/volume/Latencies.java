@@ -47,7 +47,7 @@ public final class Latencies {
         return new Sample(Stream.of(buckets).map(LongAdder::sum).toList(), total.sum());
     }
 
-    /** In seconds. The last bucket has no end. */
+    /** Returns the bucket's upper bound in seconds, which is infinite for the last bucket. */
     public static double upperBound(int bucket) {
         return bucket < BOUNDS_NANOS.length ? BOUNDS_NANOS[bucket] / NANOS_PER_SECOND : Double.POSITIVE_INFINITY;
     }
@@ -72,7 +72,7 @@ public final class Latencies {
                     nanos + factor * other.nanos);
         }
 
-        /** In seconds, interpolated within its bucket as Prometheus does. */
+        /** Returns the quantile in seconds, interpolated within its bucket as Prometheus does. */
         public double quantile(double share) {
             double rank = share * count();
             double lower = 0;

@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.volume;
 
 /**
- * What all volumes take together, in bytes.
+ * The space that all volumes use together, in bytes.
  *
- * @param used every stored block, once
- * @param reclaiming the part of that which nothing needs any more
- * @param available what the limit, or else the disk, still has room for
+ * @param used all stored blocks, each counted once however many volumes share it
+ * @param reclaiming the part of {@code used} that is no longer needed and awaits reclaim
+ * @param available the room left under the limit or on the disk, whichever is less
  */
 public record PoolSpace(long used, long reclaiming, long available, long limit, int warnPercent, boolean warning) {
     private static final int PERCENT = 100;

@@ -8,11 +8,11 @@ import java.io.IOException;
 import java.util.List;
 import java.util.SortedMap;
 
-/** Small durable texts under text keys, such as the catalog and the reservations. */
+/** A durable key-value store for small strings, such as the catalog and the reservations. */
 public interface Records {
     SortedMap<String, String> withPrefix(String prefix) throws IOException;
 
-    /** Atomic, and durable on return. */
+    /** Applies the edits atomically. They are durable on return. */
     void commit(List<Edit> edits) throws IOException;
 
     @JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "edit")

@@ -6,9 +6,9 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** What a replicated volume has besides its blocks. Only the leader of its group serves those. */
+/** The cluster-related state and operations of a replicated volume. Only its group's leader serves its blocks. */
 public interface Replication {
-    /** This node's part. */
+    /** This node's role in the volume's Raft group. */
     enum Role {
         LEADER,
         /** Another node leads. */
@@ -23,21 +23,32 @@ public interface Replication {
     @Nullable
     String leader();
 
-    /** A small text that is replicated in order with the volume's writes; at first empty. Current on the leader alone. */
+    /**
+     * Returns the volume's note: a small string, initially empty, that is replicated in order with the volume's writes.
+     * Only the leader's copy is sure to be current.
+     */
     String note();
 
-    /** On the leader. False if the note is no longer {@code expected}. With no change, it proves the note current. */
+    /**
+     * Compare-and-set of the note, on the leader. Returns false if the note is no longer {@code expected}. Replacing
+     * the note with itself proves that it is current.
+     */
     boolean replaceNote(String expected, String next) throws IOException;
 
-    /** Has the leader's {@link Listener#answer} run, once at most. After any but a {@link NoLeaderException}, it may have. */
+    /**
+     * Runs {@link Listener#answer} on the leader, at most once. After a {@link NoLeaderException} the call has not run;
+     * after any other exception it may have.
+     */
     String askLeader(String question) throws IOException;
 
-    /** Has {@link Listener#hear} run on the other nodes that are up. */
+    /** Runs {@link Listener#hear} on the other nodes that are up. */
     void tellOthers(String news);
 
-    /** The protocol that serves volumes to hosts. */
+    /** Callbacks to the protocol layer that serves volumes to hosts. */
     interface Listener {
-        /** This node is about to serve the group. Completes once nothing that a host sent before now can land. */
+        /**
+         * Called before this node serves the group. Completes once no command that a host sent earlier can take effect.
+         */
         CompletableFuture<?> takeOver(int group);
 
         void leaderChanged(int group);

@@ -4,9 +4,9 @@ import java.io.IOException;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** How a store is doing. */
+/** Reports a store's health and statistics. */
 public interface StoreMonitor {
-    /** Waits for neither the store's threads nor its metadata, so it answers even if they hang. */
+    /** Returns the current condition without waiting for the store's threads or metadata, so it works if they hang. */
     Condition condition();
 
     Counters counters() throws IOException;
@@ -20,9 +20,9 @@ public interface StoreMonitor {
     record Condition(@Nullable String failure, Duration busy, boolean outOfSpace, boolean damaged) {}
 
     /**
-     * Since the start.
+     * Totals since the store was opened.
      *
-     * @param writeStalls the time for which writes waited for a mark or a checkpoint
+     * @param writeStalls the time for which writes waited for a payload sync or a checkpoint
      * @param metadataStalls the time for which RocksDB held writes back for its compactions
      */
     record Counters(long checksumFailures, Latencies.Sample syncs, Duration writeStalls, Duration metadataStalls) {}

@@ -2,9 +2,9 @@ package io.blocklane.internal.server.volume;
 
 import java.io.IOException;
 
-/** The volumes of one store, which makes their changes itself. */
+/** The volumes of one local store, to which changes are applied directly. */
 public interface StoredVolumes extends Volumes {
-    /** Durable on return. Every acknowledged write is flushed before a snapshot, a branch or a resize. */
+    /** Applies a change, durably. Every acknowledged write is flushed before a snapshot, a branch or a resize. */
     void apply(VolumeChange change) throws IOException;
 
     void limit(SpaceLimit limit);

@@ -8,8 +8,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * A change to a store's set of volumes, as a plain value that a replicated log can carry. Each may be repeated until
- * it has succeeded, as long as nothing writes to a volume that it makes or replaces.
+ * A change to a store's set of volumes, as a plain value that a replicated log can carry. A change may be retried until
+ * it succeeds, as long as nothing writes to a volume that it creates or replaces.
  */
 @JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "change")
 @JsonSubTypes({
@@ -20,7 +20,7 @@ import java.util.Map;
     @JsonSubTypes.Type(VolumeChange.Delete.class)
 })
 public sealed interface VolumeChange {
-    /** That of every volume that it touches. */
+    /** The Raft group of the volumes that this change touches. They all belong to the same group. */
     int group();
 
     @JsonTypeName("Create")
@@ -32,9 +32,9 @@ public sealed interface VolumeChange {
     }
 
     /**
-     * Freezes volumes, all at one moment.
+     * Takes snapshots of several volumes, all at the same point in time.
      *
-     * @param sources by the id of each new snapshot, that of its volume
+     * @param sources maps the id of each new snapshot to the id of its volume
      */
     @JsonTypeName("Snapshot")
     record Snapshot(@JsonProperty("sources") Map<Long, Long> sources) implements VolumeChange {
@@ -44,7 +44,9 @@ public sealed interface VolumeChange {
         }
     }
 
-    /** Gives a volume, which need not exist yet, the content of a snapshot of at most its size: a clone, or a rollback. */
+    /**
+     * A clone or a rollback: gives a volume, which need not exist yet, the content of a snapshot of at most its size.
+     */
     @JsonTypeName("Branch")
     record Branch(
             @JsonProperty("spec") VolumeSpec spec,
@@ -55,7 +57,9 @@ public sealed interface VolumeChange {
         }
     }
 
-    /** What is cut off is discarded, so that it reads as zeros if the volume grows again. */
+    /**
+     * Resizes a volume. A shrink discards the part that is cut off, so that it reads as zeros if the volume regrows.
+     */
     @JsonTypeName("Resize")
     record Resize(
             @JsonProperty("id") long id,
@@ -67,9 +71,9 @@ public sealed interface VolumeChange {
     }
 
     /**
-     * The space comes back in the background.
+     * Deletes volumes or snapshots. Their space is reclaimed in the background.
      *
-     * @param account the volume whose figures show that space meanwhile
+     * @param account the volume under which that space is reported until it is reclaimed
      */
     @JsonTypeName("Delete")
     record Delete(

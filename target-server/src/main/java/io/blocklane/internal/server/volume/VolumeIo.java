@@ -7,14 +7,17 @@ import io.blocklane.internal.os.BufferSlice;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A request to a volume. Its owner reuses it, and leaves it and its data alone between submission and completion. */
+/** A reusable request to a volume. Its owner must not touch it or its data between submission and completion. */
 public final class VolumeIo {
     public enum Op {
         READ,
         WRITE,
-        /** Writes the second half of the data, in one step with finding the first half there. Within one physical block. */
+        /**
+         * Atomically compares the range with the first half of the data and, if they match, writes the second half. The
+         * range must lie within one physical block.
+         */
         COMPARE_AND_WRITE,
-        /** Sets the bits that are set in the data, in one step. */
+        /** Atomically ORs the data into the range. */
         OR,
         /** Finds the {@link #extent} at the offset, looking no further than the length. */
         FIND_EXTENT,
@@ -32,7 +35,7 @@ public final class VolumeIo {
         DAMAGED,
         @JsonProperty("NO_SPACE")
         NO_SPACE,
-        /** See {@link #difference}. */
+        /** A compare-and-write found other content. {@link #difference} gives the position. */
         @JsonProperty("MISCOMPARE")
         MISCOMPARE,
         /** The store has failed or is closing, or the volume was deleted. */
@@ -41,7 +44,10 @@ public final class VolumeIo {
         /** This node does not lead the volume's group, and has done nothing. */
         @JsonProperty("NOT_LEADER")
         NOT_LEADER,
-        /** It lost the lead meanwhile. The change takes effect before any that a later leader accepts, or never. */
+        /**
+         * This node lost leadership meanwhile. The change takes effect before any that a later leader accepts, or
+         * never.
+         */
         @JsonProperty("IN_DOUBT")
         IN_DOUBT
     }
@@ -65,7 +71,7 @@ public final class VolumeIo {
         this.onComplete = onComplete;
     }
 
-    /** @param forceDurable on disk before it completes, even on a write-back volume */
+    /** @param forceDurable whether the change must be on disk before it completes, even on a write-back volume */
     public VolumeIo prepare(Volume volume, Op op, long offset, int length, boolean forceDurable) {
         Objects.checkFromIndexSize(offset, length, volume.spec().size());
         Objects.checkFromToIndex(
@@ -112,7 +118,10 @@ public final class VolumeIo {
         return op == Op.COMPARE_AND_WRITE || op == Op.OR;
     }
 
-    /** Applies {@code count} bytes of a change, from {@code at}, to a block's old content. False on a miscompare. */
+    /**
+     * Merges {@code count} bytes of this request, from offset {@code at}, into a block's old content at offset
+     * {@code skip}. Returns false on a miscompare.
+     */
     public boolean mergeInto(BufferSlice block, int skip, int at, int count) {
         switch (op) {
             case DISCARD -> block.zero(skip, count);

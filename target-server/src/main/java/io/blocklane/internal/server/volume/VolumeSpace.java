@@ -3,12 +3,12 @@ package io.blocklane.internal.server.volume;
 import com.fasterxml.jackson.annotation.JsonProperty;
 
 /**
- * What a volume or a snapshot takes, in bytes.
+ * The space that a volume or a snapshot uses, in bytes.
  *
- * @param live the data that it shows, whether or not others share that
- * @param exclusive the part of that which deleting it would free at the least
- * @param heldBySnapshots what its snapshots keep, and it no longer shows
- * @param reclaiming what its deleted snapshots and its rollbacks have yet to give back
+ * @param live the data that it contains, whether or not that data is shared
+ * @param exclusive the part of {@code live} that deleting it is sure to free
+ * @param heldBySnapshots the data that its snapshots keep and that it no longer contains
+ * @param reclaiming the space from its deleted snapshots and its rollbacks that still awaits reclaim
  */
 public record VolumeSpace(
         @JsonProperty("live") long live,

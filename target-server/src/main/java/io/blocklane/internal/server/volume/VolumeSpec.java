@@ -14,7 +14,7 @@ public record VolumeSpec(
         @JsonProperty("size") long size,
         @JsonProperty("blockSize") int blockSize,
         @JsonProperty("writeBack") boolean writeBack) {
-    /** An id starts with the number of the volume's Raft group, which is 0 on a single server. */
+    /** The high bits of an id hold the number of the volume's Raft group, which is 0 on a single server. */
     private static final int GROUP_SHIFT = 40;
 
     public static long idOf(int group, long serial) {
@@ -25,7 +25,7 @@ public record VolumeSpec(
         return (int) (id >>> GROUP_SHIFT);
     }
 
-    /** Grows with each volume and snapshot that is made, in whichever group. */
+    /** Returns the id's serial number, which rises with each volume or snapshot created in any group. */
     public static long serialOf(long id) {
         return id - idOf(groupOf(id), 0);
     }

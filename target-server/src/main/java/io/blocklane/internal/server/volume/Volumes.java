@@ -5,30 +5,32 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** A set of volumes and their snapshots, which are volumes that take no writes. Calls but {@link #find} may block. */
+/** A set of volumes and their snapshots, which are read-only volumes. Every call except {@link #find} may block. */
 public interface Volumes {
 
-    /** After a {@link VolumeChange.Branch}, the one found earlier is no longer ready. */
+    /** Looks up a volume or a snapshot. After a {@link VolumeChange.Branch}, an instance found earlier is not ready. */
     Optional<Volume> find(long id);
 
-    /** For a backup or a restore, which any node of a cluster may run. Its requests may block their caller. */
+    /**
+     * Finds a volume for a backup or a restore, which any node may run. Requests to that volume may block the caller.
+     */
     default Optional<Volume> findForTransfer(long id) {
         return find(id);
     }
 
     VolumeSpace space(long id, List<Long> snapshots);
 
-    /** As {@link #space(long, List)} for each, in order, but with work that is linear in their number. */
+    /** Returns {@link #space(long, List)} for each snapshot, in order, in time that is linear in their number. */
     default List<VolumeSpace> spaceOfSnapshots(List<Long> ids) {
         return ids.stream().map(id -> space(id, List.of())).toList();
     }
 
-    /** As {@link #space(long, List)}, without waiting for another node: perhaps an earlier figure, or none yet. */
+    /** Like {@link #space(long, List)}, but never waits for another node, so the result may be stale or empty. */
     default Optional<VolumeSpace> recentSpace(long id, List<Long> snapshots) {
         return Optional.of(space(id, snapshots));
     }
 
-    /** True unless it is known to be empty. */
+    /** Returns true unless the volume is known to be empty. */
     default boolean holdsData(long id) {
         return space(id, List.of()).live() > 0;
     }
@@ -45,15 +47,15 @@ public interface Volumes {
     void scrub(ScrubVisitor visitor) throws IOException;
 
     interface DiffVisitor {
-        /** At most {@link Volume#MAX_TRANSFER} bytes. An empty hole only shows how far a long search has come. */
+        /** Reports a range of at most {@link Volume#MAX_TRANSFER} bytes. A hole of length 0 only reports progress. */
         void differs(long offset, int length, boolean hole) throws IOException;
     }
 
     interface ScrubVisitor {
-        /** May sleep to slow the scrub down, or throw to end it. */
+        /** Reports progress. It may sleep to throttle the scrub, or throw to end it. */
         void checked(int bytes) throws IOException;
 
-        /** For each volume and snapshot that has the block. */
+        /** Reports a damaged block, once for each volume and snapshot that contains it. */
         void damaged(long id, long offset);
 
         /** The block was damaged, and has been repaired from another copy. */

@@ -12,12 +12,15 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Recounts the stored map, and compares it with the free-space map and the epochs' counters. The store must be still. */
+/**
+ * Recounts the stored block map, and compares the result with the free-space map and the epochs' counters. Nothing may
+ * change the store meanwhile.
+ */
 public final class MetadataAudit {
 
     private MetadataAudit() {}
 
-    /** For metadata that no store has open. */
+    /** Audits metadata that no store has open, and throws if it finds a problem. */
     public static void requireConsistent(Metadata metadata) throws IOException {
 
         AtomicReference<@Nullable String> first = new AtomicReference<>();

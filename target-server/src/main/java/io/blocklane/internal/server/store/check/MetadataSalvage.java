@@ -27,11 +27,11 @@ import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
 /**
- * Makes consistent metadata of whatever keys were readable, in place. It trusts the records and the map's entries, and
- * works out the rest again. An entry that is out of date points to a slot with other content, which fails its checksum.
+ * Rebuilds consistent metadata, in place, from the keys that were readable. It trusts the records and the map entries,
+ * and recomputes the rest. A stale map entry points to a slot with other content, so reading it fails the checksum.
  */
 public final class MetadataSalvage {
-    /** Ids that are made up here start this far beyond the known ones, since the catalog may list ids whose data is lost. */
+    /** New ids start this far above the highest known id, because the catalog may list ids whose data is lost. */
     private static final long ID_GAP = 1 << 24;
 
     private final Metadata metadata;
@@ -51,7 +51,7 @@ public final class MetadataSalvage {
         this.devices = devices;
     }
 
-    /** Returns the volumes and snapshots that have lost their link to blocks which they shared. */
+    /** Salvages the metadata. Returns the ids of the volumes and snapshots that lost access to blocks they shared. */
     public static Set<Long> run(Metadata metadata, Devices devices) throws IOException {
         MetadataSalvage salvage = new MetadataSalvage(metadata, devices);
         salvage.useSpares();
@@ -61,7 +61,7 @@ public final class MetadataSalvage {
                 .collect(Collectors.toSet());
     }
 
-    /** Recovery makes new ones. */
+    /** Restores missing keys from their spare copies, and deletes all spares. Recovery writes new spares. */
     private void useSpares() throws IOException {
         MetadataBatch changes = new MetadataBatch();
         List<MetadataBatch.Change.Put> spares = new ArrayList<>();
@@ -90,7 +90,8 @@ public final class MetadataSalvage {
                             changes.put(Keys.of(Keys.VOLUME, volume.spec().id()), volume.encode()));
             lastSequence = Math.max(lastSequence, salvage.lastSequenceBeforeBirths());
         }
-        // A journal that starts before the map's latest entries would be replayed over them.
+        // Abandon the journal if it is unreadable, or if it starts before the map's latest entries, which replay would
+        // overwrite with older ones.
         if (lastSequence > checkpoint || !readJournal()) {
             changes.putNumber(Keys.of(Keys.FIRST_FRAME), new SecureRandom().nextLong())
                     .putNumber(Keys.of(Keys.CHECKPOINT), lastSequence);
@@ -103,7 +104,7 @@ public final class MetadataSalvage {
         metadata.write(changes);
     }
 
-    /** Reads what there is, and marks for deletion all that will be worked out again. */
+    /** Reads the surviving keys, and adds to {@code changes} a delete for each key that will be recomputed. */
     private void survey(MetadataBatch changes) throws IOException {
         metadata.scan(Keys.of(Keys.EPOCH), Keys.end(Keys.ALLOCATION_GROUP), (key, value) -> {
             byte kind = Keys.kind(key);
@@ -145,7 +146,7 @@ public final class MetadataSalvage {
         tree(volume.tree()).noteVolume(volume);
     }
 
-    /** Returns whether it can be read up to its end, wherever that now is. */
+    /** Collects the slots that the journal refers to. Returns whether the journal was read without an I/O error. */
     private boolean readJournal() throws IOException {
         long first = metadata.getNumber(Keys.of(Keys.FIRST_FRAME));
         try {
@@ -165,7 +166,10 @@ public final class MetadataSalvage {
         }
     }
 
-    /** Of two entries with one slot, only the checksum tells which is right. So the second gets a copy. */
+    /**
+     * Claims a slot for a map entry. If two entries point to one slot, only their checksums can tell which is right, so
+     * the second entry gets a copy of the slot.
+     */
     private long claim(long slot) throws IOException {
         long own = slot;
         if (freeSpace.isOwned(slot) || loggedSlots.contains(slot)) {

@@ -45,7 +45,8 @@ public final class Scrub {
         for (SnapshotTree tree : volumes.trees()) {
             StoredPage.forEach(metadata, tree, page -> check(tree, page));
         }
-        // Last, so that its damage does not hide that of the payload. The visitor counts only payload.
+        // Verify the metadata last, so that damage to it does not hide damage to the payload. The visitor counts only
+        // payload bytes.
         metadata.verify(() -> visitor.checked(0));
     }
 
@@ -64,8 +65,8 @@ public final class Scrub {
                 visitor.checked((end - first) * Block.SIZE);
             }
         }
-        // The block may only have been replaced since the checkpoint. A read of the volume knows, and knows who shares
-        // it.
+        // A suspect block may merely have been replaced since the checkpoint. Reading it through each volume settles
+        // that, and also shows which volumes share the block.
         for (StoredVolume volume : suspect.isEmpty() ? List.<StoredVolume>of() : volumes.membersOf(tree)) {
             suspect.stream()
                     .mapToLong(entry -> (page.index() * Layer.ENTRIES + entry) * Block.SIZE)

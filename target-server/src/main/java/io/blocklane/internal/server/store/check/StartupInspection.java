@@ -26,8 +26,9 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 
 /**
- * Compares the parts of a store with each other before recovery, and changes none of them. The watermark file vouches
- * for the metadata and the journal, the metadata for the journal, and both of these for the slot files.
+ * Cross-checks the parts of a store before recovery, without changing them. The metadata and the journal must reach the
+ * watermark in the watermark file, and the journal also the watermark in the metadata. The slot files must be as long
+ * as the metadata and the journal imply.
  */
 public final class StartupInspection {
     private final Metadata metadata;
@@ -42,7 +43,7 @@ public final class StartupInspection {
 
     /**
      * @param complete false for a store that is new or of format 1, and so may have no watermark yet
-     * @param freshIdentity what such a store is called from now on
+     * @param freshIdentity the id that such a store is given
      */
     public StartupInspection(Metadata metadata, Devices devices, boolean complete, long freshIdentity)
             throws IOException {
@@ -51,24 +52,24 @@ public final class StartupInspection {
         this.complete = complete;
         watermark = new Watermark(freshIdentity, 0, 0, 0);
         inspectMetadata();
-        // Metadata that has gone back does not say where the journal starts.
+        // Metadata that has lost writes cannot be trusted to say where the journal starts.
         if (losses.isEmpty()) {
             inspectJournal();
         }
         inspectSlots();
     }
 
-    /** Each names a file, and says what is lost with it. */
+    /** The losses found. Each message names a file, and says what is lost with it. */
     List<String> losses() {
         return losses;
     }
 
-    /** For each slot file, how many slots it has had on disk. */
+    /** For each slot file, the least length in slots that it is known to have had on disk. */
     public SortedMap<Integer, Long> slotsExpected() {
         return slotsExpected;
     }
 
-    /** Returns what recovery may rely on. */
+    /** Returns the watermark that recovery may rely on, or throws if anything is lost. */
     public Watermark requireWhole() throws StoreDamagedException {
         if (!losses.isEmpty()) {
             throw new StoreDamagedException(String.join("; ", losses));
@@ -98,7 +99,7 @@ public final class StartupInspection {
             losses.add("the write-ahead log (*.log) or the MANIFEST in " + metadata.location() + " ends at version "
                     + version + ", but version " + watermark.metadataVersion() + " was on disk" + what);
         }
-        // Whoever opens the store needs the records at once, so damage to them should fail the open.
+        // The store's user needs the records at once, so read them now: damage to them should fail the open.
         metadata.scan(Keys.of(Keys.RECORD), Keys.end(Keys.RECORD), (key, value) -> true);
     }
 
@@ -145,7 +146,7 @@ public final class StartupInspection {
         slotsExpected.merge(SlotFiles.fileOf(slot), slot % SlotFiles.SLOTS_PER_FILE + 1, Math::max);
     }
 
-    /** Slot files never shrink. Their content is checked block by block, as it is read. */
+    /** Checks the lengths of the slot files, which never shrink. Their content is checked later, as blocks are read. */
     private void inspectSlots() throws IOException {
         FreeSpaceAudit.lastOwnedSlots(metadata).forEach(this::expectSlot);
         for (int file : slotsExpected.keySet()) {

@@ -12,7 +12,7 @@ public final class Block {
         return offset / SIZE;
     }
 
-    /** How many it takes to hold {@code bytes}. */
+    /** The number of blocks needed to hold {@code bytes}. */
     public static int covering(int bytes) {
         return (bytes + SIZE - 1) / SIZE;
     }

@@ -19,10 +19,13 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
-/** The lock on a data directory, and its format version. */
+/** An open data directory: its lock, its format version and the paths of its parts. */
 public final class DataDirectory implements Closeable {
     private static final String FORMAT = "FORMAT";
-    /** Stands in FORMAT's place while a store is being made or erased. Nothing else lets a start make a new store. */
+    /**
+     * A marker file that replaces FORMAT while a store is being created or erased. Without it, a start never creates a
+     * new store over existing files.
+     */
     private static final String UNFINISHED = "UNFINISHED";
 
     private static final String METADATA = "metadata";
@@ -34,7 +37,10 @@ public final class DataDirectory implements Closeable {
     private static final List<String> PARTS =
             List.of(METADATA, REBUILT_METADATA, DAMAGED_METADATA, SLOTS, JOURNAL, WATERMARK);
 
-    /** Closing any descriptor of a file drops the process's lock on it, so a second opener is stopped before that. */
+    /**
+     * The directories that this process has open. Closing any descriptor of a file drops the process's lock on that
+     * file, so a second opener must be refused before it opens the lock file.
+     */
     private static final Set<Path> OPEN = ConcurrentHashMap.newKeySet();
 
     private final Path root;
@@ -62,7 +68,7 @@ public final class DataDirectory implements Closeable {
         }
     }
 
-    /** Also if it has lost its FORMAT. */
+    /** Whether the directory holds a store, even one that has lost its FORMAT file. */
     public static boolean exists(Path path) {
         return Files.exists(path.resolve(FORMAT))
                 || (!Files.exists(path.resolve(UNFINISHED))
@@ -85,7 +91,7 @@ public final class DataDirectory implements Closeable {
                 directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     }
 
-    /** The files that root would leave behind would lock the owner's server out. */
+    /** Refuses to run as root on another user's directory: root's files would lock the owner's server out. */
     private static void refuseRoot(Path root) throws IOException {
         Path file = Files.exists(root.resolve(FORMAT)) ? root.resolve(FORMAT) : root.resolve("LOCK");
         if (new UnixSystem().getUid() == 0 && Files.exists(file) && (int) Files.getAttribute(file, "unix:uid") != 0) {
@@ -132,7 +138,7 @@ public final class DataDirectory implements Closeable {
                 + ": stop it, or choose another directory with --data-dir");
     }
 
-    /** The last step of making a store, or of migrating one. */
+    /** Writes the FORMAT file atomically. This is the last step of creating or migrating a store. */
     public void markCurrent() throws IOException {
         Path draft = root.resolve(exists(root) ? "FORMAT.new" : UNFINISHED);
         FormatFile.write(draft);
@@ -142,7 +148,7 @@ public final class DataDirectory implements Closeable {
         sync(root.resolve(".."));
     }
 
-    /** Also the first step of making a store. */
+    /** Deletes the store's files. This is also the first step of creating a store. */
     public void erase() throws IOException {
         if (Files.exists(root.resolve(FORMAT))) {
             Files.move(root.resolve(FORMAT), root.resolve(UNFINISHED), StandardCopyOption.ATOMIC_MOVE);
@@ -157,7 +163,7 @@ public final class DataDirectory implements Closeable {
         sync(root);
     }
 
-    /** Empties a part. It keeps one that is a link or a mount point, which puts the part on another disk. */
+    /** Empties a directory but keeps it, because it may be a link or a mount point that puts a part on another disk. */
     public static void clear(Path part) throws IOException {
         if (!Files.exists(part)) {
             return;
@@ -176,12 +182,14 @@ public final class DataDirectory implements Closeable {
         }
     }
 
-    /** Private even if the root is not: it holds the CHAP secrets. */
+    /**
+     * The metadata directory. It is private to its owner even if the root is not, because it holds the CHAP secrets.
+     */
     public Path metadata() throws IOException {
         return createPrivately(root.resolve(METADATA));
     }
 
-    /** Where accepting a loss builds the metadata that takes the damaged one's place. */
+    /** The directory in which {@code accept-loss} builds the replacement for damaged metadata. */
     public Path rebuiltMetadata() {
         return root.resolve(REBUILT_METADATA);
     }

@@ -14,8 +14,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps the metadata writable on a full disk, so that discards and deletes can free it. Our own writes stop short of
- * the last {@code reserve} bytes. Against other programs, a ballast file holds as much again, and is given up at need.
+ * Keeps the metadata writable on a full disk, so that discards and deletes can still free space. Payload writes stop
+ * short of the last {@code reserve} bytes. In case other programs fill the disk, a ballast file holds the same amount
+ * again, and is deleted when the space is needed.
  */
 public final class DiskReserve implements Headroom {
     private static final Logger LOG = LoggerFactory.getLogger(DiskReserve.class);

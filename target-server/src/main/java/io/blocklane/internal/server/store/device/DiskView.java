@@ -9,7 +9,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 
-/** Reads what the disk has, and not what the page cache remembers. */
+/** Reads files from the disk itself, bypassing the page cache. */
 public final class DiskView {
     /** The blocks of one map page. */
     private static final int BUFFER_BYTES = 512 * 1024;
@@ -20,7 +20,7 @@ public final class DiskView {
 
     private DiskView() {}
 
-    /** Whole blocks, of one map page at most. What lies beyond the file's end reads as zeros. */
+    /** Reads whole blocks, at most one map page's worth. Bytes beyond the end of the file read as zeros. */
     static void read(Path file, long position, int length, BufferSlice into, int at) throws IOException {
         int fd = open(file, Libc.O_DIRECT);
         if (fd < 0 && Libc.errno() == Errno.EINVAL) {
@@ -52,7 +52,10 @@ public final class DiskView {
         return fd >= 0 && Libc.CALLS.close(fd) == 0;
     }
 
-    /** Drops all of a file's clean pages. With a range, the kernel would keep each large folio that sticks out of it. */
+    /**
+     * Drops all of a file's clean pages from the cache. Given a range, the kernel would keep large folios that cross
+     * it.
+     */
     public static void evict(Path file) {
         int fd = open(file, 0);
         if (fd >= 0) {

@@ -10,8 +10,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * The file that names a store's format. The number is followed by as many newlines, so that a flipped bit in it cannot
- * pass for a newer format, which nothing may touch. Older releases ignore white space, and still read the number.
+ * The file that names a store's format. Format number N is followed by N newlines, so that a flipped bit in the number
+ * is not mistaken for a newer format, which nothing may touch. Older releases ignore the white space, and still read
+ * the number.
  */
 public final class FormatFile {
     public static final int CURRENT = 2;

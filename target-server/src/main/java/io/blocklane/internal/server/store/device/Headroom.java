@@ -7,9 +7,9 @@ public interface Headroom {
     /** Looks at the disk again, and returns whether it is full. */
     boolean refresh();
 
-    /** Frees what is held against other programs, when the store's own books cannot be kept. Any thread may ask. */
+    /** Deletes the ballast file, when the journal or the metadata has run out of space. Safe for any thread. */
     void releaseBallast();
 
-    /** What writes may still take. Any thread may ask. */
+    /** The disk space that writes may still use. Safe for any thread. */
     long availableBytes();
 }

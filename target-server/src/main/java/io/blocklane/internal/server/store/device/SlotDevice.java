@@ -5,12 +5,16 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.OptionalLong;
 
-/** Where payload lies: a sparse array of 4 KiB slots. Any thread reads and syncs; one writes. */
+/**
+ * A sparse array of slots. A <em>slot</em> is a numbered 4 KiB place on disk that holds the payload (the data) of one
+ * block. The journal and the watermark use the same interface for their own files. Any thread may read and sync, but
+ * only one at a time may write.
+ */
 public interface SlotDevice extends Closeable {
-    /** Reads only if that needs no disk, and says whether it did. */
+    /** Reads the slots only if that needs no disk access, and returns whether it did. */
     boolean tryRead(long slot, int count, BufferSlice into, int at);
 
-    /** Slots that are not there read as zeros, which the checksum then catches. */
+    /** Missing slots read as zeros. The caller's checksum then detects the loss. */
     void read(long slot, int count, BufferSlice into, int at) throws IOException;
 
     void write(long slot, int count, BufferSlice from, int at) throws IOException;
@@ -18,15 +22,15 @@ public interface SlotDevice extends Closeable {
     /** Puts every write that has returned on disk. */
     void sync() throws IOException;
 
-    /** Gives the slots' space back to the file system, if it can take it. */
+    /** Punches a hole, which returns the slots' space to the file system if the file system supports that. */
     void punch(long slot, int count);
 
-    /** As {@link #read}, but past every cache of the kernel. At most a map page's worth. */
+    /** Like {@link #read}, but bypasses the kernel's caches. Reads at most one map page's worth of slots. */
     void readFromDisk(long slot, int count, BufferSlice into, int at) throws IOException;
 
-    /** In whole slots. Empty if the file is missing. */
+    /** Returns the file's length in whole slots, or empty if the file is missing. */
     OptionalLong length(int file) throws IOException;
 
-    /** For messages. */
+    /** Returns the file's name, for use in messages. */
     String nameOf(int file);
 }

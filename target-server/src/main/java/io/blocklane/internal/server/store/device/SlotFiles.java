@@ -20,7 +20,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Slots in sparse files, through the page cache. */
+/** Stores slots in sparse files, accessed through the page cache. */
 public final class SlotFiles implements SlotDevice {
     /** 256 GiB a file, well within what every Linux file system allows. */
     public static final long SLOTS_PER_FILE = 1L << 26;
@@ -39,12 +39,15 @@ public final class SlotFiles implements SlotDevice {
     private final Path directory;
     private final AtomicReferenceArray<@Nullable SlotFile> files = new AtomicReferenceArray<>(MAX_FILES);
     private final List<SlotFile> opened = new CopyOnWriteArrayList<>();
-    /** Set from the start: a process that died may have created a file and never synced its name. */
+    /** Initially true, because a process that crashed may have created a file and never synced the directory. */
     private final AtomicBoolean directoryDirty = new AtomicBoolean(true);
-    /** On tmpfs there is no disk to wait for. */
+    /** Whether the files are on tmpfs, where a read has no disk to wait for. */
     private final boolean inMemory;
 
-    /** Keeps {@link #close} from a descriptor that a scrub or a repair is reading. The store's own threads end first. */
+    /**
+     * Stops {@link #close} from closing a descriptor that a scrub or a repair is reading. The store's own threads need
+     * no such protection, because they end before the close.
+     */
     private final StampedLock lifetime = new StampedLock();
 
     private volatile boolean closed;
@@ -192,7 +195,7 @@ public final class SlotFiles implements SlotDevice {
         }
     }
 
-    /** Whether one call can take both. */
+    /** Whether {@code slot} directly follows {@code previous} in the same file, so that one system call covers both. */
     public static boolean follows(long slot, long previous) {
         return slot == previous + 1 && slot % SLOTS_PER_FILE != 0;
     }

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Whether the store still accepts changes. Once it has failed, only a restart, and so a recovery, clears that. */
+/** Tracks whether the store still accepts changes. A failure is permanent until a restart, which runs recovery. */
 public final class StoreHealth {
     private static final Logger LOG = LoggerFactory.getLogger(StoreHealth.class);
 
@@ -16,7 +16,7 @@ public final class StoreHealth {
     private final AtomicReference<@Nullable String> failure = new AtomicReference<>();
     private volatile long lastNoSpace = System.nanoTime() - NO_SPACE_NANOS;
 
-    /** A quota, or a lack of inodes, shows in no count of free bytes. */
+    /** Notes that a write was refused for lack of space. Free-byte counts do not reveal a quota or a lack of inodes. */
     public void noteNoSpace() {
         lastNoSpace = System.nanoTime();
     }

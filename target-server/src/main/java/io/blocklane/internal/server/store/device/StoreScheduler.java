@@ -4,8 +4,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 
 /**
- * Runs a store's background work, and tells it the time. A store starts no thread and waits for nothing in any other
- * way, so the crash model can run all of it on one thread, in an order that a seed decides.
+ * Runs a store's background work, and provides its clock. A store starts threads and waits only through this interface,
+ * so a crash test can run the whole store on one thread, in an order that a seed decides.
  */
 public interface StoreScheduler {
     /** What a step returns to be called again at once. */
@@ -23,7 +23,7 @@ public interface StoreScheduler {
     interface Worker {
         void start();
 
-        /** Ends the pause that is under way, or else the next one. */
+        /** Ends the worker's current pause or, if it is not pausing, its next one. */
         void wake();
 
         /** Waits until the task is done. Returns at once if it was never started. */

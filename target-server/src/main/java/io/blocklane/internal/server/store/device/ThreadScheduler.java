@@ -6,12 +6,12 @@ import java.util.concurrent.ForkJoinWorkerThread;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
-/** Gives each task a thread, and the reads a pool. */
+/** The production scheduler: one thread for each task, and a thread pool for reads. */
 public final class ThreadScheduler implements StoreScheduler {
     private final ForkJoinPool readers;
 
     public ThreadScheduler(int readThreads) {
-        // Its queues have no common lock, for which a poller could end up waiting behind a reader.
+        // A ForkJoinPool's queues have no common lock, so a poller that submits a read never waits behind a reader.
         readers = new ForkJoinPool(readThreads, ThreadScheduler::newReader, null, true);
     }
 
@@ -82,7 +82,7 @@ public final class ThreadScheduler implements StoreScheduler {
 
         @Override
         public void wake() {
-            // Every write calls this, so it costs one read while the task is busy.
+            // Every write calls this method, so it is kept to one volatile read while the task is busy.
             if (!woken) {
                 woken = true;
                 if (parked) {

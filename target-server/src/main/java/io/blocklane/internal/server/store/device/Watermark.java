@@ -3,12 +3,14 @@ package io.blocklane.internal.server.store.device;
 import java.nio.ByteBuffer;
 
 /**
- * How far a store's logs are known to have reached the disk. Each figure only rises, and only after the sync that it
- * speaks of. So a log that ends below its watermark is damaged, whereas one that power loss has torn ends at or above it.
+ * The <em>watermark</em> records how far the journal and the metadata are known to have reached the disk. A log that
+ * has lost its end looks like a shorter log, and the watermark tells the two apart. Each number only rises, and only
+ * after the sync that it describes. So a log that ends below the watermark is damaged, whereas a log that power loss
+ * has torn ends at or above it.
  *
- * @param store a random number that tells this store's files from another's
+ * @param store a random id that tells this store's files from another store's
  * @param metadataVersion the number of writes to the metadata
- * @param logged the sequence number of the last journal record
+ * @param logged the sequence number of the last synced journal record
  * @param durableSequence the payload of every change up to this sequence number is in the slot files
  */
 public record Watermark(long store, long metadataVersion, long logged, long durableSequence) {

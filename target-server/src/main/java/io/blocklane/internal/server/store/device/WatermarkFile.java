@@ -9,11 +9,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps the {@link Watermark} outside the logs that it vouches for. Any thread may use it.
+ * Stores the {@link Watermark} in its own file, outside the logs that it describes. Safe for any thread.
  *
- * <p>The file has three copies, a block each. The first is written after every sync of the journal and is not synced
- * itself, which is enough to survive the death of the process. The other two take turns at {@link #sync}, so power loss
- * always leaves one of them whole.
+ * <p>The file holds three copies, one block each. The first is written after every sync of the journal and is not
+ * synced itself, which is enough to survive a process crash. {@link #sync} alternates between the other two, so power
+ * loss always leaves one of them intact.
  */
 public final class WatermarkFile {
     private static final int UNSYNCED_COPY = 0;
@@ -32,18 +32,18 @@ public final class WatermarkFile {
     public WatermarkFile(SlotDevice device, Watermark start) throws IOException {
         this.device = device;
         current = start;
-        // The process before may have died between a write and its sync.
+        // The previous process may have crashed between writing a copy and syncing it.
         device.sync();
         Optional<Watermark> first = readCopy(device, FIRST_COPY);
         Optional<Watermark> second = readCopy(device, SECOND_COPY);
         boolean firstIsNewer =
                 first.isPresent() && first.get().max(second.orElse(first.get())).equals(first.get());
         nextCopy = firstIsNewer ? SECOND_COPY : FIRST_COPY;
-        // Takes the space now, while a full disk can still fail the start and not a write.
+        // Allocate the block now, so that a full disk fails the start rather than a later write.
         write(UNSYNCED_COPY, start);
     }
 
-    /** The highest of the copies that are whole. */
+    /** Returns the highest watermark among the intact copies, or empty if no copy is intact. */
     public static Optional<Watermark> read(SlotDevice device) {
         return Stream.of(UNSYNCED_COPY, FIRST_COPY, SECOND_COPY)
                 .flatMap(copy -> readCopy(device, copy).stream())
@@ -71,7 +71,10 @@ public final class WatermarkFile {
         return current.equals(synced);
     }
 
-    /** Call it after the journal's sync, and before any write is acknowledged on the strength of that sync. */
+    /**
+     * Raises the journal's part of the watermark. Call this after a journal sync, and before acknowledging any write
+     * that relies on that sync.
+     */
     public synchronized void raiseJournal(long logged, long durableSequence) throws IOException {
         Watermark next = current.withJournal(logged, durableSequence);
         if (!next.equals(current)) {
@@ -80,12 +83,15 @@ public final class WatermarkFile {
         }
     }
 
-    /** Only {@link #sync} writes it to the file. */
+    /** Raises the metadata version in memory. {@link #sync} makes it durable. */
     public synchronized void raiseMetadata(long version) {
         current = current.withMetadata(version);
     }
 
-    /** The journal's syncs go on meanwhile. A failure is final, since the kernel reports it only once. */
+    /**
+     * Makes the watermark durable, without blocking the journal's syncs. A failure is permanent, because the kernel
+     * reports it only once.
+     */
     public void sync() throws IOException {
         synchronized (syncing) {
             if (failedSync != null) {
@@ -113,7 +119,7 @@ public final class WatermarkFile {
         device.write(copy, 1, block, 0);
     }
 
-    /** Only for a loss that has been accepted. */
+    /** Erases all copies. Use this only after an admin has accepted a loss. */
     public static void erase(SlotDevice device) throws IOException {
         for (int copy : List.of(UNSYNCED_COPY, FIRST_COPY, SECOND_COPY)) {
             device.write(copy, 1, BufferSlice.allocate(Block.SIZE), 0);

@@ -6,7 +6,7 @@ import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Answers requests from a store's own threads, which have to outlive a caller's faulty callback. */
+/** Completes requests on a store's own threads. A callback that throws is logged, and does not kill the thread. */
 public final class Completions {
     private static final Logger LOG = LoggerFactory.getLogger(Completions.class);
 
@@ -20,7 +20,7 @@ public final class Completions {
         }
     }
 
-    /** Leaves the list empty. */
+    /** Completes every request in the list, and clears the list. */
     public static void completeAll(List<VolumeIo> ios, Status status) {
         for (int i = 0; i < ios.size(); i++) {
             complete(ios.get(i), status);

@@ -6,9 +6,9 @@ import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.device.SlotFiles;
 import java.io.IOException;
 
-/** Holds the payload of a batch's small writes back, so that those in neighbouring slots take one system call. */
+/** Write coalescing: buffers a batch's small writes, so that writes to adjacent slots take one system call. */
 final class GatheredWrites {
-    /** Up to here a copy costs less than a call. */
+    /** Up to this many blocks, copying a write into the buffer costs less than a system call. */
     private static final int MAX_RUN = 4;
 
     private static final int CAPACITY = 128;
@@ -22,7 +22,9 @@ final class GatheredWrites {
         this.device = device;
     }
 
-    /** Is done with {@code from} on return, but the slots may have it only after {@link #finish}. */
+    /**
+     * Writes or buffers the payload. {@code from} may be reused at once, but the slots may lag until {@link #finish}.
+     */
     void write(long slot, int count, BufferSlice from, int at) throws IOException {
         if (count > MAX_RUN || size + count > CAPACITY) {
             device.write(slot, count, from, at);
@@ -38,7 +40,9 @@ final class GatheredWrites {
         return size;
     }
 
-    /** Forgets the later ones, whose slots may go to others. */
+    /**
+     * Drops the blocks buffered since {@link #size} was {@code earlierSize}, because their slots may be reallocated.
+     */
     void truncate(int earlierSize) {
         size = earlierSize;
     }

@@ -13,8 +13,12 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /**
- * A thread that puts things on disk, in rounds that all waiters share. A waiter never joins a round that has begun,
- * since that round may have missed its write. On a full disk, it tries again until a round succeeds.
+ * Group commit: a thread that runs one sync operation in rounds, each of which serves all the requests that are
+ * waiting. A request never joins a round that has begun, because that round's sync may have missed its write.
+ *
+ * <p>The thread is idle until a round is requested. If a round finds the disk full, its requests fail and the thread is
+ * <em>out of space</em>: it retries every 250 ms until a round succeeds. Any other error fails the store, after which
+ * rounds fail their requests without syncing.
  */
 final class GroupCommit {
     private static final long FULL_DISK_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
@@ -77,7 +81,7 @@ final class GroupCommit {
         worker.wake();
     }
 
-    /** Finishes what was asked for first. */
+    /** Stops the thread, after it has finished the rounds already requested. */
     void stop() throws InterruptedException {
         synchronized (this) {
             stopping = true;
@@ -121,7 +125,8 @@ final class GroupCommit {
         } catch (NoSpaceException e) {
             return Status.NO_SPACE;
         } catch (IOException | RuntimeException | Error e) {
-            // After a failed fsync the kernel forgets the pages it lost, so a second try would succeed and lie.
+            // Never retry: after a failed fsync the kernel forgets the pages it lost, so a second fsync would report
+            // success for data that is not on disk.
             health.fail(e);
             return Status.UNAVAILABLE;
         }

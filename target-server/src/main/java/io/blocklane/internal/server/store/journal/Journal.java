@@ -16,9 +16,13 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The batch of records being put together. Payload goes to fresh slots first; nothing is visible until
- * {@link #commit} has logged the batch. Only the writer uses it, but any thread may call
- * {@link #committedSequence}, {@link #loggedSequence} and {@link #numberFrom}.
+ * Builds batches of journal records, and commits them to the write-ahead log ({@link JournalLog}) and the block map.
+ *
+ * <p>A <em>change</em> is the set of records of one request, which share a sequence number. Staging a change allocates
+ * free slots for its payload, so live data is never overwritten. Readers see nothing of a batch until {@link #commit}
+ * has appended it to the log. A commit does not sync: the {@link Syncer} does that.
+ *
+ * <p>Writer thread only, except for {@link #committedSequence}, {@link #loggedSequence} and {@link #numberFrom}.
  */
 public final class Journal {
     /** Up to this size, a durable write carries its payload in the log, and costs one sync instead of two. */
@@ -63,17 +67,19 @@ public final class Journal {
         return committedSequence;
     }
 
-    /** That of the last record in the log. An abandoned change can leave {@link #committedSequence} above it. */
+    /**
+     * The sequence number of the last logged record. An abandoned change can leave {@link #committedSequence} higher.
+     */
     long loggedSequence() {
         return loggedSequence;
     }
 
-    /** The size of all batches committed in this run. */
+    /** The total size of the batches committed since the store was opened. */
     public long loggedBytes() {
         return loggedBytes;
     }
 
-    /** The payload blocks of all records committed in this run. */
+    /** The number of payload blocks committed since the store was opened. */
     public long loggedBlocks() {
         return loggedBlocks;
     }
@@ -106,7 +112,7 @@ public final class Journal {
         recordVolumes.add(volume);
     }
 
-    /** Blocks of zeros become holes. */
+    /** Allocates slots for the blocks, writes the payload, and stages the records. Blocks of zeros become holes. */
     public void stageBlocks(StoredVolume volume, long block, int count, BufferSlice data, int at, boolean inline)
             throws IOException {
         for (int i = 0; i < count; i++) {
@@ -147,7 +153,7 @@ public final class Journal {
         return checksums[block] == ZERO_CHECKSUM && data.isZero(at + block * Block.SIZE, Block.SIZE);
     }
 
-    /** Whether a staged record covers any of the blocks, so that the map is not yet the truth about them. */
+    /** Whether a staged record covers any of the blocks, in which case the block map is out of date for them. */
     public boolean touches(StoredVolume volume, long first, long last) {
         for (int at = 0; at < length; at = record.end()) {
             record.at(at);
@@ -160,7 +166,7 @@ public final class Journal {
         return false;
     }
 
-    /** Logs the batch and applies it. On a full disk the batch is dropped instead. */
+    /** Appends the batch to the log and applies it to the block map. On a full disk, drops the batch and throws. */
     public void commit() throws IOException {
         if (length == 0) {
             return;

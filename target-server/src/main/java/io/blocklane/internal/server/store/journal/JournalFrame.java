@@ -3,7 +3,7 @@ package io.blocklane.internal.server.store.journal;
 import io.blocklane.internal.os.BufferSlice;
 import java.nio.ByteBuffer;
 
-/** A view of what one append adds to the journal's files: a header, and a batch of records. */
+/** A view of one frame, the unit that is appended to the journal: a checksummed header and a batch of records. */
 public final class JournalFrame {
     private static final int CHECKSUM = 0;
     private static final int LENGTH = 4;
@@ -34,7 +34,7 @@ public final class JournalFrame {
         bytes.putInt(at + CHECKSUM, checksum());
     }
 
-    /** Whether it is frame {@code number}, and whole. {@link #MAX_BYTES} have to lie in the window. */
+    /** Whether this is frame {@code number}, intact. The buffer must hold {@link #MAX_BYTES} from the frame's start. */
     boolean is(long number) {
         return bytes.getLong(at + NUMBER) == number
                 && Integer.compareUnsigned(length(), MAX_RECORD_BYTES) <= 0

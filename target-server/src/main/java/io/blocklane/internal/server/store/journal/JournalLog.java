@@ -11,16 +11,16 @@ import java.security.SecureRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where the journal lies: frames, back to back, in two files that take turns from one checkpoint to the next. The files
- * are overwritten, since syncing one that has grown costs twice as much.
+ * The write-ahead log on disk: a sequence of frames in two files, which alternate at each checkpoint. The files are
+ * overwritten in place, because syncing a file that has grown costs twice as much.
  *
- * <p>So hosts' old payload lies behind the last frame. It cannot pass for the next one, because frames are numbered
- * from a random start, which no host learns. Any thread may append and sync.
+ * <p>Stale bytes, including hosts' old payload, therefore follow the last frame. They cannot be mistaken for the next
+ * frame, because frame numbers start at a random value that no host learns. Any thread may append and sync.
  */
 public final class JournalLog {
     public static final int FILES = 2;
 
-    /** Zeros are written this far ahead, so that few syncs meet a file that has grown. */
+    /** The file is zero-filled this many blocks ahead, so that few syncs find that it has grown. */
     private static final int GROWTH_BLOCKS = 256;
 
     private static final BufferSlice ZEROS = BufferSlice.allocate(Block.SIZE);
@@ -28,7 +28,10 @@ public final class JournalLog {
 
     private final SlotDevice device;
     private final Runnable makeRoom;
-    /** Starts with the block in which the next frame begins: writing part of a block might have to read it first. */
+    /**
+     * The write buffer. It starts with the block in which the next frame begins, so that only whole blocks are written:
+     * a partial write could make the kernel read the block first.
+     */
     private final BufferSlice blocks = BufferSlice.allocate(JournalFrame.MAX_BYTES + 2 * Block.SIZE);
 
     private final JournalFrame frame = new JournalFrame(blocks);
@@ -47,7 +50,7 @@ public final class JournalLog {
         this.makeRoom = makeRoom;
     }
 
-    /** Makes the files that are missing. From then on, a start takes a missing one for damage. */
+    /** Creates the journal files that are missing. Afterwards, start-up treats a missing file as damage. */
     public static void createFiles(SlotDevice device) throws IOException {
         for (int file = 0; file < FILES; file++) {
             if (device.length(file).isEmpty()) {
@@ -58,7 +61,7 @@ public final class JournalLog {
     }
 
     /**
-     * Turns to the other file, which the last durable checkpoint has to cover.
+     * Switches to the other file, to overwrite it. The last durable checkpoint must cover all of that file's frames.
      *
      * @return the number of the next frame, from which recovery starts once the new checkpoint is durable
      */
@@ -70,13 +73,13 @@ public final class JournalLog {
         return nextNumber;
     }
 
-    /** Notes that the payload of every change up to {@code sequence} is on disk. */
+    /** Appends an empty frame to record that the payload of every change up to {@code sequence} is on disk. */
     synchronized void appendDurableSequence(long sequence) throws IOException {
         durableSequence = sequence;
         append(NO_RECORDS, 0);
     }
 
-    /** On return the frame survives the death of the process; after {@link #sync}, power loss too. */
+    /** Appends a frame. On return it survives a process crash; after {@link #sync}, it survives power loss too. */
     synchronized void append(ByteBuffer records, int length) throws IOException {
         int at = Block.offsetIn(position);
         frame.at(at).fill(nextNumber, durableSequence, records, length);
@@ -96,8 +99,8 @@ public final class JournalLog {
 
     private void write(long block, int count) throws IOException {
         if (block + count > zeroedBlocks[file]) {
-            // Block by block: the kernel caches what one call writes as one unit, and each sync would go over all of
-            // it.
+            // Write one block per call. The kernel caches what one call writes as one unit, and each later sync would
+            // process that whole unit.
             while (zeroedBlocks[file] < block + count + GROWTH_BLOCKS) {
                 device.write(slot(file, zeroedBlocks[file]), 1, ZEROS, 0);
                 zeroedBlocks[file]++;
@@ -106,7 +109,9 @@ public final class JournalLog {
         device.write(slot(file, block), count, blocks, 0);
     }
 
-    /** One at a time, and never after a failure: the kernel reports that to a single caller. */
+    /**
+     * Syncs the log. Syncs are serialized and a failure is permanent, because the kernel reports it to one caller only.
+     */
     void sync() throws IOException {
         synchronized (syncing) {
             if (failedSync != null) {

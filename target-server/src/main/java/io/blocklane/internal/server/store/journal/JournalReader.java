@@ -23,19 +23,20 @@ public final class JournalReader {
         this.device = device;
     }
 
-    /** From frame {@code first}, up to one that is missing or torn. */
+    /** Visits the frames from number {@code first} on, and stops at the first frame that is missing or torn. */
     public void read(long first, Visitor visitor) throws IOException {
         load(0, 0);
         int file = frame.at(0).is(first) ? 0 : 1;
         load(1 - file, 0);
         long firstOfOther = frame.at(0).number();
-        // It stops there even if the frame is in this file too, where an append that failed has left it.
+        // Switch files at the other file's first frame, even if this file has a frame with the same number. A failed
+        // append may have left that one behind.
         if (readFile(file, first, firstOfOther, visitor) == firstOfOther) {
             readFile(1 - file, firstOfOther, first - 1, visitor);
         }
     }
 
-    /** After {@link #read}: where the next frame should have been. It may also have begun the other file. */
+    /** After {@link #read}: describes the two places where the next frame could have been, one in each file. */
     public String describeEnd() {
         return lastFile < 0
                 ? "the journal (" + device.nameOf(0) + " or " + device.nameOf(1) + ") has lost its first frame"
@@ -43,7 +44,7 @@ public final class JournalReader {
                         + ", or at the start of " + device.nameOf(1 - lastFile);
     }
 
-    /** Returns the number of the frame that it stopped before. */
+    /** Visits the frames of one file, and returns the number of the first frame that it did not visit. */
     private long readFile(int file, long first, long end, Visitor visitor) throws IOException {
         long number = first;
         long block = 0;

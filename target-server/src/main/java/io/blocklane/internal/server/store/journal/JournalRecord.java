@@ -12,7 +12,7 @@ import java.util.stream.IntStream;
 /** A view of one journal record: a run of a volume's blocks that moved to a run of slots, or became a hole. */
 public final class JournalRecord {
     public enum Kind {
-        /** The payload is in the slots only. Its checksums let recovery tell whether it got there. */
+        /** The payload is only in the slots. The record's checksums let recovery tell whether it reached the disk. */
         STORED('S'),
         /** The record carries the payload too, so syncing the log is enough to make it durable. */
         INLINE('I'),
@@ -36,7 +36,7 @@ public final class JournalRecord {
     private static final int PAYLOAD_CRC32 = 37;
     private static final int CHECKSUMS = 41;
 
-    /** What one block can add to a batch, payload aside. */
+    /** The most bytes that one block can add to a batch, not counting inline payload. */
     static final int MAX_BYTES_PER_BLOCK = CHECKSUMS + Integer.BYTES;
 
     private final ByteBuffer bytes;
@@ -60,7 +60,7 @@ public final class JournalRecord {
         return this;
     }
 
-    /** @param checksums those of the payload's blocks, from index {@code firstChecksum} */
+    /** @param checksums the CRC32C of each payload block, starting at index {@code firstChecksum} */
     void describePayload(long firstSlot, BufferSlice payload, int payloadAt, int[] checksums, int firstChecksum) {
         boolean inline = kind() == Kind.INLINE;
         bytes.putLong(at + FIRST_SLOT, firstSlot)
@@ -104,8 +104,9 @@ public final class JournalRecord {
     }
 
     /**
-     * For a stored record. It takes both polynomials: all blocks that end in their own CRC32C, as ext4's superblock
-     * does, have the same CRC32C, and likewise for CRC32.
+     * Whether {@code payload} matches the checksums of this {@link Kind#STORED} record. Both CRC32 and CRC32C are
+     * compared, because one is not enough: all blocks that end in their own CRC32C, as ext4's superblock does, have the
+     * same CRC32C, and likewise for CRC32.
      */
     public boolean describes(BufferSlice payload) {
         return payload.crc32(0, count() * Block.SIZE) == bytes.getInt(at + PAYLOAD_CRC32)
@@ -116,7 +117,7 @@ public final class JournalRecord {
         return bytes.getInt(at + CHECKSUMS + block * Integer.BYTES);
     }
 
-    /** Makes the record visible to readers. Both a live write and the replay after a crash come through here. */
+    /** Applies the record to the block map, which makes it visible to readers. Live writes and replay both use this. */
     public void applyTo(BlockMap map, StoredVolume target) throws IOException {
         if (kind() == Kind.HOLE) {
             map.discard(target, firstBlock(), firstBlock() + count(), sequence());

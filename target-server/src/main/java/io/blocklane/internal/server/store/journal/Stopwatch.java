@@ -2,7 +2,7 @@ package io.blocklane.internal.server.store.journal;
 
 import java.time.Duration;
 
-/** Times what one thread is doing, for others to read meanwhile. */
+/** Times one thread's current operation. Other threads may read the elapsed time while it runs. */
 public final class Stopwatch {
     private volatile long startedAt;
     private volatile boolean running;

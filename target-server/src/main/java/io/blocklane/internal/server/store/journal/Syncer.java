@@ -16,7 +16,22 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** Makes changes durable. Those that the journal carries have a thread of their own, so they never wait for the slots. */
+/**
+ * Makes committed changes durable, and acknowledges the requests that wait for that. It runs three {@link GroupCommit}
+ * threads:
+ *
+ * <ul>
+ *   <li>{@code store-journal} syncs only the journal. That is enough for discards and for writes with inline payload,
+ *       which therefore never wait for the slot files.
+ *   <li>{@code store-syncer} does <em>payload syncs</em>: it notes the committed sequence number, syncs the slot files,
+ *       appends that number to the journal, and syncs the journal. It then writes the pending checkpoint, if any.
+ *   <li>{@code store-watermark} syncs the {@link WatermarkFile}. No write waits for this thread.
+ * </ul>
+ *
+ * <p>The <em>durable sequence</em> is the number that the last payload sync recorded. Every change up to it is on disk,
+ * payload included. Recovery trusts those changes without verifying them, so the slots that they replaced can be
+ * reused. The durable sequence only rises, and a checkpoint is written only once the durable sequence covers it.
+ */
 public final class Syncer {
     private final Metadata metadata;
     private final SlotDevice slots;
@@ -79,7 +94,7 @@ public final class Syncer {
         return ofPayload.isOutOfSpace();
     }
 
-    /** Completes each of {@code ios} once the journal, as it is by now, is on disk. */
+    /** Completes each of {@code ios} once every frame appended to the journal so far is on disk. */
     public void completeWhenLogged(List<VolumeIo> ios) {
         ofJournal.request(ios);
     }
@@ -89,7 +104,7 @@ public final class Syncer {
         ofPayload.request(ios);
     }
 
-    /** A repair has written a slot in place, without a journal record. The next round syncs it. */
+    /** Notes that a repair has rewritten a slot in place, without a journal record. The next payload sync covers it. */
     public void noteRewrittenSlot() {
         slotRewritten.set(true);
     }
@@ -98,19 +113,20 @@ public final class Syncer {
         ofPayload.request(List.of());
     }
 
-    /** No write waits for this. */
+    /** Asks for a sync of the watermark file, if the watermark has changed. No write waits for that sync. */
     public void requestWatermarkSync() {
         if (!watermark.isSynced()) {
             ofWatermark.request(List.of());
         }
     }
 
+    /** Has the syncer thread write the checkpoint to the metadata, after a payload sync that covers it. */
     public void write(MetadataBatch nextCheckpoint) {
         checkpoint = nextCheckpoint;
         requestPayloadSync();
     }
 
-    /** Finishes what was asked for first. */
+    /** Stops the three threads, after they have finished the syncs already requested. */
     public void stop() throws InterruptedException {
         ofJournal.stop();
         ofPayload.stop();
@@ -118,14 +134,14 @@ public final class Syncer {
     }
 
     private void syncJournal(long durable) throws IOException {
-        // Read first, since the sync may miss a frame that is appended meanwhile.
+        // Read the sequence number before the sync, which may miss a frame that is appended meanwhile.
         long logged = journal.loggedSequence();
         log.sync();
         watermark.raiseJournal(logged, durable);
     }
 
     private void syncPayload() throws IOException {
-        // Taken first, so that the mark covers it.
+        // Take the checkpoint before reading the sequence number, so that this payload sync covers the checkpoint.
         MetadataBatch changes = checkpoint;
         long sequence = journal.committedSequence();
         if (slotRewritten.getAndSet(false) || sequence > durableSequence) {

@@ -24,7 +24,10 @@ import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
-/** Which slot holds each block of each volume. Any thread looks up; only the writer changes it. */
+/**
+ * Maps each block of each volume to its slot. Any thread may look up a block; only the writer thread changes the map. A
+ * changed page stays pinned in the {@link MapCache} until a checkpoint has stored it.
+ */
 public final class BlockMap {
     /** Keeps a checkpoint within about 32 MiB. */
     private static final int MAX_DIRTY_PAGES = 16_384;
@@ -67,7 +70,10 @@ public final class BlockMap {
         return cache.get(volume, index);
     }
 
-    /** One seek finds the page in every epoch. A child's number is above its parent's, so the newest entry wins. */
+    /**
+     * Loads a page by merging the layers of the volume's lineage. One seek finds the page's layers for every epoch. A
+     * child's layer number is higher than its parent's, so the newest entry wins.
+     */
     private MapPage read(StoredVolume volume, long index) throws IOException {
         MapPage page = new MapPage(volume, index);
         SnapshotTree tree = volume.tree();
@@ -85,7 +91,10 @@ public final class BlockMap {
         return page;
     }
 
-    /** Spares one of many clones the others' layers. From the newest down, since that is how a sweep moves entries. */
+    /**
+     * Fetches the layers by key, so that one of many clones need not scan the other clones' layers. It reads from the
+     * newest layer down, the direction in which the reclaimer moves entries, so no entry is missed.
+     */
     private Deque<byte[]> lookUp(SnapshotTree tree, long index, List<Long> layers) throws IOException {
         Deque<byte[]> values = new ArrayDeque<>();
         for (int i = layers.size() - 1; i >= 0; i--) {
@@ -97,7 +106,9 @@ public final class BlockMap {
         return values;
     }
 
-    /** The first page in the range that a checkpoint has stored, or {@code end}. */
+    /**
+     * Returns the index of the first page in the range that a checkpoint has stored, or {@code end} if there is none.
+     */
     public long nextStoredPage(StoredVolume volume, long from, long end) throws IOException {
         long[] found = {end};
         long tree = volume.tree().id();
@@ -108,7 +119,7 @@ public final class BlockMap {
         return found[0];
     }
 
-    /** Reads the pages that a change will touch, so that a damaged one fails that change and not the store. */
+    /** Loads the pages that a change will touch, so that a damaged page fails only that change and not the store. */
     public void preload(StoredVolume volume, long block, int count) throws IOException {
         for (long index = MapPage.indexOf(block); index <= MapPage.indexOf(block + count - 1); index++) {
             page(volume, index);
@@ -128,11 +139,13 @@ public final class BlockMap {
         }
     }
 
-    /** Leaves out pages that were never written, so that discarding an empty volume costs next to nothing. */
+    /**
+     * Returns the range's pages that are cached or stored, so that discarding an empty volume costs next to nothing.
+     */
     Set<Long> writtenPages(StoredVolume volume, long firstBlock, long endBlock) throws IOException {
         long first = MapPage.indexOf(firstBlock);
         long end = MapPage.indexOf(endBlock - 1) + 1;
-        // The cache goes first: a page leaves it only once it is stored.
+        // Check the cache before the metadata. A page is evicted only once it is stored, so this order misses none.
         Set<Long> pages = LongStream.range(first, end)
                 .filter(index -> cachedPage(volume, index) != null)
                 .boxed()
@@ -212,7 +225,7 @@ public final class BlockMap {
         return cache;
     }
 
-    /** At 1, a checkpoint is due. */
+    /** The number of dirty pages as a fraction of their limit. At 1, a checkpoint is due. */
     public double dirtiness() {
         return (double) dirty.size() / dirtyLimit;
     }

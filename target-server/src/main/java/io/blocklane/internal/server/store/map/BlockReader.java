@@ -12,14 +12,16 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads and verifies blocks, without a lock. Nothing stops the writer from replacing a block and reusing its slot
- * meanwhile, so the map entry is checked again after the read, and the read repeated if it moved. Any thread may use it.
+ * The read path: reads blocks and verifies their checksums, without a lock. Safe for any thread.
+ *
+ * <p>Reads are optimistic, as with a seqlock. The writer may replace a block and reuse its slot at any time, so the
+ * reader checks the map entry again after reading the slot, and retries if the entry has changed.
  */
 public final class BlockReader {
 
     private static final int WOULD_BLOCK = -1;
 
-    /** One thread's, for every store. */
+    /** Per-thread buffers, shared by all stores in the process. */
     @SuppressWarnings("ArrayRecordComponent") // never compared
     private record Scratch(BufferSlice partialBlock, long[] sequences, int[] checksums) {}
 
@@ -42,12 +44,15 @@ public final class BlockReader {
         this.damage = damage;
     }
 
-    /** For a scrub: the page cache may have a sound copy of a block that has rotted on the disk. */
+    /**
+     * Returns a reader for scrubs. It bypasses the page cache, which may hold a good copy of a block that is bad on
+     * disk.
+     */
     public BlockReader bypassingCache() {
         return new BlockReader(map, slots, damage, true);
     }
 
-    /** True only if all of it was cached and sound. */
+    /** Reads without waiting for the disk. Returns true only if the whole range was cached and passed its checksums. */
     public boolean tryRead(StoredVolume volume, long offset, int length, BufferSlice into) {
         try {
             return readRange(volume, offset, length, into, false) && !volume.isDeleted();
@@ -59,7 +64,7 @@ public final class BlockReader {
     public Status read(StoredVolume volume, long offset, int length, BufferSlice into) {
         try {
             readRange(volume, offset, length, into, true);
-            // A deleted volume's slots go to others.
+            // Check after the read: a deleted volume's slots may already have been reused.
             return volume.isDeleted() ? Status.UNAVAILABLE : Status.OK;
         } catch (IOException e) {
             return volume.isDeleted() ? Status.UNAVAILABLE : damaged(volume, e);
@@ -97,7 +102,10 @@ public final class BlockReader {
         return true;
     }
 
-    /** Reads blocks that lie in consecutive slots, or are all holes. Returns how many held still, which may be none. */
+    /**
+     * Reads a run of blocks that lie in consecutive slots, or are all holes. Returns the number of leading blocks whose
+     * map entries did not change during the read, which may be 0, or {@link #WOULD_BLOCK}.
+     */
     private int readRun(StoredVolume volume, long block, int wanted, BufferSlice into, int at, boolean mayBlock)
             throws IOException {
         MapPage page = page(volume, block, mayBlock);

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Notes that reads have found damage. The note is stored, so that a restart does not pass for a repair. */
+/** Tracks whether damage has been found. The flag is stored in the metadata, so that a restart does not clear it. */
 public final class DamageTracker {
     private static final Logger LOG = LoggerFactory.getLogger(DamageTracker.class);
     private static final long LOG_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -38,7 +38,7 @@ public final class DamageTracker {
         return found == null ? inconsistency : found;
     }
 
-    /** For what the store's own checks find, as well as RocksDB's. */
+    /** Records metadata damage, whether the store's own checks or RocksDB found it. */
     public synchronized void foundInMetadata(StoreDamagedException cause) {
         inconsistency = cause.loss();
         failures++;
@@ -62,7 +62,7 @@ public final class DamageTracker {
         }
     }
 
-    /** After a whole scrub, given the count of failures at its start. */
+    /** Clears the damage flag after a full scrub, unless the count of failures has risen since the scrub began. */
     public synchronized void forgetUnlessFoundSince(long earlierFailures) {
         if (known && failures == earlierFailures) {
             known = false;

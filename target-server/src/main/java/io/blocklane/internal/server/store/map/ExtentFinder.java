@@ -7,7 +7,7 @@ import io.blocklane.internal.server.volume.VolumeIo;
 import java.io.IOException;
 import java.util.Set;
 
-/** Finds how far a run of blocks goes that all hold data, or are all holes. */
+/** Finds the extent at an offset: the run of blocks that all hold data, or are all holes. */
 public final class ExtentFinder {
     private ExtentFinder() {}
 

@@ -10,7 +10,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** A bounded hash table of map pages. A hit takes no lock and allocates nothing; eviction is by CLOCK. */
+/** The cache of map pages: a bounded hash table with CLOCK eviction. A hit takes no lock and allocates nothing. */
 public final class MapCache {
     private static final int STRIPES = 256;
     private static final int BUCKETS_PER_PURGE_STEP = 4096;
@@ -57,7 +57,8 @@ public final class MapCache {
         }
         makeRoom();
         int bucket = bucketOf(volume, index);
-        // Held across the read, or the page could be loaded, changed, stored and evicted before our stale copy goes in.
+        // Hold the lock during the load. Otherwise another thread could load, change, store and evict the page
+        // meanwhile, and this thread would then insert a stale copy.
         ReentrantLock stripe = stripes[bucket % STRIPES];
         stripe.lock();
         try {
@@ -79,7 +80,10 @@ public final class MapCache {
         return (int) (mixed >>> Integer.SIZE) & (buckets.length() - 1);
     }
 
-    /** Gives up after two sweeps. Then every page is dirty, and the limit on those bounds the excess. */
+    /**
+     * Evicts pages until the cache is below its capacity, but gives up after two turns of the clock hand. By then the
+     * remaining pages are dirty, and the limit on dirty pages bounds the excess.
+     */
     private void makeRoom() {
         for (int steps = 2 * buckets.length(); steps > 0 && size.get() >= capacity; steps--) {
             int bucket = hand.getAndIncrement() & (buckets.length() - 1);
@@ -100,12 +104,14 @@ public final class MapCache {
         return cold;
     }
 
-    /** The pages of deleted volumes would otherwise keep their memory until the cache is full. For the writer. */
+    /**
+     * Starts evicting the pages of deleted volumes, which would otherwise stay until the cache is full. Writer only.
+     */
     public void startPurge() {
         unpurgedBuckets = buckets.length();
     }
 
-    /** Returns whether there is more to do. */
+    /** Purges a bounded number of buckets, and returns whether more remain. */
     public boolean purgeStep() {
         for (int end = Math.max(0, unpurgedBuckets - BUCKETS_PER_PURGE_STEP); unpurgedBuckets > end; ) {
             int bucket = --unpurgedBuckets;
@@ -122,7 +128,7 @@ public final class MapCache {
         return unpurgedBuckets > 0;
     }
 
-    /** Without the lock, which a reader holds while it waits for the disk. */
+    /** Checks the bucket without taking its lock, because a reader may hold that lock while it waits for the disk. */
     private boolean holdsDeleted(int bucket) {
         MapPage page = buckets.get(bucket);
         while (page != null && !page.volume.isDeleted()) {

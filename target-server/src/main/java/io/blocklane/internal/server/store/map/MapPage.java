@@ -8,8 +8,11 @@ import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /**
- * 128 consecutive blocks of a volume, as its newest epoch sees them: each one's slot, checksum, and the sequence number
- * of its last change. The writer changes entries while readers use them; a reader checks afterwards that they held still.
+ * The cached map of 128 consecutive blocks of a volume, merged from all layers of its lineage. Each entry has the
+ * block's slot, its checksum, and the sequence number of its last change.
+ *
+ * <p>Each entry works as a seqlock. The writer thread changes entries while readers use them, and a reader checks
+ * afterwards, with {@link #stillHolds}, that the entry did not change.
  */
 public final class MapPage {
     public static final int HEAP_BYTES = Layer.ENTRIES * 2 * Long.BYTES + 96;
@@ -24,7 +27,10 @@ public final class MapPage {
     volatile @Nullable MapPage nextInBucket;
     boolean referenced = true;
 
-    /** Two for each entry, so that a lookup misses the CPU's cache once: sequence number and slot, then slot and checksum. */
+    /**
+     * Two adjacent words per entry, so that a lookup costs one CPU cache miss. The first holds the sequence number and
+     * the slot's high bits, and the second the slot's low bits and the checksum.
+     */
     private final long[] words = new long[2 * Layer.ENTRIES];
 
     private volatile boolean evicted;
@@ -47,7 +53,7 @@ public final class MapPage {
         return (int) (block % Layer.ENTRIES);
     }
 
-    /** Read this first, then the slot and checksum, and ask {@link #stillHolds} when done with them. */
+    /** Returns the entry's sequence number. Read it before the slot and checksum, then check {@link #stillHolds}. */
     public long sequence(int entry) {
         long head;
         while ((head = (long) WORD.getAcquire(words, 2 * entry)) == CHANGING) {
@@ -56,7 +62,9 @@ public final class MapPage {
         return head >>> SLOT_HIGH_BITS;
     }
 
-    /** It waits out a change, or half of one slot number could pass for a hole, or for a slot. */
+    /**
+     * Returns the entry's slot. It retries during a change, since a torn value could look like a hole or another slot.
+     */
     public long slot(int entry) {
         while (true) {
             long head = (long) WORD.getAcquire(words, 2 * entry);
@@ -83,7 +91,7 @@ public final class MapPage {
         WORD.setRelease(words, 2 * entry, sequence << SLOT_HIGH_BITS | slot >>> Integer.SIZE);
     }
 
-    /** An evicted page no longer follows the volume. */
+    /** An evicted page no longer receives the volume's changes, so a reader must look the page up again. */
     boolean isEvicted() {
         return evicted;
     }
@@ -92,7 +100,7 @@ public final class MapPage {
         return checkpoint == nextCheckpoint;
     }
 
-    /** Keeps the page cached until that checkpoint is durable. False if it is too late. */
+    /** Keeps the page cached until that checkpoint is durable. Returns false if the page was already evicted. */
     synchronized boolean pinFor(long nextCheckpoint) {
         if (!evicted) {
             checkpoint = nextCheckpoint;
@@ -105,7 +113,7 @@ public final class MapPage {
         return evicted;
     }
 
-    /** The entries that changed from {@code firstSequence} on, which are those of the epoch that began there. */
+    /** Encodes the layer of the epoch that began at {@code firstSequence}: the entries changed from that number on. */
     byte[] encodeSince(long firstSequence) {
         Layer layer = new Layer();
         for (int entry = 0; entry < Layer.ENTRIES; entry++) {

@@ -2,7 +2,7 @@ package io.blocklane.internal.server.store.metadata;
 
 import io.blocklane.internal.server.common.Invariant;
 
-/** Numbers the checkpoints of one run, so that a cached item can tell when the metadata has caught up with it. */
+/** Numbers the checkpoints since the store was opened, so that a cached item can tell when its changes are durable. */
 public final class CheckpointClock {
     private volatile long next = 1;
     private volatile long durable;
@@ -24,7 +24,7 @@ public final class CheckpointClock {
         return durable < next - 1;
     }
 
-    /** One checkpoint is written at a time. */
+    /** Notes that checkpoint {@link #next} is now being written. The previous checkpoint must have finished. */
     public void begin() {
         Invariant.check(!isWriting(), "one checkpoint is written at a time");
         next = durable + 2;

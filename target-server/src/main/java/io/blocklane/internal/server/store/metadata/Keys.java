@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
 
-/** The keys of the metadata. Numbers are big-endian, so that keys sort as they do. */
+/** The keys of the metadata. Numbers are big-endian, so that keys sort in numeric order. */
 public final class Keys {
     public static final byte CHECKPOINT = 'C';
     public static final byte DAMAGE = 'D';
@@ -67,7 +67,10 @@ public final class Keys {
         return Character.isLowerCase(kind(key));
     }
 
-    /** Turns a key into its spare, and back. Spares have the letter in lower case, which puts them into another block of a table. */
+    /**
+     * Turns a key into the key of its spare copy, and back. A spare has its letter in lower case, which sorts it into a
+     * different block of a RocksDB table.
+     */
     public static byte[] twin(byte[] key) {
         byte[] twin = key.clone();
         twin[0] = (byte) (isSpare(key) ? Character.toUpperCase(kind(key)) : Character.toLowerCase(kind(key)));

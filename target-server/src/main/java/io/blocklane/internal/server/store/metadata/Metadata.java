@@ -13,7 +13,7 @@ public interface Metadata extends Closeable {
     /** Visits the keys from {@code from} up to, but not including, {@code to}. Both are of one kind. */
     void scan(byte[] from, byte[] to, Visitor visitor) throws IOException;
 
-    /** Atomic. On return it survives the death of the process; after {@link #sync}, power loss too. */
+    /** Writes the batch atomically. On return it survives a process crash; after {@link #sync}, power loss too. */
     void write(MetadataBatch changes) throws IOException;
 
     void sync() throws IOException;
@@ -21,20 +21,20 @@ public interface Metadata extends Closeable {
     /** Moves what only the write-ahead log holds into table files. */
     void flush() throws IOException;
 
-    /** Reads the table files from the disk, and throws {@link StoreDamagedException} if one fails its checksums. */
+    /** Reads the table files from the disk, and throws {@code StoreDamagedException} if one fails its checksums. */
     void verify(Pause pause) throws IOException;
 
-    /** Shows the reader what a restart would find on the disk. */
+    /** Gives the reader a view of the metadata as a restart would find it on the disk. */
     void readFromDisk(Reader reader) throws IOException;
 
-    /** The corruption that it has met since it was opened, if any. This call does not block. */
+    /** Describes the corruption found since the metadata was opened, or returns null. This call does not block. */
     @Nullable
     String damage();
 
-    /** Where it lies, for messages. */
+    /** The metadata's location, for use in messages. */
     String location();
 
-    /** How long it has held writes back, in all, to catch up with its own upkeep. */
+    /** The total time for which writes were stalled so that flushes and compactions could catch up. */
     Duration stalls() throws IOException;
 
     default long getNumber(byte[] key) throws IOException {
@@ -43,7 +43,7 @@ public interface Metadata extends Closeable {
     }
 
     interface Pause {
-        /** Comes between two files. It may sleep, or throw to end the work. */
+        /** Called before each file is verified. It may sleep to throttle the work, or throw to end it. */
         void run() throws IOException;
     }
 

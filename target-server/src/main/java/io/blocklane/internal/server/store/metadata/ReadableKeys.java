@@ -12,15 +12,15 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies what can be read of damaged metadata. There are two views of its files. RocksDB's own view loses only the keys
- * around a corrupt block, but needs a current MANIFEST. The repairer's view needs none, but loses whole tables. So the
- * first is used where it can be read, and the second fills its gaps.
+ * Copies the readable keys of damaged metadata, using two views of its files. Opening them directly loses only the keys
+ * around a corrupt block, but needs a current MANIFEST. RocksDB's repairer needs no MANIFEST, but loses whole tables.
+ * So the direct view is used where it can be read, and the repaired view fills its gaps.
  */
 public final class ReadableKeys {
     private static final byte[] FIRST = {};
 
     private static final int KEYS_PER_WRITE = 1024;
-    /** The end of an unreadable range is found to this many bytes of a key. */
+    /** The search for the end of an unreadable range considers this many leading bytes of a key. */
     private static final int PROBE_BYTES = 64;
 
     private final Metadata target;
@@ -98,7 +98,7 @@ public final class ReadableKeys {
         return true;
     }
 
-    /** RocksDB does not say where a corrupt block ends, so this searches for it, with keys taken as numbers. */
+    /** RocksDB does not report where a corrupt block ends, so this does a binary search, treating keys as numbers. */
     private static byte[] firstReadableAfter(Metadata source, byte[] unreadable, byte[] end) throws IOException {
         BigInteger limit = numberOf(end);
         BigInteger bad = numberOf(unreadable);

@@ -16,8 +16,9 @@ import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /**
- * Finds the one kind of damage to a MANIFEST or a write-ahead log that RocksDB does not report: a record whose type has
- * rotted into one of a recycled log's types. Its reader then loops for ever. The store never recycles logs.
+ * Detects the one kind of damage to a MANIFEST or a write-ahead log that RocksDB does not report: a record whose type
+ * byte is corrupted into one of the types of a recycled log. RocksDB's reader then loops forever. The store never
+ * recycles logs, so such a type always means damage.
  */
 final class RocksLogHeaders {
     private static final int BLOCK_BYTES = 32 * 1024;
@@ -41,7 +42,7 @@ final class RocksLogHeaders {
         }
     }
 
-    /** Makes each such record one that RocksDB judges by its checksum. */
+    /** Resets each corrupted type byte to an ordinary type, so that RocksDB judges the record by its checksum. */
     static void defuse(Path directory) throws IOException {
         for (Path log : logsIn(directory)) {
             try (FileChannel file = FileChannel.open(log, StandardOpenOption.WRITE)) {
@@ -67,7 +68,7 @@ final class RocksLogHeaders {
             for (long start = 0; ; start += BLOCK_BYTES) {
                 ByteBuffer block =
                         ByteBuffer.wrap(blocks.readNBytes(BLOCK_BYTES)).order(ByteOrder.LITTLE_ENDIAN);
-                // As RocksDB does, it gives up on the rest of a block at a record that fails its checksum.
+                // Like RocksDB, skip the rest of a block after a record that fails its checksum.
                 for (int at = 0; at + HEADER_BYTES <= block.limit(); at += HEADER_BYTES + block.getChar(at + LENGTH)) {
                     if (RECYCLED_TYPES.contains(Byte.toUnsignedInt(block.get(at + TYPE)))) {
                         return OptionalLong.of(start + at + TYPE);

@@ -73,7 +73,9 @@ public final class RocksMetadata implements Metadata {
         this(directory, create, true, makeRoom);
     }
 
-    /** Changes no file. Opening for writes would delete those that a damaged MANIFEST no longer lists. */
+    /**
+     * Opens the metadata without changing any file. A writable open would delete files that a damaged MANIFEST omits.
+     */
     public static RocksMetadata readOnly(Path directory) throws IOException {
         return new RocksMetadata(directory, false, false, () -> {});
     }
@@ -117,7 +119,7 @@ public final class RocksMetadata implements Metadata {
         }
     }
 
-    /** A compaction may be the first to read a damaged block. */
+    /** Records corruption that a background job finds, since a compaction may be the first to read a damaged block. */
     private final class BackgroundErrors extends AbstractEventListener {
         BackgroundErrors() {
             super(EnabledEventCallback.ON_BACKGROUND_ERROR);
@@ -131,7 +133,10 @@ public final class RocksMetadata implements Metadata {
         }
     }
 
-    /** Otherwise the cache fills up with blocks of files that compaction has deleted. There is no setter for it. */
+    /**
+     * Returns options that evict the blocks of files that compaction has deleted, which would otherwise fill the block
+     * cache. RocksJava has no setter for this option.
+     */
     private static Options forgettingDeletedFiles() {
         Properties byName = new Properties();
         byName.setProperty("uncache_aggressiveness", UNCACHE_ALWAYS);
@@ -221,7 +226,7 @@ public final class RocksMetadata implements Metadata {
         }
     }
 
-    /** Once its log has hit a full disk, RocksDB takes no more writes, not even deletes. Reopening clears that. */
+    /** Reopens the database. Once its log has hit a full disk, RocksDB refuses all writes, even deletes, until then. */
     private void reopen() throws IOException {
         long stamp = lock.writeLock();
         try {
@@ -301,7 +306,7 @@ public final class RocksMetadata implements Metadata {
                 reader.open(table.toString());
                 reader.verifyChecksum();
             } catch (RocksDBException e) {
-                // A compaction may have replaced it meanwhile, and has then checked it.
+                // Ignore a table that a compaction has replaced meanwhile: the compaction has verified it.
                 if (tables().contains(table)) {
                     throw readFailure("read", e);
                 }
@@ -378,7 +383,10 @@ public final class RocksMetadata implements Metadata {
                 || message.contains("Disk quota exceeded");
     }
 
-    /** A file that is missing, unreadable or garbled stays so. A lack of rights, memory or descriptors does not. */
+    /**
+     * Classifies a read error. A missing, unreadable or corrupt file is permanent damage. A lack of permissions, memory
+     * or file descriptors is transient.
+     */
     private IOException readFailure(String action, RocksDBException e) {
         String message = String.valueOf(e.getMessage());
         boolean passing = hasCode(e, Status.Code.IOError)

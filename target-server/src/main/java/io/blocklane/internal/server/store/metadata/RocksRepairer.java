@@ -28,7 +28,7 @@ final class RocksRepairer {
 
     private RocksRepairer() {}
 
-    /** Changes and deletes files, so give it a copy. */
+    /** Repairs the database in place. This changes and deletes files, so pass a copy of the directory. */
     static void repair(Path directory) throws IOException {
         RocksLogHeaders.defuse(directory);
         Calls calls = LibraryLoader.create(Calls.class).failImmediately().load(loadedLibrary());
@@ -43,7 +43,7 @@ final class RocksRepairer {
         }
     }
 
-    /** RocksJava may have unpacked it under a temporary name, which only the kernel tells. */
+    /** Finds the native library in the process's memory map, since RocksJava may unpack it under a temporary name. */
     private static String loadedLibrary() throws IOException {
         RocksDB.loadLibrary();
         return Files.readAllLines(Path.of("/proc/self/maps")).stream()

@@ -12,11 +12,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Numbers the writes to the metadata, so that a start can tell if RocksDB has lost any.
+ * Numbers the writes to the metadata, so that start-up can tell whether RocksDB has lost any.
  *
- * <p>Each write adds a key with its version and deletes the key of the write before. Lost last writes leave a version
- * below the watermark file's. Lost writes in the middle, as when one of two write-ahead logs is gone, leave two keys.
- * The key's value is the watermark of that moment, so a record vouches for all data that was flushed before it.
+ * <p>Each write adds a key with its version, and deletes the previous version's key. If the last writes are lost, the
+ * version is below that in the watermark file. If writes in the middle are lost, as when one of two write-ahead logs is
+ * gone, two version keys remain. The key's value is the watermark at the time of the write, so the metadata also proves
+ * how much data had been flushed before that write.
  */
 public final class VersionedMetadata implements Metadata {
     private final Metadata inner;
@@ -36,7 +37,7 @@ public final class VersionedMetadata implements Metadata {
                 .orElse(0);
     }
 
-    /** Ascending. Sound metadata has exactly one, or none if it is of format 1. */
+    /** Returns the values of the version keys, ascending. Intact metadata has exactly one, or none in format 1. */
     public static List<Watermark> versionsIn(Metadata metadata) throws IOException {
         List<Watermark> versions = new ArrayList<>();
         metadata.scan(
@@ -74,7 +75,7 @@ public final class VersionedMetadata implements Metadata {
 
     @Override
     public void sync() throws IOException {
-        // Read first, since the sync may miss a write that comes meanwhile.
+        // Read the version before the sync, which may miss a concurrent write.
         long covered = version;
         inner.sync();
         watermark.raiseMetadata(covered);

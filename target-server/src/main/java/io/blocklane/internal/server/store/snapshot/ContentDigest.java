@@ -13,24 +13,24 @@ import java.util.Map;
 import java.util.function.BooleanSupplier;
 
 /**
- * Hashes what snapshots contain: the position and the checksum of each block. It reads the map alone. Slots, epochs and
- * sequence numbers play no part, so two stores with the same content get the same digest however they came by it.
+ * Hashes the content of snapshots from the block map alone, using each block's position and checksum. Slots, epochs and
+ * sequence numbers play no part, so equal content has the same digest in any store, whatever its history.
  */
 public final class ContentDigest {
-    /** A hole and a block of zeros read the same. */
+    /** Blocks with this checksum are left out of the hash, because a block of zeros reads the same as a hole. */
     private static final int CHECKSUM_OF_ZEROS =
             BufferSlice.allocate(Block.SIZE).crc32c(0, Block.SIZE);
 
     private ContentDigest() {}
 
-    /** Returns the digests by id. It scans each family's map once, however many of the snapshots belong to it. */
+    /** Returns the digests by id. Each tree's map is scanned once, however many of the snapshots belong to the tree. */
     public static Map<Long, Long> of(Metadata metadata, List<StoredVolume> snapshots, BooleanSupplier cancelled)
             throws IOException {
         Map<Long, Long> digests = new HashMap<>();
         Map<SnapshotTree, Map<Long, Lineage>> trees = new HashMap<>();
         for (StoredVolume snapshot : snapshots) {
             digests.put(snapshot.spec().id(), 0L);
-            // As in Diff, a merge of epochs during the scan leaves a lineage right.
+            // As in SnapshotDiff, the lineage stays valid even if epochs are merged during the scan.
             trees.computeIfAbsent(snapshot.tree(), unused -> new HashMap<>())
                     .put(snapshot.spec().id(), snapshot.lineage());
         }
@@ -55,7 +55,7 @@ public final class ContentDigest {
         return digests;
     }
 
-    /** A page without data hashes to zero, as one that is not stored does. */
+    /** A page without data hashes to zero, so that it equals a page that is not stored at all. */
     private static long hash(StoredPage page, Lineage lineage) {
         Layer view = page.seenBy(lineage);
         int[] entries = view.blocks.stream()

@@ -9,21 +9,31 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A stretch of a volume's history. It owns the blocks written in it, and shows its parent's where it has none. */
+/**
+ * An <em>epoch</em> is an interval of a volume's history, begun by the volume's creation, a snapshot, a clone or a
+ * rollback. It is a node of a {@link SnapshotTree}.
+ *
+ * <p>An epoch owns the blocks written during it, and inherits all others from its parent. When it overwrites or
+ * discards an inherited block, it <em>covers</em> (hides) that block, which the ancestor still owns. A volume writes to
+ * a leaf epoch, its <em>head</em>. A snapshot's head is an epoch that takes no more writes.
+ */
 public final class Epoch {
     final long id;
     final List<Epoch> children = new ArrayList<>();
     final AtomicLong blocks = new AtomicLong();
-    /** How many of each ancestor's blocks this epoch is the first to cover. All figures of space follow from these. */
+    /** For each ancestor, how many of its blocks this epoch is the first to cover. Space accounting builds on these. */
     final Map<Epoch, AtomicLong> hidden = new ConcurrentHashMap<>();
 
     @Nullable
     Epoch parent;
-    /** The first sequence number that is its own. */
+    /** The first sequence number that belongs to this epoch. */
     long birth;
-    /** The numbers that its pages are stored under, ascending. There are several from a merge until its sweep is over. */
+    /**
+     * The numbers of this epoch's {@link Layer}s, ascending. There is one, except between a merge of epochs and the end
+     * of the reclaim pass that follows it.
+     */
     List<Long> layers;
-    /** Whether a volume or a snapshot ends here. One that is not has two children or more. */
+    /** Whether this epoch is the head of a volume or a snapshot. An epoch that is not has at least two children. */
     boolean inUse;
 
     boolean dirty = true;
@@ -48,7 +58,7 @@ public final class Epoch {
         return hidden.values().stream().mapToLong(AtomicLong::get).sum();
     }
 
-    /** From this one up to the root. */
+    /** Returns this epoch and then its ancestors, up to the root. */
     Stream<Epoch> ancestry() {
         return Stream.iterate(this, Objects::nonNull, epoch -> epoch.parent);
     }

@@ -4,12 +4,16 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
 
-/** The entries that one epoch has for one map page, and their stored form. */
+/**
+ * A <em>layer</em> holds the entries that one epoch has changed in one map page. The metadata stores each layer under
+ * the key (tree, page, layer number), where the layer number is the id of the epoch that wrote it. A volume's view of a
+ * page is the layers of its {@link Lineage} laid over one another, the newest on top.
+ */
 public final class Layer {
     /** How many consecutive blocks one map page covers. */
     public static final int ENTRIES = 128;
 
-    /** The slot of a block that reads as zeros. An entry with this slot is a tombstone. */
+    /** The slot number of a block that reads as zeros. Such an entry is a tombstone: it hides an ancestor's block. */
     public static final long HOLE = (1L << 40) - 1;
 
     private static final int PRESENCE_BYTES = ENTRIES / Byte.SIZE;
@@ -21,7 +25,7 @@ public final class Layer {
     }
 
     final BitSet present = new BitSet(ENTRIES);
-    /** The present ones that are not tombstones. */
+    /** The entries that are present and are not tombstones. */
     final BitSet blocks = new BitSet(ENTRIES);
 
     final long[] slots = new long[ENTRIES];
@@ -58,7 +62,7 @@ public final class Layer {
         return blocks.get(entry);
     }
 
-    /** The first entry from that one on that has a block, or -1. */
+    /** Returns the first entry at or after {@code from} that has a block, or -1. */
     public int nextBlock(int from) {
         return blocks.nextSetBit(from);
     }

@@ -5,10 +5,11 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * The epochs whose writes a volume sees, as they were at one moment.
+ * A <em>lineage</em> is the chain of epochs whose writes a volume sees, captured at one moment.
  *
- * @param epochs from the root down to the volume's own
- * @param layers theirs, ascending, which is also from the root down
+ * @param generation the tree's generation at that moment, which tells whether the lineage is still current
+ * @param epochs the epochs from the root down to the volume's head
+ * @param layers the layer numbers of those epochs, ascending, which is also from the root down
  */
 public record Lineage(long generation, List<Epoch> epochs, List<Long> layers) {
     static Lineage of(Epoch head, long generation) {
@@ -24,7 +25,7 @@ public record Lineage(long generation, List<Epoch> epochs, List<Long> layers) {
         return Collections.binarySearch(layers, layer) >= 0;
     }
 
-    /** The epoch that wrote an entry. For the writer only. */
+    /** Returns the epoch that wrote the entry with this sequence number. Writer thread only. */
     Epoch ownerOf(long sequence) {
         int low = 0;
         for (int high = epochs.size() - 1; low < high; ) {

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
-/** Finds, from the map alone, where a snapshot differs from its base. Each call does a bounded part. */
+/** Finds where a snapshot differs from its base, from the block map alone. Each call returns a bounded part. */
 public final class SnapshotDiff {
     private static final int MAX_PAGES = 16_384;
     private static final int MAX_RANGES = 4096;
@@ -24,12 +24,16 @@ public final class SnapshotDiff {
         this.snapshot = snapshot;
     }
 
-    /** While both exist, two snapshots have the same slot only if they share the block. Without a base, against zeros. */
+    /**
+     * Compares the snapshot with {@code base}, or with zeros if that is null. Comparing slot numbers is enough: while
+     * both snapshots exist, they have the same slot only if they share the block.
+     */
     public Differences against(@Nullable StoredVolume base, long from) throws IOException {
         if (base != null && base.tree() != snapshot.tree()) {
             throw new IOException("the two snapshots have no history in common: make a full backup");
         }
-        // Merges leave these right: they move entries only between layers that both have, or both lack.
+        // These lineages stay valid if epochs are merged meanwhile. A merge moves entries only between layers that a
+        // lineage either both includes or both excludes.
         Lineage after = snapshot.lineage();
         Lineage before = base == null ? new Lineage(0, List.of(), List.of()) : base.lineage();
         Differences part = search(from, page -> {
@@ -47,7 +51,7 @@ public final class SnapshotDiff {
         return part;
     }
 
-    /** The blocks that were written or discarded from that sequence number on. */
+    /** Returns the ranges that were written or discarded by changes numbered {@code sequence} or higher. */
     public Differences since(long sequence, long from) throws IOException {
         Lineage lineage = snapshot.lineage();
         return search(from, page -> {

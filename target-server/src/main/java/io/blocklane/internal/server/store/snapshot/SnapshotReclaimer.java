@@ -23,22 +23,28 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Brings stored pages in line with their family's tree, a few at a time, and frees the slots that nobody can see. What
- * a volume sees never changes by it. Its work is not journalled: it goes into the next checkpoint, and its slots are
- * free once that is durable. Only the writer uses it.
+ * Reclaims the space of deleted snapshots and volumes in the background. Writer thread only.
+ *
+ * <p>After a {@link SnapshotTree} has released an epoch, a <em>reclaim pass</em> visits the tree's stored pages, a few
+ * per {@link #step}. It deletes the layers of removed epochs, folds the layers of a merged epoch into its first layer,
+ * and gives the slots that no volume can see to {@link SlotAllocator#drop}. A pass is first <em>scanning</em>, then
+ * <em>waiting</em> for the checkpoint with its last changes to be durable, and then ends.
+ *
+ * <p>Reclaiming never changes what a volume sees. The work is not journalled: it goes into the next checkpoint, and the
+ * slots become free once that checkpoint is durable. A crash only causes work to be repeated.
  */
 public final class SnapshotReclaimer {
-    // Each bounds a checkpoint, and the memory until it is written.
+    // These limits bound the size of a checkpoint, and the memory that is held until it is written.
     private static final int PAGES_PER_CHECKPOINT = 4096;
     private static final int SLOTS_PER_CHECKPOINT = 1 << 18;
-    /** Past this, whole sweeps take their place. */
+    /** Beyond this many suspect pages, full passes over their trees replace the page-by-page checks. */
     private static final int MAX_SUSPECTS = 1 << 16;
 
     private record Page(SnapshotTree tree, long index) {}
 
     private static final class Pass {
         long nextPage;
-        /** The last checkpoint that has some of its work. */
+        /** The last checkpoint that contains work of this pass. */
         long checkpoint;
     }
 
@@ -46,10 +52,12 @@ public final class SnapshotReclaimer {
     private final SlotAllocator allocator;
     private final CheckpointClock clock;
     private final Map<SnapshotTree, Pass> passes = new LinkedHashMap<>();
-    // Both by the checkpoint that they wait for, oldest first.
-    /** Tidied, which the metadata does not show yet. */
-    private final Map<Page, Long> tidied = new LinkedHashMap<>();
-    /** Where a clone has covered a block of an epoch that lives on only for its clones. */
+    // Both maps give, for each page, the checkpoint that it waits for. The oldest entry comes first.
+    /**
+     * Pages that were rewritten, but whose new form the metadata may not have yet. They must not be reclaimed twice.
+     */
+    private final Map<Page, Long> rewritten = new LinkedHashMap<>();
+    /** Pages that may hold garbage: a clone has covered a block there of an epoch that is kept only for its clones. */
     private final Map<Page, Long> suspects = new LinkedHashMap<>();
 
     private MetadataBatch unsaved = new MetadataBatch();
@@ -62,14 +70,17 @@ public final class SnapshotReclaimer {
         this.clock = clock;
     }
 
-    /** From its first page, even if a sweep is under way. */
+    /** Starts a reclaim pass at the tree's first page. A pass that is already under way starts over. */
     void start(SnapshotTree tree) {
         Pass pass = new Pass();
         pass.checkpoint = clock.next() - 1;
         passes.put(tree, pass);
     }
 
-    /** A write frees what it replaces, so afterwards there would be no telling which covered slots are still owned. */
+    /**
+     * Reclaims a page ahead of the pass, if a volume whose head is a merged epoch is about to change it. A write frees
+     * the slot that it replaces, so afterwards the pass could not tell which covered slots are still owned.
+     */
     public void beforeChange(StoredVolume volume, long index) throws IOException {
         Pass pass = volume.head().layers.size() > 1 ? passes.get(volume.tree()) : null;
         if (pass != null && index >= pass.nextPage) {
@@ -95,15 +106,15 @@ public final class SnapshotReclaimer {
         suspects.put(page, clock.next());
     }
 
-    /** Returns whether there was anything to do. */
+    /** Does a bounded amount of reclaiming, and returns whether there was anything to do. */
     public boolean step() throws IOException {
         if (debt() >= 1) {
             return false;
         }
         if (suspects.size() > MAX_SUSPECTS && passes.isEmpty()) {
-            sweepSuspects();
+            startPassesForSuspects();
         }
-        // Taking turns keeps a large family from holding up the space of a small one.
+        // Serve the trees round-robin, so that a large tree does not delay the space of a small one.
         for (SnapshotTree tree : List.copyOf(passes.keySet())) {
             Pass pass = requireNonNull(passes.remove(tree));
             if (pass.nextPage == StoredPage.END && clock.isDurable(pass.checkpoint)) {
@@ -121,7 +132,7 @@ public final class SnapshotReclaimer {
         return checkSuspect();
     }
 
-    private void sweepSuspects() {
+    private void startPassesForSuspects() {
         suspects.entrySet().removeIf(suspect -> {
             boolean stored = clock.isDurable(suspect.getValue());
             if (stored) {
@@ -138,7 +149,7 @@ public final class SnapshotReclaimer {
         Page page = suspects.keySet().iterator().next();
         suspects.remove(page);
         forgetSaved();
-        if (tidied.containsKey(page)) {
+        if (rewritten.containsKey(page)) {
             suspect(page.tree(), page.index());
         } else {
             reclaim(page.tree(), page.index(), page.index() + 1);
@@ -147,18 +158,19 @@ public final class SnapshotReclaimer {
     }
 
     private void forgetSaved() {
-        for (Iterator<Long> oldest = tidied.values().iterator(); oldest.hasNext() && clock.isDurable(oldest.next()); ) {
-            oldest.remove();
+        for (Iterator<Long> first = rewritten.values().iterator(); first.hasNext() && clock.isDurable(first.next()); ) {
+            first.remove();
         }
     }
 
-    /** Tidies the first few pages of the range, and returns where to go on. */
+    /** Reclaims the first few stored pages of the range, and returns the page index to continue from. */
     private long reclaim(SnapshotTree tree, long from, long end) throws IOException {
-        // Before the reading, since a checkpoint may land at any moment.
+        // Do this before reading the pages. A checkpoint may become durable at any moment, and a page that was read
+        // before then would be stale but no longer listed as rewritten.
         forgetSaved();
         List<StoredPage> pages = StoredPage.batch(metadata, tree, from, end);
         for (StoredPage page : pages) {
-            if (!tidied.containsKey(new Page(tree, page.index()))) {
+            if (!rewritten.containsKey(new Page(tree, page.index()))) {
                 reclaim(tree, page);
             }
         }
@@ -194,7 +206,7 @@ public final class SnapshotReclaimer {
         }
         unsavedSlots += garbage.size();
         if (unsaved.list().size() > before) {
-            tidied.put(new Page(tree, page.index()), clock.next());
+            rewritten.put(new Page(tree, page.index()), clock.next());
         }
     }
 
@@ -202,7 +214,9 @@ public final class SnapshotReclaimer {
         return epoch != null && epoch.inUse && epoch.layers.get(0) == layer;
     }
 
-    /** Turns the blocks that every branch below has covered into tombstones. Returns whether there were any. */
+    /**
+     * Turns the fork's blocks that every branch below it has covered into tombstones. Returns whether there were any.
+     */
     private static boolean dropUnseen(Epoch fork, Map<Epoch, Layer> layers, List<Long> garbage) {
         Layer layer = requireNonNull(layers.get(fork));
         BitSet unseen = (BitSet) layer.blocks.clone();
@@ -241,13 +255,13 @@ public final class SnapshotReclaimer {
         return true;
     }
 
-    /** At 1, a checkpoint is due. */
+    /** The unsaved work as a fraction of the limit for one checkpoint. At 1, a checkpoint is due. */
     public double debt() {
         return Math.max(
                 (double) unsaved.list().size() / PAGES_PER_CHECKPOINT, (double) unsavedSlots / SLOTS_PER_CHECKPOINT);
     }
 
-    /** Whether it cannot go on, or finish, without one. */
+    /** Whether a pass needs a checkpoint in order to finish, or to record that it has finished. */
     public boolean needsCheckpoint() {
         if (finishedUnsaved) {
             return true;
@@ -259,7 +273,9 @@ public final class SnapshotReclaimer {
                 .anyMatch(pass -> pass.nextPage == StoredPage.END && pass.checkpoint == clock.next());
     }
 
-    /** Before the cached pages, which are newer. */
+    /**
+     * Adds the unsaved work to a checkpoint. Call this before saving the block map, whose pages are newer and must win.
+     */
     public void save(MetadataBatch changes) {
         changes.list().addAll(unsaved.list());
         unsaved = new MetadataBatch();

@@ -18,14 +18,22 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The tree of epochs that a volume shares with its snapshots and clones. Its shape changes at once, whatever their
- * size, and the {@link SnapshotReclaimer} then brings the stored pages in line. Only the writer changes it, and holds its lock to.
+ * The tree of {@link Epoch}s that a volume shares with its copy-on-write snapshots and clones.
+ *
+ * <p>A change to the tree touches no map page, so its cost does not depend on the amount of data. When a snapshot is
+ * deleted, {@link #release} removes its epoch or merges it with its only child. The {@link SnapshotReclaimer} later
+ * updates the stored pages and frees the slots. An epoch that is not in use stays only while it has several children.
+ *
+ * <p>Only the writer thread changes the tree. It holds the tree's monitor while it changes the shape, so other threads
+ * take that monitor to read it.
  */
 public final class SnapshotTree {
     static final long NO_PARENT = 0;
 
     final long id;
-    /** Blocks that no epoch owns any more, and that the sweep has yet to free, by the volume to show them under. */
+    /**
+     * Counts of the blocks that no epoch owns and that await reclaim, by the id of the volume they are reported under.
+     */
     private final Map<Long, Long> garbage = new LinkedHashMap<>();
 
     private final Map<Long, Epoch> epochs = new LinkedHashMap<>();
@@ -41,7 +49,7 @@ public final class SnapshotTree {
         this.id = id;
     }
 
-    /** That of the volume which the tree began with. */
+    /** The tree's id, which is the id of its first volume. */
     public long id() {
         return id;
     }
@@ -55,7 +63,7 @@ public final class SnapshotTree {
             tree.garbage.put(stored.getLong(), stored.getLong());
         }
         tree.dirty = false;
-        // A parent's number is below its children's.
+        // A parent's number is lower than its children's, so the scan loads each parent first.
         metadata.scan(Keys.of(Keys.EPOCH, id), Keys.of(Keys.EPOCH, id + 1), (key, epoch) -> {
             tree.decodeEpoch(Keys.number(key, 1), ByteBuffer.wrap(epoch));
             return true;
@@ -64,7 +72,7 @@ public final class SnapshotTree {
         return tree;
     }
 
-    /** What an epoch's value starts with. Its counts of hidden blocks follow. */
+    /** The first part of an epoch's stored value. The counts of hidden blocks follow it. */
     record StoredEpoch(long parent, long birth, long blocks, List<Long> layers) {
         static StoredEpoch read(ByteBuffer stored) {
             return new StoredEpoch(
@@ -75,7 +83,7 @@ public final class SnapshotTree {
         }
     }
 
-    /** Whether a stored family may have pages that no epoch owns. */
+    /** Whether the tree with this stored value may have layers that no epoch owns. */
     static boolean needsReclaim(byte[] value) {
         return ByteBuffer.wrap(value).asLongBuffer().get(1) != 0;
     }
@@ -140,13 +148,13 @@ public final class SnapshotTree {
         return epochs.values();
     }
 
-    /** Null if the layer's epoch is gone. */
+    /** Returns the epoch that owns the layer, or null if that epoch has been removed. */
     @Nullable
     Epoch epochOfLayer(long layer) {
         return byLayer.get(layer);
     }
 
-    /** Changes whenever the tree does. */
+    /** A counter that rises whenever the tree's shape or layers change, and so invalidates cached lineages. */
     long generation() {
         return generation;
     }
@@ -169,7 +177,7 @@ public final class SnapshotTree {
         return epoch;
     }
 
-    /** For a family that is pieced together from damaged metadata. */
+    /** Adds an epoch to a tree that is being rebuilt from damaged metadata. */
     void adopt(Epoch epoch, @Nullable Epoch parent) {
         add(epoch, parent);
         nextEpoch = Math.max(nextEpoch, epoch.id + 1);
@@ -185,7 +193,12 @@ public final class SnapshotTree {
         epoch.layers.forEach(layer -> byLayer.put(layer, epoch));
     }
 
-    /** No volume ends at the epoch any more. What nobody can see then goes, and what one child alone sees becomes its own. */
+    /**
+     * Releases an epoch that is no longer the head of a volume or a snapshot. Unused epochs without children are
+     * removed, and an unused epoch with one child is merged into that child.
+     *
+     * @param account the volume under which the released blocks are reported until they are reclaimed
+     */
     synchronized void release(Epoch released, long account) {
         released.inUse = false;
         Epoch epoch = released;
@@ -229,7 +242,7 @@ public final class SnapshotTree {
         removed.add(epoch.id);
     }
 
-    /** Once no page is stored under any but an epoch's first layer. */
+    /** Ends a reclaim pass. Call this only when every page is stored under its epoch's first layer alone. */
     synchronized void finishReclaim() {
         for (Epoch epoch : epochs.values()) {
             if (epoch.layers.size() > 1) {
@@ -250,7 +263,10 @@ public final class SnapshotTree {
         generation++;
     }
 
-    /** Where clones have outlived their snapshot, a crash may have lost track of blocks that all of them have covered. */
+    /**
+     * Whether start-up must begin a reclaim pass. Besides an unfinished pass, an unused epoch calls for one: where
+     * clones have outlived their snapshot, a crash may have lost track of blocks that all of the clones have covered.
+     */
     boolean needsReclaimAtStart() {
         return needsReclaim || epochs.values().stream().anyMatch(epoch -> !epoch.inUse);
     }

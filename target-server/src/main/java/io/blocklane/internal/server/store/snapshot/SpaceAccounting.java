@@ -15,7 +15,7 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Works out what volumes take from their epochs' counters, without reading the map. Any thread may ask. */
+/** Computes the space usage of volumes from their epochs' counters, without reading the map. Safe for any thread. */
 public record SpaceAccounting(VolumeTable volumes) {
     public VolumeSpace of(long id, List<Long> snapshotIds) {
         StoredVolume volume = volumes.get(id);
@@ -51,7 +51,7 @@ public record SpaceAccounting(VolumeTable volumes) {
         }
     }
 
-    /** Each epoch is summed once, however many of the snapshots descend from it. */
+    /** Returns the space of each snapshot. Each epoch is summed once, however many of the snapshots descend from it. */
     public List<VolumeSpace> ofSnapshots(List<Long> ids) {
         Map<SnapshotTree, List<StoredVolume>> trees = ids.stream()
                 .map(volumes::get)
@@ -76,7 +76,7 @@ public record SpaceAccounting(VolumeTable volumes) {
         return ids.stream().map(id -> spaces.getOrDefault(id, VolumeSpace.NONE)).toList();
     }
 
-    /** @param known the figures of the epochs that have been summed, to which it adds */
+    /** @param known the live block counts of the epochs summed so far; this method adds to it */
     private static long liveBlocks(Epoch head, Map<Epoch, Long> known) {
         Deque<Epoch> unknown = new ArrayDeque<>();
         Epoch ancestor = head;
@@ -100,10 +100,10 @@ public record SpaceAccounting(VolumeTable volumes) {
     }
 
     /**
-     * The blocks of the branches that rollbacks left, and those that the volume has covered since its snapshots saw them.
-     * What another volume's snapshot keeps anyway does not count.
+     * Counts the blocks that only a volume's snapshots hold: those on branches that rollbacks abandoned, and those that
+     * the volume has covered since a snapshot. Blocks that another volume's snapshot keeps anyway do not count.
      *
-     * @param path from the volume's head up
+     * @param path the epochs from the volume's head up to the root
      */
     private static long held(List<Epoch> path, Set<Epoch> snapshots) {
         Set<Epoch> onPath = new HashSet<>(path);

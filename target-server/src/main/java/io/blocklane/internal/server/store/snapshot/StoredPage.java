@@ -11,7 +11,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.LongConsumer;
 
-/** One map page of a family as the metadata has it: every epoch's entries, by their layer's number. */
+/** One map page of a snapshot tree as the metadata stores it: the encoded layers of all epochs, by layer number. */
 public record StoredPage(long index, SortedMap<Long, byte[]> layers) {
     static final long END = Long.MAX_VALUE;
 
@@ -19,7 +19,7 @@ public record StoredPage(long index, SortedMap<Long, byte[]> layers) {
     private static final int PAGE_IN_KEY = 1;
     private static final int LAYER_IN_KEY = 2;
 
-    /** The first few whole pages of a range, or none if it has none. */
+    /** Reads the first few stored pages of a range, each with all its layers. Empty if the range has no stored page. */
     static List<StoredPage> batch(Metadata metadata, SnapshotTree tree, long from, long end) throws IOException {
         List<StoredPage> pages = new ArrayList<>();
         int[] layers = {0};
@@ -41,7 +41,9 @@ public record StoredPage(long index, SortedMap<Long, byte[]> layers) {
         void visit(StoredPage page) throws IOException;
     }
 
-    /** In batches, so that the visitor may be slow, and use the metadata. */
+    /**
+     * Visits every stored page. No scan is open during a visit, so the visitor may be slow and may use the metadata.
+     */
     public static void forEach(Metadata metadata, SnapshotTree tree, Visitor visitor) throws IOException {
         for (List<StoredPage> pages = batch(metadata, tree, 0, END);
                 !pages.isEmpty();
@@ -64,7 +66,7 @@ public record StoredPage(long index, SortedMap<Long, byte[]> layers) {
         return Keys.number(key, LAYER_IN_KEY);
     }
 
-    /** What a volume sees of it. */
+    /** Merges the layers of a lineage into the view that its volume has of this page. */
     public Layer seenBy(Lineage lineage) {
         Layer view = new Layer();
         layers.forEach((layer, value) -> {
@@ -76,9 +78,9 @@ public record StoredPage(long index, SortedMap<Long, byte[]> layers) {
     }
 
     /**
-     * Each epoch's entries, with its layers laid over one another.
+     * Returns each epoch's entries, with the epoch's layers merged.
      *
-     * @param garbage gets the slots that this leaves out: those covered within an epoch, and those of epochs that are gone
+     * @param garbage receives the slots left out: those covered within one epoch, and those of removed epochs
      */
     Map<Epoch, Layer> byEpoch(SnapshotTree tree, LongConsumer garbage) {
         Map<Epoch, Layer> epochs = new HashMap<>();

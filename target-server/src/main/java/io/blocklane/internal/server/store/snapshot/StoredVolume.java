@@ -13,7 +13,10 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** One volume or snapshot of a store. A rollback puts another in its place, which leaves its cached pages behind. */
+/**
+ * One volume or snapshot of a store. A rollback replaces the instance. The map cache is keyed by instance, so the pages
+ * cached before the rollback are no longer found.
+ */
 public final class StoredVolume implements Volume {
     /** The store's read and write paths, to which a volume passes its requests. */
     public interface Backend {
@@ -62,7 +65,7 @@ public final class StoredVolume implements Volume {
                     stored.getLong());
         }
 
-        /** Finds its epoch, and marks that as in use. */
+        /** Finds the volume's head epoch, and flags that epoch as in use. */
         Epoch claimHead(Map<Long, SnapshotTree> trees) throws IOException {
             SnapshotTree own = trees.get(tree);
             if (own == null) {
@@ -127,7 +130,7 @@ public final class StoredVolume implements Volume {
         return tree;
     }
 
-    /** The epoch that it writes to or, for a snapshot, ends with. */
+    /** The epoch that the volume writes to or, for a snapshot, the last epoch that it contains. */
     Epoch head() {
         return head;
     }
@@ -143,12 +146,12 @@ public final class StoredVolume implements Volume {
         return known;
     }
 
-    /** Whether the volume's current epoch made the change with that sequence number, so that no snapshot shares its block. */
+    /** Whether the head epoch made the change with this sequence number, in which case no snapshot shares its block. */
     public boolean ownsChange(long sequence) {
         return sequence >= head.birth;
     }
 
-    /** The sequence number with which its current epoch began. */
+    /** The first sequence number of the head epoch. */
     public long firstOwnSequence() {
         return head.birth;
     }
@@ -158,17 +161,17 @@ public final class StoredVolume implements Volume {
         return Keys.of(Keys.MAP, tree.id, pageIndex, head.layers.get(0));
     }
 
-    /** For the writer: the current epoch has gained blocks or, with a negative count, lost them. */
+    /** Adjusts the number of blocks that the head epoch owns. Writer thread only. */
     public void countOwnBlocks(int change) {
         head.blocks.addAndGet(change);
     }
 
-    /** For the writer: the current epoch's counters have to go into the next checkpoint. */
+    /** Makes the next checkpoint save the head epoch's counters. Writer thread only. */
     public void markEpochDirty() {
         head.dirty = true;
     }
 
-    /** Whether the snapshot's content is where this volume started from. */
+    /** Whether the snapshot {@code origin} is in this volume's lineage. */
     public boolean descendsFrom(StoredVolume origin) {
         return lineage().epochs().contains(origin.head);
     }
@@ -179,7 +182,7 @@ public final class StoredVolume implements Volume {
         }
     }
 
-    /** For the writer: the volume may have shrunk since the request was made. */
+    /** Whether the writer may apply the request. The volume may have shrunk since the request was submitted. */
     public boolean accepts(VolumeIo io) {
         long end = io.offset() + io.length();
         return isReady()
@@ -187,7 +190,7 @@ public final class StoredVolume implements Volume {
                         || (!snapshot && end <= (io.op() == VolumeIo.Op.DISCARD ? spec.size() : writableBytes)));
     }
 
-    /** Keeps writes out of the part that is about to be cut off. */
+    /** Refuses writes beyond {@code bytes}, while a shrink discards that part of the volume. */
     public void limitWrites(long bytes) {
         writableBytes = bytes;
     }

@@ -11,8 +11,16 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /**
- * Changes to the trees of epochs. Each is part of a checkpoint, and writes wait until that is durable, so the journal
- * never spans one. An ordinary checkpoint goes first, which leaves that one little to do. Only the writer uses it.
+ * Queues the changes to snapshot trees (snapshot, clone, rollback, resize and delete), and has the {@link VolumeTable}
+ * apply each inside a checkpoint. Writer thread only. A request goes through three states:
+ *
+ * <ul>
+ *   <li><em>Waiting</em>: an ordinary checkpoint is written first, while writes go on, so that the next one is small.
+ *   <li><em>Applied</em>: the change is part of the next checkpoint. Writes stall until that checkpoint is durable, so
+ *       recovery never replays the journal across a tree change.
+ *   <li><em>Answered</em>: the checkpoint is durable, and the caller's future is completed. After a delete, the
+ *       {@link SnapshotReclaimer} goes on freeing the space in the background.
+ * </ul>
  */
 public final class TreeChanges {
     private record Request(VolumeChange change, long preparedBy, CompletableFuture<Boolean> done) {}
@@ -40,7 +48,7 @@ public final class TreeChanges {
         return !clock.isDurable(barrier);
     }
 
-    /** Within a checkpoint. */
+    /** Applies the requests whose preparatory checkpoint is durable. Called while a checkpoint is being built. */
     public void apply(long nextSequence) {
         while (!waiting.isEmpty() && clock.isDurable(waiting.element().preparedBy())) {
             Request request = waiting.remove();
@@ -54,7 +62,7 @@ public final class TreeChanges {
         }
     }
 
-    /** Returns whether any of them may have done away with a volume. */
+    /** Answers the applied requests if they are durable. Returns whether any may have deleted or replaced a volume. */
     public boolean answerDurable() {
         if (applied.isEmpty() || isUnderWay()) {
             return false;
@@ -71,7 +79,7 @@ public final class TreeChanges {
         return !waiting.isEmpty() || !applied.isEmpty();
     }
 
-    /** Those that were applied still take effect if their checkpoint is ever written. */
+    /** Fails all requests. A change that was already applied still takes effect if its checkpoint is ever written. */
     public void fail(IOException cause) {
         Stream.concat(waiting.stream(), applied.stream())
                 .forEach(request -> request.done().completeExceptionally(cause));

@@ -21,15 +21,15 @@ import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
 
 /**
- * Makes a sound tree of epochs from what damaged metadata has left of one family, in which any key may be missing or old.
- * It never guesses at a parent, since a wrong guess would show one clone the data of another.
+ * Rebuilds one consistent snapshot tree from damaged metadata, in which any key may be missing or stale. It never
+ * guesses an epoch's parent, because a wrong guess would show one clone the data of another.
  */
 public final class TreeSalvage {
     private static final int SECTOR = 512;
 
     private final SnapshotTree tree;
     private final SortedMap<Long, SnapshotTree.StoredEpoch> stored = new TreeMap<>();
-    /** For each layer that has pages, the index of its last. */
+    /** For each layer number that has pages, the highest page index. */
     private final SortedMap<Long, Long> lastPages = new TreeMap<>();
 
     private final List<StoredVolume.Row> found = new ArrayList<>();
@@ -60,17 +60,17 @@ public final class TreeSalvage {
     }
 
     /**
-     * Returns the family's volumes and snapshots.
+     * Rebuilds the tree, and returns its volumes and snapshots.
      *
-     * @param nextSequence comes after every sequence number in the map
-     * @param freshId gives an id that no catalog has used
+     * @param nextSequence a sequence number above every one in the map
+     * @param freshId supplies ids that no catalog has used
      */
     public List<StoredVolume.Row> rebuild(long nextSequence, LongSupplier freshId) {
         supplyMissingEpochs();
         buildTree();
         found.forEach(volume -> attach(volume, nextSequence));
         adoptLeaves(freshId);
-        // Children come first, so that whole unused branches go.
+        // Release children before their parents, so that whole unused branches are removed.
         for (Epoch epoch : tree.epochs().stream()
                 .sorted(Comparator.comparingLong(epoch -> -epoch.id))
                 .toList()) {
@@ -86,7 +86,7 @@ public final class TreeSalvage {
         return cutOff;
     }
 
-    /** Gives each map entry a slot that no other has. */
+    /** Gives each map entry a slot that no other entry has. */
     public interface SlotClaims {
         long claim(long slot) throws IOException;
     }
@@ -103,7 +103,7 @@ public final class TreeSalvage {
         tree.save(changes);
     }
 
-    /** Stores each epoch's entries under its first layer, as a sweep would, and counts them. */
+    /** Stores each epoch's entries under its first layer, as a reclaim pass would, and counts them. */
     private void rewrite(Metadata metadata, StoredPage page, SlotClaims slots) throws IOException {
         MetadataBatch changes = new MetadataBatch();
         page.layers().keySet().forEach(layer -> changes.delete(Keys.of(Keys.MAP, tree.id(), page.index(), layer)));
@@ -111,7 +111,7 @@ public final class TreeSalvage {
         for (Map.Entry<Epoch, Layer> own : layers.entrySet()) {
             Epoch epoch = own.getKey();
             Layer layer = own.getValue();
-            // An entry's sequence number tells which epoch owns it.
+            // An entry's sequence number tells which epoch owns it, so clamp the number to this epoch's range.
             long end = epoch.children.stream()
                     .mapToLong(child -> child.birth)
                     .min()
@@ -143,7 +143,8 @@ public final class TreeSalvage {
     }
 
     private void buildTree() {
-        // Of two epochs that claim a layer, the later one has absorbed the other, whose key is left over.
+        // If two epochs claim a layer, the later epoch has absorbed the earlier in a merge, and the earlier key is
+        // stale.
         Map<Long, Long> owners = new HashMap<>();
         stored.forEach((number, epoch) -> epoch.layers().forEach(layer -> owners.put(layer, number)));
         stored.forEach((number, row) -> {
@@ -172,7 +173,7 @@ public final class TreeSalvage {
         if (shared && !volume.snapshot()) {
             head = tree.branch(head, Math.max(nextSequence, head.birth));
         }
-        // Only a family's first epoch is a root by nature.
+        // Only epoch 1 is a true root. Any other epoch that had to be made up has lost its link to its parent.
         if (head.ancestry().anyMatch(epoch -> madeUp.contains(epoch.id) && epoch.id > 1)) {
             cutOff.add(volume.spec().id());
         }
@@ -180,7 +181,7 @@ public final class TreeSalvage {
         volumes.add(new StoredVolume.Row(volume.spec(), volume.snapshot(), tree.id, head.id));
     }
 
-    /** Data whose volume is lost becomes a volume that is just large enough for it. */
+    /** Gives each leaf epoch that has data but has lost its volume a new volume, just large enough for the data. */
     private void adoptLeaves(LongSupplier freshId) {
         List<Epoch> leaves =
                 tree.epochs().stream().filter(epoch -> epoch.children.isEmpty()).toList();
@@ -191,7 +192,7 @@ public final class TreeSalvage {
                     .max()
                     .orElse(0);
             if (!leaf.inUse && pages > 0) {
-                // A family has the id of its first volume. If that still exists, an only leaf is its head.
+                // A tree has the id of its first volume. If that volume still exists, a sole leaf must be its head.
                 long id = leaves.size() == 1 && found.stream().allMatch(StoredVolume.Row::snapshot)
                         ? tree.id
                         : freshId.getAsLong();

@@ -18,9 +18,19 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import org.jspecify.annotations.Nullable;
 
-/** The volumes of a store, and their families. Only the writer changes it. */
+/**
+ * The volumes and snapshots of a store, and their snapshot trees. Any thread may look up a volume; only the writer
+ * thread changes the table.
+ *
+ * <p>{@link TreeChanges} applies every change but a creation, inside a checkpoint. Deleting a volume or a snapshot
+ * removes it from the table, releases its epoch in the {@link SnapshotTree}, and starts a pass of the
+ * {@link SnapshotReclaimer}.
+ */
 public final class VolumeTable {
-    /** A root owns every sequence number. The current one may be used again after a crash, unless a checkpoint has it. */
+    /**
+     * The birth of every root epoch, which so owns all sequence numbers. The current sequence number would not do:
+     * after a crash it may be used again, unless a checkpoint has recorded it.
+     */
     static final long FIRST_SEQUENCE = 1;
 
     private final StoredVolume.Backend store;
@@ -52,7 +62,7 @@ public final class VolumeTable {
         return trees;
     }
 
-    /** The stored trees, with the epochs that volumes end at marked as in use. It is for metadata that no store has open. */
+    /** Loads the trees, and flags the head epochs of volumes as in use. For metadata that no store has open. */
     public static Collection<SnapshotTree> loadTreesInUse(Metadata metadata) throws IOException {
         Map<Long, SnapshotTree> trees = loadTrees(metadata);
         for (Map.Entry<Long, byte[]> volume : load(metadata, Keys.VOLUME).entrySet()) {
@@ -94,7 +104,10 @@ public final class VolumeTable {
         return byId.values().stream().filter(volume -> volume.tree() == tree).toList();
     }
 
-    /** It shares nothing with the other volumes, so it needs no checkpoint. Sync the metadata, then {@link #open} it. */
+    /**
+     * Writes a new volume to the metadata. The volume shares nothing with others, so it needs no checkpoint. The caller
+     * must sync the metadata, and then {@link #open} the volume.
+     */
     public StoredVolume create(VolumeSpec spec) throws IOException {
         owner.check();
         SnapshotTree tree = new SnapshotTree(spec.id());
@@ -111,7 +124,10 @@ public final class VolumeTable {
         byId.put(created.spec().id(), created);
     }
 
-    /** Within a checkpoint, once that has the cached pages. If it throws, nothing has changed. */
+    /**
+     * Applies a change to the trees. Called while a checkpoint is being built, after the dirty map pages have been
+     * added to it. If this throws, nothing has changed.
+     */
     void restructure(VolumeChange change, long nextSequence) throws IOException {
         if (change instanceof VolumeChange.Snapshot snapshot) {
             snapshot(snapshot.sources(), nextSequence);

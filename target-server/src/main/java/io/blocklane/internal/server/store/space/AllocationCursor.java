@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import org.jspecify.annotations.Nullable;
 
-/** Goes once through the free slots of a zone, from low to high. */
+/** Scans the free slots of one allocation group once, from low to high. */
 final class AllocationCursor {
     private @Nullable AllocationGroup group;
     private int bit;
@@ -18,7 +18,7 @@ final class AllocationCursor {
         return group == candidate;
     }
 
-    /** Moves on to a run of at least {@code length} free slots, and returns whether the zone has one left. */
+    /** Advances to a run of at least {@code length} free slots, and returns whether the group has such a run left. */
     boolean findRun(int length) {
         while (group != null && (bit = group.busy.nextClearBit(bit)) < AllocationGroup.SLOTS) {
             int end = group.endOfFreeRun(bit);

@@ -3,7 +3,7 @@ package io.blocklane.internal.server.store.space;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
-/** 16 MiB of consecutive slots: the unit in which free space is cached and stored. */
+/** An allocation group: 16 MiB of consecutive slots, the unit in which the free-space bitmaps are cached and stored. */
 public final class AllocationGroup {
     static final int SLOTS = 4096;
 

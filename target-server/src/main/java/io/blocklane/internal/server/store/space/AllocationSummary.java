@@ -8,7 +8,10 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
 
-/** Two bytes for each zone, which is all of the free-space map that start-up reads. */
+/**
+ * Two bytes for each allocation group: its count of owned slots, and whether it has space to punch. This summary is the
+ * only part of the free-space map that the allocator reads at start-up.
+ */
 public final class AllocationSummary {
     private static final int GROUPS_PER_KEY = 2048;
     private static final int UNPUNCHED = 0x8000;
@@ -35,7 +38,7 @@ public final class AllocationSummary {
         });
     }
 
-    /** Every zone from here on is empty. */
+    /** The number of groups that the summary covers. All groups with a higher index are empty. */
     int size() {
         return ownedSlots.length;
     }
@@ -50,7 +53,7 @@ public final class AllocationSummary {
         return ownedSlots[group];
     }
 
-    /** Those that own any slot. */
+    /** The number of groups that have at least one owned slot. */
     int groupsInUse() {
         return groupsInUse;
     }
@@ -61,7 +64,7 @@ public final class AllocationSummary {
         dirtyKeys.set(group / GROUPS_PER_KEY);
     }
 
-    /** Notes whether the zone has free slots that still take up disk space. */
+    /** Notes whether the group has free slots that still take up disk space. */
     void setUnpunched(int group, boolean value) {
         unpunched.set(group, value);
         dirtyKeys.set(group / GROUPS_PER_KEY);

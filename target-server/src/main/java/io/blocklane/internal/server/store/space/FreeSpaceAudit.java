@@ -17,7 +17,7 @@ import java.util.function.Consumer;
 public final class FreeSpaceAudit {
     private final Consumer<String> problems;
 
-    /** By zone. 32 MiB for each TiB that is stored. */
+    /** The slots that the block map points to, by allocation group. Takes 32 MiB of heap for each TiB stored. */
     private final Map<Integer, BitSet> mapped = new HashMap<>();
 
     public FreeSpaceAudit(Consumer<String> problems) {

@@ -3,11 +3,12 @@ package io.blocklane.internal.server.store.space;
 import java.util.BitSet;
 
 /**
- * When a zone's free slots go back to the file system. A busy zone refills itself. What overwrites have left is kept
- * through a pause as well, since the next writes would only have to allocate it again.
+ * Decides when an allocation group's free slots are returned to the file system by hole punching. A busy group is
+ * skipped, because new writes will refill it. Space that overwrites have freed is also kept through a short idle
+ * period, because the file system would only have to allocate it again for the next writes.
  */
 final class PunchSchedule {
-    /** A minute. */
+    /** How long a group must be idle before the space that overwrites freed is punched: one minute. */
     static final int TICKS_TO_KEEP = 30;
 
     private final AllocationSummary summary;
@@ -25,12 +26,12 @@ final class PunchSchedule {
         busyThisTick.set(group);
     }
 
-    /** Data was discarded or deleted, so someone expects all free space back. */
+    /** Notes that data was discarded or deleted, in which case the user expects all free space to be returned. */
     void noteShrunk() {
         shrunk = true;
     }
 
-    /** Once a tick: the zones that are due. */
+    /** Returns the groups that are due for punching. Call this once per housekeeping tick. */
     BitSet tick(long roomInSlots) {
         BitSet due = summary.unpunched();
         if (shrunk) {

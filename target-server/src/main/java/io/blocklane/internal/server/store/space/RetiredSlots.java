@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.store.space;
 
-/** Slots that were replaced, oldest first, each with the sequence number of the change that replaced it. */
+/** A FIFO queue of retired slots, each with the number of the change or checkpoint that must be durable to free it. */
 final class RetiredSlots {
     private long[] slots = new long[1024];
     private long[] sequences = new long[1024];

@@ -21,23 +21,37 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Free space. A slot is taken, then owned by the map, then retired, and is free again once the change that retired it
- * is durable. Only the writer thread uses this.
+ * Allocates slots and keeps the free-space map. Writer thread only. A slot goes through these states:
+ *
+ * <ul>
+ *   <li><em>Free</em>: available for allocation.
+ *   <li><em>Taken</em>: allocated to a staged write. If the write fails, {@link #giveBack} frees the slot.
+ *   <li><em>Owned</em>: the block map points to it. This is the only state that a checkpoint stores.
+ *   <li><em>Retired</em> by an overwrite or a discard, or <em>dropped</em> by snapshot reclaim. The slot is free again
+ *       only once that change, or the checkpoint that records the drop, is durable. Until then a crash could bring back
+ *       the map entry that points to it.
+ * </ul>
  */
 public final class SlotAllocator {
-    /** Bitmaps for 256 GiB, about 20 MiB of heap. */
+    /** How many groups' bitmaps are cached: enough for 256 GiB of slots, in about 20 MiB of heap. */
     public static final int CACHED_GROUPS = 16_384;
 
-    /** Below this, filling a zone's gaps scatters writes more than the space is worth. */
+    /** A group with fewer free slots is not reused: its gaps would scatter writes more than the space is worth. */
     private static final int MIN_FREE_TO_REUSE = AllocationGroup.SLOTS / 8;
-    /** Shorter holes cost the file system more extents than they give back space. */
+    /** Shorter runs are not punched: they would cost the file system more in extents than they return in space. */
     private static final int MIN_PUNCH_SLOTS = 64;
 
-    /** A write of this many blocks passes over shorter gaps, each of which would cost it and its readers a system call. */
+    /**
+     * A write of at least this many blocks skips shorter gaps, each of which would cost it and its readers a system
+     * call.
+     */
     private static final int LONG_RUN = 16;
-    /** For one write. After a start, any zone with room may turn out to have no long run. */
+    /** Bounds one write's search for a long run. After a start, any group with room may turn out to have none. */
     private static final int MAX_GROUPS_SEARCHED = 4;
-    /** Gaps are passed over while they are less than the data, and the disk's room, divided by this. */
+    /**
+     * Long writes skip gaps only while the gaps, times this factor, are less than both the data and the free disk
+     * space.
+     */
     private static final int DATA_PER_GAP = 2;
 
     private final Metadata metadata;
@@ -46,7 +60,7 @@ public final class SlotAllocator {
     private final AllocationSummary summary;
     private final PunchSchedule punches;
     private final RetiredSlots retired = new RetiredSlots();
-    /** By checkpoint, not by sequence number. */
+    /** Slots dropped by snapshot reclaim. Each waits for a checkpoint number, not for a sequence number. */
     private final RetiredSlots dropped = new RetiredSlots();
 
     private final AtomicLong ownedSlots = new AtomicLong();
@@ -84,7 +98,10 @@ public final class SlotAllocator {
         groupsSearched = 0;
     }
 
-    /** Where the write's next {@code wanted} blocks should start. Low zones go first, which keeps the files compact. */
+    /**
+     * Returns the slot at which the write's next {@code wanted} blocks should start. Low groups are preferred, which
+     * keeps the slot files compact.
+     */
     public long nextFree(int wanted) throws IOException {
         wantsLongRuns = wantsLongRuns && findLongRun(Math.min(wanted, LONG_RUN));
         if (wantsLongRuns) {
@@ -124,7 +141,9 @@ public final class SlotAllocator {
         return candidates.isEmpty() ? groups.length : candidates.nextSetBit(0);
     }
 
-    /** Takes up to {@code wanted} consecutive slots from that of {@link #nextFree}, and returns how many. */
+    /**
+     * Takes up to {@code wanted} consecutive slots, starting at one from {@link #nextFree}. Returns how many it took.
+     */
     public int take(long slot, int wanted) throws IOException {
         owner.check();
         AllocationGroup group = group(AllocationGroup.of(slot));
@@ -145,7 +164,7 @@ public final class SlotAllocator {
 
     public void own(long slot) throws IOException {
         AllocationGroup group = setOwned(slot, true);
-        // Only replay owns a slot that it did not take.
+        // Only journal replay owns a slot without having taken it first.
         if (!group.busy.get(AllocationGroup.bitOf(slot))) {
             group.busy.set(AllocationGroup.bitOf(slot));
             addBusy(group, 1);
@@ -157,13 +176,13 @@ public final class SlotAllocator {
         retired.add(slot, sequence);
     }
 
-    /** Retires a slot that no other takes the place of. */
+    /** Retires the slot of a discarded block. Unlike an overwrite, a discard asks for free space to be punched soon. */
     public void discard(long slot, long sequence) throws IOException {
         retire(slot, sequence);
         punches.noteShrunk();
     }
 
-    /** Retires a slot by a change that only the next checkpoint records. */
+    /** Retires a slot without a journal record. The slot becomes free once the next checkpoint is durable. */
     public void drop(long slot) throws IOException {
         disown(slot);
         dropped.add(slot, clock.next());
@@ -175,7 +194,7 @@ public final class SlotAllocator {
         summary.setUnpunched(AllocationGroup.of(slot), true);
     }
 
-    /** Any thread. */
+    /** The number of slots that the block map points to. Safe for any thread. */
     public long ownedSlots() {
         return ownedSlots.get();
     }
@@ -245,12 +264,12 @@ public final class SlotAllocator {
         return group;
     }
 
-    /** Once a tick. */
+    /** Returns the groups that are due for punching. Call this once per housekeeping tick. */
     public BitSet groupsToPunch() {
         return punches.tick(roomInSlots);
     }
 
-    /** Those whose holes may have been too short to punch. */
+    /** Returns the groups that are partly in use, whose free runs may have been too short to punch. */
     public BitSet partlyFreeGroups() {
         BitSet partly = new BitSet();
         IntStream.range(0, summary.size())
@@ -289,7 +308,7 @@ public final class SlotAllocator {
         summary.save(changes);
     }
 
-    /** Drops the bitmaps that can be read back, once there are too many. */
+    /** If too many groups are cached, evicts those whose bitmaps can be read back from the metadata. */
     public void trim() {
         if (loaded.size() > CACHED_GROUPS) {
             loaded.removeIf(group -> {
