@@ -8,14 +8,15 @@ import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicReference;
 
 /**
- * Memory for I/O without a copy, from {@link Mount#allocate}. It serves one request at a time, on that mount and its
- * queues. A request moves the bytes from the position to the limit, and changes neither.
+ * Memory for zero-copy I/O, from {@link Mount#allocate}. A buffer serves one request at a time, and only on the mount
+ * that allocated it or on that mount's queues. A request transfers the bytes between the position and the limit, and
+ * changes neither.
  */
 public final class IoBuffer implements AutoCloseable {
     private enum State {
         IDLE,
         BUSY,
-        /** To be closed when its request ends. */
+        /** Closed while busy. The memory returns to the pool when the request completes. */
         CLOSING,
         CLOSED
     }
@@ -31,7 +32,10 @@ public final class IoBuffer implements AutoCloseable {
         view = memory.bytes.slice(0, capacity);
     }
 
-    /** The content, always as the same object. Leave it alone while a request uses the buffer, and after {@link #close}. */
+    /**
+     * Returns the content, always as the same object. Do not access it while a request uses the buffer, or after
+     * {@link #close}.
+     */
     public ByteBuffer bytes() {
         if (state.get() == State.CLOSED) {
             throw new IllegalStateException("the buffer is closed");
@@ -39,7 +43,7 @@ public final class IoBuffer implements AutoCloseable {
         return view;
     }
 
-    /** The buffer is busy until {@link #giveBack}. */
+    /** Builds a request on this buffer, and marks the buffer busy until {@link #giveBack}. */
     Request lend(MountState user, Operation operation, long offset) {
         if (user != mount) {
             throw new IllegalArgumentException("the buffer belongs to another mount");

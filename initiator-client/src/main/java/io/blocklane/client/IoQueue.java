@@ -14,8 +14,9 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One thread's own way to the volume: a connection (over RDMA, a queue pair) along each rail, and no lock shared with any
- * other thread. Requests collect until {@link #submit} or {@link #reap}, and make progress only within those calls.
+ * An I/O queue that belongs to the thread that opened it. The queue has its own connection (over RDMA, a queue pair) on
+ * each rail, and shares no lock with any other thread. Requests accumulate until {@link #submit} or {@link #reap}, and
+ * make progress only within those calls.
  *
  * <pre>{@code
  * try (IoQueue<IoBuffer> queue = mount.openQueue()) {
@@ -33,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 public final class IoQueue<T> implements Closeable {
     /** @param failure null if the request succeeded */
     public record Completion<T>(T tag, @Nullable IOException failure) {
-        /** The tag of a request that succeeded. */
+        /** Returns the tag if the request succeeded, and throws its failure otherwise. */
         public T orThrow() throws IOException {
             if (failure != null) {
                 throw failure;
@@ -65,7 +66,7 @@ public final class IoQueue<T> implements Closeable {
         transfer(Operation.WRITE, offset, from, tag);
     }
 
-    /** Covers the writes that have been reaped. */
+    /** Queues a flush, which makes durable the writes that have already been reaped. */
     public void flush(T tag) {
         requireOpen();
         add(state.flush(), null, tag);
@@ -91,23 +92,26 @@ public final class IoQueue<T> implements Closeable {
         }));
     }
 
-    /** The requests that have not been reaped. */
+    /** Returns the number of requests that have not been reaped. */
     public int pending() {
         return pending;
     }
 
-    /** Sends what has collected, as one batch, without waiting. */
+    /** Sends the accumulated requests as one batch, without waiting for them. */
     public void submit() {
         requireOwner();
         queue.poll();
     }
 
-    /** Submits, waits until {@code min} requests have ended (or all, if fewer are pending), and returns all that have. */
+    /**
+     * Submits the accumulated requests, waits until {@code min} have completed (or all, if fewer are pending), and
+     * returns every completion that is available.
+     */
     public List<Completion<T>> reap(int min) throws IOException {
         return reap(min, Long.MAX_VALUE);
     }
 
-    /** As {@link #reap(int)}, but returns what there is after the timeout. */
+    /** Like {@link #reap(int)}, but returns the available completions once the timeout has passed. */
     public List<Completion<T>> reap(int min, Duration timeout) throws IOException {
         return reap(min, TimeUnit.NANOSECONDS.convert(timeout));
     }
@@ -152,7 +156,7 @@ public final class IoQueue<T> implements Closeable {
     /**
      * Waits for the pending requests, and disconnects.
      *
-     * @throws IOException if one that was not reaped has failed
+     * @throws IOException if a request that was not reaped has failed
      */
     @Override
     public void close() throws IOException {

@@ -87,17 +87,20 @@ public final class Mount implements Closeable {
         return new Mount(state, queue, new ReentrantReadWriteLock(), options.lane(), options.deadline());
     }
 
-    /** The URIs of the volumes that this host may use at {@code iscsi://HOST[:PORT]} or {@code iser://HOST[:PORT]}. */
+    /**
+     * Returns the URIs of the volumes that this host may use at {@code iscsi://HOST[:PORT]} or
+     * {@code iser://HOST[:PORT]}.
+     */
     public static List<String> discover(String portal, MountOptions options) throws IOException {
         return Discovery.run(portal, options.settings(), Sessions.SYSTEM);
     }
 
-    /** In bytes, as last heard of. */
+    /** Returns the volume's size in bytes, as the target last reported it. */
     public long size() {
         return state.geometry().size();
     }
 
-    /** Asks the target, and returns the new {@link #size}. */
+    /** Queries the target for the volume's size, and returns the updated {@link #size}. */
     public long refreshSize() throws IOException {
         return queue.readSize(state, deadline);
     }
@@ -106,30 +109,31 @@ public final class Mount implements Closeable {
         return state.geometry().blockSize();
     }
 
-    /** Whether the target refused writes when it was mounted. */
+    /** Whether the volume was write-protected when it was mounted. */
     public boolean isReadOnly() {
         return state.isReadOnly();
     }
 
-    /** In the order of the URIs, and then those that it has learned of a cluster. */
+    /** Returns the rails in the order of their URIs, followed by the rails that were learned from a cluster. */
     public List<RailStatus> rails() {
         return state.status();
     }
 
     /**
-     * This same mount, but with another deadline for what is asked through the result. A request that the target has when
-     * its time runs out can only be taken back by ending that connection, which the other requests on it notice.
+     * Returns a view of this mount whose requests have a different deadline. If a request expires while the target
+     * holds it, the only way to take it back is to close its connection, which also affects the other requests on that
+     * connection.
      */
     public Mount withDeadline(Duration limit) {
         return new Mount(state, queue, channelWrites, lane, MountOptions.checked(limit));
     }
 
-    /** Fills what remains of any kind of buffer, and moves its position to its limit. */
+    /** Reads into the remaining bytes of a heap or direct buffer, and advances its position to its limit. */
     public void read(long offset, ByteBuffer into) throws IOException {
         queue.await(() -> readAsync(offset, into));
     }
 
-    /** Writes what remains of any kind of buffer, and moves its position to its limit. */
+    /** Writes the remaining bytes of a heap or direct buffer, and advances its position to its limit. */
     public void write(long offset, ByteBuffer from) throws IOException {
         queue.await(() -> writeAsync(offset, from));
     }
@@ -183,7 +187,7 @@ public final class Mount implements Closeable {
         return queue.submit(state.flush(), deadline, failure -> {});
     }
 
-    /** Gives the range's space back. On Blocklane it then reads as zeros. */
+    /** Deallocates the range. On a Blocklane target, the range then reads as zeros. */
     public void discard(long offset, long length) throws IOException {
         queue.await(() -> discardAsync(offset, length));
     }
@@ -193,10 +197,11 @@ public final class Mount implements Closeable {
     }
 
     /**
-     * Writes {@code replacement} if the volume holds {@code expected} there, in one step for all hosts, and returns whether
-     * it did. Blocklane takes one block. Neither buffer's position moves.
+     * Writes {@code replacement} if the volume holds {@code expected} at the offset, and returns whether it wrote. The
+     * comparison and the write are atomic with respect to all hosts. A Blocklane target accepts one block. Neither
+     * buffer's position moves.
      *
-     * @throws UnknownOutcomeException if the connection was lost first
+     * @throws UnknownOutcomeException if the connection was lost before the target answered
      */
     public boolean compareAndWrite(long offset, ByteBuffer expected, ByteBuffer replacement) throws IOException {
         return queue.await(() -> compareAndWriteAsync(offset, expected, replacement));
@@ -218,14 +223,15 @@ public final class Mount implements Closeable {
     }
 
     /**
-     * A channel at position 0, for any offset and length. It writes part of a block by reading and rewriting the block, so
-     * nothing but this mount's channels may write that block meanwhile. Closing it leaves the mount open.
+     * Returns a channel, at position 0, that accepts any offset and length. The channel writes a partial block by
+     * read-modify-write, so only this mount's channels may write to that block meanwhile. Closing the channel leaves
+     * the mount open.
      */
     public SeekableByteChannel channel() {
         return new VolumeChannel(this, channelWrites);
     }
 
-    /** A queue for the calling thread, in the mount's lane. Close it before the mount. */
+    /** Opens a queue for the calling thread, in the mount's lane. Close the queue before the mount. */
     public <T> IoQueue<T> openQueue() throws IOException {
         return new IoQueue<>(state, lane, deadline);
     }
@@ -240,9 +246,10 @@ public final class Mount implements Closeable {
     }
 
     /**
-     * Waits for the requests in flight, and disconnects. It does not flush.
+     * Waits for the requests in flight, and disconnects. Closing does not flush.
      *
-     * @throws IOException if a write has failed with its rail, and no rail is up to make sure that it cannot land later
+     * @throws IOException if a write was lost with its rail, and no rail is up to ensure that the write cannot land
+     *     later
      */
     @Override
     public void close() throws IOException {

@@ -9,7 +9,7 @@ import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** How to mount. Immutable: each {@code with} method returns a copy. */
+/** The options of a {@link Mount}. Instances are immutable: each {@code with} method returns a copy. */
 public final class MountOptions {
     private Identity identity = new Identity(Identity.defaultName(), null);
     private boolean digests;
@@ -36,49 +36,67 @@ public final class MountOptions {
         return copy;
     }
 
-    /** An IQN. For an SRP target that admits hosts by port identifier, give that instead, as 32 hex digits. */
+    /**
+     * Sets the initiator's IQN. For an SRP target that admits hosts by port identifier, give that identifier instead,
+     * as 32 hex digits.
+     */
     public MountOptions withInitiatorName(String name) {
         return with(copy -> copy.identity = new Identity(Identity.checkName(name), identity.chap()));
     }
 
-    /** Answers the target if it asks for CHAP. A secret has at least 12 characters. SRP has no authentication. */
+    /**
+     * Sets the credentials to use if the target asks for CHAP. A secret has at least 12 characters. SRP has no
+     * authentication.
+     */
     public MountOptions withChap(String user, String secret) {
         return with(
                 copy -> copy.identity = new Identity(identity.name(), new ChapCredentials(user, secret, null, null)));
     }
 
-    /** As {@link #withChap}, and the login fails unless the target proves that it knows {@code targetSecret}. */
+    /** Like {@link #withChap}, but the login also fails unless the target proves that it knows {@code targetSecret}. */
     public MountOptions withMutualChap(String user, String secret, String targetUser, String targetSecret) {
         return with(copy -> copy.identity =
                 new Identity(identity.name(), new ChapCredentials(user, secret, targetUser, targetSecret)));
     }
 
-    /** Whether to insist on CRC32C digests of headers and data over TCP. Without this, the target chooses. */
+    /** Sets whether CRC32C header and data digests are required over TCP. If they are not, the target chooses. */
     public MountOptions withDigests(boolean required) {
         return with(copy -> copy.digests = required);
     }
 
-    /** How long a request may take, waiting for rails included, before it fails with {@link DeadlineException}. By default 2 minutes. */
+    /**
+     * Sets how long a request may take, including any wait for a rail, before it fails with {@link DeadlineException}.
+     * The default is 2 minutes.
+     */
     public MountOptions withDeadline(Duration limit) {
         return with(copy -> copy.deadline = checked(limit));
     }
 
-    /** How long a rail may leave a login or its commands unanswered before it counts as dead. By default 10 s. */
+    /**
+     * Sets how long a rail may leave a login or its commands unanswered before it is considered down. The default is 10
+     * s.
+     */
     public MountOptions withRailTimeout(Duration limit) {
         return with(copy -> copy.railTimeout = checked(limit));
     }
 
-    /** The lane, from the server's configuration, for the mount's own calls and for queues that name none. */
+    /**
+     * Selects the lane for the mount's own calls and for queues that name no lane. Lanes are defined in the server's
+     * configuration.
+     */
     public MountOptions withLane(String name) {
         return with(copy -> copy.lane = name.toLowerCase(Locale.ROOT));
     }
 
-    /** Gets the new size in bytes, on a thread of the library's, within about 5 s of a change. */
+    /**
+     * Sets a listener that receives the volume's new size in bytes. It is called on a library thread, within about 5 s
+     * of the change.
+     */
     public MountOptions withResizeListener(LongConsumer listener) {
         return with(copy -> copy.onResize = listener);
     }
 
-    /** By default {@code iqn.2026-12.io.blocklane.client:HOSTNAME}. */
+    /** Returns the initiator name, which defaults to {@code iqn.2026-12.io.blocklane.client:HOSTNAME}. */
     public String initiatorName() {
         return identity.name();
     }

@@ -3,10 +3,10 @@ package io.blocklane.client;
 import java.util.Optional;
 
 /**
- * One URI of a mount.
+ * The status of one rail, that is, of one URI of a mount.
  *
- * @param fault why it is down; empty while it is up
- * @param bytes how much data it has carried, for all queues
+ * @param fault why the rail is down; empty while it is up
+ * @param bytes how much data the rail has carried, summed over all queues
  */
 public record RailStatus(String uri, Optional<String> fault, long bytes) {
     public boolean isUp() {

@@ -5,11 +5,15 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * SCSI persistent reservations, with which hosts share a volume or fence each other off. They outlast the mount. A call
- * that they forbid fails with a {@link ScsiException} for which {@link ScsiException#isReservationConflict} holds.
+ * SCSI persistent reservations, with which hosts share a volume or fence each other off. Reservations outlast the
+ * mount. A call that a reservation forbids fails with a {@link ScsiException} whose
+ * {@link ScsiException#isReservationConflict} is true.
  */
 public interface Reservations {
-    /** The first two admit one path only, so they suit a mount with one rail and no {@link IoQueue}. */
+    /**
+     * The reservation types. The first two admit only one path, so they suit only a mount with one rail and no
+     * {@link IoQueue}.
+     */
     enum Type {
         WRITE_EXCLUSIVE,
         EXCLUSIVE_ACCESS,
@@ -22,13 +26,15 @@ public interface Reservations {
     /** @param key 0 if all registrants hold the reservation */
     record Holder(long key, Type type) {}
 
-    /** @param keys one for each registered path, of every host */
+    /**
+     * @param keys one key for each registered path, of every host
+     */
     record State(List<Long> keys, Optional<Holder> holder) {}
 
-    /** Registers a key, other than 0, on every path: also on those of later queues, and of rails that come back. */
+    /** Registers a nonzero key on every path, including the paths of later queues and of rails that reconnect. */
     void register(long key) throws IOException;
 
-    /** Removes every registration of this mount's key, and with them its reservation. */
+    /** Removes every registration of this mount's key, which also releases a reservation held under that key. */
     void unregister() throws IOException;
 
     void reserve(Type type) throws IOException;

@@ -27,7 +27,7 @@ public final class ScsiException extends IOException {
         return status == ScsiStatus.RESERVATION_CONFLICT;
     }
 
-    /** Zero, like the two codes, if there was no sense data. */
+    /** Returns the sense key. The key, the additional sense code and its qualifier are 0 if there was no sense data. */
     public int senseKey() {
         return senseKey;
     }

@@ -6,11 +6,11 @@ import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SeekableByteChannel;
 import java.util.concurrent.locks.ReadWriteLock;
 
-/** A mount as a file of fixed size. */
+/** Presents a mount as a file of fixed size. */
 final class VolumeChannel implements SeekableByteChannel {
     private final Mount mount;
 
-    /** Shared by the mount's channels, so that no write comes between the reading and the rewriting of a block. */
+    /** Shared by the mount's channels, so that no write intervenes in the read-modify-write of a partial block. */
     private final ReadWriteLock writes;
 
     private long position;

@@ -51,13 +51,13 @@ public final class AdminClient {
         this.trust = trust;
     }
 
-    /** For a command whose own word for the API's {@code force} is another. */
+    /** Sets the option that error messages suggest for the API's {@code force}, if it is not {@code --force}. */
     public AdminClient advising(String option) {
         forceOption = option;
         return this;
     }
 
-    /** A name as one segment of a path. */
+    /** Encodes a name as one segment of a URL path, with the leading slash. */
     public static String segment(String name) {
         if (name.isEmpty()) {
             throw new IllegalArgumentException("a name cannot be empty");
@@ -69,7 +69,7 @@ public final class AdminClient {
         return call("GET", path, null, type);
     }
 
-    /** Empty if there is no such thing. */
+    /** Like {@link #get}, but returns empty if the resource does not exist. */
     public <T> Optional<T> find(String path, Class<T> type) throws IOException {
         try {
             return Optional.of(get(path, type));
@@ -85,7 +85,7 @@ public final class AdminClient {
         return call("POST", path, body, type);
     }
 
-    /** For a request without a body, whose answer takes longer the more data the server has. */
+    /** Posts without a body and without a read timeout, for requests whose duration grows with the stored data. */
     public <T> T postPatiently(String path, Class<T> type) throws IOException {
         HttpURLConnection http = open("POST", path);
         http.setReadTimeout(0);
@@ -104,7 +104,9 @@ public final class AdminClient {
         return answer(open("GET", path));
     }
 
-    /** If {@code body} fails, the server sees a broken request. */
+    /**
+     * Streams a request body. If {@code body} throws, the connection is dropped, so the server sees a broken request.
+     */
     public <T> T upload(String path, Body body, Class<T> type) throws IOException {
         HttpURLConnection http = open("PUT", path);
         http.setDoOutput(true);
@@ -200,7 +202,7 @@ public final class AdminClient {
 
     private <T> T parse(InputStream body, Class<T> type) throws IOException {
         try (body) {
-            // A newer server may say more.
+            // A newer server may send fields that this client does not know.
             return Api.JSON
                     .readerFor(type)
                     .without(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)

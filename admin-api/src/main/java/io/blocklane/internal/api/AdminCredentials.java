@@ -10,18 +10,24 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 
-/** How to reach a server's API. The server leaves them in its data directory, readable by its user alone. */
+/**
+ * The URL and the token of a server's API. The server writes both to its data directory, in files that only its user
+ * can read.
+ */
 public record AdminCredentials(String url, String token) {
     private static final String URL_FILE = "admin.url";
     private static final String PROCESS_FILE = "admin.process";
-    /** In /proc/PID/stat, counted from the field after the name. */
+    /** The index of the start time in /proc/PID/stat, counted from the field after the process name. */
     private static final int START_TIME_FIELD = 19;
 
     private static final String TOKEN_FILE = "admin.token";
     private static final int TOKEN_BYTES = 32;
     private static final int MIN_TOKEN_LENGTH = 16;
 
-    /** @throws NoSuchFileException unless the server still runs: after a crash, anyone may have its port */
+    /**
+     * @throws NoSuchFileException if the server is no longer running. After a crash another process may have its port,
+     *     and must not be sent the token
+     */
     public static AdminCredentials read(Path dataDirectory) throws IOException {
         String process = Files.readString(dataDirectory.resolve(PROCESS_FILE)).strip();
         if (!process.equals(identify(process.split(" ", 2)[0]))) {
@@ -32,13 +38,13 @@ public record AdminCredentials(String url, String token) {
                 Files.readString(dataDirectory.resolve(TOKEN_FILE)).strip());
     }
 
-    /** The token outlives a restart, so that remote scripts keep working. Delete its file for a new one. */
+    /** The token survives a restart, so that remote scripts keep working. Delete its file to get a new token. */
     public static String loadOrCreateToken(Path dataDirectory) throws IOException {
         Path file = dataDirectory.resolve(TOKEN_FILE);
         String token = Files.exists(file)
                 ? Files.readString(file, StandardCharsets.ISO_8859_1).strip()
                 : "";
-        // Rot or loss of power may have left bytes that no client could send.
+        // Corruption or a power loss may have left bytes that no client could send.
         if (token.length() < MIN_TOKEN_LENGTH || !token.matches("\\p{Print}+")) {
             token = newToken();
             writePrivately(file, token);
@@ -59,7 +65,7 @@ public record AdminCredentials(String url, String token) {
                 identify(Long.toString(ProcessHandle.current().pid())));
     }
 
-    /** A process id comes round again, but not with the same start time. */
+    /** Identifies a process by its id and its start time, because process ids are reused. */
     private static String identify(String pid) throws IOException {
         String stat = Files.readString(Path.of("/proc", pid, "stat"), StandardCharsets.ISO_8859_1);
         return pid + " " + stat.substring(stat.lastIndexOf(") ") + 2).split(" ", -1)[START_TIME_FIELD];

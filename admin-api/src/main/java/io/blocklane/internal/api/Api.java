@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The bodies of the REST API, shared with the command line. In JSON their names are in snake case. */
+/** The request and response bodies of the REST API, shared with the command line. JSON names are in snake case. */
 public final class Api {
     public static final ObjectMapper JSON = JsonMapper.builder()
             .propertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
@@ -21,7 +21,7 @@ public final class Api {
             .enable(MapperFeature.ALLOW_EXPLICIT_PROPERTY_RENAMING)
             .disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT)
             .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
-            // Taken for false, "read_only": null would give full rights.
+            // If null were read as false, "read_only": null would grant write access.
             .enable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
             .addModule(new SimpleModule().setDeserializerModifier(new OmissiblePrimitives()))
             .enable(EnumFeature.WRITE_ENUMS_TO_LOWERCASE)
@@ -30,7 +30,9 @@ public final class Api {
 
     private Api() {}
 
-    /** @param from the snapshot to clone, which gives the sizes their defaults */
+    /**
+     * @param from the snapshot to clone, which supplies the default size and block size
+     */
     public record NewVolume(
             @Nullable String name,
             @Nullable Long size,
@@ -40,7 +42,9 @@ public final class Api {
             @Nullable Integer replicas,
             @Nullable String groupWith) {}
 
-    /** @param group 0 on a single server */
+    /**
+     * @param group the volume's replication group; 0 on a single server
+     */
     public record VolumeView(
             String name,
             long size,
@@ -63,7 +67,7 @@ public final class Api {
 
     public record NewSize(long size, boolean force) {}
 
-    /** Each as {@code VOLUME@SNAPSHOT}. */
+    /** Each name has the form {@code VOLUME@SNAPSHOT}. */
     public record NewSnapshots(@Nullable List<String> names) {}
 
     public record SnapshotView(
@@ -78,15 +82,15 @@ public final class Api {
             boolean exported) {}
 
     /**
-     * What all volumes take together, in bytes.
+     * The space that all volumes use together, in bytes.
      *
      * @param used every stored block, counted once
-     * @param reclaiming the part of that which nothing needs any more
-     * @param available what the limit, or else the disk, still has room for
+     * @param reclaiming the part of {@code used} that is no longer referenced, and has yet to be freed
+     * @param available the space left under the limit or, without a limit, on the disk
      */
     public record SpaceView(long used, long reclaiming, long available, long limit, int warnPercent, boolean warning) {}
 
-    /** What is left out stays as it is. */
+    /** An omitted field keeps its current value. */
     public record NewSpaceLimit(
             @Nullable Long limit, @Nullable Integer warnPercent) {}
 
@@ -101,9 +105,9 @@ public final class Api {
     }
 
     /**
-     * @param damagedBlocks all that were found, the repaired ones too
-     * @param damage what is still damaged
-     * @param differingGroups those whose replicas did not have the same digest
+     * @param damagedBlocks all damaged blocks that were found, including the repaired ones
+     * @param damage the ranges that are still damaged
+     * @param differingGroups the groups whose replicas had different digests
      */
     public record ScrubView(
             ScrubState state,
@@ -120,10 +124,10 @@ public final class Api {
 
     public record CatalogRestored(List<String> missing) {}
 
-    /** A cap that is left out stays as it is, and one of 0 is lifted. */
+    /** An omitted cap keeps its current value, and a value of 0 removes the cap. */
     public record NewLimits(@Nullable Long iops, @Nullable Long bandwidth) {}
 
-    /** In an update, what is left out stays as it is, and only {@code noChap} takes CHAP away. */
+    /** In an update, an omitted field keeps its current value. Only {@code noChap} removes the CHAP credentials. */
     public record NewHost(
             @Nullable String name,
             @Nullable List<String> iqns,
@@ -142,7 +146,7 @@ public final class Api {
             @Nullable String mutualChapUser,
             List<String> volumes) {}
 
-    /** Either {@code host} or {@code anyHost}. */
+    /** Set either {@code host} or {@code anyHost}, but not both. */
     public record NewExport(
             @Nullable String volume,
             @Nullable String host,
@@ -155,7 +159,7 @@ public final class Api {
     public record Grant(@Nullable String host, boolean readOnly) {}
 
     /**
-     * @param uris one for each transport that is running; in a cluster, the leader's
+     * @param uris one URI for each transport that is running; in a cluster, the leader's
      * @param paths every URI; in a cluster, those of every node
      */
     public record ExportView(
@@ -169,15 +173,17 @@ public final class Api {
             List<LaneView> lanes,
             List<String> warnings) {}
 
-    /** Commands, or code, to paste. */
+    /** Shell commands or code that a user can paste to use an export. */
     public record Recipe(String name, String title, String text) {}
 
-    /** The names by which an initiator picks the lane. */
+    /** A lane, with the target names by which an initiator selects it. */
     public record LaneView(String name, int weight, int tos, String iqn, SrpView srp) {}
 
     public record SrpView(String idExt, String iocGuid) {}
 
-    /** @param replaces the node whose place it takes */
+    /**
+     * @param replaces the node that the new node replaces
+     */
     public record NewNode(
             @Nullable String name,
             @Nullable String address,
@@ -221,9 +227,9 @@ public final class Api {
     public record HealthView(HealthState state, List<Problem> problems) {}
 
     /**
-     * @param failure why the store has failed, if it has
+     * @param failure why the store has failed, or null if it has not
      * @param notices why RDMA is off, if it is
-     * @param warnings what else an administrator should look into
+     * @param warnings other conditions that an administrator should look into
      */
     public record StatusView(
             String version,
@@ -250,8 +256,8 @@ public final class Api {
     public record Rate(long iops, long bandwidth, long meanMicros, long p99Micros) {}
 
     /**
-     * @param host null if no record matches it
-     * @param node the one that has the connection, in the status of a whole cluster
+     * @param host null if no host record matches the initiator
+     * @param node the node that has the connection; set only in the status of a whole cluster
      */
     public record ConnectionView(
             @Nullable String host,
@@ -273,6 +279,8 @@ public final class Api {
 
     public record RefusalView(String who, String reason, String last, long count) {}
 
-    /** @param needsForce whether the same request would go through with {@code force} */
+    /**
+     * @param needsForce whether the same request would succeed with {@code force}
+     */
     public record Failure(String error, boolean needsForce) {}
 }

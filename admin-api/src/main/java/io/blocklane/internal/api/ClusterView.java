@@ -4,10 +4,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A cluster as one node sees it, for the API. On a single server it has no nodes.
+ * A cluster as one node sees it, for the API. On a single server the view has no nodes.
  *
- * @param id that in its authority's certificate
- * @param node the one that answers
+ * @param id the cluster's id, from its certificate authority's certificate
+ * @param node the node that produced this view
  * @param level the feature level; 0 on a single server
  */
 public record ClusterView(String id, String node, int level, List<NodeView> nodes, List<GroupView> groups) {
@@ -21,9 +21,10 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
     }
 
     /**
-     * @param problem why it is down
-     * @param level the highest feature level that it supports; null while it is down
-     * @param replicas and {@code leads} count groups of volumes
+     * @param problem why the node is down
+     * @param level the highest feature level that the node supports; null while it is down
+     * @param replicas the number of volume groups that have a replica on the node
+     * @param leads the number of volume groups that the node leads
      */
     public record NodeView(
             String name,
@@ -40,17 +41,17 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
 
     public enum GroupState {
         OK,
-        /** A replica is on its way to another node. */
+        /** A replica is being moved to another node. */
         MOVING,
-        /** It has fewer working replicas than it should. */
+        /** The group has fewer working replicas than it should. */
         DEGRADED,
         ELECTING,
         NO_QUORUM
     }
 
     /**
-     * @param number 0 for the catalog's
-     * @param replicasDiffer whether their digests have differed, and have not matched since
+     * @param number 0 for the catalog's group
+     * @param replicasDiffer whether the replicas' digests have differed, and have not matched since
      */
     public record GroupView(
             int number,
@@ -68,7 +69,7 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
             return members.stream().anyMatch(member -> member.node().equals(node));
         }
 
-        /** How many more working replicas it should have. */
+        /** Returns how many more working replicas the group should have. */
         public long missingReplicas() {
             return Math.max(
                     0, replicas - members.stream().filter(MemberView::works).count());
@@ -78,24 +79,24 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
     public enum MemberState {
         LEADER,
         FOLLOWER,
-        /** It is not a voter yet, or has a {@link Shortfall}. */
+        /** The replica is not a voter yet, or has a {@link Shortfall}. */
         WAITING,
         COPYING,
         FAULTED,
         DOWN
     }
 
-    /** Why a replica that is in its group does not count as whole. */
+    /** Why a replica that is a member of its group does not count as working. */
     public enum Shortfall {
-        /** It does not keep up with its leader. */
+        /** The replica is not keeping up with its leader. */
         BEHIND,
-        /** It was copied or has recovered, and its digest has yet to match the majority's. */
+        /** The replica was resynced or has recovered, and its digest has yet to match the majority's. */
         UNVERIFIED
     }
 
     /**
-     * @param lag in entries behind the leader, as of their last reports
-     * @param copy set while it is copying
+     * @param lag how many log entries the replica is behind the leader, as of their last reports
+     * @param copy the progress of the resync, while the replica is being copied
      */
     public record MemberView(
             String node,

@@ -8,12 +8,15 @@ import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.deser.BeanDeserializerModifier;
 import com.fasterxml.jackson.databind.deser.std.DelegatingDeserializer;
 
-/** Reads a primitive that is left out as false or 0. Once Jackson refuses a null for one, it would refuse that too. */
+/**
+ * Reads an omitted primitive field as false or 0. Jackson is configured to refuse null for a primitive, and would
+ * otherwise refuse an omitted one too.
+ */
 final class OmissiblePrimitives extends BeanDeserializerModifier {
     @Override
     public JsonDeserializer<?> modifyDeserializer(
             DeserializationConfig config, BeanDescription type, JsonDeserializer<?> standard) {
-        // The description would not do: Jackson gives Integer that of int.
+        // The BeanDescription cannot tell, because Jackson describes Integer as int.
         return standard.handledType().isPrimitive() ? new Omissible(standard) : standard;
     }
 

@@ -8,10 +8,10 @@ import java.util.Map;
  */
 public record Verification(List<GroupDigests> groups) {
     /**
-     * @param equal whether every replica has given a digest, and all are the same
-     * @param differs whether two are known to differ. With neither, a replica did not take part
-     * @param index the entry of the log after which they were taken; -1 if the group has no leader
-     * @param digests by node
+     * @param equal whether every replica has reported a digest, and all digests are the same
+     * @param differs whether two replicas are known to differ. If both flags are false, a replica did not take part
+     * @param index the log entry after which the digests were taken; -1 if the group has no leader
+     * @param digests the digests by node name
      */
     public record GroupDigests(int id, boolean equal, boolean differs, long index, Map<String, String> digests) {}
 }

@@ -32,7 +32,9 @@ import picocli.CommandLine.Option;
                 "Let a stopped server go on with what is left of a damaged data directory. What is lost stays lost,"
                         + " so first try to put the missing files back. A node repairs itself, unless it has a group's last copy.")
 final class AcceptLossCommand implements Callable<Integer> {
-    /** @param changes what has become of volumes and snapshots */
+    /**
+     * @param changes what has happened to volumes and snapshots as a result
+     */
     record Report(List<String> losses, boolean accepted, List<String> changes) {}
 
     @Mixin
@@ -78,7 +80,7 @@ final class AcceptLossCommand implements Callable<Integer> {
             return new Report(losses, false, List.of());
         }
         Set<Long> cutOff = losses.isEmpty() ? Set.of() : StoreSalvage.acceptLoss(directory, options);
-        // Also for a sound store, since an earlier run may have been interrupted at this point.
+        // This also runs on an undamaged store, since an earlier run may have been interrupted at this point.
         try (Store store = Store.open(directory, options)) {
             List<String> changes = new ArrayList<>(CatalogSalvage.run(store, store, () -> inventory(store)));
             if (!losses.isEmpty()) {

@@ -74,7 +74,7 @@ final class BackupCommand {
             try (InputStream in = LocalFiles.open(file)) {
                 BackupReader reader = new BackupReader(in);
                 BackupHeader.Snapshot snapshot = reader.header().snapshot();
-                // So that a chain that was interrupted can be run again.
+                // Skip backups that are already restored, so that an interrupted chain can be run again.
                 if (!rest.hasNext() || snapshot == null || !present.contains(snapshot.id())) {
                     volume = transfers.upload(name, reader.header(), force, placement, reader);
                 }

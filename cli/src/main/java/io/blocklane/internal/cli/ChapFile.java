@@ -20,7 +20,10 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads CHAP credentials from a file, or asks for them. A secret is never an argument, and never in a message. */
+/**
+ * Reads CHAP credentials from a file, or prompts for them. A secret is never taken as a command-line argument, and
+ * never appears in a message.
+ */
 final class ChapFile {
     private static final int MAX_BYTES = 64 * 1024;
     private static final Pattern LINE = Pattern.compile("([\\w.-]+)\\s*[=:]\\s*(.*)");
@@ -28,7 +31,10 @@ final class ChapFile {
     /** Blank lines, comments, and the lines of open-iscsi's iscsid.conf that hold no credentials. */
     private static final Pattern IGNORED = Pattern.compile(
             "(?is)|#.*|[\\w.]+\\.auth\\.(authmethod\\s*=\\s*CHAP|chap_algs\\s*=.*)|(?![\\w.]+\\.auth\\.)(node|discovery|iscsid|iface)\\..*");
-    /** What is probably not meant as a part of a value: a comment, or a space that {@link String#strip} leaves. */
+    /**
+     * Matches a value with probably unintended content: a trailing comment, or an invisible character that
+     * {@link String#strip} leaves.
+     */
     private static final Pattern DOUBTFUL = Pattern.compile(".*\\h#.*|[\\h\\p{Cf}].*|.*[\\h\\p{Cf}]");
 
     private static final String DISCOVERY = "discovery.sendtargets.auth.";
@@ -39,7 +45,7 @@ final class ChapFile {
         MUTUAL_USER("mutual-user|mutual-username|username-in"),
         MUTUAL_SECRET("mutual-secret|mutual-password|password-in");
 
-        /** Lines copied from iscsid.conf work too. */
+        /** A pattern of the key's accepted spellings, which include those of iscsid.conf. */
         private final String spellings;
 
         Key(String spellings) {
@@ -110,7 +116,7 @@ final class ChapFile {
         }
     }
 
-    @SuppressWarnings("SystemConsoleNull") // it is null without a terminal on Java 17
+    @SuppressWarnings("SystemConsoleNull") // On Java 17 the console is null without a terminal.
     static ChapCredentials prompt(String user, @Nullable String mutualUser) {
         Console console = System.console();
         if (console == null) {

@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A cluster's state for people. */
+/** Formats a cluster's state as human-readable text. */
 final class ClusterText {
     private static final int MAX_NAMES = 4;
     private static final int SECONDS_PER_MINUTE = 60;
@@ -109,7 +109,7 @@ final class ClusterText {
                 .collect(Collectors.joining("\n\n"));
     }
 
-    /** A server of the first level reports none. */
+    /** A server at the first feature level reports no level. */
     private static String level(@Nullable Integer reported) {
         return Integer.toString(Math.max(ClusterMap.FIRST_LEVEL, Objects.requireNonNullElse(reported, 0)));
     }

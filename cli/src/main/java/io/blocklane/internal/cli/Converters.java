@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
-/** The values of options, as people type them. */
+/** Converters for option values, in the forms that people type. */
 final class Converters {
     private Converters() {}
 

@@ -4,7 +4,7 @@ import io.blocklane.internal.api.ApiException;
 import io.blocklane.internal.server.config.ConfigException;
 import java.io.IOException;
 
-/** What the command's exit status means. Scripts depend on these. */
+/** The command's exit statuses. Scripts depend on these values. */
 final class ExitStatus {
     static final int FAILED = 1;
     static final int USAGE = 2;

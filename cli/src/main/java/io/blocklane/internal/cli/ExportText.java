@@ -8,7 +8,7 @@ import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** An export for people: what it is, and the commands that use it. */
+/** Formats an export, and the commands that attach it, as human-readable text. */
 final class ExportText {
     private ExportText() {}
 

@@ -51,7 +51,9 @@ final class ImageCommand {
                 description = "As --overwrite, and take the file's bytes even if it is not a raw image.")
         boolean force;
 
-        /** @param length that of the image. A larger volume keeps its size */
+        /**
+         * @param length the image's length. An existing volume that is larger keeps its size
+         */
         BackupHeader header(long length, Optional<Api.VolumeView> volume) {
             long blocks = blockSize != null
                     ? blockSize
@@ -79,7 +81,7 @@ final class ImageCommand {
             throw new IllegalArgumentException("--size is for a pipe: a file has a size of its own");
         }
         try (InputStream in = LocalFiles.open(file)) {
-            // The plain stream would ask for its position, which a pipe does not have.
+            // FileInputStream.readNBytes would query the position, which a pipe does not have.
             byte[] head = new BufferedInputStream(in, 1).readNBytes(ImageFormat.HEAD_BYTES);
             requireRaw(file, head, options.force, output);
             Transfers transfers = new Transfers(server.connect().advising("--overwrite"), output);

@@ -18,10 +18,10 @@ import org.apache.tika.Tika;
 import org.apache.tika.mime.MimeTypes;
 
 /**
- * What an image is, if it is not raw. A raw image has no mark of its own, so this asks those who know the others: Apache
- * Tika about compression, and {@code qemu-img} about the formats of virtual disks.
+ * The format of an image that is not raw. A raw image has no signature, so detection looks for the other formats:
+ * Apache Tika recognises compression and archives, and {@code qemu-img} recognises virtual disks.
  *
- * @param name completes "it is ..."
+ * @param name the format, worded to follow "it is"
  * @param remedy how to get a raw image from it
  */
 record ImageFormat(String name, String remedy) {
@@ -46,7 +46,7 @@ record ImageFormat(String name, String remedy) {
             Map.entry("application/x-gtar", TAR),
             Map.entry("application/x-vmdk", virtualDisk("vmdk")),
             Map.entry("application/x-vhd", virtualDisk("vhd")));
-    /** qemu-img can open an encrypted disk, but its bytes are what the host expects to find. */
+    /** The formats that count as raw. qemu-img recognises LUKS, but the host expects those encrypted bytes as is. */
     private static final Set<String> RAW_TO_QEMU = Set.of("raw", "luks");
 
     private static ImageFormat compressed(String program) {
@@ -60,8 +60,10 @@ record ImageFormat(String name, String remedy) {
     }
 
     /**
+     * Returns the image's format, or empty if it appears to be raw.
+     *
      * @param head the first {@link #HEAD_BYTES} of the image, or all of it
-     * @param warnings hears if the answer is less than sure
+     * @param warnings receives a warning if the detection is uncertain
      */
     static Optional<ImageFormat> of(Path file, byte[] head, Consumer<String> warnings) throws IOException {
         if (isBackup(head)) {
@@ -90,7 +92,7 @@ record ImageFormat(String name, String remedy) {
         }
     }
 
-    /** It cannot read a pipe, so of one it is shown the head. */
+    /** qemu-img cannot read a pipe, so for a pipe it gets a temporary file with the head of the image. */
     private static Optional<ImageFormat> askQemu(Path file, byte[] head, Consumer<String> warnings) throws IOException {
         if (!LocalFiles.isStream(file)) {
             return askQemu(file.toRealPath(), warnings);
@@ -113,7 +115,7 @@ record ImageFormat(String name, String remedy) {
         String answer = new String(qemu.getInputStream().readAllBytes(), UTF_8);
         String complaint = new String(qemu.getErrorStream().readAllBytes(), UTF_8).strip();
         if (qemu.onExit().join().exitValue() != 0) {
-            // It opens any file as raw, unless it has recognised another format.
+            // qemu-img opens any unrecognised file as raw, so a failure means that it recognised another format.
             return Optional.of(new ImageFormat(
                     "a virtual disk that qemu-img cannot open, such as a VMDK's descriptor without its data ("
                             + Names.quote(complaint.replaceFirst("(?s).*': ", "")) + ")",

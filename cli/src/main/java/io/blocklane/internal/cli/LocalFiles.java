@@ -31,7 +31,7 @@ final class LocalFiles {
         return isStandard(file) ? System.in : new FileInputStream(file.toFile());
     }
 
-    /** Whether its size is unknown until it has been read. */
+    /** Whether the file's size is unknown until it has been read. */
     static boolean isPipe(Path file) throws IOException {
         return isStandard(file) || (isStream(file) && !isBlockDevice(file));
     }
@@ -40,7 +40,10 @@ final class LocalFiles {
         return isStandard(file) || (Files.exists(file) && !Files.isRegularFile(file));
     }
 
-    /** A file gets its name only once it is whole and on disk, and only its owner can read it. */
+    /**
+     * Writes a file. A regular file is renamed into place only once it is complete and synced, and only its owner can
+     * read it.
+     */
     static void write(Path file, boolean replace, Writer writer) throws IOException {
         if (!replace && !isStandard(file) && Files.exists(file) && (Files.isRegularFile(file) || isBlockDevice(file))) {
             throw taken(file);
@@ -68,7 +71,7 @@ final class LocalFiles {
                 FileChannel directory = FileChannel.open(folder)) {
             writer.writeTo(channel);
             channel.force(true);
-            // That may have taken hours.
+            // Check again, because the write may have taken hours.
             if (!replace && Files.exists(target)) {
                 throw taken(file);
             }

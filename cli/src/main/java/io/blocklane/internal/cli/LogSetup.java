@@ -13,7 +13,7 @@ import java.util.HashMap;
 import java.util.Map;
 import org.slf4j.Logger;
 
-/** Sends the log to standard error. Reading the same from XML would slow every start. */
+/** Sends the log to standard error. This is code because parsing an XML configuration would slow every start. */
 public final class LogSetup extends ContextAwareBase implements Configurator {
     private static final String RATIS = "org.apache.ratis";
 
@@ -38,7 +38,7 @@ public final class LogSetup extends ContextAwareBase implements Configurator {
         return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
     }
 
-    /** Ratis repeats an error for each request that meets it. Each of its classes gets one in every interval. */
+    /** Ratis repeats an error for every request that hits it, so each Ratis logger may log one per interval. */
     private static final class RatisThrottle extends Filter<ILoggingEvent> {
         private static final long INTERVAL_MILLIS = 10_000;
 

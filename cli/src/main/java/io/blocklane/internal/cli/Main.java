@@ -11,7 +11,7 @@ import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
 
-/** The entry point. A failure that the user can mend is one line, never a stack trace. */
+/** The entry point. A failure that the user can fix is printed as one line, never as a stack trace. */
 @Command(
         name = "blocklane",
         description = "A block storage target for RDMA and TCP.",
@@ -47,7 +47,10 @@ public final class Main {
         System.exit(commandLine(args).execute(args));
     }
 
-    /** With only the command that the arguments name, if they do: building them all takes longer than most of them run. */
+    /**
+     * Builds the parser. If the arguments name a subcommand, only that one is built, because building all of them takes
+     * longer than most commands run.
+     */
     public static CommandLine commandLine(String... args) {
         List<Class<?>> named = COMMANDS.stream()
                 .filter(type -> args.length > 0

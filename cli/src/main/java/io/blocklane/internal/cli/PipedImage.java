@@ -7,10 +7,10 @@ import java.io.OutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An image from a pipe. A pipe ends in the same way whether its producer has finished or died, so this checks what can be
- * checked, and fails before the upload ends. The server then leaves the volume as it was.
+ * Uploads an image from a pipe. A pipe ends in the same way whether its producer has finished or died, so this class
+ * checks the length as far as it can, and fails before the upload ends. The server then leaves the volume as it was.
  *
- * @param expectedBytes null if the user has not said
+ * @param expectedBytes null if the user gave no size
  * @param replacesData whether a volume's data is lost once the upload ends
  */
 record PipedImage(InputStream in, @Nullable Long expectedBytes, boolean replacesData, Output output)

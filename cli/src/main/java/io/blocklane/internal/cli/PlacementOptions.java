@@ -23,7 +23,7 @@ final class PlacementOptions {
     @Nullable
     String groupWith;
 
-    /** To follow other parameters. */
+    /** Returns the options as query parameters, to be appended after other parameters. */
     String asQuery() {
         return (replicas == null ? "" : "&replicas=" + replicas)
                 + (groupWith == null ? "" : "&group_with=" + URLEncoder.encode(groupWith, UTF_8));

@@ -13,7 +13,7 @@ public final class Progress implements AutoCloseable {
 
     private final PrintWriter out;
 
-    @SuppressWarnings("SystemConsoleNull") // it is null without a terminal on Java 17 and 25
+    @SuppressWarnings("SystemConsoleNull") // On Java 17 and 25 the console is null without a terminal.
     private final boolean terminal = System.console() != null;
 
     private long lastLine = System.nanoTime();
@@ -23,7 +23,9 @@ public final class Progress implements AutoCloseable {
         this.out = out;
     }
 
-    /** @param done from 0 to 1 */
+    /**
+     * @param done the completed fraction, from 0 to 1
+     */
     public void show(double done, String status) {
         String line = String.format(Locale.ROOT, "[%3.0f%%] %s", 100 * Math.min(1, done), status);
         if (terminal) {
@@ -35,7 +37,7 @@ public final class Progress implements AutoCloseable {
         out.flush();
     }
 
-    /** May be called for every block. */
+    /** Reports a transfer's progress. Updates are rate-limited, so this may be called for every block. */
     void moved(long position, long total, long bytes) {
         if (System.nanoTime() - lastMove >= MOVE_INTERVAL_NANOS) {
             lastMove = System.nanoTime();

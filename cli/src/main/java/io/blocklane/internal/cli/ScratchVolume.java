@@ -10,14 +10,14 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** A volume on a server, and a host record to reach it by, that last only as long as a command does. */
+/** A temporary volume on a server, and a host record that may access it. Both are deleted when the command ends. */
 final class ScratchVolume implements Closeable {
     private static final long SIZE = 64 << 20;
 
     private final AdminClient server;
     private final String name =
             "doctor-" + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
-    /** The routes that delete what was made, last first. */
+    /** The API paths to delete, newest first. */
     private final Deque<String> made = new ArrayDeque<>();
 
     ScratchVolume(AdminClient server) {

@@ -89,7 +89,10 @@ final class ServeCommand implements Callable<Integer> {
         tellSystemd();
     }
 
-    /** So that `systemctl start` returns when the server is ready. Java cannot send to that kind of socket itself. */
+    /**
+     * Reports readiness, so that `systemctl start` returns when the server is ready. This runs systemd-notify, because
+     * Java cannot send to a Unix datagram socket.
+     */
     private static void tellSystemd() throws IOException, InterruptedException {
         if (System.getenv("NOTIFY_SOCKET") != null) {
             new ProcessBuilder("systemd-notify", "--ready").inheritIO().start().waitFor();
@@ -123,7 +126,7 @@ final class ServeCommand implements Callable<Integer> {
         }
     }
 
-    /** An export that is there already is left as it is: someone may have restricted it. */
+    /** An existing export is left unchanged, because an administrator may have restricted it. */
     private static Api.ExportView createDemo(Administration admin) throws IOException {
         if (admin.volumes().list().stream().noneMatch(volume -> volume.name().equals(DEMO))) {
             admin.volumes().create(new Api.NewVolume(DEMO, DEMO_SIZE, null, false, null, null, null), false);
@@ -134,7 +137,10 @@ final class ServeCommand implements Callable<Integer> {
         return admin.access().export(DEMO);
     }
 
-    /** The exit status says whether everything is on disk, where the JVM would give the signal's number. */
+    /**
+     * Stops the server, and halts with a status that tells whether every write is on disk. The JVM's own exit status
+     * would only reflect the signal.
+     */
     private void stop(Server server) {
         Logger log = LoggerFactory.getLogger(ServeCommand.class);
         try {

@@ -12,7 +12,7 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The options that say which server is meant. */
+/** The options that select the server. */
 final class ServerLocation {
     @Option(names = "--config", paramLabel = "FILE", description = "The server's configuration (or BLOCKLANE_CONFIG).")
     @Nullable

@@ -35,7 +35,7 @@ final class SparseFile {
 
     static ExtentSink.Source reader(Path path, FileChannel file) {
         return sink -> {
-            // Java cannot ask where a file's data is.
+            // Java has no SEEK_DATA, so the file is also opened through libc.
             int fd = Libc.CALLS.open((path + "\0").getBytes(UTF_8), Libc.O_RDONLY | Libc.O_CLOEXEC, 0);
             try {
                 long size = file.size();
@@ -49,7 +49,7 @@ final class SparseFile {
                             throw new IOException(path + " has shrunk meanwhile");
                         }
                     }
-                    // A hole now and then shows progress, and keeps the connection alive.
+                    // Sending zeros as a hole still reports progress, and keeps the connection alive.
                     if (piece.flip().equals(zeros.limit(piece.limit()))) {
                         sink.hole(offset, piece.limit());
                     } else {
@@ -63,7 +63,7 @@ final class SparseFile {
         };
     }
 
-    /** A device cannot tell, so all of it counts as data. */
+    /** Returns the offset of the next data. A device cannot report holes, so all of it counts as data. */
     private static long nextData(int fd, long from, long size) {
         long found = Libc.CALLS.lseek(fd, from, Libc.SEEK_DATA);
         return found >= 0

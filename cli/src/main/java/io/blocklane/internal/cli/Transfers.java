@@ -14,7 +14,7 @@ import java.net.URLEncoder;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Moves a volume's content to or from the server as a backup stream, and shows how far it has come. */
+/** Transfers a volume's content to or from the server as a backup stream, and shows the progress. */
 record Transfers(AdminClient server, Output output) {
     interface SinkFactory {
         ExtentSink open(BackupHeader header) throws IOException;
@@ -39,7 +39,7 @@ record Transfers(AdminClient server, Output output) {
                 Api.VolumeView.class);
     }
 
-    /** For a raw image of unknown length. The size in the header is only the least that the volume will have. */
+    /** Uploads a raw image of unknown length. The size in the header is only the volume's minimum size. */
     Api.VolumeView uploadStream(
             String name, BackupHeader header, boolean force, PlacementOptions placement, PipedImage image)
             throws IOException {
@@ -52,7 +52,10 @@ record Transfers(AdminClient server, Output output) {
                 Api.VolumeView.class);
     }
 
-    /** The answer to an upload is read only after its whole body, so a refusal is asked for with an empty one. */
+    /**
+     * Does a dry run with an empty backup. The response to an upload is read only after the whole body is sent, so a
+     * refusal would otherwise come only at the end.
+     */
     private void askFirst(String name, String query, BackupHeader header) throws IOException {
         server.upload(path(name) + query + "&dry_run=true", body -> new BackupWriter(body, header).end(), Object.class);
     }

@@ -36,7 +36,7 @@ public final class Discovery {
             try {
                 session = sessions.connectScsi(Login.fresh(portal.at(target, 0), settings, null, 0));
             } catch (RefusedException e) {
-                continue; // some targets list what they then deny
+                continue; // Some targets list a name and then refuse the login.
             }
             try {
                 SyncCommands.disksOf(session, settings.railTimeout())

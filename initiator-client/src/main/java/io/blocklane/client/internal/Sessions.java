@@ -17,7 +17,7 @@ import java.time.Duration;
 
 /** Opens the session that a URI asks for. The RDMA libraries are loaded only for a URI that needs them. */
 public record Sessions(Rdma rdma) implements Session.Factory {
-    @SuppressWarnings("UnnecessaryLambda") // a method reference would load the class
+    @SuppressWarnings("UnnecessaryLambda") // A method reference would load the RdmaCore class.
     public static final Sessions SYSTEM = new Sessions(() -> RdmaCore.open());
 
     public interface Rdma {

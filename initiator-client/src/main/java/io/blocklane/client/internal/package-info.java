@@ -1,4 +1,4 @@
-/** The initiator's workings. Not part of the API: anything here may change. */
+/** The initiator's implementation. It is not part of the API, and anything here may change. */
 @NullMarked
 package io.blocklane.client.internal;
 

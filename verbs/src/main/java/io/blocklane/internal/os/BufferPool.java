@@ -2,7 +2,7 @@ package io.blocklane.internal.os;
 
 import java.util.BitSet;
 
-/** Hands out a connection's data memory in pages. Only the connection's thread uses it. */
+/** Allocates a connection's data memory in whole pages. Only the connection's thread uses a pool. */
 public final class BufferPool {
     public static final int PAGE = 4096;
     public static final int EXHAUSTED = -1;
@@ -18,7 +18,10 @@ public final class BufferPool {
         taken = new BitSet(pages);
     }
 
-    /** First fit from the bottom, which keeps reusing the pages that are warm in the CPU's cache. */
+    /**
+     * Returns the offset of the allocation, or {@link #EXHAUSTED}. The search is first fit from the lowest offset,
+     * which keeps reusing the pages that are warm in the CPU cache.
+     */
     public int allocate(int bytes) {
         int wanted = pagesFor(bytes);
         for (int first = taken.nextClearBit(0); first + wanted <= pages; ) {

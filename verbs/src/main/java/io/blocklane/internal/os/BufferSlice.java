@@ -6,8 +6,8 @@ import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 
 /**
- * A movable, bounds-checked range of a direct buffer: how payload is passed around without a copy. Positions are
- * relative to the start of the range. One thread uses a window at a time.
+ * A movable, bounds-checked range of a direct buffer, used to pass payload around without copying. Positions are
+ * relative to the start of the range. One thread uses a slice at a time.
  */
 public final class BufferSlice {
     private final ByteBuffer bytes;
@@ -52,7 +52,7 @@ public final class BufferSlice {
         return base + index(at, count);
     }
 
-    /** A new big-endian view; not for the data path. */
+    /** Returns a new big-endian view. This allocates, so keep it off the data path. */
     public ByteBuffer slice(int at, int count) {
         return bytes.slice(index(at, count), count);
     }
@@ -82,7 +82,7 @@ public final class BufferSlice {
         bytes.put(index(at, count), source, sourceIndex, count);
     }
 
-    /** {@code count} is a multiple of 8. */
+    /** ORs the source's bytes into this slice. {@code count} must be a multiple of 8. */
     public void or(int at, BufferSlice source, int sourceAt, int count) {
         int to = index(at, count);
         int from = source.index(sourceAt, count);
@@ -97,7 +97,7 @@ public final class BufferSlice {
         }
     }
 
-    /** {@code count} is a multiple of 8. */
+    /** Whether the range is all zeros. {@code count} must be a multiple of 8. */
     public boolean isZero(int at, int count) {
         int from = index(at, count);
         for (int i = 0; i < count; i += Long.BYTES) {

@@ -5,10 +5,14 @@ import java.nio.ByteBuffer;
 
 /**
  * Reads from the page cache, and never from the disk. RWF_NOWAIT alone is not enough: on a miss, newer kernels reclaim
- * memory and start the disk's request in the caller's thread. So, for a while after each miss, it asks cachestat(2) first. One thread uses it.
+ * memory and start the disk request in the caller's thread. For a while after each miss, the reader therefore checks
+ * with cachestat(2) first. Only one thread may use a reader.
  */
 public final class CachedReader {
-    /** The same on every architecture. It came with Linux 6.5, so older headers lack it and its structs. */
+    /**
+     * The system call number, which is the same on every architecture. cachestat came with Linux 6.5, so older headers
+     * lack the number and the structs.
+     */
     private static final long CACHESTAT = 451;
 
     private static final int RANGE_OFFSET = 0;
@@ -22,7 +26,7 @@ public final class CachedReader {
     private static final int COUNTS = RANGE + RANGE_SIZE;
     private static final long PAGE_BYTES = PageManager.getInstance().pageSize();
 
-    /** After this many hits in a row, the question costs more than the odd miss. */
+    /** After this many hits in a row, calling cachestat costs more than an occasional miss. */
     private static final int HITS_TO_TRUST = 1024;
 
     private final ByteBuffer structs = NativeMemory.struct(COUNTS + COUNTS_SIZE);
@@ -30,7 +34,7 @@ public final class CachedReader {
     private boolean canAsk = true;
     private int hitsInARow;
 
-    /** False for any error or short read too. Not for tmpfs, which rejects the flag. */
+    /** Returns false on a cache miss, an error or a short read. Do not use this on tmpfs, which rejects RWF_NOWAIT. */
     public boolean tryRead(int fd, long position, long into, int length) {
         boolean hit = (hitsInARow == HITS_TO_TRUST || !isKnownToMiss(fd, position, length))
                 && read(fd, position, into, length);

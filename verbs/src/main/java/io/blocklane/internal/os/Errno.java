@@ -1,6 +1,6 @@
 package io.blocklane.internal.os;
 
-/** The error numbers that change what a caller does or says. */
+/** The errno values that callers handle specially. */
 public final class Errno {
     @C("EPERM")
     public static final int EPERM = 1;

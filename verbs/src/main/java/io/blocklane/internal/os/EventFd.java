@@ -24,7 +24,7 @@ public final class EventFd implements AutoCloseable {
         return fd;
     }
 
-    // Synchronized with close, or a late signal could land in a file that reuses the descriptor.
+    // Synchronized with close, or a late signal could write to a file that has reused the descriptor.
     public synchronized void signal() {
         if (!closed) {
             Libc.CALLS.write(fd, address + ONE, Long.BYTES);

@@ -4,8 +4,8 @@ import jnr.ffi.LibraryLoader;
 import jnr.ffi.Runtime;
 
 /**
- * glibc on 64-bit Linux. Pointers travel as {@code long}, because jnr-ffi's own pointer objects allocate. No binding
- * may take more than five arguments: jnr-ffi's x86-64 stubs garble the sixth.
+ * Bindings to glibc on 64-bit Linux. Pointers are passed as {@code long}, because jnr-ffi's pointer objects allocate.
+ * No binding may take more than five arguments: jnr-ffi's x86-64 stubs corrupt the sixth.
  */
 public interface Libc {
     Libc CALLS = LibraryLoader.create(Libc.class).failImmediately().load("libc.so.6");

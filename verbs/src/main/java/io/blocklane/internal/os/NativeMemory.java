@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** Zeroed, page-aligned memory that goes back to the system on {@link #close}, not when the collector gets to it. */
+/** Zeroed, page-aligned memory that is freed by {@link #close}, not by the garbage collector. */
 public final class NativeMemory implements AutoCloseable {
     private static final long MAP_FAILED = -1;
     private static final PageManager PAGES = PageManager.getInstance();
@@ -25,7 +25,7 @@ public final class NativeMemory implements AutoCloseable {
         bytes = MemoryIO.getInstance().newDirectByteBuffer(address, size);
     }
 
-    /** A small collector-owned buffer in the machine's byte order, for a C struct. */
+    /** Allocates a small garbage-collected buffer in native byte order, for a C struct. */
     public static ByteBuffer struct(int size) {
         return ByteBuffer.allocateDirect(size).order(ByteOrder.nativeOrder());
     }
@@ -40,7 +40,10 @@ public final class NativeMemory implements AutoCloseable {
         return MemoryIO.getInstance().getDirectBufferAddress(direct);
     }
 
-    /** Big-endian, as wire formats are. Touching it after {@link #close} crashes the process. */
+    /**
+     * Returns the memory as a big-endian buffer, like the wire formats. Accessing it after {@link #close} crashes the
+     * process.
+     */
     public ByteBuffer bytes() {
         return bytes;
     }

@@ -9,14 +9,15 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
- * Carries memory to a socket without copying it. The kernel goes on reading that memory until the peer has the bytes,
- * and does not tell when that is. No call blocks, and one that fails has moved nothing. One thread uses it.
+ * A pipe that sends memory to a socket without copying, with vmsplice(2) and splice(2). The kernel keeps reading that
+ * memory until the peer has the bytes, and gives no notification when that is. No call blocks, and a call that fails
+ * has moved nothing. Only one thread may use a pipe.
  */
 public final class SplicePipe implements AutoCloseable {
-    /** The most that Linux lets a user ask for by default. */
+    /** The largest pipe size that Linux allows an unprivileged user by default. */
     public static final int CAPACITY = 1 << 20;
 
-    // splice(2) has more arguments than a binding in Libc may.
+    // splice(2) takes six arguments, and a binding in Libc may take only five.
     private static final long SPLICE = Library.getDefault().getSymbolAddress("splice");
     private static final CallContext SPLICE_SIGNATURE = CallContext.getCallContext(
             Type.SLONG,
@@ -37,7 +38,7 @@ public final class SplicePipe implements AutoCloseable {
         }
         readEnd = ends[0];
         writeEnd = ends[1];
-        // If that is refused, it just takes less at a time.
+        // If the kernel refuses this size, the pipe just holds less at a time.
         Libc.CALLS.fcntl(writeEnd, Libc.F_SETPIPE_SZ, CAPACITY);
     }
 
@@ -45,12 +46,12 @@ public final class SplicePipe implements AutoCloseable {
         return size;
     }
 
-    /** Appends a copy, and returns how much it had room for. */
+    /** Appends a copy of the memory, and returns how many bytes fitted. */
     public int copy(long address, int length) {
         return grow(Libc.CALLS.write(writeEnd, address, length));
     }
 
-    /** Appends the memory itself, and returns how much it had room for. */
+    /** Appends the memory by reference, without copying, and returns how many bytes fitted. */
     public int lend(long address, int length) {
         argument.putLong(Libc.IOVEC_BASE, address).putLong(Libc.IOVEC_LENGTH, length);
         return grow(Libc.CALLS.vmsplice(writeEnd, argumentAddress, 1, Libc.SPLICE_F_NONBLOCK));
@@ -70,7 +71,7 @@ public final class SplicePipe implements AutoCloseable {
                         .invokeN6(SPLICE_SIGNATURE, SPLICE, readEnd, 0, socket, 0, size, Libc.SPLICE_F_NONBLOCK));
     }
 
-    /** Copies out all that it holds. */
+    /** Copies the pipe's whole content to {@code address}, leaving the pipe empty. */
     public void emptyInto(long address) {
         if (Libc.CALLS.read(readEnd, address, size) != size) {
             throw new IllegalStateException("cannot empty a pipe: " + Errno.describe(Libc.errno()));
@@ -78,7 +79,7 @@ public final class SplicePipe implements AutoCloseable {
         size = 0;
     }
 
-    /** How many of the bytes that a TCP socket has taken its peer has yet to acknowledge. */
+    /** Returns how many of the bytes written to a TCP socket the peer has not yet acknowledged. */
     public int unacknowledgedOn(int socket) {
         return Libc.CALLS.ioctl(socket, Libc.SIOCOUTQ, argumentAddress) == 0 ? argument.getInt(0) : Integer.MAX_VALUE;
     }

@@ -4,7 +4,10 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
-/** One end of a connection, from the request to the teardown. Its calls may block, so pollers leave them to others. */
+/**
+ * One end of an RDMA connection, from the connection request to the teardown. Its methods may block, so poller threads
+ * must leave them to other threads.
+ */
 public interface Endpoint extends AutoCloseable {
     InetSocketAddress localAddress();
 
@@ -16,7 +19,7 @@ public interface Endpoint extends AutoCloseable {
     /** Completes, on the connection manager's thread, when the connection breaks or the peer ends it. */
     CompletableFuture<Ending> ended();
 
-    /** Post receives first: the peer may send at once. */
+    /** Accepts the connection. Post receives first, because the peer may send at once. */
     void accept(byte[] privateData) throws RdmaException;
 
     void reject(byte[] privateData);
@@ -24,7 +27,7 @@ public interface Endpoint extends AutoCloseable {
     /** Returns the private data of the peer's answer, which the fabric may have padded with zeros. */
     byte[] connect(byte[] privateData, Duration timeout) throws RdmaException;
 
-    /** Disconnects and destroys the queue pair and its registrations. From then on the device leaves memory alone. */
+    /** Disconnects, and destroys the queue pair and its registrations. The device then accesses no more memory. */
     @Override
     void close();
 

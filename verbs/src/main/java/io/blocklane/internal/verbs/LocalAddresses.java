@@ -11,7 +11,7 @@ import java.util.List;
 public final class LocalAddresses {
     private LocalAddresses() {}
 
-    /** Those that another machine could use, IPv4 first. */
+    /** Returns the addresses that another machine could reach, IPv4 first. */
     public static List<InetAddress> routable() throws SocketException {
         return NetworkInterface.networkInterfaces()
                 .flatMap(NetworkInterface::inetAddresses)

@@ -1,6 +1,6 @@
 package io.blocklane.internal.verbs;
 
-/** Memory that the device may reach. */
+/** Memory that is registered with an RDMA device. */
 public interface MemoryRegion extends AutoCloseable {
     long address();
 
@@ -10,14 +10,14 @@ public interface MemoryRegion extends AutoCloseable {
 
     int remoteKey();
 
-    /** Withdraws the keys. Closing the endpoint does this too. */
+    /** Deregisters the memory, which invalidates its keys. Closing the endpoint does this too. */
     @Override
     void close();
 
     enum Access {
         /** Sends, receives and the source of RDMA WRITE. */
         LOCAL,
-        /** {@link #LOCAL}, and the destination of RDMA READ, which iWARP opens to the peer's writes. */
+        /** {@link #LOCAL}, and the destination of RDMA READ. On iWARP this requires remote write access. */
         READ_SINK,
         REMOTE_READ,
         REMOTE_WRITE

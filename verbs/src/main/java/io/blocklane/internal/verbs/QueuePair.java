@@ -4,11 +4,11 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
- * A reliable-connected queue pair with a completion queue and a protection domain of its own, so that a key given to
- * one peer opens nothing to another. One thread uses it at a time, and only {@link #register} allocates.
+ * A reliable-connected queue pair. It has its own completion queue and protection domain, so a key given to one peer is
+ * of no use to another. One thread uses a queue pair at a time, and only {@link #register} allocates.
  *
- * <p>Work requests collect until {@link #post} hands them to the device as one chain. Those on the send queue are
- * numbered from 1, and {@link #completed} says which buffers are free again.
+ * <p>Work requests accumulate until {@link #post} hands them to the device as one chain. Requests on the send queue are
+ * numbered from 1, and {@link #completed} tells which of their buffers are free again.
  */
 public interface QueuePair {
     /** {@code memory} is a direct buffer, and stays allocated until the region or the endpoint is closed. */
@@ -16,7 +16,7 @@ public interface QueuePair {
 
     void receive(int id, MemoryRegion region, int offset, int length);
 
-    /** How many more sends, writes and reads fit. */
+    /** Returns how many more sends, writes and reads fit in the send queue. */
     int sendRoom();
 
     void send(MemoryRegion region, int offset, int length);
@@ -25,7 +25,7 @@ public interface QueuePair {
 
     void read(MemoryRegion region, int offset, int length, long remoteAddress, int remoteKey);
 
-    /** Queues an empty request that only a live peer answers, after which {@link #delivered} covers it. */
+    /** Queues a zero-length request that only a live peer answers. {@link #delivered} includes it once answered. */
     void probe(MemoryRegion region);
 
     /** The number of the latest send, write or read. */
@@ -38,12 +38,15 @@ public interface QueuePair {
     long delivered();
 
     /**
-     * True on the accepting side of iWARP until something has arrived. The connecting side has to send first there
-     * (RFC 5044, 7.1.2), and a device may hold this side's requests back until it has.
+     * True on the accepting side of iWARP until the first message has arrived. On iWARP the connecting side must send
+     * first (RFC 5044, 7.1.2), and a device may hold back this side's requests until then.
      */
     boolean awaitsFirstMessage();
 
-    /** Posts the receives first, so that a credit never reaches the peer ahead of its buffer. */
+    /**
+     * Posts the accumulated requests. Receives go first, so that a credit never reaches the peer before its buffer is
+     * posted.
+     */
     void post() throws RdmaException;
 
     /**
@@ -53,16 +56,19 @@ public interface QueuePair {
      */
     int poll(Receiver receiver) throws IOException;
 
-    /** Becomes readable at the first completion after {@link #arm}. */
+    /** Returns a file descriptor that becomes readable at the first completion after {@link #arm}. */
     int eventFd();
 
-    /** Poll once more afterwards: completions that are already there raise no event. */
+    /**
+     * Requests an event for the next completion. Poll once more afterwards, because completions that are already queued
+     * raise no event.
+     */
     void arm() throws RdmaException;
 
     /** Call when {@link #eventFd} is readable. */
     void consumeEvent();
 
-    /** For the log, once connected: the route as the device has it. It blocks. */
+    /** Describes the connected route as the device reports it, for the log. This call blocks. */
     String describeRoute();
 
     interface Receiver {

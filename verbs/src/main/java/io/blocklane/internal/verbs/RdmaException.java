@@ -9,7 +9,7 @@ public class RdmaException extends IOException {
         super(message);
     }
 
-    /** The machine or the address has no RDMA, as opposed to RDMA that is there and failed. */
+    /** The machine or the address has no RDMA at all, as opposed to RDMA that is present but has failed. */
     public static final class Unavailable extends RdmaException {
         public Unavailable(String message) {
             super(message);
@@ -24,7 +24,7 @@ public class RdmaException extends IOException {
         }
     }
 
-    /** The peer's application turned the connection down. */
+    /** The peer's application rejected the connection. */
     public static final class Rejected extends RdmaException {
         private final byte[] privateData;
 

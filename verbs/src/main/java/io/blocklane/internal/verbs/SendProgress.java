@@ -9,7 +9,7 @@ package io.blocklane.internal.verbs;
  */
 public final class SendProgress {
     private final boolean iwarp;
-    /** The numbers of the unfinished READs, as a ring. */
+    /** A ring buffer of the request numbers of the unfinished READs. */
     private final long[] reads;
 
     private long readsQueued;
@@ -23,7 +23,7 @@ public final class SendProgress {
         reads = new long[depth];
     }
 
-    /** Returns the request's number. The caller has to ask the device for a completion of every READ. */
+    /** Counts a new request, and returns its number. The caller must post every READ as signalled. */
     public long add(boolean read) {
         if (room() == 0) {
             throw new IllegalStateException("the send queue is full");

@@ -38,7 +38,7 @@ import picocli.CommandLine.Spec;
                 "Offer a volume, over one URI or several, as NBD: on a Unix socket, and as /dev/nbdN where the kernel has it. It runs until it is stopped by a signal; unmount first.")
 public final class AttachCommand implements Callable<Integer> {
     private static final Logger LOG = LoggerFactory.getLogger(AttachCommand.class);
-    /** An error turns a file system read-only, so waiting is the lesser evil. */
+    /** The deadline is long because an I/O error turns a file system read-only, which is worse than waiting. */
     private static final Duration DEADLINE = Duration.ofMinutes(10);
 
     private static final Duration LAST_FLUSH = Duration.ofSeconds(20);
@@ -78,7 +78,7 @@ public final class AttachCommand implements Callable<Integer> {
     @Option(names = "--read-only", description = "Refuse writes.")
     boolean readOnly;
 
-    /** Closed last to first. */
+    /** The resources to close on shutdown, in reverse order of creation. */
     private final Deque<Closeable> parts = new ArrayDeque<>();
 
     @Override

@@ -17,7 +17,9 @@ import org.jspecify.annotations.Nullable;
 record KernelDevice(Path path) implements Closeable {
     private static final Pattern CONNECTED = Pattern.compile("Connected (/dev/nbd\\d+)");
 
-    /** @param wanted null for any free one */
+    /**
+     * @param wanted the device to use, or null for any free device
+     */
     static KernelDevice connect(Path socket, @Nullable Path wanted, int blockSize) throws IOException {
         if (!Files.exists(Path.of("/sys/module/nbd"))) {
             throw new IOException("the kernel has no NBD driver loaded: run `modprobe nbd` as root");
@@ -52,7 +54,7 @@ record KernelDevice(Path path) implements Closeable {
         return output;
     }
 
-    /** Writes out what the kernel has cached for the device first. */
+    /** Flushes the kernel's cache of the device, and then disconnects it. */
     @Override
     public void close() throws IOException {
         try (FileChannel device = FileChannel.open(path)) {

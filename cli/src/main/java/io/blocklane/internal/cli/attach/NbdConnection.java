@@ -26,12 +26,15 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One NBD client. One thread reads its requests and another writes the replies, so the mount's never waits for it. */
+/**
+ * Serves one NBD client. One thread reads the requests and another writes the replies, so the mount's thread never
+ * waits for the client.
+ */
 final class NbdConnection {
     private static final Logger LOG = LoggerFactory.getLogger(NbdConnection.class);
     static final int MAX_REQUEST_BYTES = 32 << 20;
     private static final int MAX_BYTES_IN_FLIGHT = 2 * MAX_REQUEST_BYTES;
-    /** Bounds the number of requests in flight too. */
+    /** The least that a request counts against the byte limit, which thereby also bounds the number of requests. */
     private static final int MIN_CHARGE = 32 * 1024;
 
     private static final int STREAM_BUFFER = 256 * 1024;
@@ -126,7 +129,7 @@ final class NbdConnection {
             } catch (IllegalArgumentException e) {
                 error = CompletableFuture.completedFuture(Transmission.EINVAL);
             } catch (RuntimeException | Error e) {
-                // Only a reply gives the request's room back, and the connection waits for that before it ends.
+                // Always reply: only a reply releases the request's permits, and closing waits for all permits.
                 error = CompletableFuture.completedFuture(errorFor(e));
             }
         }

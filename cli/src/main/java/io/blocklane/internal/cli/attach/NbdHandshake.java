@@ -17,7 +17,7 @@ record NbdHandshake(DataInputStream in, DataOutputStream out, Mount mount, boole
     private static final int MAX_OPTION_BYTES = 64 * 1024;
     private static final int MAX_REPLY_BYTES = 16;
 
-    /** Returns false if the client only looked. */
+    /** Runs the negotiation. Returns false if the client aborted it instead of starting transmission. */
     boolean run() throws IOException {
         out.writeLong(Greeting.MAGIC);
         out.writeLong(Negotiation.REQUEST_MAGIC);

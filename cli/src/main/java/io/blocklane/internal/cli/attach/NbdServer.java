@@ -63,7 +63,7 @@ final class NbdServer implements Closeable {
         return ((int) Files.getAttribute(path, "unix:mode") & Libc.S_IFMT) == Libc.S_IFSOCK;
     }
 
-    /** In a private folder first, so that there is no moment at which another user could connect. */
+    /** Binds in a private folder and then moves the socket, so that another user can never connect. */
     private void bindPrivately() throws IOException {
         Path folder =
                 Files.createTempDirectory(requireNonNull(path.toAbsolutePath().getParent()), ".");
@@ -78,7 +78,7 @@ final class NbdServer implements Closeable {
         }
     }
 
-    /** Until it is closed. */
+    /** Accepts clients until the server is closed. */
     void serve(Mount mount, boolean readOnly) {
         try {
             while (true) {

@@ -67,7 +67,7 @@ public final class BenchCommand implements Callable<Integer> {
         TERSE
     }
 
-    /** Their order matters, so {@link JobArguments} reads them. */
+    /** Passes fio's flags through as positional arguments. Their order matters, so {@link JobArguments} parses them. */
     static final class TakeFioFlags implements CommandLine.IModelTransformer {
         @Override
         public CommandSpec transform(CommandSpec spec) {
@@ -127,7 +127,7 @@ public final class BenchCommand implements Callable<Integer> {
                 }
             }
             Plan plan = Plan.of(jobs, mounts, this::notice);
-            // Found out now, not after an hour's run.
+            // Detect an unwritable output file now, instead of after a long run.
             write(output, "");
             write(html, "");
             runAndReport(plan, mounts.values());

@@ -11,7 +11,7 @@ sealed interface BlockSizes {
 
     int next(SplittableRandom random);
 
-    /** The smallest, the largest, and enough others that every size is a multiple of what divides these. */
+    /** Returns the smallest size, the largest, and enough others that their common divisors divide every size. */
     IntStream sizes();
 
     static BlockSizes fixed(String text) {
@@ -20,7 +20,7 @@ sealed interface BlockSizes {
 
     /** Any multiple of the smallest size, up to the largest. */
     record Range(int min, int max) implements BlockSizes {
-        /** {@code 4k-64k} */
+        /** Parses a range such as {@code 4k-64k}. */
         static Range parse(String text) {
             int[] ends = Stream.of(text.split("[-:]", 2))
                     .mapToInt(end -> (int) Values.number(end, 1, MAX_SIZE))
@@ -40,13 +40,13 @@ sealed interface BlockSizes {
         }
     }
 
-    /** Some sizes, and the percentage that each has. */
+    /** A list of sizes, each with its percentage of the requests. */
     record Split(List<Part> parts) implements BlockSizes {
         private static final int MAX_PARTS = 64;
 
         record Part(int size, double percent) {}
 
-        /** {@code 4k}, or {@code 4k/50:64k/}, where those without a percentage share what is left. */
+        /** Parses {@code 4k} or {@code 4k/50:64k/}. Sizes without a percentage share the remainder. */
         static Split parse(String text) {
             List<List<String>> entries = Stream.of(text.split(":", -1))
                     .map(entry -> List.of((entry.contains("/") ? entry : entry + "/").split("/", 2)))

@@ -26,7 +26,7 @@ final class Budget {
         spentRequests += request.operation() == Operation.SYNC ? 0 : 1;
     }
 
-    /** A share, which reaches 1 when the job is over. */
+    /** Returns the fraction of the budget that is used, which reaches 1 when the job is over. */
     double used(long elapsedNanos) {
         return Math.max(elapsedNanos / nanos, Math.max(spentBytes / bytes, spentRequests / requests));
     }

@@ -13,7 +13,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 
-/** Has the workers of one phase start together, wait for each other, and stop each other. */
+/** Coordinates the worker threads of one phase: their common start, {@code wait_for}, and early stops. */
 final class Crew {
     private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
 
@@ -25,7 +25,7 @@ final class Crew {
     private volatile boolean exitedPhase;
 
     /**
-     * @param aborted set by a failure or an interrupt. Like {@code exitedAll}, it outlasts the phase
+     * @param aborted set by a failure or an interrupt. Like {@code exitedAll}, it is shared by all phases
      */
     Crew(Plan.Phase phase, AtomicBoolean aborted, AtomicBoolean exitedAll) {
         this.aborted = aborted;
@@ -46,7 +46,7 @@ final class Crew {
         start.arrive();
     }
 
-    /** Returns once the job that it waits for has finished and its delay is over, or it is stopped. */
+    /** Returns once the {@code wait_for} job has finished and the start delay is over, or the group is stopped. */
     void awaitTurn(Sequencing sequencing, int group) {
         AtomicInteger awaited = sequencing.waitFor() == null ? null : unfinishedByName.get(sequencing.waitFor());
         long began = System.nanoTime();

@@ -33,7 +33,7 @@ sealed interface Distribution {
         return distribution;
     }
 
-    /** No block comes again until all have. */
+    /** Visits every block once before any block is repeated. */
     record EachOnce() implements Distribution {
         @Override
         public LongSupplier over(long blocks, SplittableRandom random) {
@@ -60,7 +60,10 @@ sealed interface Distribution {
         }
     }
 
-    /** By rejection-inversion, which needs no table. The popular blocks are scattered, alike for every job. */
+    /**
+     * A Zipf distribution, sampled by rejection-inversion, which needs no table. The popular blocks are scattered over
+     * the range, in the same way for every job.
+     */
     record Zipf(double theta) implements Distribution {
         static final int MAX_THETA = 10;
 
@@ -86,7 +89,7 @@ sealed interface Distribution {
         }
     }
 
-    /** That share of the blocks gets all but that share of the requests. */
+    /** A Pareto distribution: the fraction {@code share} of the blocks gets {@code 1 - share} of the requests. */
     record Pareto(double share) implements Distribution {
         @Override
         public LongSupplier over(long blocks, SplittableRandom random) {
@@ -96,7 +99,7 @@ sealed interface Distribution {
         }
     }
 
-    /** Around the middle, with a deviation of that percentage of the range. */
+    /** A normal distribution around the middle of the range, with a deviation of {@code percent} of the range. */
     record Normal(double percent) implements Distribution {
         @Override
         public LongSupplier over(long blocks, SplittableRandom random) {

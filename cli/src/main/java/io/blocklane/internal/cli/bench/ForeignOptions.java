@@ -5,9 +5,12 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** The options of fio that bench does not carry out. One is ignored only if the load is the same without it. */
+/**
+ * The fio options that bench does not implement. Such an option is ignored only if the load is the same without it, and
+ * is refused otherwise.
+ */
 final class ForeignOptions {
-    /** About files, the kernel, the machine, or what fio itself measures and prints. */
+    /** Options about files, the kernel, the machine, or what fio itself measures and prints. */
     private static final Pattern MEANINGLESS = Pattern.compile(String.join(
             "|",
             "direct|buffered|invalidate|fadvise_hint|fallocate|pre_read|overwrite|fill_device|fill_fs|ioscheduler",
@@ -24,7 +27,7 @@ final class ForeignOptions {
     private static final Pattern BLOCK_ENGINES = Pattern.compile(
             "p?v?sync2?|libaio|io_uring(_cmd)?|posixaio|solarisaio|windowsaio|mmap|splice|sg|(cpp_)?null|libiscsi|nbd|rbd|libblkio|xnvme");
 
-    /** Where such an engine finds its disk. The URI takes their place. */
+    /** Options that tell such an engine where its disk is. The URI replaces them. */
     private static final Pattern ENGINE_ADDRESSES =
             Pattern.compile("uri|pool|rbdname|clientname|libblkio_\\w+|xnvme_\\w+|cmd_type");
 
@@ -59,7 +62,7 @@ final class ForeignOptions {
         };
     }
 
-    /** Why an option that is not ignored cannot apply. It is empty for one that is not known. */
+    /** Returns why an option that is not ignored cannot apply, or empty if the option is unknown. */
     static Optional<String> refusal(String name) {
         return JobKey.fold(name).equals("ioengine")
                 ? Optional.of("that engine does not do plain I/O on a disk")

@@ -25,7 +25,7 @@ final class HtmlReport {
         Map<String, String> parts = Map.of(
                 "STYLE", Pages.chartStyle(),
                 "LIBRARY", Pages.chartScript(),
-                // No name in the report can then end the script.
+                // Escape '<', so that no name in the report can close the script element.
                 "REPORT", Api.JSON.writeValueAsString(report).replace("<", "\\u003c"));
         return Pages.fill(Pages.resource(HtmlReport.class, "report.html"), parts);
     }

@@ -17,13 +17,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A job's options, checked.
+ * A job's validated options.
  *
- * @param stride after {@code rw} and a colon: the bytes that a sequential job skips after each request, or how many
- *     requests in a row a random job makes from each offset
- * @param alignment that of random offsets, or 0 for the smallest request's size
+ * @param stride the number after the colon in {@code rw}: the bytes that a sequential job skips after each request, or
+ *     how many requests in a row a random job makes from each offset
+ * @param alignment the alignment of random offsets, or 0 for the smallest request size
  * @param sync whether each write counts as done only once it is flushed
- * @param fsync how many writes there are to a flush, or 0 for none
+ * @param fsync the number of writes between flushes, or 0 for no flushes
  */
 record Job(
         String name,
@@ -51,7 +51,7 @@ record Job(
         Reporting reporting,
         Map<String, String> asWritten) {
     private static final int MAX_DEPTH = 4096;
-    /** Whichever is named, all of the data is compared. */
+    /** The accepted names of fio's verify methods. Whichever is named, bench compares all of the data. */
     private static final String VERIFY_METHODS =
             "md5|crc(7|16|32|32c|32c-intel|64)|xxhash|sha(1|256|512)|sha3-(224|256|384|512)|meta|pattern|1";
 
@@ -65,7 +65,10 @@ record Job(
         }
     }
 
-    /** Where on the volume. A size of 0 is all that follows the offset, and fio's file ends at {@code fileSize}. */
+    /**
+     * The job's range of the volume. A size of 0 means everything after the offset. {@code fileSize} is where fio's
+     * file would end.
+     */
     record Region(Values.Amount size, long fileSize, Values.Amount offset, Values.Amount offsetIncrement) {
         static Region parse(JobText text) {
             return new Region(
@@ -77,9 +80,9 @@ record Job(
     }
 
     /**
-     * When the job has done enough. Zero is no limit.
+     * The limits that end a job. Zero means no limit.
      *
-     * @param ioSize how much one loop moves, or 0 for as much as its range holds
+     * @param ioSize how many bytes one loop transfers, or 0 for the size of the job's range
      */
     record Length(long ioSize, long requests, int loops, Duration runtime, boolean timeBased, Duration rampTime) {
         static Length parse(JobText text) {
@@ -130,7 +133,7 @@ record Job(
         }
     }
 
-    /** What is wrong goes to the text's {@link Remarks}. */
+    /** Parses a job. Invalid options are reported to the text's {@link Remarks}. */
     static Job parse(JobText text) {
         String name = text.get(JobKey.NAME, "job", given -> given.replaceAll("\\p{Cntrl}", "?"));
         Mode mode = text.get(JobKey.RW, "read", rw -> Mode.parse(rw.split(":", 2)[0].strip()));
@@ -185,7 +188,7 @@ record Job(
         if (text.has(JobKey.BSRANGE)) {
             return text.get(JobKey.BSRANGE, "4k", sizes -> Values.byOperation(sizes, "4k", BlockSizes.Range::parse));
         }
-        // With percentages, which fio takes only in bssplit, bs means the same as that.
+        // A bs with percentages is read as bssplit, although fio accepts percentages only there.
         return text.get(
                 JobKey.BS,
                 "4k",
@@ -203,7 +206,7 @@ record Job(
         return all.iterator().next();
     }
 
-    /** fio's users escape the colons in a file name. */
+    /** Splits the filename into URIs. Colons may be escaped, as fio requires in a file name. */
     private static List<String> uris(JobText text) {
         String given = text.text(JobKey.FILENAME).orElse("");
         List<String> uris = List.of(given.replace("\\:", ":").split("[\\s,]+", -1));
@@ -255,7 +258,7 @@ record Job(
                 .flatMapToInt(operation -> blockSizes(operation).sizes());
     }
 
-    /** Every offset and length is a multiple of it. */
+    /** Returns the granularity of the job: every offset and length is a multiple of this many bytes. */
     int unit() {
         return IntStream.concat(sizes(), IntStream.of(mode.isRandom() ? alignment : (int) stride))
                 .mapToObj(BigInteger::valueOf)

@@ -21,7 +21,7 @@ final class JobFile {
     private static final Pattern VARIABLE = Pattern.compile("\\$\\{(\\w+)}");
 
     private static final Pattern INCLUDE = Pattern.compile("(?i)include\\s+(.+)");
-    /** In all, which also ends a file that includes itself. */
+    /** The limit on the total number of includes, which also stops a file that includes itself. */
     private static final int MAX_INCLUDES = 256;
 
     private final Remarks remarks;
@@ -98,7 +98,7 @@ final class JobFile {
         }
     }
 
-    /** Empty if a variable is not set. */
+    /** Expands the environment variables in a line. Returns empty if one of them is not set. */
     private Optional<String> expand(String line, String place) {
         List<String> unset = VARIABLE.matcher(line)
                 .results()

@@ -6,7 +6,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The options of a job that bench carries out, under fio's names. {@link ForeignOptions} has the rest of fio's. */
+/** The job options that bench implements, under fio's names. {@link ForeignOptions} covers fio's other options. */
 enum JobKey {
     NAME,
     FILENAME,
@@ -63,7 +63,7 @@ enum JobKey {
     WRITE_IOPS_LOG,
     LOG_AVG_MSEC,
     LOG_OFFSET,
-    /** Our own. */
+    /** Blocklane's own option, which fio does not have. */
     LANE;
 
     private static final Set<JobKey> SWITCHES =
@@ -79,7 +79,7 @@ enum JobKey {
         this.alias = alias;
     }
 
-    /** Letter case does not count, and '-' stands for '_'. */
+    /** Normalizes an option name: letter case is ignored, and '-' is the same as '_'. */
     static String fold(String name) {
         return name.toLowerCase(Locale.ROOT).replace('-', '_');
     }
@@ -90,7 +90,7 @@ enum JobKey {
                 .findAny();
     }
 
-    /** Whether it may stand without a value. */
+    /** Whether the option may be given without a value. */
     static boolean isSwitch(String name) {
         return find(name)
                 .map(SWITCHES::contains)

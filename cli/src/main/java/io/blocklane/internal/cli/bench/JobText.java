@@ -12,7 +12,7 @@ import java.util.function.Function;
 final class JobText {
     record Entry(String value, String place) {}
 
-    /** Two ways to say one thing, of which the later counts. */
+    /** Pairs of options that set the same thing. The one that is given later wins. */
     private static final Map<JobKey, JobKey> RIVALS =
             Map.of(JobKey.RWMIXREAD, JobKey.RWMIXWRITE, JobKey.RWMIXWRITE, JobKey.RWMIXREAD);
 
@@ -58,9 +58,10 @@ final class JobText {
     }
 
     /**
-     * A bad value is noted as a problem, and reading goes on with the standard one.
+     * Parses an option. An invalid value is recorded as a problem, and parsing continues with the default.
      *
-     * @param parser throws {@link IllegalArgumentException} with a message for the user, but not for {@code standard}
+     * @param parser throws {@link IllegalArgumentException} with a message for the user, but must accept
+     *     {@code standard}
      */
     <T> T get(JobKey key, String standard, Function<String, T> parser) {
         Entry entry = entries.get(key);

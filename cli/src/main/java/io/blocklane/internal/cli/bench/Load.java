@@ -8,7 +8,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Decides what a job asks for next, and when. */
 final class Load {
-    /** @param due when a rate limit wants it sent, from which its latency counts however late it goes out */
+    /**
+     * @param due when the rate limit schedules the request. Its latency counts from then, however late it is sent
+     */
     record Next(Operation operation, long offset, int length, OptionalLong due) {}
 
     /** The requests of one operation. */
@@ -17,7 +19,7 @@ final class Load {
         final BlockSizes sizes;
         final boolean limited;
         long position;
-        /** From the start of the run, in nanoseconds. */
+        /** When the next request is due, in nanoseconds from the start of the run. */
         double due;
 
         Series(Operation operation) {
@@ -52,7 +54,7 @@ final class Load {
                 : null;
     }
 
-    /** Forgets how far the requests are behind their rate. */
+    /** Restarts the rate schedule, which discards any backlog. */
     void restartSchedule(long now) {
         startedAt = now;
         series.forEach(one -> one.due = 0);
@@ -82,7 +84,7 @@ final class Load {
         return new Next(chosen.operation, work.start() + at, length, due);
     }
 
-    /** As in fio, rate limits go before the mix. */
+    /** As in fio, rate limits take precedence over the read/write mix. */
     private Series choose(long elapsed) {
         Series first = series.get(0);
         Series last = series.get(series.size() - 1);

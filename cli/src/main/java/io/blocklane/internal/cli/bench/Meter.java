@@ -9,14 +9,17 @@ import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
 import org.HdrHistogram.SingleWriterRecorder;
 
-/** What one worker has done. The worker records, and one other thread collects. */
+/** One worker's measurements. The worker's thread records them, and one other thread collects them. */
 final class Meter {
     static final int SIGNIFICANT_DIGITS = 3;
 
-    /** For the two parts of a latency, which only fio's formats report. A histogram of them is a tenth of the size. */
+    /**
+     * The precision of the submission and completion latencies, which only fio's formats report. It makes their
+     * histograms a tenth of the size.
+     */
     static final int DIGITS_OF_PARTS = 2;
 
-    /** The parts are read only once the worker has ended. */
+    /** The submission and completion histograms are read only after the worker has ended. */
     private record Counter(
             SingleWriterRecorder latencies, Histogram submission, Histogram completion, AtomicLong bytes) {}
 
@@ -46,7 +49,7 @@ final class Meter {
         counter.bytes().setRelease(counter.bytes().getPlain() + bytes);
     }
 
-    /** Adds the latencies since the last call. */
+    /** Adds the latencies that were recorded since the last call to {@code into}. */
     void collect(Operation operation, Histogram into) {
         Counter counter = counters.get(operation);
         if (counter != null) {
@@ -54,7 +57,7 @@ final class Meter {
         }
     }
 
-    /** Once the worker has ended. */
+    /** Adds the submission and completion latencies. Call this only after the worker has ended. */
     void collectParts(Operation operation, Histogram submission, Histogram completion) {
         Counter counter = counters.get(operation);
         if (counter != null) {

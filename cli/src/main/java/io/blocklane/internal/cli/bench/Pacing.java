@@ -7,9 +7,9 @@ import java.util.Locale;
 import java.util.Map;
 
 /**
- * How fast a job may go, and has to. A rate of 0 is no limit.
+ * A job's maximum and minimum rates. A rate of 0 is no limit.
  *
- * @param poisson whether requests come at random moments, or else evenly
+ * @param poisson whether requests arrive at random times instead of evenly
  * @param thinkTime the pause after every {@code thinkAfter} requests
  */
 record Pacing(

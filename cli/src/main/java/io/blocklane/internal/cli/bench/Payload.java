@@ -8,7 +8,7 @@ import java.util.SplittableRandom;
 
 /** What a job writes, unless it verifies. */
 sealed interface Payload {
-    /** Up to the buffer's limit, which is a multiple of 512. */
+    /** Fills the buffer up to its limit, which is a multiple of 512. */
     void fill(ByteBuffer data, SplittableRandom random);
 
     static Payload parse(JobText text) {
@@ -21,7 +21,10 @@ sealed interface Payload {
                         : text.get(JobKey.BUFFER_COMPRESS_PERCENTAGE, "0", Values.between(0, Values.PERCENT)));
     }
 
-    /** Fresh for every write, since a target that compresses would find what two have in common. Each sector ends in that share of zeros. */
+    /**
+     * Random data that is generated anew for every write, because a compressing target would exploit repeated data. The
+     * last {@code percentZeros} percent of each sector is zeros.
+     */
     record Noise(int percentZeros) implements Payload {
         private static final int SECTOR = 512;
 

@@ -17,7 +17,7 @@ record Plan(List<Phase> phases) {
     /**
      * One copy of a job, and its range of the volume.
      *
-     * @param number among all copies of all jobs, from 1
+     * @param number the copy's number among all copies of all jobs, from 1
      */
     record Assignment(Job job, Mount mount, long start, long length, long seed, int number) {
         boolean overlaps(Assignment other) {
@@ -28,7 +28,7 @@ record Plan(List<Phase> phases) {
     /** The assignments that are reported as one. */
     record Entry(int group, List<Assignment> assignments) {}
 
-    /** What runs at the same time. */
+    /** The entries that run concurrently. */
     record Phase(List<Entry> entries) {
         List<Assignment> assignments() {
             return entries.stream()

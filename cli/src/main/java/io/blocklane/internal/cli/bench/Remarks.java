@@ -7,11 +7,11 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** What reading the jobs has turned up. Problems are collected, so that one try names them all. */
+/** The problems and notices from parsing the jobs. Problems are collected, so that one run reports them all. */
 final class Remarks {
     private static final int MAX_PROBLEMS = 30;
 
-    /** The first place of each. */
+    /** Maps each problem to the first place where it occurred. */
     private final Map<String, String> problems = new LinkedHashMap<>();
 
     private final Set<String> notices = new LinkedHashSet<>();

@@ -7,10 +7,10 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /**
- * What is reported of a job.
+ * A job's reporting options.
  *
- * @param percentiles empty for those that each format has by default
- * @param logs for each log that is wanted, how its file's name begins
+ * @param percentiles empty for each format's default percentiles
+ * @param logs the file name prefix of each requested log
  * @param logWindow how much time one line of a log averages, or zero for a line for each request
  */
 record Reporting(

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The figures of one job, or of a group that is reported as one. Latencies are in nanoseconds.
  *
- * @param job the first one
- * @param description that of every job
+ * @param job the first job of the group
+ * @param description describes every job of the group
  */
 record Result(
         Job job,
@@ -41,7 +41,7 @@ record Result(
     /** How a rate varied from one sample to the next. */
     record Variation(double min, double max, double mean, double deviation, int samples) {}
 
-    /** @param submission with {@code completion}, the two parts of each latency */
+    /** {@code submission} and {@code completion} are the two parts of each latency. */
     record Figures(Histogram latencies, Histogram submission, Histogram completion, long bytes, List<Sample> samples) {
         long requests() {
             return latencies.getTotalCount();
@@ -52,14 +52,17 @@ record Result(
         return requireNonNull(figures.get(operation));
     }
 
-    /** Those that the job did. */
+    /** Returns the operations that the job performed at least once. */
     List<Operation> operations() {
         return Stream.of(Operation.values())
                 .filter(operation -> of(operation).requests() > 0)
                 .toList();
     }
 
-    /** The samples that the job ran through from start to end count. Without any, the whole run is the one sample. */
+    /**
+     * Computes a rate's variation over the sample intervals in which the job ran throughout. If there are none, the
+     * whole run counts as one sample.
+     */
     Variation variation(Operation operation, ToDoubleFunction<Sample> rate) {
         Figures own = of(operation);
         List<Sample> all = own.samples();

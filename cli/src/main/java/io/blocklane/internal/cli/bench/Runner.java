@@ -12,13 +12,13 @@ import java.util.concurrent.atomic.AtomicBoolean;
 /** Runs a plan, phase by phase, and shows how it is going. */
 final class Runner {
     private static final long MIN_SAMPLE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
-    /** Samples thin out as a run goes on, which bounds their number. */
+    /** After this many samples the interval grows with the elapsed time, which limits their number. */
     private static final int SAMPLES_BEFORE_THINNING = 200;
 
     private final AtomicBoolean stop = new AtomicBoolean();
     private final AtomicBoolean exitedAll = new AtomicBoolean();
 
-    /** Any thread. The run ends early, with the figures so far. */
+    /** Ends the run early, with the figures so far. Any thread may call this. */
     void stop() {
         stop.set(true);
     }

@@ -5,10 +5,10 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * When a job starts and ends, among the others.
+ * When a job starts and ends, relative to the other jobs.
  *
  * @param waitFor the name of an earlier job
- * @param ends whom this job stops once it has finished
+ * @param ends which other jobs are stopped when this job finishes
  */
 record Sequencing(
         boolean stonewall,

@@ -1,11 +1,11 @@
 package io.blocklane.internal.cli.bench;
 
-/** The numbers below {@code count} in a random order, in no memory. */
+/** A pseudorandom permutation of the numbers below {@code count}, computed without a table. */
 record Shuffle(long count, long key) {
     private static final long ODD_MULTIPLIER = 0x9E3779B97F4A7C15L;
     private static final int ROUNDS = 4;
 
-    /** Each step permutes the next power of two, and is repeated until the result is in range. */
+    /** Permutes within the next power of two, and repeats until the result is in range (cycle walking). */
     long at(long index) {
         int bits = Long.SIZE - Long.numberOfLeadingZeros(count);
         long mask = (1L << bits) - 1;

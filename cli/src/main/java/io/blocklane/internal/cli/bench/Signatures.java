@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** Recognises what people keep on a disk, by the marks near its start. */
+/** Recognises file systems, partition tables and other content by the signatures near the start of a disk. */
 final class Signatures {
     private static final int HEAD_BYTES = 2 << 20;
 
@@ -19,7 +19,7 @@ final class Signatures {
             return new Signature(name, offset, HexFormat.of().formatHex(text.getBytes(US_ASCII)));
         }
 
-        /** {@link #hex} is a pattern, so that a short mark can be joined by its neighbours. */
+        /** {@link #hex} is a regular expression, so that a short magic number can be matched with nearby fields. */
         boolean isIn(byte[] head) {
             return offset < head.length
                     && Pattern.compile(hex)

@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
-/** How often a count fell between each two powers of two, as fio reports queue depths and batches. One thread adds to it. */
+/** A histogram with power-of-two buckets, as fio reports queue depths and batch sizes. Only one thread adds to it. */
 final class Spread {
     static final List<String> DEPTHS = List.of("1", "2", "4", "8", "16", "32", ">=64");
     static final List<String> BATCHES = List.of("0", "4", "8", "16", "32", "64", ">=64");

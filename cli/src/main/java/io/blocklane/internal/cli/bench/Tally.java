@@ -82,7 +82,10 @@ final class Tally {
                 workers.stream().map(worker -> which.apply(worker.meter)).toList());
     }
 
-    /** After the last sample, which is too short to be worth plotting unless it is the only one. */
+    /**
+     * Returns the result. Call this after the last sample, which is dropped as too short to plot unless it is the only
+     * one.
+     */
     Result result() {
         List<Worker.Outcome> all = outcomes().map(CompletableFuture::join).toList();
         Map<Operation, Result.Figures> figures = new EnumMap<>(Operation.class);

@@ -33,7 +33,7 @@ final class TerseReport {
                 .forEach(key -> fields.add(format("%f%%", job.path(key).asDouble())));
         Stream.of("ctx", "majf", "minf").forEach(key -> fields.add(job.path(key).asText()));
         job.path("iodepth_level").forEach(share -> fields.add(format("%.1f%%", share.asDouble())));
-        // The first bucket of microseconds takes in those of nanoseconds.
+        // The first microsecond bucket includes all the nanosecond buckets.
         double carried = job.path("latency_ns")
                 .valueStream()
                 .mapToDouble(JsonNode::asDouble)

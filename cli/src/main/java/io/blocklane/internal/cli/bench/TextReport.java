@@ -9,7 +9,7 @@ import java.util.StringJoiner;
 import java.util.stream.Collectors;
 import org.HdrHistogram.Histogram;
 
-/** The results for people. */
+/** Formats the results as human-readable text. */
 final class TextReport {
     private static final List<Double> PERCENTILES = List.of(50.0, 90.0, 99.0, 99.9, 99.99);
     private static final double NANOS_PER_MICRO = 1e3;

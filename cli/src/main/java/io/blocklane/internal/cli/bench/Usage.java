@@ -7,7 +7,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.regex.Pattern;
 
-/** What a worker's thread has cost. It does its own I/O, so this is the cost of the load. Times are in nanoseconds. */
+/**
+ * The resource usage of a worker's thread. The thread does its own I/O, so this is the cost of the load. Times are in
+ * nanoseconds.
+ */
 record Usage(long wall, long user, long system, long contextSwitches, long majorFaults, long minorFaults) {
     static final Usage NONE = new Usage(0, 0, 0, 0, 0, 0);
 
@@ -33,7 +36,7 @@ record Usage(long wall, long user, long system, long contextSwitches, long major
                 Long.parseLong(fields[MINOR_FAULTS]));
     }
 
-    /** Adds another thread's or, with a factor of -1, takes an earlier reading away. */
+    /** Adds another thread's usage or, with a factor of -1, subtracts an earlier reading. */
     Usage plus(int factor, Usage other) {
         return new Usage(
                 wall + factor * other.wall,
@@ -44,7 +47,7 @@ record Usage(long wall, long user, long system, long contextSwitches, long major
                 minorFaults + factor * other.minorFaults);
     }
 
-    /** User time is counted in whole clock ticks, so the rest can come out below zero. */
+    /** User time is counted in whole clock ticks, so the derived system time can be negative. That counts as 0. */
     double percent(long nanos) {
         return wall == 0 ? 0 : (double) Values.PERCENT * Math.max(0, nanos) / wall;
     }

@@ -49,7 +49,7 @@ final class Values {
         return Times.parse(text);
     }
 
-    /** For the options whose plain numbers are microseconds. */
+    /** Parses a time for the options in which a plain number means microseconds. */
     static Duration shortTime(String text) {
         return time(text.matches("\\d+") ? text + "us" : text);
     }
@@ -68,12 +68,15 @@ final class Values {
         }
     }
 
-    /** As {@link #byOperation}. Between plain numbers, fio takes a colon or a hyphen for a comma. */
+    /** Like {@link #byOperation}, but as in fio a colon or a hyphen may also separate plain numbers. */
     static <T> Map<Operation, T> numbersByOperation(String text, String standard, Function<String, T> parser) {
         return byOperation(text.replaceAll("(?<=.)[:-]", ","), standard, parser);
     }
 
-    /** {@code read,write,trim}: the last value stands for those after it, and an empty one is {@code standard}. */
+    /**
+     * Parses {@code read,write,trim}. The last value also applies to the operations after it, and an empty value means
+     * {@code standard}.
+     */
     static <T> Map<Operation, T> byOperation(String text, String standard, Function<String, T> parser) {
         List<String> parts = List.of(text.split(",", -1));
         if (text.isEmpty() || parts.size() > Operation.WITH_RANGE.size()) {

@@ -18,7 +18,10 @@ public final class VerifiedLoad {
 
     private VerifiedLoad() {}
 
-    /** Returns its figures in one line. The sizes make a transport send data inside its commands, and fetch it too. */
+    /**
+     * Runs the load, and returns its figures as one line. The mix of sizes exercises both immediate data and data that
+     * the target fetches.
+     */
     public static String run(String uri, MountOptions options, Duration time) throws IOException {
         List<Job> jobs = JobArguments.parse(
                 List.of(

@@ -6,9 +6,9 @@ import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes data that can be checked, and checks it. Each sector holds its offset, the stamp of its write, and noise that
- * follows from those two, so any later run can tell whether it is whole and in its place. The run that wrote it also
- * knows which stamp it has to have, and so catches a stale one.
+ * Writes data that can be verified, and verifies it. Each sector holds its offset, the stamp of its write, and
+ * pseudorandom data derived from both, so any later run can detect a corrupt or misplaced sector. The run that wrote a
+ * sector also knows which stamp to expect, and so detects stale data.
  */
 final class Verifier {
     static final int MAX_UNITS = 1 << 26;
@@ -41,7 +41,7 @@ final class Verifier {
         pages = new int[writing ? (int) (work.length() / unit / PAGE_UNITS) + 1 : 0][];
     }
 
-    /** Nothing else may be in flight in the range until the write has ended. */
+    /** Fills a write's buffer. No other request may be in flight in the range until the write has completed. */
     void fill(long offset, ByteBuffer data) {
         lastWrite = lastWrite % Integer.MAX_VALUE + 1;
         for (int at = 0; at < data.limit(); at += SECTOR) {
@@ -71,7 +71,7 @@ final class Verifier {
         return page == null ? 0 : page[(int) (index % PAGE_UNITS)];
     }
 
-    /** A job that writes checks only what it has written. */
+    /** Verifies data that was read. A job that writes checks only the sectors that it has written. */
     void check(long offset, ByteBuffer data) throws Mismatch {
         for (int at = 0; at < data.limit(); at += SECTOR) {
             int write = writeAt(offset + at);

@@ -31,13 +31,13 @@ final class Worker {
             Usage usage,
             @Nullable Exception failure) {}
 
-    /** One place in the queue. */
+    /** One slot of the queue depth, with its buffer and its current request. */
     private final class Slot {
         final IoBuffer buffer = work.mount().allocate(job.maxSize());
         Load.@Nullable Next request;
         long since;
         long submitNanos;
-        /** Whether its write is done, and waits for the flush that {@code sync} asks for. */
+        /** Whether the slot's write has completed, and is waiting for the flush that {@code sync} requires. */
         boolean flushing;
     }
 
@@ -69,14 +69,14 @@ final class Worker {
         free = new ArrayDeque<>(slots);
     }
 
-    /** From 0 to 1. Any thread may ask. */
+    /** Returns the completed fraction, from 0 to 1. Any thread may call this. */
     double done() {
         return done;
     }
 
     Outcome run() {
         Exception failure = null;
-        // One that starts late logs in only then, since a queue that nobody polls does not answer the target's pings.
+        // A worker that starts late also logs in late, because an unpolled queue does not answer the target's pings.
         boolean arrived = job.sequencing().startsLate();
         if (arrived) {
             crew.awaitStart();
@@ -273,7 +273,7 @@ final class Worker {
         }
     }
 
-    /** Outside the figures. */
+    /** Reads back and verifies what the job wrote. These reads are not included in the figures. */
     private void readBack(IoQueue<Slot> queue, Verifier written) throws IOException {
         measuring = false;
         int unit = job.unit();

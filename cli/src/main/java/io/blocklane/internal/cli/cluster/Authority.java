@@ -51,7 +51,7 @@ record Authority(X509Certificate certificate, PrivateKey key) {
 
     private static final SecureRandom RANDOM = new SecureRandom();
     private static final int SERIAL_BITS = 120;
-    /** Longer than the hardware lasts: an expiry would stop every node at one moment. */
+    /** Longer than the hardware lasts, because an expiry would stop every node at the same time. */
     private static final Duration VALIDITY = Duration.ofDays(30L * 365);
 
     private static final Duration CLOCK_SKEW = Duration.ofDays(1);
@@ -98,7 +98,10 @@ record Authority(X509Certificate certificate, PrivateKey key) {
         writePem(folder.resolve(CERTIFICATE), certificate);
     }
 
-    /** Writes what a node needs to prove itself to the others and to the API's clients, and to know the others. */
+    /**
+     * Writes a node's key and certificate, with which it authenticates to other nodes and to API clients, and the
+     * authority's certificate, with which it verifies other nodes.
+     */
     void issue(String node, String address, Path folder) throws IOException {
         try {
             KeyPair pair = newKeys();

@@ -22,7 +22,9 @@ public final class ClusterFolder {
         this.authority = authority;
     }
 
-    /** @param nodes the names that have to be free in it */
+    /**
+     * @param nodes the node names, none of which may exist in the folder yet
+     */
     public static ClusterFolder create(Path root, Set<String> nodes) throws IOException {
         if (Files.exists(root) && !Files.isDirectory(root)) {
             throw new IOException(root + " is a file: name a folder");
@@ -52,7 +54,9 @@ public final class ClusterFolder {
         return root.resolve(node).resolve(CONFIG);
     }
 
-    /** @param peers all founders, if the node is one, and else the nodes that it can ask */
+    /**
+     * @param peers all founding nodes if the node is one of them, and otherwise the existing nodes it can contact
+     */
     public void write(String node, String address, Map<String, String> peers) throws IOException {
         authority.issue(node, address, Files.createDirectory(root.resolve(node)));
         boolean loopback = Setting.nodeAddress(address).isLoopbackAddress();

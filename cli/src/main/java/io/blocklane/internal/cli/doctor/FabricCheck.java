@@ -17,14 +17,17 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Checks the way from this host to a server, over each transport. What it finds holds no secret, so it can go into a bug report. */
+/**
+ * Checks the path from this host to a server, over each transport. The findings contain no secrets, so they can go into
+ * a bug report.
+ */
 public final class FabricCheck {
     private static final Duration LOAD_TIME = Duration.ofSeconds(3);
     private static final Duration DEADLINE = Duration.ofSeconds(30);
 
     private FabricCheck() {}
 
-    /** What someone who reads the report has to know of both ends. */
+    /** Describes this host and the server, as context for the report. */
     public static List<Finding> describe(Api.StatusView server) throws IOException {
         List<Finding> findings = new ArrayList<>();
         findings.add(Finding.ok(
@@ -52,7 +55,7 @@ public final class FabricCheck {
         return findings;
     }
 
-    /** Destroys the data of the export, which is open to the initiator name. */
+    /** Runs a verified load on each path, which destroys the export's data. The export must admit the initiator. */
     public static List<Finding> load(Api.ExportView scratch, String initiatorName) throws IOException {
         List<String> routable = new ArrayList<>();
         for (String uri : scratch.paths()) {
@@ -60,7 +63,7 @@ public final class FabricCheck {
                 routable.add(uri);
             }
         }
-        // A server's loopback is not this host's, unless it has nothing else for TCP.
+        // The server's loopback portals are tried only if it has no routable TCP portal.
         boolean tcpIsRoutable = routable.stream().anyMatch(uri -> uri.startsWith("iscsi:"));
         MountOptions options =
                 MountOptions.defaults().withInitiatorName(initiatorName).withDeadline(DEADLINE);

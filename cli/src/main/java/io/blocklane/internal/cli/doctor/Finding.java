@@ -12,7 +12,7 @@ public record Finding(
         String check, Level level, String detail, @Nullable String fix) {
     public enum Level {
         OK,
-        /** The server runs, with less than it could have. */
+        /** The server can run, but with reduced function or performance. */
         WARNING,
         FAULT
     }
@@ -25,7 +25,7 @@ public record Finding(
         return level.compareTo(worst) > 0 ? new Finding(check, worst, detail, fix) : this;
     }
 
-    /** From one of the server's own complaints, which read "cause: fix". */
+    /** Creates a finding from one of the server's own error messages, which have the form "cause: fix". */
     static Finding of(String check, Level level, IOException complaint) {
         String message = String.valueOf(complaint.getMessage());
         int split = message.lastIndexOf(": ");

@@ -16,7 +16,7 @@ final class KernelFiles {
         return String.valueOf(path.getFileName());
     }
 
-    /** The kernel refuses to read an entry that is not in use. */
+    /** Returns {@link #UNKNOWN} if the read fails, as it does for an entry that is not in use. */
     static String read(Path file) {
         try {
             return Files.readString(file).strip();

@@ -29,10 +29,10 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
- * What RDMA needs of the machine, as the kernel shows it.
+ * Checks the machine's RDMA prerequisites, as the kernel reports them.
  *
- * @param root the file system's, under which {@code /sys}, {@code /dev} and {@code /proc} are
- * @param interfacesInUse the network interfaces that have an address of {@code listen}
+ * @param root the file system root that contains {@code /sys}, {@code /dev} and {@code /proc}
+ * @param interfacesInUse the network interfaces that have an address of the {@code listen} setting
  */
 public record RdmaChecks(Path root, Config config, Set<String> interfacesInUse) {
     /** A few hosts with a few channels each. */
@@ -49,7 +49,9 @@ public record RdmaChecks(Path root, Config config, Set<String> interfacesInUse) 
         return new RdmaChecks(Path.of("/"), config, interfaces);
     }
 
-    /** @param process whose limits count: a process id, or "self" */
+    /**
+     * @param process the process whose limits are checked: a process id, or "self"
+     */
     public List<Finding> run(String process) throws IOException {
         if (config.get(Config.SRP) == Demand.OFF && config.get(Config.ISER) == Demand.OFF) {
             return List.of(Finding.ok("RDMA", "off in the configuration"));
@@ -109,7 +111,10 @@ public record RdmaChecks(Path root, Config config, Set<String> interfacesInUse) 
                         "chmod 0666 /dev/infiniband/rdma_cm /dev/infiniband/uverbs*");
     }
 
-    /** An iWARP card takes its TCP ports behind the kernel's back, unless iwpmd reserves them. siw uses ordinary sockets. */
+    /**
+     * An iWARP card uses TCP ports without the kernel's knowledge, unless iwpmd reserves them. siw uses ordinary
+     * sockets, and needs no port mapper.
+     */
     private Optional<Finding> portMapper(List<Path> devices) throws IOException {
         if (devices.stream()
                 .noneMatch(device -> RdmaPort.isIwarp(device)
@@ -128,7 +133,10 @@ public record RdmaChecks(Path root, Config config, Set<String> interfacesInUse) 
                                 "`systemctl start iwpmd` on the server and the hosts, or give `iser.port` a port that TCP does not use"));
     }
 
-    /** Cards have spare ports, and many a network card has RDMA that nobody asked for. Those are no fault. */
+    /**
+     * Checks the RDMA ports. An unused port is not a fault: cards have spare ports, and many network cards have RDMA
+     * that nobody intends to use.
+     */
     private List<Finding> ports(List<Path> devices) throws IOException {
         Map<RdmaPort, List<Finding>> examined = new LinkedHashMap<>();
         for (Path device : devices) {

@@ -36,7 +36,7 @@ record RdmaPort(Path root, Path port) {
         return name(device()) + "/" + name(port);
     }
 
-    /** The network interfaces that run over it. */
+    /** Returns the network interfaces that run over this port. */
     Set<String> interfaces() throws IOException {
         Set<String> interfaces = new TreeSet<>();
         boolean onlyPort = children(device().resolve("ports")).size() == 1;
@@ -52,7 +52,7 @@ record RdmaPort(Path root, Path port) {
         return interfaces;
     }
 
-    /** As if it were needed. */
+    /** Checks the port on the assumption that the server needs it. */
     List<Finding> examine() throws IOException {
         String label = label();
         String state = read(port.resolve("state"));

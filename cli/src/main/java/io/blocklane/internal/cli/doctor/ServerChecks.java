@@ -32,9 +32,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the server needs, with or without RDMA. Nothing is changed.
+ * Checks the server's prerequisites, with or without RDMA. The checks change nothing.
  *
- * @param running null unless a server has the data directory
+ * @param running the status of the server that runs on the data directory, or null if none does
  */
 public record ServerChecks(Config config, Api.@Nullable StatusView running) {
     private static final String DIRECTORY = "Data directory";
@@ -204,7 +204,7 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
         }
     }
 
-    /** Nothing where the machine has no RDMA, which other checks explain. */
+    /** Returns empty if the machine has no RDMA, which other checks report. */
     private Optional<Finding> rdmaPort(String use, InetAddress host, Setting<Demand> demand, Setting<Integer> port) {
         Fabric fabric;
         try {

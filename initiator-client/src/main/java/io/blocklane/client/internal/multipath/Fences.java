@@ -5,9 +5,21 @@ import java.util.Set;
 import java.util.concurrent.CopyOnWriteArraySet;
 import org.jspecify.annotations.Nullable;
 
-/** The paths that died with writes in flight, which may yet land. While there are any, no queue starts a command. */
+/**
+ * The write fences that a mount still owes.
+ *
+ * <p>When a path dies with writes in flight, those writes may still reach the volume and overwrite newer data. The path
+ * therefore owes a fence: proof that its old writes can no longer land. While any fence is owed, no queue of the mount
+ * assigns a command to a path, except for probes. A fence is settled in one of two ways:
+ * <ul>
+ *   <li>{@link PathRecovery} replaces the dead session with a new login, or resets the volume.
+ *   <li>{@link Prober} finds that a different cluster node is the leader; see {@link #leaderSeen}.
+ * </ul>
+ *
+ * <p>This class is thread-safe. All queues and recovery threads of a mount share one instance.
+ */
 final class Fences {
-    /** Compared by identity. */
+    /** One owed fence. Instances are compared by identity. */
     static final class Fence {
         private final int node;
         private final long since = System.nanoTime();
@@ -37,7 +49,11 @@ final class Fences {
         owed.remove(fence);
     }
 
-    /** A node of a cluster has proved to lead after that time. Any other drops what was sent to it before, should it lead. */
+    /**
+     * Records that {@code node} has answered, as the leader, a probe sent at time {@code after}. This settles the older
+     * fences of all other nodes: if one of them becomes the leader later, it drops the commands that were sent to it
+     * before.
+     */
     void leaderSeen(int node, long after) {
         owed.removeIf(
                 fence -> fence.node != VolumeDescription.NO_NODE && fence.node != node && after - fence.since > 0);

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** A mount's reservations, through its shared queue. */
+/** Implements {@link Reservations} by sending commands through the mount's shared queue. */
 public record MountReservations(MountState mount, SharedQueue queue, Duration deadline) implements Reservations {
     private ReservationCommands along(int rail) {
         return new ReservationCommands(command -> queue.run(command, rail, deadline));
@@ -37,7 +37,10 @@ public record MountReservations(MountState mount, SharedQueue queue, Duration de
         spread(key);
     }
 
-    /** Each path registers before its next command. The other queues' paths do when they are next used. */
+    /**
+     * Makes {@code key} the mount's key. A path registers it before its next command, so one command is sent on each
+     * live rail. The paths of other queues register when they are next used.
+     */
     private void spread(long key) throws IOException {
         mount.registration.set(key);
         for (int rail : liveRails()) {
@@ -52,7 +55,7 @@ public record MountReservations(MountState mount, SharedQueue queue, Duration de
                 .toList();
     }
 
-    /** Preempting our own key reaches the paths that are down, or that other threads own. */
+    /** Preempts our own key, because that also unregisters the paths that are down or that other threads own. */
     @Override
     public void unregister() throws IOException {
         long key = key();
@@ -70,7 +73,10 @@ public record MountReservations(MountState mount, SharedQueue queue, Duration de
         }
     }
 
-    /** Only the path that reserved can release, and from the others it does nothing. */
+    /**
+     * Sends the release on every live rail. Only the path that made the reservation can release it, and on the other
+     * paths the command has no effect.
+     */
     @Override
     public void release() throws IOException {
         long key = key();
@@ -91,7 +97,7 @@ public record MountReservations(MountState mount, SharedQueue queue, Duration de
     public void preempt(long victim, Type type) throws IOException {
         long key = key();
         anyRail().change(ReservationChange.Action.PREEMPT_AND_ABORT, checked(type), key, victim);
-        // Preempting our own key, or all keys, takes our other paths' registrations too.
+        // Preempting our own key, or all keys, also removes the registrations of our other paths.
         spread(key);
     }
 

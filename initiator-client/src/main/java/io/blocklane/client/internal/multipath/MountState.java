@@ -28,16 +28,22 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** What the queues of a mount share. On the way of a request it is only read, without a lock. */
+/**
+ * The state that all queues of a mount share: the rails, the owed fences, the reservation key, the memory pool and the
+ * volume's description. Any thread may use it. The I/O path only reads this state, and takes no lock.
+ */
 public final class MountState {
     private static final long FENCE_POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
-    /** The volumes that a closed mount may still have writes on the way to. Their next mount resets them first. */
+    /**
+     * The identities of volumes whose mount was closed with a fence still owed, so that old writes may yet land. The
+     * next mount of such a volume in this process resets the volume first.
+     */
     private static final Set<String> UNFENCED = ConcurrentHashMap.newKeySet();
 
-    /** With those that it learns of, from all the nodes that a volume may pass through. */
+    /** The limit on rails, including those learned from all the nodes that a volume may move through. */
     private static final int MAX_KNOWN_RAILS = 64;
 
-    /** It only grows. */
+    /** Rails are only ever appended, so an index stays valid. */
     final List<Rail> rails;
 
     final Fences fences = new Fences();
@@ -64,7 +70,7 @@ public final class MountState {
         this.sessions = sessions;
     }
 
-    /** Logs in along a rail, and makes sure that it leads to this volume. */
+    /** Logs in on a rail, and verifies that the rail leads to this mount's volume. */
     Session connect(Rail rail, Login login) throws IOException {
         Session session = null;
         try {
@@ -72,7 +78,7 @@ public final class MountState {
             VolumeDescription found = session.describe();
             if (UNFENCED.contains(found.identity())) {
                 session.resetVolume();
-                // A reset reaches only the writes that were sent to that node.
+                // A reset stops only the writes sent to this node, so in a cluster it must be the serving node.
                 if (found.node() == VolumeDescription.NO_NODE || isServing(session)) {
                     UNFENCED.remove(found.identity());
                 }
@@ -98,7 +104,7 @@ public final class MountState {
         return probe.outcome().failure() == null;
     }
 
-    /** Adds a rail, like the one that told of them, to each node that has none. */
+    /** Adds a rail to each node that has none yet, with the same transport as the rail that reported the portals. */
     synchronized void learn(Rail from, List<NodePortal> portals) {
         for (NodePortal portal : portals) {
             TargetUri uri = portal.uriLike(from.uri);
@@ -144,14 +150,17 @@ public final class MountState {
                 "blocklane-resize", () -> settings.onResize().accept(geometry().size()));
     }
 
-    /** Takes the size from the answer to {@link Operation#READ_SIZE}. An impossible size changes nothing. */
+    /** Updates the size from the answer to {@link Operation#READ_SIZE}. An answer without a valid size is ignored. */
     void resize(Outcome answer) {
         if (answer.reply() instanceof Outcome.Size size) {
             resize(size.bytes());
         }
     }
 
-    /** Only the target knows it, so the first use of a lane may take a login of its own. */
+    /**
+     * Returns the lane's IP type of service. Only the target knows the value, so the first use of a lane may need an
+     * extra login.
+     */
     int typeOfService(String lane) throws IOException {
         if (description == null) {
             new Multipath(this, null).close(false);
@@ -186,7 +195,7 @@ public final class MountState {
         return closed;
     }
 
-    /** Gives the fences that are owed one rail timeout. */
+    /** Closes the mount, after waiting up to one rail timeout for the owed fences to be settled. */
     public void close() throws IOException {
         long deadline = System.nanoTime() + settings.railTimeout().toNanos();
         while (!closed && fences.areAnyOwed() && System.nanoTime() - deadline < 0) {

@@ -23,11 +23,35 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A queue of requests, spread over one path for each rail. One thread drives it; only the waking is for others. */
+/**
+ * A request queue that balances I/O over one {@link Path} for each {@link Rail}, and fails over between them.
+ *
+ * <p>A submitted {@link Request} waits in order, and is split into commands as paths have room. Each command goes to
+ * the serving path that is expected to finish it first. Commands that must be resent go before new ones. A request
+ * completes when none of its commands is outstanding.
+ *
+ * <p>Failover has these steps:
+ * <ol>
+ *   <li>A {@link Path} closes its session after an error or a timeout, and starts a {@link PathRecovery}.
+ *   <li>The path's commands return to this queue to be resent. A command that was in flight and must not be repeated
+ *       fails with {@link UnknownOutcomeException} instead.
+ *   <li>If a command in flight could change the volume, the mount owes a fence. No queue assigns commands until
+ *       {@link Fences} has none left, so that an old write cannot overwrite a newer one.
+ *   <li>If the remaining paths are on standby, the {@link Prober} polls them until one answers as the leader.
+ *   <li>Commands resume on the serving paths. A request that is still waiting at its deadline fails with
+ *       {@link DeadlineException}.
+ * </ol>
+ *
+ * <p>One thread drives the queue by calling {@link #poll} and {@link #pause}, and completions run on that thread. Other
+ * threads may call only {@link #wake} and {@link #wakeNow}.
+ */
 public final class Multipath {
     static final int MAX_RAILS = 16;
 
-    /** Small enough to spread one request evenly, and large enough to hide the cost of a command. */
+    /**
+     * The fragment size: small enough to spread one request evenly over the paths, and large enough to amortize the
+     * cost of a command.
+     */
     static final int FRAGMENT_BYTES = 256 * 1024;
 
     private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
@@ -35,7 +59,7 @@ public final class Multipath {
     private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
     private static final long IDLE_TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    /** A path that is too slow to be chosen is measured again this often. */
+    /** A path that has been idle this long gets the next command, so that a slow path is measured again. */
     private static final long REMEASURE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private static final int PROMPT_RETRIES = 4;
@@ -47,7 +71,7 @@ public final class Multipath {
     private final @Nullable String lane;
     private final int typeOfService;
     private final Deque<Request> waiting = new ArrayDeque<>();
-    private final Deque<QueuedCommand> again = new ArrayDeque<>();
+    private final Deque<QueuedCommand> toResend = new ArrayDeque<>();
     private final Deque<Request> ended = new ArrayDeque<>();
     private volatile boolean sleeping;
     private int requests;
@@ -55,7 +79,10 @@ public final class Multipath {
     private long lastTick = lastWork;
     private long lastPoll = lastWork;
 
-    /** Needs one rail to be up. The others join when they can, unless they refuse us or lead to another volume. */
+    /**
+     * Logs in on the mount's rails. At least one must be up, and the others join when they become reachable. A rail
+     * that permanently refuses the login, or leads to another volume, makes the constructor fail.
+     */
     public Multipath(MountState mount, @Nullable String lane) throws IOException {
         this.mount = mount;
         this.lane = lane;
@@ -90,7 +117,7 @@ public final class Multipath {
     }
 
     private CompletableFuture<Session> connect(Path path, boolean skipDownRails) {
-        // A rail that is known to be down would only hold a new queue up.
+        // Logging in on a rail that is known to be down would only delay the new queue.
         if (skipDownRails && !path.rail.isUp()) {
             return CompletableFuture.failedFuture(new IOException(path.rail.uri + " is down"));
         }
@@ -125,7 +152,7 @@ public final class Multipath {
         }
     }
 
-    /** It goes out with the next {@link #poll}, in which it may also end. */
+    /** Queues a request. The next {@link #poll} starts to send it, and may also complete it. */
     public void submit(Request request) {
         requests++;
         (request.hasMore() ? waiting : ended).add(request);
@@ -135,7 +162,7 @@ public final class Multipath {
         return requests == 0;
     }
 
-    /** Sends, receives, and ends the requests that are done. Returns how much there was to do. */
+    /** Sends commands, receives answers, and completes finished requests. Returns the work done, or 0 if none. */
     public int poll() {
         long now = System.nanoTime();
         long away = now - lastPoll - IDLE_TICK_NANOS;
@@ -171,12 +198,12 @@ public final class Multipath {
     }
 
     private boolean assignRetry(long now) {
-        QueuedCommand command = again.peek();
+        QueuedCommand command = toResend.peek();
         Path path = command == null || now - command.notBefore < 0
                 ? null
                 : choose(command.request(), command.data().length(), now);
         if (path != null) {
-            path.assign(again.remove(), now);
+            path.assign(toResend.remove(), now);
         }
         return path != null;
     }
@@ -203,7 +230,10 @@ public final class Multipath {
         return true;
     }
 
-    /** The path that would be done first, even if that means waiting for it. */
+    /**
+     * Returns the path that would finish the command first. Returns null if no path is usable, or if the best path is
+     * full: the command then waits for that path instead of taking a slower one.
+     */
     private @Nullable Path choose(Request request, int bytes, long now) {
         Path best = null;
         for (int i = 0; i < paths.size(); i++) {
@@ -243,7 +273,7 @@ public final class Multipath {
         }
     }
 
-    /** Its path died before the answer. */
+    /** Handles a command that was in flight when its path died. */
     void lost(QueuedCommand command, String reason) {
         if (command.operation().repeat() == Operation.Repeat.NEVER) {
             settle(command, new UnknownOutcomeException("the connection was lost (" + reason + ")"));
@@ -258,14 +288,14 @@ public final class Multipath {
             return;
         }
         command.notBefore = System.nanoTime() + (command.retries > PROMPT_RETRIES ? TICK_NANOS : 0);
-        again.add(command);
+        toResend.add(command);
     }
 
     private void settle(QueuedCommand command, @Nullable IOException failure) {
         Request request = command.request();
         request.fail(failure);
         request.commandsOut--;
-        // One that still has more is at the head of the queue, and leaves from there.
+        // A request with commands left to issue is at the head of the queue, and completes when it leaves there.
         if (waiting.peek() != request) {
             endIfDone(request);
         }
@@ -283,13 +313,13 @@ public final class Multipath {
             paths.get(paths.size() - 1).start(null);
         }
         paths.forEach(path -> path.checkTimes(now));
-        prober.tick(now, !waiting.isEmpty() || !again.isEmpty());
-        for (int count = again.size(); count > 0; count--) {
-            QueuedCommand command = again.remove();
+        prober.tick(now, !waiting.isEmpty() || !toResend.isEmpty());
+        for (int count = toResend.size(); count > 0; count--) {
+            QueuedCommand command = toResend.remove();
             if (expire(command.request(), now)) {
                 settle(command, null);
             } else {
-                again.add(command);
+                toResend.add(command);
             }
         }
         for (int count = waiting.size(); count > 0; count--) {
@@ -302,7 +332,10 @@ public final class Multipath {
         }
     }
 
-    /** Past the queues, which may be waiting for what it finds. */
+    /**
+     * Assigns a command directly to a path. A probe bypasses the waiting requests and the fences, because they may be
+     * waiting for its result.
+     */
     void probe(Path path, QueuedCommand command, long now, Runnable onSuccess) {
         command.probe = true;
         Request request = Request.of(command)
@@ -318,7 +351,7 @@ public final class Multipath {
         path.assign(command, now);
     }
 
-    /** Returns whether the request has failed. */
+    /** Fails the request if its deadline has passed or the rail it needs is down. Returns whether it has failed. */
     private boolean expire(Request request, long now) {
         if (request.failure == null && now - request.deadline > 0) {
             request.fail(new DeadlineException("the request did not end within "
@@ -338,9 +371,11 @@ public final class Multipath {
     }
 
     /**
-     * For when {@link #poll} had nothing to do: spins at first, and then sleeps until there may be something.
+     * Waits after a {@link #poll} that found no work. The thread spins at first, and then sleeps until there may be
+     * work.
      *
-     * @param hasNews asked once {@link #wake} has begun to have an effect
+     * @param hasNews whether the caller has new work. It is checked after {@link #wake} has become effective, so that
+     *     no wake-up is lost
      */
     public void pause(long maxNanos, BooleanSupplier hasNews) throws IOException {
         int millis = (int) TimeUnit.NANOSECONDS.toMillis(Math.min(maxNanos, isIdle() ? IDLE_TICK_NANOS : TICK_NANOS));
@@ -371,29 +406,29 @@ public final class Multipath {
     }
 
     /**
-     * Instead of {@link #close}, when the driving thread cannot go on. Afterwards the target can reach no request's memory,
-     * and the writes that were in flight are being fenced. The caller has to end the requests.
+     * Replaces {@link #close} when the driving thread cannot continue. Afterwards the target can access no request's
+     * memory, and the writes that were in flight are being fenced. The caller must complete the requests.
      */
     void abort(String reason) {
         for (Path path : paths) {
             try {
                 path.abort(reason);
             } catch (RuntimeException | Error e) {
-                // The other sessions still have to end.
+                // Continue, because the other sessions must still be closed.
                 path.rail.fault = e.toString();
             }
         }
         try {
             sleeper.close();
         } catch (IOException e) {
-            // The requests are about to fail with the first cause.
+            // Ignored: the requests are about to fail with the original cause.
         }
     }
 
     /**
-     * Once it is idle.
+     * Closes all paths. The queue must be idle.
      *
-     * @param unregister whether to take its paths' reservation keys away
+     * @param unregister whether to remove the reservation keys that the paths have registered
      */
     public void close(boolean unregister) throws IOException {
         paths.forEach(path -> path.close(unregister));

@@ -18,14 +18,32 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One queue's session along one rail, with the commands assigned to it. Only the queue's thread uses it. */
+/**
+ * One queue's session on one rail, with the commands that are assigned to it. Only the queue's thread uses a path.
+ *
+ * <p>A path is in one of these states:
+ * <ul>
+ *   <li>Recovering: it has no session and no commands, and a {@link PathRecovery} is running. {@link #poll} adopts the
+ *       recovered session.
+ *   <li>Stale key: it has a session, but the mount's reservation key has changed. The path takes no new commands, and
+ *       once idle it hands the session to a recovery, which registers the key.
+ *   <li>Standby: it is ready, but not known to serve the volume. It takes only probes and requests that name its rail.
+ *       A path to a cluster node starts here, and returns here if the target advises another path.
+ *   <li>Serving: it takes any command. The {@link Prober} promotes a standby path when a probe succeeds.
+ * </ul>
+ *
+ * <p>A path dies, and returns to recovering, when its session fails, the target is silent for the rail timeout, a
+ * command passes its deadline, or the prober gives up on it. The session is closed, and any fence is recorded in
+ * {@link Fences}, before the commands return to the {@link Multipath} queue. A resent write therefore cannot race with
+ * its first copy.
+ */
 final class Path {
     private static final int MAX_ASSIGNED = 256;
 
     final Rail rail;
     final Login login;
 
-    /** Whether it is not known to serve the volume's blocks. */
+    /** True unless the path is known to serve the volume's blocks. */
     boolean standby;
 
     private final MountState mount;
@@ -48,7 +66,9 @@ final class Path {
         this.login = login;
     }
 
-    /** @param connected null if the rail is down */
+    /**
+     * @param connected the logged-in session, or null if the rail is down
+     */
     void start(@Nullable Session connected) {
         session = connected;
         standby = rail.node != VolumeDescription.NO_NODE;
@@ -57,10 +77,10 @@ final class Path {
         }
     }
 
-    private void recover(@Nullable Session sound, boolean owesFence) {
+    private void recover(@Nullable Session working, boolean owesFence) {
         session = null;
         recovery =
-                PathRecovery.start(mount, rail, login, new PathRecovery.Ready(sound, key), owesFence, queue::wakeNow);
+                PathRecovery.start(mount, rail, login, new PathRecovery.Ready(working, key), owesFence, queue::wakeNow);
     }
 
     boolean isReady() {
@@ -71,12 +91,12 @@ final class Path {
         return isReady() && !standby;
     }
 
-    /** For how long it has owed an answer. */
+    /** Returns how long the path has had commands outstanding without any answer. */
     long silentNanos(long now) {
         return isIdle() ? 0 : now - lastProgress;
     }
 
-    /** Its session ends at the next tick. */
+    /** Makes the path close its session at the next tick, unless an answer arrives first. */
     void giveUp() {
         givenUp = true;
     }
@@ -106,10 +126,10 @@ final class Path {
         unsent.add(command);
     }
 
-    /** Returns how much there was to do. */
+    /** Sends and receives, or adopts a recovered session. Returns the work done, or 0 if none. */
     int poll(long now) {
         if (session == null) {
-            return adoptRepaired(now);
+            return adoptRecovered(now);
         }
         if (isIdle() && key != mount.registration.key()) {
             recover(session, false);
@@ -121,13 +141,13 @@ final class Path {
             die(String.valueOf(e.getMessage()));
             return 1;
         } catch (RuntimeException | OutOfMemoryError e) {
-            // Such as no direct memory for a buffer. The requests then fail at their deadline, with this as the cause.
+            // For example, direct memory has run out. The requests then fail at their deadline, with this cause.
             die(e.toString());
             return 1;
         }
     }
 
-    private int adoptRepaired(long now) {
+    private int adoptRecovered(long now) {
         PathRecovery.Ready ready = requireNonNull(recovery).result();
         if (ready == null) {
             return 0;
@@ -175,17 +195,21 @@ final class Path {
                 session.watch(sleeper);
             }
         } catch (IOException e) {
-            // The next poll finds the session broken. Closing it now would pull descriptors from under the sleeper.
+            // The next poll will find the session broken. Closing it now would close descriptors that the sleeper is
+            // about to wait on.
             sleeper.stayAwake();
         }
     }
 
-    /** The target is not to blame for time in which nobody polled. */
+    /** Discounts time in which the queue was not polled, so that it does not count as the target's silence. */
     void excuse(long nanos) {
         lastProgress += nanos;
     }
 
-    /** Only the end of its session takes a command, and its memory, back from the target. */
+    /**
+     * Closes the session if a timeout or a deadline has passed. Closing the session is the only way to take a command,
+     * and its memory, back from the target.
+     */
     void checkTimes(long now) {
         if (session == null) {
             return;
@@ -215,7 +239,7 @@ final class Path {
         neverSent.forEach(queue::sendAgain);
     }
 
-    /** Ends the session without a goodbye, whatever is in flight. */
+    /** Closes the session without a logout, even if commands are in flight. */
     void abort(String reason) {
         if (session != null) {
             die(reason);
@@ -223,7 +247,9 @@ final class Path {
         close(false);
     }
 
-    /** @param unregister whether to take this path's reservation key away first */
+    /**
+     * @param unregister whether to remove this path's reservation key first
+     */
     void close(boolean unregister) {
         if (recovery != null) {
             recovery.abandon(unregister);
@@ -240,7 +266,7 @@ final class Path {
             }
             session.logOut();
         } catch (IOException e) {
-            // It is gone, as it was meant to be.
+            // Ignored: the session was to be closed anyway.
         } finally {
             session.close();
         }

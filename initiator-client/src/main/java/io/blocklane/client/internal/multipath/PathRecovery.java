@@ -14,14 +14,29 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes a path usable, on a thread of its own, since every step blocks: it fences the writes that the dead session left
- * in flight, logs in again, and registers the mount's reservation key.
+ * One attempt to make a {@link Path} usable again, retried with exponential backoff. Each recovery has its own thread,
+ * because every step blocks:
+ * <ol>
+ *   <li>If the dead session left writes in flight, fence them through another rail to the same node.
+ *   <li>Log in on the path's own rail, unless the path has handed over a working session. If the fence is still owed,
+ *       this login settles it.
+ *   <li>Register the mount's reservation key, if the path does not carry it yet.
+ * </ol>
+ *
+ * <p>A login fences the old writes by replacing the dead session, which requires the same initiator port and target
+ * port. Where that is not possible, the recovery also resets the volume.
+ *
+ * <p>The constructor records the fence in {@link Fences} on the queue's thread, before any command can be resent. That
+ * thread later collects the session with {@link #result}. The recovery thread exits when it has delivered a session,
+ * when the mount is closed, or when the recovery is abandoned and owes no fence.
  */
 final class PathRecovery {
     private static final long FIRST_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
     private static final long MAX_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    /** @param key the one that the path's nexus carries */
+    /**
+     * @param key the reservation key that is registered for the path
+     */
     record Ready(@Nullable Session session, Registration.Key key) {}
 
     private final MountState mount;
@@ -38,7 +53,7 @@ final class PathRecovery {
         fence = owesFence ? mount.fences.owe(rail) : null;
     }
 
-    /** Another node's taking the lead settles it too. */
+    /** Whether the fence is still owed. The {@link Prober} also settles it, if another node becomes the leader. */
     private boolean owesFence() {
         return mount.fences.isOwed(fence);
     }
@@ -56,7 +71,7 @@ final class PathRecovery {
         return result.getNow(null);
     }
 
-    /** A fence that is owed is still made, for the sake of the mount's other queues. */
+    /** Gives up on the path. An owed fence is still carried out, because the mount's other queues wait for it. */
     void abandon(boolean takeKeyAway) {
         unregister = takeKeyAway;
         result.complete(null);
@@ -110,7 +125,11 @@ final class PathRecovery {
         onProgress.run();
     }
 
-    /** Logging in as the dead session replaces it, and disturbs nobody. A reset aborts every host's commands. */
+    /**
+     * Fences the dead session through another rail to the same node, and returns whether that succeeded. Rails that are
+     * up come first, and among them those that reach the same target port. A login there replaces the dead session and
+     * disturbs no other host, whereas a reset aborts every host's commands.
+     */
     private boolean fenceThroughAnotherRail(boolean evenIfDown) {
         List<Rail> others = mount.rails.stream()
                 .filter(other -> other != rail && other.node == rail.node && (evenIfDown || other.isUp()))
@@ -126,7 +145,7 @@ final class PathRecovery {
                 session.logOut();
                 return true;
             } catch (IOException | RuntimeException | Error e) {
-                // On to the next rail, and last of all to our own.
+                // Try the next rail. The caller tries the path's own rail last.
             } finally {
                 if (session != null) {
                     session.close();

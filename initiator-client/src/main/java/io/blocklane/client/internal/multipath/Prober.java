@@ -8,13 +8,26 @@ import io.blocklane.client.internal.session.VolumeDescription;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/** Tests a queue's idle paths, and among them finds the one that serves. Only the queue's thread uses it. */
+/**
+ * Sends keepalive probes on a queue's idle paths, and finds the paths that lead to a cluster's current leader. Only the
+ * queue's thread uses a prober.
+ *
+ * <p>Normally each idle path is probed every 5 s. The prober searches, probing the possible leaders every 20 ms, while
+ * a fence is owed, commands are waiting with no serving path, or a serving path has been silent for 500 ms.
+ *
+ * <p>A successful probe makes its {@link Path} a serving one. In a cluster it also proves that the node is the leader.
+ * The prober then settles the older {@link Fences} of other nodes, puts the paths to those nodes on standby, and gives
+ * up on those that are silent, so that their commands are resent to the leader.
+ */
 final class Prober {
-    /** An idle path is tested this often, which also brings any news of the volume's size or its nodes. */
+    /** How often an idle path is probed. The answer also reports changes of the volume's size or leader. */
     private static final long KEEPALIVE_NANOS = TimeUnit.SECONDS.toNanos(5);
 
     private static final long SEARCH_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
-    /** A leader that loses power says nothing, and the others know sooner than the rail timeout would tell. */
+    /**
+     * How long a serving path may be silent before the search for a leader starts. A leader that loses power sends no
+     * error, and the other nodes detect the loss before the rail timeout expires.
+     */
     private static final long SUSPICION_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
     private final MountState mount;
@@ -36,12 +49,12 @@ final class Prober {
             boolean mayLead =
                     path.standby || (path.rail.node != VolumeDescription.NO_NODE && mount.fences.areAnyOwed());
             if (path.isReady() && path.idleNanos(now) > (searching && mayLead ? SEARCH_NANOS : KEEPALIVE_NANOS)) {
-                queue.probe(path, new QueuedCommand(Operation.PROBE), now, () -> serves(path, now));
+                queue.probe(path, new QueuedCommand(Operation.PROBE), now, () -> onServing(path, now));
             }
         }
     }
 
-    private void serves(Path path, long askedAt) {
+    private void onServing(Path path, long askedAt) {
         path.standby = false;
         int node = path.rail.node;
         if (node != VolumeDescription.NO_NODE) {
@@ -54,7 +67,7 @@ final class Prober {
         }
     }
 
-    /** The leader has changed, perhaps to a node that the mount has no rail to. */
+    /** Queries the volume's portals after a change of leader, since the mount may have no rail to the new leader. */
     void askForNodes(Path path) {
         if (path.rail.node != VolumeDescription.NO_NODE) {
             QueuedCommand query = new QueuedCommand(Operation.READ_PORTALS);

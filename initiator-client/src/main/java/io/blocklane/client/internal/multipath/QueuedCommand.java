@@ -8,7 +8,7 @@ import io.blocklane.client.internal.session.Operation;
 import io.blocklane.client.internal.session.ReservationChange;
 import org.jspecify.annotations.Nullable;
 
-/** A command, with what a {@link Multipath} queue has to remember about it. */
+/** A command, with the bookkeeping that a {@link Multipath} queue keeps for it. */
 final class QueuedCommand extends Command {
     @Nullable
     Request request;
@@ -17,14 +17,14 @@ final class QueuedCommand extends Command {
     long notBefore;
     int retries;
 
-    /** Whether it asks about its own path, and so is never sent along another, or again. */
+    /** Whether the command is a probe of its own path. A probe is never resent, on that path or another. */
     boolean probe;
 
     QueuedCommand(Operation operation, long offset, long length, CommandData data) {
         super(operation, offset, length, data, null);
     }
 
-    /** For an operation without a range. */
+    /** Creates a command for an operation that has no range. */
     QueuedCommand(Operation operation) {
         this(operation, 0, 0, CommandData.NONE);
     }

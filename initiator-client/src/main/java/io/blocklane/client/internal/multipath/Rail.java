@@ -7,7 +7,10 @@ import java.util.Optional;
 import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
-/** One URI of a mount, and what its paths have seen of it. Each queue has a path of its own along each rail. */
+/**
+ * One URI of a mount, with the health and traffic that its paths have observed. Each queue has its own {@link Path} on
+ * each rail, so all queue and recovery threads share a rail.
+ */
 final class Rail {
 
     private static final String UNTRIED = "it is not connected yet";
@@ -15,18 +18,18 @@ final class Rail {
     final TargetUri uri;
     final LongAdder bytes = new LongAdder();
 
-    /** Null while it is up. */
+    /** Why the rail is down, or null while it is up. */
     volatile @Nullable String fault = UNTRIED;
 
     volatile String portalGroup = "";
-    /** The number of the node of a Blocklane cluster that it leads to, once that is known. */
+    /** The number of the Blocklane cluster node that the rail leads to, once that is known. */
     volatile int node = VolumeDescription.NO_NODE;
 
     Rail(TargetUri uri) {
         this.uri = uri;
     }
 
-    /** One path's failure does not speak for a rail that another is using. */
+    /** Marks the rail as up. One path's failure does not mean that the rail is down, if another path gets answers. */
     void answered() {
         if (fault != null) {
             fault = null;
@@ -41,7 +44,7 @@ final class Rail {
         return fault == null;
     }
 
-    /** Whether a login along this rail can replace a session along the other. */
+    /** Whether a login on this rail reaches the same target port as {@code other}, and so can replace its session. */
     boolean reachesPortOf(Rail other) {
         return uri.target().equalsIgnoreCase(other.uri.target())
                 && portalGroup.equals(other.portalGroup)

@@ -5,9 +5,9 @@ import io.blocklane.client.internal.session.Session;
 import java.io.IOException;
 import java.util.Collections;
 
-/** The reservation key that every path of a mount has to carry. */
+/** The reservation key that every path of a mount must register. */
 final class Registration {
-    /** Compared by identity: registering the same key again has every path do so again. */
+    /** Keys are compared by identity, so setting the same value again makes every path register again. */
     static final class Key {
         final long value;
 
@@ -30,8 +30,11 @@ final class Registration {
     }
 
     /**
-     * Registers one more path, and returns the key that this was about. A host that was preempted has to stay fenced off,
-     * so the key has to be registered already, and nothing may happen between that check and ours.
+     * Registers the mount's key on one more path, and returns the key that the path is now up to date with.
+     *
+     * <p>A host that was preempted must stay fenced off. The path therefore registers only if the key is still
+     * registered on some path, and the registration is undone if a preemption may have come between that check and the
+     * registration.
      */
     synchronized Key extendTo(Session path, Key carried) throws IOException {
         Key wanted = key;

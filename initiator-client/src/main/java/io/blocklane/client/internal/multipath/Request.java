@@ -8,7 +8,10 @@ import java.io.IOException;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** What a caller asked for. It is cut into commands as the paths have room, and ends once they all have. */
+/**
+ * One operation that a caller asked for. A request is split into commands as the paths have room, and completes once
+ * all of its commands have completed.
+ */
 public abstract sealed class Request {
     static final int ANY_RAIL = -1;
 
@@ -26,7 +29,7 @@ public abstract sealed class Request {
     private Duration patience = Duration.ZERO;
     private Completion completion = unused -> {};
 
-    /** Starts the clock. */
+    /** Sets the deadline to {@code limit} from now, and sets the completion callback. */
     public Request within(Duration limit, Completion then) {
         patience = limit;
         deadline = System.nanoTime() + limit.toNanos();
@@ -43,12 +46,12 @@ public abstract sealed class Request {
     /** @param fragmentBytes the most data that the command should move */
     abstract QueuedCommand next(int fragmentBytes);
 
-    /** How much data is left to move. */
+    /** Returns the number of bytes that have not yet been put into commands. */
     int remainingBytes() {
         return 0;
     }
 
-    /** The first failure is the one that the caller hears of. */
+    /** Records a failure. Only the first failure is reported to the caller. */
     void fail(@Nullable IOException cause) {
         if (failure == null) {
             failure = cause;
@@ -114,7 +117,7 @@ public abstract sealed class Request {
         QueuedCommand next(int fragmentBytes) {
             int limit = Math.min(
                     geometry.maxTransfer(), data.pooled() == null ? CommandData.MAX_COPIED_BYTES : fragmentBytes);
-            // Cuts fall on page boundaries of the volume, so that no physical block is written in two parts.
+            // Split on page boundaries of the volume, so that no physical block is written in two parts.
             int spill = limit > BufferPool.PAGE
                     ? (int) ((offset + done + limit) % Math.max(BufferPool.PAGE, geometry.blockSize()))
                     : 0;

@@ -11,7 +11,7 @@ import java.io.IOException;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The reservation operations, one at a time, through a queue or straight on a session. */
+/** Runs reservation operations one at a time, either through a queue or directly on a session. */
 record ReservationCommands(Runner runner) {
     interface Runner {
         /** Waits for the command, and throws its failure. */
@@ -42,7 +42,10 @@ record ReservationCommands(Runner runner) {
         return command.outcome().reply();
     }
 
-    /** A key of 0 unregisters. The registration outlasts a loss of power, if the target supports that. */
+    /**
+     * Registers a key, or unregisters if the key is 0. The registration persists through a power loss, if the target
+     * supports that.
+     */
     void register(long key) throws IOException {
         QueuedCommand persistent =
                 new QueuedCommand(new ReservationChange(ReservationChange.Action.REGISTER, null, 0, key, true));

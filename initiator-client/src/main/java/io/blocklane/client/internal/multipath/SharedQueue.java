@@ -16,14 +16,21 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The queue that a mount's own thread drives for all the others. Should that thread fail, its connections end, and every
- * request, present or future, fails with the cause.
+ * The {@link Multipath} queue behind a mount's own methods. Any thread may submit requests. The mount's thread,
+ * {@code blocklane-mount}, drives the queue and runs the completions.
+ *
+ * <p>After {@link #close}, new requests are refused, and the thread exits once the accepted ones have completed. If the
+ * thread fails, its connections are closed, and every present or future request fails with the cause. Each request
+ * completes exactly once.
  */
 public final class SharedQueue {
     private final Multipath queue;
     private final Queue<Request> submitted = new ConcurrentLinkedQueue<>();
 
-    /** Every request that has not ended, wherever it is. One that is being refused by two threads ends only once. */
+    /**
+     * Every request that has not completed. Only the thread that removes a request completes it, so a request that two
+     * threads refuse at once completes only once.
+     */
     private final Set<Request> unfinished = ConcurrentHashMap.newKeySet();
 
     private final Thread thread = Daemons.create("blocklane-mount", this::run);
@@ -66,7 +73,10 @@ public final class SharedQueue {
         return done;
     }
 
-    /** An interrupt does not end the wait: the target may be using the caller's buffer. */
+    /**
+     * Submits a request and waits for it. An interrupt does not end the wait, because the target may still be using the
+     * caller's buffer.
+     */
     public <T> T await(Supplier<CompletableFuture<T>> request) throws IOException {
         if (Thread.currentThread() == thread) {
             throw new IllegalStateException(

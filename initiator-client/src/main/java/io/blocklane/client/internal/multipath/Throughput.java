@@ -1,13 +1,13 @@
 package io.blocklane.client.internal.multipath;
 
-/** How fast a path has lately worked off its commands, counting only the time in which it had some. */
+/** A moving average of a path's throughput, which counts only the time in which the path had commands. */
 final class Throughput {
-    /** What a command costs besides its data, as so many bytes. */
+    /** The fixed cost of a command, expressed as an equivalent number of data bytes. */
     private static final int COMMAND_BYTES = 16 * 1024;
 
     private static final double DECAY = 0.98;
 
-    // Until it is measured, a path is taken to do 1 GB/s.
+    // Until it is measured, a path is assumed to move 1 GB/s.
     private double work = COMMAND_BYTES;
     private double nanos = COMMAND_BYTES;
 

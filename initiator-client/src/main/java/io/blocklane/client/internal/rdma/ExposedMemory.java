@@ -12,7 +12,10 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The memory that one target may read, or else write: pooled buffers as they are, and any other through a copy. */
+/**
+ * The memory that is registered for one target with one kind of access, remote read or remote write. Pooled buffers are
+ * registered directly. Any other memory is copied through a bounce buffer.
+ */
 final class ExposedMemory {
     private static final int BOUNCE_BYTES = 4 * CommandData.MAX_COPIED_BYTES;
 

@@ -7,11 +7,11 @@ import io.blocklane.internal.os.BufferPool;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** The data of a command on the wire, and where an RDMA target finds it while the command is in flight. */
+/** A command's data, and the remote address and key by which an RDMA target accesses it while in flight. */
 public class Payload {
     public final Direction direction;
 
-    /** The data is {@link #length} bytes of this, from {@link #start}. */
+    /** The buffer that holds the data: {@link #length} bytes, starting at {@link #start}. */
     public final ByteBuffer memory;
 
     public final int start;
@@ -32,7 +32,7 @@ public class Payload {
         pooled = data.pooled();
     }
 
-    /** Valid after {@link RdmaLink#expose}, as {@link #remoteKey} is. */
+    /** The address and the {@link #remoteKey} are valid only after {@link RdmaLink#expose}. */
     public final long remoteAddress() {
         return remoteAddress;
     }
@@ -41,7 +41,10 @@ public class Payload {
         return remoteKey;
     }
 
-    /** Positive if less than {@link #length} was moved, and negative if the target wanted more. */
+    /**
+     * The residual count: positive if less than {@link #length} was transferred (underflow), and negative if the target
+     * wanted more (overflow).
+     */
     public final long residual() {
         return residual;
     }

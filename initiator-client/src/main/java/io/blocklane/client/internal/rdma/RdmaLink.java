@@ -12,7 +12,7 @@ import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The initiator's end of an RDMA connection: message buffers, and the memory that is opened to the target. */
+/** The initiator's end of an RDMA connection: its message buffers, and the memory registered for the target. */
 public final class RdmaLink {
     public final QueuePair queuePair;
 
@@ -24,7 +24,10 @@ public final class RdmaLink {
     private final int messageBytes;
     private final MemoryRegion messageRegion;
 
-    /** Apart, so that memory only ever written from is not open to the target's writes. */
+    /**
+     * Readable and writable memory are registered separately, so that the target cannot write to a buffer that is only
+     * ever the source of writes.
+     */
     private final ExposedMemory readable;
 
     private final ExposedMemory writable;
@@ -32,14 +35,14 @@ public final class RdmaLink {
     private volatile @Nullable Sleeper watcher;
     private boolean armed;
 
-    /** Takes over the endpoint, even if it fails. */
+    /** Takes ownership of the endpoint, and closes it if the setup fails. */
     public RdmaLink(Endpoint endpoint, int receives, int sends, int messageBytes) throws IOException {
         this.endpoint = endpoint;
         this.receives = receives;
         this.messageBytes = messageBytes;
         messages = ByteBuffer.allocateDirect((receives + sends) * messageBytes);
         try {
-            // Room for sends that were answered but whose completions are not yet polled.
+            // The send queue is doubled for sends that were answered but whose completions are not yet polled.
             queuePair = endpoint.createQueuePair(2 * sends, receives);
             messageRegion = queuePair.register(messages, MemoryRegion.Access.LOCAL);
             for (int i = 0; i < receives; i++) {
@@ -75,7 +78,10 @@ public final class RdmaLink {
         queuePair.send(messageRegion, sendOffset(index), length);
     }
 
-    /** Gives the command a remote address and key, until {@link #finish}. False if there is no room now. */
+    /**
+     * Gives the payload a remote address and key, which are valid until {@link #finish}. Returns false if the bounce
+     * buffer has no room now.
+     */
     public boolean expose(Payload payload) throws RdmaException {
         return (payload.direction == Direction.IN ? writable : readable).expose(payload);
     }
@@ -90,7 +96,7 @@ public final class RdmaLink {
     }
 
     public int poll(QueuePair.Receiver receiver) throws IOException {
-        // Read first: what arrived before the end still counts.
+        // Check for a disconnect before polling, so that messages that arrived before it are still delivered.
         Endpoint.Ending ending = endpoint.ended().getNow(null);
         queuePair.post();
         int count = queuePair.poll(receiver);

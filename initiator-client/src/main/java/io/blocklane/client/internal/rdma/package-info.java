@@ -1,4 +1,4 @@
-/** The initiator's end of an RDMA connection, and the memory that it opens to the target. */
+/** The initiator's end of an RDMA connection, and the memory that it registers for the target. */
 @NullMarked
 package io.blocklane.client.internal.rdma;
 

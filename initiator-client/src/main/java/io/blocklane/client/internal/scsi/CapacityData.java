@@ -11,9 +11,9 @@ import io.blocklane.internal.proto.scsi.Opcode;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a disk's size and limits from its answers to READ CAPACITY (16) and to INQUIRY (SBC-3, 5.16 and 6.6.3). */
+/** Parses a disk's size and limits from READ CAPACITY (16) data and the Block Limits VPD page (SBC-3). */
 final class CapacityData {
-    /** What targets take that state no limit. */
+    /** The transfer limit that is assumed for a target that reports none. */
     private static final int DEFAULT_MAX_TRANSFER = 512 * 1024;
 
     private static final int MAX_TRANSFER = 1 << 20;
@@ -24,7 +24,7 @@ final class CapacityData {
 
     private CapacityData() {}
 
-    /** From the replies to READ CAPACITY (16) and to INQUIRY for the block limits, which may be all zeros. */
+    /** Parses READ CAPACITY (16) data and the Block Limits page. The page is all zeros if the target has none. */
     static Geometry parse(ByteBuffer capacity, ByteBuffer limits) throws MalformedException {
         long blockSize = Capacity.Sixteen.BLOCK_SIZE.get(capacity);
         long lastLba = Capacity.Sixteen.LAST_LBA.get(capacity);
@@ -53,7 +53,7 @@ final class CapacityData {
                 .withCount(Capacity.Sixteen.SIZE);
     }
 
-    /** Null if the size is impossible. */
+    /** Returns the size in READ CAPACITY (16) data, or null if the size is impossible. */
     static Outcome.@Nullable Size sizeIn(ByteBuffer capacity, int blockSize) {
         long lastLba = Capacity.Sixteen.LAST_LBA.get(capacity);
         return lastLba < 0 || lastLba >= Long.MAX_VALUE / blockSize

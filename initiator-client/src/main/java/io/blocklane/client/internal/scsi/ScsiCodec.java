@@ -134,7 +134,7 @@ record ScsiCodec(int blockSize) {
                         .toList());
     }
 
-    /** Null if there is no reservation, or one of a type that the standard does not have. */
+    /** Returns null if there is no reservation, or if its type is not a standard one. */
     private static Outcome.@Nullable Held reservationIn(ByteBuffer reply) {
         ByteBuffer held = reply.slice(Reserve.In.HEADER_SIZE, Reserve.Held.SIZE);
         return Stream.of(Reservations.Type.values())

@@ -22,7 +22,7 @@ public final class ScsiCommand extends Payload {
 
     public final Cdb cdb;
 
-    /** The operation that it carries, or null for one of the session's own questions. */
+    /** The command that this SCSI command implements, or null for one of the session's own queries. */
     final @Nullable Command origin;
 
     private long lun;
@@ -44,7 +44,7 @@ public final class ScsiCommand extends Payload {
         return new ScsiCommand(cdb, Direction.IN, CommandData.of(ByteBuffer.allocate(replyBytes)));
     }
 
-    /** In SAM's eight-byte form. */
+    /** Returns the LUN in SAM's eight-byte format. */
     public long lun() {
         return lun;
     }
@@ -86,14 +86,20 @@ public final class ScsiCommand extends Payload {
         return reported(Sense.ASYMMETRIC_ACCESS_STATE_CHANGED) ? Outcome.Notice.LEADER_CHANGED : Outcome.Notice.NONE;
     }
 
-    /** @param shortfall positive if less than {@link #length} was moved, negative if the target wanted more */
+    /**
+     * @param shortfall the residual: positive if less than {@link #length} was transferred, negative if the target
+     *     wanted more
+     */
     public void setOutcome(int scsiStatus, @Nullable SenseData senseData, long shortfall) {
         status = scsiStatus;
         sense = senseData;
         setResidual(shortfall);
     }
 
-    /** The target asks to be sent it again. An aborted command may have been carried out. */
+    /**
+     * Whether the status calls for resending the command. An aborted command may have been executed, so it is resent
+     * only if repeating it is safe.
+     */
     boolean isRetryable() {
         return status == ScsiStatus.BUSY
                 || status == ScsiStatus.TASK_SET_FULL

@@ -19,7 +19,10 @@ public final class ScsiSession implements Session {
     private @Nullable ScsiCodec codec;
     private Consumer<Command> completed = command -> {};
 
-    /** The command that the transport last had no room for. Its caller offers it again at every poll. */
+    /**
+     * The command that the transport last had no room for. The caller offers it again at every poll, so its encoding is
+     * kept.
+     */
     private @Nullable ScsiCommand refused;
 
     public ScsiSession(ScsiTransport transport, int lun, Duration timeout) {

@@ -7,32 +7,38 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
-/** Carries SCSI commands over one logged-in connection. One thread drives it at a time, and an exception ends it. */
+/**
+ * Carries SCSI commands over one logged-in connection. One thread drives a transport at a time, and the transport is
+ * unusable after an exception.
+ */
 public interface ScsiTransport {
     boolean isRdma();
 
-    /** Logins through portals with equal groups reach one target port, so that one can replace another. */
+    /**
+     * Identifies the portal group. Logins through portals of the same group reach the same target port, so one login
+     * can replace another.
+     */
     String portalGroup();
 
-    /** False if there is no credit or no room for it now. */
+    /** Queues a command. Returns false if there is no credit or no room for it now. */
     boolean trySubmit(ScsiCommand command) throws IOException;
 
-    /** Sends what was submitted, and hands over the commands that are done. Returns how much there was to do. */
+    /** Sends the submitted commands, and passes on the completed ones. Returns the work done, or 0 if none. */
     int poll(Consumer<ScsiCommand> completed) throws IOException;
 
-    /** Has the next sleep end when there is something to poll. */
+    /** Makes the sleeper's next sleep end when there is something to poll. */
     void watch(Sleeper sleeper) throws IOException;
 
-    /** Withdraws the target's access to memory that has left its pool. */
+    /** Revokes the target's access to memory that has been retired from its pool. */
     void forgetRetiredMemory();
 
-    /** Blocks. Only for a session with no command in flight. */
+    /** Sends a LOGICAL UNIT RESET and waits for the response. No command may be in flight. */
     void resetLogicalUnit(int lun, Duration timeout) throws IOException;
 
-    /** Says goodbye, where the protocol has a way to, once no command is in flight. */
+    /** Logs out, if the protocol has a logout. No command may be in flight. */
     default void logOut() throws IOException {}
 
-    /** Afterwards the target can reach none of our memory. */
+    /** Closes the connection. Afterwards the target can access none of the initiator's memory. */
     void close();
 
     /** Drives the session until the condition holds. The commands that complete meanwhile go to {@code completed}. */

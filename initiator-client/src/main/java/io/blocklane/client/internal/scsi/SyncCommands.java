@@ -32,8 +32,8 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * Runs SCSI commands one at a time and waits for each, on a transport that no queue is using. It also asks the
- * questions that describe a disk.
+ * Runs SCSI commands synchronously, one at a time, on a transport that no queue is using. This class also sends the
+ * queries that describe a disk.
  */
 public record SyncCommands(ScsiTransport transport, int lun, Duration timeout) {
     private static final int MAX_ATTEMPTS = 16;
@@ -107,7 +107,7 @@ public record SyncCommands(ScsiTransport transport, int lun, Duration timeout) {
         }
     }
 
-    /** Every page is optional, and reads as zeros if it is refused. */
+    /** Reads a VPD page. Every page is optional, so a page that the target refuses reads as zeros. */
     private ByteBuffer page(int code) throws IOException {
         try {
             return run(ScsiCommand.in(pageQuery(code), PAGE_BYTES));
@@ -126,7 +126,7 @@ public record SyncCommands(ScsiTransport transport, int lun, Duration timeout) {
     private static final Pattern PORTAL =
             Pattern.compile("(\\d{1,5}) (srp|iser|iscsi) ([0-9a-f.:]{2,45}) (\\d{1,5})\\x00");
 
-    /** From {@link Alua#PORTALS_PAGE}, on which other makers put other things. */
+    /** Parses {@link Alua#PORTALS_PAGE}. The page is vendor specific, so content in any other format is ignored. */
     static List<NodePortal> portalsIn(ByteBuffer page) {
         return PORTAL.matcher(US_ASCII.decode(body(page)))
                 .results()
@@ -158,7 +158,7 @@ public record SyncCommands(ScsiTransport transport, int lun, Duration timeout) {
         return designators;
     }
 
-    /** The designators of the logical unit itself. Those of its port differ from path to path. */
+    /** Builds the identity from the logical unit's own designators. Port designators differ from path to path. */
     private static String identity(List<ByteBuffer> designators) {
         return designators.stream()
                 .filter(designator -> Inquiry.Designator.ASSOCIATION.get(designator) == Inquiry.Designator.LOGICAL_UNIT)
@@ -177,7 +177,7 @@ public record SyncCommands(ScsiTransport transport, int lun, Duration timeout) {
                 .orElse(VolumeDescription.NO_NODE);
     }
 
-    /** Other makers put other things on this page. */
+    /** Parses the lanes page. The page is vendor specific, so content in any other format is ignored. */
     private static Map<String, Integer> lanes(ByteBuffer text) {
         Map<String, Integer> lanes = new TreeMap<>();
         Pattern.compile("(" + LaneAlias.NAME + ")=(\\d{1,3})\\x00")

@@ -6,15 +6,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * The data of a command: {@code length} bytes of {@code memory}, from {@code start}.
  *
- * @param pooled set if the memory may be opened to an RDMA target as it is. Any other memory is copied
+ * @param pooled set if the memory may be registered directly for an RDMA target. Any other memory is copied
  */
 public record CommandData(ByteBuffer memory, int start, int length, MemoryPool.@Nullable Memory pooled) {
-    /** The most data of one command that is copied for RDMA, because its memory is not pooled. */
+    /** The most data that one command carries if its memory is not pooled, and so must be copied for RDMA. */
     public static final int MAX_COPIED_BYTES = 256 * 1024;
 
     public static final CommandData NONE = of(ByteBuffer.allocate(0));
 
-    /** The buffer from 0 to its limit. */
+    /** Wraps the buffer's bytes from index 0 to its limit. */
     public static CommandData of(ByteBuffer buffer) {
         return new CommandData(buffer, 0, buffer.limit(), null);
     }

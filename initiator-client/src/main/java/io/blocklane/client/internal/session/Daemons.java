@@ -1,6 +1,6 @@
 package io.blocklane.client.internal.session;
 
-/** The library's threads, none of which keeps a program alive. */
+/** Creates the library's threads as daemon threads, so that none of them keeps the JVM alive. */
 public final class Daemons {
     private Daemons() {}
 

@@ -1,6 +1,6 @@
 package io.blocklane.client.internal.session;
 
-/** A disk's size, and the most that one command may do to it, all in bytes. */
+/** A volume's size and block size, and the limits on a single command, all in bytes. */
 public record Geometry(long size, int blockSize, int maxTransfer, long maxDiscard, int maxCompare) {
 
     Geometry withSize(long next) {

@@ -9,7 +9,7 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Who the initiator says it is. */
+/** The name and the credentials with which the initiator logs in. */
 public record Identity(String name, @Nullable ChapCredentials chap) {
     private static final Pattern NAME = Pattern.compile("(?i)(iqn|eui|naa)\\.[a-z0-9._:-]{1,219}");
     private static final int MAX_HOST_LENGTH = 128;
@@ -37,7 +37,10 @@ public record Identity(String name, @Nullable ChapCredentials chap) {
         return PortId.parse(name).isPresent();
     }
 
-    /** The name gives the GUID, by which Blocklane knows the host. The extension tells its paths apart. */
+    /**
+     * Returns the SRP initiator port id. Its GUID derives from the name, and identifies the host to Blocklane. The
+     * extension distinguishes the host's paths.
+     */
     public PortId srpPort(long extension) {
         return PortId.parse(name)
                 .orElseGet(() -> new PortId(extension, PortId.ofName(name).guid()));

@@ -5,10 +5,11 @@ import java.security.SecureRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What to log in to, and as whom.
+ * The target to log in to, and the identity to log in with.
  *
- * @param portNumber tells this path from the host's others. A login that repeats it replaces the earlier session
- * @param lane null for the target's default
+ * @param portNumber distinguishes this path from the host's other paths. A login with the same number replaces the
+ *     earlier session
+ * @param lane null for the target's default lane
  */
 public record Login(
         TargetUri uri,
@@ -18,7 +19,7 @@ public record Login(
         int typeOfService) {
     private static final SecureRandom RANDOM = new SecureRandom();
 
-    /** As a new initiator port. */
+    /** Creates a login with a random port number, which the target sees as a new initiator port. */
     public static Login fresh(TargetUri uri, Settings settings, @Nullable String lane, int typeOfService) {
         return new Login(uri, settings, RANDOM.nextLong(), lane, typeOfService);
     }
@@ -31,7 +32,10 @@ public record Login(
         return lane == null ? uri.target() : new LaneAlias(uri.target(), lane).toString();
     }
 
-    /** False if the user fixed the SRP port id, which all of the host's paths then share. */
+    /**
+     * Whether the path has its own initiator port. It has none if the user fixed the SRP port id, because all of the
+     * host's paths then share that id.
+     */
     public boolean hasOwnNexus() {
         return !settings.identity().isBarePortId();
     }

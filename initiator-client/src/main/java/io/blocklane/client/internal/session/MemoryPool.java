@@ -8,14 +8,17 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A mount's zero-copy buffers. One that is given back keeps its registrations, and serves the next of its size. */
+/**
+ * A mount's pool of zero-copy buffers. A returned buffer keeps its RDMA registrations, and is reused for the next
+ * allocation of its size. Once the pool is full, returned buffers are retired instead. The pool is thread-safe.
+ */
 public final class MemoryPool {
     private static final int MAX_CAPACITY = 1 << 30;
     private static final long MAX_IDLE_BYTES = 64 << 20;
     private static final byte[] ZEROS = new byte[BufferPool.PAGE];
 
     public static final class Memory {
-        /** The collector owns it, so that no view can outlive it. */
+        /** The garbage collector frees this memory, so no view of it can outlive it. */
         public final ByteBuffer bytes;
 
         private volatile boolean retired;
@@ -34,7 +37,7 @@ public final class MemoryPool {
     private final Map<Integer, Deque<Memory>> idleBySize = new HashMap<>();
     private long idleBytes;
 
-    /** All zeros. */
+    /** Returns zeroed memory of at least {@code capacity} bytes. */
     public Memory take(int capacity) {
         if (capacity < 1 || capacity > MAX_CAPACITY) {
             throw new IllegalArgumentException("a buffer holds from 1 byte to 1 GiB, not " + capacity);

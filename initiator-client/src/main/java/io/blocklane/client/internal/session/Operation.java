@@ -19,9 +19,9 @@ public enum Operation {
 
     /** Whether a command may be sent again if its path died before the answer came. */
     public enum Repeat {
-        /** It changes nothing. */
+        /** Resending is always safe, because the command changes no data. */
         ALWAYS,
-        /** Only once the first copy can no longer reach the volume, since that could overwrite a later write. */
+        /** The command may be resent once its first copy is fenced, since that copy could overwrite a later write. */
         AFTER_FENCE,
         /** A second copy could give another result than the first, so the caller is told that the outcome is unknown. */
         NEVER

@@ -21,15 +21,15 @@ public record Outcome(
     /** What a failure says about sending the command again. */
     public enum Advice {
         NONE,
-        /** The target was busy, or had something to announce first. */
+        /** The target was busy, aborted the command, or had an event to report first. */
         RETRY,
-        /** This path does not serve the volume now. Another may, perhaps after an election. */
+        /** This path does not serve the volume now. Another path may, perhaps after a leader election. */
         TRY_ANOTHER_PATH,
         /** The target does not support what the command's arguments ask for. */
         UNSUPPORTED
     }
 
-    /** News that the target has attached to its answer. */
+    /** An event that the target has reported with its answer. */
     public enum Notice {
         NONE,
         SIZE_CHANGED,
@@ -42,7 +42,9 @@ public record Outcome(
 
     public record Portals(List<NodePortal> portals) implements Reply {}
 
-    /** @param keys one for each registered path */
+    /**
+     * @param keys one key for each registered path
+     */
     public record Keys(int generation, List<Long> keys) implements Reply {}
 
     /** @param key 0 if all registrants hold the reservation */

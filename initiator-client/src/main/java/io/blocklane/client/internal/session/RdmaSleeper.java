@@ -13,7 +13,10 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** Sleeps on completion channels. Java keeps a socket's descriptor to itself, so a second thread watches any sockets. */
+/**
+ * Sleeps on RDMA completion channels. Java does not expose a socket's file descriptor, so if there are sockets too, a
+ * second thread waits on them and wakes the sleeping thread.
+ */
 final class RdmaSleeper implements Sleeper {
     private final PollSet descriptors = new PollSet();
     private final List<Runnable> actions = new ArrayList<>();

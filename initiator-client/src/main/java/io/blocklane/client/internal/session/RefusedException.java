@@ -2,7 +2,7 @@ package io.blocklane.client.internal.session;
 
 import java.io.IOException;
 
-/** The target was reached, but it will not have us, or is not the one expected. */
+/** The target was reached, but it refused the login or is not the expected target. */
 public final class RefusedException extends IOException {
     private final boolean temporary;
 
@@ -15,7 +15,7 @@ public final class RefusedException extends IOException {
         this.temporary = temporary;
     }
 
-    /** Whether the cause lies with the target, so that another rail or a later attempt may do better. */
+    /** Whether the cause lies with the target, so that another rail or a later attempt may succeed. */
     public boolean isTemporary() {
         return temporary;
     }

@@ -4,8 +4,9 @@ import java.io.IOException;
 import java.util.function.Consumer;
 
 /**
- * A logged-in connection to one volume. One thread drives it at a time, and an exception ends the session. The methods
- * that block wait for at most the mount's rail timeout, and are only for a session with no command in flight.
+ * A logged-in connection to one volume. One thread drives a session at a time, and the session is unusable after an
+ * exception. The blocking methods wait for at most the mount's rail timeout, and may be called only while no command is
+ * in flight.
  */
 public interface Session {
     /** Logs in over the transport that the URI names. */
@@ -13,33 +14,42 @@ public interface Session {
         Session connect(Login login) throws IOException;
     }
 
-    /** Blocks. It has to be called before any command. */
+    /** Queries the volume's description, and blocks for the answer. Call this before submitting any command. */
     VolumeDescription describe() throws IOException;
 
-    /** Logins through portals with equal groups reach one target port, so that one can replace the other. */
+    /**
+     * Identifies the portal group. Logins through portals of the same group reach the same target port, so one login
+     * can replace another.
+     */
     String portalGroup();
 
     /** Returns false if there is no credit or no room for the command now. */
     boolean trySubmit(Command command) throws IOException;
 
-    /** Sends what was submitted, and hands over the commands that have their outcome. Returns how much there was to do. */
+    /** Sends the submitted commands, and passes on the completed ones. Returns the work done, or 0 if none. */
     int poll(Consumer<Command> completed) throws IOException;
 
     /** Makes the next sleep end when there is something to poll. */
     void watch(Sleeper sleeper) throws IOException;
 
-    /** Withdraws the target's access to memory that has left its pool. */
+    /** Revokes the target's access to memory that has been retired from its pool. */
     void forgetRetiredMemory();
 
-    /** Blocks until the command has its outcome, and repeats it if the target asks for that. It throws if the session fails. */
+    /**
+     * Blocks until the command has its outcome, and resends the command if the target asks for that. An exception means
+     * that the session failed; a failure of the command is reported in its outcome.
+     */
     void run(Command command) throws IOException;
 
-    /** Blocks. Afterwards no command that any host has sent to this target before can change the volume. */
+    /**
+     * Resets the volume, and blocks until that is done. Afterwards no command that any host sent to this target earlier
+     * can change the volume.
+     */
     void resetVolume() throws IOException;
 
-    /** Blocks. It says goodbye, if the protocol has a way to. */
+    /** Logs out, if the protocol has a logout, and blocks until that is done. */
     void logOut() throws IOException;
 
-    /** Afterwards the target can reach none of our memory. */
+    /** Closes the connection. Afterwards the target can access none of the initiator's memory. */
     void close();
 }

@@ -15,7 +15,7 @@ final class SocketSleeper implements Sleeper {
         changeInterest(socket, writing);
     }
 
-    /** Returns whether it changed. */
+    /** Sets the events to watch the socket for, and returns whether they changed. */
     boolean changeInterest(SocketChannel socket, boolean writing) throws IOException {
         int interest = writing ? SelectionKey.OP_READ | SelectionKey.OP_WRITE : SelectionKey.OP_READ;
         SelectionKey key = socket.keyFor(selector);

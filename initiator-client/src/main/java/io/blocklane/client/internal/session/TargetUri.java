@@ -10,7 +10,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** {@code SCHEME://HOST[:PORT]/TARGET/LUN}, as libiscsi writes it. */
+/** A volume's address, in libiscsi's format: {@code SCHEME://HOST[:PORT]/TARGET/LUN}. */
 public record TargetUri(Transport transport, String host, int port, String target, int lun) {
     private static final Pattern FORM =
             Pattern.compile("(\\w+)://(?:\\[([^]]+)]|([^/:@\\[]+))(?::(\\d{1,5}))?/([!-.0-~]{1,223})/(\\d{1,5})");
@@ -49,7 +49,7 @@ public record TargetUri(Transport transport, String host, int port, String targe
         return new TargetUri(transport, uri.group(2) == null ? uri.group(3) : uri.group(2), port, uri.group(5), lun);
     }
 
-    /** {@code SCHEME://HOST[:PORT]}. Its target is empty. */
+    /** Parses {@code SCHEME://HOST[:PORT]} into a URI whose target name is empty. */
     public static TargetUri parsePortal(String text) {
         if (!text.strip().matches("\\w+://[^/]+/?")) {
             throw new IllegalArgumentException("a portal is of the form iscsi://HOST[:PORT]");

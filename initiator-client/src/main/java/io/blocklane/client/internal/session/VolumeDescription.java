@@ -4,12 +4,12 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What a target says about a volume at login.
+ * What a target reports about a volume at login.
  *
- * @param identity tells the volume from any other; empty if the target gives nothing
- * @param lanes the type of service of each lane, by name
- * @param node the node of a Blocklane cluster that this session leads to, or {@link #NO_NODE}
- * @param portals where the volume's replicas are, in a Blocklane cluster
+ * @param identity distinguishes the volume from any other; empty if the target reports no identifier
+ * @param lanes the IP type of service of each lane, by name
+ * @param node the Blocklane cluster node that this session leads to, or {@link #NO_NODE}
+ * @param portals the portals of the nodes that hold the volume's replicas, in a Blocklane cluster
  */
 public record VolumeDescription(
         String identity,

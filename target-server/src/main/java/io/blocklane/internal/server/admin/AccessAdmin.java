@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The API's hosts and exports. */
+/** Implements the API's operations on hosts and exports. */
 public final class AccessAdmin {
     private static final Logger LOG = LoggerFactory.getLogger(AccessAdmin.class);
 
@@ -69,7 +69,11 @@ public final class AccessAdmin {
         return view(catalog.state().export(volume));
     }
 
-    /** @param hostName by default any host, if that is granted, and else the first that is */
+    /**
+     * Returns the commands with which a host attaches the volume.
+     *
+     * @param hostName null selects the grant to any host if there is one, and otherwise the first grant
+     */
     public List<Api.Recipe> commands(String volume, @Nullable String hostName) {
         CatalogState state = catalog.state();
         Export export = state.export(volume);
@@ -137,7 +141,9 @@ public final class AccessAdmin {
         return view(state.host(name), state.volumesGrantedTo(state.host(name)));
     }
 
-    /** @param exclusive whether a host that has the name is a conflict even if it has the same settings */
+    /**
+     * @param exclusive whether an existing host of that name is a conflict even if it has the same settings
+     */
     Api.HostView createHost(Api.NewHost request, boolean exclusive) throws IOException {
         refuseAnonymousPorts(request);
         Host host = Host.of(
@@ -157,7 +163,10 @@ public final class AccessAdmin {
         return host(host.name());
     }
 
-    /** No initiator ever has such an id here. A stored catalog may hold one, so only new ones are refused. */
+    /**
+     * Refuses anonymous SRP port ids, which never identify an initiator here. A stored catalog may already hold one, so
+     * only new requests are checked.
+     */
     private static void refuseAnonymousPorts(Api.NewHost request) {
         for (String text : Objects.requireNonNullElse(request.srpPortIds(), List.<String>of())) {
             if (PortId.parse(String.valueOf(text).strip())
@@ -188,7 +197,7 @@ public final class AccessAdmin {
         apply(new AccessChanges.DeleteHost(name), "Deleted host " + Names.fold(name));
     }
 
-    /** {@code summary} is logged only after success, by when the names in it have been checked. */
+    /** Applies a change. {@code summary} is logged only on success, when the names in it have been validated. */
     private void apply(CatalogChange change, String summary) throws IOException {
         if (catalog.apply(change)) {
             LOG.info("{}", summary);
@@ -207,7 +216,10 @@ public final class AccessAdmin {
                 volumes);
     }
 
-    /** The best first. In a cluster, the leader's, then those of the nodes that may lead, and then the rest. */
+    /**
+     * Returns the export's portals, best first. In a cluster the leader's come first, then those of the other nodes
+     * that hold a replica, and then the rest.
+     */
     private List<Portal> portalsTo(Export export) {
         CatalogState state = catalog.state();
         VolumeEntry volume = state.volumes().get(export.volume());

@@ -30,7 +30,7 @@ public final class AdminServer implements Closeable {
 
     private final Vertx vertx;
     private final Path dataDirectory;
-    private final PendingConnections strangers = new PendingConnections();
+    private final PendingConnections pending = new PendingConnections();
     private final Routes routes;
     private final List<HttpServer> listeners = new ArrayList<>();
     private final String url;
@@ -38,12 +38,12 @@ public final class AdminServer implements Closeable {
     public AdminServer(Vertx vertx, Administration admin, Tokens tokens, Config config) throws IOException {
         this.vertx = vertx;
         dataDirectory = config.get(Config.DATA_DIR);
-        routes = new Routes(vertx, admin, new AuthHandler(tokens, strangers));
+        routes = new Routes(vertx, admin, new AuthHandler(tokens, pending));
         InetSocketAddress address =
                 new InetSocketAddress(config.get(Config.ADMIN_LISTEN), config.get(Config.ADMIN_PORT));
         Optional<PemKeyCertOptions> certificate = Tls.load(config);
         url = listen(address, certificate);
-        // No certificate names loopback, so local commands get a plain port of their own.
+        // No certificate covers loopback, so local commands get a separate plain HTTP port.
         AdminCredentials.publishUrl(
                 dataDirectory,
                 certificate.isEmpty()
@@ -57,7 +57,7 @@ public final class AdminServer implements Closeable {
         certificate.ifPresent(pem -> options.setSsl(true).setUseAlpn(false).setKeyCertOptions(pem));
 
         HttpServer http = vertx.createHttpServer(options)
-                .connectionHandler(strangers::add)
+                .connectionHandler(pending::add)
                 .exceptionHandler(
                         cause -> LoggerFactory.getLogger(AdminServer.class).debug("An API connection failed", cause))
                 .invalidRequestHandler(Replies::explainInvalid)
@@ -84,7 +84,7 @@ public final class AdminServer implements Closeable {
         return url;
     }
 
-    /** Each as a method and a path. */
+    /** Returns each route as an HTTP method and a path. */
     public Set<String> routes() {
         return routes.router().getRoutes().stream()
                 .filter(route -> route.getPath() != null)

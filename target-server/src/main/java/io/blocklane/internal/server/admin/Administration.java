@@ -12,7 +12,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** What the API does, without the HTTP. Changes block until they are durable. */
+/** The operations behind the API, independent of HTTP. A change blocks until it is durable. */
 public final class Administration {
     private final VolumeAdmin volumes;
     private final AccessAdmin access;

@@ -15,7 +15,10 @@ import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Lets through the requests whose token allows them, and logs those that need an admin's. */
+/**
+ * Authenticates each request by its bearer token, checks the token's rights, and logs the requests that need an admin
+ * token.
+ */
 record AuthHandler(Tokens tokens, PendingConnections strangers) implements Handler<RoutingContext> {
     private static final Logger LOG = LoggerFactory.getLogger(AuthHandler.class);
     private static final String CALLER = "caller";
@@ -35,7 +38,7 @@ record AuthHandler(Tokens tokens, PendingConnections strangers) implements Handl
         }
         request.put(CALLER, caller.get());
         strangers.remove(request.request().connection());
-        // curl calls any body a form, which Vert.x would then try to decode.
+        // curl labels every body as a form by default, and Vert.x would then try to decode it.
         request.request().headers().remove(HttpHeaders.CONTENT_TYPE);
         if (request.request().method().equals(HttpMethod.GET)) {
             request.next();
@@ -48,7 +51,7 @@ record AuthHandler(Tokens tokens, PendingConnections strangers) implements Handl
         return requireNonNull(request.get(CALLER));
     }
 
-    /** Every change passes here, and so do the reads that give data or secrets away. */
+    /** Requires an admin token. This guards every change, and the reads that reveal volume data or secrets. */
     static void requireAdmin(RoutingContext request) {
         request.addEndHandler(ended -> LOG.info(
                 "API: {} {} by token {} from {}: {}",

@@ -15,14 +15,20 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** HTTP bodies as blocking streams, for a thread other than the event loop. Neither holds more than a few chunks. */
+/**
+ * Adapts HTTP bodies to blocking streams, for threads other than the event loop. Both directions apply backpressure,
+ * and buffer only a bounded number of chunks.
+ */
 final class BodyStreams {
     private static final int WRITE_BYTES = 256 * 1024;
     private static final int CHUNKS_AHEAD = 64;
 
     private BodyStreams() {}
 
-    /** Call it on the event loop. Closing the stream discards the rest of the body, so that the client gets to the answer. */
+    /**
+     * Returns the request body as a stream. Call this on the event loop. Closing the stream discards the rest of the
+     * body, so that the client can go on to read the response.
+     */
     static InputStream of(HttpServerRequest request) {
         BlockingQueue<Future<Buffer>> chunks = new LinkedBlockingQueue<>();
         AtomicBoolean closed = new AtomicBoolean();

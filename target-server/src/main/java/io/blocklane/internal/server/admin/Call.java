@@ -19,9 +19,11 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The arguments of one request. What is wrong with them is a {@link CatalogException} that names it. */
+/** The arguments of one request. An invalid argument raises a {@link CatalogException} that names it. */
 record Call(RoutingContext context) {
-    /** @param known the parameters that its query may have */
+    /**
+     * @param known the query parameters that the request may have
+     */
     Call allowing(String... known) {
         for (String name : context.queryParams().names()) {
             if (!List.of(known).contains(name)) {
@@ -69,7 +71,9 @@ record Call(RoutingContext context) {
                 type);
     }
 
-    /** @param factory has the limits on the body */
+    /**
+     * @param factory the parser factory, which sets the limits on the body
+     */
     static <T> T parse(JsonFactory factory, InputStream stream, Class<T> type) throws IOException {
         String problem = "is not a JSON object";
         try (JsonParser parser = factory.createParser(stream)) {
@@ -90,7 +94,7 @@ record Call(RoutingContext context) {
                 problem = "has a bad value for '" + mapping.getPath().get(0).getFieldName() + "'";
             }
             if (e instanceof ValueInstantiationException && e.getCause() instanceof IllegalArgumentException cause) {
-                // The type has checked its own values, and has a message that is meant for people.
+                // The type's constructor has validated its values, and its message is meant for the user.
                 throw CatalogException.invalid(String.valueOf(cause.getMessage()));
             }
         } catch (CharConversionException e) {

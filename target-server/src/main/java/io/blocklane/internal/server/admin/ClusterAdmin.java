@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The API's nodes and groups. */
+/** Implements the API's operations on a cluster's nodes and groups. */
 final class ClusterAdmin {
     private final @Nullable Cluster cluster;
 

@@ -16,7 +16,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Adds the traffic of the other nodes to this one's status, since only a volume's leader sees its I/O. */
+/** Merges the other nodes' traffic into this node's status, since only a volume's leader sees its I/O. */
 final class ClusterStatus {
     private final StatusReport own;
     private final @Nullable Cluster cluster;
@@ -29,7 +29,7 @@ final class ClusterStatus {
         }
     }
 
-    /** On one of the threads that serve other nodes. */
+    /** Measures this node's status for another node. It runs on a thread that serves peer requests. */
     private String measure() throws IOException {
         StatusReport.Reading start = own.begin();
         try {
@@ -41,7 +41,10 @@ final class ClusterStatus {
         return Api.JSON.writeValueAsString(own.since(start));
     }
 
-    /** By name, the status of each other node, over the same second as this one's. It is empty for one that gives none. */
+    /**
+     * Asks the other nodes for their status, measured over the same second as this node's. The result is keyed by node
+     * name, and is empty for a node that does not answer.
+     */
     CompletableFuture<Map<String, Optional<String>>> askOthers() {
         return cluster == null
                 ? CompletableFuture.completedFuture(Map.of())
@@ -88,7 +91,7 @@ final class ClusterStatus {
 
     private static Api.StatusView parse(String json) {
         try {
-            // A node of the next version may say more.
+            // A node of a newer version may send fields and values that this one does not know.
             return Api.JSON
                     .readerFor(Api.StatusView.class)
                     .without(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
@@ -103,7 +106,7 @@ final class ClusterStatus {
         return new Api.Rates(sum(one.read(), other.read()), sum(one.write(), other.write()));
     }
 
-    /** Percentiles do not add up, so the 99th is that of the slower node, which is an upper bound. */
+    /** Percentiles cannot be added, so the sum takes the slower node's p99, which is an upper bound. */
     private static Api.Rate sum(Api.Rate one, Api.Rate other) {
         long iops = one.iops() + other.iops();
         return new Api.Rate(

@@ -18,7 +18,7 @@ public final class DamageList {
     private final Map<Long, String> names = new HashMap<>();
     private long blocks;
 
-    /** Returns the range if the block begins a new one. */
+    /** Adds a damaged block. Returns the range if the block starts a new one. */
     public synchronized Optional<Api.Damage> add(CatalogState catalog, long id, long offset) {
         if (!names.containsKey(id)) {
             names.putAll(catalog.namesById());
@@ -39,12 +39,12 @@ public final class DamageList {
         return Optional.empty();
     }
 
-    /** Past 10,000, only each volume's first. */
+    /** Returns the ranges. Beyond 10,000 ranges, only the first range of each further volume is kept. */
     public synchronized List<Api.Damage> ranges() {
         return List.copyOf(ranges);
     }
 
-    /** A shared block counts for each volume that has it. */
+    /** Returns the number of damaged blocks. A shared block counts once for each volume that references it. */
     public synchronized long blocks() {
         return blocks;
     }

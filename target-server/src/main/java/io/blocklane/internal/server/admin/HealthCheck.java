@@ -12,14 +12,14 @@ import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** Says whether the server does its job. Anyone may ask, so the answer has no names and no paths. */
+/** Reports the server's health. The check needs no token, so its result contains no names and no paths. */
 record HealthCheck(
         Volumes store,
         StoreMonitor monitor,
         Supplier<ClusterView> cluster,
         Supplier<PortalState> portals,
         SessionTakeovers takeovers) {
-    /** Hosts begin to give up on a command after this long. */
+    /** Hosts start to time out a command after this long. */
     private static final Duration STALL = Duration.ofSeconds(30);
 
     Api.HealthView check() {

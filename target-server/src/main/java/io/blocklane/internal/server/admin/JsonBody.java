@@ -7,8 +7,9 @@ import java.io.OutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An answer's body. A short one is sent whole, with its length, which any thread may do. A long one is sent in chunks at
- * the client's pace, so that a large catalog is never on the heap as text: that blocks, and is not for the event loop.
+ * A response body. A short body is sent in one piece with its length, which any thread may do. A long body is sent in
+ * chunks at the client's pace, so that a large catalog is never on the heap as text. Sending chunks blocks, so it must
+ * not happen on the event loop.
  */
 final class JsonBody extends OutputStream {
     private static final int MAX_WHOLE_BYTES = 1 << 20;
@@ -39,7 +40,7 @@ final class JsonBody extends OutputStream {
         }
     }
 
-    /** Not in {@link #close}, which Jackson also calls after a failure. */
+    /** Completes the response. {@link #close} cannot do this, because Jackson also calls it after a failure. */
     void end() throws IOException {
         if (chunks != null) {
             chunks.flush();

@@ -16,19 +16,19 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The shell commands by which Linux's own initiators attach an export, now and at every boot.
+ * Generates the shell commands with which Linux's initiators attach an export, now and at every boot.
  *
  * @param host null for any host
- * @param paths those that the host can use
+ * @param paths the portals that the host can use
  */
 record LinuxScripts(
         Export export, VolumeEntry volume, @Nullable Host host, List<Portal> paths) {
-    /** With other paths to turn to, one is given up after this long. */
+    /** With multipath, a host fails a path after this long. */
     private static final int FAILOVER_SECONDS = 5;
-    /** Left to itself, Linux opens a channel for each CPU, and the server locks a connection's memory for each. */
+    /** By default Linux opens a channel for each CPU, and the server locks a connection's memory for each. */
     private static final int SRP_CHANNELS = 4;
 
-    /** For a host that has no other path, and so waits for this one. */
+    /** Returns the commands for a host with a single path, which waits for the path instead of failing over. */
     String attach(Portal portal) {
         return portal.transport() == Transport.SRP ? srp(portal, "off") : iscsi(portal, PATIENCE_SECONDS);
     }
@@ -36,16 +36,16 @@ record LinuxScripts(
     /** By default ib_srp fails I/O after 15 s, which a restart of the server can exceed. */
     private String srp(Portal portal, String failAfter) {
         PortId target = PortId.ofTarget(export.target());
-        // Linux takes two portals of one target for the same path, unless the initiator's port differs.
-        // A cluster's portals come, go and change places, so there the address decides.
+        // Linux treats two portals of one target as the same path, unless the initiator port differs. A cluster's
+        // portals are added, removed and reordered, so there the port extension derives from the address.
         int extension = volume.group() != 0 ? Addresses.format(portal.address()).hashCode() : portal.number();
         String options = "id_ext=%016x,ioc_guid=%016x,dest=%s,ch_count=%d"
                         .formatted(target.extension(), target.guid(), Addresses.format(portal.address()), SRP_CHANNELS)
                 + (extension == 0 ? "" : ",initiator_ext=%x".formatted(extension));
-        // The timeouts are set on the paths themselves: the module's would hold for every other target too.
+        // Set the timeouts on each path, because the module parameters would apply to every other target too.
         List<String> commands = List.of(
                 "modprobe ib_srp",
-                // The kernel's EEXIST means that this very path is attached already, for another LUN of the target.
+                // EEXIST means that this path is already attached, for another LUN of the target.
                 "for port in /sys/class/infiniband_srp/*; do why=$(LC_ALL=C env printf %s " + quoted(options)
                         + " 2>&1 > $port/add_target) && break; case $why in *exists) why=; break;; esac; done",
                 "test -z \"$why\" || { echo \"No SRP login at " + Addresses.format(portal.address())
@@ -88,7 +88,7 @@ record LinuxScripts(
                                         unit));
     }
 
-    /** In a subshell, so that a failure does not end the shell that the commands were pasted into. */
+    /** Runs the commands in a subshell, so that a failure does not end the shell they were pasted into. */
     private static String stoppingAtFailure(String commands) {
         return "(set -e\n" + commands + "\n)";
     }
@@ -149,7 +149,7 @@ record LinuxScripts(
                 multipath -ll
                 test $failed = 0 || { echo "$failed of the paths could not be attached." >&2; false; }""".formatted(
                         FAILOVER_SECONDS,
-                        PATIENCE_SECONDS / FAILOVER_SECONDS, // which is also how often multipathd checks a path
+                        PATIENCE_SECONDS / FAILOVER_SECONDS, // also multipathd's interval between path checks
                         volume.wwid(),
                         paths.stream()
                                 .map(portal -> portal.transport() == Transport.SRP
@@ -160,7 +160,10 @@ record LinuxScripts(
                         volume.wwid());
     }
 
-    /** Only a volume without data is ever formatted, and only if it still shows no signature then. */
+    /**
+     * Returns the commands that mount the volume. They format it only if it holds no data now, and still shows no
+     * signature when they run.
+     */
     String mount(boolean empty, boolean readOnly) {
         String folder = "/mnt/" + volume.name();
         return """

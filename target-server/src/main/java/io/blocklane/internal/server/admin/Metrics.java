@@ -37,11 +37,14 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The counters in Prometheus's text form, read when it asks. Dashboards and alerts depend on every name here. */
+/**
+ * Produces the metrics in Prometheus's text format, at each scrape. Dashboards and alerts depend on every metric name
+ * here.
+ */
 record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, ClusterAdmin cluster) {
     static final String CONTENT_TYPE = PrometheusTextFormatWriter.CONTENT_TYPE;
 
-    /** Loaded by the first scrape, and not at the start. */
+    /** A holder class, so that the JVM metrics are loaded by the first scrape instead of at startup. */
     private static final class Jvm {
         static final PrometheusRegistry REGISTRY = new PrometheusRegistry();
 

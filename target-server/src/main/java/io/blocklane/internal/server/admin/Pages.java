@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Puts pages together from their parts, so that they load nothing from elsewhere. */
+/** Assembles self-contained HTML pages, which load nothing from elsewhere. */
 public final class Pages {
     private static final String UPLOT = "/META-INF/resources/webjars/uplot/1.6.30/dist/";
     private static final Pattern SLOT = Pattern.compile("/\\*([A-Z]+)\\*/");
@@ -24,7 +24,7 @@ public final class Pages {
         return resource(Pages.class, UPLOT + "uPlot.iife.min.js");
     }
 
-    /** A slot is a comment that holds a part's name. */
+    /** Fills the template's slots. A slot is a comment that contains the name of a part. */
     public static String fill(String template, Map<String, String> parts) {
         return SLOT.matcher(template)
                 .replaceAll(slot -> Matcher.quoteReplacement(requireNonNull(parts.get(slot.group(1)))));

@@ -4,7 +4,10 @@ import io.vertx.core.http.HttpConnection;
 import java.util.LinkedHashSet;
 import java.util.Set;
 
-/** The connections that have shown no token yet. The oldest makes way, so that a flood of them keeps nobody out. */
+/**
+ * The connections that have not yet presented a valid token. At the limit the oldest is closed, so that a flood of
+ * unauthenticated connections cannot lock clients out.
+ */
 final class PendingConnections {
     private static final int MAX_CONNECTIONS = 256;
 

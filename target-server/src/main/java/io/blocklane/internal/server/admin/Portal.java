@@ -10,17 +10,18 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Where initiators reach a transport.
+ * An address at which initiators reach a transport.
  *
- * @param local whether it lets in this machine only. RDMA has a routable address even then
- * @param number tells a single server's RDMA portals of one transport apart, and stays the same while others come and go
+ * @param local whether the portal admits only this machine. An RDMA portal has a routable address even then
+ * @param number distinguishes a single server's RDMA portals of one transport, and stays the same when other portals
+ *     appear or disappear
  */
 public record Portal(Transport transport, InetSocketAddress address, boolean local, int number) {
     public Portal(Transport transport, InetSocketAddress address, boolean local) {
         this(transport, address, local, 0);
     }
 
-    /** Empty for a transport that only a newer node has. */
+    /** Returns empty for a transport that only a newer node knows. */
     static Optional<Portal> of(ClusterMap.Portal listed) {
         InetSocketAddress address = new InetSocketAddress(listed.address(), listed.port());
         return Stream.of(Transport.values())

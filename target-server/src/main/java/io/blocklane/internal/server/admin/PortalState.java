@@ -3,10 +3,11 @@ package io.blocklane.internal.server.admin;
 import java.util.List;
 
 /**
- * The server's portals at one moment. Those over RDMA come and go with their devices.
+ * The server's portals at one moment. RDMA portals appear and disappear with their devices.
  *
- * @param advertised what hosts are told to connect to, which behind a forwarded port is not where the server listens
- * @param lost those that have served, and do not now
+ * @param advertised the portals that hosts are told to connect to. Behind port forwarding they differ from the
+ *     listening ones
+ * @param lost the portals that were serving and are now down
  * @param notices why RDMA is off, on some addresses or on all
  * @param full whether TCP or RDMA has reached {@code limits.max-connections}
  */

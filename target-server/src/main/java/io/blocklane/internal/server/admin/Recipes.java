@@ -15,10 +15,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one host pastes to use an export. Names hold nothing that needs quoting; a CHAP user and an IPv6 address do.
+ * Generates the commands and code that one host pastes to use an export. Names never need shell quoting, but a CHAP
+ * user and an IPv6 address do.
  *
  * @param host null for any host
- * @param portals those for other machines first
+ * @param portals the portals, with those that other machines can reach first
  */
 record Recipes(
         Export export,
@@ -27,7 +28,7 @@ record Recipes(
         boolean readOnly,
         @Nullable Host host,
         List<Portal> portals) {
-    /** How long a host holds I/O for a server that is away. It is what ib_srp allows by default. */
+    /** How long a host queues I/O while the server is unreachable. This is the most that ib_srp allows by default. */
     static final int PATIENCE_SECONDS = 600;
 
     private static final int MAX_REPLICAS = 5;
@@ -66,7 +67,10 @@ record Recipes(
         return new Api.Recipe(name, title + ": as root, now and at every boot", secretsNote(true) + commands);
     }
 
-    /** A host with CHAP cannot come by SRP, and loopback is no path for a host that has others. */
+    /**
+     * Returns the portals that the host can use. A host with CHAP cannot use SRP, and local portals are left out if
+     * there are others.
+     */
     private List<Portal> paths() {
         return portals.stream()
                 .filter(portal -> portal.local() == portals.get(0).local())
@@ -78,7 +82,7 @@ record Recipes(
         return volume.group() != 0;
     }
 
-    /** A path that serves by itself, which none to a cluster does for good. */
+    /** Returns a portal that suffices as a host's only path. A cluster has none, because its leader can change. */
     private Optional<Portal> alone(Transport transport) {
         return paths().stream()
                 .filter(portal -> portal.transport() == transport && !isInCluster())
@@ -147,7 +151,7 @@ record Recipes(
                 + (chap() == null ? "" : " --chap-file FILE");
     }
 
-    /** Any node of a cluster would do, as long as it is up. */
+    /** In a cluster any reachable node would do, so several are listed in case one is down. */
     private List<String> uris() {
         return paths().stream()
                 .filter(portal -> portal.transport() == paths().get(0).transport())

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Writes the API's answers, and turns each kind of failure into a status and a cause. */
+/** Writes the API's responses, and maps each kind of failure to an HTTP status and a message. */
 final class Replies {
     private static final Logger LOG = LoggerFactory.getLogger(Replies.class);
 
@@ -79,7 +79,7 @@ final class Replies {
         }
     }
 
-    /** For what the router itself turns down. */
+    /** Responds to a request that the router itself has refused. */
     static void explain(RoutingContext request, HttpResponseStatus status) {
         String cause = status.reasonPhrase();
         if (status.equals(HttpResponseStatus.REQUEST_ENTITY_TOO_LARGE)) {
@@ -95,7 +95,7 @@ final class Replies {
         refuse(request.response(), status, cause);
     }
 
-    /** For what is not HTTP at all, and never reaches the router. */
+    /** Responds to a request that is not valid HTTP, and so never reaches the router. */
     static void explainInvalid(HttpServerRequest request) {
         Throwable cause = request.decoderResult().cause();
         if (cause instanceof TooLongHttpLineException) {

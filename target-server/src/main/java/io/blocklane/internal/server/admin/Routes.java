@@ -20,7 +20,7 @@ import java.util.concurrent.Callable;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** Every route, in the order in which a request meets them. {@code openapi.yaml} describes each. */
+/** Defines the API's routes, in the order in which they are matched. {@code openapi.yaml} describes each. */
 final class Routes implements Closeable {
     private static final int MAX_BODY_BYTES = 64 * 1024;
     private static final int READ_THREADS = 4;
@@ -37,12 +37,15 @@ final class Routes implements Closeable {
     private final TransferRoutes transfers;
     private final Catalog catalog;
 
-    /** Apart from the changes' threads, which a disk that hangs would use up just when someone needs to look. */
+    /**
+     * The threads for queries. They are separate from the threads for changes, which a hung disk would exhaust just
+     * when an administrator needs to look.
+     */
     private final WorkerExecutor readers;
-    /** For what this server knows by itself. The other readers may all be waiting for a node that is frozen. */
+    /** The threads for queries that need no other node. The readers may all be waiting for a frozen node. */
     private final WorkerExecutor monitors;
 
-    Routes(Vertx vertx, Administration admin, AuthHandler gate) {
+    Routes(Vertx vertx, Administration admin, AuthHandler auth) {
         router = Router.router(vertx);
         catalog = admin.catalog();
         readers = vertx.createSharedWorkerExecutor("admin-reader", READ_THREADS);
@@ -52,7 +55,7 @@ final class Routes implements Closeable {
                 .forEach(status -> router.errorHandler(status.code(), request -> Replies.explain(request, status)));
 
         addOpen(admin.health());
-        router.route().handler(gate);
+        router.route().handler(auth);
         transfers = new TransferRoutes(router, admin);
         router.route().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
         addMonitoring(admin);
@@ -60,7 +63,7 @@ final class Routes implements Closeable {
         add(admin.access());
         add(admin.scrubber());
         add(admin.cluster());
-        add(gate.tokens());
+        add(auth.tokens());
     }
 
     Router router() {
@@ -101,7 +104,7 @@ final class Routes implements Closeable {
         router.get("/v1/status").handler(request -> reportStatus(request, admin));
     }
 
-    /** No thread waits while the rates are measured. */
+    /** Measures the rates with a timer, so that no thread is blocked during the measurement. */
     private void reportStatus(RoutingContext request, Administration admin) {
         boolean wholeCluster = new Call(request).allowing("cluster").flag("cluster");
         Future<Map<String, Optional<String>>> others = wholeCluster
@@ -196,7 +199,7 @@ final class Routes implements Closeable {
         route.handler(request -> run(readers, request, answer(current(query), parameters)));
     }
 
-    /** For what this server knows without asking any other. */
+    /** Adds a GET route that this server answers without asking another node. */
     private void getOwn(String path, Query query) {
         read(router.get(path), answer(query));
     }

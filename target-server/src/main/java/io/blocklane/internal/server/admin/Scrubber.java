@@ -25,7 +25,7 @@ public final class Scrubber implements Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(Scrubber.class);
     private static final long DEFAULT_RATE = 200 << 20;
     private static final double NANOS_PER_SECOND = 1e9;
-    /** How far behind its rate it may fall, and then catch up. */
+    /** How far a scrub may fall behind its rate and still catch up afterwards. */
     private static final long SLACK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private final Supplier<CatalogState> catalog;
@@ -37,7 +37,7 @@ public final class Scrubber implements Closeable {
         this.store = store;
     }
 
-    /** If one is running, this only changes its rate. */
+    /** Starts a scrub. If one is already running, this only changes its rate. */
     synchronized Api.ScrubView start(Api.NewScrub request) {
         long rate = Objects.requireNonNullElse(request.rate(), DEFAULT_RATE);
         if (rate < Volume.MAX_TRANSFER) {

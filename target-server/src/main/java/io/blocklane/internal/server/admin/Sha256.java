@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 
-/** Spares its callers an exception that no JDK throws. */
+/** Computes SHA-256 without the checked exception, which no JDK throws for this algorithm. */
 final class Sha256 {
     private Sha256() {}
 

@@ -25,7 +25,10 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** What the server is doing. Its rates come from two readings of the counters, so an idle server measures nothing. */
+/**
+ * Reports the server's activity. Rates come from two readings of the counters, taken on request, so no measuring runs
+ * in the background.
+ */
 record StatusReport(Exports exports, HealthCheck health, Supplier<PortalState> portals) {
     /** How long rates are measured for. */
     static final Duration PERIOD = Duration.ofSeconds(1);

@@ -23,7 +23,10 @@ public final class Tls {
 
     private Tls() {}
 
-    /** The API's. Empty for plain HTTP, which only loopback may have: the tokens would travel in the clear. */
+    /**
+     * Loads the API's certificate and key. Returns empty for plain HTTP, which is allowed only on loopback because
+     * tokens would travel in the clear.
+     */
     public static Optional<PemKeyCertOptions> load(Config config) throws ConfigException {
         if (!config.isSet(Config.TLS_CERTIFICATE) && !config.isSet(Config.TLS_KEY)) {
             if (!config.get(Config.ADMIN_LISTEN).isLoopbackAddress()) {
@@ -36,8 +39,8 @@ public final class Tls {
         return Optional.of(loadPair(config, Config.TLS_CERTIFICATE, Config.TLS_KEY));
     }
 
-    /** A pair in the JDK's terms, for code that does not use Vert.x. */
-    @SuppressWarnings("ArrayRecordComponent") // never compared
+    /** A key and its certificate as JDK types, for code that does not use Vert.x. */
+    @SuppressWarnings("ArrayRecordComponent") // Instances are never compared.
     public record KeyAndCertificate(KeyManager key, byte[] certificatePem) {}
 
     public static KeyAndCertificate loadKey(Config config, Setting<Path> certificate, Setting<Path> key)
@@ -59,7 +62,7 @@ public final class Tls {
                 .setKeyValue(read(config, key, certificate));
         boolean matches;
         try {
-            // Only paths would need a Vert.x instance.
+            // A Vert.x instance is needed only to load from file paths.
             matches = isPair(pem.loadKeyStore(null));
         } catch (Exception e) {
             throw config.refuse(
@@ -84,7 +87,10 @@ public final class Tls {
         }
     }
 
-    /** Otherwise the server would start, and every handshake would fail without a word. */
+    /**
+     * Whether the key matches the certificate. With a mismatch the server would start, and every handshake would fail
+     * silently.
+     */
     private static boolean isPair(KeyStore keys) throws GeneralSecurityException {
         String alias = keys.aliases().nextElement();
         PrivateKey key = (PrivateKey) keys.getKey(alias, KeyStoreHelper.DUMMY_PASSWORD.toCharArray());

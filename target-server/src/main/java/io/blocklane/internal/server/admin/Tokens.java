@@ -17,10 +17,10 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Who may use the API. */
+/** Creates, checks and deletes the bearer tokens that give access to the API. */
 public final class Tokens {
     private static final Logger LOG = LoggerFactory.getLogger(Tokens.class);
-    /** The one in the data directory's file, which local commands use. Each node of a cluster has its own. */
+    /** The token in the data directory, which local commands use. Each node of a cluster has its own. */
     private static final Api.TokenView LOCAL = new Api.TokenView("local", false, null);
 
     private final Catalog catalog;
@@ -31,7 +31,7 @@ public final class Tokens {
         localHash = hash(AdminCredentials.loadOrCreateToken(dataDirectory));
     }
 
-    /** Comparing hashes tells a guesser nothing by its timing. */
+    /** Looks a token up by its hash, so that the timing of the comparison reveals nothing about valid tokens. */
     Optional<Api.TokenView> identify(String token) {
         String hash = hash(token);
         return hash.equals(localHash)

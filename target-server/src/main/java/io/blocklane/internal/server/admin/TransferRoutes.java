@@ -32,7 +32,10 @@ final class TransferRoutes implements Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(TransferRoutes.class);
     private static final int MAX_TRANSFERS = 8;
     private static final int MAX_CATALOG_BYTES = 64 << 20;
-    /** Names, values and brackets. Short ones take many times their size on the heap, so the bytes alone are no bound. */
+    /**
+     * The limit on JSON tokens (names, values and brackets). A short token takes many times its size on the heap, so
+     * the byte limit alone does not bound memory.
+     */
     private static final int MAX_CATALOG_TOKENS = 2 << 20;
     /** Far above the longest name or secret. */
     private static final int MAX_CATALOG_STRING = 4096;
@@ -50,8 +53,8 @@ final class TransferRoutes implements Closeable {
     }
 
     private final Administration admin;
-    private final Semaphore places = new Semaphore(MAX_TRANSFERS);
-    /** The heap has room for one catalog beside the one in use. */
+    private final Semaphore permits = new Semaphore(MAX_TRANSFERS);
+    /** Serializes catalog uploads, because the heap has room for only one catalog besides the one in use. */
     private final Object catalogUpload = new Object();
 
     TransferRoutes(Router router, Administration admin) {
@@ -76,7 +79,7 @@ final class TransferRoutes implements Closeable {
     }
 
     private void start(RoutingContext request, Transfer transfer) {
-        if (!places.tryAcquire()) {
+        if (!permits.tryAcquire()) {
             request.fail(new IOException(
                     "at most " + MAX_TRANSFERS + " backups, restores and images move at once: try again later"));
             return;
@@ -96,7 +99,7 @@ final class TransferRoutes implements Closeable {
                                     eventLoop.runOnContext(unused -> request.fail(e));
                                 }
                             } finally {
-                                places.release();
+                                permits.release();
                             }
                         },
                         "transfer")
@@ -206,9 +209,9 @@ final class TransferRoutes implements Closeable {
                 admin.volumes().show(call.name()));
     }
 
-    /** After the connections are closed, which ends the transfers. */
+    /** Waits for the running transfers. Call this after closing the connections, which ends the transfers. */
     @Override
     public void close() {
-        places.acquireUninterruptibly(MAX_TRANSFERS);
+        permits.acquireUninterruptibly(MAX_TRANSFERS);
     }
 }

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The API's volumes, snapshots and space. */
+/** Implements the API's operations on volumes, snapshots and space. */
 public final class VolumeAdmin {
     private static final Logger LOG = LoggerFactory.getLogger(VolumeAdmin.class);
     public static final int DEFAULT_BLOCK_SIZE = 512;
@@ -51,7 +51,10 @@ public final class VolumeAdmin {
                 .toList();
     }
 
-    /** For monitoring, which must not wait for another node. It leaves out a volume whose space is not known yet. */
+    /**
+     * Lists the volumes for monitoring, which must not wait for another node. A volume whose space usage is not known
+     * yet is omitted.
+     */
     List<Api.VolumeView> listRecent() {
         CatalogState state = catalog.state();
         return state.readyVolumes().stream()
@@ -66,7 +69,9 @@ public final class VolumeAdmin {
         return view(state, state.volume(name));
     }
 
-    /** @param exclusive whether a volume that has the name is a conflict even if it has the same settings */
+    /**
+     * @param exclusive whether an existing volume of that name is a conflict even if it has the same settings
+     */
     public Api.VolumeView create(Api.NewVolume request, boolean exclusive) throws IOException {
         String name = Names.check("volume", ApiValues.required(request.name(), "name"));
         VolumeSpec origin = request.from() == null
@@ -115,7 +120,7 @@ public final class VolumeAdmin {
                 name);
     }
 
-    /** Oldest first. */
+    /** Lists the snapshots of one volume, or of all volumes if it is null, oldest first. */
     public List<Api.SnapshotView> snapshots(@Nullable String volume) {
         CatalogState state = catalog.state();
         String owner = volume == null ? null : state.volume(volume).name();
@@ -170,7 +175,7 @@ public final class VolumeAdmin {
         return ApiValues.view(space());
     }
 
-    /** The name is logged only after success, by when it has been checked. */
+    /** Applies a change. The name is logged only on success, when it has been validated. */
     private void apply(CatalogChange change, String done, String name) throws IOException {
         if (catalog.apply(change)) {
             LOG.info("{} {}", done, Names.fold(name));

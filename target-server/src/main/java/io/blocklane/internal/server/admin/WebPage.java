@@ -11,7 +11,7 @@ import java.util.StringJoiner;
 
 /** The web page. It holds no data, and needs no token until it calls the API. */
 final class WebPage {
-    /** They share one scope, and each comes after those that it uses while it loads. */
+    /** The scripts share one scope, so each is listed after the scripts that it uses while loading. */
     private static final List<String> SCRIPTS = List.of(
             "dom",
             "figures",
@@ -35,7 +35,7 @@ final class WebPage {
             scripts.add(part(name + ".js"));
         }
         String script = scripts.toString();
-        // Only these very two may run, whatever a name on the page might hold.
+        // Allow only this style and this script, so that markup in a displayed name can never run.
         response.putHeader(
                 "Content-Security-Policy",
                 "default-src 'none'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; style-src "

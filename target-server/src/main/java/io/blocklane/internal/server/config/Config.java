@@ -101,7 +101,7 @@ public final class Config {
             LOG_SIZE,
             FILL_RATE);
 
-    /** In a file, these are relative to its folder. */
+    /** In a configuration file, these settings are relative to the file's folder. */
     static final List<Setting<Path>> PATHS =
             List.of(DATA_DIR, TLS_CERTIFICATE, TLS_KEY, NODE_CERTIFICATE, NODE_KEY, AUTHORITY);
 
@@ -111,7 +111,9 @@ public final class Config {
 
     public static final Config DEFAULTS = new Config(Map.of());
 
-    /** @param origin what a complaint about it starts with */
+    /**
+     * @param origin the prefix for error messages about the value, such as its file and line
+     */
     private record Value(List<String> items, String origin) {}
 
     private final Map<String, Value> values;
@@ -149,14 +151,17 @@ public final class Config {
         return isSet(ISER_PORT) ? ISER_PORT : ISCSI_PORT;
     }
 
-    /** Unless it is set, a host may have the same share of all connections as the two defaults give it. */
+    /**
+     * Returns the per-host connection limit. If it is not set, it is the same fraction of the total limit as with the
+     * default values.
+     */
     public int connectionsPerHost() {
         return isSet(HOST_CONNECTIONS)
                 ? get(HOST_CONNECTIONS)
                 : Math.max(1, get(MAX_CONNECTIONS) * DEFAULTS.get(HOST_CONNECTIONS) / DEFAULTS.get(MAX_CONNECTIONS));
     }
 
-    /** The default one, and each that has a setting. */
+    /** Returns the default lane, and every lane that has a setting. */
     public List<Lane> lanes() {
         return Stream.concat(
                         Stream.of(Lane.DEFAULT),
@@ -178,7 +183,7 @@ public final class Config {
         return values.getOrDefault(setting.key(), new Value(setting.defaults(), ""));
     }
 
-    /** For a value that proves impossible only in use, or beside another. */
+    /** Creates the error for a value that proves invalid only in use, or in combination with another. */
     public ConfigException refuse(Setting<?> setting, String reason) {
         return new ConfigException(valueOf(setting).origin() + setting.key() + ": " + reason);
     }

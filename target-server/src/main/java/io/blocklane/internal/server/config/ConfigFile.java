@@ -21,10 +21,10 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 
-/** Reads a YAML configuration. Every complaint names the file, the line and the way out. */
+/** Reads a YAML configuration file. Error messages give the file, the line and the fix. */
 public final class ConfigFile {
     private static final int MAX_BYTES = 1 << 20;
-    /** YAML takes the colons of an IPv6 address that begins or ends with one for its own. */
+    /** Matches an unquoted IPv6 address, whose leading or trailing colons YAML would parse as syntax. */
     private static final Pattern BARE_IPV6 = Pattern.compile("[^#\"']*::.*");
 
     private final Path file;
@@ -45,7 +45,7 @@ public final class ConfigFile {
                 .toString();
     }
 
-    /** Paths are relative to the file's folder, and the data directory is by default its {@code data}. */
+    /** Reads the file. Paths are relative to its folder, and the data directory defaults to {@code data} there. */
     public static Config read(Path file) throws IOException {
         if (!Files.isRegularFile(file) || !Files.isReadable(file) || Files.size(file) > MAX_BYTES) {
             throw new ConfigException(
@@ -86,7 +86,7 @@ public final class ConfigFile {
                 throw problem(line(), "expected settings such as `listen: 192.0.2.1`");
             }
         }
-        // Or it would be a single server, which its owner takes for a node.
+        // Without cluster.node this would run as a single server, while its owner believes it to be a node.
         for (Setting<?> setting : List.of(
                 Config.NODE_ADDRESS, Config.PEERS, Config.NODE_CERTIFICATE, Config.NODE_KEY, Config.AUTHORITY)) {
             if (config.isSet(setting) && !config.isSet(Config.NODE)) {
@@ -148,7 +148,7 @@ public final class ConfigFile {
         } else if (yaml.currentToken().isScalarValue() && !isEmptyValue()) {
             items.add(yaml.getText());
         }
-        // Of a bare "::", YAML keeps one colon.
+        // YAML reads an unquoted "::" as a single colon.
         if (items.isEmpty() || items.contains(":") || yaml.currentToken().isStructStart()) {
             throw problem(
                     line,

@@ -5,7 +5,7 @@ import java.nio.file.Path;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Paths as people write them for a shell, in places where no shell expands them. */
+/** Expands a leading {@code ~} or {@code $HOME} in paths that no shell has expanded. */
 public final class HomePaths {
     private static final Pattern HOME = Pattern.compile("(?:~|\\$HOME|\\$\\{HOME})(/.*)?");
     private static final Pattern OTHER_EXPANSION = Pattern.compile("~.*|(.*/)?\\$\\{?[A-Za-z_].*");

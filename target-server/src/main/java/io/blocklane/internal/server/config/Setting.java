@@ -19,7 +19,8 @@ import java.util.stream.Stream;
 /**
  * One key of the configuration.
  *
- * @param parser gets the value, or a list's items, and throws {@link IllegalArgumentException} with a message for the user
+ * @param parser receives the value, or a list's items, and throws {@link IllegalArgumentException} with a message for
+ *     the user
  */
 public record Setting<T>(String key, Function<List<String>, T> parser, List<String> defaults) {
     static Setting<Integer> number(String key, int min, int max, int standard) {
@@ -68,7 +69,7 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
         });
     }
 
-    /** Addresses with or without a port. One without has port 0. */
+    /** A list of addresses, each with an optional port. A missing port is returned as 0. */
     static Setting<List<InetSocketAddress>> portals(String key, String example) {
         return new Setting<>(
                 key, items -> items.stream().map(Setting::portal).distinct().toList(), List.of(example));
@@ -113,7 +114,7 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
         return address;
     }
 
-    /** From items like {@code NAME=IP}, the addresses by name. */
+    /** Parses items of the form {@code NAME=IP} into addresses by node name. */
     public static Map<String, String> peers(List<String> items) {
         Map<String, String> peers = new LinkedHashMap<>();
         for (String item : items) {
@@ -129,7 +130,7 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
         return peers;
     }
 
-    /** By the share of letter pairs in common, and then of letters. */
+    /** Returns the most similar choice, ranked by the share of letter pairs in common, and then of letters. */
     static String nearest(String typed, Stream<String> choices) {
         return choices.max(Comparator.<String>comparingDouble(choice -> overlap(typed, choice, 2))
                         .thenComparingDouble(choice -> overlap(typed, choice, 1)))

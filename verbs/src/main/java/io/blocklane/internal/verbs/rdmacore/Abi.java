@@ -198,7 +198,10 @@ final class Abi {
         int LKEY = 12;
     }
 
-    /** The head that send and receive requests share; a mismatch between the two makes the expression -1. */
+    /**
+     * The leading fields that send and receive work requests share. If the two structs disagree on an offset, the C
+     * expression evaluates to -1.
+     */
     interface Wr {
         @C("SAME_OFFSET(ibv_send_wr, ibv_recv_wr, wr_id)")
         int ID = 0;

@@ -6,7 +6,10 @@ import io.blocklane.internal.verbs.rdmacore.Abi.ConnParam;
 import io.blocklane.internal.verbs.rdmacore.Abi.Event;
 import java.nio.ByteBuffer;
 
-/** A copy of a connection manager event, which outlives its acknowledgement. The read depths are from our side. */
+/**
+ * A copy of a connection manager event, which stays valid after the event is acknowledged. The RDMA READ depths are
+ * from the local side's point of view.
+ */
 record CmEvent(
         long id,
         long listenerId,

@@ -16,7 +16,7 @@ import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * An open channel adapter: its limits, and the four data-path verbs. Those are inline functions in C that call
+ * An open RDMA device: its limits, and the four data-path verbs. In C those verbs are inline functions that call
  * through the provider's table, so they have no symbol and are invoked here by address.
  */
 final class Device {
@@ -26,7 +26,7 @@ final class Device {
     private static final CallContext NOTIFY = signature(Type.POINTER, Type.SINT32);
 
     final long context;
-    /** The {@code ibv_device}, by which libibverbs lists it. */
+    /** The {@code ibv_device} pointer, which identifies the device in libibverbs's device list. */
     final long listing;
 
     final String name;
@@ -73,7 +73,10 @@ final class Device {
         return CallContext.getCallContext(Type.SINT32, parameters, CallingConvention.DEFAULT, false);
     }
 
-    /** Lets the kernel have the device back. The descriptors stay valid, since librdmacm will close them one day. */
+    /**
+     * Releases the device to the kernel, by redirecting its descriptors to /dev/null. The descriptors must stay open,
+     * because librdmacm will close them later.
+     */
     void detach() {
         int nothing = Libc.CALLS.open("/dev/null\0".getBytes(US_ASCII), Libc.O_RDONLY | Libc.O_CLOEXEC, 0);
         Libc.CALLS.dup3(nothing, NativeMemory.view(context, Context.SIZE).getInt(Context.COMMAND_FD), Libc.O_CLOEXEC);

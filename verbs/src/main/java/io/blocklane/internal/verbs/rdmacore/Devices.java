@@ -37,7 +37,9 @@ final class Devices {
         this.onChange = onChange;
     }
 
-    /** @param context that of an {@code rdma_cm_id}, which keeps it alive during the call */
+    /**
+     * @param context the device context of an {@code rdma_cm_id}, which keeps the context alive during the call
+     */
     synchronized Device get(long context) throws RdmaException {
         if (!byContext.containsKey(context)) {
             relist();
@@ -57,14 +59,15 @@ final class Devices {
      * Closes the devices that the kernel no longer lists, once their connections are gone.
      *
      * @param idle whether the process has no endpoint at all
-     * @param onRemoved has to end the device's connections. The kernel may hold its own event back until they are gone
+     * @param onRemoved must end the device's connections, because the kernel may hold back its own removal event until
+     *     they are gone
      */
     synchronized void closeRemoved(boolean idle, Consumer<Device> onRemoved) {
         if (byContext.isEmpty()) {
             return;
         }
-        // Unlike rdma_get_devices, this opens no device. That call gives up for good on one that udev has yet to let us
-        // open.
+        // Unlike rdma_get_devices, this call opens no device. rdma_get_devices permanently skips a device whose
+        // permissions udev has not set yet.
         long list = LibIbverbs.CALLS.ibv_get_device_list(0);
         if (list == 0) {
             return;
@@ -107,7 +110,7 @@ final class Devices {
         onChange.run();
     }
 
-    /** Of an array of pointers that ends in a null one. */
+    /** Reads a null-terminated array of pointers. */
     private static List<Long> entries(long array) {
         return LongStream.iterate(array, at -> at + Long.BYTES)
                 .map(at -> NativeMemory.view(at, Long.BYTES).getLong(0))
@@ -116,7 +119,10 @@ final class Devices {
                 .toList();
     }
 
-    /** Returns false if the device will never have an event again, though its descriptor stays readable. */
+    /**
+     * Delivers one asynchronous event. Returns false if the device will never have another event, even though its
+     * descriptor stays readable.
+     */
     synchronized boolean deliverAsyncEvent(Device device, AsyncEventHandler handler) {
         long address = NativeMemory.addressOf(asyncEvent);
         if (byContext.get(device.context) != device) {

@@ -3,7 +3,7 @@ package io.blocklane.internal.verbs.rdmacore;
 import java.nio.ByteBuffer;
 import jnr.ffi.LibraryLoader;
 
-/** librdmacm. Its calls return -1 or null and set errno. */
+/** Bindings to librdmacm. A call that fails returns -1 or null, and sets errno. */
 public interface LibRdmacm {
     LibRdmacm CALLS = LibraryLoader.create(LibRdmacm.class).failImmediately().load("librdmacm.so.1");
 

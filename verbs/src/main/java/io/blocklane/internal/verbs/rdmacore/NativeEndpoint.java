@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 final class NativeEndpoint implements Endpoint {
     private static final int WANTED_READS = 16;
     private static final byte TRANSPORT_RETRIES = 7;
-    /** The peer's sends retry without limit when no receive is posted; stalls are timed further up. */
+    /** The peer's sends retry without limit while no receive is posted. Higher layers time out a stall. */
     private static final byte RNR_RETRIES = 7;
 
     private static final Ending DEVICE_REMOVED = new Ending("the RDMA device was removed", false);
@@ -46,7 +46,7 @@ final class NativeEndpoint implements Endpoint {
     }
 
     void resolve(InetSocketAddress peer, int typeOfService, Duration timeout) throws RdmaException {
-        // Left unset, it is the default that the administrator gave the port.
+        // If the option is not set, the port's default type of service applies, as the administrator set it.
         if (typeOfService != 0) {
             Check.call(
                     LibRdmacm.CALLS.rdma_set_option(
@@ -178,7 +178,7 @@ final class NativeEndpoint implements Endpoint {
         }
     }
 
-    /** Called before the event is acknowledged, so its queue pair, and hence this id, cannot have been destroyed. */
+    /** Called before the event is acknowledged, so the event's queue pair, and hence this id, still exist. */
     void onAsyncEvent(Device source, int type, long element) {
         NativeQueuePair ours = queuePair;
         if (ours == null) {
@@ -191,7 +191,7 @@ final class NativeEndpoint implements Endpoint {
                     default -> element == ours.pointer;
                 };
         if (concernsUs && type == AsyncEvent.COMMUNICATION_ESTABLISHED) {
-            // Data overtook the last message of the handshake, which may be lost for good.
+            // Data arrived before the last handshake message, which may have been lost and may never arrive.
             LibRdmacm.CALLS.rdma_notify(id, type);
         } else if (concernsUs) {
             ended.complete(new Ending(source.name + " reported: " + LibIbverbs.CALLS.ibv_event_type_str(type), false));

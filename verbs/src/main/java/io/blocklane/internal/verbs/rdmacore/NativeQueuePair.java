@@ -17,11 +17,14 @@ import java.nio.ByteBuffer;
 
 /** A queue pair on a real device. */
 final class NativeQueuePair implements QueuePair {
-    /** A failed completion keeps only its id, so the id says which queue it came from. */
+    /** Marks the ids of receives. A failed completion has no valid opcode, so the id must identify the queue. */
     private static final long RECEIVE_FLAG = Long.MIN_VALUE;
-    /** Besides the end of each chain, so that a long chain frees its buffers as it goes. */
+    /**
+     * Every 32nd request is signalled, as well as the last of each chain, so that a long chain frees its buffers as it
+     * progresses.
+     */
     private static final int SIGNAL_INTERVAL = 32;
-    /** Enough for a command or a status, which then costs the device no second fetch. */
+    /** Enough to inline a command or a status, which saves the device a separate fetch of the data. */
     private static final int WANTED_INLINE_BYTES = 80;
 
     final long pointer;
@@ -54,7 +57,7 @@ final class NativeQueuePair implements QueuePair {
             domain.close();
             throw e;
         }
-        // No query tells how much a device can inline; it just refuses the queue pair.
+        // A device's inline limit cannot be queried. The device just refuses a queue pair that exceeds it.
         if (create(receiveDepth, WANTED_INLINE_BYTES)) {
             inlineBytes = WANTED_INLINE_BYTES;
         } else if (create(receiveDepth, 0)) {
@@ -118,7 +121,7 @@ final class NativeQueuePair implements QueuePair {
     public void probe(MemoryRegion region) {
         if (device.iwarp) {
             read(region, 0, 0, 0, 0);
-            // siw takes a READ's length from its element, even if the request says that it has none.
+            // siw takes a READ's length from its scatter-gather element, even if the request declares none.
             sends.keepEmptyElement();
         } else {
             write(region, 0, 0, 0, 0);
@@ -225,9 +228,9 @@ final class NativeQueuePair implements QueuePair {
                 + ", service level " + attributes.get(QpAttr.SERVICE_LEVEL);
     }
 
-    /** The completion queue goes with the queue pair, so flushed requests need no counting. */
+    /** The completion queue is destroyed with the queue pair, so flushed requests need not be drained. */
     void destroy() {
-        // On iWARP a disconnect only drains the send queue.
+        // Force the error state, because on iWARP a disconnect only drains the send queue.
         ByteBuffer attributes = NativeMemory.struct(QpAttr.SIZE).putInt(QpAttr.STATE, QpAttr.STATE_ERROR);
         LibIbverbs.CALLS.ibv_modify_qp(pointer, attributes, QpAttr.MASK_STATE);
         LibRdmacm.CALLS.rdma_destroy_qp(id);

@@ -51,7 +51,7 @@ final class ProtectionDomain implements AutoCloseable {
 
     private final class Region implements MemoryRegion {
         private final long handle;
-        /** Held so that the collector cannot free what the device may still reach. */
+        /** Referenced so that the garbage collector cannot free memory that the device may still access. */
         private final ByteBuffer memory;
 
         private final long address;

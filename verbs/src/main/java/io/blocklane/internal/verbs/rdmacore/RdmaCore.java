@@ -40,7 +40,10 @@ import org.slf4j.LoggerFactory;
 public final class RdmaCore implements Fabric {
     private static final Logger LOG = LoggerFactory.getLogger(RdmaCore.class);
     private static final int BACKLOG = 256;
-    /** A process without a listener or a connection on a device gets no event when that is removed. */
+    /**
+     * The interval of the check for removed devices. A process gets no removal event for a device on which it has no
+     * listener or connection.
+     */
     private static final int DEVICE_CHECK_MILLIS = 2000;
 
     private static @Nullable RdmaCore instance;
@@ -178,7 +181,7 @@ public final class RdmaCore implements Fabric {
         return endpoint;
     }
 
-    /** Ends an endpoint's events, runs {@code teardown}, and destroys its id. */
+    /** Stops delivering an endpoint's events, runs {@code teardown}, and destroys the endpoint's id. */
     void destroy(long id, Runnable teardown) {
         endpoints.remove(id);
         teardown.run();
@@ -222,7 +225,10 @@ public final class RdmaCore implements Fabric {
         }
     }
 
-    /** Without this thread, no connection of the process would be made, or hear of its end. */
+    /**
+     * Keeps the event thread alive after a failure. Without that thread, no connection of the process could be
+     * established or learn of its end.
+     */
     private static void guard(Runnable delivery) {
         try {
             delivery.run();

@@ -28,9 +28,11 @@ final class Rejections {
 
     private Rejections() {}
 
-    /** @param what completes "cannot ..." */
+    /**
+     * @param what the failed action, worded to follow "cannot"
+     */
     static RdmaException explain(String what, int status, byte[] privateData) {
-        // InfiniBand pads every REJ with zeros, so only other bytes come from the peer's application.
+        // InfiniBand pads every REJ with zeros, so only nonzero data shows that the peer's application answered.
         boolean answered = !Arrays.equals(privateData, new byte[privateData.length]);
         if (answered && (status == CONSUMER_REJECT || status < 0)) {
             return new RdmaException.Rejected(privateData);

@@ -37,14 +37,14 @@ final class WorkRequestChain {
         int element = at + requestSize;
         requests.putLong(at + Wr.ID, id)
                 .putLong(at + Wr.NEXT, address + at + stride)
-                // To some devices an element of length 0 means 2 GiB.
+                // Some devices read an element of length 0 as 2 GiB.
                 .putInt(at + Wr.SGE_COUNT, length == 0 ? 0 : 1)
                 .putLong(element + Sge.ADDRESS, region.address() + offset)
                 .putInt(element + Sge.LENGTH, length)
                 .putInt(element + Sge.LKEY, region.localKey());
     }
 
-    /** Completes the latest request as one for the send queue. */
+    /** Fills in the send-queue fields of the most recently added request. */
     void describeSend(int opcode, int flags, long remoteAddress, int remoteKey) {
         int at = last();
         requests.putInt(at + SendWr.OPCODE, opcode)
@@ -62,7 +62,7 @@ final class WorkRequestChain {
         requests.putInt(at, requests.getInt(at) | SendWr.SIGNALLED);
     }
 
-    /** Ends the chain and returns its address, good until the next {@link #add}. */
+    /** Terminates the chain and returns its address, which is valid until the next {@link #add}. */
     long take() {
         requests.putLong(last() + Wr.NEXT, 0);
         count = 0;

@@ -9,23 +9,26 @@ import io.blocklane.internal.verbs.RdmaException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
-/** How an iSCSI session's PDUs travel. The methods that {@link ScsiTransport} also has mean the same here. */
+/** Carries an iSCSI session's PDUs over TCP or iSER. Methods that {@link ScsiTransport} also has mean the same here. */
 public interface Datamover {
     boolean isRdma();
 
-    /** Whether a PDU with that much data can be sent now, and a few small ones after it. */
+    /** Whether a PDU with {@code dataBytes} of data can be sent now, leaving room for a few control PDUs. */
     boolean hasRoom(int dataBytes);
 
     void send(Pdu header, ByteBuffer data);
 
-    /** Over RDMA, this also opens the command's memory to the target until {@link #finish}. False if there is no room for that. */
+    /**
+     * Sends a SCSI Command PDU. Over RDMA, this also exposes the command's memory to the target until {@link #finish},
+     * and returns false if there is no room to expose it.
+     */
     boolean sendCommand(Pdu header, ByteBuffer immediateData, ScsiCommand command) throws RdmaException;
 
     void finish(ScsiCommand command);
 
     void use(SessionParameters parameters);
 
-    /** Always with the same handler. */
+    /** Sends queued PDUs and delivers received ones. Every call must pass the same handler. */
     int poll(PduDecoder.Handler handler) throws IOException;
 
     void watch(Sleeper sleeper) throws IOException;

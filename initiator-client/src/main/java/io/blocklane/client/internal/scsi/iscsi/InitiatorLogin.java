@@ -24,12 +24,12 @@ import java.util.stream.Stream;
 
 /** The initiator's side of the login phase. */
 final class InitiatorLogin {
-    /** The most data that we take, or send, in one PDU over TCP. */
+    /** The largest data segment that the initiator receives or sends in one PDU over TCP. */
     static final int MAX_SEGMENT = 256 * 1024;
 
     private static final int MAX_BURST = 1 << 20;
     private static final int MAX_ROUNDS = 16;
-    /** The top bits of an ISID that say its rest is random. */
+    /** The type bits of an ISID in the random format. */
     private static final long RANDOM_ISID = 0x80L << 40;
 
     private static final long ISID_QUALIFIER = (1L << 40) - 1;
@@ -41,7 +41,7 @@ final class InitiatorLogin {
             "TargetAlias",
             "MaxOutstandingUnexpectedPDUs");
 
-    @SuppressWarnings("ArrayRecordComponent") // never compared
+    @SuppressWarnings("ArrayRecordComponent") // Responses are never compared.
     record Response(Pdu header, byte[] text) {}
 
     interface Exchange {
@@ -111,7 +111,7 @@ final class InitiatorLogin {
         if (!isDiscovery()) {
             keys.put(TextKeys.TARGET_NAME, login.targetName());
         }
-        // With mutual CHAP, a target that skips it is just the impostor to be kept out.
+        // With mutual CHAP, do not offer None: an impostor could choose it to skip authentication.
         keys.put(
                 TextKeys.AUTH_METHOD,
                 chap == null
@@ -155,7 +155,7 @@ final class InitiatorLogin {
         }
     }
 
-    /** Every key with a say in how data moves, so that no target has cause to offer one itself. */
+    /** Offers every key that affects data transfer, so that the target has no reason to offer one itself. */
     private static Map<String, String> offers(boolean rdma, boolean digests) {
         Map<String, String> keys = new LinkedHashMap<>();
         String digest =

@@ -53,7 +53,7 @@ public final class IscsiInitiator implements ScsiTransport {
         }
     }
 
-    /** Data that is yet to go out: the rest of a first burst, or what an R2T asked for. */
+    /** Data-Out that has yet to be sent: the rest of a first burst, or the range that an R2T asked for. */
     private static final class Burst {
         final int tag;
         final int transferTag;
@@ -88,7 +88,7 @@ public final class IscsiInitiator implements ScsiTransport {
         this.datamover = datamover;
     }
 
-    /** Takes over the wire, even if it fails. */
+    /** Logs in. Takes ownership of the datamover, and closes it if the login fails. */
     public static IscsiInitiator login(Datamover datamover, Login as) throws IOException {
         IscsiInitiator session = new IscsiInitiator(datamover);
         try {
@@ -168,13 +168,13 @@ public final class IscsiInitiator implements ScsiTransport {
         int unsolicited = write ? Math.min(command.length, parameters.firstBurst()) : 0;
         int immediate = parameters.immediateData() ? Math.min(unsolicited, segmentLimit()) : 0;
         if (datamover.isRdma() && immediate < command.length) {
-            immediate = 0; // the target has to fetch the rest anyway
+            immediate = 0; // The target has to fetch the rest by RDMA anyway.
         }
         if (parameters.initialR2t()) {
             unsolicited = immediate;
         }
         int tag = busy.nextClearBit(0);
-        // Data goes first: some targets want a first burst before the next command.
+        // Pending Data-Out goes first, because some targets expect a first burst before the next command.
         if (tag == DEPTH || maxCmdSn - cmdSn < 0 || !bursts.isEmpty() || !datamover.hasRoom(immediate)) {
             return false;
         }
@@ -266,7 +266,7 @@ public final class IscsiInitiator implements ScsiTransport {
     }
 
     private final class Receiver implements PduDecoder.Handler {
-        /** The caller's memory for Data-In, and a buffer of our own for the rest. */
+        /** Receives the current PDU's data: the caller's memory for Data-In, and a temporary buffer otherwise. */
         private ByteBuffer data = ByteBuffer.allocate(0);
 
         @Override
@@ -335,7 +335,7 @@ public final class IscsiInitiator implements ScsiTransport {
         private void complete(Pdu header, @Nullable SenseData sense) throws MalformedException {
             Task task = taskOf(header);
             int tag = header.taskTag();
-            // Over TCP we count for ourselves: a short read must never pass for a whole one.
+            // Over TCP, derive the residual from the bytes received, so that a short read never passes as complete.
             boolean counted = task.command.direction == Direction.IN && !datamover.isRdma() && header.residual() >= 0;
             task.command.setOutcome(
                     header.getInt(Pdu.STATUS),

@@ -16,7 +16,7 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 
-/** PDUs in SENDs. Data moves straight between the target and the caller's memory. */
+/** Carries PDUs in RDMA SENDs (iSER). Data moves directly between the target and the caller's memory. */
 public final class IserDatamover implements Datamover {
     private static final int RECEIVES = IscsiInitiator.DEPTH + 16;
     private static final int SENDS = 64;
@@ -81,7 +81,7 @@ public final class IserDatamover implements Datamover {
         return outgoing.at(link.sendOffset(nextBuffer())).put(header.withDataLength(data.remaining()), data);
     }
 
-    /** Sends complete in order, so their buffers go round in a ring. */
+    /** Sends complete in order, so their buffers are reused as a ring. */
     private int nextBuffer() {
         return (int) (link.queuePair.queued() % SENDS);
     }

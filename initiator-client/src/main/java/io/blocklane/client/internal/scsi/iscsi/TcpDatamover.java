@@ -18,7 +18,7 @@ import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** PDUs on a non-blocking socket. It needs no native library. */
+/** Carries PDUs over a non-blocking TCP socket. This datamover needs no native library. */
 public final class TcpDatamover implements Datamover {
     private static final int BUFFER_BYTES = 1 << 20;
     private static final int CONTROL_RESERVE = 4096;

@@ -30,9 +30,9 @@ import org.jspecify.annotations.Nullable;
 /** One SRP channel. Data moves straight between the target and the caller's memory. */
 public final class SrpInitiator implements ScsiTransport {
     private static final int DEPTH = 128;
-    /** For the requests that a target may send, and for our answers to them. */
+    /** Extra buffers for the requests that a target may send, and for the responses to them. */
     private static final int SPARE = 4;
-    /** LIO makes this its limit for responses too, so it leaves room for sense data. */
+    /** The maximum IU length. LIO applies it to responses too, so it leaves room for sense data. */
     private static final int IU_LENGTH = 512;
 
     private static final long RESET_TAG = DEPTH;
@@ -63,7 +63,7 @@ public final class SrpInitiator implements ScsiTransport {
                     "SRP has no authentication, so the target cannot prove itself: use iser:// or iscsi:// for mutual CHAP");
         }
         PortId target = PortId.parse(as.targetName()).orElseGet(() -> PortId.ofTarget(as.targetName()));
-        // Under a port id that other paths share, as an additional channel, so as not to end theirs.
+        // If other paths share the port id, log in as an additional channel, so that their channels stay open.
         SrpLogin.Request login = new SrpLogin.Request(
                 0,
                 SrpLogin.DIRECT_AND_INDIRECT,
