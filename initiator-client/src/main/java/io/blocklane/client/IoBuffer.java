@@ -60,7 +60,7 @@ public final class IoBuffer implements AutoCloseable {
     void giveBack() {
         if (!state.compareAndSet(State.BUSY, State.IDLE)) {
             state.set(State.CLOSED);
-            mount.memory().giveBack(memory);
+            mount.memory().release(memory);
         }
     }
 
@@ -69,7 +69,7 @@ public final class IoBuffer implements AutoCloseable {
     public void close() {
         if (state.getAndUpdate(now -> now == State.BUSY ? State.CLOSING : now == State.IDLE ? State.CLOSED : now)
                 == State.IDLE) {
-            mount.memory().giveBack(memory);
+            mount.memory().release(memory);
         }
     }
 }

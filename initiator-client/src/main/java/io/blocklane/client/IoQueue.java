@@ -84,7 +84,7 @@ public final class IoQueue<T> implements Closeable {
 
     private void add(Request request, @Nullable IoBuffer buffer, T tag) {
         pending++;
-        queue.submit(request.within(deadline, failure -> {
+        queue.submit(request.withDeadline(deadline, failure -> {
             if (buffer != null) {
                 buffer.giveBack();
             }

@@ -90,9 +90,10 @@ class ArchitectureTest {
                 server.config server.cluster server.cluster.resync
             server: verbs server*
             cli.cluster: server*
-            cli.doctor: os verbs* api server*
-            cli.attach: client
-            cli.bench: client api server.common server.volume server.config server.admin
+            cli.common: proto.iscsi client server.catalog server.config
+            cli.attach: proto proto.scsi client server.config cli.common
+            cli.bench: client api server.common server.volume server.catalog server.config server.admin cli.common
+            cli.doctor: os verbs* client api server* cli.bench
             cli: os verbs* proto* client* api server* cli*
             """;
 

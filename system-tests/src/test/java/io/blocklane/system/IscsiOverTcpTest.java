@@ -228,11 +228,11 @@ class IscsiOverTcpTest extends IscsiContract {
     void aFloodOfConnectionsKeepsNoHostOut() throws IOException {
         List<Socket> flood = new ArrayList<>();
         try (RawIscsiInitiator attached = connect("a").login()) {
-            for (int i = 0; i < IscsiTarget.MAX_VISITORS + 100; i++) {
+            for (int i = 0; i < IscsiTarget.MAX_PENDING_LOGINS + 100; i++) {
                 flood.add(socket(uri));
             }
             assertThat(flood.get(0).getInputStream().read()).isEqualTo(-1);
-            await().until(() -> server.connections() <= IscsiTarget.MAX_VISITORS + 1);
+            await().until(() -> server.connections() <= IscsiTarget.MAX_PENDING_LOGINS + 1);
             try (RawIscsiInitiator newcomer = connect("b").login()) {
                 newcomer.read(0, 512).good();
             }

@@ -11,8 +11,8 @@ import io.blocklane.client.internal.scsi.iscsi.IserDatamover;
 import io.blocklane.client.internal.scsi.iscsi.TcpDatamover;
 import io.blocklane.client.internal.session.CommandData;
 import io.blocklane.client.internal.session.Direction;
+import io.blocklane.client.internal.session.EventWaiter;
 import io.blocklane.client.internal.session.MemoryPool;
-import io.blocklane.client.internal.session.Sleeper;
 import io.blocklane.client.internal.session.TargetUri;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.iscsi.LoginPdu;
@@ -68,7 +68,7 @@ public final class RawIscsiInitiator implements AutoCloseable {
     }
 
     private final Datamover wire;
-    private final Sleeper sleeper;
+    private final EventWaiter sleeper;
     private final TargetUri uri;
     private final String name;
     private final Queue<Reply> replies = new ArrayDeque<>();
@@ -107,7 +107,7 @@ public final class RawIscsiInitiator implements AutoCloseable {
         wire = uri.startsWith("iser")
                 ? new IserDatamover(fabric, this.uri.resolve(), 0, PATIENCE)
                 : new TcpDatamover(this.uri.resolve(), 0, PATIENCE);
-        sleeper = Sleeper.open(!wire.isRdma(), wire.isRdma());
+        sleeper = EventWaiter.open(!wire.isRdma(), wire.isRdma());
     }
 
     public static String iqn(String host) {

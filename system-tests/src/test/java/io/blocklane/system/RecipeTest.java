@@ -70,4 +70,23 @@ class RecipeTest extends VolumeContract {
         write("disk", 0, Noise.bytes(1, 512));
         assertThat(cli.run("export show disk")).contains("ib_srp", "/etc/fstab").doesNotContain("mkfs");
     }
+
+    @Test
+    void aSavedRecipeFormatsOnlyADiskThatIsStillBlank() throws IOException {
+        String format = recipe("mount")
+                .lines()
+                .filter(line -> line.contains("mkfs"))
+                .findAny()
+                .orElseThrow();
+        String script = "PATH=$PATH:/usr/sbin; disk=$1; mkfs.ext4() { echo formatted; }; eval \"$2\" || true";
+        byte[] content = new byte[2 << 20];
+        assertThat(Shell.run(script, Files.write(directory.resolve("blank"), content), format))
+                .contains("formatted");
+
+        // blkid gives the same answer for all three: it has found no signature.
+        content[5000] = 1;
+        assertThat(Shell.run(script, Files.write(directory.resolve("raw"), content), format))
+                .doesNotContain("formatted");
+        assertThat(Shell.run(script, directory.resolve("unreadable"), format)).doesNotContain("formatted");
+    }
 }

@@ -52,7 +52,7 @@ public final class AdminClient {
     }
 
     /** Sets the option that error messages suggest for the API's {@code force}, if it is not {@code --force}. */
-    public AdminClient advising(String option) {
+    public AdminClient withForceOption(String option) {
         forceOption = option;
         return this;
     }
@@ -86,7 +86,7 @@ public final class AdminClient {
     }
 
     /** Posts without a body and without a read timeout, for requests whose duration grows with the stored data. */
-    public <T> T postPatiently(String path, Class<T> type) throws IOException {
+    public <T> T postWithoutTimeout(String path, Class<T> type) throws IOException {
         HttpURLConnection http = open("POST", path);
         http.setReadTimeout(0);
         return parse(answer(http), type);

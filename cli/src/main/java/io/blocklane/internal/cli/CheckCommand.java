@@ -1,6 +1,7 @@
 package io.blocklane.internal.cli;
 
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.cli.common.Progress;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.admin.DamageList;
 import io.blocklane.internal.server.catalog.CatalogRecords;
@@ -50,7 +51,7 @@ final class CheckCommand implements Callable<Integer> {
         if (Files.exists(groups)) {
             checkNode(groups, Server.storeOptions(config), problems, damage);
         } else {
-            try (Store store = Store.openStill(directory, Server.storeOptions(config))) {
+            try (Store store = Store.openForCheck(directory, Server.storeOptions(config))) {
                 CatalogState catalog = CatalogRecords.load(store);
                 catalog.readyVolumes().stream()
                         .filter(entry -> store.find(entry.id()).isEmpty())
@@ -76,7 +77,7 @@ final class CheckCommand implements Callable<Integer> {
                         + ". Start the node, and it copies this replica from another.");
                 continue;
             }
-            try (Store store = Store.openStill(groups.resolve(Integer.toString(group)), options)) {
+            try (Store store = Store.openForCheck(groups.resolve(Integer.toString(group)), options)) {
                 // The catalog's group comes first.
                 catalog = group == 0 ? CatalogRecords.load(store) : catalog;
                 check(store, catalog, problems, damage);

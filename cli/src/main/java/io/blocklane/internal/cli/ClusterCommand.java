@@ -5,6 +5,7 @@ import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.api.Verification;
 import io.blocklane.internal.cli.cluster.ClusterFolder;
+import io.blocklane.internal.cli.common.Progress;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.config.Setting;
 import java.io.IOException;
@@ -97,7 +98,7 @@ final class ClusterCommand {
             description =
                     "Have the replicas of every group compare their content. The exit status is 1 unless all are the same.")
     int verify(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
-        Verification result = server.connect().postPatiently(PATH + "/verifications", Verification.class);
+        Verification result = server.connect().postWithoutTimeout(PATH + "/verifications", Verification.class);
         output.print(result, ClusterText.describe(result));
         return result.groups().stream().allMatch(Verification.GroupDigests::equal) ? 0 : ExitStatus.FAILED;
     }

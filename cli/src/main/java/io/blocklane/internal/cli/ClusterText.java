@@ -3,6 +3,7 @@ package io.blocklane.internal.cli;
 import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.api.ClusterView.GroupState;
 import io.blocklane.internal.api.Verification;
+import io.blocklane.internal.cli.common.Progress;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.config.Sizes;
 import java.util.List;

@@ -3,6 +3,7 @@ package io.blocklane.internal.cli;
 import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.Api.HostView;
+import io.blocklane.internal.cli.common.ChapFile;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import java.io.IOException;
 import java.nio.file.Path;

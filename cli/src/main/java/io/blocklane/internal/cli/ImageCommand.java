@@ -84,7 +84,7 @@ final class ImageCommand {
             // FileInputStream.readNBytes would query the position, which a pipe does not have.
             byte[] head = new BufferedInputStream(in, 1).readNBytes(ImageFormat.HEAD_BYTES);
             requireRaw(file, head, options.force, output);
-            Transfers transfers = new Transfers(server.connect().advising("--overwrite"), output);
+            Transfers transfers = new Transfers(server.connect().withForceOption("--overwrite"), output);
             Optional<Api.VolumeView> volume =
                     transfers.server().find("/volumes" + AdminClient.segment(name), Api.VolumeView.class);
             boolean force = options.overwrite || options.force;

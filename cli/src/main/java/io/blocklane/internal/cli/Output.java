@@ -1,6 +1,7 @@
 package io.blocklane.internal.cli;
 
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.cli.common.Progress;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Function;

@@ -2,6 +2,7 @@ package io.blocklane.internal.cli;
 
 import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.cli.common.Progress;
 import io.blocklane.internal.server.config.Sizes;
 import java.io.IOException;
 import java.util.List;

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.cli.common.Progress;
 import io.blocklane.internal.server.backup.BackupHeader;
 import io.blocklane.internal.server.backup.BackupReader;
 import io.blocklane.internal.server.backup.BackupWriter;

@@ -47,7 +47,7 @@ final class Replicas {
 
     private static Map<String, String> digest(Path directory) throws IOException {
         try (Store store =
-                Store.openStill(directory, Server.storeOptions(Config.DEFAULTS.with(Config.RESERVE, "8M")))) {
+                Store.openForCheck(directory, Server.storeOptions(Config.DEFAULTS.with(Config.RESERVE, "8M")))) {
             Map<String, String> content = new TreeMap<>(store.withPrefix(""));
             content.keySet().removeIf(key -> key.startsWith("local/"));
             for (long id : store.replicaAccess().ids()) {

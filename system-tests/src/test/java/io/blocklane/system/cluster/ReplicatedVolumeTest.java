@@ -398,7 +398,9 @@ class ReplicatedVolumeTest {
             assertThat(cluster.cli(follower).run("scrub start"))
                     .contains("damaged blocks: 1", "Repaired from other replicas: 1", "rotting");
         }
-        assertThat(log.warnings()).filteredOn(line -> line.startsWith("Mended")).hasSize(3);
+        assertThat(log.warnings())
+                .filteredOn(line -> line.startsWith("Repaired the block"))
+                .hasSize(3);
     }
 
     private void damage(String node, int group, byte[] data, int offset) throws IOException {

@@ -78,8 +78,8 @@ public final class Server implements Closeable {
                         (who, why) -> exports.refusals().refused("a connection", who, why));
             }
             vertx.setPeriodic(WATCHDOG_MILLIS, timer -> {
-                if (catalog.needsTidying()) {
-                    var unused = vertx.executeBlocking(catalog::tidy);
+                if (catalog.hasPendingIntents()) {
+                    var unused = vertx.executeBlocking(catalog::finishPendingIntents);
                 }
             });
             administration = new Administration(

@@ -105,13 +105,13 @@ public record Storage(
     }
 
     /**
-     * Applies {@link Store#requireWhole} to the store of a stopped single server. A cluster node is not checked,
+     * Applies {@link Store#requireIntact} to the store of a stopped single server. A cluster node is not checked,
      * because it repairs its replicas itself.
      */
-    public static void requireWhole(Config config) throws IOException {
+    public static void requireIntact(Config config) throws IOException {
         Path directory = config.get(Config.DATA_DIR);
         if (!config.isSet(Config.NODE) && Store.exists(directory)) {
-            Store.requireWhole(directory);
+            Store.requireIntact(directory);
         }
     }
 }

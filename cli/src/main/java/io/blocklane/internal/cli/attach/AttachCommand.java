@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.RailStatus;
-import io.blocklane.internal.cli.InitiatorOptions;
+import io.blocklane.internal.cli.common.InitiatorOptions;
 import io.blocklane.internal.server.config.Sizes;
 import java.io.Closeable;
 import java.io.IOException;

@@ -6,8 +6,8 @@ import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.RailStatus;
 import io.blocklane.internal.api.Api;
-import io.blocklane.internal.cli.InitiatorOptions;
-import io.blocklane.internal.cli.Progress;
+import io.blocklane.internal.cli.common.InitiatorOptions;
+import io.blocklane.internal.cli.common.Progress;
 import io.blocklane.internal.server.catalog.Names;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
@@ -112,7 +112,7 @@ public final class BenchCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        Remarks remarks = new Remarks();
+        Diagnostics remarks = new Diagnostics();
         List<Job> jobs = select(JobArguments.parse(arguments, remarks));
         remarks.notices().forEach(this::notice);
         MountOptions options = initiator.mountOptions(DEADLINE);

@@ -133,7 +133,7 @@ record Job(
         }
     }
 
-    /** Parses a job. Invalid options are reported to the text's {@link Remarks}. */
+    /** Parses a job. Invalid options are reported to the text's {@link Diagnostics}. */
     static Job parse(JobText text) {
         String name = text.get(JobKey.NAME, "job", given -> given.replaceAll("\\p{Cntrl}", "?"));
         Mode mode = text.get(JobKey.RW, "read", rw -> Mode.parse(rw.split(":", 2)[0].strip()));

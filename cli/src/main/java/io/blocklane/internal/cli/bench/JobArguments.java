@@ -18,13 +18,13 @@ final class JobArguments {
     private JobArguments() {}
 
     /** @throws IllegalArgumentException that names every problem */
-    static List<Job> parse(List<String> arguments, Remarks remarks) throws IOException {
+    static List<Job> parse(List<String> arguments, Diagnostics remarks) throws IOException {
         List<Job> jobs = read(arguments, remarks).stream().map(Job::parse).toList();
         remarks.requireNoProblem();
         return jobs;
     }
 
-    private static List<JobText> read(List<String> arguments, Remarks remarks) throws IOException {
+    private static List<JobText> read(List<String> arguments, Diagnostics remarks) throws IOException {
         boolean onlyUris = arguments.stream().allMatch(argument -> isUri(argument));
         Queue<String> rest = Stream.concat(arguments.stream(), onlyUris ? QUICK_LOOK.stream() : Stream.of())
                 .collect(Collectors.toCollection(ArrayDeque::new));

@@ -24,17 +24,17 @@ final class JobFile {
     /** The limit on the total number of includes, which also stops a file that includes itself. */
     private static final int MAX_INCLUDES = 256;
 
-    private final Remarks remarks;
+    private final Diagnostics remarks;
     private final JobSections sections;
     private boolean inSection;
     private int includes;
 
-    private JobFile(Remarks remarks) {
+    private JobFile(Diagnostics remarks) {
         this.remarks = remarks;
         sections = new JobSections(remarks);
     }
 
-    static List<JobText> read(Path file, Remarks remarks) throws IOException {
+    static List<JobText> read(Path file, Diagnostics remarks) throws IOException {
         JobFile reader = new JobFile(remarks);
         reader.readLines(file);
         if (reader.sections.jobs().isEmpty()) {

@@ -6,7 +6,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The job options that bench implements, under fio's names. {@link ForeignOptions} covers fio's other options. */
+/** The job options that bench implements, under fio's names. {@link UnsupportedFioOptions} covers fio's other options. */
 enum JobKey {
     NAME,
     FILENAME,

@@ -9,7 +9,7 @@ final class JobSections {
     private final List<JobText> jobs = new ArrayList<>();
     private JobText current;
 
-    JobSections(Remarks remarks) {
+    JobSections(Diagnostics remarks) {
         global = new JobText(remarks);
         current = global;
     }

@@ -18,9 +18,9 @@ final class JobText {
 
     private final Map<JobKey, Entry> entries = new EnumMap<>(JobKey.class);
 
-    private final Remarks remarks;
+    private final Diagnostics remarks;
 
-    JobText(Remarks remarks) {
+    JobText(Diagnostics remarks) {
         this.remarks = remarks;
     }
 
@@ -28,12 +28,12 @@ final class JobText {
         Optional<JobKey> key = JobKey.find(name);
         if (key.isPresent()) {
             put(key.get(), new Entry(value.strip(), place));
-        } else if (ForeignOptions.isIgnored(name, value)) {
+        } else if (UnsupportedFioOptions.isIgnored(name, value)) {
             remarks.notice(name.toLowerCase(Locale.ROOT) + " has no meaning here, and is ignored");
         } else {
             remarks.problem(
                     place,
-                    ForeignOptions.refusal(name)
+                    UnsupportedFioOptions.refusal(name)
                             .map(reason -> Names.quote(value.isBlank() ? name : name + "=" + value.strip())
                                     + " cannot apply, since " + reason)
                             .orElse("unknown or unsupported option " + Names.quote(name)));

@@ -70,9 +70,9 @@ final class JsonReport {
                 .put("ctx", usage.contextSwitches())
                 .put("majf", usage.majorFaults())
                 .put("minf", usage.minorFaults());
-        label(Spread.DEPTHS, result.queue().depths(), job.putObject("iodepth_level"));
-        label(Spread.BATCHES, result.queue().submitted(), job.putObject("iodepth_submit"));
-        label(Spread.BATCHES, result.queue().reaped(), job.putObject("iodepth_complete"));
+        label(PowerOfTwoHistogram.DEPTHS, result.queue().depths(), job.putObject("iodepth_level"));
+        label(PowerOfTwoHistogram.BATCHES, result.queue().submitted(), job.putObject("iodepth_submit"));
+        label(PowerOfTwoHistogram.BATCHES, result.queue().reaped(), job.putObject("iodepth_complete"));
         describeBuckets(result, job);
         // These belong to latency_target, which bench lacks. They have the values that fio gives them without it.
         job.put("latency_depth", result.job().queueing().depth())

@@ -23,9 +23,9 @@ final class Meter {
     private record Counter(
             SingleWriterRecorder latencies, Histogram submission, Histogram completion, AtomicLong bytes) {}
 
-    final Spread depths = new Spread();
-    final Spread submitted = new Spread();
-    final Spread reaped = new Spread();
+    final PowerOfTwoHistogram depths = new PowerOfTwoHistogram();
+    final PowerOfTwoHistogram submitted = new PowerOfTwoHistogram();
+    final PowerOfTwoHistogram reaped = new PowerOfTwoHistogram();
 
     private final Map<Operation, Counter> counters = new EnumMap<>(Operation.class);
 

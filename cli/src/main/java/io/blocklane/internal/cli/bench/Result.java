@@ -35,7 +35,7 @@ record Result(
 
     record Sample(double second, double iops, double bytesPerSecond, long median, long p99) {}
 
-    /** Percentages, in the buckets of {@link Spread}. */
+    /** Percentages, in the buckets of {@link PowerOfTwoHistogram}. */
     record Queue(List<Double> depths, List<Double> submitted, List<Double> reaped) {}
 
     /** How a rate varied from one sample to the next. */

@@ -1,6 +1,6 @@
 package io.blocklane.internal.cli.bench;
 
-import io.blocklane.internal.cli.Progress;
+import io.blocklane.internal.cli.common.Progress;
 import io.blocklane.internal.server.config.Sizes;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,11 +34,12 @@ final class Runner {
     }
 
     private List<Result> run(Plan.Phase phase, Progress progress) {
-        Crew crew = new Crew(phase, stop, exitedAll);
-        List<Tally> tallies =
-                phase.entries().stream().map(entry -> new Tally(entry, crew)).toList();
+        PhaseCoordinator crew = new PhaseCoordinator(phase, stop, exitedAll);
+        List<JobAggregator> tallies = phase.entries().stream()
+                .map(entry -> new JobAggregator(entry, crew))
+                .toList();
         CompletableFuture<Boolean> ended = CompletableFuture.allOf(
-                        tallies.stream().flatMap(Tally::outcomes).toArray(CompletableFuture<?>[]::new))
+                        tallies.stream().flatMap(JobAggregator::outcomes).toArray(CompletableFuture<?>[]::new))
                 .thenApply(all -> true);
         crew.awaitStart();
         long startedAt = System.nanoTime();
@@ -50,13 +51,15 @@ final class Runner {
             long elapsed = System.nanoTime() - startedAt;
             tallies.forEach(tally -> tally.sample(elapsed));
             if (!over) {
-                progress.show(tallies.stream().mapToDouble(Tally::done).min().orElseThrow(), status(tallies, elapsed));
+                progress.show(
+                        tallies.stream().mapToDouble(JobAggregator::done).min().orElseThrow(),
+                        status(tallies, elapsed));
             }
         }
-        return tallies.stream().map(Tally::result).toList();
+        return tallies.stream().map(JobAggregator::result).toList();
     }
 
-    private static String status(List<Tally> tallies, long elapsed) {
+    private static String status(List<JobAggregator> tallies, long elapsed) {
         StringJoiner line = new StringJoiner("  ").add(TimeUnit.NANOSECONDS.toSeconds(elapsed) + " s");
         for (Operation operation : Operation.WITH_RANGE) {
             double iops = tallies.stream()

@@ -1,6 +1,6 @@
 package io.blocklane.internal.cli.bench;
 
-import io.blocklane.internal.cli.Times;
+import io.blocklane.internal.cli.common.Times;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.config.Sizes;
 import java.time.Duration;

@@ -2,7 +2,7 @@ package io.blocklane.internal.cli.bench;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import io.blocklane.internal.cli.Progress;
+import io.blocklane.internal.cli.common.Progress;
 import io.blocklane.internal.server.config.Sizes;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -33,7 +33,7 @@ public final class VerifiedLoad {
                         "--verify=crc32c",
                         "--time_based",
                         "--runtime=" + time.toSeconds()),
-                new Remarks());
+                new Diagnostics());
         try (Mount mount = Mount.open(uri, options);
                 Progress silent = new Progress(new PrintWriter(Writer.nullWriter()))) {
             Result result = new Runner()

@@ -44,7 +44,7 @@ final class Worker {
     final Meter meter;
     private final Plan.Assignment work;
     private final Job job;
-    private final Crew crew;
+    private final PhaseCoordinator crew;
     private final int group;
     private final @Nullable Verifier verifier;
     private final SplittableRandom noise = new SplittableRandom();
@@ -58,7 +58,7 @@ final class Worker {
     private Usage usage = Usage.NONE;
     private @Nullable IoLogs logs;
 
-    Worker(Plan.Assignment work, Crew crew, int group) {
+    Worker(Plan.Assignment work, PhaseCoordinator crew, int group) {
         this.work = work;
         this.crew = crew;
         this.group = group;

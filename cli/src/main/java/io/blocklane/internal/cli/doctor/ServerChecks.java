@@ -153,7 +153,7 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
         try {
             Storage.inspect(config);
             if (running == null) {
-                Storage.requireWhole(config);
+                Storage.requireIntact(config);
             }
         } catch (IOException e) {
             return Finding.of(DIRECTORY, Level.FAULT, e);

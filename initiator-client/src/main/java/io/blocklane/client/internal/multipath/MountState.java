@@ -35,8 +35,8 @@ import org.jspecify.annotations.Nullable;
 public final class MountState {
     private static final long FENCE_POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
     /**
-     * The identities of volumes whose mount was closed with a fence still owed, so that old writes may yet land. The
-     * next mount of such a volume in this process resets the volume first.
+     * The volumes, by {@link #nameOf}, whose mount was closed with a fence still owed, so that old writes may yet land.
+     * The next mount of such a volume in this process resets the volume first.
      */
     private static final Set<String> UNFENCED = ConcurrentHashMap.newKeySet();
 
@@ -76,11 +76,11 @@ public final class MountState {
         try {
             session = sessions.connect(login);
             VolumeDescription found = session.describe();
-            if (UNFENCED.contains(found.identity())) {
+            if (UNFENCED.contains(nameOf(found))) {
                 session.resetVolume();
                 // A reset stops only the writes sent to this node, so in a cluster it must be the serving node.
                 if (found.node() == VolumeDescription.NO_NODE || isServing(session)) {
-                    UNFENCED.remove(found.identity());
+                    UNFENCED.remove(nameOf(found));
                 }
             }
             adopt(found, rail);
@@ -96,6 +96,15 @@ public final class MountState {
             rail.fault = String.valueOf(e.getMessage());
             throw e;
         }
+    }
+
+    /** Names a volume by its identity. A volume without one has a single rail, whose URI names it. */
+    private String nameOf(VolumeDescription volume) {
+        return volume.identity().isEmpty() ? rails.get(0).uri.toString() : volume.identity();
+    }
+
+    void leaveFenceToNextMount() {
+        UNFENCED.add(nameOf(requireNonNull(description)));
     }
 
     private static boolean isServing(Session session) throws IOException {
@@ -164,7 +173,7 @@ public final class MountState {
     int typeOfService(String lane) throws IOException {
         if (description == null) {
             new Multipath(this, null).close(false);
-            rails.forEach(Rail::forget);
+            rails.forEach(Rail::resetStatus);
         }
         Map<String, Integer> lanes = requireNonNull(description).lanes();
         Integer typeOfService = lanes.get(lane);
@@ -201,10 +210,11 @@ public final class MountState {
         while (!closed && fences.areAnyOwed() && System.nanoTime() - deadline < 0) {
             LockSupport.parkNanos(FENCE_POLL_NANOS);
         }
-        boolean unfenced = !closed && fences.areAnyOwed();
+        boolean wasOpen = !closed;
+        // Set this first. A path that dies now then either sees it, or has its fence seen below.
         closed = true;
-        if (unfenced) {
-            UNFENCED.add(requireNonNull(description).identity());
+        if (wasOpen && fences.areAnyOwed()) {
+            leaveFenceToNextMount();
             throw new IOException(
                     "writes that failed may still land, since no rail is up to stop them: the next mount in this process will, and elsewhere a reset of the logical unit");
         }

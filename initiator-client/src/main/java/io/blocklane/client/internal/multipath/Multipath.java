@@ -4,12 +4,12 @@ import io.blocklane.client.DeadlineException;
 import io.blocklane.client.ScsiException;
 import io.blocklane.client.UnknownOutcomeException;
 import io.blocklane.client.internal.session.Daemons;
+import io.blocklane.client.internal.session.EventWaiter;
 import io.blocklane.client.internal.session.Login;
 import io.blocklane.client.internal.session.Operation;
 import io.blocklane.client.internal.session.Outcome;
 import io.blocklane.client.internal.session.RefusedException;
 import io.blocklane.client.internal.session.Session;
-import io.blocklane.client.internal.session.Sleeper;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -66,7 +66,7 @@ public final class Multipath {
 
     private final MountState mount;
     private final List<Path> paths = new ArrayList<>();
-    private final Sleeper sleeper;
+    private final EventWaiter sleeper;
     private final Prober prober;
     private final @Nullable String lane;
     private final int typeOfService;
@@ -94,7 +94,7 @@ public final class Multipath {
                 paths.stream().map(path -> connect(path, someRailIsUp)).toList();
         try {
             requireUsable(logins);
-            sleeper = Sleeper.open(
+            sleeper = EventWaiter.open(
                     mount.rails.stream().anyMatch(rail -> !rail.uri.isRdma()),
                     mount.rails.stream().anyMatch(rail -> rail.uri.isRdma()));
         } catch (IOException | RuntimeException e) {
@@ -168,7 +168,7 @@ public final class Multipath {
         long away = now - lastPoll - IDLE_TICK_NANOS;
         lastPoll = now;
         for (int i = 0; away > 0 && i < paths.size(); i++) {
-            paths.get(i).excuse(away);
+            paths.get(i).discountUnpolledTime(away);
         }
         int work = assign(now);
         for (int i = 0; i < paths.size(); i++) {
@@ -257,7 +257,7 @@ public final class Multipath {
         }
         if (outcome.notice() == Outcome.Notice.SIZE_CHANGED) {
             QueuedCommand query = new QueuedCommand(Operation.READ_SIZE);
-            submit(Request.of(query).within(mount.settings.railTimeout(), failure -> {
+            submit(Request.of(query).withDeadline(mount.settings.railTimeout(), failure -> {
                 if (failure == null) {
                     mount.resize(query.outcome());
                 }
@@ -312,7 +312,7 @@ public final class Multipath {
             addPath(mount.rails.get(paths.size()));
             paths.get(paths.size() - 1).start(null);
         }
-        paths.forEach(path -> path.checkTimes(now));
+        paths.forEach(path -> path.checkTimeouts(now));
         prober.tick(now, !waiting.isEmpty() || !toResend.isEmpty());
         for (int count = toResend.size(); count > 0; count--) {
             QueuedCommand command = toResend.remove();
@@ -339,7 +339,7 @@ public final class Multipath {
     void probe(Path path, QueuedCommand command, long now, Runnable onSuccess) {
         command.probe = true;
         Request request = Request.of(command)
-                .within(mount.settings.railTimeout().multipliedBy(2), failure -> {
+                .withDeadline(mount.settings.railTimeout().multipliedBy(2), failure -> {
                     if (failure == null) {
                         onSuccess.run();
                     }

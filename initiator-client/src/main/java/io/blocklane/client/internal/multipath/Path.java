@@ -3,10 +3,10 @@ package io.blocklane.client.internal.multipath;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.client.internal.session.Command;
+import io.blocklane.client.internal.session.EventWaiter;
 import io.blocklane.client.internal.session.Login;
 import io.blocklane.client.internal.session.Operation;
 import io.blocklane.client.internal.session.Session;
-import io.blocklane.client.internal.session.Sleeper;
 import io.blocklane.client.internal.session.VolumeDescription;
 import java.io.IOException;
 import java.time.Duration;
@@ -51,7 +51,7 @@ final class Path {
     private final Deque<QueuedCommand> unsent = new ArrayDeque<>();
     private final List<QueuedCommand> inFlight = new ArrayList<>();
     private final Consumer<Command> onAnswer = this::answered;
-    private final Throughput throughput = new Throughput();
+    private final ThroughputEstimator throughput = new ThroughputEstimator();
     private @Nullable Session session;
     private @Nullable PathRecovery recovery;
     private Registration.Key key = Registration.NONE;
@@ -114,7 +114,7 @@ final class Path {
     }
 
     double nanosToFinish(int moreBytes) {
-        return throughput.nanosFor(assignedWork + Throughput.workOf(moreBytes));
+        return throughput.nanosFor(assignedWork + ThroughputEstimator.workOf(moreBytes));
     }
 
     void assign(QueuedCommand command, long now) {
@@ -122,7 +122,7 @@ final class Path {
             lastProgress = now;
         }
 
-        assignedWork += Throughput.workOf(command.data().length());
+        assignedWork += ThroughputEstimator.workOf(command.data().length());
         unsent.add(command);
     }
 
@@ -182,14 +182,14 @@ final class Path {
         long now = System.nanoTime();
         throughput.record(command.data().length(), now - lastProgress);
         lastProgress = now;
-        assignedWork -= Throughput.workOf(command.data().length());
+        assignedWork -= ThroughputEstimator.workOf(command.data().length());
         rail.bytes.add(command.data().length());
         rail.answered();
         givenUp = false;
         queue.answered(this, command);
     }
 
-    void watch(Sleeper sleeper) {
+    void watch(EventWaiter sleeper) {
         try {
             if (session != null) {
                 session.watch(sleeper);
@@ -202,7 +202,7 @@ final class Path {
     }
 
     /** Discounts time in which the queue was not polled, so that it does not count as the target's silence. */
-    void excuse(long nanos) {
+    void discountUnpolledTime(long nanos) {
         lastProgress += nanos;
     }
 
@@ -210,7 +210,7 @@ final class Path {
      * Closes the session if a timeout or a deadline has passed. Closing the session is the only way to take a command,
      * and its memory, back from the target.
      */
-    void checkTimes(long now) {
+    void checkTimeouts(long now) {
         if (session == null) {
             return;
         }

@@ -60,9 +60,12 @@ final class PathRecovery {
 
     static PathRecovery start(
             MountState mount, Rail rail, Login login, Ready from, boolean owesFence, Runnable onProgress) {
-
         PathRecovery recovery = new PathRecovery(mount, rail, login, owesFence);
-        Daemons.start("blocklane-repair", () -> recovery.run(from, onProgress));
+        if (owesFence && mount.isClosed()) {
+            // A queue has outlived its mount, and no recovery runs any more.
+            mount.leaveFenceToNextMount();
+        }
+        Daemons.start("blocklane-path-recovery", () -> recovery.run(from, onProgress));
         return recovery;
     }
 

@@ -36,7 +36,7 @@ final class Rail {
         }
     }
 
-    void forget() {
+    void resetStatus() {
         fault = UNTRIED;
     }
 

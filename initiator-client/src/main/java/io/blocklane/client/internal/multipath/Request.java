@@ -30,7 +30,7 @@ public abstract sealed class Request {
     private Completion completion = unused -> {};
 
     /** Sets the deadline to {@code limit} from now, and sets the completion callback. */
-    public Request within(Duration limit, Completion then) {
+    public Request withDeadline(Duration limit, Completion then) {
         patience = limit;
         deadline = System.nanoTime() + limit.toNanos();
         completion = then;

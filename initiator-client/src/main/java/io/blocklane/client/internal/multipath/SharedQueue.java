@@ -49,7 +49,7 @@ public final class SharedQueue {
     /** @param onEnd runs before the future completes, and even if that was cancelled */
     public CompletableFuture<Void> submit(Request request, Duration deadline, Request.Completion onEnd) {
         CompletableFuture<Void> done = new CompletableFuture<>();
-        request.within(deadline, failure -> {
+        request.withDeadline(deadline, failure -> {
             if (!unfinished.remove(request)) {
                 return;
             }

@@ -1,7 +1,7 @@
 package io.blocklane.client.internal.rdma;
 
 import io.blocklane.client.internal.session.Direction;
-import io.blocklane.client.internal.session.Sleeper;
+import io.blocklane.client.internal.session.EventWaiter;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.MemoryRegion;
 import io.blocklane.internal.verbs.QueuePair;
@@ -32,7 +32,7 @@ public final class RdmaLink {
 
     private final ExposedMemory writable;
     private final Runnable onEvent = this::consumeEvent;
-    private volatile @Nullable Sleeper watcher;
+    private volatile @Nullable EventWaiter watcher;
     private boolean armed;
 
     /** Takes ownership of the endpoint, and closes it if the setup fails. */
@@ -55,7 +55,7 @@ public final class RdmaLink {
         }
         readable = new ExposedMemory(queuePair, MemoryRegion.Access.REMOTE_READ);
         writable = new ExposedMemory(queuePair, MemoryRegion.Access.REMOTE_WRITE);
-        var unused = endpoint.ended().thenRun(() -> Optional.ofNullable(watcher).ifPresent(Sleeper::wake));
+        var unused = endpoint.ended().thenRun(() -> Optional.ofNullable(watcher).ifPresent(EventWaiter::wake));
     }
 
     public byte[] connect(byte[] privateData, Duration timeout) throws RdmaException {
@@ -107,7 +107,7 @@ public final class RdmaLink {
         return count;
     }
 
-    public void watch(Sleeper sleeper) throws RdmaException {
+    public void watch(EventWaiter sleeper) throws RdmaException {
         watcher = sleeper;
         // What arrived before the queue was armed raises no event, so the caller has to poll once more.
         if (!armed || endpoint.ended().isDone()) {

@@ -3,8 +3,8 @@ package io.blocklane.client.internal.scsi;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.client.internal.session.Command;
+import io.blocklane.client.internal.session.EventWaiter;
 import io.blocklane.client.internal.session.Session;
-import io.blocklane.client.internal.session.Sleeper;
 import io.blocklane.client.internal.session.VolumeDescription;
 import java.io.IOException;
 import java.time.Duration;
@@ -77,7 +77,7 @@ public final class ScsiSession implements Session {
     }
 
     @Override
-    public void watch(Sleeper sleeper) throws IOException {
+    public void watch(EventWaiter sleeper) throws IOException {
         transport.watch(sleeper);
     }
 

@@ -1,6 +1,6 @@
 package io.blocklane.client.internal.scsi;
 
-import io.blocklane.client.internal.session.Sleeper;
+import io.blocklane.client.internal.session.EventWaiter;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
@@ -27,7 +27,7 @@ public interface ScsiTransport {
     int poll(Consumer<ScsiCommand> completed) throws IOException;
 
     /** Makes the sleeper's next sleep end when there is something to poll. */
-    void watch(Sleeper sleeper) throws IOException;
+    void watch(EventWaiter sleeper) throws IOException;
 
     /** Revokes the target's access to memory that has been retired from its pool. */
     void forgetRetiredMemory();
@@ -45,7 +45,7 @@ public interface ScsiTransport {
     default void await(BooleanSupplier condition, Consumer<ScsiCommand> completed, Duration timeout)
             throws IOException {
         long deadline = System.nanoTime() + timeout.toNanos();
-        try (Sleeper sleeper = Sleeper.open(!isRdma(), isRdma())) {
+        try (EventWaiter sleeper = EventWaiter.open(!isRdma(), isRdma())) {
             while (!condition.getAsBoolean()) {
                 long left = deadline - System.nanoTime();
                 if (left < 0) {

@@ -65,7 +65,7 @@ public final class MemoryPool {
         return idle.pop();
     }
 
-    public synchronized void giveBack(Memory memory) {
+    public synchronized void release(Memory memory) {
         int size = memory.bytes.capacity();
         if (idleBytes + size > MAX_IDLE_BYTES) {
             memory.retired = true;

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * Sleeps on RDMA completion channels. Java does not expose a socket's file descriptor, so if there are sockets too, a
  * second thread waits on them and wakes the sleeping thread.
  */
-final class RdmaSleeper implements Sleeper {
+final class RdmaSleeper implements EventWaiter {
     private final PollSet descriptors = new PollSet();
     private final List<Runnable> actions = new ArrayList<>();
     private final EventFd wakeUp = new EventFd();

@@ -5,7 +5,7 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 
-final class SocketSleeper implements Sleeper {
+final class SocketSleeper implements EventWaiter {
     private final Selector selector = Selector.open();
 
     SocketSleeper() throws IOException {}

@@ -1,9 +1,11 @@
 package io.blocklane.client.internal.multipath;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blocklane.client.UnknownOutcomeException;
 import io.blocklane.client.internal.session.Command;
+import io.blocklane.client.internal.session.EventWaiter;
 import io.blocklane.client.internal.session.Geometry;
 import io.blocklane.client.internal.session.Identity;
 import io.blocklane.client.internal.session.Login;
@@ -11,7 +13,6 @@ import io.blocklane.client.internal.session.Operation;
 import io.blocklane.client.internal.session.Outcome;
 import io.blocklane.client.internal.session.Session;
 import io.blocklane.client.internal.session.Settings;
-import io.blocklane.client.internal.session.Sleeper;
 import io.blocklane.client.internal.session.VolumeDescription;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -34,6 +35,7 @@ import org.junit.jupiter.api.Test;
 class MultipathTest {
     private static final int KIB = 1024;
     private static final Duration DEADLINE = Duration.ofSeconds(30);
+    private static final Duration RAIL_TIMEOUT = Duration.ofSeconds(2);
 
     /** What the sessions have been asked to do, in order, such as "a WRITE 0+512". */
     private final List<String> events = new CopyOnWriteArrayList<>();
@@ -43,6 +45,8 @@ class MultipathTest {
             Map.of("a", new ConcurrentLinkedQueue<>(), "b", new ConcurrentLinkedQueue<>());
 
     private final AtomicBoolean dropsNextCommand = new AtomicBoolean();
+    private volatile boolean reachable = true;
+    private String identity = "disk";
     private MountState mount;
     private Multipath queue;
 
@@ -50,7 +54,10 @@ class MultipathTest {
         private final String host;
         private final Queue<Command> inFlight = new ArrayDeque<>();
 
-        ScriptedSession(Login login) {
+        ScriptedSession(Login login) throws IOException {
+            if (!reachable) {
+                throw new IOException("no route to host");
+            }
             host = login.uri().host();
             events.add(host + " login " + login.portNumber());
         }
@@ -58,7 +65,7 @@ class MultipathTest {
         @Override
         public VolumeDescription describe() {
             return new VolumeDescription(
-                    "disk",
+                    identity,
                     new Geometry(1L << 30, 512, 1 << 20, 1 << 20, 512),
                     false,
                     Map.of(),
@@ -101,7 +108,7 @@ class MultipathTest {
         }
 
         @Override
-        public void watch(Sleeper sleeper) {}
+        public void watch(EventWaiter sleeper) {}
 
         @Override
         public void forgetRetiredMemory() {}
@@ -118,7 +125,7 @@ class MultipathTest {
                 Stream.of(hosts)
                         .map(host -> "iscsi://" + host + "/iqn.2026-12.test:disk/0")
                         .toList(),
-                new Settings(new Identity("iqn.2026-12.test:host", null), false, DEADLINE, size -> {}),
+                new Settings(new Identity("iqn.2026-12.test:host", null), false, RAIL_TIMEOUT, size -> {}),
                 ScriptedSession::new);
         queue = new Multipath(mount, null);
     }
@@ -132,7 +139,7 @@ class MultipathTest {
     /** Returns the request's failure, or null. */
     private IOException run(Request request) throws IOException {
         AtomicReference<IOException> failure = new AtomicReference<>();
-        queue.submit(request.within(DEADLINE, failure::set));
+        queue.submit(request.withDeadline(DEADLINE, failure::set));
         while (!queue.isIdle()) {
             if (queue.poll() == 0) {
                 queue.pause(Long.MAX_VALUE, () -> false);
@@ -220,5 +227,43 @@ class MultipathTest {
         assertThat(run(mount.compareAndWrite(0, ByteBuffer.allocate(512), ByteBuffer.allocate(512))))
                 .isInstanceOf(UnknownOutcomeException.class);
         assertThat(commands()).containsExactly("a COMPARE_AND_WRITE 0+512");
+    }
+
+    /** Loses a write with its session, while no new login can fence it. */
+    private void loseAWrite() throws IOException {
+        reachable = false;
+        dropsNextCommand.set(true);
+        queue.submit(
+                mount.transfer(Operation.WRITE, 0, ByteBuffer.allocate(512)).withDeadline(DEADLINE, failure -> {}));
+        while (dropsNextCommand.get()) {
+            queue.poll();
+        }
+        queue.close(false);
+    }
+
+    @Test
+    void aWriteThatIsLostAfterItsMountWasClosedIsFencedByTheNextMount() throws IOException {
+        identity = "closed early";
+        open("a");
+        mount.close();
+        loseAWrite();
+
+        reachable = true;
+        open("a");
+        assertThat(commands()).containsExactly("a WRITE 0+512", "a reset");
+    }
+
+    @Test
+    void volumesWithoutAnIdentityDoNotSettleEachOthersFences() throws IOException {
+        identity = "";
+        open("a");
+        loseAWrite();
+        assertThatThrownBy(mount::close).hasMessageContaining("may still land");
+
+        reachable = true;
+        open("b");
+        close();
+        open("a");
+        assertThat(commands()).containsExactly("a WRITE 0+512", "a reset");
     }
 }

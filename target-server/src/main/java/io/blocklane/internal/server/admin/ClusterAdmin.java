@@ -33,7 +33,7 @@ final class ClusterAdmin {
         return cluster == null ? 0 : cluster.repairs().copiedBytes().sum();
     }
 
-    long mendedBlocks() {
+    long repairedBlocks() {
         return cluster == null ? 0 : cluster.repairs().repairedBlocks().sum();
     }
 

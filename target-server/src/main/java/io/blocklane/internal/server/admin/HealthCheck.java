@@ -76,7 +76,7 @@ record HealthCheck(
     private static String advice(Api.ProblemCode code) {
         return switch (code) {
             case FAILED ->
-                "The store has failed, and takes no writes. Mend the cause that the log names, and restart the server.";
+                "The store has failed, and takes no writes. Fix the cause that the log names, and restart the server.";
             case STALLED ->
                 "The disk has not finished a write or a sync for over " + STALL.toSeconds()
                         + " s. Check it, and the kernel's log.";

@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.admin;
 
-import static io.blocklane.internal.server.admin.Recipes.PATIENCE_SECONDS;
+import static io.blocklane.internal.server.admin.Recipes.QUEUE_IO_SECONDS;
 import static io.blocklane.internal.server.admin.Recipes.quoted;
 
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
@@ -27,10 +27,16 @@ record LinuxScripts(
     private static final int FAILOVER_SECONDS = 5;
     /** By default Linux opens a channel for each CPU, and the server locks a connection's memory for each. */
     private static final int SRP_CHANNELS = 4;
+    /**
+     * blkid exits with 2 if it finds no signature, but also if it cannot read the disk. So the first MiB has to read as
+     * zeros too, which also protects most raw data.
+     */
+    private static final String FORMAT_IF_BLANK =
+            "  cmp -s -n 1M $disk /dev/zero && { blkid -p $disk; test $? = 2; } && mkfs.ext4 -q $disk\n";
 
     /** Returns the commands for a host with a single path, which waits for the path instead of failing over. */
     String attach(Portal portal) {
-        return portal.transport() == Transport.SRP ? srp(portal, "off") : iscsi(portal, PATIENCE_SECONDS);
+        return portal.transport() == Transport.SRP ? srp(portal, "off") : iscsi(portal, QUEUE_IO_SECONDS);
     }
 
     /** By default ib_srp fails I/O after 15 s, which a restart of the server can exceed. */
@@ -149,7 +155,7 @@ record LinuxScripts(
                 multipath -ll
                 test $failed = 0 || { echo "$failed of the paths could not be attached." >&2; false; }""".formatted(
                         FAILOVER_SECONDS,
-                        PATIENCE_SECONDS / FAILOVER_SECONDS, // also multipathd's interval between path checks
+                        QUEUE_IO_SECONDS / FAILOVER_SECONDS, // also multipathd's interval between path checks
                         volume.wwid(),
                         paths.stream()
                                 .map(portal -> portal.transport() == Transport.SRP
@@ -161,8 +167,8 @@ record LinuxScripts(
     }
 
     /**
-     * Returns the commands that mount the volume. They format it only if it holds no data now, and still shows no
-     * signature when they run.
+     * Returns the commands that mount the volume. They format it only if it holds no data now, and is still blank when
+     * they run.
      */
     String mount(boolean empty, boolean readOnly) {
         String folder = "/mnt/" + volume.name();
@@ -175,10 +181,10 @@ record LinuxScripts(
                   mkdir -p %s && mount %s
                 }""".formatted(
                         volume.wwid(),
-                        empty && !readOnly ? "  blkid -p $disk || mkfs.ext4 -q $disk\n" : "",
+                        empty && !readOnly ? FORMAT_IF_BLANK : "",
                         folder,
                         readOnly ? "ro,norecovery," : "",
-                        PATIENCE_SECONDS,
+                        QUEUE_IO_SECONDS,
                         readOnly ? 0 : 2,
                         folder,
                         folder);

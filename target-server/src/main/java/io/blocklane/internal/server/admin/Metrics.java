@@ -225,9 +225,9 @@ record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, Cluster
                 ClusterAdmin::copiedBytes);
         sheet.counter(
                 "cluster_mended_blocks",
-                "Damaged blocks that were mended from another node.",
+                "Damaged blocks that were repaired from another node.",
                 alone(cluster),
-                ClusterAdmin::mendedBlocks);
+                ClusterAdmin::repairedBlocks);
     }
 
     private static double seconds(Duration time) {

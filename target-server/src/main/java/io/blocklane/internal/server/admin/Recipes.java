@@ -29,7 +29,7 @@ record Recipes(
         @Nullable Host host,
         List<Portal> portals) {
     /** How long a host queues I/O while the server is unreachable. This is the most that ib_srp allows by default. */
-    static final int PATIENCE_SECONDS = 600;
+    static final int QUEUE_IO_SECONDS = 600;
 
     private static final int MAX_REPLICAS = 5;
 
@@ -137,7 +137,7 @@ record Recipes(
                                 .map(name -> "\n        .withInitiatorName(" + literal(name) + ")")
                                 .orElse(""),
                         login,
-                        PATIENCE_SECONDS,
+                        QUEUE_IO_SECONDS,
                         uris().size() == 1
                                 ? literal(uris().get(0))
                                 : uris().stream()

@@ -2,7 +2,6 @@ package io.blocklane.internal.server.backup;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import io.blocklane.internal.proto.MalformedException;
@@ -13,6 +12,7 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Arrays;
+import java.util.Optional;
 
 /**
  * Reads a backup stream, and passes on only records that it has validated. Any defect in the stream raises a
@@ -32,8 +32,9 @@ public final class BackupReader implements ExtentSink.Source {
         }
         next();
         try {
-            header = requireNonNull(
-                    BackupWriter.JSON.readValue(UTF_8.decode(record.payload()).toString(), BackupHeader.class));
+            header = Optional.ofNullable(BackupWriter.JSON.readValue(
+                            UTF_8.decode(record.payload()).toString(), BackupHeader.class))
+                    .orElseThrow(this::damaged);
         } catch (JsonProcessingException e) {
             throw damaged();
         }

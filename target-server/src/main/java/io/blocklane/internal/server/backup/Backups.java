@@ -63,7 +63,7 @@ public final class Backups {
         String token = catalog.newScratchToken();
         try {
             Volume frozen = entry.moment() == null
-                    ? scratch(new ScratchChanges.Freeze(token, entry.name()), token)
+                    ? scratch(new ScratchChanges.TakeSnapshot(token, entry.name()), token)
                     : open(entry.id());
             VolumeSpec spec = frozen.spec();
             BlockingIo io = new BlockingIo(frozen, Volume.MAX_TRANSFER);

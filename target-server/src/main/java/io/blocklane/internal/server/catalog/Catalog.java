@@ -44,7 +44,7 @@ public final class Catalog {
         if (state().header().id().isEmpty()) {
             commit(new CatalogChange.Initialize(randomHex(ID_DIGITS)));
         }
-        IOException stuck = tidy();
+        IOException stuck = finishPendingIntents();
         if (stuck != null) {
             // The volumes are still served, and the change is retried later.
             LOG.error("A change from before the restart is still unfinished: {}", stuck.getMessage());
@@ -179,7 +179,7 @@ public final class Catalog {
             }
             home.enforceSince(before);
         } catch (IOException e) {
-            throw new IOException(e.getMessage() + "; the change is recorded, and takes effect once that is mended", e);
+            throw new IOException(e.getMessage() + "; the change is recorded, and takes effect once that is fixed", e);
         }
         if (!made) {
             throw CatalogException.conflict("the volume or snapshot that this starts from was lost with a removed node,"
@@ -187,7 +187,7 @@ public final class Catalog {
         }
     }
 
-    public boolean needsTidying() {
+    public boolean hasPendingIntents() {
         return !state().header().unfinished().isEmpty() || !abandonedScratch().isEmpty();
     }
 
@@ -195,7 +195,7 @@ public final class Catalog {
      * Drops abandoned scratch volumes, and finishes the intents that a crash or a fault has left undone. Returns the
      * failure that prevents this, or null.
      */
-    public synchronized @Nullable IOException tidy() {
+    public synchronized @Nullable IOException finishPendingIntents() {
         try {
             for (String token : abandonedScratch()) {
                 commit(new ScratchChanges.Drop(token));
@@ -238,7 +238,7 @@ public final class Catalog {
         boolean made = true;
         Optional<Header.Intent> intent = state().header().firstIntent(group);
         while (intent.isPresent()) {
-            made &= home.carryOut(intent.get());
+            made &= home.applyIntent(intent.get());
             commit(new CatalogChange.Finish(intent.get().serial()));
             intent = state().header().firstIntent(group);
         }

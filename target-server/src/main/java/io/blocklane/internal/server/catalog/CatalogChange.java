@@ -16,7 +16,7 @@ public sealed interface CatalogChange
                 VolumeChanges.Delete,
                 VolumeChanges.LimitSpace,
                 ScratchChanges.Stage,
-                ScratchChanges.Freeze,
+                ScratchChanges.TakeSnapshot,
                 ScratchChanges.Resize,
                 ScratchChanges.Drop,
                 ScratchChanges.Adopt,
@@ -33,7 +33,7 @@ public sealed interface CatalogChange
                 ClusterChanges.Drain,
                 ClusterChanges.RaiseLevel,
                 ClusterChanges.Remove,
-                ClusterChanges.Settle {
+                ClusterChanges.RecordHolders {
     /** @throws CatalogException if the change is refused */
     CatalogState applyTo(CatalogState state);
 

@@ -49,7 +49,7 @@ public interface CatalogHome {
      * Applies an intent to the store. Returns false if the intent cannot apply, because the store lacks a volume or a
      * snapshot that it starts from.
      */
-    boolean carryOut(Header.Intent intent) throws IOException;
+    boolean applyIntent(Header.Intent intent) throws IOException;
 
     /** Returns once no node can serve a host by the earlier state. */
     default void enforceSince(CatalogState earlier) throws IOException {}

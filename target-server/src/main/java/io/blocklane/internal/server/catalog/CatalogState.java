@@ -136,7 +136,7 @@ public record CatalogState(
      * Returns the state with an intent for the change added. Deleting a volume cancels its pending resize, which damage
      * can block.
      */
-    CatalogState then(VolumeChange change) {
+    CatalogState withIntent(VolumeChange change) {
         return with(header.withoutIntents(intent -> change instanceof VolumeChange.Delete delete
                         && intent.change() instanceof VolumeChange.Resize resize
                         && delete.ids().contains(resize.id()))

@@ -178,7 +178,8 @@ public final class ClusterChanges {
                 throw CatalogException.conflict("no other node has a replica of " + Names.list(volumes)
                         + ": bring one back, or add --delete-volumes");
             }
-            Header header = state.header().withoutIntents(intent -> intent.change().group() == group.number());
+            Header header =
+                    state.header().withoutIntents(intent -> intent.change().group() == group.number());
             for (Map.Entry<String, VolumeSpec> scratch :
                     state.header().scratch().entrySet()) {
                 if (VolumeSpec.groupOf(scratch.getValue().id()) == group.number()) {
@@ -190,7 +191,7 @@ public final class ClusterChanges {
     }
 
     /** A leader reports which nodes hold its group. */
-    public record Settle(int number, List<String> holders, long index) implements CatalogChange {
+    public record RecordHolders(int number, List<String> holders, long index) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
             return state.cluster()

@@ -65,7 +65,7 @@ final class LocalHome implements CatalogHome {
     }
 
     @Override
-    public boolean carryOut(Header.Intent intent) throws IOException {
+    public boolean applyIntent(Header.Intent intent) throws IOException {
         store.apply(intent.change());
         return true;
     }

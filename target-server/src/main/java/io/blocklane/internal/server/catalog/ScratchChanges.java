@@ -35,23 +35,24 @@ public final class ScratchChanges {
             CatalogState next =
                     state.with(place.state().header().afterTakingId().withScratch(token, spec));
             if (base == null) {
-                return next.then(new VolumeChange.Create(spec));
+                return next.withIntent(new VolumeChange.Create(spec));
             }
             VolumeEntry origin = state.snapshot(base);
-            return next.then(new VolumeChange.Branch(spec.withSize(origin.spec().size()), origin.id()))
-                    .then(new VolumeChange.Resize(spec.id(), size));
+            return next.withIntent(
+                            new VolumeChange.Branch(spec.withSize(origin.spec().size()), origin.id()))
+                    .withIntent(new VolumeChange.Resize(spec.id(), size));
         }
     }
 
     /** Takes a scratch snapshot of a volume, for a backup to read. */
-    public record Freeze(String token, String volume) implements CatalogChange {
+    public record TakeSnapshot(String token, String volume) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
             VolumeSpec source = state.volume(volume).spec();
             VolumeSpec spec = new VolumeSpec(
                     state.header().nextIdIn(VolumeSpec.groupOf(source.id())), source.size(), source.blockSize(), false);
             return state.with(state.header().afterTakingId().withScratch(token, spec))
-                    .then(new VolumeChange.Snapshot(Map.of(spec.id(), source.id())));
+                    .withIntent(new VolumeChange.Snapshot(Map.of(spec.id(), source.id())));
         }
     }
 
@@ -64,7 +65,7 @@ public final class ScratchChanges {
             return size == spec.size()
                     ? state
                     : state.with(state.header().withScratch(token, spec.withSize(size)))
-                            .then(new VolumeChange.Resize(spec.id(), size));
+                            .withIntent(new VolumeChange.Resize(spec.id(), size));
         }
     }
 
@@ -75,7 +76,7 @@ public final class ScratchChanges {
             return spec == null
                     ? state
                     : state.with(state.header().withScratch(token, null))
-                            .then(new VolumeChange.Delete(List.of(spec.id()), spec.id()));
+                            .withIntent(new VolumeChange.Delete(List.of(spec.id()), spec.id()));
         }
     }
 
@@ -122,9 +123,9 @@ public final class ScratchChanges {
                     : VolumeChanges.addSnapshot(
                             next, key + "@" + snapshot.name(), snapshot.wwid(), staged, snapshot.moment());
             return next.with(next.header().withScratch(token, null))
-                    .then(new VolumeChange.Snapshot(Map.of(frozen, staged.id())))
-                    .then(new VolumeChange.Branch(volume.spec(), frozen))
-                    .then(new VolumeChange.Delete(
+                    .withIntent(new VolumeChange.Snapshot(Map.of(frozen, staged.id())))
+                    .withIntent(new VolumeChange.Branch(volume.spec(), frozen))
+                    .withIntent(new VolumeChange.Delete(
                             snapshot == null ? List.of(staged.id(), frozen) : List.of(staged.id()), volume.id()));
         }
     }

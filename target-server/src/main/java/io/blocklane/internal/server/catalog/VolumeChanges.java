@@ -53,7 +53,7 @@ public final class VolumeChanges {
                     new VolumeEntry(key, wwid, spec, RateLimits.NONE, source == null ? null : source.name(), null);
             if (existing == null) {
                 return add(place.state(), entry)
-                        .then(
+                        .withIntent(
                                 source == null
                                         ? new VolumeChange.Create(spec)
                                         : new VolumeChange.Branch(spec, source.id()));
@@ -123,7 +123,7 @@ public final class VolumeChanges {
                         volume.spec(),
                         new VolumeEntry.Moment(snapshot.getValue(), takenAt));
             }
-            return next.then(new VolumeChange.Snapshot(sources));
+            return next.withIntent(new VolumeChange.Snapshot(sources));
         }
     }
 
@@ -133,7 +133,8 @@ public final class VolumeChanges {
             VolumeEntry source = state.snapshot(snapshot);
             VolumeEntry volume = state.volume(source.volumeName());
             VolumeSpec spec = volume.spec().withSize(source.spec().size());
-            return state.withVolume(volume.name(), volume.with(spec)).then(new VolumeChange.Branch(spec, source.id()));
+            return state.withVolume(volume.name(), volume.with(spec))
+                    .withIntent(new VolumeChange.Branch(spec, source.id()));
         }
     }
 
@@ -152,7 +153,7 @@ public final class VolumeChanges {
             return size == entry.spec().size()
                     ? state
                     : state.withVolume(entry.name(), entry.with(entry.spec().withSize(size)))
-                            .then(new VolumeChange.Resize(entry.id(), size));
+                            .withIntent(new VolumeChange.Resize(entry.id(), size));
         }
     }
 
@@ -202,7 +203,7 @@ public final class VolumeChanges {
             List<Long> ids = doomed.stream().map(VolumeEntry::id).toList();
             Set<Long> gone = Set.copyOf(ids);
             return state.withoutVolumes(one -> gone.contains(one.id()))
-                    .then(new VolumeChange.Delete(
+                    .withIntent(new VolumeChange.Delete(
                             ids, state.volume(entry.volumeName()).id()));
         }
     }

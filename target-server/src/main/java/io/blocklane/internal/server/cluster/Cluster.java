@@ -285,7 +285,7 @@ public final class Cluster implements Closeable {
     }
 
     private NodeReport report(Replication.Listener hosts) {
-        Map<Integer, NodeReport.Part> replicas = new HashMap<>();
+        Map<Integer, NodeReport.ReplicaReport> replicas = new HashMap<>();
         groups.allParts()
                 .forEach(parts -> parts.reporter()
                         .report()

@@ -103,7 +103,7 @@ record ClusterSurvey(NodeContext node, String clusterId, Membership membership, 
     }
 
     private boolean replicasDiffer(Group group) {
-        Map<String, NodeReport.Content> contents = gossip.contents(group.number());
+        Map<String, NodeReport.Verification> contents = gossip.contents(group.number());
         contents.keySet().retainAll(group.holders());
         return contents.values().stream()
                 .anyMatch(one -> one.standing() == NodeReport.Standing.DIVERGED
@@ -111,7 +111,7 @@ record ClusterSurvey(NodeContext node, String clusterId, Membership membership, 
     }
 
     private ClusterView.MemberView view(Group group, String name, @Nullable String leader) {
-        NodeReport.Part part = gossip.replica(name, group.number()).orElse(null);
+        NodeReport.ReplicaReport part = gossip.replica(name, group.number()).orElse(null);
         if (part == null) {
             return new ClusterView.MemberView(
                     name,
@@ -122,12 +122,12 @@ record ClusterSurvey(NodeContext node, String clusterId, Membership membership, 
                     null,
                     null);
         }
-        Optional<NodeReport.Part> leading =
+        Optional<NodeReport.ReplicaReport> leading =
                 Optional.ofNullable(leader).flatMap(one -> gossip.replica(one, group.number()));
         NodeReport.Progress copy = part.copy();
         MemberState state = name.equals(leader)
                 ? MemberState.LEADER
-                : stateOf(name, part, leading.map(NodeReport.Part::log).orElse(null));
+                : stateOf(name, part, leading.map(NodeReport.ReplicaReport::log).orElse(null));
         ClusterView.Shortfall shortfall = null;
         if (state == MemberState.FOLLOWER && leader != null && !group.lag().isCurrent(name)) {
             shortfall = ClusterView.Shortfall.BEHIND;
@@ -146,7 +146,7 @@ record ClusterSurvey(NodeContext node, String clusterId, Membership membership, 
                 shortfall);
     }
 
-    private static MemberState stateOf(String name, NodeReport.Part part, NodeReport.@Nullable Log leader) {
+    private static MemberState stateOf(String name, NodeReport.ReplicaReport part, NodeReport.@Nullable Log leader) {
         if (part.copy() != null) {
             return MemberState.COPYING;
         }

@@ -53,7 +53,7 @@ final class Reconciler {
     }
 
     /** Schedules the reconciliation of a group that could not apply one of the catalog's intents. */
-    void distrust(int group) {
+    void scheduleReconciliation(int group) {
         doubts.merge(group, 1, Integer::sum);
     }
 
@@ -138,7 +138,8 @@ final class Reconciler {
                     .orElseThrow(() -> new IOException("the replica's store lacks volume " + ancestry.getKey()))
                     .spec();
             boolean snapshot = !ancestry.getValue().takesWrites();
-            Long source = snapshot ? volumeByStretch.get(ancestry.getValue().last().born()) : null;
+            Long source =
+                    snapshot ? volumeByStretch.get(ancestry.getValue().last().born()) : null;
             held.add(new Reconciliation.Held(spec, snapshot, source, Catalog.newWwid()));
         }
         return held;

@@ -187,7 +187,7 @@ final class ReplicatedVolume implements Volume, Replication {
     }
 
     @Override
-    public void tellOthers(String news) {
+    public void broadcast(String news) {
         peers.callOthers(new Request.Tell(id, news));
     }
 }

@@ -66,7 +66,7 @@ final class RequestServer implements Request.Handler {
         on(Request.CatalogVersion.class, request -> catalogVersion());
         on(Request.ChangeCatalog.class, sharedCatalog::commit);
         onCommand(Request.AwaitCatalog.class, request -> catalog.awaitEnforced(request.version()));
-        on(Request.Advance.class, this::advance);
+        on(Request.ApplyIntent.class, this::advance);
         on(
                 Request.RaiseFence.class,
                 request -> sharedCatalog.fences().raise(request.volume(), request.catalogVersion()));
@@ -99,8 +99,10 @@ final class RequestServer implements Request.Handler {
         on(
                 Request.DigestsAt.class,
                 request -> groups.parts(request.group()).verifier().digestsAt(request.index()));
-        on(Request.Freeze.class, request -> replica(request.group()).takeResyncSnapshot(request.holder()));
-        onCommand(Request.Thaw.class, request -> replica(request.group()).releaseResyncSnapshot(request.holder()));
+        on(Request.TakeResyncSnapshot.class, request -> replica(request.group()).takeResyncSnapshot(request.holder()));
+        onCommand(
+                Request.ReleaseResyncSnapshot.class,
+                request -> replica(request.group()).releaseResyncSnapshot(request.holder()));
         on(Request.Compare.class, this::compare);
         on(
                 Request.Read.class,
@@ -158,7 +160,7 @@ final class RequestServer implements Request.Handler {
      * Raises the lowest catalog version that the group's leaders may serve by, and applies the request's intent unless
      * the group already has. Returns false if the intent cannot apply.
      */
-    private boolean advance(Request.Advance request) throws IOException {
+    private boolean advance(Request.ApplyIntent request) throws IOException {
         Leadership lead = groups.get(request.group()).leadership();
         catalog.awaitEnforced(request.catalogVersion());
         Header.Intent intent = request.intent();
@@ -179,7 +181,7 @@ final class RequestServer implements Request.Handler {
             return new ControlEntry(List.of(), List.of(floor));
         });
         if (!possible.get()) {
-            reconciler.distrust(request.group());
+            reconciler.scheduleReconciliation(request.group());
         }
         return possible.get();
     }

@@ -205,9 +205,9 @@ final class SharedCatalog implements CatalogHome {
     }
 
     @Override
-    public boolean carryOut(Header.Intent intent) throws IOException {
+    public boolean applyIntent(Header.Intent intent) throws IOException {
         int group = intent.change().group();
-        return groups.get(group).onLeader(new Request.Advance(group, catalog.version(), intent));
+        return groups.get(group).onLeader(new Request.ApplyIntent(group, catalog.version(), intent));
     }
 
     @Override
@@ -219,7 +219,7 @@ final class SharedCatalog implements CatalogHome {
         for (int group : Access.groupsAffected(earlier, now.state())) {
             try {
                 groups.get(group)
-                        .onLeader(new Request.Advance(group, now.version().number(), null));
+                        .onLeader(new Request.ApplyIntent(group, now.version().number(), null));
             } catch (IOException e) {
                 stuck = e;
             }

@@ -51,12 +51,12 @@ record VerificationRound(NodeContext node, Gossip gossip, Group group, long inde
         }
         Debounce idle = new Debounce(node.clock());
         while (true) {
-            Map<String, NodeReport.Content> contents = gossip.contents(group.number());
+            Map<String, NodeReport.Verification> contents = gossip.contents(group.number());
             contents.keySet().retainAll(group.holders());
             long latest = contents.values().stream()
-                    .mapToLong(NodeReport.Content::round)
+                    .mapToLong(NodeReport.Verification::round)
                     .reduce(index, Math::max);
-            boolean busy = contents.values().stream().anyMatch(NodeReport.Content::busy);
+            boolean busy = contents.values().stream().anyMatch(NodeReport.Verification::busy);
             boolean awaited = group.holders().stream()
                     .filter(name -> gossip.log(name, group.number()).isPresent())
                     .map(contents::get)
@@ -72,7 +72,7 @@ record VerificationRound(NodeContext node, Gossip gossip, Group group, long inde
         }
     }
 
-    private Verification.GroupDigests result(Map<String, NodeReport.Content> contents, long latest) {
+    private Verification.GroupDigests result(Map<String, NodeReport.Verification> contents, long latest) {
         Map<String, String> digests = new TreeMap<>();
         contents.forEach((name, content) -> {
             if (content.round() == latest && content.digest() != null) {

@@ -139,7 +139,7 @@ public final class CapQueue<C extends CapQueue.Command> {
     }
 
     /** Passes an aborted command on without waiting for the cap, since only its status is left to send. */
-    public void waive(C command) {
+    public void passAborted(C command) {
         if (remove(command)) {
             passed.accept(command);
             advance(command);
@@ -172,7 +172,7 @@ public final class CapQueue<C extends CapQueue.Command> {
     }
 
     /** Lets through every command that waits for its cap. */
-    public void lift() {
+    public void passAll() {
         for (Ticket ticket : queues.values().stream().flatMap(Deque::stream).toList()) {
             if (ticket.awaited != null) {
                 ticket.awaited.cancel(ticket);

@@ -137,7 +137,7 @@ public final class ExportedVolume implements ReservedVolume {
 
     /** Fails a request that the caps still hold back, so that aborting its command does not wait for them. */
     public void withdraw(VolumeIo request) {
-        throttle.withdraw(request);
+        throttle.failIfHeld(request);
     }
 
     Throttle throttle() {

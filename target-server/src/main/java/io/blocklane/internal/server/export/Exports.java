@@ -32,7 +32,8 @@ import java.util.stream.Stream;
  */
 public final class Exports implements AutoCloseable {
     /** The reason to give for a login that is deferred because {@link #knowsEveryTarget} is false. */
-    public static final String BEHIND = "this node is behind with the catalog; see `blocklane cluster status`";
+    public static final String CATALOG_STALE_REASON =
+            "this node is behind with the catalog; see `blocklane cluster status`";
 
     /** A storage protocol, which has sessions that a change of the catalog may forbid. */
     public interface Protocol {

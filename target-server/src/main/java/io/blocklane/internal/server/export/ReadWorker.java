@@ -21,7 +21,7 @@ public final class ReadWorker implements Consumer<VolumeIo>, AutoCloseable {
     /** The queue has no bound of its own, but every read in it occupies part of a connection's limited buffer. */
     private final Queue<VolumeIo> reads = new SpscUnboundedAtomicArrayQueue<>(QUEUE_CHUNK);
 
-    private final Thread thread = new Thread(this::run, "copier");
+    private final Thread thread = new Thread(this::run, "read-worker");
     private volatile boolean stopping;
 
     /** Queues a read. Only the poller thread may call this. */

@@ -111,7 +111,7 @@ public final class Throttle {
     }
 
     /** Fails the request if it is still held back, so that an abort need not wait for the caps. */
-    public void withdraw(VolumeIo io) {
+    public void failIfHeld(VolumeIo io) {
         if (cancel(io)) {
             io.complete(VolumeIo.Status.UNAVAILABLE);
         }

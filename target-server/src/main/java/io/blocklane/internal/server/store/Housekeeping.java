@@ -91,15 +91,15 @@ final class Housekeeping {
             if (diskFull && !wasFull) {
                 groupsToPunch.or(state.allocator().partlyFreeGroups());
             }
-            capacity.watch();
+            capacity.logThresholdCrossing();
             state.allocator().noteRoomOnDisk(headroom.availableBytes());
             groupsToPunch.or(state.allocator().groupsToPunch());
-            state.allocator().trim();
+            state.allocator().evictGroups();
         }
         state.allocator().freeRetired(syncer.durableSequence());
         schedulePayloadSync();
         boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
-        if (state.treeChanges().answerDurable()) {
+        if (state.treeChanges().completeDurable()) {
             state.map().cache().startPurge();
         }
         if (aged
@@ -135,7 +135,7 @@ final class Housekeeping {
     /** Starts a checkpoint, unless the previous checkpoint is still being written. */
     void checkpoint() {
         if (!state.clock().isWriting()) {
-            syncer.write(state.checkpoint(journal.committedSequence()));
+            syncer.writeCheckpoint(state.checkpoint(journal.committedSequence()));
             bytesAtCheckpoint = journal.loggedBytes();
             ticksSinceCheckpoint = 0;
         }

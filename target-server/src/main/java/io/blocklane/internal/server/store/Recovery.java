@@ -99,7 +99,7 @@ final class Recovery {
             case INLINE -> record.copyInlinePayload(payload);
             case STORED -> {
                 slots.read(record.firstSlot(), record.count(), payload, 0);
-                if (!record.describes(payload)) {
+                if (!record.matchesPayload(payload)) {
                     return false;
                 }
             }

@@ -50,7 +50,7 @@ public final class ReplicaAccess {
      * count. This call does not block.
      */
     public @Nullable String metadataDamage() {
-        return damage.ofMetadata();
+        return damage.metadataDamage();
     }
 
     /** Returns the ids of all volumes and snapshots. */

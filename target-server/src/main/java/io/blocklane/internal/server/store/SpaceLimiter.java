@@ -51,7 +51,7 @@ final class SpaceLimiter {
     }
 
     /** Logs each crossing of the warning threshold. Writer thread only. */
-    void watch() {
+    void logThresholdCrossing() {
         PoolSpace space = describe();
         if (space.warning() && !warned) {
             LOG.warn(

@@ -149,7 +149,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     }
 
     /** Opens a store for {@link #check}. Recovery runs as at any start, but the writer thread is not started. */
-    public static Store openStill(Path path, StoreOptions options) throws IOException {
+    public static Store openForCheck(Path path, StoreOptions options) throws IOException {
         DataDirectory.requireExisting(path);
         return recover(path, options);
     }
@@ -160,10 +160,10 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     }
 
     /** Runs the start-up checks on a stopped store, without recovering it, and throws if a start would be refused. */
-    public static void requireWhole(Path path) throws IOException {
+    public static void requireIntact(Path path) throws IOException {
         try (DataDirectory directory = DataDirectory.open(path);
                 Devices devices = Devices.open(directory)) {
-            var unused = inspect(directory, devices, directory.format()).requireWhole();
+            var unused = inspect(directory, devices, directory.format()).requireIntact();
         }
     }
 
@@ -194,7 +194,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
             }
             Devices devices = Devices.open(directory);
             opened.add(0, devices);
-            Watermark vouched = inspect(directory, devices, format).requireWhole();
+            Watermark vouched = inspect(directory, devices, format).requireIntact();
             DiskReserve reserve = new DiskReserve(directory.ballast(), options.reserveBytes());
             Metadata metadata = new RocksMetadata(directory.metadata(), false, reserve::releaseBallast);
             opened.add(0, metadata);
@@ -233,7 +233,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         if (change instanceof VolumeChange.Resize resize) {
             discardBeyond(state.volumes().require(resize.id()), resize.size());
         }
-        writer.restructure(change);
+        writer.changeTree(change);
     }
 
     private void discardBeyond(StoredVolume volume, long size) throws IOException {
@@ -256,7 +256,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
     /** Forces a checkpoint, so that the metadata holds the map entries of every write acknowledged so far. */
     private void checkpoint() throws IOException {
-        writer.restructure(new VolumeChange.Snapshot(Map.of()));
+        writer.changeTree(new VolumeChange.Snapshot(Map.of()));
     }
 
     @Override
@@ -313,7 +313,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         damage.forgetUnlessFoundSince(failures);
     }
 
-    /** Checks the map, the free space and the payload of a store from {@link #openStill}. */
+    /** Checks the map, the free space and the payload of a store from {@link #openForCheck}. */
     public void check(Consumer<String> problems, ScrubVisitor payload) throws IOException {
         MetadataAudit.run(metadata, state.volumes().trees(), problems);
         new Scrub(metadata, slots, state.volumes(), reader, payload).run();

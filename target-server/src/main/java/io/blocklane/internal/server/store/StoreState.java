@@ -59,6 +59,7 @@ record StoreState(
         treeChanges.apply(sequence + 1);
         volumes.save(changes);
         clock.begin();
-        return changes.putNumber(Keys.of(Keys.CHECKPOINT), sequence).putNumber(Keys.of(Keys.FIRST_FRAME), log.turn());
+        return changes.putNumber(Keys.of(Keys.CHECKPOINT), sequence)
+                .putNumber(Keys.of(Keys.FIRST_FRAME), log.switchFile());
     }
 }

@@ -159,7 +159,7 @@ final class StoreWriter {
     }
 
     /** Applies a change to the snapshot trees, and waits until the change and every earlier write are on disk. */
-    void restructure(VolumeChange change) throws IOException {
+    void changeTree(VolumeChange change) throws IOException {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
         await(() -> state.treeChanges().add(change, done), done);
     }

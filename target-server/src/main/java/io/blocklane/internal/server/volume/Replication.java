@@ -42,7 +42,7 @@ public interface Replication {
     String askLeader(String question) throws IOException;
 
     /** Runs {@link Listener#hear} on the other nodes that are up. */
-    void tellOthers(String news);
+    void broadcast(String news);
 
     /** Callbacks to the protocol layer that serves volumes to hosts. */
     interface Listener {

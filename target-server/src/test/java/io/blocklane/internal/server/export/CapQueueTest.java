@@ -110,7 +110,7 @@ class CapQueueTest {
         for (String name : List.of("a", "b", "c")) {
             add(name, 0, CapQueue.Shape.SINGLE_IO, false);
         }
-        queue.lift();
+        queue.passAll();
         assertThat(passed).containsExactly("a", "b", "c");
 
         letOneRequestThrough();

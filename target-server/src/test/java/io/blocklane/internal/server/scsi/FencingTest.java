@@ -61,7 +61,7 @@ class FencingTest extends ScsiFixture {
 
         reader.resetLogicalUnit();
         reader.runUntil(TaskManagement.resetTarget(reader.tasks.nexus())::isDone);
-        core.endSessionsBeside(reader.tasks.nexus(), "a cold reset");
+        core.endOtherSessions(reader.tasks.nexus(), "a cold reset");
         assertThat(rival.write(0, SECTOR).status()).isEqualTo(ScsiStatus.RESERVATION_CONFLICT);
         holder.write(0, SECTOR).good();
     }

@@ -89,7 +89,7 @@ public final class SimulatedDisk implements Headroom {
         syncedLogBytes = logBytes();
         try {
             Devices devices = new Devices(slots, journal, watermark);
-            Watermark vouched = new StartupInspection(metadata, devices, complete, 1).requireWhole();
+            Watermark vouched = new StartupInspection(metadata, devices, complete, 1).requireIntact();
             if (!complete) {
                 JournalLog.createFiles(journal);
             }

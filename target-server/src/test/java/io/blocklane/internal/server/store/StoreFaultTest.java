@@ -306,7 +306,7 @@ class StoreFaultTest {
                     .hasMessageContaining("the change is recorded");
             assertThat(catalog.apply(new AccessChanges.DeleteExport("a"))).isTrue();
             full.set(false);
-            assertThat(catalog.tidy()).isNull();
+            assertThat(catalog.finishPendingIntents()).isNull();
             assertThat(catalog.volume(catalog.state().volume("a")).spec().size())
                     .isEqualTo(16_384);
         }

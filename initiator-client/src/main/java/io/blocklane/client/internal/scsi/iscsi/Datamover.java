@@ -1,7 +1,7 @@
 package io.blocklane.client.internal.scsi.iscsi;
 
 import io.blocklane.client.internal.scsi.ScsiCommand;
-import io.blocklane.client.internal.session.Sleeper;
+import io.blocklane.client.internal.session.EventWaiter;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
 import io.blocklane.internal.proto.iscsi.SessionParameters;
@@ -31,7 +31,7 @@ public interface Datamover {
     /** Sends queued PDUs and delivers received ones. Every call must pass the same handler. */
     int poll(PduDecoder.Handler handler) throws IOException;
 
-    void watch(Sleeper sleeper) throws IOException;
+    void watch(EventWaiter sleeper) throws IOException;
 
     void forgetRetiredMemory();
 

@@ -6,8 +6,8 @@ import static java.util.Objects.requireNonNull;
 import io.blocklane.client.internal.scsi.ScsiCommand;
 import io.blocklane.client.internal.scsi.ScsiTransport;
 import io.blocklane.client.internal.session.Direction;
+import io.blocklane.client.internal.session.EventWaiter;
 import io.blocklane.client.internal.session.Login;
-import io.blocklane.client.internal.session.Sleeper;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.Pdu;
@@ -246,7 +246,7 @@ public final class IscsiInitiator implements ScsiTransport {
     }
 
     @Override
-    public void watch(Sleeper sleeper) throws IOException {
+    public void watch(EventWaiter sleeper) throws IOException {
         datamover.watch(sleeper);
     }
 

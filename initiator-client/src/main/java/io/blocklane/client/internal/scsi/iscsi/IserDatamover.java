@@ -3,7 +3,7 @@ package io.blocklane.client.internal.scsi.iscsi;
 import io.blocklane.client.internal.rdma.RdmaLink;
 import io.blocklane.client.internal.scsi.ScsiCommand;
 import io.blocklane.client.internal.session.Direction;
-import io.blocklane.client.internal.session.Sleeper;
+import io.blocklane.client.internal.session.EventWaiter;
 import io.blocklane.internal.proto.iscsi.LoginPdu;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
@@ -98,7 +98,7 @@ public final class IserDatamover implements Datamover {
     }
 
     @Override
-    public void watch(Sleeper sleeper) throws IOException {
+    public void watch(EventWaiter sleeper) throws IOException {
         link.watch(sleeper);
     }
 

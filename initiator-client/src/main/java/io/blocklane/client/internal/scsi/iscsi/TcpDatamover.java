@@ -3,7 +3,7 @@ package io.blocklane.client.internal.scsi.iscsi;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.client.internal.scsi.ScsiCommand;
-import io.blocklane.client.internal.session.Sleeper;
+import io.blocklane.client.internal.session.EventWaiter;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
 import io.blocklane.internal.proto.iscsi.PduEncoder;
@@ -95,7 +95,7 @@ public final class TcpDatamover implements Datamover {
     }
 
     @Override
-    public void watch(Sleeper sleeper) throws IOException {
+    public void watch(EventWaiter sleeper) throws IOException {
         sleeper.watch(socket, output.position() > 0);
     }
 

@@ -4,10 +4,10 @@ import io.blocklane.client.internal.rdma.RdmaLink;
 import io.blocklane.client.internal.scsi.ScsiCommand;
 import io.blocklane.client.internal.scsi.ScsiTransport;
 import io.blocklane.client.internal.session.Direction;
+import io.blocklane.client.internal.session.EventWaiter;
 import io.blocklane.client.internal.session.Identity;
 import io.blocklane.client.internal.session.Login;
 import io.blocklane.client.internal.session.RefusedException;
-import io.blocklane.client.internal.session.Sleeper;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.scsi.Lun;
 import io.blocklane.internal.proto.srp.MemoryDescriptor;
@@ -202,7 +202,7 @@ public final class SrpInitiator implements ScsiTransport {
     }
 
     @Override
-    public void watch(Sleeper sleeper) throws IOException {
+    public void watch(EventWaiter sleeper) throws IOException {
         link.watch(sleeper);
     }
 

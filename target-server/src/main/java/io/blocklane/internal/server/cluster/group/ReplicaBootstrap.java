@@ -45,7 +45,7 @@ public final class ReplicaBootstrap {
      *
      * @param rate the resync's rate limit, in bytes a second
      */
-    record CopyFirst(String source, long rate) implements Plan {}
+    record ResyncFirst(String source, long rate) implements Plan {}
 
     static final long UNLIMITED_RATE = Long.MAX_VALUE;
 
@@ -117,7 +117,7 @@ public final class ReplicaBootstrap {
             own.raftState().raiseLogEnd(own.logFiles().lastEntry());
         }
         Optional<String> source = wiped ? sources.sourceCovering(own.raftState().logEnd()) : sources.anySource();
-        return source.isPresent() ? new CopyFirst(source.get(), node.options().fillRate()) : new Wait(null);
+        return source.isPresent() ? new ResyncFirst(source.get(), node.options().fillRate()) : new Wait(null);
     }
 
     private Plan planRejoin(Replica own, boolean prefersCopy) throws IOException {
@@ -130,7 +130,7 @@ public final class ReplicaBootstrap {
                         RaftState.later(own.raftState().logEnd(), own.applied().entry()))
                 : sources.servingLeader().filter(leader -> prefersCopy);
         if (source.isPresent()) {
-            return new CopyFirst(source.get(), UNLIMITED_RATE);
+            return new ResyncFirst(source.get(), UNLIMITED_RATE);
         }
         return own.isIncomplete() ? new Wait(Rebuild.advice("it lacks volumes that it has to copy")) : new Join(false);
     }

@@ -99,7 +99,7 @@ public final class ReplicaDuties {
         }
         if (member.isReadyLeader()) {
             lead(own, member);
-        } else if (quorumRecovery.shouldGoOnAlone(own, member)) {
+        } else if (quorumRecovery.shouldRestartAlone(own, member)) {
             return new LastSurvivor();
         }
         stalls.check(own, member);
@@ -134,8 +134,8 @@ public final class ReplicaDuties {
         placement.successors(own).findFirst().ifPresent(group::handOver);
     }
 
-    /** See {@link StallDetector#callsForCopy}. */
+    /** See {@link StallDetector#needsResync}. */
     boolean callsForCopy() {
-        return stalls.callsForCopy();
+        return stalls.needsResync();
     }
 }

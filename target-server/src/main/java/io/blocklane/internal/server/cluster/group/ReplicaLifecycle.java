@@ -11,11 +11,11 @@ import io.blocklane.internal.server.cluster.raft.RaftService;
 import io.blocklane.internal.server.cluster.replica.LocalReplica;
 import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.replica.ReplicaState.Closed;
-import io.blocklane.internal.server.cluster.replica.ReplicaState.Copying;
 import io.blocklane.internal.server.cluster.replica.ReplicaState.Damaged;
 import io.blocklane.internal.server.cluster.replica.ReplicaState.Faulted;
 import io.blocklane.internal.server.cluster.replica.ReplicaState.Joined;
 import io.blocklane.internal.server.cluster.replica.ReplicaState.Offline;
+import io.blocklane.internal.server.cluster.replica.ReplicaState.Resyncing;
 import io.blocklane.internal.server.cluster.resync.Rebuild;
 import io.blocklane.internal.server.cluster.resync.ReplicaVerifier;
 import io.blocklane.internal.server.cluster.resync.ResyncRunner;
@@ -176,14 +176,14 @@ public final class ReplicaLifecycle {
         String failure = own.store().condition().failure();
         if (failure != null) {
             throw new IOException(
-                    "its store has failed (" + failure + "): mend the cause and restart, or replace the node");
+                    "its store has failed (" + failure + "): fix the cause and restart, or replace the node");
         }
         bootstrap.requireAdmitted();
     }
 
     private void tryToJoin(Replica own) throws IOException {
         ReplicaBootstrap.Plan plan = bootstrap.plan(own, prefersCopy);
-        if (plan instanceof ReplicaBootstrap.CopyFirst copy) {
+        if (plan instanceof ReplicaBootstrap.ResyncFirst copy) {
             copyFrom(copy.source(), own, copy.rate());
             join(own);
         } else if (plan instanceof ReplicaBootstrap.Join join) {
@@ -196,12 +196,12 @@ public final class ReplicaLifecycle {
         }
     }
 
-    /** Runs a resync, which moves the replica from {@link Offline} to {@link Copying} and back. */
+    /** Runs a resync, which moves the replica from {@link Offline} to {@link Resyncing} and back. */
     private void copyFrom(String source, Replica own, long rate) throws IOException {
         verifier.reset();
-        local.enter(new Copying(own));
+        local.enter(new Resyncing(own));
         try {
-            resyncs.copyFrom(source, own, rate);
+            resyncs.resyncFrom(source, own, rate);
         } finally {
             local.enter(new Offline(own));
         }
@@ -307,7 +307,7 @@ public final class ReplicaLifecycle {
         if (failure.isDiskFull()) {
             prefersCopy = true;
         } else {
-            logFailure = new IOException(failure.getMessage() + "; mend the cause and restart, or replace the node");
+            logFailure = new IOException(failure.getMessage() + "; fix the cause and restart, or replace the node");
         }
     }
 

@@ -23,7 +23,7 @@ public record ReplicaReporter(
         ReplicaVerifier verifier,
         ResyncRunner resyncs) {
     /** Empty if the node has no replica of the group, and no problem with one. */
-    public Optional<NodeReport.Part> report() {
+    public Optional<NodeReport.ReplicaReport> report() {
         ReplicaState state = group.local().state();
         Replica own = state.openReplica();
         RaftMember member = state instanceof ReplicaState.Joined joined ? joined.member() : null;
@@ -31,9 +31,10 @@ public record ReplicaReporter(
         String problem = Optional.ofNullable(state.damage())
                 .map(Rebuild::advice)
                 .orElse(stopped == null ? lifecycle.problem() : stopped.getMessage());
-        NodeReport.Content content = membership.has(Feature.REPLICA_DIGESTS) ? verifier.report() : null;
+        NodeReport.Verification content = membership.has(Feature.REPLICA_DIGESTS) ? verifier.report() : null;
         if (own == null) {
-            return Optional.ofNullable(problem).map(cause -> new NodeReport.Part(-1, 0, null, null, cause, content));
+            return Optional.ofNullable(problem)
+                    .map(cause -> new NodeReport.ReplicaReport(-1, 0, null, null, cause, content));
         }
         NodeReport.Log log = null;
         if (member != null && stopped == null) {
@@ -43,7 +44,7 @@ public record ReplicaReporter(
                 problem = Rebuild.adviceOnLostEntries(lost);
             }
         }
-        return Optional.of(new NodeReport.Part(
+        return Optional.of(new NodeReport.ReplicaReport(
                 own.applied().index(), own.store().space().used(), log, resyncs.progress(), problem, content));
     }
 

@@ -72,7 +72,7 @@ public final class StallDetector {
      * Whether the replica has just stalled at the same entry for a second time, and so needs a resync. The call clears
      * the condition.
      */
-    boolean callsForCopy() {
+    boolean needsResync() {
         boolean inVain = restartWasInVain;
         restartWasInVain = false;
         return inVain;
@@ -88,7 +88,7 @@ public final class StallDetector {
         handedOverFor.keySet().retainAll(voters);
         boolean stuck = false;
         for (String name : voters) {
-            NodeReport.Part part = gossip.replica(name, group.number()).orElse(null);
+            NodeReport.ReplicaReport part = gossip.replica(name, group.number()).orElse(null);
             boolean lags =
                     part != null && !name.equals(node.name()) && !group.lag().isCurrent(name);
             boolean stands = stuckFollowers

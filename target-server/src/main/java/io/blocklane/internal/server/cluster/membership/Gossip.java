@@ -90,14 +90,14 @@ public final class Gossip implements Peers.Directory {
         return Collections.unmodifiableMap(reports);
     }
 
-    public Optional<NodeReport.Part> replica(String name, int group) {
+    public Optional<NodeReport.ReplicaReport> replica(String name, int group) {
         return Optional.ofNullable(reports.get(name))
                 .map(report -> report.replicas().get(group));
     }
 
     /** The log state that a node reports for its replica. Empty unless the replica has joined its group. */
     public Optional<NodeReport.Log> log(String name, int group) {
-        return replica(name, group).map(NodeReport.Part::log);
+        return replica(name, group).map(NodeReport.ReplicaReport::log);
     }
 
     /** The log states of all replicas that have joined the group, by node name. */
@@ -108,11 +108,11 @@ public final class Gossip implements Peers.Directory {
     }
 
     /** The verification states of the group's replicas that report one, by node name. */
-    public Map<String, NodeReport.Content> contents(int group) {
-        Map<String, NodeReport.Content> contents = new HashMap<>();
+    public Map<String, NodeReport.Verification> contents(int group) {
+        Map<String, NodeReport.Verification> contents = new HashMap<>();
         reports.keySet()
                 .forEach(name -> replica(name, group)
-                        .map(NodeReport.Part::content)
+                        .map(NodeReport.ReplicaReport::content)
                         .ifPresent(content -> contents.put(name, content)));
         return contents;
     }
@@ -121,7 +121,7 @@ public final class Gossip implements Peers.Directory {
     public boolean isVerified(String name, int group) {
         return !membership.has(Feature.REPLICA_DIGESTS)
                 || replica(name, group)
-                        .map(NodeReport.Part::content)
+                        .map(NodeReport.ReplicaReport::content)
                         .filter(content -> content.standing() == NodeReport.Standing.VERIFIED)
                         .isPresent();
     }

@@ -66,8 +66,8 @@ public final class MembershipController {
         if (group != ClusterMap.CATALOG_GROUP
                 && !voters.equals(Set.copyOf(membership.holders(group)))
                 && reporting.isDone()) {
-            reporting = catalogWriter.record(
-                    new ClusterChanges.Settle(group, voters.stream().sorted().toList(), index));
+            reporting = catalogWriter.record(new ClusterChanges.RecordHolders(
+                    group, voters.stream().sorted().toList(), index));
         }
     }
 

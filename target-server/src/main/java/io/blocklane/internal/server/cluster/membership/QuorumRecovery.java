@@ -44,7 +44,7 @@ public final class QuorumRecovery {
      * Whether this replica should restart the group alone: the lost nodes leave no quorum, all surviving voters have
      * reported, and this replica has the longest log.
      */
-    public boolean shouldGoOnAlone(Replica own, RaftMember joined) {
+    public boolean shouldRestartAlone(Replica own, RaftMember joined) {
         List<String> givenUp = node.clock().nanoTime() - abandonedAt
                         < node.options().patience().toNanos()
                 ? abandoned

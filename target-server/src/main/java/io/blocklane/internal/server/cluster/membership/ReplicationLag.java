@@ -61,7 +61,9 @@ public final class ReplicationLag {
     }
 
     private long applied(String name) {
-        return gossip.replica(name, group).map(NodeReport.Part::applied).orElse(-1L);
+        return gossip.replica(name, group)
+                .map(NodeReport.ReplicaReport::applied)
+                .orElse(-1L);
     }
 
     public boolean isCurrent(String name) {

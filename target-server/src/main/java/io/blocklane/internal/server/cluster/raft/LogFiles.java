@@ -91,7 +91,7 @@ public final class LogFiles {
             }
         }
         for (int i = 0; i < kept.size(); i++) {
-            kept.get(i).settle(i == kept.size() - 1);
+            kept.get(i).truncateToIntact(i == kept.size() - 1);
         }
         Files.deleteIfExists(folder.resolve(VOTERS_FILE));
         restoreVote(state, Math.max(durable.term(), state.logEnd().getTerm()), lastFound.getTerm(), self);

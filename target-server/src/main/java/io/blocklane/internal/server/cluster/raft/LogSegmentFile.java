@@ -136,7 +136,7 @@ final class LogSegmentFile {
      * Truncates the file to its intact entries, and renames it to match them. The newest segment is also rewritten:
      * after a failed sync the kernel marks its pages as clean, so another sync alone would skip them.
      */
-    void settle(boolean newest) throws IOException {
+    void truncateToIntact(boolean newest) throws IOException {
         try (FileChannel file = FileChannel.open(path, StandardOpenOption.WRITE)) {
             if (newest || file.size() > intactBytes) {
                 ByteBuffer intact = ByteBuffer.wrap(Files.readAllBytes(path), 0, intactBytes);

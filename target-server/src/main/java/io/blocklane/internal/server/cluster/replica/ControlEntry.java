@@ -32,8 +32,8 @@ public record ControlEntry(
      * one entry do not build on each other.
      */
     public static boolean canApply(VolumeChange change, Map<Long, VolumeAncestry> ancestries) {
-        Predicate<Long> isVolume =
-                id -> ancestries.containsKey(id) && requireNonNull(ancestries.get(id)).takesWrites();
+        Predicate<Long> isVolume = id ->
+                ancestries.containsKey(id) && requireNonNull(ancestries.get(id)).takesWrites();
         Predicate<Long> isSnapshot = id -> ancestries.containsKey(id) && !isVolume.test(id);
         if (change instanceof VolumeChange.Create create) {
             return !ancestries.containsKey(create.spec().id());

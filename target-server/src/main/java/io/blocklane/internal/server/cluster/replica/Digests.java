@@ -31,17 +31,17 @@ public record Digests(
         long index = snapshot.position().index();
         // An interrupted resync may have left snapshots that the log has yet to reach.
         List<ResyncSnapshot.Item> items = snapshot.items().stream()
-                .filter(item -> item.line().last().until() <= index)
+                .filter(item -> item.ancestry().last().until() <= index)
                 .toList();
-        Map<Long, Long> contents =
-                store.digests(items.stream().map(ResyncSnapshot.Item::frozen).toList(), cancelled);
+        Map<Long, Long> contents = store.digests(
+                items.stream().map(ResyncSnapshot.Item::snapshotId).toList(), cancelled);
         Map<Long, Long> volumes = new HashMap<>();
         for (ResyncSnapshot.Item item : items) {
             HashStream64 hash = newHash()
-                    .putLong(requireNonNull(contents.get(item.frozen())))
+                    .putLong(requireNonNull(contents.get(item.snapshotId())))
                     .putLong(item.spec().size())
                     .putInt(item.spec().blockSize());
-            item.line()
+            item.ancestry()
                     .stretches()
                     .forEach(stretch -> hash.putLong(stretch.born()).putLong(stretch.until()));
             volumes.put(item.spec().id(), hash.getAsLong());

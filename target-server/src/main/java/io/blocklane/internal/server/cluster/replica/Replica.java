@@ -72,7 +72,7 @@ public final class Replica implements LogConsumer, Closeable {
      * @param dropsLog whether applying the entry also deletes the log's entries
      */
     record PendingControlEntry(
-            @JsonProperty("step") ControlEntry step,
+            @JsonProperty("step") ControlEntry entry,
             @JsonProperty("position") Position position,
             @JsonProperty("dropsLog") boolean dropsLog) {}
 
@@ -295,7 +295,8 @@ public final class Replica implements LogConsumer, Closeable {
             edits.add(put(branch.spec().id(), requireAncestry(branch.snapshot()).branchAt(index)));
         } else if (change instanceof VolumeChange.Snapshot snapshot) {
             for (Map.Entry<Long, Long> source : snapshot.sources().entrySet()) {
-                edits.add(put(source.getKey(), requireAncestry(source.getValue()).frozenAt(index)));
+                edits.add(
+                        put(source.getKey(), requireAncestry(source.getValue()).frozenAt(index)));
             }
         } else if (change instanceof VolumeChange.Delete delete) {
             delete.ids()
@@ -319,7 +320,7 @@ public final class Replica implements LogConsumer, Closeable {
     private void commitControlEntry(PendingControlEntry pending) throws IOException {
         synchronized (durability) {
             store.replicaAccess().flush();
-            if (!pending.step().changes().isEmpty() || pending.dropsLog()) {
+            if (!pending.entry().changes().isEmpty() || pending.dropsLog()) {
                 records.commit(List.of(new Records.Put(PENDING, JSON.writeValueAsString(pending))));
             }
             finish(pending);
@@ -327,13 +328,13 @@ public final class Replica implements LogConsumer, Closeable {
     }
 
     private void finish(PendingControlEntry pending) throws IOException {
-        for (VolumeChange change : pending.step().changes()) {
+        for (VolumeChange change : pending.entry().changes()) {
             store.apply(localForm(change));
         }
         if (pending.dropsLog()) {
             logFiles.drop();
         }
-        List<Records.Edit> edits = new ArrayList<>(pending.step().edits());
+        List<Records.Edit> edits = new ArrayList<>(pending.entry().edits());
         edits.add(new Records.Put(POSITION, JSON.writeValueAsString(pending.position())));
         edits.add(new Records.Remove(PENDING));
         records.commit(edits);
@@ -426,7 +427,7 @@ public final class Replica implements LogConsumer, Closeable {
      * Raises the horizon to the snapshot's position before a resync. Copied data has neither its original sequence
      * numbers nor its tombstones, so this replica can no longer tell what changed since an earlier entry.
      */
-    public synchronized void expectCopyOf(ResyncSnapshot source) throws IOException {
+    public synchronized void raiseHorizon(ResyncSnapshot source) throws IOException {
         records.commit(List.of(new Records.Put(
                 HORIZON,
                 Long.toString(Math.max(number(HORIZON), source.position().index())))));
@@ -434,14 +435,15 @@ public final class Replica implements LogConsumer, Closeable {
 
     /** Keeps a snapshot that was copied completely, so that a later resync attempt need not copy it again. */
     public synchronized void keep(ResyncSnapshot.Item snapshot) throws IOException {
-        records.commit(List.of(put(snapshot.spec().id(), snapshot.line())));
+        records.commit(List.of(put(snapshot.spec().id(), snapshot.ancestry())));
     }
 
     /**
      * Ends a resync by atomically taking over the resync snapshot's position and records, and dropping the log.
      * {@code branches} give the volumes their new content.
      */
-    public synchronized void become(ResyncSnapshot source, List<VolumeChange> branches) throws IOException {
+    public synchronized void installResyncSnapshot(ResyncSnapshot source, List<VolumeChange> branches)
+            throws IOException {
         List<Records.Edit> edits = new ArrayList<>();
         records.replicated().keySet().stream()
                 .filter(key -> !source.records().containsKey(key))

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  *   Closed ---> Offline <---> Joined
  *     ^ |        ^  |
  *     | v        |  v
- *   Damaged     Copying
+ *   Damaged     Resyncing
  * }</pre>
  *
  * <p>Besides these, an offline replica can be closed, and a replica that is out of its group can be {@link Faulted} for
@@ -27,7 +27,7 @@ public sealed interface ReplicaState {
     record Offline(Replica replica) implements ReplicaState {}
 
     /** The replica is out of its Raft group, and is resyncing from another node. */
-    record Copying(Replica replica) implements ReplicaState {}
+    record Resyncing(Replica replica) implements ReplicaState {}
 
     /** The replica is in its Raft group, as leader or follower. */
     record Joined(Replica replica, RaftMember member) implements ReplicaState {}
@@ -43,7 +43,7 @@ public sealed interface ReplicaState {
             return joined.replica();
         } else if (this instanceof Offline offline) {
             return offline.replica();
-        } else if (this instanceof Copying copying) {
+        } else if (this instanceof Resyncing copying) {
             return copying.replica();
         }
         return this instanceof Faulted faulted ? faulted.resume().openReplica() : null;
@@ -61,9 +61,9 @@ public sealed interface ReplicaState {
     }
 
     default boolean canBecome(ReplicaState next) {
-        if (this instanceof Joined || this instanceof Copying) {
+        if (this instanceof Joined || this instanceof Resyncing) {
             return next instanceof Offline;
-        } else if (next instanceof Joined || next instanceof Copying) {
+        } else if (next instanceof Joined || next instanceof Resyncing) {
             return this instanceof Offline;
         } else if (next instanceof Offline || next instanceof Damaged) {
             return this instanceof Closed || (this instanceof Faulted faulted && next.equals(faulted.resume()));

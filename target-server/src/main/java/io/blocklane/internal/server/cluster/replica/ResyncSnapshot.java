@@ -19,17 +19,17 @@ public record ResyncSnapshot(
     /**
      * One volume or snapshot of the replica.
      *
-     * @param frozen the id of the snapshot that has the content. For a volume this is a temporary snapshot
-     * @param line the item's ancestry
-     * @param family the number of the item's snapshot tree in that replica's store
+     * @param snapshotId the id of the snapshot that has the content. For a volume this is a temporary snapshot
+     * @param ancestry the item's ancestry
+     * @param tree the number of the item's snapshot tree in that replica's store
      */
     public record Item(
             @JsonProperty("spec") VolumeSpec spec,
-            @JsonProperty("frozen") long frozen,
-            @JsonProperty("line") VolumeAncestry line,
-            @JsonProperty("family") long family) {
+            @JsonProperty("frozen") long snapshotId,
+            @JsonProperty("line") VolumeAncestry ancestry,
+            @JsonProperty("family") long tree) {
         public boolean takesWrites() {
-            return frozen != spec.id();
+            return snapshotId != spec.id();
         }
     }
 }

@@ -34,8 +34,9 @@ public final class AbandonedResyncs {
                 .collect(Collectors.toSet());
         silentReceivers.keySet().retainAll(holders);
         for (String holder : holders) {
-            boolean silent =
-                    gossip.replica(holder, group).map(NodeReport.Part::copy).isEmpty();
+            boolean silent = gossip.replica(holder, group)
+                    .map(NodeReport.ReplicaReport::copy)
+                    .isEmpty();
             if (silentReceivers
                     .computeIfAbsent(holder, unused -> new Debounce(node.clock()))
                     .isTrueFor(silent, TIMEOUT)) {

@@ -97,12 +97,12 @@ public final class BlockRepair {
                             .replicaAccess()
                             .repair(id, offset, () -> fetch(holder, replica, member, id, offset));
                 } catch (IOException e) {
-                    LOG.debug("Node {} cannot mend a block: {}", holder, e.getMessage());
+                    LOG.debug("Node {} cannot repair a block: {}", holder, e.getMessage());
                 }
                 if (isSound(volume, offset)) {
                     counters.repairedBlocks().increment();
                     LOG.warn(
-                            "Mended the block at offset {} of volume {} from node {}",
+                            "Repaired the block at offset {} of volume {} from node {}",
                             offset,
                             membership.catalog().nameOf(id),
                             holder);

@@ -113,9 +113,9 @@ public final class ReplicaVerifier {
         return requireNonNull(round.get());
     }
 
-    public NodeReport.Content report() {
+    public NodeReport.Verification report() {
         Round now = latest();
-        return new NodeReport.Content(standing, now.index(), now.busy(), now.summary(), differedAt, copied);
+        return new NodeReport.Verification(standing, now.index(), now.busy(), now.summary(), differedAt, copied);
     }
 
     public Digests digestsAt(long index) throws IOException {
@@ -238,17 +238,19 @@ public final class ReplicaVerifier {
         for (String name : last.voters()) {
             Optional.ofNullable(contentOf(name))
                     .filter(content -> content.round() == last.index())
-                    .map(NodeReport.Content::digest)
+                    .map(NodeReport.Verification::digest)
                     .ifPresent(digest -> camps.computeIfAbsent(digest, unused -> new ArrayList<>())
                             .add(name));
         }
         return camps;
     }
 
-    private NodeReport.@Nullable Content contentOf(String name) {
+    private NodeReport.@Nullable Verification contentOf(String name) {
         return name.equals(node.name())
                 ? report()
-                : gossip.replica(name, group).map(NodeReport.Part::content).orElse(null);
+                : gossip.replica(name, group)
+                        .map(NodeReport.ReplicaReport::content)
+                        .orElse(null);
     }
 
     /** Logs which volumes and snapshots differ, and returns the others. */
@@ -276,7 +278,7 @@ public final class ReplicaVerifier {
 
     /** Whether the serving leader should begin a round now, because a round could verify a replica. */
     public boolean isRoundDue(Replica own) {
-        List<NodeReport.Content> present = own.applied().voters().keySet().stream()
+        List<NodeReport.Verification> present = own.applied().voters().keySet().stream()
                 .filter(lag::isCurrent)
                 .flatMap(name -> Stream.ofNullable(contentOf(name)))
                 .toList();
@@ -285,9 +287,9 @@ public final class ReplicaVerifier {
             return false;
         }
         long newest =
-                present.stream().mapToLong(NodeReport.Content::round).max().orElse(NO_ROUND);
+                present.stream().mapToLong(NodeReport.Verification::round).max().orElse(NO_ROUND);
 
-        if (present.stream().anyMatch(NodeReport.Content::busy)) {
+        if (present.stream().anyMatch(NodeReport.Verification::busy)) {
             nextRoundAt = node.clock().after(pause);
         } else if (node.clock().hasReached(nextRoundAt)
                 && present.stream().anyMatch(content -> content.round() < newest || content.digest() == null)) {

@@ -130,12 +130,12 @@ final class Resync {
     /** Runs the resync, and returns how many bytes it copied. */
     long run() throws IOException {
         try {
-            ResyncSnapshot wanted = call(new Request.Freeze(group, node.name()));
+            ResyncSnapshot wanted = call(new Request.TakeResyncSnapshot(group, node.name()));
             requireUsable(
                     wanted.position(),
                     replica.isIncomplete() ? -1 : replica.applied().index());
             index = wanted.position().index();
-            replica.expectCopyOf(wanted);
+            replica.raiseHorizon(wanted);
             ResyncSnapshot own = replica.takeResyncSnapshot(node.name());
             List<Job> jobs = plan(wanted, own);
             total = jobs.stream().mapToLong(job -> Math.max(0, job.bytes())).sum();
@@ -144,9 +144,9 @@ final class Resync {
             startedAt = node.clock().nanoTime();
             List<VolumeChange> branches = new ArrayList<>();
             for (Job job : jobs) {
-                carryOut(job, own).ifPresent(branches::add);
+                applyIntent(job, own).ifPresent(branches::add);
             }
-            replica.become(wanted, branches);
+            replica.installResyncSnapshot(wanted, branches);
 
             LOG.info("This node's replica of group {} has caught up with entry {}", group, index);
             return received.get();
@@ -168,7 +168,9 @@ final class Resync {
     private void releaseSourceSnapshot() {
         try {
             peers.call(
-                    source, new Request.Thaw(group, node.name()), node.options().patience());
+                    source,
+                    new Request.ReleaseResyncSnapshot(group, node.name()),
+                    node.options().patience());
         } catch (IOException e) {
             LOG.debug("Node {} will notice by itself that the copy is over: {}", source, e.getMessage());
         }
@@ -185,7 +187,7 @@ final class Resync {
     }
 
     private List<Job> plan(ResyncSnapshot wanted, ResyncSnapshot own) throws IOException {
-        Map<Long, Item> theirs = wanted.items().stream().collect(Collectors.toMap(Item::frozen, item -> item));
+        Map<Long, Item> theirs = wanted.items().stream().collect(Collectors.toMap(Item::snapshotId, item -> item));
         Map<Long, List<Base>> byStretch = new HashMap<>();
         Consumer<Base> offer = base -> base.line()
                 .stretches()
@@ -193,16 +195,17 @@ final class Resync {
                         .computeIfAbsent(stretch.born(), unused -> new ArrayList<>())
                         .add(base));
         own.items()
-                .forEach(item -> offer.accept(
-                        new Base(item.frozen(), item.spec().size(), item.line(), theirs.remove(item.frozen()))));
+                .forEach(item -> offer.accept(new Base(
+                        item.snapshotId(), item.spec().size(), item.ancestry(), theirs.remove(item.snapshotId()))));
         List<Job> jobs = new ArrayList<>();
         for (Item item : theirs.values().stream()
-                .sorted(Comparator.comparingLong((Item one) -> one.line().last().until())
+                .sorted(Comparator.comparingLong(
+                                (Item one) -> one.ancestry().last().until())
                         .thenComparingLong(one -> one.spec().id()))
                 .toList()) {
             Job job = measure(item, nearest(item, byStretch, wanted.horizon()));
             jobs.add(job);
-            offer.accept(new Base(contentOf(job), item.spec().size(), item.line(), item));
+            offer.accept(new Base(contentOf(job), item.spec().size(), item.ancestry(), item));
         }
         return jobs;
     }
@@ -212,32 +215,36 @@ final class Resync {
      * block by block. Any other base has to be an ancestor of the item.
      */
     private static @Nullable Base nearest(Item item, Map<Long, List<Base>> byStretch, long horizon) {
-        return item.line().stretches().stream()
+        return item.ancestry().stretches().stream()
                 .flatMap(stretch -> byStretch.getOrDefault(stretch.born(), List.of()).stream())
                 .filter(base -> isComparable(base, item)
-                        || (base.line().leadsTo(item.line())
+                        || (base.line().leadsTo(item.ancestry())
                                 && base.line().last().until() >= horizon))
-                .max(Comparator.comparingLong((Base base) -> item.line().forkFrom(base.line()))
-                        .thenComparing(base -> base.line().leadsTo(item.line())))
+                .max(Comparator.comparingLong((Base base) -> item.ancestry().forkFrom(base.line()))
+                        .thenComparing(base -> base.line().leadsTo(item.ancestry())))
                 .orElse(null);
     }
 
     private static boolean isComparable(Base base, Item item) {
-        return base.theirs() != null && base.theirs().family() == item.family();
+        return base.theirs() != null && base.theirs().tree() == item.tree();
     }
 
     private Job measure(Item item, @Nullable Base base) throws IOException {
         Request.Compare search = base == null
-                ? new Request.Compare(group, item.frozen(), null, null, 0)
+                ? new Request.Compare(group, item.snapshotId(), null, null, 0)
                 : isComparable(base, item)
                         ? new Request.Compare(
                                 group,
-                                item.frozen(),
-                                requireNonNull(base.theirs()).frozen(),
+                                item.snapshotId(),
+                                requireNonNull(base.theirs()).snapshotId(),
                                 null,
                                 0)
                         : new Request.Compare(
-                                group, item.frozen(), null, base.line().last().until(), 0);
+                                group,
+                                item.snapshotId(),
+                                null,
+                                base.line().last().until(),
+                                0);
         AtomicLong bytes = new AtomicLong();
         AtomicBoolean differs =
                 new AtomicBoolean(base == null || base.size() != item.spec().size());
@@ -252,14 +259,14 @@ final class Resync {
     private static long contentOf(Job job) {
         return job.bytes() < 0 && job.item().takesWrites()
                 ? requireNonNull(job.base()).local()
-                : job.item().frozen();
+                : job.item().snapshotId();
     }
 
     /** Runs a job. For a volume that has changed, returns the change that gives the volume its new content. */
-    private Optional<VolumeChange> carryOut(Job job, ResyncSnapshot own) throws IOException {
+    private Optional<VolumeChange> applyIntent(Job job, ResyncSnapshot own) throws IOException {
         Item item = job.item();
         long content = contentOf(job);
-        if (content == item.frozen()) {
+        if (content == item.snapshotId()) {
             build(job);
         }
         if (!item.takesWrites()) {
@@ -267,7 +274,7 @@ final class Resync {
             return Optional.empty();
         }
         boolean untouched = own.items().stream()
-                .anyMatch(old -> old.frozen() == content
+                .anyMatch(old -> old.snapshotId() == content
                         && old.spec().id() == item.spec().id());
         return untouched ? Optional.empty() : Optional.of(new VolumeChange.Branch(item.spec(), content));
     }
@@ -278,7 +285,7 @@ final class Resync {
         VolumeSpec scratch = new VolumeSpec(
                 SnapshotPins.newLocalId(), item.spec().size(), item.spec().blockSize(), true);
         replica.pins().add(node.name(), scratch.id());
-        replica.pins().add(node.name(), item.frozen());
+        replica.pins().add(node.name(), item.snapshotId());
         store.apply(
                 base == null
                         ? new VolumeChange.Create(scratch)
@@ -298,7 +305,7 @@ final class Resync {
             gatheredBytes.addAndGet(hole ? 0 : length);
         });
         transfer(item, gathered, scratch.id());
-        store.apply(new VolumeChange.Snapshot(Map.of(item.frozen(), scratch.id())));
+        store.apply(new VolumeChange.Snapshot(Map.of(item.snapshotId(), scratch.id())));
         store.apply(new VolumeChange.Delete(List.of(scratch.id()), item.spec().id()));
     }
 
@@ -307,10 +314,10 @@ final class Resync {
         List<Differences.Range> data =
                 ranges.stream().filter(range -> !range.hole()).toList();
         ByteBuffer bytes = ByteBuffer.wrap(
-                call(new Request.Read(group, item.frozen(), item.spec().id(), data)));
+                call(new Request.Read(group, item.snapshotId(), item.spec().id(), data)));
         if (bytes.limit() != data.stream().mapToInt(Differences.Range::length).sum()) {
             throw new IOException("node " + source
-                    + " has a damaged block that no replica can mend: run `blocklane scrub start` there");
+                    + " has a damaged block that no replica can repair: run `blocklane scrub start` there");
         }
         batch.clear();
         int at = 0;

@@ -67,7 +67,7 @@ public final class ResyncRunner {
      * notification, is not used: it has the leader poll without a pause for as long as the resync takes, and never ends
      * if the next leader has a longer log.
      */
-    public void copyFrom(String source, Replica own, long rate) throws IOException {
+    public void resyncFrom(String source, Replica own, long rate) throws IOException {
         requireHopeOfRoom(source, own);
         // The resync drops the log, so first record how far the log reached.
         own.raftState()
@@ -80,7 +80,9 @@ public final class ResyncRunner {
                 own,
                 source,
                 rate,
-                gossip.replica(source, group).map(NodeReport.Part::applied).orElse(-1L));
+                gossip.replica(source, group)
+                        .map(NodeReport.ReplicaReport::applied)
+                        .orElse(-1L));
         copy = running;
         try {
             counters.copiedBytes().add(running.run());
@@ -107,7 +109,9 @@ public final class ResyncRunner {
         Source before = lastSeen;
         lastSeen = new Source(
                 catalog.version(),
-                gossip.replica(source, group).map(NodeReport.Part::bytes).orElse(before.bytes()));
+                gossip.replica(source, group)
+                        .map(NodeReport.ReplicaReport::bytes)
+                        .orElse(before.bytes()));
         Resync.NoRoomException last = shortage;
         PoolSpace space = own.store().space();
         if (last == null

@@ -20,7 +20,7 @@ public record NodeReport(
         @JsonProperty("version") String version,
         @JsonProperty("used") long used,
         @JsonProperty("available") long available,
-        @JsonProperty("replicas") Map<Integer, Part> replicas,
+        @JsonProperty("replicas") Map<Integer, ReplicaReport> replicas,
         @JsonProperty("hosts") Map<Integer, Integer> hosts,
         @JsonProperty("catalog") long catalog,
         @JsonProperty("addresses") Map<String, String> addresses,
@@ -41,7 +41,7 @@ public record NodeReport(
      * @param copy the progress of the replica's resync, or null if none is running
      * @param content null until the cluster has the feature {@code REPLICA_DIGESTS}
      */
-    public record Part(
+    public record ReplicaReport(
             @JsonProperty("applied") long applied,
             @JsonProperty("bytes") long bytes,
             @JsonProperty("log") @Nullable Log log,
@@ -49,7 +49,7 @@ public record NodeReport(
             @JsonProperty("fault") @Nullable String fault,
 
             @JsonProperty("content") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-            Content content) {
+            Verification content) {
         /** The first log entry that the other nodes should keep for this replica. */
         public long needs() {
             return copy == null ? applied : copy.index();
@@ -88,14 +88,14 @@ public record NodeReport(
      * @param busy whether it is still hashing for that round
      * @param differedAt the last round in which it differed from the majority, or -1
      */
-    public record Content(
+    public record Verification(
             @JsonProperty("standing") Standing standing,
             @JsonProperty("round") long round,
             @JsonProperty("busy") boolean busy,
             @JsonProperty("digest") @Nullable String digest,
             @JsonProperty("differedAt") long differedAt,
             @JsonProperty("copied") boolean copied) {
-        public boolean contradicts(Content other) {
+        public boolean contradicts(Verification other) {
             return round == other.round && digest != null && other.digest != null && !digest.equals(other.digest);
         }
     }

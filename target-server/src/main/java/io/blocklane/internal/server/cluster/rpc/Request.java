@@ -25,7 +25,7 @@ public sealed interface Request<R> {
     }
 
     /** A request whose answer is a boolean. */
-    sealed interface Simple extends Request<Boolean> {
+    sealed interface BooleanRequest extends Request<Boolean> {
         @Override
         default Class<Boolean> answerType() {
             return Boolean.class;
@@ -79,38 +79,38 @@ public sealed interface Request<R> {
             @JsonProperty("version") long version,
             @JsonProperty("writer") String writer,
             @JsonProperty("edits") List<Records.Edit> edits)
-            implements Simple {}
+            implements BooleanRequest {}
 
     @JsonTypeName("AwaitCatalog")
-    record AwaitCatalog(@JsonProperty("version") long version) implements Simple {}
+    record AwaitCatalog(@JsonProperty("version") long version) implements BooleanRequest {}
 
     /**
      * Makes sure that no leader of the group serves by a catalog older than {@code catalogVersion}, and applies the
      * intent, if any, in the same log entry. The answer is false if the intent cannot apply, and so was not proposed.
      */
     @JsonTypeName("Advance")
-    record Advance(
+    record ApplyIntent(
             @JsonProperty("group") int group,
             @JsonProperty("catalogVersion") long catalogVersion,
             @JsonProperty("owed") Header.@Nullable Intent intent)
-            implements Simple {}
+            implements BooleanRequest {}
 
     /** Fences a volume until the catalog is past {@code catalogVersion}. Needs the feature {@code VOLUME_FENCE}. */
     @JsonTypeName("RaiseFence")
     record RaiseFence(
             @JsonProperty("volume") long volume,
-            @JsonProperty("catalogVersion") long catalogVersion) implements Simple {}
+            @JsonProperty("catalogVersion") long catalogVersion) implements BooleanRequest {}
 
     /**
      * Reconciles the group with the catalog, and answers whether the catalog now lists what the group holds. Needs the
      * feature {@code RECONCILE_REQUEST}.
      */
     @JsonTypeName("Reconcile")
-    record Reconcile(@JsonProperty("group") int group) implements Simple {}
+    record Reconcile(@JsonProperty("group") int group) implements BooleanRequest {}
 
     /** Has the catalog's group go on without nodes that are lost. */
     @JsonTypeName("Abandon")
-    record Abandon(@JsonProperty("lost") List<String> lost) implements Simple {}
+    record Abandon(@JsonProperty("lost") List<String> lost) implements BooleanRequest {}
 
     // Volumes, on their leader.
 
@@ -142,7 +142,7 @@ public sealed interface Request<R> {
     @JsonTypeName("Unchanged")
     record Unchanged(
             @JsonProperty("id") long id,
-            @JsonProperty("snapshot") @Nullable Long snapshot) implements Simple {}
+            @JsonProperty("snapshot") @Nullable Long snapshot) implements BooleanRequest {}
 
     /** @param data null for a discard */
     @JsonTypeName("Write")
@@ -174,7 +174,7 @@ public sealed interface Request<R> {
     @JsonTypeName("Tell")
     record Tell(
             @JsonProperty("volume") long volume,
-            @JsonProperty("news") String news) implements Simple {}
+            @JsonProperty("news") String news) implements BooleanRequest {}
 
     /** Asks for one initiator that is logged in to the volume on that node. The answer is empty if there is none. */
     @JsonTypeName("UserOf")
@@ -207,7 +207,7 @@ public sealed interface Request<R> {
     }
 
     @JsonTypeName("Freeze")
-    record Freeze(
+    record TakeResyncSnapshot(
             @JsonProperty("group") int group,
             @JsonProperty("holder") String holder) implements Request<ResyncSnapshot> {
         @Override
@@ -217,9 +217,9 @@ public sealed interface Request<R> {
     }
 
     @JsonTypeName("Thaw")
-    record Thaw(
+    record ReleaseResyncSnapshot(
             @JsonProperty("group") int group,
-            @JsonProperty("holder") String holder) implements Simple {}
+            @JsonProperty("holder") String holder) implements BooleanRequest {}
 
     /**
      * Finds the ranges, from offset {@code from} on, in which a snapshot differs from the snapshot {@code base}, from

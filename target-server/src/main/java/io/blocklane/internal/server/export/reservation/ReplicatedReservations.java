@@ -40,7 +40,7 @@ public final class ReplicatedReservations implements ReservationStore {
      *
      * @param change the change to apply, or null to read the state
      */
-    record Question(@JsonProperty("change") @Nullable ReservationChange change) {}
+    record Query(@JsonProperty("change") @Nullable ReservationChange change) {}
 
     /**
      * The leader's reply.
@@ -52,7 +52,7 @@ public final class ReplicatedReservations implements ReservationStore {
             @JsonProperty("sense") @Nullable SenseData sense,
             @JsonProperty("state") Reservations state) {}
 
-    record News(@JsonProperty("attentions") List<Attention> attentions) {}
+    record Notification(@JsonProperty("attentions") List<Attention> attentions) {}
 
     record Attention(
             @JsonProperty("nexus") Registrant registrant,
@@ -101,8 +101,8 @@ public final class ReplicatedReservations implements ReservationStore {
         CompletableFuture<Reservations> done = new CompletableFuture<>();
         leaderCalls.execute(() -> {
             try {
-                Answer answer = JSON.readValue(
-                        replication.askLeader(JSON.writeValueAsString(new Question(change))), Answer.class);
+                Answer answer =
+                        JSON.readValue(replication.askLeader(JSON.writeValueAsString(new Query(change))), Answer.class);
                 if (answer.status() == ScsiStatus.GOOD) {
                     done.complete(answer.state());
                 } else {
@@ -118,10 +118,10 @@ public final class ReplicatedReservations implements ReservationStore {
         return done;
     }
 
-    /** Carries out a {@link Question} on the leader, and returns the {@link Answer} as JSON. */
+    /** Carries out a {@link Query} on the leader, and returns the {@link Answer} as JSON. */
     public static String answer(ReservedVolume target, String question) throws IOException {
         Replication replication = requireNonNull(target.volume().replication());
-        ReservationChange change = JSON.readValue(question, Question.class).change();
+        ReservationChange change = JSON.readValue(question, Query.class).change();
         while (true) {
             String note = replication.note();
             Reservations before = parse(note);
@@ -152,7 +152,7 @@ public final class ReplicatedReservations implements ReservationStore {
         target.announce(outcome.notices());
         target.abortCommandsOf(outcome.aborted()).join();
         if (!outcome.notices().isEmpty()) {
-            replication.tellOthers(JSON.writeValueAsString(new News(outcome.notices().entrySet().stream()
+            replication.broadcast(JSON.writeValueAsString(new Notification(outcome.notices().entrySet().stream()
                     .map(notice -> new Attention(notice.getKey(), ScsiCodes.senseOf(notice.getValue())))
                     .toList())));
         }
@@ -160,7 +160,7 @@ public final class ReplicatedReservations implements ReservationStore {
 
     public static void hear(ReservedVolume target, String news) throws IOException {
         Map<Registrant, Notice> notices = new HashMap<>();
-        for (Attention attention : JSON.readValue(news, News.class).attentions()) {
+        for (Attention attention : JSON.readValue(news, Notification.class).attentions()) {
             notices.put(attention.registrant(), ScsiCodes.noticeOf(attention.sense()));
         }
         target.announce(notices);

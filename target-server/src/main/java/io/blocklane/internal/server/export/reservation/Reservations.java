@@ -45,7 +45,7 @@ public record Reservations(
     }
 
     /** Whether there is a reservation and it gives this registrant full access. */
-    public boolean isInsider(Registrant registrant) {
+    public boolean hasFullAccess(Registrant registrant) {
         return held != null
                 && (held.type().admitsRegistrants()
                         ? keyOf(registrant) != 0
@@ -53,6 +53,6 @@ public record Reservations(
     }
 
     public boolean allows(Registrant registrant, boolean changes) {
-        return held == null || isInsider(registrant) || (!changes && !held.type().excludesReaders);
+        return held == null || hasFullAccess(registrant) || (!changes && !held.type().excludesReaders);
     }
 }

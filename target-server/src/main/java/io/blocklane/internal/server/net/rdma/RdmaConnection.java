@@ -25,7 +25,7 @@ import org.slf4j.LoggerFactory;
  * the receive buffers, the send buffers, the data pool, and an area that is never registered.
  *
  * <p>The control thread creates the connection and calls {@link #open} or {@link #refuse}. After {@code open}, only the
- * poller thread uses it, apart from the methods of {@link Connection}. In each {@link #turn}, the poller thread
+ * poller thread uses it, apart from the methods of {@link Connection}. In each {@link #pollOnce}, the poller thread
  * continues the commands whose volume I/O has completed, passes received messages to {@link #onReceive}, completes
  * finished {@link Transfer}s, and posts new ones in the order in which they were offered.
  *
@@ -237,7 +237,7 @@ public abstract class RdmaConnection implements Connection {
     }
 
     /** Serves the connection once. Returns the amount of work done, which is 0 if the connection is idle. */
-    int turn() {
+    int pollOnce() {
         try {
             int work = commands().poll();
             if (closed) {

@@ -143,7 +143,7 @@ final class RdmaPoller {
             work++;
         }
         for (int i = 0; i < connections.size(); i++) {
-            work += connections.get(i).turn();
+            work += connections.get(i).pollOnce();
         }
         for (Runnable action = nextTurn.poll(); action != null; action = nextTurn.poll()) {
             mailbox.add(action);

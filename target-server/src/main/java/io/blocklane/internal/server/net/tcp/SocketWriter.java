@@ -15,9 +15,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <ul>
  *   <li>{@link #copy} suits small data, and frees the caller's buffer at once.
- *   <li>{@link #borrow} avoids the copy in user space. The caller's buffer is in use until the socket has taken the
+ *   <li>{@link #sendInPlace} avoids the copy in user space. The caller's buffer is in use until the socket has taken the
  *       data.
- *   <li>{@link #lend} is a zero-copy send: it uses vmsplice to avoid the kernel's copy too. The caller's buffer is in
+ *   <li>{@link #sendZeroCopy} is a zero-copy send: it uses vmsplice to avoid the kernel's copy too. The caller's buffer is in
  *       use until the peer has read the data.
  * </ul>
  *
@@ -28,7 +28,7 @@ public final class SocketWriter {
     public static final int MAX_COPIED_BYTES = 16 * 1024;
 
     /** From this size on, the kernel's copy costs more than the two extra system calls of a zero-copy send. */
-    public static final int MIN_LENT_BYTES = 64 * 1024;
+    public static final int MIN_ZERO_COPY_BYTES = 64 * 1024;
 
     private static final int GATHER_BYTES = 64 * 1024;
 
@@ -64,13 +64,13 @@ public final class SocketWriter {
     }
 
     /** Sends {@code data} in place. The buffer must not change until an action passed to {@link #whenSent} runs. */
-    public void borrow(ByteBuffer head, ByteBuffer data, ByteBuffer tail) {
+    public void sendInPlace(ByteBuffer head, ByteBuffer data, ByteBuffer tail) {
         gatherFraming(head);
         finishWith(data, 0, tail);
     }
 
     /** Sends {@code data} with a zero-copy send. The buffer must not change until the peer has read the data. */
-    public void lend(ByteBuffer head, ByteBuffer data, long address, ByteBuffer tail) {
+    public void sendZeroCopy(ByteBuffer head, ByteBuffer data, long address, ByteBuffer tail) {
         ByteBuf unsent = gatherFraming(head);
         // Fill only half of the pipe with data, because each header takes up a whole page of it.
         if (pipe.size() + data.remaining() > SplicePipe.CAPACITY / 2) {
@@ -137,7 +137,7 @@ public final class SocketWriter {
                 : Integer.MAX_VALUE;
     }
 
-    /** A position in the stream that lies beyond all data passed to {@link #borrow} or {@link #lend} so far. */
+    /** A position in the stream that lies beyond all data passed to {@link #sendInPlace} or {@link #sendZeroCopy} so far. */
     public long written() {
         return written;
     }

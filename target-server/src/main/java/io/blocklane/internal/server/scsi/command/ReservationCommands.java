@@ -49,7 +49,8 @@ final class ReservationCommands {
             CheckCondition.requireZero(task.cdb(), Reserve.THIRD_PARTY);
         }
         Reservations state = task.path().unit().exported().reservations();
-        if (!state.registrations().isEmpty() && !state.isInsider(task.nexus().id())) {
+        if (!state.registrations().isEmpty()
+                && !state.hasFullAccess(task.nexus().id())) {
             throw new ReservationConflict();
         }
         return !state.registrations().isEmpty();

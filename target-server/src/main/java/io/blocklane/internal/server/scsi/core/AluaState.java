@@ -23,7 +23,7 @@ public final class AluaState {
     }
 
     /** The error for a request that failed because no leader carried it out. */
-    static CheckCondition leaderless(@Nullable Replication replication) {
+    static CheckCondition noLeaderError(@Nullable Replication replication) {
         return new CheckCondition(
                 replication != null && replication.role() == Replication.Role.NO_QUORUM
                         ? Sense.TARGET_PORT_IN_UNAVAILABLE_STATE

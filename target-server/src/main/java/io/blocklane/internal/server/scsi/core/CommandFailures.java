@@ -41,13 +41,13 @@ final class CommandFailures {
             case DAMAGED -> throw new CheckCondition(Sense.UNRECOVERED_READ_ERROR);
             case MISCOMPARE -> throw CheckCondition.miscompare(io.difference());
             case NO_SPACE -> throw new CheckCondition(Sense.SPACE_ALLOCATION_FAILED);
-            case NOT_LEADER -> throw AluaState.leaderless(volume.replication());
+            case NOT_LEADER -> throw AluaState.noLeaderError(volume.replication());
             // A repeated COMPARE AND WRITE could miscompare against the data that it wrote itself. A host can safely
             // send any other command again.
             case IN_DOUBT ->
                 throw opcode == Opcode.COMPARE_AND_WRITE
                         ? new TaskAborted()
-                        : AluaState.leaderless(volume.replication());
+                        : AluaState.noLeaderError(volume.replication());
             case UNAVAILABLE -> throw new CheckCondition(Sense.NOT_READY_MANUAL_INTERVENTION_REQUIRED);
         }
     }
@@ -60,7 +60,7 @@ final class CommandFailures {
         }
         return switch (refusal.reason()) {
             case CONFLICT -> new ReservationConflict();
-            case NO_LEADER -> AluaState.leaderless(volume.replication());
+            case NO_LEADER -> AluaState.noLeaderError(volume.replication());
             case IN_DOUBT -> new TaskAborted();
             default -> new CheckCondition(ScsiCodes.senseOf(refusal.reason()).orElseThrow());
         };

@@ -27,7 +27,7 @@ public final class Nexus {
     private final NexusId id;
     private final Initiator initiator;
     private final Destination destination;
-    private final CompletableFuture<?> predecessorsGone;
+    private final CompletableFuture<?> predecessorsDrained;
     private final List<TaskSet> connections = new CopyOnWriteArrayList<>();
 
     private volatile @Nullable LunPath[] luns = new LunPath[0];
@@ -44,7 +44,7 @@ public final class Nexus {
         this.core = core;
         this.id = id;
         this.initiator = initiator;
-        this.predecessorsGone = predecessorsGone;
+        this.predecessorsDrained = predecessorsGone;
     }
 
     public ScsiCore core() {
@@ -68,8 +68,8 @@ public final class Nexus {
         return initiator;
     }
 
-    CompletableFuture<?> predecessorsGone() {
-        return predecessorsGone;
+    CompletableFuture<?> predecessorsDrained() {
+        return predecessorsDrained;
     }
 
     List<TaskSet> connections() {
@@ -131,6 +131,6 @@ public final class Nexus {
         List<TaskSet> ending = List.copyOf(connections);
         ending.forEach(connection -> connection.owner().disconnect(reason));
         return Futures.all(
-                Stream.concat(Stream.of(predecessorsGone), ending.stream().map(TaskSet::drained)));
+                Stream.concat(Stream.of(predecessorsDrained), ending.stream().map(TaskSet::drained)));
     }
 }

@@ -95,7 +95,8 @@ public final class ScsiCore {
         nexus.connections().add(connection);
         connection.join(nexus);
         // A nexus stays registered until its predecessors have drained, so that the next login waits for them too.
-        CompletableFuture.allOf(connection.drained(), nexus.predecessorsGone()).thenRun(() -> leave(connection));
+        CompletableFuture.allOf(connection.drained(), nexus.predecessorsDrained())
+                .thenRun(() -> leave(connection));
         return existing != null;
     }
 
@@ -146,7 +147,7 @@ public final class ScsiCore {
      * Ends the other sessions at the requester's target port, as TARGET COLD RESET demands. Does nothing if the
      * requester has only read-only paths.
      */
-    public synchronized void endSessionsBeside(Nexus requester, String reason) {
+    public synchronized void endOtherSessions(Nexus requester, String reason) {
         if (requester.paths().stream().allMatch(LunPath::isReadOnly)) {
             return;
         }

@@ -120,7 +120,7 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
                 joined.destination().lane(), joined.core().exports().lanes(), poller, owner::execute, this::admit);
         login = new Login(
                 joined, flow, new CapQueue<>(flow, waiting::add), joined.core().commandSet());
-        joined.predecessorsGone()
+        joined.predecessorsDrained()
                 .thenRun(() -> owner.execute(() -> {
                     open = !shutDown && !quiescing;
                     admit();
@@ -193,7 +193,7 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
         owner.execute(() -> {
             // Commands that only a rate cap holds back count as in flight too, as far as there are buffers for them.
             if (login != null) {
-                caps().lift();
+                caps().passAll();
             }
             admit();
             quiescing = true;
@@ -415,7 +415,7 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
             if (ownTasks && !shutDown) {
                 matching.forEach(this::dropIfIdle);
             }
-            matching.forEach(task -> caps().waive(task));
+            matching.forEach(task -> caps().passAborted(task));
             admit();
             countDown.run();
         });

@@ -79,7 +79,7 @@ public final class SrpTarget implements RdmaService.Protocol {
         } else if ((request.formats() & ~SrpLogin.DIRECT_AND_INDIRECT) != 0) {
             refuse.accept(Reason.DESCRIPTOR_FORMAT, "it requires an unknown descriptor format");
         } else if (target.isEmpty() && !core.exports().knowsEveryTarget()) {
-            refuse.accept(Reason.NO_RESOURCES, Exports.BEHIND);
+            refuse.accept(Reason.NO_RESOURCES, Exports.CATALOG_STALE_REASON);
         } else if (target.isEmpty()) {
             refuse.accept(
                     Reason.UNKNOWN_TARGET,

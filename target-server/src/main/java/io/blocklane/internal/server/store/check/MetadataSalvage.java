@@ -71,8 +71,8 @@ public final class MetadataSalvage {
                 (key, value) -> spares.add(new MetadataBatch.Change.Put(key, value)));
         for (MetadataBatch.Change.Put spare : spares) {
             changes.delete(spare.key());
-            if (metadata.get(Keys.twin(spare.key())) == null) {
-                changes.put(Keys.twin(spare.key()), spare.value());
+            if (metadata.get(Keys.toggleSpare(spare.key())) == null) {
+                changes.put(Keys.toggleSpare(spare.key()), spare.value());
             }
         }
         metadata.write(changes);

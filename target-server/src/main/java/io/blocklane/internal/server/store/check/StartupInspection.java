@@ -70,7 +70,7 @@ public final class StartupInspection {
     }
 
     /** Returns the watermark that recovery may rely on, or throws if anything is lost. */
-    public Watermark requireWhole() throws StoreDamagedException {
+    public Watermark requireIntact() throws StoreDamagedException {
         if (!losses.isEmpty()) {
             throw new StoreDamagedException(String.join("; ", losses));
         }

@@ -198,7 +198,7 @@ public final class Journal {
     private void drop(int from, int firstRecord) throws IOException {
         for (int at = from; at < length; at = record.end()) {
             if (record.at(at).kind() != Kind.HOLE) {
-                allocator.giveBack(record.firstSlot(), record.count());
+                allocator.release(record.firstSlot(), record.count());
             }
         }
         length = from;

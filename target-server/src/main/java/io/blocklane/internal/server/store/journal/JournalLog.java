@@ -65,7 +65,7 @@ public final class JournalLog {
      *
      * @return the number of the next frame, from which recovery starts once the new checkpoint is durable
      */
-    public synchronized long turn() {
+    public synchronized long switchFile() {
         if (position > 0) {
             file = 1 - file;
             position = 0;

@@ -108,7 +108,7 @@ public final class JournalRecord {
      * compared, because one is not enough: all blocks that end in their own CRC32C, as ext4's superblock does, have the
      * same CRC32C, and likewise for CRC32.
      */
-    public boolean describes(BufferSlice payload) {
+    public boolean matchesPayload(BufferSlice payload) {
         return payload.crc32(0, count() * Block.SIZE) == bytes.getInt(at + PAYLOAD_CRC32)
                 && IntStream.range(0, count()).allMatch(i -> payload.crc32c(i * Block.SIZE, Block.SIZE) == checksum(i));
     }

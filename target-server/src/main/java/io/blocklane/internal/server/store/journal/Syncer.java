@@ -121,7 +121,7 @@ public final class Syncer {
     }
 
     /** Has the syncer thread write the checkpoint to the metadata, after a payload sync that covers it. */
-    public void write(MetadataBatch nextCheckpoint) {
+    public void writeCheckpoint(MetadataBatch nextCheckpoint) {
         checkpoint = nextCheckpoint;
         requestPayloadSync();
     }

@@ -33,7 +33,7 @@ public final class DamageTracker {
         names = next;
     }
 
-    public @Nullable String ofMetadata() {
+    public @Nullable String metadataDamage() {
         String found = metadata.damage();
         return found == null ? inconsistency : found;
     }
@@ -79,7 +79,7 @@ public final class DamageTracker {
     }
 
     public boolean isKnown() {
-        return known || ofMetadata() != null;
+        return known || metadataDamage() != null;
     }
 
     public synchronized long failures() {

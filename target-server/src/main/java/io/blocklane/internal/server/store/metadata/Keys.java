@@ -71,7 +71,7 @@ public final class Keys {
      * Turns a key into the key of its spare copy, and back. A spare has its letter in lower case, which sorts it into a
      * different block of a RocksDB table.
      */
-    public static byte[] twin(byte[] key) {
+    public static byte[] toggleSpare(byte[] key) {
         byte[] twin = key.clone();
         twin[0] = (byte) (isSpare(key) ? Character.toUpperCase(kind(key)) : Character.toLowerCase(kind(key)));
         return twin;

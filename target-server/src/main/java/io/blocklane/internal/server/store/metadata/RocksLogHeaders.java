@@ -43,7 +43,7 @@ final class RocksLogHeaders {
     }
 
     /** Resets each corrupted type byte to an ordinary type, so that RocksDB judges the record by its checksum. */
-    static void defuse(Path directory) throws IOException {
+    static void resetCorruptTypes(Path directory) throws IOException {
         for (Path log : logsIn(directory)) {
             try (FileChannel file = FileChannel.open(log, StandardOpenOption.WRITE)) {
                 for (OptionalLong at = findRottedType(log); at.isPresent(); at = findRottedType(log)) {

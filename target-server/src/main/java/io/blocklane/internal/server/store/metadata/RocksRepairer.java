@@ -30,7 +30,7 @@ final class RocksRepairer {
 
     /** Repairs the database in place. This changes and deletes files, so pass a copy of the directory. */
     static void repair(Path directory) throws IOException {
-        RocksLogHeaders.defuse(directory);
+        RocksLogHeaders.resetCorruptTypes(directory);
         Calls calls = LibraryLoader.create(Calls.class).failImmediately().load(loadedLibrary());
         PointerByReference error = new PointerByReference();
         Pointer options = calls.rocksdb_options_create();

@@ -56,7 +56,7 @@ public final class VersionedMetadata implements Metadata {
             stamped.putNumber(Keys.of(Keys.IDENTITY), stamp.store());
             for (byte kind : new byte[] {Keys.EPOCH, Keys.TREE, Keys.VOLUME}) {
                 inner.scan(Keys.of(kind), Keys.end(kind), (key, value) -> {
-                    stamped.put(Keys.twin(key), value);
+                    stamped.put(Keys.toggleSpare(key), value);
                     return true;
                 });
             }
@@ -64,9 +64,9 @@ public final class VersionedMetadata implements Metadata {
         for (MetadataBatch.Change change : changes.list()) {
             stamped.list().add(change);
             if (Keys.needsSpare(change.key()) && change instanceof MetadataBatch.Change.Put put) {
-                stamped.put(Keys.twin(put.key()), put.value());
+                stamped.put(Keys.toggleSpare(put.key()), put.value());
             } else if (Keys.needsSpare(change.key())) {
-                stamped.delete(Keys.twin(change.key()));
+                stamped.delete(Keys.toggleSpare(change.key()));
             }
         }
         inner.write(stamped.delete(Keys.of(Keys.VERSION, version)).put(Keys.of(Keys.VERSION, next), stamp.encode()));

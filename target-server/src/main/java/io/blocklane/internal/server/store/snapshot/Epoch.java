@@ -22,12 +22,12 @@ public final class Epoch {
     final List<Epoch> children = new ArrayList<>();
     final AtomicLong blocks = new AtomicLong();
     /** For each ancestor, how many of its blocks this epoch is the first to cover. Space accounting builds on these. */
-    final Map<Epoch, AtomicLong> hidden = new ConcurrentHashMap<>();
+    final Map<Epoch, AtomicLong> covered = new ConcurrentHashMap<>();
 
     @Nullable
     Epoch parent;
     /** The first sequence number that belongs to this epoch. */
-    long birth;
+    long firstSequence;
     /**
      * The numbers of this epoch's {@link Layer}s, ascending. There is one, except between a merge of epochs and the end
      * of the reclaim pass that follows it.
@@ -40,22 +40,22 @@ public final class Epoch {
 
     Epoch(long id, long birth, List<Long> layers) {
         this.id = id;
-        this.birth = birth;
+        this.firstSequence = birth;
         this.layers = layers;
     }
 
-    void hide(Epoch ancestor, long count) {
-        hidden.computeIfAbsent(ancestor, unused -> new AtomicLong()).addAndGet(count);
+    void cover(Epoch ancestor, long count) {
+        covered.computeIfAbsent(ancestor, unused -> new AtomicLong()).addAndGet(count);
         dirty = true;
     }
 
     long hiddenOf(Epoch ancestor) {
-        AtomicLong count = hidden.get(ancestor);
+        AtomicLong count = covered.get(ancestor);
         return count == null ? 0 : count.get();
     }
 
     long hiddenTotal() {
-        return hidden.values().stream().mapToLong(AtomicLong::get).sum();
+        return covered.values().stream().mapToLong(AtomicLong::get).sum();
     }
 
     /** Returns this epoch and then its ancestors, up to the root. */

@@ -30,7 +30,7 @@ public record Lineage(long generation, List<Epoch> epochs, List<Long> layers) {
         int low = 0;
         for (int high = epochs.size() - 1; low < high; ) {
             int middle = (low + high + 1) >>> 1;
-            if (epochs.get(middle).birth <= sequence) {
+            if (epochs.get(middle).firstSequence <= sequence) {
                 low = middle;
             } else {
                 high = middle - 1;

@@ -94,7 +94,7 @@ public final class SnapshotReclaimer {
      */
     public void noteCoveredBlock(StoredVolume volume, long pageIndex, long sequenceOfBlock) {
         Epoch owner = volume.lineage().ownerOf(sequenceOfBlock);
-        volume.head().hide(owner, 1);
+        volume.head().cover(owner, 1);
         if (!owner.inUse) {
             suspect(volume.tree(), pageIndex);
         }
@@ -183,7 +183,7 @@ public final class SnapshotReclaimer {
         }
         List<Long> garbage = new ArrayList<>();
         Map<Epoch, Layer> layers = page.byEpoch(tree, garbage::add);
-        tree.freed(garbage.size());
+        tree.noteReclaimed(garbage.size());
         Set<Epoch> changed = new HashSet<>();
         layers.forEach((epoch, layer) -> {
             if (!epoch.inUse && dropUnseen(epoch, layers, garbage)) {
@@ -244,7 +244,7 @@ public final class SnapshotReclaimer {
         }
         covering.forEach((child, covered) -> {
             covered.and(unseen);
-            child.hide(fork, -covered.cardinality());
+            child.cover(fork, -covered.cardinality());
         });
         fork.blocks.addAndGet(-unseen.cardinality());
         fork.dirty = true;

@@ -93,7 +93,7 @@ public final class SnapshotTree {
         Epoch epoch = new Epoch(number, head.birth(), head.layers());
         epoch.blocks.set(head.blocks());
         while (stored.hasRemaining()) {
-            epoch.hide(epoch(stored.getLong()), stored.getLong());
+            epoch.cover(epoch(stored.getLong()), stored.getLong());
         }
         epoch.dirty = false;
         add(epoch, head.parent() == NO_PARENT ? null : epoch(head.parent()));
@@ -102,11 +102,11 @@ public final class SnapshotTree {
     private static byte[] encode(Epoch epoch) {
         LongStream.Builder numbers = LongStream.builder()
                 .add(epoch.parent == null ? NO_PARENT : epoch.parent.id)
-                .add(epoch.birth)
+                .add(epoch.firstSequence)
                 .add(epoch.blocks.get())
                 .add(epoch.layers.size());
         epoch.layers.forEach(numbers::add);
-        epoch.hidden.forEach((ancestor, count) -> numbers.add(ancestor.id).add(count.get()));
+        epoch.covered.forEach((ancestor, count) -> numbers.add(ancestor.id).add(count.get()));
         return encode(numbers);
     }
 
@@ -217,15 +217,15 @@ public final class SnapshotTree {
 
     private void merge(Epoch parent, Epoch child) {
         child.blocks.addAndGet(parent.blocks.get() - child.hiddenOf(parent));
-        child.hidden.remove(parent);
-        parent.hidden.forEach((ancestor, count) -> child.hide(ancestor, count.get()));
+        child.covered.remove(parent);
+        parent.covered.forEach((ancestor, count) -> child.cover(ancestor, count.get()));
         for (Epoch descendant : epochs.values()) {
-            AtomicLong count = descendant.hidden.remove(parent);
+            AtomicLong count = descendant.covered.remove(parent);
             if (count != null) {
-                descendant.hide(child, count.get());
+                descendant.cover(child, count.get());
             }
         }
-        child.birth = parent.birth;
+        child.firstSequence = parent.firstSequence;
         child.layers =
                 Stream.concat(parent.layers.stream(), child.layers.stream()).toList();
         child.dirty = true;
@@ -275,7 +275,7 @@ public final class SnapshotTree {
         return epochs.isEmpty() && !needsReclaim;
     }
 
-    synchronized void freed(long blocks) {
+    synchronized void noteReclaimed(long blocks) {
         long left = blocks;
         for (Map.Entry<Long, Long> account : garbage.entrySet()) {
             long part = Math.min(left, account.getValue());

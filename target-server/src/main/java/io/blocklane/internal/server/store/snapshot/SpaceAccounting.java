@@ -123,7 +123,7 @@ public record SpaceAccounting(VolumeTable volumes) {
                 .orElse(0);
         return blocks
                 + path.subList(0, top).stream()
-                        .flatMap(epoch -> epoch.hidden.entrySet().stream())
+                        .flatMap(epoch -> epoch.covered.entrySet().stream())
                         .filter(hidden -> ours.test(hidden.getKey()))
                         .mapToLong(hidden -> hidden.getValue().get())
                         .sum();

@@ -69,7 +69,8 @@ public final class StoredVolume implements Volume {
         Epoch claimHead(Map<Long, SnapshotTree> trees) throws IOException {
             SnapshotTree own = trees.get(tree);
             if (own == null) {
-                throw new StoreDamagedException("the metadata is inconsistent: volume " + spec.id() + " has no family");
+                throw new StoreDamagedException(
+                        "the metadata is inconsistent: volume " + spec.id() + " has no snapshot tree");
             }
             Epoch epoch = own.epoch(head);
             epoch.inUse = true;
@@ -148,12 +149,12 @@ public final class StoredVolume implements Volume {
 
     /** Whether the head epoch made the change with this sequence number, in which case no snapshot shares its block. */
     public boolean ownsChange(long sequence) {
-        return sequence >= head.birth;
+        return sequence >= head.firstSequence;
     }
 
     /** The first sequence number of the head epoch. */
     public long firstOwnSequence() {
-        return head.birth;
+        return head.firstSequence;
     }
 
     /** The key under which a checkpoint stores what the current epoch has written to that map page. */

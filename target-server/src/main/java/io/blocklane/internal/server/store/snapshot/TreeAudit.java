@@ -19,7 +19,7 @@ public final class TreeAudit {
     public static void run(Metadata metadata, SnapshotTree tree, LongConsumer claim, Consumer<String> problems)
             throws IOException {
         Map<Epoch, Epoch> recounted = new HashMap<>();
-        tree.epochs().forEach(epoch -> recounted.put(epoch, new Epoch(epoch.id, epoch.birth, epoch.layers)));
+        tree.epochs().forEach(epoch -> recounted.put(epoch, new Epoch(epoch.id, epoch.firstSequence, epoch.layers)));
         AtomicLong garbage = new AtomicLong();
         StoredPage.forEach(metadata, tree, page -> {
             Map<Epoch, Layer> layers = page.byEpoch(tree, slot -> {
@@ -34,15 +34,16 @@ public final class TreeAudit {
         recounted.forEach((epoch, found) -> {
             if (epoch.blocks.get() != found.blocks.get()
                     || epoch.ancestry().anyMatch(ancestor -> epoch.hiddenOf(ancestor) != found.hiddenOf(ancestor))) {
-                problems.accept("epoch " + epoch.id + " of family " + tree.id() + " has other blocks than it counts");
+                problems.accept(
+                        "epoch " + epoch.id + " of snapshot tree " + tree.id() + " has other blocks than it counts");
             }
             if (!epoch.inUse && epoch.children.size() < 2) {
-                problems.accept("epoch " + epoch.id + " of family " + tree.id() + " is kept for nothing");
+                problems.accept("epoch " + epoch.id + " of snapshot tree " + tree.id() + " is kept for nothing");
             }
         });
         if (garbage.get() != tree.garbage()) {
-            problems.accept(
-                    "family " + tree.id() + " has " + garbage + " blocks to reclaim, and counts " + tree.garbage());
+            problems.accept("snapshot tree " + tree.id() + " has " + garbage + " blocks to reclaim, and counts "
+                    + tree.garbage());
         }
     }
 
@@ -53,7 +54,8 @@ public final class TreeAudit {
         for (Epoch ancestor = epoch.parent; ancestor != null && !unmatched.isEmpty(); ancestor = ancestor.parent) {
             Layer layer = layers.get(ancestor);
             if (layer != null) {
-                into.hide(ancestor, unmatched.stream().filter(layer.blocks::get).count());
+                into.cover(
+                        ancestor, unmatched.stream().filter(layer.blocks::get).count());
                 unmatched.andNot(layer.present);
             }
         }

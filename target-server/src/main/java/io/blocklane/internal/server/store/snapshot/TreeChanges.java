@@ -55,7 +55,7 @@ public final class TreeChanges {
             applied.add(request);
             barrier = clock.next();
             try {
-                volumes.restructure(request.change(), nextSequence);
+                volumes.apply(request.change(), nextSequence);
             } catch (IOException e) {
                 request.done().completeExceptionally(e);
             }
@@ -63,7 +63,7 @@ public final class TreeChanges {
     }
 
     /** Answers the applied requests if they are durable. Returns whether any may have deleted or replaced a volume. */
-    public boolean answerDurable() {
+    public boolean completeDurable() {
         if (applied.isEmpty() || isUnderWay()) {
             return false;
         }

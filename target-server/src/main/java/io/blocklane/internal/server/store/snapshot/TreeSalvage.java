@@ -93,7 +93,10 @@ public final class TreeSalvage {
 
     /** After {@link #rebuild}: the highest sequence number that comes before the birth of any of the tree's epochs. */
     public long lastSequenceBeforeBirths() {
-        return tree.epochs().stream().mapToLong(epoch -> epoch.birth - 1).max().orElse(0);
+        return tree.epochs().stream()
+                .mapToLong(epoch -> epoch.firstSequence - 1)
+                .max()
+                .orElse(0);
     }
 
     /** After {@link #rebuild}: rewrites the tree's pages, recounts its epochs, and adds the tree to {@code changes}. */
@@ -113,11 +116,11 @@ public final class TreeSalvage {
             Layer layer = own.getValue();
             // An entry's sequence number tells which epoch owns it, so clamp the number to this epoch's range.
             long end = epoch.children.stream()
-                    .mapToLong(child -> child.birth)
+                    .mapToLong(child -> child.firstSequence)
                     .min()
                     .orElse(Long.MAX_VALUE);
             for (int entry : layer.present.stream().toArray()) {
-                layer.sequences[entry] = Math.min(Math.max(layer.sequences[entry], epoch.birth), end - 1);
+                layer.sequences[entry] = Math.min(Math.max(layer.sequences[entry], epoch.firstSequence), end - 1);
                 if (layer.blocks.get(entry)) {
                     layer.slots[entry] = slots.claim(layer.slots[entry]);
                 }
@@ -155,7 +158,7 @@ public final class TreeSalvage {
                 Epoch parent = epochs.get(row.parent());
                 Epoch epoch = new Epoch(
                         number,
-                        parent == null ? VolumeTable.FIRST_SEQUENCE : Math.max(row.birth(), parent.birth),
+                        parent == null ? VolumeTable.FIRST_SEQUENCE : Math.max(row.birth(), parent.firstSequence),
                         layers);
                 tree.adopt(epoch, parent);
                 epochs.put(number, epoch);
@@ -171,7 +174,7 @@ public final class TreeSalvage {
         boolean shared = !head.children.isEmpty()
                 || found.stream().anyMatch(other -> !other.equals(volume) && other.head() == volume.head());
         if (shared && !volume.snapshot()) {
-            head = tree.branch(head, Math.max(nextSequence, head.birth));
+            head = tree.branch(head, Math.max(nextSequence, head.firstSequence));
         }
         // Only epoch 1 is a true root. Any other epoch that had to be made up has lost its link to its parent.
         if (head.ancestry().anyMatch(epoch -> madeUp.contains(epoch.id) && epoch.id > 1)) {

@@ -128,7 +128,7 @@ public final class VolumeTable {
      * Applies a change to the trees. Called while a checkpoint is being built, after the dirty map pages have been
      * added to it. If this throws, nothing has changed.
      */
-    void restructure(VolumeChange change, long nextSequence) throws IOException {
+    void apply(VolumeChange change, long nextSequence) throws IOException {
         if (change instanceof VolumeChange.Snapshot snapshot) {
             snapshot(snapshot.sources(), nextSequence);
         } else if (change instanceof VolumeChange.Branch branch) {

@@ -39,7 +39,7 @@ public final class FreeSpaceAudit {
         for (int index = 0; index < summary.size(); index++) {
             AllocationGroup group = new AllocationGroup(index, metadata.get(Keys.of(Keys.ALLOCATION_GROUP, index)));
             if (group.owned.cardinality() != summary.owned(index)) {
-                problems.accept("zone " + index + " has other slots than its summary counts");
+                problems.accept("allocation group " + index + " has other slots than its summary counts");
             }
             BitSet wrong = mapped.getOrDefault(index, new BitSet());
             wrong.xor(group.owned);

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <ul>
  *   <li><em>Free</em>: available for allocation.
- *   <li><em>Taken</em>: allocated to a staged write. If the write fails, {@link #giveBack} frees the slot.
+ *   <li><em>Taken</em>: allocated to a staged write. If the write fails, {@link #release} frees the slot.
  *   <li><em>Owned</em>: the block map points to it. This is the only state that a checkpoint stores.
  *   <li><em>Retired</em> by an overwrite or a discard, or <em>dropped</em> by snapshot reclaim. The slot is free again
  *       only once that change, or the checkpoint that records the drop, is durable. Until then a crash could bring back
@@ -156,7 +156,7 @@ public final class SlotAllocator {
     }
 
     /** Returns slots that were taken for a write that failed. */
-    public void giveBack(long slot, int count) throws IOException {
+    public void release(long slot, int count) throws IOException {
         for (int i = 0; i < count; i++) {
             free(slot + i);
         }
@@ -309,7 +309,7 @@ public final class SlotAllocator {
     }
 
     /** If too many groups are cached, evicts those whose bitmaps can be read back from the metadata. */
-    public void trim() {
+    public void evictGroups() {
         if (loaded.size() > CACHED_GROUPS) {
             loaded.removeIf(group -> {
                 boolean stored = !inGaps.isIn(group)

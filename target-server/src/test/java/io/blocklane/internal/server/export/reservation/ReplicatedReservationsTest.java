@@ -97,7 +97,7 @@ class ReplicatedReservationsTest implements ReservedVolume, Volume, Replication 
     }
 
     @Override
-    public void tellOthers(String text) {
+    public void broadcast(String text) {
         news.add(text);
     }
 

@@ -38,10 +38,10 @@ class JournalLogTest {
     @Test
     void framesOfAnySizeComeBackFromEitherOfTheLastTwoCheckpoints() throws IOException {
         Random random = new Random(1);
-        long before = log.turn();
+        long before = log.switchFile();
         List<byte[]> earlier = List.of();
         for (int turn = 0; turn < 12; turn++) {
-            long first = log.turn();
+            long first = log.switchFile();
             List<byte[]> batches = new ArrayList<>();
             for (int i = random.nextInt(4) * 15; i > 0; i--) {
                 int[] sizes = {
@@ -80,9 +80,9 @@ class JournalLogTest {
             System.arraycopy(payload, skipped, shifted, padding, Block.SIZE - skipped);
             JournalLog outer = new JournalLog(device, () -> {});
             append(outer, shifted);
-            outer.turn();
+            outer.switchFile();
             append(outer, new byte[0]);
-            long first = outer.turn();
+            long first = outer.switchFile();
             append(outer, new byte[padding]);
 
             assertThat(read(first)).hasSize(1);
@@ -91,7 +91,7 @@ class JournalLogTest {
 
     @Test
     void aFileThatCannotGrowGetsTheBallast() throws IOException {
-        long first = log.turn();
+        long first = log.switchFile();
         device.overQuota = true;
         append(log, Io.random(1, 100));
 

@@ -26,7 +26,7 @@ class JournalRecordTest {
                     .describePayload(
                             0, blocks.get(0), 0, new int[] {blocks.get(0).crc32c(0, Block.SIZE)}, 0);
 
-            assertThat(blocks).map(record::describes).containsExactly(true, false);
+            assertThat(blocks).map(record::matchesPayload).containsExactly(true, false);
         }
     }
 

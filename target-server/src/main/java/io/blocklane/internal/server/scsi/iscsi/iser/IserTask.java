@@ -83,7 +83,7 @@ final class IserTask extends IscsiTask {
                 remoteAddress += dataInLength();
             }
             if (phase == Phase.RESPOND) {
-                connection.sendFrom(responseOffset, header, describeOutcome(header));
+                connection.sendFrom(responseOffset, header, buildResponse(header));
             }
             return true;
         }

@@ -41,7 +41,7 @@ public final class IscsiConnection implements PduDecoder.Handler {
 
     /** Counts the connection among those that are logging in. Call this once the datamover is ready for calls. */
     public void open() {
-        service.addVisitor(mover);
+        service.addPendingLogin(mover);
     }
 
     public SequenceNumbers numbers() {
@@ -117,7 +117,7 @@ public final class IscsiConnection implements PduDecoder.Handler {
             }
             listed = result.session();
             service.addSession(listed);
-            service.removeVisitor(mover);
+            service.removePendingLogin(mover);
             sessionName = (mover.isRdma() ? "iSER" : "iSCSI") + " session from "
                     + result.initiator().describe() + " to " + target.name();
             LOG.info("{} opened in lane {} ({})", sessionName, target.lane().name(), mover.describeRoute());
@@ -155,7 +155,7 @@ public final class IscsiConnection implements PduDecoder.Handler {
      * logged.
      */
     public void onClosed(String reason, boolean orderly) {
-        service.removeVisitor(mover);
+        service.removePendingLogin(mover);
         if (listed != null) {
             service.removeSession(listed);
         }

@@ -16,7 +16,7 @@ public final class IscsiTarget {
      * The limit on connections that are logging in or are discovery sessions. They cost little, but anyone can open
      * them.
      */
-    public static final int MAX_VISITORS = 512;
+    public static final int MAX_PENDING_LOGINS = 512;
 
     private final ScsiCore core;
     private final IscsiOptions options;
@@ -72,17 +72,17 @@ public final class IscsiTarget {
      * Registers a connection that has not logged in. At the limit the oldest such connection is closed, so that a flood
      * of stalled logins cannot lock out a host that logs in promptly.
      */
-    synchronized void addVisitor(Datamover connection) {
-        if (visitors.size() == MAX_VISITORS) {
+    synchronized void addPendingLogin(Datamover connection) {
+        if (visitors.size() == MAX_PENDING_LOGINS) {
             Datamover oldest = visitors.iterator().next();
             visitors.remove(oldest);
-            oldest.execute(() ->
-                    oldest.close("more than " + MAX_VISITORS + " logins are under way, and it was the oldest", false));
+            oldest.execute(() -> oldest.close(
+                    "more than " + MAX_PENDING_LOGINS + " logins are under way, and it was the oldest", false));
         }
         visitors.add(connection);
     }
 
-    synchronized void removeVisitor(Datamover connection) {
+    synchronized void removePendingLogin(Datamover connection) {
         visitors.remove(connection);
     }
 

@@ -207,7 +207,7 @@ public abstract class IscsiTask extends ScsiTask {
     }
 
     /** Makes {@code header} the command's SCSI Response, and returns the data that goes with it. */
-    protected final ByteBuffer describeOutcome(Pdu header) {
+    protected final ByteBuffer buildResponse(Pdu header) {
         header.reset(Pdu.SCSI_RESPONSE, taskTag).with(Pdu.STATUS, status()).withResidual(residual());
         ByteBuffer sense = senseBytes();
         return sense == null

@@ -221,7 +221,7 @@ final class Login {
                 target == null ? null : service.core().exports().find(target).orElse(null);
         if (target != null && destination == null) {
             if (!service.core().exports().knowsEveryTarget()) {
-                throw new LoginFailure(LoginStatus.SERVICE_UNAVAILABLE, Exports.BEHIND);
+                throw new LoginFailure(LoginStatus.SERVICE_UNAVAILABLE, Exports.CATALOG_STALE_REASON);
             }
             throw new LoginFailure(
                     LoginStatus.NO_SUCH_TARGET,

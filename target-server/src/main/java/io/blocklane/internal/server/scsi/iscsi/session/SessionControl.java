@@ -150,7 +150,7 @@ final class SessionControl {
                         case NOT_SUPPORTED -> TaskFunction.NOT_SUPPORTED;
                     });
             if (function == TaskFunction.TARGET_COLD_RESET) {
-                service.core().endSessionsBeside(nexus, "another initiator asked for a cold reset");
+                service.core().endOtherSessions(nexus, "another initiator asked for a cold reset");
                 mover.finish("the initiator asked for a cold reset");
             }
         }));

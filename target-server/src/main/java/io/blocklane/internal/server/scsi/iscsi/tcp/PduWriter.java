@@ -26,12 +26,12 @@ final class PduWriter {
         socket.copy(head(header, data), data, encoder.tail(data));
     }
 
-    void borrow(Pdu header, ByteBuffer data) {
-        socket.borrow(head(header, data), data, encoder.tail(data));
+    void sendInPlace(Pdu header, ByteBuffer data) {
+        socket.sendInPlace(head(header, data), data, encoder.tail(data));
     }
 
-    void lend(Pdu header, ByteBuffer data, long address) {
-        socket.lend(head(header, data), data, address, encoder.tail(data));
+    void sendZeroCopy(Pdu header, ByteBuffer data, long address) {
+        socket.sendZeroCopy(head(header, data), data, address, encoder.tail(data));
     }
 
     private ByteBuffer head(Pdu header, ByteBuffer data) {

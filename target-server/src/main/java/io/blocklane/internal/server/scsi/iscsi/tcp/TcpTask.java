@@ -82,7 +82,7 @@ final class TcpTask extends IscsiTask {
             leaveWindow();
         }
         if (dataInLength() == 0) {
-            ByteBuffer sense = describeOutcome(header);
+            ByteBuffer sense = buildResponse(header);
             connection.writer().copy(header.with(Word.DATA_SN, nextDataSn), sense);
         } else {
             sendData(way, true);
@@ -104,7 +104,7 @@ final class TcpTask extends IscsiTask {
         if (dataInLength() <= SocketWriter.MAX_COPIED_BYTES) {
             return Way.COPY;
         }
-        boolean large = Math.min(dataInLength(), parameters.sendLimit()) >= SocketWriter.MIN_LENT_BYTES;
+        boolean large = Math.min(dataInLength(), parameters.sendLimit()) >= SocketWriter.MIN_ZERO_COPY_BYTES;
         return large && zeroCopySends.canTake(data()) ? Way.LEND : Way.BORROW;
     }
 
@@ -128,8 +128,8 @@ final class TcpTask extends IscsiTask {
             segment.limit(data().start() + end).position(data().start() + offset);
             switch (way) {
                 case COPY -> connection.writer().copy(header, segment);
-                case BORROW -> connection.writer().borrow(header, segment);
-                case LEND -> connection.writer().lend(header, segment, data().address(offset, end - offset));
+                case BORROW -> connection.writer().sendInPlace(header, segment);
+                case LEND -> connection.writer().sendZeroCopy(header, segment, data().address(offset, end - offset));
             }
             offset = end;
         }

@@ -1,4 +1,4 @@
-package io.blocklane.internal.cli;
+package io.blocklane.internal.cli.common;
 
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;

@@ -1,7 +1,7 @@
 package io.blocklane.client.internal.multipath;
 
 /** A moving average of a path's throughput, which counts only the time in which the path had commands. */
-final class Throughput {
+final class ThroughputEstimator {
     /** The fixed cost of a command, expressed as an equivalent number of data bytes. */
     private static final int COMMAND_BYTES = 16 * 1024;
 

@@ -8,7 +8,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /** The problems and notices from parsing the jobs. Problems are collected, so that one run reports them all. */
-final class Remarks {
+final class Diagnostics {
     private static final int MAX_PROBLEMS = 30;
 
     /** Maps each problem to the first place where it occurred. */

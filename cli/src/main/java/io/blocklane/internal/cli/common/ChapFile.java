@@ -1,4 +1,4 @@
-package io.blocklane.internal.cli;
+package io.blocklane.internal.cli.common;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * Reads CHAP credentials from a file, or prompts for them. A secret is never taken as a command-line argument, and
  * never appears in a message.
  */
-final class ChapFile {
+public final class ChapFile {
     private static final int MAX_BYTES = 64 * 1024;
     private static final Pattern LINE = Pattern.compile("([\\w.-]+)\\s*[=:]\\s*(.*)");
 
@@ -55,7 +55,7 @@ final class ChapFile {
 
     private ChapFile() {}
 
-    static ChapCredentials read(Path file, Consumer<String> warnings) throws IOException {
+    public static ChapCredentials read(Path file, Consumer<String> warnings) throws IOException {
         String text;
         // As a stream, so that /dev/stdin and process substitution work.
         try (InputStream in = Files.newInputStream(file)) {
@@ -116,7 +116,8 @@ final class ChapFile {
         }
     }
 
-    @SuppressWarnings("SystemConsoleNull") // On Java 17 the console is null without a terminal.
+    @SuppressWarnings("SystemConsoleNull")
+    public // On Java 17 the console is null without a terminal.
     static ChapCredentials prompt(String user, @Nullable String mutualUser) {
         Console console = System.console();
         if (console == null) {

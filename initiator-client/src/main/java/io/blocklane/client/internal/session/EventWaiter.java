@@ -4,9 +4,9 @@ import java.io.IOException;
 import java.nio.channels.SocketChannel;
 
 /** Lets one thread sleep on several connections. Other threads may call only {@link #wake}. */
-public interface Sleeper extends AutoCloseable {
+public interface EventWaiter extends AutoCloseable {
     /** Creates a sleeper for sockets, RDMA connections or both. Without RDMA it needs no native library. */
-    static Sleeper open(boolean sockets, boolean rdma) throws IOException {
+    static EventWaiter open(boolean sockets, boolean rdma) throws IOException {
         return rdma ? new RdmaSleeper(sockets) : new SocketSleeper();
     }
 

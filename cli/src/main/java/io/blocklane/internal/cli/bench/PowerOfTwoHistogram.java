@@ -5,7 +5,7 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /** A histogram with power-of-two buckets, as fio reports queue depths and batch sizes. Only one thread adds to it. */
-final class Spread {
+final class PowerOfTwoHistogram {
     static final List<String> DEPTHS = List.of("1", "2", "4", "8", "16", "32", ">=64");
     static final List<String> BATCHES = List.of("0", "4", "8", "16", "32", "64", ">=64");
 
@@ -26,7 +26,7 @@ final class Spread {
         }
     }
 
-    static List<Double> percentages(List<Spread> all) {
+    static List<Double> percentages(List<PowerOfTwoHistogram> all) {
         double total = Math.max(
                 1, all.stream().flatMapToLong(one -> LongStream.of(one.counts)).sum());
         return IntStream.range(0, DEPTHS.size())

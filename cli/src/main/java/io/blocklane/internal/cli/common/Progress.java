@@ -1,4 +1,4 @@
-package io.blocklane.internal.cli;
+package io.blocklane.internal.cli.common;
 
 import io.blocklane.internal.server.config.Sizes;
 import java.io.PrintWriter;
@@ -38,7 +38,7 @@ public final class Progress implements AutoCloseable {
     }
 
     /** Reports a transfer's progress. Updates are rate-limited, so this may be called for every block. */
-    void moved(long position, long total, long bytes) {
+    public void moved(long position, long total, long bytes) {
         if (System.nanoTime() - lastMove >= MOVE_INTERVAL_NANOS) {
             lastMove = System.nanoTime();
             show((double) position / total, Sizes.format(bytes) + " of data");

@@ -14,7 +14,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 
 /** Coordinates the worker threads of one phase: their common start, {@code wait_for}, and early stops. */
-final class Crew {
+final class PhaseCoordinator {
     private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
 
     private final Phaser start;
@@ -27,7 +27,7 @@ final class Crew {
     /**
      * @param aborted set by a failure or an interrupt. Like {@code exitedAll}, it is shared by all phases
      */
-    Crew(Plan.Phase phase, AtomicBoolean aborted, AtomicBoolean exitedAll) {
+    PhaseCoordinator(Plan.Phase phase, AtomicBoolean aborted, AtomicBoolean exitedAll) {
         this.aborted = aborted;
         this.exitedAll = exitedAll;
         start = new Phaser(phase.assignments().size() + 1);

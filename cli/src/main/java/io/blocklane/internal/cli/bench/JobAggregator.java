@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
 
 /** Runs the workers of one entry of the report, and adds up what they do. */
-final class Tally {
+final class JobAggregator {
     private static final double NANOS_PER_SECOND = 1e9;
 
     private final class Sum {
@@ -46,7 +46,7 @@ final class Tally {
     private final Map<Operation, Sum> sums = new EnumMap<>(Operation.class);
     private long lastSample;
 
-    Tally(Plan.Entry entry, Crew crew) {
+    JobAggregator(Plan.Entry entry, PhaseCoordinator crew) {
         this.entry = entry;
         Stream.of(Operation.values()).forEach(operation -> sums.put(operation, new Sum()));
         workers = entry.assignments().stream()
@@ -77,8 +77,8 @@ final class Tally {
         return samples.get(samples.size() - 1);
     }
 
-    private List<Double> spread(Function<Meter, Spread> which) {
-        return Spread.percentages(
+    private List<Double> spread(Function<Meter, PowerOfTwoHistogram> which) {
+        return PowerOfTwoHistogram.percentages(
                 workers.stream().map(worker -> which.apply(worker.meter)).toList());
     }
 

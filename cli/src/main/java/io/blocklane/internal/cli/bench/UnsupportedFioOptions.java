@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
  * The fio options that bench does not implement. Such an option is ignored only if the load is the same without it, and
  * is refused otherwise.
  */
-final class ForeignOptions {
+final class UnsupportedFioOptions {
     /** Options about files, the kernel, the machine, or what fio itself measures and prints. */
     private static final Pattern MEANINGLESS = Pattern.compile(String.join(
             "|",
@@ -49,7 +49,7 @@ final class ForeignOptions {
             new Refusal("continue_on_error|ignore_error", "bench stops at the first error"),
             new Refusal("exec_p(re|ost)run", "bench runs no programs"));
 
-    private ForeignOptions() {}
+    private UnsupportedFioOptions() {}
 
     static boolean isIgnored(String name, String value) {
         String folded = value.strip().toLowerCase(Locale.ROOT);

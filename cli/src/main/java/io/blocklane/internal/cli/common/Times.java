@@ -1,4 +1,4 @@
-package io.blocklane.internal.cli;
+package io.blocklane.internal.cli.common;
 
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
