@@ -10,7 +10,7 @@ import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import io.blocklane.system.Background;
@@ -64,7 +64,7 @@ public final class StoreBench {
     }
 
     private static Volume create(Store store, long id, long size) throws IOException {
-        store.apply(new VolumeChange.Create(new VolumeSpec(id, size, BLOCK, true)));
+        store.apply(new StoreChange.Create(new VolumeSpec(id, size, BLOCK, true)));
         return store.find(id).orElseThrow();
     }
 
@@ -169,7 +169,7 @@ public final class StoreBench {
                 fill(twin);
             }
             for (long snapshot = 0; snapshot < SNAPSHOTS; snapshot++) {
-                store.apply(new VolumeChange.Snapshot(Map.of(10 + snapshot, 2L)));
+                store.apply(new StoreChange.Snapshot(Map.of(10 + snapshot, 2L)));
                 for (Volume twin : twins) {
                     scatter(twin, GIB / BLOCK / SNAPSHOTS);
                 }

@@ -7,7 +7,7 @@ import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.SpaceLimit;
 import io.blocklane.internal.server.volume.StoredVolumes;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpace;
 import io.blocklane.internal.server.volume.VolumeSpec;
@@ -31,8 +31,8 @@ final class HollowStore implements Records, StoredVolumes, Volume {
     public void commit(List<Edit> edits) {}
 
     @Override
-    public void apply(VolumeChange change) {
-        spec = ((VolumeChange.Create) change).spec();
+    public void apply(StoreChange change) {
+        spec = ((StoreChange.Create) change).spec();
     }
 
     @Override

@@ -6,7 +6,7 @@ import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
@@ -28,7 +28,7 @@ record StoreSubject(Store store) implements Subject {
     @Override
     public void create() throws IOException {
         for (int volume : VOLUMES) {
-            store.apply(new VolumeChange.Create(new VolumeSpec(id(volume), SIZE, 512, volume == WRITE_BACK)));
+            store.apply(new StoreChange.Create(new VolumeSpec(id(volume), SIZE, 512, volume == WRITE_BACK)));
         }
     }
 
@@ -72,7 +72,7 @@ record StoreSubject(Store store) implements Subject {
 
     @Override
     public void snapshot(int number) throws IOException {
-        store.apply(new VolumeChange.Delete(List.of(id(0, number), id(1, number)), 0));
-        store.apply(new VolumeChange.Snapshot(Map.of(id(0, number), id(0), id(1, number), id(1))));
+        store.apply(new StoreChange.Delete(List.of(id(0, number), id(1, number)), 0));
+        store.apply(new StoreChange.Snapshot(Map.of(id(0, number), id(0), id(1, number), id(1))));
     }
 }

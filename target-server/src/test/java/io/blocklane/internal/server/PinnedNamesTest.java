@@ -38,9 +38,9 @@ class PinnedNamesTest {
             Map.entry("log-end", "cluster.raft.RaftState$LogEnd"),
             Map.entry(MESSAGES, "cluster.rpc.Request"),
             Map.entry("reservations", "export.reservation.Reservations"),
-            Map.entry("question", "export.reservation.ReplicatedReservations$Question"),
+            Map.entry("question", "export.reservation.ReplicatedReservations$Query"),
             Map.entry("answer", "export.reservation.ReplicatedReservations$Answer"),
-            Map.entry("news", "export.reservation.ReplicatedReservations$News"));
+            Map.entry("news", "export.reservation.ReplicatedReservations$Notification"));
 
     static List<Name> names() throws ClassNotFoundException {
         List<Name> names = new ArrayList<>();

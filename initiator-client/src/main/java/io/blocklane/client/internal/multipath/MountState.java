@@ -216,7 +216,8 @@ public final class MountState {
         if (wasOpen && fences.areAnyOwed()) {
             leaveFenceToNextMount();
             throw new IOException(
-                    "writes that failed may still land, since no rail is up to stop them: the next mount in this process will, and elsewhere a reset of the logical unit");
+                    "writes that failed may still land, since no rail is up to stop them. The next mount in this process"
+                            + " stops them. Before you mount the volume elsewhere, reset the logical unit");
         }
     }
 

@@ -4,7 +4,7 @@ import io.blocklane.internal.server.volume.NoLeaderException;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.StoredVolumes;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
 import java.security.SecureRandom;
@@ -105,8 +105,8 @@ public final class Catalog {
     }
 
     /** Whether the volume's content is about to be replaced, so that hosts must neither read nor write it. */
-    public boolean isFenced(long volume) {
-        return home.isFenced(volume);
+    public boolean isQuiesced(long volume) {
+        return home.isQuiesced(volume);
     }
 
     /** {@code listener} runs after each change, before its caller hears of it. */
@@ -122,7 +122,7 @@ public final class Catalog {
     /**
      * Applies and commits a change if a precondition holds. No other change comes between the check and the commit. Nor
      * does a host's read or write of a volume whose content the change replaces, because the precondition runs again
-     * once that volume is fenced.
+     * once that volume is quiesced.
      *
      * @param precondition throws to refuse the change
      */
@@ -132,11 +132,11 @@ public final class Catalog {
             CatalogState before = state();
             precondition.run();
             CatalogState after = change.applyTo(before);
-            List<VolumeChange> added = after.header().intentsSince(before.header());
-            Set<Integer> groups = added.stream().map(VolumeChange::group).collect(Collectors.toSet());
-            boolean onlyDeletes = added.stream().allMatch(VolumeChange.Delete.class::isInstance);
-            IOException stuck = resume(groups);
-            // A deletion has to work even while an earlier intent is stuck.
+            List<StoreChange> added = after.header().intentsSince(before.header());
+            Set<Integer> groups = added.stream().map(StoreChange::group).collect(Collectors.toSet());
+            boolean onlyDeletes = added.stream().allMatch(StoreChange.Delete.class::isInstance);
+            IOException stuck = retryIntents(groups);
+            // A deletion is recorded even while an earlier intent is stuck. Its data goes once that intent is applied.
             if (stuck != null && !onlyDeletes) {
                 throw new IOException("an earlier change is still unfinished: " + stuck.getMessage(), stuck);
             }
@@ -147,16 +147,16 @@ public final class Catalog {
             if (state().equals(before)
                     && (exposed.isEmpty()
                             ? home.replace(before, after)
-                            : home.replaceFenced(before, after, exposed, precondition))) {
-                complete(before, groups, onlyDeletes);
+                            : home.replaceQuiesced(before, after, exposed, precondition))) {
+                applyNewIntents(before, groups, onlyDeletes);
                 return true;
             }
         }
     }
 
-    private static Set<Long> exportedAndReplaced(CatalogState state, List<VolumeChange> changes) {
+    private static Set<Long> exportedAndReplaced(CatalogState state, List<StoreChange> changes) {
         return changes.stream()
-                .flatMap(change -> change instanceof VolumeChange.Branch branch
+                .flatMap(change -> change instanceof StoreChange.Branch branch
                         ? state.exports().keySet().stream()
                                 .map(name -> state.volume(name).id())
                                 .filter(id -> id == branch.spec().id())
@@ -164,12 +164,12 @@ public final class Catalog {
                 .collect(Collectors.toSet());
     }
 
-    private void complete(CatalogState before, Set<Integer> groups, boolean onlyDeletes) throws IOException {
-        boolean made = true;
+    private void applyNewIntents(CatalogState before, Set<Integer> groups, boolean onlyDeletes) throws IOException {
+        boolean allApplied = true;
         try {
             for (int group : groups) {
                 try {
-                    made &= finish(group);
+                    allApplied &= applyIntentsOf(group);
                 } catch (NoLeaderException e) {
                     if (!onlyDeletes) {
                         throw e;
@@ -181,7 +181,7 @@ public final class Catalog {
         } catch (IOException e) {
             throw new IOException(e.getMessage() + "; the change is recorded, and takes effect once that is fixed", e);
         }
-        if (!made) {
+        if (!allApplied) {
             throw CatalogException.conflict("the volume or snapshot that this starts from was lost with a removed node,"
                     + " so no data has changed: see `blocklane snapshot list` for what is left");
         }
@@ -203,7 +203,7 @@ public final class Catalog {
         } catch (IOException e) {
             return e;
         }
-        return resume(state().header().unfinished().stream()
+        return retryIntents(state().header().unfinished().stream()
                 .map(intent -> intent.change().group())
                 .collect(Collectors.toSet()));
     }
@@ -221,11 +221,11 @@ public final class Catalog {
      * Finishes the intents of these groups, and returns the last failure, or null. A stuck group does not hold up the
      * others.
      */
-    private @Nullable IOException resume(Set<Integer> groups) {
+    private @Nullable IOException retryIntents(Set<Integer> groups) {
         IOException stuck = null;
         for (int group : groups) {
             try {
-                finish(group);
+                applyIntentsOf(group);
             } catch (IOException e) {
                 stuck = e;
             }
@@ -234,15 +234,15 @@ public final class Catalog {
     }
 
     /** Carries out the group's intents in order. Returns false if any of them could not apply. */
-    private boolean finish(int group) throws IOException {
-        boolean made = true;
+    private boolean applyIntentsOf(int group) throws IOException {
+        boolean allApplied = true;
         Optional<Header.Intent> intent = state().header().firstIntent(group);
         while (intent.isPresent()) {
-            made &= home.applyIntent(intent.get());
+            allApplied &= home.applyIntent(intent.get());
             commit(new CatalogChange.Finish(intent.get().serial()));
             intent = state().header().firstIntent(group);
         }
-        return made;
+        return allApplied;
     }
 
     private void commit(CatalogChange change) throws IOException {

@@ -33,17 +33,17 @@ public interface CatalogHome {
     boolean replace(CatalogState before, CatalogState after) throws IOException;
 
     /**
-     * Like {@link #replace}, for a change that replaces the content of volumes that hosts can log in to. This fences
-     * the volumes, runs the check, and lifts the fence once the new state is enforced or the change is cancelled. So a
+     * Like {@link #replace}, for a change that replaces the content of volumes that hosts can log in to. This quiesces
+     * the volumes, runs the check, and resumes them once the new state is enforced or the change is cancelled. So a
      * host that the check has missed can neither read nor write.
      *
      * @param check throws to refuse the change
      */
-    boolean replaceFenced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check)
+    boolean replaceQuiesced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check)
             throws IOException;
 
     /** Whether hosts must not read or write the volume. This is called for each read and write, so it never blocks. */
-    boolean isFenced(long volume);
+    boolean isQuiesced(long volume);
 
     /**
      * Applies an intent to the store. Returns false if the intent cannot apply, because the store lacks a volume or a

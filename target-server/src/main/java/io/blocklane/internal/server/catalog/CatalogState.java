@@ -1,6 +1,6 @@
 package io.blocklane.internal.server.catalog;
 
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -136,9 +136,9 @@ public record CatalogState(
      * Returns the state with an intent for the change added. Deleting a volume cancels its pending resize, which damage
      * can block.
      */
-    CatalogState withIntent(VolumeChange change) {
-        return with(header.withoutIntents(intent -> change instanceof VolumeChange.Delete delete
-                        && intent.change() instanceof VolumeChange.Resize resize
+    CatalogState withIntent(StoreChange change) {
+        return with(header.withoutIntents(intent -> change instanceof StoreChange.Delete delete
+                        && intent.change() instanceof StoreChange.Resize resize
                         && delete.ids().contains(resize.id()))
                 .withIntent(change));
     }

@@ -2,7 +2,7 @@ package io.blocklane.internal.server.catalog;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.server.volume.SpaceLimit;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +37,7 @@ public record Header(
      */
     public record Intent(
             @JsonProperty("serial") long serial,
-            @JsonProperty("change") VolumeChange change) {}
+            @JsonProperty("change") StoreChange change) {}
 
     long nextIdIn(int group) {
         return VolumeSpec.idOf(group, nextVolume);
@@ -65,7 +65,7 @@ public record Header(
                 id, Math.max(nextVolume, volume), space, Math.max(nextSerial, serial), unfinished, scratch, cluster);
     }
 
-    Header withIntent(VolumeChange change) {
+    Header withIntent(StoreChange change) {
         List<Intent> next = Stream.concat(unfinished.stream(), Stream.of(new Intent(nextSerial, change)))
                 .toList();
         return new Header(id, nextVolume, space, nextSerial + 1, next, scratch, cluster);
@@ -88,7 +88,7 @@ public record Header(
                 .findFirst();
     }
 
-    List<VolumeChange> intentsSince(Header earlier) {
+    List<StoreChange> intentsSince(Header earlier) {
         return unfinished.stream()
                 .filter(intent -> intent.serial() >= earlier.nextSerial)
                 .map(Intent::change)
@@ -97,18 +97,18 @@ public record Header(
 
     public boolean isResizing(long volume) {
         return unfinished.stream()
-                .anyMatch(intent -> intent.change() instanceof VolumeChange.Resize resize && resize.id() == volume);
+                .anyMatch(intent -> intent.change() instanceof StoreChange.Resize resize && resize.id() == volume);
     }
 
     /** Whether the store has yet to give the volume its content. Until then nobody may use it. */
     boolean isMaking(long volume) {
         return unfinished.stream()
                 .map(Intent::change)
-                .anyMatch(change -> (change instanceof VolumeChange.Create create
+                .anyMatch(change -> (change instanceof StoreChange.Create create
                                 && create.spec().id() == volume)
-                        || (change instanceof VolumeChange.Branch branch
+                        || (change instanceof StoreChange.Branch branch
                                 && branch.spec().id() == volume)
-                        || (change instanceof VolumeChange.Snapshot snapshot
+                        || (change instanceof StoreChange.Snapshot snapshot
                                 && snapshot.sources().containsKey(volume)));
     }
 }

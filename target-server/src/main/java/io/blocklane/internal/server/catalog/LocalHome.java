@@ -13,7 +13,7 @@ final class LocalHome implements CatalogHome {
     private final StoredVolumes store;
     private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
     private volatile CatalogState state;
-    private volatile Set<Long> fenced = Set.of();
+    private volatile Set<Long> quiesced = Set.of();
 
     LocalHome(Records records, StoredVolumes store) throws IOException {
         this.records = records;
@@ -47,20 +47,20 @@ final class LocalHome implements CatalogHome {
     }
 
     @Override
-    public boolean replaceFenced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check)
+    public boolean replaceQuiesced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check)
             throws IOException {
-        fenced = volumes;
+        quiesced = volumes;
         try {
             check.run();
             return replace(before, after);
         } finally {
-            fenced = Set.of();
+            quiesced = Set.of();
         }
     }
 
     @Override
-    public boolean isFenced(long volume) {
-        Set<Long> now = fenced;
+    public boolean isQuiesced(long volume) {
+        Set<Long> now = quiesced;
         return !now.isEmpty() && now.contains(volume);
     }
 

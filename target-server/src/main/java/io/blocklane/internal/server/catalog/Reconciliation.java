@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.catalog;
 
 import io.blocklane.internal.server.volume.RateLimits;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -96,7 +96,7 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
                 if (owner == null) {
                     // A snapshot has to be listed under a volume, so an orphaned snapshot gets a clone as its volume.
                     VolumeSpec clone = new VolumeSpec(header.nextIdIn(group), spec.size(), spec.blockSize(), false);
-                    header = header.afterTakingId().withIntent(new VolumeChange.Branch(clone, spec.id()));
+                    header = header.afterTakingId().withIntent(new StoreChange.Branch(clone, spec.id()));
                     owner = adopt(volumes, "", clone, sibling(snapshot.wwid()), null);
                 }
                 adopt(volumes, owner + "@", spec, snapshot.wwid(), new VolumeEntry.Moment(snapshot.wwid(), now));

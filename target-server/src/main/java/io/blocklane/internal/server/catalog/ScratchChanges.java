@@ -3,7 +3,7 @@ package io.blocklane.internal.server.catalog;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.server.volume.RateLimits;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.List;
 import java.util.Map;
@@ -35,12 +35,12 @@ public final class ScratchChanges {
             CatalogState next =
                     state.with(place.state().header().afterTakingId().withScratch(token, spec));
             if (base == null) {
-                return next.withIntent(new VolumeChange.Create(spec));
+                return next.withIntent(new StoreChange.Create(spec));
             }
             VolumeEntry origin = state.snapshot(base);
             return next.withIntent(
-                            new VolumeChange.Branch(spec.withSize(origin.spec().size()), origin.id()))
-                    .withIntent(new VolumeChange.Resize(spec.id(), size));
+                            new StoreChange.Branch(spec.withSize(origin.spec().size()), origin.id()))
+                    .withIntent(new StoreChange.Resize(spec.id(), size));
         }
     }
 
@@ -52,7 +52,7 @@ public final class ScratchChanges {
             VolumeSpec spec = new VolumeSpec(
                     state.header().nextIdIn(VolumeSpec.groupOf(source.id())), source.size(), source.blockSize(), false);
             return state.with(state.header().afterTakingId().withScratch(token, spec))
-                    .withIntent(new VolumeChange.Snapshot(Map.of(spec.id(), source.id())));
+                    .withIntent(new StoreChange.Snapshot(Map.of(spec.id(), source.id())));
         }
     }
 
@@ -65,7 +65,7 @@ public final class ScratchChanges {
             return size == spec.size()
                     ? state
                     : state.with(state.header().withScratch(token, spec.withSize(size)))
-                            .withIntent(new VolumeChange.Resize(spec.id(), size));
+                            .withIntent(new StoreChange.Resize(spec.id(), size));
         }
     }
 
@@ -76,7 +76,7 @@ public final class ScratchChanges {
             return spec == null
                     ? state
                     : state.with(state.header().withScratch(token, null))
-                            .withIntent(new VolumeChange.Delete(List.of(spec.id()), spec.id()));
+                            .withIntent(new StoreChange.Delete(List.of(spec.id()), spec.id()));
         }
     }
 
@@ -123,9 +123,9 @@ public final class ScratchChanges {
                     : VolumeChanges.addSnapshot(
                             next, key + "@" + snapshot.name(), snapshot.wwid(), staged, snapshot.moment());
             return next.with(next.header().withScratch(token, null))
-                    .withIntent(new VolumeChange.Snapshot(Map.of(frozen, staged.id())))
-                    .withIntent(new VolumeChange.Branch(volume.spec(), frozen))
-                    .withIntent(new VolumeChange.Delete(
+                    .withIntent(new StoreChange.Snapshot(Map.of(frozen, staged.id())))
+                    .withIntent(new StoreChange.Branch(volume.spec(), frozen))
+                    .withIntent(new StoreChange.Delete(
                             snapshot == null ? List.of(staged.id(), frozen) : List.of(staged.id()), volume.id()));
         }
     }

@@ -3,7 +3,7 @@ package io.blocklane.internal.server.catalog;
 import io.blocklane.internal.server.volume.RateLimits;
 import io.blocklane.internal.server.volume.SpaceLimit;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.List;
 import java.util.Map;
@@ -55,8 +55,8 @@ public final class VolumeChanges {
                 return add(place.state(), entry)
                         .withIntent(
                                 source == null
-                                        ? new VolumeChange.Create(spec)
-                                        : new VolumeChange.Branch(spec, source.id()));
+                                        ? new StoreChange.Create(spec)
+                                        : new StoreChange.Branch(spec, source.id()));
             }
             if (!existing.spec().equals(spec) || !Objects.equals(existing.origin(), entry.origin())) {
                 throw CatalogException.conflict("volume '" + key + "' already exists, with other settings");
@@ -123,7 +123,7 @@ public final class VolumeChanges {
                         volume.spec(),
                         new VolumeEntry.Moment(snapshot.getValue(), takenAt));
             }
-            return next.withIntent(new VolumeChange.Snapshot(sources));
+            return next.withIntent(new StoreChange.Snapshot(sources));
         }
     }
 
@@ -134,7 +134,7 @@ public final class VolumeChanges {
             VolumeEntry volume = state.volume(source.volumeName());
             VolumeSpec spec = volume.spec().withSize(source.spec().size());
             return state.withVolume(volume.name(), volume.with(spec))
-                    .withIntent(new VolumeChange.Branch(spec, source.id()));
+                    .withIntent(new StoreChange.Branch(spec, source.id()));
         }
     }
 
@@ -153,7 +153,7 @@ public final class VolumeChanges {
             return size == entry.spec().size()
                     ? state
                     : state.withVolume(entry.name(), entry.with(entry.spec().withSize(size)))
-                            .withIntent(new VolumeChange.Resize(entry.id(), size));
+                            .withIntent(new StoreChange.Resize(entry.id(), size));
         }
     }
 
@@ -203,7 +203,7 @@ public final class VolumeChanges {
             List<Long> ids = doomed.stream().map(VolumeEntry::id).toList();
             Set<Long> gone = Set.copyOf(ids);
             return state.withoutVolumes(one -> gone.contains(one.id()))
-                    .withIntent(new VolumeChange.Delete(
+                    .withIntent(new StoreChange.Delete(
                             ids, state.volume(entry.volumeName()).id()));
         }
     }

@@ -32,7 +32,7 @@ record CatalogUpkeep(
         if (catalogGroup.serving() != null) {
             FeatureLevel.of(membership.catalog(), gossip).raise().ifPresent(this::record);
         }
-        sharedCatalog.liftAbandonedFences();
+        sharedCatalog.resumeAbandonedVolumes();
         reconciler.run();
         removeDrainedNodes();
     }

@@ -66,10 +66,10 @@ final class RequestServer implements Request.Handler {
         on(Request.CatalogVersion.class, request -> catalogVersion());
         on(Request.ChangeCatalog.class, sharedCatalog::commit);
         onCommand(Request.AwaitCatalog.class, request -> catalog.awaitEnforced(request.version()));
-        on(Request.ApplyIntent.class, this::advance);
+        on(Request.ApplyIntent.class, this::applyIntent);
         on(
-                Request.RaiseFence.class,
-                request -> sharedCatalog.fences().raise(request.volume(), request.catalogVersion()));
+                Request.Quiesce.class,
+                request -> sharedCatalog.quiescer().quiesce(request.volume(), request.catalogVersion()));
         on(Request.Reconcile.class, request -> reconciler.reconcile(groups.get(request.group())));
         onCommand(
                 Request.Abandon.class,
@@ -160,7 +160,7 @@ final class RequestServer implements Request.Handler {
      * Raises the lowest catalog version that the group's leaders may serve by, and applies the request's intent unless
      * the group already has. Returns false if the intent cannot apply.
      */
-    private boolean advance(Request.ApplyIntent request) throws IOException {
+    private boolean applyIntent(Request.ApplyIntent request) throws IOException {
         Leadership lead = groups.get(request.group()).leadership();
         catalog.awaitEnforced(request.catalogVersion());
         Header.Intent intent = request.intent();

@@ -47,7 +47,7 @@ final class SharedCatalog implements CatalogHome {
     private final Gossip gossip;
     private final Peers peers;
 
-    private final Fences fences;
+    private final Quiescer quiescer;
 
     SharedCatalog(NodeContext node, LocalCatalog catalog, Groups groups, Gossip gossip, Peers peers) {
         this.node = node;
@@ -55,11 +55,11 @@ final class SharedCatalog implements CatalogHome {
         this.groups = groups;
         this.gossip = gossip;
         this.peers = peers;
-        fences = new Fences(node, catalog, groups);
+        quiescer = new Quiescer(node, catalog, groups);
     }
 
-    Fences fences() {
-        return fences;
+    Quiescer quiescer() {
+        return quiescer;
     }
 
     @Override
@@ -129,17 +129,17 @@ final class SharedCatalog implements CatalogHome {
     }
 
     @Override
-    public boolean replaceFenced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check)
+    public boolean replaceQuiesced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check)
             throws IOException {
         LocalCatalog.Known base = catalog.known();
         if (!base.state().equals(before)) {
             return false;
         }
         long version = base.version().number();
-        FeatureLevel.of(catalog, gossip).require(Feature.VOLUME_FENCE);
+        FeatureLevel.of(catalog, gossip).require(Feature.VOLUME_QUIESCE);
         try {
             for (long volume : volumes) {
-                groups.ofVolume(volume).onLeader(new Request.RaiseFence(volume, version));
+                groups.ofVolume(volume).onLeader(new Request.Quiesce(volume, version));
             }
             check.run();
             return propose(version, encode(before, after));
@@ -149,8 +149,8 @@ final class SharedCatalog implements CatalogHome {
     }
 
     /**
-     * Commits an empty change, unless the catalog is already past {@code version}. The new version lifts the fences
-     * that were raised on the old one.
+     * Commits an empty change, unless the catalog is already past {@code version}. The new version resumes the
+     * volumes that were quiesced at the old one.
      */
     void supersede(long version) {
         try {
@@ -158,21 +158,21 @@ final class SharedCatalog implements CatalogHome {
                 propose(version, List.of());
             }
         } catch (IOException e) {
-            LOG.debug("A fence stays until the catalog takes changes again: {}", e.getMessage());
+            LOG.debug("Volumes stay quiesced until the catalog takes changes again: {}", e.getMessage());
         }
     }
 
     /**
-     * Lifts the fences that have stood for too long. This is safe if the change was only slow: it then finds the
+     * Resumes the volumes that have been quiesced for too long. This is safe if the change was only slow: it then finds the
      * version raised, and starts again.
      */
-    void liftAbandonedFences() {
-        fences.abandonedVersion().ifPresent(this::supersede);
+    void resumeAbandonedVolumes() {
+        quiescer.abandonedVersion().ifPresent(this::supersede);
     }
 
     @Override
-    public boolean isFenced(long volume) {
-        return fences.isFenced(volume);
+    public boolean isQuiesced(long volume) {
+        return quiescer.isQuiesced(volume);
     }
 
     /**

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A volume as hosts use it on this server. There is one instance for each volume, whatever protocols and paths reach
- * it, so its reservations, its fence, its rate caps and its counters apply to all of them. This class is thread-safe.
+ * it, so its reservations, its rate caps and its counters apply to all of them. This class is thread-safe.
  *
  * <p>A protocol calls {@link #admit} once for each command, and {@link #submit} for each I/O of the command. From there
  * the I/O goes to the {@link Volume}, through the {@link Throttle} if the volume has a rate cap.
@@ -33,7 +33,7 @@ public final class ExportedVolume implements ReservedVolume {
         RESERVATION_CONFLICT,
         READ_ONLY,
         /** An admin is replacing the volume's content, as a rollback does. The host should try again. */
-        FENCED,
+        QUIESCED,
         GRANTED
     }
 
@@ -41,7 +41,7 @@ public final class ExportedVolume implements ReservedVolume {
     private final String wwid;
     private final Throttle throttle;
     private final Supplier<Reservations> reservations;
-    private final BooleanSupplier fenced;
+    private final BooleanSupplier quiesced;
     private final Map<Class<?>, VolumeFrontend> frontends = new ConcurrentHashMap<>();
     private final Map<Transport, TrafficCounters> traffic = new ConcurrentHashMap<>();
 
@@ -58,12 +58,12 @@ public final class ExportedVolume implements ReservedVolume {
             String wwid,
             Throttle throttle,
             Supplier<Reservations> reservations,
-            BooleanSupplier fenced) {
+            BooleanSupplier quiesced) {
         this.volume = volume;
         this.wwid = wwid;
         this.throttle = throttle;
         this.reservations = reservations;
-        this.fenced = fenced;
+        this.quiesced = quiesced;
         announcedSize = volume.spec().size();
     }
 
@@ -105,8 +105,8 @@ public final class ExportedVolume implements ReservedVolume {
         if (readOnlyExport && (kind == CommandKind.WRITE || kind == CommandKind.CONTROL)) {
             return Admission.READ_ONLY;
         }
-        return (kind == CommandKind.READ || kind == CommandKind.WRITE) && fenced.getAsBoolean()
-                ? Admission.FENCED
+        return (kind == CommandKind.READ || kind == CommandKind.WRITE) && quiesced.getAsBoolean()
+                ? Admission.QUIESCED
                 : Admission.GRANTED;
     }
 

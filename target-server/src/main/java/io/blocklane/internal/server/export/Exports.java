@@ -167,7 +167,7 @@ public final class Exports implements AutoCloseable {
                     entry.wwid(),
                     throttle,
                     reservations.inForce(entry, volume),
-                    () -> catalog.isFenced(identity.id()));
+                    () -> catalog.isQuiesced(identity.id()));
         });
     }
 

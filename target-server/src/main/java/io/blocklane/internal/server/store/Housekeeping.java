@@ -110,7 +110,7 @@ final class Housekeeping {
         }
         boolean punched = punchOneGroup();
         boolean purging = state.map().cache().purgeStep();
-        return (!isBehind() && state.reclaimer().step()) || punched || purging;
+        return (!cannotTakeWrites() && state.reclaimer().step()) || punched || purging;
     }
 
     long nanosToNextBeat() {
@@ -150,8 +150,8 @@ final class Housekeeping {
         return group >= 0;
     }
 
-    /** Whether writes have to wait for the disk, to keep memory and recovery time bounded. */
-    boolean isBehind() {
+    /** Whether writes have to wait, to keep memory and recovery time bounded or for a change of a snapshot tree. */
+    boolean cannotTakeWrites() {
         return payloadSyncDebt() >= MAX_LAG
                 || checkpointDebt() >= MAX_LAG
                 || state.treeChanges().isUnderWay();

@@ -40,7 +40,7 @@ import io.blocklane.internal.server.volume.SpaceLimit;
 import io.blocklane.internal.server.volume.StoreMonitor;
 import io.blocklane.internal.server.volume.StoredVolumes;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpace;
 import java.io.Closeable;
@@ -225,12 +225,12 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     }
 
     @Override
-    public void apply(VolumeChange change) throws IOException {
-        if (change instanceof VolumeChange.Create create) {
+    public void apply(StoreChange change) throws IOException {
+        if (change instanceof StoreChange.Create create) {
             writer.createVolume(create.spec());
             return;
         }
-        if (change instanceof VolumeChange.Resize resize) {
+        if (change instanceof StoreChange.Resize resize) {
             discardBeyond(state.volumes().require(resize.id()), resize.size());
         }
         writer.changeTree(change);
@@ -256,7 +256,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
     /** Forces a checkpoint, so that the metadata holds the map entries of every write acknowledged so far. */
     private void checkpoint() throws IOException {
-        writer.changeTree(new VolumeChange.Snapshot(Map.of()));
+        writer.changeTree(new StoreChange.Snapshot(Map.of()));
     }
 
     @Override

@@ -17,7 +17,7 @@ import io.blocklane.internal.server.store.map.BlockReader;
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
 import io.blocklane.internal.server.store.metadata.Metadata;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
 import io.blocklane.internal.server.volume.VolumeSpec;
@@ -47,7 +47,7 @@ import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
  *   <li>Between batches, {@link Housekeeping} frees the slots that durable writes replaced, and starts checkpoints.
  * </ul>
  *
- * <p>The writer is <em>running</em>; <em>stalled</em>, leaving requests queued while {@link Housekeeping#isBehind};
+ * <p>The writer is <em>running</em>; <em>stalled</em>, leaving requests queued while {@link Housekeeping#cannotTakeWrites};
  * <em>stopping</em>, serving what is queued but refusing new actions; or <em>drained</em>, refusing requests too and
  * leaving a last checkpoint. If the store fails, the thread keeps running and answers every request with an error.
  */
@@ -159,7 +159,7 @@ final class StoreWriter {
     }
 
     /** Applies a change to the snapshot trees, and waits until the change and every earlier write are on disk. */
-    void changeTree(VolumeChange change) throws IOException {
+    void changeTree(StoreChange change) throws IOException {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
         await(() -> state.treeChanges().add(change, done), done);
     }
@@ -215,7 +215,7 @@ final class StoreWriter {
     void flush() throws IOException {
         CompletableFuture<Boolean> durable = new CompletableFuture<>();
         VolumeIo barrier = new VolumeIo(BufferSlice.allocate(0), () -> durable.complete(true));
-        run(() -> syncer.completeWhenDurable(List.of(barrier)));
+        run(() -> syncer.completeAfterPayloadSync(List.of(barrier)));
         scheduler.await(durable);
         if (barrier.status() != Status.OK) {
             health.check();
@@ -274,7 +274,7 @@ final class StoreWriter {
         if (busy || wrote) {
             return StoreScheduler.AGAIN;
         }
-        if (mustWait()) {
+        if (shouldLeaveQueued()) {
             stall.start();
         } else if (!requests.isEmpty() || stopping) {
             return StoreScheduler.AGAIN;
@@ -297,13 +297,14 @@ final class StoreWriter {
 
     private boolean takeBatch() {
         int count = 0;
-        for (long bytes = 0; count < MAX_BATCH && bytes < MAX_BATCH_BYTES && !mustWait(); count++) {
+        for (long bytes = 0; count < MAX_BATCH && bytes < MAX_BATCH_BYTES && !shouldLeaveQueued(); count++) {
             VolumeIo io = requests.poll();
             if (io == null) {
                 break;
             }
             bytes += io.length();
-            if (health.isOk() && housekeeping.isBehind()) {
+            if (health.isOk() && housekeeping.cannotTakeWrites()) {
+                // The disk is full. If it were only slow, shouldLeaveQueued would have ended the loop.
                 Completions.complete(io, Status.NO_SPACE);
             } else {
                 batcher.add(io);
@@ -314,8 +315,8 @@ final class StoreWriter {
     }
 
     /** Whether writes must stall. On a full disk the syncer cannot catch up, so requests fail rather than wait. */
-    private boolean mustWait() {
-        return housekeeping.isBehind() && health.isOk() && !syncer.isOutOfSpace();
+    private boolean shouldLeaveQueued() {
+        return housekeeping.cannotTakeWrites() && health.isOk() && !syncer.isOutOfSpace();
     }
 
     private boolean runHousekeeping() {

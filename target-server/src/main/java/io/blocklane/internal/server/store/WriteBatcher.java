@@ -195,11 +195,11 @@ final class WriteBatcher {
         Status status = logBatch();
         Completions.completeAll(writeBack, status);
         if (status == Status.OK && !awaitingPayloadSync.isEmpty()) {
-            syncer.completeWhenDurable(awaitingPayloadSync);
+            syncer.completeAfterPayloadSync(awaitingPayloadSync);
             awaitingPayloadSync.clear();
         }
         if (status == Status.OK && !awaitingLog.isEmpty()) {
-            syncer.completeWhenLogged(awaitingLog);
+            syncer.completeAfterJournalSync(awaitingLog);
             awaitingLog.clear();
         }
         Completions.completeAll(awaitingLog, status);

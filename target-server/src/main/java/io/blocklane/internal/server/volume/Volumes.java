@@ -8,7 +8,7 @@ import java.util.OptionalLong;
 /** A set of volumes and their snapshots, which are read-only volumes. Every call except {@link #find} may block. */
 public interface Volumes {
 
-    /** Looks up a volume or a snapshot. After a {@link VolumeChange.Branch}, an instance found earlier is not ready. */
+    /** Looks up a volume or a snapshot. After a {@link StoreChange.Branch}, an instance found earlier is not ready. */
     Optional<Volume> find(long id);
 
     /**

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.server.export.reservation.Reservations;
 import io.blocklane.internal.server.volume.RateLimits;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -46,7 +46,7 @@ class CapQueueTest {
     @BeforeEach
     void capTheVolume() {
         MemoryStore store = new MemoryStore();
-        store.apply(new VolumeChange.Create(new VolumeSpec(1, 1 << 20, 512, false)));
+        store.apply(new StoreChange.Create(new VolumeSpec(1, 1 << 20, 512, false)));
         Throttle throttle = new Throttle((action, delay) -> timers.add(action), () -> now);
         throttle.limit(new RateLimits(10, 0));
         capped =

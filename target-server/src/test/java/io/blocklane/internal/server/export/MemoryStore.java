@@ -6,7 +6,7 @@ import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.SpaceLimit;
 import io.blocklane.internal.server.volume.StoredVolumes;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpace;
 import io.blocklane.internal.server.volume.VolumeSpec;
@@ -99,8 +99,8 @@ public final class MemoryStore implements Records, StoredVolumes {
     }
 
     @Override
-    public void apply(VolumeChange change) {
-        VolumeSpec spec = ((VolumeChange.Create) change).spec();
+    public void apply(StoreChange change) {
+        VolumeSpec spec = ((StoreChange.Create) change).spec();
         volumes.put(spec.id(), new MemoryVolume(spec));
     }
 

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
@@ -31,7 +31,7 @@ public final class Io {
     }
 
     static Volume create(Store store, VolumeSpec spec) throws IOException {
-        store.apply(new VolumeChange.Create(spec));
+        store.apply(new StoreChange.Create(spec));
         return store.find(spec.id()).orElseThrow();
     }
 

@@ -9,7 +9,7 @@ import io.blocklane.internal.server.store.device.StoreDamagedException;
 import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
 import io.blocklane.internal.server.volume.VolumeSpec;
@@ -54,7 +54,7 @@ class StoreDamageTest {
             Volume volume = store.find(VOLUME.id()).orElseThrow();
             writeRound(store, volume, SNAPSHOT_ROUND);
             Directories.copy(live, originals.resolve("older"));
-            store.apply(new VolumeChange.Snapshot(Map.of(SNAPSHOT, VOLUME.id())));
+            store.apply(new StoreChange.Snapshot(Map.of(SNAPSHOT, VOLUME.id())));
             writeRound(store, volume, LAST_ROUND);
             Directories.copy(live, originals.resolve("killed"));
         }

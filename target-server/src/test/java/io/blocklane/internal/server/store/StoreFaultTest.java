@@ -19,7 +19,7 @@ import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import io.blocklane.internal.server.volume.StoredVolumes;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
 import io.blocklane.internal.server.volume.VolumeSpec;
@@ -93,7 +93,7 @@ class StoreFaultTest {
             assertThat(Io.write(volume, 0, Io.random(2, 8192)).status()).isEqualTo(Status.NO_SPACE);
             assertThat(Io.read(volume, 0, 8192).bytes()).isEqualTo(data);
             Io.discard(volume, 0, 4096).succeeds();
-            store.apply(new VolumeChange.Delete(List.of(WRITE_BACK.id()), 0));
+            store.apply(new StoreChange.Delete(List.of(WRITE_BACK.id()), 0));
 
             disk.full = false;
             Io.write(volume, 0, data).succeeds();
@@ -178,7 +178,7 @@ class StoreFaultTest {
         Io.write(volume, 0, Io.random(2, 4096)).succeeds();
         disk.journal.overQuota = true;
         disk.slots.syncGate.complete(true);
-        assertThatThrownBy(() -> store.apply(new VolumeChange.Snapshot(Map.of(9L, WRITE_BACK.id()))))
+        assertThatThrownBy(() -> store.apply(new StoreChange.Snapshot(Map.of(9L, WRITE_BACK.id()))))
                 .hasMessageContaining("checkpoint");
         CompletableFuture<Boolean> retry = new CompletableFuture<>();
         disk.journal.syncGate = retry;
@@ -247,7 +247,7 @@ class StoreFaultTest {
             for (int i = 0; i < 20; i++) {
                 Io.write(volume, i * (50L << 20), Io.random(i, 1 << 20)).succeeds();
             }
-            store.apply(new VolumeChange.Delete(List.of(WRITE_BACK.id()), 0));
+            store.apply(new StoreChange.Delete(List.of(WRITE_BACK.id()), 0));
             disk.dieAfter(0);
             assertThat(Io.read(volume, 0, 4096).status()).isEqualTo(Status.UNAVAILABLE);
         }
@@ -317,7 +317,7 @@ class StoreFaultTest {
         byte[] data = Io.random(1, 65_536);
         try (Store store = disk.openStore(CACHE)) {
             StoredVolumes dying = intercept(store, change -> {
-                if (change instanceof VolumeChange.Snapshot) {
+                if (change instanceof StoreChange.Snapshot) {
                     disk.dieAfter(0);
                 }
             });
@@ -342,7 +342,7 @@ class StoreFaultTest {
     }
 
     private interface Interceptor {
-        void before(VolumeChange change) throws IOException;
+        void before(StoreChange change) throws IOException;
     }
 
     private static StoredVolumes intercept(Store store, Interceptor interceptor) {
@@ -351,7 +351,7 @@ class StoreFaultTest {
                 new Class<?>[] {StoredVolumes.class},
                 (proxy, method, arguments) -> {
                     if (method.getName().equals("apply")) {
-                        interceptor.before((VolumeChange) arguments[0]);
+                        interceptor.before((StoreChange) arguments[0]);
                     }
                     try {
                         return method.invoke(store, arguments);

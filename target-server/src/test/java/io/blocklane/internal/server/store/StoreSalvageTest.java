@@ -12,7 +12,7 @@ import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import io.blocklane.internal.server.store.metadata.RocksMetadata;
 import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
@@ -65,15 +65,15 @@ class StoreSalvageTest {
                 List<Long> all = store.replicaAccess().ids().stream().sorted().toList();
                 long id = all.get(random.nextInt(all.size()));
                 if (all.size() > 3 && random.nextInt(4) == 0) {
-                    store.apply(new VolumeChange.Delete(List.of(id), id));
+                    store.apply(new StoreChange.Delete(List.of(id), id));
                 } else if (store.replicaAccess().isSnapshot(id)) {
                     long size = store.find(id).orElseThrow().spec().size();
                     store.apply(
-                            new VolumeChange.Branch(spec(ids.incrementAndGet()).withSize(size), id));
+                            new StoreChange.Branch(spec(ids.incrementAndGet()).withSize(size), id));
                 } else {
                     scribble(store.find(id).orElseThrow(), random);
                     if (random.nextBoolean()) {
-                        store.apply(new VolumeChange.Snapshot(Map.of(ids.incrementAndGet(), id)));
+                        store.apply(new StoreChange.Snapshot(Map.of(ids.incrementAndGet(), id)));
                     }
                 }
             }
@@ -128,7 +128,7 @@ class StoreSalvageTest {
         assertThatItIsSound();
         try (Store store = Store.open(directory, OPTIONS)) {
             store.apply(
-                    new VolumeChange.Delete(List.copyOf(store.replicaAccess().ids()), 1));
+                    new StoreChange.Delete(List.copyOf(store.replicaAccess().ids()), 1));
             await().pollInterval(Duration.ofMillis(5)).until(() -> store.space().used() == 0);
         }
     }
@@ -206,7 +206,7 @@ class StoreSalvageTest {
     void aSnapshotAndItsVolumeOutliveTheKeysThatLinkThem() throws IOException {
         try (Store store = Store.open(directory, OPTIONS)) {
             Io.write(Io.create(store, spec(1)), 0, content(0, 1)).succeeds();
-            store.apply(new VolumeChange.Snapshot(Map.of(2L, 1L)));
+            store.apply(new StoreChange.Snapshot(Map.of(2L, 1L)));
         }
         MetadataBatch damage = new MetadataBatch();
         keys().keySet().stream().filter(Keys::needsSpare).forEach(damage::delete);

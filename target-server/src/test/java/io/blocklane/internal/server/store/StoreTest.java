@@ -7,7 +7,7 @@ import static org.awaitility.Awaitility.await;
 import io.blocklane.internal.server.store.map.MapPage;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
 import io.blocklane.internal.server.volume.VolumeSpec;
@@ -63,7 +63,7 @@ class StoreTest {
         try (Store store = Store.open(directory, OPTIONS)) {
             WeakReference<Volume> volume = new WeakReference<>(Io.create(store, HUGE));
             Io.write(volume.get(), 0, Io.random(1, 4096)).succeeds();
-            store.apply(new VolumeChange.Delete(List.of(HUGE.id()), HUGE.id()));
+            store.apply(new StoreChange.Delete(List.of(HUGE.id()), HUGE.id()));
             await().untilAsserted(() -> {
                 System.gc();
                 assertThat(volume.get()).isNull();

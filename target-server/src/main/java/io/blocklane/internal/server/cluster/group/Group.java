@@ -256,8 +256,8 @@ public final class Group implements Leadership.Owner {
      * If this node serves the group, makes sure that it sends the followers an entry soon, even if no host is writing.
      */
     void sendEntrySoon() {
-        // Asking for the lease renews it when it is due, and a renewal is an entry.
-        Optional.ofNullable(serving()).ifPresent(Leadership::holdsLease);
+        // A renewal of the lease is an entry.
+        Optional.ofNullable(serving()).ifPresent(Leadership::checkAndRenewLease);
     }
 
     /**

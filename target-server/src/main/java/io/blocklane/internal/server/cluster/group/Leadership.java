@@ -86,8 +86,8 @@ public final class Leadership implements NodeThreads.Worker {
 
     private record Change(VolumeIo io) implements Work {}
 
-    /** A request that has its result, and waits for proof that this node was the leader when the result was read. */
-    private record Confirmation(VolumeIo io, Status result) implements Work {}
+    /** A request that has its result, and waits for the next entry to commit, which proves that this node still leads. */
+    private record PendingResult(VolumeIo io, Status result) implements Work {}
 
     private record Renewal() implements Work {}
 
@@ -160,7 +160,7 @@ public final class Leadership implements NodeThreads.Worker {
      * Whether the read lease holds, which proves that no other node can have served since this one began to. Call this
      * after reading a result. It also queues a renewal of the lease when one is due.
      */
-    public boolean holdsLease() {
+    public boolean checkAndRenewLease() {
         long now = node.clock().nanoTime();
         if (lease.isDueAt(now) && !renewing.get() && !renewing.getAndSet(true)) {
             enqueue(new Renewal());
@@ -173,10 +173,10 @@ public final class Leadership implements NodeThreads.Worker {
      * otherwise after the next entry commits.
      */
     public void confirm(VolumeIo io, Status result) {
-        if (holdsLease()) {
+        if (checkAndRenewLease()) {
             io.complete(result);
         } else {
-            enqueue(new Confirmation(io, result));
+            enqueue(new PendingResult(io, result));
         }
     }
 
@@ -208,7 +208,7 @@ public final class Leadership implements NodeThreads.Worker {
      * otherwise.
      */
     public void confirmLeadership() throws IOException {
-        if (!holdsLease()) {
+        if (!checkAndRenewLease()) {
             commitControlEntry(() -> null);
         }
     }
@@ -232,7 +232,7 @@ public final class Leadership implements NodeThreads.Worker {
     private void refuse(Work work) {
         if (work instanceof Change change) {
             change.io().complete(Status.NOT_LEADER);
-        } else if (work instanceof Confirmation confirmation) {
+        } else if (work instanceof PendingResult confirmation) {
             confirmation.io().complete(Status.NOT_LEADER);
         } else if (work instanceof Exclusive exclusive) {
             exclusive.done().completeExceptionally(group.noLeader());
@@ -397,7 +397,7 @@ public final class Leadership implements NodeThreads.Worker {
     /** Commits the queued requests as one entry. Returns how many requests to expect for the next entry. */
     private int commitBatch() throws IOException {
         batch.clear();
-        List<Confirmation> results = new ArrayList<>();
+        List<PendingResult> results = new ArrayList<>();
         int staged = 0;
         boolean committed = false;
         try {
@@ -406,9 +406,9 @@ public final class Leadership implements NodeThreads.Worker {
                 if (work instanceof Change change) {
                     VolumeIo io = change.io();
                     results.add(
-                            new Confirmation(io, room || io.op() == Op.DISCARD ? stager.stage(io) : Status.NO_SPACE));
+                            new PendingResult(io, room || io.op() == Op.DISCARD ? stager.stage(io) : Status.NO_SPACE));
                     staged++;
-                } else if (work instanceof Confirmation confirmation) {
+                } else if (work instanceof PendingResult confirmation) {
                     results.add(confirmation);
                 }
                 poll();
@@ -417,7 +417,7 @@ public final class Leadership implements NodeThreads.Worker {
             committed = true;
             return batch.isFull() ? 1 : locked(queue::size) + staged;
         } finally {
-            for (Confirmation result : results) {
+            for (PendingResult result : results) {
                 result.io().complete(committed ? result.result() : Status.IN_DOUBT);
             }
         }
@@ -429,6 +429,7 @@ public final class Leadership implements NodeThreads.Worker {
         proposals++;
         inFlight = member.propose(entry.bytes());
         if (abandoned) {
+            // A call of abandon on another thread may have failed only the previous future, so fail this one too.
             abandon();
         }
         node.clock().await(inFlight);

@@ -51,27 +51,33 @@ final class WriteStager {
             long offset = io.offset() + done;
             int left = io.length() - done;
             int skip = (int) (offset % BLOCK);
-            int whole = skip != 0 || io.readsOldContent() ? 0 : offset + left == size ? left : left - left % BLOCK;
-            if (whole > 0 && io.op() == Op.DISCARD) {
-                batch.addHole(id, offset, whole);
-            } else if (whole > 0) {
-                batch.addWrite(id, offset, io.data().buffer(), io.data().start() + done, whole);
-            } else {
-                long block = offset - skip;
-                int blockBytes = (int) Math.min(BLOCK, size - block);
-                Status old = batch.copyBlock(id, block, blockBytes, merged)
-                        ? Status.OK
-                        : blockRepair.read(volume, block, blockBytes, merged);
-                if (old != Status.OK) {
-                    return old;
+            if (skip == 0 && !io.readsOldContent()) {
+                // The volume's last block may be short, and counts as whole if the request reaches its end.
+                int whole = offset + left == size ? left : left - left % BLOCK;
+                if (whole > 0) {
+                    if (io.op() == Op.DISCARD) {
+                        batch.addHole(id, offset, whole);
+                    } else {
+                        batch.addWrite(id, offset, io.data().buffer(), io.data().start() + done, whole);
+                    }
+                    done += whole;
+                    continue;
                 }
-                whole = Math.min(left, BLOCK - skip);
-                if (!io.mergeInto(merged, skip, done, whole)) {
-                    return Status.MISCOMPARE;
-                }
-                batch.addWrite(id, block, merged.buffer(), 0, blockBytes);
             }
-            done += whole;
+            long block = offset - skip;
+            int blockBytes = (int) Math.min(BLOCK, size - block);
+            Status old = batch.copyBlock(id, block, blockBytes, merged)
+                    ? Status.OK
+                    : blockRepair.read(volume, block, blockBytes, merged);
+            if (old != Status.OK) {
+                return old;
+            }
+            int partial = Math.min(left, BLOCK - skip);
+            if (!io.mergeInto(merged, skip, done, partial)) {
+                return Status.MISCOMPARE;
+            }
+            batch.addWrite(id, block, merged.buffer(), 0, blockBytes);
+            done += partial;
         }
         return Status.OK;
     }

@@ -6,7 +6,7 @@ package io.blocklane.internal.server.cluster.membership;
  */
 public enum Feature {
     REPLICA_DIGESTS(2, "comparing replicas"),
-    VOLUME_FENCE(2, "replacing the content of a volume that is exported"),
+    VOLUME_QUIESCE(2, "replacing the content of a volume that is exported"),
     RECONCILE_REQUEST(2, "waiting for the catalog to be reconciled"),
     SPACE_OF_MANY(2, "asking for the space of many snapshots at once"),
     NODE_STATUS(2, "asking other nodes for their traffic");

@@ -12,7 +12,7 @@ import io.blocklane.internal.server.common.Clock;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
@@ -282,23 +282,23 @@ public final class Replica implements LogConsumer, Closeable {
         }
         step = step.applicableTo(ancestries);
         List<Records.Edit> edits = new ArrayList<>(step.edits());
-        for (VolumeChange change : step.changes()) {
+        for (StoreChange change : step.changes()) {
             traceAncestries(change, next.index(), edits);
         }
         commitControlEntry(new PendingControlEntry(new ControlEntry(step.changes(), edits), next, false));
     }
 
-    private void traceAncestries(VolumeChange change, long index, List<Records.Edit> edits) throws IOException {
-        if (change instanceof VolumeChange.Create create) {
+    private void traceAncestries(StoreChange change, long index, List<Records.Edit> edits) throws IOException {
+        if (change instanceof StoreChange.Create create) {
             edits.add(put(create.spec().id(), VolumeAncestry.startingAt(index)));
-        } else if (change instanceof VolumeChange.Branch branch) {
+        } else if (change instanceof StoreChange.Branch branch) {
             edits.add(put(branch.spec().id(), requireAncestry(branch.snapshot()).branchAt(index)));
-        } else if (change instanceof VolumeChange.Snapshot snapshot) {
+        } else if (change instanceof StoreChange.Snapshot snapshot) {
             for (Map.Entry<Long, Long> source : snapshot.sources().entrySet()) {
                 edits.add(
                         put(source.getKey(), requireAncestry(source.getValue()).frozenAt(index)));
             }
-        } else if (change instanceof VolumeChange.Delete delete) {
+        } else if (change instanceof StoreChange.Delete delete) {
             delete.ids()
                     .forEach(id -> edits.addAll(
                             List.of(new Records.Remove(ANCESTRY_PREFIX + id), new Records.Remove(noteKey(id)))));
@@ -328,7 +328,7 @@ public final class Replica implements LogConsumer, Closeable {
     }
 
     private void finish(PendingControlEntry pending) throws IOException {
-        for (VolumeChange change : pending.entry().changes()) {
+        for (StoreChange change : pending.entry().changes()) {
             store.apply(localForm(change));
         }
         if (pending.dropsLog()) {
@@ -346,14 +346,14 @@ public final class Replica implements LogConsumer, Closeable {
      * Adapts a change to this replica's store. Volumes are write-back, because the log already makes writes durable. A
      * snapshot that a resync or a digest has pinned is not deleted yet.
      */
-    private VolumeChange localForm(VolumeChange change) {
-        if (change instanceof VolumeChange.Create create) {
-            return new VolumeChange.Create(create.spec().asWriteBack());
-        } else if (change instanceof VolumeChange.Branch branch) {
-            return new VolumeChange.Branch(branch.spec().asWriteBack(), branch.snapshot());
-        } else if (change instanceof VolumeChange.Delete delete) {
-            return new VolumeChange.Delete(
-                    delete.ids().stream().filter(id -> !pins.holds(id)).toList(), delete.account());
+    private StoreChange localForm(StoreChange change) {
+        if (change instanceof StoreChange.Create create) {
+            return new StoreChange.Create(create.spec().asWriteBack());
+        } else if (change instanceof StoreChange.Branch branch) {
+            return new StoreChange.Branch(branch.spec().asWriteBack(), branch.snapshot());
+        } else if (change instanceof StoreChange.Delete delete) {
+            return new StoreChange.Delete(
+                    delete.ids().stream().filter(id -> !pins.holds(id)).toList(), delete.owningVolume());
         }
         return change;
     }
@@ -403,7 +403,7 @@ public final class Replica implements LogConsumer, Closeable {
                     ancestry.getValue().frozenAt(applied.index()),
                     store.replicaAccess().treeOf(id)));
         }
-        store.apply(new VolumeChange.Snapshot(heads));
+        store.apply(new StoreChange.Snapshot(heads));
         return new ResyncSnapshot(applied, items, records.replicated(), number(HORIZON));
     }
 
@@ -419,7 +419,7 @@ public final class Replica implements LogConsumer, Closeable {
                 .toList();
         // A control entry that is half done may have created a volume, or may still need one.
         if (!unused.isEmpty() && !records.has(PENDING)) {
-            store.apply(new VolumeChange.Delete(unused, unused.get(0)));
+            store.apply(new StoreChange.Delete(unused, unused.get(0)));
         }
     }
 
@@ -442,7 +442,7 @@ public final class Replica implements LogConsumer, Closeable {
      * Ends a resync by atomically taking over the resync snapshot's position and records, and dropping the log.
      * {@code branches} give the volumes their new content.
      */
-    public synchronized void installResyncSnapshot(ResyncSnapshot source, List<VolumeChange> branches)
+    public synchronized void installResyncSnapshot(ResyncSnapshot source, List<StoreChange> branches)
             throws IOException {
         List<Records.Edit> edits = new ArrayList<>();
         records.replicated().keySet().stream()

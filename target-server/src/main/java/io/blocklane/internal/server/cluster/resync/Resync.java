@@ -19,7 +19,7 @@ import io.blocklane.internal.server.config.Sizes;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -142,7 +142,7 @@ final class Resync {
             requireRoom(wanted);
             LOG.info("Copying {} of group {} from node {}", Sizes.format(total), group, source);
             startedAt = node.clock().nanoTime();
-            List<VolumeChange> branches = new ArrayList<>();
+            List<StoreChange> branches = new ArrayList<>();
             for (Job job : jobs) {
                 applyIntent(job, own).ifPresent(branches::add);
             }
@@ -263,7 +263,7 @@ final class Resync {
     }
 
     /** Runs a job. For a volume that has changed, returns the change that gives the volume its new content. */
-    private Optional<VolumeChange> applyIntent(Job job, ResyncSnapshot own) throws IOException {
+    private Optional<StoreChange> applyIntent(Job job, ResyncSnapshot own) throws IOException {
         Item item = job.item();
         long content = contentOf(job);
         if (content == item.snapshotId()) {
@@ -276,7 +276,7 @@ final class Resync {
         boolean untouched = own.items().stream()
                 .anyMatch(old -> old.snapshotId() == content
                         && old.spec().id() == item.spec().id());
-        return untouched ? Optional.empty() : Optional.of(new VolumeChange.Branch(item.spec(), content));
+        return untouched ? Optional.empty() : Optional.of(new StoreChange.Branch(item.spec(), content));
     }
 
     private void build(Job job) throws IOException {
@@ -288,10 +288,10 @@ final class Resync {
         replica.pins().add(node.name(), item.snapshotId());
         store.apply(
                 base == null
-                        ? new VolumeChange.Create(scratch)
-                        : new VolumeChange.Branch(scratch.withSize(base.size()), base.local()));
+                        ? new StoreChange.Create(scratch)
+                        : new StoreChange.Branch(scratch.withSize(base.size()), base.local()));
         if (base != null && base.size() != scratch.size()) {
-            store.apply(new VolumeChange.Resize(scratch.id(), scratch.size()));
+            store.apply(new StoreChange.Resize(scratch.id(), scratch.size()));
         }
         List<Differences.Range> gathered = new ArrayList<>();
         AtomicInteger gatheredBytes = new AtomicInteger();
@@ -305,8 +305,8 @@ final class Resync {
             gatheredBytes.addAndGet(hole ? 0 : length);
         });
         transfer(item, gathered, scratch.id());
-        store.apply(new VolumeChange.Snapshot(Map.of(item.snapshotId(), scratch.id())));
-        store.apply(new VolumeChange.Delete(List.of(scratch.id()), item.spec().id()));
+        store.apply(new StoreChange.Snapshot(Map.of(item.snapshotId(), scratch.id())));
+        store.apply(new StoreChange.Delete(List.of(scratch.id()), item.spec().id()));
     }
 
     /** Copies the ranges from the source into a local volume, clears the list, and sleeps to keep to the rate limit. */

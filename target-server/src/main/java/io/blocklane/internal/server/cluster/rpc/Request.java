@@ -95,9 +95,9 @@ public sealed interface Request<R> {
             @JsonProperty("owed") Header.@Nullable Intent intent)
             implements BooleanRequest {}
 
-    /** Fences a volume until the catalog is past {@code catalogVersion}. Needs the feature {@code VOLUME_FENCE}. */
-    @JsonTypeName("RaiseFence")
-    record RaiseFence(
+    /** Quiesces a volume until the catalog is past {@code catalogVersion}. Needs the feature {@code VOLUME_QUIESCE}. */
+    @JsonTypeName("Quiesce")
+    record Quiesce(
             @JsonProperty("volume") long volume,
             @JsonProperty("catalogVersion") long catalogVersion) implements BooleanRequest {}
 

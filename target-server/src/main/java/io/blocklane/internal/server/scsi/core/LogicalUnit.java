@@ -60,7 +60,7 @@ public final class LogicalUnit implements VolumeFrontend {
         return copies;
     }
 
-    /** Refuses a command that a reservation, write protection or the volume's fence forbids. */
+    /** Refuses a command that a reservation or write protection forbids, or that meets a quiesced volume. */
     public void admit(NexusId nexus, CommandKind kind, boolean readOnlyPath) throws CheckCondition {
         ExportedVolume.Admission admission = exported.admit(nexus, kind, readOnlyPath);
         if (admission == ExportedVolume.Admission.RESERVATION_CONFLICT) {
@@ -72,7 +72,7 @@ public final class LogicalUnit implements VolumeFrontend {
         if (writeProtected && kind == CommandKind.WRITE) {
             throw new CheckCondition(Sense.SOFTWARE_WRITE_PROTECTED);
         }
-        if (admission == ExportedVolume.Admission.FENCED) {
+        if (admission == ExportedVolume.Admission.QUIESCED) {
             throw new Busy();
         }
     }

@@ -62,11 +62,11 @@ public final class TaskManagement {
             from.raise(announcement);
             return abort(Stream.of(from), from.nexus());
         }
-        fence(from.unit(), announcement);
+        resetAndRefuseEarlierWrites(from.unit(), announcement);
         return abortAll(from.unit(), from.nexus());
     }
 
-    private static void fence(LogicalUnit unit, Sense announcement) {
+    private static void resetAndRefuseEarlierWrites(LogicalUnit unit, Sense announcement) {
         unit.reset(announcement);
         unit.paths()
                 .forEach(path -> path.nexus().connections().forEach(connection -> connection.noteReset(path.lun())));
@@ -77,7 +77,7 @@ public final class TaskManagement {
      * node and written newer data through another node, so the old write must not be applied.
      */
     static CompletableFuture<?> takeOver(LogicalUnit unit) {
-        fence(unit, Sense.BUS_DEVICE_RESET_OCCURRED);
+        resetAndRefuseEarlierWrites(unit, Sense.BUS_DEVICE_RESET_OCCURRED);
         // Reservation commands are not aborted, because they may be waiting for the old leader.
         return abort(
                 unit.paths().stream(),

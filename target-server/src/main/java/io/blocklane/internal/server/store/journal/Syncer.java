@@ -95,12 +95,12 @@ public final class Syncer {
     }
 
     /** Completes each of {@code ios} once every frame appended to the journal so far is on disk. */
-    public void completeWhenLogged(List<VolumeIo> ios) {
+    public void completeAfterJournalSync(List<VolumeIo> ios) {
         ofJournal.request(ios);
     }
 
     /** Completes each of {@code ios} once every change that is committed by now is on disk. */
-    public void completeWhenDurable(List<VolumeIo> ios) {
+    public void completeAfterPayloadSync(List<VolumeIo> ios) {
         ofPayload.request(ios);
     }
 

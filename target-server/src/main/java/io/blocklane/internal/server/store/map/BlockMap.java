@@ -185,7 +185,7 @@ public final class BlockMap {
             }
             volume.countOwnBlocks(-1);
         } else if (replaced != Layer.HOLE) {
-            reclaimer.noteCoveredBlock(volume, page.index, page.sequence(entry));
+            reclaimer.noteHiddenBlock(volume, page.index, page.sequence(entry));
         }
         if (slot != Layer.HOLE) {
             volume.countOwnBlocks(1);

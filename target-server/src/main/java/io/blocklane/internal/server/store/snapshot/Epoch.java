@@ -14,15 +14,15 @@ import org.jspecify.annotations.Nullable;
  * rollback. It is a node of a {@link SnapshotTree}.
  *
  * <p>An epoch owns the blocks written during it, and inherits all others from its parent. When it overwrites or
- * discards an inherited block, it <em>covers</em> (hides) that block, which the ancestor still owns. A volume writes to
+ * discards an inherited block, it <em>hides</em> that block, which the ancestor still owns. A volume writes to
  * a leaf epoch, its <em>head</em>. A snapshot's head is an epoch that takes no more writes.
  */
 public final class Epoch {
     final long id;
     final List<Epoch> children = new ArrayList<>();
     final AtomicLong blocks = new AtomicLong();
-    /** For each ancestor, how many of its blocks this epoch is the first to cover. Space accounting builds on these. */
-    final Map<Epoch, AtomicLong> covered = new ConcurrentHashMap<>();
+    /** For each ancestor, how many of its blocks this epoch is the first to hide. Space accounting builds on these. */
+    final Map<Epoch, AtomicLong> hidden = new ConcurrentHashMap<>();
 
     @Nullable
     Epoch parent;
@@ -44,18 +44,18 @@ public final class Epoch {
         this.layers = layers;
     }
 
-    void cover(Epoch ancestor, long count) {
-        covered.computeIfAbsent(ancestor, unused -> new AtomicLong()).addAndGet(count);
+    void hide(Epoch ancestor, long count) {
+        hidden.computeIfAbsent(ancestor, unused -> new AtomicLong()).addAndGet(count);
         dirty = true;
     }
 
     long hiddenOf(Epoch ancestor) {
-        AtomicLong count = covered.get(ancestor);
+        AtomicLong count = hidden.get(ancestor);
         return count == null ? 0 : count.get();
     }
 
     long hiddenTotal() {
-        return covered.values().stream().mapToLong(AtomicLong::get).sum();
+        return hidden.values().stream().mapToLong(AtomicLong::get).sum();
     }
 
     /** Returns this epoch and then its ancestors, up to the root. */

@@ -57,7 +57,7 @@ public final class SnapshotReclaimer {
      * Pages that were rewritten, but whose new form the metadata may not have yet. They must not be reclaimed twice.
      */
     private final Map<Page, Long> rewritten = new LinkedHashMap<>();
-    /** Pages that may hold garbage: a clone has covered a block there of an epoch that is kept only for its clones. */
+    /** Pages that may hold garbage: a clone has hidden a block there of an epoch that is kept only for its clones. */
     private final Map<Page, Long> suspects = new LinkedHashMap<>();
 
     private MetadataBatch unsaved = new MetadataBatch();
@@ -79,7 +79,7 @@ public final class SnapshotReclaimer {
 
     /**
      * Reclaims a page ahead of the pass, if a volume whose head is a merged epoch is about to change it. A write frees
-     * the slot that it replaces, so afterwards the pass could not tell which covered slots are still owned.
+     * the slot that it replaces, so afterwards the pass could not tell which hidden slots are still owned.
      */
     public void beforeChange(StoredVolume volume, long index) throws IOException {
         Pass pass = volume.head().layers.size() > 1 ? passes.get(volume.tree()) : null;
@@ -89,12 +89,12 @@ public final class SnapshotReclaimer {
     }
 
     /**
-     * A write has covered a block that the volume shared with an earlier epoch. The slot stays with that epoch. If only
-     * clones keep the epoch alive, the last of them may just have covered the block, so its page is checked later.
+     * A write has hidden a block that the volume shared with an earlier epoch. The slot stays with that epoch. If only
+     * clones keep the epoch alive, the last of them may just have hidden the block, so its page is checked later.
      */
-    public void noteCoveredBlock(StoredVolume volume, long pageIndex, long sequenceOfBlock) {
+    public void noteHiddenBlock(StoredVolume volume, long pageIndex, long sequenceOfBlock) {
         Epoch owner = volume.lineage().ownerOf(sequenceOfBlock);
-        volume.head().cover(owner, 1);
+        volume.head().hide(owner, 1);
         if (!owner.inUse) {
             suspect(volume.tree(), pageIndex);
         }
@@ -215,12 +215,13 @@ public final class SnapshotReclaimer {
     }
 
     /**
-     * Turns the fork's blocks that every branch below it has covered into tombstones. Returns whether there were any.
+     * A fork is an epoch that is kept only for the clones that branch from it. This turns its blocks that every branch
+     * hides into tombstones, and returns whether there were any.
      */
     private static boolean dropUnseen(Epoch fork, Map<Epoch, Layer> layers, List<Long> garbage) {
         Layer layer = requireNonNull(layers.get(fork));
         BitSet unseen = (BitSet) layer.blocks.clone();
-        Map<Epoch, BitSet> covering = new HashMap<>();
+        Map<Epoch, BitSet> hiding = new HashMap<>();
         Deque<Map.Entry<Epoch, BitSet>> showing = new ArrayDeque<>(List.of(Map.entry(fork, layer.blocks)));
         while (!showing.isEmpty() && !unseen.isEmpty()) {
             Map.Entry<Epoch, BitSet> next = showing.pop();
@@ -229,22 +230,22 @@ public final class SnapshotReclaimer {
                 continue;
             }
             for (Epoch child : next.getKey().children) {
-                BitSet covered = layers.containsKey(child)
+                BitSet hidden = layers.containsKey(child)
                         ? (BitSet) layers.get(child).present.clone()
                         : new BitSet();
-                covered.and(next.getValue());
-                covering.put(child, covered);
+                hidden.and(next.getValue());
+                hiding.put(child, hidden);
                 BitSet through = (BitSet) next.getValue().clone();
-                through.andNot(covered);
+                through.andNot(hidden);
                 showing.push(Map.entry(child, through));
             }
         }
         if (unseen.isEmpty()) {
             return false;
         }
-        covering.forEach((child, covered) -> {
-            covered.and(unseen);
-            child.cover(fork, -covered.cardinality());
+        hiding.forEach((child, hidden) -> {
+            hidden.and(unseen);
+            child.hide(fork, -hidden.cardinality());
         });
         fork.blocks.addAndGet(-unseen.cardinality());
         fork.dirty = true;

@@ -93,7 +93,7 @@ public final class SnapshotTree {
         Epoch epoch = new Epoch(number, head.birth(), head.layers());
         epoch.blocks.set(head.blocks());
         while (stored.hasRemaining()) {
-            epoch.cover(epoch(stored.getLong()), stored.getLong());
+            epoch.hide(epoch(stored.getLong()), stored.getLong());
         }
         epoch.dirty = false;
         add(epoch, head.parent() == NO_PARENT ? null : epoch(head.parent()));
@@ -106,7 +106,7 @@ public final class SnapshotTree {
                 .add(epoch.blocks.get())
                 .add(epoch.layers.size());
         epoch.layers.forEach(numbers::add);
-        epoch.covered.forEach((ancestor, count) -> numbers.add(ancestor.id).add(count.get()));
+        epoch.hidden.forEach((ancestor, count) -> numbers.add(ancestor.id).add(count.get()));
         return encode(numbers);
     }
 
@@ -217,12 +217,12 @@ public final class SnapshotTree {
 
     private void merge(Epoch parent, Epoch child) {
         child.blocks.addAndGet(parent.blocks.get() - child.hiddenOf(parent));
-        child.covered.remove(parent);
-        parent.covered.forEach((ancestor, count) -> child.cover(ancestor, count.get()));
+        child.hidden.remove(parent);
+        parent.hidden.forEach((ancestor, count) -> child.hide(ancestor, count.get()));
         for (Epoch descendant : epochs.values()) {
-            AtomicLong count = descendant.covered.remove(parent);
+            AtomicLong count = descendant.hidden.remove(parent);
             if (count != null) {
-                descendant.cover(child, count.get());
+                descendant.hide(child, count.get());
             }
         }
         child.firstSequence = parent.firstSequence;
@@ -265,7 +265,7 @@ public final class SnapshotTree {
 
     /**
      * Whether start-up must begin a reclaim pass. Besides an unfinished pass, an unused epoch calls for one: where
-     * clones have outlived their snapshot, a crash may have lost track of blocks that all of the clones have covered.
+     * clones have outlived their snapshot, a crash may have lost track of blocks that all of the clones have hidden.
      */
     boolean needsReclaimAtStart() {
         return needsReclaim || epochs.values().stream().anyMatch(epoch -> !epoch.inUse);

@@ -101,7 +101,7 @@ public record SpaceAccounting(VolumeTable volumes) {
 
     /**
      * Counts the blocks that only a volume's snapshots hold: those on branches that rollbacks abandoned, and those that
-     * the volume has covered since a snapshot. Blocks that another volume's snapshot keeps anyway do not count.
+     * the volume has hidden since a snapshot. Blocks that another volume's snapshot keeps anyway do not count.
      *
      * @param path the epochs from the volume's head up to the root
      */
@@ -123,7 +123,7 @@ public record SpaceAccounting(VolumeTable volumes) {
                 .orElse(0);
         return blocks
                 + path.subList(0, top).stream()
-                        .flatMap(epoch -> epoch.covered.entrySet().stream())
+                        .flatMap(epoch -> epoch.hidden.entrySet().stream())
                         .filter(hidden -> ours.test(hidden.getKey()))
                         .mapToLong(hidden -> hidden.getValue().get())
                         .sum();

@@ -80,7 +80,7 @@ public record StoredPage(long index, SortedMap<Long, byte[]> layers) {
     /**
      * Returns each epoch's entries, with the epoch's layers merged.
      *
-     * @param garbage receives the slots left out: those covered within one epoch, and those of removed epochs
+     * @param garbage receives the slots left out: those hidden within one epoch, and those of removed epochs
      */
     Map<Epoch, Layer> byEpoch(SnapshotTree tree, LongConsumer garbage) {
         Map<Epoch, Layer> epochs = new HashMap<>();

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.store.snapshot;
 
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -23,7 +23,7 @@ import java.util.stream.Stream;
  * </ul>
  */
 public final class TreeChanges {
-    private record Request(VolumeChange change, long preparedBy, CompletableFuture<Boolean> done) {}
+    private record Request(StoreChange change, long preparedBy, CompletableFuture<Boolean> done) {}
 
     private final VolumeTable volumes;
     private final CheckpointClock clock;
@@ -36,7 +36,7 @@ public final class TreeChanges {
         this.clock = clock;
     }
 
-    public void add(VolumeChange change, CompletableFuture<Boolean> done) {
+    public void add(StoreChange change, CompletableFuture<Boolean> done) {
         waiting.add(new Request(change, clock.next(), done));
     }
 
@@ -69,7 +69,7 @@ public final class TreeChanges {
         }
         boolean deleted = applied.stream()
                 .map(Request::change)
-                .anyMatch(change -> change instanceof VolumeChange.Delete || change instanceof VolumeChange.Branch);
+                .anyMatch(change -> change instanceof StoreChange.Delete || change instanceof StoreChange.Branch);
         applied.forEach(request -> request.done().complete(true));
         applied.clear();
         return deleted;

@@ -4,7 +4,7 @@ import io.blocklane.internal.server.common.ThreadOwner;
 import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.Metadata;
 import io.blocklane.internal.server.store.metadata.MetadataBatch;
-import io.blocklane.internal.server.volume.VolumeChange;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.util.Collection;
@@ -128,20 +128,20 @@ public final class VolumeTable {
      * Applies a change to the trees. Called while a checkpoint is being built, after the dirty map pages have been
      * added to it. If this throws, nothing has changed.
      */
-    void apply(VolumeChange change, long nextSequence) throws IOException {
-        if (change instanceof VolumeChange.Snapshot snapshot) {
+    void apply(StoreChange change, long nextSequence) throws IOException {
+        if (change instanceof StoreChange.Snapshot snapshot) {
             snapshot(snapshot.sources(), nextSequence);
-        } else if (change instanceof VolumeChange.Branch branch) {
+        } else if (change instanceof StoreChange.Branch branch) {
             StoredVolume origin = require(branch.snapshot());
             StoredVolume replaced = byId.get(branch.spec().id());
             put(new StoredVolume(
                     store, branch.spec(), origin.tree(), origin.tree().branch(origin.head(), nextSequence), false));
             release(replaced, branch.spec().id());
-        } else if (change instanceof VolumeChange.Resize resize) {
+        } else if (change instanceof StoreChange.Resize resize) {
             require(resize.id()).resize(resize.size());
             unsaved.add(resize.id());
-        } else if (change instanceof VolumeChange.Delete delete) {
-            delete.ids().forEach(id -> release(byId.remove(id), delete.account()));
+        } else if (change instanceof StoreChange.Delete delete) {
+            delete.ids().forEach(id -> release(byId.remove(id), delete.owningVolume()));
             unsaved.addAll(delete.ids());
         }
     }

@@ -13,45 +13,45 @@ import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Raises the {@link Fence}s of the groups that this node leads, tells whether a volume is fenced, and detects abandoned
- * fences.
+ * Quiesces volumes in the groups that this node leads, tells whether a volume is quiesced, and detects volumes that
+ * were left quiesced. See {@link QuiescedVolumes}.
  */
-final class Fences {
-    private record Parsed(String stored, Fence fence) {}
+final class Quiescer {
+    private record Parsed(String stored, QuiescedVolumes quiesced) {}
 
     private final NodeContext node;
     private final LocalCatalog catalog;
     private final Groups groups;
-    /** Caches each group's parsed fence, so that a host's command does not have to parse the record. */
+    /** Caches each group's record, so that a host's command does not have to parse it. */
     private final Map<Integer, Parsed> parsed = new ConcurrentHashMap<>();
 
     private final Debounce standing;
 
-    Fences(NodeContext node, LocalCatalog catalog, Groups groups) {
+    Quiescer(NodeContext node, LocalCatalog catalog, Groups groups) {
         this.node = node;
         this.catalog = catalog;
         this.groups = groups;
         standing = new Debounce(node.clock());
     }
 
-    private Fence of(Group group) {
+    private QuiescedVolumes of(Group group) {
         Replica replica = group.local().replica();
-        String stored = replica == null ? "" : replica.record(Fence.KEY);
+        String stored = replica == null ? "" : replica.record(QuiescedVolumes.KEY);
         Parsed last = parsed.get(group.number());
         if (last == null || !last.stored().equals(stored)) {
-            last = new Parsed(stored, Fence.parse(stored));
+            last = new Parsed(stored, QuiescedVolumes.parse(stored));
             parsed.put(group.number(), last);
         }
-        return last.fence();
+        return last.quiesced();
     }
 
-    boolean isFenced(long volume) {
-        Fence fence = of(groups.ofVolume(volume));
-        return fence.standsAt(catalog.enforced()) && fence.volumes().contains(volume);
+    boolean isQuiesced(long volume) {
+        QuiescedVolumes quiesced = of(groups.ofVolume(volume));
+        return quiesced.standsAt(catalog.enforced()) && quiesced.volumes().contains(volume);
     }
 
-    /** Commits a fence for the volume to its group's log. This node must lead that group. */
-    boolean raise(long volume, long catalogVersion) throws IOException {
+    /** Quiesces the volume through its group's log. This node must lead that group. */
+    boolean quiesce(long volume, long catalogVersion) throws IOException {
         Group group = groups.ofVolume(volume);
         return group.leadership()
                 .commitControlEntry(() -> new ControlEntry(
@@ -60,8 +60,8 @@ final class Fences {
     }
 
     /**
-     * Returns the current catalog version if fences have stood on it for so long that the node which raised them must
-     * have died.
+     * Returns the current catalog version if volumes have been quiesced at it for so long that the node which
+     * asked for that must have died.
      */
     OptionalLong abandonedVersion() {
         long version = catalog.version();

@@ -13,18 +13,18 @@ import java.util.Map;
  */
 @JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "change")
 @JsonSubTypes({
-    @JsonSubTypes.Type(VolumeChange.Create.class),
-    @JsonSubTypes.Type(VolumeChange.Snapshot.class),
-    @JsonSubTypes.Type(VolumeChange.Branch.class),
-    @JsonSubTypes.Type(VolumeChange.Resize.class),
-    @JsonSubTypes.Type(VolumeChange.Delete.class)
+    @JsonSubTypes.Type(StoreChange.Create.class),
+    @JsonSubTypes.Type(StoreChange.Snapshot.class),
+    @JsonSubTypes.Type(StoreChange.Branch.class),
+    @JsonSubTypes.Type(StoreChange.Resize.class),
+    @JsonSubTypes.Type(StoreChange.Delete.class)
 })
-public sealed interface VolumeChange {
+public sealed interface StoreChange {
     /** The Raft group of the volumes that this change touches. They all belong to the same group. */
     int group();
 
     @JsonTypeName("Create")
-    record Create(@JsonProperty("spec") VolumeSpec spec) implements VolumeChange {
+    record Create(@JsonProperty("spec") VolumeSpec spec) implements StoreChange {
         @Override
         public int group() {
             return VolumeSpec.groupOf(spec.id());
@@ -37,7 +37,7 @@ public sealed interface VolumeChange {
      * @param sources maps the id of each new snapshot to the id of its volume
      */
     @JsonTypeName("Snapshot")
-    record Snapshot(@JsonProperty("sources") Map<Long, Long> sources) implements VolumeChange {
+    record Snapshot(@JsonProperty("sources") Map<Long, Long> sources) implements StoreChange {
         @Override
         public int group() {
             return VolumeSpec.groupOf(sources.values().iterator().next());
@@ -50,7 +50,7 @@ public sealed interface VolumeChange {
     @JsonTypeName("Branch")
     record Branch(
             @JsonProperty("spec") VolumeSpec spec,
-            @JsonProperty("snapshot") long snapshot) implements VolumeChange {
+            @JsonProperty("snapshot") long snapshot) implements StoreChange {
         @Override
         public int group() {
             return VolumeSpec.groupOf(spec.id());
@@ -63,7 +63,7 @@ public sealed interface VolumeChange {
     @JsonTypeName("Resize")
     record Resize(
             @JsonProperty("id") long id,
-            @JsonProperty("size") long size) implements VolumeChange {
+            @JsonProperty("size") long size) implements StoreChange {
         @Override
         public int group() {
             return VolumeSpec.groupOf(id);
@@ -73,15 +73,15 @@ public sealed interface VolumeChange {
     /**
      * Deletes volumes or snapshots. Their space is reclaimed in the background.
      *
-     * @param account the volume under which that space is reported until it is reclaimed
+     * @param owningVolume the volume under which that space is reported until it is reclaimed
      */
     @JsonTypeName("Delete")
     record Delete(
             @JsonProperty("ids") List<Long> ids,
-            @JsonProperty("account") long account) implements VolumeChange {
+            @JsonProperty("account") long owningVolume) implements StoreChange {
         @Override
         public int group() {
-            return VolumeSpec.groupOf(account);
+            return VolumeSpec.groupOf(owningVolume);
         }
     }
 }
