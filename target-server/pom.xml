@@ -105,6 +105,14 @@
   <build>
     <plugins>
       <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- The store's and the cluster's tests spend much of their time waiting for syncs. -->
+          <forkCount>2</forkCount>
+          <argLine>-XX:TieredStopAtLevel=1</argLine>
+        </configuration>
+      </plugin>
+      <plugin>
         <!-- The system tests send the same EXTENDED COPY lists as this module's tests. -->
         <artifactId>maven-jar-plugin</artifactId>
         <executions>

@@ -105,7 +105,7 @@ class DeadThreadTest {
     @Test
     void aPathIsRepairedThoughTheFirstAttemptBlowsUp() throws IOException {
         try (Mount mount = mount()) {
-            trap.set(new Trap("blocklane-repair", "connect"));
+            trap.set(new Trap("blocklane-path-recovery", "connect"));
             server.restart();
 
             assertServes(mount);

@@ -21,6 +21,7 @@ import io.blocklane.internal.server.scsi.CopyList;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Http;
+import io.blocklane.system.InjectsFaults;
 import io.blocklane.system.LogCapture;
 import io.blocklane.system.Noise;
 import io.blocklane.system.RawIscsiInitiator;
@@ -51,6 +52,7 @@ import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Three nodes, which every test leaves running. */
+@InjectsFaults
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class ReplicatedVolumeTest {
     private static final int MIB = 1 << 20;

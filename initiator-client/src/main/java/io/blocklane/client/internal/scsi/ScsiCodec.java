@@ -19,7 +19,6 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Turns operations into SCSI commands (SBC-3 and SPC-4), and the target's answers into outcomes. */
 record ScsiCodec(int blockSize) {
@@ -110,16 +109,12 @@ record ScsiCodec(int blockSize) {
             case READ, WRITE ->
                 answered.residual() == 0
                         ? Outcome.GOOD
-                        : new Outcome(
-                                new IOException("the target moved " + (answered.length - answered.residual()) + " of "
-                                        + answered.length + " bytes"),
-                                Outcome.Advice.NONE,
-                                Outcome.Notice.NONE,
-                                null);
+                        : failed("the target moved " + (answered.length - answered.residual()) + " of "
+                                + answered.length + " bytes");
             case READ_SIZE -> Outcome.of(CapacityData.sizeIn(answered.memory, blockSize));
             case READ_PORTALS -> Outcome.of(new Outcome.Portals(SyncCommands.portalsIn(answered.memory)));
             case READ_KEYS -> Outcome.of(keysIn(answered.memory));
-            case READ_RESERVATION -> Outcome.of(reservationIn(answered.memory));
+            case READ_RESERVATION -> reservationIn(answered.memory);
             case COMPARE_AND_WRITE, DISCARD, FLUSH, PROBE, CHANGE_RESERVATION -> Outcome.GOOD;
         };
     }
@@ -134,14 +129,20 @@ record ScsiCodec(int blockSize) {
                         .toList());
     }
 
-    /** Returns null if there is no reservation, or if its type is not a standard one. */
-    private static Outcome.@Nullable Held reservationIn(ByteBuffer reply) {
+    private static Outcome reservationIn(ByteBuffer reply) {
+        if (!Reserve.In.ADDITIONAL_LENGTH.isSet(reply)) {
+            return Outcome.GOOD;
+        }
         ByteBuffer held = reply.slice(Reserve.In.HEADER_SIZE, Reserve.Held.SIZE);
+        int code = Reserve.Held.TYPE.getInt(held);
         return Stream.of(Reservations.Type.values())
-                .filter(type ->
-                        Reserve.In.ADDITIONAL_LENGTH.isSet(reply) && codeOf(type) == Reserve.Held.TYPE.getInt(held))
+                .filter(type -> codeOf(type) == code)
                 .findAny()
-                .map(type -> new Outcome.Held(type, Reserve.Held.KEY.get(held)))
-                .orElse(null);
+                .map(type -> Outcome.of(new Outcome.Held(type, Reserve.Held.KEY.get(held))))
+                .orElseGet(() -> failed("the volume has a reservation of the unknown type " + code));
+    }
+
+    private static Outcome failed(String reason) {
+        return new Outcome(new IOException(reason), Outcome.Advice.NONE, Outcome.Notice.NONE, null);
     }
 }

@@ -9,6 +9,7 @@ import io.blocklane.client.internal.session.Direction;
 import io.blocklane.client.internal.session.Operation;
 import io.blocklane.client.internal.session.Outcome;
 import io.blocklane.internal.proto.scsi.Opcode;
+import io.blocklane.internal.proto.scsi.Reserve;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.Unmap;
@@ -69,5 +70,15 @@ class ScsiCodecTest {
         ScsiCommand read = encode(Operation.READ);
         read.setOutcome(ScsiStatus.GOOD, null, 4096);
         assertThat(codec.decode(Operation.READ, read).failure()).hasMessage("the target moved 4096 of 8192 bytes");
+    }
+
+    @Test
+    void aReservationOfAnUnknownTypeIsNotTakenForNone() {
+        ScsiCommand read = encode(Operation.READ_RESERVATION);
+        Reserve.In.ADDITIONAL_LENGTH.put(read.memory, Reserve.Held.SIZE);
+        Reserve.Held.TYPE.put(read.memory.slice(Reserve.In.HEADER_SIZE, Reserve.Held.SIZE), 4);
+        read.setOutcome(ScsiStatus.GOOD, null, 0);
+
+        assertThat(codec.decode(Operation.READ_RESERVATION, read).failure()).hasMessageContaining("unknown type 4");
     }
 }

@@ -2,9 +2,9 @@ package io.blocklane.internal.server.catalog;
 
 import io.blocklane.internal.server.volume.NoLeaderException;
 import io.blocklane.internal.server.volume.Records;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.StoredVolumes;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
 import java.security.SecureRandom;

@@ -2,8 +2,8 @@ package io.blocklane.internal.server.catalog;
 
 import io.blocklane.internal.server.volume.RateLimits;
 import io.blocklane.internal.server.volume.SpaceLimit;
-import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.StoreChange;
+import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.List;
 import java.util.Map;

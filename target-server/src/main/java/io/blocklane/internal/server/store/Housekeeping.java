@@ -23,7 +23,7 @@ final class Housekeeping {
     private static final int BLOCKS_PER_PAYLOAD_SYNC = 32_768;
     /** Bounds the amount of journal that recovery has to replay. */
     private static final int JOURNAL_BYTES_PER_CHECKPOINT = 32 << 20;
-    /** How far writes may run ahead of an overdue payload sync or checkpoint, as a multiple of its interval. */
+    /** Writes wait once this many times the work that triggers a payload sync or a checkpoint is pending. */
     private static final int MAX_LAG = 3;
 
     private static final int TICKS_PER_CHECKPOINT = 15;
@@ -154,7 +154,7 @@ final class Housekeeping {
     boolean cannotTakeWrites() {
         return payloadSyncDebt() >= MAX_LAG
                 || checkpointDebt() >= MAX_LAG
-                || state.treeChanges().isUnderWay();
+                || state.treeChanges().stallsWrites();
     }
 
     private double payloadSyncDebt() {

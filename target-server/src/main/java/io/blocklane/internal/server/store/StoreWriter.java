@@ -44,7 +44,8 @@ import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
  *       Write-back writes are acknowledged now.
  *   <li>The {@link Syncer} makes the batch durable by group commit, on its own threads, and acknowledges the other
  *       writes.
- *   <li>Between batches, {@link Housekeeping} frees the slots that durable writes replaced, and starts checkpoints.
+ *   <li>Between batches, {@link Housekeeping} starts checkpoints, and frees replaced slots once a payload sync
+ *       covers the change.
  * </ul>
  *
  * <p>The writer is <em>running</em>; <em>stalled</em>, leaving requests queued while {@link Housekeeping#cannotTakeWrites};

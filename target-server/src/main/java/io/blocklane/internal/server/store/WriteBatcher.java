@@ -40,7 +40,7 @@ final class WriteBatcher {
     private final StoreHealth health;
     private final BufferSlice merged = BufferSlice.allocate(Block.SIZE);
     private final List<VolumeIo> writeBack = new ArrayList<>();
-    private final List<VolumeIo> awaitingLog = new ArrayList<>();
+    private final List<VolumeIo> awaitingJournalSync = new ArrayList<>();
     private final List<VolumeIo> awaitingPayloadSync = new ArrayList<>();
     private boolean holdsFlushes;
 
@@ -78,7 +78,7 @@ final class WriteBatcher {
         if (status != Status.OK) {
             Completions.complete(io, status);
         } else if (isFlush || io.mustBeDurable()) {
-            (fitsInLog(io) ? awaitingLog : awaitingPayloadSync).add(io);
+            (needsOnlyJournalSync(io) ? awaitingJournalSync : awaitingPayloadSync).add(io);
         } else {
             writeBack.add(io);
         }
@@ -95,7 +95,7 @@ final class WriteBatcher {
                 && journal.touches(volume, Block.containing(io.offset()), Block.containing(end - 1));
     }
 
-    private static boolean fitsInLog(VolumeIo io) {
+    private static boolean needsOnlyJournalSync(VolumeIo io) {
         return switch (io.op()) {
             case DISCARD -> io.mustBeDurable();
             case FLUSH -> false;
@@ -177,13 +177,13 @@ final class WriteBatcher {
                 if (!io.mergeInto(merged, skip, done, count)) {
                     return Status.MISCOMPARE;
                 }
-                journal.stageBlocks(volume, block, 1, merged, 0, fitsInLog(io));
+                journal.stageBlocks(volume, block, 1, merged, 0, needsOnlyJournalSync(io));
                 done += count;
             } else {
                 if (io.op() == Op.DISCARD) {
                     journal.stageHole(volume, block, whole);
                 } else {
-                    journal.stageBlocks(volume, block, whole, io.data(), done, fitsInLog(io));
+                    journal.stageBlocks(volume, block, whole, io.data(), done, needsOnlyJournalSync(io));
                 }
                 done += whole * Block.SIZE;
             }
@@ -198,11 +198,11 @@ final class WriteBatcher {
             syncer.completeAfterPayloadSync(awaitingPayloadSync);
             awaitingPayloadSync.clear();
         }
-        if (status == Status.OK && !awaitingLog.isEmpty()) {
-            syncer.completeAfterJournalSync(awaitingLog);
-            awaitingLog.clear();
+        if (status == Status.OK && !awaitingJournalSync.isEmpty()) {
+            syncer.completeAfterJournalSync(awaitingJournalSync);
+            awaitingJournalSync.clear();
         }
-        Completions.completeAll(awaitingLog, status);
+        Completions.completeAll(awaitingJournalSync, status);
         Completions.completeAll(awaitingPayloadSync, status);
     }
 

@@ -3,8 +3,8 @@ package io.blocklane.internal.server.store;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.os.BufferSlice;
-import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.StoreChange;
+import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;

@@ -11,8 +11,8 @@ import io.blocklane.internal.server.store.metadata.Metadata;
 import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import io.blocklane.internal.server.store.metadata.RocksMetadata;
 import io.blocklane.internal.server.store.snapshot.Layer;
-import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.StoreChange;
+import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
@@ -127,8 +127,7 @@ class StoreSalvageTest {
         live(random, new AtomicLong(1000));
         assertThatItIsSound();
         try (Store store = Store.open(directory, OPTIONS)) {
-            store.apply(
-                    new StoreChange.Delete(List.copyOf(store.replicaAccess().ids()), 1));
+            store.apply(new StoreChange.Delete(List.copyOf(store.replicaAccess().ids()), 1));
             await().pollInterval(Duration.ofMillis(5)).until(() -> store.space().used() == 0);
         }
     }

@@ -6,8 +6,8 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.internal.server.store.map.MapPage;
 import io.blocklane.internal.server.volume.Records;
-import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.StoreChange;
+import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
 import io.blocklane.internal.server.volume.VolumeSpec;

@@ -43,7 +43,7 @@ public final class Group implements Leadership.Owner {
      * How long a request waits while too few nodes are up for a quorum. It is long enough to hear of nodes that have
      * just started.
      */
-    private static final Duration GLANCE = Duration.ofMillis(1500);
+    private static final Duration NO_QUORUM_GRACE = Duration.ofMillis(1500);
 
     private final NodeContext node;
     private final LocalReplica local;
@@ -150,7 +150,7 @@ public final class Group implements Leadership.Owner {
 
     /** Sends an idempotent request to the group's leader, and retries it across an election if one is possible. */
     public <R> R onLeader(Request<R> request) throws IOException {
-        Debounce hopeless = new Debounce(node.clock());
+        Debounce tooFewNodes = new Debounce(node.clock());
         Debounce failing = new Debounce(node.clock());
         while (true) {
             String name = leader;
@@ -165,7 +165,7 @@ public final class Group implements Leadership.Owner {
             boolean fewUp =
                     holders.stream().filter(gossip.reports()::containsKey).count() <= holders.size() / 2;
             if (node.isStopping()
-                    || hopeless.isTrueFor(fewUp, GLANCE)
+                    || tooFewNodes.isTrueFor(fewUp, NO_QUORUM_GRACE)
                     || failing.isTrueFor(true, node.options().patience().multipliedBy(2))) {
                 throw noLeader();
             }
@@ -180,17 +180,17 @@ public final class Group implements Leadership.Owner {
         synchronized (this) {
             followRaft();
             String next = serving() != null ? node.name() : reportedLeader();
-            boolean hopeless = leaderless.isTrueFor(next == null, node.options().patience());
+            boolean noQuorum = leaderless.isTrueFor(next == null, node.options().patience());
             Replication.Role nextRole = next != null
                     ? next.equals(node.name()) ? Replication.Role.LEADER : Replication.Role.STANDBY
-                    : hopeless ? Replication.Role.NO_QUORUM : Replication.Role.ELECTING;
+                    : noQuorum ? Replication.Role.NO_QUORUM : Replication.Role.ELECTING;
             changed = nextRole != role || !Objects.equals(next, leader);
             lag.update(next);
             leader = next;
             role = nextRole;
-            if (changed && (next != null || hopeless)) {
-                LOG.atLevel(hopeless ? Level.WARN : Level.INFO)
-                        .log("Group {} {}", number, hopeless ? "has no quorum" : "is led by " + next);
+            if (changed && (next != null || noQuorum)) {
+                LOG.atLevel(noQuorum ? Level.WARN : Level.INFO)
+                        .log("Group {} {}", number, noQuorum ? "has no quorum" : "is led by " + next);
             }
         }
         if (changed && number != ClusterMap.CATALOG_GROUP) {

@@ -69,7 +69,7 @@ public final class LogTrimmer {
         long unmarked = bytes - marks.getLast().bytes();
         boolean aged = waiting.isSameFor(unmarked == 0 ? null : marks.getLast(), CHECKPOINT_DELAY);
         if (aged || unmarked >= Math.min(BYTES_PER_CHECKPOINT, node.options().logBytes())) {
-            replica.checkpoint();
+            replica.savePosition();
             marks.add(new Mark(replica.durable().index(), bytes));
         }
         long size = node.options().logBytes();

@@ -349,7 +349,7 @@ public final class ReplicaLifecycle {
         try (Closeable store = this::closeStore) {
             Replica own = local.replica();
             if (own != null && inGoodOrder && logFailure == null) {
-                own.checkpoint();
+                own.savePosition();
                 own.raftState().raiseLogEnd(own.logFiles().lastEntry());
                 if (verified) {
                     own.commitLocal(new Records.Put(Replica.VERIFIED, "true"));

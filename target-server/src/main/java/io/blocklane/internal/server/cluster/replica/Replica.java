@@ -11,8 +11,8 @@ import io.blocklane.internal.server.cluster.raft.RaftState;
 import io.blocklane.internal.server.common.Clock;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.volume.Records;
-import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.StoreChange;
+import io.blocklane.internal.server.volume.Volume;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
@@ -274,18 +274,18 @@ public final class Replica implements LogConsumer, Closeable {
 
     private void apply(LogEntry entry, Position next) throws IOException {
         store.replicaAccess().numberChangesFrom(sequenceAfter(next.index() - 1));
-        ControlEntry step = entry.controlEntry();
-        if (step == null) {
+        ControlEntry control = entry.controlEntry();
+        if (control == null) {
             batch.load(entry.body());
             batch.applyTo(store, this::takesWrites);
             return;
         }
-        step = step.applicableTo(ancestries);
-        List<Records.Edit> edits = new ArrayList<>(step.edits());
-        for (StoreChange change : step.changes()) {
+        control = control.applicableTo(ancestries);
+        List<Records.Edit> edits = new ArrayList<>(control.edits());
+        for (StoreChange change : control.changes()) {
             traceAncestries(change, next.index(), edits);
         }
-        commitControlEntry(new PendingControlEntry(new ControlEntry(step.changes(), edits), next, false));
+        commitControlEntry(new PendingControlEntry(new ControlEntry(control.changes(), edits), next, false));
     }
 
     private void traceAncestries(StoreChange change, long index, List<Records.Edit> edits) throws IOException {
@@ -359,7 +359,7 @@ public final class Replica implements LogConsumer, Closeable {
     }
 
     /** Makes the applied position durable, without blocking the entries that are being applied. */
-    public void checkpoint() throws IOException {
+    public void savePosition() throws IOException {
         synchronized (durability) {
             Position reached = applied;
             if (reached.index() > durable.index() && !records.has(PENDING)) {

@@ -54,8 +54,7 @@ public final class TreeAudit {
         for (Epoch ancestor = epoch.parent; ancestor != null && !unmatched.isEmpty(); ancestor = ancestor.parent) {
             Layer layer = layers.get(ancestor);
             if (layer != null) {
-                into.hide(
-                        ancestor, unmatched.stream().filter(layer.blocks::get).count());
+                into.hide(ancestor, unmatched.stream().filter(layer.blocks::get).count());
                 unmatched.andNot(layer.present);
             }
         }

@@ -23,13 +23,13 @@ import java.util.stream.Stream;
  * </ul>
  */
 public final class TreeChanges {
-    private record Request(StoreChange change, long preparedBy, CompletableFuture<Boolean> done) {}
+    private record Request(StoreChange change, long preparatoryCheckpoint, CompletableFuture<Boolean> done) {}
 
     private final VolumeTable volumes;
     private final CheckpointClock clock;
     private final Queue<Request> waiting = new ArrayDeque<>();
     private final List<Request> applied = new ArrayList<>();
-    private long barrier;
+    private long applyingCheckpoint;
 
     public TreeChanges(VolumeTable volumes, CheckpointClock clock) {
         this.volumes = volumes;
@@ -44,16 +44,16 @@ public final class TreeChanges {
         return !waiting.isEmpty();
     }
 
-    public boolean isUnderWay() {
-        return !clock.isDurable(barrier);
+    public boolean stallsWrites() {
+        return !clock.isDurable(applyingCheckpoint);
     }
 
     /** Applies the requests whose preparatory checkpoint is durable. Called while a checkpoint is being built. */
     public void apply(long nextSequence) {
-        while (!waiting.isEmpty() && clock.isDurable(waiting.element().preparedBy())) {
+        while (!waiting.isEmpty() && clock.isDurable(waiting.element().preparatoryCheckpoint())) {
             Request request = waiting.remove();
             applied.add(request);
-            barrier = clock.next();
+            applyingCheckpoint = clock.next();
             try {
                 volumes.apply(request.change(), nextSequence);
             } catch (IOException e) {
@@ -64,7 +64,7 @@ public final class TreeChanges {
 
     /** Answers the applied requests if they are durable. Returns whether any may have deleted or replaced a volume. */
     public boolean completeDurable() {
-        if (applied.isEmpty() || isUnderWay()) {
+        if (applied.isEmpty() || stallsWrites()) {
             return false;
         }
         boolean deleted = applied.stream()
