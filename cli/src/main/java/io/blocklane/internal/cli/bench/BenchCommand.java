@@ -230,7 +230,7 @@ public final class BenchCommand implements Callable<Integer> {
                 ? Optional.empty()
                 : Optional.of(
                         percent + "% of the reads of job '" + result.job().name()
-                                + "' found unwritten blocks, which a thin target answers without its disk: fill the volume first, with --rw=write --bs=1m");
+                                + "' found unwritten blocks, which a thin target answers without its disk. If the volume holds nothing that you need, fill it first with --rw=write --bs=1m");
     }
 
     private static Stream<String> rateWarnings(Result result) {
