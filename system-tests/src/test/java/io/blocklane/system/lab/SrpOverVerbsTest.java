@@ -2,7 +2,10 @@ package io.blocklane.system.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
+import io.blocklane.client.Mount;
+import io.blocklane.client.MountOptions;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
@@ -11,6 +14,7 @@ import io.blocklane.system.SrpContract;
 import io.blocklane.system.TestServer;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -42,5 +46,18 @@ class SrpOverVerbsTest extends SrpContract {
                 """, directory);
 
         assertThat(result.output()).hasLineCount(1).contains("memlock limit is 64 KiB", "ulimit -l unlimited");
+    }
+
+    /** On iWARP the flush of the receives races with the event that reports the disconnect, so this tries many times. */
+    @Test
+    void aHostThatDisconnectsCausesNoWarning() throws IOException {
+        for (int i = 0; i < 10; i++) {
+            try (Mount mount = server.mount(uri, MountOptions.defaults())) {
+                mount.flush();
+            }
+        }
+        await().atMost(Duration.ofMinutes(1)).until(() -> server.connections() == 0);
+
+        assertThat(log.warnings()).isEmpty();
     }
 }

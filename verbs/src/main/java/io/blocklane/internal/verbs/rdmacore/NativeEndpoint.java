@@ -77,7 +77,8 @@ final class NativeEndpoint implements Endpoint {
 
     @Override
     public QueuePair createQueuePair(int sendDepth, int receiveDepth) throws RdmaException {
-        NativeQueuePair created = new NativeQueuePair(id, device(), request != null, sendDepth, receiveDepth);
+        NativeQueuePair created =
+                new NativeQueuePair(id, device(), request != null, sendDepth, receiveDepth, this::onDisconnected);
         queuePair = created;
         return created;
     }
@@ -164,7 +165,7 @@ final class NativeEndpoint implements Endpoint {
                 return;
             }
             case Event.ADDRESS_RESOLVED, Event.ROUTE_RESOLVED, Event.ESTABLISHED -> {}
-            case Event.DISCONNECTED -> ended.complete(new Ending("the peer disconnected", true));
+            case Event.DISCONNECTED -> onDisconnected();
             case Event.DEVICE_REMOVAL -> ended.complete(DEVICE_REMOVED);
             default -> ended.complete(new Ending("the connection failed: " + event.describe(), false));
         }
@@ -211,5 +212,9 @@ final class NativeEndpoint implements Endpoint {
                 ours.destroy();
             }
         });
+    }
+
+    private void onDisconnected() {
+        ended.complete(new Ending("the peer disconnected", true));
     }
 }

@@ -38,10 +38,13 @@ final class NativeQueuePair implements QueuePair {
     private final int sendDepth;
     private final int inlineBytes;
     private final SendProgress progress;
+    private final Runnable onDisconnected;
     private boolean awaitsFirstMessage;
 
-    NativeQueuePair(long id, Device device, boolean accepting, int wantedSendDepth, int receiveDepth)
+    NativeQueuePair(
+            long id, Device device, boolean accepting, int wantedSendDepth, int receiveDepth, Runnable onDisconnected)
             throws RdmaException {
+        this.onDisconnected = onDisconnected;
         this.id = id;
         this.device = device;
         awaitsFirstMessage = accepting && device.iwarp;
@@ -179,6 +182,10 @@ final class NativeQueuePair implements QueuePair {
         for (int entry = 0; entry < count; entry++) {
             long request = completions.id(entry);
             if (completions.status(entry) != Wc.SUCCESS) {
+                if (device.iwarp && completions.status(entry) == Wc.FLUSHED) {
+                    // The end of the TCP stream flushes an iWARP queue pair, often before RDMA CM reports that end.
+                    onDisconnected.run();
+                }
                 throw new RdmaException(explain(completions.status(entry)));
             }
             if ((request & RECEIVE_FLAG) == 0) {
