@@ -1,11 +1,14 @@
 package io.blocklane.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.api.Api;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -92,5 +95,18 @@ class TypingTest extends VolumeContract {
     @Test
     void aSizeWhoseUnitWasForgottenIsRefused() {
         assertRefused("volume create tiny --size 100", 2, "not 100 bytes");
+    }
+
+    /** The server recognises a full disk under its Raft log by the C library's English message. */
+    @Test
+    void theSystemsErrorsStayEnglishInAnotherLanguage() {
+        // Slim container images drop the translations even when their package is installed.
+        assumeTrue(Files.exists(Path.of("/usr/share/locale/de/LC_MESSAGES/libc.mo")), "needs the package libc-l10n");
+
+        assertThat(Shell.attempt(
+                                "LANGUAGE=de LC_ALL=C.UTF-8 \"$1\"/bin/blocklane serve --demo --data-dir /dev/null/data",
+                                Shell.HOME)
+                        .output())
+                .contains("Not a directory");
     }
 }
