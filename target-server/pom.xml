@@ -26,6 +26,12 @@
       <artifactId>blocklane-verbs</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.blocklane</groupId>
+      <artifactId>blocklane-verbs</artifactId>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.rocksdb</groupId>
       <artifactId>rocksdbjni</artifactId>
     </dependency>

@@ -334,7 +334,7 @@ public abstract class RdmaConnection implements Connection {
 
     /**
      * Queues a probe, so that {@link QueuePair#delivered} catches up with all transfers offered so far if the peer is
-     * alive.
+     * alive. Unlike the probe of {@link #tick}, which goes first, this one must wait behind those transfers.
      */
     protected final void confirmDelivery() {
         offer(new Transfer() {
