@@ -68,7 +68,7 @@ public final class RawIscsiInitiator implements AutoCloseable {
     }
 
     private final Datamover wire;
-    private final EventWaiter sleeper;
+    private final EventWaiter waiter;
     private final TargetUri uri;
     private final String name;
     private final Queue<Reply> replies = new ArrayDeque<>();
@@ -107,7 +107,7 @@ public final class RawIscsiInitiator implements AutoCloseable {
         wire = uri.startsWith("iser")
                 ? new IserDatamover(fabric, this.uri.resolve(), 0, PATIENCE)
                 : new TcpDatamover(this.uri.resolve(), 0, PATIENCE);
-        sleeper = EventWaiter.open(!wire.isRdma(), wire.isRdma());
+        waiter = EventWaiter.open(!wire.isRdma(), wire.isRdma());
     }
 
     public static String iqn(String host) {
@@ -221,8 +221,8 @@ public final class RawIscsiInitiator implements AutoCloseable {
         while (replies.isEmpty()) {
             assertThat(deadline - System.nanoTime()).as("time left for a reply").isPositive();
             if (poll() == 0) {
-                wire.watch(sleeper);
-                sleeper.sleep(100);
+                wire.watch(waiter);
+                waiter.sleep(100);
             }
         }
         return replies.remove();
@@ -364,6 +364,6 @@ public final class RawIscsiInitiator implements AutoCloseable {
     @Override
     public void close() throws IOException {
         wire.close();
-        sleeper.close();
+        waiter.close();
     }
 }

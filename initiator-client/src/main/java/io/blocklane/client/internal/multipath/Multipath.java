@@ -66,7 +66,7 @@ public final class Multipath {
 
     private final MountState mount;
     private final List<Path> paths = new ArrayList<>();
-    private final EventWaiter sleeper;
+    private final EventWaiter waiter;
     private final Prober prober;
     private final @Nullable String lane;
     private final int typeOfService;
@@ -94,7 +94,7 @@ public final class Multipath {
                 paths.stream().map(path -> connect(path, someRailIsUp)).toList();
         try {
             requireUsable(logins);
-            sleeper = EventWaiter.open(
+            waiter = EventWaiter.open(
                     mount.rails.stream().anyMatch(rail -> !rail.uri.isRdma()),
                     mount.rails.stream().anyMatch(rail -> rail.uri.isRdma()));
         } catch (IOException | RuntimeException e) {
@@ -387,9 +387,9 @@ public final class Multipath {
             sleeping = true;
             if (!hasNews.getAsBoolean()) {
                 for (int i = 0; i < paths.size(); i++) {
-                    paths.get(i).watch(sleeper);
+                    paths.get(i).watch(waiter);
                 }
-                sleeper.sleep(millis);
+                waiter.sleep(millis);
             }
             sleeping = false;
         }
@@ -397,12 +397,12 @@ public final class Multipath {
 
     void wake() {
         if (sleeping) {
-            sleeper.wake();
+            waiter.wake();
         }
     }
 
     void wakeNow() {
-        sleeper.wake();
+        waiter.wake();
     }
 
     /**
@@ -419,7 +419,7 @@ public final class Multipath {
             }
         }
         try {
-            sleeper.close();
+            waiter.close();
         } catch (IOException e) {
             // Ignored: the requests are about to fail with the original cause.
         }
@@ -432,6 +432,6 @@ public final class Multipath {
      */
     public void close(boolean unregister) throws IOException {
         paths.forEach(path -> path.close(unregister));
-        sleeper.close();
+        waiter.close();
     }
 }

@@ -189,15 +189,15 @@ final class Path {
         queue.answered(this, command);
     }
 
-    void watch(EventWaiter sleeper) {
+    void watch(EventWaiter waiter) {
         try {
             if (session != null) {
-                session.watch(sleeper);
+                session.watch(waiter);
             }
         } catch (IOException e) {
-            // The next poll will find the session broken. Closing it now would close descriptors that the sleeper is
+            // The next poll will find the session broken. Closing it now would close descriptors that the waiter is
             // about to wait on.
-            sleeper.stayAwake();
+            waiter.stayAwake();
         }
     }
 

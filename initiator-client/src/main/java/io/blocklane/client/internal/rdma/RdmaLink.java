@@ -107,15 +107,15 @@ public final class RdmaLink {
         return count;
     }
 
-    public void watch(EventWaiter sleeper) throws RdmaException {
-        watcher = sleeper;
+    public void watch(EventWaiter waiter) throws RdmaException {
+        watcher = waiter;
         // What arrived before the queue was armed raises no event, so the caller has to poll once more.
         if (!armed || endpoint.ended().isDone()) {
             queuePair.arm();
             armed = true;
-            sleeper.stayAwake();
+            waiter.stayAwake();
         }
-        sleeper.watch(queuePair.eventFd(), onEvent);
+        waiter.watch(queuePair.eventFd(), onEvent);
     }
 
     private void consumeEvent() {

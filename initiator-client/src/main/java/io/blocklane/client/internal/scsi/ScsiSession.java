@@ -77,8 +77,8 @@ public final class ScsiSession implements Session {
     }
 
     @Override
-    public void watch(EventWaiter sleeper) throws IOException {
-        transport.watch(sleeper);
+    public void watch(EventWaiter waiter) throws IOException {
+        transport.watch(waiter);
     }
 
     @Override

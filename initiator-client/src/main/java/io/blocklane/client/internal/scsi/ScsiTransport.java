@@ -26,8 +26,8 @@ public interface ScsiTransport {
     /** Sends the submitted commands, and passes on the completed ones. Returns the work done, or 0 if none. */
     int poll(Consumer<ScsiCommand> completed) throws IOException;
 
-    /** Makes the sleeper's next sleep end when there is something to poll. */
-    void watch(EventWaiter sleeper) throws IOException;
+    /** Makes the waiter's next sleep end when there is something to poll. */
+    void watch(EventWaiter waiter) throws IOException;
 
     /** Revokes the target's access to memory that has been retired from its pool. */
     void forgetRetiredMemory();
@@ -45,15 +45,15 @@ public interface ScsiTransport {
     default void await(BooleanSupplier condition, Consumer<ScsiCommand> completed, Duration timeout)
             throws IOException {
         long deadline = System.nanoTime() + timeout.toNanos();
-        try (EventWaiter sleeper = EventWaiter.open(!isRdma(), isRdma())) {
+        try (EventWaiter waiter = EventWaiter.open(!isRdma(), isRdma())) {
             while (!condition.getAsBoolean()) {
                 long left = deadline - System.nanoTime();
                 if (left < 0) {
                     throw new IOException("the target did not answer within " + timeout.toMillis() + " ms");
                 }
                 if (poll(completed) == 0) {
-                    watch(sleeper);
-                    sleeper.sleep((int) TimeUnit.NANOSECONDS.toMillis(left) + 1);
+                    watch(waiter);
+                    waiter.sleep((int) TimeUnit.NANOSECONDS.toMillis(left) + 1);
                 }
             }
         }

@@ -5,9 +5,9 @@ import java.nio.channels.SocketChannel;
 
 /** Lets one thread sleep on several connections. Other threads may call only {@link #wake}. */
 public interface EventWaiter extends AutoCloseable {
-    /** Creates a sleeper for sockets, RDMA connections or both. Without RDMA it needs no native library. */
+    /** Creates a waiter for sockets, RDMA connections or both. Without RDMA it needs no native library. */
     static EventWaiter open(boolean sockets, boolean rdma) throws IOException {
-        return rdma ? new RdmaSleeper(sockets) : new SocketSleeper();
+        return rdma ? new RdmaEventWaiter(sockets) : new SocketEventWaiter();
     }
 
     /** Watches the socket in every sleep, until the socket is closed. */

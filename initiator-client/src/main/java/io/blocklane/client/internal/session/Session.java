@@ -30,7 +30,7 @@ public interface Session {
     int poll(Consumer<Command> completed) throws IOException;
 
     /** Makes the next sleep end when there is something to poll. */
-    void watch(EventWaiter sleeper) throws IOException;
+    void watch(EventWaiter waiter) throws IOException;
 
     /** Revokes the target's access to memory that has been retired from its pool. */
     void forgetRetiredMemory();

@@ -108,7 +108,7 @@ class MultipathTest {
         }
 
         @Override
-        public void watch(EventWaiter sleeper) {}
+        public void watch(EventWaiter waiter) {}
 
         @Override
         public void forgetRetiredMemory() {}

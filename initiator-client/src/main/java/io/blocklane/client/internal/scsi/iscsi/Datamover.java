@@ -31,7 +31,7 @@ public interface Datamover {
     /** Sends queued PDUs and delivers received ones. Every call must pass the same handler. */
     int poll(PduDecoder.Handler handler) throws IOException;
 
-    void watch(EventWaiter sleeper) throws IOException;
+    void watch(EventWaiter waiter) throws IOException;
 
     void forgetRetiredMemory();
 

@@ -246,8 +246,8 @@ public final class IscsiInitiator implements ScsiTransport {
     }
 
     @Override
-    public void watch(EventWaiter sleeper) throws IOException {
-        datamover.watch(sleeper);
+    public void watch(EventWaiter waiter) throws IOException {
+        datamover.watch(waiter);
     }
 
     @Override

@@ -98,8 +98,8 @@ public final class IserDatamover implements Datamover {
     }
 
     @Override
-    public void watch(EventWaiter sleeper) throws IOException {
-        link.watch(sleeper);
+    public void watch(EventWaiter waiter) throws IOException {
+        link.watch(waiter);
     }
 
     @Override

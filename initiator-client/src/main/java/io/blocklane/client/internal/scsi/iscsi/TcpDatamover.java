@@ -95,8 +95,8 @@ public final class TcpDatamover implements Datamover {
     }
 
     @Override
-    public void watch(EventWaiter sleeper) throws IOException {
-        sleeper.watch(socket, output.position() > 0);
+    public void watch(EventWaiter waiter) throws IOException {
+        waiter.watch(socket, output.position() > 0);
     }
 
     @Override

@@ -202,8 +202,8 @@ public final class SrpInitiator implements ScsiTransport {
     }
 
     @Override
-    public void watch(EventWaiter sleeper) throws IOException {
-        link.watch(sleeper);
+    public void watch(EventWaiter waiter) throws IOException {
+        link.watch(waiter);
     }
 
     @Override

@@ -49,7 +49,7 @@ public record Digests(
         // The ancestry records are left out, because each replica writes them itself and their text may depend on its
         // release. Their values are hashed above.
         long records = snapshot.records().entrySet().stream()
-                .filter(record -> !record.getKey().startsWith(Replica.ANCESTRY_PREFIX))
+                .filter(record -> !record.getKey().startsWith(AncestryRecords.PREFIX))
                 .mapToLong(record -> newHash()
                         .putString(record.getKey())
                         .putString(record.getValue())

@@ -36,8 +36,6 @@ import org.apache.ratis.proto.RaftProtos.RaftPeerProto;
 public final class Replica implements LogConsumer, Closeable {
     public static final ObjectMapper JSON = new ObjectMapper();
 
-    static final String ANCESTRY_PREFIX = "line/";
-
     /** The key of the record that holds the oldest catalog version by which a leader of this group may serve. */
     public static final String CATALOG_VERSION = "catalog-version";
 
@@ -283,38 +281,9 @@ public final class Replica implements LogConsumer, Closeable {
         control = control.applicableTo(ancestries);
         List<Records.Edit> edits = new ArrayList<>(control.edits());
         for (StoreChange change : control.changes()) {
-            traceAncestries(change, next.index(), edits);
+            edits.addAll(AncestryRecords.editsFor(change, next.index(), ancestries));
         }
         commitControlEntry(new PendingControlEntry(new ControlEntry(control.changes(), edits), next, false));
-    }
-
-    private void traceAncestries(StoreChange change, long index, List<Records.Edit> edits) throws IOException {
-        if (change instanceof StoreChange.Create create) {
-            edits.add(put(create.spec().id(), VolumeAncestry.startingAt(index)));
-        } else if (change instanceof StoreChange.Branch branch) {
-            edits.add(put(branch.spec().id(), requireAncestry(branch.snapshot()).branchAt(index)));
-        } else if (change instanceof StoreChange.Snapshot snapshot) {
-            for (Map.Entry<Long, Long> source : snapshot.sources().entrySet()) {
-                edits.add(
-                        put(source.getKey(), requireAncestry(source.getValue()).frozenAt(index)));
-            }
-        } else if (change instanceof StoreChange.Delete delete) {
-            delete.ids()
-                    .forEach(id -> edits.addAll(
-                            List.of(new Records.Remove(ANCESTRY_PREFIX + id), new Records.Remove(noteKey(id)))));
-        }
-    }
-
-    private VolumeAncestry requireAncestry(long id) throws IOException {
-        VolumeAncestry ancestry = ancestries.get(id);
-        if (ancestry == null) {
-            throw new IOException("the log names the unknown volume " + id);
-        }
-        return ancestry;
-    }
-
-    private static Records.Edit put(long id, VolumeAncestry ancestry) throws IOException {
-        return new Records.Put(ANCESTRY_PREFIX + id, JSON.writeValueAsString(ancestry));
     }
 
     private void commitControlEntry(PendingControlEntry pending) throws IOException {
@@ -435,7 +404,7 @@ public final class Replica implements LogConsumer, Closeable {
 
     /** Keeps a snapshot that was copied completely, so that a later resync attempt need not copy it again. */
     public synchronized void keep(ResyncSnapshot.Item snapshot) throws IOException {
-        records.commit(List.of(put(snapshot.spec().id(), snapshot.ancestry())));
+        records.commit(List.of(AncestryRecords.put(snapshot.spec().id(), snapshot.ancestry())));
     }
 
     /**
@@ -484,7 +453,7 @@ public final class Replica implements LogConsumer, Closeable {
     /** Deletes volumes and snapshots that are wrong or in the way, which leaves the replica incomplete. */
     public synchronized void discardContent(Set<Long> ids) throws IOException {
         List<Records.Edit> edits = new ArrayList<>(List.of(new Records.Put(INCOMPLETE, "true")));
-        ids.forEach(id -> edits.add(new Records.Remove(ANCESTRY_PREFIX + id)));
+        ids.forEach(id -> edits.add(AncestryRecords.remove(id)));
         records.commit(edits);
         // A discarded snapshot that stayed in the store would be mistaken for its own fresh copy.
         pins.releaseAll();
@@ -495,8 +464,7 @@ public final class Replica implements LogConsumer, Closeable {
     synchronized void acceptLoss() throws IOException {
         List<Records.Edit> edits = new ArrayList<>(List.of(
                 new Records.Remove(INCOMPLETE), new Records.Remove(VERIFIED), new Records.Put(ACCEPTED_LOSS, "true")));
-        volumeIds((id, ancestry) -> store.find(id).isEmpty())
-                .forEach(id -> edits.add(new Records.Remove(ANCESTRY_PREFIX + id)));
+        volumeIds((id, ancestry) -> store.find(id).isEmpty()).forEach(id -> edits.add(AncestryRecords.remove(id)));
         records.commit(edits);
         raftState.forgetLogEnd();
     }
@@ -510,23 +478,6 @@ public final class Replica implements LogConsumer, Closeable {
         if (hasUnreconciledLoss()) {
             commitLocal(new Records.Remove(ACCEPTED_LOSS));
         }
-    }
-
-    /**
-     * Gives a new ancestry to each volume that has lost its own. Call this on a salvaged store before opening it as a
-     * replica, which would delete the volumes without an ancestry.
-     */
-    static void supplyLostAncestries(Store store) throws IOException {
-        Map<String, String> known = store.withPrefix(ANCESTRY_PREFIX);
-        List<Records.Edit> edits = new ArrayList<>();
-        for (long id : store.replicaAccess().ids()) {
-            if (!known.containsKey(ANCESTRY_PREFIX + id) && !SnapshotPins.isLocal(id)) {
-                // No entry has a negative index, so this ancestry is unrelated to every other.
-                VolumeAncestry ancestry = VolumeAncestry.startingAt(-id);
-                edits.add(put(id, store.replicaAccess().isSnapshot(id) ? ancestry.frozenAt(-id) : ancestry));
-            }
-        }
-        store.commit(edits);
     }
 
     @Override

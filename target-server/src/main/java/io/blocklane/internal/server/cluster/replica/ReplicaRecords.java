@@ -69,10 +69,10 @@ final class ReplicaRecords implements LocalRecords {
         for (Records.Edit edit : edits) {
             String value = edit instanceof Records.Put put ? put.value() : null;
             values.compute(edit.key(), (key, old) -> value);
-            if (edit.key().startsWith(Replica.ANCESTRY_PREFIX)) {
+            if (edit.key().startsWith(AncestryRecords.PREFIX)) {
                 VolumeAncestry ancestry = value == null ? null : Replica.JSON.readValue(value, VolumeAncestry.class);
                 ancestries.compute(
-                        Long.parseLong(edit.key().substring(Replica.ANCESTRY_PREFIX.length())), (id, old) -> ancestry);
+                        Long.parseLong(edit.key().substring(AncestryRecords.PREFIX.length())), (id, old) -> ancestry);
             }
         }
         onEdits.accept(edits);

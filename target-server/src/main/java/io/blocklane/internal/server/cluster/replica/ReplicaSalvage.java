@@ -58,7 +58,7 @@ public final class ReplicaSalvage {
         if (Store.exists(directory) && StoreSalvage.findLoss(directory).isPresent()) {
             var unused = StoreSalvage.acceptLoss(directory, options.store());
             try (Store store = Store.open(directory, options.store())) {
-                Replica.supplyLostAncestries(store);
+                AncestryRecords.supplyLost(store);
             }
         }
         try (Replica replica = Replica.open(options, SystemClock.INSTANCE, group, edits -> {}, digested -> {})) {

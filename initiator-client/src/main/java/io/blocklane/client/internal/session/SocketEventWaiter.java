@@ -5,10 +5,10 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 
-final class SocketSleeper implements EventWaiter {
+final class SocketEventWaiter implements EventWaiter {
     private final Selector selector = Selector.open();
 
-    SocketSleeper() throws IOException {}
+    SocketEventWaiter() throws IOException {}
 
     @Override
     public void watch(SocketChannel socket, boolean writing) throws IOException {

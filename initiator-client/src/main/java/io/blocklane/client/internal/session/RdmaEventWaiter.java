@@ -17,18 +17,18 @@ import org.jspecify.annotations.Nullable;
  * Sleeps on RDMA completion channels. Java does not expose a socket's file descriptor, so if there are sockets too, a
  * second thread waits on them and wakes the sleeping thread.
  */
-final class RdmaSleeper implements EventWaiter {
+final class RdmaEventWaiter implements EventWaiter {
     private final PollSet descriptors = new PollSet();
     private final List<Runnable> actions = new ArrayList<>();
     private final EventFd wakeUp = new EventFd();
     private final Runnable clearWakeUp = wakeUp::clear;
     private final Semaphore watchRequests = new Semaphore(0);
     private final AtomicBoolean watching = new AtomicBoolean();
-    private final @Nullable SocketSleeper sockets;
+    private final @Nullable SocketEventWaiter sockets;
     private boolean awake;
 
-    RdmaSleeper(boolean withSockets) throws IOException {
-        sockets = withSockets ? new SocketSleeper() : null;
+    RdmaEventWaiter(boolean withSockets) throws IOException {
+        sockets = withSockets ? new SocketEventWaiter() : null;
         if (withSockets) {
             Daemons.start("blocklane-sockets", this::watchSockets);
         }
