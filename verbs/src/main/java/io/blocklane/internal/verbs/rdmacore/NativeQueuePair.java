@@ -135,7 +135,9 @@ final class NativeQueuePair implements QueuePair {
             int opcode, int flags, MemoryRegion region, int offset, int length, long remoteAddress, int remoteKey) {
         long number = progress.add(opcode == SendWr.READ);
         sends.add(number, region, offset, length);
-        int signal = opcode == SendWr.READ || number % SIGNAL_INTERVAL == 0 ? SendWr.SIGNALLED : 0;
+        // siw lends the pages of an unsignalled request to TCP, which may send or resend them after a later request has
+        // completed and the buffer has been reused. It copies the data of a signalled request.
+        int signal = device.iwarp || opcode == SendWr.READ || number % SIGNAL_INTERVAL == 0 ? SendWr.SIGNALLED : 0;
         sends.describeSend(opcode, flags | signal, remoteAddress, remoteKey);
     }
 

@@ -96,8 +96,7 @@ public final class RdmaCore implements Fabric {
         if (Libc.errno() == Errno.EACCES) {
             throw new RdmaException.Unavailable("this user may not open /dev/infiniband/rdma_cm: grant access to it");
         }
-        throw new RdmaException.Unavailable(
-                "this machine has no RDMA device: load the card's driver and rdma_ucm, or try RDMA in `scripts/lab`");
+        throw new RdmaException.Unavailable("this machine has no RDMA device: load the card's driver and rdma_ucm");
     }
 
     @Override
