@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -103,12 +104,26 @@ class ImageImportTest extends VolumeContract {
         Path cutInASector = Files.write(directory.resolve("odd"), Noise.bytes(2, 70_001));
         Path cutAtASector = Files.write(directory.resolve("even"), Noise.bytes(3, 65_536));
 
-        assertThat(pipe(cutInASector, "disk --overwrite").output()).contains("may have failed", "Nothing was imported");
+        for (String arguments : List.of("disk --overwrite", "disk --force")) {
+            assertThat(pipe(cutAtASector, arguments).output())
+                    .contains("--size", "Nothing was imported")
+                    .doesNotContain("65536");
+        }
+        assertThat(pipe(cutInASector, "fresh").output()).contains("may have failed");
         assertThat(pipe(cutAtASector, "disk --overwrite --size 1M").output())
                 .contains("after 65536 bytes", "Nothing was imported");
         assertThat(read("disk", 0, MIB)).isEqualTo(IMAGE);
 
         assertThat(pipe(cutInASector, "disk --overwrite --size 70001").status()).isZero();
         assertThat(read("disk", 0, 4096)).isEqualTo(Arrays.copyOf(Files.readAllBytes(cutInASector), 4096));
+    }
+
+    @Test
+    void aFileWithoutASignatureIsRefusedByItsNameOrDoubtedForItsLength() throws IOException {
+        byte[] packed = Noise.bytes(2, 70_001);
+
+        assertRefused("image import disk " + Files.write(directory.resolve("a.LZMA"), packed), 2, "lzma");
+        assertThat(cli.run("image import disk " + Files.write(directory.resolve("a.br"), packed)))
+                .contains("no whole number of sectors");
     }
 }

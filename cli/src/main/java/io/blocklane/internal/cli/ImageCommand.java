@@ -32,14 +32,17 @@ final class ImageCommand {
         @Nullable
         Long blockSize;
 
-        @Option(names = "--write-back", description = "As for `volume create`.")
+        @Option(
+                names = "--write-back",
+                description = "As for `volume create`. A volume that exists keeps its own mode.")
         boolean writeBack;
 
         @Option(
                 names = "--size",
                 paramLabel = "SIZE",
                 converter = Converters.Size.class,
-                description = "For a pipe: fail, and import nothing, unless exactly so much arrives.")
+                description =
+                        "For a pipe: import nothing unless exactly so much arrives. It is required to replace a volume's data.")
         @Nullable
         Long size;
 
@@ -90,13 +93,22 @@ final class ImageCommand {
             boolean force = options.overwrite || options.force;
             if (pipe) {
                 InputStream whole = new SequenceInputStream(new ByteArrayInputStream(head), in);
-                boolean replacesData = volume.map(Api.VolumeView::live).orElse(0L) > 0;
-                PipedImage image = new PipedImage(whole, options.size, replacesData, output);
+                if (force
+                        && options.size == null
+                        && volume.map(Api.VolumeView::live).orElse(0L) > 0) {
+                    throw new IllegalArgumentException(
+                            "to replace a volume's data from a pipe, give the size of the whole image with --size:"
+                                    + " a pipe that breaks off looks like one that has ended. Nothing was imported");
+                }
+                PipedImage image = new PipedImage(whole, options.size, output);
                 VolumeCommand.print(
                         output,
                         transfers.uploadStream(name, options.header(head.length, volume), force, placement, image));
             } else {
                 FileChannel image = ((FileInputStream) in).getChannel();
+                if (image.size() % ImageFormat.SECTOR != 0) {
+                    output.warn(file + " is no whole number of sectors, so it may be cut off or not be a raw image");
+                }
                 BackupHeader header = options.header(image.size(), volume);
                 VolumeCommand.print(
                         output, transfers.upload(name, header, force, placement, SparseFile.reader(file, image)));

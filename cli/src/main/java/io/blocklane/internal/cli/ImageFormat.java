@@ -28,6 +28,8 @@ record ImageFormat(String name, String remedy) {
     /** Enough for qemu-img to read the header of any format. */
     static final int HEAD_BYTES = 4 << 20;
 
+    static final int SECTOR = 512;
+
     private static final String CONVERT = "convert it with `qemu-img convert -O raw`";
     /** Only a descriptor is this short and all text. A longer file may be a disk that happens to begin with text. */
     private static final int MAX_DESCRIPTOR_BYTES = 16 * 1024;
@@ -40,6 +42,7 @@ record ImageFormat(String name, String remedy) {
             Map.entry("application/x-xz", compressed("xz")),
             Map.entry("application/x-bzip2", compressed("bzip2")),
             Map.entry("application/x-lz4", compressed("lz4")),
+            Map.entry("application/x-lzip", compressed("lzip")),
             Map.entry("application/zip", new ImageFormat("a zip archive", "unpack it first")),
             Map.entry("application/x-7z-compressed", new ImageFormat("a 7z archive", "unpack it first")),
             Map.entry("application/x-tar", TAR),
@@ -52,7 +55,7 @@ record ImageFormat(String name, String remedy) {
     private static ImageFormat compressed(String program) {
         return new ImageFormat(
                 "compressed with " + program,
-                "unpack it, as in `" + program + " -dc FILE | blocklane image import VOLUME -`");
+                "unpack it, or pipe it as in `" + program + " -dc FILE | blocklane image import VOLUME - --size SIZE`");
     }
 
     private static ImageFormat virtualDisk(String format) {
@@ -73,11 +76,15 @@ record ImageFormat(String name, String remedy) {
         if (BY_MEDIA_TYPE.containsKey(type)) {
             return Optional.of(BY_MEDIA_TYPE.get(type));
         }
+        // This format has no signature.
+        if (file.toString().toLowerCase(Locale.ROOT).endsWith(".lzma")) {
+            return Optional.of(compressed("lzma"));
+        }
         Optional<ImageFormat> disk = askQemu(file, head, warnings);
         return disk.isEmpty()
                         && type.startsWith("text/")
                         && head.length <= MAX_DESCRIPTOR_BYTES
-                        && head.length % 512 != 0
+                        && head.length % SECTOR != 0
                 ? Optional.of(
                         new ImageFormat("text, such as the descriptor of a VMDK", "import the file that has the data"))
                 : disk;
@@ -117,7 +124,7 @@ record ImageFormat(String name, String remedy) {
         if (qemu.onExit().join().exitValue() != 0) {
             // qemu-img opens any unrecognised file as raw, so a failure means that it recognised another format.
             return Optional.of(new ImageFormat(
-                    "a virtual disk that qemu-img cannot open, such as a VMDK's descriptor without its data ("
+                    "a virtual disk of which qemu-img saw only a part, such as the start of a pipe or a VMDK's descriptor ("
                             + Names.quote(complaint.replaceFirst("(?s).*': ", "")) + ")",
                     CONVERT));
         }

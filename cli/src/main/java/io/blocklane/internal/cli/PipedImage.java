@@ -11,31 +11,16 @@ import org.jspecify.annotations.Nullable;
  * checks the length as far as it can, and fails before the upload ends. The server then leaves the volume as it was.
  *
  * @param expectedBytes null if the user gave no size
- * @param replacesData whether a volume's data is lost once the upload ends
  */
-record PipedImage(InputStream in, @Nullable Long expectedBytes, boolean replacesData, Output output)
-        implements AdminClient.Body {
-    private static final int SECTOR = 512;
-
+record PipedImage(InputStream in, @Nullable Long expectedBytes, Output output) implements AdminClient.Body {
     @Override
     public void writeTo(OutputStream upload) throws IOException {
         long length = in.transferTo(upload);
         String ending = "the pipe ended after " + length + " bytes, ";
-        if (expectedBytes != null) {
-            if (length != expectedBytes) {
-                throw new IOException(ending + "and --size says " + expectedBytes + ". Nothing was imported");
-            }
-            return;
-        }
-        if (length % SECTOR != 0) {
-            String doubt = ending + "which is no whole number of sectors, so the program that wrote it may have failed";
-            if (replacesData) {
-                throw new IOException(
-                        doubt + ". Nothing was imported: if that is the whole image, add --size " + length);
-            }
-            output.warn(doubt);
-        } else if (replacesData) {
-            output.warn(ending + "which is taken as the whole image: --size would have that checked");
+        if (expectedBytes == null && length % ImageFormat.SECTOR != 0) {
+            output.warn(ending + "which is no whole number of sectors, so the program that wrote it may have failed");
+        } else if (expectedBytes != null && length != expectedBytes) {
+            throw new IOException(ending + "and --size says " + expectedBytes + ". Nothing was imported");
         }
     }
 }
