@@ -63,9 +63,12 @@ public final class ConfigFile {
             return new ConfigFile(file, text, yaml).parse();
         } catch (JsonProcessingException e) {
             if (e.getCause() instanceof MarkedYAMLException marked) {
-                int line = marked.getProblemMark().getLine() + 1;
-                throw new ConfigException(file + ":" + line + ": "
-                        + adviseQuotes(text, line, "this is not valid YAML: " + marked.getProblem()));
+                // YAML notices a key without ": " only on a later line, and then marks the key as the context.
+                boolean lacksColon = "while scanning a simple key".equals(marked.getContext());
+                int line = (lacksColon ? marked.getContextMark() : marked.getProblemMark()).getLine() + 1;
+                String problem = lacksColon ? "a key needs a colon, and a space after it" : marked.getProblem();
+                throw new ConfigException(
+                        file + ":" + line + ": " + adviseQuotes(text, line, "this is not valid YAML: " + problem));
             }
             throw new ConfigException(file + " is not valid YAML: "
                     + e.getOriginalMessage().lines().findFirst().orElse(""));

@@ -10,6 +10,8 @@ public final class HomePaths {
     private static final Pattern HOME = Pattern.compile("(?:~|\\$HOME|\\$\\{HOME})(/.*)?");
     private static final Pattern OTHER_EXPANSION = Pattern.compile("~.*|(.*/)?\\$\\{?[A-Za-z_].*");
 
+    private static final Pattern CURLY_QUOTED = Pattern.compile("[\\p{Pi}„‚].*");
+
     private HomePaths() {}
 
     static String home() {
@@ -31,6 +33,10 @@ public final class HomePaths {
             return resolve(
                     Path.of(home()),
                     inHome.group(1) == null ? "" : inHome.group(1).replaceFirst("^/+", ""));
+        }
+        if (CURLY_QUOTED.matcher(text).matches()) {
+            throw new IllegalArgumentException("'" + text
+                    + "' begins with a curly quote, which would be part of the path: use straight quotes, or none");
         }
         if (OTHER_EXPANSION.matcher(text).matches()) {
             throw new IllegalArgumentException(

@@ -57,6 +57,8 @@ class ConfigFileTest {
                 "listen: [127.0.0.1, ::1] | :1: put an IPv6 address in quotes",
                 "listen: :: | :1: put an IPv6 address in quotes",
                 "data-dir: $DISK/lanes | :1: data-dir: '$DISK/lanes' is not expanded",
+                "data-dir: “/srv/lanes” | :1: data-dir: '“/srv/lanes”' begins with a curly quote",
+                "listen: 1.2.3.4;data-dir:/srv;srp.port: 1 | :2: this is not valid YAML: a key needs a colon, and a space",
                 "listen: [] | :1: 'listen' needs a plain value",
                 "listen: 1.2.3.4;Listen: 1.2.3.5 | :2: 'listen' is set twice",
                 "srp:;\tport: 1 | :2: this is not valid YAML",
