@@ -12,7 +12,9 @@ import java.util.stream.Stream;
  * What a server holds at one moment.
  *
  * @param heapKib after a full collection
- * @param nativeKib all anonymous memory but the heap, and what is pinned for RDMA
+ * @param nativeKib what is pinned for RDMA, and all anonymous memory but the heap and the compiled code, which grows for
+ *     hours as the JIT compiler finds more to do. The C library first returns its free memory, whose amount varies by
+ *     tens of MiB
  */
 record Vitals(long heapKib, long nativeKib, long threads, long descriptors) {
     private static final long HEAP_MIB = 128;
@@ -24,11 +26,13 @@ record Vitals(long heapKib, long nativeKib, long threads, long descriptors) {
     static Vitals of(ServerProcess server) {
         long[] figures = Stream.of(Shell.run("""
                         "$JAVA_HOME"/bin/jcmd -J-XX:TieredStopAtLevel=1 $1 GC.class_histogram | awk '/^Total/ {print int($3 / 1024)}'
+                        "$JAVA_HOME"/bin/jcmd -J-XX:TieredStopAtLevel=1 $1 System.trim_native_heap >/dev/null
                         awk '/^(RssAnon|VmPin)/ {kib += $2} END {print kib}' /proc/$1/status
-                        ls /proc/$1/task | wc -l; ls /proc/$1/fd | wc -l""", server.pid()).split("\n", -1))
+                        ls /proc/$1/task | wc -l; ls /proc/$1/fd | wc -l
+                        "$JAVA_HOME"/bin/jcmd -J-XX:TieredStopAtLevel=1 $1 Compiler.codecache | grep -oP 'max_used=\\K[0-9]+' | awk '{kib += $1} END {print kib}'""", server.pid()).split("\n", -1))
                 .mapToLong(Long::parseLong)
                 .toArray();
-        return new Vitals(figures[0], figures[1] - HEAP_MIB * 1024, figures[2], figures[3]);
+        return new Vitals(figures[0], figures[1] - HEAP_MIB * 1024 - figures[4], figures[2], figures[3]);
     }
 
     /**
