@@ -38,7 +38,7 @@
 enum { PAGE = 4096, MAX_PAGES = 1 << 26, MAX_RULES = 32, BUCKETS = 1024, POLL_MICROS = 2000 };
 
 /* In the order of FaultyDisk.Kind. */
-enum kind { UNUSED, WATCH, SLOW_SYNC, HANG_SYNC, FAIL_SYNC, LOSE_SYNC, KILL_AT_SYNC, HANG_WRITE, FAIL_WRITE, TEAR_WRITE, FULL };
+enum kind { UNUSED, WATCH, SLOW_SYNC, HANG_SYNC, FAIL_SYNC, LOSE_SYNC, KILL_AT_SYNC, HANG_WRITE, FAIL_WRITE, TEAR_WRITE, FULL, ROT };
 
 struct rule {
     _Atomic int32_t kind, argument, hits;
@@ -366,6 +366,10 @@ static ssize_t write_file(const struct target *target, const void *bytes, size_t
         pthread_mutex_unlock(&file->lock);
         return fail_with(ENOSPC);
     }
+    struct rule *rot = rule_for(ROT, target->path);
+    if (rot) {
+        rot->kind = UNUSED;
+    }
     /* Zeros at the end are padding or preallocation: a write that lacks only those is not torn. */
     struct rule *tear = rule_for(TEAR_WRITE, target->path);
     size_t content = length;
@@ -395,6 +399,16 @@ ssize_t pwrite(int fd, const void *bytes, size_t length, off_t offset) {
     struct target target;
     return length && offset >= 0 && find(fd, &target) ? write_file(&target, bytes, length, offset)
                                                       : syscall(SYS_pwrite64, fd, bytes, length, offset);
+}
+
+/* Only a direct read meets the disk. Any other gets the page cache's good copy. */
+ssize_t pread(int fd, void *bytes, size_t length, off_t offset) {
+    struct target target;
+    ssize_t count = syscall(SYS_pread64, fd, bytes, length, offset);
+    if (count > 0 && fcntl(fd, F_GETFL) & O_DIRECT && find(fd, &target) && strike(ROT, target.path)) {
+        *(char *) bytes ^= 1;
+    }
+    return count;
 }
 
 /* This and sendfile may write less than they were asked to, so one piece is enough. */
@@ -664,7 +678,7 @@ int rename(const char *from, const char *to) { return renameat(AT_FDCWD, from, A
 
 /* On a 64-bit system, these are second names of the same functions. */
 __asm__(".globl open64, openat64, pwrite64, sendfile64, ftruncate64, fallocate64, posix_fallocate64, mmap64, statvfs64\n"
-        ".globl posix_fadvise64; .set posix_fadvise64, posix_fadvise\n"
+        ".globl posix_fadvise64; .set posix_fadvise64, posix_fadvise; .globl pread64; .set pread64, pread\n"
         ".set open64, open; .set openat64, openat; .set pwrite64, pwrite; .set sendfile64, sendfile\n"
         ".set ftruncate64, ftruncate; .set fallocate64, fallocate; .set posix_fallocate64, posix_fallocate\n"
         ".set mmap64, mmap; .set statvfs64, statvfs");

@@ -62,8 +62,8 @@ final class AcceptLossCommand implements Callable<Integer> {
             lines.add("Nothing is lost, and nothing was changed.");
         } else if (report.accepted()) {
             lines.add(
-                    "The loss is accepted. If it includes writes, their blocks now hold older data or zeros, or fail to read: run"
-                            + " `blocklane check`, and check the file systems on the volumes before you use them.");
+                    "The loss is accepted. If it includes writes, their blocks now hold older data or zeros, or fail to read: start"
+                            + " the server, run `blocklane scrub start`, and check the file systems on the volumes before you use them.");
         }
         output.print(report, String.join("\n", lines));
         return dryRun && !report.losses().isEmpty() ? ExitStatus.FAILED : 0;
@@ -93,7 +93,7 @@ final class AcceptLossCommand implements Callable<Integer> {
     private static List<String> describeWhatIsLeft(Store store, Set<Long> cutOff) throws IOException {
         List<String> lines = CatalogRecords.load(store).volumes().values().stream()
                 .map(entry -> "'" + entry.name() + "' is left with "
-                        + Sizes.format(store.space(entry.id(), List.of()).live()) + " of data"
+                        + Sizes.format(store.space(entry.id(), List.of()).live()) + " mapped"
                         + (cutOff.contains(entry.id())
                                 ? ". It has lost the link to its older blocks, which may be in a recovered volume"
                                 : ""))

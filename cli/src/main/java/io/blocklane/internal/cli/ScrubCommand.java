@@ -65,7 +65,10 @@ final class ScrubCommand {
                     case STOPPED -> "Stopped";
                     case FAILED -> "Failed (" + scrub.error() + ")";
                 };
-        output.print(scrub, state + (scrub.state() == Api.ScrubState.NEVER ? "" : ": " + findings(scrub)));
+        // A scrub that has failed cannot say that there is no damage.
+        boolean nothingToTell = scrub.state() == Api.ScrubState.NEVER
+                || (scrub.state() == Api.ScrubState.FAILED && scrub.damagedBlocks() == 0);
+        output.print(scrub, state + (nothingToTell ? "" : ": " + findings(scrub)));
         boolean sound = scrub.damagedBlocks() == scrub.repairedBlocks()
                 && scrub.differingGroups().isEmpty();
         return sound && scrub.error() == null ? 0 : ExitStatus.FAILED;

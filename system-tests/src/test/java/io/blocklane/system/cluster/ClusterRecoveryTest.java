@@ -219,14 +219,30 @@ class ClusterRecoveryTest extends ThreeProcesses {
         cluster.start(follower);
         cluster.awaitWhole();
 
-        cluster.call(follower, "POST", "/scrub", "{}", Object.class);
-        JsonNode scrub = patiently("the end of the scrub")
-                .until(
-                        () -> cluster.call(follower, "GET", "/scrub", "", JsonNode.class),
-                        view -> !view.path("state").asText().equals("running"));
+        JsonNode scrub = scrub(follower);
 
         assertThat(scrub.path("damaged_blocks").asLong()).isOne();
         assertThat(scrub.at("/repaired/0/volume").asText()).isEqualTo("disk");
         assertThat(cluster.log(follower)).contains("'disk'").doesNotContainPattern("volume \\d{6}");
+    }
+
+    @Test
+    void aScrubRewritesABlockThatOnlyThePageCacheStillHasRight() throws IOException {
+        cluster.awaitEqualDigests();
+        try (FaultyDisk.Fault rot =
+                cluster.disk(follower).rotBeneathThePageCache(FaultyDisk.Part.SLOTS.ofGroup(GROUP))) {
+            assertThat(scrub(follower).path("repaired_blocks").asLong()).isPositive();
+            assertThat(scrub(follower).path("damaged_blocks").asLong())
+                    .as("after %s", rot)
+                    .isZero();
+        }
+    }
+
+    private JsonNode scrub(String node) throws IOException {
+        cluster.call(node, "POST", "/scrub", "{}", Object.class);
+        return patiently("the end of the scrub")
+                .until(
+                        () -> cluster.call(node, "GET", "/scrub", "", JsonNode.class),
+                        view -> !view.path("state").asText().equals("running"));
     }
 }

@@ -74,7 +74,8 @@ public final class FaultyDisk {
         HANG_WRITE(7),
         FAIL_WRITE(8),
         TEAR_WRITE(9),
-        FULL(10);
+        FULL(10),
+        ROT(11);
 
         final int code;
 
@@ -179,6 +180,11 @@ public final class FaultyDisk {
     /** Whatever needs a new block or name fails with ENOSPC, and the paths that match report no free space. */
     public Fault fill(String pattern) {
         return add(Kind.FULL, pattern, 0);
+    }
+
+    /** The disk returns a wrong bit while the page cache still has the right one, until the file is next written. */
+    public Fault rotBeneathThePageCache(String pattern) {
+        return add(Kind.ROT, pattern, 0);
     }
 
     /**

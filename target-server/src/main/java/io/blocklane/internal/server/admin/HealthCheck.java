@@ -84,7 +84,7 @@ record HealthCheck(
                 "There is no room for new data. Delete snapshots, discard, or raise the limit: see `blocklane space`.";
             case NEARLY_FULL -> "The room for data is running out: see `blocklane space`.";
             case DAMAGED ->
-                "A block has failed its checksum. Run `blocklane scrub start`; one that finds nothing clears this.";
+                "A block or the metadata has failed its checksum, or a loss was accepted. Run `blocklane scrub start`; one that finds nothing clears this.";
             case NO_QUORUM ->
                 "A group has no leader that this node can reach, so its volumes are not ready: see `blocklane cluster status`.";
             case REPLICA_MISSING ->

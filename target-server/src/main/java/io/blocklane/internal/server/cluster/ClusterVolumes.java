@@ -15,6 +15,7 @@ import io.blocklane.internal.server.cluster.replica.SnapshotPins;
 import io.blocklane.internal.server.cluster.rpc.Peers;
 import io.blocklane.internal.server.cluster.rpc.Request;
 import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.store.device.StoreDamagedException;
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.Latencies;
@@ -187,34 +188,47 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
 
     @Override
     public void scrub(ScrubVisitor visitor) throws IOException {
+        // Damaged metadata in one group is reported at the end, so that the other groups are still checked.
+        StoreDamagedException damage = null;
         for (Group group : groups.all().toList()) {
             Replica replica = group.local().replica();
             if (replica != null) {
-                replica.store().scrub(new ScrubVisitor() {
-                    @Override
-                    public void checked(int bytes) throws IOException {
-                        visitor.checked(bytes);
-                    }
-
-                    @Override
-                    public void damaged(long id, long offset) {
-                        if (SnapshotPins.isLocal(id)) {
-                            return;
-                        }
-                        if (group.blockRepair().repair(id, offset)) {
-                            visitor.repaired(id, offset);
-                        } else {
-                            visitor.damaged(id, offset);
-                        }
-                    }
-                });
-                if (membership.has(Feature.REPLICA_DIGESTS)
-                        && VerificationRound.begin(node, gossip, group)
-                                .await(() -> visitor.checked(0))
-                                .differs()) {
-                    visitor.replicasDiffer(group.number());
+                try {
+                    scrub(group, replica, visitor);
+                } catch (StoreDamagedException e) {
+                    damage = e;
                 }
             }
+        }
+        if (damage != null) {
+            throw damage;
+        }
+    }
+
+    private void scrub(Group group, Replica replica, ScrubVisitor visitor) throws IOException {
+        replica.store().scrub(new ScrubVisitor() {
+            @Override
+            public void checked(int bytes) throws IOException {
+                visitor.checked(bytes);
+            }
+
+            @Override
+            public void damaged(long id, long offset) {
+                if (SnapshotPins.isLocal(id)) {
+                    return;
+                }
+                if (group.blockRepair().repair(id, offset)) {
+                    visitor.repaired(id, offset);
+                } else {
+                    visitor.damaged(id, offset);
+                }
+            }
+        });
+        if (membership.has(Feature.REPLICA_DIGESTS)
+                && VerificationRound.begin(node, gossip, group)
+                        .await(() -> visitor.checked(0))
+                        .differs()) {
+            visitor.replicasDiffer(group.number());
         }
     }
 

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.store.device.Devices;
 import io.blocklane.internal.server.store.device.Headroom;
-import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.journal.Journal;
 import io.blocklane.internal.server.store.journal.Syncer;
 import io.blocklane.internal.server.store.space.SlotAllocator;
@@ -41,7 +41,7 @@ final class Housekeeping {
     private final StoreState state;
     private final Journal journal;
     private final Syncer syncer;
-    private final SlotDevice slots;
+    private final Devices devices;
     private final Headroom headroom;
     private final SpaceLimiter capacity;
 
@@ -61,7 +61,7 @@ final class Housekeeping {
             StoreState state,
             Journal journal,
             Syncer syncer,
-            SlotDevice slots,
+            Devices devices,
             Headroom headroom,
             SpaceLimiter capacity) {
         this.nanoTime = nanoTime;
@@ -69,7 +69,7 @@ final class Housekeeping {
         this.state = state;
         this.journal = journal;
         this.syncer = syncer;
-        this.slots = slots;
+        this.devices = devices;
         this.headroom = headroom;
         this.capacity = capacity;
         state.allocator().noteRoomOnDisk(headroom.availableBytes());
@@ -85,6 +85,7 @@ final class Housekeeping {
             syncer.requestWatermarkSync();
         }
         if (beat && beats % BEATS_PER_TICK == 0) {
+            devices.requireInPlace();
             ticksSinceCheckpoint++;
             boolean wasFull = diskFull;
             diskFull = headroom.refresh();
@@ -145,7 +146,7 @@ final class Housekeeping {
         int group = groupsToPunch.nextSetBit(0);
         if (group >= 0) {
             groupsToPunch.clear(group);
-            state.allocator().punch(group, slots, diskFull);
+            state.allocator().punch(group, devices.slots(), diskFull);
         }
         return group >= 0;
     }

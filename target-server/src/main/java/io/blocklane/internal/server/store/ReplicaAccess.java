@@ -3,6 +3,7 @@ package io.blocklane.internal.server.store;
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.device.Block;
 import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.map.BlockReader;
 import io.blocklane.internal.server.store.map.DamageTracker;
 import io.blocklane.internal.server.store.map.MapPage;
 import io.blocklane.internal.server.store.metadata.Metadata;
@@ -11,6 +12,7 @@ import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.store.snapshot.SnapshotDiff;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.volume.Differences;
+import io.blocklane.internal.server.volume.VolumeIo;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -34,9 +36,17 @@ public final class ReplicaAccess {
     private final SlotDevice slots;
     private final StoreState state;
     private final StoreWriter writer;
+    private final BlockReader diskReader;
     private final DamageTracker damage;
 
-    ReplicaAccess(Metadata metadata, SlotDevice slots, StoreState state, StoreWriter writer, DamageTracker damage) {
+    ReplicaAccess(
+            Metadata metadata,
+            SlotDevice slots,
+            StoreState state,
+            StoreWriter writer,
+            BlockReader reader,
+            DamageTracker damage) {
+        diskReader = reader.bypassingCache();
         this.damage = damage;
         this.metadata = metadata;
         this.slots = slots;
@@ -89,6 +99,14 @@ public final class ReplicaAccess {
 
     public Differences changesSince(long snapshot, long sequence, long from) throws IOException {
         return new SnapshotDiff(metadata, state.volumes().require(snapshot)).since(sequence, from);
+    }
+
+    /** Whether a block fails its checksum on the disk itself. The page cache may still hold a good copy. */
+    public boolean isDamagedOnDisk(long id, long offset) {
+        StoredVolume volume = state.volumes().get(id);
+        return volume != null
+                && diskReader.read(volume, offset, Block.SIZE, BufferSlice.allocate(Block.SIZE))
+                        == VolumeIo.Status.DAMAGED;
     }
 
     /**

@@ -121,7 +121,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         writer = new StoreWriter(
                 scheduler,
                 metadata,
-                slots,
+                devices,
                 headroom,
                 capacity,
                 state,
@@ -129,7 +129,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 health,
                 Recovery.run(metadata, slots, journal, state),
                 options.spin());
-        replicaAccess = new ReplicaAccess(metadata, slots, state, writer, damage);
+        replicaAccess = new ReplicaAccess(metadata, slots, state, writer, reader, damage);
     }
 
     /** Whether the directory holds a store, intact or damaged. */
@@ -163,7 +163,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     public static void requireIntact(Path path) throws IOException {
         try (DataDirectory directory = DataDirectory.open(path);
                 Devices devices = Devices.open(directory)) {
-            var unused = inspect(directory, devices, directory.format()).requireIntact();
+            var unused = inspect(directory, devices, formatOf(directory)).requireIntact();
         }
     }
 
@@ -187,7 +187,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         try {
             DataDirectory directory = DataDirectory.open(path);
             opened.add(0, directory);
-            int format = directory.format();
+            int format = formatOf(directory);
             if (format == 0) {
                 directory.erase();
                 new RocksMetadata(directory.metadata(), true, () -> {}).close();
@@ -214,6 +214,21 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         }
     }
 
+    /** If the FORMAT file is lost, the refusal also says what else is, since accepting one loss accepts them all. */
+    private static int formatOf(DataDirectory directory) throws IOException {
+        try {
+            return directory.format();
+        } catch (StoreDamagedException lost) {
+            String rest = "no data is lost with it";
+            try (Devices devices = Devices.open(directory)) {
+                var unused = inspect(directory, devices, FormatFile.CURRENT).requireIntact();
+            } catch (StoreDamagedException more) {
+                rest = more.loss();
+            }
+            throw new StoreDamagedException(lost.loss() + "; " + rest, lost);
+        }
+    }
+
     private static StartupInspection inspect(DataDirectory directory, Devices devices, int format) throws IOException {
         if (DataDirectory.hasEntries(directory.rebuiltMetadata())) {
             throw new StoreDamagedException(
@@ -221,6 +236,9 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         }
         try (Metadata stored = RocksMetadata.readOnly(directory.metadata())) {
             return new StartupInspection(stored, devices, format == FormatFile.CURRENT, new SecureRandom().nextLong());
+        } catch (StoreDamagedException e) {
+            throw new StoreDamagedException(
+                    e.loss() + "; without the metadata the other files cannot be checked, so more may be lost", e);
         }
     }
 
@@ -338,6 +356,11 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
     @Override
     public void commit(List<Edit> edits) throws IOException {
+        MetadataBatch changes = batchOf(edits);
+        writer.runDurably(() -> metadata.write(changes));
+    }
+
+    static MetadataBatch batchOf(List<Edit> edits) {
         MetadataBatch changes = new MetadataBatch();
         for (Edit edit : edits) {
             if (edit instanceof Put put) {
@@ -346,7 +369,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 changes.delete(Keys.record(remove.key()));
             }
         }
-        writer.runDurably(() -> metadata.write(changes));
+        return changes;
     }
 
     @Override

@@ -16,9 +16,12 @@ import io.blocklane.internal.server.store.device.ThreadScheduler;
 import io.blocklane.internal.server.store.device.Watermark;
 import io.blocklane.internal.server.store.device.WatermarkFile;
 import io.blocklane.internal.server.store.journal.JournalLog;
+import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import io.blocklane.internal.server.store.metadata.ReadableKeys;
 import io.blocklane.internal.server.store.metadata.RocksMetadata;
+import io.blocklane.internal.server.volume.Records;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,6 +39,12 @@ import java.util.stream.Stream;
  * metadata is kept. An interrupted run can be repeated, and the store does not open until a run has finished.
  */
 public final class StoreSalvage {
+    /** Brings the records of a store's user in line with what is left of the store. */
+    public interface Amendment {
+        /** @param salvaged a store that has not been started, and can only be read */
+        List<Records.Edit> editsFor(Store salvaged) throws IOException;
+    }
+
     private final DataDirectory directory;
     private final Devices devices;
     private final Path rebuilt;
@@ -77,14 +86,19 @@ public final class StoreSalvage {
 
     /** Salvages the store. Returns the ids of the volumes and snapshots that lost access to blocks they shared. */
     public static Set<Long> acceptLoss(Path path, StoreOptions options) throws IOException {
+        return acceptLoss(path, options, store -> List.of());
+    }
+
+    /** Salvages the store, which does not open again unless it also has the edits of {@code amendment}. */
+    public static Set<Long> acceptLoss(Path path, StoreOptions options, Amendment amendment) throws IOException {
         DataDirectory.requireExisting(path);
         try (DataDirectory directory = DataDirectory.open(path);
                 Devices devices = Devices.open(directory)) {
-            return new StoreSalvage(directory, devices).run(options);
+            return new StoreSalvage(directory, devices).run(options, amendment);
         }
     }
 
-    private Set<Long> run(StoreOptions options) throws IOException {
+    private Set<Long> run(StoreOptions options, Amendment amendment) throws IOException {
         Set<Long> cutOff = Set.of();
         if (!Files.exists(ready)) {
             cutOff = rebuildMetadata();
@@ -95,7 +109,7 @@ public final class StoreSalvage {
             DataDirectory.sync(directory.rebuiltMetadata());
         }
         copyFiles(rebuilt, directory.metadata());
-        recover(options);
+        recover(options, amendment);
         extendSlotFiles();
         directory.markCurrent();
         Files.delete(ready);
@@ -118,13 +132,21 @@ public final class StoreSalvage {
     }
 
     /** Runs recovery with a new store identity and a new watermark, which covers only what the store holds now. */
-    private void recover(StoreOptions options) throws IOException {
+    private void recover(StoreOptions options, Amendment amendment) throws IOException {
         WatermarkFile.erase(devices.watermark());
         JournalLog.createFiles(devices.journal());
         DiskReserve reserve = new DiskReserve(directory.ballast(), options.reserveBytes());
         try (Metadata metadata = new RocksMetadata(directory.metadata(), false, reserve::releaseBallast)) {
             Watermark fresh = new Watermark(new SecureRandom().nextLong(), 0, 0, 0);
-            new Store(new ThreadScheduler(1), metadata, devices, fresh, reserve, options, List.of()).close();
+            MetadataBatch amendments;
+            try (Store store =
+                    new Store(new ThreadScheduler(1), metadata, devices, fresh, reserve, options, List.of())) {
+                amendments = Store.batchOf(amendment.editsFor(store));
+            }
+            // Nobody knows yet which blocks can still be read, so the store counts as damaged until a scrub finds
+            // nothing.
+            metadata.write(amendments.put(Keys.of(Keys.DAMAGE), new byte[0]));
+            metadata.flush();
         }
     }
 

@@ -3,6 +3,7 @@ package io.blocklane.internal.server.store;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.device.Devices;
 import io.blocklane.internal.server.store.device.Headroom;
 import io.blocklane.internal.server.store.device.NoSpaceException;
 import io.blocklane.internal.server.store.device.SlotDevice;
@@ -91,7 +92,7 @@ final class StoreWriter {
     StoreWriter(
             StoreScheduler scheduler,
             Metadata metadata,
-            SlotDevice slots,
+            Devices devices,
             Headroom headroom,
             SpaceLimiter capacity,
             StoreState state,
@@ -106,10 +107,11 @@ final class StoreWriter {
         this.health = health;
         this.state = state;
         clock = state.clock();
+        SlotDevice slots = devices.slots();
         journal = new Journal(state.log(), slots, state.allocator(), state.map(), lastSequence);
         syncer = new Syncer(
                 scheduler, metadata, slots, journal, state.log(), state.watermark(), clock, health, worker::wake);
-        housekeeping = new Housekeeping(scheduler::nanoTime, state, journal, syncer, slots, headroom, capacity);
+        housekeeping = new Housekeeping(scheduler::nanoTime, state, journal, syncer, devices, headroom, capacity);
         batcher = new WriteBatcher(journal, state.map(), reader, syncer, headroom, capacity, health);
     }
 

@@ -99,6 +99,43 @@ class RecoveryTest extends SimulatedClusterFixture {
     }
 
     @Test
+    void aReplicaWhoseAcceptLossWasInterruptedDoesNotPassForWhole() throws IOException {
+        cluster.stopAbruptly(SimulatedCluster.FOUNDERS);
+        Path folder = cluster.folderOf(leader, group);
+        Files.delete(folder.resolve("slots/0000"));
+        // With a file in the place of the log's folder, the command fails after it has salvaged the store.
+        Path log = folder.resolve("log");
+        Path aside = Files.move(log, folder.resolve("aside"));
+        Files.createFile(log);
+        assertThatThrownBy(() -> ReplicaSalvage.acceptLoss(cluster.optionsOf(leader), group))
+                .isInstanceOf(IOException.class);
+        Files.delete(log);
+        Files.move(aside, log);
+        for (String node : SimulatedCluster.FOUNDERS) {
+            cluster.start(node);
+        }
+
+        cluster.assertReplicasAreEqual();
+        assertThat(bytesCopiedTo(leader)).isEqualTo(BLOCK);
+    }
+
+    @Test
+    void aReplicaThatGivesWayAfterAnAcceptedLossKeepsTheEntriesThatOnlyItsLogHas() throws IOException {
+        memberOn(follower).holdsBackApply = true;
+        memberOn(third).dropsEntries = true;
+        cluster.write("disk", 0, NEW);
+        cluster.stopAbruptly(SimulatedCluster.FOUNDERS);
+        Files.delete(cluster.folderOf(follower, group).resolve("slots/0000"));
+        ReplicaSalvage.acceptLoss(cluster.optionsOf(follower), group);
+        cluster.start(follower);
+        cluster.start(third);
+
+        assertThat(firstBlock()).isEqualTo(NEW);
+        cluster.start(leader);
+        cluster.assertReplicasAreEqual();
+    }
+
+    @Test
     void anOnlyReplicaThatHasLostItsStoreStartsEmptyOnlyOnceThatIsAccepted() throws IOException {
         int solo = cluster.createVolume("solo", MIB, 1);
         String holder = cluster.leaderOf("solo");

@@ -174,6 +174,9 @@ public final class SimulatedSlots implements SlotDevice {
     }
 
     @Override
+    public void requireInPlace() {}
+
+    @Override
     public void punch(long slot, int count) {
         synchronized (disk) {
             for (long i = slot; i < slot + count && disk.isAlive(); i++) {

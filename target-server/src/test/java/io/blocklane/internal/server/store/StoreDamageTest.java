@@ -3,6 +3,7 @@ package io.blocklane.internal.server.store;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import io.blocklane.internal.server.store.device.Block;
 import io.blocklane.internal.server.store.device.StoreDamagedException;
@@ -193,6 +194,61 @@ class StoreDamageTest {
         Directories.flip(find(directory, "live journal"), 80_000);
 
         assertThatThrownBy(() -> Store.open(directory, OPTIONS).close()).isInstanceOf(StoreDamagedException.class);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "FORMAT, slots/0000, slots/0000",
+        "FORMAT, metadata/CURRENT, CURRENT",
+        "watermark/0000, journal/0001, journal/0001",
+        "metadata/.*log, journal/0001, journal/0001",
+        "metadata/CURRENT, slots/0000, more may be lost"
+    })
+    void oneLossDoesNotHideAnother(String first, String second, String named) throws IOException {
+        Path directory = copyOf("killed");
+        Directories.delete(find(directory, first));
+        Directories.delete(find(directory, second));
+
+        assertThatThrownBy(() -> Store.open(directory, OPTIONS).close()).hasMessageContaining(named);
+        assertThat(StoreSalvage.findLoss(directory))
+                .get()
+                .asString()
+                .contains(named)
+                .doesNotContain("no data is lost");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"slots/0000, false", "journal/0001, true", "watermark/0000, false"})
+    void aFileThatIsRemovedOrReplacedWhileTheStoreRunsFailsItAndCanBeRescued(String name, boolean replaced)
+            throws IOException {
+        Path directory = copyOf("killed");
+        Path file = directory.resolve(name);
+        try (Store store = Store.open(directory, OPTIONS)) {
+            Files.delete(file);
+            if (replaced) {
+                Files.createFile(file);
+            }
+            await().until(() -> store.condition().failure() != null);
+
+            String failure = store.condition().failure();
+            assertThat(failure).contains(name);
+            Files.copy(
+                    Path.of(failure.replaceFirst(".*(/proc/\\d+/fd/\\d+).*", "$1")),
+                    file,
+                    StandardCopyOption.REPLACE_EXISTING);
+        }
+        assertThatItIsWhole(directory);
+    }
+
+    @Test
+    void afterAnAcceptedLossTheStoreCountsAsDamagedUntilItIsScrubbed() throws IOException {
+        Path directory = copyOf("stopped");
+        Directories.delete(find(directory, "slots/0000"));
+        StoreSalvage.acceptLoss(directory, OPTIONS);
+
+        try (Store store = Store.open(directory, OPTIONS)) {
+            assertThat(store.condition().damaged()).isTrue();
+        }
     }
 
     @Test

@@ -211,6 +211,11 @@ public final class LogFiles {
         return new Contents(found, runAround(durable, found));
     }
 
+    /** Whether the log continues from the position without a gap, with at least one more entry. */
+    public boolean reachesBeyond(Position position) throws IOException {
+        return read(position).lastKept().compareTo(position.entry()) > 0;
+    }
+
     /**
      * Returns the last entry that the replica once had, if the log can no longer be replayed up to that entry. This
      * changes no file.

@@ -5,8 +5,10 @@ import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.StoreChange;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** The records in which a replica keeps the {@link VolumeAncestry} of each volume and snapshot. */
 final class AncestryRecords {
@@ -51,19 +53,20 @@ final class AncestryRecords {
     }
 
     /**
-     * Gives a new ancestry to each volume that has lost its own. Call this on a salvaged store before opening it as a
-     * replica, which would delete the volumes without an ancestry.
+     * The edits that leave a salvaged store with an ancestry for each of its volumes, and no other. A replica deletes
+     * the volumes that have no ancestry when it opens.
      */
-    static void supplyLost(Store store) throws IOException {
-        Map<String, String> known = store.withPrefix(PREFIX);
+    static List<Records.Edit> matching(Store store) throws IOException {
+        Set<String> unmatched = new HashSet<>(store.withPrefix(PREFIX).keySet());
         List<Records.Edit> edits = new ArrayList<>();
         for (long id : store.replicaAccess().ids()) {
-            if (!known.containsKey(PREFIX + id) && !SnapshotPins.isLocal(id)) {
+            if (!unmatched.remove(PREFIX + id) && !SnapshotPins.isLocal(id)) {
                 // No entry has a negative index, so this ancestry is unrelated to every other.
                 VolumeAncestry ancestry = VolumeAncestry.startingAt(-id);
                 edits.add(put(id, store.replicaAccess().isSnapshot(id) ? ancestry.frozenAt(-id) : ancestry));
             }
         }
-        store.commit(edits);
+        unmatched.forEach(key -> edits.add(new Records.Remove(key)));
+        return edits;
     }
 }

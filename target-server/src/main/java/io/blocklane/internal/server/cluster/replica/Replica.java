@@ -427,7 +427,10 @@ public final class Replica implements LogConsumer, Closeable {
         }
         edits.add(new Records.Remove(INCOMPLETE));
         edits.add(new Records.Remove(ACCEPTED_LOSS));
-        commitControlEntry(new PendingControlEntry(new ControlEntry(branches, edits), source.position(), true));
+        // After an accepted loss the source may be behind this replica's log, which may be the last copy of its
+        // entries.
+        boolean keepsLog = hasUnreconciledLoss() && logFiles.reachesBeyond(source.position());
+        commitControlEntry(new PendingControlEntry(new ControlEntry(branches, edits), source.position(), !keepsLog));
     }
 
     /** Whether the replica has neither founded its group nor been resynced. */
@@ -458,15 +461,6 @@ public final class Replica implements LogConsumer, Closeable {
         // A discarded snapshot that stayed in the store would be mistaken for its own fresh copy.
         pins.releaseAll();
         deleteUnusedVolumes();
-    }
-
-    /** Accepts the store's present content as correct, at an administrator's request. */
-    synchronized void acceptLoss() throws IOException {
-        List<Records.Edit> edits = new ArrayList<>(List.of(
-                new Records.Remove(INCOMPLETE), new Records.Remove(VERIFIED), new Records.Put(ACCEPTED_LOSS, "true")));
-        volumeIds((id, ancestry) -> store.find(id).isEmpty()).forEach(id -> edits.add(AncestryRecords.remove(id)));
-        records.commit(edits);
-        raftState.forgetLogEnd();
     }
 
     /** Whether the catalog may still list volumes or snapshots that went with an accepted loss. */

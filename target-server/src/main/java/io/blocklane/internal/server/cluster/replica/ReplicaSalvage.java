@@ -8,9 +8,11 @@ import io.blocklane.internal.server.cluster.raft.RaftState;
 import io.blocklane.internal.server.common.SystemClock;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.store.StoreSalvage;
+import io.blocklane.internal.server.volume.Records;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -56,14 +58,22 @@ public final class ReplicaSalvage {
     public static void acceptLoss(NodeOptions options, int group) throws IOException {
         Path directory = options.directoryOf(group);
         if (Store.exists(directory) && StoreSalvage.findLoss(directory).isPresent()) {
-            var unused = StoreSalvage.acceptLoss(directory, options.store());
-            try (Store store = Store.open(directory, options.store())) {
-                AncestryRecords.supplyLost(store);
-            }
+            // The store must never look intact without the record of its loss, even if this run is interrupted.
+            var unused = StoreSalvage.acceptLoss(directory, options.store(), ReplicaSalvage::acceptance);
         }
         try (Replica replica = Replica.open(options, SystemClock.INSTANCE, group, edits -> {}, digested -> {})) {
             replica.logFiles().recover(replica.durable(), replica.raftState(), options.name());
-            replica.acceptLoss();
+            replica.store().commit(acceptance(replica.store()));
+            replica.raftState().forgetLogEnd();
         }
+    }
+
+    /** The edits by which a replica takes its store's present content for correct, and remembers that it did. */
+    private static List<Records.Edit> acceptance(Store store) throws IOException {
+        List<Records.Edit> edits = new ArrayList<>(AncestryRecords.matching(store));
+        edits.add(new Records.Remove(Replica.INCOMPLETE));
+        edits.add(new Records.Remove(Replica.VERIFIED));
+        edits.add(new Records.Put(Replica.ACCEPTED_LOSS, "true"));
+        return edits;
     }
 }

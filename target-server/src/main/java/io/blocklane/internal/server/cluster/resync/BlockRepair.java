@@ -87,7 +87,7 @@ public final class BlockRepair {
         }
         Replica replica = joined.replica();
         RaftMember member = joined.member();
-        if (isSound(volume, offset)) {
+        if (isSound(replica, volume, offset)) {
             return true;
         }
         for (String holder : replica.applied().voters().keySet()) {
@@ -99,7 +99,7 @@ public final class BlockRepair {
                 } catch (IOException e) {
                     LOG.debug("Node {} cannot repair a block: {}", holder, e.getMessage());
                 }
-                if (isSound(volume, offset)) {
+                if (isSound(replica, volume, offset)) {
                     counters.repairedBlocks().increment();
                     LOG.warn(
                             "Repaired the block at offset {} of volume {} from node {}",
@@ -127,11 +127,17 @@ public final class BlockRepair {
         return block.content();
     }
 
-    private boolean isSound(Volume volume, long offset) {
-        return offset >= volume.spec().size()
-                || buffers.use(buffer ->
-                                new BlockingIo(volume, buffer).attempt(Op.READ, offset, blockBytes(volume, offset)))
-                        != Status.DAMAGED;
+    /** Hosts read through the page cache and a scrub reads the disk, and the block may be damaged in just one of them. */
+    private boolean isSound(Replica replica, Volume volume, long offset) {
+        if (offset >= volume.spec().size()) {
+            return true;
+        }
+        Status cached = buffers.use(
+                buffer -> new BlockingIo(volume, buffer).attempt(Op.READ, offset, blockBytes(volume, offset)));
+        return cached != Status.DAMAGED
+                && !replica.store()
+                        .replicaAccess()
+                        .isDamagedOnDisk(volume.spec().id(), offset);
     }
 
     private static int blockBytes(Volume volume, long offset) {

@@ -51,9 +51,10 @@ public final class StartupInspection {
         this.devices = devices;
         this.complete = complete;
         watermark = new Watermark(freshIdentity, 0, 0, 0);
-        inspectMetadata();
+        boolean metadataIsCurrent = inspectMetadata();
+        findMissingJournalFiles();
         // Metadata that has lost writes cannot be trusted to say where the journal starts.
-        if (losses.isEmpty()) {
+        if (metadataIsCurrent) {
             inspectJournal();
         }
         inspectSlots();
@@ -77,7 +78,8 @@ public final class StartupInspection {
         return watermark;
     }
 
-    private void inspectMetadata() throws IOException {
+    /** Returns false if the metadata has lost writes, or is another store's. */
+    private boolean inspectMetadata() throws IOException {
         List<Watermark> versions = VersionedMetadata.versionsIn(metadata);
         long version =
                 versions.isEmpty() ? 0 : versions.get(versions.size() - 1).metadataVersion();
@@ -88,10 +90,13 @@ public final class StartupInspection {
             losses.add(file + " is missing or corrupt, so there is no telling whether the other files are current");
         } else if (filed.isPresent() && filed.get().store() != watermark.store()) {
             losses.add(file + " and " + metadata.location() + " belong to different stores");
-            return;
+            return false;
         }
         watermark = filed.map(watermark::max).orElse(watermark);
-        String what = ": volumes, snapshots, catalog changes and writes from that time are lost";
+        int earlierLosses = losses.size();
+        String what = version == 0
+                ? ": every volume may be lost"
+                : ": volumes, snapshots, catalog changes and writes from that time are lost";
         if (versions.size() > 1 || (version > 0 && metadata.get(Keys.of(Keys.IDENTITY)) == null)) {
             losses.add("a write-ahead log (*.log) or the MANIFEST in " + metadata.location()
                     + " has lost changes from before version " + version + what);
@@ -101,9 +106,10 @@ public final class StartupInspection {
         }
         // The store's user needs the records at once, so read them now: damage to them should fail the open.
         metadata.scan(Keys.of(Keys.RECORD), Keys.end(Keys.RECORD), (key, value) -> true);
+        return losses.size() == earlierLosses;
     }
 
-    private void inspectJournal() throws IOException {
+    private void findMissingJournalFiles() throws IOException {
         SlotDevice journal = devices.journal();
         for (int file = 0; complete && file < JournalLog.FILES; file++) {
             if (journal.length(file).isEmpty()) {
@@ -111,9 +117,12 @@ public final class StartupInspection {
                         journal.nameOf(file) + " is missing, with any writes since the last checkpoint that it held");
             }
         }
+    }
+
+    private void inspectJournal() throws IOException {
         lastLogged = metadata.getNumber(Keys.of(Keys.CHECKPOINT));
         long firstFrame = metadata.getNumber(Keys.of(Keys.FIRST_FRAME));
-        JournalReader reader = new JournalReader(journal);
+        JournalReader reader = new JournalReader(devices.journal());
         try {
             reader.read(firstFrame, this::note);
         } catch (IOException e) {

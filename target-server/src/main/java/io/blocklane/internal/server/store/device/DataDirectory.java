@@ -108,7 +108,7 @@ public final class DataDirectory implements Closeable {
         if (format.isEmpty() && exists(root)) {
             throw new StoreDamagedException(
                     file + (Files.exists(file) ? " does not name a Blocklane format" : " is missing")
-                            + ", so the store's format is unknown; no data is lost with it");
+                            + ", so the store's format is unknown");
         }
         return format.orElse(0);
     }

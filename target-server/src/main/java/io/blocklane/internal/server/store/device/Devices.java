@@ -22,6 +22,12 @@ public record Devices(SlotDevice slots, SlotDevice journal, SlotDevice watermark
         }
     }
 
+    public void requireInPlace() throws IOException {
+        slots.requireInPlace();
+        journal.requireInPlace();
+        watermark.requireInPlace();
+    }
+
     @Override
     public void close() throws IOException {
         Closeables.closeAll(List.of(slots, journal, watermark));

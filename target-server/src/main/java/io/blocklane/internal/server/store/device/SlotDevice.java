@@ -33,4 +33,7 @@ public interface SlotDevice extends Closeable {
 
     /** Returns the file's name, for use in messages. */
     String nameOf(int file);
+
+    /** Throws if an open file has been removed or replaced. Writes to it would succeed, and be gone at the next start. */
+    void requireInPlace() throws IOException;
 }

@@ -32,7 +32,12 @@ public final class SlotFiles implements SlotDevice {
     private static final Pattern FILE_NAME = Pattern.compile("\\d{4}");
     private static final int OWNER_ONLY = 0600;
 
-    private record SlotFile(Path path, int fd, AtomicBoolean dirty) {}
+    private record SlotFile(Path path, int fd, AtomicBoolean dirty) {
+        /** A path to the open file itself, whatever has become of its name. */
+        Path descriptor() {
+            return Path.of("/proc/self/fd/" + fd);
+        }
+    }
 
     private static final ThreadLocal<CachedReader> READER = ThreadLocal.withInitial(CachedReader::new);
 
@@ -80,6 +85,17 @@ public final class SlotFiles implements SlotDevice {
     @Override
     public OptionalLong length(int file) throws IOException {
         return files.get(file) == null ? OptionalLong.empty() : OptionalLong.of(Files.size(pathOf(file)) / Block.SIZE);
+    }
+
+    @Override
+    public void requireInPlace() throws IOException {
+        for (SlotFile file : opened) {
+            if (Files.notExists(file.path()) || !Files.isSameFile(file.path(), file.descriptor())) {
+                throw new IOException(file.path()
+                        + " was removed or replaced while it was in use. Before you stop the server, copy /proc/"
+                        + ProcessHandle.current().pid() + "/fd/" + file.fd() + " back to that name");
+            }
+        }
     }
 
     private SlotFile open(int number) throws IOException {
