@@ -15,7 +15,6 @@ import io.blocklane.internal.server.cluster.replica.SnapshotPins;
 import io.blocklane.internal.server.cluster.rpc.Peers;
 import io.blocklane.internal.server.cluster.rpc.Request;
 import io.blocklane.internal.server.store.Store;
-import io.blocklane.internal.server.store.device.StoreDamagedException;
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.Latencies;
@@ -28,6 +27,7 @@ import io.blocklane.internal.server.volume.VolumeSpace;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Comparator;
@@ -188,20 +188,22 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
 
     @Override
     public void scrub(ScrubVisitor visitor) throws IOException {
-        // Damaged metadata in one group is reported at the end, so that the other groups are still checked.
-        StoreDamagedException damage = null;
+        // One group's failure is reported at the end, so that the other groups are still checked.
+        IOException failure = null;
         for (Group group : groups.all().toList()) {
             Replica replica = group.local().replica();
             if (replica != null) {
                 try {
                     scrub(group, replica, visitor);
-                } catch (StoreDamagedException e) {
-                    damage = e;
+                } catch (InterruptedIOException stopped) {
+                    throw stopped;
+                } catch (IOException e) {
+                    failure = e;
                 }
             }
         }
-        if (damage != null) {
-            throw damage;
+        if (failure != null) {
+            throw failure;
         }
     }
 
