@@ -265,7 +265,10 @@ class ProcessCluster implements AutoCloseable {
     /** Returns the URIs of all nodes. */
     List<String> serve(String volume, long size) throws IOException {
         awaitWhole();
-        call("n1", "POST", "/volumes", "{'name': '" + volume + "', 'replicas': 3, 'size': " + size + "}", Object.class);
+        // On a busy machine the new group's first election can outlast the request, which is safe to repeat.
+        String body = "{'name': '" + volume + "', 'replicas': 3, 'size': " + size + "}";
+        patiently("the new volume").untilAsserted(() -> call("n1", "POST", "/volumes", body, Object.class));
+        awaitWhole();
         return call("n2", "POST", "/exports", "{'volume': '" + volume + "', 'any_host': true}", Api.ExportView.class)
                 .paths();
     }

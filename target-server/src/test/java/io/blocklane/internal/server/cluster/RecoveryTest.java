@@ -9,11 +9,15 @@ import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.cluster.replica.ReplicaSalvage;
 import io.blocklane.internal.server.volume.Replication;
+import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.stream.Stream;
 import org.apache.ratis.util.FileUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -47,6 +51,33 @@ class RecoveryTest extends SimulatedClusterFixture {
                 "the catalog",
                 () -> cluster.node(follower).catalog().state().volumes().containsKey("disk"));
         cluster.assertReplicasAreEqual();
+    }
+
+    @Test
+    void aScrubGoesOnToTheOtherGroupsAfterOneWithDamagedMetadata() throws IOException {
+        cluster.stop(follower);
+        cluster.start(follower);
+        cluster.awaitWhole();
+        try (Stream<Path> files =
+                Files.list(cluster.folderOf(follower, ClusterMap.CATALOG_GROUP).resolve("metadata"))) {
+            for (Path table :
+                    files.filter(file -> file.toString().endsWith(".sst")).toList()) {
+                Files.write(table, NEW, StandardOpenOption.WRITE);
+            }
+        }
+        LongAdder checked = new LongAdder();
+
+        assertThatThrownBy(() -> cluster.node(follower).volumes().scrub(new Volumes.ScrubVisitor() {
+                    @Override
+                    public void checked(int bytes) {
+                        checked.add(bytes);
+                    }
+
+                    @Override
+                    public void damaged(long id, long offset) {}
+                }))
+                .hasMessageContaining(".sst");
+        assertThat(checked.sum()).isEqualTo(BLOCK);
     }
 
     @Test
