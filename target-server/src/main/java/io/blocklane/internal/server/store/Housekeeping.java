@@ -97,7 +97,7 @@ final class Housekeeping {
             groupsToPunch.or(state.allocator().groupsToPunch());
             state.allocator().evictGroups();
         }
-        state.allocator().freeRetired(syncer.durableSequence());
+        boolean freeing = state.allocator().freeRetired(syncer.durableSequence());
         schedulePayloadSync();
         boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
         if (state.treeChanges().completeDurable()) {
@@ -111,7 +111,7 @@ final class Housekeeping {
         }
         boolean punched = punchOneGroup();
         boolean purging = state.map().cache().purgeStep();
-        return (!cannotTakeWrites() && state.reclaimer().step()) || punched || purging;
+        return (!cannotTakeWrites() && state.reclaimer().step()) || freeing || punched || purging;
     }
 
     long nanosToNextBeat() {
@@ -167,9 +167,9 @@ final class Housekeeping {
 
     private double checkpointDebt() {
         double log = (double) (journal.loggedBytes() - bytesAtCheckpoint) / JOURNAL_BYTES_PER_CHECKPOINT;
-        double groups = (double) state.allocator().dirtyGroups() / SlotAllocator.CACHED_GROUPS;
+        
         return Math.max(
                 Math.max(log, state.reclaimer().debt()),
-                Math.max(groups, state.map().dirtiness()));
+                Math.max(state.allocator().dirtiness(), state.map().dirtiness()));
     }
 }

@@ -69,10 +69,12 @@ final class Recovery {
         }
         // Write a checkpoint even if the journal was empty: intact frames may lie behind a torn frame, and their frame
         // numbers must not be reused.
-        metadata.write(state.checkpoint(lastSequence));
+        metadata.write(state.checkpoint(lastSequence).encode());
         metadata.sync();
         state.clock().finish();
-        state.allocator().freeRetired(lastSequence);
+        for (boolean more = true; more; ) {
+            more = state.allocator().freeRetired(lastSequence);
+        }
         return lastSequence;
     }
 

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.common.ThreadOwner;
 import io.blocklane.internal.server.store.device.WatermarkFile;
 import io.blocklane.internal.server.store.journal.JournalLog;
@@ -31,7 +32,7 @@ record StoreState(
             throws IOException {
         ThreadOwner owner = new ThreadOwner("only the writer thread changes a store");
         CheckpointClock clock = new CheckpointClock();
-        SlotAllocator allocator = new SlotAllocator(metadata, clock, owner);
+        SlotAllocator allocator = new SlotAllocator(metadata, clock, owner, mapCacheBytes);
         SnapshotReclaimer reclaimer = new SnapshotReclaimer(metadata, allocator, clock);
         VolumeTable volumes = new VolumeTable(store, metadata, reclaimer, owner);
         return new StoreState(
@@ -48,18 +49,15 @@ record StoreState(
 
     /**
      * Builds a checkpoint: one atomic metadata write that holds the effect of the journal up to {@code sequence}, so
-     * that recovery need not replay that part. The caller must sync the slot files before it writes the returned batch.
+     * that recovery need not replay that part. The caller must sync the slot files before it writes the checkpoint.
      */
-    MetadataBatch checkpoint(long sequence) {
-        owner.check();
-        MetadataBatch changes = new MetadataBatch();
-        reclaimer.save(changes);
-        map.save(changes);
-        allocator.save(changes);
+    Checkpoint checkpoint(long sequence) { owner.check(); Checkpoint checkpoint = new Checkpoint(clock.next());
+ MetadataBatch changes = checkpoint.changes(); reclaimer.save(changes); map.save(checkpoint); allocator.save(checkpoint);
         treeChanges.apply(sequence + 1);
         volumes.save(changes);
         clock.begin();
-        return changes.putNumber(Keys.of(Keys.CHECKPOINT), sequence)
+        changes.putNumber(Keys.of(Keys.CHECKPOINT), sequence)
                 .putNumber(Keys.of(Keys.FIRST_FRAME), log.switchFile());
+ return checkpoint;
     }
 }

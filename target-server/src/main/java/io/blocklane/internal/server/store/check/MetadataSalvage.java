@@ -132,7 +132,7 @@ public final class MetadataSalvage {
 
     private void notePage(byte[] key, byte[] value) {
         tree(Keys.number(key, 0)).notePage(StoredPage.layerIn(key), StoredPage.indexIn(key));
-        Layer.forEach(value, (entry, slot, checksum, sequence) -> {
+        Layer.replay(value, (entry, slot, checksum, sequence) -> {
             lastSlot = Math.max(lastSlot, slot == Layer.HOLE ? 0 : slot);
             lastSequence = Math.max(lastSequence, sequence);
         });

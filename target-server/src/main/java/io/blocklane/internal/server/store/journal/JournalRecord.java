@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /** A view of one journal record: a run of a volume's blocks that moved to a run of slots, or became a hole. */
-public final class JournalRecord {
+public final class JournalRecord implements BlockMap.Checksums {
     public enum Kind {
         /** The payload is only in the slots. The record's checksums let recovery tell whether it reached the disk. */
         STORED('S'),
@@ -113,7 +113,8 @@ public final class JournalRecord {
                 && IntStream.range(0, count()).allMatch(i -> payload.crc32c(i * Block.SIZE, Block.SIZE) == checksum(i));
     }
 
-    int checksum(int block) {
+    @Override
+    public int checksum(int block) {
         return bytes.getInt(at + CHECKSUMS + block * Integer.BYTES);
     }
 
@@ -123,9 +124,7 @@ public final class JournalRecord {
             map.discard(target, firstBlock(), firstBlock() + count(), sequence());
             return;
         }
-        for (int i = 0; i < count(); i++) {
-            map.assign(target, firstBlock() + i, firstSlot() + i, checksum(i), sequence());
-        }
+        map.assign(target, firstBlock(), firstSlot(), count(), this, sequence());
     }
 
     public void copyInlinePayload(BufferSlice into) {

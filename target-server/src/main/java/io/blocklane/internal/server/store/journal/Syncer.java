@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store.journal;
 
+import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.device.StoreHealth;
 import io.blocklane.internal.server.store.device.StoreScheduler;
@@ -17,14 +18,16 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes committed changes durable, and acknowledges the requests that wait for that. It runs three {@link GroupCommit}
+ * Makes committed changes durable, and acknowledges the requests that wait for that. It runs these {@link GroupCommit}
  * threads:
  *
  * <ul>
  *   <li>{@code store-journal} syncs only the journal. That is enough for discards and for writes with inline payload,
  *       which therefore never wait for the slot files.
  *   <li>{@code store-syncer} does <em>payload syncs</em>: it notes the committed sequence number, syncs the slot files,
- *       appends that number to the journal, and syncs the journal. It then writes the pending checkpoint, if any.
+ *       appends that number to the journal, and syncs the journal.
+ *   <li>{@code store-checkpoint} encodes and writes each checkpoint, once a payload sync covers it. No write waits for
+ *       this thread, unless it falls far behind.
  *   <li>{@code store-watermark} syncs the {@link WatermarkFile}. No write waits for this thread.
  * </ul>
  *
@@ -42,8 +45,16 @@ public final class Syncer {
     private final Latencies latencies = new Latencies();
     private final GroupCommit ofJournal;
     private final GroupCommit ofPayload;
-    private final GroupCommit ofWatermark;
-    private volatile @Nullable MetadataBatch checkpoint;
+    private final GroupCommit ofCheckpoint;
+ private final GroupCommit ofWatermark;
+
+    /** In the order in which they stop: each may still ask a later one for a round. */
+    private final List<GroupCommit> threads;
+    /** A checkpoint that waits for a payload sync. */
+    private volatile @Nullable Checkpoint uncovered;
+
+    /** A checkpoint that a payload sync has covered, and that is not durable yet. */
+    private volatile @Nullable Checkpoint covered;
     private volatile long durableSequence;
     private final AtomicBoolean slotRewritten = new AtomicBoolean();
 
@@ -56,7 +67,7 @@ public final class Syncer {
             WatermarkFile watermark,
             CheckpointClock clock,
             StoreHealth health,
-            Runnable afterPayloadSync) {
+            Runnable wakeWriter) {
         this.metadata = metadata;
         this.slots = slots;
         this.journal = journal;
@@ -66,14 +77,14 @@ public final class Syncer {
         durableSequence = journal.committedSequence();
         ofJournal = new GroupCommit(
                 scheduler, "store-journal", () -> syncJournal(durableSequence), health, latencies, () -> {});
-        ofPayload = new GroupCommit(scheduler, "store-syncer", this::syncPayload, health, latencies, afterPayloadSync);
+        ofPayload = new GroupCommit(scheduler, "store-syncer", this::syncPayload, health, latencies, wakeWriter);
+ ofCheckpoint = new GroupCommit(scheduler, "store-checkpoint", this::saveCheckpoint, health, new Latencies(), wakeWriter);
         ofWatermark = new GroupCommit(scheduler, "store-watermark", watermark::sync, health, new Latencies(), () -> {});
+ threads = List.of(ofJournal, ofPayload, ofCheckpoint, ofWatermark);
     }
 
     public void start() {
-        ofJournal.start();
-        ofPayload.start();
-        ofWatermark.start();
+        threads.forEach(GroupCommit::start);
     }
 
     /** Every change up to this sequence number is on disk, payload included, and recovery knows it. */
@@ -87,11 +98,11 @@ public final class Syncer {
 
     /** How long the oldest round that is under way has taken so far. */
     public Duration currentRound() {
-        return Collections.max(List.of(ofJournal.currentRound(), ofPayload.currentRound(), ofWatermark.currentRound()));
+        return Collections.max(threads.stream().map(GroupCommit::currentRound).toList());
     }
 
     public boolean isOutOfSpace() {
-        return ofPayload.isOutOfSpace();
+        return ofPayload.isOutOfSpace() || ofCheckpoint.isOutOfSpace();
     }
 
     /** Completes each of {@code ios} once every frame appended to the journal so far is on disk. */
@@ -120,17 +131,15 @@ public final class Syncer {
         }
     }
 
-    /** Has the syncer thread write the checkpoint to the metadata, after a payload sync that covers it. */
-    public void writeCheckpoint(MetadataBatch nextCheckpoint) {
-        checkpoint = nextCheckpoint;
+    /** Has the checkpoint written to the metadata, after a payload sync that covers it. */
+    public void writeCheckpoint(Checkpoint checkpoint) {
+        uncovered = checkpoint;
         requestPayloadSync();
     }
 
-    /** Stops the three threads, after they have finished the syncs already requested. */
+    /** Stops the threads, after they have finished the syncs already requested. */
     public void stop() throws InterruptedException {
-        ofJournal.stop();
-        ofPayload.stop();
-        ofWatermark.stop();
+        for (GroupCommit thread : threads) { thread.stop(); }
     }
 
     private void syncJournal(long durable) throws IOException {
@@ -142,7 +151,7 @@ public final class Syncer {
 
     private void syncPayload() throws IOException {
         // Take the checkpoint before reading the sequence number, so that this payload sync covers the checkpoint.
-        MetadataBatch changes = checkpoint;
+        Checkpoint checkpoint = uncovered;
         long sequence = journal.committedSequence();
         if (slotRewritten.getAndSet(false) || sequence > durableSequence) {
             slots.sync();
@@ -150,10 +159,19 @@ public final class Syncer {
             syncJournal(sequence);
             durableSequence = sequence;
         }
-        if (changes != null) {
-            metadata.write(changes);
+        if (checkpoint != null) {
+            uncovered = null;
+            covered = checkpoint;
+            ofCheckpoint.request(List.of());
+        }
+    }
+
+    private void saveCheckpoint() throws IOException {
+        Checkpoint checkpoint = covered;
+        if (checkpoint != null) {
+            metadata.write(checkpoint.encode());
             metadata.sync();
-            checkpoint = null;
+            covered = null;
             clock.finish();
         }
     }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store.map;
 
+import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.common.Invariant;
 import io.blocklane.internal.server.common.ThreadOwner;
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
@@ -29,11 +30,19 @@ import org.jspecify.annotations.Nullable;
  * changed page stays pinned in the {@link MapCache} until a checkpoint has stored it.
  */
 public final class BlockMap {
-    /** Keeps a checkpoint within about 32 MiB. */
-    private static final int MAX_DIRTY_PAGES = 16_384;
+    /**
+     * Bounds the pages that recovery has to load. A lower limit would mean more checkpoints, and each of them rewrites
+     * the bitmap of every allocation group that has changed.
+     */
+    private static final int MAX_DIRTY_PAGES = 1 << 18;
 
     /** A lookup by key costs about as much as passing over this many keys in a scan. */
     private static final int KEYS_PER_LOOKUP = 8;
+
+    /** The CRC32C of each block of a run. */
+    public interface Checksums {
+        int checksum(int block);
+    }
 
     private final Metadata metadata;
     private final SlotAllocator allocator;
@@ -41,8 +50,8 @@ public final class BlockMap {
     private final CheckpointClock clock;
     private final ThreadOwner owner;
     private final MapCache cache;
-    private final List<MapPage> dirty = new ArrayList<>();
     private final int dirtyLimit;
+    private List<MapPage> dirty = new ArrayList<>();
 
     public BlockMap(
             Metadata metadata,
@@ -79,12 +88,12 @@ public final class BlockMap {
         SnapshotTree tree = volume.tree();
         Lineage lineage = volume.lineage();
         if (lineage.layers().size() == 1 || lineage.layers().size() * KEYS_PER_LOOKUP < tree.layerCount()) {
-            lookUp(tree, index, lineage.layers()).forEach(value -> Layer.forEach(value, page::set));
+            lookUp(tree, index, lineage.layers()).forEach(page::load);
             return page;
         }
         metadata.scan(Keys.of(Keys.MAP, tree.id(), index), Keys.of(Keys.MAP, tree.id(), index + 1), (key, value) -> {
             if (lineage.includes(StoredPage.layerIn(key))) {
-                Layer.forEach(value, page::set);
+                page.load(value);
             }
             return true;
         });
@@ -126,10 +135,19 @@ public final class BlockMap {
         }
     }
 
-    /** Points a block at a slot that has been written. */
-    public void assign(StoredVolume volume, long block, long slot, int checksum, long sequence) throws IOException {
-        allocator.own(slot);
-        set(volume, block, slot, checksum, sequence);
+    /** Points a run of blocks at a run of slots that has been written. */
+    public void assign(StoredVolume volume, long firstBlock, long firstSlot, int count, Checksums checksums, long sequence)
+            throws IOException {
+        allocator.own(firstSlot, count);
+        for (int done = 0; done < count; ) {
+            MapPage page = dirtyPage(volume, MapPage.indexOf(firstBlock + done));
+            int first = MapPage.entryOf(firstBlock + done);
+            int end = Math.min(Layer.ENTRIES, first + count - done);
+            volume.countOwnBlocks(end - first - vacate(page, first, end, sequence));
+            for (int entry = first; entry < end; entry++, done++) {
+                page.change(entry, firstSlot + done, checksums.checksum(done), sequence);
+            }
+        }
     }
 
     /** As {@link #preload}, for a discard. */
@@ -158,39 +176,51 @@ public final class BlockMap {
         return pages;
     }
 
-    /** Turns the blocks from {@code first} up to {@code end} into holes. */
-    public void discard(StoredVolume volume, long first, long end, long sequence) throws IOException {
-        for (long index : writtenPages(volume, first, end)) {
-            MapPage page = page(volume, index);
-            long pageEnd = Math.min(end, (index + 1) * Layer.ENTRIES);
-            for (long block = Math.max(first, index * Layer.ENTRIES); block < pageEnd; block++) {
-                if (page.slot(MapPage.entryOf(block)) != Layer.HOLE) {
-                    set(volume, block, Layer.HOLE, 0, sequence);
-                }
+    /** Turns the blocks from {@code firstBlock} up to {@code endBlock} into holes. */
+    public void discard(StoredVolume volume, long firstBlock, long endBlock, long sequence) throws IOException {
+        for (long index : writtenPages(volume, firstBlock, endBlock)) {
+            long start = index * Layer.ENTRIES;
+            int first = (int) Math.max(0, firstBlock - start);
+            int end = (int) Math.min(Layer.ENTRIES, endBlock - start);
+            if (page(volume, index).hasBlockIn(first, end)) {
+                discard(dirtyPage(volume, index), first, end, sequence);
             }
         }
     }
 
-    private void set(StoredVolume volume, long block, long slot, int checksum, long sequence) throws IOException {
-        owner.check();
-        Invariant.check(!volume.isSnapshot(), "a snapshot never changes");
-        MapPage page = dirtyPage(volume, MapPage.indexOf(block));
-        int entry = MapPage.entryOf(block);
-        long replaced = page.slot(entry);
-        if (isOwnBlock(page, entry)) {
-            if (slot == Layer.HOLE) {
-                allocator.discard(replaced, sequence);
-            } else {
-                allocator.retire(replaced, sequence);
+    private void discard(MapPage page, int first, int end, long sequence) throws IOException {
+        int retired = vacate(page, first, end, sequence);
+        page.volume.countOwnBlocks(-retired);
+        if (retired > 0) {
+            allocator.noteShrunk();
+        }
+        for (int entry = first; entry < end; entry++) {
+            if (page.slot(entry) != Layer.HOLE) {
+                page.change(entry, Layer.HOLE, 0, sequence);
             }
-            volume.countOwnBlocks(-1);
-        } else if (replaced != Layer.HOLE) {
-            reclaimer.noteHiddenBlock(volume, page.index, page.sequence(entry));
         }
-        if (slot != Layer.HOLE) {
-            volume.countOwnBlocks(1);
+    }
+
+    /**
+     * Accounts for the blocks that a change is about to replace. The slots of the volume's own blocks are retired, and
+     * their number is returned. Blocks that it shares with a snapshot are only hidden.
+     */
+    private int vacate(MapPage page, int first, int end, long sequence) throws IOException {
+        int retired = 0;
+        for (int entry = first, count; entry < end; entry += count) {
+            long slot = page.slot(entry);
+            count = 1;
+            if (isOwnBlock(page, entry)) {
+                while (entry + count < end && page.slot(entry + count) == slot + count && isOwnBlock(page, entry + count)) {
+                    count++;
+                }
+                allocator.retire(slot, count, sequence);
+                retired += count;
+            } else if (slot != Layer.HOLE) {
+                reclaimer.noteHiddenBlock(page.volume, page.index, page.sequence(entry));
+            }
         }
-        page.set(entry, slot, checksum, sequence);
+        return retired;
     }
 
     private static boolean isOwnBlock(MapPage page, int entry) {
@@ -207,9 +237,11 @@ public final class BlockMap {
     }
 
     private MapPage dirtyPage(StoredVolume volume, long index) throws IOException {
+        owner.check();
+        Invariant.check(!volume.isSnapshot(), "a snapshot never changes");
         while (true) {
             MapPage page = page(volume, index);
-            if (page.isPinnedFor(clock.next())) {
+            if (page.isDirtyFor(clock.next())) {
                 return page;
             }
             if (page.pinFor(clock.next())) {
@@ -230,10 +262,8 @@ public final class BlockMap {
         return (double) dirty.size() / dirtyLimit;
     }
 
-    public void save(MetadataBatch changes) {
-        for (MapPage page : dirty) {
-            changes.put(page.volume.keyOfOwnLayer(page.index), page.encodeSince(page.volume.firstOwnSequence()));
-        }
-        dirty.clear();
+    public void save(Checkpoint checkpoint) {
+        checkpoint.add(dirty);
+        dirty = new ArrayList<>();
     }
 }

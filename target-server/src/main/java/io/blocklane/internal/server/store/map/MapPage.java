@@ -1,5 +1,12 @@
 package io.blocklane.internal.server.store.map;
 
+import java.util.stream.IntStream;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
+import io.blocklane.internal.server.store.metadata.CheckpointItem;
+import io.blocklane.internal.server.store.snapshot.MapEntries;
+import java.util.BitSet;
+import io.blocklane.internal.server.store.snapshot.OwnLayer;
+import static java.util.Objects.requireNonNull;
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
 import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
@@ -14,8 +21,11 @@ import org.jspecify.annotations.Nullable;
  * <p>Each entry works as a seqlock. The writer thread changes entries while readers use them, and a reader checks
  * afterwards, with {@link #stillHolds}, that the entry did not change.
  */
-public final class MapPage {
-    public static final int HEAP_BYTES = Layer.ENTRIES * 2 * Long.BYTES + 96;
+public final class MapPage extends CheckpointItem implements MapEntries {
+    public static final int HEAP_BYTES = Layer.ENTRIES * 2 * Long.BYTES + 112;
+
+    /** Once its deltas would exceed this size, a stored layer is replaced by a single one. */
+    private static final int MAX_STORED_BYTES = 2 * Layer.MAX_DELTA_BYTES;
 
     private static final long CHANGING = -1;
     private static final int SLOT_HIGH_BITS = 8;
@@ -34,7 +44,13 @@ public final class MapPage {
     private final long[] words = new long[2 * Layer.ENTRIES];
 
     private volatile boolean evicted;
-    private long checkpoint;
+    // What the next checkpoint saves: a bit for each changed entry, and the layer that the changes belong to.
+    private long changedLow;
+    private long changedHigh;
+    private @Nullable OwnLayer layer;
+
+    /** An estimate of the stored layer's size. It only decides when to replace the layer. */
+    private int storedBytes;
 
     MapPage(StoredVolume volume, long index) {
         this.volume = volume;
@@ -54,6 +70,7 @@ public final class MapPage {
     }
 
     /** Returns the entry's sequence number. Read it before the slot and checksum, then check {@link #stillHolds}. */
+    @Override
     public long sequence(int entry) {
         long head;
         while ((head = (long) WORD.getAcquire(words, 2 * entry)) == CHANGING) {
@@ -65,6 +82,7 @@ public final class MapPage {
     /**
      * Returns the entry's slot. It retries during a change, since a torn value could look like a hole or another slot.
      */
+    @Override
     public long slot(int entry) {
         while (true) {
             long head = (long) WORD.getAcquire(words, 2 * entry);
@@ -76,6 +94,7 @@ public final class MapPage {
         }
     }
 
+    @Override
     public int checksum(int entry) {
         return (int) words[2 * entry + 1];
     }
@@ -85,7 +104,27 @@ public final class MapPage {
         return sequence(entry) == sequence && slot(entry) == slot;
     }
 
-    void set(int entry, long slot, int checksum, long sequence) {
+    boolean hasBlockIn(int first, int end) {
+        return IntStream.range(first, end).anyMatch(entry -> slot(entry) != Layer.HOLE);
+    }
+
+    /** Lays a stored layer over the entries, while the page is being loaded. */
+    void load(byte[] storedLayer) {
+        Layer.replay(storedLayer, this::set);
+        storedBytes = storedLayer.length;
+    }
+
+    /** The page must be pinned for the next checkpoint. */
+    void change(int entry, long slot, int checksum, long sequence) {
+        if (entry < Long.SIZE) {
+            changedLow |= 1L << entry;
+        } else {
+            changedHigh |= 1L << (entry - Long.SIZE);
+        }
+        set(entry, slot, checksum, sequence);
+    }
+
+    private void set(int entry, long slot, int checksum, long sequence) {
         WORD.setOpaque(words, 2 * entry, CHANGING);
         WORD.setRelease(words, 2 * entry + 1, slot << Integer.SIZE | Integer.toUnsignedLong(checksum));
         WORD.setRelease(words, 2 * entry, sequence << SLOT_HIGH_BITS | slot >>> Integer.SIZE);
@@ -96,31 +135,38 @@ public final class MapPage {
         return evicted;
     }
 
-    boolean isPinnedFor(long nextCheckpoint) {
-        return checkpoint == nextCheckpoint;
-    }
+
 
     /** Keeps the page cached until that checkpoint is durable. Returns false if the page was already evicted. */
     synchronized boolean pinFor(long nextCheckpoint) {
         if (!evicted) {
-            checkpoint = nextCheckpoint;
+            markDirty(nextCheckpoint);
+ layer = volume.ownLayer();
         }
         return !evicted;
     }
 
     synchronized boolean tryEvict(CheckpointClock clock) {
-        evicted = clock.isDurable(checkpoint);
+        evicted = isSaved(clock);
         return evicted;
     }
 
-    /** Encodes the layer of the epoch that began at {@code firstSequence}: the entries changed from that number on. */
-    byte[] encodeSince(long firstSequence) {
-        Layer layer = new Layer();
-        for (int entry = 0; entry < Layer.ENTRIES; entry++) {
-            if (sequence(entry) >= firstSequence) {
-                layer.set(entry, slot(entry), checksum(entry), sequence(entry));
-            }
+    @Override
+    protected MetadataBatch.Change encode() {
+        OwnLayer own = requireNonNull(layer);
+        byte[] delta = Layer.encodeDelta(BitSet.valueOf(new long[] {changedLow, changedHigh}), this);
+        changedLow = 0;
+        changedHigh = 0;
+        storedBytes += delta.length;
+        if (storedBytes <= MAX_STORED_BYTES && delta.length < Layer.MAX_DELTA_BYTES) {
+            return new MetadataBatch.Change.Append(own.key(index), delta);
         }
-        return layer.encode();
+        BitSet owned = new BitSet(Layer.ENTRIES);
+        for (int entry = 0; entry < Layer.ENTRIES; entry++) {
+            owned.set(entry, sequence(entry) >= own.firstSequence());
+        }
+        byte[] whole = Layer.encodeDelta(owned, this);
+        storedBytes = whole.length;
+        return new MetadataBatch.Change.Put(own.key(index), whole);
     }
 }

@@ -6,12 +6,17 @@ import java.util.List;
 
 /** Changes to the metadata that are written atomically, in order. */
 public final class MetadataBatch {
-    @SuppressWarnings("ArrayRecordComponent")
-    public // never compared, and RocksDB takes arrays
-    sealed interface Change {
+    /** Separates the parts of a value that has been appended to. It is the default of RocksDB's merge operator. */
+    public static final byte SEPARATOR = ',';
+
+    @SuppressWarnings("ArrayRecordComponent") // never compared, and RocksDB takes arrays
+    public sealed interface Change {
         byte[] key();
 
         record Put(byte[] key, byte[] value) implements Change {}
+
+        /** Adds {@link #SEPARATOR} and the value to the key's value, without reading it. For a new key it is a put. */
+        record Append(byte[] key, byte[] value) implements Change {}
 
         record Delete(byte[] key) implements Change {}
     }

@@ -43,6 +43,9 @@ import org.slf4j.LoggerFactory;
 /** The metadata in RocksDB. */
 public final class RocksMetadata implements Metadata {
     private static final Logger LOG = LoggerFactory.getLogger(RocksMetadata.class);
+    /** RocksDB's built-in operator that concatenates values, which carries out {@link Change.Append}. */
+    static final String MERGE_OPERATOR = "stringappend";
+
     private static final long MIB = 1 << 20;
     private static final long REOPEN_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final String UNCACHE_ALWAYS = "10000";
@@ -86,6 +89,7 @@ public final class RocksMetadata implements Metadata {
         options = forgettingDeletedFiles()
                 .setCreateIfMissing(create)
                 .setParanoidChecks(true)
+                .setMergeOperatorName(MERGE_OPERATOR)
                 .setListeners(List.of(backgroundErrors))
                 // Power loss may tear the unsynced end of the log anywhere. The watermark tells that from damage.
                 .setWalRecoveryMode(WALRecoveryMode.PointInTimeRecovery)
@@ -208,6 +212,8 @@ public final class RocksMetadata implements Metadata {
             for (Change change : changes.list()) {
                 if (change instanceof Change.Put put) {
                     batch.put(put.key(), put.value());
+                } else if (change instanceof Change.Append append) {
+                    batch.merge(append.key(), append.value());
                 } else {
                     batch.delete(change.key());
                 }

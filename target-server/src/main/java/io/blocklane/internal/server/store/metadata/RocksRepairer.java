@@ -19,6 +19,8 @@ final class RocksRepairer {
     public interface Calls {
         Pointer rocksdb_options_create();
 
+        void rocksdb_get_options_from_string(Pointer base, String text, Pointer result, PointerByReference error);
+
         void rocksdb_options_destroy(Pointer options);
 
         void rocksdb_repair_db(Pointer options, String directory, PointerByReference error);
@@ -34,7 +36,11 @@ final class RocksRepairer {
         Calls calls = LibraryLoader.create(Calls.class).failImmediately().load(loadedLibrary());
         PointerByReference error = new PointerByReference();
         Pointer options = calls.rocksdb_options_create();
-        calls.rocksdb_repair_db(options, directory.toString(), error);
+        // Without the merge operator, the repairer would drop every write-ahead log that holds an appended value.
+        calls.rocksdb_get_options_from_string(options, "merge_operator=" + RocksMetadata.MERGE_OPERATOR, options, error);
+        if (error.getValue() == null) {
+            calls.rocksdb_repair_db(options, directory.toString(), error);
+        }
         calls.rocksdb_options_destroy(options);
         if (error.getValue() != null) {
             String message = error.getValue().getString(0);

@@ -1,5 +1,7 @@
 package io.blocklane.internal.server.store.snapshot;
 
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
+import io.blocklane.internal.server.common.Invariant;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -8,8 +10,11 @@ import java.util.BitSet;
  * A <em>layer</em> holds the entries that one epoch has changed in one map page. The metadata stores each layer under
  * the key (tree, page, layer number), where the layer number is the id of the epoch that wrote it. A volume's view of a
  * page is the layers of its {@link Lineage} laid over one another, the newest on top.
+ *
+ * <p>A stored layer is a series of <em>deltas</em>. Each has the entries that one checkpoint saved, and replaces those
+ * entries of the earlier deltas.
  */
-public final class Layer {
+public final class Layer implements MapEntries {
     /** How many consecutive blocks one map page covers. */
     public static final int ENTRIES = 128;
 
@@ -19,6 +24,11 @@ public final class Layer {
     private static final int PRESENCE_BYTES = ENTRIES / Byte.SIZE;
     private static final int ENTRY_BYTES = 2 * Long.BYTES;
     private static final int SLOT_HIGH_BITS = 8;
+
+    /** The size of a delta that has every entry. */
+    public static final int MAX_DELTA_BYTES = PRESENCE_BYTES + ENTRIES * ENTRY_BYTES;
+
+
 
     public interface EntryVisitor {
         void visit(int entry, long slot, int checksum, long sequence);
@@ -34,19 +44,36 @@ public final class Layer {
 
     public static Layer decode(byte[] encoded) {
         Layer layer = new Layer();
-        forEach(encoded, layer::set);
+        replay(encoded, layer::set);
         return layer;
     }
 
-    public static void forEach(byte[] encoded, EntryVisitor visitor) {
-        BitSet present = BitSet.valueOf(Arrays.copyOf(encoded, PRESENCE_BYTES));
-        ByteBuffer stored = ByteBuffer.wrap(encoded).position(PRESENCE_BYTES);
+    /** Visits the entries of a stored layer, oldest delta first. The last visit of an entry gives its value. */
+    public static void replay(byte[] encoded, EntryVisitor visitor) {
+        ByteBuffer stored = ByteBuffer.wrap(encoded);
+        replayDelta(stored, visitor);
+        while (stored.hasRemaining()) {
+            Invariant.check(stored.get() == MetadataBatch.SEPARATOR, "a separator stands between two deltas");
+            replayDelta(stored, visitor);
+        }
+    }
+
+    private static void replayDelta(ByteBuffer stored, EntryVisitor visitor) {
+        BitSet present = BitSet.valueOf(stored.slice(stored.position(), PRESENCE_BYTES));
+        stored.position(stored.position() + PRESENCE_BYTES);
         for (int entry = present.nextSetBit(0); entry >= 0; entry = present.nextSetBit(entry + 1)) {
             long head = stored.getLong();
             long slot =
                     (long) Byte.toUnsignedInt((byte) head) << Integer.SIZE | Integer.toUnsignedLong(stored.getInt());
             visitor.visit(entry, slot, stored.getInt(), head >>> SLOT_HIGH_BITS);
         }
+    }
+
+    /** Visits each entry of a stored layer once. */
+    static void forEach(byte[] encoded, EntryVisitor visitor) {
+        Layer layer = decode(encoded);
+        layer.present.stream()
+                .forEach(entry -> visitor.visit(entry, layer.slot(entry), layer.checksum(entry), layer.sequence(entry)));
     }
 
     public void set(int entry, long slot, int checksum, long sequence) {
@@ -67,22 +94,35 @@ public final class Layer {
         return blocks.nextSetBit(from);
     }
 
+    @Override
     public long slot(int entry) {
         return slots[entry];
     }
 
+    @Override
     public int checksum(int entry) {
         return checksums[entry];
     }
 
+    @Override
+    public long sequence(int entry) {
+        return sequences[entry];
+    }
+
     public byte[] encode() {
-        ByteBuffer stored = ByteBuffer.allocate(PRESENCE_BYTES + present.cardinality() * ENTRY_BYTES)
-                .put(0, present.toByteArray())
+        return encodeDelta(present, this);
+    }
+
+    public static byte[] encodeDelta(BitSet chosen, MapEntries entries) {
+        ByteBuffer stored = ByteBuffer.allocate(PRESENCE_BYTES + chosen.cardinality() * ENTRY_BYTES)
+                .put(0, chosen.toByteArray())
                 .position(PRESENCE_BYTES);
-        present.stream()
-                .forEach(entry -> stored.putLong(sequences[entry] << SLOT_HIGH_BITS | slots[entry] >>> Integer.SIZE)
-                        .putInt((int) slots[entry])
-                        .putInt(checksums[entry]));
+        for (int entry = chosen.nextSetBit(0); entry >= 0; entry = chosen.nextSetBit(entry + 1)) {
+            long slot = entries.slot(entry);
+            stored.putLong(entries.sequence(entry) << SLOT_HIGH_BITS | slot >>> Integer.SIZE)
+                    .putInt((int) slot)
+                    .putInt(entries.checksum(entry));
+        }
         return stored.array();
     }
 }

@@ -275,7 +275,7 @@ public final class SnapshotReclaimer {
     }
 
     /**
-     * Adds the unsaved work to a checkpoint. Call this before saving the block map, whose pages are newer and must win.
+     * Adds the unsaved work to a checkpoint. It must be written before the block map's deltas, which are newer.
      */
     public void save(MetadataBatch changes) {
         changes.list().addAll(unsaved.list());

@@ -71,7 +71,7 @@ public record StoredPage(long index, SortedMap<Long, byte[]> layers) {
         Layer view = new Layer();
         layers.forEach((layer, value) -> {
             if (lineage.includes(layer)) {
-                Layer.forEach(value, view::set);
+                Layer.replay(value, view::set);
             }
         });
         return view;

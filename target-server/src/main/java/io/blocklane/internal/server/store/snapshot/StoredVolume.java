@@ -41,6 +41,7 @@ public final class StoredVolume implements Volume {
     private volatile @Nullable Lineage lineage;
     private volatile long writableBytes;
     private volatile boolean deleted;
+    private @Nullable OwnLayer ownLayer;
 
     StoredVolume(Backend store, VolumeSpec spec, SnapshotTree tree, Epoch head, boolean snapshot) {
         this.store = store;
@@ -152,14 +153,15 @@ public final class StoredVolume implements Volume {
         return sequence >= head.firstSequence;
     }
 
-    /** The first sequence number of the head epoch. */
-    public long firstOwnSequence() {
-        return head.firstSequence;
-    }
 
-    /** The key under which a checkpoint stores what the current epoch has written to that map page. */
-    public byte[] keyOfOwnLayer(long pageIndex) {
-        return Keys.of(Keys.MAP, tree.id, pageIndex, head.layers.get(0));
+
+    /** Writer thread only. The result is reused while it holds, because every dirty map page refers to it. */
+    public OwnLayer ownLayer() {
+        long layer = head.layers.get(0);
+        if (ownLayer == null || ownLayer.layer() != layer || ownLayer.firstSequence() != head.firstSequence) {
+            ownLayer = new OwnLayer(tree.id, layer, head.firstSequence);
+        }
+        return ownLayer;
     }
 
     /** Adjusts the number of blocks that the head epoch owns. Writer thread only. */

@@ -1,10 +1,13 @@
 package io.blocklane.internal.server.store.space;
 
+import io.blocklane.internal.server.store.metadata.Keys;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
+import io.blocklane.internal.server.store.metadata.CheckpointItem;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /** An allocation group: 16 MiB of consecutive slots, the unit in which the free-space bitmaps are cached and stored. */
-public final class AllocationGroup {
+public final class AllocationGroup extends CheckpointItem {
     static final int SLOTS = 4096;
 
     final int index;
@@ -14,8 +17,7 @@ public final class AllocationGroup {
     final BitSet busy = new BitSet(SLOTS);
 
     int busyCount;
-    /** The checkpoint that will hold, or holds, the latest change to {@link #owned}. */
-    long checkpoint;
+
 
     AllocationGroup(int index, byte @Nullable [] stored) {
         this.index = index;
@@ -47,5 +49,22 @@ public final class AllocationGroup {
     int endOfFreeRun(int bit) {
         int end = busy.nextSetBit(bit);
         return end < 0 ? SLOTS : end;
+    }
+
+    /** Counts the slots of a range that are set in {@link #owned} or {@link #busy}. */
+    static int countIn(BitSet slots, int bit, int count) {
+        int set = 0;
+        for (int i = bit; i < bit + count; i++) {
+            set += slots.get(i) ? 1 : 0;
+        }
+        return set;
+    }
+
+    @Override
+    protected MetadataBatch.Change encode() {
+        byte[] key = Keys.of(Keys.ALLOCATION_GROUP, index);
+        return owned.isEmpty()
+                ? new MetadataBatch.Change.Delete(key)
+                : new MetadataBatch.Change.Put(key, owned.toByteArray());
     }
 }

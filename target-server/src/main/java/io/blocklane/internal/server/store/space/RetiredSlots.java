@@ -1,42 +1,56 @@
 package io.blocklane.internal.server.store.space;
 
-/** A FIFO queue of retired slots, each with the number of the change or checkpoint that must be durable to free it. */
+/**
+ * A FIFO queue of runs of retired slots, each with the number of the change or checkpoint that must be durable to free
+ * it.
+ */
 final class RetiredSlots {
-    private long[] slots = new long[1024];
-    private long[] sequences = new long[1024];
-    private int head;
-    private int size;
+    // The ring holds three words for each run.
+    private static final int SLOT = 0;
+    private static final int COUNT = 1;
+    private static final int NUMBER = 2;
+    private static final int WORDS = 3;
 
-    int size() {
-        return size;
+    private long[] ring = new long[1024 * WORDS];
+    private int head;
+    private int used;
+    private int slots;
+
+    int slots() {
+        return slots;
     }
 
-    void add(long slot, long sequence) {
-        if (size == slots.length) {
-            slots = doubled(slots);
-            sequences = doubled(sequences);
+    void add(long slot, int count, long number) {
+        if (used == ring.length) {
+            long[] larger = new long[2 * used];
+            System.arraycopy(ring, head, larger, 0, used - head);
+            System.arraycopy(ring, 0, larger, used - head, head);
+            ring = larger;
             head = 0;
         }
-        int tail = (head + size++) % slots.length;
-        slots[tail] = slot;
-        sequences[tail] = sequence;
+        int tail = (head + used) % ring.length;
+        ring[tail + SLOT] = slot;
+        ring[tail + COUNT] = count;
+        ring[tail + NUMBER] = number;
+        used += WORDS;
+        slots += count;
     }
 
-    private long[] doubled(long[] ring) {
-        long[] larger = new long[2 * size];
-        System.arraycopy(ring, head, larger, 0, size - head);
-        System.arraycopy(ring, 0, larger, size - head, head);
-        return larger;
+    boolean hasAnyThrough(long number) {
+        return used > 0 && ring[head + NUMBER] <= number;
     }
 
-    boolean hasAnyThrough(long sequence) {
-        return size > 0 && sequences[head] <= sequence;
+    long firstSlot() {
+        return ring[head + SLOT];
     }
 
-    long remove() {
-        long slot = slots[head];
-        head = (head + 1) % slots.length;
-        size--;
-        return slot;
+    int firstCount() {
+        return (int) ring[head + COUNT];
+    }
+
+    void removeFirst() {
+        slots -= firstCount();
+        head = (head + WORDS) % ring.length;
+        used -= WORDS;
     }
 }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store.space;
 
+import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.common.Invariant;
 import io.blocklane.internal.server.common.ThreadOwner;
 import io.blocklane.internal.server.store.device.Block;
@@ -33,8 +34,14 @@ import org.jspecify.annotations.Nullable;
  * </ul>
  */
 public final class SlotAllocator {
-    /** How many groups' bitmaps are cached: enough for 256 GiB of slots, in about 20 MiB of heap. */
-    public static final int CACHED_GROUPS = 16_384;
+    /** The least number of groups whose bitmaps are cached: enough for 256 GiB of slots, in about 20 MiB of heap. */
+    private static final int MIN_CACHED_GROUPS = 16_384;
+
+    /** One group is cached for this much map cache. That is 1.2 KiB of bitmaps, for twice the data that the map covers. */
+    private static final int MAP_CACHE_BYTES_PER_GROUP = 32 * 1024;
+
+    /** Bounds the time for which freeing retired slots holds up the writer. */
+    private static final int RUNS_FREED_PER_STEP = 512;
 
     /** A group with fewer free slots is not reused: its gaps would scatter writes more than the space is worth. */
     private static final int MIN_FREE_TO_REUSE = AllocationGroup.SLOTS / 8;
@@ -67,15 +74,17 @@ public final class SlotAllocator {
     private final BitSet roomy = new BitSet();
     private final BitSet mayHaveLongRuns = new BitSet();
     private final List<AllocationGroup> loaded = new ArrayList<>();
-    private final List<AllocationGroup> dirty = new ArrayList<>();
+    private final int cachedGroups;
     private final AllocationCursor inGaps = new AllocationCursor();
     private final AllocationCursor inLongRuns = new AllocationCursor();
+    private List<AllocationGroup> dirty = new ArrayList<>();
     private @Nullable AllocationGroup[] groups;
     private long roomInSlots;
     private boolean wantsLongRuns;
     private int groupsSearched;
 
-    public SlotAllocator(Metadata metadata, CheckpointClock clock, ThreadOwner owner) throws IOException {
+    public SlotAllocator(Metadata metadata, CheckpointClock clock, ThreadOwner owner, long mapCacheBytes) throws IOException {
+        cachedGroups = (int) Math.max(MIN_CACHED_GROUPS, mapCacheBytes / MAP_CACHE_BYTES_PER_GROUP);
         this.owner = owner;
         this.metadata = metadata;
         this.clock = clock;
@@ -155,42 +164,45 @@ public final class SlotAllocator {
         return count;
     }
 
-    /** Returns slots that were taken for a write that failed. */
+    /** Returns slots that were taken and not used. */
     public void release(long slot, int count) throws IOException {
-        for (int i = 0; i < count; i++) {
-            free(slot + i);
+        free(slot, count);
+    }
+
+    /** The run must lie within one group, as every run that was taken does. */
+    public void own(long slot, int count) throws IOException {
+        AllocationGroup group = setOwned(slot, count, true);
+        int bit = AllocationGroup.bitOf(slot);
+        // Only journal replay owns slots without having taken them first.
+        int untaken = count - AllocationGroup.countIn(group.busy, bit, count);
+        if (untaken > 0) {
+            group.busy.set(bit, bit + count);
+            addBusy(group, untaken);
         }
     }
 
-    public void own(long slot) throws IOException {
-        AllocationGroup group = setOwned(slot, true);
-        // Only journal replay owns a slot without having taken it first.
-        if (!group.busy.get(AllocationGroup.bitOf(slot))) {
-            group.busy.set(AllocationGroup.bitOf(slot));
-            addBusy(group, 1);
+    public void retire(long firstSlot, int count, long sequence) throws IOException {
+        for (long slot = firstSlot, end = firstSlot + count; slot < end; ) {
+            int inGroup = (int) Math.min(end - slot, AllocationGroup.SLOTS - AllocationGroup.bitOf(slot));
+            disown(slot, inGroup);
+            retired.add(slot, inGroup, sequence);
+            slot += inGroup;
         }
     }
 
-    public void retire(long slot, long sequence) throws IOException {
-        disown(slot);
-        retired.add(slot, sequence);
-    }
-
-    /** Retires the slot of a discarded block. Unlike an overwrite, a discard asks for free space to be punched soon. */
-    public void discard(long slot, long sequence) throws IOException {
-        retire(slot, sequence);
+    /** Notes that slots were retired by a discard. Unlike an overwrite, that asks for free space to be punched soon. */
+    public void noteShrunk() {
         punches.noteShrunk();
     }
 
     /** Retires a slot without a journal record. The slot becomes free once the next checkpoint is durable. */
     public void drop(long slot) throws IOException {
-        disown(slot);
-        dropped.add(slot, clock.next());
+        disown(slot, 1);
+ dropped.add(slot, 1, clock.next());
         punches.noteShrunk();
     }
 
-    private void disown(long slot) throws IOException {
-        setOwned(slot, false);
+    private void disown(long slot, int count) throws IOException { setOwned(slot, count, false);
         summary.setUnpunched(AllocationGroup.of(slot), true);
     }
 
@@ -200,45 +212,55 @@ public final class SlotAllocator {
     }
 
     public int retiredSlots() {
-        return retired.size();
+        return retired.slots();
     }
 
-    public void freeRetired(long durableSequence) throws IOException {
+    /** Frees some of the slots whose replacement is durable, and returns whether there may be more. */
+    public boolean freeRetired(long durableSequence) throws IOException {
         owner.check();
-        while (retired.hasAnyThrough(durableSequence)) {
-            free(retired.remove());
-        }
-        while (dropped.hasAnyThrough(clock.lastDurable())) {
-            free(dropped.remove());
-        }
+        return freeSome(retired, durableSequence) || freeSome(dropped, clock.lastDurable());
     }
 
-    private void free(long slot) throws IOException {
+    private boolean freeSome(RetiredSlots runs, long durable) throws IOException {
+        for (int i = 0; i < RUNS_FREED_PER_STEP && runs.hasAnyThrough(durable); i++) {
+            free(runs.firstSlot(), runs.firstCount());
+            runs.removeFirst();
+        }
+        return runs.hasAnyThrough(durable);
+    }
+
+    private void free(long slot, int count) throws IOException {
         AllocationGroup group = group(AllocationGroup.of(slot));
-        int bit = AllocationGroup.bitOf(slot);
-        // In replay, a retired slot may have been owned again, or retired twice.
-        if (group.busy.get(bit) && !group.owned.get(bit)) {
-            group.busy.clear(bit);
-            addBusy(group, -1);
-            if (!mayHaveLongRuns.get(group.index) && group.freeRunAround(bit) >= LONG_RUN) {
-                mayHaveLongRuns.set(group.index);
+        int first = AllocationGroup.bitOf(slot);
+        int freed = 0;
+        for (int bit = first; bit < first + count; bit++) {
+            // In replay, a retired slot may have been owned again, or retired twice.
+            if (group.busy.get(bit) && !group.owned.get(bit)) {
+                group.busy.clear(bit);
+                freed++;
             }
         }
+        addBusy(group, -freed);
+        if (!mayHaveLongRuns.get(group.index) && group.freeRunAround(first) >= LONG_RUN) {
+            mayHaveLongRuns.set(group.index);
+        }
     }
 
-    private AllocationGroup setOwned(long slot, boolean owned) throws IOException {
+    private AllocationGroup setOwned(long slot, int count, boolean owned) throws IOException {
         AllocationGroup group = group(AllocationGroup.of(slot));
-        if (group.owned.get(AllocationGroup.bitOf(slot)) == owned) {
-            throw new StoreDamagedException("the free-space map is inconsistent: slot " + slot
+        int bit = AllocationGroup.bitOf(slot);
+        if (AllocationGroup.countIn(group.owned, bit, count) != (owned ? 0 : count)) {
+            long wrong = group.slot(owned ? group.owned.nextSetBit(bit) : group.owned.nextClearBit(bit));
+            throw new StoreDamagedException("the free-space map is inconsistent: slot " + wrong
                     + (owned ? " has two owners" : " was freed twice"));
         }
-        group.owned.set(AllocationGroup.bitOf(slot), owned);
-        summary.addOwned(group.index, owned ? 1 : -1);
-        ownedSlots.setRelease(ownedSlots.getPlain() + (owned ? 1 : -1));
-        if (group.checkpoint != clock.next()) {
-            group.checkpoint = clock.next();
+        if (!group.isDirtyFor(clock.next())) {
+            group.markDirty(clock.next());
             dirty.add(group);
         }
+        group.owned.set(bit, bit + count, owned);
+        summary.addOwned(group.index, owned ? count : -count);
+        ownedSlots.setRelease(ownedSlots.getPlain() + (owned ? count : -count));
         return group;
     }
 
@@ -291,30 +313,24 @@ public final class SlotAllocator {
         summary.setUnpunched(index, group.busyCount > summary.owned(index));
     }
 
-    public int dirtyGroups() {
-        return dirty.size();
+    /** The number of changed groups as a fraction of their limit. At 1, a checkpoint is due. */
+    public double dirtiness() {
+        return (double) dirty.size() / cachedGroups;
     }
 
-    public void save(MetadataBatch changes) {
-        for (AllocationGroup group : dirty) {
-            byte[] key = Keys.of(Keys.ALLOCATION_GROUP, group.index);
-            if (group.owned.isEmpty()) {
-                changes.delete(key);
-            } else {
-                changes.put(key, group.owned.toByteArray());
-            }
-        }
-        dirty.clear();
-        summary.save(changes);
+    public void save(Checkpoint checkpoint) {
+        checkpoint.add(dirty);
+        dirty = new ArrayList<>();
+        summary.save(checkpoint.changes());
     }
 
     /** If too many groups are cached, evicts those whose bitmaps can be read back from the metadata. */
     public void evictGroups() {
-        if (loaded.size() > CACHED_GROUPS) {
+        if (loaded.size() > cachedGroups) {
             loaded.removeIf(group -> {
                 boolean stored = !inGaps.isIn(group)
                         && !inLongRuns.isIn(group)
-                        && clock.isDurable(group.checkpoint)
+                        && group.isSaved(clock)
                         && group.busyCount == summary.owned(group.index);
                 if (stored) {
                     groups[group.index] = null;

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store.space;
 
+import io.blocklane.internal.server.store.metadata.Checkpoint;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.server.common.ThreadOwner;
@@ -27,7 +28,7 @@ class SlotAllocatorTest {
     @BeforeEach
     void fill(@TempDir Path directory) throws IOException {
         metadata = new RocksMetadata(directory, true, () -> {});
-        allocator = new SlotAllocator(metadata, new CheckpointClock(), new ThreadOwner("one thread"));
+        allocator = new SlotAllocator(metadata, new CheckpointClock(), new ThreadOwner("one thread"), 0);
         allocator.noteRoomOnDisk(1L << 40);
         for (int i = 0; i < SLOTS / LARGE; i++) {
             write(LARGE);
@@ -46,9 +47,7 @@ class SlotAllocatorTest {
         for (int left = blocks; left > 0; ) {
             long slot = allocator.nextFree(left);
             int taken = allocator.take(slot, left);
-            for (int i = 0; i < taken; i++) {
-                allocator.own(slot + i);
-            }
+            allocator.own(slot, taken);
             runs.add(slot);
             left -= taken;
         }
@@ -58,10 +57,7 @@ class SlotAllocatorTest {
     private void free(LongPredicate which) throws IOException {
         for (long slot = 0; slot < SLOTS; slot++) {
             if (which.test(slot)) {
-                allocator.retire(slot, 1);
-            }
-        }
-        allocator.freeRetired(1);
+                allocator.retire(slot, 1, 1); allocator.freeRetired(1); } }
     }
 
     @Test
@@ -89,10 +85,8 @@ class SlotAllocatorTest {
     @Test
     void aWriteSearchesOnlyAFewGroupsAfterAStart() throws IOException {
         free(slot -> slot % 4 == 0);
-        MetadataBatch changes = new MetadataBatch();
-        allocator.save(changes);
-        metadata.write(changes);
-        allocator = new SlotAllocator(metadata, new CheckpointClock(), new ThreadOwner("one thread"));
+        Checkpoint checkpoint = new Checkpoint(1); allocator.save(checkpoint); metadata.write(checkpoint.encode());
+        allocator = new SlotAllocator(metadata, new CheckpointClock(), new ThreadOwner("one thread"), 0);
         allocator.noteRoomOnDisk(1L << 40);
 
         assertThat(write(LARGE)).hasSize(LARGE).allMatch(slot -> slot < AllocationGroup.SLOTS);
@@ -112,7 +106,7 @@ class SlotAllocatorTest {
     @Test
     void aDiscardHasAllFreeSpacePunchedOnceItIsQuiet() throws IOException {
         assertThat(allocator.groupsToPunch().stream()).isEmpty();
-        allocator.discard(AllocationGroup.SLOTS, 1);
+        allocator.retire(AllocationGroup.SLOTS, 1, 1); allocator.noteShrunk();
         free(slot -> slot == 0);
 
         assertThat(allocator.groupsToPunch().stream()).isEmpty();

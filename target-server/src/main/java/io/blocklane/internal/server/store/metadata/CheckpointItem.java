@@ -1,0 +1,55 @@
+package io.blocklane.internal.server.store.metadata;
+
+import org.jspecify.annotations.Nullable;
+import io.blocklane.internal.server.store.metadata.MetadataBatch.Change;
+import static java.util.Objects.requireNonNull;
+/**
+ * A cached piece of metadata that the writer thread changes and a {@link Checkpoint} saves.
+ *
+ * <p>The checkpoint's own thread encodes the item, so that writes need not pause while a large checkpoint is built. If
+ * the writer is about to change an item that the checkpoint has not reached yet, the writer encodes it first. Either
+ * way, the checkpoint gets the item as it was when the checkpoint began.
+ */
+public abstract class CheckpointItem {
+    /** The checkpoint that holds, or will hold, the item's latest change. */
+    private long checkpoint;
+
+    private boolean unencoded;
+    private MetadataBatch.@Nullable Change encoded;
+
+    /** Returns the change to the metadata that saves this item. Called with the item's monitor held. */
+    protected abstract MetadataBatch.Change encode();
+
+    /** Whether {@link #markDirty} has been called for that checkpoint. Writer thread only. */
+    public final boolean isDirtyFor(long nextCheckpoint) {
+        return checkpoint == nextCheckpoint;
+    }
+
+    /** Call this before the first change that the checkpoint is to hold. Writer thread only. */
+    public final synchronized void markDirty(long nextCheckpoint) {
+        encodeIfNeeded();
+        checkpoint = nextCheckpoint;
+        unencoded = true;
+    }
+
+    /** Whether the item can be read back from the metadata as it is now. */
+    public final synchronized boolean isSaved(CheckpointClock clock) {
+        return clock.isDurable(checkpoint);
+    }
+
+    final synchronized MetadataBatch.Change takeEncoded(long savingCheckpoint) {
+        if (checkpoint == savingCheckpoint) {
+            encodeIfNeeded();
+        }
+        MetadataBatch.Change taken = requireNonNull(encoded);
+        encoded = null;
+        return taken;
+    }
+
+    private void encodeIfNeeded() {
+        if (unencoded) {
+            encoded = encode();
+            unencoded = false;
+        }
+    }
+}

@@ -1,0 +1,11 @@
+package io.blocklane.internal.server.store.snapshot;
+
+/** The entries of one map page, by their position in the page. */
+public interface MapEntries {
+    long slot(int entry);
+
+    int checksum(int entry);
+
+    /** The sequence number of the change that set the entry. */
+    long sequence(int entry);
+}
