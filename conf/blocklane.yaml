@@ -66,13 +66,19 @@ limits:
   login-timeout-seconds: 15
 
 store:
-  # Heap for the block map: 256M covers 60 GiB of recently used data. Half the Java heap at most.
-  # On a node, each group gets an eighth.
-  map-cache: 256M
+  # Heap for the block map: 256M covers 60 GiB of recently used data. The default, which is also the most, is half
+  # the Java heap. On a node, each group gets an eighth.
+  #map-cache: 256M
+  # Memory outside the heap for blocks that have been read. The default is a quarter of the machine's memory, or of
+  # the control group's limit.
+  #block-cache: 1G
+  # Reads and writes volumes' data through the kernel's page cache, even where direct I/O is possible.
+  use-page-cache: false
   # Writes stop when the disk has only this much left, and a ballast file holds as much again.
   # A node has a ballast file for each group, and stops at twice this.
   reserve: 128M
-  # How many reads can wait for the disk at once.
+  # How many threads can wait for the disk on behalf of reads, and how many on behalf of writes. With direct I/O, most
+  # requests need no such thread.
   read-threads: 32
 
 # For a node of a cluster: see docs/guides/clusters.md. `blocklane cluster init` writes the first six.

@@ -129,6 +129,7 @@
             <configuration>
               <includes>
                 <include>**/CopyList.class</include>
+                <include>**/DiscardingDrive.class</include>
               </includes>
             </configuration>
           </execution>

@@ -19,6 +19,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <linux/aio_abi.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -35,7 +36,17 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, MAX_PAGES = 1 << 26, MAX_RULES = 32, BUCKETS = 1024, POLL_MICROS = 2000 };
+static void *library_symbol(void *library, const char *name);
+
+/* This library replaces syscall too, so its own calls go to the C library's. */
+static long (*real_syscall(void))(long, ...) {
+    static long (*_Atomic real)(long, ...);
+    return real ? real : (real = library_symbol(RTLD_NEXT, "syscall"));
+}
+
+#define syscall real_syscall()
+
+enum { MAX_TRANSFER = 1 << 20, PAGE = 4096, MAX_PAGES = 1 << 26, MAX_RULES = 32, BUCKETS = 1024, POLL_MICROS = 2000 };
 
 /* In the order of FaultyDisk.Kind. */
 enum kind { UNUSED, WATCH, SLOW_SYNC, HANG_SYNC, FAIL_SYNC, LOSE_SYNC, KILL_AT_SYNC, HANG_WRITE, FAIL_WRITE, TEAR_WRITE, FULL, ROT };
@@ -379,6 +390,7 @@ static ssize_t write_file(const struct target *target, const void *bytes, size_t
     bool torn = tear && content > 1;
     if (torn) {
         length = 1 + (uint32_t) tear->argument % (content - 1);
+        fcntl(fd, F_SETFL, flags & ~O_DIRECT);
     }
     make_dirty(file, target, start, start + length);
     ssize_t written = offset >= 0 ? syscall(SYS_pwrite64, fd, bytes, length, offset) : syscall(SYS_write, fd, bytes, length);
@@ -409,6 +421,38 @@ ssize_t pread(int fd, void *bytes, size_t length, off_t offset) {
         *(char *) bytes ^= 1;
     }
     return count;
+}
+
+/*
+ * Asynchronous I/O. The server asks the kernel not to wait, and repeats a declined request with a blocking call. So a
+ * request that a fault is lying in wait for is declined, and meets the fault there. Any other write is made at once,
+ * and a read of the same range is submitted in its place, to yield the completion.
+ */
+static long submit_one(aio_context_t context, const struct iocb *request) {
+    static char sink[MAX_TRANSFER] __attribute__((aligned(PAGE)));
+    struct iocb own = *request, *list = &own;
+    struct target target;
+    if (find(own.aio_fildes, &target)) {
+        const char *path = target.path;
+        bool writes = own.aio_lio_opcode == IOCB_CMD_PWRITE;
+        require((writes || own.aio_lio_opcode == IOCB_CMD_PREAD) && own.aio_nbytes <= sizeof sink, "cannot follow this request");
+        if (writes ? rule_for(HANG_WRITE, path) || rule_for(FAIL_WRITE, path) : rule_for(ROT, path) != NULL) {
+            return fail_with(EAGAIN);
+        }
+        if (writes) {
+            if (write_file(&target, (void *) own.aio_buf, own.aio_nbytes, own.aio_offset) != (ssize_t) own.aio_nbytes) {
+                return fail_with(EAGAIN);
+            }
+            own.aio_lio_opcode = IOCB_CMD_PREAD;
+            own.aio_buf = (uintptr_t) sink;
+        }
+    }
+    return syscall(SYS_io_submit, context, 1, &list);
+}
+
+static long any_syscall(long number, long first, long second, long third, long fourth, long fifth, long sixth) {
+    return number == SYS_io_submit && second > 0 ? submit_one(first, *(struct iocb **) third)
+                                                 : syscall(number, first, second, third, fourth, fifth, sixth);
 }
 
 /* This and sendfile may write less than they were asked to, so one piece is enough. */
@@ -507,8 +551,6 @@ void *mmap(void *address, size_t length, int protection, int flags, int fd, off_
     require(!(flags & MAP_SHARED && protection & PROT_WRITE && find(fd, &target)), "cannot follow writes to a mapped file");
     return (void *) syscall(SYS_mmap, address, length, protection, flags, fd, offset);
 }
-
-static void *library_symbol(void *library, const char *name);
 
 int statvfs(const char *path, struct statvfs *result) {
     int (*real)(const char *, struct statvfs *) = library_symbol(RTLD_NEXT, "statvfs");
@@ -675,6 +717,19 @@ int renameat(int from_base, const char *from_path, int to_base, const char *to_p
 }
 
 int rename(const char *from, const char *to) { return renameat(AT_FDCWD, from, AT_FDCWD, to); }
+
+#undef syscall
+
+long syscall(long number, ...) {
+    long arguments[6];
+    va_list rest;
+    va_start(rest, number);
+    for (int i = 0; i < 6; i++) {
+        arguments[i] = va_arg(rest, long);
+    }
+    va_end(rest);
+    return any_syscall(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
+}
 
 /* On a 64-bit system, these are second names of the same functions. */
 __asm__(".globl open64, openat64, pwrite64, sendfile64, ftruncate64, fallocate64, posix_fallocate64, mmap64, statvfs64\n"

@@ -54,10 +54,11 @@ class ArchitectureTest {
             server.volume: os
             server.store.device: os server.common server.volume
             server.store.metadata: server.common server.store.device
-            server.store.space: server.common server.store.device server.store.metadata
+            server.store.space: server.common server.volume server.store.device server.store.metadata
             server.store.snapshot: os server.common server.volume server.store*
             server.store.map: os server.common server.volume server.store*
             server.store.journal: os server.common server.volume server.store*
+            server.store.write: os server.common server.volume server.store*
             server.store.check: os server.volume server.store*
             server.store: os server.common server.volume server.store*
             server.catalog: proto.srp proto.iscsi server.common server.volume

@@ -1,5 +1,6 @@
 package io.blocklane.system;
 
+import java.nio.file.Files;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -25,6 +26,16 @@ public final class ServerProcess extends Daemon {
     /** On free ports of loopback. */
     public static ServerProcess overTcp(Path dataDirectory, String... launcher) throws IOException {
         return new ServerProcess(List.of(launcher), dataDirectory, "--iscsi-port=0", "--srp-port=0");
+    }
+
+    /** As {@link #overTcp}, with a block cache that fills soon, so that the server's memory can be judged. */
+    public static ServerProcess withSmallCache(Path dataDirectory, String... launcher) throws IOException {
+        Path config = Files.writeString(Files.createTempFile("blocklane", ".yaml"), "store.block-cache: 16M\n");
+        try {
+            return new ServerProcess(List.of(launcher), dataDirectory, "--iscsi-port=0", "--srp-port=0", "--config=" + config);
+        } finally {
+            Files.delete(config);
+        }
     }
 
     /** Creates a volume that is open to any host, and returns its TCP URI. */

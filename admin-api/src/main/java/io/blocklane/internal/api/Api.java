@@ -230,6 +230,7 @@ public final class Api {
      * @param failure why the store has failed, or null if it has not
      * @param notices why RDMA is off, if it is
      * @param warnings other conditions that an administrator should look into
+     * @param dataPath how volumes' data gets to and from the disk, or null if an older server does not say
      */
     public record StatusView(
             String version,
@@ -244,8 +245,8 @@ public final class Api {
             Map<String, Rates> volumes,
             List<ConnectionView> connections,
             List<RefusalView> refusals,
-            List<String> warnings) {
-        /** An older server sends no warnings. */
+            List<String> warnings, @Nullable String dataPath) {
+ /** An older server sends no warnings. */
         public StatusView {
             warnings = Objects.requireNonNullElse(warnings, List.of());
         }

@@ -53,15 +53,14 @@ enum Client {
     FIO("fio") {
         @Override
         Run run(String address, Job job, int seconds, double expectedIops) {
-            String output = Shell.run(
-                    "fio --name=job --filename=\"$1\" --direct=1 --ioengine=libaio --output-format=json $2",
-                    address,
-                    job.options() + forSeconds(seconds));
-            JsonNode result = firstJob(output);
-            return Run.of(
-                    result,
-                    job,
-                    (result.get("usr_cpu").asDouble() + result.get("sys_cpu").asDouble()) / 100);
+            return fio(address, job, seconds, "");
+        }
+    },
+    /** {@link #OWN} for a URI. For a file it is fio, with each write synced, as a default volume's is. */
+    OWN_OR_SYNCED_FIO("bench; fio") {
+        @Override
+        Run run(String address, Job job, int seconds, double expectedIops) {
+            return address.contains("://") ? OWN.run(address, job, seconds, expectedIops) : fio(address, job, seconds, " --sync=dsync");
         }
     },
     /** In this process, so that it stays warm. */
@@ -114,6 +113,14 @@ enum Client {
     /** With random data, all of it. */
     static void fill(String uri) {
         bench(uri, "--rw=write --bs=1m --iodepth=4 --end_fsync=1");
+    }
+
+    private static Run fio(String file, Job job, int seconds, String options) {
+        JsonNode result = firstJob(Shell.run(
+                "fio --name=job --filename=\"$1\" --direct=1 --ioengine=libaio --output-format=json $2",
+                file,
+                job.options() + forSeconds(seconds) + options));
+        return Run.of(result, job, (result.get("usr_cpu").asDouble() + result.get("sys_cpu").asDouble()) / 100);
     }
 
     private static String forSeconds(int seconds) {

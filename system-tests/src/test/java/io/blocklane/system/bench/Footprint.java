@@ -35,7 +35,7 @@ public final class Footprint {
 
     public static void main(String[] arguments) throws IOException, InterruptedException {
         try (ServerProcess server =
-                ServerProcess.overTcp(Path.of(arguments[0]), "env", "BLOCKLANE_JAVA_OPTS=-Xmx256m")) {
+                ServerProcess.withSmallCache(Path.of(arguments[0]), "env", "BLOCKLANE_JAVA_OPTS=-Xmx256m")) {
             for (int volume = 0; volume < VOLUMES; volume++) {
                 Client.fill(server.serve("v" + volume, "--size " + VOLUME_BYTES));
             }

@@ -133,7 +133,7 @@ public final class StoreBench {
     private void write(Volume volume, long count, int length, LongUnaryOperator offsets) throws InterruptedException {
         BlockingQueue<VolumeIo> idle = new ArrayBlockingQueue<>(DEPTH);
         for (int i = 0; i < DEPTH; i++) {
-            BufferSlice data = BufferSlice.allocate(length);
+            BufferSlice data = BufferSlice.allocateAligned(length);
             data.buffer().put(0, Noise.bytes(i, length));
             AtomicReference<VolumeIo> self = new AtomicReference<>();
             self.set(new VolumeIo(data, () -> idle.add(self.get())));

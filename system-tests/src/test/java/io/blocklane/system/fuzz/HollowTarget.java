@@ -109,7 +109,7 @@ final class HollowTarget implements Datamover, AutoCloseable {
         tasks = new TaskSet(
                 this,
                 new PollerShare(
-                        new LaneScheduler(mailbox::add), read -> read.volume().submit(read)),
+                        new LaneScheduler(mailbox::add)),
                 new BufferPool(0, POOL_BYTES),
                 IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {

@@ -1,5 +1,7 @@
 package io.blocklane.internal.server;
 
+import io.blocklane.internal.server.store.device.BlockCache;
+import java.lang.management.ManagementFactory;
 import io.blocklane.internal.server.admin.AdminServer;
 import io.blocklane.internal.server.admin.Administration;
 import io.blocklane.internal.server.admin.Portal;
@@ -31,6 +33,9 @@ public final class Server implements Closeable {
      * connections.
      */
     private static final int HEAP_PER_MAP_CACHE = 2;
+
+    /** By default the block cache gets a quarter of the memory, as the Java heap does. */
+    private static final int MEMORY_PER_BLOCK_CACHE = 4;
 
     private static final int MIB_SHIFT = 20;
     /**
@@ -94,19 +99,26 @@ public final class Server implements Closeable {
     }
 
     public static StoreOptions storeOptions(Config config) throws ConfigException {
-        long cache = config.get(Config.MAP_CACHE);
         long affordable = Runtime.getRuntime().maxMemory() / HEAP_PER_MAP_CACHE;
-        if (cache > affordable && config.isSet(Config.MAP_CACHE)) {
+ long cache = config.isSet(Config.MAP_CACHE) ? config.get(Config.MAP_CACHE) : affordable;
+ if (cache > affordable) {
             throw config.refuse(
                     Config.MAP_CACHE,
                     "it needs a Java heap of twice its size: lower it to " + (affordable >> MIB_SHIFT) + "M"
                             + ", or raise the heap with -Xmx in BLOCKLANE_JAVA_OPTS");
         }
         return new StoreOptions(
-                Math.min(cache, affordable),
+                cache,
+ new BlockCache(config.isSet(Config.BLOCK_CACHE) ? config.get(Config.BLOCK_CACHE) : memory() / MEMORY_PER_BLOCK_CACHE),
+ !config.get(Config.PAGE_CACHE),
                 config.get(Config.RESERVE),
                 config.get(Config.READ_THREADS),
                 config.spin());
+    }
+
+    /** The machine's memory, or the limit of the server's control group if that is lower. */
+    private static long memory() {
+        return ManagementFactory.getPlatformMXBean(com.sun.management.OperatingSystemMXBean.class).getTotalMemorySize();
     }
 
     public Storage storage() {

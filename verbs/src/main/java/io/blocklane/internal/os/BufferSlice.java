@@ -29,6 +29,14 @@ public final class BufferSlice {
         return new BufferSlice(ByteBuffer.allocateDirect(length));
     }
 
+    /** Allocates whole pages that start at a page boundary, as O_DIRECT needs. */
+    public static BufferSlice allocateAligned(int length) {
+        int pageBytes = BufferPool.pagesFor(length) * BufferPool.PAGE;
+        return new BufferSlice(ByteBuffer.allocateDirect(pageBytes + BufferPool.PAGE)
+                .alignedSlice(BufferPool.PAGE)
+                .slice(0, length));
+    }
+
     public void moveTo(int start, int length) {
         this.start = Objects.checkFromIndexSize(start, length, bytes.capacity());
         this.length = length;

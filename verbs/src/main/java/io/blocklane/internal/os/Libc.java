@@ -46,8 +46,7 @@ public interface Libc {
     @C("S_IFSOCK")
     int S_IFSOCK = 0xC000;
 
-    @C("RWF_NOWAIT")
-    int RWF_NOWAIT = 8;
+
 
     @C("FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE")
     int PUNCH_HOLE = 3;
@@ -107,7 +106,7 @@ public interface Libc {
 
     long pread(int fd, long buffer, long count, long offset);
 
-    long preadv2(int fd, long vector, int count, long offset, int flags);
+
 
     long pwrite(int fd, long buffer, long count, long offset);
 

@@ -86,8 +86,7 @@ final class ClusterStatus {
                         .flatMap(status -> status.refusals().stream())
                         .sorted(Comparator.comparing(Api.RefusalView::last).reversed())
                         .toList(),
-                warnings);
-    }
+                warnings, here.dataPath()); }
 
     private static Api.StatusView parse(String json) {
         try {

@@ -252,6 +252,11 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
     }
 
     @Override
+    public String dataPath() {
+        return stores().map(Store::dataPath).distinct().collect(Collectors.joining("; "));
+    }
+
+    @Override
     public Counters counters() throws IOException {
         Counters sum = new Counters(0, Latencies.Sample.EMPTY, Duration.ZERO, Duration.ZERO);
         for (Store store : stores().toList()) {

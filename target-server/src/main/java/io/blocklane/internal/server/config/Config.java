@@ -47,6 +47,8 @@ public final class Config {
     public static final Setting<Integer> PEER_TIMEOUT = Setting.number("limits.peer-timeout-seconds", 2, 3600, 30);
     public static final Setting<Integer> LOGIN_TIMEOUT = Setting.number("limits.login-timeout-seconds", 1, 3600, 15);
     public static final Setting<Long> MAP_CACHE = Setting.size("store.map-cache", "1M", "1T", "256M");
+    public static final Setting<Long> BLOCK_CACHE = Setting.size("store.block-cache", "1M", "1T", "1G");
+    public static final Setting<Boolean> PAGE_CACHE = Setting.flag("store.use-page-cache");
     public static final Setting<Long> RESERVE = Setting.size("store.reserve", "1M", "1T", "128M");
     public static final Setting<Integer> READ_THREADS = Setting.number("store.read-threads", 1, 1024, 32);
 
@@ -87,8 +89,7 @@ public final class Config {
             CONNECTION_BUFFER,
             PEER_TIMEOUT,
             LOGIN_TIMEOUT,
-            MAP_CACHE,
-            RESERVE,
+            MAP_CACHE, BLOCK_CACHE, PAGE_CACHE, RESERVE,
             READ_THREADS,
             NODE,
             NODE_ADDRESS,

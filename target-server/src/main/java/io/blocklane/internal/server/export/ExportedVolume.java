@@ -112,21 +112,13 @@ public final class ExportedVolume implements ReservedVolume {
 
     /**
      * Sends a request to the volume, within its rate caps. Returns true if it was a read that has been served in the
-     * caller's thread. Otherwise the request completes later, on another thread.
+     * caller's thread. Otherwise the request is completed through its callback, on any thread.
      *
      * @param prepaid whether a {@link CapQueue} has already charged the caps for this request
      */
     public boolean submit(VolumeIo request, Flow flow, boolean prepaid) {
         boolean paced = !prepaid && throttle.isCapped();
-        if (request.op() == VolumeIo.Op.READ) {
-            if (!paced && request.length() >= ReadWorker.MIN_BYTES) {
-                flow.readWorker().accept(request);
-                return false;
-            }
-            if (paced ? throttle.tryRead(request) : volume.tryRead(request)) {
-                return true;
-            }
-        }
+        if (request.op() == VolumeIo.Op.READ && (paced ? throttle.tryRead(request) : volume.tryRead(request))) { return true; }
         if (paced) {
             throttle.submit(request, flow, flow.lane().weight());
         } else {

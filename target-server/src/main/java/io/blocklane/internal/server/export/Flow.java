@@ -72,9 +72,7 @@ public final class Flow {
         return lane;
     }
 
-    Consumer<VolumeIo> readWorker() {
-        return poller.readWorker();
-    }
+
 
     /**
      * Runs {@code action} on the poller thread, and then lets the protocol retry the commands that were held back. Any

@@ -1,5 +1,9 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.store.space.FileSpace;
+import io.blocklane.internal.server.store.device.StallWatch;
+import io.blocklane.internal.server.store.write.SpaceLimiter;
+import io.blocklane.internal.server.store.space.SlotSupply;
 import io.blocklane.internal.server.store.device.Devices;
 import io.blocklane.internal.server.store.device.Headroom;
 import io.blocklane.internal.server.store.journal.Journal;
@@ -12,7 +16,7 @@ import java.util.function.LongSupplier;
 
 /**
  * The background work that the writer thread does between batches. It schedules payload syncs and checkpoints, frees
- * retired slots, punches free space out of the slot files, and runs the {@code SnapshotReclaimer}.
+ * retired slots, refills the pollers' {@link SlotSupply}, and drives {@link FileSpace} and the {@code SnapshotReclaimer}.
  *
  * <p>Timed work follows a <em>beat</em> of 0.5 s and a <em>tick</em> of 2 s. A payload sync is due every second and a
  * checkpoint every 30 s, if anything has changed. Either is due sooner when its <em>debt</em>, the pending work as a
@@ -45,8 +49,7 @@ final class Housekeeping {
     private final Headroom headroom;
     private final SpaceLimiter capacity;
 
-    private BitSet groupsToPunch = new BitSet();
-    private boolean diskFull;
+    private final SlotSupply supply; private final FileSpace fileSpace; private final StallWatch watch;
     private long lastBeat;
     private long beats;
     private boolean payloadSyncIsDue;
@@ -63,7 +66,7 @@ final class Housekeeping {
             Syncer syncer,
             Devices devices,
             Headroom headroom,
-            SpaceLimiter capacity) {
+            SpaceLimiter capacity, SlotSupply supply, StallWatch watch) {
         this.nanoTime = nanoTime;
         lastBeat = nanoTime.getAsLong();
         this.state = state;
@@ -71,35 +74,34 @@ final class Housekeeping {
         this.syncer = syncer;
         this.devices = devices;
         this.headroom = headroom;
-        this.capacity = capacity;
+        this.capacity = capacity; this.supply = supply; this.watch = watch; fileSpace = new FileSpace(state.allocator(), devices.slots(), state.jobs());
         state.allocator().noteRoomOnDisk(headroom.availableBytes());
     }
 
-    /** Does a bounded amount of work, and returns whether more is waiting. The journal must have no staged records. */
-    boolean run() throws IOException {
+    /**
+     * Does a bounded amount of work, and returns whether more is waiting. The journal must have no staged records.
+     *
+     * @param stopping whether the store is closing, in which case work that can wait for the next start is left
+     */
+    boolean run(boolean stopping) throws IOException {
         boolean beat = nanosToNextBeat() <= 0;
         if (beat) {
             lastBeat = nanoTime.getAsLong();
             beats++;
             payloadSyncIsDue |= beats % BEATS_PER_PAYLOAD_SYNC == 0;
-            syncer.requestWatermarkSync();
+            syncer.requestWatermarkSync(); watch.advance();
         }
         if (beat && beats % BEATS_PER_TICK == 0) {
             devices.requireInPlace();
             ticksSinceCheckpoint++;
-            boolean wasFull = diskFull;
-            diskFull = headroom.refresh();
-            if (diskFull && !wasFull) {
-                groupsToPunch.or(state.allocator().partlyFreeGroups());
-            }
+            boolean diskFull = headroom.refresh();
             capacity.logThresholdCrossing();
             state.allocator().noteRoomOnDisk(headroom.availableBytes());
-            groupsToPunch.or(state.allocator().groupsToPunch());
+            supply.tick(diskFull); fileSpace.tick(diskFull);
             state.allocator().evictGroups();
         }
         boolean freeing = state.allocator().freeRetired(syncer.durableSequence());
-        schedulePayloadSync();
-        boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
+        supply.refill(); schedulePayloadSync(); boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
         if (state.treeChanges().completeDurable()) {
             state.map().cache().startPurge();
         }
@@ -109,9 +111,12 @@ final class Housekeeping {
                 || state.treeChanges().needsCheckpoint()) {
             checkpoint();
         }
-        boolean punched = punchOneGroup();
+        if (stopping) { return false; }
+        boolean punching = fileSpace.step();
         boolean purging = state.map().cache().purgeStep();
-        return (!cannotTakeWrites() && state.reclaimer().step()) || freeing || punched || purging;
+        // The reclaimer reads the stored pages, which match the trees only once their changes are saved.
+        boolean reclaiming = !cannotTakeWrites() && !state.treeChanges().isSaving() && state.reclaimer().step();
+        return freeing || punching || purging || reclaiming;
     }
 
     long nanosToNextBeat() {
@@ -142,20 +147,11 @@ final class Housekeeping {
         }
     }
 
-    private boolean punchOneGroup() throws IOException {
-        int group = groupsToPunch.nextSetBit(0);
-        if (group >= 0) {
-            groupsToPunch.clear(group);
-            state.allocator().punch(group, devices.slots(), diskFull);
-        }
-        return group >= 0;
-    }
 
-    /** Whether writes have to wait, to keep memory and recovery time bounded or for a change of a snapshot tree. */
+
+    /** Whether writes have to wait, to keep memory and recovery time bounded. */
     boolean cannotTakeWrites() {
-        return payloadSyncDebt() >= MAX_LAG
-                || checkpointDebt() >= MAX_LAG
-                || state.treeChanges().stallsWrites();
+        return payloadSyncDebt() >= MAX_LAG || checkpointDebt() >= MAX_LAG;
     }
 
     private double payloadSyncDebt() {

@@ -47,8 +47,8 @@ final class Recovery {
         long first = metadata.getNumber(Keys.of(Keys.FIRST_FRAME));
         durableSequence = state.watermark().current().durableSequence();
         journal.read(first, frame -> durableSequence = Math.max(durableSequence, frame.durableSequence()));
-        // An abandoned change has no record, but the durable sequence may cover its number. If a new change reused that
-        // number, it would count as durable before its payload was synced.
+        // In format 1, the durable sequence may cover the number of a change that has no record. If a new change reused
+        // that number, it would count as durable before its payload was synced.
         lastSequence = Math.max(lastSequence, durableSequence);
         journal.read(first, frame -> {
             ByteBuffer batch = frame.records();

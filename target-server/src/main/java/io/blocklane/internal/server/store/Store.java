@@ -1,5 +1,12 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.store.device.WriteBehind;
+import io.blocklane.internal.server.store.write.SpaceLimiter;
+import io.blocklane.internal.server.store.map.QueuedRead;
+import io.blocklane.internal.server.store.device.BlockingJobs;
+import io.blocklane.internal.server.store.device.StallWatch;
+import io.blocklane.internal.server.store.device.DataPath;
+import io.blocklane.internal.server.store.map.BlockSources;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.server.common.Closeables;
@@ -84,7 +91,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     private final StoreScheduler scheduler;
     private final List<Closeable> resources;
     private final DamageTracker damage;
-    private final BlockReader reader;
+    private final BlockSources sources; private final BlockReader reader;
     private final ReplicaAccess replicaAccess;
     private final AtomicBoolean closed = new AtomicBoolean();
 
@@ -108,26 +115,25 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         this.resources = resources;
         slots = devices.slots();
         SlotDevice journal = devices.journal();
+        StallWatch watch = new StallWatch();
         state = StoreState.load(
                 new Requests(),
                 metadata,
                 new JournalLog(journal, headroom::releaseBallast),
-                watermark,
-                options.mapCacheBytes());
+                watermark, new BlockingJobs(scheduler, health, watch), options.mapCacheBytes());
         damage = new DamageTracker(metadata);
-        reader = new BlockReader(state.map(), slots, damage);
-        capacity = new SpaceLimiter(state, headroom);
-        accounts = new SpaceAccounting(state.volumes());
+        sources = new BlockSources(state.map(), options.blockCache().newShare(), new WriteBehind(slots, () -> {
+            health.noteNoSpace();
+            headroom.releaseBallast();
+        }), slots);
+ reader = new BlockReader(sources, damage);  accounts = new SpaceAccounting(state.volumes()); capacity = new SpaceLimiter(state.allocator(), accounts, headroom);
         writer = new StoreWriter(
                 scheduler,
                 metadata,
                 devices,
                 headroom,
                 capacity,
-                state,
-                reader,
-                health,
-                Recovery.run(metadata, slots, journal, state),
+                state, reader, sources.writeBehind(), watch, health, Recovery.run(metadata, slots, journal, state),
                 options.spin());
         replicaAccess = new ReplicaAccess(metadata, slots, state, writer, reader, damage);
     }
@@ -192,8 +198,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 directory.erase();
                 new RocksMetadata(directory.metadata(), true, () -> {}).close();
             }
-            Devices devices = Devices.open(directory);
-            opened.add(0, devices);
+            Devices devices = Devices.open(directory, DataPath.of(path, options.directIo())); opened.add(0, devices);
             Watermark vouched = inspect(directory, devices, format).requireIntact();
             DiskReserve reserve = new DiskReserve(directory.ballast(), options.reserveBytes());
             Metadata metadata = new RocksMetadata(directory.metadata(), false, reserve::releaseBallast);
@@ -356,8 +361,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
     @Override
     public void commit(List<Edit> edits) throws IOException {
-        MetadataBatch changes = batchOf(edits);
-        writer.runDurably(() -> metadata.write(changes));
+        writer.writeRecords(batchOf(edits));
     }
 
     static MetadataBatch batchOf(List<Edit> edits) {
@@ -386,6 +390,11 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         return new Counters(damage.failures(), writer.syncer().rounds(), writer.stalls(), metadata.stalls());
     }
 
+    @Override
+    public String dataPath() {
+        return slots.path().description();
+    }
+
     /** After {@link #close}: whether the store's final sync succeeded. */
     public boolean isSynced() {
         return health.isOk() && !writer.syncer().isOutOfSpace();
@@ -398,8 +407,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
             return;
         }
         try {
-            scheduler.finishReads();
-            writer.stop();
+            writer.stop(); scheduler.finishJobs();
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("interrupted while closing the store");
@@ -419,8 +427,9 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         }
     }
 
-    /** Serves the requests of this store's volumes: reads on the reader pool, and all else on the writer. */
+    /** Passes the requests of this store's volumes to the read path and the write path. */
     private final class Requests implements StoredVolume.Backend {
+        private final Consumer<VolumeIo> blockingRead = this::readOnPool;
         @Override
         public boolean isHealthy() {
             return health.isOk();
@@ -428,20 +437,25 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
         @Override
         public boolean tryRead(StoredVolume volume, VolumeIo read) {
-            return reader.tryRead(volume, read.offset(), read.length(), read.data());
+            return !closed.get() && reader.tryRead(volume, read.offset(), read.length(), read.data());
         }
 
         @Override
         public void submit(VolumeIo io) {
-            switch (io.op()) {
-                case READ, FIND_EXTENT -> {
-                    try {
-                        scheduler.read(() -> Completions.complete(io, read((StoredVolume) io.volume(), io)));
-                    } catch (RejectedExecutionException closing) {
-                        io.complete(VolumeIo.Status.UNAVAILABLE);
-                    }
-                }
-                default -> writer.submit(io);
+            if (io.op() == VolumeIo.Op.READ && !closed.get()) {
+                QueuedRead.start(io, sources, blockingRead);
+            } else if (io.op() == VolumeIo.Op.READ || io.op() == VolumeIo.Op.FIND_EXTENT) {
+                readOnPool(io);
+            } else {
+                writer.submit(io);
+            }
+        }
+
+        private void readOnPool(VolumeIo io) {
+            try {
+                scheduler.read(() -> Completions.complete(io, read((StoredVolume) io.volume(), io)));
+            } catch (RejectedExecutionException closing) {
+                io.complete(VolumeIo.Status.UNAVAILABLE);
             }
         }
 

@@ -1,13 +1,24 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.store.device.BlockCache;
 import java.time.Duration;
-
 /**
  * The tuning parameters of a store.
  *
  * @param mapCacheBytes heap for cached map pages
+ * @param blockCache the cache of payload, which stores may share
+ * @param directIo whether to bypass the page cache where the file system allows that
  * @param reserveBytes disk space kept back, so that a full disk can still be cleaned up
- * @param readThreads how many reads may wait for the disk at once
+ * @param readThreads how many reads, and how many writes, may wait for the disk on threads of their own
  * @param spin how long the writer thread polls for more work before it sleeps
  */
-public record StoreOptions(long mapCacheBytes, long reserveBytes, int readThreads, Duration spin) {}
+public record StoreOptions(
+        long mapCacheBytes, BlockCache blockCache, boolean directIo, long reserveBytes, int readThreads, Duration spin) {
+    /**
+     * Returns the options for one of a node's stores. A replica writes through the page cache: its Raft log has already
+     * made the write durable, and the reply to the host waits until the write is applied.
+     */
+    public StoreOptions forReplica(int storesPerNode) {
+        return new StoreOptions(mapCacheBytes / storesPerNode, blockCache, false, reserveBytes, readThreads, spin);
+    }
+}

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.store.device.BlockingJobs;
 import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.common.ThreadOwner;
 import io.blocklane.internal.server.store.device.WatermarkFile;
@@ -26,14 +27,14 @@ record StoreState(
         CheckpointClock clock,
         JournalLog log,
         WatermarkFile watermark,
-        ThreadOwner owner) {
+        BlockingJobs jobs, ThreadOwner owner) {
     static StoreState load(
-            StoredVolume.Backend store, Metadata metadata, JournalLog log, WatermarkFile watermark, long mapCacheBytes)
+            StoredVolume.Backend store, Metadata metadata, JournalLog log, WatermarkFile watermark, BlockingJobs jobs, long mapCacheBytes)
             throws IOException {
         ThreadOwner owner = new ThreadOwner("only the writer thread changes a store");
         CheckpointClock clock = new CheckpointClock();
         SlotAllocator allocator = new SlotAllocator(metadata, clock, owner, mapCacheBytes);
-        SnapshotReclaimer reclaimer = new SnapshotReclaimer(metadata, allocator, clock);
+        SnapshotReclaimer reclaimer = new SnapshotReclaimer(metadata, allocator, clock, jobs);
         VolumeTable volumes = new VolumeTable(store, metadata, reclaimer, owner);
         return new StoreState(
                 volumes,
@@ -43,8 +44,7 @@ record StoreState(
                 new TreeChanges(volumes, clock),
                 clock,
                 log,
-                watermark,
-                owner);
+                watermark, jobs, owner);
     }
 
     /**

@@ -1,5 +1,16 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.store.device.WriteBehind;
+import java.util.concurrent.TimeUnit;
+import io.blocklane.internal.server.store.write.SpaceLimiter;
+import io.blocklane.internal.server.store.write.PendingWrite;
+import io.blocklane.internal.server.store.space.SlotSupply;
+import io.blocklane.internal.server.store.device.StallWatch;
+import io.blocklane.internal.server.store.write.InlinePolicy;
+import io.blocklane.internal.server.store.write.Stager;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
+import io.blocklane.internal.server.store.write.QueuedWrites;
+import io.blocklane.internal.server.store.write.WritePipeline;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferSlice;
@@ -39,9 +50,9 @@ import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
  * batch. A write takes this path:
  *
  * <ul>
- *   <li>{@link WriteBatcher} stages the write in the {@link Journal}, which puts the payload into free slots. Live data
- *       is never overwritten.
- *   <li>The journal commits the batch: it appends the records to the write-ahead log and applies them to the block map.
+ *   <li>The payload goes to free slots, so live data is never overwritten. A poller does that itself (see
+ *       {@link QueuedWrites}). For other callers, the {@link WritePipeline} has it done.
+ *   <li>The {@link Journal} commits the batch: it appends the records to the write-ahead log and applies them to the block map.
  *       Write-back writes are acknowledged now.
  *   <li>The {@link Syncer} makes the batch durable by group commit, on its own threads, and acknowledges the other
  *       writes.
@@ -54,11 +65,13 @@ import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
  * leaving a last checkpoint. If the store fails, the thread keeps running and answers every request with an error.
  */
 final class StoreWriter {
-    private static final int MAX_BATCH = 128;
-    /** Ends a batch of large writes early, so that the first of them does not wait for the last. */
-    private static final int MAX_BATCH_BYTES = 512 * 1024;
+
+
 
     private static final int QUEUE_CHUNK = 4096;
+
+    /** How often a stopping writer looks whether the pollers' last transfers are over. */
+    private static final long STOP_POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
     interface Action {
         void run() throws IOException;
@@ -67,11 +80,11 @@ final class StoreWriter {
     private final Metadata metadata;
     private final Syncer syncer;
     private final Housekeeping housekeeping;
-    private final WriteBatcher batcher;
+    private final QueuedWrites queuedWrites; private final WritePipeline pipeline; private final SlotSupply supply; private final StallWatch watch;
     private final CheckpointClock clock;
     private final StoreHealth health;
     /** The queue has no limit of its own: the transports' credits bound the number of outstanding requests. */
-    private final Queue<VolumeIo> requests = new MpscUnboundedAtomicArrayQueue<>(QUEUE_CHUNK);
+    private final Queue<PendingWrite> requests = new MpscUnboundedAtomicArrayQueue<>(QUEUE_CHUNK);
 
     private final Queue<Runnable> actions = new ConcurrentLinkedQueue<>();
     private final Journal journal;
@@ -96,8 +109,7 @@ final class StoreWriter {
             Headroom headroom,
             SpaceLimiter capacity,
             StoreState state,
-            BlockReader reader,
-            StoreHealth health,
+            BlockReader reader, WriteBehind writeBehind, StallWatch watch, StoreHealth health,
             long lastSequence,
             Duration spin) {
         spinNanos = spin.toNanos();
@@ -108,11 +120,19 @@ final class StoreWriter {
         this.state = state;
         clock = state.clock();
         SlotDevice slots = devices.slots();
-        journal = new Journal(state.log(), slots, state.allocator(), state.map(), lastSequence);
+        journal = new Journal(state.log(), writeBehind, state.allocator(), state.map(), lastSequence);
         syncer = new Syncer(
-                scheduler, metadata, slots, journal, state.log(), state.watermark(), clock, health, worker::wake);
-        housekeeping = new Housekeeping(scheduler::nanoTime, state, journal, syncer, devices, headroom, capacity);
-        batcher = new WriteBatcher(journal, state.map(), reader, syncer, headroom, capacity, health);
+                scheduler, metadata, slots, writeBehind, journal, state.log(), state.watermark(), clock, health, worker::wake);
+        this.watch = watch;
+        supply = new SlotSupply(state.allocator(), headroom);
+        housekeeping = new Housekeeping(scheduler::nanoTime, state, journal, syncer, devices, headroom, capacity, supply, watch);
+        Stager stager = new Stager(slots, writeBehind, reader);
+        InlinePolicy inline = new InlinePolicy(slots.path(), syncer::acknowledgements);
+        queuedWrites = new QueuedWrites(slots, supply, stager, inline, watch, this::enqueue);
+        pipeline = new WritePipeline(
+                new WritePipeline.Parts(state.map(), state.allocator(), state.treeChanges(), reader, capacity, state.jobs(), health),
+                stager, inline, journal, syncer, slots.path());
+        state.jobs().wakeWriterBy(worker::wake);
     }
 
     void start() {
@@ -124,17 +144,18 @@ final class StoreWriter {
         return syncer;
     }
 
-    /** The longest time that the writer or a sync thread has spent on its current batch or sync. */
+    /** The longest time that a batch, a sync or a transfer that is under way has taken so far. */
     Duration busy() {
-        return Collections.max(List.of(turn.elapsed(), syncer.currentRound()));
+        return Collections.max(List.of(turn.elapsed(), syncer.currentRound(), watch.longestWait()));
     }
 
     Duration stalls() {
         return Duration.ofNanos(stalledNanos.sum());
     }
 
-    void submit(VolumeIo io) {
-        requests.add(io);
+    void submit(VolumeIo io) { queuedWrites.submit(io); }
+
+ private void enqueue(PendingWrite write) { requests.add(write);
         worker.wake();
         if (drained) {
             refuseRequests();
@@ -143,8 +164,7 @@ final class StoreWriter {
 
     private void refuseRequests() {
         synchronized (admission) {
-            for (VolumeIo io = requests.poll(); io != null; io = requests.poll()) {
-                Completions.complete(io, Status.UNAVAILABLE);
+            for (PendingWrite write = requests.poll(); write != null; write = requests.poll()) { Completions.complete(write.io(), Status.UNAVAILABLE);
             }
         }
     }
@@ -156,7 +176,7 @@ final class StoreWriter {
     synchronized void createVolume(VolumeSpec spec) throws IOException {
         if (state.volumes().get(spec.id()) == null) {
             AtomicReference<StoredVolume> created = new AtomicReference<>();
-            runDurably(() -> created.set(state.volumes().create(spec)));
+            run(() -> created.set(state.volumes().create(spec))); syncMetadata();
             run(() -> state.volumes().open(requireNonNull(created.get())));
         }
     }
@@ -201,10 +221,27 @@ final class StoreWriter {
                 done);
     }
 
-    /** Runs a change to the metadata, and waits until it is on disk. */
-    void runDurably(Action action) throws IOException {
-        run(action);
+    /**
+     * Writes records of the store's user, and waits until they are on disk. This runs on the caller's thread, because
+     * it may have to wait for a checkpoint that is being written.
+     */
+    void writeRecords(MetadataBatch changes) throws IOException {
+        if (stopping) {
+            throw new StoreClosedException();
+        }
+        health.check();
         try {
+            metadata.write(changes);
+        } catch (NoSpaceException | StoreClosedException e) {
+            throw e;
+        } catch (IOException | RuntimeException | Error e) {
+            health.fail(e);
+            health.check();
+        }
+        syncMetadata();
+    }
+
+    private void syncMetadata() throws IOException { try {
             metadata.sync();
         } catch (IOException e) {
             // The change is written but not synced, and its caller will see a failure. Fail the store, so that nothing
@@ -232,9 +269,7 @@ final class StoreWriter {
 
     /** Serves what is queued, and leaves a checkpoint so that the next start replays nothing. */
     void stop() throws InterruptedException {
-        synchronized (admission) {
-            stopping = true;
-        }
+        supply.close(); synchronized (admission) { stopping = true; }
         worker.wake();
         worker.join();
         syncer.stop();
@@ -243,10 +278,7 @@ final class StoreWriter {
     private long step() {
         try {
             if (!drained
-                    && stopping
-                    && requests.isEmpty()
-                    && actions.isEmpty()
-                    && !state.treeChanges().hasRequests()) {
+                    && stopping && isIdle()) {
                 drained = true;
                 refuseRequests();
             }
@@ -258,19 +290,28 @@ final class StoreWriter {
         }
     }
 
+    /** A poller queues its write before it ends the write's watch, so the watch is asked first. */
+    private boolean isIdle() {
+        return watch.isIdle()
+                && requests.isEmpty()
+                && pipeline.isIdle()
+                && state.jobs().isIdle()
+                && actions.isEmpty()
+                && !state.treeChanges().hasRequests();
+    }
+
     private long takeTurn() {
         if (stall.isRunning()) {
             long waited = stall.stop();
             stalledNanos.add(requests.isEmpty() ? 0 : waited);
         }
         turn.start();
-        boolean wrote = takeBatch();
+        state.jobs().runSequels(); pipeline.resumePaused(); boolean wrote = takeBatch();
         for (Runnable action = actions.poll(); action != null; action = actions.poll()) {
             action.run();
         }
         boolean busy = runHousekeeping();
-        failStuckTreeChanges();
-        turn.stop();
+        failStuckTreeChanges(); turn.stop();
         if (!busy && wrote) {
             spin();
         }
@@ -279,9 +320,8 @@ final class StoreWriter {
         }
         if (shouldLeaveQueued()) {
             stall.start();
-        } else if (!requests.isEmpty() || stopping) {
-            return StoreScheduler.AGAIN;
-        }
+        } else if (!requests.isEmpty() || pipeline.hasReady()) { return StoreScheduler.AGAIN; }
+ if (stopping) { return isIdle() ? StoreScheduler.AGAIN : STOP_POLL_NANOS; }
         return health.isOk() ? Math.max(StoreScheduler.AGAIN, housekeeping.nanosToNextBeat()) : Housekeeping.BEAT_NANOS;
     }
 
@@ -300,20 +340,19 @@ final class StoreWriter {
 
     private boolean takeBatch() {
         int count = 0;
-        for (long bytes = 0; count < MAX_BATCH && bytes < MAX_BATCH_BYTES && !shouldLeaveQueued(); count++) {
-            VolumeIo io = requests.poll();
-            if (io == null) {
+        for (long bytes = 0; count < WritePipeline.MAX_BATCH && bytes < WritePipeline.MAX_BATCH_BYTES && !shouldLeaveQueued(); count++) {
+            PendingWrite write = pipeline.hasReady() ? pipeline.nextReady() : requests.poll();
+            if (write == null) {
                 break;
             }
-            bytes += io.length();
-            if (health.isOk() && housekeeping.cannotTakeWrites()) {
-                // The disk is full. If it were only slow, shouldLeaveQueued would have ended the loop.
-                Completions.complete(io, Status.NO_SPACE);
+            bytes += write.io().length();
+            if (syncer.isOutOfSpace() && health.isOk() && housekeeping.cannotTakeWrites()) {
+                pipeline.refuse(write, Status.NO_SPACE);
             } else {
-                batcher.add(io);
+                pipeline.advance(write);
             }
         }
-        batcher.commit();
+        pipeline.commit();
         return count > 0;
     }
 
@@ -324,7 +363,7 @@ final class StoreWriter {
 
     private boolean runHousekeeping() {
         try {
-            return health.isOk() && housekeeping.run();
+            return health.isOk() && housekeeping.run(stopping);
         } catch (IOException | RuntimeException | Error e) {
             health.fail(e);
             return true;
@@ -348,7 +387,7 @@ final class StoreWriter {
     @SuppressWarnings("ThreadPriorityCheck") // only speed depends on it
     private void spin() {
         long start = System.nanoTime();
-        while (requests.isEmpty() && actions.isEmpty() && System.nanoTime() - start < spinNanos) {
+        while (requests.isEmpty() && actions.isEmpty() && !pipeline.hasReady() && !state.jobs().hasSequels() && System.nanoTime() - start < spinNanos) {
             Thread.yield();
         }
     }

@@ -13,7 +13,7 @@ public final class BlockingIo {
     private final VolumeIo io;
 
     public BlockingIo(Volume volume, int maxBytes) {
-        this(volume, BufferSlice.allocate(maxBytes));
+        this(volume, BufferSlice.allocateAligned(maxBytes));
     }
 
     public BlockingIo(Volume volume, BufferSlice data) {

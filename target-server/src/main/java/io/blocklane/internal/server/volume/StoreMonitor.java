@@ -11,6 +11,9 @@ public interface StoreMonitor {
 
     Counters counters() throws IOException;
 
+    /** Says in a few words how payload gets to and from the disk. */
+    String dataPath();
+
     /**
      * @param failure why the store takes no more writes, if so
      * @param busy how long the batch of writes, or the sync, that is under way has taken so far

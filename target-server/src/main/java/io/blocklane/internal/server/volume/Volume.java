@@ -19,7 +19,11 @@ public interface Volume {
     /** Serves a read on the caller's thread if that needs no disk access. If this returns false, {@link #submit} it. */
     boolean tryRead(VolumeIo read);
 
-    /** Completes {@code io} later, on another thread. Changes take effect in the order of their submission. */
+    /**
+     * Starts the request, which may be completed on any thread, even before this call returns. Changes that overlap
+     * take effect in the order of their submission, unless a poller thread submits them: hosts are told that their
+     * concurrent commands may be reordered.
+     */
     void submit(VolumeIo io);
 
     /** Waits for a future that is completed by the callback of a request to this volume. */

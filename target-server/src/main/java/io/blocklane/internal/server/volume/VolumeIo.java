@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.volume;
 
+import java.util.function.Function;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
@@ -65,6 +66,8 @@ public final class VolumeIo {
     private Status status = Status.OK;
     private @Nullable Extent extent;
     private int difference;
+ private @Nullable Object readState;
+ private @Nullable Object changeState;
 
     public VolumeIo(BufferSlice data, Runnable onComplete) {
         this.data = data;
@@ -159,5 +162,23 @@ public final class VolumeIo {
     public void complete(Status result) {
         status = result;
         onComplete.run();
+    }
+
+    /**
+     * Returns the store's working state for this request, which is of one type for reads and of another for changes.
+     * It is created on first use and then kept, so that a reused request allocates nothing.
+     */
+    public <T> T state(Class<T> type, Function<VolumeIo, T> create) {
+        if (op == Op.READ) {
+            readState = readState == null ? create.apply(this) : readState;
+            return type.cast(readState);
+        }
+        changeState = changeState == null ? create.apply(this) : changeState;
+        return type.cast(changeState);
+    }
+
+    /** Whether the request covers only whole physical blocks. */
+    public boolean isAligned() {
+        return offset % Volume.PHYSICAL_BLOCK == 0 && length % Volume.PHYSICAL_BLOCK == 0;
     }
 }

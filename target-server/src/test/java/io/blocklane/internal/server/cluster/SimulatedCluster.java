@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.cluster;
 
+import io.blocklane.internal.server.store.device.BlockCache;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.api.ClusterView;
@@ -178,7 +179,7 @@ final class SimulatedCluster implements AutoCloseable {
                 LOG_BYTES,
                 FILL_RATE,
                 folder.resolve(node),
-                new StoreOptions(1 << 20, 1 << 20, 1, Duration.ZERO));
+                new StoreOptions(1 << 20, new BlockCache(1 << 20), false, 1 << 20, 1, Duration.ZERO));
     }
 
     Path folderOf(String node, int group) {

@@ -45,13 +45,7 @@ class BrokenVolumeTest {
         }
     };
 
-    @Test
-    void theCopierGoesOn() {
-        try (ReadWorker copier = new ReadWorker()) {
-            copier.start();
-            assertOnlyTheBrokenReadFails(copier);
-        }
-    }
+
 
     @Test
     void theThrottlesTimerGoesOn() {

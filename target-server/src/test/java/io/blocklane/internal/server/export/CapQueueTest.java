@@ -36,7 +36,7 @@ class CapQueueTest {
             new Flow(
                     lane,
                     new Lanes(List.of(lane)),
-                    new PollerShare(new LaneScheduler(poller::add), read -> {}),
+                    new PollerShare(new LaneScheduler(poller::add)),
                     poller::add,
                     () -> {}),
             command -> passed.add(command.name()));

@@ -111,7 +111,7 @@ final class DirectHost implements TaskSet.Owner {
         tasks = new TaskSet(
                 this,
                 new PollerShare(
-                        new LaneScheduler(poller::add), read -> read.volume().submit(read)),
+                        new LaneScheduler(poller::add)),
                 new BufferPool(0, POOL_BYTES),
                 1);
         task = new Task();

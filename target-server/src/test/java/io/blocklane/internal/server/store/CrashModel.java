@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.store.device.DataPath;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.server.backup.Backups;
@@ -56,6 +57,8 @@ final class CrashModel {
         disk.runStoresOn(scheduler);
         operations = new ModelOperations(random);
         cacheBytes = random.nextBoolean() ? TINY_CACHE : 1 << 20;
+        disk.slots.path = new DataPath(seed % 4 == 0 ? DataPath.Kind.BUFFERED : DataPath.Kind.DIRECT, "simulated");
+        disk.slots.declines = () -> random.nextInt(16) == 0;
     }
 
     void run(int crashes) throws IOException {
@@ -118,8 +121,7 @@ final class CrashModel {
     }
 
     private ModelHost host(Stream<String> volumes) {
-        return new ModelHost(
-                random,
+        return new ModelHost( random, disk.slots,
                 volumes.map(name -> new ModelHost.Disk(volume(name), model.get(name)))
                         .toList(),
                 1 + random.nextInt(12));

@@ -1,5 +1,7 @@
 package io.blocklane.internal.server.store;
 
+import java.util.Optional;
+import java.util.LinkedHashMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.server.store.device.Block;
@@ -16,7 +18,10 @@ import java.util.Random;
 import java.util.stream.Collectors;
 import java.util.zip.CRC32C;
 
-/** Keeps a few random requests in flight, and notes in the references what has been acknowledged. */
+/**
+ * Keeps a few random requests in flight, and notes in the references what has been acknowledged. It submits some of
+ * them as a poller does. Such a write may overtake others, so it overlaps no other write in flight.
+ */
 final class ModelHost {
     static final String TASK = "host";
     private static final int SECTOR = 512;
@@ -24,15 +29,18 @@ final class ModelHost {
 
     record Disk(Volume volume, Reference reference) {}
 
-    private record Pending(Io io, boolean durable, Map<Reference.History, Integer> versions) {}
+    /** @param versions for a change, each block's new version; for a read, the oldest that it may return */
+    private record Pending(Io io, Kind kind, boolean durable, Map<Reference.History, Integer> versions) {}
 
-    private final Random random;
+    private enum Kind { READ, FLUSH, MISCOMPARE, ORDERED_CHANGE, UNORDERED_CHANGE }
+
+    private final Random random; private final SimulatedSlots device;
     private final List<Disk> disks;
     private final List<Pending> inFlight = new ArrayList<>();
     private int requestsLeft;
     private boolean crashed;
 
-    ModelHost(Random random, List<Disk> disks, int requests) {
+    ModelHost(Random random, SimulatedSlots device, List<Disk> disks, int requests) { this.device = device;
         this.random = random;
         this.disks = disks;
         requestsLeft = disks.isEmpty() ? 0 : requests;
@@ -40,7 +48,7 @@ final class ModelHost {
 
     /** Runs {@code meanwhile} beside the requests, and returns whether the store has answered them all. */
     boolean run(SeededScheduler scheduler, Runnable meanwhile) {
-        scheduler.newWorker(TASK, this::step).start();
+        scheduler.newWorker(TASK, () -> step(scheduler)).start();
         meanwhile.run();
         scheduler.runUntil(this::isDone);
         return !crashed;
@@ -50,14 +58,16 @@ final class ModelHost {
         return inFlight.isEmpty() && (requestsLeft == 0 || crashed);
     }
 
-    private long step() {
+    private long step(SeededScheduler scheduler) {
         List<Pending> answered =
                 inFlight.stream().filter(pending -> pending.io().isDone()).toList();
         answered.forEach(this::note);
         inFlight.removeAll(answered);
         for (int i = random.nextInt(4); i > 0 && !crashed && requestsLeft > 0 && inFlight.size() < MAX_IN_FLIGHT; i--) {
             Disk disk = disks.get(random.nextInt(disks.size()));
-            inFlight.add(submitOne(disk.volume(), disk.reference()));
+            device.queue = random.nextBoolean() ? scheduler::runLater : null;
+            submitOne(disk.volume(), disk.reference()).ifPresent(inFlight::add);
+            device.queue = null;
             requestsLeft--;
         }
         return isDone() ? StoreScheduler.DONE : StoreScheduler.AGAIN;
@@ -69,41 +79,75 @@ final class ModelHost {
             return;
         }
         assertThat(pending.io().status())
-                .isEqualTo(pending.versions().isEmpty() ? VolumeIo.Status.MISCOMPARE : VolumeIo.Status.OK);
+                .isEqualTo(pending.kind() == Kind.MISCOMPARE ? VolumeIo.Status.MISCOMPARE : VolumeIo.Status.OK);
+        if (pending.kind() == Kind.READ) {
+            checkRead(pending);
+            return;
+        }
         pending.versions().forEach((history, version) -> {
             history.acknowledged = Math.max(history.acknowledged, version);
             history.durable = Math.max(history.durable, pending.durable() ? version : 0);
         });
     }
 
-    private Pending submitOne(Volume volume, Reference reference) {
-        int choice = random.nextInt(14);
+    private static void checkRead(Pending read) {
+        ByteBuffer bytes = ByteBuffer.wrap(read.io().bytes());
+        read.versions().forEach((history, oldest) -> {
+            ByteBuffer block = bytes.slice(bytes.position(), Block.SIZE);
+            bytes.position(bytes.position() + Block.SIZE);
+            assertThat(history.versions.stream().skip(oldest).map(ByteBuffer::wrap).anyMatch(block::equals))
+                    .as("a block that is being read holds what it may not")
+                    .isTrue();
+        });
+    }
+
+    private Optional<Pending> submitOne(Volume volume, Reference reference) {
+        int choice = random.nextInt(17);
         if (choice == 0) {
-            return new Pending(
-                    Io.flush(volume),
-                    true,
-                    reference.blocks.stream()
-                            .collect(Collectors.toMap(history -> history, history -> history.acknowledged)));
+            return Optional.of(new Pending(Io.flush(volume), Kind.FLUSH, true, acknowledged(reference.blocks)));
         }
         if (choice == 3) {
-            // It never matches, and so uses up a sequence number that no record has.
-            return new Pending(
-                    new Io(volume, VolumeIo.Op.COMPARE_AND_WRITE, 0, SECTOR, payload(2 * SECTOR), false),
-                    false,
-                    Map.of());
+            Io never = new Io(volume, VolumeIo.Op.COMPARE_AND_WRITE, 0, SECTOR, payload(2 * SECTOR), false);
+            return Optional.of(new Pending(never, Kind.MISCOMPARE, false, Map.of()));
         }
-        int unit = random.nextBoolean() ? SECTOR : Block.SIZE;
+        boolean read = choice >= 14;
+        int unit = read || random.nextInt(3) > 0 ? Block.SIZE : SECTOR;
         int length = unit * (1 + random.nextInt(random.nextBoolean() ? 3 : 24));
-        // Most changes crowd around page boundaries, so that they overlap.
+        // Most requests crowd around page boundaries, so that they overlap.
         int offset = Math.min(
                 reference.size - length,
                 ((1 + random.nextInt(4)) * Layer.ENTRIES - 8) * Block.SIZE + unit * random.nextInt(16));
+        List<Reference.History> blocks = reference.blocks.subList(offset / Block.SIZE, Block.covering(offset + length));
+        if (read) {
+            return Optional.of(new Pending(Io.read(volume, offset, length), Kind.READ, false, acknowledged(blocks)));
+        }
+        if (isChanging(Kind.UNORDERED_CHANGE, blocks)) {
+            return Optional.empty();
+        }
+        if (isChanging(Kind.ORDERED_CHANGE, blocks)) {
+            device.queue = null;
+        }
         byte[] payload = choice <= 2 ? new byte[length] : payload(length);
         boolean fua = random.nextInt(8) == 0;
         Io io = choice == 1
                 ? new Io(volume, VolumeIo.Op.DISCARD, offset, length, new byte[0], fua)
                 : new Io(volume, VolumeIo.Op.WRITE, offset, length, payload, fua);
-        return new Pending(io, fua || !volume.spec().writeBack(), reference.write(offset, payload));
+        return Optional.of(new Pending(
+                io,
+                device.canQueue() ? Kind.UNORDERED_CHANGE : Kind.ORDERED_CHANGE,
+                fua || !volume.spec().writeBack(),
+                reference.write(offset, payload)));
+    }
+
+    private boolean isChanging(Kind kind, List<Reference.History> blocks) {
+        return inFlight.stream()
+                .anyMatch(pending -> pending.kind() == kind && blocks.stream().anyMatch(pending.versions()::containsKey));
+    }
+
+    private static Map<Reference.History, Integer> acknowledged(List<Reference.History> blocks) {
+        Map<Reference.History, Integer> versions = new LinkedHashMap<>();
+        blocks.forEach(history -> versions.put(history, history.acknowledged));
+        return versions;
     }
 
     /** Every block ends in its own CRC32C, so all of them share one checksum, and only the record's CRC32 tells them apart. */

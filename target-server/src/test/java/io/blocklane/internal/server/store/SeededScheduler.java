@@ -14,7 +14,9 @@ import java.util.function.Predicate;
  * moves the clock, so a run can be repeated exactly. Tasks overlap where real ones overlap longest: during a sync.
  */
 final class SeededScheduler implements StoreScheduler {
-    private static final long LONG_STEP_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
+    static final String JOB = "job";
+
+ private static final long LONG_STEP_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
     private static final int MAX_STEPS_PER_WAIT = 1_000_000;
 
     private final Random random;
@@ -74,12 +76,23 @@ final class SeededScheduler implements StoreScheduler {
     }
 
     @Override
-    public void read(Runnable read) {
-        read.run();
+    public void read(Runnable read) { runLater(read); }
+
+    @Override
+    public void write(Runnable write) {
+        runLater(write);
+    }
+
+    /** Runs the job as a task of its own, so that jobs finish in any order. */
+    void runLater(Runnable job) {
+        newWorker(JOB, () -> {
+            job.run();
+            return DONE;
+        }).start();
     }
 
     @Override
-    public void finishReads() {}
+    public void finishJobs() { runUntil(() -> workers.stream().noneMatch(worker -> worker.name.equals(JOB))); }
 
     @Override
     public void await(CompletableFuture<?> done) {

@@ -1,5 +1,7 @@
 package io.blocklane.internal.server.store;
 
+import java.util.Set;
+import io.blocklane.internal.server.store.device.BlockCache;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.server.store.check.StartupInspection;
@@ -34,6 +36,9 @@ import java.util.zip.CRC32C;
 public final class SimulatedDisk implements Headroom {
     private static final int SECTOR = 512;
 
+    /** Small, so that many reads miss it. */
+    private static final int BLOCK_CACHE_BYTES = 128 * 1024;
+
     final SimulatedSlots slots = new SimulatedSlots(this);
     final SimulatedSlots journal = new SimulatedSlots(this);
     final SimulatedSlots watermark = new SimulatedSlots(this);
@@ -50,6 +55,7 @@ public final class SimulatedDisk implements Headroom {
     private boolean complete;
 
     volatile boolean full;
+ volatile Runnable beforeMetadataWrite = () -> {};
     /** A bug planted on purpose, to show that a test can fail. */
     volatile boolean skipMetadataSyncs;
 
@@ -68,7 +74,7 @@ public final class SimulatedDisk implements Headroom {
         // The journal and the watermark are each synced under a lock, which one thread would pass twice.
         boolean locked = device == journal || device == watermark;
         if (seeded != null) {
-            seeded.interleave(task -> !locked || task.equals("store-writer") || task.equals(ModelHost.TASK));
+            seeded.interleave(task -> !locked || Set.of("store-writer", ModelHost.TASK, SeededScheduler.JOB).contains(task));
         }
     }
 
@@ -99,7 +105,7 @@ public final class SimulatedDisk implements Headroom {
                     devices,
                     vouched,
                     this,
-                    new StoreOptions(mapCacheBytes, 0, 2, Duration.ZERO),
+                    new StoreOptions(mapCacheBytes, new BlockCache(BLOCK_CACHE_BYTES), true, 0, 2, Duration.ZERO),
                     List.of(rocks));
             complete = true;
             return store;
@@ -218,7 +224,7 @@ public final class SimulatedDisk implements Headroom {
         }
 
         @Override
-        public void write(MetadataBatch changes) throws IOException {
+        public void write(MetadataBatch changes) throws IOException { beforeMetadataWrite.run();
             synchronized (SimulatedDisk.this) {
                 operate();
                 rocks.write(changes);

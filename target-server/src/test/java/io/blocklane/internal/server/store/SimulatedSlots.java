@@ -1,5 +1,9 @@
 package io.blocklane.internal.server.store;
 
+import java.util.function.BooleanSupplier;
+import java.util.concurrent.Executor;
+import io.blocklane.internal.os.DiskQueue;
+import io.blocklane.internal.server.store.device.DataPath;
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.device.Block;
 import io.blocklane.internal.server.store.device.NoSpaceException;
@@ -30,8 +34,16 @@ public final class SimulatedSlots implements SlotDevice {
     private long lastWrite;
     /** Writes fail, though there seems to be room. */
     public volatile boolean overQuota;
-    /** Slots below this one are not in the cache, and their reads wait for {@link #seek}. */
-    volatile long firstCached;
+    volatile DataPath path = new DataPath(DataPath.Kind.DIRECT, "simulated");
+
+    /** While this is set, the calling thread counts as a poller, whose transfers go to this queue. */
+    volatile Executor queue;
+
+    /** Whether the next queued transfer fails, as it does when the kernel would have to wait. */
+    volatile BooleanSupplier declines = () -> false;
+
+    /** Reads of the slots below this one wait for {@link #seek}. */
+    volatile long firstFast;
 
     final CompletableFuture<Boolean> seek = new CompletableFuture<>();
     /** Syncs wait for it. */
@@ -77,16 +89,43 @@ public final class SimulatedSlots implements SlotDevice {
     }
 
     @Override
-    public boolean tryRead(long slot, int count, BufferSlice into, int at) {
-        if (slot >= firstCached) {
-            read(slot, count, into, at);
-        }
-        return slot >= firstCached;
+    public DataPath path() {
+        return path;
     }
 
     @Override
+    public boolean canQueue() {
+        return queue != null && path.kind() != DataPath.Kind.BUFFERED;
+    }
+
+    @Override
+    public void queueRead(long slot, int count, BufferSlice into, int at, DiskQueue.Completion completion) {
+        queue.execute(() -> {
+            read(slot, count, into, at);
+            completion.transferred(!declines.getAsBoolean());
+        });
+    }
+
+    @Override
+    public void queueWrite(long slot, int count, BufferSlice from, int at, DiskQueue.Completion completion) {
+        queue.execute(() -> completion.transferred(!declines.getAsBoolean() && tryWrite(slot, count, from, at)));
+    }
+
+    private boolean tryWrite(long slot, int count, BufferSlice from, int at) {
+        try {
+            write(slot, count, from, at);
+            return true;
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    @Override
+    public void preallocate(long slot, int count) {}
+
+    @Override
     public void read(long slot, int count, BufferSlice into, int at) {
-        if (slot < firstCached) {
+        if (slot < firstFast) {
             seek.join();
         }
         synchronized (disk) {

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store;
 
+import io.blocklane.internal.server.store.device.BlockCache;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -32,7 +33,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** One file of a real store is damaged, after a clean stop or a kill. */
 class StoreDamageTest {
-    private static final StoreOptions OPTIONS = new StoreOptions(1 << 20, 1 << 20, 2, Duration.ZERO);
+    private static final StoreOptions OPTIONS = new StoreOptions(1 << 20, new BlockCache(1 << 20), true, 1 << 20, 2, Duration.ZERO);
     private static final VolumeSpec VOLUME = new VolumeSpec(1, 1L << 30, 512, false);
     private static final long SNAPSHOT = 2;
     private static final int BLOCKS = 40;

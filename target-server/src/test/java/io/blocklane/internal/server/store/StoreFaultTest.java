@@ -128,8 +128,7 @@ class StoreFaultTest {
         byte[] data = Io.random(1, 8192);
         try (Store store = disk.openStore(CACHE)) {
             Volume volume = Io.create(store, DURABLE);
-            Io.write(volume, 0, data).succeeds();
-            disk.slots.firstCached = 1;
+            Io.write(volume, 0, data).succeeds(); Io.flush(volume).succeeds(); Io.read(volume, 4096, 4096).succeeds(); disk.slots.firstFast = 1;
 
             List<Io> misses =
                     Stream.generate(() -> Io.read(volume, 0, 4096)).limit(100).toList();
@@ -224,19 +223,18 @@ class StoreFaultTest {
     void concurrentDurableWritesShareSyncs() throws IOException {
         try (Store store = disk.openStore(CACHE)) {
             Volume volume = Io.create(store, DURABLE);
-            List<Io> writes;
-            int before;
-            SimulatedDisk stalled = disk;
-            synchronized (stalled) {
-                before = disk.journal.syncs;
-                writes = IntStream.range(0, 100)
-                        .mapToObj(i -> Io.write(volume, i * 4096L, Io.random(i, 4096)))
-                        .toList();
+            int before = disk.journal.syncs;
+            disk.journal.syncGate = new CompletableFuture<>();
+            List<Io> writes = IntStream.range(0, 100)
+                    .mapToObj(i -> Io.write(volume, i * 4096L, Io.random(i, 4096)))
+                    .toList();
+            try {
+                await().until(() -> store.space().used() == 100 * 4096);
+            } finally {
+                disk.journal.syncGate.complete(true);
             }
             writes.forEach(Io::succeeds);
-
             assertThat(disk.journal.syncs - before).isBetween(1, 5);
-            assertThat(disk.slots.writes).isBetween(1, 5);
         }
     }
 
@@ -411,12 +409,13 @@ class StoreFaultTest {
         }
     }
 
-    @Test
-    void anErrorOnTheWritersThreadLeavesNobodyWaiting() throws IOException {
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void anErrorOnAStoresThreadLeavesNobodyWaiting(boolean onWriter) throws IOException {
         try (Store store = disk.openStore(CACHE)) {
             Volume volume = Io.create(store, DURABLE);
-            disk.slots.writeError = new OutOfMemoryError("simulated");
-            assertThat(Io.write(volume, 0, Io.random(1, 4096)).status()).isEqualTo(Status.UNAVAILABLE);
+            (onWriter ? disk.journal : disk.slots).writeError = new OutOfMemoryError("simulated");
+            assertThat(Io.write(volume, 0, Io.random(1, 65_536)).status()).isEqualTo(Status.UNAVAILABLE);
             assertThatThrownBy(() -> Io.create(store, WRITE_BACK)).hasMessageContaining("OutOfMemoryError");
         }
     }

@@ -3,6 +3,7 @@ package io.blocklane.internal.verbs.rdmacore;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.blocklane.internal.os.AioAbi;
 import io.blocklane.internal.os.C;
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
@@ -26,11 +27,13 @@ class AbiTest {
             #include <poll.h>
             #include <stddef.h>
             #include <stdio.h>
+            #include <linux/aio_abi.h>
             #include <linux/sockios.h>
             #include <sys/ioctl.h>
             #include <sys/mman.h>
             #include <sys/resource.h>
             #include <sys/stat.h>
+            #include <sys/syscall.h>
             #include <sys/uio.h>
             #include <infiniband/verbs.h>
             #include <rdma/rdma_cma.h>
@@ -71,7 +74,7 @@ class AbiTest {
 
     private static List<Field> constants() {
         return Stream.concat(
-                        Stream.of(Abi.class.getDeclaredClasses()), Stream.of(Libc.class, Errno.class, PollSet.class))
+                        Stream.of(Abi.class.getDeclaredClasses()), Stream.of(Libc.class, Errno.class, PollSet.class, AioAbi.class))
                 .flatMap(holder -> Stream.of(holder.getDeclaredFields()))
                 .filter(field -> Modifier.isStatic(field.getModifiers())
                         && field.getType().isPrimitive())

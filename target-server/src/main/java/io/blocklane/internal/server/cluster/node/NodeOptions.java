@@ -52,11 +52,7 @@ public record NodeOptions(
                 config.get(Config.LOG_SIZE),
                 config.get(Config.FILL_RATE),
                 groupsIn(config.get(Config.DATA_DIR)),
-                new StoreOptions(
-                        whole.mapCacheBytes() / ClusterMap.MAX_GROUPS_PER_NODE,
-                        whole.reserveBytes(),
-                        whole.readThreads(),
-                        whole.spin()));
+                whole.forReplica(ClusterMap.MAX_GROUPS_PER_NODE));
     }
 
     public static Path groupsIn(Path dataDirectory) {

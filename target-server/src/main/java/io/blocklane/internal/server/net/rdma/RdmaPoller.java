@@ -1,10 +1,11 @@
 package io.blocklane.internal.server.net.rdma;
 
+import io.blocklane.internal.os.DiskQueue;
 import io.blocklane.internal.os.EventFd;
 import io.blocklane.internal.os.PollSet;
 import io.blocklane.internal.server.export.LaneScheduler;
 import io.blocklane.internal.server.export.PollerShare;
-import io.blocklane.internal.server.export.ReadWorker;
+
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
@@ -39,8 +40,9 @@ final class RdmaPoller {
     private final EventFd wakeUp = new EventFd();
     private final Queue<Runnable> nextTurn = new ArrayDeque<>();
 
-    private final ReadWorker readWorker = new ReadWorker();
-    private final PollerShare share = new PollerShare(new LaneScheduler(nextTurn::add), readWorker);
+    /** Every turn polls the queue, so it need not ask for that. */
+ private final DiskQueue disk = new DiskQueue(() -> {});
+    private final PollerShare share = new PollerShare(new LaneScheduler(nextTurn::add));
     private final long spinNanos;
     private final Thread thread;
     private volatile boolean stopping;
@@ -59,7 +61,7 @@ final class RdmaPoller {
     }
 
     void start() {
-        readWorker.start();
+        
         thread.start();
     }
 
@@ -90,7 +92,7 @@ final class RdmaPoller {
         wakeUp.signal();
         thread.join();
         wakeUp.close();
-        readWorker.close();
+        disk.close();
     }
 
     /**
@@ -98,7 +100,7 @@ final class RdmaPoller {
      * through a step, so all connections are closed and their hosts log in again. The thread keeps running, because no
      * other thread can drain and release its connections.
      */
-    private void run() {
+    private void run() { disk.bind();
         while (!stopping) {
             try {
                 serve();
@@ -143,8 +145,8 @@ final class RdmaPoller {
             work++;
         }
         for (int i = 0; i < connections.size(); i++) {
-            work += connections.get(i).pollOnce();
-        }
+            work += connections.get(i).pollOnce(); }
+ work += disk.poll();
         for (Runnable action = nextTurn.poll(); action != null; action = nextTurn.poll()) {
             mailbox.add(action);
             work++;
@@ -162,7 +164,8 @@ final class RdmaPoller {
                 armed.add(connection);
             }
         }
-        int wakeIndex = descriptors.add(wakeUp.fd());
+        int diskIndex = descriptors.add(disk.eventFd());
+ int wakeIndex = descriptors.add(wakeUp.fd());
         sleeping.set(true);
         // Poll once more, because a completion that arrived before the queues were armed raises no event. A turn that
         // closes a connection counts as work.
@@ -173,7 +176,8 @@ final class RdmaPoller {
                     armed.get(i).consumeEvent();
                 }
             }
-            if (descriptors.isReady(wakeIndex)) {
+            if (descriptors.isReady(diskIndex)) { disk.clearEvent(); }
+ if (descriptors.isReady(wakeIndex)) {
                 wakeUp.clear();
             }
         }

@@ -1,9 +1,16 @@
 package io.blocklane.internal.server.net.tcp;
 
+import io.blocklane.internal.os.DiskQueue;
+import io.netty.channel.IoEvent;
+import io.netty.channel.IoEventLoop;
+import io.netty.channel.IoRegistration;
+import io.netty.channel.epoll.EpollIoHandle;
+import io.netty.channel.epoll.EpollIoOps;
+import io.netty.channel.unix.FileDescriptor;
 import io.blocklane.internal.os.SplicePipe;
 import io.blocklane.internal.server.export.LaneScheduler;
 import io.blocklane.internal.server.export.PollerShare;
-import io.blocklane.internal.server.export.ReadWorker;
+
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.Unpooled;
@@ -32,12 +39,16 @@ public final class TcpPoller {
             Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(ByteBuffer.allocateDirect(RECEIVE_BYTES)));
 
     private final SplicePipe pipe = new SplicePipe();
-    private final ReadWorker readWorker = new ReadWorker();
+    private final DiskQueue disk;
 
-    TcpPoller(EventExecutor thread) throws IOException {
+    TcpPoller(IoEventLoop thread) throws IOException {
         this.thread = thread;
-        share = new PollerShare(new LaneScheduler(this::inNextTurn), readWorker);
-        readWorker.start();
+        share = new PollerShare(new LaneScheduler(this::inNextTurn));
+        Runnable pollDisk = this::pollDisk;
+        disk = new DiskQueue(() -> thread.execute(pollDisk));
+        thread.execute(disk::bind);
+        // The event is edge-triggered, so that it need not be cleared with a system call.
+        thread.register(new DiskEvents()).syncUninterruptibly().getNow().submit(EpollIoOps.EPOLLIN.with(EpollIoOps.EPOLLET));
         var unused =
                 thread.scheduleWithFixedDelay(() -> connections.forEach(TcpConnection::tick), 1, 1, TimeUnit.SECONDS);
     }
@@ -50,13 +61,37 @@ public final class TcpPoller {
         var unused = thread.schedule(action, 0, TimeUnit.NANOSECONDS);
     }
 
+    private void pollDisk() {
+        disk.poll();
+    }
+
+    /** Wakes the event loop when a disk transfer has finished. */
+    private final class DiskEvents implements EpollIoHandle {
+        private final FileDescriptor descriptor = new FileDescriptor(disk.eventFd());
+
+        @Override
+        public FileDescriptor fd() {
+            return descriptor;
+        }
+
+        @Override
+        public void handle(IoRegistration registration, IoEvent event) {
+            pollDisk();
+        }
+
+        @Override
+        public void close() {
+            // The descriptor belongs to the disk queue.
+        }
+    }
+
     SplicePipe pipe() {
         return pipe;
     }
 
     /** Call this only after the poller thread has ended. */
     void close() {
-        readWorker.close();
+        disk.close();
         pipe.close();
     }
 

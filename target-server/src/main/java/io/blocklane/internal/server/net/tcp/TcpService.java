@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.net.tcp;
 
+import io.netty.channel.IoEventLoop;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.verbs.Addresses;
@@ -61,7 +62,7 @@ public final class TcpService implements AutoCloseable {
                 new DefaultThreadFactory("tcp-poller"),
                 EpollIoHandler.newFactory(DEFAULT_EVENTS, () -> new SpinBeforeSleep(options.spin())));
         for (EventExecutor thread : threads) {
-            pollers.put(thread, new TcpPoller(thread));
+            pollers.put(thread, new TcpPoller((IoEventLoop) thread));
         }
     }
 

@@ -10,11 +10,16 @@ import java.util.List;
 /** The parts of a store that lie outside RocksDB. */
 public record Devices(SlotDevice slots, SlotDevice journal, SlotDevice watermark) implements Closeable {
     public static Devices open(DataDirectory directory) throws IOException {
+        return open(directory, DataPath.PLAIN);
+    }
+
+    /** @param payloadPath how to read and write the slot files */
+    public static Devices open(DataDirectory directory, DataPath payloadPath) throws IOException {
         List<SlotDevice> opened = new ArrayList<>();
         try {
-            for (Path part : List.of(directory.slots(), directory.journal(), directory.watermark())) {
-                opened.add(new SlotFiles(part));
-            }
+            opened.add(new SlotFiles(directory.slots(), payloadPath));
+ opened.add(new SlotFiles(directory.journal(), DataPath.PLAIN));
+ opened.add(new SlotFiles(directory.watermark(), DataPath.PLAIN));
             return new Devices(opened.get(0), opened.get(1), opened.get(2));
         } catch (IOException | RuntimeException e) {
             Closeables.closeAll(opened);

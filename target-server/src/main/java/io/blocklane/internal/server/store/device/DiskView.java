@@ -16,7 +16,7 @@ public final class DiskView {
 
     /** O_DIRECT needs an aligned buffer. */
     private static final ThreadLocal<BufferSlice> BUFFER = ThreadLocal.withInitial(() ->
-            new BufferSlice(ByteBuffer.allocateDirect(BUFFER_BYTES + Block.SIZE).alignedSlice(Block.SIZE)));
+            BufferSlice.allocateAligned(BUFFER_BYTES));
 
     private DiskView() {}
 

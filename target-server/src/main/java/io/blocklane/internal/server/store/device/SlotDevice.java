@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store.device;
 
+import io.blocklane.internal.os.DiskQueue;
 import io.blocklane.internal.os.BufferSlice;
 import java.io.Closeable;
 import java.io.IOException;
@@ -7,23 +8,36 @@ import java.util.OptionalLong;
 
 /**
  * A sparse array of slots. A <em>slot</em> is a numbered 4 KiB place on disk that holds the payload (the data) of one
- * block. The journal and the watermark use the same interface for their own files. Any thread may read and sync, but
- * only one at a time may write.
+ * block. The journal and the watermark use the same interface for their own files. Safe for any thread.
  */
 public interface SlotDevice extends Closeable {
-    /** Reads the slots only if that needs no disk access, and returns whether it did. */
-    boolean tryRead(long slot, int count, BufferSlice into, int at);
+    DataPath path();
+
+    /** Whether the calling thread may use {@link #queueRead} and {@link #queueWrite}. Only a poller thread may. */
+    boolean canQueue();
+
+    /**
+     * Starts a read that does not make the caller wait. The completion runs on the caller's thread, possibly before
+     * this call returns. If it reports a failure, repeat the transfer with {@link #read}.
+     */
+    void queueRead(long slot, int count, BufferSlice into, int at, DiskQueue.Completion completion);
+
+    /** Like {@link #queueRead}. If the completion reports a failure, repeat the transfer with {@link #write}. */
+    void queueWrite(long slot, int count, BufferSlice from, int at, DiskQueue.Completion completion);
 
     /** Missing slots read as zeros. The caller's checksum then detects the loss. */
     void read(long slot, int count, BufferSlice into, int at) throws IOException;
 
     void write(long slot, int count, BufferSlice from, int at) throws IOException;
 
-    /** Puts every write that has returned on disk. */
+    /** Puts every write that has returned or completed on disk. */
     void sync() throws IOException;
 
     /** Punches a hole, which returns the slots' space to the file system if the file system supports that. */
     void punch(long slot, int count);
+
+    /** Allocates disk space for slots of one file, if there is room, and leaves their content as it is. */
+    void preallocate(long slot, int count);
 
     /** Like {@link #read}, but bypasses the kernel's caches. Reads at most one map page's worth of slots. */
     void readFromDisk(long slot, int count, BufferSlice into, int at) throws IOException;

@@ -1,9 +1,11 @@
 package io.blocklane.internal.server.store.device;
 
+import io.blocklane.internal.os.DiskQueue;
+import static java.util.Objects.requireNonNull;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.os.BufferSlice;
-import io.blocklane.internal.os.CachedReader;
+
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
 import java.io.IOException;
@@ -20,7 +22,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Stores slots in sparse files, accessed through the page cache. */
+/** Stores slots in sparse files, which it reads and writes as its {@link DataPath} says. */
 public final class SlotFiles implements SlotDevice {
     /** 256 GiB a file, well within what every Linux file system allows. */
     public static final long SLOTS_PER_FILE = 1L << 26;
@@ -32,22 +34,32 @@ public final class SlotFiles implements SlotDevice {
     private static final Pattern FILE_NAME = Pattern.compile("\\d{4}");
     private static final int OWNER_ONLY = 0600;
 
-    private record SlotFile(Path path, int fd, AtomicBoolean dirty) {
+    private static final int BOUNCE_BLOCKS = 32;
+
+    private record SlotFile(Path path, int fd, AtomicBoolean dirty) implements DiskQueue.File {
+        @Override
+        public void noteWritten() {
+            // Every poller calls this, so the flag's cache line is written only when the flag changes.
+            if (!dirty.get()) {
+                dirty.set(true);
+            }
+        }
         /** A path to the open file itself, whatever has become of its name. */
         Path descriptor() {
             return Path.of("/proc/self/fd/" + fd);
         }
     }
 
-    private static final ThreadLocal<CachedReader> READER = ThreadLocal.withInitial(CachedReader::new);
+    /** Direct I/O needs aligned memory, so other memory is copied through this buffer. */
+    private static final ThreadLocal<BufferSlice> BOUNCE =
+            ThreadLocal.withInitial(() -> BufferSlice.allocateAligned(BOUNCE_BLOCKS * Block.SIZE));
 
     private final Path directory;
     private final AtomicReferenceArray<@Nullable SlotFile> files = new AtomicReferenceArray<>(MAX_FILES);
     private final List<SlotFile> opened = new CopyOnWriteArrayList<>();
     /** Initially true, because a process that crashed may have created a file and never synced the directory. */
     private final AtomicBoolean directoryDirty = new AtomicBoolean(true);
-    /** Whether the files are on tmpfs, where a read has no disk to wait for. */
-    private final boolean inMemory;
+    private final DataPath dataPath;
 
     /**
      * Stops {@link #close} from closing a descriptor that a scrub or a repair is reading. The store's own threads need
@@ -57,9 +69,9 @@ public final class SlotFiles implements SlotDevice {
 
     private volatile boolean closed;
 
-    SlotFiles(Path directory) throws IOException {
+    SlotFiles(Path directory, DataPath dataPath) throws IOException {
         this.directory = Files.createDirectories(directory);
-        inMemory = Files.getFileStore(directory).type().equals("tmpfs");
+        this.dataPath = dataPath;
         try (Stream<Path> listing = Files.list(directory)) {
             for (Path path : listing.toList()) {
                 String name = path.getFileName().toString();
@@ -98,33 +110,75 @@ public final class SlotFiles implements SlotDevice {
         }
     }
 
-    private SlotFile open(int number) throws IOException {
+    private SlotFile fileFor(long slot) throws IOException {
+        SlotFile existing = files.get(fileOf(slot));
+        return existing == null ? open(fileOf(slot)) : existing;
+    }
+
+    private synchronized SlotFile open(int number) throws IOException {
+        SlotFile existing = files.get(number);
+        if (existing != null) {
+            return existing;
+        }
         Path path = pathOf(number);
-        int fd =
-                Libc.CALLS.open((path + "\0").getBytes(UTF_8), Libc.O_RDWR | Libc.O_CREAT | Libc.O_CLOEXEC, OWNER_ONLY);
+        int flags = Libc.O_RDWR | Libc.O_CREAT | Libc.O_CLOEXEC;
+        int fd = Libc.CALLS.open((path + "\0").getBytes(UTF_8), flags, OWNER_ONLY);
         if (fd < 0) {
             throw failure("open", path, Libc.errno());
+        }
+        if (dataPath.isDirect()) {
+            // If a mount option rules direct I/O out, this fails, and the file is used through the page cache.
+            Libc.CALLS.fcntl(fd, Libc.F_SETFL, Libc.O_DIRECT);
+            // The kernel declines a queued write to a range that an earlier process has left in the page cache.
+            Libc.CALLS.posix_fadvise(fd, 0, 0, Libc.FADV_DONTNEED);
         }
         // Neighbouring slots are seldom neighbouring blocks, so reading ahead only fills the cache.
         Libc.CALLS.posix_fadvise(fd, 0, 0, Libc.FADV_RANDOM);
         SlotFile file = new SlotFile(path, fd, new AtomicBoolean(true));
+        // A sync that follows a write to the file must find both of these set, so the file is published last.
         opened.add(file);
-        files.set(number, file);
         directoryDirty.set(true);
+        files.set(number, file);
         return file;
     }
 
     @Override
-    public boolean tryRead(long slot, int count, BufferSlice into, int at) {
+    public DataPath path() {
+        return dataPath;
+    }
+
+    @Override
+    public boolean canQueue() {
+        return dataPath.kind() != DataPath.Kind.BUFFERED && DiskQueue.ofThisThread() != null;
+    }
+
+    @Override
+    public void queueRead(long slot, int count, BufferSlice into, int at, DiskQueue.Completion completion) {
+        queue(false, slot, into.address(at, count * Block.SIZE), count * Block.SIZE, completion);
+    }
+
+    @Override
+    public void queueWrite(long slot, int count, BufferSlice from, int at, DiskQueue.Completion completion) {
+        queue(true, slot, from.address(at, count * Block.SIZE), count * Block.SIZE, completion);
+    }
+
+    private void queue(boolean write, long slot, long address, int length, DiskQueue.Completion completion) {
         SlotFile file = files.get(fileOf(slot));
-        if (file == null || closed) {
-            return false;
+        if (file == null || closed || needsBounce(address)) {
+            completion.transferred(false);
+        } else if (dataPath.isDirect()) {
+            requireNonNull(DiskQueue.ofThisThread()).add(write, file, positionOf(slot), address, length, completion);
+        } else if (write) {
+            boolean written = Libc.CALLS.pwrite(file.fd(), address, length, positionOf(slot)) == length;
+            file.noteWritten();
+            completion.transferred(written);
+        } else {
+            completion.transferred(Libc.CALLS.pread(file.fd(), address, length, positionOf(slot)) == length);
         }
-        int length = count * Block.SIZE;
-        // Any error or short read is left to the blocking path, which can explain it.
-        return inMemory
-                ? Libc.CALLS.pread(file.fd(), into.address(at, length), length, positionOf(slot)) == length
-                : READER.get().tryRead(file.fd(), positionOf(slot), into.address(at, length), length);
+    }
+
+    private boolean needsBounce(long address) {
+        return dataPath.isDirect() && address % Block.SIZE != 0;
     }
 
     @Override
@@ -132,7 +186,15 @@ public final class SlotFiles implements SlotDevice {
         long stamp = lifetime.readLock();
         try {
             requireOpen();
-            readOpen(slot, count, into, at);
+            if (!needsBounce(into.address(at, 0))) {
+                readOpen(slot, count, into, at);
+                return;
+            }
+            for (int done = 0; done < count; done += BOUNCE_BLOCKS) {
+                int part = Math.min(count - done, BOUNCE_BLOCKS);
+                readOpen(slot + done, part, BOUNCE.get(), 0);
+                into.put(at + done * Block.SIZE, BOUNCE.get(), 0, part * Block.SIZE);
+            }
         } finally {
             lifetime.unlockRead(stamp);
         }
@@ -155,21 +217,36 @@ public final class SlotFiles implements SlotDevice {
                 break;
             }
             done += progress(got, "read", file);
+            if (dataPath.isDirect() && Block.offsetIn(done) != 0) {
+                // The file ends within a block, and direct I/O cannot continue from there.
+                break;
+            }
         }
         into.zero(at + done, length - done);
     }
 
     @Override
     public void write(long slot, int count, BufferSlice from, int at) throws IOException {
-        SlotFile existing = files.get(fileOf(slot));
-        SlotFile file = existing == null ? open(fileOf(slot)) : existing;
+        if (!needsBounce(from.address(at, 0))) {
+            writeAligned(slot, count, from, at);
+            return;
+        }
+        for (int done = 0; done < count; done += BOUNCE_BLOCKS) {
+            int part = Math.min(count - done, BOUNCE_BLOCKS);
+            BOUNCE.get().put(0, from, at + done * Block.SIZE, part * Block.SIZE);
+            writeAligned(slot + done, part, BOUNCE.get(), 0);
+        }
+    }
+
+    private void writeAligned(long slot, int count, BufferSlice from, int at) throws IOException {
+        SlotFile file = fileFor(slot);
         int length = count * Block.SIZE;
         for (int done = 0; done < length; ) {
             long put = Libc.CALLS.pwrite(
                     file.fd(), from.address(at + done, length - done), length - done, positionOf(slot) + done);
             done += progress(put, "write", file);
         }
-        file.dirty().set(true);
+        file.noteWritten();
     }
 
     private static int progress(long result, String action, SlotFile file) throws IOException {
@@ -201,6 +278,15 @@ public final class SlotFiles implements SlotDevice {
     }
 
     @Override
+    public void preallocate(long slot, int count) {
+        SlotFile file = files.get(fileOf(slot));
+        if (file != null) {
+            // After a failure, the writes allocate the space themselves, and report it if they cannot.
+            Libc.CALLS.fallocate(file.fd(), 0, positionOf(slot), (long) count * Block.SIZE);
+        }
+    }
+
+    @Override
     public void readFromDisk(long slot, int count, BufferSlice into, int at) throws IOException {
         long stamp = lifetime.readLock();
         try {
@@ -215,6 +301,8 @@ public final class SlotFiles implements SlotDevice {
     public static boolean follows(long slot, long previous) {
         return slot == previous + 1 && slot % SLOTS_PER_FILE != 0;
     }
+
+
 
     public static int fileOf(long slot) {
         return (int) (slot / SLOTS_PER_FILE);

@@ -32,10 +32,13 @@ public interface StoreScheduler {
 
     Worker newWorker(String name, Task task);
 
-    /** Runs a read that may wait for the disk. Throws {@link RejectedExecutionException} after {@link #finishReads}. */
+    /** Runs a read that may wait for the disk. Throws {@link RejectedExecutionException} after {@link #finishJobs}. */
     void read(Runnable read);
 
-    void finishReads() throws InterruptedException;
+    /** Like {@link #read}, but on threads that no read can occupy. */
+    void write(Runnable write);
+
+    void finishJobs() throws InterruptedException;
 
     /** Like {@link CompletableFuture#join}. */
     void await(CompletableFuture<?> done);

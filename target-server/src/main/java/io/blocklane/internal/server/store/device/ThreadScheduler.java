@@ -1,24 +1,34 @@
 package io.blocklane.internal.server.store.device;
 
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.ForkJoinWorkerThread;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
-/** The production scheduler: one thread for each task, and a thread pool for reads. */
+/** The production scheduler: one thread for each task, and thread pools for blocking reads and writes. */
 public final class ThreadScheduler implements StoreScheduler {
     private final ForkJoinPool readers;
+ private final ForkJoinPool writers;
 
-    public ThreadScheduler(int readThreads) {
-        // A ForkJoinPool's queues have no common lock, so a poller that submits a read never waits behind a reader.
-        readers = new ForkJoinPool(readThreads, ThreadScheduler::newReader, null, true);
+    /** @param threads the size of each pool */
+    public ThreadScheduler(int threads) {
+        readers = newPool("store-reader", threads);
+        writers = newPool("store-slot-writer", threads);
     }
 
-    private static ForkJoinWorkerThread newReader(ForkJoinPool pool) {
-        ForkJoinWorkerThread thread = ForkJoinPool.defaultForkJoinWorkerThreadFactory.newThread(pool);
-        thread.setName("store-reader");
-        return thread;
+    /** A ForkJoinPool's queues have no common lock, so a poller that submits a read never waits behind a reader. */
+    private static ForkJoinPool newPool(String name, int threads) {
+        return new ForkJoinPool(
+                threads,
+                pool -> {
+                    ForkJoinWorkerThread thread = ForkJoinPool.defaultForkJoinWorkerThreadFactory.newThread(pool);
+                    thread.setName(name);
+                    return thread;
+                },
+                null,
+                true);
     }
 
     @Override
@@ -32,9 +42,16 @@ public final class ThreadScheduler implements StoreScheduler {
     }
 
     @Override
-    public void finishReads() throws InterruptedException {
-        readers.shutdown();
-        readers.awaitTermination(Long.MAX_VALUE, TimeUnit.SECONDS);
+    public void write(Runnable write) {
+        writers.execute(write);
+    }
+
+    @Override
+    public void finishJobs() throws InterruptedException {
+        for (ForkJoinPool pool : List.of(readers, writers)) {
+            pool.shutdown();
+            pool.awaitTermination(Long.MAX_VALUE, TimeUnit.SECONDS);
+        }
     }
 
     @Override

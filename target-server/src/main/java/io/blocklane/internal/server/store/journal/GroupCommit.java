@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store.journal;
 
+import java.util.concurrent.atomic.AtomicLong;
 import io.blocklane.internal.server.store.device.NoSpaceException;
 import io.blocklane.internal.server.store.device.StoreHealth;
 import io.blocklane.internal.server.store.device.StoreScheduler;
@@ -41,6 +42,7 @@ final class GroupCommit {
     private boolean stopping;
     private long lastRound;
     private volatile boolean outOfSpace;
+ private final AtomicLong answeredRounds = new AtomicLong();
 
     GroupCommit(
             StoreScheduler scheduler,
@@ -68,6 +70,11 @@ final class GroupCommit {
 
     boolean isOutOfSpace() {
         return outOfSpace;
+    }
+
+    /** The number of rounds for which a request was waiting. */
+    long answeredRounds() {
+        return answeredRounds.get();
     }
 
     /** Asks for another round, which completes each of {@code ios}. */
@@ -110,7 +117,8 @@ final class GroupCommit {
         latencies.record(busy.stop());
         outOfSpace = status == Status.NO_SPACE;
         lastRound = scheduler.nanoTime();
-        Completions.completeAll(round, status);
+        answeredRounds.addAndGet(round.isEmpty() ? 0 : 1);
+ Completions.completeAll(round, status);
         afterRound.run();
         return StoreScheduler.AGAIN;
     }

@@ -36,8 +36,7 @@ public final class JournalRecord implements BlockMap.Checksums {
     private static final int PAYLOAD_CRC32 = 37;
     private static final int CHECKSUMS = 41;
 
-    /** The most bytes that one block can add to a batch, not counting inline payload. */
-    static final int MAX_BYTES_PER_BLOCK = CHECKSUMS + Integer.BYTES;
+
 
     private final ByteBuffer bytes;
     private int at;
@@ -51,22 +50,35 @@ public final class JournalRecord implements BlockMap.Checksums {
         return this;
     }
 
-    JournalRecord begin(Kind kind, long sequence, long volume, long firstBlock, int count) {
+    /** The sequence number is left open, because only the writer thread can give it. */
+    JournalRecord begin(Kind kind, long volume, long firstBlock, int count) {
         bytes.put(at + KIND, kind.code)
-                .putLong(at + SEQUENCE, sequence)
                 .putLong(at + VOLUME, volume)
                 .putLong(at + FIRST_BLOCK, firstBlock)
                 .putInt(at + COUNT, count);
         return this;
     }
 
-    /** @param checksums the CRC32C of each payload block, starting at index {@code firstChecksum} */
-    void describePayload(long firstSlot, BufferSlice payload, int payloadAt, int[] checksums, int firstChecksum) {
+    void setSequence(long sequence) {
+        bytes.putLong(at + SEQUENCE, sequence);
+    }
+
+    /** The size of a record for that many blocks. */
+    static int sizeOf(Kind kind, int count) {
+        return switch (kind) {
+            case HOLE -> HOLE_SIZE;
+            case STORED -> CHECKSUMS + count * Integer.BYTES;
+            case INLINE -> CHECKSUMS + count * (Integer.BYTES + Block.SIZE);
+        };
+    }
+
+    /** Computes the checksums of the payload, and copies the payload into an inline record. */
+    void describePayload(long firstSlot, BufferSlice payload, int payloadAt) {
         boolean inline = kind() == Kind.INLINE;
         bytes.putLong(at + FIRST_SLOT, firstSlot)
                 .putInt(at + PAYLOAD_CRC32, inline ? 0 : payload.crc32(payloadAt, count() * Block.SIZE));
         for (int i = 0; i < count(); i++) {
-            bytes.putInt(at + CHECKSUMS + i * Integer.BYTES, checksums[firstChecksum + i]);
+            bytes.putInt(at + CHECKSUMS + i * Integer.BYTES, payload.crc32c(payloadAt + i * Block.SIZE, Block.SIZE));
         }
         if (inline) {
             bytes.put(inlinePayload(), payload.buffer(), payload.start() + payloadAt, count() * Block.SIZE);
@@ -131,16 +143,12 @@ public final class JournalRecord implements BlockMap.Checksums {
         into.put(0, bytes, inlinePayload(), count() * Block.SIZE);
     }
 
-    private int inlinePayload() {
+    int inlinePayload() {
         return at + CHECKSUMS + count() * Integer.BYTES;
     }
 
     /** The offset of the next record. */
     public int end() {
-        return switch (kind()) {
-            case HOLE -> at + HOLE_SIZE;
-            case STORED -> inlinePayload();
-            case INLINE -> inlinePayload() + count() * Block.SIZE;
-        };
+        return at + sizeOf(kind(), count());
     }
 }

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store.journal;
 
+import io.blocklane.internal.server.store.device.WriteBehind;
 import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.device.StoreHealth;
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  * <ul>
  *   <li>{@code store-journal} syncs only the journal. That is enough for discards and for writes with inline payload,
  *       which therefore never wait for the slot files.
+ *   <li>{@code store-write-behind} writes inline payload from the {@link WriteBehind} to its slots.
  *   <li>{@code store-syncer} does <em>payload syncs</em>: it notes the committed sequence number, syncs the slot files,
  *       appends that number to the journal, and syncs the journal.
  *   <li>{@code store-checkpoint} encodes and writes each checkpoint, once a payload sync covers it. No write waits for
@@ -37,14 +39,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Syncer {
     private final Metadata metadata;
-    private final SlotDevice slots;
+    private final SlotDevice slots; private final WriteBehind writeBehind;
     private final Journal journal;
     private final JournalLog log;
     private final WatermarkFile watermark;
     private final CheckpointClock clock;
     private final Latencies latencies = new Latencies();
     private final GroupCommit ofJournal;
-    private final GroupCommit ofPayload;
+    private final GroupCommit ofWriteBehind; private final GroupCommit ofPayload;
     private final GroupCommit ofCheckpoint;
  private final GroupCommit ofWatermark;
 
@@ -61,15 +63,14 @@ public final class Syncer {
     public Syncer(
             StoreScheduler scheduler,
             Metadata metadata,
-            SlotDevice slots,
-            Journal journal,
+            SlotDevice slots, WriteBehind writeBehind, Journal journal,
             JournalLog log,
             WatermarkFile watermark,
             CheckpointClock clock,
             StoreHealth health,
             Runnable wakeWriter) {
         this.metadata = metadata;
-        this.slots = slots;
+        this.slots = slots; this.writeBehind = writeBehind;
         this.journal = journal;
         this.log = log;
         this.watermark = watermark;
@@ -80,7 +81,8 @@ public final class Syncer {
         ofPayload = new GroupCommit(scheduler, "store-syncer", this::syncPayload, health, latencies, wakeWriter);
  ofCheckpoint = new GroupCommit(scheduler, "store-checkpoint", this::saveCheckpoint, health, new Latencies(), wakeWriter);
         ofWatermark = new GroupCommit(scheduler, "store-watermark", watermark::sync, health, new Latencies(), () -> {});
- threads = List.of(ofJournal, ofPayload, ofCheckpoint, ofWatermark);
+ ofWriteBehind = new GroupCommit(scheduler, "store-write-behind", writeBehind::drain, health, new Latencies(), () -> {});
+ threads = List.of(ofJournal, ofWriteBehind, ofPayload, ofCheckpoint, ofWatermark);
     }
 
     public void start() {
@@ -124,6 +126,18 @@ public final class Syncer {
         ofPayload.request(List.of());
     }
 
+    /** Has inline payload written to its slots, if enough of it is waiting. */
+    public void drainIfWorthwhile() {
+        if (writeBehind.isWorthDraining()) {
+            ofWriteBehind.request(List.of());
+        }
+    }
+
+    /** The number of rounds in which requests have been acknowledged, since the store was opened. */
+    public long acknowledgements() {
+        return ofJournal.answeredRounds() + ofPayload.answeredRounds();
+    }
+
     /** Asks for a sync of the watermark file, if the watermark has changed. No write waits for that sync. */
     public void requestWatermarkSync() {
         if (!watermark.isSynced()) {
@@ -144,7 +158,7 @@ public final class Syncer {
 
     private void syncJournal(long durable) throws IOException {
         // Read the sequence number before the sync, which may miss a frame that is appended meanwhile.
-        long logged = journal.loggedSequence();
+        long logged = journal.committedSequence();
         log.sync();
         watermark.raiseJournal(logged, durable);
     }
@@ -154,7 +168,8 @@ public final class Syncer {
         Checkpoint checkpoint = uncovered;
         long sequence = journal.committedSequence();
         if (slotRewritten.getAndSet(false) || sequence > durableSequence) {
-            slots.sync();
+            writeBehind.drain();
+ slots.sync();
             log.appendDurableSequence(sequence);
             syncJournal(sequence);
             durableSequence = sequence;

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store.map;
 
+import io.blocklane.internal.server.store.space.AllocationGroup;
 import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.common.Invariant;
 import io.blocklane.internal.server.common.ThreadOwner;
@@ -133,6 +134,48 @@ public final class BlockMap {
         for (long index = MapPage.indexOf(block); index <= MapPage.indexOf(block + count - 1); index++) {
             page(volume, index);
         }
+    }
+
+    /** Whether the writer thread can change these blocks without waiting for the metadata. Writer thread only. */
+    public boolean isReadyToChange(StoredVolume volume, long firstBlock, int count) {
+        for (long block = firstBlock, end = firstBlock + count; block < end; ) {
+            MapPage page = cachedPage(volume, MapPage.indexOf(block));
+            if (page == null || (!page.isDirtyFor(clock.next()) && reclaimer.precedesChange(volume, page.index))) {
+                return false;
+            }
+            for (long pageEnd = Math.min(end, (page.index + 1) * Layer.ENTRIES); block < pageEnd; block++) {
+                if (!allocator.isCached(page.slot(MapPage.entryOf(block)))) {
+                    return false;
+                }
+            }
+        }
+        return true;
+    }
+
+    /**
+     * Reads what the writer thread will need in order to change these blocks. Safe for any thread.
+     *
+     * @param onlyWritten whether to skip the pages that have never been written, as a discard does
+     */
+    public void prefetch(StoredVolume volume, long firstBlock, int count, boolean onlyWritten) throws IOException {
+        long endBlock = firstBlock + count;
+        for (long index : onlyWritten ? writtenPages(volume, firstBlock, endBlock) : allPages(firstBlock, endBlock)) {
+            MapPage page = page(volume, index);
+            reclaimer.prefetchForChange(volume, index);
+            int lastGroup = -1;
+            long pageEnd = Math.min(endBlock, (index + 1) * Layer.ENTRIES);
+            for (long block = Math.max(firstBlock, index * Layer.ENTRIES); block < pageEnd; block++) {
+                long slot = page.slot(MapPage.entryOf(block));
+                if (AllocationGroup.of(slot) != lastGroup) {
+                    lastGroup = AllocationGroup.of(slot);
+                    allocator.prefetch(slot);
+                }
+            }
+        }
+    }
+
+    private static List<Long> allPages(long firstBlock, long endBlock) {
+        return LongStream.rangeClosed(MapPage.indexOf(firstBlock), MapPage.indexOf(endBlock - 1)).boxed().toList();
     }
 
     /** Points a run of blocks at a run of slots that has been written. */

@@ -32,8 +32,9 @@ public final class Epoch {
      * The numbers of this epoch's {@link Layer}s, ascending. There is one, except between a merge of epochs and the end
      * of the reclaim pass that follows it.
      */
-    List<Long> layers;
-    /** Whether this epoch is the head of a volume or a snapshot. An epoch that is not has at least two children. */
+    volatile List<Long> layers;
+
+ /** Whether this epoch is the head of a volume or a snapshot. An epoch that is not has at least two children. */
     boolean inUse;
 
     boolean dirty = true;

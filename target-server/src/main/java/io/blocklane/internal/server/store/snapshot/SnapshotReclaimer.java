@@ -1,5 +1,8 @@
 package io.blocklane.internal.server.store.snapshot;
 
+import java.util.concurrent.atomic.AtomicLong;
+import io.blocklane.internal.server.store.device.BlockingJobs;
+import java.util.function.LongConsumer;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
@@ -40,17 +43,24 @@ public final class SnapshotReclaimer {
     /** Beyond this many suspect pages, full passes over their trees replace the page-by-page checks. */
     private static final int MAX_SUSPECTS = 1 << 16;
 
+    /** How many batches of pages a pass reads ahead at a time. */
+    private static final int BATCHES_PER_PREFETCH = 8;
+
     private record Page(SnapshotTree tree, long index) {}
 
     private static final class Pass {
         long nextPage;
         /** The last checkpoint that contains work of this pass. */
         long checkpoint;
+
+        /** The pages before this one are in RocksDB's cache, so the writer can read them without waiting. */
+        long prefetchedEnd;
     }
 
     private final Metadata metadata;
     private final SlotAllocator allocator;
     private final CheckpointClock clock;
+ private final BlockingJobs jobs;
     private final Map<SnapshotTree, Pass> passes = new LinkedHashMap<>();
     // Both maps give, for each page, the checkpoint that it waits for. The oldest entry comes first.
     /**
@@ -63,8 +73,11 @@ public final class SnapshotReclaimer {
     private MetadataBatch unsaved = new MetadataBatch();
     private int unsavedSlots;
     private boolean finishedUnsaved;
+ private boolean prefetching;
+ private @Nullable Page prefetchedSuspect;
 
-    public SnapshotReclaimer(Metadata metadata, SlotAllocator allocator, CheckpointClock clock) {
+    public SnapshotReclaimer(Metadata metadata, SlotAllocator allocator, CheckpointClock clock, BlockingJobs jobs) {
+ this.jobs = jobs;
         this.metadata = metadata;
         this.allocator = allocator;
         this.clock = clock;
@@ -82,10 +95,43 @@ public final class SnapshotReclaimer {
      * the slot that it replaces, so afterwards the pass could not tell which hidden slots are still owned.
      */
     public void beforeChange(StoredVolume volume, long index) throws IOException {
+        if (precedesChange(volume, index)) { reclaim(volume.tree(), index, index + 1); } }
+
+    /** Whether {@link #beforeChange} would read the page from the metadata. */
+    public boolean precedesChange(StoredVolume volume, long index) {
         Pass pass = volume.head().layers.size() > 1 ? passes.get(volume.tree()) : null;
-        if (pass != null && index >= pass.nextPage) {
-            reclaim(volume.tree(), index, index + 1);
+        return pass != null && index >= pass.nextPage;
+    }
+
+    /** Brings what {@link #beforeChange} may read into RocksDB's cache. Safe for any thread. */
+    public void prefetchForChange(StoredVolume volume, long index) {
+        if (volume.head().layers.size() > 1) {
+            prefetch(volume.tree(), index, index + 1);
         }
+    }
+
+    /** Reads the first stored pages of the range, and returns the page index at which it stopped. */
+    private long prefetch(SnapshotTree tree, long from, long end) {
+        try {
+            long next = from;
+            for (int i = 0; i < BATCHES_PER_PREFETCH && next < end; i++) {
+                List<StoredPage> pages = StoredPage.batch(metadata, tree, next, end);
+                next = pages.isEmpty() ? end : StoredPage.after(pages);
+            }
+            return next;
+        } catch (IOException e) {
+            // The writer meets the same error when it reads the pages, and deals with it.
+            return end;
+        }
+    }
+
+    private void prefetchInBackground(SnapshotTree tree, long from, long end, LongConsumer then) {
+        AtomicLong reached = new AtomicLong();
+        prefetching = true;
+        jobs.read(() -> reached.set(prefetch(tree, from, end)), () -> {
+            prefetching = false;
+            then.accept(reached.get());
+        });
     }
 
     /**
@@ -108,7 +154,7 @@ public final class SnapshotReclaimer {
 
     /** Does a bounded amount of reclaiming, and returns whether there was anything to do. */
     public boolean step() throws IOException {
-        if (debt() >= 1) {
+        if (prefetching || debt() >= 1) {
             return false;
         }
         if (suspects.size() > MAX_SUSPECTS && passes.isEmpty()) {
@@ -123,10 +169,14 @@ public final class SnapshotReclaimer {
                 return true;
             }
             passes.put(tree, pass);
-            if (pass.nextPage != StoredPage.END) {
-                pass.nextPage = reclaim(tree, pass.nextPage, StoredPage.END);
+            if (pass.nextPage < pass.prefetchedEnd) {
+                pass.nextPage = reclaim(tree, pass.nextPage, pass.prefetchedEnd);
                 pass.checkpoint = clock.next();
                 return true;
+            }
+            if (pass.nextPage != StoredPage.END) {
+                prefetchInBackground(tree, pass.nextPage, StoredPage.END, end -> pass.prefetchedEnd = end);
+                return false;
             }
         }
         return checkSuspect();
@@ -147,8 +197,12 @@ public final class SnapshotReclaimer {
             return false;
         }
         Page page = suspects.keySet().iterator().next();
-        suspects.remove(page);
-        forgetSaved();
+        if (!page.equals(prefetchedSuspect)) {
+            prefetchInBackground(page.tree(), page.index(), page.index() + 1, end -> prefetchedSuspect = page);
+            return false;
+        }
+        prefetchedSuspect = null;
+        suspects.remove(page); forgetSaved();
         if (rewritten.containsKey(page)) {
             suspect(page.tree(), page.index());
         } else {

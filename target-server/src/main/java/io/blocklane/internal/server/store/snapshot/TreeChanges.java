@@ -16,8 +16,8 @@ import java.util.stream.Stream;
  *
  * <ul>
  *   <li><em>Waiting</em>: an ordinary checkpoint is written first, while writes go on, so that the next one is small.
- *   <li><em>Applied</em>: the change is part of the next checkpoint. Writes stall until that checkpoint is durable, so
- *       recovery never replays the journal across a tree change.
+ *   <li><em>Applied</em>: the change is part of the next checkpoint. Writes to the volumes that it affects
+ *       pause until that checkpoint is durable, so recovery never replays a volume's records across a change of it.
  *   <li><em>Answered</em>: the checkpoint is durable, and the caller's future is completed. After a delete, the
  *       {@link SnapshotReclaimer} goes on freeing the space in the background.
  * </ul>
@@ -44,12 +44,19 @@ public final class TreeChanges {
         return !waiting.isEmpty();
     }
 
-    public boolean stallsWrites() {
+    /** Whether changes have been applied that are not durable yet. */
+    public boolean isSaving() {
         return !clock.isDurable(applyingCheckpoint);
+    }
+
+    public boolean pauses(StoredVolume volume) {
+        return isSaving() && volumes.isChanged(volume);
     }
 
     /** Applies the requests whose preparatory checkpoint is durable. Called while a checkpoint is being built. */
     public void apply(long nextSequence) {
+ // One checkpoint is written at a time, so all earlier changes are durable.
+ volumes.forgetChanges();
         while (!waiting.isEmpty() && clock.isDurable(waiting.element().preparatoryCheckpoint())) {
             Request request = waiting.remove();
             applied.add(request);
@@ -64,7 +71,7 @@ public final class TreeChanges {
 
     /** Answers the applied requests if they are durable. Returns whether any may have deleted or replaced a volume. */
     public boolean completeDurable() {
-        if (applied.isEmpty() || stallsWrites()) {
+        if (applied.isEmpty() || isSaving()) {
             return false;
         }
         boolean deleted = applied.stream()

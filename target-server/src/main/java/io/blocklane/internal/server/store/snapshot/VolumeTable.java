@@ -41,6 +41,10 @@ public final class VolumeTable {
     private final Map<Long, SnapshotTree> trees = new ConcurrentSkipListMap<>();
     private final Set<Long> unsaved = new HashSet<>();
 
+    // What the latest changes have touched. Releasing an epoch changes which blocks other volumes of its tree own.
+    private final Set<Long> changedIds = new HashSet<>();
+    private final Set<SnapshotTree> releasedFrom = new HashSet<>();
+
     public VolumeTable(StoredVolume.Backend store, Metadata metadata, SnapshotReclaimer reclaimer, ThreadOwner owner)
             throws IOException {
         this.owner = owner;
@@ -175,8 +179,19 @@ public final class VolumeTable {
         if (volume != null) {
             volume.markDeleted();
             volume.tree().release(volume.head(), account);
-            reclaimer.start(volume.tree());
+            releasedFrom.add(volume.tree());
+ reclaimer.start(volume.tree());
         }
+    }
+
+    /** Whether a change since {@link #forgetChanges} alters what a write to this volume does. */
+    boolean isChanged(StoredVolume volume) {
+        return changedIds.contains(volume.spec().id()) || releasedFrom.contains(volume.tree());
+    }
+
+    void forgetChanges() {
+        changedIds.clear();
+        releasedFrom.clear();
     }
 
     public void save(MetadataBatch changes) {
@@ -188,7 +203,8 @@ public final class VolumeTable {
                 changes.put(Keys.of(Keys.VOLUME, id), volume.encode());
             }
         }
-        unsaved.clear();
+        changedIds.addAll(unsaved);
+ unsaved.clear();
         trees.values().forEach(tree -> tree.save(changes));
         trees.values().removeIf(SnapshotTree::isGone);
     }

@@ -28,7 +28,7 @@ public final class AllocationGroup extends CheckpointItem {
         }
     }
 
-    static int of(long slot) {
+    public static int of(long slot) {
         return (int) (slot / SLOTS);
     }
 
@@ -43,6 +43,15 @@ public final class AllocationGroup extends CheckpointItem {
     /** The length of the run of free slots that {@code bit} lies in. */
     int freeRunAround(int bit) {
         return endOfFreeRun(bit) - busy.previousSetBit(bit) - 1;
+    }
+
+    /** The length of the run of free slots that starts at {@code bit}, counted no further than {@code limit}. */
+    int freeRunFrom(int bit, int limit) {
+        int count = 0;
+        while (count < limit && bit + count < SLOTS && !busy.get(bit + count)) {
+            count++;
+        }
+        return count;
     }
 
     /** The end of the run of free slots that starts at {@code bit}. */

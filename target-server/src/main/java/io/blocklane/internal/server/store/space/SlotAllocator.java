@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <ul>
  *   <li><em>Free</em>: available for allocation.
- *   <li><em>Taken</em>: allocated to a staged write. If the write fails, {@link #release} frees the slot.
+ *   <li><em>Taken</em>: set aside for a write, or for being punched. If it is not used, {@link #release} frees it.
  *   <li><em>Owned</em>: the block map points to it. This is the only state that a checkpoint stores.
  *   <li><em>Retired</em> by an overwrite or a discard, or <em>dropped</em> by snapshot reclaim. The slot is free again
  *       only once that change, or the checkpoint that records the drop, is durable. Until then a crash could bring back
@@ -72,6 +72,7 @@ public final class SlotAllocator {
 
     private final AtomicLong ownedSlots = new AtomicLong();
     private final BitSet roomy = new BitSet();
+ private final BitSet recentGroups = new BitSet();
     private final BitSet mayHaveLongRuns = new BitSet();
     private final List<AllocationGroup> loaded = new ArrayList<>();
     private final int cachedGroups;
@@ -80,6 +81,7 @@ public final class SlotAllocator {
     private List<AllocationGroup> dirty = new ArrayList<>();
     private @Nullable AllocationGroup[] groups;
     private long roomInSlots;
+ private long takenSlots;
     private boolean wantsLongRuns;
     private int groupsSearched;
 
@@ -102,16 +104,49 @@ public final class SlotAllocator {
         roomInSlots = bytes / Block.SIZE;
     }
 
-    public void beginWrite(int blocks) {
-        wantsLongRuns = blocks >= LONG_RUN;
+    /** The disk space that writes may still use, as last noted. */
+    long roomInSlots() {
+        return roomInSlots;
+    }
+
+    /** Whether a write of this size is given long runs of slots, as far as there are any. */
+    static boolean wantsLongRuns(int blocks) {
+        return blocks >= LONG_RUN;
+    }
+
+    /** Takes slots for a write of that many blocks, and adds them to {@code into}. */
+    public void take(int blocks, SlotRuns into) throws IOException {
+        take(blocks, wantsLongRuns(blocks), into);
+    }
+
+    void take(int blocks, boolean longRuns, SlotRuns into) throws IOException {
+        wantsLongRuns = longRuns;
         groupsSearched = 0;
+        for (int left = blocks; left > 0; ) {
+            long slot = nextFree(left);
+            int taken = takeRun(slot, left);
+            into.add(slot, taken);
+            recentGroups.set(AllocationGroup.of(slot));
+            left -= taken;
+        }
+        takenSlots += blocks;
+    }
+
+    /** The number of slots that have been taken for writes since the store was opened. */
+    long takenSlots() {
+        return takenSlots;
+    }
+
+    /** The groups from which slots have been taken since the caller last cleared this set. */
+    BitSet recentGroups() {
+        return recentGroups;
     }
 
     /**
      * Returns the slot at which the write's next {@code wanted} blocks should start. Low groups are preferred, which
      * keeps the slot files compact.
      */
-    public long nextFree(int wanted) throws IOException {
+    private long nextFree(int wanted) throws IOException {
         wantsLongRuns = wantsLongRuns && findLongRun(Math.min(wanted, LONG_RUN));
         if (wantsLongRuns) {
             return inLongRuns.slot();
@@ -153,20 +188,43 @@ public final class SlotAllocator {
     /**
      * Takes up to {@code wanted} consecutive slots, starting at one from {@link #nextFree}. Returns how many it took.
      */
-    public int take(long slot, int wanted) throws IOException {
+    private int takeRun(long slot, int wanted) throws IOException {
         owner.check();
         AllocationGroup group = group(AllocationGroup.of(slot));
         int bit = AllocationGroup.bitOf(slot);
-        int count = Math.min(wanted, group.endOfFreeRun(bit) - bit);
+        int count = group.freeRunFrom(bit, wanted);
         Invariant.check(count > 0, "a slot is given out only while it is free");
         group.busy.set(bit, bit + count);
         addBusy(group, count);
         return count;
     }
 
-    /** Returns slots that were taken and not used. */
+    /** Returns slots that were taken and not used. They may have been written, so they may need punching. */
     public void release(long slot, int count) throws IOException {
         free(slot, count);
+        summary.setUnpunched(AllocationGroup.of(slot), true);
+    }
+
+    /** Releases the slots of the list that are not used up, and empties the list. */
+    public void releaseRest(SlotRuns runs) throws IOException {
+        while (runs.left() > 0) {
+            long slot = runs.nextSlot();
+            release(slot, runs.use(runs.left()));
+        }
+        runs.clear();
+    }
+
+    /** Whether the slot's bitmap is in memory. Other threads may ask too, and may get an outdated answer. */
+    public boolean isCached(long slot) {
+        @Nullable AllocationGroup[] known = groups;
+        return AllocationGroup.of(slot) >= known.length || known[AllocationGroup.of(slot)] != null;
+    }
+
+    /** Brings the slot's bitmap into RocksDB's cache, where the writer finds it without waiting. Safe for any thread. */
+    public void prefetch(long slot) throws IOException {
+        if (!isCached(slot)) {
+            var unused = metadata.get(Keys.of(Keys.ALLOCATION_GROUP, AllocationGroup.of(slot)));
+        }
     }
 
     /** The run must lie within one group, as every run that was taken does. */
@@ -287,12 +345,12 @@ public final class SlotAllocator {
     }
 
     /** Returns the groups that are due for punching. Call this once per housekeeping tick. */
-    public BitSet groupsToPunch() {
+    BitSet groupsToPunch() {
         return punches.tick(roomInSlots);
     }
 
     /** Returns the groups that are partly in use, whose free runs may have been too short to punch. */
-    public BitSet partlyFreeGroups() {
+    BitSet partlyFreeGroups() {
         BitSet partly = new BitSet();
         IntStream.range(0, summary.size())
                 .filter(group -> summary.owned(group) % AllocationGroup.SLOTS != 0)
@@ -300,17 +358,40 @@ public final class SlotAllocator {
         return partly;
     }
 
-    /** @param everyHole whether even single slots are worth giving back, as on a full disk */
-    public void punch(int index, SlotDevice slots, boolean everyHole) throws IOException {
+    /**
+     * Takes the group's free slots that are worth punching, so that no write gets them meanwhile.
+     *
+     * @param everyHole whether even single slots are worth giving back, as on a full disk
+     */
+    SlotRuns takeForPunching(int index, boolean everyHole) throws IOException {
         AllocationGroup group = group(index);
+        summary.setUnpunched(index, group.busyCount > summary.owned(index));
+        SlotRuns runs = new SlotRuns();
         for (int bit = group.busy.nextClearBit(0); bit < AllocationGroup.SLOTS; ) {
             int end = group.endOfFreeRun(bit);
             if (everyHole || end - bit >= MIN_PUNCH_SLOTS) {
-                slots.punch(group.slot(bit), end - bit);
+                runs.add(group.slot(bit), takeRun(group.slot(bit), end - bit));
             }
             bit = group.busy.nextClearBit(end);
         }
-        summary.setUnpunched(index, group.busyCount > summary.owned(index));
+        return runs;
+    }
+
+    void releasePunched(SlotRuns runs) throws IOException {
+        for (runs.rewind(); runs.left() > 0; ) {
+            long slot = runs.nextSlot();
+            free(slot, runs.use(runs.left()));
+        }
+    }
+
+    boolean isEmpty(int group) {
+        return group < summary.size() && summary.owned(group) == 0;
+    }
+
+    /** Notes that the group's free slots take up disk space, which is to be returned if no write uses it. */
+    void notePreallocated(int group) {
+        summary.setUnpunched(group, true);
+        punches.noteBusy(group);
     }
 
     /** The number of changed groups as a fraction of their limit. At 1, a checkpoint is due. */

@@ -43,13 +43,11 @@ class SlotAllocatorTest {
     /** Returns the first slot of each run. */
     private List<Long> write(int blocks) throws IOException {
         List<Long> runs = new ArrayList<>();
-        allocator.beginWrite(blocks);
-        for (int left = blocks; left > 0; ) {
-            long slot = allocator.nextFree(left);
-            int taken = allocator.take(slot, left);
-            allocator.own(slot, taken);
-            runs.add(slot);
-            left -= taken;
+        SlotRuns taken = new SlotRuns();
+        allocator.take(blocks, taken);
+        while (taken.left() > 0) {
+            runs.add(taken.nextSlot());
+            allocator.own(taken.nextSlot(), taken.use(blocks));
         }
         return runs;
     }

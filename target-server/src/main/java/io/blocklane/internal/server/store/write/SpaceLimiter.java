@@ -1,4 +1,4 @@
-package io.blocklane.internal.server.store;
+package io.blocklane.internal.server.store.write;
 
 import io.blocklane.internal.server.store.device.Block;
 import io.blocklane.internal.server.store.device.Headroom;
@@ -11,11 +11,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Enforces the limit on the total space that volumes may use, and warns when usage nears it. */
-final class SpaceLimiter {
+public final class SpaceLimiter {
     private static final Logger LOG = LoggerFactory.getLogger(SpaceLimiter.class);
 
     /** More blocks than one batch of writes can hold. */
-    private static final int NEAR_BLOCKS = 8 * Volume.MAX_TRANSFER / Block.SIZE;
+ private static final int NEAR_BLOCKS = (WritePipeline.MAX_BATCH_BYTES + 2 * Volume.MAX_TRANSFER) / Block.SIZE + 2 * WritePipeline.MAX_BATCH;
 
     private final SlotAllocator allocator;
     private final Headroom headroom;
@@ -23,13 +23,10 @@ final class SpaceLimiter {
     private volatile SpaceLimit limit = SpaceLimit.DEFAULT;
     private boolean warned;
 
-    SpaceLimiter(StoreState state, Headroom headroom) {
-        this.headroom = headroom;
-        allocator = state.allocator();
-        accounts = new SpaceAccounting(state.volumes());
+    public SpaceLimiter(SlotAllocator allocator, SpaceAccounting accounts, Headroom headroom) { this.headroom = headroom; this.allocator = allocator; this.accounts = accounts;
     }
 
-    void limit(SpaceLimit next) {
+    public void limit(SpaceLimit next) {
         limit = next;
     }
 
@@ -40,18 +37,23 @@ final class SpaceLimiter {
         return !hasRoomFor(NEAR_BLOCKS);
     }
 
+    /** Whether the disk has room for a write's payload. */
+    boolean admitsPayload(int blocks) {
+        return headroom.admit(blocks * Block.SIZE);
+    }
+
     boolean hasRoomFor(int newBlocks) {
         long bytes = limit.bytes();
         return bytes == 0 || newBlocks == 0 || (allocator.ownedSlots() + newBlocks) * Block.SIZE <= bytes;
     }
 
-    PoolSpace describe() {
+    public PoolSpace describe() {
         return PoolSpace.of(
                 allocator.ownedSlots() * Block.SIZE, accounts.reclaimingBytes(), headroom.availableBytes(), limit);
     }
 
     /** Logs each crossing of the warning threshold. Writer thread only. */
-    void logThresholdCrossing() {
+    public void logThresholdCrossing() {
         PoolSpace space = describe();
         if (space.warning() && !warned) {
             LOG.warn(

@@ -1,0 +1,147 @@
+package io.blocklane.internal.server.store.device;
+
+import java.util.concurrent.ThreadLocalRandom;
+import io.blocklane.internal.os.NativeMemory;
+import io.blocklane.internal.os.BufferSlice;
+import java.lang.invoke.MethodHandles;
+import java.nio.ByteBuffer;
+import java.io.IOException;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+/**
+ * As much of the {@link BlockCache} as one buffer can address. It consists of <em>sets</em>, each of which has a header
+ * and a few <em>ways</em> that hold one block each.
+ *
+ * <p>A set's version works as a seqlock: it is odd while a block is being replaced, and a reader that sees it change
+ * reports a miss.
+ *
+ * <p>A new block takes the place of one that has had no hit. A scan therefore keeps replacing its own blocks, and
+ * leaves those that are read repeatedly. Hits are forgotten slowly, so that blocks that are no longer read make room.
+ */
+final class CacheSegment {
+    static final int MAX_SETS = 1 << 15;
+
+    private static final int WAYS = 7;
+
+    // A set's header fills two CPU cache lines. A key of 0 marks an empty way.
+    private static final int VERSION = 0;
+    private static final int HIT_FLAGS = 8;
+    private static final int TAGS = 16;
+    private static final int TAG_KEY = 0;
+    private static final int TAG_SEQUENCE = 8;
+    private static final int TAG_BYTES = 16;
+    private static final int HEADER_BYTES = TAGS + WAYS * TAG_BYTES;
+
+    static final int BYTES_PER_SET = HEADER_BYTES + WAYS * Block.SIZE;
+
+    /** A way forgets its hit each time this many blocks have been added to its set. */
+    private static final int ADDITIONS_PER_LAPSE = 64;
+
+    private static final VarHandle WORD = MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
+
+    /** Any thread may be reading the memory, so it is freed only once none can reach the segment. */
+    private static final Cleaner CLEANER = Cleaner.create();
+
+    private final int sets;
+    private final ByteBuffer memory;
+    private final int headers;
+
+    CacheSegment(int sets) throws IOException {
+        this.sets = sets;
+        NativeMemory owned = new NativeMemory(sets * BYTES_PER_SET);
+        CLEANER.register(this, owned::close);
+        memory = owned.bytes().order(ByteOrder.nativeOrder());
+        headers = sets * WAYS * Block.SIZE;
+    }
+
+    boolean read(int set, long key, long sequence, BufferSlice into, int at) {
+        try {
+            int header = headers + set * HEADER_BYTES;
+            long version = (long) WORD.getAcquire(memory, header + VERSION);
+            int way = find(header, key);
+            if (way < 0 || isLocked(version) || memory.getLong(tag(header, way) + TAG_SEQUENCE) != sequence) {
+                return false;
+            }
+            into.put(at, memory, block(set, way), Block.SIZE);
+            if (!hasHadHit(header, way)) {
+                setHit(header, way, true);
+            }
+            VarHandle.acquireFence();
+            return (long) WORD.getAcquire(memory, header + VERSION) == version;
+        } finally {
+            Reference.reachabilityFence(this);
+        }
+    }
+
+    /** Does nothing if another thread is adding to the same set. */
+    void add(int set, long key, long sequence, BufferSlice from, int at) {
+        try {
+            int header = headers + set * HEADER_BYTES;
+            long version = (long) WORD.getAcquire(memory, header + VERSION);
+            if (isLocked(version) || !WORD.compareAndSet(memory, header + VERSION, version, version + 1)) {
+                return;
+            }
+            // An earlier block of the same slot has been overwritten, and nobody will ask for it again.
+            int earlier = find(header, key);
+            int way = earlier >= 0 ? earlier : victim(header, version);
+            memory.put(block(set, way), from.buffer(), from.start() + at, Block.SIZE)
+                    .putLong(tag(header, way) + TAG_KEY, key)
+                    .putLong(tag(header, way) + TAG_SEQUENCE, sequence);
+            setHit(header, way, false);
+            WORD.setRelease(memory, header + VERSION, version + 2);
+        } finally {
+            Reference.reachabilityFence(this);
+        }
+    }
+
+    private int victim(int header, long version) {
+        int empty = find(header, 0);
+        if (empty >= 0) {
+            return empty;
+        }
+        // The version counts the set's additions, so the ways take turns.
+ long additions = version / 2;
+ int lapsing = (int) (additions % ADDITIONS_PER_LAPSE);
+        if (lapsing < WAYS) {
+            setHit(header, lapsing, false);
+        }
+        int first = (int) (additions % WAYS);
+        for (int i = 0; i < WAYS; i++) {
+            if (!hasHadHit(header, (first + i) % WAYS)) {
+                return (first + i) % WAYS;
+            }
+        }
+        return first;
+    }
+
+    private int find(int header, long key) {
+        for (int way = 0; way < WAYS; way++) {
+            if (memory.getLong(tag(header, way) + TAG_KEY) == key) {
+                return way;
+            }
+        }
+        return -1;
+    }
+
+    private boolean hasHadHit(int header, int way) {
+        return memory.get(header + HIT_FLAGS + way) != 0;
+    }
+
+    private void setHit(int header, int way, boolean hit) {
+        memory.put(header + HIT_FLAGS + way, (byte) (hit ? 1 : 0));
+    }
+
+    private static boolean isLocked(long version) {
+        return version % 2 != 0;
+    }
+
+    private static int tag(int header, int way) {
+        return header + TAGS + way * TAG_BYTES;
+    }
+
+    private int block(int set, int way) {
+        return (way * sets + set) * Block.SIZE;
+    }
+}

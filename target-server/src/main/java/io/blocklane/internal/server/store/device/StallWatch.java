@@ -1,0 +1,58 @@
+package io.blocklane.internal.server.store.device;
+
+import java.util.List;
+import java.util.concurrent.atomic.LongAdder;
+import java.time.Duration;
+/**
+ * Notices disk I/O that does not finish, whichever thread has started it, without a list of the operations. They are
+ * counted in two alternating periods, and a period is reused only once all of its operations have ended. Safe for any
+ * thread.
+ */
+public final class StallWatch {
+    private static final class Period {
+        final LongAdder begun = new LongAdder();
+        final LongAdder ended = new LongAdder();
+
+        /** The ends are counted first, so an operation that begins and ends meanwhile cannot hide an unfinished one. */
+        boolean isOver() {
+            long endedBefore = ended.sum();
+            return begun.sum() == endedBefore;
+        }
+    }
+
+    private final List<Period> periods = List.of(new Period(), new Period());
+    private volatile int current;
+    private volatile long currentSince = System.nanoTime();
+
+    /** Returns the ticket to pass to {@link #end}. */
+    public int begin() {
+        int ticket = current;
+        periods.get(ticket).begun.increment();
+        return ticket;
+    }
+
+    public void end(int ticket) {
+        periods.get(ticket).ended.increment();
+    }
+
+    /** One thread calls this at regular intervals. A stall shows up to one interval late. */
+    public void advance() {
+        if (previous().isOver()) {
+            currentSince = System.nanoTime();
+            current = 1 - current;
+        }
+    }
+
+    /** The least time for which the oldest unfinished operation has been under way. */
+    public Duration longestWait() {
+        return previous().isOver() ? Duration.ZERO : Duration.ofNanos(System.nanoTime() - currentSince);
+    }
+
+    public boolean isIdle() {
+        return periods.stream().allMatch(Period::isOver);
+    }
+
+    private Period previous() {
+        return periods.get(1 - current);
+    }
+}

@@ -1,0 +1,103 @@
+package io.blocklane.internal.server.store.write;
+
+import org.jspecify.annotations.Nullable;
+import io.blocklane.internal.server.store.journal.ChangeRecords;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import io.blocklane.internal.os.DiskQueue;
+import io.blocklane.internal.server.store.space.SlotRuns;
+import io.blocklane.internal.server.volume.VolumeIo;
+import static java.util.Objects.requireNonNull;
+/**
+ * The state of a request that changes a volume, on its way to the journal. One thread has it at a time: a poller, the
+ * writer, or the thread of a blocking job.
+ */
+public final class PendingWrite implements DiskQueue.Completion {
+    final VolumeIo io;
+
+    /** The slots that have been taken for the payload. */
+    final SlotRuns slots = new SlotRuns();
+
+    final ChangeRecords records = new ChangeRecords();
+
+    /** Whether the metadata that the change needs has been read. */
+    boolean prefetched;
+
+    /** Whether the payload is in its slots, and {@link #records} describes it. */
+    boolean staged;
+
+    /** Why a blocking job could not do its part. */
+    VolumeIo.Status status = VolumeIo.Status.OK;
+
+    // These belong to WriteOrder.
+    boolean held;
+    int blockers;
+
+    // These are used while a poller writes the payload.
+    @Nullable QueuedWrites queuedBy;
+    int transfers;
+    int ticket;
+
+    private PendingWrite(VolumeIo io) {
+        this.io = io;
+    }
+
+    /** Returns the request's state, ready for a new change. */
+    public static PendingWrite of(VolumeIo io) {
+        PendingWrite write = io.state(PendingWrite.class, PendingWrite::new);
+        write.prefetched = false;
+        write.staged = false;
+        write.status = VolumeIo.Status.OK;
+        return write;
+    }
+
+    public VolumeIo io() {
+        return io;
+    }
+
+
+
+    StoredVolume volume() {
+        return (StoredVolume) io.volume();
+    }
+
+    long firstBlock() {
+        return Block.containing(io.offset());
+    }
+
+    long lastBlock() {
+        return Block.containing(io.offset() + io.length() - 1);
+    }
+
+    int blocks() {
+        return (int) (lastBlock() - firstBlock() + 1);
+    }
+
+    boolean isDiscard() {
+        return io.op() == VolumeIo.Op.DISCARD;
+    }
+
+    /** The most slots that the change can need. A discard needs them only for partial blocks at its two ends. */
+    int slotsNeeded() {
+        if (!isDiscard()) {
+            return blocks();
+        }
+        return io.isAligned() ? 0 : Math.min(2, blocks());
+    }
+
+    boolean readsOldContent() {
+        return io.readsOldContent() || !io.isAligned();
+    }
+
+    boolean overlaps(PendingWrite other) {
+        return firstBlock() <= other.lastBlock() && other.firstBlock() <= lastBlock();
+    }
+
+    @Override
+    public void transferred(boolean succeeded) {
+        staged &= succeeded;
+        if (--transfers == 0) {
+            requireNonNull(queuedBy).handOver(this);
+        }
+    }
+}

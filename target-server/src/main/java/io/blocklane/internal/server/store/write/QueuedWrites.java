@@ -1,0 +1,71 @@
+package io.blocklane.internal.server.store.write;
+
+import io.blocklane.internal.server.store.device.SlotDevice;
+import java.io.IOException;
+import io.blocklane.internal.server.store.device.StallWatch;
+import java.util.function.Consumer;
+import org.slf4j.LoggerFactory;
+import io.blocklane.internal.server.store.space.SlotSupply;
+import io.blocklane.internal.server.volume.VolumeIo;
+/**
+ * The pollers' part of the write path. A poller checksums an aligned write while its data is in that core's cache,
+ * takes slots from the {@link SlotSupply}, and has the device write from the connection's own buffer. The writer thread
+ * then only commits the records. If a transfer fails, the writer has the change staged again, by a thread that may wait.
+ */
+public final class QueuedWrites {
+    private final SlotDevice device;
+    private final SlotSupply supply;
+    private final Stager stager;
+    private final InlinePolicy inline;
+    private final StallWatch watch;
+    private final Consumer<PendingWrite> writer;
+
+    public QueuedWrites(
+            SlotDevice device,
+            SlotSupply supply,
+            Stager stager,
+            InlinePolicy inline,
+            StallWatch watch,
+            Consumer<PendingWrite> writer) {
+        this.device = device;
+        this.supply = supply;
+        this.stager = stager;
+        this.inline = inline;
+        this.watch = watch;
+        this.writer = writer;
+    }
+
+    /** Passes the request to the writer thread: at once, or after the calling thread has written its payload. */
+    public void submit(VolumeIo io) {
+        PendingWrite write = PendingWrite.of(io);
+        if (io.op() != VolumeIo.Op.WRITE
+                || !io.isAligned()
+                || io.length() == 0
+                || !device.canQueue()
+                || inline.wantsInline(write)) {
+            writer.accept(write);
+            return;
+        }
+        // The watch also tells a stopping writer that slots are out, so it begins before they are taken.
+        write.ticket = watch.begin();
+        write.queuedBy = this;
+        // This one count stands for the staging itself, so that the write is not handed over before all runs are queued.
+        write.transfers = 1;
+        write.staged = true;
+        boolean queued = false;
+        try {
+            queued = supply.tryTake(write.blocks(), write.slots)
+                    && stager.stage(write, write.records, Stager.Mode.QUEUED) == VolumeIo.Status.OK;
+        } catch (IOException | RuntimeException | Error e) {
+            // The buffer may be in use by the device, so the request must not fail here.
+            LoggerFactory.getLogger(QueuedWrites.class).error("A write could not be queued", e);
+        }
+        write.transferred(queued);
+    }
+
+    void handOver(PendingWrite write) {
+        int ticket = write.ticket;
+        writer.accept(write);
+        watch.end(ticket);
+    }
+}

@@ -1,0 +1,182 @@
+package io.blocklane.internal.server.store;
+
+import static org.awaitility.Awaitility.await;
+
+import io.blocklane.internal.server.store.snapshot.Layer;
+import java.util.concurrent.CompletableFuture;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.ArrayList;
+import io.blocklane.internal.server.store.metadata.Keys;
+import org.junit.jupiter.api.io.TempDir;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import io.blocklane.internal.server.volume.StoreChange;
+import java.util.Queue;
+import java.util.concurrent.FutureTask;
+import io.blocklane.internal.server.volume.Volume;
+import java.io.IOException;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import io.blocklane.internal.server.volume.VolumeIo;
+import static org.assertj.core.api.Assertions.assertThat;
+/** What waits for what on the write path, and what a write costs the metadata. */
+class WritePathTest {
+    private static final long CACHE = 1 << 20;
+    private static final int BLOCK = 4096;
+    private static final int LARGE = 16 * BLOCK;
+    private static final VolumeSpec DURABLE = new VolumeSpec(1, 1L << 30, 512, false);
+    private static final VolumeSpec WRITE_BACK = new VolumeSpec(2, 1L << 30, 512, true);
+
+    private SimulatedDisk disk;
+
+    @BeforeEach
+    void makeDisk(@TempDir Path directory) {
+        disk = new SimulatedDisk(directory);
+    }
+
+    @Test
+    void aPartialWriteThatWaitsForItsBlockHoldsBackOnlyWhatOverlapsIt() throws IOException {
+        byte[] sector = Io.random(2, 512);
+        byte[] overlapping = Io.random(3, LARGE);
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, WRITE_BACK);
+            Io.write(volume, 0, Io.random(1, LARGE)).succeeds();
+            disk.slots.firstFast = LARGE / BLOCK;
+            List<Io> waiting;
+            try {
+                // There are more of these than threads for reads.
+                waiting = List.of(
+                        Io.write(volume, 0, sector),
+                        Io.write(volume, BLOCK, sector),
+                        Io.write(volume, 2 * BLOCK, sector),
+                        Io.write(volume, 2 * BLOCK, overlapping),
+                        Io.write(volume, 3 * BLOCK, sector));
+                await().until(() -> disk.slots.seek.getNumberOfDependents() > 1);
+                Io.write(volume, 2 * LARGE, overlapping).succeeds();
+                Io.flush(volume).succeeds();
+                assertThat(waiting).noneMatch(Io::isDone);
+            } finally {
+                disk.slots.seek.complete(true);
+            }
+            waiting.forEach(Io::succeeds);
+            System.arraycopy(sector, 0, overlapping, BLOCK, sector.length);
+            assertThat(Io.read(volume, 2 * BLOCK, LARGE).bytes()).isEqualTo(overlapping);
+            
+        }
+    }
+
+    @Test
+    void moreWaitingChangesThanAreComparedKeepTheirOrder() throws IOException {
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, WRITE_BACK);
+            Io.write(volume, 0, Io.random(1, LARGE)).succeeds();
+            disk.slots.firstFast = LARGE / BLOCK;
+            List<Io> writes = IntStream.range(0, 400)
+                    .mapToObj(i -> Io.write(volume, i % 16 * 512L, Io.random(i, 512)))
+                    .toList();
+            disk.slots.seek.complete(true);
+            writes.forEach(Io::succeeds);
+            for (int i = 384; i < 400; i++) {
+                assertThat(Io.read(volume, i % 16 * 512L, 512).bytes()).isEqualTo(Io.random(i, 512));
+            }
+        }
+    }
+
+    @Test
+    void aSnapshotPausesOnlyItsOwnVolume() throws Exception {
+        byte[] before = Io.random(1, LARGE);
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, WRITE_BACK);
+            Volume other = Io.create(store, DURABLE);
+            Io.write(volume, 0, before).succeeds();
+            CompletableFuture<Boolean> saved = new CompletableFuture<>();
+            disk.beforeMetadataWrite = () -> {
+                if (store.find(9).isPresent()) {
+                    saved.join();
+                }
+            };
+            FutureTask<Boolean> snapshot = new FutureTask<>(() -> {
+                store.apply(new StoreChange.Snapshot(Map.of(9L, WRITE_BACK.id())));
+                return true;
+            });
+            new Thread(snapshot).start();
+            Io paused;
+            try {
+                await().until(() -> saved.getNumberOfDependents() > 0);
+                paused = Io.write(volume, 0, Io.random(2, LARGE));
+                Io.write(other, 0, Io.random(3, BLOCK)).succeeds();
+                Io.write(other, 0, Io.random(4, LARGE)).succeeds();
+                assertThat(paused.isDone()).isFalse();
+            } finally {
+                saved.complete(true);
+            }
+            assertThat(snapshot.get()).isTrue();
+            paused.succeeds();
+            assertThat(Io.read(store.find(9).orElseThrow(), 0, LARGE).bytes()).isEqualTo(before);
+        }
+    }
+
+    @Test
+    void aWriteWhoseTransferHangsShowsWhileItDoes() throws IOException {
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, WRITE_BACK);
+            Queue<Runnable> transfers = new ConcurrentLinkedQueue<>();
+            disk.slots.queue = transfers::add;
+            // The first write finds no slots set aside, and takes another way.
+            AtomicReference<Io> write = new AtomicReference<>();
+            await().until(() -> {
+                write.set(Io.write(volume, 0, Io.random(1, BLOCK)));
+                return !transfers.isEmpty();
+            });
+            try {
+                await().until(() -> store.condition().busy().toMillis() > 500);
+            } finally {
+                transfers.forEach(Runnable::run);
+            }
+            write.get().succeeds();
+            await().until(() -> store.condition().busy().isZero());
+        }
+    }
+
+    @Test
+    void anInlineWriteThatFindsTheDiskFullIsKeptAndWrittenOnceThereIsRoom() throws IOException {
+        byte[] data = Io.random(1, BLOCK);
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, DURABLE);
+            disk.slots.overQuota = true;
+            Io.write(volume, 0, data).succeeds();
+            assertThat(Io.flush(volume).status()).isEqualTo(VolumeIo.Status.NO_SPACE);
+            assertThat(Io.write(volume, BLOCK, data).status()).isEqualTo(VolumeIo.Status.NO_SPACE);
+            assertThat(Io.read(volume, 0, BLOCK).bytes()).isEqualTo(data);
+            disk.slots.overQuota = false;
+            Io.flush(volume).succeeds();
+            assertThat(disk.slots.backed()).isEqualTo(1);
+        }
+    }
+
+    @Test
+    void aCheckpointAppendsOnlyWhatChangedUntilThatGrowsLong() throws IOException {
+        List<Integer> sizes = new ArrayList<>();
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, WRITE_BACK);
+            for (int round = 0; round < 6; round++) {
+                int blocks = round == 0 ? Layer.ENTRIES : Layer.ENTRIES / 4;
+                Io.write(volume, 0, Io.random(round, blocks * BLOCK)).succeeds();
+                store.apply(new StoreChange.Snapshot(Map.of()));
+                sizes.add(disk.metadata.get(Keys.of(Keys.MAP, WRITE_BACK.id(), 0, 1)).length);
+            }
+        }
+        int delta = 1 + 16 + 32 * 16;
+        int whole = Layer.MAX_DELTA_BYTES;
+        assertThat(sizes).containsExactly(whole, whole + delta, whole + 2 * delta, whole + 3 * delta, whole, whole + delta);
+        try (Store store = disk.openStore(CACHE)) {
+            byte[] expected = Io.random(0, Layer.ENTRIES * BLOCK);
+            System.arraycopy(Io.random(5, 32 * BLOCK), 0, expected, 0, 32 * BLOCK);
+            assertThat(Io.read(store.find(WRITE_BACK.id()).orElseThrow(), 0, expected.length).bytes()).isEqualTo(expected);
+        }
+    }
+}

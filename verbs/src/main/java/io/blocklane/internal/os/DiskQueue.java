@@ -1,0 +1,182 @@
+package io.blocklane.internal.os;
+
+import java.util.BitSet;
+import java.util.Optional;
+import org.slf4j.LoggerFactory;
+import org.jspecify.annotations.Nullable;
+import java.io.IOException;
+import java.util.Deque;
+import java.util.Queue;
+import java.util.ArrayDeque;
+import static java.util.Objects.requireNonNull;
+/**
+ * A poller thread's asynchronous disk transfers, for files opened with O_DIRECT. The poller {@link #bind}s the queue to
+ * its thread, where the store finds it, and calls {@link #poll} when asked to and when {@link #eventFd} is readable.
+ *
+ * <p>The queue is only a fast path, and never waits. A transfer that would make the kernel wait for a lock or for file
+ * system metadata is reported as failed, as is one that meets an error. Its owner repeats it with a blocking call on
+ * another thread, which either succeeds or explains the error.
+ */
+public final class DiskQueue implements AutoCloseable {
+    /** Stays below the 256 requests at which a typical block device makes the submitting thread wait. */
+    private static final int DEPTH = 128;
+
+    private static final ThreadLocal<@Nullable DiskQueue> OF_THREAD = new ThreadLocal<>();
+
+    /** Is told the outcome of a transfer, on the queue's thread. It must not throw. */
+    public interface Completion {
+        void transferred(boolean succeeded);
+    }
+
+    /** An open file. */
+    public interface File {
+        int fd();
+
+        /** Called when a write has succeeded, before its completion. */
+        void noteWritten();
+    }
+
+    private static final class Transfer {
+        boolean write;
+        @Nullable File file;
+        long position;
+        long address;
+        int length;
+        @Nullable Completion completion;
+    }
+
+    private final EventFd completed = new EventFd();
+    private final Runnable requestPoll;
+    private final Queue<Transfer> waiting = new ArrayDeque<>();
+    private final Deque<Transfer> spare = new ArrayDeque<>();
+    private final @Nullable Transfer[] inFlight = new Transfer[DEPTH];
+    private final BitSet usedTags = new BitSet(DEPTH);
+    private final AioRing.Results finish = this::finish;
+
+    /** Created by the first transfer, because closing a ring takes tens of milliseconds. */
+    private @Nullable AioRing ring;
+
+    private boolean refused;
+
+    /** @param requestPoll has the thread call {@link #poll} once it has handled the input that is at hand */
+    public DiskQueue(Runnable requestPoll) throws IOException {
+        this.requestPoll = requestPoll;
+    }
+
+    /** Returns why the kernel would refuse a queue's transfers, or empty if it takes them. */
+    public static Optional<String> refusal() {
+        return Probe.REFUSAL;
+    }
+
+    private static final class Probe {
+        static final Optional<String> REFUSAL = run();
+
+        /** The ring is left open, because closing it would delay the server's start. */
+        private static Optional<String> run() {
+            try {
+                var unused = new AioRing(1, -1);
+                return Optional.empty();
+            } catch (IOException e) {
+                return Optional.of(String.valueOf(e.getMessage()));
+            }
+        }
+    }
+
+    /** Makes this the queue of the calling thread. */
+    public void bind() {
+        OF_THREAD.set(this);
+    }
+
+    public static @Nullable DiskQueue ofThisThread() {
+        return OF_THREAD.get();
+    }
+
+    /** Becomes readable when a transfer has finished, and stays so until {@link #clearEvent}. */
+    public int eventFd() {
+        return completed.fd();
+    }
+
+    public void clearEvent() {
+        completed.clear();
+    }
+
+    /** Queues a transfer. Its memory must stay valid until the completion is called. */
+    public void add(boolean write, File file, long position, long address, int length, Completion completion) {
+        Transfer transfer = spare.isEmpty() ? new Transfer() : spare.pop();
+        transfer.write = write;
+        transfer.file = file;
+        transfer.position = position;
+        transfer.address = address;
+        transfer.length = length;
+        transfer.completion = completion;
+        waiting.add(transfer);
+        if (waiting.size() == 1) {
+            requestPoll.run();
+        }
+    }
+
+    /** Completes the transfers that have finished, and submits those that wait. Returns how many it handled. */
+    public int poll() {
+        int handled = ring == null ? 0 : ring.reap(finish);
+        while (!waiting.isEmpty() && usedTags.nextClearBit(0) < DEPTH) {
+            handled += submitWaiting();
+        }
+        return handled;
+    }
+
+    private int submitWaiting() {
+        AioRing open = openRing();
+        if (open == null) {
+            complete(waiting.remove(), false);
+            return 1;
+        }
+        int count = 0;
+        for (int tag; !waiting.isEmpty() && (tag = usedTags.nextClearBit(0)) < DEPTH; count++) {
+            Transfer next = waiting.remove();
+            usedTags.set(tag);
+            inFlight[tag] = next;
+            open.prepare(tag, next.write, requireNonNull(next.file).fd(), next.position, next.address, next.length);
+        }
+        open.submit(finish);
+        return count;
+    }
+
+    private @Nullable AioRing openRing() {
+        if (ring == null && !refused) {
+            try {
+                ring = new AioRing(DEPTH, completed.fd());
+            } catch (IOException e) {
+                refused = true;
+                LoggerFactory.getLogger(DiskQueue.class)
+                        .warn("A poller leaves its disk I/O to other threads, which is slower, because {}", e.getMessage());
+            }
+        }
+        return ring;
+    }
+
+    private void finish(int tag, long result) {
+        Transfer transfer = requireNonNull(inFlight[tag]);
+        usedTags.clear(tag);
+        complete(transfer, result == transfer.length);
+    }
+
+    private void complete(Transfer transfer, boolean succeeded) {
+        Completion completion = requireNonNull(transfer.completion);
+        if (succeeded && transfer.write) {
+            requireNonNull(transfer.file).noteWritten();
+        }
+        transfer.file = null;
+        transfer.completion = null;
+        spare.push(transfer);
+        completion.transferred(succeeded);
+    }
+
+    /** Call this only after the queue's thread has ended. */
+    @Override
+    public void close() {
+        if (ring != null) {
+            ring.close();
+        }
+        completed.close();
+    }
+}
