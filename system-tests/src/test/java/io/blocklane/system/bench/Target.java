@@ -1,5 +1,9 @@
 package io.blocklane.system.bench;
 
+import io.blocklane.system.Shell;
+import java.util.regex.Pattern;
+import java.util.OptionalLong;
+import java.util.regex.Matcher;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -12,8 +16,10 @@ import java.util.function.DoubleSupplier;
  *
  * @param address a URI or, for fio, a block device
  * @param cpuSeconds how much CPU has gone into serving it so far; NaN if that is not known
+ * @param spinner the process of a target that polls without pause. It is stopped outside its own turns, or it would take
+ *     a core from the other targets
  */
-record Target(String name, String address, DoubleSupplier cpuSeconds) {
+record Target(String name, String address, DoubleSupplier cpuSeconds, OptionalLong spinner) {
     private static final double TICKS_PER_SECOND = 100;
 
     /** In proc(5): user, nice, system, irq and softirq. */
@@ -21,6 +27,28 @@ record Target(String name, String address, DoubleSupplier cpuSeconds) {
 
     /** cutime and cstime. */
     private static final List<Integer> CHILDREN_TICKS = List.of(15, 16);
+
+    Target(String name, String address, DoubleSupplier cpuSeconds) {
+        this(name, address, cpuSeconds, OptionalLong.empty());
+    }
+
+    /** Parses {@code URI}, or {@code URI@PID} for a target that polls without pause. */
+    static Target ofArgument(String name, String argument) {
+        Matcher withProcess = Pattern.compile("(.*)@(\\d+)").matcher(argument);
+        if (!withProcess.matches()) {
+            return elsewhere(name, argument);
+        }
+        long pid = Long.parseLong(withProcess.group(2));
+        return new Target(name, withProcess.group(1), ofProcess(name, argument, pid).cpuSeconds(), OptionalLong.of(pid));
+    }
+
+    void resume() {
+        spinner.ifPresent(pid -> Shell.run("kill -CONT $1", pid));
+    }
+
+    void pause() {
+        spinner.ifPresent(pid -> Shell.run("kill -STOP $1", pid));
+    }
 
     static Target ofProcess(String name, String address, long pid) {
         return new Target(

@@ -25,7 +25,7 @@ public final class TcpBench {
                             "Blocklane", server.serve("disk", "--size " + SIZE + " --write-back"), server.pid()),
                     Target.ofProcess("tgt", tgt.uri, tgt.pid())));
             for (int i = 1; i < arguments.length; i++) {
-                targets.add(Target.elsewhere("peer " + i, arguments[i]));
+                targets.add(Target.ofArgument("peer " + i, arguments[i]));
             }
             targets.forEach(target -> Client.fill(target.address()));
             compare("Freshly filled", List.of(Job.LARGE_READ), targets);
