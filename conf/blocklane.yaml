@@ -39,7 +39,8 @@ pollers:
   # How many there are of each kind. By default half the cores, from 1 to 8.
   #tcp: 1
   #rdma: 1
-  # How long one of them, or the store's writer, looks for more work before it sleeps. More cuts latency and burns CPU.
+  # How long one of them, or the store's writer, looks for more work before it sleeps. Under load, a poller extends
+  # this by itself, up to 40 times. More cuts latency and burns CPU; 0 turns it off.
   spin-micros: 50
 
 # Classes of service, up to 16: see docs/guides/lanes.md. Hosts that name none are in the lane `default`.
@@ -58,8 +59,8 @@ limits:
   # For one host. By default three quarters of max-connections.
   #max-connections-per-host: 768
   # The data that one connection can have in flight, from 3M to 512M. RDMA locks this and 1 MiB more in memory.
-  # TCP can send from all but 2 MiB of it without a copy.
-  connection-buffer: 4M
+  # TCP can send from all but 2 MiB of it without a copy. The default is 4M for RDMA and 8M for TCP.
+  #connection-buffer: 4M
   # A peer that answers nothing for this long is disconnected.
   peer-timeout-seconds: 30
   # How long an iSCSI login, or a discovery session, may take.

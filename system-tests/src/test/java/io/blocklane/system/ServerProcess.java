@@ -1,7 +1,7 @@
 package io.blocklane.system;
 
-import java.nio.file.Files;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -32,7 +32,8 @@ public final class ServerProcess extends Daemon {
     public static ServerProcess withSmallCache(Path dataDirectory, String... launcher) throws IOException {
         Path config = Files.writeString(Files.createTempFile("blocklane", ".yaml"), "store.block-cache: 16M\n");
         try {
-            return new ServerProcess(List.of(launcher), dataDirectory, "--iscsi-port=0", "--srp-port=0", "--config=" + config);
+            return new ServerProcess(
+                    List.of(launcher), dataDirectory, "--iscsi-port=0", "--srp-port=0", "--config=" + config);
         } finally {
             Files.delete(config);
         }

@@ -245,8 +245,9 @@ public final class Api {
             Map<String, Rates> volumes,
             List<ConnectionView> connections,
             List<RefusalView> refusals,
-            List<String> warnings, @Nullable String dataPath) {
- /** An older server sends no warnings. */
+            List<String> warnings,
+            @Nullable String dataPath) {
+        /** An older server sends no warnings. */
         public StatusView {
             warnings = Objects.requireNonNullElse(warnings, List.of());
         }

@@ -51,8 +51,10 @@ final class StatusCommand implements Callable<Integer> {
                 "Space",
                 Sizes.format(status.space().used()) + " used, "
                         + Sizes.format(status.space().available()) + " available"));
-        if (status.dataPath() != null) { rows.add(List.of("Data path", status.dataPath())); }
- rows.add(List.of("Reads", describe(status.rates().read())));
+        if (status.dataPath() != null) {
+            rows.add(List.of("Data path", status.dataPath()));
+        }
+        rows.add(List.of("Reads", describe(status.rates().read())));
         rows.add(List.of("Writes", describe(status.rates().write())));
         return Output.columns(rows);
     }

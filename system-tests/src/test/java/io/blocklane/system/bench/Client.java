@@ -60,7 +60,9 @@ enum Client {
     OWN_OR_SYNCED_FIO("bench; fio") {
         @Override
         Run run(String address, Job job, int seconds, double expectedIops) {
-            return address.contains("://") ? OWN.run(address, job, seconds, expectedIops) : fio(address, job, seconds, " --sync=dsync");
+            return address.contains("://")
+                    ? OWN.run(address, job, seconds, expectedIops)
+                    : fio(address, job, seconds, " --sync=dsync");
         }
     },
     /** In this process, so that it stays warm. */
@@ -120,7 +122,10 @@ enum Client {
                 "fio --name=job --filename=\"$1\" --direct=1 --ioengine=libaio --output-format=json $2",
                 file,
                 job.options() + forSeconds(seconds) + options));
-        return Run.of(result, job, (result.get("usr_cpu").asDouble() + result.get("sys_cpu").asDouble()) / 100);
+        return Run.of(
+                result,
+                job,
+                (result.get("usr_cpu").asDouble() + result.get("sys_cpu").asDouble()) / 100);
     }
 
     private static String forSeconds(int seconds) {

@@ -44,7 +44,8 @@ final class Comparison {
 
     Comparison(List<Row> rows, List<Target> targets) {
         this.rows = rows;
-        this.targets = targets; targets.forEach(Target::pause);
+        this.targets = targets;
+        targets.forEach(Target::pause);
     }
 
     Comparison warmUp(int seconds) {
@@ -67,16 +68,20 @@ final class Comparison {
             }
             Collections.rotate(order, 1);
         }
-        targets.forEach(Target::resume); print(); }
+        targets.forEach(Target::resume);
+        print();
+    }
 
     private Sample sample(Cell cell, int seconds) {
         Target target = cell.target();
-        target.resume(); double before = target.cpuSeconds().getAsDouble();
+        target.resume();
+        double before = target.cpuSeconds().getAsDouble();
         Client.Run run = cell.row()
                 .client()
                 .run(target.address(), cell.row().job(), seconds, lastIops.getOrDefault(cell, FIRST_GUESS_IOPS));
         double cpuMicros = (target.cpuSeconds().getAsDouble() - before) * 1e6 / run.requests();
-        target.pause(); lastIops.put(cell, run.iops());
+        target.pause();
+        lastIops.put(cell, run.iops());
         if (cell.row().job().writes()) {
             // Or the next target would pay for what this one has left in the cache.
             Shell.run("sync");

@@ -1,25 +1,26 @@
 package io.blocklane.system.bench;
 
+import io.blocklane.internal.server.Server;
+import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.store.DiscardingDrive;
-import java.util.stream.Stream;
-import java.io.IOException;
-import java.util.concurrent.TimeUnit;
+import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.volume.StoreChange;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.system.Background;
 import io.blocklane.system.Shell;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.Path;
-import io.blocklane.internal.server.volume.StoreChange;
-import java.util.stream.LongStream;
-import java.util.concurrent.locks.LockSupport;
-import io.blocklane.system.Background;
-import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.config.Config;
-import java.nio.file.Files;
-import java.time.Duration;
-import io.blocklane.internal.server.store.Store;
-import java.util.concurrent.CompletableFuture;
-import io.blocklane.internal.server.Server;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
 /** The store alone, over a {@link DiscardingDrive}: what its threads cost, what waits for what, and whether size matters. */
 public final class EngineBench {
     private static final long GIB = 1L << 30;
@@ -55,7 +56,8 @@ public final class EngineBench {
     private void sharedCpu() throws IOException {
         try (Store store = newStore("shared", Config.DEFAULTS.with(Config.SPIN_MICROS, "0"), Duration.ZERO)) {
             Volume volume = WriteLoad.filled(store, 1, 4 * GIB, true);
-            System.out.println("CPU of the threads that all connections share, in microseconds for each write at depth 256");
+            System.out.println(
+                    "CPU of the threads that all connections share, in microseconds for each write at depth 256");
             for (int length : List.of(BLOCK, 32 * BLOCK)) {
                 WriteLoad load = new WriteLoad(volume, length, 256);
                 long count = 8 * GIB / length;
@@ -63,8 +65,9 @@ public final class EngineBench {
                 Map<String, Long> before = cpuNanosByThread();
                 load.scatter(2 * count);
                 System.out.printf("%4d KiB:", length / 1024);
-                cpuNanosByThread().forEach((thread, nanos) -> System.out.printf(
-                        "  %s %.2f", thread, (nanos - before.getOrDefault(thread, 0L)) / 2e3 / count));
+                cpuNanosByThread()
+                        .forEach((thread, nanos) -> System.out.printf(
+                                "  %s %.2f", thread, (nanos - before.getOrDefault(thread, 0L)) / 2e3 / count));
                 System.out.println();
             }
         }
@@ -77,7 +80,11 @@ public final class EngineBench {
             for (Path task : tasks.toList()) {
                 String name = Files.readString(task.resolve("comm")).strip().replaceFirst(":.*", "");
                 if (name.matches("store-(writer|syncer|checkpoin)t?|rocksdb")) {
-                    nanos.merge(name, Long.parseLong(Files.readString(task.resolve("schedstat")).split(" ", 2)[0]), Long::sum);
+                    nanos.merge(
+                            name,
+                            Long.parseLong(
+                                    Files.readString(task.resolve("schedstat")).split(" ", 2)[0]),
+                            Long::sum);
                 }
             }
         }
@@ -98,7 +105,9 @@ public final class EngineBench {
             WriteLoad bystander = new WriteLoad(other, BLOCK, 1);
             long[] alone = latenciesDuring(bystander, () -> LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(2)));
             long[] beside = latenciesDuring(bystander, () -> deep.scatter(10_000));
-            System.out.printf("Another volume's durable 4 KiB writes: %s alone; %s beside those%n", describe(alone), describe(beside));
+            System.out.printf(
+                    "Another volume's durable 4 KiB writes: %s alone; %s beside those%n",
+                    describe(alone), describe(beside));
         }
     }
 
@@ -106,7 +115,8 @@ public final class EngineBench {
         try (Store store = newStore("snapshots", Config.DEFAULTS, Duration.ZERO)) {
             WriteLoad dirtying = new WriteLoad(WriteLoad.filled(store, 1, 16 * GIB, true), BLOCK, DEPTH);
             WriteLoad bystander = new WriteLoad(WriteLoad.filled(store, 2, GIB, true), BLOCK, 1);
-            System.out.println("Another volume's write-back writes, during a snapshot of 16 GiB with 100,000 unsaved writes");
+            System.out.println(
+                    "Another volume's write-back writes, during a snapshot of 16 GiB with 100,000 unsaved writes");
             for (long snapshot = 10; snapshot < 10 + ROUNDS; snapshot++) {
                 dirtying.scatter(100_000);
                 StoreChange change = new StoreChange.Snapshot(Map.of(snapshot, 1L));
@@ -142,18 +152,24 @@ public final class EngineBench {
             Map<String, Long> cpuBefore = cpuNanosByThread();
             double rate = load.scatter(count);
             double metadata = (double) (bytesWritten() - bytesBefore) / count / BLOCK;
-            cpuNanosByThread().forEach((thread, nanos) -> System.out.printf(
-                    "  %s %.2f us", thread, (nanos - cpuBefore.getOrDefault(thread, 0L)) / 1e3 / count));
+            cpuNanosByThread()
+                    .forEach((thread, nanos) -> System.out.printf(
+                            "  %s %.2f us", thread, (nanos - cpuBefore.getOrDefault(thread, 0L)) / 1e3 / count));
             System.gc();
             System.out.printf(
                     "%n%d GiB: %.0f writes a second; %.2f bytes written per byte, with the payload; %d MiB of heap in use%n",
-                    gib, rate, 1 + metadata, (Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory()) >> 20);
+                    gib,
+                    rate,
+                    1 + metadata,
+                    (Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory()) >> 20);
             return rate;
         }
     }
 
     /** By the whole machine, with the file system's own journal. */
     private long bytesWritten() {
-        return 512 * Long.parseLong(Shell.run("sync; awk '{print $7}' /sys/dev/block/$(stat -c %Hd:%Ld \"$1\")/stat", folder));
+        return 512
+                * Long.parseLong(
+                        Shell.run("sync; awk '{print $7}' /sys/dev/block/$(stat -c %Hd:%Ld \"$1\")/stat", folder));
     }
 }

@@ -1,15 +1,15 @@
 package io.blocklane.system.bench;
 
 import io.blocklane.system.Shell;
-import java.util.regex.Pattern;
-import java.util.OptionalLong;
-import java.util.regex.Matcher;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.function.DoubleSupplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * A disk that is being compared.
@@ -39,7 +39,8 @@ record Target(String name, String address, DoubleSupplier cpuSeconds, OptionalLo
             return elsewhere(name, argument);
         }
         long pid = Long.parseLong(withProcess.group(2));
-        return new Target(name, withProcess.group(1), ofProcess(name, argument, pid).cpuSeconds(), OptionalLong.of(pid));
+        return new Target(
+                name, withProcess.group(1), ofProcess(name, argument, pid).cpuSeconds(), OptionalLong.of(pid));
     }
 
     void resume() {

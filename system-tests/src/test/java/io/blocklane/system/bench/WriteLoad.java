@@ -1,23 +1,24 @@
 package io.blocklane.system.bench;
 
-import io.blocklane.internal.server.volume.BlockingIo;
-import java.util.SplittableRandom;
 import io.blocklane.internal.os.BufferSlice;
-import java.util.concurrent.BlockingQueue;
-import io.blocklane.internal.server.store.DiscardingDrive;
-import io.blocklane.internal.server.volume.VolumeIo;
-import java.io.IOException;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.List;
-import io.blocklane.internal.server.volume.StoreChange;
-import java.util.function.LongUnaryOperator;
-import java.util.concurrent.ArrayBlockingQueue;
-import io.blocklane.internal.server.volume.Volume;
-import java.io.InterruptedIOException;
 import io.blocklane.internal.os.DiskQueue;
+import io.blocklane.internal.server.store.DiscardingDrive;
 import io.blocklane.internal.server.store.Store;
-import java.util.ArrayList;
+import io.blocklane.internal.server.volume.BlockingIo;
+import io.blocklane.internal.server.volume.StoreChange;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpec;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.LongUnaryOperator;
+
 /** Writes to a volume on a {@link DiscardingDrive} from the calling thread, which acts as a poller. */
 final class WriteLoad {
     private final Volume volume;
@@ -45,7 +46,8 @@ final class WriteLoad {
     static Volume filled(Store store, long id, long size, boolean writeBack) throws IOException {
         store.apply(new StoreChange.Create(new VolumeSpec(id, size, 512, writeBack)));
         Volume volume = store.find(id).orElseThrow();
-        new WriteLoad(volume, Volume.MAX_TRANSFER, 8).run(size / Volume.MAX_TRANSFER, index -> index * Volume.MAX_TRANSFER);
+        new WriteLoad(volume, Volume.MAX_TRANSFER, 8)
+                .run(size / Volume.MAX_TRANSFER, index -> index * Volume.MAX_TRANSFER);
         return volume;
     }
 

@@ -1,6 +1,5 @@
 package io.blocklane.system.cluster;
 
-import io.blocklane.internal.server.store.device.BlockCache;
 import static io.blocklane.system.cluster.ProcessCluster.GROUP;
 import static io.blocklane.system.cluster.ProcessCluster.NODES;
 import static io.blocklane.system.cluster.ProcessCluster.othersThan;
@@ -11,6 +10,7 @@ import static org.awaitility.Awaitility.await;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.store.StoreOptions;
+import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.system.Background;
@@ -97,7 +97,9 @@ class ClusterRecoveryTest extends ThreeProcesses {
     @Test
     void aReplicaWithOtherContentIsFoundOutAndRepaired() throws IOException {
         cluster.stop(List.of(follower));
-        try (Store store = Store.open(replicaOf(follower), new StoreOptions(1 << 20, new BlockCache(1 << 20), false, 8 << 20, 1, Duration.ZERO))) {
+        try (Store store = Store.open(
+                replicaOf(follower),
+                new StoreOptions(1 << 20, new BlockCache(1 << 20), false, 8 << 20, 1, Duration.ZERO))) {
             Volume volume =
                     store.find(Collections.min(store.replicaAccess().ids())).orElseThrow();
             new BlockingIo(volume, LENGTH).write(0, ByteBuffer.wrap(NEW));

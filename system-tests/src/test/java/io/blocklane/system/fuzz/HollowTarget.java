@@ -108,8 +108,7 @@ final class HollowTarget implements Datamover, AutoCloseable {
     public TaskSet createTasks(IscsiSession session) {
         tasks = new TaskSet(
                 this,
-                new PollerShare(
-                        new LaneScheduler(mailbox::add)),
+                new PollerShare(new LaneScheduler(mailbox::add)),
                 new BufferPool(0, POOL_BYTES),
                 IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {

@@ -28,7 +28,8 @@ public final class Soak {
     public static void main(String[] arguments) throws IOException {
         Path folder = Path.of(arguments[0]);
         Duration phase = Duration.ofMinutes(Long.parseLong(arguments[1])).dividedBy(PHASES);
-        try (ServerProcess server = ServerProcess.withSmallCache(folder, "env", "BLOCKLANE_JAVA_OPTS=" + Vitals.JAVA_OPTIONS);
+        try (ServerProcess server =
+                        ServerProcess.withSmallCache(folder, "env", "BLOCKLANE_JAVA_OPTS=" + Vitals.JAVA_OPTIONS);
                 HealthyHost durable = new HealthyHost(server, "durable", "");
                 HealthyHost cached = new HealthyHost(server, "cached", "--write-back ")) {
             List<HealthyHost> healthy = List.of(durable, cached);

@@ -1,11 +1,11 @@
 package io.blocklane.system.torture;
 
-import io.blocklane.internal.server.store.device.BlockCache;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.store.StoreOptions;
+import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
 import io.blocklane.system.ServerProcess;
@@ -120,7 +120,8 @@ public final class Torture {
     private static void liveInGuest(Path work, long seed) {
         try {
             Path data = Path.of("/srv/data");
-            try (Store store = Store.open(data, new StoreOptions(1 << 20, new BlockCache(1 << 20), true, 8 << 20, 2, Duration.ZERO))) {
+            try (Store store = Store.open(
+                    data, new StoreOptions(1 << 20, new BlockCache(1 << 20), true, 8 << 20, 2, Duration.ZERO))) {
                 Life life = new Life(work, new StoreSubject(store));
                 life.check(true);
                 if (seed != 0) {

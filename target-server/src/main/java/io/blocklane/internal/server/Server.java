@@ -1,7 +1,5 @@
 package io.blocklane.internal.server;
 
-import io.blocklane.internal.server.store.device.BlockCache;
-import java.lang.management.ManagementFactory;
 import io.blocklane.internal.server.admin.AdminServer;
 import io.blocklane.internal.server.admin.Administration;
 import io.blocklane.internal.server.admin.Portal;
@@ -16,12 +14,14 @@ import io.blocklane.internal.server.export.FailoverListener;
 import io.blocklane.internal.server.scsi.command.Dispatcher;
 import io.blocklane.internal.server.scsi.core.ScsiCore;
 import io.blocklane.internal.server.store.StoreOptions;
+import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.internal.verbs.Fabric;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.file.FileSystemOptions;
 import java.io.Closeable;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -100,8 +100,8 @@ public final class Server implements Closeable {
 
     public static StoreOptions storeOptions(Config config) throws ConfigException {
         long affordable = Runtime.getRuntime().maxMemory() / HEAP_PER_MAP_CACHE;
- long cache = config.isSet(Config.MAP_CACHE) ? config.get(Config.MAP_CACHE) : affordable;
- if (cache > affordable) {
+        long cache = config.isSet(Config.MAP_CACHE) ? config.get(Config.MAP_CACHE) : affordable;
+        if (cache > affordable) {
             throw config.refuse(
                     Config.MAP_CACHE,
                     "it needs a Java heap of twice its size: lower it to " + (affordable >> MIB_SHIFT) + "M"
@@ -109,8 +109,11 @@ public final class Server implements Closeable {
         }
         return new StoreOptions(
                 cache,
- new BlockCache(config.isSet(Config.BLOCK_CACHE) ? config.get(Config.BLOCK_CACHE) : memory() / MEMORY_PER_BLOCK_CACHE),
- !config.get(Config.PAGE_CACHE),
+                new BlockCache(
+                        config.isSet(Config.BLOCK_CACHE)
+                                ? config.get(Config.BLOCK_CACHE)
+                                : memory() / MEMORY_PER_BLOCK_CACHE),
+                !config.get(Config.PAGE_CACHE),
                 config.get(Config.RESERVE),
                 config.get(Config.READ_THREADS),
                 config.spin());
@@ -118,7 +121,8 @@ public final class Server implements Closeable {
 
     /** The machine's memory, or the limit of the server's control group if that is lower. */
     private static long memory() {
-        return ManagementFactory.getPlatformMXBean(com.sun.management.OperatingSystemMXBean.class).getTotalMemorySize();
+        return ManagementFactory.getPlatformMXBean(com.sun.management.OperatingSystemMXBean.class)
+                .getTotalMemorySize();
     }
 
     public Storage storage() {

@@ -44,6 +44,9 @@ import org.slf4j.LoggerFactory;
  * periodically opens and closes RDMA listeners as devices appear and disappear.
  */
 public final class Transports implements Closeable {
+    /** TCP's default is larger than RDMA's, because TCP takes memory only as it is used, and locks none. */
+    private static final int TCP_BUFFER_BYTES = 8 << 20;
+
     private static final Logger LOG = LoggerFactory.getLogger(Transports.class);
     /**
      * How long {@link #close} waits for commands in flight. A command takes this long only if its host withholds data
@@ -85,7 +88,7 @@ public final class Transports implements Closeable {
                 config.get(Config.TCP_POLLERS),
                 config.spin(),
                 config.get(Config.MAX_CONNECTIONS),
-                bufferBytes(),
+                config.isSet(Config.CONNECTION_BUFFER) ? bufferBytes() : TCP_BUFFER_BYTES,
                 peerTimeout()));
     }
 

@@ -66,4 +66,3 @@ public interface AioAbi {
         return System.getProperty("os.arch").equals("aarch64");
     }
 }
-

@@ -1,10 +1,11 @@
 package io.blocklane.internal.os;
 
-import java.lang.invoke.MethodHandles;
-import java.nio.ByteBuffer;
 import java.io.IOException;
+import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+
 /**
  * A context of Linux's native asynchronous I/O. Unlike io_uring, it is allowed in containers by default. Completions
  * are read from the ring that the kernel maps into the process, which takes no system call. One thread uses a ring.
@@ -76,8 +77,8 @@ final class AioRing implements AutoCloseable {
         int count = prepared;
         prepared = 0;
         for (int done = 0; done < count; ) {
-            long accepted =
-                    Libc.CALLS.syscall(AioAbi.IO_SUBMIT, context, count - done, pointersAddress + done * (long) Long.BYTES, 0);
+            long accepted = Libc.CALLS.syscall(
+                    AioAbi.IO_SUBMIT, context, count - done, pointersAddress + done * (long) Long.BYTES, 0);
             if (accepted > 0) {
                 done += (int) accepted;
             } else {
@@ -86,11 +87,15 @@ final class AioRing implements AutoCloseable {
         }
     }
 
-    /** Delivers the results that have arrived, and returns how many there were. */
-    int reap(Results results) {
+    boolean hasResults() {
+        return (int) INDEX.getAcquire(ring, RING_TAIL) != ring.getInt(RING_HEAD);
+    }
+
+    /** Delivers results that have arrived, up to the limit, and returns how many it delivered. */
+    int reap(Results results, int limit) {
         int count = 0;
         int tail = (int) INDEX.getAcquire(ring, RING_TAIL);
-        for (int head = ring.getInt(RING_HEAD); head != tail; count++) {
+        for (int head = ring.getInt(RING_HEAD); head != tail && count < limit; count++) {
             int event = RING_EVENTS + head * AioAbi.EVENT_SIZE;
             int tag = (int) ring.getLong(event + AioAbi.EVENT_TAG);
             long result = ring.getLong(event + AioAbi.EVENT_RESULT);

@@ -1,17 +1,20 @@
 package io.blocklane.internal.os;
 
-import java.util.BitSet;
-import java.util.Optional;
-import org.slf4j.LoggerFactory;
-import org.jspecify.annotations.Nullable;
-import java.io.IOException;
-import java.util.Deque;
-import java.util.Queue;
-import java.util.ArrayDeque;
 import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.BitSet;
+import java.util.Deque;
+import java.util.Optional;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
 /**
  * A poller thread's asynchronous disk transfers, for files opened with O_DIRECT. The poller {@link #bind}s the queue to
- * its thread, where the store finds it, and calls {@link #poll} when asked to and when {@link #eventFd} is readable.
+ * its thread, where the store finds it, calls {@link #submit} when asked to, and calls {@link #poll} when {@link #eventFd}
+ * is readable.
  *
  * <p>The queue is only a fast path, and never waits. A transfer that would make the kernel wait for a lock or for file
  * system metadata is reported as failed, as is one that meets an error. Its owner repeats it with a blocking call on
@@ -20,6 +23,12 @@ import static java.util.Objects.requireNonNull;
 public final class DiskQueue implements AutoCloseable {
     /** Stays below the 256 requests at which a typical block device makes the submitting thread wait. */
     private static final int DEPTH = 128;
+
+    /**
+     * A disk often completes a host's whole queue at once. Answering it in parts lets the host, the poller and the disk
+     * work at the same time, instead of passing one batch around.
+     */
+    private static final int COMPLETIONS_PER_POLL = 8;
 
     private static final ThreadLocal<@Nullable DiskQueue> OF_THREAD = new ThreadLocal<>();
 
@@ -38,15 +47,20 @@ public final class DiskQueue implements AutoCloseable {
 
     private static final class Transfer {
         boolean write;
-        @Nullable File file;
+
+        @Nullable
+        File file;
+
         long position;
         long address;
         int length;
-        @Nullable Completion completion;
+
+        @Nullable
+        Completion completion;
     }
 
     private final EventFd completed = new EventFd();
-    private final Runnable requestPoll;
+    private final Runnable requestSubmit;
     private final Queue<Transfer> waiting = new ArrayDeque<>();
     private final Deque<Transfer> spare = new ArrayDeque<>();
     private final @Nullable Transfer[] inFlight = new Transfer[DEPTH];
@@ -58,9 +72,9 @@ public final class DiskQueue implements AutoCloseable {
 
     private boolean refused;
 
-    /** @param requestPoll has the thread call {@link #poll} once it has handled the input that is at hand */
-    public DiskQueue(Runnable requestPoll) throws IOException {
-        this.requestPoll = requestPoll;
+    /** @param requestSubmit has the thread call {@link #submit} once it has handled the input that is at hand */
+    public DiskQueue(Runnable requestSubmit) throws IOException {
+        this.requestSubmit = requestSubmit;
     }
 
     /** Returns why the kernel would refuse a queue's transfers, or empty if it takes them. */
@@ -111,17 +125,30 @@ public final class DiskQueue implements AutoCloseable {
         transfer.completion = completion;
         waiting.add(transfer);
         if (waiting.size() == 1) {
-            requestPoll.run();
+            requestSubmit.run();
         }
     }
 
-    /** Completes the transfers that have finished, and submits those that wait. Returns how many it handled. */
+    /**
+     * Completes a few of the transfers that have finished, and submits those that wait. Returns how many it handled.
+     * Call it again while {@link #hasFinished}.
+     */
     public int poll() {
-        int handled = ring == null ? 0 : ring.reap(finish);
+        return (ring == null ? 0 : ring.reap(finish, COMPLETIONS_PER_POLL)) + submit();
+    }
+
+    /** Submits the waiting transfers, as far as the ring has room. Returns how many it submitted. */
+    public int submit() {
+        int submitted = 0;
         while (!waiting.isEmpty() && usedTags.nextClearBit(0) < DEPTH) {
-            handled += submitWaiting();
+            submitted += submitWaiting();
         }
-        return handled;
+        return submitted;
+    }
+
+    /** Whether finished transfers are waiting for a {@link #poll}. */
+    public boolean hasFinished() {
+        return ring != null && ring.hasResults();
     }
 
     private int submitWaiting() {
@@ -148,7 +175,9 @@ public final class DiskQueue implements AutoCloseable {
             } catch (IOException e) {
                 refused = true;
                 LoggerFactory.getLogger(DiskQueue.class)
-                        .warn("A poller leaves its disk I/O to other threads, which is slower, because {}", e.getMessage());
+                        .warn(
+                                "A poller leaves its disk I/O to other threads, which is slower, because {}",
+                                e.getMessage());
             }
         }
         return ring;

@@ -19,6 +19,9 @@ public interface Libc {
     @C("O_NONBLOCK")
     int O_NONBLOCK = 0x800;
 
+    @C("O_DSYNC")
+    int O_DSYNC = 0x1000;
+
     @C("O_CLOEXEC")
     int O_CLOEXEC = 0x80000;
 
@@ -46,8 +49,6 @@ public interface Libc {
     @C("S_IFSOCK")
     int S_IFSOCK = 0xC000;
 
-
-
     @C("FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE")
     int PUNCH_HOLE = 3;
 
@@ -56,6 +57,9 @@ public interface Libc {
 
     @C("POSIX_FADV_DONTNEED")
     int FADV_DONTNEED = 4;
+
+    @C("MADV_HUGEPAGE")
+    int MADV_HUGEPAGE = 14;
 
     @C("O_RDONLY")
     int O_RDONLY = 0;
@@ -106,9 +110,9 @@ public interface Libc {
 
     long pread(int fd, long buffer, long count, long offset);
 
-
-
     long pwrite(int fd, long buffer, long count, long offset);
+
+    int madvise(long address, long length, int advice);
 
     int fdatasync(int fd);
 

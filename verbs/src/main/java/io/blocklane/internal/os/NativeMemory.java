@@ -48,6 +48,11 @@ public final class NativeMemory implements AutoCloseable {
         return bytes;
     }
 
+    /** Asks for huge pages, which make random access to much memory faster. The kernel may decline. */
+    public void preferHugePages() {
+        Libc.CALLS.madvise(address, pages * PAGES.pageSize(), Libc.MADV_HUGEPAGE);
+    }
+
     @Override
     public void close() {
         if (!closed) {

@@ -1,20 +1,20 @@
 package io.blocklane.internal.os;
 
-import org.junit.jupiter.api.AfterEach;
-import java.nio.file.Path;
-import org.junit.jupiter.api.BeforeEach;
-import java.util.List;
-import java.util.ArrayList;
-import org.junit.jupiter.api.Test;
-import java.util.stream.IntStream;
-import java.io.IOException;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.nio.file.Files;
-import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Assumptions;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** On a real file, through the real kernel. */
 class DiskQueueTest {
@@ -61,19 +61,28 @@ class DiskQueueTest {
         PollSet events = new PollSet();
         events.add(queue.eventFd());
         for (queue.poll(); outcomes.size() < count; queue.poll()) {
-            events.await(-1);
-            queue.clearEvent();
+            if (!queue.hasFinished()) {
+                events.await(-1);
+                queue.clearEvent();
+            }
         }
     }
 
     @Test
     void moreReadsThanTheRingHoldsEachGetTheirOwnBlock() {
         for (int block = 0; block < BLOCKS; block++) {
-            queue.add(false, file, (BLOCKS - 1L - block) * BLOCK, memory.address(block * BLOCK, BLOCK), BLOCK, outcomes::add);
+            queue.add(
+                    false,
+                    file,
+                    (BLOCKS - 1L - block) * BLOCK,
+                    memory.address(block * BLOCK, BLOCK),
+                    BLOCK,
+                    outcomes::add);
         }
         awaitOutcomes(BLOCKS);
         assertThat(outcomes).containsOnly(true);
-        assertThat(IntStream.range(0, BLOCKS)).allMatch(block -> memory.buffer().getInt(block * BLOCK) == BLOCKS - 1 - block);
+        assertThat(IntStream.range(0, BLOCKS))
+                .allMatch(block -> memory.buffer().getInt(block * BLOCK) == BLOCKS - 1 - block);
     }
 
     @Test

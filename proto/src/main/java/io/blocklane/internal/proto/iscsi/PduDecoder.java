@@ -38,6 +38,7 @@ public final class PduDecoder {
     private SessionParameters parameters = SessionParameters.DEFAULTS;
     private Part part = Part.HEADER;
     private int missing = Pdu.SIZE;
+    private int lastDataLength;
     private boolean stopped;
 
     public PduDecoder(Handler handler) {
@@ -52,6 +53,16 @@ public final class PduDecoder {
     /** Stops decoding. The handler gets no further calls. */
     public void stop() {
         stopped = true;
+    }
+
+    /** How many of the stream's next bytes are data of the current PDU. */
+    public int dataMissing() {
+        return !stopped && part == Part.DATA ? missing : 0;
+    }
+
+    /** The data length of the last PDU whose header has arrived. */
+    public int lastDataLength() {
+        return lastDataLength;
     }
 
     /** Consumes all of {@code input}. */
@@ -95,7 +106,8 @@ public final class PduDecoder {
             case HEADER_DIGEST -> {
                 check(parameters.headerDigest(), "a header digest is wrong");
                 handler.onHeader(header);
-                expect(Part.DATA, header.dataLength());
+                lastDataLength = header.dataLength();
+                expect(Part.DATA, lastDataLength);
             }
             case DATA -> expect(Part.PADDING, Pdu.padding(header.dataLength()));
             case PADDING -> expect(Part.DATA_DIGEST, hasDataDigest() ? Pdu.DIGEST_SIZE : 0);

@@ -86,7 +86,9 @@ final class ClusterStatus {
                         .flatMap(status -> status.refusals().stream())
                         .sorted(Comparator.comparing(Api.RefusalView::last).reversed())
                         .toList(),
-                warnings, here.dataPath()); }
+                warnings,
+                here.dataPath());
+    }
 
     private static Api.StatusView parse(String json) {
         try {

@@ -113,7 +113,9 @@ record StatusReport(Exports exports, HealthCheck health, Supplier<PortalState> p
                         .toList(),
                 Stream.concat(
                                 ways.lost().stream().map(portal -> "the portal " + portal + " is down"),
-                                exports.takeovers().warnings().stream()) .toList(), health.monitor().dataPath());
+                                exports.takeovers().warnings().stream())
+                        .toList(),
+                health.monitor().dataPath());
     }
 
     private static Api.ConnectionView view(

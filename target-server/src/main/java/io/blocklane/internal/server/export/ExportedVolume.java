@@ -118,7 +118,9 @@ public final class ExportedVolume implements ReservedVolume {
      */
     public boolean submit(VolumeIo request, Flow flow, boolean prepaid) {
         boolean paced = !prepaid && throttle.isCapped();
-        if (request.op() == VolumeIo.Op.READ && (paced ? throttle.tryRead(request) : volume.tryRead(request))) { return true; }
+        if (request.op() == VolumeIo.Op.READ && (paced ? throttle.tryRead(request) : volume.tryRead(request))) {
+            return true;
+        }
         if (paced) {
             throttle.submit(request, flow, flow.lane().weight());
         } else {

@@ -1,8 +1,6 @@
 package io.blocklane.internal.server.export;
 
-import io.blocklane.internal.server.volume.VolumeIo;
 import java.util.concurrent.Executor;
-import java.util.function.Consumer;
 
 /**
  * The commands of one connection, as the lanes and the rate caps see them. A protocol asks {@link #tryStart} before it
@@ -71,8 +69,6 @@ public final class Flow {
     Lane lane() {
         return lane;
     }
-
-
 
     /**
      * Runs {@code action} on the poller thread, and then lets the protocol retry the commands that were held back. Any

@@ -1,16 +1,14 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.server.store.space.FileSpace;
-import io.blocklane.internal.server.store.device.StallWatch;
-import io.blocklane.internal.server.store.write.SpaceLimiter;
-import io.blocklane.internal.server.store.space.SlotSupply;
 import io.blocklane.internal.server.store.device.Devices;
 import io.blocklane.internal.server.store.device.Headroom;
+import io.blocklane.internal.server.store.device.StallWatch;
 import io.blocklane.internal.server.store.journal.Journal;
 import io.blocklane.internal.server.store.journal.Syncer;
-import io.blocklane.internal.server.store.space.SlotAllocator;
+import io.blocklane.internal.server.store.space.FileSpace;
+import io.blocklane.internal.server.store.space.SlotSupply;
+import io.blocklane.internal.server.store.write.SpaceLimiter;
 import java.io.IOException;
-import java.util.BitSet;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
@@ -49,7 +47,9 @@ final class Housekeeping {
     private final Headroom headroom;
     private final SpaceLimiter capacity;
 
-    private final SlotSupply supply; private final FileSpace fileSpace; private final StallWatch watch;
+    private final SlotSupply supply;
+    private final FileSpace fileSpace;
+    private final StallWatch watch;
     private long lastBeat;
     private long beats;
     private boolean payloadSyncIsDue;
@@ -66,7 +66,9 @@ final class Housekeeping {
             Syncer syncer,
             Devices devices,
             Headroom headroom,
-            SpaceLimiter capacity, SlotSupply supply, StallWatch watch) {
+            SpaceLimiter capacity,
+            SlotSupply supply,
+            StallWatch watch) {
         this.nanoTime = nanoTime;
         lastBeat = nanoTime.getAsLong();
         this.state = state;
@@ -74,7 +76,10 @@ final class Housekeeping {
         this.syncer = syncer;
         this.devices = devices;
         this.headroom = headroom;
-        this.capacity = capacity; this.supply = supply; this.watch = watch; fileSpace = new FileSpace(state.allocator(), devices.slots(), state.jobs());
+        this.capacity = capacity;
+        this.supply = supply;
+        this.watch = watch;
+        fileSpace = new FileSpace(state.allocator(), devices.slots(), state.jobs());
         state.allocator().noteRoomOnDisk(headroom.availableBytes());
     }
 
@@ -89,7 +94,8 @@ final class Housekeeping {
             lastBeat = nanoTime.getAsLong();
             beats++;
             payloadSyncIsDue |= beats % BEATS_PER_PAYLOAD_SYNC == 0;
-            syncer.requestWatermarkSync(); watch.advance();
+            syncer.requestWatermarkSync();
+            watch.advance();
         }
         if (beat && beats % BEATS_PER_TICK == 0) {
             devices.requireInPlace();
@@ -97,11 +103,14 @@ final class Housekeeping {
             boolean diskFull = headroom.refresh();
             capacity.logThresholdCrossing();
             state.allocator().noteRoomOnDisk(headroom.availableBytes());
-            supply.tick(diskFull); fileSpace.tick(diskFull);
+            supply.tick(diskFull);
+            fileSpace.tick(diskFull);
             state.allocator().evictGroups();
         }
         boolean freeing = state.allocator().freeRetired(syncer.durableSequence());
-        supply.refill(); schedulePayloadSync(); boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
+        supply.refill();
+        schedulePayloadSync();
+        boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
         if (state.treeChanges().completeDurable()) {
             state.map().cache().startPurge();
         }
@@ -111,11 +120,15 @@ final class Housekeeping {
                 || state.treeChanges().needsCheckpoint()) {
             checkpoint();
         }
-        if (stopping) { return false; }
+        if (stopping) {
+            return false;
+        }
         boolean punching = fileSpace.step();
         boolean purging = state.map().cache().purgeStep();
         // The reclaimer reads the stored pages, which match the trees only once their changes are saved.
-        boolean reclaiming = !cannotTakeWrites() && !state.treeChanges().isSaving() && state.reclaimer().step();
+        boolean reclaiming = !cannotTakeWrites()
+                && !state.treeChanges().isSaving()
+                && state.reclaimer().step();
         return freeing || punching || purging || reclaiming;
     }
 
@@ -139,15 +152,13 @@ final class Housekeeping {
     }
 
     /** Starts a checkpoint, unless the previous checkpoint is still being written. */
-    void checkpoint() {
+    void checkpoint() throws IOException {
         if (!state.clock().isWriting()) {
             syncer.writeCheckpoint(state.checkpoint(journal.committedSequence()));
             bytesAtCheckpoint = journal.loggedBytes();
             ticksSinceCheckpoint = 0;
         }
     }
-
-
 
     /** Whether writes have to wait, to keep memory and recovery time bounded. */
     boolean cannotTakeWrites() {
@@ -163,7 +174,7 @@ final class Housekeeping {
 
     private double checkpointDebt() {
         double log = (double) (journal.loggedBytes() - bytesAtCheckpoint) / JOURNAL_BYTES_PER_CHECKPOINT;
-        
+
         return Math.max(
                 Math.max(log, state.reclaimer().debt()),
                 Math.max(state.allocator().dirtiness(), state.map().dirtiness()));

@@ -1,12 +1,5 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.server.store.device.WriteBehind;
-import io.blocklane.internal.server.store.write.SpaceLimiter;
-import io.blocklane.internal.server.store.map.QueuedRead;
-import io.blocklane.internal.server.store.device.BlockingJobs;
-import io.blocklane.internal.server.store.device.StallWatch;
-import io.blocklane.internal.server.store.device.DataPath;
-import io.blocklane.internal.server.store.map.BlockSources;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.server.common.Closeables;
@@ -14,23 +7,29 @@ import io.blocklane.internal.server.store.check.MetadataAudit;
 import io.blocklane.internal.server.store.check.Scrub;
 import io.blocklane.internal.server.store.check.StartupInspection;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.BlockingJobs;
 import io.blocklane.internal.server.store.device.DataDirectory;
+import io.blocklane.internal.server.store.device.DataPath;
 import io.blocklane.internal.server.store.device.Devices;
 import io.blocklane.internal.server.store.device.DiskReserve;
 import io.blocklane.internal.server.store.device.FormatFile;
 import io.blocklane.internal.server.store.device.Headroom;
 import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.device.StallWatch;
 import io.blocklane.internal.server.store.device.StoreDamagedException;
 import io.blocklane.internal.server.store.device.StoreHealth;
 import io.blocklane.internal.server.store.device.StoreScheduler;
 import io.blocklane.internal.server.store.device.ThreadScheduler;
 import io.blocklane.internal.server.store.device.Watermark;
 import io.blocklane.internal.server.store.device.WatermarkFile;
+import io.blocklane.internal.server.store.device.WriteBehind;
 import io.blocklane.internal.server.store.journal.Completions;
 import io.blocklane.internal.server.store.journal.JournalLog;
 import io.blocklane.internal.server.store.map.BlockReader;
+import io.blocklane.internal.server.store.map.BlockSources;
 import io.blocklane.internal.server.store.map.DamageTracker;
 import io.blocklane.internal.server.store.map.ExtentFinder;
+import io.blocklane.internal.server.store.map.QueuedRead;
 import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.Metadata;
 import io.blocklane.internal.server.store.metadata.MetadataBatch;
@@ -39,6 +38,7 @@ import io.blocklane.internal.server.store.metadata.VersionedMetadata;
 import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.store.snapshot.SpaceAccounting;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import io.blocklane.internal.server.store.write.SpaceLimiter;
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.PoolSpace;
@@ -91,7 +91,8 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     private final StoreScheduler scheduler;
     private final List<Closeable> resources;
     private final DamageTracker damage;
-    private final BlockSources sources; private final BlockReader reader;
+    private final BlockSources sources;
+    private final BlockReader reader;
     private final ReplicaAccess replicaAccess;
     private final AtomicBoolean closed = new AtomicBoolean();
 
@@ -120,20 +121,33 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 new Requests(),
                 metadata,
                 new JournalLog(journal, headroom::releaseBallast),
-                watermark, new BlockingJobs(scheduler, health, watch), options.mapCacheBytes());
+                watermark,
+                new BlockingJobs(scheduler, health, watch),
+                options.mapCacheBytes());
         damage = new DamageTracker(metadata);
-        sources = new BlockSources(state.map(), options.blockCache().newShare(), new WriteBehind(slots, () -> {
-            health.noteNoSpace();
-            headroom.releaseBallast();
-        }), slots);
- reader = new BlockReader(sources, damage);  accounts = new SpaceAccounting(state.volumes()); capacity = new SpaceLimiter(state.allocator(), accounts, headroom);
+        sources = new BlockSources(
+                state.map(),
+                options.blockCache().newShare(),
+                new WriteBehind(slots, () -> {
+                    health.noteNoSpace();
+                    headroom.releaseBallast();
+                }),
+                slots);
+        reader = new BlockReader(sources, damage);
+        accounts = new SpaceAccounting(state.volumes());
+        capacity = new SpaceLimiter(state.allocator(), accounts, headroom);
         writer = new StoreWriter(
                 scheduler,
                 metadata,
                 devices,
                 headroom,
                 capacity,
-                state, reader, sources.writeBehind(), watch, health, Recovery.run(metadata, slots, journal, state),
+                state,
+                reader,
+                sources.writeBehind(),
+                watch,
+                health,
+                Recovery.run(metadata, slots, journal, state),
                 options.spin());
         replicaAccess = new ReplicaAccess(metadata, slots, state, writer, reader, damage);
     }
@@ -198,7 +212,8 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 directory.erase();
                 new RocksMetadata(directory.metadata(), true, () -> {}).close();
             }
-            Devices devices = Devices.open(directory, DataPath.of(path, options.directIo())); opened.add(0, devices);
+            Devices devices = Devices.open(directory, DataPath.of(path, options.directIo()));
+            opened.add(0, devices);
             Watermark vouched = inspect(directory, devices, format).requireIntact();
             DiskReserve reserve = new DiskReserve(directory.ballast(), options.reserveBytes());
             Metadata metadata = new RocksMetadata(directory.metadata(), false, reserve::releaseBallast);
@@ -407,7 +422,8 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
             return;
         }
         try {
-            writer.stop(); scheduler.finishJobs();
+            writer.stop();
+            scheduler.finishJobs();
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("interrupted while closing the store");
@@ -430,6 +446,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     /** Passes the requests of this store's volumes to the read path and the write path. */
     private final class Requests implements StoredVolume.Backend {
         private final Consumer<VolumeIo> blockingRead = this::readOnPool;
+
         @Override
         public boolean isHealthy() {
             return health.isOk();

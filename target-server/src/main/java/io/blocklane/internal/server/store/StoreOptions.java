@@ -2,6 +2,7 @@ package io.blocklane.internal.server.store;
 
 import io.blocklane.internal.server.store.device.BlockCache;
 import java.time.Duration;
+
 /**
  * The tuning parameters of a store.
  *
@@ -13,7 +14,12 @@ import java.time.Duration;
  * @param spin how long the writer thread polls for more work before it sleeps
  */
 public record StoreOptions(
-        long mapCacheBytes, BlockCache blockCache, boolean directIo, long reserveBytes, int readThreads, Duration spin) {
+        long mapCacheBytes,
+        BlockCache blockCache,
+        boolean directIo,
+        long reserveBytes,
+        int readThreads,
+        Duration spin) {
     /**
      * Returns the options for one of a node's stores. A replica writes through the page cache: its Raft log has already
      * made the write durable, and the reply to the host waits until the write is applied.

@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.server.store.device.BlockingJobs;
-import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.common.ThreadOwner;
+import io.blocklane.internal.server.store.device.BlockingJobs;
 import io.blocklane.internal.server.store.device.WatermarkFile;
 import io.blocklane.internal.server.store.journal.JournalLog;
 import io.blocklane.internal.server.store.map.BlockMap;
+import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
 import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.Metadata;
@@ -27,9 +27,15 @@ record StoreState(
         CheckpointClock clock,
         JournalLog log,
         WatermarkFile watermark,
-        BlockingJobs jobs, ThreadOwner owner) {
+        BlockingJobs jobs,
+        ThreadOwner owner) {
     static StoreState load(
-            StoredVolume.Backend store, Metadata metadata, JournalLog log, WatermarkFile watermark, BlockingJobs jobs, long mapCacheBytes)
+            StoredVolume.Backend store,
+            Metadata metadata,
+            JournalLog log,
+            WatermarkFile watermark,
+            BlockingJobs jobs,
+            long mapCacheBytes)
             throws IOException {
         ThreadOwner owner = new ThreadOwner("only the writer thread changes a store");
         CheckpointClock clock = new CheckpointClock();
@@ -44,20 +50,27 @@ record StoreState(
                 new TreeChanges(volumes, clock),
                 clock,
                 log,
-                watermark, jobs, owner);
+                watermark,
+                jobs,
+                owner);
     }
 
     /**
      * Builds a checkpoint: one atomic metadata write that holds the effect of the journal up to {@code sequence}, so
      * that recovery need not replay that part. The caller must sync the slot files before it writes the checkpoint.
      */
-    Checkpoint checkpoint(long sequence) { owner.check(); Checkpoint checkpoint = new Checkpoint(clock.next());
- MetadataBatch changes = checkpoint.changes(); reclaimer.save(changes); map.save(checkpoint); allocator.save(checkpoint);
+    Checkpoint checkpoint(long sequence) throws IOException {
+        owner.check();
+        long firstFrame = log.switchFile();
+        Checkpoint checkpoint = new Checkpoint(clock.next());
+        MetadataBatch changes = checkpoint.changes();
+        reclaimer.save(changes);
+        map.save(checkpoint);
+        allocator.save(checkpoint);
         treeChanges.apply(sequence + 1);
         volumes.save(changes);
         clock.begin();
-        changes.putNumber(Keys.of(Keys.CHECKPOINT), sequence)
-                .putNumber(Keys.of(Keys.FIRST_FRAME), log.switchFile());
- return checkpoint;
+        changes.putNumber(Keys.of(Keys.CHECKPOINT), sequence).putNumber(Keys.of(Keys.FIRST_FRAME), firstFrame);
+        return checkpoint;
     }
 }

@@ -1,16 +1,5 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.server.store.device.WriteBehind;
-import java.util.concurrent.TimeUnit;
-import io.blocklane.internal.server.store.write.SpaceLimiter;
-import io.blocklane.internal.server.store.write.PendingWrite;
-import io.blocklane.internal.server.store.space.SlotSupply;
-import io.blocklane.internal.server.store.device.StallWatch;
-import io.blocklane.internal.server.store.write.InlinePolicy;
-import io.blocklane.internal.server.store.write.Stager;
-import io.blocklane.internal.server.store.metadata.MetadataBatch;
-import io.blocklane.internal.server.store.write.QueuedWrites;
-import io.blocklane.internal.server.store.write.WritePipeline;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferSlice;
@@ -18,9 +7,11 @@ import io.blocklane.internal.server.store.device.Devices;
 import io.blocklane.internal.server.store.device.Headroom;
 import io.blocklane.internal.server.store.device.NoSpaceException;
 import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.device.StallWatch;
 import io.blocklane.internal.server.store.device.StoreClosedException;
 import io.blocklane.internal.server.store.device.StoreHealth;
 import io.blocklane.internal.server.store.device.StoreScheduler;
+import io.blocklane.internal.server.store.device.WriteBehind;
 import io.blocklane.internal.server.store.journal.Completions;
 import io.blocklane.internal.server.store.journal.Journal;
 import io.blocklane.internal.server.store.journal.Stopwatch;
@@ -28,7 +19,15 @@ import io.blocklane.internal.server.store.journal.Syncer;
 import io.blocklane.internal.server.store.map.BlockReader;
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
 import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import io.blocklane.internal.server.store.space.SlotSupply;
+import io.blocklane.internal.server.store.write.InlinePolicy;
+import io.blocklane.internal.server.store.write.PendingWrite;
+import io.blocklane.internal.server.store.write.QueuedWrites;
+import io.blocklane.internal.server.store.write.SpaceLimiter;
+import io.blocklane.internal.server.store.write.Stager;
+import io.blocklane.internal.server.store.write.WritePipeline;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
@@ -41,6 +40,7 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.LongAdder;
 import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
@@ -66,8 +66,6 @@ import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
  */
 final class StoreWriter {
 
-
-
     private static final int QUEUE_CHUNK = 4096;
 
     /** How often a stopping writer looks whether the pollers' last transfers are over. */
@@ -80,7 +78,10 @@ final class StoreWriter {
     private final Metadata metadata;
     private final Syncer syncer;
     private final Housekeeping housekeeping;
-    private final QueuedWrites queuedWrites; private final WritePipeline pipeline; private final SlotSupply supply; private final StallWatch watch;
+    private final QueuedWrites queuedWrites;
+    private final WritePipeline pipeline;
+    private final SlotSupply supply;
+    private final StallWatch watch;
     private final CheckpointClock clock;
     private final StoreHealth health;
     /** The queue has no limit of its own: the transports' credits bound the number of outstanding requests. */
@@ -109,7 +110,10 @@ final class StoreWriter {
             Headroom headroom,
             SpaceLimiter capacity,
             StoreState state,
-            BlockReader reader, WriteBehind writeBehind, StallWatch watch, StoreHealth health,
+            BlockReader reader,
+            WriteBehind writeBehind,
+            StallWatch watch,
+            StoreHealth health,
             long lastSequence,
             Duration spin) {
         spinNanos = spin.toNanos();
@@ -122,16 +126,31 @@ final class StoreWriter {
         SlotDevice slots = devices.slots();
         journal = new Journal(state.log(), writeBehind, state.allocator(), state.map(), lastSequence);
         syncer = new Syncer(
-                scheduler, metadata, slots, writeBehind, journal, state.log(), state.watermark(), clock, health, worker::wake);
+                scheduler,
+                metadata,
+                slots,
+                writeBehind,
+                journal,
+                state.log(),
+                state.watermark(),
+                clock,
+                health,
+                worker::wake);
         this.watch = watch;
         supply = new SlotSupply(state.allocator(), headroom);
-        housekeeping = new Housekeeping(scheduler::nanoTime, state, journal, syncer, devices, headroom, capacity, supply, watch);
+        housekeeping = new Housekeeping(
+                scheduler::nanoTime, state, journal, syncer, devices, headroom, capacity, supply, watch);
         Stager stager = new Stager(slots, writeBehind, reader);
         InlinePolicy inline = new InlinePolicy(slots.path(), syncer::acknowledgements);
         queuedWrites = new QueuedWrites(slots, supply, stager, inline, watch, this::enqueue);
         pipeline = new WritePipeline(
-                new WritePipeline.Parts(state.map(), state.allocator(), state.treeChanges(), reader, capacity, state.jobs(), health),
-                stager, inline, journal, syncer, slots.path());
+                new WritePipeline.Parts(
+                        state.map(), state.allocator(), state.treeChanges(), reader, capacity, state.jobs(), health),
+                stager,
+                inline,
+                journal,
+                syncer,
+                slots.path());
         state.jobs().wakeWriterBy(worker::wake);
     }
 
@@ -153,9 +172,12 @@ final class StoreWriter {
         return Duration.ofNanos(stalledNanos.sum());
     }
 
-    void submit(VolumeIo io) { queuedWrites.submit(io); }
+    void submit(VolumeIo io) {
+        queuedWrites.submit(io);
+    }
 
- private void enqueue(PendingWrite write) { requests.add(write);
+    private void enqueue(PendingWrite write) {
+        requests.add(write);
         worker.wake();
         if (drained) {
             refuseRequests();
@@ -164,7 +186,8 @@ final class StoreWriter {
 
     private void refuseRequests() {
         synchronized (admission) {
-            for (PendingWrite write = requests.poll(); write != null; write = requests.poll()) { Completions.complete(write.io(), Status.UNAVAILABLE);
+            for (PendingWrite write = requests.poll(); write != null; write = requests.poll()) {
+                Completions.complete(write.io(), Status.UNAVAILABLE);
             }
         }
     }
@@ -176,7 +199,8 @@ final class StoreWriter {
     synchronized void createVolume(VolumeSpec spec) throws IOException {
         if (state.volumes().get(spec.id()) == null) {
             AtomicReference<StoredVolume> created = new AtomicReference<>();
-            run(() -> created.set(state.volumes().create(spec))); syncMetadata();
+            run(() -> created.set(state.volumes().create(spec)));
+            syncMetadata();
             run(() -> state.volumes().open(requireNonNull(created.get())));
         }
     }
@@ -241,7 +265,8 @@ final class StoreWriter {
         syncMetadata();
     }
 
-    private void syncMetadata() throws IOException { try {
+    private void syncMetadata() throws IOException {
+        try {
             metadata.sync();
         } catch (IOException e) {
             // The change is written but not synced, and its caller will see a failure. Fail the store, so that nothing
@@ -269,7 +294,10 @@ final class StoreWriter {
 
     /** Serves what is queued, and leaves a checkpoint so that the next start replays nothing. */
     void stop() throws InterruptedException {
-        supply.close(); synchronized (admission) { stopping = true; }
+        supply.close();
+        synchronized (admission) {
+            stopping = true;
+        }
         worker.wake();
         worker.join();
         syncer.stop();
@@ -277,13 +305,12 @@ final class StoreWriter {
 
     private long step() {
         try {
-            if (!drained
-                    && stopping && isIdle()) {
+            if (!drained && stopping && isIdle()) {
                 drained = true;
                 refuseRequests();
             }
             return drained ? finish() : takeTurn();
-        } catch (RuntimeException | Error e) {
+        } catch (IOException | RuntimeException | Error e) {
             // Fail the store but keep the thread running, so that waiting callers get an error instead of hanging.
             health.fail(e);
             return StoreScheduler.AGAIN;
@@ -306,13 +333,18 @@ final class StoreWriter {
             stalledNanos.add(requests.isEmpty() ? 0 : waited);
         }
         turn.start();
-        state.jobs().runSequels(); pipeline.resumePaused(); boolean wrote = takeBatch();
+        state.jobs().runSequels();
+        pipeline.resumePaused();
+        boolean wrote = takeBatch();
+        boolean acknowledged = pipeline.commit();
         for (Runnable action = actions.poll(); action != null; action = actions.poll()) {
             action.run();
         }
         boolean busy = runHousekeeping();
-        failStuckTreeChanges(); turn.stop();
-        if (!busy && wrote) {
+        failStuckTreeChanges();
+        turn.stop();
+        // A host that waits for a sync sends nothing for longer than the writer would spin.
+        if (!busy && acknowledged) {
             spin();
         }
         if (busy || wrote) {
@@ -320,12 +352,16 @@ final class StoreWriter {
         }
         if (shouldLeaveQueued()) {
             stall.start();
-        } else if (!requests.isEmpty() || pipeline.hasReady()) { return StoreScheduler.AGAIN; }
- if (stopping) { return isIdle() ? StoreScheduler.AGAIN : STOP_POLL_NANOS; }
+        } else if (!requests.isEmpty() || pipeline.hasReady()) {
+            return StoreScheduler.AGAIN;
+        }
+        if (stopping) {
+            return isIdle() ? StoreScheduler.AGAIN : STOP_POLL_NANOS;
+        }
         return health.isOk() ? Math.max(StoreScheduler.AGAIN, housekeeping.nanosToNextBeat()) : Housekeeping.BEAT_NANOS;
     }
 
-    private long finish() {
+    private long finish() throws IOException {
         if (clock.isWriting() && health.isOk() && !syncer.isOutOfSpace()) {
             return Housekeeping.BEAT_NANOS;
         }
@@ -340,7 +376,9 @@ final class StoreWriter {
 
     private boolean takeBatch() {
         int count = 0;
-        for (long bytes = 0; count < WritePipeline.MAX_BATCH && bytes < WritePipeline.MAX_BATCH_BYTES && !shouldLeaveQueued(); count++) {
+        for (long bytes = 0;
+                count < WritePipeline.MAX_BATCH && bytes < WritePipeline.MAX_BATCH_BYTES && !shouldLeaveQueued();
+                count++) {
             PendingWrite write = pipeline.hasReady() ? pipeline.nextReady() : requests.poll();
             if (write == null) {
                 break;
@@ -352,7 +390,6 @@ final class StoreWriter {
                 pipeline.advance(write);
             }
         }
-        pipeline.commit();
         return count > 0;
     }
 
@@ -387,7 +424,11 @@ final class StoreWriter {
     @SuppressWarnings("ThreadPriorityCheck") // only speed depends on it
     private void spin() {
         long start = System.nanoTime();
-        while (requests.isEmpty() && actions.isEmpty() && !pipeline.hasReady() && !state.jobs().hasSequels() && System.nanoTime() - start < spinNanos) {
+        while (requests.isEmpty()
+                && actions.isEmpty()
+                && !pipeline.hasReady()
+                && !state.jobs().hasSequels()
+                && System.nanoTime() - start < spinNanos) {
             Thread.yield();
         }
     }

@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.volume;
 
-import java.util.function.Function;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.os.BufferSlice;
 import java.util.Objects;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A reusable request to a volume. Its owner must not touch it or its data between submission and completion. */
@@ -66,8 +66,8 @@ public final class VolumeIo {
     private Status status = Status.OK;
     private @Nullable Extent extent;
     private int difference;
- private @Nullable Object readState;
- private @Nullable Object changeState;
+    private @Nullable Object readState;
+    private @Nullable Object changeState;
 
     public VolumeIo(BufferSlice data, Runnable onComplete) {
         this.data = data;

@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.cluster;
 
-import io.blocklane.internal.server.store.device.BlockCache;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.api.ClusterView;
@@ -18,6 +17,7 @@ import io.blocklane.internal.server.cluster.raft.RaftMember;
 import io.blocklane.internal.server.cluster.rpc.PeerTransport;
 import io.blocklane.internal.server.cluster.rpc.Request;
 import io.blocklane.internal.server.store.StoreOptions;
+import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Volume;

@@ -45,8 +45,6 @@ class BrokenVolumeTest {
         }
     };
 
-
-
     @Test
     void theThrottlesTimerGoesOn() {
         Throttle throttle = new Throttle(

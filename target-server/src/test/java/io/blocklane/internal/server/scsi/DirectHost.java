@@ -108,12 +108,7 @@ final class DirectHost implements TaskSet.Owner {
     /** @param poller the queue of actions that all hosts of a test share, as connections share a poller thread */
     DirectHost(Queue<Runnable> poller) {
         this.poller = poller;
-        tasks = new TaskSet(
-                this,
-                new PollerShare(
-                        new LaneScheduler(poller::add)),
-                new BufferPool(0, POOL_BYTES),
-                1);
+        tasks = new TaskSet(this, new PollerShare(new LaneScheduler(poller::add)), new BufferPool(0, POOL_BYTES), 1);
         task = new Task();
     }
 

@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.server.store.device.DataPath;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.server.backup.Backups;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.DataPath;
 import io.blocklane.internal.server.store.map.MapPage;
 import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.store.snapshot.Lineage;
@@ -121,7 +121,9 @@ final class CrashModel {
     }
 
     private ModelHost host(Stream<String> volumes) {
-        return new ModelHost( random, disk.slots,
+        return new ModelHost(
+                random,
+                disk.slots,
                 volumes.map(name -> new ModelHost.Disk(volume(name), model.get(name)))
                         .toList(),
                 1 + random.nextInt(12));

@@ -1,26 +1,27 @@
 package io.blocklane.internal.server.store;
 
 import io.blocklane.internal.os.BufferSlice;
-import io.blocklane.internal.server.store.device.Block;
-import java.nio.ByteBuffer;
-import io.blocklane.internal.server.store.device.Devices;
-import java.io.IOException;
-import io.blocklane.internal.server.store.device.DataDirectory;
-import io.blocklane.internal.server.store.metadata.RocksMetadata;
-import java.util.List;
-import io.blocklane.internal.server.store.device.ThreadScheduler;
-import io.blocklane.internal.server.store.device.DataPath;
-import java.nio.file.Path;
-import io.blocklane.internal.server.store.metadata.Metadata;
-import io.blocklane.internal.server.store.device.Watermark;
-import java.util.OptionalLong;
-import io.blocklane.internal.server.store.device.SlotFiles;
 import io.blocklane.internal.os.DiskQueue;
-import java.io.InterruptedIOException;
-import java.time.Duration;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.DataDirectory;
+import io.blocklane.internal.server.store.device.DataPath;
+import io.blocklane.internal.server.store.device.Devices;
 import io.blocklane.internal.server.store.device.DiskReserve;
 import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.device.SlotFiles;
+import io.blocklane.internal.server.store.device.ThreadScheduler;
+import io.blocklane.internal.server.store.device.Watermark;
 import io.blocklane.internal.server.store.journal.JournalLog;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.RocksMetadata;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.OptionalLong;
+
 /**
  * A payload device of any size for benchmarks. It discards what is written, and every block reads as {@link #BLOCK}. The
  * journal and the metadata of its store are real files.
@@ -39,7 +40,7 @@ public final class DiscardingDrive implements SlotDevice {
     public static Store newStore(Path folder, StoreOptions options, Duration readTime) throws IOException {
         DataDirectory directory = DataDirectory.open(folder);
         Metadata metadata = new RocksMetadata(directory.metadata(), true, () -> {});
-        Devices files = Devices.open(directory);
+        Devices files = Devices.open(directory, DataPath.of(folder, options.directIo()));
         JournalLog.createFiles(files.journal());
         return new Store(
                         new ThreadScheduler(options.readThreads()),
@@ -116,4 +117,14 @@ public final class DiscardingDrive implements SlotDevice {
 
     @Override
     public void close() {}
+
+    @Override
+    public boolean canWriteThrough() {
+        return false;
+    }
+
+    @Override
+    public void writeThrough(long slot, int count, BufferSlice from) {
+        throw new UnsupportedOperationException();
+    }
 }

@@ -1,7 +1,5 @@
 package io.blocklane.internal.server.store;
 
-import java.util.Optional;
-import java.util.LinkedHashMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.server.store.device.Block;
@@ -12,10 +10,11 @@ import io.blocklane.internal.server.volume.VolumeIo;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
-import java.util.stream.Collectors;
 import java.util.zip.CRC32C;
 
 /**
@@ -32,15 +31,23 @@ final class ModelHost {
     /** @param versions for a change, each block's new version; for a read, the oldest that it may return */
     private record Pending(Io io, Kind kind, boolean durable, Map<Reference.History, Integer> versions) {}
 
-    private enum Kind { READ, FLUSH, MISCOMPARE, ORDERED_CHANGE, UNORDERED_CHANGE }
+    private enum Kind {
+        READ,
+        FLUSH,
+        MISCOMPARE,
+        ORDERED_CHANGE,
+        UNORDERED_CHANGE
+    }
 
-    private final Random random; private final SimulatedSlots device;
+    private final Random random;
+    private final SimulatedSlots device;
     private final List<Disk> disks;
     private final List<Pending> inFlight = new ArrayList<>();
     private int requestsLeft;
     private boolean crashed;
 
-    ModelHost(Random random, SimulatedSlots device, List<Disk> disks, int requests) { this.device = device;
+    ModelHost(Random random, SimulatedSlots device, List<Disk> disks, int requests) {
+        this.device = device;
         this.random = random;
         this.disks = disks;
         requestsLeft = disks.isEmpty() ? 0 : requests;
@@ -95,7 +102,10 @@ final class ModelHost {
         read.versions().forEach((history, oldest) -> {
             ByteBuffer block = bytes.slice(bytes.position(), Block.SIZE);
             bytes.position(bytes.position() + Block.SIZE);
-            assertThat(history.versions.stream().skip(oldest).map(ByteBuffer::wrap).anyMatch(block::equals))
+            assertThat(history.versions.stream()
+                            .skip(oldest)
+                            .map(ByteBuffer::wrap)
+                            .anyMatch(block::equals))
                     .as("a block that is being read holds what it may not")
                     .isTrue();
         });
@@ -141,7 +151,8 @@ final class ModelHost {
 
     private boolean isChanging(Kind kind, List<Reference.History> blocks) {
         return inFlight.stream()
-                .anyMatch(pending -> pending.kind() == kind && blocks.stream().anyMatch(pending.versions()::containsKey));
+                .anyMatch(
+                        pending -> pending.kind() == kind && blocks.stream().anyMatch(pending.versions()::containsKey));
     }
 
     private static Map<Reference.History, Integer> acknowledged(List<Reference.History> blocks) {

@@ -16,7 +16,7 @@ import java.util.function.Predicate;
 final class SeededScheduler implements StoreScheduler {
     static final String JOB = "job";
 
- private static final long LONG_STEP_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
+    private static final long LONG_STEP_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
     private static final int MAX_STEPS_PER_WAIT = 1_000_000;
 
     private final Random random;
@@ -76,7 +76,9 @@ final class SeededScheduler implements StoreScheduler {
     }
 
     @Override
-    public void read(Runnable read) { runLater(read); }
+    public void read(Runnable read) {
+        runLater(read);
+    }
 
     @Override
     public void write(Runnable write) {
@@ -86,13 +88,16 @@ final class SeededScheduler implements StoreScheduler {
     /** Runs the job as a task of its own, so that jobs finish in any order. */
     void runLater(Runnable job) {
         newWorker(JOB, () -> {
-            job.run();
-            return DONE;
-        }).start();
+                    job.run();
+                    return DONE;
+                })
+                .start();
     }
 
     @Override
-    public void finishJobs() { runUntil(() -> workers.stream().noneMatch(worker -> worker.name.equals(JOB))); }
+    public void finishJobs() {
+        runUntil(() -> workers.stream().noneMatch(worker -> worker.name.equals(JOB)));
+    }
 
     @Override
     public void await(CompletableFuture<?> done) {

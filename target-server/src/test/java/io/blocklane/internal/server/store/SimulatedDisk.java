@@ -1,10 +1,9 @@
 package io.blocklane.internal.server.store;
 
-import java.util.Set;
-import io.blocklane.internal.server.store.device.BlockCache;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.server.store.check.StartupInspection;
+import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.internal.server.store.device.Devices;
 import io.blocklane.internal.server.store.device.Headroom;
 import io.blocklane.internal.server.store.device.ThreadScheduler;
@@ -24,6 +23,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -55,7 +55,7 @@ public final class SimulatedDisk implements Headroom {
     private boolean complete;
 
     volatile boolean full;
- volatile Runnable beforeMetadataWrite = () -> {};
+    volatile Runnable beforeMetadataWrite = () -> {};
     /** A bug planted on purpose, to show that a test can fail. */
     volatile boolean skipMetadataSyncs;
 
@@ -74,7 +74,9 @@ public final class SimulatedDisk implements Headroom {
         // The journal and the watermark are each synced under a lock, which one thread would pass twice.
         boolean locked = device == journal || device == watermark;
         if (seeded != null) {
-            seeded.interleave(task -> !locked || Set.of("store-writer", ModelHost.TASK, SeededScheduler.JOB).contains(task));
+            seeded.interleave(task -> !locked
+                    || Set.of("store-writer", ModelHost.TASK, SeededScheduler.JOB)
+                            .contains(task));
         }
     }
 
@@ -224,7 +226,8 @@ public final class SimulatedDisk implements Headroom {
         }
 
         @Override
-        public void write(MetadataBatch changes) throws IOException { beforeMetadataWrite.run();
+        public void write(MetadataBatch changes) throws IOException {
+            beforeMetadataWrite.run();
             synchronized (SimulatedDisk.this) {
                 operate();
                 rocks.write(changes);

@@ -1,11 +1,9 @@
 package io.blocklane.internal.server.store;
 
-import java.util.function.BooleanSupplier;
-import java.util.concurrent.Executor;
-import io.blocklane.internal.os.DiskQueue;
-import io.blocklane.internal.server.store.device.DataPath;
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.os.DiskQueue;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.DataPath;
 import io.blocklane.internal.server.store.device.NoSpaceException;
 import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.device.SlotFiles;
@@ -18,6 +16,8 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.BooleanSupplier;
 
 /** Slots in memory, behind a volatile cache. It shares its disk's lock, and its count of operations. */
 public final class SimulatedSlots implements SlotDevice {
@@ -34,6 +34,7 @@ public final class SimulatedSlots implements SlotDevice {
     private long lastWrite;
     /** Writes fail, though there seems to be room. */
     public volatile boolean overQuota;
+
     volatile DataPath path = new DataPath(DataPath.Kind.DIRECT, "simulated");
 
     /** While this is set, the calling thread counts as a poller, whose transfers go to this queue. */
@@ -171,6 +172,26 @@ public final class SimulatedSlots implements SlotDevice {
             // A sync promises nothing about a write that comes while it is under way.
             covered = lastWrite;
         }
+        sync(0, covered);
+    }
+
+    @Override
+    public boolean canWriteThrough() {
+        return disk.slots.path.isDirect();
+    }
+
+    @Override
+    public void writeThrough(long slot, int count, BufferSlice from) throws IOException {
+        long last;
+        synchronized (disk) {
+            write(slot, count, from, 0);
+            last = lastWrite;
+        }
+        sync(last - count, last);
+    }
+
+    /** Makes the writes after number {@code skipped}, up to number {@code covered}, durable. */
+    private void sync(long skipped, long covered) throws IOException {
         syncGate.join();
         disk.duringSync(this);
         synchronized (disk) {
@@ -185,9 +206,9 @@ public final class SimulatedSlots implements SlotDevice {
             if (!skipSyncs) {
 
                 unsynced.stream()
-                        .filter(write -> write.number() <= covered)
+                        .filter(write -> write.number() > skipped && write.number() <= covered)
                         .forEach(write -> durable.put(write.slot(), write.content()));
-                unsynced.removeIf(write -> write.number() <= covered);
+                unsynced.removeIf(write -> write.number() > skipped && write.number() <= covered);
             }
         }
     }

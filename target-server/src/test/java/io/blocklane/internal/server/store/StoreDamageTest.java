@@ -1,12 +1,12 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.server.store.device.BlockCache;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.internal.server.store.device.StoreDamagedException;
 import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.volume.Records;
@@ -33,7 +33,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** One file of a real store is damaged, after a clean stop or a kill. */
 class StoreDamageTest {
-    private static final StoreOptions OPTIONS = new StoreOptions(1 << 20, new BlockCache(1 << 20), true, 1 << 20, 2, Duration.ZERO);
+    private static final StoreOptions OPTIONS =
+            new StoreOptions(1 << 20, new BlockCache(1 << 20), true, 1 << 20, 2, Duration.ZERO);
     private static final VolumeSpec VOLUME = new VolumeSpec(1, 1L << 30, 512, false);
     private static final long SNAPSHOT = 2;
     private static final int BLOCKS = 40;

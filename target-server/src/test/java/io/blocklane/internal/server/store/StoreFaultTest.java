@@ -128,7 +128,10 @@ class StoreFaultTest {
         byte[] data = Io.random(1, 8192);
         try (Store store = disk.openStore(CACHE)) {
             Volume volume = Io.create(store, DURABLE);
-            Io.write(volume, 0, data).succeeds(); Io.flush(volume).succeeds(); Io.read(volume, 4096, 4096).succeeds(); disk.slots.firstFast = 1;
+            Io.write(volume, 0, data).succeeds();
+            Io.flush(volume).succeeds();
+            Io.read(volume, 4096, 4096).succeeds();
+            disk.slots.firstFast = 1;
 
             List<Io> misses =
                     Stream.generate(() -> Io.read(volume, 0, 4096)).limit(100).toList();

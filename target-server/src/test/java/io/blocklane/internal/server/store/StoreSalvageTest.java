@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.server.store.device.BlockCache;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.internal.server.store.device.DataDirectory;
 import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.Metadata;
@@ -36,7 +36,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Accepting a loss, in metadata that has lost keys or has old ones. */
 class StoreSalvageTest {
-    private static final StoreOptions OPTIONS = new StoreOptions(1 << 20, new BlockCache(1 << 20), true, 1 << 20, 2, Duration.ZERO);
+    private static final StoreOptions OPTIONS =
+            new StoreOptions(1 << 20, new BlockCache(1 << 20), true, 1 << 20, 2, Duration.ZERO);
     private static final int PAGE_BYTES = Layer.ENTRIES * Block.SIZE;
     private static final int PAGES = 4;
     private static final int BLOCKS_PER_PAGE = 3;

@@ -1,10 +1,10 @@
 package io.blocklane.internal.server.store;
 
-import io.blocklane.internal.server.store.device.BlockCache;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.internal.server.store.map.MapPage;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.StoreChange;
@@ -30,7 +30,8 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The store on real files and RocksDB. */
 class StoreTest {
-    private static final StoreOptions OPTIONS = new StoreOptions(1 << 20, new BlockCache(1 << 20), true, 1 << 20, 2, Duration.ZERO);
+    private static final StoreOptions OPTIONS =
+            new StoreOptions(1 << 20, new BlockCache(1 << 20), true, 1 << 20, 2, Duration.ZERO);
     private static final VolumeSpec HUGE = new VolumeSpec(1, 1L << 50, 512, true);
 
     @TempDir
@@ -96,7 +97,9 @@ class StoreTest {
     @Test
     void readsRacingWithSlotReuseAndEvictionNeverSeeAnotherBlock() throws Exception {
         int pages = 16;
-        try (Store store = Store.open(directory, new StoreOptions(4 * MapPage.HEAP_BYTES, new BlockCache(1 << 20), true, 1 << 20, 4, Duration.ZERO))) {
+        try (Store store = Store.open(
+                directory,
+                new StoreOptions(4 * MapPage.HEAP_BYTES, new BlockCache(1 << 20), true, 1 << 20, 4, Duration.ZERO))) {
             Volume volume = Io.create(store, HUGE);
             AtomicBoolean writing = new AtomicBoolean(true);
             CompletableFuture<Void> reader = CompletableFuture.runAsync(() -> {

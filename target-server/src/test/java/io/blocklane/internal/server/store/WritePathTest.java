@@ -1,28 +1,29 @@
 package io.blocklane.internal.server.store;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.snapshot.Layer;
-import java.util.concurrent.CompletableFuture;
+import io.blocklane.internal.server.volume.StoreChange;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo;
+import io.blocklane.internal.server.volume.VolumeSpec;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import java.util.List;
-import java.util.stream.IntStream;
-import java.util.ArrayList;
-import io.blocklane.internal.server.store.metadata.Keys;
 import org.junit.jupiter.api.io.TempDir;
-import io.blocklane.internal.server.volume.VolumeSpec;
-import io.blocklane.internal.server.volume.StoreChange;
-import java.util.Queue;
-import java.util.concurrent.FutureTask;
-import io.blocklane.internal.server.volume.Volume;
-import java.io.IOException;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import io.blocklane.internal.server.volume.VolumeIo;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** What waits for what on the write path, and what a write costs the metadata. */
 class WritePathTest {
     private static final long CACHE = 1 << 20;
@@ -65,7 +66,6 @@ class WritePathTest {
             waiting.forEach(Io::succeeds);
             System.arraycopy(sector, 0, overlapping, BLOCK, sector.length);
             assertThat(Io.read(volume, 2 * BLOCK, LARGE).bytes()).isEqualTo(overlapping);
-            
         }
     }
 
@@ -172,11 +172,14 @@ class WritePathTest {
         }
         int delta = 1 + 16 + 32 * 16;
         int whole = Layer.MAX_DELTA_BYTES;
-        assertThat(sizes).containsExactly(whole, whole + delta, whole + 2 * delta, whole + 3 * delta, whole, whole + delta);
+        assertThat(sizes)
+                .containsExactly(whole, whole + delta, whole + 2 * delta, whole + 3 * delta, whole, whole + delta);
         try (Store store = disk.openStore(CACHE)) {
             byte[] expected = Io.random(0, Layer.ENTRIES * BLOCK);
             System.arraycopy(Io.random(5, 32 * BLOCK), 0, expected, 0, 32 * BLOCK);
-            assertThat(Io.read(store.find(WRITE_BACK.id()).orElseThrow(), 0, expected.length).bytes()).isEqualTo(expected);
+            assertThat(Io.read(store.find(WRITE_BACK.id()).orElseThrow(), 0, expected.length)
+                            .bytes())
+                    .isEqualTo(expected);
         }
     }
 }

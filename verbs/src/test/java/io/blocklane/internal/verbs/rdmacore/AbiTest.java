@@ -74,7 +74,8 @@ class AbiTest {
 
     private static List<Field> constants() {
         return Stream.concat(
-                        Stream.of(Abi.class.getDeclaredClasses()), Stream.of(Libc.class, Errno.class, PollSet.class, AioAbi.class))
+                        Stream.of(Abi.class.getDeclaredClasses()),
+                        Stream.of(Libc.class, Errno.class, PollSet.class, AioAbi.class))
                 .flatMap(holder -> Stream.of(holder.getDeclaredFields()))
                 .filter(field -> Modifier.isStatic(field.getModifiers())
                         && field.getType().isPrimitive())

@@ -5,7 +5,7 @@ import io.blocklane.internal.os.EventFd;
 import io.blocklane.internal.os.PollSet;
 import io.blocklane.internal.server.export.LaneScheduler;
 import io.blocklane.internal.server.export.PollerShare;
-
+import io.blocklane.internal.server.net.SpinBudget;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
@@ -20,7 +20,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.slf4j.LoggerFactory;
 
 /**
- * A poller thread, which serves a set of RDMA connections. It busy-polls while there is work and for the spin time
+ * A poller thread, which serves a set of RDMA connections. It busy-polls while there is work and for its {@link SpinBudget}
  * afterwards. Then it sleeps on the connections' completion channels.
  *
  * <p>Only this thread touches the list of connections. Other threads pass it work through {@link #execute}.
@@ -41,14 +41,15 @@ final class RdmaPoller {
     private final Queue<Runnable> nextTurn = new ArrayDeque<>();
 
     /** Every turn polls the queue, so it need not ask for that. */
- private final DiskQueue disk = new DiskQueue(() -> {});
+    private final DiskQueue disk = new DiskQueue(() -> {});
+
     private final PollerShare share = new PollerShare(new LaneScheduler(nextTurn::add));
-    private final long spinNanos;
+    private final SpinBudget budget;
     private final Thread thread;
     private volatile boolean stopping;
 
     RdmaPoller(String name, Duration spin) throws IOException {
-        spinNanos = spin.toNanos();
+        budget = new SpinBudget(spin);
         thread = new Thread(this::run, name);
     }
 
@@ -61,7 +62,7 @@ final class RdmaPoller {
     }
 
     void start() {
-        
+
         thread.start();
     }
 
@@ -100,7 +101,8 @@ final class RdmaPoller {
      * through a step, so all connections are closed and their hosts log in again. The thread keeps running, because no
      * other thread can drain and release its connections.
      */
-    private void run() { disk.bind();
+    private void run() {
+        disk.bind();
         while (!stopping) {
             try {
                 serve();
@@ -115,9 +117,9 @@ final class RdmaPoller {
 
     @SuppressWarnings("ThreadPriorityCheck") // only speed depends on it
     private void serve() {
-        long lastWork = System.nanoTime();
-        long lastTick = lastWork;
+        long lastTick = System.nanoTime();
         while (!stopping) {
+            long start = System.nanoTime();
             int work = turn();
             long now = System.nanoTime();
             if (now - lastTick >= TICK_NANOS) {
@@ -127,13 +129,13 @@ final class RdmaPoller {
                 }
             }
             if (work > 0) {
-                lastWork = now;
-            } else if (now - lastWork < spinNanos) {
+                budget.work(start);
+            } else if (budget.shouldSpin(now)) {
                 // The thread that this poller is waiting for may need this core.
                 Thread.yield();
             } else {
                 sleep();
-                lastWork = System.nanoTime();
+                budget.work(System.nanoTime());
             }
         }
     }
@@ -145,8 +147,9 @@ final class RdmaPoller {
             work++;
         }
         for (int i = 0; i < connections.size(); i++) {
-            work += connections.get(i).pollOnce(); }
- work += disk.poll();
+            work += connections.get(i).pollOnce();
+        }
+        work += disk.poll();
         for (Runnable action = nextTurn.poll(); action != null; action = nextTurn.poll()) {
             mailbox.add(action);
             work++;
@@ -165,7 +168,7 @@ final class RdmaPoller {
             }
         }
         int diskIndex = descriptors.add(disk.eventFd());
- int wakeIndex = descriptors.add(wakeUp.fd());
+        int wakeIndex = descriptors.add(wakeUp.fd());
         sleeping.set(true);
         // Poll once more, because a completion that arrived before the queues were armed raises no event. A turn that
         // closes a connection counts as work.
@@ -176,8 +179,10 @@ final class RdmaPoller {
                     armed.get(i).consumeEvent();
                 }
             }
-            if (descriptors.isReady(diskIndex)) { disk.clearEvent(); }
- if (descriptors.isReady(wakeIndex)) {
+            if (descriptors.isReady(diskIndex)) {
+                disk.clearEvent();
+            }
+            if (descriptors.isReady(wakeIndex)) {
                 wakeUp.clear();
             }
         }

@@ -1,30 +1,31 @@
 package io.blocklane.internal.server.net.tcp;
 
+import io.blocklane.internal.server.net.SpinBudget;
 import io.netty.channel.SelectStrategy;
 import io.netty.util.IntSupplier;
 import java.time.Duration;
 
-/**
- * Makes an event loop busy-poll for a while before it sleeps, because waking the thread costs more than serving a read.
- */
+/** Makes an event loop busy-poll before it sleeps, for as long as its {@link SpinBudget} allows. */
 final class SpinBeforeSleep implements SelectStrategy {
-    private final long spinNanos;
+    private final SpinBudget budget;
     private boolean busy;
-    private long lastWork;
+    private boolean slept;
 
     SpinBeforeSleep(Duration spin) {
-        spinNanos = spin.toNanos();
+        budget = new SpinBudget(spin);
     }
 
     @Override
     @SuppressWarnings("ThreadPriorityCheck") // only speed depends on it
     public int calculateStrategy(IntSupplier readySockets, boolean hasTasks) throws Exception {
         long now = System.nanoTime();
-        if (busy) {
-            lastWork = now;
-        } else if (!hasTasks) {
-            if (now - lastWork >= spinNanos) {
-                busy = true;
+        // Netty does not tell when a sleep ends, so the work that follows one is counted only from here.
+        if (slept || hasTasks) {
+            slept = false;
+            budget.work(now);
+        } else if (!busy) {
+            if (!budget.shouldSpin(now)) {
+                slept = true;
                 return SELECT;
             }
             // The thread that this poller is waiting for may need this core.
@@ -32,6 +33,9 @@ final class SpinBeforeSleep implements SelectStrategy {
         }
         int ready = readySockets.get();
         busy = hasTasks || ready > 0;
+        if (ready > 0) {
+            budget.work(System.nanoTime());
+        }
         return ready;
     }
 }

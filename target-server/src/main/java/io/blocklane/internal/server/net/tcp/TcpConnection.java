@@ -46,6 +46,7 @@ public abstract class TcpConnection implements Connection {
     private final InetSocketAddress local;
     private final InetSocketAddress peer;
     private final SocketWriter writer;
+    private final SocketReader receiver;
     private final AtomicBoolean pollScheduled = new AtomicBoolean();
     private final Runnable poll = this::pollCommands;
     private final CompletableFuture<Boolean> released = new CompletableFuture<>();
@@ -54,6 +55,7 @@ public abstract class TcpConnection implements Connection {
     private long silentSeconds;
     private boolean closed;
 
+    @SuppressWarnings("this-escape") // the reader is not used before the connection is started
     protected TcpConnection(TcpEndpoint endpoint) {
         service = endpoint.service;
         poller = endpoint.poller;
@@ -61,6 +63,7 @@ public abstract class TcpConnection implements Connection {
         local = (InetSocketAddress) channel.localAddress();
         peer = (InetSocketAddress) channel.remoteAddress();
         writer = new SocketWriter(channel, poller.pipe());
+        receiver = new SocketReader(this, poller.input());
     }
 
     // What a protocol provides.
@@ -70,6 +73,15 @@ public abstract class TcpConnection implements Connection {
 
     /** Must consume all of {@code input}, because the poller thread reads its next connection into the same buffer. */
     protected abstract void onInput(ByteBuffer input) throws IOException;
+
+    /**
+     * Returns the memory in which the stream's next bytes belong, to have them received there without a copy, or null.
+     * The next call of {@link #onInput} then gets this same buffer.
+     */
+    protected abstract @Nullable ByteBuffer placeOfNextInput();
+
+    /** Whether a header is due that probably has much data behind it, which {@link #placeOfNextInput} could place. */
+    protected abstract boolean expectsLargeMessage();
 
     /** Runs once a second. */
     protected abstract void onTick(long now);
@@ -253,7 +265,7 @@ public abstract class TcpConnection implements Connection {
     }
 
     void start() {
-        channel.config().setRecvByteBufAllocator(poller.receiveBuffer());
+        channel.config().setRecvByteBufAllocator(receiver);
         limitUnsent(UNSENT_SLACK);
         poller.connections().add(this);
         onOpen();
@@ -265,10 +277,10 @@ public abstract class TcpConnection implements Connection {
     private final class SocketEvents extends ChannelInboundHandlerAdapter {
         @Override
         public void channelRead(ChannelHandlerContext context, Object message) {
-            ByteBuf input = (ByteBuf) message;
+
             heard = true;
             try {
-                onInput(input.internalNioBuffer(input.readerIndex(), input.readableBytes()));
+                onInput(receiver.received((ByteBuf) message));
             } catch (IOException | RuntimeException | Error e) {
                 fail(e);
             }

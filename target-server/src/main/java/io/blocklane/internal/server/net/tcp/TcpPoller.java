@@ -1,21 +1,17 @@
 package io.blocklane.internal.server.net.tcp;
 
 import io.blocklane.internal.os.DiskQueue;
+import io.blocklane.internal.os.SplicePipe;
+import io.blocklane.internal.server.export.LaneScheduler;
+import io.blocklane.internal.server.export.PollerShare;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.IoEvent;
 import io.netty.channel.IoEventLoop;
 import io.netty.channel.IoRegistration;
 import io.netty.channel.epoll.EpollIoHandle;
 import io.netty.channel.epoll.EpollIoOps;
 import io.netty.channel.unix.FileDescriptor;
-import io.blocklane.internal.os.SplicePipe;
-import io.blocklane.internal.server.export.LaneScheduler;
-import io.blocklane.internal.server.export.PollerShare;
-
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufAllocator;
-import io.netty.buffer.Unpooled;
-import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
-import io.netty.channel.RecvByteBufAllocator;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -27,28 +23,29 @@ import java.util.concurrent.TimeUnit;
 
 /** The resources that the connections of one poller thread share. The thread itself is a Netty event loop. */
 public final class TcpPoller {
-    private static final int RECEIVE_BYTES = 256 * 1024;
-
-    /** After this many reads from one socket, the thread turns to its other connections. */
-    private static final int READS_PER_TURN = 2;
 
     private final EventExecutor thread;
     private final PollerShare share;
     private final Set<TcpConnection> connections = ConcurrentHashMap.newKeySet();
     private final ByteBuf input =
-            Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(ByteBuffer.allocateDirect(RECEIVE_BYTES)));
+            Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(ByteBuffer.allocateDirect(SocketReader.SHARED_BYTES)));
 
     private final SplicePipe pipe = new SplicePipe();
     private final DiskQueue disk;
+    private boolean diskPollScheduled;
+    private final Runnable continueDisk = this::continueDisk;
 
     TcpPoller(IoEventLoop thread) throws IOException {
         this.thread = thread;
         share = new PollerShare(new LaneScheduler(this::inNextTurn));
-        Runnable pollDisk = this::pollDisk;
-        disk = new DiskQueue(() -> thread.execute(pollDisk));
+        Runnable submit = this::submitToDisk;
+        disk = new DiskQueue(() -> thread.execute(submit));
         thread.execute(disk::bind);
         // The event is edge-triggered, so that it need not be cleared with a system call.
-        thread.register(new DiskEvents()).syncUninterruptibly().getNow().submit(EpollIoOps.EPOLLIN.with(EpollIoOps.EPOLLET));
+        thread.register(new DiskEvents())
+                .syncUninterruptibly()
+                .getNow()
+                .submit(EpollIoOps.EPOLLIN.with(EpollIoOps.EPOLLET));
         var unused =
                 thread.scheduleWithFixedDelay(() -> connections.forEach(TcpConnection::tick), 1, 1, TimeUnit.SECONDS);
     }
@@ -61,8 +58,21 @@ public final class TcpPoller {
         var unused = thread.schedule(action, 0, TimeUnit.NANOSECONDS);
     }
 
+    private void continueDisk() {
+        diskPollScheduled = false;
+        pollDisk();
+    }
+
+    private void submitToDisk() {
+        disk.submit();
+    }
+
     private void pollDisk() {
         disk.poll();
+        if (disk.hasFinished() && !diskPollScheduled) {
+            diskPollScheduled = true;
+            inNextTurn(continueDisk);
+        }
     }
 
     /** Wakes the event loop when a disk transfer has finished. */
@@ -104,23 +114,8 @@ public final class TcpPoller {
     }
 
     /** One receive buffer serves all connections, because each consumes its input before the next one reads. */
-    RecvByteBufAllocator receiveBuffer() {
-        return new DefaultMaxMessagesRecvByteBufAllocator(READS_PER_TURN) {
-            @Override
-            public ExtendedHandle newHandle() {
-                return new MaxMessageHandle() {
-                    @Override
-                    public ByteBuf allocate(ByteBufAllocator unused) {
-                        return input.clear();
-                    }
-
-                    @Override
-                    public int guess() {
-                        return RECEIVE_BYTES;
-                    }
-                };
-            }
-        };
+    ByteBuf input() {
+        return input;
     }
 
     /**

@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.net.tcp;
 
-import io.netty.channel.IoEventLoop;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.verbs.Addresses;
@@ -11,6 +10,7 @@ import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.IoEventLoop;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.channel.epoll.EpollServerSocketChannel;

@@ -1,11 +1,12 @@
 package io.blocklane.internal.server.store.device;
 
-import org.slf4j.LoggerFactory;
-import org.jspecify.annotations.Nullable;
 import io.blocklane.internal.os.BufferSlice;
+import java.io.IOException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
 /**
  * A cache of blocks that have passed their checksum, outside the Java heap. All stores of a server share one. Safe for
  * any thread: a hit takes no lock and allocates nothing.
@@ -77,12 +78,15 @@ public final class BlockCache {
     private synchronized boolean allocate(int segment) {
         try {
             if (segments.get(segment) == null) {
-                segments.set(segment, new CacheSegment(Math.min(CacheSegment.MAX_SETS, sets - segment * CacheSegment.MAX_SETS)));
+                segments.set(
+                        segment,
+                        new CacheSegment(Math.min(CacheSegment.MAX_SETS, sets - segment * CacheSegment.MAX_SETS)));
             }
             return true;
         } catch (IOException e) {
             outOfMemory = true;
-            LoggerFactory.getLogger(BlockCache.class).warn("The block cache stays smaller than store.block-cache: {}", e.getMessage());
+            LoggerFactory.getLogger(BlockCache.class)
+                    .warn("The block cache stays smaller than store.block-cache: {}", e.getMessage());
             return false;
         }
     }

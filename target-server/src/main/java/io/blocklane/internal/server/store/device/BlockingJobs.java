@@ -1,8 +1,9 @@
 package io.blocklane.internal.server.store.device;
 
 import java.io.IOException;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
 /**
  * Runs the writer thread's work that may wait for the disk on other threads, so that the writer itself never waits.
  * Reads and writes have separate threads, so a write does not queue behind slow reads. Writer thread only.

@@ -1,15 +1,15 @@
 package io.blocklane.internal.server.store.device;
 
-import java.util.concurrent.ThreadLocalRandom;
-import io.blocklane.internal.os.NativeMemory;
 import io.blocklane.internal.os.BufferSlice;
-import java.lang.invoke.MethodHandles;
-import java.nio.ByteBuffer;
+import io.blocklane.internal.os.NativeMemory;
 import java.io.IOException;
+import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.nio.ByteOrder;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
 /**
  * As much of the {@link BlockCache} as one buffer can address. It consists of <em>sets</em>, each of which has a header
  * and a few <em>ways</em> that hold one block each.
@@ -51,6 +51,7 @@ final class CacheSegment {
     CacheSegment(int sets) throws IOException {
         this.sets = sets;
         NativeMemory owned = new NativeMemory(sets * BYTES_PER_SET);
+        owned.preferHugePages();
         CLEANER.register(this, owned::close);
         memory = owned.bytes().order(ByteOrder.nativeOrder());
         headers = sets * WAYS * Block.SIZE;
@@ -102,8 +103,8 @@ final class CacheSegment {
             return empty;
         }
         // The version counts the set's additions, so the ways take turns.
- long additions = version / 2;
- int lapsing = (int) (additions % ADDITIONS_PER_LAPSE);
+        long additions = version / 2;
+        int lapsing = (int) (additions % ADDITIONS_PER_LAPSE);
         if (lapsing < WAYS) {
             setHit(header, lapsing, false);
         }

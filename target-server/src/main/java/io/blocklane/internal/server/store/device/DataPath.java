@@ -1,10 +1,11 @@
 package io.blocklane.internal.server.store.device;
 
 import io.blocklane.internal.os.DiskQueue;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Set;
-import java.nio.file.Files;
-import java.io.IOException;
+
 /** How the bytes of a {@link SlotDevice} get to and from the disk. */
 public record DataPath(Kind kind, String description) {
     /** These run direct I/O in parallel, and can decline a transfer instead of making its thread wait. */
@@ -34,7 +35,9 @@ public record DataPath(Kind kind, String description) {
         if (!DIRECT_FILE_SYSTEMS.contains(fileSystem)) {
             return plainBecause("direct I/O is used only on ext4 and XFS, and not on " + fileSystem);
         }
-        return DiskQueue.refusal().map(DataPath::plainBecause).orElse(new DataPath(Kind.DIRECT, "asynchronous direct I/O"));
+        return DiskQueue.refusal()
+                .map(DataPath::plainBecause)
+                .orElse(new DataPath(Kind.DIRECT, "asynchronous direct I/O"));
     }
 
     private static DataPath plainBecause(String reason) {

@@ -3,7 +3,6 @@ package io.blocklane.internal.server.store.device;
 import io.blocklane.internal.server.common.Closeables;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -13,13 +12,13 @@ public record Devices(SlotDevice slots, SlotDevice journal, SlotDevice watermark
         return open(directory, DataPath.PLAIN);
     }
 
-    /** @param payloadPath how to read and write the slot files */
+    /** @param payloadPath how to read and write the slot files. If that is direct, the journal can write through */
     public static Devices open(DataDirectory directory, DataPath payloadPath) throws IOException {
         List<SlotDevice> opened = new ArrayList<>();
         try {
-            opened.add(new SlotFiles(directory.slots(), payloadPath));
- opened.add(new SlotFiles(directory.journal(), DataPath.PLAIN));
- opened.add(new SlotFiles(directory.watermark(), DataPath.PLAIN));
+            opened.add(new SlotFiles(directory.slots(), payloadPath, false));
+            opened.add(new SlotFiles(directory.journal(), DataPath.PLAIN, payloadPath.isDirect()));
+            opened.add(new SlotFiles(directory.watermark(), DataPath.PLAIN, false));
             return new Devices(opened.get(0), opened.get(1), opened.get(2));
         } catch (IOException | RuntimeException e) {
             Closeables.closeAll(opened);

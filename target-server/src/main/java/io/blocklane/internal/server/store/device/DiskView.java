@@ -6,7 +6,6 @@ import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
 
 /** Reads files from the disk itself, bypassing the page cache. */
@@ -15,8 +14,8 @@ public final class DiskView {
     private static final int BUFFER_BYTES = 512 * 1024;
 
     /** O_DIRECT needs an aligned buffer. */
-    private static final ThreadLocal<BufferSlice> BUFFER = ThreadLocal.withInitial(() ->
-            BufferSlice.allocateAligned(BUFFER_BYTES));
+    private static final ThreadLocal<BufferSlice> BUFFER =
+            ThreadLocal.withInitial(() -> BufferSlice.allocateAligned(BUFFER_BYTES));
 
     private DiskView() {}
 

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.store.device;
 
-import io.blocklane.internal.os.DiskQueue;
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.os.DiskQueue;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.OptionalLong;
@@ -29,6 +29,15 @@ public interface SlotDevice extends Closeable {
     void read(long slot, int count, BufferSlice into, int at) throws IOException;
 
     void write(long slot, int count, BufferSlice from, int at) throws IOException;
+
+    /** Whether the device has {@link #writeThrough}. */
+    boolean canWriteThrough();
+
+    /**
+     * Writes slots that exist, from the start of an aligned buffer, and returns once they are on disk. This syncs no
+     * other write, and no other write may run meanwhile.
+     */
+    void writeThrough(long slot, int count, BufferSlice from) throws IOException;
 
     /** Puts every write that has returned or completed on disk. */
     void sync() throws IOException;

@@ -1,11 +1,10 @@
 package io.blocklane.internal.server.store.device;
 
-import io.blocklane.internal.os.DiskQueue;
-import static java.util.Objects.requireNonNull;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferSlice;
-
+import io.blocklane.internal.os.DiskQueue;
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
 import java.io.IOException;
@@ -19,6 +18,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.StampedLock;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,7 +36,8 @@ public final class SlotFiles implements SlotDevice {
 
     private static final int BOUNCE_BLOCKS = 32;
 
-    private record SlotFile(Path path, int fd, AtomicBoolean dirty) implements DiskQueue.File {
+    /** @param syncedFd a second descriptor for direct, synchronous writes, or -1 */
+    private record SlotFile(Path path, int fd, int syncedFd, AtomicBoolean dirty) implements DiskQueue.File {
         @Override
         public void noteWritten() {
             // Every poller calls this, so the flag's cache line is written only when the flag changes.
@@ -59,7 +60,9 @@ public final class SlotFiles implements SlotDevice {
     private final List<SlotFile> opened = new CopyOnWriteArrayList<>();
     /** Initially true, because a process that crashed may have created a file and never synced the directory. */
     private final AtomicBoolean directoryDirty = new AtomicBoolean(true);
+
     private final DataPath dataPath;
+    private final boolean writesThrough;
 
     /**
      * Stops {@link #close} from closing a descriptor that a scrub or a repair is reading. The store's own threads need
@@ -69,7 +72,8 @@ public final class SlotFiles implements SlotDevice {
 
     private volatile boolean closed;
 
-    SlotFiles(Path directory, DataPath dataPath) throws IOException {
+    SlotFiles(Path directory, DataPath dataPath, boolean writesThrough) throws IOException {
+        this.writesThrough = writesThrough;
         this.directory = Files.createDirectories(directory);
         this.dataPath = dataPath;
         try (Stream<Path> listing = Files.list(directory)) {
@@ -121,25 +125,43 @@ public final class SlotFiles implements SlotDevice {
             return existing;
         }
         Path path = pathOf(number);
-        int flags = Libc.O_RDWR | Libc.O_CREAT | Libc.O_CLOEXEC;
-        int fd = Libc.CALLS.open((path + "\0").getBytes(UTF_8), flags, OWNER_ONLY);
-        if (fd < 0) {
-            throw failure("open", path, Libc.errno());
+        int fd = open(path, Libc.O_CREAT);
+        int syncedFd;
+        try {
+            syncedFd = writesThrough ? open(path, Libc.O_DSYNC) : -1;
+        } catch (IOException e) {
+            Libc.CALLS.close(fd);
+            throw e;
+        }
+        if (writesThrough) {
+            bypassPageCache(syncedFd);
         }
         if (dataPath.isDirect()) {
-            // If a mount option rules direct I/O out, this fails, and the file is used through the page cache.
-            Libc.CALLS.fcntl(fd, Libc.F_SETFL, Libc.O_DIRECT);
+            bypassPageCache(fd);
             // The kernel declines a queued write to a range that an earlier process has left in the page cache.
             Libc.CALLS.posix_fadvise(fd, 0, 0, Libc.FADV_DONTNEED);
         }
         // Neighbouring slots are seldom neighbouring blocks, so reading ahead only fills the cache.
         Libc.CALLS.posix_fadvise(fd, 0, 0, Libc.FADV_RANDOM);
-        SlotFile file = new SlotFile(path, fd, new AtomicBoolean(true));
+        SlotFile file = new SlotFile(path, fd, syncedFd, new AtomicBoolean(true));
         // A sync that follows a write to the file must find both of these set, so the file is published last.
         opened.add(file);
         directoryDirty.set(true);
         files.set(number, file);
         return file;
+    }
+
+    private static int open(Path path, int flags) throws IOException {
+        int fd = Libc.CALLS.open((path + "\0").getBytes(UTF_8), Libc.O_RDWR | Libc.O_CLOEXEC | flags, OWNER_ONLY);
+        if (fd < 0) {
+            throw failure("open", path, Libc.errno());
+        }
+        return fd;
+    }
+
+    /** If a mount option rules direct I/O out, this fails, and the descriptor works through the page cache. */
+    private static void bypassPageCache(int fd) {
+        Libc.CALLS.fcntl(fd, Libc.F_SETFL, Libc.O_DIRECT);
     }
 
     @Override
@@ -257,6 +279,23 @@ public final class SlotFiles implements SlotDevice {
     }
 
     @Override
+    public boolean canWriteThrough() {
+        return writesThrough;
+    }
+
+    @Override
+    public void writeThrough(long slot, int count, BufferSlice from) throws IOException {
+        SlotFile file = fileFor(slot);
+        int length = count * Block.SIZE;
+        long put = Libc.CALLS.pwrite(file.syncedFd(), from.address(0, length), length, positionOf(slot));
+        if (put != length) {
+            // The write includes a sync, so every failure is final.
+            throw new IOException("cannot write and sync " + file.path() + ": "
+                    + (put < 0 ? Errno.describe(Libc.errno()) : "the write was cut short"));
+        }
+    }
+
+    @Override
     public void sync() throws IOException {
         for (SlotFile file : opened) {
             if (file.dirty().getAndSet(false) && Libc.CALLS.fdatasync(file.fd()) != 0) {
@@ -302,8 +341,6 @@ public final class SlotFiles implements SlotDevice {
         return slot == previous + 1 && slot % SLOTS_PER_FILE != 0;
     }
 
-
-
     public static int fileOf(long slot) {
         return (int) (slot / SLOTS_PER_FILE);
     }
@@ -323,7 +360,10 @@ public final class SlotFiles implements SlotDevice {
         long stamp = lifetime.writeLock();
         try {
             closed = true;
-            opened.forEach(file -> Libc.CALLS.close(file.fd()));
+            opened.stream()
+                    .flatMapToInt(file -> IntStream.of(file.fd(), file.syncedFd()))
+                    .filter(fd -> fd >= 0)
+                    .forEach(Libc.CALLS::close);
             opened.clear();
         } finally {
             lifetime.unlockWrite(stamp);

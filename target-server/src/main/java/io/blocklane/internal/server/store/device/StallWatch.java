@@ -1,8 +1,9 @@
 package io.blocklane.internal.server.store.device;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.LongAdder;
-import java.time.Duration;
+
 /**
  * Notices disk I/O that does not finish, whichever thread has started it, without a list of the operations. They are
  * counted in two alternating periods, and a period is reused only once all of its operations have ended. Safe for any

@@ -10,7 +10,7 @@ import java.util.concurrent.locks.LockSupport;
 /** The production scheduler: one thread for each task, and thread pools for blocking reads and writes. */
 public final class ThreadScheduler implements StoreScheduler {
     private final ForkJoinPool readers;
- private final ForkJoinPool writers;
+    private final ForkJoinPool writers;
 
     /** @param threads the size of each pool */
     public ThreadScheduler(int threads) {

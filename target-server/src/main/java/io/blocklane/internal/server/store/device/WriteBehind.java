@@ -1,10 +1,12 @@
 package io.blocklane.internal.server.store.device;
 
-import java.nio.ByteBuffer;
-import io.blocklane.internal.server.common.Invariant;
 import io.blocklane.internal.os.BufferSlice;
-import java.util.concurrent.atomic.AtomicIntegerArray;
+import io.blocklane.internal.server.common.Invariant;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.concurrent.locks.ReentrantLock;
+
 /**
  * Holds the blocks whose payload is in the journal, until they have been written to their slots. With direct I/O, this
  * lets a small write be acknowledged after one disk write instead of two. Readers find the blocks here meanwhile. If
@@ -15,7 +17,7 @@ import java.io.IOException;
 public final class WriteBehind {
     private static final int CAPACITY = 256;
 
-    /** Fewer blocks are left until the next payload sync, in the hope that one system call can write several. */
+    /** Fewer blocks are left for a moment at which the journal is idle, or for the next payload sync. */
     private static final int WORTH_DRAINING = 32;
 
     private static final int FILTER_SIZE = 4096;
@@ -33,7 +35,7 @@ public final class WriteBehind {
     /** Counts the held blocks by the low bits of their slots, so that a read of another block takes no lock. */
     private final AtomicIntegerArray filter = new AtomicIntegerArray(FILTER_SIZE);
 
-    private final Object draining = new Object();
+    private final ReentrantLock draining = new ReentrantLock();
 
     /** @param makeRoom frees disk space when a block cannot be written for lack of it */
     public WriteBehind(SlotDevice device, Runnable makeRoom) {
@@ -86,19 +88,42 @@ public final class WriteBehind {
     /** Writes every block that was added before this call to its slot. */
     public void drain() throws IOException {
         long end = added;
-        synchronized (draining) {
+        draining.lock();
+        try {
             while (drained < end) {
-                int first = placeOf(drained);
-                int count = 1;
-                while (drained + count < end
-                        && first + count < CAPACITY
-                        && SlotFiles.follows(slots[first + count], slots[first + count - 1])) {
-                    count++;
-                }
-                write(first, count);
-                forget(first, count);
+                drainRun(end);
             }
+        } finally {
+            draining.unlock();
         }
+    }
+
+    /** Makes one disk write, unless there is none to make or another thread is draining. Returns whether it did. */
+    public boolean drainOneRun() throws IOException {
+        if (!draining.tryLock()) {
+            return false;
+        }
+        try {
+            boolean any = drained < added;
+            if (any) {
+                drainRun(added);
+            }
+            return any;
+        } finally {
+            draining.unlock();
+        }
+    }
+
+    private void drainRun(long end) throws IOException {
+        int first = placeOf(drained);
+        int count = 1;
+        while (drained + count < end
+                && first + count < CAPACITY
+                && SlotFiles.follows(slots[first + count], slots[first + count - 1])) {
+            count++;
+        }
+        write(first, count);
+        forget(first, count);
     }
 
     private void write(int first, int count) throws IOException {

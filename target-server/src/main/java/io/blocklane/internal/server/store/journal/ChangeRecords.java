@@ -1,7 +1,8 @@
 package io.blocklane.internal.server.store.journal;
 
-import java.nio.ByteBuffer;
 import io.blocklane.internal.os.BufferSlice;
+import java.nio.ByteBuffer;
+
 /**
  * The journal records of one request, which any thread can build. They get their sequence number when the writer thread
  * {@link Journal#stage}s them.
@@ -25,7 +26,13 @@ public final class ChangeRecords {
 
     /** Adds a run of blocks that goes to a run of slots. The payload is at offset {@code at} of {@code data}. */
     public void addBlocks(
-            JournalRecord.Kind kind, long volume, long firstBlock, long firstSlot, int count, BufferSlice data, int at) {
+            JournalRecord.Kind kind,
+            long volume,
+            long firstBlock,
+            long firstSlot,
+            int count,
+            BufferSlice data,
+            int at) {
         append(kind, volume, firstBlock, count).describePayload(firstSlot, data, at);
         reliesOnSlots |= kind == JournalRecord.Kind.STORED;
     }

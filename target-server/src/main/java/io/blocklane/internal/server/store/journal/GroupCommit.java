@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.store.journal;
 
-import java.util.concurrent.atomic.AtomicLong;
 import io.blocklane.internal.server.store.device.NoSpaceException;
 import io.blocklane.internal.server.store.device.StoreHealth;
 import io.blocklane.internal.server.store.device.StoreScheduler;
@@ -12,6 +11,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * Group commit: a thread that runs one sync operation in rounds, each of which serves all the requests that are
@@ -42,7 +42,7 @@ final class GroupCommit {
     private boolean stopping;
     private long lastRound;
     private volatile boolean outOfSpace;
- private final AtomicLong answeredRounds = new AtomicLong();
+    private final AtomicLong answeredRounds = new AtomicLong();
 
     GroupCommit(
             StoreScheduler scheduler,
@@ -70,6 +70,11 @@ final class GroupCommit {
 
     boolean isOutOfSpace() {
         return outOfSpace;
+    }
+
+    /** Whether another round has been requested. */
+    synchronized boolean isWanted() {
+        return wanted;
     }
 
     /** The number of rounds for which a request was waiting. */
@@ -118,7 +123,7 @@ final class GroupCommit {
         outOfSpace = status == Status.NO_SPACE;
         lastRound = scheduler.nanoTime();
         answeredRounds.addAndGet(round.isEmpty() ? 0 : 1);
- Completions.completeAll(round, status);
+        Completions.completeAll(round, status);
         afterRound.run();
         return StoreScheduler.AGAIN;
     }

@@ -1,15 +1,16 @@
 package io.blocklane.internal.server.store.journal;
 
-import java.nio.ByteBuffer;
-import io.blocklane.internal.server.store.snapshot.StoredVolume;
-import java.io.IOException;
-import io.blocklane.internal.server.store.device.WriteBehind;
-import io.blocklane.internal.server.store.device.NoSpaceException;
-import io.blocklane.internal.server.store.map.BlockMap;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.NoSpaceException;
+import io.blocklane.internal.server.store.device.WriteBehind;
+import io.blocklane.internal.server.store.map.BlockMap;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.store.space.SlotAllocator;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+
 /**
  * Builds batches of journal records, and commits them to the write-ahead log ({@link JournalLog}) and the block map.
  *
@@ -99,13 +100,21 @@ public final class Journal {
         return false;
     }
 
-    /** Appends the batch to the log and applies it to the block map. On a full disk, drops the batch and throws. */
-    public void commit() throws IOException {
+    /**
+     * Appends the batch to the log and applies it to the block map. On a full disk, drops the batch and throws.
+     *
+     * @param awaitsSync whether nothing in the batch is acknowledged before the log has been synced
+     */
+    public void commit(boolean awaitsSync) throws IOException {
         if (length == 0) {
             return;
         }
         try {
-            log.append(batch, length);
+            if (awaitsSync) {
+                log.appendForSync(batch, length);
+            } else {
+                log.append(batch, length);
+            }
         } catch (NoSpaceException e) {
             drop();
             throw e;
@@ -126,7 +135,8 @@ public final class Journal {
     private void holdInlinePayload() {
         for (int at = 0; at < length; at = record.end()) {
             for (int i = 0; record.at(at).kind() == JournalRecord.Kind.INLINE && i < record.count(); i++) {
-                writeBehind.add(record.firstSlot() + i, record.sequence(), batch, record.inlinePayload() + i * Block.SIZE);
+                writeBehind.add(
+                        record.firstSlot() + i, record.sequence(), batch, record.inlinePayload() + i * Block.SIZE);
             }
         }
     }

@@ -16,6 +16,10 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Stale bytes, including hosts' old payload, therefore follow the last frame. They cannot be mistaken for the next
  * frame, because frame numbers start at a random value that no host learns. Any thread may append and sync.
+ *
+ * <p>A frame reaches the disk in one of two ways. {@link #append} writes it to the page cache, where it survives a crash
+ * of the process, and a later sync flushes the file. {@link #appendForSync} leaves it in memory if nothing in the page
+ * cache awaits a flush, and the sync then writes it straight to the disk, which takes about half as long.
  */
 public final class JournalLog {
     public static final int FILES = 2;
@@ -23,31 +27,53 @@ public final class JournalLog {
     /** The file is zero-filled this many blocks ahead, so that few syncs find that it has grown. */
     private static final int GROWTH_BLOCKS = 256;
 
+    /** The most that is left in memory for a sync to write. */
+    private static final int MAX_DEFERRED_BYTES = 256 * 1024;
+
     private static final BufferSlice ZEROS = BufferSlice.allocate(Block.SIZE);
     private static final ByteBuffer NO_RECORDS = ByteBuffer.allocate(0);
 
     private final SlotDevice device;
     private final Runnable makeRoom;
     /**
-     * The write buffer. It starts with the block in which the next frame begins, so that only whole blocks are written:
-     * a partial write could make the kernel read the block first.
+     * The write buffer. It starts with the block in which the first unwritten frame begins, so that only whole blocks are
+     * written: a partial write could make the kernel read the block first.
      */
-    private final BufferSlice blocks = BufferSlice.allocate(JournalFrame.MAX_BYTES + 2 * Block.SIZE);
+    private final BufferSlice blocks =
+            BufferSlice.allocate(MAX_DEFERRED_BYTES + JournalFrame.MAX_BYTES + 2 * Block.SIZE);
 
     private final JournalFrame frame = new JournalFrame(blocks);
 
     private final long[] zeroedBlocks = new long[FILES];
     private final Object syncing = new Object();
+
+    /**
+     * Held for every write to the files, because the kernel does not order a direct write with a buffered one. It is
+     * taken after {@link #syncing} and before this object's monitor, which guards the buffer and the positions.
+     */
+    private final Object writing = new Object();
+
+    /** A direct write works from this copy, so that frames can be added meanwhile. */
+    private final BufferSlice outgoing;
+
     private long nextNumber = new SecureRandom().nextLong();
     private long durableSequence;
     private int file;
+    /** Where the next frame will begin, and up to where the frames have been written. */
     private long position;
+
+    private long written;
+
+    /** Whether the page cache holds writes that no sync has begun to flush. */
+    private boolean cached = true;
+
     private @Nullable IOException failedSync;
 
     /** @param makeRoom frees disk space when a file cannot grow */
     public JournalLog(SlotDevice device, Runnable makeRoom) {
         this.device = device;
         this.makeRoom = makeRoom;
+        outgoing = BufferSlice.allocateAligned(device.canWriteThrough() ? MAX_DEFERRED_BYTES : 0);
     }
 
     /** Creates the journal files that are missing. Afterwards, start-up treats a missing file as damage. */
@@ -65,36 +91,91 @@ public final class JournalLog {
      *
      * @return the number of the next frame, from which recovery starts once the new checkpoint is durable
      */
-    public synchronized long switchFile() {
-        if (position > 0) {
-            file = 1 - file;
-            position = 0;
+    public long switchFile() throws IOException {
+        synchronized (writing) {
+            synchronized (this) {
+                if (position > 0) {
+                    writeToCache(position);
+                    file = 1 - file;
+                    position = 0;
+                    written = 0;
+                }
+                return nextNumber;
+            }
         }
-        return nextNumber;
     }
 
     /** Appends an empty frame to record that the payload of every change up to {@code sequence} is on disk. */
-    synchronized void appendDurableSequence(long sequence) throws IOException {
-        durableSequence = sequence;
-        append(NO_RECORDS, 0);
+    void appendDurableSequence(long sequence) throws IOException {
+        synchronized (this) {
+            durableSequence = sequence;
+        }
+        appendForSync(NO_RECORDS, 0);
     }
 
     /** Appends a frame. On return it survives a process crash; after {@link #sync}, it survives power loss too. */
-    synchronized void append(ByteBuffer records, int length) throws IOException {
-        int at = Block.offsetIn(position);
-        frame.at(at).fill(nextNumber, durableSequence, records, length);
-        int end = at + frame.size();
+    void append(ByteBuffer records, int length) throws IOException {
+        synchronized (writing) {
+            synchronized (this) {
+                long end = fillNextFrame(records, length);
+                writeToCache(end);
+                nextNumber++;
+                position = end;
+            }
+        }
+    }
+
+    /** Appends a frame that need not survive a process crash before the next {@link #sync}. */
+    void appendForSync(ByteBuffer records, int length) throws IOException {
+        if (!tryDefer(records, length)) {
+            append(records, length);
+        }
+    }
+
+    /** A frame is deferred only if its blocks exist, so that a full disk is met while its batch can still be refused. */
+    private synchronized boolean tryDefer(ByteBuffer records, int length) {
+        long end = position + JournalFrame.HEADER_BYTES + length;
+        if (cached || end - bufferStart() > outgoing.length() || end > zeroedBlocks[file] * Block.SIZE) {
+            return false;
+        }
+        position = fillNextFrame(records, length);
+        nextNumber++;
+        return true;
+    }
+
+    /** Returns the position at which the frame ends. */
+    private long fillNextFrame(ByteBuffer records, int length) {
+        frame.at((int) (position - bufferStart())).fill(nextNumber, durableSequence, records, length);
+        return position + frame.size();
+    }
+
+    /** The position in the file of the buffer's first byte. */
+    private long bufferStart() {
+        return written - Block.offsetIn(written);
+    }
+
+    private void writeToCache(long end) throws IOException {
+        if (end == written) {
+            return;
+        }
+        cached = true;
+        int count = Block.covering((int) (end - bufferStart()));
         try {
-            write(Block.containing(position), Block.covering(end));
+            write(Block.containing(written), count);
         } catch (NoSpaceException e) {
             makeRoom.run();
-            write(Block.containing(position), Block.covering(end));
+            write(Block.containing(written), count);
         }
-        nextNumber++;
-        position += frame.size();
-        if (end >= Block.SIZE) {
-            blocks.put(0, blocks, end - Block.offsetIn(end), Block.offsetIn(end));
+        markWritten(end);
+    }
+
+    /** Moves the last block, which the next frame will continue, to the start of the buffer. */
+    private void markWritten(long end) {
+        int lastBlock = (int) (end - Block.offsetIn(end) - bufferStart());
+        if (lastBlock > 0) {
+            blocks.put(0, blocks, lastBlock, Block.offsetIn(end));
         }
+        written = end;
     }
 
     private void write(long block, int count) throws IOException {
@@ -118,11 +199,40 @@ public final class JournalLog {
                 throw failedSync;
             }
             try {
-                device.sync();
+                if (!tryWriteThrough()) {
+                    device.sync();
+                }
             } catch (IOException e) {
                 failedSync = e;
                 throw e;
             }
+        }
+    }
+
+    /**
+     * Writes the deferred frames straight to the disk, and returns true. If the page cache needs a flush anyway, they
+     * are written there instead.
+     */
+    private boolean tryWriteThrough() throws IOException {
+        synchronized (writing) {
+            long firstSlot;
+            int count;
+            synchronized (this) {
+                if (cached) {
+                    writeToCache(position);
+                    cached = false;
+                    return false;
+                }
+                if (written == position) {
+                    return true;
+                }
+                firstSlot = slot(file, Block.containing(written));
+                count = Block.covering((int) (position - bufferStart()));
+                outgoing.put(0, blocks, 0, count * Block.SIZE);
+                markWritten(position);
+            }
+            device.writeThrough(firstSlot, count, outgoing);
+            return true;
         }
     }
 

@@ -36,8 +36,6 @@ public final class JournalRecord implements BlockMap.Checksums {
     private static final int PAYLOAD_CRC32 = 37;
     private static final int CHECKSUMS = 41;
 
-
-
     private final ByteBuffer bytes;
     private int at;
 

@@ -1,14 +1,14 @@
 package io.blocklane.internal.server.store.journal;
 
-import io.blocklane.internal.server.store.device.WriteBehind;
-import io.blocklane.internal.server.store.metadata.Checkpoint;
+import io.blocklane.internal.server.store.device.NoSpaceException;
 import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.device.StoreHealth;
 import io.blocklane.internal.server.store.device.StoreScheduler;
 import io.blocklane.internal.server.store.device.WatermarkFile;
+import io.blocklane.internal.server.store.device.WriteBehind;
+import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
 import io.blocklane.internal.server.store.metadata.Metadata;
-import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import io.blocklane.internal.server.volume.Latencies;
 import io.blocklane.internal.server.volume.VolumeIo;
 import java.io.IOException;
@@ -39,16 +39,19 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Syncer {
     private final Metadata metadata;
-    private final SlotDevice slots; private final WriteBehind writeBehind;
+    private final SlotDevice slots;
+    private final WriteBehind writeBehind;
     private final Journal journal;
     private final JournalLog log;
     private final WatermarkFile watermark;
     private final CheckpointClock clock;
+    private final StoreHealth health;
     private final Latencies latencies = new Latencies();
     private final GroupCommit ofJournal;
-    private final GroupCommit ofWriteBehind; private final GroupCommit ofPayload;
+    private final GroupCommit ofWriteBehind;
+    private final GroupCommit ofPayload;
     private final GroupCommit ofCheckpoint;
- private final GroupCommit ofWatermark;
+    private final GroupCommit ofWatermark;
 
     /** In the order in which they stop: each may still ask a later one for a round. */
     private final List<GroupCommit> threads;
@@ -57,32 +60,44 @@ public final class Syncer {
 
     /** A checkpoint that a payload sync has covered, and that is not durable yet. */
     private volatile @Nullable Checkpoint covered;
+
     private volatile long durableSequence;
     private final AtomicBoolean slotRewritten = new AtomicBoolean();
 
     public Syncer(
             StoreScheduler scheduler,
             Metadata metadata,
-            SlotDevice slots, WriteBehind writeBehind, Journal journal,
+            SlotDevice slots,
+            WriteBehind writeBehind,
+            Journal journal,
             JournalLog log,
             WatermarkFile watermark,
             CheckpointClock clock,
             StoreHealth health,
             Runnable wakeWriter) {
         this.metadata = metadata;
-        this.slots = slots; this.writeBehind = writeBehind;
+        this.slots = slots;
+        this.writeBehind = writeBehind;
         this.journal = journal;
         this.log = log;
         this.watermark = watermark;
         this.clock = clock;
+        this.health = health;
         durableSequence = journal.committedSequence();
         ofJournal = new GroupCommit(
-                scheduler, "store-journal", () -> syncJournal(durableSequence), health, latencies, () -> {});
+                scheduler,
+                "store-journal",
+                () -> syncJournal(durableSequence),
+                health,
+                latencies,
+                this::drainWhileIdle);
         ofPayload = new GroupCommit(scheduler, "store-syncer", this::syncPayload, health, latencies, wakeWriter);
- ofCheckpoint = new GroupCommit(scheduler, "store-checkpoint", this::saveCheckpoint, health, new Latencies(), wakeWriter);
+        ofCheckpoint = new GroupCommit(
+                scheduler, "store-checkpoint", this::saveCheckpoint, health, new Latencies(), wakeWriter);
         ofWatermark = new GroupCommit(scheduler, "store-watermark", watermark::sync, health, new Latencies(), () -> {});
- ofWriteBehind = new GroupCommit(scheduler, "store-write-behind", writeBehind::drain, health, new Latencies(), () -> {});
- threads = List.of(ofJournal, ofWriteBehind, ofPayload, ofCheckpoint, ofWatermark);
+        ofWriteBehind =
+                new GroupCommit(scheduler, "store-write-behind", writeBehind::drain, health, new Latencies(), () -> {});
+        threads = List.of(ofJournal, ofWriteBehind, ofPayload, ofCheckpoint, ofWatermark);
     }
 
     public void start() {
@@ -153,7 +168,25 @@ public final class Syncer {
 
     /** Stops the threads, after they have finished the syncs already requested. */
     public void stop() throws InterruptedException {
-        for (GroupCommit thread : threads) { thread.stop(); }
+        for (GroupCommit thread : threads) {
+            thread.stop();
+        }
+    }
+
+    /**
+     * A host that has just been answered takes a moment to send its next write. The disk is idle meanwhile, so inline
+     * payload that is written now delays nobody.
+     */
+    private void drainWhileIdle() {
+        try {
+            for (boolean more = true; more && health.isOk() && !ofJournal.isWanted(); ) {
+                more = writeBehind.drainOneRun();
+            }
+        } catch (NoSpaceException e) {
+            // The next payload sync tries again, and reports the full disk.
+        } catch (IOException | RuntimeException | Error e) {
+            health.fail(e);
+        }
     }
 
     private void syncJournal(long durable) throws IOException {
@@ -169,7 +202,7 @@ public final class Syncer {
         long sequence = journal.committedSequence();
         if (slotRewritten.getAndSet(false) || sequence > durableSequence) {
             writeBehind.drain();
- slots.sync();
+            slots.sync();
             log.appendDurableSequence(sequence);
             syncJournal(sequence);
             durableSequence = sequence;

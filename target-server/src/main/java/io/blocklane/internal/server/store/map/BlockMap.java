@@ -1,19 +1,18 @@
 package io.blocklane.internal.server.store.map;
 
-import io.blocklane.internal.server.store.space.AllocationGroup;
-import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.common.Invariant;
 import io.blocklane.internal.server.common.ThreadOwner;
+import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
 import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.Metadata;
-import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.store.snapshot.Lineage;
 import io.blocklane.internal.server.store.snapshot.SnapshotReclaimer;
 import io.blocklane.internal.server.store.snapshot.SnapshotTree;
 import io.blocklane.internal.server.store.snapshot.StoredPage;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import io.blocklane.internal.server.store.space.AllocationGroup;
 import io.blocklane.internal.server.store.space.SlotAllocator;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -175,11 +174,14 @@ public final class BlockMap {
     }
 
     private static List<Long> allPages(long firstBlock, long endBlock) {
-        return LongStream.rangeClosed(MapPage.indexOf(firstBlock), MapPage.indexOf(endBlock - 1)).boxed().toList();
+        return LongStream.rangeClosed(MapPage.indexOf(firstBlock), MapPage.indexOf(endBlock - 1))
+                .boxed()
+                .toList();
     }
 
     /** Points a run of blocks at a run of slots that has been written. */
-    public void assign(StoredVolume volume, long firstBlock, long firstSlot, int count, Checksums checksums, long sequence)
+    public void assign(
+            StoredVolume volume, long firstBlock, long firstSlot, int count, Checksums checksums, long sequence)
             throws IOException {
         allocator.own(firstSlot, count);
         for (int done = 0; done < count; ) {
@@ -254,7 +256,9 @@ public final class BlockMap {
             long slot = page.slot(entry);
             count = 1;
             if (isOwnBlock(page, entry)) {
-                while (entry + count < end && page.slot(entry + count) == slot + count && isOwnBlock(page, entry + count)) {
+                while (entry + count < end
+                        && page.slot(entry + count) == slot + count
+                        && isOwnBlock(page, entry + count)) {
                     count++;
                 }
                 allocator.retire(slot, count, sequence);

@@ -1,13 +1,15 @@
 package io.blocklane.internal.server.store.map;
 
-import org.jspecify.annotations.Nullable;
-import java.io.IOException;
-import io.blocklane.internal.server.store.device.SlotFiles;
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.SlotFiles;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import java.io.IOException;
 import java.util.Arrays;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
+
 /**
  * One read of consecutive whole blocks. {@link #start} copies the blocks that are in memory, and notes the map entries
  * of the <em>missing</em> ones. The caller fetches those from the device, and calls {@link #verify}.
@@ -103,7 +105,9 @@ final class BlockRead {
     /** How many missing blocks, from this one on, a single transfer can fetch. */
     int runLength(int index) {
         int end = index + 1;
-        while (end < missing && positions[end] == positions[end - 1] + 1 && SlotFiles.follows(slots[end], slots[end - 1])) {
+        while (end < missing
+                && positions[end] == positions[end - 1] + 1
+                && SlotFiles.follows(slots[end], slots[end - 1])) {
             end++;
         }
         return end - index;
@@ -122,7 +126,8 @@ final class BlockRead {
                     return false;
                 }
             } else if (into.crc32c(offset(i), Block.SIZE) != checksums[i]) {
-                throw new IOException("the block at offset " + (firstBlock + positions[i]) * Block.SIZE + " fails its checksum");
+                throw new IOException(
+                        "the block at offset " + (firstBlock + positions[i]) * Block.SIZE + " fails its checksum");
             } else if (sources.cache() != null) {
                 sources.cache().add(slots[i], sequences[i], into, offset(i));
             }

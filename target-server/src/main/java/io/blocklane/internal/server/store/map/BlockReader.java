@@ -1,11 +1,12 @@
 package io.blocklane.internal.server.store.map;
 
-import java.io.IOException;
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.device.Block;
-import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.store.device.StoreClosedException;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.volume.VolumeIo;
+import java.io.IOException;
+
 /**
  * Reads any range of a volume on the caller's thread, without a lock. Safe for any thread. A poller's reads that need
  * the disk go through {@link QueuedRead} instead.
@@ -109,7 +110,8 @@ public final class BlockReader {
             }
             long sequence = page.sequence(entry);
             long slot = page.slot(entry);
-            if (!page.stillHolds(entry, sequence, slot) || !sources.readFromMemory(slot, sequence, into, at + i * Block.SIZE)) {
+            if (!page.stillHolds(entry, sequence, slot)
+                    || !sources.readFromMemory(slot, sequence, into, at + i * Block.SIZE)) {
                 return false;
             }
         }

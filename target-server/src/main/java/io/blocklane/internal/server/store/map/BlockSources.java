@@ -1,14 +1,15 @@
 package io.blocklane.internal.server.store.map;
 
-import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.server.store.device.SlotDevice;
-import java.io.IOException;
-import io.blocklane.internal.server.store.device.WriteBehind;
-import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.device.Block;
-import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import io.blocklane.internal.server.store.device.BlockCache;
+import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.device.WriteBehind;
 import io.blocklane.internal.server.store.snapshot.Layer;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
 /** The places from which a block can be read, in the order in which they are tried. */
 public record BlockSources(BlockMap map, BlockCache.@Nullable Share cache, WriteBehind writeBehind, SlotDevice slots) {
     /** Copies a block if that needs no disk access. Neither source needs a checksum, because both are our own memory. */

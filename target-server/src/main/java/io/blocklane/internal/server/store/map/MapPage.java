@@ -1,17 +1,18 @@
 package io.blocklane.internal.server.store.map;
 
-import java.util.stream.IntStream;
-import io.blocklane.internal.server.store.metadata.MetadataBatch;
-import io.blocklane.internal.server.store.metadata.CheckpointItem;
-import io.blocklane.internal.server.store.snapshot.MapEntries;
-import java.util.BitSet;
-import io.blocklane.internal.server.store.snapshot.OwnLayer;
 import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
+import io.blocklane.internal.server.store.metadata.CheckpointItem;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import io.blocklane.internal.server.store.snapshot.Layer;
+import io.blocklane.internal.server.store.snapshot.MapEntries;
+import io.blocklane.internal.server.store.snapshot.OwnLayer;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.util.BitSet;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -135,13 +136,11 @@ public final class MapPage extends CheckpointItem implements MapEntries {
         return evicted;
     }
 
-
-
     /** Keeps the page cached until that checkpoint is durable. Returns false if the page was already evicted. */
     synchronized boolean pinFor(long nextCheckpoint) {
         if (!evicted) {
             markDirty(nextCheckpoint);
- layer = volume.ownLayer();
+            layer = volume.ownLayer();
         }
         return !evicted;
     }

@@ -1,13 +1,15 @@
 package io.blocklane.internal.server.store.map;
 
-import org.jspecify.annotations.Nullable;
-import java.io.IOException;
-import java.util.function.Consumer;
+import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.os.DiskQueue;
 import io.blocklane.internal.server.store.device.Block;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
-import io.blocklane.internal.os.DiskQueue;
 import io.blocklane.internal.server.volume.VolumeIo;
-import static java.util.Objects.requireNonNull;
+import java.io.IOException;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Serves a read on a poller thread, through that thread's {@link DiskQueue}. All of the read's runs go to the device at
  * once, and their data lands in the request's own buffer. No other thread takes part, unless something is amiss: then

@@ -1,9 +1,10 @@
 package io.blocklane.internal.server.store.metadata;
 
-import java.util.Comparator;
-import java.util.List;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+
 /**
  * The content of one checkpoint. The writer thread fills it and passes it to the thread that writes it, which encodes
  * the {@link CheckpointItem}s.

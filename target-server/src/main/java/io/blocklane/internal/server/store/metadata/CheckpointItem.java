@@ -1,8 +1,9 @@
 package io.blocklane.internal.server.store.metadata;
 
-import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.server.store.metadata.MetadataBatch.Change;
 import static java.util.Objects.requireNonNull;
+
+import org.jspecify.annotations.Nullable;
+
 /**
  * A cached piece of metadata that the writer thread changes and a {@link Checkpoint} saves.
  *

@@ -37,7 +37,8 @@ final class RocksRepairer {
         PointerByReference error = new PointerByReference();
         Pointer options = calls.rocksdb_options_create();
         // Without the merge operator, the repairer would drop every write-ahead log that holds an appended value.
-        calls.rocksdb_get_options_from_string(options, "merge_operator=" + RocksMetadata.MERGE_OPERATOR, options, error);
+        calls.rocksdb_get_options_from_string(
+                options, "merge_operator=" + RocksMetadata.MERGE_OPERATOR, options, error);
         if (error.getValue() == null) {
             calls.rocksdb_repair_db(options, directory.toString(), error);
         }

@@ -1,9 +1,8 @@
 package io.blocklane.internal.server.store.snapshot;
 
-import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import io.blocklane.internal.server.common.Invariant;
+import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.BitSet;
 
 /**
@@ -27,8 +26,6 @@ public final class Layer implements MapEntries {
 
     /** The size of a delta that has every entry. */
     public static final int MAX_DELTA_BYTES = PRESENCE_BYTES + ENTRIES * ENTRY_BYTES;
-
-
 
     public interface EntryVisitor {
         void visit(int entry, long slot, int checksum, long sequence);
@@ -73,7 +70,8 @@ public final class Layer implements MapEntries {
     static void forEach(byte[] encoded, EntryVisitor visitor) {
         Layer layer = decode(encoded);
         layer.present.stream()
-                .forEach(entry -> visitor.visit(entry, layer.slot(entry), layer.checksum(entry), layer.sequence(entry)));
+                .forEach(
+                        entry -> visitor.visit(entry, layer.slot(entry), layer.checksum(entry), layer.sequence(entry)));
     }
 
     public void set(int entry, long slot, int checksum, long sequence) {

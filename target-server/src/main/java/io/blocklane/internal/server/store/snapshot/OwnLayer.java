@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.store.snapshot;
 
 import io.blocklane.internal.server.store.metadata.Keys;
+
 /**
  * Where a checkpoint stores what a volume's head epoch has written.
  *

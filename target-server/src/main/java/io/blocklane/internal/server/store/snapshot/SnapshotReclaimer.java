@@ -1,10 +1,8 @@
 package io.blocklane.internal.server.store.snapshot;
 
-import java.util.concurrent.atomic.AtomicLong;
-import io.blocklane.internal.server.store.device.BlockingJobs;
-import java.util.function.LongConsumer;
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.server.store.device.BlockingJobs;
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
 import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.Metadata;
@@ -22,6 +20,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -60,7 +60,7 @@ public final class SnapshotReclaimer {
     private final Metadata metadata;
     private final SlotAllocator allocator;
     private final CheckpointClock clock;
- private final BlockingJobs jobs;
+    private final BlockingJobs jobs;
     private final Map<SnapshotTree, Pass> passes = new LinkedHashMap<>();
     // Both maps give, for each page, the checkpoint that it waits for. The oldest entry comes first.
     /**
@@ -73,11 +73,11 @@ public final class SnapshotReclaimer {
     private MetadataBatch unsaved = new MetadataBatch();
     private int unsavedSlots;
     private boolean finishedUnsaved;
- private boolean prefetching;
- private @Nullable Page prefetchedSuspect;
+    private boolean prefetching;
+    private @Nullable Page prefetchedSuspect;
 
     public SnapshotReclaimer(Metadata metadata, SlotAllocator allocator, CheckpointClock clock, BlockingJobs jobs) {
- this.jobs = jobs;
+        this.jobs = jobs;
         this.metadata = metadata;
         this.allocator = allocator;
         this.clock = clock;
@@ -95,7 +95,10 @@ public final class SnapshotReclaimer {
      * the slot that it replaces, so afterwards the pass could not tell which hidden slots are still owned.
      */
     public void beforeChange(StoredVolume volume, long index) throws IOException {
-        if (precedesChange(volume, index)) { reclaim(volume.tree(), index, index + 1); } }
+        if (precedesChange(volume, index)) {
+            reclaim(volume.tree(), index, index + 1);
+        }
+    }
 
     /** Whether {@link #beforeChange} would read the page from the metadata. */
     public boolean precedesChange(StoredVolume volume, long index) {
@@ -202,7 +205,8 @@ public final class SnapshotReclaimer {
             return false;
         }
         prefetchedSuspect = null;
-        suspects.remove(page); forgetSaved();
+        suspects.remove(page);
+        forgetSaved();
         if (rewritten.containsKey(page)) {
             suspect(page.tree(), page.index());
         } else {

@@ -3,7 +3,6 @@ package io.blocklane.internal.server.store.snapshot;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.server.store.device.StoreDamagedException;
-import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpec;
@@ -152,8 +151,6 @@ public final class StoredVolume implements Volume {
     public boolean ownsChange(long sequence) {
         return sequence >= head.firstSequence;
     }
-
-
 
     /** Writer thread only. The result is reused while it holds, because every dirty map page refers to it. */
     public OwnLayer ownLayer() {

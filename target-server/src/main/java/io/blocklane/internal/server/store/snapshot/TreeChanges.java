@@ -55,8 +55,8 @@ public final class TreeChanges {
 
     /** Applies the requests whose preparatory checkpoint is durable. Called while a checkpoint is being built. */
     public void apply(long nextSequence) {
- // One checkpoint is written at a time, so all earlier changes are durable.
- volumes.forgetChanges();
+        // One checkpoint is written at a time, so all earlier changes are durable.
+        volumes.forgetChanges();
         while (!waiting.isEmpty() && clock.isDurable(waiting.element().preparatoryCheckpoint())) {
             Request request = waiting.remove();
             applied.add(request);

@@ -180,7 +180,7 @@ public final class VolumeTable {
             volume.markDeleted();
             volume.tree().release(volume.head(), account);
             releasedFrom.add(volume.tree());
- reclaimer.start(volume.tree());
+            reclaimer.start(volume.tree());
         }
     }
 
@@ -204,7 +204,7 @@ public final class VolumeTable {
             }
         }
         changedIds.addAll(unsaved);
- unsaved.clear();
+        unsaved.clear();
         trees.values().forEach(tree -> tree.save(changes));
         trees.values().removeIf(SnapshotTree::isGone);
     }

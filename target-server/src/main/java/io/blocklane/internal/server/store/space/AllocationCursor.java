@@ -21,7 +21,11 @@ final class AllocationCursor {
     /** Advances to a run of at least {@code length} free slots, and returns whether the group has such a run left. */
     boolean findRun(int length) {
         while (group != null && (bit = group.busy.nextClearBit(bit)) < AllocationGroup.SLOTS) {
-            int free = group.freeRunFrom(bit, length); if (free == length) { return true; } bit += free;
+            int free = group.freeRunFrom(bit, length);
+            if (free == length) {
+                return true;
+            }
+            bit += free;
         }
         return false;
     }

@@ -1,8 +1,8 @@
 package io.blocklane.internal.server.store.space;
 
+import io.blocklane.internal.server.store.metadata.CheckpointItem;
 import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.MetadataBatch;
-import io.blocklane.internal.server.store.metadata.CheckpointItem;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +17,6 @@ public final class AllocationGroup extends CheckpointItem {
     final BitSet busy = new BitSet(SLOTS);
 
     int busyCount;
-
 
     AllocationGroup(int index, byte @Nullable [] stored) {
         this.index = index;

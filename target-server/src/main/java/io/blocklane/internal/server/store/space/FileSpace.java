@@ -1,11 +1,12 @@
 package io.blocklane.internal.server.store.space;
 
-import java.util.BitSet;
-import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.device.BlockingJobs;
+import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.device.SlotFiles;
-import java.util.stream.IntStream;
 import java.io.IOException;
+import java.util.BitSet;
+import java.util.stream.IntStream;
+
 /**
  * Keeps the disk space of the slot files in step with the allocator. It punches holes where slots are free, and
  * preallocates where many writes are about to go. Both calls wait for a file's transfers in flight, so they run as
@@ -71,7 +72,10 @@ public final class FileSpace {
                 (allocator.takenSlots() - takenAtTickBefore) / 2, allocator.roomInSlots() / ROOM_PER_PREALLOCATION);
         int ahead = (int) Math.min(MAX_GROUPS_AHEAD, slotsAhead / AllocationGroup.SLOTS);
         int first = preallocated.nextClearBit(group);
-        if (!slots.path().isDirect() || ahead == 0 || first > group + ahead / 2 || (first > group && !allocator.isEmpty(first))) {
+        if (!slots.path().isDirect()
+                || ahead == 0
+                || first > group + ahead / 2
+                || (first > group && !allocator.isEmpty(first))) {
             return;
         }
         int end = first + 1;

@@ -1,17 +1,15 @@
 package io.blocklane.internal.server.store.space;
 
-import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.common.Invariant;
 import io.blocklane.internal.server.common.ThreadOwner;
 import io.blocklane.internal.server.store.device.Block;
 import io.blocklane.internal.server.store.device.NoSpaceException;
-import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.device.SlotFiles;
 import io.blocklane.internal.server.store.device.StoreDamagedException;
+import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
 import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.Metadata;
-import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -72,7 +70,7 @@ public final class SlotAllocator {
 
     private final AtomicLong ownedSlots = new AtomicLong();
     private final BitSet roomy = new BitSet();
- private final BitSet recentGroups = new BitSet();
+    private final BitSet recentGroups = new BitSet();
     private final BitSet mayHaveLongRuns = new BitSet();
     private final List<AllocationGroup> loaded = new ArrayList<>();
     private final int cachedGroups;
@@ -81,11 +79,12 @@ public final class SlotAllocator {
     private List<AllocationGroup> dirty = new ArrayList<>();
     private @Nullable AllocationGroup[] groups;
     private long roomInSlots;
- private long takenSlots;
+    private long takenSlots;
     private boolean wantsLongRuns;
     private int groupsSearched;
 
-    public SlotAllocator(Metadata metadata, CheckpointClock clock, ThreadOwner owner, long mapCacheBytes) throws IOException {
+    public SlotAllocator(Metadata metadata, CheckpointClock clock, ThreadOwner owner, long mapCacheBytes)
+            throws IOException {
         cachedGroups = (int) Math.max(MIN_CACHED_GROUPS, mapCacheBytes / MAP_CACHE_BYTES_PER_GROUP);
         this.owner = owner;
         this.metadata = metadata;
@@ -256,11 +255,12 @@ public final class SlotAllocator {
     /** Retires a slot without a journal record. The slot becomes free once the next checkpoint is durable. */
     public void drop(long slot) throws IOException {
         disown(slot, 1);
- dropped.add(slot, 1, clock.next());
+        dropped.add(slot, 1, clock.next());
         punches.noteShrunk();
     }
 
-    private void disown(long slot, int count) throws IOException { setOwned(slot, count, false);
+    private void disown(long slot, int count) throws IOException {
+        setOwned(slot, count, false);
         summary.setUnpunched(AllocationGroup.of(slot), true);
     }
 

@@ -2,6 +2,7 @@ package io.blocklane.internal.server.store.space;
 
 import io.blocklane.internal.server.common.Invariant;
 import java.util.Arrays;
+
 /** A list of runs of consecutive slots, which is used up from the front. No run crosses an allocation group's end. */
 public final class SlotRuns {
     private static final int SMALL = 4;

@@ -1,10 +1,11 @@
 package io.blocklane.internal.server.store.space;
 
-import io.blocklane.internal.server.store.device.Headroom;
 import io.blocklane.internal.server.store.device.Block;
-import java.io.IOException;
+import io.blocklane.internal.server.store.device.Headroom;
 import io.blocklane.internal.server.volume.Volume;
+import java.io.IOException;
 import java.util.List;
+
 /**
  * Free slots that the writer thread has set aside for the pollers, which can then write payload without asking it. The
  * supply grows while pollers find it too small, and is given back when they stop using it. It needs no record on disk,

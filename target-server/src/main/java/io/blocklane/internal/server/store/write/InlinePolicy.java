@@ -1,7 +1,8 @@
 package io.blocklane.internal.server.store.write;
 
-import java.util.function.LongSupplier;
 import io.blocklane.internal.server.store.device.DataPath;
+import java.util.function.LongSupplier;
+
 /**
  * Decides which changes carry their payload in the journal. That makes a durable write cost one sync instead of two,
  * but its payload is written twice. So it pays while few writes share a sync, and stops paying under load.
@@ -10,7 +11,7 @@ public final class InlinePolicy {
     private static final int MAX_BYTES = 16 * 1024;
 
     /** With more small durable writes than this in each sync, they go straight to their slots. */
-    private static final double MAX_WRITES_PER_SYNC = Double.parseDouble(System.getProperty("inline", "4"));
+    private static final double MAX_WRITES_PER_SYNC = 4;
 
     /** The weight of the latest sync in the moving average. */
     private static final double SMOOTHING = 0.125;

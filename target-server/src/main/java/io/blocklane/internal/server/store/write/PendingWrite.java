@@ -1,13 +1,15 @@
 package io.blocklane.internal.server.store.write;
 
-import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.server.store.journal.ChangeRecords;
-import io.blocklane.internal.server.store.device.Block;
-import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.os.DiskQueue;
+import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.journal.ChangeRecords;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.store.space.SlotRuns;
 import io.blocklane.internal.server.volume.VolumeIo;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The state of a request that changes a volume, on its way to the journal. One thread has it at a time: a poller, the
  * writer, or the thread of a blocking job.
@@ -34,7 +36,9 @@ public final class PendingWrite implements DiskQueue.Completion {
     int blockers;
 
     // These are used while a poller writes the payload.
-    @Nullable QueuedWrites queuedBy;
+    @Nullable
+    QueuedWrites queuedBy;
+
     int transfers;
     int ticket;
 
@@ -54,8 +58,6 @@ public final class PendingWrite implements DiskQueue.Completion {
     public VolumeIo io() {
         return io;
     }
-
-
 
     StoredVolume volume() {
         return (StoredVolume) io.volume();

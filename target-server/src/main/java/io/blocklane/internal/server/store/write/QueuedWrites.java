@@ -1,12 +1,13 @@
 package io.blocklane.internal.server.store.write;
 
 import io.blocklane.internal.server.store.device.SlotDevice;
-import java.io.IOException;
 import io.blocklane.internal.server.store.device.StallWatch;
-import java.util.function.Consumer;
-import org.slf4j.LoggerFactory;
 import io.blocklane.internal.server.store.space.SlotSupply;
 import io.blocklane.internal.server.volume.VolumeIo;
+import java.io.IOException;
+import java.util.function.Consumer;
+import org.slf4j.LoggerFactory;
+
 /**
  * The pollers' part of the write path. A poller checksums an aligned write while its data is in that core's cache,
  * takes slots from the {@link SlotSupply}, and has the device write from the connection's own buffer. The writer thread
@@ -49,7 +50,8 @@ public final class QueuedWrites {
         // The watch also tells a stopping writer that slots are out, so it begins before they are taken.
         write.ticket = watch.begin();
         write.queuedBy = this;
-        // This one count stands for the staging itself, so that the write is not handed over before all runs are queued.
+        // This one count stands for the staging itself, so that the write is not handed over before all runs are
+        // queued.
         write.transfers = 1;
         write.staged = true;
         boolean queued = false;

@@ -15,7 +15,8 @@ public final class SpaceLimiter {
     private static final Logger LOG = LoggerFactory.getLogger(SpaceLimiter.class);
 
     /** More blocks than one batch of writes can hold. */
- private static final int NEAR_BLOCKS = (WritePipeline.MAX_BATCH_BYTES + 2 * Volume.MAX_TRANSFER) / Block.SIZE + 2 * WritePipeline.MAX_BATCH;
+    private static final int NEAR_BLOCKS =
+            (WritePipeline.MAX_BATCH_BYTES + 2 * Volume.MAX_TRANSFER) / Block.SIZE + 2 * WritePipeline.MAX_BATCH;
 
     private final SlotAllocator allocator;
     private final Headroom headroom;
@@ -23,7 +24,10 @@ public final class SpaceLimiter {
     private volatile SpaceLimit limit = SpaceLimit.DEFAULT;
     private boolean warned;
 
-    public SpaceLimiter(SlotAllocator allocator, SpaceAccounting accounts, Headroom headroom) { this.headroom = headroom; this.allocator = allocator; this.accounts = accounts;
+    public SpaceLimiter(SlotAllocator allocator, SpaceAccounting accounts, Headroom headroom) {
+        this.headroom = headroom;
+        this.allocator = allocator;
+        this.accounts = accounts;
     }
 
     public void limit(SpaceLimit next) {

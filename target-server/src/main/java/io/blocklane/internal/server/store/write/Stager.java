@@ -1,17 +1,17 @@
 package io.blocklane.internal.server.store.write;
 
-import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.server.store.device.SlotDevice;
-import java.io.IOException;
-import io.blocklane.internal.server.store.device.WriteBehind;
 import io.blocklane.internal.os.BufferSlice;
-import io.blocklane.internal.server.store.journal.ChangeRecords;
-import io.blocklane.internal.server.store.map.BlockReader;
 import io.blocklane.internal.server.store.device.Block;
-import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import io.blocklane.internal.server.store.device.SlotDevice;
+import io.blocklane.internal.server.store.device.WriteBehind;
+import io.blocklane.internal.server.store.journal.ChangeRecords;
 import io.blocklane.internal.server.store.journal.JournalRecord;
-import io.blocklane.internal.server.volume.VolumeIo.Status;
+import io.blocklane.internal.server.store.map.BlockReader;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.volume.VolumeIo;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Stages a change: puts its payload into the slots that have been taken for it, and builds its journal records. Blocks
  * of zeros become holes, and a write to part of a block becomes a read-modify-write of the whole block. Safe for any

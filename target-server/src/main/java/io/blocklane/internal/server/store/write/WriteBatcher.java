@@ -1,16 +1,17 @@
 package io.blocklane.internal.server.store.write;
 
-import java.util.ArrayList;
 import io.blocklane.internal.server.store.device.NoSpaceException;
 import io.blocklane.internal.server.store.device.StoreHealth;
-import java.io.IOException;
 import io.blocklane.internal.server.store.journal.ChangeRecords;
-import io.blocklane.internal.server.store.journal.Syncer;
-import io.blocklane.internal.server.store.journal.Journal;
-import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.store.journal.Completions;
-import java.util.List;
+import io.blocklane.internal.server.store.journal.Journal;
+import io.blocklane.internal.server.store.journal.Syncer;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.volume.VolumeIo;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+
 /**
  * Commits staged changes to the {@link Journal} in batches, and has their requests acknowledged. Writer thread only.
  *
@@ -32,6 +33,8 @@ public final class WriteBatcher {
 
     /** Flushes do not depend on the batch, so they are kept apart: a full disk that fails the batch spares them. */
     private final List<VolumeIo> flushes = new ArrayList<>();
+
+    private boolean acknowledged;
 
     public WriteBatcher(Journal journal, Syncer syncer, StoreHealth health) {
         this.journal = journal;
@@ -75,6 +78,7 @@ public final class WriteBatcher {
 
     public void commit() {
         VolumeIo.Status status = logBatch();
+        acknowledged |= !writeBack.isEmpty();
         Completions.completeAll(writeBack, status);
         if (status != VolumeIo.Status.OK) {
             Completions.completeAll(awaitingJournalSync, status);
@@ -94,11 +98,18 @@ public final class WriteBatcher {
         }
     }
 
+    /** Returns whether a commit has acknowledged a request itself since the last call. */
+    boolean takeAcknowledged() {
+        boolean any = acknowledged;
+        acknowledged = false;
+        return any;
+    }
+
     private VolumeIo.Status logBatch() {
         try {
             if (health.isOk()) {
                 long before = journal.committedSequence();
-                journal.commit();
+                journal.commit(writeBack.isEmpty());
                 if (journal.committedSequence() != before) {
                     syncer.drainIfWorthwhile();
                 }

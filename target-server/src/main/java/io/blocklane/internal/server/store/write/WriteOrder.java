@@ -1,13 +1,15 @@
 package io.blocklane.internal.server.store.write;
 
-import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
-import java.util.Queue;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import static java.util.Objects.requireNonNull;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Range locks: keeps overlapping changes in the order in which they reach the writer thread. A change that cannot be
  * committed at once is <em>held</em>, and holds back only the later changes that share a block with it. That is also
@@ -59,7 +61,9 @@ final class WriteOrder {
     void hold(PendingWrite write) {
         if (!write.held) {
             write.held = true;
-            volumes.computeIfAbsent(write.volume(), unused -> new OfVolume()).held.add(write);
+            volumes.computeIfAbsent(write.volume(), unused -> new OfVolume())
+                    .held
+                    .add(write);
         }
     }
 

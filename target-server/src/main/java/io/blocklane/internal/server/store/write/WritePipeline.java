@@ -1,24 +1,26 @@
 package io.blocklane.internal.server.store.write;
 
-import java.io.IOException;
-import io.blocklane.internal.server.store.space.SlotAllocator;
-import io.blocklane.internal.server.store.map.BlockReader;
-import java.util.List;
-import io.blocklane.internal.server.store.device.NoSpaceException;
-import io.blocklane.internal.server.store.journal.ChangeRecords;
-import io.blocklane.internal.server.store.journal.Journal;
-import java.util.ArrayList;
-import io.blocklane.internal.server.store.snapshot.StoredVolume;
-import io.blocklane.internal.server.store.journal.Completions;
-import io.blocklane.internal.server.store.device.BlockingJobs;
-import io.blocklane.internal.server.store.journal.Syncer;
-import io.blocklane.internal.server.store.device.DataPath;
-import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.server.store.device.StoreHealth;
-import io.blocklane.internal.server.store.map.BlockMap;
-import io.blocklane.internal.server.store.snapshot.TreeChanges;
-import io.blocklane.internal.server.volume.VolumeIo;
 import static java.util.Objects.requireNonNull;
+
+import io.blocklane.internal.server.store.device.BlockingJobs;
+import io.blocklane.internal.server.store.device.DataPath;
+import io.blocklane.internal.server.store.device.NoSpaceException;
+import io.blocklane.internal.server.store.device.StoreHealth;
+import io.blocklane.internal.server.store.journal.ChangeRecords;
+import io.blocklane.internal.server.store.journal.Completions;
+import io.blocklane.internal.server.store.journal.Journal;
+import io.blocklane.internal.server.store.journal.Syncer;
+import io.blocklane.internal.server.store.map.BlockMap;
+import io.blocklane.internal.server.store.map.BlockReader;
+import io.blocklane.internal.server.store.snapshot.StoredVolume;
+import io.blocklane.internal.server.store.snapshot.TreeChanges;
+import io.blocklane.internal.server.store.space.SlotAllocator;
+import io.blocklane.internal.server.volume.VolumeIo;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The writer thread's part of the write path, in which it never waits for a disk read or a direct write. A change takes
  * these steps, and skips those that are already done:
@@ -66,7 +68,8 @@ public final class WritePipeline {
     /** Holds the records that the writer builds itself, so that no request keeps a buffer for inline payload. */
     private final ChangeRecords ownRecords = new ChangeRecords();
 
-    public WritePipeline(Parts parts, Stager stager, InlinePolicy inline, Journal journal, Syncer syncer, DataPath path) {
+    public WritePipeline(
+            Parts parts, Stager stager, InlinePolicy inline, Journal journal, Syncer syncer, DataPath path) {
         map = parts.map();
         allocator = parts.allocator();
         treeChanges = parts.treeChanges();
@@ -115,8 +118,10 @@ public final class WritePipeline {
         }
     }
 
-    public void commit() {
+    /** Commits the batch. Returns whether any request has been acknowledged without a sync since the last call. */
+    public boolean commit() {
         batcher.commit();
+        return batcher.takeAcknowledged();
     }
 
     private void takeNextStep(PendingWrite write) throws IOException {
@@ -168,7 +173,8 @@ public final class WritePipeline {
             batcher.commitIfTouching(write.volume(), write.firstBlock(), write.lastBlock());
         }
         // Inline payload may be acknowledged before its slot has disk space, so none is taken while that is short.
-        boolean inlined = inline.wantsInline(write) && batcher.canInline(slots) && !(direct && health.hasJustLackedSpace());
+        boolean inlined =
+                inline.wantsInline(write) && batcher.canInline(slots) && !(direct && health.hasJustLackedSpace());
         VolumeIo.Status status = inlined || slots == 0 || !direct
                 ? stager.stage(write, ownRecords, inlined ? Stager.Mode.INLINE : Stager.Mode.CACHED)
                 : null;

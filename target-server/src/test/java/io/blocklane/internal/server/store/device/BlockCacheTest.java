@@ -1,13 +1,15 @@
 package io.blocklane.internal.server.store.device;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
-import java.util.List;
-import org.junit.jupiter.api.Test;
-import java.util.stream.IntStream;
-import io.blocklane.internal.os.BufferSlice;
-import java.util.Random;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blocklane.internal.os.BufferSlice;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
 class BlockCacheTest {
     private static final int SETS = 64;
     private static final int BLOCKS = SETS * (CacheSegment.BYTES_PER_SET / Block.SIZE);

@@ -48,8 +48,17 @@ class JournalLogTest {
                     0, Block.SIZE - JournalFrame.HEADER_BYTES, random.nextInt(9000), JournalFrame.MAX_RECORD_BYTES
                 };
                 batches.add(Io.random(i + 100L * turn, sizes[random.nextInt(sizes.length)]));
-                append(log, batches.get(batches.size() - 1));
+                byte[] records = batches.get(batches.size() - 1);
+                if (random.nextInt(3) == 0) {
+                    append(log, records);
+                } else {
+                    log.appendForSync(ByteBuffer.wrap(records), records.length);
+                }
+                if (random.nextBoolean()) {
+                    log.sync();
+                }
             }
+            log.sync();
 
             assertThat(read(first)).containsExactlyElementsOf(batches);
             assertThat(read(before))

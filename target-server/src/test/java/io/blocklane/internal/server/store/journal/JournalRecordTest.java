@@ -20,7 +20,8 @@ class JournalRecordTest {
         for (Checksum kind : List.of(new CRC32C(), new CRC32())) {
             List<BufferSlice> blocks =
                     Stream.of(1, 2).map(seed -> endingInOwn(kind, seed)).toList();
-            JournalRecord record = new JournalRecord(ByteBuffer.allocate(JournalRecord.sizeOf(JournalRecord.Kind.STORED, 1)));
+            JournalRecord record =
+                    new JournalRecord(ByteBuffer.allocate(JournalRecord.sizeOf(JournalRecord.Kind.STORED, 1)));
 
             record.begin(JournalRecord.Kind.STORED, 1, 0, 1).describePayload(0, blocks.get(0), 0);
 

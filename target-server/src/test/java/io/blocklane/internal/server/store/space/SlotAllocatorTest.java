@@ -1,12 +1,11 @@
 package io.blocklane.internal.server.store.space;
 
-import io.blocklane.internal.server.store.metadata.Checkpoint;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.server.common.ThreadOwner;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.metadata.Checkpoint;
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
-import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import io.blocklane.internal.server.store.metadata.RocksMetadata;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -55,7 +54,10 @@ class SlotAllocatorTest {
     private void free(LongPredicate which) throws IOException {
         for (long slot = 0; slot < SLOTS; slot++) {
             if (which.test(slot)) {
-                allocator.retire(slot, 1, 1); allocator.freeRetired(1); } }
+                allocator.retire(slot, 1, 1);
+                allocator.freeRetired(1);
+            }
+        }
     }
 
     @Test
@@ -83,7 +85,9 @@ class SlotAllocatorTest {
     @Test
     void aWriteSearchesOnlyAFewGroupsAfterAStart() throws IOException {
         free(slot -> slot % 4 == 0);
-        Checkpoint checkpoint = new Checkpoint(1); allocator.save(checkpoint); metadata.write(checkpoint.encode());
+        Checkpoint checkpoint = new Checkpoint(1);
+        allocator.save(checkpoint);
+        metadata.write(checkpoint.encode());
         allocator = new SlotAllocator(metadata, new CheckpointClock(), new ThreadOwner("one thread"), 0);
         allocator.noteRoomOnDisk(1L << 40);
 
@@ -104,7 +108,8 @@ class SlotAllocatorTest {
     @Test
     void aDiscardHasAllFreeSpacePunchedOnceItIsQuiet() throws IOException {
         assertThat(allocator.groupsToPunch().stream()).isEmpty();
-        allocator.retire(AllocationGroup.SLOTS, 1, 1); allocator.noteShrunk();
+        allocator.retire(AllocationGroup.SLOTS, 1, 1);
+        allocator.noteShrunk();
         free(slot -> slot == 0);
 
         assertThat(allocator.groupsToPunch().stream()).isEmpty();

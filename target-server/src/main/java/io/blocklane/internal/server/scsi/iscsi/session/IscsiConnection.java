@@ -71,6 +71,11 @@ public final class IscsiConnection implements PduDecoder.Handler {
         }
     }
 
+    /** Returns the memory that the current PDU's next bytes of data belong in, or null if they are for no command. */
+    public @Nullable ByteBuffer placeOfNextData(int length) {
+        return session == null ? null : session.placeOfNextData(length);
+    }
+
     @Override
     public void onEnd(Pdu header) throws IOException {
         if (session != null) {

@@ -122,6 +122,11 @@ public final class IscsiSession implements PduDecoder.Handler {
         }
     }
 
+    @Nullable
+    ByteBuffer placeOfNextData(int length) {
+        return receiver == null ? null : receiver.placeOfNextData(length);
+    }
+
     @Override
     public void onEnd(Pdu header) throws MalformedException {
         switch (receiving) {

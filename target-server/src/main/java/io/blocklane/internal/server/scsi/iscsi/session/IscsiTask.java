@@ -8,6 +8,7 @@ import io.blocklane.internal.proto.iscsi.SessionParameters;
 import io.blocklane.internal.server.scsi.core.ScsiTask;
 import io.blocklane.internal.server.scsi.core.TaskSet;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One SCSI command of an iSCSI session. The task collects the command's immediate and unsolicited data, and then
@@ -22,6 +23,7 @@ public abstract class IscsiTask extends ScsiTask {
     private final IscsiSession session;
     private final BufferSlice firstBurst;
     private BufferSlice destination;
+    private @Nullable ByteBuffer place;
     private int taskTag;
     private long lunField;
     private boolean immediate;
@@ -107,9 +109,26 @@ public abstract class IscsiTask extends ScsiTask {
         }
     }
 
+    /**
+     * Returns the memory that the next bytes of data belong in. If {@link #onData} is given this very buffer, it knows
+     * that they are in place.
+     */
+    ByteBuffer placeOfNextData(int length) {
+        place = destination.slice(destinationOffset(), length);
+        return place;
+    }
+
+    @SuppressWarnings("ReferenceEquality") // the buffer's identity is the signal
     void onData(ByteBuffer source, int index, int length) {
-        destination.put(received - (transferTag == Pdu.NO_TAG ? 0 : pieceStart()), source, index, length);
+        if (source != place) {
+            destination.put(destinationOffset(), source, index, length);
+        }
+        place = null;
         received += length;
+    }
+
+    private int destinationOffset() {
+        return received - (transferTag == Pdu.NO_TAG ? 0 : pieceStart());
     }
 
     void onDataOutEnd() {

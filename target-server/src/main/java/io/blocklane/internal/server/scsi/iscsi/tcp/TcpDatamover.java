@@ -22,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  * {@link IscsiConnection}, and outgoing PDUs go through a {@link PduWriter}.
  */
 final class TcpDatamover extends TcpConnection implements Datamover {
+    /** For less data than this, a copy costs less than a system call of its own. */
+    private static final int MIN_IN_PLACE_BYTES = 32 * 1024;
+
     private final IscsiConnection iscsi;
     private final PduDecoder decoder;
     private final PduWriter writer;
@@ -42,6 +45,16 @@ final class TcpDatamover extends TcpConnection implements Datamover {
     @Override
     protected void onInput(ByteBuffer input) throws IOException {
         decoder.decode(input);
+    }
+
+    @Override
+    protected @Nullable ByteBuffer placeOfNextInput() {
+        return decoder.dataMissing() >= MIN_IN_PLACE_BYTES ? iscsi.placeOfNextData(decoder.dataMissing()) : null;
+    }
+
+    @Override
+    protected boolean expectsLargeMessage() {
+        return decoder.dataMissing() == 0 && decoder.lastDataLength() >= 2 * MIN_IN_PLACE_BYTES;
     }
 
     @Override
