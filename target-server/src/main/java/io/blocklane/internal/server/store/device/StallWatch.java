@@ -37,6 +37,7 @@ public final class StallWatch {
     }
 
     /** One thread calls this at regular intervals. A stall shows up to one interval late. */
+    @SuppressWarnings("NonAtomicVolatileUpdate") // one writer
     public void advance() {
         if (previous().isOver()) {
             currentSince = System.nanoTime();
