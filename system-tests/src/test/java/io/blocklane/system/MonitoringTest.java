@@ -214,6 +214,8 @@ class MonitoringTest extends VolumeContract {
     @Test
     void damageShowsAcrossARestartUntilAScrubFindsNone() throws IOException {
         write("disk", 0, Noise.bytes(1, 4096));
+        // The block may be only in the journal and in memory so far.
+        server.restart();
         Files.write(cli.dataDirectory().resolve("slots/0000"), new byte[8], StandardOpenOption.WRITE);
         assertThatThrownBy(() -> read("disk", 0, 512)).hasMessageContaining("medium error");
         assertThat(api().send("GET /metrics").body())

@@ -1,5 +1,6 @@
 package io.blocklane.system;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -10,6 +11,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.Arrays;
@@ -83,9 +85,10 @@ class SpaceTest extends VolumeContract {
         cli.run("volume create mended --from disk@a");
         write("mended", MIB + 8192, new byte[4096]);
         assertThat(cli.run("scrub start")).isEqualTo("Finished: 1 MiB checked, no damage");
-        try (FileChannel slots =
-                FileChannel.open(cli.dataDirectory().resolve("slots/0000"), StandardOpenOption.WRITE)) {
-            slots.write(ByteBuffer.wrap(new byte[] {(byte) (data[9000] ^ 4)}), 9000);
+        Path file = cli.dataDirectory().resolve("slots/0000");
+        int stored = new String(Files.readAllBytes(file), ISO_8859_1).indexOf(new String(data, 9000, 100, ISO_8859_1));
+        try (FileChannel slots = FileChannel.open(file, StandardOpenOption.WRITE)) {
+            slots.write(ByteBuffer.wrap(new byte[] {(byte) (data[9000] ^ 4)}), stored);
         }
 
         assertThatThrownBy(() -> read("disk", MIB + 8192, 512)).hasMessageContaining("medium error", "03/11/00");
@@ -108,6 +111,8 @@ class SpaceTest extends VolumeContract {
     void damageInWhatIsCutOffDoesNotHoldUpTheCatalog() throws IOException {
         cli.run("volume create odd --size " + (MIB + 512));
         write("odd", MIB, Noise.bytes(1, 512));
+        // The block may be only in the journal and in memory so far.
+        server.restart();
         Files.write(cli.dataDirectory().resolve("slots/0000"), new byte[8], StandardOpenOption.WRITE);
         assertThatThrownBy(() -> read("odd", MIB, 512)).hasMessageContaining("medium error");
         assertThat(cli.json("volume resize odd --size 512K --force", Api.VolumeView.class)

@@ -731,7 +731,7 @@ components:
         connections: {type: array, items: {$ref: "#/components/schemas/Connection"}}
         refusals: {type: array, items: {$ref: "#/components/schemas/Refusal"}, description: Newest first}
         warnings: {type: array, items: {type: string}, description: What else an administrator should look into}
-        dataPath: {type: string, description: How volumes' data gets to and from the disk}
+        data_path: {type: string, description: How volumes' data gets to and from the disk}
     Rates:
       type: object
       properties:

@@ -5,7 +5,6 @@ import io.blocklane.system.ServerProcess;
 import io.blocklane.system.Shell;
 import io.blocklane.system.lab.Lab;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -17,8 +16,7 @@ public final class RdmaBench {
     private RdmaBench() {}
 
     public static void main(String[] arguments) throws IOException {
-        // The default spin, times the 40 by which emulation slows everything else.
-        Path config = Files.write(Path.of("/run/bench.yaml"), List.of("pollers.spin-micros: 2000"));
+
         // Emulation allows one compiler tier only. Here that is the optimising one, whose code a warm server runs.
         String options = System.getenv("BLOCKLANE_JAVA_OPTS")
                 .replace("-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation -XX:CompileThreshold=1000");
@@ -27,8 +25,7 @@ public final class RdmaBench {
         try (ServerProcess server = new ServerProcess(
                 List.of("env", "BLOCKLANE_JAVA_OPTS=" + options),
                 Path.of("/dev/shm/blocklane"),
-                "--listen=" + Lab.ADDRESS,
-                "--config=" + config)) {
+                "--listen=" + Lab.ADDRESS)) {
             Api.ExportView export = server.cli.serve("disk", "--size " + SIZE + " --write-back");
             Shell.run("truncate -s $2 $1; serve_lio_srp $1 5600; serve_lio_iscsi $1 3261", "/dev/shm/lio", SIZE);
             compare(

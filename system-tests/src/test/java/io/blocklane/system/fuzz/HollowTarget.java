@@ -19,7 +19,6 @@ import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.export.Exports;
 import io.blocklane.internal.server.export.LaneScheduler;
 import io.blocklane.internal.server.export.Lanes;
-import io.blocklane.internal.server.export.PollerShare;
 import io.blocklane.internal.server.export.reservation.LocalReservations;
 import io.blocklane.internal.server.scsi.command.Dispatcher;
 import io.blocklane.internal.server.scsi.core.ScsiCore;
@@ -106,11 +105,7 @@ final class HollowTarget implements Datamover, AutoCloseable {
 
     @Override
     public TaskSet createTasks(IscsiSession session) {
-        tasks = new TaskSet(
-                this,
-                new PollerShare(new LaneScheduler(mailbox::add)),
-                new BufferPool(0, POOL_BYTES),
-                IscsiSession.TASKS);
+        tasks = new TaskSet(this, new LaneScheduler(mailbox::add), new BufferPool(0, POOL_BYTES), IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
             var unused =
                     new IscsiTask(

@@ -8,7 +8,9 @@ import java.util.BitSet;
 import java.util.Deque;
 import java.util.Optional;
 import java.util.Queue;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -21,6 +23,9 @@ import org.slf4j.LoggerFactory;
  * another thread, which either succeeds or explains the error.
  */
 public final class DiskQueue implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(DiskQueue.class);
+    private static final long WARNING_INTERVAL_NANOS = TimeUnit.MINUTES.toNanos(1);
+
     /** Stays below the 256 requests at which a typical block device makes the submitting thread wait. */
     private static final int DEPTH = 128;
 
@@ -71,6 +76,7 @@ public final class DiskQueue implements AutoCloseable {
     private @Nullable AioRing ring;
 
     private boolean refused;
+    private long lastWarning = System.nanoTime() - WARNING_INTERVAL_NANOS;
 
     /** @param requestSubmit has the thread call {@link #submit} once it has handled the input that is at hand */
     public DiskQueue(Runnable requestSubmit) throws IOException {
@@ -174,10 +180,7 @@ public final class DiskQueue implements AutoCloseable {
                 ring = new AioRing(DEPTH, completed.fd());
             } catch (IOException e) {
                 refused = true;
-                LoggerFactory.getLogger(DiskQueue.class)
-                        .warn(
-                                "A poller leaves its disk I/O to other threads, which is slower, because {}",
-                                e.getMessage());
+                LOG.warn("A poller leaves its disk I/O to other threads, which is slower, because {}", e.getMessage());
             }
         }
         return ring;
@@ -186,6 +189,13 @@ public final class DiskQueue implements AutoCloseable {
     private void finish(int tag, long result) {
         Transfer transfer = requireNonNull(inFlight[tag]);
         usedTags.clear(tag);
+        if (result < 0 && result != -Errno.EAGAIN && System.nanoTime() - lastWarning >= WARNING_INTERVAL_NANOS) {
+            lastWarning = System.nanoTime();
+            LOG.warn(
+                    "A disk {} has failed, and is tried once more: {}",
+                    transfer.write ? "write" : "read",
+                    Errno.describe((int) result));
+        }
         complete(transfer, result == transfer.length);
     }
 
@@ -200,11 +210,17 @@ public final class DiskQueue implements AutoCloseable {
         completion.transferred(succeeded);
     }
 
-    /** Call this only after the queue's thread has ended. */
+    /** Fails the transfers that are left. Call this only after the queue's thread has ended. */
     @Override
     public void close() {
         if (ring != null) {
             ring.close();
+            ring = null;
+        }
+        usedTags.stream().forEach(tag -> complete(requireNonNull(inFlight[tag]), false));
+        usedTags.clear();
+        while (!waiting.isEmpty()) {
+            complete(waiting.remove(), false);
         }
         completed.close();
     }

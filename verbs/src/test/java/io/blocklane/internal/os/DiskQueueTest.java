@@ -97,6 +97,16 @@ class DiskQueueTest {
     }
 
     @Test
+    void closingFailsWhatIsLeft() {
+        for (int block = 0; block < BLOCKS; block++) {
+            queue.add(false, file, 0, memory.address(block * BLOCK, BLOCK), BLOCK, outcomes::add);
+        }
+        queue.submit();
+        queue.close();
+        assertThat(outcomes).hasSize(BLOCKS);
+    }
+
+    @Test
     void aWriteIsNotedBeforeItsCompletion() {
         // XFS declines a write that has to update the file's time, which a blocking write has then just done.
         do {

@@ -46,6 +46,8 @@ public final class Config {
     public static final Setting<Long> CONNECTION_BUFFER = Setting.size("limits.connection-buffer", "3M", "512M", "4M");
     public static final Setting<Integer> PEER_TIMEOUT = Setting.number("limits.peer-timeout-seconds", 2, 3600, 30);
     public static final Setting<Integer> LOGIN_TIMEOUT = Setting.number("limits.login-timeout-seconds", 1, 3600, 15);
+    // The sizes given for the two caches are only examples. Unless they are set, the server derives them from its
+    // memory.
     public static final Setting<Long> MAP_CACHE = Setting.size("store.map-cache", "1M", "1T", "256M");
     public static final Setting<Long> BLOCK_CACHE = Setting.size("store.block-cache", "1M", "1T", "1G");
     public static final Setting<Boolean> PAGE_CACHE = Setting.flag("store.use-page-cache");

@@ -10,7 +10,7 @@ import java.util.concurrent.Executor;
 public final class Flow {
     private final Lane lane;
     private final Lanes lanes;
-    private final PollerShare poller;
+    private final LaneScheduler scheduler;
     private final Executor pollerThread;
     private final Runnable retry;
     private int commands;
@@ -26,10 +26,10 @@ public final class Flow {
     long lastStart;
 
     /** @param retry runs on the poller thread when a command that was held back may be able to start */
-    public Flow(Lane lane, Lanes lanes, PollerShare poller, Executor pollerThread, Runnable retry) {
+    public Flow(Lane lane, Lanes lanes, LaneScheduler scheduler, Executor pollerThread, Runnable retry) {
         this.lane = lane;
         this.lanes = lanes;
-        this.poller = poller;
+        this.scheduler = scheduler;
         this.pollerThread = pollerThread;
         this.retry = retry;
     }
@@ -44,7 +44,7 @@ public final class Flow {
         int cost = transferBytes + scratchBytes;
         // A command without data, such as an idle host's path check, does not make its lane count as busy.
         int rivalWeight = cost == 0 ? 0 : lanes.use(lane);
-        if (rivalWeight > 0 && !poller.scheduler().tryStart(this, cost, rivalWeight)) {
+        if (rivalWeight > 0 && !scheduler.tryStart(this, cost, rivalWeight)) {
             return false;
         }
         commands++;

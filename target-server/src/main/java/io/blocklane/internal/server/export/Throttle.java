@@ -83,7 +83,7 @@ public final class Throttle {
         return held.isEmpty() && nanosUntilDue() <= 0;
     }
 
-    /** Submits the request to the volume once the caps allow it. One client's requests keep their order. */
+    /** Submits the request to the volume once the caps allow it. One client's requests are submitted in order. */
     public void submit(VolumeIo io, Object client, int weight) {
         if (!capped) {
             io.volume().submit(io);

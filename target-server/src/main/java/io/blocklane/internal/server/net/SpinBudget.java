@@ -9,8 +9,11 @@ import java.time.Duration;
  * CPU that serving takes. Only the poller thread uses this class.
  */
 public final class SpinBudget {
+    /** The poller spins for this many times its average spell of work. */
     private static final int SPIN_PER_WORK = 8;
-    private static final int MAX_PER_LEAST = 40;
+
+    /** The longest spin, as a multiple of the shortest. */
+    private static final int MAX_EXTENSION = 40;
 
     /** A new spell of work has this fraction of the weight in the moving average. */
     private static final int SMOOTHING = 8;
@@ -39,9 +42,9 @@ public final class SpinBudget {
         if (working) {
             working = false;
             idleStart = now;
-            averageWork += (Math.min(now - workStart, MAX_PER_LEAST * leastNanos) - averageWork) / SMOOTHING;
+            averageWork += (Math.min(now - workStart, MAX_EXTENSION * leastNanos) - averageWork) / SMOOTHING;
         }
         return now - idleStart
-                < Math.max(leastNanos, Math.min(SPIN_PER_WORK * averageWork, MAX_PER_LEAST * leastNanos));
+                < Math.max(leastNanos, Math.min(SPIN_PER_WORK * averageWork, MAX_EXTENSION * leastNanos));
     }
 }

@@ -28,6 +28,9 @@ final class Housekeeping {
     /** Writes wait once this many times the work that triggers a payload sync or a checkpoint is pending. */
     private static final int MAX_LAG = 3;
 
+    /** 4 MiB. */
+    private static final int BLOCKS_PER_ROOM_CHECK = 1024;
+
     private static final int TICKS_PER_CHECKPOINT = 15;
 
     /**
@@ -58,6 +61,7 @@ final class Housekeeping {
     private long requestedSequence;
     private long blocksAtRequestedSync;
     private long blocksAtLastSync;
+    private long blocksAtRoomCheck;
 
     Housekeeping(
             LongSupplier nanoTime,
@@ -108,6 +112,7 @@ final class Housekeeping {
             state.allocator().evictGroups();
         }
         boolean freeing = state.allocator().freeRetired(syncer.durableSequence());
+        noteRoomAfterManyWrites();
         supply.refill();
         schedulePayloadSync();
         boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
@@ -130,6 +135,14 @@ final class Housekeeping {
                 && !state.treeChanges().isSaving()
                 && state.reclaimer().step();
         return freeing || punching || purging || reclaiming;
+    }
+
+    /** Space is set aside in proportion to the room on the disk, which a fast host changes a lot within one tick. */
+    private void noteRoomAfterManyWrites() {
+        if (journal.loggedBlocks() - blocksAtRoomCheck >= BLOCKS_PER_ROOM_CHECK) {
+            blocksAtRoomCheck = journal.loggedBlocks();
+            state.allocator().noteRoomOnDisk(headroom.availableBytes());
+        }
     }
 
     long nanosToNextBeat() {

@@ -4,12 +4,15 @@ import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.journal.JournalReader;
 import io.blocklane.internal.server.store.journal.JournalRecord;
+import io.blocklane.internal.server.store.map.MapPage;
 import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.Metadata;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.volume.Volume;
 import java.io.IOException;
-import java.nio.ByteBuffer;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -21,6 +24,11 @@ import org.slf4j.LoggerFactory;
 final class Recovery {
     private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
 
+    private static final int PAGES_PER_PREFETCH = 1024;
+
+    private record Page(StoredVolume volume, long index) {}
+
+    private final Set<Page> toPrefetch = new HashSet<>();
     private final Metadata metadata;
     private final SlotDevice slots;
     private final StoreState state;
@@ -39,24 +47,22 @@ final class Recovery {
     }
 
     /** Recovers {@code state}, and returns the last sequence number in use. */
-    static long run(Metadata metadata, SlotDevice slots, SlotDevice journal, StoreState state) throws IOException {
-        return new Recovery(metadata, slots, state).run(new JournalReader(journal));
+    static long run(Metadata metadata, SlotDevice slots, SlotDevice journal, StoreState state, boolean migrating)
+            throws IOException {
+        return new Recovery(metadata, slots, state).run(new JournalReader(journal), migrating);
     }
 
-    private long run(JournalReader journal) throws IOException {
+    private long run(JournalReader journal, boolean migrating) throws IOException {
         long first = metadata.getNumber(Keys.of(Keys.FIRST_FRAME));
         durableSequence = state.watermark().current().durableSequence();
-        journal.read(first, frame -> durableSequence = Math.max(durableSequence, frame.durableSequence()));
+        journal.read(first, frame -> {
+            durableSequence = Math.max(durableSequence, frame.durableSequence());
+            frame.forEachRecord(this::prefetch);
+        });
         // In format 1, the durable sequence may cover the number of a change that has no record. If a new change reused
         // that number, it would count as durable before its payload was synced.
         lastSequence = Math.max(lastSequence, durableSequence);
-        journal.read(first, frame -> {
-            ByteBuffer batch = frame.records();
-            JournalRecord record = new JournalRecord(batch);
-            for (int at = 0; at < batch.limit(); at = record.end()) {
-                replay(record.at(at));
-            }
-        });
+        journal.read(first, frame -> frame.forEachRecord(this::replay));
         if (kept + rejected > 0) {
             slots.sync();
             LOG.info(
@@ -67,6 +73,10 @@ final class Recovery {
         if (orphaned > 0) {
             LOG.warn("Dropped {} journal records of volumes that the metadata has lost", orphaned);
         }
+        if (migrating) {
+            // A crash now would leave the directory marked as format 1, whose release would ignore later deltas.
+            state.map().saveNextWithoutDeltas();
+        }
         // Write a checkpoint even if the journal was empty: intact frames may lie behind a torn frame, and their frame
         // numbers must not be reused.
         metadata.write(state.checkpoint(lastSequence).encode());
@@ -76,6 +86,32 @@ final class Recovery {
             more = state.allocator().freeRetired(lastSequence);
         }
         return lastSequence;
+    }
+
+    /**
+     * Has the record's map page loaded on another thread. The journal may touch hundreds of thousands of pages, and the
+     * disk reads many at once far faster than one after the other.
+     */
+    private void prefetch(JournalRecord record) {
+        StoredVolume volume = state.volumes().get(record.volume());
+        if (volume != null && record.kind() != JournalRecord.Kind.HOLE) {
+            toPrefetch.add(new Page(volume, MapPage.indexOf(record.firstBlock())));
+        }
+        if (toPrefetch.size() == PAGES_PER_PREFETCH) {
+            List<Page> pages = List.copyOf(toPrefetch);
+            toPrefetch.clear();
+            state.jobs().read(() -> load(pages), () -> {});
+        }
+    }
+
+    private void load(List<Page> pages) {
+        try {
+            for (Page page : pages) {
+                var unused = state.map().page(page.volume(), page.index());
+            }
+        } catch (IOException e) {
+            // Replay meets the same error, and reports it.
+        }
     }
 
     private void replay(JournalRecord record) throws IOException {

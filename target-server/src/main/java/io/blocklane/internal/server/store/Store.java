@@ -100,12 +100,14 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
      * Loads the store and runs crash recovery. {@code resources} are closed, in order, when the store is closed.
      *
      * @param vouched the watermark that a {@link StartupInspection} of this metadata and these devices has returned
+     * @param migrating whether the directory is still marked as format 1
      */
     Store(
             StoreScheduler scheduler,
             Metadata stored,
             Devices devices,
             Watermark vouched,
+            boolean migrating,
             Headroom headroom,
             StoreOptions options,
             List<Closeable> resources)
@@ -147,7 +149,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 sources.writeBehind(),
                 watch,
                 health,
-                Recovery.run(metadata, slots, journal, state),
+                Recovery.run(metadata, slots, journal, state, migrating),
                 options.spin());
         replicaAccess = new ReplicaAccess(metadata, slots, state, writer, reader, damage);
     }
@@ -223,7 +225,14 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
             }
             // Recovery ends with a checkpoint, which gives a store of format 1 its version and its watermark.
             Store store = new Store(
-                    new ThreadScheduler(options.readThreads()), metadata, devices, vouched, reserve, options, opened);
+                    new ThreadScheduler(options.readThreads()),
+                    metadata,
+                    devices,
+                    vouched,
+                    format < FormatFile.CURRENT,
+                    reserve,
+                    options,
+                    opened);
             if (format < FormatFile.CURRENT) {
                 directory.markCurrent();
             }
@@ -471,7 +480,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         private void readOnPool(VolumeIo io) {
             try {
                 scheduler.read(() -> Completions.complete(io, read((StoredVolume) io.volume(), io)));
-            } catch (RejectedExecutionException closing) {
+            } catch (RejectedExecutionException | OutOfMemoryError closingOrOutOfThreads) {
                 io.complete(VolumeIo.Status.UNAVAILABLE);
             }
         }

@@ -140,7 +140,7 @@ public final class StoreSalvage {
             Watermark fresh = new Watermark(new SecureRandom().nextLong(), 0, 0, 0);
             MetadataBatch amendments;
             try (Store store =
-                    new Store(new ThreadScheduler(1), metadata, devices, fresh, reserve, options, List.of())) {
+                    new Store(new ThreadScheduler(1), metadata, devices, fresh, false, reserve, options, List.of())) {
                 amendments = Store.batchOf(amendment.editsFor(store));
             }
             // Nobody knows yet which blocks can still be read, so the store counts as damaged until a scrub finds

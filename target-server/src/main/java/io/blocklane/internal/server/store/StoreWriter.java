@@ -205,7 +205,7 @@ final class StoreWriter {
         }
     }
 
-    /** Applies a change to the snapshot trees, and waits until the change and every earlier write are on disk. */
+    /** Applies a change to the snapshot trees, and waits until it and every acknowledged write are on disk. */
     void changeTree(StoreChange change) throws IOException {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
         await(() -> state.treeChanges().add(change, done), done);

@@ -33,12 +33,7 @@ class CapQueueTest {
     private final Queue<Runnable> poller = new ArrayDeque<>();
     private final Lane lane = new Lane(Lane.DEFAULT, 1, 0);
     private final CapQueue<Command> queue = new CapQueue<>(
-            new Flow(
-                    lane,
-                    new Lanes(List.of(lane)),
-                    new PollerShare(new LaneScheduler(poller::add)),
-                    poller::add,
-                    () -> {}),
+            new Flow(lane, new Lanes(List.of(lane)), new LaneScheduler(poller::add), poller::add, () -> {}),
             command -> passed.add(command.name()));
     private ExportedVolume capped;
     private long now;

@@ -16,7 +16,7 @@ class LaneSchedulerTest {
     private static final int ROUNDS = 1000;
 
     private final Queue<Runnable> nextTurn = new ArrayDeque<>();
-    private final PollerShare poller = new PollerShare(new LaneScheduler(nextTurn::add));
+    private final LaneScheduler poller = new LaneScheduler(nextTurn::add);
 
     /** A connection with a deep queue, whose commands end at once. */
     private final class BusyHost {

@@ -11,7 +11,6 @@ import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.SenseData;
 import io.blocklane.internal.server.export.LaneScheduler;
-import io.blocklane.internal.server.export.PollerShare;
 import io.blocklane.internal.server.scsi.core.ScsiTask;
 import io.blocklane.internal.server.scsi.core.TaskManagement;
 import io.blocklane.internal.server.scsi.core.TaskSet;
@@ -108,7 +107,7 @@ final class DirectHost implements TaskSet.Owner {
     /** @param poller the queue of actions that all hosts of a test share, as connections share a poller thread */
     DirectHost(Queue<Runnable> poller) {
         this.poller = poller;
-        tasks = new TaskSet(this, new PollerShare(new LaneScheduler(poller::add)), new BufferPool(0, POOL_BYTES), 1);
+        tasks = new TaskSet(this, new LaneScheduler(poller::add), new BufferPool(0, POOL_BYTES), 1);
         task = new Task();
     }
 

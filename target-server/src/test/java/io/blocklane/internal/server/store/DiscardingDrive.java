@@ -47,6 +47,7 @@ public final class DiscardingDrive implements SlotDevice {
                         metadata,
                         new Devices(new DiscardingDrive(readTime), files.journal(), files.watermark()),
                         new Watermark(1, 0, 0, 0),
+                        false,
                         new DiskReserve(directory.ballast(), options.reserveBytes()),
                         options,
                         List.of(metadata, files, directory))

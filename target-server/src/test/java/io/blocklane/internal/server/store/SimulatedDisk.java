@@ -106,6 +106,7 @@ public final class SimulatedDisk implements Headroom {
                     metadata,
                     devices,
                     vouched,
+                    false,
                     this,
                     new StoreOptions(mapCacheBytes, new BlockCache(BLOCK_CACHE_BYTES), true, 0, 2, Duration.ZERO),
                     List.of(rocks));

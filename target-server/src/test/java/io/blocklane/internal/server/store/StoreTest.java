@@ -6,6 +6,10 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.internal.server.store.map.MapPage;
+import io.blocklane.internal.server.store.metadata.Keys;
+import io.blocklane.internal.server.store.metadata.Metadata;
+import io.blocklane.internal.server.store.metadata.RocksMetadata;
+import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.Volume;
@@ -122,6 +126,27 @@ class StoreTest {
             assertThat(Files.size(directory.resolve("slots/0000")))
                     .as("slots were reused")
                     .isLessThanOrEqualTo(32 << 20);
+        }
+    }
+
+    /** A crash can leave the directory marked as format 1, and that format's release reads only a layer's first delta. */
+    @Test
+    void aMigrationStoresNoDeltasBeforeTheDirectoryHasItsNewFormat(@TempDir Path crashed) throws IOException {
+        try (Store store = Store.open(directory, OPTIONS)) {
+            Io.write(Io.create(store, HUGE), 0, Io.random(1, 4096)).succeeds();
+        }
+        try (Store store = Store.open(directory, OPTIONS)) {
+            Volume volume = store.find(HUGE.id()).orElseThrow();
+            Io.write(volume, 4096, Io.random(2, 4096)).succeeds();
+            Io.flush(volume).succeeds();
+            Directories.copy(directory, crashed.resolve("copy"));
+        }
+        Files.writeString(crashed.resolve("copy/FORMAT"), "blocklane store format 1\n");
+        Store.open(crashed.resolve("copy"), OPTIONS).close();
+        try (Metadata stored = RocksMetadata.readOnly(crashed.resolve("copy/metadata"))) {
+            byte[] value = stored.get(Keys.of(Keys.MAP, HUGE.id(), 0, 1));
+            assertThat(Layer.decode(value).hasBlock(1)).isTrue();
+            assertThat(value).isEqualTo(Layer.decode(value).encode());
         }
     }
 

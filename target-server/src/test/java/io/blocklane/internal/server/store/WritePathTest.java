@@ -159,6 +159,20 @@ class WritePathTest {
     }
 
     @Test
+    void aPartialDiscardOnAFullDiskFailsAloneAndLaterDiscardsStillFreeSpace() throws IOException {
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, DURABLE);
+            Io.write(volume, 0, Io.random(1, LARGE)).succeeds();
+            Io.read(volume, 0, BLOCK).succeeds();
+            disk.full = true;
+            disk.slots.overQuota = true;
+            assertThat(Io.discard(volume, 0, 512).status()).isEqualTo(VolumeIo.Status.NO_SPACE);
+            Io.discard(volume, 0, LARGE).succeeds();
+            Io.flush(volume).succeeds();
+        }
+    }
+
+    @Test
     void aCheckpointAppendsOnlyWhatChangedUntilThatGrowsLong() throws IOException {
         List<Integer> sizes = new ArrayList<>();
         try (Store store = disk.openStore(CACHE)) {

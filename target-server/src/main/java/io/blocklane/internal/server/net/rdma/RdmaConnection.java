@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferPool;
 import io.blocklane.internal.os.NativeMemory;
-import io.blocklane.internal.server.export.PollerShare;
+import io.blocklane.internal.server.export.LaneScheduler;
 import io.blocklane.internal.server.net.CommandQueue;
 import io.blocklane.internal.server.net.Connection;
 import io.blocklane.internal.verbs.Endpoint;
@@ -152,8 +152,8 @@ public abstract class RdmaConnection implements Connection {
         memory.close();
     }
 
-    protected final PollerShare pollerShare() {
-        return poller.share();
+    protected final LaneScheduler laneScheduler() {
+        return poller.laneScheduler();
     }
 
     /** An allocator for the data pool. A subclass asks for it once, to build its {@link #commands}. */

@@ -4,7 +4,6 @@ import io.blocklane.internal.os.DiskQueue;
 import io.blocklane.internal.os.EventFd;
 import io.blocklane.internal.os.PollSet;
 import io.blocklane.internal.server.export.LaneScheduler;
-import io.blocklane.internal.server.export.PollerShare;
 import io.blocklane.internal.server.net.SpinBudget;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
@@ -43,7 +42,7 @@ final class RdmaPoller {
     /** Every turn polls the queue, so it need not ask for that. */
     private final DiskQueue disk = new DiskQueue(() -> {});
 
-    private final PollerShare share = new PollerShare(new LaneScheduler(nextTurn::add));
+    private final LaneScheduler laneScheduler = new LaneScheduler(nextTurn::add);
     private final SpinBudget budget;
     private final Thread thread;
     private volatile boolean stopping;
@@ -53,8 +52,8 @@ final class RdmaPoller {
         thread = new Thread(this::run, name);
     }
 
-    PollerShare share() {
-        return share;
+    LaneScheduler laneScheduler() {
+        return laneScheduler;
     }
 
     boolean isCurrentThread() {

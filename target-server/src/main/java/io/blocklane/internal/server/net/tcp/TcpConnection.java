@@ -3,7 +3,7 @@ package io.blocklane.internal.server.net.tcp;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.NativeMemory;
-import io.blocklane.internal.server.export.PollerShare;
+import io.blocklane.internal.server.export.LaneScheduler;
 import io.blocklane.internal.server.net.CommandQueue;
 import io.blocklane.internal.server.net.Connection;
 import io.blocklane.internal.verbs.Addresses;
@@ -109,8 +109,8 @@ public abstract class TcpConnection implements Connection {
         return writer;
     }
 
-    protected final PollerShare pollerShare() {
-        return poller.share();
+    protected final LaneScheduler laneScheduler() {
+        return poller.laneScheduler();
     }
 
     /** The size of the data pool, which is at the start of the memory that {@link #allocateMemory} returns. */

@@ -3,7 +3,6 @@ package io.blocklane.internal.server.net.tcp;
 import io.blocklane.internal.os.DiskQueue;
 import io.blocklane.internal.os.SplicePipe;
 import io.blocklane.internal.server.export.LaneScheduler;
-import io.blocklane.internal.server.export.PollerShare;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.IoEvent;
@@ -25,7 +24,7 @@ import java.util.concurrent.TimeUnit;
 public final class TcpPoller {
 
     private final EventExecutor thread;
-    private final PollerShare share;
+    private final LaneScheduler laneScheduler;
     private final Set<TcpConnection> connections = ConcurrentHashMap.newKeySet();
     private final ByteBuf input =
             Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(ByteBuffer.allocateDirect(SocketReader.SHARED_BYTES)));
@@ -37,7 +36,7 @@ public final class TcpPoller {
 
     TcpPoller(IoEventLoop thread) throws IOException {
         this.thread = thread;
-        share = new PollerShare(new LaneScheduler(this::inNextTurn));
+        laneScheduler = new LaneScheduler(this::inNextTurn);
         Runnable submit = this::submitToDisk;
         disk = new DiskQueue(() -> thread.execute(submit));
         thread.execute(disk::bind);
@@ -105,8 +104,8 @@ public final class TcpPoller {
         pipe.close();
     }
 
-    PollerShare share() {
-        return share;
+    LaneScheduler laneScheduler() {
+        return laneScheduler;
     }
 
     Set<TcpConnection> connections() {

@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  *   <li>{@code WAITING}: the {@link TaskSet} holds the task until it may start and has a buffer.
  *   <li>{@code RECEIVING}: {@link #receiveData} fetches the data, and the transport calls {@link #dataReceived}.
  *   <li>{@code EXECUTING}: the {@link CommandSet} checks the command and runs its {@link CommandStep}s. A step calls
- *       {@code submit}, which passes the I/O to {@link ExportedVolume#submit}. The I/O completes on another thread, and
+ *       {@code submit}, which passes the I/O to {@link ExportedVolume#submit}. The I/O completes on any thread, and
  *       the task set runs the next step on the poller thread.
  *   <li>{@code RESPONDING}: {@link #sendResponse} sends the status. The transport calls {@link #responseSent}, which
  *       frees the buffer and the task.

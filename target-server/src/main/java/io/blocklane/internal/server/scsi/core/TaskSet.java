@@ -11,7 +11,7 @@ import io.blocklane.internal.server.export.Attachment;
 import io.blocklane.internal.server.export.Attachments;
 import io.blocklane.internal.server.export.CapQueue;
 import io.blocklane.internal.server.export.Flow;
-import io.blocklane.internal.server.export.PollerShare;
+import io.blocklane.internal.server.export.LaneScheduler;
 import io.blocklane.internal.server.net.CommandQueue;
 import io.blocklane.internal.server.net.Connection;
 import io.blocklane.internal.server.scsi.core.ScsiTask.Abort;
@@ -70,7 +70,7 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     private static final CommandStep DISPATCH = task -> task.set.commandSet().dispatch(task);
 
     private final Owner owner;
-    private final PollerShare poller;
+    private final LaneScheduler scheduler;
     private final BufferPool pool;
     private final List<ScsiTask> tasks = new ArrayList<>();
     private final Queue<ScsiTask> waiting = new ArrayDeque<>();
@@ -94,8 +94,8 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     private boolean open;
     private boolean shutDown;
 
-    public TaskSet(Owner owner, PollerShare poller, BufferPool pool, int maxTasks) {
-        this.poller = poller;
+    public TaskSet(Owner owner, LaneScheduler scheduler, BufferPool pool, int maxTasks) {
+        this.scheduler = scheduler;
         this.owner = owner;
         this.pool = pool;
 
@@ -117,7 +117,7 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     @SuppressWarnings("FutureReturnValueIgnored")
     void join(Nexus joined) {
         Flow flow = new Flow(
-                joined.destination().lane(), joined.core().exports().lanes(), poller, owner::execute, this::admit);
+                joined.destination().lane(), joined.core().exports().lanes(), scheduler, owner::execute, this::admit);
         login = new Login(
                 joined, flow, new CapQueue<>(flow, waiting::add), joined.core().commandSet());
         joined.predecessorsDrained()

@@ -60,7 +60,7 @@ final class SrpChannel extends RdmaConnection implements TaskSet.Owner {
         this.name = name;
         this.immediateOffset = immediateOffset;
         iu = new SrpIu(memory());
-        tasks = new TaskSet(this, pollerShare(), newDataPool(), CREDITS);
+        tasks = new TaskSet(this, laneScheduler(), newDataPool(), CREDITS);
         for (int i = 0; i < CREDITS; i++) {
             freeTasks.add(new SrpTask(this, sendOffset() + i * MAX_RESPONSE_LENGTH));
         }

@@ -15,7 +15,6 @@ import io.blocklane.internal.server.store.snapshot.TreeSalvage;
 import io.blocklane.internal.server.store.space.FreeSpaceBuilder;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -150,19 +149,17 @@ public final class MetadataSalvage {
     private boolean readJournal() throws IOException {
         long first = metadata.getNumber(Keys.of(Keys.FIRST_FRAME));
         try {
-            new JournalReader(devices.journal()).read(first, frame -> {
-                ByteBuffer batch = frame.records();
-                JournalRecord record = new JournalRecord(batch);
-                for (int at = 0; at < batch.limit(); at = record.end()) {
-                    if (record.at(at).kind() != JournalRecord.Kind.HOLE) {
-                        LongStream.range(0, record.count()).forEach(i -> loggedSlots.add(record.firstSlot() + i));
-                        lastSlot = Math.max(lastSlot, record.firstSlot() + record.count() - 1);
-                    }
-                }
-            });
+            new JournalReader(devices.journal()).read(first, frame -> frame.forEachRecord(this::noteLogged));
             return true;
         } catch (IOException e) {
             return false;
+        }
+    }
+
+    private void noteLogged(JournalRecord record) {
+        if (record.kind() != JournalRecord.Kind.HOLE) {
+            LongStream.range(0, record.count()).forEach(i -> loggedSlots.add(record.firstSlot() + i));
+            lastSlot = Math.max(lastSlot, record.firstSlot() + record.count() - 1);
         }
     }
 

@@ -7,7 +7,6 @@ import io.blocklane.internal.server.store.device.SlotFiles;
 import io.blocklane.internal.server.store.device.StoreDamagedException;
 import io.blocklane.internal.server.store.device.Watermark;
 import io.blocklane.internal.server.store.device.WatermarkFile;
-import io.blocklane.internal.server.store.journal.JournalFrame;
 import io.blocklane.internal.server.store.journal.JournalLog;
 import io.blocklane.internal.server.store.journal.JournalReader;
 import io.blocklane.internal.server.store.journal.JournalRecord;
@@ -16,7 +15,6 @@ import io.blocklane.internal.server.store.metadata.Metadata;
 import io.blocklane.internal.server.store.metadata.VersionedMetadata;
 import io.blocklane.internal.server.store.space.FreeSpaceAudit;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -124,7 +122,7 @@ public final class StartupInspection {
         long firstFrame = metadata.getNumber(Keys.of(Keys.FIRST_FRAME));
         JournalReader reader = new JournalReader(devices.journal());
         try {
-            reader.read(firstFrame, this::note);
+            reader.read(firstFrame, frame -> frame.forEachRecord(this::note));
         } catch (IOException e) {
             losses.add(e.getMessage() + ", so writes since the last checkpoint are lost");
         }
@@ -139,15 +137,11 @@ public final class StartupInspection {
         }
     }
 
-    private void note(JournalFrame frame) {
-        ByteBuffer batch = frame.records();
-        JournalRecord record = new JournalRecord(batch);
-        for (int at = 0; at < batch.limit(); at = record.end()) {
-            lastLogged = Math.max(lastLogged, record.at(at).sequence());
-            loggedVolumes.add(record.volume());
-            if (record.kind() != JournalRecord.Kind.HOLE && record.sequence() <= watermark.durableSequence()) {
-                expectSlot(record.firstSlot() + record.count() - 1);
-            }
+    private void note(JournalRecord record) {
+        lastLogged = Math.max(lastLogged, record.sequence());
+        loggedVolumes.add(record.volume());
+        if (record.kind() != JournalRecord.Kind.HOLE && record.sequence() <= watermark.durableSequence()) {
+            expectSlot(record.firstSlot() + record.count() - 1);
         }
     }
 

@@ -5,7 +5,7 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
 /**
- * Runs the writer thread's work that may wait for the disk on other threads, so that the writer itself never waits.
+ * Runs the writer thread's work that may wait for the disk on other threads, so that other changes go on meanwhile.
  * Reads and writes have separate threads, so a write does not queue behind slow reads. Writer thread only.
  */
 public final class BlockingJobs {

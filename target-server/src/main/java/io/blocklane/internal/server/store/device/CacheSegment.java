@@ -37,7 +37,7 @@ final class CacheSegment {
     static final int BYTES_PER_SET = HEADER_BYTES + WAYS * Block.SIZE;
 
     /** A way forgets its hit each time this many blocks have been added to its set. */
-    private static final int ADDITIONS_PER_LAPSE = 64;
+    private static final int AGING_PERIOD = 64;
 
     private static final VarHandle WORD = MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
@@ -104,9 +104,9 @@ final class CacheSegment {
         }
         // The version counts the set's additions, so the ways take turns.
         long additions = version / 2;
-        int lapsing = (int) (additions % ADDITIONS_PER_LAPSE);
-        if (lapsing < WAYS) {
-            setHit(header, lapsing, false);
+        int aging = (int) (additions % AGING_PERIOD);
+        if (aging < WAYS) {
+            setHit(header, aging, false);
         }
         int first = (int) (additions % WAYS);
         for (int i = 0; i < WAYS; i++) {

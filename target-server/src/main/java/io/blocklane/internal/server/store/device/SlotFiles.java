@@ -66,7 +66,8 @@ public final class SlotFiles implements SlotDevice {
 
     /**
      * Stops {@link #close} from closing a descriptor that a scrub or a repair is reading. The store's own threads need
-     * no such protection, because they end before the close.
+     * no such protection, because they end before the close. Nor do pollers: the store waits for their writes, and a read
+     * from a reused descriptor fails its checksum.
      */
     private final StampedLock lifetime = new StampedLock();
 

@@ -5,9 +5,9 @@ import java.util.List;
 import java.util.concurrent.atomic.LongAdder;
 
 /**
- * Notices disk I/O that does not finish, whichever thread has started it, without a list of the operations. They are
- * counted in two alternating periods, and a period is reused only once all of its operations have ended. Safe for any
- * thread.
+ * Counts the pollers' writes and the writer's blocking jobs that are under way. That shows when one of them does not
+ * finish, and tells a stopping writer when the last has. They are counted in two alternating periods, and a period is
+ * reused only once all of its operations have ended. Safe for any thread.
  */
 public final class StallWatch {
     private static final class Period {

@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.store.journal;
 
 import io.blocklane.internal.os.BufferSlice;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /** A view of one frame, the unit that is appended to the journal: a checksummed header and a batch of records. */
@@ -50,8 +51,20 @@ public final class JournalFrame {
         return bytes.getLong(at + DURABLE_SEQUENCE);
     }
 
-    public ByteBuffer records() {
+    ByteBuffer records() {
         return window.slice(at + HEADER_BYTES, length());
+    }
+
+    public interface RecordVisitor {
+        void visit(JournalRecord record) throws IOException;
+    }
+
+    public void forEachRecord(RecordVisitor visitor) throws IOException {
+        ByteBuffer batch = records();
+        JournalRecord record = new JournalRecord(batch);
+        for (int offset = 0; offset < batch.limit(); offset = record.end()) {
+            visitor.visit(record.at(offset));
+        }
     }
 
     int size() {

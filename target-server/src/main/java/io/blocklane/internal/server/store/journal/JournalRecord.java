@@ -101,7 +101,7 @@ public final class JournalRecord implements BlockMap.Checksums {
         return bytes.getLong(at + VOLUME);
     }
 
-    long firstBlock() {
+    public long firstBlock() {
         return bytes.getLong(at + FIRST_BLOCK);
     }
 

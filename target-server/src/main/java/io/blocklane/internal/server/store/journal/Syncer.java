@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <ul>
  *   <li>{@code store-journal} syncs only the journal. That is enough for discards and for writes with inline payload,
- *       which therefore never wait for the slot files.
+ *       which therefore never wait for a sync of the slot files. While idle, it writes inline payload to its slots.
  *   <li>{@code store-write-behind} writes inline payload from the {@link WriteBehind} to its slots.
  *   <li>{@code store-syncer} does <em>payload syncs</em>: it notes the committed sequence number, syncs the slot files,
  *       appends that number to the journal, and syncs the journal.

@@ -67,7 +67,9 @@ public final class BlockMap {
         this.clock = clock;
         int capacity = Math.toIntExact(Math.max(4, cacheBytes / MapPage.HEAP_BYTES));
         cache = new MapCache(capacity, clock, this::read);
-        dirtyLimit = Math.min(capacity / 4, MAX_DIRTY_PAGES);
+        // Two checkpoints can pin three times the limit each before writes stall, and all of that has to fit in the
+        // cache.
+        dirtyLimit = Math.max(1, Math.min(capacity / 8, MAX_DIRTY_PAGES));
     }
 
     @Nullable
@@ -307,6 +309,11 @@ public final class BlockMap {
     /** The number of dirty pages as a fraction of their limit. At 1, a checkpoint is due. */
     public double dirtiness() {
         return (double) dirty.size() / dirtyLimit;
+    }
+
+    /** Makes the next checkpoint store the whole layer of each page that is dirty now. */
+    public void saveNextWithoutDeltas() {
+        dirty.forEach(MapPage::requireWholeLayer);
     }
 
     public void save(Checkpoint checkpoint) {

@@ -150,6 +150,10 @@ public final class MapPage extends CheckpointItem implements MapEntries {
         return evicted;
     }
 
+    synchronized void requireWholeLayer() {
+        storedBytes = MAX_STORED_BYTES;
+    }
+
     @Override
     protected MetadataBatch.Change encode() {
         OwnLayer own = requireNonNull(layer);

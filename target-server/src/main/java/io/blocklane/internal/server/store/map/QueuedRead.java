@@ -58,7 +58,7 @@ public final class QueuedRead implements DiskQueue.Completion {
     private boolean lookUp(BlockRead blocks) {
         try {
             return blocks.start(volume(), Block.containing(io.offset()), io.length() / Block.SIZE, 0, false);
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException | Error e) {
             return false;
         }
     }
@@ -78,9 +78,10 @@ public final class QueuedRead implements DiskQueue.Completion {
 
     private boolean isIntact(BlockRead blocks) {
         try {
+            // Any failure is met again, and reported, by the blocking read.
             // Check for deletion last: a deleted volume's slots may already have been reused.
             return blocks.verify(false) && blocks.missing() == 0 && !volume().isDeleted();
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException | Error e) {
             return false;
         }
     }

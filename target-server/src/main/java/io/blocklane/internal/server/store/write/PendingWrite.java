@@ -25,7 +25,8 @@ public final class PendingWrite implements DiskQueue.Completion {
     /** Whether the metadata that the change needs has been read. */
     boolean prefetched;
 
-    /** Whether the payload is in its slots, and {@link #records} describes it. */
+    /** Whether the payload is in its slots, and {@link #records} describes it. While a poller still has transfers under
+     * way, it means that none has failed yet. */
     boolean staged;
 
     /** Why a blocking job could not do its part. */

@@ -57,7 +57,7 @@ public final class WriteBatcher {
         return journal.canInline(blocks);
     }
 
-    /** The request may be completed, and its state reused, before this returns. */
+    /** The request may be completed before this returns, so the caller must not touch its {@link PendingWrite} again. */
     void add(VolumeIo io, ChangeRecords change) {
         // A discard must succeed on a full disk, so it shares no batch with writes. It can also dirty thousands of map
         // pages, which the writer has to count before it takes more requests.

@@ -22,8 +22,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The writer thread's part of the write path, in which it never waits for a disk read or a direct write. A change takes
- * these steps, and skips those that are already done:
+ * The writer thread's part of the write path. Whatever would make the writer wait for the disk on behalf of one change is
+ * left to another thread. A change takes these steps, and skips those that are already done:
  *
  * <ol>
  *   <li>It waits in the {@link WriteOrder} for earlier changes of the same blocks, and for a snapshot of its volume.
@@ -162,8 +162,11 @@ public final class WritePipeline {
 
     private void stage(PendingWrite write) throws IOException {
         int slots = write.slotsNeeded();
+        // A write that has slots already is one whose queued transfer has failed, perhaps for lack of space.
+        boolean hasRoom = false;
         if (write.slots.total() < slots) {
-            if (!write.isDiscard() && !capacity.admitsPayload(slots)) {
+            hasRoom = capacity.admitsPayload(slots);
+            if (!hasRoom && !write.isDiscard()) {
                 refuse(write, VolumeIo.Status.NO_SPACE);
                 return;
             }
@@ -172,9 +175,10 @@ public final class WritePipeline {
         if (write.readsOldContent()) {
             batcher.commitIfTouching(write.volume(), write.firstBlock(), write.lastBlock());
         }
-        // Inline payload may be acknowledged before its slot has disk space, so none is taken while that is short.
-        boolean inlined =
-                inline.wantsInline(write) && batcher.canInline(slots) && !(direct && health.hasJustLackedSpace());
+        // With direct I/O, inline payload is acknowledged before its slot has disk space, so that has to be plentiful.
+        boolean inlined = inline.wantsInline(write)
+                && batcher.canInline(slots)
+                && (!direct || (hasRoom && !health.hasJustLackedSpace()));
         VolumeIo.Status status = inlined || slots == 0 || !direct
                 ? stager.stage(write, ownRecords, inlined ? Stager.Mode.INLINE : Stager.Mode.CACHED)
                 : null;

@@ -80,7 +80,7 @@ class BlockCacheTest {
         Random random = new Random(seed);
         int hits = 0;
         for (int i = 0; i < 200_000; i++) {
-            long sequence = 1 + random.nextInt(2);
+            long sequence = 1L + random.nextInt(2);
             if (share.read(0, sequence, own, 0)) {
                 if (own.buffer().getLong(0) != sequence || own.buffer().getLong(Block.SIZE - Long.BYTES) != sequence) {
                     throw new AssertionError("a hit has returned another block's bytes");

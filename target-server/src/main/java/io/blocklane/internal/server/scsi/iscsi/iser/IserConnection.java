@@ -55,7 +55,7 @@ final class IserConnection extends RdmaConnection implements Datamover {
 
     IserConnection(RdmaService service, Endpoint endpoint, IscsiTarget target) throws IOException {
         super(service, endpoint, LAYOUT);
-        tasks = new TaskSet(this, pollerShare(), newDataPool(), IscsiSession.TASKS);
+        tasks = new TaskSet(this, laneScheduler(), newDataPool(), IscsiSession.TASKS);
         local = endpoint.localAddress();
         peer = endpoint.peerAddress();
         incoming = new IserMessage(memory());

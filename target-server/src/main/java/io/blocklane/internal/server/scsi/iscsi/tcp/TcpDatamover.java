@@ -84,7 +84,7 @@ final class TcpDatamover extends TcpConnection implements Datamover {
                 IscsiSession.TASKS * Negotiation.TCP_FIRST_BURST, IscsiSession.TASKS * SocketWriter.MAX_COPIED_BYTES);
         BufferPool pool = new BufferPool(0, poolBytes());
         ZeroCopySends zeroCopySends = new ZeroCopySends(pool, poolBytes(), iscsi.numbers(), socket());
-        TaskSet created = new TaskSet(this, pollerShare(), pool, IscsiSession.TASKS);
+        TaskSet created = new TaskSet(this, laneScheduler(), pool, IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
             var unused = new TcpTask(
                     session, created, this, zeroCopySends, memory, poolBytes() + i * Negotiation.TCP_FIRST_BURST);
