@@ -30,10 +30,10 @@ import org.openjdk.jmh.annotations.Warmup;
 
 /**
  * The RDMA transports over the in-memory fabric, with no device and no kernel stack, for {@link TargetThreads} to
- * measure. The copy that a card would make is charged to the target.
+ * measure. The fabric moves only the first bytes of each transfer, because a card would do the copying.
  */
 @State(Scope.Thread)
-@Fork(1)
+@Fork(value = 1, jvmArgsAppend = "-Dblocklane.fabric.copiedBytes=64")
 @Warmup(iterations = 4, time = 2)
 @Measurement(iterations = 5, time = 2)
 public class PathBench {

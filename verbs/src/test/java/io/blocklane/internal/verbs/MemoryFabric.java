@@ -14,6 +14,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** A fabric inside one process, for fast tests and fault injection. It proves nothing about interoperability. */
 public final class MemoryFabric implements Fabric {
+    /** A benchmark lowers this limit on each RDMA READ and WRITE, to leave out the copy that a card would make. */
+    static final int COPIED_BYTES = Integer.getInteger("blocklane.fabric.copiedBytes", Integer.MAX_VALUE);
+
     private final DeviceType type;
     private final Map<InetSocketAddress, MemoryListener> listeners = new ConcurrentHashMap<>();
     /** Besides loopback, which always has a device here. */

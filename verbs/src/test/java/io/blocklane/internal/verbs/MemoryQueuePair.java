@@ -266,10 +266,11 @@ final class MemoryQueuePair implements QueuePair {
                             != (write ? MemoryRegion.Access.REMOTE_WRITE : MemoryRegion.Access.REMOTE_READ)) {
                 return "the peer refused access to its memory (a bad rkey, address or length)";
             }
+            int length = Math.min(request.length, MemoryFabric.COPIED_BYTES);
             if (write) {
-                remote.memory().put((int) at, local, request.offset, request.length);
+                remote.memory().put((int) at, local, request.offset, length);
             } else {
-                local.put(request.offset, remote.memory(), (int) at, request.length);
+                local.put(request.offset, remote.memory(), (int) at, length);
             }
         }
         return null;

@@ -142,7 +142,7 @@ final class StoreWriter {
                 scheduler::nanoTime, state, journal, syncer, devices, headroom, capacity, supply, watch);
         Stager stager = new Stager(slots, writeBehind, reader);
         InlinePolicy inline = new InlinePolicy(slots.path(), syncer::acknowledgements);
-        queuedWrites = new QueuedWrites(slots, supply, stager, inline, watch, this::enqueue);
+        queuedWrites = new QueuedWrites(slots, state.map(), supply, stager, inline, watch, this::enqueue);
         pipeline = new WritePipeline(
                 new WritePipeline.Parts(
                         state.map(), state.allocator(), state.treeChanges(), reader, capacity, state.jobs(), health),

@@ -17,6 +17,7 @@ import io.blocklane.internal.server.store.metadata.RocksMetadata;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -28,7 +29,7 @@ import java.util.OptionalLong;
  */
 public final class DiscardingDrive implements SlotDevice {
     /** Write only this, or parts of it at their own offsets, so that reads pass their checksums. */
-    public static final byte[] BLOCK = Io.random(1, Block.SIZE);
+    public static final byte[] BLOCK = "any data".repeat(Block.SIZE / 8).getBytes(StandardCharsets.US_ASCII);
 
     private final Duration readTime;
 

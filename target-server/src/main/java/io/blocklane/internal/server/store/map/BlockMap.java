@@ -137,11 +137,11 @@ public final class BlockMap {
         }
     }
 
-    /** Whether the writer thread can change these blocks without waiting for the metadata. Writer thread only. */
+    /** Whether the writer thread can change these blocks without waiting for the metadata. Safe for any thread. */
     public boolean isReadyToChange(StoredVolume volume, long firstBlock, int count) {
         for (long block = firstBlock, end = firstBlock + count; block < end; ) {
             MapPage page = cachedPage(volume, MapPage.indexOf(block));
-            if (page == null || (!page.isDirtyFor(clock.next()) && reclaimer.precedesChange(volume, page.index))) {
+            if (page == null || (SnapshotReclaimer.mayPrecedeChange(volume) && !page.isDirtyFor(clock.next()))) {
                 return false;
             }
             for (long pageEnd = Math.min(end, (page.index + 1) * Layer.ENTRIES); block < pageEnd; block++) {

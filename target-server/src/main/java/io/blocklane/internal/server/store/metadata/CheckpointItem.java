@@ -21,7 +21,7 @@ public abstract class CheckpointItem {
     /** Returns the change to the metadata that saves this item. Called with the item's monitor held. */
     protected abstract MetadataBatch.Change encode();
 
-    /** Whether {@link #markDirty} has been called for that checkpoint. Writer thread only. */
+    /** Whether {@link #markDirty} has been called for that checkpoint. Only the writer thread gets a sure answer. */
     public final boolean isDirtyFor(long nextCheckpoint) {
         return checkpoint == nextCheckpoint;
     }

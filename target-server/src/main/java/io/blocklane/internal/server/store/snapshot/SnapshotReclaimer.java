@@ -95,20 +95,20 @@ public final class SnapshotReclaimer {
      * the slot that it replaces, so afterwards the pass could not tell which hidden slots are still owned.
      */
     public void beforeChange(StoredVolume volume, long index) throws IOException {
-        if (precedesChange(volume, index)) {
+        Pass pass = mayPrecedeChange(volume) ? passes.get(volume.tree()) : null;
+        if (pass != null && index >= pass.nextPage) {
             reclaim(volume.tree(), index, index + 1);
         }
     }
 
-    /** Whether {@link #beforeChange} would read the page from the metadata. */
-    public boolean precedesChange(StoredVolume volume, long index) {
-        Pass pass = volume.head().layers.size() > 1 ? passes.get(volume.tree()) : null;
-        return pass != null && index >= pass.nextPage;
+    /** Whether {@link #beforeChange} may have to read the metadata. Safe for any thread. */
+    public static boolean mayPrecedeChange(StoredVolume volume) {
+        return volume.head().layers.size() > 1;
     }
 
     /** Brings what {@link #beforeChange} may read into RocksDB's cache. Safe for any thread. */
     public void prefetchForChange(StoredVolume volume, long index) {
-        if (volume.head().layers.size() > 1) {
+        if (mayPrecedeChange(volume)) {
             prefetch(volume.tree(), index, index + 1);
         }
     }

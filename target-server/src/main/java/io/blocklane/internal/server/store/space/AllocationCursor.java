@@ -20,14 +20,8 @@ final class AllocationCursor {
 
     /** Advances to a run of at least {@code length} free slots, and returns whether the group has such a run left. */
     boolean findRun(int length) {
-        while (group != null && (bit = group.busy.nextClearBit(bit)) < AllocationGroup.SLOTS) {
-            int free = group.freeRunFrom(bit, length);
-            if (free == length) {
-                return true;
-            }
-            bit += free;
-        }
-        return false;
+        bit = group == null ? AllocationGroup.SLOTS : group.findFreeRun(bit, AllocationGroup.SLOTS, length);
+        return bit < AllocationGroup.SLOTS;
     }
 
     long slot() {

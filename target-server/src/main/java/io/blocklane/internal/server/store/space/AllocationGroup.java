@@ -3,7 +3,6 @@ package io.blocklane.internal.server.store.space;
 import io.blocklane.internal.server.store.metadata.CheckpointItem;
 import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.MetadataBatch;
-import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /** An allocation group: 16 MiB of consecutive slots, the unit in which the free-space bitmaps are cached and stored. */
@@ -12,19 +11,18 @@ public final class AllocationGroup extends CheckpointItem {
 
     final int index;
     /** Slots that the map points to. This is what a checkpoint stores. */
-    final BitSet owned = new BitSet(SLOTS);
+    final SlotBitmap owned;
     /** Slots that may not be handed out: owned, being written, or replaced by a change that is not yet durable. */
-    final BitSet busy = new BitSet(SLOTS);
+    final SlotBitmap busy;
 
     int busyCount;
 
     AllocationGroup(int index, byte @Nullable [] stored) {
         this.index = index;
-        if (stored != null) {
-            owned.or(BitSet.valueOf(stored));
-            busy.or(owned);
-            busyCount = busy.cardinality();
-        }
+        byte[] bits = stored == null ? new byte[0] : stored;
+        owned = new SlotBitmap(bits);
+        busy = new SlotBitmap(bits);
+        busyCount = busy.count(0, SLOTS);
     }
 
     public static int of(long slot) {
@@ -39,40 +37,27 @@ public final class AllocationGroup extends CheckpointItem {
         return (long) index * SLOTS + bit;
     }
 
-    /** The length of the run of free slots that {@code bit} lies in. */
-    int freeRunAround(int bit) {
-        return endOfFreeRun(bit) - busy.previousSetBit(bit) - 1;
+    /** Returns the start of the first run of that many free slots between {@code bit} and {@code end}, or {@link #SLOTS}. */
+    int findFreeRun(int bit, int end, int length) {
+        for (int first = busy.find(bit, end, false); first + length <= end; ) {
+            int obstacle = busy.find(first, first + length, true);
+            if (obstacle == first + length) {
+                return first;
+            }
+            first = busy.find(obstacle, end, false);
+        }
+        return SLOTS;
     }
 
     /** The length of the run of free slots that starts at {@code bit}, counted no further than {@code limit}. */
     int freeRunFrom(int bit, int limit) {
-        int count = 0;
-        while (count < limit && bit + count < SLOTS && !busy.get(bit + count)) {
-            count++;
-        }
-        return count;
-    }
-
-    /** The end of the run of free slots that starts at {@code bit}. */
-    int endOfFreeRun(int bit) {
-        int end = busy.nextSetBit(bit);
-        return end < 0 ? SLOTS : end;
-    }
-
-    /** Counts the slots of a range that are set in {@link #owned} or {@link #busy}. */
-    static int countIn(BitSet slots, int bit, int count) {
-        int set = 0;
-        for (int i = bit; i < bit + count; i++) {
-            set += slots.get(i) ? 1 : 0;
-        }
-        return set;
+        return busy.find(bit, Math.min(SLOTS, bit + limit), true) - bit;
     }
 
     @Override
     protected MetadataBatch.Change encode() {
         byte[] key = Keys.of(Keys.ALLOCATION_GROUP, index);
-        return owned.isEmpty()
-                ? new MetadataBatch.Change.Delete(key)
-                : new MetadataBatch.Change.Put(key, owned.toByteArray());
+        byte[] bits = owned.encode();
+        return bits.length == 0 ? new MetadataBatch.Change.Delete(key) : new MetadataBatch.Change.Put(key, bits);
     }
 }

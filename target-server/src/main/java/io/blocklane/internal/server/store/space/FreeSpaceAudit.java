@@ -38,14 +38,15 @@ public final class FreeSpaceAudit {
         mapped.keySet().forEach(summary::cover);
         for (int index = 0; index < summary.size(); index++) {
             AllocationGroup group = new AllocationGroup(index, metadata.get(Keys.of(Keys.ALLOCATION_GROUP, index)));
-            if (group.owned.cardinality() != summary.owned(index)) {
+            if (group.owned.count(0, AllocationGroup.SLOTS) != summary.owned(index)) {
                 problems.accept("allocation group " + index + " has other slots than its summary counts");
             }
             BitSet wrong = mapped.getOrDefault(index, new BitSet());
-            wrong.xor(group.owned);
+            BitSet owned = BitSet.valueOf(group.owned.encode());
+            wrong.xor(owned);
             wrong.stream()
-                    .forEach(bit -> problems.accept("slot " + group.slot(bit)
-                            + (group.owned.get(bit) ? " is leaked" : " is in use, and also free")));
+                    .forEach(bit -> problems.accept(
+                            "slot " + group.slot(bit) + (owned.get(bit) ? " is leaked" : " is in use, and also free")));
         }
     }
 
@@ -61,7 +62,8 @@ public final class FreeSpaceAudit {
         List<Long> slots = new ArrayList<>();
         for (int index : lastGroups.values()) {
             AllocationGroup group = new AllocationGroup(index, metadata.get(Keys.of(Keys.ALLOCATION_GROUP, index)));
-            slots.add(group.slot(Math.max(0, group.owned.length() - 1)));
+            slots.add(
+                    group.slot(Math.max(0, BitSet.valueOf(group.owned.encode()).length() - 1)));
         }
         return slots;
     }

@@ -10,11 +10,11 @@ public final class FreeSpaceBuilder {
     private final SortedMap<Integer, AllocationGroup> groups = new TreeMap<>();
 
     public boolean isOwned(long slot) {
-        return groupOf(slot).owned.get(AllocationGroup.bitOf(slot));
+        return groupOf(slot).owned.count(AllocationGroup.bitOf(slot), AllocationGroup.bitOf(slot) + 1) > 0;
     }
 
     public void own(long slot) {
-        groupOf(slot).owned.set(AllocationGroup.bitOf(slot));
+        groupOf(slot).owned.set(AllocationGroup.bitOf(slot), AllocationGroup.bitOf(slot) + 1, true);
     }
 
     private AllocationGroup groupOf(long slot) {
@@ -25,9 +25,9 @@ public final class FreeSpaceBuilder {
         AllocationSummary summary = new AllocationSummary();
         groups.forEach((index, group) -> {
             summary.cover(index);
-            summary.addOwned(index, group.owned.cardinality());
-            summary.setUnpunched(index, group.owned.cardinality() < AllocationGroup.SLOTS);
-            changes.put(Keys.of(Keys.ALLOCATION_GROUP, index), group.owned.toByteArray());
+            summary.addOwned(index, group.owned.count(0, AllocationGroup.SLOTS));
+            summary.setUnpunched(index, group.owned.count(0, AllocationGroup.SLOTS) < AllocationGroup.SLOTS);
+            changes.put(Keys.of(Keys.ALLOCATION_GROUP, index), group.owned.encode());
         });
         summary.save(changes);
     }

@@ -193,7 +193,7 @@ public final class SlotAllocator {
         int bit = AllocationGroup.bitOf(slot);
         int count = group.freeRunFrom(bit, wanted);
         Invariant.check(count > 0, "a slot is given out only while it is free");
-        group.busy.set(bit, bit + count);
+        group.busy.set(bit, bit + count, true);
         addBusy(group, count);
         return count;
     }
@@ -231,9 +231,9 @@ public final class SlotAllocator {
         AllocationGroup group = setOwned(slot, count, true);
         int bit = AllocationGroup.bitOf(slot);
         // Only journal replay owns slots without having taken them first.
-        int untaken = count - AllocationGroup.countIn(group.busy, bit, count);
+        int untaken = count - group.busy.count(bit, bit + count);
         if (untaken > 0) {
-            group.busy.set(bit, bit + count);
+            group.busy.set(bit, bit + count, true);
             addBusy(group, untaken);
         }
     }
@@ -290,25 +290,21 @@ public final class SlotAllocator {
     private void free(long slot, int count) throws IOException {
         AllocationGroup group = group(AllocationGroup.of(slot));
         int first = AllocationGroup.bitOf(slot);
-        int freed = 0;
-        for (int bit = first; bit < first + count; bit++) {
-            // In replay, a retired slot may have been owned again, or retired twice.
-            if (group.busy.get(bit) && !group.owned.get(bit)) {
-                group.busy.clear(bit);
-                freed++;
+        // In replay, a retired slot may have been owned again, or retired twice.
+        addBusy(group, -group.busy.clearExcept(first, first + count, group.owned));
+        if (!mayHaveLongRuns.get(group.index)) {
+            int end = Math.min(AllocationGroup.SLOTS, first + count + LONG_RUN - 1);
+            if (group.findFreeRun(Math.max(0, first - LONG_RUN + 1), end, LONG_RUN) < end) {
+                mayHaveLongRuns.set(group.index);
             }
-        }
-        addBusy(group, -freed);
-        if (!mayHaveLongRuns.get(group.index) && group.freeRunAround(first) >= LONG_RUN) {
-            mayHaveLongRuns.set(group.index);
         }
     }
 
     private AllocationGroup setOwned(long slot, int count, boolean owned) throws IOException {
         AllocationGroup group = group(AllocationGroup.of(slot));
         int bit = AllocationGroup.bitOf(slot);
-        if (AllocationGroup.countIn(group.owned, bit, count) != (owned ? 0 : count)) {
-            long wrong = group.slot(owned ? group.owned.nextSetBit(bit) : group.owned.nextClearBit(bit));
+        if (group.owned.count(bit, bit + count) != (owned ? 0 : count)) {
+            long wrong = group.slot(group.owned.find(bit, bit + count, owned));
             throw new StoreDamagedException("the free-space map is inconsistent: slot " + wrong
                     + (owned ? " has two owners" : " was freed twice"));
         }
@@ -367,12 +363,9 @@ public final class SlotAllocator {
         AllocationGroup group = group(index);
         summary.setUnpunched(index, group.busyCount > summary.owned(index));
         SlotRuns runs = new SlotRuns();
-        for (int bit = group.busy.nextClearBit(0); bit < AllocationGroup.SLOTS; ) {
-            int end = group.endOfFreeRun(bit);
-            if (everyHole || end - bit >= MIN_PUNCH_SLOTS) {
-                runs.add(group.slot(bit), takeRun(group.slot(bit), end - bit));
-            }
-            bit = group.busy.nextClearBit(end);
+        AllocationCursor cursor = new AllocationCursor();
+        for (cursor.open(group); cursor.findRun(everyHole ? 1 : MIN_PUNCH_SLOTS); ) {
+            runs.add(cursor.slot(), takeRun(cursor.slot(), AllocationGroup.SLOTS));
         }
         return runs;
     }

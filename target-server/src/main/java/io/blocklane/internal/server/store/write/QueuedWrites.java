@@ -2,6 +2,7 @@ package io.blocklane.internal.server.store.write;
 
 import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.device.StallWatch;
+import io.blocklane.internal.server.store.map.BlockMap;
 import io.blocklane.internal.server.store.space.SlotSupply;
 import io.blocklane.internal.server.volume.VolumeIo;
 import java.io.IOException;
@@ -15,6 +16,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class QueuedWrites {
     private final SlotDevice device;
+    private final BlockMap map;
     private final SlotSupply supply;
     private final Stager stager;
     private final InlinePolicy inline;
@@ -23,12 +25,14 @@ public final class QueuedWrites {
 
     public QueuedWrites(
             SlotDevice device,
+            BlockMap map,
             SlotSupply supply,
             Stager stager,
             InlinePolicy inline,
             StallWatch watch,
             Consumer<PendingWrite> writer) {
         this.device = device;
+        this.map = map;
         this.supply = supply;
         this.stager = stager;
         this.inline = inline;
@@ -56,6 +60,8 @@ public final class QueuedWrites {
         write.staged = true;
         boolean queued = false;
         try {
+            // Looking now spares the writer, which all pollers share.
+            write.prefetched = map.isReadyToChange(write.volume(), write.firstBlock(), write.blocks());
             queued = supply.tryTake(write.blocks(), write.slots)
                     && stager.stage(write, write.records, Stager.Mode.QUEUED) == VolumeIo.Status.OK;
         } catch (IOException | RuntimeException | Error e) {

@@ -38,7 +38,7 @@ public final class WritePipeline {
     public static final int MAX_BATCH = 128;
 
     /** Ends a batch of large writes early, so that the first of them does not wait for the last. */
-    public static final int MAX_BATCH_BYTES = 1 << 20;
+    public static final int MAX_BATCH_BYTES = 4 << 20;
 
     /** What the pipeline uses of its store. */
     public record Parts(
