@@ -216,7 +216,8 @@ class MonitoringTest extends VolumeContract {
         write("disk", 0, Noise.bytes(1, 4096));
         // The block may be only in the journal and in memory so far.
         server.restart();
-        Files.write(cli.dataDirectory().resolve("slots/0000"), new byte[8], StandardOpenOption.WRITE);
+        Path slots = cli.dataDirectory().resolve("slots/0000");
+        Files.write(slots, new byte[(int) Files.size(slots)], StandardOpenOption.WRITE);
         assertThatThrownBy(() -> read("disk", 0, 512)).hasMessageContaining("medium error");
         assertThat(api().send("GET /metrics").body())
                 .contains("blocklane_checksum_failures_total 1.0", "{problem=\"damaged\"} 1.0");

@@ -113,7 +113,8 @@ class SpaceTest extends VolumeContract {
         write("odd", MIB, Noise.bytes(1, 512));
         // The block may be only in the journal and in memory so far.
         server.restart();
-        Files.write(cli.dataDirectory().resolve("slots/0000"), new byte[8], StandardOpenOption.WRITE);
+        Path slots = cli.dataDirectory().resolve("slots/0000");
+        Files.write(slots, new byte[(int) Files.size(slots)], StandardOpenOption.WRITE);
         assertThatThrownBy(() -> read("odd", MIB, 512)).hasMessageContaining("medium error");
         assertThat(cli.json("volume resize odd --size 512K --force", Api.VolumeView.class)
                         .live())
