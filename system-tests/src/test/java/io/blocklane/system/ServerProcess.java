@@ -31,12 +31,9 @@ public final class ServerProcess extends Daemon {
     /** As {@link #overTcp}, with a block cache that fills soon, so that the server's memory can be judged. */
     public static ServerProcess withSmallCache(Path dataDirectory, String... launcher) throws IOException {
         Path config = Files.writeString(Files.createTempFile("blocklane", ".yaml"), "store.block-cache: 16M\n");
-        try {
-            return new ServerProcess(
-                    List.of(launcher), dataDirectory, "--iscsi-port=0", "--srp-port=0", "--config=" + config);
-        } finally {
-            Files.delete(config);
-        }
+        config.toFile().deleteOnExit();
+        return new ServerProcess(
+                List.of(launcher), dataDirectory, "--iscsi-port=0", "--srp-port=0", "--config=" + config);
     }
 
     /** Creates a volume that is open to any host, and returns its TCP URI. */
