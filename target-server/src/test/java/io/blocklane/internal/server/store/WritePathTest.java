@@ -120,6 +120,41 @@ class WritePathTest {
         }
     }
 
+    /** Such a write would free a slot of the snapshot, which a crash before the checkpoint would bring back. */
+    @Test
+    void deletingASnapshotPausesTheVolumesOfItsTree() throws Exception {
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, WRITE_BACK);
+            Volume other = Io.create(store, DURABLE);
+            Io.write(volume, 0, Io.random(1, BLOCK)).succeeds();
+            store.apply(new StoreChange.Snapshot(Map.of(9L, WRITE_BACK.id())));
+            CompletableFuture<Boolean> saved = new CompletableFuture<>();
+            disk.beforeMetadataWrite = () -> {
+                if (store.find(9).isEmpty()) {
+                    saved.join();
+                }
+            };
+            FutureTask<Boolean> delete = new FutureTask<>(() -> {
+                store.apply(new StoreChange.Delete(List.of(9L), WRITE_BACK.id()));
+                return true;
+            });
+            new Thread(delete).start();
+            Io paused;
+            try {
+                await().until(() -> saved.getNumberOfDependents() > 0);
+                paused = Io.write(volume, 0, Io.random(2, BLOCK));
+                for (int i = 0; i < 50; i++) {
+                    Io.write(other, 0, Io.random(i, LARGE)).succeeds();
+                }
+                assertThat(paused.isDone()).isFalse();
+            } finally {
+                saved.complete(true);
+            }
+            assertThat(delete.get()).isTrue();
+            paused.succeeds();
+        }
+    }
+
     @Test
     void aWriteWhoseTransferHangsShowsWhileItDoes() throws IOException {
         try (Store store = disk.openStore(CACHE)) {
