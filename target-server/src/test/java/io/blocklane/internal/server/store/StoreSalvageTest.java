@@ -225,4 +225,29 @@ class StoreSalvageTest {
                             .isEqualTo(content(0, 1)));
         }
     }
+
+    @Test
+    void deltasThatOnlyTheWriteAheadLogHoldsSurviveTheLossOfTheManifest(@TempDir Path folder) throws IOException {
+        VolumeSpec spec = new VolumeSpec(1, 1 << 20, 512, false);
+        Path killed = folder.resolve("killed");
+        try (Store store = Store.open(folder.resolve("running"), OPTIONS)) {
+            Volume volume = Io.create(store, spec);
+            for (int block = 0; block < 4; block++) {
+                Io.write(volume, block * 4096L, Io.random(block, 4096)).succeeds();
+                store.apply(new StoreChange.Snapshot(Map.of()));
+            }
+            Directories.copy(folder.resolve("running"), killed);
+        }
+        Files.delete(Directories.find(killed, "metadata/MANIFEST.*"));
+
+        StoreSalvage.acceptLoss(killed, OPTIONS);
+
+        try (Store store = Store.open(killed, OPTIONS)) {
+            for (int block = 0; block < 4; block++) {
+                assertThat(Io.read(store.find(spec.id()).orElseThrow(), block * 4096L, 4096)
+                                .bytes())
+                        .isEqualTo(Io.random(block, 4096));
+            }
+        }
+    }
 }
