@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A frame reaches the disk in one of two ways. {@link #append} writes it to the page cache, where it survives a crash
  * of the process, and a later sync flushes the file. {@link #appendForSync} leaves it in memory if nothing in the page
- * cache awaits a flush, and the sync then writes it straight to the disk, which takes about half as long.
+ * cache awaits a flush, and the sync then writes it straight to the disk, which is faster.
  */
 public final class JournalLog {
     public static final int FILES = 2;
@@ -69,6 +69,12 @@ public final class JournalLog {
 
     private @Nullable IOException failedSync;
 
+    /**
+     * Why a direct write has failed. Its frames may be in neither the file nor the page cache, and replay would not get
+     * past that gap, so {@link #append} must fail too. Guarded by {@link #writing}.
+     */
+    private @Nullable IOException lostFrames;
+
     /** @param makeRoom frees disk space when a file cannot grow */
     public JournalLog(SlotDevice device, Runnable makeRoom) {
         this.device = device;
@@ -116,6 +122,9 @@ public final class JournalLog {
     /** Appends a frame. On return it survives a process crash; after {@link #sync}, it survives power loss too. */
     void append(ByteBuffer records, int length) throws IOException {
         synchronized (writing) {
+            if (lostFrames != null) {
+                throw lostFrames;
+            }
             synchronized (this) {
                 long end = fillNextFrame(records, length);
                 writeToCache(end);
@@ -231,7 +240,12 @@ public final class JournalLog {
                 outgoing.put(0, blocks, 0, count * Block.SIZE);
                 markWritten(position);
             }
-            device.writeThrough(firstSlot, count, outgoing);
+            try {
+                device.writeThrough(firstSlot, count, outgoing);
+            } catch (IOException e) {
+                lostFrames = e;
+                throw e;
+            }
             return true;
         }
     }

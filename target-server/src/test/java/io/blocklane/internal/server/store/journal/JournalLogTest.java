@@ -116,4 +116,16 @@ class JournalLogTest {
 
         assertThatThrownBy(log::sync).hasMessageContaining("simulated fsync failure");
     }
+
+    /** Replay would stop at the missing frame, so a write that was acknowledged behind it would be lost. */
+    @Test
+    void noFrameIsAcceptedBehindOneWhoseDirectWriteHasFailed() throws IOException {
+        append(log, Io.random(1, 100));
+        log.sync();
+        log.appendForSync(ByteBuffer.wrap(Io.random(2, 9000)), 9000);
+        device.syncFails = true;
+        assertThatThrownBy(log::sync).hasMessageContaining("simulated fsync failure");
+        device.syncFails = false;
+        assertThatThrownBy(() -> append(log, Io.random(3, 100))).hasMessageContaining("simulated fsync failure");
+    }
 }
