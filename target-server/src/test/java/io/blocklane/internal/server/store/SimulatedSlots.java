@@ -56,7 +56,6 @@ public final class SimulatedSlots implements SlotDevice {
     /** A bug planted on purpose, to show that a test can fail. */
     volatile boolean skipSyncs;
 
-    int writes;
     int syncs;
 
     public SimulatedSlots(SimulatedDisk disk) {
@@ -143,7 +142,6 @@ public final class SimulatedSlots implements SlotDevice {
             if (!from.isZero(at, count * Block.SIZE)) {
                 disk.operate();
                 disk.trace("write " + count + " at " + slot);
-                writes++;
             }
             if (writeError != null) {
                 throw writeError;

@@ -56,9 +56,7 @@ public final class Scrub {
             Layer layer = Layer.decode(stored);
             for (int first = layer.nextBlock(0), end; first >= 0; first = layer.nextBlock(end)) {
                 end = first + 1;
-                while (layer.hasBlock(end)
-                        && layer.slot(end) == layer.slot(end - 1) + 1
-                        && layer.slot(end) % SlotFiles.SLOTS_PER_FILE != 0) {
+                while (layer.hasBlock(end) && SlotFiles.follows(layer.slot(end), layer.slot(end - 1))) {
                     end++;
                 }
                 checkRun(layer, first, end, suspect);

@@ -21,7 +21,6 @@ public final class BlockCache {
     private static final int SLOT_BITS = 40;
     private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
 
-    private final long bytes;
     private final int sets;
     private final AtomicReferenceArray<@Nullable CacheSegment> segments;
     private final AtomicLong stores = new AtomicLong();
@@ -29,13 +28,8 @@ public final class BlockCache {
 
     /** Memory is taken from the machine only as the cache fills. */
     public BlockCache(long bytes) {
-        this.bytes = bytes;
         sets = (int) Math.max(1, bytes / CacheSegment.BYTES_PER_SET);
         segments = new AtomicReferenceArray<>((sets - 1) / CacheSegment.MAX_SETS + 1);
-    }
-
-    public long bytes() {
-        return bytes;
     }
 
     /** Returns a share of the cache for a store that has just been opened. It sees no other share's blocks. */

@@ -27,7 +27,7 @@ public final class BlockingJobs {
         this.watch = watch;
     }
 
-    /** Call this before the first job. */
+    /** Call this before the writer starts. Its first turn runs the sequels of any earlier jobs. */
     public void wakeWriterBy(Runnable wake) {
         wakeWriter = wake;
     }

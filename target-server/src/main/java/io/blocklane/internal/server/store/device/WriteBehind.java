@@ -17,7 +17,7 @@ import java.util.concurrent.locks.ReentrantLock;
 public final class WriteBehind {
     private static final int CAPACITY = 256;
 
-    /** Fewer blocks are left for a moment at which the journal is idle, or for the next payload sync. */
+    /** With fewer blocks than this, the drain waits until the journal is idle, or for the next payload sync. */
     private static final int WORTH_DRAINING = 32;
 
     private static final int FILTER_SIZE = 4096;

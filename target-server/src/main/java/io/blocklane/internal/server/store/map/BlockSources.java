@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The places from which a block can be read, in the order in which they are tried. */
 public record BlockSources(BlockMap map, BlockCache.@Nullable Share cache, WriteBehind writeBehind, SlotDevice slots) {
-    /** Copies a block if that needs no disk access. Neither source needs a checksum, because both are our own memory. */
+    /** Copies a block if that needs no disk access. The block cache and the write-behind buffer hold only good data, so no checksum is needed. */
     boolean readFromMemory(long slot, long sequence, BufferSlice into, int at) {
         if (slot == Layer.HOLE) {
             into.zero(at, Block.SIZE);
