@@ -12,6 +12,7 @@ import io.blocklane.internal.server.export.Lanes;
 import io.blocklane.internal.server.export.reservation.LocalReservations;
 import io.blocklane.internal.server.export.reservation.ReplicatedReservations;
 import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.store.StoreDirectory;
 import io.blocklane.internal.server.store.StoreOptions;
 import io.blocklane.internal.server.store.device.StoreDamagedException;
 import io.blocklane.internal.server.volume.StoreMonitor;
@@ -79,7 +80,7 @@ public record Storage(
         requireMatchingDirectory(config);
         Path directory = config.get(Config.DATA_DIR);
         try {
-            Store.inspect(config.isSet(Config.NODE) ? NodeOptions.catalogIn(directory) : directory);
+            StoreDirectory.checkFormat(config.isSet(Config.NODE) ? NodeOptions.catalogIn(directory) : directory);
         } catch (StoreDamagedException e) {
             // Damage does not stop a cluster node, which repairs its replicas itself.
             if (!config.isSet(Config.NODE)) {
@@ -94,7 +95,7 @@ public record Storage(
      */
     public static void requireMatchingDirectory(Config config) throws IOException {
         Path directory = config.get(Config.DATA_DIR);
-        if (config.isSet(Config.NODE) && Store.exists(directory)) {
+        if (config.isSet(Config.NODE) && StoreDirectory.exists(directory)) {
             throw new IOException(
                     directory
                             + " holds a single server's volumes: give the node a new data-dir, and move them in as docs/guides/clusters.md says");
@@ -105,13 +106,13 @@ public record Storage(
     }
 
     /**
-     * Applies {@link Store#requireIntact} to the store of a stopped single server. A cluster node is not checked,
+     * Applies {@link StoreDirectory#requireIntact} to the store of a stopped single server. A cluster node is not checked,
      * because it repairs its replicas itself.
      */
     public static void requireIntact(Config config) throws IOException {
         Path directory = config.get(Config.DATA_DIR);
-        if (!config.isSet(Config.NODE) && Store.exists(directory)) {
-            Store.requireIntact(directory);
+        if (!config.isSet(Config.NODE) && StoreDirectory.exists(directory)) {
+            StoreDirectory.requireIntact(directory);
         }
     }
 }

@@ -76,7 +76,7 @@ import org.slf4j.LoggerFactory;
  *
  * <p>Payload lives in the slot files, the block map and all other metadata in RocksDB, and the changes since the last
  * checkpoint in the journal. {@link StoreWriter} describes the write path, {@link BlockReader} the read path, and
- * {@link Recovery} what happens after a crash. Several stores can run in one process, because they share nothing.
+ * {@link Recovery} what happens after a crash. Several stores can run in one process, and share only the block cache.
  */
 public final class Store implements StoredVolumes, Records, StoreMonitor, Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(Store.class);
@@ -154,11 +154,6 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         replicaAccess = new ReplicaAccess(metadata, slots, state, writer, reader, damage);
     }
 
-    /** Whether the directory holds a store, intact or damaged. */
-    public static boolean exists(Path path) {
-        return DataDirectory.exists(path);
-    }
-
     Store start() {
         // Recovery has changed the state from the thread that opened the store. From here on only the writer may.
         state.owner().release();
@@ -167,108 +162,18 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     }
 
     public static Store open(Path path, StoreOptions options) throws IOException {
-        return recover(path, options).start();
+        return StoreDirectory.recover(path, options).start();
     }
 
     /** Opens a store for {@link #check}. Recovery runs as at any start, but the writer thread is not started. */
     public static Store openForCheck(Path path, StoreOptions options) throws IOException {
         DataDirectory.requireExisting(path);
-        return recover(path, options);
-    }
-
-    /** Throws if the directory's format is unknown or too new. Changes no file. */
-    public static void inspect(Path path) throws IOException {
-        DataDirectory.checkFormat(path);
-    }
-
-    /** Runs the start-up checks on a stopped store, without recovering it, and throws if a start would be refused. */
-    public static void requireIntact(Path path) throws IOException {
-        try (DataDirectory directory = DataDirectory.open(path);
-                Devices devices = Devices.open(directory)) {
-            var unused = inspect(directory, devices, formatOf(directory)).requireIntact();
-        }
-    }
-
-    /**
-     * Removes a closed store's own files, and leaves the directory's other entries alone. The next {@link #open}
-     * creates a new store, even if a crash has interrupted this call.
-     */
-    public static void erase(Path directory) throws IOException {
-        try (DataDirectory locked = DataDirectory.open(directory)) {
-            locked.erase();
-        }
+        return StoreDirectory.recover(path, options);
     }
 
     /** Sets the function that turns a volume or snapshot id into its name in log messages. It must not block. */
     public void nameVolumesBy(LongFunction<String> names) {
         damage.nameVolumesBy(names);
-    }
-
-    private static Store recover(Path path, StoreOptions options) throws IOException {
-        List<Closeable> opened = new ArrayList<>();
-        try {
-            DataDirectory directory = DataDirectory.open(path);
-            opened.add(0, directory);
-            int format = formatOf(directory);
-            if (format == 0) {
-                directory.erase();
-                new RocksMetadata(directory.metadata(), true, () -> {}).close();
-            }
-            Devices devices = Devices.open(directory, DataPath.of(path, options.directIo()));
-            opened.add(0, devices);
-            Watermark vouched = inspect(directory, devices, format).requireIntact();
-            DiskReserve reserve = new DiskReserve(directory.ballast(), options.reserveBytes());
-            Metadata metadata = new RocksMetadata(directory.metadata(), false, reserve::releaseBallast);
-            opened.add(0, metadata);
-            if (format < FormatFile.CURRENT) {
-                JournalLog.createFiles(devices.journal());
-            }
-            // Recovery ends with a checkpoint, which gives a store of format 1 its version and its watermark.
-            Store store = new Store(
-                    new ThreadScheduler(options.readThreads()),
-                    metadata,
-                    devices,
-                    vouched,
-                    format < FormatFile.CURRENT,
-                    reserve,
-                    options,
-                    opened);
-            if (format < FormatFile.CURRENT) {
-                directory.markCurrent();
-            }
-            return store;
-        } catch (IOException | RuntimeException e) {
-            Closeables.closeAll(opened);
-            throw e;
-        }
-    }
-
-    /** If the FORMAT file is lost, the refusal also says what else is, since accepting one loss accepts them all. */
-    private static int formatOf(DataDirectory directory) throws IOException {
-        try {
-            return directory.format();
-        } catch (StoreDamagedException lost) {
-            String rest = "no data is lost with it";
-            try (Devices devices = Devices.open(directory)) {
-                var unused = inspect(directory, devices, FormatFile.CURRENT).requireIntact();
-            } catch (StoreDamagedException more) {
-                rest = more.loss();
-            }
-            throw new StoreDamagedException(lost.loss() + "; " + rest, lost);
-        }
-    }
-
-    private static StartupInspection inspect(DataDirectory directory, Devices devices, int format) throws IOException {
-        if (DataDirectory.hasEntries(directory.rebuiltMetadata())) {
-            throw new StoreDamagedException(
-                    directory.rebuiltMetadata() + " is left from an accept-loss that did not finish");
-        }
-        try (Metadata stored = RocksMetadata.readOnly(directory.metadata())) {
-            return new StartupInspection(stored, devices, format == FormatFile.CURRENT, new SecureRandom().nextLong());
-        } catch (StoreDamagedException e) {
-            throw new StoreDamagedException(
-                    e.loss() + "; without the metadata the other files cannot be checked, so more may be lost", e);
-        }
     }
 
     @Override

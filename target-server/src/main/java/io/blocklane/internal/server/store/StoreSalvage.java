@@ -64,7 +64,7 @@ public final class StoreSalvage {
     public static Optional<String> findLoss(Path path) throws IOException {
         DataDirectory.requireExisting(path);
         try {
-            Store.requireIntact(path);
+            StoreDirectory.requireIntact(path);
             try (DataDirectory directory = DataDirectory.open(path);
                     Metadata metadata = RocksMetadata.readOnly(directory.metadata())) {
                 metadata.verify(() -> {});

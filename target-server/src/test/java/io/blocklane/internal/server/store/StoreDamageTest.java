@@ -147,12 +147,12 @@ class StoreDamageTest {
                 .hasMessageContainingAll(named, "accept-loss");
         assertThat(StoreSalvage.findLoss(directory)).get().asString().contains(named);
         assertThat(Directories.fingerprint(directory)).isEqualTo(before);
-        assertThat(Store.exists(directory)).isTrue();
+        assertThat(StoreDirectory.exists(directory)).isTrue();
 
         assertThatTheLossCanBeAccepted(Directories.copy(directory, scratch.resolve("salvaged")));
 
         Path log = Files.writeString(directory.resolve("log"), "not the store's");
-        Store.erase(directory);
+        StoreDirectory.erase(directory);
         try (Store store = Store.open(directory, OPTIONS)) {
             assertThat(store.replicaAccess().ids()).isEmpty();
             assertThat(log).exists();

@@ -162,7 +162,7 @@ class StoreTest {
         Path format = Files.writeString(directory.resolve("FORMAT"), "blocklane store format 3\n");
 
         assertThatThrownBy(() -> Store.open(directory, OPTIONS)).hasMessageContaining("has store format 3");
-        assertThatThrownBy(() -> Store.erase(directory)).hasMessageContaining("has store format 3");
+        assertThatThrownBy(() -> StoreDirectory.erase(directory)).hasMessageContaining("has store format 3");
         try (Stream<Path> files = Files.list(directory)) {
             assertThat(files).containsExactly(format);
         }

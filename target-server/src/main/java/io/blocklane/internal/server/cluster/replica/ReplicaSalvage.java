@@ -7,6 +7,7 @@ import io.blocklane.internal.server.cluster.raft.Position;
 import io.blocklane.internal.server.cluster.raft.RaftState;
 import io.blocklane.internal.server.common.SystemClock;
 import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.store.StoreDirectory;
 import io.blocklane.internal.server.store.StoreSalvage;
 import io.blocklane.internal.server.volume.Records;
 import java.io.IOException;
@@ -37,7 +38,7 @@ public final class ReplicaSalvage {
     /** Returns what a replica has lost, or nothing if it is whole. It changes no file. */
     public static Optional<String> findLoss(Path groups, int group) throws IOException {
         Path directory = groups.resolve(Integer.toString(group));
-        if (!Store.exists(directory)) {
+        if (!StoreDirectory.exists(directory)) {
             return Optional.of("it has no store");
         }
         Optional<String> ofStore = StoreSalvage.findLoss(directory);
@@ -57,7 +58,7 @@ public final class ReplicaSalvage {
 
     public static void acceptLoss(NodeOptions options, int group) throws IOException {
         Path directory = options.directoryOf(group);
-        if (Store.exists(directory) && StoreSalvage.findLoss(directory).isPresent()) {
+        if (StoreDirectory.exists(directory) && StoreSalvage.findLoss(directory).isPresent()) {
             // The store must never look intact without the record of its loss, even if this run is interrupted.
             var unused = StoreSalvage.acceptLoss(directory, options.store(), ReplicaSalvage::acceptance);
         }

@@ -7,6 +7,7 @@ import io.blocklane.internal.server.cluster.raft.LogFiles;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
 import io.blocklane.internal.server.cluster.replica.ReplicaState;
 import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.store.StoreDirectory;
 import java.io.IOException;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.jspecify.annotations.Nullable;
@@ -75,7 +76,7 @@ public final class Rebuild {
         if (group == ClusterMap.CATALOG_GROUP) {
             catalog.expectAllRecords();
         }
-        Store.erase(node.options().directoryOf(group));
+        StoreDirectory.erase(node.options().directoryOf(group));
         forget();
     }
 
