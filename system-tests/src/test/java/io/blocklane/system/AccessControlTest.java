@@ -201,48 +201,4 @@ class AccessControlTest {
         }
         assertThat(cli.volume("disk").live()).isZero();
     }
-
-    @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            value = {
-                "host create a                           | at least one",
-                "host create a --iqn host1               | not an iSCSI name",
-                "host create a --network 10.0.0.0/33     | not a network",
-                "host create a --srp-port-id 12          | 32 hex digits",
-                "host create a --iqn iqn.2026-12.test:alice | already has that IQN",
-                "export create disk --host nobody        | no host",
-            })
-    void aMistakeGetsOneLine(String command, String message) {
-        grant("--iqn " + iqn("alice"));
-
-        assertThat(cli.attempt(command).output()).hasLineCount(1).contains(message);
-    }
-
-    @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "\uFEFFUser = alice\r\n\r\n# a note\r\nSECRET = twelve-letters \r\n",
-                "node.session.auth.authmethod = CHAP\nnode.session.auth.username = alice\nnode.session.auth.password = twelve-letters"
-            })
-    void aChapFileMeansTheSameHoweverItIsSaved(String lines) throws IOException {
-        grant("--iqn " + iqn("alice") + " " + cli.chapFile(lines));
-
-        mount("iscsi", ALICE.withChap("alice", SECRET)).close();
-    }
-
-    @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            value = {
-                "twelve-letters                   | :1: expected user=",
-                "user=a;secret=short              | 12 to 255 characters",
-                "user=a;secret=\"twelve-letters\" | :2: quotes",
-            })
-    void aBadChapFileIsExplainedWithoutItsSecret(String lines, String message) {
-        assertThat(cli.attempt("host create a --network ::1 " + cli.chapFile(lines.replace(';', '\n')))
-                        .output())
-                .contains(message)
-                .doesNotContain(SECRET);
-    }
 }

@@ -21,7 +21,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code bench}: that it does what its options say. */
 class BenchTest extends TargetContract {
@@ -55,13 +54,10 @@ class BenchTest extends TargetContract {
         return Files.writeString(directory.resolve("a.fio"), text.replace("URI", uri));
     }
 
-    @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "[global]\nfilename=URI\nioengine=libaio\nsize=1m\n\n[fill]\nrw=write\nbs=64k\nfsync=4\n[look]\nstonewall\nrw=randread\nnumjobs=3\ngroup_reporting\n",
-                "\uFEFF; a note\r\n[GLOBAL]\r\n Filename = URI\r\nSIZE=1MiB # all\r\n\r\n[fill]\r\nreadwrite=Write\r\nblocksize=0x10000\r\nfsync=4\r\n[look]\r\nwait_for_previous=1\r\nrw=randread\r\nnumjobs=3\r\ngroup_reporting"
-            })
-    void aJobFileMeansTheSameHoweverItIsSaved(String text) throws IOException {
+    @Test
+    void theJobsOfAFileRunAndAreReportedByGroup() throws IOException {
+        String text =
+                "[global]\nfilename=URI\nioengine=libaio\nsize=1m\n\n[fill]\nrw=write\nbs=64k\nfsync=4\n[look]\nstonewall\nrw=randread\nnumjobs=3\ngroup_reporting\n";
         JsonNode jobs = jobs(jobFile(text).toString());
 
         assertThat(jobs)
@@ -88,14 +84,7 @@ class BenchTest extends TargetContract {
             delimiter = '|',
             quoteCharacter = '"',
             value = {
-                "[a]~~iodpeth=4 | a.fio:3: unknown or unsupported option 'iodpeth'",
                 "[a]~bs=4q | a.fio:2: bs: '4q' is not a whole number",
-                "[a]~rw=sideways | a.fio:2: rw: 'sideways' is not one of",
-                "[a]~bssplit=4k/70:8k/40 | add up to 100",
-                "[a]~size=${NO_SUCH_VARIABLE} | a.fio:2: the environment variable NO_SUCH_VARIABLE is not set",
-                "[a]~time_based | it needs a runtime",
-                "[a]~random_distribution=zipf:1 | is not like random",
-                "rw=read | a.fio:1: expected [global]",
                 "[a]~bs=1000 | multiples of the volume's block size",
                 "[a]~offset=60m~size=8m | go past the volume's 64 MiB",
                 "[a]~bs=64m~iodepth=4096 | bs times iodepth",

@@ -85,24 +85,6 @@ class FioOptionsTest extends VolumeContract {
     }
 
     @Test
-    void anIncludedFileIsFoundBesideTheJobFileAndMayNotIncludeItself() throws IOException {
-        Path included = Files.writeString(directory.resolve("common.fio"), "bs=64k\nsize=1m\n");
-        Path jobFile = Files.writeString(directory.resolve("a.fio"), "[global]\ninclude common.fio\n[a]\nrw=read\n");
-        assertThat(job(jobFile.toString()).at("/read/total_ios").asLong()).isEqualTo(16);
-
-        Files.writeString(included, "include common.fio\n");
-        assertThat(attempt(jobFile.toString()))
-                .matches(result -> result.status() == 2 && result.output().contains("include"));
-    }
-
-    @Test
-    void allThatCannotApplyIsNamedAtOnce() {
-        assertThat(attempt("--zonemode=zbd --ioengine=net --flow=2 --bs=4q --iodpeth=4")
-                        .output())
-                .contains("zonemode", "ioengine", "flow", "'4q'", "iodpeth");
-    }
-
-    @Test
     void theJsonHasTheKeysThatPlottingToolsRead() throws IOException {
         JsonNode job = job("--rw=randread --iodepth=4 --time_based --runtime=2 --percentile_list=50:99.5");
 

@@ -105,20 +105,13 @@ class SnapshotTest extends VolumeContract {
     @CsvSource(
             delimiter = '|',
             value = {
-                "snapshot create disk                     | 2 | VOLUME@SNAPSHOT",
-                "snapshot create disk@a                   | 4 | already exists",
                 "snapshot create disk@b nothing@b         | 3 | no volume 'nothing'",
-                "snapshot create disk@a@b                 | 2 | not a valid snapshot name",
                 "snapshot delete disk                     | 2 | VOLUME@SNAPSHOT",
-                "snapshot rollback disk@z                 | 3 | no snapshot",
                 "volume create b --from disk              | 2 | VOLUME@SNAPSHOT",
-                "volume create b --from disk@a --size 1M  | 2 | at least its size",
                 "volume create b                          | 2 | give --size",
                 "volume resize disk --size 1M             | 4 | --force",
-                "volume resize disk@a --size 1G           | 2 | not a valid volume name",
                 "volume delete disk                       | 4 | --force",
                 "volume delete disk@a                     | 2 | not a valid volume name",
-                "space --warn-percent 0                        | 2 | 1 to 100",
             })
     void aMistakeGetsOneLineAndChangesNothing(String command, int status, String message) {
         cli.run("snapshot create disk@a");

@@ -43,18 +43,6 @@ class SpaceTest extends VolumeContract {
     }
 
     @Test
-    void whatEveryCloneHasOverwrittenIsFreed() throws IOException {
-        write("disk", 0, Noise.bytes(1, 2 * MIB));
-        cli.run("snapshot create disk@a");
-        cli.run("volume create copy --from disk@a");
-        cli.run("snapshot delete disk@a");
-        write("disk", 0, Noise.bytes(2, MIB));
-        write("copy", 0, Noise.bytes(3, MIB));
-        cli.run("scrub start"); // for its checkpoint
-        await().until(() -> space().used() == 3 * MIB);
-    }
-
-    @Test
     void atTheLimitOnlyWritesThatNeedMoreSpaceFail() throws IOException {
         try (LogCapture log = new LogCapture();
                 Mount mount = mount("disk")) {

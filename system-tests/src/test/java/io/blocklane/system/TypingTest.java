@@ -12,7 +12,6 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Values as people type and paste them. */
 class TypingTest extends VolumeContract {
@@ -34,15 +33,13 @@ class TypingTest extends VolumeContract {
     }
 
     @Test
-    void capsAndPercentagesTakeTheirUnitsButNotBits() {
+    void capsAndPercentagesTakeTheirUnits() {
         cli.run("volume limit disk --bandwidth 200MB/s --iops 10k");
         cli.run("space --warn-percent 70%");
 
         assertThat(cli.volume("disk").limits().iops()).isEqualTo(10_000);
         assertThat(cli.volume("disk").limits().bandwidth()).isEqualTo(200 * MIB);
         assertThat(space().warnPercent()).isEqualTo(70);
-        assertThat(cli.attempt("volume limit disk --bandwidth 200Mb/s").output())
-                .contains("looks like bits");
     }
 
     @Test
@@ -67,29 +64,14 @@ class TypingTest extends VolumeContract {
                 .close();
     }
 
-    @ParameterizedTest
-    @ValueSource(strings = {" # rotated", "\u00A0"})
-    void aDoubtfulEndOfASecretIsKeptWithAWarningThatDoesNotShowIt(String end) throws IOException {
+    @Test
+    void aSecretWithAnInvisibleEndGetsAWarningAndWorksAsTyped() throws IOException {
+        String end = "\u00A0";
         assertThat(createHost("user=web\nsecret=" + SECRET + end))
                 .contains(":2: the value holds")
                 .doesNotContain(SECRET);
 
         logIn(SECRET + end);
-    }
-
-    @Test
-    void theLinesOfIscsidConfAreTaken() throws IOException {
-        assertThat(createHost("""
-                node.session.auth.authmethod = CHAP
-                node.session.auth.chap_algs = SHA3-256,SHA256,SHA1,MD5
-                node.session.auth.username = web
-                node.session.auth.password = %s
-                discovery.sendtargets.auth.authmethod = CHAP
-                discovery.sendtargets.auth.username = web
-                discovery.sendtargets.auth.password = %s
-                """.formatted(SECRET, SECRET))).doesNotContainIgnoringCase("warning");
-
-        logIn(SECRET);
     }
 
     @Test

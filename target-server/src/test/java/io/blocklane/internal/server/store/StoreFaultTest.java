@@ -22,11 +22,9 @@ import io.blocklane.internal.server.volume.StoredVolumes;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
-import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -39,23 +37,11 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class StoreFaultTest {
-    private static final long CACHE = 1 << 20;
-    private static final VolumeSpec DURABLE = new VolumeSpec(1, 1L << 30, 512, false);
-    private static final VolumeSpec WRITE_BACK = new VolumeSpec(2, 1L << 30, 512, true);
-
-    private SimulatedDisk disk;
-
-    @BeforeEach
-    void makeDisk(@TempDir Path directory) {
-        disk = new SimulatedDisk(directory);
-    }
+class StoreFaultTest extends SimulatedDiskFixture {
 
     @Test
     void aFailedSyncIsFinalAndItsDataIsRewrittenByRecovery() throws IOException {

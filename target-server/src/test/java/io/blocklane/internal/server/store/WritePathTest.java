@@ -8,9 +8,7 @@ import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
-import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -20,24 +18,12 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 /** What waits for what on the write path, and what a write costs the metadata. */
-class WritePathTest {
-    private static final long CACHE = 1 << 20;
+class WritePathTest extends SimulatedDiskFixture {
     private static final int BLOCK = 4096;
     private static final int LARGE = 16 * BLOCK;
-    private static final VolumeSpec DURABLE = new VolumeSpec(1, 1L << 30, 512, false);
-    private static final VolumeSpec WRITE_BACK = new VolumeSpec(2, 1L << 30, 512, true);
-
-    private SimulatedDisk disk;
-
-    @BeforeEach
-    void makeDisk(@TempDir Path directory) {
-        disk = new SimulatedDisk(directory);
-    }
 
     @Test
     void aPartialWriteThatWaitsForItsBlockHoldsBackOnlyWhatOverlapsIt() throws IOException {

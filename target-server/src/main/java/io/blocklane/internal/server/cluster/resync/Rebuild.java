@@ -6,7 +6,6 @@ import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.LogFiles;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
 import io.blocklane.internal.server.cluster.replica.ReplicaState;
-import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.store.StoreDirectory;
 import java.io.IOException;
 import org.apache.ratis.server.protocol.TermIndex;
