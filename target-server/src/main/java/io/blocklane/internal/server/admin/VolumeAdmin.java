@@ -46,7 +46,7 @@ public final class VolumeAdmin {
     public List<Api.VolumeView> list() {
         CatalogState state = catalog.state();
         return state.readyVolumes().stream()
-                .filter(entry -> entry.moment() == null)
+                .filter(entry -> !entry.isSnapshot())
                 .map(entry -> view(state, entry))
                 .toList();
     }
@@ -58,7 +58,7 @@ public final class VolumeAdmin {
     List<Api.VolumeView> listRecent() {
         CatalogState state = catalog.state();
         return state.readyVolumes().stream()
-                .filter(entry -> entry.moment() == null)
+                .filter(entry -> !entry.isSnapshot())
                 .flatMap(entry -> store.recentSpace(entry.id(), snapshotIds(state, entry)).stream()
                         .map(space -> view(state, entry, space)))
                 .toList();
@@ -113,11 +113,10 @@ public final class VolumeAdmin {
     }
 
     void delete(String name, boolean force) throws IOException {
-        apply(
-                new VolumeChanges.Delete(
-                        catalog.state().volume(name).moment() == null ? name : Names.check("volume", name), force),
-                "Deleted volume",
-                name);
+        if (catalog.state().volume(name).isSnapshot()) {
+            throw CatalogException.invalid(Names.quote(name) + " is not a valid volume name: it names a snapshot");
+        }
+        apply(new VolumeChanges.Delete(name, force), "Deleted volume", name);
     }
 
     /** Lists the snapshots of one volume, or of all volumes if it is null, oldest first. */
@@ -127,7 +126,7 @@ public final class VolumeAdmin {
         return snapshotViews(
                 state,
                 state.readyVolumes().stream()
-                        .filter(entry -> entry.moment() != null
+                        .filter(entry -> entry.isSnapshot()
                                 && (owner == null || entry.volumeName().equals(owner)))
                         .sorted(Comparator.comparingLong(entry -> VolumeSpec.serialOf(entry.id())))
                         .toList());

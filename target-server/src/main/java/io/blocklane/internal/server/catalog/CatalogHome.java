@@ -51,7 +51,7 @@ public interface CatalogHome {
      */
     boolean applyIntent(Header.Intent intent) throws IOException;
 
-    /** Returns once no node can serve a host by the earlier state. */
+    /** Returns once no node can still use the access rights of the earlier state. */
     default void enforceSince(CatalogState earlier) throws IOException {}
 
     /** The free space of each node that is up, by node name. */

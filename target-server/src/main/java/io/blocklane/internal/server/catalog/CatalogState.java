@@ -43,7 +43,7 @@ public record CatalogState(
     /** The names of a group's volumes, without their snapshots. */
     public List<String> volumesIn(int group) {
         return volumes.values().stream()
-                .filter(entry -> entry.group() == group && entry.moment() == null)
+                .filter(entry -> entry.group() == group && !entry.isSnapshot())
                 .map(VolumeEntry::name)
                 .toList();
     }

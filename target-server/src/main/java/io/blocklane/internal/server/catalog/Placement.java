@@ -65,7 +65,7 @@ public record Placement(
     private Choice place(CatalogState state, int count) {
         ClusterMap map = state.cluster();
         Map<Integer, Long> promised = state.volumes().values().stream()
-                .filter(volume -> volume.moment() == null)
+                .filter(volume -> !volume.isSnapshot())
                 .collect(Collectors.groupingBy(
                         VolumeEntry::group,
                         Collectors.summingLong(volume -> volume.spec().size())));

@@ -67,7 +67,9 @@ public final class VolumeChanges {
 
     /** A group's log has every write on disk before it is acknowledged, so none of its volumes is write-back. */
     static VolumeSpec newSpec(long id, long size, int blockSize, boolean writeBack) {
-        return new VolumeSpec(id, size, blockSize, writeBack && VolumeSpec.groupOf(id) == 0);
+        // A cluster's group 0 holds only the catalog, so a volume with that group number is a single server's.
+        boolean replicated = VolumeSpec.groupOf(id) != 0;
+        return new VolumeSpec(id, size, blockSize, writeBack && !replicated);
     }
 
     /** Adds a volume or a snapshot whose id is the header's next id, and advances that id. */
@@ -76,9 +78,9 @@ public final class VolumeChanges {
             throw CatalogException.conflict("'" + entry.name() + "' already exists");
         }
         long snapshots = state.volumes().values().stream()
-                .filter(other -> other.moment() != null)
+                .filter(other -> other.isSnapshot())
                 .count();
-        if (entry.moment() == null
+        if (!entry.isSnapshot()
                 ? state.volumes().size() - snapshots >= MAX_VOLUMES
                 : snapshots >= MAX_SNAPSHOTS
                         || state.snapshotsOf(entry.volumeName()).size() >= MAX_SNAPSHOTS_OF_ONE) {

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.catalog;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.server.volume.RateLimits;
 import io.blocklane.internal.server.volume.Volume;
@@ -32,6 +33,11 @@ public record VolumeEntry(
 
     public long id() {
         return spec.id();
+    }
+
+    @JsonIgnore
+    public boolean isSnapshot() {
+        return moment != null;
     }
 
     public int group() {

@@ -28,7 +28,7 @@ record ClusterSurvey(NodeContext node, String clusterId, Membership membership, 
     ClusterView view() {
         CatalogState catalog = membership.catalog().state();
         Map<Integer, List<String>> volumes = catalog.volumes().values().stream()
-                .filter(entry -> entry.moment() == null)
+                .filter(entry -> !entry.isSnapshot())
                 .collect(Collectors.groupingBy(
                         VolumeEntry::group, Collectors.mapping(VolumeEntry::name, Collectors.toList())));
         Group first = groups.get(ClusterMap.CATALOG_GROUP);

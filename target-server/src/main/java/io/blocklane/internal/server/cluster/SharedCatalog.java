@@ -1,7 +1,6 @@
 package io.blocklane.internal.server.cluster;
 
 import io.blocklane.internal.server.catalog.Access;
-import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.CatalogHome;
 import io.blocklane.internal.server.catalog.CatalogRecords;
@@ -26,6 +25,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -37,7 +37,7 @@ import org.slf4j.LoggerFactory;
  */
 final class SharedCatalog implements CatalogHome {
     private static final Logger LOG = LoggerFactory.getLogger(SharedCatalog.class);
-    private static final int REMEMBERED_WRITERS = 64;
+    private static final int REMEMBERED_CHANGES = 64;
     /** Keeps a change below the 4 MiB that Ratis accepts in one entry, even with every quote escaped. */
     private static final int MAX_CHANGE_CHARS = 2 << 20;
 
@@ -123,7 +123,7 @@ final class SharedCatalog implements CatalogHome {
 
     private boolean propose(long version, List<Records.Edit> edits) throws IOException {
         boolean taken = groups.get(ClusterMap.CATALOG_GROUP)
-                .onLeader(new Request.ChangeCatalog(version, Catalog.newWwid(), edits));
+                .onLeader(new Request.ChangeCatalog(version, UUID.randomUUID().toString(), edits));
         catalog.awaitEnforced(version + 1);
         return taken;
     }
@@ -194,14 +194,14 @@ final class SharedCatalog implements CatalogHome {
             boolean removes = map.removed().size() > state().cluster().removed().size();
             LocalCatalog.Version next = new LocalCatalog.Version(
                     last.number() + (removes ? ClusterChanges.LOST_CHANGES : 1),
-                    Stream.concat(Stream.of(change.writer()), last.writers().stream())
-                            .limit(REMEMBERED_WRITERS)
+                    Stream.concat(Stream.of(change.changeId()), last.recentChangeIds().stream())
+                            .limit(REMEMBERED_CHANGES)
                             .toList());
             List<Records.Edit> edits = new ArrayList<>(change.edits());
             edits.add(new Records.Put(LocalCatalog.VERSION, Replica.JSON.writeValueAsString(next)));
             return new ControlEntry(List.of(), edits);
         });
-        return catalog.known().version().writers().contains(change.writer());
+        return catalog.known().version().recentChangeIds().contains(change.changeId());
     }
 
     @Override
@@ -219,7 +219,8 @@ final class SharedCatalog implements CatalogHome {
         for (int group : Access.groupsAffected(earlier, now.state())) {
             try {
                 groups.get(group)
-                        .onLeader(new Request.ApplyIntent(group, now.version().number(), null));
+                        .onLeader(Request.ApplyIntent.requireCatalogVersion(
+                                group, now.version().number()));
             } catch (IOException e) {
                 stuck = e;
             }

@@ -317,7 +317,10 @@ final class StoreWriter {
         }
     }
 
-    /** A poller queues its write before it ends the write's watch, so the watch is asked first. */
+    /**
+     * A poller adds its write to {@code requests} and then ends its watch. Checking the two in the opposite order could
+     * therefore miss that write.
+     */
     private boolean isIdle() {
         return watch.isIdle()
                 && requests.isEmpty()
@@ -343,7 +346,7 @@ final class StoreWriter {
         boolean busy = runHousekeeping();
         failStuckTreeChanges();
         turn.stop();
-        // A host that waits for a sync sends nothing for longer than the writer would spin.
+        // Spinning pays only after a write-back write, whose host sends its next one at once. A sync outlasts the spin.
         if (!busy && acknowledged) {
             spin();
         }
@@ -385,7 +388,7 @@ final class StoreWriter {
             }
             bytes += write.io().length();
             if (syncer.isOutOfSpace() && health.isOk() && housekeeping.cannotTakeWrites()) {
-                pipeline.refuse(write, Status.NO_SPACE);
+                pipeline.finishUnapplied(write, Status.NO_SPACE);
             } else {
                 pipeline.advance(write);
             }

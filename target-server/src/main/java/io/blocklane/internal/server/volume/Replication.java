@@ -6,7 +6,12 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** The cluster-related state and operations of a replicated volume. Only its group's leader serves its blocks. */
+/**
+ * The cluster-related state and operations of a replicated volume. Only its group's leader serves its blocks.
+ *
+ * <p>Persistent reservations keep their state in the volume's {@link #note}, and exchange messages between nodes through
+ * {@link #askLeader} and {@link #broadcast}. This layer does not interpret those strings.
+ */
 public interface Replication {
     /** This node's role in the volume's Raft group. */
     enum Role {

@@ -52,7 +52,7 @@ public final class Group implements Leadership.Owner {
     private final Peers peers;
     private final ReplicationLag lag;
     private final BlockRepair blockRepair;
-    private final Supplier<Replication.Listener> hosts;
+    private final Supplier<Replication.Listener> listener;
     private final int number;
     private final Debounce leaderless;
     private final Debounce stalled;
@@ -69,7 +69,7 @@ public final class Group implements Leadership.Owner {
             Peers peers,
             ReplicationLag lag,
             BlockRepair blockRepair,
-            Supplier<Replication.Listener> hosts) {
+            Supplier<Replication.Listener> listener) {
         this.node = node;
         this.local = local;
         this.membership = membership;
@@ -77,7 +77,7 @@ public final class Group implements Leadership.Owner {
         this.peers = peers;
         this.lag = lag;
         this.blockRepair = blockRepair;
-        this.hosts = hosts;
+        this.listener = listener;
         leaderless = new Debounce(node.clock());
         stalled = new Debounce(node.clock());
         number = local.group();
@@ -194,7 +194,7 @@ public final class Group implements Leadership.Owner {
             }
         }
         if (changed && number != ClusterMap.CATALOG_GROUP) {
-            hosts.get().leaderChanged(number);
+            listener.get().leaderChanged(number);
         }
     }
 
@@ -241,15 +241,15 @@ public final class Group implements Leadership.Owner {
             return;
         }
         try {
-            // A leader must have the latest catalog before it serves. With a stale one it could admit a host whose
-            // access was revoked.
+            // The group's log records the catalog version of the last change to its access rights. With an older
+            // catalog, this node could admit a host whose access was revoked.
             membership.catalog().awaitEnforced(replica.number(Replica.CATALOG_VERSION));
         } catch (IOException e) {
             LOG.warn("This node gives up the lead of group {}: {}", number, e.getMessage());
             node.background().execute(() -> handOver(null));
             throw e;
         }
-        node.clock().await(hosts.get().takeOver(number));
+        node.clock().await(listener.get().takeOver(number));
     }
 
     /**

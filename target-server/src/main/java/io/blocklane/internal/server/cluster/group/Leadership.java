@@ -106,7 +106,7 @@ public final class Leadership implements NodeThreads.Worker {
     private final long term;
     private final Lease lease = new Lease();
     private final BlockBatch batch = new BlockBatch();
-    private final WriteStager stager;
+    private final WriteResolver resolver;
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition arrived = lock.newCondition();
     private final Queue<Work> queue = new ArrayDeque<>();
@@ -131,7 +131,7 @@ public final class Leadership implements NodeThreads.Worker {
         this.replica = replica;
         this.member = member;
         this.term = term;
-        stager = new WriteStager(replica, blockRepair, batch);
+        resolver = new WriteResolver(replica, blockRepair, batch);
     }
 
     void start() {
@@ -157,7 +157,7 @@ public final class Leadership implements NodeThreads.Worker {
     }
 
     /**
-     * Whether the read lease holds, which proves that no other node can have served since this one began to. Call this
+     * Whether the read lease holds, which proves that no other node has served during this leadership. Call this
      * after reading a result. It also queues a renewal of the lease when one is due.
      */
     public boolean checkAndRenewLease() {
@@ -340,8 +340,8 @@ public final class Leadership implements NodeThreads.Worker {
     }
 
     /**
-     * Waits for the requests of the next group commit, and returns false if the leadership is ending. Hosts answer a
-     * batch's results with as many new requests, which arrive one by one. Without a short wait the first would get an
+     * Waits for the requests of the next group commit, and returns false if the leadership is ending. When a batch
+     * completes, hosts send about as many new requests, one by one. Without a short wait the first would get an
      * entry to itself, and an entry costs as much as dozens of writes.
      */
     private boolean gather() throws InterruptedException {
@@ -405,8 +405,8 @@ public final class Leadership implements NodeThreads.Worker {
             for (Work work = peek(); work != null && !(work instanceof Exclusive) && !batch.isFull(); work = peek()) {
                 if (work instanceof Change change) {
                     VolumeIo io = change.io();
-                    results.add(
-                            new PendingResult(io, room || io.op() == Op.DISCARD ? stager.stage(io) : Status.NO_SPACE));
+                    results.add(new PendingResult(
+                            io, room || io.op() == Op.DISCARD ? resolver.resolve(io) : Status.NO_SPACE));
                     staged++;
                 } else if (work instanceof PendingResult confirmation) {
                     results.add(confirmation);

@@ -12,14 +12,14 @@ import java.util.Deque;
 import java.util.function.BooleanSupplier;
 
 /**
- * Periodically checkpoints a replica, records how far its log is synced, and purges the log entries that are no longer
- * needed.
+ * Periodically saves a replica's durable position, records how far its log is synced, and purges the log entries that
+ * are no longer needed.
  */
 public final class LogTrimmer {
     /** Bounds the log replay after a crash, and the data that a resync then sends twice. */
-    private static final long BYTES_PER_CHECKPOINT = 32 << 20;
+    private static final long BYTES_PER_SAVE = 32 << 20;
 
-    private static final Duration CHECKPOINT_DELAY = Duration.ofSeconds(5);
+    private static final Duration SAVE_DELAY = Duration.ofSeconds(5);
     /** While another replica is catching up, the log may grow to this many times its configured size. */
     private static final int MAX_GROWTH = 64;
 
@@ -29,7 +29,7 @@ public final class LogTrimmer {
      */
     private static final Duration LOG_END_INTERVAL = Duration.ofSeconds(1);
 
-    /** A checkpoint: its log index, and the bytes that the member had applied by then. */
+    /** A saved position: its log index, and the bytes that the member had applied by then. */
     private record Mark(long index, long bytes) {}
 
     private final NodeContext node;
@@ -50,7 +50,7 @@ public final class LogTrimmer {
     }
 
     /**
-     * Resets the checkpoint marks. Call this each time that the replica joins its group, because a new member counts
+     * Resets the saved positions. Call this each time that the replica joins its group, because a new member counts
      * its applied bytes from zero.
      */
     void restart(Replica replica) {
@@ -67,8 +67,8 @@ public final class LogTrimmer {
         }
         long bytes = member.appliedBytes();
         long unmarked = bytes - marks.getLast().bytes();
-        boolean aged = waiting.isSameFor(unmarked == 0 ? null : marks.getLast(), CHECKPOINT_DELAY);
-        if (aged || unmarked >= Math.min(BYTES_PER_CHECKPOINT, node.options().logBytes())) {
+        boolean aged = waiting.isSameFor(unmarked == 0 ? null : marks.getLast(), SAVE_DELAY);
+        if (aged || unmarked >= Math.min(BYTES_PER_SAVE, node.options().logBytes())) {
             replica.savePosition();
             marks.add(new Mark(replica.durable().index(), bytes));
         }

@@ -26,12 +26,12 @@ public final class LocalCatalog {
     public static final String VERSION = "version";
 
     /**
-     * @param writers the random ids of the latest changes, by which a node finds out whether its own change was
-     *     committed
+     * @param recentChangeIds the random ids of the latest changes, by which a node finds out whether its own change
+     *     was committed
      */
     public record Version(
             @JsonProperty("number") long number,
-            @JsonProperty("writers") List<String> writers) {}
+            @JsonProperty("writers") List<String> recentChangeIds) {}
 
     /** A state of the catalog together with its version. */
     public record Known(CatalogState state, Version version) {}

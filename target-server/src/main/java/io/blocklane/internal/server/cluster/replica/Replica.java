@@ -36,7 +36,7 @@ import org.apache.ratis.proto.RaftProtos.RaftPeerProto;
 public final class Replica implements LogConsumer, Closeable {
     public static final ObjectMapper JSON = new ObjectMapper();
 
-    /** The key of the record that holds the oldest catalog version by which a leader of this group may serve. */
+    /** The key of the record that holds the minimum catalog version that a leader needs before it serves. */
     public static final String CATALOG_VERSION = "catalog-version";
 
     /** The key of the record that holds the serial number of the last intent that the group has applied. */
@@ -84,8 +84,8 @@ public final class Replica implements LogConsumer, Closeable {
     private final SnapshotPins pins = new SnapshotPins();
     private final BlockBatch batch = new BlockBatch();
     /**
-     * Serializes the writes of the durable position. It is taken after the replica's own lock, which a checkpoint does
-     * not take.
+     * Serializes the writes of the durable position. It is taken after the replica's own lock, which
+     * {@link #savePosition} does not take.
      */
     private final Object durability = new Object();
 

@@ -18,8 +18,8 @@ public final class SnapshotPins {
     private final Map<String, Set<Long>> byHolder = new ConcurrentHashMap<>();
 
     /**
-     * Returns an id for a volume that only this replica has. The id is random, because a store never accepts the same
-     * id twice.
+     * Returns an id for a volume that only this replica has. The id is random, so that it cannot match one that is
+     * left from before a restart, which the store would take as already created.
      */
     public static long newLocalId() {
         return FIRST_LOCAL_ID + RANDOM.nextLong(FIRST_LOCAL_ID);

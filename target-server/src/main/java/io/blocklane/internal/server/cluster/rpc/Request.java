@@ -72,12 +72,12 @@ public sealed interface Request<R> {
     /**
      * Commits the edits if the catalog is still at {@code version}.
      *
-     * @param writer a random id, by which the leader recognizes a repeated request
+     * @param changeId a random id, by which the leader recognizes a repeated request
      */
     @JsonTypeName("ChangeCatalog")
     record ChangeCatalog(
             @JsonProperty("version") long version,
-            @JsonProperty("writer") String writer,
+            @JsonProperty("writer") String changeId,
             @JsonProperty("edits") List<Records.Edit> edits)
             implements BooleanRequest {}
 
@@ -85,7 +85,7 @@ public sealed interface Request<R> {
     record AwaitCatalog(@JsonProperty("version") long version) implements BooleanRequest {}
 
     /**
-     * Makes sure that no leader of the group serves by a catalog older than {@code catalogVersion}, and applies the
+     * Raises the catalog version that the group's leaders need to at least {@code catalogVersion}, and applies the
      * intent, if any, in the same log entry. The answer is false if the intent cannot apply, and so was not proposed.
      */
     @JsonTypeName("Advance")
@@ -93,7 +93,11 @@ public sealed interface Request<R> {
             @JsonProperty("group") int group,
             @JsonProperty("catalogVersion") long catalogVersion,
             @JsonProperty("owed") Header.@Nullable Intent intent)
-            implements BooleanRequest {}
+            implements BooleanRequest {
+        public static ApplyIntent requireCatalogVersion(int group, long version) {
+            return new ApplyIntent(group, version, null);
+        }
+    }
 
     /** Quiesces a volume until the catalog is past {@code catalogVersion}. Needs the feature {@code VOLUME_QUIESCE}. */
     @JsonTypeName("Quiesce")

@@ -87,7 +87,7 @@ public final class MetadataSalvage {
             salvage.rebuild(lastSequence + 1, () -> ++lastId)
                     .forEach(volume ->
                             changes.put(Keys.of(Keys.VOLUME, volume.spec().id()), volume.encode()));
-            lastSequence = Math.max(lastSequence, salvage.lastSequenceBeforeBirths());
+            lastSequence = Math.max(lastSequence, salvage.lastSequenceBeforeEpochs());
         }
         // Abandon the journal if it is unreadable, or if it starts before the map's latest entries, which replay would
         // overwrite with older ones.

@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 
 /**
  * The journal records of one request, which any thread can build. They get their sequence number when the writer thread
- * {@link Journal#stage}s them.
+ * {@link Journal#add}s them.
  */
 public final class ChangeRecords {
     private static final int INITIAL_BYTES = 64;

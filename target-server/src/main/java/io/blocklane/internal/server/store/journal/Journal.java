@@ -74,7 +74,7 @@ public final class Journal {
     }
 
     /** Adds the change to the batch, under the next sequence number. The batch takes over the change's slots. */
-    public void stage(StoredVolume volume, ChangeRecords change) {
+    public void add(StoredVolume volume, ChangeRecords change) {
         if (change.length() == 0) {
             return;
         }
@@ -87,7 +87,7 @@ public final class Journal {
         }
     }
 
-    /** Whether a staged record covers any of the blocks, in which case the block map is out of date for them. */
+    /** Whether a record in the batch covers any of the blocks, in which case the block map is out of date for them. */
     public boolean touches(StoredVolume volume, long first, long last) {
         for (int at = 0; at < length; at = record.end()) {
             record.at(at);

@@ -28,8 +28,8 @@ import org.jspecify.annotations.Nullable;
  *   <li>{@code store-write-behind} writes inline payload from the {@link WriteBehind} to its slots.
  *   <li>{@code store-syncer} does <em>payload syncs</em>: it notes the committed sequence number, syncs the slot files,
  *       appends that number to the journal, and syncs the journal.
- *   <li>{@code store-checkpoint} encodes and writes each checkpoint, once a payload sync covers it. No write waits for
- *       this thread, unless it falls far behind.
+ *   <li>{@code store-checkpoint} encodes and writes each checkpoint, once a payload sync covers it. Writes wait for
+ *       this thread only while their snapshot tree changes, or if it falls far behind.
  *   <li>{@code store-watermark} syncs the {@link WatermarkFile}. No write waits for this thread.
  * </ul>
  *

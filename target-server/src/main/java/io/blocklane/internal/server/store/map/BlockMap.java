@@ -141,7 +141,7 @@ public final class BlockMap {
     public boolean isReadyToChange(StoredVolume volume, long firstBlock, int count) {
         for (long block = firstBlock, end = firstBlock + count; block < end; ) {
             MapPage page = cachedPage(volume, MapPage.indexOf(block));
-            if (page == null || (SnapshotReclaimer.mayPrecedeChange(volume) && !page.isDirtyFor(clock.next()))) {
+            if (page == null || (SnapshotReclaimer.hasMergedHead(volume) && !page.isDirtyFor(clock.next()))) {
                 return false;
             }
             for (long pageEnd = Math.min(end, (page.index + 1) * Layer.ENTRIES); block < pageEnd; block++) {

@@ -39,9 +39,9 @@ public final class Epoch {
 
     boolean dirty = true;
 
-    Epoch(long id, long birth, List<Long> layers) {
+    Epoch(long id, long firstSequence, List<Long> layers) {
         this.id = id;
-        this.firstSequence = birth;
+        this.firstSequence = firstSequence;
         this.layers = layers;
     }
 

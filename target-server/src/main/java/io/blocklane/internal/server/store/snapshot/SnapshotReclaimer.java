@@ -67,7 +67,7 @@ public final class SnapshotReclaimer {
      * Pages that were rewritten, but whose new form the metadata may not have yet. They must not be reclaimed twice.
      */
     private final Map<Page, Long> rewritten = new LinkedHashMap<>();
-    /** Pages that may hold garbage: a clone has hidden a block there of an epoch that is kept only for its clones. */
+    /** Pages in which a clone has overwritten a block of a deleted snapshot. That block may now be garbage. */
     private final Map<Page, Long> suspects = new LinkedHashMap<>();
 
     private MetadataBatch unsaved = new MetadataBatch();
@@ -95,20 +95,23 @@ public final class SnapshotReclaimer {
      * the slot that it replaces, so afterwards the pass could not tell which hidden slots are still owned.
      */
     public void beforeChange(StoredVolume volume, long index) throws IOException {
-        Pass pass = mayPrecedeChange(volume) ? passes.get(volume.tree()) : null;
+        Pass pass = hasMergedHead(volume) ? passes.get(volume.tree()) : null;
         if (pass != null && index >= pass.nextPage) {
             reclaim(volume.tree(), index, index + 1);
         }
     }
 
-    /** Whether {@link #beforeChange} may have to read the metadata. Safe for any thread. */
-    public static boolean mayPrecedeChange(StoredVolume volume) {
+    /**
+     * Whether the volume's epoch still has the layers of an epoch that was merged into it. If so, {@link #beforeChange}
+     * may have to read the metadata. Safe for any thread.
+     */
+    public static boolean hasMergedHead(StoredVolume volume) {
         return volume.head().layers.size() > 1;
     }
 
     /** Brings what {@link #beforeChange} may read into RocksDB's cache. Safe for any thread. */
     public void prefetchForChange(StoredVolume volume, long index) {
-        if (mayPrecedeChange(volume)) {
+        if (hasMergedHead(volume)) {
             prefetch(volume.tree(), index, index + 1);
         }
     }

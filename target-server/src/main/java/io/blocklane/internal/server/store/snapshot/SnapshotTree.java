@@ -73,7 +73,7 @@ public final class SnapshotTree {
     }
 
     /** The first part of an epoch's stored value. The counts of hidden blocks follow it. */
-    record StoredEpoch(long parent, long birth, long blocks, List<Long> layers) {
+    record StoredEpoch(long parent, long firstSequence, long blocks, List<Long> layers) {
         static StoredEpoch read(ByteBuffer stored) {
             return new StoredEpoch(
                     stored.getLong(),
@@ -90,7 +90,7 @@ public final class SnapshotTree {
 
     private void decodeEpoch(long number, ByteBuffer stored) throws IOException {
         StoredEpoch head = StoredEpoch.read(stored);
-        Epoch epoch = new Epoch(number, head.birth(), head.layers());
+        Epoch epoch = new Epoch(number, head.firstSequence(), head.layers());
         epoch.blocks.set(head.blocks());
         while (stored.hasRemaining()) {
             epoch.hide(epoch(stored.getLong()), stored.getLong());
@@ -139,7 +139,8 @@ public final class SnapshotTree {
     Epoch epoch(long number) throws IOException {
         Epoch epoch = epochs.get(number);
         if (epoch == null) {
-            throw new StoreDamagedException("the metadata is inconsistent: family " + id + " has no epoch " + number);
+            throw new StoreDamagedException(
+                    "the metadata is inconsistent: snapshot tree  " + id + " has no epoch " + number);
         }
         return epoch;
     }
@@ -167,8 +168,8 @@ public final class SnapshotTree {
         return Lineage.of(head, generation);
     }
 
-    synchronized Epoch branch(@Nullable Epoch parent, long birth) {
-        Epoch epoch = new Epoch(nextEpoch, birth, List.of(nextEpoch));
+    synchronized Epoch branch(@Nullable Epoch parent, long firstSequence) {
+        Epoch epoch = new Epoch(nextEpoch, firstSequence, List.of(nextEpoch));
         nextEpoch++;
         epoch.inUse = true;
         add(epoch, parent);

@@ -176,9 +176,9 @@ public final class StoredVolume implements Volume {
         return lineage().epochs().contains(origin.head);
     }
 
-    void startEpoch(long birth) {
+    void startEpoch(long firstSequence) {
         synchronized (tree) {
-            head = tree.branch(head, birth);
+            head = tree.branch(head, firstSequence);
         }
     }
 

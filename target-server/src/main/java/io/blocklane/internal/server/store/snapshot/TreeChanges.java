@@ -17,7 +17,7 @@ import java.util.stream.Stream;
  * <ul>
  *   <li><em>Waiting</em>: an ordinary checkpoint is written first, while writes go on, so that the next one is small.
  *   <li><em>Applied</em>: the change is part of the next checkpoint. Writes to the volumes that it affects
- *       pause until that checkpoint is durable, so recovery never replays a volume's records across a change of it.
+ *       pause until that checkpoint is durable, so the journal never holds a volume's records from two epochs.
  *   <li><em>Answered</em>: the checkpoint is durable, and the caller's future is completed. After a delete, the
  *       {@link SnapshotReclaimer} goes on freeing the space in the background.
  * </ul>

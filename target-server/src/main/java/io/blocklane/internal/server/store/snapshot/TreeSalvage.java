@@ -91,8 +91,8 @@ public final class TreeSalvage {
         long claim(long slot) throws IOException;
     }
 
-    /** After {@link #rebuild}: the highest sequence number that comes before the birth of any of the tree's epochs. */
-    public long lastSequenceBeforeBirths() {
+    /** After {@link #rebuild}: the highest sequence number that comes before the first one of any of the tree's epochs. */
+    public long lastSequenceBeforeEpochs() {
         return tree.epochs().stream()
                 .mapToLong(epoch -> epoch.firstSequence - 1)
                 .max()
@@ -158,7 +158,9 @@ public final class TreeSalvage {
                 Epoch parent = epochs.get(row.parent());
                 Epoch epoch = new Epoch(
                         number,
-                        parent == null ? VolumeTable.FIRST_SEQUENCE : Math.max(row.birth(), parent.firstSequence),
+                        parent == null
+                                ? VolumeTable.FIRST_SEQUENCE
+                                : Math.max(row.firstSequence(), parent.firstSequence),
                         layers);
                 tree.adopt(epoch, parent);
                 epochs.put(number, epoch);

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class VolumeTable {
     /**
-     * The birth of every root epoch, which so owns all sequence numbers. The current sequence number would not do:
+     * The first sequence number of every root epoch, so that it owns all sequence numbers. The current sequence number would not do:
      * after a crash it may be used again, unless a checkpoint has recorded it.
      */
     static final long FIRST_SEQUENCE = 1;

@@ -36,7 +36,7 @@ public final class InlinePolicy {
         }
         // The page cache has no way to sync one write without the others, so there the journal is always faster.
         boolean savesSync = write.io.mustBeDurable() && (lightLoad || path.kind() == DataPath.Kind.BUFFERED);
-        // Neighbouring writes to one block run one after the other, so each should not wait for a direct write.
+        // Partial writes to one block run in turn. Inlining keeps each from waiting for the previous one's disk write.
         return savesSync || (path.isDirect() && write.readsOldContent());
     }
 

@@ -51,7 +51,7 @@ public final class QueuedWrites {
             writer.accept(write);
             return;
         }
-        // The watch also tells a stopping writer that slots are out, so it begins before they are taken.
+        // A stopping writer learns from the watch that a poller still holds slots, so it begins before they are taken.
         write.ticket = watch.begin();
         write.queuedBy = this;
         // This one count stands for the staging itself, so that the write is not handed over before all runs are
@@ -60,7 +60,7 @@ public final class QueuedWrites {
         write.staged = true;
         boolean queued = false;
         try {
-            // Looking now spares the writer, which all pollers share.
+            // Checking the map cache here saves that work on the writer thread, which all pollers share.
             write.prefetched = map.isReadyToChange(write.volume(), write.firstBlock(), write.blocks());
             queued = supply.tryTake(write.blocks(), write.slots)
                     && stager.stage(write, write.records, Stager.Mode.QUEUED) == VolumeIo.Status.OK;

@@ -65,7 +65,7 @@ public final class WriteBatcher {
         if (alone || !journal.hasRoomFor(change)) {
             commit();
         }
-        journal.stage((StoredVolume) io.volume(), change);
+        journal.add((StoredVolume) io.volume(), change);
         if (!io.mustBeDurable()) {
             writeBack.add(io);
         } else {

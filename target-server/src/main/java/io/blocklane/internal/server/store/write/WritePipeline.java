@@ -84,7 +84,7 @@ public final class WritePipeline {
         direct = path.isDirect();
     }
 
-    /** Returns a change that was held and can go on, for the caller to pass to {@link #advance} or {@link #refuse}. */
+    /** Returns a change that was held and can go on, for the caller to pass to {@link #advance} or {@link #finishUnapplied}. */
     public @Nullable PendingWrite nextReady() {
         return order.nextReady();
     }
@@ -113,7 +113,7 @@ public final class WritePipeline {
             try {
                 takeNextStep(write);
             } catch (IOException | RuntimeException | Error e) {
-                refuse(write, statusOf(e));
+                finishUnapplied(write, statusOf(e));
             }
         }
     }
@@ -127,9 +127,9 @@ public final class WritePipeline {
     private void takeNextStep(PendingWrite write) throws IOException {
         StoredVolume volume = write.volume();
         if (!volume.accepts(write.io)) {
-            refuse(write, VolumeIo.Status.UNAVAILABLE);
+            finishUnapplied(write, VolumeIo.Status.UNAVAILABLE);
         } else if (write.status != VolumeIo.Status.OK || write.io.length() == 0) {
-            refuse(write, write.status);
+            finishUnapplied(write, write.status);
         } else if (treeChanges.pauses(volume)) {
             pause(write);
         } else if (!write.prefetched && !map.isReadyToChange(volume, write.firstBlock(), write.blocks())) {
@@ -145,7 +145,7 @@ public final class WritePipeline {
 
     private void pause(PendingWrite write) {
         if (syncer.isOutOfSpace()) {
-            refuse(write, VolumeIo.Status.NO_SPACE);
+            finishUnapplied(write, VolumeIo.Status.NO_SPACE);
         } else {
             order.hold(write);
             paused.add(write);
@@ -167,7 +167,7 @@ public final class WritePipeline {
         if (write.slots.total() < slots) {
             hasRoom = capacity.admitsPayload(slots);
             if (!hasRoom && !write.isDiscard()) {
-                refuse(write, VolumeIo.Status.NO_SPACE);
+                finishUnapplied(write, VolumeIo.Status.NO_SPACE);
                 return;
             }
             allocator.take(slots, write.slots);
@@ -185,7 +185,7 @@ public final class WritePipeline {
         if (status == VolumeIo.Status.OK) {
             commit(write, ownRecords);
         } else if (status != null) {
-            refuse(write, status);
+            finishUnapplied(write, status);
         } else {
             stageInBackground(write);
         }
@@ -211,7 +211,7 @@ public final class WritePipeline {
     private void commit(PendingWrite write, ChangeRecords records) throws IOException {
         VolumeIo.Status status = checkMap(write);
         if (status != VolumeIo.Status.OK) {
-            refuse(write, status);
+            finishUnapplied(write, status);
             return;
         }
         allocator.releaseRest(write.slots);
@@ -245,7 +245,7 @@ public final class WritePipeline {
     }
 
     /** Ends a request without changing the volume, and frees its slots. */
-    public void refuse(PendingWrite write, VolumeIo.Status status) {
+    public void finishUnapplied(PendingWrite write, VolumeIo.Status status) {
         write.slots.rewind();
         try {
             allocator.releaseRest(write.slots);

@@ -13,7 +13,7 @@ import io.blocklane.internal.server.volume.VolumeIo.Status;
  * Turns a leader's requests into writes of whole blocks. Whatever depends on old content is resolved here, on the
  * leader: partial blocks, OR and COMPARE AND WRITE. Every earlier log entry must have been applied.
  */
-final class WriteStager {
+final class WriteResolver {
     private static final int BLOCK = Volume.PHYSICAL_BLOCK;
 
     private final Replica replica;
@@ -21,7 +21,7 @@ final class WriteStager {
     private final BlockBatch batch;
     private final BufferSlice merged = BufferSlice.allocate(BLOCK);
 
-    WriteStager(Replica replica, BlockRepair blockRepair, BlockBatch batch) {
+    WriteResolver(Replica replica, BlockRepair blockRepair, BlockBatch batch) {
         this.replica = replica;
         this.blockRepair = blockRepair;
         this.batch = batch;
@@ -31,20 +31,20 @@ final class WriteStager {
      * Adds a request to the batch, and returns the status that the request gets if the batch commits. Unless that
      * status is OK, nothing is added.
      */
-    Status stage(VolumeIo io) {
+    Status resolve(VolumeIo io) {
         Volume volume = replica.writable(io.volume().spec().id()).orElse(null);
         if (volume == null || io.offset() + io.length() > volume.spec().size()) {
             return Status.UNAVAILABLE;
         }
         int start = batch.length();
-        Status status = stage(volume, io);
+        Status status = resolve(volume, io);
         if (status != Status.OK) {
             batch.truncate(start);
         }
         return status;
     }
 
-    private Status stage(Volume volume, VolumeIo io) {
+    private Status resolve(Volume volume, VolumeIo io) {
         long id = volume.spec().id();
         long size = volume.spec().size();
         for (int done = 0; done < io.length(); ) {
