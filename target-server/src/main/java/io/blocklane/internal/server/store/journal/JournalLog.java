@@ -211,6 +211,10 @@ public final class JournalLog {
                 if (!tryWriteThrough()) {
                     device.sync();
                 }
+            } catch (NoSpaceException e) {
+                // Only a write to the page cache throws this. Nothing has been synced yet, and the frames are still
+                // here.
+                throw e;
             } catch (IOException e) {
                 failedSync = e;
                 throw e;

@@ -8,6 +8,7 @@ import io.blocklane.internal.server.store.Io;
 import io.blocklane.internal.server.store.SimulatedDisk;
 import io.blocklane.internal.server.store.SimulatedSlots;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.NoSpaceException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -115,6 +116,24 @@ class JournalLogTest {
         device.syncFails = false;
 
         assertThatThrownBy(log::sync).hasMessageContaining("simulated fsync failure");
+    }
+
+    /** On a copy-on-write file system, even an overwrite can lack space. No sync has failed then. */
+    @Test
+    void aSyncThatLackedSpaceToWriteItsFramesSucceedsOnceThereIsRoom() throws IOException {
+        JournalLog withoutBallast = new JournalLog(device, () -> {});
+        long first = withoutBallast.switchFile();
+        append(withoutBallast, Io.random(1, 100));
+        withoutBallast.sync();
+        withoutBallast.appendForSync(ByteBuffer.wrap(Io.random(2, 100)), 100);
+        device.overQuota = true;
+        assertThatThrownBy(() -> append(withoutBallast, Io.random(3, 100))).isInstanceOf(NoSpaceException.class);
+        assertThatThrownBy(withoutBallast::sync).isInstanceOf(NoSpaceException.class);
+
+        device.overQuota = false;
+        withoutBallast.sync();
+
+        assertThat(read(first)).containsExactly(Io.random(1, 100), Io.random(2, 100));
     }
 
     /** Replay would stop at the missing frame, so a write that was acknowledged behind it would be lost. */
