@@ -19,6 +19,7 @@ public final class BlockingJobs {
     private final StallWatch watch;
     private final Queue<Sequel> sequels = new ConcurrentLinkedQueue<>();
     private Runnable wakeWriter = () -> {};
+    /** A job counts only once the scheduler has taken it, because a refused job has no sequel. */
     private int unfinished;
 
     public BlockingJobs(StoreScheduler scheduler, StoreHealth health, StallWatch watch) {
@@ -34,14 +35,15 @@ public final class BlockingJobs {
 
     public void read(Runnable job, Sequel sequel) {
         scheduler.read(wrap(job, sequel));
+        unfinished++;
     }
 
     public void write(Runnable job, Sequel sequel) {
         scheduler.write(wrap(job, sequel));
+        unfinished++;
     }
 
     private Runnable wrap(Runnable job, Sequel sequel) {
-        unfinished++;
         return () -> {
             int ticket = watch.begin();
             try {

@@ -66,8 +66,8 @@ public final class SlotFiles implements SlotDevice {
 
     /**
      * Stops {@link #close} from closing a descriptor that a scrub or a repair is reading. The store's own threads need
-     * no such protection, because they end before the close. Nor do pollers: the store waits for their writes, and a read
-     * from a reused descriptor fails its checksum.
+     * no such protection, because they end before the close. The store also waits for the pollers' writes, and a poller
+     * checks {@link #closed} after its read.
      */
     private final StampedLock lifetime = new StampedLock();
 
@@ -196,7 +196,9 @@ public final class SlotFiles implements SlotDevice {
             file.noteWritten();
             completion.transferred(written);
         } else {
-            completion.transferred(Libc.CALLS.pread(file.fd(), address, length, positionOf(slot)) == length);
+            boolean read = Libc.CALLS.pread(file.fd(), address, length, positionOf(slot)) == length;
+            // After a close, the descriptor may have belonged to another file.
+            completion.transferred(read && !closed);
         }
     }
 

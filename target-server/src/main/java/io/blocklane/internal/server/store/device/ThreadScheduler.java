@@ -1,34 +1,65 @@
 package io.blocklane.internal.server.store.device;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ForkJoinPool;
-import java.util.concurrent.ForkJoinWorkerThread;
+import java.util.concurrent.LinkedTransferQueue;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 
 /** The production scheduler: one thread for each task, and thread pools for blocking reads and writes. */
 public final class ThreadScheduler implements StoreScheduler {
-    private final ForkJoinPool readers;
-    private final ForkJoinPool writers;
+    private static final Duration KEEP_IDLE_THREAD = Duration.ofMinutes(1);
+
+    private final ThreadPoolExecutor readers;
+    private final ThreadPoolExecutor writers;
 
     /** @param threads the size of each pool */
     public ThreadScheduler(int threads) {
-        readers = newPool("store-reader", threads);
-        writers = newPool("store-slot-writer", threads);
+        this(threads, Thread::new);
     }
 
-    /** A ForkJoinPool's queues have no common lock, so a poller that submits a read never waits behind a reader. */
-    private static ForkJoinPool newPool(String name, int threads) {
-        return new ForkJoinPool(
-                threads,
-                pool -> {
-                    ForkJoinWorkerThread thread = ForkJoinPool.defaultForkJoinWorkerThreadFactory.newThread(pool);
+    ThreadScheduler(int threads, ThreadFactory factory) {
+        readers = newPool("store-reader", threads, factory);
+        writers = newPool("store-slot-writer", threads, factory);
+    }
+
+    /**
+     * The queue has no lock, so a poller that submits a read never waits behind a reader. A ForkJoinPool would not do:
+     * when it cannot start a thread, it throws but keeps the job, and may then run none of the later ones.
+     */
+    private static ThreadPoolExecutor newPool(String name, int threads, ThreadFactory factory) {
+        ThreadPoolExecutor pool = new ThreadPoolExecutor(
+                threads, threads, KEEP_IDLE_THREAD.toSeconds(), TimeUnit.SECONDS, new LinkedTransferQueue<>(), work -> {
+                    Thread thread = factory.newThread(work);
                     thread.setName(name);
+                    thread.setDaemon(true);
                     return thread;
-                },
-                null,
-                true);
+                });
+        pool.allowCoreThreadTimeOut(true);
+        return pool;
+    }
+
+    /** If this throws, the job will never run, so the caller may fail the request and reuse it. */
+    private static void submit(ThreadPoolExecutor pool, Runnable job) {
+        // The pool may or may not have queued the job when it fails to start a thread. Whoever claims it first decides.
+        AtomicBoolean claimed = new AtomicBoolean();
+        Runnable once = () -> {
+            if (!claimed.getAndSet(true)) {
+                job.run();
+            }
+        };
+        try {
+            pool.execute(once);
+        } catch (OutOfMemoryError outOfThreads) {
+            if (!claimed.getAndSet(true)) {
+                pool.remove(once);
+                throw outOfThreads;
+            }
+        }
     }
 
     @Override
@@ -38,17 +69,17 @@ public final class ThreadScheduler implements StoreScheduler {
 
     @Override
     public void read(Runnable read) {
-        readers.execute(read);
+        submit(readers, read);
     }
 
     @Override
     public void write(Runnable write) {
-        writers.execute(write);
+        submit(writers, write);
     }
 
     @Override
     public void finishJobs() throws InterruptedException {
-        for (ForkJoinPool pool : List.of(readers, writers)) {
+        for (ThreadPoolExecutor pool : List.of(readers, writers)) {
             pool.shutdown();
             pool.awaitTermination(Long.MAX_VALUE, TimeUnit.SECONDS);
         }
