@@ -127,7 +127,13 @@ public final class JournalLog {
             }
             synchronized (this) {
                 long end = fillNextFrame(records, length);
-                writeToCache(end);
+                try {
+                    writeToCache(end);
+                } catch (IOException e) {
+                    // The deferred frames share a block with this one, and would otherwise take it to the disk.
+                    blocks.zero((int) (position - bufferStart()), JournalFrame.HEADER_BYTES);
+                    throw e;
+                }
                 nextNumber++;
                 position = end;
             }
