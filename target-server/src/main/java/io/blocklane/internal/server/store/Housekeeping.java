@@ -88,7 +88,7 @@ final class Housekeeping {
     }
 
     /**
-     * Does a bounded amount of work, and returns whether more is waiting. The journal must have no staged records.
+     * Does a bounded amount of work, and returns whether more is waiting. The journal's batch must be empty.
      *
      * @param stopping whether the store is closing, in which case work that can wait for the next start is left
      */

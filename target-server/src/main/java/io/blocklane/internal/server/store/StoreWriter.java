@@ -60,9 +60,16 @@ import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
  *       covers the change.
  * </ul>
  *
- * <p>The writer is <em>running</em>; <em>stalled</em>, leaving requests queued while {@link Housekeeping#cannotTakeWrites};
- * <em>stopping</em>, serving what is queued but refusing new actions; or <em>drained</em>, refusing requests too and
- * leaving a last checkpoint. If the store fails, the thread keeps running and answers every request with an error.
+ * <p>The writer is in one of four states:
+ *
+ * <ul>
+ *   <li><em>Running</em>: it serves requests and actions.
+ *   <li><em>Stalled</em>: requests stay in the queue while {@link Housekeeping#cannotTakeWrites}.
+ *   <li><em>Stopping</em>: it serves what is queued, and refuses new actions.
+ *   <li><em>Drained</em>: it refuses requests too, and writes a last checkpoint.
+ * </ul>
+ *
+ * <p>If the store fails, the thread keeps running and answers every request with an error.
  */
 final class StoreWriter {
 
@@ -289,7 +296,7 @@ final class StoreWriter {
     }
 
     void numberChangesFrom(long sequence) {
-        journal.numberFrom(sequence);
+        journal.setMinimumSequence(sequence);
     }
 
     /** Serves what is queued, and leaves a checkpoint so that the next start replays nothing. */
@@ -336,7 +343,7 @@ final class StoreWriter {
             stalledNanos.add(requests.isEmpty() ? 0 : waited);
         }
         turn.start();
-        state.jobs().runSequels();
+        state.jobs().runCallbacks();
         pipeline.resumePaused();
         boolean wrote = takeBatch();
         boolean acknowledged = pipeline.commit();
@@ -430,7 +437,7 @@ final class StoreWriter {
         while (requests.isEmpty()
                 && actions.isEmpty()
                 && !pipeline.hasReady()
-                && !state.jobs().hasSequels()
+                && !state.jobs().hasCallbacks()
                 && System.nanoTime() - start < spinNanos) {
             Thread.yield();
         }

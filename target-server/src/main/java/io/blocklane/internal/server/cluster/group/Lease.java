@@ -17,8 +17,8 @@ final class Lease {
     static final Duration SUCCESSOR_WAIT = Duration.ofNanos(NANOS + NANOS / 5);
 
     /**
-     * When the lease expires, or empty while there is no lease. A timestamp cannot stand for "no lease", because a
-     * reader may have read the clock before that time, and would find that the lease still held.
+     * When the lease expires, or empty while there is no lease. Revoking cannot just set this to the present time,
+     * because a reader that read the clock a moment earlier would find that the lease still held.
      */
     private volatile OptionalLong end = OptionalLong.empty();
 

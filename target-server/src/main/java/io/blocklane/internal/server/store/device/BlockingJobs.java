@@ -10,16 +10,16 @@ import java.util.concurrent.ConcurrentLinkedQueue;
  */
 public final class BlockingJobs {
     /** The writer thread's part of a job, which runs once the blocking part is over. */
-    public interface Sequel {
+    public interface Callback {
         void run() throws IOException;
     }
 
     private final StoreScheduler scheduler;
     private final StoreHealth health;
     private final StallWatch watch;
-    private final Queue<Sequel> sequels = new ConcurrentLinkedQueue<>();
+    private final Queue<Callback> callbacks = new ConcurrentLinkedQueue<>();
     private Runnable wakeWriter = () -> {};
-    /** A job counts only once the scheduler has taken it, because a refused job has no sequel. */
+    /** A job counts only once the scheduler has taken it, because a refused job has no callback. */
     private int unfinished;
 
     public BlockingJobs(StoreScheduler scheduler, StoreHealth health, StallWatch watch) {
@@ -28,22 +28,22 @@ public final class BlockingJobs {
         this.watch = watch;
     }
 
-    /** Call this before the writer starts. Its first turn runs the sequels of any earlier jobs. */
+    /** Call this before the writer starts. Its first turn runs the callbacks of any earlier jobs. */
     public void wakeWriterBy(Runnable wake) {
         wakeWriter = wake;
     }
 
-    public void read(Runnable job, Sequel sequel) {
-        scheduler.read(wrap(job, sequel));
+    public void read(Runnable job, Callback callback) {
+        scheduler.read(wrap(job, callback));
         unfinished++;
     }
 
-    public void write(Runnable job, Sequel sequel) {
-        scheduler.write(wrap(job, sequel));
+    public void write(Runnable job, Callback callback) {
+        scheduler.write(wrap(job, callback));
         unfinished++;
     }
 
-    private Runnable wrap(Runnable job, Sequel sequel) {
+    private Runnable wrap(Runnable job, Callback callback) {
         return () -> {
             int ticket = watch.begin();
             try {
@@ -52,20 +52,20 @@ public final class BlockingJobs {
                 health.fail(e);
             }
             watch.end(ticket);
-            sequels.add(sequel);
+            callbacks.add(callback);
             wakeWriter.run();
         };
     }
 
-    public boolean hasSequels() {
-        return !sequels.isEmpty();
+    public boolean hasCallbacks() {
+        return !callbacks.isEmpty();
     }
 
-    public void runSequels() {
-        for (Sequel sequel = sequels.poll(); sequel != null; sequel = sequels.poll()) {
+    public void runCallbacks() {
+        for (Callback callback = callbacks.poll(); callback != null; callback = callbacks.poll()) {
             unfinished--;
             try {
-                sequel.run();
+                callback.run();
             } catch (IOException | RuntimeException | Error e) {
                 health.fail(e);
             }

@@ -18,7 +18,7 @@ import java.util.List;
  * free slots, so live data is never overwritten. Readers see nothing of a batch until {@link #commit} has appended it
  * to the log. A commit does not sync: the {@link Syncer} does that.
  *
- * <p>Writer thread only, except for {@link #committedSequence} and {@link #numberFrom}.
+ * <p>Writer thread only, except for {@link #committedSequence} and {@link #setMinimumSequence}.
  */
 public final class Journal {
     private final JournalLog log;
@@ -60,7 +60,7 @@ public final class Journal {
         return loggedBlocks;
     }
 
-    public void numberFrom(long least) {
+    public void setMinimumSequence(long least) {
         leastSequence = least;
     }
 

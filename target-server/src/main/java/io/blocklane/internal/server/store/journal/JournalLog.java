@@ -147,7 +147,10 @@ public final class JournalLog {
         }
     }
 
-    /** A frame is deferred only if its blocks exist, so that a full disk is met while its batch can still be refused. */
+    /**
+     * Defers a frame only if the journal file already has space for it. Otherwise a full disk would show only at the
+     * sync, which is too late to refuse the batch.
+     */
     private synchronized boolean tryDefer(ByteBuffer records, int length) {
         long end = position + JournalFrame.HEADER_BYTES + length;
         if (cached || end - bufferStart() > outgoing.length() || end > zeroedBlocks[file] * Block.SIZE) {

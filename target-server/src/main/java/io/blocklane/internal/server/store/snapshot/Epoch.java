@@ -34,7 +34,7 @@ public final class Epoch {
      */
     volatile List<Long> layers;
 
-    /** Whether this epoch is the head of a volume or a snapshot. An epoch that is not has at least two children. */
+    /** Whether this epoch is the head of a volume or a snapshot. An unused epoch has at least two children. */
     boolean inUse;
 
     boolean dirty = true;

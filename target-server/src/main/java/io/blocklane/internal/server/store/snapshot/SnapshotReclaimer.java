@@ -62,12 +62,15 @@ public final class SnapshotReclaimer {
     private final CheckpointClock clock;
     private final BlockingJobs jobs;
     private final Map<SnapshotTree, Pass> passes = new LinkedHashMap<>();
-    // Both maps give, for each page, the checkpoint that it waits for. The oldest entry comes first.
     /**
      * Pages that were rewritten, but whose new form the metadata may not have yet. They must not be reclaimed twice.
+     * Each maps to the checkpoint that it waits for, oldest first.
      */
     private final Map<Page, Long> rewritten = new LinkedHashMap<>();
-    /** Pages in which a clone has overwritten a block of a deleted snapshot. That block may now be garbage. */
+    /**
+     * Pages in which a clone has overwritten a block of a deleted snapshot. That block may now be garbage. Each maps to
+     * the checkpoint that it waits for, oldest first.
+     */
     private final Map<Page, Long> suspects = new LinkedHashMap<>();
 
     private MetadataBatch unsaved = new MetadataBatch();
@@ -91,8 +94,8 @@ public final class SnapshotReclaimer {
     }
 
     /**
-     * Reclaims a page ahead of the pass, if a volume whose head is a merged epoch is about to change it. A write frees
-     * the slot that it replaces, so afterwards the pass could not tell which hidden slots are still owned.
+     * Reclaims a page ahead of the pass, if a volume whose head is a merged epoch is about to change it. The write frees
+     * the slot that it replaces. If an older layer still listed that slot, the pass would later free it a second time.
      */
     public void beforeChange(StoredVolume volume, long index) throws IOException {
         Pass pass = hasMergedHead(volume) ? passes.get(volume.tree()) : null;

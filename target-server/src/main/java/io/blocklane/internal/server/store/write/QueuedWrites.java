@@ -51,7 +51,7 @@ public final class QueuedWrites {
             writer.accept(write);
             return;
         }
-        // A stopping writer learns from the watch that a poller still holds slots, so it begins before they are taken.
+        // Begin the watch before taking slots, so that a writer that is stopping waits for this write.
         write.ticket = watch.begin();
         write.queuedBy = this;
         // This one count stands for the staging itself, so that the write is not handed over before all runs are

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 public final class Stager {
     /** How the calling thread may use the device. */
     enum Mode {
-        /** A poller queues the payload of an aligned write. The write's completion is called for each transfer. */
+        /** A poller queues the payload of an aligned write. {@link PendingWrite#transferred} hears of each transfer. */
         QUEUED,
         /** The writer thread writes to the page cache, and reads only from memory. */
         CACHED,

@@ -26,7 +26,8 @@ import org.jspecify.annotations.Nullable;
  * left to another thread. A change takes these steps, and skips those that are already done:
  *
  * <ol>
- *   <li>It waits in the {@link WriteOrder} for earlier changes of the same blocks, and for a snapshot of its volume.
+ *   <li>It waits in the {@link WriteOrder} for earlier changes of the same blocks, and for the checkpoint of
+ *       any snapshot, resize, rollback or deletion that affects its volume.
  *   <li>If its map pages are not cached, a blocking job reads them.
  *   <li>It gets slots, and the {@link Stager} writes its payload and builds its records. The writer does that itself if
  *       it can without waiting, and leaves it to a blocking job otherwise. For most writes of hosts, a poller has
@@ -97,7 +98,7 @@ public final class WritePipeline {
         return order.isEmpty();
     }
 
-    /** Resumes the changes that were waiting for a snapshot or another change of their volume, if that is over. */
+    /** Resumes the writes that a tree change has paused, once its checkpoint is durable or cannot be written. */
     public void resumePaused() {
         if (!paused.isEmpty() && (!treeChanges.isSaving() || syncer.isOutOfSpace() || !health.isOk())) {
             paused.forEach(order::resume);

@@ -42,7 +42,7 @@ class ThreadSchedulerTest {
     @Test
     void aJobThatWasRefusedDoesNotHoldUpTheClose() throws InterruptedException {
         BlockingJobs jobs = new BlockingJobs(scheduler, new StoreHealth(), new StallWatch());
-        assertThatThrownBy(() -> jobs.write(() -> ran.add("job"), () -> ran.add("sequel")))
+        assertThatThrownBy(() -> jobs.write(() -> ran.add("job"), () -> ran.add("callback")))
                 .isInstanceOf(OutOfMemoryError.class);
 
         assertThat(jobs.isIdle()).isTrue();
