@@ -22,6 +22,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -31,6 +32,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** A single server as its admin meets it: the real command, damaged files, a slow disk and a small heap. */
 @InjectsFaults
 class ServerFaultTest {
+    private static final int MAX_RACES = 5;
     private static final int MIB = 1 << 20;
     private static final byte[] OLD = Noise.bytes(1, 8192);
     private static final byte[] NEW = Noise.bytes(2, 8192);
@@ -164,12 +166,25 @@ class ServerFaultTest {
     void aWriteOfAHostThatLogsInDuringARollbackIsKept() throws IOException {
         FaultyDisk disk = new FaultyDisk(folder);
         start(disk.launcher());
+
+        // A checkpoint in the background can meet the hung sync first. The host may then log in ahead of the rollback,
+        // which is rightly refused, and the race has to be staged again.
+        for (int attempt = 1; !logInDuringARollback(disk); attempt++) {
+            assertThat(attempt).as("attempts at the race").isLessThan(MAX_RACES);
+        }
+
+        assertThat(read()).isEqualTo(NEW);
+    }
+
+    /** Returns false if the rollback was refused, because the host had already logged in. */
+    private boolean logInDuringARollback(FaultyDisk disk) throws IOException {
         String uri = server.cli.export("disk").uris().get("iscsi");
         await().until(() -> server.cli.attempt("snapshot rollback disk@before").status() == 0);
+        AtomicReference<Shell.Result> outcome = new AtomicReference<>();
         CompletableFuture<Void> rollback;
         CompletableFuture<Void> write;
         try (FaultyDisk.Fault slow = disk.hangSyncs(FaultyDisk.Part.ROCKSDB.pattern)) {
-            rollback = Background.start(() -> server.cli.run("snapshot rollback disk@before"));
+            rollback = Background.start(() -> outcome.set(server.cli.attempt("snapshot rollback disk@before")));
             slow.awaitHit();
             write = Background.start(() -> {
                 try (Mount mount = Mount.open(uri, MountOptions.defaults())) {
@@ -181,8 +196,9 @@ class ServerFaultTest {
         }
         rollback.join();
         write.join();
-
-        assertThat(read()).isEqualTo(NEW);
+        assertThat(outcome.get())
+                .matches(result -> result.status() == 0 || result.output().contains("is attached by"));
+        return outcome.get().status() == 0;
     }
 
     @Test
