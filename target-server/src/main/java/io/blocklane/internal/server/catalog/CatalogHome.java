@@ -11,7 +11,7 @@ public interface CatalogHome {
 
     CatalogState state();
 
-    /** {@code listener} runs after each change, before whoever made it hears of it. */
+    /** {@code listener} runs after each change, before the call that made the change returns. */
     void onChange(Runnable listener);
 
     /** Blocks until {@link #state} has every change that was acknowledged on any node. */

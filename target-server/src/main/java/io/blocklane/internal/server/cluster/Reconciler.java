@@ -96,7 +96,7 @@ final class Reconciler {
             found.set(new Reconciliation(
                     group.number(),
                     before.header().nextSerial(),
-                    lead.replica().number(Replica.SERIAL),
+                    lead.replica().numericRecord(Replica.SERIAL),
                     inventory(lead.replica()),
                     System.currentTimeMillis()));
             return null;

@@ -169,8 +169,8 @@ final class RequestServer implements Request.Handler {
             Replica replica = lead.replica();
             Records.Edit floor = new Records.Put(
                     Replica.CATALOG_VERSION,
-                    Long.toString(Math.max(request.catalogVersion(), replica.number(Replica.CATALOG_VERSION))));
-            if (intent != null && intent.serial() > replica.number(Replica.SERIAL)) {
+                    Long.toString(Math.max(request.catalogVersion(), replica.numericRecord(Replica.CATALOG_VERSION))));
+            if (intent != null && intent.serial() > replica.numericRecord(Replica.SERIAL)) {
                 if (ControlEntry.canApply(intent.change(), replica.ancestries())) {
                     return new ControlEntry(
                             List.of(intent.change()),

@@ -189,7 +189,8 @@ final class SharedCatalog implements CatalogHome {
             if (last.number() != change.version()) {
                 return null;
             }
-            // A removal skips version numbers. A catalog that continues without lost nodes may have missed versions
+            // Removing a node skips version numbers. A catalog that continues without lost nodes may have missed
+            // versions
             // that a group already requires.
             boolean removes = map.removed().size() > state().cluster().removed().size();
             LocalCatalog.Version next = new LocalCatalog.Version(

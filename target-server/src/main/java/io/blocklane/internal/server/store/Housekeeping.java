@@ -116,7 +116,8 @@ final class Housekeeping {
         supply.refill();
         schedulePayloadSync();
         boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
-        if (state.treeChanges().completeDurable()) {
+        boolean mayHaveDeletedVolumes = state.treeChanges().answerDurableRequests();
+        if (mayHaveDeletedVolumes) {
             state.map().cache().startPurge();
         }
         if (aged

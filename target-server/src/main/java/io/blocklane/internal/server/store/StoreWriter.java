@@ -24,7 +24,7 @@ import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.store.space.SlotSupply;
 import io.blocklane.internal.server.store.write.InlinePolicy;
 import io.blocklane.internal.server.store.write.PendingWrite;
-import io.blocklane.internal.server.store.write.QueuedWrites;
+import io.blocklane.internal.server.store.write.PollerWrites;
 import io.blocklane.internal.server.store.write.SpaceLimiter;
 import io.blocklane.internal.server.store.write.Stager;
 import io.blocklane.internal.server.store.write.WritePipeline;
@@ -46,12 +46,12 @@ import java.util.concurrent.atomic.LongAdder;
 import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
 
 /**
- * The writer thread, which is the only thread that changes a store. Requests that queue up while it works form its next
- * batch. A write takes this path:
+ * The writer thread, which is the only thread that changes the block map, the allocator and the snapshot trees.
+ * Requests that queue up while it works form its next batch. A write takes this path:
  *
  * <ul>
- *   <li>The payload goes to free slots, so live data is never overwritten. A poller does that itself (see
- *       {@link QueuedWrites}). For other callers, the {@link WritePipeline} has it done.
+ *   <li>The payload goes to free slots, so live data is never overwritten. A poller does that itself for an aligned
+ *       write that is neither inline nor buffered (see {@link PollerWrites}). The {@link WritePipeline} stages the rest.
  *   <li>The {@link Journal} commits the batch: it appends the records to the write-ahead log and applies them to the block map.
  *       Write-back writes are acknowledged now.
  *   <li>The {@link Syncer} makes the batch durable by group commit, on its own threads, and acknowledges the other
@@ -85,7 +85,7 @@ final class StoreWriter {
     private final Metadata metadata;
     private final Syncer syncer;
     private final Housekeeping housekeeping;
-    private final QueuedWrites queuedWrites;
+    private final PollerWrites pollerWrites;
     private final WritePipeline pipeline;
     private final SlotSupply supply;
     private final StallWatch watch;
@@ -148,8 +148,8 @@ final class StoreWriter {
         housekeeping = new Housekeeping(
                 scheduler::nanoTime, state, journal, syncer, devices, headroom, capacity, supply, watch);
         Stager stager = new Stager(slots, writeBehind, reader);
-        InlinePolicy inline = new InlinePolicy(slots.path(), syncer::acknowledgements);
-        queuedWrites = new QueuedWrites(slots, state.map(), supply, stager, inline, watch, this::enqueue);
+        InlinePolicy inline = new InlinePolicy(slots.path(), syncer::answeredRounds);
+        pollerWrites = new PollerWrites(slots, state.map(), supply, stager, inline, watch, this::enqueue);
         pipeline = new WritePipeline(
                 new WritePipeline.Parts(
                         state.map(), state.allocator(), state.treeChanges(), reader, capacity, state.jobs(), health),
@@ -180,7 +180,7 @@ final class StoreWriter {
     }
 
     void submit(VolumeIo io) {
-        queuedWrites.submit(io);
+        pollerWrites.submit(io);
     }
 
     private void enqueue(PendingWrite write) {

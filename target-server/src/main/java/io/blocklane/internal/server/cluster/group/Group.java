@@ -218,7 +218,7 @@ public final class Group implements Leadership.Owner {
             } else if (member != null
                     && stalled.isSameFor(lead.awaitedEntry(), node.options().patience())) {
                 LOG.warn(
-                        "This node gives up the lead of group {}: an entry has not reached its disk, or a quorum's",
+                        "This node gives up the lead of group {}: an entry has not been synced on this node or on a majority",
                         number);
                 lead.abandon();
                 node.background().execute(() -> handOver(null));
@@ -243,7 +243,7 @@ public final class Group implements Leadership.Owner {
         try {
             // The group's log records the catalog version of the last change to its access rights. With an older
             // catalog, this node could admit a host whose access was revoked.
-            membership.catalog().awaitEnforced(replica.number(Replica.CATALOG_VERSION));
+            membership.catalog().awaitEnforced(replica.numericRecord(Replica.CATALOG_VERSION));
         } catch (IOException e) {
             LOG.warn("This node gives up the lead of group {}: {}", number, e.getMessage());
             node.background().execute(() -> handOver(null));

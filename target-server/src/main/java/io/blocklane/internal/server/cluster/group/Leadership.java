@@ -76,7 +76,7 @@ public final class Leadership implements NodeThreads.Worker {
          */
         ELECTED,
         /** The previous leader's lease may not have expired yet. */
-        WAITING_FOR_LEASE,
+        WAITING_OUT_OLD_LEASE,
         SERVING,
         /** New requests are refused. The entry in flight may still commit. */
         ENDING
@@ -184,7 +184,7 @@ public final class Leadership implements NodeThreads.Worker {
         enqueue(new Change(change));
     }
 
-    /** Commits the control entry that {@code decision} builds. Returns false if the decision was null. */
+    /** Commits the control entry that {@code decision} builds. Returns false if it builds none. */
     public boolean commitControlEntry(Decision decision) throws IOException {
         return node.clock().await(propose(() -> {
             ControlEntry entry = decision.decide();
@@ -266,7 +266,7 @@ public final class Leadership implements NodeThreads.Worker {
     public boolean isReady() {
         return switch (phase) {
             case ELECTED, ENDING -> true;
-            case WAITING_FOR_LEASE -> node.clock().hasReached(servesFrom);
+            case WAITING_OUT_OLD_LEASE -> node.clock().hasReached(servesFrom);
             case SERVING -> peek() != null;
         };
     }
@@ -293,9 +293,9 @@ public final class Leadership implements NodeThreads.Worker {
             case ELECTED -> {
                 servesFrom = node.clock().after(Lease.SUCCESSOR_WAIT);
                 commit(LogEntry.of(term, batch));
-                enter(Phase.WAITING_FOR_LEASE);
+                enter(Phase.WAITING_OUT_OLD_LEASE);
             }
-            case WAITING_FOR_LEASE -> {
+            case WAITING_OUT_OLD_LEASE -> {
                 node.clock().sleep(Duration.ofNanos(servesFrom - node.clock().nanoTime()));
                 group.prepareToServe(replica);
                 enter(Phase.SERVING);

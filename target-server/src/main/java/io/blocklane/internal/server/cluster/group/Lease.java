@@ -6,8 +6,8 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * The read lease: the time for which a leader may answer reads without contacting a quorum. The lease runs from just
- * before the proposal of an entry that then commits. The entry committed in this leader's term, so any successor was
- * elected after the proposal. The successor then waits for longer than a lease before it serves.
+ * before the proposal of an entry that then commits. Because that entry committed in this leader's term, any successor
+ * was elected after the proposal. The successor then waits for longer than a lease before it serves.
  */
 final class Lease {
     /** The length of a lease. It is not configurable, because all nodes must use the same length. */

@@ -77,10 +77,10 @@ public final class ReplicaBootstrap {
         this.quorumRecovery = quorumRecovery;
     }
 
-    /** @param prefersCopy whether replaying the log has failed in a way that a resync avoids */
-    Plan plan(Replica own, boolean prefersCopy) throws IOException {
+    /** @param prefersResync whether replaying the log has failed in a way that a resync avoids */
+    Plan plan(Replica own, boolean prefersResync) throws IOException {
         if (!own.isBlank()) {
-            return planRejoin(own, prefersCopy);
+            return planRejoin(own, prefersResync);
         }
         return isInvolved() ? planFirstJoin(own) : new Wait(null);
     }
@@ -113,22 +113,23 @@ public final class ReplicaBootstrap {
             own.restartWith(Map.of(node.name(), node.options().address()));
             return new Join(false);
         }
-        if (own.raftState().logEnd().equals(RaftState.NO_ENTRY)) {
+        if (own.raftState().highestEntryHeld().equals(RaftState.NO_ENTRY)) {
             own.raftState().raiseLogEnd(own.logFiles().lastEntry());
         }
-        Optional<String> source = wiped ? sources.sourceCovering(own.raftState().logEnd()) : sources.anySource();
+        Optional<String> source =
+                wiped ? sources.sourceCovering(own.raftState().highestEntryHeld()) : sources.anySource();
         return source.isPresent() ? new ResyncFirst(source.get(), node.options().fillRate()) : new Wait(null);
     }
 
-    private Plan planRejoin(Replica own, boolean prefersCopy) throws IOException {
+    private Plan planRejoin(Replica own, boolean prefersResync) throws IOException {
         own.rewind();
         if (own.hasUnreconciledLoss() && !own.isIncomplete() && !isBestThatIsLeft(own)) {
             return new Wait("its loss is accepted, and it waits to hear from another replica, or for their removal");
         }
         Optional<String> source = own.isIncomplete()
-                ? sources.sourceCovering(
-                        RaftState.later(own.raftState().logEnd(), own.applied().entry()))
-                : sources.servingLeader().filter(leader -> prefersCopy);
+                ? sources.sourceCovering(RaftState.later(
+                        own.raftState().highestEntryHeld(), own.applied().entry()))
+                : sources.servingLeader().filter(leader -> prefersResync);
         if (source.isPresent()) {
             return new ResyncFirst(source.get(), UNLIMITED_RATE);
         }
@@ -186,7 +187,7 @@ public final class ReplicaBootstrap {
         if (durable.voters().size() == 1 && isOnlyHolder()) {
             // This is checked before recovery cuts anything off, so that an admin can still put a missing file back.
             Optional<TermIndex> lost =
-                    own.logFiles().findLostEntry(durable, own.raftState().logEnd());
+                    own.logFiles().findLostEntry(durable, own.raftState().highestEntryHeld());
             if (lost.isPresent()) {
                 throw new IOException(Rebuild.adviceOnLostEntries(lost.get()));
             }

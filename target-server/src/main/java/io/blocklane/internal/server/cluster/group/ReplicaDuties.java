@@ -135,7 +135,7 @@ public final class ReplicaDuties {
     }
 
     /** See {@link StallDetector#needsResync}. */
-    boolean callsForCopy() {
+    boolean needsResync() {
         return stalls.needsResync();
     }
 }

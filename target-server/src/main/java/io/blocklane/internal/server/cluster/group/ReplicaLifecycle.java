@@ -68,7 +68,7 @@ public final class ReplicaLifecycle {
     private @Nullable IOException logFailure;
 
     /** Whether replaying the log has failed in a way that a resync avoids. */
-    private boolean prefersCopy;
+    private boolean prefersResync;
 
     public ReplicaLifecycle(
             NodeContext node,
@@ -132,7 +132,7 @@ public final class ReplicaLifecycle {
         open();
         if (local.state() instanceof Joined joined) {
             requireUsable(joined.replica());
-            follow(joined.replica(), joined.member());
+            stepWhileJoined(joined.replica(), joined.member());
         } else if (local.state() instanceof Offline offline) {
             requireUsable(offline.replica());
             tryToJoin(offline.replica());
@@ -182,9 +182,9 @@ public final class ReplicaLifecycle {
     }
 
     private void tryToJoin(Replica own) throws IOException {
-        ReplicaBootstrap.Plan plan = bootstrap.plan(own, prefersCopy);
+        ReplicaBootstrap.Plan plan = bootstrap.plan(own, prefersResync);
         if (plan instanceof ReplicaBootstrap.ResyncFirst copy) {
-            copyFrom(copy.source(), own, copy.rate());
+            resyncFrom(copy.source(), own, copy.rate());
             join(own);
         } else if (plan instanceof ReplicaBootstrap.Join join) {
             if (join.founded()) {
@@ -197,7 +197,7 @@ public final class ReplicaLifecycle {
     }
 
     /** Runs a resync, which moves the replica from {@link Offline} to {@link Resyncing} and back. */
-    private void copyFrom(String source, Replica own, long rate) throws IOException {
+    private void resyncFrom(String source, Replica own, long rate) throws IOException {
         verifier.reset();
         local.enter(new Resyncing(own));
         try {
@@ -220,10 +220,10 @@ public final class ReplicaLifecycle {
             LOG.info("This node's replica of group {} is back in service", group.number());
         }
         problem = null;
-        prefersCopy = false;
+        prefersResync = false;
     }
 
-    private void follow(Replica own, RaftMember member) throws IOException {
+    private void stepWhileJoined(Replica own, RaftMember member) throws IOException {
         IOException stopped = member.fault();
         if (stopped != null) {
             throw stopped;
@@ -237,7 +237,7 @@ public final class ReplicaLifecycle {
             own.discardContent(own.volumeIds(diverged.divergence()::affects));
         } else if (verdict instanceof ReplicaDuties.BeyondLog beyondLog) {
             leave();
-            copyFrom(beyondLog.source(), own, ReplicaBootstrap.UNLIMITED_RATE);
+            resyncFrom(beyondLog.source(), own, ReplicaBootstrap.UNLIMITED_RATE);
             join(own);
         } else if (verdict instanceof ReplicaDuties.LastSurvivor) {
             goOnAlone(own, member);
@@ -294,7 +294,7 @@ public final class ReplicaLifecycle {
             LOG.error("This node's replica of group {} is out of service: {}", group.number(), cause);
         }
         problem = cause;
-        prefersCopy |= failure instanceof ApplyFailedException || duties.callsForCopy();
+        prefersResync |= failure instanceof ApplyFailedException || duties.needsResync();
         if (failure instanceof LogFailedException logFailed) {
             remember(logFailed);
         }
@@ -305,7 +305,7 @@ public final class ReplicaLifecycle {
 
     private void remember(LogFailedException failure) {
         if (failure.isDiskFull()) {
-            prefersCopy = true;
+            prefersResync = true;
         } else {
             logFailure = new IOException(failure.getMessage() + "; fix the cause and restart, or replace the node");
         }

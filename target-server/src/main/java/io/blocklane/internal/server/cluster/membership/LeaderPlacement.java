@@ -73,7 +73,7 @@ public final class LeaderPlacement {
                 .filter(name ->
                         !name.equals(node.name()) && gossip.log(name, group).isPresent())
                 .filter(name -> Optional.ofNullable(gossip.reports().get(name))
-                        .filter(report -> report.catalog() >= replica.number(Replica.CATALOG_VERSION))
+                        .filter(report -> report.catalog() >= replica.numericRecord(Replica.CATALOG_VERSION))
                         .isPresent())
                 .filter(name -> gossip.replica(name, group)
                         .filter(part -> part.applied() >= recent && part.fault() == null)

@@ -11,10 +11,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ElectionGuard {
     /** The entry that the log has to reach again, or null once the log has reached it. */
-    private volatile @Nullable TermIndex promised;
+    private volatile @Nullable TermIndex mustReach;
 
     public ElectionGuard(RaftState state) throws IOException {
-        promised = state.logEnd();
+        mustReach = state.highestEntryHeld();
     }
 
     /**
@@ -22,11 +22,11 @@ public final class ElectionGuard {
      * until this is null.
      */
     public @Nullable TermIndex lostEntry(TermIndex ownLastEntry) {
-        TermIndex entry = promised;
+        TermIndex entry = mustReach;
         if (entry != null && ownLastEntry.compareTo(entry) >= 0) {
-            promised = null;
+            mustReach = null;
         }
-        return promised;
+        return mustReach;
     }
 
     public boolean mayVoteFor(TermIndex candidatesLastEntry, TermIndex ownLastEntry) {

@@ -94,7 +94,7 @@ public final class LogFiles {
             kept.get(i).truncateToIntact(i == kept.size() - 1);
         }
         Files.deleteIfExists(folder.resolve(VOTERS_FILE));
-        restoreVote(state, Math.max(durable.term(), state.logEnd().getTerm()), lastFound.getTerm(), self);
+        restoreVote(state, Math.max(durable.term(), state.highestEntryHeld().getTerm()), lastFound.getTerm(), self);
         for (Path path = folder; !path.equals(root); path = requireNonNull(path.getParent())) {
             sync(path);
         }
@@ -220,9 +220,10 @@ public final class LogFiles {
      * Returns the last entry that the replica once had, if the log can no longer be replayed up to that entry. This
      * changes no file.
      */
-    public Optional<TermIndex> findLostEntry(Position durable, TermIndex promised) throws IOException {
+    public Optional<TermIndex> findLostEntry(Position durable, TermIndex mustReach) throws IOException {
         Contents contents = read(durable);
         TermIndex reachable = RaftState.later(contents.lastKept(), durable.entry());
-        return Optional.of(RaftState.later(promised, contents.lastFound())).filter(had -> had.compareTo(reachable) > 0);
+        return Optional.of(RaftState.later(mustReach, contents.lastFound()))
+                .filter(had -> had.compareTo(reachable) > 0);
     }
 }

@@ -46,7 +46,7 @@ public interface RaftMember {
     /** The index up to which the log is on disk. */
     long syncedIndex();
 
-    /** Records in the replica's store how far the log is on disk. See {@link RaftState#logEnd}. */
+    /** Records in the replica's store how far the log is on disk. See {@link RaftState#highestEntryHeld}. */
     void saveLogEnd() throws IOException;
 
     /** The size of the entries that this member has applied since it joined. */

@@ -54,7 +54,7 @@ public final class RaftState {
      * The latest entry that the replica is known to have had. A leader may have counted that entry towards a quorum, so
      * a replica whose log ends earlier must neither lead, nor vote for a node whose log ends earlier.
      */
-    public TermIndex logEnd() throws IOException {
+    public TermIndex highestEntryHeld() throws IOException {
         return logEndIn(records.get(LOG_END));
     }
 
@@ -67,7 +67,7 @@ public final class RaftState {
     }
 
     public synchronized void raiseLogEnd(TermIndex entry) throws IOException {
-        if (entry.compareTo(logEnd()) > 0) {
+        if (entry.compareTo(highestEntryHeld()) > 0) {
             records.commitLocal(
                     new Records.Put(LOG_END, JSON.writeValueAsString(new LogEnd(entry.getTerm(), entry.getIndex()))));
         }

@@ -177,7 +177,7 @@ public final class Replica implements LogConsumer, Closeable {
         return records.get(key);
     }
 
-    public long number(String key) {
+    public long numericRecord(String key) {
         return records.has(key) ? Long.parseLong(records.get(key)) : 0;
     }
 
@@ -373,7 +373,7 @@ public final class Replica implements LogConsumer, Closeable {
                     store.replicaAccess().treeOf(id)));
         }
         store.apply(new StoreChange.Snapshot(heads));
-        return new ResyncSnapshot(applied, items, records.replicated(), number(HORIZON));
+        return new ResyncSnapshot(applied, items, records.replicated(), numericRecord(HORIZON));
     }
 
     public synchronized void releaseResyncSnapshot(String holder) throws IOException {
@@ -399,7 +399,7 @@ public final class Replica implements LogConsumer, Closeable {
     public synchronized void raiseHorizon(ResyncSnapshot source) throws IOException {
         records.commit(List.of(new Records.Put(
                 HORIZON,
-                Long.toString(Math.max(number(HORIZON), source.position().index())))));
+                Long.toString(Math.max(numericRecord(HORIZON), source.position().index())))));
     }
 
     /** Keeps a snapshot that was copied completely, so that a later resync attempt need not copy it again. */

@@ -14,7 +14,7 @@ final class BlockCommands {
     private BlockCommands() {}
 
     static void read(ScsiTask task) throws CheckCondition {
-        int length = task.transfer(false, checkedTransferBytes(task));
+        int length = task.declareTransfer(false, checkedTransferBytes(task));
         task.submit(Op.READ, offset(task), length, false, done -> done.continueWith(BlockCommands::read));
     }
 
@@ -41,6 +41,7 @@ final class BlockCommands {
         if (task.volume().spec().writeBack()) {
             task.submit(Op.FLUSH, 0, 0, true, CommandStep.DONE);
         } else {
+            // Every acknowledged write is already durable, so the command only reports whether the volume is ready.
             UnitCommands.testUnitReady(task);
         }
     }
@@ -50,7 +51,7 @@ final class BlockCommands {
      * sent less than the CDB names, only the whole blocks are used, and the shortfall is reported as a residual.
      */
     static int wholeBlocksOut(ScsiTask task, int bytes) throws CheckCondition {
-        int received = task.transfer(true, bytes);
+        int received = task.declareTransfer(true, bytes);
         return received - received % task.blockSize();
     }
 

@@ -327,7 +327,7 @@ public abstract class ScsiTask implements CapQueue.Command {
      * Declares the direction and the total length of the command's data. Returns how many bytes of the current piece
      * the initiator has sent or has room for.
      */
-    public int transfer(boolean out, long bytes) throws CheckCondition {
+    public int declareTransfer(boolean out, long bytes) throws CheckCondition {
         if (bytes > 0 && out != dataOut) {
             // If the initiator has no buffer for a reply, the whole reply is residual. But a write whose data was
             // announced as data-in must not appear to succeed.
@@ -382,7 +382,7 @@ public abstract class ScsiTask implements CapQueue.Command {
 
     /** Declares data-out of exactly {@code bytes}, and refuses the command if the initiator offers another length. */
     public void transferExactly(int bytes) throws CheckCondition {
-        transfer(true, bytes);
+        declareTransfer(true, bytes);
         if (residual() != 0) {
             throw new CheckCondition(Sense.INVALID_FIELD_IN_CDB);
         }
@@ -393,12 +393,12 @@ public abstract class ScsiTask implements CapQueue.Command {
      * full size.
      */
     public void reply(ByteBuffer reply, long allocationLength) throws CheckCondition {
-        data.put(0, reply, 0, transfer(false, Math.min(reply.limit(), allocationLength)));
+        data.put(0, reply, 0, declareTransfer(false, Math.min(reply.limit(), allocationLength)));
     }
 
     /** A copy of the command's parameter list, all of which must have been sent. */
     public ByteBuffer parameters(long length) throws CheckCondition {
-        if (transfer(true, length) < length) {
+        if (declareTransfer(true, length) < length) {
             throw new CheckCondition(Sense.PARAMETER_LIST_LENGTH_ERROR);
         }
         return ByteBuffer.allocate((int) length).put(0, data.buffer(), data.start(), (int) length);

@@ -35,7 +35,7 @@ import org.slf4j.LoggerFactory;
  *
  * <ol>
  *   <li>{@link #enqueue} puts the task in the {@link CapQueue}, which holds it back if its volume has a rate cap.
- *   <li>{@link #admit} gives the task a buffer once its lane's {@link Flow} allows it, and has the transport receive
+ *   <li>{@link #startWaitingTasks} gives the task a buffer once its lane's {@link Flow} allows it, and has the transport receive
  *       the data.
  *   <li>{@link #execute} dispatches the command, which submits I/O to its volume's {@code ExportedVolume}.
  *   <li>{@link #ioCompleted} queues the completion from any thread, and {@link #poll} runs the command's next step.
@@ -117,13 +117,17 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     @SuppressWarnings("FutureReturnValueIgnored")
     void join(Nexus joined) {
         Flow flow = new Flow(
-                joined.destination().lane(), joined.core().exports().lanes(), scheduler, owner::execute, this::admit);
+                joined.destination().lane(),
+                joined.core().exports().lanes(),
+                scheduler,
+                owner::execute,
+                this::startWaitingTasks);
         login = new Login(
                 joined, flow, new CapQueue<>(flow, waiting::add), joined.core().commandSet());
         joined.predecessorsDrained()
                 .thenRun(() -> owner.execute(() -> {
                     open = !shutDown && !quiescing;
-                    admit();
+                    startWaitingTasks();
                 }));
     }
 
@@ -195,7 +199,7 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
             if (login != null) {
                 caps().passAll();
             }
-            admit();
+            startWaitingTasks();
             quiescing = true;
             open = false;
             checkQuiet();
@@ -233,14 +237,14 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
         task.state = State.WAITING;
         LunPath path = nexus().path(task.lun);
         caps().add(task, path == null ? null : path.unit().exported());
-        admit();
+        startWaitingTasks();
     }
 
     /**
      * Gives buffers to waiting tasks and starts them. Tasks start strictly in order of arrival, so that small commands
      * cannot starve a large one of buffers.
      */
-    void admit() {
+    void startWaitingTasks() {
         requirePollerThread();
         if (admitting) {
             return;
@@ -374,7 +378,7 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
         settle(task);
         task.finished(answered);
         checkQuiet();
-        admit();
+        startWaitingTasks();
     }
 
     private static void settle(ScsiTask task) {
@@ -416,7 +420,7 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
                 matching.forEach(this::dropIfIdle);
             }
             matching.forEach(task -> caps().passAborted(task));
-            admit();
+            startWaitingTasks();
             countDown.run();
         });
         return done;

@@ -14,9 +14,9 @@ import java.util.List;
 /**
  * Builds batches of journal records, and commits them to the write-ahead log ({@link JournalLog}) and the block map.
  *
- * <p>A <em>change</em> is the set of records of one request, which share a sequence number. Its payload has gone to
- * free slots, so live data is never overwritten. Readers see nothing of a batch until {@link #commit} has appended it
- * to the log. A commit does not sync: the {@link Syncer} does that.
+ * <p>A <em>change</em> is the set of records of one request, which share a sequence number. Its payload is in newly
+ * taken slots or, if it is inline, in the records, so live data is never overwritten. Readers see nothing of a batch
+ * until {@link #commit} has appended it to the log. A commit does not sync: the {@link Syncer} does that.
  *
  * <p>Writer thread only, except for {@link #committedSequence} and {@link #setMinimumSequence}.
  */
@@ -103,7 +103,7 @@ public final class Journal {
     /**
      * Appends the batch to the log and applies it to the block map. On a full disk, drops the batch and throws.
      *
-     * @param awaitsSync whether nothing in the batch is acknowledged before the log has been synced
+     * @param awaitsSync true if every request in the batch waits for a sync
      */
     public void commit(boolean awaitsSync) throws IOException {
         if (length == 0) {

@@ -149,7 +149,7 @@ public final class Syncer {
     }
 
     /** The number of rounds in which requests have been acknowledged, since the store was opened. */
-    public long acknowledgements() {
+    public long answeredRounds() {
         return ofJournal.answeredRounds() + ofPayload.answeredRounds();
     }
 

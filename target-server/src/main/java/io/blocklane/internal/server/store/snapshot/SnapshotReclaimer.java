@@ -30,8 +30,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>After a {@link SnapshotTree} has released an epoch, a <em>reclaim pass</em> visits the tree's stored pages, a few
  * per {@link #step}. It deletes the layers of removed epochs, folds the layers of a merged epoch into its first layer,
- * and gives the slots that no volume can see to {@link SlotAllocator#drop}. A pass is first <em>scanning</em>, then
- * <em>waiting</em> for the checkpoint with its last changes to be durable, and then ends.
+ * and gives the slots that no volume or snapshot can see to {@link SlotAllocator#drop}. A pass is first
+ * <em>scanning</em>, then <em>waiting</em> for the checkpoint with its last changes to be durable, and then ends.
  *
  * <p>Reclaiming never changes what a volume sees. The work is not journalled: it goes into the next checkpoint, and the
  * slots become free once that checkpoint is durable. A crash only causes work to be repeated.
@@ -279,8 +279,8 @@ public final class SnapshotReclaimer {
     }
 
     /**
-     * A fork is an epoch that is kept only for the clones that branch from it. This turns its blocks that every branch
-     * hides into tombstones, and returns whether there were any.
+     * Finds the blocks of {@code fork} that all its branches hide, replaces them with tombstones, and returns whether
+     * there were any. A fork is an epoch that is kept only for the clones that branch from it.
      */
     private static boolean dropUnseen(Epoch fork, Map<Epoch, Layer> layers, List<Long> garbage) {
         Layer layer = requireNonNull(layers.get(fork));

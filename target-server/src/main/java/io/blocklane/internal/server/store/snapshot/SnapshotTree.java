@@ -130,7 +130,7 @@ public final class SnapshotTree {
             changes.delete(Keys.of(Keys.TREE, id));
         } else if (dirty) {
             LongStream.Builder numbers = LongStream.builder().add(nextEpoch).add(needsReclaim ? 1 : 0);
-            garbage.forEach((account, blocks) -> numbers.add(account).add(blocks));
+            garbage.forEach((owningVolume, blocks) -> numbers.add(owningVolume).add(blocks));
             changes.put(Keys.of(Keys.TREE, id), encode(numbers));
         }
         dirty = false;
@@ -198,17 +198,17 @@ public final class SnapshotTree {
      * Releases an epoch that is no longer the head of a volume or a snapshot. Unused epochs without children are
      * removed, and an unused epoch with one child is merged into that child.
      *
-     * @param account the volume under which the released blocks are reported until they are reclaimed
+     * @param owningVolume the volume under which the released blocks are reported until they are reclaimed
      */
-    synchronized void release(Epoch released, long account) {
+    synchronized void release(Epoch released, long owningVolume) {
         released.inUse = false;
         Epoch epoch = released;
         for (; epoch != null && !epoch.inUse && epoch.children.isEmpty(); epoch = epoch.parent) {
-            garbage.merge(account, epoch.blocks.get(), Long::sum);
+            garbage.merge(owningVolume, epoch.blocks.get(), Long::sum);
             remove(epoch);
         }
         if (epoch != null && !epoch.inUse && epoch.children.size() == 1) {
-            garbage.merge(account, epoch.children.get(0).hiddenOf(epoch), Long::sum);
+            garbage.merge(owningVolume, epoch.children.get(0).hiddenOf(epoch), Long::sum);
             merge(epoch, epoch.children.get(0));
         }
         needsReclaim = true;
@@ -278,9 +278,9 @@ public final class SnapshotTree {
 
     synchronized void noteReclaimed(long blocks) {
         long left = blocks;
-        for (Map.Entry<Long, Long> account : garbage.entrySet()) {
-            long part = Math.min(left, account.getValue());
-            account.setValue(account.getValue() - part);
+        for (Map.Entry<Long, Long> share : garbage.entrySet()) {
+            long part = Math.min(left, share.getValue());
+            share.setValue(share.getValue() - part);
             left -= part;
         }
         dirty = true;
@@ -290,7 +290,7 @@ public final class SnapshotTree {
         return garbage.values().stream().mapToLong(Long::longValue).sum();
     }
 
-    synchronized long garbageOf(long account) {
-        return garbage.getOrDefault(account, 0L);
+    synchronized long garbageOf(long owningVolume) {
+        return garbage.getOrDefault(owningVolume, 0L);
     }
 }

@@ -70,7 +70,7 @@ public final class TreeChanges {
     }
 
     /** Answers the applied requests if they are durable. Returns whether any may have deleted or replaced a volume. */
-    public boolean completeDurable() {
+    public boolean answerDurableRequests() {
         if (applied.isEmpty() || isSaving()) {
             return false;
         }

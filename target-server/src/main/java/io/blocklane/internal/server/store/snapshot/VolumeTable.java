@@ -175,10 +175,10 @@ public final class VolumeTable {
         unsaved.add(volume.spec().id());
     }
 
-    private void release(@Nullable StoredVolume volume, long account) {
+    private void release(@Nullable StoredVolume volume, long owningVolume) {
         if (volume != null) {
             volume.markDeleted();
-            volume.tree().release(volume.head(), account);
+            volume.tree().release(volume.head(), owningVolume);
             releasedFrom.add(volume.tree());
             reclaimer.start(volume.tree());
         }

@@ -25,9 +25,10 @@ public final class PendingWrite implements DiskQueue.Completion {
     /** Whether the metadata that the change needs has been read. */
     boolean prefetched;
 
-    /** Whether the payload is in its slots, and {@link #records} describes it. While a poller still has transfers under
-     * way, it means that none has failed yet. */
+    /** Whether the payload is in its slots, and {@link #records} describes it. */
     boolean staged;
+
+    private boolean transferFailed;
 
     /** Why a blocking job could not do its part. */
     VolumeIo.Status status = VolumeIo.Status.OK;
@@ -38,7 +39,7 @@ public final class PendingWrite implements DiskQueue.Completion {
 
     // These are used while a poller writes the payload.
     @Nullable
-    QueuedWrites queuedBy;
+    PollerWrites queuedBy;
 
     int transfers;
     int ticket;
@@ -52,6 +53,7 @@ public final class PendingWrite implements DiskQueue.Completion {
         PendingWrite write = io.state(PendingWrite.class, PendingWrite::new);
         write.prefetched = false;
         write.staged = false;
+        write.transferFailed = false;
         write.status = VolumeIo.Status.OK;
         return write;
     }
@@ -98,8 +100,9 @@ public final class PendingWrite implements DiskQueue.Completion {
 
     @Override
     public void transferred(boolean succeeded) {
-        staged &= succeeded;
+        transferFailed |= !succeeded;
         if (--transfers == 0) {
+            staged = !transferFailed;
             requireNonNull(queuedBy).handOver(this);
         }
     }

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  *   <li>If its map pages are not cached, a blocking job reads them.
  *   <li>It gets slots, and the {@link Stager} writes its payload and builds its records. The writer does that itself if
  *       it can without waiting, and leaves it to a blocking job otherwise. For most writes of hosts, a poller has
- *       already done it (see {@link QueuedWrites}).
+ *       already done it (see {@link PollerWrites}).
  *   <li>The {@link WriteBatcher} commits it.
  * </ol>
  */
@@ -164,6 +164,7 @@ public final class WritePipeline {
     private void stage(PendingWrite write) throws IOException {
         int slots = write.slotsNeeded();
         // A write that has slots already is one whose queued transfer has failed, perhaps for lack of space.
+        // It must not be taken to have room, and so is not inlined.
         boolean hasRoom = false;
         if (write.slots.total() < slots) {
             hasRoom = capacity.admitsPayload(slots);

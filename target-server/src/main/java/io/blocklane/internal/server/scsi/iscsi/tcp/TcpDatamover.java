@@ -86,6 +86,7 @@ final class TcpDatamover extends TcpConnection implements Datamover {
         ZeroCopySends zeroCopySends = new ZeroCopySends(pool, poolBytes(), iscsi.numbers(), socket());
         TaskSet created = new TaskSet(this, laneScheduler(), pool, IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
+            // Each task adds itself to the task set and to the session's free list.
             var unused = new TcpTask(
                     session, created, this, zeroCopySends, memory, poolBytes() + i * Negotiation.TCP_FIRST_BURST);
         }

@@ -15,10 +15,10 @@ final class TcpTask extends IscsiTask {
     private static final ByteBuffer NO_DATA = ByteBuffer.allocate(0);
 
     /** How data gets to the socket. See {@link SocketWriter}. */
-    private enum Way {
+    private enum SendMode {
         COPY,
-        BORROW,
-        LEND
+        IN_PLACE,
+        ZERO_COPY
     }
 
     private final SessionParameters parameters;
@@ -71,48 +71,48 @@ final class TcpTask extends IscsiTask {
 
     @Override
     protected void sendPiece() {
-        sendData(Way.BORROW, false);
+        sendData(SendMode.IN_PLACE, false);
         connection.writer().whenSent(() -> connection.execute(this::pieceSent));
     }
 
     @Override
     protected void sendResponse() {
-        Way way = chooseWay();
-        if (way != Way.BORROW) {
+        SendMode mode = chooseSendMode();
+        if (mode != SendMode.IN_PLACE) {
             leaveWindow();
         }
         if (dataInLength() == 0) {
             ByteBuffer sense = buildResponse(header);
             connection.writer().copy(header.with(Word.DATA_SN, nextDataSn), sense);
         } else {
-            sendData(way, true);
+            sendData(mode, true);
         }
-        if (way == Way.LEND) {
+        if (mode == SendMode.ZERO_COPY) {
             zeroCopySends.take(data());
             keepData();
         }
         // Send at once, while the data is in the CPU's cache, and so that the next read reuses the same pages of the
         // pool.
-        if (way != Way.BORROW || connection.writer().trySendAll()) {
+        if (mode != SendMode.IN_PLACE || connection.writer().trySendAll()) {
             responseSent();
         } else {
             connection.writer().whenSent(onSent);
         }
     }
 
-    private Way chooseWay() {
+    private SendMode chooseSendMode() {
         if (dataInLength() <= SocketWriter.MAX_COPIED_BYTES) {
-            return Way.COPY;
+            return SendMode.COPY;
         }
         boolean large = Math.min(dataInLength(), parameters.sendLimit()) >= SocketWriter.MIN_ZERO_COPY_BYTES;
-        return large && zeroCopySends.canTake(data()) ? Way.LEND : Way.BORROW;
+        return large && zeroCopySends.canTake(data()) ? SendMode.ZERO_COPY : SendMode.IN_PLACE;
     }
 
     /**
      * Sends the current piece in Data-In PDUs. Only a command that succeeded has data, so the last PDU can carry the
      * status.
      */
-    private void sendData(Way way, boolean lastPiece) {
+    private void sendData(SendMode mode, boolean lastPiece) {
         int total = dataInLength();
         for (int offset = 0; offset < total; ) {
             int burstEnd = Math.min(total, (offset / parameters.maxBurst() + 1) * parameters.maxBurst());
@@ -126,10 +126,11 @@ final class TcpTask extends IscsiTask {
                 header.with(Pdu.HAS_STATUS, true).with(Pdu.STATUS, status()).withResidual(residual());
             }
             segment.limit(data().start() + end).position(data().start() + offset);
-            switch (way) {
+            switch (mode) {
                 case COPY -> connection.writer().copy(header, segment);
-                case BORROW -> connection.writer().sendInPlace(header, segment);
-                case LEND -> connection.writer().sendZeroCopy(header, segment, data().address(offset, end - offset));
+                case IN_PLACE -> connection.writer().sendInPlace(header, segment);
+                case ZERO_COPY ->
+                    connection.writer().sendZeroCopy(header, segment, data().address(offset, end - offset));
             }
             offset = end;
         }

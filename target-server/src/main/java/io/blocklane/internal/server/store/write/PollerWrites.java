@@ -14,7 +14,7 @@ import org.slf4j.LoggerFactory;
  * takes slots from the {@link SlotSupply}, and has the device write from the connection's own buffer. The writer thread
  * then only commits the records. If a transfer fails, the writer has the change staged again, by a thread that may wait.
  */
-public final class QueuedWrites {
+public final class PollerWrites {
     private final SlotDevice device;
     private final BlockMap map;
     private final SlotSupply supply;
@@ -23,7 +23,7 @@ public final class QueuedWrites {
     private final StallWatch watch;
     private final Consumer<PendingWrite> writer;
 
-    public QueuedWrites(
+    public PollerWrites(
             SlotDevice device,
             BlockMap map,
             SlotSupply supply,
@@ -54,10 +54,8 @@ public final class QueuedWrites {
         // Begin the watch before taking slots, so that a writer that is stopping waits for this write.
         write.ticket = watch.begin();
         write.queuedBy = this;
-        // This one count stands for the staging itself, so that the write is not handed over before all runs are
-        // queued.
+        // The count starts at 1, so that it cannot reach 0 before all transfers are queued.
         write.transfers = 1;
-        write.staged = true;
         boolean queued = false;
         try {
             // Checking the map cache here saves that work on the writer thread, which all pollers share.
@@ -66,7 +64,7 @@ public final class QueuedWrites {
                     && stager.stage(write, write.records, Stager.Mode.QUEUED) == VolumeIo.Status.OK;
         } catch (IOException | RuntimeException | Error e) {
             // The buffer may be in use by the device, so the request must not fail here.
-            LoggerFactory.getLogger(QueuedWrites.class).error("A write could not be queued", e);
+            LoggerFactory.getLogger(PollerWrites.class).error("A write could not be queued", e);
         }
         write.transferred(queued);
     }
