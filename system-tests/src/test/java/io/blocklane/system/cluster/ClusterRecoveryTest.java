@@ -57,7 +57,8 @@ class ClusterRecoveryTest extends ThreeProcesses {
         CompletableFuture<Void> write;
         try (Fault first = cluster.disk(follower).tearNextWrite(LOG, 1);
                 Fault second = cluster.disk(third).tearNextWrite(LOG, 2)) {
-            write = Background.start(() -> write(0, NEW));
+            // The write also waits for two servers to start, which alone can take a whole deadline on a busy machine.
+            write = Background.start(() -> write(0, NEW, DEADLINE.multipliedBy(3)));
             first.awaitHit();
             second.awaitHit();
         }

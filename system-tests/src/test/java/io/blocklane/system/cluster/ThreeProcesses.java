@@ -60,7 +60,11 @@ abstract class ThreeProcesses {
     }
 
     void write(long offset, byte[] bytes) throws IOException {
-        try (Mount mount = mount(DEADLINE)) {
+        write(offset, bytes, DEADLINE);
+    }
+
+    void write(long offset, byte[] bytes, Duration deadline) throws IOException {
+        try (Mount mount = mount(deadline)) {
             mount.write(offset, ByteBuffer.wrap(bytes));
         }
     }
