@@ -1,7 +1,8 @@
 package io.blocklane.internal.server.catalog;
 
 /**
- * A change as a plain value. Applying it reads no clock and draws no random number, so replicas agree on the result.
+ * A change as a plain value. Applying it reads no clock and draws no random number, so it can be computed again
+ * if another node has changed the catalog first.
  */
 public sealed interface CatalogChange
         permits CatalogChange.Initialize,

@@ -32,8 +32,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The catalog of a cluster, replicated in a Raft group of its own. Changes use optimistic concurrency: any node
- * computes a change from one version, and the leader commits it only if that version is still the latest.
+ * The catalog of a cluster, replicated in a Raft group of its own. Its counterpart on a single server is
+ * {@code LocalHome}. Changes use optimistic concurrency: any node computes a change from one version, and the leader
+ * commits it only if that version is still the latest.
  */
 final class SharedCatalog implements CatalogHome {
     private static final Logger LOG = LoggerFactory.getLogger(SharedCatalog.class);
@@ -189,9 +190,8 @@ final class SharedCatalog implements CatalogHome {
             if (last.number() != change.version()) {
                 return null;
             }
-            // Removing a node skips version numbers. A catalog that continues without lost nodes may have missed
-            // versions
-            // that a group already requires.
+            // After a forced removal, the catalog may lack versions that a group already requires. Removing a node
+            // therefore skips version numbers.
             boolean removes = map.removed().size() > state().cluster().removed().size();
             LocalCatalog.Version next = new LocalCatalog.Version(
                     last.number() + (removes ? ClusterChanges.LOST_CHANGES : 1),

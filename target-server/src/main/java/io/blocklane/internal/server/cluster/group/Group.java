@@ -173,7 +173,10 @@ public final class Group implements Leadership.Owner {
         }
     }
 
-    /** Updates the group's leader and this node's role from Ratis and the other nodes' reports. This never blocks. */
+    /**
+     * Starts or abandons this node's {@link Leadership} to match Ratis. Then updates the group's leader and this node's
+     * role, from Ratis and the other nodes' reports. This never blocks.
+     */
     @Override
     public void refresh() {
         boolean changed;
@@ -241,7 +244,7 @@ public final class Group implements Leadership.Owner {
             return;
         }
         try {
-            // The group's log records the catalog version of the last change to its access rights. With an older
+            // The group's log records the lowest catalog version that a leader must enforce. With an older
             // catalog, this node could admit a host whose access was revoked.
             membership.catalog().awaitEnforced(replica.numericRecord(Replica.CATALOG_VERSION));
         } catch (IOException e) {

@@ -157,7 +157,7 @@ public final class Leadership implements NodeThreads.Worker {
     }
 
     /**
-     * Whether the read lease holds, which proves that no other node has served during this leadership. Call this
+     * Whether the read lease holds, which proves that no later leader has begun to serve. Call this
      * after reading a result. It also queues a renewal of the lease when one is due.
      */
     public boolean checkAndRenewLease() {

@@ -239,8 +239,8 @@ public final class Replica implements LogConsumer, Closeable {
     }
 
     /**
-     * Applies a committed entry, and returns false if the entry is void. If this throws, call {@link #rewind} before
-     * applying another entry.
+     * Applies a committed entry. Returns false if the entry is ignored, because it was created in another term than it
+     * was logged in. If this throws, call {@link #rewind} before applying another entry.
      */
     @Override
     public synchronized boolean apply(LogEntryProto logged) throws IOException {

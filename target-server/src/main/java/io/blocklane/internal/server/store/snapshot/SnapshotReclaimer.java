@@ -68,8 +68,8 @@ public final class SnapshotReclaimer {
      */
     private final Map<Page, Long> rewritten = new LinkedHashMap<>();
     /**
-     * Pages in which a clone has overwritten a block of a deleted snapshot. That block may now be garbage. Each maps to
-     * the checkpoint that it waits for, oldest first.
+     * Pages in which a volume has overwritten a block of a deleted snapshot. That block may now be garbage. Each maps
+     * to the checkpoint that it waits for, oldest first.
      */
     private final Map<Page, Long> suspects = new LinkedHashMap<>();
 
@@ -145,7 +145,7 @@ public final class SnapshotReclaimer {
 
     /**
      * A write has hidden a block that the volume shared with an earlier epoch. The slot stays with that epoch. If only
-     * clones keep the epoch alive, the last of them may just have hidden the block, so its page is checked later.
+     * its children keep the epoch alive, the last of them may just have hidden the block, so the page is checked later.
      */
     public void noteHiddenBlock(StoredVolume volume, long pageIndex, long sequenceOfBlock) {
         Epoch owner = volume.lineage().ownerOf(sequenceOfBlock);
@@ -280,7 +280,7 @@ public final class SnapshotReclaimer {
 
     /**
      * Finds the blocks of {@code fork} that all its branches hide, replaces them with tombstones, and returns whether
-     * there were any. A fork is an epoch that is kept only for the clones that branch from it.
+     * there were any. A fork is an unused epoch that stays because clones or rollbacks gave it several children.
      */
     private static boolean dropUnseen(Epoch fork, Map<Epoch, Layer> layers, List<Long> garbage) {
         Layer layer = requireNonNull(layers.get(fork));

@@ -28,8 +28,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class VolumeTable {
     /**
-     * The first sequence number of every root epoch, so that it owns all sequence numbers. The current sequence number would not do:
-     * after a crash it may be used again, unless a checkpoint has recorded it.
+     * The first sequence number of every root epoch, so that it owns every block. The current sequence number would not
+     * do: after a crash the numbers may restart below it, and the epoch would not own those writes.
      */
     static final long FIRST_SEQUENCE = 1;
 

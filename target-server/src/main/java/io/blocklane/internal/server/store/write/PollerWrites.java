@@ -66,6 +66,7 @@ public final class PollerWrites {
             // The buffer may be in use by the device, so the request must not fail here.
             LoggerFactory.getLogger(PollerWrites.class).error("A write could not be queued", e);
         }
+        // This drops the initial count. The last transfer to finish hands the write over.
         write.transferred(queued);
     }
 

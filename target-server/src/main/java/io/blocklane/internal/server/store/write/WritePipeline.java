@@ -163,8 +163,8 @@ public final class WritePipeline {
 
     private void stage(PendingWrite write) throws IOException {
         int slots = write.slotsNeeded();
-        // A write that has slots already is one whose queued transfer has failed, perhaps for lack of space.
-        // It must not be taken to have room, and so is not inlined.
+        // A write that already has slots had a failed transfer, perhaps on a full disk. For it, hasRoom stays false,
+        // so that it is not inlined with direct I/O.
         boolean hasRoom = false;
         if (write.slots.total() < slots) {
             hasRoom = capacity.admitsPayload(slots);
