@@ -45,6 +45,7 @@ final class RatisMember implements RaftMember {
     private final RaftServer.Division division;
     private final RatisStateMachine machine;
     private final RaftGroupId group;
+    private final CacheEvictionThread eviction;
     private final ClientId client = ClientId.randomId();
     private final AtomicLong calls = new AtomicLong();
 
@@ -63,6 +64,7 @@ final class RatisMember implements RaftMember {
         this.machine = machine;
         this.timeout = timeout;
         group = division.getMemberId().getGroupId();
+        eviction = CacheEvictionThread.takeFrom(division.getRaftLog());
     }
 
     @Override
@@ -262,6 +264,7 @@ final class RatisMember implements RaftMember {
     @Override
     public void leave() throws IOException {
         raft.forget(group);
+        eviction.stop();
         raft.server()
                 .groupManagement(GroupManagementRequest.newRemove(client, division.getId(), 0, group, false, false));
         // Another thread may have begun to close the division, in which case the call above returns early.
