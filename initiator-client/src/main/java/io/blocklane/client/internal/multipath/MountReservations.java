@@ -1,7 +1,7 @@
 package io.blocklane.client.internal.multipath;
 
-import com.kenai.jffi.Type;
 import io.blocklane.client.Reservations;
+import io.blocklane.client.UnknownOutcomeException;
 import io.blocklane.client.internal.session.Outcome;
 import io.blocklane.client.internal.session.ReservationChange;
 import java.io.IOException;
@@ -44,7 +44,11 @@ public record MountReservations(MountState mount, SharedQueue queue, Duration de
     private void spread(long key) throws IOException {
         mount.registration.set(key);
         for (int rail : liveRails()) {
-            along(rail).readKeys();
+            try {
+                along(rail).readKeys();
+            } catch (RailDownException e) {
+                // The path registers when it reconnects, like one that was already known to be down.
+            }
         }
     }
 
@@ -64,6 +68,10 @@ public record MountReservations(MountState mount, SharedQueue queue, Duration de
             anyRail().change(ReservationChange.Action.PREEMPT, type, key, key);
         }
         spread(0);
+        if (anyRail().readKeys().keys().contains(key)) {
+            throw new IOException(
+                    "the key is still registered, on a path that went down: it is removed when that path reconnects");
+        }
     }
 
     @Override
@@ -85,7 +93,11 @@ public record MountReservations(MountState mount, SharedQueue queue, Duration de
             return;
         }
         for (int rail : liveRails()) {
-            along(rail).change(ReservationChange.Action.RELEASE, held.get().type(), key, 0);
+            try {
+                along(rail).change(ReservationChange.Action.RELEASE, held.get().type(), key, 0);
+            } catch (RailDownException | UnknownOutcomeException e) {
+                // This matters only if the path holds the reservation, which is checked below.
+            }
         }
         if (anyRail().readReservation().filter(still -> still.key() == key).isPresent()) {
             throw new IOException(

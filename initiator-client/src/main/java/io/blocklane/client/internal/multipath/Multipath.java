@@ -119,7 +119,7 @@ public final class Multipath {
     private CompletableFuture<Session> connect(Path path, boolean skipDownRails) {
         // Logging in on a rail that is known to be down would only delay the new queue.
         if (skipDownRails && !path.rail.isUp()) {
-            return CompletableFuture.failedFuture(new IOException(path.rail.uri + " is down"));
+            return CompletableFuture.failedFuture(new RailDownException(path.rail));
         }
         CompletableFuture<Session> login = new CompletableFuture<>();
         Daemons.start("blocklane-login", () -> {
@@ -365,7 +365,7 @@ public final class Multipath {
                             : "")));
         } else if (request.rail != Request.ANY_RAIL
                 && !mount.rails.get(request.rail).isUp()) {
-            request.fail(new IOException(mount.rails.get(request.rail).uri + " is down"));
+            request.fail(new RailDownException(mount.rails.get(request.rail)));
         }
         return request.failure != null;
     }

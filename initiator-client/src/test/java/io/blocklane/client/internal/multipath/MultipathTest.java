@@ -2,7 +2,9 @@ package io.blocklane.client.internal.multipath;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
+import io.blocklane.client.Reservations;
 import io.blocklane.client.UnknownOutcomeException;
 import io.blocklane.client.internal.session.Command;
 import io.blocklane.client.internal.session.EventWaiter;
@@ -11,6 +13,7 @@ import io.blocklane.client.internal.session.Identity;
 import io.blocklane.client.internal.session.Login;
 import io.blocklane.client.internal.session.Operation;
 import io.blocklane.client.internal.session.Outcome;
+import io.blocklane.client.internal.session.ReservationChange;
 import io.blocklane.client.internal.session.Session;
 import io.blocklane.client.internal.session.Settings;
 import io.blocklane.client.internal.session.VolumeDescription;
@@ -21,7 +24,10 @@ import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -34,6 +40,7 @@ import org.junit.jupiter.api.Test;
 /** A queue over two rails, whose sessions follow a script. It needs no socket and no storage protocol. */
 class MultipathTest {
     private static final int KIB = 1024;
+    private static final Reservations.Type SHARED = Reservations.Type.WRITE_EXCLUSIVE_REGISTRANTS_ONLY;
     private static final Duration DEADLINE = Duration.ofSeconds(30);
     private static final Duration RAIL_TIMEOUT = Duration.ofSeconds(2);
 
@@ -46,16 +53,29 @@ class MultipathTest {
 
     private final AtomicBoolean dropsNextCommand = new AtomicBoolean();
     private volatile boolean reachable = true;
+
+    /** Hosts that have gone away in silence: a login fails, and a session breaks at its next command. */
+    private final Set<String> gone = ConcurrentHashMap.newKeySet();
+
+    /** By host, the reservation key that its path has registered. */
+    private final Map<String, Long> keys = new ConcurrentHashMap<>();
+
+    private volatile Outcome.Held reservation;
+
+    /** Each runs once, with the host through which a reservation was changed. */
+    private final Queue<Consumer<String>> afterChange = new ConcurrentLinkedQueue<>();
+
     private String identity = "disk";
     private MountState mount;
     private Multipath queue;
+    private SharedQueue shared;
 
     private final class ScriptedSession implements Session {
         private final String host;
         private final Queue<Command> inFlight = new ArrayDeque<>();
 
         ScriptedSession(Login login) throws IOException {
-            if (!reachable) {
+            if (!reachable || gone.contains(login.uri().host())) {
                 throw new IOException("no route to host");
             }
             host = login.uri().host();
@@ -81,7 +101,7 @@ class MultipathTest {
 
         @Override
         public int poll(Consumer<Command> completed) throws IOException {
-            if (!inFlight.isEmpty() && dropsNextCommand.getAndSet(false)) {
+            if (!inFlight.isEmpty() && (gone.contains(host) || dropsNextCommand.getAndSet(false))) {
                 throw new IOException("the cable is out");
             }
             int count = inFlight.size();
@@ -93,8 +113,35 @@ class MultipathTest {
         }
 
         @Override
-        public void run(Command command) {
-            command.setOutcome(Objects.requireNonNullElse(scripts.get(host).poll(), Outcome.GOOD));
+        public void run(Command command) throws IOException {
+            if (gone.contains(host)) {
+                throw new IOException("the cable is out");
+            }
+            command.setOutcome(Objects.requireNonNullElseGet(scripts.get(host).poll(), () -> execute(command)));
+        }
+
+        private Outcome execute(Command command) {
+            if (command.operation() == Operation.CHANGE_RESERVATION) {
+                change(command.change());
+            }
+            return switch (command.operation()) {
+                case READ_KEYS -> Outcome.of(new Outcome.Keys(0, List.copyOf(keys.values())));
+                case READ_RESERVATION -> Outcome.of(reservation);
+                default -> Outcome.GOOD;
+            };
+        }
+
+        private void change(ReservationChange change) {
+            switch (change.action()) {
+                case REGISTER ->
+                    keys.compute(host, (unused, old) -> change.actionKey() == 0 ? null : change.actionKey());
+                case RESERVE -> reservation = new Outcome.Held(change.type(), change.key());
+                case RELEASE -> reservation = null;
+                case PREEMPT, PREEMPT_AND_ABORT ->
+                    keys.entrySet()
+                            .removeIf(path -> !path.getKey().equals(host) && path.getValue() == change.actionKey());
+            }
+            Optional.ofNullable(afterChange.poll()).ifPresent(then -> then.accept(host));
         }
 
         @Override
@@ -132,7 +179,11 @@ class MultipathTest {
 
     @AfterEach
     void close() throws IOException {
-        queue.close(false);
+        if (shared == null) {
+            queue.close(false);
+        } else {
+            shared.close();
+        }
         mount.close();
     }
 
@@ -227,6 +278,59 @@ class MultipathTest {
         assertThat(run(mount.compareAndWrite(0, ByteBuffer.allocate(512), ByteBuffer.allocate(512))))
                 .isInstanceOf(UnknownOutcomeException.class);
         assertThat(commands()).containsExactly("a COMPARE_AND_WRITE 0+512");
+    }
+
+    private Reservations reservations() throws IOException {
+        open("a", "b");
+        shared = new SharedQueue(queue);
+        shared.start();
+        return new MountReservations(mount, shared, DEADLINE);
+    }
+
+    @Test
+    void registeringSucceedsThoughARailTurnsOutToBeDown() throws IOException {
+        Reservations reservations = reservations();
+        gone.add("b");
+
+        reservations.register(7);
+        assertThat(keys).containsExactly(Map.entry("a", 7L));
+
+        gone.clear();
+        await().until(() -> keys.containsKey("b"));
+    }
+
+    @Test
+    void preemptingSucceedsThoughARailGoesDownMeanwhile() throws IOException {
+        Reservations reservations = reservations();
+        keys.put("rival", 1L);
+        reservations.register(7);
+        afterChange.add(host -> gone.add(host.equals("a") ? "b" : "a"));
+
+        reservations.preempt(1, SHARED);
+        assertThat(keys).containsOnlyKeys("a", "b");
+    }
+
+    @Test
+    void releasingSucceedsThoughARailTurnsOutToBeDown() throws IOException {
+        Reservations reservations = reservations();
+        reservations.register(7);
+        reservations.reserve(SHARED);
+        afterChange.add(host -> gone.add("b"));
+
+        reservations.release();
+        assertThat(reservation).isNull();
+    }
+
+    @Test
+    void unregisteringSaysSoIfTheKeyStaysOnAPathThatWentDown() throws IOException {
+        Reservations reservations = reservations();
+        reservations.register(7);
+        afterChange.add(gone::add);
+
+        assertThatThrownBy(reservations::unregister).hasMessageContaining("still registered");
+
+        gone.clear();
+        await().until(keys::isEmpty);
     }
 
     /** Loses a write with its session, while no new login can fence it. */
