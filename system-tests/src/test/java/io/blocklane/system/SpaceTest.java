@@ -49,8 +49,10 @@ class SpaceTest extends VolumeContract {
             cli.run("space --limit 4M --warn-percent 70");
             Noise.write(mount, 0, Noise.bytes(1, 2 * MIB));
             assertThat(space().warning()).isFalse();
-            Noise.write(mount, 2 * MIB, Noise.bytes(1, 2 * MIB));
+            Noise.write(mount, 2 * MIB, Noise.bytes(1, MIB));
             assertThat(cli.run("space")).contains("NEARLY FULL");
+            Noise.write(mount, 3 * MIB, Noise.bytes(1, MIB));
+            assertThat(cli.run("space")).containsPattern("State +FULL");
             await().until(() -> log.warnings().toString().contains("over 70%"));
 
             assertThatThrownBy(() -> Noise.write(mount, 4 * MIB, Noise.bytes(2, 512)))

@@ -2,6 +2,7 @@ package io.blocklane.internal.cli;
 
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.config.Sizes;
+import io.blocklane.internal.server.volume.Volume;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -46,9 +47,14 @@ final class SpaceCommand implements Callable<Integer> {
                         List.of("Awaiting reclaim", Sizes.format(space.reclaiming())),
                         List.of("Available", Sizes.format(space.available())),
                         List.of("Limit", space.limit() == 0 ? "the disk" : Sizes.format(space.limit())),
-                        List.of(
-                                "State",
-                                (space.warning() ? "NEARLY FULL: over " : "under ") + space.warnPercent() + "%"))));
+                        List.of("State", state(space)))));
         return 0;
+    }
+
+    private static String state(Api.SpaceView space) {
+        if (space.available() < Volume.MAX_TRANSFER) {
+            return "FULL";
+        }
+        return (space.warning() ? "NEARLY FULL: over " : "under ") + space.warnPercent() + "%";
     }
 }
