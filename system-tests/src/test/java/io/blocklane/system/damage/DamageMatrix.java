@@ -3,6 +3,8 @@ package io.blocklane.system.damage;
 import io.blocklane.system.Background;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadInfo;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -11,8 +13,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.TreeMap;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -24,6 +29,9 @@ public final class DamageMatrix {
 
     /** With more, the processes that start would starve the elections of the others. */
     private static final int IMAGES_AT_ONCE = 4;
+
+    /** A case takes seconds, and each of its waits has a limit of its own. One that takes this long has hung. */
+    private static final Duration MAX_CASE_TIME = Duration.ofMinutes(10);
 
     private static final int MAX_FAULT_LENGTH = 600;
     private static final int CASES_PER_PROGRESS_LINE = 200;
@@ -45,7 +53,17 @@ public final class DamageMatrix {
     }
 
     /** The arguments are the folder, the seed, a pattern for the names of the cases, and "new" or "kept" images. */
-    public static void main(String[] args) throws IOException {
+    public static void main(String[] args) {
+        try {
+            System.exit(passes(args) ? 0 : 1);
+        } catch (IOException | RuntimeException e) {
+            // The threads of a case that has hung would keep the process alive.
+            e.printStackTrace();
+            Runtime.getRuntime().halt(1);
+        }
+    }
+
+    private static boolean passes(String[] args) throws IOException {
         long start = System.nanoTime();
         DamageMatrix matrix = new DamageMatrix(
                 Path.of(args[0]).toAbsolutePath(),
@@ -64,7 +82,7 @@ public final class DamageMatrix {
         System.out.printf(
                 "%d cases in %d s: %d violations%n",
                 cases.size(), Duration.ofNanos(System.nanoTime() - start).toSeconds(), violations.size());
-        System.exit(violations.isEmpty() && !cases.isEmpty() ? 0 : 1);
+        return violations.isEmpty() && !cases.isEmpty();
     }
 
     void takeImages() {
@@ -110,15 +128,27 @@ public final class DamageMatrix {
     private void run(Case one) throws IOException {
         Path scratch = Files.createTempDirectory(folder, "case");
         try {
-            count(one, one.run(scratch).name());
-        } catch (IOException | RuntimeException | AssertionError e) {
-            String fault = e.toString().replaceAll("\\s+", " ");
+            Background.start(() -> count(one, one.run(scratch).name()))
+                    .orTimeout(MAX_CASE_TIME.toSeconds(), TimeUnit.SECONDS)
+                    .join();
+        } catch (CompletionException e) {
+            if (e.getCause() instanceof TimeoutException) {
+                // The case still holds its image's addresses, so the later cases could not run.
+                throw new AssertionError(one.name() + " has hung, in these threads:\n" + threadDump());
+            }
+            String fault = e.getCause().toString().replaceAll("\\s+", " ");
             violations.put(one.name(), fault);
             System.out.println(
                     "VIOLATION " + one.name() + " " + fault.substring(0, Math.min(fault.length(), MAX_FAULT_LENGTH)));
             count(one, "VIOLATION");
         }
         Trees.delete(scratch);
+    }
+
+    private static String threadDump() {
+        return Stream.of(ManagementFactory.getThreadMXBean().dumpAllThreads(true, true))
+                .map(ThreadInfo::toString)
+                .collect(Collectors.joining());
     }
 
     private synchronized void count(Case one, String outcome) {
