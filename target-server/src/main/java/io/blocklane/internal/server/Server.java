@@ -9,8 +9,8 @@ import io.blocklane.internal.server.cluster.Cluster;
 import io.blocklane.internal.server.common.Closeables;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
+import io.blocklane.internal.server.export.ClusterListener;
 import io.blocklane.internal.server.export.Exports;
-import io.blocklane.internal.server.export.FailoverListener;
 import io.blocklane.internal.server.scsi.command.Dispatcher;
 import io.blocklane.internal.server.scsi.core.ScsiCore;
 import io.blocklane.internal.server.store.StoreOptions;
@@ -76,7 +76,7 @@ public final class Server implements Closeable {
             Cluster cluster = storage.cluster();
             if (cluster != null) {
                 cluster.start(
-                        new FailoverListener(exports),
+                        new ClusterListener(exports),
                         () -> transports.state().advertised().stream()
                                 .map(Portal::forCatalog)
                                 .toList(),

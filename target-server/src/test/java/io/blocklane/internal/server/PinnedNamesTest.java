@@ -29,7 +29,7 @@ class PinnedNamesTest {
             Map.entry("token", "catalog.Token"),
             Map.entry("catalog-backup", "catalog.CatalogBackup"),
             Map.entry("backup", "backup.BackupHeader"),
-            Map.entry("version", "cluster.membership.LocalCatalog$Version"),
+            Map.entry("version", "cluster.membership.CatalogCopy$Version"),
             Map.entry("step", "cluster.replica.ControlEntry"),
             Map.entry("pending", "cluster.replica.Replica$PendingControlEntry"),
             Map.entry("position", "cluster.raft.Position"),

@@ -40,7 +40,7 @@ public final class Catalog {
 
     /** Opens the catalog of a single server, and finishes the changes that a restart interrupted. */
     public Catalog(Records records, StoredVolumes store) throws IOException {
-        this(new LocalHome(records, store), store);
+        this(new SingleServerHome(records, store), store);
         if (state().header().id().isEmpty()) {
             commit(new CatalogChange.Initialize(randomHex(ID_DIGITS)));
         }

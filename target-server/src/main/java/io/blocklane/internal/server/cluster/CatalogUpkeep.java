@@ -22,7 +22,7 @@ record CatalogUpkeep(
         Group catalogGroup,
         CatalogWriter writer,
         Supplier<List<ClusterMap.Portal>> portals,
-        SharedCatalog sharedCatalog,
+        ClusterHome catalogHome,
         Reconciler reconciler) {
     void run() {
         if (catalogGroup.leader() == null || catalogGroup.local().joined() == null) {
@@ -32,7 +32,7 @@ record CatalogUpkeep(
         if (catalogGroup.serving() != null) {
             FeatureLevel.of(membership.catalog(), gossip).raise().ifPresent(this::record);
         }
-        sharedCatalog.resumeAbandonedVolumes();
+        catalogHome.resumeAbandonedVolumes();
         reconciler.run();
         removeDrainedNodes();
     }

@@ -17,12 +17,12 @@ import io.blocklane.internal.server.cluster.group.ReplicaDuties;
 import io.blocklane.internal.server.cluster.group.ReplicaLifecycle;
 import io.blocklane.internal.server.cluster.group.ReplicaReporter;
 import io.blocklane.internal.server.cluster.group.StallDetector;
+import io.blocklane.internal.server.cluster.membership.CatalogCopy;
 import io.blocklane.internal.server.cluster.membership.CatalogWriter;
 import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.membership.Heartbeats;
 import io.blocklane.internal.server.cluster.membership.LeaderPlacement;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
 import io.blocklane.internal.server.cluster.membership.Membership;
 import io.blocklane.internal.server.cluster.membership.MembershipController;
 import io.blocklane.internal.server.cluster.membership.NodeIdentity;
@@ -98,7 +98,7 @@ public final class Cluster implements Closeable {
     private final NodeContext node;
     private final NodeNetwork network;
     private final NodeIdentity identity;
-    private final LocalCatalog localCatalog;
+    private final CatalogCopy catalogCopy;
     private final LocalReplica catalogReplica;
     private final Membership membership;
     private final Gossip gossip;
@@ -106,7 +106,7 @@ public final class Cluster implements Closeable {
     private final Groups groups = new Groups(this::buildGroup);
     private final RepairCounters counters = new RepairCounters();
     private final TransferBuffers buffers = new TransferBuffers();
-    private final SharedCatalog sharedCatalog;
+    private final ClusterHome catalogHome;
     private final ClusterVolumes volumes;
     private final Catalog catalog;
     private volatile @Nullable Started started;
@@ -123,16 +123,16 @@ public final class Cluster implements Closeable {
         this.network = network;
         node = new NodeContext(options, clock, threads, () -> stopping);
         identity = new NodeIdentity(options.groupsDirectory());
-        localCatalog = new LocalCatalog(
+        catalogCopy = new CatalogCopy(
                 node,
                 options.isFounder() ? ClusterChanges.found(network.clusterId(), options.peers()) : CatalogState.EMPTY);
         catalogReplica = new LocalReplica(options.name(), ClusterMap.CATALOG_GROUP);
-        membership = new Membership(options, localCatalog);
+        membership = new Membership(options, catalogCopy);
         gossip = new Gossip(node, membership);
         peers = new Peers(node, gossip, network.peers(), this::serve);
-        sharedCatalog = new SharedCatalog(node, localCatalog, groups, gossip, peers);
-        volumes = new ClusterVolumes(node, localCatalog, membership, groups, gossip, peers, buffers);
-        catalog = new Catalog(sharedCatalog, volumes);
+        catalogHome = new ClusterHome(node, catalogCopy, groups, gossip, peers);
+        volumes = new ClusterVolumes(node, catalogCopy, membership, groups, gossip, peers, buffers);
+        catalog = new Catalog(catalogHome, volumes);
         try {
             open();
         } catch (IOException | RuntimeException e) {
@@ -147,9 +147,9 @@ public final class Cluster implements Closeable {
         ReplicationLag lag = new ReplicationLag(gossip, number, node);
         QuorumRecovery quorumRecovery = new QuorumRecovery(node, number, membership, gossip);
         ResyncSources sources = new ResyncSources(node, number, gossip);
-        ResyncRunner resyncs = new ResyncRunner(node, number, localCatalog, gossip, peers, sources, counters);
-        Rebuild rebuild = new Rebuild(node, number, localCatalog, sources);
-        ReplicaVerifier verifier = new ReplicaVerifier(node, number, localCatalog, gossip, peers, lag);
+        ResyncRunner resyncs = new ResyncRunner(node, number, catalogCopy, gossip, peers, sources, counters);
+        Rebuild rebuild = new Rebuild(node, number, catalogCopy, sources);
+        ReplicaVerifier verifier = new ReplicaVerifier(node, number, catalogCopy, gossip, peers, lag);
         BlockRepair blockRepair = new BlockRepair(node, local, membership, gossip, peers, rebuild, buffers, counters);
         Group group = new Group(
                 node,
@@ -175,7 +175,7 @@ public final class Cluster implements Closeable {
                 new MembershipController(node, number, membership, gossip, this::record),
                 new LeaderPlacement(node, number, membership, gossip));
         ReplicaLifecycle lifecycle = new ReplicaLifecycle(
-                node, group, localCatalog, network, bootstrap, duties, resyncs, rebuild, verifier, quorumRecovery);
+                node, group, catalogCopy, network, bootstrap, duties, resyncs, rebuild, verifier, quorumRecovery);
         return new GroupParts(
                 group,
                 lifecycle,
@@ -230,7 +230,7 @@ public final class Cluster implements Closeable {
             Replication.Listener hosts, Supplier<List<ClusterMap.Portal>> portals, BiConsumer<String, String> refusals)
             throws IOException {
         NodeAdmission admission = new NodeAdmission(node.clock(), membership, refusals);
-        Reconciler reconciler = new Reconciler(catalog, sharedCatalog, membership, groups);
+        Reconciler reconciler = new Reconciler(catalog, catalogHome, membership, groups);
         RequestServer.NodeAnswers answers = new RequestServer.NodeAnswers() {
             @Override
             public NodeReport hello(Request.Hello hello) throws IOException {
@@ -245,8 +245,7 @@ public final class Cluster implements Closeable {
         };
         started = new Started(
                 hosts,
-                new RequestServer(
-                        node.clock(), answers, groups, localCatalog, sharedCatalog, reconciler, volumes, hosts));
+                new RequestServer(node.clock(), answers, groups, catalogCopy, catalogHome, reconciler, volumes, hosts));
         network.listen(this::serve, admission::isRemoved, admission::noteRefusal);
         Heartbeats heartbeats = new Heartbeats(node, identity, gossip, peers, network);
         PeriodicTask upkeep = node.every(
@@ -259,7 +258,7 @@ public final class Cluster implements Closeable {
                         groups.catalog(),
                         this::record,
                         portals,
-                        sharedCatalog,
+                        catalogHome,
                         reconciler)::run);
         node.threads().startTicker(() -> {
             heartbeats.tick();
@@ -297,7 +296,7 @@ public final class Cluster implements Closeable {
                 space.available(),
                 replicas,
                 hosts.hostCounts(),
-                localCatalog.version(),
+                catalogCopy.version(),
                 membership.addresses(),
                 Feature.SUPPORTED_LEVEL);
     }

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.cluster.group.Group;
+import io.blocklane.internal.server.cluster.membership.CatalogCopy;
 import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.cluster.membership.Gossip;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
 import io.blocklane.internal.server.cluster.membership.Membership;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.node.TransferBuffers;
@@ -48,7 +48,7 @@ import org.jspecify.annotations.Nullable;
 final class ClusterVolumes implements Volumes, StoreMonitor {
 
     private final NodeContext node;
-    private final LocalCatalog catalog;
+    private final CatalogCopy catalog;
     private final Membership membership;
     private final Groups groups;
     private final Gossip gossip;
@@ -58,7 +58,7 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
 
     ClusterVolumes(
             NodeContext node,
-            LocalCatalog catalog,
+            CatalogCopy catalog,
             Membership membership,
             Groups groups,
             Gossip gossip,

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster;
 
 import io.blocklane.internal.server.cluster.group.Group;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.membership.CatalogCopy;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.replica.ControlEntry;
 import io.blocklane.internal.server.cluster.replica.Replica;
@@ -20,14 +20,14 @@ final class Quiescer {
     private record Parsed(String stored, QuiescedVolumes quiesced) {}
 
     private final NodeContext node;
-    private final LocalCatalog catalog;
+    private final CatalogCopy catalog;
     private final Groups groups;
     /** Caches each group's record, so that a host's command does not have to parse it. */
     private final Map<Integer, Parsed> parsed = new ConcurrentHashMap<>();
 
     private final Debounce standing;
 
-    Quiescer(NodeContext node, LocalCatalog catalog, Groups groups) {
+    Quiescer(NodeContext node, CatalogCopy catalog, Groups groups) {
         this.node = node;
         this.catalog = catalog;
         this.groups = groups;

@@ -37,17 +37,17 @@ final class Reconciler {
     private record Agreement(Leadership lead, int removedNodes) {}
 
     private final Catalog catalog;
-    private final SharedCatalog sharedCatalog;
+    private final ClusterHome catalogHome;
     private final Membership membership;
     private final Groups groups;
     private final Map<Integer, Agreement> agreements = new ConcurrentHashMap<>();
     /** By group, how many intents the group could not apply since it was last reconciled. */
     private final Map<Integer, Integer> doubts = new ConcurrentHashMap<>();
 
-    Reconciler(Catalog catalog, SharedCatalog sharedCatalog, Membership membership, Groups groups) {
+    Reconciler(Catalog catalog, ClusterHome catalogHome, Membership membership, Groups groups) {
 
         this.catalog = catalog;
-        this.sharedCatalog = sharedCatalog;
+        this.catalogHome = catalogHome;
         this.membership = membership;
         this.groups = groups;
     }
@@ -86,7 +86,7 @@ final class Reconciler {
     boolean reconcile(Group group) throws IOException {
         Leadership lead = group.leadership();
         Integer doubt = doubts.get(group.number());
-        sharedCatalog.catchUp();
+        catalogHome.catchUp();
         CatalogState before = catalog.state();
         if (before.header().firstIntent(group.number()).isPresent()) {
             return false;

@@ -4,7 +4,7 @@ import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.cluster.group.Group;
 import io.blocklane.internal.server.cluster.group.Leadership;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.membership.CatalogCopy;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.replica.ControlEntry;
 import io.blocklane.internal.server.cluster.replica.Replica;
@@ -33,7 +33,7 @@ final class ReplicatedVolume implements Volume, Replication {
     private record Known(CatalogState catalog, VolumeSpec spec) {}
 
     private final NodeContext node;
-    private final LocalCatalog localCatalog;
+    private final CatalogCopy catalogCopy;
     private final Peers peers;
     private final Group group;
     private final long id;
@@ -44,15 +44,15 @@ final class ReplicatedVolume implements Volume, Replication {
 
     /** @param name empty for a scratch volume */
     ReplicatedVolume(
-            NodeContext node, LocalCatalog localCatalog, Peers peers, Group group, String name, VolumeSpec spec) {
+            NodeContext node, CatalogCopy catalogCopy, Peers peers, Group group, String name, VolumeSpec spec) {
         this.node = node;
-        this.localCatalog = localCatalog;
+        this.catalogCopy = catalogCopy;
         this.peers = peers;
         this.group = group;
         this.name = name;
         id = spec.id();
         noteKey = Replica.noteKey(id);
-        known = new Known(localCatalog.state(), spec);
+        known = new Known(catalogCopy.state(), spec);
     }
 
     /**
@@ -63,7 +63,7 @@ final class ReplicatedVolume implements Volume, Replication {
     @SuppressWarnings("ReferenceEquality") // asked for each command
     public VolumeSpec spec() {
         Known last = known;
-        CatalogState catalog = localCatalog.state();
+        CatalogState catalog = catalogCopy.state();
         if (catalog != last.catalog()) {
             VolumeEntry entry = catalog.volumes().get(name);
             last = new Known(

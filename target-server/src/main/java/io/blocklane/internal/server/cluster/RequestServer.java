@@ -6,7 +6,7 @@ import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.Header;
 import io.blocklane.internal.server.cluster.group.Group;
 import io.blocklane.internal.server.cluster.group.Leadership;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.membership.CatalogCopy;
 import io.blocklane.internal.server.cluster.replica.ControlEntry;
 import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
@@ -44,15 +44,15 @@ final class RequestServer implements Request.Handler {
 
     private final Map<Class<?>, Answerer<Request<?>, ?>> answerers = new HashMap<>();
     private final Groups groups;
-    private final LocalCatalog catalog;
+    private final CatalogCopy catalog;
     private final Reconciler reconciler;
 
     RequestServer(
             Clock clock,
             NodeAnswers node,
             Groups groups,
-            LocalCatalog catalog,
-            SharedCatalog sharedCatalog,
+            CatalogCopy catalog,
+            ClusterHome catalogHome,
             Reconciler reconciler,
             ClusterVolumes volumes,
             Replication.Listener hosts) {
@@ -64,12 +64,12 @@ final class RequestServer implements Request.Handler {
         on(Request.Status.class, request -> node.status());
 
         on(Request.CatalogVersion.class, request -> catalogVersion());
-        on(Request.ChangeCatalog.class, sharedCatalog::commit);
+        on(Request.ChangeCatalog.class, catalogHome::commit);
         onCommand(Request.AwaitCatalog.class, request -> catalog.awaitEnforced(request.version()));
         on(Request.ApplyIntent.class, this::applyIntent);
         on(
                 Request.Quiesce.class,
-                request -> sharedCatalog.quiescer().quiesce(request.volume(), request.catalogVersion()));
+                request -> catalogHome.quiescer().quiesce(request.volume(), request.catalogVersion()));
         on(Request.Reconcile.class, request -> reconciler.reconcile(groups.get(request.group())));
         onCommand(
                 Request.Abandon.class,

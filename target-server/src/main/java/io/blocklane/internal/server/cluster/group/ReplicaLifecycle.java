@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster.group;
 
 import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.membership.CatalogCopy;
 import io.blocklane.internal.server.cluster.membership.QuorumRecovery;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.ApplyFailedException;
@@ -50,7 +50,7 @@ public final class ReplicaLifecycle {
 
     private final NodeContext node;
     private final Group group;
-    private final LocalCatalog catalog;
+    private final CatalogCopy catalog;
     private final RaftService raft;
     private final ReplicaBootstrap bootstrap;
     private final ReplicaDuties duties;
@@ -73,7 +73,7 @@ public final class ReplicaLifecycle {
     public ReplicaLifecycle(
             NodeContext node,
             Group group,
-            LocalCatalog catalog,
+            CatalogCopy catalog,
             RaftService raft,
             ReplicaBootstrap bootstrap,
             ReplicaDuties duties,

@@ -16,7 +16,7 @@ import java.util.stream.Collectors;
  * @param supported the highest level that each node supports, by name, for the nodes that are up
  */
 public record FeatureLevel(CatalogState catalog, Map<String, Integer> supported) {
-    public static FeatureLevel of(LocalCatalog catalog, Gossip gossip) {
+    public static FeatureLevel of(CatalogCopy catalog, Gossip gossip) {
         return new FeatureLevel(
                 catalog.state(),
                 gossip.reports().entrySet().stream()

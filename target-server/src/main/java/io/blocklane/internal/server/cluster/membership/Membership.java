@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** The cluster's nodes, and the groups that each should hold, according to this node's copy of the catalog. */
-public record Membership(NodeOptions options, LocalCatalog catalog) {
+public record Membership(NodeOptions options, CatalogCopy catalog) {
     public ClusterMap map() {
         return catalog.state().cluster();
     }

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster.resync;
 
 import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
+import io.blocklane.internal.server.cluster.membership.CatalogCopy;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.LogFiles;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
@@ -22,13 +22,13 @@ public final class Rebuild {
 
     private final NodeContext node;
     private final int group;
-    private final LocalCatalog catalog;
+    private final CatalogCopy catalog;
     private final ResyncSources sources;
 
     /** Caches the last log entry of a replica whose store does not open. The log files do not change meanwhile. */
     private @Nullable TermIndex logEnd;
 
-    public Rebuild(NodeContext node, int group, LocalCatalog catalog, ResyncSources sources) {
+    public Rebuild(NodeContext node, int group, CatalogCopy catalog, ResyncSources sources) {
         this.node = node;
         this.group = group;
         this.catalog = catalog;

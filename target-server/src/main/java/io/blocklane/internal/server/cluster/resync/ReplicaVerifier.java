@@ -2,8 +2,8 @@ package io.blocklane.internal.server.cluster.resync;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.server.cluster.membership.CatalogCopy;
 import io.blocklane.internal.server.cluster.membership.Gossip;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
 import io.blocklane.internal.server.cluster.membership.ReplicationLag;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.Position;
@@ -83,7 +83,7 @@ public final class ReplicaVerifier {
 
     private final NodeContext node;
     private final int group;
-    private final LocalCatalog catalog;
+    private final CatalogCopy catalog;
     private final Gossip gossip;
     private final Peers peers;
     private final ReplicationLag lag;
@@ -99,7 +99,7 @@ public final class ReplicaVerifier {
     private long nextRoundAt;
 
     public ReplicaVerifier(
-            NodeContext node, int group, LocalCatalog catalog, Gossip gossip, Peers peers, ReplicationLag lag) {
+            NodeContext node, int group, CatalogCopy catalog, Gossip gossip, Peers peers, ReplicationLag lag) {
         this.node = node;
         this.group = group;
         this.catalog = catalog;

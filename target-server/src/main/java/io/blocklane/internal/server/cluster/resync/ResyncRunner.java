@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster.resync;
 
+import io.blocklane.internal.server.cluster.membership.CatalogCopy;
 import io.blocklane.internal.server.cluster.membership.Gossip;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.RaftState;
 import io.blocklane.internal.server.cluster.replica.Replica;
@@ -29,7 +29,7 @@ public final class ResyncRunner {
 
     private final NodeContext node;
     private final int group;
-    private final LocalCatalog catalog;
+    private final CatalogCopy catalog;
     private final Gossip gossip;
     private final Peers peers;
     private final ResyncSources sources;
@@ -42,7 +42,7 @@ public final class ResyncRunner {
     public ResyncRunner(
             NodeContext node,
             int group,
-            LocalCatalog catalog,
+            CatalogCopy catalog,
             Gossip gossip,
             Peers peers,
             ResyncSources sources,

@@ -140,7 +140,7 @@ public final class SnapshotTree {
         Epoch epoch = epochs.get(number);
         if (epoch == null) {
             throw new StoreDamagedException(
-                    "the metadata is inconsistent: snapshot tree  " + id + " has no epoch " + number);
+                    "the metadata is inconsistent: snapshot tree " + id + " has no epoch " + number);
         }
         return epoch;
     }

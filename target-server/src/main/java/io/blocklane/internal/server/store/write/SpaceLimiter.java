@@ -35,18 +35,18 @@ public final class SpaceLimiter {
     }
 
     /**
-     * Whether the limit is so close that staged writes, which are not counted yet, could affect {@link #hasRoomFor}.
+     * Whether the limit is so close that staged writes, which are not counted yet, could affect {@link #limitAllows}.
      */
     boolean isNear() {
-        return !hasRoomFor(NEAR_BLOCKS);
+        return !limitAllows(NEAR_BLOCKS);
     }
 
     /** Whether the disk has room for a write's payload. */
-    boolean admitsPayload(int blocks) {
+    boolean diskHasRoomFor(int blocks) {
         return headroom.admit(blocks * Block.SIZE);
     }
 
-    boolean hasRoomFor(int newBlocks) {
+    boolean limitAllows(int newBlocks) {
         long bytes = limit.bytes();
         return bytes == 0 || newBlocks == 0 || (allocator.ownedSlots() + newBlocks) * Block.SIZE <= bytes;
     }

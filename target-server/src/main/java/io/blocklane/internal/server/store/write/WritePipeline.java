@@ -138,7 +138,7 @@ public final class WritePipeline {
             write.prefetched = true;
             jobs.read(() -> prefetch(write), () -> order.resume(write));
         } else if (write.staged) {
-            commit(write, write.records);
+            addToBatch(write, write.records);
         } else {
             stage(write);
         }
@@ -167,7 +167,7 @@ public final class WritePipeline {
         // so that it is not inlined with direct I/O.
         boolean hasRoom = false;
         if (write.slots.total() < slots) {
-            hasRoom = capacity.admitsPayload(slots);
+            hasRoom = capacity.diskHasRoomFor(slots);
             if (!hasRoom && !write.isDiscard()) {
                 finishUnapplied(write, VolumeIo.Status.NO_SPACE);
                 return;
@@ -185,7 +185,7 @@ public final class WritePipeline {
                 ? stager.stage(write, ownRecords, inlined ? Stager.Mode.INLINE : Stager.Mode.CACHED)
                 : null;
         if (status == VolumeIo.Status.OK) {
-            commit(write, ownRecords);
+            addToBatch(write, ownRecords);
         } else if (status != null) {
             finishUnapplied(write, status);
         } else {
@@ -210,7 +210,7 @@ public final class WritePipeline {
         }
     }
 
-    private void commit(PendingWrite write, ChangeRecords records) throws IOException {
+    private void addToBatch(PendingWrite write, ChangeRecords records) throws IOException {
         VolumeIo.Status status = checkMap(write);
         if (status != VolumeIo.Status.OK) {
             finishUnapplied(write, status);
@@ -242,7 +242,7 @@ public final class WritePipeline {
             return true;
         }
         batcher.commit();
-        return capacity.hasRoomFor(map.countUnowned(write.volume(), write.firstBlock(), write.blocks()))
+        return capacity.limitAllows(map.countUnowned(write.volume(), write.firstBlock(), write.blocks()))
                 || (write.io.op() == VolumeIo.Op.WRITE && write.io.data().isZero(0, write.io.length()));
     }
 

@@ -21,7 +21,7 @@ import java.util.stream.Collectors;
  * This node's copy of the replicated catalog. A version is first <em>known</em>, when the catalog's replica applies it,
  * and then <em>enforced</em>, once no host on this node has a command in flight that the version forbids.
  */
-public final class LocalCatalog {
+public final class CatalogCopy {
     /** The key of the record that holds the {@link Version}. */
     public static final String VERSION = "version";
 
@@ -46,7 +46,7 @@ public final class LocalCatalog {
     private volatile long enforced;
     private volatile boolean erased;
 
-    public LocalCatalog(NodeContext node, CatalogState initial) {
+    public CatalogCopy(NodeContext node, CatalogState initial) {
         this.node = node;
         this.initial = initial;
         known = new Known(initial, new Version(0, List.of()));

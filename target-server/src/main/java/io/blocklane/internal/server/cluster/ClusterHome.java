@@ -9,10 +9,10 @@ import io.blocklane.internal.server.catalog.ClusterChanges;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.Header;
 import io.blocklane.internal.server.cluster.group.Leadership;
+import io.blocklane.internal.server.cluster.membership.CatalogCopy;
 import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.cluster.membership.FeatureLevel;
 import io.blocklane.internal.server.cluster.membership.Gossip;
-import io.blocklane.internal.server.cluster.membership.LocalCatalog;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.replica.ControlEntry;
 import io.blocklane.internal.server.cluster.replica.Replica;
@@ -33,24 +33,24 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The catalog of a cluster, replicated in a Raft group of its own. Its counterpart on a single server is
- * {@code LocalHome}. Changes use optimistic concurrency: any node computes a change from one version, and the leader
+ * {@code SingleServerHome}. Changes use optimistic concurrency: any node computes a change from one version, and the leader
  * commits it only if that version is still the latest.
  */
-final class SharedCatalog implements CatalogHome {
-    private static final Logger LOG = LoggerFactory.getLogger(SharedCatalog.class);
+final class ClusterHome implements CatalogHome {
+    private static final Logger LOG = LoggerFactory.getLogger(ClusterHome.class);
     private static final int REMEMBERED_CHANGES = 64;
     /** Keeps a change below the 4 MiB that Ratis accepts in one entry, even with every quote escaped. */
     private static final int MAX_CHANGE_CHARS = 2 << 20;
 
     private final NodeContext node;
-    private final LocalCatalog catalog;
+    private final CatalogCopy catalog;
     private final Groups groups;
     private final Gossip gossip;
     private final Peers peers;
 
     private final Quiescer quiescer;
 
-    SharedCatalog(NodeContext node, LocalCatalog catalog, Groups groups, Gossip gossip, Peers peers) {
+    ClusterHome(NodeContext node, CatalogCopy catalog, Groups groups, Gossip gossip, Peers peers) {
         this.node = node;
         this.catalog = catalog;
         this.groups = groups;
@@ -96,7 +96,7 @@ final class SharedCatalog implements CatalogHome {
 
     @Override
     public boolean replace(CatalogState before, CatalogState after) throws IOException {
-        LocalCatalog.Known base = catalog.known();
+        CatalogCopy.Known base = catalog.known();
         if (!base.state().equals(before)) {
             return false;
         }
@@ -132,7 +132,7 @@ final class SharedCatalog implements CatalogHome {
     @Override
     public boolean replaceQuiesced(CatalogState before, CatalogState after, Set<Long> volumes, Runnable check)
             throws IOException {
-        LocalCatalog.Known base = catalog.known();
+        CatalogCopy.Known base = catalog.known();
         if (!base.state().equals(before)) {
             return false;
         }
@@ -186,20 +186,20 @@ final class SharedCatalog implements CatalogHome {
         // each start.
         ClusterMap map = CatalogRecords.apply(state(), change.edits()).cluster();
         lead.commitControlEntry(() -> {
-            LocalCatalog.Version last = catalog.known().version();
+            CatalogCopy.Version last = catalog.known().version();
             if (last.number() != change.version()) {
                 return null;
             }
             // After a forced removal, the catalog may lack versions that a group already requires. Removing a node
             // therefore skips version numbers.
             boolean removes = map.removed().size() > state().cluster().removed().size();
-            LocalCatalog.Version next = new LocalCatalog.Version(
+            CatalogCopy.Version next = new CatalogCopy.Version(
                     last.number() + (removes ? ClusterChanges.LOST_CHANGES : 1),
                     Stream.concat(Stream.of(change.changeId()), last.recentChangeIds().stream())
                             .limit(REMEMBERED_CHANGES)
                             .toList());
             List<Records.Edit> edits = new ArrayList<>(change.edits());
-            edits.add(new Records.Put(LocalCatalog.VERSION, Replica.JSON.writeValueAsString(next)));
+            edits.add(new Records.Put(CatalogCopy.VERSION, Replica.JSON.writeValueAsString(next)));
             return new ControlEntry(List.of(), edits);
         });
         return catalog.known().version().recentChangeIds().contains(change.changeId());
@@ -213,7 +213,7 @@ final class SharedCatalog implements CatalogHome {
 
     @Override
     public void enforceSince(CatalogState earlier) throws IOException {
-        LocalCatalog.Known now = catalog.known();
+        CatalogCopy.Known now = catalog.known();
         // Wait for the other nodes, so that a script finds the change on whichever node it asks next.
         peers.callOthers(new Request.AwaitCatalog(now.version().number()));
         IOException stuck = null;

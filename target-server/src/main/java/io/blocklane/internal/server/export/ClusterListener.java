@@ -19,7 +19,7 @@ import java.util.stream.Stream;
  * Passes a cluster's events on to the hosts of every protocol: changes of leader, and other nodes' reservation
  * messages. It also tells the cluster which hosts are logged in.
  */
-public record FailoverListener(Exports exports) implements Replication.Listener {
+public record ClusterListener(Exports exports) implements Replication.Listener {
     @Override
     public CompletableFuture<?> takeOver(int group) {
         return Futures.all(frontendsOf(group).map(VolumeFrontend::takeOver));

@@ -8,14 +8,14 @@ import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /** A single server's catalog, in its store. */
-final class LocalHome implements CatalogHome {
+final class SingleServerHome implements CatalogHome {
     private final Records records;
     private final StoredVolumes store;
     private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
     private volatile CatalogState state;
     private volatile Set<Long> quiesced = Set.of();
 
-    LocalHome(Records records, StoredVolumes store) throws IOException {
+    SingleServerHome(Records records, StoredVolumes store) throws IOException {
         this.records = records;
         this.store = store;
         state = CatalogRecords.load(records);
