@@ -306,7 +306,7 @@ public final class Transports implements Closeable {
         closed = true;
         watcher.shutdown();
         core.exports()
-                .quiesce()
+                .finishInFlight()
                 .completeOnTimeout(null, DRAIN_SECONDS, TimeUnit.SECONDS)
                 .join();
         tcp.close();

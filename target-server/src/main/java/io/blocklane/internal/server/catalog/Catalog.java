@@ -132,10 +132,10 @@ public final class Catalog {
             CatalogState before = state();
             precondition.run();
             CatalogState after = change.applyTo(before);
-            List<StoreChange> added = after.header().intentsSince(before.header());
-            Set<Integer> groups = added.stream().map(StoreChange::group).collect(Collectors.toSet());
-            boolean onlyDeletes = added.stream().allMatch(StoreChange.Delete.class::isInstance);
-            IOException stuck = retryIntents(groups);
+            List<StoreChange> newIntents = after.header().intentsSince(before.header());
+            Set<Integer> groups = newIntents.stream().map(StoreChange::group).collect(Collectors.toSet());
+            boolean onlyDeletes = newIntents.stream().allMatch(StoreChange.Delete.class::isInstance);
+            IOException stuck = finishRecordedIntents(groups);
             // A deletion is recorded even while an earlier intent is stuck. Its data goes once that intent is applied.
             if (stuck != null && !onlyDeletes) {
                 throw new IOException("an earlier change is still unfinished: " + stuck.getMessage(), stuck);
@@ -143,7 +143,7 @@ public final class Catalog {
             if (after.equals(before)) {
                 return false;
             }
-            Set<Long> exposed = exportedAndReplaced(before, added);
+            Set<Long> exposed = exportedAndReplaced(before, newIntents);
             if (state().equals(before)
                     && (exposed.isEmpty()
                             ? home.replace(before, after)
@@ -203,7 +203,7 @@ public final class Catalog {
         } catch (IOException e) {
             return e;
         }
-        return retryIntents(state().header().unfinished().stream()
+        return finishRecordedIntents(state().header().unfinished().stream()
                 .map(intent -> intent.change().group())
                 .collect(Collectors.toSet()));
     }
@@ -221,7 +221,7 @@ public final class Catalog {
      * Finishes the intents of these groups, and returns the last failure, or null. A stuck group does not hold up the
      * others.
      */
-    private @Nullable IOException retryIntents(Set<Integer> groups) {
+    private @Nullable IOException finishRecordedIntents(Set<Integer> groups) {
         IOException stuck = null;
         for (int group : groups) {
             try {

@@ -101,7 +101,7 @@ final class ReplicatedVolume implements Volume, Replication {
     public boolean tryRead(VolumeIo read) {
         Leadership lead = group.serving();
         Volume volume = lead == null ? null : localVolume(lead);
-        return lead != null && volume != null && volume.tryRead(read) && lead.checkAndRenewLease();
+        return lead != null && volume != null && volume.tryRead(read) && lead.holdsLease();
     }
 
     @Override

@@ -23,7 +23,7 @@ public final class Attachments {
         List<Long> volumes();
 
         /** Stops starting commands. The future completes once the commands in flight have been answered. */
-        CompletableFuture<?> quiesce();
+        CompletableFuture<?> finishInFlight();
     }
 
     /**

@@ -208,8 +208,8 @@ public final class Exports implements AutoCloseable {
      * Prepares for shutdown. No more commands start, and the future completes once the commands in flight have been
      * answered. Hosts resend the unanswered commands after the restart.
      */
-    public CompletableFuture<?> quiesce() {
-        return Futures.all(attachments.all().stream().map(Attachments.Attached::quiesce));
+    public CompletableFuture<?> finishInFlight() {
+        return Futures.all(attachments.all().stream().map(Attachments.Attached::finishInFlight));
     }
 
     /**

@@ -64,7 +64,7 @@ import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
  *
  * <ul>
  *   <li><em>Running</em>: it serves requests and actions.
- *   <li><em>Stalled</em>: requests stay in the queue while {@link Housekeeping#cannotTakeWrites}.
+ *   <li><em>Stalled</em>: requests stay in the queue while {@link Housekeeping#cannotTakeWrites}. If a full disk is the cause, they fail instead.
  *   <li><em>Stopping</em>: it serves what is queued, and refuses new actions.
  *   <li><em>Drained</em>: it refuses requests too, and writes a last checkpoint.
  * </ul>

@@ -80,6 +80,21 @@ public final class SimulatedSlots implements SlotDevice {
         cached.putAll(durable);
     }
 
+    /** Turns each block with this content into zeros, on the disk and in its cache. */
+    void rot(byte[] content) {
+        synchronized (disk) {
+            for (Map<Long, ByteBuffer> blocks : List.of(cached, durable)) {
+                blocks.replaceAll((slot, block) -> block.equals(ByteBuffer.wrap(content)) ? ZEROS : block);
+            }
+        }
+    }
+
+    boolean hasOnDisk(byte[] content) {
+        synchronized (disk) {
+            return durable.containsValue(ByteBuffer.wrap(content));
+        }
+    }
+
     long backed() {
         synchronized (disk) {
             return cached.values().stream()

@@ -68,6 +68,21 @@ class StoreFaultTest extends SimulatedDiskFixture {
     }
 
     @Test
+    void aRepairedBlockIsOnDiskThoughNothingElseHasChanged() throws IOException {
+        byte[] data = Io.random(1, 4096);
+        try (Store store = disk.openStore(CACHE)) {
+            Io.write(Io.create(store, DURABLE), 0, data).succeeds();
+        }
+        try (Store store = disk.openStore(CACHE)) {
+            disk.slots.rot(data);
+            assertThat(disk.slots.hasOnDisk(data)).isFalse();
+
+            store.replicaAccess().repair(DURABLE.id(), 0, () -> data);
+            assertThat(disk.slots.hasOnDisk(data)).isTrue();
+        }
+    }
+
+    @Test
     void aFullDiskRefusesOnlyWrites() throws IOException {
         byte[] data = Io.random(1, 8192);
         try (Store store = disk.openStore(CACHE)) {

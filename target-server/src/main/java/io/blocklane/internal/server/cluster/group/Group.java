@@ -108,10 +108,12 @@ public final class Group implements Leadership.Owner {
         return leader;
     }
 
+    /** The nodes that have a replica of the group now. */
     public List<String> holders() {
         return membership.holders(number);
     }
 
+    /** The nodes that should have a replica of the group. They differ from the holders while a replica moves. */
     public List<String> wanted() {
         return membership.wanted(number);
     }
@@ -260,7 +262,7 @@ public final class Group implements Leadership.Owner {
      */
     void sendEntrySoon() {
         // A renewal of the lease is an entry.
-        Optional.ofNullable(serving()).ifPresent(Leadership::checkAndRenewLease);
+        Optional.ofNullable(serving()).ifPresent(Leadership::renewLeaseIfDue);
     }
 
     /**

@@ -160,12 +160,20 @@ public final class Leadership implements NodeThreads.Worker {
      * Whether the read lease holds, which proves that no later leader has begun to serve. Call this
      * after reading a result. It also queues a renewal of the lease when one is due.
      */
-    public boolean checkAndRenewLease() {
+    public boolean holdsLease() {
         long now = node.clock().nanoTime();
+        renewLeaseIfDueAt(now);
+        return lease.holdsAt(now);
+    }
+
+    void renewLeaseIfDue() {
+        renewLeaseIfDueAt(node.clock().nanoTime());
+    }
+
+    private void renewLeaseIfDueAt(long now) {
         if (lease.isDueAt(now) && !renewing.get() && !renewing.getAndSet(true)) {
             enqueue(new Renewal());
         }
-        return lease.holdsAt(now);
     }
 
     /**
@@ -173,7 +181,7 @@ public final class Leadership implements NodeThreads.Worker {
      * otherwise after the next entry commits.
      */
     public void confirm(VolumeIo io, Status result) {
-        if (checkAndRenewLease()) {
+        if (holdsLease()) {
             io.complete(result);
         } else {
             enqueue(new PendingResult(io, result));
@@ -208,7 +216,7 @@ public final class Leadership implements NodeThreads.Worker {
      * otherwise.
      */
     public void confirmLeadership() throws IOException {
-        if (!checkAndRenewLease()) {
+        if (!holdsLease()) {
             commitControlEntry(() -> null);
         }
     }
@@ -292,7 +300,7 @@ public final class Leadership implements NodeThreads.Worker {
         switch (phase) {
             case ELECTED -> {
                 servesFrom = node.clock().after(Lease.SUCCESSOR_WAIT);
-                commit(LogEntry.of(term, batch));
+                commitEmptyEntry();
                 enter(Phase.WAITING_OUT_OLD_LEASE);
             }
             case WAITING_OUT_OLD_LEASE -> {
@@ -326,7 +334,12 @@ public final class Leadership implements NodeThreads.Worker {
 
     private void commitNextEntry() throws IOException {
         long start = node.clock().nanoTime();
-        expectedRequests = peek() instanceof Exclusive ? commitExclusive() : commitBatch();
+        if (peek() instanceof Exclusive) {
+            commitExclusive();
+            expectedRequests = 1;
+        } else {
+            commitBatch();
+        }
         lingerNanos = Math.min(MAX_LINGER_NANOS, (node.clock().nanoTime() - start) / 2);
     }
 
@@ -378,14 +391,21 @@ public final class Leadership implements NodeThreads.Worker {
         return locked(queue::poll);
     }
 
-    private int commitExclusive() throws IOException {
+    private void commitEmptyEntry() throws IOException {
+        batch.clear();
+        commit(LogEntry.of(term, batch));
+    }
+
+    private void commitExclusive() throws IOException {
         Exclusive work = (Exclusive) requireNonNull(poll());
         try {
             LogEntry entry = work.proposal().make();
-            batch.clear();
-            commit(entry == null ? LogEntry.of(term, batch) : entry);
+            if (entry == null) {
+                commitEmptyEntry();
+            } else {
+                commit(entry);
+            }
             work.done().complete(entry != null);
-            return 1;
         } catch (IOException | RuntimeException e) {
             work.done()
                     .completeExceptionally(
@@ -394,11 +414,11 @@ public final class Leadership implements NodeThreads.Worker {
         }
     }
 
-    /** Commits the queued requests as one entry. Returns how many requests to expect for the next entry. */
-    private int commitBatch() throws IOException {
+    /** Commits the queued requests as one entry, and estimates how many will come for the next entry. */
+    private void commitBatch() throws IOException {
         batch.clear();
         List<PendingResult> results = new ArrayList<>();
-        int staged = 0;
+        int changesInEntry = 0;
         boolean committed = false;
         try {
             boolean room = group.hasRoom();
@@ -407,7 +427,7 @@ public final class Leadership implements NodeThreads.Worker {
                     VolumeIo io = change.io();
                     results.add(new PendingResult(
                             io, room || io.op() == Op.DISCARD ? resolver.resolve(io) : Status.NO_SPACE));
-                    staged++;
+                    changesInEntry++;
                 } else if (work instanceof PendingResult confirmation) {
                     results.add(confirmation);
                 }
@@ -415,7 +435,8 @@ public final class Leadership implements NodeThreads.Worker {
             }
             commit(LogEntry.of(term, batch));
             committed = true;
-            return batch.isFull() ? 1 : locked(queue::size) + staged;
+            // Hosts follow each answer with a new request. After a full batch, there is no need to wait for more.
+            expectedRequests = batch.isFull() ? 1 : locked(queue::size) + changesInEntry;
         } finally {
             for (PendingResult result : results) {
                 result.io().complete(committed ? result.result() : Status.IN_DOUBT);

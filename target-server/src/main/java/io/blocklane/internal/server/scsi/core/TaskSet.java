@@ -44,7 +44,7 @@ import org.slf4j.LoggerFactory;
  * </ol>
  *
  * <p>A task set admits nothing until it has joined a nexus and the sessions that the nexus replaces have drained. It is
- * then open until {@link #quiesce} or {@link #shutDown}. After shutdown it is {@link #drained} once no task is
+ * then open until {@link #finishInFlight} or {@link #shutDown}. After shutdown it is {@link #drained} once no task is
  * executing, and only then may the connection's memory be freed.
  *
  * <p>Only the connection's poller thread uses an open task set, unless a method says otherwise. An abort never takes
@@ -87,7 +87,7 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     private final CompletableFuture<Boolean> quiet = new CompletableFuture<>();
     private volatile @Nullable Login login;
     private @Nullable Attachment attachment;
-    private boolean quiescing;
+    private boolean finishing;
     private int executing;
     private boolean orderedAdmitted;
     private boolean admitting;
@@ -126,7 +126,7 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
                 joined, flow, new CapQueue<>(flow, waiting::add), joined.core().commandSet());
         joined.predecessorsDrained()
                 .thenRun(() -> owner.execute(() -> {
-                    open = !shutDown && !quiescing;
+                    open = !shutDown && !finishing;
                     startWaitingTasks();
                 }));
     }
@@ -193,14 +193,14 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
      * this.
      */
     @Override
-    public CompletableFuture<?> quiesce() {
+    public CompletableFuture<?> finishInFlight() {
         owner.execute(() -> {
             // Commands that only a rate cap holds back count as in flight too, as far as there are buffers for them.
             if (login != null) {
                 caps().passAll();
             }
             startWaitingTasks();
-            quiescing = true;
+            finishing = true;
             open = false;
             checkQuiet();
         });
@@ -208,7 +208,7 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     }
 
     private void checkQuiet() {
-        if (quiescing && (login == null || flow().commands() == 0)) {
+        if (finishing && (login == null || flow().commands() == 0)) {
             quiet.complete(true);
         }
     }

@@ -15,7 +15,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  *   <li>{@code store-journal} syncs only the journal. That is enough for discards and for writes with inline payload,
  *       which therefore never wait for a sync of the slot files. While idle, it writes inline payload to its slots.
  *   <li>{@code store-write-behind} writes inline payload from the {@link WriteBehind} to its slots.
- *   <li>{@code store-syncer} does <em>payload syncs</em>: it notes the committed sequence number, syncs the slot files,
+ *   <li>{@code store-payload-sync} does <em>payload syncs</em>: it notes the committed sequence number, syncs the slot files,
  *       appends that number to the journal, and syncs the journal.
  *   <li>{@code store-checkpoint} encodes and writes each checkpoint, once a payload sync covers it. Writes wait for
  *       this thread only while their snapshot tree changes, or if it falls far behind.
@@ -56,13 +56,17 @@ public final class Syncer {
     /** In the order in which they stop: each may still ask a later one for a round. */
     private final List<GroupCommit> threads;
     /** A checkpoint that waits for a payload sync. */
-    private volatile @Nullable Checkpoint uncovered;
+    private volatile @Nullable Checkpoint awaitingPayloadSync;
 
     /** A checkpoint that a payload sync has covered, and that is not durable yet. */
-    private volatile @Nullable Checkpoint covered;
+    private volatile @Nullable Checkpoint awaitingWrite;
 
     private volatile long durableSequence;
-    private final AtomicBoolean slotRewritten = new AtomicBoolean();
+
+    /** How many slots repairs have rewritten, and how many of those a payload sync has covered. */
+    private final AtomicLong rewrites = new AtomicLong();
+
+    private long syncedRewrites;
 
     public Syncer(
             StoreScheduler scheduler,
@@ -91,7 +95,7 @@ public final class Syncer {
                 health,
                 latencies,
                 this::drainWhileIdle);
-        ofPayload = new GroupCommit(scheduler, "store-syncer", this::syncPayload, health, latencies, wakeWriter);
+        ofPayload = new GroupCommit(scheduler, "store-payload-sync", this::syncPayload, health, latencies, wakeWriter);
         ofCheckpoint = new GroupCommit(
                 scheduler, "store-checkpoint", this::saveCheckpoint, health, new Latencies(), wakeWriter);
         ofWatermark = new GroupCommit(scheduler, "store-watermark", watermark::sync, health, new Latencies(), () -> {});
@@ -134,14 +138,14 @@ public final class Syncer {
 
     /** Notes that a repair has rewritten a slot in place, without a journal record. The next payload sync covers it. */
     public void noteRewrittenSlot() {
-        slotRewritten.set(true);
+        rewrites.incrementAndGet();
     }
 
     public void requestPayloadSync() {
         ofPayload.request(List.of());
     }
 
-    /** Has inline payload written to its slots, if enough of it is waiting. */
+    /** Asks the write-behind thread to write inline payload to its slots, if enough of it is waiting. */
     public void drainIfWorthwhile() {
         if (writeBehind.isWorthDraining()) {
             ofWriteBehind.request(List.of());
@@ -160,9 +164,9 @@ public final class Syncer {
         }
     }
 
-    /** Has the checkpoint written to the metadata, after a payload sync that covers it. */
+    /** Queues the checkpoint. It is written to the metadata after a payload sync that covers it. */
     public void writeCheckpoint(Checkpoint checkpoint) {
-        uncovered = checkpoint;
+        awaitingPayloadSync = checkpoint;
         requestPayloadSync();
     }
 
@@ -198,28 +202,30 @@ public final class Syncer {
 
     private void syncPayload() throws IOException {
         // Take the checkpoint before reading the sequence number, so that this payload sync covers the checkpoint.
-        Checkpoint checkpoint = uncovered;
+        Checkpoint checkpoint = awaitingPayloadSync;
         long sequence = journal.committedSequence();
-        if (slotRewritten.getAndSet(false) || sequence > durableSequence) {
+        long rewritten = rewrites.get();
+        if (rewritten > syncedRewrites || sequence > durableSequence) {
             writeBehind.drain();
             slots.sync();
             log.appendDurableSequence(sequence);
             syncJournal(sequence);
             durableSequence = sequence;
+            syncedRewrites = rewritten;
         }
         if (checkpoint != null) {
-            uncovered = null;
-            covered = checkpoint;
+            awaitingPayloadSync = null;
+            awaitingWrite = checkpoint;
             ofCheckpoint.request(List.of());
         }
     }
 
     private void saveCheckpoint() throws IOException {
-        Checkpoint checkpoint = covered;
+        Checkpoint checkpoint = awaitingWrite;
         if (checkpoint != null) {
             metadata.write(checkpoint.encode());
             metadata.sync();
-            covered = null;
+            awaitingWrite = null;
             clock.finish();
         }
     }

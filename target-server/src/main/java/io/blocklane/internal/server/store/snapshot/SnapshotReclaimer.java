@@ -38,7 +38,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SnapshotReclaimer {
     // These limits bound the size of a checkpoint, and the memory that is held until it is written.
-    private static final int PAGES_PER_CHECKPOINT = 4096;
+    private static final int EDITS_PER_CHECKPOINT = 4096;
     private static final int SLOTS_PER_CHECKPOINT = 1 << 18;
     /** Beyond this many suspect pages, full passes over their trees replace the page-by-page checks. */
     private static final int MAX_SUSPECTS = 1 << 16;
@@ -75,7 +75,7 @@ public final class SnapshotReclaimer {
 
     private MetadataBatch unsaved = new MetadataBatch();
     private int unsavedSlots;
-    private boolean finishedUnsaved;
+    private boolean passEndNeedsSaving;
     private boolean prefetching;
     private @Nullable Page prefetchedSuspect;
 
@@ -89,6 +89,7 @@ public final class SnapshotReclaimer {
     /** Starts a reclaim pass at the tree's first page. A pass that is already under way starts over. */
     void start(SnapshotTree tree) {
         Pass pass = new Pass();
+        // The pass has done no work yet, so it need not wait for a later checkpoint than the last one that began.
         pass.checkpoint = clock.next() - 1;
         passes.put(tree, pass);
     }
@@ -174,7 +175,7 @@ public final class SnapshotReclaimer {
             Pass pass = requireNonNull(passes.remove(tree));
             if (pass.nextPage == StoredPage.END && clock.isDurable(pass.checkpoint)) {
                 tree.finishReclaim();
-                finishedUnsaved = true;
+                passEndNeedsSaving = true;
                 return true;
             }
             passes.put(tree, pass);
@@ -285,10 +286,10 @@ public final class SnapshotReclaimer {
     private static boolean dropUnseen(Epoch fork, Map<Epoch, Layer> layers, List<Long> garbage) {
         Layer layer = requireNonNull(layers.get(fork));
         BitSet unseen = (BitSet) layer.blocks.clone();
-        Map<Epoch, BitSet> hiding = new HashMap<>();
-        Deque<Map.Entry<Epoch, BitSet>> showing = new ArrayDeque<>(List.of(Map.entry(fork, layer.blocks)));
-        while (!showing.isEmpty() && !unseen.isEmpty()) {
-            Map.Entry<Epoch, BitSet> next = showing.pop();
+        Map<Epoch, BitSet> hiddenByChild = new HashMap<>();
+        Deque<Map.Entry<Epoch, BitSet>> toVisit = new ArrayDeque<>(List.of(Map.entry(fork, layer.blocks)));
+        while (!toVisit.isEmpty() && !unseen.isEmpty()) {
+            Map.Entry<Epoch, BitSet> next = toVisit.pop();
             if (next.getKey().inUse) {
                 unseen.andNot(next.getValue());
                 continue;
@@ -298,16 +299,16 @@ public final class SnapshotReclaimer {
                         ? (BitSet) layers.get(child).present.clone()
                         : new BitSet();
                 hidden.and(next.getValue());
-                hiding.put(child, hidden);
+                hiddenByChild.put(child, hidden);
                 BitSet through = (BitSet) next.getValue().clone();
                 through.andNot(hidden);
-                showing.push(Map.entry(child, through));
+                toVisit.push(Map.entry(child, through));
             }
         }
         if (unseen.isEmpty()) {
             return false;
         }
-        hiding.forEach((child, hidden) -> {
+        hiddenByChild.forEach((child, hidden) -> {
             hidden.and(unseen);
             child.hide(fork, -hidden.cardinality());
         });
@@ -323,12 +324,12 @@ public final class SnapshotReclaimer {
     /** The unsaved work as a fraction of the limit for one checkpoint. At 1, a checkpoint is due. */
     public double debt() {
         return Math.max(
-                (double) unsaved.list().size() / PAGES_PER_CHECKPOINT, (double) unsavedSlots / SLOTS_PER_CHECKPOINT);
+                (double) unsaved.list().size() / EDITS_PER_CHECKPOINT, (double) unsavedSlots / SLOTS_PER_CHECKPOINT);
     }
 
     /** Whether a pass needs a checkpoint in order to finish, or to record that it has finished. */
     public boolean needsCheckpoint() {
-        if (finishedUnsaved) {
+        if (passEndNeedsSaving) {
             return true;
         }
         if (passes.isEmpty()) {
@@ -345,6 +346,6 @@ public final class SnapshotReclaimer {
         changes.list().addAll(unsaved.list());
         unsaved = new MetadataBatch();
         unsavedSlots = 0;
-        finishedUnsaved = false;
+        passEndNeedsSaving = false;
     }
 }

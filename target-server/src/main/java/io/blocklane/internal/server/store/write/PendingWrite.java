@@ -22,8 +22,8 @@ public final class PendingWrite implements DiskQueue.Completion {
 
     final ChangeRecords records = new ChangeRecords();
 
-    /** Whether the metadata that the change needs has been read. */
-    boolean prefetched;
+    /** Whether the map pages that the change needs were found in the cache or have been read, so that they need no second look. */
+    boolean mapIsReady;
 
     /** Whether the payload is in its slots, and {@link #records} describes it. */
     boolean staged;
@@ -51,7 +51,7 @@ public final class PendingWrite implements DiskQueue.Completion {
     /** Returns the request's state, ready for a new change. */
     public static PendingWrite of(VolumeIo io) {
         PendingWrite write = io.state(PendingWrite.class, PendingWrite::new);
-        write.prefetched = false;
+        write.mapIsReady = false;
         write.staged = false;
         write.transferFailed = false;
         write.status = VolumeIo.Status.OK;

@@ -59,14 +59,15 @@ public final class PollerWrites {
         boolean queued = false;
         try {
             // Checking the map cache here saves that work on the writer thread, which all pollers share.
-            write.prefetched = map.isReadyToChange(write.volume(), write.firstBlock(), write.blocks());
+            write.mapIsReady = map.isReadyToChange(write.volume(), write.firstBlock(), write.blocks());
             queued = supply.tryTake(write.blocks(), write.slots)
                     && stager.stage(write, write.records, Stager.Mode.QUEUED) == VolumeIo.Status.OK;
         } catch (IOException | RuntimeException | Error e) {
             // The buffer may be in use by the device, so the request must not fail here.
             LoggerFactory.getLogger(PollerWrites.class).error("A write could not be queued", e);
         }
-        // This drops the initial count. The last transfer to finish hands the write over.
+        // This drops the initial count, and the last transfer to finish hands the write to the writer. If the payload
+        // was not queued, for example for lack of slots, the writer stages it.
         write.transferred(queued);
     }
 

@@ -47,14 +47,14 @@ public final class Stager {
         VolumeIo io = write.io;
         records.clear();
         write.slots.rewind();
-        // The part of the last block beyond the volume's end is always zeros. So a change that reaches the end can
-        // treat that block as whole, and need not read it.
+        // The part of the last block beyond the volume's end is always zeros. So a change that reaches the end need not
+        // read that block: a discard is rounded up to cover it, and a write is padded with zeros.
         boolean reachesEnd = io.offset() + io.length() == write.volume().spec().size();
-        int slack = write.isDiscard() && reachesEnd ? Block.SIZE - 1 : 0;
+        int discardRounding = write.isDiscard() && reachesEnd ? Block.SIZE - 1 : 0;
         for (int done = 0; done < io.length(); ) {
             long block = Block.containing(io.offset() + done);
             int skip = Block.offsetIn(io.offset() + done);
-            int whole = skip == 0 && !io.readsOldContent() ? (io.length() - done + slack) / Block.SIZE : 0;
+            int whole = skip == 0 && !io.readsOldContent() ? (io.length() - done + discardRounding) / Block.SIZE : 0;
             if (whole == 0) {
                 BufferSlice merged = MERGED.get();
                 int count = Math.min(io.length() - done, Block.SIZE - skip);

@@ -133,9 +133,9 @@ public final class WritePipeline {
             finishUnapplied(write, write.status);
         } else if (treeChanges.pauses(volume)) {
             pause(write);
-        } else if (!write.prefetched && !map.isReadyToChange(volume, write.firstBlock(), write.blocks())) {
+        } else if (!write.mapIsReady && !map.isReadyToChange(volume, write.firstBlock(), write.blocks())) {
             order.hold(write);
-            write.prefetched = true;
+            write.mapIsReady = true;
             jobs.read(() -> prefetch(write), () -> order.resume(write));
         } else if (write.staged) {
             addToBatch(write, write.records);
@@ -163,12 +163,12 @@ public final class WritePipeline {
 
     private void stage(PendingWrite write) throws IOException {
         int slots = write.slotsNeeded();
-        // A write that already has slots had a failed transfer, perhaps on a full disk. For it, hasRoom stays false,
-        // so that it is not inlined with direct I/O.
-        boolean hasRoom = false;
+        // Room is checked when slots are taken. A write that already has its slots skips the check: its transfer has
+        // failed, perhaps on a full disk, so its room stays unconfirmed.
+        boolean roomConfirmed = false;
         if (write.slots.total() < slots) {
-            hasRoom = capacity.diskHasRoomFor(slots);
-            if (!hasRoom && !write.isDiscard()) {
+            roomConfirmed = capacity.diskHasRoomFor(slots);
+            if (!roomConfirmed && !write.isDiscard()) {
                 finishUnapplied(write, VolumeIo.Status.NO_SPACE);
                 return;
             }
@@ -180,16 +180,20 @@ public final class WritePipeline {
         // With direct I/O, inline payload is acknowledged before its slot has disk space, so that has to be plentiful.
         boolean inlined = inline.wantsInline(write)
                 && batcher.canInline(slots)
-                && (!direct || (hasRoom && !health.hasJustLackedSpace()));
-        VolumeIo.Status status = inlined || slots == 0 || !direct
-                ? stager.stage(write, ownRecords, inlined ? Stager.Mode.INLINE : Stager.Mode.CACHED)
-                : null;
-        if (status == VolumeIo.Status.OK) {
-            addToBatch(write, ownRecords);
-        } else if (status != null) {
-            finishUnapplied(write, status);
-        } else {
+                && (!direct || (roomConfirmed && !health.hasJustLackedSpace()));
+        if (direct && slots > 0 && !inlined) {
+            // A direct write waits for the disk, which the writer thread must not do.
             stageInBackground(write);
+            return;
+        }
+        VolumeIo.Status status = stager.stage(write, ownRecords, inlined ? Stager.Mode.INLINE : Stager.Mode.CACHED);
+        if (status == null) {
+            // The old content has to be read from the disk first.
+            stageInBackground(write);
+        } else if (status == VolumeIo.Status.OK) {
+            addToBatch(write, ownRecords);
+        } else {
+            finishUnapplied(write, status);
         }
     }
 
