@@ -134,21 +134,23 @@ public final class Catalog {
             CatalogState after = change.applyTo(before);
             List<StoreChange> newIntents = after.header().intentsSince(before.header());
             Set<Integer> groups = newIntents.stream().map(StoreChange::group).collect(Collectors.toSet());
-            boolean onlyDeletes = newIntents.stream().allMatch(StoreChange.Delete.class::isInstance);
-            IOException stuck = finishRecordedIntents(groups);
-            // A deletion is recorded even while an earlier intent is stuck. Its data goes once that intent is applied.
-            if (stuck != null && !onlyDeletes) {
+            // A change that only deletes data, or that needs nothing of the store, is recorded even while its group is
+            // stuck.
+            boolean canWait = newIntents.stream().allMatch(StoreChange.Delete.class::isInstance);
+            IOException stuck = finishEarlierIntents(groups);
+            if (stuck != null && !canWait) {
                 throw new IOException("an earlier change is still unfinished: " + stuck.getMessage(), stuck);
             }
             if (after.equals(before)) {
                 return false;
             }
             Set<Long> exposed = exportedAndReplaced(before, newIntents);
+            // If the state has moved on, for example because an earlier intent was finished, the loop starts over.
             if (state().equals(before)
                     && (exposed.isEmpty()
                             ? home.replace(before, after)
                             : home.replaceQuiesced(before, after, exposed, precondition))) {
-                applyNewIntents(before, groups, onlyDeletes);
+                applyNewIntents(before, groups, canWait);
                 return true;
             }
         }
@@ -164,14 +166,14 @@ public final class Catalog {
                 .collect(Collectors.toSet());
     }
 
-    private void applyNewIntents(CatalogState before, Set<Integer> groups, boolean onlyDeletes) throws IOException {
+    private void applyNewIntents(CatalogState before, Set<Integer> groups, boolean canWait) throws IOException {
         boolean allApplied = true;
         try {
             for (int group : groups) {
                 try {
                     allApplied &= applyIntentsOf(group);
                 } catch (NoLeaderException e) {
-                    if (!onlyDeletes) {
+                    if (!canWait) {
                         throw e;
                     }
                     LOG.info("The space of what was deleted comes back once group {} has a leader", group);
@@ -203,7 +205,7 @@ public final class Catalog {
         } catch (IOException e) {
             return e;
         }
-        return finishRecordedIntents(state().header().unfinished().stream()
+        return finishEarlierIntents(state().header().unfinished().stream()
                 .map(intent -> intent.change().group())
                 .collect(Collectors.toSet()));
     }
@@ -221,7 +223,7 @@ public final class Catalog {
      * Finishes the intents of these groups, and returns the last failure, or null. A stuck group does not hold up the
      * others.
      */
-    private @Nullable IOException finishRecordedIntents(Set<Integer> groups) {
+    private @Nullable IOException finishEarlierIntents(Set<Integer> groups) {
         IOException stuck = null;
         for (int group : groups) {
             try {

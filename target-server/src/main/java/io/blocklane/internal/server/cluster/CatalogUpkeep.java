@@ -29,7 +29,7 @@ record CatalogUpkeep(
             return;
         }
         announceThisNode();
-        if (catalogGroup.serving() != null) {
+        if (catalogGroup.servingLeadership() != null) {
             FeatureLevel.of(membership.catalog(), gossip).raise().ifPresent(this::record);
         }
         catalogHome.resumeAbandonedVolumes();
@@ -55,7 +55,7 @@ record CatalogUpkeep(
         for (ClusterMap.Node other : membership.map().nodes()) {
             if (other.state() == ClusterMap.State.LEAVING
                     && !other.name().equals(node.name())
-                    && catalogGroup.serving() != null
+                    && catalogGroup.servingLeadership() != null
                     && membership.map().nodes().stream().noneMatch(one -> one.state() == ClusterMap.State.JOINING)
                     && membership.map().groups().stream().noneMatch(plan -> plan.involves(other.name()))) {
                 record(new ClusterChanges.Remove(List.of(other.name()), ClusterChanges.Loss.NONE));

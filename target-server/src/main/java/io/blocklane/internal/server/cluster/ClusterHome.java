@@ -181,7 +181,7 @@ final class ClusterHome implements CatalogHome {
      * another change came first.
      */
     boolean commit(Request.ChangeCatalog change) throws IOException {
-        Leadership lead = groups.get(ClusterMap.CATALOG_GROUP).leadership();
+        Leadership lead = groups.get(ClusterMap.CATALOG_GROUP).requireLeadership();
         // Parse the edits before proposing them. An unreadable entry would stop every replica, and stop it again at
         // each start.
         ClusterMap map = CatalogRecords.apply(state(), change.edits()).cluster();

@@ -95,7 +95,8 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
     /** Serves, on the leader, a write that a {@link ForwardedVolume} has sent. */
     Status write(Request.Write write) throws IOException {
         Group group = groups.ofVolume(write.id());
-        Volume local = group.leadership().replica().store().find(write.id()).orElse(null);
+        Volume local =
+                group.requireLeadership().replica().store().find(write.id()).orElse(null);
         if (local == null) {
             return Status.UNAVAILABLE;
         }

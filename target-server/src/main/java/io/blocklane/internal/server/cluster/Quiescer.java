@@ -53,7 +53,7 @@ final class Quiescer {
     /** Quiesces the volume through its group's log. This node must lead that group. */
     boolean quiesce(long volume, long catalogVersion) throws IOException {
         Group group = groups.ofVolume(volume);
-        return group.leadership()
+        return group.requireLeadership()
                 .commitControlEntry(() -> new ControlEntry(
                         List.of(),
                         List.of(of(group).with(catalogVersion, volume).record())));
@@ -66,7 +66,8 @@ final class Quiescer {
     OptionalLong abandonedVersion() {
         long version = catalog.version();
         boolean stands = groups.all()
-                .anyMatch(group -> group.serving() != null && of(group).standsAt(version));
+                .anyMatch(
+                        group -> group.servingLeadership() != null && of(group).standsAt(version));
         return standing.isSameFor(stands ? version : null, node.options().patience())
                 ? OptionalLong.of(version)
                 : OptionalLong.empty();

@@ -69,7 +69,7 @@ final class Reconciler {
     }
 
     private boolean isDue(Group group) {
-        Leadership lead = group.serving();
+        Leadership lead = group.servingLeadership();
         int removed = membership.map().removed().size();
         return lead != null
                 && membership.map().group(group.number()).isPresent()
@@ -84,7 +84,7 @@ final class Reconciler {
      * caller has to try again.
      */
     boolean reconcile(Group group) throws IOException {
-        Leadership lead = group.leadership();
+        Leadership lead = group.requireLeadership();
         Integer doubt = doubts.get(group.number());
         catalogHome.catchUp();
         CatalogState before = catalog.state();

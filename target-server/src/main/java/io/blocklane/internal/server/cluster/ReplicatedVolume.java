@@ -99,14 +99,14 @@ final class ReplicatedVolume implements Volume, Replication {
 
     @Override
     public boolean tryRead(VolumeIo read) {
-        Leadership lead = group.serving();
+        Leadership lead = group.servingLeadership();
         Volume volume = lead == null ? null : localVolume(lead);
         return lead != null && volume != null && volume.tryRead(read) && lead.holdsLease();
     }
 
     @Override
     public void submit(VolumeIo io) {
-        Leadership lead = group.serving();
+        Leadership lead = group.servingLeadership();
         if (lead == null) {
             io.complete(Status.NOT_LEADER);
             return;
@@ -166,7 +166,7 @@ final class ReplicatedVolume implements Volume, Replication {
 
     @Override
     public boolean replaceNote(String expected, String next) throws IOException {
-        Leadership lead = group.leadership();
+        Leadership lead = group.requireLeadership();
         if (expected.equals(next)) {
             boolean current = lead.replica().record(noteKey).equals(expected);
             lead.confirmLeadership();

@@ -86,14 +86,14 @@ final class RequestServer implements Request.Handler {
         on(Request.Unchanged.class, this::isUnchanged);
         on(Request.Write.class, volumes::write);
         on(Request.Ask.class, request -> {
-            var unused = groups.ofVolume(request.volume()).leadership();
+            var unused = groups.ofVolume(request.volume()).requireLeadership();
             return hosts.answer(request.volume(), request.question());
         });
         onCommand(Request.Tell.class, request -> hosts.hear(request.volume(), request.news()));
         on(Request.UserOf.class, request -> hosts.userOf(request.volume()).orElse(""));
 
         on(Request.Verify.class, request -> {
-            clock.await(groups.get(request.group()).leadership().proposeDigest());
+            clock.await(groups.get(request.group()).requireLeadership().proposeDigest());
             return groups.parts(request.group()).verifier().report().round();
         });
         on(
@@ -145,12 +145,12 @@ final class RequestServer implements Request.Handler {
     }
 
     private static Store leadersStore(Group group) throws IOException {
-        return group.leadership().replica().store();
+        return group.requireLeadership().replica().store();
     }
 
     /** Returns the latest catalog version, after confirming that this node still leads the catalog's group. */
     private long catalogVersion() throws IOException {
-        Leadership lead = groups.catalog().leadership();
+        Leadership lead = groups.catalog().requireLeadership();
         long version = catalog.version();
         lead.confirmLeadership();
         return version;
@@ -161,7 +161,7 @@ final class RequestServer implements Request.Handler {
      * the group already has. Returns false if the intent cannot apply.
      */
     private boolean applyIntent(Request.ApplyIntent request) throws IOException {
-        Leadership lead = groups.get(request.group()).leadership();
+        Leadership lead = groups.get(request.group()).requireLeadership();
         catalog.awaitEnforced(request.catalogVersion());
         Header.Intent intent = request.intent();
         AtomicBoolean possible = new AtomicBoolean(true);
@@ -187,7 +187,7 @@ final class RequestServer implements Request.Handler {
     }
 
     private boolean isUnchanged(Request.Unchanged request) throws IOException {
-        Leadership lead = groups.ofVolume(request.id()).leadership();
+        Leadership lead = groups.ofVolume(request.id()).requireLeadership();
         Store store = lead.replica().store();
         Long snapshot = request.snapshot();
         boolean unchanged =

@@ -345,8 +345,9 @@ final class StoreWriter {
         turn.start();
         state.jobs().runCallbacks();
         pipeline.resumePaused();
-        boolean wrote = takeBatch();
-        boolean acknowledged = pipeline.commit();
+        boolean tookRequests = takeBatch();
+        pipeline.commitBatch();
+        boolean acknowledged = pipeline.takeWriteBackAcknowledged();
         for (Runnable action = actions.poll(); action != null; action = actions.poll()) {
             action.run();
         }
@@ -357,7 +358,7 @@ final class StoreWriter {
         if (!busy && acknowledged) {
             spin();
         }
-        if (busy || wrote) {
+        if (busy || tookRequests) {
             return StoreScheduler.AGAIN;
         }
         if (shouldLeaveQueued()) {

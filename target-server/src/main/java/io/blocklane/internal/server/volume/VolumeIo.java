@@ -117,7 +117,8 @@ public final class VolumeIo {
         return forceDurable || !volume().spec().writeBack();
     }
 
-    public boolean readsOldContent() {
+    /** Whether this is a COMPARE AND WRITE or an ORWRITE, whose result depends on the old content. */
+    public boolean isReadModifyWriteOp() {
         return op == Op.COMPARE_AND_WRITE || op == Op.OR;
     }
 

@@ -119,13 +119,14 @@ public final class Group implements Leadership.Owner {
     }
 
     /** Returns this node's leadership if it is serving the group, and null otherwise. */
-    public @Nullable Leadership serving() {
+    public @Nullable Leadership servingLeadership() {
         Leadership lead = leadership;
         return lead != null && lead.isServing() ? lead : null;
     }
 
-    public Leadership leadership() throws NoLeaderException {
-        Leadership lead = serving();
+    /** Returns this node's leadership if it is serving the group, and throws otherwise. */
+    public Leadership requireLeadership() throws NoLeaderException {
+        Leadership lead = servingLeadership();
         if (lead == null) {
             throw noLeader();
         }
@@ -184,7 +185,7 @@ public final class Group implements Leadership.Owner {
         boolean changed;
         synchronized (this) {
             followRaft();
-            String next = serving() != null ? node.name() : reportedLeader();
+            String next = servingLeadership() != null ? node.name() : reportedLeader();
             boolean noQuorum = leaderless.isTrueFor(next == null, node.options().patience());
             Replication.Role nextRole = next != null
                     ? next.equals(node.name()) ? Replication.Role.LEADER : Replication.Role.STANDBY
@@ -262,7 +263,7 @@ public final class Group implements Leadership.Owner {
      */
     void sendEntrySoon() {
         // A renewal of the lease is an entry.
-        Optional.ofNullable(serving()).ifPresent(Leadership::renewLeaseIfDue);
+        Optional.ofNullable(servingLeadership()).ifPresent(Leadership::renewLeaseIfDue);
     }
 
     /**

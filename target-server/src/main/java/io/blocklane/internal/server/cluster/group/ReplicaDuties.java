@@ -111,7 +111,7 @@ public final class ReplicaDuties {
         if (stalls.pushFollowers(own) || damaged) {
             handOver(own);
         }
-        Leadership lead = group.serving();
+        Leadership lead = group.servingLeadership();
         if (lead != null && membership.has(Feature.REPLICA_DIGESTS) && verifier.isRoundDue(own)) {
             var unused = lead.proposeDigest();
         }

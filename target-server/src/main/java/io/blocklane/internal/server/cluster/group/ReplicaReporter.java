@@ -53,7 +53,7 @@ public record ReplicaReporter(
         return new NodeReport.Log(
                 member.term(),
                 member.isLeader(),
-                group.serving() != null,
+                group.servingLeadership() != null,
                 member.logStart(),
                 last.getTerm(),
                 last.getIndex(),

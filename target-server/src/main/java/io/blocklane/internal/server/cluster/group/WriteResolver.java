@@ -51,7 +51,7 @@ final class WriteResolver {
             long offset = io.offset() + done;
             int left = io.length() - done;
             int skip = (int) (offset % BLOCK);
-            if (skip == 0 && !io.readsOldContent()) {
+            if (skip == 0 && !io.isReadModifyWriteOp()) {
                 // The volume's last block may be short, and counts as whole if the request reaches its end.
                 int whole = offset + left == size ? left : left - left % BLOCK;
                 if (whole > 0) {

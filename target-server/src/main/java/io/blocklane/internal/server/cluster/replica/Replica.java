@@ -312,8 +312,7 @@ public final class Replica implements LogConsumer, Closeable {
     }
 
     /**
-     * Adapts a change to this replica's store. Volumes are write-back, because the log already makes writes durable. A
-     * snapshot that a resync or a digest has pinned is not deleted yet.
+     * Adapts a change to this replica's store. Volumes are write-back, because the log already makes writes durable. A snapshot that a resync or a digest has pinned is left for {@link #deleteUnusedVolumes}.
      */
     private StoreChange localForm(StoreChange change) {
         if (change instanceof StoreChange.Create create) {

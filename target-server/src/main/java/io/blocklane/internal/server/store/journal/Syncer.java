@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * threads:
  *
  * <ul>
- *   <li>{@code store-journal} syncs only the journal. That is enough for discards and for writes with inline payload,
+ *   <li>{@code store-journal} syncs only the journal. That is enough for aligned discards and for writes with inline payload,
  *       which therefore never wait for a sync of the slot files. While idle, it writes inline payload to its slots.
  *   <li>{@code store-write-behind} writes inline payload from the {@link WriteBehind} to its slots.
  *   <li>{@code store-payload-sync} does <em>payload syncs</em>: it notes the committed sequence number, syncs the slot files,
@@ -146,7 +146,7 @@ public final class Syncer {
     }
 
     /** Asks the write-behind thread to write inline payload to its slots, if enough of it is waiting. */
-    public void drainIfWorthwhile() {
+    public void requestWriteBehindIfDue() {
         if (writeBehind.isWorthDraining()) {
             ofWriteBehind.request(List.of());
         }

@@ -27,7 +27,8 @@ public final class CheckpointClock {
     /** Notes that checkpoint {@link #next} is now being written. The previous checkpoint must have finished. */
     public void begin() {
         Invariant.check(!isWriting(), "one checkpoint is written at a time");
-        next = durable + 2;
+        long begun = next;
+        next = begun + 1;
     }
 
     public void finish() {

@@ -40,8 +40,8 @@ public final class SnapshotReclaimer {
     // These limits bound the size of a checkpoint, and the memory that is held until it is written.
     private static final int EDITS_PER_CHECKPOINT = 4096;
     private static final int SLOTS_PER_CHECKPOINT = 1 << 18;
-    /** Beyond this many suspect pages, full passes over their trees replace the page-by-page checks. */
-    private static final int MAX_SUSPECTS = 1 << 16;
+    /** Beyond this many pages to recheck, full passes over their trees replace the page-by-page checks. */
+    private static final int MAX_RECHECKS = 1 << 16;
 
     /** How many batches of pages a pass reads ahead at a time. */
     private static final int BATCHES_PER_PREFETCH = 8;
@@ -71,13 +71,13 @@ public final class SnapshotReclaimer {
      * Pages in which a volume has overwritten a block of a deleted snapshot. That block may now be garbage. Each maps
      * to the checkpoint that it waits for, oldest first.
      */
-    private final Map<Page, Long> suspects = new LinkedHashMap<>();
+    private final Map<Page, Long> toRecheck = new LinkedHashMap<>();
 
     private MetadataBatch unsaved = new MetadataBatch();
     private int unsavedSlots;
     private boolean passEndNeedsSaving;
     private boolean prefetching;
-    private @Nullable Page prefetchedSuspect;
+    private @Nullable Page prefetchedRecheck;
 
     public SnapshotReclaimer(Metadata metadata, SlotAllocator allocator, CheckpointClock clock, BlockingJobs jobs) {
         this.jobs = jobs;
@@ -152,14 +152,14 @@ public final class SnapshotReclaimer {
         Epoch owner = volume.lineage().ownerOf(sequenceOfBlock);
         volume.head().hide(owner, 1);
         if (!owner.inUse) {
-            suspect(volume.tree(), pageIndex);
+            recheckLater(volume.tree(), pageIndex);
         }
     }
 
-    private void suspect(SnapshotTree tree, long index) {
+    private void recheckLater(SnapshotTree tree, long index) {
         Page page = new Page(tree, index);
-        suspects.remove(page);
-        suspects.put(page, clock.next());
+        toRecheck.remove(page);
+        toRecheck.put(page, clock.next());
     }
 
     /** Does a bounded amount of reclaiming, and returns whether there was anything to do. */
@@ -167,13 +167,14 @@ public final class SnapshotReclaimer {
         if (prefetching || debt() >= 1) {
             return false;
         }
-        if (suspects.size() > MAX_SUSPECTS && passes.isEmpty()) {
-            startPassesForSuspects();
+        if (toRecheck.size() > MAX_RECHECKS && passes.isEmpty()) {
+            replaceRechecksWithPasses();
         }
         // Serve the trees round-robin, so that a large tree does not delay the space of a small one.
         for (SnapshotTree tree : List.copyOf(passes.keySet())) {
             Pass pass = requireNonNull(passes.remove(tree));
             if (pass.nextPage == StoredPage.END && clock.isDurable(pass.checkpoint)) {
+                // The pass is over, so it is not put back.
                 tree.finishReclaim();
                 passEndNeedsSaving = true;
                 return true;
@@ -189,33 +190,34 @@ public final class SnapshotReclaimer {
                 return false;
             }
         }
-        return checkSuspect();
+        return recheckOnePage();
     }
 
-    private void startPassesForSuspects() {
-        suspects.entrySet().removeIf(suspect -> {
-            boolean stored = clock.isDurable(suspect.getValue());
+    private void replaceRechecksWithPasses() {
+        toRecheck.entrySet().removeIf(page -> {
+            boolean stored = clock.isDurable(page.getValue());
             if (stored) {
-                start(suspect.getKey().tree());
+                start(page.getKey().tree());
             }
             return stored;
         });
     }
 
-    private boolean checkSuspect() throws IOException {
-        if (suspects.isEmpty() || !clock.isDurable(suspects.values().iterator().next())) {
+    private boolean recheckOnePage() throws IOException {
+        if (toRecheck.isEmpty()
+                || !clock.isDurable(toRecheck.values().iterator().next())) {
             return false;
         }
-        Page page = suspects.keySet().iterator().next();
-        if (!page.equals(prefetchedSuspect)) {
-            prefetchInBackground(page.tree(), page.index(), page.index() + 1, end -> prefetchedSuspect = page);
+        Page page = toRecheck.keySet().iterator().next();
+        if (!page.equals(prefetchedRecheck)) {
+            prefetchInBackground(page.tree(), page.index(), page.index() + 1, end -> prefetchedRecheck = page);
             return false;
         }
-        prefetchedSuspect = null;
-        suspects.remove(page);
+        prefetchedRecheck = null;
+        toRecheck.remove(page);
         forgetSaved();
         if (rewritten.containsKey(page)) {
-            suspect(page.tree(), page.index());
+            recheckLater(page.tree(), page.index());
         } else {
             reclaim(page.tree(), page.index(), page.index() + 1);
         }

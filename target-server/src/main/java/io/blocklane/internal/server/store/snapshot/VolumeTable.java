@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * The volumes and snapshots of a store, and their snapshot trees. Any thread may look up a volume; only the writer
  * thread changes the table.
  *
- * <p>{@link TreeChanges} applies every change but a creation, inside a checkpoint. Deleting a volume or a snapshot
+ * <p>A creation takes effect at once. Every other change waits in {@link TreeChanges}, which calls {@link #apply} while a checkpoint is being built. Deleting a volume or a snapshot
  * removes it from the table, releases its epoch in the {@link SnapshotTree}, and starts a pass of the
  * {@link SnapshotReclaimer}.
  */
@@ -41,8 +41,10 @@ public final class VolumeTable {
     private final Map<Long, SnapshotTree> trees = new ConcurrentSkipListMap<>();
     private final Set<Long> unsaved = new HashSet<>();
 
-    // What the latest changes have touched. Releasing an epoch changes which blocks other volumes of its tree own.
+    /** The volumes that the latest checkpoint has saved, as noted by {@link #save}. */
     private final Set<Long> changedIds = new HashSet<>();
+
+    /** The trees that have just released an epoch, which changes which blocks their other volumes own. */
     private final Set<SnapshotTree> releasedFrom = new HashSet<>();
 
     public VolumeTable(StoredVolume.Backend store, Metadata metadata, SnapshotReclaimer reclaimer, ThreadOwner owner)

@@ -22,8 +22,8 @@ public final class PendingWrite implements DiskQueue.Completion {
 
     final ChangeRecords records = new ChangeRecords();
 
-    /** Whether the map pages that the change needs were found in the cache or have been read, so that they need no second look. */
-    boolean mapIsReady;
+    /** Set once the map pages that the change needs were found in the cache, or a job was started to read them. If they are evicted before the commit, the writer reads them itself. */
+    boolean skipMapCheck;
 
     /** Whether the payload is in its slots, and {@link #records} describes it. */
     boolean staged;
@@ -51,7 +51,7 @@ public final class PendingWrite implements DiskQueue.Completion {
     /** Returns the request's state, ready for a new change. */
     public static PendingWrite of(VolumeIo io) {
         PendingWrite write = io.state(PendingWrite.class, PendingWrite::new);
-        write.mapIsReady = false;
+        write.skipMapCheck = false;
         write.staged = false;
         write.transferFailed = false;
         write.status = VolumeIo.Status.OK;
@@ -91,15 +91,28 @@ public final class PendingWrite implements DiskQueue.Completion {
     }
 
     boolean readsOldContent() {
-        return io.readsOldContent() || !io.isAligned();
+        return io.isReadModifyWriteOp() || !io.isAligned();
     }
 
     boolean overlaps(PendingWrite other) {
         return firstBlock() <= other.lastBlock() && other.firstBlock() <= lastBlock();
     }
 
+    /**
+     * Ends the poller's part. The write goes to the writer once its transfers have finished.
+     *
+     * @param queued false if the payload was not queued in full, for example for lack of slots. The writer then stages it
+     */
+    void finishQueuing(boolean queued) {
+        countDown(queued);
+    }
+
     @Override
     public void transferred(boolean succeeded) {
+        countDown(succeeded);
+    }
+
+    private void countDown(boolean succeeded) {
         transferFailed |= !succeeded;
         if (--transfers == 0) {
             staged = !transferFailed;

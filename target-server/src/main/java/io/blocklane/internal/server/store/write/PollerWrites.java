@@ -54,21 +54,19 @@ public final class PollerWrites {
         // Begin the watch before taking slots, so that a writer that is stopping waits for this write.
         write.ticket = watch.begin();
         write.queuedBy = this;
-        // The count starts at 1, so that it cannot reach 0 before all transfers are queued.
+        // The count starts at 1, which finishQueuing takes away, so it cannot reach 0 before all transfers are queued.
         write.transfers = 1;
         boolean queued = false;
         try {
             // Checking the map cache here saves that work on the writer thread, which all pollers share.
-            write.mapIsReady = map.isReadyToChange(write.volume(), write.firstBlock(), write.blocks());
+            write.skipMapCheck = map.isReadyToChange(write.volume(), write.firstBlock(), write.blocks());
             queued = supply.tryTake(write.blocks(), write.slots)
                     && stager.stage(write, write.records, Stager.Mode.QUEUED) == VolumeIo.Status.OK;
         } catch (IOException | RuntimeException | Error e) {
             // The buffer may be in use by the device, so the request must not fail here.
             LoggerFactory.getLogger(PollerWrites.class).error("A write could not be queued", e);
         }
-        // This drops the initial count, and the last transfer to finish hands the write to the writer. If the payload
-        // was not queued, for example for lack of slots, the writer stages it.
-        write.transferred(queued);
+        write.finishQueuing(queued);
     }
 
     void handOver(PendingWrite write) {

@@ -54,7 +54,8 @@ public final class Stager {
         for (int done = 0; done < io.length(); ) {
             long block = Block.containing(io.offset() + done);
             int skip = Block.offsetIn(io.offset() + done);
-            int whole = skip == 0 && !io.readsOldContent() ? (io.length() - done + discardRounding) / Block.SIZE : 0;
+            int whole =
+                    skip == 0 && !io.isReadModifyWriteOp() ? (io.length() - done + discardRounding) / Block.SIZE : 0;
             if (whole == 0) {
                 BufferSlice merged = MERGED.get();
                 int count = Math.min(io.length() - done, Block.SIZE - skip);

@@ -19,8 +19,8 @@ import java.util.List;
  *
  * <ul>
  *   <li>a write-back write or discard, as soon as its batch is committed;
- *   <li>a durable discard, or a durable write that carries its payload inline, once the journal is synced;
- *   <li>any other durable write, or a flush, after a payload sync (see {@link Syncer}).
+ *   <li>a durable change that the journal holds in full, such as an inline write or an aligned discard, once the journal is synced;
+ *   <li>a durable change whose payload is only in its slots, or a flush, after a payload sync (see {@link Syncer}).
  * </ul>
  */
 public final class WriteBatcher {
@@ -34,7 +34,7 @@ public final class WriteBatcher {
     /** Flushes do not depend on the batch, so they are kept apart: a full disk that fails the batch spares them. */
     private final List<VolumeIo> flushes = new ArrayList<>();
 
-    private boolean acknowledged;
+    private boolean writeBackAcknowledged;
 
     public WriteBatcher(Journal journal, Syncer syncer, StoreHealth health) {
         this.journal = journal;
@@ -78,7 +78,7 @@ public final class WriteBatcher {
 
     public void commit() {
         VolumeIo.Status status = logBatch();
-        acknowledged |= !writeBack.isEmpty();
+        writeBackAcknowledged |= !writeBack.isEmpty();
         Completions.completeAll(writeBack, status);
         if (status != VolumeIo.Status.OK) {
             Completions.completeAll(awaitingJournalSync, status);
@@ -98,10 +98,10 @@ public final class WriteBatcher {
         }
     }
 
-    /** Returns whether a commit has acknowledged a request itself since the last call. */
-    boolean takeAcknowledged() {
-        boolean any = acknowledged;
-        acknowledged = false;
+    /** Returns whether a write-back request has been acknowledged since the last call. */
+    boolean takeWriteBackAcknowledged() {
+        boolean any = writeBackAcknowledged;
+        writeBackAcknowledged = false;
         return any;
     }
 
@@ -109,9 +109,10 @@ public final class WriteBatcher {
         try {
             if (health.isOk()) {
                 long before = journal.committedSequence();
-                journal.commit(writeBack.isEmpty());
+                boolean allAwaitSync = writeBack.isEmpty();
+                journal.commit(allAwaitSync);
                 if (journal.committedSequence() != before) {
-                    syncer.drainIfWorthwhile();
+                    syncer.requestWriteBehindIfDue();
                 }
                 return VolumeIo.Status.OK;
             }

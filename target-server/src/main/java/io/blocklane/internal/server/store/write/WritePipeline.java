@@ -22,8 +22,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The writer thread's part of the write path. Whatever would make the writer wait for the disk on behalf of one change is
- * left to another thread. A change takes these steps, and skips those that are already done:
+ * The writer thread's part of the write path. The disk reads and direct writes that a change needs are left to other threads, so that one change does not hold up the others. A change takes these steps, and skips those that are already done:
  *
  * <ol>
  *   <li>It waits in the {@link WriteOrder} for earlier changes of the same blocks, and for the checkpoint of
@@ -119,10 +118,13 @@ public final class WritePipeline {
         }
     }
 
-    /** Commits the batch. Returns whether any request has been acknowledged without a sync since the last call. */
-    public boolean commit() {
+    public void commitBatch() {
         batcher.commit();
-        return batcher.takeAcknowledged();
+    }
+
+    /** Returns whether a write-back request has been acknowledged since the last call. */
+    public boolean takeWriteBackAcknowledged() {
+        return batcher.takeWriteBackAcknowledged();
     }
 
     private void takeNextStep(PendingWrite write) throws IOException {
@@ -133,9 +135,9 @@ public final class WritePipeline {
             finishUnapplied(write, write.status);
         } else if (treeChanges.pauses(volume)) {
             pause(write);
-        } else if (!write.mapIsReady && !map.isReadyToChange(volume, write.firstBlock(), write.blocks())) {
+        } else if (!write.skipMapCheck && !map.isReadyToChange(volume, write.firstBlock(), write.blocks())) {
             order.hold(write);
-            write.mapIsReady = true;
+            write.skipMapCheck = true;
             jobs.read(() -> prefetch(write), () -> order.resume(write));
         } else if (write.staged) {
             addToBatch(write, write.records);
@@ -163,8 +165,7 @@ public final class WritePipeline {
 
     private void stage(PendingWrite write) throws IOException {
         int slots = write.slotsNeeded();
-        // Room is checked when slots are taken. A write that already has its slots skips the check: its transfer has
-        // failed, perhaps on a full disk, so its room stays unconfirmed.
+        // A write arrives here with slots only if its poller's transfer has failed. The disk may be full then.
         boolean roomConfirmed = false;
         if (write.slots.total() < slots) {
             roomConfirmed = capacity.diskHasRoomFor(slots);
