@@ -136,9 +136,9 @@ public final class Catalog {
             Set<Integer> groups = newIntents.stream().map(StoreChange::group).collect(Collectors.toSet());
             // A change that only deletes data, or that needs nothing of the store, is recorded even while its group is
             // stuck.
-            boolean canWait = newIntents.stream().allMatch(StoreChange.Delete.class::isInstance);
+            boolean mayDeferIntents = newIntents.stream().allMatch(StoreChange.Delete.class::isInstance);
             IOException stuck = finishEarlierIntents(groups);
-            if (stuck != null && !canWait) {
+            if (stuck != null && !mayDeferIntents) {
                 throw new IOException("an earlier change is still unfinished: " + stuck.getMessage(), stuck);
             }
             if (after.equals(before)) {
@@ -150,7 +150,7 @@ public final class Catalog {
                     && (exposed.isEmpty()
                             ? home.replace(before, after)
                             : home.replaceQuiesced(before, after, exposed, precondition))) {
-                applyNewIntents(before, groups, canWait);
+                applyNewIntents(before, groups, mayDeferIntents);
                 return true;
             }
         }
@@ -166,14 +166,14 @@ public final class Catalog {
                 .collect(Collectors.toSet());
     }
 
-    private void applyNewIntents(CatalogState before, Set<Integer> groups, boolean canWait) throws IOException {
+    private void applyNewIntents(CatalogState before, Set<Integer> groups, boolean mayDeferIntents) throws IOException {
         boolean allApplied = true;
         try {
             for (int group : groups) {
                 try {
                     allApplied &= applyIntentsOf(group);
                 } catch (NoLeaderException e) {
-                    if (!canWait) {
+                    if (!mayDeferIntents) {
                         throw e;
                     }
                     LOG.info("The space of what was deleted comes back once group {} has a leader", group);

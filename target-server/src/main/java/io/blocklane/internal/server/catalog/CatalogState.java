@@ -53,7 +53,7 @@ public record CatalogState(
     }
 
     boolean isReady(VolumeEntry entry) {
-        return !header.isMaking(entry.id());
+        return !header.awaitsContent(entry.id());
     }
 
     /** Returns the volume or snapshot of that name, or throws if there is none. */

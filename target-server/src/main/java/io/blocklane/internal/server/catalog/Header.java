@@ -100,8 +100,8 @@ public record Header(
                 .anyMatch(intent -> intent.change() instanceof StoreChange.Resize resize && resize.id() == volume);
     }
 
-    /** Whether the store has yet to give the volume its content. Until then nobody may use it. */
-    boolean isMaking(long volume) {
+    /** Whether the store has yet to give the volume its content, after its creation or a rollback. Until then nobody may use it. */
+    boolean awaitsContent(long volume) {
         return unfinished.stream()
                 .map(Intent::change)
                 .anyMatch(change -> (change instanceof StoreChange.Create create

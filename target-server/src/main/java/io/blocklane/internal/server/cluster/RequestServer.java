@@ -201,7 +201,7 @@ final class RequestServer implements Request.Handler {
         Long afterIndex = request.afterIndex();
         Long base = request.base();
         return afterIndex != null
-                ? store.changesSince(request.snapshot(), Replica.sequenceAfter(afterIndex), request.from())
+                ? store.changesSince(request.snapshot(), Replica.firstSequenceOf(afterIndex + 1), request.from())
                 : store.differences(
                         request.snapshot(),
                         base == null ? OptionalLong.empty() : OptionalLong.of(base),

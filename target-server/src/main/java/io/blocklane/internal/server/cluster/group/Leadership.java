@@ -425,8 +425,8 @@ public final class Leadership implements NodeThreads.Worker {
             for (Work work = peek(); work != null && !(work instanceof Exclusive) && !batch.isFull(); work = peek()) {
                 if (work instanceof Change change) {
                     VolumeIo io = change.io();
-                    results.add(new PendingResult(
-                            io, room || io.op() == Op.DISCARD ? resolver.resolve(io) : Status.NO_SPACE));
+                    Status result = room || io.op() == Op.DISCARD ? resolver.addToBatch(io) : Status.NO_SPACE;
+                    results.add(new PendingResult(io, result));
                     changesInEntry++;
                 } else if (work instanceof PendingResult confirmation) {
                     results.add(confirmation);

@@ -31,7 +31,7 @@ final class WriteResolver {
      * Adds a request to the batch, and returns the status that the request gets if the batch commits. Unless that
      * status is OK, nothing is added.
      */
-    Status resolve(VolumeIo io) {
+    Status addToBatch(VolumeIo io) {
         Volume volume = replica.writable(io.volume().spec().id()).orElse(null);
         if (volume == null || io.offset() + io.length() > volume.spec().size()) {
             return Status.UNAVAILABLE;

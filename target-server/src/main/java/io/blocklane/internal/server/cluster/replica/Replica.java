@@ -233,9 +233,9 @@ public final class Replica implements LogConsumer, Closeable {
         }
     }
 
-    /** The lowest store sequence number that a change by any entry after {@code index} can have. */
-    public static long sequenceAfter(long index) {
-        return (index + 1) * SEQUENCES_PER_ENTRY;
+    /** The lowest store sequence number that a change by the entry at {@code index}, or by a later one, can have. */
+    public static long firstSequenceOf(long index) {
+        return index * SEQUENCES_PER_ENTRY;
     }
 
     /**
@@ -271,7 +271,7 @@ public final class Replica implements LogConsumer, Closeable {
     }
 
     private void apply(LogEntry entry, Position next) throws IOException {
-        store.replicaAccess().numberChangesFrom(sequenceAfter(next.index() - 1));
+        store.replicaAccess().numberChangesFrom(firstSequenceOf(next.index()));
         ControlEntry control = entry.controlEntry();
         if (control == null) {
             batch.load(entry.body());
@@ -387,6 +387,7 @@ public final class Replica implements LogConsumer, Closeable {
                 .toList();
         // A control entry that is half done may have created a volume, or may still need one.
         if (!unused.isEmpty() && !records.has(PENDING)) {
+            // These ids have left their volumes, so their space awaits reclaim only in the store's total.
             store.apply(new StoreChange.Delete(unused, unused.get(0)));
         }
     }

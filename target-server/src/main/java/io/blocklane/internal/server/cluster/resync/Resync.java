@@ -144,7 +144,7 @@ final class Resync {
             startedAt = node.clock().nanoTime();
             List<StoreChange> branches = new ArrayList<>();
             for (Job job : jobs) {
-                applyIntent(job, own).ifPresent(branches::add);
+                runJob(job, own).ifPresent(branches::add);
             }
             replica.installResyncSnapshot(wanted, branches);
 
@@ -263,7 +263,7 @@ final class Resync {
     }
 
     /** Runs a job. For a volume that has changed, returns the change that gives the volume its new content. */
-    private Optional<StoreChange> applyIntent(Job job, ResyncSnapshot own) throws IOException {
+    private Optional<StoreChange> runJob(Job job, ResyncSnapshot own) throws IOException {
         Item item = job.item();
         long content = contentOf(job);
         if (content == item.snapshotId()) {

@@ -58,7 +58,7 @@ public final class ContentDigest {
     /** A page without data hashes to zero, so that it equals a page that is not stored at all. */
     private static long hash(StoredPage page, Lineage lineage) {
         Layer view = page.seenBy(lineage);
-        int[] entries = view.blocks.stream()
+        int[] entries = view.withData.stream()
                 .filter(entry -> view.checksums[entry] != CHECKSUM_OF_ZEROS)
                 .toArray();
         HashStream64 hash = Hashing.xxh3_64().hashStream().putLong(page.index());

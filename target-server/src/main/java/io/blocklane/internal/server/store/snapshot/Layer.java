@@ -31,9 +31,11 @@ public final class Layer implements MapEntries {
         void visit(int entry, long slot, int checksum, long sequence);
     }
 
+    /** The entries that the layer has, tombstones included. */
     final BitSet present = new BitSet(ENTRIES);
+
     /** The entries that are present and are not tombstones. */
-    final BitSet blocks = new BitSet(ENTRIES);
+    final BitSet withData = new BitSet(ENTRIES);
 
     final long[] slots = new long[ENTRIES];
     final int[] checksums = new int[ENTRIES];
@@ -76,7 +78,7 @@ public final class Layer implements MapEntries {
 
     public void set(int entry, long slot, int checksum, long sequence) {
         present.set(entry);
-        blocks.set(entry, slot != HOLE);
+        withData.set(entry, slot != HOLE);
         slots[entry] = slot;
         checksums[entry] = checksum;
         sequences[entry] = sequence;
@@ -84,12 +86,12 @@ public final class Layer implements MapEntries {
 
     /** Whether the entry is present, and not a tombstone. */
     public boolean hasBlock(int entry) {
-        return blocks.get(entry);
+        return withData.get(entry);
     }
 
     /** Returns the first entry at or after {@code from} that has a block, or -1. */
     public int nextBlock(int from) {
-        return blocks.nextSetBit(from);
+        return withData.nextSetBit(from);
     }
 
     @Override

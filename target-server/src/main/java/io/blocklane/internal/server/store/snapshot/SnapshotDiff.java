@@ -43,8 +43,8 @@ public final class SnapshotDiff {
                 collect(
                         page,
                         now,
-                        entry -> now.blocks.get(entry) != old.blocks.get(entry)
-                                || (now.blocks.get(entry) && now.slots[entry] != old.slots[entry]));
+                        entry -> now.withData.get(entry) != old.withData.get(entry)
+                                || (now.withData.get(entry) && now.slots[entry] != old.slots[entry]));
             }
         });
         requireAlive(base);
@@ -87,13 +87,13 @@ public final class SnapshotDiff {
             end = first + 1;
             long offset = page.index() * PAGE_BYTES + (long) first * Block.SIZE;
             if (offset < size && differs.test(first)) {
-                while (end < Layer.ENTRIES && differs.test(end) && now.blocks.get(end) == now.blocks.get(first)) {
+                while (end < Layer.ENTRIES && differs.test(end) && now.withData.get(end) == now.withData.get(first)) {
                     end++;
                 }
                 ranges.add(new Differences.Range(
                         offset,
                         (int) Math.min((long) (end - first) * Block.SIZE, size - offset),
-                        !now.blocks.get(first)));
+                        !now.withData.get(first)));
             }
         }
     }

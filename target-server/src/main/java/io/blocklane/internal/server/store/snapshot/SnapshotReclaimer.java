@@ -22,7 +22,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -170,7 +169,8 @@ public final class SnapshotReclaimer {
         if (toRecheck.size() > MAX_RECHECKS && passes.isEmpty()) {
             replaceRechecksWithPasses();
         }
-        // Serve the trees round-robin, so that a large tree does not delay the space of a small one.
+        // Serve the trees round-robin, so that a large tree does not delay the space of a small one. Removing a pass
+        // and putting it back moves it to the end of the line.
         for (SnapshotTree tree : List.copyOf(passes.keySet())) {
             Pass pass = requireNonNull(passes.remove(tree));
             if (pass.nextPage == StoredPage.END && clock.isDurable(pass.checkpoint)) {
@@ -262,7 +262,9 @@ public final class SnapshotReclaimer {
             Epoch epoch = tree.epochOfLayer(number);
             if (epoch == null || epoch.layers.get(0) != number) {
                 unsaved.delete(Keys.of(Keys.MAP, tree.id, page.index(), number));
-                Stream.ofNullable(epoch).forEach(changed::add);
+                if (epoch != null) {
+                    changed.add(epoch);
+                }
             }
         }
         changed.forEach(epoch -> unsaved.put(
@@ -287,9 +289,9 @@ public final class SnapshotReclaimer {
      */
     private static boolean dropUnseen(Epoch fork, Map<Epoch, Layer> layers, List<Long> garbage) {
         Layer layer = requireNonNull(layers.get(fork));
-        BitSet unseen = (BitSet) layer.blocks.clone();
+        BitSet unseen = (BitSet) layer.withData.clone();
         Map<Epoch, BitSet> hiddenByChild = new HashMap<>();
-        Deque<Map.Entry<Epoch, BitSet>> toVisit = new ArrayDeque<>(List.of(Map.entry(fork, layer.blocks)));
+        Deque<Map.Entry<Epoch, BitSet>> toVisit = new ArrayDeque<>(List.of(Map.entry(fork, layer.withData)));
         while (!toVisit.isEmpty() && !unseen.isEmpty()) {
             Map.Entry<Epoch, BitSet> next = toVisit.pop();
             if (next.getKey().inUse) {

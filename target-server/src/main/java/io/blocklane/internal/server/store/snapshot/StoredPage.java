@@ -88,13 +88,13 @@ public record StoredPage(long index, SortedMap<Long, byte[]> layers) {
             Epoch epoch = tree.epochOfLayer(number);
             Layer merged = epoch == null ? new Layer() : epochs.computeIfAbsent(epoch, unused -> new Layer());
             Layer.forEach(value, (entry, slot, checksum, sequence) -> {
-                if (merged.blocks.get(entry)) {
+                if (merged.withData.get(entry)) {
                     garbage.accept(merged.slots[entry]);
                 }
                 merged.set(entry, slot, checksum, sequence);
             });
             if (epoch == null) {
-                merged.blocks.stream().forEach(entry -> garbage.accept(merged.slots[entry]));
+                merged.withData.stream().forEach(entry -> garbage.accept(merged.slots[entry]));
             }
         });
         return epochs;

@@ -27,7 +27,7 @@ public final class TreeAudit {
                 claim.accept(slot);
             });
             layers.forEach((epoch, layer) -> {
-                layer.blocks.stream().forEach(entry -> claim.accept(layer.slots[entry]));
+                layer.withData.stream().forEach(entry -> claim.accept(layer.slots[entry]));
                 recount(epoch, layers, requireNonNull(recounted.get(epoch)));
             });
         });
@@ -49,12 +49,13 @@ public final class TreeAudit {
 
     static void recount(Epoch epoch, Map<Epoch, Layer> layers, Epoch into) {
         Layer own = requireNonNull(layers.get(epoch));
-        into.blocks.addAndGet(own.blocks.cardinality());
+        into.blocks.addAndGet(own.withData.cardinality());
         BitSet unmatched = (BitSet) own.present.clone();
         for (Epoch ancestor = epoch.parent; ancestor != null && !unmatched.isEmpty(); ancestor = ancestor.parent) {
             Layer layer = layers.get(ancestor);
             if (layer != null) {
-                into.hide(ancestor, unmatched.stream().filter(layer.blocks::get).count());
+                into.hide(
+                        ancestor, unmatched.stream().filter(layer.withData::get).count());
                 unmatched.andNot(layer.present);
             }
         }

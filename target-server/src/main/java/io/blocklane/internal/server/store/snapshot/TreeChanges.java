@@ -63,6 +63,7 @@ public final class TreeChanges {
             try {
                 volumes.apply(request.change(), nextSequence);
             } catch (IOException e) {
+                // The request stays in the list, but this first answer is the one that counts.
                 request.done().completeExceptionally(e);
             }
         }

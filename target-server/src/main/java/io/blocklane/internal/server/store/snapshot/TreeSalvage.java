@@ -121,7 +121,7 @@ public final class TreeSalvage {
                     .orElse(Long.MAX_VALUE);
             for (int entry : layer.present.stream().toArray()) {
                 layer.sequences[entry] = Math.min(Math.max(layer.sequences[entry], epoch.firstSequence), end - 1);
-                if (layer.blocks.get(entry)) {
+                if (layer.withData.get(entry)) {
                     layer.slots[entry] = slots.claim(layer.slots[entry]);
                 }
             }

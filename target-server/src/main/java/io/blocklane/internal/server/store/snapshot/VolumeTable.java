@@ -41,7 +41,7 @@ public final class VolumeTable {
     private final Map<Long, SnapshotTree> trees = new ConcurrentSkipListMap<>();
     private final Set<Long> unsaved = new HashSet<>();
 
-    /** The volumes that the latest checkpoint has saved, as noted by {@link #save}. */
+    /** The volumes that change with the checkpoint that is being written. {@link #save} fills this set. */
     private final Set<Long> changedIds = new HashSet<>();
 
     /** The trees that have just released an epoch, which changes which blocks their other volumes own. */

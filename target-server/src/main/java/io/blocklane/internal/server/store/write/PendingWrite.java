@@ -33,8 +33,8 @@ public final class PendingWrite implements DiskQueue.Completion {
     /** Why a blocking job could not do its part. */
     VolumeIo.Status status = VolumeIo.Status.OK;
 
-    // These belong to WriteOrder.
-    boolean held;
+    // These belong to WriteOrder. A write keeps its place there from its first wait until it is committed or fails.
+    boolean hasPlaceInOrder;
     int blockers;
 
     // These are used while a poller writes the payload.

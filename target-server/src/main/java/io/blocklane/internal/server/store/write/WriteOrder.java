@@ -59,8 +59,8 @@ final class WriteOrder {
 
     /** Locks the change's blocks until {@link #release}. */
     void hold(PendingWrite write) {
-        if (!write.held) {
-            write.held = true;
+        if (!write.hasPlaceInOrder) {
+            write.hasPlaceInOrder = true;
             volumes.computeIfAbsent(write.volume(), unused -> new OfVolume())
                     .held
                     .add(write);
@@ -83,10 +83,10 @@ final class WriteOrder {
 
     /** Unlocks the change's blocks, if it is held. Call this once the change is in the journal's batch, or has failed. */
     void release(PendingWrite write) {
-        if (!write.held) {
+        if (!write.hasPlaceInOrder) {
             return;
         }
-        write.held = false;
+        write.hasPlaceInOrder = false;
         OfVolume others = requireNonNull(volumes.get(write.volume()));
         int index = others.held.indexOf(write);
         others.held.remove(index);

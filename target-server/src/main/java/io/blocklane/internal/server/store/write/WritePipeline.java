@@ -109,7 +109,7 @@ public final class WritePipeline {
     public void advance(PendingWrite write) {
         if (write.io.op() == VolumeIo.Op.FLUSH && write.volume().accepts(write.io)) {
             batcher.addFlush(write.io);
-        } else if (write.held || order.admit(write)) {
+        } else if (write.hasPlaceInOrder || order.admit(write)) {
             try {
                 takeNextStep(write);
             } catch (IOException | RuntimeException | Error e) {
@@ -165,10 +165,10 @@ public final class WritePipeline {
 
     private void stage(PendingWrite write) throws IOException {
         int slots = write.slotsNeeded();
-        // A write arrives here with slots only if its poller's transfer has failed. The disk may be full then.
-        boolean roomConfirmed = false;
-        if (write.slots.total() < slots) {
-            roomConfirmed = capacity.diskHasRoomFor(slots);
+        boolean needsSlots = write.slots.total() < slots;
+        // A write that already has its slots comes from a poller's failed transfer, so the disk may be full.
+        boolean roomConfirmed = needsSlots && capacity.diskHasRoomFor(slots);
+        if (needsSlots) {
             if (!roomConfirmed && !write.isDiscard()) {
                 finishUnapplied(write, VolumeIo.Status.NO_SPACE);
                 return;
