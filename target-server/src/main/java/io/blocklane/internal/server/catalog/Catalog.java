@@ -46,7 +46,7 @@ public final class Catalog {
         }
         IOException stuck = finishPendingIntents();
         if (stuck != null) {
-            // The volumes are still served, and the change is retried later.
+            // The change is retried later. Only a volume that awaits its content from it is not served meanwhile.
             LOG.error("A change from before the restart is still unfinished: {}", stuck.getMessage());
         }
     }
@@ -144,19 +144,19 @@ public final class Catalog {
             if (after.equals(before)) {
                 return false;
             }
-            Set<Long> exposed = exportedAndReplaced(before, newIntents);
+            Set<Long> toQuiesce = exportedVolumesBeingRolledBack(before, newIntents);
             // If the state has moved on, for example because an earlier intent was finished, the loop starts over.
             if (state().equals(before)
-                    && (exposed.isEmpty()
+                    && (toQuiesce.isEmpty()
                             ? home.replace(before, after)
-                            : home.replaceQuiesced(before, after, exposed, precondition))) {
+                            : home.replaceQuiesced(before, after, toQuiesce, precondition))) {
                 applyNewIntents(before, groups, mayDeferIntents);
                 return true;
             }
         }
     }
 
-    private static Set<Long> exportedAndReplaced(CatalogState state, List<StoreChange> changes) {
+    private static Set<Long> exportedVolumesBeingRolledBack(CatalogState state, List<StoreChange> changes) {
         return changes.stream()
                 .flatMap(change -> change instanceof StoreChange.Branch branch
                         ? state.exports().keySet().stream()

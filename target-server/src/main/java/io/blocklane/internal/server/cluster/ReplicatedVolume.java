@@ -158,6 +158,8 @@ final class ReplicatedVolume implements Volume, Replication {
         return group.leader();
     }
 
+    // The methods from here to broadcast carry the persistent reservations: see Replication.
+
     @Override
     public String note() {
         Replica replica = group.local().replica();

@@ -8,7 +8,9 @@ import io.blocklane.internal.server.store.journal.Syncer;
 import io.blocklane.internal.server.store.space.FileSpace;
 import io.blocklane.internal.server.store.space.SlotSupply;
 import io.blocklane.internal.server.store.write.SpaceLimiter;
+import io.blocklane.internal.server.volume.StoreChange;
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
@@ -60,7 +62,7 @@ final class Housekeeping {
     private long bytesAtCheckpoint;
     private long requestedSequence;
     private long blocksAtRequestedSync;
-    private long blocksAtLastSync;
+    private long blocksKnownSynced;
     private long blocksAtRoomCheck;
 
     Housekeeping(
@@ -116,8 +118,8 @@ final class Housekeeping {
         supply.refill();
         schedulePayloadSync();
         boolean aged = ticksSinceCheckpoint >= TICKS_PER_CHECKPOINT && checkpointDebt() > 0;
-        boolean mayHaveDeletedVolumes = state.treeChanges().answerDurableRequests();
-        if (mayHaveDeletedVolumes) {
+        List<StoreChange> answered = state.treeChanges().answerDurableRequests();
+        if (!answered.isEmpty() && answered.stream().anyMatch(Housekeeping::mayRemoveAVolume)) {
             state.map().cache().startPurge();
         }
         if (aged
@@ -150,13 +152,19 @@ final class Housekeeping {
         return lastBeat + BEAT_NANOS - nanoTime.getAsLong();
     }
 
+    private static boolean mayRemoveAVolume(StoreChange change) {
+        return change instanceof StoreChange.Delete || change instanceof StoreChange.Branch;
+    }
+
     private void schedulePayloadSync() {
         if (syncer.durableSequence() < requestedSequence) {
             return;
         }
-        blocksAtLastSync = syncer.durableSequence() == journal.committedSequence()
+        // The last requested sync has finished. It has covered the blocks that were logged before the request, or all
+        // of them if nothing is left unsynced.
+        blocksKnownSynced = syncer.durableSequence() == journal.committedSequence()
                 ? journal.loggedBlocks()
-                : Math.max(blocksAtLastSync, blocksAtRequestedSync);
+                : Math.max(blocksKnownSynced, blocksAtRequestedSync);
         if ((payloadSyncIsDue || payloadSyncDebt() >= 1) && journal.committedSequence() > syncer.durableSequence()) {
             requestedSequence = journal.committedSequence();
             blocksAtRequestedSync = journal.loggedBlocks();
@@ -181,7 +189,7 @@ final class Housekeeping {
 
     private double payloadSyncDebt() {
         return (double) Math.max(
-                        journal.loggedBlocks() - blocksAtLastSync,
+                        journal.loggedBlocks() - blocksKnownSynced,
                         state.allocator().retiredSlots())
                 / BLOCKS_PER_PAYLOAD_SYNC;
     }

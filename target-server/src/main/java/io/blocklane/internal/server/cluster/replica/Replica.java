@@ -387,7 +387,8 @@ public final class Replica implements LogConsumer, Closeable {
                 .toList();
         // A control entry that is half done may have created a volume, or may still need one.
         if (!unused.isEmpty() && !records.has(PENDING)) {
-            // These ids have left their volumes, so their space awaits reclaim only in the store's total.
+            // No volume owns these any more. The id that is passed as the owner is one of the deleted, so their space
+            // awaits reclaim only in the store's total.
             store.apply(new StoreChange.Delete(unused, unused.get(0)));
         }
     }

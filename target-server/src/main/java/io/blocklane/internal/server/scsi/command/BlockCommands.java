@@ -15,15 +15,15 @@ final class BlockCommands {
 
     static void read(ScsiTask task) throws CheckCondition {
         int length = task.declareTransfer(false, checkedTransferBytes(task));
-        task.submit(Op.READ, offset(task), length, false, done -> done.continueWith(BlockCommands::read));
+        task.submit(Op.READ, offset(task), length, false, sameTask -> sameTask.forNextPiece(BlockCommands::read));
     }
 
     static void write(ScsiTask task) throws CheckCondition {
-        change(task, Op.WRITE, done -> done.continueWith(BlockCommands::write));
+        change(task, Op.WRITE, sameTask -> sameTask.forNextPiece(BlockCommands::write));
     }
 
     static void orWrite(ScsiTask task) throws CheckCondition {
-        change(task, Op.OR, done -> done.continueWith(BlockCommands::orWrite));
+        change(task, Op.OR, sameTask -> sameTask.forNextPiece(BlockCommands::orWrite));
     }
 
     private static void change(ScsiTask task, Op op, CommandStep then) throws CheckCondition {

@@ -24,7 +24,7 @@ final class VerifyCommands {
                 int sent = BlockCommands.wholeBlocksOut(task, bytes);
                 readBack(task, sent, read -> {
                     compare(read, sent, sent);
-                    read.continueWith(VerifyCommands::verify);
+                    read.forNextPiece(VerifyCommands::verify);
                 });
             }
             case Verify.COMPARE_WITH_PATTERN -> {
@@ -64,7 +64,7 @@ final class VerifyCommands {
                     if (check == Verify.COMPARE) {
                         compare(read, sent, sent);
                     }
-                    read.continueWith(VerifyCommands::writeAndVerify);
+                    read.forNextPiece(VerifyCommands::writeAndVerify);
                 }));
     }
 

@@ -342,7 +342,7 @@ public abstract class ScsiTask implements CapQueue.Command {
     }
 
     /** Ends the current piece. If the command has another piece, {@code step} runs for it. */
-    public void continueWith(CommandStep step) {
+    public void forNextPiece(CommandStep step) {
         continuation = Math.min(wantedLength, expectedLength) > pieceEnd() ? step : null;
     }
 

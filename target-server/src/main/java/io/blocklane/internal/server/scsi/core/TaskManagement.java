@@ -73,7 +73,7 @@ public final class TaskManagement {
     }
 
     /**
-     * Resets the unit on a node that is about to become leader. A host may have abandoned a write that it sent to this
+     * Resets the unit on a new leader that is about to serve. A host may have abandoned a write that it sent to this
      * node and written newer data through another node, so the old write must not be applied.
      */
     static CompletableFuture<?> takeOver(LogicalUnit unit) {

@@ -230,7 +230,8 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     void enqueue(ScsiTask task, int responsesSeen) {
         requirePollerThread();
         if (!resets.isEmpty()) {
-            resets.values().removeIf(response -> responsesSeen - response > 0);
+            // An initiator that has seen a response from after a reset knows of that reset.
+            resets.values().removeIf(responsesAtReset -> responsesSeen - responsesAtReset > 0);
         }
         task.predatesReset =
                 !resets.isEmpty() && (resets.containsKey(task.lun) || task.cdb().opcode() == Opcode.EXTENDED_COPY);

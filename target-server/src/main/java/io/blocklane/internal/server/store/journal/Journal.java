@@ -103,14 +103,14 @@ public final class Journal {
     /**
      * Appends the batch to the log and applies it to the block map. On a full disk, drops the batch and throws.
      *
-     * @param awaitsSync true if every request in the batch waits for a sync
+     * @param syncWillFollow true if every request in the batch waits for a sync
      */
-    public void commit(boolean awaitsSync) throws IOException {
+    public void commit(boolean syncWillFollow) throws IOException {
         if (length == 0) {
             return;
         }
         try {
-            if (awaitsSync) {
+            if (syncWillFollow) {
                 log.appendForSync(batch, length);
             } else {
                 log.append(batch, length);

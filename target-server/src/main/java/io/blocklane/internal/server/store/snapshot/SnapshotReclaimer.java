@@ -250,6 +250,7 @@ public final class SnapshotReclaimer {
         }
         List<Long> garbage = new ArrayList<>();
         Map<Epoch, Layer> layers = page.byEpoch(tree, garbage::add);
+        // The blocks that dropUnseen adds below were never counted as awaiting reclaim, so they are left out here.
         tree.noteReclaimed(garbage.size());
         Set<Epoch> changed = new HashSet<>();
         layers.forEach((epoch, layer) -> {

@@ -69,17 +69,15 @@ public final class TreeChanges {
         }
     }
 
-    /** Answers the applied requests if they are durable. Returns whether any may have deleted or replaced a volume. */
-    public boolean answerDurableRequests() {
+    /** Answers the applied requests if they are durable, and returns their changes. */
+    public List<StoreChange> answerDurableRequests() {
         if (applied.isEmpty() || isSaving()) {
-            return false;
+            return List.of();
         }
-        boolean deleted = applied.stream()
-                .map(Request::change)
-                .anyMatch(change -> change instanceof StoreChange.Delete || change instanceof StoreChange.Branch);
+        List<StoreChange> changes = applied.stream().map(Request::change).toList();
         applied.forEach(request -> request.done().complete(true));
         applied.clear();
-        return deleted;
+        return changes;
     }
 
     public boolean hasRequests() {

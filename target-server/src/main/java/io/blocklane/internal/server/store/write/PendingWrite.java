@@ -23,7 +23,7 @@ public final class PendingWrite implements DiskQueue.Completion {
     final ChangeRecords records = new ChangeRecords();
 
     /** Set once the map pages that the change needs were found in the cache, or a job was started to read them. If they are evicted before the commit, the writer reads them itself. */
-    boolean skipMapCheck;
+    boolean skipPrefetch;
 
     /** Whether the payload is in its slots, and {@link #records} describes it. */
     boolean staged;
@@ -51,7 +51,7 @@ public final class PendingWrite implements DiskQueue.Completion {
     /** Returns the request's state, ready for a new change. */
     public static PendingWrite of(VolumeIo io) {
         PendingWrite write = io.state(PendingWrite.class, PendingWrite::new);
-        write.skipMapCheck = false;
+        write.skipPrefetch = false;
         write.staged = false;
         write.transferFailed = false;
         write.status = VolumeIo.Status.OK;

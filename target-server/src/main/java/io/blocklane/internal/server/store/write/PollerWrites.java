@@ -59,7 +59,7 @@ public final class PollerWrites {
         boolean queued = false;
         try {
             // Checking the map cache here saves that work on the writer thread, which all pollers share.
-            write.skipMapCheck = map.isReadyToChange(write.volume(), write.firstBlock(), write.blocks());
+            write.skipPrefetch = map.isReadyToChange(write.volume(), write.firstBlock(), write.blocks());
             queued = supply.tryTake(write.blocks(), write.slots)
                     && stager.stage(write, write.records, Stager.Mode.QUEUED) == VolumeIo.Status.OK;
         } catch (IOException | RuntimeException | Error e) {

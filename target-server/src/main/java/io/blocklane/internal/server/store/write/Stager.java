@@ -42,7 +42,7 @@ public final class Stager {
         this.reader = reader;
     }
 
-    /** Returns null if old content has to be read from the disk, and the mode does not allow that. */
+    /** Returns null if old content has to be read from the disk, which only {@link Mode#BLOCKING} allows. The caller then stages the change again in that mode. */
     VolumeIo.@Nullable Status stage(PendingWrite write, ChangeRecords records, Mode mode) throws IOException {
         VolumeIo io = write.io;
         records.clear();
@@ -62,9 +62,9 @@ public final class Stager {
                 if (io.op() == VolumeIo.Op.WRITE && skip == 0 && reachesEnd) {
                     merged.zero(0, Block.SIZE);
                 } else {
-                    VolumeIo.Status old = readOld(write.volume(), block, merged, mode);
-                    if (old != VolumeIo.Status.OK) {
-                        return old;
+                    VolumeIo.Status readStatus = readOld(write.volume(), block, merged, mode);
+                    if (readStatus != VolumeIo.Status.OK) {
+                        return readStatus;
                     }
                 }
                 if (!io.mergeInto(merged, skip, done, count)) {

@@ -109,8 +109,8 @@ public final class WriteBatcher {
         try {
             if (health.isOk()) {
                 long before = journal.committedSequence();
-                boolean allAwaitSync = writeBack.isEmpty();
-                journal.commit(allAwaitSync);
+                boolean syncWillFollow = writeBack.isEmpty();
+                journal.commit(syncWillFollow);
                 if (journal.committedSequence() != before) {
                     syncer.requestWriteBehindIfDue();
                 }

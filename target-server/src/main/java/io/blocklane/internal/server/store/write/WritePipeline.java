@@ -135,9 +135,9 @@ public final class WritePipeline {
             finishUnapplied(write, write.status);
         } else if (treeChanges.pauses(volume)) {
             pause(write);
-        } else if (!write.skipMapCheck && !map.isReadyToChange(volume, write.firstBlock(), write.blocks())) {
+        } else if (!write.skipPrefetch && !map.isReadyToChange(volume, write.firstBlock(), write.blocks())) {
             order.hold(write);
-            write.skipMapCheck = true;
+            write.skipPrefetch = true;
             jobs.read(() -> prefetch(write), () -> order.resume(write));
         } else if (write.staged) {
             addToBatch(write, write.records);
@@ -166,10 +166,9 @@ public final class WritePipeline {
     private void stage(PendingWrite write) throws IOException {
         int slots = write.slotsNeeded();
         boolean needsSlots = write.slots.total() < slots;
-        // A write that already has its slots comes from a poller's failed transfer, so the disk may be full.
-        boolean roomConfirmed = needsSlots && capacity.diskHasRoomFor(slots);
+        boolean roomJustChecked = needsSlots && capacity.diskHasRoomFor(slots);
         if (needsSlots) {
-            if (!roomConfirmed && !write.isDiscard()) {
+            if (!roomJustChecked && !write.isDiscard()) {
                 finishUnapplied(write, VolumeIo.Status.NO_SPACE);
                 return;
             }
@@ -179,9 +178,11 @@ public final class WritePipeline {
             batcher.commitIfTouching(write.volume(), write.firstBlock(), write.lastBlock());
         }
         // With direct I/O, inline payload is acknowledged before its slot has disk space, so that has to be plentiful.
+        // A write that came with its slots gives no such proof: its poller's transfer has failed, perhaps on a full
+        // disk.
         boolean inlined = inline.wantsInline(write)
                 && batcher.canInline(slots)
-                && (!direct || (roomConfirmed && !health.hasJustLackedSpace()));
+                && (!direct || (roomJustChecked && !health.hasJustLackedSpace()));
         if (direct && slots > 0 && !inlined) {
             // A direct write waits for the disk, which the writer thread must not do.
             stageInBackground(write);
