@@ -24,7 +24,9 @@ import java.util.stream.Stream;
 
 /** Damages each file of a stopped and of a killed server in each way: see {@code scripts/damage-matrix}. */
 public final class DamageMatrix {
-    /** A single server's cases that run at once. A cluster's run one at a time for each image, which has its addresses. */
+    /**
+     * A single server's cases that run at once. A cluster's run one at a time for each image, which has its addresses.
+     */
     private static final int SINGLES_AT_ONCE = 3;
 
     /** With more, the processes that start would starve the elections of the others. */

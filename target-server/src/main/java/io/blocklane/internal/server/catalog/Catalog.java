@@ -134,8 +134,8 @@ public final class Catalog {
             CatalogState after = change.applyTo(before);
             List<StoreChange> newIntents = after.header().intentsSince(before.header());
             Set<Integer> groups = newIntents.stream().map(StoreChange::group).collect(Collectors.toSet());
-            // A change that only deletes data, or that needs nothing of the store, is recorded even while its group is
-            // stuck.
+            // A change whose intents only delete data is recorded even while its group is stuck. So is a change without
+            // intents, for which allMatch is true too.
             boolean mayDeferIntents = newIntents.stream().allMatch(StoreChange.Delete.class::isInstance);
             IOException stuck = finishEarlierIntents(groups);
             if (stuck != null && !mayDeferIntents) {

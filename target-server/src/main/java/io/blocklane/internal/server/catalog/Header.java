@@ -100,7 +100,10 @@ public record Header(
                 .anyMatch(intent -> intent.change() instanceof StoreChange.Resize resize && resize.id() == volume);
     }
 
-    /** Whether the store has yet to give the volume its content, after its creation or a rollback. Until then nobody may use it. */
+    /**
+     * Whether the store has yet to give the volume its content, after its creation or a rollback. Until then nobody may
+     * use it.
+     */
     boolean awaitsContent(long volume) {
         return unfinished.stream()
                 .map(Intent::change)

@@ -33,8 +33,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The catalog of a cluster, replicated in a Raft group of its own. Its counterpart on a single server is
- * {@code SingleServerHome}. Changes use optimistic concurrency: any node computes a change from one version, and the leader
- * commits it only if that version is still the latest.
+ * {@code SingleServerHome}. Changes use optimistic concurrency: any node computes a change from one version, and the
+ * leader commits it only if that version is still the latest.
  */
 final class ClusterHome implements CatalogHome {
     private static final Logger LOG = LoggerFactory.getLogger(ClusterHome.class);
@@ -164,8 +164,8 @@ final class ClusterHome implements CatalogHome {
     }
 
     /**
-     * Resumes the volumes that have been quiesced for too long. This is safe if the change was only slow: it then finds the
-     * version raised, and starts again.
+     * Resumes the volumes that have been quiesced for too long. This is safe if the change was only slow: it then finds
+     * the version raised, and starts again.
      */
     void resumeAbandonedVolumes() {
         quiescer.abandonedVersion().ifPresent(this::supersede);

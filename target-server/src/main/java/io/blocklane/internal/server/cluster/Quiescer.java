@@ -68,7 +68,7 @@ final class Quiescer {
         boolean stands = groups.all()
                 .anyMatch(
                         group -> group.servingLeadership() != null && of(group).standsAt(version));
-        return standing.isSameFor(stands ? version : null, node.options().patience())
+        return standing.isUnchangedFor(stands ? version : null, node.options().patience())
                 ? OptionalLong.of(version)
                 : OptionalLong.empty();
     }

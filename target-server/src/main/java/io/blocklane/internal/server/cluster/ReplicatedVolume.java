@@ -38,7 +38,7 @@ final class ReplicatedVolume implements Volume, Replication {
     private final Group group;
     private final long id;
     private final String name;
-    private final String noteKey;
+    private final String reservationKey;
     private volatile Known known;
     private volatile @Nullable Local local;
 
@@ -51,7 +51,7 @@ final class ReplicatedVolume implements Volume, Replication {
         this.group = group;
         this.name = name;
         id = spec.id();
-        noteKey = Replica.noteKey(id);
+        reservationKey = Replica.reservationKey(id);
         known = new Known(catalogCopy.state(), spec);
     }
 
@@ -158,25 +158,24 @@ final class ReplicatedVolume implements Volume, Replication {
         return group.leader();
     }
 
-    // The methods from here to broadcast carry the persistent reservations: see Replication.
-
     @Override
-    public String note() {
+    public String reservationRecord() {
         Replica replica = group.local().replica();
-        return replica == null ? "" : replica.record(noteKey);
+        return replica == null ? "" : replica.record(reservationKey);
     }
 
     @Override
-    public boolean replaceNote(String expected, String next) throws IOException {
+    public boolean replaceReservationRecord(String expected, String next) throws IOException {
         Leadership lead = group.requireLeadership();
         if (expected.equals(next)) {
-            boolean current = lead.replica().record(noteKey).equals(expected);
+            boolean current = lead.replica().record(reservationKey).equals(expected);
             lead.confirmLeadership();
             return current;
         }
-        return lead.commitControlEntry(() -> lead.replica().record(noteKey).equals(expected)
-                ? new ControlEntry(List.of(), List.of(new Records.Put(noteKey, next)))
-                : null);
+        return lead.commitControlEntry(
+                () -> lead.replica().record(reservationKey).equals(expected)
+                        ? new ControlEntry(List.of(), List.of(new Records.Put(reservationKey, next)))
+                        : null);
     }
 
     @Override

@@ -14,7 +14,7 @@ public final class Debounce {
     }
 
     /** Returns whether every call during the last {@code time} has passed an equal value. Null restarts the wait. */
-    public boolean isSameFor(@Nullable Object value, Duration time) {
+    public boolean isUnchangedFor(@Nullable Object value, Duration time) {
         if (value == null || !value.equals(observed)) {
             observed = value;
             since = clock.nanoTime();
@@ -24,7 +24,7 @@ public final class Debounce {
 
     /** Returns whether every call during the last {@code time} has passed true. */
     public boolean isTrueFor(boolean condition, Duration time) {
-        return isSameFor(condition ? Boolean.TRUE : null, time);
+        return isUnchangedFor(condition ? Boolean.TRUE : null, time);
     }
 
     public void reset() {

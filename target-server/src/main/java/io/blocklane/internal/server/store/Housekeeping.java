@@ -16,7 +16,8 @@ import java.util.function.LongSupplier;
 
 /**
  * The background work that the writer thread does between batches. It schedules payload syncs and checkpoints, frees
- * retired slots, refills the pollers' {@link SlotSupply}, and drives {@link FileSpace} and the {@code SnapshotReclaimer}.
+ * retired slots, refills the pollers' {@link SlotSupply}, and drives {@link FileSpace} and the {@code
+ * SnapshotReclaimer}.
  *
  * <p>Timed work follows a <em>beat</em> of 0.5 s and a <em>tick</em> of 2 s. A payload sync is due every second and a
  * checkpoint every 30 s, if anything has changed. Either is due sooner when its <em>debt</em>, the pending work as a

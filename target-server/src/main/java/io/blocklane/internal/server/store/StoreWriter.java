@@ -51,9 +51,10 @@ import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
  *
  * <ul>
  *   <li>The payload goes to free slots, so live data is never overwritten. A poller does that itself for an aligned
- *       write that is neither inline nor buffered (see {@link PollerWrites}). The {@link WritePipeline} stages the rest.
- *   <li>The {@link Journal} commits the batch: it appends the records to the write-ahead log and applies them to the block map.
- *       Write-back writes are acknowledged now.
+ *       write that is neither inline nor buffered (see {@link PollerWrites}). The {@link WritePipeline} stages the
+ *       rest.
+ *   <li>The {@link Journal} commits the batch: it appends the records to the write-ahead log and applies them to the
+ *       block map. Write-back writes are acknowledged now.
  *   <li>The {@link Syncer} makes the batch durable by group commit, on its own threads, and acknowledges the other
  *       writes.
  *   <li>Between batches, {@link Housekeeping} starts checkpoints, and frees replaced slots once a payload sync
@@ -64,7 +65,8 @@ import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
  *
  * <ul>
  *   <li><em>Running</em>: it serves requests and actions.
- *   <li><em>Stalled</em>: requests stay in the queue while {@link Housekeeping#cannotTakeWrites}. If a full disk is the cause, they fail instead.
+ *   <li><em>Stalled</em>: requests stay in the queue while {@link Housekeeping#cannotTakeWrites}. If a full disk is the
+ *       cause, they fail instead.
  *   <li><em>Stopping</em>: it serves what is queued, and refuses new actions.
  *   <li><em>Drained</em>: it refuses requests too, and writes a last checkpoint.
  * </ul>
@@ -180,7 +182,7 @@ final class StoreWriter {
     }
 
     void submit(VolumeIo io) {
-        pollerWrites.submit(io);
+        pollerWrites.stageOrPassOn(io);
     }
 
     private void enqueue(PendingWrite write) {

@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The cluster-related state and operations of a replicated volume. Only its group's leader serves its blocks.
  *
- * <p>Persistent reservations keep their state in the volume's {@link #note}, and exchange messages between nodes through
- * {@link #askLeader} and {@link #broadcast}. This layer does not interpret those strings.
+ * <p>Persistent reservations keep their state in the volume's {@link #reservationRecord}, and exchange messages between
+ * nodes through {@link #askLeader} and {@link #broadcast}. This layer does not interpret those strings.
  */
 public interface Replication {
     /** This node's role in the volume's Raft group. */
@@ -29,16 +29,16 @@ public interface Replication {
     String leader();
 
     /**
-     * Returns the volume's note: a small string, initially empty, that is replicated in order with the volume's writes.
-     * Only the leader's copy is sure to be current.
+     * Returns the volume's reservation record: a small string, initially empty, that is replicated in order with the
+     * volume's writes. Only the leader's copy is sure to be current.
      */
-    String note();
+    String reservationRecord();
 
     /**
-     * Compare-and-set of the note, on the leader. Returns false if the note is no longer {@code expected}. Replacing
-     * the note with itself proves that it is current.
+     * Compare-and-set of the record, on the leader. Returns false if the record is no longer {@code expected}.
+     * Replacing the record with itself proves that it is current.
      */
-    boolean replaceNote(String expected, String next) throws IOException;
+    boolean replaceReservationRecord(String expected, String next) throws IOException;
 
     /**
      * Runs {@link Listener#answer} on the leader, at most once. After a {@link NoLeaderException} the call has not run;

@@ -51,7 +51,7 @@ public final class DiskWatchdog {
             appended = joined.lastEntry().getIndex();
         }
         Duration logLimit = options.electionTimeout().multipliedBy(LOG_PATIENCE);
-        if (unsynced.isSameFor(appended > synced ? List.of(joined, synced) : null, logLimit)) {
+        if (unsynced.isUnchangedFor(appended > synced ? List.of(joined, synced) : null, logLimit)) {
             joined.abort("its disk has not synced the log for " + logLimit.toMillis() + " ms");
         } else if (own.store().condition().busy().compareTo(options.patience()) > 0) {
             joined.abort("its disk has not finished a write or a sync for "

@@ -222,9 +222,10 @@ public final class Group implements Leadership.Owner {
             if (!leads || lead.term() != term) {
                 lead.abandon();
             } else if (member != null
-                    && stalled.isSameFor(lead.awaitedEntry(), node.options().patience())) {
+                    && stalled.isUnchangedFor(
+                            lead.proposalInFlight(), node.options().patience())) {
                 LOG.warn(
-                        "This node gives up the lead of group {}: an entry has not been synced on this node or on a majority",
+                        "This node gives up the lead of group {}: an entry has not been synced on a majority, or not been synced and applied on this node",
                         number);
                 lead.abandon();
                 node.background().execute(() -> handOver(null));
@@ -248,7 +249,8 @@ public final class Group implements Leadership.Owner {
         }
         try {
             // The group's log records the lowest catalog version that a leader must enforce. With an older
-            // catalog, this node could admit a host whose access was revoked.
+            // catalog, this node could admit a host whose access was revoked. A version is enforced once this node
+            // knows it, and the hosts that it shuts out have no command running here.
             membership.catalog().awaitEnforced(replica.numericRecord(Replica.CATALOG_VERSION));
         } catch (IOException e) {
             LOG.warn("This node gives up the lead of group {}: {}", number, e.getMessage());

@@ -86,7 +86,10 @@ public final class Leadership implements NodeThreads.Worker {
 
     private record Change(VolumeIo io) implements Work {}
 
-    /** A request that has its result, and waits for the next entry to commit, which proves that this node still leads. */
+    /**
+     * A request whose result holds once the next entry commits. For a change, that entry carries it. For a read or a
+     * flush, the commit proves that this node still leads.
+     */
     private record PendingResult(VolumeIo io, Status result) implements Work {}
 
     private record Renewal() implements Work {}
@@ -152,7 +155,7 @@ public final class Leadership implements NodeThreads.Worker {
 
     /** The serial number of the proposal in flight, or null if there is none. */
     @Nullable
-    Long awaitedEntry() {
+    Long proposalInFlight() {
         return inFlight.isDone() ? null : proposals;
     }
 

@@ -67,7 +67,7 @@ public final class LogTrimmer {
         }
         long bytes = member.appliedBytes();
         long unmarked = bytes - marks.getLast().bytes();
-        boolean aged = waiting.isSameFor(unmarked == 0 ? null : marks.getLast(), SAVE_DELAY);
+        boolean aged = waiting.isUnchangedFor(unmarked == 0 ? null : marks.getLast(), SAVE_DELAY);
         if (aged || unmarked >= Math.min(BYTES_PER_SAVE, node.options().logBytes())) {
             replica.savePosition();
             marks.add(new Mark(replica.durable().index(), bytes));

@@ -92,7 +92,7 @@ public final class ReplicaDuties {
         }
         long applied = own.applied().index();
         Optional<String> source = sources.sourceBeyondLog(applied, member);
-        if (beyondLog.isSameFor(
+        if (beyondLog.isUnchangedFor(
                 source.isPresent() && !member.isLeader() ? applied : null,
                 node.options().electionTimeout())) {
             return new BeyondLog(source.orElseThrow());

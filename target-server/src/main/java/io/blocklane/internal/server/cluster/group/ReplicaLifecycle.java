@@ -287,7 +287,9 @@ public final class ReplicaLifecycle {
         }
     }
 
-    /** Takes the replica out of service, which moves it from any state to {@link Faulted}. */
+    /**
+     * Takes the replica out of service: it leaves its Raft group, if it has joined, and then becomes {@link Faulted}.
+     */
     private void fault(Exception failure) {
         String cause = String.valueOf(failure.getMessage());
         if (!cause.equals(problem) && !node.isStopping()) {

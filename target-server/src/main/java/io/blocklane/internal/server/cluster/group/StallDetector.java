@@ -52,7 +52,7 @@ public final class StallDetector {
                 .flatMap(leader -> gossip.replica(leader, group.number()))
                 .filter(leader -> leader.applied() > applied)
                 .isPresent();
-        if (behind.isSameFor(isBehind ? List.of(joined, applied) : null, patience)) {
+        if (behind.isUnchangedFor(isBehind ? List.of(joined, applied) : null, patience)) {
             restartWasInVain = Objects.equals(restartedAt, applied);
             restartedAt = applied;
             throw new IOException(
@@ -63,7 +63,7 @@ public final class StallDetector {
                 && joined.lostEntry() == null
                 && joined.voters().stream()
                         .allMatch(set -> set.stream().filter(logs::containsKey).count() > set.size() / 2);
-        if (leaderless.isSameFor(couldElect ? joined : null, patience.multipliedBy(2))) {
+        if (leaderless.isUnchangedFor(couldElect ? joined : null, patience.multipliedBy(2))) {
             throw new IOException("its group has a quorum and elects no leader, so it is restarted");
         }
     }
@@ -93,7 +93,7 @@ public final class StallDetector {
                     part != null && !name.equals(node.name()) && !group.lag().isCurrent(name);
             boolean stands = stuckFollowers
                     .computeIfAbsent(name, unused -> new Debounce(node.clock()))
-                    .isSameFor(
+                    .isUnchangedFor(
                             lags && part != null ? part.applied() : null,
                             node.options().patience().multipliedBy(2));
             if (part == null || !lags || part.log() == null || part.fault() != null) {

@@ -58,7 +58,7 @@ public final class LeaderPlacement {
         // Each change of leader pauses the hosts, so the same choice has to stand for a while. That does not apply if
         // this node is being drained, or if the group has no volume.
         boolean urgent = !isWelcome(node.name()) || !replica.hasVolumes();
-        if (!sameSuccessor.isSameFor(
+        if (!sameSuccessor.isUnchangedFor(
                 better.orElse(null), urgent ? Duration.ZERO : node.options().patience())) {
             return Optional.empty();
         }

@@ -18,7 +18,8 @@ public final class ElectionGuard {
     }
 
     /**
-     * Returns the last entry that the replica once had, or null if its log reaches that far. The replica must not lead until this is null. Once the log has reached the entry, the guard is lifted for good.
+     * Returns the last entry that the replica once had, or null if its log reaches that far. The replica must not lead
+     * until this is null. Once the log has reached the entry, the guard is lifted for good.
      */
     public @Nullable TermIndex lostEntry(TermIndex ownLastEntry) {
         TermIndex entry = mustReach;

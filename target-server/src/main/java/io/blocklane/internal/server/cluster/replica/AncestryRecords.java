@@ -24,7 +24,9 @@ final class AncestryRecords {
         return new Records.Remove(PREFIX + id);
     }
 
-    /** The edits that go with a change by the log entry at {@code index}. A deleted volume also loses its note. */
+    /**
+     * The edits that go with a change by the log entry at {@code index}. A deleted volume also loses its reservations.
+     */
     static List<Records.Edit> editsFor(StoreChange change, long index, Map<Long, VolumeAncestry> ancestries)
             throws IOException {
         List<Records.Edit> edits = new ArrayList<>();
@@ -39,7 +41,8 @@ final class AncestryRecords {
                         source.getKey(), require(ancestries, source.getValue()).frozenAt(index)));
             }
         } else if (change instanceof StoreChange.Delete delete) {
-            delete.ids().forEach(id -> edits.addAll(List.of(remove(id), new Records.Remove(Replica.noteKey(id)))));
+            delete.ids()
+                    .forEach(id -> edits.addAll(List.of(remove(id), new Records.Remove(Replica.reservationKey(id)))));
         }
         return edits;
     }

@@ -181,7 +181,7 @@ public final class Replica implements LogConsumer, Closeable {
         return records.has(key) ? Long.parseLong(records.get(key)) : 0;
     }
 
-    public static String noteKey(long volume) {
+    public static String reservationKey(long volume) {
         return "note/" + volume;
     }
 
@@ -312,7 +312,8 @@ public final class Replica implements LogConsumer, Closeable {
     }
 
     /**
-     * Adapts a change to this replica's store. Volumes are write-back, because the log already makes writes durable. A snapshot that a resync or a digest has pinned is left for {@link #deleteUnusedVolumes}.
+     * Adapts a change to this replica's store. Volumes are write-back, because the log already makes writes durable. A
+     * snapshot that a resync or a digest has pinned is left for {@link #deleteUnusedVolumes}.
      */
     private StoreChange localForm(StoreChange change) {
         if (change instanceof StoreChange.Create create) {
@@ -387,8 +388,8 @@ public final class Replica implements LogConsumer, Closeable {
                 .toList();
         // A control entry that is half done may have created a volume, or may still need one.
         if (!unused.isEmpty() && !records.has(PENDING)) {
-            // No volume owns these any more. The id that is passed as the owner is one of the deleted, so their space
-            // awaits reclaim only in the store's total.
+            // The space is booked under one of the deleted ids, so no volume shows it as awaiting reclaim. The store's
+            // total does.
             store.apply(new StoreChange.Delete(unused, unused.get(0)));
         }
     }

@@ -27,9 +27,9 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A cluster's persistent reservations. Each volume's state is stored in the volume's replicated note. Any node accepts
- * a reservation command and forwards it to the leader, because every write that a preemption has to stop runs on the
- * leader. A thread pool waits for the leader's answers.
+ * A cluster's persistent reservations. Each volume's state is stored in the volume's replicated reservation record. Any
+ * node accepts a reservation command and forwards it to the leader, because every write that a preemption has to stop
+ * runs on the leader. A thread pool waits for the leader's answers.
  */
 public final class ReplicatedReservations implements ReservationStore {
     private static final ObjectMapper JSON = new ObjectMapper();
@@ -58,7 +58,7 @@ public final class ReplicatedReservations implements ReservationStore {
             @JsonProperty("nexus") Registrant registrant,
             @JsonProperty("sense") Sense sense) {}
 
-    private record Parsed(String note, Reservations state) {}
+    private record Parsed(String stored, Reservations state) {}
 
     private final ExecutorService leaderCalls =
             Executors.newFixedThreadPool(THREADS, task -> new Thread(task, "reservations"));
@@ -69,18 +69,18 @@ public final class ReplicatedReservations implements ReservationStore {
         AtomicReference<Parsed> last = new AtomicReference<>(new Parsed("", Reservations.NONE));
         return () -> {
             Parsed known = requireNonNull(last.get());
-            String note = replication.note();
-            if (!note.equals(known.note())) {
-                known = new Parsed(note, parse(note));
+            String stored = replication.reservationRecord();
+            if (!stored.equals(known.stored())) {
+                known = new Parsed(stored, parse(stored));
                 last.set(known);
             }
             return known.state();
         };
     }
 
-    private static Reservations parse(String note) {
+    private static Reservations parse(String stored) {
         try {
-            return note.isEmpty() ? Reservations.NONE : JSON.readValue(note, Reservations.class);
+            return stored.isEmpty() ? Reservations.NONE : JSON.readValue(stored, Reservations.class);
         } catch (JsonProcessingException e) {
             throw new UncheckedIOException(e);
         }
@@ -123,8 +123,8 @@ public final class ReplicatedReservations implements ReservationStore {
         Replication replication = requireNonNull(target.volume().replication());
         ReservationChange change = JSON.readValue(question, Query.class).change();
         while (true) {
-            String note = replication.note();
-            Reservations before = parse(note);
+            String stored = replication.reservationRecord();
+            Reservations before = parse(stored);
             try {
                 if (target.hasSessionReservation()) {
                     throw new ReservationException(Reason.CONFLICT);
@@ -132,13 +132,13 @@ public final class ReplicatedReservations implements ReservationStore {
                 ReservationChange.Outcome outcome = change == null
                         ? new ReservationChange.Outcome(before, Map.of(), Set.of())
                         : change.applyTo(before);
-                if (replication.replaceNote(
-                        note, outcome.state().equals(before) ? note : JSON.writeValueAsString(outcome.state()))) {
+                if (replication.replaceReservationRecord(
+                        stored, outcome.state().equals(before) ? stored : JSON.writeValueAsString(outcome.state()))) {
                     enforce(target, replication, outcome);
                     return JSON.writeValueAsString(new Answer(ScsiStatus.GOOD, null, outcome.state()));
                 }
             } catch (ReservationException e) {
-                if (replication.replaceNote(note, note)) {
+                if (replication.replaceReservationRecord(stored, stored)) {
                     return JSON.writeValueAsString(ScsiCodes.senseOf(e.reason())
                             .map(sense -> new Answer(ScsiStatus.CHECK_CONDITION, sense, before))
                             .orElseGet(() -> new Answer(ScsiStatus.RESERVATION_CONFLICT, null, before)));

@@ -35,15 +35,15 @@ import org.slf4j.LoggerFactory;
  *
  * <ol>
  *   <li>{@link #enqueue} puts the task in the {@link CapQueue}, which holds it back if its volume has a rate cap.
- *   <li>{@link #startWaitingTasks} gives the task a buffer once its lane's {@link Flow} allows it, and has the transport receive
- *       the data.
+ *   <li>{@link #startWaitingTasks} gives the task a buffer once its lane's {@link Flow} allows it, and has the
+ *       transport receive the data.
  *   <li>{@link #execute} dispatches the command, which submits I/O to its volume's {@code ExportedVolume}.
  *   <li>{@link #ioCompleted} queues the completion from any thread, and {@link #poll} runs the command's next step.
  *       After the last step, the transport sends the response.
- *   <li>{@link #release} frees the buffer and admits further tasks.
+ *   <li>{@link #release} frees the buffer and starts further tasks.
  * </ol>
  *
- * <p>A task set admits nothing until it has joined a nexus and the sessions that the nexus replaces have drained. It is
+ * <p>A task set starts no task until it has joined a nexus and the sessions that the nexus replaces have drained. It is
  * then open until {@link #finishInFlight} or {@link #shutDown}. After shutdown it is {@link #drained} once no task is
  * executing, and only then may the connection's memory be freed.
  *
@@ -79,8 +79,8 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     private final Queue<ScsiTask> completedIo;
     private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
     /**
-     * For each LUN that was reset, the number of the first response after the reset. An entry is removed once the
-     * initiator has received that response.
+     * For each LUN that was reset, how many responses had been sent by then. An entry is removed once the initiator has
+     * seen more responses than that.
      */
     private final Map<Integer, Integer> resets = new HashMap<>();
 
@@ -89,8 +89,8 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
     private @Nullable Attachment attachment;
     private boolean finishing;
     private int executing;
-    private boolean orderedAdmitted;
-    private boolean admitting;
+    private boolean orderedTaskRuns;
+    private boolean startingTasks;
     private boolean open;
     private boolean shutDown;
 
@@ -247,23 +247,23 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
      */
     void startWaitingTasks() {
         requirePollerThread();
-        if (admitting) {
+        if (startingTasks) {
             return;
         }
-        admitting = true;
+        startingTasks = true;
         ScsiTask task;
         while (open
                 && (task = waiting.peek()) != null
-                && !orderedAdmitted
+                && !orderedTaskRuns
                 && !(task.ordered && flow().commands() > 0)
                 && giveBuffer(task)) {
             waiting.remove();
 
-            orderedAdmitted = task.ordered;
+            orderedTaskRuns = task.ordered;
             task.state = State.RECEIVING;
             task.receiveData();
         }
-        admitting = false;
+        startingTasks = false;
     }
 
     private boolean giveBuffer(ScsiTask task) {
@@ -372,7 +372,7 @@ public final class TaskSet implements CommandQueue, Attachments.Attached {
         if (task.state != State.WAITING) {
             pool.free(task.poolOffset, task.poolBytes);
             flow().finish(task.chargedBytes);
-            orderedAdmitted = false;
+            orderedTaskRuns = false;
         }
         task.state = State.FREE;
         caps().release(task);

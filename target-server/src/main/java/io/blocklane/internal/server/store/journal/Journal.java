@@ -68,7 +68,9 @@ public final class Journal {
         return length + change.length() <= batch.capacity();
     }
 
-    /** Whether the batch may get that many more blocks of inline payload, which {@link WriteBehind} may have to hold. */
+    /**
+     * Whether the batch may get that many more blocks of inline payload, which {@link WriteBehind} may have to hold.
+     */
     public boolean canInline(int blocks) {
         return !writeBehind.isUsed() || inlineBlocks + blocks <= writeBehind.room();
     }

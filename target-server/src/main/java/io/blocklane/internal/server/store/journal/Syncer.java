@@ -23,11 +23,12 @@ import org.jspecify.annotations.Nullable;
  * threads:
  *
  * <ul>
- *   <li>{@code store-journal} syncs only the journal. That is enough for aligned discards and for writes with inline payload,
- *       which therefore never wait for a sync of the slot files. While idle, it writes inline payload to its slots.
+ *   <li>{@code store-journal} syncs only the journal. That is enough for aligned discards and for writes with inline
+ *       payload, which therefore never wait for a sync of the slot files. While idle, it writes inline payload to its
+ *       slots.
  *   <li>{@code store-write-behind} writes inline payload from the {@link WriteBehind} to its slots.
- *   <li>{@code store-payload-sync} does <em>payload syncs</em>: it notes the committed sequence number, syncs the slot files,
- *       appends that number to the journal, and syncs the journal.
+ *   <li>{@code store-payload-sync} does <em>payload syncs</em>: it notes the committed sequence number, syncs the slot
+ *       files, appends that number to the journal, and syncs the journal.
  *   <li>{@code store-checkpoint} encodes and writes each checkpoint, once a payload sync covers it. Writes wait for
  *       this thread only while their snapshot tree changes, or if it falls far behind.
  *   <li>{@code store-watermark} syncs the {@link WatermarkFile}. No write waits for this thread.

@@ -7,8 +7,9 @@ import java.util.BitSet;
 
 /**
  * A <em>layer</em> holds the entries that one epoch has changed in one map page. The metadata stores each layer under
- * the key (tree, page, layer number), where the layer number is the id of the epoch that began the layer. An epoch that absorbs its parent takes over the parent's layers, with their numbers. A volume's view of a
- * page is the layers of its {@link Lineage} laid over one another, the newest on top.
+ * the key (tree, page, layer number), where the layer number is the id of the epoch that began the layer. An epoch that
+ * absorbs its parent takes over the parent's layers, with their numbers. A volume's view of a page is the layers of its
+ * {@link Lineage} laid over one another, the newest on top.
  *
  * <p>A stored layer is a series of <em>deltas</em>. Each has the entries that one checkpoint saved, and replaces those
  * entries of the earlier deltas.

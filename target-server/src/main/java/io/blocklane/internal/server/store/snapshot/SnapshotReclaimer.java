@@ -94,13 +94,14 @@ public final class SnapshotReclaimer {
     }
 
     /**
-     * Reclaims a page ahead of the pass, if a volume whose head is a merged epoch is about to change it. The write frees
-     * the slot that it replaces. If an older layer still listed that slot, the pass would later free it a second time.
+     * Reclaims a page ahead of the pass, if a volume whose head is a merged epoch is about to change it. The write
+     * frees the slot that it replaces. If an older layer still listed that slot, the pass would later free it a second
+     * time.
      */
     public void beforeChange(StoredVolume volume, long index) throws IOException {
         Pass pass = hasMergedHead(volume) ? passes.get(volume.tree()) : null;
         if (pass != null && index >= pass.nextPage) {
-            reclaim(volume.tree(), index, index + 1);
+            reclaimRange(volume.tree(), index, index + 1);
         }
     }
 
@@ -181,7 +182,7 @@ public final class SnapshotReclaimer {
             }
             passes.put(tree, pass);
             if (pass.nextPage < pass.prefetchedEnd) {
-                pass.nextPage = reclaim(tree, pass.nextPage, pass.prefetchedEnd);
+                pass.nextPage = reclaimRange(tree, pass.nextPage, pass.prefetchedEnd);
                 pass.checkpoint = clock.next();
                 return true;
             }
@@ -219,7 +220,7 @@ public final class SnapshotReclaimer {
         if (rewritten.containsKey(page)) {
             recheckLater(page.tree(), page.index());
         } else {
-            reclaim(page.tree(), page.index(), page.index() + 1);
+            reclaimRange(page.tree(), page.index(), page.index() + 1);
         }
         return true;
     }
@@ -230,22 +231,25 @@ public final class SnapshotReclaimer {
         }
     }
 
-    /** Reclaims the first few stored pages of the range, and returns the page index to continue from. */
-    private long reclaim(SnapshotTree tree, long from, long end) throws IOException {
+    /**
+     * Reclaims the first few stored pages of the range, except those that are rewritten already. Returns the page index
+     * to continue from.
+     */
+    private long reclaimRange(SnapshotTree tree, long from, long end) throws IOException {
         // Do this before reading the pages. A checkpoint may become durable at any moment, and a page that was read
         // before then would be stale but no longer listed as rewritten.
         forgetSaved();
         List<StoredPage> pages = StoredPage.batch(metadata, tree, from, end);
         for (StoredPage page : pages) {
             if (!rewritten.containsKey(new Page(tree, page.index()))) {
-                reclaim(tree, page);
+                reclaimPage(tree, page);
             }
         }
         return pages.isEmpty() ? end : StoredPage.after(pages);
     }
 
-    private void reclaim(SnapshotTree tree, StoredPage page) throws IOException {
-        if (page.layers().keySet().stream().allMatch(layer -> isSettled(tree.epochOfLayer(layer), layer))) {
+    private void reclaimPage(SnapshotTree tree, StoredPage page) throws IOException {
+        if (page.layers().keySet().stream().allMatch(layer -> needsNoReclaim(tree.epochOfLayer(layer), layer))) {
             return;
         }
         List<Long> garbage = new ArrayList<>();
@@ -280,7 +284,7 @@ public final class SnapshotReclaimer {
         }
     }
 
-    private static boolean isSettled(@Nullable Epoch epoch, long layer) {
+    private static boolean needsNoReclaim(@Nullable Epoch epoch, long layer) {
         return epoch != null && epoch.inUse && epoch.layers.get(0) == layer;
     }
 

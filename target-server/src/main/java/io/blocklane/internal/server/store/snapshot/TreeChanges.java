@@ -11,7 +11,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /**
- * Queues the changes to snapshot trees (snapshot, clone, rollback, resize and delete), and passes each to the {@link VolumeTable} while a checkpoint is being built. Writer thread only. A request goes through three states:
+ * Queues the changes to snapshot trees (snapshot, clone, rollback, resize and delete), and passes each to the {@link
+ * VolumeTable} while a checkpoint is being built. Writer thread only. A request goes through three states:
  *
  * <ul>
  *   <li><em>Waiting</em>: an ordinary checkpoint is written first, while writes go on, so that the next one is small.

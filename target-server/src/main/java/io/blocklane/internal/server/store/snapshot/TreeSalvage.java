@@ -91,7 +91,9 @@ public final class TreeSalvage {
         long claim(long slot) throws IOException;
     }
 
-    /** After {@link #rebuild}: the highest sequence number that comes before the first one of any of the tree's epochs. */
+    /**
+     * After {@link #rebuild}: the highest sequence number that comes before the first one of any of the tree's epochs.
+     */
     public long lastSequenceBeforeEpochs() {
         return tree.epochs().stream()
                 .mapToLong(epoch -> epoch.firstSequence - 1)

@@ -22,9 +22,9 @@ import org.jspecify.annotations.Nullable;
  * The volumes and snapshots of a store, and their snapshot trees. Any thread may look up a volume; only the writer
  * thread changes the table.
  *
- * <p>A creation takes effect at once. Every other change waits in {@link TreeChanges}, which calls {@link #apply} while a checkpoint is being built. Deleting a volume or a snapshot
- * removes it from the table, releases its epoch in the {@link SnapshotTree}, and starts a pass of the
- * {@link SnapshotReclaimer}.
+ * <p>A creation takes effect at once. Every other change waits in {@link TreeChanges}, which calls {@link #apply} while
+ * a checkpoint is being built. Deleting a volume or a snapshot removes it from the table, releases its epoch in the
+ * {@link SnapshotTree}, and starts a pass of the {@link SnapshotReclaimer}.
  */
 public final class VolumeTable {
     /**

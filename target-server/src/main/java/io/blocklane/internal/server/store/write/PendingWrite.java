@@ -22,13 +22,16 @@ public final class PendingWrite implements DiskQueue.Completion {
 
     final ChangeRecords records = new ChangeRecords();
 
-    /** Set once the map pages that the change needs were found in the cache, or a job was started to read them. If they are evicted before the commit, the writer reads them itself. */
-    boolean skipPrefetch;
+    /**
+     * Set once the map pages that the change needs were found in the cache, or a job was started to read them. If they
+     * are evicted before the commit, the writer reads them itself.
+     */
+    boolean prefetchHandled;
 
     /** Whether the payload is in its slots, and {@link #records} describes it. */
     boolean staged;
 
-    private boolean transferFailed;
+    private boolean needsRestaging;
 
     /** Why a blocking job could not do its part. */
     VolumeIo.Status status = VolumeIo.Status.OK;
@@ -51,9 +54,9 @@ public final class PendingWrite implements DiskQueue.Completion {
     /** Returns the request's state, ready for a new change. */
     public static PendingWrite of(VolumeIo io) {
         PendingWrite write = io.state(PendingWrite.class, PendingWrite::new);
-        write.skipPrefetch = false;
+        write.prefetchHandled = false;
         write.staged = false;
-        write.transferFailed = false;
+        write.needsRestaging = false;
         write.status = VolumeIo.Status.OK;
         return write;
     }
@@ -101,7 +104,8 @@ public final class PendingWrite implements DiskQueue.Completion {
     /**
      * Ends the poller's part. The write goes to the writer once its transfers have finished.
      *
-     * @param queued false if the payload was not queued in full, for example for lack of slots. The writer then stages it
+     * @param queued false if the payload was not queued in full, for example for lack of slots. The writer then stages
+     *     it
      */
     void finishQueuing(boolean queued) {
         countDown(queued);
@@ -113,9 +117,9 @@ public final class PendingWrite implements DiskQueue.Completion {
     }
 
     private void countDown(boolean succeeded) {
-        transferFailed |= !succeeded;
+        needsRestaging |= !succeeded;
         if (--transfers == 0) {
-            staged = !transferFailed;
+            staged = !needsRestaging;
             requireNonNull(queuedBy).handOver(this);
         }
     }

@@ -12,7 +12,8 @@ import org.slf4j.LoggerFactory;
 /**
  * The pollers' part of the write path. A poller checksums an aligned write while its data is in that core's cache,
  * takes slots from the {@link SlotSupply}, and has the device write from the connection's own buffer. The writer thread
- * then only commits the records. If a transfer fails, the writer has the change staged again, by a thread that may wait.
+ * then only commits the records. If a transfer fails, the writer has the change staged again, by a thread that may
+ * wait.
  */
 public final class PollerWrites {
     private final SlotDevice device;
@@ -40,8 +41,11 @@ public final class PollerWrites {
         this.writer = writer;
     }
 
-    /** Passes the request to the writer thread: at once, or after the calling thread has written its payload. */
-    public void submit(VolumeIo io) {
+    /**
+     * Takes every request that is bound for the writer thread. It stages the request first if the calling thread can do
+     * that, and otherwise passes it on at once.
+     */
+    public void stageOrPassOn(VolumeIo io) {
         PendingWrite write = PendingWrite.of(io);
         if (io.op() != VolumeIo.Op.WRITE
                 || !io.isAligned()
@@ -59,7 +63,7 @@ public final class PollerWrites {
         boolean queued = false;
         try {
             // Checking the map cache here saves that work on the writer thread, which all pollers share.
-            write.skipPrefetch = map.isReadyToChange(write.volume(), write.firstBlock(), write.blocks());
+            write.prefetchHandled = map.isReadyToChange(write.volume(), write.firstBlock(), write.blocks());
             queued = supply.tryTake(write.blocks(), write.slots)
                     && stager.stage(write, write.records, Stager.Mode.QUEUED) == VolumeIo.Status.OK;
         } catch (IOException | RuntimeException | Error e) {

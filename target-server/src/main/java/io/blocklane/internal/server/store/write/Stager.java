@@ -42,7 +42,10 @@ public final class Stager {
         this.reader = reader;
     }
 
-    /** Returns null if old content has to be read from the disk, which only {@link Mode#BLOCKING} allows. The caller then stages the change again in that mode. */
+    /**
+     * Returns null if old content has to be read from the disk, which only {@link Mode#BLOCKING} allows. The caller
+     * then stages the change again in that mode.
+     */
     VolumeIo.@Nullable Status stage(PendingWrite write, ChangeRecords records, Mode mode) throws IOException {
         VolumeIo io = write.io;
         records.clear();

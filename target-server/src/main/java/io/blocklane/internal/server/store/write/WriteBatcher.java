@@ -19,7 +19,8 @@ import java.util.List;
  *
  * <ul>
  *   <li>a write-back write or discard, as soon as its batch is committed;
- *   <li>a durable change that the journal holds in full, such as an inline write or an aligned discard, once the journal is synced;
+ *   <li>a durable change that the journal holds in full, such as an inline write or an aligned discard, once the
+ *       journal is synced;
  *   <li>a durable change whose payload is only in its slots, or a flush, after a payload sync (see {@link Syncer}).
  * </ul>
  */
@@ -57,7 +58,9 @@ public final class WriteBatcher {
         return journal.canInline(blocks);
     }
 
-    /** The request may be completed before this returns, so the caller must not touch its {@link PendingWrite} again. */
+    /**
+     * The request may be completed before this returns, so the caller must not touch its {@link PendingWrite} again.
+     */
     void add(VolumeIo io, ChangeRecords change) {
         // A discard must succeed on a full disk, so it shares no batch with writes. It can also dirty thousands of map
         // pages, which the writer has to count before it takes more requests.

@@ -81,7 +81,9 @@ final class WriteOrder {
         return !ready.isEmpty();
     }
 
-    /** Unlocks the change's blocks, if it is held. Call this once the change is in the journal's batch, or has failed. */
+    /**
+     * Unlocks the change's blocks, if it is held. Call this once the change is in the journal's batch, or has failed.
+     */
     void release(PendingWrite write) {
         if (!write.hasPlaceInOrder) {
             return;

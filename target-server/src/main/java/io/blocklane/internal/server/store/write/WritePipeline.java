@@ -22,7 +22,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The writer thread's part of the write path. The disk reads and direct writes that a change needs are left to other threads, so that one change does not hold up the others. A change takes these steps, and skips those that are already done:
+ * The writer thread's part of the write path. The disk reads and direct writes that a change needs are left to other
+ * threads, so that one change does not hold up the others. A change takes these steps, and skips those that are already
+ * done:
  *
  * <ol>
  *   <li>It waits in the {@link WriteOrder} for earlier changes of the same blocks, and for the checkpoint of
@@ -84,7 +86,10 @@ public final class WritePipeline {
         direct = path.isDirect();
     }
 
-    /** Returns a change that was held and can go on, for the caller to pass to {@link #advance} or {@link #finishUnapplied}. */
+    /**
+     * Returns a change that was held and can go on, for the caller to pass to {@link #advance} or {@link
+     * #finishUnapplied}.
+     */
     public @Nullable PendingWrite nextReady() {
         return order.nextReady();
     }
@@ -135,9 +140,9 @@ public final class WritePipeline {
             finishUnapplied(write, write.status);
         } else if (treeChanges.pauses(volume)) {
             pause(write);
-        } else if (!write.skipPrefetch && !map.isReadyToChange(volume, write.firstBlock(), write.blocks())) {
+        } else if (!write.prefetchHandled && !map.isReadyToChange(volume, write.firstBlock(), write.blocks())) {
             order.hold(write);
-            write.skipPrefetch = true;
+            write.prefetchHandled = true;
             jobs.read(() -> prefetch(write), () -> order.resume(write));
         } else if (write.staged) {
             addToBatch(write, write.records);
@@ -165,10 +170,11 @@ public final class WritePipeline {
 
     private void stage(PendingWrite write) throws IOException {
         int slots = write.slotsNeeded();
-        boolean needsSlots = write.slots.total() < slots;
-        boolean roomJustChecked = needsSlots && capacity.diskHasRoomFor(slots);
-        if (needsSlots) {
-            if (!roomJustChecked && !write.isDiscard()) {
+        // If the write has its slots already, its poller's transfer has failed, and a full disk may be the cause.
+        boolean diskMayBeFull = true;
+        if (write.slots.total() < slots) {
+            diskMayBeFull = !capacity.diskHasRoomFor(slots);
+            if (diskMayBeFull && !write.isDiscard()) {
                 finishUnapplied(write, VolumeIo.Status.NO_SPACE);
                 return;
             }
@@ -177,12 +183,11 @@ public final class WritePipeline {
         if (write.readsOldContent()) {
             batcher.commitIfTouching(write.volume(), write.firstBlock(), write.lastBlock());
         }
-        // With direct I/O, inline payload is acknowledged before its slot has disk space, so that has to be plentiful.
-        // A write that came with its slots gives no such proof: its poller's transfer has failed, perhaps on a full
-        // disk.
+        // With direct I/O, an inline write is acknowledged before its slot is written, so that later write must not
+        // fail for lack of space.
         boolean inlined = inline.wantsInline(write)
                 && batcher.canInline(slots)
-                && (!direct || (roomJustChecked && !health.hasJustLackedSpace()));
+                && !(direct && (diskMayBeFull || health.hasJustLackedSpace()));
         if (direct && slots > 0 && !inlined) {
             // A direct write waits for the disk, which the writer thread must not do.
             stageInBackground(write);
@@ -228,7 +233,9 @@ public final class WritePipeline {
         batcher.add(write.io, records);
     }
 
-    /** Looks at the map before the change is logged, so that a damaged page fails only this change and not the store. */
+    /**
+     * Looks at the map before the change is logged, so that a damaged page fails only this change and not the store.
+     */
     private VolumeIo.Status checkMap(PendingWrite write) {
         try {
             if (write.isDiscard()) {

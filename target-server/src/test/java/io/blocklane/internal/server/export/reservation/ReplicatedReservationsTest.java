@@ -18,7 +18,9 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
-/** The leader's side of the reservation messages, in the very text that a node of the first release sends and expects. */
+/**
+ * The leader's side of the reservation messages, in the very text that a node of the first release sends and expects.
+ */
 class ReplicatedReservationsTest implements ReservedVolume, Volume, Replication {
     private static final String A = "{\"initiatorPort\":\"a\",\"target\":\"t\",\"port\":\"ISCSI\",\"node\":1}";
     private static final String B = "{\"initiatorPort\":\"b\",\"target\":\"t\",\"port\":\"SRP\",\"node\":2}";
@@ -86,12 +88,12 @@ class ReplicatedReservationsTest implements ReservedVolume, Volume, Replication 
     }
 
     @Override
-    public String note() {
+    public String reservationRecord() {
         return note;
     }
 
     @Override
-    public boolean replaceNote(String expected, String next) {
+    public boolean replaceReservationRecord(String expected, String next) {
         note = next;
         return true;
     }
