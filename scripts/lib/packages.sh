@@ -16,7 +16,8 @@ need_packages() {
   missing=$(comm -23 <(printf '%s\n' "$@" | sort -u) <(installed_packages) | xargs)
   [[ $missing ]] || return 0
   echo "Installing Debian packages, with their services left off: $missing" >&2
-  as_root bash -euc "$(declare -f installed_packages install_without_services); install_without_services $missing" >&2
+  # Two installations at once would remove each other's policy file, and so let services start.
+  as_root flock /usr/sbin bash -euc "$(declare -f installed_packages install_without_services); install_without_services $missing" >&2
 }
 
 # Storage daemons such as multipathd take over disks when they start, so none may start, now or at the next boot.
