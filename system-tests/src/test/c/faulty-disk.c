@@ -49,7 +49,7 @@ static long (*real_syscall(void))(long, ...) {
 enum { MAX_TRANSFER = 1 << 20, PAGE = 4096, MAX_PAGES = 1 << 26, MAX_RULES = 32, BUCKETS = 1024, POLL_MICROS = 2000 };
 
 /* In the order of FaultyDisk.Kind. */
-enum kind { UNUSED, WATCH, SLOW_SYNC, HANG_SYNC, FAIL_SYNC, LOSE_SYNC, KILL_AT_SYNC, HANG_WRITE, FAIL_WRITE, TEAR_WRITE, FULL, ROT };
+enum kind { UNUSED, WATCH, SLOW_SYNC, HANG_SYNC, FAIL_SYNC, LOSE_SYNC, KILL_AT_SYNC, HANG_WRITE, FAIL_WRITE, TEAR_WRITE, FULL, ROT, BAD_SECTOR };
 
 struct rule {
     _Atomic int32_t kind, argument, hits;
@@ -194,6 +194,12 @@ static struct rule *strike(enum kind kind, const char *path) {
         rule->hits++;
     }
     return rule;
+}
+
+static struct rule *bad_sector_in(const char *path, off_t start, size_t length) {
+    struct rule *rule = rule_for(BAD_SECTOR, path);
+    off_t bad = rule ? (off_t) rule->argument * PAGE : -1;
+    return bad >= start && bad < start + (off_t) length ? rule : NULL;
 }
 
 static void hang(enum kind kind, const char *path) {
@@ -381,6 +387,10 @@ static ssize_t write_file(const struct target *target, const void *bytes, size_t
     if (rot) {
         rot->kind = UNUSED;
     }
+    struct rule *bad = bad_sector_in(target->path, start, length);
+    if (bad) {
+        bad->kind = UNUSED;
+    }
     /* Zeros at the end are padding or preallocation: a write that lacks only those is not torn. */
     struct rule *tear = rule_for(TEAR_WRITE, target->path);
     size_t content = length;
@@ -416,6 +426,11 @@ ssize_t pwrite(int fd, const void *bytes, size_t length, off_t offset) {
 /* Only a direct read meets the disk. Any other gets the page cache's good copy. */
 ssize_t pread(int fd, void *bytes, size_t length, off_t offset) {
     struct target target;
+    struct rule *bad = find(fd, &target) ? bad_sector_in(target.path, offset, length) : NULL;
+    if (bad) {
+        bad->hits++;
+        return fail_with(EIO);
+    }
     ssize_t count = syscall(SYS_pread64, fd, bytes, length, offset);
     if (count > 0 && fcntl(fd, F_GETFL) & O_DIRECT && find(fd, &target) && strike(ROT, target.path)) {
         *(char *) bytes ^= 1;
@@ -436,7 +451,7 @@ static long submit_one(aio_context_t context, const struct iocb *request) {
         const char *path = target.path;
         bool writes = own.aio_lio_opcode == IOCB_CMD_PWRITE;
         require((writes || own.aio_lio_opcode == IOCB_CMD_PREAD) && own.aio_nbytes <= sizeof sink, "cannot follow this request");
-        if (writes ? rule_for(HANG_WRITE, path) || rule_for(FAIL_WRITE, path) : rule_for(ROT, path) != NULL) {
+        if (writes ? rule_for(HANG_WRITE, path) || rule_for(FAIL_WRITE, path) : rule_for(ROT, path) || rule_for(BAD_SECTOR, path)) {
             return fail_with(EAGAIN);
         }
         if (writes) {

@@ -75,7 +75,8 @@ public final class FaultyDisk {
         FAIL_WRITE(8),
         TEAR_WRITE(9),
         FULL(10),
-        ROT(11);
+        ROT(11),
+        BAD_SECTOR(12);
 
         final int code;
 
@@ -185,6 +186,11 @@ public final class FaultyDisk {
     /** The disk returns a wrong bit while the page cache still has the right one, until the file is next written. */
     public Fault rotBeneathThePageCache(String pattern) {
         return add(Kind.ROT, pattern, 0);
+    }
+
+    /** Reads of that 4 KiB page fail with EIO, until it is written. */
+    public Fault spoilSector(String pattern, int page) {
+        return add(Kind.BAD_SECTOR, pattern, page);
     }
 
     /**

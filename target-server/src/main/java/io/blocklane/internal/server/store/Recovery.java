@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.store;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.check.BadSectors;
 import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.journal.JournalReader;
 import io.blocklane.internal.server.store.journal.JournalRecord;
@@ -136,7 +137,12 @@ final class Recovery {
             }
             case INLINE -> record.copyInlinePayload(payload);
             case STORED -> {
-                slots.read(record.firstSlot(), record.count(), payload, 0);
+                try {
+                    slots.read(record.firstSlot(), record.count(), payload, 0);
+                } catch (IOException e) {
+                    // The write may have been acknowledged, so dropping it is for an admin to decide.
+                    throw BadSectors.lossOfUnsyncedPayload(e);
+                }
                 if (!record.matchesPayload(payload)) {
                     return false;
                 }

@@ -2,6 +2,7 @@ package io.blocklane.internal.server.store;
 
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.BlockChecksum;
 import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.map.BlockReader;
 import io.blocklane.internal.server.store.map.DamageTracker;
@@ -121,11 +122,11 @@ public final class ReplicaAccess {
         MapPage page = state.map().page(volume, index);
         long sequence = page.sequence(entry);
         long slot = page.slot(entry);
-        int checksum = page.checksum(entry);
+        long checksum = page.checksum(entry);
         byte[] content = source.fetch();
         BufferSlice block = BufferSlice.allocate(Block.SIZE);
         block.put(0, ByteBuffer.wrap(content), 0, content.length);
-        if (slot != Layer.HOLE && block.crc32c(0, Block.SIZE) == checksum) {
+        if (slot != Layer.HOLE && BlockChecksum.matches(checksum, block, 0)) {
             writer.run(() -> {
                 if (!volume.isDeleted() && state.map().page(volume, index).stillHolds(entry, sequence, slot)) {
                     slots.write(slot, 1, block, 0);

@@ -3,6 +3,7 @@ package io.blocklane.internal.server.store;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.check.BadSectors;
 import io.blocklane.internal.server.store.check.MetadataAudit;
 import io.blocklane.internal.server.store.check.MetadataSalvage;
 import io.blocklane.internal.server.store.check.StartupInspection;
@@ -32,6 +33,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -51,24 +53,31 @@ public final class StoreSalvage {
     /** A marker file. Once it exists, the rebuilt metadata is complete and the store's own may have been deleted. */
     private final Path ready;
 
+    /** Lists what {@link #acceptLoss} returns, so that a repeated run can still report it. */
+    private final Path cutOffIds;
+
     private StoreSalvage(DataDirectory directory, Devices devices) {
         this.directory = directory;
         this.devices = devices;
         rebuilt = directory.rebuiltMetadata().resolve("rebuilt");
         ready = directory.rebuiltMetadata().resolve("READY");
+        cutOffIds = directory.rebuiltMetadata().resolve("cut-off");
     }
 
     /**
-     * Describes what a stopped store has lost, or returns empty if it is intact. Changes no file and reads no payload.
+     * Describes what a stopped store has lost, or returns empty if it is intact. Changes no file, and reads only the
+     * payload that crash recovery would.
      */
     public static Optional<String> findLoss(Path path) throws IOException {
         DataDirectory.requireExisting(path);
         try {
             StoreDirectory.requireIntact(path);
             try (DataDirectory directory = DataDirectory.open(path);
+                    Devices devices = Devices.open(directory);
                     Metadata metadata = RocksMetadata.readOnly(directory.metadata())) {
                 metadata.verify(() -> {});
                 MetadataAudit.requireConsistent(metadata);
+                new BadSectors(devices).requireReadableUnsyncedPayload(metadata);
             }
             return Optional.empty();
         } catch (StoreDamagedException e) {
@@ -99,15 +108,20 @@ public final class StoreSalvage {
     }
 
     private Set<Long> run(StoreOptions options, Amendment amendment) throws IOException {
-        Set<Long> cutOff = Set.of();
         if (!Files.exists(ready)) {
-            cutOff = rebuildMetadata();
+            List<String> ids = rebuildMetadata().stream().map(String::valueOf).toList();
+            DataDirectory.sync(Files.write(cutOffIds, ids));
             copyFiles(
                     directory.metadata(),
                     directory.damagedMetadata().resolve(Instant.now().toString()));
+            DataDirectory.sync(directory.rebuiltMetadata());
             Files.createFile(ready);
             DataDirectory.sync(directory.rebuiltMetadata());
         }
+        // Both copies of the metadata must be reachable after a power cut, before the store's own is deleted.
+        DataDirectory.sync(requireNonNull(directory.metadata().getParent()));
+        Set<Long> cutOff =
+                Files.readAllLines(cutOffIds).stream().map(Long::valueOf).collect(Collectors.toSet());
         copyFiles(rebuilt, directory.metadata());
         recover(options, amendment);
         extendSlotFiles();

@@ -3,6 +3,7 @@ package io.blocklane.internal.server.store;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.store.device.Block;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
@@ -10,9 +11,12 @@ import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.zip.Checksum;
 
 /** One request to a volume, for tests. */
 public final class Io {
@@ -75,5 +79,17 @@ public final class Io {
         byte[] bytes = new byte[io.length()];
         io.data().buffer().get(0, bytes);
         return bytes;
+    }
+
+    /** A random block that ends in its own checksum, as ext4's directory blocks do. */
+    public static byte[] endingInOwn(Checksum kind, int seed) {
+        byte[] content = random(seed, Block.SIZE - Integer.BYTES);
+        kind.reset();
+        kind.update(content);
+        return ByteBuffer.allocate(Block.SIZE)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .put(content)
+                .putInt((int) kind.getValue())
+                .array();
     }
 }

@@ -80,11 +80,12 @@ public final class SimulatedSlots implements SlotDevice {
         cached.putAll(durable);
     }
 
-    /** Turns each block with this content into zeros, on the disk and in its cache. */
-    void rot(byte[] content) {
+    /** Replaces each block that has this content, on the disk and in its cache. */
+    void rot(byte[] content, byte[] wrong) {
         synchronized (disk) {
             for (Map<Long, ByteBuffer> blocks : List.of(cached, durable)) {
-                blocks.replaceAll((slot, block) -> block.equals(ByteBuffer.wrap(content)) ? ZEROS : block);
+                blocks.replaceAll(
+                        (slot, block) -> block.equals(ByteBuffer.wrap(content)) ? ByteBuffer.wrap(wrong) : block);
             }
         }
     }

@@ -37,6 +37,9 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import java.util.zip.CRC32;
+import java.util.zip.CRC32C;
+import java.util.zip.Checksum;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -74,11 +77,30 @@ class StoreFaultTest extends SimulatedDiskFixture {
             Io.write(Io.create(store, DURABLE), 0, data).succeeds();
         }
         try (Store store = disk.openStore(CACHE)) {
-            disk.slots.rot(data);
+            disk.slots.rot(data, new byte[4096]);
             assertThat(disk.slots.hasOnDisk(data)).isFalse();
 
             store.replicaAccess().repair(DURABLE.id(), 0, () -> data);
             assertThat(disk.slots.hasOnDisk(data)).isTrue();
+        }
+    }
+
+    @Test
+    void anOutdatedBlockIsNoticedEvenIfItEndsInItsOwnChecksum() throws IOException {
+        List<Checksum> kinds = List.of(new CRC32C(), new CRC32());
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, DURABLE);
+            for (int i = 0; i < kinds.size(); i++) {
+                Io.write(volume, i * 4096L, Io.endingInOwn(kinds.get(i), 2)).succeeds();
+            }
+        }
+        kinds.forEach(kind -> disk.slots.rot(Io.endingInOwn(kind, 2), Io.endingInOwn(kind, 1)));
+
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = store.find(DURABLE.id()).orElseThrow();
+            for (int i = 0; i < kinds.size(); i++) {
+                assertThat(Io.read(volume, i * 4096L, 4096).status()).isEqualTo(Status.DAMAGED);
+            }
         }
     }
 

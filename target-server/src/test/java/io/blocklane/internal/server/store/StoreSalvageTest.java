@@ -204,6 +204,26 @@ class StoreSalvageTest {
     }
 
     @Test
+    void aRepeatedRunStillNamesTheVolumesThatLostTheirOlderBlocks() throws IOException {
+        try (Store store = Store.open(directory, OPTIONS)) {
+            Io.write(Io.create(store, spec(1)), 0, content(0, 1)).succeeds();
+            store.apply(new StoreChange.Snapshot(Map.of(2L, 1L)));
+        }
+        MetadataBatch damage = new MetadataBatch();
+        keys().keySet().stream()
+                .filter(key -> Keys.kind(key) == Keys.EPOCH)
+                .forEach(key -> damage.delete(key).delete(Keys.toggleSpare(key)));
+        try (Metadata metadata = new RocksMetadata(directory.resolve("metadata"), false, () -> {})) {
+            metadata.write(damage);
+        }
+        Path obstacle = Files.createDirectory(directory.resolve("FORMAT.new"));
+        assertThatIOException().isThrownBy(() -> StoreSalvage.acceptLoss(directory, OPTIONS));
+        Files.delete(obstacle);
+
+        assertThat(StoreSalvage.acceptLoss(directory, OPTIONS)).containsExactly(1L);
+    }
+
+    @Test
     void aSnapshotAndItsVolumeOutliveTheKeysThatLinkThem() throws IOException {
         try (Store store = Store.open(directory, OPTIONS)) {
             Io.write(Io.create(store, spec(1)), 0, content(0, 1)).succeeds();

@@ -205,7 +205,7 @@ class WritePathTest extends SimulatedDiskFixture {
                 sizes.add(disk.metadata.get(Keys.of(Keys.MAP, WRITE_BACK.id(), 0, 1)).length);
             }
         }
-        int delta = 1 + 16 + 32 * 16;
+        int delta = 1 + 16 + 32 * 20;
         int whole = Layer.MAX_DELTA_BYTES;
         assertThat(sizes)
                 .containsExactly(whole, whole + delta, whole + 2 * delta, whole + 3 * delta, whole, whole + delta);

@@ -1,7 +1,5 @@
 package io.blocklane.internal.server.store.check;
 
-import io.blocklane.internal.os.BufferSlice;
-import io.blocklane.internal.server.store.device.Block;
 import io.blocklane.internal.server.store.device.Devices;
 import io.blocklane.internal.server.store.journal.JournalReader;
 import io.blocklane.internal.server.store.journal.JournalRecord;
@@ -17,7 +15,6 @@ import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.security.SecureRandom;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.SortedMap;
@@ -38,9 +35,9 @@ public final class MetadataSalvage {
     private final FreeSpaceBuilder freeSpace = new FreeSpaceBuilder();
     private final SortedMap<Long, TreeSalvage> trees = new TreeMap<>();
     /** Slots that the journal's records claim when they are replayed. */
-    private final Set<Long> loggedSlots = new HashSet<>();
+    private final FreeSpaceBuilder loggedSlots = new FreeSpaceBuilder();
 
-    private final BufferSlice block = BufferSlice.allocate(Block.SIZE);
+    private final BadSectors badSectors;
     private long lastId;
     private long lastSlot;
     private long lastSequence;
@@ -48,6 +45,7 @@ public final class MetadataSalvage {
     private MetadataSalvage(Metadata metadata, Devices devices) {
         this.metadata = metadata;
         this.devices = devices;
+        badSectors = new BadSectors(devices);
     }
 
     /** Salvages the metadata. Returns the ids of the volumes and snapshots that lost access to blocks they shared. */
@@ -89,11 +87,15 @@ public final class MetadataSalvage {
                             changes.put(Keys.of(Keys.VOLUME, volume.spec().id()), volume.encode()));
             lastSequence = Math.max(lastSequence, salvage.lastSequenceBeforeEpochs());
         }
-        // Abandon the journal if it is unreadable, or if it starts before the map's latest entries, which replay would
-        // overwrite with older ones.
-        if (lastSequence > checkpoint || !readJournal()) {
+        badSectors.overwriteInJournal();
+        // Abandon the journal if it starts before the map's latest entries, which replay would overwrite with older
+        // ones.
+        if (lastSequence > checkpoint) {
             changes.putNumber(Keys.of(Keys.FIRST_FRAME), new SecureRandom().nextLong())
                     .putNumber(Keys.of(Keys.CHECKPOINT), lastSequence);
+        } else {
+            badSectors.overwriteInUnsyncedPayload(metadata);
+            collectLoggedSlots();
         }
         for (TreeSalvage salvage : trees.values()) {
             salvage.save(metadata, this::claim, changes);
@@ -145,20 +147,14 @@ public final class MetadataSalvage {
         tree(volume.tree()).noteVolume(volume);
     }
 
-    /** Collects the slots that the journal refers to. Returns whether the journal was read without an I/O error. */
-    private boolean readJournal() throws IOException {
+    private void collectLoggedSlots() throws IOException {
         long first = metadata.getNumber(Keys.of(Keys.FIRST_FRAME));
-        try {
-            new JournalReader(devices.journal()).read(first, frame -> frame.forEachRecord(this::noteLogged));
-            return true;
-        } catch (IOException e) {
-            return false;
-        }
+        new JournalReader(devices.journal()).read(first, frame -> frame.forEachRecord(this::noteLogged));
     }
 
     private void noteLogged(JournalRecord record) {
         if (record.kind() != JournalRecord.Kind.HOLE) {
-            LongStream.range(0, record.count()).forEach(i -> loggedSlots.add(record.firstSlot() + i));
+            LongStream.range(0, record.count()).forEach(i -> loggedSlots.own(record.firstSlot() + i));
             lastSlot = Math.max(lastSlot, record.firstSlot() + record.count() - 1);
         }
     }
@@ -169,10 +165,9 @@ public final class MetadataSalvage {
      */
     private long claim(long slot) throws IOException {
         long own = slot;
-        if (freeSpace.isOwned(slot) || loggedSlots.contains(slot)) {
+        if (freeSpace.isOwned(slot) || loggedSlots.isOwned(slot)) {
             own = ++lastSlot;
-            devices.slots().read(slot, 1, block, 0);
-            devices.slots().write(own, 1, block, 0);
+            badSectors.copySlot(slot, own);
         }
         freeSpace.own(own);
         return own;

@@ -2,6 +2,7 @@ package io.blocklane.internal.server.store.check;
 
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.BlockChecksum;
 import io.blocklane.internal.server.store.device.SlotDevice;
 import io.blocklane.internal.server.store.device.SlotFiles;
 import io.blocklane.internal.server.store.device.StoreClosedException;
@@ -77,7 +78,8 @@ public final class Scrub {
         try {
             slots.readFromDisk(layer.slot(first), end - first, payload, 0);
             IntStream.range(first, end)
-                    .filter(entry -> payload.crc32c((entry - first) * Block.SIZE, Block.SIZE) != layer.checksum(entry))
+                    .filter(entry ->
+                            !BlockChecksum.matches(layer.checksum(entry), payload, (entry - first) * Block.SIZE))
                     .forEach(suspect::set);
         } catch (StoreClosedException e) {
             throw e;

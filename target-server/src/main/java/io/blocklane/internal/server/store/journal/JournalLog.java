@@ -17,9 +17,9 @@ import org.jspecify.annotations.Nullable;
  * <p>Stale bytes, including hosts' old payload, therefore follow the last frame. They cannot be mistaken for the next
  * frame, because frame numbers start at a random value that no host learns. Any thread may append and sync.
  *
- * <p>A frame reaches the disk in one of two ways. {@link #append} writes it to the page cache, where it survives a crash
- * of the process, and a later sync flushes the file. {@link #appendForSync} leaves it in memory if nothing in the page
- * cache awaits a flush, and the sync then writes it straight to the disk, which is faster.
+ * <p>A frame reaches the disk in one of two ways. {@link #append} writes it to the page cache, where it survives a
+ * crash of the process, and a later sync flushes the file. {@link #appendForSync} leaves it in memory if nothing in the
+ * page cache awaits a flush, and the sync then writes it straight to the disk, which is faster.
  */
 public final class JournalLog {
     public static final int FILES = 2;
@@ -36,8 +36,8 @@ public final class JournalLog {
     private final SlotDevice device;
     private final Runnable makeRoom;
     /**
-     * The write buffer. It starts with the block in which the first unwritten frame begins, so that only whole blocks are
-     * written: a partial write could make the kernel read the block first.
+     * The write buffer. It starts with the block in which the first unwritten frame begins, so that only whole blocks
+     * are written: a partial write could make the kernel read the block first.
      */
     private final BufferSlice blocks =
             BufferSlice.allocate(MAX_DEFERRED_BYTES + JournalFrame.MAX_BYTES + 2 * Block.SIZE);
@@ -263,7 +263,7 @@ public final class JournalLog {
         }
     }
 
-    static long slot(int file, long block) {
+    public static long slot(int file, long block) {
         return file * SlotFiles.SLOTS_PER_FILE + block;
     }
 }

@@ -2,6 +2,7 @@ package io.blocklane.internal.server.store.journal;
 
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.BlockChecksum;
 import io.blocklane.internal.server.store.map.BlockMap;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import java.io.IOException;
@@ -13,16 +14,18 @@ import java.util.stream.IntStream;
 public final class JournalRecord implements BlockMap.Checksums {
     public enum Kind {
         /** The payload is only in the slots. The record's checksums let recovery tell whether it reached the disk. */
-        STORED('S'),
+        STORED('s', 'S'),
         /** The record carries the payload too, so syncing the log is enough to make it durable. */
-        INLINE('I'),
-        HOLE('H');
+        INLINE('i', 'I'),
+        HOLE('H', 'H');
 
         private static final List<Kind> ALL = List.of(values());
         private final byte code;
+        private final byte codeInFormat1;
 
-        Kind(char code) {
+        Kind(char code, char codeInFormat1) {
             this.code = (byte) code;
+            this.codeInFormat1 = (byte) codeInFormat1;
         }
     }
 
@@ -33,8 +36,11 @@ public final class JournalRecord implements BlockMap.Checksums {
     private static final int COUNT = 25;
     private static final int HOLE_SIZE = 29;
     private static final int FIRST_SLOT = 29;
-    private static final int PAYLOAD_CRC32 = 37;
-    private static final int CHECKSUMS = 41;
+    private static final int CHECKSUMS = 37;
+
+    // A record of format 1 has one CRC32 for its whole payload, and then a CRC32C for each block. It is only ever read.
+    private static final int FORMAT_1_PAYLOAD_CRC32 = 37;
+    private static final int FORMAT_1_CRC32CS = 41;
 
     private final ByteBuffer bytes;
     private int at;
@@ -65,20 +71,18 @@ public final class JournalRecord implements BlockMap.Checksums {
     static int sizeOf(Kind kind, int count) {
         return switch (kind) {
             case HOLE -> HOLE_SIZE;
-            case STORED -> CHECKSUMS + count * Integer.BYTES;
-            case INLINE -> CHECKSUMS + count * (Integer.BYTES + Block.SIZE);
+            case STORED -> CHECKSUMS + count * Long.BYTES;
+            case INLINE -> CHECKSUMS + count * (Long.BYTES + Block.SIZE);
         };
     }
 
     /** Computes the checksums of the payload, and copies the payload into an inline record. */
     void describePayload(long firstSlot, BufferSlice payload, int payloadAt) {
-        boolean inline = kind() == Kind.INLINE;
-        bytes.putLong(at + FIRST_SLOT, firstSlot)
-                .putInt(at + PAYLOAD_CRC32, inline ? 0 : payload.crc32(payloadAt, count() * Block.SIZE));
+        bytes.putLong(at + FIRST_SLOT, firstSlot);
         for (int i = 0; i < count(); i++) {
-            bytes.putInt(at + CHECKSUMS + i * Integer.BYTES, payload.crc32c(payloadAt + i * Block.SIZE, Block.SIZE));
+            bytes.putLong(at + CHECKSUMS + i * Long.BYTES, BlockChecksum.of(payload, payloadAt + i * Block.SIZE));
         }
-        if (inline) {
+        if (kind() == Kind.INLINE) {
             bytes.put(inlinePayload(), payload.buffer(), payload.start() + payloadAt, count() * Block.SIZE);
         }
     }
@@ -86,7 +90,7 @@ public final class JournalRecord implements BlockMap.Checksums {
     public Kind kind() {
         byte code = bytes.get(at + KIND);
         for (int i = 0; i < Kind.ALL.size(); i++) {
-            if (Kind.ALL.get(i).code == code) {
+            if (Kind.ALL.get(i).code == code || Kind.ALL.get(i).codeInFormat1 == code) {
                 return Kind.ALL.get(i);
             }
         }
@@ -113,19 +117,23 @@ public final class JournalRecord implements BlockMap.Checksums {
         return bytes.getLong(at + FIRST_SLOT);
     }
 
-    /**
-     * Whether {@code payload} matches the checksums of this {@link Kind#STORED} record. Both CRC32 and CRC32C are
-     * compared, because one is not enough: all blocks that end in their own CRC32C, as ext4's superblock does, have the
-     * same CRC32C, and likewise for CRC32.
-     */
+    private boolean isOfFormat1() {
+        return bytes.get(at + KIND) != kind().code;
+    }
+
+    /** Whether {@code payload} matches the checksums of this {@link Kind#STORED} record. */
     public boolean matchesPayload(BufferSlice payload) {
-        return payload.crc32(0, count() * Block.SIZE) == bytes.getInt(at + PAYLOAD_CRC32)
-                && IntStream.range(0, count()).allMatch(i -> payload.crc32c(i * Block.SIZE, Block.SIZE) == checksum(i));
+        if (isOfFormat1() && payload.crc32(0, count() * Block.SIZE) != bytes.getInt(at + FORMAT_1_PAYLOAD_CRC32)) {
+            return false;
+        }
+        return IntStream.range(0, count()).allMatch(i -> BlockChecksum.matches(checksum(i), payload, i * Block.SIZE));
     }
 
     @Override
-    public int checksum(int block) {
-        return bytes.getInt(at + CHECKSUMS + block * Integer.BYTES);
+    public long checksum(int block) {
+        return isOfFormat1()
+                ? BlockChecksum.of(bytes.getInt(at + FORMAT_1_CRC32CS + block * Integer.BYTES), 0)
+                : bytes.getLong(at + CHECKSUMS + block * Long.BYTES);
     }
 
     /** Applies the record to the block map, which makes it visible to readers. Live writes and replay both use this. */
@@ -142,11 +150,19 @@ public final class JournalRecord implements BlockMap.Checksums {
     }
 
     int inlinePayload() {
-        return at + CHECKSUMS + count() * Integer.BYTES;
+        return endOfChecksums();
+    }
+
+    private int endOfChecksums() {
+        return isOfFormat1() ? at + FORMAT_1_CRC32CS + count() * Integer.BYTES : at + CHECKSUMS + count() * Long.BYTES;
     }
 
     /** The offset of the next record. */
     public int end() {
-        return at + sizeOf(kind(), count());
+        return switch (kind()) {
+            case HOLE -> at + HOLE_SIZE;
+            case STORED -> endOfChecksums();
+            case INLINE -> endOfChecksums() + count() * Block.SIZE;
+        };
     }
 }

@@ -41,7 +41,7 @@ public final class BlockMap {
 
     /** The CRC32C of each block of a run. */
     public interface Checksums {
-        int checksum(int block);
+        long checksum(int block);
     }
 
     private final Metadata metadata;

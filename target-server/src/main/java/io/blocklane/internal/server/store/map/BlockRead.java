@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.BlockChecksum;
 import io.blocklane.internal.server.store.device.SlotFiles;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import java.io.IOException;
@@ -30,7 +31,7 @@ final class BlockRead {
     private int[] positions = new int[SMALL];
     private long[] slots = new long[SMALL];
     private long[] sequences = new long[SMALL];
-    private int[] checksums = new int[SMALL];
+    private long[] checksums = new long[SMALL];
     private int missing;
 
     BlockRead(BlockSources sources, BufferSlice into) {
@@ -63,11 +64,9 @@ final class BlockRead {
         int entry = MapPage.entryOf(firstBlock + position);
         long sequence;
         long slot;
-        int checksum;
         do {
             sequence = page.sequence(entry);
             slot = page.slot(entry);
-            checksum = page.checksum(entry);
         } while (!page.stillHolds(entry, sequence, slot));
         if (!sources.readFromMemory(slot, sequence, into, start + position * Block.SIZE)) {
             if (missing == positions.length) {
@@ -76,7 +75,8 @@ final class BlockRead {
             positions[missing] = position;
             slots[missing] = slot;
             sequences[missing] = sequence;
-            checksums[missing++] = checksum;
+            // If the entry has changed by now, this checksum is not used: verify then looks the block up again.
+            checksums[missing++] = page.checksum(entry);
         }
         return true;
     }
@@ -114,8 +114,8 @@ final class BlockRead {
     }
 
     /**
-     * Checks the fetched blocks against their checksums, and adds them to the cache. Blocks that were replaced meanwhile
-     * are looked up again. Returns false if a map page is not cached and the call may not block.
+     * Checks the fetched blocks against their checksums, and adds them to the cache. Blocks that were replaced
+     * meanwhile are looked up again. Returns false if a map page is not cached and the call may not block.
      */
     boolean verify(boolean mayBlock) throws IOException {
         int fetched = missing;
@@ -125,7 +125,7 @@ final class BlockRead {
                 if (!lookUp(positions[i], mayBlock)) {
                     return false;
                 }
-            } else if (into.crc32c(offset(i), Block.SIZE) != checksums[i]) {
+            } else if (!BlockChecksum.matches(checksums[i], into, offset(i))) {
                 throw new IOException(
                         "the block at offset " + (firstBlock + positions[i]) * Block.SIZE + " fails its checksum");
             } else if (sources.cache() != null) {

@@ -2,6 +2,7 @@ package io.blocklane.internal.server.store.map;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.server.store.device.BlockChecksum;
 import io.blocklane.internal.server.store.metadata.CheckpointClock;
 import io.blocklane.internal.server.store.metadata.CheckpointItem;
 import io.blocklane.internal.server.store.metadata.MetadataBatch;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * afterwards, with {@link #stillHolds}, that the entry did not change.
  */
 public final class MapPage extends CheckpointItem implements MapEntries {
-    public static final int HEAP_BYTES = Layer.ENTRIES * 2 * Long.BYTES + 112;
+    public static final int HEAP_BYTES = Layer.ENTRIES * (2 * Long.BYTES + Integer.BYTES) + 136;
 
     /** Once its deltas would exceed this size, a stored layer is replaced by a single one. */
     private static final int MAX_STORED_BYTES = 2 * Layer.MAX_DELTA_BYTES;
@@ -40,9 +41,12 @@ public final class MapPage extends CheckpointItem implements MapEntries {
 
     /**
      * Two adjacent words per entry, so that a lookup costs one CPU cache miss. The first holds the sequence number and
-     * the slot's high bits, and the second the slot's low bits and the checksum.
+     * the slot's high bits, and the second the slot's low bits and the CRC32C.
      */
     private final long[] words = new long[2 * Layer.ENTRIES];
+
+    /** The rest of each checksum. Only a read from the disk needs it. */
+    private final int[] crc32s = new int[Layer.ENTRIES];
 
     private volatile boolean evicted;
     // What the next checkpoint saves: a bit for each changed entry, and the layer that the changes belong to.
@@ -96,8 +100,8 @@ public final class MapPage extends CheckpointItem implements MapEntries {
     }
 
     @Override
-    public int checksum(int entry) {
-        return (int) words[2 * entry + 1];
+    public long checksum(int entry) {
+        return BlockChecksum.of((int) words[2 * entry + 1], crc32s[entry]);
     }
 
     public boolean stillHolds(int entry, long sequence, long slot) {
@@ -116,7 +120,7 @@ public final class MapPage extends CheckpointItem implements MapEntries {
     }
 
     /** The page must be pinned for the next checkpoint. */
-    void change(int entry, long slot, int checksum, long sequence) {
+    void change(int entry, long slot, long checksum, long sequence) {
         if (entry < Long.SIZE) {
             changedLow |= 1L << entry;
         } else {
@@ -125,9 +129,13 @@ public final class MapPage extends CheckpointItem implements MapEntries {
         set(entry, slot, checksum, sequence);
     }
 
-    private void set(int entry, long slot, int checksum, long sequence) {
+    private void set(int entry, long slot, long checksum, long sequence) {
         WORD.setOpaque(words, 2 * entry, CHANGING);
-        WORD.setRelease(words, 2 * entry + 1, slot << Integer.SIZE | Integer.toUnsignedLong(checksum));
+        // A reader that sees the new CRC32 must also see that the entry is changing.
+        VarHandle.storeStoreFence();
+        crc32s[entry] = BlockChecksum.crc32(checksum);
+        WORD.setRelease(
+                words, 2 * entry + 1, slot << Integer.SIZE | Integer.toUnsignedLong(BlockChecksum.crc32c(checksum)));
         WORD.setRelease(words, 2 * entry, sequence << SLOT_HIGH_BITS | slot >>> Integer.SIZE);
     }
 
@@ -157,11 +165,12 @@ public final class MapPage extends CheckpointItem implements MapEntries {
     @Override
     protected MetadataBatch.Change encode() {
         OwnLayer own = requireNonNull(layer);
-        byte[] delta = Layer.encodeDelta(BitSet.valueOf(new long[] {changedLow, changedHigh}), this);
+        BitSet changed = BitSet.valueOf(new long[] {changedLow, changedHigh});
+        byte[] delta = Layer.encodeDelta(changed, this);
         changedLow = 0;
         changedHigh = 0;
         storedBytes += delta.length;
-        if (storedBytes <= MAX_STORED_BYTES && delta.length < Layer.MAX_DELTA_BYTES) {
+        if (storedBytes <= MAX_STORED_BYTES && changed.cardinality() < Layer.ENTRIES) {
             return new MetadataBatch.Change.Append(own.key(index), delta);
         }
         BitSet owned = new BitSet(Layer.ENTRIES);

@@ -4,6 +4,7 @@ import com.dynatrace.hash4j.hashing.HashStream64;
 import com.dynatrace.hash4j.hashing.Hashing;
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.BlockChecksum;
 import io.blocklane.internal.server.store.metadata.Metadata;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -58,12 +59,13 @@ public final class ContentDigest {
     /** A page without data hashes to zero, so that it equals a page that is not stored at all. */
     private static long hash(StoredPage page, Lineage lineage) {
         Layer view = page.seenBy(lineage);
+        // The CRC32 is left out, because one replica may have a block from format 1, which has none.
         int[] entries = view.withData.stream()
-                .filter(entry -> view.checksums[entry] != CHECKSUM_OF_ZEROS)
+                .filter(entry -> BlockChecksum.crc32c(view.checksums[entry]) != CHECKSUM_OF_ZEROS)
                 .toArray();
         HashStream64 hash = Hashing.xxh3_64().hashStream().putLong(page.index());
         for (int entry : entries) {
-            hash.putInt(entry).putInt(view.checksums[entry]);
+            hash.putInt(entry).putInt(BlockChecksum.crc32c(view.checksums[entry]));
         }
         return entries.length == 0 ? 0 : hash.getAsLong();
     }

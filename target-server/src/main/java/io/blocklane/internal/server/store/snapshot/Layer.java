@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.store.snapshot;
 
 import io.blocklane.internal.server.common.Invariant;
+import io.blocklane.internal.server.store.device.BlockChecksum;
 import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
@@ -23,13 +24,19 @@ public final class Layer implements MapEntries {
 
     private static final int PRESENCE_BYTES = ENTRIES / Byte.SIZE;
     private static final int ENTRY_BYTES = 2 * Long.BYTES;
+
+    /**
+     * Set in the first word of an entry that is followed by its CRC32. Tombstones and entries of format 1 have none.
+     */
+    private static final long HAS_CRC32 = Long.MIN_VALUE;
+
     private static final int SLOT_HIGH_BITS = 8;
 
-    /** The size of a delta that has every entry. */
-    public static final int MAX_DELTA_BYTES = PRESENCE_BYTES + ENTRIES * ENTRY_BYTES;
+    /** The size of a delta that has a block in every entry. */
+    public static final int MAX_DELTA_BYTES = PRESENCE_BYTES + ENTRIES * (ENTRY_BYTES + Integer.BYTES);
 
     public interface EntryVisitor {
-        void visit(int entry, long slot, int checksum, long sequence);
+        void visit(int entry, long slot, long checksum, long sequence);
     }
 
     /** The entries that the layer has, tombstones included. */
@@ -39,7 +46,7 @@ public final class Layer implements MapEntries {
     final BitSet withData = new BitSet(ENTRIES);
 
     final long[] slots = new long[ENTRIES];
-    final int[] checksums = new int[ENTRIES];
+    final long[] checksums = new long[ENTRIES];
     final long[] sequences = new long[ENTRIES];
 
     public static Layer decode(byte[] encoded) {
@@ -65,7 +72,9 @@ public final class Layer implements MapEntries {
             long head = stored.getLong();
             long slot =
                     (long) Byte.toUnsignedInt((byte) head) << Integer.SIZE | Integer.toUnsignedLong(stored.getInt());
-            visitor.visit(entry, slot, stored.getInt(), head >>> SLOT_HIGH_BITS);
+            int crc32c = stored.getInt();
+            int crc32 = (head & HAS_CRC32) != 0 ? stored.getInt() : 0;
+            visitor.visit(entry, slot, BlockChecksum.of(crc32c, crc32), (head & ~HAS_CRC32) >>> SLOT_HIGH_BITS);
         }
     }
 
@@ -77,7 +86,7 @@ public final class Layer implements MapEntries {
                         entry -> visitor.visit(entry, layer.slot(entry), layer.checksum(entry), layer.sequence(entry)));
     }
 
-    public void set(int entry, long slot, int checksum, long sequence) {
+    public void set(int entry, long slot, long checksum, long sequence) {
         present.set(entry);
         withData.set(entry, slot != HOLE);
         slots[entry] = slot;
@@ -101,7 +110,7 @@ public final class Layer implements MapEntries {
     }
 
     @Override
-    public int checksum(int entry) {
+    public long checksum(int entry) {
         return checksums[entry];
     }
 
@@ -115,14 +124,24 @@ public final class Layer implements MapEntries {
     }
 
     public static byte[] encodeDelta(BitSet chosen, MapEntries entries) {
-        ByteBuffer stored = ByteBuffer.allocate(PRESENCE_BYTES + chosen.cardinality() * ENTRY_BYTES)
-                .put(0, chosen.toByteArray())
-                .position(PRESENCE_BYTES);
+        int bytes = PRESENCE_BYTES;
+        for (int entry = chosen.nextSetBit(0); entry >= 0; entry = chosen.nextSetBit(entry + 1)) {
+            bytes += ENTRY_BYTES + (BlockChecksum.crc32(entries.checksum(entry)) == 0 ? 0 : Integer.BYTES);
+        }
+        ByteBuffer stored =
+                ByteBuffer.allocate(bytes).put(0, chosen.toByteArray()).position(PRESENCE_BYTES);
         for (int entry = chosen.nextSetBit(0); entry >= 0; entry = chosen.nextSetBit(entry + 1)) {
             long slot = entries.slot(entry);
-            stored.putLong(entries.sequence(entry) << SLOT_HIGH_BITS | slot >>> Integer.SIZE)
+            long checksum = entries.checksum(entry);
+            int crc32 = BlockChecksum.crc32(checksum);
+            stored.putLong((crc32 == 0 ? 0 : HAS_CRC32)
+                            | entries.sequence(entry) << SLOT_HIGH_BITS
+                            | slot >>> Integer.SIZE)
                     .putInt((int) slot)
-                    .putInt(entries.checksum(entry));
+                    .putInt(BlockChecksum.crc32c(checksum));
+            if (crc32 != 0) {
+                stored.putInt(crc32);
+            }
         }
         return stored.array();
     }

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.store.Io;
 import io.blocklane.internal.server.store.device.Block;
+import io.blocklane.internal.server.store.device.BlockChecksum;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.List;
 import java.util.stream.Stream;
 import java.util.zip.CRC32;
@@ -29,12 +29,29 @@ class JournalRecordTest {
         }
     }
 
+    @Test
+    void aRecordOfFormat1IsStillVerifiedAndSkipped() {
+        BufferSlice payload = endingInOwn(new CRC32C(), 1);
+        ByteBuffer stored = ByteBuffer.allocate(64)
+                .put((byte) 'S')
+                .putLong(7)
+                .putLong(1)
+                .putLong(0)
+                .putInt(1)
+                .putLong(9)
+                .putInt(payload.crc32(0, Block.SIZE))
+                .putInt(payload.crc32c(0, Block.SIZE));
+        JournalRecord record = new JournalRecord(stored);
+
+        assertThat(record.end()).isEqualTo(stored.position());
+        assertThat(BlockChecksum.matches(record.checksum(0), payload, 0)).isTrue();
+        assertThat(record.matchesPayload(payload)).isTrue();
+        assertThat(record.matchesPayload(endingInOwn(new CRC32C(), 2))).isFalse();
+    }
+
     private static BufferSlice endingInOwn(Checksum kind, int seed) {
-        byte[] content = Io.random(seed, Block.SIZE - Integer.BYTES);
-        kind.reset();
-        kind.update(content);
         BufferSlice block = BufferSlice.allocate(Block.SIZE);
-        block.slice(0, Block.SIZE).order(ByteOrder.LITTLE_ENDIAN).put(content).putInt((int) kind.getValue());
+        block.slice(0, Block.SIZE).put(Io.endingInOwn(kind, seed));
         return block;
     }
 }
