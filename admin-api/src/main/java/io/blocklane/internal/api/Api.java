@@ -217,6 +217,7 @@ public final class Api {
         REPLICA_MISSING,
         NO_LEADER,
         REPLICAS_DIFFER,
+        GROUP_FULL,
         PORTAL_DOWN,
         CONNECTION_LIMIT,
         SHARED_INITIATOR_NAME

@@ -52,6 +52,7 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
     /**
      * @param number 0 for the catalog's group
      * @param replicasDiffer whether the replicas' digests have differed, and have not matched since
+     * @param full whether the group refuses writes, because its leader or most of its nodes have no room
      */
     public record GroupView(
             int number,
@@ -60,7 +61,8 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
             @Nullable String leader,
             List<String> volumes,
             List<MemberView> members,
-            boolean replicasDiffer) {
+            boolean replicasDiffer,
+            boolean full) {
         public boolean holdsCatalog() {
             return number == 0;
         }

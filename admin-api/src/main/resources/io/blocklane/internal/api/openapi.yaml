@@ -658,6 +658,7 @@ components:
         volumes: {type: array, items: {type: string}}
         members: {type: array, items: {$ref: "#/components/schemas/Member"}}
         replicas_differ: {type: boolean}
+        full: {type: boolean, description: The group refuses writes for lack of room}
     Member:
       type: object
       properties:
@@ -713,7 +714,7 @@ components:
     Problem:
       type: object
       properties:
-        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing, no_leader, replicas_differ, portal_down, connection_limit, shared_initiator_name]}
+        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing, no_leader, replicas_differ, group_full, portal_down, connection_limit, shared_initiator_name]}
         message: {type: string}
     Status:
       type: object

@@ -100,7 +100,9 @@ final class ClusterText {
                                 List.of("GROUP", "STATE", "VOLUMES", "REPLICAS"),
                                 group -> List.of(
                                         Integer.toString(group.number()),
-                                        word(group.state()) + (group.replicasDiffer() ? ", replicas differ" : ""),
+                                        word(group.state())
+                                                + (group.replicasDiffer() ? ", replicas differ" : "")
+                                                + (group.full() ? ", full" : ""),
                                         volumes(group),
                                         group.members().stream()
                                                 .map(ClusterText::describe)

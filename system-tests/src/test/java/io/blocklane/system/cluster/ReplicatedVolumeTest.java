@@ -428,6 +428,11 @@ class ReplicatedVolumeTest {
             await().atMost(TestCluster.PATIENCE)
                     .untilAsserted(() -> assertThatThrownBy(() -> Noise.write(mount, 0, Noise.bytes(1, 32 * MIB)))
                             .hasMessageContaining("07/27/07"));
+            await().atMost(TestCluster.PATIENCE).untilAsserted(() -> {
+                assertThat(new Http(cluster.url("n1"), null).send("GET /health").body())
+                        .contains("group_full");
+                assertThat(cli.attempt("cluster status").output()).containsPattern(", full .*hungry");
+            });
             mount.discard(0, 64 * MIB);
             await().atMost(TestCluster.PATIENCE)
                     .ignoreExceptions()

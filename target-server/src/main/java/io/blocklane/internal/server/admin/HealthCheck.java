@@ -41,6 +41,7 @@ record HealthCheck(
                     case NO_LEADER ->
                         groups.stream().anyMatch(group -> group.state() == ClusterView.GroupState.ELECTING);
                     case REPLICAS_DIFFER -> groups.stream().anyMatch(ClusterView.GroupView::replicasDiffer);
+                    case GROUP_FULL -> groups.stream().anyMatch(ClusterView.GroupView::full);
                     case PORTAL_DOWN -> !portals.get().lost().isEmpty();
                     case CONNECTION_LIMIT -> portals.get().full();
                     case SHARED_INITIATOR_NAME -> takeovers.anyAreMutual();
@@ -55,6 +56,7 @@ record HealthCheck(
                     REPLICA_MISSING,
                     NO_LEADER,
                     REPLICAS_DIFFER,
+                    GROUP_FULL,
                     PORTAL_DOWN,
                     CONNECTION_LIMIT,
                     SHARED_INITIATOR_NAME -> false;
@@ -93,6 +95,8 @@ record HealthCheck(
                 "A group is electing a leader, and its volumes pause meanwhile: see `blocklane cluster status`.";
             case REPLICAS_DIFFER ->
                 "The replicas of a group differ in content. One that differs from the majority is repaired from it: see `blocklane cluster status`.";
+            case GROUP_FULL ->
+                "A group refuses writes, because its leader or most of its nodes have no room: see `blocklane cluster status`.";
             case PORTAL_DOWN ->
                 "An RDMA portal has lost its device or its address, and comes back when that does: see `blocklane status`.";
             case CONNECTION_LIMIT ->

@@ -99,7 +99,8 @@ record ClusterSurvey(NodeContext node, String clusterId, Membership membership, 
         } else {
             state = Set.copyOf(group.holders()).equals(Set.copyOf(group.wanted())) ? GroupState.OK : GroupState.MOVING;
         }
-        return new ClusterView.GroupView(group.number(), state, replicas, leader, volumes, members, differ);
+        boolean full = leader != null && !volumes.isEmpty() && !group.hasRoomUnder(leader);
+        return new ClusterView.GroupView(group.number(), state, replicas, leader, volumes, members, differ, full);
     }
 
     private boolean replicasDiffer(Group group) {

@@ -3,6 +3,7 @@ package io.blocklane.internal.server.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Replication.Role;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
@@ -10,6 +11,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.apache.ratis.util.FileUtils;
 import org.junit.jupiter.api.Test;
@@ -126,6 +128,27 @@ class ElectionTest extends SimulatedClusterFixture {
         cluster.start(leader);
         assertThat(firstBlock()).isEqualTo(NEW);
         cluster.assertReplicasAreEqual();
+    }
+
+    @Test
+    void theWaitOfAnEarlierLeadershipDoesNotCountAsAStallOfTheNext() {
+        ModelRaft.Member slow = memberOn(follower);
+        Duration patience = cluster.optionsOf(follower).patience();
+        long losesLeadAt = cluster.clock.after(SteppedClock.TICK.multipliedBy(10));
+        AtomicBoolean hasLostLead = new AtomicBoolean();
+        cluster.clock.onTick(() -> {
+            if (cluster.clock.hasReached(losesLeadAt) && !hasLostLead.getAndSet(true)) {
+                var unused = slow.transferLeadership(leader, patience);
+            }
+        });
+        slow.answerDelay = patience;
+        var unused = memberOn(leader).transferLeadership(follower, patience);
+        cluster.clock.sleep(patience.multipliedBy(2));
+
+        slow.answerDelay = SteppedClock.TICK.multipliedBy(4);
+        unused = memberOn(cluster.leaderOf("disk")).transferLeadership(follower, patience);
+        cluster.clock.sleep(SimulatedCluster.ELECTION_TIMEOUT.multipliedBy(2));
+        assertThat(cluster.roleOf(follower, "disk")).isEqualTo(Replication.Role.LEADER);
     }
 
     @Test

@@ -6,7 +6,6 @@ import io.blocklane.internal.server.cluster.raft.LogConsumer;
 import io.blocklane.internal.server.cluster.raft.LogFailedException;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
 import io.blocklane.internal.server.cluster.raft.RaftState;
-import io.blocklane.internal.server.common.Clock;
 import io.blocklane.internal.server.volume.Volume;
 import java.io.File;
 import java.io.IOException;
@@ -21,6 +20,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
 import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -48,13 +48,15 @@ final class ModelRaft {
     /** Ratis's log takes about this much for an entry, besides the data. */
     private static final int ENTRY_OVERHEAD = 2048;
 
-    private final Clock clock;
+    private final SteppedClock clock;
+    private final Executor delays;
     private final Duration electionTimeout;
     private final BiPredicate<String, String> connected;
     private final List<Member> members = new CopyOnWriteArrayList<>();
 
     /** @param connected whether two nodes are running and reach each other */
-    ModelRaft(Clock clock, Duration electionTimeout, BiPredicate<String, String> connected) {
+    ModelRaft(SteppedClock clock, Duration electionTimeout, BiPredicate<String, String> connected) {
+        delays = clock.newThreads().background();
         this.clock = clock;
         this.electionTimeout = electionTimeout;
         this.connected = connected;
@@ -81,6 +83,9 @@ final class ModelRaft {
         boolean dropsEntries;
         boolean holdsBackApply;
         boolean syncHangs;
+
+        /** How long the next proposal takes to be answered. */
+        Duration answerDelay = Duration.ZERO;
 
         private final String node;
         private final int group;
@@ -287,10 +292,25 @@ final class ModelRaft {
 
         @Override
         public CompletableFuture<?> propose(ByteString entry) {
-            return outcome(isLeader()
+            CompletableFuture<?> outcome = outcome(isLeader()
                     && append(LogEntryProto.newBuilder()
                             .setStateMachineLogEntry(
                                     StateMachineLogEntryProto.newBuilder().setLogData(entry))));
+            return answerDelay.isZero() ? outcome : afterAnswerDelay(outcome);
+        }
+
+        /** The clock runs on while the proposer waits, until the answer is due or the proposer gives up. */
+        private CompletableFuture<?> afterAnswerDelay(CompletableFuture<?> outcome) {
+            long due = clock.after(answerDelay);
+            answerDelay = Duration.ZERO;
+            CompletableFuture<Object> answer = new CompletableFuture<>();
+            delays.execute(() -> {
+                while (!answer.isDone() && !clock.hasReached(due)) {
+                    clock.sleep(SteppedClock.TICK);
+                }
+                var unused = answer.completeAsync(outcome::join, Runnable::run);
+            });
+            return answer;
         }
 
         @Override

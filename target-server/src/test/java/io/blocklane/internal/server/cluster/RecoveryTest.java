@@ -6,9 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.server.catalog.ClusterChanges;
 import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.catalog.VolumeChanges;
 import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.cluster.replica.ReplicaSalvage;
 import io.blocklane.internal.server.volume.Replication;
+import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -127,6 +129,47 @@ class RecoveryTest extends SimulatedClusterFixture {
 
         cluster.assertReplicasAreEqual();
         assertThat(firstBlock()).isEqualTo(OLD);
+    }
+
+    @Test
+    void aReplicaWhoseLossWasAcceptedWaitsForAWholeOneThatStartsAMomentLater() throws IOException {
+        cluster.snapshot("disk@s");
+        cluster.awaitWhole();
+        cluster.stopAbruptly(SimulatedCluster.FOUNDERS);
+        Files.delete(cluster.folderOf(leader, group).resolve("slots/0000"));
+        ReplicaSalvage.acceptLoss(cluster.optionsOf(leader), group);
+        Files.delete(cluster.folderOf(third, group).resolve("slots/0000"));
+        cluster.start(leader);
+        cluster.start(third);
+        cluster.clock.sleep(SimulatedCluster.ELECTION_TIMEOUT.multipliedBy(5));
+        cluster.start(follower);
+
+        assertThat(firstBlock()).isEqualTo(OLD);
+        cluster.assertReplicasAreEqual();
+        assertThat(bytesCopiedTo(leader)).isEqualTo(BLOCK);
+    }
+
+    @Test
+    void aGroupIsShownAsFullOnANodeThatHasRoomItself() throws IOException {
+        for (int i = 0; i < SimulatedCluster.FOUNDERS.size(); i++) {
+            cluster.createVolume("single" + i, 8 * MIB, 1);
+            if (!cluster.leaderOf("single" + i).equals(leader)) {
+                cluster.write("single" + i, 0, SimulatedCluster.noise(i, MIB));
+                cluster.write("single" + i, MIB, SimulatedCluster.noise(i, MIB));
+            }
+        }
+        cluster.simulated(leader).hosts.put(group, 1);
+        assertThat(cluster.view(leader, group).full()).isFalse();
+
+        cluster.apply(new VolumeChanges.LimitSpace((long) MIB, null));
+        cluster.clock.sleep(Duration.ofSeconds(15));
+
+        assertThat(cluster.attempt(leader, "disk", VolumeIo.Op.WRITE)).isEqualTo(VolumeIo.Status.NO_SPACE);
+        assertThat(cluster.view(leader, group).full()).isTrue();
+        assertThat(cluster.node(leader).view().nodes())
+                .filteredOn(node -> node.available() > 0)
+                .map(ClusterView.NodeView::name)
+                .containsExactly(leader);
     }
 
     @Test

@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.api.Verification;
+import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.VolumeChanges;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.volume.BlockingIo;
+import io.blocklane.internal.server.volume.Records;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -119,15 +121,58 @@ class ResyncTest extends SimulatedClusterFixture {
         assertThat(memberOn(follower)).isNotSameAs(deaf);
     }
 
-    @Test
-    void aReplicaWithOtherContentIsOutvotedAndRepaired() throws IOException {
+    /** Restarts the node, and meanwhile gives its replica a wrong block with a right checksum. */
+    private void falsify(String node, long offset) throws IOException {
         long id = cluster.catalog().volume("disk").id();
+        cluster.stop(node);
+        try (Store store = Store.open(
+                cluster.folderOf(node, group), cluster.optionsOf(node).store())) {
+            new BlockingIo(store.find(id).orElseThrow(), BLOCK).write(offset, ByteBuffer.wrap(NEW));
+        }
+        cluster.start(node);
+    }
+
+    @Test
+    void aReplicaThatCaughtUpFromAWrongOneDoesNotHelpItOutvoteTheRightOne() throws IOException {
+        cluster.stop(third);
+        cluster.write("disk", MIB, OLD);
+        cluster.outrunTheLog("disk");
+        falsify(leader, MIB);
+        var unused = memberOn(cluster.leaderOf("disk")).transferLeadership(leader, SimulatedCluster.ELECTION_TIMEOUT);
+        cluster.simulated(leader).hosts.put(group, 1);
+        cluster.clock.sleep(SimulatedCluster.ELECTION_TIMEOUT);
+        assertThat(cluster.leaderOf("disk")).isEqualTo(leader);
+
+        cluster.start(third);
+        cluster.clock.sleep(Duration.ofMinutes(1));
+
+        assertThat(bytesCopiedTo(third)).isPositive();
+        assertThat(bytesCopiedTo(follower)).isZero();
+        assertThat(cluster.view(leader, group).replicasDiffer()).isTrue();
+    }
+
+    @Test
+    void aRepairOfTheCatalogTakesEffectWithoutARestart() throws IOException {
+        cluster.snapshot("disk@kept");
+        cluster.awaitWhole();
         cluster.stop(follower);
         try (Store store = Store.open(
-                cluster.folderOf(follower, group), cluster.optionsOf(follower).store())) {
-            new BlockingIo(store.find(id).orElseThrow(), BLOCK).write(0, ByteBuffer.wrap(NEW));
+                cluster.folderOf(follower, ClusterMap.CATALOG_GROUP),
+                cluster.optionsOf(follower).store())) {
+            store.commit(List.of(new Records.Remove("catalog/volume/disk@kept")));
         }
         cluster.start(follower);
+        cluster.awaitWhole();
+        assertThat(cluster.node(follower).catalog().state().volumes()).doesNotContainKey("disk@kept");
+
+        cluster.node(leader).queries().verify();
+        cluster.assertReplicasAreEqual();
+        assertThat(cluster.node(follower).catalog().state().volumes()).containsKey("disk@kept");
+    }
+
+    @Test
+    void aReplicaWithOtherContentIsOutvotedAndRepaired() throws IOException {
+        falsify(follower, 0);
         cluster.awaitWhole();
 
         assertThat(cluster.node(leader).queries().verify().groups())

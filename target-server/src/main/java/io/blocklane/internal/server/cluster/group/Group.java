@@ -138,17 +138,21 @@ public final class Group implements Leadership.Owner {
         return membership.noLeader(number);
     }
 
-    /**
-     * Whether this node and a majority of the replicas have room for new data. Writes stop while there is still room to
-     * apply those that are under way, and to delete.
-     */
     @Override
     public boolean hasRoom() {
+        return hasRoomUnder(node.name());
+    }
+
+    /**
+     * Whether that leader and a majority of the replicas have room for new data. Writes stop while there is still room
+     * to apply those that are under way, and to delete.
+     */
+    public boolean hasRoomUnder(String leadingNode) {
         Map<String, NodeReport> reports = gossip.reports();
         Predicate<String> roomy = name ->
                 Optional.ofNullable(reports.get(name)).map(NodeReport::hasRoom).orElse(true);
         List<String> holders = holders();
-        return roomy.test(node.name()) && holders.stream().filter(roomy).count() > holders.size() / 2;
+        return roomy.test(leadingNode) && holders.stream().filter(roomy).count() > holders.size() / 2;
     }
 
     /** Sends an idempotent request to the group's leader, and retries it across an election if one is possible. */
@@ -233,6 +237,8 @@ public final class Group implements Leadership.Owner {
         } else if (joined != null && leads && !handingOver && !node.isStopping()) {
             lead = new Leadership(node, this, joined.replica(), joined.member(), term, blockRepair);
             leadership = lead;
+            // Each leadership numbers its proposals from 1.
+            stalled.reset();
             lead.start();
         }
     }

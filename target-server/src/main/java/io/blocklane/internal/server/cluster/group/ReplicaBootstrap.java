@@ -13,6 +13,7 @@ import io.blocklane.internal.server.cluster.replica.LocalReplica;
 import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.resync.Rebuild;
 import io.blocklane.internal.server.cluster.resync.ResyncSources;
+import io.blocklane.internal.server.common.Debounce;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.HashMap;
@@ -57,6 +58,7 @@ public final class ReplicaBootstrap {
     private final Gossip gossip;
     private final ResyncSources sources;
     private final QuorumRecovery quorumRecovery;
+    private final Debounce heardFromSome;
 
     public ReplicaBootstrap(
             NodeContext node,
@@ -75,6 +77,7 @@ public final class ReplicaBootstrap {
         this.gossip = gossip;
         this.sources = sources;
         this.quorumRecovery = quorumRecovery;
+        heardFromSome = new Debounce(node.clock());
     }
 
     /** @param prefersResync whether replaying the log has failed in a way that a resync avoids */
@@ -149,10 +152,14 @@ public final class ReplicaBootstrap {
         List<String> others = own.applied().voters().keySet().stream()
                 .filter(name -> !name.equals(node.name()) && !quorumRecovery.isGivenUp(name))
                 .toList();
-        return others.isEmpty()
-                || others.stream()
-                        .flatMap(name -> gossip.replica(name, group).stream())
-                        .anyMatch(part -> part.log() != null || part.fault() != null);
+        long heard = others.stream()
+                .flatMap(name -> gossip.replica(name, group).stream())
+                .filter(part -> part.log() != null || part.fault() != null)
+                .count();
+        // A voter that is silent may be intact and about to start. The wait is bounded, since it may also be dead.
+        boolean waitedForTheRest =
+                heardFromSome.isTrueFor(heard > 0, node.options().patience());
+        return heard == others.size() || waitedForTheRest;
     }
 
     private Map<String, String> founders() {

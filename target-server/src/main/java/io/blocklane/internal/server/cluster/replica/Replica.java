@@ -49,8 +49,8 @@ public final class Replica implements LogConsumer, Closeable {
     /** Marks a replica that was verified at a clean shutdown. The record is removed at the next open. */
     public static final String VERIFIED = LocalRecords.PREFIX + "verified";
     /**
-     * Marks a replica that a resync filled while it was blank or incomplete. The record is removed once all replicas
-     * have agreed on a digest.
+     * Marks a replica that has been resynced, and so may share an error with its source. The record is removed once all
+     * replicas have agreed on a digest.
      */
     public static final String COPIED = LocalRecords.PREFIX + "copied";
 
@@ -419,14 +419,9 @@ public final class Replica implements LogConsumer, Closeable {
         records.replicated().keySet().stream()
                 .filter(key -> !source.records().containsKey(key))
                 .forEach(key -> edits.add(new Records.Remove(key)));
-        source.records().forEach((key, value) -> {
-            if (!records.has(key) || !value.equals(records.get(key))) {
-                edits.add(new Records.Put(key, value));
-            }
-        });
-        if (isBlank() || isIncomplete()) {
-            edits.add(new Records.Put(COPIED, "true"));
-        }
+        // Unchanged records are included, because the catalog takes over only edits that come with its version record.
+        source.records().forEach((key, value) -> edits.add(new Records.Put(key, value)));
+        edits.add(new Records.Put(COPIED, "true"));
         edits.add(new Records.Remove(INCOMPLETE));
         edits.add(new Records.Remove(ACCEPTED_LOSS));
         // After an accepted loss the source may be behind this replica's log, which may be the last copy of its
