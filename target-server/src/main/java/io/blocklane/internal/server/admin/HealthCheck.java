@@ -94,7 +94,7 @@ record HealthCheck(
             case NO_LEADER ->
                 "A group is electing a leader, and its volumes pause meanwhile: see `blocklane cluster status`.";
             case REPLICAS_DIFFER ->
-                "The replicas of a group differ in content. One that differs from the majority is repaired from it: see `blocklane cluster status`.";
+                "The replicas of a group differ in content. One that the others outvote is repaired from them. If this lasts, run `blocklane cluster verify`.";
             case GROUP_FULL ->
                 "A group refuses writes, because its leader or most of its nodes have no room: see `blocklane cluster status`.";
             case PORTAL_DOWN ->

@@ -144,10 +144,12 @@ class ElectionTest extends SimulatedClusterFixture {
         slow.answerDelay = patience;
         var unused = memberOn(leader).transferLeadership(follower, patience);
         cluster.clock.sleep(patience.multipliedBy(2));
+        assertThat(slow.answersGivenUp).isOne();
 
         slow.answerDelay = SteppedClock.TICK.multipliedBy(4);
         unused = memberOn(cluster.leaderOf("disk")).transferLeadership(follower, patience);
         cluster.clock.sleep(SimulatedCluster.ELECTION_TIMEOUT.multipliedBy(2));
+        assertThat(slow.answersGivenUp).isOne();
         assertThat(cluster.roleOf(follower, "disk")).isEqualTo(Replication.Role.LEADER);
     }
 

@@ -87,6 +87,9 @@ final class ModelRaft {
         /** How long the next proposal takes to be answered. */
         Duration answerDelay = Duration.ZERO;
 
+        /** How often the proposer has stopped waiting for a delayed answer. */
+        int answersGivenUp;
+
         private final String node;
         private final int group;
         private final LogConsumer replica;
@@ -308,6 +311,7 @@ final class ModelRaft {
                 while (!answer.isDone() && !clock.hasReached(due)) {
                     clock.sleep(SteppedClock.TICK);
                 }
+                answersGivenUp += answer.isDone() ? 1 : 0;
                 var unused = answer.completeAsync(outcome::join, Runnable::run);
             });
             return answer;

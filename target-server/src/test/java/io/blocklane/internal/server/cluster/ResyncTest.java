@@ -152,6 +152,24 @@ class ResyncTest extends SimulatedClusterFixture {
     }
 
     @Test
+    void aResyncedReplicaCountsAgainOnceAllAreBack() throws IOException {
+        cluster.stop(follower);
+        cluster.outrunTheLog("disk");
+        cluster.stop(third);
+        cluster.start(follower);
+        cluster.clock.sleep(Duration.ofMinutes(1));
+        assertThat(bytesCopiedTo(follower)).isPositive();
+        cluster.start(third);
+        cluster.clock.sleep(Duration.ofMinutes(1));
+
+        falsify(third, MIB);
+        cluster.awaitWhole();
+        cluster.node(leader).queries().verify();
+        cluster.assertReplicasAreEqual();
+        assertThat(cluster.read("disk", MIB, BLOCK)).containsOnly(0);
+    }
+
+    @Test
     void aRepairOfTheCatalogTakesEffectWithoutARestart() throws IOException {
         cluster.snapshot("disk@kept");
         cluster.awaitWhole();

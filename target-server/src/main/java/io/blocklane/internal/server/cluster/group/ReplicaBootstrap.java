@@ -145,10 +145,6 @@ public final class ReplicaBootstrap {
      * from that replica.
      */
     private boolean isBestThatIsLeft(Replica own) throws IOException {
-        if (sources.sourceCovering(own.applied().entry()).isPresent()) {
-            own.discardContent(own.volumeIds((id, ancestry) -> true));
-            return false;
-        }
         List<String> others = own.applied().voters().keySet().stream()
                 .filter(name -> !name.equals(node.name()) && !quorumRecovery.isGivenUp(name))
                 .toList();
@@ -156,10 +152,19 @@ public final class ReplicaBootstrap {
                 .flatMap(name -> gossip.replica(name, group).stream())
                 .filter(part -> part.log() != null || part.fault() != null)
                 .count();
+        // Look for a source only after counting, so that the report of every counted voter is considered.
+        if (sources.sourceCovering(own.applied().entry()).isPresent()) {
+            own.discardContent(own.volumeIds((id, ancestry) -> true));
+            heardFromSome.reset();
+            return false;
+        }
         // A voter that is silent may be intact and about to start. The wait is bounded, since it may also be dead.
-        boolean waitedForTheRest =
-                heardFromSome.isTrueFor(heard > 0, node.options().patience());
-        return heard == others.size() || waitedForTheRest;
+        if (heard < others.size()
+                && !heardFromSome.isTrueFor(heard > 0, node.options().patience())) {
+            return false;
+        }
+        heardFromSome.reset();
+        return true;
     }
 
     private Map<String, String> founders() {

@@ -184,6 +184,7 @@ public final class ReplicaVerifier {
 
     /** Returns how the replica differs from the majority, if it does. */
     public Optional<Divergence> judge(Replica own) throws IOException {
+        copied = !own.record(Replica.COPIED).isEmpty();
         if (own.applied().voters().keySet().equals(Set.of(node.name()))) {
             trust();
         }
@@ -282,7 +283,10 @@ public final class ReplicaVerifier {
                 .filter(lag::isCurrent)
                 .flatMap(name -> Stream.ofNullable(contentOf(name)))
                 .toList();
-        if (present.stream().allMatch(content -> content.standing() == Standing.VERIFIED)) {
+        // A resynced replica counts as a witness again only after a round in which all replicas agree.
+        boolean couldRestoreWitness = present.size() == own.applied().voters().size()
+                && present.stream().anyMatch(NodeReport.Verification::copied);
+        if (!couldRestoreWitness && present.stream().allMatch(content -> content.standing() == Standing.VERIFIED)) {
             pause = MIN_PAUSE;
             return false;
         }

@@ -13,6 +13,8 @@ import io.blocklane.internal.server.store.metadata.Metadata;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Deals with the unreadable blocks that would stop crash recovery: those of the journal, and those of payload that was
@@ -20,6 +22,11 @@ import java.util.List;
  * bad sector when it is written. Recovery then finds ordinary damage there, which it can handle.
  */
 public final class BadSectors {
+    private static final Logger LOG = LoggerFactory.getLogger(BadSectors.class);
+
+    /** A block is given up only after this many failed reads, because an error may be transient. */
+    private static final int READ_ATTEMPTS = 3;
+
     private record Run(long firstSlot, int count) {}
 
     private final Devices devices;
@@ -78,12 +85,15 @@ public final class BadSectors {
     }
 
     private boolean tryRead(SlotDevice device, long slot) {
-        try {
-            device.read(slot, 1, block, 0);
-            return true;
-        } catch (IOException e) {
-            return false;
+        for (int attempt = 1; attempt <= READ_ATTEMPTS; attempt++) {
+            try {
+                device.read(slot, 1, block, 0);
+                return true;
+            } catch (IOException e) {
+                LOG.warn("Attempt {} of {} has failed: {}", attempt, READ_ATTEMPTS, e.getMessage());
+            }
         }
+        return false;
     }
 
     private List<Run> unsyncedPayload(Metadata metadata) throws IOException {

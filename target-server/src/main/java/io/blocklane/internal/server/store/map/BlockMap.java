@@ -39,7 +39,7 @@ public final class BlockMap {
     /** A lookup by key costs about as much as passing over this many keys in a scan. */
     private static final int KEYS_PER_LOOKUP = 8;
 
-    /** The CRC32C of each block of a run. */
+    /** The checksum of each block of a run. */
     public interface Checksums {
         long checksum(int block);
     }

@@ -64,9 +64,11 @@ final class BlockRead {
         int entry = MapPage.entryOf(firstBlock + position);
         long sequence;
         long slot;
+        long checksum;
         do {
             sequence = page.sequence(entry);
             slot = page.slot(entry);
+            checksum = page.checksum(entry);
         } while (!page.stillHolds(entry, sequence, slot));
         if (!sources.readFromMemory(slot, sequence, into, start + position * Block.SIZE)) {
             if (missing == positions.length) {
@@ -75,8 +77,7 @@ final class BlockRead {
             positions[missing] = position;
             slots[missing] = slot;
             sequences[missing] = sequence;
-            // If the entry has changed by now, this checksum is not used: verify then looks the block up again.
-            checksums[missing++] = page.checksum(entry);
+            checksums[missing++] = checksum;
         }
         return true;
     }

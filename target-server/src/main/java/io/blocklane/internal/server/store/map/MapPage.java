@@ -40,12 +40,12 @@ public final class MapPage extends CheckpointItem implements MapEntries {
     boolean referenced = true;
 
     /**
-     * Two adjacent words per entry, so that a lookup costs one CPU cache miss. The first holds the sequence number and
+     * Two adjacent words per entry, so that they share a CPU cache line. The first holds the sequence number and
      * the slot's high bits, and the second the slot's low bits and the CRC32C.
      */
     private final long[] words = new long[2 * Layer.ENTRIES];
 
-    /** The rest of each checksum. Only a read from the disk needs it. */
+    /** The CRC32 of each entry, for which the two words have no room. */
     private final int[] crc32s = new int[Layer.ENTRIES];
 
     private volatile boolean evicted;
