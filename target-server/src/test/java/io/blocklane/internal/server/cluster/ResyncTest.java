@@ -159,6 +159,10 @@ class ResyncTest extends SimulatedClusterFixture {
         cluster.start(follower);
         cluster.clock.sleep(Duration.ofMinutes(1));
         assertThat(bytesCopiedTo(follower)).isPositive();
+        // After this restart it has no digest of that round, for the third replica to match later.
+        cluster.stop(follower);
+        cluster.start(follower);
+
         cluster.start(third);
         cluster.clock.sleep(Duration.ofMinutes(1));
 
