@@ -21,6 +21,8 @@ import java.util.List;
 import java.util.Scanner;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tokens, TLS, and requests that are too large or are no HTTP at all. */
 class ApiAccessTest {
@@ -56,6 +58,15 @@ class ApiAccessTest {
 
             server.cli.run("token delete ops");
             assertThat(api.with(token).send("GET /v1/volumes").statusCode()).isEqualTo(401);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"0123456789abcdef 123456789abcdef", "0123456789abcdef\u00b0123456789abcdef", "0123"})
+    void aDamagedTokenFileIsReplacedAtTheStart(String damaged) throws IOException {
+        Files.writeString(directory.resolve("admin.token"), damaged);
+        try (TestServer server = new TestServer(directory)) {
+            assertThat(server.cli.attempt("volume list").status()).isZero();
         }
     }
 

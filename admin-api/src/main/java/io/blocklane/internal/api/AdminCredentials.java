@@ -44,8 +44,8 @@ public record AdminCredentials(String url, String token) {
         String token = Files.exists(file)
                 ? Files.readString(file, StandardCharsets.ISO_8859_1).strip()
                 : "";
-        // Corruption or a power loss may have left bytes that no client could send.
-        if (token.length() < MIN_TOKEN_LENGTH || !token.matches("\\p{Print}+")) {
+        // Corruption or a power loss may have left bytes that no bearer token may have, such as a space.
+        if (token.length() < MIN_TOKEN_LENGTH || !token.matches("\\p{Graph}+")) {
             token = newToken();
             writePrivately(file, token);
         }
