@@ -67,7 +67,7 @@ limits:
   login-timeout-seconds: 15
 
 store:
-  # Heap for the block map: 256M covers 60 GiB of recently used data. The default, which is also the most, is half
+  # Heap for the block map: 256M covers 48 GiB of recently used data. The default, which is also the most, is half
   # the Java heap. On a node, each group gets an eighth.
   #map-cache: 256M
   # Memory outside the heap for blocks that have been read. The default is a quarter of the machine's memory, or of
