@@ -6,13 +6,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
+import io.blocklane.internal.api.ClusterView;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Noise;
 import io.blocklane.system.Shell;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import org.awaitility.core.ConditionTimeoutException;
 
 /** Upgrades a cluster of an earlier release node by node, under load. {@code scripts/upgrade-test} runs it. */
 public final class Upgrade {
@@ -23,6 +28,7 @@ public final class Upgrade {
     private final ProcessCluster cluster;
     private final Path folder;
     private final Path release;
+    private final Set<String> released = new HashSet<>(NODES);
 
     private Upgrade(ProcessCluster cluster, Path folder, Path release) {
         this.cluster = cluster;
@@ -88,13 +94,48 @@ public final class Upgrade {
         Shell.run("\"$1\"/bin/blocklane $2 --data-dir \"$3\"", release, command, cluster.dataOf("n1"));
     }
 
+    /**
+     * Waits as the upgrade guide says. A leader of the release can stop sending entries to a follower for good, and then
+     * has to be restarted.
+     */
+    private void awaitWhole() throws IOException {
+        try {
+            cluster.awaitWhole();
+        } catch (ConditionTimeoutException e) {
+            String leader = cluster.view("n1").groups().stream()
+                    .filter(group -> group.state() == ClusterView.GroupState.DEGRADED)
+                    .map(ClusterView.GroupView::leader)
+                    .filter(released::contains)
+                    .findAny()
+                    .orElseThrow(() -> e);
+            if (upgradedNodesThatStoodStill().isEmpty()) {
+                throw e;
+            }
+            System.out.println("a follower stood still under " + leader + ", which runs the release and is restarted");
+            cluster.stop(List.of(leader));
+            cluster.start(leader);
+            cluster.awaitWhole();
+        }
+    }
+
+    private List<String> upgradedNodesThatStoodStill() throws IOException {
+        List<String> nodes = new ArrayList<>();
+        for (String node : NODES) {
+            if (cluster.log(node).contains("has stood still")) {
+                nodes.add(node);
+            }
+        }
+        return nodes;
+    }
+
     private void upgrade(String node, Clients clients) throws IOException {
-        cluster.awaitWhole();
+        awaitWhole();
         cluster.stop(List.of(node));
         Duration pause = clients.awaitProgress();
         cluster.install(node, Shell.PROJECT);
+        released.remove(node);
         cluster.start(node);
-        cluster.awaitWhole();
+        awaitWhole();
         System.out.printf("%s is upgraded; writes went on after %d ms%n", node, pause.toMillis());
 
         List<String> old = NODES.subList(NODES.indexOf(node) + 1, NODES.size());
@@ -107,7 +148,7 @@ public final class Upgrade {
                 cluster.kill(victim);
                 clients.awaitProgress();
                 cluster.start(victim);
-                cluster.awaitWhole();
+                awaitWhole();
             }
         }
     }
