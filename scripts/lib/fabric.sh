@@ -111,7 +111,8 @@ attach_iscsi() { # tcp|iser PORT TARGET_IQN [DISKS [NODE_SETTING=VALUE]...]
   local node=(iscsiadm -m node -T "$3" -p "${TARGET_IP:-$LAB_IP}:$2" -I "$interface")
   start_iscsid
   "${node[@]}" -o new >/dev/null
-  for setting in "${@:5}"; do "${node[@]}" -o update -n "${setting%%=*}" -v "${setting#*=}"; done
+  # On a busy machine, an emulated server needs more than open-iscsi's default of 120 s to restart.
+  for setting in node.session.timeo.replacement_timeout=600 "${@:5}"; do "${node[@]}" -o update -n "${setting%%=*}" -v "${setting#*=}"; done
   new_disks_after "${4:-1}" "${node[@]}" --login
 }
 
