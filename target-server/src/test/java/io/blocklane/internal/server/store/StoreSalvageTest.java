@@ -28,6 +28,7 @@ import java.util.Random;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -203,19 +204,22 @@ class StoreSalvageTest {
         }
     }
 
-    @Test
-    void aRepeatedRunStillNamesTheVolumesThatLostTheirOlderBlocks() throws IOException {
+    /** Makes volume 1 with one block, and its snapshot 2. Then deletes those keys of the metadata. */
+    private void snapshotAVolumeAndDelete(Predicate<byte[]> lost) throws IOException {
         try (Store store = Store.open(directory, OPTIONS)) {
             Io.write(Io.create(store, spec(1)), 0, content(0, 1)).succeeds();
             store.apply(new StoreChange.Snapshot(Map.of(2L, 1L)));
         }
         MetadataBatch damage = new MetadataBatch();
-        keys().keySet().stream()
-                .filter(key -> Keys.kind(key) == Keys.EPOCH)
-                .forEach(key -> damage.delete(key).delete(Keys.toggleSpare(key)));
+        keys().keySet().stream().filter(lost).forEach(damage::delete);
         try (Metadata metadata = new RocksMetadata(directory.resolve("metadata"), false, () -> {})) {
             metadata.write(damage);
         }
+    }
+
+    @Test
+    void aRepeatedRunStillNamesTheVolumesThatLostTheirOlderBlocks() throws IOException {
+        snapshotAVolumeAndDelete(key -> Keys.kind(key) == Keys.EPOCH || Keys.kind(Keys.toggleSpare(key)) == Keys.EPOCH);
         Path obstacle = Files.createDirectory(directory.resolve("FORMAT.new"));
         assertThatIOException().isThrownBy(() -> StoreSalvage.acceptLoss(directory, OPTIONS));
         Files.delete(obstacle);
@@ -225,15 +229,7 @@ class StoreSalvageTest {
 
     @Test
     void aSnapshotAndItsVolumeOutliveTheKeysThatLinkThem() throws IOException {
-        try (Store store = Store.open(directory, OPTIONS)) {
-            Io.write(Io.create(store, spec(1)), 0, content(0, 1)).succeeds();
-            store.apply(new StoreChange.Snapshot(Map.of(2L, 1L)));
-        }
-        MetadataBatch damage = new MetadataBatch();
-        keys().keySet().stream().filter(Keys::needsSpare).forEach(damage::delete);
-        try (Metadata metadata = new RocksMetadata(directory.resolve("metadata"), false, () -> {})) {
-            metadata.write(damage);
-        }
+        snapshotAVolumeAndDelete(Keys::needsSpare);
 
         assertThat(StoreSalvage.acceptLoss(directory, OPTIONS)).isEmpty();
 
