@@ -79,7 +79,7 @@ public final class EngineBench {
         try (Stream<Path> tasks = Files.list(Path.of("/proc/self/task"))) {
             for (Path task : tasks.toList()) {
                 String name = Files.readString(task.resolve("comm")).strip().replaceFirst(":.*", "");
-                if (name.matches("store-(writer|syncer|checkpoin)t?|rocksdb")) {
+                if (name.matches("store-.*|rocksdb")) {
                     nanos.merge(
                             name,
                             Long.parseLong(
