@@ -57,6 +57,15 @@ class BlockCacheTest {
     }
 
     @Test
+    void aFullCacheTakesABlockAtItsSecondRead() {
+        read(0, BLOCKS);
+        read(BLOCKS, SETS);
+        // A ghost is only one byte, so a few blocks pass for ones that have been offered before.
+        assertThat(read(BLOCKS, SETS)).isLessThan(SETS / 10);
+        assertThat(read(BLOCKS, SETS)).isEqualTo(SETS);
+    }
+
+    @Test
     void blocksThatAreNoLongerReadMakeRoom() {
         read(0, BLOCKS);
         read(0, BLOCKS);
