@@ -75,9 +75,14 @@ public final class MapCache {
         }
     }
 
+    /**
+     * Consecutive pages get consecutive buckets, so a volume's pages seldom collide, and their buckets share few CPU
+     * cache lines. Each lap around the table starts at a bucket of its own, so that a regular stride is spread too.
+     */
     private int bucketOf(StoredVolume volume, long index) {
-        long mixed = (index + volume.spec().id() * GOLDEN_RATIO) * GOLDEN_RATIO;
-        return (int) (mixed >>> Integer.SIZE) & (buckets.length() - 1);
+        long lap = index >>> Integer.numberOfTrailingZeros(buckets.length());
+        long start = ((lap + volume.spec().id() * GOLDEN_RATIO) * GOLDEN_RATIO) >>> Integer.SIZE;
+        return (int) (start + index) & (buckets.length() - 1);
     }
 
     /**
