@@ -87,7 +87,9 @@ final class CacheSegment {
         try {
             int header = headers + set * HEADER_BYTES;
             long version = (long) WORD.getAcquire(memory, header + VERSION);
-            if (isLocked(version) || !admits(header, key) || !WORD.compareAndSet(memory, header + VERSION, version, version + 1)) {
+            if (isLocked(version)
+                    || !admits(header, key)
+                    || !WORD.compareAndSet(memory, header + VERSION, version, version + 1)) {
                 return;
             }
             // An earlier block of the same slot has been overwritten, and nobody will ask for it again.
