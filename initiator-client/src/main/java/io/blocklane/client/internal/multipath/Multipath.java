@@ -54,7 +54,7 @@ public final class Multipath {
      */
     static final int FRAGMENT_BYTES = 256 * 1024;
 
-    /** A thread that may wait for less than this does not sleep, because a nap would overrun its time. */
+    /** If the caller allows less time than this, the thread does not sleep, because a nap would take too long. */
     private static final long MIN_WAIT_TO_NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(100);
 
     private static final long SHORT_NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(20);
@@ -380,8 +380,19 @@ public final class Multipath {
      *     no wake-up is lost
      */
     public void pause(long maxNanos, BooleanSupplier hasNews) throws IOException {
+        pause(maxNanos, hasNews, false);
+    }
+
+    /**
+     * As {@link #pause}, for a thread that would rather spend its core than wait for a wake-up. See {@link Spinner}.
+     */
+    public void pauseEagerly(long maxNanos) throws IOException {
+        pause(maxNanos, () -> false, true);
+    }
+
+    private void pause(long maxNanos, BooleanSupplier hasNews, boolean eager) throws IOException {
         int millis = (int) TimeUnit.NANOSECONDS.toMillis(Math.min(maxNanos, isIdle() ? IDLE_TICK_NANOS : TICK_NANOS));
-        if (maxNanos < MIN_WAIT_TO_NAP_NANOS || spinner.spin(!isIdle())) {
+        if (maxNanos < MIN_WAIT_TO_NAP_NANOS || spinner.spin(eager && millis > 0 && !isIdle())) {
             return;
         }
         if (millis == 0) {

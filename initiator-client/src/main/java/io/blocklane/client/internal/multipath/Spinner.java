@@ -8,25 +8,23 @@ import java.util.function.LongSupplier;
  * part of the time that a fast drive needs for a request, so the thread stays awake for an answer that is likely to
  * come soon.
  *
- * <p>During such a wait the thread yields its core, which other threads may need in order to produce the answer. But a
- * thread that never sleeps keeps the core for a whole time slice, so one long yield ends yielding for a while.
+ * <p>During such a wait the thread yields its core, which other threads may need in order to produce the answer. If
+ * another thread then keeps the core for a whole time slice, the machine is busy, and the following waits do not yield.
  */
 final class Spinner {
     /** The thread stays awake this long after any work. */
-    static final long SHORT_SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
+    private static final long SHORT_SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
 
     /** The thread stays awake this long for an answer, if the previous answer came within this time. */
-    static final long LONG_SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(400);
+    private static final long LONG_SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(400);
 
-    /** After a long yield there is no other for this many times its length, so they cost about 3% of the time. */
-    private static final int BACKOFF_PER_YIELD = 32;
-
-    private static final long MAX_BACKOFF_NANOS = TimeUnit.SECONDS.toNanos(1);
+    /** After losing its core, the thread does not yield for this many answers, so few requests lose a time slice. */
+    private static final int BACKOFF_ANSWERS = 1000;
 
     private final LongSupplier nanoTime;
     private final Runnable yieldCore;
     private long lastWork;
-    private long mayYieldFrom;
+    private int answersUntilYield;
     private boolean waitedForAnswer;
     private boolean answersComeSoon;
 
@@ -39,12 +37,12 @@ final class Spinner {
         this.nanoTime = nanoTime;
         this.yieldCore = yieldCore;
         lastWork = nanoTime.getAsLong();
-        mayYieldFrom = lastWork;
     }
 
     void noteWork(long now) {
         if (waitedForAnswer) {
             waitedForAnswer = false;
+            answersUntilYield = Math.max(0, answersUntilYield - 1);
             answersComeSoon = now - lastWork < LONG_SPIN_NANOS;
         }
         lastWork = now;
@@ -54,11 +52,10 @@ final class Spinner {
     boolean spin(boolean awaitsAnswer) {
         long now = nanoTime.getAsLong();
         waitedForAnswer = awaitsAnswer;
-        if (awaitsAnswer && answersComeSoon && now - lastWork < LONG_SPIN_NANOS && now - mayYieldFrom >= 0) {
+        if (awaitsAnswer && answersComeSoon && now - lastWork < LONG_SPIN_NANOS && answersUntilYield == 0) {
             yieldCore.run();
-            long away = nanoTime.getAsLong() - now;
-            if (away > LONG_SPIN_NANOS) {
-                mayYieldFrom = now + Math.min(BACKOFF_PER_YIELD * away, MAX_BACKOFF_NANOS);
+            if (nanoTime.getAsLong() - now > LONG_SPIN_NANOS) {
+                answersUntilYield = BACKOFF_ANSWERS;
             }
             return true;
         }

@@ -40,11 +40,13 @@ class SpinnerTest {
     }
 
     @Test
-    void losesLittleTimeToAThreadThatKeepsTheCore() {
+    void fewRequestsLoseATimeSliceToAThreadThatKeepsTheCore() {
         microsPerYield = 3000;
+        int delayed = 0;
         for (int request = 0; request < 10_000; request++) {
-            awakeOf(100, true);
+            delayed += awakeOf(100, true) >= microsPerYield ? 1 : 0;
+            awakeOf(1_000_000, false);
         }
-        assertThat(now / MICROSECOND).isBetween(1_010_000L, 1_050_000L);
+        assertThat(delayed).isBetween(1, 10);
     }
 }
