@@ -22,11 +22,11 @@ sealed interface Payload {
     }
 
     /**
-     * Random data that differs in every sector of every write, because a compressing target would exploit repeated data.
-     * The last {@code percentZeros} percent of each sector is zeros.
+     * Random data that differs in every sector of every write, because a compressing target would exploit repeated
+     * data. The last {@code percentZeros} percent of each sector is zeros.
      *
-     * <p>A sector is a fixed random pattern, XORed with one random number. A random number for each word would take a
-     * third of the time that this program spends on a large write.
+     * <p>A sector is a fixed random pattern, XORed with one random number. Drawing a random number for each word would
+     * make the load tool, and not the target, limit large writes.
      */
     record Noise(int percentZeros) implements Payload {
         private static final int SECTOR = 512;

@@ -102,7 +102,7 @@ record HealthCheck(
             case GROUP_FULL ->
                 "A group refuses writes, because its leader or most of its nodes have no room: see `blocklane cluster status`.";
             case UNFINISHED_CHANGE ->
-                "A creation, snapshot, rollback or resize is recorded but has not taken effect. The server tries it again every 10 s.";
+                "A creation, snapshot, rollback or resize is recorded but not finished. The server tries it again every 10 s.";
             case PORTAL_DOWN ->
                 "An RDMA portal has lost its device or its address, and comes back when that does: see `blocklane status`.";
             case CONNECTION_LIMIT ->

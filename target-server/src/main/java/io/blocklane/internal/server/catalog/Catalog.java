@@ -34,7 +34,9 @@ public final class Catalog {
     /** A random id of this run of the server, which tells its transfers from those that a crash interrupted. */
     private final String run = randomHex(ID_DIGITS);
 
-    /** The intents that this node has tried and failed to carry out. Some may have been finished since. */
+    /**
+     * The intents that have failed on this node, and those that wait behind them. Some may have been finished since.
+     */
     private final Set<Header.Intent> failedIntents = ConcurrentHashMap.newKeySet();
 
     public Catalog(CatalogHome home, Volumes store) {

@@ -17,10 +17,11 @@ import java.nio.ByteOrder;
  * <p>A set's version works as a seqlock: it is odd while a block is being replaced, and a reader that sees it change
  * reports a miss.
  *
- * <p>A full set takes a block only when it is offered for the second time. The first offer leaves just a <em>ghost</em>,
- * which is one byte of the key's hash. Scans and random reads of a large volume therefore neither pay for the copy nor
- * push out other blocks. The new block replaces one that has had no hit. Hits are forgotten slowly, so that blocks that
- * are no longer read make room. Ghosts and hit flags are only hints, so threads may overwrite each other's.
+ * <p>A full set declines a new block at first, and keeps only its <em>ghost</em>, which is one byte of the key's hash.
+ * It takes a block that matches one of its last few ghosts. Scans and random reads of a large volume therefore neither
+ * pay for the copy nor push out other blocks. The new block replaces one that has had no hit. Hits are forgotten
+ * slowly, so that blocks that are no longer read make room. Ghosts and hit flags are only hints, so they are updated
+ * without a lock.
  */
 final class CacheSegment {
     static final int MAX_SETS = 1 << 15;

@@ -145,12 +145,12 @@ public final class MapPage extends CheckpointItem implements MapEntries {
     }
 
     /** Keeps the page cached until that checkpoint is durable. Returns false if the page was already evicted. */
-    @SuppressWarnings("ReferenceEquality") // it only saves a store
+    @SuppressWarnings("ReferenceEquality") // a different instance only causes an assignment
     synchronized boolean pinFor(long nextCheckpoint) {
         if (!evicted) {
             markDirty(nextCheckpoint);
             OwnLayer own = volume.ownLayer();
-            // Storing a reference in a long-lived object makes the garbage collector scan the memory around it.
+            // Assigning a reference in a long-lived object makes the garbage collector scan the memory around it.
             if (layer != own) {
                 layer = own;
             }

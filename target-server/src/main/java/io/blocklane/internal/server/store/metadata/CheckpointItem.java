@@ -42,7 +42,7 @@ public abstract class CheckpointItem {
 
     final synchronized MetadataBatch.Change takeEncoded(long savingCheckpoint) {
         if (checkpoint == savingCheckpoint && unencoded) {
-            // The result is not stored here, which would make the garbage collector scan this long-lived object.
+            // Bypass the field, because assigning it makes the garbage collector scan this long-lived object.
             MetadataBatch.Change change = encode();
             unencoded = false;
             return change;

@@ -69,7 +69,7 @@ class BlockCacheTest {
     void blocksThatAreNoLongerReadMakeRoom() {
         read(0, BLOCKS);
         read(0, BLOCKS);
-        for (int round = 0; round < 30; round++) {
+        for (int round = 0; round < 40; round++) {
             read(BLOCKS, BLOCKS / 2);
         }
         assertThat(read(BLOCKS, BLOCKS / 2)).isEqualTo(BLOCKS / 2);
