@@ -128,7 +128,7 @@ public final class IoQueue<T> implements Closeable {
                 throw new InterruptedIOException("interrupted while waiting for requests, which are still pending");
             }
             if (work == 0) {
-                queue.pauseEagerly(left);
+                queue.pause(left, () -> false);
             }
         }
         List<Completion<T>> reaped = completed;

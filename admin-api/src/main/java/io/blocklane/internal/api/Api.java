@@ -218,7 +218,6 @@ public final class Api {
         NO_LEADER,
         REPLICAS_DIFFER,
         GROUP_FULL,
-        UNFINISHED_CHANGE,
         PORTAL_DOWN,
         CONNECTION_LIMIT,
         SHARED_INITIATOR_NAME

@@ -6,7 +6,6 @@ import io.blocklane.internal.server.export.reservation.Reservations;
 import io.blocklane.internal.server.volume.RateLimits;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeSpec;
-import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -40,7 +39,7 @@ class CapQueueTest {
     private long now;
 
     @BeforeEach
-    void capTheVolume() throws IOException {
+    void capTheVolume() {
         MemoryStore store = new MemoryStore();
         store.apply(new StoreChange.Create(new VolumeSpec(1, 1 << 20, 512, false)));
         Throttle throttle = new Throttle((action, delay) -> timers.add(action), () -> now);

@@ -28,9 +28,7 @@ public abstract class CheckpointItem {
 
     /** Call this before the first change that the checkpoint is to hold. Writer thread only. */
     public final synchronized void markDirty(long nextCheckpoint) {
-        if (unencoded) {
-            encoded = encode();
-        }
+        encodeIfNeeded();
         checkpoint = nextCheckpoint;
         unencoded = true;
     }
@@ -41,14 +39,18 @@ public abstract class CheckpointItem {
     }
 
     final synchronized MetadataBatch.Change takeEncoded(long savingCheckpoint) {
-        if (checkpoint == savingCheckpoint && unencoded) {
-            // Bypass the field, because assigning it makes the garbage collector scan this long-lived object.
-            MetadataBatch.Change change = encode();
-            unencoded = false;
-            return change;
+        if (checkpoint == savingCheckpoint) {
+            encodeIfNeeded();
         }
         MetadataBatch.Change taken = requireNonNull(encoded);
         encoded = null;
         return taken;
+    }
+
+    private void encodeIfNeeded() {
+        if (unencoded) {
+            encoded = encode();
+            unencoded = false;
+        }
     }
 }
