@@ -56,6 +56,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Commands to volume {{ $labels.volume }} fail: {{ $labels.cause }}."
+      - alert: BlocklaneUnfinishedChange
+        expr: blocklane_health_problem{problem="unfinished_change"} == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A change to a volume of {{ $labels.instance }} is stuck. Run `blocklane status`."
       - alert: BlocklaneNearlyFull
         expr: blocklane_health_problem{problem="nearly_full"} == 1
         for: 5m

@@ -128,7 +128,7 @@ public final class IoQueue<T> implements Closeable {
                 throw new InterruptedIOException("interrupted while waiting for requests, which are still pending");
             }
             if (work == 0) {
-                queue.pause(left, () -> false);
+                queue.pauseEagerly(left);
             }
         }
         List<Completion<T>> reaped = completed;

@@ -218,6 +218,7 @@ public final class Api {
         NO_LEADER,
         REPLICAS_DIFFER,
         GROUP_FULL,
+        UNFINISHED_CHANGE,
         PORTAL_DOWN,
         CONNECTION_LIMIT,
         SHARED_INITIATOR_NAME

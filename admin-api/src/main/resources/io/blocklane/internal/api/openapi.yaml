@@ -714,7 +714,7 @@ components:
     Problem:
       type: object
       properties:
-        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing, no_leader, replicas_differ, group_full, portal_down, connection_limit, shared_initiator_name]}
+        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing, no_leader, replicas_differ, group_full, unfinished_change, portal_down, connection_limit, shared_initiator_name]}
         message: {type: string}
     Status:
       type: object

@@ -21,7 +21,10 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** The store alone, over a {@link DiscardingDrive}: what its threads cost, what waits for what, and whether size matters. */
+/**
+ * The store alone, over a {@link DiscardingDrive}: what its threads cost, what waits for what, and whether size
+ * matters.
+ */
 public final class EngineBench {
     private static final long GIB = 1L << 30;
     private static final int BLOCK = Volume.PHYSICAL_BLOCK;

@@ -22,17 +22,29 @@ sealed interface Payload {
     }
 
     /**
-     * Random data that is generated anew for every write, because a compressing target would exploit repeated data. The
-     * last {@code percentZeros} percent of each sector is zeros.
+     * Random data that differs in every sector of every write, because a compressing target would exploit repeated
+     * data. The last {@code percentZeros} percent of each sector is zeros.
+     *
+     * <p>A sector is a fixed random pattern, XORed with one random number. Drawing a random number for each word would
+     * make the load tool, and not the target, limit large writes.
      */
     record Noise(int percentZeros) implements Payload {
         private static final int SECTOR = 512;
+        private static final long[] PATTERN =
+                new SplittableRandom().longs(SECTOR / Long.BYTES).toArray();
 
         @Override
         public void fill(ByteBuffer data, SplittableRandom random) {
             int noisy = SECTOR * (Values.PERCENT - percentZeros) / Values.PERCENT;
-            for (int at = 0; at < data.limit(); at += Long.BYTES) {
-                data.putLong(at, at % SECTOR < noisy ? random.nextLong() : 0);
+            int noisyWords = (noisy + Long.BYTES - 1) / Long.BYTES;
+            for (int sector = 0; sector < data.limit(); sector += SECTOR) {
+                long mask = random.nextLong();
+                for (int word = 0; word < noisyWords; word++) {
+                    data.putLong(sector + word * Long.BYTES, PATTERN[word] ^ mask);
+                }
+                for (int word = noisyWords; word < PATTERN.length; word++) {
+                    data.putLong(sector + word * Long.BYTES, 0);
+                }
             }
         }
     }

@@ -54,7 +54,9 @@ public final class Multipath {
      */
     static final int FRAGMENT_BYTES = 256 * 1024;
 
-    private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
+    /** If the caller allows less time than this, the thread does not sleep, because a nap would take too long. */
+    private static final long MIN_WAIT_TO_NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(100);
+
     private static final long SHORT_NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(20);
     private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
     private static final long IDLE_TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -68,6 +70,7 @@ public final class Multipath {
     private final List<Path> paths = new ArrayList<>();
     private final EventWaiter waiter;
     private final Prober prober;
+    private final Spinner spinner = new Spinner();
     private final @Nullable String lane;
     private final int typeOfService;
     private final Deque<Request> waiting = new ArrayDeque<>();
@@ -75,9 +78,8 @@ public final class Multipath {
     private final Deque<Request> ended = new ArrayDeque<>();
     private volatile boolean sleeping;
     private int requests;
-    private long lastWork = System.nanoTime();
-    private long lastTick = lastWork;
-    private long lastPoll = lastWork;
+    private long lastTick = System.nanoTime();
+    private long lastPoll = lastTick;
 
     /**
      * Logs in on the mount's rails. At least one must be up, and the others join when they become reachable. A rail
@@ -184,7 +186,7 @@ public final class Multipath {
             request.end();
         }
         if (work > 0) {
-            lastWork = now;
+            spinner.noteWork(now);
         }
         return work;
     }
@@ -378,10 +380,22 @@ public final class Multipath {
      *     no wake-up is lost
      */
     public void pause(long maxNanos, BooleanSupplier hasNews) throws IOException {
+        pause(maxNanos, hasNews, false);
+    }
+
+    /**
+     * As {@link #pause}, for a thread that would rather spend its core than wait for a wake-up. See {@link Spinner}.
+     */
+    public void pauseEagerly(long maxNanos) throws IOException {
+        pause(maxNanos, () -> false, true);
+    }
+
+    private void pause(long maxNanos, BooleanSupplier hasNews, boolean eager) throws IOException {
         int millis = (int) TimeUnit.NANOSECONDS.toMillis(Math.min(maxNanos, isIdle() ? IDLE_TICK_NANOS : TICK_NANOS));
-        if (System.nanoTime() - lastWork < SPIN_NANOS || maxNanos < 2 * SPIN_NANOS) {
-            Thread.onSpinWait();
-        } else if (millis == 0) {
+        if (maxNanos < MIN_WAIT_TO_NAP_NANOS || spinner.spin(eager && millis > 0 && !isIdle())) {
+            return;
+        }
+        if (millis == 0) {
             LockSupport.parkNanos(SHORT_NAP_NANOS);
         } else {
             sleeping = true;

@@ -48,7 +48,7 @@ public final class Administration {
                 exports.lanes().all());
         backups = new Backups(catalog, store, requireDetached);
         scrubber = new Scrubber(catalog::state, store);
-        health = new HealthCheck(store, monitor, cluster::status, portals, exports.takeovers());
+        health = new HealthCheck(catalog, store, monitor, cluster::status, portals, exports.takeovers());
         status = new StatusReport(exports, health, portals);
         clusterStatus = new ClusterStatus(status, node);
         metrics = new Metrics(exports, health, volumes, cluster);

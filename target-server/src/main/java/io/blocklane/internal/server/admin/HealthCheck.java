@@ -2,6 +2,7 @@ package io.blocklane.internal.server.admin;
 
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.export.SessionTakeovers;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.StoreMonitor;
@@ -14,6 +15,7 @@ import java.util.stream.Stream;
 
 /** Reports the server's health. The check needs no token, so its result contains no names and no paths. */
 record HealthCheck(
+        Catalog catalog,
         Volumes store,
         StoreMonitor monitor,
         Supplier<ClusterView> cluster,
@@ -42,6 +44,7 @@ record HealthCheck(
                         groups.stream().anyMatch(group -> group.state() == ClusterView.GroupState.ELECTING);
                     case REPLICAS_DIFFER -> groups.stream().anyMatch(ClusterView.GroupView::replicasDiffer);
                     case GROUP_FULL -> groups.stream().anyMatch(ClusterView.GroupView::full);
+                    case UNFINISHED_CHANGE -> catalog.hasStuckChange();
                     case PORTAL_DOWN -> !portals.get().lost().isEmpty();
                     case CONNECTION_LIMIT -> portals.get().full();
                     case SHARED_INITIATOR_NAME -> takeovers.anyAreMutual();
@@ -57,6 +60,7 @@ record HealthCheck(
                     NO_LEADER,
                     REPLICAS_DIFFER,
                     GROUP_FULL,
+                    UNFINISHED_CHANGE,
                     PORTAL_DOWN,
                     CONNECTION_LIMIT,
                     SHARED_INITIATOR_NAME -> false;
@@ -97,6 +101,8 @@ record HealthCheck(
                 "The replicas of a group differ in content. One that the others outvote is repaired from them. If this lasts, run `blocklane cluster verify`.";
             case GROUP_FULL ->
                 "A group refuses writes, because its leader or most of its nodes have no room: see `blocklane cluster status`.";
+            case UNFINISHED_CHANGE ->
+                "A creation, snapshot, rollback or resize is recorded but not finished. The server tries it again every 10 s.";
             case PORTAL_DOWN ->
                 "An RDMA portal has lost its device or its address, and comes back when that does: see `blocklane status`.";
             case CONNECTION_LIMIT ->

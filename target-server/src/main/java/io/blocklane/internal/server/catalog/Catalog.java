@@ -12,6 +12,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +33,11 @@ public final class Catalog {
     private final Volumes store;
     /** A random id of this run of the server, which tells its transfers from those that a crash interrupted. */
     private final String run = randomHex(ID_DIGITS);
+
+    /**
+     * The intents that have failed on this node, and those that wait behind them. Some may have been finished since.
+     */
+    private final Set<Header.Intent> failedIntents = ConcurrentHashMap.newKeySet();
 
     public Catalog(CatalogHome home, Volumes store) {
         this.home = home;
@@ -189,6 +195,15 @@ public final class Catalog {
         }
     }
 
+    /**
+     * Whether a recorded change has failed to take effect, and still awaits its retry. A deletion does not count,
+     * because no host can see that it is unfinished. This never blocks.
+     */
+    public boolean hasStuckChange() {
+        return state().header().unfinished().stream()
+                .anyMatch(intent -> failedIntents.contains(intent) && !(intent.change() instanceof StoreChange.Delete));
+    }
+
     public boolean hasPendingIntents() {
         return !state().header().unfinished().isEmpty() || !abandonedScratch().isEmpty();
     }
@@ -240,8 +255,17 @@ public final class Catalog {
         boolean allApplied = true;
         Optional<Header.Intent> intent = state().header().firstIntent(group);
         while (intent.isPresent()) {
-            allApplied &= home.applyIntent(intent.get());
-            commit(new CatalogChange.Finish(intent.get().serial()));
+            try {
+                allApplied &= home.applyIntent(intent.get());
+                commit(new CatalogChange.Finish(intent.get().serial()));
+            } catch (IOException e) {
+                failedIntents.retainAll(state().header().unfinished());
+                // The group's later intents wait for this one.
+                state().header().unfinished().stream()
+                        .filter(waiting -> waiting.change().group() == group)
+                        .forEach(failedIntents::add);
+                throw e;
+            }
             intent = state().header().firstIntent(group);
         }
         return allApplied;

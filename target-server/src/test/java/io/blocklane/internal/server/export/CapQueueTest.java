@@ -6,6 +6,7 @@ import io.blocklane.internal.server.export.reservation.Reservations;
 import io.blocklane.internal.server.volume.RateLimits;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeSpec;
+import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,7 +40,7 @@ class CapQueueTest {
     private long now;
 
     @BeforeEach
-    void capTheVolume() {
+    void capTheVolume() throws IOException {
         MemoryStore store = new MemoryStore();
         store.apply(new StoreChange.Create(new VolumeSpec(1, 1 << 20, 512, false)));
         Throttle throttle = new Throttle((action, delay) -> timers.add(action), () -> now);

@@ -10,6 +10,7 @@ import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpace;
 import io.blocklane.internal.server.volume.VolumeSpec;
+import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,6 +32,9 @@ public final class MemoryStore implements Records, StoredVolumes {
 
     /** Set it to answer every request with this, without serving it. */
     public VolumeIo.Status forcedStatus = VolumeIo.Status.OK;
+
+    /** Set it to fail every change to the set of volumes, as a full disk does. */
+    public boolean refusesChanges;
 
     private final class MemoryVolume implements Volume {
         private final VolumeSpec spec;
@@ -99,7 +103,10 @@ public final class MemoryStore implements Records, StoredVolumes {
     }
 
     @Override
-    public void apply(StoreChange change) {
+    public void apply(StoreChange change) throws IOException {
+        if (refusesChanges) {
+            throw new IOException("planted");
+        }
         VolumeSpec spec = ((StoreChange.Create) change).spec();
         volumes.put(spec.id(), new MemoryVolume(spec));
     }
@@ -119,7 +126,7 @@ public final class MemoryStore implements Records, StoredVolumes {
 
     @Override
     public PoolSpace space() {
-        throw new UnsupportedOperationException();
+        return PoolSpace.of(0, 0, Runtime.getRuntime().maxMemory(), SpaceLimit.DEFAULT);
     }
 
     @Override

@@ -17,8 +17,11 @@ import java.nio.ByteOrder;
  * <p>A set's version works as a seqlock: it is odd while a block is being replaced, and a reader that sees it change
  * reports a miss.
  *
- * <p>A new block takes the place of one that has had no hit. A scan therefore keeps replacing its own blocks, and
- * leaves those that are read repeatedly. Hits are forgotten slowly, so that blocks that are no longer read make room.
+ * <p>A full set declines a new block at first, and keeps only its <em>ghost</em>, which is one byte of the key's hash.
+ * It takes a block that matches one of its last few ghosts. Scans and random reads of a large volume therefore neither
+ * pay for the copy nor push out other blocks. The new block replaces one that has had no hit. Hits are forgotten
+ * slowly, so that blocks that are no longer read make room. Ghosts and hit flags are only hints, so they are updated
+ * without a lock.
  */
 final class CacheSegment {
     static final int MAX_SETS = 1 << 15;
@@ -28,6 +31,7 @@ final class CacheSegment {
     // A set's header fills two CPU cache lines. A key of 0 marks an empty way.
     private static final int VERSION = 0;
     private static final int HIT_FLAGS = 8;
+    private static final int GHOSTS = 9;
     private static final int TAGS = 16;
     private static final int TAG_KEY = 0;
     private static final int TAG_SEQUENCE = 8;
@@ -38,6 +42,9 @@ final class CacheSegment {
 
     /** A way forgets its hit each time this many blocks have been added to its set. */
     private static final int AGING_PERIOD = 64;
+
+    private static final int GHOST_COUNT = TAGS - GHOSTS;
+    private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
 
     private static final VarHandle WORD = MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
@@ -76,12 +83,14 @@ final class CacheSegment {
         }
     }
 
-    /** Does nothing if another thread is adding to the same set. */
+    /** Does nothing if the set declines the block, or if another thread is adding to it. */
     void add(int set, long key, long sequence, BufferSlice from, int at) {
         try {
             int header = headers + set * HEADER_BYTES;
             long version = (long) WORD.getAcquire(memory, header + VERSION);
-            if (isLocked(version) || !WORD.compareAndSet(memory, header + VERSION, version, version + 1)) {
+            if (isLocked(version)
+                    || !admits(header, key)
+                    || !WORD.compareAndSet(memory, header + VERSION, version, version + 1)) {
                 return;
             }
             // An earlier block of the same slot has been overwritten, and nobody will ask for it again.
@@ -95,6 +104,25 @@ final class CacheSegment {
         } finally {
             Reference.reachabilityFence(this);
         }
+    }
+
+    private boolean admits(int header, long key) {
+        if (find(header, 0) >= 0 || find(header, key) >= 0) {
+            return true;
+        }
+        long hash = key * GOLDEN_RATIO;
+        byte ghost = (byte) (hash >>> (Long.SIZE - Byte.SIZE));
+        // The newest ghost comes first, and the oldest drops off the end.
+        byte moving = ghost;
+        for (int at = header + GHOSTS; at < header + GHOSTS + GHOST_COUNT; at++) {
+            byte older = memory.get(at);
+            memory.put(at, moving);
+            if (older == ghost) {
+                return true;
+            }
+            moving = older;
+        }
+        return false;
     }
 
     private int victim(int header, long version) {
@@ -127,11 +155,12 @@ final class CacheSegment {
     }
 
     private boolean hasHadHit(int header, int way) {
-        return memory.get(header + HIT_FLAGS + way) != 0;
+        return (memory.get(header + HIT_FLAGS) & 1 << way) != 0;
     }
 
     private void setHit(int header, int way, boolean hit) {
-        memory.put(header + HIT_FLAGS + way, (byte) (hit ? 1 : 0));
+        int others = memory.get(header + HIT_FLAGS) & ~(1 << way);
+        memory.put(header + HIT_FLAGS, (byte) (hit ? others | 1 << way : others));
     }
 
     private static boolean isLocked(long version) {

@@ -7,27 +7,29 @@ import io.blocklane.internal.server.store.map.BlockMap;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.List;
 import java.util.stream.IntStream;
 
 /** A view of one journal record: a run of a volume's blocks that moved to a run of slots, or became a hole. */
 public final class JournalRecord implements BlockMap.Checksums {
     public enum Kind {
         /** The payload is only in the slots. The record's checksums let recovery tell whether it reached the disk. */
-        STORED('s', 'S'),
+        STORED(STORED_CODE),
         /** The record carries the payload too, so syncing the log is enough to make it durable. */
-        INLINE('i', 'I'),
-        HOLE('H', 'H');
+        INLINE(INLINE_CODE),
+        HOLE(HOLE_CODE);
 
-        private static final List<Kind> ALL = List.of(values());
         private final byte code;
-        private final byte codeInFormat1;
 
-        Kind(char code, char codeInFormat1) {
-            this.code = (byte) code;
-            this.codeInFormat1 = (byte) codeInFormat1;
+        Kind(byte code) {
+            this.code = code;
         }
     }
+
+    private static final byte STORED_CODE = 's';
+    private static final byte INLINE_CODE = 'i';
+    private static final byte HOLE_CODE = 'H';
+    private static final byte FORMAT_1_STORED_CODE = 'S';
+    private static final byte FORMAT_1_INLINE_CODE = 'I';
 
     private static final int KIND = 0;
     private static final int SEQUENCE = 1;
@@ -89,12 +91,12 @@ public final class JournalRecord implements BlockMap.Checksums {
 
     public Kind kind() {
         byte code = bytes.get(at + KIND);
-        for (int i = 0; i < Kind.ALL.size(); i++) {
-            if (Kind.ALL.get(i).code == code || Kind.ALL.get(i).codeInFormat1 == code) {
-                return Kind.ALL.get(i);
-            }
-        }
-        throw new IllegalStateException("the journal holds a record of unknown kind " + code);
+        return switch (code) {
+            case STORED_CODE, FORMAT_1_STORED_CODE -> Kind.STORED;
+            case INLINE_CODE, FORMAT_1_INLINE_CODE -> Kind.INLINE;
+            case HOLE_CODE -> Kind.HOLE;
+            default -> throw new IllegalStateException("the journal holds a record of unknown kind " + code);
+        };
     }
 
     public long sequence() {
@@ -118,7 +120,8 @@ public final class JournalRecord implements BlockMap.Checksums {
     }
 
     private boolean isOfFormat1() {
-        return bytes.get(at + KIND) != kind().code;
+        byte code = bytes.get(at + KIND);
+        return code == FORMAT_1_STORED_CODE || code == FORMAT_1_INLINE_CODE;
     }
 
     /** Whether {@code payload} matches the checksums of this {@link Kind#STORED} record. */

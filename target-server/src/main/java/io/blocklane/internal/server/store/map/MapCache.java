@@ -15,6 +15,7 @@ public final class MapCache {
     private static final int STRIPES = 256;
     private static final int BUCKETS_PER_PURGE_STEP = 4096;
     private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
+    private static final int HAND_STRIDE = (int) GOLDEN_RATIO;
 
     interface Loader {
         MapPage load(StoredVolume volume, long index) throws IOException;
@@ -75,9 +76,15 @@ public final class MapCache {
         }
     }
 
+    /**
+     * Consecutive pages get consecutive buckets, so a volume's pages seldom collide, and their buckets share few CPU
+     * cache lines. A volume with more pages than the table has buckets goes around it in several laps. Each lap starts
+     * at another bucket, so that pages a whole lap apart do not collide.
+     */
     private int bucketOf(StoredVolume volume, long index) {
-        long mixed = (index + volume.spec().id() * GOLDEN_RATIO) * GOLDEN_RATIO;
-        return (int) (mixed >>> Integer.SIZE) & (buckets.length() - 1);
+        long lap = index >>> Integer.numberOfTrailingZeros(buckets.length());
+        long start = ((lap + volume.spec().id() * GOLDEN_RATIO) * GOLDEN_RATIO) >>> Integer.SIZE;
+        return (int) (start + index) & (buckets.length() - 1);
     }
 
     /**
@@ -86,7 +93,9 @@ public final class MapCache {
      */
     private void makeRoom() {
         for (int steps = 2 * buckets.length(); steps > 0 && size.get() >= capacity; steps--) {
-            int bucket = hand.getAndIncrement() & (buckets.length() - 1);
+            // A busy volume's pages fill a long run of buckets. An odd stride leaves that run at once, and still
+            // visits every bucket in each turn.
+            int bucket = hand.getAndAdd(HAND_STRIDE) & (buckets.length() - 1);
             ReentrantLock stripe = stripes[bucket % STRIPES];
             if (stripe.tryLock()) {
                 try {

@@ -145,10 +145,15 @@ public final class MapPage extends CheckpointItem implements MapEntries {
     }
 
     /** Keeps the page cached until that checkpoint is durable. Returns false if the page was already evicted. */
+    @SuppressWarnings("ReferenceEquality") // a different instance only causes an assignment
     synchronized boolean pinFor(long nextCheckpoint) {
         if (!evicted) {
             markDirty(nextCheckpoint);
-            layer = volume.ownLayer();
+            OwnLayer own = volume.ownLayer();
+            // Assigning a reference in a long-lived object makes the garbage collector scan the memory around it.
+            if (layer != own) {
+                layer = own;
+            }
         }
         return !evicted;
     }

@@ -28,7 +28,9 @@ public abstract class CheckpointItem {
 
     /** Call this before the first change that the checkpoint is to hold. Writer thread only. */
     public final synchronized void markDirty(long nextCheckpoint) {
-        encodeIfNeeded();
+        if (unencoded) {
+            encoded = encode();
+        }
         checkpoint = nextCheckpoint;
         unencoded = true;
     }
@@ -39,18 +41,14 @@ public abstract class CheckpointItem {
     }
 
     final synchronized MetadataBatch.Change takeEncoded(long savingCheckpoint) {
-        if (checkpoint == savingCheckpoint) {
-            encodeIfNeeded();
+        if (checkpoint == savingCheckpoint && unencoded) {
+            // Bypass the field, because assigning it makes the garbage collector scan this long-lived object.
+            MetadataBatch.Change change = encode();
+            unencoded = false;
+            return change;
         }
         MetadataBatch.Change taken = requireNonNull(encoded);
         encoded = null;
         return taken;
-    }
-
-    private void encodeIfNeeded() {
-        if (unencoded) {
-            encoded = encode();
-            unencoded = false;
-        }
     }
 }

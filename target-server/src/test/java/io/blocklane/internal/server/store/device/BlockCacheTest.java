@@ -57,10 +57,19 @@ class BlockCacheTest {
     }
 
     @Test
+    void aFullCacheTakesABlockAtItsSecondRead() {
+        read(0, BLOCKS);
+        read(BLOCKS, SETS);
+        // A ghost is only one byte, so a few blocks pass for ones that have been offered before.
+        assertThat(read(BLOCKS, SETS)).isLessThan(SETS / 10);
+        assertThat(read(BLOCKS, SETS)).isEqualTo(SETS);
+    }
+
+    @Test
     void blocksThatAreNoLongerReadMakeRoom() {
         read(0, BLOCKS);
         read(0, BLOCKS);
-        for (int round = 0; round < 30; round++) {
+        for (int round = 0; round < 40; round++) {
             read(BLOCKS, BLOCKS / 2);
         }
         assertThat(read(BLOCKS, BLOCKS / 2)).isEqualTo(BLOCKS / 2);
