@@ -168,6 +168,11 @@ public final class MapPage extends CheckpointItem implements MapEntries {
     }
 
     @Override
+    protected long rank() {
+        return (volume.spec().id() << Integer.SIZE) + index;
+    }
+
+    @Override
     protected MetadataBatch.Change encode() {
         OwnLayer own = requireNonNull(layer);
         BitSet changed = BitSet.valueOf(new long[] {changedLow, changedHigh});

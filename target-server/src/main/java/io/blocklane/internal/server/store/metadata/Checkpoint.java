@@ -2,7 +2,6 @@ package io.blocklane.internal.server.store.metadata;
 
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 
 /**
@@ -28,14 +27,24 @@ public final class Checkpoint {
         unencoded.add(items);
     }
 
-    /** Returns the whole checkpoint as one batch. The items are sorted by key, which RocksDB inserts faster. */
+    /** Returns the whole checkpoint as one batch. */
     public MetadataBatch encode() {
-        unencoded.stream()
-                .flatMap(List::stream)
-                .map(item -> item.takeEncoded(number))
-                .sorted(Comparator.comparing(MetadataBatch.Change::key, Arrays::compareUnsigned))
-                .forEachOrdered(changes.list()::add);
+        unencoded.forEach(this::encodeInOrder);
         unencoded.clear();
         return changes;
+    }
+
+    /**
+     * RocksDB inserts neighbouring keys faster than scattered ones. The sort works on numbers that combine an item's
+     * rank with its place in the list, because comparing the items themselves would miss the CPU's caches.
+     */
+    private void encodeInOrder(List<? extends CheckpointItem> items) {
+        int placeBits = Integer.SIZE - Integer.numberOfLeadingZeros(items.size());
+        long[] order = new long[items.size()];
+        Arrays.setAll(order, place -> items.get(place).rank() << placeBits | place);
+        Arrays.sort(order);
+        for (long ranked : order) {
+            changes.add(items.get((int) (ranked & ((1L << placeBits) - 1))).takeEncoded(number));
+        }
     }
 }

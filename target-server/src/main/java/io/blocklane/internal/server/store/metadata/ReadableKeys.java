@@ -24,7 +24,7 @@ public final class ReadableKeys {
     private static final int PROBE_BYTES = 64;
 
     private final Metadata target;
-    private final MetadataBatch pending = new MetadataBatch();
+    private MetadataBatch pending = new MetadataBatch();
     private byte[] next = FIRST;
 
     private ReadableKeys(Metadata target) {
@@ -91,9 +91,9 @@ public final class ReadableKeys {
     private boolean take(byte[] key, byte[] value) throws IOException {
         pending.put(key, value);
         next = Arrays.copyOf(key, key.length + 1);
-        if (pending.list().size() == KEYS_PER_WRITE) {
+        if (pending.size() == KEYS_PER_WRITE) {
             target.write(pending);
-            pending.list().clear();
+            pending = new MetadataBatch();
         }
         return true;
     }

@@ -209,7 +209,7 @@ public final class RocksMetadata implements Metadata {
     private boolean tryWrite(MetadataBatch changes) throws IOException {
         long stamp = lock.readLock();
         try (WriteBatch batch = new WriteBatch()) {
-            for (Change change : changes.list()) {
+            changes.forEach(change -> {
                 if (change instanceof Change.Put put) {
                     batch.put(put.key(), put.value());
                 } else if (change instanceof Change.Append append) {
@@ -217,7 +217,7 @@ public final class RocksMetadata implements Metadata {
                 } else {
                     batch.delete(change.key());
                 }
-            }
+            });
             if (current().writable()) {
                 current().db().write(unsynced, batch);
             }

@@ -61,14 +61,14 @@ public final class VersionedMetadata implements Metadata {
                 });
             }
         }
-        for (MetadataBatch.Change change : changes.list()) {
-            stamped.list().add(change);
+        stamped.addAll(changes);
+        changes.forEach(change -> {
             if (Keys.needsSpare(change.key()) && change instanceof MetadataBatch.Change.Put put) {
                 stamped.put(Keys.toggleSpare(put.key()), put.value());
             } else if (Keys.needsSpare(change.key())) {
                 stamped.delete(Keys.toggleSpare(change.key()));
             }
-        }
+        });
         inner.write(stamped.delete(Keys.of(Keys.VERSION, version)).put(Keys.of(Keys.VERSION, next), stamp.encode()));
         version = next;
     }

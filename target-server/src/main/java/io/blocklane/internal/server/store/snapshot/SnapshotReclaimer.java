@@ -262,7 +262,7 @@ public final class SnapshotReclaimer {
                 changed.add(epoch);
             }
         });
-        int before = unsaved.list().size();
+        int before = unsaved.size();
         for (long number : page.layers().keySet()) {
             Epoch epoch = tree.epochOfLayer(number);
             if (epoch == null || epoch.layers.get(0) != number) {
@@ -279,7 +279,7 @@ public final class SnapshotReclaimer {
             allocator.drop(slot);
         }
         unsavedSlots += garbage.size();
-        if (unsaved.list().size() > before) {
+        if (unsaved.size() > before) {
             rewritten.put(new Page(tree, page.index()), clock.next());
         }
     }
@@ -333,7 +333,7 @@ public final class SnapshotReclaimer {
     /** The unsaved work as a fraction of the limit for one checkpoint. At 1, a checkpoint is due. */
     public double debt() {
         return Math.max(
-                (double) unsaved.list().size() / EDITS_PER_CHECKPOINT, (double) unsavedSlots / SLOTS_PER_CHECKPOINT);
+                (double) unsaved.size() / EDITS_PER_CHECKPOINT, (double) unsavedSlots / SLOTS_PER_CHECKPOINT);
     }
 
     /** Whether a pass needs a checkpoint in order to finish, or to record that it has finished. */
@@ -352,7 +352,7 @@ public final class SnapshotReclaimer {
      * Adds the unsaved work to a checkpoint. It must be written before the block map's deltas, which are newer.
      */
     public void save(MetadataBatch changes) {
-        changes.list().addAll(unsaved.list());
+        changes.addAll(unsaved);
         unsaved = new MetadataBatch();
         unsavedSlots = 0;
         passEndNeedsSaving = false;

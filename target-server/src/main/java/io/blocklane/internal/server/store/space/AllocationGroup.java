@@ -55,6 +55,11 @@ public final class AllocationGroup extends CheckpointItem {
     }
 
     @Override
+    protected long rank() {
+        return index;
+    }
+
+    @Override
     protected MetadataBatch.Change encode() {
         byte[] key = Keys.of(Keys.ALLOCATION_GROUP, index);
         byte[] bits = owned.encode();
