@@ -11,7 +11,7 @@ import java.util.List;
 /** SRP and iSER beside LIO, in the lab. Both keep their data on tmpfs, with a write-back cache. */
 public final class RdmaBench {
     private static final String SIZE = "128M";
-    private static final int WARM_UP_SECONDS = 10;
+    private static final int WARM_UP_SECONDS = 25;
 
     private RdmaBench() {}
 
@@ -46,7 +46,7 @@ public final class RdmaBench {
 
     private static void compare(String transport, String own, String lio) {
         System.out.println("\n" + transport + ", on emulated Soft-RoCE. CPU is the whole guest's, less fio's.");
-        // The compiler is emulated too.
+        // The compiler is emulated too, and small writes take it about half a minute.
         Job.STANDARD.forEach(job -> Client.FIO.run(own, job, WARM_UP_SECONDS, 0));
         DeviceBench.compare(List.of(Target.ofWholeMachine("Blocklane", own), Target.ofWholeMachine("LIO", lio)));
     }
