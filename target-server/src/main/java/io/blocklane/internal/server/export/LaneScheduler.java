@@ -20,15 +20,10 @@ public final class LaneScheduler {
     private static final int COMMAND_BYTES = 16 * 1024;
     /**
      * The reference for the bytes that one connection may have in flight. A lane that is lighter than the heaviest in
-     * use is limited to a part of it, by weight, which keeps the disk's queue short.
+     * use is limited to a part of it, by weight, which keeps the disk's queue short. The last command that starts
+     * may exceed that part, so a connection can always have one in flight.
      */
     private static final long WINDOW_BYTES = 4L * Volume.MAX_TRANSFER;
-    /**
-     * However small its window, a connection may have two commands in flight, so that one command's data can travel
-     * while the other is served.
-     */
-    private static final int MIN_WINDOW_COMMANDS = 2;
-
     private static final class Share {
         int credit = ROUND_BYTES;
         int quantum = ROUND_BYTES;
@@ -51,9 +46,7 @@ public final class LaneScheduler {
     boolean tryStart(Flow flow, int bytes, int rivalWeight) {
         Lane lane = flow.lane();
         int heaviest = Math.max(rivalWeight, lane.weight());
-        boolean windowFull = lane.weight() < heaviest
-                && flow.commands() >= MIN_WINDOW_COMMANDS
-                && flow.bytes() >= WINDOW_BYTES * lane.weight() / heaviest;
+        boolean windowFull = lane.weight() < heaviest && flow.bytes() >= WINDOW_BYTES * lane.weight() / heaviest;
         if (windowFull || flow.queued) {
             return false;
         }

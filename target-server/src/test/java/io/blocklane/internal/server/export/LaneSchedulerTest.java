@@ -77,9 +77,10 @@ class LaneSchedulerTest {
         assertThat(light.commands).isEqualTo(128);
     }
 
-    @Test
-    void aLightLaneKeepsFewCommandsInFlightBesideAHeavyOne() {
-        Lane heavyLane = new Lane("heavy", 100, 0);
+    @ParameterizedTest
+    @CsvSource({"100, 1", "16, 4"})
+    void aLightLaneKeepsFewCommandsInFlightBesideAHeavyOne(int heavyWeight, int inFlight) {
+        Lane heavyLane = new Lane("heavy", heavyWeight, 0);
         Lane lightLane = new Lane("light", 1, 0);
         Lanes lanes = lanes(heavyLane, lightLane);
         new BusyHost(heavyLane, lanes).offer(1);
@@ -89,6 +90,6 @@ class LaneSchedulerTest {
             runTurn();
         }
 
-        assertThat(light.commands()).isEqualTo(2);
+        assertThat(light.commands()).isEqualTo(inFlight);
     }
 }
