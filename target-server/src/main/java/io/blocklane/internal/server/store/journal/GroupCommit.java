@@ -31,7 +31,7 @@ final class GroupCommit {
     private final Sync sync;
     private final StoreHealth health;
     private final Latencies latencies;
-    private final Runnable afterRound;
+    private final Runnable whenIdle;
     private final StoreScheduler scheduler;
     private final StoreScheduler.Worker worker;
     private final Stopwatch busy = new Stopwatch();
@@ -44,17 +44,18 @@ final class GroupCommit {
     private volatile boolean outOfSpace;
     private final AtomicLong answeredRounds = new AtomicLong();
 
+    /** @param whenIdle runs after a round, unless another has been requested by then */
     GroupCommit(
             StoreScheduler scheduler,
             String name,
             Sync sync,
             StoreHealth health,
             Latencies latencies,
-            Runnable afterRound) {
+            Runnable whenIdle) {
         this.sync = sync;
         this.health = health;
         this.latencies = latencies;
-        this.afterRound = afterRound;
+        this.whenIdle = whenIdle;
         this.scheduler = scheduler;
         worker = scheduler.newWorker(name, this::step);
     }
@@ -124,7 +125,9 @@ final class GroupCommit {
         lastRound = scheduler.nanoTime();
         answeredRounds.addAndGet(round.isEmpty() ? 0 : 1);
         Completions.completeAll(round, status);
-        afterRound.run();
+        if (!isWanted()) {
+            whenIdle.run();
+        }
         return StoreScheduler.AGAIN;
     }
 
