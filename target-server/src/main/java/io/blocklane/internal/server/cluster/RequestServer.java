@@ -99,10 +99,12 @@ final class RequestServer implements Request.Handler {
         on(
                 Request.DigestsAt.class,
                 request -> groups.parts(request.group()).verifier().digestsAt(request.index()));
-        on(Request.TakeResyncSnapshot.class, request -> replica(request.group()).takeResyncSnapshot(request.holder()));
+        on(
+                Request.TakeResyncSnapshot.class,
+                request -> replica(request.group()).resyncSnapshots().take(request.holder()));
         onCommand(
                 Request.ReleaseResyncSnapshot.class,
-                request -> replica(request.group()).releaseResyncSnapshot(request.holder()));
+                request -> replica(request.group()).resyncSnapshots().release(request.holder()));
         on(Request.Compare.class, this::compare);
         on(
                 Request.Read.class,

@@ -24,6 +24,7 @@ public final class LaneScheduler {
      * may exceed that part, so a connection can always have one in flight.
      */
     private static final long WINDOW_BYTES = 4L * Volume.MAX_TRANSFER;
+
     private static final class Share {
         int credit = ROUND_BYTES;
         int quantum = ROUND_BYTES;

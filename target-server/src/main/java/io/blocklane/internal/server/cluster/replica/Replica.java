@@ -17,7 +17,6 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -44,7 +43,6 @@ public final class Replica implements LogConsumer, Closeable {
 
     static final String POSITION = LocalRecords.PREFIX + "position";
     private static final String PENDING = LocalRecords.PREFIX + "pending";
-    private static final String HORIZON = LocalRecords.PREFIX + "horizon";
     static final String INCOMPLETE = LocalRecords.PREFIX + "incomplete";
     /** Marks a replica that was verified at a clean shutdown. The record is removed at the next open. */
     public static final String VERIFIED = LocalRecords.PREFIX + "verified";
@@ -82,6 +80,7 @@ public final class Replica implements LogConsumer, Closeable {
     private final RaftState raftState;
     private final Consumer<Replica> onDigestEntry;
     private final SnapshotPins pins = new SnapshotPins();
+    private final ResyncSnapshots resyncSnapshots;
     private final BlockBatch batch = new BlockBatch();
     /**
      * Serializes the writes of the durable position. It is taken after the replica's own lock, which
@@ -101,6 +100,7 @@ public final class Replica implements LogConsumer, Closeable {
         this.onDigestEntry = onDigestEntry;
         ancestries = records.ancestries();
         raftState = new RaftState(records);
+        resyncSnapshots = new ResyncSnapshots(this, records);
     }
 
     /**
@@ -171,6 +171,10 @@ public final class Replica implements LogConsumer, Closeable {
 
     public SnapshotPins pins() {
         return pins;
+    }
+
+    public ResyncSnapshots resyncSnapshots() {
+        return resyncSnapshots;
     }
 
     public String record(String key) {
@@ -341,48 +345,20 @@ public final class Replica implements LogConsumer, Closeable {
 
     /** Restarts the group at the applied position, with these voters and an empty log. */
     public synchronized void restartWith(Map<String, String> voters) throws IOException {
-        commitControlEntry(
-                new PendingControlEntry(new ControlEntry(List.of(), List.of()), applied.with(voters, false), true));
+        moveTo(applied.with(voters, false), new ControlEntry(List.of(), List.of()), true);
+    }
+
+    /** Atomically applies an entry that is not from the log, and takes over the position. */
+    synchronized void moveTo(Position position, ControlEntry entry, boolean dropsLog) throws IOException {
+        commitControlEntry(new PendingControlEntry(entry, position, dropsLog));
     }
 
     public synchronized void awaitApplied(long index, Duration timeout) throws IOException {
         clock.awaitOn(this, () -> applied.index() >= index, timeout, "a replica is too far behind");
     }
 
-    // Resync.
-
-    /**
-     * Snapshots every volume at the applied position, and pins the result for {@code holder} until
-     * {@link #releaseResyncSnapshot}. This replaces any earlier resync snapshot of that holder.
-     */
-    public synchronized ResyncSnapshot takeResyncSnapshot(String holder) throws IOException {
-        releaseResyncSnapshot(holder);
-        Map<Long, Long> heads = new HashMap<>();
-        List<ResyncSnapshot.Item> items = new ArrayList<>();
-        for (Map.Entry<Long, VolumeAncestry> ancestry : ancestries.entrySet()) {
-            long id = ancestry.getKey();
-            long frozen = ancestry.getValue().takesWrites() ? SnapshotPins.newLocalId() : id;
-            pins.add(holder, frozen);
-            if (frozen != id) {
-                heads.put(frozen, id);
-            }
-            items.add(new ResyncSnapshot.Item(
-                    store.find(id).orElseThrow().spec(),
-                    frozen,
-                    ancestry.getValue().frozenAt(applied.index()),
-                    store.replicaAccess().treeOf(id)));
-        }
-        store.apply(new StoreChange.Snapshot(heads));
-        return new ResyncSnapshot(applied, items, records.replicated(), numericRecord(HORIZON));
-    }
-
-    public synchronized void releaseResyncSnapshot(String holder) throws IOException {
-        pins.release(holder);
-        deleteUnusedVolumes();
-    }
-
     /** Deletes the store's volumes and snapshots that neither belong to the group nor are pinned. */
-    private void deleteUnusedVolumes() throws IOException {
+    synchronized void deleteUnusedVolumes() throws IOException {
         List<Long> unused = store.replicaAccess().ids().stream()
                 .filter(id -> !ancestries.containsKey(id) && !pins.holds(id))
                 .toList();
@@ -392,42 +368,6 @@ public final class Replica implements LogConsumer, Closeable {
             // total does.
             store.apply(new StoreChange.Delete(unused, unused.get(0)));
         }
-    }
-
-    /**
-     * Raises the horizon to the snapshot's position before a resync. Copied data has neither its original sequence
-     * numbers nor its tombstones, so this replica can no longer tell what changed since an earlier entry.
-     */
-    public synchronized void raiseHorizon(ResyncSnapshot source) throws IOException {
-        records.commit(List.of(new Records.Put(
-                HORIZON,
-                Long.toString(Math.max(numericRecord(HORIZON), source.position().index())))));
-    }
-
-    /** Keeps a snapshot that was copied completely, so that a later resync attempt need not copy it again. */
-    public synchronized void keep(ResyncSnapshot.Item snapshot) throws IOException {
-        records.commit(List.of(AncestryRecords.put(snapshot.spec().id(), snapshot.ancestry())));
-    }
-
-    /**
-     * Ends a resync by atomically taking over the resync snapshot's position and records, and dropping the log.
-     * {@code branches} give the volumes their new content.
-     */
-    public synchronized void installResyncSnapshot(ResyncSnapshot source, List<StoreChange> branches)
-            throws IOException {
-        List<Records.Edit> edits = new ArrayList<>();
-        records.replicated().keySet().stream()
-                .filter(key -> !source.records().containsKey(key))
-                .forEach(key -> edits.add(new Records.Remove(key)));
-        // Unchanged records are included, because the catalog takes over only edits that come with its version record.
-        source.records().forEach((key, value) -> edits.add(new Records.Put(key, value)));
-        edits.add(new Records.Put(COPIED, "true"));
-        edits.add(new Records.Remove(INCOMPLETE));
-        edits.add(new Records.Remove(ACCEPTED_LOSS));
-        // After an accepted loss the source may be behind this replica's log, which may be the last copy of its
-        // entries.
-        boolean keepsLog = hasUnreconciledLoss() && logFiles.reachesBeyond(source.position());
-        commitControlEntry(new PendingControlEntry(new ControlEntry(branches, edits), source.position(), !keepsLog));
     }
 
     /** Whether the replica has neither founded its group nor been resynced. */

@@ -40,7 +40,7 @@ public final class AbandonedResyncs {
             if (silentReceivers
                     .computeIfAbsent(holder, unused -> new Debounce(node.clock()))
                     .isTrueFor(silent, TIMEOUT)) {
-                own.releaseResyncSnapshot(holder);
+                own.resyncSnapshots().release(holder);
             }
         }
     }

@@ -157,7 +157,7 @@ public final class ReplicaVerifier {
         Round begun = new Round(position.index(), position.voters().keySet(), true, null, null);
         round.set(begun);
         try {
-            ResyncSnapshot snapshot = own.takeResyncSnapshot(holder);
+            ResyncSnapshot snapshot = own.resyncSnapshots().take(holder);
             hashing = hashing.thenRunAsync(
                     () -> PeriodicTask.guard(() -> hash(own, snapshot, begun, holder)), node.background());
         } catch (IOException e) {
@@ -167,7 +167,7 @@ public final class ReplicaVerifier {
     }
 
     private void hash(Replica own, ResyncSnapshot snapshot, Round begun, String holder) {
-        try (Closeable frozen = () -> own.releaseResyncSnapshot(holder)) {
+        try (Closeable frozen = () -> own.resyncSnapshots().release(holder)) {
             Digests digests =
                     Digests.of(snapshot, own.store().replicaAccess(), () -> latest().index() != begun.index());
             round.compareAndSet(begun, new Round(begun.index(), begun.voters(), false, digests, digests.summary()));

@@ -135,8 +135,8 @@ final class Resync {
                     wanted.position(),
                     replica.isIncomplete() ? -1 : replica.applied().index());
             index = wanted.position().index();
-            replica.raiseHorizon(wanted);
-            ResyncSnapshot own = replica.takeResyncSnapshot(node.name());
+            replica.resyncSnapshots().raiseHorizon(wanted);
+            ResyncSnapshot own = replica.resyncSnapshots().take(node.name());
             List<Job> jobs = plan(wanted, own);
             total = jobs.stream().mapToLong(job -> Math.max(0, job.bytes())).sum();
             requireRoom(wanted);
@@ -146,12 +146,12 @@ final class Resync {
             for (Job job : jobs) {
                 runJob(job, own).ifPresent(branches::add);
             }
-            replica.installResyncSnapshot(wanted, branches);
+            replica.resyncSnapshots().install(wanted, branches);
 
             LOG.info("This node's replica of group {} has caught up with entry {}", group, index);
             return received.get();
         } finally {
-            replica.releaseResyncSnapshot(node.name());
+            replica.resyncSnapshots().release(node.name());
             releaseSourceSnapshot();
         }
     }
@@ -270,7 +270,7 @@ final class Resync {
             build(job);
         }
         if (!item.takesWrites()) {
-            replica.keep(item);
+            replica.resyncSnapshots().keep(item);
             return Optional.empty();
         }
         boolean untouched = own.items().stream()

@@ -332,8 +332,7 @@ public final class SnapshotReclaimer {
 
     /** The unsaved work as a fraction of the limit for one checkpoint. At 1, a checkpoint is due. */
     public double debt() {
-        return Math.max(
-                (double) unsaved.size() / EDITS_PER_CHECKPOINT, (double) unsavedSlots / SLOTS_PER_CHECKPOINT);
+        return Math.max((double) unsaved.size() / EDITS_PER_CHECKPOINT, (double) unsavedSlots / SLOTS_PER_CHECKPOINT);
     }
 
     /** Whether a pass needs a checkpoint in order to finish, or to record that it has finished. */
