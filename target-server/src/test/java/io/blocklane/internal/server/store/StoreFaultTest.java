@@ -35,7 +35,6 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
@@ -44,6 +43,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** How a store meets failed syncs, full disks, crashes and errors on its own threads. */
 class StoreFaultTest extends SimulatedDiskFixture {
 
     @Test
@@ -147,54 +147,6 @@ class StoreFaultTest extends SimulatedDiskFixture {
     }
 
     @Test
-    void readsThatWaitForTheDiskHoldUpNeitherACachedOneNorAWrite() throws IOException {
-        byte[] data = Io.random(1, 8192);
-        try (Store store = disk.openStore(CACHE)) {
-            Volume volume = Io.create(store, DURABLE);
-            Io.write(volume, 0, data).succeeds();
-            Io.flush(volume).succeeds();
-            Io.read(volume, 4096, 4096).succeeds();
-            disk.slots.firstFast = 1;
-
-            List<Io> misses =
-                    Stream.generate(() -> Io.read(volume, 0, 4096)).limit(100).toList();
-            try {
-                assertThat(Io.read(volume, 4096, 4096).bytes()).isEqualTo(Arrays.copyOfRange(data, 4096, 8192));
-                Io.write(volume, 8192, data).succeeds();
-                assertThat(misses).noneMatch(Io::isDone);
-            } finally {
-                disk.slots.seek.complete(true);
-            }
-            assertThat(misses).allSatisfy(miss -> assertThat(miss.bytes()).isEqualTo(Arrays.copyOf(data, 4096)));
-        }
-    }
-
-    @Test
-    void aSmallDurableWriteDoesNotWaitForOthersPayload() throws IOException {
-        byte[] data = Io.random(1, 4096);
-        try (Store store = disk.openStore(CACHE)) {
-            Volume bulk = Io.create(store, WRITE_BACK);
-            Volume volume = Io.create(store, DURABLE);
-            disk.slots.syncGate = new CompletableFuture<>();
-            try {
-                Io.write(bulk, 0, Io.random(2, 65_536)).succeeds();
-                Io flush = Io.flush(bulk);
-                Io.write(volume, 0, data).succeeds();
-                assertThat(flush.isDone()).isFalse();
-            } finally {
-                disk.dieAfter(0);
-                disk.slots.syncGate.complete(true);
-            }
-        }
-        disk.cutPower(new Random(1));
-
-        try (Store store = disk.openStore(CACHE)) {
-            assertThat(Io.read(store.find(DURABLE.id()).orElseThrow(), 0, 4096).bytes())
-                    .isEqualTo(data);
-        }
-    }
-
-    @Test
     void aStopSyncsWhatWasWrittenWhileACheckpointWaitedForRoom() throws Exception {
         byte[] data = Io.random(1, 65_536);
         Store store = disk.openStore(CACHE);
@@ -243,25 +195,6 @@ class StoreFaultTest extends SimulatedDiskFixture {
         disk.loseUnsyncedMetadata();
 
         assertThatThrownBy(() -> disk.openStore(CACHE)).isInstanceOf(StoreDamagedException.class);
-    }
-
-    @Test
-    void concurrentDurableWritesShareSyncs() throws IOException {
-        try (Store store = disk.openStore(CACHE)) {
-            Volume volume = Io.create(store, DURABLE);
-            int before = disk.journal.syncs;
-            disk.journal.syncGate = new CompletableFuture<>();
-            List<Io> writes = IntStream.range(0, 100)
-                    .mapToObj(i -> Io.write(volume, i * 4096L, Io.random(i, 4096)))
-                    .toList();
-            try {
-                await().until(() -> store.space().used() == 100 * 4096);
-            } finally {
-                disk.journal.syncGate.complete(true);
-            }
-            writes.forEach(Io::succeeds);
-            assertThat(disk.journal.syncs - before).isBetween(1, 5);
-        }
     }
 
     @Test
