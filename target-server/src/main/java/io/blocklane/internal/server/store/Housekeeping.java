@@ -127,7 +127,7 @@ final class Housekeeping {
                 || checkpointDebt() >= 1
                 || state.reclaimer().needsCheckpoint()
                 || state.treeChanges().needsCheckpoint()) {
-            checkpoint();
+            startCheckpoint();
         }
         if (stopping) {
             return false;
@@ -175,9 +175,9 @@ final class Housekeeping {
     }
 
     /** Starts a checkpoint, unless the previous checkpoint is still being written. */
-    void checkpoint() throws IOException {
+    void startCheckpoint() throws IOException {
         if (!state.clock().isWriting()) {
-            syncer.writeCheckpoint(state.checkpoint(journal.committedSequence()));
+            syncer.queueCheckpoint(state.buildCheckpoint(journal.committedSequence()));
             bytesAtCheckpoint = journal.loggedBytes();
             ticksSinceCheckpoint = 0;
         }

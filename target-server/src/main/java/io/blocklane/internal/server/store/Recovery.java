@@ -80,7 +80,7 @@ final class Recovery {
         }
         // Write a checkpoint even if the journal was empty: intact frames may lie behind a torn frame, and their frame
         // numbers must not be reused.
-        metadata.write(state.checkpoint(lastSequence).encode());
+        metadata.write(state.buildCheckpoint(lastSequence).encode());
         metadata.sync();
         state.clock().finish();
         for (boolean more = true; more; ) {

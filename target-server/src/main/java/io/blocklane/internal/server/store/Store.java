@@ -187,7 +187,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
             return;
         }
         volume.limitWrites(size);
-        checkpoint();
+        checkpointAndWait();
         BlockingIo io = new BlockingIo(volume, 0);
         long pageBytes = (long) Layer.ENTRIES * Block.SIZE;
         for (long offset = size; offset < end; offset += Volume.MAX_DISCARD) {
@@ -200,7 +200,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     }
 
     /** Forces a checkpoint, so that the metadata holds the map entries of every write acknowledged so far. */
-    private void checkpoint() throws IOException {
+    private void checkpointAndWait() throws IOException {
         writer.changeTree(new StoreChange.Snapshot(Map.of()));
     }
 
@@ -248,7 +248,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         long failures = damage.failures();
         try {
             if (health.isOk()) {
-                checkpoint();
+                checkpointAndWait();
             }
             new Scrub(metadata, slots, state.volumes(), reader, visitor).run();
         } catch (StoreDamagedException e) {

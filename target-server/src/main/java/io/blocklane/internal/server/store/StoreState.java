@@ -59,7 +59,7 @@ record StoreState(
      * Builds a checkpoint: one atomic metadata write that holds the effect of the journal up to {@code sequence}, so
      * that recovery need not replay that part. The caller must sync the slot files before it writes the checkpoint.
      */
-    Checkpoint checkpoint(long sequence) throws IOException {
+    Checkpoint buildCheckpoint(long sequence) throws IOException {
         owner.check();
         long firstFrame = log.switchFile();
         Checkpoint checkpoint = new Checkpoint(clock.next());

@@ -51,8 +51,8 @@ import org.jctools.queues.atomic.MpscUnboundedAtomicArrayQueue;
  *
  * <ul>
  *   <li>The payload goes to free slots, so live data is never overwritten. A poller does that itself for an aligned
- *       write that is neither inline nor buffered (see {@link PollerWrites}). The {@link WritePipeline} stages the
- *       rest.
+ *       write that is not inline, unless the store writes through the page cache (see {@link PollerWrites}). The
+ *       {@link WritePipeline} stages the rest.
  *   <li>The {@link Journal} commits the batch: it appends the records to the write-ahead log and applies them to the
  *       block map. Write-back writes are acknowledged now.
  *   <li>The {@link Syncer} makes the batch durable by group commit, on its own threads, and acknowledges the other
@@ -379,7 +379,7 @@ final class StoreWriter {
             return Housekeeping.BEAT_NANOS;
         }
         if (health.isOk()) {
-            housekeeping.checkpoint();
+            housekeeping.startCheckpoint();
             // If a full disk has held up an earlier checkpoint, no new one was started, and the earlier one may not
             // cover the last writes. So sync them explicitly.
             syncer.requestPayloadSync();

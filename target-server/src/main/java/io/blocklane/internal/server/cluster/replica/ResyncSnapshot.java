@@ -28,7 +28,7 @@ public record ResyncSnapshot(
             @JsonProperty("frozen") long snapshotId,
             @JsonProperty("line") VolumeAncestry ancestry,
             @JsonProperty("family") long tree) {
-        public boolean takesWrites() {
+        public boolean standsForVolume() {
             return snapshotId != spec.id();
         }
     }

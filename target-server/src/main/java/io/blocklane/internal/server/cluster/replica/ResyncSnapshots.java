@@ -79,8 +79,8 @@ public final class ResyncSnapshots {
     }
 
     /**
-     * Ends a resync by atomically taking over the resync snapshot's position and records, and dropping the log.
-     * {@code branches} give the volumes their new content.
+     * Ends a resync by atomically taking over the resync snapshot's position and records. {@code branches} give
+     * the volumes their new content. The log is dropped, unless a loss was accepted and the log reaches further.
      */
     public void install(ResyncSnapshot source, List<StoreChange> branches) throws IOException {
         synchronized (replica) {

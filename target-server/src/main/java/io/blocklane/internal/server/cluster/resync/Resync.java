@@ -43,9 +43,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Brings a replica up to a {@link ResyncSnapshot} of another. Each snapshot and volume that the replica lacks is built
- * beside the existing ones, starting from its nearest relative, so only differences are transferred and shared blocks
- * stay shared. The replica keeps its old content until the final, atomic switch.
+ * Brings a replica up to a {@link ResyncSnapshot} of another. It builds each missing snapshot, and a new version of
+ * each changed volume, beside the existing content. Each starts from its nearest local relative, which is usually the
+ * replica's outdated copy of the volume, so only differences are transferred and shared blocks stay shared. The replica
+ * keeps its old content until the final, atomic switch.
  */
 final class Resync {
     private static final Logger LOG = LoggerFactory.getLogger(Resync.class);
@@ -61,7 +62,7 @@ final class Resync {
     private record Base(
             long local,
             long size,
-            VolumeAncestry line,
+            VolumeAncestry ancestry,
             @Nullable Item theirs) {}
 
     /**
@@ -69,7 +70,7 @@ final class Resync {
      *
      * @param bytes how much data differs from the base; -1 if nothing does, not even a hole or the size
      */
-    private record Job(Item item, @Nullable Base base, Request.Compare search, long bytes) {}
+    private record Job(Item item, @Nullable Base base, Request.Compare comparison, long bytes) {}
 
     /** The disk has no room for the data that the resync needs. Nothing has been copied. */
     static final class NoRoomException extends IOException {
@@ -176,12 +177,12 @@ final class Resync {
         }
     }
 
-    private void requireUsable(Position position, long least) throws IOException {
+    private void requireUsable(Position position, long minIndex) throws IOException {
         // Two voters at one address would count one disk twice.
         boolean twin = position.voters().entrySet().stream()
                 .anyMatch(voter -> !voter.getKey().equals(node.name())
                         && voter.getValue().equals(node.options().address()));
-        if (position.index() < least || position.joint() || twin) {
+        if (position.index() < minIndex || position.joint() || twin) {
             throw new IOException("it waits for node " + source + " to be ready for a copy");
         }
     }
@@ -189,7 +190,7 @@ final class Resync {
     private List<Job> plan(ResyncSnapshot wanted, ResyncSnapshot own) throws IOException {
         Map<Long, Item> theirs = wanted.items().stream().collect(Collectors.toMap(Item::snapshotId, item -> item));
         Map<Long, List<Base>> byStretch = new HashMap<>();
-        Consumer<Base> offer = base -> base.line()
+        Consumer<Base> offer = base -> base.ancestry()
                 .stretches()
                 .forEach(stretch -> byStretch
                         .computeIfAbsent(stretch.born(), unused -> new ArrayList<>())
@@ -212,16 +213,17 @@ final class Resync {
 
     /**
      * Returns the best base for the item, or null if there is none. A base that the source has too can be compared
-     * block by block. Any other base has to be an ancestor of the item.
+     * block by block. Any other base has to be an ancestor of the item, and no older than the source's
+     * horizon, before which the source cannot tell what has changed.
      */
     private static @Nullable Base nearest(Item item, Map<Long, List<Base>> byStretch, long horizon) {
         return item.ancestry().stretches().stream()
                 .flatMap(stretch -> byStretch.getOrDefault(stretch.born(), List.of()).stream())
                 .filter(base -> isComparable(base, item)
-                        || (base.line().leadsTo(item.ancestry())
-                                && base.line().last().until() >= horizon))
-                .max(Comparator.comparingLong((Base base) -> item.ancestry().forkFrom(base.line()))
-                        .thenComparing(base -> base.line().leadsTo(item.ancestry())))
+                        || (base.ancestry().leadsTo(item.ancestry())
+                                && base.ancestry().last().until() >= horizon))
+                .max(Comparator.comparingLong((Base base) -> item.ancestry().forkFrom(base.ancestry()))
+                        .thenComparing(base -> base.ancestry().leadsTo(item.ancestry())))
                 .orElse(null);
     }
 
@@ -230,7 +232,7 @@ final class Resync {
     }
 
     private Job measure(Item item, @Nullable Base base) throws IOException {
-        Request.Compare search = base == null
+        Request.Compare comparison = base == null
                 ? new Request.Compare(group, item.snapshotId(), null, null, 0)
                 : isComparable(base, item)
                         ? new Request.Compare(
@@ -243,21 +245,21 @@ final class Resync {
                                 group,
                                 item.snapshotId(),
                                 null,
-                                base.line().last().until(),
+                                base.ancestry().last().until(),
                                 0);
         AtomicLong bytes = new AtomicLong();
         AtomicBoolean differs =
                 new AtomicBoolean(base == null || base.size() != item.spec().size());
-        Differences.visitAll(from -> call(search.at(from)), (offset, length, hole) -> {
+        Differences.visitAll(from -> call(comparison.at(from)), (offset, length, hole) -> {
             bytes.addAndGet(hole ? 0 : length);
             differs.compareAndSet(false, length > 0);
         });
-        return new Job(item, base, search, differs.get() ? bytes.get() : -1);
+        return new Job(item, base, comparison, differs.get() ? bytes.get() : -1);
     }
 
     /** The id of the local snapshot that has the item's content, once the job is done. */
     private static long contentOf(Job job) {
-        return job.bytes() < 0 && job.item().takesWrites()
+        return job.bytes() < 0 && job.item().standsForVolume()
                 ? requireNonNull(job.base()).local()
                 : job.item().snapshotId();
     }
@@ -269,7 +271,7 @@ final class Resync {
         if (content == item.snapshotId()) {
             build(job);
         }
-        if (!item.takesWrites()) {
+        if (!item.standsForVolume()) {
             replica.resyncSnapshots().keep(item);
             return Optional.empty();
         }
@@ -295,7 +297,7 @@ final class Resync {
         }
         List<Differences.Range> gathered = new ArrayList<>();
         AtomicInteger gatheredBytes = new AtomicInteger();
-        Differences.visitAll(from -> call(job.search().at(from)), (offset, length, hole) -> {
+        Differences.visitAll(from -> call(job.comparison().at(from)), (offset, length, hole) -> {
             if (gathered.size() == MAX_RANGES_PER_READ
                     || (!hole && gatheredBytes.get() + length > Volume.MAX_TRANSFER)) {
                 transfer(item, gathered, scratch.id());

@@ -35,7 +35,7 @@ public final class ResyncRunner {
     private final ResyncSources sources;
     private final RepairCounters counters;
     private final Debounce crowded;
-    private volatile @Nullable Resync copy;
+    private volatile @Nullable Resync current;
     private Resync.@Nullable NoRoomException shortage;
     private Source lastSeen = new Source(0, 0);
 
@@ -58,7 +58,7 @@ public final class ResyncRunner {
     }
 
     public NodeReport.@Nullable Progress progress() {
-        Resync running = copy;
+        Resync running = current;
         return running == null ? null : running.progress();
     }
 
@@ -83,7 +83,7 @@ public final class ResyncRunner {
                 gossip.replica(source, group)
                         .map(NodeReport.ReplicaReport::applied)
                         .orElse(-1L));
-        copy = running;
+        current = running;
         try {
             counters.copiedBytes().add(running.run());
             shortage = null;
@@ -97,7 +97,7 @@ public final class ResyncRunner {
             }
             throw e;
         } finally {
-            copy = null;
+            current = null;
         }
     }
 

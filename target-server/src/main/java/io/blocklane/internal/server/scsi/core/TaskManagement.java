@@ -79,7 +79,7 @@ public final class TaskManagement {
     static CompletableFuture<?> takeOver(LogicalUnit unit) {
         resetAndRefuseEarlierWrites(unit, Sense.BUS_DEVICE_RESET_OCCURRED);
         // A copy into this unit needs no abort here: it was sent to a unit of the same group, which is taken over too.
-        // Reservation commands are not aborted, because they may be waiting for the old leader.
+        // An abort waits for its commands. Reservation commands are spared, as they may be waiting for the old leader.
         return abort(
                 unit.paths().stream(),
                 null,

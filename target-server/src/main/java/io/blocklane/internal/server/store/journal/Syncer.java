@@ -98,7 +98,7 @@ public final class Syncer {
                 this::drainWhileIdle);
         ofPayload = new GroupCommit(scheduler, "store-payload-sync", this::syncPayload, health, latencies, wakeWriter);
         ofCheckpoint = new GroupCommit(
-                scheduler, "store-checkpoint", this::saveCheckpoint, health, new Latencies(), wakeWriter);
+                scheduler, "store-checkpoint", this::writeCheckpoint, health, new Latencies(), wakeWriter);
         ofWatermark = new GroupCommit(scheduler, "store-watermark", watermark::sync, health, new Latencies(), () -> {});
         ofWriteBehind =
                 new GroupCommit(scheduler, "store-write-behind", writeBehind::drain, health, new Latencies(), () -> {});
@@ -166,7 +166,7 @@ public final class Syncer {
     }
 
     /** Queues the checkpoint. It is written to the metadata after a payload sync that covers it. */
-    public void writeCheckpoint(Checkpoint checkpoint) {
+    public void queueCheckpoint(Checkpoint checkpoint) {
         awaitingPayloadSync = checkpoint;
         requestPayloadSync();
     }
@@ -221,7 +221,7 @@ public final class Syncer {
         }
     }
 
-    private void saveCheckpoint() throws IOException {
+    private void writeCheckpoint() throws IOException {
         Checkpoint checkpoint = awaitingWrite;
         if (checkpoint != null) {
             metadata.write(checkpoint.encode());

@@ -36,7 +36,7 @@ public final class PendingWrite implements DiskQueue.Completion {
     /** Why a blocking job could not do its part. */
     VolumeIo.Status status = VolumeIo.Status.OK;
 
-    // These belong to WriteOrder. A write keeps its place there from its first wait until it is committed or fails.
+    // These belong to WriteOrder. A write has a place there from its first wait until it joins a batch or fails.
     boolean hasPlaceInOrder;
     int blockers;
 

@@ -183,8 +183,8 @@ public final class WritePipeline {
         if (write.readsOldContent()) {
             batcher.commitIfTouching(write.volume(), write.firstBlock(), write.lastBlock());
         }
-        // With direct I/O, an inline write is acknowledged before its slot is written, so that later write must not
-        // fail for lack of space.
+        // With direct I/O, an inline write is acknowledged before its slot is written. So nothing is inlined while
+        // writing the slot could fail for lack of space.
         boolean inlined = inline.wantsInline(write)
                 && batcher.canInline(slots)
                 && !(direct && (diskMayBeFull || health.hasJustLackedSpace()));

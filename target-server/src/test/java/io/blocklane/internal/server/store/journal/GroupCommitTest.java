@@ -2,9 +2,9 @@ package io.blocklane.internal.server.store.journal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.internal.server.common.Latencies;
 import io.blocklane.internal.server.store.device.StoreHealth;
 import io.blocklane.internal.server.store.device.ThreadScheduler;
+import io.blocklane.internal.server.volume.Latencies;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
