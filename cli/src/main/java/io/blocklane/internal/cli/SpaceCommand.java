@@ -31,7 +31,7 @@ final class SpaceCommand implements Callable<Integer> {
             names = "--warn-percent",
             paramLabel = "PERCENT",
             converter = Converters.Percent.class,
-            description = "Of the limit, or else of the disk. At first 80.")
+            description = "Of the limit or of what the disk can hold, whichever is less. The default is 80.")
     @Nullable
     Integer warnPercent;
 

@@ -61,7 +61,8 @@ final class Authentication {
     Map<String, String> answer(Map<String, String> keys) throws LoginFailure, MalformedException {
         if (credentials == null) {
             if (keys.containsKey(TextKeys.AUTH_METHOD) && !offers(keys, TextKeys.NONE)) {
-                throw failure("it insists on authentication, but no host record with CHAP matches it");
+                throw failure(
+                        "it insists on authentication, but no host record with CHAP matches both its IQN and its address");
             }
             return keys.containsKey(TextKeys.AUTH_METHOD) ? Map.of(TextKeys.AUTH_METHOD, TextKeys.NONE) : Map.of();
         }
