@@ -80,7 +80,7 @@ public final class ReplicaBootstrap {
         heardFromSome = new Debounce(node.clock());
     }
 
-    /** @param prefersResync whether replaying the log has failed in a way that a resync avoids */
+    /** @param prefersResync whether to resync even if the replica could catch up from the log */
     Plan plan(Replica own, boolean prefersResync) throws IOException {
         if (!own.isBlank()) {
             return planRejoin(own, prefersResync);

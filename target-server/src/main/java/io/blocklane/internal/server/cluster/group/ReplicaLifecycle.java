@@ -67,7 +67,7 @@ public final class ReplicaLifecycle {
     /** A failed write or sync of the log. It keeps the replica out until the server restarts. */
     private @Nullable IOException logFailure;
 
-    /** Whether replaying the log has failed in a way that a resync avoids. */
+    /** Whether to resync before rejoining: an entry failed to apply, the log's disk was full, or the replica stalled. */
     private boolean prefersResync;
 
     public ReplicaLifecycle(

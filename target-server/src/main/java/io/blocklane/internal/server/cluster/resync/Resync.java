@@ -188,18 +188,19 @@ final class Resync {
     }
 
     private List<Job> plan(ResyncSnapshot wanted, ResyncSnapshot own) throws IOException {
-        Map<Long, Item> theirs = wanted.items().stream().collect(Collectors.toMap(Item::snapshotId, item -> item));
+        Map<Long, Item> missing = wanted.items().stream().collect(Collectors.toMap(Item::snapshotId, item -> item));
         Map<Long, List<Base>> byStretch = new HashMap<>();
         Consumer<Base> offer = base -> base.ancestry()
                 .stretches()
                 .forEach(stretch -> byStretch
                         .computeIfAbsent(stretch.born(), unused -> new ArrayList<>())
                         .add(base));
-        own.items()
-                .forEach(item -> offer.accept(new Base(
-                        item.snapshotId(), item.spec().size(), item.ancestry(), theirs.remove(item.snapshotId()))));
+        for (Item item : own.items()) {
+            Item theirs = missing.remove(item.snapshotId());
+            offer.accept(new Base(item.snapshotId(), item.spec().size(), item.ancestry(), theirs));
+        }
         List<Job> jobs = new ArrayList<>();
-        for (Item item : theirs.values().stream()
+        for (Item item : missing.values().stream()
                 .sorted(Comparator.comparingLong(
                                 (Item one) -> one.ancestry().last().until())
                         .thenComparingLong(one -> one.spec().id()))

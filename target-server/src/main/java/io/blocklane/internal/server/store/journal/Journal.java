@@ -29,7 +29,7 @@ public final class Journal {
     private final JournalRecord record = new JournalRecord(batch);
     private final List<StoredVolume> recordVolumes = new ArrayList<>();
     private volatile long committedSequence;
-    private volatile long leastSequence;
+    private volatile long minimumSequence;
     private long sequence;
     private int length;
     private int inlineBlocks;
@@ -60,8 +60,9 @@ public final class Journal {
         return loggedBlocks;
     }
 
-    public void setMinimumSequence(long least) {
-        leastSequence = least;
+    /** Later changes get at least this number, so that a replica's sequence numbers can follow its log index. */
+    public void setMinimumSequence(long minimum) {
+        minimumSequence = minimum;
     }
 
     public boolean hasRoomFor(ChangeRecords change) {
@@ -80,7 +81,7 @@ public final class Journal {
         if (change.length() == 0) {
             return;
         }
-        sequence = Math.max(sequence + 1, leastSequence);
+        sequence = Math.max(sequence + 1, minimumSequence);
         batch.put(length, change.bytes(), 0, change.length());
         for (int end = length + change.length(); length < end; length = record.end()) {
             record.at(length).setSequence(sequence);

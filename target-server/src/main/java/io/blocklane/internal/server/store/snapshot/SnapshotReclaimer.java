@@ -67,8 +67,8 @@ public final class SnapshotReclaimer {
      */
     private final Map<Page, Long> rewritten = new LinkedHashMap<>();
     /**
-     * Pages in which a volume has overwritten a block of a deleted snapshot. That block may now be garbage. Each maps
-     * to the checkpoint that it waits for, oldest first.
+     * Pages in which a volume has overwritten a block of an unused epoch that has several children. That block may now
+     * be garbage. Each page maps to the checkpoint that it waits for, oldest first.
      */
     private final Map<Page, Long> toRecheck = new LinkedHashMap<>();
 

@@ -252,7 +252,7 @@ public final class SlotAllocator {
         punches.noteShrunk();
     }
 
-    /** Retires a slot without a journal record. The slot becomes free once the next checkpoint is durable. */
+    /** Gives up a slot without a journal record. The slot becomes free once the next checkpoint is durable. */
     public void drop(long slot) throws IOException {
         disown(slot, 1);
         dropped.add(slot, 1, clock.next());
@@ -273,7 +273,10 @@ public final class SlotAllocator {
         return retired.slots();
     }
 
-    /** Frees some of the slots whose replacement is durable, and returns whether there may be more. */
+    /**
+     * Frees some of the retired slots that the durable sequence covers, and of the dropped slots whose checkpoint is
+     * durable. Returns whether there may be more.
+     */
     public boolean freeRetired(long durableSequence) throws IOException {
         owner.check();
         return freeSome(retired, durableSequence) || freeSome(dropped, clock.lastDurable());

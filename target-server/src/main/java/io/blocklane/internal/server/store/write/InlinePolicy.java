@@ -44,7 +44,7 @@ public final class InlinePolicy {
         return write.isDiscard() || write.io.length() <= MAX_BYTES;
     }
 
-    /** Notes a change that has reached the journal. Writer thread only. */
+    /** Counts a change that is about to join the journal's batch. Writer thread only. */
     void count(PendingWrite write) {
         if (!isSmall(write) || !write.io.mustBeDurable()) {
             return;
