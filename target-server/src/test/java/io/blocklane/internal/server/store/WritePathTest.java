@@ -107,6 +107,24 @@ class WritePathTest extends SimulatedDiskFixture {
     }
 
     @Test
+    void aReplacedSlotIsNotReusedWhileItsReplacementIsUnsynced() throws IOException {
+        // The writes fill more than an allocation group, after which the allocator would return to freed slots.
+        int mebibytes = 24;
+        try (Store store = disk.openStore(CACHE)) {
+            Volume volume = Io.create(store, WRITE_BACK);
+            disk.slots.syncGate = new CompletableFuture<>();
+            try {
+                for (int i = 0; i < mebibytes * Volume.MAX_TRANSFER / LARGE; i++) {
+                    Io.write(volume, 0, Io.random(i, LARGE)).succeeds();
+                }
+                assertThat(disk.slots.backed()).isGreaterThanOrEqualTo(mebibytes * Volume.MAX_TRANSFER / BLOCK);
+            } finally {
+                disk.slots.syncGate.complete(true);
+            }
+        }
+    }
+
+    @Test
     void concurrentDurableWritesShareSyncs() throws IOException {
         try (Store store = disk.openStore(CACHE)) {
             Volume volume = Io.create(store, DURABLE);
