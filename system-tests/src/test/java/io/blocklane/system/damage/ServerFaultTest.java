@@ -183,16 +183,20 @@ class ServerFaultTest {
         AtomicReference<Shell.Result> outcome = new AtomicReference<>();
         CompletableFuture<Void> rollback;
         CompletableFuture<Void> write;
+        CompletableFuture<Boolean> written = new CompletableFuture<>();
         try (FaultyDisk.Fault slow = disk.hangSyncs(FaultyDisk.Part.ROCKSDB.pattern)) {
             rollback = Background.start(() -> outcome.set(server.cli.attempt("snapshot rollback disk@before")));
             slow.awaitHit();
             write = Background.start(() -> {
                 try (Mount mount = Mount.open(uri, MountOptions.defaults())) {
                     Noise.write(mount, 0, NEW);
+                    written.complete(true);
+                    // A rollback that began only after the host had left would rightly undo the write.
+                    rollback.join();
                 }
             });
             // The write has this long to slip in between the check for attached hosts and the rollback.
-            write.copy().completeOnTimeout(null, 3, TimeUnit.SECONDS).join();
+            written.completeOnTimeout(false, 3, TimeUnit.SECONDS).join();
         }
         rollback.join();
         write.join();
