@@ -20,8 +20,8 @@ public final class LaneScheduler {
     private static final int COMMAND_BYTES = 16 * 1024;
     /**
      * The reference for the bytes that one connection may have in flight. A lane that is lighter than the heaviest in
-     * use is limited to a part of it, by weight, which keeps the disk's queue short. The last command that starts
-     * may exceed that part, so a connection can always have one in flight.
+     * use is limited to a part of it, by weight, which keeps the disk's queue short. A connection with nothing in
+     * flight may always start a command, however large it is.
      */
     private static final long WINDOW_BYTES = 4L * Volume.MAX_TRANSFER;
 

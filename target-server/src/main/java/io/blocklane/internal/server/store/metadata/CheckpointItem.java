@@ -21,7 +21,7 @@ public abstract class CheckpointItem {
     /** Returns the change to the metadata that saves this item. Called with the item's monitor held. */
     protected abstract MetadataBatch.Change encode();
 
-    /** A number that is close for items whose keys are close. Only speed depends on it. */
+    /** The item's approximate position in key order, by which a checkpoint sorts. Only speed depends on it. */
     protected abstract long rank();
 
     /** Whether {@link #markDirty} has been called for that checkpoint. Only the writer thread gets a sure answer. */
