@@ -76,6 +76,7 @@ public interface Reserve {
         Field PROTOCOL = Field.bits(0, 3, 0);
         int SRP = 4;
         int ISCSI = 5;
+        int NO_SPECIFIC_PROTOCOL = 0xF;
         int SRP_PORT = 8;
         Field ISCSI_LENGTH = Field.bytes(2, 2);
     }
