@@ -34,6 +34,23 @@ srp:
   enabled: auto
   port: 5555
 
+nvme:
+  # NVMe/TCP and NVMe/RDMA. If this is not set, NVMe runs on a data directory that was created with NVMe support, or
+  # if any other key in this section is set. So an upgrade opens no new port.
+  #enabled: auto
+  # For I/O and for discovery.
+  #port: 4420
+  # As `enabled`, for NVMe/RDMA alone.
+  #rdma: auto
+  # By default nvme.port. On an iWARP device, where TCP has that port already, it is the next one.
+  #rdma-port: 4420
+  # As iscsi.advertise, for NVMe/TCP.
+  #advertise: [192.0.2.1:4420]
+  # Lets a host that has DH-HMAC-CHAP keys list its subsystems without them. Connecting still takes the keys.
+  #open-discovery: false
+  # The I/O queues of one controller, from 1 to 64. Each is a connection, and a host shares them among its CPUs.
+  #queues: 4
+
 # The threads that serve connections.
 pollers:
   # How many there are of each kind. By default half the cores, from 1 to 8.
@@ -55,6 +72,7 @@ lanes:
 
 limits:
   # For RDMA, and again for TCP. Linux opens one SRP connection for each of its CPUs, unless told otherwise with ch_count.
+  # An NVMe controller has one connection for each of its I/O queues, and one more.
   max-connections: 1024
   # For one host. By default three quarters of max-connections.
   #max-connections-per-host: 768
@@ -63,7 +81,7 @@ limits:
   #connection-buffer: 4M
   # A peer that answers nothing for this long is disconnected.
   peer-timeout-seconds: 30
-  # How long an iSCSI login, or a discovery session, may take.
+  # How long a login, or an iSCSI discovery session, may take.
   login-timeout-seconds: 15
 
 store:

@@ -61,7 +61,8 @@ public final class Mount implements Closeable {
 
     /**
      * Logs in to {@code SCHEME://HOST[:PORT]/TARGET/LUN}, where the scheme is {@code iscsi}, {@code iser} or {@code srp}.
-     * TARGET is an IQN or, for an SRP target that has none, its port identifier in 32 hex digits.
+     * TARGET is an IQN or, for an SRP target that has none, its port identifier in 32 hex digits. NVMe's URIs are
+     * {@code nvme+tcp://HOST[:PORT]/NQN/NSID} and {@code nvme+rdma://HOST[:PORT]/NQN/NSID}.
      *
      * <p>Several URIs are rails to one volume. One has to be up; those that cannot be reached join when they can.
      *
@@ -88,8 +89,8 @@ public final class Mount implements Closeable {
     }
 
     /**
-     * Returns the URIs of the volumes that this host may use at {@code iscsi://HOST[:PORT]} or
-     * {@code iser://HOST[:PORT]}.
+     * Returns the URIs of the volumes that this host may use at {@code SCHEME://HOST[:PORT]}, where the scheme is
+     * {@code iscsi}, {@code iser}, {@code nvme+tcp} or {@code nvme+rdma}.
      */
     public static List<String> discover(String portal, MountOptions options) throws IOException {
         return Discovery.run(portal, options.settings(), Sessions.SYSTEM);

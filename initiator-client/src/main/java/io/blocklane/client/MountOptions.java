@@ -3,15 +3,17 @@ package io.blocklane.client;
 import io.blocklane.client.internal.session.Identity;
 import io.blocklane.client.internal.session.Settings;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
 import java.time.Duration;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** The options of a {@link Mount}. Instances are immutable: each {@code with} method returns a copy. */
 public final class MountOptions {
-    private Identity identity = new Identity(Identity.defaultName(), null);
+    private Identity identity = new Identity(Identity.defaultName(), null, null);
     private boolean digests;
     private Duration deadline = Duration.ofMinutes(2);
     private Duration railTimeout = Duration.ofSeconds(10);
@@ -38,10 +40,11 @@ public final class MountOptions {
 
     /**
      * Sets the initiator's IQN. For an SRP target that admits hosts by port identifier, give that identifier instead,
-     * as 32 hex digits.
+     * as 32 hex digits. Over NVMe the host's name is the IQN with {@code nqn.} in place of {@code iqn.}, or else an NQN
+     * that is given here.
      */
     public MountOptions withInitiatorName(String name) {
-        return with(copy -> copy.identity = new Identity(Identity.checkName(name), identity.chap()));
+        return with(copy -> copy.identity = new Identity(Identity.checkName(name), identity.chap(), identity.dhchap()));
     }
 
     /**
@@ -49,14 +52,25 @@ public final class MountOptions {
      * authentication.
      */
     public MountOptions withChap(String user, String secret) {
-        return with(
-                copy -> copy.identity = new Identity(identity.name(), new ChapCredentials(user, secret, null, null)));
+        return with(copy -> copy.identity =
+                new Identity(identity.name(), new ChapCredentials(user, secret, null, null), identity.dhchap()));
     }
 
     /** Like {@link #withChap}, but the login also fails unless the target proves that it knows {@code targetSecret}. */
     public MountOptions withMutualChap(String user, String secret, String targetUser, String targetSecret) {
-        return with(copy -> copy.identity =
-                new Identity(identity.name(), new ChapCredentials(user, secret, targetUser, targetSecret)));
+        return with(copy -> copy.identity = new Identity(
+                identity.name(), new ChapCredentials(user, secret, targetUser, targetSecret), identity.dhchap()));
+    }
+
+    /** Sets the key to use if an NVMe target asks for DH-HMAC-CHAP, as {@code nvme gen-dhchap-key} prints it. */
+    public MountOptions withDhchap(String key) {
+        return with(copy -> copy.identity = new Identity(identity.name(), identity.chap(), new DhchapKeys(key, null)));
+    }
+
+    /** Like {@link #withDhchap}, but the login also fails unless the target proves that it has {@code controllerKey}. */
+    public MountOptions withMutualDhchap(String key, String controllerKey) {
+        return with(copy -> copy.identity = new Identity(
+                identity.name(), identity.chap(), new DhchapKeys(key, Objects.requireNonNull(controllerKey))));
     }
 
     /** Sets whether CRC32C header and data digests are required over TCP. If they are not, the target chooses. */

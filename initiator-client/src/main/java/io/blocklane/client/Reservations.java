@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * SCSI persistent reservations, with which hosts share a volume or fence each other off. Reservations outlast the
+ * Persistent reservations, with which hosts share a volume or fence each other off. Reservations outlast the
  * mount. A call that a reservation forbids fails with a {@link ScsiException} whose
  * {@link ScsiException#isReservationConflict} is true.
  */

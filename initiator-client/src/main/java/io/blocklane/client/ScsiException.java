@@ -3,7 +3,10 @@ package io.blocklane.client;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import java.io.IOException;
 
-/** The target ended a command with a status other than GOOD. The message gives the sense data in words. */
+/**
+ * The target ended a command with a status other than GOOD. The message gives the sense data in words. Over NVMe the
+ * message gives NVMe's status, and the codes are those that SCSI has for the same refusal.
+ */
 public final class ScsiException extends IOException {
     private final int status;
     private final int senseKey;

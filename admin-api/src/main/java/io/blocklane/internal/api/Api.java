@@ -1,5 +1,6 @@
 package io.blocklane.internal.api;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.MapperFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -8,9 +9,11 @@ import com.fasterxml.jackson.databind.cfg.EnumFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.module.SimpleModule;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The request and response bodies of the REST API, shared with the command line. JSON names are in snake case. */
@@ -127,14 +130,22 @@ public final class Api {
     /** An omitted cap keeps its current value, and a value of 0 removes the cap. */
     public record NewLimits(@Nullable Long iops, @Nullable Long bandwidth) {}
 
-    /** In an update, an omitted field keeps its current value. Only {@code noChap} removes the CHAP credentials. */
+    /** In an update, an omitted field keeps its current value. Only {@code noChap} and {@code noDhchap} remove a secret. */
     public record NewHost(
             @Nullable String name,
             @Nullable List<String> iqns,
             @Nullable List<String> srpPortIds,
             @Nullable List<String> networks,
             @Nullable ChapCredentials chap,
-            boolean noChap) {}
+            boolean noChap,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            List<String> nqns,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            DhchapKeys dhchap,
+
+            @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean noDhchap) {}
 
     /** Secrets are never sent back. */
     public record HostView(
@@ -144,7 +155,15 @@ public final class Api {
             List<String> networks,
             @Nullable String chapUser,
             @Nullable String mutualChapUser,
-            List<String> volumes) {}
+            List<String> volumes,
+            List<String> nqns,
+            boolean dhchap,
+            boolean mutualDhchap) {
+        /** An older server sends no NQNs. */
+        public HostView {
+            nqns = Objects.requireNonNullElse(nqns, List.of());
+        }
+    }
 
     /** Set either {@code host} or {@code anyHost}, but not both. */
     public record NewExport(
@@ -159,25 +178,46 @@ public final class Api {
     public record Grant(@Nullable String host, boolean readOnly) {}
 
     /**
+     * @param nqn the NVMe subsystem, or null if an older server does not say
      * @param uris one URI for each transport that is running; in a cluster, the leader's
-     * @param paths every URI; in a cluster, those of every node
+     * @param paths every SCSI URI; in a cluster, those of every node. Programs mount all of them at once, and an older
+     *     client knows no others
+     * @param nvmePaths the same for NVMe
      */
     public record ExportView(
             String volume,
             String iqn,
             int lun,
+            @Nullable String nqn,
+            int nsid,
             List<Grant> hosts,
             SrpView srp,
             Map<String, String> uris,
             List<String> paths,
+            List<String> nvmePaths,
             List<LaneView> lanes,
-            List<String> warnings) {}
+            List<String> warnings) {
+        /** An older server sends no NVMe paths. */
+        public ExportView {
+            nvmePaths = Objects.requireNonNullElse(nvmePaths, List.of());
+        }
+
+        public List<String> allPaths() {
+            return Stream.concat(paths.stream(), nvmePaths.stream()).toList();
+        }
+    }
 
     /** Shell commands or code that a user can paste to use an export. */
     public record Recipe(String name, String title, String text) {}
 
     /** A lane, with the target names by which an initiator selects it. */
-    public record LaneView(String name, int weight, int tos, String iqn, SrpView srp) {}
+    public record LaneView(
+            String name,
+            int weight,
+            int tos,
+            String iqn,
+            SrpView srp,
+            @Nullable String nqn) {}
 
     public record SrpView(String idExt, String iocGuid) {}
 

@@ -316,7 +316,7 @@ paths:
   /v1/catalog:
     get:
       operationId: getCatalog
-      summary: The identities, hosts and exports, with the CHAP secrets
+      summary: The identities, hosts and exports, with the hosts' secrets
       x-admin-only: true
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Catalog"}}}}
@@ -529,6 +529,13 @@ components:
         secret: {type: string}
         mutual_user: {type: [string, "null"]}
         mutual_secret: {type: [string, "null"]}
+    Dhchap:
+      type: object
+      additionalProperties: false
+      required: [secret]
+      properties:
+        secret: {type: string, description: "The host's key, as nvme gen-dhchap-key prints it"}
+        mutual_secret: {type: [string, "null"], description: The controller's key}
     NewHost:
       type: object
       additionalProperties: false
@@ -539,6 +546,9 @@ components:
         networks: {type: array, items: {type: string}}
         chap: {anyOf: [{$ref: "#/components/schemas/Chap"}, {type: "null"}]}
         no_chap: {type: boolean, description: Takes CHAP away}
+        nqns: {type: array, items: {type: string}}
+        dhchap: {anyOf: [{$ref: "#/components/schemas/Dhchap"}, {type: "null"}]}
+        no_dhchap: {type: boolean, description: Takes DH-HMAC-CHAP away}
     Host:
       type: object
       properties:
@@ -548,6 +558,9 @@ components:
         networks: {type: array, items: {type: string}}
         chap_user: {type: [string, "null"]}
         mutual_chap_user: {type: [string, "null"]}
+        nqns: {type: array, items: {type: string}}
+        dhchap: {type: boolean}
+        mutual_dhchap: {type: boolean}
         volumes: {type: array, items: {type: string}}
     NewExport:
       type: object
@@ -566,10 +579,13 @@ components:
         volume: {type: string}
         iqn: {type: string}
         lun: {type: integer, format: int64}
+        nqn: {type: string, description: The NVMe subsystem}
+        nsid: {type: integer, format: int64}
         hosts: {type: array, items: {$ref: "#/components/schemas/Grant"}}
         srp: {$ref: "#/components/schemas/SrpId"}
         uris: {type: object, additionalProperties: {type: string}, description: By transport; in a cluster the leader's}
-        paths: {type: array, items: {type: string}, description: Every URI of every node}
+        paths: {type: array, items: {type: string}, description: Every SCSI URI of every node}
+        nvme_paths: {type: array, items: {type: string}, description: Every NVMe URI of every node}
         lanes: {type: array, items: {$ref: "#/components/schemas/Lane"}}
         warnings: {type: array, items: {type: string}}
     Grant:
@@ -588,12 +604,13 @@ components:
         name: {type: string}
         weight: {type: integer, format: int64}
         tos: {type: integer, format: int64}
+        nqn: {type: string}
         iqn: {type: string}
         srp: {$ref: "#/components/schemas/SrpId"}
     Recipe:
       type: object
       properties:
-        name: {type: string, enum: [srp, iser, iscsi, multipath, mount, qemu, java, bench]}
+        name: {type: string, enum: [srp, iser, iscsi, multipath, mount, nvme-rdma, nvme-tcp, nvme-mount, qemu, java, bench]}
         title: {type: string}
         text: {type: string}
     Catalog:
@@ -751,7 +768,7 @@ components:
         host: {type: [string, "null"]}
         initiator: {type: string}
         address: {type: string}
-        transport: {type: string, enum: [srp, iser, iscsi]}
+        transport: {type: string, enum: [srp, iser, iscsi, nvme-tcp, nvme-rdma]}
         target: {type: string}
         lane: {type: string}
         volumes: {type: array, items: {type: string}}

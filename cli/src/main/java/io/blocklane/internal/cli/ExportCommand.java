@@ -80,7 +80,7 @@ final class ExportCommand {
                             paramLabel = "WAY",
                             split = ",",
                             description =
-                                    "Print only these commands, for a shell: srp, iser, iscsi, multipath, mount, qemu, java or bench.")
+                                    "Print only these commands, for a shell: srp, iser, iscsi, multipath, mount, nvme-rdma, nvme-tcp, nvme-mount, qemu, java or bench.")
                     @Nullable
                     List<String> ways)
             throws IOException {

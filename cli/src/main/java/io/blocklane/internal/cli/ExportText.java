@@ -25,12 +25,15 @@ final class ExportText {
                 List.of("Target", export.iqn()),
                 List.of("LUN", Integer.toString(export.lun())),
                 List.of("Hosts", hosts(export))));
-        export.paths().forEach(uri -> facts.add(List.of("URI", uri)));
+        if (!export.nvmePaths().isEmpty()) {
+            facts.add(List.of("NVMe", export.nqn() + ", namespace " + export.nsid()));
+        }
+        export.allPaths().forEach(uri -> facts.add(List.of("URI", uri)));
         export.lanes().stream()
                 .filter(lane -> !lane.name().equals(Lane.DEFAULT))
                 .forEach(lane -> facts.add(List.of(
                         "Lane " + lane.name(),
-                        lane.iqn() + " (for SRP, id_ext=" + lane.srp().idExt() + ")")));
+                        lane.iqn() + " (for SRP, id_ext=" + lane.srp().idExt() + "; for NVMe, " + lane.nqn() + ")")));
         export.warnings().forEach(warning -> facts.add(List.of("WARNING", warning)));
         return Stream.concat(
                         Stream.of(Output.columns(facts)),

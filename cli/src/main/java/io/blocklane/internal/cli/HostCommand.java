@@ -4,9 +4,11 @@ import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.Api.HostView;
 import io.blocklane.internal.cli.common.ChapFile;
+import io.blocklane.internal.cli.common.DhchapFile;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -24,13 +26,27 @@ final class HostCommand {
         IQNS,
         SRP,
         NETWORKS,
-        CHAP
+        CHAP,
+        NQNS,
+        DHCHAP
     }
 
     static final class Definition {
         @Option(names = "--iqn", paramLabel = "IQN", description = "An iSCSI name of the host; repeatable.")
         @Nullable
         List<String> iqns;
+
+        @Option(names = "--nqn", paramLabel = "NQN", description = "An NVMe name of the host; repeatable.")
+        @Nullable
+        List<String> nqns;
+
+        @Option(
+                names = "--dhchap-file",
+                paramLabel = "FILE",
+                description =
+                        "Require DH-HMAC-CHAP. Lines: a key from `nvme gen-dhchap-key`, and for mutual authentication the controller's key.")
+        @Nullable
+        Path dhchapFile;
 
         @Option(names = "--srp-port-id", paramLabel = "HEX", description = "An SRP initiator port id; repeatable.")
         @Nullable
@@ -75,7 +91,10 @@ final class HostCommand {
                     srpPortIds == null && cleared.contains(Part.SRP) ? List.of() : srpPortIds,
                     networks == null && cleared.contains(Part.NETWORKS) ? List.of() : networks,
                     chap,
-                    cleared.contains(Part.CHAP));
+                    cleared.contains(Part.CHAP),
+                    nqns == null && cleared.contains(Part.NQNS) ? List.of() : nqns,
+                    dhchapFile == null ? null : DhchapFile.read(dhchapFile),
+                    cleared.contains(Part.DHCHAP));
         }
     }
 
@@ -100,7 +119,7 @@ final class HostCommand {
             @Mixin Definition definition,
             @Option(
                             names = "--clear",
-                            paramLabel = "iqns|srp|networks|chap",
+                            paramLabel = "iqns|nqns|srp|networks|chap|dhchap",
                             description = "Take that part away; repeatable.")
                     @Nullable
                     Set<Part> cleared)
@@ -149,13 +168,22 @@ final class HostCommand {
 
     private static String initiators(HostView host) {
         return join(
-                Stream.concat(host.iqns().stream(), host.srpPortIds().stream()).toList(), "any");
+                Stream.of(host.iqns(), host.nqns(), host.srpPortIds())
+                        .flatMap(List::stream)
+                        .toList(),
+                "any");
     }
 
     private static String chap(HostView host) {
-        return host.chapUser() == null
-                ? "off"
-                : host.chapUser() + (host.mutualChapUser() == null ? "" : " (mutual: " + host.mutualChapUser() + ")");
+        List<String> methods = new ArrayList<>();
+        if (host.chapUser() != null) {
+            methods.add(host.chapUser()
+                    + (host.mutualChapUser() == null ? "" : " (mutual: " + host.mutualChapUser() + ")"));
+        }
+        if (host.dhchap()) {
+            methods.add("DH-HMAC-CHAP" + (host.mutualDhchap() ? " (mutual)" : ""));
+        }
+        return join(methods, "off");
     }
 
     private static String join(List<String> items, String otherwise) {

@@ -32,7 +32,10 @@ final class ScratchVolume implements Closeable {
         Runtime.getRuntime().addShutdownHook(new Thread(this::closeAtExit));
         server.post("/volumes", new Api.NewVolume(name, SIZE, null, false, null, null, null), Object.class);
         made.push("/volumes/" + name + "?force=true");
-        server.post("/hosts", new Api.NewHost(name, List.of(initiatorName()), null, null, null, false), Object.class);
+        server.post(
+                "/hosts",
+                new Api.NewHost(name, List.of(initiatorName()), null, null, null, false, null, null, false),
+                Object.class);
         made.push("/hosts/" + name);
         return server.post("/exports", new Api.NewExport(name, name, false, null, null, false), Api.ExportView.class);
     }

@@ -54,6 +54,13 @@ final class ServeCommand implements Callable<Integer> {
     @Nullable
     String srpPort;
 
+    @Option(
+            names = "--nvme-port",
+            paramLabel = "PORT",
+            description = "Serve NVMe/TCP and NVMe/RDMA on this port. Default: 4420, on a new data directory.")
+    @Nullable
+    String nvmePort;
+
     @Option(names = "--admin-port", paramLabel = "PORT", description = "Default: 7460.")
     @Nullable
     String adminPort;
@@ -111,6 +118,14 @@ final class ServeCommand implements Callable<Integer> {
                 "--srp-port",
                 Config.SRP_PORT,
                 Stream.ofNullable(srpPort).toList());
+        config = override(
+                config,
+                "--nvme-port",
+                Config.NVME_PORT,
+                Stream.ofNullable(nvmePort).toList());
+        if (demo && !config.isSet(Config.NVME) && !config.isSet(Config.NVME_PORT)) {
+            config = config.with(Config.NVME, "auto");
+        }
         return override(
                 config,
                 "--admin-port",

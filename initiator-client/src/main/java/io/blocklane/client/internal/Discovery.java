@@ -1,5 +1,6 @@
 package io.blocklane.client.internal;
 
+import io.blocklane.client.internal.nvme.NvmeDiscovery;
 import io.blocklane.client.internal.scsi.ScsiTransport;
 import io.blocklane.client.internal.scsi.SyncCommands;
 import io.blocklane.client.internal.scsi.iscsi.IscsiInitiator;
@@ -21,6 +22,10 @@ public final class Discovery {
         if (portal.transport() == TargetUri.Transport.SRP) {
             throw new IllegalArgumentException(
                     "SRP over RDMA CM has no discovery: ask the server's iscsi:// or iser:// portal");
+        }
+        settings.identity().requireUsableOver(portal.transport());
+        if (portal.transport().isNvme()) {
+            return NvmeDiscovery.run(portal, settings, sessions.fabricFor(portal));
         }
         List<String> targets;
         IscsiInitiator discovery = sessions.connectIscsi(Login.fresh(portal, settings, null, 0));

@@ -1,5 +1,7 @@
 package io.blocklane.client.internal;
 
+import io.blocklane.client.internal.nvme.NvmeConnector;
+import io.blocklane.client.internal.nvme.NvmeSession;
 import io.blocklane.client.internal.scsi.ScsiSession;
 import io.blocklane.client.internal.scsi.ScsiTransport;
 import io.blocklane.client.internal.scsi.iscsi.IscsiInitiator;
@@ -14,6 +16,7 @@ import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** Opens the session that a URI asks for. The RDMA libraries are loaded only for a URI that needs them. */
 public record Sessions(Rdma rdma) implements Session.Factory {
@@ -26,8 +29,16 @@ public record Sessions(Rdma rdma) implements Session.Factory {
 
     @Override
     public Session connect(Login login) throws IOException {
+        if (login.uri().transport().isNvme()) {
+            return NvmeSession.connect(new NvmeConnector(login, fabricFor(login.uri())));
+        }
         return new ScsiSession(
                 connectScsi(login), login.uri().lun(), login.settings().railTimeout());
+    }
+
+    @Nullable
+    Fabric fabricFor(TargetUri uri) throws IOException {
+        return uri.isRdma() ? rdma.open() : null;
     }
 
     ScsiTransport connectScsi(Login login) throws IOException {

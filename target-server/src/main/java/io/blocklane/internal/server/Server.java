@@ -11,8 +11,6 @@ import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
 import io.blocklane.internal.server.export.ClusterListener;
 import io.blocklane.internal.server.export.Exports;
-import io.blocklane.internal.server.scsi.command.Dispatcher;
-import io.blocklane.internal.server.scsi.core.ScsiCore;
 import io.blocklane.internal.server.store.StoreOptions;
 import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.internal.verbs.Fabric;
@@ -70,7 +68,7 @@ public final class Server implements Closeable {
                             .setFileCachingEnabled(false)));
             parts.push(() -> vertx.close().await());
             parts.push(exports::close);
-            transports = new Transports(config, new ScsiCore(exports, new Dispatcher()), fabric);
+            transports = new Transports(config, storage, fabric);
             parts.push(transports);
             transports.start();
             Cluster cluster = storage.cluster();
@@ -78,6 +76,7 @@ public final class Server implements Closeable {
                 cluster.start(
                         new ClusterListener(exports),
                         () -> transports.state().advertised().stream()
+                                .filter(portal -> !portal.transport().isNvme() || storage.knowsNvme())
                                 .map(Portal::forCatalog)
                                 .toList(),
                         (who, why) -> exports.refusals().refused("a connection", who, why));

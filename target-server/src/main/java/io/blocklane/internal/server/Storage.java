@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  * The storage behind a server: a single store, or this node's part of a cluster.
  *
  * @param cluster null on a single server, which loads none of the cluster's code
+ * @param nvmeByDefault see {@link NvmeDefault}. A new cluster has NVMe in its nodes' configuration instead
  */
 public record Storage(
         Catalog catalog,
@@ -36,7 +37,8 @@ public record Storage(
         StoreMonitor monitor,
         Exports exports,
         @Nullable Cluster cluster,
-        BooleanSupplier isSynced) {
+        BooleanSupplier isSynced,
+        boolean nvmeByDefault) {
     /** @param opened receives each part that the caller must close later */
     static Storage open(Config config, StoreOptions options, Consumer<Closeable> opened) throws IOException {
         requireMatchingDirectory(config);
@@ -51,10 +53,12 @@ public record Storage(
                     cluster.monitor(),
                     new Exports(cluster.catalog(), new ReplicatedReservations(), lanes, config.connectionsPerHost()),
                     cluster,
-                    () -> true);
+                    () -> true,
+                    false);
         }
         Store store = Store.open(config.get(Config.DATA_DIR), options);
         opened.accept(store);
+        boolean nvmeByDefault = NvmeDefault.isOn(store);
         Catalog catalog = new Catalog(store, store);
         return new Storage(
                 catalog,
@@ -62,7 +66,13 @@ public record Storage(
                 store,
                 new Exports(catalog, new LocalReservations(store), lanes, config.connectionsPerHost()),
                 null,
-                store::isSynced);
+                store::isSynced,
+                nvmeByDefault);
+    }
+
+    /** Whether every server that shares the volumes knows NVMe. */
+    boolean knowsNvme() {
+        return cluster == null || cluster.queries().hasNvme();
     }
 
     public static NodeTrust trust(Config config) throws ConfigException {

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server;
 
+import io.blocklane.internal.server.admin.ApiValues;
 import io.blocklane.internal.server.admin.Portal;
 import io.blocklane.internal.server.admin.PortalState;
 import io.blocklane.internal.server.config.Config;
@@ -10,9 +11,14 @@ import io.blocklane.internal.server.net.rdma.RdmaOptions;
 import io.blocklane.internal.server.net.rdma.RdmaService;
 import io.blocklane.internal.server.net.tcp.TcpOptions;
 import io.blocklane.internal.server.net.tcp.TcpService;
+import io.blocklane.internal.server.nvme.command.NvmeDispatcher;
+import io.blocklane.internal.server.nvme.controller.NvmeOptions;
+import io.blocklane.internal.server.nvme.controller.NvmeTarget;
+import io.blocklane.internal.server.nvme.rdma.NvmeOverRdma;
+import io.blocklane.internal.server.nvme.tcp.NvmeOverTcp;
+import io.blocklane.internal.server.scsi.command.Dispatcher;
 import io.blocklane.internal.server.scsi.core.ScsiCore;
 import io.blocklane.internal.server.scsi.iscsi.iser.IserTarget;
-import io.blocklane.internal.server.scsi.iscsi.session.Datamover;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiOptions;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
 import io.blocklane.internal.server.scsi.iscsi.tcp.IscsiOverTcp;
@@ -24,6 +30,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.List;
@@ -60,11 +67,14 @@ public final class Transports implements Closeable {
     private final ScsiCore core;
     private final Server.FabricSource fabric;
     private final IscsiTarget iscsi;
+    private final NvmeTarget nvme;
+    private final Demand nvmeDemand;
     private final TcpService tcp;
     private final ScheduledExecutorService watcher =
             Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "rdma-listeners"));
     private final Map<Transport, RdmaListeners> rdmaListeners = new EnumMap<>(Transport.class);
     private final List<Portal> tcpPortals = new CopyOnWriteArrayList<>();
+    private final List<String> tcpWarnings = new CopyOnWriteArrayList<>();
     private volatile RdmaPortals rdmaPortals = new RdmaPortals(List.of(), List.of(), List.of());
     private volatile @Nullable RdmaService rdma;
     private boolean closed;
@@ -75,15 +85,27 @@ public final class Transports implements Closeable {
      */
     private record RdmaPortals(List<Portal> listening, List<Portal> lost, List<String> notices) {}
 
-    Transports(Config config, ScsiCore core, Server.FabricSource fabric) throws IOException {
+    Transports(Config config, Storage storage, Server.FabricSource fabric) throws IOException {
         this.config = config;
-        this.core = core;
+        core = new ScsiCore(storage.exports(), new Dispatcher());
+        nvmeDemand = config.nvme(storage.nvmeByDefault());
+        nvme = new NvmeTarget(
+                storage.exports(),
+                new NvmeOptions(
+                        config.get(Config.NVME_QUEUES),
+                        Duration.ofSeconds(config.get(Config.LOGIN_TIMEOUT)),
+                        config.get(Config.NVME_OPEN_DISCOVERY),
+                        ApiValues.VERSION),
+                new NvmeDispatcher(),
+                storage::knowsNvme,
+                connection -> discoveryPortals(connection.transport(), connection.localAddress()));
         this.fabric = fabric;
         iscsi = new IscsiTarget(
                 core,
                 new IscsiOptions(
                         Duration.ofSeconds(config.get(Config.LOGIN_TIMEOUT)), config.get(Config.OPEN_DISCOVERY)),
-                this::discoveryPortals);
+                connection -> discoveryPortals(
+                        connection.isRdma() ? Transport.ISER : Transport.ISCSI, connection.localAddress()));
         tcp = new TcpService(new TcpOptions(
                 config.get(Config.TCP_POLLERS),
                 config.spin(),
@@ -93,12 +115,16 @@ public final class Transports implements Closeable {
     }
 
     void start() throws IOException {
-        // TCP starts before iSER: on an iWARP device both want the same port, and TCP should get it.
-        if (config.get(Config.ISCSI) != Demand.OFF) {
-            for (InetAddress host : config.get(Config.LISTEN)) {
-                InetSocketAddress reachable =
-                        tcp.listen(new InetSocketAddress(host, config.get(Config.ISCSI_PORT)), new IscsiOverTcp(iscsi));
-                tcpPortals.add(new Portal(Transport.ISCSI, reachable, host.isLoopbackAddress()));
+        // TCP starts before RDMA: on an iWARP device both want the same port, and TCP should get it.
+        for (InetAddress host : config.get(Config.LISTEN)) {
+            if (config.get(Config.ISCSI) != Demand.OFF) {
+                listenOnTcp(
+                        Transport.ISCSI,
+                        new InetSocketAddress(host, config.get(Config.ISCSI_PORT)),
+                        new IscsiOverTcp(iscsi));
+            }
+            if (nvmeDemand != Demand.OFF) {
+                listenForNvme(host);
             }
         }
         boolean addressAwaited = false;
@@ -122,10 +148,32 @@ public final class Transports implements Closeable {
                 watcher.scheduleWithFixedDelay(this::watch, RECONCILE_SECONDS, RECONCILE_SECONDS, TimeUnit.SECONDS);
     }
 
+    private void listenOnTcp(Transport transport, InetSocketAddress address, TcpService.Protocol protocol)
+            throws IOException {
+        tcpPortals.add(new Portal(
+                transport, tcp.listen(address, protocol), address.getAddress().isLoopbackAddress()));
+    }
+
+    /** A script may start several servers, and give each its own ports for all but NVMe. Each has to start. */
+    private void listenForNvme(InetAddress host) throws IOException {
+        try {
+            listenOnTcp(
+                    Transport.NVME_TCP,
+                    new InetSocketAddress(host, config.get(Config.NVME_PORT)),
+                    new NvmeOverTcp(nvme));
+        } catch (IOException e) {
+            if (nvmeDemand == Demand.REQUIRED || config.isSet(Config.NVME_PORT)) {
+                throw e;
+            }
+            tcpWarnings.add("NVMe/TCP is off, because the server " + e.getMessage());
+            LOG.warn("NVMe/TCP is off, because the server {}", e.getMessage());
+        }
+    }
+
     /** Throws, unless the transport's setting allows the server to start despite this failure. */
     private void refuseToStart(Transport transport, IOException failure) throws IOException {
         if (!(failure instanceof RdmaException.Unavailable)
-                && !(transport == Transport.ISER && failure instanceof RdmaException)) {
+                && !(transport != Transport.SRP && failure instanceof RdmaException)) {
             throw failure;
         }
         if (config.get(demandFor(transport)) == Demand.REQUIRED) {
@@ -134,7 +182,16 @@ public final class Transports implements Closeable {
     }
 
     private static Setting<Demand> demandFor(Transport rdmaTransport) {
-        return rdmaTransport == Transport.SRP ? Config.SRP : Config.ISER;
+        return switch (rdmaTransport) {
+            case SRP -> Config.SRP;
+            case ISER -> Config.ISER;
+            default -> Config.NVME_RDMA;
+        };
+    }
+
+    private boolean isWanted(Transport rdmaTransport) {
+        return config.get(demandFor(rdmaTransport)) != Demand.OFF
+                && !(rdmaTransport.isNvme() && nvmeDemand == Demand.OFF);
     }
 
     private void watch() {
@@ -153,9 +210,9 @@ public final class Transports implements Closeable {
     /** Brings the RDMA listeners up to date. Returns, for each RDMA transport, why any listeners are missing. */
     private synchronized Map<Transport, List<IOException>> reconcile() {
         Map<Transport, List<IOException>> failures = new EnumMap<>(Transport.class);
-        for (Transport transport : List.of(Transport.SRP, Transport.ISER)) {
+        for (Transport transport : List.of(Transport.SRP, Transport.ISER, Transport.NVME_RDMA)) {
             try {
-                if (!closed && config.get(demandFor(transport)) != Demand.OFF) {
+                if (!closed && isWanted(transport)) {
                     failures.put(transport, List.copyOf(listenersOf(transport).reconcile()));
                 }
             } catch (IOException e) {
@@ -171,11 +228,11 @@ public final class Transports implements Closeable {
                         .toList(),
                 failures.entrySet().stream()
                         .flatMap(transport -> transport.getValue().stream()
-                                .map(failure ->
-                                        (transport.getKey() == Transport.ISER && failure instanceof RdmaException.InUse
-                                                        ? "for iSER, "
-                                                        : "")
-                                                + failure.getMessage()))
+                                .map(failure -> (transport.getKey() != Transport.SRP
+                                                        && failure instanceof RdmaException.InUse
+                                                ? "for " + (transport.getKey().isNvme() ? "NVMe" : "iSER") + ", "
+                                                : "")
+                                        + failure.getMessage()))
                         .distinct()
                         .toList());
         return failures;
@@ -184,25 +241,37 @@ public final class Transports implements Closeable {
     private RdmaListeners listenersOf(Transport transport) throws IOException {
         RdmaService service = rdma();
         List<InetAddress> hosts = config.get(Config.LISTEN);
-        return rdmaListeners.computeIfAbsent(
-                transport,
-                unused -> transport == Transport.SRP
-                        ? new RdmaListeners(
-                                transport,
-                                service,
-                                new SrpTarget(service, core),
-                                hosts,
-                                new RdmaListeners.Ports(config.get(Config.SRP_PORT), OptionalInt.empty()))
-                        : new RdmaListeners(transport, service, new IserTarget(service, iscsi), hosts, iserPorts()));
+        return rdmaListeners.computeIfAbsent(transport, unused -> switch (transport) {
+            case SRP ->
+                new RdmaListeners(
+                        transport,
+                        service,
+                        new SrpTarget(service, core),
+                        hosts,
+                        new RdmaListeners.Ports(config.get(Config.SRP_PORT), OptionalInt.empty()));
+            case ISER ->
+                new RdmaListeners(
+                        transport,
+                        service,
+                        new IserTarget(service, iscsi),
+                        hosts,
+                        portsBesideTcp(config.iserPort(), Config.ISER_PORT));
+            default ->
+                new RdmaListeners(
+                        transport,
+                        service,
+                        new NvmeOverRdma(service, nvme),
+                        hosts,
+                        portsBesideTcp(config.nvmeRdmaPort(), Config.NVME_RDMA_PORT));
+        });
     }
 
-    private RdmaListeners.Ports iserPorts() {
-        int port = config.get(config.iserPort());
+    /** @param own the setting by which the RDMA transport can have another port than its TCP counterpart */
+    private RdmaListeners.Ports portsBesideTcp(Setting<Integer> inForce, Setting<Integer> own) {
+        int port = config.get(inForce);
         return new RdmaListeners.Ports(
                 port,
-                config.isSet(Config.ISER_PORT) || port == Character.MAX_VALUE
-                        ? OptionalInt.empty()
-                        : OptionalInt.of(port + 1));
+                config.isSet(own) || port == Character.MAX_VALUE ? OptionalInt.empty() : OptionalInt.of(port + 1));
     }
 
     private RdmaService rdma() throws IOException {
@@ -225,7 +294,9 @@ public final class Transports implements Closeable {
     }
 
     public static long lockedBytesPerConnection(Config config) {
-        return config.get(Config.CONNECTION_BUFFER) + Math.max(SrpTarget.maxMessageBytes(), IserTarget.messageBytes());
+        return config.get(Config.CONNECTION_BUFFER)
+                + Collections.max(List.of(
+                        SrpTarget.maxMessageBytes(), IserTarget.messageBytes(), NvmeOverRdma.maxMessageBytes()));
     }
 
     private int bufferBytes() {
@@ -241,28 +312,41 @@ public final class Transports implements Closeable {
         int limit = config.get(Config.MAX_CONNECTIONS);
         return new PortalState(
                 inOrder(overRdma.listening(), tcpPortals),
-                inOrder(overRdma.listening(), advertisedOverTcp()),
+                inOrder(
+                        overRdma.listening(),
+                        Stream.of(Transport.ISCSI, Transport.NVME_TCP)
+                                .flatMap(transport -> advertised(transport).stream())
+                                .toList()),
                 overRdma.lost(),
                 overRdma.notices(),
+                List.copyOf(tcpWarnings),
                 tcp.isFull() || rdmaConnections() >= limit);
     }
 
-    /** Sorts portals as the "ready" line lists them: SRP, TCP, then iSER. Scripts read that line. */
+    /** Sorts portals as the "ready" line lists them: SRP, iSCSI, iSER, and then NVMe. Scripts read that line. */
     private static List<Portal> inOrder(List<Portal> overRdma, List<Portal> overTcp) {
-        List<Transport> order = List.of(Transport.SRP, Transport.ISCSI, Transport.ISER);
+        List<Transport> order =
+                List.of(Transport.SRP, Transport.ISCSI, Transport.ISER, Transport.NVME_TCP, Transport.NVME_RDMA);
         return Stream.concat(overRdma.stream(), overTcp.stream())
                 .sorted(Comparator.comparingInt(portal -> order.indexOf(portal.transport())))
                 .toList();
     }
 
-    private List<Portal> advertisedOverTcp() {
-        if (!config.isSet(Config.ADVERTISE) || tcpPortals.isEmpty()) {
-            return tcpPortals;
+    private static Setting<List<InetSocketAddress>> advertiseFor(Transport tcpTransport) {
+        return tcpTransport.isNvme() ? Config.NVME_ADVERTISE : Config.ADVERTISE;
+    }
+
+    private List<Portal> advertised(Transport tcpTransport) {
+        List<Portal> listening = tcpPortals.stream()
+                .filter(portal -> portal.transport() == tcpTransport)
+                .toList();
+        if (!config.isSet(advertiseFor(tcpTransport)) || listening.isEmpty()) {
+            return listening;
         }
-        int ownPort = tcpPortals.get(0).address().getPort();
-        return config.get(Config.ADVERTISE).stream()
+        int ownPort = listening.get(0).address().getPort();
+        return config.get(advertiseFor(tcpTransport)).stream()
                 .map(address -> new Portal(
-                        Transport.ISCSI,
+                        tcpTransport,
                         new InetSocketAddress(
                                 address.getAddress(), address.getPort() == 0 ? ownPort : address.getPort()),
                         address.getAddress().isLoopbackAddress()))
@@ -273,18 +357,15 @@ public final class Transports implements Closeable {
      * The portals that discovery reports, starting with the one that the initiator connected to. Other portals on a
      * loopback or wildcard address are left out, because remote initiators cannot use them.
      */
-    private List<InetSocketAddress> discoveryPortals(Datamover connection) {
-        if (!connection.isRdma() && config.isSet(Config.ADVERTISE)) {
-            return advertisedOverTcp().stream().map(Portal::address).toList();
+    private List<InetSocketAddress> discoveryPortals(Transport transport, InetSocketAddress connectedTo) {
+        if (!transport.isRdma() && config.isSet(advertiseFor(transport))) {
+            return advertised(transport).stream().map(Portal::address).toList();
         }
-        Transport transport = connection.isRdma() ? Transport.ISER : Transport.ISCSI;
         Stream<InetSocketAddress> others = state().listening().stream()
                 .filter(portal -> portal.transport() == transport && !portal.local())
                 .map(Portal::address)
                 .filter(address -> config.get(Config.LISTEN).contains(address.getAddress()));
-        return Stream.concat(Stream.of(connection.localAddress()), others)
-                .distinct()
-                .toList();
+        return Stream.concat(Stream.of(connectedTo), others).distinct().toList();
     }
 
     public List<Portal> portals() {
@@ -312,5 +393,6 @@ public final class Transports implements Closeable {
         tcp.close();
         rdmaListeners.values().forEach(RdmaListeners::close);
         Optional.ofNullable(rdma).ifPresent(RdmaService::close);
+        nvme.close();
     }
 }

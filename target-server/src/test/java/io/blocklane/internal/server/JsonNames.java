@@ -65,7 +65,9 @@ final class JsonNames {
         JsonTypeInfo tag = base.getAnnotation(JsonTypeInfo.class);
         for (Class<?> subtype : leaves(base).toList()) {
             if (tag.use() == JsonTypeInfo.Id.DEDUCTION) {
-                visitFields(path, JSON.constructType(subtype));
+                // Such a subtype has no name in JSON. A later one is a new record, and not new fields of the first.
+                boolean first = subtype == base.getPermittedSubclasses()[0];
+                visitFields(first ? path : path + "[deduced]", JSON.constructType(subtype));
                 continue;
             }
             JsonTypeName pin = subtype.getAnnotation(JsonTypeName.class);

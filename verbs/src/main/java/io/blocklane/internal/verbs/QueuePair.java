@@ -21,6 +21,14 @@ public interface QueuePair {
 
     void send(MemoryRegion region, int offset, int length);
 
+    /**
+     * Like {@link #send}, and also has the peer's device invalidate one of its keys, which saves the peer a work request.
+     * A device that cannot do that makes a plain send, which the peer can tell from its completion.
+     */
+    default void sendAndInvalidate(MemoryRegion region, int offset, int length, int remoteKey) {
+        send(region, offset, length);
+    }
+
     void write(MemoryRegion region, int offset, int length, long remoteAddress, int remoteKey);
 
     void read(MemoryRegion region, int offset, int length, long remoteAddress, int remoteKey);

@@ -39,7 +39,7 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "bench",
         description =
-                "Load-test a volume of any iSCSI, iSER or SRP target, with fio's flags or job files. Jobs that write destroy its data.",
+                "Load-test a volume of any iSCSI, iSER, SRP or NVMe target, with fio's flags or job files. Jobs that write destroy its data.",
         customSynopsis = "blocklane bench [URI...] [JOBFILE...] [OPTION...]",
         modelTransformer = BenchCommand.TakeFioFlags.class,
         footerHeading = "%nJob options, as --rw=randread here or as rw=randread in a job file:%n",

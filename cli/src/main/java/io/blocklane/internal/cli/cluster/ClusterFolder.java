@@ -79,8 +79,8 @@ public final class ClusterFolder {
                         address,
                         address,
                         loopback
-                                ? "# RDMA has no loopback addresses.\nsrp: {enabled: false}\niser: {enabled: false}\n"
-                                : "  tls-certificate: %s\n  tls-key: %s\n"
+                                ? "# RDMA has no loopback addresses.\nsrp: {enabled: false}\niser: {enabled: false}\nnvme: {enabled: auto, rdma: false}\n"
+                                : "  tls-certificate: %s\n  tls-key: %s\nnvme: {enabled: auto}\n"
                                         .formatted(Authority.NODE_CERTIFICATE, Authority.NODE_KEY),
                         node,
                         address,

@@ -55,7 +55,8 @@ public final class ChapFile {
 
     private ChapFile() {}
 
-    public static ChapCredentials read(Path file, Consumer<String> warnings) throws IOException {
+    /** Reads a file of secrets, and strips each line. */
+    static List<String> linesOf(Path file, String kind) throws IOException {
         String text;
         // As a stream, so that /dev/stdin and process substitution work.
         try (InputStream in = Files.newInputStream(file)) {
@@ -63,12 +64,16 @@ public final class ChapFile {
                     .decode(ByteBuffer.wrap(in.readNBytes(MAX_BYTES)))
                     .toString();
         } catch (IOException e) {
-            throw new IOException("cannot read the CHAP file " + file + ": it has to be readable UTF-8 text", e);
+            throw new IOException(
+                    "cannot read the " + kind + " file " + file + ": it has to be readable UTF-8 text", e);
         }
+        return text.replace("\uFEFF", "").lines().map(String::strip).toList();
+    }
+
+    public static ChapCredentials read(Path file, Consumer<String> warnings) throws IOException {
         Map<Key, String> forSessions = new EnumMap<>(Key.class);
         Map<Key, String> forDiscovery = new EnumMap<>(Key.class);
-        List<String> lines =
-                text.replace("\uFEFF", "").lines().map(String::strip).toList();
+        List<String> lines = linesOf(file, "CHAP");
         for (int i = 0; i < lines.size(); i++) {
             if (!IGNORED.matcher(lines.get(i)).matches()) {
                 boolean discovery = lines.get(i).toLowerCase(Locale.ROOT).startsWith(DISCOVERY);
@@ -117,8 +122,8 @@ public final class ChapFile {
     }
 
     @SuppressWarnings("SystemConsoleNull")
-    public // On Java 17 the console is null without a terminal.
-    static ChapCredentials prompt(String user, @Nullable String mutualUser) {
+    // On Java 17 the console is null without a terminal.
+    public static ChapCredentials prompt(String user, @Nullable String mutualUser) {
         Console console = System.console();
         if (console == null) {
             throw new IllegalArgumentException("there is no terminal to ask for the secret: use --chap-file");

@@ -2,6 +2,7 @@ package io.blocklane.internal.cli.common;
 
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
 import io.blocklane.internal.server.catalog.Host;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -13,13 +14,20 @@ import picocli.CommandLine.Spec;
 
 /** The options of the commands that mount a volume. */
 public final class InitiatorOptions {
-    @Option(names = "--initiator-name", paramLabel = "IQN", description = "Who to log in as.")
+    @Option(
+            names = "--initiator-name",
+            paramLabel = "NAME",
+            description = "Who to log in as: an IQN, or an NQN for NVMe.")
     @Nullable
     String initiatorName;
 
     @Option(names = "--chap-file", paramLabel = "FILE", description = "CHAP credentials, as for `host create`.")
     @Nullable
     Path chapFile;
+
+    @Option(names = "--dhchap-file", paramLabel = "FILE", description = "NVMe's keys, as for `host create`.")
+    @Nullable
+    Path dhchapFile;
 
     @Option(names = "--digests", description = "Insist on CRC32C digests over TCP.")
     boolean digests;
@@ -40,6 +48,12 @@ public final class InitiatorOptions {
                 .withDeadline(deadline == null ? defaultDeadline : Times.parse(deadline));
         if (initiatorName != null) {
             options = options.withInitiatorName(Host.iqnIn(initiatorName));
+        }
+        if (dhchapFile != null) {
+            DhchapKeys keys = DhchapFile.read(dhchapFile);
+            options = keys.mutualSecret() == null
+                    ? options.withDhchap(keys.secret())
+                    : options.withMutualDhchap(keys.secret(), keys.mutualSecret());
         }
         if (chapFile == null) {
             return options;

@@ -58,7 +58,7 @@ public final class FabricCheck {
     /** Runs a verified load on each path, which destroys the export's data. The export must admit the initiator. */
     public static List<Finding> load(Api.ExportView scratch, String initiatorName) throws IOException {
         List<String> routable = new ArrayList<>();
-        for (String uri : scratch.paths()) {
+        for (String uri : scratch.allPaths()) {
             if (!InetAddress.getByName(URI.create(uri).getHost()).isLoopbackAddress()) {
                 routable.add(uri);
             }
@@ -67,7 +67,7 @@ public final class FabricCheck {
         boolean tcpIsRoutable = routable.stream().anyMatch(uri -> uri.startsWith("iscsi:"));
         MountOptions options =
                 MountOptions.defaults().withInitiatorName(initiatorName).withDeadline(DEADLINE);
-        return (tcpIsRoutable ? routable : scratch.paths())
+        return (tcpIsRoutable ? routable : scratch.allPaths())
                 .stream().map(uri -> load(uri, options)).toList();
     }
 

@@ -53,7 +53,9 @@ public record RdmaChecks(Path root, Config config, Set<String> interfacesInUse) 
      * @param process the process whose limits are checked: a process id, or "self"
      */
     public List<Finding> run(String process) throws IOException {
-        if (config.get(Config.SRP) == Demand.OFF && config.get(Config.ISER) == Demand.OFF) {
+        if (config.get(Config.SRP) == Demand.OFF
+                && config.get(Config.ISER) == Demand.OFF
+                && (config.nvme(false) == Demand.OFF || config.get(Config.NVME_RDMA) == Demand.OFF)) {
             return List.of(Finding.ok("RDMA", "off in the configuration"));
         }
         List<Finding> findings = new ArrayList<>(List.of(libraries()));
@@ -75,7 +77,9 @@ public record RdmaChecks(Path root, Config config, Set<String> interfacesInUse) 
 
     /** Missing RDMA is a fault only where the configuration demands it. */
     private Level lack() {
-        return config.get(Config.SRP) == Demand.REQUIRED || config.get(Config.ISER) == Demand.REQUIRED
+        return config.get(Config.SRP) == Demand.REQUIRED
+                        || config.get(Config.ISER) == Demand.REQUIRED
+                        || config.get(Config.NVME_RDMA) == Demand.REQUIRED
                 ? Level.FAULT
                 : Level.WARNING;
     }

@@ -11,6 +11,7 @@ import io.blocklane.internal.server.config.ConfigException;
 import io.blocklane.internal.server.config.Demand;
 import io.blocklane.internal.server.config.Setting;
 import io.blocklane.internal.server.config.Sizes;
+import io.blocklane.internal.server.store.StoreDirectory;
 import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.LocalAddresses;
@@ -98,7 +99,8 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
     /** The running server may have been given --listen. */
     private boolean isWidenedByOption() {
         return running != null
-                && running.portals().stream().anyMatch(portal -> portal.matches("iscsi://(?!127\\.|\\[[0:]+1]).*"));
+                && running.portals().stream()
+                        .anyMatch(portal -> portal.matches("(iscsi|nvme\\+tcp)://(?!127\\.|\\[[0:]+1]).*"));
     }
 
     private Finding api() {
@@ -175,6 +177,8 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
 
     private List<Finding> freePorts() {
         List<Finding> findings = new ArrayList<>();
+        // Only an open store tells whether it has NVMe by default, and a busy port would not stop it then.
+        Demand nvme = config.nvme(!config.isSet(Config.NODE) && !StoreDirectory.exists(config.get(Config.DATA_DIR)));
         if (isOurs(config.get(Config.ADMIN_LISTEN))) {
             findings.add(tcpPort("API", config.get(Config.ADMIN_LISTEN), Config.ADMIN_PORT));
         }
@@ -185,6 +189,18 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
             }
             rdmaPort("iSER", host, Config.ISER, config.iserPort()).ifPresent(findings::add);
             rdmaPort("SRP", host, Config.SRP, Config.SRP_PORT).ifPresent(findings::add);
+            if (nvme != Demand.OFF) {
+                Finding overTcp = tcpPort("NVMe/TCP", host, Config.NVME_PORT);
+                findings.add(
+                        nvme == Demand.REQUIRED || config.isSet(Config.NVME_PORT)
+                                ? overTcp
+                                : overTcp.atMost(Level.WARNING));
+                rdmaPort("NVMe/RDMA", host, Config.NVME_RDMA, config.nvmeRdmaPort())
+                        .map(finding -> config.get(Config.NVME_RDMA) == Demand.REQUIRED
+                                ? finding
+                                : finding.atMost(Level.WARNING))
+                        .ifPresent(findings::add);
+            }
         }
         return findings;
     }

@@ -62,10 +62,8 @@ public final class MountState {
         }
         rails = new CopyOnWriteArrayList<>(
                 uris.stream().map(TargetUri::parse).map(Rail::new).toList());
-        if (settings.identity().isBarePortId()
-                && rails.stream().anyMatch(rail -> rail.uri.transport() != TargetUri.Transport.SRP)) {
-            throw new IllegalArgumentException("iSCSI needs an IQN as the initiator name, not an SRP port id");
-        }
+        rails.forEach(rail -> settings.identity().requireUsableOver(rail.uri.transport()));
+
         this.settings = settings;
         this.sessions = sessions;
     }

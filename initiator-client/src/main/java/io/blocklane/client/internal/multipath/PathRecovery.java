@@ -159,7 +159,9 @@ final class PathRecovery {
     }
 
     private static void resetUnless(boolean replaced, Session session) throws IOException {
-        if (!replaced) {
+        if (replaced) {
+            session.awaitReplacement();
+        } else {
             session.resetVolume();
         }
     }

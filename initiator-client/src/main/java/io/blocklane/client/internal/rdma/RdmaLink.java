@@ -16,12 +16,13 @@ import org.jspecify.annotations.Nullable;
 public final class RdmaLink {
     public final QueuePair queuePair;
 
-    /** Receive buffers, then send buffers, all of one size. */
+    /** Receive buffers, then send buffers. */
     public final ByteBuffer messages;
 
     private final Endpoint endpoint;
     private final int receives;
-    private final int messageBytes;
+    private final int receiveBytes;
+    private final int sendBytes;
     private final MemoryRegion messageRegion;
 
     /**
@@ -36,11 +37,12 @@ public final class RdmaLink {
     private boolean armed;
 
     /** Takes ownership of the endpoint, and closes it if the setup fails. */
-    public RdmaLink(Endpoint endpoint, int receives, int sends, int messageBytes) throws IOException {
+    public RdmaLink(Endpoint endpoint, int receives, int receiveBytes, int sends, int sendBytes) throws IOException {
         this.endpoint = endpoint;
         this.receives = receives;
-        this.messageBytes = messageBytes;
-        messages = ByteBuffer.allocateDirect((receives + sends) * messageBytes);
+        this.receiveBytes = receiveBytes;
+        this.sendBytes = sendBytes;
+        messages = ByteBuffer.allocateDirect(receives * receiveBytes + sends * sendBytes);
         try {
             // The send queue is doubled for sends that were answered but whose completions are not yet polled.
             queuePair = endpoint.createQueuePair(2 * sends, receives);
@@ -63,15 +65,15 @@ public final class RdmaLink {
     }
 
     public int receiveOffset(int index) {
-        return index * messageBytes;
+        return index * receiveBytes;
     }
 
     public int sendOffset(int index) {
-        return receiveOffset(receives + index);
+        return receiveOffset(receives) + index * sendBytes;
     }
 
     public void repost(int index) {
-        queuePair.receive(index, messageRegion, receiveOffset(index), messageBytes);
+        queuePair.receive(index, messageRegion, receiveOffset(index), receiveBytes);
     }
 
     public void send(int index, int length) {

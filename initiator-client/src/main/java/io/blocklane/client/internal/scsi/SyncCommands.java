@@ -79,15 +79,17 @@ public record SyncCommands(ScsiTransport transport, int lun, Duration timeout) {
                 ? designators(body(page(Inquiry.Page.IDENTIFICATION)))
                 : List.of();
         List<NodePortal> portals = pages.contains(Alua.PORTALS_PAGE) ? portalsIn(page(Alua.PORTALS_PAGE)) : List.of();
+        Map<String, Integer> lanes = pages.contains(LaneAlias.PAGE) ? lanes(body(page(LaneAlias.PAGE))) : Map.of();
         return new VolumeDescription(
-                identity(designators),
+                // Only Blocklane has lanes.
+                identity(designators, !lanes.isEmpty()),
                 CapacityData.parse(
                         capacity,
                         pages.contains(Inquiry.Page.BLOCK_LIMITS)
                                 ? page(Inquiry.Page.BLOCK_LIMITS)
                                 : ByteBuffer.allocate(PAGE_BYTES)),
                 isWriteProtected(),
-                pages.contains(LaneAlias.PAGE) ? lanes(body(page(LaneAlias.PAGE))) : Map.of(),
+                lanes,
                 portals.isEmpty() ? VolumeDescription.NO_NODE : portGroup(designators),
                 portals);
     }
@@ -158,10 +160,17 @@ public record SyncCommands(ScsiTransport transport, int lun, Duration timeout) {
         return designators;
     }
 
-    /** Builds the identity from the logical unit's own designators. Port designators differ from path to path. */
-    private static String identity(List<ByteBuffer> designators) {
+    /** Builds the identity from the logical unit's own designators. Port designators differ from path to path. A
+     * Blocklane volume is known by its WWID alone, which it reports over NVMe too.
+     */
+    private static String identity(List<ByteBuffer> designators, boolean blocklane) {
         return designators.stream()
                 .filter(designator -> Inquiry.Designator.ASSOCIATION.get(designator) == Inquiry.Designator.LOGICAL_UNIT)
+                .filter(designator -> !blocklane || Inquiry.Designator.TYPE.get(designator) == Inquiry.Designator.NAA)
+                .map(designator -> blocklane
+                        ? designator.slice(
+                                Inquiry.Designator.HEADER_SIZE, designator.limit() - Inquiry.Designator.HEADER_SIZE)
+                        : designator)
                 .map(designator -> IntStream.range(0, designator.limit())
                         .mapToObj(i -> HexFormat.of().toHexDigits(designator.get(i)))
                         .collect(Collectors.joining()))

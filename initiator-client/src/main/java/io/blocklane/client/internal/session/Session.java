@@ -42,6 +42,12 @@ public interface Session {
     void run(Command command) throws IOException;
 
     /**
+     * Blocks until no command of an earlier login with the same port number can change the volume. In SCSI, the login
+     * itself sees to that.
+     */
+    default void awaitReplacement() throws IOException {}
+
+    /**
      * Resets the volume, and blocks until that is done. Afterwards no command that any host sent to this target earlier
      * can change the volume.
      */

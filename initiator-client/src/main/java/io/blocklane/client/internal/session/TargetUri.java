@@ -4,26 +4,35 @@ import io.blocklane.internal.proto.scsi.Lun;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
-import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** A volume's address, in libiscsi's format: {@code SCHEME://HOST[:PORT]/TARGET/LUN}. */
+/** A volume's address, in libiscsi's format: {@code SCHEME://HOST[:PORT]/TARGET/LUN}. In NVMe, the target is a subsystem's NQN and the LUN is a namespace id. */
 public record TargetUri(Transport transport, String host, int port, String target, int lun) {
     private static final Pattern FORM =
-            Pattern.compile("(\\w+)://(?:\\[([^]]+)]|([^/:@\\[]+))(?::(\\d{1,5}))?/([!-.0-~]{1,223})/(\\d{1,5})");
+            Pattern.compile("([\\w+]+)://(?:\\[([^]]+)]|([^/:@\\[]+))(?::(\\d{1,5}))?/([!-.0-~]{1,223})/(\\d{1,9})");
 
     public enum Transport {
         SRP(5555),
         ISER(3260),
-        ISCSI(3260);
+        ISCSI(3260),
+        NVME_TCP(4420),
+        NVME_RDMA(4420);
 
         private final int defaultPort;
 
         Transport(int defaultPort) {
             this.defaultPort = defaultPort;
+        }
+
+        String scheme() {
+            return name().toLowerCase(Locale.ROOT).replace('_', '+');
+        }
+
+        public boolean isNvme() {
+            return this == NVME_TCP || this == NVME_RDMA;
         }
     }
 
@@ -37,24 +46,25 @@ public record TargetUri(Transport transport, String host, int port, String targe
                     "'" + text + "' is not of the form SCHEME://HOST[:PORT]/TARGET/LUN: see `blocklane export show`");
         }
         Transport transport = Stream.of(Transport.values())
-                .filter(known -> known.name().equalsIgnoreCase(uri.group(1)))
+                .filter(known -> known.scheme().equalsIgnoreCase(uri.group(1)))
                 .findAny()
                 .orElseThrow(() -> new IllegalArgumentException("the scheme of '" + text + "' is not one of "
-                        + List.of(Transport.values()).toString().toLowerCase(Locale.ROOT)));
+                        + Stream.of(Transport.values()).map(Transport::scheme).toList()));
         int port = uri.group(4) == null ? transport.defaultPort : Integer.parseInt(uri.group(4));
         int lun = Integer.parseInt(uri.group(6));
-        if (port > Character.MAX_VALUE || lun > Lun.MAX) {
-            throw new IllegalArgumentException("the port or the LUN of '" + text + "' is out of range");
+        if (port > Character.MAX_VALUE || (transport.isNvme() ? lun == 0 : lun > Lun.MAX)) {
+            throw new IllegalArgumentException("the port or the " + (transport.isNvme() ? "namespace id" : "LUN")
+                    + " of '" + text + "' is out of range");
         }
         return new TargetUri(transport, uri.group(2) == null ? uri.group(3) : uri.group(2), port, uri.group(5), lun);
     }
 
     /** Parses {@code SCHEME://HOST[:PORT]} into a URI whose target name is empty. */
     public static TargetUri parsePortal(String text) {
-        if (!text.strip().matches("\\w+://[^/]+/?")) {
+        if (!text.strip().matches("[\\w+]+://[^/]+/?")) {
             throw new IllegalArgumentException("a portal is of the form iscsi://HOST[:PORT]");
         }
-        return parse(text.strip().replaceAll("/$", "") + "/any/0").at("", 0);
+        return parse(text.strip().replaceAll("/$", "") + "/any/1").at("", 0);
     }
 
     public TargetUri at(String otherTarget, int otherLun) {
@@ -62,13 +72,13 @@ public record TargetUri(Transport transport, String host, int port, String targe
     }
 
     public boolean isRdma() {
-        return transport != Transport.ISCSI;
+        return transport != Transport.ISCSI && transport != Transport.NVME_TCP;
     }
 
     @Override
     public String toString() {
-        return transport.name().toLowerCase(Locale.ROOT) + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":"
-                + port + "/" + target + "/" + lun;
+        return transport.scheme() + "://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port + "/" + target
+                + "/" + lun;
     }
 
     public InetSocketAddress resolve() throws UnknownHostException {

@@ -172,7 +172,7 @@ class MultipathTest {
                 Stream.of(hosts)
                         .map(host -> "iscsi://" + host + "/iqn.2026-12.test:disk/0")
                         .toList(),
-                new Settings(new Identity("iqn.2026-12.test:host", null), false, RAIL_TIMEOUT, size -> {}),
+                new Settings(new Identity("iqn.2026-12.test:host", null, null), false, RAIL_TIMEOUT, size -> {}),
                 ScriptedSession::new);
         queue = new Multipath(mount, null);
     }

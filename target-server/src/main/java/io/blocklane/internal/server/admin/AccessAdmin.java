@@ -5,6 +5,7 @@ import io.blocklane.internal.api.Api.ExportView;
 import io.blocklane.internal.api.Api.NewExport;
 import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.nvme.Nqn;
 import io.blocklane.internal.proto.srp.PortId;
 import io.blocklane.internal.server.catalog.AccessChanges;
 import io.blocklane.internal.server.catalog.Catalog;
@@ -45,7 +46,12 @@ public final class AccessAdmin {
     private final Supplier<List<Portal>> portals;
     private final List<Lane> lanes;
 
-    AccessAdmin(Catalog catalog, Volumes store, Supplier<List<Portal>> portals, List<Lane> lanes) {
+    private final Runnable requireNvme;
+
+    /** @param requireNvme throws while a cluster has a node that could not read a host's NVMe fields */
+    AccessAdmin(
+            Catalog catalog, Volumes store, Supplier<List<Portal>> portals, List<Lane> lanes, Runnable requireNvme) {
+        this.requireNvme = requireNvme;
         this.lanes = lanes;
         this.catalog = catalog;
         this.store = store;
@@ -57,6 +63,9 @@ public final class AccessAdmin {
     }
 
     Api.CatalogRestored restoreCatalog(CatalogBackup backup) throws IOException {
+        if (backup.hosts().stream().anyMatch(Host::hasNvmeFields)) {
+            requireNvme.run();
+        }
         apply(backup, "Restored the catalog");
         return new Api.CatalogRestored(backup.missingIn(catalog.state()));
     }
@@ -145,13 +154,15 @@ public final class AccessAdmin {
      * @param exclusive whether an existing host of that name is a conflict even if it has the same settings
      */
     Api.HostView createHost(Api.NewHost request, boolean exclusive) throws IOException {
-        refuseAnonymousPorts(request);
+        checkRequest(request);
         Host host = Host.of(
                 ApiValues.required(request.name(), "name"),
                 Objects.requireNonNullElse(request.iqns(), List.of()),
                 Objects.requireNonNullElse(request.srpPortIds(), List.of()),
                 Objects.requireNonNullElse(request.networks(), List.of()),
-                request.chap());
+                request.chap(),
+                Objects.requireNonNullElse(request.nqns(), List.of()),
+                request.dhchap());
         Runnable requireFreeName = () -> {
             if (exclusive && catalog.state().hosts().containsKey(host.name())) {
                 throw CatalogException.conflict("host '" + host.name() + "' already exists");
@@ -161,6 +172,14 @@ public final class AccessAdmin {
             LOG.info("Created host {}", host.name());
         }
         return host(host.name());
+    }
+
+    private void checkRequest(Api.NewHost request) {
+        refuseAnonymousPorts(request);
+        if (request.dhchap() != null
+                || (request.nqns() != null && !request.nqns().isEmpty())) {
+            requireNvme.run();
+        }
     }
 
     /**
@@ -180,7 +199,7 @@ public final class AccessAdmin {
     }
 
     Api.HostView updateHost(String name, Api.NewHost request) throws IOException {
-        refuseAnonymousPorts(request);
+        checkRequest(request);
         apply(
                 new AccessChanges.UpdateHost(
                         name,
@@ -188,7 +207,10 @@ public final class AccessAdmin {
                         request.srpPortIds(),
                         request.networks(),
                         request.chap(),
-                        request.noChap()),
+                        request.noChap(),
+                        request.nqns(),
+                        request.dhchap(),
+                        request.noDhchap()),
                 "Updated host " + Names.fold(name));
         return host(name);
     }
@@ -213,7 +235,10 @@ public final class AccessAdmin {
                 host.networks(),
                 chap == null ? null : chap.user(),
                 chap == null ? null : chap.mutualUser(),
-                volumes);
+                volumes,
+                host.nqns(),
+                host.dhchap() != null,
+                host.dhchap() != null && host.dhchap().mutualSecret() != null);
     }
 
     /**
@@ -249,16 +274,25 @@ public final class AccessAdmin {
     private ExportView view(Export export) {
         List<Portal> ways = portalsTo(export);
         Map<String, String> uris = new LinkedHashMap<>();
-        ways.forEach(portal -> uris.putIfAbsent(portal.transport().scheme(), portal.uriOf(export)));
+        ways.forEach(portal -> uris.putIfAbsent(portal.transport().label(), portal.uriOf(export)));
 
         return new ExportView(
                 export.volume(),
                 export.target(),
                 export.lun(),
+                Nqn.ofIscsiName(export.target()),
+                Export.nsidOf(export.lun()),
                 ApiValues.view(export.grants()),
                 srpView(export.target()),
                 uris,
-                ways.stream().map(portal -> portal.uriOf(export)).toList(),
+                ways.stream()
+                        .filter(portal -> !portal.transport().isNvme())
+                        .map(portal -> portal.uriOf(export))
+                        .toList(),
+                ways.stream()
+                        .filter(portal -> portal.transport().isNvme())
+                        .map(portal -> portal.uriOf(export))
+                        .toList(),
                 lanes.stream().map(lane -> view(export, lane)).toList(),
                 !ways.isEmpty() && ways.stream().allMatch(Portal::local)
                         ? List.of(
@@ -268,7 +302,8 @@ public final class AccessAdmin {
 
     private static Api.LaneView view(Export export, Lane lane) {
         String alias = new LaneAlias(export.target(), lane.name()).toString();
-        return new Api.LaneView(lane.name(), lane.weight(), lane.typeOfService(), alias, srpView(alias));
+        return new Api.LaneView(
+                lane.name(), lane.weight(), lane.typeOfService(), alias, srpView(alias), Nqn.ofIscsiName(alias));
     }
 
     private static Api.SrpView srpView(String target) {

@@ -45,7 +45,8 @@ public final class Administration {
                 catalog,
                 store,
                 () -> portals.get().advertised(),
-                exports.lanes().all());
+                exports.lanes().all(),
+                cluster::requireNvme);
         backups = new Backups(catalog, store, requireDetached);
         scrubber = new Scrubber(catalog::state, store);
         health = new HealthCheck(catalog, store, monitor, cluster::status, portals, exports.takeovers());

@@ -11,8 +11,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Converts between the server's own values and those of the REST API. */
-final class ApiValues {
-    static final String VERSION = String.valueOf(ApiValues.class.getPackage().getImplementationVersion());
+public final class ApiValues {
+    public static final String VERSION =
+            String.valueOf(ApiValues.class.getPackage().getImplementationVersion());
 
     private ApiValues() {}
 

@@ -29,6 +29,12 @@ final class ClusterAdmin {
         return require().queries().verify();
     }
 
+    void requireNvme() {
+        if (cluster != null) {
+            cluster.queries().requireNvme();
+        }
+    }
+
     long copiedBytes() {
         return cluster == null ? 0 : cluster.repairs().copiedBytes().sum();
     }

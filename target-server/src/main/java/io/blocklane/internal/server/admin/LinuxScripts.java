@@ -68,9 +68,20 @@ record LinuxScripts(
                                 + " has no SRP port id yet: try once, and give `host update` the one that `status` shows as refused.\n"
                         : "";
         return note
-                + stoppingAtFailure(String.join("\n", commands)
-                        + """
+                + stoppingAtFailure(String.join("\n", commands) + "\n"
+                        + atEveryBoot(
+                                unit,
+                                "/bin/sh -ec \""
+                                        + String.join("; ", commands)
+                                                .replace("$", "$$")
+                                                .replace("%", "%%")
+                                                .replace("\"", "\\\"")
+                                        + "\""));
+    }
 
+    /** Returns the commands that install a unit, which runs the command at boot until it succeeds. */
+    static String atEveryBoot(String unit, String command) {
+        return """
                 cat > /etc/systemd/system/%s <<'END'
                 [Unit]
                 Wants=network-online.target remote-fs-pre.target
@@ -81,17 +92,11 @@ record LinuxScripts(
                 RemainAfterExit=yes
                 Restart=on-failure
                 RestartSec=5
-                ExecStart=/bin/sh -ec "%s"
+                ExecStart=%s
                 [Install]
                 WantedBy=multi-user.target
                 END
-                systemctl enable %s""".formatted(
-                                        unit,
-                                        String.join("; ", commands)
-                                                .replace("$", "$$")
-                                                .replace("%", "%%")
-                                                .replace("\"", "\\\""),
-                                        unit));
+                systemctl enable %s""".formatted(unit, command, unit);
     }
 
     /** Runs the commands in a subshell, so that a failure does not end the shell they were pasted into. */
@@ -170,17 +175,17 @@ record LinuxScripts(
      * Returns the commands that mount the volume. They format it only if it holds no data now, and is still blank when
      * they run.
      */
-    String mount(boolean empty, boolean readOnly) {
+    String mount(String diskId, boolean empty, boolean readOnly) {
         String folder = "/mnt/" + volume.name();
         return """
-                disk=/dev/disk/by-id/wwn-0x%s
+                disk=/dev/disk/by-id/%s
                 for second in $(seq 30); do test -e $disk || sleep 1; done
                 test -e $disk && {
                 %s  grep -q $disk /etc/fstab || echo "$disk %s auto %s_netdev,nofail,x-systemd.device-timeout=%d 0 %d" >> /etc/fstab
                   systemctl daemon-reload
                   mkdir -p %s && mount %s
                 }""".formatted(
-                        volume.wwid(),
+                        diskId,
                         empty && !readOnly ? FORMAT_IF_BLANK : "",
                         folder,
                         readOnly ? "ro,norecovery," : "",

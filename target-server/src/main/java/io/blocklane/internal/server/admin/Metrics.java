@@ -77,7 +77,7 @@ record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, Cluster
             String name = names.get(use.volume());
             if (name != null) {
                 Labels labels =
-                        Labels.of("volume", name, "transport", use.transport().scheme());
+                        Labels.of("volume", name, "transport", use.transport().label());
                 EnumSet.complementOf(EnumSet.of(TrafficCounters.Operation.OTHER))
                         .forEach(operation -> totals.put(
                                 labels.add("operation", label(operation)),
@@ -105,7 +105,7 @@ record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, Cluster
         sheet.gauge(
                 "connections",
                 "Connections that are logged in.",
-                labelled("transport", Stream.of(Transport.values()), Transport::scheme),
+                labelled("transport", Stream.of(Transport.values()), Transport::label),
                 transport -> activity.connections().stream()
                         .filter(connection -> connection.attachment().transport() == transport)
                         .count());

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.admin;
 
+import io.blocklane.internal.proto.nvme.Nqn;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.Export;
 import io.blocklane.internal.server.common.IpAddresses;
@@ -25,18 +26,20 @@ public record Portal(Transport transport, InetSocketAddress address, boolean loc
     static Optional<Portal> of(ClusterMap.Portal listed) {
         InetSocketAddress address = new InetSocketAddress(listed.address(), listed.port());
         return Stream.of(Transport.values())
-                .filter(transport -> transport.scheme().equals(listed.transport()))
+                .filter(transport -> transport.label().equals(listed.transport()))
                 .findAny()
                 .map(transport ->
                         new Portal(transport, address, address.getAddress().isLoopbackAddress()));
     }
 
     public ClusterMap.Portal forCatalog() {
-        return new ClusterMap.Portal(transport.scheme(), IpAddresses.format(address.getAddress()), address.getPort());
+        return new ClusterMap.Portal(transport.label(), IpAddresses.format(address.getAddress()), address.getPort());
     }
 
     String uriOf(Export export) {
-        return this + "/" + export.target() + "/" + export.lun();
+        return transport.isNvme()
+                ? this + "/" + Nqn.ofIscsiName(export.target()) + "/" + Export.nsidOf(export.lun())
+                : this + "/" + export.target() + "/" + export.lun();
     }
 
     @Override

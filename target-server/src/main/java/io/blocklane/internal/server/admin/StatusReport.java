@@ -3,6 +3,7 @@ package io.blocklane.internal.server.admin;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.proto.nvme.Nqn;
 import io.blocklane.internal.server.catalog.Access;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.Host;
@@ -14,12 +15,14 @@ import io.blocklane.internal.server.export.TrafficCounters;
 import io.blocklane.internal.server.export.TrafficCounters.Operation;
 import io.blocklane.internal.server.volume.Latencies;
 import java.lang.management.ManagementFactory;
+import java.net.InetAddress;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -111,22 +114,48 @@ record StatusReport(Exports exports, HealthCheck health, Supplier<PortalState> p
                         .map(refusal -> new Api.RefusalView(
                                 refusal.who(), refusal.reason(), ApiValues.time(refusal.last()), refusal.count()))
                         .toList(),
-                Stream.concat(
+                Stream.of(
                                 ways.lost().stream().map(portal -> "the portal " + portal + " is down"),
-                                exports.takeovers().warnings().stream())
+                                        ways.warnings().stream(),
+                                exports.takeovers().warnings().stream(), attachedTwice(now.activity, names))
+                        .flatMap(warnings -> warnings)
                         .toList(),
                 health.monitor().dataPath());
+    }
+
+    /** Warns of each volume that one machine has attached over both SCSI and NVMe. */
+    private static Stream<String> attachedTwice(Activity activity, Map<Long, String> names) {
+        record Use(InetAddress machine, long volume) {}
+        Map<Boolean, Set<Use>> byProtocol = activity.connections().stream()
+                .collect(Collectors.partitioningBy(
+                        connection -> connection.attachment().transport().isNvme(),
+                        Collectors.flatMapping(
+                                connection -> connection.volumes().stream()
+                                        .map(volume -> new Use(
+                                                connection
+                                                        .attachment()
+                                                        .initiator()
+                                                        .address(),
+                                                volume)),
+                                Collectors.toSet())));
+        return requireNonNull(byProtocol.get(true)).stream()
+                .filter(use -> requireNonNull(byProtocol.get(false)).contains(use) && names.containsKey(use.volume()))
+                .map(
+                        use -> use.machine().getHostAddress() + " has volume '" + names.get(use.volume())
+                                + "' over both SCSI and NVMe, and sees two disks: detach one, because using both corrupts a file system")
+                .sorted();
     }
 
     private static Api.ConnectionView view(
             Activity.Connection connection, CatalogState catalog, Map<Long, String> names, Api.Rates rates) {
         Attachment attachment = connection.attachment();
+        String target = attachment.destination().target();
         return new Api.ConnectionView(
                 Access.hostOf(catalog, attachment.initiator()).map(Host::name).orElse(null),
                 Names.plain(attachment.initiator().name()),
                 attachment.initiator().address().getHostAddress(),
-                attachment.transport().scheme(),
-                attachment.destination().target(),
+                attachment.transport().label(),
+                attachment.transport().isNvme() && !target.equals(Nqn.DISCOVERY) ? Nqn.ofIscsiName(target) : target,
                 attachment.destination().lane().name(),
                 connection.volumes().stream()
                         .map(names::get)

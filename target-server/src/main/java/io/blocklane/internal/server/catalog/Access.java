@@ -42,8 +42,7 @@ public sealed interface Access {
     static Access decide(CatalogState catalog, Initiator initiator, String target) {
         Host host = hostOf(catalog, initiator).orElse(null);
         if (host != null && !isAuthenticated(host, initiator)) {
-            return new Refused("host '" + host.name() + "' requires CHAP"
-                    + (initiator instanceof Initiator.Srp ? ", which SRP does not have" : ""));
+            return new Refused("host '" + host.name() + "' requires " + missingAuthentication(host, initiator));
         }
         List<Mapping> luns = catalog.exportsOf(target).stream()
                 .flatMap(export -> mapping(catalog, export, host).stream())
@@ -79,7 +78,7 @@ public sealed interface Access {
     static SortedSet<Integer> groupsAffected(CatalogState earlier, CatalogState later) {
         boolean hostsDiffer = !earlier.hosts().equals(later.hosts());
         // A change to any host record can affect a grant to a host without names, or to any host: the record may claim
-        // one of its initiators, or require CHAP of it.
+        // one of its initiators, or make it authenticate.
         Predicate<Export.Grant> unsettled = grant -> {
             Host host = grant.host() == null ? null : earlier.hosts().get(grant.host());
             return host == null
@@ -103,8 +102,23 @@ public sealed interface Access {
         return groups;
     }
 
+    /** A host with a secret for one protocol must authenticate in every protocol, or any other would be a way round. */
     private static boolean isAuthenticated(Host host, Initiator initiator) {
-        return host.chap() == null || host.chap().equals(initiator.proven());
+        return !host.mustAuthenticate() || initiator.hasAuthenticatedAs(host);
+    }
+
+    private static String missingAuthentication(Host host, Initiator initiator) {
+        if (initiator instanceof Initiator.Srp) {
+            return (host.chap() != null ? "CHAP" : "DH-HMAC-CHAP") + ", which SRP does not have";
+        }
+        if (initiator instanceof Initiator.Nvme) {
+            return host.dhchap() != null
+                    ? "DH-HMAC-CHAP"
+                    : "CHAP, which NVMe does not have: give it a key with `blocklane host update --dhchap-file`";
+        }
+        return host.chap() != null
+                ? "CHAP"
+                : "DH-HMAC-CHAP, which iSCSI does not have: give it a secret with `blocklane host update --chap-file`";
     }
 
     private static Optional<Mapping> mapping(CatalogState catalog, Export export, @Nullable Host host) {

@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.catalog;
 
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
 import io.blocklane.internal.server.catalog.Export.Grant;
 import java.util.List;
 import java.util.Map;
@@ -128,7 +129,7 @@ public final class AccessChanges {
 
         static CatalogException overlap(Host host, Host other) {
             return CatalogException.conflict("host '" + other.name() + "' already has that "
-                    + (host.hasNames() ? "IQN or SRP port id" : "network"));
+                    + (host.hasNames() ? "IQN, NQN or SRP port id" : "network"));
         }
     }
 
@@ -142,7 +143,10 @@ public final class AccessChanges {
             @Nullable List<String> srpPortIds,
             @Nullable List<String> networks,
             @Nullable ChapCredentials chap,
-            boolean noChap)
+            boolean noChap,
+            @Nullable List<String> nqns,
+            @Nullable DhchapKeys dhchap,
+            boolean noDhchap)
             implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
@@ -152,7 +156,9 @@ public final class AccessChanges {
                     Objects.requireNonNullElse(iqns, old.iqns()),
                     Objects.requireNonNullElse(srpPortIds, old.srpPortIds()),
                     Objects.requireNonNullElse(networks, old.networks()),
-                    chap != null || noChap ? chap : old.chap());
+                    chap != null || noChap ? chap : old.chap(),
+                    Objects.requireNonNullElse(nqns, old.nqns()),
+                    dhchap != null || noDhchap ? dhchap : old.dhchap());
             return new PutHost(host, true).applyTo(state);
         }
     }

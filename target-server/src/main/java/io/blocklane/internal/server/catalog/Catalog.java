@@ -57,6 +57,11 @@ public final class Catalog {
         }
     }
 
+    /** Whether no catalog has been opened on these records yet. */
+    public static boolean isAbsentFrom(Records records) throws IOException {
+        return CatalogRecords.load(records).header().id().isEmpty();
+    }
+
     public static String newWwid() {
         return WWID_PREFIX + randomHex(WWID_DIGITS - WWID_PREFIX.length());
     }

@@ -124,7 +124,14 @@ public record CatalogBackup(
         HostIndex index = new HostIndex();
         all.values().forEach(index::add);
         for (Host given : hosts) {
-            Host host = Host.of(given.name(), given.iqns(), given.srpPortIds(), given.networks(), given.chap());
+            Host host = Host.of(
+                    given.name(),
+                    given.iqns(),
+                    given.srpPortIds(),
+                    given.networks(),
+                    given.chap(),
+                    given.nqns(),
+                    given.dhchap());
             AccessChanges.PutHost.requireNewOrSame(host, all);
             if (all.putIfAbsent(host.name(), host) == null) {
                 index.overlapping(host).ifPresent(other -> {

@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -70,7 +71,7 @@ public record ClusterMap(
         }
     }
 
-    /** @param transport the URI scheme of the portal's transport */
+    /** @param transport the label of the portal's transport */
     public record Portal(
             @JsonProperty("transport") String transport,
             @JsonProperty("address") String address,
@@ -121,6 +122,16 @@ public record ClusterMap(
 
     public Optional<Group> group(int number) {
         return groups.stream().filter(group -> group.number() == number).findAny();
+    }
+
+    /** The portals of these transports on the nodes that hold a group, each as its node, transport, address and port. */
+    public Stream<String> describePortals(int number, Set<String> transports) {
+        return group(number).stream()
+                .flatMap(group -> nodes.stream().filter(node -> group.involves(node.name())))
+                .flatMap(node -> node.portals().stream()
+                        .filter(portal -> transports.contains(portal.transport()))
+                        .map(portal -> node.number() + " " + portal.transport() + " " + portal.address() + " "
+                                + portal.port()));
     }
 
     public boolean isActive(String node) {

@@ -21,6 +21,11 @@ public record Export(
         @JsonProperty("grants") List<Grant> grants) {
     public static final int MAX_LUN = 255;
 
+    /** The id of the NVMe namespace that a LUN appears as. Namespace ids start at 1. */
+    public static int nsidOf(int lun) {
+        return lun + 1;
+    }
+
     /** @param host null for any host */
     public record Grant(
             @JsonProperty("host") @Nullable String host,

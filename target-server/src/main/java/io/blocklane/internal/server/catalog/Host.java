@@ -1,24 +1,41 @@
 package io.blocklane.internal.server.catalog;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.nvme.Nqn;
+import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
 import io.blocklane.internal.proto.srp.PortId;
 import java.net.InetAddress;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A machine that may be given volumes. An initiator is this host if it has one of the names (or there are none), comes
- * from one of the networks (or there are none), and passes CHAP (if set).
+ * from one of the networks (or there are none), and authenticates (if it has a secret for any protocol).
+ *
+ * <p>The fields for NVMe are not stored while they are unset, because nodes of the first feature level do not know them.
  */
 public record Host(
         @JsonProperty("name") String name,
         @JsonProperty("iqns") List<String> iqns,
         @JsonProperty("srpPortIds") List<String> srpPortIds,
         @JsonProperty("networks") List<String> networks,
-        @JsonProperty("chap") @Nullable ChapCredentials chap) {
+        @JsonProperty("chap") @Nullable ChapCredentials chap,
+
+        @JsonProperty("nqns") @JsonInclude(JsonInclude.Include.NON_EMPTY)
+        List<String> nqns,
+
+        @JsonProperty("dhchap") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        DhchapKeys dhchap) {
     private static final int MAX_ENTRIES = 64;
+
+    public Host {
+        nqns = Objects.requireNonNullElse(nqns, List.of());
+    }
 
     /** Checks what an administrator typed, and puts it in canonical form. */
     public static Host of(
@@ -26,22 +43,26 @@ public record Host(
             List<String> iqns,
             List<String> srpPortIds,
             List<String> networks,
-            @Nullable ChapCredentials chap) {
-        if (iqns.isEmpty() && srpPortIds.isEmpty() && networks.isEmpty()) {
-            throw CatalogException.invalid("a host needs at least one IQN, SRP port id or network");
+            @Nullable ChapCredentials chap,
+            List<String> nqns,
+            @Nullable DhchapKeys dhchap) {
+        if (iqns.isEmpty() && nqns.isEmpty() && srpPortIds.isEmpty() && networks.isEmpty()) {
+            throw CatalogException.invalid("a host needs at least one IQN, NQN, SRP port id or network");
         }
         return new Host(
                 Names.check("host", name),
                 canonical(iqns, Host::iqn),
                 canonical(srpPortIds, Host::portId),
                 canonical(networks, text -> Network.parse(text).toString()),
-                chap);
+                chap,
+                canonical(nqns, Host::nqn),
+                dhchap);
     }
 
     private static List<String> canonical(List<String> entries, UnaryOperator<String> form) {
         if (entries.size() > MAX_ENTRIES) {
             throw CatalogException.invalid(
-                    "a host has at most " + MAX_ENTRIES + " each of IQNs, SRP port ids and networks");
+                    "a host has at most " + MAX_ENTRIES + " each of IQNs, NQNs, SRP port ids and networks");
         }
         return entries.stream()
                 .map(entry -> form.apply(String.valueOf(entry).strip()))
@@ -66,6 +87,13 @@ public record Host(
         return Names.fold(text);
     }
 
+    private static String nqn(String text) {
+        if (!Nqn.isValid(text)) {
+            throw CatalogException.invalid(Names.quote(text) + " is not an NQN: on Linux, it is in /etc/nvme/hostnqn");
+        }
+        return Names.fold(text);
+    }
+
     private static String portId(String text) {
         return PortId.parse(text)
                 .map(PortId::toString)
@@ -76,7 +104,21 @@ public record Host(
     }
 
     boolean hasNames() {
-        return !iqns.isEmpty() || !srpPortIds.isEmpty();
+        return !iqns.isEmpty() || !srpPortIds.isEmpty() || !nqns.isEmpty();
+    }
+
+    public boolean mustAuthenticate() {
+        return chap != null || dhchap != null;
+    }
+
+    /** Whether only a node that knows NVMe can read the record. */
+    public boolean hasNvmeFields() {
+        return !nqns.isEmpty() || dhchap != null;
+    }
+
+    /** The listed NQNs, and those that the Java client derives from the listed IQNs. */
+    Stream<String> allNqns() {
+        return Stream.concat(nqns.stream(), iqns.stream().map(Nqn::ofIscsiName));
     }
 
     /**

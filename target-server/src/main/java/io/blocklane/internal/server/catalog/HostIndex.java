@@ -7,9 +7,10 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Indexes hosts by their IQNs, SRP port ids and networks, to detect two hosts that one initiator would match. */
+/** Indexes hosts by their IQNs, NQNs, SRP port ids and networks, to detect two hosts that one initiator would match. */
 final class HostIndex {
     private final Map<String, Host> byIqn = new HashMap<>();
+    private final Map<String, Host> byNqn = new HashMap<>();
     private final Map<String, Host> byPortId = new HashMap<>();
     /**
      * The Java client derives the GUID of its SRP port from its IQN, so an IQN also claims every port with that GUID.
@@ -29,6 +30,7 @@ final class HostIndex {
             byPortId.put(portId, host);
             byGuidOfPort.put(guidOf(portId), host);
         }
+        host.allNqns().forEach(nqn -> byNqn.put(nqn, host));
         ranges(host).forEach(range -> byNetwork.put(range, host));
     }
 
@@ -37,6 +39,7 @@ final class HostIndex {
         Stream<String> derivable = byGuidOfPort.isEmpty() ? Stream.empty() : host.iqns().stream();
         return Stream.of(
                         host.iqns().stream().map(byIqn::get),
+                        host.allNqns().map(byNqn::get),
                         derivable.map(iqn -> byGuidOfPort.get(PortId.ofName(iqn).guid())),
                         host.srpPortIds().stream().map(byPortId::get),
                         host.srpPortIds().stream().map(portId -> byGuidOfIqn.get(guidOf(portId))),

@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.catalog;
 
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
+import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
 import io.blocklane.internal.proto.srp.PortId;
 import java.net.InetAddress;
 import java.util.HexFormat;
@@ -10,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Initiator {
     InetAddress address();
 
-    /** The initiator's IQN or SRP port id, as the initiator gave it. */
+    /** The initiator's IQN, NQN or SRP port id, as the initiator gave it. */
     String name();
 
     /** The part of the initiator's name that all ports of one machine share. */
@@ -24,9 +25,8 @@ public sealed interface Initiator {
 
     boolean isNamedBy(Host host);
 
-    /** The CHAP credentials that the initiator has authenticated with, or null. */
-    @Nullable
-    ChapCredentials proven();
+    /** Whether the initiator has authenticated with the secret that the host's record has for its protocol. */
+    boolean hasAuthenticatedAs(Host host);
 
     /** @param portId 32 hex digits */
     record Srp(String portId, InetAddress address) implements Initiator {
@@ -56,8 +56,8 @@ public sealed interface Initiator {
         }
 
         @Override
-        public @Nullable ChapCredentials proven() {
-            return null;
+        public boolean hasAuthenticatedAs(Host host) {
+            return false;
         }
     }
 
@@ -87,8 +87,56 @@ public sealed interface Initiator {
             return host.iqns().contains(name);
         }
 
+        @Override
+        public boolean hasAuthenticatedAs(Host host) {
+            return proven != null && proven.equals(host.chap());
+        }
+
         public Iscsi having(ChapCredentials credentials) {
             return new Iscsi(name, isid, address, credentials);
+        }
+    }
+
+    /**
+     * @param name the host's NQN, in lower case
+     * @param hostId 32 hex digits
+     */
+    record Nvme(
+            String name,
+            String hostId,
+            InetAddress address,
+            @Nullable DhchapKeys proven) implements Initiator {
+        @Override
+        public String machine() {
+            return name;
+        }
+
+        @Override
+        public String portName() {
+            return name + "," + hostId;
+        }
+
+        @Override
+        public String describe() {
+            return Names.quote(name) + " at " + address.getHostAddress();
+        }
+
+        @Override
+        public boolean isNamedBy(Host host) {
+            return host.allNqns().anyMatch(name::equals);
+        }
+
+        @Override
+        public boolean hasAuthenticatedAs(Host host) {
+            return proven != null && proven.equals(host.dhchap());
+        }
+
+        public Nvme having(@Nullable DhchapKeys keys) {
+            return new Nvme(name, hostId, address, keys);
+        }
+
+        public Nvme at(InetAddress other) {
+            return new Nvme(name, hostId, other, proven);
         }
     }
 }

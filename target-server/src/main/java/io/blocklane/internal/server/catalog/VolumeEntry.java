@@ -31,6 +31,14 @@ public record VolumeEntry(
             @JsonProperty("id") String id,
             @JsonProperty("takenAt") long takenAt) {}
 
+    /**
+     * The identifier of the disk with this WWID as an NVMe namespace. It has the same digits, but an NGUID has its
+     * company id in bytes 8 to 10. Hosts store the result, so it must never change.
+     */
+    public static String nguidOf(String wwid) {
+        return wwid.replaceFirst("(.)(.{6})(.{16})", "$3$2$1");
+    }
+
     public long id() {
         return spec.id();
     }

@@ -58,6 +58,15 @@ public final class ClusterQueries {
                                 Map.Entry::getKey, answer -> answer.getValue().join())));
     }
 
+    /** Whether every node knows NVMe, so that its hosts, portals and reservations may be stored. */
+    public boolean hasNvme() {
+        return membership.has(Feature.NVME);
+    }
+
+    public void requireNvme() {
+        FeatureLevel.of(membership.catalog(), gossip).require(Feature.NVME);
+    }
+
     private Optional<String> statusOf(String name, Duration timeout) {
         try {
             return membership.has(Feature.NODE_STATUS) && gossip.reports().containsKey(name)

@@ -38,6 +38,14 @@ public final class Config {
     public static final Setting<Integer> ISER_PORT = Setting.port("iser.port", 3260);
     public static final Setting<Demand> SRP = Setting.demand("srp.enabled");
     public static final Setting<Integer> SRP_PORT = Setting.port("srp.port", 5555);
+    public static final Setting<Demand> NVME = Setting.demand("nvme.enabled");
+    public static final Setting<Integer> NVME_PORT = Setting.port("nvme.port", 4420);
+    public static final Setting<Demand> NVME_RDMA = Setting.demand("nvme.rdma");
+    public static final Setting<Integer> NVME_RDMA_PORT = Setting.port("nvme.rdma-port", 4420);
+    public static final Setting<List<InetSocketAddress>> NVME_ADVERTISE =
+            Setting.portals("nvme.advertise", "192.0.2.1:4420");
+    public static final Setting<Boolean> NVME_OPEN_DISCOVERY = Setting.flag("nvme.open-discovery");
+    public static final Setting<Integer> NVME_QUEUES = Setting.number("nvme.queues", 1, 64, 4);
     public static final Setting<Integer> RDMA_POLLERS = Setting.number("pollers.rdma", 1, 256, DEFAULT_THREADS);
     public static final Setting<Integer> SPIN_MICROS = Setting.number("pollers.spin-micros", 0, 1_000_000, 50);
     public static final Setting<Integer> MAX_CONNECTIONS = Setting.number("limits.max-connections", 1, 65_536, 1024);
@@ -83,6 +91,13 @@ public final class Config {
             ISER_PORT,
             SRP,
             SRP_PORT,
+            NVME,
+            NVME_PORT,
+            NVME_RDMA,
+            NVME_RDMA_PORT,
+            NVME_ADVERTISE,
+            NVME_OPEN_DISCOVERY,
+            NVME_QUEUES,
             TCP_POLLERS,
             RDMA_POLLERS,
             SPIN_MICROS,
@@ -150,6 +165,28 @@ public final class Config {
 
     public Duration spin() {
         return Duration.ofNanos(TimeUnit.MICROSECONDS.toNanos(get(SPIN_MICROS)));
+    }
+
+    /**
+     * Whether NVMe runs. If the configuration does not say, any other NVMe setting asks for it.
+     *
+     * @param byDefault whether it runs if the configuration does not mention it
+     */
+    public Demand nvme(boolean byDefault) {
+        if (isSet(NVME)) {
+            return get(NVME);
+        }
+        if (isSet(NVME_PORT)) {
+            return Demand.REQUIRED;
+        }
+        return byDefault || values.keySet().stream().anyMatch(key -> key.startsWith("nvme."))
+                ? Demand.AUTO
+                : Demand.OFF;
+    }
+
+    /** The setting that gives NVMe/RDMA its port. */
+    public Setting<Integer> nvmeRdmaPort() {
+        return isSet(NVME_RDMA_PORT) ? NVME_RDMA_PORT : NVME_PORT;
     }
 
     /** The setting that gives iSER its port. */

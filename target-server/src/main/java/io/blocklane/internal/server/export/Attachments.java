@@ -64,7 +64,7 @@ public final class Attachments {
                         .filter(initiator::isNamedBy)
                         .map(Host::name)
                         .orElse(initiator.machine()),
-                attachment.transport() != Transport.ISCSI);
+                attachment.transport().isRdma());
     }
 
     public synchronized void remove(Attached connection) {

@@ -90,6 +90,14 @@ public final class ExportedVolume implements ReservedVolume {
         return frontends.values().stream();
     }
 
+    /**
+     * Extends a host's reset of the volume to the other protocols. Completes once no command that was sent over them
+     * earlier can change the volume.
+     */
+    public CompletableFuture<?> fenceProtocolsOtherThan(VolumeFrontend own) {
+        return Futures.all(frontends().filter(other -> other != own).map(VolumeFrontend::takeOver));
+    }
+
     public Admission admit(Registrant who, CommandKind kind, boolean readOnlyExport) {
         Registrant holder = sessionReservation.get();
         boolean conflicts =

@@ -200,6 +200,8 @@ public final class Exports implements AutoCloseable {
         return new Activity(
                 attachments.all().stream()
                         .map(connection -> new Activity.Connection(connection.attachment(), connection.volumes()))
+                        // The queues of an NVMe controller are one connection to an administrator.
+                        .distinct()
                         .toList(),
                 volumes().stream().flatMap(ExportedVolume::uses).toList());
     }

@@ -35,6 +35,10 @@ public final class Lanes {
         return lanes;
     }
 
+    public Lane standard() {
+        return find(Lane.DEFAULT).orElseThrow();
+    }
+
     Optional<Lane> find(String name) {
         return lanes.stream().filter(lane -> lane.name().equals(name)).findAny();
     }

@@ -8,7 +8,7 @@ public sealed class LoginRefusedException extends Exception {
 
     /** The host has too many connections, so it may try again later. */
     public static final class OverLimit extends LoginRefusedException {
-        OverLimit(String reason) {
+        public OverLimit(String reason) {
             super(reason);
         }
     }

@@ -24,7 +24,8 @@ public interface VolumeFrontend {
     void leaderChanged();
 
     /**
-     * Called when this node is about to serve the volume as leader. The future completes once no command that a host
+     * Called when this node is about to serve the volume as leader, and when a host resets the volume over another
+     * protocol. The future completes once no command that a host
      * sent earlier can change the volume.
      */
     CompletableFuture<?> takeOver();

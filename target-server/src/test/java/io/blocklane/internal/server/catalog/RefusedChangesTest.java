@@ -47,7 +47,7 @@ class RefusedChangesTest {
     }
 
     private static Host host(String name, List<String> iqns, List<String> srpPortIds, List<String> networks) {
-        return Host.of(name, iqns, srpPortIds, networks, null);
+        return Host.of(name, iqns, srpPortIds, networks, null, List.of(), null);
     }
 
     private void assertRefused(CatalogChange change, CatalogException.Kind kind, String message) {

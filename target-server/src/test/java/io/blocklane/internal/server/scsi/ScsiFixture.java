@@ -91,7 +91,8 @@ abstract class ScsiFixture {
     }
 
     void createHost(String name) {
-        apply(new AccessChanges.PutHost(Host.of(name, List.of(iqn(name)), List.of(), List.of(), null), false));
+        apply(new AccessChanges.PutHost(
+                Host.of(name, List.of(iqn(name)), List.of(), List.of(), null, List.of(), null), false));
     }
 
     /** @param host null for any */

@@ -53,6 +53,12 @@ final class Abi {
         @C("offsetof(struct ibv_device_attr, max_qp_wr)")
         int MAX_QP_WR = 112;
 
+        @C("offsetof(struct ibv_device_attr, device_cap_flags)")
+        int CAPABILITIES = 116;
+
+        @C("IBV_DEVICE_MEM_MGT_EXTENSIONS")
+        int MEMORY_EXTENSIONS = 1 << 21;
+
         @C("offsetof(struct ibv_device_attr, max_cqe)")
         int MAX_CQE = 132;
 
@@ -240,6 +246,12 @@ final class Abi {
 
         @C("IBV_WR_SEND")
         int SEND = 2;
+
+        @C("IBV_WR_SEND_WITH_INV")
+        int SEND_WITH_INVALIDATE = 9;
+
+        @C("offsetof(struct ibv_send_wr, invalidate_rkey)")
+        int KEY_TO_INVALIDATE = 36;
 
         @C("IBV_WR_RDMA_READ")
         int READ = 4;

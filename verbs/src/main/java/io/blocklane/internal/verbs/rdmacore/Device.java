@@ -31,6 +31,9 @@ final class Device {
 
     final String name;
     final boolean iwarp;
+    /** Whether the device has Send With Invalidate. */
+    final boolean invalidates;
+
     final int asyncFd;
     final int maxWorkRequests;
     final int maxCompletions;
@@ -62,6 +65,7 @@ final class Device {
         if (error != 0) {
             throw Check.failure("query " + name, error);
         }
+        invalidates = (attributes.getInt(DeviceAttr.CAPABILITIES) & DeviceAttr.MEMORY_EXTENSIONS) != 0;
         maxWorkRequests = attributes.getInt(DeviceAttr.MAX_QP_WR);
         maxCompletions = attributes.getInt(DeviceAttr.MAX_CQE);
         maxResponderReads = attributes.getInt(DeviceAttr.MAX_RESPONDER_READS);

@@ -111,6 +111,19 @@ final class NativeQueuePair implements QueuePair {
     }
 
     @Override
+    public void sendAndInvalidate(MemoryRegion region, int offset, int length, int remoteKey) {
+        queue(
+                device.invalidates ? SendWr.SEND_WITH_INVALIDATE : SendWr.SEND,
+                length <= inlineBytes ? SendWr.INLINE : 0,
+                region,
+                offset,
+                length,
+                0,
+                0);
+        sends.setKeyToInvalidate(remoteKey);
+    }
+
+    @Override
     public void write(MemoryRegion region, int offset, int length, long remoteAddress, int remoteKey) {
         queue(SendWr.WRITE, 0, region, offset, length, remoteAddress, remoteKey);
     }

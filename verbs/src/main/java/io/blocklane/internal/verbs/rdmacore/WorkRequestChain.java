@@ -57,6 +57,10 @@ final class WorkRequestChain {
         requests.putInt(last() + Wr.SGE_COUNT, 1);
     }
 
+    void setKeyToInvalidate(int remoteKey) {
+        requests.putInt(last() + SendWr.KEY_TO_INVALIDATE, remoteKey);
+    }
+
     void signalLast() {
         int at = last() + SendWr.FLAGS;
         requests.putInt(at, requests.getInt(at) | SendWr.SIGNALLED);

@@ -30,7 +30,8 @@ public final class IserDatamover implements Datamover {
 
     public IserDatamover(Fabric fabric, InetSocketAddress address, int typeOfService, Duration timeout)
             throws IOException {
-        link = new RdmaLink(fabric.resolve(address, typeOfService, timeout), RECEIVES, SENDS, MESSAGE_BYTES);
+        link = new RdmaLink(
+                fabric.resolve(address, typeOfService, timeout), RECEIVES, MESSAGE_BYTES, SENDS, MESSAGE_BYTES);
         try {
             link.connect(IserMessage.privateData(), timeout);
         } catch (IOException e) {

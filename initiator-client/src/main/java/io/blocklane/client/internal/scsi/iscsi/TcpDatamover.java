@@ -4,43 +4,31 @@ import static java.util.Objects.requireNonNull;
 
 import io.blocklane.client.internal.scsi.ScsiCommand;
 import io.blocklane.client.internal.session.EventWaiter;
+import io.blocklane.client.internal.session.SocketBuffers;
 import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
 import io.blocklane.internal.proto.iscsi.PduEncoder;
 import io.blocklane.internal.proto.iscsi.SessionParameters;
-import io.blocklane.internal.verbs.Addresses;
-import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** Carries PDUs over a non-blocking TCP socket. This datamover needs no native library. */
 public final class TcpDatamover implements Datamover {
-    private static final int BUFFER_BYTES = 1 << 20;
+
     private static final int CONTROL_RESERVE = 4096;
 
-    private final SocketChannel socket;
+    private final SocketBuffers socket;
 
-    private final ByteBuffer input = ByteBuffer.allocateDirect(BUFFER_BYTES);
-    private final ByteBuffer output = ByteBuffer.allocateDirect(BUFFER_BYTES);
+    private final ByteBuffer output;
     private final PduEncoder encoder = new PduEncoder();
     private @Nullable PduDecoder decoder;
 
     public TcpDatamover(InetSocketAddress address, int typeOfService, Duration timeout) throws IOException {
-        socket = SocketChannel.open();
-        try {
-            socket.setOption(StandardSocketOptions.IP_TOS, typeOfService)
-                    .setOption(StandardSocketOptions.TCP_NODELAY, true);
-            socket.socket().connect(address, (int) timeout.toMillis());
-            socket.configureBlocking(false);
-        } catch (IOException e) {
-            socket.close();
-            throw new IOException("cannot connect to " + Addresses.format(address) + ": " + e.getMessage(), e);
-        }
+        socket = new SocketBuffers(address, typeOfService, timeout, SocketBuffers.DATA_BYTES);
+        output = socket.output();
     }
 
     @Override
@@ -80,23 +68,16 @@ public final class TcpDatamover implements Datamover {
         if (decoder == null) {
             decoder = new PduDecoder(handler);
         }
-        int sent = 0;
-        if (output.position() > 0) {
-            sent = socket.write(output.flip());
-            output.compact();
-        }
-        int received = socket.read(input.clear());
-        if (received < 0) {
-            throw new EOFException("the target at " + Addresses.format((InetSocketAddress) socket.getRemoteAddress())
-                    + " closed the connection");
-        }
-        decoder.decode(input.flip());
+        int sent = socket.send();
+        ByteBuffer input = socket.receive();
+        int received = input.remaining();
+        decoder.decode(input);
         return sent + received;
     }
 
     @Override
     public void watch(EventWaiter waiter) throws IOException {
-        waiter.watch(socket, output.position() > 0);
+        socket.watch(waiter);
     }
 
     @Override
@@ -104,10 +85,6 @@ public final class TcpDatamover implements Datamover {
 
     @Override
     public void close() {
-        try {
-            socket.close();
-        } catch (IOException e) {
-            // The descriptor is gone either way, and nothing was waiting to be sent.
-        }
+        socket.close();
     }
 }

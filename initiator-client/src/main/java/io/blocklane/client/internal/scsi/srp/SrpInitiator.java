@@ -75,6 +75,7 @@ public final class SrpInitiator implements ScsiTransport {
         RdmaLink link = new RdmaLink(
                 fabric.resolve(as.uri().resolve(), as.typeOfService(), timeout),
                 DEPTH + SPARE,
+                IU_LENGTH,
                 DEPTH + SPARE,
                 IU_LENGTH);
         try {

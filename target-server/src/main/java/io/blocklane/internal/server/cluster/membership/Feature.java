@@ -9,7 +9,8 @@ public enum Feature {
     VOLUME_QUIESCE(2, "replacing the content of a volume that is exported"),
     RECONCILE_REQUEST(2, "waiting for the catalog to be reconciled"),
     SPACE_OF_MANY(2, "asking for the space of many snapshots at once"),
-    NODE_STATUS(2, "asking other nodes for their traffic");
+    NODE_STATUS(2, "asking other nodes for their traffic"),
+    NVME(2, "NVMe");
 
     /** The highest level that this build supports. */
     public static final int SUPPORTED_LEVEL = 2;

@@ -9,5 +9,5 @@ import com.fasterxml.jackson.annotation.JsonTypeInfo;
  * <p>The stored form has no type name, for compatibility with existing data. The kinds are told apart by their fields.
  */
 @JsonTypeInfo(use = JsonTypeInfo.Id.DEDUCTION)
-@JsonSubTypes(@JsonSubTypes.Type(NexusId.class))
-public sealed interface Registrant permits NexusId {}
+@JsonSubTypes({@JsonSubTypes.Type(NexusId.class), @JsonSubTypes.Type(NvmeHostId.class)})
+public sealed interface Registrant permits NexusId, NvmeHostId {}

@@ -14,6 +14,7 @@ import io.blocklane.internal.verbs.RdmaException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.OptionalInt;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -71,14 +72,20 @@ public abstract class RdmaConnection implements Connection {
     private long lastProgress = System.nanoTime();
 
     /** If this constructor throws, the caller must still reject and close the endpoint. */
-    @SuppressWarnings("this-escape")
     protected RdmaConnection(RdmaService service, Endpoint endpoint, Layout layout) throws IOException {
+        this(service, endpoint, layout, OptionalInt.empty());
+    }
+
+    /** @param smallPoolBytes the size of the data pool, for a connection that will move hardly any data */
+    @SuppressWarnings("this-escape")
+    protected RdmaConnection(RdmaService service, Endpoint endpoint, Layout layout, OptionalInt smallPoolBytes)
+            throws IOException {
         this.service = service;
         this.endpoint = endpoint;
         this.layout = layout;
 
-        poller = service.nextPoller();
-        poolBytes = service.options().bufferBytes();
+        poller = service.nextPoller(smallPoolBytes.isPresent());
+        poolBytes = smallPoolBytes.orElse(service.options().bufferBytes());
         queuePair = endpoint.createQueuePair(SEND_DEPTH, layout.receives());
         memory = new NativeMemory(layout.messageBytes() + poolBytes + layout.localBytes());
         try {
@@ -99,8 +106,12 @@ public abstract class RdmaConnection implements Connection {
      * allowed to log in.
      */
     public final void registerPool() throws RdmaException {
-        pool = queuePair.register(
-                memory.bytes().slice(layout.messageBytes(), poolBytes), MemoryRegion.Access.READ_SINK);
+        registerStartOfPool(poolBytes);
+    }
+
+    /** Registers as much of the data pool as a login needs, until {@link #registerPool} is called. */
+    protected final void registerStartOfPool(int bytes) throws RdmaException {
+        pool = queuePair.register(memory.bytes().slice(layout.messageBytes(), bytes), MemoryRegion.Access.READ_SINK);
     }
 
     protected abstract CommandQueue commands();
@@ -191,6 +202,10 @@ public abstract class RdmaConnection implements Connection {
 
     public final void send(int offset, int length) {
         queuePair.send(messages, offset, length);
+    }
+
+    public final void sendAndInvalidate(int offset, int length, int remoteKey) {
+        queuePair.sendAndInvalidate(messages, offset, length, remoteKey);
     }
 
     public final void write(int offset, int length, long remoteAddress, int remoteKey) {

@@ -100,9 +100,11 @@ public final class RdmaService implements AutoCloseable {
         return control;
     }
 
-    RdmaPoller nextPoller() {
-        nextPoller = (nextPoller + 1) % pollers.size();
-        return pollers.get(nextPoller);
+    /** @param light whether the connection will move hardly any data, and so does not use up its poller's turn */
+    RdmaPoller nextPoller(boolean light) {
+        int chosen = (nextPoller + 1) % pollers.size();
+        nextPoller = light ? nextPoller : chosen;
+        return pollers.get(chosen);
     }
 
     Set<RdmaConnection> connections() {

@@ -61,6 +61,11 @@ final class SocketReader extends DefaultMaxMessagesRecvByteBufAllocator {
         return shared.setIndex(start, start);
     }
 
+    @SuppressWarnings("ReferenceEquality") // the buffer's identity is the signal
+    boolean isPlace(ByteBuffer input) {
+        return input == place;
+    }
+
     /** Returns the bytes that Netty has just read into the buffer. */
     ByteBuffer received(ByteBuf filled) {
         return place == null

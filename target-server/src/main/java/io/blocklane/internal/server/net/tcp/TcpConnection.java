@@ -13,6 +13,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.WriteBufferWaterMark;
+import io.netty.channel.epoll.EpollChannelOption;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -28,8 +29,8 @@ import org.slf4j.LoggerFactory;
  * through the {@link SocketWriter}. The poller thread owns the connection, and other threads may call only the methods
  * of {@link Connection}.
  *
- * <p>Anyone can connect, so a connection gets no data memory until its protocol calls {@link #allocateMemory} after a
- * login. That memory is freed once the socket is closed and the commands have drained.
+ * <p>Anyone can connect, so a protocol must use little of a connection's memory until it has called
+ * {@link #countAsSession} after a login. The memory is freed once the socket is closed and the commands have drained.
  */
 public abstract class TcpConnection implements Connection {
     private static final Logger LOG = LoggerFactory.getLogger(TcpConnection.class);
@@ -51,6 +52,9 @@ public abstract class TcpConnection implements Connection {
     private final Runnable poll = this::pollCommands;
     private final CompletableFuture<Boolean> released = new CompletableFuture<>();
     private @Nullable NativeMemory memory;
+    private boolean counted;
+    private boolean light;
+    private boolean probedByTcp;
     private boolean heard;
     private long silentSeconds;
     private boolean closed;
@@ -87,7 +91,7 @@ public abstract class TcpConnection implements Connection {
     protected abstract void onTick(long now);
 
     /** Asks a peer that has been silent for half the timeout to send something. */
-    protected abstract void ping();
+    protected void ping() {}
 
     /** Stops taking input, and writes the only log line for the end of the connection. */
     protected abstract void onClosed(String reason, boolean orderly);
@@ -113,30 +117,57 @@ public abstract class TcpConnection implements Connection {
         return poller.laneScheduler();
     }
 
-    /** The size of the data pool, which is at the start of the memory that {@link #allocateMemory} returns. */
+    /** The size of the data pool, which is at the start of the memory that {@link #mapMemory} returns. */
     protected final int poolBytes() {
         return service.options().bufferBytes();
     }
 
     /**
-     * Counts the connection against the server's limit, and gives it its data pool.
+     * Gives the connection its data pool. A page takes up memory only once it is used.
      *
      * @param extraBytes memory that the protocol wants after the pool
+     */
+    protected final ByteBuffer mapMemory(int extraBytes) throws IOException {
+        memory = new NativeMemory(poolBytes() + extraBytes);
+        return memory.bytes();
+    }
+
+    /**
+     * Counts the connection against the server's limit.
+     *
      * @param copiedBytes the most that the responses to all commands together can have copied into the socket's queue
      */
-    protected final ByteBuffer allocateMemory(int extraBytes, int copiedBytes) throws IOException {
+    protected final void countAsSession(int copiedBytes) throws IOException {
         if (!service.sessions().tryAcquire()) {
             throw new IOException("the limit of " + service.options().maxSessions()
                     + " connections is reached; see limits.max-connections");
         }
-        try {
-            memory = new NativeMemory(poolBytes() + extraBytes);
-        } catch (IOException e) {
-            service.sessions().release();
-            throw e;
-        }
+        counted = true;
         limitUnsent(2 * poolBytes() + copiedBytes + UNSENT_SLACK);
-        return memory.bytes();
+    }
+
+    /** Notes that the connection will move hardly any data, so that its poller is as free for others as before. */
+    protected final void markAsLight() {
+        if (!light) {
+            light = true;
+            poller.load().decrementAndGet();
+        }
+    }
+
+    /** For a protocol that cannot ask its peer for a sign of life. TCP's own probes then enforce the peer timeout. */
+    protected final void leaveProbingToTcp() {
+        int seconds = (int) service.options().timeout().toSeconds();
+        probedByTcp = true;
+        channel.config().setOption(ChannelOption.SO_KEEPALIVE, true);
+        channel.config().setOption(EpollChannelOption.TCP_KEEPIDLE, seconds / 2);
+        channel.config().setOption(EpollChannelOption.TCP_KEEPINTVL, 1);
+        channel.config().setOption(EpollChannelOption.TCP_USER_TIMEOUT, (int)
+                service.options().timeout().toMillis());
+    }
+
+    /** Whether the input is the buffer from {@link #placeOfNextInput}, so that its bytes need no copy. */
+    public final boolean wasReceivedInPlace(ByteBuffer input) {
+        return receiver.isPlace(input);
     }
 
     protected final void setTypeOfService(int typeOfService) {
@@ -218,7 +249,7 @@ public abstract class TcpConnection implements Connection {
     private void watchPeer() {
         onTick(System.nanoTime());
         long timeout = service.options().timeout().toSeconds();
-        silentSeconds = heard ? 0 : silentSeconds + 1;
+        silentSeconds = heard || probedByTcp ? 0 : silentSeconds + 1;
         heard = false;
         if (silentSeconds >= timeout) {
             close("the peer has not answered for " + timeout + " s", false);
@@ -257,8 +288,11 @@ public abstract class TcpConnection implements Connection {
         var unused = drained.thenRun(() -> channel.eventLoop().execute(() -> {
             if (memory != null) {
                 memory.close();
+            }
+            if (counted) {
                 service.sessions().release();
             }
+            markAsLight();
             poller.connections().remove(this);
             released.complete(true);
         }));

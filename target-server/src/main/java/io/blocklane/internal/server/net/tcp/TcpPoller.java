@@ -19,6 +19,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** The resources that the connections of one poller thread share. The thread itself is a Netty event loop. */
 public final class TcpPoller {
@@ -31,6 +32,7 @@ public final class TcpPoller {
 
     private final SplicePipe pipe = new SplicePipe();
     private final DiskQueue disk;
+    private final AtomicInteger load = new AtomicInteger();
     private boolean diskPollScheduled;
     private final Runnable continueDisk = this::continueDisk;
 
@@ -92,6 +94,11 @@ public final class TcpPoller {
         public void close() {
             // The descriptor belongs to the disk queue.
         }
+    }
+
+    /** How many of the connections that were given to this poller may move data. */
+    AtomicInteger load() {
+        return load;
     }
 
     SplicePipe pipe() {

@@ -9,6 +9,7 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.IoEventLoop;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
@@ -16,16 +17,19 @@ import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.channel.epoll.EpollServerSocketChannel;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.EventExecutor;
+import io.netty.util.concurrent.ThreadPerTaskExecutor;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 
 /**
  * Listens on TCP, and runs the poller threads. They are separate from the threads of the REST API, because they spin,
@@ -44,7 +48,7 @@ public final class TcpService implements AutoCloseable {
         String portOption();
 
         /** Runs on the poller thread that will own the connection. */
-        TcpConnection accept(TcpEndpoint endpoint);
+        TcpConnection accept(TcpEndpoint endpoint) throws IOException;
     }
 
     private final TcpOptions options;
@@ -59,24 +63,41 @@ public final class TcpService implements AutoCloseable {
         sessions = new Semaphore(options.maxSessions());
         threads = new MultiThreadIoEventLoopGroup(
                 options.threads(),
-                new DefaultThreadFactory("tcp-poller"),
+                new ThreadPerTaskExecutor(new DefaultThreadFactory("tcp-poller")),
+                all -> () -> leastLoaded(all),
                 EpollIoHandler.newFactory(DEFAULT_EVENTS, () -> new SpinBeforeSleep(options.spin())));
         for (EventExecutor thread : threads) {
             pollers.put(thread, new TcpPoller((IoEventLoop) thread));
         }
     }
 
+    /**
+     * Picks the poller for a new connection. Taking turns would not do: an NVMe host opens an admin queue and an I/O
+     * queue, so every second poller would get only admin queues.
+     */
+    private EventExecutor leastLoaded(EventExecutor[] all) {
+        EventExecutor chosen = Stream.of(all)
+                .min(Comparator.comparingInt(thread -> pollerOf(thread).load().get()))
+                .orElseThrow();
+        pollerOf(chosen).load().incrementAndGet();
+        return chosen;
+    }
+
+    private TcpPoller pollerOf(EventExecutor thread) {
+        return requireNonNull(pollers.get(thread));
+    }
+
     /** Returns the address at which initiators reach the listener. */
     public InetSocketAddress listen(InetSocketAddress address, Protocol protocol) throws IOException {
         ChannelFuture bound = new ServerBootstrap()
-                .group(threads)
+                .group((EventLoop) threads.iterator().next(), threads)
                 .channel(EpollServerSocketChannel.class)
                 .option(ChannelOption.SO_BACKLOG, BACKLOG)
                 .childOption(ChannelOption.TCP_NODELAY, true)
                 .childHandler(new ChannelInitializer<>() {
                     @Override
-                    protected void initChannel(Channel channel) {
-                        TcpPoller poller = requireNonNull(pollers.get(channel.eventLoop()));
+                    protected void initChannel(Channel channel) throws IOException {
+                        TcpPoller poller = pollerOf(channel.eventLoop());
                         protocol.accept(new TcpEndpoint(TcpService.this, poller, channel))
                                 .start();
                     }

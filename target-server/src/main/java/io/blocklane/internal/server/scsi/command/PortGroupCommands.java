@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import io.blocklane.internal.proto.scsi.Alua;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.export.Transport;
 import io.blocklane.internal.server.export.reservation.TargetPort;
 import io.blocklane.internal.server.scsi.core.CheckCondition;
 import io.blocklane.internal.server.scsi.core.ScsiTask;
@@ -65,12 +66,14 @@ final class PortGroupCommands {
 
     /** The body of {@link Alua#PORTALS_PAGE}: the portals of the nodes that hold the volume. */
     static byte[] portals(ScsiTask task) {
-        ClusterMap map = task.nexus().core().exports().catalog().cluster();
-        return map.group(task.path().unit().exported().group()).stream()
-                .flatMap(group -> map.nodes().stream().filter(node -> group.involves(node.name())))
-                .flatMap(node -> node.portals().stream()
-                        .map(portal -> node.number() + " " + portal.transport() + " " + portal.address() + " "
-                                + portal.port() + "\0"))
+        return task.nexus()
+                .core()
+                .exports()
+                .catalog()
+                .cluster()
+                .describePortals(
+                        task.path().unit().exported().group(), Transport.labelsOf(transport -> !transport.isNvme()))
+                .map(portal -> portal + "\0")
                 .collect(Collectors.joining())
                 .getBytes(US_ASCII);
     }

@@ -10,6 +10,7 @@ import io.blocklane.internal.proto.scsi.Reserve.Out;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.server.export.ExportedVolume;
 import io.blocklane.internal.server.export.reservation.NexusId;
+import io.blocklane.internal.server.export.reservation.Registrant;
 import io.blocklane.internal.server.export.reservation.ReservationChange;
 import io.blocklane.internal.server.export.reservation.Reservations;
 import io.blocklane.internal.server.export.reservation.Reservations.Registration;
@@ -113,16 +114,16 @@ final class ReservationCommands {
     }
 
     private static ByteBuffer fullStatus(Reservations state, Registration registration) {
-        NexusId nexus = (NexusId) registration.registrant();
-        byte[] transportId = TransportIds.encode(nexus);
+        Registrant registrant = registration.registrant();
+        byte[] transportId = TransportIds.encode(registrant);
         ByteBuffer entry =
                 ByteBuffer.allocate(FullStatus.SIZE + transportId.length).put(FullStatus.SIZE, transportId);
         FullStatus.KEY.put(entry, registration.key());
-        if (state.held() != null && state.holds(nexus)) {
+        if (state.held() != null && state.holds(registrant)) {
             FullStatus.HOLDER.put(entry, true);
             FullStatus.TYPE.put(entry, state.held().type().code);
         }
-        FullStatus.RELATIVE_PORT.put(entry, nexus.relativePort());
+        FullStatus.RELATIVE_PORT.put(entry, registrant instanceof NexusId nexus ? nexus.relativePort() : 0);
         FullStatus.TRANSPORT_ID_LENGTH.putLengthOfRest(entry);
         return entry;
     }

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.blocklane.internal.proto.scsi.Reserve.TransportId;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.export.reservation.NexusId;
+import io.blocklane.internal.server.export.reservation.NvmeHostId;
+import io.blocklane.internal.server.export.reservation.Registrant;
 import io.blocklane.internal.server.export.reservation.TargetPort;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
@@ -19,7 +21,14 @@ final class TransportIds {
 
     private TransportIds() {}
 
-    static byte[] encode(NexusId nexus) {
+    /** SPC has no TransportID for NVMe, so an NVMe host is shown by its host identifier, under no specific protocol. */
+    static byte[] encode(Registrant registrant) {
+        if (!(registrant instanceof NexusId nexus)) {
+            ByteBuffer id = ByteBuffer.allocate(TransportId.MIN_SIZE)
+                    .put(TransportId.SRP_PORT, HexFormat.of().parseHex(((NvmeHostId) registrant).hostId()));
+            TransportId.PROTOCOL.put(id, TransportId.NO_SPECIFIC_PROTOCOL);
+            return id.array();
+        }
         if (nexus.port() == TargetPort.SRP) {
             ByteBuffer id = ByteBuffer.allocate(TransportId.MIN_SIZE)
                     .put(TransportId.SRP_PORT, HexFormat.of().parseHex(nexus.initiatorPort()));

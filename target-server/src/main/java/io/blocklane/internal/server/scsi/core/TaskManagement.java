@@ -63,7 +63,8 @@ public final class TaskManagement {
             return abort(Stream.of(from), from.nexus());
         }
         resetAndRefuseEarlierWrites(from.unit(), announcement);
-        return abortAll(from.unit(), from.nexus());
+        return CompletableFuture.allOf(
+                abortAll(from.unit(), from.nexus()), from.unit().exported().fenceProtocolsOtherThan(from.unit()));
     }
 
     private static void resetAndRefuseEarlierWrites(LogicalUnit unit, Sense announcement) {

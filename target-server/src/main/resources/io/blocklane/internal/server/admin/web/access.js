@@ -1,12 +1,13 @@
 // The hosts that may use volumes, and the tokens that may use the API.
 
-const NO_HOST = { iqns: [], srp_port_ids: [], networks: [], chap_user: null, mutual_chap_user: null };
+const NO_HOST = { iqns: [], nqns: [], srp_port_ids: [], networks: [], chap_user: null, mutual_chap_user: null };
 
 function hostFields(host) {
   const secret = (label, name, isSet) =>
     field(label, name, { type: "password", autocomplete: "new-password", placeholder: isSet ? "Leave it empty to keep it" : "" });
   return [
     field("IQNs", "iqns", { value: host.iqns.join(" "), placeholder: "From /etc/iscsi/initiatorname.iscsi" }),
+    field("NQNs", "nqns", { value: host.nqns.join(" "), placeholder: "From /etc/nvme/hostnqn" }),
     field("SRP port ids", "srp_port_ids", { value: host.srp_port_ids.join(" "), placeholder: "Optional" }),
     field("Networks", "networks", { value: host.networks.join(" "), placeholder: "Optional, like 192.0.2.0/24" }),
     field("CHAP user", "user", { value: host.chap_user ?? "", placeholder: "Optional" }),
@@ -14,6 +15,10 @@ function hostFields(host) {
     el("details", { open: !!host.mutual_chap_user }, el("summary", {}, "Mutual CHAP"),
       field("The target's user", "mutual_user", { value: host.mutual_chap_user ?? "" }),
       secret("The target's secret", "mutual_secret", host.mutual_chap_user)),
+    el("details", { open: !!host.dhchap }, el("summary", {}, "DH-HMAC-CHAP, for NVMe"),
+      secret("The host's key", "dhchap_key", host.dhchap),
+      secret("The controller's key", "dhchap_mutual_key", host.mutual_dhchap),
+      host.dhchap && checkbox("Turn DH-HMAC-CHAP off", "no_dhchap")),
   ];
 }
 
@@ -25,9 +30,21 @@ function chapChange({ user, secret, mutual_user, mutual_secret }, before) {
   return { chap: { user, secret, mutual_user: mutual_user || null, mutual_secret: mutual_secret || null } };
 }
 
+function dhchapChange({ dhchap_key, dhchap_mutual_key, no_dhchap }, before) {
+  if (no_dhchap) return { no_dhchap: true };
+  if (!dhchap_key && !dhchap_mutual_key) return {};
+  if (!dhchap_key || (before.mutual_dhchap && !dhchap_mutual_key)) throw new Error("To change a DH-HMAC-CHAP key, enter all of the host's keys.");
+  return { dhchap: { secret: dhchap_key, mutual_secret: dhchap_mutual_key || null } };
+}
+
+const authentication = host => [
+  host.chap_user && host.chap_user + (host.mutual_chap_user ? ", mutual" : ""),
+  host.dhchap && "DH-HMAC-CHAP" + (host.mutual_dhchap ? ", mutual" : ""),
+].filter(Boolean).join("; ") || "off";
+
 const hostRequest = (form, before) => ({
   iqns: words(form.iqns.replace(/\s*=\s*/g, "=")), srp_port_ids: words(form.srp_port_ids), networks: words(form.networks),
-  ...chapChange(form, before),
+  nqns: words(form.nqns), ...chapChange(form, before), ...dhchapChange(form, before),
 });
 
 function newHost() {
@@ -60,9 +77,9 @@ function revokeToken(name) {
 function showAccess() {
   showTable("#hosts", [
     textColumn("Name", host => host.name),
-    textColumn("Initiators", host => [...host.iqns, ...host.srp_port_ids].join(", ") || "any"),
+    textColumn("Initiators", host => [...host.iqns, ...host.nqns, ...host.srp_port_ids].join(", ") || "any"),
     textColumn("Networks", host => host.networks.join(", ") || "any"),
-    textColumn("CHAP", host => (host.chap_user ?? "off") + (host.mutual_chap_user ? ", mutual" : "")),
+    textColumn("CHAP", authentication),
     textColumn("Volumes", host => host.volumes.join(", ") || "–"),
     actionColumn(host => [button("Edit", () => editHost(host)), dangerButton("Delete", () => deleteHost(host))]),
   ], catalog.hosts, { keyOf: host => host.name, ifEmpty: "There is no host yet. Define one, to export volumes to it alone." });

@@ -1,6 +1,6 @@
 // Who is connected, how busy they are, and who was turned away.
 
-const TRANSPORTS = { srp: "SRP", iser: "iSER", iscsi: "iSCSI/TCP" };
+const TRANSPORTS = { srp: "SRP", iser: "iSER", iscsi: "iSCSI/TCP", "nvme-tcp": "NVMe/TCP", "nvme-rdma": "NVMe/RDMA" };
 const lines = texts => texts.some(Boolean) ? texts.filter(Boolean).map(text => el("div", {}, text + " ")) : "–";
 
 // `ratesOf` gives an item's rates of reads and writes, if it has any.

@@ -1,27 +1,21 @@
 package io.blocklane.internal.server.scsi.iscsi.session;
 
+import io.blocklane.internal.server.export.PendingLogins;
 import io.blocklane.internal.server.scsi.core.ScsiCore;
 import java.net.InetSocketAddress;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 
 /** What all iSCSI connections of a server share. */
 public final class IscsiTarget {
-    /**
-     * The limit on connections that are logging in or are discovery sessions. They cost little, but anyone can open
-     * them.
-     */
-    public static final int MAX_PENDING_LOGINS = 512;
 
     private final ScsiCore core;
     private final IscsiOptions options;
     private final Function<Datamover, List<InetSocketAddress>> portals;
-    private final Set<Datamover> visitors = new LinkedHashSet<>();
+    private final PendingLogins pendingLogins = new PendingLogins();
     private final Map<SessionName, LiveSession> sessions = new ConcurrentHashMap<>();
     private char lastSessionHandle;
 
@@ -68,22 +62,12 @@ public final class IscsiTarget {
         return Optional.ofNullable(sessions.get(name)).filter(session -> session.handle() == handle);
     }
 
-    /**
-     * Registers a connection that has not logged in. At the limit the oldest such connection is closed, so that a flood
-     * of stalled logins cannot lock out a host that logs in promptly.
-     */
-    synchronized void addPendingLogin(Datamover connection) {
-        if (visitors.size() == MAX_PENDING_LOGINS) {
-            Datamover oldest = visitors.iterator().next();
-            visitors.remove(oldest);
-            oldest.execute(() -> oldest.close(
-                    "more than " + MAX_PENDING_LOGINS + " logins are under way, and it was the oldest", false));
-        }
-        visitors.add(connection);
+    void addPendingLogin(Datamover connection) {
+        pendingLogins.add(connection, reason -> connection.execute(() -> connection.close(reason, false)));
     }
 
-    synchronized void removePendingLogin(Datamover connection) {
-        visitors.remove(connection);
+    void removePendingLogin(Datamover connection) {
+        pendingLogins.remove(connection);
     }
 
     /** The next TSIH, which is never 0. Sessions are told apart by their initiator port, so a handle may repeat. */

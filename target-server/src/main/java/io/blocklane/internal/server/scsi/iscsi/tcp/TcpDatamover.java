@@ -7,12 +7,15 @@ import io.blocklane.internal.proto.iscsi.SessionParameters;
 import io.blocklane.internal.server.net.tcp.SocketWriter;
 import io.blocklane.internal.server.net.tcp.TcpConnection;
 import io.blocklane.internal.server.net.tcp.TcpEndpoint;
+import io.blocklane.internal.server.net.tcp.ZeroCopySends;
+import io.blocklane.internal.server.scsi.core.ScsiTask;
 import io.blocklane.internal.server.scsi.core.TaskSet;
 import io.blocklane.internal.server.scsi.iscsi.session.Datamover;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiConnection;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiSession;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
 import io.blocklane.internal.server.scsi.iscsi.session.Negotiation;
+import io.blocklane.internal.server.scsi.iscsi.session.SequenceNumbers;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -80,10 +83,10 @@ final class TcpDatamover extends TcpConnection implements Datamover {
 
     @Override
     public TaskSet createTasks(IscsiSession session) throws IOException {
-        ByteBuffer memory = allocateMemory(
-                IscsiSession.TASKS * Negotiation.TCP_FIRST_BURST, IscsiSession.TASKS * SocketWriter.MAX_COPIED_BYTES);
+        countAsSession(IscsiSession.TASKS * SocketWriter.MAX_COPIED_BYTES);
+        ByteBuffer memory = mapMemory(IscsiSession.TASKS * Negotiation.TCP_FIRST_BURST);
         BufferPool pool = new BufferPool(0, poolBytes());
-        ZeroCopySends zeroCopySends = new ZeroCopySends(pool, poolBytes(), iscsi.numbers(), socket());
+        ZeroCopySends zeroCopySends = new ZeroCopySends(pool, poolBytes() - ScsiTask.MAX_POOL_BYTES, socket());
         TaskSet created = new TaskSet(this, laneScheduler(), pool, IscsiSession.TASKS);
         for (int i = 0; i < IscsiSession.TASKS; i++) {
             // Each task adds itself to the task set and to the session's free list.
@@ -92,6 +95,10 @@ final class TcpDatamover extends TcpConnection implements Datamover {
         }
         tasks = created;
         return created;
+    }
+
+    SequenceNumbers numbers() {
+        return iscsi.numbers();
     }
 
     PduWriter writer() {

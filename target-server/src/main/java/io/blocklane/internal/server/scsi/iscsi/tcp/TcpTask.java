@@ -4,11 +4,13 @@ import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.Pdu.Word;
 import io.blocklane.internal.proto.iscsi.SessionParameters;
 import io.blocklane.internal.server.net.tcp.SocketWriter;
+import io.blocklane.internal.server.net.tcp.ZeroCopySends;
 import io.blocklane.internal.server.scsi.core.TaskSet;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiSession;
 import io.blocklane.internal.server.scsi.iscsi.session.IscsiTask;
 import io.blocklane.internal.server.scsi.iscsi.session.Negotiation;
 import java.nio.ByteBuffer;
+import java.util.function.IntPredicate;
 
 /** An iSCSI command over TCP. Its data-in is sent in Data-In PDUs, and its data-out is solicited with R2T PDUs. */
 final class TcpTask extends IscsiTask {
@@ -27,6 +29,8 @@ final class TcpTask extends IscsiTask {
     private final Pdu header = new Pdu();
     private final ByteBuffer segment;
     private final Runnable onSent;
+    /** An initiator that has acknowledged a later status has read the data of the status with this number. */
+    private final IntPredicate isRead;
     /** The DataSN of the next Data-In PDU or, for a write, the R2TSN of the next R2T. */
     private int nextDataSn;
 
@@ -42,6 +46,7 @@ final class TcpTask extends IscsiTask {
         this.zeroCopySends = zeroCopySends;
         parameters = session.parameters();
         segment = memory.duplicate();
+        isRead = statSn -> connection.numbers().isAcknowledged(statSn + 1);
         Runnable release = this::responseSent;
         onSent = () -> connection.execute(release);
     }
@@ -49,7 +54,7 @@ final class TcpTask extends IscsiTask {
     @Override
     protected void onCommand(boolean write, long expectedLength, int unsolicitedLength) {
         nextDataSn = 0;
-        zeroCopySends.collect();
+        zeroCopySends.collectWhile(isRead);
     }
 
     @Override
@@ -88,7 +93,7 @@ final class TcpTask extends IscsiTask {
             sendData(mode, true);
         }
         if (mode == SendMode.ZERO_COPY) {
-            zeroCopySends.take(data());
+            zeroCopySends.take(data(), connection.responsesSent() - 1);
             keepData();
         }
         // Send at once, while the data is in the CPU's cache, and so that the next read reuses the same pages of the
