@@ -148,3 +148,54 @@ stop_multipathd() {
   udevadm control --exit
   rm /etc/multipath/conf.d/blocklane.conf
 }
+
+PEER_NQN=nqn.2026-12.test.lab:peer
+HOST_NQN=nqn.2026-12.test.lab:host
+HOST_ID=6c61622d-686f-4374-8000-000000000001
+
+serve_nvmet() { # FILE tcp|rdma PORT: a second call adds a port to the same subsystem
+  modprobe "nvmet-$2"
+  local subsystem=/sys/kernel/config/nvmet/subsystems/$PEER_NQN port=/sys/kernel/config/nvmet/ports/$3
+  if [[ ! -d $subsystem ]]; then
+    mkdir $subsystem $subsystem/namespaces/1
+    echo 1 >$subsystem/attr_allow_any_host
+    echo -n "$1" >$subsystem/namespaces/1/device_path
+    echo 1 >$subsystem/namespaces/1/buffered_io
+    echo 1 >$subsystem/namespaces/1/enable
+  fi
+  mkdir "$port"
+  echo "$2" >"$port/addr_trtype"
+  echo ipv4 >"$port/addr_adrfam"
+  echo "$LAB_IP" >"$port/addr_traddr"
+  echo "$3" >"$port/addr_trsvcid"
+  ln -s $subsystem "$port/subsystems/"
+}
+
+start_nvme() {
+  modprobe -a nvme-tcp nvme-rdma
+  mkdir -p /etc/nvme
+  echo $HOST_NQN >/etc/nvme/hostnqn
+  echo $HOST_ID >/etc/nvme/hostid
+}
+
+nvme_disk() { # NQN NSID: prints the namespace's disk, or fails after 60 s
+  local disk
+  for _ in $(seq 300); do
+    for disk in /sys/block/nvme*n*; do
+      # A path's own disk is hidden, and has no device file.
+      if [[ -b /dev/${disk##*/} && $(<"$disk/device/subsysnqn") == "$1" && $(<"$disk/nsid") == "$2" ]]; then
+        echo "/dev/${disk##*/}"
+        return
+      fi
+    done
+    sleep 0.2
+  done
+  return 1
+}
+
+attach_nvme() { # tcp|rdma PORT NQN [NVME_CONNECT_OPTION...]: prints the disk of namespace 1
+  start_nvme
+  nvme connect -t "$1" -a "${TARGET_IP:-$LAB_IP}" -s "$2" -n "$3" "${@:4}" >&2 && nvme_disk "$3" 1
+}
+
+detach_nvme() { nvme disconnect-all; }

@@ -1,7 +1,7 @@
 # Source this for `need_packages NAME...`, which installs the Debian packages that are missing.
 
 LAB_PACKAGES=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers librdmacm1
-  e2fsprogs util-linux fio sg3-utils open-iscsi multipath-tools udev nftables nbd-client gcc make libelf1)
+  e2fsprogs util-linux fio sg3-utils open-iscsi multipath-tools udev nftables nbd-client nvme-cli xfsprogs gcc make libelf1)
 
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 

@@ -38,17 +38,20 @@ class ArchitectureTest {
             proto.srp: proto proto.scsi
             proto.iscsi: proto proto.scsi
             proto.iser: proto proto.iscsi
+            proto.nvme: proto proto.scsi
+            proto.nvme.auth: proto.nvme
             os:
             verbs: os
             verbs.rdmacore: os verbs
-            api: proto.iscsi
-            client.internal.session: os proto*
+            api: proto.iscsi proto.nvme.auth
+            client.internal.session: os verbs proto*
             client.internal.multipath: os client.internal.session
             client.internal.rdma: os verbs client.internal.session
             client.internal.scsi: proto proto.scsi client.internal.session client.internal.rdma
             client.internal.scsi.srp: verbs proto* client.internal.session client.internal.rdma client.internal.scsi
             client.internal.scsi.iscsi: verbs proto* client.internal.session client.internal.rdma client.internal.scsi
-            client.internal: verbs* client.internal.session client.internal.scsi*
+            client.internal.nvme: verbs proto* client.internal.session client.internal.rdma
+            client.internal: verbs* client.internal.session client.internal.scsi* client.internal.nvme
             client: proto* client.internal client.internal.session client.internal.multipath
             server.common:
             server.volume: os
@@ -61,7 +64,7 @@ class ArchitectureTest {
             server.store.write: os server.common server.volume server.store*
             server.store.check: os server.volume server.store*
             server.store: os server.common server.volume server.store*
-            server.catalog: proto.srp proto.iscsi server.common server.volume
+            server.catalog: proto.srp proto.iscsi proto.nvme* server.common server.volume
             server.backup: proto server.volume server.catalog
             server.export.reservation: proto.scsi server.volume server.catalog
             server.export: proto server.common server.volume server.catalog server.export.reservation
@@ -87,11 +90,16 @@ class ArchitectureTest {
                 server.scsi.iscsi.session
             server.scsi.iscsi.iser: os verbs proto* server.export server.net server.net.rdma server.scsi.core
                 server.scsi.iscsi.session
+            server.nvme.controller: os proto* server.common server.volume server.catalog server.export* server.net
+            server.nvme.command: os proto* server.common server.volume server.catalog server.export*
+              server.nvme.controller
+            server.nvme.tcp: os proto* server.volume server.export server.net server.net.tcp server.nvme.controller
+            server.nvme.rdma: os verbs proto* server.export server.net server.net.rdma server.nvme.controller
             server.admin: verbs proto* api server.common server.volume server.catalog server.backup server.export
                 server.config server.cluster server.cluster.resync
             server: verbs server*
             cli.cluster: server*
-            cli.common: proto.iscsi client server.catalog server.config
+            cli.common: proto.iscsi proto.nvme.auth client server.catalog server.config
             cli.attach: proto proto.scsi client server.config cli.common
             cli.bench: client api server.common server.volume server.catalog server.config server.admin cli.common
             cli.doctor: os verbs* client api server* cli.bench

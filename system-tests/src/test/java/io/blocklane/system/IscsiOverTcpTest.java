@@ -20,7 +20,7 @@ import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.server.config.Config;
-import io.blocklane.internal.server.scsi.iscsi.session.IscsiTarget;
+import io.blocklane.internal.server.export.PendingLogins;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.internal.verbs.Tools;
 import io.blocklane.system.RawIscsiInitiator.Reply;
@@ -228,11 +228,11 @@ class IscsiOverTcpTest extends IscsiContract {
     void aFloodOfConnectionsKeepsNoHostOut() throws IOException {
         List<Socket> flood = new ArrayList<>();
         try (RawIscsiInitiator attached = connect("a").login()) {
-            for (int i = 0; i < IscsiTarget.MAX_PENDING_LOGINS + 100; i++) {
+            for (int i = 0; i < PendingLogins.LIMIT + 100; i++) {
                 flood.add(socket(uri));
             }
             assertThat(flood.get(0).getInputStream().read()).isEqualTo(-1);
-            await().until(() -> server.connections() <= IscsiTarget.MAX_PENDING_LOGINS + 1);
+            await().until(() -> server.connections() <= PendingLogins.LIMIT + 1);
             try (RawIscsiInitiator newcomer = connect("b").login()) {
                 newcomer.read(0, 512).good();
             }

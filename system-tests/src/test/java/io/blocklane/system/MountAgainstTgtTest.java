@@ -46,7 +46,7 @@ class MountAgainstTgtTest extends MountContract {
     /** tgt announces a limit for the command, and then does not know it. */
     @Test
     @Override
-    void compareAndWriteWritesOnlyOverWhatItExpects() throws IOException {
+    protected void compareAndWriteWritesOnlyOverWhatItExpects() throws IOException {
         try (Mount mount = open(uri())) {
             assertThatThrownBy(() -> mount.compareAndWrite(0, ByteBuffer.allocate(512), ByteBuffer.allocate(512)))
                     .hasMessageContaining("invalid command operation code");

@@ -152,7 +152,7 @@ public abstract class MountContract {
     }
 
     @Test
-    void compareAndWriteWritesOnlyOverWhatItExpects() throws IOException {
+    protected void compareAndWriteWritesOnlyOverWhatItExpects() throws IOException {
         ByteBuffer old = ByteBuffer.wrap(Noise.bytes(10, 512));
         byte[] fresh = Noise.bytes(11, 512);
         try (Mount mount = open(uri())) {
@@ -164,7 +164,7 @@ public abstract class MountContract {
     }
 
     @Test
-    void aReservationKeepsAnotherHostFromWriting() throws IOException {
+    protected void aReservationKeepsAnotherHostFromWriting() throws IOException {
         try (Mount holder = open(uri());
                 Mount other = open(uri())) {
             Reservations reservations = holder.reservations();
@@ -248,6 +248,6 @@ public abstract class MountContract {
     void namesAMissingLun() {
         assertThatThrownBy(() -> open(uri().replaceAll("\\d+$", "77")))
                 .isInstanceOf(ScsiException.class)
-                .hasMessageContaining("logical unit not supported");
+                .hasMessageContaining(uri().startsWith("nvme") ? "invalid namespace" : "logical unit not supported");
     }
 }

@@ -15,6 +15,7 @@ import io.blocklane.internal.verbs.Addresses;
 import io.blocklane.internal.verbs.Endpoint;
 import io.blocklane.internal.verbs.Fabric;
 import io.blocklane.internal.verbs.RdmaException;
+import io.blocklane.system.nvme.TestKeys;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -56,7 +57,8 @@ class MountTest {
     abstract static class OverTransport extends MountContract {
         @Override
         protected String uri() {
-            return export.uris().get(getClass().getSimpleName().toLowerCase(Locale.ROOT));
+            return export.uris()
+                    .get(getClass().getSimpleName().toLowerCase(Locale.ROOT).replace("nvme", "nvme-"));
         }
 
         @Override
@@ -73,6 +75,34 @@ class MountTest {
 
     @Nested
     class Iscsi extends OverTransport {}
+
+    @Nested
+    class NvmeTcp extends OverTransport {}
+
+    @Nested
+    class NvmeRdma extends OverTransport {}
+
+    @Nested
+    class NvmeTcpWithDigestsAndMutualKeys extends MountContract {
+        @BeforeAll
+        void createHost() {
+            server.cli.run("host create keyed --nqn nqn.2026-12.test:keyed "
+                    + TestKeys.option(server.cli, TestKeys.HOST, TestKeys.CONTROLLER));
+        }
+
+        @Override
+        protected String uri() {
+            return export.uris().get("nvme-tcp");
+        }
+
+        @Override
+        protected MountOptions options() {
+            return MountOptions.defaults()
+                    .withInitiatorName("nqn.2026-12.test:keyed")
+                    .withMutualDhchap(TestKeys.HOST, TestKeys.CONTROLLER)
+                    .withDigests(true);
+        }
+    }
 
     @Nested
     class IscsiWithDigestsAndMutualChap extends MountContract {

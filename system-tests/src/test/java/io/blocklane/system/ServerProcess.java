@@ -25,7 +25,7 @@ public final class ServerProcess extends Daemon {
 
     /** On free ports of loopback. */
     public static ServerProcess overTcp(Path dataDirectory, String... launcher) throws IOException {
-        return new ServerProcess(List.of(launcher), dataDirectory, "--iscsi-port=0", "--srp-port=0");
+        return new ServerProcess(List.of(launcher), dataDirectory, "--iscsi-port=0", "--srp-port=0", "--nvme-port=0");
     }
 
     /** As {@link #overTcp}, with a block cache that fills soon, so that the server's memory can be judged. */
@@ -33,7 +33,12 @@ public final class ServerProcess extends Daemon {
         Path config = Files.writeString(Files.createTempFile("blocklane", ".yaml"), "store.block-cache: 16M\n");
         config.toFile().deleteOnExit();
         return new ServerProcess(
-                List.of(launcher), dataDirectory, "--iscsi-port=0", "--srp-port=0", "--config=" + config);
+                List.of(launcher),
+                dataDirectory,
+                "--iscsi-port=0",
+                "--srp-port=0",
+                "--nvme-port=0",
+                "--config=" + config);
     }
 
     /** Creates a volume that is open to any host, and returns its TCP URI. */

@@ -30,7 +30,7 @@ public final class TcpProxy implements AutoCloseable {
     public TcpProxy(String targetUri, InetAddress source) throws IOException {
         this.source = source;
         URI target = URI.create(targetUri);
-        uri = "iscsi://127.0.0.1:" + listener.getLocalPort() + target.getPath();
+        uri = target.getScheme() + "://127.0.0.1:" + listener.getLocalPort() + target.getPath();
         var unused = Background.start(() -> {
             while (true) {
                 Socket initiator = listener.accept();

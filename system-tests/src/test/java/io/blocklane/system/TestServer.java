@@ -36,6 +36,7 @@ public final class TestServer implements AutoCloseable {
                 .with(Config.RESERVE, "8M")
                 .with(Config.SRP_PORT, "0")
                 .with(Config.ISCSI_PORT, "0")
+                .with(Config.NVME_PORT, "0")
                 .with(Config.ADMIN_PORT, "0"));
         server = new Server(config, () -> fabric);
     }
@@ -64,12 +65,17 @@ public final class TestServer implements AutoCloseable {
         return server.transports().connections();
     }
 
-    /** TCP and SRP keep their ports. */
+    /** All but iSER keep their ports. */
     public void restart() throws IOException {
         for (Portal portal : server.transports().portals()) {
             if (portal.transport() != Transport.ISER) {
                 config = config.with(
-                        portal.transport() == Transport.SRP ? Config.SRP_PORT : Config.ISCSI_PORT,
+                        switch (portal.transport()) {
+                            case SRP -> Config.SRP_PORT;
+                            case NVME_TCP -> Config.NVME_PORT;
+                            case NVME_RDMA -> Config.NVME_RDMA_PORT;
+                            default -> Config.ISCSI_PORT;
+                        },
                         "" + portal.address().getPort());
             }
         }

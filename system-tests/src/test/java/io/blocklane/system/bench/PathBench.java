@@ -41,7 +41,7 @@ public class PathBench {
     private static final int BLOCK = 4096;
     private static final int BLOCKS = 65_536;
 
-    @Param({"srp", "iser"})
+    @Param({"srp", "iser", "nvme-rdma"})
     public String transport;
 
     private final SplittableRandom random = new SplittableRandom(1);

@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 
 /**
  * Breaks a three-node cluster in every way, under load, and checks what its clients saw. {@code scripts/torture} runs it.
@@ -79,7 +80,7 @@ public final class Nemesis {
             rack.startNodesQuickly();
             rack.useFaultyDisks();
             rack.start(NODES);
-            try (Clients clients = new Clients(rack.serve(VOLUME, Clients.VOLUME_SIZE), HOST)) {
+            try (Clients clients = new Clients(urisOver(System.getenv().getOrDefault("PROTOCOL", ""), rack), HOST)) {
                 Nemesis nemesis;
                 try (SnapshotChurn snapshots = new SnapshotChurn(rack, VOLUME)) {
                     nemesis = new Nemesis(rack, clients, snapshots, seed);
@@ -88,6 +89,21 @@ public final class Nemesis {
                 nemesis.finish();
             }
         }
+    }
+
+    /** Without a choice, the clients take SCSI and NVMe in turn. */
+    private static List<String> urisOver(String protocol, Rack rack) throws IOException {
+        List<String> scsi = rack.serve(VOLUME, Clients.VOLUME_SIZE);
+        List<String> nvme = rack.nvmePaths(VOLUME);
+        return switch (protocol) {
+            case "scsi" -> scsi;
+            case "nvme" -> nvme;
+            case "" ->
+                IntStream.range(0, 2 * scsi.size())
+                        .mapToObj(i -> (i % 2 == 0 ? scsi : nvme).get(i % scsi.size()))
+                        .toList();
+            default -> throw new IllegalArgumentException("PROTOCOL is scsi or nvme");
+        };
     }
 
     private List<Fault> faults() {

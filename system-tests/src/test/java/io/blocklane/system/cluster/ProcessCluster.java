@@ -273,6 +273,15 @@ class ProcessCluster implements AutoCloseable {
                 .paths();
     }
 
+    /** Nodes announce their NVMe portals only once the cluster's feature level has risen. */
+    List<String> nvmePaths(String volume) {
+        return patiently("the NVMe portals")
+                .until(
+                        () -> call("n2", "GET", "/exports/" + volume, "", Api.ExportView.class),
+                        export -> export.nvmePaths().size() == export.paths().size())
+                .nvmePaths();
+    }
+
     /** Until every node has said for a while, which is longer than its reports are old, that all replicas work. */
     ClusterView awaitWhole() throws IOException {
         patiently("a whole cluster").during(Duration.ofSeconds(1)).untilAsserted(this::assertWhole);

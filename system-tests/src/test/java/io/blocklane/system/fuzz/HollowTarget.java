@@ -70,7 +70,9 @@ final class HollowTarget implements Datamover, AutoCloseable {
                         List.of("iqn.chap"),
                         List.of(),
                         List.of(),
-                        new ChapCredentials("a", "initiator-secret", "b", "target-secret")),
+                        new ChapCredentials("a", "initiator-secret", "b", "target-secret"),
+                        List.of(),
+                        null),
                 false));
         core = new ScsiCore(
                 new Exports(

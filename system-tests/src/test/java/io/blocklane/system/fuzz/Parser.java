@@ -10,6 +10,7 @@ import io.blocklane.internal.proto.iscsi.Pdu;
 import io.blocklane.internal.proto.iscsi.Pdu.Word;
 import io.blocklane.internal.proto.iscsi.PduDecoder;
 import io.blocklane.internal.proto.iser.IserMessage;
+import io.blocklane.internal.proto.nvme.RdmaSetup;
 import io.blocklane.internal.proto.scsi.Cdb;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.Reserve;
@@ -186,6 +187,46 @@ public enum Parser {
             Collections.addAll(
                     samples, response.array(), iser.array(), new SrpLogin.Response(1, 1, 64, 64, 0, true).encode());
             return samples;
+        }
+    },
+    /** A stream of NVMe/TCP PDUs, with and without digests, or the private data of an NVMe/RDMA connection. */
+    NVME_PDU {
+        @Override
+        void consume(byte[] input) {
+            NvmeInputs.FRAMINGS.forEach(framing -> attempt(() -> NvmeInputs.decode(input, framing)));
+            attempt(() -> RdmaSetup.Request.parse(input));
+            RdmaSetup.Rejection.parse(input);
+        }
+
+        @Override
+        List<byte[]> samples() {
+            return NvmeInputs.pdus();
+        }
+    },
+    /** An NVMe command, and then its data. It is tried on a new queue, and on each kind of queue that has joined. */
+    NVME_COMMAND {
+        @Override
+        void consume(byte[] input) throws IOException {
+            try (HollowNvme target = new HollowNvme()) {
+                target.receiveOnEveryQueue(input);
+            }
+        }
+
+        @Override
+        List<byte[]> samples() {
+            return NvmeInputs.commands();
+        }
+    },
+    /** A DH-HMAC-CHAP message. It is tried on both sides, at each step. */
+    DHCHAP {
+        @Override
+        void consume(byte[] input) throws IOException {
+            NvmeInputs.authenticate(input);
+        }
+
+        @Override
+        List<byte[]> samples() {
+            return NvmeInputs.AUTHENTICATION_MESSAGES;
         }
     };
 

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 
 class ParserTest {
     /** Some bytes of a valid input are changed, mostly near its start and to small or extreme values, and it may be cut. */
-    @Property(seed = "1", tries = 8000, shrinking = net.jqwik.api.ShrinkingMode.OFF)
+    @Property(seed = "1", tries = 12_000, shrinking = net.jqwik.api.ShrinkingMode.OFF)
     void aDamagedInputIsRefusedOrServedButBreaksNothing(@ForAll Parser parser, @ForAll long seed) throws IOException {
         SplittableRandom random = new SplittableRandom(seed);
         List<byte[]> samples = parser.samples();

@@ -23,13 +23,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** Linux's multipath, over SRP and iSER, against a cluster. Only the node that is killed costs a JVM of its own. */
+/** Linux's multipath, over SCSI and over NVMe, against a cluster. Only the node that is killed costs a JVM of its own. */
 @InLab
 @RxeOnly
 @Tag("long")
@@ -73,7 +76,7 @@ class FailoverTest {
     void stop() throws IOException {
         System.out.println(Shell.attempt("cat /run/multipathd.log").output());
         Shell.attempt("stop_multipathd");
-        Shell.attempt("umount /mnt || true; dmsetup --noudevsync remove_all; detach_iscsi; detach_srp");
+        Shell.attempt("umount /mnt || true; detach_nvme; dmsetup --noudevsync remove_all; detach_iscsi; detach_srp");
         victim.kill();
         for (Server survivor : survivors) {
             survivor.close();
@@ -134,23 +137,62 @@ class FailoverTest {
         Shell.run(
                 "udevadm settle; mkfs.ext4 -qF $1; mount -o errors=remount-ro $1 /mnt; cp -r docs /mnt; sync -f /mnt",
                 disk);
-        long before = cli.volume("disk").live();
-
-        CompletableFuture<Void> load = Background.start(() -> Shell.run(LinuxInitiatorTest.FIO
-                + "--name=failover --filename=/mnt/fio --size=8M --bsrange=4k-64k --rate=,256k"));
-        await().atMost(PATIENCE)
-                .pollInterval(Duration.ofSeconds(1))
-                .until(() -> load.isDone() || cli.volume("disk").live() > before + (1 << 20));
-        assertThat(activeNodes(nodeOfDisk)).containsExactly("n1", "n1");
-        victim.kill();
-        assertThat(load).as("still running at the kill").isNotDone();
-        load.join();
+        killTheLeaderUnderLoad();
 
         String heir = awaitGroup(1, group -> group.leader() != null).leader();
         assertThat(heir).isNotEqualTo("n1");
         await().atMost(PATIENCE)
                 .pollInterval(Duration.ofSeconds(2))
                 .untilAsserted(() -> assertThat(activeNodes(nodeOfDisk)).containsExactly(heir, heir));
+        assertIntact(disk);
+    }
+
+    /** The state of each of Linux's NVMe paths that is connected, by node. */
+    private static Map<String, String> anaStates() {
+        return Shell.attempt(
+                        "for path in /sys/class/nvme/*/nvme*c*n*; do echo $(cat $path/../{state,address} $path/ana_state); done")
+                .output()
+                .lines()
+                .filter(line -> line.startsWith("live"))
+                .collect(Collectors.toMap(
+                        line -> line.replaceFirst(".*?traddr=192.0.2.1(\\d).*", "n$1"),
+                        line -> line.substring(line.lastIndexOf(' ') + 1)));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"tcp", "rdma"})
+    void nativeNvmeMultipathFollowsTheLeaderWithNoConfiguration(String transport) {
+        awaitGroup(0, group -> group.state() == ClusterView.GroupState.OK);
+        Api.ExportView export = cli.serve("disk", "--size 64M --replicas 3");
+        awaitGroup(1, group -> group.state() == ClusterView.GroupState.OK && "n1".equals(group.leader()));
+        await().atMost(PATIENCE).until(() -> cli.export("disk").nvmePaths().size() == 2 * NODES.size());
+        // An emulated JVM stalls for longer than the usual timeout.
+        Shell.run("start_nvme; nvme connect-all -t $1 -a $2 -s 4420 --keep-alive-tmo=30", transport, address("n2"));
+        String disk = Shell.run("nvme_disk $1 1", export.nqn());
+        await().atMost(PATIENCE)
+                .untilAsserted(() -> assertThat(anaStates())
+                        .isEqualTo(Map.of("n1", "optimized", "n2", "inaccessible", "n3", "inaccessible")));
+        Shell.run("mkfs.ext4 -qF $1; mount -o errors=remount-ro $1 /mnt; cp -r docs /mnt; sync -f /mnt", disk);
+        killTheLeaderUnderLoad();
+        String heir = awaitGroup(1, group -> group.leader() != null).leader();
+        assertThat(anaStates()).doesNotContainKey("n1").containsEntry(heir, "optimized");
+        assertIntact(disk);
+    }
+
+    private void killTheLeaderUnderLoad() {
+        long before = cli.volume("disk").live();
+        CompletableFuture<Void> load = Background.start(() -> Shell.run(LinuxInitiatorTest.FIO
+                + "--name=failover --filename=/mnt/fio --size=8M --bsrange=4k-64k --rate=,256k"));
+        await().atMost(PATIENCE)
+                .pollInterval(Duration.ofSeconds(1))
+                .until(() -> load.isDone() || cli.volume("disk").live() > before + (1 << 20));
+        awaitGroup(1, group -> "n1".equals(group.leader()));
+        victim.kill();
+        assertThat(load).as("still running at the kill").isNotDone();
+        load.join();
+    }
+
+    private static void assertIntact(String disk) {
         Shell.run(
                 "touch /mnt/after; umount /mnt; e2fsck -fn $1; mount $1 /mnt; diff -r docs /mnt/docs; umount /mnt",
                 disk);

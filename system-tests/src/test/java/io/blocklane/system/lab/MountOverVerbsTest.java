@@ -1,5 +1,9 @@
 package io.blocklane.system.lab;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.verbs.rdmacore.RdmaCore;
@@ -7,14 +11,16 @@ import io.blocklane.system.MountContract;
 import io.blocklane.system.Shell;
 import io.blocklane.system.TestServer;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The Java client on real verbs, against Blocklane and, on Soft-RoCE, against LIO. */
+/** The Java client on real verbs, against Blocklane and, on Soft-RoCE, against Linux's targets. */
 @InLab
 class MountOverVerbsTest {
     private static TestServer server;
@@ -27,6 +33,8 @@ class MountOverVerbsTest {
         if (!Lab.isIwarp()) {
             Shell.run(
                     "truncate -s 64M /dev/shm/lio; serve_lio_srp /dev/shm/lio 5600; serve_lio_iscsi /dev/shm/lio 3290");
+            Shell.run(
+                    "truncate -s 64M /dev/shm/nvmet; serve_nvmet /dev/shm/nvmet tcp 4430; serve_nvmet /dev/shm/nvmet rdma 4431");
         }
     }
 
@@ -83,6 +91,63 @@ class MountOverVerbsTest {
         @Override
         protected String uri() {
             return "iscsi://" + Lab.ADDRESS + ":3290/iqn.2026-12.test.lab:peer/0";
+        }
+
+        @Override
+        protected MountOptions options() {
+            return MountOptions.defaults().withDigests(true);
+        }
+    }
+
+    @Nested
+    class BlocklaneNvme extends MountContract {
+        @Override
+        protected String uri() {
+            return export.uris().get("nvme-rdma");
+        }
+    }
+
+    /** Linux's NVMe target has no fused commands, and before 6.13 no reservations. The client has to say so. */
+    abstract static class Nvmet extends MountContract {
+        @Test
+        @Override
+        protected void compareAndWriteWritesOnlyOverWhatItExpects() throws IOException {
+            try (Mount mount = open(uri())) {
+                assertThatThrownBy(() -> mount.compareAndWrite(0, ByteBuffer.allocate(512), ByteBuffer.allocate(512)))
+                        .hasMessageContaining("the target has no compare-and-write");
+            }
+        }
+
+        @Test
+        @Override
+        protected void aReservationKeepsAnotherHostFromWriting() throws IOException {
+            try (Mount mount = open(uri())) {
+                assertThatThrownBy(() -> mount.reservations().register(1)).hasMessageContaining("invalid opcode");
+            }
+        }
+
+        @Test
+        void discoveryFindsTheNamespace() throws IOException {
+            assertThat(Mount.discover(uri().replaceFirst("/nqn.*", ""), options()))
+                    .containsExactly(uri());
+        }
+    }
+
+    @Nested
+    @RxeOnly
+    class NvmetRdma extends Nvmet {
+        @Override
+        protected String uri() {
+            return "nvme+rdma://" + Lab.ADDRESS + ":4431/nqn.2026-12.test.lab:peer/1";
+        }
+    }
+
+    @Nested
+    @RxeOnly
+    class NvmetTcp extends Nvmet {
+        @Override
+        protected String uri() {
+            return "nvme+tcp://" + Lab.ADDRESS + ":4430/nqn.2026-12.test.lab:peer/1";
         }
 
         @Override
