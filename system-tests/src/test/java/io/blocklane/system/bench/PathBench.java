@@ -38,11 +38,13 @@ import org.openjdk.jmh.annotations.Warmup;
 @Measurement(iterations = 5, time = 2)
 public class PathBench {
     private static final int DEPTH = 32;
-    private static final int BLOCK = 4096;
-    private static final int BLOCKS = 65_536;
+    private static final int VOLUME_BYTES = 256 << 20;
 
     @Param({"srp", "iser", "nvme-rdma"})
     public String transport;
+
+    @Param("4096")
+    public int size;
 
     private final SplittableRandom random = new SplittableRandom(1);
     private final List<IoBuffer> buffers = new ArrayList<>();
@@ -56,16 +58,15 @@ public class PathBench {
         folder = Files.createTempDirectory("blocklane");
         // A poller that spins would count the client's time as its own.
         server = new TestServer(folder, new MemoryFabric(), config -> config.with(Config.SPIN_MICROS, "0"));
-        Map<String, String> uris = server.cli
-                .serve("disk", "--write-back --size " + BLOCKS * BLOCK)
-                .uris();
+        Map<String, String> uris =
+                server.cli.serve("disk", "--write-back --size " + VOLUME_BYTES).uris();
         Client.fill(uris.get("iscsi"));
         mount = server.mount(uris.get(transport), MountOptions.defaults());
         queue = mount.openQueue();
 
         for (int i = 0; i < DEPTH; i++) {
-            buffers.add(mount.allocate(BLOCK));
-            buffers.get(i).bytes().put(0, Noise.bytes(i, BLOCK));
+            buffers.add(mount.allocate(size));
+            buffers.get(i).bytes().put(0, Noise.bytes(i, size));
         }
     }
 
@@ -84,7 +85,7 @@ public class PathBench {
     }
 
     private long anyOffset() {
-        return (long) random.nextInt(BLOCKS) * BLOCK;
+        return (long) random.nextInt(VOLUME_BYTES / size) * size;
     }
 
     /** It polls, since waking a host is a card's work and would be charged to the target here. */

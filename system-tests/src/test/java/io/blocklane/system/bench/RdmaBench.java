@@ -8,7 +8,10 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 
-/** SRP and iSER beside LIO or, with the argument {@code nvme}, NVMe/RDMA beside nvmet, in the lab. Both keep their data on tmpfs, with a write-back cache. */
+/**
+ * SRP and iSER beside LIO or, with the argument {@code nvme}, NVMe/RDMA beside nvmet, in the lab. Both keep their data
+ * on tmpfs, with a write-back cache.
+ */
 public final class RdmaBench {
     private static final String SIZE = "128M";
     private static final int WARM_UP_SECONDS = 25;

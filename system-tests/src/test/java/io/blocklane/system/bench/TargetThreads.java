@@ -35,7 +35,7 @@ public final class TargetThreads implements InternalProfiler {
 
     private static void beginIteration() {
         threads = Stream.of(THREADS.dumpAllThreads(false, false, 0))
-                .filter(thread -> thread.getThreadName().matches("(rdma-poller|store)-.*"))
+                .filter(thread -> thread.getThreadName().matches("(rdma-poller|tcp-poller|store)-.*"))
                 .map(thread -> thread.getThreadId())
                 .toList();
         nanos = sum(THREADS::getThreadCpuTime);

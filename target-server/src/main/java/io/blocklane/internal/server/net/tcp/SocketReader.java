@@ -2,7 +2,6 @@ package io.blocklane.internal.server.net.tcp;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
-import io.netty.buffer.Unpooled;
 import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
 import io.netty.util.UncheckedBooleanSupplier;
 import java.nio.ByteBuffer;
@@ -24,6 +23,7 @@ final class SocketReader extends DefaultMaxMessagesRecvByteBufAllocator {
 
     private final TcpConnection connection;
     private final ByteBuf shared;
+    private @Nullable MemoryWindow window;
     private @Nullable ByteBuffer place;
 
     SocketReader(TcpConnection connection, ByteBuf shared) {
@@ -55,21 +55,19 @@ final class SocketReader extends DefaultMaxMessagesRecvByteBufAllocator {
     private ByteBuf nextBuffer() {
         place = connection.placeOfNextInput();
         if (place != null) {
-            return Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(place).clear());
+            if (window == null) {
+                window = new MemoryWindow(place, unused -> {});
+            }
+            return window.toReceive(place.position(), place.limit());
         }
         int start = connection.expectsLargeMessage() ? SHARED_BYTES - HEADER_BYTES : 0;
         return shared.setIndex(start, start);
-    }
-
-    @SuppressWarnings("ReferenceEquality") // the buffer's identity is the signal
-    boolean isPlace(ByteBuffer input) {
-        return input == place;
     }
 
     /** Returns the bytes that Netty has just read into the buffer. */
     ByteBuffer received(ByteBuf filled) {
         return place == null
                 ? filled.internalNioBuffer(filled.readerIndex(), filled.readableBytes())
-                : place.limit(filled.readableBytes());
+                : place.limit(filled.writerIndex());
     }
 }

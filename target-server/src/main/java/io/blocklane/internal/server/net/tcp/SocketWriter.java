@@ -7,6 +7,8 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.unix.UnixChannel;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,13 +17,14 @@ import org.jspecify.annotations.Nullable;
  *
  * <ul>
  *   <li>{@link #copy} suits small data, and frees the caller's buffer at once.
- *   <li>{@link #sendInPlace} avoids the copy in user space. The caller's buffer is in use until the socket has taken the
- *       data.
- *   <li>{@link #sendZeroCopy} is a zero-copy send: it uses vmsplice to avoid the kernel's copy too. The caller's buffer is in
- *       use until the peer has read the data.
+ *   <li>{@link #sendInPlace} avoids the copy in user space. The caller's buffer is in use until the socket has taken
+ *       the data.
+ *   <li>{@link #sendZeroCopy} is a zero-copy send: it uses vmsplice to avoid the kernel's copy too. The caller's buffer
+ *       is in use until the peer has read the data.
  * </ul>
  *
- * <p>Only the connection's poller thread uses this class.
+ * <p>For the last two, the data must be a duplicate of the connection's memory, with its position and limit set. Only
+ * the connection's poller thread uses this class.
  */
 public final class SocketWriter {
     /** Up to this size, a copy costs less than keeping track of a borrowed buffer. */
@@ -37,6 +40,7 @@ public final class SocketWriter {
 
     private final Channel channel;
     private final SplicePipe pipe;
+    private final Deque<MemoryWindow> freeWindows = new ArrayDeque<>();
     private @Nullable ByteBuf gathered;
     private boolean unflushed;
 
@@ -92,7 +96,8 @@ public final class SocketWriter {
     private void finishWith(ByteBuffer data, int done, ByteBuffer tail) {
         if (done < data.remaining()) {
             handOver();
-            write(Unpooled.wrappedBuffer(data.slice(data.position() + done, data.remaining() - done)));
+            MemoryWindow window = freeWindows.isEmpty() ? new MemoryWindow(data, freeWindows::push) : freeWindows.pop();
+            write(window.toSend(data.position() + done, data.limit()));
         }
 
         if (tail.hasRemaining()) {
@@ -137,7 +142,10 @@ public final class SocketWriter {
                 : Integer.MAX_VALUE;
     }
 
-    /** A position in the stream that lies beyond all data passed to {@link #sendInPlace} or {@link #sendZeroCopy} so far. */
+    /**
+     * A position in the stream that lies beyond all data passed to {@link #sendInPlace} or {@link #sendZeroCopy} so
+     * far.
+     */
     public long written() {
         return written;
     }

@@ -79,8 +79,9 @@ public abstract class TcpConnection implements Connection {
     protected abstract void onInput(ByteBuffer input) throws IOException;
 
     /**
-     * Returns the memory in which the stream's next bytes belong, to have them received there without a copy, or null.
-     * The next call of {@link #onInput} then gets this same buffer.
+     * Returns the place where the stream's next bytes belong, to have them received there without a copy, or null. The
+     * place is a duplicate of the buffer from {@link #mapMemory}, with its position and limit set. The next call of
+     * {@link #onInput} then gets this same buffer.
      */
     protected abstract @Nullable ByteBuffer placeOfNextInput();
 
@@ -163,11 +164,6 @@ public abstract class TcpConnection implements Connection {
         channel.config().setOption(EpollChannelOption.TCP_KEEPINTVL, 1);
         channel.config().setOption(EpollChannelOption.TCP_USER_TIMEOUT, (int)
                 service.options().timeout().toMillis());
-    }
-
-    /** Whether the input is the buffer from {@link #placeOfNextInput}, so that its bytes need no copy. */
-    public final boolean wasReceivedInPlace(ByteBuffer input) {
-        return receiver.isPlace(input);
     }
 
     protected final void setTypeOfService(int typeOfService) {

@@ -24,6 +24,7 @@ final class TcpTask extends NvmeTask {
     private final ZeroCopySends zeroCopySends;
     private final int transferTag;
     private final ByteBuffer segment;
+    private final ByteBuffer place;
     private final ByteBuffer entry = ByteBuffer.allocate(Cqe.SIZE);
     private final Runnable onSent;
     /** Where the in-capsule data is in the connection's memory. */
@@ -43,6 +44,7 @@ final class TcpTask extends NvmeTask {
         this.zeroCopySends = zeroCopySends;
         this.transferTag = transferTag;
         segment = memory.duplicate();
+        place = memory.duplicate();
         Runnable release = this::responseSent;
         onSent = () -> connection.execute(release);
     }
@@ -66,13 +68,12 @@ final class TcpTask extends NvmeTask {
     }
 
     ByteBuffer placeOfNext(int length) {
-        return segment.limit(receiveStart + received + length)
-                .position(receiveStart + received)
-                .slice();
+        return place.limit(receiveStart + received + length).position(receiveStart + received);
     }
 
+    @SuppressWarnings("ReferenceEquality") // the buffer's identity is the signal
     void take(ByteBuffer source, int index, int length) {
-        if (!connection.wasReceivedInPlace(source)) {
+        if (source != place) {
             memory.put(receiveStart + received, source, index, length);
         }
         received += length;

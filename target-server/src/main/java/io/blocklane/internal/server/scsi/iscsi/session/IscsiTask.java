@@ -8,7 +8,7 @@ import io.blocklane.internal.proto.iscsi.SessionParameters;
 import io.blocklane.internal.server.scsi.core.ScsiTask;
 import io.blocklane.internal.server.scsi.core.TaskSet;
 import java.nio.ByteBuffer;
-import org.jspecify.annotations.Nullable;
+import java.util.Objects;
 
 /**
  * One SCSI command of an iSCSI session. The task collects the command's immediate and unsolicited data, and then
@@ -22,8 +22,8 @@ public abstract class IscsiTask extends ScsiTask {
 
     private final IscsiSession session;
     private final BufferSlice firstBurst;
+    private final ByteBuffer place;
     private BufferSlice destination;
-    private @Nullable ByteBuffer place;
     private int taskTag;
     private long lunField;
     private boolean immediate;
@@ -40,6 +40,7 @@ public abstract class IscsiTask extends ScsiTask {
             IscsiSession session, TaskSet set, ByteBuffer memory, int firstBurstOffset, int firstBurstBytes) {
         super(set, memory);
         this.session = session;
+        place = memory.duplicate();
         firstBurst = new BufferSlice(memory);
         firstBurst.moveTo(firstBurstOffset, firstBurstBytes);
         destination = firstBurst;
@@ -114,8 +115,8 @@ public abstract class IscsiTask extends ScsiTask {
      * that they are in place.
      */
     ByteBuffer placeOfNextData(int length) {
-        place = destination.slice(destinationOffset(), length);
-        return place;
+        int start = destination.start() + Objects.checkFromIndexSize(destinationOffset(), length, destination.length());
+        return place.limit(start + length).position(start);
     }
 
     @SuppressWarnings("ReferenceEquality") // the buffer's identity is the signal
@@ -123,7 +124,6 @@ public abstract class IscsiTask extends ScsiTask {
         if (source != place) {
             destination.put(destinationOffset(), source, index, length);
         }
-        place = null;
         received += length;
     }
 
