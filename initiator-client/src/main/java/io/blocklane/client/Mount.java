@@ -32,12 +32,12 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>Offsets and lengths are in bytes, and multiples of {@link #blockSize}; {@link #channel} takes any. Requests that
- * overlap and are in flight together take effect in no particular order. A lost connection is made again, and its requests
- * wait for that, or move to another rail, until their deadline. They fail with {@link ScsiException} if the target refuses
- * them, and with {@link DeadlineException} if time runs out.
+ * overlap and are in flight together take effect in no particular order. A lost connection is made again, and its
+ * requests wait for that, or move to another rail, until their deadline. They fail with {@link ScsiException} if the
+ * target refuses them, and with {@link DeadlineException} if time runs out.
  *
- * <p>Futures complete on the mount's own thread, so what is chained to them must not block. Cancelling one does not stop
- * its request. Leave a buffer alone until its request has ended.
+ * <p>Futures complete on the mount's own thread, so what is chained to them must not block. Cancelling one does not
+ * stop its request. Leave a buffer alone until its request has ended.
  */
 public final class Mount implements Closeable {
     private final MountState state;
@@ -60,8 +60,8 @@ public final class Mount implements Closeable {
     }
 
     /**
-     * Logs in to {@code SCHEME://HOST[:PORT]/TARGET/LUN}, where the scheme is {@code iscsi}, {@code iser} or {@code srp}.
-     * TARGET is an IQN or, for an SRP target that has none, its port identifier in 32 hex digits. NVMe's URIs are
+     * Logs in to {@code SCHEME://HOST[:PORT]/TARGET/LUN}, where the scheme is {@code iscsi}, {@code iser} or {@code
+     * srp}. TARGET is an IQN or, for an SRP target that has none, its port identifier in 32 hex digits. NVMe's URIs are
      * {@code nvme+tcp://HOST[:PORT]/NQN/NSID} and {@code nvme+rdma://HOST[:PORT]/NQN/NSID}.
      *
      * <p>Several URIs are rails to one volume. One has to be up; those that cannot be reached join when they can.

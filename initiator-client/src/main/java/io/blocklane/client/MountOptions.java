@@ -67,7 +67,9 @@ public final class MountOptions {
         return with(copy -> copy.identity = new Identity(identity.name(), identity.chap(), new DhchapKeys(key, null)));
     }
 
-    /** Like {@link #withDhchap}, but the login also fails unless the target proves that it has {@code controllerKey}. */
+    /**
+     * Like {@link #withDhchap}, but the login also fails unless the target proves that it has {@code controllerKey}.
+     */
     public MountOptions withMutualDhchap(String key, String controllerKey) {
         return with(copy -> copy.identity = new Identity(
                 identity.name(), identity.chap(), new DhchapKeys(key, Objects.requireNonNull(controllerKey))));

@@ -106,7 +106,9 @@ class ArchitectureTest {
             cli: os verbs* proto* client* api server* cli*
             """;
 
-    /** The client's public package is its top layer, and also holds the exceptions and values that every layer reports. */
+    /**
+     * The client's public package is its top layer, and also holds the exceptions and values that every layer reports.
+     */
     private static final Set<Class<?>> CLIENT_VALUES = Set.of(
             DeadlineException.class,
             RailStatus.class,

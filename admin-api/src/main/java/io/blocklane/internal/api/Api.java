@@ -130,7 +130,9 @@ public final class Api {
     /** An omitted cap keeps its current value, and a value of 0 removes the cap. */
     public record NewLimits(@Nullable Long iops, @Nullable Long bandwidth) {}
 
-    /** In an update, an omitted field keeps its current value. Only {@code noChap} and {@code noDhchap} remove a secret. */
+    /**
+     * In an update, an omitted field keeps its current value. Only {@code noChap} and {@code noDhchap} remove a secret.
+     */
     public record NewHost(
             @Nullable String name,
             @Nullable List<String> iqns,

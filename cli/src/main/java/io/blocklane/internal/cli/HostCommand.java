@@ -43,8 +43,8 @@ final class HostCommand {
         @Option(
                 names = "--dhchap-file",
                 paramLabel = "FILE",
-                description =
-                        "Require DH-HMAC-CHAP. Lines: a key from `nvme gen-dhchap-key`, and for mutual authentication the controller's key.")
+                description = "Require DH-HMAC-CHAP. Lines: a key from `nvme gen-dhchap-key`, "
+                        + "and for mutual authentication the controller's key.")
         @Nullable
         Path dhchapFile;
 

@@ -25,7 +25,8 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 
 /**
- * Breaks a three-node cluster in every way, under load, and checks what its clients saw. {@code scripts/torture} runs it.
+ * Breaks a three-node cluster in every way, under load, and checks what its clients saw. {@code scripts/torture} runs
+ * it.
  *
  * <p>Each round injects one fault, waits until writes go on in spite of it, and heals it. The round ends when all three
  * replicas work and have equal digests, without a repair having made them so.

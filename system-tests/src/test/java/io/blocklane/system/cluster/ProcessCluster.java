@@ -37,8 +37,8 @@ import javax.net.ssl.TrustManagerFactory;
 import org.awaitility.core.ConditionFactory;
 
 /**
- * Three nodes, each a server process that a test can kill, freeze or put on a faulty disk. None runs until it is started.
- * The system property {@code blocklane.home} names another built checkout to run them from.
+ * Three nodes, each a server process that a test can kill, freeze or put on a faulty disk. None runs until it is
+ * started. The system property {@code blocklane.home} names another built checkout to run them from.
  */
 class ProcessCluster implements AutoCloseable {
     static final List<String> NODES = List.of("n1", "n2", "n3");
@@ -47,7 +47,9 @@ class ProcessCluster implements AutoCloseable {
     static final int GROUP = 1;
     /** What a node logs before it repairs a replica by its digests. */
     static final String DIVERGED = "differs from the majority";
-    /** Ratis closes a leader's log without waiting for the leader's thread, which is ending anyway and may then throw. */
+    /**
+     * Ratis closes a leader's log without waiting for the leader's thread, which is ending anyway and may then throw.
+     */
     private static final String LEADER_OF_A_CLOSED_LOG =
             "Exception in thread \"\\S+-LeaderStateImpl\" .*SegmentedRaftLog is expected to be opened but it is CLOSED";
 

@@ -162,7 +162,7 @@ final class HollowNvme implements AutoCloseable {
         }
 
         @Override
-        public void admit(boolean admin, Lane lane) {}
+        public void admit(Use use, Lane lane) {}
 
         @Override
         public void close(String reason, boolean orderly) {

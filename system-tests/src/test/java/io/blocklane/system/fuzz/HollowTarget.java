@@ -40,7 +40,9 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
-/** The real catalog, SCSI core and iSCSI layer over a volume that holds nothing, driven by one thread without sockets. */
+/**
+ * The real catalog, SCSI core and iSCSI layer over a volume that holds nothing, driven by one thread without sockets.
+ */
 final class HollowTarget implements Datamover, AutoCloseable {
     static final String TARGET = "iqn.2026-12.test:disk";
     static final String WWID = "6".repeat(32);

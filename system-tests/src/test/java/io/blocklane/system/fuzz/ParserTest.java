@@ -14,7 +14,9 @@ import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
 
 class ParserTest {
-    /** Some bytes of a valid input are changed, mostly near its start and to small or extreme values, and it may be cut. */
+    /**
+     * Some bytes of a valid input are changed, mostly near its start and to small or extreme values, and it may be cut.
+     */
     @Property(seed = "1", tries = 12_000, shrinking = net.jqwik.api.ShrinkingMode.OFF)
     void aDamagedInputIsRefusedOrServedButBreaksNothing(@ForAll Parser parser, @ForAll long seed) throws IOException {
         SplittableRandom random = new SplittableRandom(seed);

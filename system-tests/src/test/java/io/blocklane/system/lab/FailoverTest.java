@@ -32,7 +32,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Linux's multipath, over SCSI and over NVMe, against a cluster. Only the node that is killed costs a JVM of its own. */
+/**
+ * Linux's multipath, over SCSI and over NVMe, against a cluster. Only the node that is killed costs a JVM of its own.
+ */
 @InLab
 @RxeOnly
 @Tag("long")

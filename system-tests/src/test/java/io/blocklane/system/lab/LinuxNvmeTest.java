@@ -110,7 +110,7 @@ class LinuxNvmeTest {
                             + VolumeEntry.nguidOf(server.cli.volume(name).wwid()));
             assertThat(Shell.run(
                             "nvme smart-log $1; nvme error-log $1 -e 1; nvme fw-log $1; "
-+ "nvme effects-log --csi=0 $1; nvme get-feature $1 -f 7",
+                                    + "nvme effects-log --csi=0 $1; nvme get-feature $1 -f 7",
                             disk))
                     .containsPattern("critical_warning\\s+: 0")
                     .contains("Write Zeroes", "0x00030003");

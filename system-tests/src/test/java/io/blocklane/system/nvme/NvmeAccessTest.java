@@ -15,13 +15,21 @@ import io.blocklane.internal.proto.nvme.LogPage;
 import io.blocklane.internal.proto.nvme.Sqe;
 import io.blocklane.internal.proto.nvme.Status;
 import io.blocklane.internal.proto.nvme.TcpPdu;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.TargetContract;
+import io.blocklane.system.TestServer;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.URI;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -163,5 +171,55 @@ class NvmeAccessTest extends TargetContract {
                 .contains("host 'first' already has that");
         assertThat(server.cli.attempt("host create second --nqn first").output())
                 .contains("/etc/nvme/hostnqn");
+    }
+
+    @Test
+    void aFenceReachesARailOfAnotherHostRecordOrFails() throws IOException {
+        String target = reserveFor("rail2", "--network 127.0.0.2").get(scheme());
+        server.cli.run("host create rail3 --network 127.0.0.3");
+        server.cli.run("export create rail2 --host rail3 --read-only");
+        try (RawNvmeHost lost = railFrom("127.0.0.2", target);
+                RawNvmeHost other = railFrom("127.0.0.3", target)) {
+            RawNvmeQueue io = lost.ioQueue(1);
+            other.admin.run(Sqe.of(Admin.FENCE, 1), 0).expect(Status.NAMESPACE_WRITE_PROTECTED);
+            RawNvmeHost.read(io, 0, 1);
+            server.cli.run("export create rail2 --host rail3");
+            other.admin.run(Sqe.of(Admin.FENCE, 1), 0).expect(Status.SUCCESS);
+            io.awaitClosed();
+        }
+    }
+
+    private static RawNvmeHost railFrom(String address, String target) throws IOException {
+        return new RawNvmeHost(target, "nqn.2026-12.test:rails", TcpPdu.Framing.PLAIN, InetAddress.getByName(address))
+                .enable(0);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"nqn.2026-12.test:stranger", "nqn.2026-12.test:keyed"})
+    void discoveriesWithoutAKeyDoNotUseUpTheConnections(String name, @TempDir Path folder) throws IOException {
+        List<RawNvmeHost> idle = new ArrayList<>();
+        try (TestServer small = new TestServer(
+                folder,
+                new MemoryFabric(),
+                config -> config.with(Config.MAX_CONNECTIONS, "8").with(Config.NVME_OPEN_DISCOVERY, "true"))) {
+            small.cli.run(
+                    "host create keyed --nqn nqn.2026-12.test:keyed " + TestKeys.option(small.cli, TestKeys.HOST));
+            small.cli.run("volume create keyed --size 1M");
+            String target = small.cli
+                    .json("export create keyed --host keyed", Api.ExportView.class)
+                    .uris()
+                    .get(scheme());
+            for (int i = 0; i < 16; i++) {
+                idle.add(RawNvmeHost.discovering(target, name).enable(0));
+            }
+            assertThat(LogPage.Discovery.RECORDS.get(idle.get(0).log(LogPage.DISCOVERY, 0, 64 * 1024)))
+                    .isEqualTo(name.endsWith("keyed") ? 1 : 0);
+            small.mount(target, as("nqn.2026-12.test:keyed").withDhchap(TestKeys.HOST))
+                    .close();
+        } finally {
+            for (RawNvmeHost host : idle) {
+                host.close();
+            }
+        }
     }
 }

@@ -162,7 +162,8 @@ class NvmeCommandsTest extends TargetContract {
                     .isEqualTo(nguid);
             assertThat(Identify.Descriptor.NGUID.getHex(host.identify(Identify.DESCRIPTORS, 1)))
                     .isEqualTo(nguid);
-            assertThat(RawNvmeQueue.bytesOf(host.identify(Identify.NAMESPACE, 200))).containsOnly(0);
+            assertThat(RawNvmeQueue.bytesOf(host.identify(Identify.NAMESPACE, 200)))
+                    .containsOnly(0);
         }
     }
 

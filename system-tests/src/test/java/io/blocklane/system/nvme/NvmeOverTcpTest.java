@@ -1,7 +1,6 @@
 package io.blocklane.system.nvme;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
@@ -192,7 +191,7 @@ class NvmeOverTcpTest extends TargetContract {
             host.setFeature(Admin.Feature.KEEP_ALIVE_TIMER, 10);
             // The write follows the timer's end closely, so it almost always arrives before the next tick.
             Thread.sleep(20);
-            catchThrowable(() -> io.write(write));
+            io.writeUnlessClosed(write);
             io.awaitClosed();
             host.admin.awaitClosed();
             assertThat(Noise.read(reader, 4000L * BLOCK, BLOCK)).containsOnly(0);
@@ -219,7 +218,7 @@ class NvmeOverTcpTest extends TargetContract {
                         pdu[random.nextInt(Math.min(pdu.length, 12 << random.nextInt(4)))] =
                                 (byte) random.nextInt(-2, 9);
                     }
-                    catchThrowable(() -> io.write(pdu));
+                    io.writeUnlessClosed(pdu);
                 }
             }
         }
@@ -286,6 +285,24 @@ class NvmeOverTcpTest extends TargetContract {
                                         data, ids.indexOf(answer.commandId()) * blocks * BLOCK, blocks * BLOCK)))
                         .isEqualTo(-1);
             }
+        }
+    }
+
+    @Test
+    void aWriteWaitsWhileAKeepAliveIsOverdue() throws IOException, InterruptedException {
+        try (RawNvmeHost host = RawNvmeHost.enabled(uri)) {
+            RawNvmeQueue io = host.ioQueue(1);
+            byte[] data = Noise.bytes(5, BLOCK);
+            host.setFeature(Admin.Feature.KEEP_ALIVE_TIMER, 8000);
+            // A host may give up 8 s after its last keep-alive. The controller lasts for 10 s.
+            Thread.sleep(6100);
+            io.write(io.capsule(RawNvmeHost.range(Io.WRITE, 4008, 1), data));
+            for (int i = 0; i < 20; i++) {
+                assertThat(RawNvmeHost.read(io, 4008, 1)).hasSize(BLOCK).containsOnly(0);
+            }
+            host.admin.run(Sqe.of(Admin.KEEP_ALIVE, 0), 0).expect(Status.SUCCESS);
+            io.answer().expect(Status.SUCCESS);
+            assertThat(RawNvmeHost.read(io, 4008, 1)).isEqualTo(data);
         }
     }
 }

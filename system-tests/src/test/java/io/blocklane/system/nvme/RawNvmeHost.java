@@ -10,6 +10,7 @@ import io.blocklane.internal.proto.nvme.Sqe;
 import io.blocklane.internal.proto.nvme.Status;
 import io.blocklane.internal.proto.nvme.TcpPdu;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.URI;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -25,11 +26,17 @@ public final class RawNvmeHost implements AutoCloseable {
     private final List<RawNvmeQueue> queues = new ArrayList<>();
     private final String uri;
     private final String name;
+    private final InetAddress from;
     private final TcpPdu.Framing framing;
     private int controllerId = Fabrics.Connect.ANY_CONTROLLER;
 
     /** Opens the admin queue's connection, and sends no command yet. */
     public RawNvmeHost(String uri, String name, TcpPdu.Framing framing) throws IOException {
+        this(uri, name, framing, null);
+    }
+
+    public RawNvmeHost(String uri, String name, TcpPdu.Framing framing, InetAddress from) throws IOException {
+        this.from = from;
         this.uri = uri;
         this.name = name;
         this.framing = framing;
@@ -46,7 +53,7 @@ public final class RawNvmeHost implements AutoCloseable {
     }
 
     public RawNvmeQueue open() throws IOException {
-        queues.add(new RawNvmeQueue(uri, framing));
+        queues.add(new RawNvmeQueue(uri, framing, from));
         return queues.get(queues.size() - 1);
     }
 
@@ -140,7 +147,9 @@ public final class RawNvmeHost implements AutoCloseable {
     }
 
     public static byte[] read(RawNvmeQueue queue, long lba, int blocks) throws IOException {
-        return RawNvmeQueue.bytesOf(queue.run(range(Io.READ, lba, blocks), blocks * BLOCK).expect(Status.SUCCESS).data());
+        return RawNvmeQueue.bytesOf(queue.run(range(Io.READ, lba, blocks), blocks * BLOCK)
+                .expect(Status.SUCCESS)
+                .data());
     }
 
     /** Sends a reservation command, for the type that excludes other writers. */

@@ -11,6 +11,7 @@ import io.blocklane.internal.proto.nvme.TcpPduDecoder;
 import io.blocklane.internal.proto.nvme.TcpPduEncoder;
 import java.io.EOFException;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.net.SocketException;
 import java.net.URI;
@@ -58,8 +59,9 @@ public final class RawNvmeQueue implements AutoCloseable {
     });
     private int nextCommandId = 0xF000;
 
-    public RawNvmeQueue(String uri, TcpPdu.Framing framing) throws IOException {
-        socket = new Socket(URI.create(uri).getHost(), URI.create(uri).getPort());
+    /** @param from the connection's own address, or null for any */
+    public RawNvmeQueue(String uri, TcpPdu.Framing framing, InetAddress from) throws IOException {
+        socket = new Socket(URI.create(uri).getHost(), URI.create(uri).getPort(), from, 0);
         socket.setSoTimeout(TIMEOUT_MILLIS);
         socket.setTcpNoDelay(true);
         ByteBuffer request = encoder.begin(TcpPdu.Type.INITIALIZE);
@@ -73,12 +75,12 @@ public final class RawNvmeQueue implements AutoCloseable {
     }
 
     static byte[] bytesOf(ByteBuffer buffer) {
-byte[] bytes = new byte[buffer.limit()];
-buffer.get(0, bytes);
-return bytes;
-}
+        byte[] bytes = new byte[buffer.limit()];
+        buffer.get(0, bytes);
+        return bytes;
+    }
 
-private byte[] finish(byte[] data) {
+    private byte[] finish(byte[] data) {
         ByteBuffer head = encoder.head(data.length);
         ByteBuffer tail = encoder.tail(ByteBuffer.wrap(data));
         return ByteBuffer.allocate(head.remaining() + data.length + tail.remaining())
@@ -118,6 +120,14 @@ private byte[] finish(byte[] data) {
 
     public void write(byte[] bytes) throws IOException {
         socket.getOutputStream().write(bytes);
+    }
+
+    public void writeUnlessClosed(byte[] bytes) throws IOException {
+        try {
+            write(bytes);
+        } catch (SocketException closed) {
+            // The test expects the target to close the connection, and it has done so already.
+        }
     }
 
     public Received next() throws IOException {

@@ -116,8 +116,8 @@ public record Storage(
     }
 
     /**
-     * Applies {@link StoreDirectory#requireIntact} to the store of a stopped single server. A cluster node is not checked,
-     * because it repairs its replicas itself.
+     * Applies {@link StoreDirectory#requireIntact} to the store of a stopped single server. A cluster node is not
+     * checked, because it repairs its replicas itself.
      */
     public static void requireIntact(Config config) throws IOException {
         Path directory = config.get(Config.DATA_DIR);

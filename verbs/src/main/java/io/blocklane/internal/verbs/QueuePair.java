@@ -22,8 +22,8 @@ public interface QueuePair {
     void send(MemoryRegion region, int offset, int length);
 
     /**
-     * Like {@link #send}, and also has the peer's device invalidate one of its keys, which saves the peer a work request.
-     * A device that cannot do that makes a plain send, which the peer can tell from its completion.
+     * Like {@link #send}, and also has the peer's device invalidate one of its keys, which saves the peer a work
+     * request. A device that cannot do that makes a plain send, which the peer can tell from its completion.
      */
     default void sendAndInvalidate(MemoryRegion region, int offset, int length, int remoteKey) {
         send(region, offset, length);
@@ -42,7 +42,9 @@ public interface QueuePair {
     /** Every send, write and read up to this number is done. */
     long completed();
 
-    /** Every request up to this number has reached the peer's device. On iWARP, a completion alone does not prove that. */
+    /**
+     * Every request up to this number has reached the peer's device. On iWARP, a completion alone does not prove that.
+     */
     long delivered();
 
     /**

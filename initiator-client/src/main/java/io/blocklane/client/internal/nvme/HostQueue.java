@@ -94,6 +94,9 @@ final class HostQueue implements Link.Commands {
         if (Status.HOST_NOT_ALLOWED.matches(connect.status)) {
             return "this host has no access to it";
         }
+        if (Status.CONTROLLER_BUSY.matches(connect.status)) {
+            return "it is busy, or at a limit; on a Blocklane server, `blocklane status` gives the reason";
+        }
         return Status.INVALID_CONNECT_PARAMETERS.matches(connect.status)
                         && Fabrics.Connect.RESULT_INVALID_OFFSET.in(connect.result)
                                 == Fabrics.Connect.SUBSYSTEM_NQN.offset()
@@ -198,7 +201,8 @@ final class HostQueue implements Link.Commands {
             for (boolean submitted = false; !submitted || !busy.isEmpty() || secondFused != null; ) {
                 long left = deadline - System.nanoTime();
                 if (left < 0) {
-                    throw new IOException("the target did not answer within " + timeout.toMillis() + " ms");
+                    throw new IOException("the NVMe target at " + login.uri().host() + ", port "
+                            + login.uri().port() + ", did not answer within " + timeout.toMillis() + " ms");
                 }
                 submitted = submitted || trySubmit(command);
                 if (poll(answer -> {}) == 0) {

@@ -54,7 +54,7 @@ record NamespaceQueries(AdminQueue admin, ByteBuffer controller, int nsid) {
     VolumeDescription describe() throws IOException {
         ByteBuffer namespace = admin.identify(Identify.NAMESPACE, nsid);
         if (!Identify.Namespace.BLOCKS.isSet(namespace)) {
-            throw Refusals.of(Status.INVALID_NAMESPACE.field());
+            throw Refusals.of(Status.INVALID_NAMESPACE.field(), "the subsystem shows this host no namespace " + nsid);
         }
         int blockSize = blockSizeIn(namespace);
         String paths = paths();

@@ -21,7 +21,9 @@ import java.util.Locale;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** NVMe/RDMA. Data moves straight between the target and the caller's memory, unless it is small enough for the capsule. */
+/**
+ * NVMe/RDMA. Data moves straight between the target and the caller's memory, unless it is small enough for the capsule.
+ */
 final class RdmaCapsuleLink implements Link {
     private static final int MAX_IN_CAPSULE_BYTES = 4096;
 

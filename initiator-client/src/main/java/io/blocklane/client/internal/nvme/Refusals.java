@@ -6,15 +6,22 @@ import io.blocklane.internal.proto.scsi.ScsiStatus;
 import io.blocklane.internal.proto.scsi.Sense;
 import io.blocklane.internal.proto.scsi.SenseData;
 
-/** Turns an NVMe status into the exception that the same refusal has over SCSI, so that callers need not know the protocol. */
+/**
+ * Turns an NVMe status into the exception that the same refusal has over SCSI, so that callers need not know the
+ * protocol.
+ */
 final class Refusals {
     private Refusals() {}
 
     static ScsiException of(int statusField) {
+        return of(statusField, "the target answered: " + Status.describe(statusField));
+    }
+
+    static ScsiException of(int statusField, String message) {
         Status status = Status.of(statusField).orElse(Status.INTERNAL_ERROR);
         SenseData sense = senseOf(status).data();
         return new ScsiException(
-                "the target answered: " + Status.describe(statusField),
+                message,
                 status == Status.RESERVATION_CONFLICT ? ScsiStatus.RESERVATION_CONFLICT : ScsiStatus.CHECK_CONDITION,
                 sense.key(),
                 sense.code(),

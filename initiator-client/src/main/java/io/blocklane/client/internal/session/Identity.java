@@ -56,7 +56,9 @@ public record Identity(
         return srpPort(portNumber).toString();
     }
 
-    /** Refuses a transport on which the name cannot be used, or on which a target could not prove itself as demanded. */
+    /**
+     * Refuses a transport on which the name cannot be used, or on which a target could not prove itself as demanded.
+     */
     public void requireUsableOver(TargetUri.Transport transport) {
         if (isBarePortId() && transport != TargetUri.Transport.SRP) {
             throw new IllegalArgumentException(

@@ -43,7 +43,9 @@ public record Login(
     public RefusedException refusal(String reason, boolean temporary) {
         return new RefusedException(
                 (uri.target().isEmpty() ? uri.host() : targetName()) + " refused the login of "
-                        + settings.identity().name() + ": " + reason,
+                        + (uri.transport().isNvme()
+                                ? settings.identity().nqn()
+                                : settings.identity().name()) + ": " + reason,
                 temporary);
     }
 }

@@ -9,7 +9,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** A volume's address, in libiscsi's format: {@code SCHEME://HOST[:PORT]/TARGET/LUN}. In NVMe, the target is a subsystem's NQN and the LUN is a namespace id. */
+/**
+ * A volume's address, in libiscsi's format: {@code SCHEME://HOST[:PORT]/TARGET/LUN}. In NVMe, the target is a
+ * subsystem's NQN and the LUN is a namespace id.
+ */
 public record TargetUri(Transport transport, String host, int port, String target, int lun) {
     private static final Pattern FORM =
             Pattern.compile("([\\w+]+)://(?:\\[([^]]+)]|([^/:@\\[]+))(?::(\\d{1,5}))?/([!-.0-~]{1,223})/(\\d{1,9})");
@@ -42,8 +45,8 @@ public record TargetUri(Transport transport, String host, int port, String targe
         }
         Matcher uri = FORM.matcher(text.strip());
         if (!uri.matches()) {
-            throw new IllegalArgumentException(
-                    "'" + text + "' is not of the form SCHEME://HOST[:PORT]/TARGET/LUN: see `blocklane export show`");
+            throw new IllegalArgumentException("'" + text + "' is not of the form SCHEME://HOST[:PORT]/"
+                    + (text.contains("nvme+") ? "NQN/NSID" : "TARGET/LUN") + ": see `blocklane export show`");
         }
         Transport transport = Stream.of(Transport.values())
                 .filter(known -> known.scheme().equalsIgnoreCase(uri.group(1)))
@@ -52,9 +55,12 @@ public record TargetUri(Transport transport, String host, int port, String targe
                         + Stream.of(Transport.values()).map(Transport::scheme).toList()));
         int port = uri.group(4) == null ? transport.defaultPort : Integer.parseInt(uri.group(4));
         int lun = Integer.parseInt(uri.group(6));
-        if (port > Character.MAX_VALUE || (transport.isNvme() ? lun == 0 : lun > Lun.MAX)) {
-            throw new IllegalArgumentException("the port or the " + (transport.isNvme() ? "namespace id" : "LUN")
-                    + " of '" + text + "' is out of range");
+        if (port > Character.MAX_VALUE || (!transport.isNvme() && lun > Lun.MAX)) {
+            throw new IllegalArgumentException("the port or the LUN of '" + text + "' is out of range");
+        }
+        if (transport.isNvme() && lun == 0) {
+            throw new IllegalArgumentException(
+                    "'" + text + "' ends in 0, and namespace ids start at 1: a volume's id is its LUN plus one");
         }
         return new TargetUri(transport, uri.group(2) == null ? uri.group(3) : uri.group(2), port, uri.group(5), lun);
     }

@@ -20,8 +20,8 @@ public interface LogPage {
     int RESERVATION_NOTICE = 0x80;
     /**
      * Blocklane's own page, for the Java client. It holds lines of ASCII text: {@code node NUMBER} on a cluster's node,
-     * {@code wwid DIGITS}, {@code lane NAME TYPE_OF_SERVICE}, and {@code portal NODE TRANSPORT ADDRESS PORT} for the nodes that hold the
-     * namespace.
+     * {@code wwid DIGITS}, {@code lane NAME TYPE_OF_SERVICE}, and {@code portal NODE TRANSPORT ADDRESS PORT} for the
+     * nodes that hold the namespace.
      */
     int PATHS = 0xC0;
 

@@ -56,7 +56,9 @@ public final class TcpPduEncoder {
         return framing.dataDigest() && dataLength > 0;
     }
 
-    /** The digest of the remaining bytes of {@code data}, if there is one. The position of {@code data} is unchanged. */
+    /**
+     * The digest of the remaining bytes of {@code data}, if there is one. The position of {@code data} is unchanged.
+     */
     public ByteBuffer tail(ByteBuffer data) {
         if (!hasDataDigest(data.remaining())) {
             return tail.limit(0);

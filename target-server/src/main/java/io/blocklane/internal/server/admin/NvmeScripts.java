@@ -22,8 +22,8 @@ record NvmeScripts(Export export, @Nullable DhchapKeys keys) {
     private static final String PATIENCE = "--reconnect-delay=1 --ctrl-loss-tmo=-1";
 
     /**
-     * Returns the commands for all portals of one transport. Linux's native multipath joins them into one disk. They are
-     * kept as a script, which a unit runs at boot until every path is there.
+     * Returns the commands for all portals of one transport. Linux's native multipath joins them into one disk. They
+     * are kept as a script, which a unit runs at boot until every path is there.
      */
     String attach(List<Portal> portals) {
         String nqn = Nqn.ofIscsiName(export.target());

@@ -124,7 +124,9 @@ public record ClusterMap(
         return groups.stream().filter(group -> group.number() == number).findAny();
     }
 
-    /** The portals of these transports on the nodes that hold a group, each as its node, transport, address and port. */
+    /**
+     * The portals of these transports on the nodes that hold a group, each as its node, transport, address and port.
+     */
     public Stream<String> describePortals(int number, Set<String> transports) {
         return group(number).stream()
                 .flatMap(group -> nodes.stream().filter(node -> group.involves(node.name())))

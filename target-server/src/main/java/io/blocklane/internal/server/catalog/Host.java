@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  * A machine that may be given volumes. An initiator is this host if it has one of the names (or there are none), comes
  * from one of the networks (or there are none), and authenticates (if it has a secret for any protocol).
  *
- * <p>The fields for NVMe are not stored while they are unset, because nodes of the first feature level do not know them.
+ * <p>The fields for NVMe are not stored while they are unset, because nodes of the first feature level do not know
+ * them.
  */
 public record Host(
         @JsonProperty("name") String name,

@@ -7,8 +7,8 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /**
- * The connections of one protocol that are logging in, or are there only for discovery. They cost little, but anyone can
- * open them. This class is thread-safe.
+ * The connections of one protocol that are logging in, or are there only for discovery. They cost little, but anyone
+ * can open them. This class is thread-safe.
  */
 public final class PendingLogins {
     public static final int LIMIT = 512;
@@ -16,8 +16,8 @@ public final class PendingLogins {
     private final Map<Object, Consumer<String>> connections = new LinkedHashMap<>();
 
     /**
-     * Registers a connection. At the limit the oldest one is closed, so that a flood of stalled logins cannot lock out a
-     * host that logs in promptly.
+     * Registers a connection. At the limit the oldest one is closed, so that a flood of stalled logins cannot lock out
+     * a host that logs in promptly.
      *
      * @param close closes the connection for the given reason, and may be called on any thread
      */

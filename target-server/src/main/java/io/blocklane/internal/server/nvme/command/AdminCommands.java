@@ -8,6 +8,7 @@ import io.blocklane.internal.server.nvme.controller.Controller;
 import io.blocklane.internal.server.nvme.controller.NamespacePath;
 import io.blocklane.internal.server.nvme.controller.NvmeTask;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The table of admin commands, and those that are too small for a class of their own. */
@@ -64,14 +65,18 @@ final class AdminCommands {
         Controller own = task.controller();
         NamespacePath path = task.findPath();
         boolean allHosts = Admin.Fence.ALL_HOSTS.isSet(task.command()) && !path.isReadOnly();
+        Predicate<Controller> mayEnd = other -> own.target().exports().sameHost(own.host(), other.host())
+                || (!path.isReadOnly() && other.path(path.nsid()) != null);
+        // A host's rails may match different host records, such as one for each network.
+        Predicate<Controller> replaced = other -> other.registrant().equals(own.registrant());
+        if (own.target().hasOther(own, replaced.and(mayEnd.negate()).and(other -> other.path(path.nsid()) != null))) {
+            throw new CommandFailure(Status.NAMESPACE_WRITE_PROTECTED);
+        }
         task.await(
                 own.target()
                         .endOthers(
                                 own,
-                                other -> allHosts
-                                        ? other.path(path.nsid()) != null
-                                        : other.registrant().equals(own.registrant())
-                                                && own.target().exports().sameHost(own.host(), other.host()),
+                                allHosts ? other -> other.path(path.nsid()) != null : replaced.and(mayEnd),
                                 allHosts ? "a host reset its namespace" : "its host has replaced it"),
                 ended -> allHosts
                         ? same -> task.await(path.fenceOtherProtocols(), reset -> CommandStep.DONE)

@@ -112,13 +112,15 @@ final class BlockCommands {
     }
 
     private static void discardEach(NvmeTask task, Deque<Range> ranges) throws CommandFailure {
-        Range range = ranges.poll();
-        if (range == null) {
+        if (ranges.isEmpty()) {
             return;
         }
-        if (!task.controller().isLive()) {
-            throw new CommandFailure(Status.INTERNAL_PATH_ERROR);
+        if (!task.controller().takesWrites()) {
+            // The command starts again, with all its checks.
+            task.awaitKeepAlive(IoCommands::run);
+            return;
         }
+        Range range = ranges.remove();
         int length = (int) Math.min(range.length(), Volume.MAX_DISCARD);
         if (length < range.length()) {
             ranges.push(new Range(range.offset() + length, range.length() - length));

@@ -62,8 +62,9 @@ final class IoCommands {
         if (access != Status.SUCCESS) {
             throw new CommandFailure(access);
         }
-        if (kind != CommandKind.READ && !controller.isLive()) {
-            throw new CommandFailure(Status.INTERNAL_PATH_ERROR);
+        if (kind != CommandKind.READ && !controller.takesWrites()) {
+            task.awaitKeepAlive(IoCommands::run);
+            return;
         }
         switch (path.exported().admit(controller.registrant(), kind, path.isReadOnly())) {
             case RESERVATION_CONFLICT -> throw new CommandFailure(Status.RESERVATION_CONFLICT);

@@ -1,4 +1,6 @@
-/** The commands of an NVMe controller. {@link io.blocklane.internal.server.nvme.command.NvmeDispatcher} is the way in. */
+/**
+ * The commands of an NVMe controller. {@link io.blocklane.internal.server.nvme.command.NvmeDispatcher} is the way in.
+ */
 @NullMarked
 package io.blocklane.internal.server.nvme.command;
 

@@ -57,9 +57,9 @@ public final class AnaState {
     }
 
     /**
-     * Whether the controller has served, and another node has led for a while since. Such a controller would have to end
-     * if the lead came back. Ending it now lets its host reconnect while nothing waits for the path. The admin queue
-     * calls this at each tick.
+     * Whether the controller has served, and another node has led for a while since. Such a controller would have to
+     * end if the lead came back. Ending it now lets its host reconnect while nothing waits for the path. The admin
+     * queue calls this at each tick.
      */
     boolean isSuperseded(List<NamespacePath> paths) {
         boolean standby = reportedServing

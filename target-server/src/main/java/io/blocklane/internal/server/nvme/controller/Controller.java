@@ -164,9 +164,14 @@ public final class Controller {
     }
 
     /**
-     * Whether the controller counts among the logged-in connections, and so may stay. A discovery controller does only
-     * if it has something to show, because anyone can open one.
+     * Anyone can open a discovery controller. So it may stay, and counts against the limits of logged-in connections,
+     * only if it has something to show and its host has proven any key that it has.
      */
+    boolean mayStay() {
+        return !isDiscovery() || ((host.proven() == null || keys() != null) && !discoveryLog.isEmpty());
+    }
+
+    /** Whether the controller counts among the logged-in connections. See {@link #mayStay}. */
     boolean isAttached() {
         return attached;
     }
@@ -193,7 +198,7 @@ public final class Controller {
     }
 
     /** The caller holds the target's lock. */
-    void add(NvmeQueue queue) throws IOException, LoginRefusedException {
+    void add(NvmeQueue queue, boolean stays) throws IOException, LoginRefusedException {
         NvmeQueue earlier = queues.get(queue.id());
         if (isEnded()
                 || (earlier != null
@@ -211,7 +216,7 @@ public final class Controller {
         if (queue == admin && !isDiscovery()) {
             map(exports.authorize(host, destination().target()));
         }
-        if (!isDiscovery() || !discoveryLog.isEmpty()) {
+        if (stays) {
             exports.attachments().add(queue, Stream.ofNullable(earlier).toList());
             attached = true;
         }
@@ -352,12 +357,22 @@ public final class Controller {
         keepAlive.restart(System.nanoTime());
     }
 
-    /**
-     * Whether the host may still be waiting for this controller's answers. If not, it may have sent a write again on
-     * another path. The timer is read here and not only at each tick, because the server itself may have been paused.
-     */
+    /** The timer is read here and not only at each tick, because the server itself may have been paused. */
     public boolean isLive() {
         return drained == null && !keepAlive.hasRunOut(System.nanoTime());
+    }
+
+    /**
+     * Whether the host is still waiting for this controller's answers, as far as its keep-alives tell. If not, it may
+     * have sent a write again on another path.
+     */
+    public boolean takesWrites() {
+        return drained == null && !keepAlive.isOverdue(System.nanoTime());
+    }
+
+    /** Completes once the controller takes writes again. It never does for a controller that ends. */
+    CompletableFuture<Boolean> whenTakingWrites() {
+        return isEnded() ? new CompletableFuture<>() : keepAlive.whenOnTime(System.nanoTime());
     }
 
     void tick(long now) {

@@ -32,7 +32,9 @@ public final class DiscoveryLog {
         this.connection = connection;
     }
 
-    /** @param fromStart whether the host reads the header. The rest of a long log is not computed anew for each piece */
+    /**
+     * @param fromStart whether the host reads the header. The rest of a long log is not computed anew for each piece
+     */
     public synchronized Content read(boolean fromStart) {
         if (fromStart) {
             refresh();

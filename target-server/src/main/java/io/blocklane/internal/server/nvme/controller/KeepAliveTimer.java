@@ -1,27 +1,33 @@
 package io.blocklane.internal.server.nvme.controller;
 
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A controller's keep-alive timer. Once it has run out, it stays so.
+ * A controller's keep-alive timer. Once it has run out, it stays so. This class is thread-safe.
  *
- * <p>The timer is also what keeps an old write from landing late. Linux sends a keep-alive after half the timeout, and
- * gives a path up when that has gone unanswered for the whole timeout. So the timer has to run out within one and a
- * half timeouts, and I/O commands must not restart it. This class is thread-safe.
+ * <p>The timer also keeps an old write from landing late, so I/O commands must not restart it. Linux sends a keep-alive
+ * after half the timeout, and gives a path up when one has gone unanswered for the whole timeout. That keep-alive may
+ * have arrived, and only its answer have been lost. So writes stop before the timeout is over, as soon as the next
+ * keep-alive is overdue. They wait instead of failing, because the host may only be late.
  */
 final class KeepAliveTimer {
     /** The timeout of a discovery controller whose host has asked for none. */
     static final long DISCOVERY_MILLIS = 120_000;
-    /** The timer runs for this fraction of the timeout longer, for the sake of a host that is late. */
-    private static final int GRACE_FRACTION = 4;
+
+    /** A keep-alive is overdue by this fraction of the timeout before its end, and the timer runs as much longer. */
+    private static final int MARGIN_FRACTION = 4;
 
     private volatile long millis;
-    private volatile long deadline;
+    private volatile long restartedAt;
+    private @Nullable CompletableFuture<Boolean> nextRestart;
 
     /** Zero turns the timer off. */
     synchronized void set(long timeoutMillis) {
-        deadline = deadlineFrom(System.nanoTime(), timeoutMillis);
+        restartedAt = System.nanoTime();
         millis = timeoutMillis;
+        announceRestart();
     }
 
     long millis() {
@@ -30,15 +36,37 @@ final class KeepAliveTimer {
 
     synchronized void restart(long now) {
         if (!hasRunOut(now)) {
-            deadline = deadlineFrom(now, millis);
+            restartedAt = now;
+            announceRestart();
         }
     }
 
-    private static long deadlineFrom(long now, long timeoutMillis) {
-        return now + TimeUnit.MILLISECONDS.toNanos(timeoutMillis + timeoutMillis / GRACE_FRACTION);
+    private void announceRestart() {
+        CompletableFuture<Boolean> awaited = nextRestart;
+        nextRestart = null;
+        if (awaited != null) {
+            awaited.complete(true);
+        }
+    }
+
+    boolean isOverdue(long now) {
+        long timeout = TimeUnit.MILLISECONDS.toNanos(millis);
+        return timeout != 0 && now - restartedAt > timeout - timeout / MARGIN_FRACTION;
     }
 
     boolean hasRunOut(long now) {
-        return millis != 0 && now - deadline > 0;
+        long timeout = TimeUnit.MILLISECONDS.toNanos(millis);
+        return timeout != 0 && now - restartedAt > timeout + timeout / MARGIN_FRACTION;
+    }
+
+    /** Completes once no keep-alive is overdue, which may be never. */
+    synchronized CompletableFuture<Boolean> whenOnTime(long now) {
+        if (!isOverdue(now)) {
+            return CompletableFuture.completedFuture(true);
+        }
+        if (nextRestart == null) {
+            nextRestart = new CompletableFuture<>();
+        }
+        return nextRestart;
     }
 }

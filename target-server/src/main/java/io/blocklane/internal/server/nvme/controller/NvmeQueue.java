@@ -116,7 +116,9 @@ public final class NvmeQueue implements Attachments.Attached {
         }
     }
 
-    /** Refuses a host that has no room for another command. A transport may call this before it takes in the command. */
+    /**
+     * Refuses a host that has no room for another command. A transport may call this before it takes in the command.
+     */
     public void requireRoom() throws MalformedException {
         int limit = controller == null ? Math.min(entries, MAX_LOGIN_COMMANDS) : entries;
         if (outstanding >= limit) {

@@ -34,8 +34,8 @@ import java.util.stream.Stream;
  */
 public final class NvmeTarget implements AutoCloseable {
     /**
-     * A host refuses two controllers of a subsystem with one id, so each node of a cluster takes its ids from a range of
-     * its own. Ids from FFF0h on are reserved.
+     * A host refuses two controllers of a subsystem with one id, so each node of a cluster takes its ids from a range
+     * of its own. Ids from FFF0h on are reserved.
      */
     private static final int IDS_PER_NODE = 1024;
 
@@ -171,10 +171,14 @@ public final class NvmeTarget implements AutoCloseable {
 
     /** Adds a queue to its controller. The queue's poller thread calls this. */
     void join(Controller controller, NvmeQueue queue) throws IOException, LoginRefusedException {
+        boolean stays = controller.mayStay();
+        QueueConnection.Use use = !stays
+                ? QueueConnection.Use.BRIEF_DISCOVERY
+                : queue.isAdmin() ? QueueConnection.Use.ADMIN : QueueConnection.Use.IO;
         // Registering memory takes long, so other pollers must not wait for it.
-        queue.connection().admit(queue.isAdmin(), controller.lane());
+        queue.connection().admit(use, controller.lane());
         synchronized (this) {
-            controller.add(queue);
+            controller.add(queue, stays);
         }
     }
 
@@ -190,6 +194,11 @@ public final class NvmeTarget implements AutoCloseable {
                         .toList()
                         .stream()
                         .map(other -> other.end(reason, true)));
+    }
+
+    public synchronized boolean hasOther(Controller requester, Predicate<Controller> filter) {
+        return controllersOf(requester.destination().target())
+                .anyMatch(other -> other != requester && filter.test(other));
     }
 
     synchronized void forget(Controller controller) {

@@ -58,6 +58,8 @@ public abstract class NvmeTask implements CapQueue.Command {
     /** Whether the task counts in its lane's {@link Flow}. */
     boolean inFlow;
 
+    boolean awaitsKeepAlive;
+
     private final NvmeQueue queue;
     private final ByteBuffer command = ByteBuffer.allocate(Sqe.SIZE);
     private final CommandMeter meter = new CommandMeter();
@@ -287,6 +289,12 @@ public abstract class NvmeTask implements CapQueue.Command {
         });
     }
 
+    /** Continues the command once its controller takes writes again. See {@link KeepAliveTimer}. */
+    public final void awaitKeepAlive(CommandStep then) {
+        awaitsKeepAlive = true;
+        await(controller().whenTakingWrites(), onTime -> then);
+    }
+
     // What the task set calls.
 
     @Override
@@ -334,6 +342,7 @@ public abstract class NvmeTask implements CapQueue.Command {
 
     /** Takes in the outcome of what the task has waited for, and returns the step that follows. */
     final CommandStep endWait() {
+        awaitsKeepAlive = false;
         if (io != null) {
             fail(Statuses.of(io));
             io = null;

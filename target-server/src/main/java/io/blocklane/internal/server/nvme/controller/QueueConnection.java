@@ -8,6 +8,13 @@ import java.net.InetSocketAddress;
 
 /** What a {@link NvmeQueue} needs of its transport. Only the poller thread calls the methods that are added here. */
 public interface QueueConnection extends Connection {
+    enum Use {
+        IO,
+        ADMIN,
+        /** The queue stays among the pending logins, and ends with their timeout. */
+        BRIEF_DISCOVERY
+    }
+
     Transport transport();
 
     InetSocketAddress localAddress();
@@ -23,7 +30,7 @@ public interface QueueConnection extends Connection {
     boolean suits(int queueId, int entries);
 
     /** Takes the resources that only a host with access may have. Until then only the pool's first pages are usable. */
-    void admit(boolean admin, Lane lane) throws IOException;
+    void admit(Use use, Lane lane) throws IOException;
 
     void close(String reason, boolean orderly);
 }

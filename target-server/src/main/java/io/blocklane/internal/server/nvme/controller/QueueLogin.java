@@ -160,11 +160,12 @@ public final class QueueLogin {
             throw refuse(
                     Status.COMMAND_SEQUENCE_ERROR, "it asks for an I/O queue before it has enabled the controller");
         }
-        found.keepAlive();
         return found;
     }
 
-    /** A host may reuse a queue's id as soon as it has closed that queue, and another poller may not have seen that yet. */
+    /**
+     * A host may reuse a queue's id as soon as it has closed that queue, and another poller may not have seen that yet.
+     */
     private void join(NvmeTask task) {
         task.await(
                 CompletableFuture.anyOf(controller().vacancyFor(queue))
@@ -290,7 +291,8 @@ public final class QueueLogin {
         } else if (named != null && named.keys() != null && !named.isEnded()) {
             logRefusal(
                     named.isDiscovery()
-                            ? "its host record requires DH-HMAC-CHAP for discovery too: connect to a subsystem by its NQN, or set nvme.open-discovery"
+                            ? "its host record requires DH-HMAC-CHAP for discovery too: "
+                                    + "connect to a subsystem by its NQN, or set nvme.open-discovery"
                             : "its host record requires DH-HMAC-CHAP, and it did not authenticate");
         }
         if (named != null && queue.isAdmin()) {

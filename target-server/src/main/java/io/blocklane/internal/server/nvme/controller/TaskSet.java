@@ -162,7 +162,7 @@ public final class TaskSet implements CommandQueue {
     }
 
     private boolean mayStart() {
-        if (admission == null) {
+        if (admission == null || !queue.controller().isAttached()) {
             return buffersOut == 0;
         }
         if (queue.isAdmin()) {
@@ -341,7 +341,9 @@ public final class TaskSet implements CommandQueue {
         return settled;
     }
 
-    /** Carries out an Abort command, and tells whether the command was stopped before it ran. Any thread may call this. */
+    /**
+     * Carries out an Abort command, and tells whether the command was stopped before it ran. Any thread may call this.
+     */
     CompletableFuture<Boolean> abortCommand(int commandId) {
         return CompletableFuture.supplyAsync(
                 () -> select(task -> task.commandId() == commandId).stream()
@@ -359,8 +361,8 @@ public final class TaskSet implements CommandQueue {
         if (shutDown || firstOf(task) != task) {
             return false;
         }
-        if (task.state == NvmeTask.State.RECEIVING || task.state == NvmeTask.State.RECEIVED) {
-            // The buffer is in use until the data has arrived, so the answer waits for that.
+        if (task.state == NvmeTask.State.RECEIVING || task.state == NvmeTask.State.RECEIVED || task.awaitsKeepAlive) {
+            // The command is still waiting for its data or for a keep-alive, and is answered when that has come.
             task.fail(status);
             return true;
         }
@@ -378,7 +380,9 @@ public final class TaskSet implements CommandQueue {
         return true;
     }
 
-    /** Stops starting I/O commands. The future completes once those in flight are answered. Any thread may call this. */
+    /**
+     * Stops starting I/O commands. The future completes once those in flight are answered. Any thread may call this.
+     */
     CompletableFuture<?> finishInFlight() {
         connection.execute(() -> {
             // Commands that only a rate cap holds back count as in flight too, as far as there are buffers for them.

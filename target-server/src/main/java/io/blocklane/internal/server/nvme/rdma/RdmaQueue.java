@@ -21,7 +21,9 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.OptionalInt;
 
-/** Carries one NVMe queue over RDMA, and gives each capsule to a free {@link RdmaTask}. Only the poller thread uses it. */
+/**
+ * Carries one NVMe queue over RDMA, and gives each capsule to a free {@link RdmaTask}. Only the poller thread uses it.
+ */
 final class RdmaQueue extends RdmaConnection implements QueueConnection {
     /** Linux 5.4 to 5.12 could corrupt in-capsule data that is larger than a page. */
     static final int IN_CAPSULE_BYTES = 4096;
@@ -162,7 +164,7 @@ final class RdmaQueue extends RdmaConnection implements QueueConnection {
     }
 
     @Override
-    public void admit(boolean admin, Lane lane) throws RdmaException {
+    public void admit(Use use, Lane lane) throws RdmaException {
         registerPool();
     }
 }

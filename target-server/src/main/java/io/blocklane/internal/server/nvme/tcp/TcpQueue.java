@@ -55,7 +55,9 @@ final class TcpQueue extends TcpConnection implements QueueConnection, TcpPduDec
     private final ZeroCopySends zeroCopySends;
     private final TcpPduDecoder decoder = new TcpPduDecoder(this);
     private final TcpPduEncoder encoder = new TcpPduEncoder();
-    /** Tasks are created as the host's depth needs them. A task's index is the transfer tag of its requests for data. */
+    /**
+     * Tasks are created as the host's depth needs them. A task's index is the transfer tag of its requests for data.
+     */
     private final List<TcpTask> tasks = new ArrayList<>();
 
     private final Deque<TcpTask> freeTasks = new ArrayDeque<>();
@@ -265,10 +267,12 @@ final class TcpQueue extends TcpConnection implements QueueConnection, TcpPduDec
     }
 
     @Override
-    public void admit(boolean admin, Lane lane) throws IOException {
-        countAsSession(NvmeQueue.MAX_ENTRIES * SocketWriter.MAX_COPIED_BYTES);
+    public void admit(Use use, Lane lane) throws IOException {
+        if (use != Use.BRIEF_DISCOVERY) {
+            countAsSession(NvmeQueue.MAX_ENTRIES * SocketWriter.MAX_COPIED_BYTES);
+        }
         setTypeOfService(lane.typeOfService());
-        if (admin) {
+        if (use != Use.IO) {
             markAsLight();
         }
     }
