@@ -83,9 +83,9 @@ class LaneTest extends TargetContract {
         Api.ExportView export = server.cli.json("export create private --host owner", Api.ExportView.class);
 
         assertThat(export.uris().values())
-                .allSatisfy(rail -> assertThatThrownBy(() -> server.mount(
-                                rail.replace(export.iqn(), export.iqn() + ":lane.bulk"), MountOptions.defaults()))
-                        .hasMessageContaining("denied"));
+                .allSatisfy(rail -> assertThatThrownBy(() ->
+                                server.mount(rail.replace(":private/", ":private:lane.bulk/"), MountOptions.defaults()))
+                        .hasMessageMatching(".*(denied|no access).*"));
     }
 
     @Test

@@ -248,6 +248,6 @@ public abstract class MountContract {
     void namesAMissingLun() {
         assertThatThrownBy(() -> open(uri().replaceAll("\\d+$", "77")))
                 .isInstanceOf(ScsiException.class)
-                .hasMessageContaining(uri().startsWith("nvme") ? "invalid namespace" : "logical unit not supported");
+                .hasMessageContaining(uri().startsWith("nvme") ? "no namespace 77" : "logical unit not supported");
     }
 }

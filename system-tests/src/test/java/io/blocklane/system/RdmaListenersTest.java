@@ -35,6 +35,7 @@ class RdmaListenersTest {
                 fabric,
                 config -> config.with(Config.LISTEN, List.of(listen))
                         .with(Config.ISCSI, "false")
+                        .with(Config.NVME, "false")
                         .with(Config.SRP_PORT, "5555")
                         .with(Config.ISCSI_PORT, "3260"));
         server.cli.serve("disk", "--size 1M");
@@ -124,6 +125,7 @@ class RdmaListenersTest {
                 fabric,
                 config -> config.with(Config.LISTEN, "0.0.0.0")
                         .with(Config.ISCSI, "false")
+                        .with(Config.NVME, "false")
                         .with(Config.SRP, "true"));
         assertThat(status().notices()).singleElement().asString().contains("no RDMA device has an IP address");
 

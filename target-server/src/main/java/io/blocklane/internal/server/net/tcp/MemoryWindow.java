@@ -22,14 +22,14 @@ final class MemoryWindow extends UnpooledDirectByteBuf {
         this.onRelease = onRelease;
     }
 
-    MemoryWindow toReceive(int start, int end) {
+    MemoryWindow toFill(int start, int end) {
         beyond = maxCapacity() - end;
         setIndex(start, start);
         return this;
     }
 
     MemoryWindow toSend(int start, int end) {
-        toReceive(start, end).writerIndex(end);
+        toFill(start, end).writerIndex(end);
         return this;
     }
 

@@ -58,7 +58,7 @@ final class SocketReader extends DefaultMaxMessagesRecvByteBufAllocator {
             if (window == null) {
                 window = new MemoryWindow(place, unused -> {});
             }
-            return window.toReceive(place.position(), place.limit());
+            return window.toFill(place.position(), place.limit());
         }
         int start = connection.expectsLargeMessage() ? SHARED_BYTES - HEADER_BYTES : 0;
         return shared.setIndex(start, start);

@@ -33,16 +33,18 @@ public final class SocketWriter {
     /** From this size on, the kernel's copy costs more than the two extra system calls of a zero-copy send. */
     public static final int MIN_ZERO_COPY_BYTES = 64 * 1024;
 
-    private static final int GATHER_BYTES = 64 * 1024;
-
     /** Lets one message's tail and the next one's head share a buffer. */
     private static final int FRAMING_BYTES = 64;
 
     private final Channel channel;
     private final SplicePipe pipe;
+    private final GatherBuffers spares;
     private final Deque<MemoryWindow> freeWindows = new ArrayDeque<>();
     private @Nullable ByteBuf gathered;
     private boolean unflushed;
+
+    /** Whether the last flush left bytes that the socket did not take. */
+    private boolean stalled;
 
     /**
      * Whether the poller's shared pipe holds this connection's bytes. In the stream, those bytes come before anything
@@ -52,14 +54,15 @@ public final class SocketWriter {
 
     private long written;
 
-    SocketWriter(Channel channel, SplicePipe pipe) {
+    SocketWriter(Channel channel, SplicePipe pipe, GatherBuffers spares) {
         this.pipe = pipe;
+        this.spares = spares;
         this.channel = channel;
     }
 
     /** Copies the message and consumes {@code data}. The caller may reuse the buffer on return. */
     public void copy(ByteBuffer head, ByteBuffer data, ByteBuffer tail) {
-        ByteBuf out = room(head.remaining() + data.remaining() + tail.remaining(), GATHER_BYTES);
+        ByteBuf out = room(head.remaining() + data.remaining() + tail.remaining(), GatherBuffers.BYTES);
         out.writeBytes(head);
         if (data.hasRemaining()) {
             out.writeBytes(data);
@@ -127,6 +130,7 @@ public final class SocketWriter {
             unflushed = false;
             channel.flush();
         }
+        stalled = backlog() > 0;
     }
 
     /** Flushes, and returns whether the socket has taken everything. */
@@ -195,14 +199,12 @@ public final class SocketWriter {
 
     private ByteBuf room(int bytes, int preferred) {
         if (gathered == null || gathered.writableBytes() < bytes) {
+            handOver();
             // Allocate no spare room behind a backlog. Netty counts only the bytes that a buffer holds, so mostly empty
             // buffers would pile up unnoticed.
-            int size =
-                    channel.bytesBeforeUnwritable() < channel.config().getWriteBufferHighWaterMark() - GATHER_BYTES / 2
-                            ? 0
-                            : preferred;
-            handOver();
-            gathered = channel.alloc().directBuffer(Math.max(bytes, size));
+            ByteBuf spare = bytes <= GatherBuffers.BYTES && !stalled ? spares.take() : null;
+            gathered =
+                    spare != null ? spare : channel.alloc().directBuffer(stalled ? bytes : Math.max(bytes, preferred));
         }
         return gathered;
     }

@@ -66,7 +66,7 @@ public abstract class TcpConnection implements Connection {
         channel = endpoint.channel;
         local = (InetSocketAddress) channel.localAddress();
         peer = (InetSocketAddress) channel.remoteAddress();
-        writer = new SocketWriter(channel, poller.pipe());
+        writer = new SocketWriter(channel, poller.pipe(), poller.gatherBuffers());
         receiver = new SocketReader(this, poller.input());
     }
 

@@ -31,6 +31,7 @@ public final class TcpPoller {
             Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(ByteBuffer.allocateDirect(SocketReader.SHARED_BYTES)));
 
     private final SplicePipe pipe = new SplicePipe();
+    private final GatherBuffers gatherBuffers = new GatherBuffers();
     private final DiskQueue disk;
     private final AtomicInteger load = new AtomicInteger();
     private boolean diskPollScheduled;
@@ -99,6 +100,10 @@ public final class TcpPoller {
     /** How many of the connections that were given to this poller may move data. */
     AtomicInteger load() {
         return load;
+    }
+
+    GatherBuffers gatherBuffers() {
+        return gatherBuffers;
     }
 
     SplicePipe pipe() {
