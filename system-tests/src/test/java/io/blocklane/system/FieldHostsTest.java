@@ -183,7 +183,9 @@ class FieldHostsTest {
     @Test
     void hostsWithoutAnSrpPortIdAreToldApartByTheirAddresses() throws IOException {
         fabric.addDevice(InetAddress.getByName("192.0.2.100"));
-        start(config -> config.with(Config.LISTEN, "192.0.2.100").with(Config.ISCSI, "false"));
+        start(config -> config.with(Config.LISTEN, "192.0.2.100")
+                .with(Config.ISCSI, "false")
+                .with(Config.NVME, "false"));
         cli.run("volume create private --size 1M");
         fabric.connectFrom(InetAddress.getByName("192.0.2.1"));
 

@@ -54,7 +54,8 @@ class StartupFailureTest {
     @Test
     void aDemandForRdmaOnAnAddressWithoutIt() throws IOException {
         Path file = Files.writeString(
-                directory.resolve("a.yaml"), "listen: 192.0.2.77\nsrp: {enabled: true}\niscsi: {enabled: false}\n");
+                directory.resolve("a.yaml"),
+                "listen: 192.0.2.77\nsrp: {enabled: true}\niscsi: {enabled: false}\nnvme: {enabled: false}\n");
 
         assertRefuses(Shell.attempt("bin/blocklane serve --config \"$1\"", file), "srp.enabled is true, but", "RDMA");
     }
