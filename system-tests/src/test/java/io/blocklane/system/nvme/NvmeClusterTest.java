@@ -78,11 +78,19 @@ class NvmeClusterTest {
     @Test
     void aNewNamespaceComesWithAnAnaNotice() throws IOException {
         Map<String, String> uris = serve("first");
+        cluster.cli().run("volume create second --size 1M --group-with first");
+        cluster.awaitWhole();
         try (RawNvmeHost host = RawNvmeHost.enabled(uris.get(cluster.followerOf("first")))) {
             host.setFeature(Admin.Feature.EVENT_CONFIGURATION, -1);
-            cluster.cli().run("volume create second --size 1M --group-with first");
+            long changes = LogPage.Ana.CHANGE_COUNT.get(host.log(LogPage.ANA, 0, LogPage.Ana.HEADER_SIZE));
             cluster.cli().run("export create second --any-host --target first");
-            assertThat(List.of(host.nextEvent(), host.nextEvent()))
+            int firstEvent = host.nextEvent();
+            // A new queue waits until the controller has taken in the whole change. Merely waiting for the second event
+            // would let a later change of leader pass for it.
+            host.ioQueue(1);
+            assertThat(LogPage.Ana.CHANGE_COUNT.get(host.log(LogPage.ANA, 0, LogPage.Ana.HEADER_SIZE)))
+                    .isGreaterThan(changes);
+            assertThat(List.of(firstEvent, host.nextEvent()))
                     .containsExactlyInAnyOrder(LogPage.CHANGED_NAMESPACES, LogPage.ANA);
             assertThat(LogPage.Ana.GROUP_NAMESPACES.get(
                             host.log(LogPage.ANA, LogPage.Ana.HEADER_SIZE, LogPage.Ana.GROUP_SIZE)))
