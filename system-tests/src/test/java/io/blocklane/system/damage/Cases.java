@@ -40,8 +40,8 @@ final class Cases {
     }
 
     /**
-     * The images are of the same ending, and differ in their victims. They take turns, so that each kind of file meets
-     * each kind of damage in one of them.
+     * The images are of the same ending, and differ in their victims. Each kind of file meets each kind of damage in
+     * one of them.
      */
     static List<Case> ofNodes(List<Image> images, long seed) throws IOException {
         Map<String, List<Case>> alike = new LinkedHashMap<>();
@@ -50,9 +50,13 @@ final class Cases {
                     .forEach((kind, one) -> alike.computeIfAbsent(kind, unused -> new ArrayList<>())
                             .add(one));
         }
-        List<Case> chosen = new ArrayList<>();
-        alike.values().forEach(cases -> chosen.add(cases.get(chosen.size() % cases.size())));
-        return chosen;
+        // The choice must not depend on the other files, or a replay would choose differently: Ratis deletes its lock
+        // files from the images when the first run exits.
+        return alike.entrySet().stream()
+                .map(kind -> kind.getValue()
+                        .get(Math.floorMod(
+                                kind.getKey().hashCode(), kind.getValue().size())))
+                .toList();
     }
 
     /** The keys name the kind of file and of damage in a way that is the same for every image. */
