@@ -153,14 +153,14 @@ PEER_NQN=nqn.2026-12.test.lab:peer
 HOST_NQN=nqn.2026-12.test.lab:host
 HOST_ID=6c61622d-686f-4374-8000-000000000001
 
-serve_nvmet() { # FILE tcp|rdma PORT: a second call adds a port to the same subsystem
+serve_nvmet() { # FILE|DEVICE tcp|rdma PORT: a second call adds a port to the same subsystem
   modprobe "nvmet-$2"
   local subsystem=/sys/kernel/config/nvmet/subsystems/$PEER_NQN port=/sys/kernel/config/nvmet/ports/$3
   if [[ ! -d $subsystem ]]; then
     mkdir $subsystem $subsystem/namespaces/1
     echo 1 >$subsystem/attr_allow_any_host
     echo -n "$1" >$subsystem/namespaces/1/device_path
-    echo 1 >$subsystem/namespaces/1/buffered_io
+    [[ -b $1 ]] || echo 1 >$subsystem/namespaces/1/buffered_io
     echo 1 >$subsystem/namespaces/1/enable
   fi
   mkdir "$port"

@@ -184,8 +184,9 @@ class LinuxNvmeTest {
     @Nested
     class Rdma extends Checks {}
 
+    /** It runs beside {@link Keys}, whose guest has time to spare. */
     @Nested
-    @RxeOnly
+    @Tag("new-kernel")
     class Tcp extends Checks {}
 
     @Nested
@@ -209,7 +210,7 @@ class LinuxNvmeTest {
         @Test
         void linuxReconnectsAndExt4AndXfsLoseNoWrite() throws IOException {
             // What does not depend on the provider runs on one of them.
-            String jobs = (Lab.isIwarp() ? Stream.of("rdma") : Stream.of("rdma", "tcp"))
+            String jobs = (Lab.isIwarp() ? Stream.of("rdma", "tcp") : Stream.of("rdma"))
                     .flatMap(transport -> Stream.of(prepare(transport, "ext4"), prepare(transport, "xfs")))
                     .collect(Collectors.joining());
             CompletableFuture<Void> load = Background.start(

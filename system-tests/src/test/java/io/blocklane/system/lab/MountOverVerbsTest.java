@@ -33,8 +33,10 @@ class MountOverVerbsTest {
         if (!Lab.isIwarp()) {
             Shell.run(
                     "truncate -s 64M /dev/shm/lio; serve_lio_srp /dev/shm/lio 5600; serve_lio_iscsi /dev/shm/lio 3290");
-            Shell.run(
-                    "truncate -s 64M /dev/shm/nvmet; serve_nvmet /dev/shm/nvmet tcp 4430; serve_nvmet /dev/shm/nvmet rdma 4431");
+            Shell.run("""
+                    modprobe loop; truncate -s 64M /dev/shm/nvmet
+                    disk=$(losetup --find --show /dev/shm/nvmet) # nvmet would give a file 4 KiB blocks
+                    serve_nvmet $disk tcp 4430; serve_nvmet $disk rdma 4431""");
         }
     }
 
