@@ -107,7 +107,9 @@ final class Cases {
         return damages;
     }
 
-    /** Of every eight offsets, one is in the last record, which looks most like a torn write, and one anywhere at all. */
+    /**
+     * Of every eight offsets, one is in the last record, which looks most like a torn write, and one anywhere at all.
+     */
     private static int offset(int length, int[] written, int number, SplittableRandom random) {
         if (written.length == 0 || number % 8 == 7) {
             return random.nextInt(length);

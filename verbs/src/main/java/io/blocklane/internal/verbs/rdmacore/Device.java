@@ -31,7 +31,10 @@ final class Device {
 
     final String name;
     final boolean iwarp;
-    /** Whether the device has Send With Invalidate. */
+    /**
+     * Whether Send With Invalidate is used. Software iWARP offers it, but its library takes the key from the wrong
+     * field and its driver refuses to send it inline. A plain send only costs the peer one more work request.
+     */
     final boolean invalidates;
 
     final int asyncFd;
@@ -65,7 +68,7 @@ final class Device {
         if (error != 0) {
             throw Check.failure("query " + name, error);
         }
-        invalidates = (attributes.getInt(DeviceAttr.CAPABILITIES) & DeviceAttr.MEMORY_EXTENSIONS) != 0;
+        invalidates = !iwarp && (attributes.getInt(DeviceAttr.CAPABILITIES) & DeviceAttr.MEMORY_EXTENSIONS) != 0;
         maxWorkRequests = attributes.getInt(DeviceAttr.MAX_QP_WR);
         maxCompletions = attributes.getInt(DeviceAttr.MAX_CQE);
         maxResponderReads = attributes.getInt(DeviceAttr.MAX_RESPONDER_READS);

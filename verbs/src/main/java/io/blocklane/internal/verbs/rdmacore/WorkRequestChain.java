@@ -59,8 +59,6 @@ final class WorkRequestChain {
 
     void setKeyToInvalidate(int remoteKey) {
         requests.putInt(last() + SendWr.KEY_TO_INVALIDATE, remoteKey);
-        // Software iWARP's library takes the key from here instead, where other providers ignore it for a send.
-        requests.putInt(last() + SendWr.RKEY, remoteKey);
     }
 
     void signalLast() {
