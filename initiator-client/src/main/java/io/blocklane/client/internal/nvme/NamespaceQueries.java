@@ -98,7 +98,9 @@ record NamespaceQueries(AdminQueue admin, ByteBuffer controller, int nsid) {
         int shift = Identify.Controller.MAX_TRANSFER_SHIFT.getInt(controller);
         double limit =
                 Math.scalb((double) Identify.PAGE, shift + (int) admin.capability(Fabrics.Capabilities.MIN_PAGE_SHIFT));
-        return shift == 0 ? MAX_TRANSFER : (int) Math.max(blockSize, Math.min(MAX_TRANSFER, limit));
+        // Linux's target checks each data digest against the whole command, so a write has to fit into one PDU.
+        int most = isBlocklane() ? MAX_TRANSFER : TcpLink.MAX_PDU_DATA;
+        return shift == 0 ? most : (int) Math.max(blockSize, Math.min(most, limit));
     }
 
     private int maxCompare(int blockSize) {

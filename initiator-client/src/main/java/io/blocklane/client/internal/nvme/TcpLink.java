@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** NVMe/TCP on a non-blocking socket. This link needs no native library. */
 final class TcpLink implements Link, TcpPduDecoder.Handler {
-    private static final int MAX_PDU_DATA = 256 * 1024;
+    static final int MAX_PDU_DATA = 256 * 1024;
     private static final int MIN_HOST_DATA = 4096;
 
     private final SocketBuffers socket;
