@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.util.function.Consumer;
 
 /**
- * A Netty buffer that shows a movable part of a connection's memory. Netty's own wrappers cannot be moved, so each
+ * A Netty buffer that shows a movable part of a direct buffer. Netty's own wrappers cannot be moved, so each
  * transfer would allocate one.
  */
 final class MemoryWindow extends UnpooledDirectByteBuf {

@@ -65,18 +65,20 @@ final class AdminCommands {
         Controller own = task.controller();
         NamespacePath path = task.findPath();
         boolean allHosts = Admin.Fence.ALL_HOSTS.isSet(task.command()) && !path.isReadOnly();
+        Predicate<Controller> hasNamespace = other -> other.path(path.nsid()) != null;
         Predicate<Controller> mayEnd = other -> own.target().exports().sameHost(own.host(), other.host())
-                || (!path.isReadOnly() && other.path(path.nsid()) != null);
-        // A host's rails may match different host records, such as one for each network.
+                || (!path.isReadOnly() && hasNamespace.test(other));
+        // A host's rails may match different host records, such as one for each network. If a lost controller may not
+        // be ended from here, the command has to fail, or the host would take that controller for fenced.
         Predicate<Controller> replaced = other -> other.registrant().equals(own.registrant());
-        if (own.target().hasOther(own, replaced.and(mayEnd.negate()).and(other -> other.path(path.nsid()) != null))) {
+        if (own.target().hasOther(own, replaced.and(mayEnd.negate()).and(hasNamespace))) {
             throw new CommandFailure(Status.NAMESPACE_WRITE_PROTECTED);
         }
         task.await(
                 own.target()
                         .endOthers(
                                 own,
-                                allHosts ? other -> other.path(path.nsid()) != null : replaced.and(mayEnd),
+                                allHosts ? hasNamespace : replaced.and(mayEnd),
                                 allHosts ? "a host reset its namespace" : "its host has replaced it"),
                 ended -> allHosts
                         ? same -> task.await(path.fenceOtherProtocols(), reset -> CommandStep.DONE)

@@ -16,7 +16,7 @@ final class KeepAliveTimer {
     /** The timeout of a discovery controller whose host has asked for none. */
     static final long DISCOVERY_MILLIS = 120_000;
 
-    /** A keep-alive is overdue by this fraction of the timeout before its end, and the timer runs as much longer. */
+    /** Writes stop a quarter of the timeout early, and the controller ends a quarter of the timeout late. */
     private static final int MARGIN_FRACTION = 4;
 
     private volatile long millis;
