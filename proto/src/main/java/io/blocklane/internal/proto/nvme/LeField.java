@@ -44,16 +44,20 @@ public record LeField(int offset, int length, int shift, long mask) {
     }
 
     public void put(ByteBuffer structure, long value) {
-        long word = (raw(structure) & ~(mask << shift)) | of(value);
+        long word = isWholeWord() ? value : (raw(structure) & ~(mask << shift)) | of(value);
         switch (length) {
+            case Byte.BYTES -> structure.put(offset, (byte) word);
             case Short.BYTES -> structure.putShort(offset, Short.reverseBytes((short) word));
             case Integer.BYTES -> structure.putInt(offset, Integer.reverseBytes((int) word));
             case Long.BYTES -> structure.putLong(offset, Long.reverseBytes(word));
-            default -> {
-                for (int i = 0; i < length; i++, word >>>= Byte.SIZE) {
-                    structure.put(offset + i, (byte) word);
-                }
-            }
+            default -> putBytewise(structure, word);
+        }
+    }
+
+    /** The loops are methods of their own, which keeps their callers small enough to be inlined. */
+    private void putBytewise(ByteBuffer structure, long word) {
+        for (int i = 0; i < length; i++) {
+            structure.put(offset + i, (byte) (word >>> (i * Byte.SIZE)));
         }
     }
 
@@ -61,18 +65,25 @@ public record LeField(int offset, int length, int shift, long mask) {
         put(structure, value ? 1 : 0);
     }
 
+    private boolean isWholeWord() {
+        return Long.bitCount(mask) == length * Byte.SIZE;
+    }
+
     private long raw(ByteBuffer structure) {
         return switch (length) {
+            case Byte.BYTES -> structure.get(offset);
             case Short.BYTES -> Short.reverseBytes(structure.getShort(offset));
             case Integer.BYTES -> Integer.reverseBytes(structure.getInt(offset));
             case Long.BYTES -> Long.reverseBytes(structure.getLong(offset));
-            default -> {
-                long word = 0;
-                for (int i = length - 1; i >= 0; i--) {
-                    word = word << Byte.SIZE | Byte.toUnsignedLong(structure.get(offset + i));
-                }
-                yield word;
-            }
+            default -> getBytewise(structure);
         };
+    }
+
+    private long getBytewise(ByteBuffer structure) {
+        long word = 0;
+        for (int i = length - 1; i >= 0; i--) {
+            word = word << Byte.SIZE | Byte.toUnsignedLong(structure.get(offset + i));
+        }
+        return word;
     }
 }

@@ -36,6 +36,9 @@ public final class SocketWriter {
     /** Lets one message's tail and the next one's head share a buffer. */
     private static final int FRAMING_BYTES = 64;
 
+    /** Sending a deep queue's answers in parts lets the host work on the first while the poller serves the rest. */
+    private static final int EARLY_FLUSH_BYTES = 48 * 1024;
+
     private final Channel channel;
     private final SplicePipe pipe;
     private final GatherBuffers spares;
@@ -62,7 +65,11 @@ public final class SocketWriter {
 
     /** Copies the message and consumes {@code data}. The caller may reuse the buffer on return. */
     public void copy(ByteBuffer head, ByteBuffer data, ByteBuffer tail) {
-        ByteBuf out = room(head.remaining() + data.remaining() + tail.remaining(), GatherBuffers.BYTES);
+        int bytes = head.remaining() + data.remaining() + tail.remaining();
+        if (gathered != null && gathered.readableBytes() >= EARLY_FLUSH_BYTES && !stalled) {
+            flush();
+        }
+        ByteBuf out = room(bytes, GatherBuffers.BYTES);
         out.writeBytes(head);
         if (data.hasRemaining()) {
             out.writeBytes(data);
