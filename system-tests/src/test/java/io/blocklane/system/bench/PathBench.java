@@ -33,7 +33,7 @@ import org.openjdk.jmh.annotations.Warmup;
  * measure. The fabric moves only the first bytes of each transfer, because a card would do the copying.
  */
 @State(Scope.Thread)
-@Fork(value = 1, jvmArgsAppend = "-Dblocklane.fabric.copiedBytes=64")
+@Fork(1)
 @Warmup(iterations = 4, time = 2)
 @Measurement(iterations = 5, time = 2)
 public class PathBench {
@@ -63,6 +63,7 @@ public class PathBench {
         Client.fill(uris.get("iscsi"));
         mount = server.mount(uris.get(transport), MountOptions.defaults());
         queue = mount.openQueue();
+        MemoryFabric.copyAtMost(64);
 
         for (int i = 0; i < DEPTH; i++) {
             buffers.add(mount.allocate(size));

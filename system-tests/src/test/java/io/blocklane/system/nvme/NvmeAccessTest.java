@@ -1,5 +1,9 @@
 package io.blocklane.system.nvme;
 
+import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
+import io.blocklane.internal.proto.nvme.auth.AuthenticationException;
+import java.time.Duration;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -104,6 +108,24 @@ class NvmeAccessTest extends TargetContract {
             host.open()
                     .run(RawNvmeHost.connectCommand(1, 8, 0), host.connectData("nqn.2026-12.test:eager"))
                     .expect(Status.CONTROLLER_GONE);
+        }
+    }
+
+    @Test
+    void aConnectWithoutTheKeyDoesNotKeepAControllerAlive() throws IOException, AuthenticationException {
+        String nqn = "nqn.2026-12.test:idle";
+        String target = reserveFor("idle", "--nqn " + nqn + " " + TestKeys.option(server.cli, TestKeys.HOST)).get(scheme());
+        try (RawNvmeHost host = new RawNvmeHost(target, nqn, TcpPdu.Framing.PLAIN)) {
+            host.connect(0).expect(Status.SUCCESS);
+            host.authenticate(new DhchapKeys(TestKeys.HOST, null));
+            host.admin.run(RawNvmeHost.configuration(1), 0).expect(Status.SUCCESS);
+            host.setFeature(Admin.Feature.KEEP_ALIVE_TIMER, 1000);
+            await().pollInterval(Duration.ofMillis(100)).untilAsserted(() -> {
+                try (RawNvmeQueue stranger = host.open()) {
+                    stranger.run(RawNvmeHost.connectCommand(1, 8, 0), host.connectData(nqn));
+                }
+                assertThat(log.warnings()).anyMatch(line -> line.contains("no keep-alive for 1000 ms"));
+            });
         }
     }
 

@@ -1,5 +1,9 @@
 package io.blocklane.system.nvme;
 
+import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
+import io.blocklane.internal.proto.nvme.auth.AuthenticationException;
+import io.blocklane.internal.proto.nvme.auth.HostAuthentication;
+
 import io.blocklane.internal.proto.nvme.Admin;
 import io.blocklane.internal.proto.nvme.Fabrics;
 import io.blocklane.internal.proto.nvme.Identify;
@@ -86,6 +90,30 @@ public final class RawNvmeHost implements AutoCloseable {
         RawNvmeQueue.Answer answer = admin.run(connectCommand(0, 32, keepAliveMillis), connectData(name));
         controllerId = (int) Fabrics.Connect.RESULT_CONTROLLER_ID.in(answer.result());
         return answer;
+    }
+
+    public void authenticate(DhchapKeys keys) throws IOException, AuthenticationException {
+        HostAuthentication.Channel channel = new HostAuthentication.Channel() {
+            @Override
+            public void send(ByteBuffer message) throws IOException {
+                byte[] bytes = new byte[message.limit()];
+                message.get(0, bytes);
+                admin.run(authentication(Fabrics.AUTHENTICATION_SEND, bytes.length), bytes).expect(Status.SUCCESS);
+            }
+
+            @Override
+            public ByteBuffer receive() throws IOException {
+                return admin.run(authentication(Fabrics.AUTHENTICATION_RECEIVE, 4096), 4096).expect(Status.SUCCESS).data();
+            }
+        };
+        HostAuthentication.run(channel, keys, name, URI.create(uri).getPath().split("/", -1)[1]);
+    }
+
+    private static ByteBuffer authentication(int type, int length) {
+        ByteBuffer command = Sqe.fabrics(type);
+        Fabrics.Authentication.PROTOCOL.put(command, Fabrics.Authentication.IN_BAND);
+        Fabrics.Authentication.LENGTH.put(command, length);
+        return command;
     }
 
     public static ByteBuffer configuration(long value) {

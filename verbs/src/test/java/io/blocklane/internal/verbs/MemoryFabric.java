@@ -14,8 +14,15 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** A fabric inside one process, for fast tests and fault injection. It proves nothing about interoperability. */
 public final class MemoryFabric implements Fabric {
-    /** A benchmark lowers this limit on each RDMA READ and WRITE, to leave out the copy that a card would make. */
-    static final int COPIED_BYTES = Integer.getInteger("blocklane.fabric.copiedBytes", Integer.MAX_VALUE);
+    static volatile int copiedBytes = Integer.MAX_VALUE;
+
+    /**
+     * Has each later RDMA READ and WRITE of this process move only its first bytes. A benchmark thereby leaves out the
+     * copy that a card would make, once its logins are over.
+     */
+    public static void copyAtMost(int bytes) {
+        copiedBytes = bytes;
+    }
 
     private final DeviceType type;
     private final Map<InetSocketAddress, MemoryListener> listeners = new ConcurrentHashMap<>();

@@ -1,5 +1,7 @@
 package io.blocklane.internal.verbs;
 
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import io.blocklane.internal.os.EventFd;
 import io.blocklane.internal.os.NativeMemory;
 import java.io.IOException;
@@ -266,7 +268,7 @@ final class MemoryQueuePair implements QueuePair {
                             != (write ? MemoryRegion.Access.REMOTE_WRITE : MemoryRegion.Access.REMOTE_READ)) {
                 return "the peer refused access to its memory (a bad rkey, address or length)";
             }
-            int length = Math.min(request.length, MemoryFabric.COPIED_BYTES);
+            int length = Math.min(request.length, MemoryFabric.copiedBytes);
             if (write) {
                 remote.memory().put((int) at, local, request.offset, length);
             } else {
