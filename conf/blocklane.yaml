@@ -86,19 +86,26 @@ limits:
 
 store:
   # Heap for the block map: 256M covers 48 GiB of recently used data. The default, which is also the most, is half
-  # the Java heap. On a node, each group gets an eighth.
+  # the Java heap. Drives share it equally, and on a node each group gets an eighth. Besides the two caches, each drive
+  # takes up to 160 MiB.
   #map-cache: 256M
   # Memory outside the heap for blocks that have been read. The default is a quarter of the machine's memory, or of
   # the control group's limit.
   #block-cache: 1G
   # Reads and writes volumes' data through the kernel's page cache, even where direct I/O is possible.
   use-page-cache: false
-  # Writes stop when the disk has only this much left, and a ballast file holds as much again.
+  # Writes stop when a drive has only this much left, and a ballast file holds as much again.
   # A node has a ballast file for each group, and stops at twice this.
   reserve: 128M
-  # How many threads can wait for the disk on behalf of reads, and how many on behalf of writes. With direct I/O, most
-  # requests need no such thread.
+  # How many threads can wait for the disk on behalf of reads, and how many on behalf of writes, for each drive. With
+  # direct I/O, most requests need no such thread.
   read-threads: 32
+  # With several drives: how long a mirror waits for a drive before it goes on without it. A volume with no other copy
+  # waits six times as long, and then fails its requests.
+  stall-millis: 5000
+  # With several drives: a directory, on none of them, for a small file that says where they are and breaks a tie
+  # between them. The default is blocklane in XDG_CACHE_HOME or ~/.cache, and /var/cache/blocklane for the package.
+  #witness-dir: /var/cache/blocklane
 
 # For a node of a cluster: see docs/guides/clusters.md. `blocklane cluster init` writes the first six.
 cluster:

@@ -35,6 +35,40 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} sees a group that elects no leader. Run `blocklane cluster status`."
+      - alert: BlocklaneDriveDown
+        expr: blocklane_drive_state{state!="online"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Drive {{ $labels.drive }} of {{ $labels.instance }} is {{ $labels.state }}. Run `blocklane drive list`."
+      - alert: BlocklaneDriveErrors
+        expr: increase(blocklane_drive_errors_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Drive {{ $labels.drive }} of {{ $labels.instance }} has stalled, failed or returned damaged data."
+      - alert: BlocklaneDriveSlow
+        expr: histogram_quantile(0.99, rate(blocklane_drive_flush_duration_seconds_bucket[5m])) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Drive {{ $labels.drive }} of {{ $labels.instance }} takes over a second to sync."
+      - alert: BlocklaneDriveNearlyFull
+        expr: blocklane_health_problem{problem="drive_full"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A drive of {{ $labels.instance }} is past the warning threshold. Run `blocklane drive list`."
+      - alert: BlocklaneVolumeOffline
+        expr: blocklane_health_problem{problem="volume_offline"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "A volume of {{ $labels.instance }} has no current copy that is online. Run `blocklane status`."
+      - alert: BlocklaneMirrorDegraded
+        expr: blocklane_volume_degraded == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Volume {{ $labels.volume }} of {{ $labels.instance }} lacks a copy. Run `blocklane drive list`."
       - alert: BlocklaneDamagedData
         expr: blocklane_health_problem{problem="damaged"} == 1
         labels: {severity: critical}

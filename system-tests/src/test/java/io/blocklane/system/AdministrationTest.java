@@ -3,6 +3,7 @@ package io.blocklane.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.DriveApi;
 import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
@@ -55,9 +56,12 @@ class AdministrationTest {
                         true,
                         new Api.Limits(0, 0),
                         1,
-                        0));
+                        0,
+                        new DriveApi.CopiesView(
+                                DriveApi.Redundancy.OK, List.of("first"), List.of("first"), null, null)));
         assertThat(cli.json("volume list", Api.VolumeView[].class)).containsExactly(created);
-        assertThat(cli.run("volume list")).containsPattern("data +1.5 GiB +0 B +0 B +0 B +4096 +write-back +exported");
+        assertThat(cli.run("volume list"))
+                .containsPattern("data +1.5 GiB +0 B +0 B +0 B +4096 +write-back +first +exported");
         assertThat(cli.run("export list")).contains(export.iqn());
         assertThat(cli.run("export show data"))
                 .contains("id_ext=" + export.srp().idExt(), "fast_io_fail_tmo");

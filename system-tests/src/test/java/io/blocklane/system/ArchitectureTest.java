@@ -69,16 +69,26 @@ class ArchitectureTest {
             server.export.reservation: proto.scsi server.volume server.catalog
             server.export: proto server.common server.volume server.catalog server.export.reservation
             server.config: proto server.common server.catalog server.export
+
+            server.copy: os server.common server.volume
+            server.pool.drive: os server.common server.volume server.store server.store.device server.catalog
+            server.pool.records: server.common server.volume server.store server.store.device server.catalog server.pool*
+            server.pool.io: os server.common server.volume server.store server.copy server.pool.drive
+            server.pool.state: server.common server.volume server.store server.store.device server.catalog server.pool*
+            server.pool.change: server.volume server.store server.catalog server.pool*
+            server.pool.move: os server.common server.volume server.store server.config server.copy server.pool*
+            server.pool: server.common server.volume server.store server.store.device server.catalog server.pool*
             server.cluster.node: os server.common server.volume server.store server.catalog server.config
             server.cluster.raft: server.common server.volume server.cluster.node
             server.cluster.replica: os server.common server.volume server.store server.cluster*
             server.cluster.rpc: server.common server.volume server.catalog server.cluster*
             server.cluster.membership: server.common server.volume server.catalog server.cluster*
             server.cluster.resync: os server.common server.volume server.store server.catalog server.config
-                server.cluster*
+                server.copy server.cluster*
             server.cluster.group: os server.common server.volume server.store server.store.device server.catalog
                 server.cluster*
-            server.cluster: os api server.common server.volume server.store server.catalog server.cluster*
+            server.cluster: os api server.common server.volume server.store server.catalog server.pool.drive
+                server.pool.records server.cluster*
             server.net:
             server.net.rdma: os verbs server.export server.net
             server.net.tcp: os verbs server.export server.net
@@ -96,7 +106,7 @@ class ArchitectureTest {
             server.nvme.tcp: os proto* server.volume server.export server.net server.net.tcp server.nvme.controller
             server.nvme.rdma: os verbs proto* server.export server.net server.net.rdma server.nvme.controller
             server.admin: verbs proto* api server.common server.volume server.catalog server.backup server.export
-                server.config server.cluster server.cluster.resync
+                server.config server.store.device server.pool.drive server.cluster
             server: verbs server*
             cli.cluster: server*
             cli.common: proto.iscsi proto.nvme.auth client server.catalog server.config

@@ -23,6 +23,8 @@ import io.vertx.openapi.contract.Response;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -33,6 +35,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Holds the API to the document that it serves. */
 class OpenApiTest extends VolumeContract {
@@ -107,7 +110,7 @@ class OpenApiTest extends VolumeContract {
     }
 
     @Test
-    void everyRouteKeepsToItsSchemasAndEveryChangeIsSafeToRepeat() throws IOException {
+    void everyRouteKeepsToItsSchemasAndEveryChangeIsSafeToRepeat(@TempDir Path spare) throws IOException {
         change("POST /v1/volumes {'name': 'a', 'size': 1048576, 'block_size': 4096, 'write_back': true}", 200);
         change("PUT /v1/volumes/a/size {'size': 2097152, 'force': false}", 200);
         change("PUT /v1/volumes/a/limits {'iops': 1000, 'bandwidth': 0}", 200);
@@ -122,6 +125,15 @@ class OpenApiTest extends VolumeContract {
         change("POST /v1/exports {'volume': 'a', 'host': 'h', 'target': 't', 'lun': 3, 'read_only': true}", 200);
         change("POST /v1/exports {'volume': 'b', 'any_host': true}", 200);
         change("POST /v1/tokens {'name': 't', 'read_only': true}", 409);
+        change("POST /v1/drives {'name': 'd1', 'path': '" + Files.createDirectory(spare.resolve("d1")) + "'}", 200);
+        change("POST /v1/drives/d1/drain {'rate': 1048576}", 200);
+        change("POST /v1/drives/d1/enable", 200);
+        change(
+                "POST /v1/drives/d1/replacement {'name': 'd2', 'path': '" + Files.createDirectory(spare.resolve("d2"))
+                        + "'}",
+                404);
+        change("PUT /v1/volumes/a/copies {'drives': ['first'], 'copies': 1, 'rate': 1048576}", 200);
+        change("DELETE /v1/drives/d2", 404);
         change("POST /v1/scrub {'rate': 1048576}", 200);
         change("PUT /v1/catalog " + api.send("GET /v1/catalog").body(), 200);
         for (String kind : List.of("backup", "image")) {

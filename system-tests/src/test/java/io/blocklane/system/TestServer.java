@@ -32,6 +32,7 @@ public final class TestServer implements AutoCloseable {
         String address = fabric instanceof RdmaCore ? Lab.ADDRESS : "127.0.0.1";
         config = settings.apply(Config.DEFAULTS
                 .with(Config.DATA_DIR, directory.toString())
+                .with(Config.WITNESS_DIR, directory + ".witness")
                 .with(Config.LISTEN, address)
                 .with(Config.RESERVE, "8M")
                 .with(Config.SRP_PORT, "0")
@@ -80,6 +81,11 @@ public final class TestServer implements AutoCloseable {
             }
         }
         server.close();
+        start();
+    }
+
+    /** Starts the server again, after {@link #close}. */
+    public void start() throws IOException {
         server = new Server(config, () -> fabric);
     }
 

@@ -58,11 +58,20 @@ public record AdminCredentials(String url, String token) {
         return HexFormat.of().formatHex(random);
     }
 
-    public static void publishUrl(Path dataDirectory, String url) throws IOException {
-        writePrivately(dataDirectory.resolve(URL_FILE), url);
-        writePrivately(
-                dataDirectory.resolve(PROCESS_FILE),
+    /** Writes those of the files that do not have this server's credentials. */
+    public void publishIn(Path directory) throws IOException {
+        writeUnlessThere(directory.resolve(TOKEN_FILE), token);
+        writeUnlessThere(directory.resolve(URL_FILE), url);
+        writeUnlessThere(
+                directory.resolve(PROCESS_FILE),
                 identify(Long.toString(ProcessHandle.current().pid())));
+    }
+
+    private static void writeUnlessThere(Path file, String line) throws IOException {
+        if (!Files.exists(file)
+                || !Files.readString(file, StandardCharsets.ISO_8859_1).strip().equals(line)) {
+            writePrivately(file, line);
+        }
     }
 
     /** Identifies a process by its id and its start time, because process ids are reused. */

@@ -43,10 +43,22 @@ public final class Api {
             boolean writeBack,
             @Nullable String from,
             @Nullable Integer replicas,
-            @Nullable String groupWith) {}
+            @Nullable String groupWith,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            List<String> drives,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            Integer copies) {
+        /** A default volume. */
+        public static NewVolume of(String name, long size) {
+            return new NewVolume(name, size, null, false, null, null, null, null, null);
+        }
+    }
 
     /**
      * @param group the volume's replication group; 0 on a single server
+     * @param copies the drives that it is on; null in a cluster
      */
     public record VolumeView(
             String name,
@@ -63,7 +75,8 @@ public final class Api {
             boolean exported,
             Limits limits,
             int replicas,
-            int group) {}
+            int group,
+            DriveApi.@Nullable CopiesView copies) {}
 
     /** The rate caps of a volume, where 0 is no cap. The bandwidth is in bytes a second. */
     public record Limits(long iops, long bandwidth) {}
@@ -111,6 +124,7 @@ public final class Api {
      * @param damagedBlocks all damaged blocks that were found, including the repaired ones
      * @param damage the ranges that are still damaged
      * @param differingGroups the groups whose replicas had different digests
+     * @param differingVolumes the volumes and snapshots whose two copies had different digests
      */
     public record ScrubView(
             ScrubState state,
@@ -121,7 +135,13 @@ public final class Api {
             long repairedBlocks,
             List<Damage> repaired,
             List<Integer> differingGroups,
-            @Nullable String error) {}
+            List<String> differingVolumes,
+            @Nullable String error) {
+        /** An older server sends no volumes. */
+        public ScrubView {
+            differingVolumes = Objects.requireNonNullElse(differingVolumes, List.of());
+        }
+    }
 
     public record Damage(String volume, long offset, long length) {}
 
@@ -263,7 +283,11 @@ public final class Api {
         UNFINISHED_CHANGE,
         PORTAL_DOWN,
         CONNECTION_LIMIT,
-        SHARED_INITIATOR_NAME
+        SHARED_INITIATOR_NAME,
+        DRIVE_DOWN,
+        DRIVE_FULL,
+        VOLUME_DEGRADED,
+        VOLUME_OFFLINE
     }
 
     public record Problem(ProblemCode code, String message) {}

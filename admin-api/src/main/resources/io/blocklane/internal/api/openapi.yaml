@@ -97,6 +97,15 @@ paths:
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes/{name}/copies:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    put:
+      operationId: placeVolume
+      summary: Start to move it, with its snapshots and clones, or to change how many copies it has
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewCopies"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/volumes/{name}/snapshots:
     parameters: [{$ref: "#/components/parameters/name"}]
     get:
@@ -123,6 +132,8 @@ paths:
         - {$ref: "#/components/parameters/force"}
         - {$ref: "#/components/parameters/replicas"}
         - {$ref: "#/components/parameters/group_with"}
+        - {$ref: "#/components/parameters/drive"}
+        - {$ref: "#/components/parameters/copies"}
         - {name: dry_run, in: query, description: Only check the first record; the answer is empty, schema: {type: boolean}}
       requestBody: {required: true, content: {application/octet-stream: {}}}
       responses:
@@ -144,6 +155,8 @@ paths:
         - {$ref: "#/components/parameters/force"}
         - {$ref: "#/components/parameters/replicas"}
         - {$ref: "#/components/parameters/group_with"}
+        - {$ref: "#/components/parameters/drive"}
+        - {$ref: "#/components/parameters/copies"}
         - {name: block_size, in: query, description: 512 or 4096, schema: {type: integer}}
         - {name: write_back, in: query, description: As for a new volume, schema: {type: boolean}}
       requestBody: {required: true, content: {application/octet-stream: {}}}
@@ -201,6 +214,54 @@ paths:
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewSpaceLimit"}}}}
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Space"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/drives:
+    get:
+      operationId: listDrives
+      summary: The drives of the server or node that answers
+      responses:
+        200: {$ref: "#/components/responses/Drives"}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: addDrive
+      summary: Add a drive; succeeds if it is online with the same name and path
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewDrive"}}}}
+      responses:
+        200: {$ref: "#/components/responses/Drives"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/drives/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    delete:
+      operationId: removeDrive
+      summary: Remove a drive that has no volumes, and delete the server's files on it
+      responses:
+        200: {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/drives/{name}/drain:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: drainDrive
+      summary: Start to move every volume off it, or change the rate of that
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/DriveDrain"}}}}
+      responses:
+        200: {$ref: "#/components/responses/Drives"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/drives/{name}/enable:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: enableDrive
+      summary: End its drain or replacement, and open it again now if it is down
+      responses:
+        200: {$ref: "#/components/responses/Drives"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/drives/{name}/replacement:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: replaceDrive
+      summary: Add a drive and start to give it this one's volumes. This one is removed once it is empty
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DriveReplacement"}}}}
+      responses:
+        200: {$ref: "#/components/responses/Drives"}
         default: {$ref: "#/components/responses/Failure"}
   /v1/scrub:
     get:
@@ -406,7 +467,10 @@ components:
     force: {name: force, in: query, description: Even if that loses data or cuts a host off, schema: {type: boolean}}
     replicas: {name: replicas, in: query, description: As for a new volume, schema: {type: integer}}
     group_with: {name: group_with, in: query, description: As for a new volume, schema: {type: string}}
+    drive: {name: drive, in: query, description: As for a new volume; once for each drive, schema: {type: array, items: {type: string}}}
+    copies: {name: copies, in: query, description: As for a new volume, schema: {type: integer}}
   responses:
+    Drives: {description: All drives, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Drive"}}}}}
     Done: {description: Done, content: {application/json: {schema: {type: object}}}}
     Health: {description: The state and its reasons, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
     Failure:
@@ -432,6 +496,8 @@ components:
         from: {type: string, description: The snapshot to clone}
         replicas: {type: integer, format: int64, description: "In a cluster 1, 3 or 5; by default 3"}
         group_with: {type: string, description: A volume whose group it has to share}
+        drives: {type: array, items: {type: string}, description: Drives that it has to be on; by default those with most room}
+        copies: {type: integer, description: "On how many drives of a single server it is kept: 1 or 2"}
     NewSize:
       type: object
       additionalProperties: false
@@ -464,6 +530,65 @@ components:
         limits: {$ref: "#/components/schemas/Limits"}
         replicas: {type: integer, format: int64}
         group: {type: integer, format: int64, description: 0 on a single server}
+        copies: {anyOf: [{$ref: "#/components/schemas/Copies"}, {type: "null"}], description: Null in a cluster}
+    Copies:
+      type: object
+      properties:
+        state: {type: string, enum: [ok, moving, degraded, offline]}
+        drives: {type: array, items: {type: string}, description: Where the volume should be}
+        current: {type: array, items: {type: string}, description: The drives that have all of its acknowledged writes}
+        progress: {anyOf: [{$ref: "#/components/schemas/Copy"}, {type: "null"}]}
+        problem: {type: [string, "null"]}
+    NewCopies:
+      type: object
+      additionalProperties: false
+      properties:
+        drives: {type: array, items: {type: string}, description: Drives that it has to be on. Any other copy stays where it is}
+        copies: {type: integer, description: 1 or 2; by default as many as it has}
+        rate: {type: integer, format: int64, description: "Bytes a second, at least 1 MiB; by default 200 MiB"}
+    NewDrive:
+      type: object
+      additionalProperties: false
+      required: [name, path]
+      properties:
+        name: {type: string}
+        path: {type: string, description: The absolute path of a directory on the server}
+    DriveDrain:
+      type: object
+      additionalProperties: false
+      properties:
+        rate: {type: integer, format: int64, description: Bytes a second}
+    DriveReplacement:
+      type: object
+      additionalProperties: false
+      required: [name, path]
+      properties:
+        name: {type: string, description: "Of the new drive, which may have the old one's"}
+        path: {type: string}
+        rate: {type: integer, format: int64, description: Bytes a second}
+    Drive:
+      type: object
+      properties:
+        name: {type: string}
+        path: {type: string}
+        device: {type: [string, "null"], description: "The disk that it lies on, if it is online"}
+        state: {type: string, enum: [online, stalled, missing, foreign, old_copy, failed]}
+        draining: {type: boolean}
+        problem: {type: [string, "null"], description: Why it is not online}
+        warnings: {type: array, items: {type: string}}
+        used: {type: integer, format: int64}
+        available: {type: integer, format: int64}
+        errors: {type: integer, format: int64, description: "Damaged blocks, stalls and failures since the server started"}
+        requests: {anyOf: [{$ref: "#/components/schemas/Latency"}, {type: "null"}], description: Only on a single server with several drives}
+        syncs: {anyOf: [{$ref: "#/components/schemas/Latency"}, {type: "null"}]}
+        volumes: {type: array, items: {type: string}}
+        groups: {type: array, items: {type: integer}, description: "On a cluster's node, those whose replica it holds"}
+    Latency:
+      description: Since the drive came online
+      type: object
+      properties:
+        mean_micros: {type: integer, format: int64}
+        p99_micros: {type: integer, format: int64}
     NewSnapshots:
       type: object
       additionalProperties: false
@@ -513,6 +638,7 @@ components:
         repaired_blocks: {type: integer, format: int64}
         repaired: {type: array, items: {$ref: "#/components/schemas/Damage"}}
         differing_groups: {type: array, items: {type: integer}, description: Those whose replicas differ in content}
+        differing_volumes: {type: array, items: {type: string}, description: Volumes and snapshots whose two copies differ}
         error: {type: [string, "null"]}
     Damage:
       type: object
@@ -731,7 +857,7 @@ components:
     Problem:
       type: object
       properties:
-        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing, no_leader, replicas_differ, group_full, unfinished_change, portal_down, connection_limit, shared_initiator_name]}
+        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing, no_leader, replicas_differ, group_full, unfinished_change, portal_down, connection_limit, shared_initiator_name, drive_down, drive_full, volume_degraded, volume_offline]}
         message: {type: string}
     Status:
       type: object

@@ -10,6 +10,7 @@ import io.blocklane.internal.server.cluster.node.NodeOptions;
 import io.blocklane.internal.server.cluster.replica.ReplicaSalvage;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.Sizes;
+import io.blocklane.internal.server.pool.StoppedPool;
 import io.blocklane.internal.server.store.ReplicaAccess;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.store.StoreOptions;
@@ -18,6 +19,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
@@ -49,6 +51,12 @@ final class AcceptLossCommand implements Callable<Integer> {
     @Option(names = "--group", paramLabel = "NUMBER", description = "On a node: the group whose loss to accept.")
     private @Nullable Integer group;
 
+    @Option(
+            names = "--drive",
+            paramLabel = "NAME",
+            description = "With several drives: give that one up for good, with all that only it has. Repeatable.")
+    private List<String> givenUp = new ArrayList<>();
+
     @Override
     public Integer call() throws IOException {
         Config config = location.config();
@@ -73,6 +81,11 @@ final class AcceptLossCommand implements Callable<Integer> {
         if (group != null) {
             throw new IOException("--group is for a node of a cluster, and this is a single server");
         }
+        Optional<StoppedPool> pool = StoppedPool.find(Storage.poolOptions(config));
+        if (pool.isPresent()) {
+            return onPool(pool.get());
+        }
+        requireNoDrives();
         Path directory = config.get(Config.DATA_DIR);
         StoreOptions options = Server.storeOptions(config);
         List<String> losses = StoreSalvage.findLoss(directory).stream().toList();
@@ -88,6 +101,22 @@ final class AcceptLossCommand implements Callable<Integer> {
             }
             return new Report(losses, !losses.isEmpty() || !changes.isEmpty(), changes);
         }
+    }
+
+    private void requireNoDrives() throws IOException {
+        if (!givenUp.isEmpty()) {
+            throw new IOException("--drive is for a single server with several drives");
+        }
+    }
+
+    private Report onPool(StoppedPool pool) throws IOException {
+        List<String> losses = new ArrayList<>(pool.findLosses());
+        losses.addAll(pool.findLossesWith(givenUp));
+        if (dryRun) {
+            return new Report(losses, false, pool.absentDrives());
+        }
+        List<String> changes = pool.acceptLoss(givenUp);
+        return new Report(losses, !losses.isEmpty() || !changes.isEmpty(), changes);
     }
 
     private static List<String> describeWhatIsLeft(Store store, Set<Long> cutOff) throws IOException {
@@ -116,13 +145,14 @@ final class AcceptLossCommand implements Callable<Integer> {
     }
 
     private Report onNode(NodeOptions options) throws IOException {
-        List<Integer> held = ReplicaSalvage.groupsIn(options.groupsDirectory());
+        requireNoDrives();
+        List<Integer> held = ReplicaSalvage.groupsOf(options.drives());
         if (group != null && !held.contains(group)) {
             throw new IOException("this node has no replica of group " + group + ", only of " + held);
         }
         List<String> losses = new ArrayList<>();
         for (int number : group == null ? held : List.of(group)) {
-            ReplicaSalvage.findLoss(options.groupsDirectory(), number)
+            ReplicaSalvage.findLoss(options.drives(), number)
                     .ifPresent(loss -> losses.add("Group " + number + ": " + loss));
         }
         if (dryRun || losses.isEmpty()) {

@@ -3,15 +3,19 @@ package io.blocklane.internal.cli;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.cli.common.Progress;
 import io.blocklane.internal.server.Server;
+import io.blocklane.internal.server.Storage;
 import io.blocklane.internal.server.admin.DamageList;
 import io.blocklane.internal.server.catalog.CatalogRecords;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.cluster.node.NodeDrives;
 import io.blocklane.internal.server.cluster.node.NodeOptions;
 import io.blocklane.internal.server.cluster.replica.ReplicaSalvage;
 import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.pool.StoppedPool;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.store.StoreOptions;
+import io.blocklane.internal.server.store.StoreSalvage;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -48,8 +52,12 @@ final class CheckCommand implements Callable<Integer> {
         DamageList damage = new DamageList();
         Path directory = config.get(Config.DATA_DIR);
         Path groups = NodeOptions.groupsIn(directory);
+        Optional<StoppedPool> pool =
+                Files.exists(groups) ? Optional.empty() : StoppedPool.find(Storage.poolOptions(config));
         if (Files.exists(groups)) {
-            checkNode(groups, Server.storeOptions(config), problems, damage);
+            checkNode(new NodeDrives(directory), Server.storeOptions(config), problems, damage);
+        } else if (pool.isPresent()) {
+            checkPool(pool.get(), Server.storeOptions(config), problems, damage);
         } else {
             try (Store store = Store.openForCheck(directory, Server.storeOptions(config))) {
                 CatalogState catalog = CatalogRecords.load(store);
@@ -67,17 +75,38 @@ final class CheckCommand implements Callable<Integer> {
         return problems.isEmpty() && damage.blocks() == 0 ? 0 : ExitStatus.FAILED;
     }
 
-    private void checkNode(Path groups, StoreOptions options, List<String> problems, DamageList damage)
+    private void checkPool(StoppedPool pool, StoreOptions options, List<String> problems, DamageList damage)
+            throws IOException {
+
+        problems.addAll(pool.absentDrives());
+        problems.addAll(pool.findLosses());
+        CatalogState catalog = CatalogRecords.load(pool.records());
+        Map<Long, String> names = catalog.namesById();
+        for (StoppedPool.Present drive : pool.presentDrives()) {
+            if (StoreSalvage.findLoss(drive.directory()).isPresent()) {
+                continue;
+            }
+            try (Store store = Store.openForCheck(drive.directory(), options)) {
+                drive.ids().stream()
+                        .filter(id -> names.containsKey(id) && store.find(id).isEmpty())
+                        .forEach(id ->
+                                problems.add("drive " + drive.name() + " has no data for '" + names.get(id) + "'"));
+                check(store, catalog, problems, damage);
+            }
+        }
+    }
+
+    private void checkNode(NodeDrives drives, StoreOptions options, List<String> problems, DamageList damage)
             throws IOException {
         CatalogState catalog = CatalogState.EMPTY;
-        for (int group : ReplicaSalvage.groupsIn(groups)) {
-            Optional<String> loss = ReplicaSalvage.findLoss(groups, group);
+        for (int group : ReplicaSalvage.groupsOf(drives)) {
+            Optional<String> loss = ReplicaSalvage.findLoss(drives, group);
             if (loss.isPresent()) {
                 problems.add("Group " + group + ": " + loss.get()
                         + ". Start the node, and it copies this replica from another.");
                 continue;
             }
-            try (Store store = Store.openForCheck(groups.resolve(Integer.toString(group)), options)) {
+            try (Store store = Store.openForCheck(drives.directoryOf(group), options)) {
                 // The catalog's group comes first.
                 catalog = group == 0 ? CatalogRecords.load(store) : catalog;
                 check(store, catalog, problems, damage);

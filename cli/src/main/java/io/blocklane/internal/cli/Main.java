@@ -29,6 +29,7 @@ public final class Main {
             HostCommand.class,
             ExportCommand.class,
             ClusterCommand.class,
+            DriveCommand.class,
             SpaceCommand.class,
             ImageCommand.class,
             BackupCommand.class,

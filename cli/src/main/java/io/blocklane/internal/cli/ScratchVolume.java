@@ -30,7 +30,7 @@ final class ScratchVolume implements Closeable {
 
     synchronized Api.ExportView create() throws IOException {
         Runtime.getRuntime().addShutdownHook(new Thread(this::closeAtExit));
-        server.post("/volumes", new Api.NewVolume(name, SIZE, null, false, null, null, null), Object.class);
+        server.post("/volumes", Api.NewVolume.of(name, SIZE), Object.class);
         made.push("/volumes/" + name + "?force=true");
         server.post(
                 "/hosts",

@@ -3,6 +3,7 @@ package io.blocklane.internal.cli;
 import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.cli.common.Progress;
+import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.config.Sizes;
 import java.io.IOException;
 import java.util.List;
@@ -19,7 +20,7 @@ final class ScrubCommand {
 
     @Command(
             description =
-                    "Start a scrub, or change the running one's rate, and wait for it. The exit status is 1 if damage remains, or if replicas differ.")
+                    "Start a scrub, or change the running one's rate, and wait for it. The exit status is 1 if damage remains, or if replicas or copies differ.")
     int start(
             @Mixin ServerLocation server,
             @Mixin Output output,
@@ -70,7 +71,8 @@ final class ScrubCommand {
                 || (scrub.state() == Api.ScrubState.FAILED && scrub.damagedBlocks() == 0);
         output.print(scrub, state + (nothingToTell ? "" : ": " + findings(scrub)));
         boolean sound = scrub.damagedBlocks() == scrub.repairedBlocks()
-                && scrub.differingGroups().isEmpty();
+                && scrub.differingGroups().isEmpty()
+                && scrub.differingVolumes().isEmpty();
         return sound && scrub.error() == null ? 0 : ExitStatus.FAILED;
     }
 
@@ -78,10 +80,14 @@ final class ScrubCommand {
         return findings(scrub.checked(), scrub.damagedBlocks(), scrub.damage())
                 + (scrub.repairedBlocks() == 0
                         ? ""
-                        : "\nRepaired from other replicas: " + scrub.repairedBlocks() + describe(scrub.repaired()))
+                        : "\nRepaired from other copies: " + scrub.repairedBlocks() + describe(scrub.repaired()))
                 + scrub.differingGroups().stream()
                         .map(group -> "\nThe replicas of group " + group + " differ: see `blocklane cluster status`.")
-                        .collect(Collectors.joining());
+                        .collect(Collectors.joining())
+                + (scrub.differingVolumes().isEmpty()
+                        ? ""
+                        : "\nThe two copies differ: " + Names.list(scrub.differingVolumes())
+                                + ". See `blocklane volume show`.");
     }
 
     static String findings(long checked, long damagedBlocks, List<Api.Damage> damage) {

@@ -144,7 +144,7 @@ final class ServeCommand implements Callable<Integer> {
     /** An existing export is left unchanged, because an administrator may have restricted it. */
     private static Api.ExportView createDemo(Administration admin) throws IOException {
         if (admin.volumes().list().stream().noneMatch(volume -> volume.name().equals(DEMO))) {
-            admin.volumes().create(new Api.NewVolume(DEMO, DEMO_SIZE, null, false, null, null, null), false);
+            admin.volumes().create(Api.NewVolume.of(DEMO, DEMO_SIZE), false);
         }
         if (!admin.volumes().show(DEMO).exported()) {
             admin.access().createExport(new Api.NewExport(DEMO, null, true, null, null, false));

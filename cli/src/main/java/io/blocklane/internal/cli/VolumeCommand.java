@@ -3,17 +3,19 @@ package io.blocklane.internal.cli;
 import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.Api.VolumeView;
+import io.blocklane.internal.api.DriveApi;
 import io.blocklane.internal.server.config.Sizes;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "volume", description = "Create, clone, list, show, resize, cap and delete volumes.")
+@Command(name = "volume", description = "Create, clone, list, show, resize, cap, move, mirror and delete volumes.")
 final class VolumeCommand {
     private static final String PATH = "/volumes";
 
@@ -59,12 +61,74 @@ final class VolumeCommand {
                 writeBack,
                 from,
                 placement.replicas,
-                placement.groupWith);
+                placement.groupWith,
+                placement.drives.isEmpty() ? null : placement.drives,
+                placement.copies());
         VolumeView volume = server.connect().post(PATH, request, VolumeView.class);
         if (writeBack && !volume.writeBack()) {
             output.warn("in a cluster every write is on disk before it is acknowledged, so --write-back has no effect");
         }
+        warnOfSharedDevice(server.connect(), output, volume);
         print(output, volume);
+    }
+
+    private static void warnOfSharedDevice(AdminClient client, Output output, VolumeView volume) throws IOException {
+        DriveApi.CopiesView copies = volume.copies();
+        if (copies != null && copies.drives().size() > 1) {
+            List<@Nullable String> devices = Stream.of(client.get(DriveCommand.PATH, DriveApi.DriveView[].class))
+                    .filter(drive -> copies.drives().contains(drive.name()))
+                    .map(DriveApi.DriveView::device)
+                    .toList();
+            if (devices.stream().distinct().count() < devices.size()) {
+                output.warn("both copies are on one device, so its failure would take out both");
+            }
+        }
+    }
+
+    @Command(
+            description =
+                    "Move a volume to another drive while hosts go on. Its snapshots, and the volumes that share blocks with it, move too.")
+    void move(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Mixin CopyOptions copy,
+            @Parameters(paramLabel = "NAME") String name,
+            @Option(
+                            names = "--drive",
+                            required = true,
+                            paramLabel = "NAME",
+                            description =
+                                    "Where it goes. For a mirror, name both drives, or one to keep one of the present ones.")
+                    List<String> drives)
+            throws IOException, InterruptedException {
+        place(server.connect(), output, copy, name, new DriveApi.NewCopies(drives, null, copy.rate));
+    }
+
+    @Command(description = "Give a volume a second copy on another drive, or take that away, while hosts go on.")
+    void set(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Mixin CopyOptions copy,
+            @Parameters(paramLabel = "NAME") String name,
+            @Option(names = "--copies", required = true, paramLabel = "1|2", description = "How many drives keep it.")
+                    int copies,
+            @Option(
+                            names = "--drive",
+                            paramLabel = "NAME",
+                            description = "A drive that has to have a copy afterwards; repeatable.")
+                    @Nullable
+                    List<String> drives)
+            throws IOException, InterruptedException {
+        place(server.connect(), output, copy, name, new DriveApi.NewCopies(drives, copies, copy.rate));
+    }
+
+    private static void place(
+            AdminClient client, Output output, CopyOptions copy, String name, DriveApi.NewCopies request)
+            throws IOException, InterruptedException {
+        String path = PATH + AdminClient.segment(name);
+        warnOfSharedDevice(client, output, client.put(path + "/copies", request, VolumeView.class));
+        copy.await(output, () -> List.of(client.get(path, VolumeView.class)));
+        print(output, client.get(path, VolumeView.class));
     }
 
     @Command(
@@ -94,7 +158,7 @@ final class VolumeCommand {
     void list(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
         output.printTable(
                 List.of(server.connect().get(PATH, VolumeView[].class)),
-                List.of("NAME", "SIZE", "LIVE", "SNAPSHOTS", "RECLAIMING", "BLOCK", "WRITES", "STATE"),
+                List.of("NAME", "SIZE", "LIVE", "SNAPSHOTS", "RECLAIMING", "BLOCK", "WRITES", "DRIVES", "STATE"),
                 volume -> List.of(
                         volume.name(),
                         Sizes.format(volume.size()),
@@ -103,6 +167,9 @@ final class VolumeCommand {
                         Sizes.format(volume.reclaiming()),
                         Integer.toString(volume.blockSize()),
                         writes(volume),
+                        volume.copies() == null
+                                ? "-"
+                                : String.join(",", volume.copies().drives()),
                         state(volume)));
     }
 
@@ -170,6 +237,7 @@ final class VolumeCommand {
                 List.of("Block size", Integer.toString(volume.blockSize())),
                 List.of("Writes", writes(volume)),
                 List.of("Replicas", volume.replicas() + (volume.group() == 0 ? "" : ", in group " + volume.group())),
+                List.of("Drives", volume.copies() == null ? "chosen by each node" : describe(volume.copies())),
                 List.of(
                         "IOPS cap",
                         volume.limits().iops() == 0
@@ -184,11 +252,32 @@ final class VolumeCommand {
                 List.of("State", state(volume))));
     }
 
+    private static String describe(DriveApi.CopiesView copies) {
+        return String.join(", ", copies.drives())
+                + (copies.state() == DriveApi.Redundancy.OK
+                        ? ""
+                        : "; current on " + String.join(", ", copies.current()))
+                + (copies.progress() == null ? "" : "; " + CopyOptions.describe(copies.progress()))
+                + (copies.problem() == null ? "" : "; " + copies.problem());
+    }
+
     private static String writes(VolumeView volume) {
         return volume.writeBack() ? "write-back" : "durable";
     }
 
     private static String state(VolumeView volume) {
+        DriveApi.Redundancy copies = volume.copies() == null
+                ? DriveApi.Redundancy.OK
+                : volume.copies().state();
+        return switch (copies) {
+            case OK -> readiness(volume);
+            case MOVING -> readiness(volume) + ", moving";
+            case DEGRADED -> readiness(volume) + ", DEGRADED";
+            case OFFLINE -> "OFFLINE (see `drive list`)";
+        };
+    }
+
+    private static String readiness(VolumeView volume) {
         return !volume.ready()
                 ? volume.group() == 0 ? "FAILED (see the server's log)" : "NOT READY (see `cluster status`)"
                 : volume.exported() ? "exported" : "not exported";

@@ -63,12 +63,14 @@ public class PathBench {
         Client.fill(uris.get("iscsi"));
         mount = server.mount(uris.get(transport), MountOptions.defaults());
         queue = mount.openQueue();
-        MemoryFabric.copyAtMost(64);
 
         for (int i = 0; i < DEPTH; i++) {
             buffers.add(mount.allocate(size));
             buffers.get(i).bytes().put(0, Noise.bytes(i, size));
         }
+        // The queue logs in with its first request.
+        write();
+        MemoryFabric.copyAtMost(64);
     }
 
     @Benchmark

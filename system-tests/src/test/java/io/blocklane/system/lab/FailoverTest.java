@@ -65,8 +65,9 @@ class FailoverTest {
                     List.of("cluster.election-timeout-millis: 4000", "store.reserve: 8M"),
                     StandardOpenOption.APPEND);
         }
-        CompletableFuture<Void> first =
-                Background.start(() -> victim = new Daemon("serve", "--config=" + folder.resolve("n1/blocklane.yaml")));
+        // The lab names a data directory of its own in the environment.
+        CompletableFuture<Void> first = Background.start(() -> victim = new Daemon(
+                "serve", "--config=" + folder.resolve("n1/blocklane.yaml"), "--data-dir=" + folder.resolve("n1/data")));
         for (String node : NODES.subList(1, NODES.size())) {
             survivors.add(new Server(ConfigFile.read(folder.resolve(node + "/blocklane.yaml")), RdmaCore::open));
         }

@@ -1,9 +1,5 @@
 package io.blocklane.system.nvme;
 
-import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
-import io.blocklane.internal.proto.nvme.auth.AuthenticationException;
-import java.time.Duration;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -19,6 +15,8 @@ import io.blocklane.internal.proto.nvme.LogPage;
 import io.blocklane.internal.proto.nvme.Sqe;
 import io.blocklane.internal.proto.nvme.Status;
 import io.blocklane.internal.proto.nvme.TcpPdu;
+import io.blocklane.internal.proto.nvme.auth.AuthenticationException;
+import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.TargetContract;
@@ -28,6 +26,7 @@ import java.net.InetAddress;
 import java.net.URI;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -114,7 +113,8 @@ class NvmeAccessTest extends TargetContract {
     @Test
     void aConnectWithoutTheKeyDoesNotKeepAControllerAlive() throws IOException, AuthenticationException {
         String nqn = "nqn.2026-12.test:idle";
-        String target = reserveFor("idle", "--nqn " + nqn + " " + TestKeys.option(server.cli, TestKeys.HOST)).get(scheme());
+        String target = reserveFor("idle", "--nqn " + nqn + " " + TestKeys.option(server.cli, TestKeys.HOST))
+                .get(scheme());
         try (RawNvmeHost host = new RawNvmeHost(target, nqn, TcpPdu.Framing.PLAIN)) {
             host.connect(0).expect(Status.SUCCESS);
             host.authenticate(new DhchapKeys(TestKeys.HOST, null));

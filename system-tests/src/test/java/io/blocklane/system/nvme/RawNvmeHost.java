@@ -1,9 +1,5 @@
 package io.blocklane.system.nvme;
 
-import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
-import io.blocklane.internal.proto.nvme.auth.AuthenticationException;
-import io.blocklane.internal.proto.nvme.auth.HostAuthentication;
-
 import io.blocklane.internal.proto.nvme.Admin;
 import io.blocklane.internal.proto.nvme.Fabrics;
 import io.blocklane.internal.proto.nvme.Identify;
@@ -13,6 +9,9 @@ import io.blocklane.internal.proto.nvme.Nqn;
 import io.blocklane.internal.proto.nvme.Sqe;
 import io.blocklane.internal.proto.nvme.Status;
 import io.blocklane.internal.proto.nvme.TcpPdu;
+import io.blocklane.internal.proto.nvme.auth.AuthenticationException;
+import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
+import io.blocklane.internal.proto.nvme.auth.HostAuthentication;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.URI;
@@ -98,12 +97,15 @@ public final class RawNvmeHost implements AutoCloseable {
             public void send(ByteBuffer message) throws IOException {
                 byte[] bytes = new byte[message.limit()];
                 message.get(0, bytes);
-                admin.run(authentication(Fabrics.AUTHENTICATION_SEND, bytes.length), bytes).expect(Status.SUCCESS);
+                admin.run(authentication(Fabrics.AUTHENTICATION_SEND, bytes.length), bytes)
+                        .expect(Status.SUCCESS);
             }
 
             @Override
             public ByteBuffer receive() throws IOException {
-                return admin.run(authentication(Fabrics.AUTHENTICATION_RECEIVE, 4096), 4096).expect(Status.SUCCESS).data();
+                return admin.run(authentication(Fabrics.AUTHENTICATION_RECEIVE, 4096), 4096)
+                        .expect(Status.SUCCESS)
+                        .data();
             }
         };
         HostAuthentication.run(channel, keys, name, URI.create(uri).getPath().split("/", -1)[1]);

@@ -2,6 +2,7 @@ package io.blocklane.internal.server;
 
 import io.blocklane.internal.server.admin.AdminServer;
 import io.blocklane.internal.server.admin.Administration;
+import io.blocklane.internal.server.admin.CredentialFiles;
 import io.blocklane.internal.server.admin.Portal;
 import io.blocklane.internal.server.admin.Tokens;
 import io.blocklane.internal.server.catalog.Catalog;
@@ -57,7 +58,7 @@ public final class Server implements Closeable {
 
     public Server(Config config, FabricSource fabric) throws IOException {
         try {
-            storage = Storage.open(config, storeOptions(config), parts::push);
+            storage = Storage.open(config, parts::push);
             Catalog catalog = storage.catalog();
             Exports exports = storage.exports();
             Vertx vertx = Vertx.vertx(new VertxOptions()
@@ -81,15 +82,24 @@ public final class Server implements Closeable {
                                 .toList(),
                         (who, why) -> exports.refusals().refused("a connection", who, why));
             }
+            CredentialFiles credentials = new CredentialFiles(Storage.homeOf(config), storage::directories);
+            parts.push(credentials);
+            storage.onDrivesChanged(credentials::refresh);
             vertx.setPeriodic(WATCHDOG_MILLIS, timer -> {
                 if (catalog.hasPendingIntents()) {
                     var unused = vertx.executeBlocking(catalog::finishPendingIntents);
                 }
             });
             administration = new Administration(
-                    catalog, storage.volumes(), storage.monitor(), exports, cluster, transports::state);
+                    catalog,
+                    storage.volumes(),
+                    storage.monitor(),
+                    storage.drives(),
+                    exports,
+                    cluster,
+                    transports::state);
             parts.push(administration.scrubber());
-            admin = new AdminServer(vertx, administration, new Tokens(catalog, config.get(Config.DATA_DIR)), config);
+            admin = new AdminServer(vertx, administration, new Tokens(catalog, credentials), credentials, config);
             parts.push(admin);
         } catch (IOException | RuntimeException e) {
             close();

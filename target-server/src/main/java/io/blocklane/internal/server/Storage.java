@@ -11,22 +11,30 @@ import io.blocklane.internal.server.export.Exports;
 import io.blocklane.internal.server.export.Lanes;
 import io.blocklane.internal.server.export.reservation.LocalReservations;
 import io.blocklane.internal.server.export.reservation.ReplicatedReservations;
-import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.pool.Pool;
+import io.blocklane.internal.server.pool.StoppedPool;
+import io.blocklane.internal.server.pool.drive.DriveLabel;
+import io.blocklane.internal.server.pool.drive.DriveStores;
+import io.blocklane.internal.server.pool.state.PoolOptions;
 import io.blocklane.internal.server.store.StoreDirectory;
-import io.blocklane.internal.server.store.StoreOptions;
 import io.blocklane.internal.server.store.device.StoreDamagedException;
+import io.blocklane.internal.server.volume.Drives;
 import io.blocklane.internal.server.volume.StoreMonitor;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The storage behind a server: a single store, or this node's part of a cluster.
+ * The storage behind a server: a pool of drives, or this node's part of a cluster.
  *
  * @param cluster null on a single server, which loads none of the cluster's code
  * @param nvmeByDefault see {@link NvmeDefault}. A new cluster has NVMe in its nodes' configuration instead
@@ -35,39 +43,68 @@ public record Storage(
         Catalog catalog,
         Volumes volumes,
         StoreMonitor monitor,
+        Drives drives,
         Exports exports,
         @Nullable Cluster cluster,
         BooleanSupplier isSynced,
         boolean nvmeByDefault) {
     /** @param opened receives each part that the caller must close later */
-    static Storage open(Config config, StoreOptions options, Consumer<Closeable> opened) throws IOException {
+    static Storage open(Config config, Consumer<Closeable> opened) throws IOException {
         requireMatchingDirectory(config);
         Lanes lanes = new Lanes(config.lanes());
         if (config.isSet(Config.NODE)) {
-            Cluster cluster = new Cluster(NodeOptions.of(config, options), trust(config));
+            Cluster cluster = new Cluster(NodeOptions.of(config, Server.storeOptions(config)), trust(config));
             opened.accept(cluster);
             // A node always counts as synced, because every acknowledged write is in the logs of a quorum.
             return new Storage(
                     cluster.catalog(),
                     cluster.volumes(),
                     cluster.monitor(),
+                    cluster.drives(),
                     new Exports(cluster.catalog(), new ReplicatedReservations(), lanes, config.connectionsPerHost()),
                     cluster,
                     () -> true,
                     false);
         }
-        Store store = Store.open(config.get(Config.DATA_DIR), options);
+        Pool store = new Pool(poolOptions(config));
         opened.accept(store);
         boolean nvmeByDefault = NvmeDefault.isOn(store);
         Catalog catalog = new Catalog(store, store);
+        store.start();
         return new Storage(
                 catalog,
+                store,
                 store,
                 store,
                 new Exports(catalog, new LocalReservations(store), lanes, config.connectionsPerHost()),
                 null,
                 store::isSynced,
                 nvmeByDefault);
+    }
+
+    public static PoolOptions poolOptions(Config config) throws ConfigException {
+        return new PoolOptions(
+                homeOf(config),
+                config.get(Config.WITNESS_DIR).toAbsolutePath().normalize(),
+                Duration.ofMillis(config.get(Config.STALL_MILLIS)),
+                PoolOptions.CURSOR_INTERVAL,
+                Server.storeOptions(config),
+                DriveStores.ON_DISK);
+    }
+
+    static Path homeOf(Config config) {
+        return config.get(Config.DATA_DIR).toAbsolutePath().normalize();
+    }
+
+    /** The directories of a single server's drives that are online. */
+    List<Path> directories() {
+        return drives instanceof Pool pool ? pool.directories() : List.of();
+    }
+
+    void onDrivesChanged(Runnable listener) {
+        if (drives instanceof Pool pool) {
+            pool.onDrivesChanged(listener);
+        }
     }
 
     /** Whether every server that shares the volumes knows NVMe. */
@@ -92,8 +129,8 @@ public record Storage(
         try {
             StoreDirectory.checkFormat(config.isSet(Config.NODE) ? NodeOptions.catalogIn(directory) : directory);
         } catch (StoreDamagedException e) {
-            // Damage does not stop a cluster node, which repairs its replicas itself.
-            if (!config.isSet(Config.NODE)) {
+            // Damage does not stop a cluster node, which repairs its replicas itself, or a pool that has other drives.
+            if (!config.isSet(Config.NODE) && DriveLabel.read(directory).isEmpty()) {
                 throw e;
             }
         }
@@ -116,12 +153,22 @@ public record Storage(
     }
 
     /**
-     * Applies {@link StoreDirectory#requireIntact} to the store of a stopped single server. A cluster node is not
+     * Applies {@link StoreDirectory#requireIntact} to the stores of a stopped single server. A cluster node is not
      * checked, because it repairs its replicas itself.
      */
     public static void requireIntact(Config config) throws IOException {
         Path directory = config.get(Config.DATA_DIR);
-        if (!config.isSet(Config.NODE) && StoreDirectory.exists(directory)) {
+        if (config.isSet(Config.NODE)) {
+            return;
+        }
+        Optional<StoppedPool> pool = StoppedPool.find(poolOptions(config));
+        if (pool.isPresent()) {
+            List<String> problems = Stream.concat(pool.get().findLosses().stream(), pool.get().absentDrives().stream())
+                    .toList();
+            if (!problems.isEmpty()) {
+                throw new IOException(String.join(". ", problems) + ": see docs/guides/drives.md");
+            }
+        } else if (StoreDirectory.exists(directory)) {
             StoreDirectory.requireIntact(directory);
         }
     }

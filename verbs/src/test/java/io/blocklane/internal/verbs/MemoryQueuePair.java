@@ -1,7 +1,5 @@
 package io.blocklane.internal.verbs;
 
-import static java.nio.file.StandardOpenOption.WRITE;
-
 import io.blocklane.internal.os.EventFd;
 import io.blocklane.internal.os.NativeMemory;
 import java.io.IOException;

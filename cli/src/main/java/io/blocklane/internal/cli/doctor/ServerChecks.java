@@ -89,7 +89,7 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
                                         .collect(Collectors.joining(" "))));
         running.warnings()
                 .forEach(warning ->
-                        findings.add(Finding.of("Hosts and portals", Level.WARNING, new IOException(warning))));
+                        findings.add(Finding.of("Hosts, portals and drives", Level.WARNING, new IOException(warning))));
         running.notices()
                 .forEach(notice -> findings.add(Finding.of(
                         "RDMA", Level.WARNING, new IOException("it is off in the server, since " + notice))));
@@ -121,7 +121,7 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
             return running == null
                     ? tcpPort("Cluster", config.get(Config.NODE_ADDRESS), Config.CLUSTER_PORT)
                     : Finding.ok("Cluster", "this is node " + node.name());
-        } catch (ConfigException e) {
+        } catch (IOException e) {
             return Finding.of("Cluster", Level.FAULT, e);
         }
     }

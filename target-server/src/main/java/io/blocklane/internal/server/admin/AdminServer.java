@@ -2,7 +2,6 @@ package io.blocklane.internal.server.admin;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blocklane.internal.api.AdminCredentials;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.Addresses;
 import io.vertx.core.Vertx;
@@ -13,7 +12,6 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -29,23 +27,23 @@ public final class AdminServer implements Closeable {
     private static final int GRACE_SECONDS = 3;
 
     private final Vertx vertx;
-    private final Path dataDirectory;
+
     private final PendingConnections pending = new PendingConnections();
     private final Routes routes;
     private final List<HttpServer> listeners = new ArrayList<>();
     private final String url;
 
-    public AdminServer(Vertx vertx, Administration admin, Tokens tokens, Config config) throws IOException {
+    public AdminServer(Vertx vertx, Administration admin, Tokens tokens, CredentialFiles credentials, Config config)
+            throws IOException {
         this.vertx = vertx;
-        dataDirectory = config.get(Config.DATA_DIR);
+
         routes = new Routes(vertx, admin, new AuthHandler(tokens, pending));
         InetSocketAddress address =
                 new InetSocketAddress(config.get(Config.ADMIN_LISTEN), config.get(Config.ADMIN_PORT));
         Optional<PemKeyCertOptions> certificate = Tls.load(config);
         url = listen(address, certificate);
         // No certificate covers loopback, so local commands get a separate plain HTTP port.
-        AdminCredentials.publishUrl(
-                dataDirectory,
+        credentials.publish(
                 certificate.isEmpty()
                         ? url
                         : listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), Optional.empty()));
@@ -97,6 +95,5 @@ public final class AdminServer implements Closeable {
 
         listeners.forEach(http -> http.shutdown(GRACE_SECONDS, TimeUnit.SECONDS).await());
         routes.close();
-        AdminCredentials.withdrawUrl(dataDirectory);
     }
 }

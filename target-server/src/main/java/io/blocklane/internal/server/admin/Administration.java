@@ -6,6 +6,7 @@ import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.cluster.Cluster;
 import io.blocklane.internal.server.export.Exports;
+import io.blocklane.internal.server.volume.Drives;
 import io.blocklane.internal.server.volume.StoreMonitor;
 import io.blocklane.internal.server.volume.Volumes;
 import java.util.function.Consumer;
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 public final class Administration {
     private final VolumeAdmin volumes;
     private final AccessAdmin access;
+    private final DriveOperations drives;
     private final Backups backups;
     private final Scrubber scrubber;
     private final HealthCheck health;
@@ -29,6 +31,7 @@ public final class Administration {
             Catalog catalog,
             Volumes store,
             StoreMonitor monitor,
+            Drives serverDrives,
             Exports exports,
             @Nullable Cluster node,
             Supplier<PortalState> portals) {
@@ -40,7 +43,8 @@ public final class Administration {
                     throw CatalogException.conflict("volume '" + volume.name() + "' is attached by " + user
                             + ": detach it, or delete its export, first");
                 });
-        volumes = new VolumeAdmin(catalog, store, requireDetached);
+        drives = new DriveOperations(catalog, serverDrives);
+        volumes = new VolumeAdmin(catalog, store, serverDrives, requireDetached);
         access = new AccessAdmin(
                 catalog,
                 store,
@@ -49,10 +53,11 @@ public final class Administration {
                 cluster::requireNvme);
         backups = new Backups(catalog, store, requireDetached);
         scrubber = new Scrubber(catalog::state, store);
-        health = new HealthCheck(catalog, store, monitor, cluster::status, portals, exports.takeovers());
+        health = new HealthCheck(
+                catalog, store, monitor, cluster::status, portals, exports.takeovers(), () -> DriveProblems.of(drives));
         status = new StatusReport(exports, health, portals);
         clusterStatus = new ClusterStatus(status, node);
-        metrics = new Metrics(exports, health, volumes, cluster);
+        metrics = new Metrics(exports, health, volumes, drives, cluster);
     }
 
     public VolumeAdmin volumes() {
@@ -73,6 +78,10 @@ public final class Administration {
 
     ClusterAdmin cluster() {
         return cluster;
+    }
+
+    DriveOperations drives() {
+        return drives;
     }
 
     Backups backups() {

@@ -24,10 +24,15 @@ record AuthHandler(Tokens tokens, PendingConnections strangers) implements Handl
     private static final String CALLER = "caller";
     private static final Pattern BEARER = Pattern.compile("(?i)bearer +(\\S+)");
 
+    /** Empty unless the request has a valid token. */
+    Optional<Api.TokenView> identify(RoutingContext request) {
+        Matcher header = BEARER.matcher(String.valueOf(request.request().getHeader(HttpHeaders.AUTHORIZATION)));
+        return header.matches() ? tokens.identify(header.group(1)) : Optional.empty();
+    }
+
     @Override
     public void handle(RoutingContext request) {
-        Matcher header = BEARER.matcher(String.valueOf(request.request().getHeader(HttpHeaders.AUTHORIZATION)));
-        Optional<Api.TokenView> caller = header.matches() ? tokens.identify(header.group(1)) : Optional.empty();
+        Optional<Api.TokenView> caller = identify(request);
         if (caller.isEmpty()) {
             request.response().putHeader("WWW-Authenticate", "Bearer");
             Replies.refuse(

@@ -3,6 +3,7 @@ package io.blocklane.internal.server.admin;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.export.SessionTakeovers;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.StoreMonitor;
@@ -13,18 +14,21 @@ import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** Reports the server's health. The check needs no token, so its result contains no names and no paths. */
+/** Reports the server's health.  */
 record HealthCheck(
         Catalog catalog,
         Volumes store,
         StoreMonitor monitor,
         Supplier<ClusterView> cluster,
         Supplier<PortalState> portals,
-        SessionTakeovers takeovers) {
+        SessionTakeovers takeovers,
+        Supplier<DriveProblems> drives) {
     /** Hosts start to time out a command after this long. */
     private static final Duration STALL = Duration.ofSeconds(30);
 
-    Api.HealthView check() {
+    /** @param withNames false for a caller without a token, who is told no names and no paths */
+    Api.HealthView check(boolean withNames) {
+        DriveProblems ofDrives = drives.get();
         StoreMonitor.Condition condition = monitor.condition();
         PoolSpace space = store.space();
         boolean full = condition.outOfSpace() || space.available() < Volume.MAX_TRANSFER;
@@ -48,11 +52,13 @@ record HealthCheck(
                     case PORTAL_DOWN -> !portals.get().lost().isEmpty();
                     case CONNECTION_LIMIT -> portals.get().full();
                     case SHARED_INITIATOR_NAME -> takeovers.anyAreMutual();
+                    case DRIVE_DOWN, DRIVE_FULL, VOLUME_DEGRADED, VOLUME_OFFLINE ->
+                        !ofDrives.subjectsOf(code).isEmpty();
                 })
-                .map(code -> new Api.Problem(code, advice(code)))
+                .map(code -> new Api.Problem(code, advice(code, withNames ? ofDrives.subjectsOf(code) : List.of())))
                 .toList();
         boolean refusesWrites = problems.stream().anyMatch(problem -> switch (problem.code()) {
-            case FAILED, STALLED, FULL -> true;
+            case FAILED, STALLED, FULL, VOLUME_OFFLINE -> true;
             case NO_QUORUM -> lacksOwnQuorum(view);
             case NEARLY_FULL,
                     DAMAGED,
@@ -63,7 +69,10 @@ record HealthCheck(
                     UNFINISHED_CHANGE,
                     PORTAL_DOWN,
                     CONNECTION_LIMIT,
-                    SHARED_INITIATOR_NAME -> false;
+                    SHARED_INITIATOR_NAME,
+                    DRIVE_DOWN,
+                    DRIVE_FULL,
+                    VOLUME_DEGRADED -> false;
         });
         return new Api.HealthView(
                 refusesWrites
@@ -79,7 +88,8 @@ record HealthCheck(
                 .anyMatch(group -> group.holdsCatalog() || group.hasMember(view.node()));
     }
 
-    private static String advice(Api.ProblemCode code) {
+    private static String advice(Api.ProblemCode code, List<String> subjects) {
+        String who = subjects.isEmpty() ? "" : ": " + Names.list(subjects);
         return switch (code) {
             case FAILED ->
                 "The store has failed, and takes no writes. Fix the cause that the log names, and restart the server.";
@@ -109,6 +119,15 @@ record HealthCheck(
                 "The server takes no more connections. See who has them in `blocklane status`, or raise limits.max-connections.";
             case SHARED_INITIATOR_NAME ->
                 "Two machines log in under one name, and keep ending each other's session: see `blocklane status`.";
+            case DRIVE_DOWN -> "A drive is not online" + who + ". See `blocklane drive list`.";
+            case DRIVE_FULL ->
+                "A drive is full, or nearly so" + who + ". Move a volume off it with `blocklane volume move`.";
+            case VOLUME_DEGRADED ->
+                "A volume is at risk, with fewer current copies than it should have" + who
+                        + ". See `blocklane volume show`.";
+            case VOLUME_OFFLINE ->
+                "A volume is offline, because no drive with a current copy is online" + who
+                        + ". See `blocklane drive list`.";
         };
     }
 }

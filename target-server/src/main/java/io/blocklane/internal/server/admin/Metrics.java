@@ -7,6 +7,7 @@ import io.blocklane.internal.server.export.Exports;
 import io.blocklane.internal.server.export.RefusalLog;
 import io.blocklane.internal.server.export.TrafficCounters;
 import io.blocklane.internal.server.export.Transport;
+import io.blocklane.internal.server.volume.Drives;
 import io.blocklane.internal.server.volume.Latencies;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.StoreMonitor;
@@ -41,7 +42,7 @@ import java.util.stream.Stream;
  * Produces the metrics in Prometheus's text format, at each scrape. Dashboards and alerts depend on every metric name
  * here.
  */
-record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, ClusterAdmin cluster) {
+record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, DriveOperations drives, ClusterAdmin cluster) {
     static final String CONTENT_TYPE = PrometheusTextFormatWriter.CONTENT_TYPE;
 
     /** A holder class, so that the JVM metrics are loaded by the first scrape instead of at startup. */
@@ -62,6 +63,7 @@ record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, Cluster
         addConnections(sheet, activity);
         addSpace(sheet);
         addStore(sheet);
+        addDrives(sheet);
         addCluster(sheet, cluster.status());
         Jvm.REGISTRY.scrape().forEach(sheet.metrics::metricSnapshot);
         ByteArrayOutputStream text = new ByteArrayOutputStream();
@@ -136,7 +138,7 @@ record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, Cluster
 
     private void addStore(Sheet sheet) throws IOException {
         List<Api.ProblemCode> problems =
-                health.check().problems().stream().map(Api.Problem::code).toList();
+                health.check(false).problems().stream().map(Api.Problem::code).toList();
         sheet.gauge(
                 "health_problem",
                 "1 while the store has that problem.",
@@ -168,6 +170,53 @@ record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, Cluster
                 "Time for which RocksDB held writes back.",
                 store,
                 counters -> seconds(counters.metadataStalls()));
+    }
+
+    private void addDrives(Sheet sheet) {
+        Map<Labels, Drives.Status> each = labelled("drive", drives.drives().list().stream(), Drives.Status::name);
+        Map<Labels, Boolean> states = new HashMap<>();
+        each.forEach((labels, drive) -> Stream.of(Drives.State.values())
+                .forEach(state -> states.put(labels.add("state", label(state)), drive.state() == state)));
+        sheet.gauge("drive_state", "1 for the state that the drive is in.", states, current -> current ? 1 : 0);
+        sheet.gauge(
+                "drive_used_bytes",
+                "The blocks that the drive stores.",
+                each,
+                drive -> drive.space().used());
+        sheet.gauge(
+                "drive_available_bytes",
+                "What the drive has room for.",
+                each,
+                drive -> drive.space().available());
+        sheet.counter("drive_errors", "Reads that found damage, stalls and failures.", each, Drives.Status::errors);
+        sheet.histogram(
+                "drive_request_duration_seconds",
+                "Volumes' requests, on a single server with several drives.",
+                each,
+                Drives.Status::requests);
+        sheet.histogram("drive_flush_duration_seconds", "Rounds of syncing on the drive.", each, Drives.Status::syncs);
+
+        Map<Labels, Drives.Copies> copies = new HashMap<>();
+        drives.copiesByVolume().forEach((name, own) -> copies.put(Labels.of("volume", name), own));
+        sheet.gauge(
+                "volume_copies",
+                "How many drives should have the volume.",
+                copies,
+                own -> own.wanted().size());
+        sheet.gauge(
+                "volume_degraded",
+                "1 while the volume has too few current copies online.",
+                copies,
+                own -> own.redundancy() == Drives.Redundancy.DEGRADED || own.redundancy() == Drives.Redundancy.OFFLINE
+                        ? 1
+                        : 0);
+        sheet.gauge(
+                "volume_copy_remaining_bytes",
+                "What a copy between drives has yet to move.",
+                copies,
+                own -> own.progress() == null
+                        ? 0
+                        : own.progress().total() - own.progress().bytes());
     }
 
     private void addCluster(Sheet sheet, ClusterView view) {

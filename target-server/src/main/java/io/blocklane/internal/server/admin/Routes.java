@@ -2,6 +2,7 @@ package io.blocklane.internal.server.admin;
 
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.DriveApi;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.vertx.core.Future;
@@ -54,12 +55,13 @@ final class Routes implements Closeable {
         Stream.of(HttpResponseStatus.BAD_REQUEST, HttpResponseStatus.NOT_FOUND, HttpResponseStatus.METHOD_NOT_ALLOWED)
                 .forEach(status -> router.errorHandler(status.code(), request -> Replies.explain(request, status)));
 
-        addOpen(admin.health());
+        addOpen(admin.health(), auth);
         router.route().handler(auth);
         transfers = new TransferRoutes(router, admin);
         router.route().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
         addMonitoring(admin);
         add(admin.volumes());
+        add(admin.drives(), admin.volumes());
         add(admin.access());
         add(admin.scrubber());
         add(admin.cluster());
@@ -70,18 +72,21 @@ final class Routes implements Closeable {
         return router;
     }
 
-    private void addOpen(HealthCheck health) {
+    private void addOpen(HealthCheck health, AuthHandler auth) {
         read(router.get("/"), call -> WebPage.send(call.context().response()));
         router.headWithRegex("/health(/live)?")
                 .handler(request -> request.reroute(HttpMethod.GET, request.normalizedPath()));
         read(
                 router.get("/health"),
-                call -> report(call, health.check(), view -> view.state() != Api.HealthState.FAILING));
+                call -> report(
+                        call,
+                        health.check(auth.identify(call.context()).isPresent()),
+                        view -> view.state() != Api.HealthState.FAILING));
         read(
                 router.get("/health/live"),
                 call -> report(
                         call,
-                        health.check(),
+                        health.check(false),
                         view -> view.problems().stream()
                                 .noneMatch(problem -> problem.code() == Api.ProblemCode.FAILED)));
     }
@@ -141,6 +146,24 @@ final class Routes implements Closeable {
         delete("/v1/snapshots/:name", call -> volumes.deleteSnapshot(call.name(), call.flag("force")), "force");
         get("/v1/space", call -> ApiValues.view(volumes.space()));
         change(router.put("/v1/space"), call -> volumes.limitSpace(call.body(Api.NewSpaceLimit.class)));
+    }
+
+    private void add(DriveOperations drives, VolumeAdmin volumes) {
+        getOwn("/v1/drives", call -> drives.list());
+        change(router.post("/v1/drives"), call -> drives.add(call.body(DriveApi.NewDrive.class)));
+        change(
+                router.post("/v1/drives/:name/drain"),
+                call -> drives.drain(
+                        call.name(), call.hasBody() ? call.body(DriveApi.Drain.class) : new DriveApi.Drain(null)));
+        change(router.post("/v1/drives/:name/enable"), call -> drives.enable(call.name()));
+        change(
+                router.post("/v1/drives/:name/replacement"),
+                call -> drives.replace(call.name(), call.body(DriveApi.Replacement.class)));
+        delete("/v1/drives/:name", call -> drives.drives().remove(call.name()));
+        change(router.put("/v1/volumes/:name/copies"), call -> {
+            drives.place(call.name(), call.body(DriveApi.NewCopies.class));
+            return volumes.show(call.name());
+        });
     }
 
     private void add(Scrubber scrubber) {

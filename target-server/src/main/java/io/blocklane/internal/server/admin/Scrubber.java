@@ -10,7 +10,10 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -53,7 +56,7 @@ public final class Scrubber implements Closeable {
 
     synchronized Api.ScrubView status() {
         return run == null
-                ? new Api.ScrubView(Api.ScrubState.NEVER, 0, 0, 0, List.of(), 0, List.of(), List.of(), null)
+                ? new Api.ScrubView(Api.ScrubState.NEVER, 0, 0, 0, List.of(), 0, List.of(), List.of(), List.of(), null)
                 : new Api.ScrubView(
                         run.state,
                         run.checked.get(),
@@ -63,6 +66,7 @@ public final class Scrubber implements Closeable {
                         run.repairs.blocks(),
                         run.repairs.ranges(),
                         List.copyOf(run.differingGroups),
+                        List.copyOf(run.differingVolumes),
                         run.error);
     }
 
@@ -81,6 +85,7 @@ public final class Scrubber implements Closeable {
         final DamageList damage = new DamageList();
         final DamageList repairs = new DamageList();
         final List<Integer> differingGroups = new CopyOnWriteArrayList<>();
+        final Queue<String> differingVolumes = new ConcurrentLinkedQueue<>();
         final AtomicLong checked = new AtomicLong();
         final long total = store.space().used();
         volatile long rate;
@@ -135,6 +140,14 @@ public final class Scrubber implements Closeable {
         @Override
         public void replicasDiffer(int group) {
             differingGroups.add(group);
+        }
+
+        @Override
+        public void copiesDiffer(long id) {
+            Optional.ofNullable(catalog.get().namesById().get(id)).ifPresent(name -> {
+                LOG.error("The two copies of '{}' have different digests", name);
+                differingVolumes.add(name);
+            });
         }
 
         @Override

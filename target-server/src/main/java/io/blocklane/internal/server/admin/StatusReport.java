@@ -93,7 +93,7 @@ record StatusReport(Exports exports, HealthCheck health, Supplier<PortalState> p
                 ProcessHandle.current().pid(),
                 ApiValues.time(Instant.ofEpochMilli(
                         ManagementFactory.getRuntimeMXBean().getStartTime())),
-                health.check(),
+                health.check(true),
                 health.monitor().condition().failure(),
                 ways.listening().stream().map(Portal::toString).toList(),
                 ways.notices(),
@@ -116,8 +116,10 @@ record StatusReport(Exports exports, HealthCheck health, Supplier<PortalState> p
                         .toList(),
                 Stream.of(
                                 ways.lost().stream().map(portal -> "the portal " + portal + " is down"),
-                                        ways.warnings().stream(),
-                                exports.takeovers().warnings().stream(), attachedTwice(now.activity, names))
+                                ways.warnings().stream(),
+                                exports.takeovers().warnings().stream(),
+                                attachedTwice(now.activity, names),
+                                health.drives().get().warnings())
                         .flatMap(warnings -> warnings)
                         .toList(),
                 health.monitor().dataPath());

@@ -7,7 +7,6 @@ import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.catalog.Token;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
@@ -26,9 +25,9 @@ public final class Tokens {
     private final Catalog catalog;
     private final String localHash;
 
-    public Tokens(Catalog catalog, Path dataDirectory) throws IOException {
+    public Tokens(Catalog catalog, CredentialFiles credentials) {
         this.catalog = catalog;
-        localHash = hash(AdminCredentials.loadOrCreateToken(dataDirectory));
+        localHash = hash(credentials.token());
     }
 
     /** Looks a token up by its hash, so that the timing of the comparison reveals nothing about valid tokens. */

@@ -67,7 +67,8 @@ final class TransferRoutes implements Closeable {
         router.put("/v1/volumes/:name/backup")
                 .handler(request -> start(
                         request,
-                        (call, body) -> restore(call.allowing("force", "dry_run", "replicas", "group_with"), body)));
+                        (call, body) -> restore(
+                                call.allowing("force", "dry_run", "replicas", "group_with", "drive", "copies"), body)));
         router.get("/v1/volumes/:name/image")
                 .handler(AuthHandler::requireAdmin)
                 .handler(request -> start(request, (call, body) -> sendImage(call.allowing())));
@@ -75,7 +76,15 @@ final class TransferRoutes implements Closeable {
                 .handler(request -> start(
                         request,
                         (call, body) -> importImage(
-                                call.allowing("force", "block_size", "write_back", "replicas", "group_with"), body)));
+                                call.allowing(
+                                        "force",
+                                        "block_size",
+                                        "write_back",
+                                        "replicas",
+                                        "group_with",
+                                        "drive",
+                                        "copies"),
+                                body)));
     }
 
     private void start(RoutingContext request, Transfer transfer) {
@@ -188,7 +197,11 @@ final class TransferRoutes implements Closeable {
     }
 
     private Placement placement(Call call) throws IOException {
-        return admin.catalog().placement(call.number("replicas"), call.query("group_with"));
+        return admin.catalog()
+                .placement(
+                        call.number("replicas"),
+                        call.query("group_with"),
+                        DriveOperations.choiceOf(call.context().queryParam("drive"), call.number("copies")));
     }
 
     private static void continueIfAsked(Call call) {

@@ -10,6 +10,8 @@ import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.catalog.VolumeChanges;
 import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.volume.DriveChoice;
+import io.blocklane.internal.server.volume.Drives;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeSpace;
@@ -35,11 +37,13 @@ public final class VolumeAdmin {
 
     private final Catalog catalog;
     private final Volumes store;
+    private final Drives drives;
     private final Consumer<VolumeEntry> requireDetached;
 
-    VolumeAdmin(Catalog catalog, Volumes store, Consumer<VolumeEntry> requireDetached) {
+    VolumeAdmin(Catalog catalog, Volumes store, Drives drives, Consumer<VolumeEntry> requireDetached) {
         this.catalog = catalog;
         this.store = store;
+        this.drives = drives;
         this.requireDetached = requireDetached;
     }
 
@@ -81,6 +85,7 @@ public final class VolumeAdmin {
                 origin != null && request.size() == null ? origin.size() : ApiValues.required(request.size(), "size");
         int blockSize = Objects.requireNonNullElse(
                 request.blockSize(), origin == null ? DEFAULT_BLOCK_SIZE : origin.blockSize());
+        DriveChoice choice = DriveOperations.choiceOf(request.drives(), request.copies());
         VolumeChanges.Create create = new VolumeChanges.Create(
                 name,
                 Catalog.newWwid(),
@@ -88,16 +93,27 @@ public final class VolumeAdmin {
                 blockSize,
                 request.writeBack(),
                 request.from(),
-                catalog.placement(request.replicas(), request.groupWith()));
+                catalog.placement(request.replicas(), request.groupWith(), choice));
         Runnable requireFreeName = () -> {
             if (exclusive && catalog.state().volumes().containsKey(name)) {
                 throw CatalogException.conflict("volume '" + name + "' already exists");
+            }
+            if (choice != null && catalog.state().volumes().containsKey(name) && !isPlacedAs(name, choice)) {
+                throw CatalogException.conflict(
+                        "volume '" + name + "' already exists, on other drives: see `blocklane volume move`");
             }
         };
         if (catalog.apply(create, requireFreeName)) {
             LOG.info("Created volume {}", name);
         }
         return show(name);
+    }
+
+    private boolean isPlacedAs(String name, DriveChoice choice) {
+        return drives.copiesOf(List.of(catalog.state().volume(name).id()))
+                .filter(copies -> copies.wanted().size() == choice.copies()
+                        && copies.wanted().containsAll(choice.drives()))
+                .isPresent();
     }
 
     Api.VolumeView limit(String name, Api.NewLimits request) throws IOException {
@@ -206,7 +222,10 @@ public final class VolumeAdmin {
                 state.exports().containsKey(entry.name()),
                 ApiValues.view(entry.limits()),
                 state.replicasOf(entry),
-                entry.group());
+                entry.group(),
+                DriveOperations.copiesOf(drives, state, entry)
+                        .map(DriveOperations::view)
+                        .orElse(null));
     }
 
     private List<Api.SnapshotView> snapshotViews(CatalogState state, List<VolumeEntry> entries) {

@@ -23,6 +23,7 @@ final class WebPage {
             "volumes",
             "access",
             "cluster",
+            "drives",
             "overview",
             "session");
 

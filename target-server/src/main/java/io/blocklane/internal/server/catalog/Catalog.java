@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.catalog;
 
+import io.blocklane.internal.server.volume.DriveChoice;
 import io.blocklane.internal.server.volume.NoLeaderException;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.StoreChange;
@@ -105,8 +106,9 @@ public final class Catalog {
         return state().cluster().find(home.node()).map(ClusterMap.Node::number).orElse(0);
     }
 
-    public Placement placement(@Nullable Integer replicas, @Nullable String groupWith) throws IOException {
-        return new Placement(replicas, groupWith, home.freeSpace());
+    public Placement placement(@Nullable Integer replicas, @Nullable String groupWith, @Nullable DriveChoice drives)
+            throws IOException {
+        return new Placement(replicas, groupWith, home.freeSpace(), drives);
     }
 
     public Volume volume(VolumeEntry entry) {
@@ -144,6 +146,9 @@ public final class Catalog {
             precondition.run();
             CatalogState after = change.applyTo(before);
             List<StoreChange> newIntents = after.header().intentsSince(before.header());
+            for (StoreChange intent : newIntents) {
+                store.requireAvailable(intent);
+            }
             Set<Integer> groups = newIntents.stream().map(StoreChange::group).collect(Collectors.toSet());
             // A change whose intents only delete data is recorded even while its group is stuck. So is a change without
             // intents, for which allMatch is true too.

@@ -1,5 +1,8 @@
 package io.blocklane.internal.server.catalog;
 
+import io.blocklane.internal.server.volume.DriveChoice;
+import io.blocklane.internal.server.volume.StoreChange;
+import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -15,10 +18,14 @@ import org.jspecify.annotations.Nullable;
  * @param replicas the number of replicas, or null for the default, which is 3 in a cluster
  * @param groupWith a volume whose group the new volume has to share
  * @param freeSpace the free space of each node that is up
+ * @param drives where a single server puts the volume, or null if the request does not say
  */
 public record Placement(
-        @Nullable Integer replicas, @Nullable String groupWith, Map<String, Long> freeSpace) {
-    public static final Placement DEFAULT = new Placement(null, null, Map.of());
+        @Nullable Integer replicas,
+        @Nullable String groupWith,
+        Map<String, Long> freeSpace,
+        @Nullable DriveChoice drives) {
+    public static final Placement DEFAULT = new Placement(null, null, Map.of(), null);
 
     private static final int DEFAULT_REPLICAS = 3;
     private static final List<Integer> REPLICAS = List.of(1, 3, 5);
@@ -34,6 +41,13 @@ public record Placement(
             throw CatalogException.invalid("a volume has 1, 3 or 5 replicas, not " + replicas);
         }
         VolumeEntry partner = groupWith == null ? relative : state.volume(groupWith);
+        if (drives != null && !state.cluster().nodes().isEmpty()) {
+            throw drivesAreForSingleServer();
+        }
+        if (drives != null && groupWith != null) {
+            throw CatalogException.invalid(
+                    "--group-with puts a volume on the other volume's drives, so name no drives or copies");
+        }
         if (state.cluster().nodes().isEmpty()) {
             if (replicas != null && replicas > 1) {
                 throw CatalogException.invalid(
@@ -52,6 +66,19 @@ public record Placement(
                     + "', and so its number of replicas, " + state.replicasOf(partner));
         }
         return new Choice(state, partner.group());
+    }
+
+    /** The change that creates the volume. On a single server it goes to the drives of the volume that it is for. */
+    StoreChange.Create create(CatalogState state, VolumeSpec spec, @Nullable VolumeEntry relative) {
+        VolumeEntry partner = relative != null || groupWith == null ? relative : state.volume(groupWith);
+        return new StoreChange.Create(
+                spec,
+                partner == null || !state.cluster().nodes().isEmpty() ? drives : DriveChoice.beside(partner.id()));
+    }
+
+    public static CatalogException drivesAreForSingleServer() {
+        return CatalogException.invalid(
+                "in a cluster, each node chooses its own drives, and the copies are on other nodes: see --replicas");
     }
 
     static void requireOneGroup(VolumeEntry one, VolumeEntry other, String rule) {

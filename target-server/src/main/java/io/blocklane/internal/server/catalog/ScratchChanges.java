@@ -30,12 +30,17 @@ public final class ScratchChanges {
         @Override
         public CatalogState applyTo(CatalogState state) {
             VolumeEntry.checkGeometry(size, blockSize);
+            if (placement.drives() != null && state.volumes().containsKey(Names.fold(volume))) {
+                throw CatalogException.invalid("volume '" + Names.fold(volume)
+                        + "' exists, and keeps its drives: see `blocklane volume move`");
+            }
             Placement.Choice place = placement.choose(state, state.volumes().get(Names.fold(volume)));
             VolumeSpec spec = new VolumeSpec(state.header().nextIdIn(place.group()), size, blockSize, true);
             CatalogState next =
                     state.with(place.state().header().afterTakingId().withScratch(token, spec));
             if (base == null) {
-                return next.withIntent(new StoreChange.Create(spec));
+                return next.withIntent(
+                        placement.create(state, spec, state.volumes().get(Names.fold(volume))));
             }
             VolumeEntry origin = state.snapshot(base);
             return next.withIntent(

@@ -42,6 +42,10 @@ public final class VolumeChanges {
                             || blockSize != source.spec().blockSize())) {
                 throw CatalogException.invalid("a clone has its snapshot's block size, and at least its size");
             }
+            if (source != null && placement.drives() != null) {
+                throw CatalogException.invalid(
+                        "a clone shares its snapshot's blocks, and so its drives and its number of copies");
+            }
             VolumeEntry existing = state.volumes().get(key);
             Placement.Choice place = placement.choose(state, existing == null ? source : existing);
             VolumeSpec spec = newSpec(
@@ -55,7 +59,7 @@ public final class VolumeChanges {
                 return add(place.state(), entry)
                         .withIntent(
                                 source == null
-                                        ? new StoreChange.Create(spec)
+                                        ? placement.create(state, spec, null)
                                         : new StoreChange.Branch(spec, source.id()));
             }
             if (!existing.spec().equals(spec) || !Objects.equals(existing.origin(), entry.origin())) {

@@ -29,6 +29,7 @@ import io.blocklane.internal.server.cluster.membership.NodeIdentity;
 import io.blocklane.internal.server.cluster.membership.QuorumRecovery;
 import io.blocklane.internal.server.cluster.membership.ReplicationLag;
 import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.NodeDrives;
 import io.blocklane.internal.server.cluster.node.NodeOptions;
 import io.blocklane.internal.server.cluster.node.NodeThreads;
 import io.blocklane.internal.server.cluster.node.NodeTrust;
@@ -51,6 +52,7 @@ import io.blocklane.internal.server.common.Closeables;
 import io.blocklane.internal.server.common.Futures;
 import io.blocklane.internal.server.common.PeriodicTask;
 import io.blocklane.internal.server.common.SystemClock;
+import io.blocklane.internal.server.volume.Drives;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.StoreMonitor;
@@ -166,7 +168,7 @@ public final class Cluster implements Closeable {
                 node,
                 group,
                 membership,
-                new LogTrimmer(node, number, gossip, () -> volumes.space().available() > 0),
+                new LogTrimmer(node, number, gossip, () -> volumes.availableFor(number) > 0),
                 new AbandonedResyncs(node, number, gossip),
                 verifier,
                 sources,
@@ -192,7 +194,20 @@ public final class Cluster implements Closeable {
         // If the catalog's store is damaged, the lifecycle later rebuilds it from the other nodes.
         groups.parts(ClusterMap.CATALOG_GROUP).lifecycle().open();
         identity.load(catalogReplica.replica());
-        try (Stream<Path> folders = Files.list(node.options().groupsDirectory())) {
+        requireOwnData();
+        NodeDrives drives = node.options().drives();
+        drives.start();
+        drives.placedGroups().forEach(groups::get);
+        for (NodeDrives.Drive drive : drives.all()) {
+            Path folder = NodeOptions.groupsIn(drive.directory());
+            if (drives.lookOf(drive).state() == Drives.State.ONLINE && Files.exists(folder)) {
+                findReplicas(folder);
+            }
+        }
+    }
+
+    private void findReplicas(Path groupsFolder) throws IOException {
+        try (Stream<Path> folders = Files.list(groupsFolder)) {
             for (Path folder : folders.toList()) {
                 String name = folder.getFileName().toString();
                 if (name.endsWith(ReplicaLifecycle.DELETED_SUFFIX)) {
@@ -202,7 +217,6 @@ public final class Cluster implements Closeable {
                 }
             }
         }
-        requireOwnData();
     }
 
     /**
@@ -298,7 +312,10 @@ public final class Cluster implements Closeable {
                 hosts.hostCounts(),
                 catalogCopy.version(),
                 membership.addresses(),
-                Feature.SUPPORTED_LEVEL);
+                Feature.SUPPORTED_LEVEL,
+                replicas.keySet().stream()
+                        .filter(group -> volumes.availableFor(group) == 0)
+                        .toList());
     }
 
     /** Implements {@link CatalogWriter}: tries the change once, in the background. */
@@ -328,6 +345,10 @@ public final class Cluster implements Closeable {
 
     public StoreMonitor monitor() {
         return volumes;
+    }
+
+    public Drives drives() {
+        return new ClusterDrives(node, membership, groups);
     }
 
     public RepairCounters repairs() {

@@ -9,15 +9,15 @@ import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.membership.Membership;
 import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.NodeDrives;
 import io.blocklane.internal.server.cluster.node.TransferBuffers;
 import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.replica.SnapshotPins;
 import io.blocklane.internal.server.cluster.rpc.Peers;
 import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.pool.drive.DriveDevice;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.volume.BlockingIo;
 import io.blocklane.internal.server.volume.Differences;
-import io.blocklane.internal.server.volume.Latencies;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.StoreMonitor;
 import io.blocklane.internal.server.volume.Volume;
@@ -44,7 +44,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A cluster's volumes, as any node sees them. Space, health and scrubs are those of this node's own disk. */
+/** A cluster's volumes, as any node sees them. Space, health and scrubs are those of this node's own drives. */
 final class ClusterVolumes implements Volumes, StoreMonitor {
 
     private final NodeContext node;
@@ -178,13 +178,40 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
      */
     @Override
     public PoolSpace space() {
-        List<PoolSpace> parts = stores().map(Store::space).toList();
+        List<PoolSpace> parts = stores().map(Store::recentSpace).toList();
+        NodeDrives drives = node.options().drives();
+        Map<Long, Long> availableByFileSystem = new HashMap<>();
+        for (NodeDrives.Drive drive : drives.all()) {
+            DriveDevice device = drives.lookOf(drive).device();
+            availableByFileSystem.merge(device == null ? 0 : device.fileSystem(), availableOn(drive), Math::max);
+        }
         return PoolSpace.of(
                 parts.stream().mapToLong(PoolSpace::used).sum(),
                 parts.stream().mapToLong(PoolSpace::reclaiming).sum(),
-                parts.stream().mapToLong(PoolSpace::available).max().orElse(0)
-                        - node.options().store().reserveBytes(),
+                availableByFileSystem.values().stream()
+                        .mapToLong(Long::longValue)
+                        .sum(),
                 catalog.state().header().space());
+    }
+
+    /** The room on the drive of a group's replica. */
+    long availableFor(int group) {
+        return availableOn(node.options().drives().driveOf(group));
+    }
+
+    private long availableOn(NodeDrives.Drive drive) {
+        NodeDrives drives = node.options().drives();
+        long reserve = node.options().store().reserveBytes();
+        // With one drive, the stores are asked directly. With more, one that hangs must not silence the node.
+        boolean direct = drives.all().size() == 1;
+        long available = groups.all()
+                .filter(group -> drives.driveOf(group.number()).id().equals(drive.id()))
+                .flatMap(group -> Stream.ofNullable(group.local().replica()))
+                .mapToLong(replica ->
+                        (direct ? replica.store().space() : replica.store().recentSpace()).available())
+                .max()
+                .orElse(direct ? 0 : drives.lookOf(drive).freeBytes() - reserve);
+        return Math.max(0, available - reserve);
     }
 
     @Override
@@ -217,7 +244,7 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
 
             @Override
             public void damaged(long id, long offset) {
-                if (SnapshotPins.isLocal(id)) {
+                if (VolumeSpec.isLocal(id)) {
                     return;
                 }
                 if (group.blockRepair().repair(id, offset)) {
@@ -259,14 +286,9 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
 
     @Override
     public Counters counters() throws IOException {
-        Counters sum = new Counters(0, Latencies.Sample.EMPTY, Duration.ZERO, Duration.ZERO);
+        Counters sum = Counters.NONE;
         for (Store store : stores().toList()) {
-            Counters part = store.counters();
-            sum = new Counters(
-                    sum.checksumFailures() + part.checksumFailures(),
-                    sum.syncs().plus(1, part.syncs()),
-                    sum.writeStalls().plus(part.writeStalls()),
-                    sum.metadataStalls().plus(part.metadataStalls()));
+            sum = sum.plus(store.counters());
         }
         return sum;
     }

@@ -20,7 +20,8 @@ public final class Config {
     private static final int DEFAULT_THREADS =
             Math.max(1, Math.min(8, Runtime.getRuntime().availableProcessors() / 2));
 
-    public static final Setting<Path> DATA_DIR = Setting.scalar("data-dir", userDataDirectory(), Path::of);
+    public static final Setting<Path> DATA_DIR =
+            Setting.scalar("data-dir", userDirectory("XDG_DATA_HOME", "/.local/share"), Path::of);
     public static final Setting<List<InetAddress>> LISTEN = Setting.addresses("listen", "127.0.0.1");
     public static final Setting<InetAddress> ADMIN_LISTEN =
             Setting.scalar("admin.listen", "127.0.0.1", Setting::address);
@@ -61,6 +62,10 @@ public final class Config {
     public static final Setting<Boolean> PAGE_CACHE = Setting.flag("store.use-page-cache");
     public static final Setting<Long> RESERVE = Setting.size("store.reserve", "1M", "1T", "128M");
     public static final Setting<Integer> READ_THREADS = Setting.number("store.read-threads", 1, 1024, 32);
+
+    public static final Setting<Integer> STALL_MILLIS = Setting.number("store.stall-millis", 100, 600_000, 5000);
+    public static final Setting<Path> WITNESS_DIR =
+            Setting.scalar("store.witness-dir", userDirectory("XDG_CACHE_HOME", "/.cache"), Path::of);
 
     public static final Setting<String> NODE = Setting.scalar("cluster.node", "n1", Setting::nodeName);
     public static final Setting<InetAddress> NODE_ADDRESS =
@@ -111,6 +116,8 @@ public final class Config {
             PAGE_CACHE,
             RESERVE,
             READ_THREADS,
+            STALL_MILLIS,
+            WITNESS_DIR,
             NODE,
             NODE_ADDRESS,
             PEERS,
@@ -124,7 +131,7 @@ public final class Config {
 
     /** In a configuration file, these settings are relative to the file's folder. */
     static final List<Setting<Path>> PATHS =
-            List.of(DATA_DIR, TLS_CERTIFICATE, TLS_KEY, NODE_CERTIFICATE, NODE_KEY, AUTHORITY);
+            List.of(DATA_DIR, WITNESS_DIR, TLS_CERTIFICATE, TLS_KEY, NODE_CERTIFICATE, NODE_KEY, AUTHORITY);
 
     static final String LANES = "lanes.";
     private static final Pattern LANE_KEY = Pattern.compile("lanes\\.(" + LaneAlias.NAME + ")\\.(weight|tos)");
@@ -143,9 +150,9 @@ public final class Config {
         this.values = values;
     }
 
-    private static String userDataDirectory() {
-        String base = System.getenv().getOrDefault("XDG_DATA_HOME", "");
-        return (base.isEmpty() ? HomePaths.home() + "/.local/share" : base) + "/blocklane";
+    private static String userDirectory(String variable, String inHome) {
+        String base = System.getenv().getOrDefault(variable, "");
+        return (base.isEmpty() ? HomePaths.home() + inHome : base) + "/blocklane";
     }
 
     public static Setting<Integer> laneWeight(String lane) {

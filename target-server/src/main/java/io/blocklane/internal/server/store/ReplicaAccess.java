@@ -13,10 +13,12 @@ import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.store.snapshot.SnapshotDiff;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.volume.Differences;
+import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -25,7 +27,7 @@ import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** The operations that replication needs from a store, beyond those of a single server. Calls may block. */
+/** The operations that a store's user needs in order to keep copies of its volumes in other stores. Calls may block. */
 public final class ReplicaAccess {
     /** Fetches a good copy of a block from outside this store. */
     public interface BlockSource {
@@ -88,6 +90,38 @@ public final class ReplicaAccess {
         writer.flush();
     }
 
+    /** Forces a checkpoint, so that the metadata holds the map entries of every write acknowledged so far. */
+    public void checkpoint() throws IOException {
+        writer.changeTree(new StoreChange.Snapshot(Map.of()));
+    }
+
+    /** No change that is committed from now on has a lower sequence number. This call does not block. */
+    public long nextSequence() {
+        return writer.nextSequence();
+    }
+
+    /** See {@link VolumeTable#snapshotForks}. The snapshots are on disk when this returns. */
+    public List<Long> snapshotForks(Collection<Long> ids) throws IOException {
+        List<Long> made = new ArrayList<>();
+        writer.run(() -> made.addAll(state.volumes().snapshotForks(ids)));
+        if (!made.isEmpty()) {
+            checkpoint();
+        }
+        return made;
+    }
+
+    /** See {@link VolumeTable#parentsAmong}. */
+    public Map<Long, OptionalLong> parentsAmong(Collection<Long> snapshots) throws IOException {
+        return state.volumes().parentsAmong(snapshots);
+    }
+
+    /** How many bytes more the store would use after a write to this range. */
+    public long growthFromWrite(long id, long offset, int length) throws IOException {
+        long first = Block.containing(offset);
+        int blocks = (int) (Block.containing(offset + length - 1) - first + 1);
+        return (long) Block.SIZE * state.map().countUnowned(state.volumes().require(id), first, blocks);
+    }
+
     /** Makes all later changes get sequence numbers of at least {@code sequence}. */
     public void numberChangesFrom(long sequence) {
         writer.numberChangesFrom(sequence);
@@ -98,6 +132,7 @@ public final class ReplicaAccess {
                 .against(base.isPresent() ? state.volumes().require(base.getAsLong()) : null, from);
     }
 
+    /** On a volume that takes writes, this finds only the changes before the last {@link #checkpoint}. */
     public Differences changesSince(long snapshot, long sequence, long from) throws IOException {
         return new SnapshotDiff(metadata, state.volumes().require(snapshot)).since(sequence, from);
     }
@@ -116,6 +151,13 @@ public final class ReplicaAccess {
      * meanwhile. A repaired block is on disk when this returns.
      */
     public void repair(long id, long offset, BlockSource source) throws IOException {
+        if (rewrite(id, offset, source)) {
+            writer.flush();
+        }
+    }
+
+    /** As {@link #repair}, but leaves the flush to the caller. Returns whether the copy matched the checksum. */
+    public boolean rewrite(long id, long offset, BlockSource source) throws IOException {
         StoredVolume volume = state.volumes().require(id);
         long index = MapPage.indexOf(Block.containing(offset));
         int entry = MapPage.entryOf(Block.containing(offset));
@@ -126,15 +168,16 @@ public final class ReplicaAccess {
         byte[] content = source.fetch();
         BufferSlice block = BufferSlice.allocate(Block.SIZE);
         block.put(0, ByteBuffer.wrap(content), 0, content.length);
-        if (slot != Layer.HOLE && BlockChecksum.matches(checksum, block, 0)) {
+        boolean matches = slot != Layer.HOLE && BlockChecksum.matches(checksum, block, 0);
+        if (matches) {
             writer.run(() -> {
                 if (!volume.isDeleted() && state.map().page(volume, index).stillHolds(entry, sequence, slot)) {
                     slots.write(slot, 1, block, 0);
                     writer.syncer().noteRewrittenSlot();
                 }
             });
-            writer.flush();
         }
+        return matches;
     }
 
     public boolean isSnapshot(long id) throws IOException {

@@ -19,7 +19,6 @@ import io.blocklane.internal.server.store.device.StoreScheduler;
 import io.blocklane.internal.server.store.device.Watermark;
 import io.blocklane.internal.server.store.device.WatermarkFile;
 import io.blocklane.internal.server.store.device.WriteBehind;
-import io.blocklane.internal.server.store.journal.Completions;
 import io.blocklane.internal.server.store.journal.JournalLog;
 import io.blocklane.internal.server.store.map.BlockReader;
 import io.blocklane.internal.server.store.map.BlockSources;
@@ -35,7 +34,9 @@ import io.blocklane.internal.server.store.snapshot.SpaceAccounting;
 import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.store.write.SpaceLimiter;
 import io.blocklane.internal.server.volume.BlockingIo;
+import io.blocklane.internal.server.volume.Completions;
 import io.blocklane.internal.server.volume.Differences;
+import io.blocklane.internal.server.volume.Latencies;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.SpaceLimit;
@@ -50,7 +51,6 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.SortedMap;
@@ -75,6 +75,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     private static final Logger LOG = LoggerFactory.getLogger(Store.class);
 
     private final Metadata metadata;
+    private final Devices devices;
     private final SlotDevice slots;
     private final SpaceLimiter capacity;
     private final SpaceAccounting accounts;
@@ -109,6 +110,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         metadata = new VersionedMetadata(stored, watermark);
         this.scheduler = scheduler;
         this.resources = resources;
+        this.devices = devices;
         slots = devices.slots();
         SlotDevice journal = devices.journal();
         StallWatch watch = new StallWatch();
@@ -187,7 +189,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
             return;
         }
         volume.limitWrites(size);
-        checkpointAndWait();
+        replicaAccess.checkpoint();
         BlockingIo io = new BlockingIo(volume, 0);
         long pageBytes = (long) Layer.ENTRIES * Block.SIZE;
         for (long offset = size; offset < end; offset += Volume.MAX_DISCARD) {
@@ -197,11 +199,6 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
                 io.discard(offset, (int) Math.min(Volume.MAX_DISCARD, end - offset));
             }
         }
-    }
-
-    /** Forces a checkpoint, so that the metadata holds the map entries of every write acknowledged so far. */
-    private void checkpointAndWait() throws IOException {
-        writer.changeTree(new StoreChange.Snapshot(Map.of()));
     }
 
     @Override
@@ -222,6 +219,33 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
     @Override
     public PoolSpace space() {
         return capacity.describe();
+    }
+
+    /** As {@link #space()}, but the available space may be 2 s old, and the call never waits for the disk. */
+    public PoolSpace recentSpace() {
+        return capacity.describeRecent();
+    }
+
+    public long checksumFailures() {
+        return damage.failures();
+    }
+
+    public Latencies.Sample syncLatencies() {
+        return writer.syncer().rounds();
+    }
+
+    /** Whether one of the store's files has been deleted, and exists only for as long as the store stays open. */
+    public boolean hasDeletedFiles() {
+        return devices.hasDeletedFiles();
+    }
+
+    public long usedBytes() {
+        return capacity.usedBytes();
+    }
+
+    /** Lowers the size of the map cache, when another store needs a share of the memory. */
+    public void shrinkMapCache(long bytes) {
+        state.map().shrinkCache(bytes);
     }
 
     @Override
@@ -248,7 +272,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         long failures = damage.failures();
         try {
             if (health.isOk()) {
-                checkpointAndWait();
+                replicaAccess.checkpoint();
             }
             new Scrub(metadata, slots, state.volumes(), reader, visitor).run();
         } catch (StoreDamagedException e) {
@@ -309,7 +333,7 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
 
     @Override
     public Counters counters() throws IOException {
-        return new Counters(damage.failures(), writer.syncer().rounds(), writer.stalls(), metadata.stalls());
+        return new Counters(damage.failures(), syncLatencies(), writer.stalls(), metadata.stalls());
     }
 
     @Override

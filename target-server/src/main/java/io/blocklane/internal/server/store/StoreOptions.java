@@ -27,4 +27,9 @@ public record StoreOptions(
     public StoreOptions forReplica(int storesPerNode) {
         return new StoreOptions(mapCacheBytes / storesPerNode, blockCache, false, reserveBytes, readThreads, spin);
     }
+
+    /** Returns the options for the store of one of a pool's drives, which share the map cache equally. */
+    public StoreOptions forOneOf(int drives) {
+        return new StoreOptions(mapCacheBytes / drives, blockCache, directIo, reserveBytes, readThreads, spin);
+    }
 }

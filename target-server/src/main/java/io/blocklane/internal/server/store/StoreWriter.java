@@ -12,7 +12,6 @@ import io.blocklane.internal.server.store.device.StoreClosedException;
 import io.blocklane.internal.server.store.device.StoreHealth;
 import io.blocklane.internal.server.store.device.StoreScheduler;
 import io.blocklane.internal.server.store.device.WriteBehind;
-import io.blocklane.internal.server.store.journal.Completions;
 import io.blocklane.internal.server.store.journal.Journal;
 import io.blocklane.internal.server.store.journal.Stopwatch;
 import io.blocklane.internal.server.store.journal.Syncer;
@@ -28,6 +27,7 @@ import io.blocklane.internal.server.store.write.PollerWrites;
 import io.blocklane.internal.server.store.write.SpaceLimiter;
 import io.blocklane.internal.server.store.write.Stager;
 import io.blocklane.internal.server.store.write.WritePipeline;
+import io.blocklane.internal.server.volume.Completions;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
@@ -207,6 +207,9 @@ final class StoreWriter {
      */
     synchronized void createVolume(VolumeSpec spec) throws IOException {
         if (state.volumes().get(spec.id()) == null) {
+            if (state.volumes().hasTree(spec.id())) {
+                throw new IOException("an earlier attempt to create the volume is still being reclaimed");
+            }
             AtomicReference<StoredVolume> created = new AtomicReference<>();
             run(() -> created.set(state.volumes().create(spec)));
             syncMetadata();
@@ -295,6 +298,10 @@ final class StoreWriter {
             health.check();
             throw new NoSpaceException("sync the journal");
         }
+    }
+
+    long nextSequence() {
+        return journal.committedSequence() + 1;
     }
 
     void numberChangesFrom(long sequence) {

@@ -25,7 +25,12 @@ public record Differences(
     }
 
     public static void visitAll(Search search, Volumes.DiffVisitor visitor) throws IOException {
-        for (long offset = 0; offset != END; ) {
+        visitFrom(0, search, visitor);
+    }
+
+    /** The first ranges may lie a little before {@code start}. */
+    public static void visitFrom(long start, Search search, Volumes.DiffVisitor visitor) throws IOException {
+        for (long offset = start; offset != END; ) {
             Differences part = search.from(offset);
             for (Range range : part.ranges()) {
                 visitor.differs(range.offset(), range.length(), range.hole());

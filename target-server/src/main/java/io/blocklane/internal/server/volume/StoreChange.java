@@ -1,11 +1,13 @@
 package io.blocklane.internal.server.volume;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSubTypes;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A change to a store's set of volumes, as a plain value that a replicated log can carry. A change may be retried until
@@ -23,8 +25,18 @@ public sealed interface StoreChange {
     /** The Raft group of the volumes that this change touches. They all belong to the same group. */
     int group();
 
+    /** @param drives where a single server puts the volume, or null to leave that to the server */
     @JsonTypeName("Create")
-    record Create(@JsonProperty("spec") VolumeSpec spec) implements StoreChange {
+    record Create(
+            @JsonProperty("spec") VolumeSpec spec,
+
+            @JsonProperty("drives") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            DriveChoice drives)
+            implements StoreChange {
+        public Create(VolumeSpec spec) {
+            this(spec, null);
+        }
+
         @Override
         public int group() {
             return VolumeSpec.groupOf(spec.id());

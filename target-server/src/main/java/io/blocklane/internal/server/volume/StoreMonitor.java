@@ -28,5 +28,15 @@ public interface StoreMonitor {
      * @param writeStalls the time for which writes waited for a payload sync or a checkpoint
      * @param metadataStalls the time for which RocksDB held writes back for its compactions
      */
-    record Counters(long checksumFailures, Latencies.Sample syncs, Duration writeStalls, Duration metadataStalls) {}
+    record Counters(long checksumFailures, Latencies.Sample syncs, Duration writeStalls, Duration metadataStalls) {
+        public static final Counters NONE = new Counters(0, Latencies.Sample.EMPTY, Duration.ZERO, Duration.ZERO);
+
+        public Counters plus(Counters other) {
+            return new Counters(
+                    checksumFailures + other.checksumFailures,
+                    syncs.plus(1, other.syncs),
+                    writeStalls.plus(other.writeStalls),
+                    metadataStalls.plus(other.metadataStalls));
+        }
+    }
 }

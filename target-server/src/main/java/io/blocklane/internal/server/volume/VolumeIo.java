@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.volume;
 
+import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
@@ -68,6 +69,11 @@ public final class VolumeIo {
     private int difference;
     private @Nullable Object readState;
     private @Nullable Object changeState;
+    private @Nullable Object routingState;
+
+    // While the request is forwarded: the volume that it was prepared for, and what to run when it ends.
+    private @Nullable Volume addressee;
+    private @Nullable Runnable onForwardingEnd;
 
     public VolumeIo(BufferSlice data, Runnable onComplete) {
         this.data = data;
@@ -90,6 +96,31 @@ public final class VolumeIo {
         this.forceDurable = forceDurable;
         status = Status.OK;
         return this;
+    }
+
+    /** Prepares this request to do what another does, on a copy of that request's volume. */
+    public VolumeIo prepareLike(VolumeIo model, Volume copy) {
+        volume = copy;
+        op = model.op;
+        offset = model.offset;
+        length = model.length;
+        forceDurable = model.forceDurable;
+        status = Status.OK;
+        return this;
+    }
+
+    /** Turns a compare-and-write whose comparison has been made into the write of its second half. */
+    public void becomeItsWrite() {
+        op = Op.WRITE;
+        data.moveTo(data.start() + length, length);
+    }
+
+    /** Submits the request to the volume behind its own. {@code onEnd} runs just before the owner's callback. */
+    public void forwardTo(Volume backing, Runnable onEnd) {
+        addressee = volume;
+        onForwardingEnd = onEnd;
+        volume = backing;
+        backing.submit(this);
     }
 
     public Volume volume() {
@@ -160,9 +191,36 @@ public final class VolumeIo {
         return difference;
     }
 
+    /** How many bytes of {@link #data} the request uses. */
+    public int dataBytes() {
+        return switch (op) {
+            case READ, WRITE, OR -> length;
+            case COMPARE_AND_WRITE -> 2 * length;
+            case FIND_EXTENT, DISCARD, FLUSH -> 0;
+        };
+    }
+
     public void complete(Status result) {
         status = result;
+        Runnable onEnd = onForwardingEnd;
+        if (onEnd != null) {
+            onForwardingEnd = null;
+            volume = addressee;
+            onEnd.run();
+        }
         onComplete.run();
+    }
+
+    /** Takes over what another request has found, apart from its status and its data. */
+    public void takeFindingsOf(VolumeIo other) {
+        extent = other.extent;
+        difference = other.difference;
+    }
+
+    /** As {@link #state}, for the layer that routes requests to drives. */
+    public <T> T routingState(Class<T> type, Function<VolumeIo, T> create) {
+        routingState = routingState == null ? create.apply(this) : routingState;
+        return type.cast(routingState);
     }
 
     /**

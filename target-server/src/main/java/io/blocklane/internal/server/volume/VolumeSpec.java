@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.volume;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import java.security.SecureRandom;
 
 /**
  * What a volume is. Being a plain value, it can travel in a replicated log.
@@ -16,6 +17,23 @@ public record VolumeSpec(
         @JsonProperty("writeBack") boolean writeBack) {
     /** The high bits of an id hold the number of the volume's Raft group, which is 0 on a single server. */
     private static final int GROUP_SHIFT = 40;
+
+    /** Local ids start far above the ids that the catalog gives out. */
+    private static final long FIRST_LOCAL_ID = 1L << 61;
+
+    private static final SecureRandom RANDOM = new SecureRandom();
+
+    /**
+     * Returns an id for a temporary volume or snapshot that the catalog does not list. The id is random, so that it
+     * cannot match one that is left from before a restart, which a store would take as already created.
+     */
+    public static long newLocalId() {
+        return FIRST_LOCAL_ID + RANDOM.nextLong(FIRST_LOCAL_ID);
+    }
+
+    public static boolean isLocal(long id) {
+        return id >= FIRST_LOCAL_ID;
+    }
 
     public static long idOf(int group, long serial) {
         return (long) group << GROUP_SHIFT | serial;

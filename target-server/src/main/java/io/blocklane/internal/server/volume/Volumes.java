@@ -37,6 +37,9 @@ public interface Volumes {
 
     PoolSpace space();
 
+    /** Throws if the change could not be carried out now, so that the catalog does not record it. */
+    default void requireAvailable(StoreChange change) throws IOException {}
+
     /** Whether the volume has had no change since it had the snapshot's content. */
     boolean isUnchangedSince(long id, long snapshot);
 
@@ -63,5 +66,8 @@ public interface Volumes {
 
         /** The digests of that group's replicas are not all the same. */
         default void replicasDiffer(int group) {}
+
+        /** The volume or snapshot has different digests on its two drives. */
+        default void copiesDiffer(long id) {}
     }
 }

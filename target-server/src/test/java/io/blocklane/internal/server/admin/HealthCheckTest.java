@@ -14,6 +14,7 @@ import io.blocklane.internal.server.volume.StoreMonitor;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.locks.Condition;
 import org.junit.jupiter.api.Test;
 
@@ -58,7 +59,13 @@ class HealthCheckTest {
     private List<Api.ProblemCode> problems(Catalog catalog) {
         PortalState portals = new PortalState(List.of(), List.of(), List.of(), List.of(), List.of(), false);
         return new HealthCheck(
-                        catalog, store, SOUND_DISK, () -> ClusterView.NONE, () -> portals, new SessionTakeovers())
-                .check().problems().stream().map(Api.Problem::code).toList();
+                        catalog,
+                        store,
+                        SOUND_DISK,
+                        () -> ClusterView.NONE,
+                        () -> portals,
+                        new SessionTakeovers(),
+                        () -> new DriveProblems(List.of(), Map.of()))
+                .check(false).problems().stream().map(Api.Problem::code).toList();
     }
 }

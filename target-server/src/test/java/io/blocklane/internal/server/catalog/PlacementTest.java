@@ -12,7 +12,7 @@ class PlacementTest {
             "0badcafe", Map.of("a", "192.0.2.1", "b", "192.0.2.2", "c", "192.0.2.3", "d", "192.0.2.4"));
 
     private static List<String> nodesFor(int replicas, Map<String, Long> freeSpace) {
-        Placement.Choice choice = new Placement(replicas, null, freeSpace).choose(FOUR_NODES, null);
+        Placement.Choice choice = new Placement(replicas, null, freeSpace, null).choose(FOUR_NODES, null);
         return choice.state().cluster().group(choice.group()).orElseThrow().wanted();
     }
 

@@ -9,6 +9,7 @@ import io.blocklane.internal.server.catalog.CatalogChange;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.Placement;
 import io.blocklane.internal.server.catalog.VolumeChanges;
+import io.blocklane.internal.server.cluster.node.NodeDrives;
 import io.blocklane.internal.server.cluster.node.NodeOptions;
 import io.blocklane.internal.server.cluster.node.RefusedException;
 import io.blocklane.internal.server.cluster.node.UnansweredException;
@@ -23,6 +24,7 @@ import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -178,8 +180,16 @@ final class SimulatedCluster implements AutoCloseable {
                 ELECTION_TIMEOUT,
                 LOG_BYTES,
                 FILL_RATE,
-                folder.resolve(node),
+                drivesOf(node),
                 new StoreOptions(1 << 20, new BlockCache(1 << 20), false, 1 << 20, 1, Duration.ZERO));
+    }
+
+    private NodeDrives drivesOf(String node) {
+        try {
+            return new NodeDrives(folder.resolve(node));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     Path folderOf(String node, int group) {
@@ -294,7 +304,7 @@ final class SimulatedCluster implements AutoCloseable {
                 512,
                 false,
                 null,
-                anyNode().catalog().placement(replicas, null)));
+                anyNode().catalog().placement(replicas, null, null)));
         awaitWhole();
         return catalog().volume(name).group();
     }

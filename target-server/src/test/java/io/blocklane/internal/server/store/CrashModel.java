@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.server.backup.Backups;
 import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.Placement;
 import io.blocklane.internal.server.store.device.Block;
 import io.blocklane.internal.server.store.device.DataPath;
 import io.blocklane.internal.server.store.map.MapPage;
@@ -55,7 +56,7 @@ final class CrashModel {
         this.disk = disk;
         scheduler = new SeededScheduler(random.nextLong());
         disk.runStoresOn(scheduler);
-        operations = new ModelOperations(random);
+        operations = new ModelOperations(random, () -> Placement.DEFAULT);
         cacheBytes = random.nextBoolean() ? TINY_CACHE : 1 << 20;
         disk.slots.path = new DataPath(seed % 4 == 0 ? DataPath.Kind.BUFFERED : DataPath.Kind.DIRECT, "simulated");
         disk.slots.declines = () -> random.nextInt(16) == 0;

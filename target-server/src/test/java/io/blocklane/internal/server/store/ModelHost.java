@@ -9,24 +9,26 @@ import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
+import java.util.concurrent.Executor;
 import java.util.zip.CRC32C;
 
 /**
  * Keeps a few random requests in flight, and notes in the references what has been acknowledged. It submits some of
  * them as a poller does. Such a write may overtake others, so it overlaps no other write in flight.
  */
-final class ModelHost {
+public final class ModelHost {
     static final String TASK = "host";
     private static final int SECTOR = 512;
     private static final int MAX_IN_FLIGHT = 6;
 
-    record Disk(Volume volume, Reference reference) {}
+    public record Disk(Volume volume, Reference reference) {}
 
     /** @param versions for a change, each block's new version; for a read, the oldest that it may return */
     private record Pending(Io io, Kind kind, boolean durable, Map<Reference.History, Integer> versions) {}
@@ -46,6 +48,11 @@ final class ModelHost {
     private int requestsLeft;
     private boolean crashed;
 
+    /** For a pool, whose stores never see the host's thread as a poller. */
+    public ModelHost(Random random, List<Disk> disks, int requests) {
+        this(random, new SimulatedDisk(Path.of("")).slots, disks, requests);
+    }
+
     ModelHost(Random random, SimulatedSlots device, List<Disk> disks, int requests) {
         this.device = device;
         this.random = random;
@@ -55,9 +62,17 @@ final class ModelHost {
 
     /** Runs {@code meanwhile} beside the requests, and returns whether the store has answered them all. */
     boolean run(SeededScheduler scheduler, Runnable meanwhile) {
-        scheduler.newWorker(TASK, () -> step(scheduler)).start();
+        scheduler.newWorker(TASK, () -> step(scheduler::runLater)).start();
         meanwhile.run();
         scheduler.runUntil(this::isDone);
+        return !crashed;
+    }
+
+    /** As {@link #run}, against stores that have threads of their own. */
+    public boolean runInRealTime() {
+        while (step(null) != StoreScheduler.DONE) {
+            inFlight.stream().findFirst().ifPresent(oldest -> oldest.io().status());
+        }
         return !crashed;
     }
 
@@ -65,14 +80,14 @@ final class ModelHost {
         return inFlight.isEmpty() && (requestsLeft == 0 || crashed);
     }
 
-    private long step(SeededScheduler scheduler) {
+    private long step(Executor poller) {
         List<Pending> answered =
                 inFlight.stream().filter(pending -> pending.io().isDone()).toList();
         answered.forEach(this::note);
         inFlight.removeAll(answered);
         for (int i = random.nextInt(4); i > 0 && !crashed && requestsLeft > 0 && inFlight.size() < MAX_IN_FLIGHT; i--) {
             Disk disk = disks.get(random.nextInt(disks.size()));
-            device.queue = random.nextBoolean() ? scheduler::runLater : null;
+            device.queue = random.nextBoolean() ? poller : null;
             submitOne(disk.volume(), disk.reference()).ifPresent(inFlight::add);
             device.queue = null;
             requestsLeft--;

@@ -23,27 +23,30 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Picks the changes to the set of volumes, each with what it does to the references. */
-final class ModelOperations {
+public final class ModelOperations {
     private static final int MAX_VOLUMES = 5;
     private static final int MAX_SNAPSHOTS = 7;
 
-    interface Action {
+    public interface Action {
         void run(Catalog catalog, Backups backups) throws IOException;
     }
 
     /** @param flushes whether it puts earlier writes on disk; if not, writes may go on beside it */
-    record Operation(String name, Action action, Consumer<Map<String, Reference>> effect, boolean flushes) {}
+    public record Operation(String name, Action action, Consumer<Map<String, Reference>> effect, boolean flushes) {}
 
     private final Random random;
+    private final Supplier<Placement> placements;
     private int names;
 
-    ModelOperations(Random random) {
+    public ModelOperations(Random random, Supplier<Placement> placements) {
+        this.placements = placements;
         this.random = random;
     }
 
-    static List<String> volumes(Map<String, Reference> model) {
+    public static List<String> volumes(Map<String, Reference> model) {
         return model.keySet().stream().filter(name -> !name.contains("@")).toList();
     }
 
@@ -63,7 +66,7 @@ final class ModelOperations {
         return new Operation(change.toString(), (catalog, backups) -> catalog.apply(change), effect, flushes);
     }
 
-    Operation next(Map<String, Reference> model) {
+    public Operation next(Map<String, Reference> model) {
         List<String> volumes = volumes(model);
         List<String> snapshots =
                 model.keySet().stream().filter(name -> name.contains("@")).toList();
@@ -97,12 +100,12 @@ final class ModelOperations {
         String name = "v" + names++;
         int size = anySize();
         return of(
-                new VolumeChanges.Create(name, Catalog.newWwid(), size, 512, names % 2 == 0, null, Placement.DEFAULT),
+                new VolumeChanges.Create(name, Catalog.newWwid(), size, 512, names % 2 == 0, null, placements.get()),
                 false,
                 model -> model.put(name, new Reference(size)));
     }
 
-    static Operation delete(String name) {
+    public static Operation delete(String name) {
         return of(
                 new VolumeChanges.Delete(name, true),
                 false,

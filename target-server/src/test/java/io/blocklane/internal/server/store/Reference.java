@@ -3,6 +3,7 @@ package io.blocklane.internal.server.store;
 import io.blocklane.internal.server.store.device.Block;
 import io.blocklane.internal.server.store.snapshot.Layer;
 import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -13,7 +14,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** What a volume or a snapshot may hold, block by block. */
-final class Reference {
+public final class Reference {
     static final int MAX_BLOCKS = 4 * Layer.ENTRIES;
     private static final byte[] ZEROS = new byte[Block.SIZE];
 
@@ -32,13 +33,13 @@ final class Reference {
     }
 
     final List<History> blocks = Stream.generate(History::new).limit(MAX_BLOCKS).toList();
-    int size;
+    public int size;
 
     Reference(int size) {
         this.size = size;
     }
 
-    Reference copy() {
+    public Reference copy() {
         Reference copy = new Reference(size);
         for (int i = 0; i < MAX_BLOCKS; i++) {
             copy.blocks.get(i).versions.clear();
@@ -64,17 +65,30 @@ final class Reference {
         return written;
     }
 
+    /** Fills the whole volume, durably. */
+    public void fill(Volume volume, long seed) {
+        for (int offset = 0; offset < size; offset += Volume.MAX_TRANSFER) {
+            byte[] payload = Io.random(seed + offset, Math.min(Volume.MAX_TRANSFER, size - offset));
+            Map<History, Integer> written = write(offset, payload);
+            if (new Io(volume, VolumeIo.Op.WRITE, offset, payload.length, payload, true).status()
+                    != VolumeIo.Status.OK) {
+                return;
+            }
+            written.forEach((history, version) -> history.durable = history.acknowledged = version);
+        }
+    }
+
     void resize(int next) {
         size = next;
         blocks.subList(next / Block.SIZE, MAX_BLOCKS).forEach(history -> history.settle(ZEROS));
     }
 
-    void flushed() {
+    public void flushed() {
         blocks.forEach(history -> history.durable = history.acknowledged);
     }
 
     /** Returns the first block that holds what it may not, or -1. From then on only what was found is allowed. */
-    int compare(Volume volume, boolean powerFailed) {
+    public int compare(Volume volume, boolean powerFailed) {
         for (int first = 0; first * Block.SIZE < size; first += Layer.ENTRIES) {
             byte[] page = Io.read(
                             volume,
@@ -98,7 +112,7 @@ final class Reference {
     }
 
     /** After {@link #compare}. */
-    long liveBytes() {
+    public long liveBytes() {
         return Block.SIZE
                 * blocks.stream()
                         .filter(history -> !Arrays.equals(history.versions.get(0), ZEROS))

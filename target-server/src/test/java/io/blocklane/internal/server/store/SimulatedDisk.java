@@ -2,6 +2,7 @@ package io.blocklane.internal.server.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.blocklane.internal.server.pool.state.Pause;
 import io.blocklane.internal.server.store.check.StartupInspection;
 import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.internal.server.store.device.Devices;
@@ -24,7 +25,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
@@ -52,7 +55,7 @@ public final class SimulatedDisk implements Headroom {
     private Map<Path, Long> syncedLogBytes = new TreeMap<>();
     private volatile RocksMetadata rocks;
     private boolean died;
-    private boolean complete;
+    private volatile boolean complete;
 
     volatile boolean full;
     volatile Runnable beforeMetadataWrite = () -> {};
@@ -61,8 +64,26 @@ public final class SimulatedDisk implements Headroom {
 
     private int operationsLeft = Integer.MAX_VALUE;
 
+    /** Says for each operation whether the machine that this disk shares with others is still running. */
+    private BooleanSupplier machine = () -> true;
+
     public SimulatedDisk(Path directory) {
         this.directory = directory;
+    }
+
+    public void installIn(BooleanSupplier running) {
+        machine = running;
+    }
+
+    public boolean hasStore() {
+        return complete;
+    }
+
+    /** With the store closed. */
+    public SortedMap<String, String> readRecords(String prefix) throws IOException {
+        try (Metadata stored = RocksMetadata.readOnly(directory)) {
+            return Store.recordsIn(stored, prefix);
+        }
     }
 
     void runStoresOn(SeededScheduler scheduler) {
@@ -88,7 +109,7 @@ public final class SimulatedDisk implements Headroom {
         return trace.getValue();
     }
 
-    Store openStore(long mapCacheBytes) throws IOException {
+    public Store openStore(long mapCacheBytes) throws IOException {
         return recover(mapCacheBytes).start();
     }
 
@@ -127,7 +148,7 @@ public final class SimulatedDisk implements Headroom {
     }
 
     /** The disk takes this many more writes and syncs; then the process is as good as dead. */
-    synchronized void dieAfter(int operations) {
+    public synchronized void dieAfter(int operations) {
         operationsLeft = operations;
     }
 
@@ -136,7 +157,8 @@ public final class SimulatedDisk implements Headroom {
     }
 
     synchronized void operate() throws IOException {
-        if (operationsLeft == 0) {
+        if (operationsLeft == 0 || !machine.getAsBoolean()) {
+            operationsLeft = 0;
             died = true;
             throw new IOException("simulated crash");
         }
@@ -144,19 +166,19 @@ public final class SimulatedDisk implements Headroom {
     }
 
     /** Calls off a death that has not come yet, and returns whether it had. */
-    synchronized boolean revive() {
+    public synchronized boolean revive() {
         operationsLeft = Integer.MAX_VALUE;
         boolean was = died;
         died = false;
         return was;
     }
 
-    synchronized boolean hasDied() {
+    public synchronized boolean hasDied() {
         return died;
     }
 
     /** With the store closed. */
-    synchronized void cutPower(Random random) throws IOException {
+    public synchronized void cutPower(Random random) throws IOException {
         slots.cutPower(random);
         journal.cutPower(random);
         watermark.cutPower(random);

@@ -149,8 +149,9 @@ public final class Group implements Leadership.Owner {
      */
     public boolean hasRoomUnder(String leadingNode) {
         Map<String, NodeReport> reports = gossip.reports();
-        Predicate<String> roomy = name ->
-                Optional.ofNullable(reports.get(name)).map(NodeReport::hasRoom).orElse(true);
+        Predicate<String> roomy = name -> Optional.ofNullable(reports.get(name))
+                .map(report -> report.hasRoomFor(number()))
+                .orElse(true);
         List<String> holders = holders();
         return roomy.test(leadingNode) && holders.stream().filter(roomy).count() > holders.size() / 2;
     }

@@ -151,6 +151,7 @@ public final class ReplicaLifecycle {
         if (!(local.state() instanceof Closed)) {
             return;
         }
+        node.options().drives().prepare(group.number());
         Replica opened;
         try {
             opened = Replica.open(
@@ -321,9 +322,12 @@ public final class ReplicaLifecycle {
         problem = null;
         Path doomed = directory().resolveSibling(group.number() + DELETED_SUFFIX);
         FileUtils.deleteFully(doomed);
-        Files.move(directory(), doomed);
+        if (Files.exists(directory())) {
+            Files.move(directory(), doomed);
+        }
         bootstrap.recordHeld(false);
         FileUtils.deleteFully(doomed);
+        node.options().drives().release(group.number());
         LOG.info("Deleted this node's replica of group {}, which it no longer holds", group.number());
     }
 

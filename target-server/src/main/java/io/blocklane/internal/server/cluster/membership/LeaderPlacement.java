@@ -90,8 +90,9 @@ public final class LeaderPlacement {
         Function<String, Optional<NodeReport>> report = name -> Optional.ofNullable(reports.get(name));
         String balanced = membership.map().balancedLeaders().get(group);
         return Comparator.comparing(this::isWelcome)
-                .thenComparing(
-                        name -> report.apply(name).filter(NodeReport::hasRoom).isPresent())
+                .thenComparing(name -> report.apply(name)
+                        .filter(node -> node.hasRoomFor(group))
+                        .isPresent())
                 .thenComparing(name ->
                         report.apply(name).map(one -> one.hosts().get(group)).orElse(0))
                 .thenComparing(name -> name.equals(balanced));

@@ -3,9 +3,9 @@ package io.blocklane.internal.server.cluster.node;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.common.IpAddresses;
 import io.blocklane.internal.server.config.Config;
-import io.blocklane.internal.server.config.ConfigException;
 import io.blocklane.internal.server.config.Setting;
 import io.blocklane.internal.server.store.StoreOptions;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -27,12 +27,12 @@ public record NodeOptions(
         Duration electionTimeout,
         long logBytes,
         long fillRate,
-        Path groupsDirectory,
+        NodeDrives drives,
         StoreOptions store) {
     private static final int TIMEOUTS_PER_CALL = 3;
     private static final int TIMEOUTS_OF_PATIENCE = 10;
 
-    public static NodeOptions of(Config config, StoreOptions whole) throws ConfigException {
+    public static NodeOptions of(Config config, StoreOptions whole) throws IOException {
         for (Setting<?> setting : List.of(Config.NODE_ADDRESS, Config.PEERS)) {
             if (!config.isSet(setting)) {
                 throw config.refuse(Config.NODE, "it needs " + setting.key() + " too: see `blocklane cluster init`");
@@ -51,7 +51,7 @@ public record NodeOptions(
                 Duration.ofMillis(config.get(Config.ELECTION_MILLIS)),
                 config.get(Config.LOG_SIZE),
                 config.get(Config.FILL_RATE),
-                groupsIn(config.get(Config.DATA_DIR)),
+                new NodeDrives(config.get(Config.DATA_DIR)),
                 whole.forReplica(ClusterMap.MAX_GROUPS_PER_NODE));
     }
 
@@ -64,8 +64,13 @@ public record NodeOptions(
         return groupsIn(dataDirectory).resolve(Integer.toString(ClusterMap.CATALOG_GROUP));
     }
 
+    /** The folder, on the first drive, of the catalog's replica and of the node's own files. */
+    public Path groupsDirectory() {
+        return groupsIn(drives.all().get(0).directory());
+    }
+
     public Path directoryOf(int group) {
-        return groupsDirectory.resolve(Integer.toString(group));
+        return drives.directoryOf(group);
     }
 
     public boolean isFounder() {

@@ -3,6 +3,7 @@ package io.blocklane.internal.server.cluster.replica;
 import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.StoreChange;
+import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -63,7 +64,7 @@ final class AncestryRecords {
         Set<String> unmatched = new HashSet<>(store.withPrefix(PREFIX).keySet());
         List<Records.Edit> edits = new ArrayList<>();
         for (long id : store.replicaAccess().ids()) {
-            if (!unmatched.remove(PREFIX + id) && !SnapshotPins.isLocal(id)) {
+            if (!unmatched.remove(PREFIX + id) && !VolumeSpec.isLocal(id)) {
                 // No entry has a negative index, so this ancestry is unrelated to every other.
                 VolumeAncestry ancestry = VolumeAncestry.startingAt(-id);
                 edits.add(put(id, store.replicaAccess().isSnapshot(id) ? ancestry.frozenAt(-id) : ancestry));

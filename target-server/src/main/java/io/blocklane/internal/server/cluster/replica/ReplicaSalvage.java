@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.cluster.replica;
 
+import io.blocklane.internal.server.cluster.node.NodeDrives;
 import io.blocklane.internal.server.cluster.node.NodeOptions;
 import io.blocklane.internal.server.cluster.raft.LocalRecords;
 import io.blocklane.internal.server.cluster.raft.LogFiles;
@@ -23,21 +24,24 @@ import java.util.stream.Stream;
 public final class ReplicaSalvage {
     private ReplicaSalvage() {}
 
-    /** The groups that a node has a folder for. */
-    public static List<Integer> groupsIn(Path groups) throws IOException {
-        try (Stream<Path> directories = Files.list(groups)) {
-            return directories
+    /** The groups that a node has, or should have, a folder for. */
+    public static List<Integer> groupsOf(NodeDrives drives) throws IOException {
+        try (Stream<Path> directories =
+                Files.list(NodeOptions.groupsIn(drives.all().get(0).directory()))) {
+            Stream<Integer> onFirst = directories
                     .map(directory -> directory.getFileName().toString())
                     .filter(name -> name.matches("\\d{1,9}"))
-                    .map(Integer::valueOf)
+                    .map(Integer::valueOf);
+            return Stream.concat(onFirst, drives.placedGroups().stream())
+                    .distinct()
                     .sorted()
                     .toList();
         }
     }
 
     /** Returns what a replica has lost, or nothing if it is whole. It changes no file. */
-    public static Optional<String> findLoss(Path groups, int group) throws IOException {
-        Path directory = groups.resolve(Integer.toString(group));
+    public static Optional<String> findLoss(NodeDrives drives, int group) throws IOException {
+        Path directory = drives.directoryOf(group);
         if (!StoreDirectory.exists(directory)) {
             return Optional.of("it has no store");
         }
@@ -57,6 +61,7 @@ public final class ReplicaSalvage {
     }
 
     public static void acceptLoss(NodeOptions options, int group) throws IOException {
+        options.drives().acceptLossOf(group);
         Path directory = options.directoryOf(group);
         if (StoreDirectory.exists(directory) && StoreSalvage.findLoss(directory).isPresent()) {
             // The store must never look intact without the record of its loss, even if this run is interrupted.

@@ -3,6 +3,7 @@ package io.blocklane.internal.server.cluster.replica;
 import io.blocklane.internal.server.cluster.raft.LocalRecords;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.StoreChange;
+import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,7 +36,7 @@ public final class ResyncSnapshots {
             List<ResyncSnapshot.Item> items = new ArrayList<>();
             for (Map.Entry<Long, VolumeAncestry> ancestry : replica.ancestries().entrySet()) {
                 long id = ancestry.getKey();
-                long frozen = ancestry.getValue().takesWrites() ? SnapshotPins.newLocalId() : id;
+                long frozen = ancestry.getValue().takesWrites() ? VolumeSpec.newLocalId() : id;
                 replica.pins().add(holder, frozen);
                 if (frozen != id) {
                     heads.put(frozen, id);

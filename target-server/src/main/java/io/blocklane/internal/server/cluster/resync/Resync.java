@@ -5,21 +5,22 @@ import static java.util.Objects.requireNonNull;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.node.UnansweredException;
 import io.blocklane.internal.server.cluster.raft.Position;
-import io.blocklane.internal.server.cluster.replica.BlockBatch;
 import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.replica.ResyncSnapshot;
 import io.blocklane.internal.server.cluster.replica.ResyncSnapshot.Item;
-import io.blocklane.internal.server.cluster.replica.SnapshotPins;
 import io.blocklane.internal.server.cluster.replica.VolumeAncestry;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
 import io.blocklane.internal.server.cluster.rpc.Peers;
 import io.blocklane.internal.server.cluster.rpc.Request;
 import io.blocklane.internal.server.common.Debounce;
 import io.blocklane.internal.server.config.Sizes;
+import io.blocklane.internal.server.copy.CopyJob;
+import io.blocklane.internal.server.copy.CopyMeter;
+import io.blocklane.internal.server.copy.SnapshotCopier;
 import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.volume.CopyProgress;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.StoreChange;
-import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -32,10 +33,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -43,7 +40,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Brings a replica up to a {@link ResyncSnapshot} of another. It builds each missing snapshot, and a new version of
+ * Brings a replica up to a {@link ResyncSnapshot} of another. It has a {@link SnapshotCopier} build each missing snapshot, and a new version of
  * each changed volume, beside the existing content. Each starts from its nearest local relative, which is usually the
  * replica's outdated copy of the volume, so only differences are transferred and shared blocks stay shared. The replica
  * keeps its old content until the final, atomic switch.
@@ -51,7 +48,6 @@ import org.slf4j.LoggerFactory;
 final class Resync {
     private static final Logger LOG = LoggerFactory.getLogger(Resync.class);
     private static final Duration RETRY = Duration.ofMillis(500);
-    private static final int MAX_RANGES_PER_READ = 256;
 
     /**
      * Local content that a missing item can be built from.
@@ -65,12 +61,8 @@ final class Resync {
             VolumeAncestry ancestry,
             @Nullable Item theirs) {}
 
-    /**
-     * The plan for building one item.
-     *
-     * @param bytes how much data differs from the base; -1 if nothing does, not even a hole or the size
-     */
-    private record Job(Item item, @Nullable Base base, Request.Compare comparison, long bytes) {}
+    /** The plan for building one item. */
+    private record Job(Item item, @Nullable Base base, CopyJob copy, CopyJob.Size size) {}
 
     /** The disk has no room for the data that the resync needs. Nothing has been copied. */
     static final class NoRoomException extends IOException {
@@ -99,13 +91,11 @@ final class Resync {
     private final Peers peers;
     private final Replica replica;
     private final String source;
-    private final long rate;
+
     private final Store store;
-    private final BlockBatch batch = new BlockBatch();
+    private final CopyMeter meter;
+    private final SnapshotCopier copier;
     private volatile long index;
-    private volatile long total;
-    private volatile long startedAt;
-    private final AtomicLong received = new AtomicLong();
 
     Resync(NodeContext node, int group, Peers peers, Replica replica, String source, long rate, long sourceApplied) {
         this.node = node;
@@ -113,19 +103,16 @@ final class Resync {
         this.peers = peers;
         this.replica = replica;
         this.source = source;
-        this.rate = rate;
         store = replica.store();
+        meter = new CopyMeter(node.clock(), () -> rate);
+        copier = new SnapshotCopier(store::apply, store::find, meter);
         // Other nodes keep their log from this index on, until the source's snapshot gives the exact one.
         index = sourceApplied;
     }
 
     NodeReport.Progress progress() {
-        long bytes = received.get();
-        Long left = bytes == 0
-                ? null
-                : TimeUnit.NANOSECONDS.toSeconds(
-                        (long) ((double) (node.clock().nanoTime() - startedAt) * (total - bytes) / bytes));
-        return new NodeReport.Progress(index, bytes, total, left);
+        CopyProgress now = meter.progress();
+        return new NodeReport.Progress(index, now.bytes(), now.total(), now.secondsLeft());
     }
 
     /** Runs the resync, and returns how many bytes it copied. */
@@ -139,10 +126,10 @@ final class Resync {
             replica.resyncSnapshots().raiseHorizon(wanted);
             ResyncSnapshot own = replica.resyncSnapshots().take(node.name());
             List<Job> jobs = plan(wanted, own);
-            total = jobs.stream().mapToLong(job -> Math.max(0, job.bytes())).sum();
-            requireRoom(wanted);
+            long total = jobs.stream().mapToLong(job -> job.size().bytes()).sum();
+            requireRoom(wanted, total);
             LOG.info("Copying {} of group {} from node {}", Sizes.format(total), group, source);
-            startedAt = node.clock().nanoTime();
+            meter.expect(total);
             List<StoreChange> branches = new ArrayList<>();
             for (Job job : jobs) {
                 runJob(job, own).ifPresent(branches::add);
@@ -150,14 +137,14 @@ final class Resync {
             replica.resyncSnapshots().install(wanted, branches);
 
             LOG.info("This node's replica of group {} has caught up with entry {}", group, index);
-            return received.get();
+            return meter.progress().bytes();
         } finally {
             replica.resyncSnapshots().release(node.name());
             releaseSourceSnapshot();
         }
     }
 
-    private void requireRoom(ResyncSnapshot wanted) throws NoRoomException {
+    private void requireRoom(ResyncSnapshot wanted, long total) throws NoRoomException {
         long available = store.space().available();
         if (total > available) {
             Set<Long> kept =
@@ -248,19 +235,18 @@ final class Resync {
                                 null,
                                 base.ancestry().last().until(),
                                 0);
-        AtomicLong bytes = new AtomicLong();
-        AtomicBoolean differs =
-                new AtomicBoolean(base == null || base.size() != item.spec().size());
-        Differences.visitAll(from -> call(comparison.at(from)), (offset, length, hole) -> {
-            bytes.addAndGet(hole ? 0 : length);
-            differs.compareAndSet(false, length > 0);
-        });
-        return new Job(item, base, comparison, differs.get() ? bytes.get() : -1);
+        CopyJob copy = new CopyJob(
+                new VolumeSpec(
+                        item.snapshotId(), item.spec().size(), item.spec().blockSize(), false),
+                base == null ? null : new CopyJob.Base(base.local(), base.size()),
+                List.of(from -> call(comparison.at(from))),
+                ranges -> read(item, ranges));
+        return new Job(item, base, copy, copy.measure(0));
     }
 
     /** The id of the local snapshot that has the item's content, once the job is done. */
     private static long contentOf(Job job) {
-        return job.bytes() < 0 && job.item().standsForVolume()
+        return job.size().isNothing() && job.item().standsForVolume()
                 ? requireNonNull(job.base()).local()
                 : job.item().snapshotId();
     }
@@ -283,59 +269,20 @@ final class Resync {
     }
 
     private void build(Job job) throws IOException {
-        Item item = job.item();
-        Base base = job.base();
-        VolumeSpec scratch = new VolumeSpec(
-                SnapshotPins.newLocalId(), item.spec().size(), item.spec().blockSize(), true);
-        replica.pins().add(node.name(), scratch.id());
-        replica.pins().add(node.name(), item.snapshotId());
-        store.apply(
-                base == null
-                        ? new StoreChange.Create(scratch)
-                        : new StoreChange.Branch(scratch.withSize(base.size()), base.local()));
-        if (base != null && base.size() != scratch.size()) {
-            store.apply(new StoreChange.Resize(scratch.id(), scratch.size()));
-        }
-        List<Differences.Range> gathered = new ArrayList<>();
-        AtomicInteger gatheredBytes = new AtomicInteger();
-        Differences.visitAll(from -> call(job.comparison().at(from)), (offset, length, hole) -> {
-            if (gathered.size() == MAX_RANGES_PER_READ
-                    || (!hole && gatheredBytes.get() + length > Volume.MAX_TRANSFER)) {
-                transfer(item, gathered, scratch.id());
-                gatheredBytes.set(0);
-            }
-            gathered.add(new Differences.Range(offset, length, hole));
-            gatheredBytes.addAndGet(hole ? 0 : length);
-        });
-        transfer(item, gathered, scratch.id());
-        store.apply(new StoreChange.Snapshot(Map.of(item.snapshotId(), scratch.id())));
-        store.apply(new StoreChange.Delete(List.of(scratch.id()), item.spec().id()));
+        long scratch = VolumeSpec.newLocalId();
+        replica.pins().add(node.name(), scratch);
+        replica.pins().add(node.name(), job.item().snapshotId());
+        copier.build(job.copy(), scratch);
     }
 
-    /** Copies the ranges from the source into a local volume, clears the list, and sleeps to keep to the rate limit. */
-    private void transfer(Item item, List<Differences.Range> ranges, long into) throws IOException {
-        List<Differences.Range> data =
-                ranges.stream().filter(range -> !range.hole()).toList();
+    private ByteBuffer read(Item item, List<Differences.Range> ranges) throws IOException {
         ByteBuffer bytes = ByteBuffer.wrap(
-                call(new Request.Read(group, item.snapshotId(), item.spec().id(), data)));
-        if (bytes.limit() != data.stream().mapToInt(Differences.Range::length).sum()) {
+                call(new Request.Read(group, item.snapshotId(), item.spec().id(), ranges)));
+        if (bytes.limit() != ranges.stream().mapToInt(Differences.Range::length).sum()) {
             throw new IOException("node " + source
                     + " has a damaged block that no replica can repair: run `blocklane scrub start` there");
         }
-        batch.clear();
-        int at = 0;
-        for (Differences.Range range : ranges) {
-            if (range.hole()) {
-                batch.addHole(into, range.offset(), range.length());
-            } else {
-                batch.addWrite(into, range.offset(), bytes, at, range.length());
-                at += range.length();
-            }
-        }
-        batch.applyTo(store, id -> true);
-        ranges.clear();
-        long due = (long) ((double) received.addAndGet(at) / rate * TimeUnit.SECONDS.toNanos(1));
-        node.clock().sleep(Duration.ofNanos(due - (node.clock().nanoTime() - startedAt)));
+        return bytes;
     }
 
     /**
@@ -353,7 +300,9 @@ final class Resync {
             } catch (UnansweredException e) {
                 if (failing.isTrueFor(
                         true,
-                        received.get() == 0 ? Duration.ZERO : node.options().patience())) {
+                        meter.progress().bytes() == 0
+                                ? Duration.ZERO
+                                : node.options().patience())) {
                     throw new IOException("its copy from node " + source + " broke off: " + e.getMessage(), e);
                 }
                 node.clock().sleep(RETRY);

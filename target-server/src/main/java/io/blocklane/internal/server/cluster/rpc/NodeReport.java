@@ -5,6 +5,7 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param catalog the catalog version that the node has
  * @param addresses the addresses of the nodes in that catalog version
  * @param level the highest feature level that the node supports. A node of the first level neither sends nor reads this
+ * @param fullGroups the groups whose drive is full. A node of the first level has one drive, and does not send this
  */
 public record NodeReport(
         @JsonProperty("version") String version,
@@ -24,14 +26,16 @@ public record NodeReport(
         @JsonProperty("hosts") Map<Integer, Integer> hosts,
         @JsonProperty("catalog") long catalog,
         @JsonProperty("addresses") Map<String, String> addresses,
-        @JsonProperty("level") int level) {
+        @JsonProperty("level") int level,
+        @JsonProperty("fullGroups") List<Integer> fullGroups) {
     public NodeReport {
         level = Math.max(level, ClusterMap.FIRST_LEVEL);
+        fullGroups = Objects.requireNonNullElse(fullGroups, List.of());
     }
 
-    /** Whether the node has room for new data. */
-    public boolean hasRoom() {
-        return available > 0;
+    /** Whether the node has room for a group's new data. */
+    public boolean hasRoomFor(int group) {
+        return available > 0 && !fullGroups.contains(group);
     }
 
     /**

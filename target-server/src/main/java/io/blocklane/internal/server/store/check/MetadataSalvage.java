@@ -127,7 +127,7 @@ public final class MetadataSalvage {
     }
 
     private TreeSalvage tree(long id) {
-        lastId = Math.max(lastId, id);
+        noteId(id);
         return trees.computeIfAbsent(id, TreeSalvage::new);
     }
 
@@ -142,7 +142,7 @@ public final class MetadataSalvage {
     private void noteVolume(StoredVolume.Row volume) {
         // A replica's own temporary snapshots have ids outside the catalog's range.
         if (VolumeSpec.groupOf(volume.spec().id()) == VolumeSpec.groupOf(volume.tree())) {
-            lastId = Math.max(lastId, volume.spec().id());
+            noteId(volume.spec().id());
         }
         tree(volume.tree()).noteVolume(volume);
     }
@@ -171,5 +171,10 @@ public final class MetadataSalvage {
         }
         freeSpace.own(own);
         return own;
+    }
+
+    /** A recovered volume must not get a local id, which would mark it as temporary. */
+    private void noteId(long id) {
+        lastId = VolumeSpec.isLocal(id) ? lastId : Math.max(lastId, id);
     }
 }

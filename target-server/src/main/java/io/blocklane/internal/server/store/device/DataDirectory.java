@@ -134,8 +134,7 @@ public final class DataDirectory implements Closeable {
                 }
             }
         }
-        throw new IOException("another server is using the data directory " + root
-                + ": stop it, or choose another directory with --data-dir");
+        throw new DirectoryInUseException(root);
     }
 
     /** Writes the FORMAT file atomically. This is the last step of creating or migrating a store. */

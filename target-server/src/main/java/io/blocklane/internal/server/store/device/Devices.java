@@ -32,6 +32,10 @@ public record Devices(SlotDevice slots, SlotDevice journal, SlotDevice watermark
         watermark.requireInPlace();
     }
 
+    public boolean hasDeletedFiles() {
+        return slots.hasDeletedFiles() || journal.hasDeletedFiles() || watermark.hasDeletedFiles();
+    }
+
     @Override
     public void close() throws IOException {
         Closeables.closeAll(List.of(slots, journal, watermark));

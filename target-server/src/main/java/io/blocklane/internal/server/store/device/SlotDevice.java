@@ -59,4 +59,9 @@ public interface SlotDevice extends Closeable {
 
     /** Throws if an open file has been removed or replaced. Writes to it would succeed, and be gone at the next start. */
     void requireInPlace() throws IOException;
+
+    /** Whether a file has been deleted, so that closing it would destroy its content. This does not wait for the disk. */
+    default boolean hasDeletedFiles() {
+        return false;
+    }
 }

@@ -49,6 +49,14 @@ public final class SlotFiles implements SlotDevice {
         Path descriptor() {
             return Path.of("/proc/self/fd/" + fd);
         }
+
+        boolean isDeleted() {
+            try {
+                return Files.readSymbolicLink(descriptor()).toString().endsWith(" (deleted)");
+            } catch (IOException closed) {
+                return false;
+            }
+        }
     }
 
     /** Direct I/O needs aligned memory, so other memory is copied through this buffer. */
@@ -108,11 +116,18 @@ public final class SlotFiles implements SlotDevice {
     public void requireInPlace() throws IOException {
         for (SlotFile file : opened) {
             if (Files.notExists(file.path()) || !Files.isSameFile(file.path(), file.descriptor())) {
-                throw new IOException(file.path()
-                        + " was removed or replaced while it was in use. Before you stop the server, copy /proc/"
-                        + ProcessHandle.current().pid() + "/fd/" + file.fd() + " back to that name");
+                throw new IOException(file.path() + " was removed or replaced while it was in use"
+                        + (file.isDeleted()
+                                ? ". Before you stop the server, copy /proc/"
+                                        + ProcessHandle.current().pid() + "/fd/" + file.fd() + " back to that name"
+                                : ""));
             }
         }
+    }
+
+    @Override
+    public boolean hasDeletedFiles() {
+        return opened.stream().anyMatch(SlotFile::isDeleted);
     }
 
     private SlotFile fileFor(long slot) throws IOException {

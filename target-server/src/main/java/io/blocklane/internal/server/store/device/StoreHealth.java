@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Tracks whether the store still accepts changes. A failure is permanent until a restart, which runs recovery. */
+/** Tracks whether the store still accepts changes. A failure lasts until the store is opened again, which runs recovery. */
 public final class StoreHealth {
     private static final Logger LOG = LoggerFactory.getLogger(StoreHealth.class);
 
@@ -38,7 +38,7 @@ public final class StoreHealth {
         if (failure.compareAndSet(null, reason)) {
             // An I/O error explains itself; anything else is our bug, and needs its stack.
             LOG.error(
-                    "The store accepts no more writes until the server is restarted: {}",
+                    "The store accepts no more writes until it is opened again: {}",
                     reason,
                     cause instanceof IOException ? null : cause);
         }

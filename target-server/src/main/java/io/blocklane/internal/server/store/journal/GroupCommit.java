@@ -3,6 +3,7 @@ package io.blocklane.internal.server.store.journal;
 import io.blocklane.internal.server.store.device.NoSpaceException;
 import io.blocklane.internal.server.store.device.StoreHealth;
 import io.blocklane.internal.server.store.device.StoreScheduler;
+import io.blocklane.internal.server.volume.Completions;
 import io.blocklane.internal.server.volume.Latencies;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Status;

@@ -50,7 +50,7 @@ public final class BlockMap {
     private final CheckpointClock clock;
     private final ThreadOwner owner;
     private final MapCache cache;
-    private final int dirtyLimit;
+    private volatile int dirtyLimit;
     private List<MapPage> dirty = new ArrayList<>();
 
     public BlockMap(
@@ -65,11 +65,24 @@ public final class BlockMap {
         this.metadata = metadata;
         this.allocator = allocator;
         this.clock = clock;
-        int capacity = Math.toIntExact(Math.max(4, cacheBytes / MapPage.HEAP_BYTES));
-        cache = new MapCache(capacity, clock, this::read);
-        // Two checkpoints can pin three times the limit each before writes stall, and all of that has to fit in the
-        // cache.
-        dirtyLimit = Math.max(1, Math.min(capacity / 8, MAX_DIRTY_PAGES));
+        cache = new MapCache(pagesIn(cacheBytes), clock, this::read);
+        dirtyLimit = dirtyLimitOf(cacheBytes);
+    }
+
+    private static int pagesIn(long cacheBytes) {
+        return Math.toIntExact(Math.max(4, cacheBytes / MapPage.HEAP_BYTES));
+    }
+
+    /** Two checkpoints can pin three times the limit each before writes stall, and all of that has to fit in the cache. */
+    private static int dirtyLimitOf(long cacheBytes) {
+        return Math.max(1, Math.min(pagesIn(cacheBytes) / 8, MAX_DIRTY_PAGES));
+    }
+
+    /** Gives up part of the cache. One thread at a time may call this. */
+    public void shrinkCache(long cacheBytes) {
+        int limit = Math.min(dirtyLimit, dirtyLimitOf(cacheBytes));
+        dirtyLimit = limit;
+        cache.shrinkTo(pagesIn(cacheBytes));
     }
 
     @Nullable

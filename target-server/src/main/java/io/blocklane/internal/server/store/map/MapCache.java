@@ -25,7 +25,7 @@ public final class MapCache {
     private final ReentrantLock[] stripes = new ReentrantLock[STRIPES];
     private final AtomicInteger size = new AtomicInteger();
     private final AtomicInteger hand = new AtomicInteger();
-    private final int capacity;
+    private volatile int capacity;
     private final CheckpointClock clock;
     private final Loader loader;
     private int unpurgedBuckets;
@@ -36,6 +36,12 @@ public final class MapCache {
         this.loader = loader;
         buckets = new AtomicReferenceArray<>(Integer.highestOneBit(capacity) * 2);
         Arrays.setAll(stripes, unused -> new ReentrantLock());
+    }
+
+    /** Lowers the capacity, and evicts what no longer fits. Safe for any thread. */
+    void shrinkTo(int pages) {
+        capacity = Math.min(capacity, pages);
+        makeRoom();
     }
 
     @Nullable

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.store.metadata;
 
+import io.blocklane.internal.server.pool.state.Pause;
 import io.blocklane.internal.server.store.device.DiskView;
 import io.blocklane.internal.server.store.device.NoSpaceException;
 import io.blocklane.internal.server.store.device.StoreClosedException;
@@ -11,8 +12,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Properties;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.StampedLock;
 import java.util.stream.Stream;
@@ -23,10 +26,12 @@ import org.rocksdb.BlockBasedTableConfig;
 import org.rocksdb.ColumnFamilyOptions;
 import org.rocksdb.CompressionType;
 import org.rocksdb.DBOptions;
+import org.rocksdb.Env;
 import org.rocksdb.FlushOptions;
 import org.rocksdb.InfoLogLevel;
 import org.rocksdb.LRUCache;
 import org.rocksdb.Options;
+import org.rocksdb.Priority;
 import org.rocksdb.ReadOptions;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
@@ -54,6 +59,9 @@ public final class RocksMetadata implements Metadata {
     static {
         RocksDB.loadLibrary();
     }
+
+    /** The writable databases of this process. */
+    private static final Set<RocksMetadata> WRITABLE = new HashSet<>();
 
     private final Path directory;
     private final Runnable makeRoom;
@@ -111,6 +119,9 @@ public final class RocksMetadata implements Metadata {
         try {
             RocksLogHeaders.requireReadable(directory);
             instance = open(writable);
+            if (writable) {
+                provideThreads();
+            }
         } catch (IOException e) {
             close();
             throw e;
@@ -120,6 +131,19 @@ public final class RocksMetadata implements Metadata {
                 throw new NoSpaceException("open " + directory);
             }
             throw writable ? failure("open", e) : readFailure("open", e);
+        }
+    }
+
+    /**
+     * All databases of a process share RocksDB's background threads, and by default there is one of each kind. With a
+     * pair for each database, a hung drive cannot hold up the flushes and compactions of the others.
+     */
+    private void provideThreads() {
+        synchronized (WRITABLE) {
+            WRITABLE.add(this);
+            for (Priority kind : List.of(Priority.HIGH, Priority.LOW)) {
+                Env.getDefault().incBackgroundThreadsIfNeeded(WRITABLE.size(), kind);
+            }
         }
     }
 
@@ -427,6 +451,9 @@ public final class RocksMetadata implements Metadata {
             if (instance != null) {
                 instance.db().close();
                 instance = null;
+            }
+            synchronized (WRITABLE) {
+                WRITABLE.remove(this);
             }
             unsynced.close();
 

@@ -200,7 +200,10 @@ public final class TreeSalvage {
                     .orElse(0);
             if (!leaf.inUse && pages > 0) {
                 // A tree has the id of its first volume. If that volume still exists, a sole leaf must be its head.
-                long id = leaves.size() == 1 && found.stream().allMatch(StoredVolume.Row::snapshot)
+                // A tree that was copied here has the id of a temporary volume instead.
+                long id = leaves.size() == 1
+                                && !VolumeSpec.isLocal(tree.id)
+                                && found.stream().allMatch(StoredVolume.Row::snapshot)
                         ? tree.id
                         : freshId.getAsLong();
                 leaf.inUse = true;

@@ -7,11 +7,16 @@ import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -104,6 +109,70 @@ public final class VolumeTable {
 
     public Collection<SnapshotTree> trees() {
         return trees.values();
+    }
+
+    public boolean hasTree(long id) {
+        return trees.containsKey(id);
+    }
+
+    /**
+     * Gives a snapshot, with a local id, to each epoch from which these volumes and snapshots inherit blocks, and which
+     * has none. Such a fork is left when the snapshot of several clones is deleted. No volume's epoch changes, so this
+     * need not wait for a checkpoint. The next one saves it.
+     */
+    public List<Long> snapshotForks(Collection<Long> ids) {
+        owner.check();
+        Map<Epoch, StoredVolume> largestHeirs = new HashMap<>();
+        ids.stream()
+                .map(byId::get)
+                .filter(Objects::nonNull)
+                .forEach(heir -> heir.head()
+                        .ancestry()
+                        .filter(epoch -> !epoch.inUse)
+                        .forEach(fork -> largestHeirs.merge(
+                                fork,
+                                heir,
+                                (one, other) ->
+                                        one.spec().size() >= other.spec().size() ? one : other)));
+        List<Long> made = new ArrayList<>();
+        largestHeirs.forEach((fork, heir) -> {
+            VolumeSpec spec = new VolumeSpec(
+                    VolumeSpec.newLocalId(), heir.spec().size(), heir.spec().blockSize(), false);
+            synchronized (heir.tree()) {
+                fork.inUse = true;
+            }
+            put(new StoredVolume(store, spec, heir.tree(), fork, true));
+            made.add(spec.id());
+        });
+        return made;
+    }
+
+    /** Lists the snapshots, each after its ancestors, and with the nearest ancestor that is among them. */
+    public Map<Long, OptionalLong> parentsAmong(Collection<Long> snapshots) throws IOException {
+        Map<Epoch, StoredVolume> byHead = new HashMap<>();
+        for (long id : snapshots) {
+            StoredVolume snapshot = require(id);
+            byHead.put(snapshot.head(), snapshot);
+        }
+        Map<Long, OptionalLong> parents = new LinkedHashMap<>();
+        // A parent's number is lower than its children's.
+        for (StoredVolume snapshot : byHead.values().stream()
+                .sorted(Comparator.comparingLong((StoredVolume one) -> one.tree().id)
+                        .thenComparingLong(one -> one.head().id))
+                .toList()) {
+            synchronized (snapshot.tree()) {
+                parents.put(
+                        snapshot.spec().id(),
+                        snapshot.head()
+                                .ancestry()
+                                .skip(1)
+                                .map(byHead::get)
+                                .filter(Objects::nonNull)
+                                .mapToLong(parent -> parent.spec().id())
+                                .findFirst());
+            }
+        }
+        return parents;
     }
 
     public List<StoredVolume> membersOf(SnapshotTree tree) {

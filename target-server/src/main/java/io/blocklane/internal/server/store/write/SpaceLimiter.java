@@ -22,12 +22,14 @@ public final class SpaceLimiter {
     private final Headroom headroom;
     private final SpaceAccounting accounts;
     private volatile SpaceLimit limit = SpaceLimit.DEFAULT;
+    private volatile long lastAvailable;
     private boolean warned;
 
     public SpaceLimiter(SlotAllocator allocator, SpaceAccounting accounts, Headroom headroom) {
         this.headroom = headroom;
         this.allocator = allocator;
         this.accounts = accounts;
+        lastAvailable = headroom.availableBytes();
     }
 
     public void limit(SpaceLimit next) {
@@ -51,9 +53,18 @@ public final class SpaceLimiter {
         return bytes == 0 || newBlocks == 0 || (allocator.ownedSlots() + newBlocks) * Block.SIZE <= bytes;
     }
 
+    public long usedBytes() {
+        return allocator.ownedSlots() * Block.SIZE;
+    }
+
     public PoolSpace describe() {
-        return PoolSpace.of(
-                allocator.ownedSlots() * Block.SIZE, accounts.reclaimingBytes(), headroom.availableBytes(), limit);
+        lastAvailable = headroom.availableBytes();
+        return describeRecent();
+    }
+
+    /** As {@link #describe}, but with the disk's free space as last seen, so that a hung disk cannot block the call. */
+    public PoolSpace describeRecent() {
+        return PoolSpace.of(usedBytes(), accounts.reclaimingBytes(), lastAvailable, limit);
     }
 
     /** Logs each crossing of the warning threshold. Writer thread only. */

@@ -9,8 +9,7 @@ const placementFields = () => [
 
 function memberText({ node, state, copy, fault, shortfall }) {
   const note = fault ?? shortfall ?? (state === "follower" ? null : state);
-  const left = copy?.seconds_left == null ? "" : `, ${copy.seconds_left < 120 ? copy.seconds_left + " s" : Math.round(copy.seconds_left / 60) + " min"} left`;
-  return node + (copy ? ` (copying: ${bytes(copy.bytes)} of ${bytes(copy.total)}${left})` : note ? ` (${note})` : "");
+  return node + (copy ? ` (${copying(copy)})` : note ? ` (${note})` : "");
 }
 
 function showCluster() {

@@ -15,6 +15,11 @@ function bytes(value) {
   return short(value / 1024 ** power) + " " + UNITS[power];
 }
 
+function copying({ bytes: done, total, seconds_left }) {
+  const left = seconds_left == null ? "" : `, ${seconds_left < 120 ? seconds_left + " s" : Math.round(seconds_left / 60) + " min"} left`;
+  return `copying: ${bytes(done)} of ${bytes(total)}${left}`;
+}
+
 // For a field that is sent back, and so must not round.
 function exactBytes(value) {
   const power = UNITS.findLastIndex((_, candidate) => value % 1024 ** candidate === 0);

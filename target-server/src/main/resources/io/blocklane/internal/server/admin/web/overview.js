@@ -54,6 +54,7 @@ function draw() {
   if (!latest || !catalog) return;
   $("#about").textContent = `Version ${latest.version} · signed in as ${caller.name}${caller.read_only ? " (read-only)" : ""}`;
   showCapacity();
+  showDrives();
   showCluster();
   showVolumes();
   showTraffic();

@@ -11,10 +11,11 @@ function newVolume() {
     nameField(),
     field("Size", "size", { required: true, placeholder: "100G" }),
     choice("Block size", "block_size", [[512, "512"], [4096, "4096"]]),
-    inCluster() ? placementFields() : writeBackField(),
+    inCluster() ? placementFields() : [hasSpareDrive() && copyFields(), writeBackField()],
   ], "Create", form => createVolume({
     name: form.name.trim(), size: parseSize(form.size), block_size: +form.block_size, write_back: !!form.write_back,
     replicas: form.group_with ? null : +form.replicas || null, group_with: form.group_with?.trim() || null,
+    ...copiesIn(form),
   }));
 }
 
@@ -79,6 +80,7 @@ const nameCell = volume => [
   wrapped(volume.name), " ",
   volume.write_back && badge("write-back", "degraded"),
   volume.group > 0 && badge(`${volume.replicas}× in group ${volume.group}`),
+  hasSpareDrive() && copiesBadge(volume.copies),
   !volume.ready && badge(volume.group ? "not ready" : "failed", "failing"),
 ];
 const snapshotsCell = ({ name, snapshots, held_by_snapshots }) => !snapshots ? "–"
@@ -99,6 +101,7 @@ const VOLUME_COLUMNS = [
     button("Export", () => exportVolume(volume.name)),
     button("Resize", () => resizeVolume(volume)),
     button("Cap", () => capVolume(volume)),
+    hasSpareDrive() && button("Move", () => moveVolume(volume)),
     dangerButton("Delete", () => askToDelete("volumes", volume.name, "Its data is lost for good. Its clones stay.", volume.snapshots)),
   ]),
 ];

@@ -1,6 +1,5 @@
-package io.blocklane.internal.server.store.journal;
+package io.blocklane.internal.server.volume;
 
-import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
 import java.util.List;
 import org.slf4j.Logger;

@@ -1,0 +1,156 @@
+package io.blocklane.system.pool;
+
+import io.blocklane.client.Mount;
+import io.blocklane.client.MountOptions;
+import org.junit.jupiter.api.Test;
+import io.blocklane.internal.api.DriveApi;
+import java.time.Duration;
+import java.io.IOException;
+import io.blocklane.system.Shell;
+import java.nio.ByteBuffer;
+import io.blocklane.system.TestServer;
+import io.blocklane.system.Http;
+import io.blocklane.system.LogCapture;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+/** What a server makes of drives that are absent, misplaced or outdated when it starts. */
+class DriveIdentityTest extends PoolContract {
+    private static final String MIRROR = "--copies 2 --drive first --drive b";
+
+    @Test
+    void anEmptyMountPointTakesOutOnlyTheVolumesThatHaveNoOtherCopy() throws IOException {
+        create("mirror", MIRROR);
+        create("lone", "--drive b");
+        String wwid = cli.volume("lone").wwid();
+
+        restartAfter("mv b unmounted; mkdir b");
+
+        assertThat(pool.drive("b").state()).isEqualTo(DriveApi.DriveState.MISSING);
+        assertThat(pool.health()).contains("drive_down", "is its file system mounted", "volume_degraded", "mirror", "volume_offline", "lone");
+        assertThat(new Http(Http.of(pathOf("first")).url(), null).send("GET /health").body()).contains("drive_down").doesNotContain("lone", "mounted");
+        assertThat(pathOf("b")).isEmptyDirectory();
+        assertThatThrownBy(() -> readQuickly("lone")).isInstanceOf(IOException.class);
+        assertRefused("snapshot create lone@now", "drive b, which is not online");
+        write("mirror", MIB, 2);
+
+        try (LogCapture log = new LogCapture()) {
+            Shell.run("cd \"$1\"; mv -T unmounted b", folder);
+            cli.run("drive enable b");
+            pool.awaitRedundancy();
+            PoolCli.soon().untilAsserted(() -> assertThat(log.text()).contains("Drive b has a current copy from drive first, for which 1 MiB were copied"));
+        }
+        assertHolds("lone", 0, 1);
+        assertThat(cli.volume("lone").wwid()).isEqualTo(wwid);
+        assertThat(pool.scrub()).isZero();
+    }
+
+    private void readQuickly(String volume) throws IOException {
+        try (Mount mount = Mount.open(uri(volume), MountOptions.defaults().withDeadline(Duration.ofSeconds(1)))) {
+            mount.read(0, ByteBuffer.allocate(MIB));
+        }
+    }
+
+    @Test
+    void swappedDrivesAreKnownByTheirIdsAndASharedDeviceIsNamed() throws IOException {
+        create("one", "--drive b");
+        create("other", "--drive c");
+        write("other", 0, 2);
+
+        restartAfter("mv b x; mv c b; mv x c");
+
+        assertThat(pool.drive("b").path()).isEqualTo(pathOf("c").toString());
+        assertThat(cli.run("drive list")).contains("b: it was found at " + pathOf("c")).containsPattern("b: .*device.*c, first|b: .*c, first.*device");
+        assertHolds("one", 0, 1);
+        assertHolds("other", 0, 2);
+    }
+
+    @Test
+    void theDriveOfAnotherServerIsNamedAndLeftAlone() throws IOException {
+        try (TestServer stranger = new TestServer(folder.resolve("stranger"))) {
+            stranger.cli.run("drive add b " + folder.resolve("foreign"));
+            stranger.cli.run("volume create theirs --size 1M --drive b");
+            assertRefused("drive add d " + folder.resolve("foreign"), "a server that is running");
+        }
+        assertRefused("drive add d " + folder.resolve("foreign"), "the data of another server");
+        assertRefused("drive add d " + pathOf("b"), "is the directory of a drive already");
+        String listing = "cd \"$1\"; find . -type f | sort | xargs cksum";
+        String before = Shell.run(listing, folder.resolve("foreign"));
+
+        restartAfter("rm -r b; mv foreign b");
+
+        assertThat(pool.drive("b").state()).isEqualTo(DriveApi.DriveState.FOREIGN);
+        assertThat(cli.run("drive list")).contains("holds a drive of another server");
+        assertThat(Shell.run(listing, pathOf("b"))).isEqualTo(before);
+    }
+
+    @Test
+    void anOldCopyOfADriveIsNamedAndNeverServed() throws IOException {
+        create("mirror", "--copies 2 --drive b --drive c");
+        create("lone", "--drive b");
+        restartAfter("cp -a b old");
+        write("mirror", 0, 2);
+        write("lone", 0, 2);
+
+        restartAfter("rm -r b; mv old b");
+
+        assertThat(pool.drive("b").state()).isEqualTo(DriveApi.DriveState.OLD_COPY);
+        assertThat(pool.copies("lone").state()).isEqualTo(DriveApi.Redundancy.OFFLINE);
+        assertHolds("mirror", 0, 2);
+
+        server.close();
+        assertThat(offline("accept-loss").output()).contains("lone");
+        server.start();
+        pool.awaitRedundancy();
+        assertHolds("lone", 0, 1);
+        assertHolds("mirror", 0, 2);
+        assertThat(pool.scrub()).isZero();
+    }
+
+    @Test
+    void theCatalogSurvivesTheLossOfTheFirstDrive() throws IOException {
+        create("mirror", MIRROR);
+        cli.run("host create web --iqn iqn.test:web");
+        cli.run("snapshot create mirror@monday");
+        String wwid = cli.volume("mirror").wwid();
+
+        restartAfter("rm -r first");
+
+        assertThat(cli.run("host list")).contains("web");
+        assertThat(cli.volume("mirror").wwid()).isEqualTo(wwid);
+        cli.run("drive replace first first " + pathOf("first"));
+        assertThat(pool.drives()).extracting(DriveApi.DriveView::name).containsExactly("b", "c", "first");
+
+        restartAfter("rm -r b");
+        assertHolds("mirror", 0, 1);
+        assertHolds("mirror@monday", 0, 1);
+    }
+
+    @Test
+    void aStaleCopyIsNotServedWhenItsPartnerIsAbsent() throws IOException {
+        create("mirror", "--copies 2 --drive b --drive c");
+        restartAfter("mv b away");
+        write("mirror", 0, 2);
+
+        restartAfter("mv away b; mv c away; mkdir c");
+
+        assertThat(pool.copies("mirror").state()).isEqualTo(DriveApi.Redundancy.OFFLINE);
+        assertThatThrownBy(() -> readQuickly("mirror")).isInstanceOf(IOException.class);
+        restartAfter("mv -T away c");
+        assertHolds("mirror", 0, 2);
+    }
+
+    @Test
+    void aDriveThatHasMissedChangesDoesNotStartAloneUntilTheLossIsAccepted() throws IOException {
+        create("mirror", MIRROR);
+        restartAfter("mv first away");
+        write("mirror", 0, 2);
+
+        assertThatThrownBy(() -> restartAfter("rm -r first b c first.witness; mv away first"))
+                .hasMessageContainingAll("may be outdated", "accept-loss --drive b --drive c");
+
+        assertThat(offline("accept-loss --drive b --drive c").status()).isZero();
+        server.start();
+        assertHolds("mirror", 0, 1);
+    }
+}

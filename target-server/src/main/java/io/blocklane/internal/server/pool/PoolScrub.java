@@ -1,0 +1,116 @@
+package io.blocklane.internal.server.pool;
+
+import io.blocklane.internal.server.pool.change.Settler;
+import io.blocklane.internal.server.pool.drive.OpenDrive;
+import io.blocklane.internal.server.pool.io.BlockRepairs;
+import io.blocklane.internal.server.pool.io.PooledVolume;
+import io.blocklane.internal.server.pool.move.CopyVerifier;
+import io.blocklane.internal.server.pool.records.DriveEntry;
+import io.blocklane.internal.server.pool.records.VolumeSet;
+import io.blocklane.internal.server.pool.state.PoolState;
+import io.blocklane.internal.server.volume.DriveChoice;
+import io.blocklane.internal.server.volume.Volumes;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+
+/** Scrubs the drives one after the other, repairs damaged blocks from their other copy, and compares the mirrors. */
+final class PoolScrub {
+    private final PoolState state;
+    private final CopyVerifier verifier;
+
+    /** By set, the drives whose copies differed at the last comparison. */
+    private final Map<Long, List<String>> differing = new ConcurrentHashMap<>();
+
+    PoolScrub(PoolState state, CopyVerifier verifier) {
+        this.state = state;
+        this.verifier = verifier;
+    }
+
+    boolean hasFoundDifferent(VolumeSet set) {
+        differing.computeIfPresent(set.id(), (id, drives) -> drives.equals(set.current()) ? drives : null);
+        return differing.containsKey(set.id());
+    }
+
+    /** One drive's failure is reported at the end, so that the others are still checked. */
+    void run(Volumes.ScrubVisitor visitor) throws IOException {
+        List<String> failures = new ArrayList<>();
+        for (DriveEntry entry : state.layout().drives()) {
+            try {
+                scrub(state.drive(entry.id()).orElseThrow(() -> new IOException("it is not online")), visitor);
+            } catch (InterruptedIOException stopped) {
+                throw stopped;
+            } catch (IOException e) {
+                failures.add("drive " + entry.name() + ": " + e.getMessage());
+            }
+        }
+        for (VolumeSet set : state.layout().sets()) {
+            visitor.checked(0);
+            compare(set, visitor);
+        }
+        if (!failures.isEmpty()) {
+            throw new IOException(String.join("; ", failures));
+        }
+    }
+
+    private void scrub(OpenDrive drive, Volumes.ScrubVisitor visitor) throws IOException {
+        drive.call(store -> {
+            store.scrub(new Volumes.ScrubVisitor() {
+                @Override
+                public void checked(int bytes) throws IOException {
+                    if (drive.isLost()) {
+                        throw new IOException("it has gone offline");
+                    }
+                    visitor.checked(bytes);
+                }
+
+                @Override
+                public void damaged(long id, long offset) {
+                    repair(drive, id, offset, visitor);
+                }
+            });
+            return true;
+        });
+    }
+
+    private void repair(OpenDrive drive, long id, long offset, Volumes.ScrubVisitor visitor) {
+        Optional<PooledVolume> volume = state.router().find(id);
+        boolean repaired;
+        try {
+            repaired = volume.isPresent() && BlockRepairs.onDisk(volume.get(), drive, offset);
+        } catch (IOException e) {
+            repaired = false;
+        }
+        if (repaired) {
+            visitor.repaired(id, offset);
+        } else if (state.layout()
+                        .setOf(id)
+                        .filter(set -> set.current().contains(drive.id()))
+                        .isPresent()
+                && !drive.isLost()) {
+            visitor.damaged(id, offset);
+        }
+    }
+
+    private void compare(VolumeSet set, Volumes.ScrubVisitor visitor) throws IOException {
+        List<OpenDrive> drives = state.working(set.current());
+        if (drives.size() < DriveChoice.MAX_COPIES) {
+            return;
+        }
+        new Settler(state).settle(set.id(), bytes -> visitor.checked(0));
+        BooleanSupplier inStep = () -> state.layout()
+                .set(set.id())
+                .filter(now -> now.current().equals(set.current()) && state.isOnline(now) && state.isSettled(now))
+                .isPresent();
+        Optional<List<Long>> found = verifier.compare(set.id(), drives.get(0), drives.get(1), inStep, () -> false);
+        found.ifPresent(ids -> {
+            differing.compute(set.id(), (id, old) -> ids.isEmpty() ? null : set.current());
+            ids.forEach(visitor::copiesDiffer);
+        });
+    }
+}

@@ -1,0 +1,76 @@
+package io.blocklane.internal.server.pool.io;
+
+import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.pool.drive.DriveVolume;
+import io.blocklane.internal.server.pool.drive.OpenDrive;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Writes the right content into the slots of damaged blocks, which repairs every volume and snapshot that shares them. */
+public final class BlockRepairs {
+    private static final Logger LOG = LoggerFactory.getLogger(BlockRepairs.class);
+    private static final long LOG_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final AtomicLong LAST_LOGGED = new AtomicLong(System.nanoTime() - LOG_INTERVAL_NANOS);
+
+    private BlockRepairs() {}
+
+    /** Returns the offsets of the blocks that it has repaired. A content that fails the block's checksum is left out. */
+    static List<Long> inPlace(DriveVolume copy, Map<Long, byte[]> contents) {
+        if (contents.isEmpty()) {
+            return List.of();
+        }
+        long id = copy.spec().id();
+        try {
+            List<Long> repaired = copy.drive().callBriefly(store -> {
+                List<Long> offsets = new ArrayList<>();
+                for (Map.Entry<Long, byte[]> block : contents.entrySet()) {
+                    if (store.replicaAccess().rewrite(id, block.getKey(), block::getValue)) {
+                        offsets.add(block.getKey());
+                    }
+                }
+                store.replicaAccess().flush();
+                return offsets;
+            });
+            if (!repaired.isEmpty() && System.nanoTime() - LAST_LOGGED.get() >= LOG_INTERVAL_NANOS) {
+                LAST_LOGGED.set(System.nanoTime());
+                LOG.warn(
+                        "Repaired damaged blocks on {} from their other copy",
+                        copy.drive().path());
+            }
+            return repaired;
+        } catch (IOException e) {
+            LOG.debug(
+                    "Blocks on {} cannot be repaired in place: {}", copy.drive().path(), e.getMessage());
+            return List.of();
+        }
+    }
+
+    /**
+     * Repairs a block that a scrub has found damaged on the drive itself, where a read may still find it intact in a
+     * cache. Returns whether it is intact on the drive now.
+     */
+    public static boolean onDisk(PooledVolume volume, OpenDrive drive, long offset) throws IOException {
+        long id = volume.spec().id();
+        int length = (int) Math.min(Volume.PHYSICAL_BLOCK, volume.spec().size() - offset);
+        if (length > 0 && drive.find(id).orElse(null) instanceof DriveVolume copy) {
+            try (VolumeLock lock = volume.lock(offset, length)) {
+                lock.held().join();
+                BufferSlice block = BufferSlice.allocate(length);
+                if (CopyReconciler.ofThisThread().read(volume, offset, length, block) == VolumeIo.Status.OK) {
+                    byte[] content = new byte[length];
+                    block.buffer().get(0, content);
+                    var unused = inPlace(copy, Map.of(offset, content));
+                }
+            }
+        }
+        return !drive.call(store -> store.replicaAccess().isDamagedOnDisk(id, offset));
+    }
+}
