@@ -1,5 +1,8 @@
 package io.blocklane.system.damage;
 
+import io.blocklane.system.pool.PoolCli;
+import io.blocklane.internal.api.DriveApi;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -16,7 +19,7 @@ import java.util.List;
  * @param file relative to the victim's data directory
  */
 record Case(Image image, Path file, Damage damage) {
-    /** The outcomes that are allowed. A cluster has only the first. */
+    /** The outcomes that are allowed. A cluster has only the first, and so has a pool, whose volumes are all mirrors. */
     enum Outcome {
         RIGHT_DATA,
         /** Some blocks gave an error, and the others the right data. */
@@ -36,11 +39,32 @@ record Case(Image image, Path file, Damage damage) {
         Path victim = scratch.resolve(image.victim());
         damage.inflict(victim.resolve(file));
         try (Servers servers = new Servers(image, scratch::resolve)) {
-            return image.isCluster() ? judgeNode(servers, victim) : judgeSingle(servers, victim);
+            if (image.isPool()) {
+return judgePool(servers, image.homeIn(victim));
+}
+return image.isCluster() ? judgeNode(servers, victim) : judgeSingle(servers, victim);
         }
     }
 
-    private Outcome judgeSingle(Servers servers, Path data) throws IOException {
+    /** Whatever has become of the damaged drive, the others serve everything, and the move can be finished. */
+private Outcome judgePool(Servers servers, Path home) throws IOException {
+servers.startAll();
+assertThat(Reader.verify(home, image.expected())).as("blocks that gave an error").isZero();
+PoolCli pool = new PoolCli(new Cli(home));
+pool.cli().attempt("volume move " + Workload.MOVING + " --drive first --drive c --rate 1G");
+for (DriveApi.DriveView drive : pool.drives()) {
+if (drive.state() != DriveApi.DriveState.ONLINE) {
+pool.cli().run("drive replace " + drive.name() + " " + drive.name() + " " + home.resolveSibling("new"));
+}
+}
+pool.awaitRedundancy();
+var unused = pool.scrub();
+assertThat(Reader.verify(home, image.expected())).as("blocks that gave an error after the repair").isZero();
+Reader.assertTakesWrites(home, "data");
+return Outcome.RIGHT_DATA;
+}
+
+private Outcome judgeSingle(Servers servers, Path data) throws IOException {
         try {
             servers.startAll();
         } catch (IOException refusal) {

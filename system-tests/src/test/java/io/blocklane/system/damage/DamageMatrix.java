@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 /** Damages each file of a stopped and of a killed server in each way: see {@code scripts/damage-matrix}. */
 public final class DamageMatrix {
     /**
-     * A single server's cases that run at once. A cluster's run one at a time for each image, which has its addresses.
+     * A single server's cases that run at once. Those of a cluster or a pool run one at a time for each image, which has its addresses or its paths.
      */
     private static final int SINGLES_AT_ONCE = 3;
 
@@ -45,7 +45,7 @@ public final class DamageMatrix {
     private final Map<String, String> violations = new ConcurrentSkipListMap<>();
     private int finished;
 
-    /** @param victims {@link Image#SINGLE}, and names of nodes */
+    /** @param victims {@link Image#SINGLE}, {@link Image#POOL}, and names of nodes */
     DamageMatrix(Path folder, long seed, List<String> victims, List<Image.Ending> endings) {
         this.folder = folder;
         this.seed = seed;
@@ -54,7 +54,7 @@ public final class DamageMatrix {
                 .toList();
     }
 
-    /** The arguments are the folder, the seed, a pattern for the names of the cases, and "new" or "kept" images. */
+    /** The arguments are the folder, the seed, a pattern for the names of the cases, "new" or "kept" images, and the only victim or nothing. */
     public static void main(String[] args) {
         try {
             System.exit(passes(args) ? 0 : 1);
@@ -70,7 +70,7 @@ public final class DamageMatrix {
         DamageMatrix matrix = new DamageMatrix(
                 Path.of(args[0]).toAbsolutePath(),
                 Long.parseLong(args[1]),
-                Stream.concat(Stream.of(Image.SINGLE), Image.NODES.stream()).toList(),
+                args[4].isEmpty() ? Stream.concat(Stream.of(Image.SINGLE, Image.POOL), Image.NODES.stream()).toList() : List.of(args[4]),
                 List.of(Image.Ending.values()));
         if (args[3].equals("new")) {
             matrix.takeImages();
@@ -106,7 +106,7 @@ public final class DamageMatrix {
                 if (image.isCluster()) {
                     nodes.add(image);
                 } else {
-                    cases.addAll(Cases.ofSingle(image, seed));
+                    cases.addAll(image.isPool() ? Cases.ofPool(image, seed) : Cases.ofSingle(image, seed));
                 }
             }
             cases.addAll(Cases.ofNodes(nodes, seed));
@@ -116,10 +116,10 @@ public final class DamageMatrix {
 
     /** Returns what went wrong, by the name of the case. */
     Map<String, String> run(List<Case> cases) {
-        inParallel(cases.stream().filter(one -> !one.image().isCluster()).toList(), SINGLES_AT_ONCE, this::run);
+        inParallel(cases.stream().filter(DamageMatrix::runsAnywhere).toList(), SINGLES_AT_ONCE, this::run);
         Background.joinAll(
                 cases.stream()
-                        .filter(one -> one.image().isCluster())
+                        .filter(one -> !runsAnywhere(one))
                         .collect(Collectors.groupingBy(Case::image))
                         .values()
                         .stream()
@@ -127,8 +127,12 @@ public final class DamageMatrix {
         return violations;
     }
 
-    private void run(Case one) throws IOException {
-        Path scratch = Files.createTempDirectory(folder, "case");
+    private static boolean runsAnywhere(Case one) {
+return one.image().victim().equals(Image.SINGLE);
+}
+
+private void run(Case one) throws IOException {
+Path scratch = one.image().isPool() ? one.image().placeOfPool() : Files.createTempDirectory(folder, "case");
         try {
             Background.start(() -> count(one, one.run(scratch).name()))
                     .orTimeout(MAX_CASE_TIME.toSeconds(), TimeUnit.SECONDS)
@@ -154,7 +158,7 @@ public final class DamageMatrix {
     }
 
     private synchronized void count(Case one, String outcome) {
-        String subject = one.image().isCluster() ? "node of three" : "single server";
+        String subject = one.image().isCluster() ? "node of three" : one.image().isPool() ? "pool of three drives" : "single server";
         outcomes.merge(subject + ", " + one.image().ending() + ": " + outcome, 1, Integer::sum);
         if (++finished % CASES_PER_PROGRESS_LINE == 0) {
             System.out.println(finished + " cases are done");

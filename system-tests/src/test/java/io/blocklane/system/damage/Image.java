@@ -22,11 +22,12 @@ import java.util.stream.Stream;
  * The files that a real server process left when it was stopped or killed, with copies of them from earlier in its life.
  * For a node of a cluster, the image has the files of the two other nodes too.
  *
- * @param victim the node whose files get damaged, or {@link #SINGLE}
+ * @param victim the node whose files get damaged, {@link #SINGLE}, or {@link #POOL} for a single server with three drives
  */
 record Image(Path root, String victim, Ending ending) {
     static final String SINGLE = "single";
-    static final List<String> NODES = List.of("n1", "n2", "n3");
+    static final String POOL = "pool";
+static final List<String> NODES = List.of("n1", "n2", "n3");
 
     /** The earlier copies: from the end of the first run, from the middle of the second, and from before its last writes. */
     static final int GENERATIONS = 3;
@@ -44,11 +45,25 @@ record Image(Path root, String victim, Ending ending) {
     }
 
     boolean isCluster() {
-        return !victim.equals(SINGLE);
+        return NODES.contains(victim);
+}
+
+boolean isPool() {
+return victim.equals(POOL);
+}
+
+/** A pool records where its drives are, so all cases run in the folder in which it has lived. */
+Path placeOfPool() {
+return folder().resolve("live");
+}
+
+/** The data directory within a server's files. Those of a pool have a folder for each drive, and one for the witness. */
+Path homeIn(Path files) {
+return isPool() ? files.resolve("first") : files;
     }
 
     List<String> servers() {
-        return isCluster() ? NODES : List.of(SINGLE);
+        return isCluster() ? NODES : List.of(victim);
     }
 
     private Path folder() {
@@ -72,55 +87,58 @@ record Image(Path root, String victim, Ending ending) {
     }
 
     /** In this process. */
-    Server start(String server, Path dataDirectory) throws IOException {
+    Server start(String server, Path files) throws IOException {
         return new Server(
-                ConfigFile.read(configOf(server)).with(Config.DATA_DIR, dataDirectory.toString()), MemoryFabric::new);
+                ConfigFile.read(configOf(server)).with(Config.DATA_DIR, homeIn(files).toString()), MemoryFabric::new);
     }
 
     /** Lives the server's life, and keeps what it leaves. */
     void take(long seed) throws IOException, InterruptedException {
         Trees.delete(folder());
         configure();
-        Path data = dataOf(victim);
-        Workload workload = new Workload(data, isCluster(), seed + name().hashCode());
-        try (Servers servers = new Servers(this, this::dataOf)) {
+        Path data = isPool() ? placeOfPool().resolve(POOL) : dataOf(victim);
+Workload workload = new Workload(this, homeIn(data), seed + name().hashCode());
+try (Servers servers = new Servers(this, server -> isPool() ? data : dataOf(server))) {
             servers.startAll();
             servers.awaitHealth();
             workload.found();
             servers.stop(victim);
             Trees.copy(data, older(1));
 
-            try (Daemon process = new Daemon("serve", "--config=" + configOf(victim))) {
+            try (Daemon process = new Daemon("serve", "--config=" + configOf(victim), "--data-dir=" + homeIn(data))) {
                 servers.awaitHealth();
                 workload.write();
-                copyWhileFrozen(process, older(2));
+                copyWhileFrozen(process, data, older(2));
                 workload.restructure();
-                copyWhileFrozen(process, older(3));
+                copyWhileFrozen(process, data, older(3));
                 servers.awaitHealth();
                 workload.finish();
                 workload.expected().save(folder().resolve("expected"));
                 if (ending == Ending.KILLED) {
                     Thread.sleep(isCluster() ? 0 : WINDOW.toMillis());
                     process.kill();
-                }
-            }
-        }
+}
+}
+}
+if (isPool()) {
+Files.move(data, dataOf(POOL));
+}
     }
 
-    private void copyWhileFrozen(Daemon process, Path to) throws IOException {
+    private void copyWhileFrozen(Daemon process, Path from, Path to) throws IOException {
         Shell.run("kill -STOP $1", process.pid());
         try {
-            Trees.copy(dataOf(victim), to);
+            Trees.copy(from, to);
         } finally {
             Shell.run("kill -CONT $1", process.pid());
         }
     }
 
     private void configure() throws IOException {
-        String small = "store: {reserve: 1M, read-threads: 2}\npollers: {spin-micros: 0}\n";
+        String small = "store: {reserve: 1M, read-threads: 2, witness-dir: ../live/pool/witness}\npollers: {spin-micros: 0}\n";
         if (!isCluster()) {
-            Files.createDirectories(configOf(SINGLE).getParent());
-            Files.writeString(configOf(SINGLE), small + """
+            Files.createDirectories(configOf(victim).getParent());
+            Files.writeString(configOf(victim), small + """
                     data-dir: data
                     admin: {port: 0}
                     iscsi: {port: 0}

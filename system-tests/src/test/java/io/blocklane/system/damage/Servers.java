@@ -52,7 +52,7 @@ final class Servers implements AutoCloseable {
     void awaitHealth() {
         patiently().untilAsserted(() -> {
             for (String server : image.servers()) {
-                assertThat(Reader.health(dataOf.apply(server)).toString())
+                assertThat(Reader.health(image.homeIn(dataOf.apply(server))).toString())
                         .as("the health of " + server)
                         .contains("\"state\":\"ok\"");
             }

@@ -1,5 +1,7 @@
 package io.blocklane.system.damage;
 
+import java.util.stream.Stream;
+
 import io.blocklane.client.Mount;
 import io.blocklane.client.Reservations;
 import io.blocklane.system.Cli;
@@ -15,7 +17,10 @@ import java.util.TreeMap;
 
 /** Gives a server a seeded history of every kind of change, and notes what each volume and snapshot has to hold. */
 final class Workload {
-    private static final int SIZE = 512 << 10;
+    static final String MOVING = "moving";
+
+private static final int SIZE = 512 << 10;
+private static final int MOVING_SIZE = 8 << 20;
     private static final int SECTOR = 512;
     private static final int CHANGES_PER_ROUND = 12;
     private static final int MAX_SMALL_SECTORS = 24;
@@ -23,21 +28,28 @@ final class Workload {
 
     private final Path dataDirectory;
     private final Cli cli;
-    private final boolean replicated;
+    private final Image image;
     private final SplittableRandom random;
     private final Map<String, byte[]> volumes = new TreeMap<>();
 
-    Workload(Path dataDirectory, boolean replicated, long seed) {
+    Workload(Image image, Path dataDirectory, long seed) {
         this.dataDirectory = dataDirectory;
-        this.replicated = replicated;
+        this.image = image;
         cli = new Cli(dataDirectory);
         random = new SplittableRandom(seed);
     }
 
     /** What the server does in its first run. */
     void found() throws IOException {
-        create("data", replicated ? " --replicas 3" : "");
-        create("cache", replicated ? " --group-with data" : " --write-back");
+        if (image.isPool()) {
+Stream.of("b", "c").forEach(drive -> cli.run("drive add " + drive + " " + dataDirectory.resolveSibling(drive)));
+create("data", " --drive first --drive b");
+create("cache", " --drive b --drive c --write-back");
+createMoving();
+} else {
+create("data", image.isCluster() ? " --replicas 3" : "");
+create("cache", image.isCluster() ? " --group-with data" : " --write-back");
+}
         cli.run("host create web --iqn iqn.2026-12.com.example:web");
         write();
         snapshot("data@first");
@@ -63,8 +75,20 @@ final class Workload {
             mount.reservations().register(Expected.RESERVATION_KEY);
             mount.reservations().reserve(Reservations.Type.WRITE_EXCLUSIVE_ALL_REGISTRANTS);
         }
-        write(List.of("cache", "data"));
-    }
+        if (image.isPool()) {
+cli.run("volume move " + MOVING + " --drive first --drive c --rate 1M --no-wait");
+}
+write(List.of("cache", "data"));
+}
+
+/** A mirror that is large enough to be still on its way when the server ends. */
+private void createMoving() throws IOException {
+cli.run("volume create " + MOVING + " --drive first --drive b --size " + MOVING_SIZE);
+export(MOVING, Noise.bytes(random.nextLong(), MOVING_SIZE));
+try (Mount mount = Reader.mount(dataDirectory, MOVING)) {
+mount.write(0, ByteBuffer.wrap(volumes.get(MOVING)));
+}
+}
 
     private void create(String name, String options) {
         cli.run("volume create " + name + " --size " + SIZE + options);

@@ -37,7 +37,7 @@ public final class DriveFaults implements AutoCloseable {
     private final FaultyDisk disk;
     private final ServerProcess server;
     private final Map<String, Path> directories = new HashMap<>();
-    private final List<VerifiedLoad> loads = new ArrayList<>();
+    private final List<CheckedLoad> loads = new ArrayList<>();
 
     /** @param settings further keys of the section {@code store} */
     DriveFaults(Path folder, String settings) throws IOException {
@@ -48,9 +48,9 @@ public final class DriveFaults implements AutoCloseable {
         server = new ServerProcess(List.of(disk.launcher()), directories.get(Drives.FIRST), "--iscsi-port=0", "--srp-port=0", "--nvme-port=0", "--config=" + config);
         DRIVES.stream().skip(1).forEach(drive -> server.cli.run("drive add " + drive + " " + directories.get(drive)));
         for (int i = 0; i < DRIVES.size(); i++) {
-            loads.add(new VerifiedLoad(server.serve(
+            loads.add(new CheckedLoad(server.serve(
                     "mirror" + i,
-                    "--size 8M --copies 2 --drive " + DRIVES.get(i) + " --drive " + DRIVES.get((i + 1) % DRIVES.size()) + (i % 2 == 0 ? "" : " --write-back"))));
+                    "--size 4M --copies 2 --drive " + DRIVES.get(i) + " --drive " + DRIVES.get((i + 1) % DRIVES.size()) + (i % 2 == 0 ? "" : " --write-back"))));
             server.cli.run("snapshot create mirror" + i + "@start");
         }
     }
@@ -84,12 +84,12 @@ public final class DriveFaults implements AutoCloseable {
         // Commands find the server through any of its drives.
         PoolCli admin = new PoolCli(new Cli(directories.get(driveOf(turn + 1))));
         PoolCli.soon().until(() -> admin.cli().attempt("drive list").status() == 0);
-        loads.forEach(VerifiedLoad::takeLongestPause);
+        loads.forEach(CheckedLoad::takeLongestPause);
         List<FaultyDisk.Fault> faults = inflict(faultOf(turn), directory);
         try {
             awaitNotice(faultOf(turn), drive, admin);
-            loads.forEach(VerifiedLoad::awaitProgress);
-            directories.put(drive, disk.root().resolve(drive + "." + turn));
+            loads.forEach(CheckedLoad::awaitProgress);
+            directories.put(drive, disk.root().resolve(turn + "." + drive));
             admin.cli().run("drive replace " + drive + " " + drive + " " + directories.get(drive));
             admin.awaitRedundancy();
         } finally {
@@ -97,15 +97,15 @@ public final class DriveFaults implements AutoCloseable {
         }
         assertThat(admin.drives()).hasSameSizeAs(DRIVES).allMatch(one -> one.state() == DriveApi.DriveState.ONLINE);
         assertThat(admin.scrub()).isZero();
-        loads.forEach(VerifiedLoad::awaitProgress);
-        return loads.stream().map(VerifiedLoad::takeLongestPause).max(Comparator.naturalOrder()).orElseThrow();
+        loads.forEach(CheckedLoad::awaitProgress);
+        return loads.stream().map(CheckedLoad::takeLongestPause).max(Comparator.naturalOrder()).orElseThrow();
     }
 
     private List<FaultyDisk.Fault> inflict(Fault fault, Path directory) {
         String files = directory.getFileName() + "/*";
         return switch (fault) {
             case REMOVED_FILES -> {
-                Shell.run("rm -rf \"$1\"/* || rm -rf \"$1\"/*", directory);
+                Shell.run("rm -rf \"$1\" || rm -rf \"$1\"", directory);
                 yield List.of();
             }
             case FULL -> List.of(disk.fill(directory.getFileName() + "*"));
@@ -133,7 +133,7 @@ public final class DriveFaults implements AutoCloseable {
     @Override
     public void close() throws IOException {
         try (server) {
-            for (VerifiedLoad load : loads) {
+            for (CheckedLoad load : loads) {
                 load.close();
             }
             Files.writeString(Path.of("/tmp/p/server.log"), server.output()); // DEBUG

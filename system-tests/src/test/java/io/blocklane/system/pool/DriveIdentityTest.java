@@ -1,5 +1,10 @@
 package io.blocklane.system.pool;
 
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+import java.util.List;
+
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import org.junit.jupiter.api.Test;
@@ -35,10 +40,11 @@ class DriveIdentityTest extends PoolContract {
         write("mirror", MIB, 2);
 
         try (LogCapture log = new LogCapture()) {
-            Shell.run("cd \"$1\"; mv -T unmounted b", folder);
+            List<String> lines = log.lines();
+Shell.run("cd \"$1\"; mv -T unmounted b", folder);
             cli.run("drive enable b");
             pool.awaitRedundancy();
-            PoolCli.soon().untilAsserted(() -> assertThat(log.text()).contains("Drive b has a current copy from drive first, for which 1 MiB were copied"));
+            PoolCli.soon().untilAsserted(() -> assertThat(lines).contains("Drive b has a current copy from drive first, for which 1 MiB were copied"));
         }
         assertHolds("lone", 0, 1);
         assertThat(cli.volume("lone").wwid()).isEqualTo(wwid);
@@ -60,7 +66,7 @@ class DriveIdentityTest extends PoolContract {
         restartAfter("mv b x; mv c b; mv x c");
 
         assertThat(pool.drive("b").path()).isEqualTo(pathOf("c").toString());
-        assertThat(cli.run("drive list")).contains("b: it was found at " + pathOf("c")).containsPattern("b: .*device.*c, first|b: .*c, first.*device");
+        assertThat(cli.run("drive list")).contains("b: it was found at " + pathOf("c")).containsPattern("b: it is on the same device .* as c, first");
         assertHolds("one", 0, 1);
         assertHolds("other", 0, 2);
     }
@@ -153,4 +159,18 @@ class DriveIdentityTest extends PoolContract {
         server.start();
         assertHolds("mirror", 0, 1);
     }
+
+@Test
+void aDriveWithOneUnreadableCatalogRecordDoesNotStopTheServer() throws IOException {
+create("mirror", MIRROR);
+// These are long enough to keep the damaged record apart from those that identify the drive.
+for (String host : List.of("h1", "h2", "h3", "h4", "h5")) {
+cli.run("host create " + host + IntStream.range(0, 64).mapToObj(i -> " --iqn iqn.test:" + host + "x".repeat(200) + i).collect(Collectors.joining()));
+}
+
+restartAfter("grep -l test:h3 b/metadata/*.sst | xargs sed -i s/test:h3/test:H3/");
+
+assertThat(pool.drive("b").problem()).contains("its store is damaged");
+assertHolds("mirror", 0, 1);
+}
 }

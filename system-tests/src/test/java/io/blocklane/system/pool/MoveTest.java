@@ -46,7 +46,7 @@ class MoveTest extends PoolContract {
         String wwid = cli.volume("data").wwid();
 
         try (Mount holder = Mount.open(uri("clone1"));
-                VerifiedLoad load = new VerifiedLoad(uri("data"))) {
+                CheckedLoad load = new CheckedLoad(uri("data"))) {
             holder.reservations().register(7);
             holder.reservations().reserve(Reservations.Type.WRITE_EXCLUSIVE_ALL_REGISTRANTS);
             load.awaitProgress();
@@ -93,7 +93,7 @@ class MoveTest extends PoolContract {
         }
         assertThat(pool.drives()).allSatisfy(drive -> assertThat(drive.volumes()).hasSize(1));
 
-        try (VerifiedLoad load = new VerifiedLoad(cli.serve("busy", "--size 4M --drive b").uris().get("iscsi"))) {
+        try (CheckedLoad load = new CheckedLoad(cli.serve("busy", "--size 4M --drive b").uris().get("iscsi"))) {
             cli.run("volume set busy --copies 2 --drive c");
             assertThat(pool.copies("busy").current()).containsExactlyInAnyOrder("b", "c");
             assertRefused("drive remove b", "still has volumes");
@@ -167,7 +167,7 @@ class MoveTest extends PoolContract {
     void aRequestThatCannotBeMetNamesItsCause() throws IOException {
         create("data", "--drive b");
         assertRefused("volume create x --size 1M --copies 3", "1 or 2 copies");
-        assertRefused("volume create x --size 1M --drive b --drive c", "2 drives are named for 1 copy");
+        assertRefused("volume create x --size 1M --copies 1 --drive b --drive c", "2 drives are named for 1 copy");
         assertRefused("volume create x --size 1M --copies 2 --drive b --drive B", "name each only once");
         assertRefused("volume move data --drive nowhere", "there is no drive 'nowhere'");
         assertRefused("volume move data --drive c --rate 1k", "at least 1 MiB a second");

@@ -29,7 +29,7 @@ class NodeDrivesTest {
             }
             assertThat(node.drives()).allSatisfy(drive -> assertThat(drive.volumes()).hasSize(1));
             assertThat(node.cli().attempt("drive remove b").output()).contains("still has replicas");
-            assertThat(node.cli().attempt("volume create z --size 1M --copies 2").output()).contains("single server");
+            assertThat(node.cli().attempt("volume create z --size 1M --copies 2").output()).contains("each node chooses its own drives");
             String lost = node.drive("b").volumes().get(0);
 
             cluster.stop("n1");
@@ -42,7 +42,7 @@ class NodeDrivesTest {
             cluster.awaitWhole();
             assertThat(node.drive("c").volumes()).containsExactly(lost);
             assertThat(node.drive("c").used()).isEqualTo(BYTES);
-            cluster.assertReplicasAreIdentical();
+            node.cli().run("cluster verify");
         }
     }
 }

@@ -1,5 +1,7 @@
 package io.blocklane.system.pool;
 
+import static org.awaitility.Awaitility.await;
+
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import io.blocklane.internal.api.DriveApi;

@@ -1,5 +1,8 @@
 package io.blocklane.internal.server.pool;
 
+import java.util.Set;
+import io.blocklane.internal.server.volume.Volume;
+
 import io.blocklane.internal.server.pool.change.Settler;
 import io.blocklane.internal.server.pool.drive.OpenDrive;
 import io.blocklane.internal.server.pool.io.BlockRepairs;
@@ -58,44 +61,69 @@ final class PoolScrub {
         }
     }
 
-    private void scrub(OpenDrive drive, Volumes.ScrubVisitor visitor) throws IOException {
-        drive.call(store -> {
-            store.scrub(new Volumes.ScrubVisitor() {
-                @Override
-                public void checked(int bytes) throws IOException {
-                    if (drive.isLost()) {
-                        throw new IOException("it has gone offline");
-                    }
-                    visitor.checked(bytes);
-                }
+private void scrub(OpenDrive drive, Volumes.ScrubVisitor visitor) throws IOException {
+drive.call(store -> {
+Repairs repairs = new Repairs(drive, visitor);
+try {
+store.scrub(repairs);
+} finally {
+repairs.finish();
+}
+return true;
+});
+}
 
-                @Override
-                public void damaged(long id, long offset) {
-                    repair(drive, id, offset, visitor);
-                }
-            });
-            return true;
-        });
-    }
+/** Gathers the damaged blocks that lie close together, so that their repair shares its syncs. */
+private final class Repairs implements Volumes.ScrubVisitor {
+private final OpenDrive drive;
+private final Volumes.ScrubVisitor visitor;
+private final List<Long> offsets = new ArrayList<>();
+private long id;
 
-    private void repair(OpenDrive drive, long id, long offset, Volumes.ScrubVisitor visitor) {
-        Optional<PooledVolume> volume = state.router().find(id);
-        boolean repaired;
-        try {
-            repaired = volume.isPresent() && BlockRepairs.onDisk(volume.get(), drive, offset);
-        } catch (IOException e) {
-            repaired = false;
-        }
-        if (repaired) {
-            visitor.repaired(id, offset);
-        } else if (state.layout()
-                        .setOf(id)
-                        .filter(set -> set.current().contains(drive.id()))
-                        .isPresent()
-                && !drive.isLost()) {
-            visitor.damaged(id, offset);
-        }
-    }
+Repairs(OpenDrive drive, Volumes.ScrubVisitor visitor) {
+this.drive = drive;
+this.visitor = visitor;
+}
+
+@Override
+public void checked(int bytes) throws IOException {
+finish();
+if (drive.isLost()) {
+throw new IOException("it has gone offline");
+}
+visitor.checked(bytes);
+}
+
+@Override
+public void damaged(long volume, long offset) {
+if (!offsets.isEmpty() && (volume != id || offset < offsets.get(offsets.size() - 1) || offset - offsets.get(0) >= Volume.MAX_TRANSFER)) {
+finish();
+}
+id = volume;
+offsets.add(offset);
+}
+
+void finish() {
+Set<Long> intact = offsets.isEmpty() ? Set.of() : repair();
+for (long offset : offsets) {
+if (intact.contains(offset)) {
+visitor.repaired(id, offset);
+} else if (!drive.isLost() && state.layout().setOf(id).filter(set -> set.current().contains(drive.id())).isPresent()) {
+visitor.damaged(id, offset);
+}
+}
+offsets.clear();
+}
+
+private Set<Long> repair() {
+Optional<PooledVolume> volume = state.router().find(id);
+try {
+return volume.isEmpty() ? Set.of() : BlockRepairs.onDisk(volume.get(), drive, List.copyOf(offsets));
+} catch (IOException e) {
+return Set.of();
+}
+}
+}
 
     private void compare(VolumeSet set, Volumes.ScrubVisitor visitor) throws IOException {
         List<OpenDrive> drives = state.working(set.current());

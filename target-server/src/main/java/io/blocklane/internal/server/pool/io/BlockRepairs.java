@@ -1,5 +1,9 @@
 package io.blocklane.internal.server.pool.io;
 
+import java.util.TreeMap;
+import java.util.HashSet;
+import java.util.Set;
+
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.pool.drive.DriveVolume;
 import io.blocklane.internal.server.pool.drive.OpenDrive;
@@ -53,24 +57,39 @@ public final class BlockRepairs {
         }
     }
 
-    /**
-     * Repairs a block that a scrub has found damaged on the drive itself, where a read may still find it intact in a
-     * cache. Returns whether it is intact on the drive now.
-     */
-    public static boolean onDisk(PooledVolume volume, OpenDrive drive, long offset) throws IOException {
-        long id = volume.spec().id();
-        int length = (int) Math.min(Volume.PHYSICAL_BLOCK, volume.spec().size() - offset);
-        if (length > 0 && drive.find(id).orElse(null) instanceof DriveVolume copy) {
-            try (VolumeLock lock = volume.lock(offset, length)) {
-                lock.held().join();
-                BufferSlice block = BufferSlice.allocate(length);
-                if (CopyReconciler.ofThisThread().read(volume, offset, length, block) == VolumeIo.Status.OK) {
-                    byte[] content = new byte[length];
-                    block.buffer().get(0, content);
-                    var unused = inPlace(copy, Map.of(offset, content));
-                }
-            }
-        }
-        return !drive.call(store -> store.replicaAccess().isDamagedOnDisk(id, offset));
-    }
+/**
+ * Repairs blocks that a scrub has found damaged on the drive itself, where a read may still find them intact in a
+ * cache. Returns those that are intact on the drive now.
+ *
+ * @param offsets in ascending order, and within one transfer of each other
+ */
+public static Set<Long> onDisk(PooledVolume volume, OpenDrive drive, List<Long> offsets) throws IOException {
+long id = volume.spec().id();
+long start = offsets.get(0);
+long end = Math.min(offsets.get(offsets.size() - 1) + Volume.PHYSICAL_BLOCK, volume.spec().size());
+if (end > start && drive.find(id).orElse(null) instanceof DriveVolume copy) {
+try (VolumeLock lock = volume.lock(start, (int) (end - start))) {
+lock.held().join();
+BufferSlice range = BufferSlice.allocate((int) (end - start));
+// Where the read fails, the buffer holds something that fails the block's checksum.
+var unused = CopyReconciler.ofThisThread().read(volume, start, range.length(), range);
+Map<Long, byte[]> contents = new TreeMap<>();
+offsets.stream().filter(offset -> offset < end).forEach(offset -> {
+byte[] content = new byte[(int) Math.min(Volume.PHYSICAL_BLOCK, end - offset)];
+range.buffer().get((int) (offset - start), content);
+contents.put(offset, content);
+});
+inPlace(copy, contents);
+}
+}
+return drive.call(store -> {
+Set<Long> intact = new HashSet<>();
+for (long offset : offsets) {
+if (!store.replicaAccess().isDamagedOnDisk(id, offset)) {
+intact.add(offset);
+}
+}
+return intact;
+});
+}
 }

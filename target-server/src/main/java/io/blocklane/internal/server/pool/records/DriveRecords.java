@@ -13,23 +13,20 @@ import java.util.SortedMap;
  * @param paths where the pool's drives were, as far as this drive knows
  */
 public record DriveRecords(DriveIdentity identity, Quorum quorum, long promisedRun, List<String> paths) {
-    /** Reads those of a store's records whose keys have a prefix. */
-    public interface Reader {
-        SortedMap<String, String> withPrefix(String prefix) throws IOException;
-    }
+    
 
     /** Empty for the store of a server with one drive. */
-    public static Optional<DriveRecords> read(Reader reader) throws IOException {
-        Records local = readOnly(reader.withPrefix(PoolRecords.LOCAL));
-        Optional<DriveIdentity> identity = DriveIdentity.in(local);
+    public static Optional<DriveRecords> in(SortedMap<String, String> stored) throws IOException {
+Records records = readOnly(stored);
+        Optional<DriveIdentity> identity = DriveIdentity.in(records);
         if (identity.isEmpty()) {
             return Optional.empty();
         }
         return Optional.of(new DriveRecords(
                 identity.get(),
-                Quorum.STORED.load(local).getOrDefault("", Quorum.NONE),
-                Long.parseLong(local.withPrefix(Quorum.PROMISED_RUN).getOrDefault(Quorum.PROMISED_RUN, "0")),
-                PoolLayout.DRIVES.load(readOnly(reader.withPrefix(PoolLayout.DRIVES.prefix()))).values().stream()
+                Quorum.STORED.load(records).getOrDefault("", Quorum.NONE),
+                Long.parseLong(records.withPrefix(Quorum.PROMISED_RUN).getOrDefault(Quorum.PROMISED_RUN, "0")),
+                PoolLayout.DRIVES.load(records).values().stream()
                         .map(DriveEntry::path)
                         .toList()));
     }

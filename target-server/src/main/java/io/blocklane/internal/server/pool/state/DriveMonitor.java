@@ -246,11 +246,15 @@ public final class DriveMonitor {
     public void recordPaths() throws IOException {
         state.update(layout -> {
             PoolLayout next = layout;
-            for (OpenDrive drive : state.openDrives()) {
+for (OpenDrive drive : state.openDrives()) {
+layout.drive(drive.id()).filter(old -> !old.directory().equals(drive.path())).ifPresent(old -> {
+LOG.warn("Drive {} was at {}, and is now at {}", old.name(), old.path(), drive.path());
+drive.noteMovedFrom(old.path());
+});
                 DriveEntry entry = next.drive(drive.id()).orElse(null);
                 if (entry != null && !entry.directory().equals(drive.path())) {
-                    LOG.warn("Drive {} was at {}, and is now at {}", entry.name(), entry.path(), drive.path());
-                    drive.noteMovedFrom(entry.path());
+                    
+                    
                     // The drive that was here is looked for where this one was.
                     for (DriveEntry displaced : next.drives()) {
                         next = displaced.directory().equals(drive.path())

@@ -28,7 +28,8 @@ public sealed interface Sighting {
                                         ? " holds no store: is its file system mounted?"
                                         : " does not exist"));
             }
-            return DriveRecords.read(prefix -> stores.readRecords(path, prefix))
+            // All records are read, because the pool may start from those of any drive that has passed this look.
+return DriveRecords.in(stores.readRecords(path, ""))
                     .<Sighting>map(records -> new Drive(path, records))
                     .orElseGet(() -> new Trouble(
                             Drives.State.FOREIGN,

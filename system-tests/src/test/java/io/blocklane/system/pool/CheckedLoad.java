@@ -1,5 +1,7 @@
 package io.blocklane.system.pool;
 
+import static org.awaitility.Awaitility.await;
+
 import java.util.stream.IntStream;
 import java.time.Duration;
 import java.io.IOException;
@@ -14,7 +16,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import static org.assertj.core.api.Assertions.assertThat;
 
 /** Random writes and reads on one volume, until it is closed. Every read has to give what was last acknowledged. */
-public final class VerifiedLoad implements AutoCloseable {
+public final class CheckedLoad implements AutoCloseable {
     private static final int BLOCK = 4096;
     private static final int MAX_BLOCKS = 32;
 
@@ -30,7 +32,7 @@ public final class VerifiedLoad implements AutoCloseable {
     private volatile boolean closing;
 
     /** Fills the volume first, so that the load has no holes to read. */
-    public VerifiedLoad(String uri) throws IOException {
+    public CheckedLoad(String uri) throws IOException {
         mount = Mount.open(uri);
         expected = Noise.bytes(uri.hashCode(), Math.toIntExact(mount.size()));
         mount.write(0, ByteBuffer.wrap(expected));
