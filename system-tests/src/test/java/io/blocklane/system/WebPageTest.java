@@ -1,6 +1,7 @@
 package io.blocklane.system;
 
 import static com.microsoft.playwright.assertions.PlaywrightAssertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.microsoft.playwright.Locator;
 import com.microsoft.playwright.Route;
@@ -105,6 +106,30 @@ class WebPageTest extends PageContract {
             act(row("node n3"), "Remove", "name", "n3");
             assertThat(page.locator("#nodes tr[data-key]")).hasCount(2);
         }
+    }
+
+    @Test
+    void anAdminAddsADriveMirrorsAVolumeAndRetiresTheFirstDrive() {
+        signInAsAdmin();
+        String path = directory.resolve("second").toString();
+
+        act(page.locator("#drives"), "Add a drive", "name", "b", "path", path);
+        assertThat(row("drive b")).containsText(Pattern.compile("second.*online"));
+        setCopiesOfDisk("2");
+        assertThat(row("disk")).containsText("first + b");
+        setCopiesOfDisk("1");
+        assertThat(row("disk")).not().containsText("first + b");
+
+        act(row("drive first"), "Drain");
+        assertThat(row("drive first").locator("[data-title=Volumes]")).hasText("0");
+        act(row("drive first"), "Remove", "name", "first");
+        assertThat(row("drive first")).hasCount(0);
+    }
+
+    private void setCopiesOfDisk(String copies) {
+        button(row("disk"), "Move").click();
+        page.locator("dialog [name=copies]").selectOption(copies);
+        page.locator("dialog .primary").click();
     }
 
     @Test

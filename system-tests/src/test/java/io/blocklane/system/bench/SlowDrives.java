@@ -1,10 +1,10 @@
 package io.blocklane.system.bench;
 
-import java.nio.file.Path;
+import io.blocklane.system.Shell;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
-import io.blocklane.system.Shell;
 import java.util.List;
 
 /**
@@ -20,17 +20,21 @@ final class SlowDrives implements AutoCloseable {
     /** @param folder on tmpfs */
     SlowDrives(Path folder, int count, long bytesPerSecond) throws IOException {
         Path version1 = ROOT.resolve("blkio");
-        group = Files.createDirectory((Files.exists(version1) ? version1 : ROOT).resolve("blocklane-" + ProcessHandle.current().pid()));
+        group = Files.createDirectory((Files.exists(version1) ? version1 : ROOT)
+                .resolve("blocklane-" + ProcessHandle.current().pid()));
         for (int i = 0; i < count; i++) {
             Path drive = Files.createDirectory(folder.resolve("drive" + i));
-            Shell.run("truncate -s 4G \"$1.img\"; mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 \"$1.img\"; mount -o loop \"$1.img\" \"$1\"", drive);
+            Shell.run(
+                    "truncate -s 4G \"$1.img\"; mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 \"$1.img\"; mount -o loop \"$1.img\" \"$1\"",
+                    drive);
             mounted.add(drive);
             String device = Shell.run("mountpoint --fs-devno \"$1\"", drive);
             if (Files.exists(version1)) {
                 Files.writeString(group.resolve("blkio.throttle.read_bps_device"), device + " " + bytesPerSecond);
                 Files.writeString(group.resolve("blkio.throttle.write_bps_device"), device + " " + bytesPerSecond);
             } else {
-                Files.writeString(group.resolve("io.max"), device + " rbps=" + bytesPerSecond + " wbps=" + bytesPerSecond);
+                Files.writeString(
+                        group.resolve("io.max"), device + " rbps=" + bytesPerSecond + " wbps=" + bytesPerSecond);
             }
         }
     }

@@ -1,14 +1,13 @@
 package io.blocklane.system.damage;
 
-import io.blocklane.system.pool.PoolCli;
-import io.blocklane.internal.api.DriveApi;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.DriveApi;
 import io.blocklane.system.Cli;
+import io.blocklane.system.pool.PoolCli;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -40,31 +39,35 @@ record Case(Image image, Path file, Damage damage) {
         damage.inflict(victim.resolve(file));
         try (Servers servers = new Servers(image, scratch::resolve)) {
             if (image.isPool()) {
-return judgePool(servers, image.homeIn(victim));
-}
-return image.isCluster() ? judgeNode(servers, victim) : judgeSingle(servers, victim);
+                return judgePool(servers, image.homeIn(victim));
+            }
+            return image.isCluster() ? judgeNode(servers, victim) : judgeSingle(servers, victim);
         }
     }
 
     /** Whatever has become of the damaged drive, the others serve everything, and the move can be finished. */
-private Outcome judgePool(Servers servers, Path home) throws IOException {
-servers.startAll();
-assertThat(Reader.verify(home, image.expected())).as("blocks that gave an error").isZero();
-PoolCli pool = new PoolCli(new Cli(home));
-pool.cli().attempt("volume move " + Workload.MOVING + " --drive first --drive c --rate 1G");
-for (DriveApi.DriveView drive : pool.drives()) {
-if (drive.state() != DriveApi.DriveState.ONLINE) {
-pool.cli().run("drive replace " + drive.name() + " " + drive.name() + " " + home.resolveSibling("new"));
-}
-}
-pool.awaitRedundancy();
-var unused = pool.scrub();
-assertThat(Reader.verify(home, image.expected())).as("blocks that gave an error after the repair").isZero();
-Reader.assertTakesWrites(home, "data");
-return Outcome.RIGHT_DATA;
-}
+    private Outcome judgePool(Servers servers, Path home) throws IOException {
+        servers.startAll();
+        assertThat(Reader.verify(home, image.expected()))
+                .as("blocks that gave an error")
+                .isZero();
+        PoolCli pool = new PoolCli(new Cli(home));
+        pool.cli().attempt("volume move " + Workload.MOVING + " --drive first --drive c --rate 1G");
+        for (DriveApi.DriveView drive : pool.drives()) {
+            if (drive.state() != DriveApi.DriveState.ONLINE) {
+                pool.cli().run("drive replace " + drive.name() + " " + drive.name() + " " + home.resolveSibling("new"));
+            }
+        }
+        pool.awaitRedundancy();
+        var unused = pool.scrub();
+        assertThat(Reader.verify(home, image.expected()))
+                .as("blocks that gave an error after the repair")
+                .isZero();
+        Reader.assertTakesWrites(home, "data");
+        return Outcome.RIGHT_DATA;
+    }
 
-private Outcome judgeSingle(Servers servers, Path data) throws IOException {
+    private Outcome judgeSingle(Servers servers, Path data) throws IOException {
         try {
             servers.startAll();
         } catch (IOException refusal) {

@@ -39,10 +39,10 @@ final class Cases {
                 of(image, seed, new Effort(130, 20), new Effort(8, 2)).values());
     }
 
-/** The files of each drive, and the witness, with few offsets each. */
-static List<Case> ofPool(Image image, long seed) throws IOException {
-return List.copyOf(of(image, seed, new Effort(3, 1), new Effort(1, 0)).values());
-}
+    /** The files of each drive, and the witness, with few offsets each. */
+    static List<Case> ofPool(Image image, long seed) throws IOException {
+        return List.copyOf(of(image, seed, new Effort(3, 1), new Effort(1, 0)).values());
+    }
 
     /**
      * The images are of the same ending, and differ in their victims. Each kind of file meets each kind of damage in
@@ -136,7 +136,9 @@ return List.copyOf(of(image, seed, new Effort(3, 1), new Effort(1, 0)).values())
             }
         }
         // The cases of a node or a pool take long, so they get only the latest and the earliest.
-        return !image.victim().equals(Image.SINGLE) && damages.size() > 2 ? List.of(damages.get(0), damages.get(2)) : damages;
+        return !image.victim().equals(Image.SINGLE) && damages.size() > 2
+                ? List.of(damages.get(0), damages.get(2))
+                : damages;
     }
 
     /** The file of that name or, if there was none yet, the last one of its kind. */

@@ -70,7 +70,10 @@ public final class DamageMatrix {
         DamageMatrix matrix = new DamageMatrix(
                 Path.of(args[0]).toAbsolutePath(),
                 Long.parseLong(args[1]),
-                args[4].isEmpty() ? Stream.concat(Stream.of(Image.SINGLE, Image.POOL), Image.NODES.stream()).toList() : List.of(args[4]),
+                args[4].isEmpty()
+                        ? Stream.concat(Stream.of(Image.SINGLE, Image.POOL), Image.NODES.stream())
+                                .toList()
+                        : List.of(args[4]),
                 List.of(Image.Ending.values()));
         if (args[3].equals("new")) {
             matrix.takeImages();
@@ -128,11 +131,11 @@ public final class DamageMatrix {
     }
 
     private static boolean runsAnywhere(Case one) {
-return one.image().victim().equals(Image.SINGLE);
-}
+        return one.image().victim().equals(Image.SINGLE);
+    }
 
-private void run(Case one) throws IOException {
-Path scratch = one.image().isPool() ? one.image().placeOfPool() : Files.createTempDirectory(folder, "case");
+    private void run(Case one) throws IOException {
+        Path scratch = one.image().isPool() ? one.image().placeOfPool() : Files.createTempDirectory(folder, "case");
         try {
             Background.start(() -> count(one, one.run(scratch).name()))
                     .orTimeout(MAX_CASE_TIME.toSeconds(), TimeUnit.SECONDS)
@@ -158,7 +161,9 @@ Path scratch = one.image().isPool() ? one.image().placeOfPool() : Files.createTe
     }
 
     private synchronized void count(Case one, String outcome) {
-        String subject = one.image().isCluster() ? "node of three" : one.image().isPool() ? "pool of three drives" : "single server";
+        String subject = one.image().isCluster()
+                ? "node of three"
+                : one.image().isPool() ? "pool of three drives" : "single server";
         outcomes.merge(subject + ", " + one.image().ending() + ": " + outcome, 1, Integer::sum);
         if (++finished % CASES_PER_PROGRESS_LINE == 0) {
             System.out.println(finished + " cases are done");

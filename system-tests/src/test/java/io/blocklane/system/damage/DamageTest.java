@@ -52,17 +52,19 @@ class DamageTest {
         assertThat(matrix.run(sample)).isEmpty();
     }
 
-@Test
-void mirrorsAndAMoveOutlastDamageToOneDrive() throws IOException {
-DamageMatrix matrix = new DamageMatrix(folder, SEED, List.of(Image.POOL), List.of(Image.Ending.KILLED));
-matrix.takeImages();
-List<Case> sample = oneOfEach(
-matrix.cases().stream().filter(one -> one.file().toString().matches("first(|.*(journal/0|slots/0|MANIFEST).*)")).toList(),
-one -> one.damage().getClass());
+    @Test
+    void mirrorsAndAMoveOutlastDamageToOneDrive() throws IOException {
+        DamageMatrix matrix = new DamageMatrix(folder, SEED, List.of(Image.POOL), List.of(Image.Ending.KILLED));
+        matrix.takeImages();
+        List<Case> sample = oneOfEach(
+                matrix.cases().stream()
+                        .filter(one -> one.file().toString().matches("first(|.*(journal/0|slots/0|MANIFEST).*)"))
+                        .toList(),
+                one -> one.damage().getClass());
 
-assertThat(sample).hasSize(4);
-assertThat(matrix.run(sample)).isEmpty();
-}
+        assertThat(sample).hasSize(4);
+        assertThat(matrix.run(sample)).isEmpty();
+    }
 
     private static List<Case> oneOfEach(List<Case> cases, Function<Case, ?> kind) {
         List<Case> shuffled = new ArrayList<>(cases);

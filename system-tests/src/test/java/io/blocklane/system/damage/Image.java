@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 record Image(Path root, String victim, Ending ending) {
     static final String SINGLE = "single";
     static final String POOL = "pool";
-static final List<String> NODES = List.of("n1", "n2", "n3");
+    static final List<String> NODES = List.of("n1", "n2", "n3");
 
     /** The earlier copies: from the end of the first run, from the middle of the second, and from before its last writes. */
     static final int GENERATIONS = 3;
@@ -46,20 +46,20 @@ static final List<String> NODES = List.of("n1", "n2", "n3");
 
     boolean isCluster() {
         return NODES.contains(victim);
-}
+    }
 
-boolean isPool() {
-return victim.equals(POOL);
-}
+    boolean isPool() {
+        return victim.equals(POOL);
+    }
 
-/** A pool records where its drives are, so all cases run in the folder in which it has lived. */
-Path placeOfPool() {
-return folder().resolve("live");
-}
+    /** A pool records where its drives are, so all cases run in the folder in which it has lived. */
+    Path placeOfPool() {
+        return folder().resolve("live");
+    }
 
-/** The data directory within a server's files. Those of a pool have a folder for each drive, and one for the witness. */
-Path homeIn(Path files) {
-return isPool() ? files.resolve("first") : files;
+    /** The data directory within a server's files. Those of a pool have a folder for each drive, and one for the witness. */
+    Path homeIn(Path files) {
+        return isPool() ? files.resolve("first") : files;
     }
 
     List<String> servers() {
@@ -89,7 +89,9 @@ return isPool() ? files.resolve("first") : files;
     /** In this process. */
     Server start(String server, Path files) throws IOException {
         return new Server(
-                ConfigFile.read(configOf(server)).with(Config.DATA_DIR, homeIn(files).toString()), MemoryFabric::new);
+                ConfigFile.read(configOf(server))
+                        .with(Config.DATA_DIR, homeIn(files).toString()),
+                MemoryFabric::new);
     }
 
     /** Lives the server's life, and keeps what it leaves. */
@@ -97,8 +99,8 @@ return isPool() ? files.resolve("first") : files;
         Trees.delete(folder());
         configure();
         Path data = isPool() ? placeOfPool().resolve(POOL) : dataOf(victim);
-Workload workload = new Workload(this, homeIn(data), seed + name().hashCode());
-try (Servers servers = new Servers(this, server -> isPool() ? data : dataOf(server))) {
+        Workload workload = new Workload(this, homeIn(data), seed + name().hashCode());
+        try (Servers servers = new Servers(this, server -> isPool() ? data : dataOf(server))) {
             servers.startAll();
             servers.awaitHealth();
             workload.found();
@@ -117,12 +119,12 @@ try (Servers servers = new Servers(this, server -> isPool() ? data : dataOf(serv
                 if (ending == Ending.KILLED) {
                     Thread.sleep(isCluster() ? 0 : WINDOW.toMillis());
                     process.kill();
-}
-}
-}
-if (isPool()) {
-Files.move(data, dataOf(POOL));
-}
+                }
+            }
+        }
+        if (isPool()) {
+            Files.move(data, dataOf(POOL));
+        }
     }
 
     private void copyWhileFrozen(Daemon process, Path from, Path to) throws IOException {
@@ -135,7 +137,8 @@ Files.move(data, dataOf(POOL));
     }
 
     private void configure() throws IOException {
-        String small = "store: {reserve: 1M, read-threads: 2, witness-dir: ../live/pool/witness}\npollers: {spin-micros: 0}\n";
+        String small =
+                "store: {reserve: 1M, read-threads: 2, witness-dir: ../live/pool/witness}\npollers: {spin-micros: 0}\n";
         if (!isCluster()) {
             Files.createDirectories(configOf(victim).getParent());
             Files.writeString(configOf(victim), small + """

@@ -1,7 +1,5 @@
 package io.blocklane.system.damage;
 
-import java.util.stream.Stream;
-
 import io.blocklane.client.Mount;
 import io.blocklane.client.Reservations;
 import io.blocklane.system.Cli;
@@ -14,13 +12,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** Gives a server a seeded history of every kind of change, and notes what each volume and snapshot has to hold. */
 final class Workload {
     static final String MOVING = "moving";
 
-private static final int SIZE = 512 << 10;
-private static final int MOVING_SIZE = 8 << 20;
+    private static final int SIZE = 512 << 10;
+    private static final int MOVING_SIZE = 8 << 20;
     private static final int SECTOR = 512;
     private static final int CHANGES_PER_ROUND = 12;
     private static final int MAX_SMALL_SECTORS = 24;
@@ -42,14 +41,15 @@ private static final int MOVING_SIZE = 8 << 20;
     /** What the server does in its first run. */
     void found() throws IOException {
         if (image.isPool()) {
-Stream.of("b", "c").forEach(drive -> cli.run("drive add " + drive + " " + dataDirectory.resolveSibling(drive)));
-create("data", " --drive first --drive b");
-create("cache", " --drive b --drive c --write-back");
-createMoving();
-} else {
-create("data", image.isCluster() ? " --replicas 3" : "");
-create("cache", image.isCluster() ? " --group-with data" : " --write-back");
-}
+            Stream.of("b", "c")
+                    .forEach(drive -> cli.run("drive add " + drive + " " + dataDirectory.resolveSibling(drive)));
+            create("data", " --drive first --drive b");
+            create("cache", " --drive b --drive c --write-back");
+            createMoving();
+        } else {
+            create("data", image.isCluster() ? " --replicas 3" : "");
+            create("cache", image.isCluster() ? " --group-with data" : " --write-back");
+        }
         cli.run("host create web --iqn iqn.2026-12.com.example:web");
         write();
         snapshot("data@first");
@@ -76,19 +76,19 @@ create("cache", image.isCluster() ? " --group-with data" : " --write-back");
             mount.reservations().reserve(Reservations.Type.WRITE_EXCLUSIVE_ALL_REGISTRANTS);
         }
         if (image.isPool()) {
-cli.run("volume move " + MOVING + " --drive first --drive c --rate 1M --no-wait");
-}
-write(List.of("cache", "data"));
-}
+            cli.run("volume move " + MOVING + " --drive first --drive c --rate 1M --no-wait");
+        }
+        write(List.of("cache", "data"));
+    }
 
-/** A mirror that is large enough to be still on its way when the server ends. */
-private void createMoving() throws IOException {
-cli.run("volume create " + MOVING + " --drive first --drive b --size " + MOVING_SIZE);
-export(MOVING, Noise.bytes(random.nextLong(), MOVING_SIZE));
-try (Mount mount = Reader.mount(dataDirectory, MOVING)) {
-mount.write(0, ByteBuffer.wrap(volumes.get(MOVING)));
-}
-}
+    /** A mirror that is large enough to be still on its way when the server ends. */
+    private void createMoving() throws IOException {
+        cli.run("volume create " + MOVING + " --drive first --drive b --size " + MOVING_SIZE);
+        export(MOVING, Noise.bytes(random.nextLong(), MOVING_SIZE));
+        try (Mount mount = Reader.mount(dataDirectory, MOVING)) {
+            mount.write(0, ByteBuffer.wrap(volumes.get(MOVING)));
+        }
+    }
 
     private void create(String name, String options) {
         cli.run("volume create " + name + " --size " + SIZE + options);

@@ -1,19 +1,19 @@
 package io.blocklane.system.pool;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import java.util.stream.IntStream;
-import java.time.Duration;
-import java.io.IOException;
-import java.util.Arrays;
-import io.blocklane.system.Background;
-import java.util.SplittableRandom;
-import java.nio.ByteBuffer;
-import io.blocklane.system.Noise;
 import io.blocklane.client.Mount;
+import io.blocklane.system.Background;
+import io.blocklane.system.Noise;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.stream.IntStream;
 
 /** Random writes and reads on one volume, until it is closed. Every read has to give what was last acknowledged. */
 public final class CheckedLoad implements AutoCloseable {
@@ -68,7 +68,9 @@ public final class CheckedLoad implements AutoCloseable {
     /** Waits until some more requests have been answered, and fails if any has not been answered rightly. */
     public void awaitProgress() {
         long goal = rounds.get() + 20;
-        await().atMost(Duration.ofMinutes(2)).pollInterval(Duration.ofMillis(20)).until(() -> ended.isDone() || rounds.get() >= goal);
+        await().atMost(Duration.ofMinutes(2))
+                .pollInterval(Duration.ofMillis(20))
+                .until(() -> ended.isDone() || rounds.get() >= goal);
         if (ended.isDone()) {
             ended.join();
         }

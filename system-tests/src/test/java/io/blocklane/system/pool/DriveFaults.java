@@ -1,22 +1,23 @@
 package io.blocklane.system.pool;
 
-import io.blocklane.system.disk.FaultyDisk;
-import java.time.Duration;
-import io.blocklane.internal.api.DriveApi;
-import java.io.IOException;
-import io.blocklane.system.Cli;
-import java.nio.file.Path;
-import io.blocklane.internal.server.volume.Drives;
-import java.util.Collections;
-import io.blocklane.system.ServerProcess;
-import java.nio.file.Files;
-import io.blocklane.system.Shell;
-import java.util.Comparator;
-import java.util.List;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.ArrayList;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blocklane.internal.api.DriveApi;
+import io.blocklane.internal.server.volume.Drives;
+import io.blocklane.system.Cli;
+import io.blocklane.system.ServerProcess;
+import io.blocklane.system.Shell;
+import io.blocklane.system.disk.FaultyDisk;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 
 /**
  * Breaks the drives of a real server, one after the other, while a mirror on each pair of neighbouring drives is under
@@ -44,13 +45,22 @@ public final class DriveFaults implements AutoCloseable {
         disk = new FaultyDisk(folder.resolve("disks"));
         DRIVES.forEach(drive -> directories.put(drive, disk.root().resolve(drive)));
         // With a small cache, reads reach the drives.
-        Path config = Files.writeString(folder.resolve("blocklane.yaml"), "store: {reserve: 8M, block-cache: 1M, witness-dir: witness, " + settings + "}\n");
-        server = new ServerProcess(List.of(disk.launcher()), directories.get(Drives.FIRST), "--iscsi-port=0", "--srp-port=0", "--nvme-port=0", "--config=" + config);
+        Path config = Files.writeString(
+                folder.resolve("blocklane.yaml"),
+                "store: {reserve: 8M, block-cache: 1M, witness-dir: witness, " + settings + "}\n");
+        server = new ServerProcess(
+                List.of(disk.launcher()),
+                directories.get(Drives.FIRST),
+                "--iscsi-port=0",
+                "--srp-port=0",
+                "--nvme-port=0",
+                "--config=" + config);
         DRIVES.stream().skip(1).forEach(drive -> server.cli.run("drive add " + drive + " " + directories.get(drive)));
         for (int i = 0; i < DRIVES.size(); i++) {
             loads.add(new CheckedLoad(server.serve(
                     "mirror" + i,
-                    "--size 4M --copies 2 --drive " + DRIVES.get(i) + " --drive " + DRIVES.get((i + 1) % DRIVES.size()) + (i % 2 == 0 ? "" : " --write-back"))));
+                    "--size 4M --copies 2 --drive " + DRIVES.get(i) + " --drive " + DRIVES.get((i + 1) % DRIVES.size())
+                            + (i % 2 == 0 ? "" : " --write-back"))));
             server.cli.run("snapshot create mirror" + i + "@start");
         }
     }
@@ -98,7 +108,10 @@ public final class DriveFaults implements AutoCloseable {
         assertThat(admin.drives()).hasSameSizeAs(DRIVES).allMatch(one -> one.state() == DriveApi.DriveState.ONLINE);
         assertThat(admin.scrub()).isZero();
         loads.forEach(CheckedLoad::awaitProgress);
-        return loads.stream().map(CheckedLoad::takeLongestPause).max(Comparator.naturalOrder()).orElseThrow();
+        return loads.stream()
+                .map(CheckedLoad::takeLongestPause)
+                .max(Comparator.naturalOrder())
+                .orElseThrow();
     }
 
     private List<FaultyDisk.Fault> inflict(Fault fault, Path directory) {
@@ -124,9 +137,12 @@ public final class DriveFaults implements AutoCloseable {
             assertThat(admin.scrub()).as("the repaired blocks").isPositive();
             assertThat(admin.scrub()).as("the blocks that are damaged still").isZero();
         } else {
-            PoolCli.soon().untilAsserted(() -> assertThat(admin.health())
-                    .containsPattern((fault == Fault.FULL ? "drive_(full|down)" : "drive_down") + "[^}]*\\b" + drive + "\\b")
-                    .containsPattern(fault == Fault.FULL ? "" : "volume_degraded[^}]*mirror" + DRIVES.indexOf(drive)));
+            PoolCli.soon()
+                    .untilAsserted(() -> assertThat(admin.health())
+                            .containsPattern((fault == Fault.FULL ? "drive_(full|down)" : "drive_down") + "[^}]*\\b"
+                                    + drive + "\\b")
+                            .containsPattern(
+                                    fault == Fault.FULL ? "" : "volume_degraded[^}]*mirror" + DRIVES.indexOf(drive)));
         }
     }
 
@@ -136,7 +152,6 @@ public final class DriveFaults implements AutoCloseable {
             for (CheckedLoad load : loads) {
                 load.close();
             }
-            Files.writeString(Path.of("/tmp/p/server.log"), server.output()); // DEBUG
         }
     }
 }

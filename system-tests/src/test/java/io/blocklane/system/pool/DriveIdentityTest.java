@@ -1,23 +1,22 @@
 package io.blocklane.system.pool;
 
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-
-import java.util.List;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
-import org.junit.jupiter.api.Test;
 import io.blocklane.internal.api.DriveApi;
-import java.time.Duration;
-import java.io.IOException;
-import io.blocklane.system.Shell;
-import java.nio.ByteBuffer;
-import io.blocklane.system.TestServer;
 import io.blocklane.system.Http;
 import io.blocklane.system.LogCapture;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import io.blocklane.system.Shell;
+import io.blocklane.system.TestServer;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 
 /** What a server makes of drives that are absent, misplaced or outdated when it starts. */
 class DriveIdentityTest extends PoolContract {
@@ -32,8 +31,19 @@ class DriveIdentityTest extends PoolContract {
         restartAfter("mv b unmounted; mkdir b");
 
         assertThat(pool.drive("b").state()).isEqualTo(DriveApi.DriveState.MISSING);
-        assertThat(pool.health()).contains("drive_down", "is its file system mounted", "volume_degraded", "mirror", "volume_offline", "lone");
-        assertThat(new Http(Http.of(pathOf("first")).url(), null).send("GET /health").body()).contains("drive_down").doesNotContain("lone", "mounted");
+        assertThat(pool.health())
+                .contains(
+                        "drive_down",
+                        "is its file system mounted",
+                        "volume_degraded",
+                        "mirror",
+                        "volume_offline",
+                        "lone");
+        assertThat(new Http(Http.of(pathOf("first")).url(), null)
+                        .send("GET /health")
+                        .body())
+                .contains("drive_down")
+                .doesNotContain("lone", "mounted");
         assertThat(pathOf("b")).isEmptyDirectory();
         assertThatThrownBy(() -> readQuickly("lone")).isInstanceOf(IOException.class);
         assertRefused("snapshot create lone@now", "drive b, which is not online");
@@ -41,10 +51,12 @@ class DriveIdentityTest extends PoolContract {
 
         try (LogCapture log = new LogCapture()) {
             List<String> lines = log.lines();
-Shell.run("cd \"$1\"; mv -T unmounted b", folder);
+            Shell.run("cd \"$1\"; mv -T unmounted b", folder);
             cli.run("drive enable b");
             pool.awaitRedundancy();
-            PoolCli.soon().untilAsserted(() -> assertThat(lines).contains("Drive b has a current copy from drive first, for which 1 MiB were copied"));
+            PoolCli.soon()
+                    .untilAsserted(() -> assertThat(lines)
+                            .contains("Drive b has a current copy from drive first, for which 1 MiB were copied"));
         }
         assertHolds("lone", 0, 1);
         assertThat(cli.volume("lone").wwid()).isEqualTo(wwid);
@@ -66,7 +78,9 @@ Shell.run("cd \"$1\"; mv -T unmounted b", folder);
         restartAfter("mv b x; mv c b; mv x c");
 
         assertThat(pool.drive("b").path()).isEqualTo(pathOf("c").toString());
-        assertThat(cli.run("drive list")).contains("b: it was found at " + pathOf("c")).containsPattern("b: it is on the same device .* as c, first");
+        assertThat(cli.run("drive list"))
+                .contains("b: it was found at " + pathOf("c"))
+                .containsPattern("b: it is on the same device .* as c, first");
         assertHolds("one", 0, 1);
         assertHolds("other", 0, 2);
     }
@@ -160,17 +174,55 @@ Shell.run("cd \"$1\"; mv -T unmounted b", folder);
         assertHolds("mirror", 0, 1);
     }
 
-@Test
-void aDriveWithOneUnreadableCatalogRecordDoesNotStopTheServer() throws IOException {
-create("mirror", MIRROR);
-// These are long enough to keep the damaged record apart from those that identify the drive.
-for (String host : List.of("h1", "h2", "h3", "h4", "h5")) {
-cli.run("host create " + host + IntStream.range(0, 64).mapToObj(i -> " --iqn iqn.test:" + host + "x".repeat(200) + i).collect(Collectors.joining()));
-}
+    @Test
+    void aLossIsNotAcceptedWhileADriveThatMayKnowMoreIsAbsent() throws IOException {
+        create("mirror", "--copies 2 --drive first --drive c");
+        restartAfter("mv first away");
+        write("mirror", 0, 2);
+        create("later", "--drive c");
+        assertThatThrownBy(() -> restartAfter("rm -r first b first.witness; mv away first; mv c away"))
+                .hasMessageContaining("may be outdated");
 
-restartAfter("grep -l test:h3 b/metadata/*.sst | xargs sed -i s/test:h3/test:H3/");
+        assertThat(offline("accept-loss --drive b").output()).contains("--drive c");
+        Shell.run("cd \"$1\"; mv away c", folder);
+        assertThat(offline("accept-loss --drive b").status()).isZero();
 
-assertThat(pool.drive("b").problem()).contains("its store is damaged");
-assertHolds("mirror", 0, 1);
-}
+        server.start();
+        assertHolds("mirror", 0, 2);
+        assertHolds("later", 0, 1);
+    }
+
+    @Test
+    void anOldCopyIsNotGivenUpInFavourOfAnAbsentDrive() throws IOException {
+        add("d");
+        add("e");
+        create("mirror", "--copies 2 --drive b --drive c");
+        restartAfter("cp -a b old");
+        write("mirror", 0, 2);
+        server.close();
+        Shell.run("cd \"$1\"; rm -r b c; mv old b", folder);
+
+        assertThat(offline("accept-loss").output()).contains("--drive c");
+        assertThat(offline("accept-loss --drive c").status()).isZero();
+
+        server.start();
+        assertHolds("mirror", 0, 1);
+    }
+
+    @Test
+    void aDriveWithOneUnreadableCatalogRecordDoesNotStopTheServer() throws IOException {
+        create("mirror", MIRROR);
+        // These are long enough to keep the damaged record apart from those that identify the drive.
+        for (String host : List.of("h1", "h2", "h3", "h4", "h5")) {
+            cli.run("host create " + host
+                    + IntStream.range(0, 64)
+                            .mapToObj(i -> " --iqn iqn.test:" + host + "x".repeat(200) + i)
+                            .collect(Collectors.joining()));
+        }
+
+        restartAfter("grep -l test:h3 b/metadata/*.sst | xargs sed -i s/test:h3/test:H3/");
+
+        assertThat(pool.drive("b").problem()).contains("its store is damaged");
+        assertHolds("mirror", 0, 1);
+    }
 }

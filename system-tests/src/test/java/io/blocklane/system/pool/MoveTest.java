@@ -1,26 +1,27 @@
 package io.blocklane.system.pool;
 
-import io.blocklane.client.ScsiException;
-import org.junit.jupiter.api.Test;
-import io.blocklane.internal.api.DriveApi;
-import java.io.IOException;
-import io.blocklane.internal.api.Api;
-import java.util.TreeMap;
-import java.util.Arrays;
-import io.blocklane.system.Background;
-import java.util.HashSet;
-import java.util.Set;
-import java.nio.ByteBuffer;
-import java.util.Comparator;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.List;
-import java.util.Map;
-import io.blocklane.client.Mount;
-import java.util.concurrent.CompletableFuture;
-import java.util.ArrayList;
-import io.blocklane.client.Reservations;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.blocklane.client.Mount;
+import io.blocklane.client.Reservations;
+import io.blocklane.client.ScsiException;
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.DriveApi;
+import io.blocklane.system.Background;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.Test;
 
 /** The online copy between drives, and the commands that use it. */
 class MoveTest extends PoolContract {
@@ -31,7 +32,7 @@ class MoveTest extends PoolContract {
         cli.run("volume create data --size 8M --drive b");
         Map<String, byte[]> contents = new TreeMap<>();
         for (int i = 0; i < SNAPSHOTS; i++) {
-            write("data", i % 8 * MIB, i);
+            write("data", i % 8L * MIB, i);
             cli.run("snapshot create data@" + i);
             contents.put("data@" + i, read("data@" + i, 0, 8 * MIB));
         }
@@ -56,28 +57,38 @@ class MoveTest extends PoolContract {
         }
 
         // Each snapshot has one MiB of its own, as has each clone, and the load has rewritten the whole volume.
-        PoolCli.soon().untilAsserted(() -> assertThat(pool.drives()).extracting(DriveApi.DriveView::used).containsExactly(0L, (SNAPSHOTS + 3L + 8) * MIB, 0L));
+        PoolCli.soon()
+                .untilAsserted(() -> assertThat(pool.drives())
+                        .extracting(DriveApi.DriveView::used)
+                        .containsExactly(0L, (SNAPSHOTS + 3L + 8) * MIB, 0L));
         assertThat(cli.volume("data").wwid()).isEqualTo(wwid);
         assertThat(pool.copies("clone3").current()).containsExactly("c");
         cli.run("drive remove b");
         for (Map.Entry<String, byte[]> content : contents.entrySet()) {
-            assertThat(Arrays.mismatch(read(content.getKey(), 0, 8 * MIB), content.getValue())).as(content.getKey()).isEqualTo(-1);
+            assertThat(Arrays.mismatch(read(content.getKey(), 0, 8 * MIB), content.getValue()))
+                    .as(content.getKey())
+                    .isEqualTo(-1);
         }
     }
 
     @Test
-    void aThrottledMoveShowsItsProgressAndResumesAfterARestart() throws IOException {
+    void aThrottledMoveShowsItsProgressAndResumesAfterARestartWithoutItsTarget() throws IOException {
         cli.run("volume create data --size 64M --drive b");
         for (int i = 0; i < 64; i++) {
             write("data", (long) i * MIB, i);
         }
         cli.run("volume move data --drive c --rate 2M --no-wait");
-        PoolCli.soon().until(() -> pool.copies("data").progress() != null && pool.copies("data").progress().bytes() > 8 * MIB);
+        PoolCli.soon()
+                .until(() -> pool.copies("data").progress() != null
+                        && pool.copies("data").progress().bytes() > 8 * MIB);
         assertThat(cli.run("volume show data")).containsPattern("MiB of 64 MiB copied, \\d+ s left");
 
-        server.restart();
-
-        PoolCli.soon().until(() -> pool.copies("data").progress() != null && pool.copies("data").progress().total() > 0);
+        restartAfter("mv c unmounted; mkdir c");
+        cli.run("snapshot create data@meanwhile");
+        restartAfter("mv -T unmounted c");
+        PoolCli.soon()
+                .until(() -> pool.copies("data").progress() != null
+                        && pool.copies("data").progress().total() > 0);
         assertThat(pool.copies("data").progress().total()).isLessThan(62L * MIB);
         cli.run("volume move data --drive c --rate 1G");
         for (int i = 0; i < 64; i += 3) {
@@ -91,9 +102,11 @@ class MoveTest extends PoolContract {
             cli.run("volume create " + name + " --size 10G");
             write(name, 0, 1);
         }
-        assertThat(pool.drives()).allSatisfy(drive -> assertThat(drive.volumes()).hasSize(1));
+        assertThat(pool.drives())
+                .allSatisfy(drive -> assertThat(drive.volumes()).hasSize(1));
 
-        try (CheckedLoad load = new CheckedLoad(cli.serve("busy", "--size 4M --drive b").uris().get("iscsi"))) {
+        try (CheckedLoad load =
+                new CheckedLoad(cli.serve("busy", "--size 4M --drive b").uris().get("iscsi"))) {
             cli.run("volume set busy --copies 2 --drive c");
             assertThat(pool.copies("busy").current()).containsExactlyInAnyOrder("b", "c");
             assertRefused("drive remove b", "still has volumes");
@@ -109,11 +122,28 @@ class MoveTest extends PoolContract {
         }
 
         server.restart();
-        assertThat(pool.drive("first").requests()).as("the requests that pass through a drive's queue").isNull();
+        assertThat(pool.drive("first").requests())
+                .as("the requests that pass through a drive's queue")
+                .isNull();
         assertThat(pathOf("first.witness")).isEmptyDirectory();
         for (String name : List.of("x", "y", "z")) {
             assertHolds(name, 0, 1);
         }
+    }
+
+    @Test
+    void enablingOneDriveDoesNotEndTheDrainOfAnother() throws IOException {
+        add("d");
+        create("mirror", "--copies 2 --drive b --drive c");
+        write("mirror", MIB, 2);
+        write("mirror", 2 * MIB, 3);
+        cli.run("drive drain b --rate 1M --no-wait");
+        cli.run("drive drain c --rate 1M --no-wait");
+
+        cli.run("drive enable b");
+
+        pool.awaitRedundancy();
+        assertThat(pool.copies("mirror").current()).hasSize(2).doesNotContain("c");
     }
 
     @Test
@@ -123,7 +153,9 @@ class MoveTest extends PoolContract {
         create("y", "--drive b --write-back");
         create("z", "--copies 2 --drive b --drive c");
         AtomicBoolean done = new AtomicBoolean();
-        try (Mount x = Mount.open(uri("x")); Mount y = Mount.open(uri("y")); Mount z = Mount.open(uri("z"))) {
+        try (Mount x = Mount.open(uri("x"));
+                Mount y = Mount.open(uri("y"));
+                Mount z = Mount.open(uri("z"))) {
             CompletableFuture<Void> counting = Background.start(() -> {
                 for (long count = 1; !done.get(); count++) {
                     for (Mount mount : List.of(x, y, z)) {

@@ -1,22 +1,24 @@
 package io.blocklane.system.pool;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import java.io.UncheckedIOException;
-import java.time.Duration;
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.DriveApi;
 import io.blocklane.system.Cli;
-import io.blocklane.internal.api.Api;
-import java.util.List;
-import java.io.IOException;
-import org.awaitility.core.ConditionFactory;
 import io.blocklane.system.Http;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.List;
+import org.awaitility.core.ConditionFactory;
 
 /** What tests ask of a server's drives. */
 public record PoolCli(Cli cli) {
     public static ConditionFactory soon() {
-        return await().atMost(Duration.ofMinutes(2)).pollInterval(Duration.ofMillis(50)).pollDelay(Duration.ZERO);
+        return await().atMost(Duration.ofMinutes(2))
+                .pollInterval(Duration.ofMillis(50))
+                .pollDelay(Duration.ZERO);
     }
 
     public List<DriveApi.DriveView> drives() {
@@ -24,7 +26,10 @@ public record PoolCli(Cli cli) {
     }
 
     public DriveApi.DriveView drive(String name) {
-        return drives().stream().filter(drive -> drive.name().equals(name)).findAny().orElseThrow();
+        return drives().stream()
+                .filter(drive -> drive.name().equals(name))
+                .findAny()
+                .orElseThrow();
     }
 
     public DriveApi.CopiesView copies(String volume) {
@@ -33,7 +38,9 @@ public record PoolCli(Cli cli) {
 
     public void awaitRedundancy() {
         soon().untilAsserted(() -> assertThat(cli.json("volume list", Api.VolumeView[].class))
-                .allSatisfy(volume -> assertThat(volume.copies().state()).as("%s: %s", volume.name(), volume.copies()).isEqualTo(DriveApi.Redundancy.OK)));
+                .allSatisfy(volume -> assertThat(volume.copies().state())
+                        .as("%s: %s", volume.name(), volume.copies())
+                        .isEqualTo(DriveApi.Redundancy.OK)));
     }
 
     /** Runs a scrub, which must leave no damage and find the digests of all copies equal. Returns how many blocks it repaired. */
@@ -49,7 +56,8 @@ public record PoolCli(Cli cli) {
 
     private Api.ScrubView scrubStatus() {
         try {
-            return Api.JSON.readValue(Http.of(cli.dataDirectory()).send("GET /v1/scrub").body(), Api.ScrubView.class);
+            return Api.JSON.readValue(
+                    Http.of(cli.dataDirectory()).send("GET /v1/scrub").body(), Api.ScrubView.class);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

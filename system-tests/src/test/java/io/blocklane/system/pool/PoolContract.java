@@ -1,21 +1,22 @@
 package io.blocklane.system.pool;
 
-import java.util.Arrays;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.blocklane.client.Mount;
-import org.junit.jupiter.api.io.TempDir;
-import io.blocklane.system.Noise;
-import io.blocklane.system.Cli;
-import io.blocklane.internal.verbs.MemoryFabric;
-import java.io.IOException;
-import java.nio.file.Path;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.verbs.MemoryFabric;
+import io.blocklane.system.Cli;
+import io.blocklane.system.Noise;
 import io.blocklane.system.Shell;
-import org.junit.jupiter.api.BeforeEach;
 import io.blocklane.system.TestServer;
+import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
 import org.junit.jupiter.api.AfterEach;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.io.TempDir;
 
 /** A server of its own for each test, with the drives {@code first}, {@code b} and {@code c}. */
 abstract class PoolContract {
@@ -30,7 +31,8 @@ abstract class PoolContract {
 
     @BeforeEach
     void start() throws IOException {
-        server = new TestServer(pathOf("first"), new MemoryFabric(), config -> config.with(Config.STALL_MILLIS, "2000"));
+        server =
+                new TestServer(pathOf("first"), new MemoryFabric(), config -> config.with(Config.STALL_MILLIS, "2000"));
         cli = server.cli;
         pool = new PoolCli(cli);
         add("b");
@@ -51,7 +53,9 @@ abstract class PoolContract {
     }
 
     String uri(String volume) {
-        return cli.json("export create " + volume + " --any-host", Api.ExportView.class).uris().get("iscsi");
+        return cli.json("export create " + volume + " --any-host", Api.ExportView.class)
+                .uris()
+                .get("iscsi");
     }
 
     /** Creates a volume of 4 MiB, and fills its first MiB with noise from seed 1. */
@@ -74,7 +78,9 @@ abstract class PoolContract {
     }
 
     void assertHolds(String volume, long offset, long seed) throws IOException {
-        assertThat(Arrays.mismatch(read(volume, offset, MIB), Noise.bytes(seed, MIB))).as("the first wrong byte of " + volume).isEqualTo(-1);
+        assertThat(Arrays.mismatch(read(volume, offset, MIB), Noise.bytes(seed, MIB)))
+                .as("the first wrong byte of " + volume)
+                .isEqualTo(-1);
     }
 
     void assertRefused(String command, String message) {
@@ -92,7 +98,8 @@ abstract class PoolContract {
 
     /** Runs a command for a stopped server. */
     Shell.Result offline(String command) throws IOException {
-        Path config = Files.writeString(folder.resolve("blocklane.yaml"), "store: {reserve: 8M, witness-dir: first.witness}\n");
+        Path config = Files.writeString(
+                folder.resolve("blocklane.yaml"), "store: {reserve: 8M, witness-dir: first.witness}\n");
         return cli.attempt(command + " --config=" + config);
     }
 }

@@ -17,6 +17,7 @@ import io.blocklane.internal.server.pool.state.PoolState;
 import io.blocklane.internal.server.volume.DriveChoice;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -173,12 +174,25 @@ final class DriveAdmin {
             state.update(layout -> layout.with(layout.driveNamed(name).with(DriveEntry.Role.ACTIVE))
                     .with(layout.sets().stream()
                             .filter(set -> set.current().contains(drive.id())
+                                    && !set.wanted().contains(drive.id())
                                     && set.current().size() == set.wanted().size())
-                            .map(set -> withWanted(set, set.current(), null))
+                            .map(set -> withWanted(set, wantedWith(drive.id(), set), set.rate()))
                             .toList()));
         }
         monitor.retry(drive);
         onChange.run();
+    }
+
+    /** The drive takes the place of one that has no copy yet. The other copy may be leaving its drive too. */
+    private static List<String> wantedWith(String drive, VolumeSet set) {
+        return Stream.concat(
+                        Stream.of(drive),
+                        set.wanted().stream()
+                                .sorted(Comparator.comparing(
+                                        other -> !set.current().contains(other))))
+                .distinct()
+                .limit(set.wanted().size())
+                .toList();
     }
 
     synchronized void place(List<Long> ids, List<String> drives, @Nullable Integer copies, @Nullable Long rate)

@@ -77,7 +77,7 @@ final class ManyDrives implements Backing {
         };
         monitor = new DriveMonitor(state, options, pool, troubles, prepare, changed);
         scrub = new PoolScrub(state, new CopyVerifier(state, treeLock, sweeper));
-        report = new PoolReport(state, monitor, scheduler, scrub);
+        report = new PoolReport(state, monitor, scheduler);
         admin = new DriveAdmin(state, treeLock, options, pool, monitor, prepare, changed);
         upkeep = new PoolUpkeep(state, options, monitor, scheduler, sweeper, admin, events);
         state.router().routeBy(state::routeOf);

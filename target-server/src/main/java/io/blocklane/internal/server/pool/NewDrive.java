@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.pool;
 
+import io.blocklane.internal.server.pool.drive.Detached;
 import io.blocklane.internal.server.pool.drive.DriveLabel;
 import io.blocklane.internal.server.pool.drive.DrivePaths;
 import io.blocklane.internal.server.pool.drive.DriveStores;
@@ -14,6 +15,7 @@ import io.blocklane.internal.server.volume.Drives;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Collection;
+import java.util.concurrent.CompletableFuture;
 
 /** Checks a directory that is to become a drive, and gives it a store. */
 final class NewDrive {
@@ -25,7 +27,7 @@ final class NewDrive {
      */
     static OpenDrive create(Path directory, String pool, Collection<Path> taken, int poolSize, PoolOptions options)
             throws IOException {
-        return Waits.within(options.hangTime(), directory, () -> {
+        CompletableFuture<OpenDrive> opening = Detached.start(() -> {
             DrivePaths.requireFree(directory, taken);
             requireEmpty(directory, pool, options.stores());
             Store store = options.stores().open(directory, options.store().forOneOf(poolSize));
@@ -38,6 +40,12 @@ final class NewDrive {
                 throw e;
             }
         });
+        try {
+            return Waits.within(options.hangTime(), directory, opening);
+        } catch (IOException e) {
+            var unused = opening.thenCompose(OpenDrive::lose);
+            throw e;
+        }
     }
 
     private static void requireEmpty(Path directory, String pool, DriveStores stores) throws IOException {

@@ -161,12 +161,18 @@ public final class Pool implements StoredVolumes, Records, StoreMonitor, Drives,
         try {
             OpenDrive first = new OpenDrive(DriveLabel.newId(), one.path(), one.store(), options.stallTime());
             Map<String, OpenDrive> open = new ConcurrentHashMap<>(Map.of(first.id(), first));
-            PoolRecords records = PoolRecords.found(
-                    first,
-                    new DriveIdentity(pool, first.id()),
-                    one.asLayout(first.id()),
-                    open::values,
-                    options.witnessOf(pool));
+            PoolRecords records;
+            try {
+                records = PoolRecords.found(
+                        first,
+                        new DriveIdentity(pool, first.id()),
+                        one.asLayout(first.id()),
+                        open::values,
+                        options.witnessOf(pool));
+            } catch (IOException | RuntimeException e) {
+                first.isolate();
+                throw e;
+            }
             ManyDrives drives = many(new PoolState(records, open, router), pool, Map.of());
             drives.limit(limit);
             backing = drives;

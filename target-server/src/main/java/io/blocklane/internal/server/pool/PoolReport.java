@@ -26,7 +26,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Describes a pool of several drives. Nothing here waits for a drive. */
-record PoolReport(PoolState state, DriveMonitor monitor, CopyScheduler scheduler, PoolScrub scrub) {
+record PoolReport(PoolState state, DriveMonitor monitor, CopyScheduler scheduler) {
     private static final Logger LOG = LoggerFactory.getLogger(PoolReport.class);
     private static final PoolSpace NO_SPACE = new PoolSpace(0, 0, 0, 0, 0, false);
 
@@ -104,9 +104,7 @@ record PoolReport(PoolState state, DriveMonitor monitor, CopyScheduler scheduler
         if (!state.isOnline(set)) {
             return Drives.Redundancy.OFFLINE;
         }
-        if (state.working(set.current()).size() < set.wanted().size()
-                || !state.isSettled(set)
-                || scrub.hasFoundDifferent(set)) {
+        if (state.working(set.current()).size() < set.wanted().size() || !state.isSettled(set) || set.differs()) {
             return Drives.Redundancy.DEGRADED;
         }
         return Set.copyOf(set.current()).equals(Set.copyOf(set.wanted()))
@@ -115,7 +113,7 @@ record PoolReport(PoolState state, DriveMonitor monitor, CopyScheduler scheduler
     }
 
     private @Nullable String problemOf(VolumeSet set, PoolLayout layout) {
-        if (scrub.hasFoundDifferent(set)) {
+        if (set.differs()) {
             return "its copies differ: keep one with `blocklane volume set --copies 1 --drive NAME`, and then add a copy again";
         }
         List<String> needed = state.working(set.current()).isEmpty() ? set.current() : set.wanted();

@@ -1,8 +1,5 @@
 package io.blocklane.internal.server.pool;
 
-import java.util.Set;
-import io.blocklane.internal.server.volume.Volume;
-
 import io.blocklane.internal.server.pool.change.Settler;
 import io.blocklane.internal.server.pool.drive.OpenDrive;
 import io.blocklane.internal.server.pool.io.BlockRepairs;
@@ -12,14 +9,14 @@ import io.blocklane.internal.server.pool.records.DriveEntry;
 import io.blocklane.internal.server.pool.records.VolumeSet;
 import io.blocklane.internal.server.pool.state.PoolState;
 import io.blocklane.internal.server.volume.DriveChoice;
+import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 
 /** Scrubs the drives one after the other, repairs damaged blocks from their other copy, and compares the mirrors. */
@@ -27,17 +24,9 @@ final class PoolScrub {
     private final PoolState state;
     private final CopyVerifier verifier;
 
-    /** By set, the drives whose copies differed at the last comparison. */
-    private final Map<Long, List<String>> differing = new ConcurrentHashMap<>();
-
     PoolScrub(PoolState state, CopyVerifier verifier) {
         this.state = state;
         this.verifier = verifier;
-    }
-
-    boolean hasFoundDifferent(VolumeSet set) {
-        differing.computeIfPresent(set.id(), (id, drives) -> drives.equals(set.current()) ? drives : null);
-        return differing.containsKey(set.id());
     }
 
     /** One drive's failure is reported at the end, so that the others are still checked. */
@@ -61,69 +50,76 @@ final class PoolScrub {
         }
     }
 
-private void scrub(OpenDrive drive, Volumes.ScrubVisitor visitor) throws IOException {
-drive.call(store -> {
-Repairs repairs = new Repairs(drive, visitor);
-try {
-store.scrub(repairs);
-} finally {
-repairs.finish();
-}
-return true;
-});
-}
+    private void scrub(OpenDrive drive, Volumes.ScrubVisitor visitor) throws IOException {
+        drive.call(store -> {
+            Repairs repairs = new Repairs(drive, visitor);
+            try {
+                store.scrub(repairs);
+            } finally {
+                repairs.finish();
+            }
+            return true;
+        });
+    }
 
-/** Gathers the damaged blocks that lie close together, so that their repair shares its syncs. */
-private final class Repairs implements Volumes.ScrubVisitor {
-private final OpenDrive drive;
-private final Volumes.ScrubVisitor visitor;
-private final List<Long> offsets = new ArrayList<>();
-private long id;
+    /** Gathers the damaged blocks that lie close together, so that their repair shares its syncs. */
+    private final class Repairs implements Volumes.ScrubVisitor {
+        private final OpenDrive drive;
+        private final Volumes.ScrubVisitor visitor;
+        private final List<Long> offsets = new ArrayList<>();
+        private long id;
 
-Repairs(OpenDrive drive, Volumes.ScrubVisitor visitor) {
-this.drive = drive;
-this.visitor = visitor;
-}
+        Repairs(OpenDrive drive, Volumes.ScrubVisitor visitor) {
+            this.drive = drive;
+            this.visitor = visitor;
+        }
 
-@Override
-public void checked(int bytes) throws IOException {
-finish();
-if (drive.isLost()) {
-throw new IOException("it has gone offline");
-}
-visitor.checked(bytes);
-}
+        @Override
+        public void checked(int bytes) throws IOException {
+            finish();
+            if (drive.isLost()) {
+                throw new IOException("it has gone offline");
+            }
+            visitor.checked(bytes);
+        }
 
-@Override
-public void damaged(long volume, long offset) {
-if (!offsets.isEmpty() && (volume != id || offset < offsets.get(offsets.size() - 1) || offset - offsets.get(0) >= Volume.MAX_TRANSFER)) {
-finish();
-}
-id = volume;
-offsets.add(offset);
-}
+        @Override
+        public void damaged(long volume, long offset) {
+            if (!offsets.isEmpty()
+                    && (volume != id
+                            || offset < offsets.get(offsets.size() - 1)
+                            || offset - offsets.get(0) >= Volume.MAX_TRANSFER)) {
+                finish();
+            }
+            id = volume;
+            offsets.add(offset);
+        }
 
-void finish() {
-Set<Long> intact = offsets.isEmpty() ? Set.of() : repair();
-for (long offset : offsets) {
-if (intact.contains(offset)) {
-visitor.repaired(id, offset);
-} else if (!drive.isLost() && state.layout().setOf(id).filter(set -> set.current().contains(drive.id())).isPresent()) {
-visitor.damaged(id, offset);
-}
-}
-offsets.clear();
-}
+        void finish() {
+            Set<Long> intact = offsets.isEmpty() ? Set.of() : repair();
+            for (long offset : offsets) {
+                if (intact.contains(offset)) {
+                    visitor.repaired(id, offset);
+                } else if (!drive.isLost()
+                        && state.layout()
+                                .setOf(id)
+                                .filter(set -> set.current().contains(drive.id()))
+                                .isPresent()) {
+                    visitor.damaged(id, offset);
+                }
+            }
+            offsets.clear();
+        }
 
-private Set<Long> repair() {
-Optional<PooledVolume> volume = state.router().find(id);
-try {
-return volume.isEmpty() ? Set.of() : BlockRepairs.onDisk(volume.get(), drive, List.copyOf(offsets));
-} catch (IOException e) {
-return Set.of();
-}
-}
-}
+        private Set<Long> repair() {
+            Optional<PooledVolume> volume = state.router().find(id);
+            try {
+                return volume.isEmpty() ? Set.of() : BlockRepairs.onDisk(volume.get(), drive, List.copyOf(offsets));
+            } catch (IOException e) {
+                return Set.of();
+            }
+        }
+    }
 
     private void compare(VolumeSet set, Volumes.ScrubVisitor visitor) throws IOException {
         List<OpenDrive> drives = state.working(set.current());
@@ -135,10 +131,11 @@ return Set.of();
                 .set(set.id())
                 .filter(now -> now.current().equals(set.current()) && state.isOnline(now) && state.isSettled(now))
                 .isPresent();
-        Optional<List<Long>> found = verifier.compare(set.id(), drives.get(0), drives.get(1), inStep, () -> false);
-        found.ifPresent(ids -> {
-            differing.compute(set.id(), (id, old) -> ids.isEmpty() ? null : set.current());
-            ids.forEach(visitor::copiesDiffer);
-        });
+        Optional<CopyVerifier.Frozen> frozen = verifier.freeze(set.id(), drives.get(0), drives.get(1), inStep);
+        if (frozen.isPresent()) {
+            List<Long> differing = frozen.get().compareAndRelease(() -> false);
+            state.edit(set.id(), editor -> editor.noteComparison(!differing.isEmpty()));
+            differing.forEach(visitor::copiesDiffer);
+        }
     }
 }

@@ -1,19 +1,25 @@
 package io.blocklane.internal.server.pool;
 
-import java.util.HashMap;
-import io.blocklane.internal.server.pool.state.PoolState;
-import io.blocklane.internal.server.pool.io.Router;
-import org.junit.jupiter.api.io.TempDir;
-import io.blocklane.internal.server.pool.state.PoolOpener;
-import io.blocklane.internal.server.pool.state.PoolSurvey;
-import io.blocklane.internal.server.pool.state.PoolOptions;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.util.List;
-import org.junit.jupiter.api.Test;
-import java.util.Random;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.blocklane.internal.server.pool.io.Router;
+import io.blocklane.internal.server.pool.state.PoolOpener;
+import io.blocklane.internal.server.pool.state.PoolOptions;
+import io.blocklane.internal.server.pool.state.PoolState;
+import io.blocklane.internal.server.pool.state.PoolSurvey;
+import io.blocklane.internal.server.volume.Drives;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class PoolRecordsTest {
     @Test
@@ -32,6 +38,34 @@ class PoolRecordsTest {
 
         try (Pool pool = new Pool(options)) {
             assertThat(pool.directories()).hasSize(2);
+        }
+    }
+
+    @Test
+    void halfOfTheDrivesDoNotGoOnIfAnOutdatedWitnessMayBeLeft(@TempDir Path directory) throws IOException {
+        SimulatedMachine machine = new SimulatedMachine(directory, new HashMap<>());
+        try (Pool pool = new Pool(machine.options())) {
+            pool.add("b", machine.pathOf("b"));
+            // The witness can be neither found nor deleted, and is still there when its file system recovers.
+            Path witness = machine.options().witnessDirectory();
+            Files.move(witness, directory.resolve("unreachable"));
+            Files.createFile(witness);
+            machine.unplugAfter(Drives.FIRST, 0);
+
+            assertThatThrownBy(() -> pool.commit(List.of())).hasMessageContaining("witness");
+        }
+    }
+
+    @Test
+    void aNewDriveThatOpensTooLateIsClosedAgain(@TempDir Path directory) throws IOException {
+        SimulatedMachine machine = new SimulatedMachine(directory, new HashMap<>());
+        CompletableFuture<Boolean> recovery = new CompletableFuture<>();
+        machine.disk("b").beforeMetadataRead = recovery::join;
+        try (Pool pool = new Pool(machine.options(Duration.ofMillis(50)))) {
+            assertThatThrownBy(() -> pool.add("b", machine.pathOf("b"))).hasMessageContaining("has not answered");
+            recovery.complete(true);
+
+            await().until(() -> machine.hasOpened("b") && machine.isClosed("b"));
         }
     }
 }

@@ -74,10 +74,14 @@ final class SimulatedMachine implements DriveStores {
     }
 
     PoolOptions options() {
+        return options(Duration.ofSeconds(10));
+    }
+
+    PoolOptions options(Duration stallTime) {
         return new PoolOptions(
                 pathOf(Drives.FIRST),
                 folder.resolve("witness"),
-                Duration.ofSeconds(10),
+                stallTime,
                 Duration.ZERO,
                 new StoreOptions(MAP_CACHE_BYTES, new BlockCache(1), true, 0, 2, Duration.ZERO),
                 this);
@@ -139,6 +143,10 @@ final class SimulatedMachine implements DriveStores {
     void plugIn(String drive, Random random) throws IOException {
         disk(drive).cutPower(random);
         unplugged.remove(pathOf(drive));
+    }
+
+    boolean hasOpened(String drive) {
+        return opened.containsKey(pathOf(drive));
     }
 
     boolean isClosed(String drive) {

@@ -59,6 +59,7 @@ public final class SimulatedDisk implements Headroom {
 
     volatile boolean full;
     volatile Runnable beforeMetadataWrite = () -> {};
+    public volatile Runnable beforeMetadataRead = () -> {};
     /** A bug planted on purpose, to show that a test can fail. */
     volatile boolean skipMetadataSyncs;
 
@@ -240,11 +241,13 @@ public final class SimulatedDisk implements Headroom {
 
         @Override
         public byte[] get(byte[] key) throws IOException {
+            beforeMetadataRead.run();
             return rocks.get(key);
         }
 
         @Override
         public void scan(byte[] from, byte[] to, Visitor visitor) throws IOException {
+            beforeMetadataRead.run();
             rocks.scan(from, to, visitor);
         }
 

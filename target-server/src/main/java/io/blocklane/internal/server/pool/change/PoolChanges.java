@@ -199,7 +199,7 @@ public final class PoolChanges {
             Map<OpenDrive, CompletableFuture<Boolean>> results)
             throws IOException {
         synchronized (state) {
-            Map<SetChange, List<String>> appliedOn = new IdentityHashMap<>();
+            IdentityHashMap<SetChange, List<String>> appliedOn = new IdentityHashMap<>();
             for (SetChange part : parts) {
                 List<OpenDrive> tried = byDrive.keySet().stream()
                         .filter(drive -> byDrive.getOrDefault(drive, List.of()).contains(part)

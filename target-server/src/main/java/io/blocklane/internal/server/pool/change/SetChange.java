@@ -85,11 +85,14 @@ record SetChange(VolumeSet set, StoreChange change) {
         if (change instanceof StoreChange.Branch branch) {
             VolumeSet old = layout.setOf(branch.spec().id()).orElse(now);
             if (old.id() != now.id()) {
-                // A restore or a rollback has tied the volume to other blocks. Its place and its copies stay the same.
+                // A restore or a rollback has tied the volume to other blocks. It keeps its place and its copies,
+                // unless that would take a copy from the clones that share those blocks.
                 return layout.with(List.of(
                         old.edit(editor -> editor.removeMember(branch.spec().id())), now.edit(editor -> {
                             editor.putMember(branch.spec(), false);
-                            editor.want(old.wanted());
+                            if (old.wanted().size() >= now.wanted().size()) {
+                                editor.want(old.wanted());
+                            }
                         })));
             }
         }

@@ -45,7 +45,10 @@ public final class Waits {
 
     /** Runs the work in the background, and throws if it has not ended in time. */
     public static <T> T within(Duration limit, Path directory, Detached.Work<T> work) throws IOException {
-        CompletableFuture<T> result = Detached.start(work);
+        return within(limit, directory, Detached.start(work));
+    }
+
+    public static <T> T within(Duration limit, Path directory, CompletableFuture<T> result) throws IOException {
         forAll(List.of(result), after(limit));
         if (!result.isDone()) {
             throw new IOException(directory + " has not answered for " + limit.toSeconds() + " s");

@@ -1,18 +1,16 @@
 package io.blocklane.internal.server.pool.io;
 
-import java.util.TreeMap;
-import java.util.HashSet;
-import java.util.Set;
-
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.pool.drive.DriveVolume;
 import io.blocklane.internal.server.pool.drive.OpenDrive;
 import io.blocklane.internal.server.volume.Volume;
-import io.blocklane.internal.server.volume.VolumeIo;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.slf4j.Logger;
@@ -57,39 +55,41 @@ public final class BlockRepairs {
         }
     }
 
-/**
- * Repairs blocks that a scrub has found damaged on the drive itself, where a read may still find them intact in a
- * cache. Returns those that are intact on the drive now.
- *
- * @param offsets in ascending order, and within one transfer of each other
- */
-public static Set<Long> onDisk(PooledVolume volume, OpenDrive drive, List<Long> offsets) throws IOException {
-long id = volume.spec().id();
-long start = offsets.get(0);
-long end = Math.min(offsets.get(offsets.size() - 1) + Volume.PHYSICAL_BLOCK, volume.spec().size());
-if (end > start && drive.find(id).orElse(null) instanceof DriveVolume copy) {
-try (VolumeLock lock = volume.lock(start, (int) (end - start))) {
-lock.held().join();
-BufferSlice range = BufferSlice.allocate((int) (end - start));
-// Where the read fails, the buffer holds something that fails the block's checksum.
-var unused = CopyReconciler.ofThisThread().read(volume, start, range.length(), range);
-Map<Long, byte[]> contents = new TreeMap<>();
-offsets.stream().filter(offset -> offset < end).forEach(offset -> {
-byte[] content = new byte[(int) Math.min(Volume.PHYSICAL_BLOCK, end - offset)];
-range.buffer().get((int) (offset - start), content);
-contents.put(offset, content);
-});
-inPlace(copy, contents);
-}
-}
-return drive.call(store -> {
-Set<Long> intact = new HashSet<>();
-for (long offset : offsets) {
-if (!store.replicaAccess().isDamagedOnDisk(id, offset)) {
-intact.add(offset);
-}
-}
-return intact;
-});
-}
+    /**
+     * Repairs blocks that a scrub has found damaged on the drive itself, where a read may still find them intact in a
+     * cache. Returns those that are intact on the drive now.
+     *
+     * @param offsets in ascending order, and within one transfer of each other
+     */
+    public static Set<Long> onDisk(PooledVolume volume, OpenDrive drive, List<Long> offsets) throws IOException {
+        long id = volume.spec().id();
+        long start = offsets.get(0);
+        long end = Math.min(
+                offsets.get(offsets.size() - 1) + Volume.PHYSICAL_BLOCK,
+                volume.spec().size());
+        if (end > start && drive.find(id).orElse(null) instanceof DriveVolume copy) {
+            try (VolumeLock lock = volume.lock(start, (int) (end - start))) {
+                lock.held().join();
+                BufferSlice range = BufferSlice.allocate((int) (end - start));
+                // Where the read fails, the buffer holds something that fails the block's checksum.
+                var unused = CopyReconciler.ofThisThread().read(volume, start, range.length(), range);
+                Map<Long, byte[]> contents = new TreeMap<>();
+                offsets.stream().filter(offset -> offset < end).forEach(offset -> {
+                    byte[] content = new byte[(int) Math.min(Volume.PHYSICAL_BLOCK, end - offset)];
+                    range.buffer().get((int) (offset - start), content);
+                    contents.put(offset, content);
+                });
+                inPlace(copy, contents);
+            }
+        }
+        return drive.call(store -> {
+            Set<Long> intact = new HashSet<>();
+            for (long offset : offsets) {
+                if (!store.replicaAccess().isDamagedOnDisk(id, offset)) {
+                    intact.add(offset);
+                }
+            }
+            return intact;
+        });
+    }
 }

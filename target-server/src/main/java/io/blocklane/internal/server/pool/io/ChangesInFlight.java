@@ -5,7 +5,7 @@ import java.util.concurrent.atomic.AtomicIntegerArray;
 
 /**
  * Tells, without a lock, whether a change to some part of a volume may be in flight. While it is, one copy can have it
- * and the other not, so reads of that part keep to one copy. Distant parts share a counter.
+ * and the other not, so reads of that part lock their blocks. Distant parts share a counter.
  */
 final class ChangesInFlight {
     private static final int COUNTERS = 256;

@@ -50,13 +50,13 @@ public final class PooledVolume implements Volume {
 
     private boolean readFromMemory(Route.Copies copies, VolumeIo read) {
         int lead = copies.lead();
-        for (int i = Math.max(0, lead); lead >= 0 && i < copies.current(); i++) {
+        if (lead < 0 || changes.mayOverlap(read)) {
+            return false;
+        }
+        for (int i = lead; i < (copies.differs() ? lead + 1 : copies.current()); i++) {
             DriveVolume copy = copies.copies().get(i).volume();
-            if (i > lead && changes.mayOverlap(read)) {
-                return false;
-            }
             if (copy != null && copy.tryRead(read)) {
-                return i == lead || !changes.mayOverlap(read);
+                return !changes.mayOverlap(read);
             }
         }
         return false;

@@ -33,6 +33,7 @@ public sealed interface Route {
      * @param copies the current copies, and then the one that is joining them, if any. That one gets every change, but
      *     serves no read
      * @param current how many of the copies are current
+     * @param differs whether a scrub has found the current copies different. Only the lead serves reads then
      * @param settled whether the current copies are known to be equal, apart from the changes in flight
      * @param takesChanges false while the records on the drives may name other current copies than these
      */
@@ -42,6 +43,7 @@ public sealed interface Route {
             boolean snapshot,
             List<Copy> copies,
             int current,
+            boolean differs,
             boolean settled,
             boolean takesChanges,
             Mirrors mirrors)

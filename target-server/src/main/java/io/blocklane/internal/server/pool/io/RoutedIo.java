@@ -5,15 +5,18 @@ import static java.util.Objects.requireNonNull;
 import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.pool.drive.Detached;
 import io.blocklane.internal.server.pool.drive.DriveVolume;
+import io.blocklane.internal.server.pool.drive.Waits;
 import io.blocklane.internal.server.volume.Completions;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntPredicate;
@@ -36,6 +39,9 @@ final class RoutedIo extends RangeLocks.Holder {
     /** Within this distance of the space limit, each write is checked against it. */
     private static final long NEAR_LIMIT_BYTES = 64 << 20;
 
+    /** After this long the write goes ahead unchecked, because only requests that are sent show that a drive hangs. */
+    private static final Duration GROWTH_LOOKUP_TIME = Duration.ofSeconds(1);
+
     /** For the steps that wait for drives. */
     private static final Executor SLOW_PATH = Detached.queue("pool-slow-path", 8);
 
@@ -54,8 +60,8 @@ final class RoutedIo extends RangeLocks.Holder {
     private boolean locked;
     private boolean counted;
 
-    /** Whether a read went to another copy than the lead, and so has to be repeated if a change overlaps it. */
-    private boolean balanced;
+    /** Whether a copy has failed the read, which then has to look at all copies. */
+    private boolean readHasFailed;
 
     private RoutedIo(VolumeIo io) {
         this.io = io;
@@ -70,7 +76,8 @@ final class RoutedIo extends RangeLocks.Holder {
         if (routed.isChange()) {
             routed.lock();
         } else {
-            routed.read(true);
+            routed.readHasFailed = false;
+            routed.read();
         }
     }
 
@@ -98,19 +105,26 @@ final class RoutedIo extends RangeLocks.Holder {
         volume().locks.acquire(this);
     }
 
-    private void read(boolean mayBalance) {
+    private void read() {
         if (!takeRoute()) {
             end(Status.UNAVAILABLE);
-        } else if (!route().settled() && io.op() == Op.READ) {
+        } else if ((!route().settled() && io.op() == Op.READ) || maySeeChangeInFlight()) {
             lock();
         } else {
-            int lead = Math.max(0, route().lead());
-            int chosen =
-                    mayBalance && route().current() > 1 && !volume().changes.mayOverlap(io) ? leastBusy(lead) : lead;
-            balanced = chosen != lead;
-            unfinishedLegs.set(1);
-            start(prepareLeg(0, route().copies().get(chosen)), route().copies().get(chosen));
+            readOneCopy();
         }
+    }
+
+    /** Such a change may be on one copy only, and would be undone if that copy's drive failed. */
+    private boolean maySeeChangeInFlight() {
+        return io.op() == Op.READ && !locked && volume().changes.mayOverlap(io);
+    }
+
+    private void readOneCopy() {
+        int lead = Math.max(0, route().lead());
+        Route.Copy chosen = route().copies().get(io.op() == Op.READ && !route().differs() ? leastBusy(lead) : lead);
+        unfinishedLegs.set(1);
+        start(prepareLeg(0, chosen), chosen);
     }
 
     private int leastBusy(int lead) {
@@ -147,15 +161,21 @@ final class RoutedIo extends RangeLocks.Holder {
         if (!takeRoute() || (isChange() && !route().takesChanges())) {
             // Ending here would grant the next lock, and so on down a long queue, all on one stack.
             FAILURES.execute(() -> end(Status.UNAVAILABLE));
+        } else if (!isChange() && route().settled() && !readHasFailed) {
+            readOneCopy();
         } else if (!isChange()) {
-            continueOn(
-                    SLOW_PATH,
-                    () -> end(CopyReconciler.ofThisThread().read(volume(), io.offset(), io.length(), io.data())));
+            readAllCopies();
         } else if (readsOldContentOfMirror() || isNearLimit()) {
             continueOn(SLOW_PATH, this::checkAndChange);
         } else {
             change();
         }
+    }
+
+    private void readAllCopies() {
+        continueOn(
+                SLOW_PATH,
+                () -> end(CopyReconciler.ofThisThread().read(volume(), io.offset(), io.length(), io.data())));
     }
 
     /** Copies that decide a comparison or an OR by themselves could come to different results. */
@@ -189,7 +209,10 @@ final class RoutedIo extends RangeLocks.Holder {
         long id = route().spec().id();
         long offset = io.offset();
         int length = io.length();
-        long growth = lead.drive().call(store -> store.replicaAccess().growthFromWrite(id, offset, length));
+        CompletableFuture<Long> lookup =
+                lead.drive().start(store -> store.replicaAccess().growthFromWrite(id, offset, length));
+        Waits.forAll(List.of(lookup), Waits.after(GROWTH_LOOKUP_TIME));
+        long growth = Waits.hasSucceeded(lookup) ? lookup.join() : 0;
         return growth > 0
                 && growth * route().copies().size() > route().mirrors().roomUnderLimit();
     }
@@ -231,13 +254,16 @@ final class RoutedIo extends RangeLocks.Holder {
 
     @SuppressWarnings("ReferenceEquality") // any new route is worth a try
     private void readEnded(Status status) {
-        if (status == Status.OK && balanced && volume().changes.mayOverlap(io)) {
-            read(false);
+        if (status == Status.OK && maySeeChangeInFlight()) {
+            lock();
         } else if (status == Status.OK) {
             end(status);
+        } else if (locked) {
+            readAllCopies();
         } else if (status == Status.UNAVAILABLE && volume().route() != route) {
-            read(true);
+            read();
         } else if (route().current() > 1 && io.op() == Op.READ) {
+            readHasFailed = true;
             lock();
         } else if (route().current() > 1) {
             // Nothing is lost by telling a host that a hole may hold data.

@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.pool.move;
 
 import io.blocklane.internal.server.pool.change.Settler;
+import io.blocklane.internal.server.pool.drive.Detached;
 import io.blocklane.internal.server.pool.drive.OpenDrive;
 import io.blocklane.internal.server.pool.records.VolumeSet;
 import io.blocklane.internal.server.pool.state.Pause;
@@ -26,7 +27,7 @@ import org.slf4j.LoggerFactory;
  *   <li>With the volumes paused for one flush and one commit, the target is recorded as current.
  * </ol>
  *
- * <p>A snapshot or a rollback meanwhile ends the joining, and another round follows.
+ * <p>A snapshot or a rollback meanwhile ends the joining, and another round follows. The copies are compared only once.
  */
 final class CatchUp {
     private static final Logger LOG = LoggerFactory.getLogger(CatchUp.class);
@@ -34,7 +35,7 @@ final class CatchUp {
     /** With no more than this left, another round would gain nothing. */
     private static final long SMALL_BYTES = 64 << 20;
 
-    /** After this many rounds, small ones keep snapshots waiting, so that a stream of them cannot prevent the end. */
+    /** After this many attempts, a round that is small, and takes about a second at most, keeps snapshots waiting. A stream of them thus cannot prevent the end. */
     private static final int PATIENT_ROUNDS = 3;
 
     private final CopyContext copy;
@@ -48,10 +49,26 @@ final class CatchUp {
 
     void run() throws IOException {
         copy.withTreeLock(this::purge);
-        for (int attempt = 0; ; attempt++) {
-            boolean insist = attempt >= PATIENT_ROUNDS && lastRoundBytes <= SMALL_BYTES;
-            if (insist ? copy.withTreeLock(this::attempt) : attempt()) {
-                return;
+        try {
+            verify(repeat(this::joinAndFreeze));
+            if (!stillJoining() || !copy.withTreeLock(this::promote)) {
+                var unused = repeat(() ->
+                        joinAndSettle() && copy.withTreeLock(this::promote) ? Optional.of(true) : Optional.empty());
+            }
+        } finally {
+            copy.state().endJoining(copy.setId());
+        }
+    }
+
+    /** Repeats an attempt until it has a result. */
+    private <T> T repeat(Detached.Work<Optional<T>> attempt) throws IOException {
+        for (int attempts = 0; ; attempts++) {
+            copy.state().endJoining(copy.setId());
+            boolean insist = attempts >= PATIENT_ROUNDS
+                    && lastRoundBytes <= Math.min(SMALL_BYTES, copy.set().rate());
+            Optional<T> result = insist ? copy.withTreeLock(attempt) : attempt.run();
+            if (result.isPresent()) {
+                return result.get();
             }
         }
     }
@@ -79,18 +96,14 @@ final class CatchUp {
         return true;
     }
 
-    private boolean attempt() throws IOException {
+    private boolean joinAndSettle() throws IOException {
         if (!isWorthJoining()) {
             lastRoundBytes = rounds.run();
             if (!isWorthJoining()) {
                 return false;
             }
         }
-        try {
-            return copy.withTreeLock(this::join) && settle() && verify() && copy.withTreeLock(this::promote);
-        } finally {
-            copy.state().endJoining(copy.setId());
-        }
+        return copy.withTreeLock(this::join) && settle();
     }
 
     /** Whether the target lacks only blocks, and no snapshot, volume or change of size. */
@@ -165,10 +178,25 @@ final class CatchUp {
         return isJoining();
     }
 
-    private boolean verify() throws IOException {
-        Optional<List<Long>> differing = new CopyVerifier(copy.state(), copy.treeLock(), copy.sweeper())
-                .compare(copy.setId(), copy.source(), copy.target(), this::isSettledAndJoining, copy.cancelled());
-        if (differing.isPresent() && !differing.get().isEmpty()) {
+    private Optional<CopyVerifier.Frozen> joinAndFreeze() throws IOException {
+        return joinAndSettle()
+                ? new CopyVerifier(copy.state(), copy.treeLock(), copy.sweeper())
+                        .freeze(copy.setId(), copy.source(), copy.target(), this::isJoiningFromCurrentCopy)
+                : Optional.empty();
+    }
+
+    private boolean isJoiningFromCurrentCopy() {
+        return isJoining()
+                && copy.state()
+                        .layout()
+                        .set(copy.setId())
+                        .filter(set -> set.current().contains(copy.source().id()))
+                        .isPresent();
+    }
+
+    private void verify(CopyVerifier.Frozen frozen) throws IOException {
+        List<Long> differing = frozen.compareAndRelease(copy.cancelled());
+        if (!differing.isEmpty()) {
             copy.state().endJoining(copy.setId());
             copy.state()
                     .edit(
@@ -177,19 +205,9 @@ final class CatchUp {
             LOG.error(
                     "The copy on {} differs from its source in {}, and is made again in full",
                     copy.target().path(),
-                    differing.get());
+                    differing);
             throw new IOException("the new copy differed from its source");
         }
-        return differing.isPresent() || stillJoining();
-    }
-
-    private boolean isSettledAndJoining() {
-        return isJoining()
-                && copy.state()
-                        .layout()
-                        .set(copy.setId())
-                        .filter(set -> set.current().contains(copy.source().id()))
-                        .isPresent();
     }
 
     private boolean promote() throws IOException {

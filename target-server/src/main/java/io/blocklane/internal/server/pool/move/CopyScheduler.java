@@ -8,6 +8,7 @@ import io.blocklane.internal.server.pool.change.Settler;
 import io.blocklane.internal.server.pool.change.Sweeper;
 import io.blocklane.internal.server.pool.drive.Detached;
 import io.blocklane.internal.server.pool.drive.OpenDrive;
+import io.blocklane.internal.server.pool.drive.Waits;
 import io.blocklane.internal.server.pool.records.VolumeSet;
 import io.blocklane.internal.server.pool.state.PoolOptions;
 import io.blocklane.internal.server.pool.state.PoolState;
@@ -15,12 +16,15 @@ import io.blocklane.internal.server.pool.state.SyncPoints;
 import io.blocklane.internal.server.volume.CopyProgress;
 import java.io.IOException;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Lock;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -68,6 +72,10 @@ public final class CopyScheduler {
     private final Runnable onTaskEnd;
     private final Map<Long, Task> tasks = new ConcurrentHashMap<>();
     private final Map<Long, Setback> setbacks = new ConcurrentHashMap<>();
+
+    /** For each set whose round has no target now, whether that has lasted too long. */
+    private final Map<Long, BooleanSupplier> targetIsOverdue = new HashMap<>();
+
     private volatile boolean stopping;
 
     public CopyScheduler(
@@ -87,6 +95,9 @@ public final class CopyScheduler {
 
     public synchronized void startDueWork() {
         tasks.values().removeIf(task -> task.ended().isDone());
+        targetIsOverdue
+                .keySet()
+                .removeIf(id -> state.layout().set(id).map(VolumeSet::round).isEmpty());
         for (VolumeSet set : state.layout().sets()) {
             Setback setback = setbacks.get(set.id());
             if (!stopping
@@ -127,9 +138,18 @@ public final class CopyScheduler {
                 .max(Comparator.comparing(
                         drive -> round != null && round.target().equals(drive.id())));
         if (target.isEmpty()) {
-            // The round would keep deleted snapshots for as long as its target is away.
-            return Optional.ofNullable(round).map(stuck -> new Need(Kind.RECOVERY, meter -> endRound(id)));
+            // The round keeps deleted snapshots and overwritten blocks, so it waits for its target only so long.
+            return round != null
+                            && targetIsOverdue
+                                    .computeIfAbsent(
+                                            id,
+                                            unused -> Waits.after(
+                                                    options.stallTime().multipliedBy(MAX_BACKOFF)))
+                                    .getAsBoolean()
+                    ? Optional.of(new Need(Kind.RECOVERY, meter -> endRound(id)))
+                    : Optional.empty();
         }
+        targetIsOverdue.remove(id);
         OpenDrive source = sources.stream()
                 .max(Comparator.comparing((OpenDrive drive) ->
                                 round != null && round.source().equals(drive.id()))
@@ -168,11 +188,12 @@ public final class CopyScheduler {
         try {
             new CatchUp(copy, options.cursorInterval()).run();
         } catch (IOException e) {
-            // The frozen volumes would keep a damaged block that a host overwrites, or space that a deletion should
-            // free.
+            // Unless the drives are at fault, the cause may be a damaged block or a lack of space. The frozen
+            // volumes would keep a block that a host overwrites, and space that a deletion should free.
             if (!(e instanceof CopyContext.ObsoleteException)
-                    && copy.source().isWorking()
-                    && copy.target().isWorking()) {
+                    && state.records().doubt() == null
+                    && Stream.of(copy.source(), copy.target())
+                            .allMatch(drive -> drive.isDependable() && !drive.isSlow())) {
                 endRound(copy.setId());
             }
             throw e;

@@ -13,11 +13,10 @@ import java.util.SortedMap;
  * @param paths where the pool's drives were, as far as this drive knows
  */
 public record DriveRecords(DriveIdentity identity, Quorum quorum, long promisedRun, List<String> paths) {
-    
 
     /** Empty for the store of a server with one drive. */
     public static Optional<DriveRecords> in(SortedMap<String, String> stored) throws IOException {
-Records records = readOnly(stored);
+        Records records = readOnly(stored);
         Optional<DriveIdentity> identity = DriveIdentity.in(records);
         if (identity.isEmpty()) {
             return Optional.empty();

@@ -51,8 +51,8 @@ public final class PoolRecords implements Records {
     private volatile Set<String> voters;
     private long version;
 
-/** The last version that a quorum has. A later one may have reached no drive, so the witness must not expect it. */
-private long committed;
+    /** The last version that a quorum has. A later one may have reached no drive, so the witness must not expect it. */
+    private long committed;
 
     /** Why the last commit failed. It may have reached some drives, and a start could take it up, until another succeeds. */
     private volatile @Nullable String doubt;
@@ -85,7 +85,7 @@ private long committed;
                         .toList());
         PoolRecords founded = new PoolRecords(drives, witness, first.store().withPrefix(""), quorum);
         founded.version = quorum.version();
-founded.committed = quorum.version();
+        founded.committed = quorum.version();
         return founded;
     }
 
@@ -263,8 +263,8 @@ founded.committed = quorum.version();
         for (OpenDrive drive : reached) {
             held.put(drive, content);
             acknowledged.put(drive.id(), version);
-}
-committed = version;
+        }
+        committed = version;
         return reached;
     }
 

@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * @param lastId the highest id that a change has created on all current copies
  * @param round the copying that is under way, so that it can resume after a crash
  * @param rate the limit of that copying, in bytes a second
+ * @param differs whether the last scrub found that the current copies differ. Only the first of them serves reads
  */
 public record VolumeSet(
         @JsonProperty("id") long id,
@@ -36,7 +37,8 @@ public record VolumeSet(
         @JsonProperty("deferred") List<StoreChange> deferred,
         @JsonProperty("lastId") long lastId,
         @JsonProperty("round") @Nullable Round round,
-        @JsonProperty("rate") long rate) {
+        @JsonProperty("rate") long rate,
+        @JsonProperty("differs") boolean differs) {
     public static final long DEFAULT_RATE = 200 << 20;
 
     /** A volume or a snapshot. Its sizes are recorded so that hosts can be told of it while its drive is offline. */
@@ -123,7 +125,7 @@ public record VolumeSet(
             @JsonProperty("offset") long offset) {}
 
     public static VolumeSet on(long id, List<String> drives) {
-        return new VolumeSet(id, Map.of(), drives, drives, Map.of(), List.of(), 0, null, DEFAULT_RATE);
+        return new VolumeSet(id, Map.of(), drives, drives, Map.of(), List.of(), 0, null, DEFAULT_RATE, false);
     }
 
     /** The ids of the members that are not snapshots. */

@@ -23,6 +23,7 @@ public final class VolumeSetEditor {
     private long lastId;
     private VolumeSet.@Nullable Round round;
     private long rate;
+    private boolean differs;
 
     VolumeSetEditor(VolumeSet set) {
         id = set.id();
@@ -34,6 +35,7 @@ public final class VolumeSetEditor {
         lastId = set.lastId();
         round = set.round();
         rate = set.rate();
+        differs = set.differs();
     }
 
     VolumeSet result() {
@@ -42,7 +44,17 @@ public final class VolumeSetEditor {
         if (round != null && !(current.contains(round.source()) && outdated.containsKey(round.target()))) {
             round = null;
         }
-        return new VolumeSet(id, members, List.copyOf(wanted), current, outdated, deferred, lastId, round, rate);
+        return new VolumeSet(
+                id,
+                members,
+                List.copyOf(wanted),
+                current,
+                outdated,
+                deferred,
+                lastId,
+                round,
+                rate,
+                differs && current.size() > 1);
     }
 
     public void want(List<String> drives) {
@@ -51,6 +63,10 @@ public final class VolumeSetEditor {
 
     public void limitRate(long bytesPerSecond) {
         rate = bytesPerSecond;
+    }
+
+    public void noteComparison(boolean copiesDiffer) {
+        differs = copiesDiffer;
     }
 
     /** Makes a current copy outdated. It was equal to the others at the sync point. */

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -21,10 +22,15 @@ public final class WitnessKeeper {
     private Witness witness;
     private boolean valid;
 
+    /** Whether the file has been read or written, and not deleted since. */
+    private boolean mayExist;
+
     public WitnessKeeper(Path directory, String pool, Path home) {
         this.home = home;
         file = Witness.fileOf(directory, pool);
-        witness = Witness.read(file).orElse(new Witness(DriveLabel.newId(), pool, "", List.of(), 0, 0));
+        Optional<Witness> found = Witness.read(file);
+        mayExist = found.isPresent();
+        witness = found.orElse(new Witness(DriveLabel.newId(), pool, "", List.of(), 0, 0));
     }
 
     Witness asFound() {
@@ -54,6 +60,7 @@ public final class WitnessKeeper {
             }
             DataDirectory.createPrivately(requireNonNull(file.getParent()));
             JsonFile.write(file, witness);
+            mayExist = true;
             valid = true;
         } catch (IOException e) {
             if (valid || version == 0) {
@@ -65,9 +72,16 @@ public final class WitnessKeeper {
     }
 
     void remove() throws IOException {
-        if (Files.exists(file)) {
-            Files.delete(file);
-            DataDirectory.sync(requireNonNull(file.getParent()));
+        try {
+            // On a file system that has failed, a file does not seem to exist, and is back after the next mount.
+            if (mayExist || Files.exists(file)) {
+                Files.deleteIfExists(file);
+                DataDirectory.sync(requireNonNull(file.getParent()));
+            }
+            mayExist = false;
+        } catch (IOException e) {
+            throw new IOException(
+                    "the pool's witness can be neither updated nor deleted (" + e + "): see store.witness-dir", e);
         }
     }
 }

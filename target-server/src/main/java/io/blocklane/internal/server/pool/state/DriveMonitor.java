@@ -246,15 +246,16 @@ public final class DriveMonitor {
     public void recordPaths() throws IOException {
         state.update(layout -> {
             PoolLayout next = layout;
-for (OpenDrive drive : state.openDrives()) {
-layout.drive(drive.id()).filter(old -> !old.directory().equals(drive.path())).ifPresent(old -> {
-LOG.warn("Drive {} was at {}, and is now at {}", old.name(), old.path(), drive.path());
-drive.noteMovedFrom(old.path());
-});
+            for (OpenDrive drive : state.openDrives()) {
+                layout.drive(drive.id())
+                        .filter(old -> !old.directory().equals(drive.path()))
+                        .ifPresent(old -> {
+                            LOG.warn("Drive {} was at {}, and is now at {}", old.name(), old.path(), drive.path());
+                            drive.noteMovedFrom(old.path());
+                        });
                 DriveEntry entry = next.drive(drive.id()).orElse(null);
                 if (entry != null && !entry.directory().equals(drive.path())) {
-                    
-                    
+
                     // The drive that was here is looked for where this one was.
                     for (DriveEntry displaced : next.drives()) {
                         next = displaced.directory().equals(drive.path())
@@ -301,7 +302,9 @@ drive.noteMovedFrom(old.path());
     /** Opens no more drives, and returns the work on the lost ones that is under way and likely to end. */
     public synchronized List<CompletableFuture<?>> stop() {
         stopping = true;
-        keptOpen.values().forEach(OpenDrive::lose);
+        for (OpenDrive drive : keptOpen.values()) {
+            var unused = drive.lose();
+        }
         return vacancies.values().stream()
                 .filter(vacancy -> !vacancy.hung)
                 .<CompletableFuture<?>>map(vacancy -> vacancy.busy)

@@ -17,7 +17,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -71,15 +70,19 @@ public final class PoolOpener {
             List<Sighting.Drive> usable = sort(layout, latest, acceptance);
             openAll(usable, layout.drives().size());
             WitnessKeeper witness = options.witnessOf(survey.pool());
-            Set<String> counted = new HashSet<>(open.keySet());
-            Optional<String> objection = PoolRecords.objection(latest, counted, layout, witness);
-            if (objection.isPresent() && acceptance != null) {
-                counted.addAll(acceptance.givenUp());
-            }
-            if (objection.isPresent() && (acceptance == null || !latest.isMetBy(counted, false))) {
-                throw refusal(objection.get(), layout, counted);
-            }
-            if (acceptance != null) {
+            if (acceptance == null) {
+                Optional<String> objection = PoolRecords.objection(latest, open.keySet(), layout, witness);
+                if (objection.isPresent()) {
+                    throw refusal(objection.get(), layout, Set.of());
+                }
+            } else {
+                // What is here overrules an absent drive, which may have later records, or not be as intact as it was.
+                if (!absent(layout, acceptance.givenUp()).isEmpty()) {
+                    throw refusal(
+                            "a loss can be accepted only when each drive is either here or given up",
+                            layout,
+                            acceptance.givenUp());
+                }
                 // The first write makes an old copy look current, so it has to say what that copy lacks.
                 Records.applyAll(acceptance.amend(layout, open).editsSince(layout), stored);
             }
@@ -88,13 +91,7 @@ public final class PoolOpener {
                     .filter(drive -> open.containsKey(drive.drive()))
                     .toList();
             return new PoolState(
-                    PoolRecords.resume(
-                            stored,
-                            latest,
-                            present,
-                            objection.isPresent() || acceptance != null,
-                            open::values,
-                            witness),
+                    PoolRecords.resume(stored, latest, present, acceptance != null, open::values, witness),
                     open,
                     router);
         } catch (IOException | RuntimeException e) {
@@ -143,7 +140,7 @@ public final class PoolOpener {
                 open.put(drive.records().drive(), result.join());
             } else {
                 troubles.put(drive.path(), new Sighting.Trouble(Drives.State.FAILED, Waits.problemOf(result)));
-                var unused = result.thenAccept(OpenDrive::lose);
+                var unused = result.thenCompose(OpenDrive::lose);
             }
         });
     }
@@ -158,11 +155,14 @@ public final class PoolOpener {
         }
     }
 
-    private IOException refusal(String objection, PoolLayout layout, Set<String> counted) {
-        List<DriveEntry> absent = layout.drives().stream()
-                .filter(drive -> !counted.contains(drive.id()))
+    private List<DriveEntry> absent(PoolLayout layout, Set<String> givenUp) {
+        return layout.drives().stream()
+                .filter(drive -> !open.containsKey(drive.id()) && !givenUp.contains(drive.id()))
                 .toList();
-        for (DriveEntry drive : absent) {
+    }
+
+    private IOException refusal(String objection, PoolLayout layout, Set<String> givenUp) {
+        for (DriveEntry drive : absent(layout, givenUp)) {
             Sighting.Trouble trouble = troubles.get(drive.directory());
             LOG.error(
                     "Drive {} cannot be used: {}",
@@ -171,6 +171,9 @@ public final class PoolOpener {
         }
         return new IOException(objection
                 + ". Bring the missing drives back. If they are lost for good, run `blocklane accept-loss"
-                + absent.stream().map(drive -> " --drive " + drive.name()).collect(Collectors.joining()) + "`");
+                + absent(layout, Set.of()).stream()
+                        .map(drive -> " --drive " + drive.name())
+                        .collect(Collectors.joining())
+                + "`");
     }
 }

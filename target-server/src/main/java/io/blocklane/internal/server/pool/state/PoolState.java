@@ -112,6 +112,7 @@ public final class PoolState implements Mirrors {
                     member.snapshot(),
                     List.copyOf(copies),
                     set.current().size(),
+                    set.differs(),
                     member.snapshot() || isSettled(set),
                     !fenced.contains(set.id()),
                     this);

@@ -29,7 +29,7 @@ public sealed interface Sighting {
                                         : " does not exist"));
             }
             // All records are read, because the pool may start from those of any drive that has passed this look.
-return DriveRecords.in(stores.readRecords(path, ""))
+            return DriveRecords.in(stores.readRecords(path, ""))
                     .<Sighting>map(records -> new Drive(path, records))
                     .orElseGet(() -> new Trouble(
                             Drives.State.FOREIGN,
