@@ -78,7 +78,7 @@ class ArchitectureTest {
             server.pool.change: server.volume server.store server.catalog server.pool*
             server.pool.move: os server.common server.volume server.store server.config server.copy server.pool*
             server.pool: server.common server.volume server.store server.store.device server.catalog server.pool*
-            server.cluster.node: os server.common server.volume server.store server.catalog server.config
+            server.cluster.node: os server.common server.volume server.store server.catalog server.config server.pool.drive
             server.cluster.raft: server.common server.volume server.cluster.node
             server.cluster.replica: os server.common server.volume server.store server.cluster*
             server.cluster.rpc: server.common server.volume server.catalog server.cluster*

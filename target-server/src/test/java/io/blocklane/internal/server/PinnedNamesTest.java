@@ -36,7 +36,7 @@ class PinnedNamesTest {
             Map.entry("sync-point", "pool.records.SyncPoint"),
             Map.entry("quorum", "pool.records.Quorum"),
             Map.entry("witness", "pool.records.Witness"),
-            Map.entry("node-drives", "cluster.NodeDrives$Listing"),
+            Map.entry("node-drives", "cluster.node.NodeDrives$Listing"),
             Map.entry("version", "cluster.membership.CatalogCopy$Version"),
             Map.entry("step", "cluster.replica.ControlEntry"),
             Map.entry("pending", "cluster.replica.Replica$PendingControlEntry"),

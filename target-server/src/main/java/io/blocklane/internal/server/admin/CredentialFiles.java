@@ -25,7 +25,7 @@ import org.slf4j.LoggerFactory;
  * loss of one drive does not lock the administrator out.
  */
 public final class CredentialFiles implements Closeable {
-    private static final Logger LOG = LoggerFactory.getLogger(CredentialFiles.class);
+    
 
     /** How long to wait for a directory that may be on a hung drive. */
     private static final Duration PATIENCE = Duration.ofSeconds(2);
@@ -94,8 +94,9 @@ public final class CredentialFiles implements Closeable {
                     }))));
         }
         Waits.forAll(removals, Waits.after(PATIENCE));
-        removals.stream()
-                .filter(removal -> !Waits.hasSucceeded(removal))
-                .forEach(removal -> LOG.debug("An admin.url is left: {}", Waits.problemOf(removal)));
+        // A drive that has failed keeps its file, and is no reason to fail the stop.
+if (!removals.isEmpty() && removals.stream().noneMatch(Waits::hasSucceeded)) {
+throw new IOException("cannot delete the API's address from " + home + ": " + Waits.problemOf(removals.get(0)));
+}
     }
 }
