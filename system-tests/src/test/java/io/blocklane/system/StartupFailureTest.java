@@ -46,7 +46,7 @@ class StartupFailureTest {
 
     @Test
     void anApiOffLoopbackWithoutTls() throws IOException {
-        Path file = Files.writeString(directory.resolve("a.yaml"), "iscsi.port: 0\nadmin:\n  listen: 192.0.2.77\n");
+        Path file = Files.writeString(directory.resolve("a.yaml"), "iscsi.port: 0\nadmin:\n  listen: 192.0.2.77\nnvme.port: 0\n");
 
         assertRefuses(Shell.attempt("bin/blocklane serve --config \"$1\"", file), 8, "a.yaml:3", "needs TLS");
     }
@@ -63,7 +63,7 @@ class StartupFailureTest {
     @Test
     void aFailureAfterThePortsAreOpen() {
         Shell.Result result = Shell.attempt(
-                "NOTIFY_SOCKET=/nowhere PATH=/nowhere \"$JAVA_HOME/bin/java\" -Djava.library.path=cli/target/lib -jar cli/target/blocklane.jar serve --data-dir \"$1\" --admin-port 0 --iscsi-port 0 --srp-port 0",
+                "NOTIFY_SOCKET=/nowhere PATH=/nowhere \"$JAVA_HOME/bin/java\" -Djava.library.path=cli/target/lib -jar cli/target/blocklane.jar serve --data-dir \"$1\" --admin-port 0 --iscsi-port 0 --srp-port 0 --nvme-port 0",
                 directory);
 
         assertThat(result.output()).contains("systemd-notify");
