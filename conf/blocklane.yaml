@@ -124,3 +124,7 @@ cluster:
   log-size: 256M
   # Bytes a second for each replica that is filled from nothing.
   fill-rate: 100M
+  # A replica that is out of service for this long is rebuilt on another node, if one has room. 0 for never.
+  rebuild-after-seconds: 600
+  # The replicas of a volume go to different racks, as far as there are any. By default each node is a rack of its own.
+  #rack: a

@@ -106,7 +106,7 @@ class ArchitectureTest {
             server.nvme.tcp: os proto* server.volume server.export server.net server.net.tcp server.nvme.controller
             server.nvme.rdma: os verbs proto* server.export server.net server.net.rdma server.nvme.controller
             server.admin: verbs proto* api server.common server.volume server.catalog server.backup server.export
-                server.config server.store.device server.pool.drive server.cluster
+                server.config server.store.device server.pool.drive server.cluster server.cluster.node server.cluster.resync
             server: verbs server*
             cli.cluster: server*
             cli.common: proto.iscsi proto.nvme.auth client server.catalog server.config

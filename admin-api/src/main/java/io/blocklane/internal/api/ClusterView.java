@@ -1,5 +1,6 @@
 package io.blocklane.internal.api;
 
+import java.util.Objects;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -10,8 +11,25 @@ import org.jspecify.annotations.Nullable;
  * @param node the node that produced this view
  * @param level the feature level; 0 on a single server
  */
-public record ClusterView(String id, String node, int level, List<NodeView> nodes, List<GroupView> groups) {
-    public static final ClusterView NONE = new ClusterView("", "", 0, List.of(), List.of());
+public record ClusterView(String id, String node, int level, List<NodeView> nodes, List<GroupView> groups, List<StopRisk> stopRisks) {
+public static final ClusterView NONE = new ClusterView("", "", 0, List.of(), List.of(), List.of());
+
+/** An older server sends no risks. */
+public ClusterView {
+stopRisks = Objects.requireNonNullElse(stopRisks, List.of());
+}
+
+public enum RiskKind {
+/** Two nodes that are up do not reach each other. */
+CUT_LINK,
+/** Hosts are logged in to a group's leader, and not to all of its other nodes. */
+MISSING_PATH,
+/** Volumes have a single replica. */
+ONLY_REPLICA
+}
+
+/** Why stopping a node could interrupt hosts, although every group is whole. */
+public record StopRisk(RiskKind kind, String message) {}
 
     public enum NodeState {
         JOINING,
@@ -25,6 +43,7 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
      * @param level the highest feature level that the node supports; null while it is down
      * @param replicas the number of volume groups that have a replica on the node
      * @param leads the number of volume groups that the node leads
+ * @param maintenance whether its replicas stay with it however long it is down
      */
     public record NodeView(
             String name,
@@ -37,7 +56,7 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
             long used,
             long available,
             int replicas,
-            int leads) {}
+            int leads, @Nullable String rack, boolean maintenance) {}
 
     public enum GroupState {
         OK,
@@ -53,6 +72,7 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
      * @param number 0 for the catalog's group
      * @param replicasDiffer whether the replicas' digests have differed, and have not matched since
      * @param full whether the group refuses writes, because its leader or most of its nodes have no room
+ * @param crowded whether a rebalance would spread its replicas over more racks
      */
     public record GroupView(
             int number,
@@ -62,7 +82,7 @@ public record ClusterView(String id, String node, int level, List<NodeView> node
             List<String> volumes,
             List<MemberView> members,
             boolean replicasDiffer,
-            boolean full) {
+            boolean full, boolean crowded) {
         public boolean holdsCatalog() {
             return number == 0;
         }

@@ -42,8 +42,7 @@ paths:
     get:
       operationId: getStatus
       summary: Health, connections and refused logins, with rates over the second that the request takes
-      parameters:
-        - {name: cluster, in: query, description: "Add the rates, connections, refusals and warnings of the other nodes", schema: {type: boolean}}
+      parameters: [{$ref: "#/components/parameters/cluster"}]
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -205,12 +204,14 @@ paths:
     get:
       operationId: getSpace
       summary: What all volumes take
+      parameters: [{$ref: "#/components/parameters/cluster"}]
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Space"}}}}
         default: {$ref: "#/components/responses/Failure"}
     put:
       operationId: limitSpace
       summary: Set the limit and the warning
+      parameters: [{$ref: "#/components/parameters/cluster"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewSpaceLimit"}}}}
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Space"}}}}
@@ -267,12 +268,14 @@ paths:
     get:
       operationId: getScrub
       summary: The running scrub, or the last
+      parameters: [{$ref: "#/components/parameters/cluster"}]
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Scrub"}}}}
         default: {$ref: "#/components/responses/Failure"}
     post:
       operationId: startScrub
       summary: Start a scrub, or change the rate of the running one
+      parameters: [{$ref: "#/components/parameters/cluster"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewScrub"}}}}
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Scrub"}}}}
@@ -280,6 +283,7 @@ paths:
     delete:
       operationId: stopScrub
       summary: End the running scrub
+      parameters: [{$ref: "#/components/parameters/cluster"}]
       responses:
         200: {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Failure"}
@@ -393,6 +397,8 @@ paths:
     get:
       operationId: getCluster
       summary: The nodes and groups, as this node sees them; none on a single server
+      parameters:
+        - {name: fresh, in: query, description: "Ask every node first, instead of using its last report", schema: {type: boolean}}
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -410,6 +416,22 @@ paths:
       operationId: drainNode
       summary: Move its replicas and leads away, or put it back into service
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NodeDrain"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/cluster/nodes/{name}/maintenance:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    put:
+      operationId: setMaintenance
+      summary: Keep its replicas from being rebuilt elsewhere, or allow that again; it needs feature level 2
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NodeMaintenance"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/cluster/rebalances:
+    post:
+      operationId: rebalance
+      summary: Start to spread the replicas over the racks, and evenly over the nodes
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -461,6 +483,7 @@ components:
   securitySchemes:
     token: {type: http, scheme: bearer}
   parameters:
+    cluster: {name: cluster, in: query, description: "For all nodes of the cluster, and not only the one that answers", schema: {type: boolean}}
     exclusive: {name: exclusive, in: query, description: A name that is taken is always a conflict, schema: {type: boolean}}
     name: {name: name, in: path, required: true, description: A snapshot is VOLUME@SNAPSHOT, schema: {type: string}}
     host: {name: host, in: path, required: true, schema: {type: string}}
@@ -622,6 +645,7 @@ components:
         limit: {type: integer, format: int64}
         warn_percent: {type: integer, format: int64}
         warning: {type: boolean}
+        missing_nodes: {type: array, items: {type: string}, description: Those that a sum over the cluster leaves out}
     NewScrub:
       type: object
       additionalProperties: false
@@ -761,6 +785,12 @@ components:
       required: [drain]
       properties:
         drain: {type: boolean}
+    NodeMaintenance:
+      type: object
+      additionalProperties: false
+      required: [maintenance]
+      properties:
+        maintenance: {type: boolean}
     NodeRemoval:
       type: object
       additionalProperties: false
@@ -777,6 +807,13 @@ components:
         level: {type: integer, format: int64, description: "The feature level; 0 on a single server"}
         nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
         groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+        stop_risks: {type: array, items: {$ref: "#/components/schemas/StopRisk"}}
+    StopRisk:
+      type: object
+      description: Why stopping a node could interrupt hosts, although every group is whole
+      properties:
+        kind: {type: string, enum: [cut_link, missing_path, only_replica]}
+        message: {type: string}
     Node:
       type: object
       properties:
@@ -791,6 +828,8 @@ components:
         available: {type: integer, format: int64}
         replicas: {type: integer, format: int64}
         leads: {type: integer, format: int64}
+        rack: {type: [string, "null"]}
+        maintenance: {type: boolean, description: Its replicas stay with it however long it is down}
     Group:
       type: object
       properties:
@@ -802,6 +841,7 @@ components:
         members: {type: array, items: {$ref: "#/components/schemas/Member"}}
         replicas_differ: {type: boolean}
         full: {type: boolean, description: The group refuses writes for lack of room}
+        crowded: {type: boolean, description: A rebalance would spread its replicas over more racks}
     Member:
       type: object
       properties:

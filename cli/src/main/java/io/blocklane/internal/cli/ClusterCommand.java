@@ -1,5 +1,11 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.server.catalog.Names;
+import java.util.HashMap;
+import java.util.Objects;
+import io.blocklane.internal.server.common.Debounce;
+import io.blocklane.internal.server.common.SystemClock;
+import java.time.Duration;
 import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.ClusterView;
@@ -26,8 +32,12 @@ import picocli.CommandLine.Parameters;
         description = "Set up a cluster, whose volumes outlive a server; see its state; change its nodes.")
 final class ClusterCommand {
     private static final String PATH = "/cluster";
-    private static final String FOLDER = "The folder that `cluster init` wrote.";
+    private static final String RACK = "The new node's rack.";
+private static final String FOLDER = "The folder that `cluster init` wrote.";
     private static final long POLL_MILLIS = 500;
+
+/** Linux tries a lost path again every 10 s at most. */
+private static final Duration HOST_PATIENCE = Duration.ofSeconds(30);
 
     @Command(
             description = "Write the configuration and certificates of each node of a new cluster. It needs no server.")
@@ -35,16 +45,23 @@ final class ClusterCommand {
             @Mixin Output output,
             @Option(names = "--out", required = true, paramLabel = "DIR", description = "Gets a folder for each node.")
                     Path out,
-            @Parameters(arity = "1..*", paramLabel = "NAME=IP") List<String> items)
-            throws IOException {
-        Map<String, String> nodes = Setting.peers(items);
+@Option(names = "--rack", paramLabel = "NAME=RACK", description = "A node's rack. Replicas are spread over racks.") @Nullable Map<String, String> givenRacks,
+@Parameters(arity = "1..*", paramLabel = "NAME=IP") List<String> items) throws IOException {
+Map<String, String> nodes = Setting.peers(items);
+Map<String, String> racks = new HashMap<>();
+Objects.requireNonNullElse(givenRacks, Map.<String, String>of()).forEach((node, rack) -> {
+if (!nodes.containsKey(Names.fold(node))) {
+throw new IllegalArgumentException("--rack names " + Names.quote(node) + ", which is not one of the nodes");
+}
+racks.put(Names.fold(node), Setting.rackName(rack));
+});
         if (nodes.size() < ClusterMap.MIN_NODES || nodes.size() > ClusterMap.MAX_NODES) {
             throw new IllegalArgumentException("a cluster has from " + ClusterMap.MIN_NODES + " to "
                     + ClusterMap.MAX_NODES + " nodes: with fewer, none may fail");
         }
         ClusterFolder folder = ClusterFolder.create(out, nodes.keySet());
         for (Map.Entry<String, String> node : nodes.entrySet()) {
-            folder.write(node.getKey(), node.getValue(), nodes);
+            folder.write(node.getKey(), node.getValue(), racks.get(node.getKey()), nodes);
         }
         announce(
                 output,
@@ -75,7 +92,7 @@ final class ClusterCommand {
     int status(
             @Mixin ServerLocation server,
             @Mixin Output output,
-            @Option(names = "--wait", description = "First wait until every group is whole, and where it should be.")
+            @Option(names = "--wait", description = "First wait until it is safe to stop any one node.")
                     boolean wait)
             throws IOException, InterruptedException {
         AdminClient client = server.connect();
@@ -83,20 +100,31 @@ final class ClusterCommand {
         if (cluster.nodes().isEmpty()) {
             throw new ExitStatus.Failure(ExitStatus.CONFLICT, "this is a single server: see `blocklane cluster init`");
         }
-        try (Progress progress = output.progress()) {
-            while (wait && !ClusterText.isSettled(cluster)) {
-                ClusterText.show(cluster, progress);
-                Thread.sleep(POLL_MILLIS);
-                cluster = client.get(PATH, ClusterView.class);
-            }
-        }
+        if (wait) {
+// A server that reports no level is of the first release, which does not know the query.
+cluster = awaitSafety(client, cluster.level() == 0 ? PATH : PATH + "?fresh=true", output);
+}
         output.print(cluster, ClusterText.describe(cluster));
         return ClusterText.isWhole(cluster) ? 0 : ExitStatus.FAILED;
     }
 
-    @Command(
-            description =
-                    "Have the replicas of every group compare their content. The exit status is 1 unless all are the same.")
+    /** A host may lack a path for good, so the wait for hosts is bounded. The result names what is left. */
+private static ClusterView awaitSafety(AdminClient client, String path, Output output) throws IOException, InterruptedException {
+Debounce settled = new Debounce(SystemClock.INSTANCE);
+try (Progress progress = output.progress()) {
+while (true) {
+ClusterView cluster = client.get(path, ClusterView.class);
+boolean awaitsHosts = ClusterText.hasRisk(cluster, ClusterView.RiskKind.MISSING_PATH);
+if (settled.isTrueFor(ClusterText.isSettled(cluster), awaitsHosts ? HOST_PATIENCE : Duration.ZERO)) {
+return cluster;
+}
+ClusterText.show(cluster, progress);
+Thread.sleep(POLL_MILLIS);
+}
+}
+}
+
+@Command(description = "Have the replicas of every group compare their content. The exit status is 1 unless all are the same.")
     int verify(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
         Verification result = server.connect().postWithoutTimeout(PATH + "/verifications", Verification.class);
         output.print(result, ClusterText.describe(result));
@@ -108,9 +136,9 @@ final class ClusterCommand {
             @Mixin ServerLocation server,
             @Mixin Output output,
             @Option(names = "--out", required = true, paramLabel = "DIR", description = FOLDER) Path out,
-            @Parameters(paramLabel = "NAME=IP") String node)
-            throws IOException {
-        enrol(server.connect(), output, out, node, null);
+            @Option(names = "--rack", paramLabel = "RACK", description = RACK) @Nullable String rack,
+@Parameters(paramLabel = "NAME=IP") String node) throws IOException {
+enrol(server.connect(), output, out, node, rack, null);
     }
 
     @Command(
@@ -120,14 +148,15 @@ final class ClusterCommand {
             @Mixin ServerLocation server,
             @Mixin Output output,
             @Option(names = "--out", required = true, paramLabel = "DIR", description = FOLDER) Path out,
-            @Parameters(index = "0", paramLabel = "OLD") String old,
+            @Option(names = "--rack", paramLabel = "RACK", description = RACK) @Nullable String rack,
+@Parameters(index = "0", paramLabel = "OLD") String old,
             @Parameters(index = "1", paramLabel = "NAME=IP") String node)
             throws IOException {
-        enrol(server.connect(), output, out, node, old);
+        enrol(server.connect(), output, out, node, rack, old);
     }
 
-    private static void enrol(AdminClient client, Output output, Path out, String item, @Nullable String replaces)
-            throws IOException {
+    private static void enrol(AdminClient client, Output output, Path out, String item, @Nullable String givenRack, @Nullable String replaces) throws IOException {
+String rack = givenRack == null ? null : Setting.rackName(givenRack);
         Map<String, String> added = Setting.peers(List.of(item));
         Map.Entry<String, String> node = added.entrySet().iterator().next();
         ClusterFolder folder = ClusterFolder.open(out);
@@ -141,8 +170,7 @@ final class ClusterCommand {
         if (!Files.exists(folder.configOf(node.getKey()))) {
             folder.write(
                     node.getKey(),
-                    node.getValue(),
-                    cluster.nodes().stream()
+                    node.getValue(), rack, cluster.nodes().stream()
                             .filter(other -> !other.name().equals(node.getKey()))
                             .collect(Collectors.toMap(ClusterView.NodeView::name, ClusterView.NodeView::address)));
         }
@@ -168,7 +196,26 @@ final class ClusterCommand {
         output.print(cluster, ClusterText.describe(cluster) + "\n\nFollow it with `blocklane cluster status --wait`.");
     }
 
-    @Command(description = "Take drained nodes out for good.")
+    @Command(description = "Keep a node's replicas from being rebuilt elsewhere, however long it is down.")
+void maintenance(@Mixin ServerLocation server, @Mixin Output output, @Parameters(paramLabel = "NAME") String name, @Option(names = "--cancel", description = "Allow that again.") boolean cancel) throws IOException {
+String path = PATH + "/nodes" + AdminClient.segment(name) + "/maintenance";
+ClusterView cluster = server.connect().put(path, new Api.NodeMaintenance(!cancel), ClusterView.class);
+output.print(cluster, ClusterText.describe(cluster));
+}
+
+@Command(description = "Move replicas until they are spread over the racks, and evenly over the nodes.")
+void rebalance(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
+ClusterView cluster = server.connect().post(PATH + "/rebalances", Map.of(), ClusterView.class);
+output.print(cluster, ClusterText.describe(cluster) + "\n\nFollow it with `blocklane cluster status --wait`.");
+}
+
+@Command(description = "Write a new key and certificate into the folders of nodes. It needs no server.")
+void renew(@Mixin Output output, @Option(names = "--out", required = true, paramLabel = "DIR", description = FOLDER) Path out, @Parameters(arity = "1..*", paramLabel = "NAME") List<String> names) throws IOException {
+List<String> files = ClusterFolder.open(out).renew(names).stream().map(Path::toString).toList();
+output.print(files, "Copy these files over those on each node. It takes them up within 10 s, without a restart:\n  " + String.join("\n  ", files));
+}
+
+@Command(description = "Take drained nodes out for good.")
     void remove(
             @Mixin ServerLocation server,
             @Mixin Output output,

@@ -21,8 +21,7 @@ final class ScrubCommand {
     @Command(
             description =
                     "Start a scrub, or change the running one's rate, and wait for it. The exit status is 1 if damage remains, or if replicas or copies differ.")
-    int start(
-            @Mixin ServerLocation server,
+    int start(@Mixin ServerLocation server, @Mixin Scope scope,
             @Mixin Output output,
             @Option(
                             names = "--rate",
@@ -34,27 +33,30 @@ final class ScrubCommand {
             @Option(names = "--no-wait", description = "Leave it running.") boolean noWait)
             throws IOException, InterruptedException {
         AdminClient client = server.connect();
-        Api.ScrubView scrub = client.post(PATH, new Api.NewScrub(rate), Api.ScrubView.class);
+        String path = scope.of(PATH, client);
+Api.ScrubView scrub = client.post(path, new Api.NewScrub(rate), Api.ScrubView.class);
         try (Progress progress = output.progress()) {
             while (!noWait && scrub.state() == Api.ScrubState.RUNNING) {
                 progress.show(
                         (double) scrub.checked() / Math.max(1, scrub.total()),
                         Sizes.format(scrub.checked()) + " checked, " + scrub.damagedBlocks() + " blocks damaged");
                 Thread.sleep(POLL_MILLIS);
-                scrub = client.get(PATH, Api.ScrubView.class);
+                scrub = client.get(path, Api.ScrubView.class);
             }
         }
         return report(output, scrub) | (noWait || scrub.state() == Api.ScrubState.FINISHED ? 0 : ExitStatus.FAILED);
     }
 
     @Command(description = "Show the running scrub, or the last since the server started.")
-    int status(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
-        return report(output, server.connect().get(PATH, Api.ScrubView.class));
+    int status(@Mixin ServerLocation server, @Mixin Scope scope, @Mixin Output output) throws IOException {
+AdminClient client = server.connect();
+return report(output, client.get(scope.of(PATH, client), Api.ScrubView.class));
     }
 
     @Command(description = "End the running scrub.")
-    void stop(@Mixin ServerLocation server) throws IOException {
-        server.connect().delete(PATH);
+    void stop(@Mixin ServerLocation server, @Mixin Scope scope) throws IOException {
+AdminClient client = server.connect();
+client.delete(scope.of(PATH, client));
     }
 
     private static int report(Output output, Api.ScrubView scrub) throws IOException {

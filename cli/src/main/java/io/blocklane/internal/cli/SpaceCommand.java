@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.config.Sizes;
 import io.blocklane.internal.server.volume.Volume;
@@ -13,11 +14,14 @@ import picocli.CommandLine.Option;
 
 @Command(name = "space", description = "Show what all volumes take together, or limit that.")
 final class SpaceCommand implements Callable<Integer> {
+private static final String PATH = "/space";
+
     @Mixin
     ServerLocation server;
 
-    @Mixin
-    Output output;
+    @Mixin Output output;
+
+@Mixin Scope scope;
 
     @Option(
             names = "--limit",
@@ -37,17 +41,20 @@ final class SpaceCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        Api.SpaceView space = limit == null && warnPercent == null
-                ? server.connect().get("/space", Api.SpaceView.class)
-                : server.connect().put("/space", new Api.NewSpaceLimit(limit, warnPercent), Api.SpaceView.class);
+        AdminClient client = server.connect();
+String path = scope.of(PATH, client);
+Api.SpaceView space = limit == null && warnPercent == null
+                ? client.get(path, Api.SpaceView.class)
+                : client.put(path, new Api.NewSpaceLimit(limit, warnPercent), Api.SpaceView.class);
         output.print(
                 space,
                 Output.columns(List.of(
                         List.of("Used", Sizes.format(space.used())),
                         List.of("Awaiting reclaim", Sizes.format(space.reclaiming())),
                         List.of("Available", Sizes.format(space.available())),
-                        List.of("Limit", space.limit() == 0 ? "the disk" : Sizes.format(space.limit())),
-                        List.of("State", state(space)))));
+                        List.of("Limit", space.limit() == 0 ? "the disk" : Sizes.format(space.limit()) + (path.equals(PATH) ? "" : " on each node")),
+                        List.of("State", state(space))))
++ (space.missingNodes().isEmpty() ? "" : "\nThe figures leave out " + String.join(", ", space.missingNodes()) + ", which gave none."));
         return 0;
     }
 

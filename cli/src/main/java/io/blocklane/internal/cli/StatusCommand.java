@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli;
 
+import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.config.Sizes;
 import java.io.IOException;
@@ -18,12 +19,14 @@ final class StatusCommand implements Callable<Integer> {
     @Mixin
     ServerLocation server;
 
-    @Mixin
-    Output output;
+    @Mixin Output output;
+
+@Mixin Scope scope;
 
     @Override
     public Integer call() throws IOException {
-        Api.StatusView status = server.connect().get("/status", Api.StatusView.class);
+        AdminClient client = server.connect();
+Api.StatusView status = client.get(scope.of("/status", client), Api.StatusView.class);
         output.print(
                 status,
                 String.join("\n\n", summary(status), connections(status.connections()), refusals(status.refusals())));
@@ -88,7 +91,7 @@ final class StatusCommand implements Callable<Integer> {
                                 Objects.requireNonNullElse(connection.host(), "-"),
                                 connection.initiator(),
                                 connection.address(),
-                                connection.transport(),
+                                connection.transport() + (connection.node() == null ? "" : " to " + connection.node()),
                                 connection.lane(),
                                 String.join(",", connection.volumes()),
                                 brief(connection.rates().read()),

@@ -37,7 +37,7 @@ import javax.net.ssl.TrustManagerFactory;
 import org.awaitility.core.ConditionFactory;
 
 /**
- * Three nodes, each a server process that a test can kill, freeze or put on a faulty disk. None runs until it is
+ * Three nodes, or more for a benchmark, each a server process that a test can kill, freeze or put on a faulty disk. None runs until it is
  * started. The system property {@code blocklane.home} names another built checkout to run them from.
  */
 class ProcessCluster implements AutoCloseable {
@@ -57,6 +57,7 @@ class ProcessCluster implements AutoCloseable {
     private static final AtomicInteger SUBNETS = new AtomicInteger(150);
 
     final Path folder;
+final List<String> founders;
     private final String subnet;
     private final Map<String, Process> processes = new ConcurrentHashMap<>();
     private final Map<String, List<String>> launchers = new HashMap<>();
@@ -86,15 +87,20 @@ class ProcessCluster implements AutoCloseable {
     }
 
     ProcessCluster(String subnet, Path folder, String... settings) throws IOException, GeneralSecurityException {
+this(subnet, NODES, folder, settings);
+}
+
+ProcessCluster(String subnet, List<String> founders, Path folder, String... settings) throws IOException, GeneralSecurityException {
+this.founders = founders;
         this.subnet = subnet;
         this.folder = folder;
         Shell.Result init = Cli.execute(Stream.concat(
                         Stream.of("cluster", "init", "--out=" + folder),
-                        NODES.stream().map(node -> node + "=" + address(node)))
+                        founders.stream().map(node -> node + "=" + address(node)))
                 .toArray(String[]::new));
         assertThat(init.status()).as(init.output()).isZero();
-        for (String node : NODES) {
-            Files.write(folder.resolve(node + "/blocklane.yaml"), List.of(settings), StandardOpenOption.APPEND);
+        for (String node : founders) {
+Files.write(folder.resolve(node + "/blocklane.yaml"), List.of(settings), StandardOpenOption.APPEND);
         }
         client = HttpClient.newBuilder()
                 .version(HttpClient.Version.HTTP_1_1)
@@ -102,7 +108,7 @@ class ProcessCluster implements AutoCloseable {
                 .build();
     }
 
-    private static SSLContext trusting(Path authority) throws IOException, GeneralSecurityException {
+    static SSLContext trusting(Path authority) throws IOException, GeneralSecurityException {
         KeyStore trusted = KeyStore.getInstance(KeyStore.getDefaultType());
         trusted.load(null, null);
         try (InputStream pem = Files.newInputStream(authority)) {
@@ -291,7 +297,7 @@ class ProcessCluster implements AutoCloseable {
     }
 
     void assertWhole() throws IOException {
-        for (String node : NODES) {
+for (String node : founders) {
             assertThat(view(node).groups())
                     .as("as %s sees them", node)
                     .allMatch(group -> group.state() == ClusterView.GroupState.OK);

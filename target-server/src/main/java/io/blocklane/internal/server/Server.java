@@ -1,5 +1,7 @@
 package io.blocklane.internal.server;
 
+import java.util.concurrent.Executors;
+import java.util.ArrayList;
 import io.blocklane.internal.server.admin.AdminServer;
 import io.blocklane.internal.server.admin.Administration;
 import io.blocklane.internal.server.admin.CredentialFiles;
@@ -38,7 +40,7 @@ public final class Server implements Closeable {
 
     private static final int MIB_SHIFT = 20;
     /**
-     * The interval of Vert.x's blocked-thread check, and of the check whether the catalog needs tidying. Vert.x's
+     * The interval of Vert.x's blocked-thread check, and of the checks whether the catalog needs tidying, or a certificate has changed. Vert.x's
      * default of one second would be a large part of an idle server's work.
      */
     private static final long WATCHDOG_MILLIS = 10_000;
@@ -58,7 +60,8 @@ public final class Server implements Closeable {
 
     public Server(Config config, FabricSource fabric) throws IOException {
         try {
-            storage = Storage.open(config, parts::push);
+            List<Runnable> watches = new ArrayList<>();
+storage = Storage.open(config, parts::push, watches::add);
             Catalog catalog = storage.catalog();
             Exports exports = storage.exports();
             Vertx vertx = Vertx.vertx(new VertxOptions()
@@ -101,6 +104,15 @@ public final class Server implements Closeable {
             parts.push(administration.scrubber());
             admin = new AdminServer(vertx, administration, new Tokens(catalog, credentials), credentials, config);
             parts.push(admin);
+admin.certificateWatch().ifPresent(watches::add);
+for (Runnable watch : watches) {
+vertx.setPeriodic(WATCHDOG_MILLIS, timer -> {
+var unused = vertx.executeBlocking(Executors.callable(watch), false);
+});
+}
+if (cluster != null) {
+parts.push(cluster::resign);
+}
         } catch (IOException | RuntimeException e) {
             close();
             throw e;

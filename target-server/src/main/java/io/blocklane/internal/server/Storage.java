@@ -48,12 +48,18 @@ public record Storage(
         @Nullable Cluster cluster,
         BooleanSupplier isSynced,
         boolean nvmeByDefault) {
-    /** @param opened receives each part that the caller must close later */
-    static Storage open(Config config, Consumer<Closeable> opened) throws IOException {
+    /** 
+ * @param opened receives each part that the caller must close later
+ * @param watches receives what the caller must run regularly
+ */
+static Storage open(Config config, Consumer<Closeable> opened, Consumer<Runnable> watches) throws IOException {
         requireMatchingDirectory(config);
         Lanes lanes = new Lanes(config.lanes());
         if (config.isSet(Config.NODE)) {
-            Cluster cluster = new Cluster(NodeOptions.of(config, Server.storeOptions(config)), trust(config));
+            NodeOptions options = NodeOptions.of(config, Server.storeOptions(config));
+NodeCertificate certificate = NodeCertificate.load(config);
+watches.accept(certificate.watch());
+Cluster cluster = new Cluster(options, certificate.trust());
             opened.accept(cluster);
             // A node always counts as synced, because every acknowledged write is in the logs of a quorum.
             return new Storage(
@@ -110,16 +116,6 @@ public record Storage(
     /** Whether every server that shares the volumes knows NVMe. */
     boolean knowsNvme() {
         return cluster == null || cluster.queries().hasNvme();
-    }
-
-    public static NodeTrust trust(Config config) throws ConfigException {
-        if (!config.isSet(Config.NODE_CERTIFICATE) || !config.isSet(Config.AUTHORITY)) {
-            throw config.refuse(
-                    Config.NODE,
-                    "it needs cluster.certificate, cluster.key and cluster.authority too: see `blocklane cluster init`");
-        }
-        Tls.KeyAndCertificate own = Tls.loadKey(config, Config.NODE_CERTIFICATE, Config.NODE_KEY);
-        return new NodeTrust(config, own.key(), own.certificatePem());
     }
 
     /** Throws if the server would refuse its data directory. Changes nothing on disk. */

@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli.cluster;
 
+import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.server.cluster.node.NodeTrust;
@@ -99,10 +100,9 @@ record Authority(X509Certificate certificate, PrivateKey key) {
     }
 
     /**
-     * Writes a node's key and certificate, with which it authenticates to other nodes and to API clients, and the
-     * authority's certificate, with which it verifies other nodes.
+     * Writes a node's key and certificate, with which it authenticates to other nodes and to API clients, and returns the two files.
      */
-    void issue(String node, String address, Path folder) throws IOException {
+    List<Path> issue(String node, String address, Path folder) throws IOException {
         try {
             KeyPair pair = newKeys();
             X509v3CertificateBuilder builder = begin(
@@ -121,9 +121,10 @@ record Authority(X509Certificate certificate, PrivateKey key) {
                     .addExtension(Extension.extendedKeyUsage, false, new ExtendedKeyUsage(new KeyPurposeId[] {
                         KeyPurposeId.id_kp_serverAuth, KeyPurposeId.id_kp_clientAuth
                     }));
-            writePem(folder.resolve(NODE_KEY), new JcaPKCS8Generator(pair.getPrivate(), null));
-            writePem(folder.resolve(NODE_CERTIFICATE), sign(builder, key));
-            writePem(folder.resolve(CERTIFICATE), certificate);
+            X509Certificate issued = sign(builder, key);
+writePem(folder.resolve(NODE_KEY), new JcaPKCS8Generator(pair.getPrivate(), null));
+writePem(folder.resolve(NODE_CERTIFICATE), issued);
+return List.of(folder.resolve(NODE_KEY), folder.resolve(NODE_CERTIFICATE));
         } catch (GeneralSecurityException | OperatorCreationException e) {
             throw new IOException("cannot make a certificate: " + e.getMessage(), e);
         }
@@ -159,7 +160,10 @@ record Authority(X509Certificate certificate, PrivateKey key) {
     }
 
     private static void writePem(Path file, Object content) throws IOException {
-        Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+        // A file that exists keeps its owner and its mode, with which a running node can read it.
+if (!Files.exists(file)) {
+Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+}
         try (JcaPEMWriter pem = new JcaPEMWriter(Files.newBufferedWriter(file))) {
             pem.writeObject(content);
         }

@@ -1,5 +1,13 @@
 package io.blocklane.internal.cli.cluster;
 
+import java.util.ArrayList;
+import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.config.Config;
+import java.util.List;
+import io.blocklane.internal.server.config.ConfigFile;
+import io.blocklane.internal.server.common.IpAddresses;
+import java.util.LinkedHashMap;
+import org.jspecify.annotations.Nullable;
 import io.blocklane.internal.server.config.Setting;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -57,8 +65,10 @@ public final class ClusterFolder {
     /**
      * @param peers all founding nodes if the node is one of them, and otherwise the existing nodes it can contact
      */
-    public void write(String node, String address, Map<String, String> peers) throws IOException {
-        authority.issue(node, address, Files.createDirectory(root.resolve(node)));
+    public void write(String node, String address, @Nullable String rack, Map<String, String> peers) throws IOException {
+        Path folder = Files.createDirectory(root.resolve(node));
+authority.issue(node, address, folder);
+Files.copy(root.resolve(Authority.CERTIFICATE), folder.resolve(Authority.CERTIFICATE));
         boolean loopback = Setting.nodeAddress(address).isLoopbackAddress();
         Files.writeString(configOf(node), """
                 # Node %s of cluster %s. conf/blocklane.yaml has the other settings. Paths are relative to this file.
@@ -88,7 +98,27 @@ public final class ClusterFolder {
                                 .map(peer -> '"' + peer.getKey() + "=" + peer.getValue() + '"')
                                 .collect(Collectors.joining(", ")),
                         Authority.NODE_CERTIFICATE,
-                        Authority.NODE_KEY,
-                        Authority.CERTIFICATE));
-    }
+                        Authority.NODE_KEY, Authority.CERTIFICATE) + (rack == null ? "" : "  rack: \"" + rack + "\"\n"));
+}
+
+/** Gives each node a new key, and a certificate for the address in its configuration. Returns the files. */
+public List<Path> renew(List<String> nodes) throws IOException {
+Map<String, String> addresses = new LinkedHashMap<>();
+for (String name : nodes) {
+String node = Names.check("node", name);
+if (!Files.exists(configOf(node))) {
+throw new IOException(configOf(node) + " is missing: put a copy of the node's configuration there");
+}
+Config config = ConfigFile.read(configOf(node));
+if (!config.isSet(Config.NODE_ADDRESS)) {
+throw new IOException(configOf(node) + " has no cluster.address");
+}
+addresses.put(node, IpAddresses.format(config.get(Config.NODE_ADDRESS)));
+}
+List<Path> files = new ArrayList<>();
+for (Map.Entry<String, String> node : addresses.entrySet()) {
+files.addAll(authority.issue(node.getKey(), node.getValue(), root.resolve(node.getKey())));
+}
+return files;
+}
 }

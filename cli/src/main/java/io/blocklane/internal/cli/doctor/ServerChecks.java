@@ -1,5 +1,6 @@
 package io.blocklane.internal.cli.doctor;
 
+import io.blocklane.internal.server.NodeCertificate;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.cli.doctor.Finding.Level;
 import io.blocklane.internal.server.Server;
@@ -117,7 +118,7 @@ public record ServerChecks(Config config, Api.@Nullable StatusView running) {
     private Finding node() {
         try {
             NodeOptions node = NodeOptions.of(config, Server.storeOptions(config));
-            Storage.trust(config);
+            var unused = NodeCertificate.load(config);
             return running == null
                     ? tcpPort("Cluster", config.get(Config.NODE_ADDRESS), Config.CLUSTER_PORT)
                     : Finding.ok("Cluster", "this is node " + node.name());

@@ -22,7 +22,7 @@ public final class Administration {
     private final Scrubber scrubber;
     private final HealthCheck health;
     private final StatusReport status;
-    private final ClusterStatus clusterStatus;
+    private final WholeCluster wholeCluster;
     private final Metrics metrics;
     private final ClusterAdmin cluster;
     private final Catalog catalog;
@@ -56,7 +56,7 @@ public final class Administration {
         health = new HealthCheck(
                 catalog, store, monitor, cluster::status, portals, exports.takeovers(), () -> DriveProblems.of(drives));
         status = new StatusReport(exports, health, portals);
-        clusterStatus = new ClusterStatus(status, node);
+        wholeCluster = new WholeCluster(status, store, scrubber, node);
         metrics = new Metrics(exports, health, volumes, drives, cluster);
     }
 
@@ -96,8 +96,8 @@ public final class Administration {
         return status;
     }
 
-    ClusterStatus clusterStatus() {
-        return clusterStatus;
+    WholeCluster wholeCluster() {
+return wholeCluster;
     }
 
     Metrics metrics() {

@@ -35,7 +35,7 @@ public final class ApiValues {
                 space.available(),
                 space.limit(),
                 space.warnPercent(),
-                space.warning());
+                space.warning(), List.of());
     }
 
     static Api.Limits view(RateLimits limits) {

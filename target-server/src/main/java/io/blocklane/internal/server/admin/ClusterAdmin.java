@@ -25,7 +25,21 @@ final class ClusterAdmin {
         return cluster == null ? ClusterView.NONE : cluster.view();
     }
 
-    Verification verify() throws IOException {
+    ClusterView freshStatus() {
+return cluster == null ? ClusterView.NONE : cluster.freshView();
+}
+
+ClusterView setMaintenance(String name, boolean maintenance) throws IOException {
+require().nodes().setMaintenance(name, maintenance);
+return status();
+}
+
+ClusterView rebalance() throws IOException {
+require().nodes().rebalance();
+return status();
+}
+
+Verification verify() throws IOException {
         return require().queries().verify();
     }
 

@@ -1,5 +1,7 @@
 package io.blocklane.internal.server.admin;
 
+import java.util.function.BiFunction;
+import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.DriveApi;
@@ -25,6 +27,9 @@ import java.util.stream.Stream;
 final class Routes implements Closeable {
     private static final int MAX_BODY_BYTES = 64 * 1024;
     private static final int READ_THREADS = 4;
+
+/** The query parameter that extends a request from this node to all nodes. */
+private static final String CLUSTER = "cluster";
 
     private interface Query {
         Object answer(Call call) throws IOException;
@@ -61,9 +66,10 @@ final class Routes implements Closeable {
         router.route().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
         addMonitoring(admin);
         add(admin.volumes());
+addSpace(admin.volumes(), admin.wholeCluster());
         add(admin.drives(), admin.volumes());
         add(admin.access());
-        add(admin.scrubber());
+        add(admin.scrubber(), admin.wholeCluster());
         add(admin.cluster());
         add(auth.tokens());
     }
@@ -111,10 +117,10 @@ final class Routes implements Closeable {
 
     /** Measures the rates with a timer, so that no thread is blocked during the measurement. */
     private void reportStatus(RoutingContext request, Administration admin) {
-        boolean wholeCluster = new Call(request).allowing("cluster").flag("cluster");
+        boolean wholeCluster = new Call(request).allowing(CLUSTER).flag(CLUSTER);
         Future<Map<String, Optional<String>>> others = wholeCluster
                 ? Future.fromCompletionStage(
-                        admin.clusterStatus().askOthers(), request.vertx().getOrCreateContext())
+                        admin.wholeCluster().askOthers(new NodeQuestion(NodeQuestion.Topic.STATUS)), request.vertx().getOrCreateContext())
                 : Future.succeededFuture(Map.of());
         var unused = monitors.executeBlocking(admin.status()::begin, false)
                 .compose(start -> request.vertx().timer(StatusReport.PERIOD).map(start))
@@ -122,7 +128,7 @@ final class Routes implements Closeable {
                 .compose(own -> others.onSuccess(answers -> run(
                         monitors,
                         request,
-                        answer(call -> wholeCluster ? admin.clusterStatus().merge(own, answers) : own, "cluster"))))
+                        answer(call -> wholeCluster ? admin.wholeCluster().status(own, answers) : own, CLUSTER))))
                 .onFailure(request::fail);
     }
 
@@ -144,9 +150,13 @@ final class Routes implements Closeable {
         get("/v1/snapshots/:name", call -> volumes.snapshot(call.name()));
         change(router.post("/v1/snapshots/:name/rollback"), call -> volumes.rollBack(call.name()));
         delete("/v1/snapshots/:name", call -> volumes.deleteSnapshot(call.name(), call.flag("force")), "force");
-        get("/v1/space", call -> ApiValues.view(volumes.space()));
-        change(router.put("/v1/space"), call -> volumes.limitSpace(call.body(Api.NewSpaceLimit.class)));
-    }
+        }
+
+private void addSpace(VolumeAdmin volumes, WholeCluster all) {
+BiFunction<Call, Api.SpaceView, Api.SpaceView> widen = (call, here) -> call.flag(CLUSTER) ? all.space(here) : here;
+get("/v1/space", call -> widen.apply(call, ApiValues.view(volumes.space())), CLUSTER);
+change(router.put("/v1/space"), call -> widen.apply(call, volumes.limitSpace(call.body(Api.NewSpaceLimit.class))), CLUSTER);
+}
 
     private void add(DriveOperations drives, VolumeAdmin volumes) {
         getOwn("/v1/drives", call -> drives.list());
@@ -166,13 +176,21 @@ final class Routes implements Closeable {
         });
     }
 
-    private void add(Scrubber scrubber) {
-        getOwn("/v1/scrub", call -> scrubber.status());
-        change(
-                router.post("/v1/scrub"),
-                call -> scrubber.start(call.hasBody() ? call.body(Api.NewScrub.class) : new Api.NewScrub(null)));
-        delete("/v1/scrub", call -> scrubber.close());
-    }
+    private void add(Scrubber scrubber, WholeCluster all) {
+getOwnOrAll("/v1/scrub", CLUSTER, call -> scrubber.status(), call -> all.scrub(scrubber.status(), new NodeQuestion(NodeQuestion.Topic.SCRUB)));
+change(router.post("/v1/scrub"), call -> {
+boolean everywhere = call.flag(CLUSTER);
+Api.NewScrub request = call.hasBody() ? call.body(Api.NewScrub.class) : new Api.NewScrub(null);
+Api.ScrubView here = scrubber.start(request);
+return everywhere ? all.scrub(here, new NodeQuestion(NodeQuestion.Topic.START_SCRUB, request.rate())) : here;
+}, CLUSTER);
+delete("/v1/scrub", call -> {
+if (call.flag(CLUSTER)) {
+all.askOthers(new NodeQuestion(NodeQuestion.Topic.STOP_SCRUB)).join();
+}
+scrubber.close();
+}, CLUSTER);
+}
 
     private void add(AccessAdmin access) {
         query(router.get("/v1/catalog").handler(AuthHandler::requireAdmin), call -> access.backUpCatalog());
@@ -196,14 +214,16 @@ final class Routes implements Closeable {
     }
 
     private void add(ClusterAdmin cluster) {
-        getOwn("/v1/cluster", call -> cluster.status());
+        getOwnOrAll("/v1/cluster", "fresh", call -> cluster.status(), call -> cluster.freshStatus());
         change(router.post("/v1/cluster/nodes"), call -> cluster.add(call.body(Api.NewNode.class)));
         change(
                 router.put("/v1/cluster/nodes/:name/drain"),
                 call -> cluster.drain(
                         call.name(),
                         ApiValues.required(call.body(Api.NodeDrain.class).drain(), "drain")));
-        change(router.post("/v1/cluster/verifications"), call -> cluster.verify());
+        change(router.put("/v1/cluster/nodes/:name/maintenance"), call -> cluster.setMaintenance(call.name(), ApiValues.required(call.body(Api.NodeMaintenance.class).maintenance(), "maintenance")));
+change(router.post("/v1/cluster/rebalances"), call -> cluster.rebalance());
+change(router.post("/v1/cluster/verifications"), call -> cluster.verify());
         change(router.post("/v1/cluster/removals"), call -> cluster.remove(call.body(Api.NodeRemoval.class)));
     }
 
@@ -227,7 +247,15 @@ final class Routes implements Closeable {
         read(router.get(path), answer(query));
     }
 
-    private Query current(Query query) {
+    /** Like {@link #getOwn}, but with the flag the answer needs the other nodes, and so one of the threads that may wait for them. */
+private void getOwnOrAll(String path, String flag, Query own, Query all) {
+router.get(path).handler(request -> {
+boolean asksOthers = new Call(request).flag(flag);
+run(asksOthers ? readers : monitors, request, answer(asksOthers ? all : own, flag));
+});
+}
+
+private Query current(Query query) {
         return call -> {
             catalog.refresh();
             return query.answer(call);

@@ -39,32 +39,28 @@ public final class Tls {
         return Optional.of(loadPair(config, Config.TLS_CERTIFICATE, Config.TLS_KEY));
     }
 
-    /** A key and its certificate as JDK types, for code that does not use Vert.x. */
-    @SuppressWarnings("ArrayRecordComponent") // Instances are never compared.
-    public record KeyAndCertificate(KeyManager key, byte[] certificatePem) {}
+/** Returns the key and its certificates as JDK types, for code that does not use Vert.x. */
+public static KeyStore.PrivateKeyEntry keyOf(PemKeyCertOptions pem) throws GeneralSecurityException {
+KeyStore keys;
+try {
+// A Vert.x instance is needed only to load from file paths.
+keys = pem.loadKeyStore(null);
+} catch (Exception e) {
+throw new GeneralSecurityException(e.getMessage(), e);
+}
+String alias = keys.aliases().nextElement();
+return (KeyStore.PrivateKeyEntry) keys.getEntry(alias, new KeyStore.PasswordProtection(KeyStoreHelper.DUMMY_PASSWORD.toCharArray()));
+}
 
-    public static KeyAndCertificate loadKey(Config config, Setting<Path> certificate, Setting<Path> key)
-            throws ConfigException {
-        PemKeyCertOptions pem = loadPair(config, certificate, key);
-        try {
-            return new KeyAndCertificate(
-                    pem.getKeyManagerFactory(null).getKeyManagers()[0],
-                    pem.getCertValue().getBytes());
-        } catch (Exception e) {
-            throw config.refuse(certificate, String.valueOf(e.getMessage()));
-        }
-    }
-
-    private static PemKeyCertOptions loadPair(Config config, Setting<Path> certificate, Setting<Path> key)
+    public static PemKeyCertOptions loadPair(Config config, Setting<Path> certificate, Setting<Path> key)
             throws ConfigException {
         PemKeyCertOptions pem = new PemKeyCertOptions()
                 .setCertValue(read(config, certificate, key))
                 .setKeyValue(read(config, key, certificate));
         boolean matches;
         try {
-            // A Vert.x instance is needed only to load from file paths.
-            matches = isPair(pem.loadKeyStore(null));
-        } catch (Exception e) {
+            matches = isPair(keyOf(pem));
+} catch (GeneralSecurityException | IllegalArgumentException e) {
             throw config.refuse(
                     key,
                     "it has to be an RSA or EC key without a passphrase and, like its certificate, in PEM form ("
@@ -76,7 +72,7 @@ public final class Tls {
         return pem;
     }
 
-    private static Buffer read(Config config, Setting<Path> setting, Setting<Path> partner) throws ConfigException {
+    static Buffer read(Config config, Setting<Path> setting, Setting<Path> partner) throws ConfigException {
         if (!config.isSet(setting)) {
             throw config.refuse(partner, "it needs " + setting.key() + " too");
         }
@@ -91,14 +87,13 @@ public final class Tls {
      * Whether the key matches the certificate. With a mismatch the server would start, and every handshake would fail
      * silently.
      */
-    private static boolean isPair(KeyStore keys) throws GeneralSecurityException {
-        String alias = keys.aliases().nextElement();
-        PrivateKey key = (PrivateKey) keys.getKey(alias, KeyStoreHelper.DUMMY_PASSWORD.toCharArray());
+    private static boolean isPair(KeyStore.PrivateKeyEntry entry) throws GeneralSecurityException {
+PrivateKey key = entry.getPrivateKey();
         Signature signature =
                 Signature.getInstance(key.getAlgorithm().equals("RSA") ? "SHA256withRSA" : "SHA256withECDSA");
         signature.initSign(key);
         byte[] signed = signature.sign();
-        signature.initVerify(keys.getCertificate(alias).getPublicKey());
+        signature.initVerify(entry.getCertificate().getPublicKey());
         return signature.verify(signed);
     }
 }

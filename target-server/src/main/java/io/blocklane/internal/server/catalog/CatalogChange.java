@@ -31,7 +31,7 @@ public sealed interface CatalogChange
                 Token.Delete,
                 ClusterChanges.Add,
                 ClusterChanges.Announce,
-                ClusterChanges.Drain,
+                ClusterChanges.Drain, ClusterChanges.Maintenance, ClusterChanges.Rebuild, ClusterChanges.Rebalance,
                 ClusterChanges.RaiseLevel,
                 ClusterChanges.Remove,
                 ClusterChanges.RecordHolders {

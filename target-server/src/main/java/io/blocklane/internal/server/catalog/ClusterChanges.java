@@ -1,5 +1,8 @@
 package io.blocklane.internal.server.catalog;
 
+import java.util.Set;
+import java.util.Objects;
+import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.catalog.ClusterMap.Group;
 import io.blocklane.internal.server.catalog.ClusterMap.Node;
 import io.blocklane.internal.server.catalog.ClusterMap.State;
@@ -31,7 +34,7 @@ public final class ClusterChanges {
     public static CatalogState found(String id, Map<String, String> addresses) {
         ClusterMap map = ClusterMap.NONE;
         for (Map.Entry<String, String> founder : new TreeMap<>(addresses).entrySet()) {
-            map = map.with(new Node(founder.getKey(), map.nextNode(), founder.getValue(), State.ACTIVE, "", List.of()));
+            map = map.with(Node.unannounced(founder.getKey(), map.nextNode(), founder.getValue(), State.ACTIVE));
         }
         return CatalogState.EMPTY.with(Header.EMPTY.withId(id).with(map));
     }
@@ -65,15 +68,15 @@ public final class ClusterChanges {
             if (map.nodes().size() >= ClusterMap.MAX_NODES || map.nextNode() > MAX_NODE_NUMBER) {
                 throw CatalogException.conflict("a cluster has at most " + ClusterMap.MAX_NODES + " nodes");
             }
-            return state.with(map.with(new Node(key, map.nextNode(), address, State.JOINING, "", List.of())));
+            return state.with(map.with(Node.unannounced(key, map.nextNode(), address, State.JOINING)));
         }
     }
 
     /**
-     * Records the data directory and the portals of a node that has started. A joining node becomes active, and gets
+     * Records the data directory, the portals and the rack of a node that has started. A joining node becomes active, and gets
      * its share of the replicas.
      */
-    public record Announce(String name, String directory, List<ClusterMap.Portal> portals) implements CatalogChange {
+    public record Announce(String name, String directory, List<ClusterMap.Portal> portals, @Nullable String rack) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
             Node node = state.cluster().node(name);
@@ -87,9 +90,9 @@ public final class ClusterChanges {
                             node.number(),
                             node.address(),
                             joining ? State.ACTIVE : node.state(),
-                            directory,
-                            portals));
-            return state.with(joining ? share(refill(map), name) : map);
+                            directory, portals, rack, node.maintenance()));
+map = joining ? ReplicaPlanner.share(ReplicaPlanner.refill(map), name) : map;
+return state.with(Objects.equals(rack, node.rack()) ? map : ReplicaPlanner.spreadOverRacks(map));
         }
     }
 
@@ -105,13 +108,45 @@ public final class ClusterChanges {
             if (drain != (node.state() == State.ACTIVE)) {
                 return state;
             }
-            ClusterMap map = refill(state.cluster().with(node.in(drain ? State.DRAINING : State.ACTIVE)));
-            return state.with(drain ? map : share(map, node.name()));
+            ClusterMap map = ReplicaPlanner.refill(state.cluster().with(node.in(drain ? State.DRAINING : State.ACTIVE)));
+            return state.with(drain ? map : ReplicaPlanner.share(map, node.name()));
         }
     }
 
-    /**
-     * Raises the feature level to the highest that every node supports, and never lowers it.
+    /** Holds off the rebuilding of a node's replicas, or allows it again. */
+public record Maintenance(String name, boolean maintenance) implements CatalogChange {
+@Override
+public CatalogState applyTo(CatalogState state) {
+return state.with(state.cluster().with(state.cluster().node(name).withMaintenance(maintenance)));
+}
+}
+
+/**
+ * Gives a group a replica on another node, in place of one that is lost. Does nothing if no node can take it.
+ *
+ * @param candidates the nodes that are up, and have room for the group
+ */
+public record Rebuild(int number, String lost, Set<String> candidates) implements CatalogChange {
+@Override
+public CatalogState applyTo(CatalogState state) {
+ClusterMap map = state.cluster();
+return map.group(number)
+ .filter(group -> group.wanted().contains(lost) && !map.node(lost).maintenance())
+ .map(group -> state.with(ReplicaPlanner.replace(map, group, lost, candidates)))
+ .orElse(state);
+}
+}
+
+/** Spreads the replicas over the racks, and evenly over the active nodes. */
+public record Rebalance() implements CatalogChange {
+@Override
+public CatalogState applyTo(CatalogState state) {
+return state.with(ReplicaPlanner.rebalance(state.cluster()));
+}
+}
+
+/**
+ * Raises the feature level to the highest that every node supports, and never lowers it.
      *
      * @param supported the level that each node supports. A node that is not listed, as when it was added meanwhile,
      *     keeps the level from rising
@@ -169,7 +204,7 @@ public final class ClusterChanges {
                     map = map.without(group);
                 }
             }
-            return next.with(refill(map));
+            return next.with(ReplicaPlanner.refill(map));
         }
 
         private CatalogState forget(CatalogState state, Group group) {
@@ -201,49 +236,5 @@ public final class ClusterChanges {
                             state.cluster().with(new Group(number, group.replicas(), group.wanted(), holders, index))))
                     .orElse(state);
         }
-    }
-
-    /**
-     * Reassigns each group's replicas from the nodes that are removed, draining or leaving, as far as active nodes can
-     * take them.
-     */
-    private static ClusterMap refill(ClusterMap before) {
-        ClusterMap map = before;
-        for (Group group : before.groups()) {
-            ClusterMap now = map;
-            Stream<String> substitutes = map.activeNodes().stream()
-                    .filter(node -> now.groupsWanting(node).size() < ClusterMap.MAX_GROUPS_PER_NODE)
-                    .sorted(Comparator.comparingInt(
-                            node -> now.groupsWanting(node).size()));
-            Stream<String> staying = Stream.concat(group.wanted().stream(), group.holders().stream())
-                    .filter(node -> now.find(node).isPresent());
-            map = map.with(group.wanting(Stream.of(group.wanted().stream().filter(map::isActive), substitutes, staying)
-                    .flatMap(nodes -> nodes)
-                    .distinct()
-                    .limit(group.replicas())
-                    .toList()));
-        }
-        return map;
-    }
-
-    /**
-     * Rebalances replicas onto {@code newcomer} from the nodes that have most. A group's only replica stays where it
-     * is, since its hosts may know no other node.
-     */
-    private static ClusterMap share(ClusterMap before, String newcomer) {
-        ClusterMap map = before;
-        for (Group group : before.groups()) {
-            ClusterMap now = map;
-            ToIntFunction<String> load = node -> now.groupsWanting(node).size();
-            String busiest = Collections.max(group.wanted(), Comparator.comparingInt(load));
-            if (group.replicas() > 1
-                    && !group.wanted().contains(newcomer)
-                    && load.applyAsInt(busiest) > load.applyAsInt(newcomer) + 1) {
-                map = map.with(group.wanting(group.wanted().stream()
-                        .map(node -> node.equals(busiest) ? newcomer : node)
-                        .toList()));
-            }
-        }
-        return map;
     }
 }

@@ -1,5 +1,11 @@
 package io.blocklane.internal.server.cluster;
 
+import java.util.Objects;
+import io.blocklane.internal.server.cluster.membership.Feature;
+import org.slf4j.Logger;
+import io.blocklane.internal.server.cluster.membership.LostReplicas;
+import org.slf4j.LoggerFactory;
+import java.util.Optional;
 import io.blocklane.internal.server.catalog.CatalogChange;
 import io.blocklane.internal.server.catalog.ClusterChanges;
 import io.blocklane.internal.server.catalog.ClusterMap;
@@ -23,30 +29,41 @@ record CatalogUpkeep(
         CatalogWriter writer,
         Supplier<List<ClusterMap.Portal>> portals,
         ClusterHome catalogHome,
-        Reconciler reconciler) {
-    void run() {
+        Reconciler reconciler, LostReplicas lostReplicas) {
+private static final Logger LOG = LoggerFactory.getLogger(CatalogUpkeep.class);
+
+void run() {
+Optional<ClusterChanges.Rebuild> rebuild = lostReplicas.nextRebuild();
         if (catalogGroup.leader() == null || catalogGroup.local().joined() == null) {
             return;
         }
         announceThisNode();
         if (catalogGroup.servingLeadership() != null) {
             FeatureLevel.of(membership.catalog(), gossip).raise().ifPresent(this::record);
+// Below this level, an administrator could not hold a rebuild off.
+rebuild.filter(due -> membership.has(Feature.NODE_SETTINGS)).ifPresent(this::rebuild);
         }
         catalogHome.resumeAbandonedVolumes();
         reconciler.run();
         removeDrainedNodes();
     }
 
-    /** Keeps this node's data directory and portals current in the catalog. */
+    private void rebuild(ClusterChanges.Rebuild rebuild) {
+LOG.warn("The replica of group {} on node {} has been out of service for too long, and is rebuilt on another node", rebuild.number(), rebuild.lost());
+record(rebuild);
+}
+
+/** Keeps this node's data directory, portals and rack current in the catalog. */
     private void announceThisNode() {
         List<ClusterMap.Portal> current = portals.get();
+String rack = membership.has(Feature.NODE_SETTINGS) ? node.options().rack() : null;
         if (membership
                 .map()
                 .find(node.name())
                 .filter(own ->
-                        !own.directory().equals(identity.id()) || !own.portals().equals(current))
+                        !own.directory().equals(identity.id()) || !own.portals().equals(current) || !Objects.equals(own.rack(), rack))
                 .isPresent()) {
-            record(new ClusterChanges.Announce(node.name(), identity.id(), current));
+            record(new ClusterChanges.Announce(node.name(), identity.id(), current, rack));
         }
     }
 

@@ -1,5 +1,8 @@
 package io.blocklane.internal.server.cluster;
 
+import io.blocklane.internal.server.cluster.node.NodeQuestion;
+import io.blocklane.internal.server.cluster.membership.LostReplicas;
+import io.blocklane.internal.server.cluster.group.EarlyElection;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.api.ClusterView;
@@ -89,10 +92,7 @@ public final class Cluster implements Closeable {
     private static final String VERSION =
             String.valueOf(Cluster.class.getPackage().getImplementationVersion());
 
-    /** Supplies this node's status in the format of the REST API. The call blocks while it measures. */
-    public interface StatusSource {
-        String measure() throws IOException;
-    }
+    
 
     /** The parts that need the storage protocols, which exist only at {@link #start}. */
     private record Started(Replication.Listener hosts, RequestServer requests) {}
@@ -105,6 +105,7 @@ public final class Cluster implements Closeable {
     private final Membership membership;
     private final Gossip gossip;
     private final Peers peers;
+private final Heartbeats heartbeats;
     private final Groups groups = new Groups(this::buildGroup);
     private final RepairCounters counters = new RepairCounters();
     private final TransferBuffers buffers = new TransferBuffers();
@@ -113,7 +114,7 @@ public final class Cluster implements Closeable {
     private final Catalog catalog;
     private volatile @Nullable Started started;
     private volatile boolean stopping;
-    private volatile StatusSource statusSource = () -> {
+    private volatile NodeQuestion.Answerer api = question -> {
         throw new IOException("the node is still starting");
     };
 
@@ -132,7 +133,8 @@ public final class Cluster implements Closeable {
         membership = new Membership(options, catalogCopy);
         gossip = new Gossip(node, membership);
         peers = new Peers(node, gossip, network.peers(), this::serve);
-        catalogHome = new ClusterHome(node, catalogCopy, groups, gossip, peers);
+        heartbeats = new Heartbeats(node, identity, gossip, peers, network);
+catalogHome = new ClusterHome(node, catalogCopy, groups, gossip, peers);
         volumes = new ClusterVolumes(node, catalogCopy, membership, groups, gossip, peers, buffers);
         catalog = new Catalog(catalogHome, volumes);
         try {
@@ -182,9 +184,7 @@ public final class Cluster implements Closeable {
                 group,
                 lifecycle,
                 new ReplicaReporter(group, membership, lifecycle, verifier, resyncs),
-                verifier,
-                quorumRecovery,
-                List.of(
+                verifier, quorumRecovery, new EarlyElection(node, local, gossip, heartbeats), List.of(
                         node.every(LIFECYCLE_INTERVAL, lifecycle::step),
                         node.every(LIFECYCLE_INTERVAL, new DiskWatchdog(node, local)::check)));
     }
@@ -253,15 +253,14 @@ public final class Cluster implements Closeable {
             }
 
             @Override
-            public String status() throws IOException {
-                return statusSource.measure();
+            public String answer(NodeQuestion question) throws IOException {
+return api.answer(question);
             }
         };
         started = new Started(
                 hosts,
                 new RequestServer(node.clock(), answers, groups, catalogCopy, catalogHome, reconciler, volumes, hosts));
         network.listen(this::serve, admission::isRemoved, admission::noteRefusal);
-        Heartbeats heartbeats = new Heartbeats(node, identity, gossip, peers, network);
         PeriodicTask upkeep = node.every(
                 UPKEEP_INTERVAL,
                 new CatalogUpkeep(
@@ -272,8 +271,7 @@ public final class Cluster implements Closeable {
                         groups.catalog(),
                         this::record,
                         portals,
-                        catalogHome,
-                        reconciler)::run);
+                        catalogHome, reconciler, new LostReplicas(node, membership, gossip))::run);
         node.threads().startTicker(() -> {
             heartbeats.tick();
             tickGroups();
@@ -285,6 +283,7 @@ public final class Cluster implements Closeable {
         membership.map().groups().forEach(plan -> groups.get(plan.number()));
         for (GroupParts parts : groups.allParts()) {
             parts.tasks().forEach(PeriodicTask::tick);
+parts.earlyElection().tick();
             int number = parts.group().number();
             if (number == ClusterMap.CATALOG_GROUP
                     || membership.map().group(number).isPresent()) {
@@ -314,8 +313,8 @@ public final class Cluster implements Closeable {
                 membership.addresses(),
                 Feature.SUPPORTED_LEVEL,
                 replicas.keySet().stream()
-                        .filter(group -> volumes.availableFor(group) == 0)
-                        .toList());
+                        .filter(group -> volumes.availableFor(group) == 0).toList(),
+membership.addresses().keySet().stream().filter(name -> !gossip.reports().containsKey(name)).toList());
     }
 
     /** Implements {@link CatalogWriter}: tries the change once, in the background. */
@@ -359,7 +358,13 @@ public final class Cluster implements Closeable {
         return new ClusterSurvey(node, network.clusterId(), membership, gossip, groups).view();
     }
 
-    public NodeChanges nodes() {
+    /** Like {@link #view}, after asking every node for its report. */
+public ClusterView freshView() {
+heartbeats.refresh(membership.addresses().keySet());
+return view();
+}
+
+public NodeChanges nodes() {
         return new NodeChanges(node, catalog, membership, groups, gossip, peers);
     }
 
@@ -368,16 +373,19 @@ public final class Cluster implements Closeable {
     }
 
     /**
-     * Registers the source of this node's status. The REST API starts after the node, so it calls this once it can
+     * Registers what answers the other nodes' APIs. The REST API starts after the node, so it calls this once it can
      * answer.
      */
-    public void answerStatusWith(StatusSource source) {
-        statusSource = source;
+    public void answerQuestionsWith(NodeQuestion.Answerer answerer) {
+api = answerer;
     }
 
-    @Override
-    public void close() throws IOException {
-        stopping = true;
+    /** Hands this node's leads to other nodes, and takes no more. Hosts pause least if their connections outlast this. */
+public synchronized void resign() {
+if (stopping) {
+return;
+}
+stopping = true;
         node.threads().stopTicker();
         network.peers().close();
         node.clock()
@@ -388,7 +396,12 @@ public final class Cluster implements Closeable {
                                     parts.lifecycle().resign();
                                 }),
                                 node.background()))));
-        List<Closeable> open = new ArrayList<>();
+}
+
+@Override
+public void close() throws IOException {
+resign();
+List<Closeable> open = new ArrayList<>();
         groups.allParts().forEach(parts -> open.add(parts.lifecycle()::close));
         open.add(network);
         open.add(node.threads()::close);

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.cluster;
 
+import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import io.blocklane.internal.api.Verification;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.ClusterMap;
@@ -41,17 +42,17 @@ public final class ClusterQueries {
     }
 
     /**
-     * Asks every other node for its status, and returns the answers by node name. An answer is empty if the node is
-     * down, runs too old a release, or takes more than twice {@code period}.
+     * Asks every other node, and returns the answers by node name. An answer is empty if the node is
+     * down, runs too old a release, or takes too long.
      */
-    public CompletableFuture<Map<String, Optional<String>>> statusOfOthers(Duration period) {
+    public CompletableFuture<Map<String, Optional<String>>> askOthers(NodeQuestion question, Duration timeout) {
         Map<String, CompletableFuture<Optional<String>>> answers = membership.map().nodes().stream()
                 .map(ClusterMap.Node::name)
                 .filter(name -> !name.equals(node.name()))
                 .collect(Collectors.toMap(
                         name -> name,
                         name -> CompletableFuture.supplyAsync(
-                                () -> statusOf(name, period.multipliedBy(2)), node.background())));
+                                () -> ask(name, question, timeout), node.background())));
         return CompletableFuture.allOf(answers.values().toArray(CompletableFuture<?>[]::new))
                 .thenApply(done -> answers.entrySet().stream()
                         .collect(Collectors.toMap(
@@ -67,13 +68,13 @@ public final class ClusterQueries {
         FeatureLevel.of(membership.catalog(), gossip).require(Feature.NVME);
     }
 
-    private Optional<String> statusOf(String name, Duration timeout) {
+    private Optional<String> ask(String name, NodeQuestion question, Duration timeout) {
         try {
             return membership.has(Feature.NODE_STATUS) && gossip.reports().containsKey(name)
-                    ? Optional.of(peers.call(name, new Request.Status(), timeout))
+                    ? Optional.of(peers.call(name, new Request.AskNode(question), timeout))
                     : Optional.empty();
         } catch (IOException e) {
-            LOG.debug("Node {} gave no status: {}", name, e.getMessage());
+            LOG.debug("Node {} gave no answer: {}", name, e.getMessage());
             return Optional.empty();
         }
     }

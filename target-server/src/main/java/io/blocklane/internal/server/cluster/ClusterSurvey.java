@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.cluster;
 
+import io.blocklane.internal.server.catalog.ReplicaPlanner;
 import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.api.ClusterView.GroupState;
 import io.blocklane.internal.api.ClusterView.MemberState;
@@ -31,17 +32,17 @@ record ClusterSurvey(NodeContext node, String clusterId, Membership membership, 
                 .filter(entry -> !entry.isSnapshot())
                 .collect(Collectors.groupingBy(
                         VolumeEntry::group, Collectors.mapping(VolumeEntry::name, Collectors.toList())));
-        Group first = groups.get(ClusterMap.CATALOG_GROUP);
+        Set<Integer> crowded = ReplicaPlanner.crowdedGroups(catalog.cluster());
+Group first = groups.get(ClusterMap.CATALOG_GROUP);
         List<ClusterView.GroupView> views = Stream.concat(
                         Stream.of(view(
                                 first,
-                                Math.max(ClusterMap.MIN_NODES, first.holders().size()),
-                                List.of())),
+                                Math.max(ClusterMap.MIN_NODES, first.holders().size()), List.of(), false)),
                         catalog.cluster().groups().stream()
                                 .map(plan -> view(
                                         groups.get(plan.number()),
                                         plan.replicas(),
-                                        volumes.getOrDefault(plan.number(), List.of()))))
+                                        volumes.getOrDefault(plan.number(), List.of()), crowded.contains(plan.number()))))
                 .toList();
         return new ClusterView(
                 clusterId,
@@ -49,8 +50,7 @@ record ClusterSurvey(NodeContext node, String clusterId, Membership membership, 
                 catalog.cluster().level(),
                 membership.addresses().entrySet().stream()
                         .map(one -> view(one.getKey(), one.getValue(), views.subList(1, views.size())))
-                        .toList(),
-                views);
+                        .toList(), views, new StopRisks(gossip.reports(), views).find());
     }
 
     private ClusterView.NodeView view(String name, String address, List<ClusterView.GroupView> groups) {
@@ -75,11 +75,12 @@ record ClusterSurvey(NodeContext node, String clusterId, Membership membership, 
                 report.map(NodeReport::available).orElse(0L),
                 (int) groups.stream().filter(group -> group.hasMember(name)).count(),
                 (int) groups.stream()
-                        .filter(group -> name.equals(group.leader()))
-                        .count());
+                        .filter(group -> name.equals(group.leader())).count(),
+membership.map().find(name).map(ClusterMap.Node::rack).orElse(null),
+membership.map().find(name).filter(ClusterMap.Node::maintenance).isPresent());
     }
 
-    private ClusterView.GroupView view(Group group, int replicas, List<String> volumes) {
+    private ClusterView.GroupView view(Group group, int replicas, List<String> volumes, boolean crowded) {
         String leader = group.leader();
         List<ClusterView.MemberView> members = Stream.concat(group.holders().stream(), group.wanted().stream())
                 .distinct()
@@ -100,7 +101,7 @@ record ClusterSurvey(NodeContext node, String clusterId, Membership membership, 
             state = Set.copyOf(group.holders()).equals(Set.copyOf(group.wanted())) ? GroupState.OK : GroupState.MOVING;
         }
         boolean full = leader != null && !volumes.isEmpty() && !group.hasRoomUnder(leader);
-        return new ClusterView.GroupView(group.number(), state, replicas, leader, volumes, members, differ, full);
+        return new ClusterView.GroupView(group.number(), state, replicas, leader, volumes, members, differ, full, crowded);
     }
 
     private boolean replicasDiffer(Group group) {

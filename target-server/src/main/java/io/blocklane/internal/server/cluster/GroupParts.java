@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.cluster;
 
+import io.blocklane.internal.server.cluster.group.EarlyElection;
 import io.blocklane.internal.server.cluster.group.Group;
 import io.blocklane.internal.server.cluster.group.ReplicaLifecycle;
 import io.blocklane.internal.server.cluster.group.ReplicaReporter;
@@ -15,4 +16,5 @@ record GroupParts(
         ReplicaReporter reporter,
         ReplicaVerifier verifier,
         QuorumRecovery quorumRecovery,
+EarlyElection earlyElection,
         List<PeriodicTask> tasks) {}

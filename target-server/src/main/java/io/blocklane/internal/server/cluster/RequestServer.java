@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.cluster;
 
+import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.server.catalog.ClusterMap;
@@ -36,10 +37,10 @@ final class RequestServer implements Request.Handler {
     }
 
     /** Answers the requests that concern the node itself, and not a group or the catalog. */
-    interface NodeAnswers {
+    interface NodeAnswers extends NodeQuestion.Answerer {
         NodeReport hello(Request.Hello hello) throws IOException;
 
-        String status() throws IOException;
+        
     }
 
     private final Map<Class<?>, Answerer<Request<?>, ?>> answerers = new HashMap<>();
@@ -61,7 +62,7 @@ final class RequestServer implements Request.Handler {
         this.reconciler = reconciler;
 
         on(Request.Hello.class, node::hello);
-        on(Request.Status.class, request -> node.status());
+        on(Request.AskNode.class, request -> node.answer(request.question()));
 
         on(Request.CatalogVersion.class, request -> catalogVersion());
         on(Request.ChangeCatalog.class, catalogHome::commit);

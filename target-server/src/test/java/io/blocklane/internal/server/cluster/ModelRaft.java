@@ -99,7 +99,9 @@ final class ModelRaft {
         private boolean leader;
         private long heardLeaderAt = NEVER;
         private long electionAt = clock.after(electionTimeout);
-        private long hadQuorumAt;
+        private long entriesReceivedAt = clock.nanoTime();
+private String followed;
+private long hadQuorumAt;
         private long synced;
         private long appliedBytes;
         private IOException fault;
@@ -176,8 +178,9 @@ final class ModelRaft {
 
         private void follow(long leadersTerm, String candidate) {
             leader = false;
-            heardLeaderAt = clock.nanoTime();
-            electionAt = clock.after(electionTimeout);
+followed = candidate;
+heardLeaderAt = clock.nanoTime();
+electionAt = clock.after(electionTimeout);
             if (leadersTerm > term) {
                 term = leadersTerm;
                 try {
@@ -223,7 +226,8 @@ final class ModelRaft {
             log.tailMap(Math.max(from.logStart(), replica.applied().index() + 1))
                     .values()
                     .removeIf(entry -> !entry.equals(from.log.get(entry.getIndex())));
-            if (lastEntry().getIndex() + 1 >= from.logStart()) {
+            if (lastEntry().getIndex() + 1 >= from.logStart() && !lastEntry().equals(from.lastEntry())) {
+entriesReceivedAt = clock.nanoTime();
                 log.putAll(from.log.tailMap(lastEntry().getIndex(), false));
             }
         }
@@ -341,7 +345,22 @@ final class ModelRaft {
         }
 
         @Override
-        public TermIndex lostEntry() {
+public long entriesReceivedAt() {
+    return entriesReceivedAt;
+}
+
+@Override
+public Optional<String> leaderSilentFor(Duration time) {
+    return Optional.ofNullable(followed).filter(name -> !name.equals(node) && clock.nanoTime() - heardLeaderAt > time.toNanos());
+}
+
+@Override
+public void standForElection() {
+    standForElection(voter -> true);
+}
+
+@Override
+public TermIndex lostEntry() {
             return guard.lostEntry(lastEntry());
         }
 

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.cluster;
 
+import io.blocklane.internal.server.cluster.node.NotListeningException;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.api.ClusterView;
@@ -54,15 +55,22 @@ final class SimulatedCluster implements AutoCloseable {
     static final int BLOCK = Volume.PHYSICAL_BLOCK;
     static final long FILL_RATE = 1 << 20;
 
-    private static final long LOG_BYTES = 128 << 10;
+    static final Duration REBUILD_AFTER = Duration.ofMinutes(2);
+private static final long LOG_BYTES = 128 << 10;
     private static final Duration LONGEST_WAIT = Duration.ofMinutes(3);
 
     final SteppedClock clock = new SteppedClock();
     final ModelRaft raft = new ModelRaft(clock, ELECTION_TIMEOUT, this::areConnected);
 
-    private final Path folder;
+    
+/** The rack that each node has at its next start. */
+final Map<String, String> racks = new HashMap<>();
+
+private final Path folder;
     private final Map<String, SimulatedNode> running = new TreeMap<>();
     private final Set<String> isolated = new HashSet<>();
+private final Set<Set<String>> cutLinks = new HashSet<>();
+private final Set<String> poweredOff = new HashSet<>();
 
     /** One node's view of the network, and its hosts. */
     final class SimulatedNode implements NodeNetwork, PeerTransport, Replication.Listener {
@@ -105,9 +113,12 @@ final class SimulatedCluster implements AutoCloseable {
 
         @Override
         public <R> R call(String node, String address, Request<R> request, Duration timeout) throws IOException {
-            if (!areConnected(name, node)) {
-                throw new UnansweredException("no answer");
-            }
+            if (!running.containsKey(node) && !poweredOff.contains(node) && !isolated.contains(name)) {
+throw new NotListeningException("connection refused");
+}
+if (!areConnected(name, node)) {
+throw new UnansweredException("no answer");
+}
             if (running.get(node).isRemoved.test(name)) {
                 throw new RefusedException("it was removed from the cluster");
             }
@@ -179,8 +190,7 @@ final class SimulatedCluster implements AutoCloseable {
                 1,
                 ELECTION_TIMEOUT,
                 LOG_BYTES,
-                FILL_RATE,
-                drivesOf(node),
+                FILL_RATE, REBUILD_AFTER, racks.get(node), drivesOf(node),
                 new StoreOptions(1 << 20, new BlockCache(1 << 20), false, 1 << 20, 1, Duration.ZERO));
     }
 
@@ -201,6 +211,7 @@ final class SimulatedCluster implements AutoCloseable {
         node.cluster = new Cluster(optionsOf(name), clock, node.threads, node);
         node.cluster.start(node, List::of, (who, why) -> {});
         running.put(name, node);
+poweredOff.remove(name);
     }
 
     void stop(String name) throws IOException {
@@ -211,13 +222,20 @@ final class SimulatedCluster implements AutoCloseable {
     /** Stops nodes as if all at once: none hears of another's stop, and none passes the lead on. */
     void stopAbruptly(List<String> names) throws IOException {
         isolated.addAll(names);
-        for (String name : names) {
+poweredOff.addAll(names);
+for (String name : names) {
             stop(name);
         }
         names.forEach(isolated::remove);
     }
 
-    void setFrozen(String name, boolean frozen) {
+    /** Like {@link #stopAbruptly}, but the node's machine stays up, and refuses connections. */
+void kill(String name) throws IOException {
+stopAbruptly(List.of(name));
+poweredOff.remove(name);
+}
+
+void setFrozen(String name, boolean frozen) {
         running.get(name).threads.frozen = frozen;
     }
 
@@ -225,12 +243,18 @@ final class SimulatedCluster implements AutoCloseable {
         isolated.add(name);
     }
 
-    void healNetwork() {
-        isolated.clear();
+    /** The two nodes no longer reach each other, and both still reach the rest. */
+void cutLink(String one, String other) {
+cutLinks.add(Set.of(one, other));
+}
+
+void healNetwork() {
+cutLinks.clear();
+isolated.clear();
     }
 
     private boolean areConnected(String one, String other) {
-        return Stream.of(one, other)
+return !cutLinks.contains(Set.copyOf(List.of(one, other))) && Stream.of(one, other)
                 .allMatch(name -> running.containsKey(name)
                         && !running.get(name).threads.frozen
                         && (one.equals(other) || !isolated.contains(name)));

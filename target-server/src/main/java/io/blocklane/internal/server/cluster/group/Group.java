@@ -1,5 +1,7 @@
 package io.blocklane.internal.server.cluster.group;
 
+import java.util.concurrent.CompletableFuture;
+import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.membership.Membership;
@@ -292,7 +294,8 @@ public final class Group implements Leadership.Owner {
         Duration timeout = node.options().callTimeout();
         try {
             if (lead != null) {
-                node.clock().await(lead.end().copy().orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS));
+                CompletableFuture<?> ended = membership.has(Feature.RESIGNATION) ? lead.resign() : lead.end();
+node.clock().await(ended.copy().orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS));
             }
             refresh();
             node.clock().await(member.transferLeadership(successor, timeout));

@@ -118,6 +118,7 @@ public final class Leadership implements NodeThreads.Worker {
     private volatile CompletableFuture<?> inFlight = CompletableFuture.completedFuture(true);
     private volatile long proposals;
     private volatile boolean abandoned;
+private volatile boolean resigning;
     /** The queue length at which the worker thread is woken. */
     private int wanted = 1;
 
@@ -262,7 +263,14 @@ public final class Leadership implements NodeThreads.Worker {
         return over;
     }
 
-    /** Like {@link #end}, but fails the entry in flight at once instead of waiting for its outcome. */
+    /** Like {@link #end}, and logs that the lease has ended, so that the successor need not wait for it. */
+CompletableFuture<?> resign() {
+    // A leader that does not serve yet has not waited for the lease before its own, and cannot speak for it.
+    resigning = isServing();
+    return end();
+}
+
+/** Like {@link #end}, but fails the entry in flight at once instead of waiting for its outcome. */
     void abandon() {
         abandoned = true;
         var unused = end();
@@ -302,7 +310,7 @@ public final class Leadership implements NodeThreads.Worker {
     private boolean advance() throws IOException, InterruptedException {
         switch (phase) {
             case ELECTED -> {
-                servesFrom = node.clock().after(Lease.SUCCESSOR_WAIT);
+                servesFrom = replica.leaderHasResigned() ? node.clock().nanoTime() : member.entriesReceivedAt() + Lease.SUCCESSOR_WAIT.toNanos();
                 commitEmptyEntry();
                 enter(Phase.WAITING_OUT_OLD_LEASE);
             }
@@ -318,8 +326,12 @@ public final class Leadership implements NodeThreads.Worker {
                 }
             }
             case ENDING -> {
-                return false;
-            }
+    if (resigning && !abandoned) {
+        lease.revoke();
+        awaitCommit(LogEntry.resignation(term));
+    }
+    return false;
+}
         }
         return true;
     }
@@ -406,8 +418,10 @@ public final class Leadership implements NodeThreads.Worker {
             if (entry == null) {
                 commitEmptyEntry();
             } else {
-                commit(entry);
-            }
+commit(entry);
+// Followers learn of a commit from the next entry, or else from a heartbeat, which is far off.
+enqueue(new Renewal());
+}
             work.done().complete(entry != null);
         } catch (IOException | RuntimeException e) {
             work.done()
@@ -447,17 +461,21 @@ public final class Leadership implements NodeThreads.Worker {
         }
     }
 
-    @SuppressWarnings("NonAtomicVolatileUpdate") // one writer
     private void commit(LogEntry entry) throws IOException {
-        long proposedAt = node.clock().nanoTime();
-        proposals++;
+long proposedAt = node.clock().nanoTime();
+awaitCommit(entry);
+lease.extendFrom(proposedAt);
+renewing.set(false);
+}
+
+@SuppressWarnings("NonAtomicVolatileUpdate") // one writer
+private void awaitCommit(LogEntry entry) throws IOException {
+proposals++;
         inFlight = member.propose(entry.bytes());
         if (abandoned) {
             // A call of abandon on another thread may have failed only the previous future, so fail this one too.
             abandon();
         }
         node.clock().await(inFlight);
-        lease.extendFrom(proposedAt);
-        renewing.set(false);
     }
 }

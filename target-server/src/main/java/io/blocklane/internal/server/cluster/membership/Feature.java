@@ -9,8 +9,10 @@ public enum Feature {
     VOLUME_QUIESCE(2, "replacing the content of a volume that is exported"),
     RECONCILE_REQUEST(2, "waiting for the catalog to be reconciled"),
     SPACE_OF_MANY(2, "asking for the space of many snapshots at once"),
-    NODE_STATUS(2, "asking other nodes for their traffic"),
-    NVME(2, "NVMe");
+    NODE_STATUS(2, "asking other nodes for their status, space and scrubs"),
+    NVME(2, "NVMe"),
+RESIGNATION(2, "handing over without waiting for the lease"),
+NODE_SETTINGS(2, "marking a node for maintenance");
 
     /** The highest level that this build supports. */
     public static final int SUPPORTED_LEVEL = 2;

@@ -1,5 +1,8 @@
 package io.blocklane.internal.server.cluster.membership;
 
+import java.util.concurrent.CompletableFuture;
+import io.blocklane.internal.server.common.Futures;
+import java.util.Collection;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.RaftService;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
@@ -50,8 +53,13 @@ public final class Heartbeats {
         }
     }
 
-    private void call(String name) {
-        try {
+    /** Asks these nodes now, and returns when {@link Gossip} has their answers. Any thread may call it. */
+public void refresh(Collection<String> names) {
+    node.clock().join(Futures.all(names.stream().map(name -> CompletableFuture.runAsync(() -> call(name), node.background()))));
+}
+
+private void call(String name) {
+try {
             NodeReport report = peers.call(
                     name,
                     new Request.Hello(node.name(), identity.id(), Feature.SUPPORTED_LEVEL),

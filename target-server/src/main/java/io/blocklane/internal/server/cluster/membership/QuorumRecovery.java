@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.cluster.membership;
 
+import java.util.Optional;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
@@ -12,11 +13,6 @@ import java.util.function.Predicate;
 
 /** Decides whether a group continues from this node's replica alone, after an administrator has given up its quorum. */
 public final class QuorumRecovery {
-    private static final Comparator<Map.Entry<String, NodeReport.Log>> LONGEST_LOG =
-            Map.Entry.<String, NodeReport.Log>comparingByValue(Comparator.comparingLong(NodeReport.Log::lastTerm)
-                            .thenComparingLong(NodeReport.Log::lastIndex))
-                    .thenComparing(Map.Entry.comparingByKey());
-
     private final NodeContext node;
     private final int group;
     private final Membership membership;
@@ -66,10 +62,7 @@ public final class QuorumRecovery {
         return voters.stream().anyMatch(set -> set.stream().filter(left).count() <= set.size() / 2)
                 && voters.stream().flatMap(List::stream).filter(left).allMatch(logs::containsKey)
                 && logs.values().stream().noneMatch(NodeReport.Log::leader)
-                && logs.entrySet().stream()
-                        .max(LONGEST_LOG)
-                        .filter(best -> best.getKey().equals(node.name()))
-                        .isPresent();
+                && NodeReport.Log.longestOf(logs).equals(Optional.of(node.name()));
     }
 
     /** Whether the node is removed, or an administrator is removing it by force just now. */

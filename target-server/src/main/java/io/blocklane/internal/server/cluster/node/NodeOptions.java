@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.cluster.node;
 
+import org.jspecify.annotations.Nullable;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.common.IpAddresses;
 import io.blocklane.internal.server.config.Config;
@@ -17,6 +18,7 @@ import java.util.Map;
  * @param peers the founders or, for a node that joins later, the nodes to contact
  * @param logBytes how much of each group's log is kept for replicas that are away
  * @param fillRate the rate limit of the resync that fills an empty replica, in bytes a second
+ * @param rebuildAfter how long a replica may be out of service before it is rebuilt elsewhere, or zero for ever
  * @param store the options of each group's store
  */
 public record NodeOptions(
@@ -27,7 +29,9 @@ public record NodeOptions(
         Duration electionTimeout,
         long logBytes,
         long fillRate,
-        NodeDrives drives,
+Duration rebuildAfter,
+@Nullable String rack,
+NodeDrives drives,
         StoreOptions store) {
     private static final int TIMEOUTS_PER_CALL = 3;
     private static final int TIMEOUTS_OF_PATIENCE = 10;
@@ -51,6 +55,8 @@ public record NodeOptions(
                 Duration.ofMillis(config.get(Config.ELECTION_MILLIS)),
                 config.get(Config.LOG_SIZE),
                 config.get(Config.FILL_RATE),
+Duration.ofSeconds(config.get(Config.REBUILD_SECONDS)),
+config.isSet(Config.RACK) ? config.get(Config.RACK) : null,
                 new NodeDrives(config.get(Config.DATA_DIR)),
                 whole.forReplica(ClusterMap.MAX_GROUPS_PER_NODE));
     }

@@ -25,16 +25,18 @@ import javax.net.ssl.SSLEngine;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509ExtendedTrustManager;
 import org.apache.ratis.grpc.GrpcTlsConfig;
+import org.apache.ratis.thirdparty.io.grpc.util.AdvancedTlsX509KeyManager;
 
 /** Trusts the certificates of this cluster's authority, and says what is wrong with any other. */
 public final class NodeTrust extends X509ExtendedTrustManager {
     private final X509Certificate authority;
     private final X509ExtendedTrustManager standard;
-    private final KeyManager own;
+    private final Config config;
+private final AdvancedTlsX509KeyManager own = new AdvancedTlsX509KeyManager();
     private volatile BiConsumer<String, String> onRefusal = (who, why) -> {};
 
-    /** @param own holds this node's key, and {@code certificatePem} is its certificate */
-    public NodeTrust(Config config, KeyManager own, byte[] certificatePem) throws ConfigException {
+    public NodeTrust(Config config, KeyStore.PrivateKeyEntry key) throws ConfigException {
+this.config = config;
         try (InputStream in = new FileInputStream(config.get(Config.AUTHORITY).toFile())) {
             authority = parse(in);
             KeyStore trusted = KeyStore.getInstance(KeyStore.getDefaultType());
@@ -47,18 +49,21 @@ public final class NodeTrust extends X509ExtendedTrustManager {
             throw config.refuse(
                     Config.AUTHORITY, "it has to name the cluster's PEM certificate (" + e.getMessage() + ")");
         }
-        this.own = own;
-        X509Certificate certificate;
-        try {
+        present(key);
+}
 
-            certificate = parse(new ByteArrayInputStream(certificatePem));
-            explain(certificate);
+/** Uses this key for the connections that are made from now on, unless the other nodes would refuse it. */
+public void present(KeyStore.PrivateKeyEntry key) throws ConfigException {
+X509Certificate certificate = (X509Certificate) key.getCertificate();
+try {
+explain(certificate);
         } catch (CertificateException e) {
             throw config.refuse(Config.NODE_CERTIFICATE, String.valueOf(e.getMessage()));
         }
         if (!nameIn(certificate).equals(config.get(Config.NODE))) {
             throw config.refuse(Config.NODE_CERTIFICATE, "it is that of node " + Names.quote(nameIn(certificate)));
-        }
+}
+own.updateIdentityCredentials(new X509Certificate[] {certificate}, key.getPrivateKey());
     }
 
     private static X509Certificate parse(InputStream pem) throws CertificateException {

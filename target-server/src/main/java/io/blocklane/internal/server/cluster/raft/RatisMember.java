@@ -1,5 +1,7 @@
 package io.blocklane.internal.server.cluster.raft;
 
+import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
+import org.apache.ratis.util.ProtoUtils;
 import io.blocklane.internal.server.common.SystemClock;
 import java.io.IOException;
 import java.time.Duration;
@@ -30,6 +32,7 @@ import org.apache.ratis.server.raftlog.RaftLog;
 import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 import org.apache.ratis.util.LifeCycle;
 import org.jspecify.annotations.Nullable;
+import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -57,6 +60,8 @@ final class RatisMember implements RaftMember {
 
     private final Duration timeout;
     private boolean electionsPaused;
+private volatile long heardLeaderAt = SystemClock.INSTANCE.nanoTime();
+private volatile long entriesReceivedAt = SystemClock.INSTANCE.nanoTime();
 
     RatisMember(RatisServer raft, RaftServer.Division division, RatisStateMachine machine, Duration timeout) {
         this.raft = raft;
@@ -92,10 +97,12 @@ final class RatisMember implements RaftMember {
      * are on disk. So an append that repeats or replaces existing entries waits here until the log is synced.
      */
     void append(List<LogEntryProto> entries, Runnable delivery) throws IOException {
+heardLeaderAt = SystemClock.INSTANCE.nanoTime();
         if (entries.isEmpty()) {
-            delivery.run();
-            return;
-        }
+delivery.run();
+return;
+}
+entriesReceivedAt = SystemClock.INSTANCE.nanoTime();
         synchronized (appendsAndVotes) {
             if (isLeader()) {
                 // A leader could append its own entries after the wait below. The next heartbeat settles who leads.
@@ -124,7 +131,35 @@ final class RatisMember implements RaftMember {
     }
 
     @Override
-    public @Nullable TermIndex lostEntry() {
+public long entriesReceivedAt() {
+    return entriesReceivedAt;
+}
+
+@Override
+public Optional<String> leaderSilentFor(Duration time) {
+    RaftPeerId leader = division.getInfo().getLeaderId();
+    return leader != null && division.getInfo().isFollower() && SystemClock.INSTANCE.nanoTime() - heardLeaderAt > time.toNanos()
+            ? Optional.of(leader.toString())
+            : Optional.empty();
+}
+
+/** Sends itself the request with which a leader hands over. Ratis refuses it if the term or the leader has changed. */
+@Override
+public void standForElection() throws IOException {
+    RaftPeerId leader = division.getInfo().getLeaderId();
+    if (leader != null) {
+        raft.server().startLeaderElection(StartLeaderElectionRequestProto.newBuilder()
+                .setServerRequest(RaftRpcRequestProto.newBuilder()
+                        .setRequestorId(leader.toByteString())
+                        .setReplyId(division.getId().toByteString())
+                        .setRaftGroupId(ProtoUtils.toRaftGroupIdProtoBuilder(group)))
+                .setLeaderLastEntry(lastEntry().toProto())
+                .build());
+    }
+}
+
+@Override
+public @Nullable TermIndex lostEntry() {
         return machine.lostEntry();
     }
 

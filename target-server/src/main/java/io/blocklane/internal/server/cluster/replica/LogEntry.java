@@ -8,8 +8,7 @@ import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A view of one entry of a group's log: a {@link BlockBatch} of writes, a {@link ControlEntry}, or the start of a round
- * of digests.
+ * A view of one entry of a group's log: a {@link BlockBatch} of writes, a {@link ControlEntry}, the start of a round of digests, or a resignation.
  */
 public record LogEntry(ByteString bytes) {
     private static final int KIND = 0;
@@ -18,6 +17,7 @@ public record LogEntry(ByteString bytes) {
     private static final byte BATCH = 'B';
     private static final byte CONTROL = 'S';
     private static final byte DIGEST = 'D';
+private static final byte RESIGNATION = 'R';
 
     public static LogEntry of(long term, BlockBatch batch) {
         return of(BATCH, term, batch.records());
@@ -32,7 +32,16 @@ public record LogEntry(ByteString bytes) {
         return of(DIGEST, term, ByteBuffer.allocate(0));
     }
 
-    boolean isDigest() {
+    /** An entry by which a leader says that its lease has ended. Needs the feature {@code RESIGNATION}. */
+public static LogEntry resignation(long term) {
+    return of(RESIGNATION, term, ByteBuffer.allocate(0));
+}
+
+boolean isResignation() {
+    return bytes.byteAt(KIND) == RESIGNATION;
+}
+
+boolean isDigest() {
         return bytes.byteAt(KIND) == DIGEST;
     }
 
@@ -53,13 +62,12 @@ public record LogEntry(ByteString bytes) {
     }
 
     /**
-     * Decodes the control entry, or returns null for a batch. A digest entry decodes as a control entry that changes
-     * nothing.
+     * Decodes the control entry, or returns null for a batch. A digest entry decodes as a control entry that changes nothing, and a resignation as an empty batch.
      */
     @Nullable
     ControlEntry controlEntry() throws IOException {
         return switch (bytes.byteAt(KIND)) {
-            case BATCH -> null;
+            case BATCH, RESIGNATION -> null;
             case DIGEST -> new ControlEntry(List.of(), List.of());
             case CONTROL -> Replica.JSON.readValue(body().newInput(), ControlEntry.class);
             default -> throw new IOException("the log has an entry of a newer format: upgrade this node");

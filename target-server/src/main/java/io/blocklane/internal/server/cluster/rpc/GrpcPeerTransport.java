@@ -1,5 +1,8 @@
 package io.blocklane.internal.server.cluster.rpc;
 
+import java.net.ConnectException;
+import org.jspecify.annotations.Nullable;
+import io.blocklane.internal.server.cluster.node.NotListeningException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.dataformat.cbor.databind.CBORMapper;
@@ -32,6 +35,8 @@ import org.apache.ratis.thirdparty.io.grpc.stub.ClientCalls;
 import org.apache.ratis.thirdparty.io.grpc.stub.ServerCalls;
 import org.apache.ratis.thirdparty.io.grpc.stub.StreamObserver;
 import org.apache.ratis.thirdparty.io.netty.handler.ssl.SslContext;
+import java.net.ConnectException;
+import org.apache.ratis.thirdparty.io.netty.channel.ConnectTimeoutException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -85,12 +90,16 @@ public final class GrpcPeerTransport implements PeerTransport {
                 case PERMISSION_DENIED -> new RefusedException(said);
                 case ABORTED -> new IOException(said);
                 case DEADLINE_EXCEEDED -> new UnansweredException("no answer within " + timeout.toMillis() + " ms");
-                default -> new UnansweredException(e.getCause() == null ? said : Failures.rootCause(e));
+                default -> isRefusal(e.getCause()) ? new NotListeningException(Failures.rootCause(e)) : new UnansweredException(e.getCause() == null ? said : Failures.rootCause(e));
             };
         }
     }
 
-    private ManagedChannel connect(String address) {
+    private static boolean isRefusal(@Nullable Throwable cause) {
+    return cause instanceof ConnectException && !(cause instanceof ConnectTimeoutException);
+}
+
+private ManagedChannel connect(String address) {
         return NettyChannelBuilder.forAddress(new InetSocketAddress(address, port))
                 .sslContext(tls)
                 .maxInboundMessageSize(MAX_MESSAGE_BYTES)

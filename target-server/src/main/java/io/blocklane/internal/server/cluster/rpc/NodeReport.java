@@ -1,5 +1,7 @@
 package io.blocklane.internal.server.cluster.rpc;
 
+import java.util.Optional;
+import java.util.Comparator;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.server.catalog.ClusterMap;
@@ -17,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param addresses the addresses of the nodes in that catalog version
  * @param level the highest feature level that the node supports. A node of the first level neither sends nor reads this
  * @param fullGroups the groups whose drive is full. A node of the first level has one drive, and does not send this
+ * @param unreached the nodes that did not answer its last call. A node of the first level does not send this
  */
 public record NodeReport(
         @JsonProperty("version") String version,
@@ -27,10 +30,12 @@ public record NodeReport(
         @JsonProperty("catalog") long catalog,
         @JsonProperty("addresses") Map<String, String> addresses,
         @JsonProperty("level") int level,
-        @JsonProperty("fullGroups") List<Integer> fullGroups) {
+        @JsonProperty("fullGroups") List<Integer> fullGroups,
+@JsonProperty("unreached") List<String> unreached) {
     public NodeReport {
         level = Math.max(level, ClusterMap.FIRST_LEVEL);
         fullGroups = Objects.requireNonNullElse(fullGroups, List.of());
+unreached = Objects.requireNonNullElse(unreached, List.of());
     }
 
     /** Whether the node has room for a group's new data. */
@@ -70,7 +75,14 @@ public record NodeReport(
             @JsonProperty("voters") List<String> voters) {
         public TermIndex lastEntry() {
             return TermIndex.valueOf(lastTerm, lastIndex);
-        }
+}
+
+/** The node whose log reaches furthest. Of several, it is the one whose name comes last. */
+public static Optional<String> longestOf(Map<String, Log> logs) {
+    return logs.entrySet().stream()
+            .max(Map.Entry.<String, Log>comparingByValue(Comparator.comparing(Log::lastEntry)).thenComparing(Map.Entry.comparingByKey()))
+            .map(Map.Entry::getKey);
+}
     }
 
     /** What comparing a replica with the others has shown. */

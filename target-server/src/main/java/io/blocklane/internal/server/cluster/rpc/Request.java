@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.cluster.rpc;
 
+import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import com.fasterxml.jackson.annotation.JsonTypeName;
@@ -50,9 +51,9 @@ public sealed interface Request<R> {
         }
     }
 
-    /** Asks for the node's status, in the format of the REST API. Needs the feature {@code NODE_STATUS}. */
-    @JsonTypeName("Status")
-    record Status() implements Request<String> {
+    /** Needs the feature {@code NODE_STATUS}. */
+@JsonTypeName("AskNode")
+record AskNode(@JsonProperty("question") NodeQuestion question) implements Request<String> {
         @Override
         public Class<String> answerType() {
             return String.class;

@@ -16,9 +16,9 @@ function showCluster() {
   $("#nodes").hidden = $("#groups").hidden = !inCluster();
   showTable("#nodes", [
     textColumn("Name", node => node.name),
-    textColumn("Address", node => node.address),
+    textColumn("Address", node => node.address + (node.rack ? " in rack " + node.rack : "")),
     { title: "State", cell: node => [badge(node.up ? "up" : "down", node.up ? "ok" : "failing"), " ",
-      node.state !== "active" && badge(node.state, "degraded"), " ", wrapped(node.problem ?? "")] },
+      node.state !== "active" && badge(node.state, "degraded"), " ", node.maintenance && badge("maintenance", "degraded"), " ", wrapped(node.problem ?? "")] },
     textColumn("Version", node => node.version ?? "–"),
     numberColumn("Used", node => node.used, bytes),
     numberColumn("Available", node => node.available, bytes),
@@ -26,13 +26,14 @@ function showCluster() {
     numberColumn("Leads", node => node.leads),
     actionColumn(node => [
       button(node.state === "active" ? "Drain" : "Resume", () => drainNode(node)),
+      button(node.maintenance ? "End maintenance" : "Maintenance", () => setMaintenance(node)),
       button("Replace", () => enrolNode("replace " + node.name)),
       dangerButton("Remove", () => removeNode(node)),
     ]),
   ], catalog.cluster.nodes, { keyOf: node => "node " + node.name });
   showTable("#groups", [
     numberColumn("Group", group => group.number),
-    { title: "State", cell: group => badge(group.state.replace("_", " "), TONES[group.state]) },
+    { title: "State", cell: group => [badge(group.state.replace("_", " "), TONES[group.state]), " ", group.crowded && badge("in too few racks", "degraded")] },
     textColumn("Volumes", group => group.volumes.join(", ") || (group.number ? "–" : "the catalog")),
     textColumn("Replicas", group => group.members.map(memberText).join(", ") || "–"),
   ], catalog.cluster.groups, { keyOf: group => "group " + group.number });
@@ -53,10 +54,22 @@ function drainNode({ name, state }) {
     drain ? "Drain" : "Resume", () => api("PUT", path("cluster", "nodes", name, "drain"), { drain }));
 }
 
+function setMaintenance({ name, maintenance }) {
+  ask((maintenance ? "End the maintenance of " : "Maintenance of ") + name,
+    paragraph(maintenance ? "If it stays down, its replicas are rebuilt on other nodes." : "Its replicas are not rebuilt on other nodes, however long it is down."),
+    maintenance ? "End" : "Begin", () => api("PUT", path("cluster", "nodes", name, "maintenance"), { maintenance: !maintenance }));
+}
+
+function rebalance() {
+  ask("Rebalance", paragraph("Replicas move until they are spread over the racks, and evenly over the nodes. Hosts need a path to every node first."),
+    "Rebalance", () => api("POST", "cluster/rebalances"));
+}
+
 function removeNode({ name, up }) {
   askToDestroy("Remove " + name, paragraph(up ? "It has to be drained first, and can never join again."
     : "It is given up, with its replicas, and may never run again. A group that has no quorum without it may lose its latest writes."),
   name, "Remove", () => api("POST", "cluster/removals", { names: [name], force: !up }));
 }
 
+$("#rebalance").onclick = rebalance;
 $("#new-node").onclick = () => enrolNode("add");

@@ -23,11 +23,11 @@ function limitSpace({ limit, warn_percent }) {
 }
 
 function startScrub() {
-  ask("Scrub", paragraph("This reads every stored block and checks it, while hosts go on."), "Start", () => api("POST", "scrub"));
+  ask("Scrub", paragraph("This reads every stored block and checks it, while hosts go on."), "Start", () => api("POST", "scrub?cluster=true"));
 }
 
 function stopScrub() {
-  ask("Stop the scrub", paragraph("What it has found so far stays known. The next one starts from the beginning."), "Stop", () => api("DELETE", "scrub"));
+  ask("Stop the scrub", paragraph("What it has found so far stays known. The next one starts from the beginning."), "Stop", () => api("DELETE", "scrub?cluster=true"));
 }
 
 function describeScrub({ state, checked, total, damaged_blocks, repaired_blocks }) {
@@ -45,7 +45,7 @@ function showCapacity() {
     button("Limit", () => limitSpace(latest.space)));
   show($("#capacity .content"),
     el("div", { className: "figures" }, figure(bytes(used), "used"), figure(bytes(available), "available"), figure(bytes(promised), "provisioned"),
-      limit > 0 && figure(bytes(limit), "limit"), reclaiming > 0 && figure(bytes(reclaiming), "awaiting reclaim")),
+      limit > 0 && figure(bytes(limit), inCluster() ? "limit on each node" : "limit"), reclaiming > 0 && figure(bytes(reclaiming), "awaiting reclaim")),
     bar(used / (used + available), warning ? "degraded" : ""));
 }
 
