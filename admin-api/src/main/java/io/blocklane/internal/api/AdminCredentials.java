@@ -1,5 +1,6 @@
 package io.blocklane.internal.api;
 
+import java.util.List;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -84,7 +85,13 @@ public record AdminCredentials(String url, String token) {
         Files.deleteIfExists(dataDirectory.resolve(URL_FILE));
     }
 
-    private static void writePrivately(Path file, String line) throws IOException {
+    public static void withdrawAll(Path directory) throws IOException {
+for (String file : List.of(TOKEN_FILE, URL_FILE, PROCESS_FILE)) {
+Files.deleteIfExists(directory.resolve(file));
+}
+}
+
+private static void writePrivately(Path file, String line) throws IOException {
         Files.deleteIfExists(file);
         Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
         Files.writeString(file, line + "\n", StandardOpenOption.WRITE, StandardOpenOption.DSYNC);

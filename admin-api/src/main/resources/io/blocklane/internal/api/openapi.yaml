@@ -568,6 +568,7 @@ components:
       properties:
         drives: {type: array, items: {type: string}, description: Drives that it has to be on. Any other copy stays where it is}
         copies: {type: integer, description: 1 or 2; by default as many as it has}
+        force: {type: boolean, description: Take a copy away although its clones or its origin lose theirs too}
         rate: {type: integer, format: int64, description: "Bytes a second, at least 1 MiB; by default 200 MiB"}
     NewDrive:
       type: object

@@ -111,9 +111,13 @@ final class AcceptLossCommand implements Callable<Integer> {
 
     private Report onPool(StoppedPool pool) throws IOException {
         List<String> losses = new ArrayList<>(pool.findLosses());
-        losses.addAll(pool.findLossesWith(givenUp));
+        losses.addAll(pool.findConsequences(givenUp));
         if (dryRun) {
-            return new Report(losses, false, pool.absentDrives());
+            List<String> absent = new ArrayList<>(pool.absentDrives());
+if (!absent.isEmpty()) {
+absent.add("A loss is accepted only if each drive that is not here is given up with --drive.");
+}
+return new Report(losses, false, absent);
         }
         List<String> changes = pool.acceptLoss(givenUp);
         return new Report(losses, !losses.isEmpty() || !changes.isEmpty(), changes);

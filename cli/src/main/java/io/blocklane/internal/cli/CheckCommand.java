@@ -1,5 +1,7 @@
 package io.blocklane.internal.cli;
 
+import java.util.stream.Stream;
+import java.util.stream.Collectors;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.cli.common.Progress;
 import io.blocklane.internal.server.Server;
@@ -43,7 +45,8 @@ final class CheckCommand implements Callable<Integer> {
     @Mixin
     Output output;
 
-    private long checked;
+    private final List<String> absent = new ArrayList<>();
+private long checked;
 
     @Override
     public Integer call() throws IOException {
@@ -68,17 +71,17 @@ final class CheckCommand implements Callable<Integer> {
             }
         }
         output.print(
-                new Report(checked, problems, damage.blocks(), damage.ranges()),
-                "Map and free space: "
+                new Report(checked, Stream.concat(absent.stream(), problems.stream()).toList(), damage.blocks(), damage.ranges()),
+absent.stream().map(line -> line + "\n").collect(Collectors.joining()) + "Map and free space: "
                         + (problems.isEmpty() ? "consistent" : "INCONSISTENT\n" + String.join("\n", problems))
                         + "\nPayload: " + ScrubCommand.findings(checked, damage.blocks(), damage.ranges()));
-        return problems.isEmpty() && damage.blocks() == 0 ? 0 : ExitStatus.FAILED;
+        return absent.isEmpty() && problems.isEmpty() && damage.blocks() == 0 ? 0 : ExitStatus.FAILED;
     }
 
     private void checkPool(StoppedPool pool, StoreOptions options, List<String> problems, DamageList damage)
             throws IOException {
 
-        problems.addAll(pool.absentDrives());
+        absent.addAll(pool.absentDrives());
         problems.addAll(pool.findLosses());
         CatalogState catalog = CatalogRecords.load(pool.records());
         Map<Long, String> names = catalog.namesById();

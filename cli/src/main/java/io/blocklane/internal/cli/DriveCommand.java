@@ -149,6 +149,6 @@ final class DriveCommand {
     }
 
     private static String describe(DriveApi.@Nullable Latency latency) {
-        return latency == null ? "-" : latency.meanMicros() + " us, p99 " + latency.p99Micros();
+        return latency == null ? "-" : "mean " + latency.meanMicros() + " us, p99 " + latency.p99Micros();
     }
 }

@@ -101,7 +101,7 @@ final class VolumeCommand {
                                     "Where it goes. For a mirror, name both drives, or one to keep one of the present ones.")
                     List<String> drives)
             throws IOException, InterruptedException {
-        place(server.connect(), output, copy, name, new DriveApi.NewCopies(drives, null, copy.rate));
+        place(server.connect(), output, copy, name, new DriveApi.NewCopies(drives, null, copy.rate, false));
     }
 
     @Command(description = "Give a volume a second copy on another drive, or take that away, while hosts go on.")
@@ -110,8 +110,8 @@ final class VolumeCommand {
             @Mixin Output output,
             @Mixin CopyOptions copy,
             @Parameters(paramLabel = "NAME") String name,
-            @Option(names = "--copies", required = true, paramLabel = "1|2", description = "How many drives keep it.")
-                    int copies,
+            @Option(names = "--copies", required = true, paramLabel = "1|2", description = "How many drives keep it.") int copies,
+@Option(names = "--force", description = "Take a copy away although its clones or its origin lose theirs too.") boolean force,
             @Option(
                             names = "--drive",
                             paramLabel = "NAME",
@@ -119,7 +119,7 @@ final class VolumeCommand {
                     @Nullable
                     List<String> drives)
             throws IOException, InterruptedException {
-        place(server.connect(), output, copy, name, new DriveApi.NewCopies(drives, copies, copy.rate));
+        place(server.connect(), output, copy, name, new DriveApi.NewCopies(drives, copies, copy.rate, force));
     }
 
     private static void place(
@@ -256,7 +256,7 @@ final class VolumeCommand {
         return String.join(", ", copies.drives())
                 + (copies.state() == DriveApi.Redundancy.OK
                         ? ""
-                        : "; current on " + String.join(", ", copies.current()))
+                        : " (wanted); up to date on " + String.join(", ", copies.current()))
                 + (copies.progress() == null ? "" : "; " + CopyOptions.describe(copies.progress()))
                 + (copies.problem() == null ? "" : "; " + copies.problem());
     }

@@ -1,5 +1,8 @@
 package io.blocklane.internal.server.admin;
 
+import io.blocklane.internal.server.pool.drive.DriveStores;
+import java.util.stream.Collectors;
+import java.util.Set;
 import io.blocklane.internal.api.AdminCredentials;
 import io.blocklane.internal.server.pool.drive.Detached;
 import io.blocklane.internal.server.pool.drive.Waits;
@@ -34,7 +37,8 @@ public final class CredentialFiles implements Closeable {
     private final Supplier<List<Path>> drives;
     private final String token;
     private final Map<Path, CompletableFuture<Boolean>> writes = new HashMap<>();
-    private @Nullable String url;
+    private final Map<Path, CompletableFuture<Boolean>> cleanUps = new HashMap<>();
+private @Nullable String url;
 
     /** @param drives the directories of the drives that are online. A cluster's node gives none */
     public CredentialFiles(Path home, Supplier<List<Path>> drives) throws IOException {
@@ -63,14 +67,19 @@ public final class CredentialFiles implements Closeable {
         }
     }
 
-    /** Writes the files wherever they are missing, in the background. */
+    /** Writes the files wherever they are missing, and deletes them from removed drives, in the background. */
     public synchronized void refresh() {
         if (url == null) {
             return;
         }
         AdminCredentials credentials = new AdminCredentials(url, token);
-        for (Path directory :
-                Stream.concat(Stream.of(home), drives.get().stream()).distinct().toList()) {
+        Set<Path> inUse = Stream.concat(Stream.of(home), drives.get().stream()).collect(Collectors.toSet());
+writes.forEach((directory, last) -> {
+if (!inUse.contains(directory) && last.isDone()) {
+cleanUps.compute(directory, (unused, earlier) -> earlier != null && !earlier.isDone() ? earlier : Detached.start(() -> cleanUp(directory)));
+}
+});
+for (Path directory : inUse) {
             writes.compute(
                     directory,
                     (unused, last) -> last != null && !last.isDone()
@@ -82,8 +91,15 @@ public final class CredentialFiles implements Closeable {
         }
     }
 
-    @Override
-    public void close() throws IOException {
+    private static boolean cleanUp(Path directory) throws IOException {
+if (!DriveStores.ON_DISK.exists(directory)) {
+AdminCredentials.withdrawAll(directory);
+}
+return true;
+}
+
+@Override
+public void close() throws IOException {
         List<CompletableFuture<?>> removals = new ArrayList<>();
         synchronized (this) {
             url = null;

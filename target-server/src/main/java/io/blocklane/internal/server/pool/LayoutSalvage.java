@@ -126,7 +126,7 @@ final class LayoutSalvage implements PoolOpener.Acceptance {
         if (wanted.size() < set.wanted().size()) {
             set.volumes()
                     .forEach(id ->
-                            say(id, set, "has one copy now: give it a second with `blocklane volume set --copies 2`"));
+                            say(id, set, "has one copy now. With a second drive, mirror it again: `blocklane volume set " + names.get(id) + " --copies 2`"));
         }
         return wanted;
     }

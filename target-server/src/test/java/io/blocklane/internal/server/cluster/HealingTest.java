@@ -74,8 +74,8 @@ class HealingTest extends SimulatedClusterFixture {
 
     @Test
     void nothingIsRebuiltOnANodeWithoutRoom() throws IOException {
-        cluster.write("disk", 0, SimulatedCluster.noise(3, MIB));
-        cluster.apply(new VolumeChanges.LimitSpace((long) MIB / 2, null));
+        cluster.write("disk", MIB, SimulatedCluster.noise(3, MIB));
+        cluster.apply(new VolumeChanges.LimitSpace((long) MIB, null));
         cluster.stopAbruptly(List.of(third));
         cluster.clock.sleep(SimulatedCluster.REBUILD_AFTER.plusSeconds(10));
         assertThat(wanted()).contains(third);

@@ -36,6 +36,6 @@ class StopRisksTest extends SimulatedClusterFixture {
         cluster.simulated(follower).hosts.put(group, 1);
 
         assertThat(risks()).extracting(ClusterView.StopRisk::message).containsExactly(
-                "a host of 'disk' has no path to node " + third, "node " + cluster.leaderOf("lone") + " has the only replica of 'lone'");
+                "a host of disk has no path to node " + third, "node " + cluster.leaderOf("lone") + " has the only replica of lone");
     }
 }
