@@ -16,6 +16,9 @@ import java.security.GeneralSecurityException;
 final class Rack extends ProcessCluster {
     static final String SUBNET = "192.0.2.";
 
+/** The address that the test itself has. */
+static final String BRIDGE = SUBNET + 100;
+
     /** @param settings more lines for each node's configuration */
     Rack(Path folder, String... settings) throws IOException, GeneralSecurityException {
         super(SUBNET, folder, settings);
@@ -23,7 +26,7 @@ final class Rack extends ProcessCluster {
                         .allMatch(device -> device.getName().equals("lo")))
                 .as("this is a private network")
                 .isTrue();
-        Shell.run("ip link add rack type bridge; ip addr add $1/24 dev rack; ip link set rack up", SUBNET + 100);
+        Shell.run("ip link add rack type bridge; ip addr add $1/24 dev rack; ip link set rack up", BRIDGE);
         NODES.forEach(this::plugIn);
     }
 

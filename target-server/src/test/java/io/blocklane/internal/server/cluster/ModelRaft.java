@@ -1,5 +1,7 @@
 package io.blocklane.internal.server.cluster;
 
+import java.util.ArrayDeque;
+import java.util.Queue;
 import io.blocklane.internal.server.cluster.raft.ApplyFailedException;
 import io.blocklane.internal.server.cluster.raft.ElectionGuard;
 import io.blocklane.internal.server.cluster.raft.LogConsumer;
@@ -83,6 +85,11 @@ final class ModelRaft {
         boolean dropsEntries;
         boolean holdsBackApply;
         boolean syncHangs;
+
+/** While this is set, proposals stay on their way, as on a slow link, until {@link #deliverProposals}. */
+boolean delaysProposals;
+
+final Queue<Runnable> delayedProposals = new ArrayDeque<>();
 
         /** How long the next proposal takes to be answered. */
         Duration answerDelay = Duration.ZERO;
@@ -299,6 +306,11 @@ entriesReceivedAt = clock.nanoTime();
 
         @Override
         public CompletableFuture<?> propose(ByteString entry) {
+if (delaysProposals) {
+CompletableFuture<Boolean> delivery = new CompletableFuture<>();
+delayedProposals.add(() -> delivery.complete(true));
+return delivery.thenCompose(delivered -> propose(entry));
+}
             CompletableFuture<?> outcome = outcome(isLeader()
                     && append(LogEntryProto.newBuilder()
                             .setStateMachineLogEntry(
@@ -306,7 +318,14 @@ entriesReceivedAt = clock.nanoTime();
             return answerDelay.isZero() ? outcome : afterAnswerDelay(outcome);
         }
 
-        /** The clock runs on while the proposer waits, until the answer is due or the proposer gives up. */
+        void deliverProposals() {
+delaysProposals = false;
+while (!delayedProposals.isEmpty()) {
+delayedProposals.remove().run();
+}
+}
+
+/** The clock runs on while the proposer waits, until the answer is due or the proposer gives up. */
         private CompletableFuture<?> afterAnswerDelay(CompletableFuture<?> outcome) {
             long due = clock.after(answerDelay);
             answerDelay = Duration.ZERO;

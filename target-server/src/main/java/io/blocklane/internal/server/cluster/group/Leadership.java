@@ -1,42 +1,41 @@
 package io.blocklane.internal.server.cluster.group;
 
-import static java.util.Objects.requireNonNull;
-
-import io.blocklane.internal.server.cluster.node.NodeContext;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.List;
+import org.slf4j.Logger;
+import io.blocklane.internal.server.cluster.replica.ControlEntry;
 import io.blocklane.internal.server.cluster.node.NodeThreads;
+import io.blocklane.internal.server.cluster.resync.BlockRepair;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.TimeUnit;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import java.util.concurrent.atomic.AtomicBoolean;
 import io.blocklane.internal.server.cluster.node.UnansweredException;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
-import io.blocklane.internal.server.cluster.replica.BlockBatch;
-import io.blocklane.internal.server.cluster.replica.ControlEntry;
-import io.blocklane.internal.server.cluster.replica.LogEntry;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.resync.BlockRepair;
-import io.blocklane.internal.server.volume.NoLeaderException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 import io.blocklane.internal.server.volume.VolumeIo;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.replica.LogEntry;
+import java.util.Queue;
+import java.util.ArrayList;
+import java.util.concurrent.CompletableFuture;
+import org.slf4j.LoggerFactory;
+import io.blocklane.internal.server.volume.NoLeaderException;
+import java.io.IOException;
+import io.blocklane.internal.server.cluster.replica.BlockBatch;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
-import java.io.IOException;
-import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Queue;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import static java.util.Objects.requireNonNull;
 
 /**
  * This node's time as the leader of one group, within one term. It is the write path of a replicated volume.
  *
- * <p>One worker thread keeps one log entry in flight. The requests that queue up meanwhile go into the next entry,
- * which is a form of group commit. Each entry is therefore built after every earlier one has been applied, so a partial
- * write can be merged with the block's current content.
+ * <p>One worker thread builds the log entries. The requests that queue up while an entry is in flight go into the next
+ * one, which is a form of group commit: an entry costs as much as dozens of small writes. Only a full batch gains nothing
+ * by waiting, so it follows at once. A partial write waits until every earlier entry has been applied, so that it can be
+ * merged with the block's current content.
  *
  * <p>A leadership goes through the {@link Phase}s in order. Any failure ends it, and the group then starts a new one if
  * this node still leads.
@@ -44,6 +43,9 @@ import org.slf4j.LoggerFactory;
 public final class Leadership implements NodeThreads.Worker {
     private static final Logger LOG = LoggerFactory.getLogger(Leadership.class);
     private static final long MAX_LINGER_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+
+    /** That many full batches keep a link of 25 Gbit/s busy through a round trip of over 2 ms. */
+    private static final int MAX_IN_FLIGHT = 8;
 
     /**
      * Builds a control entry on the worker thread, while no other entry is in flight. If the result is null, an empty
@@ -78,29 +80,19 @@ public final class Leadership implements NodeThreads.Worker {
         /** The previous leader's lease may not have expired yet. */
         WAITING_OUT_OLD_LEASE,
         SERVING,
-        /** New requests are refused. The entry in flight may still commit. */
+        /** New requests are refused. The entries in flight may still commit. */
         ENDING
     }
 
-    private sealed interface Work {}
-
-    private record Change(VolumeIo io) implements Work {}
 
     /**
-     * A request whose result holds once the next entry commits. For a change, that entry carries it. For a read or a
-     * flush, the commit proves that this node still leads.
+     * An entry that has been proposed.
+     *
+     * @param committed completes as {@link RaftMember#propose} says, unless the leadership is abandoned first
+     * @param answered completes after that, once the entry's requests have their answers. Its result is how many requests to expect for the next entry
+     * 
      */
-    private record PendingResult(VolumeIo io, Status result) implements Work {}
-
-    private record Renewal() implements Work {}
-
-    private interface Proposal {
-        @Nullable
-        LogEntry make() throws IOException;
-    }
-
-    /** Work that needs a log entry to itself, and so is never batched with writes. */
-    private record Exclusive(Proposal proposal, CompletableFuture<Boolean> done) implements Work {}
+    private record Flight(long serial, long proposedAt, CompletableFuture<?> committed, CompletableFuture<Integer> answered) {}
 
     private final NodeContext node;
     private final Owner group;
@@ -110,22 +102,18 @@ public final class Leadership implements NodeThreads.Worker {
     private final Lease lease = new Lease();
     private final BlockBatch batch = new BlockBatch();
     private final WriteResolver resolver;
-    private final ReentrantLock lock = new ReentrantLock();
-    private final Condition arrived = lock.newCondition();
-    private final Queue<Work> queue = new ArrayDeque<>();
+    private final WorkQueue queue = new WorkQueue();
+    private final Queue<Flight> flights = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean renewing = new AtomicBoolean();
+    private final AtomicReference<Phase> phase = new AtomicReference<>(Phase.ELECTED);
     private final CompletableFuture<Boolean> over = new CompletableFuture<>();
-    private volatile CompletableFuture<?> inFlight = CompletableFuture.completedFuture(true);
-    private volatile long proposals;
     private volatile boolean abandoned;
-private volatile boolean resigning;
-    /** The queue length at which the worker thread is woken. */
-    private int wanted = 1;
-
-    private volatile Phase phase = Phase.ELECTED;
+    private volatile boolean resigning;
+    private long proposals;
     private long servesFrom;
 
-    // How many requests the worker expects for the next entry, and how long it waits for them. See gather().
+    // When a batch completes, hosts send about as many new requests, one by one. Without a short wait for them, the
+    // first would get an entry to itself.
     private int expectedRequests = 1;
     private long lingerNanos;
 
@@ -151,13 +139,14 @@ private volatile boolean resigning;
     }
 
     boolean isServing() {
-        return phase == Phase.SERVING;
+        return phase.get() == Phase.SERVING;
     }
 
-    /** The serial number of the proposal in flight, or null if there is none. */
+    /** The serial number of the oldest proposal in flight, or null if there is none. */
     @Nullable
     Long proposalInFlight() {
-        return inFlight.isDone() ? null : proposals;
+        Flight oldest = flights.peek();
+        return oldest == null ? null : oldest.serial();
     }
 
     /**
@@ -176,7 +165,7 @@ private volatile boolean resigning;
 
     private void renewLeaseIfDueAt(long now) {
         if (lease.isDueAt(now) && !renewing.get() && !renewing.getAndSet(true)) {
-            enqueue(new Renewal());
+            enqueue(new Work.Renewal());
         }
     }
 
@@ -188,12 +177,12 @@ private volatile boolean resigning;
         if (holdsLease()) {
             io.complete(result);
         } else {
-            enqueue(new PendingResult(io, result));
+            enqueue(new Work.PendingResult(io, result));
         }
     }
 
     public void submit(VolumeIo change) {
-        enqueue(new Change(change));
+        enqueue(new Work.Change(change));
     }
 
     /** Commits the control entry that {@code decision} builds. Returns false if it builds none. */
@@ -209,9 +198,9 @@ private volatile boolean resigning;
         return propose(() -> LogEntry.digest(term));
     }
 
-    private CompletableFuture<Boolean> propose(Proposal proposal) {
+    private CompletableFuture<Boolean> propose(Work.Proposal proposal) {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
-        enqueue(new Exclusive(proposal, done));
+        enqueue(new Work.Exclusive(proposal, done));
         return done;
     }
 
@@ -225,56 +214,42 @@ private volatile boolean resigning;
         }
     }
 
+
     private void enqueue(Work work) {
-        lock.lock();
-        try {
-            if (phase != Phase.ENDING) {
-                queue.add(work);
-                if (queue.size() >= wanted) {
-                    arrived.signal();
-                }
-                return;
-            }
-        } finally {
-            lock.unlock();
+        if (!queue.offer(work)) {
+            refuse(work);
         }
-        refuse(work);
     }
 
     private void refuse(Work work) {
-        if (work instanceof Change change) {
+        if (work instanceof Work.Change change) {
             change.io().complete(Status.NOT_LEADER);
-        } else if (work instanceof PendingResult confirmation) {
+        } else if (work instanceof Work.PendingResult confirmation) {
             confirmation.io().complete(Status.NOT_LEADER);
-        } else if (work instanceof Exclusive exclusive) {
+        } else if (work instanceof Work.Exclusive exclusive) {
             exclusive.done().completeExceptionally(group.noLeader());
         }
     }
 
-    /** Stops accepting requests. The future completes once the entry in flight has committed or failed. */
+    /** Stops accepting requests. The future completes once the entries in flight have committed or failed. */
     CompletableFuture<?> end() {
-        lock.lock();
-        try {
-            phase = Phase.ENDING;
-            arrived.signal();
-        } finally {
-            lock.unlock();
-        }
+        phase.set(Phase.ENDING);
+        queue.close();
         return over;
     }
 
     /** Like {@link #end}, and logs that the lease has ended, so that the successor need not wait for it. */
-CompletableFuture<?> resign() {
-    // A leader that does not serve yet has not waited for the lease before its own, and cannot speak for it.
-    resigning = isServing();
-    return end();
-}
+    CompletableFuture<?> resign() {
+        // A leader that does not serve yet has not waited for the lease before its own, and cannot speak for it.
+        resigning = isServing();
+        return end();
+    }
 
-/** Like {@link #end}, but fails the entry in flight at once instead of waiting for its outcome. */
+    /** Like {@link #end}, but fails the entries in flight at once instead of waiting for their outcome. */
     void abandon() {
         abandoned = true;
         var unused = end();
-        inFlight.completeExceptionally(new IOException("this node no longer leads"));
+        flights.forEach(flight -> flight.committed().completeExceptionally(new IOException("this node no longer leads")));
     }
 
     boolean isOver() {
@@ -283,10 +258,10 @@ CompletableFuture<?> resign() {
 
     @Override
     public boolean isReady() {
-        return switch (phase) {
+        return switch (phase.get()) {
             case ELECTED, ENDING -> true;
             case WAITING_OUT_OLD_LEASE -> node.clock().hasReached(servesFrom);
-            case SERVING -> peek() != null;
+            case SERVING -> flights.isEmpty() ? queue.peek() != null : hasOldestLanded() || queue.hasFullBatch();
         };
     }
 
@@ -307,175 +282,160 @@ CompletableFuture<?> resign() {
         return goesOn;
     }
 
+
     private boolean advance() throws IOException, InterruptedException {
-        switch (phase) {
+        switch (phase.get()) {
             case ELECTED -> {
                 servesFrom = replica.leaderHasResigned() ? node.clock().nanoTime() : member.entriesReceivedAt() + Lease.SUCCESSOR_WAIT.toNanos();
-                commitEmptyEntry();
-                enter(Phase.WAITING_OUT_OLD_LEASE);
+                commit(emptyEntry());
+                phase.compareAndSet(Phase.ELECTED, Phase.WAITING_OUT_OLD_LEASE);
             }
             case WAITING_OUT_OLD_LEASE -> {
                 node.clock().sleep(Duration.ofNanos(servesFrom - node.clock().nanoTime()));
                 group.prepareToServe(replica);
-                enter(Phase.SERVING);
+                phase.compareAndSet(Phase.WAITING_OUT_OLD_LEASE, Phase.SERVING);
                 group.refresh();
             }
-            case SERVING -> {
-                if (gather()) {
-                    commitNextEntry();
-                }
-            }
+            case SERVING -> serve();
             case ENDING -> {
-    if (resigning && !abandoned) {
-        lease.revoke();
-        awaitCommit(LogEntry.resignation(term));
-    }
-    return false;
-}
+                while (!flights.isEmpty()) {
+                    awaitOldest();
+                }
+                if (resigning && !abandoned) {
+                    lease.revoke();
+                    commit(LogEntry.resignation(term));
+                }
+                return false;
+            }
         }
         return true;
     }
 
-    private void enter(Phase next) {
-        lock.lock();
-        try {
-            if (phase != Phase.ENDING) {
-                phase = next;
+    private void serve() throws IOException, InterruptedException {
+        if (!flights.isEmpty()) {
+            if (flights.size() < MAX_IN_FLIGHT && queue.awaitFullBatchOr(this::hasOldestLanded)) {
+                proposeBatch();
+            } else {
+                awaitOldest();
             }
-        } finally {
-            lock.unlock();
+        } else if (queue.gather(expectedRequests, lingerNanos)) {
+            if (queue.peek() instanceof Work.Exclusive) {
+                commitExclusive();
+            } else {
+                proposeBatch();
+            }
         }
-    }
-
-    private void commitNextEntry() throws IOException {
-        long start = node.clock().nanoTime();
-        if (peek() instanceof Exclusive) {
-            commitExclusive();
-            expectedRequests = 1;
-        } else {
-            commitBatch();
-        }
-        lingerNanos = Math.min(MAX_LINGER_NANOS, (node.clock().nanoTime() - start) / 2);
     }
 
     private void finish() {
-        var unused = end();
+        abandon();
+        // An entry that has just committed may still be extending the lease.
+        flights.forEach(flight -> node.clock().join(flight.answered().handle((result, failure) -> true)));
+        flights.clear();
         lease.revoke();
-        for (Work work = poll(); work != null; work = poll()) {
+        for (Work work = queue.poll(); work != null; work = queue.poll()) {
             refuse(work);
         }
         over.complete(true);
     }
 
-    /**
-     * Waits for the requests of the next group commit, and returns false if the leadership is ending. When a batch
-     * completes, hosts send about as many new requests, one by one. Without a short wait the first would get an
-     * entry to itself, and an entry costs as much as dozens of writes.
-     */
-    private boolean gather() throws InterruptedException {
-        lock.lock();
-        try {
-            wanted = expectedRequests;
-            for (long left = lingerNanos; queue.size() < expectedRequests && left > 0 && phase != Phase.ENDING; ) {
-                left = arrived.awaitNanos(left);
-            }
-            wanted = 1;
-            while (queue.isEmpty() && phase != Phase.ENDING) {
-                arrived.await();
-            }
-            return phase != Phase.ENDING;
-        } finally {
-            lock.unlock();
-        }
-    }
-
-    private <T> T locked(Supplier<T> action) {
-        lock.lock();
-        try {
-            return action.get();
-        } finally {
-            lock.unlock();
-        }
-    }
-
-    private @Nullable Work peek() {
-        return locked(queue::peek);
-    }
-
-    private @Nullable Work poll() {
-        return locked(queue::poll);
-    }
-
-    private void commitEmptyEntry() throws IOException {
+    private LogEntry emptyEntry() {
         batch.clear();
-        commit(LogEntry.of(term, batch));
+        return LogEntry.of(term, batch);
     }
 
     private void commitExclusive() throws IOException {
-        Exclusive work = (Exclusive) requireNonNull(poll());
+        Work.Exclusive work = (Work.Exclusive) requireNonNull(queue.poll());
         try {
             LogEntry entry = work.proposal().make();
-            if (entry == null) {
-                commitEmptyEntry();
-            } else {
-commit(entry);
-// Followers learn of a commit from the next entry, or else from a heartbeat, which is far off.
-enqueue(new Renewal());
-}
+            commit(entry == null ? emptyEntry() : entry);
+            if (entry != null) {
+                // Followers learn of a commit from the next entry, or else from a heartbeat, which is far off.
+                enqueue(new Work.Renewal());
+            }
             work.done().complete(entry != null);
         } catch (IOException | RuntimeException e) {
-            work.done()
-                    .completeExceptionally(
-                            new UnansweredException("group " + group.number() + " lost its leader meanwhile"));
+            work.done().completeExceptionally(new UnansweredException("group " + group.number() + " lost its leader meanwhile"));
             throw e;
         }
     }
 
-    /** Commits the queued requests as one entry, and estimates how many will come for the next entry. */
-    private void commitBatch() throws IOException {
+    /** Proposes queued requests as one entry. */
+    private void proposeBatch() throws IOException {
         batch.clear();
-        List<PendingResult> results = new ArrayList<>();
-        int changesInEntry = 0;
-        boolean committed = false;
+        List<Work.PendingResult> results = new ArrayList<>();
+        int changes = 0;
         try {
             boolean room = group.hasRoom();
-            for (Work work = peek(); work != null && !(work instanceof Exclusive) && !batch.isFull(); work = peek()) {
-                if (work instanceof Change change) {
+            for (Work work = queue.peek(); work != null && fitsBatch(work); work = queue.peek()) {
+                if (work instanceof Work.Change change) {
                     VolumeIo io = change.io();
-                    Status result = room || io.op() == Op.DISCARD ? resolver.addToBatch(io) : Status.NO_SPACE;
-                    results.add(new PendingResult(io, result));
-                    changesInEntry++;
-                } else if (work instanceof PendingResult confirmation) {
+                    results.add(new Work.PendingResult(io, room || io.op() == Op.DISCARD ? resolver.addToBatch(io) : Status.NO_SPACE));
+                    changes++;
+                } else if (work instanceof Work.PendingResult confirmation) {
                     results.add(confirmation);
                 }
-                poll();
+                var unused = queue.poll();
             }
-            commit(LogEntry.of(term, batch));
-            committed = true;
-            // Hosts follow each answer with a new request. After a full batch, there is no need to wait for more.
-            expectedRequests = batch.isFull() ? 1 : locked(queue::size) + changesInEntry;
-        } finally {
-            for (PendingResult result : results) {
-                result.io().complete(committed ? result.result() : Status.IN_DOUBT);
-            }
+            // After a full batch, there is no need to wait for more.
+propose(LogEntry.of(term, batch), results, batch.isFull() ? 0 : changes);
+        } catch (IOException | RuntimeException e) {
+            answer(results, false);
+            throw e;
         }
     }
 
+    private boolean fitsBatch(Work work) {
+        return !batch.isFull() && !(work instanceof Work.Exclusive) && (flights.isEmpty() || !work.needsEarlierEntries());
+    }
+
+    private static void answer(List<Work.PendingResult> results, boolean committed) {
+        for (Work.PendingResult result : results) {
+            result.io().complete(committed ? result.result() : Status.IN_DOUBT);
+        }
+    }
+
+    /** Call this only with no entry in flight. */
     private void commit(LogEntry entry) throws IOException {
-long proposedAt = node.clock().nanoTime();
-awaitCommit(entry);
+        propose(entry, List.of(), 0);
+        awaitOldest();
+    }
+
+    /** The requests are answered on Raft's own thread, which saves them a handover. If this throws, they are not answered. */
+    private void propose(LogEntry entry, List<Work.PendingResult> results, int changes) throws IOException {
+        long proposedAt = node.clock().nanoTime();
+        CompletableFuture<?> committed = member.propose(entry.bytes());
+        boolean extendsLease = !entry.isResignation();
+CompletableFuture<Integer> answered = committed.handle((result, failure) -> {
+if (failure != null) {
+answer(results, false);
+throw failure instanceof CompletionException wrapped ? wrapped : new CompletionException(failure);
+}
+if (extendsLease) {
 lease.extendFrom(proposedAt);
 renewing.set(false);
 }
-
-@SuppressWarnings("NonAtomicVolatileUpdate") // one writer
-private void awaitCommit(LogEntry entry) throws IOException {
-proposals++;
-        inFlight = member.propose(entry.bytes());
+int expected = changes == 0 ? 1 : changes + queue.size();
+answer(results, true);
+return expected;
+});
+        flights.add(new Flight(++proposals, proposedAt, committed, answered));
+        var unused = answered.whenComplete((result, failure) -> queue.wake());
         if (abandoned) {
-            // A call of abandon on another thread may have failed only the previous future, so fail this one too.
+            // A call of abandon on another thread may have missed this entry.
             abandon();
         }
-        node.clock().await(inFlight);
+    }
+
+    private boolean hasOldestLanded() {
+        return flights.element().answered().isDone();
+    }
+
+    private void awaitOldest() throws IOException {
+        Flight oldest = flights.element();
+        expectedRequests = node.clock().await(oldest.answered());
+        flights.remove();
+        
+        lingerNanos = Math.min(MAX_LINGER_NANOS, (node.clock().nanoTime() - oldest.proposedAt()) / 2);
     }
 }

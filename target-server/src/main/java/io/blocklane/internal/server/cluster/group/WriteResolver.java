@@ -11,7 +11,7 @@ import io.blocklane.internal.server.volume.VolumeIo.Status;
 
 /**
  * Turns a leader's requests into writes of whole blocks. Whatever depends on old content is resolved here, on the
- * leader: partial blocks, OR and COMPARE AND WRITE. Every earlier log entry must have been applied.
+ * leader: partial blocks, OR and COMPARE AND WRITE. For those, every earlier log entry must have been applied.
  */
 final class WriteResolver {
     private static final int BLOCK = Volume.PHYSICAL_BLOCK;

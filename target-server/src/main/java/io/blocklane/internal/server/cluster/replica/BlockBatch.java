@@ -50,8 +50,12 @@ public final class BlockBatch {
     }
 
     public boolean isFull() {
-        return length >= FULL_BYTES || count >= FULL_RECORDS;
-    }
+        return isFull(length, count);
+}
+
+public static boolean isFull(long bytes, int records) {
+return bytes >= FULL_BYTES || records >= FULL_RECORDS;
+}
 
     public int length() {
         return length;

@@ -37,7 +37,7 @@ public static LogEntry resignation(long term) {
     return of(RESIGNATION, term, ByteBuffer.allocate(0));
 }
 
-boolean isResignation() {
+public boolean isResignation() {
     return bytes.byteAt(KIND) == RESIGNATION;
 }
 

@@ -279,8 +279,13 @@ public final class PoolState implements Mirrors {
                 || !set.baselineOf(drive.id()).sequences().containsKey(source)) {
             return false;
         }
-        try {
-            update(now -> now.with(List.of(withoutSurplus(set.edit(editor -> editor.promote(drive.id()))))));
+        VolumeSet promoted = withoutSurplus(set.edit(editor -> editor.promote(drive.id())));
+if (promoted.current().size() > DriveChoice.MAX_COPIES) {
+// The copy that was to stay has just failed, and is about to be recorded as outdated.
+return false;
+}
+try {
+update(now -> now.with(List.of(promoted)));
         } catch (IOException e) {
             fenced.add(id);
             router.refresh();
@@ -299,7 +304,7 @@ public final class PoolState implements Mirrors {
                 return withoutSurplus(set.edit(editor -> editor.drop(drive)));
             }
         }
-        Invariant.check(set.current().size() <= DriveChoice.MAX_COPIES, "a volume has at most two current copies");
+        
         return set;
     }
 
