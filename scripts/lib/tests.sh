@@ -2,6 +2,11 @@
 
 build_tests() { [[ ${BLOCKLANE_NO_BUILD:-} ]] || mvn -B -q -Dquick -DskipTests package >&2; }
 
+build_release() { # COMMIT FOLDER: without a commit, the last release with store format 1
+  git archive "${1:-8b678bf}^{commit}" | tar -x -C "$2"
+  (cd "$2" && mvn -B -q -Dquick -Dmaven.test.skip -pl cli -am package >&2 && touch cli/target/built)
+}
+
 run_test_class() { # CLASS ARGUMENT...
   build_tests
   "${launcher[@]}" "${JAVA_HOME:+$JAVA_HOME/bin/}java" "${java_options[@]}" -Djava.library.path=cli/target/lib \

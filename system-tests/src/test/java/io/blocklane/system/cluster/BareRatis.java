@@ -30,12 +30,11 @@ import org.apache.ratis.statemachine.impl.BaseStateMachine;
 import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 
 /**
- * The benchmark's peer: Ratis with Blocklane's settings, but with no TLS, no client and an empty state machine. For each
- * number of seconds on its input, the leader commits 32 writes of 4 KiB to an entry, and prints their rate. Others print 0.
+ * The benchmark's peer: Ratis with Blocklane's settings, but with no TLS, no client and an empty state machine. Each line of its input has a number of seconds and a depth. The leader commits that many writes of 4 KiB to an entry, and prints their rate. Others print 0.
  */
 public final class BareRatis {
     private static final int PORT = 7462;
-    private static final int DEPTH = 32;
+    
 
     private BareRatis() {}
 
@@ -82,15 +81,15 @@ public final class BareRatis {
             for (String line; (line = input.readLine()) != null; ) {
                 System.out.println(
                         server.getDivision(group.getGroupId()).getInfo().isLeaderReady()
-                                ? load(server, group, Integer.parseInt(line))
+                                ? load(server, group, Integer.parseInt(line.split(" ", 2)[0]), Integer.parseInt(line.split(" ", 2)[1]))
                                 : 0);
             }
         }
     }
 
-    private static long load(RaftServer server, RaftGroup group, int seconds) throws IOException {
+    private static long load(RaftServer server, RaftGroup group, int seconds, int depth) throws IOException {
         ClientId client = ClientId.randomId();
-        Message writes = Message.valueOf(ByteString.copyFrom(Noise.bytes(1, DEPTH * 4096)));
+        Message writes = Message.valueOf(ByteString.copyFrom(Noise.bytes(1, depth * 4096)));
         long entries = 0;
         for (long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(seconds); System.nanoTime() - end < 0; entries++) {
             RaftClientRequest request = RaftClientRequest.newBuilder()
@@ -105,6 +104,6 @@ public final class BareRatis {
                 return 0;
             }
         }
-        return entries * DEPTH / seconds;
+        return entries * depth / seconds;
     }
 }
