@@ -171,11 +171,12 @@ class OpenApiTest extends VolumeContract {
             cluster.awaitWhole();
             change("POST /v1/cluster/verifications", 200);
             change("PUT /v1/cluster/nodes/n3/maintenance {'maintenance': true}", 200);
-change("POST /v1/cluster/rebalances", 200);
-change("POST /v1/scrub?cluster=true {'rate': 1048576}", 200);
-Stream.of("status?cluster=true", "space?cluster=true", "scrub?cluster=true", "cluster?fresh=true").forEach(route -> check("GET", "/v1/" + route, new byte[0], 200));
-change("DELETE /v1/scrub?cluster=true", 200);
-change("PUT /v1/cluster/nodes/n3/drain {'drain': false}", 200);
+            change("POST /v1/cluster/rebalances", 200);
+            change("POST /v1/scrub?cluster=true {'rate': 1048576}", 200);
+            Stream.of("status?cluster=true", "space?cluster=true", "scrub?cluster=true", "cluster?fresh=true")
+                    .forEach(route -> check("GET", "/v1/" + route, new byte[0], 200));
+            change("DELETE /v1/scrub?cluster=true", 200);
+            change("PUT /v1/cluster/nodes/n3/drain {'drain': false}", 200);
             change("POST /v1/cluster/nodes {'name': 'n4', 'address': '" + cluster.address("n4") + "'}", 200);
             change("POST /v1/cluster/removals {'names': ['n4'], 'force': false}", 404);
         }

@@ -46,7 +46,8 @@ class StartupFailureTest {
 
     @Test
     void anApiOffLoopbackWithoutTls() throws IOException {
-        Path file = Files.writeString(directory.resolve("a.yaml"), "iscsi.port: 0\nadmin:\n  listen: 192.0.2.77\nnvme.port: 0\n");
+        Path file = Files.writeString(
+                directory.resolve("a.yaml"), "iscsi.port: 0\nadmin:\n  listen: 192.0.2.77\nnvme.port: 0\n");
 
         assertRefuses(Shell.attempt("bin/blocklane serve --config \"$1\"", file), 8, "a.yaml:3", "needs TLS");
     }

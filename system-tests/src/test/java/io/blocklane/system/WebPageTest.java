@@ -101,8 +101,8 @@ class WebPageTest extends PageContract {
             assertThat(button(row("node n2"), "Drain")).isVisible();
 
             act(row("node n3"), "Maintenance");
-assertThat(button(row("node n3"), "End maintenance")).isVisible();
-cluster.stop("n3");
+            assertThat(button(row("node n3"), "End maintenance")).isVisible();
+            cluster.stop("n3");
             assertThat(row("group 1")).containsText(Pattern.compile("degraded.*n3 \\(down\\)"));
             assertThat(row("node n3")).containsText("down");
             act(row("node n3"), "Remove", "name", "n3");

@@ -1,6 +1,5 @@
 package io.blocklane.internal.api;
 
-import java.util.List;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -10,6 +9,7 @@ import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.security.SecureRandom;
 import java.util.HexFormat;
+import java.util.List;
 
 /**
  * The URL and the token of a server's API. The server writes both to its data directory, in files that only its user
@@ -86,12 +86,12 @@ public record AdminCredentials(String url, String token) {
     }
 
     public static void withdrawAll(Path directory) throws IOException {
-for (String file : List.of(TOKEN_FILE, URL_FILE, PROCESS_FILE)) {
-Files.deleteIfExists(directory.resolve(file));
-}
-}
+        for (String file : List.of(TOKEN_FILE, URL_FILE, PROCESS_FILE)) {
+            Files.deleteIfExists(directory.resolve(file));
+        }
+    }
 
-private static void writePrivately(Path file, String line) throws IOException {
+    private static void writePrivately(Path file, String line) throws IOException {
         Files.deleteIfExists(file);
         Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
         Files.writeString(file, line + "\n", StandardOpenOption.WRITE, StandardOpenOption.DSYNC);

@@ -103,14 +103,21 @@ public final class Api {
      * @param used every stored block, counted once
      * @param reclaiming the part of {@code used} that is no longer referenced, and has yet to be freed
      * @param available the space left under the limit or, without a limit, on the disk
- * @param missingNodes in the sum over a cluster, the nodes that gave no figures
+     * @param missingNodes in the sum over a cluster, the nodes that gave no figures
      */
-    public record SpaceView(long used, long reclaiming, long available, long limit, int warnPercent, boolean warning, List<String> missingNodes) {
-/** An older server sends no nodes. */
-public SpaceView {
-missingNodes = Objects.requireNonNullElse(missingNodes, List.of());
-}
-}
+    public record SpaceView(
+            long used,
+            long reclaiming,
+            long available,
+            long limit,
+            int warnPercent,
+            boolean warning,
+            List<String> missingNodes) {
+        /** An older server sends no nodes. */
+        public SpaceView {
+            missingNodes = Objects.requireNonNullElse(missingNodes, List.of());
+        }
+    }
 
     /** An omitted field keeps its current value. */
     public record NewSpaceLimit(
@@ -259,7 +266,7 @@ missingNodes = Objects.requireNonNullElse(missingNodes, List.of());
 
     public record NodeDrain(@Nullable Boolean drain) {}
 
-public record NodeMaintenance(@Nullable Boolean maintenance) {}
+    public record NodeMaintenance(@Nullable Boolean maintenance) {}
 
     public record NodeRemoval(@Nullable List<String> names, boolean force, boolean deleteVolumes) {}
 

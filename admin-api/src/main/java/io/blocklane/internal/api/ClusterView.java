@@ -1,7 +1,7 @@
 package io.blocklane.internal.api;
 
-import java.util.Objects;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,25 +11,26 @@ import org.jspecify.annotations.Nullable;
  * @param node the node that produced this view
  * @param level the feature level; 0 on a single server
  */
-public record ClusterView(String id, String node, int level, List<NodeView> nodes, List<GroupView> groups, List<StopRisk> stopRisks) {
-public static final ClusterView NONE = new ClusterView("", "", 0, List.of(), List.of(), List.of());
+public record ClusterView(
+        String id, String node, int level, List<NodeView> nodes, List<GroupView> groups, List<StopRisk> stopRisks) {
+    public static final ClusterView NONE = new ClusterView("", "", 0, List.of(), List.of(), List.of());
 
-/** An older server sends no risks. */
-public ClusterView {
-stopRisks = Objects.requireNonNullElse(stopRisks, List.of());
-}
+    /** An older server sends no risks. */
+    public ClusterView {
+        stopRisks = Objects.requireNonNullElse(stopRisks, List.of());
+    }
 
-public enum RiskKind {
-/** Two nodes that are up do not reach each other. */
-CUT_LINK,
-/** Hosts are logged in to a group's leader, and not to all of its other nodes. */
-MISSING_PATH,
-/** Volumes have a single replica. */
-ONLY_REPLICA
-}
+    public enum RiskKind {
+        /** Two nodes that are up do not reach each other. */
+        CUT_LINK,
+        /** Hosts are logged in to a group's leader, and not to all of its other nodes. */
+        MISSING_PATH,
+        /** Volumes have a single replica. */
+        ONLY_REPLICA
+    }
 
-/** Why stopping a node could interrupt hosts, although every group is whole. */
-public record StopRisk(RiskKind kind, String message) {}
+    /** Why stopping a node could interrupt hosts, although every group is whole. */
+    public record StopRisk(RiskKind kind, String message) {}
 
     public enum NodeState {
         JOINING,
@@ -43,7 +44,7 @@ public record StopRisk(RiskKind kind, String message) {}
      * @param level the highest feature level that the node supports; null while it is down
      * @param replicas the number of volume groups that have a replica on the node
      * @param leads the number of volume groups that the node leads
- * @param maintenance whether its replicas stay with it however long it is down
+     * @param maintenance whether its replicas stay with it however long it is down
      */
     public record NodeView(
             String name,
@@ -56,7 +57,9 @@ public record StopRisk(RiskKind kind, String message) {}
             long used,
             long available,
             int replicas,
-            int leads, @Nullable String rack, boolean maintenance) {}
+            int leads,
+            @Nullable String rack,
+            boolean maintenance) {}
 
     public enum GroupState {
         OK,
@@ -72,7 +75,7 @@ public record StopRisk(RiskKind kind, String message) {}
      * @param number 0 for the catalog's group
      * @param replicasDiffer whether the replicas' digests have differed, and have not matched since
      * @param full whether the group refuses writes, because its leader or most of its nodes have no room
- * @param crowded whether a rebalance would spread its replicas over more racks
+     * @param crowded whether a rebalance would spread its replicas over more racks
      */
     public record GroupView(
             int number,
@@ -82,7 +85,8 @@ public record StopRisk(RiskKind kind, String message) {}
             List<String> volumes,
             List<MemberView> members,
             boolean replicasDiffer,
-            boolean full, boolean crowded) {
+            boolean full,
+            boolean crowded) {
         public boolean holdsCatalog() {
             return number == 0;
         }

@@ -21,11 +21,13 @@ public final class DriveApi {
     /**
      * @param drives drives that the volume has to be on. Any other copy stays where it is, or goes where there is room
      * @param copies omitted to keep the number of copies
- * @param force to take a copy away although other volumes lose theirs with it
+     * @param force to take a copy away although other volumes lose theirs with it
      */
     public record NewCopies(
             @Nullable List<String> drives,
-            @Nullable Integer copies, @Nullable Long rate, boolean force) {}
+            @Nullable Integer copies,
+            @Nullable Long rate,
+            boolean force) {}
 
     public enum DriveState {
         ONLINE,

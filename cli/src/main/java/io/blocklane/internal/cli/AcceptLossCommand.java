@@ -114,10 +114,10 @@ final class AcceptLossCommand implements Callable<Integer> {
         losses.addAll(pool.findConsequences(givenUp));
         if (dryRun) {
             List<String> absent = new ArrayList<>(pool.absentDrives());
-if (!absent.isEmpty()) {
-absent.add("A loss is accepted only if each drive that is not here is given up with --drive.");
-}
-return new Report(losses, false, absent);
+            if (!absent.isEmpty()) {
+                absent.add("A loss is accepted only if each drive that is not here is given up with --drive.");
+            }
+            return new Report(losses, false, absent);
         }
         List<String> changes = pool.acceptLoss(givenUp);
         return new Report(losses, !losses.isEmpty() || !changes.isEmpty(), changes);

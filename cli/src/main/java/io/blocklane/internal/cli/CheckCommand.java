@@ -1,7 +1,5 @@
 package io.blocklane.internal.cli;
 
-import java.util.stream.Stream;
-import java.util.stream.Collectors;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.cli.common.Progress;
 import io.blocklane.internal.server.Server;
@@ -27,6 +25,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -46,7 +46,7 @@ final class CheckCommand implements Callable<Integer> {
     Output output;
 
     private final List<String> absent = new ArrayList<>();
-private long checked;
+    private long checked;
 
     @Override
     public Integer call() throws IOException {
@@ -71,8 +71,12 @@ private long checked;
             }
         }
         output.print(
-                new Report(checked, Stream.concat(absent.stream(), problems.stream()).toList(), damage.blocks(), damage.ranges()),
-absent.stream().map(line -> line + "\n").collect(Collectors.joining()) + "Map and free space: "
+                new Report(
+                        checked,
+                        Stream.concat(absent.stream(), problems.stream()).toList(),
+                        damage.blocks(),
+                        damage.ranges()),
+                absent.stream().map(line -> line + "\n").collect(Collectors.joining()) + "Map and free space: "
                         + (problems.isEmpty() ? "consistent" : "INCONSISTENT\n" + String.join("\n", problems))
                         + "\nPayload: " + ScrubCommand.findings(checked, damage.blocks(), damage.ranges()));
         return absent.isEmpty() && problems.isEmpty() && damage.blocks() == 0 ? 0 : ExitStatus.FAILED;

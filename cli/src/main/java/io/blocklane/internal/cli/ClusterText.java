@@ -27,17 +27,18 @@ final class ClusterText {
     }
 
     static boolean isSettled(ClusterView cluster) {
-        return cluster.groups().stream().allMatch(group -> group.state() == GroupState.OK) && !hasRisk(cluster, ClusterView.RiskKind.CUT_LINK)
+        return cluster.groups().stream().allMatch(group -> group.state() == GroupState.OK)
+                && !hasRisk(cluster, ClusterView.RiskKind.CUT_LINK)
                 && cluster.nodes().stream()
                         .noneMatch(node -> node.state() == ClusterView.NodeState.JOINING
                                 || node.state() == ClusterView.NodeState.LEAVING);
     }
 
     static boolean hasRisk(ClusterView cluster, ClusterView.RiskKind kind) {
-return cluster.stopRisks().stream().anyMatch(risk -> risk.kind() == kind);
-}
+        return cluster.stopRisks().stream().anyMatch(risk -> risk.kind() == kind);
+    }
 
-static void show(ClusterView cluster, Progress progress) {
+    static void show(ClusterView cluster, Progress progress) {
         List<ClusterView.CopyView> copies = cluster.groups().stream()
                 .flatMap(group -> group.members().stream())
                 .flatMap(member -> Stream.ofNullable(member.copy()))
@@ -56,7 +57,12 @@ static void show(ClusterView cluster, Progress progress) {
                         ? cluster.groups().stream()
                                 .filter(group -> group.state() != GroupState.OK)
                                 .map(group -> "group " + group.number() + " is " + word(group.state()))
-                                .findFirst().or(() -> cluster.stopRisks().stream().filter(risk -> risk.kind() != ClusterView.RiskKind.ONLY_REPLICA).map(ClusterView.StopRisk::message).findFirst()).orElse("a node has yet to join or leave")
+                                .findFirst()
+                                .or(() -> cluster.stopRisks().stream()
+                                        .filter(risk -> risk.kind() != ClusterView.RiskKind.ONLY_REPLICA)
+                                        .map(ClusterView.StopRisk::message)
+                                        .findFirst())
+                                .orElse("a node has yet to join or leave")
                         : describe(all));
     }
 
@@ -87,10 +93,12 @@ static void show(ClusterView cluster, Progress progress) {
                                         "LEADS"),
                                 node -> List.of(
                                         node.name(),
-                                        node.address() + (node.rack() == null ? "" : " in rack " + node.rack()), (node.up() ? "up" : "DOWN")
+                                        node.address() + (node.rack() == null ? "" : " in rack " + node.rack()),
+                                        (node.up() ? "up" : "DOWN")
                                                 + (node.state() == ClusterView.NodeState.ACTIVE
                                                         ? ""
-                                                        : ", " + word(node.state())) + (node.maintenance() ? ", in maintenance" : ""),
+                                                        : ", " + word(node.state()))
+                                                + (node.maintenance() ? ", in maintenance" : ""),
                                         Objects.requireNonNullElse(node.version(), "-"),
                                         node.up() ? level(node.level()) : "-",
                                         node.up() ? Sizes.format(node.used()) : "-",
@@ -104,13 +112,16 @@ static void show(ClusterView cluster, Progress progress) {
                                         Integer.toString(group.number()),
                                         word(group.state())
                                                 + (group.replicasDiffer() ? ", replicas differ" : "")
-                                                + (group.full() ? ", full" : "") + (group.crowded() ? ", in too few racks" : ""),
+                                                + (group.full() ? ", full" : "")
+                                                + (group.crowded() ? ", in too few racks" : ""),
                                         volumes(group),
                                         group.members().stream()
                                                 .map(ClusterText::describe)
                                                 .collect(Collectors.joining(", ")))),
                         problems.collect(Collectors.joining("\n")),
-cluster.stopRisks().stream().map(risk -> "Before you stop a node: " + risk.message()).collect(Collectors.joining("\n")))
+                        cluster.stopRisks().stream()
+                                .map(risk -> "Before you stop a node: " + risk.message())
+                                .collect(Collectors.joining("\n")))
                 .filter(part -> !part.isEmpty())
                 .collect(Collectors.joining("\n\n"));
     }

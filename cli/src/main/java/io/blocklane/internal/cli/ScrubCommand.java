@@ -21,7 +21,9 @@ final class ScrubCommand {
     @Command(
             description =
                     "Start a scrub, or change the running one's rate, and wait for it. The exit status is 1 if damage remains, or if replicas or copies differ.")
-    int start(@Mixin ServerLocation server, @Mixin Scope scope,
+    int start(
+            @Mixin ServerLocation server,
+            @Mixin Scope scope,
             @Mixin Output output,
             @Option(
                             names = "--rate",
@@ -34,7 +36,7 @@ final class ScrubCommand {
             throws IOException, InterruptedException {
         AdminClient client = server.connect();
         String path = scope.of(PATH, client);
-Api.ScrubView scrub = client.post(path, new Api.NewScrub(rate), Api.ScrubView.class);
+        Api.ScrubView scrub = client.post(path, new Api.NewScrub(rate), Api.ScrubView.class);
         try (Progress progress = output.progress()) {
             while (!noWait && scrub.state() == Api.ScrubState.RUNNING) {
                 progress.show(
@@ -49,14 +51,14 @@ Api.ScrubView scrub = client.post(path, new Api.NewScrub(rate), Api.ScrubView.cl
 
     @Command(description = "Show the running scrub, or the last since the server started.")
     int status(@Mixin ServerLocation server, @Mixin Scope scope, @Mixin Output output) throws IOException {
-AdminClient client = server.connect();
-return report(output, client.get(scope.of(PATH, client), Api.ScrubView.class));
+        AdminClient client = server.connect();
+        return report(output, client.get(scope.of(PATH, client), Api.ScrubView.class));
     }
 
     @Command(description = "End the running scrub.")
     void stop(@Mixin ServerLocation server, @Mixin Scope scope) throws IOException {
-AdminClient client = server.connect();
-client.delete(scope.of(PATH, client));
+        AdminClient client = server.connect();
+        client.delete(scope.of(PATH, client));
     }
 
     private static int report(Output output, Api.ScrubView scrub) throws IOException {

@@ -14,14 +14,16 @@ import picocli.CommandLine.Option;
 
 @Command(name = "space", description = "Show what all volumes take together, or limit that.")
 final class SpaceCommand implements Callable<Integer> {
-private static final String PATH = "/space";
+    private static final String PATH = "/space";
 
     @Mixin
     ServerLocation server;
 
-    @Mixin Output output;
+    @Mixin
+    Output output;
 
-@Mixin Scope scope;
+    @Mixin
+    Scope scope;
 
     @Option(
             names = "--limit",
@@ -42,19 +44,27 @@ private static final String PATH = "/space";
     @Override
     public Integer call() throws IOException {
         AdminClient client = server.connect();
-String path = scope.of(PATH, client);
-Api.SpaceView space = limit == null && warnPercent == null
+        String path = scope.of(PATH, client);
+        Api.SpaceView space = limit == null && warnPercent == null
                 ? client.get(path, Api.SpaceView.class)
                 : client.put(path, new Api.NewSpaceLimit(limit, warnPercent), Api.SpaceView.class);
         output.print(
                 space,
                 Output.columns(List.of(
-                        List.of("Used", Sizes.format(space.used())),
-                        List.of("Awaiting reclaim", Sizes.format(space.reclaiming())),
-                        List.of("Available", Sizes.format(space.available())),
-                        List.of("Limit", space.limit() == 0 ? "the disk" : Sizes.format(space.limit()) + (path.equals(PATH) ? "" : " on each node")),
-                        List.of("State", state(space))))
-+ (space.missingNodes().isEmpty() ? "" : "\nThe figures leave out " + String.join(", ", space.missingNodes()) + ", which gave none."));
+                                List.of("Used", Sizes.format(space.used())),
+                                List.of("Awaiting reclaim", Sizes.format(space.reclaiming())),
+                                List.of("Available", Sizes.format(space.available())),
+                                List.of(
+                                        "Limit",
+                                        space.limit() == 0
+                                                ? "the disk"
+                                                : Sizes.format(space.limit())
+                                                        + (path.equals(PATH) ? "" : " on each node")),
+                                List.of("State", state(space))))
+                        + (space.missingNodes().isEmpty()
+                                ? ""
+                                : "\nThe figures leave out " + String.join(", ", space.missingNodes())
+                                        + ", which gave none."));
         return 0;
     }
 

@@ -19,14 +19,16 @@ final class StatusCommand implements Callable<Integer> {
     @Mixin
     ServerLocation server;
 
-    @Mixin Output output;
+    @Mixin
+    Output output;
 
-@Mixin Scope scope;
+    @Mixin
+    Scope scope;
 
     @Override
     public Integer call() throws IOException {
         AdminClient client = server.connect();
-Api.StatusView status = client.get(scope.of("/status", client), Api.StatusView.class);
+        Api.StatusView status = client.get(scope.of("/status", client), Api.StatusView.class);
         output.print(
                 status,
                 String.join("\n\n", summary(status), connections(status.connections()), refusals(status.refusals())));

@@ -110,8 +110,12 @@ final class VolumeCommand {
             @Mixin Output output,
             @Mixin CopyOptions copy,
             @Parameters(paramLabel = "NAME") String name,
-            @Option(names = "--copies", required = true, paramLabel = "1|2", description = "How many drives keep it.") int copies,
-@Option(names = "--force", description = "Take a copy away although its clones or its origin lose theirs too.") boolean force,
+            @Option(names = "--copies", required = true, paramLabel = "1|2", description = "How many drives keep it.")
+                    int copies,
+            @Option(
+                            names = "--force",
+                            description = "Take a copy away although its clones or its origin lose theirs too.")
+                    boolean force,
             @Option(
                             names = "--drive",
                             paramLabel = "NAME",

@@ -34,7 +34,6 @@ import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
  */
 public final class BareRatis {
     private static final int PORT = 7462;
-    
 
     private BareRatis() {}
 
@@ -81,7 +80,11 @@ public final class BareRatis {
             for (String line; (line = input.readLine()) != null; ) {
                 System.out.println(
                         server.getDivision(group.getGroupId()).getInfo().isLeaderReady()
-                                ? load(server, group, Integer.parseInt(line.split(" ", 2)[0]), Integer.parseInt(line.split(" ", 2)[1]))
+                                ? load(
+                                        server,
+                                        group,
+                                        Integer.parseInt(line.split(" ", 2)[0]),
+                                        Integer.parseInt(line.split(" ", 2)[1]))
                                 : 0);
             }
         }

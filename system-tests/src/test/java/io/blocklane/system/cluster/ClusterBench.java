@@ -1,14 +1,12 @@
 package io.blocklane.system.cluster;
 
-import java.util.stream.IntStream;
-import java.time.Duration;
-import io.blocklane.internal.server.config.Config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.blocklane.client.Mount;
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.server.config.Config;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Shell;
 import io.blocklane.system.bench.Spread;
@@ -16,9 +14,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 
 /** What replication costs. {@code scripts/bench} runs it. */
 public final class ClusterBench {
@@ -28,7 +28,7 @@ public final class ClusterBench {
     private static final int WARM_UP_SECONDS = 150;
 
     private static final int ROUNDS = 5;
-private static final int DEPTH = 32;
+    private static final int DEPTH = 32;
 
     private final Rack rack;
 
@@ -36,18 +36,19 @@ private static final int DEPTH = 32;
         this.rack = rack;
     }
 
-/** The arguments are a folder, the part to run and, for the part {@code delay}, the built tree of a release. */
-public static void main(String[] arguments) throws IOException, GeneralSecurityException {
-// The default log would still have the 100 MiB.
-try (Rack rack = new Rack(Path.of(arguments[0]), arguments[1].equals("catch-up") ? "cluster.log-size: 16M" : "")) {
-ClusterBench bench = new ClusterBench(rack);
-switch (arguments[1]) {
-case "cluster" -> bench.speed();
-case "catch-up" -> bench.catchUp();
-default -> bench.delay(Path.of(arguments[2]));
-}
-}
-}
+    /** The arguments are a folder, the part to run and, for the part {@code delay}, the built tree of a release. */
+    public static void main(String[] arguments) throws IOException, GeneralSecurityException {
+        // The default log would still have the 100 MiB.
+        try (Rack rack =
+                new Rack(Path.of(arguments[0]), arguments[1].equals("catch-up") ? "cluster.log-size: 16M" : "")) {
+            ClusterBench bench = new ClusterBench(rack);
+            switch (arguments[1]) {
+                case "cluster" -> bench.speed();
+                case "catch-up" -> bench.catchUp();
+                default -> bench.delay(Path.of(arguments[2]));
+            }
+        }
+    }
 
     private double bench(String uri, String options) throws IOException {
         Path result = rack.folder.resolve("result.json");
@@ -60,50 +61,61 @@ default -> bench.delay(Path.of(arguments[2]));
     }
 
     private double random(String uri, String direction, int seconds) throws IOException {
-return random(uri, direction, 4, DEPTH, seconds);
-}
+        return random(uri, direction, 4, DEPTH, seconds);
+    }
 
-private double random(String uri, String direction, int kib, int depth, int seconds) throws IOException {
-return bench(uri, "--rw=rand" + direction + " --bs=" + kib + "k --iodepth=" + depth + " --time_based --runtime=" + seconds);
-}
+    private double random(String uri, String direction, int kib, int depth, int seconds) throws IOException {
+        return bench(
+                uri,
+                "--rw=rand" + direction + " --bs=" + kib + "k --iodepth=" + depth + " --time_based --runtime="
+                        + seconds);
+    }
 
-/** What has reached the disk that the nodes share, with what the page cache had yet to write. */
-private long bytesOnDisk() {
-return Long.parseLong(Shell.run("sync -f \"$1\"; awk '{printf \"%.0f\", $7 * 512}' /sys/dev/block/$(stat -c %Hd:%Ld \"$1\")/stat", rack.folder));
-}
+    /** What has reached the disk that the nodes share, with what the page cache had yet to write. */
+    private long bytesOnDisk() {
+        return Long.parseLong(Shell.run(
+                "sync -f \"$1\"; awk '{printf \"%.0f\", $7 * 512}' /sys/dev/block/$(stat -c %Hd:%Ld \"$1\")/stat",
+                rack.folder));
+    }
 
-private void printBytesPerByte(String uri, int kib) throws IOException {
-long before = bytesOnDisk();
-bench(uri, "--rw=randwrite --bs=" + kib + "k --iodepth=" + DEPTH + " --io_size=256m");
-System.out.printf("%d KiB writes: each node writes %.2f bytes per byte%n", kib, (double) (bytesOnDisk() - before) / Rack.NODES.size() / (256 * MIB));
-}
+    private void printBytesPerByte(String uri, int kib) throws IOException {
+        long before = bytesOnDisk();
+        bench(uri, "--rw=randwrite --bs=" + kib + "k --iodepth=" + DEPTH + " --io_size=256m");
+        System.out.printf(
+                "%d KiB writes: each node writes %.2f bytes per byte%n",
+                kib, (double) (bytesOnDisk() - before) / Rack.NODES.size() / (256 * MIB));
+    }
 
-/** The release runs first, and is then upgraded in place. */
-private void delay(Path release) throws IOException {
-DelayLine.install(rack, Config.DEFAULTS.get(Config.CLUSTER_PORT), Duration.ofMillis(1));
-Rack.NODES.forEach(node -> rack.install(node, release));
-rack.start(Rack.NODES);
-String uri = rack.serve("disk", 256 * MIB).get(0);
-double[] before = largeWrites(uri);
-rack.stop(Rack.NODES);
-Rack.NODES.forEach(node -> rack.install(node, Shell.HOME));
-rack.start(Rack.NODES);
-rack.awaitWhole();
-double[] now = largeWrites(uri);
-print("128 KiB writes, 1 ms each way: now, the release", IntStream.range(0, ROUNDS).mapToObj(i -> new double[] {now[i], before[i]}).toList());
-}
+    /** The release runs first, and is then upgraded in place. */
+    private void delay(Path release) throws IOException {
+        DelayLine.install(rack, Config.DEFAULTS.get(Config.CLUSTER_PORT), Duration.ofMillis(1));
+        Rack.NODES.forEach(node -> rack.install(node, release));
+        rack.start(Rack.NODES);
+        String uri = rack.serve("disk", 256 * MIB).get(0);
+        double[] before = largeWrites(uri);
+        rack.stop(Rack.NODES);
+        Rack.NODES.forEach(node -> rack.install(node, Shell.HOME));
+        rack.start(Rack.NODES);
+        rack.awaitWhole();
+        double[] now = largeWrites(uri);
+        print(
+                "128 KiB writes, 1 ms each way: now, the release",
+                IntStream.range(0, ROUNDS)
+                        .mapToObj(i -> new double[] {now[i], before[i]})
+                        .toList());
+    }
 
-private double[] largeWrites(String uri) throws IOException {
-random(uri, "write", 128, DEPTH, WARM_UP_SECONDS / 2);
-double[] rates = new double[ROUNDS];
-for (int round = 0; round < ROUNDS; round++) {
-rates[round] = random(uri, "write", 128, DEPTH, SECONDS);
-}
-return rates;
-}
+    private double[] largeWrites(String uri) throws IOException {
+        random(uri, "write", 128, DEPTH, WARM_UP_SECONDS / 2);
+        double[] rates = new double[ROUNDS];
+        for (int round = 0; round < ROUNDS; round++) {
+            rates[round] = random(uri, "write", 128, DEPTH, SECONDS);
+        }
+        return rates;
+    }
 
     private void speed() throws IOException {
-rack.start(Rack.NODES);
+        rack.start(Rack.NODES);
         String replicated = rack.serve("disk", 256 * MIB).get(0);
         String single = startSingleServer();
         List<Process> bare = startBareRatis();
@@ -115,17 +127,19 @@ rack.start(Rack.NODES);
         commit(bare, WARM_UP_SECONDS, DEPTH);
         List<double[]> writes = new ArrayList<>();
         List<double[]> singles = new ArrayList<>();
-List<double[]> reads = new ArrayList<>();
+        List<double[]> reads = new ArrayList<>();
         for (int round = 0; round < ROUNDS; round++) {
             writes.add(new double[] {random(replicated, "write", SECONDS), commit(bare, SECONDS, DEPTH)});
-singles.add(new double[] {1e6 / random(replicated, "write", 4, 1, SECONDS / 2), 1e6 / commit(bare, SECONDS / 2, 1)});
+            singles.add(new double[] {
+                1e6 / random(replicated, "write", 4, 1, SECONDS / 2), 1e6 / commit(bare, SECONDS / 2, 1)
+            });
             reads.add(new double[] {random(replicated, "read", SECONDS / 2), random(single, "read", SECONDS / 2)});
         }
         print("4 KiB writes at depth 32: 3 replicas, bare Ratis", writes);
         print("4 KiB reads at depth 32: 3 replicas, single server", reads);
-print("Microseconds for one write: 3 replicas, bare Ratis", singles);
-printBytesPerByte(replicated, 4);
-printBytesPerByte(replicated, 128);
+        print("Microseconds for one write: 3 replicas, bare Ratis", singles);
+        printBytesPerByte(replicated, 4);
+        printBytesPerByte(replicated, 128);
     }
 
     private static void print(String title, List<double[]> rounds) {
@@ -177,7 +191,8 @@ printBytesPerByte(replicated, 128);
     }
 
     private static double commit(List<Process> bare, int seconds, int depth) {
-        return await().atMost(Rack.PATIENCE.plusSeconds(seconds)).until(() -> tell(bare, seconds, depth), rate -> rate > 0);
+        return await().atMost(Rack.PATIENCE.plusSeconds(seconds))
+                .until(() -> tell(bare, seconds, depth), rate -> rate > 0);
     }
 
     private static double tell(List<Process> bare, int seconds, int depth) throws IOException {
@@ -192,7 +207,7 @@ printBytesPerByte(replicated, 128);
     }
 
     private void catchUp() throws IOException {
-rack.start(Rack.NODES);
+        rack.start(Rack.NODES);
         long size = 4096 * MIB;
         List<String> uris = rack.serve("disk", size);
         bench(uris.get(0), "--rw=write --bs=1m --iodepth=4");

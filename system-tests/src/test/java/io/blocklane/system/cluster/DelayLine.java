@@ -1,19 +1,19 @@
 package io.blocklane.system.cluster;
 
-import java.util.Objects;
-import java.nio.ByteBuffer;
-import java.util.Deque;
-import java.net.InetSocketAddress;
-import java.io.IOException;
-import java.nio.channels.SocketChannel;
-import java.util.concurrent.locks.LockSupport;
-import java.time.Duration;
 import io.blocklane.system.Shell;
+import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
 import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.Deque;
+import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.locks.LockSupport;
 
 /** Delays the traffic between a rack's nodes in each direction. It is a relay, because not every kernel has netem. */
 final class DelayLine {
@@ -35,12 +35,16 @@ final class DelayLine {
             for (String source : Rack.othersThan(target)) {
                 Shell.run(
                         "nsenter --net=/run/netns/$1 nft -f - <<<\"table ip delay { chain output { type nat hook output priority -100; ip daddr $2 tcp dport $3 dnat to $4; }; }\"",
-                        source, rack.address(target), port, Rack.BRIDGE + ":" + relay.socket().getLocalPort());
+                        source,
+                        rack.address(target),
+                        port,
+                        Rack.BRIDGE + ":" + relay.socket().getLocalPort());
             }
             daemon(() -> {
                 while (true) {
                     SocketChannel caller = relay.accept();
-                    daemon(() -> new DelayLine(delay).connect(caller, new InetSocketAddress(rack.address(target), port)));
+                    daemon(() ->
+                            new DelayLine(delay).connect(caller, new InetSocketAddress(rack.address(target), port)));
                 }
             });
         }
@@ -63,7 +67,8 @@ final class DelayLine {
     }
 
     private void connect(SocketChannel caller, InetSocketAddress target) throws IOException, InterruptedException {
-        try (caller; SocketChannel callee = SocketChannel.open(target)) {
+        try (caller;
+                SocketChannel callee = SocketChannel.open(target)) {
             daemon(() -> forward(callee, caller));
             forward(caller, callee);
         }
@@ -85,7 +90,8 @@ final class DelayLine {
             }
         });
         for (boolean open = true; open; ) {
-            ByteBuffer bytes = Objects.requireNonNullElseGet(spare.poll(), () -> ByteBuffer.allocateDirect(CHUNK_BYTES));
+            ByteBuffer bytes =
+                    Objects.requireNonNullElseGet(spare.poll(), () -> ByteBuffer.allocateDirect(CHUNK_BYTES));
             open = from.read(bytes) >= 0;
             line.put(new Chunk(bytes.flip(), System.nanoTime() + delay.toNanos()));
         }

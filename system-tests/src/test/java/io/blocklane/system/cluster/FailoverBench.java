@@ -1,17 +1,18 @@
 package io.blocklane.system.cluster;
 
-import java.security.GeneralSecurityException;
 import io.blocklane.system.Cli;
-import java.util.List;
-import java.util.stream.IntStream;
-import java.util.stream.Collectors;
-import java.io.IOException;
 import io.blocklane.system.bench.Spread;
-import java.util.ArrayList;
 import io.blocklane.system.pool.CheckedLoad;
-import java.util.Map;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
 /** How long hosts pause when a leader goes, and what many volumes cost. {@code scripts/bench} runs it. */
 public final class FailoverBench {
     private static final int ROUNDS = 7;
@@ -32,7 +33,9 @@ public final class FailoverBench {
     /** The arguments are a folder, and {@code failover} or {@code many}. */
     public static void main(String[] arguments) throws IOException, GeneralSecurityException, InterruptedException {
         boolean many = arguments[1].equals("many");
-        List<String> nodes = IntStream.rangeClosed(1, many ? 5 : 3).mapToObj(number -> "n" + number).toList();
+        List<String> nodes = IntStream.rangeClosed(1, many ? 5 : 3)
+                .mapToObj(number -> "n" + number)
+                .toList();
         try (ProcessCluster cluster = new ProcessCluster(ProcessCluster.nextSubnet(), nodes, Path.of(arguments[0]))) {
             cluster.start(nodes);
             String uri = cluster.serve(VOLUME, 8 << 20).get(0);
@@ -56,7 +59,8 @@ public final class FailoverBench {
         System.out.printf("%-44s median %5s ms (%s)%n", what, spread.median("%.0f"), spread.range("%.0f"));
     }
 
-    private void pauses(String event, CheckedLoad load, Step fault, Step recovery) throws IOException, InterruptedException {
+    private void pauses(String event, CheckedLoad load, Step fault, Step recovery)
+            throws IOException, InterruptedException {
         List<Double> millis = new ArrayList<>();
         for (int round = 0; round < ROUNDS; round++) {
             new Cli(cluster.dataOf("n1")).run("cluster status --wait");
@@ -82,7 +86,10 @@ public final class FailoverBench {
     private void createMany() throws IOException {
         List<Double> creates = new ArrayList<>();
         for (int i = 1; i < VOLUMES; i++) {
-            creates.add(millisFor(cluster.founders.get(i % cluster.founders.size()), "POST", "{'name': 'v" + i + "', 'size': 1073741824}"));
+            creates.add(millisFor(
+                    cluster.founders.get(i % cluster.founders.size()),
+                    "POST",
+                    "{'name': 'v" + i + "', 'size': 1073741824}"));
         }
         print("A create, of the last 100", creates.subList(creates.size() - 100, creates.size()));
         List<Double> listings = new ArrayList<>();
@@ -93,15 +100,22 @@ public final class FailoverBench {
     }
 
     private double cpuSecondsOf(String node) {
-        return ProcessHandle.of(cluster.pid(node)).flatMap(process -> process.info().totalCpuDuration()).orElseThrow().toNanos() / 1e9;
+        return ProcessHandle.of(cluster.pid(node))
+                        .flatMap(process -> process.info().totalCpuDuration())
+                        .orElseThrow()
+                        .toNanos()
+                / 1e9;
     }
 
     private void idle() throws InterruptedException {
         // Until the leads have settled, and the idle paths are compiled.
         TimeUnit.SECONDS.sleep(2 * IDLE_SECONDS);
-        Map<String, Double> before = cluster.founders.stream().collect(Collectors.toMap(node -> node, this::cpuSecondsOf));
+        Map<String, Double> before =
+                cluster.founders.stream().collect(Collectors.toMap(node -> node, this::cpuSecondsOf));
         TimeUnit.SECONDS.sleep(IDLE_SECONDS);
-        Spread percent = Spread.of(cluster.founders.stream().mapToDouble(node -> 100 * (cpuSecondsOf(node) - before.get(node)) / IDLE_SECONDS));
-        System.out.printf("%-44s median %5s %% of a core (%s)%n", "An idle node", percent.median("%.1f"), percent.range("%.1f"));
+        Spread percent = Spread.of(cluster.founders.stream()
+                .mapToDouble(node -> 100 * (cpuSecondsOf(node) - before.get(node)) / IDLE_SECONDS));
+        System.out.printf(
+                "%-44s median %5s %% of a core (%s)%n", "An idle node", percent.median("%.1f"), percent.range("%.1f"));
     }
 }

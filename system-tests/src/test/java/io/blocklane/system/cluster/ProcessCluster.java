@@ -57,7 +57,7 @@ class ProcessCluster implements AutoCloseable {
     private static final AtomicInteger SUBNETS = new AtomicInteger(150);
 
     final Path folder;
-final List<String> founders;
+    final List<String> founders;
     private final String subnet;
     private final Map<String, Process> processes = new ConcurrentHashMap<>();
     private final Map<String, List<String>> launchers = new HashMap<>();
@@ -87,11 +87,12 @@ final List<String> founders;
     }
 
     ProcessCluster(String subnet, Path folder, String... settings) throws IOException, GeneralSecurityException {
-this(subnet, NODES, folder, settings);
-}
+        this(subnet, NODES, folder, settings);
+    }
 
-ProcessCluster(String subnet, List<String> founders, Path folder, String... settings) throws IOException, GeneralSecurityException {
-this.founders = founders;
+    ProcessCluster(String subnet, List<String> founders, Path folder, String... settings)
+            throws IOException, GeneralSecurityException {
+        this.founders = founders;
         this.subnet = subnet;
         this.folder = folder;
         Shell.Result init = Cli.execute(Stream.concat(
@@ -100,7 +101,7 @@ this.founders = founders;
                 .toArray(String[]::new));
         assertThat(init.status()).as(init.output()).isZero();
         for (String node : founders) {
-Files.write(folder.resolve(node + "/blocklane.yaml"), List.of(settings), StandardOpenOption.APPEND);
+            Files.write(folder.resolve(node + "/blocklane.yaml"), List.of(settings), StandardOpenOption.APPEND);
         }
         client = HttpClient.newBuilder()
                 .version(HttpClient.Version.HTTP_1_1)
@@ -297,7 +298,7 @@ Files.write(folder.resolve(node + "/blocklane.yaml"), List.of(settings), Standar
     }
 
     void assertWhole() throws IOException {
-for (String node : founders) {
+        for (String node : founders) {
             assertThat(view(node).groups())
                     .as("as %s sees them", node)
                     .allMatch(group -> group.state() == ClusterView.GroupState.OK);

@@ -16,8 +16,8 @@ import java.security.GeneralSecurityException;
 final class Rack extends ProcessCluster {
     static final String SUBNET = "192.0.2.";
 
-/** The address that the test itself has. */
-static final String BRIDGE = SUBNET + 100;
+    /** The address that the test itself has. */
+    static final String BRIDGE = SUBNET + 100;
 
     /** @param settings more lines for each node's configuration */
     Rack(Path folder, String... settings) throws IOException, GeneralSecurityException {

@@ -1,6 +1,5 @@
 package io.blocklane.system.pool;
 
-import java.nio.file.Files;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -13,6 +12,7 @@ import io.blocklane.system.Shell;
 import io.blocklane.system.TestServer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -120,8 +120,10 @@ class DriveIdentityTest extends PoolContract {
         assertHolds("mirror", 0, 2);
 
         server.close();
-        assertThat(offline("accept-loss --dry-run").output()).contains("'lone' may lose").doesNotContain("mirror");
-assertThat(offline("accept-loss").output()).contains("lone");
+        assertThat(offline("accept-loss --dry-run").output())
+                .contains("'lone' may lose")
+                .doesNotContain("mirror");
+        assertThat(offline("accept-loss").output()).contains("lone");
         server.start();
         pool.awaitRedundancy();
         assertHolds("lone", 0, 1);
@@ -171,8 +173,9 @@ assertThat(offline("accept-loss").output()).contains("lone");
         assertThatThrownBy(() -> restartAfter("rm -r first b c first.witness; mv away first"))
                 .hasMessageContainingAll("may be outdated", "accept-loss --drive b --drive c");
 
-        assertThat(offline("accept-loss --dry-run --drive b --drive c").output()).contains("'mirror' may lose writes that were acknowledged");
-assertThat(offline("accept-loss --drive b --drive c").status()).isZero();
+        assertThat(offline("accept-loss --dry-run --drive b --drive c").output())
+                .contains("'mirror' may lose writes that were acknowledged");
+        assertThat(offline("accept-loss --drive b --drive c").status()).isZero();
         server.start();
         assertHolds("mirror", 0, 1);
     }
@@ -213,39 +216,40 @@ assertThat(offline("accept-loss --drive b --drive c").status()).isZero();
     }
 
     @Test
-void aDriveThatIsHereAndIntactIsNotGivenUp() throws IOException {
-create("lone", "--drive b");
-server.close();
+    void aDriveThatIsHereAndIntactIsNotGivenUp() throws IOException {
+        create("lone", "--drive b");
+        server.close();
 
-assertThat(offline("accept-loss --drive b").output()).contains("'b' is here and intact");
-assertThat(offline("accept-loss --drive first --drive b --drive c").output()).contains("is here and intact");
-assertThat(offline("accept-loss --drive bb").output()).contains("only b, c, first");
+        assertThat(offline("accept-loss --drive b").output()).contains("'b' is here and intact");
+        assertThat(offline("accept-loss --drive first --drive b --drive c").output())
+                .contains("is here and intact");
+        assertThat(offline("accept-loss --drive bb").output()).contains("only b, c, first");
 
-server.start();
-assertHolds("lone", 0, 1);
-}
+        server.start();
+        assertHolds("lone", 0, 1);
+    }
 
-@Test
-void aDriveCannotLieAmongTheFilesOfAnother() throws IOException {
-assertRefused("drive add d " + pathOf("b/metadata/d"), "inside each other's");
-assertThat(pathOf("b/metadata/d")).doesNotExist();
-Files.createSymbolicLink(pathOf("link"), pathOf("b/slots"));
-assertRefused("drive add d " + pathOf("link/d"), "inside each other's");
+    @Test
+    void aDriveCannotLieAmongTheFilesOfAnother() throws IOException {
+        assertRefused("drive add d " + pathOf("b/metadata/d"), "inside each other's");
+        assertThat(pathOf("b/metadata/d")).doesNotExist();
+        Files.createSymbolicLink(pathOf("link"), pathOf("b/slots"));
+        assertRefused("drive add d " + pathOf("link/d"), "inside each other's");
 
-cli.run("drive add e " + pathOf("outer/slots"));
-assertRefused("drive add f " + pathOf("outer"), "inside each other's");
-cli.run("drive add g " + pathOf("c/mounted"));
-}
+        cli.run("drive add e " + pathOf("outer/slots"));
+        assertRefused("drive add f " + pathOf("outer"), "inside each other's");
+        cli.run("drive add g " + pathOf("c/mounted"));
+    }
 
-@Test
-void aRemovedDriveDoesNotKeepTheAdministratorsToken() {
-PoolCli.soon().until(() -> Files.exists(pathOf("c/admin.token")));
-cli.run("drive remove c");
-PoolCli.soon().until(() -> !Files.exists(pathOf("c/admin.token")));
-}
+    @Test
+    void aRemovedDriveDoesNotKeepTheAdministratorsToken() {
+        PoolCli.soon().until(() -> Files.exists(pathOf("c/admin.token")));
+        cli.run("drive remove c");
+        PoolCli.soon().until(() -> !Files.exists(pathOf("c/admin.token")));
+    }
 
-@Test
-void aDriveWithOneUnreadableCatalogRecordDoesNotStopTheServer() throws IOException {
+    @Test
+    void aDriveWithOneUnreadableCatalogRecordDoesNotStopTheServer() throws IOException {
         create("mirror", MIRROR);
         // These are long enough to keep the damaged record apart from those that identify the drive.
         for (String host : List.of("h1", "h2", "h3", "h4", "h5")) {

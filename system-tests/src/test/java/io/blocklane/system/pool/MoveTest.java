@@ -132,20 +132,20 @@ class MoveTest extends PoolContract {
     }
 
     @Test
-void aCloneTakesItsOriginsMirrorAwayOnlyByForce() throws IOException {
-create("origin", "--copies 2");
-cli.run("snapshot create origin@s");
-cli.run("volume create clone --from origin@s");
+    void aCloneTakesItsOriginsMirrorAwayOnlyByForce() throws IOException {
+        create("origin", "--copies 2");
+        cli.run("snapshot create origin@s");
+        cli.run("volume create clone --from origin@s");
 
-assertRefused("volume set clone --copies 1", "shares its drives with origin");
-assertThat(pool.copies("origin").current()).hasSize(2);
+        assertRefused("volume set clone --copies 1", "shares its drives with origin");
+        assertThat(pool.copies("origin").current()).hasSize(2);
 
-cli.run("volume set clone --copies 1 --force");
-assertThat(pool.copies("origin").drives()).hasSize(1);
-}
+        cli.run("volume set clone --copies 1 --force");
+        assertThat(pool.copies("origin").drives()).hasSize(1);
+    }
 
-@Test
-void enablingOneDriveDoesNotEndTheDrainOfAnother() throws IOException {
+    @Test
+    void enablingOneDriveDoesNotEndTheDrainOfAnother() throws IOException {
         add("d");
         create("mirror", "--copies 2 --drive b --drive c");
         write("mirror", MIB, 2);

@@ -1,7 +1,5 @@
 package io.blocklane.internal.server;
 
-import java.util.concurrent.Executors;
-import java.util.ArrayList;
 import io.blocklane.internal.server.admin.AdminServer;
 import io.blocklane.internal.server.admin.Administration;
 import io.blocklane.internal.server.admin.CredentialFiles;
@@ -24,8 +22,10 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.Executors;
 
 /** A running server: its storage, the transports and the API. */
 public final class Server implements Closeable {
@@ -61,7 +61,7 @@ public final class Server implements Closeable {
     public Server(Config config, FabricSource fabric) throws IOException {
         try {
             List<Runnable> watches = new ArrayList<>();
-storage = Storage.open(config, parts::push, watches::add);
+            storage = Storage.open(config, parts::push, watches::add);
             Catalog catalog = storage.catalog();
             Exports exports = storage.exports();
             Vertx vertx = Vertx.vertx(new VertxOptions()
@@ -104,15 +104,15 @@ storage = Storage.open(config, parts::push, watches::add);
             parts.push(administration.scrubber());
             admin = new AdminServer(vertx, administration, new Tokens(catalog, credentials), credentials, config);
             parts.push(admin);
-admin.certificateWatch().ifPresent(watches::add);
-for (Runnable watch : watches) {
-vertx.setPeriodic(WATCHDOG_MILLIS, timer -> {
-var unused = vertx.executeBlocking(Executors.callable(watch), false);
-});
-}
-if (cluster != null) {
-parts.push(cluster::resign);
-}
+            admin.certificateWatch().ifPresent(watches::add);
+            for (Runnable watch : watches) {
+                vertx.setPeriodic(WATCHDOG_MILLIS, timer -> {
+                    var unused = vertx.executeBlocking(Executors.callable(watch), false);
+                });
+            }
+            if (cluster != null) {
+                parts.push(cluster::resign);
+            }
         } catch (IOException | RuntimeException e) {
             close();
             throw e;

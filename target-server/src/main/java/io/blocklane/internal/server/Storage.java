@@ -1,10 +1,8 @@
 package io.blocklane.internal.server;
 
-import io.blocklane.internal.server.admin.Tls;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.cluster.Cluster;
 import io.blocklane.internal.server.cluster.node.NodeOptions;
-import io.blocklane.internal.server.cluster.node.NodeTrust;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
 import io.blocklane.internal.server.export.Exports;
@@ -48,18 +46,18 @@ public record Storage(
         @Nullable Cluster cluster,
         BooleanSupplier isSynced,
         boolean nvmeByDefault) {
-    /** 
- * @param opened receives each part that the caller must close later
- * @param watches receives what the caller must run regularly
- */
-static Storage open(Config config, Consumer<Closeable> opened, Consumer<Runnable> watches) throws IOException {
+    /**
+     * @param opened receives each part that the caller must close later
+     * @param watches receives what the caller must run regularly
+     */
+    static Storage open(Config config, Consumer<Closeable> opened, Consumer<Runnable> watches) throws IOException {
         requireMatchingDirectory(config);
         Lanes lanes = new Lanes(config.lanes());
         if (config.isSet(Config.NODE)) {
             NodeOptions options = NodeOptions.of(config, Server.storeOptions(config));
-NodeCertificate certificate = NodeCertificate.load(config);
-watches.accept(certificate.watch());
-Cluster cluster = new Cluster(options, certificate.trust());
+            NodeCertificate certificate = NodeCertificate.load(config);
+            watches.accept(certificate.watch());
+            Cluster cluster = new Cluster(options, certificate.trust());
             opened.accept(cluster);
             // A node always counts as synced, because every acknowledged write is in the logs of a quorum.
             return new Storage(

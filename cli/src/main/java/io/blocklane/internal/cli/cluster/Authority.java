@@ -1,6 +1,5 @@
 package io.blocklane.internal.cli.cluster;
 
-import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.server.cluster.node.NodeTrust;
@@ -23,6 +22,7 @@ import java.security.spec.ECGenParameterSpec;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Date;
+import java.util.List;
 import javax.security.auth.x500.X500Principal;
 import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
 import org.bouncycastle.asn1.x509.BasicConstraints;
@@ -122,9 +122,9 @@ record Authority(X509Certificate certificate, PrivateKey key) {
                         KeyPurposeId.id_kp_serverAuth, KeyPurposeId.id_kp_clientAuth
                     }));
             X509Certificate issued = sign(builder, key);
-writePem(folder.resolve(NODE_KEY), new JcaPKCS8Generator(pair.getPrivate(), null));
-writePem(folder.resolve(NODE_CERTIFICATE), issued);
-return List.of(folder.resolve(NODE_KEY), folder.resolve(NODE_CERTIFICATE));
+            writePem(folder.resolve(NODE_KEY), new JcaPKCS8Generator(pair.getPrivate(), null));
+            writePem(folder.resolve(NODE_CERTIFICATE), issued);
+            return List.of(folder.resolve(NODE_KEY), folder.resolve(NODE_CERTIFICATE));
         } catch (GeneralSecurityException | OperatorCreationException e) {
             throw new IOException("cannot make a certificate: " + e.getMessage(), e);
         }
@@ -161,9 +161,9 @@ return List.of(folder.resolve(NODE_KEY), folder.resolve(NODE_CERTIFICATE));
 
     private static void writePem(Path file, Object content) throws IOException {
         // A file that exists keeps its owner and its mode, with which a running node can read it.
-if (!Files.exists(file)) {
-Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
-}
+        if (!Files.exists(file)) {
+            Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+        }
         try (JcaPEMWriter pem = new JcaPEMWriter(Files.newBufferedWriter(file))) {
             pem.writeObject(content);
         }

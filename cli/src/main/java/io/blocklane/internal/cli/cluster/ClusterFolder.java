@@ -1,22 +1,22 @@
 package io.blocklane.internal.cli.cluster;
 
-import java.util.ArrayList;
 import io.blocklane.internal.server.catalog.Names;
-import io.blocklane.internal.server.config.Config;
-import java.util.List;
-import io.blocklane.internal.server.config.ConfigFile;
 import io.blocklane.internal.server.common.IpAddresses;
-import java.util.LinkedHashMap;
-import org.jspecify.annotations.Nullable;
+import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.config.ConfigFile;
 import io.blocklane.internal.server.config.Setting;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The folder that {@code cluster init} writes: the authority, and a folder for each node. */
 public final class ClusterFolder {
@@ -65,12 +65,15 @@ public final class ClusterFolder {
     /**
      * @param peers all founding nodes if the node is one of them, and otherwise the existing nodes it can contact
      */
-    public void write(String node, String address, @Nullable String rack, Map<String, String> peers) throws IOException {
+    public void write(String node, String address, @Nullable String rack, Map<String, String> peers)
+            throws IOException {
         Path folder = Files.createDirectory(root.resolve(node));
-authority.issue(node, address, folder);
-Files.copy(root.resolve(Authority.CERTIFICATE), folder.resolve(Authority.CERTIFICATE));
+        authority.issue(node, address, folder);
+        Files.copy(root.resolve(Authority.CERTIFICATE), folder.resolve(Authority.CERTIFICATE));
         boolean loopback = Setting.nodeAddress(address).isLoopbackAddress();
-        Files.writeString(configOf(node), """
+        Files.writeString(
+                configOf(node),
+                """
                 # Node %s of cluster %s. conf/blocklane.yaml has the other settings. Paths are relative to this file.
                 #data-dir: data
                 listen: ["%s"]
@@ -84,41 +87,43 @@ Files.copy(root.resolve(Authority.CERTIFICATE), folder.resolve(Authority.CERTIFI
                   key: %s
                   authority: %s
                 """.formatted(
-                        node,
-                        clusterId(),
-                        address,
-                        address,
-                        loopback
-                                ? "# RDMA has no loopback addresses.\nsrp: {enabled: false}\niser: {enabled: false}\nnvme: {enabled: auto, rdma: false}\n"
-                                : "  tls-certificate: %s\n  tls-key: %s\nnvme: {enabled: auto}\n"
-                                        .formatted(Authority.NODE_CERTIFICATE, Authority.NODE_KEY),
-                        node,
-                        address,
-                        peers.entrySet().stream()
-                                .map(peer -> '"' + peer.getKey() + "=" + peer.getValue() + '"')
-                                .collect(Collectors.joining(", ")),
-                        Authority.NODE_CERTIFICATE,
-                        Authority.NODE_KEY, Authority.CERTIFICATE) + (rack == null ? "" : "  rack: \"" + rack + "\"\n"));
-}
+                                        node,
+                                        clusterId(),
+                                        address,
+                                        address,
+                                        loopback
+                                                ? "# RDMA has no loopback addresses.\nsrp: {enabled: false}\niser: {enabled: false}\nnvme: {enabled: auto, rdma: false}\n"
+                                                : "  tls-certificate: %s\n  tls-key: %s\nnvme: {enabled: auto}\n"
+                                                        .formatted(Authority.NODE_CERTIFICATE, Authority.NODE_KEY),
+                                        node,
+                                        address,
+                                        peers.entrySet().stream()
+                                                .map(peer -> '"' + peer.getKey() + "=" + peer.getValue() + '"')
+                                                .collect(Collectors.joining(", ")),
+                                        Authority.NODE_CERTIFICATE,
+                                        Authority.NODE_KEY,
+                                        Authority.CERTIFICATE)
+                        + (rack == null ? "" : "  rack: \"" + rack + "\"\n"));
+    }
 
-/** Gives each node a new key, and a certificate for the address in its configuration. Returns the files. */
-public List<Path> renew(List<String> nodes) throws IOException {
-Map<String, String> addresses = new LinkedHashMap<>();
-for (String name : nodes) {
-String node = Names.check("node", name);
-if (!Files.exists(configOf(node))) {
-throw new IOException(configOf(node) + " is missing: put a copy of the node's configuration there");
-}
-Config config = ConfigFile.read(configOf(node));
-if (!config.isSet(Config.NODE_ADDRESS)) {
-throw new IOException(configOf(node) + " has no cluster.address");
-}
-addresses.put(node, IpAddresses.format(config.get(Config.NODE_ADDRESS)));
-}
-List<Path> files = new ArrayList<>();
-for (Map.Entry<String, String> node : addresses.entrySet()) {
-files.addAll(authority.issue(node.getKey(), node.getValue(), root.resolve(node.getKey())));
-}
-return files;
-}
+    /** Gives each node a new key, and a certificate for the address in its configuration. Returns the files. */
+    public List<Path> renew(List<String> nodes) throws IOException {
+        Map<String, String> addresses = new LinkedHashMap<>();
+        for (String name : nodes) {
+            String node = Names.check("node", name);
+            if (!Files.exists(configOf(node))) {
+                throw new IOException(configOf(node) + " is missing: put a copy of the node's configuration there");
+            }
+            Config config = ConfigFile.read(configOf(node));
+            if (!config.isSet(Config.NODE_ADDRESS)) {
+                throw new IOException(configOf(node) + " has no cluster.address");
+            }
+            addresses.put(node, IpAddresses.format(config.get(Config.NODE_ADDRESS)));
+        }
+        List<Path> files = new ArrayList<>();
+        for (Map.Entry<String, String> node : addresses.entrySet()) {
+            files.addAll(authority.issue(node.getKey(), node.getValue(), root.resolve(node.getKey())));
+        }
+        return files;
+    }
 }

@@ -1,8 +1,8 @@
 package io.blocklane.internal.cli.doctor;
 
-import io.blocklane.internal.server.NodeCertificate;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.cli.doctor.Finding.Level;
+import io.blocklane.internal.server.NodeCertificate;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.Storage;
 import io.blocklane.internal.server.admin.Tls;

@@ -1,15 +1,15 @@
 package io.blocklane.internal.server.admin;
 
-import io.blocklane.internal.server.common.SystemClock;
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.server.common.SystemClock;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.Addresses;
 import io.vertx.core.Vertx;
-import io.vertx.core.net.ServerSSLOptions;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.net.PemKeyCertOptions;
+import io.vertx.core.net.ServerSSLOptions;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -34,7 +34,7 @@ public final class AdminServer implements Closeable {
     private final Routes routes;
     private final List<HttpServer> listeners = new ArrayList<>();
     private final String url;
-private final Optional<CertificateWatch> certificateWatch;
+    private final Optional<CertificateWatch> certificateWatch;
 
     public AdminServer(Vertx vertx, Administration admin, Tokens tokens, CredentialFiles credentials, Config config)
             throws IOException {
@@ -45,8 +45,16 @@ private final Optional<CertificateWatch> certificateWatch;
                 new InetSocketAddress(config.get(Config.ADMIN_LISTEN), config.get(Config.ADMIN_PORT));
         Optional<PemKeyCertOptions> certificate = Tls.load(config);
         url = listen(address, certificate);
-HttpServer first = listeners.get(0);
-certificateWatch = certificate.map(pem -> new CertificateWatch(config, Config.TLS_CERTIFICATE, Config.TLS_KEY, pem, next -> SystemClock.INSTANCE.await(first.updateSSLOptions(new ServerSSLOptions().setKeyCertOptions(next)).toCompletionStage().toCompletableFuture())));
+        HttpServer first = listeners.get(0);
+        certificateWatch = certificate.map(pem -> new CertificateWatch(
+                config,
+                Config.TLS_CERTIFICATE,
+                Config.TLS_KEY,
+                pem,
+                next -> SystemClock.INSTANCE.await(
+                        first.updateSSLOptions(new ServerSSLOptions().setKeyCertOptions(next))
+                                .toCompletionStage()
+                                .toCompletableFuture())));
         // No certificate covers loopback, so local commands get a separate plain HTTP port.
         credentials.publish(
                 certificate.isEmpty()
@@ -84,11 +92,11 @@ certificateWatch = certificate.map(pem -> new CertificateWatch(config, Config.TL
     }
 
     /** Empty for an API without TLS. */
-public Optional<CertificateWatch> certificateWatch() {
-return certificateWatch;
-}
+    public Optional<CertificateWatch> certificateWatch() {
+        return certificateWatch;
+    }
 
-public String url() {
+    public String url() {
         return url;
     }
 

@@ -97,7 +97,7 @@ public final class Administration {
     }
 
     WholeCluster wholeCluster() {
-return wholeCluster;
+        return wholeCluster;
     }
 
     Metrics metrics() {

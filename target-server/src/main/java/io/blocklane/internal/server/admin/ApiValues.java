@@ -35,7 +35,8 @@ public final class ApiValues {
                 space.available(),
                 space.limit(),
                 space.warnPercent(),
-                space.warning(), List.of());
+                space.warning(),
+                List.of());
     }
 
     static Api.Limits view(RateLimits limits) {

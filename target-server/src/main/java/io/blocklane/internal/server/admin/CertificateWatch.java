@@ -1,13 +1,13 @@
 package io.blocklane.internal.server.admin;
 
-import org.slf4j.Logger;
-import io.blocklane.internal.server.config.Setting;
-import java.util.Arrays;
 import io.blocklane.internal.server.config.Config;
+import io.blocklane.internal.server.config.Setting;
+import io.vertx.core.net.PemKeyCertOptions;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Arrays;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import io.vertx.core.net.PemKeyCertOptions;
 
 /** Takes up a certificate whose files have been replaced. Files that cannot be used leave the old one in force. */
 public final class CertificateWatch implements Runnable {
@@ -25,7 +25,8 @@ public final class CertificateWatch implements Runnable {
     private String lastProblem = "";
 
     /** @param current what the user presents now */
-    public CertificateWatch(Config config, Setting<Path> certificate, Setting<Path> key, PemKeyCertOptions current, User user) {
+    public CertificateWatch(
+            Config config, Setting<Path> certificate, Setting<Path> key, PemKeyCertOptions current, User user) {
         this.config = config;
         this.certificate = certificate;
         this.key = key;
@@ -37,7 +38,9 @@ public final class CertificateWatch implements Runnable {
     @Override
     public synchronized void run() {
         try {
-            if (Arrays.equals(Tls.read(config, certificate, key).getBytes(), current.getCertValue().getBytes())) {
+            if (Arrays.equals(
+                    Tls.read(config, certificate, key).getBytes(),
+                    current.getCertValue().getBytes())) {
                 return;
             }
             PemKeyCertOptions next = Tls.loadPair(config, certificate, key);

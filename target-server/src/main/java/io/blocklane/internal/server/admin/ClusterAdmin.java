@@ -26,20 +26,20 @@ final class ClusterAdmin {
     }
 
     ClusterView freshStatus() {
-return cluster == null ? ClusterView.NONE : cluster.freshView();
-}
+        return cluster == null ? ClusterView.NONE : cluster.freshView();
+    }
 
-ClusterView setMaintenance(String name, boolean maintenance) throws IOException {
-require().nodes().setMaintenance(name, maintenance);
-return status();
-}
+    ClusterView setMaintenance(String name, boolean maintenance) throws IOException {
+        require().nodes().setMaintenance(name, maintenance);
+        return status();
+    }
 
-ClusterView rebalance() throws IOException {
-require().nodes().rebalance();
-return status();
-}
+    ClusterView rebalance() throws IOException {
+        require().nodes().rebalance();
+        return status();
+    }
 
-Verification verify() throws IOException {
+    Verification verify() throws IOException {
         return require().queries().verify();
     }
 

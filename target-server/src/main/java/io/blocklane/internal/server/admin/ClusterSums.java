@@ -1,22 +1,22 @@
 package io.blocklane.internal.server.admin;
 
-import java.util.function.Function;
-import java.util.stream.Stream;
+import io.blocklane.internal.api.Api;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
-import io.blocklane.internal.api.Api;
-import java.util.function.ToLongFunction;
 import java.util.SortedMap;
-import java.util.Comparator;
 import java.util.TreeMap;
-import com.fasterxml.jackson.core.JsonProcessingException;
+import java.util.function.Function;
+import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Adds up what the nodes of a cluster say of themselves. */
 final class ClusterSums {
     /** The state of the whole is the first of these that any node has. */
-    private static final List<Api.ScrubState> SCRUB_STATES = List.of(Api.ScrubState.RUNNING, Api.ScrubState.FAILED, Api.ScrubState.STOPPED);
+    private static final List<Api.ScrubState> SCRUB_STATES =
+            List.of(Api.ScrubState.RUNNING, Api.ScrubState.FAILED, Api.ScrubState.STOPPED);
 
     /**
      * @param here the answer of the node that adds up
@@ -35,11 +35,16 @@ final class ClusterSums {
         }
 
         <U> List<U> union(Function<T, List<U>> items) {
-            return byNode.values().stream().map(items).flatMap(List::stream).distinct().toList();
+            return byNode.values().stream()
+                    .map(items)
+                    .flatMap(List::stream)
+                    .distinct()
+                    .toList();
         }
 
         Stream<String> sentences(Function<T, Stream<String>> said) {
-            return byNode.entrySet().stream().flatMap(node -> said.apply(node.getValue()).map(text -> "on node " + node.getKey() + ", " + text));
+            return byNode.entrySet().stream()
+                    .flatMap(node -> said.apply(node.getValue()).map(text -> "on node " + node.getKey() + ", " + text));
         }
     }
 
@@ -60,8 +65,14 @@ final class ClusterSums {
         List<Api.ScrubState> states = new ArrayList<>(all.union(scrub -> List.of(scrub.state())));
         all.missing().forEach(node -> states.add(Api.ScrubState.FAILED));
         // A scrub that has finished on some nodes, and never run on others, has not checked everything.
-        Api.ScrubState state = SCRUB_STATES.stream().filter(states::contains).findFirst().orElse(states.size() == 1 ? states.get(0) : Api.ScrubState.STOPPED);
-        String errors = Stream.concat(all.sentences(scrub -> Stream.ofNullable(scrub.error())), all.missing().stream().map(node -> "node " + node + " gave no answer")).collect(Collectors.joining("; "));
+        Api.ScrubState state = SCRUB_STATES.stream()
+                .filter(states::contains)
+                .findFirst()
+                .orElse(states.size() == 1 ? states.get(0) : Api.ScrubState.STOPPED);
+        String errors = Stream.concat(
+                        all.sentences(scrub -> Stream.ofNullable(scrub.error())),
+                        all.missing().stream().map(node -> "node " + node + " gave no answer"))
+                .collect(Collectors.joining("; "));
         return new Api.ScrubView(
                 state,
                 all.sum(Api.ScrubView::checked),
@@ -79,8 +90,12 @@ final class ClusterSums {
     static Api.StatusView status(Answers<Api.StatusView> all) {
         Api.StatusView here = all.here();
         Map<String, Api.Rates> volumes = new TreeMap<>();
-        all.byNode().values().forEach(status -> status.volumes().forEach((volume, rates) -> volumes.merge(volume, rates, ClusterSums::sum)));
-        String failures = all.sentences(status -> Stream.ofNullable(status.failure())).collect(Collectors.joining("; "));
+        all.byNode()
+                .values()
+                .forEach(status ->
+                        status.volumes().forEach((volume, rates) -> volumes.merge(volume, rates, ClusterSums::sum)));
+        String failures =
+                all.sentences(status -> Stream.ofNullable(status.failure())).collect(Collectors.joining("; "));
         return new Api.StatusView(
                 here.version(),
                 here.pid(),
@@ -90,11 +105,23 @@ final class ClusterSums {
                 here.portals(),
                 here.notices(),
                 space(all.map(Api.StatusView::space)),
-                all.byNode().values().stream().map(Api.StatusView::rates).reduce(ClusterSums::sum).orElseThrow(),
+                all.byNode().values().stream()
+                        .map(Api.StatusView::rates)
+                        .reduce(ClusterSums::sum)
+                        .orElseThrow(),
                 volumes,
-                all.byNode().entrySet().stream().flatMap(node -> node.getValue().connections().stream().map(one -> one.on(node.getKey()))).toList(),
-                all.byNode().values().stream().flatMap(status -> status.refusals().stream()).sorted(Comparator.comparing(Api.RefusalView::last).reversed()).toList(),
-                Stream.concat(all.missing().stream().map(node -> "the figures leave out node " + node + ", which gave none"), all.sentences(status -> status.warnings().stream())).toList(),
+                all.byNode().entrySet().stream()
+                        .flatMap(node -> node.getValue().connections().stream().map(one -> one.on(node.getKey())))
+                        .toList(),
+                all.byNode().values().stream()
+                        .flatMap(status -> status.refusals().stream())
+                        .sorted(Comparator.comparing(Api.RefusalView::last).reversed())
+                        .toList(),
+                Stream.concat(
+                                all.missing().stream()
+                                        .map(node -> "the figures leave out node " + node + ", which gave none"),
+                                all.sentences(status -> status.warnings().stream()))
+                        .toList(),
                 here.dataPath());
     }
 
@@ -102,12 +129,22 @@ final class ClusterSums {
     private static Api.HealthView health(Answers<Api.HealthView> all) {
         List<Api.Problem> problems = all.union(Api.HealthView::problems).stream()
                 .map(problem -> {
-                    List<String> nodes = all.byNode().entrySet().stream().filter(node -> node.getValue().problems().contains(problem)).map(Map.Entry::getKey).toList();
-                    return nodes.size() == all.byNode().size() ? problem : new Api.Problem(problem.code(), "On " + String.join(", ", nodes) + ": " + problem.message());
+                    List<String> nodes = all.byNode().entrySet().stream()
+                            .filter(node -> node.getValue().problems().contains(problem))
+                            .map(Map.Entry::getKey)
+                            .toList();
+                    return nodes.size() == all.byNode().size()
+                            ? problem
+                            : new Api.Problem(
+                                    problem.code(), "On " + String.join(", ", nodes) + ": " + problem.message());
                 })
                 .toList();
         boolean sound = problems.isEmpty() && all.missing().isEmpty();
-        return new Api.HealthView(all.here().state() == Api.HealthState.OK && !sound ? Api.HealthState.DEGRADED : all.here().state(), problems);
+        return new Api.HealthView(
+                all.here().state() == Api.HealthState.OK && !sound
+                        ? Api.HealthState.DEGRADED
+                        : all.here().state(),
+                problems);
     }
 
     private static Api.Rates sum(Api.Rates one, Api.Rates other) {

@@ -1,10 +1,8 @@
 package io.blocklane.internal.server.admin;
 
-import io.blocklane.internal.server.pool.drive.DriveStores;
-import java.util.stream.Collectors;
-import java.util.Set;
 import io.blocklane.internal.api.AdminCredentials;
 import io.blocklane.internal.server.pool.drive.Detached;
+import io.blocklane.internal.server.pool.drive.DriveStores;
 import io.blocklane.internal.server.pool.drive.Waits;
 import io.blocklane.internal.server.store.device.DataDirectory;
 import java.io.Closeable;
@@ -15,20 +13,19 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The files through which local commands find the API. They are in the data directory and on every drive, so that the
  * loss of one drive does not lock the administrator out.
  */
 public final class CredentialFiles implements Closeable {
-    
 
     /** How long to wait for a directory that may be on a hung drive. */
     private static final Duration PATIENCE = Duration.ofSeconds(2);
@@ -38,7 +35,7 @@ public final class CredentialFiles implements Closeable {
     private final String token;
     private final Map<Path, CompletableFuture<Boolean>> writes = new HashMap<>();
     private final Map<Path, CompletableFuture<Boolean>> cleanUps = new HashMap<>();
-private @Nullable String url;
+    private @Nullable String url;
 
     /** @param drives the directories of the drives that are online. A cluster's node gives none */
     public CredentialFiles(Path home, Supplier<List<Path>> drives) throws IOException {
@@ -74,12 +71,16 @@ private @Nullable String url;
         }
         AdminCredentials credentials = new AdminCredentials(url, token);
         Set<Path> inUse = Stream.concat(Stream.of(home), drives.get().stream()).collect(Collectors.toSet());
-writes.forEach((directory, last) -> {
-if (!inUse.contains(directory) && last.isDone()) {
-cleanUps.compute(directory, (unused, earlier) -> earlier != null && !earlier.isDone() ? earlier : Detached.start(() -> cleanUp(directory)));
-}
-});
-for (Path directory : inUse) {
+        writes.forEach((directory, last) -> {
+            if (!inUse.contains(directory) && last.isDone()) {
+                cleanUps.compute(
+                        directory,
+                        (unused, earlier) -> earlier != null && !earlier.isDone()
+                                ? earlier
+                                : Detached.start(() -> cleanUp(directory)));
+            }
+        });
+        for (Path directory : inUse) {
             writes.compute(
                     directory,
                     (unused, last) -> last != null && !last.isDone()
@@ -92,14 +93,14 @@ for (Path directory : inUse) {
     }
 
     private static boolean cleanUp(Path directory) throws IOException {
-if (!DriveStores.ON_DISK.exists(directory)) {
-AdminCredentials.withdrawAll(directory);
-}
-return true;
-}
+        if (!DriveStores.ON_DISK.exists(directory)) {
+            AdminCredentials.withdrawAll(directory);
+        }
+        return true;
+    }
 
-@Override
-public void close() throws IOException {
+    @Override
+    public void close() throws IOException {
         List<CompletableFuture<?>> removals = new ArrayList<>();
         synchronized (this) {
             url = null;
@@ -111,8 +112,9 @@ public void close() throws IOException {
         }
         Waits.forAll(removals, Waits.after(PATIENCE));
         // A drive that has failed keeps its file, and is no reason to fail the stop.
-if (!removals.isEmpty() && removals.stream().noneMatch(Waits::hasSucceeded)) {
-throw new IOException("cannot delete the API's address from " + home + ": " + Waits.problemOf(removals.get(0)));
-}
+        if (!removals.isEmpty() && removals.stream().noneMatch(Waits::hasSucceeded)) {
+            throw new IOException(
+                    "cannot delete the API's address from " + home + ": " + Waits.problemOf(removals.get(0)));
+        }
     }
 }

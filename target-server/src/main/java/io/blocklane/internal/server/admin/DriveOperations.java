@@ -137,24 +137,29 @@ record DriveOperations(Catalog catalog, Drives drives) {
     void place(String name, DriveApi.NewCopies request) throws IOException {
         CatalogState state = catalog.state();
         VolumeEntry volume = state.volume(Names.check("volume", name));
-Integer count = request.copies();
-if (count != null && !request.force()) {
-copiesOf(drives, state, volume).filter(copies -> copies.wanted().size() > count).ifPresent(copies -> requireAlone(volume, copies, state));
-}
-drives.place(idsOf(state, volume),
-                namesIn(request.drives()),
-                request.copies(),
-                checked(request.rate()));
+        Integer count = request.copies();
+        if (count != null && !request.force()) {
+            copiesOf(drives, state, volume)
+                    .filter(copies -> copies.wanted().size() > count)
+                    .ifPresent(copies -> requireAlone(volume, copies, state));
+        }
+        drives.place(idsOf(state, volume), namesIn(request.drives()), request.copies(), checked(request.rate()));
     }
 
     private static void requireAlone(VolumeEntry volume, Drives.Copies copies, CatalogState state) {
-List<String> others = copies.volumes().stream().filter(id -> id != volume.id()).map(state.namesById()::get).filter(Objects::nonNull).sorted().toList();
-if (!others.isEmpty()) {
-throw CatalogException.needsForce("'" + volume.name() + "' shares its drives with " + Names.list(others) + ", which would lose their second copy too");
-}
-}
+        List<String> others = copies.volumes().stream()
+                .filter(id -> id != volume.id())
+                .map(state.namesById()::get)
+                .filter(Objects::nonNull)
+                .sorted()
+                .toList();
+        if (!others.isEmpty()) {
+            throw CatalogException.needsForce("'" + volume.name() + "' shares its drives with " + Names.list(others)
+                    + ", which would lose their second copy too");
+        }
+    }
 
-private static List<String> namesIn(@Nullable List<String> names) {
+    private static List<String> namesIn(@Nullable List<String> names) {
         return names == null
                 ? List.of()
                 : names.stream()

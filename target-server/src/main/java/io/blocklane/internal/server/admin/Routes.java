@@ -1,11 +1,10 @@
 package io.blocklane.internal.server.admin;
 
-import java.util.function.BiFunction;
-import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.DriveApi;
 import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -20,6 +19,7 @@ import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -28,8 +28,8 @@ final class Routes implements Closeable {
     private static final int MAX_BODY_BYTES = 64 * 1024;
     private static final int READ_THREADS = 4;
 
-/** The query parameter that extends a request from this node to all nodes. */
-private static final String CLUSTER = "cluster";
+    /** The query parameter that extends a request from this node to all nodes. */
+    private static final String CLUSTER = "cluster";
 
     private interface Query {
         Object answer(Call call) throws IOException;
@@ -66,7 +66,7 @@ private static final String CLUSTER = "cluster";
         router.route().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
         addMonitoring(admin);
         add(admin.volumes());
-addSpace(admin.volumes(), admin.wholeCluster());
+        addSpace(admin.volumes(), admin.wholeCluster());
         add(admin.drives(), admin.volumes());
         add(admin.access());
         add(admin.scrubber(), admin.wholeCluster());
@@ -120,7 +120,8 @@ addSpace(admin.volumes(), admin.wholeCluster());
         boolean wholeCluster = new Call(request).allowing(CLUSTER).flag(CLUSTER);
         Future<Map<String, Optional<String>>> others = wholeCluster
                 ? Future.fromCompletionStage(
-                        admin.wholeCluster().askOthers(new NodeQuestion(NodeQuestion.Topic.STATUS)), request.vertx().getOrCreateContext())
+                        admin.wholeCluster().askOthers(new NodeQuestion(NodeQuestion.Topic.STATUS)),
+                        request.vertx().getOrCreateContext())
                 : Future.succeededFuture(Map.of());
         var unused = monitors.executeBlocking(admin.status()::begin, false)
                 .compose(start -> request.vertx().timer(StatusReport.PERIOD).map(start))
@@ -150,13 +151,17 @@ addSpace(admin.volumes(), admin.wholeCluster());
         get("/v1/snapshots/:name", call -> volumes.snapshot(call.name()));
         change(router.post("/v1/snapshots/:name/rollback"), call -> volumes.rollBack(call.name()));
         delete("/v1/snapshots/:name", call -> volumes.deleteSnapshot(call.name(), call.flag("force")), "force");
-        }
+    }
 
-private void addSpace(VolumeAdmin volumes, WholeCluster all) {
-BiFunction<Call, Api.SpaceView, Api.SpaceView> widen = (call, here) -> call.flag(CLUSTER) ? all.space(here) : here;
-get("/v1/space", call -> widen.apply(call, ApiValues.view(volumes.space())), CLUSTER);
-change(router.put("/v1/space"), call -> widen.apply(call, volumes.limitSpace(call.body(Api.NewSpaceLimit.class))), CLUSTER);
-}
+    private void addSpace(VolumeAdmin volumes, WholeCluster all) {
+        BiFunction<Call, Api.SpaceView, Api.SpaceView> widen =
+                (call, here) -> call.flag(CLUSTER) ? all.space(here) : here;
+        get("/v1/space", call -> widen.apply(call, ApiValues.view(volumes.space())), CLUSTER);
+        change(
+                router.put("/v1/space"),
+                call -> widen.apply(call, volumes.limitSpace(call.body(Api.NewSpaceLimit.class))),
+                CLUSTER);
+    }
 
     private void add(DriveOperations drives, VolumeAdmin volumes) {
         getOwn("/v1/drives", call -> drives.list());
@@ -177,20 +182,33 @@ change(router.put("/v1/space"), call -> widen.apply(call, volumes.limitSpace(cal
     }
 
     private void add(Scrubber scrubber, WholeCluster all) {
-getOwnOrAll("/v1/scrub", CLUSTER, call -> scrubber.status(), call -> all.scrub(scrubber.status(), new NodeQuestion(NodeQuestion.Topic.SCRUB)));
-change(router.post("/v1/scrub"), call -> {
-boolean everywhere = call.flag(CLUSTER);
-Api.NewScrub request = call.hasBody() ? call.body(Api.NewScrub.class) : new Api.NewScrub(null);
-Api.ScrubView here = scrubber.start(request);
-return everywhere ? all.scrub(here, new NodeQuestion(NodeQuestion.Topic.START_SCRUB, request.rate())) : here;
-}, CLUSTER);
-delete("/v1/scrub", call -> {
-if (call.flag(CLUSTER)) {
-all.askOthers(new NodeQuestion(NodeQuestion.Topic.STOP_SCRUB)).join();
-}
-scrubber.close();
-}, CLUSTER);
-}
+        getOwnOrAll(
+                "/v1/scrub",
+                CLUSTER,
+                call -> scrubber.status(),
+                call -> all.scrub(scrubber.status(), new NodeQuestion(NodeQuestion.Topic.SCRUB)));
+        change(
+                router.post("/v1/scrub"),
+                call -> {
+                    boolean everywhere = call.flag(CLUSTER);
+                    Api.NewScrub request = call.hasBody() ? call.body(Api.NewScrub.class) : new Api.NewScrub(null);
+                    Api.ScrubView here = scrubber.start(request);
+                    return everywhere
+                            ? all.scrub(here, new NodeQuestion(NodeQuestion.Topic.START_SCRUB, request.rate()))
+                            : here;
+                },
+                CLUSTER);
+        delete(
+                "/v1/scrub",
+                call -> {
+                    if (call.flag(CLUSTER)) {
+                        all.askOthers(new NodeQuestion(NodeQuestion.Topic.STOP_SCRUB))
+                                .join();
+                    }
+                    scrubber.close();
+                },
+                CLUSTER);
+    }
 
     private void add(AccessAdmin access) {
         query(router.get("/v1/catalog").handler(AuthHandler::requireAdmin), call -> access.backUpCatalog());
@@ -221,9 +239,13 @@ scrubber.close();
                 call -> cluster.drain(
                         call.name(),
                         ApiValues.required(call.body(Api.NodeDrain.class).drain(), "drain")));
-        change(router.put("/v1/cluster/nodes/:name/maintenance"), call -> cluster.setMaintenance(call.name(), ApiValues.required(call.body(Api.NodeMaintenance.class).maintenance(), "maintenance")));
-change(router.post("/v1/cluster/rebalances"), call -> cluster.rebalance());
-change(router.post("/v1/cluster/verifications"), call -> cluster.verify());
+        change(
+                router.put("/v1/cluster/nodes/:name/maintenance"),
+                call -> cluster.setMaintenance(
+                        call.name(),
+                        ApiValues.required(call.body(Api.NodeMaintenance.class).maintenance(), "maintenance")));
+        change(router.post("/v1/cluster/rebalances"), call -> cluster.rebalance());
+        change(router.post("/v1/cluster/verifications"), call -> cluster.verify());
         change(router.post("/v1/cluster/removals"), call -> cluster.remove(call.body(Api.NodeRemoval.class)));
     }
 
@@ -248,14 +270,14 @@ change(router.post("/v1/cluster/verifications"), call -> cluster.verify());
     }
 
     /** Like {@link #getOwn}, but with the flag the answer needs the other nodes, and so one of the threads that may wait for them. */
-private void getOwnOrAll(String path, String flag, Query own, Query all) {
-router.get(path).handler(request -> {
-boolean asksOthers = new Call(request).flag(flag);
-run(asksOthers ? readers : monitors, request, answer(asksOthers ? all : own, flag));
-});
-}
+    private void getOwnOrAll(String path, String flag, Query own, Query all) {
+        router.get(path).handler(request -> {
+            boolean asksOthers = new Call(request).flag(flag);
+            run(asksOthers ? readers : monitors, request, answer(asksOthers ? all : own, flag));
+        });
+    }
 
-private Query current(Query query) {
+    private Query current(Query query) {
         return call -> {
             catalog.refresh();
             return query.answer(call);

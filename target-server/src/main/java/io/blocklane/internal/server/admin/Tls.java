@@ -15,7 +15,6 @@ import java.security.KeyStore;
 import java.security.PrivateKey;
 import java.security.Signature;
 import java.util.Optional;
-import javax.net.ssl.KeyManager;
 
 /** A server's certificates and their keys. */
 public final class Tls {
@@ -39,18 +38,19 @@ public final class Tls {
         return Optional.of(loadPair(config, Config.TLS_CERTIFICATE, Config.TLS_KEY));
     }
 
-/** Returns the key and its certificates as JDK types, for code that does not use Vert.x. */
-public static KeyStore.PrivateKeyEntry keyOf(PemKeyCertOptions pem) throws GeneralSecurityException {
-KeyStore keys;
-try {
-// A Vert.x instance is needed only to load from file paths.
-keys = pem.loadKeyStore(null);
-} catch (Exception e) {
-throw new GeneralSecurityException(e.getMessage(), e);
-}
-String alias = keys.aliases().nextElement();
-return (KeyStore.PrivateKeyEntry) keys.getEntry(alias, new KeyStore.PasswordProtection(KeyStoreHelper.DUMMY_PASSWORD.toCharArray()));
-}
+    /** Returns the key and its certificates as JDK types, for code that does not use Vert.x. */
+    public static KeyStore.PrivateKeyEntry keyOf(PemKeyCertOptions pem) throws GeneralSecurityException {
+        KeyStore keys;
+        try {
+            // A Vert.x instance is needed only to load from file paths.
+            keys = pem.loadKeyStore(null);
+        } catch (Exception e) {
+            throw new GeneralSecurityException(e.getMessage(), e);
+        }
+        String alias = keys.aliases().nextElement();
+        return (KeyStore.PrivateKeyEntry)
+                keys.getEntry(alias, new KeyStore.PasswordProtection(KeyStoreHelper.DUMMY_PASSWORD.toCharArray()));
+    }
 
     public static PemKeyCertOptions loadPair(Config config, Setting<Path> certificate, Setting<Path> key)
             throws ConfigException {
@@ -60,7 +60,7 @@ return (KeyStore.PrivateKeyEntry) keys.getEntry(alias, new KeyStore.PasswordProt
         boolean matches;
         try {
             matches = isPair(keyOf(pem));
-} catch (GeneralSecurityException | IllegalArgumentException e) {
+        } catch (GeneralSecurityException | IllegalArgumentException e) {
             throw config.refuse(
                     key,
                     "it has to be an RSA or EC key without a passphrase and, like its certificate, in PEM form ("
@@ -88,7 +88,7 @@ return (KeyStore.PrivateKeyEntry) keys.getEntry(alias, new KeyStore.PasswordProt
      * silently.
      */
     private static boolean isPair(KeyStore.PrivateKeyEntry entry) throws GeneralSecurityException {
-PrivateKey key = entry.getPrivateKey();
+        PrivateKey key = entry.getPrivateKey();
         Signature signature =
                 Signature.getInstance(key.getAlgorithm().equals("RSA") ? "SHA256withRSA" : "SHA256withECDSA");
         signature.initSign(key);

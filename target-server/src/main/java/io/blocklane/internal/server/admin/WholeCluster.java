@@ -1,23 +1,23 @@
 package io.blocklane.internal.server.admin;
 
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.server.cluster.Cluster;
+import io.blocklane.internal.server.cluster.node.NodeQuestion;
+import io.blocklane.internal.server.cluster.node.NodeQuestion.Topic;
+import io.blocklane.internal.server.common.SystemClock;
+import io.blocklane.internal.server.volume.Volumes;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
-import java.io.IOException;
-import io.blocklane.internal.server.cluster.node.NodeQuestion;
-import java.io.UncheckedIOException;
-import java.util.function.Function;
-import io.blocklane.internal.server.common.SystemClock;
-import io.blocklane.internal.server.cluster.Cluster;
-import java.util.TreeMap;
-import io.blocklane.internal.server.volume.Volumes;
-import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.api.Api;
-import java.util.concurrent.CompletableFuture;
 import java.util.SortedMap;
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.DeserializationFeature;
-import io.blocklane.internal.server.cluster.node.NodeQuestion.Topic;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Extends the status, the space and the scrub to all nodes, and answers when they ask. A single server has no others. */
 final class WholeCluster {
@@ -40,25 +40,28 @@ final class WholeCluster {
 
     /** Runs on a thread that serves other nodes. */
     private String answer(NodeQuestion question) throws IOException {
-        return Api.JSON.writeValueAsString(switch (question.topic()) {
-            case STATUS -> {
-                StatusReport.Reading start = status.begin();
-                SystemClock.INSTANCE.sleep(StatusReport.PERIOD);
-                yield status.since(start);
-            }
-            case SPACE -> ApiValues.view(store.space());
-            case SCRUB -> scrubber.status();
-            case START_SCRUB -> scrubber.start(new Api.NewScrub(question.rate()));
-            case STOP_SCRUB -> {
-                scrubber.close();
-                yield scrubber.status();
-            }
-        });
+        return Api.JSON.writeValueAsString(
+                switch (question.topic()) {
+                    case STATUS -> {
+                        StatusReport.Reading start = status.begin();
+                        SystemClock.INSTANCE.sleep(StatusReport.PERIOD);
+                        yield status.since(start);
+                    }
+                    case SPACE -> ApiValues.view(store.space());
+                    case SCRUB -> scrubber.status();
+                    case START_SCRUB -> scrubber.start(new Api.NewScrub(question.rate()));
+                    case STOP_SCRUB -> {
+                        scrubber.close();
+                        yield scrubber.status();
+                    }
+                });
     }
 
     /** The result is keyed by node name, and is empty for a node that does not answer. */
     CompletableFuture<Map<String, Optional<String>>> askOthers(NodeQuestion question) {
-        return cluster == null ? CompletableFuture.completedFuture(Map.of()) : cluster.queries().askOthers(question, TIMEOUT);
+        return cluster == null
+                ? CompletableFuture.completedFuture(Map.of())
+                : cluster.queries().askOthers(question, TIMEOUT);
     }
 
     /** @param others what they have answered for the same second */
@@ -75,19 +78,27 @@ final class WholeCluster {
         return merge(here, askOthers(question).join(), Api.ScrubView.class, ClusterSums::scrub);
     }
 
-    private <T> T merge(T here, Map<String, Optional<String>> others, Class<T> type, Function<ClusterSums.Answers<T>, T> sum) {
+    private <T> T merge(
+            T here, Map<String, Optional<String>> others, Class<T> type, Function<ClusterSums.Answers<T>, T> sum) {
         if (cluster == null) {
             return here;
         }
         SortedMap<String, T> byNode = new TreeMap<>(Map.of(cluster.name(), here));
         others.forEach((node, answer) -> answer.ifPresent(json -> byNode.put(node, parse(json, type))));
-        return sum.apply(new ClusterSums.Answers<>(here, byNode, others.keySet().stream().filter(node -> !byNode.containsKey(node)).sorted().toList()));
+        return sum.apply(new ClusterSums.Answers<>(
+                here,
+                byNode,
+                others.keySet().stream()
+                        .filter(node -> !byNode.containsKey(node))
+                        .sorted()
+                        .toList()));
     }
 
     private static <T> T parse(String json, Class<T> type) {
         try {
             // A node of a newer version may send fields and values that this one does not know.
-            return Api.JSON.readerFor(type)
+            return Api.JSON
+                    .readerFor(type)
                     .without(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
                     .with(DeserializationFeature.READ_UNKNOWN_ENUM_VALUES_AS_NULL)
                     .readValue(json);

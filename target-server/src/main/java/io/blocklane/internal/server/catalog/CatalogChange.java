@@ -31,7 +31,10 @@ public sealed interface CatalogChange
                 Token.Delete,
                 ClusterChanges.Add,
                 ClusterChanges.Announce,
-                ClusterChanges.Drain, ClusterChanges.Maintenance, ClusterChanges.Rebuild, ClusterChanges.Rebalance,
+                ClusterChanges.Drain,
+                ClusterChanges.Maintenance,
+                ClusterChanges.Rebuild,
+                ClusterChanges.Rebalance,
                 ClusterChanges.RaiseLevel,
                 ClusterChanges.Remove,
                 ClusterChanges.RecordHolders {

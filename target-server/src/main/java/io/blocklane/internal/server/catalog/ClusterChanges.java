@@ -1,19 +1,14 @@
 package io.blocklane.internal.server.catalog;
 
-import java.util.Set;
-import java.util.Objects;
-import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.catalog.ClusterMap.Group;
 import io.blocklane.internal.server.catalog.ClusterMap.Node;
 import io.blocklane.internal.server.catalog.ClusterMap.State;
 import io.blocklane.internal.server.volume.VolumeSpec;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.ToIntFunction;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The changes to a cluster's nodes. They say where each group should be, and the groups' leaders then move them. */
@@ -76,7 +71,11 @@ public final class ClusterChanges {
      * Records the data directory, the portals and the rack of a node that has started. A joining node becomes active, and gets
      * its share of the replicas.
      */
-    public record Announce(String name, String directory, List<ClusterMap.Portal> portals, @Nullable String rack) implements CatalogChange {
+    public record Announce(
+            String name,
+            String directory,
+            List<ClusterMap.Portal> portals,
+            @Nullable String rack) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
             Node node = state.cluster().node(name);
@@ -90,9 +89,12 @@ public final class ClusterChanges {
                             node.number(),
                             node.address(),
                             joining ? State.ACTIVE : node.state(),
-                            directory, portals, rack, node.maintenance()));
-map = joining ? ReplicaPlanner.share(ReplicaPlanner.refill(map), name) : map;
-return state.with(Objects.equals(rack, node.rack()) ? map : ReplicaPlanner.spreadOverRacks(map));
+                            directory,
+                            portals,
+                            rack,
+                            node.maintenance()));
+            map = joining ? ReplicaPlanner.share(ReplicaPlanner.refill(map), name) : map;
+            return state.with(Objects.equals(rack, node.rack()) ? map : ReplicaPlanner.spreadOverRacks(map));
         }
     }
 
@@ -108,45 +110,47 @@ return state.with(Objects.equals(rack, node.rack()) ? map : ReplicaPlanner.sprea
             if (drain != (node.state() == State.ACTIVE)) {
                 return state;
             }
-            ClusterMap map = ReplicaPlanner.refill(state.cluster().with(node.in(drain ? State.DRAINING : State.ACTIVE)));
+            ClusterMap map =
+                    ReplicaPlanner.refill(state.cluster().with(node.in(drain ? State.DRAINING : State.ACTIVE)));
             return state.with(drain ? map : ReplicaPlanner.share(map, node.name()));
         }
     }
 
     /** Holds off the rebuilding of a node's replicas, or allows it again. */
-public record Maintenance(String name, boolean maintenance) implements CatalogChange {
-@Override
-public CatalogState applyTo(CatalogState state) {
-return state.with(state.cluster().with(state.cluster().node(name).withMaintenance(maintenance)));
-}
-}
+    public record Maintenance(String name, boolean maintenance) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            return state.with(state.cluster().with(state.cluster().node(name).withMaintenance(maintenance)));
+        }
+    }
 
-/**
- * Gives a group a replica on another node, in place of one that is lost. Does nothing if no node can take it.
- *
- * @param candidates the nodes that are up, and have room for the group
- */
-public record Rebuild(int number, String lost, Set<String> candidates) implements CatalogChange {
-@Override
-public CatalogState applyTo(CatalogState state) {
-ClusterMap map = state.cluster();
-return map.group(number)
- .filter(group -> group.wanted().contains(lost) && !map.node(lost).maintenance())
- .map(group -> state.with(ReplicaPlanner.replace(map, group, lost, candidates)))
- .orElse(state);
-}
-}
+    /**
+     * Gives a group a replica on another node, in place of one that is lost. Does nothing if no node can take it.
+     *
+     * @param candidates the nodes that are up, and have room for the group
+     */
+    public record Rebuild(int number, String lost, Set<String> candidates) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            ClusterMap map = state.cluster();
+            return map.group(number)
+                    .filter(group ->
+                            group.wanted().contains(lost) && !map.node(lost).maintenance())
+                    .map(group -> state.with(ReplicaPlanner.replace(map, group, lost, candidates)))
+                    .orElse(state);
+        }
+    }
 
-/** Spreads the replicas over the racks, and evenly over the active nodes. */
-public record Rebalance() implements CatalogChange {
-@Override
-public CatalogState applyTo(CatalogState state) {
-return state.with(ReplicaPlanner.rebalance(state.cluster()));
-}
-}
+    /** Spreads the replicas over the racks, and evenly over the active nodes. */
+    public record Rebalance() implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            return state.with(ReplicaPlanner.rebalance(state.cluster()));
+        }
+    }
 
-/**
- * Raises the feature level to the highest that every node supports, and never lowers it.
+    /**
+     * Raises the feature level to the highest that every node supports, and never lowers it.
      *
      * @param supported the level that each node supports. A node that is not listed, as when it was added meanwhile,
      *     keeps the level from rising

@@ -58,8 +58,8 @@ public record ClusterMap(
     /**
      * @param number the node's number. It is never reused, because SCSI port identifiers are derived from it
      * @param directory the random id of the node's data directory, or empty until the node has started
- * @param rack null for a node that shares a rack with no other
- * @param maintenance whether its replicas stay with it however long it is down
+     * @param rack null for a node that shares a rack with no other
+     * @param maintenance whether its replicas stay with it however long it is down
      */
     public record Node(
             @JsonProperty("name") String name,
@@ -68,20 +68,24 @@ public record ClusterMap(
             @JsonProperty("state") State state,
             @JsonProperty("directory") String directory,
             @JsonProperty("portals") List<Portal> portals,
-@JsonProperty("rack") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String rack,
-@JsonProperty("maintenance") @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean maintenance) {
 
-static Node unannounced(String name, int number, String address, State state) {
-return new Node(name, number, address, state, "", List.of(), null, false);
-}
+            @JsonProperty("rack") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String rack,
 
-Node in(State next) {
-return new Node(name, number, address, next, directory, portals, rack, maintenance);
-}
+            @JsonProperty("maintenance") @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+            boolean maintenance) {
 
-Node withMaintenance(boolean next) {
-return new Node(name, number, address, state, directory, portals, rack, next);
-}
+        static Node unannounced(String name, int number, String address, State state) {
+            return new Node(name, number, address, state, "", List.of(), null, false);
+        }
+
+        Node in(State next) {
+            return new Node(name, number, address, next, directory, portals, rack, maintenance);
+        }
+
+        Node withMaintenance(boolean next) {
+            return new Node(name, number, address, state, directory, portals, rack, next);
+        }
     }
 
     /** @param transport the label of the portal's transport */

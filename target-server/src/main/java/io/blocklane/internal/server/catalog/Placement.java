@@ -108,16 +108,26 @@ public record Placement(
                 .max(Comparator.comparing((ClusterMap.Group group) ->
                                 group.wanted().stream().allMatch(map::isActive))
                         .thenComparingLong(group -> -ReplicaPlanner.crowding(map, group.wanted()))
-.thenComparing(ClusterMap.Group::wanted, roomier)
+                        .thenComparing(ClusterMap.Group::wanted, roomier)
                         .thenComparingLong(group -> -promised.getOrDefault(group.number(), 0L)));
         List<String> candidates = map.activeNodes().stream()
-.filter(node -> takesAnotherGroup(map, node, count))
-.sorted(Comparator.comparingLong(room).reversed())
-.toList();
-List<String> up = ReplicaPlanner.fill(map, List.of(), candidates.stream().filter(freeSpace::containsKey).toList(), count);
-List<String> fresh = ReplicaPlanner.fill(map, up, candidates, count).stream().sorted().toList();
-        if (fresh.size() == count && hasQuorum(fresh)
-&& existing.filter(group -> ReplicaPlanner.crowding(map, group.wanted()) < ReplicaPlanner.crowding(map, fresh)).isEmpty() && existing.filter(group ->
+                .filter(node -> takesAnotherGroup(map, node, count))
+                .sorted(Comparator.comparingLong(room).reversed())
+                .toList();
+        List<String> up = ReplicaPlanner.fill(
+                map,
+                List.of(),
+                candidates.stream().filter(freeSpace::containsKey).toList(),
+                count);
+        List<String> fresh = ReplicaPlanner.fill(map, up, candidates, count).stream()
+                .sorted()
+                .toList();
+        if (fresh.size() == count
+                && hasQuorum(fresh)
+                && existing.filter(group ->
+                                ReplicaPlanner.crowding(map, group.wanted()) < ReplicaPlanner.crowding(map, fresh))
+                        .isEmpty()
+                && existing.filter(group ->
                                 !promised.containsKey(group.number()) || roomier.compare(group.wanted(), fresh) > 0)
                         .filter(group -> roomier.compare(group.wanted(), fresh) >= 0)
                         .isEmpty()) {

@@ -1,16 +1,16 @@
 package io.blocklane.internal.server.catalog;
 
-import java.util.function.ToIntFunction;
-import java.util.ArrayList;
-import java.util.stream.Stream;
-import java.util.Collection;
-import java.util.Set;
-import java.util.Optional;
-import java.util.List;
-import java.util.Comparator;
-import java.util.stream.Collectors;
 import io.blocklane.internal.server.catalog.ClusterMap.Group;
 import io.blocklane.internal.server.catalog.ClusterMap.Node;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.ToIntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Decides which nodes each group wants. A spread over racks comes before an even number of replicas on each node. */
 public final class ReplicaPlanner {
@@ -19,7 +19,11 @@ public final class ReplicaPlanner {
     /** How many of the others are in the node's rack. */
     static long rackMates(ClusterMap map, String node, Collection<String> others) {
         Optional<String> rack = map.find(node).map(Node::rack);
-        return others.stream().filter(other -> !other.equals(node) && rack.isPresent() && rack.equals(map.find(other).map(Node::rack))).count();
+        return others.stream()
+                .filter(other -> !other.equals(node)
+                        && rack.isPresent()
+                        && rack.equals(map.find(other).map(Node::rack)))
+                .count();
     }
 
     /** Zero if no two of the nodes share a rack, and the higher the more of them do. */
@@ -31,7 +35,10 @@ public final class ReplicaPlanner {
     static List<String> fill(ClusterMap map, List<String> chosen, List<String> candidates, int count) {
         List<String> nodes = new ArrayList<>(chosen);
         while (nodes.size() < count && !nodes.containsAll(candidates)) {
-            nodes.add(candidates.stream().filter(node -> !nodes.contains(node)).min(Comparator.comparingLong(node -> rackMates(map, node, nodes))).orElseThrow());
+            nodes.add(candidates.stream()
+                    .filter(node -> !nodes.contains(node))
+                    .min(Comparator.comparingLong(node -> rackMates(map, node, nodes)))
+                    .orElseThrow());
         }
         return nodes;
     }
@@ -52,7 +59,8 @@ public final class ReplicaPlanner {
     static ClusterMap refill(ClusterMap before) {
         ClusterMap map = before;
         for (Group group : before.groups()) {
-            List<String> active = fill(map, group.wanted().stream().filter(before::isActive).toList(), substitutes(map), group.replicas());
+            List<String> active = fill(
+                    map, group.wanted().stream().filter(before::isActive).toList(), substitutes(map), group.replicas());
             map = map.with(group.wanting(Stream.of(active, group.wanted(), group.holders())
                     .flatMap(List::stream)
                     .filter(node -> before.find(node).isPresent())
@@ -86,7 +94,8 @@ public final class ReplicaPlanner {
             ClusterMap now = map;
             ToIntFunction<String> load = node -> now.groupsWanting(node).size();
             Optional<String> busiest = group.wanted().stream()
-                    .filter(node -> rackMates(now, newcomer, without(group, node)) <= rackMates(now, node, group.wanted()))
+                    .filter(node ->
+                            rackMates(now, newcomer, without(group, node)) <= rackMates(now, node, group.wanted()))
                     .max(Comparator.comparingInt(load))
                     .filter(node -> load.applyAsInt(node) > load.applyAsInt(newcomer) + 1);
             if (group.replicas() > 1 && !group.wanted().contains(newcomer) && busiest.isPresent()) {
@@ -112,7 +121,10 @@ public final class ReplicaPlanner {
 
     /** The groups that {@link #rebalance} would spread over more racks. */
     public static Set<Integer> crowdedGroups(ClusterMap map) {
-        return spreadOverRacks(map).groups().stream().filter(group -> !map.groups().contains(group)).map(Group::number).collect(Collectors.toSet());
+        return spreadOverRacks(map).groups().stream()
+                .filter(group -> !map.groups().contains(group))
+                .map(Group::number)
+                .collect(Collectors.toSet());
     }
 
     /** Each move lessens the crowding or evens the nodes out, so this ends. */

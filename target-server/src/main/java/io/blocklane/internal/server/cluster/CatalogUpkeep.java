@@ -1,23 +1,23 @@
 package io.blocklane.internal.server.cluster;
 
-import java.util.Objects;
-import io.blocklane.internal.server.cluster.membership.Feature;
-import org.slf4j.Logger;
-import io.blocklane.internal.server.cluster.membership.LostReplicas;
-import org.slf4j.LoggerFactory;
-import java.util.Optional;
 import io.blocklane.internal.server.catalog.CatalogChange;
 import io.blocklane.internal.server.catalog.ClusterChanges;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.cluster.group.Group;
 import io.blocklane.internal.server.cluster.membership.CatalogWriter;
+import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.cluster.membership.FeatureLevel;
 import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.membership.LostReplicas;
 import io.blocklane.internal.server.cluster.membership.Membership;
 import io.blocklane.internal.server.cluster.membership.NodeIdentity;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Makes the catalog changes that a node decides on without an administrator. The node runs this twice a second. */
 record CatalogUpkeep(
@@ -29,19 +29,20 @@ record CatalogUpkeep(
         CatalogWriter writer,
         Supplier<List<ClusterMap.Portal>> portals,
         ClusterHome catalogHome,
-        Reconciler reconciler, LostReplicas lostReplicas) {
-private static final Logger LOG = LoggerFactory.getLogger(CatalogUpkeep.class);
+        Reconciler reconciler,
+        LostReplicas lostReplicas) {
+    private static final Logger LOG = LoggerFactory.getLogger(CatalogUpkeep.class);
 
-void run() {
-Optional<ClusterChanges.Rebuild> rebuild = lostReplicas.nextRebuild();
+    void run() {
+        Optional<ClusterChanges.Rebuild> rebuild = lostReplicas.nextRebuild();
         if (catalogGroup.leader() == null || catalogGroup.local().joined() == null) {
             return;
         }
         announceThisNode();
         if (catalogGroup.servingLeadership() != null) {
             FeatureLevel.of(membership.catalog(), gossip).raise().ifPresent(this::record);
-// Below this level, an administrator could not hold a rebuild off.
-rebuild.filter(due -> membership.has(Feature.NODE_SETTINGS)).ifPresent(this::rebuild);
+            // Below this level, an administrator could not hold a rebuild off.
+            rebuild.filter(due -> membership.has(Feature.NODE_SETTINGS)).ifPresent(this::rebuild);
         }
         catalogHome.resumeAbandonedVolumes();
         reconciler.run();
@@ -49,19 +50,23 @@ rebuild.filter(due -> membership.has(Feature.NODE_SETTINGS)).ifPresent(this::reb
     }
 
     private void rebuild(ClusterChanges.Rebuild rebuild) {
-LOG.warn("The replica of group {} on node {} has been out of service for too long, and is rebuilt on another node", rebuild.number(), rebuild.lost());
-record(rebuild);
-}
+        LOG.warn(
+                "The replica of group {} on node {} has been out of service for too long, and is rebuilt on another node",
+                rebuild.number(),
+                rebuild.lost());
+        record(rebuild);
+    }
 
-/** Keeps this node's data directory, portals and rack current in the catalog. */
+    /** Keeps this node's data directory, portals and rack current in the catalog. */
     private void announceThisNode() {
         List<ClusterMap.Portal> current = portals.get();
-String rack = membership.has(Feature.NODE_SETTINGS) ? node.options().rack() : null;
+        String rack = membership.has(Feature.NODE_SETTINGS) ? node.options().rack() : null;
         if (membership
                 .map()
                 .find(node.name())
-                .filter(own ->
-                        !own.directory().equals(identity.id()) || !own.portals().equals(current) || !Objects.equals(own.rack(), rack))
+                .filter(own -> !own.directory().equals(identity.id())
+                        || !own.portals().equals(current)
+                        || !Objects.equals(own.rack(), rack))
                 .isPresent()) {
             record(new ClusterChanges.Announce(node.name(), identity.id(), current, rack));
         }

@@ -1,8 +1,5 @@
 package io.blocklane.internal.server.cluster;
 
-import io.blocklane.internal.server.cluster.node.NodeQuestion;
-import io.blocklane.internal.server.cluster.membership.LostReplicas;
-import io.blocklane.internal.server.cluster.group.EarlyElection;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.api.ClusterView;
@@ -13,6 +10,7 @@ import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.ClusterChanges;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.cluster.group.DiskWatchdog;
+import io.blocklane.internal.server.cluster.group.EarlyElection;
 import io.blocklane.internal.server.cluster.group.Group;
 import io.blocklane.internal.server.cluster.group.LogTrimmer;
 import io.blocklane.internal.server.cluster.group.ReplicaBootstrap;
@@ -26,6 +24,7 @@ import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.membership.Heartbeats;
 import io.blocklane.internal.server.cluster.membership.LeaderPlacement;
+import io.blocklane.internal.server.cluster.membership.LostReplicas;
 import io.blocklane.internal.server.cluster.membership.Membership;
 import io.blocklane.internal.server.cluster.membership.MembershipController;
 import io.blocklane.internal.server.cluster.membership.NodeIdentity;
@@ -34,6 +33,7 @@ import io.blocklane.internal.server.cluster.membership.ReplicationLag;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.node.NodeDrives;
 import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import io.blocklane.internal.server.cluster.node.NodeThreads;
 import io.blocklane.internal.server.cluster.node.NodeTrust;
 import io.blocklane.internal.server.cluster.node.SystemThreads;
@@ -92,8 +92,6 @@ public final class Cluster implements Closeable {
     private static final String VERSION =
             String.valueOf(Cluster.class.getPackage().getImplementationVersion());
 
-    
-
     /** The parts that need the storage protocols, which exist only at {@link #start}. */
     private record Started(Replication.Listener hosts, RequestServer requests) {}
 
@@ -105,7 +103,7 @@ public final class Cluster implements Closeable {
     private final Membership membership;
     private final Gossip gossip;
     private final Peers peers;
-private final Heartbeats heartbeats;
+    private final Heartbeats heartbeats;
     private final Groups groups = new Groups(this::buildGroup);
     private final RepairCounters counters = new RepairCounters();
     private final TransferBuffers buffers = new TransferBuffers();
@@ -134,7 +132,7 @@ private final Heartbeats heartbeats;
         gossip = new Gossip(node, membership);
         peers = new Peers(node, gossip, network.peers(), this::serve);
         heartbeats = new Heartbeats(node, identity, gossip, peers, network);
-catalogHome = new ClusterHome(node, catalogCopy, groups, gossip, peers);
+        catalogHome = new ClusterHome(node, catalogCopy, groups, gossip, peers);
         volumes = new ClusterVolumes(node, catalogCopy, membership, groups, gossip, peers, buffers);
         catalog = new Catalog(catalogHome, volumes);
         try {
@@ -184,7 +182,10 @@ catalogHome = new ClusterHome(node, catalogCopy, groups, gossip, peers);
                 group,
                 lifecycle,
                 new ReplicaReporter(group, membership, lifecycle, verifier, resyncs),
-                verifier, quorumRecovery, new EarlyElection(node, local, gossip, heartbeats), List.of(
+                verifier,
+                quorumRecovery,
+                new EarlyElection(node, local, gossip, heartbeats),
+                List.of(
                         node.every(LIFECYCLE_INTERVAL, lifecycle::step),
                         node.every(LIFECYCLE_INTERVAL, new DiskWatchdog(node, local)::check)));
     }
@@ -254,7 +255,7 @@ catalogHome = new ClusterHome(node, catalogCopy, groups, gossip, peers);
 
             @Override
             public String answer(NodeQuestion question) throws IOException {
-return api.answer(question);
+                return api.answer(question);
             }
         };
         started = new Started(
@@ -271,7 +272,9 @@ return api.answer(question);
                         groups.catalog(),
                         this::record,
                         portals,
-                        catalogHome, reconciler, new LostReplicas(node, membership, gossip))::run);
+                        catalogHome,
+                        reconciler,
+                        new LostReplicas(node, membership, gossip))::run);
         node.threads().startTicker(() -> {
             heartbeats.tick();
             tickGroups();
@@ -283,7 +286,7 @@ return api.answer(question);
         membership.map().groups().forEach(plan -> groups.get(plan.number()));
         for (GroupParts parts : groups.allParts()) {
             parts.tasks().forEach(PeriodicTask::tick);
-parts.earlyElection().tick();
+            parts.earlyElection().tick();
             int number = parts.group().number();
             if (number == ClusterMap.CATALOG_GROUP
                     || membership.map().group(number).isPresent()) {
@@ -312,9 +315,10 @@ parts.earlyElection().tick();
                 catalogCopy.version(),
                 membership.addresses(),
                 Feature.SUPPORTED_LEVEL,
-                replicas.keySet().stream()
-                        .filter(group -> volumes.availableFor(group) == 0).toList(),
-membership.addresses().keySet().stream().filter(name -> !gossip.reports().containsKey(name)).toList());
+                volumes.withoutRoom(replicas.keySet()),
+                membership.addresses().keySet().stream()
+                        .filter(name -> !gossip.reports().containsKey(name))
+                        .toList());
     }
 
     /** Implements {@link CatalogWriter}: tries the change once, in the background. */
@@ -359,12 +363,12 @@ membership.addresses().keySet().stream().filter(name -> !gossip.reports().contai
     }
 
     /** Like {@link #view}, after asking every node for its report. */
-public ClusterView freshView() {
-heartbeats.refresh(membership.addresses().keySet());
-return view();
-}
+    public ClusterView freshView() {
+        heartbeats.refresh(membership.addresses().keySet());
+        return view();
+    }
 
-public NodeChanges nodes() {
+    public NodeChanges nodes() {
         return new NodeChanges(node, catalog, membership, groups, gossip, peers);
     }
 
@@ -377,15 +381,15 @@ public NodeChanges nodes() {
      * answer.
      */
     public void answerQuestionsWith(NodeQuestion.Answerer answerer) {
-api = answerer;
+        api = answerer;
     }
 
     /** Hands this node's leads to other nodes, and takes no more. Hosts pause least if their connections outlast this. */
-public synchronized void resign() {
-if (stopping) {
-return;
-}
-stopping = true;
+    public synchronized void resign() {
+        if (stopping) {
+            return;
+        }
+        stopping = true;
         node.threads().stopTicker();
         network.peers().close();
         node.clock()
@@ -396,12 +400,12 @@ stopping = true;
                                     parts.lifecycle().resign();
                                 }),
                                 node.background()))));
-}
+    }
 
-@Override
-public void close() throws IOException {
-resign();
-List<Closeable> open = new ArrayList<>();
+    @Override
+    public void close() throws IOException {
+        resign();
+        List<Closeable> open = new ArrayList<>();
         groups.allParts().forEach(parts -> open.add(parts.lifecycle()::close));
         open.add(network);
         open.add(node.threads()::close);

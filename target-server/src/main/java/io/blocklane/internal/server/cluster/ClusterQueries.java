@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.cluster;
 
-import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import io.blocklane.internal.api.Verification;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.ClusterMap;
@@ -9,6 +8,7 @@ import io.blocklane.internal.server.cluster.membership.FeatureLevel;
 import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.membership.Membership;
 import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import io.blocklane.internal.server.cluster.rpc.Peers;
 import io.blocklane.internal.server.cluster.rpc.Request;
 import java.io.IOException;
@@ -51,8 +51,7 @@ public final class ClusterQueries {
                 .filter(name -> !name.equals(node.name()))
                 .collect(Collectors.toMap(
                         name -> name,
-                        name -> CompletableFuture.supplyAsync(
-                                () -> ask(name, question, timeout), node.background())));
+                        name -> CompletableFuture.supplyAsync(() -> ask(name, question, timeout), node.background())));
         return CompletableFuture.allOf(answers.values().toArray(CompletableFuture<?>[]::new))
                 .thenApply(done -> answers.entrySet().stream()
                         .collect(Collectors.toMap(

@@ -1,11 +1,11 @@
 package io.blocklane.internal.server.cluster;
 
-import io.blocklane.internal.server.catalog.ReplicaPlanner;
 import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.api.ClusterView.GroupState;
 import io.blocklane.internal.api.ClusterView.MemberState;
 import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.catalog.ReplicaPlanner;
 import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.cluster.group.Group;
 import io.blocklane.internal.server.cluster.membership.Gossip;
@@ -33,16 +33,19 @@ record ClusterSurvey(NodeContext node, String clusterId, Membership membership, 
                 .collect(Collectors.groupingBy(
                         VolumeEntry::group, Collectors.mapping(VolumeEntry::name, Collectors.toList())));
         Set<Integer> crowded = ReplicaPlanner.crowdedGroups(catalog.cluster());
-Group first = groups.get(ClusterMap.CATALOG_GROUP);
+        Group first = groups.get(ClusterMap.CATALOG_GROUP);
         List<ClusterView.GroupView> views = Stream.concat(
                         Stream.of(view(
                                 first,
-                                Math.max(ClusterMap.MIN_NODES, first.holders().size()), List.of(), false)),
+                                Math.max(ClusterMap.MIN_NODES, first.holders().size()),
+                                List.of(),
+                                false)),
                         catalog.cluster().groups().stream()
                                 .map(plan -> view(
                                         groups.get(plan.number()),
                                         plan.replicas(),
-                                        volumes.getOrDefault(plan.number(), List.of()), crowded.contains(plan.number()))))
+                                        volumes.getOrDefault(plan.number(), List.of()),
+                                        crowded.contains(plan.number()))))
                 .toList();
         return new ClusterView(
                 clusterId,
@@ -50,7 +53,9 @@ Group first = groups.get(ClusterMap.CATALOG_GROUP);
                 catalog.cluster().level(),
                 membership.addresses().entrySet().stream()
                         .map(one -> view(one.getKey(), one.getValue(), views.subList(1, views.size())))
-                        .toList(), views, new StopRisks(gossip.reports(), views).find());
+                        .toList(),
+                views,
+                new StopRisks(gossip.reports(), views).find());
     }
 
     private ClusterView.NodeView view(String name, String address, List<ClusterView.GroupView> groups) {
@@ -75,9 +80,10 @@ Group first = groups.get(ClusterMap.CATALOG_GROUP);
                 report.map(NodeReport::available).orElse(0L),
                 (int) groups.stream().filter(group -> group.hasMember(name)).count(),
                 (int) groups.stream()
-                        .filter(group -> name.equals(group.leader())).count(),
-membership.map().find(name).map(ClusterMap.Node::rack).orElse(null),
-membership.map().find(name).filter(ClusterMap.Node::maintenance).isPresent());
+                        .filter(group -> name.equals(group.leader()))
+                        .count(),
+                membership.map().find(name).map(ClusterMap.Node::rack).orElse(null),
+                membership.map().find(name).filter(ClusterMap.Node::maintenance).isPresent());
     }
 
     private ClusterView.GroupView view(Group group, int replicas, List<String> volumes, boolean crowded) {
@@ -101,7 +107,8 @@ membership.map().find(name).filter(ClusterMap.Node::maintenance).isPresent());
             state = Set.copyOf(group.holders()).equals(Set.copyOf(group.wanted())) ? GroupState.OK : GroupState.MOVING;
         }
         boolean full = leader != null && !volumes.isEmpty() && !group.hasRoomUnder(leader);
-        return new ClusterView.GroupView(group.number(), state, replicas, leader, volumes, members, differ, full, crowded);
+        return new ClusterView.GroupView(
+                group.number(), state, replicas, leader, volumes, members, differ, full, crowded);
     }
 
     private boolean replicasDiffer(Group group) {

@@ -30,6 +30,7 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -197,6 +198,14 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
     /** The room on the drive of a group's replica. */
     long availableFor(int group) {
         return availableOn(node.options().drives().driveOf(group));
+    }
+
+    /** Those of the groups whose drive is full. Each drive is asked once, because every heartbeat asks. */
+    List<Integer> withoutRoom(Collection<Integer> candidates) {
+        Map<NodeDrives.Drive, Long> room = new HashMap<>();
+        return candidates.stream()
+                .filter(group -> room.computeIfAbsent(node.options().drives().driveOf(group), this::availableOn) == 0)
+                .toList();
     }
 
     private long availableOn(NodeDrives.Drive drive) {

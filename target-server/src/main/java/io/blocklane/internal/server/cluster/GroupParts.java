@@ -16,5 +16,5 @@ record GroupParts(
         ReplicaReporter reporter,
         ReplicaVerifier verifier,
         QuorumRecovery quorumRecovery,
-EarlyElection earlyElection,
+        EarlyElection earlyElection,
         List<PeriodicTask> tasks) {}

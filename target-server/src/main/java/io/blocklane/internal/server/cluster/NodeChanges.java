@@ -1,12 +1,12 @@
 package io.blocklane.internal.server.cluster;
 
-import io.blocklane.internal.server.cluster.membership.FeatureLevel;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.ClusterChanges;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.cluster.membership.Feature;
+import io.blocklane.internal.server.cluster.membership.FeatureLevel;
 import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.membership.Membership;
 import io.blocklane.internal.server.cluster.node.NodeContext;
@@ -96,23 +96,28 @@ public final class NodeChanges {
     }
 
     public void setMaintenance(String name, boolean maintenance) throws IOException {
-FeatureLevel.of(membership.catalog(), gossip).require(Feature.NODE_SETTINGS);
-if (catalog.apply(new ClusterChanges.Maintenance(name, maintenance))) {
-LOG.info("Node {} is {} maintenance", Names.fold(name), maintenance ? "in" : "out of");
-}
-}
+        FeatureLevel.of(membership.catalog(), gossip).require(Feature.NODE_SETTINGS);
+        if (catalog.apply(new ClusterChanges.Maintenance(name, maintenance))) {
+            LOG.info("Node {} is {} maintenance", Names.fold(name), maintenance ? "in" : "out of");
+        }
+    }
 
-public void rebalance() throws IOException {
-membership.map().nodes().stream().map(ClusterMap.Node::name).filter(name -> membership.map().isActive(name) && !isUp(name)).findAny().ifPresent(name -> {
-throw CatalogException.conflict("node '" + name + "' is down, and would be given replicas: start, drain or remove it first");
-});
-if (catalog.apply(new ClusterChanges.Rebalance())) {
-LOG.info("Rebalancing the replicas");
-}
-}
+    public void rebalance() throws IOException {
+        membership.map().nodes().stream()
+                .map(ClusterMap.Node::name)
+                .filter(name -> membership.map().isActive(name) && !isUp(name))
+                .findAny()
+                .ifPresent(name -> {
+                    throw CatalogException.conflict("node '" + name
+                            + "' is down, and would be given replicas: start, drain or remove it first");
+                });
+        if (catalog.apply(new ClusterChanges.Rebalance())) {
+            LOG.info("Rebalancing the replicas");
+        }
+    }
 
-/**
- * Removes nodes. If {@code loss} allows any loss, the groups that are left without a quorum continue from a
+    /**
+     * Removes nodes. If {@code loss} allows any loss, the groups that are left without a quorum continue from a
      * surviving replica.
      */
     public void remove(List<String> names, ClusterChanges.Loss loss) throws IOException {

@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.cluster;
 
-import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.server.catalog.ClusterMap;
@@ -8,6 +7,7 @@ import io.blocklane.internal.server.catalog.Header;
 import io.blocklane.internal.server.cluster.group.Group;
 import io.blocklane.internal.server.cluster.group.Leadership;
 import io.blocklane.internal.server.cluster.membership.CatalogCopy;
+import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import io.blocklane.internal.server.cluster.replica.ControlEntry;
 import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
@@ -39,8 +39,6 @@ final class RequestServer implements Request.Handler {
     /** Answers the requests that concern the node itself, and not a group or the catalog. */
     interface NodeAnswers extends NodeQuestion.Answerer {
         NodeReport hello(Request.Hello hello) throws IOException;
-
-        
     }
 
     private final Map<Class<?>, Answerer<Request<?>, ?>> answerers = new HashMap<>();

@@ -80,8 +80,9 @@ public final class Config {
             Setting.number("cluster.election-timeout-millis", 200, 60_000, 800);
     public static final Setting<Long> LOG_SIZE = Setting.size("cluster.log-size", "1M", "64G", "256M");
     public static final Setting<String> RACK = Setting.scalar("cluster.rack", "a", Setting::rackName);
-public static final Setting<Integer> REBUILD_SECONDS = Setting.number("cluster.rebuild-after-seconds", 0, 10_000_000, 600);
-public static final Setting<Long> FILL_RATE = Setting.size("cluster.fill-rate", "1M", "1T", "100M");
+    public static final Setting<Integer> REBUILD_SECONDS =
+            Setting.number("cluster.rebuild-after-seconds", 0, 10_000_000, 600);
+    public static final Setting<Long> FILL_RATE = Setting.size("cluster.fill-rate", "1M", "1T", "100M");
 
     static final List<Setting<?>> ALL = List.of(
             DATA_DIR,
@@ -129,7 +130,9 @@ public static final Setting<Long> FILL_RATE = Setting.size("cluster.fill-rate", 
             AUTHORITY,
             ELECTION_MILLIS,
             LOG_SIZE,
-            FILL_RATE, RACK, REBUILD_SECONDS);
+            FILL_RATE,
+            RACK,
+            REBUILD_SECONDS);
 
     /** In a configuration file, these settings are relative to the file's folder. */
     static final List<Setting<Path>> PATHS =

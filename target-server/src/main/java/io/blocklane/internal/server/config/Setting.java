@@ -99,16 +99,16 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
     }
 
     static String nodeName(String text) {
-return name("node", text);
-}
+        return name("node", text);
+    }
 
-public static String rackName(String text) {
-return name("rack", text);
-}
+    public static String rackName(String text) {
+        return name("rack", text);
+    }
 
-private static String name(String kind, String text) {
-try {
-return Names.check(kind, text);
+    private static String name(String kind, String text) {
+        try {
+            return Names.check(kind, text);
         } catch (CatalogException e) {
             throw new IllegalArgumentException(e.getMessage(), e);
         }

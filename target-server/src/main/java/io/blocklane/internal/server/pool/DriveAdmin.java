@@ -238,7 +238,7 @@ final class DriveAdmin {
         publishPaths();
         if (open.isPresent()) {
             erase(open.get());
-onChange.run();
+            onChange.run();
         }
     }
 

@@ -125,8 +125,11 @@ final class LayoutSalvage implements PoolOpener.Acceptance {
                 .toList();
         if (wanted.size() < set.wanted().size()) {
             set.volumes()
-                    .forEach(id ->
-                            say(id, set, "has one copy now. With a second drive, mirror it again: `blocklane volume set " + names.get(id) + " --copies 2`"));
+                    .forEach(id -> say(
+                            id,
+                            set,
+                            "has one copy now. With a second drive, mirror it again: `blocklane volume set "
+                                    + names.get(id) + " --copies 2`"));
         }
         return wanted;
     }

@@ -121,8 +121,8 @@ record OneDrive(Store store, Path path, Router router) implements Backing {
 
     @Override
     public Optional<Drives.Copies> copiesOf(List<Long> ids) {
-        return Optional.of(
-                new Drives.Copies(List.of(Drives.FIRST), List.of(Drives.FIRST), Drives.Redundancy.OK, null, null, List.of()));
+        return Optional.of(new Drives.Copies(
+                List.of(Drives.FIRST), List.of(Drives.FIRST), Drives.Redundancy.OK, null, null, List.of()));
     }
 
     @Override

@@ -97,7 +97,10 @@ record PoolReport(PoolState state, DriveMonitor monitor, CopyScheduler scheduler
                         layout.namesOf(set.current()),
                         redundancyOf(set),
                         scheduler.progressOf(set.id()),
-                        problemOf(set, layout), layout.setsOf(ids).stream().flatMap(one -> one.volumes().stream()).toList()));
+                        problemOf(set, layout),
+                        layout.setsOf(ids).stream()
+                                .flatMap(one -> one.volumes().stream())
+                                .toList()));
     }
 
     private Drives.Redundancy redundancyOf(VolumeSet set) {

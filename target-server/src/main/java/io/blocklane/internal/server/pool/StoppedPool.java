@@ -1,15 +1,15 @@
 package io.blocklane.internal.server.pool;
 
-import io.blocklane.internal.server.pool.records.DriveEntry;
-import io.blocklane.internal.server.catalog.CatalogException;
-import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.CatalogRecords;
 import io.blocklane.internal.server.catalog.CatalogSalvage;
+import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.catalog.Reconciliation;
 import io.blocklane.internal.server.pool.drive.DriveLabel;
 import io.blocklane.internal.server.pool.drive.OpenDrive;
 import io.blocklane.internal.server.pool.io.Router;
+import io.blocklane.internal.server.pool.records.DriveEntry;
 import io.blocklane.internal.server.pool.records.DriveIdentity;
 import io.blocklane.internal.server.pool.records.DriveRecords;
 import io.blocklane.internal.server.pool.records.PoolLayout;
@@ -105,84 +105,98 @@ public final class StoppedPool {
         return found;
     }
 
-/** What is wrong with the drives that are here. Changes no file. */
-public List<String> findLosses() throws IOException {
-    List<String> losses = new ArrayList<>();
-    unsoundDrives().forEach((directory, problem) -> losses.add("The drive at " + directory + problem));
-    objection().ifPresent(objection -> losses.add("Without accept-loss the server does not start: " + objection));
-    return losses;
-}
+    /** What is wrong with the drives that are here. Changes no file. */
+    public List<String> findLosses() throws IOException {
+        List<String> losses = new ArrayList<>();
+        unsoundDrives().forEach((directory, problem) -> losses.add("The drive at " + directory + problem));
+        objection().ifPresent(objection -> losses.add("Without accept-loss the server does not start: " + objection));
+        return losses;
+    }
 
-/** The drives that are damaged or are old copies, each with the end of a sentence that says so. */
-private Map<Path, String> unsoundDrives() throws IOException {
-    Map<Path, String> unsound = new TreeMap<>();
-    for (Sighting.Drive drive : survey.drives()) {
-        if (drive.records().isOldCopyBy(survey.latest().records().quorum())) {
-            unsound.put(drive.path(), " is an old copy, and lacks later changes");
+    /** The drives that are damaged or are old copies, each with the end of a sentence that says so. */
+    private Map<Path, String> unsoundDrives() throws IOException {
+        Map<Path, String> unsound = new TreeMap<>();
+        for (Sighting.Drive drive : survey.drives()) {
+            if (drive.records().isOldCopyBy(survey.latest().records().quorum())) {
+                unsound.put(drive.path(), " is an old copy, and lacks later changes");
+            }
         }
-    }
-    for (Path directory : identities().keySet()) {
-        StoreSalvage.findLoss(directory).ifPresent(loss -> unsound.put(directory, ": " + loss));
-    }
-    return unsound;
-}
-
-private Set<String> soundDrives() throws IOException {
-    Map<Path, String> sound = identities();
-    sound.keySet().removeAll(unsoundDrives().keySet());
-    return Set.copyOf(sound.values());
-}
-
-private Optional<String> objection() throws IOException {
-    return survey.drives().isEmpty()
-            ? Optional.empty()
-            : PoolRecords.objection(survey.latest().records().quorum(), Set.copyOf(identities().values()), PoolLayout.load(records()), options.witnessOf(survey.pool()));
-}
-
-/**
- * What {@link #acceptLoss} would mean for each volume. Changes no file.
- *
- * @throws CatalogException if a drive that is given up is here and sound, since that is likely to be a mistake
- */
-public List<String> findConsequences(List<String> givenUp) throws IOException {
-    if (survey.drives().isEmpty()) {
-        return List.of();
-    }
-    PoolLayout layout = PoolLayout.load(records());
-    Set<String> gone = idsOf(givenUp, layout);
-    Set<String> sound = soundDrives();
-    gone.stream().filter(sound::contains).findAny().ifPresent(drive -> {
-        throw CatalogException.conflict("drive '" + layout.nameOf(drive) + "' is here and intact. To take it out, run `blocklane drive drain` on the running server. To give it up all the same, unmount it first");
-    });
-    Set<String> here = Set.copyOf(identities().values());
-    boolean mayBeOutdated = objection().isPresent();
-    Map<Long, String> names = CatalogRecords.load(records()).namesById();
-    List<String> sentences = new ArrayList<>();
-    for (VolumeSet set : layout.sets()) {
-        String fate;
-        if (gone.containsAll(set.current()) && gone.containsAll(set.outdated().keySet())) {
-            fate = "' is lost, and is deleted from the catalog";
-        } else if (mayBeOutdated || set.current().stream().allMatch(drive -> gone.contains(drive) || (here.contains(drive) && !sound.contains(drive)))) {
-            fate = "' may lose writes that were acknowledged";
-        } else {
-            continue;
+        for (Path directory : identities().keySet()) {
+            StoreSalvage.findLoss(directory).ifPresent(loss -> unsound.put(directory, ": " + loss));
         }
-        set.volumes().stream().filter(names::containsKey).forEach(id -> sentences.add("'" + names.get(id) + fate));
+        return unsound;
     }
-    if (mayBeOutdated) {
-        sentences.add("Volumes, snapshots and other changes that only the missing drives know of are lost");
-    }
-    return sentences;
-}
 
-/** The server is stopped, so the message lists the drives itself. */
-private static Set<String> idsOf(List<String> names, PoolLayout layout) {
-    List<String> known = layout.drives().stream().map(DriveEntry::name).toList();
-    names.stream().filter(name -> !known.contains(Names.fold(name))).findAny().ifPresent(name -> {
-        throw CatalogException.notFound("there is no drive " + Names.quote(name) + ", only " + String.join(", ", known));
-    });
-    return names.stream().map(name -> layout.driveNamed(name).id()).collect(Collectors.toSet());
-}
+    private Set<String> soundDrives() throws IOException {
+        Map<Path, String> sound = identities();
+        sound.keySet().removeAll(unsoundDrives().keySet());
+        return Set.copyOf(sound.values());
+    }
+
+    private Optional<String> objection() throws IOException {
+        return survey.drives().isEmpty()
+                ? Optional.empty()
+                : PoolRecords.objection(
+                        survey.latest().records().quorum(),
+                        Set.copyOf(identities().values()),
+                        PoolLayout.load(records()),
+                        options.witnessOf(survey.pool()));
+    }
+
+    /**
+     * What {@link #acceptLoss} would mean for each volume. Changes no file.
+     *
+     * @throws CatalogException if a drive that is given up is here and sound, since that is likely to be a mistake
+     */
+    public List<String> findConsequences(List<String> givenUp) throws IOException {
+        if (survey.drives().isEmpty()) {
+            return List.of();
+        }
+        PoolLayout layout = PoolLayout.load(records());
+        Set<String> gone = idsOf(givenUp, layout);
+        Set<String> sound = soundDrives();
+        gone.stream().filter(sound::contains).findAny().ifPresent(drive -> {
+            throw CatalogException.conflict(
+                    "drive '" + layout.nameOf(drive)
+                            + "' is here and intact. To take it out, run `blocklane drive drain` on the running server. To give it up all the same, unmount it first");
+        });
+        Set<String> here = Set.copyOf(identities().values());
+        boolean mayBeOutdated = objection().isPresent();
+        Map<Long, String> names = CatalogRecords.load(records()).namesById();
+        List<String> sentences = new ArrayList<>();
+        for (VolumeSet set : layout.sets()) {
+            String fate;
+            if (gone.containsAll(set.current())
+                    && gone.containsAll(set.outdated().keySet())) {
+                fate = "' is lost, and is deleted from the catalog";
+            } else if (mayBeOutdated
+                    || set.current().stream()
+                            .allMatch(drive ->
+                                    gone.contains(drive) || (here.contains(drive) && !sound.contains(drive)))) {
+                fate = "' may lose writes that were acknowledged";
+            } else {
+                continue;
+            }
+            set.volumes().stream().filter(names::containsKey).forEach(id -> sentences.add("'" + names.get(id) + fate));
+        }
+        if (mayBeOutdated) {
+            sentences.add("Volumes, snapshots and other changes that only the missing drives know of are lost");
+        }
+        return sentences;
+    }
+
+    /** The server is stopped, so the message lists the drives itself. */
+    private static Set<String> idsOf(List<String> names, PoolLayout layout) {
+        List<String> known = layout.drives().stream().map(DriveEntry::name).toList();
+        names.stream()
+                .filter(name -> !known.contains(Names.fold(name)))
+                .findAny()
+                .ifPresent(name -> {
+                    throw CatalogException.notFound(
+                            "there is no drive " + Names.quote(name) + ", only " + String.join(", ", known));
+                });
+        return names.stream().map(name -> layout.driveNamed(name).id()).collect(Collectors.toSet());
+    }
 
     /**
      * Lets the pool go on with what is left, and returns one sentence for each consequence. An interrupted run can be
@@ -205,7 +219,8 @@ private static Set<String> idsOf(List<String> names, PoolLayout layout) {
         PoolLayout layout = PoolLayout.load(records());
         Quorum latest = survey.latest().records().quorum();
         LayoutSalvage salvage = new LayoutSalvage(
-                idsOf(givenUp, layout), survey.drives().stream()
+                idsOf(givenUp, layout),
+                survey.drives().stream()
                         .filter(drive -> drive.records().isOldCopyBy(latest))
                         .map(drive -> drive.records().drive())
                         .collect(Collectors.toSet()),

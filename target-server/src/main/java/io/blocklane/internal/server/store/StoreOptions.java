@@ -25,7 +25,8 @@ public record StoreOptions(
      * made the write durable, and the reply to the host waits until the write is applied. Its writer does not spin, because its work comes in batches that are a round trip apart.
      */
     public StoreOptions forReplica(int storesPerNode) {
-        return new StoreOptions(mapCacheBytes / storesPerNode, blockCache, false, reserveBytes, readThreads, Duration.ZERO);
+        return new StoreOptions(
+                mapCacheBytes / storesPerNode, blockCache, false, reserveBytes, readThreads, Duration.ZERO);
     }
 
     /** Returns the options for the store of one of a pool's drives, which share the map cache equally. */

@@ -64,13 +64,15 @@ public interface Drives {
      * @param wanted where it should be
      * @param current the drives that have all of its acknowledged writes, whether or not they are online
      * @param problem why the copy that it needs is not making progress
- * @param volumes the ids of all volumes that share its blocks, and so its drives
+     * @param volumes the ids of all volumes that share its blocks, and so its drives
      */
     record Copies(
             List<String> wanted,
             List<String> current,
             Redundancy redundancy,
-            @Nullable CopyProgress progress, @Nullable String problem, List<Long> volumes) {}
+            @Nullable CopyProgress progress,
+            @Nullable String problem,
+            List<Long> volumes) {}
 
     /** Never waits for a drive. */
     List<Status> list();

@@ -1,17 +1,19 @@
 package io.blocklane.internal.server.catalog;
 
-import java.util.List;
-import java.util.stream.IntStream;
-import java.util.stream.Collectors;
-import java.util.Random;
-import java.util.stream.LongStream;
-import java.util.function.Function;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.MethodSource;
-import java.util.IntSummaryStatistics;
-import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.IntSummaryStatistics;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
 /** Seeded clusters of random shapes, through the changes that place replicas. */
 class ReplicaPlannerTest {
     static LongStream seeds() {
@@ -23,19 +25,25 @@ class ReplicaPlannerTest {
     }
 
     private static CatalogState withVolumes(CatalogState start, Random random) {
-        Map<String, Long> free = start.cluster().activeNodes().stream().collect(Collectors.toMap(node -> node, node -> random.nextLong(1L << 40)));
+        Map<String, Long> free = start.cluster().activeNodes().stream()
+                .collect(Collectors.toMap(node -> node, node -> random.nextLong(1L << 40)));
         CatalogState state = start;
         for (int i = 0; i < 12; i++) {
-            state = new VolumeChanges.Create("v" + i, Catalog.newWwid(), 1L << 37, 512, false, null, new Placement(3, null, free, null)).applyTo(state);
+            state = new VolumeChanges.Create(
+                            "v" + i, Catalog.newWwid(), 1L << 37, 512, false, null, new Placement(3, null, free, null))
+                    .applyTo(state);
         }
         return state;
     }
 
     private static void assertSpread(ClusterMap map) {
-        Function<List<String>, Long> racks = nodes -> nodes.stream().map(node -> map.node(node).rack()).distinct().count();
+        Function<List<String>, Long> racks = nodes ->
+                nodes.stream().map(node -> map.node(node).rack()).distinct().count();
         assertThat(map.groups()).isNotEmpty().allSatisfy(group -> {
             assertThat(group.wanted()).hasSize(3).doesNotHaveDuplicates().allMatch(map::isActive);
-            assertThat(racks.apply(group.wanted())).as("the racks of %s", group).isEqualTo(Math.min(3, racks.apply(map.activeNodes())));
+            assertThat(racks.apply(group.wanted()))
+                    .as("the racks of %s", group)
+                    .isEqualTo(Math.min(3, racks.apply(map.activeNodes())));
         });
         assertThat(ReplicaPlanner.crowdedGroups(map)).isEmpty();
     }
@@ -44,7 +52,9 @@ class ReplicaPlannerTest {
     @MethodSource("seeds")
     void replicasSpanAsManyRacksAsThereAre(long seed) {
         Random random = new Random(seed);
-        Map<String, String> nodes = IntStream.rangeClosed(1, random.nextInt(4, 8)).boxed().collect(Collectors.toMap(i -> "n" + i, i -> "192.0.2." + i));
+        Map<String, String> nodes = IntStream.rangeClosed(1, random.nextInt(4, 8))
+                .boxed()
+                .collect(Collectors.toMap(i -> "n" + i, i -> "192.0.2." + i));
         CatalogState state = ClusterChanges.found("0123abcd", nodes);
         for (String node : nodes.keySet()) {
             state = announce(state, node, "r" + random.nextInt(4));
@@ -52,7 +62,8 @@ class ReplicaPlannerTest {
         state = withVolumes(state, random);
         assertSpread(state.cluster());
 
-        state = announce(new ClusterChanges.Add("new", "192.0.2.99", null).applyTo(state), "new", "r" + random.nextInt(5));
+        state = announce(
+                new ClusterChanges.Add("new", "192.0.2.99", null).applyTo(state), "new", "r" + random.nextInt(5));
         assertSpread(state.cluster());
         state = new ClusterChanges.Drain("n1", true).applyTo(state);
         assertSpread(state.cluster());
@@ -63,7 +74,8 @@ class ReplicaPlannerTest {
 
     @Test
     void aRebalanceGivesANodeItsShareBackAfterItsReplicasWereRebuilt() {
-        Map<String, String> nodes = IntStream.rangeClosed(1, 5).boxed().collect(Collectors.toMap(i -> "n" + i, i -> "192.0.2." + i));
+        Map<String, String> nodes =
+                IntStream.rangeClosed(1, 5).boxed().collect(Collectors.toMap(i -> "n" + i, i -> "192.0.2." + i));
         CatalogState state = withVolumes(ClusterChanges.found("0123abcd", nodes), new Random(1));
         for (ClusterMap.Group group : state.cluster().groups()) {
             state = new ClusterChanges.Rebuild(group.number(), "n1", nodes.keySet()).applyTo(state);
@@ -72,7 +84,9 @@ class ReplicaPlannerTest {
 
         ClusterMap map = new ClusterChanges.Rebalance().applyTo(state).cluster();
 
-        IntSummaryStatistics shares = nodes.keySet().stream().mapToInt(node -> map.groupsWanting(node).size()).summaryStatistics();
+        IntSummaryStatistics shares = nodes.keySet().stream()
+                .mapToInt(node -> map.groupsWanting(node).size())
+                .summaryStatistics();
         assertThat(shares.getMax() - shares.getMin()).isLessThanOrEqualTo(1);
     }
 }

@@ -97,49 +97,54 @@ class ElectionTest extends SimulatedClusterFixture {
 
     @Test
     void aLeaderThatStopsPassesTheLeadOnWithoutAWaitForItsLease() throws IOException {
-cluster.write("disk", 0, NEW);
-cluster.stop(leader);
+        cluster.write("disk", 0, NEW);
+        cluster.stop(leader);
 
-assertThat(awaitSuccessor()).isLessThanOrEqualTo(SteppedClock.TICK.multipliedBy(2));
-assertThat(firstBlock()).isEqualTo(NEW);
-}
+        assertThat(awaitSuccessor()).isLessThanOrEqualTo(SteppedClock.TICK.multipliedBy(2));
+        assertThat(firstBlock()).isEqualTo(NEW);
+    }
 
-private Duration awaitSuccessor() {
-return cluster.advanceUntil("a successor", () -> Stream.of(follower, third).anyMatch(node -> cluster.roleOf(node, "disk") == Role.LEADER));
-}
+    private Duration awaitSuccessor() {
+        return cluster.advanceUntil(
+                "a successor",
+                () -> Stream.of(follower, third).anyMatch(node -> cluster.roleOf(node, "disk") == Role.LEADER));
+    }
 
-@Test
-void aKilledLeaderIsReplacedBeforeTheTimeoutByTheFollowerWithTheLongestLog() throws IOException {
-memberOn(third).dropsEntries = true;
-cluster.write("disk", 0, NEW);
-cluster.kill(leader);
-memberOn(third).dropsEntries = false;
+    @Test
+    void aKilledLeaderIsReplacedBeforeTheTimeoutByTheFollowerWithTheLongestLog() throws IOException {
+        memberOn(third).dropsEntries = true;
+        cluster.write("disk", 0, NEW);
+        cluster.kill(leader);
+        memberOn(third).dropsEntries = false;
 
-assertThat(awaitSuccessor()).isLessThan(SimulatedCluster.ELECTION_TIMEOUT);
-assertThat(cluster.leaderOf("disk")).isEqualTo(follower);
-}
+        assertThat(awaitSuccessor()).isLessThan(SimulatedCluster.ELECTION_TIMEOUT);
+        assertThat(cluster.leaderOf("disk")).isEqualTo(follower);
+    }
 
-@Test
-void aLeaderThatIsOnlySilentGetsTheWholeTimeoutAndItsLeaseAddsNothingToThat() throws IOException {
-cluster.write("disk", 0, NEW);
-cluster.setFrozen(leader, true);
+    @Test
+    void aLeaderThatIsOnlySilentGetsTheWholeTimeoutAndItsLeaseAddsNothingToThat() throws IOException {
+        cluster.write("disk", 0, NEW);
+        cluster.setFrozen(leader, true);
 
-assertThat(awaitSuccessor()).isBetween(SimulatedCluster.ELECTION_TIMEOUT, SimulatedCluster.ELECTION_TIMEOUT.plus(SteppedClock.TICK.multipliedBy(3)));
-}
+        assertThat(awaitSuccessor())
+                .isBetween(
+                        SimulatedCluster.ELECTION_TIMEOUT,
+                        SimulatedCluster.ELECTION_TIMEOUT.plus(SteppedClock.TICK.multipliedBy(3)));
+    }
 
-@Test
-void anEarlierResignationDoesNotExcuseTheWaitForALaterLease() throws IOException {
-cluster.simulated(third).hosts.put(group, 1);
-cluster.advanceUntil("the move", () -> cluster.roleOf(third, "disk") == Role.LEADER);
-cluster.write("disk", 0, NEW);
+    @Test
+    void anEarlierResignationDoesNotExcuseTheWaitForALaterLease() throws IOException {
+        cluster.simulated(third).hosts.put(group, 1);
+        cluster.advanceUntil("the move", () -> cluster.roleOf(third, "disk") == Role.LEADER);
+        cluster.write("disk", 0, NEW);
 
-assertThat(memberOn(third).transferLeadership(follower, Duration.ZERO)).isCompleted();
-cluster.setFrozen(third, true);
-cluster.advanceUntil("a successor", () -> cluster.roleOf(follower, "disk") == Role.LEADER);
-cluster.setFrozen(third, false);
+        assertThat(memberOn(third).transferLeadership(follower, Duration.ZERO)).isCompleted();
+        cluster.setFrozen(third, true);
+        cluster.advanceUntil("a successor", () -> cluster.roleOf(follower, "disk") == Role.LEADER);
+        cluster.setFrozen(third, false);
 
-assertThat(cluster.attempt(third, "disk", Op.READ)).isIn(Status.IN_DOUBT, Status.NOT_LEADER);
-}
+        assertThat(cluster.attempt(third, "disk", Op.READ)).isIn(Status.IN_DOUBT, Status.NOT_LEADER);
+    }
 
     @Test
     void theLeadMovesToTheNodeThatHostsCanReachOnceThatHasLasted() {

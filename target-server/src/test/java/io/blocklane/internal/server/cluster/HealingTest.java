@@ -1,16 +1,18 @@
 package io.blocklane.internal.server.cluster;
 
-import io.blocklane.internal.server.catalog.VolumeChanges;
-import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.blocklane.internal.api.ClusterView;
-import org.apache.ratis.util.FileUtils;
-import java.util.Set;
-import java.util.stream.Collectors;
-import org.junit.jupiter.api.BeforeEach;
+import io.blocklane.internal.server.catalog.VolumeChanges;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
-import java.io.IOException;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.ratis.util.FileUtils;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
 /** Replicas that are out of service for long, in a cluster with a fourth node that has room. */
 class HealingTest extends SimulatedClusterFixture {
     private static final String SPARE = "n4";
@@ -30,7 +32,11 @@ class HealingTest extends SimulatedClusterFixture {
     private void awaitReplicasOn(String... nodes) {
         cluster.advanceUntil("the move", () -> {
             ClusterView.GroupView view = cluster.view(SPARE, group);
-            return view.state() == ClusterView.GroupState.OK && view.members().stream().map(ClusterView.MemberView::node).collect(Collectors.toSet()).equals(Set.of(nodes));
+            return view.state() == ClusterView.GroupState.OK
+                    && view.members().stream()
+                            .map(ClusterView.MemberView::node)
+                            .collect(Collectors.toSet())
+                            .equals(Set.of(nodes));
         });
     }
 
@@ -38,7 +44,8 @@ class HealingTest extends SimulatedClusterFixture {
     void theReplicaOfANodeThatStaysDownIsRebuiltAndItsOldOneDeletedWhenItReturns() throws IOException {
         cluster.stopAbruptly(List.of(third));
 
-        assertThat(cluster.advanceUntil("the rebuild", () -> wanted().contains(SPARE))).isGreaterThanOrEqualTo(SimulatedCluster.REBUILD_AFTER);
+        assertThat(cluster.advanceUntil("the rebuild", () -> wanted().contains(SPARE)))
+                .isGreaterThanOrEqualTo(SimulatedCluster.REBUILD_AFTER);
         awaitReplicasOn(leader, follower, SPARE);
         cluster.write("disk", BLOCK, NEW);
         cluster.start(third);

@@ -1,7 +1,5 @@
 package io.blocklane.internal.server.cluster;
 
-import java.util.ArrayDeque;
-import java.util.Queue;
 import io.blocklane.internal.server.cluster.raft.ApplyFailedException;
 import io.blocklane.internal.server.cluster.raft.ElectionGuard;
 import io.blocklane.internal.server.cluster.raft.LogConsumer;
@@ -15,10 +13,12 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -86,10 +86,10 @@ final class ModelRaft {
         boolean holdsBackApply;
         boolean syncHangs;
 
-/** While this is set, proposals stay on their way, as on a slow link, until {@link #deliverProposals}. */
-boolean delaysProposals;
+        /** While this is set, proposals stay on their way, as on a slow link, until {@link #deliverProposals}. */
+        boolean delaysProposals;
 
-final Queue<Runnable> delayedProposals = new ArrayDeque<>();
+        final Queue<Runnable> delayedProposals = new ArrayDeque<>();
 
         /** How long the next proposal takes to be answered. */
         Duration answerDelay = Duration.ZERO;
@@ -107,8 +107,8 @@ final Queue<Runnable> delayedProposals = new ArrayDeque<>();
         private long heardLeaderAt = NEVER;
         private long electionAt = clock.after(electionTimeout);
         private long entriesReceivedAt = clock.nanoTime();
-private String followed;
-private long hadQuorumAt;
+        private String followed;
+        private long hadQuorumAt;
         private long synced;
         private long appliedBytes;
         private IOException fault;
@@ -185,9 +185,9 @@ private long hadQuorumAt;
 
         private void follow(long leadersTerm, String candidate) {
             leader = false;
-followed = candidate;
-heardLeaderAt = clock.nanoTime();
-electionAt = clock.after(electionTimeout);
+            followed = candidate;
+            heardLeaderAt = clock.nanoTime();
+            electionAt = clock.after(electionTimeout);
             if (leadersTerm > term) {
                 term = leadersTerm;
                 try {
@@ -234,7 +234,7 @@ electionAt = clock.after(electionTimeout);
                     .values()
                     .removeIf(entry -> !entry.equals(from.log.get(entry.getIndex())));
             if (lastEntry().getIndex() + 1 >= from.logStart() && !lastEntry().equals(from.lastEntry())) {
-entriesReceivedAt = clock.nanoTime();
+                entriesReceivedAt = clock.nanoTime();
                 log.putAll(from.log.tailMap(lastEntry().getIndex(), false));
             }
         }
@@ -306,11 +306,11 @@ entriesReceivedAt = clock.nanoTime();
 
         @Override
         public CompletableFuture<?> propose(ByteString entry) {
-if (delaysProposals) {
-CompletableFuture<Boolean> delivery = new CompletableFuture<>();
-delayedProposals.add(() -> delivery.complete(true));
-return delivery.thenCompose(delivered -> propose(entry));
-}
+            if (delaysProposals) {
+                CompletableFuture<Boolean> delivery = new CompletableFuture<>();
+                delayedProposals.add(() -> delivery.complete(true));
+                return delivery.thenCompose(delivered -> propose(entry));
+            }
             CompletableFuture<?> outcome = outcome(isLeader()
                     && append(LogEntryProto.newBuilder()
                             .setStateMachineLogEntry(
@@ -319,13 +319,13 @@ return delivery.thenCompose(delivered -> propose(entry));
         }
 
         void deliverProposals() {
-delaysProposals = false;
-while (!delayedProposals.isEmpty()) {
-delayedProposals.remove().run();
-}
-}
+            delaysProposals = false;
+            while (!delayedProposals.isEmpty()) {
+                delayedProposals.remove().run();
+            }
+        }
 
-/** The clock runs on while the proposer waits, until the answer is due or the proposer gives up. */
+        /** The clock runs on while the proposer waits, until the answer is due or the proposer gives up. */
         private CompletableFuture<?> afterAnswerDelay(CompletableFuture<?> outcome) {
             long due = clock.after(answerDelay);
             answerDelay = Duration.ZERO;
@@ -364,22 +364,23 @@ delayedProposals.remove().run();
         }
 
         @Override
-public long entriesReceivedAt() {
-    return entriesReceivedAt;
-}
+        public long entriesReceivedAt() {
+            return entriesReceivedAt;
+        }
 
-@Override
-public Optional<String> leaderSilentFor(Duration time) {
-    return Optional.ofNullable(followed).filter(name -> !name.equals(node) && clock.nanoTime() - heardLeaderAt > time.toNanos());
-}
+        @Override
+        public Optional<String> leaderSilentFor(Duration time) {
+            return Optional.ofNullable(followed)
+                    .filter(name -> !name.equals(node) && clock.nanoTime() - heardLeaderAt > time.toNanos());
+        }
 
-@Override
-public void standForElection() {
-    standForElection(voter -> true);
-}
+        @Override
+        public void standForElection() {
+            standForElection(voter -> true);
+        }
 
-@Override
-public TermIndex lostEntry() {
+        @Override
+        public TermIndex lostEntry() {
             return guard.lostEntry(lastEntry());
         }
 

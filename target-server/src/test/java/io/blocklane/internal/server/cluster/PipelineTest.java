@@ -1,19 +1,20 @@
 package io.blocklane.internal.server.cluster;
 
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
-import io.blocklane.internal.os.BufferSlice;
-import java.util.List;
-import java.io.IOException;
-import java.util.concurrent.CompletableFuture;
-import java.util.Arrays;
-import io.blocklane.internal.server.volume.VolumeIo;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.BeforeEach;
-import io.blocklane.internal.server.volume.Volume;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 
 /** Which writes a leader sends while earlier ones are still on their way. */
 class PipelineTest extends SimulatedClusterFixture {
@@ -31,7 +32,8 @@ class PipelineTest extends SimulatedClusterFixture {
         BufferSlice buffer = BufferSlice.allocate(data.length);
         buffer.put(0, ByteBuffer.wrap(data), 0, data.length);
         Volume volume = cluster.volumeOn(leader, "disk");
-        VolumeIo io = new VolumeIo(buffer, () -> done.complete(true)).prepare(volume, Op.WRITE, offset, data.length, false);
+        VolumeIo io =
+                new VolumeIo(buffer, () -> done.complete(true)).prepare(volume, Op.WRITE, offset, data.length, false);
         answers.add(done.thenApply(ended -> io.status()));
         volume.submit(io);
         cluster.clock.sleep(SteppedClock.TICK);

@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.cluster;
 
-import io.blocklane.internal.server.cluster.node.NotListeningException;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.api.ClusterView;
@@ -12,6 +11,7 @@ import io.blocklane.internal.server.catalog.Placement;
 import io.blocklane.internal.server.catalog.VolumeChanges;
 import io.blocklane.internal.server.cluster.node.NodeDrives;
 import io.blocklane.internal.server.cluster.node.NodeOptions;
+import io.blocklane.internal.server.cluster.node.NotListeningException;
 import io.blocklane.internal.server.cluster.node.RefusedException;
 import io.blocklane.internal.server.cluster.node.UnansweredException;
 import io.blocklane.internal.server.cluster.raft.LogConsumer;
@@ -56,21 +56,20 @@ final class SimulatedCluster implements AutoCloseable {
     static final long FILL_RATE = 1 << 20;
 
     static final Duration REBUILD_AFTER = Duration.ofMinutes(2);
-private static final long LOG_BYTES = 128 << 10;
+    private static final long LOG_BYTES = 128 << 10;
     private static final Duration LONGEST_WAIT = Duration.ofMinutes(3);
 
     final SteppedClock clock = new SteppedClock();
     final ModelRaft raft = new ModelRaft(clock, ELECTION_TIMEOUT, this::areConnected);
 
-    
-/** The rack that each node has at its next start. */
-final Map<String, String> racks = new HashMap<>();
+    /** The rack that each node has at its next start. */
+    final Map<String, String> racks = new HashMap<>();
 
-private final Path folder;
+    private final Path folder;
     private final Map<String, SimulatedNode> running = new TreeMap<>();
     private final Set<String> isolated = new HashSet<>();
-private final Set<Set<String>> cutLinks = new HashSet<>();
-private final Set<String> poweredOff = new HashSet<>();
+    private final Set<Set<String>> cutLinks = new HashSet<>();
+    private final Set<String> poweredOff = new HashSet<>();
 
     /** One node's view of the network, and its hosts. */
     final class SimulatedNode implements NodeNetwork, PeerTransport, Replication.Listener {
@@ -114,11 +113,11 @@ private final Set<String> poweredOff = new HashSet<>();
         @Override
         public <R> R call(String node, String address, Request<R> request, Duration timeout) throws IOException {
             if (!running.containsKey(node) && !poweredOff.contains(node) && !isolated.contains(name)) {
-throw new NotListeningException("connection refused");
-}
-if (!areConnected(name, node)) {
-throw new UnansweredException("no answer");
-}
+                throw new NotListeningException("connection refused");
+            }
+            if (!areConnected(name, node)) {
+                throw new UnansweredException("no answer");
+            }
             if (running.get(node).isRemoved.test(name)) {
                 throw new RefusedException("it was removed from the cluster");
             }
@@ -190,7 +189,10 @@ throw new UnansweredException("no answer");
                 1,
                 ELECTION_TIMEOUT,
                 LOG_BYTES,
-                FILL_RATE, REBUILD_AFTER, racks.get(node), drivesOf(node),
+                FILL_RATE,
+                REBUILD_AFTER,
+                racks.get(node),
+                drivesOf(node),
                 new StoreOptions(1 << 20, new BlockCache(1 << 20), false, 1 << 20, 1, Duration.ZERO));
     }
 
@@ -211,7 +213,7 @@ throw new UnansweredException("no answer");
         node.cluster = new Cluster(optionsOf(name), clock, node.threads, node);
         node.cluster.start(node, List::of, (who, why) -> {});
         running.put(name, node);
-poweredOff.remove(name);
+        poweredOff.remove(name);
     }
 
     void stop(String name) throws IOException {
@@ -222,20 +224,20 @@ poweredOff.remove(name);
     /** Stops nodes as if all at once: none hears of another's stop, and none passes the lead on. */
     void stopAbruptly(List<String> names) throws IOException {
         isolated.addAll(names);
-poweredOff.addAll(names);
-for (String name : names) {
+        poweredOff.addAll(names);
+        for (String name : names) {
             stop(name);
         }
         names.forEach(isolated::remove);
     }
 
     /** Like {@link #stopAbruptly}, but the node's machine stays up, and refuses connections. */
-void kill(String name) throws IOException {
-stopAbruptly(List.of(name));
-poweredOff.remove(name);
-}
+    void kill(String name) throws IOException {
+        stopAbruptly(List.of(name));
+        poweredOff.remove(name);
+    }
 
-void setFrozen(String name, boolean frozen) {
+    void setFrozen(String name, boolean frozen) {
         running.get(name).threads.frozen = frozen;
     }
 
@@ -244,20 +246,21 @@ void setFrozen(String name, boolean frozen) {
     }
 
     /** The two nodes no longer reach each other, and both still reach the rest. */
-void cutLink(String one, String other) {
-cutLinks.add(Set.of(one, other));
-}
+    void cutLink(String one, String other) {
+        cutLinks.add(Set.of(one, other));
+    }
 
-void healNetwork() {
-cutLinks.clear();
-isolated.clear();
+    void healNetwork() {
+        cutLinks.clear();
+        isolated.clear();
     }
 
     private boolean areConnected(String one, String other) {
-return !cutLinks.contains(Set.copyOf(List.of(one, other))) && Stream.of(one, other)
-                .allMatch(name -> running.containsKey(name)
-                        && !running.get(name).threads.frozen
-                        && (one.equals(other) || !isolated.contains(name)));
+        return !cutLinks.contains(Set.copyOf(List.of(one, other)))
+                && Stream.of(one, other)
+                        .allMatch(name -> running.containsKey(name)
+                                && !running.get(name).threads.frozen
+                                && (one.equals(other) || !isolated.contains(name)));
     }
 
     SimulatedNode simulated(String name) {

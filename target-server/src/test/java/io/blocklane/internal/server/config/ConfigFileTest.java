@@ -81,7 +81,9 @@ class ConfigFileTest {
         assertThat(Config.ALL).allMatch(sample::isSet);
         assertThat(Config.ALL)
                 .filteredOn(setting -> !Set.of(
-                                Config.DATA_DIR, Config.WITNESS_DIR, Config.TLS_CERTIFICATE,
+                                Config.DATA_DIR,
+                                Config.WITNESS_DIR,
+                                Config.TLS_CERTIFICATE,
                                 Config.TLS_KEY,
                                 Config.RDMA_POLLERS,
                                 Config.TCP_POLLERS,

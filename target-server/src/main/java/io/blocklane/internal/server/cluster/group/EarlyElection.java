@@ -1,21 +1,22 @@
 package io.blocklane.internal.server.cluster.group;
 
-import org.slf4j.Logger;
+import io.blocklane.internal.server.cluster.membership.Gossip;
+import io.blocklane.internal.server.cluster.membership.Heartbeats;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.raft.RaftMember;
 import io.blocklane.internal.server.cluster.replica.LocalReplica;
 import io.blocklane.internal.server.cluster.replica.ReplicaState;
-import io.blocklane.internal.server.cluster.membership.Heartbeats;
-import java.time.Duration;
-import io.blocklane.internal.server.cluster.membership.Gossip;
-import io.blocklane.internal.server.common.PeriodicTask;
-import io.blocklane.internal.server.cluster.raft.RaftMember;
-import java.io.IOException;
-import org.slf4j.LoggerFactory;
-import java.util.Optional;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.common.PeriodicTask;
+import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
-import io.blocklane.internal.server.cluster.node.NodeContext;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /**
  * Calls an election when the leader's process is known to have ended, because its machine refuses connections. Ratis
  * would take between one and two election timeouts to notice. A leader that is only slow, or whose machine is gone, is
@@ -51,7 +52,8 @@ public final class EarlyElection {
     }
 
     private Optional<String> silentLeader() {
-        return Optional.ofNullable(local.joined()).flatMap(joined -> joined.member().leaderSilentFor(overdue));
+        return Optional.ofNullable(local.joined())
+                .flatMap(joined -> joined.member().leaderSilentFor(overdue));
     }
 
     private void inquire() {
@@ -78,7 +80,8 @@ public final class EarlyElection {
         logs.keySet().retainAll(member.voters().stream().flatMap(List::stream).toList());
         return member.lostEntry() == null
                 && logs.values().stream().noneMatch(log -> log.leader() || log.term() > member.term())
-                && member.voters().stream().allMatch(set -> set.stream().filter(logs::containsKey).count() > set.size() / 2)
+                && member.voters().stream()
+                        .allMatch(set -> set.stream().filter(logs::containsKey).count() > set.size() / 2)
                 && NodeReport.Log.longestOf(logs).equals(Optional.of(node.name()));
     }
 }

@@ -1,8 +1,7 @@
 package io.blocklane.internal.server.cluster.group;
 
-import java.util.concurrent.CompletableFuture;
-import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.cluster.membership.Feature;
 import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.membership.Membership;
 import io.blocklane.internal.server.cluster.membership.ReplicationLag;
@@ -25,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -295,7 +295,7 @@ public final class Group implements Leadership.Owner {
         try {
             if (lead != null) {
                 CompletableFuture<?> ended = membership.has(Feature.RESIGNATION) ? lead.resign() : lead.end();
-node.clock().await(ended.copy().orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS));
+                node.clock().await(ended.copy().orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS));
             }
             refresh();
             node.clock().await(member.transferLeadership(successor, timeout));

@@ -1,33 +1,34 @@
 package io.blocklane.internal.server.cluster.group;
 
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.List;
-import org.slf4j.Logger;
-import io.blocklane.internal.server.cluster.replica.ControlEntry;
-import io.blocklane.internal.server.cluster.node.NodeThreads;
-import io.blocklane.internal.server.cluster.resync.BlockRepair;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.TimeUnit;
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.server.cluster.node.NodeContext;
-import java.util.concurrent.atomic.AtomicBoolean;
+import io.blocklane.internal.server.cluster.node.NodeThreads;
 import io.blocklane.internal.server.cluster.node.UnansweredException;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
-import java.time.Duration;
-import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.server.volume.VolumeIo;
-import io.blocklane.internal.server.cluster.replica.Replica;
-import io.blocklane.internal.server.cluster.replica.LogEntry;
-import java.util.Queue;
-import java.util.ArrayList;
-import java.util.concurrent.CompletableFuture;
-import org.slf4j.LoggerFactory;
-import io.blocklane.internal.server.volume.NoLeaderException;
-import java.io.IOException;
 import io.blocklane.internal.server.cluster.replica.BlockBatch;
+import io.blocklane.internal.server.cluster.replica.ControlEntry;
+import io.blocklane.internal.server.cluster.replica.LogEntry;
+import io.blocklane.internal.server.cluster.replica.Replica;
+import io.blocklane.internal.server.cluster.resync.BlockRepair;
+import io.blocklane.internal.server.volume.NoLeaderException;
+import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
-import static java.util.Objects.requireNonNull;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * This node's time as the leader of one group, within one term. It is the write path of a replicated volume.
@@ -84,15 +85,15 @@ public final class Leadership implements NodeThreads.Worker {
         ENDING
     }
 
-
     /**
      * An entry that has been proposed.
      *
      * @param committed completes as {@link RaftMember#propose} says, unless the leadership is abandoned first
      * @param answered completes after that, once the entry's requests have their answers. Its result is how many requests to expect for the next entry
-     * 
+     *
      */
-    private record Flight(long serial, long proposedAt, CompletableFuture<?> committed, CompletableFuture<Integer> answered) {}
+    private record Flight(
+            long serial, long proposedAt, CompletableFuture<?> committed, CompletableFuture<Integer> answered) {}
 
     private final NodeContext node;
     private final Owner group;
@@ -214,7 +215,6 @@ public final class Leadership implements NodeThreads.Worker {
         }
     }
 
-
     private void enqueue(Work work) {
         if (!queue.offer(work)) {
             refuse(work);
@@ -249,7 +249,8 @@ public final class Leadership implements NodeThreads.Worker {
     void abandon() {
         abandoned = true;
         var unused = end();
-        flights.forEach(flight -> flight.committed().completeExceptionally(new IOException("this node no longer leads")));
+        flights.forEach(
+                flight -> flight.committed().completeExceptionally(new IOException("this node no longer leads")));
     }
 
     boolean isOver() {
@@ -282,11 +283,12 @@ public final class Leadership implements NodeThreads.Worker {
         return goesOn;
     }
 
-
     private boolean advance() throws IOException, InterruptedException {
         switch (phase.get()) {
             case ELECTED -> {
-                servesFrom = replica.leaderHasResigned() ? node.clock().nanoTime() : member.entriesReceivedAt() + Lease.SUCCESSOR_WAIT.toNanos();
+                servesFrom = replica.leaderHasResigned()
+                        ? node.clock().nanoTime()
+                        : member.entriesReceivedAt() + Lease.SUCCESSOR_WAIT.toNanos();
                 commit(emptyEntry());
                 phase.compareAndSet(Phase.ELECTED, Phase.WAITING_OUT_OLD_LEASE);
             }
@@ -355,7 +357,9 @@ public final class Leadership implements NodeThreads.Worker {
             }
             work.done().complete(entry != null);
         } catch (IOException | RuntimeException e) {
-            work.done().completeExceptionally(new UnansweredException("group " + group.number() + " lost its leader meanwhile"));
+            work.done()
+                    .completeExceptionally(
+                            new UnansweredException("group " + group.number() + " lost its leader meanwhile"));
             throw e;
         }
     }
@@ -370,7 +374,8 @@ public final class Leadership implements NodeThreads.Worker {
             for (Work work = queue.peek(); work != null && fitsBatch(work); work = queue.peek()) {
                 if (work instanceof Work.Change change) {
                     VolumeIo io = change.io();
-                    results.add(new Work.PendingResult(io, room || io.op() == Op.DISCARD ? resolver.addToBatch(io) : Status.NO_SPACE));
+                    results.add(new Work.PendingResult(
+                            io, room || io.op() == Op.DISCARD ? resolver.addToBatch(io) : Status.NO_SPACE));
                     changes++;
                 } else if (work instanceof Work.PendingResult confirmation) {
                     results.add(confirmation);
@@ -378,7 +383,7 @@ public final class Leadership implements NodeThreads.Worker {
                 var unused = queue.poll();
             }
             // After a full batch, there is no need to wait for more.
-propose(LogEntry.of(term, batch), results, batch.isFull() ? 0 : changes);
+            propose(LogEntry.of(term, batch), results, batch.isFull() ? 0 : changes);
         } catch (IOException | RuntimeException e) {
             answer(results, false);
             throw e;
@@ -386,7 +391,9 @@ propose(LogEntry.of(term, batch), results, batch.isFull() ? 0 : changes);
     }
 
     private boolean fitsBatch(Work work) {
-        return !batch.isFull() && !(work instanceof Work.Exclusive) && (flights.isEmpty() || !work.needsEarlierEntries());
+        return !batch.isFull()
+                && !(work instanceof Work.Exclusive)
+                && (flights.isEmpty() || !work.needsEarlierEntries());
     }
 
     private static void answer(List<Work.PendingResult> results, boolean committed) {
@@ -406,19 +413,19 @@ propose(LogEntry.of(term, batch), results, batch.isFull() ? 0 : changes);
         long proposedAt = node.clock().nanoTime();
         CompletableFuture<?> committed = member.propose(entry.bytes());
         boolean extendsLease = !entry.isResignation();
-CompletableFuture<Integer> answered = committed.handle((result, failure) -> {
-if (failure != null) {
-answer(results, false);
-throw failure instanceof CompletionException wrapped ? wrapped : new CompletionException(failure);
-}
-if (extendsLease) {
-lease.extendFrom(proposedAt);
-renewing.set(false);
-}
-int expected = changes == 0 ? 1 : changes + queue.size();
-answer(results, true);
-return expected;
-});
+        CompletableFuture<Integer> answered = committed.handle((result, failure) -> {
+            if (failure != null) {
+                answer(results, false);
+                throw failure instanceof CompletionException wrapped ? wrapped : new CompletionException(failure);
+            }
+            if (extendsLease) {
+                lease.extendFrom(proposedAt);
+                renewing.set(false);
+            }
+            int expected = changes == 0 ? 1 : changes + queue.size();
+            answer(results, true);
+            return expected;
+        });
         flights.add(new Flight(++proposals, proposedAt, committed, answered));
         var unused = answered.whenComplete((result, failure) -> queue.wake());
         if (abandoned) {
@@ -435,7 +442,7 @@ return expected;
         Flight oldest = flights.element();
         expectedRequests = node.clock().await(oldest.answered());
         flights.remove();
-        
+
         lingerNanos = Math.min(MAX_LINGER_NANOS, (node.clock().nanoTime() - oldest.proposedAt()) / 2);
     }
 }

@@ -45,7 +45,7 @@ public record ReplicaReporter(
             }
         }
         return Optional.of(new NodeReport.ReplicaReport(
-                own.applied().index(), own.store().space().used(), log, resyncs.progress(), problem, content));
+                own.applied().index(), own.store().usedBytes(), log, resyncs.progress(), problem, content));
     }
 
     private NodeReport.Log describeLog(RaftMember member) {

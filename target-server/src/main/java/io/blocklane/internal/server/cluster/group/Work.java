@@ -1,20 +1,22 @@
 package io.blocklane.internal.server.cluster.group;
 
-import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.server.volume.VolumeIo;
-import java.io.IOException;
-import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.cluster.replica.LogEntry;
+import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import io.blocklane.internal.server.volume.VolumeIo.Status;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** What waits for a leader's next log entry. */
 sealed interface Work {
     record Change(VolumeIo io) implements Work {
         /** Whether it replaces whole blocks, and so does not depend on what earlier entries leave in them. */
         boolean isPlain() {
-            return !io.isReadModifyWriteOp() && io.offset() % Volume.PHYSICAL_BLOCK == 0 && io.length() % Volume.PHYSICAL_BLOCK == 0;
+            return !io.isReadModifyWriteOp()
+                    && io.offset() % Volume.PHYSICAL_BLOCK == 0
+                    && io.length() % Volume.PHYSICAL_BLOCK == 0;
         }
 
         int payloadBytes() {

@@ -1,13 +1,13 @@
 package io.blocklane.internal.server.cluster.group;
 
+import io.blocklane.internal.server.cluster.replica.BlockBatch;
+import java.util.ArrayDeque;
 import java.util.Queue;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import java.util.function.BooleanSupplier;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.ArrayDeque;
-import io.blocklane.internal.server.cluster.replica.BlockBatch;
-import java.util.concurrent.locks.Condition;
 
 /** A leader's waiting {@link Work}. Any thread adds to it, and one thread waits for it and takes from it. */
 final class WorkQueue {

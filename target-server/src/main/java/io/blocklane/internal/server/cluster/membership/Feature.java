@@ -11,8 +11,8 @@ public enum Feature {
     SPACE_OF_MANY(2, "asking for the space of many snapshots at once"),
     NODE_STATUS(2, "asking other nodes for their status, space and scrubs"),
     NVME(2, "NVMe"),
-RESIGNATION(2, "handing over without waiting for the lease"),
-NODE_SETTINGS(2, "marking a node for maintenance");
+    RESIGNATION(2, "handing over without waiting for the lease"),
+    NODE_SETTINGS(2, "marking a node for maintenance");
 
     /** The highest level that this build supports. */
     public static final int SUPPORTED_LEVEL = 2;

@@ -1,7 +1,7 @@
 package io.blocklane.internal.server.cluster.membership;
 
-import io.blocklane.internal.server.cluster.node.NotListeningException;
 import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.node.NotListeningException;
 import io.blocklane.internal.server.cluster.node.RefusedException;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
 import io.blocklane.internal.server.cluster.rpc.Peers;
@@ -141,11 +141,11 @@ public final class Gossip implements Peers.Directory {
     }
 
     /** Whether the last call to the node has found its machine up, and the node not running. */
-public boolean isNotListening(String name) {
-    return failures.get(name) instanceof NotListeningException;
-}
+    public boolean isNotListening(String name) {
+        return failures.get(name) instanceof NotListeningException;
+    }
 
-/** The reason why another node refuses this one as a member, if any node does. */
+    /** The reason why another node refuses this one as a member, if any node does. */
     public Optional<String> refusal() {
         return failures.values().stream()
                 .filter(RefusedException.class::isInstance)

@@ -1,19 +1,19 @@
 package io.blocklane.internal.server.cluster.membership;
 
-import java.util.concurrent.CompletableFuture;
-import io.blocklane.internal.server.common.Futures;
-import java.util.Collection;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.RaftService;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
 import io.blocklane.internal.server.cluster.rpc.Peers;
 import io.blocklane.internal.server.cluster.rpc.Request;
+import io.blocklane.internal.server.common.Futures;
 import io.blocklane.internal.server.common.PeriodicTask;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -54,12 +54,14 @@ public final class Heartbeats {
     }
 
     /** Asks these nodes now, and returns when {@link Gossip} has their answers. Any thread may call it. */
-public void refresh(Collection<String> names) {
-    node.clock().join(Futures.all(names.stream().map(name -> CompletableFuture.runAsync(() -> call(name), node.background()))));
-}
+    public void refresh(Collection<String> names) {
+        node.clock()
+                .join(Futures.all(
+                        names.stream().map(name -> CompletableFuture.runAsync(() -> call(name), node.background()))));
+    }
 
-private void call(String name) {
-try {
+    private void call(String name) {
+        try {
             NodeReport report = peers.call(
                     name,
                     new Request.Hello(node.name(), identity.id(), Feature.SUPPORTED_LEVEL),

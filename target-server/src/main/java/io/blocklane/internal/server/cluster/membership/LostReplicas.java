@@ -1,26 +1,24 @@
 package io.blocklane.internal.server.cluster.membership;
 
-import java.time.Duration;
+import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.ClusterChanges;
-import java.util.Set;
 import io.blocklane.internal.server.catalog.ClusterMap;
-import java.util.stream.Collectors;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.rpc.NodeReport;
+import io.blocklane.internal.server.common.Debounce;
+import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import io.blocklane.internal.server.catalog.CatalogState;
-import io.blocklane.internal.server.common.Debounce;
-import io.blocklane.internal.server.cluster.node.NodeContext;
 import java.util.Optional;
-import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import java.util.HashMap;
+import java.util.Set;
+import java.util.stream.Collectors;
+
 /**
  * Notices replicas that have been out of service for {@code cluster.rebuild-after-seconds}, and has them rebuilt on
  * other nodes. Every node keeps the time, so that a change of the catalog's leader does not start it again.
  */
 public final class LostReplicas {
-    
 
     private record Key(int group, String node) {}
 
@@ -42,11 +40,15 @@ public final class LostReplicas {
         Duration delay = node.options().rebuildAfter();
         List<Key> lost = map.groups().stream()
                 .flatMap(group -> group.wanted().stream().map(name -> new Key(group.number(), name)))
-                .filter(key -> !delay.isZero() && isOutOfService(key) && !map.node(key.node()).maintenance())
+                .filter(key -> !delay.isZero()
+                        && isOutOfService(key)
+                        && !map.node(key.node()).maintenance())
                 .toList();
         outOfService.keySet().retainAll(lost);
         List<Key> overdue = lost.stream()
-                .filter(key -> outOfService.computeIfAbsent(key, unused -> new Debounce(node.clock())).isTrueFor(true, delay))
+                .filter(key -> outOfService
+                        .computeIfAbsent(key, unused -> new Debounce(node.clock()))
+                        .isTrueFor(true, delay))
                 .toList();
         // Only a group with a serving leader is known to have every write among the replicas that are left.
         return overdue.stream()
@@ -56,11 +58,11 @@ public final class LostReplicas {
                 .findFirst();
     }
 
-    
-
     private boolean isOutOfService(Key key) {
         return !gossip.reports().containsKey(key.node())
-                || gossip.replica(key.node(), key.group()).filter(part -> part.fault() != null && part.copy() == null).isPresent();
+                || gossip.replica(key.node(), key.group())
+                        .filter(part -> part.fault() != null && part.copy() == null)
+                        .isPresent();
     }
 
     /** The groups that a node is yet to receive count against its room. */
@@ -69,7 +71,8 @@ public final class LostReplicas {
                 .filter(report -> !isOutOfService(new Key(group, report.getKey())))
                 .filter(report -> report.getValue().available()
                         > map.groups().stream()
-                                .filter(other -> other.number() == group || other.wanted().contains(report.getKey()))
+                                .filter(other -> other.number() == group
+                                        || other.wanted().contains(report.getKey()))
                                 .mapToLong(other -> bytesOf(other.number()) - bytesOn(report.getKey(), other.number()))
                                 .sum())
                 .map(Map.Entry::getKey)
@@ -77,7 +80,10 @@ public final class LostReplicas {
     }
 
     private long bytesOf(int group) {
-        return gossip.reports().keySet().stream().mapToLong(name -> bytesOn(name, group)).max().orElse(0);
+        return gossip.reports().keySet().stream()
+                .mapToLong(name -> bytesOn(name, group))
+                .max()
+                .orElse(0);
     }
 
     private long bytesOn(String name, int group) {

@@ -1,14 +1,13 @@
 package io.blocklane.internal.server.cluster.membership;
 
-import java.util.Optional;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.raft.RaftMember;
 import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.rpc.NodeReport;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Predicate;
 
 /** Decides whether a group continues from this node's replica alone, after an administrator has given up its quorum. */

@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.cluster.node;
 
-import org.jspecify.annotations.Nullable;
 import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.common.IpAddresses;
 import io.blocklane.internal.server.config.Config;
@@ -11,6 +10,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The cluster settings of this node.
@@ -29,9 +29,9 @@ public record NodeOptions(
         Duration electionTimeout,
         long logBytes,
         long fillRate,
-Duration rebuildAfter,
-@Nullable String rack,
-NodeDrives drives,
+        Duration rebuildAfter,
+        @Nullable String rack,
+        NodeDrives drives,
         StoreOptions store) {
     private static final int TIMEOUTS_PER_CALL = 3;
     private static final int TIMEOUTS_OF_PATIENCE = 10;
@@ -55,8 +55,8 @@ NodeDrives drives,
                 Duration.ofMillis(config.get(Config.ELECTION_MILLIS)),
                 config.get(Config.LOG_SIZE),
                 config.get(Config.FILL_RATE),
-Duration.ofSeconds(config.get(Config.REBUILD_SECONDS)),
-config.isSet(Config.RACK) ? config.get(Config.RACK) : null,
+                Duration.ofSeconds(config.get(Config.REBUILD_SECONDS)),
+                config.isSet(Config.RACK) ? config.get(Config.RACK) : null,
                 new NodeDrives(config.get(Config.DATA_DIR)),
                 whole.forReplica(ClusterMap.MAX_GROUPS_PER_NODE));
     }

@@ -3,7 +3,6 @@ package io.blocklane.internal.server.cluster.node;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
-import java.io.ByteArrayInputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -20,7 +19,6 @@ import java.util.HexFormat;
 import java.util.function.BiConsumer;
 import javax.naming.InvalidNameException;
 import javax.naming.ldap.LdapName;
-import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509ExtendedTrustManager;
@@ -32,11 +30,11 @@ public final class NodeTrust extends X509ExtendedTrustManager {
     private final X509Certificate authority;
     private final X509ExtendedTrustManager standard;
     private final Config config;
-private final AdvancedTlsX509KeyManager own = new AdvancedTlsX509KeyManager();
+    private final AdvancedTlsX509KeyManager own = new AdvancedTlsX509KeyManager();
     private volatile BiConsumer<String, String> onRefusal = (who, why) -> {};
 
     public NodeTrust(Config config, KeyStore.PrivateKeyEntry key) throws ConfigException {
-this.config = config;
+        this.config = config;
         try (InputStream in = new FileInputStream(config.get(Config.AUTHORITY).toFile())) {
             authority = parse(in);
             KeyStore trusted = KeyStore.getInstance(KeyStore.getDefaultType());
@@ -50,20 +48,20 @@ this.config = config;
                     Config.AUTHORITY, "it has to name the cluster's PEM certificate (" + e.getMessage() + ")");
         }
         present(key);
-}
+    }
 
-/** Uses this key for the connections that are made from now on, unless the other nodes would refuse it. */
-public void present(KeyStore.PrivateKeyEntry key) throws ConfigException {
-X509Certificate certificate = (X509Certificate) key.getCertificate();
-try {
-explain(certificate);
+    /** Uses this key for the connections that are made from now on, unless the other nodes would refuse it. */
+    public void present(KeyStore.PrivateKeyEntry key) throws ConfigException {
+        X509Certificate certificate = (X509Certificate) key.getCertificate();
+        try {
+            explain(certificate);
         } catch (CertificateException e) {
             throw config.refuse(Config.NODE_CERTIFICATE, String.valueOf(e.getMessage()));
         }
         if (!nameIn(certificate).equals(config.get(Config.NODE))) {
             throw config.refuse(Config.NODE_CERTIFICATE, "it is that of node " + Names.quote(nameIn(certificate)));
-}
-own.updateIdentityCredentials(new X509Certificate[] {certificate}, key.getPrivateKey());
+        }
+        own.updateIdentityCredentials(new X509Certificate[] {certificate}, key.getPrivateKey());
     }
 
     private static X509Certificate parse(InputStream pem) throws CertificateException {

@@ -32,15 +32,15 @@ public interface RaftMember {
     CompletableFuture<?> changeVoters(Map<String, String> addressesByName) throws IOException;
 
     /** When this member last got entries from another leader, or else when it joined. Every entry of another leader that it has was proposed before then. */
-long entriesReceivedAt();
+    long entriesReceivedAt();
 
-/** The leader that this member follows, if nothing has come from it for that long. */
-Optional<String> leaderSilentFor(Duration time);
+    /** The leader that this member follows, if nothing has come from it for that long. */
+    Optional<String> leaderSilentFor(Duration time);
 
-/** Calls an election without waiting for the timeout, and without asking whether others still hear the leader. */
-void standForElection() throws IOException;
+    /** Calls an election without waiting for the timeout, and without asking whether others still hear the leader. */
+    void standForElection() throws IOException;
 
-/** See {@link ElectionGuard#lostEntry}. */
+    /** See {@link ElectionGuard#lostEntry}. */
     @Nullable
     TermIndex lostEntry();
 

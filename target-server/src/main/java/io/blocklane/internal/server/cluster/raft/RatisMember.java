@@ -1,7 +1,5 @@
 package io.blocklane.internal.server.cluster.raft;
 
-import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
-import org.apache.ratis.util.ProtoUtils;
 import io.blocklane.internal.server.common.SystemClock;
 import java.io.IOException;
 import java.time.Duration;
@@ -14,6 +12,8 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
+import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.GroupManagementRequest;
 import org.apache.ratis.protocol.LeaderElectionManagementRequest;
@@ -31,8 +31,8 @@ import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.server.raftlog.RaftLog;
 import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 import org.apache.ratis.util.LifeCycle;
+import org.apache.ratis.util.ProtoUtils;
 import org.jspecify.annotations.Nullable;
-import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -60,8 +60,8 @@ final class RatisMember implements RaftMember {
 
     private final Duration timeout;
     private boolean electionsPaused;
-private volatile long heardLeaderAt = SystemClock.INSTANCE.nanoTime();
-private volatile long entriesReceivedAt = SystemClock.INSTANCE.nanoTime();
+    private volatile long heardLeaderAt = SystemClock.INSTANCE.nanoTime();
+    private volatile long entriesReceivedAt = SystemClock.INSTANCE.nanoTime();
 
     RatisMember(RatisServer raft, RaftServer.Division division, RatisStateMachine machine, Duration timeout) {
         this.raft = raft;
@@ -97,12 +97,12 @@ private volatile long entriesReceivedAt = SystemClock.INSTANCE.nanoTime();
      * are on disk. So an append that repeats or replaces existing entries waits here until the log is synced.
      */
     void append(List<LogEntryProto> entries, Runnable delivery) throws IOException {
-heardLeaderAt = SystemClock.INSTANCE.nanoTime();
+        heardLeaderAt = SystemClock.INSTANCE.nanoTime();
         if (entries.isEmpty()) {
-delivery.run();
-return;
-}
-entriesReceivedAt = SystemClock.INSTANCE.nanoTime();
+            delivery.run();
+            return;
+        }
+        entriesReceivedAt = SystemClock.INSTANCE.nanoTime();
         synchronized (appendsAndVotes) {
             if (isLeader()) {
                 // A leader could append its own entries after the wait below. The next heartbeat settles who leads.
@@ -131,35 +131,38 @@ entriesReceivedAt = SystemClock.INSTANCE.nanoTime();
     }
 
     @Override
-public long entriesReceivedAt() {
-    return entriesReceivedAt;
-}
-
-@Override
-public Optional<String> leaderSilentFor(Duration time) {
-    RaftPeerId leader = division.getInfo().getLeaderId();
-    return leader != null && division.getInfo().isFollower() && SystemClock.INSTANCE.nanoTime() - heardLeaderAt > time.toNanos()
-            ? Optional.of(leader.toString())
-            : Optional.empty();
-}
-
-/** Sends itself the request with which a leader hands over. Ratis refuses it if the term or the leader has changed. */
-@Override
-public void standForElection() throws IOException {
-    RaftPeerId leader = division.getInfo().getLeaderId();
-    if (leader != null) {
-        raft.server().startLeaderElection(StartLeaderElectionRequestProto.newBuilder()
-                .setServerRequest(RaftRpcRequestProto.newBuilder()
-                        .setRequestorId(leader.toByteString())
-                        .setReplyId(division.getId().toByteString())
-                        .setRaftGroupId(ProtoUtils.toRaftGroupIdProtoBuilder(group)))
-                .setLeaderLastEntry(lastEntry().toProto())
-                .build());
+    public long entriesReceivedAt() {
+        return entriesReceivedAt;
     }
-}
 
-@Override
-public @Nullable TermIndex lostEntry() {
+    @Override
+    public Optional<String> leaderSilentFor(Duration time) {
+        RaftPeerId leader = division.getInfo().getLeaderId();
+        return leader != null
+                        && division.getInfo().isFollower()
+                        && SystemClock.INSTANCE.nanoTime() - heardLeaderAt > time.toNanos()
+                ? Optional.of(leader.toString())
+                : Optional.empty();
+    }
+
+    /** Sends itself the request with which a leader hands over. Ratis refuses it if the term or the leader has changed. */
+    @Override
+    public void standForElection() throws IOException {
+        RaftPeerId leader = division.getInfo().getLeaderId();
+        if (leader != null) {
+            raft.server()
+                    .startLeaderElection(StartLeaderElectionRequestProto.newBuilder()
+                            .setServerRequest(RaftRpcRequestProto.newBuilder()
+                                    .setRequestorId(leader.toByteString())
+                                    .setReplyId(division.getId().toByteString())
+                                    .setRaftGroupId(ProtoUtils.toRaftGroupIdProtoBuilder(group)))
+                            .setLeaderLastEntry(lastEntry().toProto())
+                            .build());
+        }
+    }
+
+    @Override
+    public @Nullable TermIndex lostEntry() {
         return machine.lostEntry();
     }
 

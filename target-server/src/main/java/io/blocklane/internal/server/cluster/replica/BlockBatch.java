@@ -51,11 +51,11 @@ public final class BlockBatch {
 
     public boolean isFull() {
         return isFull(length, count);
-}
+    }
 
-public static boolean isFull(long bytes, int records) {
-return bytes >= FULL_BYTES || records >= FULL_RECORDS;
-}
+    public static boolean isFull(long bytes, int records) {
+        return bytes >= FULL_BYTES || records >= FULL_RECORDS;
+    }
 
     public int length() {
         return length;

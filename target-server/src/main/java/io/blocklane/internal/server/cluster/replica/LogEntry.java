@@ -17,7 +17,7 @@ public record LogEntry(ByteString bytes) {
     private static final byte BATCH = 'B';
     private static final byte CONTROL = 'S';
     private static final byte DIGEST = 'D';
-private static final byte RESIGNATION = 'R';
+    private static final byte RESIGNATION = 'R';
 
     public static LogEntry of(long term, BlockBatch batch) {
         return of(BATCH, term, batch.records());
@@ -33,15 +33,15 @@ private static final byte RESIGNATION = 'R';
     }
 
     /** An entry by which a leader says that its lease has ended. Needs the feature {@code RESIGNATION}. */
-public static LogEntry resignation(long term) {
-    return of(RESIGNATION, term, ByteBuffer.allocate(0));
-}
+    public static LogEntry resignation(long term) {
+        return of(RESIGNATION, term, ByteBuffer.allocate(0));
+    }
 
-public boolean isResignation() {
-    return bytes.byteAt(KIND) == RESIGNATION;
-}
+    public boolean isResignation() {
+        return bytes.byteAt(KIND) == RESIGNATION;
+    }
 
-boolean isDigest() {
+    boolean isDigest() {
         return bytes.byteAt(KIND) == DIGEST;
     }
 

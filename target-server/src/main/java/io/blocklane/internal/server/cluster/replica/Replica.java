@@ -90,7 +90,7 @@ public final class Replica implements LogConsumer, Closeable {
 
     private volatile Position applied = Position.BLANK;
     private volatile Position durable = Position.BLANK;
-private volatile boolean leaderHasResigned;
+    private volatile boolean leaderHasResigned;
 
     private Replica(
             Store store, ReplicaRecords records, LogFiles logFiles, Clock clock, Consumer<Replica> onDigestEntry) {
@@ -133,7 +133,7 @@ private volatile boolean leaderHasResigned;
 
     /** Goes back to the durable position, for the log to be replayed from there. */
     public synchronized void rewind() throws IOException {
-leaderHasResigned = false;
+        leaderHasResigned = false;
         durable = positionIn(records.get(POSITION));
         applied = durable;
         String pending = records.get(PENDING);
@@ -172,11 +172,11 @@ leaderHasResigned = false;
     }
 
     /** Whether the last entry that a leader has proposed, of those that are applied, is known to be its resignation. */
-public boolean leaderHasResigned() {
-    return leaderHasResigned;
-}
+    public boolean leaderHasResigned() {
+        return leaderHasResigned;
+    }
 
-public SnapshotPins pins() {
+    public SnapshotPins pins() {
         return pins;
     }
 
@@ -265,7 +265,7 @@ public SnapshotPins pins() {
         } else if (logged.hasStateMachineLogEntry()) {
             LogEntry entry = new LogEntry(logged.getStateMachineLogEntry().getLogData());
             valid = entry.term() == logged.getTerm();
-leaderHasResigned = valid && entry.isResignation();
+            leaderHasResigned = valid && entry.isResignation();
             if (valid) {
                 apply(entry, next);
                 if (entry.isDigest()) {
@@ -358,8 +358,8 @@ leaderHasResigned = valid && entry.isResignation();
 
     /** Atomically applies an entry that is not from the log, and takes over the position. */
     synchronized void moveTo(Position position, ControlEntry entry, boolean dropsLog) throws IOException {
-leaderHasResigned = false;
-commitControlEntry(new PendingControlEntry(entry, position, dropsLog));
+        leaderHasResigned = false;
+        commitControlEntry(new PendingControlEntry(entry, position, dropsLog));
     }
 
     public synchronized void awaitApplied(long index, Duration timeout) throws IOException {

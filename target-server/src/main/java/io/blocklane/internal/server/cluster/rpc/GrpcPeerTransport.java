@@ -1,13 +1,11 @@
 package io.blocklane.internal.server.cluster.rpc;
 
-import java.net.ConnectException;
-import org.jspecify.annotations.Nullable;
-import io.blocklane.internal.server.cluster.node.NotListeningException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.dataformat.cbor.databind.CBORMapper;
 import io.blocklane.internal.server.cluster.node.Failures;
 import io.blocklane.internal.server.cluster.node.NodeTrust;
+import io.blocklane.internal.server.cluster.node.NotListeningException;
 import io.blocklane.internal.server.cluster.node.RefusedException;
 import io.blocklane.internal.server.cluster.node.UnansweredException;
 import io.blocklane.internal.server.volume.NoLeaderException;
@@ -15,6 +13,7 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
@@ -34,9 +33,9 @@ import org.apache.ratis.thirdparty.io.grpc.netty.NettyServerBuilder;
 import org.apache.ratis.thirdparty.io.grpc.stub.ClientCalls;
 import org.apache.ratis.thirdparty.io.grpc.stub.ServerCalls;
 import org.apache.ratis.thirdparty.io.grpc.stub.StreamObserver;
-import org.apache.ratis.thirdparty.io.netty.handler.ssl.SslContext;
-import java.net.ConnectException;
 import org.apache.ratis.thirdparty.io.netty.channel.ConnectTimeoutException;
+import org.apache.ratis.thirdparty.io.netty.handler.ssl.SslContext;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -90,16 +89,19 @@ public final class GrpcPeerTransport implements PeerTransport {
                 case PERMISSION_DENIED -> new RefusedException(said);
                 case ABORTED -> new IOException(said);
                 case DEADLINE_EXCEEDED -> new UnansweredException("no answer within " + timeout.toMillis() + " ms");
-                default -> isRefusal(e.getCause()) ? new NotListeningException(Failures.rootCause(e)) : new UnansweredException(e.getCause() == null ? said : Failures.rootCause(e));
+                default ->
+                    isRefusal(e.getCause())
+                            ? new NotListeningException(Failures.rootCause(e))
+                            : new UnansweredException(e.getCause() == null ? said : Failures.rootCause(e));
             };
         }
     }
 
     private static boolean isRefusal(@Nullable Throwable cause) {
-    return cause instanceof ConnectException && !(cause instanceof ConnectTimeoutException);
-}
+        return cause instanceof ConnectException && !(cause instanceof ConnectTimeoutException);
+    }
 
-private ManagedChannel connect(String address) {
+    private ManagedChannel connect(String address) {
         return NettyChannelBuilder.forAddress(new InetSocketAddress(address, port))
                 .sslContext(tls)
                 .maxInboundMessageSize(MAX_MESSAGE_BYTES)

@@ -1,13 +1,13 @@
 package io.blocklane.internal.server.cluster.rpc;
 
-import java.util.Optional;
-import java.util.Comparator;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.server.catalog.ClusterMap;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.jspecify.annotations.Nullable;
 
@@ -31,11 +31,11 @@ public record NodeReport(
         @JsonProperty("addresses") Map<String, String> addresses,
         @JsonProperty("level") int level,
         @JsonProperty("fullGroups") List<Integer> fullGroups,
-@JsonProperty("unreached") List<String> unreached) {
+        @JsonProperty("unreached") List<String> unreached) {
     public NodeReport {
         level = Math.max(level, ClusterMap.FIRST_LEVEL);
         fullGroups = Objects.requireNonNullElse(fullGroups, List.of());
-unreached = Objects.requireNonNullElse(unreached, List.of());
+        unreached = Objects.requireNonNullElse(unreached, List.of());
     }
 
     /** Whether the node has room for a group's new data. */
@@ -75,14 +75,15 @@ unreached = Objects.requireNonNullElse(unreached, List.of());
             @JsonProperty("voters") List<String> voters) {
         public TermIndex lastEntry() {
             return TermIndex.valueOf(lastTerm, lastIndex);
-}
+        }
 
-/** The node whose log reaches furthest. Of several, it is the one whose name comes last. */
-public static Optional<String> longestOf(Map<String, Log> logs) {
-    return logs.entrySet().stream()
-            .max(Map.Entry.<String, Log>comparingByValue(Comparator.comparing(Log::lastEntry)).thenComparing(Map.Entry.comparingByKey()))
-            .map(Map.Entry::getKey);
-}
+        /** The node whose log reaches furthest. Of several, it is the one whose name comes last. */
+        public static Optional<String> longestOf(Map<String, Log> logs) {
+            return logs.entrySet().stream()
+                    .max(Map.Entry.<String, Log>comparingByValue(Comparator.comparing(Log::lastEntry))
+                            .thenComparing(Map.Entry.comparingByKey()))
+                    .map(Map.Entry::getKey);
+        }
     }
 
     /** What comparing a replica with the others has shown. */

@@ -1,10 +1,10 @@
 package io.blocklane.internal.server.cluster.rpc;
 
-import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import io.blocklane.internal.server.catalog.Header;
+import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import io.blocklane.internal.server.cluster.replica.Digests;
 import io.blocklane.internal.server.cluster.replica.ResyncSnapshot;
 import io.blocklane.internal.server.volume.Differences;
@@ -52,8 +52,8 @@ public sealed interface Request<R> {
     }
 
     /** Needs the feature {@code NODE_STATUS}. */
-@JsonTypeName("AskNode")
-record AskNode(@JsonProperty("question") NodeQuestion question) implements Request<String> {
+    @JsonTypeName("AskNode")
+    record AskNode(@JsonProperty("question") NodeQuestion question) implements Request<String> {
         @Override
         public Class<String> answerType() {
             return String.class;

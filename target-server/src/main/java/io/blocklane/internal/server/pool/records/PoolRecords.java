@@ -116,7 +116,8 @@ public final class PoolRecords implements Records {
         return Optional.of(
                 absent.isEmpty()
                         ? "all of the pool's drives are older than " + keeper.file() + " knows them to have been"
-                        : "the drives that are here may be outdated, and these missing ones may have newer data: " + String.join(", ", absent));
+                        : "the drives that are here may be outdated, and these missing ones may have newer data: "
+                                + String.join(", ", absent));
     }
 
     /**

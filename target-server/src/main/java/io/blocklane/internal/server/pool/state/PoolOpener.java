@@ -78,9 +78,9 @@ public final class PoolOpener {
             } else {
                 // What is here overrules an absent drive, which may have later records, or not be as intact as it was.
                 if (usable.isEmpty()) {
-throw new IOException("no drive would be left: to go on from a damaged drive, do not name it");
-}
-if (!absent(layout, acceptance.givenUp()).isEmpty()) {
+                    throw new IOException("no drive would be left: to go on from a damaged drive, do not name it");
+                }
+                if (!absent(layout, acceptance.givenUp()).isEmpty()) {
                     throw refusal(
                             "a loss can be accepted only when each drive is either here or given up",
                             layout,

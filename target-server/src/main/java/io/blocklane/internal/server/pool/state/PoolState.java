@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.pool.state;
 
-import io.blocklane.internal.server.common.Invariant;
 import io.blocklane.internal.server.pool.drive.DriveVolume;
 import io.blocklane.internal.server.pool.drive.OpenDrive;
 import io.blocklane.internal.server.pool.io.Mirrors;
@@ -280,12 +279,12 @@ public final class PoolState implements Mirrors {
             return false;
         }
         VolumeSet promoted = withoutSurplus(set.edit(editor -> editor.promote(drive.id())));
-if (promoted.current().size() > DriveChoice.MAX_COPIES) {
-// The copy that was to stay has just failed, and is about to be recorded as outdated.
-return false;
-}
-try {
-update(now -> now.with(List.of(promoted)));
+        if (promoted.current().size() > DriveChoice.MAX_COPIES) {
+            // The copy that was to stay has just failed, and is about to be recorded as outdated.
+            return false;
+        }
+        try {
+            update(now -> now.with(List.of(promoted)));
         } catch (IOException e) {
             fenced.add(id);
             router.refresh();
@@ -304,7 +303,7 @@ update(now -> now.with(List.of(promoted)));
                 return withoutSurplus(set.edit(editor -> editor.drop(drive)));
             }
         }
-        
+
         return set;
     }
 

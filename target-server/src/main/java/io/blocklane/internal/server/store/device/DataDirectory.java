@@ -163,11 +163,11 @@ public final class DataDirectory implements Closeable {
     }
 
     /** Whether the path lies in one of the folders that a store in {@code root} fills and empties. */
-public static boolean owns(Path root, Path path) {
-return PARTS.stream().anyMatch(part -> path.startsWith(root.resolve(part)));
-}
+    public static boolean owns(Path root, Path path) {
+        return PARTS.stream().anyMatch(part -> path.startsWith(root.resolve(part)));
+    }
 
-/** Empties a directory but keeps it, because it may be a link or a mount point that puts a part on another disk. */
+    /** Empties a directory but keeps it, because it may be a link or a mount point that puts a part on another disk. */
     public static void clear(Path part) throws IOException {
         if (!Files.exists(part)) {
             return;
