@@ -259,7 +259,7 @@ public final class Leadership implements NodeThreads.Worker {
 
     @Override
     public boolean isReady() {
-        return switch (phase.get()) {
+        return switch (requireNonNull(phase.get())) {
             case ELECTED, ENDING -> true;
             case WAITING_OUT_OLD_LEASE -> node.clock().hasReached(servesFrom);
             case SERVING -> flights.isEmpty() ? queue.peek() != null : hasOldestLanded() || queue.hasFullBatch();
@@ -284,7 +284,7 @@ public final class Leadership implements NodeThreads.Worker {
     }
 
     private boolean advance() throws IOException, InterruptedException {
-        switch (phase.get()) {
+        switch (requireNonNull(phase.get())) {
             case ELECTED -> {
                 servesFrom = replica.leaderHasResigned()
                         ? node.clock().nanoTime()
