@@ -37,6 +37,8 @@ final class ScrubCommand {
         AdminClient client = server.connect();
         String path = scope.of(PATH, client);
         Api.ScrubView scrub = client.post(path, new Api.NewScrub(rate), Api.ScrubView.class);
+        // A node that has missed the start may answer later, with the result of an earlier scrub.
+        String missed = scrub.error();
         try (Progress progress = output.progress()) {
             while (!noWait && scrub.state() == Api.ScrubState.RUNNING) {
                 progress.show(
@@ -46,7 +48,11 @@ final class ScrubCommand {
                 scrub = client.get(path, Api.ScrubView.class);
             }
         }
-        return report(output, scrub) | (noWait || scrub.state() == Api.ScrubState.FINISHED ? 0 : ExitStatus.FAILED);
+        if (missed != null && !missed.equals(scrub.error())) {
+            output.warn("the scrub did not start everywhere: " + missed);
+        }
+        return report(output, scrub)
+                | (missed == null && (noWait || scrub.state() == Api.ScrubState.FINISHED) ? 0 : ExitStatus.FAILED);
     }
 
     @Command(description = "Show the running scrub, or the last since the server started.")
@@ -65,7 +71,9 @@ final class ScrubCommand {
         String state =
                 switch (scrub.state()) {
                     case NEVER -> "No scrub has run since the server started";
-                    case RUNNING -> "Running, through " + Sizes.format(scrub.total());
+                    case RUNNING ->
+                        "Running, through " + Sizes.format(scrub.total())
+                                + (scrub.error() == null ? "" : " (" + scrub.error() + ")");
                     case FINISHED -> "Finished";
                     case STOPPED -> "Stopped";
                     case FAILED -> "Failed (" + scrub.error() + ")";

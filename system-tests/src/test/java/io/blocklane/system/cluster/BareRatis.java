@@ -30,7 +30,9 @@ import org.apache.ratis.statemachine.impl.BaseStateMachine;
 import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 
 /**
- * The benchmark's peer: Ratis with Blocklane's settings, but with no TLS, no client and an empty state machine. Each line of its input has a number of seconds and a depth. The leader commits that many writes of 4 KiB to an entry, and prints their rate. Others print 0.
+ * The benchmark's peer: Ratis with Blocklane's settings, but with no TLS, no client and an empty state machine. Each
+ * line of its input has a number of seconds and a depth. The leader commits that many writes of 4 KiB to an entry, and
+ * prints their rate. Others print 0.
  */
 public final class BareRatis {
     private static final int PORT = 7462;

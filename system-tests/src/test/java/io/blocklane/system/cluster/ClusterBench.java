@@ -89,7 +89,7 @@ public final class ClusterBench {
     /** The release runs first, and is then upgraded in place. */
     private void delay(Path release) throws IOException {
         DelayLine.install(rack, Config.DEFAULTS.get(Config.CLUSTER_PORT), Duration.ofMillis(1));
-        Rack.NODES.forEach(node -> rack.install(node, release));
+        rack.installRelease(release);
         rack.start(Rack.NODES);
         String uri = rack.serve("disk", 256 * MIB).get(0);
         double[] before = largeWrites(uri);

@@ -49,7 +49,7 @@ public final class Upgrade {
     }
 
     private void run() throws IOException {
-        NODES.forEach(node -> cluster.install(node, release));
+        cluster.installRelease(release);
         cluster.start(NODES);
         List<String> uris = cluster.serve("disk", Clients.VOLUME_SIZE);
         try (Mount archive = Mount.open(cluster.serve("archive", ARCHIVED.length), HOST)) {

@@ -46,6 +46,10 @@ class WholeClusterTest {
             cluster.stop("n3");
             assertThat(cli.run("space")).contains("2 MiB", "leave out n3");
             assertThat(cli.attempt("scrub start").output()).contains("Failed (node n3 gave no answer)");
+            assertThat(cli.attempt("scrub start --rate 1M --no-wait").output())
+                    .contains("Running", "n3 gave no answer");
+            assertThat(cli.attempt("scrub stop").output()).contains("except perhaps on n3");
+            cli.attempt("scrub start");
             Shell.run("shred --iterations=1 --exact \"$1\"/groups/1/slots/0000", cluster.dataOf("n3"));
             cluster.start("n3");
             cli.run("cluster status --wait");

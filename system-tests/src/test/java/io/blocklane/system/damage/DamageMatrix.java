@@ -25,7 +25,8 @@ import java.util.stream.Stream;
 /** Damages each file of a stopped and of a killed server in each way: see {@code scripts/damage-matrix}. */
 public final class DamageMatrix {
     /**
-     * A single server's cases that run at once. Those of a cluster or a pool run one at a time for each image, which has its addresses or its paths.
+     * A single server's cases that run at once. Those of a cluster or a pool run one at a time for each image, which
+     * has its addresses or its paths.
      */
     private static final int SINGLES_AT_ONCE = 3;
 
@@ -54,7 +55,10 @@ public final class DamageMatrix {
                 .toList();
     }
 
-    /** The arguments are the folder, the seed, a pattern for the names of the cases, "new" or "kept" images, and the only victim or nothing. */
+    /**
+     * The arguments are the folder, the seed, a pattern for the names of the cases, "new" or "kept" images, and the
+     * only victim or nothing.
+     */
     public static void main(String[] args) {
         try {
             System.exit(passes(args) ? 0 : 1);

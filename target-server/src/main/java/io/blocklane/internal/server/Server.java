@@ -40,7 +40,8 @@ public final class Server implements Closeable {
 
     private static final int MIB_SHIFT = 20;
     /**
-     * The interval of Vert.x's blocked-thread check, and of the checks whether the catalog needs tidying, or a certificate has changed. Vert.x's
+     * The interval of Vert.x's blocked-thread check, and of the checks whether the catalog needs tidying, or a
+     * certificate has changed. Vert.x's
      * default of one second would be a large part of an idle server's work.
      */
     private static final long WATCHDOG_MILLIS = 10_000;

@@ -83,7 +83,7 @@ final class ClusterSums {
                 all.union(Api.ScrubView::repaired),
                 all.union(Api.ScrubView::differingGroups),
                 all.union(Api.ScrubView::differingVolumes),
-                state == Api.ScrubState.FAILED ? errors : null);
+                errors.isEmpty() ? null : errors);
     }
 
     /** Only a volume's leader sees its I/O, so the nodes' rates add up. */

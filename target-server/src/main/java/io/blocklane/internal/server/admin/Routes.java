@@ -201,11 +201,11 @@ final class Routes implements Closeable {
         delete(
                 "/v1/scrub",
                 call -> {
-                    if (call.flag(CLUSTER)) {
-                        all.askOthers(new NodeQuestion(NodeQuestion.Topic.STOP_SCRUB))
-                                .join();
-                    }
+                    boolean everywhere = call.flag(CLUSTER);
                     scrubber.close();
+                    if (everywhere) {
+                        all.stopOtherScrubs();
+                    }
                 },
                 CLUSTER);
     }

@@ -11,6 +11,7 @@ import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SortedMap;
@@ -76,6 +77,18 @@ final class WholeCluster {
     /** @param here the result of doing on this node what the question asks */
     Api.ScrubView scrub(Api.ScrubView here, NodeQuestion question) {
         return merge(here, askOthers(question).join(), Api.ScrubView.class, ClusterSums::scrub);
+    }
+
+    void stopOtherScrubs() throws IOException {
+        List<String> silent = askOthers(new NodeQuestion(Topic.STOP_SCRUB)).join().entrySet().stream()
+                .filter(answer -> answer.getValue().isEmpty())
+                .map(Map.Entry::getKey)
+                .sorted()
+                .toList();
+        if (!silent.isEmpty()) {
+            throw new IOException(
+                    "the scrub has stopped, except perhaps on " + String.join(", ", silent) + ", which gave no answer");
+        }
     }
 
     private <T> T merge(

@@ -11,7 +11,10 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** The changes to a cluster's nodes. They say where each group should be, and the groups' leaders then move them. */
+/**
+ * The changes to a cluster's nodes. They say where each group should be, and the groups' leaders then move them. Those
+ * that take the nodes that are {@code down} give them no replicas.
+ */
 public final class ClusterChanges {
     /** A node's two SCSI port identifiers have to fit 16 bits. */
     private static final int MAX_NODE_NUMBER = 30_000;
@@ -75,7 +78,8 @@ public final class ClusterChanges {
             String name,
             String directory,
             List<ClusterMap.Portal> portals,
-            @Nullable String rack) implements CatalogChange {
+            @Nullable String rack,
+            Set<String> down) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
             Node node = state.cluster().node(name);
@@ -93,13 +97,13 @@ public final class ClusterChanges {
                             portals,
                             rack,
                             node.maintenance()));
-            map = joining ? ReplicaPlanner.share(ReplicaPlanner.refill(map), name) : map;
-            return state.with(Objects.equals(rack, node.rack()) ? map : ReplicaPlanner.spreadOverRacks(map));
+            map = joining ? ReplicaPlanner.share(ReplicaPlanner.refill(map, down), name) : map;
+            return state.with(Objects.equals(rack, node.rack()) ? map : ReplicaPlanner.spreadOverRacks(map, down));
         }
     }
 
     /** @param drain false to put the node back into service */
-    public record Drain(String name, boolean drain) implements CatalogChange {
+    public record Drain(String name, boolean drain, Set<String> down) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
             Node node = state.cluster().node(name);
@@ -111,8 +115,8 @@ public final class ClusterChanges {
                 return state;
             }
             ClusterMap map =
-                    ReplicaPlanner.refill(state.cluster().with(node.in(drain ? State.DRAINING : State.ACTIVE)));
-            return state.with(drain ? map : ReplicaPlanner.share(map, node.name()));
+                    ReplicaPlanner.refill(state.cluster().with(node.in(drain ? State.DRAINING : State.ACTIVE)), down);
+            return state.with(drain || down.contains(node.name()) ? map : ReplicaPlanner.share(map, node.name()));
         }
     }
 
@@ -176,7 +180,7 @@ public final class ClusterChanges {
         VOLUMES
     }
 
-    public record Remove(List<String> names, Loss loss) implements CatalogChange {
+    public record Remove(List<String> names, Loss loss, Set<String> down) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
             boolean lost = loss != Loss.NONE;
@@ -208,7 +212,7 @@ public final class ClusterChanges {
                     map = map.without(group);
                 }
             }
-            return next.with(ReplicaPlanner.refill(map));
+            return next.with(ReplicaPlanner.refill(map, down));
         }
 
         private CatalogState forget(CatalogState state, Group group) {

@@ -43,10 +43,10 @@ public final class ReplicaPlanner {
         return nodes;
     }
 
-    /** The active nodes that can take another group, the one with fewest first. */
-    private static List<String> substitutes(ClusterMap map) {
+    /** The active nodes that are up and can take another group, the one with fewest first. */
+    private static List<String> substitutes(ClusterMap map, Set<String> down) {
         return map.activeNodes().stream()
-                .filter(node -> map.groupsWanting(node).size() < ClusterMap.MAX_GROUPS_PER_NODE)
+                .filter(node -> !down.contains(node) && map.groupsWanting(node).size() < ClusterMap.MAX_GROUPS_PER_NODE)
                 .sorted(Comparator.comparingInt(node -> map.groupsWanting(node).size()))
                 .toList();
     }
@@ -55,13 +55,19 @@ public final class ReplicaPlanner {
         return group.wanted().stream().filter(other -> !other.equals(node)).toList();
     }
 
-    /** Reassigns each group's replicas from the nodes that are removed, draining or leaving, as far as active nodes can take them. */
-    static ClusterMap refill(ClusterMap before) {
+    /**
+     * Reassigns each group's replicas from the nodes that are removed, draining or leaving, as far as active nodes can
+     * take them. A node that is down gets one only if the group would otherwise want too few.
+     */
+    static ClusterMap refill(ClusterMap before, Set<String> down) {
         ClusterMap map = before;
         for (Group group : before.groups()) {
             List<String> active = fill(
-                    map, group.wanted().stream().filter(before::isActive).toList(), substitutes(map), group.replicas());
-            map = map.with(group.wanting(Stream.of(active, group.wanted(), group.holders())
+                    map,
+                    group.wanted().stream().filter(before::isActive).toList(),
+                    substitutes(map, down),
+                    group.replicas());
+            map = map.with(group.wanting(Stream.of(active, group.wanted(), group.holders(), substitutes(map, Set.of()))
                     .flatMap(List::stream)
                     .filter(node -> before.find(node).isPresent())
                     .distinct()
@@ -76,7 +82,7 @@ public final class ReplicaPlanner {
         List<String> nodes = fill(
                 map,
                 without(group, leaving),
-                substitutes(map).stream()
+                substitutes(map, Set.of()).stream()
                         .filter(node -> candidates.contains(node) && !node.equals(leaving))
                         .sorted(Comparator.comparing(node -> !group.holders().contains(node)))
                         .toList(),
@@ -105,12 +111,12 @@ public final class ReplicaPlanner {
         return map;
     }
 
-    static ClusterMap spreadOverRacks(ClusterMap before) {
+    static ClusterMap spreadOverRacks(ClusterMap before, Set<String> down) {
         ClusterMap map = before;
         for (Group group : before.groups()) {
             for (String node : group.wanted()) {
                 Group now = map.group(group.number()).orElseThrow();
-                ClusterMap moved = replace(map, now, node, Set.copyOf(map.activeNodes()));
+                ClusterMap moved = replace(map, now, node, Set.copyOf(substitutes(map, down)));
                 if (crowding(map, moved.group(group.number()).orElseThrow().wanted()) < crowding(map, now.wanted())) {
                     map = moved;
                 }
@@ -121,15 +127,15 @@ public final class ReplicaPlanner {
 
     /** The groups that {@link #rebalance} would spread over more racks. */
     public static Set<Integer> crowdedGroups(ClusterMap map) {
-        return spreadOverRacks(map).groups().stream()
+        return spreadOverRacks(map, Set.of()).groups().stream()
                 .filter(group -> !map.groups().contains(group))
                 .map(Group::number)
                 .collect(Collectors.toSet());
     }
 
-    /** Each move lessens the crowding or evens the nodes out, so this ends. */
+    /** All active nodes must be up. Each move empties a draining node, lessens the crowding or evens the nodes out, so this ends. */
     static ClusterMap rebalance(ClusterMap before) {
-        ClusterMap map = spreadOverRacks(before);
+        ClusterMap map = spreadOverRacks(refill(before, Set.of()), Set.of());
         for (String node : before.activeNodes()) {
             map = share(map, node);
         }

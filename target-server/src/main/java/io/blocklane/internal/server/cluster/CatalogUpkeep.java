@@ -68,7 +68,7 @@ record CatalogUpkeep(
                         || !own.portals().equals(current)
                         || !Objects.equals(own.rack(), rack))
                 .isPresent()) {
-            record(new ClusterChanges.Announce(node.name(), identity.id(), current, rack));
+            record(new ClusterChanges.Announce(node.name(), identity.id(), current, rack, gossip.nodesDown()));
         }
     }
 
@@ -80,7 +80,7 @@ record CatalogUpkeep(
                     && catalogGroup.servingLeadership() != null
                     && membership.map().nodes().stream().noneMatch(one -> one.state() == ClusterMap.State.JOINING)
                     && membership.map().groups().stream().noneMatch(plan -> plan.involves(other.name()))) {
-                record(new ClusterChanges.Remove(List.of(other.name()), ClusterChanges.Loss.NONE));
+                record(new ClusterChanges.Remove(List.of(other.name()), ClusterChanges.Loss.NONE, gossip.nodesDown()));
             }
         }
     }

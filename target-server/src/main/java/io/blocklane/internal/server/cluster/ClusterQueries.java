@@ -42,13 +42,13 @@ public final class ClusterQueries {
     }
 
     /**
-     * Asks every other node, and returns the answers by node name. An answer is empty if the node is
-     * down, runs too old a release, or takes too long.
+     * Asks every other node, and returns the answers by node name. An answer is empty if the node is down, or takes too
+     * long. Until all nodes are upgraded, none is asked.
      */
     public CompletableFuture<Map<String, Optional<String>>> askOthers(NodeQuestion question, Duration timeout) {
         Map<String, CompletableFuture<Optional<String>>> answers = membership.map().nodes().stream()
                 .map(ClusterMap.Node::name)
-                .filter(name -> !name.equals(node.name()))
+                .filter(name -> !name.equals(node.name()) && membership.has(Feature.NODE_STATUS))
                 .collect(Collectors.toMap(
                         name -> name,
                         name -> CompletableFuture.supplyAsync(() -> ask(name, question, timeout), node.background())));
@@ -69,7 +69,7 @@ public final class ClusterQueries {
 
     private Optional<String> ask(String name, NodeQuestion question, Duration timeout) {
         try {
-            return membership.has(Feature.NODE_STATUS) && gossip.reports().containsKey(name)
+            return gossip.reports().containsKey(name)
                     ? Optional.of(peers.call(name, new Request.AskNode(question), timeout))
                     : Optional.empty();
         } catch (IOException e) {

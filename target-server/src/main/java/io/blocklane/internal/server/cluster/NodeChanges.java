@@ -55,7 +55,8 @@ public final class NodeChanges {
                 : membership.map().node(replaces).name();
         if (leaving != null && !isUp(leaving)) {
             requireQuorumWithout(leaving);
-            ClusterChanges.Remove removal = new ClusterChanges.Remove(List.of(leaving), ClusterChanges.Loss.NODES);
+            ClusterChanges.Remove removal =
+                    new ClusterChanges.Remove(List.of(leaving), ClusterChanges.Loss.NODES, gossip.nodesDown());
             // Validate the addition first, so that a mistake in the new node's name does not remove the old node.
             var unused = new ClusterChanges.Add(name, address, null).applyTo(removal.applyTo(catalog.state()));
             catalog.apply(removal);
@@ -90,7 +91,7 @@ public final class NodeChanges {
     }
 
     public void drain(String name, boolean drain) throws IOException {
-        if (catalog.apply(new ClusterChanges.Drain(name, drain))) {
+        if (catalog.apply(new ClusterChanges.Drain(name, drain, gossip.nodesDown()))) {
             LOG.info("Node {} is {}", Names.fold(name), drain ? "draining" : "back in service");
         }
     }
@@ -129,7 +130,7 @@ public final class NodeChanges {
         if (nodes.contains(node.name())) {
             throw CatalogException.conflict("a node cannot remove itself: ask another");
         }
-        ClusterChanges.Remove removal = new ClusterChanges.Remove(nodes, loss);
+        ClusterChanges.Remove removal = new ClusterChanges.Remove(nodes, loss, gossip.nodesDown());
         if (loss != ClusterChanges.Loss.NONE) {
             nodes.stream().filter(this::isUp).findAny().ifPresent(name -> {
                 throw CatalogException.conflict("node '" + name + "' is up: drain it, or stop it for good first");

@@ -32,7 +32,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * An administrator's changes to the drives, and to where volumes should be. They change only the layout, and the copy scheduler then makes the copies match it.
+ * An administrator's changes to the drives, and to where volumes should be. They change only the layout, and the copy
+ * scheduler then makes the copies match it.
  */
 final class DriveAdmin {
     private static final Logger LOG = LoggerFactory.getLogger(DriveAdmin.class);

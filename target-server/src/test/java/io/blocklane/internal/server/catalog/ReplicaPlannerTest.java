@@ -6,6 +6,7 @@ import java.util.IntSummaryStatistics;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -21,7 +22,7 @@ class ReplicaPlannerTest {
     }
 
     private static CatalogState announce(CatalogState state, String node, String rack) {
-        return new ClusterChanges.Announce(node, node, List.of(), rack).applyTo(state);
+        return new ClusterChanges.Announce(node, node, List.of(), rack, Set.of()).applyTo(state);
     }
 
     private static CatalogState withVolumes(CatalogState start, Random random) {
@@ -65,9 +66,9 @@ class ReplicaPlannerTest {
         state = announce(
                 new ClusterChanges.Add("new", "192.0.2.99", null).applyTo(state), "new", "r" + random.nextInt(5));
         assertSpread(state.cluster());
-        state = new ClusterChanges.Drain("n1", true).applyTo(state);
+        state = new ClusterChanges.Drain("n1", true, Set.of()).applyTo(state);
         assertSpread(state.cluster());
-        state = new ClusterChanges.Rebalance().applyTo(new ClusterChanges.Drain("n1", false).applyTo(state));
+        state = new ClusterChanges.Rebalance().applyTo(new ClusterChanges.Drain("n1", false, Set.of()).applyTo(state));
         assertSpread(state.cluster());
         assertThat(new ClusterChanges.Rebalance().applyTo(state)).isEqualTo(state);
     }

@@ -133,6 +133,24 @@ class ElectionTest extends SimulatedClusterFixture {
     }
 
     @Test
+    void aFollowerThatAFirewallKeepsFromTheLeaderCallsNoElection() {
+        long term = memberOn(leader).term();
+        cluster.cutLink(leader, third);
+        cluster.clock.sleep(SimulatedCluster.ELECTION_TIMEOUT.multipliedBy(3));
+
+        assertThat(memberOn(follower).term()).isEqualTo(term);
+    }
+
+    @Test
+    void aPollDuringAStopDoesNotCancelTheHandover() throws IOException {
+        Cluster stopping = cluster.node(leader);
+        cluster.simulated(leader).afterClose = stopping::freshView;
+        cluster.stop(leader);
+
+        assertThat(awaitSuccessor()).isLessThanOrEqualTo(SteppedClock.TICK.multipliedBy(2));
+    }
+
+    @Test
     void anEarlierResignationDoesNotExcuseTheWaitForALaterLease() throws IOException {
         cluster.simulated(third).hosts.put(group, 1);
         cluster.advanceUntil("the move", () -> cluster.roleOf(third, "disk") == Role.LEADER);

@@ -3,12 +3,14 @@ package io.blocklane.internal.server.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.catalog.VolumeChanges;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.ratis.util.FileUtils;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -55,6 +57,54 @@ class HealingTest extends SimulatedClusterFixture {
         cluster.stopAbruptly(List.of(leader));
         assertThat(firstBlock()).isEqualTo(OLD);
         assertThat(cluster.read("disk", BLOCK, BLOCK)).isEqualTo(NEW);
+    }
+
+    @Test
+    void aNodeThatOnlyOneOtherCannotReachKeepsItsReplica() {
+        String judge = cluster.view(leader, ClusterMap.CATALOG_GROUP).leader();
+        String victim = Stream.of(follower, third)
+                .filter(node -> !node.equals(judge))
+                .findFirst()
+                .orElseThrow();
+        cluster.cutLink(judge, victim);
+        cluster.clock.sleep(SimulatedCluster.REBUILD_AFTER.plusSeconds(10));
+
+        assertThat(cluster.node(judge)
+                        .catalog()
+                        .state()
+                        .cluster()
+                        .group(group)
+                        .orElseThrow()
+                        .wanted())
+                .contains(victim);
+    }
+
+    @Test
+    void neitherADrainNorANewRackGivesAReplicaToANodeThatIsDown() throws IOException {
+        cluster.stopAbruptly(List.of(SPARE));
+        cluster.clock.sleep(SimulatedCluster.ELECTION_TIMEOUT);
+        for (String node : List.of(follower, third)) {
+            cluster.racks.put(node, "a");
+            cluster.stop(node);
+            cluster.start(node);
+            cluster.advanceUntil(
+                    "the rack", () -> cluster.catalog().cluster().node(node).rack() != null);
+        }
+        assertThat(wanted()).doesNotContain(SPARE);
+
+        cluster.node(leader).nodes().drain(third, true);
+        assertThat(wanted()).doesNotContain(SPARE);
+    }
+
+    @Test
+    void aReplicaThatFailsAgainAndAgainIsRebuilt() {
+        cluster.clock.onTick(() -> cluster.raft
+                .member(third, group)
+                .filter(member -> member.fault() == null
+                        && cluster.view(leader, group, third).fault() == null)
+                .ifPresent(member -> member.abort("its disk hangs")));
+
+        cluster.advanceUntil("the rebuild", () -> wanted().contains(SPARE));
     }
 
     @Test

@@ -79,6 +79,10 @@ final class SimulatedCluster implements AutoCloseable {
         /** A new leader has to wait for this before it serves. */
         CompletableFuture<?> oldCommandsEnded = CompletableFuture.completedFuture(true);
 
+        /** Runs when the node, as it stops, can no longer call others. */
+        Runnable afterClose = () -> {};
+
+        private boolean closed;
         private final String name;
         private final SteppedClock.Threads threads = clock.newThreads();
         private Cluster cluster;
@@ -112,10 +116,11 @@ final class SimulatedCluster implements AutoCloseable {
 
         @Override
         public <R> R call(String node, String address, Request<R> request, Duration timeout) throws IOException {
-            if (!running.containsKey(node) && !poweredOff.contains(node) && !isolated.contains(name)) {
+            if ((!running.containsKey(node) && !poweredOff.contains(node) && !isolated.contains(name))
+                    || cutLinks.contains(Set.copyOf(List.of(name, node)))) {
                 throw new NotListeningException("connection refused");
             }
-            if (!areConnected(name, node)) {
+            if (!areConnected(name, node) || closed) {
                 throw new UnansweredException("no answer");
             }
             if (running.get(node).isRemoved.test(name)) {
@@ -131,7 +136,10 @@ final class SimulatedCluster implements AutoCloseable {
         public void disconnect(String node) {}
 
         @Override
-        public void close() {}
+        public void close() {
+            closed = true;
+            afterClose.run();
+        }
 
         @Override
         public CompletableFuture<?> takeOver(int group) {
@@ -245,7 +253,7 @@ final class SimulatedCluster implements AutoCloseable {
         isolated.add(name);
     }
 
-    /** The two nodes no longer reach each other, and both still reach the rest. */
+    /** A firewall rejects the calls between two nodes, and both still reach the rest. */
     void cutLink(String one, String other) {
         cutLinks.add(Set.of(one, other));
     }

@@ -89,8 +89,8 @@ public final class Leadership implements NodeThreads.Worker {
      * An entry that has been proposed.
      *
      * @param committed completes as {@link RaftMember#propose} says, unless the leadership is abandoned first
-     * @param answered completes after that, once the entry's requests have their answers. Its result is how many requests to expect for the next entry
-     *
+     * @param answered completes after that, once the entry's requests have their answers. Its result is how many
+     *     requests to expect for the next entry
      */
     private record Flight(
             long serial, long proposedAt, CompletableFuture<?> committed, CompletableFuture<Integer> answered) {}

@@ -7,13 +7,17 @@ import java.util.concurrent.TimeUnit;
 /**
  * The read lease: the time for which a leader may answer reads without contacting a quorum. The lease runs from just
  * before the proposal of an entry that then commits. Because that entry committed in this leader's term, any successor
- * was elected after the proposal. The successor has that entry, and serves only when more than a lease has passed since it received the last of them.
+ * was elected after the proposal. The successor has that entry, and serves only when more than a lease has passed since
+ * it received the last of them.
  */
 final class Lease {
     /** The length of a lease. It is not configurable, because all nodes must use the same length. */
     private static final long NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
-    /** How long after it has received its last entry a new leader may serve. The margin allows for clocks that differ in speed by a fifth. */
+    /**
+     * How long after it has received its last entry a new leader may serve. The margin allows for clocks that differ in
+     * speed by a fifth.
+     */
     static final Duration SUCCESSOR_WAIT = Duration.ofNanos(NANOS + NANOS / 5);
 
     /**

@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -70,9 +71,13 @@ public final class Gossip implements Peers.Directory {
     }
 
     void recordFailure(String name, IOException failure) {
+        // A node that is stopping can call nobody, and still needs the reports to choose its successors.
+        if (node.isStopping()) {
+            return;
+        }
         reports.remove(name);
         IOException earlier = failures.put(name, failure);
-        if (!node.isStopping() && (earlier == null || isRefusal(failure) != isRefusal(earlier))) {
+        if (earlier == null || isRefusal(failure) != isRefusal(earlier)) {
             LOG.warn(
                     "Node {} {}: {}",
                     name,
@@ -138,6 +143,21 @@ public final class Gossip implements Peers.Directory {
 
     public Optional<String> problem(String name) {
         return Optional.ofNullable(failures.get(name)).map(IOException::getMessage);
+    }
+
+    /** The nodes that have failed their last call. */
+    public Set<String> nodesDown() {
+        return Set.copyOf(failures.keySet());
+    }
+
+    /** Those of the nodes that are up whose last call to that node has failed. */
+    public Set<String> nodesNotReaching(String name) {
+        return reports.entrySet().stream()
+                .filter(report -> report.getKey().equals(node.name())
+                        ? !reports.containsKey(name)
+                        : report.getValue().unreached().contains(name))
+                .map(Map.Entry::getKey)
+                .collect(Collectors.toSet());
     }
 
     /** Whether the last call to the node has found its machine up, and the node not running. */

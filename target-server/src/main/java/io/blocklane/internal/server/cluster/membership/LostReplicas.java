@@ -38,11 +38,12 @@ public final class LostReplicas {
         CatalogState catalog = membership.catalog().state();
         ClusterMap map = catalog.cluster();
         Duration delay = node.options().rebuildAfter();
+        // A replica that fails again and again looks well between its faults, so only a verified one stops its clock.
         List<Key> lost = map.groups().stream()
                 .flatMap(group -> group.wanted().stream().map(name -> new Key(group.number(), name)))
-                .filter(key -> !delay.isZero()
-                        && isOutOfService(key)
-                        && !map.node(key.node()).maintenance())
+                .filter(key -> !delay.isZero() && !map.node(key.node()).maintenance())
+                .filter(key -> isOutOfService(key)
+                        || (outOfService.containsKey(key) && !gossip.isVerified(key.node(), key.group())))
                 .toList();
         outOfService.keySet().retainAll(lost);
         List<Key> overdue = lost.stream()
@@ -52,6 +53,7 @@ public final class LostReplicas {
                 .toList();
         // Only a group with a serving leader is known to have every write among the replicas that are left.
         return overdue.stream()
+                .filter(this::isOutOfService)
                 .filter(key -> gossip.logs(key.group()).values().stream().anyMatch(NodeReport.Log::serving))
                 .map(key -> new ClusterChanges.Rebuild(key.group(), key.node(), nodesWithRoomFor(key.group(), map)))
                 .filter(rebuild -> !rebuild.applyTo(catalog).cluster().equals(map))
@@ -59,7 +61,8 @@ public final class LostReplicas {
     }
 
     private boolean isOutOfService(Key key) {
-        return !gossip.reports().containsKey(key.node())
+        // A node that only this one cannot reach may still follow its groups.
+        return gossip.nodesNotReaching(key.node()).containsAll(gossip.nodesUp())
                 || gossip.replica(key.node(), key.group())
                         .filter(part -> part.fault() != null && part.copy() == null)
                         .isPresent();

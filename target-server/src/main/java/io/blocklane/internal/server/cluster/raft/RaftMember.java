@@ -31,7 +31,10 @@ public interface RaftMember {
 
     CompletableFuture<?> changeVoters(Map<String, String> addressesByName) throws IOException;
 
-    /** When this member last got entries from another leader, or else when it joined. Every entry of another leader that it has was proposed before then. */
+    /**
+     * When this member last got entries from another leader, or else when it joined. Every entry of another leader that
+     * it has was proposed before then.
+     */
     long entriesReceivedAt();
 
     /** The leader that this member follows, if nothing has come from it for that long. */

@@ -145,7 +145,7 @@ final class RatisMember implements RaftMember {
                 : Optional.empty();
     }
 
-    /** Sends itself the request with which a leader hands over. Ratis refuses it if the term or the leader has changed. */
+    /** Sends itself the request with which a leader hands over. Ratis refuses it unless the last entry is of the present term. */
     @Override
     public void standForElection() throws IOException {
         RaftPeerId leader = division.getInfo().getLeaderId();

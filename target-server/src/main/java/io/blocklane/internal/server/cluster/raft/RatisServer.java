@@ -104,8 +104,7 @@ public final class RatisServer implements RaftService, Closeable {
         Log.setAppendEntriesComposeEnabled(properties, false);
         Log.setLogMetadataEnabled(properties, false);
         // Ratis preallocates by writing zeros, which reach the disk unless the same entry overwrites them. So only
-        // small
-        // entries get room ahead, which spares most of their syncs a change of the file's size.
+        // small entries get room ahead, which spares most of their syncs a change of the file's size.
         Log.setPreallocatedSize(properties, SizeInBytes.valueOf("32KB"));
         Log.setSegmentSizeMax(
                 properties, SizeInBytes.valueOf(Math.min(MAX_SEGMENT_BYTES, logBytes / SEGMENTS_PER_LOG)));

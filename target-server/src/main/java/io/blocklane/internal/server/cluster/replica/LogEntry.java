@@ -8,7 +8,8 @@ import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A view of one entry of a group's log: a {@link BlockBatch} of writes, a {@link ControlEntry}, the start of a round of digests, or a resignation.
+ * A view of one entry of a group's log: a {@link BlockBatch} of writes, a {@link ControlEntry}, the start of a round of
+ * digests, or a resignation.
  */
 public record LogEntry(ByteString bytes) {
     private static final int KIND = 0;
@@ -62,7 +63,8 @@ public record LogEntry(ByteString bytes) {
     }
 
     /**
-     * Decodes the control entry, or returns null for a batch. A digest entry decodes as a control entry that changes nothing, and a resignation as an empty batch.
+     * Decodes the control entry, or returns null for a batch. A digest entry decodes as a control entry that changes
+     * nothing, and a resignation as an empty batch.
      */
     @Nullable
     ControlEntry controlEntry() throws IOException {

@@ -40,7 +40,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Brings a replica up to a {@link ResyncSnapshot} of another. It has a {@link SnapshotCopier} build each missing snapshot, and a new version of
+ * Brings a replica up to a {@link ResyncSnapshot} of another. It has a {@link SnapshotCopier} build each missing
+ * snapshot, and a new version of
  * each changed volume, beside the existing content. Each starts from its nearest local relative, which is usually the
  * replica's outdated copy of the volume, so only differences are transferred and shared blocks stay shared. The replica
  * keeps its old content until the final, atomic switch.

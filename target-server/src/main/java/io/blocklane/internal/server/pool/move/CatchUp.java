@@ -35,7 +35,10 @@ final class CatchUp {
     /** With no more than this left, another round would gain nothing. */
     private static final long SMALL_BYTES = 64 << 20;
 
-    /** After this many attempts, a round that is small, and takes about a second at most, keeps snapshots waiting. A stream of them thus cannot prevent the end. */
+    /**
+     * After this many attempts, a round that is small, and takes about a second at most, keeps snapshots waiting. A
+     * stream of them thus cannot prevent the end.
+     */
     private static final int PATIENT_ROUNDS = 3;
 
     private final CopyContext copy;

@@ -11,6 +11,7 @@ import io.blocklane.internal.server.volume.Records;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 class FeatureLevelTest {
@@ -42,7 +43,7 @@ class FeatureLevelTest {
         for (CatalogChange change : List.of(
                 new ClusterChanges.RaiseLevel(Map.of("a", 1)),
                 new ClusterChanges.Add("d", "192.0.2.4", null),
-                new ClusterChanges.Remove(List.of("a"), ClusterChanges.Loss.NODES))) {
+                new ClusterChanges.Remove(List.of("a"), ClusterChanges.Loss.NODES, Set.of()))) {
             state = change.applyTo(state);
             assertThat(state.cluster().level()).isEqualTo(2);
         }
