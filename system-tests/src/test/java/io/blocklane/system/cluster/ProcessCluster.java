@@ -168,15 +168,15 @@ class ProcessCluster implements AutoCloseable {
     }
 
     /** Has all nodes start from that built release, with configurations that lack the keys it does not know. */
-void installRelease(Path home) throws IOException {
-for (String node : founders) {
-Path config = folder.resolve(node + "/blocklane.yaml");
-Files.writeString(config, Files.readString(config).replaceAll("(?m)^nvme: .*\n", ""));
-install(node, home);
-}
-}
+    void installRelease(Path home) throws IOException {
+        for (String node : founders) {
+            Path config = folder.resolve(node + "/blocklane.yaml");
+            Files.writeString(config, Files.readString(config).replaceAll("(?m)^nvme: .*\n", ""));
+            install(node, home);
+        }
+    }
 
-/** From its next start, the node runs the build in that checkout. */
+    /** From its next start, the node runs the build in that checkout. */
     void install(String node, Path home) {
         homes.put(node, home);
     }

@@ -98,11 +98,12 @@ class HealingTest extends SimulatedClusterFixture {
 
     @Test
     void aReplicaThatFailsAgainAndAgainIsRebuilt() {
-        cluster.clock.onTick(() -> cluster.raft
-                .member(third, group)
-                .filter(member -> member.fault() == null
-                        && cluster.view(leader, group, third).fault() == null)
-                .ifPresent(member -> member.abort("its disk hangs")));
+        cluster.clock.onTick(() -> cluster.raft.member(third, group).ifPresent(member -> {
+            member.holdsBackApply = true;
+            if (cluster.view(leader, group, third).fault() == null) {
+                member.abort("its disk hangs");
+            }
+        }));
 
         cluster.advanceUntil("the rebuild", () -> wanted().contains(SPARE));
     }
