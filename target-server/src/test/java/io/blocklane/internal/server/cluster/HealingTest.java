@@ -98,12 +98,11 @@ class HealingTest extends SimulatedClusterFixture {
 
     @Test
     void aReplicaThatFailsAgainAndAgainIsRebuilt() {
-        cluster.clock.onTick(() -> cluster.raft.member(third, group).ifPresent(member -> {
-            member.holdsBackApply = true;
-            if (cluster.view(leader, group, third).fault() == null) {
-                member.abort("its disk hangs");
-            }
-        }));
+        cluster.raft.onJoin = () -> cluster.raft.member(third, group).ifPresent(member -> member.holdsBackApply = true);
+        cluster.clock.onTick(() -> cluster.raft
+                .member(third, group)
+                .filter(member -> cluster.view(leader, group, third).fault() == null)
+                .ifPresent(member -> member.abort("its disk hangs")));
 
         cluster.advanceUntil("the rebuild", () -> wanted().contains(SPARE));
     }

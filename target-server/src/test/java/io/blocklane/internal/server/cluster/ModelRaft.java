@@ -50,6 +50,9 @@ final class ModelRaft {
     /** Ratis's log takes about this much for an entry, besides the data. */
     private static final int ENTRY_OVERHEAD = 2048;
 
+    /** Lets a test set a fault before a new member gets its first entry. */
+    Runnable onJoin = () -> {};
+
     private final SteppedClock clock;
     private final Executor delays;
     private final Duration electionTimeout;
@@ -67,6 +70,7 @@ final class ModelRaft {
     RaftMember join(String node, int group, LogConsumer replica) throws IOException {
         Member member = new Member(node, group, replica);
         members.add(member);
+        onJoin.run();
         return member;
     }
 
