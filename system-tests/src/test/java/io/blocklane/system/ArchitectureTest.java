@@ -191,7 +191,7 @@ class ArchitectureTest {
                 "io.vertx | server server.admin",
                 "org.apache.ratis | server.cluster*",
                 "org.apache.ratis.server.RaftServer | server.cluster.raft",
-                "org.apache.ratis.thirdparty.io.grpc | server.cluster.raft server.cluster.rpc server.cluster",
+                "org.apache.ratis.thirdparty.io.grpc | server.cluster.node server.cluster.raft server.cluster.rpc server.cluster",
                 "jnr | os verbs.rdmacore server.store.metadata",
             })
     void aLibraryStaysWhereItBelongs(String library, String homes) {
