@@ -57,8 +57,8 @@ class AdministrationTest {
                         new Api.Limits(0, 0),
                         1,
                         0,
-                        new DriveApi.CopiesView(
-                                DriveApi.Redundancy.OK, List.of("first"), List.of("first"), null, null)));
+                        new DriveApi.CopiesView(DriveApi.Redundancy.OK, List.of("first"), List.of("first"), null, null),
+                        null));
         assertThat(cli.json("volume list", Api.VolumeView[].class)).containsExactly(created);
         assertThat(cli.run("volume list"))
                 .containsPattern("data +1.5 GiB +0 B +0 B +0 B +4096 +write-back +first +exported");

@@ -87,6 +87,7 @@ class ArchitectureTest {
                 server.copy server.cluster*
             server.cluster.group: os server.common server.volume server.store server.store.device server.catalog
                 server.cluster*
+            server.cluster.move: server.common server.volume server.store server.catalog server.config server.copy server.cluster*
             server.cluster: os api server.common server.volume server.store server.catalog server.pool.drive
                 server.pool.records server.cluster*
             server.net:

@@ -59,6 +59,7 @@ public final class Api {
     /**
      * @param group the volume's replication group; 0 on a single server
      * @param copies the drives that it is on; null in a cluster
+     * @param move null unless it is being copied to another group or to other nodes
      */
     public record VolumeView(
             String name,
@@ -76,7 +77,34 @@ public final class Api {
             Limits limits,
             int replicas,
             int group,
-            DriveApi.@Nullable CopiesView copies) {}
+            DriveApi.@Nullable CopiesView copies,
+            @Nullable MoveView move) {}
+
+    /**
+     * Where a volume should be in its cluster. Exactly one of the first three fields is set.
+     *
+     * @param leaveGroup the number of a group that the volume should not be in
+     * @param wholeGroup whether all volumes of its group get the number of replicas
+     * @param rate the limit of the copying, in bytes a second
+     * @param force to go on although volumes lose replicas that the request does not ask to take from them
+     */
+    public record NewMove(
+            @Nullable String groupWith,
+            @Nullable Integer leaveGroup,
+            @Nullable Integer replicas,
+            boolean wholeGroup,
+            @Nullable Long rate,
+            boolean force) {}
+
+    /**
+     * @param group the group that the volume will be in, which is its present one if only that group's nodes change
+     * @param problem what keeps the copying from going on
+     */
+    public record MoveView(
+            int group,
+            int replicas,
+            DriveApi.@Nullable Progress progress,
+            @Nullable String problem) {}
 
     /** The rate caps of a volume, where 0 is no cap. The bandwidth is in bytes a second. */
     public record Limits(long iops, long bandwidth) {}

@@ -105,6 +105,21 @@ paths:
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes/{name}/move:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    put:
+      operationId: moveVolume
+      summary: In a cluster, start to move it to another group, or to change its number of replicas
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewMove"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: cancelMove
+      summary: Leave it in its group, and delete what has been copied to another
+      responses:
+        200: {description: Done, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/volumes/{name}/snapshots:
     parameters: [{$ref: "#/components/parameters/name"}]
     get:
@@ -554,6 +569,25 @@ components:
         replicas: {type: integer, format: int64}
         group: {type: integer, format: int64, description: 0 on a single server}
         copies: {anyOf: [{$ref: "#/components/schemas/Copies"}, {type: "null"}], description: Null in a cluster}
+        move: {anyOf: [{$ref: "#/components/schemas/Move"}, {type: "null"}], description: Null unless it is being copied to another group or to other nodes}
+    Move:
+      type: object
+      properties:
+        group: {type: integer, description: The group that it will be in}
+        replicas: {type: integer}
+        progress: {anyOf: [{$ref: "#/components/schemas/Copy"}, {type: "null"}]}
+        problem: {type: [string, "null"]}
+    NewMove:
+      description: Set one of group_with, leave_group and replicas. Its snapshots, their clones and the other LUNs of its target go with it.
+      type: object
+      additionalProperties: false
+      properties:
+        group_with: {type: string, description: A volume whose group it has to share}
+        leave_group: {type: integer, description: A group that it has to leave}
+        replicas: {type: integer, description: "1, 3 or 5"}
+        whole_group: {type: boolean, description: Give all volumes of its group that number of replicas}
+        force: {type: boolean, description: Go on although volumes lose replicas that the request does not ask to take from them}
+        rate: {type: integer, format: int64, description: "Bytes a second for a copy to another group, at least 1 MiB; by default cluster.fill-rate"}
     Copies:
       type: object
       properties:

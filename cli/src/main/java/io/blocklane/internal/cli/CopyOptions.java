@@ -16,7 +16,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The options of a command that has volumes copied between drives, and the wait for those copies. */
+/** The options of a command that has volumes copied, and the wait for copies between drives. */
 final class CopyOptions {
     private static final long POLL_MILLIS = 250;
     private static final long MAX_SECONDS_SHOWN = 120;
@@ -25,7 +25,8 @@ final class CopyOptions {
             names = "--rate",
             paramLabel = "SIZE",
             converter = Converters.Bandwidth.class,
-            description = "Bytes a second (default: 200M). Repeat the command to change it.")
+            description =
+                    "Bytes a second (default: 200M, or in a cluster cluster.fill-rate). Repeat the command to change it.")
     @Nullable
     Long rate;
 

@@ -6,6 +6,7 @@ import io.blocklane.internal.api.Api.VolumeView;
 import io.blocklane.internal.api.DriveApi;
 import io.blocklane.internal.server.config.Sizes;
 import java.io.IOException;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -87,7 +88,7 @@ final class VolumeCommand {
 
     @Command(
             description =
-                    "Move a volume to another drive while hosts go on. Its snapshots, and the volumes that share blocks with it, move too.")
+                    "Move a volume to another drive, or in a cluster to another group, while hosts go on. Its snapshots and their clones move too.")
     void move(
             @Mixin ServerLocation server,
             @Mixin Output output,
@@ -95,26 +96,58 @@ final class VolumeCommand {
             @Parameters(paramLabel = "NAME") String name,
             @Option(
                             names = "--drive",
-                            required = true,
                             paramLabel = "NAME",
                             description =
                                     "Where it goes. For a mirror, name both drives, or one to keep one of the present ones.")
-                    List<String> drives)
+                    @Nullable
+                    List<String> drives,
+            @Option(
+                            names = "--group-with",
+                            paramLabel = "VOLUME",
+                            description = "In a cluster, move it to that volume's group.")
+                    @Nullable
+                    String groupWith,
+            @Option(names = "--leave-group", description = "In a cluster, move it to any other group.") boolean leave,
+            @Option(names = "--cancel", description = "In a cluster, leave it in its group after all.") boolean cancel,
+            @Option(names = "--force", description = "Move it to a group that has fewer replicas.") boolean force)
             throws IOException, InterruptedException {
-        place(server.connect(), output, copy, name, new DriveApi.NewCopies(drives, null, copy.rate, false));
+        if (Collections.frequency(List.of(drives != null, groupWith != null, leave, cancel), true) != 1) {
+            throw new IllegalArgumentException("give one of --drive, --group-with, --leave-group and --cancel");
+        }
+        AdminClient client = server.connect();
+        GroupMoves moves = new GroupMoves(client, PATH + AdminClient.segment(name), output, copy);
+        if (drives != null) {
+            place(client, output, copy, name, new DriveApi.NewCopies(drives, null, copy.rate, false));
+        } else if (cancel) {
+            print(output, moves.cancel());
+        } else {
+            print(
+                    output,
+                    moves.run(new Api.NewMove(
+                            groupWith, leave ? moves.fetch().group() : null, null, false, copy.rate, force)));
+        }
     }
 
-    @Command(description = "Give a volume a second copy on another drive, or take that away, while hosts go on.")
+    @Command(description = "Change how many drives, or in a cluster how many nodes, keep a volume, while hosts go on.")
     void set(
             @Mixin ServerLocation server,
             @Mixin Output output,
             @Mixin CopyOptions copy,
             @Parameters(paramLabel = "NAME") String name,
-            @Option(names = "--copies", required = true, paramLabel = "1|2", description = "How many drives keep it.")
-                    int copies,
+            @Option(
+                            names = "--copies",
+                            paramLabel = "1|2",
+                            description = "On a single server, how many drives keep it.")
+                    @Nullable
+                    Integer copies,
+            @Option(names = "--replicas", paramLabel = "1|3|5", description = "In a cluster, how many nodes keep it.")
+                    @Nullable
+                    Integer replicas,
+            @Option(names = "--whole-group", description = "Give every volume of its group that number of replicas.")
+                    boolean wholeGroup,
             @Option(
                             names = "--force",
-                            description = "Take a copy away although its clones or its origin lose theirs too.")
+                            description = "Take a copy or a replica away although other volumes lose theirs too.")
                     boolean force,
             @Option(
                             names = "--drive",
@@ -123,7 +156,15 @@ final class VolumeCommand {
                     @Nullable
                     List<String> drives)
             throws IOException, InterruptedException {
-        place(server.connect(), output, copy, name, new DriveApi.NewCopies(drives, copies, copy.rate, force));
+        if (copies != null && replicas == null && !wholeGroup) {
+            place(server.connect(), output, copy, name, new DriveApi.NewCopies(drives, copies, copy.rate, force));
+        } else if (replicas != null && copies == null && drives == null) {
+            GroupMoves moves = new GroupMoves(server.connect(), PATH + AdminClient.segment(name), output, copy);
+            print(output, moves.run(new Api.NewMove(null, null, replicas, wholeGroup, copy.rate, force)));
+        } else {
+            throw new IllegalArgumentException(
+                    "give either --copies, with any --drive, or --replicas, with or without --whole-group");
+        }
     }
 
     private static void place(
@@ -240,7 +281,11 @@ final class VolumeCommand {
                 List.of("Clone of", Objects.requireNonNullElse(volume.origin(), "none")),
                 List.of("Block size", Integer.toString(volume.blockSize())),
                 List.of("Writes", writes(volume)),
-                List.of("Replicas", volume.replicas() + (volume.group() == 0 ? "" : ", in group " + volume.group())),
+                List.of(
+                        "Replicas",
+                        volume.replicas()
+                                + (volume.group() == 0 ? "" : ", in group " + volume.group())
+                                + (volume.move() == null ? "" : "; " + GroupMoves.describe(volume, volume.move()))),
                 List.of("Drives", volume.copies() == null ? "chosen by each node" : describe(volume.copies())),
                 List.of(
                         "IOPS cap",
@@ -274,7 +319,7 @@ final class VolumeCommand {
                 ? DriveApi.Redundancy.OK
                 : volume.copies().state();
         return switch (copies) {
-            case OK -> readiness(volume);
+            case OK -> readiness(volume) + (volume.move() == null ? "" : ", moving");
             case MOVING -> readiness(volume) + ", moving";
             case DEGRADED -> readiness(volume) + ", DEGRADED";
             case OFFLINE -> "OFFLINE (see `drive list`)";

@@ -127,7 +127,7 @@ class CatchUpTest {
         assertThat(copiedTo(away)).isBetween((long) MIB, 3L * MIB);
         await().atMost(TestCluster.PATIENCE)
                 .untilAsserted(() -> assertThat(cluster.cli(away)
-                                .json("space", Api.SpaceView.class)
+                                .json("space --local", Api.SpaceView.class)
                                 .used())
                         .isLessThan(34 * MIB));
         cluster.assertReplicasAreIdentical();

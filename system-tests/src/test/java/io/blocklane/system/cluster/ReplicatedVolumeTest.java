@@ -397,7 +397,7 @@ class ReplicatedVolumeTest {
 
             mount.write(4096, ByteBuffer.wrap(data, 4096, 512));
             assertThat(Noise.read(mount, 0, data.length)).isEqualTo(data);
-            assertThat(cluster.cli(follower).run("scrub start"))
+            assertThat(cluster.cli(follower).run("scrub start --local"))
                     .contains("damaged blocks: 1", "Repaired from other replicas: 1", "rotting");
         }
         assertThat(log.warnings())
@@ -423,7 +423,8 @@ class ReplicatedVolumeTest {
     void atTheSpaceLimitWritesAreRefusedUntilADiscardMakesRoom() throws IOException {
         Cli cli = cluster.cli();
         cli.run("volume create hungry --size 64M");
-        cli.run("space --limit " + (cli.json("space", Api.SpaceView.class).used() + 16 * MIB));
+        cli.run("space --limit "
+                + (cli.json("space --local", Api.SpaceView.class).used() + 16 * MIB));
         try (Mount mount = cluster.mount("hungry")) {
             await().atMost(TestCluster.PATIENCE)
                     .untilAsserted(() -> assertThatThrownBy(() -> Noise.write(mount, 0, Noise.bytes(1, 32 * MIB)))

@@ -42,6 +42,7 @@ class PinnedNamesTest {
             Map.entry("pending", "cluster.replica.Replica$PendingControlEntry"),
             Map.entry("position", "cluster.raft.Position"),
             Map.entry("line", "cluster.replica.VolumeAncestry"),
+            Map.entry("arrival", "cluster.move.Arrival"),
             Map.entry("vote", "cluster.raft.RaftState$Vote"),
             Map.entry("log-end", "cluster.raft.RaftState$LogEnd"),
             Map.entry(MESSAGES, "cluster.rpc.Request"),

@@ -44,7 +44,7 @@ public final class Administration {
                             + ": detach it, or delete its export, first");
                 });
         drives = new DriveOperations(catalog, serverDrives);
-        volumes = new VolumeAdmin(catalog, store, serverDrives, requireDetached);
+        volumes = new VolumeAdmin(catalog, store, serverDrives, cluster, requireDetached);
         access = new AccessAdmin(
                 catalog,
                 store,

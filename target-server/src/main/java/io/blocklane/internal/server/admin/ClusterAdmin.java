@@ -4,13 +4,18 @@ import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.api.Verification;
 import io.blocklane.internal.server.catalog.CatalogException;
+import io.blocklane.internal.server.catalog.CatalogState;
 import io.blocklane.internal.server.catalog.ClusterChanges;
+import io.blocklane.internal.server.catalog.MoveRequest;
+import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.cluster.Cluster;
+import io.blocklane.internal.server.cluster.VolumeMoves;
 import io.blocklane.internal.server.common.IpAddresses;
 import io.blocklane.internal.server.config.Setting;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Implements the API's operations on a cluster's nodes and groups. */
@@ -37,6 +42,36 @@ final class ClusterAdmin {
     ClusterView rebalance() throws IOException {
         require().nodes().rebalance();
         return status();
+    }
+
+    void move(String volume, Api.NewMove request) throws IOException {
+        VolumeMoves moves = require().moves();
+        List<MoveRequest.Goal> goals = Stream.<Optional<MoveRequest.Goal>>of(
+                        Optional.ofNullable(request.groupWith()).map(MoveRequest.GroupWith::new),
+                        Optional.ofNullable(request.leaveGroup()).map(MoveRequest.Leave::new),
+                        Optional.ofNullable(request.replicas())
+                                .map(count -> moves.replicas(volume, count, request.wholeGroup())))
+                .flatMap(Optional::stream)
+                .toList();
+        if (goals.size() != 1) {
+            throw CatalogException.invalid("set one of 'group_with', 'leave_group' and 'replicas'");
+        }
+        if (request.wholeGroup() && request.replicas() == null) {
+            throw CatalogException.invalid("only the number of replicas can be changed for a whole group");
+        }
+        moves.start(volume, goals.get(0), DriveOperations.checked(request.rate()), request.force());
+    }
+
+    void cancelMove(String volume) throws IOException {
+        require().moves().cancel(volume);
+    }
+
+    Optional<Api.MoveView> moveOf(CatalogState state, VolumeEntry volume) {
+        return cluster == null ? Optional.empty() : cluster.moves().view(state, volume);
+    }
+
+    void requireSnapshotCuts() {
+        require().queries().requireSnapshotCuts();
     }
 
     Verification verify() throws IOException {

@@ -175,7 +175,7 @@ record DriveOperations(Catalog catalog, Drives drives) {
                 : new DriveChoice(names, Objects.requireNonNullElse(copies, 1), 0);
     }
 
-    private static @Nullable Long checked(@Nullable Long rate) {
+    static @Nullable Long checked(@Nullable Long rate) {
         if (rate != null && rate < Volume.MAX_TRANSFER) {
             throw CatalogException.invalid("a copy moves at least 1 MiB a second");
         }

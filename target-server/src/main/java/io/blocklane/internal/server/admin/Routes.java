@@ -71,6 +71,7 @@ final class Routes implements Closeable {
         add(admin.access());
         add(admin.scrubber(), admin.wholeCluster());
         add(admin.cluster());
+        addMoves(admin.cluster(), admin.volumes());
         add(auth.tokens());
     }
 
@@ -247,6 +248,14 @@ final class Routes implements Closeable {
         change(router.post("/v1/cluster/rebalances"), call -> cluster.rebalance());
         change(router.post("/v1/cluster/verifications"), call -> cluster.verify());
         change(router.post("/v1/cluster/removals"), call -> cluster.remove(call.body(Api.NodeRemoval.class)));
+    }
+
+    private void addMoves(ClusterAdmin cluster, VolumeAdmin volumes) {
+        change(router.put("/v1/volumes/:name/move"), call -> {
+            cluster.move(call.name(), call.body(Api.NewMove.class));
+            return volumes.show(call.name());
+        });
+        delete("/v1/volumes/:name/move", call -> cluster.cancelMove(call.name()));
     }
 
     private void add(Tokens tokens) {

@@ -38,9 +38,16 @@ public final class VolumeAdmin {
     private final Catalog catalog;
     private final Volumes store;
     private final Drives drives;
+    private final ClusterAdmin cluster;
     private final Consumer<VolumeEntry> requireDetached;
 
-    VolumeAdmin(Catalog catalog, Volumes store, Drives drives, Consumer<VolumeEntry> requireDetached) {
+    VolumeAdmin(
+            Catalog catalog,
+            Volumes store,
+            Drives drives,
+            ClusterAdmin cluster,
+            Consumer<VolumeEntry> requireDetached) {
+        this.cluster = cluster;
         this.catalog = catalog;
         this.store = store;
         this.drives = drives;
@@ -160,6 +167,14 @@ public final class VolumeAdmin {
         if (wwids.isEmpty()) {
             throw CatalogException.invalid("name at least one snapshot");
         }
+        CatalogState before = catalog.state();
+        if (wwids.keySet().stream()
+                        .map(name -> before.volume(name.split("@", 2)[0]).group())
+                        .distinct()
+                        .count()
+                > 1) {
+            cluster.requireSnapshotCuts();
+        }
         apply(
                 new VolumeChanges.Snapshot(wwids, System.currentTimeMillis()),
                 "Took snapshot",
@@ -225,7 +240,8 @@ public final class VolumeAdmin {
                 entry.group(),
                 DriveOperations.copiesOf(drives, state, entry)
                         .map(DriveOperations::view)
-                        .orElse(null));
+                        .orElse(null),
+                cluster.moveOf(state, entry).orElse(null));
     }
 
     private List<Api.SnapshotView> snapshotViews(CatalogState state, List<VolumeEntry> entries) {

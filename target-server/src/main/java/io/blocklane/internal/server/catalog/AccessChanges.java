@@ -47,6 +47,7 @@ public final class AccessChanges {
                 neighbours.stream()
                         .findFirst()
                         .ifPresent(neighbour -> Placement.requireOneGroup(
+                                state,
                                 state.volume(neighbour.volume()),
                                 state.volume(name),
                                 "a target's volumes share a group"));

@@ -6,11 +6,13 @@ import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.StoredVolumes;
 import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeSpec;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -166,10 +168,36 @@ public final class Catalog {
                     && (toQuiesce.isEmpty()
                             ? home.replace(before, after)
                             : home.replaceQuiesced(before, after, toQuiesce, precondition))) {
+                Optional<SnapshotCut> cut = after.header().cuts().stream()
+                        .filter(one -> !before.header().cuts().contains(one))
+                        .findAny();
+                if (cut.isPresent()) {
+                    takeCut(cut.get(), groups);
+                }
                 applyNewIntents(before, groups, mayDeferIntents);
                 return true;
             }
         }
+    }
+
+    /**
+     * Commits a change in a cluster, and leaves its intents to {@link #finishIntentsOf}. Unlike {@link #apply}, this does
+     * not queue behind a change that is stuck on some group, so it suits a step that paused hosts are waiting for.
+     */
+    public void record(CatalogChange change) throws IOException {
+        home.catchUp();
+        commit(change);
+    }
+
+    /** Catches up with the cluster's catalog, and carries out a group's intents. */
+    public void finishIntentsOf(int group) throws IOException {
+        home.catchUp();
+        applyIntentsOf(group);
+    }
+
+    /** The free space of each node that is up. */
+    public Map<String, Long> freeSpace() throws IOException {
+        return home.freeSpace();
     }
 
     private static Set<Long> exportedVolumesBeingRolledBack(CatalogState state, List<StoreChange> changes) {
@@ -180,6 +208,24 @@ public final class Catalog {
                                 .filter(id -> id == branch.spec().id())
                         : Stream.empty())
                 .collect(Collectors.toSet());
+    }
+
+    /** Unlike other changes, a cut does not wait for a group to come back, because it holds up the other groups' hosts. */
+    private void takeCut(SnapshotCut cut, Set<Integer> groups) throws IOException {
+        String cause = "a group did not answer in time";
+        try {
+            for (int group : groups) {
+                applyIntentsOf(group);
+            }
+        } catch (IOException e) {
+            cause = e.getMessage();
+            commit(new SnapshotCut.Abandon(cut));
+        }
+        Set<Long> serials =
+                state().namesById().keySet().stream().map(VolumeSpec::serialOf).collect(Collectors.toSet());
+        if (cut.sources().keySet().stream().map(VolumeSpec::serialOf).noneMatch(serials::contains)) {
+            throw new IOException("no snapshot was taken: " + cause);
+        }
     }
 
     private void applyNewIntents(CatalogState before, Set<Integer> groups, boolean mayDeferIntents) throws IOException {

@@ -1,14 +1,18 @@
 package io.blocklane.internal.server.catalog;
 
+import io.blocklane.internal.server.volume.RateLimits;
 import io.blocklane.internal.server.volume.StoreChange;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The whole catalog at one moment. Immutable. */
@@ -34,6 +38,62 @@ public record CatalogState(
 
     public int replicasOf(VolumeEntry entry) {
         return cluster().group(entry.group()).map(ClusterMap.Group::replicas).orElse(1);
+    }
+
+    /** The entry itself or, for a snapshot, the entry of its volume. */
+    VolumeEntry volumeOf(VolumeEntry entry) {
+        return entry.isSnapshot() ? volume(entry.volumeName()) : entry;
+    }
+
+    /** The move that a volume or a snapshot takes part in. */
+    public Optional<GroupMove> moveOf(VolumeEntry entry) {
+        VolumeEntry volume = volumes.get(entry.volumeName());
+        return header.moves().stream()
+                .filter(move -> volume != null && move.covers(volume.id()))
+                .findAny();
+    }
+
+    /** The group that the volume is in once its move, if any, is done. */
+    int destinationOf(VolumeEntry entry) {
+        return moveOf(entry).map(GroupMove::to).orElse(entry.group());
+    }
+
+    void requireNotMoving(VolumeEntry entry) {
+        moveOf(entry).ifPresent(move -> {
+            throw CatalogException.conflict("'" + entry.volumeName() + "' is moving to group " + move.to()
+                    + ": wait for that, or run `blocklane volume move " + entry.volumeName() + " --cancel`");
+        });
+    }
+
+    /** The caps that are in force. A move may slow a volume's hosts down further than its own caps do. */
+    public RateLimits limitsOf(VolumeEntry entry) {
+        RateLimits own = entry.limits();
+        long cap =
+                entry.isSnapshot() ? 0 : moveOf(entry).map(GroupMove::hostCap).orElse(0L);
+        return cap == 0 || (own.bandwidth() != 0 && own.bandwidth() < cap) ? own : new RateLimits(own.iops(), cap);
+    }
+
+    /** The nodes that may come to serve a group's volumes: its own, and those of the groups that volumes move to. */
+    public List<ClusterMap.Node> nodesAround(int group) {
+        List<ClusterMap.Group> groups = Stream.concat(
+                        Stream.of(group),
+                        header.moves().stream()
+                                .filter(move -> move.from() == group)
+                                .map(GroupMove::to))
+                .flatMap(number -> cluster().group(number).stream())
+                .toList();
+        return cluster().nodes().stream()
+                .filter(node -> groups.stream().anyMatch(one -> one.involves(node.name())))
+                .toList();
+    }
+
+    /** The portals of these transports on the {@link #nodesAround} a group, each as its node, transport, address and port. */
+    public Stream<String> describePortals(int group, Set<String> transports) {
+        return nodesAround(group).stream()
+                .flatMap(node -> node.portals().stream()
+                        .filter(portal -> transports.contains(portal.transport()))
+                        .map(portal -> node.number() + " " + portal.transport() + " " + portal.address() + " "
+                                + portal.port()));
     }
 
     public List<VolumeEntry> readyVolumes() {

@@ -215,7 +215,16 @@ public final class ClusterChanges {
             return next.with(ReplicaPlanner.refill(map, down));
         }
 
-        private CatalogState forget(CatalogState state, Group group) {
+        private CatalogState forget(CatalogState before, Group group) {
+            CatalogState state = before;
+            for (GroupMove move : before.header().moves()) {
+                if (move.to() == group.number() && move.phase() != GroupMove.Phase.SWITCHED) {
+                    state = MoveChanges.end(state, move);
+                } else if (move.involves(group.number())) {
+                    // What the other group holds may be all that is left, so it stays for the reconciliation to list.
+                    state = state.with(state.header().without(move));
+                }
+            }
             List<String> volumes = state.volumesIn(group.number());
             if (!volumes.isEmpty() && loss != Loss.VOLUMES) {
                 throw CatalogException.conflict("no other node has a replica of " + Names.list(volumes)

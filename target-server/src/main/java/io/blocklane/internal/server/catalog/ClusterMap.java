@@ -9,7 +9,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -139,18 +138,6 @@ public record ClusterMap(
 
     public Optional<Group> group(int number) {
         return groups.stream().filter(group -> group.number() == number).findAny();
-    }
-
-    /**
-     * The portals of these transports on the nodes that hold a group, each as its node, transport, address and port.
-     */
-    public Stream<String> describePortals(int number, Set<String> transports) {
-        return group(number).stream()
-                .flatMap(group -> nodes.stream().filter(node -> group.involves(node.name())))
-                .flatMap(node -> node.portals().stream()
-                        .filter(portal -> transports.contains(portal.transport()))
-                        .map(portal -> node.number() + " " + portal.transport() + " " + portal.address() + " "
-                                + portal.port()));
     }
 
     public boolean isActive(String node) {

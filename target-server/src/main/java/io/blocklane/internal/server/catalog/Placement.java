@@ -37,8 +37,8 @@ public record Placement(
 
     /** @param relative the snapshot that the volume shares blocks with, or the existing volume of the same name */
     Choice choose(CatalogState state, @Nullable VolumeEntry relative) {
-        if (replicas != null && !REPLICAS.contains(replicas)) {
-            throw CatalogException.invalid("a volume has 1, 3 or 5 replicas, not " + replicas);
+        if (replicas != null) {
+            requireValid(replicas);
         }
         VolumeEntry partner = groupWith == null ? relative : state.volume(groupWith);
         if (drives != null && !state.cluster().nodes().isEmpty()) {
@@ -56,10 +56,13 @@ public record Placement(
             return new Choice(state, 0);
         }
         if (partner == null) {
-            return place(state, Objects.requireNonNullElse(replicas, DEFAULT_REPLICAS));
+            return chooseOtherThan(
+                    ClusterMap.CATALOG_GROUP, state, Objects.requireNonNullElse(replicas, DEFAULT_REPLICAS));
         }
         if (relative != null) {
-            requireOneGroup(relative, partner, "a volume stays with the data that it starts from");
+            requireOneGroup(state, relative, partner, "a volume starts in the group of its data");
+        } else {
+            state.requireNotMoving(partner);
         }
         if (replicas != null && replicas != state.replicasOf(partner)) {
             throw CatalogException.conflict("it shares the group of '" + partner.name()
@@ -81,20 +84,37 @@ public record Placement(
                 "in a cluster, each node chooses its own drives, and the copies are on other nodes: see --replicas");
     }
 
-    static void requireOneGroup(VolumeEntry one, VolumeEntry other, String rule) {
-        if (one.group() != other.group()) {
-            throw CatalogException.conflict(rule + ", but '" + one.name() + "' is in group " + one.group() + " and '"
-                    + other.name() + "' in group " + other.group()
-                    + ": create volumes that belong together with --group-with");
+    static void requireValid(int replicas) {
+        if (!REPLICAS.contains(replicas)) {
+            throw CatalogException.invalid("a volume has 1, 3 or 5 replicas, not " + replicas);
         }
     }
 
-    private Choice place(CatalogState state, int count) {
+    static CatalogException tooFewNodes(int replicas) {
+        return CatalogException.conflict(
+                replicas + " replicas need as many active nodes, most of them up: see `blocklane cluster status`");
+    }
+
+    /** Also throws if the two are about to be parted by a move. */
+    static void requireOneGroup(CatalogState state, VolumeEntry one, VolumeEntry other, String rule) {
+        if (!state.moveOf(one).equals(state.moveOf(other))) {
+            state.requireNotMoving(one);
+            state.requireNotMoving(other);
+        }
+        if (one.group() != other.group()) {
+            throw CatalogException.conflict(rule + ", but '" + one.name() + "' is in group " + one.group() + " and '"
+                    + other.name() + "' in group " + other.group()
+                    + ": see `blocklane volume move --group-with`");
+        }
+    }
+
+    /** Chooses a group with {@code count} replicas, or makes one. */
+    Choice chooseOtherThan(int excluded, CatalogState state, int count) {
         ClusterMap map = state.cluster();
         Map<Integer, Long> promised = state.volumes().values().stream()
                 .filter(volume -> !volume.isSnapshot())
                 .collect(Collectors.groupingBy(
-                        VolumeEntry::group,
+                        state::destinationOf,
                         Collectors.summingLong(volume -> volume.spec().size())));
         // Thin volumes use no space at first, so their provisioned size counts too. A node that is down comes last.
         ToLongFunction<String> room = node -> freeSpace.getOrDefault(node, Long.MIN_VALUE / 2)
@@ -104,7 +124,7 @@ public record Placement(
         Comparator<List<String>> roomier = Comparator.comparingLong(
                 nodes -> nodes.stream().mapToLong(room).min().orElseThrow());
         Optional<ClusterMap.Group> existing = map.groups().stream()
-                .filter(group -> group.replicas() == count && hasQuorum(group.holders()))
+                .filter(group -> group.number() != excluded && group.replicas() == count && hasQuorum(group.holders()))
                 .max(Comparator.comparing((ClusterMap.Group group) ->
                                 group.wanted().stream().allMatch(map::isActive))
                         .thenComparingLong(group -> -ReplicaPlanner.crowding(map, group.wanted()))
@@ -135,12 +155,7 @@ public record Placement(
                     new ClusterMap.Group(map.nextGroup(), count, fresh, fresh, ClusterMap.Group.FOUNDING);
             return new Choice(state.with(map.with(group)), group.number());
         }
-        return new Choice(
-                state,
-                existing.orElseThrow(() -> CatalogException.conflict(
-                                count + " replicas need as many active nodes, most of them up:"
-                                        + " see `blocklane cluster status`"))
-                        .number());
+        return new Choice(state, existing.orElseThrow(() -> tooFewNodes(count)).number());
     }
 
     private boolean hasQuorum(List<String> nodes) {

@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -71,6 +72,13 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
                 header = header.withScratch(scratch.getKey(), null);
             }
         }
+        for (GroupMove move : state.header().moves()) {
+            // The move ends without deleting anything, since its other group may have what this one has lost.
+            if (!Stream.concat(move.entriesIn(state).stream().map(VolumeEntry::id), move.heads().values().stream())
+                    .allMatch(id -> VolumeSpec.groupOf(id) != group || ids.contains(id))) {
+                header = header.without(move);
+            }
+        }
         return state.with(header)
                 .withoutVolumes(entry -> entry.group() == group
                         && !(ids.contains(entry.id())
@@ -81,6 +89,7 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
         Map<Long, String> names = new HashMap<>(state.namesById());
         Set<Long> listed = new HashSet<>(names.keySet());
         state.header().scratch().values().forEach(spec -> listed.add(spec.id()));
+        MoveChanges.unlistedIds(state).forEach(listed::add);
         List<Held> unlisted =
                 held.stream().filter(one -> !listed.contains(one.spec().id())).toList();
         for (Held volume : unlisted) {

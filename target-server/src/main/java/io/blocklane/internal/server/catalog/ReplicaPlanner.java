@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.function.ToIntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Decides which nodes each group wants. A spread over racks comes before an even number of replicas on each node. */
 public final class ReplicaPlanner {
@@ -109,6 +110,26 @@ public final class ReplicaPlanner {
             }
         }
         return map;
+    }
+
+    /** Gives a group another number of replicas. Of those that it has, it keeps the leader's first, and then those that are up. */
+    static ClusterMap withReplicas(ClusterMap map, Group group, int count, Set<String> up, @Nullable String leader) {
+        List<String> present = group.wanted().stream()
+                .sorted(Comparator.comparing((String node) -> !node.equals(leader))
+                        .thenComparing(node -> !up.contains(node))
+                        .thenComparing(node -> !group.holders().contains(node)))
+                .toList();
+        List<String> spare = substitutes(map, Set.of()).stream()
+                .sorted(Comparator.comparing(node -> !up.contains(node)))
+                .toList();
+        List<String> nodes = fill(map, List.of(), present, count);
+        nodes = fill(map, nodes, spare.stream().filter(up::contains).toList(), count);
+        nodes = fill(map, nodes, spare, count);
+        if (nodes.size() < count || nodes.stream().filter(up::contains).count() <= count / 2) {
+            throw Placement.tooFewNodes(count);
+        }
+        return map.with(
+                new Group(group.number(), count, nodes.stream().sorted().toList(), group.holders(), group.settledAt()));
     }
 
     static ClusterMap spreadOverRacks(ClusterMap before, Set<String> down) {

@@ -117,10 +117,7 @@ public final class VolumeChanges {
             for (Map.Entry<String, String> snapshot : wwids.entrySet()) {
                 VolumeEntry volume =
                         state.volume(Names.checkSnapshot(snapshot.getKey()).split("@", 2)[0]);
-                Placement.requireOneGroup(
-                        state.volume(wwids.firstKey().split("@", 2)[0]),
-                        volume,
-                        "only volumes of one group can be snapshotted at one moment");
+
                 sources.put(next.header().nextIdIn(volume.group()), volume.id());
                 next = addSnapshot(
                         next,
@@ -129,7 +126,13 @@ public final class VolumeChanges {
                         volume.spec(),
                         new VolumeEntry.Moment(snapshot.getValue(), takenAt));
             }
-            return next.withIntent(new StoreChange.Snapshot(sources));
+            Map<Integer, Map<Long, Long>> byGroup = new TreeMap<>();
+            sources.forEach((id, volume) -> byGroup.computeIfAbsent(VolumeSpec.groupOf(id), unused -> new TreeMap<>())
+                    .put(id, volume));
+            for (Map<Long, Long> part : byGroup.values()) {
+                next = next.withIntent(new StoreChange.Snapshot(part));
+            }
+            return byGroup.size() > 1 ? next.with(next.header().with(new SnapshotCut(sources))) : next;
         }
     }
 
@@ -208,7 +211,8 @@ public final class VolumeChanges {
             }
             List<Long> ids = doomed.stream().map(VolumeEntry::id).toList();
             Set<Long> gone = Set.copyOf(ids);
-            return state.withoutVolumes(one -> gone.contains(one.id()))
+            return MoveChanges.forget(state, doomed)
+                    .withoutVolumes(one -> gone.contains(one.id()))
                     .withIntent(new StoreChange.Delete(
                             ids, state.volume(entry.volumeName()).id()));
         }

@@ -30,6 +30,8 @@ import io.blocklane.internal.server.cluster.membership.MembershipController;
 import io.blocklane.internal.server.cluster.membership.NodeIdentity;
 import io.blocklane.internal.server.cluster.membership.QuorumRecovery;
 import io.blocklane.internal.server.cluster.membership.ReplicationLag;
+import io.blocklane.internal.server.cluster.move.MoveContext;
+import io.blocklane.internal.server.cluster.move.Mover;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.node.NodeDrives;
 import io.blocklane.internal.server.cluster.node.NodeOptions;
@@ -69,6 +71,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
@@ -93,7 +96,7 @@ public final class Cluster implements Closeable {
             String.valueOf(Cluster.class.getPackage().getImplementationVersion());
 
     /** The parts that need the storage protocols, which exist only at {@link #start}. */
-    private record Started(Replication.Listener hosts, RequestServer requests) {}
+    private record Started(Replication.Listener hosts, RequestServer requests, Mover mover) {}
 
     private final NodeContext node;
     private final NodeNetwork network;
@@ -135,6 +138,7 @@ public final class Cluster implements Closeable {
         catalogHome = new ClusterHome(node, catalogCopy, groups, gossip, peers);
         volumes = new ClusterVolumes(node, catalogCopy, membership, groups, gossip, peers, buffers);
         catalog = new Catalog(catalogHome, volumes);
+        catalog.onChange(() -> groups.all().forEach(Group::reviewHeldWrites));
         try {
             open();
         } catch (IOException | RuntimeException e) {
@@ -258,9 +262,12 @@ public final class Cluster implements Closeable {
                 return api.answer(question);
             }
         };
+        Mover mover = new Mover(new MoveContext(node, catalog, catalogCopy, gossip, groups::get, hosts));
+        PauseWatchdog pauses = new PauseWatchdog(node, catalog, groups);
         started = new Started(
                 hosts,
-                new RequestServer(node.clock(), answers, groups, catalogCopy, catalogHome, reconciler, volumes, hosts));
+                new RequestServer(node.clock(), answers, groups, catalogCopy, catalogHome, reconciler, volumes, hosts),
+                mover);
         network.listen(this::serve, admission::isRemoved, admission::noteRefusal);
         PeriodicTask upkeep = node.every(
                 UPKEEP_INTERVAL,
@@ -279,6 +286,8 @@ public final class Cluster implements Closeable {
             heartbeats.tick();
             tickGroups();
             upkeep.tick();
+            mover.tick();
+            pauses.tick();
         });
     }
 
@@ -291,6 +300,7 @@ public final class Cluster implements Closeable {
             if (number == ClusterMap.CATALOG_GROUP
                     || membership.map().group(number).isPresent()) {
                 parts.group().refresh();
+                parts.group().reviewHeldWrites();
             }
         }
     }
@@ -318,7 +328,8 @@ public final class Cluster implements Closeable {
                 volumes.withoutRoom(replicas.keySet()),
                 membership.addresses().keySet().stream()
                         .filter(name -> !gossip.reports().containsKey(name))
-                        .toList());
+                        .toList(),
+                requireNonNull(started).mover().reports());
     }
 
     /** Implements {@link CatalogWriter}: tries the change once, in the background. */
@@ -372,6 +383,10 @@ public final class Cluster implements Closeable {
         return new NodeChanges(node, catalog, membership, groups, gossip, peers);
     }
 
+    public VolumeMoves moves() {
+        return new VolumeMoves(catalog, membership, groups, gossip);
+    }
+
     public ClusterQueries queries() {
         return new ClusterQueries(node, membership, groups, gossip, peers);
     }
@@ -407,6 +422,7 @@ public final class Cluster implements Closeable {
         resign();
         List<Closeable> open = new ArrayList<>();
         groups.allParts().forEach(parts -> open.add(parts.lifecycle()::close));
+        Optional.ofNullable(started).ifPresent(parts -> open.add(parts.mover()::finish));
         open.add(network);
         open.add(node.threads()::close);
         Closeables.closeAll(open);

@@ -67,6 +67,10 @@ public final class ClusterQueries {
         FeatureLevel.of(membership.catalog(), gossip).require(Feature.NVME);
     }
 
+    public void requireSnapshotCuts() {
+        FeatureLevel.of(membership.catalog(), gossip).require(Feature.SNAPSHOT_CUTS);
+    }
+
     private Optional<String> ask(String name, NodeQuestion question, Duration timeout) {
         try {
             return gossip.reports().containsKey(name)

@@ -76,7 +76,9 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
 
     @Override
     public Optional<Volume> find(long id) {
-        return catalog.volume(id).map(entry -> replicated(entry.name(), entry.spec()));
+        return catalog.volume(id)
+                .or(() -> catalog.volume(catalog.state().header().currentIdOf(id)))
+                .map(entry -> replicated(entry.name(), entry.spec()));
     }
 
     @Override
@@ -90,7 +92,7 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
     }
 
     private Volume replicated(String name, VolumeSpec spec) {
-        return new ReplicatedVolume(node, catalog, peers, groups.ofVolume(spec.id()), name, spec);
+        return new ReplicatedVolume(node, catalog, peers, groups, name, spec);
     }
 
     /** Serves, on the leader, a write that a {@link ForwardedVolume} has sent. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.CatalogState;
+import io.blocklane.internal.server.catalog.GroupMove;
 import io.blocklane.internal.server.catalog.Reconciliation;
 import io.blocklane.internal.server.cluster.group.Group;
 import io.blocklane.internal.server.cluster.group.Leadership;
@@ -33,8 +34,18 @@ import org.slf4j.LoggerFactory;
 final class Reconciler {
     private static final Logger LOG = LoggerFactory.getLogger(Reconciler.class);
 
-    /** The leadership and the number of removed nodes at the time that a group last agreed with the catalog. */
-    private record Agreement(Leadership lead, int removedNodes) {}
+    /** The state of things when a group last agreed with the catalog. A move that ends can leave data unlisted. */
+    private record Agreement(Leadership lead, int removedNodes, List<Long> moves) {
+        Agreement(Leadership lead, int group, CatalogState catalog) {
+            this(
+                    lead,
+                    catalog.cluster().removed().size(),
+                    catalog.header().moves().stream()
+                            .filter(move -> move.involves(group))
+                            .map(GroupMove::serial)
+                            .toList());
+        }
+    }
 
     private final Catalog catalog;
     private final ClusterHome catalogHome;
@@ -76,7 +87,9 @@ final class Reconciler {
                 && (doubts.containsKey(group.number())
                         || (lead.replica().hasUnreconciledLoss()
                                 && groups.parts(group.number()).verifier().isVerified())
-                        || (removed > 0 && !new Agreement(lead, removed).equals(agreements.get(group.number()))));
+                        || (removed > 0
+                                && !new Agreement(lead, group.number(), catalog.state())
+                                        .equals(agreements.get(group.number()))));
     }
 
     /**
@@ -113,8 +126,7 @@ final class Reconciler {
             return false;
         }
         lead.replica().noteReconciled();
-        agreements.put(
-                group.number(), new Agreement(lead, before.cluster().removed().size()));
+        agreements.put(group.number(), new Agreement(lead, group.number(), before));
         if (doubt != null) {
             doubts.remove(group.number(), doubt);
         }

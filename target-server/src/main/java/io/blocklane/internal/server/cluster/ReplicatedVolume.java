@@ -1,9 +1,7 @@
 package io.blocklane.internal.server.cluster;
 
-import io.blocklane.internal.server.catalog.CatalogState;
-import io.blocklane.internal.server.catalog.VolumeEntry;
-import io.blocklane.internal.server.cluster.group.Group;
 import io.blocklane.internal.server.cluster.group.Leadership;
+import io.blocklane.internal.server.cluster.group.WriteGate;
 import io.blocklane.internal.server.cluster.membership.CatalogCopy;
 import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.replica.ControlEntry;
@@ -20,63 +18,38 @@ import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A replicated volume as hosts see it on any node. It serves their I/O only while this node leads its group, and never
- * forwards I/O to the leader.
+ * forwards I/O to the leader. It follows the volume to another group, which hosts experience as a change of leader.
  */
-final class ReplicatedVolume implements Volume, Replication {
+final class ReplicatedVolume implements Volume, Replication, WriteGate {
     /** Caches the local store's volume for one leadership. A rollback replaces the store's volume. */
     private record Local(Leadership lead, Volume volume) {}
 
-    private record Known(CatalogState catalog, VolumeSpec spec) {}
-
     private final NodeContext node;
-    private final CatalogCopy catalogCopy;
     private final Peers peers;
-    private final Group group;
-    private final long id;
-    private final String name;
-    private final String reservationKey;
-    private volatile Known known;
+    private final VolumePlace.Tracker place;
     private volatile @Nullable Local local;
 
     /** @param name empty for a scratch volume */
-    ReplicatedVolume(
-            NodeContext node, CatalogCopy catalogCopy, Peers peers, Group group, String name, VolumeSpec spec) {
+    ReplicatedVolume(NodeContext node, CatalogCopy catalog, Peers peers, Groups groups, String name, VolumeSpec spec) {
         this.node = node;
-        this.catalogCopy = catalogCopy;
         this.peers = peers;
-        this.group = group;
-        this.name = name;
-        id = spec.id();
-        reservationKey = Replica.reservationKey(id);
-        known = new Known(catalogCopy.state(), spec);
+        place = new VolumePlace.Tracker(catalog, groups, name, spec);
     }
 
-    /**
-     * Returns the spec from the catalog, so that every node reports the same. A new size takes effect once the group
-     * has applied the resize.
-     */
     @Override
-    @SuppressWarnings("ReferenceEquality") // asked for each command
     public VolumeSpec spec() {
-        Known last = known;
-        CatalogState catalog = catalogCopy.state();
-        if (catalog != last.catalog()) {
-            VolumeEntry entry = catalog.volumes().get(name);
-            last = new Known(
-                    catalog,
-                    entry == null || entry.id() != id || catalog.header().isResizing(id) ? last.spec() : entry.spec());
-            known = last;
-        }
-        return last.spec();
+        return place.now().spec();
     }
 
     @Override
     public boolean isReady() {
-        return group.role() != Role.NO_QUORUM;
+        return place.now().group().role() != Role.NO_QUORUM;
     }
 
     @Override
@@ -84,12 +57,18 @@ final class ReplicatedVolume implements Volume, Replication {
         return this;
     }
 
-    private @Nullable Volume localVolume(Leadership lead) {
+    @Override
+    public State stateIn(int group) {
+        VolumePlace now = place.now();
+        return now.group().number() == group ? now.gate() : State.CLOSED;
+    }
+
+    private @Nullable Volume localVolume(VolumePlace now, Leadership lead) {
         Local last = local;
         if (last == null || last.lead() != lead || !last.volume().isReady()) {
             last = lead.replica()
                     .store()
-                    .find(id)
+                    .find(now.spec().id())
                     .map(volume -> new Local(lead, volume))
                     .orElse(null);
             local = last;
@@ -99,23 +78,25 @@ final class ReplicatedVolume implements Volume, Replication {
 
     @Override
     public boolean tryRead(VolumeIo read) {
-        Leadership lead = group.servingLeadership();
-        Volume volume = lead == null ? null : localVolume(lead);
+        VolumePlace now = place.now();
+        Leadership lead = now.servingLeadership();
+        Volume volume = lead == null ? null : localVolume(now, lead);
         return lead != null && volume != null && volume.tryRead(read) && lead.holdsLease();
     }
 
     @Override
     public void submit(VolumeIo io) {
-        Leadership lead = group.servingLeadership();
+        VolumePlace now = place.now();
+        Leadership lead = now.servingLeadership();
         if (lead == null) {
             io.complete(Status.NOT_LEADER);
             return;
         }
         switch (io.op()) {
-            case READ, FIND_EXTENT -> read(lead, io);
+            case READ, FIND_EXTENT -> read(now, lead, io);
             // Every write is on a quorum's disks before it is acknowledged.
             case FLUSH -> lead.confirm(io, Status.OK);
-            case WRITE, COMPARE_AND_WRITE, OR, DISCARD -> lead.submit(io);
+            case WRITE, COMPARE_AND_WRITE, OR, DISCARD -> lead.submit(io, this);
         }
     }
 
@@ -124,10 +105,13 @@ final class ReplicatedVolume implements Volume, Replication {
         node.clock().join(completion);
     }
 
-    private void read(Leadership lead, VolumeIo io) {
-        Volume volume = localVolume(lead);
+    private void read(VolumePlace now, Leadership lead, VolumeIo io) {
+        // The group deletes a volume that has moved away, which must not fail a read that was under way.
+        Consumer<Status> answer =
+                status -> lead.confirm(io, stateIn(now.group().number()) == State.CLOSED ? Status.NOT_LEADER : status);
+        Volume volume = localVolume(now, lead);
         if (volume == null || io.offset() + io.length() > volume.spec().size()) {
-            lead.confirm(io, Status.UNAVAILABLE);
+            answer.accept(Status.UNAVAILABLE);
             return;
         }
         CompletableFuture<Boolean> done = new CompletableFuture<>();
@@ -136,59 +120,78 @@ final class ReplicatedVolume implements Volume, Replication {
         var unused = done.thenRun(() -> {
             if (io.op() == Op.READ && inner.status() == Status.DAMAGED) {
                 node.background()
-                        .execute(() -> lead.confirm(
-                                io, group.blockRepair().read(volume, io.offset(), io.length(), io.data())));
+                        .execute(() -> answer.accept(
+                                now.group().blockRepair().read(volume, io.offset(), io.length(), io.data())));
                 return;
             }
             if (io.op() == Op.FIND_EXTENT && inner.status() == Status.OK) {
                 io.setExtent(inner.extent());
             }
-            lead.confirm(io, inner.status());
+            answer.accept(inner.status());
         });
         volume.submit(inner);
     }
 
     @Override
     public Role role() {
-        return group.role();
+        VolumePlace now = place.now();
+        Role role = now.group().role();
+        return now.isPaused() && role != Role.NO_QUORUM ? Role.ELECTING : role;
     }
 
     @Override
     public @Nullable String leader() {
-        return group.leader();
+        VolumePlace now = place.now();
+        return now.isPaused() ? null : now.group().leader();
+    }
+
+    @Override
+    public long placementChanges() {
+        return place.now().changes();
     }
 
     @Override
     public String reservationRecord() {
-        Replica replica = group.local().replica();
-        return replica == null ? "" : replica.record(reservationKey);
+        VolumePlace now = place.now();
+        Replica replica = now.group().local().replica();
+        return replica == null ? "" : replica.record(now.reservationKey());
     }
 
     @Override
     public boolean replaceReservationRecord(String expected, String next) throws IOException {
-        Leadership lead = group.requireLeadership();
+        VolumePlace now = place.now();
+        Leadership lead = now.servingLeadership();
+        if (lead == null) {
+            throw now.group().noLeader();
+        }
+        BooleanSupplier isCurrent =
+                () -> lead.replica().record(now.reservationKey()).equals(expected)
+                        && stateIn(now.group().number()) != State.CLOSED;
         if (expected.equals(next)) {
-            boolean current = lead.replica().record(reservationKey).equals(expected);
+            boolean current = isCurrent.getAsBoolean();
             lead.confirmLeadership();
             return current;
         }
-        return lead.commitControlEntry(
-                () -> lead.replica().record(reservationKey).equals(expected)
-                        ? new ControlEntry(List.of(), List.of(new Records.Put(reservationKey, next)))
-                        : null);
+        return lead.commitControlEntry(() -> isCurrent.getAsBoolean()
+                ? new ControlEntry(List.of(), List.of(new Records.Put(now.reservationKey(), next)))
+                : null);
     }
 
     @Override
     public String askLeader(String question) throws IOException {
-        String leader = group.leader();
+        VolumePlace now = place.now();
+        String leader = now.group().leader();
         if (leader == null) {
-            throw group.noLeader();
+            throw now.group().noLeader();
         }
-        return peers.call(leader, new Request.Ask(id, question), node.options().patience());
+        return peers.call(
+                leader,
+                new Request.Ask(now.spec().id(), question),
+                node.options().patience());
     }
 
     @Override
     public void broadcast(String news) {
-        peers.callOthers(new Request.Tell(id, news));
+        peers.callOthers(new Request.Tell(spec().id(), news));
     }
 }

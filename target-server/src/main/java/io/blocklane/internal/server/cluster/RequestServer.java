@@ -7,6 +7,7 @@ import io.blocklane.internal.server.catalog.Header;
 import io.blocklane.internal.server.cluster.group.Group;
 import io.blocklane.internal.server.cluster.group.Leadership;
 import io.blocklane.internal.server.cluster.membership.CatalogCopy;
+import io.blocklane.internal.server.cluster.move.MoveSource;
 import io.blocklane.internal.server.cluster.node.NodeQuestion;
 import io.blocklane.internal.server.cluster.replica.ControlEntry;
 import io.blocklane.internal.server.cluster.replica.Replica;
@@ -91,6 +92,14 @@ final class RequestServer implements Request.Handler {
         onCommand(Request.Tell.class, request -> hosts.hear(request.volume(), request.news()));
         on(Request.UserOf.class, request -> hosts.userOf(request.volume()).orElse(""));
 
+        on(
+                Request.Inventory.class,
+                request -> MoveSource.answer(groups.get(request.group()).requireLeadership(), request));
+        on(
+                Request.ContentDigests.class,
+                request -> new Request.DigestsById(
+                        replica(request.group()).store().replicaAccess().digests(request.ids(), () -> false)));
+        on(Request.HostsOf.class, request -> new Request.Hosts(hosts.hostsOf(request.ids())));
         on(Request.Verify.class, request -> {
             clock.await(groups.get(request.group()).requireLeadership().proposeDigest());
             return groups.parts(request.group()).verifier().report().round();
@@ -168,9 +177,7 @@ final class RequestServer implements Request.Handler {
         AtomicBoolean possible = new AtomicBoolean(true);
         lead.commitControlEntry(() -> {
             Replica replica = lead.replica();
-            Records.Edit floor = new Records.Put(
-                    Replica.CATALOG_VERSION,
-                    Long.toString(Math.max(request.catalogVersion(), replica.numericRecord(Replica.CATALOG_VERSION))));
+            Records.Edit floor = replica.requiringCatalog(request.catalogVersion());
             if (intent != null && intent.serial() > replica.numericRecord(Replica.SERIAL)) {
                 if (ControlEntry.canApply(intent.change(), replica.ancestries())) {
                     return new ControlEntry(

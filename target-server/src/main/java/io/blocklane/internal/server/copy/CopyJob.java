@@ -28,7 +28,7 @@ public record CopyJob(VolumeSpec snapshot, @Nullable Base base, List<Differences
     /** @param isNothing whether the snapshot equals its base, holes and size included */
     public record Size(long bytes, boolean isNothing) {}
 
-    /** Finds how much data the job copies, from the block maps alone. See {@link SnapshotCopier#fill} for the offset. */
+    /** Finds how much data the job copies, from the block maps alone. See {@link DifferenceWriter#fill} for the offset. */
     public Size measure(long offset) throws IOException {
         AtomicLong bytes = new AtomicLong();
         AtomicBoolean differs = new AtomicBoolean(base == null || base.size() != snapshot.size());

@@ -7,13 +7,15 @@ import io.blocklane.internal.server.volume.VolumeIo;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Semaphore;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** Runs several requests at once, on parts of one buffer, and waits for all of them. One thread uses a batch. */
 public final class IoBatch {
     private final BufferSlice memory;
     private final List<VolumeIo> requests = new ArrayList<>();
-    private final Semaphore answered = new Semaphore(0);
+    private final AtomicInteger unanswered = new AtomicInteger();
+    private volatile CompletableFuture<Boolean> answered = new CompletableFuture<>();
     private int added;
 
     public IoBatch(int bytes) {
@@ -27,7 +29,7 @@ public final class IoBatch {
     /** Adds a request whose data is at {@code at} in the batch's memory. */
     public void add(Volume volume, VolumeIo.Op op, long offset, int length, int at, boolean durable) {
         if (added == requests.size()) {
-            requests.add(new VolumeIo(new BufferSlice(memory.buffer()), answered::release));
+            requests.add(new VolumeIo(new BufferSlice(memory.buffer()), this::countAnswer));
         }
         VolumeIo io = requests.get(added);
         io.data().moveTo(at, op == VolumeIo.Op.DISCARD ? 0 : length);
@@ -39,9 +41,19 @@ public final class IoBatch {
     public List<VolumeIo> run() {
         List<VolumeIo> running = List.copyOf(requests.subList(0, added));
         added = 0;
-        running.forEach(io -> io.volume().submit(io));
-        answered.acquireUninterruptibly(running.size());
+        if (!running.isEmpty()) {
+            answered = new CompletableFuture<>();
+            unanswered.set(running.size());
+            running.forEach(io -> io.volume().submit(io));
+            running.get(0).volume().await(answered);
+        }
         return running;
+    }
+
+    private void countAnswer() {
+        if (unanswered.decrementAndGet() == 0) {
+            answered.complete(true);
+        }
     }
 
     public void runOrThrow() throws IOException {

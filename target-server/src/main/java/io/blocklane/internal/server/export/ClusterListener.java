@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.export;
 
+import io.blocklane.internal.server.catalog.Initiator;
 import io.blocklane.internal.server.common.Futures;
 import io.blocklane.internal.server.export.reservation.ReplicatedReservations;
 import io.blocklane.internal.server.volume.NoLeaderException;
@@ -28,6 +29,25 @@ public record ClusterListener(Exports exports) implements Replication.Listener {
     @Override
     public void leaderChanged(int group) {
         frontendsOf(group).forEach(VolumeFrontend::leaderChanged);
+    }
+
+    @Override
+    public CompletableFuture<?> takeOverArrivals(Set<Long> ids) {
+        return Futures.all(frontendsOf(ids).map(VolumeFrontend::takeOver));
+    }
+
+    @Override
+    public Set<String> hostsOf(Set<Long> ids) {
+        return frontendsOf(ids)
+                .flatMap(VolumeFrontend::loggedIn)
+                .map(Initiator::machine)
+                .collect(Collectors.toSet());
+    }
+
+    private Stream<VolumeFrontend> frontendsOf(Set<Long> ids) {
+        return exports.volumes().stream()
+                .filter(volume -> ids.contains(volume.volume().spec().id()))
+                .flatMap(ExportedVolume::frontends);
     }
 
     private Stream<VolumeFrontend> frontendsOf(int group) {

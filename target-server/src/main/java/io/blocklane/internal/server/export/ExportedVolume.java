@@ -1,11 +1,12 @@
 package io.blocklane.internal.server.export;
 
-import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.common.Futures;
 import io.blocklane.internal.server.export.reservation.Notice;
 import io.blocklane.internal.server.export.reservation.Registrant;
 import io.blocklane.internal.server.export.reservation.Reservations;
 import io.blocklane.internal.server.export.reservation.ReservedVolume;
+import io.blocklane.internal.server.volume.RateLimits;
+import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpec;
@@ -52,6 +53,7 @@ public final class ExportedVolume implements ReservedVolume {
     private final AtomicReference<@Nullable Registrant> sessionReservation = new AtomicReference<>();
 
     private long announcedSize;
+    private long announcedPlacement;
 
     ExportedVolume(
             Volume volume,
@@ -190,9 +192,15 @@ public final class ExportedVolume implements ReservedVolume {
                 .map(use -> new Activity.Use(volume.spec().id(), use.getKey(), use.getValue()));
     }
 
-    /** Applies a change of the volume's caps or size. The caller holds the lock of {@link Exports}. */
-    void update(VolumeEntry entry) {
-        throttle.limit(entry.limits());
+    /** Applies a change of the volume's caps, size or placement. The caller holds the lock of {@link Exports}. */
+    void update(RateLimits limits) {
+        throttle.limit(limits);
+        Replication replication = volume.replication();
+        long placement = replication == null ? 0 : replication.placementChanges();
+        if (announcedPlacement != placement) {
+            announcedPlacement = placement;
+            frontends().forEach(VolumeFrontend::leaderChanged);
+        }
         if (announcedSize != volume.spec().size()) {
             announcedSize = volume.spec().size();
             frontends().forEach(VolumeFrontend::sizeChanged);

@@ -11,6 +11,7 @@ import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.common.Futures;
 import io.blocklane.internal.server.export.reservation.ReservationStore;
 import io.blocklane.internal.server.volume.Volume;
+import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -45,12 +46,10 @@ public final class Exports implements AutoCloseable {
     }
 
     /**
-     * The key of an exported volume. It includes the WWID, because a restore can give a volume a new WWID, and hosts
-     * then see a different disk.
-     */
-    private record Identity(long id, String wwid) {
+     * The key of an exported volume. It includes the WWID, because a restore can give a volume a new WWID, and hosts then see a different disk. It does not change when the volume moves to another group. */
+    private record Identity(long serial, String wwid) {
         Identity(VolumeEntry entry) {
-            this(entry.id(), entry.wwid());
+            this(VolumeSpec.serialOf(entry.id()), entry.wwid());
         }
     }
 
@@ -160,14 +159,14 @@ public final class Exports implements AutoCloseable {
     public synchronized ExportedVolume volume(VolumeEntry entry) {
         return volumes.computeIfAbsent(new Identity(entry), identity -> {
             Throttle throttle = new Throttle(this::schedule, System::nanoTime);
-            throttle.limit(entry.limits());
+            throttle.limit(catalog().limitsOf(entry));
             Volume volume = catalog.volume(entry);
             return new ExportedVolume(
                     volume,
                     entry.wwid(),
                     throttle,
                     reservations.inForce(entry, volume),
-                    () -> catalog.isQuiesced(identity.id()));
+                    () -> catalog.isQuiesced(volume.spec().id()));
         });
     }
 
@@ -227,10 +226,11 @@ public final class Exports implements AutoCloseable {
     }
 
     private synchronized void updateVolumes() {
+        CatalogState state = catalog();
         Map<Identity, VolumeEntry> ready =
-                catalog().readyVolumes().stream().collect(Collectors.toMap(Identity::new, entry -> entry));
+                state.readyVolumes().stream().collect(Collectors.toMap(Identity::new, entry -> entry));
         volumes.keySet().retainAll(ready.keySet());
-        volumes.forEach((identity, volume) -> volume.update(requireNonNull(ready.get(identity))));
+        volumes.forEach((identity, volume) -> volume.update(state.limitsOf(requireNonNull(ready.get(identity)))));
     }
 
     /** Call this after closing the transports, and before closing the store. */

@@ -15,6 +15,7 @@ import io.blocklane.internal.server.store.snapshot.StoredVolume;
 import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeIo;
+import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -108,6 +109,13 @@ public final class ReplicaAccess {
             checkpoint();
         }
         return made;
+    }
+
+    /** See {@link VolumeTable#renumber}. The change is atomic, and on disk when this returns. */
+    public void renumber(Map<Long, VolumeSpec> specs) throws IOException {
+        checkpoint();
+        writer.run(() -> state.volumes().renumber(specs));
+        checkpoint();
     }
 
     /** See {@link VolumeTable#parentsAmong}. */

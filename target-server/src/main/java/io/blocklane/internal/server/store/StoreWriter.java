@@ -207,9 +207,7 @@ final class StoreWriter {
      */
     synchronized void createVolume(VolumeSpec spec) throws IOException {
         if (state.volumes().get(spec.id()) == null) {
-            if (state.volumes().hasTree(spec.id())) {
-                throw new IOException("an earlier attempt to create the volume is still being reclaimed");
-            }
+
             AtomicReference<StoredVolume> created = new AtomicReference<>();
             run(() -> created.set(state.volumes().create(spec)));
             syncMetadata();

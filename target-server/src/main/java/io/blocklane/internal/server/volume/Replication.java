@@ -3,6 +3,7 @@ package io.blocklane.internal.server.volume;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +30,12 @@ public interface Replication {
     String leader();
 
     /**
-     * Returns the volume's reservation record: a small string, initially empty, that is replicated in order with the
+     * A number that changes whenever a move pauses or resumes the volume, or the volume gets other nodes. Hosts then have
+     * to look at their paths again, as after a change of leader.
+     */
+    long placementChanges();
+
+    /** Returns the volume's reservation record: a small string, initially empty, that is replicated in order with the
      * volume's writes. Only the leader's copy is sure to be current.
      */
     String reservationRecord();
@@ -56,6 +62,9 @@ public interface Replication {
          */
         CompletableFuture<?> takeOver(int group);
 
+        /** Like {@link #takeOver(int)}, for volumes and snapshots that have come from another group. */
+        CompletableFuture<?> takeOverArrivals(Set<Long> ids);
+
         void leaderChanged(int group);
 
         String answer(long volume, String question) throws IOException;
@@ -64,6 +73,9 @@ public interface Replication {
 
         /** By group, how many machines are logged in to its volumes on this node. */
         Map<Integer, Integer> hostCounts();
+
+        /** The machines that are logged in to any of these volumes and snapshots on this node. */
+        Set<String> hostsOf(Set<Long> ids);
 
         /** Describes one of the initiators that are logged in to the volume on this node. */
         Optional<String> userOf(long volume);

@@ -6,7 +6,7 @@ import java.security.SecureRandom;
 /**
  * What a volume is. Being a plain value, it can travel in a replicated log.
  *
- * @param id unique for the life of the catalog, and never reused
+ * @param id never given to another volume or snapshot
  * @param blockSize the logical block size; the physical one is always {@link Volume#PHYSICAL_BLOCK}
  * @param writeBack whether a write may be acknowledged before it is on disk
  */
@@ -43,13 +43,17 @@ public record VolumeSpec(
         return (int) (id >>> GROUP_SHIFT);
     }
 
-    /** Returns the id's serial number, which rises with each volume or snapshot created in any group. */
+    /** Returns the id's serial number, which rises with each volume or snapshot created in any group. A move to another group keeps it. */
     public static long serialOf(long id) {
         return id - idOf(groupOf(id), 0);
     }
 
     public VolumeSpec asWriteBack() {
         return new VolumeSpec(id, size, blockSize, true);
+    }
+
+    public VolumeSpec withId(long next) {
+        return new VolumeSpec(next, size, blockSize, writeBack);
     }
 
     public VolumeSpec withSize(long next) {

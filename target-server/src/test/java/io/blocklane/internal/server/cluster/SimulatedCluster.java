@@ -76,6 +76,9 @@ final class SimulatedCluster implements AutoCloseable {
         /** By group, how many hosts are logged in. */
         final Map<Integer, Integer> hosts = new HashMap<>();
 
+        /** The machines that are logged in to every volume. */
+        final Set<String> machines = new HashSet<>();
+
         /** A new leader has to wait for this before it serves. */
         CompletableFuture<?> oldCommandsEnded = CompletableFuture.completedFuture(true);
 
@@ -144,6 +147,16 @@ final class SimulatedCluster implements AutoCloseable {
         @Override
         public CompletableFuture<?> takeOver(int group) {
             return oldCommandsEnded;
+        }
+
+        @Override
+        public CompletableFuture<?> takeOverArrivals(Set<Long> ids) {
+            return oldCommandsEnded;
+        }
+
+        @Override
+        public Set<String> hostsOf(Set<Long> ids) {
+            return Set.copyOf(machines);
         }
 
         @Override

@@ -211,6 +211,10 @@ public final class Group implements Leadership.Owner {
         }
     }
 
+    public void reviewHeldWrites() {
+        Optional.ofNullable(leadership).ifPresent(Leadership::reviewHeldWrites);
+    }
+
     private @Nullable String reportedLeader() {
         RaftMember member = member();
         long term = member == null ? 0 : member.term();

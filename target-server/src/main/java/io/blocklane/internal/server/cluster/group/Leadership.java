@@ -104,6 +104,7 @@ public final class Leadership implements NodeThreads.Worker {
     private final BlockBatch batch = new BlockBatch();
     private final WriteResolver resolver;
     private final WorkQueue queue = new WorkQueue();
+    private final HeldWrites held;
     private final Queue<Flight> flights = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean renewing = new AtomicBoolean();
     private final AtomicReference<Phase> phase = new AtomicReference<>(Phase.ELECTED);
@@ -125,6 +126,7 @@ public final class Leadership implements NodeThreads.Worker {
         this.member = member;
         this.term = term;
         resolver = new WriteResolver(replica, blockRepair, batch);
+        held = new HeldWrites(node.clock(), group.number());
     }
 
     void start() {
@@ -182,8 +184,14 @@ public final class Leadership implements NodeThreads.Worker {
         }
     }
 
-    public void submit(VolumeIo change) {
-        enqueue(new Work.Change(change));
+    public void submit(VolumeIo change, WriteGate gate) {
+        enqueue(new Work.Change(change, gate));
+    }
+
+    /** Lets held writes go on if they may, and refuses those that have waited too long. */
+    public void reviewHeldWrites() {
+        held.takeReleased().forEach(this::enqueue);
+        held.takeOverdue().forEach(this::refuse);
     }
 
     /** Commits the control entry that {@code decision} builds. Returns false if it builds none. */
@@ -338,6 +346,7 @@ public final class Leadership implements NodeThreads.Worker {
         for (Work work = queue.poll(); work != null; work = queue.poll()) {
             refuse(work);
         }
+        held.takeAll().forEach(this::refuse);
         over.complete(true);
     }
 
@@ -373,10 +382,15 @@ public final class Leadership implements NodeThreads.Worker {
             boolean room = group.hasRoom();
             for (Work work = queue.peek(); work != null && fitsBatch(work); work = queue.peek()) {
                 if (work instanceof Work.Change change) {
-                    VolumeIo io = change.io();
-                    results.add(new Work.PendingResult(
-                            io, room || io.op() == Op.DISCARD ? resolver.addToBatch(io) : Status.NO_SPACE));
-                    changes++;
+                    WriteGate.State gate = change.gate().stateIn(group.number());
+                    if (gate == WriteGate.State.HELD) {
+                        held.add(change);
+                    } else {
+                        results.add(new Work.PendingResult(
+                                change.io(),
+                                gate == WriteGate.State.OPEN ? addToBatch(change.io(), room) : Status.NOT_LEADER));
+                        changes++;
+                    }
                 } else if (work instanceof Work.PendingResult confirmation) {
                     results.add(confirmation);
                 }
@@ -388,6 +402,10 @@ public final class Leadership implements NodeThreads.Worker {
             answer(results, false);
             throw e;
         }
+    }
+
+    private Status addToBatch(VolumeIo io, boolean room) {
+        return room || io.op() == Op.DISCARD ? resolver.addToBatch(io) : Status.NO_SPACE;
     }
 
     private boolean fitsBatch(Work work) {

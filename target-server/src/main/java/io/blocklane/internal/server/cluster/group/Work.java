@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What waits for a leader's next log entry. */
 sealed interface Work {
-    record Change(VolumeIo io) implements Work {
+    record Change(VolumeIo io, WriteGate gate) implements Work {
         /** Whether it replaces whole blocks, and so does not depend on what earlier entries leave in them. */
         boolean isPlain() {
             return !io.isReadModifyWriteOp()

@@ -12,7 +12,9 @@ public enum Feature {
     NODE_STATUS(2, "asking other nodes for their status, space and scrubs"),
     NVME(2, "NVMe"),
     RESIGNATION(2, "handing over without waiting for the lease"),
-    NODE_SETTINGS(2, "marking a node for maintenance");
+    NODE_SETTINGS(2, "marking a node for maintenance"),
+    GROUP_MOVES(2, "changing a volume's group or replicas"),
+    SNAPSHOT_CUTS(2, "a snapshot of volumes in different groups");
 
     /** The highest level that this build supports. */
     public static final int SUPPORTED_LEVEL = 2;

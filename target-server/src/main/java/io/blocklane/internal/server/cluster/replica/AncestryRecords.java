@@ -26,7 +26,7 @@ final class AncestryRecords {
     }
 
     /**
-     * The edits that go with a change by the log entry at {@code index}. A deleted volume also loses its reservations.
+     * The edits that go with a change by the log entry at {@code index}. A deleted volume also loses its other records.
      */
     static List<Records.Edit> editsFor(StoreChange change, long index, Map<Long, VolumeAncestry> ancestries)
             throws IOException {
@@ -43,7 +43,10 @@ final class AncestryRecords {
             }
         } else if (change instanceof StoreChange.Delete delete) {
             delete.ids()
-                    .forEach(id -> edits.addAll(List.of(remove(id), new Records.Remove(Replica.reservationKey(id)))));
+                    .forEach(id -> edits.addAll(List.of(
+                            remove(id),
+                            new Records.Remove(Replica.reservationKey(id)),
+                            new Records.Remove(Replica.arrivalKey(id)))));
         }
         return edits;
     }

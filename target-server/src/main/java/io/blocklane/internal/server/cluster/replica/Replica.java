@@ -196,6 +196,16 @@ public final class Replica implements LogConsumer, Closeable {
         return "note/" + volume;
     }
 
+    /** The key of the record that tells how far a volume has been copied from another group. */
+    public static String arrivalKey(long volume) {
+        return "arrival/" + volume;
+    }
+
+    /** The edit that makes the group's leaders wait for at least this catalog version. */
+    public Records.Edit requiringCatalog(long version) {
+        return new Records.Put(CATALOG_VERSION, Long.toString(Math.max(version, numericRecord(CATALOG_VERSION))));
+    }
+
     /** The ancestries of the group's volumes and snapshots, by id. */
     public Map<Long, VolumeAncestry> ancestries() {
         return ancestries;

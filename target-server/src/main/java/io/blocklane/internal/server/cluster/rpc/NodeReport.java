@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param level the highest feature level that the node supports. A node of the first level neither sends nor reads this
  * @param fullGroups the groups whose drive is full. A node of the first level has one drive, and does not send this
  * @param unreached the nodes that did not answer its last call. A node of the first level does not send this
+ * @param moves the moves between groups that the node carries out, by their serials
  */
 public record NodeReport(
         @JsonProperty("version") String version,
@@ -31,12 +32,21 @@ public record NodeReport(
         @JsonProperty("addresses") Map<String, String> addresses,
         @JsonProperty("level") int level,
         @JsonProperty("fullGroups") List<Integer> fullGroups,
-        @JsonProperty("unreached") List<String> unreached) {
+        @JsonProperty("unreached") List<String> unreached,
+        @JsonProperty("moves") Map<Long, MoveReport> moves) {
     public NodeReport {
         level = Math.max(level, ClusterMap.FIRST_LEVEL);
         fullGroups = Objects.requireNonNullElse(fullGroups, List.of());
         unreached = Objects.requireNonNullElse(unreached, List.of());
+        moves = Objects.requireNonNullElse(moves, Map.of());
     }
+
+    /** @param problem what has kept the move from going on for a while */
+    public record MoveReport(
+            @JsonProperty("bytes") long bytes,
+            @JsonProperty("total") long total,
+            @JsonProperty("secondsLeft") @Nullable Long secondsLeft,
+            @JsonProperty("problem") @Nullable String problem) {}
 
     /** Whether the node has room for a group's new data. */
     public boolean hasRoomFor(int group) {

@@ -11,8 +11,11 @@ import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.VolumeIo;
 import io.blocklane.internal.server.volume.VolumeSpace;
+import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What one node asks of another, or of itself. All but {@link Ask} are safe to repeat. */
@@ -173,6 +176,61 @@ public sealed interface Request<R> {
             return String.class;
         }
     }
+
+    // Moves between groups. All of these need the feature GROUP_MOVES.
+
+    /** Asks the leader how snapshots are related in its store, and for the reservations of volumes. */
+    @JsonTypeName("Inventory")
+    record Inventory(
+            @JsonProperty("group") int group,
+            @JsonProperty("snapshots") List<Long> snapshots,
+            @JsonProperty("volumes") List<Long> volumes)
+            implements Request<Stock> {
+        @Override
+        public Class<Stock> answerType() {
+            return Stock.class;
+        }
+    }
+
+    /**
+     * @param snapshots each comes after its ancestors
+     * @param reservations each volume's reservation record
+     */
+    record Stock(
+            @JsonProperty("snapshots") List<Item> snapshots,
+            @JsonProperty("reservations") Map<Long, String> reservations) {
+        /**
+         * @param parent the nearest ancestor among the snapshots that were asked for
+         * @param tree only snapshots of one tree can be compared
+         */
+        public record Item(
+                @JsonProperty("spec") VolumeSpec spec,
+                @JsonProperty("parent") @Nullable Long parent,
+                @JsonProperty("tree") long tree) {}
+    }
+
+    @JsonTypeName("ContentDigests")
+    record ContentDigests(
+            @JsonProperty("group") int group,
+            @JsonProperty("ids") List<Long> ids) implements Request<DigestsById> {
+        @Override
+        public Class<DigestsById> answerType() {
+            return DigestsById.class;
+        }
+    }
+
+    record DigestsById(@JsonProperty("digests") Map<Long, Long> digests) {}
+
+    /** Asks which machines are logged in to any of these volumes and snapshots on that node. */
+    @JsonTypeName("HostsOf")
+    record HostsOf(@JsonProperty("ids") Set<Long> ids) implements Request<Hosts> {
+        @Override
+        public Class<Hosts> answerType() {
+            return Hosts.class;
+        }
+    }
+
+    record Hosts(@JsonProperty("machines") Set<String> machines) {}
 
     // Volumes, on any node.
 

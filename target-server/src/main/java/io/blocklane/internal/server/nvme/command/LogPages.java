@@ -168,7 +168,6 @@ final class LogPages {
         text.append("wwid " + path.exported().wwid() + "\n");
         exports.lanes().all().forEach(lane -> text.append("lane " + lane.name() + " " + lane.typeOfService() + "\n"));
         exports.catalog()
-                .cluster()
                 .describePortals(path.exported().group(), Transport.labelsOf(Transport::isNvme))
                 .forEach(portal -> text.append("portal " + portal + "\n"));
         return US_ASCII.encode(text.toString());

@@ -70,7 +70,6 @@ final class PortGroupCommands {
                 .core()
                 .exports()
                 .catalog()
-                .cluster()
                 .describePortals(
                         task.path().unit().exported().group(), Transport.labelsOf(transport -> !transport.isNvme()))
                 .map(portal -> portal + "\0")

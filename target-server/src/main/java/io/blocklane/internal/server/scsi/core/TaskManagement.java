@@ -79,13 +79,14 @@ public final class TaskManagement {
      */
     static CompletableFuture<?> takeOver(LogicalUnit unit) {
         resetAndRefuseEarlierWrites(unit, Sense.BUS_DEVICE_RESET_OCCURRED);
-        // A copy into this unit needs no abort here: it was sent to a unit of the same group, which is taken over too.
         // An abort waits for its commands. Reservation commands are spared, as they may be waiting for the old leader.
-        return abort(
-                unit.paths().stream(),
-                null,
-                task -> task.cdb().opcode() != Opcode.PERSISTENT_RESERVE_OUT
-                        && task.cdb().opcode() != Opcode.PERSISTENT_RESERVE_IN);
+        return CompletableFuture.allOf(
+                abort(
+                        unit.paths().stream(),
+                        null,
+                        task -> task.cdb().opcode() != Opcode.PERSISTENT_RESERVE_OUT
+                                && task.cdb().opcode() != Opcode.PERSISTENT_RESERVE_IN),
+                abortCopies(unit, (task, device) -> true));
     }
 
     private static CompletableFuture<?> abortAll(LogicalUnit unit, Nexus requester) {

@@ -1,5 +1,7 @@
 package io.blocklane.internal.server.store.snapshot;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.server.common.ThreadOwner;
 import io.blocklane.internal.server.store.metadata.Keys;
 import io.blocklane.internal.server.store.metadata.Metadata;
@@ -21,6 +23,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,6 +54,9 @@ public final class VolumeTable {
 
     /** The trees that have just released an epoch, which changes which blocks their other volumes own. */
     private final Set<SnapshotTree> releasedFrom = new HashSet<>();
+
+    /** The trees that the latest checkpoint deletes. It may not have been written yet. */
+    private Set<Long> lastGone = Set.of();
 
     public VolumeTable(StoredVolume.Backend store, Metadata metadata, SnapshotReclaimer reclaimer, ThreadOwner owner)
             throws IOException {
@@ -111,10 +117,6 @@ public final class VolumeTable {
         return trees.values();
     }
 
-    public boolean hasTree(long id) {
-        return trees.containsKey(id);
-    }
-
     /**
      * Gives a snapshot, with a local id, to each epoch from which these volumes and snapshots inherit blocks, and which
      * has none. Such a fork is left when the snapshot of several clones is deleted. No volume's epoch changes, so this
@@ -145,6 +147,20 @@ public final class VolumeTable {
             made.add(spec.id());
         });
         return made;
+    }
+
+    /**
+     * Gives volumes and snapshots other specs, and with them other ids. No request may be under way, and the last
+     * checkpoint must have all writes. The next checkpoint saves the change.
+     */
+    public void renumber(Map<Long, VolumeSpec> specs) {
+        owner.check();
+        specs.forEach((id, spec) -> {
+            StoredVolume old = requireNonNull(byId.remove(id));
+            old.markDeleted();
+            unsaved.add(id);
+            put(new StoredVolume(store, spec, old.tree(), old.head(), old.isSnapshot()));
+        });
     }
 
     /** Lists the snapshots, each after its ancestors, and with the nearest ancestor that is among them. */
@@ -185,7 +201,9 @@ public final class VolumeTable {
      */
     public StoredVolume create(VolumeSpec spec) throws IOException {
         owner.check();
-        SnapshotTree tree = new SnapshotTree(spec.id());
+        // A volume that returns from another group may find the tree of its earlier stay.
+        boolean taken = trees.containsKey(spec.id()) || lastGone.contains(spec.id());
+        SnapshotTree tree = new SnapshotTree(taken ? VolumeSpec.newLocalId() : spec.id());
         StoredVolume volume = new StoredVolume(store, spec, tree, tree.branch(null, FIRST_SEQUENCE), false);
         MetadataBatch changes = new MetadataBatch().put(Keys.of(Keys.VOLUME, spec.id()), volume.encode());
         tree.save(changes);
@@ -277,6 +295,10 @@ public final class VolumeTable {
         changedIds.addAll(unsaved);
         unsaved.clear();
         trees.values().forEach(tree -> tree.save(changes));
-        trees.values().removeIf(SnapshotTree::isGone);
+        lastGone = trees.values().stream()
+                .filter(SnapshotTree::isGone)
+                .map(SnapshotTree::id)
+                .collect(Collectors.toSet());
+        trees.keySet().removeAll(lastGone);
     }
 }

@@ -7,6 +7,29 @@ const placementFields = () => [
   field("Or in the group of", "group_with", { placeholder: "A volume that it will share a target with" }),
 ];
 
+function moveBadge({ group, replicas, progress, problem }) {
+  const note = problem ?? (progress && copying(progress));
+  return [badge(`moving: ${replicas}× in group ${group}`, problem ? "degraded" : ""), note && hint(note)];
+}
+
+function regroupVolume({ name, group, replicas }) {
+  const others = [1, 3, 5].filter(count => count !== replicas).map(count => [count, plural(count, "replica")]);
+  ask("Move " + name, [
+    hint("Its snapshots, their clones and the other LUNs of its target go with it, while hosts go on."),
+    choice("To", "replicas", [["", "Another group"], ...others]),
+    field("Or to the group of", "group_with", { placeholder: "A volume that it will share a target with" }),
+    checkbox("Even if further volumes lose replicas", "force"),
+  ], "Move", form => api("PUT", path("volumes", name, "move"), {
+    force: !!form.force,
+    ...form.group_with.trim() ? { group_with: form.group_with.trim() } : form.replicas ? { replicas: +form.replicas } : { leave_group: group },
+  }));
+}
+
+function cancelMove({ name, group }) {
+  ask("Cancel the move of " + name, paragraph(`It stays in group ${group}, and what has been copied is deleted.`),
+    "Stop moving", () => api("DELETE", path("volumes", name, "move")));
+}
+
 function memberText({ node, state, copy, fault, shortfall }) {
   const note = fault ?? shortfall ?? (state === "follower" ? null : state);
   return node + (copy ? ` (${copying(copy)})` : note ? ` (${note})` : "");

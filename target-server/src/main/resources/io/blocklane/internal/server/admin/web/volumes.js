@@ -80,6 +80,7 @@ const nameCell = volume => [
   wrapped(volume.name), " ",
   volume.write_back && badge("write-back", "degraded"),
   volume.group > 0 && badge(`${volume.replicas}× in group ${volume.group}`),
+  volume.move && moveBadge(volume.move),
   hasSpareDrive() && copiesBadge(volume.copies),
   !volume.ready && badge(volume.group ? "not ready" : "failed", "failing"),
 ];
@@ -102,6 +103,7 @@ const VOLUME_COLUMNS = [
     button("Resize", () => resizeVolume(volume)),
     button("Cap", () => capVolume(volume)),
     hasSpareDrive() && button("Move", () => moveVolume(volume)),
+    inCluster() && (volume.move && volume.move.group !== volume.group ? button("Cancel move", () => cancelMove(volume)) : button("Move", () => regroupVolume(volume))),
     dangerButton("Delete", () => askToDelete("volumes", volume.name, "Its data is lost for good. Its clones stay.", volume.snapshots)),
   ]),
 ];

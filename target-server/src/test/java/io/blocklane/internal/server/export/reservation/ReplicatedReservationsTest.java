@@ -88,6 +88,11 @@ class ReplicatedReservationsTest implements ReservedVolume, Volume, Replication 
     }
 
     @Override
+    public long placementChanges() {
+        return 0;
+    }
+
+    @Override
     public String reservationRecord() {
         return note;
     }
