@@ -90,6 +90,7 @@ class ArchitectureTest {
             server.cluster.move: server.common server.volume server.store server.catalog server.config server.copy server.cluster*
             server.cluster: os api server.common server.volume server.store server.catalog server.pool.drive
                 server.pool.records server.cluster*
+            server.adoption: api server.volume server.store server.store.device server.catalog server.export.reservation server.config server.pool* server.cluster*
             server.net:
             server.net.rdma: os verbs server.export server.net
             server.net.tcp: os verbs server.export server.net

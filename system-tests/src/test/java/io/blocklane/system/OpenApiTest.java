@@ -10,6 +10,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.cli.cluster.ClusterFolder;
+import io.blocklane.internal.server.config.NodeSettings;
 import io.blocklane.system.cluster.TestCluster;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpMethod;
@@ -162,6 +164,12 @@ class OpenApiTest extends VolumeContract {
                         "volumes/a?force=true",
                         "tokens/t")
                 .forEach(path -> change("DELETE /v1/" + path, 404));
+        NodeSettings node = new NodeSettings("n1", "127.0.0.1", null, Map.of("n2", "127.0.0.2", "n3", "127.0.0.3"));
+        change(
+                "PUT /v1/cluster/adoption "
+                        + Api.JSON.writeValueAsString(ClusterFolder.create(spare.resolve("folders"), Set.of())
+                                .writeAdopted(node)),
+                200);
         try (TestCluster cluster = new TestCluster(directory.resolve("cluster"))) {
             api = Http.of(cluster.dataOf("n2"));
             change("POST /v1/volumes {'name': 'a', 'size': 1048576, 'replicas': 3}", 200);
@@ -172,6 +180,8 @@ class OpenApiTest extends VolumeContract {
             change("POST /v1/cluster/verifications", 200);
             change("PUT /v1/cluster/nodes/n3/maintenance {'maintenance': true}", 200);
             change("POST /v1/cluster/rebalances", 200);
+            change("PUT /v1/volumes/b/move {'group_with': 'a', 'rate': 1048576, 'force': false}", 200);
+            change("DELETE /v1/volumes/b/move", 200);
             change("POST /v1/scrub?cluster=true {'rate': 1048576}", 200);
             Stream.of("status?cluster=true", "space?cluster=true", "scrub?cluster=true", "cluster?fresh=true")
                     .forEach(route -> check("GET", "/v1/" + route, new byte[0], 200));

@@ -285,6 +285,25 @@ public final class Api {
     public record SrpView(String idExt, String iocGuid) {}
 
     /**
+     * Makes a single server the first node of a new cluster. The certificates and the key are PEM text.
+     *
+     * @param node the name that the server gets
+     * @param nodes every node, as NAME=IP
+     */
+    public record Adoption(
+            @Nullable String node,
+            @Nullable List<String> nodes,
+            @Nullable String rack,
+            @Nullable String certificate,
+            @Nullable String key,
+            @Nullable String authority) {
+        @Override
+        public String toString() {
+            return "Adoption[" + node + "]";
+        }
+    }
+
+    /**
      * @param replaces the node that the new node replaces
      */
     public record NewNode(

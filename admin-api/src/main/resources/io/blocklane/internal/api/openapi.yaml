@@ -417,6 +417,14 @@ paths:
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/cluster/adoption:
+    put:
+      operationId: adopt
+      summary: Have a single server start again as the first node of a cluster. The certificates come from `blocklane cluster init --adopt`
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Adoption"}}}}
+      responses:
+        200: {description: The state before the restart, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/cluster/nodes:
     post:
       operationId: addNode
@@ -806,6 +814,17 @@ components:
       type: object
       properties:
         missing: {type: array, items: {type: string}, description: The volumes that are not here yet}
+    Adoption:
+      type: object
+      additionalProperties: false
+      required: [node, nodes, certificate, key, authority]
+      properties:
+        node: {type: string, description: The name that the server gets}
+        nodes: {type: array, items: {type: string}, description: "Every node, as NAME=IP"}
+        rack: {type: [string, "null"]}
+        certificate: {type: string, description: The node's certificate as PEM text}
+        key: {type: string}
+        authority: {type: string}
     NewNode:
       type: object
       additionalProperties: false

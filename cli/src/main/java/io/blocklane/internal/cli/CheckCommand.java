@@ -2,6 +2,7 @@ package io.blocklane.internal.cli;
 
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.cli.common.Progress;
+import io.blocklane.internal.server.Adoption;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.Storage;
 import io.blocklane.internal.server.admin.DamageList;
@@ -51,6 +52,7 @@ final class CheckCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         Config config = location.config();
+        Adoption.requireFinished(config);
         List<String> problems = new ArrayList<>();
         DamageList damage = new DamageList();
         Path directory = config.get(Config.DATA_DIR);

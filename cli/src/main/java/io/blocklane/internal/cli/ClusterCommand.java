@@ -40,9 +40,16 @@ final class ClusterCommand {
     private static final Duration HOST_PATIENCE = Duration.ofSeconds(30);
 
     @Command(
-            description = "Write the configuration and certificates of each node of a new cluster. It needs no server.")
+            description =
+                    "Write the configuration and certificates of each node of a new cluster. It needs no server, unless it adopts one.")
     void init(
+            @Mixin ServerLocation server,
             @Mixin Output output,
+            @Option(
+                            names = "--adopt",
+                            description =
+                                    "Make the running single server the first of the nodes, with all its volumes. This cannot be undone.")
+                    boolean adopt,
             @Option(names = "--out", required = true, paramLabel = "DIR", description = "Gets a folder for each node.")
                     Path out,
             @Option(
@@ -52,7 +59,7 @@ final class ClusterCommand {
                     @Nullable
                     Map<String, String> givenRacks,
             @Parameters(arity = "1..*", paramLabel = "NAME=IP") List<String> items)
-            throws IOException {
+            throws IOException, InterruptedException {
         Map<String, String> nodes = Setting.peers(items);
         Map<String, String> racks = new HashMap<>();
         Objects.requireNonNullElse(givenRacks, Map.<String, String>of()).forEach((node, rack) -> {
@@ -66,15 +73,23 @@ final class ClusterCommand {
             throw new IllegalArgumentException("a cluster has from " + ClusterMap.MIN_NODES + " to "
                     + ClusterMap.MAX_NODES + " nodes: with fewer, none may fail");
         }
+        String keepKey = "Keep " + out.resolve("authority.key") + " safe, and off the nodes: `cluster add` needs it.";
+        if (adopt) {
+            ServerAdoption adoption = new ServerAdoption(server, nodes, racks);
+            announce(
+                    output,
+                    adoption.run(out),
+                    adoption.nodesOtherThan(adoption.adopted()),
+                    "The server is node " + adoption.adopted()
+                            + " now. Its volumes have one replica, until you run `blocklane volume set VOLUME --replicas 3 --whole-group`.\n"
+                            + keepKey);
+            return;
+        }
         ClusterFolder folder = ClusterFolder.create(out, nodes.keySet());
         for (Map.Entry<String, String> node : nodes.entrySet()) {
             folder.write(node.getKey(), node.getValue(), racks.get(node.getKey()), nodes);
         }
-        announce(
-                output,
-                folder,
-                nodes,
-                "Keep " + out.resolve("authority.key") + " safe, and off the nodes: `cluster add` needs it.");
+        announce(output, folder, nodes, keepKey);
     }
 
     private static void announce(Output output, ClusterFolder folder, Map<String, String> nodes, String advice)

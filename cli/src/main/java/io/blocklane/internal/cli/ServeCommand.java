@@ -1,5 +1,7 @@
 package io.blocklane.internal.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.admin.Administration;
@@ -66,19 +68,35 @@ final class ServeCommand implements Callable<Integer> {
     String adminPort;
 
     private volatile boolean failed;
+    private @Nullable Server server;
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        Server server = new Server(config(), RdmaCore::open);
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(server), "shutdown"));
+        Config config = config();
+        server = new Server(config, RdmaCore::open);
+        Runtime.getRuntime().addShutdownHook(new Thread(this::stop, "shutdown"));
         try {
-            announce(server);
+            while (true) {
+                announce(running());
+                running().restartDue().join();
+                restart(config);
+            }
         } catch (IOException | RuntimeException e) {
             failed = true;
             throw e;
         }
-        Thread.currentThread().join();
-        return 0;
+    }
+
+    private synchronized Server running() {
+        return requireNonNull(server);
+    }
+
+    /** A signal waits for this, and then stops the new server. */
+    private synchronized void restart(Config config) throws IOException {
+        running().close();
+        server = new Server(config, RdmaCore::open);
+        // The old block cache lies outside the heap, and is freed only by a collection.
+        System.gc();
     }
 
     private void announce(Server server) throws IOException, InterruptedException {
@@ -156,11 +174,11 @@ final class ServeCommand implements Callable<Integer> {
      * Stops the server, and halts with a status that tells whether every write is on disk. The JVM's own exit status
      * would only reflect the signal.
      */
-    private void stop(Server server) {
+    private synchronized void stop() {
         Logger log = LoggerFactory.getLogger(ServeCommand.class);
         try {
-            server.close();
-            if (server.hasEveryWriteOnDisk() && !failed) {
+            running().close();
+            if (running().hasEveryWriteOnDisk() && !failed) {
                 log.info("Stopped, with every write on disk");
                 Runtime.getRuntime().halt(0);
             }

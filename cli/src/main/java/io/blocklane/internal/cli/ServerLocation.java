@@ -2,6 +2,7 @@ package io.blocklane.internal.cli;
 
 import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.AdminCredentials;
+import io.blocklane.internal.server.Adoption;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigFile;
 import io.blocklane.internal.server.config.HomePaths;
@@ -25,7 +26,12 @@ final class ServerLocation {
     @Nullable
     Path dataDirectory;
 
+    /** With the settings of an adopted server's data directory. */
     Config config() throws IOException {
+        return Adoption.withNodeSettings(ownConfig());
+    }
+
+    private Config ownConfig() throws IOException {
         String file = configFile == null ? variable("BLOCKLANE_CONFIG") : configFile.toString();
         Config config = file.isEmpty() ? Config.DEFAULTS : ConfigFile.read(HomePaths.resolve(Path.of(""), file));
         String directory = dataDirectory == null ? variable("BLOCKLANE_DATA_DIR") : dataDirectory.toString();
@@ -45,7 +51,7 @@ final class ServerLocation {
                     new AdminCredentials(variable("BLOCKLANE_URL"), variable("BLOCKLANE_TOKEN")),
                     certificates.isEmpty() ? null : Trust.only(certificates));
         }
-        return connect(config().get(Config.DATA_DIR));
+        return connect(ownConfig().get(Config.DATA_DIR));
     }
 
     static AdminClient connect(Path directory) throws IOException {

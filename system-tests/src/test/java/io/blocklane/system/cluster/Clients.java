@@ -21,6 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.atomic.LongAccumulator;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 
@@ -51,6 +52,7 @@ final class Clients implements AutoCloseable {
     private final AtomicLong stamps = new AtomicLong();
     private final AtomicLongArray lastWriteBegan = new AtomicLongArray(WRITERS);
     private final List<CompletableFuture<Void>> running = new ArrayList<>();
+    private final LongAccumulator longestWrite = new LongAccumulator(Math::max, 0);
     private final List<String> uris;
     private final MountOptions options;
     private volatile boolean stopping;
@@ -118,7 +120,9 @@ final class Clients implements AutoCloseable {
                 pauseIfFull(e);
             }
         }
-        history.add(new Operation(block, Kind.WRITE, version, stamp, start, System.nanoTime()));
+        long end = System.nanoTime();
+        longestWrite.accumulate(end - start);
+        history.add(new Operation(block, Kind.WRITE, version, stamp, start, end));
     }
 
     /** A leader whose disk is full refuses writes until it has passed the lead on. No other refusal is allowed. */
@@ -172,6 +176,11 @@ final class Clients implements AutoCloseable {
                 .failFast(() -> running.forEach(client -> client.getNow(null)))
                 .until(() -> IntStream.range(0, WRITERS).allMatch(writer -> lastWriteBegan.get(writer) - since > 0));
         return Duration.ofNanos(System.nanoTime() - since);
+    }
+
+    /** Of the writes that have ended since the last call. */
+    Duration takeLongestWrite() {
+        return Duration.ofNanos(longestWrite.getThenReset());
     }
 
     /** Ends with a read of every block, which a lost write cannot pass, and checks the history. */

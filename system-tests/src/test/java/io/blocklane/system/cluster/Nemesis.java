@@ -33,7 +33,16 @@ import java.util.stream.IntStream;
  */
 public final class Nemesis {
     private static final String VOLUME = "disk";
+
+    /** A volume that stays in the first group, and one in another group. */
+    private static final String ANCHOR = "anchor";
+
+    private static final String ELSEWHERE = "elsewhere";
     private static final int MAX_FAULT_MILLIS = 600;
+
+    /** About as long as a move takes. */
+    private static final int MAX_MOVE_MILLIS = 2000;
+
     private static final Duration SLOW_SYNC = Duration.ofMillis(250);
     private static final MountOptions HOST = MountOptions.defaults().withRailTimeout(Duration.ofSeconds(2));
 
@@ -96,6 +105,12 @@ public final class Nemesis {
     private static List<String> urisOver(String protocol, Rack rack) throws IOException {
         List<String> scsi = rack.serve(VOLUME, Clients.VOLUME_SIZE);
         List<String> nvme = rack.nvmePaths(VOLUME);
+        rack.call(
+                "n1",
+                "POST",
+                "/volumes",
+                "{'name': '" + ANCHOR + "', 'group_with': '" + VOLUME + "', 'size': 1048576}",
+                Object.class);
         return switch (protocol) {
             case "scsi" -> scsi;
             case "nvme" -> nvme;
@@ -127,7 +142,9 @@ public final class Nemesis {
                 partition("cut one link", roles -> rack.cut(roles.leader(), roles.follower())),
                 new Fault("fail leader's disk", roles -> failDisk(roles.leader())),
                 new Fault("full disk", roles -> fillDisk(roles.victim())),
-                new Fault("power cut of one", roles -> cutPower(roles.victim()))));
+                new Fault("power cut of one", roles -> cutPower(roles.victim())),
+                new Fault("move", this::moveAwayAndBack),
+                new Fault("replicas", this::dropAndRegainReplicas)));
         for (Part part : Part.values()) {
             String files = part.ofGroup(GROUP);
             faults.addAll(List.of(
@@ -237,6 +254,41 @@ public final class Nemesis {
             awaitWrites();
             rack.mendNetwork();
         });
+    }
+
+    // Changes of placement, each with a kill in its course.
+
+    private void moveAwayAndBack(Roles roles) throws IOException {
+        String body = "{'name': '" + ELSEWHERE + "', 'replicas': 3, 'size': 1048576}";
+        patiently("a second group")
+                .untilAsserted(
+                        () -> assertThat(rack.call(roles.leader(), "POST", "/volumes", body, Api.VolumeView.class)
+                                        .group())
+                                .isNotEqualTo(GROUP));
+        place("{'group_with': '" + ELSEWHERE + "'}", roles.victim());
+        assertThat(volume().group()).isNotEqualTo(GROUP);
+        place("{'group_with': '" + ANCHOR + "'}", NODES.get(random.nextInt(NODES.size())));
+        assertThat(volume().group()).isEqualTo(GROUP);
+    }
+
+    private void dropAndRegainReplicas(Roles roles) throws IOException {
+        place("{'replicas': 1, 'whole_group': true}", roles.follower());
+        assertThat(volume().replicas()).isOne();
+        place("{'replicas': 3, 'whole_group': true}", roles.victim());
+    }
+
+    private void place(String request, String victim) throws IOException {
+        patiently("the start of " + request)
+                .untilAsserted(() -> rack.call("n1", "PUT", "/volumes/" + VOLUME + "/move", request, Object.class));
+        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(random.nextInt(MAX_MOVE_MILLIS)));
+        rack.kill(victim);
+        rack.start(victim);
+        awaitWrites();
+        patiently("the end of " + request).until(() -> volume().move() == null);
+    }
+
+    private Api.VolumeView volume() throws IOException {
+        return rack.call("n1", "GET", "/volumes/" + VOLUME, "", Api.VolumeView.class);
     }
 
     // Faults of disks.

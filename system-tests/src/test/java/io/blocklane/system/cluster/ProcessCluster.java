@@ -90,6 +90,14 @@ class ProcessCluster implements AutoCloseable {
         this(subnet, NODES, folder, settings);
     }
 
+    /** Without folders for its nodes, which the caller writes. */
+    ProcessCluster(Path folder, HttpClient client) {
+        this.folder = folder;
+        this.client = client;
+        founders = NODES;
+        subnet = nextSubnet();
+    }
+
     ProcessCluster(String subnet, List<String> founders, Path folder, String... settings)
             throws IOException, GeneralSecurityException {
         this.founders = founders;
@@ -194,16 +202,19 @@ class ProcessCluster implements AutoCloseable {
         return process;
     }
 
+    /** Does not wait until it is ready. */
+    void launchServer(String node) throws IOException {
+        launch(
+                node,
+                node,
+                homes.getOrDefault(node, Shell.HOME).resolve("bin/blocklane").toString(),
+                "serve",
+                "--config=" + folder.resolve(node + "/blocklane.yaml"));
+    }
+
     void start(List<String> nodes) throws IOException {
         for (String node : nodes) {
-            launch(
-                    node,
-                    node,
-                    homes.getOrDefault(node, Shell.HOME)
-                            .resolve("bin/blocklane")
-                            .toString(),
-                    "serve",
-                    "--config=" + folder.resolve(node + "/blocklane.yaml"));
+            launchServer(node);
         }
         for (String node : nodes) {
             assertThat(processes.get(node).inputReader().lines().anyMatch(line -> line.startsWith("ready")))

@@ -174,9 +174,9 @@ class ReplicatedVolumeTest {
         assertThat(cli.json("volume create clone --from three@s", Api.VolumeView.class)
                         .group())
                 .isEqualTo(cli.volume("three").group());
-        assertRefused("snapshot create three@t one@t", "only volumes of one group");
+        cli.run("snapshot create three@t one@t");
         assertRefused("export create far --any-host --target three", "--group-with");
-        assertRefused("volume create other --from three@s --group-with one", "stays with the data");
+        assertRefused("volume create other --from three@s --group-with one", "starts in the group of its data");
         assertRefused("volume create other --size 1M --group-with one --replicas 3", "its number of replicas, 1");
         assertRefused("volume create other --size 1M --replicas 5", "5 replicas need as many");
         assertRefused("volume create other --size 1M --replicas 2", "1, 3 or 5");

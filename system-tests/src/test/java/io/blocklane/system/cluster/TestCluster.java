@@ -21,6 +21,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
@@ -34,15 +35,23 @@ public final class TestCluster implements AutoCloseable {
     private static final AtomicInteger SUBNETS = new AtomicInteger();
 
     public final Path folder;
+    volatile Runnable beforeRestart = () -> {};
+    volatile boolean hasFailedToRestart;
     private final String subnet =
             "127." + (1 + ProcessHandle.current().pid() % 250) + "." + SUBNETS.incrementAndGet() + ".";
     private final UnaryOperator<Config> settings;
+    private final Map<String, Path> ownData = new ConcurrentHashMap<>();
     private final Map<String, Server> running = new ConcurrentSkipListMap<>();
+
+    /** Without nodes, until a test writes their folders and starts them. */
+    TestCluster(Path folder, UnaryOperator<Config> settings) {
+        this.folder = folder;
+        this.settings = settings;
+    }
 
     /** They are named n1, n2 and so on. */
     public TestCluster(Path folder, int nodes, UnaryOperator<Config> settings) throws IOException {
-        this.folder = folder;
-        this.settings = settings;
+        this(folder, settings);
         List<String> names =
                 IntStream.rangeClosed(1, nodes).mapToObj(number -> "n" + number).toList();
         Shell.Result init = Cli.execute(Stream.concat(
@@ -69,7 +78,7 @@ public final class TestCluster implements AutoCloseable {
     }
 
     public Path dataOf(String node) {
-        return folder.resolve(node).resolve("data");
+        return ownData.getOrDefault(node, folder.resolve(node).resolve("data"));
     }
 
     public Config configOf(Path nodeFolder) throws IOException {
@@ -80,6 +89,23 @@ public final class TestCluster implements AutoCloseable {
 
     public void start(String node) throws IOException {
         running.put(node, new Server(configOf(folder.resolve(node)), MemoryFabric::new));
+    }
+
+    /** Starts a server with its own configuration. It starts again when it asks to, as the {@code serve} command does. */
+    void start(String node, Config config) throws IOException {
+        ownData.put(node, config.get(Config.DATA_DIR));
+        Server server = new Server(config, MemoryFabric::new);
+        running.put(node, server);
+        var unused = server.restartDue()
+                .thenRun(() -> Background.start(() -> {
+                            beforeRestart.run();
+                            stop(node);
+                            start(node, config);
+                        })
+                        .exceptionally(failure -> {
+                            hasFailedToRestart = true;
+                            return null;
+                        }));
     }
 
     public void stop(String node) throws IOException {

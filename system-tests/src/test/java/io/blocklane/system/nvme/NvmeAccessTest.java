@@ -83,6 +83,25 @@ class NvmeAccessTest extends TargetContract {
                 .doesNotContain("DHHC");
     }
 
+    /** Linux waits for minutes if an RDMA connection is closed under a command of the authentication. */
+    @Test
+    void aHostThatRejectsTheControllersKeyIsAnsweredForAMomentAndThenDisconnected() throws IOException {
+        String nqn = "nqn.2026-12.test:doubter";
+        String target = reserveFor(
+                        "doubter",
+                        "--nqn " + nqn + " " + TestKeys.option(server.cli, TestKeys.HOST, TestKeys.CONTROLLER))
+                .get("nvme-tcp");
+        try (RawNvmeHost host = new RawNvmeHost(target, nqn, TcpPdu.Framing.PLAIN)) {
+            host.connect(0).expect(Status.SUCCESS);
+
+            assertThatThrownBy(() -> host.authenticate(new DhchapKeys(TestKeys.HOST, TestKeys.WRONG)))
+                    .hasMessageContaining("did not prove");
+
+            host.admin.run(RawNvmeHost.configuration(0), 0);
+            await().until(() -> server.connections() == 0);
+        }
+    }
+
     @Test
     void aHostThatWantsProofRefusesATargetThatGivesNone() {
         assertThatThrownBy(() ->

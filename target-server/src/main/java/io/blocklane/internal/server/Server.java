@@ -1,11 +1,13 @@
 package io.blocklane.internal.server;
 
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.admin.AdminServer;
 import io.blocklane.internal.server.admin.Administration;
 import io.blocklane.internal.server.admin.CredentialFiles;
 import io.blocklane.internal.server.admin.Portal;
 import io.blocklane.internal.server.admin.Tokens;
 import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.ClusterMap;
 import io.blocklane.internal.server.cluster.Cluster;
 import io.blocklane.internal.server.common.Closeables;
 import io.blocklane.internal.server.config.Config;
@@ -25,6 +27,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 
 /** A running server: its storage, the transports and the API. */
@@ -54,12 +57,15 @@ public final class Server implements Closeable {
     /** The parts that have been opened. They are closed in reverse order. */
     private final Deque<Closeable> parts = new ArrayDeque<>();
 
+    private final Adoption adoption;
     private final Storage storage;
     private final Transports transports;
     private final Administration administration;
     private final AdminServer admin;
 
-    public Server(Config config, FabricSource fabric) throws IOException {
+    public Server(Config given, FabricSource fabric) throws IOException {
+        adoption = new Adoption(given);
+        Config config = adoption.finish();
         try {
             List<Runnable> watches = new ArrayList<>();
             storage = Storage.open(config, parts::push, watches::add);
@@ -80,10 +86,7 @@ public final class Server implements Closeable {
             if (cluster != null) {
                 cluster.start(
                         new ClusterListener(exports),
-                        () -> transports.state().advertised().stream()
-                                .filter(portal -> !portal.transport().isNvme() || storage.knowsNvme())
-                                .map(Portal::forCatalog)
-                                .toList(),
+                        this::portalsForCatalog,
                         (who, why) -> exports.refusals().refused("a connection", who, why));
             }
             CredentialFiles credentials = new CredentialFiles(Storage.homeOf(config), storage::directories);
@@ -101,7 +104,8 @@ public final class Server implements Closeable {
                     storage.drives(),
                     exports,
                     cluster,
-                    transports::state);
+                    transports::state,
+                    this::adopt);
             parts.push(administration.scrubber());
             admin = new AdminServer(vertx, administration, new Tokens(catalog, credentials), credentials, config);
             parts.push(admin);
@@ -118,6 +122,17 @@ public final class Server implements Closeable {
             close();
             throw e;
         }
+    }
+
+    private void adopt(Api.Adoption request) throws IOException {
+        adoption.accept(request, storage, portalsForCatalog());
+    }
+
+    private List<ClusterMap.Portal> portalsForCatalog() {
+        return transports.state().advertised().stream()
+                .filter(portal -> !portal.transport().isNvme() || storage.knowsNvme())
+                .map(Portal::forCatalog)
+                .toList();
     }
 
     public static StoreOptions storeOptions(Config config) throws ConfigException {
@@ -145,6 +160,11 @@ public final class Server implements Closeable {
     private static long memory() {
         return ManagementFactory.getPlatformMXBean(com.sun.management.OperatingSystemMXBean.class)
                 .getTotalMemorySize();
+    }
+
+    /** Completes when the server has to be closed and started again, in order to become a node of a cluster. */
+    public CompletableFuture<?> restartDue() {
+        return adoption.restartDue();
     }
 
     public Storage storage() {

@@ -136,10 +136,11 @@ public record Storage(
      */
     public static void requireMatchingDirectory(Config config) throws IOException {
         Path directory = config.get(Config.DATA_DIR);
+        Adoption.requireFinished(config);
         if (config.isSet(Config.NODE) && StoreDirectory.exists(directory)) {
             throw new IOException(
                     directory
-                            + " holds a single server's volumes: give the node a new data-dir, and move them in as docs/guides/clusters.md says");
+                            + " holds a single server's volumes: give the node a new data-dir, or see `blocklane cluster init --adopt`");
         }
         if (!config.isSet(Config.NODE) && Files.exists(NodeOptions.groupsIn(directory))) {
             throw new IOException(directory + " belongs to a node of a cluster: name its configuration with --config");

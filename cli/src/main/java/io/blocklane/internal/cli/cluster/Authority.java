@@ -3,6 +3,7 @@ package io.blocklane.internal.cli.cluster;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.blocklane.internal.server.cluster.node.NodeTrust;
+import io.blocklane.internal.server.config.NodeSettings;
 import java.io.FileInputStream;
 import java.io.FileReader;
 import java.io.IOException;
@@ -45,10 +46,8 @@ import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 
 /** A cluster's certificate authority. Whoever has its key can add a node, so no node keeps it. */
 record Authority(X509Certificate certificate, PrivateKey key) {
-    static final String CERTIFICATE = "authority.pem";
+    static final String CERTIFICATE = NodeSettings.AUTHORITY;
     static final String KEY = "authority.key";
-    static final String NODE_CERTIFICATE = "node.pem";
-    static final String NODE_KEY = "node.key";
 
     private static final SecureRandom RANDOM = new SecureRandom();
     private static final int SERIAL_BITS = 120;
@@ -122,9 +121,9 @@ record Authority(X509Certificate certificate, PrivateKey key) {
                         KeyPurposeId.id_kp_serverAuth, KeyPurposeId.id_kp_clientAuth
                     }));
             X509Certificate issued = sign(builder, key);
-            writePem(folder.resolve(NODE_KEY), new JcaPKCS8Generator(pair.getPrivate(), null));
-            writePem(folder.resolve(NODE_CERTIFICATE), issued);
-            return List.of(folder.resolve(NODE_KEY), folder.resolve(NODE_CERTIFICATE));
+            writePem(folder.resolve(NodeSettings.KEY), new JcaPKCS8Generator(pair.getPrivate(), null));
+            writePem(folder.resolve(NodeSettings.CERTIFICATE), issued);
+            return List.of(folder.resolve(NodeSettings.KEY), folder.resolve(NodeSettings.CERTIFICATE));
         } catch (GeneralSecurityException | OperatorCreationException e) {
             throw new IOException("cannot make a certificate: " + e.getMessage(), e);
         }

@@ -1,9 +1,11 @@
 package io.blocklane.internal.cli.cluster;
 
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.common.IpAddresses;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigFile;
+import io.blocklane.internal.server.config.NodeSettings;
 import io.blocklane.internal.server.config.Setting;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,13 +16,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The folder that {@code cluster init} writes: the authority, and a folder for each node. */
 public final class ClusterFolder {
-    private static final String CONFIG = "blocklane.yaml";
 
     private final Path root;
     private final Authority authority;
@@ -59,7 +59,7 @@ public final class ClusterFolder {
     }
 
     public Path configOf(String node) {
-        return root.resolve(node).resolve(CONFIG);
+        return root.resolve(node).resolve(NodeSettings.CONFIG);
     }
 
     /**
@@ -67,43 +67,58 @@ public final class ClusterFolder {
      */
     public void write(String node, String address, @Nullable String rack, Map<String, String> peers)
             throws IOException {
-        Path folder = Files.createDirectory(root.resolve(node));
-        authority.issue(node, address, folder);
-        Files.copy(root.resolve(Authority.CERTIFICATE), folder.resolve(Authority.CERTIFICATE));
         boolean loopback = Setting.nodeAddress(address).isLoopbackAddress();
-        Files.writeString(
-                configOf(node),
-                """
+        String transports = loopback
+                ? "# RDMA has no loopback addresses.\nsrp: {enabled: false}\niser: {enabled: false}\nnvme: {enabled: auto, rdma: false}\n"
+                : "  tls-certificate: %s\n  tls-key: %s\nnvme: {enabled: auto}\n"
+                        .formatted(NodeSettings.CERTIFICATE, NodeSettings.KEY);
+        write(new NodeSettings(node, address, rack, peers), """
                 # Node %s of cluster %s. conf/blocklane.yaml has the other settings. Paths are relative to this file.
                 #data-dir: data
                 listen: ["%s"]
                 admin:
                   listen: "%s"
-                %scluster:
-                  node: "%s"
-                  address: "%s"
-                  peers: [%s]
-                  certificate: %s
-                  key: %s
-                  authority: %s
-                """.formatted(
-                                        node,
-                                        clusterId(),
-                                        address,
-                                        address,
-                                        loopback
-                                                ? "# RDMA has no loopback addresses.\nsrp: {enabled: false}\niser: {enabled: false}\nnvme: {enabled: auto, rdma: false}\n"
-                                                : "  tls-certificate: %s\n  tls-key: %s\nnvme: {enabled: auto}\n"
-                                                        .formatted(Authority.NODE_CERTIFICATE, Authority.NODE_KEY),
-                                        node,
-                                        address,
-                                        peers.entrySet().stream()
-                                                .map(peer -> '"' + peer.getKey() + "=" + peer.getValue() + '"')
-                                                .collect(Collectors.joining(", ")),
-                                        Authority.NODE_CERTIFICATE,
-                                        Authority.NODE_KEY,
-                                        Authority.CERTIFICATE)
-                        + (rack == null ? "" : "  rack: \"" + rack + "\"\n"));
+                %s""".formatted(
+                        node, clusterId(), address, address, transports));
+    }
+
+    private void write(NodeSettings settings, String preamble) throws IOException {
+        Path folder = Files.createDirectory(root.resolve(settings.node()));
+        authority.issue(settings.node(), settings.address(), folder);
+        Files.copy(root.resolve(Authority.CERTIFICATE), folder.resolve(Authority.CERTIFICATE));
+        Files.writeString(configOf(settings.node()), preamble + settings.toYaml());
+    }
+
+    /** Writes the folder of a server that is to be adopted, and returns the request that gives the server its content. */
+    public Api.Adoption writeAdopted(NodeSettings settings) throws IOException {
+        write(
+                settings,
+                "# Start no server with this. It is for `cluster renew`: the node has its own copy, in its data directory.\n");
+        Path folder = root.resolve(settings.node());
+        return new Api.Adoption(
+                settings.node(),
+                Stream.concat(
+                                Stream.of(Map.entry(settings.node(), settings.address())),
+                                settings.peers().entrySet().stream())
+                        .map(node -> node.getKey() + "=" + node.getValue())
+                        .toList(),
+                settings.rack(),
+                Files.readString(folder.resolve(NodeSettings.CERTIFICATE)),
+                Files.readString(folder.resolve(NodeSettings.KEY)),
+                Files.readString(folder.resolve(NodeSettings.AUTHORITY)));
+    }
+
+    /** Deletes what was written for a cluster that has not come about. */
+    public void discard(Set<String> nodes) throws IOException {
+        for (String node : nodes) {
+            for (String file :
+                    List.of(NodeSettings.CONFIG, NodeSettings.CERTIFICATE, NodeSettings.KEY, NodeSettings.AUTHORITY)) {
+                Files.delete(root.resolve(node).resolve(file));
+            }
+            Files.delete(root.resolve(node));
+        }
+        Files.delete(root.resolve(Authority.KEY));
+        Files.delete(root.resolve(Authority.CERTIFICATE));
     }
 
     /** Gives each node a new key, and a certificate for the address in its configuration. Returns the files. */

@@ -34,9 +34,10 @@ public final class Administration {
             Drives serverDrives,
             Exports exports,
             @Nullable Cluster node,
-            Supplier<PortalState> portals) {
+            Supplier<PortalState> portals,
+            Adopter adopter) {
         this.catalog = catalog;
-        cluster = new ClusterAdmin(node);
+        cluster = new ClusterAdmin(node, adopter);
         Consumer<VolumeEntry> requireDetached = volume -> exports.userOf(volume.id())
                 .or(() -> cluster.userElsewhere(volume.id()))
                 .ifPresent(user -> {

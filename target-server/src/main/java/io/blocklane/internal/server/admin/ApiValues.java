@@ -21,7 +21,7 @@ public final class ApiValues {
         return moment.truncatedTo(ChronoUnit.SECONDS).toString();
     }
 
-    static <T> T required(@Nullable T value, String field) {
+    public static <T> T required(@Nullable T value, String field) {
         if (value == null) {
             throw CatalogException.invalid("the field '" + field + "' is missing");
         }

@@ -22,8 +22,19 @@ import org.jspecify.annotations.Nullable;
 final class ClusterAdmin {
     private final @Nullable Cluster cluster;
 
-    ClusterAdmin(@Nullable Cluster cluster) {
+    private final Adopter adopter;
+
+    ClusterAdmin(@Nullable Cluster cluster, Adopter adopter) {
         this.cluster = cluster;
+        this.adopter = adopter;
+    }
+
+    ClusterView adopt(Api.Adoption request) throws IOException {
+        if (cluster != null) {
+            throw CatalogException.conflict("the server is a node of a cluster already");
+        }
+        adopter.accept(request);
+        return status();
     }
 
     ClusterView status() {

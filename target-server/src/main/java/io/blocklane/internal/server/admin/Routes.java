@@ -234,6 +234,7 @@ final class Routes implements Closeable {
 
     private void add(ClusterAdmin cluster) {
         getOwnOrAll("/v1/cluster", "fresh", call -> cluster.status(), call -> cluster.freshStatus());
+        change(router.put("/v1/cluster/adoption"), call -> cluster.adopt(call.body(Api.Adoption.class)));
         change(router.post("/v1/cluster/nodes"), call -> cluster.add(call.body(Api.NewNode.class)));
         change(
                 router.put("/v1/cluster/nodes/:name/drain"),

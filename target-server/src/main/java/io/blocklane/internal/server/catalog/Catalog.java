@@ -108,6 +108,15 @@ public final class Catalog {
         return state().cluster().find(home.node()).map(ClusterMap.Node::number).orElse(0);
     }
 
+    /** The number that this node's iSCSI portal group is named after. Linux refuses a session whose group has changed. */
+    public int portalGroupNumber() {
+        return state().cluster()
+                .find(home.node())
+                .filter(node -> !node.adopted())
+                .map(ClusterMap.Node::number)
+                .orElse(0);
+    }
+
     public Placement placement(@Nullable Integer replicas, @Nullable String groupWith, @Nullable DriveChoice drives)
             throws IOException {
         return new Placement(replicas, groupWith, home.freeSpace(), drives);

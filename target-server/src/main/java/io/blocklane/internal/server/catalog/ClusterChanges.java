@@ -96,7 +96,8 @@ public final class ClusterChanges {
                             directory,
                             portals,
                             rack,
-                            node.maintenance()));
+                            node.maintenance(),
+                            node.adopted()));
             map = joining ? ReplicaPlanner.share(ReplicaPlanner.refill(map, down), name) : map;
             return state.with(Objects.equals(rack, node.rack()) ? map : ReplicaPlanner.spreadOverRacks(map, down));
         }

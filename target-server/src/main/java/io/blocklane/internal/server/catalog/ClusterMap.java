@@ -59,6 +59,7 @@ public record ClusterMap(
      * @param directory the random id of the node's data directory, or empty until the node has started
      * @param rack null for a node that shares a rack with no other
      * @param maintenance whether its replicas stay with it however long it is down
+     * @param adopted whether it was a single server, whose hosts may still know it as that
      */
     public record Node(
             @JsonProperty("name") String name,
@@ -72,18 +73,25 @@ public record ClusterMap(
             String rack,
 
             @JsonProperty("maintenance") @JsonInclude(JsonInclude.Include.NON_DEFAULT)
-            boolean maintenance) {
+            boolean maintenance,
+
+            @JsonProperty("adopted") @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+            boolean adopted) {
 
         static Node unannounced(String name, int number, String address, State state) {
-            return new Node(name, number, address, state, "", List.of(), null, false);
+            return new Node(name, number, address, state, "", List.of(), null, false, false);
+        }
+
+        static Node adopted(String name, String address, List<Portal> portals) {
+            return new Node(name, NONE.nextNode, address, State.ACTIVE, "", portals, null, false, true);
         }
 
         Node in(State next) {
-            return new Node(name, number, address, next, directory, portals, rack, maintenance);
+            return new Node(name, number, address, next, directory, portals, rack, maintenance, adopted);
         }
 
         Node withMaintenance(boolean next) {
-            return new Node(name, number, address, state, directory, portals, rack, next);
+            return new Node(name, number, address, state, directory, portals, rack, next, adopted);
         }
     }
 

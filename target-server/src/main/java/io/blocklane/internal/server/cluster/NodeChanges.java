@@ -10,6 +10,7 @@ import io.blocklane.internal.server.cluster.membership.FeatureLevel;
 import io.blocklane.internal.server.cluster.membership.Gossip;
 import io.blocklane.internal.server.cluster.membership.Membership;
 import io.blocklane.internal.server.cluster.node.NodeContext;
+import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.rpc.Peers;
 import io.blocklane.internal.server.cluster.rpc.Request;
 import io.blocklane.internal.server.common.Debounce;
@@ -144,6 +145,7 @@ public final class NodeChanges {
         }
         catalog.apply(removal);
         LOG.info("Removed {}", String.join(", ", nodes));
+        awaitCatalogWithout(nodes);
         if (loss != ClusterChanges.Loss.NONE && membership.has(Feature.RECONCILE_REQUEST)) {
             awaitReconciliation();
         }
@@ -176,6 +178,21 @@ public final class NodeChanges {
             LOG.debug("Group {} is not reconciled yet: {}", group, e.getMessage());
             return false;
         }
+    }
+
+    /** The admin stops the nodes next, and while they are voters, the catalog's quorum may depend on them. */
+    private void awaitCatalogWithout(List<String> nodes) throws IOException {
+        Debounce waiting = new Debounce(node.clock());
+        while (isCatalogVoter(nodes) && !waiting.isTrueFor(true, node.options().patience())) {
+            node.clock().sleep(POLL);
+        }
+    }
+
+    private boolean isCatalogVoter(List<String> nodes) {
+        Replica own = groups.catalog().local().replica();
+        return own != null
+                && (own.applied().joint()
+                        || nodes.stream().anyMatch(own.applied().voters()::containsKey));
     }
 
     private void awaitCatalogLeader() throws IOException {

@@ -263,6 +263,14 @@ public final class Config {
         return changed;
     }
 
+    /** Adds those settings of the other configuration that this one does not have, except its data directory. */
+    public Config orElse(Config fallback) {
+        Map<String, Value> next = new HashMap<>(fallback.values);
+        next.remove(DATA_DIR.key());
+        next.putAll(values);
+        return new Config(next);
+    }
+
     public Config with(Setting<?> setting, String value) {
         return with(setting, List.of(value));
     }

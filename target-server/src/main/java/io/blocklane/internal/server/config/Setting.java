@@ -98,7 +98,7 @@ public record Setting<T>(String key, Function<List<String>, T> parser, List<Stri
         return address;
     }
 
-    static String nodeName(String text) {
+    public static String nodeName(String text) {
         return name("node", text);
     }
 

@@ -98,6 +98,11 @@ public final class Exports implements AutoCloseable {
         return catalog.nodeNumber();
     }
 
+    /** See {@link Catalog#portalGroupNumber}. */
+    public int portalGroupNumber() {
+        return catalog.portalGroupNumber();
+    }
+
     public boolean hasNode(int number) {
         return number == node() || catalog().cluster().nodes().stream().anyMatch(node -> node.number() == number);
     }

@@ -90,6 +90,9 @@ final class ModelRaft {
         boolean holdsBackApply;
         boolean syncHangs;
 
+        /** A change of voters fails before this time. */
+        long changesVotersFrom;
+
         /** While this is set, proposals stay on their way, as on a slow link, until {@link #deliverProposals}. */
         boolean delaysProposals;
 
@@ -359,6 +362,9 @@ final class ModelRaft {
 
         @Override
         public CompletableFuture<?> changeVoters(Map<String, String> addresses) {
+            if (!clock.hasReached(changesVotersFrom)) {
+                return outcome(false);
+            }
             RaftConfigurationProto next = configurationOf(addresses);
             RaftConfigurationProto joint = next.toBuilder()
                     .addAllOldPeers(configuration().getPeersList())

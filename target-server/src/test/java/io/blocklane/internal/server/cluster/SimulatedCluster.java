@@ -35,9 +35,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
@@ -292,11 +294,14 @@ final class SimulatedCluster implements AutoCloseable {
         return running.get(name).cluster;
     }
 
-    private Cluster anyNode() {
-        return node(running.keySet().stream()
+    List<String> reachableNodes() {
+        return running.keySet().stream()
                 .filter(name -> areConnected(name, name) && !isolated.contains(name))
-                .findFirst()
-                .orElseThrow());
+                .toList();
+    }
+
+    Cluster anyNode() {
+        return node(reachableNodes().get(0));
     }
 
     static List<String> othersThan(String node) {
@@ -357,8 +362,23 @@ final class SimulatedCluster implements AutoCloseable {
         return catalog().volume(name).group();
     }
 
-    void snapshot(String name) throws IOException {
-        apply(new VolumeChanges.Snapshot(new TreeMap<>(Map.of(name, Catalog.newWwid())), 0));
+    void snapshot(String... names) throws IOException {
+        SortedMap<String, String> wwids = new TreeMap<>();
+        Stream.of(names).forEach(name -> wwids.put(name, Catalog.newWwid()));
+        apply(new VolumeChanges.Snapshot(wwids, 0));
+    }
+
+    /** Runs the action once, as soon as any node's copy of the catalog meets the condition. */
+    void once(Predicate<CatalogState> condition, Runnable action) {
+        AtomicBoolean done = new AtomicBoolean();
+        for (SimulatedNode node : running.values()) {
+            Catalog catalog = node.cluster.catalog();
+            catalog.onChange(() -> {
+                if (condition.test(catalog.state()) && !done.getAndSet(true)) {
+                    action.run();
+                }
+            });
+        }
     }
 
     void clone(String name, String snapshot) throws IOException {
@@ -396,10 +416,8 @@ final class SimulatedCluster implements AutoCloseable {
 
     /** Waits for a leader that the majority can reach. */
     String leaderOf(String volume) {
-        Supplier<Optional<String>> leader = () -> running.keySet().stream()
-                .filter(name -> areConnected(name, name)
-                        && !isolated.contains(name)
-                        && node(name).catalog().state().volumes().containsKey(volume)
+        Supplier<Optional<String>> leader = () -> reachableNodes().stream()
+                .filter(name -> node(name).catalog().state().volumes().containsKey(volume)
                         && roleOf(name, volume) == Replication.Role.LEADER)
                 .findAny();
         advanceUntil("a leader of " + volume, () -> leader.get().isPresent());

@@ -239,6 +239,13 @@ public final class ReplicaBootstrap {
                                 .isPresent());
     }
 
+    /** Whether this is the catalog's replica on a node that is refused, and is draining or removed. */
+    boolean isRefusedAfterDrain() {
+        return group == ClusterMap.CATALOG_GROUP
+                && gossip.refusal().isPresent()
+                && !membership.map().isActive(node.name());
+    }
+
     /** Throws if another node has refused this one, for example because it was removed from the cluster. */
     void requireAdmitted() throws RefusedException {
         Optional<String> refusal = gossip.refusal();

@@ -60,6 +60,7 @@ public final class ReplicaLifecycle {
     private final QuorumRecovery quorumRecovery;
     private final LocalReplica local;
     private final Debounce released;
+    private final Debounce leaving;
 
     /** Why the replica is out of service. Admins see it through all retries, until the replica joins again. */
     private volatile @Nullable String problem;
@@ -92,6 +93,7 @@ public final class ReplicaLifecycle {
         this.verifier = verifier;
         this.quorumRecovery = quorumRecovery;
         released = new Debounce(node.clock());
+        leaving = new Debounce(node.clock());
         local = group.local();
     }
 
@@ -179,7 +181,11 @@ public final class ReplicaLifecycle {
             throw new IOException(
                     "its store has failed (" + failure + "): fix the cause and restart, or replace the node");
         }
-        bootstrap.requireAdmitted();
+        // The catalog may need the vote of a node that was just removed, in order to drop it from its voters.
+        boolean isLeaving = local.joined() != null && bootstrap.isRefusedAfterDrain();
+        if (leaving.isTrueFor(isLeaving, node.options().patience()) || !isLeaving) {
+            bootstrap.requireAdmitted();
+        }
     }
 
     private void tryToJoin(Replica own) throws IOException {

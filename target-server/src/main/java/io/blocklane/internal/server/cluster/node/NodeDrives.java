@@ -294,6 +294,18 @@ public final class NodeDrives {
         return drive;
     }
 
+    /** Takes over a drive of the pool that this node was as a single server. Its label has to have this id. */
+    public synchronized Drive adopt(String id, String name, Path directory) throws IOException {
+        if (DriveLabel.read(directory).filter(label -> label.drive().equals(id)).isEmpty()) {
+            throw new IOException("drive " + name + " is not at " + directory + ": is its file system mounted?");
+        }
+        Drive drive = new Drive(id, name, directory.toString(), false, 1);
+        if (!listing.drives().contains(drive)) {
+            save(Stream.concat(listing.drives().stream(), Stream.of(drive)).toList(), listing.groups());
+        }
+        return label(drive);
+    }
+
     public synchronized void setDraining(Drive changed, boolean draining) throws IOException {
         save(
                 listing.drives().stream()

@@ -59,7 +59,7 @@ public final class Replica implements LogConsumer, Closeable {
      * An entry's changes get store sequence numbers that start at its index times this number, which leaves room for
      * all of them.
      */
-    private static final long SEQUENCES_PER_ENTRY = 4096;
+    static final long SEQUENCES_PER_ENTRY = 4096;
 
     /**
      * A control entry with its position in the log. It is recorded before the entry is applied, so that an entry that a

@@ -15,7 +15,7 @@ import java.util.Map;
  * has been copied from another replica. Each method holds the replica's lock, so that no log entry is applied meanwhile.
  */
 public final class ResyncSnapshots {
-    private static final String HORIZON = LocalRecords.PREFIX + "horizon";
+    static final String HORIZON = LocalRecords.PREFIX + "horizon";
 
     private final Replica replica;
     private final ReplicaRecords records;

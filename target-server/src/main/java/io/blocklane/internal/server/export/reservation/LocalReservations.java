@@ -23,7 +23,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class LocalReservations implements ReservationStore {
     private static final Logger LOG = LoggerFactory.getLogger(LocalReservations.class);
-    private static final JsonRecords<Reservations> STORED = new JsonRecords<>("reservations/", Reservations.class);
+    static final JsonRecords<Reservations> STORED = new JsonRecords<>("reservations/", Reservations.class);
 
     private final Records records;
     private final Map<String, Reservations> byWwid;

@@ -11,6 +11,7 @@ import io.blocklane.internal.proto.scsi.SenseData;
 import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.export.reservation.ReservationException.Reason;
 import io.blocklane.internal.server.volume.NoLeaderException;
+import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Volume;
 import java.io.IOException;
@@ -76,6 +77,17 @@ public final class ReplicatedReservations implements ReservationStore {
             }
             return known.state();
         };
+    }
+
+    /** The reservation records, by WWID, for the volumes of a single server that becomes this node. */
+    public static Map<String, String> adopt(Records singleServer, int node) throws IOException {
+        Map<String, String> records = new HashMap<>();
+        for (Map.Entry<String, Reservations> volume :
+                LocalReservations.STORED.load(singleServer).entrySet()) {
+            records.put(
+                    volume.getKey(), JSON.writeValueAsString(volume.getValue().onNode(node)));
+        }
+        return records;
     }
 
     private static Reservations parse(String stored) {

@@ -3,6 +3,7 @@ package io.blocklane.internal.server.export.reservation;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.proto.scsi.ReservationType;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +27,20 @@ public record Reservations(
     public record Held(
             @JsonProperty("type") ReservationType type,
             @JsonProperty("holder") Registrant holder) {}
+
+    /** The same state for a single server that has become this node of a cluster. */
+    Reservations onNode(int node) {
+        UnaryOperator<Registrant> moved = registrant -> registrant instanceof NexusId nexus
+                ? new NexusId(nexus.initiatorPort(), nexus.target(), nexus.port(), node)
+                : registrant;
+        return new Reservations(
+                generation,
+                registrations.stream()
+                        .map(one -> new Registration(moved.apply(one.registrant()), one.key()))
+                        .toList(),
+                held == null ? null : new Held(held.type(), moved.apply(held.holder())),
+                persistRequested);
+    }
 
     /** The registrant's reservation key, or zero if it is not registered. */
     public long keyOf(Registrant registrant) {

@@ -31,6 +31,7 @@ public final class NvmeQueue implements Attachments.Attached {
     public static final int MAX_LOGIN_TRANSFER = 8192;
 
     private static final int MAX_LOGIN_COMMANDS = 32;
+    private static final Duration FAILURE_GRACE = Duration.ofSeconds(2);
 
     private final NvmeTarget target;
     private final QueueConnection connection;
@@ -44,6 +45,9 @@ public final class NvmeQueue implements Attachments.Attached {
     private boolean flowControl = true;
     private int head;
     private int outstanding;
+    /** When the controller ends because an authentication on this queue has failed, or null. */
+    private @Nullable Long failedAuthenticationEnds;
+
     private volatile boolean closed;
 
     @SuppressWarnings("this-escape")
@@ -138,11 +142,23 @@ public final class NvmeQueue implements Attachments.Attached {
         Cqe.QUEUE_ID.put(entry, id);
     }
 
+    /**
+     * For a failed authentication on a queue whose host has proven its key before. The host first gets the time to finish
+     * the exchange: over RDMA, Linux would wait minutes for a command that was cut off.
+     */
+    void endControllerSoon() {
+        if (failedAuthenticationEnds == null) {
+            failedAuthenticationEnds = System.nanoTime() + FAILURE_GRACE.toNanos();
+        }
+    }
+
     /** Enforces the login timeout and the keep-alive timer. The transport calls this about once a second. */
     public void tick(long now) {
         Duration timeout = target.options().loginTimeout();
         if ((controller == null || !controller.isAttached()) && now - openedAt > timeout.toNanos()) {
             connection.close("its login or discovery took more than " + timeout.toSeconds() + " s", false);
+        } else if (controller != null && failedAuthenticationEnds != null && now - failedAuthenticationEnds > 0) {
+            var unused = controller.end("its authentication failed", true);
         } else if (controller != null && isAdmin()) {
             controller.tick(now);
         }

@@ -222,7 +222,7 @@ public final class QueueLogin {
     private void onAuthenticationFailure(String reason) {
         logRefusal(reason);
         if (queue.hasJoined()) {
-            var unused = controller().end("its authentication failed", true);
+            queue.endControllerSoon();
         }
     }
 

@@ -71,7 +71,7 @@ public final class WitnessKeeper {
         }
     }
 
-    void remove() throws IOException {
+    public void remove() throws IOException {
         try {
             // On a file system that has failed, a file does not seem to exist, and is back after the next mount.
             if (mayExist || Files.exists(file)) {

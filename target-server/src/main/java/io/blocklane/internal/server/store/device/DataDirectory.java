@@ -14,6 +14,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -159,6 +160,33 @@ public final class DataDirectory implements Closeable {
             clear(root.resolve(part));
         }
         Files.deleteIfExists(ballast());
+        sync(root);
+    }
+
+    /** Returns a part of the store that is a link or a mount point, and so cannot go along in {@link #moveStoreTo}. */
+    public static Optional<Path> findAnchoredPart(Path root) throws IOException {
+        for (String name : PARTS) {
+            Path part = root.resolve(name);
+            if (Files.isSymbolicLink(part)
+                    || (Files.exists(part) && !Files.getFileStore(part).equals(Files.getFileStore(root)))) {
+                return Optional.of(part);
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** Renames the store's files into another folder of the file system. After a crash, another call moves the rest. */
+    public void moveStoreTo(Path target) throws IOException {
+        createPrivately(target);
+        sync(target.resolve(".."));
+        sync(root);
+        for (Path file : Stream.concat(PARTS.stream().map(root::resolve), Stream.of(ballast(), root.resolve(FORMAT)))
+                .toList()) {
+            if (Files.exists(file)) {
+                Files.move(file, target.resolve(file.getFileName()), StandardCopyOption.ATOMIC_MOVE);
+            }
+        }
+        sync(target);
         sync(root);
     }
 

@@ -39,7 +39,7 @@ public final class IscsiTarget {
 
     /** The target portal group tag. Each node of a cluster has its own, because each is a separate target port. */
     String portalGroup() {
-        return Integer.toString(core.exports().node() + 1);
+        return Integer.toString(core.exports().portalGroupNumber() + 1);
     }
 
     IscsiOptions options() {

@@ -1,0 +1,393 @@
+package io.blocklane.internal.server.cluster;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.blocklane.internal.api.Api;
+import io.blocklane.internal.server.catalog.AccessChanges;
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.Export.Grant;
+import io.blocklane.internal.server.catalog.GroupMove.Phase;
+import io.blocklane.internal.server.catalog.MoveRequest;
+import io.blocklane.internal.server.catalog.VolumeChanges;
+import io.blocklane.internal.server.volume.Replication;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Moves "disk" to the group of "other", which another node leads. */
+class GroupMoveTest extends SimulatedClusterFixture {
+    /** Copying this much takes several turns at the cluster's rate. */
+    private static final int BULK = 4 * MIB;
+
+    private int otherGroup;
+
+    @BeforeEach
+    void addOtherGroup() throws IOException {
+        otherGroup = cluster.createVolume("other", MIB, 3);
+        cluster.advanceUntil("another leader", () -> !cluster.leaderOf("other").equals(cluster.leaderOf("disk")));
+        cluster.awaitWhole();
+        leader = cluster.leaderOf("disk");
+        assertThat(otherGroup).isNotEqualTo(group);
+    }
+
+    private void writeBulk() throws IOException {
+        for (int offset = MIB; offset < MIB + BULK; offset += MIB) {
+            cluster.write("disk", offset, SimulatedCluster.noise(offset, MIB));
+        }
+    }
+
+    private void assertBulkIsIn(String volume) throws IOException {
+        for (int offset = MIB; offset < MIB + BULK; offset += MIB) {
+            assertThat(cluster.read(volume, offset, MIB)).isEqualTo(SimulatedCluster.noise(offset, MIB));
+        }
+    }
+
+    private void startMove(String volume, String partner) throws IOException {
+        cluster.anyNode().moves().start(volume, new MoveRequest.GroupWith(partner), null, false);
+    }
+
+    private void awaitEnd() {
+        cluster.advanceUntil(
+                "the end of the move",
+                () -> cluster.catalog().header().moves().isEmpty()
+                        && cluster.catalog().header().unfinished().isEmpty());
+    }
+
+    private void move(String volume, String partner) throws IOException {
+        startMove(volume, partner);
+        awaitEnd();
+        assertThat(groupOf(volume)).isEqualTo(groupOf(partner));
+    }
+
+    private void awaitPartOfTheBulk() {
+        cluster.advanceUntil(
+                "a part of the copy",
+                () -> view().map(Api.MoveView::progress)
+                        .filter(progress -> progress.bytes() > 0)
+                        .isPresent());
+    }
+
+    private Optional<Api.MoveView> view() {
+        return cluster.anyNode()
+                .moves()
+                .view(cluster.catalog(), cluster.catalog().volume("disk"));
+    }
+
+    private int groupOf(String volume) {
+        return cluster.catalog().volume(volume).group();
+    }
+
+    private void onceIn(Phase phase, Runnable action) {
+        cluster.once(
+                state -> state.header().moves().stream()
+                        .anyMatch(move -> move.phase() == phase && !move.heads().isEmpty()),
+                action);
+    }
+
+    /** The bytes that a node's replicas hold, once they have reclaimed what was deleted. */
+    private void assertDataTakesLessThan(long bytes) {
+        await().untilAsserted(() -> {
+            cluster.clock.sleep(Duration.ofSeconds(1));
+            assertThat(cluster.anyNode().volumes().space().used()).isLessThan(bytes);
+        });
+    }
+
+    @Test
+    void aVolumeKeepsItsSnapshotsClonesSharingAndReservationsWhileAHostWrites() throws IOException {
+        writeBulk();
+        cluster.snapshot("disk@first");
+        cluster.clone("clone", "disk@first");
+        cluster.write("clone", 0, NEW);
+        cluster.snapshot("clone@own");
+        cluster.discard("disk", 0, BLOCK);
+        cluster.apply(new VolumeChanges.Resize("disk", 16 * MIB, false));
+        cluster.write("disk", 15 * MIB, NEW);
+        cluster.snapshot("disk@second");
+        assertThat(cluster.volumeOn(leader, "disk").replication().replaceReservationRecord("", "held"))
+                .isTrue();
+        String wwid = cluster.catalog().volume("disk").wwid();
+        SimulatedHost host = new SimulatedHost(cluster, "disk");
+
+        move("disk", "other");
+
+        host.stopAndVerify();
+        assertThat(host.longestPause()).isLessThan(Duration.ofSeconds(1));
+        for (String name : List.of("disk", "disk@first", "disk@second", "clone", "clone@own")) {
+            assertThat(groupOf(name)).isEqualTo(otherGroup);
+            assertBulkIsIn(name);
+        }
+        assertThat(cluster.read("disk@first", 0, BLOCK)).isEqualTo(OLD);
+        assertThat(cluster.read("disk@second", 0, BLOCK)).containsOnly(0);
+        assertThat(cluster.read("clone", 0, BLOCK)).isEqualTo(NEW);
+        assertThat(cluster.read("disk", 15 * MIB, BLOCK)).isEqualTo(NEW);
+        assertThat(cluster.catalog().volume("disk").wwid()).isEqualTo(wwid);
+        assertThat(cluster.volumeOn(cluster.leaderOf("disk"), "disk")
+                        .replication()
+                        .reservationRecord())
+                .isEqualTo("held");
+        assertDataTakesLessThan(BULK + MIB);
+        cluster.assertReplicasAreEqual();
+    }
+
+    @Test
+    void aCloneLeavesWithoutItsOriginAndReturns() throws IOException {
+        cluster.snapshot("disk@base");
+        cluster.clone("clone", "disk@base");
+        cluster.write("clone", BLOCK, NEW);
+
+        for (String partner : List.of("other", "disk", "other")) {
+            move("clone", partner);
+
+            assertThat(groupOf("disk")).isEqualTo(group);
+            assertThat(cluster.read("clone", 0, 2 * BLOCK)).startsWith(OLD).endsWith(NEW);
+        }
+        cluster.assertReplicasAreEqual();
+    }
+
+    @Test
+    void theVolumesOfOneTargetMoveTogether() throws IOException {
+        cluster.apply(new VolumeChanges.Create(
+                "mate",
+                Catalog.newWwid(),
+                MIB,
+                512,
+                false,
+                null,
+                cluster.anyNode().catalog().placement(null, "disk", null)));
+        for (String volume : List.of("disk", "mate")) {
+            cluster.apply(new AccessChanges.AddGrant(volume, new Grant(null, false), "shared", null));
+        }
+        SimulatedHost host = new SimulatedHost(cluster, "disk", "mate");
+
+        move("mate", "other");
+
+        assertThat(groupOf("disk")).isEqualTo(otherGroup);
+        host.stopAndVerify();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"COPYING, disk", "COPYING, other", "FROZEN, disk", "FROZEN, other", "SWITCHED, disk", "SWITCHED, other"
+    })
+    void aMoveOutlivesTheLeaderOfEitherGroup(Phase phase, String led) throws IOException {
+        String victim = cluster.leaderOf(led);
+        cluster.snapshot("disk@before");
+        SimulatedHost host = new SimulatedHost(cluster, "disk");
+        onceIn(phase, () -> cluster.isolate(victim));
+
+        startMove("disk", "other");
+        cluster.advanceUntil("the fault", () -> !cluster.reachableNodes().contains(victim));
+        host.awaitWrites();
+        cluster.healNetwork();
+        awaitEnd();
+
+        host.stopAndVerify();
+        assertThat(groupOf("disk")).isEqualTo(otherGroup);
+        assertThat(cluster.read("disk@before", 0, BLOCK)).isEqualTo(OLD);
+        cluster.assertReplicasAreEqual();
+    }
+
+    @Test
+    void aMoveResumesWhereItWasAfterARestartOfAllNodes() throws IOException {
+        writeBulk();
+        startMove("disk", "other");
+        awaitPartOfTheBulk();
+
+        cluster.stopAbruptly(SimulatedCluster.FOUNDERS);
+        for (String node : SimulatedCluster.FOUNDERS) {
+            cluster.start(node);
+        }
+        cluster.leaderOf("disk");
+        LongSummaryStatistics totals = new LongSummaryStatistics();
+        cluster.clock.onTick(
+                () -> view().map(Api.MoveView::progress).ifPresent(progress -> totals.accept(progress.total())));
+        awaitEnd();
+
+        assertThat(totals.getMax()).isBetween(1L, (long) BULK - MIB);
+        assertThat(groupOf("disk")).isEqualTo(otherGroup);
+        assertBulkIsIn("disk");
+    }
+
+    @Test
+    void aRollbackAResizeAndSnapshotsInTheMiddleOfAMoveArrive() throws IOException {
+        writeBulk();
+        cluster.snapshot("disk@kept");
+        cluster.write("disk", 0, NEW);
+        cluster.snapshot("disk@doomed");
+        startMove("disk", "other");
+        awaitPartOfTheBulk();
+
+        cluster.snapshot("disk@late");
+        cluster.apply(new VolumeChanges.Delete("disk@doomed", true));
+        cluster.apply(new VolumeChanges.RollBack("disk@kept"));
+        cluster.apply(new VolumeChanges.Resize("disk", 16 * MIB, false));
+        cluster.write("disk", 15 * MIB, NEW);
+        assertThat(groupOf("disk")).isEqualTo(group);
+        awaitEnd();
+
+        assertThat(groupOf("disk@late")).isEqualTo(otherGroup);
+        assertThat(firstBlock()).isEqualTo(OLD);
+        assertThat(cluster.read("disk@late", 0, BLOCK)).isEqualTo(NEW);
+        assertThat(cluster.read("disk", 15 * MIB, BLOCK)).isEqualTo(NEW);
+        assertBulkIsIn("disk");
+        cluster.assertReplicasAreEqual();
+    }
+
+    @Test
+    void aCancelledMoveAndADeletedVolumeLeaveNoCopy() throws IOException {
+        writeBulk();
+        startMove("disk", "other");
+        awaitPartOfTheBulk();
+
+        cluster.anyNode().moves().cancel("disk");
+        awaitEnd();
+
+        assertThat(groupOf("disk")).isEqualTo(group);
+        assertBulkIsIn("disk");
+        assertDataTakesLessThan(BULK + MIB / 2);
+
+        startMove("disk", "other");
+        awaitPartOfTheBulk();
+        cluster.apply(new VolumeChanges.Delete("disk", true));
+        awaitEnd();
+
+        assertDataTakesLessThan(MIB / 2);
+    }
+
+    @Test
+    void aMoveWaitsForAReplicaOfTheNewGroupThatIsDown() throws IOException {
+        String absent = SimulatedCluster.othersThan(cluster.leaderOf("other")).get(0);
+        cluster.stop(absent);
+        startMove("disk", "other");
+
+        cluster.advanceUntil(
+                "the problem", () -> view().map(Api.MoveView::problem).isPresent());
+        assertThat(view().orElseThrow().problem()).contains("waits for its replica on node " + absent);
+
+        cluster.start(absent);
+        awaitEnd();
+        assertThat(groupOf("disk")).isEqualTo(otherGroup);
+    }
+
+    @Test
+    void aMoveWaitsForAHostThatHasNoPathToTheNewLeader() throws IOException {
+        cluster.simulated(leader).machines.add("iqn.2026-01.example:db");
+        startMove("disk", "other");
+
+        cluster.advanceUntil(
+                "the problem", () -> view().map(Api.MoveView::problem).isPresent());
+        assertThat(view().orElseThrow().problem()).contains("example:db", "has no path");
+        assertThat(groupOf("disk")).isEqualTo(group);
+
+        SimulatedCluster.FOUNDERS.forEach(
+                node -> cluster.simulated(node).machines.add("iqn.2026-01.example:db"));
+        awaitEnd();
+        assertThat(groupOf("disk")).isEqualTo(otherGroup);
+    }
+
+    @Test
+    void theNewGroupServesOnlyOnceTheHostsEarlierCommandsHaveEnded() throws IOException {
+        CompletableFuture<Boolean> fence = new CompletableFuture<>();
+        List<Replication.Role> roles = new ArrayList<>();
+        cluster.simulated(cluster.leaderOf("other")).oldCommandsEnded = fence;
+        // The mover waits without letting time pass, so the roles are noted by a task that it runs meanwhile.
+        onceIn(
+                Phase.SWITCHED,
+                () -> cluster.clock.newThreads().background().execute(() -> {
+                    SimulatedCluster.FOUNDERS.forEach(node -> roles.add(cluster.roleOf(node, "disk")));
+                    fence.complete(true);
+                }));
+
+        move("disk", "other");
+
+        assertThat(roles).hasSize(3).doesNotContain(Replication.Role.LEADER);
+    }
+
+    @Test
+    void hostsGoOnInTheOldGroupWhenTheNewOneIsLostInTheLastRound() throws IOException {
+        cluster.createVolume("lonely", MIB, 1);
+        String holder = cluster.leaderOf("lonely");
+        SimulatedHost host = new SimulatedHost(cluster, "disk");
+        onceIn(Phase.FROZEN, () -> cluster.isolate(holder));
+
+        assertThatThrownBy(() -> startMove("disk", "lonely")).hasMessageContaining("from 3 replicas to 1");
+        cluster.anyNode().moves().start("disk", new MoveRequest.GroupWith("lonely"), null, true);
+        cluster.advanceUntil("the last round", () -> !cluster.reachableNodes().contains(holder));
+
+        host.stopAndVerify();
+        assertThat(groupOf("disk")).isEqualTo(group);
+    }
+
+    @Test
+    void replicasChangeInPlaceForAVolumeThatIsAloneAndByAMoveForOneThatIsNot() throws IOException {
+        SimulatedHost host = new SimulatedHost(cluster, "disk");
+        for (int replicas : List.of(1, 3)) {
+            setReplicas(replicas);
+            assertThat(groupOf("disk")).isEqualTo(group);
+        }
+        move("other", "disk");
+
+        setReplicas(1);
+
+        assertThat(groupOf("disk")).isNotEqualTo(group);
+        assertThat(cluster.catalog().replicasOf(cluster.catalog().volume("other")))
+                .isEqualTo(3);
+        host.stopAndVerify();
+    }
+
+    private void setReplicas(int count) throws IOException {
+        VolumeMoves moves = cluster.anyNode().moves();
+        moves.start("disk", moves.replicas("disk", count, false), null, false);
+        cluster.advanceUntil("the replicas", () -> view().isEmpty());
+        cluster.awaitWhole();
+        assertThat(cluster.view(leader, groupOf("disk")).members()).hasSize(count);
+    }
+
+    @Test
+    void snapshotsInTwoGroupsAreOfOneMoment() throws IOException {
+        SimulatedHost host = new SimulatedHost(cluster, "disk", "other");
+        host.awaitWrites();
+        // The host has a second between the snapshot of the first group and that of the second.
+        cluster.once(
+                state -> !state.header().cuts().isEmpty()
+                        && state.header().unfinished().size() == 1,
+                () -> cluster.clock.newThreads().serial().execute(() -> cluster.clock.sleep(Duration.ofSeconds(1))));
+
+        cluster.snapshot("disk@cut", "other@cut");
+
+        host.stopAndVerify();
+        assertThat(Collections.max(host.writesIn("other@cut")) - Collections.max(host.writesIn("disk@cut")))
+                .isIn(-1L, 1L);
+    }
+
+    @Test
+    void aSnapshotOfTwoGroupsIsDroppedWholeWhenOneOfThemIsLost() throws IOException {
+        cluster.createVolume("lonely", MIB, 1);
+        String holder = cluster.leaderOf("lonely");
+        String admin = SimulatedCluster.othersThan(holder).get(0);
+        SimulatedHost host = new SimulatedHost(cluster, "disk");
+        cluster.once(state -> !state.header().cuts().isEmpty(), () -> cluster.isolate(holder));
+
+        assertThatThrownBy(() -> cluster.node(admin)
+                        .catalog()
+                        .apply(new VolumeChanges.Snapshot(
+                                new TreeMap<>(Map.of("disk@cut", Catalog.newWwid(), "lonely@cut", Catalog.newWwid())),
+                                0)))
+                .hasMessageContaining("no snapshot was taken");
+
+        host.stopAndVerify();
+        assertThat(cluster.catalog().volumes()).doesNotContainKeys("disk@cut", "lonely@cut");
+    }
+}
