@@ -95,7 +95,9 @@ class WebPageTest extends PageContract {
             assertThat(row("group 1")).containsText(Pattern.compile("ok.*data.*leader"));
 
             assertLoadShowsOnAFollower(cluster);
-
+            act(page.locator("#volumes"), "New volume", "name", "extra", "size", "1G");
+            act(row("extra"), "Move", "group_with", "data");
+            assertThat(row("group 1")).containsText("extra");
             act(row("node n2"), "Drain");
             act(row("node n2"), "Resume");
             assertThat(button(row("node n2"), "Drain")).isVisible();

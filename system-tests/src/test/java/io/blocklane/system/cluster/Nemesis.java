@@ -85,12 +85,22 @@ public final class Nemesis {
     private static void run(Path folder, String count, long seed, String only)
             throws IOException, GeneralSecurityException {
         // The log is so short that a node that returns often needs a copy.
-        try (Rack rack =
-                new Rack(folder, "cluster.log-size: 1M", "store.reserve: 8M", "cluster.election-timeout-millis: 300")) {
+        try (Rack rack = new Rack(
+                folder,
+                "cluster.log-size: 1M",
+                "store.reserve: 8M",
+                "cluster.election-timeout-millis: 300",
+                "cluster.rebuild-after-seconds: 3")) {
             rack.startNodesQuickly();
             rack.useFaultyDisks();
-            rack.start(NODES);
-            try (Clients clients = new Clients(urisOver(System.getenv().getOrDefault("PROTOCOL", ""), rack), HOST)) {
+            String protocol = System.getenv().getOrDefault("PROTOCOL", "");
+            try (Clients clients = seed % 2 == 0 ? startByAdoption(rack, protocol) : startFounders(rack, protocol)) {
+                rack.call(
+                        "n1",
+                        "POST",
+                        "/volumes",
+                        "{'name': '" + ANCHOR + "', 'group_with': '" + VOLUME + "', 'size': 1048576}",
+                        Object.class);
                 Nemesis nemesis;
                 try (SnapshotChurn snapshots = new SnapshotChurn(rack, VOLUME)) {
                     nemesis = new Nemesis(rack, clients, snapshots, seed);
@@ -101,16 +111,40 @@ public final class Nemesis {
         }
     }
 
-    /** Without a choice, the clients take SCSI and NVMe in turn. */
-    private static List<String> urisOver(String protocol, Rack rack) throws IOException {
+    private static Clients startFounders(Rack rack, String protocol) throws IOException {
+        rack.start(NODES);
         List<String> scsi = rack.serve(VOLUME, Clients.VOLUME_SIZE);
-        List<String> nvme = rack.nvmePaths(VOLUME);
+        return new Clients(urisOver(protocol, scsi, rack.nvmePaths(VOLUME)), HOST);
+    }
+
+    private static Clients startByAdoption(Rack rack, String protocol) throws IOException {
+        String adoption = Api.JSON.writeValueAsString(rack.prepareAdoption());
+        rack.start("n1");
         rack.call(
                 "n1",
                 "POST",
                 "/volumes",
-                "{'name': '" + ANCHOR + "', 'group_with': '" + VOLUME + "', 'size': 1048576}",
+                "{'name': '" + VOLUME + "', 'size': " + Clients.VOLUME_SIZE + "}",
                 Object.class);
+        Api.ExportView export = rack.call(
+                "n1", "POST", "/exports", "{'volume': '" + VOLUME + "', 'any_host': true}", Api.ExportView.class);
+        Clients clients = new Clients(urisOver(protocol, export.paths(), export.nvmePaths()), HOST);
+        clients.awaitProgress();
+        rack.send("n1", "PUT", "/v1/cluster/adoption", adoption, ProcessCluster.PATIENCE);
+        rack.start(ProcessCluster.othersThan("n1"));
+        rack.awaitWhole();
+        rack.call("n1", "PUT", "/volumes/" + VOLUME + "/move", "{'replicas': 3}", Object.class);
+        patiently("three replicas")
+                .until(() -> rack.view("n1").groups().get(GROUP).members().size() == NODES.size());
+        rack.awaitWhole();
+        System.out.printf(
+                "n1 was adopted; the longest write took %d ms%n",
+                clients.takeLongestWrite().toMillis());
+        return clients;
+    }
+
+    /** Without a choice, the clients take SCSI and NVMe in turn. */
+    private static List<String> urisOver(String protocol, List<String> scsi, List<String> nvme) {
         return switch (protocol) {
             case "scsi" -> scsi;
             case "nvme" -> nvme;
@@ -144,7 +178,8 @@ public final class Nemesis {
                 new Fault("full disk", roles -> fillDisk(roles.victim())),
                 new Fault("power cut of one", roles -> cutPower(roles.victim())),
                 new Fault("move", this::moveAwayAndBack),
-                new Fault("replicas", this::dropAndRegainReplicas)));
+                new Fault("replicas", this::dropAndRegainReplicas),
+                new Fault("rebuild", roles -> rebuildOnSpare(roles.victim()))));
         for (Part part : Part.values()) {
             String files = part.ofGroup(GROUP);
             faults.addAll(List.of(
@@ -256,7 +291,7 @@ public final class Nemesis {
         });
     }
 
-    // Changes of placement, each with a kill in its course.
+    // Changes of placement, each with a kill.
 
     private void moveAwayAndBack(Roles roles) throws IOException {
         String body = "{'name': '" + ELSEWHERE + "', 'replicas': 3, 'size': 1048576}";
@@ -285,6 +320,38 @@ public final class Nemesis {
         rack.start(victim);
         awaitWrites();
         patiently("the end of " + request).until(() -> volume().move() == null);
+    }
+
+    /** A spare node takes over from the victim by itself, and leaves once the victim is back. */
+    private void rebuildOnSpare(String victim) throws IOException {
+        String spare = rack.addSpare();
+        patiently("the spare node")
+                .until(() -> rack.view(victim).nodes().stream()
+                        .allMatch(node -> node.state() == ClusterView.NodeState.ACTIVE));
+        rack.awaitWhole();
+        // The spare has had its share of the replicas, so a node that holds the volume is chosen again.
+        List<String> holders = holders(victim);
+        String lost = holders.contains(victim) ? victim : holders.get(0);
+        String witness = ProcessCluster.othersThan(lost).get(0);
+        rack.kill(lost);
+        awaitWrites();
+        patiently("the rebuild").until(() -> !holders(witness).contains(lost));
+        rack.start(lost);
+        patiently("the drain")
+                .untilAsserted(() -> rack.call(
+                        witness, "PUT", "/cluster/nodes/" + spare + "/drain", "{'drain': true}", Object.class));
+        patiently("the rebalance")
+                .untilAsserted(() -> rack.call(witness, "POST", "/cluster/rebalances", "{}", Object.class));
+        patiently("the removal")
+                .untilAsserted(() ->
+                        rack.call(witness, "POST", "/cluster/removals", "{'names': ['" + spare + "']}", Object.class));
+        rack.kill(spare);
+    }
+
+    private List<String> holders(String observer) throws IOException {
+        return rack.view(observer).groups().get(GROUP).members().stream()
+                .map(ClusterView.MemberView::node)
+                .toList();
     }
 
     private Api.VolumeView volume() throws IOException {

@@ -184,6 +184,25 @@ class ProcessCluster implements AutoCloseable {
         }
     }
 
+    /** Has n1 start as a single server, and the others as nodes that join it. Returns the request that adopts n1. */
+    Api.Adoption prepareAdoption() throws IOException {
+        for (String node : NODES) {
+            Path config = folder.resolve(node + "/blocklane.yaml");
+            String own = '"' + node + "=" + address(node) + '"';
+            String text = Files.readString(config);
+            Files.writeString(
+                    config,
+                    node.equals("n1") ? text.replaceAll("(?m)^cluster:\n(  .*\n)+", "") : text.replace(", " + own, ""));
+        }
+        return new Api.Adoption(
+                "n1",
+                NODES.stream().map(node -> node + "=" + address(node)).toList(),
+                null,
+                Files.readString(folder.resolve("n1/node.pem")),
+                Files.readString(folder.resolve("n1/node.key")),
+                Files.readString(folder.resolve("authority.pem")));
+    }
+
     /** From its next start, the node runs the build in that checkout. */
     void install(String node, Path home) {
         homes.put(node, home);

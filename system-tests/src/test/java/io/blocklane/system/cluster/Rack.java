@@ -3,11 +3,16 @@ package io.blocklane.system.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.cli.cluster.ClusterFolder;
 import io.blocklane.system.Shell;
 import java.io.IOException;
 import java.net.NetworkInterface;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.security.GeneralSecurityException;
+import java.util.List;
+import java.util.stream.Collectors;
 
 /**
  * A cluster whose nodes each have a network namespace of their own, on one bridge. It runs only inside the private
@@ -19,9 +24,13 @@ final class Rack extends ProcessCluster {
     /** The address that the test itself has. */
     static final String BRIDGE = SUBNET + 100;
 
+    private final List<String> settings;
+    private int lastNumber = NODES.size();
+
     /** @param settings more lines for each node's configuration */
     Rack(Path folder, String... settings) throws IOException, GeneralSecurityException {
         super(SUBNET, folder, settings);
+        this.settings = List.of(settings);
         assertThat(NetworkInterface.networkInterfaces()
                         .allMatch(device -> device.getName().equals("lo")))
                 .as("this is a private network")
@@ -36,6 +45,28 @@ final class Rack extends ProcessCluster {
                 nsenter --net=/run/netns/$1 sh -ec "ip link set lo up; ip addr add $2/24 dev eth; ip link set eth up"
                 """, node, address(node));
         addLauncher(node, "nsenter", "--net=/run/netns/" + node);
+    }
+
+    /** Adds a node to the cluster, under a name that it has not had, and starts it. */
+    String addSpare() throws IOException {
+        String node = "n" + ++lastNumber;
+        plugIn(node);
+        patiently("a new node")
+                .untilAsserted(() -> call(
+                        "n1",
+                        "POST",
+                        "/cluster/nodes",
+                        "{'name': '" + node + "', 'address': '" + address(node) + "'}",
+                        Object.class));
+        ClusterFolder.open(folder)
+                .write(
+                        node,
+                        address(node),
+                        null,
+                        NODES.stream().collect(Collectors.toMap(name -> name, this::address)));
+        Files.write(folder.resolve(node + "/blocklane.yaml"), settings, StandardOpenOption.APPEND);
+        start(node);
+        return node;
     }
 
     /** Drops whatever matches, as it arrives at the node. */

@@ -97,7 +97,7 @@ class GroupMoveTest extends SimulatedClusterFixture {
                 action);
     }
 
-    /** The bytes that a node's replicas hold, once they have reclaimed what was deleted. */
+    /** On one node, once its replicas have reclaimed what was deleted. */
     private void assertDataTakesLessThan(long bytes) {
         await().untilAsserted(() -> {
             cluster.clock.sleep(Duration.ofSeconds(1));
@@ -140,6 +140,21 @@ class GroupMoveTest extends SimulatedClusterFixture {
                 .isEqualTo("held");
         assertDataTakesLessThan(BULK + MIB);
         cluster.assertReplicasAreEqual();
+    }
+
+    @Test
+    void aHostWhoseWriteComesInTheLastRoundIsMadeToWait() throws IOException {
+        SimulatedHost host = new SimulatedHost(cluster, "disk");
+        // The host has half a second between the last heads and the switch.
+        cluster.once(
+                state -> state.header().unfinished().isEmpty()
+                        && state.header().moves().stream().anyMatch(move -> move.phase() == Phase.FROZEN),
+                () -> cluster.clock.newThreads().serial().execute(() -> cluster.clock.sleep(Duration.ofMillis(500))));
+
+        move("disk", "other");
+
+        host.stopAndVerify();
+        assertThat(host.longestPause()).isGreaterThanOrEqualTo(Duration.ofMillis(500));
     }
 
     @Test
