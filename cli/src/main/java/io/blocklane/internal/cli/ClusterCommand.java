@@ -81,7 +81,7 @@ final class ClusterCommand {
                     adoption.run(out),
                     adoption.nodesOtherThan(adoption.adopted()),
                     "The server is node " + adoption.adopted()
-                            + " now. Its volumes have one replica, until you run `blocklane volume set VOLUME --replicas 3 --whole-group`.\n"
+                            + " now. Its volumes have one replica, until you run `blocklane cluster status --wait`, and then `blocklane volume set VOLUME --replicas 3 --whole-group`.\n"
                             + keepKey);
             return;
         }

@@ -26,6 +26,13 @@ record GroupMoves(AdminClient client, String path, Output output, CopyOptions op
     }
 
     VolumeView cancel() throws IOException {
+        VolumeView volume = fetch();
+        Api.MoveView move = volume.move();
+        if (move == null || move.group() == volume.group()) {
+            throw new ExitStatus.Failure(
+                    ExitStatus.CONFLICT,
+                    "'" + volume.name() + "' is not moving to another group, and is in group " + volume.group());
+        }
         client.delete(path + "/move");
         return fetch();
     }

@@ -21,8 +21,7 @@ final class PlacementOptions {
     @Option(
             names = "--group-with",
             paramLabel = "VOLUME",
-            description =
-                    "In a cluster, keep it with that volume, so that they can share a target or a snapshot's moment.")
+            description = "In a cluster, keep it with that volume, so that they can share a target.")
     @Nullable
     String groupWith;
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.ApiException;
+import io.blocklane.internal.api.ApiException.Reason;
 import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.cli.cluster.ClusterFolder;
 import io.blocklane.internal.server.common.Debounce;
@@ -48,39 +49,67 @@ record ServerAdoption(ServerLocation server, Map<String, String> nodes, Map<Stri
         for (Map.Entry<String, String> node : nodesOtherThan(adopted()).entrySet()) {
             folder.write(node.getKey(), node.getValue(), racks.get(node.getKey()), nodesOtherThan(node.getKey()));
         }
-        long deadline = SystemClock.INSTANCE.after(PATIENCE);
-        Debounce failing = new Debounce(SystemClock.INSTANCE);
-        while (!isAdopted(request, folder, failing)) {
-            if (SystemClock.INSTANCE.hasReached(deadline)) {
-                throw new IOException("the server has not come back as a node: see its log, and keep " + out
-                        + ", because its next start may finish the adoption");
+        try {
+            server.connect().put(PATH + "/adoption", request, ClusterView.class);
+        } catch (ApiException e) {
+            // After no answer or a failure, the server may have saved the request.
+            if (!isInconclusive(e)) {
+                folder.discard(nodes.keySet());
+                throw e.reason() == Reason.NOT_FOUND
+                        ? new IOException("the server runs an older release: upgrade it first", e)
+                        : e;
             }
-            Thread.sleep(POLL_MILLIS);
         }
+        awaitNode(request, folder, out);
         return folder;
     }
 
-    /** The request is repeated while the server is a single one, because only the answer tells if its restart has failed. */
-    private boolean isAdopted(Api.Adoption request, ClusterFolder folder, Debounce failing) throws IOException {
-        try {
-            AdminClient client = server.connect();
-            ClusterView cluster = client.get(PATH, ClusterView.class);
-            if (cluster.id().equals(folder.clusterId())) {
-                return cluster.groups().stream().allMatch(group -> group.leader() != null);
+    private static boolean isInconclusive(ApiException e) {
+        return e.reason() == Reason.UNREACHABLE || e.reason() == Reason.FAILED;
+    }
+
+    private void awaitNode(Api.Adoption request, ClusterFolder folder, Path out)
+            throws IOException, InterruptedException {
+        long deadline = SystemClock.INSTANCE.after(PATIENCE);
+        Debounce failing = new Debounce(SystemClock.INSTANCE);
+        while (!SystemClock.INSTANCE.hasReached(deadline)) {
+            try {
+                if (isAdopted(request, folder)) {
+                    return;
+                }
+                failing.reset();
+            } catch (ExitStatus.Failure restarting) {
+                failing.reset();
+            } catch (ApiException e) {
+                if (failing.isTrueFor(e.reason() == Reason.FAILED, STOP_TIME) || !isInconclusive(e)) {
+                    throw e;
+                }
             }
+            Thread.sleep(POLL_MILLIS);
+        }
+        throw new IOException("the server has not come back as a node: see its log, and keep " + out
+                + ", because its next start may finish the adoption");
+    }
+
+    /** The request is repeated while the server is a single one, because only the answer tells if its restart has failed. */
+    private boolean isAdopted(Api.Adoption request, ClusterFolder folder) throws IOException {
+        AdminClient client = server.connect();
+        ClusterView cluster = client.get(PATH, ClusterView.class);
+        if (cluster.id().equals(folder.clusterId())) {
+            return cluster.groups().stream()
+                    .allMatch(group -> group.leader() != null
+                            || group.members().stream().anyMatch(member -> member.fault() != null));
+        }
+        try {
             client.put(PATH + "/adoption", request, ClusterView.class);
-            failing.reset();
-        } catch (ExitStatus.Failure restarting) {
-            // The server has withdrawn its address.
         } catch (ApiException e) {
-            if (failing.isTrueFor(e.reason() == ApiException.Reason.FAILED, STOP_TIME)) {
+            if (e.reason() != Reason.CONFLICT) {
                 throw e;
             }
-            if (e.reason() != ApiException.Reason.UNREACHABLE && e.reason() != ApiException.Reason.FAILED) {
+            // A server that has become the node since the last question refuses too.
+            if (!client.get(PATH, ClusterView.class).id().equals(folder.clusterId())) {
                 folder.discard(nodes.keySet());
-                throw e.reason() == ApiException.Reason.NOT_FOUND
-                        ? new IOException("the server runs an older release: upgrade it first", e)
-                        : e;
+                throw e;
             }
         }
         return false;

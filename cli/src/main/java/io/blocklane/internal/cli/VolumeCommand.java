@@ -201,9 +201,11 @@ final class VolumeCommand {
 
     @Command(description = "List the volumes.")
     void list(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
+        List<VolumeView> volumes = List.of(server.connect().get(PATH, VolumeView[].class));
+        String place = volumes.stream().anyMatch(volume -> volume.group() != 0) ? "REPLICAS" : "DRIVES";
         output.printTable(
-                List.of(server.connect().get(PATH, VolumeView[].class)),
-                List.of("NAME", "SIZE", "LIVE", "SNAPSHOTS", "RECLAIMING", "BLOCK", "WRITES", "DRIVES", "STATE"),
+                volumes,
+                List.of("NAME", "SIZE", "LIVE", "SNAPSHOTS", "RECLAIMING", "BLOCK", "WRITES", place, "STATE"),
                 volume -> List.of(
                         volume.name(),
                         Sizes.format(volume.size()),
@@ -212,9 +214,11 @@ final class VolumeCommand {
                         Sizes.format(volume.reclaiming()),
                         Integer.toString(volume.blockSize()),
                         writes(volume),
-                        volume.copies() == null
-                                ? "-"
-                                : String.join(",", volume.copies().drives()),
+                        volume.group() != 0
+                                ? volume.replicas() + " in group " + volume.group()
+                                : volume.copies() == null
+                                        ? "-"
+                                        : String.join(",", volume.copies().drives()),
                         state(volume)));
     }
 

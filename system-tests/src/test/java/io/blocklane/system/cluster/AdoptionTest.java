@@ -150,7 +150,7 @@ class AdoptionTest {
     }
 
     @Test
-    void eachDriveBecomesAGroupAndAnInterruptedConversionResumes() throws IOException {
+    void eachDriveBecomesAGroupAndTheConversionOutlastsAFailureAndAMissingDrive() throws IOException {
         for (String drive : List.of("d1", "d2", "empty")) {
             cli.run("drive add " + drive + " " + directory.resolve(drive));
         }
@@ -158,15 +158,32 @@ class AdoptionTest {
             cli.run("volume create on-" + drive + " --size 1M --drive " + drive);
             write("on-" + drive, 0, Noise.bytes(drive.hashCode(), MIB));
         }
-        // The second drive's store cannot be moved while this file is in the way.
-        Path obstacle = Files.createFile(directory.resolve("d2/groups"));
+        // The first drive's store cannot be moved while files have the groups' names.
+        List<Path> obstacles = Stream.of("1", "2", "3")
+                .map(cluster.dataOf("n1").resolve("groups")::resolve)
+                .toList();
+        cluster.beforeRestart = () -> {
+            Files.createDirectory(cluster.dataOf("n1").resolve("groups"));
+            for (Path obstacle : obstacles) {
+                Files.createFile(obstacle);
+            }
+        };
         CompletableFuture<Void> command = Background.start(() -> cli.run(init()));
 
         await().atMost(TestCluster.PATIENCE).until(() -> cluster.hasFailedToRestart);
         assertThat(cli.attempt("check").output()).contains("partly converted");
-        Files.delete(obstacle);
+        for (Path obstacle : obstacles) {
+            Files.delete(obstacle);
+        }
+        Files.move(directory.resolve("d2"), directory.resolve("unmounted"));
         cluster.start("n1", single);
         command.join();
+
+        assertThat(read("on-d1", 0, MIB)).isEqualTo(Noise.bytes("d1".hashCode(), MIB));
+        assertThat(cluster.groupOf("on-d2").members().get(0).fault()).contains("d2, is not online");
+        cluster.stop("n1");
+        Files.move(directory.resolve("unmounted"), directory.resolve("d2"));
+        cluster.start("n1", single);
 
         for (String drive : List.of("first", "d1", "d2")) {
             assertThat(read("on-" + drive, 0, MIB)).isEqualTo(Noise.bytes(drive.hashCode(), MIB));

@@ -35,7 +35,7 @@ public final class TestCluster implements AutoCloseable {
     private static final AtomicInteger SUBNETS = new AtomicInteger();
 
     public final Path folder;
-    volatile Runnable beforeRestart = () -> {};
+    volatile Background.Work beforeRestart = () -> {};
     volatile boolean hasFailedToRestart;
     private final String subnet =
             "127." + (1 + ProcessHandle.current().pid() % 250) + "." + SUBNETS.incrementAndGet() + ".";

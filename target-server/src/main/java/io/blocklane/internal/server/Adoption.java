@@ -174,16 +174,27 @@ public final class Adoption {
                 convert(folder);
             }
         }
+        Path adopted = home.resolve(ADOPTED);
+        if (Conversion.isPrepared(adopted)) {
+            try (DataDirectory lock = DataDirectory.open(home)) {
+                conversionIn(adopted).convertOtherDrives();
+            }
+        }
         return withNodeSettings(config);
     }
 
-    private void convert(Path folder) throws IOException {
+    private Conversion conversionIn(Path folder) throws IOException {
         Config node = ConfigFile.read(folder.resolve(NodeSettings.CONFIG));
-        Conversion conversion = new Conversion(
+        return new Conversion(
                 folder,
                 Storage.poolOptions(config),
                 node.get(Config.NODE),
                 IpAddresses.format(node.get(Config.NODE_ADDRESS)));
+    }
+
+    private void convert(Path folder) throws IOException {
+        Config node = ConfigFile.read(folder.resolve(NodeSettings.CONFIG));
+        Conversion conversion = conversionIn(folder);
         if (!Conversion.isPrepared(folder)) {
             try {
                 conversion.prepare(
@@ -205,7 +216,7 @@ public final class Adoption {
         }
         conversion.carryOut();
         rename(folder, ADOPTED);
-        Conversion.cleanUp(home.resolve(ADOPTED));
+
         Files.deleteIfExists(home.resolve(ADOPTED).resolve(PORTALS));
         LOG.info("The server is now node {} of a cluster", node.get(Config.NODE));
     }

@@ -24,6 +24,7 @@ import io.blocklane.internal.server.store.Store;
 import io.blocklane.internal.server.store.StoreDirectory;
 import io.blocklane.internal.server.store.device.DataDirectory;
 import io.blocklane.internal.server.volume.Records;
+import io.blocklane.internal.server.volume.VolumeSpec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -31,23 +32,31 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Converts the stores of a stopped single server. {@link #prepare} leaves the server as it was until its last step,
- * which saves a plan. From then on the only way is forward, and {@link #carryOut} can be repeated after any crash.
+ * which saves a plan. From then on the only way is forward, and each step can be repeated after a crash.
  */
 public final class Conversion {
+    private static final Logger LOG = LoggerFactory.getLogger(Conversion.class);
     private static final String PLAN = "plan";
     private static final String CATALOG_DRAFT = "catalog";
 
-    /** @param pool the id of the pool, or null for a server with one drive */
+    /**
+     * @param pool the id of the pool, or null for a server with one drive
+     * @param nextSerial volumes and snapshots with this serial number or a higher one were created in the cluster
+     */
     record Plan(
             @JsonProperty("pool") @Nullable String pool,
-            @JsonProperty("drives") List<DrivePlan> drives) {}
+            @JsonProperty("drives") List<DrivePlan> drives,
+            @JsonProperty("nextSerial") long nextSerial) {}
 
     private final Path folder;
     private final PoolOptions options;
@@ -86,6 +95,7 @@ public final class Conversion {
         List<Records.Edit> records = new ArrayList<>(CatalogRecords.edits(CatalogState.EMPTY, adopted));
         records.add(new Records.Put(
                 CatalogCopy.VERSION, Replica.JSON.writeValueAsString(new CatalogCopy.Version(1, List.of()))));
+        Set.copyOf(survey.groups().values()).forEach(group -> records.add(FirstReplica.holding(group)));
         FileUtils.deleteFully(folder.resolve(CATALOG_DRAFT));
         try (Store catalog = open(folder.resolve(CATALOG_DRAFT))) {
             FirstReplica.make(catalog, List.of(), records, node, address);
@@ -93,26 +103,30 @@ public final class Conversion {
         String poolId = DriveLabel.read(Path.of(survey.drives().get(0).path()))
                 .map(DriveLabel::pool)
                 .orElse(null);
-        JsonFile.write(folder.resolve(PLAN), new Plan(poolId, survey.drives()));
+        JsonFile.write(
+                folder.resolve(PLAN),
+                new Plan(poolId, survey.drives(), single.header().nextVolume()));
     }
 
     private Store open(Path directory) throws IOException {
         return options.stores().open(directory, options.store());
     }
 
+    /** Converts the data directory, and lists the other drives as the node's. */
     public void carryOut() throws IOException {
-        Plan plan = JsonFile.read(folder.resolve(PLAN), Plan.class)
-                .orElseThrow(() -> new IOException(folder.resolve(PLAN) + " is damaged"));
+        Plan plan = readPlan();
         Path home = options.home();
         // This goes first, because a single server refuses a data directory that has groups.
         moveStore(folder.resolve(CATALOG_DRAFT), NodeOptions.catalogIn(home));
-        CatalogState catalog;
-        try (Store store = open(NodeOptions.catalogIn(home))) {
-            catalog = CatalogRecords.load(store);
-        }
         NodeDrives drives = new NodeDrives(home);
         for (DrivePlan drive : plan.drives()) {
-            convert(drive, drives, catalog);
+            if (drive.id() == null) {
+                convert(home, drive.group(), plan);
+            } else {
+                drives.assign(
+                        Stream.ofNullable(drive.group()).collect(Collectors.toSet()),
+                        drives.adopt(drive.id(), drive.name(), Path.of(drive.path())));
+            }
         }
         DriveLabel.remove(home);
         if (plan.pool() != null) {
@@ -120,28 +134,68 @@ public final class Conversion {
         }
     }
 
-    /** Deletes the conversion's own files, once it has been carried out. */
-    public static void cleanUp(Path folder) throws IOException {
-        FileUtils.deleteFully(folder.resolve(CATALOG_DRAFT));
-        Files.deleteIfExists(folder.resolve(PLAN));
+    private Plan readPlan() throws IOException {
+        return JsonFile.read(folder.resolve(PLAN), Plan.class)
+                .orElseThrow(() -> new IOException(folder.resolve(PLAN) + " is damaged"));
     }
 
-    private void convert(DrivePlan drive, NodeDrives drives, CatalogState catalog) throws IOException {
-        Path directory = Path.of(drive.path());
-        if (drive.id() != null) {
-            NodeDrives.Drive adopted = drives.adopt(drive.id(), drive.name(), directory);
-            drives.assign(Stream.ofNullable(drive.group()).collect(Collectors.toSet()), adopted);
-            AdminCredentials.withdrawAll(directory);
+    /**
+     * Converts the other drives, after {@link #carryOut} and before the node starts. One that is missing or fails stays
+     * in the plan for a later start, and the node runs without it.
+     */
+    public void convertOtherDrives() throws IOException {
+        Plan plan = readPlan();
+        NodeDrives drives = new NodeDrives(options.home());
+        List<DrivePlan> left = new ArrayList<>();
+        for (DrivePlan drive : plan.drives()) {
+            // An admin may have given the drive up meanwhile.
+            Optional<NodeDrives.Drive> listed = drives.all().stream()
+                    .filter(one -> one.id().equals(drive.id()))
+                    .findAny();
+            try {
+                if (listed.isPresent()) {
+                    convertOther(listed.get(), drive.group(), drives, plan);
+                }
+            } catch (IOException e) {
+                LOG.error("Drive {} is converted for the cluster at a later start: {}", drive.name(), e.getMessage());
+                left.add(drive);
+            }
         }
-        if (drive.group() == null) {
+        FileUtils.deleteFully(folder.resolve(CATALOG_DRAFT));
+        if (left.isEmpty()) {
+            Files.delete(folder.resolve(PLAN));
+            DataDirectory.sync(folder);
+        } else {
+            JsonFile.write(folder.resolve(PLAN), new Plan(plan.pool(), left, plan.nextSerial()));
+        }
+    }
+
+    private void convertOther(NodeDrives.Drive drive, @Nullable Integer group, NodeDrives drives, Plan plan)
+            throws IOException {
+        if (DriveLabel.read(drive.directory())
+                .filter(label -> label.drive().equals(drive.id()))
+                .isEmpty()) {
+            throw new IOException("it is not at " + drive.path());
+        }
+        if (group != null && !drives.driveOf(group).id().equals(drive.id())) {
+            throw new IOException("its group has been given up, so run `blocklane drive remove`");
+        }
+        convert(drive.directory(), group, plan);
+        AdminCredentials.withdrawAll(drive.directory());
+        // This goes last, because the node would delete the volumes of a store that is not yet a replica.
+        var unused = drives.label(drive);
+    }
+
+    private void convert(Path directory, @Nullable Integer group, Plan plan) throws IOException {
+        if (group == null) {
             StoreDirectory.erase(directory);
             return;
         }
-        int group = drive.group();
-        moveStore(directory, drives.directoryOf(group));
-        try (Store store = open(drives.directoryOf(group))) {
+        Path target = NodeOptions.groupsIn(directory).resolve(group.toString());
+        moveStore(directory, target);
+        try (Store store = open(target)) {
             if (!FirstReplica.isMade(store)) {
-                makeReplica(store, catalog, group);
+                makeReplica(store, group, plan);
             }
         }
     }
@@ -155,9 +209,13 @@ public final class Conversion {
         DataDirectory.requireExisting(to);
     }
 
-    private void makeReplica(Store store, CatalogState catalog, int group) throws IOException {
+    private void makeReplica(Store store, int group, Plan plan) throws IOException {
+        CatalogState catalog;
+        try (Store records = open(NodeOptions.catalogIn(options.home()))) {
+            catalog = CatalogRecords.load(records);
+        }
         List<VolumeEntry> entries = catalog.volumes().values().stream()
-                .filter(entry -> entry.group() == group)
+                .filter(entry -> entry.group() == group && VolumeSpec.serialOf(entry.id()) < plan.nextSerial())
                 .toList();
         Map<String, String> reservations =
                 ReplicatedReservations.adopt(store, catalog.cluster().node(node).number());
@@ -166,6 +224,6 @@ public final class Conversion {
             Optional.ofNullable(reservations.get(entry.wwid()))
                     .ifPresent(held -> records.add(new Records.Put(Replica.reservationKey(entry.id()), held)));
         }
-        FirstReplica.make(store, entries.stream().map(VolumeEntry::spec).toList(), records, node, address);
+        FirstReplica.make(store, entries.stream().map(VolumeEntry::id).toList(), records, node, address);
     }
 }

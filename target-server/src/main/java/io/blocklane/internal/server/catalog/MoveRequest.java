@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.catalog;
 
+import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -38,7 +39,8 @@ public record MoveRequest(String name, Goal goal, @Nullable Long rate, boolean f
             Placement.requireValid(replicas.count());
         }
         GroupMove running = state.moveOf(volume).orElse(null);
-        if (running != null && isMetBy(state, running.to())) {
+        boolean wholeGroup = goal instanceof Replicas replicas && replicas.wholeGroup();
+        if (running != null && !wholeGroup && isMetBy(state, running.to())) {
             return rate == null ? state : state.with(state.header().with(running.withRate(rate)));
         }
         state.requireNotMoving(volume);
@@ -48,8 +50,10 @@ public record MoveRequest(String name, Goal goal, @Nullable Long rate, boolean f
         List<VolumeEntry> members = Companions.of(state, volume);
         if (goal instanceof Replicas replicas) {
             List<String> all = state.volumesIn(volume.group());
-            boolean settled = state.header().moves().stream().noneMatch(move -> move.involves(volume.group()));
-            if (replicas.wholeGroup() || (settled && members.size() == all.size())) {
+            boolean settled = state.header().moves().stream().noneMatch(move -> move.involves(volume.group()))
+                    && state.header().scratch().values().stream()
+                            .noneMatch(spec -> VolumeSpec.groupOf(spec.id()) == volume.group());
+            if (wholeGroup || (settled && members.size() == all.size())) {
                 return changeReplicas(state, volume, replicas, settled);
             }
         }
@@ -67,7 +71,7 @@ public record MoveRequest(String name, Goal goal, @Nullable Long rate, boolean f
 
     private CatalogState changeReplicas(CatalogState state, VolumeEntry volume, Replicas wanted, boolean settled) {
         if (!settled) {
-            throw CatalogException.conflict("volumes are moving into or out of group " + volume.group()
+            throw CatalogException.conflict("a move, a backup or a restore is under way in group " + volume.group()
                     + ": wait for that, or see `blocklane volume move --cancel`");
         }
         if (!wanted.wholeGroup()) {

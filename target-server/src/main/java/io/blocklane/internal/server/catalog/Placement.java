@@ -92,7 +92,8 @@ public record Placement(
 
     static CatalogException tooFewNodes(int replicas) {
         return CatalogException.conflict(
-                replicas + " replicas need as many active nodes, most of them up: see `blocklane cluster status`");
+                replicas
+                        + " replicas need as many active nodes that have joined, most of them up: see `blocklane cluster status`");
     }
 
     /** Also throws if the two are about to be parted by a move. */

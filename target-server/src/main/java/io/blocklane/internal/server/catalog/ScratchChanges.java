@@ -105,7 +105,8 @@ public final class ScratchChanges {
             VolumeEntry volume = state.volumes().get(key);
             int group = VolumeSpec.groupOf(staged.id());
             if (volume != null && volume.group() != group) {
-                throw CatalogException.conflict("volume '" + key + "' was made meanwhile, in another group");
+                throw CatalogException.conflict(
+                        "volume '" + key + "' was made in another group meanwhile, or has moved to one: try again");
             }
             CatalogState next;
             if (volume == null) {

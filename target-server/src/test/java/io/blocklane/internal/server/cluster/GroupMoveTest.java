@@ -10,6 +10,7 @@ import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.Export.Grant;
 import io.blocklane.internal.server.catalog.GroupMove.Phase;
 import io.blocklane.internal.server.catalog.MoveRequest;
+import io.blocklane.internal.server.catalog.ScratchChanges;
 import io.blocklane.internal.server.catalog.VolumeChanges;
 import io.blocklane.internal.server.volume.Replication;
 import java.io.IOException;
@@ -47,6 +48,17 @@ class GroupMoveTest extends SimulatedClusterFixture {
         for (int offset = MIB; offset < MIB + BULK; offset += MIB) {
             cluster.write("disk", offset, SimulatedCluster.noise(offset, MIB));
         }
+    }
+
+    private void createBeside(String partner, String name, long size) throws IOException {
+        cluster.apply(new VolumeChanges.Create(
+                name,
+                Catalog.newWwid(),
+                size,
+                512,
+                false,
+                null,
+                cluster.anyNode().catalog().placement(null, partner, null)));
     }
 
     private void assertBulkIsIn(String volume) throws IOException {
@@ -174,14 +186,7 @@ class GroupMoveTest extends SimulatedClusterFixture {
 
     @Test
     void theVolumesOfOneTargetMoveTogether() throws IOException {
-        cluster.apply(new VolumeChanges.Create(
-                "mate",
-                Catalog.newWwid(),
-                MIB,
-                512,
-                false,
-                null,
-                cluster.anyNode().catalog().placement(null, "disk", null)));
+        createBeside("disk", "mate", MIB);
         for (String volume : List.of("disk", "mate")) {
             cluster.apply(new AccessChanges.AddGrant(volume, new Grant(null, false), "shared", null));
         }
@@ -282,9 +287,52 @@ class GroupMoveTest extends SimulatedClusterFixture {
     }
 
     @Test
+    void twoMovesThatDoNotFitTogetherTakeTurns() throws IOException {
+        writeBulk();
+        createBeside("disk", "mate", BULK);
+        for (int offset = 0; offset < BULK; offset += MIB) {
+            cluster.write("mate", offset, SimulatedCluster.noise(offset, MIB));
+        }
+        cluster.apply(new VolumeChanges.LimitSpace(4L * BULK - MIB, null));
+        cluster.awaitWhole();
+
+        startMove("disk", "other");
+        startMove("mate", "other");
+        awaitEnd();
+
+        assertThat(List.of(groupOf("disk"), groupOf("mate"))).containsOnly(otherGroup);
+    }
+
+    @Test
+    void replicasAreNotTakenFromAVolumeThatIsBeingRestored() throws IOException {
+        cluster.apply(new ScratchChanges.Stage(
+                cluster.anyNode().catalog().newScratchToken(),
+                "restored",
+                MIB,
+                512,
+                null,
+                cluster.anyNode().catalog().placement(3, "disk", null)));
+
+        setReplicas(1);
+
+        assertThat(cluster.catalog().cluster().group(group).orElseThrow().replicas())
+                .isEqualTo(3);
+    }
+
+    @Test
+    void theWholeGroupOfAMovingVolumeCannotBeChanged() throws IOException {
+        VolumeMoves moves = cluster.anyNode().moves();
+        startMove("disk", "other");
+
+        assertThatThrownBy(() -> moves.start("disk", moves.replicas("disk", 3, true), null, false))
+                .hasMessageContaining("moving");
+    }
+
+    @Test
     void aMoveWaitsForAReplicaOfTheNewGroupThatIsDown() throws IOException {
         String absent = SimulatedCluster.othersThan(cluster.leaderOf("other")).get(0);
         cluster.stop(absent);
+        cluster.clock.sleep(SimulatedCluster.ELECTION_TIMEOUT);
         startMove("disk", "other");
 
         cluster.advanceUntil(

@@ -88,10 +88,13 @@ public final class ReplicaBootstrap {
         return isInvolved() ? planFirstJoin(own) : new Wait(null);
     }
 
+    boolean isWanted() {
+        return membership.wanted(group).contains(node.name());
+    }
+
     /** Whether this node holds the group, or should. */
     boolean isInvolved() {
-        return membership.wanted(group).contains(node.name())
-                || membership.holders(group).contains(node.name());
+        return isWanted() || membership.holders(group).contains(node.name());
     }
 
     private Plan planFirstJoin(Replica own) throws IOException {

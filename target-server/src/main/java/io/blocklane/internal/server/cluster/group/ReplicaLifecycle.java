@@ -299,7 +299,8 @@ public final class ReplicaLifecycle {
      */
     private void fault(Exception failure) {
         String cause = String.valueOf(failure.getMessage());
-        if (!cause.equals(problem) && !node.isStopping()) {
+        // Ratis closes a replica that its group has dropped, which is no fault.
+        if (!cause.equals(problem) && !node.isStopping() && (bootstrap.isWanted() || local.joined() == null)) {
             LOG.error("This node's replica of group {} is out of service: {}", group.number(), cause);
         }
         problem = cause;

@@ -19,11 +19,15 @@ import io.blocklane.internal.server.copy.DifferenceWriter;
 import io.blocklane.internal.server.volume.CopyProgress;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,6 +47,7 @@ final class MoveRun {
     private static final Logger LOG = LoggerFactory.getLogger(MoveRun.class);
     private static final Duration TURN = Duration.ofSeconds(2);
     private static final Duration RETRY = Duration.ofSeconds(1);
+    private static final Duration LONGEST_RETRY = Duration.ofMinutes(1);
 
     /** A round that this run has measured. */
     private record Measured(Map<Long, Long> heads, long bytes, long at) {}
@@ -62,8 +67,8 @@ final class MoveRun {
     private boolean verified;
     private @Nullable Long mismatch;
 
-    /** Whether the round that is being copied was started by this run, and has not been waiting since. */
-    private boolean roundIsFresh;
+    /** Set from the start of a last round until a switch succeeds. Hosts are paused less often with each that fails. */
+    private @Nullable Duration retryAfterLastRound;
 
     private long retryAt;
     private volatile @Nullable String problem;
@@ -114,10 +119,12 @@ final class MoveRun {
         }
         try {
             advance();
-            failing.reset();
-            problem = null;
+            if (retryAfterLastRound == null) {
+                failing.reset();
+                problem = null;
+            }
         } catch (IOException | CatalogException e) {
-            retryAt = node.clock().after(RETRY);
+            retryAt = node.clock().after(Objects.requireNonNullElse(retryAfterLastRound, RETRY));
             releaseHosts();
             if (failing.isTrueFor(true, node.options().patience())) {
                 if (problem == null) {
@@ -132,7 +139,6 @@ final class MoveRun {
 
     private void releaseHosts() {
         convergence = new Convergence();
-        roundIsFresh = false;
         try {
             GroupMove move = current();
             if (move.phase() == Phase.FROZEN || move.hostCap() != 0) {
@@ -144,6 +150,11 @@ final class MoveRun {
     }
 
     private void advance() throws IOException {
+        catalog.refresh();
+        if (current().phase() == Phase.SWITCHED) {
+            complete();
+            return;
+        }
         // This also deletes the copies of any earlier move of the same volumes.
         catalog.finishIntentsOf(to);
         if (current().phase() == Phase.FROZEN) {
@@ -163,17 +174,19 @@ final class MoveRun {
         if (current().heads().isEmpty()) {
             startRound(false);
         }
+        // A round from an earlier turn says nothing of what hosts have written since.
+        boolean roundIsFresh = false;
         do {
             MoveRound round = planRound(Phase.COPYING);
             Measured size = measure(round);
+            requireRoom();
             if (!round.copy(writer, turnIsOver)) {
                 return false;
             }
             boolean calm = convergence.isReachedBy(
                     size.bytes(), Duration.ofNanos(node.clock().nanoTime() - size.at()));
-            // Hosts have written on during a verification or a wait, so another round follows either.
+            // Hosts write on during a verification, so another round follows it.
             boolean mayFinish = calm && verified && roundIsFresh;
-            roundIsFresh = false;
             verify(round);
             requireReadyGroup();
             if (mayFinish) {
@@ -207,7 +220,7 @@ final class MoveRun {
         if (known == null || !known.heads().equals(round.move().heads())) {
             long start = node.clock().nanoTime();
             known = new Measured(round.move().heads(), round.measure(), start);
-            requireRoom(known.bytes());
+
             meter.expect(known.bytes());
             measured = known;
         }
@@ -215,14 +228,28 @@ final class MoveRun {
     }
 
     /** A copy that filled the group's disks would stop the writes of the volumes that are there already. */
-    private void requireRoom(long bytes) throws IOException {
+    private void requireRoom() throws IOException {
+        CopyProgress own = meter.progress();
         for (String holder : context.groups().apply(to).holders()) {
+            long bytes = own.total() - own.bytes() + claimedOn(holder);
             NodeReport report = context.gossip().reports().get(holder);
             if (report != null && report.available() < bytes) {
-                throw new IOException("it takes " + Sizes.format(bytes) + ", and node " + holder + " has room for "
-                        + Sizes.format(report.available()));
+                throw new IOException("it takes " + Sizes.format(bytes) + " more, counting earlier moves, and node "
+                        + holder + " has room for " + Sizes.format(report.available()));
             }
         }
+    }
+
+    /** What the earlier moves that are making progress have yet to copy to a node. */
+    private long claimedOn(String holder) {
+        return catalog.state().header().moves().stream()
+                .filter(move -> move.serial() < serial
+                        && context.groups().apply(move.to()).holders().contains(holder))
+                .flatMap(move -> context.gossip().reports().values().stream()
+                        .flatMap(report -> Stream.ofNullable(report.moves().get(move.serial()))))
+                .filter(report -> report.problem() == null)
+                .mapToLong(report -> report.total() - report.bytes())
+                .sum();
     }
 
     private void verify(MoveRound round) throws IOException {
@@ -259,10 +286,14 @@ final class MoveRun {
     }
 
     private void switchOver(DifferenceWriter writer) throws IOException {
+        retryAfterLastRound = retryAfterLastRound == null
+                ? RETRY
+                : Collections.min(List.of(retryAfterLastRound.multipliedBy(2), LONGEST_RETRY));
         startRound(true);
         MoveRound round = planRound(Phase.FROZEN);
         round.copy(writer, node::isStopping);
         catalog.record(new MoveChanges.Switch(round.move(), round.copied()));
+        retryAfterLastRound = null;
     }
 
     private void complete() throws IOException {

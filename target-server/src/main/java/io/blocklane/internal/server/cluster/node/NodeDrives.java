@@ -153,7 +153,7 @@ public final class NodeDrives {
         }
     }
 
-    private Drive label(Drive drive) throws IOException {
+    public Drive label(Drive drive) throws IOException {
         new DriveLabel(listing.node(), drive.id(), List.of(), drive.start()).write(drive.directory());
         return drive;
     }
@@ -294,16 +294,13 @@ public final class NodeDrives {
         return drive;
     }
 
-    /** Takes over a drive of the pool that this node was as a single server. Its label has to have this id. */
+    /** Lists a drive of the pool that this node was as a single server. It is not used until it has its new {@link #label}. */
     public synchronized Drive adopt(String id, String name, Path directory) throws IOException {
-        if (DriveLabel.read(directory).filter(label -> label.drive().equals(id)).isEmpty()) {
-            throw new IOException("drive " + name + " is not at " + directory + ": is its file system mounted?");
-        }
         Drive drive = new Drive(id, name, directory.toString(), false, 1);
         if (!listing.drives().contains(drive)) {
             save(Stream.concat(listing.drives().stream(), Stream.of(drive)).toList(), listing.groups());
         }
-        return label(drive);
+        return drive;
     }
 
     public synchronized void setDraining(Drive changed, boolean draining) throws IOException {

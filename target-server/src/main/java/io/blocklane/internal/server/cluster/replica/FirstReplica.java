@@ -23,6 +23,11 @@ public final class FirstReplica {
 
     private FirstReplica() {}
 
+    /** The record for the catalog's replica that makes the node notice if it has lost its replica of this group. */
+    public static Records.Edit holding(int group) {
+        return new Records.Put(Replica.HELD + group, "true");
+    }
+
     public static boolean isMade(Store store) throws IOException {
         return !store.withPrefix(Replica.POSITION).isEmpty();
     }
@@ -30,18 +35,21 @@ public final class FirstReplica {
     /**
      * After a crash, call this again unless {@link #isMade}.
      *
-     * @param specs the group's volumes and snapshots. The store has each under the serial number of its id. Its other
+     * @param ids the group's volumes and snapshots. The store has each under the serial number of its id. Its other
      *     content is deleted when the replica is opened
      * @param records replace all of the store's records
      */
-    public static void make(
-            Store store, List<VolumeSpec> specs, List<Records.Edit> records, String node, String address)
+    public static void make(Store store, List<Long> ids, List<Records.Edit> records, String node, String address)
             throws IOException {
         ReplicaAccess access = store.replicaAccess();
         Map<Long, VolumeSpec> renumbered = new HashMap<>();
-        for (VolumeSpec spec : specs) {
-            long old = VolumeSpec.serialOf(spec.id());
-            if (store.find(spec.id()).isEmpty()) {
+        for (long id : ids) {
+            long old = VolumeSpec.serialOf(id);
+            if (store.find(id).isEmpty()) {
+                VolumeSpec spec = store.find(old)
+                        .orElseThrow(() -> new IOException("the store lacks volume " + old))
+                        .spec()
+                        .withId(id);
                 renumbered.put(old, access.isSnapshot(old) ? spec : spec.asWriteBack());
             }
         }
@@ -50,7 +58,7 @@ public final class FirstReplica {
         List<Records.Edit> edits = new ArrayList<>();
         store.withPrefix("").keySet().forEach(key -> edits.add(new Records.Remove(key)));
         edits.addAll(records);
-        long lastIndex = addAncestries(access, specs, edits);
+        long lastIndex = addAncestries(access, ids, edits);
         // The changes of later entries must get higher sequence numbers than the store has ever given out.
         long index = Math.max(lastIndex, access.nextSequence() / Replica.SEQUENCES_PER_ENTRY) + 1;
         edits.add(new Records.Put(ResyncSnapshots.HORIZON, Long.toString(index)));
@@ -65,13 +73,12 @@ public final class FirstReplica {
      * Invents ancestries that mirror the store's snapshot trees, so that a resync keeps shared blocks shared. Returns
      * the highest log index in them.
      */
-    private static long addAncestries(ReplicaAccess access, List<VolumeSpec> specs, List<Records.Edit> edits)
+    private static long addAncestries(ReplicaAccess access, List<Long> ids, List<Records.Edit> edits)
             throws IOException {
         Map<Long, VolumeAncestry> roots = new HashMap<>();
         Map<Long, VolumeAncestry> ancestries = new HashMap<>();
         long index = 0;
-        for (Map.Entry<Long, OptionalLong> item :
-                access.parentsAmong(specs.stream().map(VolumeSpec::id).toList()).entrySet()) {
+        for (Map.Entry<Long, OptionalLong> item : access.parentsAmong(ids).entrySet()) {
             long id = item.getKey();
             long rootIndex = ++index;
             VolumeAncestry parent = item.getValue().isPresent()

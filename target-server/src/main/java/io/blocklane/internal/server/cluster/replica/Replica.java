@@ -54,7 +54,7 @@ public final class Replica implements LogConsumer, Closeable {
 
     static final String ACCEPTED_LOSS = LocalRecords.PREFIX + "accepted-loss";
     private static final String CLUSTER = LocalRecords.PREFIX + "cluster";
-    private static final String HELD = LocalRecords.PREFIX + "held/";
+    static final String HELD = LocalRecords.PREFIX + "held/";
     /**
      * An entry's changes get store sequence numbers that start at its index times this number, which leaves room for
      * all of them.
