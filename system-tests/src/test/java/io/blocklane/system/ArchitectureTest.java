@@ -109,8 +109,8 @@ class ArchitectureTest {
             server.nvme.rdma: os verbs proto* server.export server.net server.net.rdma server.nvme.controller
             server.admin: verbs proto* api server.common server.volume server.catalog server.backup server.export
                 server.config server.store.device server.pool.drive server.cluster server.cluster.node server.cluster.resync
-            server: verbs server*
-            cli.cluster: server*
+            server: verbs api server*
+            cli.cluster: api server*
             cli.common: proto.iscsi proto.nvme.auth client server.catalog server.config
             cli.attach: proto proto.scsi client server.config cli.common
             cli.bench: client api server.common server.volume server.catalog server.config server.admin cli.common

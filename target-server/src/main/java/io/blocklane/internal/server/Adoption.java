@@ -26,7 +26,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -106,7 +105,7 @@ public final class Adoption {
         }
         var unused = AdoptionSurvey.of(storage.catalog().state(), storage.drives(), home, room());
         Path draft = home.resolve(DRAFT);
-        FileUtils.deleteFully(draft);
+        DataDirectory.deleteFolder(draft);
         try (DataDirectory lock = DataDirectory.open(draft)) {
             JsonFile.write(draft.resolve(PORTALS), portals);
             write(draft, request, storage.nvmeByDefault());
@@ -115,7 +114,7 @@ public final class Adoption {
         } catch (ConfigException | IllegalArgumentException e) {
             throw CatalogException.invalid(String.valueOf(e.getMessage()));
         } finally {
-            FileUtils.deleteFully(draft);
+            DataDirectory.deleteFolder(draft);
         }
         LOG.info("Starting again, as the first node of a cluster");
         accepted.complete(true);
@@ -208,9 +207,9 @@ public final class Adoption {
             } catch (IOException | CatalogException e) {
                 LOG.error("The server stays a single server: {}", e.getMessage());
                 failure = String.valueOf(e.getMessage());
-                FileUtils.deleteFully(home.resolve(DRAFT));
+                DataDirectory.deleteFolder(home.resolve(DRAFT));
                 rename(folder, DRAFT);
-                FileUtils.deleteFully(home.resolve(DRAFT));
+                DataDirectory.deleteFolder(home.resolve(DRAFT));
                 return;
             }
         }

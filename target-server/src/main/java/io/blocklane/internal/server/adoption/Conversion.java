@@ -35,7 +35,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -96,7 +95,7 @@ public final class Conversion {
         records.add(new Records.Put(
                 CatalogCopy.VERSION, Replica.JSON.writeValueAsString(new CatalogCopy.Version(1, List.of()))));
         Set.copyOf(survey.groups().values()).forEach(group -> records.add(FirstReplica.holding(group)));
-        FileUtils.deleteFully(folder.resolve(CATALOG_DRAFT));
+        DataDirectory.deleteFolder(folder.resolve(CATALOG_DRAFT));
         try (Store catalog = open(folder.resolve(CATALOG_DRAFT))) {
             FirstReplica.make(catalog, List.of(), records, node, address);
         }
@@ -161,7 +160,7 @@ public final class Conversion {
                 left.add(drive);
             }
         }
-        FileUtils.deleteFully(folder.resolve(CATALOG_DRAFT));
+        DataDirectory.deleteFolder(folder.resolve(CATALOG_DRAFT));
         if (left.isEmpty()) {
             Files.delete(folder.resolve(PLAN));
             DataDirectory.sync(folder);

@@ -74,8 +74,10 @@ class GroupMoveTest extends SimulatedClusterFixture {
     private void awaitEnd() {
         cluster.advanceUntil(
                 "the end of the move",
-                () -> cluster.catalog().header().moves().isEmpty()
-                        && cluster.catalog().header().unfinished().isEmpty());
+                () -> cluster.reachableNodes().stream()
+                        .map(node -> cluster.node(node).catalog().state().header())
+                        .allMatch(header ->
+                                header.moves().isEmpty() && header.unfinished().isEmpty()));
     }
 
     private void move(String volume, String partner) throws IOException {

@@ -208,6 +208,11 @@ public final class DataDirectory implements Closeable {
         sync(part);
     }
 
+    public static void deleteFolder(Path folder) throws IOException {
+        clear(folder);
+        Files.deleteIfExists(folder);
+    }
+
     public static void sync(Path fileOrDirectory) throws IOException {
         try (FileChannel channel = FileChannel.open(fileOrDirectory)) {
             channel.force(true);
