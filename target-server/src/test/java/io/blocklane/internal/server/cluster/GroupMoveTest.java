@@ -290,19 +290,27 @@ class GroupMoveTest extends SimulatedClusterFixture {
 
     @Test
     void twoMovesThatDoNotFitTogetherTakeTurns() throws IOException {
-        writeBulk();
-        createBeside("disk", "mate", BULK);
-        for (int offset = 0; offset < BULK; offset += MIB) {
-            cluster.write("mate", offset, SimulatedCluster.noise(offset, MIB));
+        List<String> volumes = List.of("first", "second");
+        for (String volume : volumes) {
+            createBeside("disk", volume, 8 * MIB);
+            for (int offset = 0; offset < 8 * MIB; offset += MIB) {
+                cluster.write(volume, offset, SimulatedCluster.noise(offset, MIB));
+            }
         }
-        cluster.apply(new VolumeChanges.LimitSpace(4L * BULK - MIB, null));
+        cluster.apply(new VolumeChanges.LimitSpace(29L * MIB, null));
         cluster.awaitWhole();
 
-        startMove("disk", "other");
-        startMove("mate", "other");
+        LongSummaryStatistics used = new LongSummaryStatistics();
+        cluster.clock.onTick(
+                () -> used.accept(cluster.anyNode().volumes().space().used()));
+
+        for (String volume : volumes) {
+            startMove(volume, "other");
+        }
         awaitEnd();
 
-        assertThat(List.of(groupOf("disk"), groupOf("mate"))).containsOnly(otherGroup);
+        assertThat(volumes).allMatch(volume -> groupOf(volume) == otherGroup);
+        assertThat(used.getMax()).isLessThan(29L * MIB);
     }
 
     @Test
@@ -428,7 +436,7 @@ class GroupMoveTest extends SimulatedClusterFixture {
         cluster.once(
                 state -> !state.header().cuts().isEmpty()
                         && state.header().unfinished().size() == 1,
-                () -> cluster.clock.newThreads().serial().execute(() -> cluster.clock.sleep(Duration.ofSeconds(1))));
+                () -> cluster.clock.sleep(Duration.ofSeconds(1)));
 
         cluster.snapshot("disk@cut", "other@cut");
 
