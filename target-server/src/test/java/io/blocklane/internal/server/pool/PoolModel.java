@@ -102,7 +102,9 @@ final class PoolModel {
             failOneDrive();
         }
         while (!machine.hasCrashed() && interrupted == null) {
-            switch (ModelOperations.volumes(model).size() < 2 ? 0 : random.nextInt(12)) {
+            // No volume is created until an absent drive is back.
+            boolean needsVolume = ModelOperations.volumes(model).size() < 2 && afterPowerFailure.isEmpty();
+            switch (needsVolume ? 0 : random.nextInt(12)) {
                 case 0 -> operate(operations.next(model));
                 case 1, 2 -> move();
                 case 3 -> returnAbsentDrives();
