@@ -398,7 +398,7 @@ class ReplicatedVolumeTest {
             mount.write(4096, ByteBuffer.wrap(data, 4096, 512));
             assertThat(Noise.read(mount, 0, data.length)).isEqualTo(data);
             assertThat(cluster.cli(follower).run("scrub start --local"))
-                    .contains("damaged blocks: 1", "Repaired from other replicas: 1", "rotting");
+                    .contains("damaged blocks: 1", "Repaired from other copies: 1", "rotting");
         }
         assertThat(log.warnings())
                 .filteredOn(line -> line.startsWith("Repaired the block"))

@@ -262,9 +262,13 @@ final class PoolModel {
     }
 
     private void crashDuringStart() {
-        machine.crashAfter(random.nextInt(60));
+        machine.crashAfter(random.nextInt(150));
         try (Pool doomed = new Pool(machine.options())) {
             var unused = new Catalog(doomed, doomed);
+            // The mirrors are compared in the background, which the crash may interrupt too.
+            doomed.start();
+            BooleanSupplier late = Waits.after(Duration.ofMillis(100));
+            until(() -> machine.hasCrashed() || late.getAsBoolean());
             machine.crashNow();
         } catch (IOException e) {
             // It has crashed, or lacks a quorum.
