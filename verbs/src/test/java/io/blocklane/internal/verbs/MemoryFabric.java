@@ -17,7 +17,7 @@ public final class MemoryFabric implements Fabric {
     static volatile int copiedBytes = Integer.MAX_VALUE;
 
     /**
-     * Has each later RDMA READ and WRITE of this process move only its first bytes. A benchmark thereby leaves out the
+     * Has each later RDMA READ and WRITE of a busy queue pair move only its first bytes. A benchmark thereby leaves out the
      * copy that a card would make, once its logins are over.
      */
     public static void copyAtMost(int bytes) {

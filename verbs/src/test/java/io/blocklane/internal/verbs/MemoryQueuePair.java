@@ -51,6 +51,9 @@ final class MemoryQueuePair implements QueuePair {
     private final boolean iwarp;
     private final SendProgress progress;
     private final Request[] sends;
+    /** An NVMe admin queue stays below this, and needs all of its data. */
+    private static final int BUSY_REQUESTS = 1000;
+
     private final Request[] receives;
     private final AtomicBoolean armed = new AtomicBoolean();
     /** Held while this end copies, so that nothing is copied once either end is destroyed. */
@@ -266,7 +269,7 @@ final class MemoryQueuePair implements QueuePair {
                             != (write ? MemoryRegion.Access.REMOTE_WRITE : MemoryRegion.Access.REMOTE_READ)) {
                 return "the peer refused access to its memory (a bad rkey, address or length)";
             }
-            int length = Math.min(request.length, MemoryFabric.copiedBytes);
+            int length = executed < BUSY_REQUESTS ? request.length : Math.min(request.length, MemoryFabric.copiedBytes);
             if (write) {
                 remote.memory().put((int) at, local, request.offset, length);
             } else {
