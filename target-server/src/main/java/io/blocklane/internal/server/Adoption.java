@@ -60,13 +60,13 @@ public final class Adoption {
     /** Adds the settings that a server has got by its adoption, if it has. */
     public static Config withNodeSettings(Config config) throws IOException {
         Path file = Storage.homeOf(config).resolve(ADOPTED).resolve(NodeSettings.CONFIG);
-        // An admin may have given a whole node the data directory "node" inside an older one.
+        // Without groups, the folder "node" may be the data directory of another server.
         return Files.exists(file) && Files.exists(NodeOptions.groupsIn(Storage.homeOf(config)))
                 ? config.orElse(ConfigFile.read(file))
                 : config;
     }
 
-    /** Keeps the tools for a stopped server away from stores that are on their way. */
+    /** Throws while an adoption has converted only some of the stores, which no offline tool may then open. */
     public static void requireFinished(Config config) throws IOException {
         Path directory = Storage.homeOf(config);
         if (Conversion.isPrepared(directory.resolve(PENDING))) {
@@ -176,14 +176,14 @@ public final class Adoption {
         Path adopted = home.resolve(ADOPTED);
         if (Conversion.isPrepared(adopted)) {
             try (DataDirectory lock = DataDirectory.open(home)) {
-                conversionIn(adopted).convertOtherDrives();
+                conversionIn(adopted, ConfigFile.read(adopted.resolve(NodeSettings.CONFIG)))
+                        .convertOtherDrives();
             }
         }
         return withNodeSettings(config);
     }
 
-    private Conversion conversionIn(Path folder) throws IOException {
-        Config node = ConfigFile.read(folder.resolve(NodeSettings.CONFIG));
+    private Conversion conversionIn(Path folder, Config node) throws IOException {
         return new Conversion(
                 folder,
                 Storage.poolOptions(config),
@@ -193,7 +193,7 @@ public final class Adoption {
 
     private void convert(Path folder) throws IOException {
         Config node = ConfigFile.read(folder.resolve(NodeSettings.CONFIG));
-        Conversion conversion = conversionIn(folder);
+        Conversion conversion = conversionIn(folder, node);
         if (!Conversion.isPrepared(folder)) {
             try {
                 conversion.prepare(

@@ -59,7 +59,7 @@ public record ClusterMap(
      * @param directory the random id of the node's data directory, or empty until the node has started
      * @param rack null for a node that shares a rack with no other
      * @param maintenance whether its replicas stay with it however long it is down
-     * @param adopted whether it was a single server, whose hosts may still know it as that
+     * @param adopted whether the node was a single server, and so keeps that server's iSCSI portal group tag
      */
     public record Node(
             @JsonProperty("name") String name,

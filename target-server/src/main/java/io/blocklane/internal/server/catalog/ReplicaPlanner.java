@@ -119,9 +119,7 @@ public final class ReplicaPlanner {
                         .thenComparing(node -> !up.contains(node))
                         .thenComparing(node -> !group.holders().contains(node)))
                 .toList();
-        List<String> spare = substitutes(map, Set.of()).stream()
-                .sorted(Comparator.comparing(node -> !up.contains(node)))
-                .toList();
+        List<String> spare = substitutes(map, Set.of());
         List<String> nodes = fill(map, List.of(), present, count);
         nodes = fill(map, nodes, spare.stream().filter(up::contains).toList(), count);
         nodes = fill(map, nodes, spare, count);

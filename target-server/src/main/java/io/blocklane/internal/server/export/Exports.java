@@ -46,7 +46,9 @@ public final class Exports implements AutoCloseable {
     }
 
     /**
-     * The key of an exported volume. It includes the WWID, because a restore can give a volume a new WWID, and hosts then see a different disk. It does not change when the volume moves to another group. */
+     * The key of an exported volume. It includes the WWID, because a restore can give a volume a new WWID, and hosts
+     * then see a different disk. The key does not change when the volume moves to another group.
+     */
     private record Identity(long serial, String wwid) {
         Identity(VolumeEntry entry) {
             this(VolumeSpec.serialOf(entry.id()), entry.wwid());
