@@ -119,8 +119,11 @@ class ClusterRecoveryTest extends ThreeProcesses {
     /** Leaves the follower alone, and without the entries of one group that a snapshot made. */
     private void loseQuorumDuringASnapshot(int groupLeftBehind) throws IOException {
         try (Fault behind = cluster.disk(follower).hangWrites(Part.RAFT_LOG.ofGroup(groupLeftBehind))) {
-            patiently("a snapshot")
-                    .until(() -> cli(third).attempt("snapshot create disk@late").status() == 0);
+            patiently("a snapshot").untilAsserted(() -> {
+                // An attempt that has timed out during an election may have taken the name.
+                cli(third).attempt("snapshot delete disk@late");
+                cli(third).run("snapshot create disk@late");
+            });
             behind.awaitHit();
             // The other group's entries reach the follower meanwhile.
             await().pollDelay(Duration.ofSeconds(2)).until(() -> true);

@@ -171,8 +171,14 @@ final class RequestServer implements Request.Handler {
      * the group already has. Returns false if the intent cannot apply.
      */
     private boolean applyIntent(Request.ApplyIntent request) throws IOException {
-        Leadership lead = groups.get(request.group()).requireLeadership();
-        catalog.awaitEnforced(request.catalogVersion());
+        Group group = groups.get(request.group());
+        Leadership lead = group.requireLeadership();
+        try {
+            catalog.awaitEnforced(request.catalogVersion());
+        } catch (IOException behind) {
+            // A node that stays behind passes the lead on meanwhile. The caller then has to ask its successor.
+            throw group.servingLeadership() == null ? group.noLeader() : behind;
+        }
         Header.Intent intent = request.intent();
         AtomicBoolean possible = new AtomicBoolean(true);
         lead.commitControlEntry(() -> {

@@ -3,6 +3,9 @@ package io.blocklane.internal.server.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.server.catalog.ClusterChanges;
+import io.blocklane.internal.server.catalog.ClusterMap;
+import io.blocklane.internal.server.catalog.VolumeChanges;
 import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Replication.Role;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
@@ -223,5 +226,41 @@ class ElectionTest extends SimulatedClusterFixture {
         assertThat(stuck.fault()).hasMessageContaining("has not synced the log");
         cluster.write("disk", 0, NEW);
         cluster.assertReplicasAreEqual();
+    }
+
+    /** Restarts do not help this replica, as when the catalog's drive is the one that hangs. */
+    private void stopTheCatalogOn(String node) {
+        assertThat(cluster.raft
+                        .member(cluster.view(node, ClusterMap.CATALOG_GROUP).leader(), ClusterMap.CATALOG_GROUP)
+                        .orElseThrow()
+                        .transferLeadership(follower, Duration.ZERO))
+                .isCompleted();
+        cluster.awaitWhole();
+
+        cluster.raft.onJoin =
+                () -> cluster.raft.member(node, ClusterMap.CATALOG_GROUP).orElseThrow().dropsEntries = true;
+        cluster.raft.onJoin.run();
+    }
+
+    @Test
+    void aLeaderWhoseCatalogStandsStillDoesNotHoldUpChanges() throws IOException {
+        stopTheCatalogOn(leader);
+
+        cluster.node(third).catalog().apply(new VolumeChanges.Resize("disk", 16 * MIB, false));
+
+        assertThat(cluster.volumeOn(cluster.leaderOf("disk"), "disk").spec().size())
+                .isEqualTo(16 * MIB);
+    }
+
+    @Test
+    void theLeadDoesNotPassToANodeWhoseCatalogStandsStill() throws IOException {
+        stopTheCatalogOn(third);
+        // This change concerns no group, so no group's log demands the new version of its leader.
+        cluster.node(leader).catalog().apply(new ClusterChanges.Maintenance(follower, true));
+
+        cluster.simulated(third).hosts.put(group, 1);
+        cluster.clock.sleep(Duration.ofSeconds(15));
+
+        assertThat(cluster.leaderOf("disk")).isEqualTo(leader);
     }
 }

@@ -24,14 +24,15 @@ public final class LeaderPlacement {
     private final Membership membership;
     private final Gossip gossip;
     /**
-     * How many positions {@link #observe} remembers. A position from this many calls ago is older than any node's
-     * report.
+     * How many calls {@link #observe} remembers. The progress of this many calls ago is older than any node's report.
      */
     private static final int RECENT_RUNS = 8;
 
-    private final Debounce sameSuccessor;
+    /** How far the group's log and the newest copy of the catalog had come at one time. */
+    private record Progress(long applied, long catalog) {}
 
-    private final Deque<Long> recentlyApplied = new ArrayDeque<>();
+    private final Debounce sameSuccessor;
+    private final Deque<Progress> observed = new ArrayDeque<>();
 
     public LeaderPlacement(NodeContext node, int group, Membership membership, Gossip gossip) {
         this.node = node;
@@ -41,12 +42,20 @@ public final class LeaderPlacement {
         sameSuccessor = new Debounce(node.clock());
     }
 
-    /** Remembers the leader's position. A follower that has reached a recent one is close enough to take over. */
+    /** Remembers the present progress. A node that has reached a recent one is close enough to lead. */
     public void observe(Position applied) {
-        recentlyApplied.add(applied.index());
-        if (recentlyApplied.size() > RECENT_RUNS) {
-            recentlyApplied.remove();
+        long catalog = gossip.reports().values().stream()
+                .mapToLong(NodeReport::catalog)
+                .max()
+                .orElse(0);
+        observed.add(new Progress(applied.index(), catalog));
+        if (observed.size() > RECENT_RUNS) {
+            observed.remove();
         }
+    }
+
+    private Progress recent() {
+        return Objects.requireNonNullElse(observed.peek(), new Progress(-1, 0));
     }
 
     /** The node that should lead instead of this one, if it is time for a change. */
@@ -55,20 +64,27 @@ public final class LeaderPlacement {
                 .filter(name -> gossip.isVerified(name, group))
                 .findFirst()
                 .filter(best -> merit().compare(best, node.name()) > 0);
-        // Each change of leader pauses the hosts, so the same choice has to stand for a while. That does not apply if
-        // this node is being drained, or if the group has no volume.
-        boolean urgent = !isWelcome(node.name()) || !replica.hasVolumes();
-        if (!sameSuccessor.isUnchangedFor(
-                better.orElse(null), urgent ? Duration.ZERO : node.options().patience())) {
+        if (!sameSuccessor.isUnchangedFor(better.orElse(null), hesitation(replica))) {
             return Optional.empty();
         }
         sameSuccessor.reset();
         return better;
     }
 
+    /** How long the same choice has to stand, because each change of leader pauses the hosts. */
+    private Duration hesitation(Replica replica) {
+        if (!isWelcome(node.name()) || !replica.hasVolumes()) {
+            return Duration.ZERO;
+        }
+        // No change to the group's volumes takes effect while its leader is behind with the catalog.
+        return followsCatalog(node.name())
+                ? node.options().patience()
+                : node.options().callTimeout();
+    }
+
     /** The followers that could lead now, best first. */
     public Stream<String> successors(Replica replica) {
-        long recent = Objects.requireNonNullElse(recentlyApplied.peek(), -1L);
+        long recent = recent().applied();
         return replica.applied().voters().keySet().stream()
                 .filter(name ->
                         !name.equals(node.name()) && gossip.log(name, group).isPresent())
@@ -90,12 +106,18 @@ public final class LeaderPlacement {
         Function<String, Optional<NodeReport>> report = name -> Optional.ofNullable(reports.get(name));
         String balanced = membership.map().balancedLeaders().get(group);
         return Comparator.comparing(this::isWelcome)
+                .thenComparing(this::followsCatalog)
                 .thenComparing(name -> report.apply(name)
                         .filter(node -> node.hasRoomFor(group))
                         .isPresent())
                 .thenComparing(name ->
                         report.apply(name).map(one -> one.hosts().get(group)).orElse(0))
                 .thenComparing(name -> name.equals(balanced));
+    }
+
+    private boolean followsCatalog(String name) {
+        NodeReport report = gossip.reports().get(name);
+        return report != null && report.catalog() >= recent().catalog();
     }
 
     private boolean isWelcome(String name) {
