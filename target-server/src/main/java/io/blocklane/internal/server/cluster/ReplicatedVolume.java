@@ -81,7 +81,11 @@ final class ReplicatedVolume implements Volume, Replication, WriteGate {
         VolumePlace now = place.now();
         Leadership lead = now.servingLeadership();
         Volume volume = lead == null ? null : localVolume(now, lead);
-        return lead != null && volume != null && volume.tryRead(read) && lead.holdsLease();
+        return lead != null
+                && volume != null
+                && lead.unappliedWritesTo(now.spec().id(), read.offset(), read.length()) == null
+                && volume.tryRead(read)
+                && lead.holdsLease();
     }
 
     @Override
@@ -93,7 +97,7 @@ final class ReplicatedVolume implements Volume, Replication, WriteGate {
             return;
         }
         switch (io.op()) {
-            case READ, FIND_EXTENT -> read(now, lead, io);
+            case READ, FIND_EXTENT -> readOnceApplied(now, lead, io);
             // Every write is on a quorum's disks before it is acknowledged.
             case FLUSH -> lead.confirm(io, Status.OK);
             case WRITE, COMPARE_AND_WRITE, OR, DISCARD -> lead.submit(io, this);
@@ -103,6 +107,18 @@ final class ReplicatedVolume implements Volume, Replication, WriteGate {
     @Override
     public void await(CompletableFuture<?> completion) {
         node.clock().join(completion);
+    }
+
+    private void readOnceApplied(VolumePlace now, Leadership lead, VolumeIo io) {
+        CompletableFuture<?> applied = lead.unappliedWritesTo(now.spec().id(), io.offset(), io.length());
+        if (applied == null) {
+            read(now, lead, io);
+            return;
+        }
+        var unused = applied.thenRun(() -> read(now, lead, io)).exceptionally(failure -> {
+            io.complete(Status.NOT_LEADER);
+            return null;
+        });
     }
 
     private void read(VolumePlace now, Leadership lead, VolumeIo io) {

@@ -22,7 +22,7 @@ public record StoreOptions(
         Duration spin) {
     /**
      * Returns the options for one of a node's stores. A replica writes through the page cache: its Raft log has already
-     * made the write durable, and the reply to the host waits until the write is applied. Its writer does not spin,
+     * made the write durable, and direct writes would compete with the next entry's sync. Its writer does not spin,
      * because its work comes in batches that are a round trip apart.
      */
     public StoreOptions forReplica(int storesPerNode) {

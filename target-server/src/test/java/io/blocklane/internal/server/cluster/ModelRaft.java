@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -24,6 +25,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.function.BiPredicate;
+import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
@@ -84,10 +86,23 @@ final class ModelRaft {
         members.stream().filter(member -> member.reaches(member)).forEach(Member::tick);
     }
 
+    private static final class Proposal {
+        final LongConsumer onCommit;
+        final CompletableFuture<Boolean> applied = new CompletableFuture<>();
+        boolean committed;
+
+        Proposal(LongConsumer onCommit) {
+            this.onCommit = onCommit;
+        }
+    }
+
     final class Member implements RaftMember {
         // Faults that a test can set. They last until the member leaves.
         boolean dropsEntries;
         boolean holdsBackApply;
+        /** While this is set, a leader's entries commit, and wait for its store. */
+        boolean appliesSlowly;
+
         boolean syncHangs;
 
         /** A change of voters fails before this time. */
@@ -109,6 +124,7 @@ final class ModelRaft {
         private final LogConsumer replica;
         private final ElectionGuard guard;
         private final NavigableMap<Long, LogEntryProto> log = new TreeMap<>();
+        private final Map<Long, Proposal> proposals = new HashMap<>();
         private long term;
         private boolean leader;
         private long heardLeaderAt = NEVER;
@@ -185,6 +201,7 @@ final class ModelRaft {
             long next = votes.stream().mapToLong(voter -> voter.term).max().orElseThrow() + 1;
             votes.forEach(voter -> voter.follow(next, node));
             leader = true;
+            proposals.clear();
             hadQuorumAt = clock.nanoTime();
             append(LogEntryProto.newBuilder().setConfigurationEntry(configuration()));
             return true;
@@ -252,6 +269,14 @@ final class ModelRaft {
             }
             for (LogEntryProto entry :
                     List.copyOf(log.tailMap(replica.applied().index(), false).values())) {
+                Proposal own = leader ? proposals.get(entry.getIndex()) : null;
+                if (own != null && !own.committed) {
+                    own.committed = true;
+                    own.onCommit.accept(entry.getTerm());
+                }
+                if (own != null && appliesSlowly) {
+                    return;
+                }
                 try {
                     replica.apply(entry);
                 } catch (IOException e) {
@@ -259,6 +284,10 @@ final class ModelRaft {
                     return;
                 }
                 appliedBytes += entry.getSerializedSize() + ENTRY_OVERHEAD;
+                if (own != null) {
+                    proposals.remove(entry.getIndex());
+                    own.applied.complete(true);
+                }
             }
         }
 
@@ -300,6 +329,10 @@ final class ModelRaft {
             return isLeader() && replica.applied().term() == term;
         }
 
+        /** The model leaves this to the node's tick. */
+        @Override
+        public void whenReadyToLead(Runnable action) {}
+
         @Override
         public List<List<String>> voters() {
             RaftConfigurationProto voters = configuration();
@@ -312,16 +345,23 @@ final class ModelRaft {
         }
 
         @Override
-        public CompletableFuture<?> propose(ByteString entry) {
+        public CompletableFuture<?> propose(ByteString entry, LongConsumer onCommit) {
             if (delaysProposals) {
                 CompletableFuture<Boolean> delivery = new CompletableFuture<>();
                 delayedProposals.add(() -> delivery.complete(true));
-                return delivery.thenCompose(delivered -> propose(entry));
+                return delivery.thenCompose(delivered -> propose(entry, onCommit));
+            }
+            Proposal proposal = new Proposal(answerDelay.isZero() ? onCommit : loggedIn -> {});
+            if (isLeader()) {
+                proposals.put(lastEntry().getIndex() + 1, proposal);
             }
             CompletableFuture<?> outcome = outcome(isLeader()
                     && append(LogEntryProto.newBuilder()
                             .setStateMachineLogEntry(
                                     StateMachineLogEntryProto.newBuilder().setLogData(entry))));
+            if (appliesSlowly && !outcome.isCompletedExceptionally()) {
+                return proposal.applied;
+            }
             return answerDelay.isZero() ? outcome : afterAnswerDelay(outcome);
         }
 

@@ -126,12 +126,13 @@ public final class Group implements Leadership.Owner {
         return lead != null && lead.isServing() ? lead : null;
     }
 
-    /** Returns this node's leadership if it is serving the group, and throws otherwise. */
+    /** Returns this node's leadership once its store shows every answered write. Throws unless this node serves the group. */
     public Leadership requireLeadership() throws NoLeaderException {
         Leadership lead = servingLeadership();
         if (lead == null) {
             throw noLeader();
         }
+        lead.awaitStore();
         return lead;
     }
 

@@ -35,8 +35,8 @@ import org.slf4j.LoggerFactory;
  *
  * <p>One worker thread builds the log entries. The requests that queue up while an entry is in flight go into the next
  * one, which is a form of group commit: an entry costs as much as dozens of small writes. Only a full batch gains nothing
- * by waiting, so it follows at once. A partial write waits until every earlier entry has been applied, so that it can be
- * merged with the block's current content.
+ * by waiting, so it follows at once. Writes are answered before the store has them; see {@link UnappliedWrites}. A
+ * partial write waits until every earlier entry has been applied, so that it can be merged with the block's content.
  *
  * <p>A leadership goes through the {@link Phase}s in order. Any failure ends it, and the group then starts a new one if
  * this node still leads.
@@ -88,7 +88,8 @@ public final class Leadership implements NodeThreads.Worker {
     /**
      * An entry that has been proposed.
      *
-     * @param committed completes as {@link RaftMember#propose} says, unless the leadership is abandoned first
+     * @param committed completes once the entry has been applied, or for a batch once it has committed, unless the
+     *     leadership is abandoned first
      * @param answered completes after that, once the entry's requests have their answers. Its result is how many
      *     requests to expect for the next entry
      */
@@ -105,6 +106,7 @@ public final class Leadership implements NodeThreads.Worker {
     private final WriteResolver resolver;
     private final WorkQueue queue = new WorkQueue();
     private final HeldWrites held;
+    private final UnappliedWrites unapplied;
     private final Queue<Flight> flights = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean renewing = new AtomicBoolean();
     private final AtomicReference<Phase> phase = new AtomicReference<>(Phase.ELECTED);
@@ -127,6 +129,9 @@ public final class Leadership implements NodeThreads.Worker {
         this.term = term;
         resolver = new WriteResolver(replica, blockRepair, batch);
         held = new HeldWrites(node.clock(), group.number());
+        unapplied = new UnappliedWrites(member, term, () -> {
+            var unused = end();
+        });
     }
 
     void start() {
@@ -145,11 +150,12 @@ public final class Leadership implements NodeThreads.Worker {
         return phase.get() == Phase.SERVING;
     }
 
-    /** The serial number of the oldest proposal in flight, or null if there is none. */
+    /** The serial number of the oldest proposal that has not been applied, or null if there is none. */
     @Nullable
     Long proposalInFlight() {
         Flight oldest = flights.peek();
-        return oldest == null ? null : oldest.serial();
+        Long answered = unapplied.oldest();
+        return answered != null || oldest == null ? answered : Long.valueOf(oldest.serial());
     }
 
     /**
@@ -181,6 +187,23 @@ public final class Leadership implements NodeThreads.Worker {
             io.complete(result);
         } else {
             enqueue(new Work.PendingResult(io, result));
+        }
+    }
+
+    /**
+     * Returns what a read of that range of the store has to wait for, or null if it need not wait. The future fails if
+     * the store will not catch up under this leadership.
+     */
+    public @Nullable CompletableFuture<?> unappliedWritesTo(long volume, long offset, int length) {
+        return unapplied.covering(volume, offset, length);
+    }
+
+    /** Blocks until the store shows every write that has been answered. */
+    public void awaitStore() throws NoLeaderException {
+        try {
+            node.clock().await(unapplied.all());
+        } catch (IOException e) {
+            throw group.noLeader();
         }
     }
 
@@ -257,8 +280,9 @@ public final class Leadership implements NodeThreads.Worker {
     void abandon() {
         abandoned = true;
         var unused = end();
-        flights.forEach(
-                flight -> flight.committed().completeExceptionally(new IOException("this node no longer leads")));
+        IOException cause = new IOException("this node no longer leads");
+        flights.forEach(flight -> flight.committed().completeExceptionally(cause));
+        unapplied.fail(cause);
     }
 
     boolean isOver() {
@@ -358,6 +382,7 @@ public final class Leadership implements NodeThreads.Worker {
     private void commitExclusive() throws IOException {
         Work.Exclusive work = (Work.Exclusive) requireNonNull(queue.poll());
         try {
+            awaitStore();
             LogEntry entry = work.proposal().make();
             commit(entry == null ? emptyEntry() : entry);
             if (entry != null) {
@@ -382,6 +407,9 @@ public final class Leadership implements NodeThreads.Worker {
             boolean room = group.hasRoom();
             for (Work work = queue.peek(); work != null && fitsBatch(work); work = queue.peek()) {
                 if (work instanceof Work.Change change) {
+                    if (change.needsEarlierEntries()) {
+                        awaitStore();
+                    }
                     WriteGate.State gate = change.gate().stateIn(group.number());
                     if (gate == WriteGate.State.HELD) {
                         held.add(change);
@@ -396,8 +424,10 @@ public final class Leadership implements NodeThreads.Worker {
                 }
                 var unused = queue.poll();
             }
+            long proposedAt = node.clock().nanoTime();
+            CompletableFuture<?> committed = unapplied.propose(batch, ++proposals);
             // After a full batch, there is no need to wait for more.
-            propose(LogEntry.of(term, batch), results, batch.isFull() ? 0 : changes);
+            track(proposedAt, committed, true, results, batch.isFull() ? 0 : changes);
         } catch (IOException | RuntimeException e) {
             answer(results, false);
             throw e;
@@ -422,15 +452,23 @@ public final class Leadership implements NodeThreads.Worker {
 
     /** Call this only with no entry in flight. */
     private void commit(LogEntry entry) throws IOException {
-        propose(entry, List.of(), 0);
+        long proposedAt = node.clock().nanoTime();
+        proposals++;
+        track(proposedAt, member.propose(entry.bytes(), loggedIn -> {}), !entry.isResignation(), List.of(), 0);
         awaitOldest();
     }
 
-    /** The requests are answered on Raft's own thread, which saves them a handover. If this throws, they are not answered. */
-    private void propose(LogEntry entry, List<Work.PendingResult> results, int changes) throws IOException {
-        long proposedAt = node.clock().nanoTime();
-        CompletableFuture<?> committed = member.propose(entry.bytes());
-        boolean extendsLease = !entry.isResignation();
+    /**
+     * Puts the latest proposal in flight. Its requests are answered on Raft's own thread, which saves them a handover.
+     *
+     * @param proposedAt a time before the proposal, from which the lease may run
+     */
+    private void track(
+            long proposedAt,
+            CompletableFuture<?> committed,
+            boolean extendsLease,
+            List<Work.PendingResult> results,
+            int changes) {
         CompletableFuture<Integer> answered = committed.handle((result, failure) -> {
             if (failure != null) {
                 answer(results, false);
@@ -444,7 +482,7 @@ public final class Leadership implements NodeThreads.Worker {
             answer(results, true);
             return expected;
         });
-        flights.add(new Flight(++proposals, proposedAt, committed, answered));
+        flights.add(new Flight(proposals, proposedAt, committed, answered));
         var unused = answered.whenComplete((result, failure) -> queue.wake());
         if (abandoned) {
             // A call of abandon on another thread may have missed this entry.

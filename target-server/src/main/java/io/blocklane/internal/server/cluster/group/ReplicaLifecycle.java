@@ -222,6 +222,8 @@ public final class ReplicaLifecycle {
         RaftMember member = raft.join(group.number(), own);
         duties.onJoined(own);
         local.enter(new Joined(own, member));
+        // Hosts are waiting by then, and the node's next tick may be some way off.
+        member.whenReadyToLead(() -> node.background().execute(group::refresh));
         member.limitElections();
         if (problem != null) {
             LOG.info("This node's replica of group {} is back in service", group.number());

@@ -197,6 +197,7 @@ final class MoveTarget {
 
     /** The digests of the copies of volumes and snapshots. Nothing may be writing to them. */
     Map<Long, Long> digests(Collection<Long> ids) throws IOException {
+        lead.awaitStore();
         ReplicaAccess store = lead.replica().store().replicaAccess();
         store.checkpoint();
         Map<Long, Long> byCopy = store.digests(ids.stream().map(move::copyOf).toList(), node::isStopping);

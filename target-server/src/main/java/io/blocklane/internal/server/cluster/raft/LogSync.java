@@ -2,7 +2,9 @@ package io.blocklane.internal.server.cluster.raft;
 
 import io.blocklane.internal.server.common.Debounce;
 import io.blocklane.internal.server.common.SystemClock;
+import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -12,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.server.raftlog.RaftLog;
+import org.apache.ratis.server.raftlog.segmented.SegmentedRaftLogFormat;
 import org.apache.ratis.statemachine.StateMachine;
 import org.jspecify.annotations.Nullable;
 
@@ -22,7 +25,13 @@ import org.jspecify.annotations.Nullable;
 final class LogSync implements StateMachine.DataApi {
     private static final Duration POLL = Duration.ofMillis(1);
 
+    /** How many zeros Ratis writes ahead of a small entry. */
+    static final int PREALLOCATED_BYTES = 32 << 10;
+
+    private static final int ENTRIES_PER_EXTENSION = 32;
+
     private final Path folder;
+    private final long segmentBytes;
 
     /**
      * A sequence counter that is odd from the start of a truncation until the next sync. While it is odd, the flushed
@@ -31,8 +40,11 @@ final class LogSync implements StateMachine.DataApi {
     private final AtomicLong truncations = new AtomicLong();
 
     private @Nullable Path openSegment;
+    private long knownSize;
+    private volatile boolean closed;
 
-    LogSync(Path folder) {
+    LogSync(Path folder, long segmentBytes) {
+        this.segmentBytes = segmentBytes;
         this.folder = folder;
     }
 
@@ -51,11 +63,14 @@ final class LogSync implements StateMachine.DataApi {
     public CompletableFuture<Void> flush(long index) {
         try {
             boolean truncated = isTruncating(truncations.get());
-            if (truncated || openSegment == null || !Files.exists(openSegment)) {
+            boolean rolled = openSegment != null && !Files.exists(openSegment);
+            if (truncated || openSegment == null || rolled) {
                 LogFiles.sync(folder);
                 List<Path> segments = LogSegmentFile.list(folder);
                 openSegment = segments.get(segments.size() - 1);
+                knownSize = rolled ? 0 : Files.size(openSegment);
             }
+            extendForLargeEntries(openSegment, rolled);
             if (truncated) {
                 truncations.incrementAndGet();
             }
@@ -63,6 +78,44 @@ final class LogSync implements StateMachine.DataApi {
         } catch (IOException e) {
             return CompletableFuture.failedFuture(e);
         }
+    }
+
+    /**
+     * Ratis appends as many zeros as an entry has bytes whenever the entry does not fit into the file. Some of those
+     * zeros lie beyond the entry, so they reach the disk, and the next entry writes the same pages again. A file that
+     * is long enough prevents that, and a hole makes it so for free. Small entries are better off with the zeros,
+     * because their syncs then have no blocks to allocate.
+     */
+    private void extendForLargeEntries(Path segment, boolean isNew) throws IOException {
+        long size = Files.size(segment);
+        long growth = size - knownSize;
+        knownSize = size;
+        if (growth > PREALLOCATED_BYTES && size < segmentBytes && !closed) {
+            knownSize = Math.min(segmentBytes, size + growth * ENTRIES_PER_EXTENSION);
+            try (RandomAccessFile file = new RandomAccessFile(segment.toFile(), "rw")) {
+                if (isNew) {
+                    dropZeros(file);
+                }
+
+                file.setLength(knownSize);
+            } catch (FileNotFoundException e) {
+                // For example, the process is out of descriptors. The log works without the extension.
+                knownSize = size;
+            }
+        }
+    }
+
+    /** A segment's first entries come before the first call here. While Ratis has only buffered them, their zeros can go. */
+    private static void dropZeros(RandomAccessFile file) throws IOException {
+        file.seek(SegmentedRaftLogFormat.getHeaderLength());
+        if (file.read() == SegmentedRaftLogFormat.getTerminator()) {
+            file.setLength(SegmentedRaftLogFormat.getHeaderLength());
+        }
+    }
+
+    /** Ratis does not wait long for a thread that hangs, which must then leave the files of the next member alone. */
+    void close() {
+        closed = true;
     }
 
     private static boolean isTruncating(long count) {

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongConsumer;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
@@ -20,11 +21,19 @@ public interface RaftMember {
     /** Whether this member leads, and has applied every entry of earlier terms. */
     boolean isReadyLeader();
 
+    /** Runs the action, which must not block, each time that {@link #isReadyLeader} becomes true. */
+    void whenReadyToLead(Runnable action);
+
     /** The voters as of the latest log entry, committed or not. There are two sets while the voters are changing. */
     List<List<String>> voters();
 
-    /** Completes once the entry is on the disks of a quorum, and has been applied here. */
-    CompletableFuture<?> propose(ByteString entry) throws IOException;
+    /**
+     * Completes once the entry is on the disks of a quorum, and has been applied here.
+     *
+     * @param onCommit may be called between those two events, with the term in which the entry was logged. All
+     *     earlier entries have been applied by then
+     */
+    CompletableFuture<?> propose(ByteString entry, LongConsumer onCommit) throws IOException;
 
     /** @param successor the node that should lead next, or null for whichever wins the election */
     CompletableFuture<?> transferLeadership(@Nullable String successor, Duration timeout) throws IOException;

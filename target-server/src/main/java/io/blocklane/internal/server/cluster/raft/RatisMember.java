@@ -10,6 +10,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
 import java.util.stream.Stream;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
@@ -17,7 +18,6 @@ import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.GroupManagementRequest;
 import org.apache.ratis.protocol.LeaderElectionManagementRequest;
-import org.apache.ratis.protocol.Message;
 import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
 import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.protocol.RaftClientRequest;
@@ -208,6 +208,11 @@ final class RatisMember implements RaftMember {
     }
 
     @Override
+    public void whenReadyToLead(Runnable action) {
+        machine.whenReadyToLead(action);
+    }
+
+    @Override
     public List<List<String>> voters() {
         return Stream.of(
                         division.getRaftConf().getCurrentPeers(),
@@ -251,7 +256,7 @@ final class RatisMember implements RaftMember {
     }
 
     @Override
-    public CompletableFuture<?> propose(ByteString entry) throws IOException {
+    public CompletableFuture<?> propose(ByteString entry, LongConsumer onCommit) throws IOException {
         // Submit directly to the group's division. The server would only pass the request to a pool thread, and wait.
         return ((RaftClientAsynchronousProtocol) division)
                 .submitClientRequestAsync(RaftClientRequest.newBuilder()
@@ -259,7 +264,7 @@ final class RatisMember implements RaftMember {
                         .setServerId(division.getId())
                         .setGroupId(group)
                         .setCallId(calls.incrementAndGet())
-                        .setMessage(Message.valueOf(entry))
+                        .setMessage(new RatisStateMachine.Proposal(entry, onCommit))
                         .setType(RaftClientRequest.writeRequestType())
                         .build())
                 .thenAccept(RatisMember::requireSuccess);
@@ -303,6 +308,7 @@ final class RatisMember implements RaftMember {
     public void leave() throws IOException {
         raft.forget(group);
         eviction.stop();
+        machine.data().close();
         raft.server()
                 .groupManagement(GroupManagementRequest.newRemove(client, division.getId(), 0, group, false, false));
         // Another thread may have begun to close the division, in which case the call above returns early.

@@ -103,11 +103,9 @@ public final class RatisServer implements RaftService, Closeable {
         // syncing.
         Log.setAppendEntriesComposeEnabled(properties, false);
         Log.setLogMetadataEnabled(properties, false);
-        // Ratis preallocates by writing zeros, which reach the disk unless the same entry overwrites them. So only
-        // small entries get room ahead, which spares most of their syncs a change of the file's size.
-        Log.setPreallocatedSize(properties, SizeInBytes.valueOf("32KB"));
-        Log.setSegmentSizeMax(
-                properties, SizeInBytes.valueOf(Math.min(MAX_SEGMENT_BYTES, logBytes / SEGMENTS_PER_LOG)));
+        // The room ahead spares most syncs of small entries a change of the file's size. LogSync sees to large ones.
+        Log.setPreallocatedSize(properties, SizeInBytes.valueOf(LogSync.PREALLOCATED_BYTES));
+        Log.setSegmentSizeMax(properties, SizeInBytes.valueOf(segmentBytes(logBytes)));
         Log.setSegmentCacheNumMax(properties, 2);
         Log.setSegmentCacheSizeMax(properties, SizeInBytes.valueOf(3 * MAX_SEGMENT_BYTES));
         Log.setPurgeGap(properties, 1);
@@ -116,6 +114,10 @@ public final class RatisServer implements RaftService, Closeable {
         // By default the pause grows to 5 s, and a node that returns would call an election before it hears a leader.
         Log.Appender.setRetryPolicy(properties, "10ms,10, 250ms,2000000000");
         return properties;
+    }
+
+    private static long segmentBytes(long logBytes) {
+        return Math.min(MAX_SEGMENT_BYTES, logBytes / SEGMENTS_PER_LOG);
     }
 
     private String address(String host) {
@@ -142,7 +144,7 @@ public final class RatisServer implements RaftService, Closeable {
     @Override
     public synchronized RaftMember join(int group, LogConsumer replica) throws IOException {
         RaftGroupId id = idOf(group);
-        RatisStateMachine machine = new RatisStateMachine(replica);
+        RatisStateMachine machine = new RatisStateMachine(replica, segmentBytes(options.logBytes()));
         machines.put(id, machine);
         RaftServerConfigKeys.setStorageDir(
                 properties, List.of(replica.logFiles().root().toFile()));

@@ -8,9 +8,11 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.LongConsumer;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.proto.RaftProtos.RaftConfigurationProto;
 import org.apache.ratis.protocol.Message;
+import org.apache.ratis.protocol.RaftClientRequest;
 import org.apache.ratis.protocol.RaftGroupId;
 import org.apache.ratis.protocol.RaftGroupMemberId;
 import org.apache.ratis.protocol.RaftPeerId;
@@ -23,6 +25,7 @@ import org.apache.ratis.server.storage.RaftStorageMetadata;
 import org.apache.ratis.statemachine.SnapshotInfo;
 import org.apache.ratis.statemachine.TransactionContext;
 import org.apache.ratis.statemachine.impl.BaseStateMachine;
+import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,6 +54,14 @@ public final class RatisStateMachine extends BaseStateMachine {
         }
     }
 
+    /** An entry that this node has proposed. See {@link RaftMember#propose}. */
+    record Proposal(ByteString entry, LongConsumer onCommit) implements Message {
+        @Override
+        public ByteString getContent() {
+            return entry;
+        }
+    }
+
     private static final ThreadLocal<RaftConfigurationProto> ANNOUNCED_VOTERS = new ThreadLocal<>();
 
     private final LogConsumer replica;
@@ -62,11 +73,12 @@ public final class RatisStateMachine extends BaseStateMachine {
 
     private volatile RaftServer.@Nullable Division member;
 
+    private volatile Runnable onReadyToLead = () -> {};
     private boolean applyHasFailed;
 
-    RatisStateMachine(LogConsumer replica) throws IOException {
+    RatisStateMachine(LogConsumer replica, long segmentBytes) throws IOException {
         this.replica = replica;
-        logSync = new LogSync(replica.logFiles().folder());
+        logSync = new LogSync(replica.logFiles().folder(), segmentBytes);
         elections = new ElectionGuard(replica.raftState());
         SnapshotInfo start = getLatestSnapshot();
         if (start != null) {
@@ -133,6 +145,15 @@ public final class RatisStateMachine extends BaseStateMachine {
         }
     }
 
+    void whenReadyToLead(Runnable action) {
+        onReadyToLead = action;
+    }
+
+    @Override
+    public void notifyLeaderReady() {
+        onReadyToLead.run();
+    }
+
     void closeMember() {
         RaftServer.Division started = member;
         if (started != null) {
@@ -149,6 +170,10 @@ public final class RatisStateMachine extends BaseStateMachine {
     @Override
     public CompletableFuture<Message> applyTransaction(TransactionContext transaction) {
         LogEntryProto entry = transaction.getLogEntry();
+        RaftClientRequest request = transaction.getClientRequest();
+        if (request != null && request.getMessage() instanceof Proposal own && !applyHasFailed) {
+            own.onCommit().accept(entry.getTerm());
+        }
         Message answer = apply(entry);
         appliedBytes.addAndGet(entry.getStateMachineLogEntry().getLogData().size() + (long) ENTRY_OVERHEAD);
         updateLastAppliedTermIndex(entry.getTerm(), entry.getIndex());

@@ -104,6 +104,33 @@ public final class BlockBatch {
         return found;
     }
 
+    /** The ranges that a batch changes. They outlive the batch, which is used again. */
+    public static final class Extents {
+        private record Extent(long volume, long offset, int length) {}
+
+        private final List<Extent> all = new ArrayList<>();
+
+        public boolean overlap(long volume, long offset, int length) {
+            for (Extent extent : all) {
+                if (extent.volume() == volume
+                        && extent.offset() < offset + length
+                        && offset < extent.offset() + extent.length()) {
+                    return true;
+                }
+            }
+            return false;
+        }
+    }
+
+    public Extents extents() {
+        Extents extents = new Extents();
+        for (int record = 0; record < length; record = after(record)) {
+            extents.all.add(new Extents.Extent(
+                    bytes.getLong(record + VOLUME), bytes.getLong(record + OFFSET), bytes.getInt(record + LENGTH)));
+        }
+        return extents;
+    }
+
     ByteBuffer records() {
         return memory.slice(0, length);
     }
