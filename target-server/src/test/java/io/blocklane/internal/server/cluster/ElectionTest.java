@@ -253,14 +253,25 @@ class ElectionTest extends SimulatedClusterFixture {
     }
 
     @Test
-    void theLeadDoesNotPassToANodeWhoseCatalogStandsStill() throws IOException {
-        stopTheCatalogOn(third);
-        // This change concerns no group, so no group's log demands the new version of its leader.
-        cluster.node(leader).catalog().apply(new ClusterChanges.Maintenance(follower, true));
+    void aLeaderWhoseCatalogStandsStillStaysIfHostsCanReachNoOther() throws IOException {
+        cluster.simulated(leader).hosts.put(group, 1);
+        stopTheCatalogOn(leader);
+        cluster.node(third).catalog().apply(new ClusterChanges.Maintenance(follower, true));
 
-        cluster.simulated(third).hosts.put(group, 1);
-        cluster.clock.sleep(Duration.ofSeconds(15));
+        cluster.clock.sleep(Duration.ofSeconds(8));
 
         assertThat(cluster.leaderOf("disk")).isEqualTo(leader);
+    }
+
+    @Test
+    void theLeadDoesNotReturnToANodeWhoseCatalogStandsStill() throws IOException {
+        stopTheCatalogOn(leader);
+        // This change concerns no group, so no group's log demands the new version of its leader.
+        cluster.node(third).catalog().apply(new ClusterChanges.Maintenance(follower, true));
+
+        // The change has waited 10 s for that node, and a resync ends the standstill after 20 s.
+        cluster.clock.sleep(Duration.ofSeconds(8));
+
+        assertThat(cluster.leaderOf("disk")).isNotEqualTo(leader);
     }
 }

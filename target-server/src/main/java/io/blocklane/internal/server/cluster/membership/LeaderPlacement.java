@@ -77,7 +77,8 @@ public final class LeaderPlacement {
             return Duration.ZERO;
         }
         // No change to the group's volumes takes effect while its leader is behind with the catalog.
-        return followsCatalog(node.name())
+        NodeReport own = gossip.reports().get(node.name());
+        return own == null || followsCatalog(own)
                 ? node.options().patience()
                 : node.options().callTimeout();
     }
@@ -98,26 +99,27 @@ public final class LeaderPlacement {
     }
 
     /**
-     * Orders the nodes from worst to best as leader. The number of hosts logged in to a node counts before an even
-     * spread of leaders, because a host without a path to the leader cannot use its volume.
+     * Orders the nodes from worst to best as leader. The number of hosts logged in to a node counts before its copy of
+     * the catalog and an even spread of leaders, because a host without a path to the leader cannot use its volume.
      */
     private Comparator<String> merit() {
         Map<String, NodeReport> reports = Map.copyOf(gossip.reports());
         Function<String, Optional<NodeReport>> report = name -> Optional.ofNullable(reports.get(name));
         String balanced = membership.map().balancedLeaders().get(group);
         return Comparator.comparing(this::isWelcome)
-                .thenComparing(this::followsCatalog)
                 .thenComparing(name -> report.apply(name)
                         .filter(node -> node.hasRoomFor(group))
                         .isPresent())
                 .thenComparing(name ->
                         report.apply(name).map(one -> one.hosts().get(group)).orElse(0))
+                .thenComparing(
+                        name -> report.apply(name).filter(this::followsCatalog).isPresent())
                 .thenComparing(name -> name.equals(balanced));
     }
 
-    private boolean followsCatalog(String name) {
-        NodeReport report = gossip.reports().get(name);
-        return report != null && report.catalog() >= recent().catalog();
+    /** Until the remembered version is older than every report, a node that seems behind may only have an old report. */
+    private boolean followsCatalog(NodeReport report) {
+        return observed.size() < RECENT_RUNS || report.catalog() >= recent().catalog();
     }
 
     private boolean isWelcome(String name) {
