@@ -267,7 +267,12 @@ public final class Multipath {
         }
         boolean standby = outcome.advice() == Outcome.Advice.TRY_ANOTHER_PATH;
         path.standby |= standby;
-        if (!command.probe && (standby || outcome.advice() == Outcome.Advice.RETRY)) {
+        boolean retry = outcome.advice() == Outcome.Advice.RETRY;
+        if (command.probe && retry && command.retries < PROMPT_RETRIES) {
+            // A new leader first reports its unit attentions, one to a command, while every request waits.
+            command.retries++;
+            path.assign(command, System.nanoTime());
+        } else if (!command.probe && (standby || retry)) {
             command.retries++;
             sendAgain(command);
         } else {

@@ -23,7 +23,8 @@ final class Prober {
     /** How often an idle path is probed. The answer also reports changes of the volume's size or leader. */
     private static final long KEEPALIVE_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-    private static final long SEARCH_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+    /** Less than the time between two ticks, so that a search probes at every tick. */
+    private static final long SEARCH_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
     /**
      * How long a serving path may be silent before the search for a leader starts. A leader that loses power sends no
      * error, and the other nodes detect the loss before the rail timeout expires.
