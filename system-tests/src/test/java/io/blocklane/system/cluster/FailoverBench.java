@@ -1,11 +1,14 @@
 package io.blocklane.system.cluster;
 
+import static org.awaitility.Awaitility.await;
+
 import io.blocklane.system.Cli;
 import io.blocklane.system.bench.Spread;
 import io.blocklane.system.pool.CheckedLoad;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -16,8 +19,10 @@ import java.util.stream.IntStream;
 /** How long hosts pause when a leader goes, and what many volumes cost. {@code scripts/bench} runs it. */
 public final class FailoverBench {
     private static final int ROUNDS = 7;
+    private static final Duration WARM_UP = Duration.ofSeconds(30);
     private static final int VOLUMES = 500;
     private static final int IDLE_SECONDS = 30;
+    private static final int SETTLE_SECONDS = 150;
     private static final String VOLUME = "disk";
 
     private interface Step {
@@ -49,6 +54,13 @@ public final class FailoverBench {
                 if (!many) {
                     bench.pauses("is stopped", load, leader -> cluster.stop(List.of(leader)), cluster::start);
                     bench.pauses("falls silent", load, cluster::freeze, cluster::thaw);
+                    bench.pauses(
+                            "is stopped after half a minute", load, leader -> cluster.stop(List.of(leader)), leader -> {
+                                cluster.start(leader);
+                                await().pollDelay(WARM_UP)
+                                        .atMost(WARM_UP.multipliedBy(2))
+                                        .until(() -> true);
+                            });
                 }
             }
         }
@@ -56,7 +68,7 @@ public final class FailoverBench {
 
     private static void print(String what, List<Double> millis) {
         Spread spread = Spread.of(millis.stream().mapToDouble(Double::doubleValue));
-        System.out.printf("%-44s median %5s ms (%s)%n", what, spread.median("%.0f"), spread.range("%.0f"));
+        System.out.printf("%-56s median %5s ms (%s)%n", what, spread.median("%.0f"), spread.range("%.0f"));
     }
 
     private void pauses(String event, CheckedLoad load, Step fault, Step recovery)
@@ -108,14 +120,19 @@ public final class FailoverBench {
     }
 
     private void idle() throws InterruptedException {
-        // Until the leads have settled, and the idle paths are compiled.
-        TimeUnit.SECONDS.sleep(2 * IDLE_SECONDS);
+        // The compiler works on the idle paths for minutes.
+        TimeUnit.MINUTES.sleep(1);
+        printIdle("An idle node, after a minute");
+        TimeUnit.SECONDS.sleep(SETTLE_SECONDS);
+        printIdle("An idle node, after four minutes");
+    }
+
+    private void printIdle(String what) throws InterruptedException {
         Map<String, Double> before =
                 cluster.founders.stream().collect(Collectors.toMap(node -> node, this::cpuSecondsOf));
         TimeUnit.SECONDS.sleep(IDLE_SECONDS);
         Spread percent = Spread.of(cluster.founders.stream()
                 .mapToDouble(node -> 100 * (cpuSecondsOf(node) - before.get(node)) / IDLE_SECONDS));
-        System.out.printf(
-                "%-44s median %5s %% of a core (%s)%n", "An idle node", percent.median("%.1f"), percent.range("%.1f"));
+        System.out.printf("%-56s median %5s %% of a core (%s)%n", what, percent.median("%.1f"), percent.range("%.1f"));
     }
 }

@@ -91,7 +91,7 @@ import org.slf4j.LoggerFactory;
 public final class Cluster implements Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
     private static final Duration UPKEEP_INTERVAL = Duration.ofMillis(500);
-    private static final Duration LIFECYCLE_INTERVAL = Duration.ofMillis(150);
+    private static final Duration LIFECYCLE_INTERVAL = Duration.ofMillis(200);
     private static final String VERSION =
             String.valueOf(Cluster.class.getPackage().getImplementationVersion());
 
@@ -191,7 +191,8 @@ public final class Cluster implements Closeable {
                 new EarlyElection(node, local, gossip, heartbeats),
                 List.of(
                         node.every(LIFECYCLE_INTERVAL, lifecycle::step),
-                        node.every(LIFECYCLE_INTERVAL, new DiskWatchdog(node, local)::check)));
+                        node.every(
+                                node.options().electionTimeout().dividedBy(2), new DiskWatchdog(node, local)::check)));
     }
 
     /** Loads this node's copy of the catalog, and finds the folders of its other replicas. */
@@ -315,7 +316,7 @@ public final class Cluster implements Closeable {
                 .forEach(parts -> parts.reporter()
                         .report()
                         .ifPresent(part -> replicas.put(parts.group().number(), part)));
-        PoolSpace space = volumes.space();
+        PoolSpace space = volumes.usedAndAvailable();
         return new NodeReport(
                 VERSION,
                 space.used(),

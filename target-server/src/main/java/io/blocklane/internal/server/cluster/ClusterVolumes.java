@@ -181,7 +181,16 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
      */
     @Override
     public PoolSpace space() {
-        List<PoolSpace> parts = stores().map(Store::recentSpace).toList();
+        return space(
+                stores().mapToLong(store -> store.recentSpace().reclaiming()).sum());
+    }
+
+    /** As {@link #space()}, without the space that awaits reclaim, which takes a look at every volume. */
+    PoolSpace usedAndAvailable() {
+        return space(0);
+    }
+
+    private PoolSpace space(long reclaiming) {
         NodeDrives drives = node.options().drives();
         Map<Long, Long> availableByFileSystem = new HashMap<>();
         for (NodeDrives.Drive drive : drives.all()) {
@@ -189,8 +198,8 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
             availableByFileSystem.merge(device == null ? 0 : device.fileSystem(), availableOn(drive), Math::max);
         }
         return PoolSpace.of(
-                parts.stream().mapToLong(PoolSpace::used).sum(),
-                parts.stream().mapToLong(PoolSpace::reclaiming).sum(),
+                stores().mapToLong(Store::usedBytes).sum(),
+                reclaiming,
                 availableByFileSystem.values().stream()
                         .mapToLong(Long::longValue)
                         .sum(),
@@ -218,8 +227,9 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
         long available = groups.all()
                 .filter(group -> drives.driveOf(group.number()).id().equals(drive.id()))
                 .flatMap(group -> Stream.ofNullable(group.local().replica()))
-                .mapToLong(replica ->
-                        (direct ? replica.store().space() : replica.store().recentSpace()).available())
+                .mapToLong(replica -> direct
+                        ? replica.store().availableBytes()
+                        : replica.store().recentAvailableBytes())
                 .max()
                 .orElse(direct ? 0 : drives.lookOf(drive).freeBytes() - reserve);
         return Math.max(0, available - reserve);

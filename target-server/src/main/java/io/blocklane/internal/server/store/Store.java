@@ -226,6 +226,16 @@ public final class Store implements StoredVolumes, Records, StoreMonitor, Closea
         return capacity.describeRecent();
     }
 
+    /** Only the available bytes of {@link #space()}, which are quick to find however many volumes there are. */
+    public long availableBytes() {
+        return capacity.availableBytes();
+    }
+
+    /** Only the available bytes of {@link #recentSpace}. */
+    public long recentAvailableBytes() {
+        return capacity.recentAvailableBytes();
+    }
+
     public long checksumFailures() {
         return damage.failures();
     }

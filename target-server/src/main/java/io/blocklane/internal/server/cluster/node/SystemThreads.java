@@ -10,7 +10,7 @@ import java.util.concurrent.TimeUnit;
 
 /** The real threads of a node. */
 public final class SystemThreads implements NodeThreads {
-    private static final long TICK_MILLIS = 50;
+    private static final long TICK_MILLIS = 100;
 
     private final ExecutorService background = Executors.newCachedThreadPool(task -> new Thread(task, "cluster"));
     private final ExecutorService serial = Executors.newSingleThreadExecutor(task -> new Thread(task, "catalog"));

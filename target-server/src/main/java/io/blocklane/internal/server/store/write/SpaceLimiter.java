@@ -67,6 +67,16 @@ public final class SpaceLimiter {
         return PoolSpace.of(usedBytes(), accounts.reclaimingBytes(), lastAvailable, limit);
     }
 
+    /** The part of {@link #describe} whose cost does not grow with the number of volumes. */
+    public long availableBytes() {
+        lastAvailable = headroom.availableBytes();
+        return recentAvailableBytes();
+    }
+
+    public long recentAvailableBytes() {
+        return PoolSpace.of(usedBytes(), 0, lastAvailable, limit).available();
+    }
+
     /** Logs each crossing of the warning threshold. Writer thread only. */
     public void logThresholdCrossing() {
         PoolSpace space = describe();
