@@ -230,4 +230,16 @@ class AdoptionTest {
         assertThat(cluster.folder.resolve("authority.key")).doesNotExist();
         assertThat(cluster.dataOf("n1").resolve("groups")).doesNotExist();
     }
+
+    @Test
+    void aNodeThatHasLostAllItsStoresDoesNotStartAsAnEmptyServer() throws IOException {
+        cli.serve("disk", "--size 1M");
+        cli.run(init());
+        cluster.stop("n1");
+        Shell.run("rm -r \"$1\"/groups", cluster.dataOf("n1"));
+
+        cluster.start("n1", single);
+
+        assertThat(cli.attempt("cluster status").output()).contains("as node n1 sees it");
+    }
 }

@@ -6,7 +6,6 @@ import io.blocklane.internal.server.adoption.AdoptionSurvey;
 import io.blocklane.internal.server.adoption.Conversion;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.ClusterMap;
-import io.blocklane.internal.server.cluster.node.NodeOptions;
 import io.blocklane.internal.server.common.IpAddresses;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
@@ -42,6 +41,9 @@ public final class Adoption {
     private static final String ADOPTED = "node";
     private static final String PORTALS = "portals";
 
+    /** Tells the folder of an adoption from an admin's own folder of the same name. */
+    private static final String MARK = "adopted";
+
     /** The stores of the catalog and of one group. */
     private static final int RESERVES_PER_DRIVE = 2;
 
@@ -59,10 +61,9 @@ public final class Adoption {
 
     /** Adds the settings that a server has got by its adoption, if it has. */
     public static Config withNodeSettings(Config config) throws IOException {
-        Path file = Storage.homeOf(config).resolve(ADOPTED).resolve(NodeSettings.CONFIG);
-        // Without groups, the folder "node" may be the data directory of another server.
-        return Files.exists(file) && Files.exists(NodeOptions.groupsIn(Storage.homeOf(config)))
-                ? config.orElse(ConfigFile.read(file))
+        Path folder = Storage.homeOf(config).resolve(ADOPTED);
+        return Files.exists(folder.resolve(MARK))
+                ? config.orElse(ConfigFile.read(folder.resolve(NodeSettings.CONFIG)))
                 : config;
     }
 
@@ -136,12 +137,17 @@ public final class Adoption {
                 node, address, request.rack() == null ? null : Setting.rackName(request.rack()), others);
         boolean keepsNvmeOn = config.nvme(nvmeByDefault) != config.nvme(false);
         Map<String, String> files = Map.of(
+                MARK,
+                "This server is a node of a cluster.\n",
                 NodeSettings.CONFIG,
-                        "# These settings apply wherever the server's own configuration is silent.\n"
-                                + settings.toYaml() + (keepsNvmeOn ? "nvme: {enabled: auto}\n" : ""),
-                NodeSettings.CERTIFICATE, ApiValues.required(request.certificate(), "certificate"),
-                NodeSettings.KEY, ApiValues.required(request.key(), "key"),
-                NodeSettings.AUTHORITY, ApiValues.required(request.authority(), "authority"));
+                "# These settings apply wherever the server's own configuration is silent.\n" + settings.toYaml()
+                        + (keepsNvmeOn ? "nvme: {enabled: auto}\n" : ""),
+                NodeSettings.CERTIFICATE,
+                ApiValues.required(request.certificate(), "certificate"),
+                NodeSettings.KEY,
+                ApiValues.required(request.key(), "key"),
+                NodeSettings.AUTHORITY,
+                ApiValues.required(request.authority(), "authority"));
         for (Map.Entry<String, String> file : files.entrySet()) {
             DataDirectory.sync(Files.writeString(folder.resolve(file.getKey()), file.getValue()));
         }
