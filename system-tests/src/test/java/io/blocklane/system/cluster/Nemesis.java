@@ -5,7 +5,6 @@ import static io.blocklane.system.cluster.ProcessCluster.NODES;
 import static io.blocklane.system.cluster.ProcessCluster.patiently;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.blocklane.client.MountOptions;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.ClusterView;
 import io.blocklane.system.disk.FaultyDisk;
@@ -22,7 +21,6 @@ import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.IntStream;
 
 /**
  * Breaks a three-node cluster in every way, under load, and checks what its clients saw. {@code scripts/torture} runs
@@ -32,7 +30,7 @@ import java.util.stream.IntStream;
  * replicas work and have equal digests, without a repair having made them so.
  */
 public final class Nemesis {
-    private static final String VOLUME = "disk";
+    private static final String VOLUME = LoadedCluster.VOLUME;
 
     /** A volume that stays in the first group, and one in another group. */
     private static final String ANCHOR = "anchor";
@@ -44,7 +42,6 @@ public final class Nemesis {
     private static final int MAX_MOVE_MILLIS = 2000;
 
     private static final Duration SLOW_SYNC = Duration.ofMillis(250);
-    private static final MountOptions HOST = MountOptions.defaults().withRailTimeout(Duration.ofSeconds(2));
 
     /** Injects a fault and heals it. */
     private interface Round {
@@ -94,7 +91,8 @@ public final class Nemesis {
             rack.startNodesQuickly();
             rack.useFaultyDisks();
             String protocol = System.getenv().getOrDefault("PROTOCOL", "");
-            try (Clients clients = seed % 2 == 0 ? startByAdoption(rack, protocol) : startFounders(rack, protocol)) {
+            try (Clients clients =
+                    seed % 2 == 0 ? LoadedCluster.adopt(rack, protocol) : LoadedCluster.found(rack, protocol)) {
                 rack.call(
                         "n1",
                         "POST",
@@ -109,51 +107,6 @@ public final class Nemesis {
                 nemesis.finish();
             }
         }
-    }
-
-    private static Clients startFounders(Rack rack, String protocol) throws IOException {
-        rack.start(NODES);
-        List<String> scsi = rack.serve(VOLUME, Clients.VOLUME_SIZE);
-        return new Clients(urisOver(protocol, scsi, rack.nvmePaths(VOLUME)), HOST);
-    }
-
-    private static Clients startByAdoption(Rack rack, String protocol) throws IOException {
-        String adoption = Api.JSON.writeValueAsString(rack.prepareAdoption());
-        rack.start("n1");
-        rack.call(
-                "n1",
-                "POST",
-                "/volumes",
-                "{'name': '" + VOLUME + "', 'size': " + Clients.VOLUME_SIZE + "}",
-                Object.class);
-        Api.ExportView export = rack.call(
-                "n1", "POST", "/exports", "{'volume': '" + VOLUME + "', 'any_host': true}", Api.ExportView.class);
-        Clients clients = new Clients(urisOver(protocol, export.paths(), export.nvmePaths()), HOST);
-        clients.awaitProgress();
-        rack.send("n1", "PUT", "/v1/cluster/adoption", adoption, ProcessCluster.PATIENCE);
-        rack.start(ProcessCluster.othersThan("n1"));
-        rack.awaitWhole();
-        rack.call("n1", "PUT", "/volumes/" + VOLUME + "/move", "{'replicas': 3}", Object.class);
-        patiently("three replicas")
-                .until(() -> rack.view("n1").groups().get(GROUP).members().size() == NODES.size());
-        rack.awaitWhole();
-        System.out.printf(
-                "n1 was adopted; the longest write took %d ms%n",
-                clients.takeLongestWrite().toMillis());
-        return clients;
-    }
-
-    /** Without a choice, the clients take SCSI and NVMe in turn. */
-    private static List<String> urisOver(String protocol, List<String> scsi, List<String> nvme) {
-        return switch (protocol) {
-            case "scsi" -> scsi;
-            case "nvme" -> nvme;
-            case "" ->
-                IntStream.range(0, 2 * scsi.size())
-                        .mapToObj(i -> (i % 2 == 0 ? scsi : nvme).get(i % scsi.size()))
-                        .toList();
-            default -> throw new IllegalArgumentException("PROTOCOL is scsi or nvme");
-        };
     }
 
     private List<Fault> faults() {

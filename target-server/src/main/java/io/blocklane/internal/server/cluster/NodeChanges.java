@@ -13,12 +13,12 @@ import io.blocklane.internal.server.cluster.node.NodeContext;
 import io.blocklane.internal.server.cluster.replica.Replica;
 import io.blocklane.internal.server.cluster.rpc.Peers;
 import io.blocklane.internal.server.cluster.rpc.Request;
-import io.blocklane.internal.server.common.Debounce;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -159,12 +159,10 @@ public final class NodeChanges {
         Set<Integer> pending = membership.map().groups().stream()
                 .map(ClusterMap.Group::number)
                 .collect(Collectors.toCollection(TreeSet::new));
-        Debounce waiting = new Debounce(node.clock());
-        while (!pending.isEmpty()
-                && !waiting.isTrueFor(true, node.options().patience().multipliedBy(2))) {
-            node.clock().sleep(POLL);
+        waitAtMost(node.options().patience().multipliedBy(2), () -> {
             pending.removeIf(this::isReconciled);
-        }
+            return pending.isEmpty();
+        });
         catalog.refresh();
     }
 
@@ -182,10 +180,7 @@ public final class NodeChanges {
 
     /** The admin stops the nodes next, and while they are voters, the catalog's quorum may depend on them. */
     private void awaitCatalogWithout(List<String> nodes) throws IOException {
-        Debounce waiting = new Debounce(node.clock());
-        while (isCatalogVoter(nodes) && !waiting.isTrueFor(true, node.options().patience())) {
-            node.clock().sleep(POLL);
-        }
+        waitAtMost(node.options().patience(), () -> !isCatalogVoter(nodes));
     }
 
     private boolean isCatalogVoter(List<String> nodes) {
@@ -196,9 +191,12 @@ public final class NodeChanges {
     }
 
     private void awaitCatalogLeader() throws IOException {
-        Debounce waiting = new Debounce(node.clock());
-        while (!waiting.isTrueFor(true, node.options().patience())
-                && groups.get(ClusterMap.CATALOG_GROUP).leader() == null) {
+        waitAtMost(node.options().patience(), () -> groups.catalog().leader() != null);
+    }
+
+    private void waitAtMost(Duration time, BooleanSupplier condition) throws IOException {
+        long deadline = node.clock().after(time);
+        while (!condition.getAsBoolean() && !node.clock().hasReached(deadline)) {
             node.clock().sleep(POLL);
         }
     }

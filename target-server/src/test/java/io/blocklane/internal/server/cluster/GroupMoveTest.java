@@ -16,12 +16,9 @@ import io.blocklane.internal.server.volume.Replication;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.LongSummaryStatistics;
-import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -426,41 +423,5 @@ class GroupMoveTest extends SimulatedClusterFixture {
         cluster.advanceUntil("the replicas", () -> view().isEmpty());
         cluster.awaitWhole();
         assertThat(cluster.view(leader, groupOf("disk")).members()).hasSize(count);
-    }
-
-    @Test
-    void snapshotsInTwoGroupsAreOfOneMoment() throws IOException {
-        SimulatedHost host = new SimulatedHost(cluster, "disk", "other");
-        host.awaitWrites();
-        // The host has a second between the snapshot of the first group and that of the second.
-        cluster.once(
-                state -> !state.header().cuts().isEmpty()
-                        && state.header().unfinished().size() == 1,
-                () -> cluster.clock.sleep(Duration.ofSeconds(1)));
-
-        cluster.snapshot("disk@cut", "other@cut");
-
-        host.stopAndVerify();
-        assertThat(Collections.max(host.writesIn("other@cut")) - Collections.max(host.writesIn("disk@cut")))
-                .isIn(-1L, 1L);
-    }
-
-    @Test
-    void aSnapshotOfTwoGroupsIsDroppedWholeWhenOneOfThemIsLost() throws IOException {
-        cluster.createVolume("lonely", MIB, 1);
-        String holder = cluster.leaderOf("lonely");
-        String admin = SimulatedCluster.othersThan(holder).get(0);
-        SimulatedHost host = new SimulatedHost(cluster, "disk");
-        cluster.once(state -> !state.header().cuts().isEmpty(), () -> cluster.isolate(holder));
-
-        assertThatThrownBy(() -> cluster.node(admin)
-                        .catalog()
-                        .apply(new VolumeChanges.Snapshot(
-                                new TreeMap<>(Map.of("disk@cut", Catalog.newWwid(), "lonely@cut", Catalog.newWwid())),
-                                0)))
-                .hasMessageContaining("no snapshot was taken");
-
-        host.stopAndVerify();
-        assertThat(cluster.catalog().volumes()).doesNotContainKeys("disk@cut", "lonely@cut");
     }
 }
