@@ -185,7 +185,7 @@ final class ClusterVolumes implements Volumes, StoreMonitor {
                 stores().mapToLong(store -> store.recentSpace().reclaiming()).sum());
     }
 
-    /** As {@link #space()}, without the space that awaits reclaim, which takes a look at every volume. */
+    /** As {@link #space()}, but with zero bytes awaiting reclaim, because summing those visits every volume. */
     PoolSpace usedAndAvailable() {
         return space(0);
     }

@@ -222,7 +222,7 @@ public final class ReplicaLifecycle {
         RaftMember member = raft.join(group.number(), own);
         duties.onJoined(own);
         local.enter(new Joined(own, member));
-        // Hosts are waiting by then, and the node's next tick may be some way off.
+        // Hosts are paused during an election, so a new leader starts at once, and not at the node's next tick.
         member.whenReadyToLead(() -> node.background().execute(group::refresh));
         member.limitElections();
         if (problem != null) {

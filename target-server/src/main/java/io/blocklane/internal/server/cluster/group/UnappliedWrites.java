@@ -31,8 +31,8 @@ final class UnappliedWrites {
     }
 
     /**
-     * Proposes a batch, and tells when its writes may be answered. That does not wait for the store, so the hosts'
-     * next writes are on their way while it catches up.
+     * Proposes a batch. The future completes when the entry has committed, which is before the store has applied it,
+     * so the hosts' next writes are on their way while the store catches up.
      */
     CompletableFuture<?> propose(BlockBatch batch, long serial) throws IOException {
         CompletableFuture<Boolean> committed = new CompletableFuture<>();
@@ -78,7 +78,7 @@ final class UnappliedWrites {
         return Futures.all(entries.stream().map(Entry::applied));
     }
 
-    /** The serial number of the oldest proposal among them, or null if there is none. */
+    /** The serial number of the oldest answered proposal that is not applied, or null if there is none. */
     @Nullable
     Long oldest() {
         Entry oldest = entries.peek();

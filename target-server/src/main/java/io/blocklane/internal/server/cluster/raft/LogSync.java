@@ -83,7 +83,7 @@ final class LogSync implements StateMachine.DataApi {
     /**
      * Ratis appends as many zeros as an entry has bytes whenever the entry does not fit into the file. Some of those
      * zeros lie beyond the entry, so they reach the disk, and the next entry writes the same pages again. A file that
-     * is long enough prevents that, and a hole makes it so for free. Small entries are better off with the zeros,
+     * is long enough prevents that, and a hole costs no disk writes. Small entries are better off with the zeros,
      * because their syncs then have no blocks to allocate.
      */
     private void extendForLargeEntries(Path segment, boolean isNew) throws IOException {
@@ -105,7 +105,10 @@ final class LogSync implements StateMachine.DataApi {
         }
     }
 
-    /** A segment's first entries come before the first call here. While Ratis has only buffered them, their zeros can go. */
+    /**
+     * Ratis writes zeros for a segment's first entries before it calls {@link #flush}. If no entry follows the header
+     * yet, those entries are all still in Ratis's buffer, and the file holds nothing but the header and the zeros.
+     */
     private static void dropZeros(RandomAccessFile file) throws IOException {
         file.seek(SegmentedRaftLogFormat.getHeaderLength());
         if (file.read() == SegmentedRaftLogFormat.getTerminator()) {
@@ -113,7 +116,7 @@ final class LogSync implements StateMachine.DataApi {
         }
     }
 
-    /** Ratis does not wait long for a thread that hangs, which must then leave the files of the next member alone. */
+    /** Ratis closes a log even if its thread hangs. That thread must not resize a segment of the reopened log. */
     void close() {
         closed = true;
     }
