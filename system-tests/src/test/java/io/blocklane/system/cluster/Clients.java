@@ -48,6 +48,8 @@ final class Clients implements AutoCloseable {
     /** The load has to leave a small machine the time to restart its servers. */
     private static final Duration PAUSE = Duration.ofMillis(15);
 
+    private static final Duration LONG_PAUSE = Duration.ofMillis(80);
+
     private final Queue<Operation> history = new ConcurrentLinkedQueue<>();
     private final AtomicLong stamps = new AtomicLong();
     private final AtomicLongArray lastWriteBegan = new AtomicLongArray(WRITERS);
@@ -56,6 +58,7 @@ final class Clients implements AutoCloseable {
     private final List<String> uris;
     private final MountOptions options;
     private volatile boolean stopping;
+    private volatile Duration pause = PAUSE;
 
     private interface Client {
         void step(Mount mount, long count) throws IOException;
@@ -94,7 +97,7 @@ final class Clients implements AutoCloseable {
             try (mount) {
                 for (long count = 1; !stopping; count++) {
                     client.step(mount, count);
-                    LockSupport.parkNanos(PAUSE.toNanos());
+                    LockSupport.parkNanos(pause.toNanos());
                 }
             }
         }));
@@ -165,6 +168,15 @@ final class Clients implements AutoCloseable {
         } catch (ScsiException e) {
             pauseIfFull(e);
         }
+    }
+
+    /** Lightens the load until {@link #speedUp}, so that a server starts sooner. */
+    void slowDown() {
+        pause = LONG_PAUSE;
+    }
+
+    void speedUp() {
+        pause = PAUSE;
     }
 
     /** Returns how long it took every writer to get a new write through. */

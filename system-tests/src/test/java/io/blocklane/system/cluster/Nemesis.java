@@ -81,11 +81,13 @@ public final class Nemesis {
 
     private static void run(Path folder, String count, long seed, String only)
             throws IOException, GeneralSecurityException {
-        // The log is so short that a node that returns often needs a copy.
+        // The log is so short that a node that returns often needs a copy. Spinning would take the processors that a
+        // starting node needs.
         try (Rack rack = new Rack(
                 folder,
                 "cluster.log-size: 1M",
                 "store.reserve: 8M",
+                "pollers.spin-micros: 0",
                 "cluster.election-timeout-millis: 300",
                 "cluster.rebuild-after-seconds: 3")) {
             rack.startNodesQuickly();
@@ -168,6 +170,7 @@ public final class Nemesis {
 
     private void strike(Fault fault) throws IOException {
         long start = System.nanoTime();
+        clients.speedUp();
         clients.awaitProgress();
         String leader = rack.leader();
         String follower = ProcessCluster.othersThan(leader).get(random.nextInt(2));
@@ -182,10 +185,14 @@ public final class Nemesis {
                 pause.toMillis(), TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start));
     }
 
-    /** Writes have to go on during the fault, which then lasts a little longer. */
+    /**
+     * Writes have to go on during the fault, which then lasts a little longer. The fault meets the full load, and the
+     * recovery from it a lighter one, because a long run spends most of its time there.
+     */
     private void awaitWrites() {
         pause = clients.awaitProgress();
         LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(random.nextInt(MAX_FAULT_MILLIS)));
+        clients.slowDown();
     }
 
     /** The digests also show that every replica has applied a new entry, which an old report would not. */
@@ -272,6 +279,7 @@ public final class Nemesis {
         rack.kill(victim);
         rack.start(victim);
         awaitWrites();
+        clients.speedUp();
         patiently("the end of " + request).until(() -> volume().move() == null);
     }
 
