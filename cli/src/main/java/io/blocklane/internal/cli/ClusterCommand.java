@@ -119,7 +119,8 @@ final class ClusterCommand {
         AdminClient client = server.connect();
         ClusterView cluster = client.get(PATH, ClusterView.class);
         if (cluster.nodes().isEmpty()) {
-            throw new ExitStatus.Failure(ExitStatus.CONFLICT, "this is a single server: see `blocklane cluster init`");
+            throw new ExitStatus.Failure(
+                    ExitStatus.CONFLICT, "this is a single server: see `blocklane cluster init --adopt`");
         }
         if (wait) {
             // A server that reports no level is of the first release, which does not know the query.
@@ -259,7 +260,7 @@ final class ClusterCommand {
                 .toList();
         output.print(
                 files,
-                "Copy these files over those on each node. It takes them up within 10 s, without a restart:\n  "
+                "Copy these files over those on each node, which starts to use them within 10 s, without a restart:\n  "
                         + String.join("\n  ", files));
     }
 

@@ -76,7 +76,11 @@ final class ScrubCommand {
                                 + (scrub.error() == null ? "" : " (" + scrub.error() + ")");
                     case FINISHED -> "Finished";
                     case STOPPED -> "Stopped";
-                    case FAILED -> "Failed (" + scrub.error() + ")";
+                    case FAILED ->
+                        "Failed (" + scrub.error() + ")"
+                                + (scrub.checked() > 0 && scrub.damagedBlocks() == 0
+                                        ? " after " + Sizes.format(scrub.checked()) + " checked"
+                                        : "");
                 };
         // A scrub that has failed cannot say that there is no damage.
         boolean nothingToTell = scrub.state() == Api.ScrubState.NEVER

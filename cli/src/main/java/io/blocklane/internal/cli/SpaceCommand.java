@@ -64,7 +64,7 @@ final class SpaceCommand implements Callable<Integer> {
                         + (space.missingNodes().isEmpty()
                                 ? ""
                                 : "\nThe figures leave out " + String.join(", ", space.missingNodes())
-                                        + ", which gave none."));
+                                        + ", which did not answer."));
         return 0;
     }
 

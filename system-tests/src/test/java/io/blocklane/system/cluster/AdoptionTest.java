@@ -21,6 +21,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -117,6 +118,8 @@ class AdoptionTest {
 
             assertThat(cli.run(init())).contains("n2/blocklane.yaml").doesNotContain("n1/blocklane.yaml");
 
+            assertThat(Files.getPosixFilePermissions(cluster.dataOf("n1").resolve("node/node.key")))
+                    .isEqualTo(PosixFilePermissions.fromString("rw-------"));
             Noise.write(host, 5 * MIB, CHANGE);
             assertThat(host.reservations().state().keys()).containsExactly(7L);
             assertThat(Noise.read(nvme, 4 * MIB, CHANGE.length)).isEqualTo(CHANGE);

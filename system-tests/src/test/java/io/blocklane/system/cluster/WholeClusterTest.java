@@ -45,7 +45,8 @@ class WholeClusterTest {
 
             cluster.stop("n3");
             assertThat(cli.run("space")).contains("2 MiB", "leave out n3");
-            assertThat(cli.attempt("scrub start").output()).contains("Failed (node n3 gave no answer)");
+            assertThat(cli.attempt("scrub start").output())
+                    .contains("Failed (node n3 gave no answer) after 2 MiB checked");
             assertThat(cli.attempt("scrub start --rate 1M --no-wait").output())
                     .contains("Running", "n3 gave no answer");
             assertThat(cli.attempt("scrub stop").output()).contains("except perhaps on n3");

@@ -21,6 +21,7 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -148,6 +149,9 @@ public final class Adoption {
                 ApiValues.required(request.key(), "key"),
                 NodeSettings.AUTHORITY,
                 ApiValues.required(request.authority(), "authority"));
+        Files.createFile(
+                folder.resolve(NodeSettings.KEY),
+                PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
         for (Map.Entry<String, String> file : files.entrySet()) {
             DataDirectory.sync(Files.writeString(folder.resolve(file.getKey()), file.getValue()));
         }

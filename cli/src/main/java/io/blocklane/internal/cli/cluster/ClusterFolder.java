@@ -127,7 +127,9 @@ public final class ClusterFolder {
         for (String name : nodes) {
             String node = Names.check("node", name);
             if (!Files.exists(configOf(node))) {
-                throw new IOException(configOf(node) + " is missing: put a copy of the node's configuration there");
+                throw new IOException(
+                        configOf(node)
+                                + " is missing: check the node's name, and if it is right, put a copy of the node's configuration there");
             }
             Config config = ConfigFile.read(configOf(node));
             if (!config.isSet(Config.NODE_ADDRESS)) {

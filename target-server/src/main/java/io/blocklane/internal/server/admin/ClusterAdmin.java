@@ -145,7 +145,7 @@ final class ClusterAdmin {
 
     private Cluster require() {
         if (cluster == null) {
-            throw CatalogException.conflict("this is a single server: see `blocklane cluster init`");
+            throw CatalogException.conflict("this is a single server: see `blocklane cluster init --adopt`");
         }
         return cluster;
     }

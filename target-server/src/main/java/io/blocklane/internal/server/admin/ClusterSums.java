@@ -119,7 +119,7 @@ final class ClusterSums {
                         .toList(),
                 Stream.concat(
                                 all.missing().stream()
-                                        .map(node -> "the figures leave out node " + node + ", which gave none"),
+                                        .map(node -> "the figures leave out node " + node + ", which did not answer"),
                                 all.sentences(status -> status.warnings().stream()))
                         .toList(),
                 here.dataPath());

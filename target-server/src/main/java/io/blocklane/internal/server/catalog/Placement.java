@@ -51,7 +51,7 @@ public record Placement(
         if (state.cluster().nodes().isEmpty()) {
             if (replicas != null && replicas > 1) {
                 throw CatalogException.invalid(
-                        "replicas need a cluster, and this is a single server: see `blocklane cluster init`");
+                        "replicas need a cluster, and this is a single server: see `blocklane cluster init --adopt`");
             }
             return new Choice(state, 0);
         }
