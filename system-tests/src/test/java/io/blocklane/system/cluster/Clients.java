@@ -48,7 +48,7 @@ final class Clients implements AutoCloseable {
     /** The load has to leave a small machine the time to restart its servers. */
     private static final Duration PAUSE = Duration.ofMillis(15);
 
-    private static final Duration LONG_PAUSE = Duration.ofMillis(80);
+    private static final Duration LONG_PAUSE = Duration.ofMillis(200);
 
     private final Queue<Operation> history = new ConcurrentLinkedQueue<>();
     private final AtomicLong stamps = new AtomicLong();
