@@ -167,7 +167,10 @@ public abstract class TcpConnection implements Connection {
     }
 
     protected final void setTypeOfService(int typeOfService) {
-        channel.config().setOption(ChannelOption.IP_TOS, typeOfService);
+        // A failed write closes the socket some time before this class hears of it.
+        if (channel.isOpen()) {
+            channel.config().setOption(ChannelOption.IP_TOS, typeOfService);
+        }
     }
 
     protected final boolean isClosed() {
