@@ -16,9 +16,12 @@ import io.blocklane.internal.server.volume.Replication;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.LongSummaryStatistics;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -151,6 +154,24 @@ class GroupMoveTest extends SimulatedClusterFixture {
                 .isEqualTo("held");
         assertDataTakesLessThan(BULK + MIB);
         cluster.assertReplicasAreEqual();
+    }
+
+    @Test
+    void aMoveEndsAlthoughTheStartOfEachRoundTakesLongerThanATurn() throws IOException {
+        Catalog catalog = cluster.node(cluster.leaderOf("other")).catalog();
+        Set<Map<Long, Long>> delayed = new HashSet<>();
+        catalog.onChange(() -> {
+            if (catalog.state().header().moves().stream()
+                    .anyMatch(move ->
+                            move.phase() == Phase.COPYING && !move.heads().isEmpty() && delayed.add(move.heads()))) {
+                cluster.clock.sleep(Duration.ofMillis(2100));
+            }
+        });
+
+        move("disk", "other");
+
+        assertThat(delayed).hasSizeBetween(2, 4);
+        assertThat(firstBlock()).isEqualTo(OLD);
     }
 
     @Test

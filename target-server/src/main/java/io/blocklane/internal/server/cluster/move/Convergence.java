@@ -21,7 +21,7 @@ final class Convergence {
 
     /** Takes note of a round that has been copied. Returns whether the next one may be the last. */
     boolean isReachedBy(long bytes, Duration time) {
-        boolean calm = bytes <= SMALL_ROUND_BYTES || time.compareTo(SHORT_ROUND) <= 0;
+        boolean calm = isSmall(bytes) || time.compareTo(SHORT_ROUND) <= 0;
         if (!calm && bytes > previousBytes - previousBytes / 4) {
             if (unthrottled) {
                 long speed = bytes / time.toMillis() * TimeUnit.SECONDS.toMillis(1);
@@ -31,6 +31,10 @@ final class Convergence {
         }
         previousBytes = bytes;
         return calm;
+    }
+
+    static boolean isSmall(long roundBytes) {
+        return roundBytes <= SMALL_ROUND_BYTES;
     }
 
     boolean isUnthrottled() {

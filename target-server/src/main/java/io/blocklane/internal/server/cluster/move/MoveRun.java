@@ -176,11 +176,13 @@ final class MoveRun {
         }
         // A round from an earlier turn says nothing of what hosts have written since.
         boolean roundIsFresh = false;
+        // Two rounds may not fit into a turn on slow disks, so a turn is extended by one round that could end the move.
+        boolean overtime = false;
         do {
             MoveRound round = planRound(Phase.COPYING);
             Measured size = measure(round);
             requireRoom();
-            if (!round.copy(writer, turnIsOver)) {
+            if (!round.copy(writer, overtime && Convergence.isSmall(size.bytes()) ? node::isStopping : turnIsOver)) {
                 return false;
             }
             boolean calm = convergence.isReachedBy(
@@ -195,7 +197,8 @@ final class MoveRun {
             }
             startRound(false);
             roundIsFresh = true;
-        } while (!turnIsOver.getAsBoolean());
+            overtime = calm && !overtime;
+        } while (overtime || !turnIsOver.getAsBoolean());
         return false;
     }
 
