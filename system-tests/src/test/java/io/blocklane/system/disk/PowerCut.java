@@ -12,8 +12,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
@@ -60,6 +62,9 @@ final class PowerCut {
     private final Set<Long> durableDirectories = new HashSet<>();
 
     private final Set<Long> inodesWithDurableName = new HashSet<>();
+
+    /** Where each directory was last found, by its inode. A search for each record would take minutes in a long run. */
+    private final Map<Long, Path> directories = new HashMap<>();
 
     PowerCut(Path root, Path state, SplittableRandom random, boolean someSurvives) {
         this.root = root;
@@ -148,9 +153,14 @@ final class PowerCut {
     }
 
     private Path pathOf(Name name) throws IOException {
+        Path known = directories.get(name.directory());
+        if (known != null && Files.exists(known, NOFOLLOW_LINKS) && inode(known) == name.directory()) {
+            return known.resolve(name.last());
+        }
         for (Path top : List.of(root, state.resolve("inodes"))) {
             for (Path path : tree(top)) {
                 if (inode(path) == name.directory()) {
+                    directories.put(name.directory(), path);
                     return path.resolve(name.last());
                 }
             }
