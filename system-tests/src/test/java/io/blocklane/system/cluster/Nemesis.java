@@ -18,6 +18,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -41,6 +42,7 @@ public final class Nemesis {
     /** About as long as a move takes. */
     private static final int MAX_MOVE_MILLIS = 2000;
 
+    private static final Duration MOVE_BESIDE_SNAPSHOTS = Duration.ofSeconds(30);
     private static final Duration SLOW_SYNC = Duration.ofMillis(250);
 
     /** Injects a fault and heals it. */
@@ -280,7 +282,23 @@ public final class Nemesis {
         rack.start(victim);
         awaitWrites();
         clients.speedUp();
-        patiently("the end of " + request).until(() -> volume().move() == null);
+        awaitEndOfMove(request);
+    }
+
+    /** A move has to copy each new snapshot, and on a busy machine they come faster than that. They then pause, and the output says so. */
+    private void awaitEndOfMove(String request) {
+        long start = System.nanoTime();
+        patiently("the end of " + request)
+                .until(() -> volume().move() == null || System.nanoTime() - start > MOVE_BESIDE_SNAPSHOTS.toNanos());
+        if (patiently("the volume").until(this::volume, Objects::nonNull).move() != null) {
+            long paused = System.nanoTime();
+            snapshots.setResting(true);
+            patiently("the end of " + request + " without snapshots").until(() -> volume().move() == null);
+            snapshots.setResting(false);
+            System.out.printf(
+                    "(the move ended %d ms after the snapshots paused) ",
+                    TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - paused));
+        }
     }
 
     /** A spare node takes over from the victim by itself, and leaves once the victim is back. */

@@ -30,6 +30,7 @@ final class SnapshotChurn implements AutoCloseable {
     private final AtomicInteger taken = new AtomicInteger();
     private final CompletableFuture<Void> running;
     private volatile boolean stopping;
+    private volatile boolean resting;
 
     SnapshotChurn(ProcessCluster cluster, String volume) {
         this.cluster = cluster;
@@ -42,6 +43,10 @@ final class SnapshotChurn implements AutoCloseable {
         wakeUps.release();
     }
 
+    void setResting(boolean rest) {
+        resting = rest;
+    }
+
     int taken() {
         return taken.get();
     }
@@ -49,7 +54,9 @@ final class SnapshotChurn implements AutoCloseable {
     private void run() throws IOException {
         for (int count = 0; !stopping; count++) {
             try {
-                replaceOldest(ProcessCluster.NODES.get(random.nextInt(ProcessCluster.NODES.size())), "s" + count);
+                if (!resting) {
+                    replaceOldest(ProcessCluster.NODES.get(random.nextInt(ProcessCluster.NODES.size())), "s" + count);
+                }
             } catch (CompletionException | NoSuchFileException e) {
                 // That node is down or cut off. The next turn deletes what this one may have left.
             }
