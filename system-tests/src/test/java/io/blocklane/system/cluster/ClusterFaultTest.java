@@ -206,8 +206,10 @@ class ClusterFaultTest extends ThreeProcesses {
             write(0, NEW);
             stuck.awaitHit();
             write(LENGTH, Noise.bytes(3, 4 * LENGTH));
-            patiently("a report of the hung disk")
-                    .until(() -> cluster.log(follower).contains("steps back"));
+            // The disk's watchdog and the stall detector wait equally long, so either may take the replica out.
+            patiently("the replica's leaving")
+                    .untilAsserted(() -> assertThat(cluster.log(follower))
+                            .containsAnyOf("its disk has not finished a write", "it has stood still at entry"));
             try (Fault full = cluster.disk(follower).fill(FaultyDisk.EVERYTHING)) {
                 stuck.close();
                 full.awaitHit();
