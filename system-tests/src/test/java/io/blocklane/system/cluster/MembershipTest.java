@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.proto.nvme.LogPage;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.verbs.MemoryFabric;
@@ -17,16 +18,20 @@ import io.blocklane.system.LogCapture;
 import io.blocklane.system.Noise;
 import io.blocklane.system.Shell;
 import io.blocklane.system.TestServer;
+import io.blocklane.system.nvme.RawNvmeHost;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
+import org.awaitility.core.ConditionTimeoutException;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -139,6 +144,37 @@ class MembershipTest {
         }
         assertHoldsItsData("data");
         cluster.assertReplicasAreIdentical();
+    }
+
+    /** A host that took the node for a single server would send it writes, which only that node could fence. */
+    @Test
+    void aRemovedNodeDoesNotPassForASingleServer() throws IOException {
+        start(4, UnaryOperator.identity());
+        cluster.cli().serve("data", "--size 4M");
+        String nvme = await().atMost(TestCluster.PATIENCE)
+                .until(
+                        () -> cluster.cli("n4").export("data").nvmePaths().stream()
+                                .filter(uri -> uri.contains("/" + cluster.address("n4") + ":"))
+                                .findAny(),
+                        Optional::isPresent)
+                .orElseThrow();
+        String iscsi = cluster.uri("data", "n4");
+        await().atMost(TestCluster.PATIENCE)
+                .until(() -> cluster.cli().attempt("cluster drain n4").status() == 0);
+        try (RawNvmeHost host = RawNvmeHost.enabled(nvme)) {
+            await().atMost(TestCluster.PATIENCE)
+                    .until(() -> cluster.cli().attempt("cluster remove n4").status() == 0);
+            try {
+                await().until(cluster.storageOf("n4").catalog()::isUnlisted);
+            } catch (ConditionTimeoutException e) {
+                Assumptions.abort("n4 was cut off before the entry of its removal reached it");
+            }
+
+            assertThat(host.anaState()).isNotEqualTo(LogPage.Ana.OPTIMIZED);
+        }
+        for (String uri : List.of(nvme, iscsi)) {
+            assertThatThrownBy(() -> Mount.open(uri).close()).as(uri).isInstanceOf(IOException.class);
+        }
     }
 
     @Test

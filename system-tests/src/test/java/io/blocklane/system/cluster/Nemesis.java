@@ -92,7 +92,7 @@ public final class Nemesis {
                 "pollers.spin-micros: 0",
                 "cluster.election-timeout-millis: 300",
                 "cluster.rebuild-after-seconds: 3")) {
-            rack.startNodesQuickly();
+            rack.startNodesAndSparesQuickly();
             rack.useFaultyDisks();
             String protocol = System.getenv().getOrDefault("PROTOCOL", "");
             try (Clients clients =

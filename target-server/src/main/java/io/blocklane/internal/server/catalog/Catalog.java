@@ -42,6 +42,12 @@ public final class Catalog {
      */
     private final Set<Header.Intent> failedIntents = ConcurrentHashMap.newKeySet();
 
+    /**
+     * This node's entry in the cluster's map, as last seen. A removed node keeps its number for the sessions that it still has.
+     * A host that took it for a single server would send it writes, and could fence those only through this node.
+     */
+    private volatile ClusterMap.@Nullable Node ownEntry;
+
     public Catalog(CatalogHome home, Volumes store) {
         this.home = home;
         this.store = store;
@@ -103,15 +109,29 @@ public final class Catalog {
         return home.isCurrent();
     }
 
+    /**
+     * Whether this node is in a cluster whose map does not list it: it has been removed, or it is new and has not caught up.
+     */
+    public boolean isUnlisted() {
+        ClusterMap cluster = state().cluster();
+        // This also remembers the entry, for a login that the node's removal overtakes.
+        ownEntryIn(cluster);
+        return !cluster.nodes().isEmpty() && cluster.find(home.node()).isEmpty();
+    }
+
+    private Optional<ClusterMap.Node> ownEntryIn(ClusterMap cluster) {
+        cluster.find(home.node()).ifPresent(listed -> ownEntry = listed);
+        return Optional.ofNullable(ownEntry);
+    }
+
     /** This node's number; 0 on a single server. */
     public int nodeNumber() {
-        return state().cluster().find(home.node()).map(ClusterMap.Node::number).orElse(0);
+        return ownEntryIn(state().cluster()).map(ClusterMap.Node::number).orElse(0);
     }
 
     /** The number that this node's iSCSI portal group is named after. Linux refuses a session whose group has changed. */
     public int portalGroupNumber() {
-        return state().cluster()
-                .find(home.node())
+        return ownEntryIn(state().cluster())
                 .filter(node -> !node.adopted())
                 .map(ClusterMap.Node::number)
                 .orElse(0);

@@ -34,7 +34,7 @@ import java.util.stream.Stream;
 public final class Exports implements AutoCloseable {
     /** The reason to give for a login that is deferred because {@link #knowsEveryTarget} is false. */
     public static final String CATALOG_STALE_REASON =
-            "this node is behind with the catalog; see `blocklane cluster status`";
+            "this node is behind with the catalog, or was removed; see `blocklane cluster status`";
 
     /** A storage protocol, which has sessions that a change of the catalog may forbid. */
     public interface Protocol {
@@ -92,7 +92,7 @@ public final class Exports implements AutoCloseable {
      * stop retrying on that answer.
      */
     public boolean knowsEveryTarget() {
-        return catalog.isCurrent();
+        return catalog.isCurrent() && !catalog.isUnlisted();
     }
 
     /** This node's number; 0 on a single server. */
@@ -125,8 +125,14 @@ public final class Exports implements AutoCloseable {
         return reservations;
     }
 
-    /** Looks up a destination by a target's name, or by the alias of one of the target's lanes. */
+    /**
+     * Looks up a destination by a target's name, or by the alias of one of the target's lanes. A node that its cluster
+     * does not list finds none, because it may have no number to tell a host.
+     */
     public Optional<Destination> find(String name) {
+        if (catalog.isUnlisted()) {
+            return Optional.empty();
+        }
         LaneAlias alias = catalog.state().exportsOf(name).isEmpty()
                 ? LaneAlias.parse(name).orElse(null)
                 : new LaneAlias(name, Lane.DEFAULT);
