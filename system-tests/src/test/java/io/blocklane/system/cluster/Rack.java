@@ -26,7 +26,7 @@ final class Rack extends ProcessCluster {
 
     private final List<String> settings;
     private int lastNumber = NODES.size();
-private String[] launcherOfSpares = {};
+    private String[] launcherOfSpares = {};
 
     /** @param settings more lines for each node's configuration */
     Rack(Path folder, String... settings) throws IOException, GeneralSecurityException {
@@ -41,12 +41,12 @@ private String[] launcherOfSpares = {};
     }
 
     /** Not for benchmarks. */
-void startNodesAndSparesQuickly() throws IOException, GeneralSecurityException {
- startNodesQuickly();
- launcherOfSpares = ClassArchive.launcher();
-}
+    void startNodesAndSparesQuickly() throws IOException, GeneralSecurityException {
+        startNodesQuickly();
+        launcherOfSpares = ClassArchive.launcher();
+    }
 
-void plugIn(String node) {
+    void plugIn(String node) {
         Shell.run("""
                 ip netns add $1; ip link add $1 type veth peer name eth netns $1; ip link set $1 master rack up
                 nsenter --net=/run/netns/$1 sh -ec "ip link set lo up; ip addr add $2/24 dev eth; ip link set eth up"
@@ -55,7 +55,10 @@ void plugIn(String node) {
     }
 
     /** Adds a node to the cluster, under a name that it has not had, and starts it. */
-    String addSpare() throws IOException { String node = "n" + ++lastNumber; plugIn(node); addLauncher(node, launcherOfSpares);
+    String addSpare() throws IOException {
+        String node = "n" + ++lastNumber;
+        plugIn(node);
+        addLauncher(node, launcherOfSpares);
         patiently("a new node")
                 .untilAsserted(() -> call(
                         "n1",
