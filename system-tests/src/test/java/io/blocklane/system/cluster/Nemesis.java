@@ -185,6 +185,9 @@ public final class Nemesis {
         System.out.printf(
                 "writes went on after %5d ms; whole after %5d ms%n",
                 pause.toMillis(), TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start));
+        for (String node : NODES) {
+            rack.disk(node).deleteSpentRecords();
+        }
     }
 
     /**

@@ -85,6 +85,8 @@ public final class FaultyDisk {
         }
     }
 
+    private static final String SPENT = "spent";
+
     private static final int MAX_RULES = 32;
     private static final int RULE_BYTES = 256;
     private static final int KIND_OFFSET = 0;
@@ -210,11 +212,20 @@ public final class FaultyDisk {
 
     /** From now on, all that the root holds counts as synced. The process must be dead. */
     public void settle() throws IOException {
+        Path spent = Files.createTempDirectory(Files.createDirectories(state.resolve(SPENT)), null);
         for (String part : List.of("pages", "old", "inodes")) {
-            FileUtils.deleteFully(state.resolve(part));
+            Files.move(Files.createDirectories(state.resolve(part)), spent.resolve(part));
             Files.createDirectory(state.resolve(part));
         }
         Files.write(state.resolve("names"), new byte[0]);
+    }
+
+    /**
+     * Deletes the records that {@link #settle} has set aside. After a long run that takes up to a minute on a busy disk,
+     * which hosts must not spend waiting for a restart.
+     */
+    public void deleteSpentRecords() throws IOException {
+        FileUtils.deleteFully(state.resolve(SPENT));
     }
 
     private synchronized Fault add(Kind kind, String pattern, int argument) {
