@@ -2,6 +2,7 @@ package io.blocklane.client;
 
 import io.blocklane.client.internal.Discovery;
 import io.blocklane.client.internal.Sessions;
+import io.blocklane.client.internal.multipath.ExtentQuery;
 import io.blocklane.client.internal.multipath.MountReservations;
 import io.blocklane.client.internal.multipath.MountState;
 import io.blocklane.client.internal.multipath.Multipath;
@@ -195,6 +196,14 @@ public final class Mount implements Closeable {
 
     public CompletableFuture<Void> discardAsync(long offset, long length) {
         return queue.submit(state.discard(offset, length), deadline, failure -> {});
+    }
+
+    /**
+     * Finds the holes in a range. The extents follow each other from the offset on, and there is at least one. They may end before
+     * the range does: ask again from there. Over NVMe, and for a target that does not tell, the whole range counts as data.
+     */
+    public CompletableFuture<List<Extent>> findExtentsAsync(long offset, long length) {
+        return ExtentQuery.run(state, queue, offset, length, deadline);
     }
 
     /**

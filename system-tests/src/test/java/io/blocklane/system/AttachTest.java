@@ -1,7 +1,9 @@
 package io.blocklane.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
+import io.blocklane.internal.api.Api;
 import io.blocklane.internal.verbs.Tools;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -37,6 +39,25 @@ class AttachTest extends TargetContract {
                     .contains("Invalid argument");
         }
         assertThat(socket).doesNotExist();
+    }
+
+    @Test
+    void qemuSeesTheHolesAndANewSize(@TempDir Path directory) throws IOException {
+        Tools.requirePrograms("qemu-img", "qemu-io");
+        String nbd = "nbd+unix:///?socket=" + directory.resolve("nbd");
+        try (Daemon attach = new Daemon("attach", uri, "--no-device", "--socket=" + directory.resolve("nbd"))) {
+            Shell.run("qemu-io -f raw -c 'write -P 7 1M 8k' -c 'write -P 9 3M 4k' \"$1\"", nbd);
+            assertThat(Api.JSON.readTree(Shell.run("qemu-img map -f raw --output=json \"$1\"", nbd)))
+                    .filteredOn(extent -> !extent.path("zero").asBoolean())
+                    .map(extent -> extent.path("start") + "+" + extent.path("length"))
+                    .containsExactly("1048576+8192", "3145728+4096");
+
+            server.cli.run("volume resize disk --size 8G");
+            await().until(() -> attach.output().contains("The volume now has 8 GiB"));
+            Shell.run("qemu-io -f raw -c 'write -P 5 7G 4k' -c 'read -P 5 7G 4k' \"$1\"", nbd);
+            assertThat(Shell.run("qemu-img map -f raw \"$1\" --output=json | grep -c '\"data\": true'", nbd))
+                    .isEqualTo("3");
+        }
     }
 
     @Test

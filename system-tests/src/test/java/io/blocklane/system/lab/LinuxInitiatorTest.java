@@ -321,6 +321,10 @@ class LinuxInitiatorTest {
                     uris.get("iscsi"),
                     "--socket=" + directory.resolve("s"))) {
                 assertThat(attach.output()).contains(" /dev/nbd0");
+                server.cli.run("volume resize kill-nbd --size 96M");
+                await().atMost(Duration.ofMinutes(1))
+                        .until(() -> Shell.run("blockdev --getsize64 /dev/nbd0").equals(Integer.toString(96 << 20)));
+                Shell.run("dd if=/dev/nbd0 of=/dev/null bs=4k skip=24000 count=1 iflag=direct");
                 prepare("kill-nbd", "/dev/nbd0");
                 killUnderLoad();
             }

@@ -100,6 +100,8 @@ public interface Libc {
 
     int ioctl(int fd, long request, long argument);
 
+    int socket(int domain, int type, int protocol);
+
     int pipe2(int[] ends, int flags);
 
     long vmsplice(int fd, long vector, long count, int flags);

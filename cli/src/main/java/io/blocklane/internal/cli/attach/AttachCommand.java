@@ -6,7 +6,6 @@ import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.RailStatus;
 import io.blocklane.internal.cli.common.InitiatorOptions;
-import io.blocklane.internal.server.config.Sizes;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -86,10 +85,7 @@ public final class AttachCommand implements Callable<Integer> {
         if (noDevice && device != null) {
             throw new IllegalArgumentException("give --device or --no-device, not both");
         }
-        MountOptions options = initiator
-                .mountOptions(DEADLINE)
-                .withResizeListener(size -> LOG.info(
-                        "The volume now has {}: NBD clients see that when they next connect", Sizes.format(size)));
+        MountOptions options = initiator.mountOptions(DEADLINE);
         Mount mount = Mount.open(uris, lane == null ? options : options.withLane(lane));
         Runtime.getRuntime().addShutdownHook(new Thread(this::stop, "shutdown"));
         start(mount);
@@ -114,9 +110,11 @@ public final class AttachCommand implements Callable<Integer> {
         PrintWriter out = command.commandLine().getOut();
         String ready = "ready nbd+unix:///?socket="
                 + URLEncoder.encode(path.toString(), UTF_8).replace("+", "%20").replace("%2F", "/");
+        long size = mount.size();
+        KernelDevice connected = null;
         if (!noDevice) {
             try {
-                KernelDevice connected = KernelDevice.connect(path, device, mount.blockSize());
+                connected = KernelDevice.connect(path, device, mount.blockSize());
                 parts.push(connected);
                 ready += " " + connected.path();
             } catch (IOException e) {
@@ -126,6 +124,7 @@ public final class AttachCommand implements Callable<Integer> {
                 out.println("There is no block device: " + e.getMessage());
             }
         }
+        parts.push(SizeWatch.start(mount, size, connected));
         out.println(ready);
     }
 

@@ -2,6 +2,7 @@ package io.blocklane.internal.cli.attach;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.blocklane.internal.os.NbdNetlink;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -52,6 +53,10 @@ record KernelDevice(Path path) implements Closeable {
             throw new IOException("nbd-client, which needs root and a free device, failed: " + output);
         }
         return output;
+    }
+
+    void resize(long size) throws IOException {
+        NbdNetlink.resize(Integer.parseInt(path.toString().replaceAll("\\D", "")), size);
     }
 
     /** Flushes the kernel's cache of the device, and then disconnects it. */

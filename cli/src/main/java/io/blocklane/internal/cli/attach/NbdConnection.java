@@ -2,8 +2,11 @@ package io.blocklane.internal.cli.attach;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.client.Extent;
 import io.blocklane.client.Mount;
 import io.blocklane.client.ScsiException;
+import io.blocklane.internal.cli.attach.Nbd.Allocation;
+import io.blocklane.internal.cli.attach.Nbd.Chunk;
 import io.blocklane.internal.cli.attach.Nbd.Transmission;
 import io.blocklane.internal.proto.MalformedException;
 import io.blocklane.internal.proto.scsi.Sense;
@@ -37,8 +40,14 @@ final class NbdConnection {
     /** The least that a request counts against the byte limit, which thereby also bounds the number of requests. */
     private static final int MIN_CHARGE = 32 * 1024;
 
+    private static final int MAX_EXTENTS = 32;
+
+    /** An extent is its length and its flags. */
+    private static final int EXTENT_BYTES = 2 * Integer.BYTES;
+
     private static final int STREAM_BUFFER = 256 * 1024;
 
+    /** @param data the payload of a write, or that of the reply up to its limit */
     private record Request(int flags, int type, long handle, long offset, long length, ByteBuffer data) {
         int charge() {
             return Math.max(MIN_CHARGE, data.capacity());
@@ -50,6 +59,7 @@ final class NbdConnection {
     private final boolean readOnly;
     private final DataInputStream in;
     private final DataOutputStream out;
+    private final NbdHandshake handshake;
     private final Semaphore room = new Semaphore(MAX_BYTES_IN_FLIGHT);
     private final AtomicInteger unsentReplies = new AtomicInteger();
     private final ExecutorService replies = Executors.newSingleThreadExecutor(task -> new Thread(task, "nbd-replies"));
@@ -76,13 +86,14 @@ final class NbdConnection {
                     public void close() {}
                 }),
                 STREAM_BUFFER));
+        handshake = new NbdHandshake(in, out, mount, readOnly);
     }
 
     /** Returns once the client has left, and its requests have ended. */
     void serve() {
         try (socket) {
             try {
-                if (new NbdHandshake(in, out, mount, readOnly).run()) {
+                if (handshake.run()) {
                     for (Request request = read(); request.type() != Transmission.DISCONNECT; request = read()) {
                         start(request);
                     }
@@ -111,7 +122,10 @@ final class NbdConnection {
         if (hasData && length > MAX_REQUEST_BYTES) {
             throw new MalformedException("it asked to move " + length + " bytes at once, and the limit is 32 MiB");
         }
-        ByteBuffer data = ByteBuffer.allocate(hasData ? (int) length : 0);
+        ByteBuffer data = ByteBuffer.allocate(
+                hasData
+                        ? (int) length
+                        : type == Transmission.BLOCK_STATUS ? Integer.BYTES + MAX_EXTENTS * EXTENT_BYTES : 0);
         if (type == Transmission.WRITE) {
             in.readFully(data.array());
         }
@@ -146,9 +160,26 @@ final class NbdConnection {
                     case Transmission.WRITE -> mount.writeAsync(request.offset(), request.data());
                     case Transmission.TRIM -> mount.discardAsync(request.offset(), request.length());
                     case Transmission.FLUSH -> mount.flushAsync();
+                    case Transmission.BLOCK_STATUS -> findHoles(request);
                     default -> throw new IllegalArgumentException("an unknown command");
                 };
         return (request.flags() & Transmission.FUA) == 0 ? done : done.thenCompose(applied -> mount.flushAsync());
+    }
+
+    private CompletableFuture<Void> findHoles(Request request) {
+        if (!handshake.hasAllocation()) {
+            throw new IllegalArgumentException("no metadata context was selected");
+        }
+        return mount.findExtentsAsync(request.offset(), request.length()).thenAccept(extents -> {
+            int wanted = (request.flags() & Transmission.ONE_EXTENT) == 0 ? MAX_EXTENTS : 1;
+            request.data().putInt(Allocation.ID);
+            for (Extent extent : extents.subList(0, Math.min(wanted, extents.size()))) {
+                request.data()
+                        .putInt((int) extent.length())
+                        .putInt(extent.hole() ? Allocation.HOLE | Allocation.ZERO : 0);
+            }
+            request.data().flip();
+        });
     }
 
     private static int errorFor(Throwable failure) {
@@ -175,11 +206,16 @@ final class NbdConnection {
     private void reply(Request request, int error) {
         boolean last = unsentReplies.decrementAndGet() == 0;
         try {
-            out.writeInt(Transmission.REPLY_MAGIC);
-            out.writeInt(error);
-            out.writeLong(request.handle());
-            if (request.type() == Transmission.READ && error == 0) {
-                out.write(request.data().array());
+            if (handshake.hasStructuredReplies()
+                    && (request.type() == Transmission.READ || request.type() == Transmission.BLOCK_STATUS)) {
+                writeChunk(request, error);
+            } else {
+                out.writeInt(Transmission.REPLY_MAGIC);
+                out.writeInt(error);
+                out.writeLong(request.handle());
+                if (request.type() == Transmission.READ && error == 0) {
+                    out.write(request.data().array());
+                }
             }
             if (last) {
                 out.flush();
@@ -189,5 +225,30 @@ final class NbdConnection {
         } finally {
             room.release(request.charge());
         }
+    }
+
+    /** Each structured reply is one chunk. */
+    private void writeChunk(Request request, int error) throws IOException {
+        ByteBuffer data = request.data();
+        if (error != 0) {
+            writeChunkHeader(request, Chunk.ERROR, Integer.BYTES + Character.BYTES);
+            out.writeInt(error);
+            out.writeChar(0); // the length of a message
+        } else if (request.type() == Transmission.BLOCK_STATUS) {
+            writeChunkHeader(request, Chunk.BLOCK_STATUS, data.limit());
+            out.write(data.array(), data.arrayOffset(), data.limit());
+        } else {
+            writeChunkHeader(request, Chunk.OFFSET_DATA, Long.BYTES + data.capacity());
+            out.writeLong(request.offset());
+            out.write(data.array(), data.arrayOffset(), data.capacity());
+        }
+    }
+
+    private void writeChunkHeader(Request request, int type, int payloadBytes) throws IOException {
+        out.writeInt(Chunk.MAGIC);
+        out.writeChar(Chunk.DONE);
+        out.writeChar(type);
+        out.writeLong(request.handle());
+        out.writeInt(payloadBytes);
     }
 }

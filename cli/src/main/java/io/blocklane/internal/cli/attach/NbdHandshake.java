@@ -1,6 +1,9 @@
 package io.blocklane.internal.cli.attach;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import io.blocklane.client.Mount;
+import io.blocklane.internal.cli.attach.Nbd.Allocation;
 import io.blocklane.internal.cli.attach.Nbd.ExportFlags;
 import io.blocklane.internal.cli.attach.Nbd.Greeting;
 import io.blocklane.internal.cli.attach.Nbd.Negotiation;
@@ -10,12 +13,38 @@ import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 
 /** The server's side of NBD's negotiation. There is one export, whatever name the client asks for. */
-record NbdHandshake(DataInputStream in, DataOutputStream out, Mount mount, boolean readOnly) {
+final class NbdHandshake {
     private static final int MAX_OPTIONS = 64;
     private static final int MAX_OPTION_BYTES = 64 * 1024;
-    private static final int MAX_REPLY_BYTES = 16;
+    private static final int MAX_REPLY_BYTES = 32;
+
+    private final DataInputStream in;
+    private final DataOutputStream out;
+    private final Mount mount;
+    private final boolean readOnly;
+    private ByteBuffer optionData = ByteBuffer.allocate(0);
+    private boolean structuredReplies;
+    private boolean allocation;
+
+    NbdHandshake(DataInputStream in, DataOutputStream out, Mount mount, boolean readOnly) {
+        this.in = in;
+        this.out = out;
+        this.mount = mount;
+        this.readOnly = readOnly;
+    }
+
+    boolean hasStructuredReplies() {
+        return structuredReplies;
+    }
+
+    /** Whether the client has said that it will ask for holes. */
+    boolean hasAllocation() {
+        return allocation;
+    }
 
     /** Runs the negotiation. Returns false if the client aborted it instead of starting transmission. */
     boolean run() throws IOException {
@@ -42,7 +71,8 @@ record NbdHandshake(DataInputStream in, DataOutputStream out, Mount mount, boole
         if (magic != Negotiation.REQUEST_MAGIC || length < 0 || length > MAX_OPTION_BYTES) {
             throw new MalformedException("it sent something other than an NBD option of up to 64 KiB");
         }
-        in.skipNBytes(length);
+        optionData = ByteBuffer.allocate(length);
+        in.readFully(optionData.array());
         return option;
     }
 
@@ -75,6 +105,14 @@ record NbdHandshake(DataInputStream in, DataOutputStream out, Mount mount, boole
                                 .putInt(NbdConnection.MAX_REQUEST_BYTES));
             }
             case Negotiation.LIST -> reply(option, Negotiation.SERVER, body().putInt(0));
+            case Negotiation.STRUCTURED_REPLY -> structuredReplies = true;
+            case Negotiation.LIST_META_CONTEXT, Negotiation.SET_META_CONTEXT -> {
+                if (!structuredReplies) {
+                    reply(option, Negotiation.INVALID, body());
+                    return;
+                }
+                offerAllocation(option);
+            }
             case Negotiation.ABORT -> {}
             default -> {
                 reply(option, Negotiation.UNSUPPORTED, body());
@@ -82,6 +120,46 @@ record NbdHandshake(DataInputStream in, DataOutputStream out, Mount mount, boole
             }
         }
         reply(option, Negotiation.ACKNOWLEDGED, body());
+    }
+
+    private void offerAllocation(int option) throws IOException {
+        List<String> queries = readQueries();
+        boolean selects = option == Negotiation.SET_META_CONTEXT;
+        boolean matches = queries.contains(Allocation.NAME)
+                || (!selects && (queries.isEmpty() || queries.contains(Allocation.NAMESPACE)));
+        if (selects) {
+            allocation = matches;
+        }
+        if (matches) {
+            reply(
+                    option,
+                    Negotiation.META_CONTEXT,
+                    body().putInt(selects ? Allocation.ID : 0).put(Allocation.NAME.getBytes(US_ASCII)));
+        }
+    }
+
+    /** The export's name comes first, and is passed over. */
+    private List<String> readQueries() throws MalformedException {
+        readString();
+        List<String> queries = new ArrayList<>();
+        for (int count = readCount(); count > 0; count--) {
+            queries.add(readString());
+        }
+        return queries;
+    }
+
+    private String readString() throws MalformedException {
+        byte[] text = new byte[readCount()];
+        optionData.get(text);
+        return new String(text, US_ASCII);
+    }
+
+    private int readCount() throws MalformedException {
+        int count = optionData.remaining() < Integer.BYTES ? -1 : optionData.getInt();
+        if (count < 0 || count > optionData.remaining()) {
+            throw new MalformedException("it sent an option whose lengths do not fit");
+        }
+        return count;
     }
 
     private static ByteBuffer body() {

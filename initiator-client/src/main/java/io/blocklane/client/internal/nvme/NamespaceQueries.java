@@ -67,7 +67,13 @@ record NamespaceQueries(AdminQueue admin, ByteBuffer controller, int nsid) {
         Matcher wwid = WWID.matcher(paths);
         return new VolumeDescription(
                 wwid.find() ? wwid.group(1) : identity(),
-                new Geometry(sizeIn(namespace), blockSize, maxTransfer(blockSize), MAX_DISCARD, maxCompare(blockSize)),
+                new Geometry(
+                        sizeIn(namespace),
+                        blockSize,
+                        maxTransfer(blockSize),
+                        MAX_DISCARD,
+                        maxCompare(blockSize),
+                        false),
                 Identify.Namespace.WRITE_PROTECTED.isSet(namespace),
                 lanes,
                 node.find() ? Integer.parseInt(node.group(1)) : VolumeDescription.NO_NODE,

@@ -31,7 +31,8 @@ record NvmeCodec(int nsid, int blockSize) {
             case FLUSH -> new NvmeCommand(command, Sqe.of(Io.FLUSH, nsid), CommandData.NONE);
             case READ_KEYS, READ_RESERVATION -> report(command);
             case CHANGE_RESERVATION -> reserve(command, false);
-            case PROBE, READ_SIZE, READ_PORTALS -> throw new IllegalArgumentException("this is for the admin queue");
+            case PROBE, READ_SIZE, READ_PORTALS, READ_EXTENTS ->
+                throw new IllegalArgumentException("this is for the admin queue");
         };
     }
 

@@ -117,13 +117,19 @@ public final class NvmeSession implements Session {
 
     private static boolean isQuery(Command command) {
         Operation operation = command.operation();
-        return operation == Operation.PROBE || operation == Operation.READ_SIZE || operation == Operation.READ_PORTALS;
+        return operation == Operation.PROBE
+                || operation == Operation.READ_SIZE
+                || operation == Operation.READ_PORTALS
+                || operation == Operation.READ_EXTENTS;
     }
 
     /** Runs on the admin queue's thread. */
     private Outcome answer(Operation query) throws IOException {
         if (query == Operation.READ_PORTALS) {
             return Outcome.of(new Outcome.Portals(namespace.portals()));
+        }
+        if (query == Operation.READ_EXTENTS) {
+            return NvmeCodec.failure(query, Status.INVALID_OPCODE.field());
         }
         NamespaceQueries.State state = keeper.inspect();
         if (state.size() == 0) {

@@ -44,7 +44,8 @@ final class CapacityData {
                 (int) (transfer - transfer % blockSize),
                 discard - discard % blockSize,
                 (int) Math.min(
-                        BlockLimits.MAX_COMPARE_AND_WRITE.get(limits) * blockSize, CommandData.MAX_COPIED_BYTES / 2));
+                        BlockLimits.MAX_COMPARE_AND_WRITE.get(limits) * blockSize, CommandData.MAX_COPIED_BYTES / 2),
+                Capacity.Sixteen.THIN.isSet(capacity) && Capacity.Sixteen.READS_ZEROS.isSet(capacity));
     }
 
     static Cdb query() {

@@ -1,5 +1,6 @@
 package io.blocklane.client.internal.scsi;
 
+import io.blocklane.client.Extent;
 import io.blocklane.client.Reservations;
 import io.blocklane.client.internal.session.Command;
 import io.blocklane.client.internal.session.CommandData;
@@ -10,6 +11,7 @@ import io.blocklane.client.internal.session.ReservationChange;
 import io.blocklane.internal.proto.scsi.Alua;
 import io.blocklane.internal.proto.scsi.Capacity;
 import io.blocklane.internal.proto.scsi.Cdb;
+import io.blocklane.internal.proto.scsi.LbaStatus;
 import io.blocklane.internal.proto.scsi.Opcode;
 import io.blocklane.internal.proto.scsi.ReservationType;
 import io.blocklane.internal.proto.scsi.Reserve;
@@ -17,12 +19,16 @@ import io.blocklane.internal.proto.scsi.Unmap;
 import io.blocklane.internal.proto.scsi.Verify;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Turns operations into SCSI commands (SBC-3 and SPC-4), and the target's answers into outcomes. */
 record ScsiCodec(int blockSize) {
     private static final int RESERVATION_REPLY_BYTES = 16 * 1024;
+
+    private static final int EXTENTS_REPLY_BYTES = LbaStatus.HEADER_SIZE + 32 * LbaStatus.DESCRIPTOR_SIZE;
 
     ScsiCommand encode(Command command) {
         return switch (command.operation()) {
@@ -42,6 +48,14 @@ record ScsiCodec(int blockSize) {
             case PROBE -> new ScsiCommand(command, Cdb.of(Opcode.TEST_UNIT_READY), Direction.NONE, CommandData.NONE);
             case READ_SIZE -> query(command, CapacityData.query(), Capacity.Sixteen.SIZE);
             case READ_PORTALS -> query(command, SyncCommands.pageQuery(Alua.PORTALS_PAGE), SyncCommands.PAGE_BYTES);
+            case READ_EXTENTS ->
+                query(
+                        command,
+                        Cdb.of(Opcode.SERVICE_ACTION_IN_16)
+                                .with(Cdb.SERVICE_ACTION, Opcode.GET_LBA_STATUS)
+                                .withLba(command.offset() / blockSize)
+                                .withCount(EXTENTS_REPLY_BYTES),
+                        EXTENTS_REPLY_BYTES);
             case READ_KEYS -> reserveIn(command, Reserve.In.READ_KEYS);
             case READ_RESERVATION -> reserveIn(command, Reserve.In.READ_RESERVATION);
             case CHANGE_RESERVATION -> reserveOut(command);
@@ -113,10 +127,24 @@ record ScsiCodec(int blockSize) {
                                 + answered.length + " bytes");
             case READ_SIZE -> Outcome.of(CapacityData.sizeIn(answered.memory, blockSize));
             case READ_PORTALS -> Outcome.of(new Outcome.Portals(SyncCommands.portalsIn(answered.memory)));
+            case READ_EXTENTS -> Outcome.of(extentsIn(answered.memory));
             case READ_KEYS -> Outcome.of(keysIn(answered.memory));
             case READ_RESERVATION -> reservationIn(answered.memory);
             case COMPARE_AND_WRITE, DISCARD, FLUSH, PROBE, CHANGE_RESERVATION -> Outcome.GOOD;
         };
+    }
+
+    private Outcome.Extents extentsIn(ByteBuffer reply) {
+        long end = Math.min(EXTENTS_REPLY_BYTES, Integer.BYTES + LbaStatus.DATA_LENGTH.get(reply));
+        List<Extent> extents = new ArrayList<>();
+        for (int at = LbaStatus.HEADER_SIZE; at + LbaStatus.DESCRIPTOR_SIZE <= end; at += LbaStatus.DESCRIPTOR_SIZE) {
+            ByteBuffer descriptor = reply.slice(at, LbaStatus.DESCRIPTOR_SIZE);
+            extents.add(new Extent(
+                    LbaStatus.LBA.get(descriptor) * blockSize,
+                    LbaStatus.BLOCKS.get(descriptor) * blockSize,
+                    LbaStatus.STATUS.get(descriptor) == LbaStatus.IS_DEALLOCATED));
+        }
+        return new Outcome.Extents(extents);
     }
 
     private static Outcome.Keys keysIn(ByteBuffer reply) {

@@ -1,10 +1,15 @@
 package io.blocklane.client.internal.session;
 
-/** A volume's size and block size, and the limits on a single command, all in bytes. */
-public record Geometry(long size, int blockSize, int maxTransfer, long maxDiscard, int maxCompare) {
+/**
+ * A volume's size and block size, and the limits on a single command, all in bytes.
+ *
+ * @param reportsHoles whether the target tells which ranges are deallocated, and promises that they read as zeros
+ */
+public record Geometry(
+        long size, int blockSize, int maxTransfer, long maxDiscard, int maxCompare, boolean reportsHoles) {
 
     Geometry withSize(long next) {
-        return new Geometry(next, blockSize, maxTransfer, maxDiscard, maxCompare);
+        return new Geometry(next, blockSize, maxTransfer, maxDiscard, maxCompare, reportsHoles);
     }
 
     public void check(long offset, long length) {

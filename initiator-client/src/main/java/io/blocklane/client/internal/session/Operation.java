@@ -13,6 +13,8 @@ public enum Operation {
     READ_SIZE(Repeat.ALWAYS),
     /** Asks a Blocklane cluster where the volume's replicas are. */
     READ_PORTALS(Repeat.ALWAYS),
+    /** Asks which ranges, from the offset on, are holes. */
+    READ_EXTENTS(Repeat.ALWAYS),
     READ_KEYS(Repeat.ALWAYS),
     READ_RESERVATION(Repeat.ALWAYS),
     CHANGE_RESERVATION(Repeat.NEVER);

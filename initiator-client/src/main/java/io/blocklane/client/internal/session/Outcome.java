@@ -1,5 +1,6 @@
 package io.blocklane.client.internal.session;
 
+import io.blocklane.client.Extent;
 import io.blocklane.client.Reservations;
 import java.io.IOException;
 import java.util.List;
@@ -39,6 +40,8 @@ public record Outcome(
     public sealed interface Reply {}
 
     public record Size(long bytes) implements Reply {}
+
+    public record Extents(List<Extent> extents) implements Reply {}
 
     public record Portals(List<NodePortal> portals) implements Reply {}
 

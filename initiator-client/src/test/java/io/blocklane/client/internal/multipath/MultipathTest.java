@@ -86,7 +86,7 @@ class MultipathTest {
         public VolumeDescription describe() {
             return new VolumeDescription(
                     identity,
-                    new Geometry(1L << 30, 512, 1 << 20, 1 << 20, 512),
+                    new Geometry(1L << 30, 512, 1 << 20, 1 << 20, 512, false),
                     false,
                     Map.of(),
                     VolumeDescription.NO_NODE,

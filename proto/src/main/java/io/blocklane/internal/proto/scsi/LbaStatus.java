@@ -10,5 +10,7 @@ public interface LbaStatus {
     int DESCRIPTOR_SIZE = 16;
     Field LBA = Field.bytes(0, 8);
     Field BLOCKS = Field.bytes(8, 4);
-    Field DEALLOCATED = Field.bit(12, 0);
+    Field STATUS = Field.bits(12, 3, 0);
+    int IS_MAPPED = 0;
+    int IS_DEALLOCATED = 1;
 }

@@ -52,7 +52,8 @@ class DiskCommandsTest extends ScsiFixture {
         assertThat(IntStream.range(0, 3)
                         .mapToObj(i -> reply.slice(
                                 LbaStatus.HEADER_SIZE + i * LbaStatus.DESCRIPTOR_SIZE, LbaStatus.DESCRIPTOR_SIZE))
-                        .map(run -> LbaStatus.LBA.get(run) + (LbaStatus.DEALLOCATED.isSet(run) ? " hole" : " data")))
+                        .map(run -> LbaStatus.LBA.get(run)
+                                + (LbaStatus.STATUS.get(run) == LbaStatus.IS_DEALLOCATED ? " hole" : " data")))
                 .containsExactly("9 hole", "16 data", "32 hole");
     }
 

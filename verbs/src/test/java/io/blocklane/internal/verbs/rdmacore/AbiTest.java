@@ -7,6 +7,7 @@ import io.blocklane.internal.os.AioAbi;
 import io.blocklane.internal.os.C;
 import io.blocklane.internal.os.Errno;
 import io.blocklane.internal.os.Libc;
+import io.blocklane.internal.os.NbdNetlink;
 import io.blocklane.internal.os.PollSet;
 import io.blocklane.internal.verbs.Tools;
 import java.lang.reflect.Field;
@@ -28,6 +29,9 @@ class AbiTest {
             #include <stddef.h>
             #include <stdio.h>
             #include <linux/aio_abi.h>
+            #include <sys/socket.h>
+            #include <linux/genetlink.h>
+            #include <linux/nbd-netlink.h>
             #include <linux/sockios.h>
             #include <sys/ioctl.h>
             #include <sys/mman.h>
@@ -75,7 +79,7 @@ class AbiTest {
     private static List<Field> constants() {
         return Stream.concat(
                         Stream.of(Abi.class.getDeclaredClasses()),
-                        Stream.of(Libc.class, Errno.class, PollSet.class, AioAbi.class))
+                        Stream.of(Libc.class, Errno.class, PollSet.class, AioAbi.class, NbdNetlink.Abi.class))
                 .flatMap(holder -> Stream.of(holder.getDeclaredFields()))
                 .filter(field -> Modifier.isStatic(field.getModifiers())
                         && field.getType().isPrimitive())

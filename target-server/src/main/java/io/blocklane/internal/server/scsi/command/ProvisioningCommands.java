@@ -124,7 +124,7 @@ final class ProvisioningCommands {
             ByteBuffer descriptor = ByteBuffer.allocate(LbaStatus.DESCRIPTOR_SIZE);
             LbaStatus.LBA.put(descriptor, offset / found.blockSize());
             LbaStatus.BLOCKS.put(descriptor, extent.length() / found.blockSize());
-            LbaStatus.DEALLOCATED.put(descriptor, extent.hole());
+            LbaStatus.STATUS.put(descriptor, extent.hole() ? LbaStatus.IS_DEALLOCATED : LbaStatus.IS_MAPPED);
             describeFrom(found, offset + extent.length(), end, reply.put(descriptor));
         });
     }
