@@ -106,6 +106,15 @@ store:
   # With several drives: a directory, on none of them, for a small file that says where they are and breaks a tie
   # between them. The default is blocklane in XDG_CACHE_HOME or ~/.cache, and /var/cache/blocklane for the package.
   #witness-dir: /var/cache/blocklane
+  # A scrub starts when the last one finished this long ago. 0 turns that off.
+  scrub-every-days: 30
+
+# For backups to a repository: see docs/guides/schedules.md.
+backup:
+  # How much of a volume's data a backup reads in a second, unless the command gives a rate.
+  rate: 32M
+  # How long an S3 server may be silent. Each request is tried three times.
+  timeout-seconds: 30
 
 # For a node of a cluster: see docs/guides/clusters.md. `blocklane cluster init` writes the first six.
 cluster:

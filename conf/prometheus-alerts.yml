@@ -96,6 +96,36 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A change to a volume of {{ $labels.instance }} is stuck. Run `blocklane status`."
+      - alert: BlocklaneScheduleFailed
+        expr: blocklane_health_problem{problem="schedule_failed"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A schedule of {{ $labels.instance }} has failed. Run `blocklane schedule list`."
+      - alert: BlocklaneSnapshotOverdue
+        expr: blocklane_volume_snapshot_age_seconds > 2 * blocklane_volume_snapshot_interval_seconds
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Volume {{ $labels.volume }} has missed a scheduled snapshot. Run `blocklane schedule list`."
+      - alert: BlocklaneBackupOverdue
+        expr: blocklane_volume_backup_age_seconds > 2 * blocklane_volume_backup_interval_seconds
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The backups of volume {{ $labels.volume }} have fallen behind. Run `blocklane schedule list` and `blocklane backup jobs`."
+      - alert: BlocklaneNeverBackedUp
+        expr: blocklane_volume_backup_interval_seconds unless blocklane_volume_backup_age_seconds
+        for: 2d
+        labels: {severity: warning}
+        annotations:
+          summary: "Volume {{ $labels.volume }} has a schedule, and no backup yet. Run `blocklane backup jobs`."
+      - alert: BlocklaneScrubOverdue
+        expr: blocklane_scrub_age_seconds > 1.5 * (blocklane_scrub_interval_seconds > 0)
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "No scrub has finished on {{ $labels.instance }} for too long. Run `blocklane scrub status`."
       - alert: BlocklaneNearlyFull
         expr: blocklane_health_problem{problem="nearly_full"} == 1
         for: 5m

@@ -20,6 +20,12 @@ need_packages() {
   as_root flock /usr/sbin bash -euc "$(declare -f installed_packages install_without_services); install_without_services $missing" >&2
 }
 
+# The tests' S3 server. Without micromamba this does nothing, and those tests say that they were left out.
+need_seaweedfs() {
+  [[ -x target/seaweedfs/bin/weed ]] || ! command -v micromamba >/dev/null ||
+    micromamba create -y -q -p "$PWD/target/seaweedfs" -c conda-forge seaweedfs >&2
+}
+
 # Storage daemons such as multipathd take over disks when they start, so none may start, now or at the next boot.
 install_without_services() {
   local before file

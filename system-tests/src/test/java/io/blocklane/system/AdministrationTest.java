@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -58,6 +59,8 @@ class AdministrationTest {
                         1,
                         0,
                         new DriveApi.CopiesView(DriveApi.Redundancy.OK, List.of("first"), List.of("first"), null, null),
+                        null,
+                        Map.of(),
                         null));
         assertThat(cli.json("volume list", Api.VolumeView[].class)).containsExactly(created);
         assertThat(cli.run("volume list"))

@@ -65,12 +65,14 @@ class ArchitectureTest {
             server.store.check: os server.volume server.store*
             server.store: os server.common server.volume server.store*
             server.catalog: proto.srp proto.iscsi proto.nvme* server.common server.volume
-            server.backup: proto server.volume server.catalog
+            server.backup: os proto server.volume server.catalog
+            server.copy: os server.common server.volume
+            server.backup.repository: server.volume server.store.device server.catalog server.backup
+            server.backup.job: server.common server.volume server.catalog server.copy server.backup*
+            server.schedule: server.volume server.catalog server.backup.job
             server.export.reservation: proto.scsi server.volume server.catalog
             server.export: proto server.common server.volume server.catalog server.export.reservation
             server.config: proto server.common server.catalog server.export
-
-            server.copy: os server.common server.volume
             server.pool.drive: os server.common server.volume server.store server.store.device server.catalog
             server.pool.records: server.common server.volume server.store server.store.device server.catalog server.pool*
             server.pool.io: os server.common server.volume server.store server.copy server.pool.drive
@@ -107,12 +109,11 @@ class ArchitectureTest {
               server.nvme.controller
             server.nvme.tcp: os proto* server.volume server.export server.net server.net.tcp server.nvme.controller
             server.nvme.rdma: os verbs proto* server.export server.net server.net.rdma server.nvme.controller
-            server.admin: verbs proto* api server.common server.volume server.catalog server.backup server.export
-                server.config server.store.device server.pool.drive server.cluster server.cluster.node server.cluster.resync
+            server.admin: verbs proto* api server.common server.volume server.catalog server.backup* server.schedule server.export server.config server.store.device server.pool.drive server.cluster server.cluster.node server.cluster.resync
             server: verbs api server*
             cli.cluster: api server*
             cli.common: proto.iscsi proto.nvme.auth client server.catalog server.config
-            cli.attach: proto proto.scsi client server.config cli.common
+            cli.attach: os proto proto.scsi client server.config cli.common
             cli.bench: client api server.common server.volume server.catalog server.config server.admin cli.common
             cli.doctor: os verbs* client api server* cli.bench
             cli: os verbs* proto* client* api server* cli*
@@ -123,6 +124,7 @@ class ArchitectureTest {
      */
     private static final Set<Class<?>> CLIENT_VALUES = Set.of(
             DeadlineException.class,
+            io.blocklane.client.Extent.class,
             RailStatus.class,
             Reservations.class,
             ScsiException.class,
@@ -190,6 +192,7 @@ class ArchitectureTest {
             value = {
                 "org.rocksdb | server.store.metadata",
                 "io.netty | server.net.tcp server.admin server.common",
+                "software.amazon | server.backup.repository",
                 "io.vertx | server server.admin",
                 "org.apache.ratis | server.cluster*",
                 "org.apache.ratis.server.RaftServer | server.cluster.raft",

@@ -129,7 +129,11 @@ class MonitoringTest extends VolumeContract {
         assertThat(metrics)
                 .containsPattern("cause=\"no_space\".*\"disk\"} [1-9]")
                 .containsPattern("flush_duration_seconds_count [1-9]");
-        assertHasWhatIsDocumented(metrics, "(blocklane_(?!cluster)|jvm_)");
+        cli.run("space --limit 0");
+        cli.run("schedule create s --volume disk --every 1d --keep 1 --backup-to file://"
+                + Files.createDirectory(directory.resolve("share")));
+        await().atMost(Duration.ofMinutes(1)).until(() -> cli.volume("disk").lastBackup() != null);
+        assertHasWhatIsDocumented(api().send("GET /metrics").body(), "(blocklane_(?!cluster)|jvm_)");
     }
 
     @Test

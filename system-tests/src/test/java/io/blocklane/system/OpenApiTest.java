@@ -137,6 +137,8 @@ class OpenApiTest extends VolumeContract {
         change("PUT /v1/volumes/a/copies {'drives': ['first'], 'copies': 1, 'rate': 1048576}", 200);
         change("DELETE /v1/drives/d2", 404);
         change("POST /v1/scrub {'rate': 1048576}", 200);
+        change("PUT /v1/volumes/b/settings {'write_back': true, 'labels': {'k': 'v'}, 'remove_labels': ['x']}", 200);
+        String job = useBackupsAndSchedules("{'url': 'file://" + Files.createDirectory(spare.resolve("share")) + "'}");
         change("PUT /v1/catalog " + api.send("GET /v1/catalog").body(), 200);
         for (String kind : List.of("backup", "image")) {
             byte[] content = check("GET", "/v1/volumes/b/" + kind, new byte[0], 200);
@@ -151,6 +153,7 @@ class OpenApiTest extends VolumeContract {
                             .getOpenAPIPath()
                             .replace("snapshots/{name}", "snapshots/a@s")
                             .replace("hosts/{name}", "hosts/h")
+                            .replace("jobs/{name}", "jobs/" + job)
                             .replace("{name}", "a"))
                     .forEach(path -> check("GET", path, new byte[0], 200));
         }
@@ -162,6 +165,7 @@ class OpenApiTest extends VolumeContract {
                         "hosts/h",
                         "snapshots/a@s?force=true",
                         "volumes/a?force=true",
+                        "schedules/a",
                         "tokens/t")
                 .forEach(path -> change("DELETE /v1/" + path, 404));
         NodeSettings node = new NodeSettings("n1", "127.0.0.1", null, Map.of("n2", "127.0.0.2", "n3", "127.0.0.3"));
@@ -195,6 +199,33 @@ class OpenApiTest extends VolumeContract {
                 .containsExactlyInAnyOrderElementsOf(contract.operations().stream()
                         .map(Operation::getOperationId)
                         .toList());
+    }
+
+    /** Returns the id of a job. The routes that start something new each time are called once. */
+    private String useBackupsAndSchedules(String repository) throws IOException {
+        change("POST /v1/volumes {'name': 'c', 'from': 'a', 'labels': {'k': 'v'}}", 200);
+        change("PUT /v1/volumes/c/name {'name': 'd'}", 404);
+        change(
+                "POST /v1/schedules {'name': 'a', 'volumes': ['d'], 'cron': '0 0 29 2 *', 'keep': {'last': 1, 'daily': 2}}",
+                200);
+        change(
+                "PUT /v1/schedules/a {'labels': {'k': 'w'}, 'every_seconds': 60, 'time_zone': 'UTC', 'paused': true, 'backup_to': "
+                        + repository + "}",
+                200);
+        check("POST", "/v1/schedules/a/runs", new byte[0], 200);
+        awaitJob("/v1/backups", "{'volume': 'd', 'rate': 1048576, 'full': true, 'repository': " + repository + "}");
+        String job = awaitJob("/v1/restores", "{'volume': 'e', 'from': 'd', 'repository': " + repository + "}");
+        change("DELETE /v1/backup-jobs/" + job, 200);
+        return job;
+    }
+
+    private String awaitJob(String path, String body) throws IOException {
+        String id = Api.JSON
+                .readTree(check("POST", path, body.replace('\'', '"').getBytes(UTF_8), 200))
+                .path("id")
+                .asText();
+        await().until(() -> api.send("GET /v1/backup-jobs/" + id).body().contains("finished"));
+        return id;
     }
 
     private void change(String line, int statusWhenRepeated) {

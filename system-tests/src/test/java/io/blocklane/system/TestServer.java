@@ -6,6 +6,7 @@ import io.blocklane.client.Mounts;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.Storage;
 import io.blocklane.internal.server.admin.AdminServer;
+import io.blocklane.internal.server.admin.Administration;
 import io.blocklane.internal.server.admin.Portal;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.export.Transport;
@@ -15,6 +16,7 @@ import io.blocklane.internal.verbs.rdmacore.RdmaCore;
 import io.blocklane.system.lab.Lab;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
@@ -24,9 +26,16 @@ public final class TestServer implements AutoCloseable {
     public final Fabric fabric;
 
     private Config config;
+    private final InstantSource clock;
     private Server server;
 
     public TestServer(Path directory, Fabric fabric, UnaryOperator<Config> settings) throws IOException {
+        this(directory, fabric, settings, InstantSource.system());
+    }
+
+    public TestServer(Path directory, Fabric fabric, UnaryOperator<Config> settings, InstantSource clock)
+            throws IOException {
+        this.clock = clock;
         this.fabric = fabric;
         cli = new Cli(directory);
         String address = fabric instanceof RdmaCore ? Lab.ADDRESS : "127.0.0.1";
@@ -39,7 +48,7 @@ public final class TestServer implements AutoCloseable {
                 .with(Config.ISCSI_PORT, "0")
                 .with(Config.NVME_PORT, "0")
                 .with(Config.ADMIN_PORT, "0"));
-        server = new Server(config, () -> fabric);
+        server = new Server(config, () -> fabric, clock);
     }
 
     public TestServer(Path directory) throws IOException {
@@ -56,6 +65,10 @@ public final class TestServer implements AutoCloseable {
 
     public AdminServer admin() {
         return server.admin();
+    }
+
+    public Administration administration() {
+        return server.administration();
     }
 
     public Storage storage() {
@@ -86,7 +99,7 @@ public final class TestServer implements AutoCloseable {
 
     /** Starts the server again, after {@link #close}. */
     public void start() throws IOException {
-        server = new Server(config, () -> fabric);
+        server = new Server(config, () -> fabric, clock);
     }
 
     @Override

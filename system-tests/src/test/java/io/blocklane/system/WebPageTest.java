@@ -11,6 +11,7 @@ import io.blocklane.client.MountOptions;
 import io.blocklane.internal.api.Api;
 import io.blocklane.system.cluster.TestCluster;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -134,6 +135,35 @@ class WebPageTest extends PageContract {
         button(row("disk"), "Move").click();
         page.locator("dialog [name=copies]").selectOption(copies);
         page.locator("dialog .primary").click();
+    }
+
+    @Test
+    void anAdminLabelsAVolumeAndSchedulesItsBackups() throws IOException {
+        String url = "file://" + Files.createDirectory(directory.resolve("share"));
+        signInAsAdmin();
+        act(row("disk"), "Edit", "name", "root", "labels", "tier=gold");
+        assertThat(row("root")).containsText("tier=gold");
+
+        act(
+                page.locator("#schedules"),
+                "New schedule",
+                "name",
+                "hourly",
+                "labels",
+                "tier=gold",
+                "daily",
+                "7",
+                "url",
+                url);
+        assertThat(row("schedule hourly")).containsText(Pattern.compile("root.*every 1h.*24 last, 7 daily.*share"));
+        assertThat(page.locator("#backups")).containsText(Pattern.compile("root@hourly-.*finished"));
+        act(row("schedule hourly"), "Edit", "when", "30 2 * * mon");
+        assertThat(row("schedule hourly")).containsText(Pattern.compile("30 2 . . mon.*24 last, 7 daily.*share"));
+
+        act(page.locator("#backups"), "Restore", "name", "copy", "url", url);
+        assertThat(row("copy")).containsText("64 MiB");
+        act(row("schedule hourly"), "Delete");
+        assertThat(row("schedule hourly")).hasCount(0);
     }
 
     @Test

@@ -1,6 +1,8 @@
 package io.blocklane.internal.api;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.MapperFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -34,7 +36,7 @@ public final class Api {
     private Api() {}
 
     /**
-     * @param from the snapshot to clone, which supplies the default size and block size
+     * @param from the snapshot or the volume to clone, which supplies the default size and block size
      */
     public record NewVolume(
             @Nullable String name,
@@ -49,10 +51,13 @@ public final class Api {
             List<String> drives,
 
             @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-            Integer copies) {
+            Integer copies,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            Map<String, String> labels) {
         /** A default volume. */
         public static NewVolume of(String name, long size) {
-            return new NewVolume(name, size, null, false, null, null, null, null, null);
+            return new NewVolume(name, size, null, false, null, null, null, null, null, null);
         }
     }
 
@@ -60,6 +65,8 @@ public final class Api {
      * @param group the volume's replication group; 0 on a single server
      * @param copies the drives that it is on; null in a cluster
      * @param move null unless it is being copied to another group or to other nodes
+     * @param labels empty from an older server, which sends none
+     * @param lastBackup when the newest snapshot that is in a repository was taken
      */
     public record VolumeView(
             String name,
@@ -78,7 +85,27 @@ public final class Api {
             int replicas,
             int group,
             DriveApi.@Nullable CopiesView copies,
-            @Nullable MoveView move) {}
+            @Nullable MoveView move,
+            @JsonSetter(nulls = Nulls.AS_EMPTY) Map<String, String> labels,
+            @Nullable String lastBackup) {}
+
+    public record NewName(@Nullable String name) {}
+
+    /**
+     * An omitted field keeps its current value.
+     *
+     * @param labels the labels to add or change
+     * @param removeLabels the keys of the labels to take away
+     */
+    public record NewSettings(
+            @Nullable Boolean writeBack,
+            @Nullable Map<String, String> labels,
+            @Nullable List<String> removeLabels) {}
+
+    /** @param saveAs a name for a snapshot of the volume as it is before the rollback, with which that can be undone */
+    public record Rollback(
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String saveAs) {}
 
     /**
      * Where a volume should be in its cluster. Exactly one of the first three fields is set.
@@ -123,7 +150,8 @@ public final class Api {
             long live,
             long exclusive,
             String wwid,
-            boolean exported) {}
+            boolean exported,
+            @Nullable String schedule) {}
 
     /**
      * The space that all volumes use together, in bytes.
@@ -208,7 +236,10 @@ public final class Api {
             @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
             DhchapKeys dhchap,
 
-            @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean noDhchap) {}
+            @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean noDhchap,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            List<String> groups) {}
 
     /** Secrets are never sent back. */
     public record HostView(
@@ -221,14 +252,16 @@ public final class Api {
             List<String> volumes,
             List<String> nqns,
             boolean dhchap,
-            boolean mutualDhchap) {
-        /** An older server sends no NQNs. */
+            boolean mutualDhchap,
+            List<String> groups) {
+        /** An older server sends no NQNs and no groups. */
         public HostView {
+            groups = Objects.requireNonNullElse(groups, List.of());
             nqns = Objects.requireNonNullElse(nqns, List.of());
         }
     }
 
-    /** Set either {@code host} or {@code anyHost}, but not both. */
+    /** Set either {@code host} or {@code anyHost}, but not both. A group of hosts is given as {@code @GROUP}. */
     public record NewExport(
             @Nullable String volume,
             @Nullable String host,
@@ -349,7 +382,8 @@ public final class Api {
         DRIVE_DOWN,
         DRIVE_FULL,
         VOLUME_DEGRADED,
-        VOLUME_OFFLINE
+        VOLUME_OFFLINE,
+        SCHEDULE_FAILED
     }
 
     public record Problem(ProblemCode code, String message) {}

@@ -50,6 +50,7 @@ paths:
     get:
       operationId: listVolumes
       summary: The volumes
+      parameters: [{$ref: "#/components/parameters/prefix"}, {$ref: "#/components/parameters/label"}, {$ref: "#/components/parameters/after"}, {$ref: "#/components/parameters/limit"}]
       responses:
         200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Volume"}}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -96,6 +97,24 @@ paths:
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes/{name}/name:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    put:
+      operationId: renameVolume
+      summary: Rename it and its snapshots; its WWID and its target stay
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewName"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes/{name}/settings:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    put:
+      operationId: setVolume
+      summary: Change its labels or, while no host is attached, its cache mode
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewSettings"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/volumes/{name}/copies:
     parameters: [{$ref: "#/components/parameters/name"}]
     put:
@@ -125,6 +144,7 @@ paths:
     get:
       operationId: listSnapshotsOfVolume
       summary: Its snapshots, oldest first
+      parameters: [{$ref: "#/components/parameters/prefix"}, {$ref: "#/components/parameters/after"}, {$ref: "#/components/parameters/limit"}]
       responses:
         200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -181,6 +201,7 @@ paths:
     get:
       operationId: listSnapshots
       summary: The snapshots, oldest first
+      parameters: [{$ref: "#/components/parameters/prefix"}, {$ref: "#/components/parameters/label"}, {$ref: "#/components/parameters/after"}, {$ref: "#/components/parameters/limit"}]
       responses:
         200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -212,8 +233,89 @@ paths:
     post:
       operationId: rollBack
       summary: Give its volume its content; 409 while a host is attached
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Rollback"}}}}
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Volume"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/schedules:
+    get:
+      operationId: listSchedules
+      summary: The schedules
+      responses:
+        200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Schedule"}}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createSchedule
+      summary: Create a schedule; succeeds if it exists with the same settings
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewSchedule"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Schedule"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/schedules/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getSchedule
+      summary: One schedule
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Schedule"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    put:
+      operationId: updateSchedule
+      summary: Replace the fields that are given
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewSchedule"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Schedule"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteSchedule
+      summary: Delete it; its snapshots and backups stay
+      responses:
+        200: {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/schedules/{name}/runs:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: runSchedule
+      summary: Take its snapshots now; each request takes new ones
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Schedule"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/backups:
+    post:
+      operationId: startBackup
+      summary: Start a backup to a repository; for a volume, each request takes a new snapshot
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewBackup"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/BackupJob"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/restores:
+    post:
+      operationId: startRestore
+      summary: Start a restore from a repository, which takes effect whole or not at all
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewRestore"}}}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/BackupJob"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/backup-jobs:
+    get:
+      operationId: listBackupJobs
+      summary: This server's running backups and restores, and the last ones since it started
+      responses:
+        200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/BackupJob"}}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/backup-jobs/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getBackupJob
+      summary: One job, by its id
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/BackupJob"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: cancelBackupJob
+      summary: End it soon, if it is still running
+      responses:
+        200: {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Failure"}
   /v1/space:
     get:
@@ -306,6 +408,7 @@ paths:
     get:
       operationId: listHosts
       summary: The hosts
+      parameters: [{$ref: "#/components/parameters/prefix"}, {$ref: "#/components/parameters/after"}, {$ref: "#/components/parameters/limit"}]
       responses:
         200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Host"}}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -343,6 +446,7 @@ paths:
     get:
       operationId: listExports
       summary: The exports
+      parameters: [{$ref: "#/components/parameters/prefix"}, {$ref: "#/components/parameters/after"}, {$ref: "#/components/parameters/limit"}]
       responses:
         200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Export"}}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -509,6 +613,10 @@ components:
     cluster: {name: cluster, in: query, description: "For all nodes of the cluster, and not only the one that answers", schema: {type: boolean}}
     exclusive: {name: exclusive, in: query, description: A name that is taken is always a conflict, schema: {type: boolean}}
     name: {name: name, in: path, required: true, description: A snapshot is VOLUME@SNAPSHOT, schema: {type: string}}
+    prefix: {name: prefix, in: query, description: Only the names that start with it, schema: {type: string}}
+    label: {name: label, in: query, description: Only the volumes that have each KEY=VALUE, schema: {type: array, items: {type: string}}}
+    after: {name: after, in: query, description: "The last name of the page before, which need not exist any more", schema: {type: string}}
+    limit: {name: limit, in: query, description: "At most that many. With this or after, the order is that of the names", schema: {type: integer, minimum: 1}}
     host: {name: host, in: path, required: true, schema: {type: string}}
     force: {name: force, in: query, description: Even if that loses data or cuts a host off, schema: {type: boolean}}
     replicas: {name: replicas, in: query, description: As for a new volume, schema: {type: integer}}
@@ -539,7 +647,8 @@ components:
         size: {type: integer, format: int64, description: Needed unless it is a clone. It is rounded up to whole blocks}
         block_size: {type: integer, format: int64, description: 512 or 4096}
         write_back: {type: boolean, description: Acknowledge writes before they are on disk}
-        from: {type: string, description: The snapshot to clone}
+        from: {type: string, description: The snapshot or the volume to clone}
+        labels: {$ref: "#/components/schemas/Labels"}
         replicas: {type: integer, format: int64, description: "In a cluster 1, 3 or 5; by default 3"}
         group_with: {type: string, description: A volume whose group it has to share}
         drives: {type: array, items: {type: string}, description: Drives that it has to be on; by default those with most room}
@@ -569,7 +678,9 @@ components:
         block_size: {type: integer, format: int64}
         write_back: {type: boolean}
         wwid: {type: string}
-        origin: {type: [string, "null"], description: The snapshot that it was cloned from}
+        origin: {type: [string, "null"], description: The snapshot or the volume that it was cloned from}
+        labels: {$ref: "#/components/schemas/Labels"}
+        last_backup: {type: [string, "null"], description: When the newest snapshot that is in a repository was taken}
         snapshots: {type: integer, format: int64}
         ready: {type: boolean}
         exported: {type: boolean}
@@ -671,8 +782,126 @@ components:
         size: {type: integer, format: int64}
         live: {type: integer, format: int64}
         exclusive: {type: integer, format: int64, description: What deleting it alone would free}
+        schedule: {type: [string, "null"], description: The schedule whose retention will delete it}
         wwid: {type: string}
         exported: {type: boolean}
+    Labels: {type: object, additionalProperties: {type: string}}
+    NewName:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string}
+    NewSettings:
+      type: object
+      additionalProperties: false
+      properties:
+        write_back: {type: boolean}
+        labels: {$ref: "#/components/schemas/Labels"}
+        remove_labels: {type: array, items: {type: string}, description: The keys of the labels to take away}
+    Rollback:
+      type: object
+      additionalProperties: false
+      properties:
+        save_as: {type: string, description: "A name for a snapshot of the volume as it is now, with which the rollback can be undone"}
+    Repository:
+      type: object
+      additionalProperties: false
+      required: [url]
+      properties:
+        url: {type: string, description: "s3://BUCKET/PREFIX, or file:///DIRECTORY on the server"}
+        key: {type: [string, "null"], description: 64 hex digits for an encrypted repository}
+        s3:
+          type: [object, "null"]
+          description: By default the server's own AWS_* variables
+          additionalProperties: false
+          required: [access_key_id, secret_access_key]
+          properties:
+            endpoint: {type: [string, "null"]}
+            region: {type: [string, "null"]}
+            access_key_id: {type: string}
+            secret_access_key: {type: string}
+            session_token: {type: [string, "null"]}
+    NewBackup:
+      type: object
+      additionalProperties: false
+      required: [volume, repository]
+      properties:
+        volume: {type: string, description: A volume or a snapshot}
+        repository: {$ref: "#/components/schemas/Repository"}
+        rate: {type: integer, format: int64, description: Bytes a second}
+        full: {type: boolean, description: Send all the data again}
+    NewRestore:
+      type: object
+      additionalProperties: false
+      required: [volume, repository]
+      properties:
+        volume: {type: string}
+        repository: {$ref: "#/components/schemas/Repository"}
+        from: {type: string, description: "VOLUME or VOLUME@SNAPSHOT in the repository; by default the newest backup of the same name, or of its only volume"}
+        force: {type: boolean, description: Even if that loses what the volume holds}
+        rate: {type: integer, format: int64, description: Bytes a second}
+        replicas: {type: integer, description: As for a new volume}
+        group_with: {type: string, description: As for a new volume}
+        drives: {type: array, items: {type: string}, description: As for a new volume}
+        copies: {type: integer, description: As for a new volume}
+    BackupJob:
+      type: object
+      properties:
+        id: {type: string}
+        kind: {type: string, enum: [backup, restore]}
+        volume: {type: string}
+        snapshot: {type: string}
+        url: {type: string}
+        state: {type: string, enum: [running, finished, failed]}
+        size: {type: integer, format: int64}
+        position: {type: integer, format: int64, description: The offset in the volume that it has reached}
+        moved_bytes: {type: integer, format: int64, description: "The data that it has moved, before compression"}
+        sent_bytes: {type: integer, format: int64, description: "The data that it has uploaded, after compression"}
+        error: {type: [string, "null"]}
+    Keep:
+      type: object
+      additionalProperties: false
+      description: "The last so many, and the newest of each of the last so many periods that have one. An omitted count keeps its value"
+      properties:
+        last: {type: integer}
+        hourly: {type: integer}
+        daily: {type: integer}
+        weekly: {type: integer}
+        monthly: {type: integer}
+    NewSchedule:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {type: string, description: Needed to create it}
+        volumes: {type: array, items: {type: string}}
+        labels: {$ref: "#/components/schemas/Labels"}
+        every_seconds: {type: integer, format: int64, description: Either this or cron}
+        cron: {type: string, description: Five fields as in a crontab}
+        time_zone: {type: string, description: By default the server's}
+        keep: {$ref: "#/components/schemas/Keep"}
+        keep_local: {type: integer, description: "If not 0, only that many snapshots stay on the server"}
+        backup_to: {$ref: "#/components/schemas/Repository"}
+        no_backup: {type: boolean, description: Takes the repository away}
+        paused: {type: boolean}
+    Schedule:
+      type: object
+      properties:
+        name: {type: string}
+        volumes: {type: array, items: {type: string}}
+        labels: {$ref: "#/components/schemas/Labels"}
+        covers: {type: array, items: {type: string}, description: The volumes that its names and labels choose now}
+        every_seconds: {type: [integer, "null"]}
+        cron: {type: [string, "null"]}
+        time_zone: {type: string}
+        keep: {$ref: "#/components/schemas/Keep"}
+        keep_local: {type: integer}
+        backup_to: {type: [string, "null"]}
+        encrypted: {type: boolean}
+        paused: {type: boolean}
+        last_run: {type: [string, "null"]}
+        next_run: {type: [string, "null"]}
+        failures: {type: array, items: {type: string}}
     NewSpaceLimit:
       type: object
       additionalProperties: false
@@ -742,6 +971,7 @@ components:
         nqns: {type: array, items: {type: string}}
         dhchap: {anyOf: [{$ref: "#/components/schemas/Dhchap"}, {type: "null"}]}
         no_dhchap: {type: boolean, description: Takes DH-HMAC-CHAP away}
+        groups: {type: array, items: {type: string}, description: The groups of hosts that it belongs to}
     Host:
       type: object
       properties:
@@ -754,6 +984,7 @@ components:
         nqns: {type: array, items: {type: string}}
         dhchap: {type: boolean}
         mutual_dhchap: {type: boolean}
+        groups: {type: array, items: {type: string}}
         volumes: {type: array, items: {type: string}}
     NewExport:
       type: object
@@ -761,7 +992,7 @@ components:
       required: [volume]
       properties:
         volume: {type: string}
-        host: {type: [string, "null"], description: Either this or any_host}
+        host: {type: [string, "null"], description: "A host, or @GROUP for a group of hosts. Give either this or any_host"}
         any_host: {type: boolean}
         target: {type: string, description: A short name or an IQN}
         lun: {type: integer, format: int64}
@@ -951,7 +1182,7 @@ components:
     Problem:
       type: object
       properties:
-        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing, no_leader, replicas_differ, group_full, unfinished_change, portal_down, connection_limit, shared_initiator_name, drive_down, drive_full, volume_degraded, volume_offline]}
+        code: {type: string, enum: [failed, stalled, full, nearly_full, damaged, no_quorum, replica_missing, no_leader, replicas_differ, group_full, unfinished_change, portal_down, connection_limit, shared_initiator_name, drive_down, drive_full, volume_degraded, volume_offline, schedule_failed]}
         message: {type: string}
     Status:
       type: object

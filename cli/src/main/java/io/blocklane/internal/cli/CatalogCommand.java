@@ -1,11 +1,15 @@
 package io.blocklane.internal.cli;
 
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.server.backup.repository.Repository;
+import io.blocklane.internal.server.catalog.BackupTarget;
 import io.blocklane.internal.server.catalog.CatalogBackup;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.channels.Channels;
 import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -34,9 +38,21 @@ final class CatalogCommand {
     @Command(
             description =
                     "Give the volumes that have been restored their identities and exports back. Repeat it after restoring more.")
-    void restore(@Mixin ServerLocation server, @Mixin Output output, @Parameters(paramLabel = "FILE") Path file)
+    void restore(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Mixin RepositoryOptions options,
+            @Parameters(paramLabel = "URL|FILE") String source,
+            @Option(
+                            names = "--from",
+                            paramLabel = "VOLUME[@SNAPSHOT]",
+                            description = "With a repository: the backup whose catalog is used (default: the newest).")
+                    @Nullable
+                    String from)
             throws IOException {
-        try (InputStream in = LocalFiles.open(file)) {
+        try (InputStream in = BackupTarget.isUrl(source) || from != null
+                ? fetch(options, source, from)
+                : LocalFiles.open(Path.of(source))) {
             Api.CatalogRestored restored = server.connect().upload(PATH, in::transferTo, Api.CatalogRestored.class);
             output.print(
                     restored,
@@ -44,6 +60,14 @@ final class CatalogCommand {
                             ? "The catalog is restored."
                             : "The catalog is restored, but for these, which are not here yet: "
                                     + String.join(", ", restored.missing()));
+        }
+    }
+
+    private static InputStream fetch(RepositoryOptions options, String url, @Nullable String from) throws IOException {
+        try (Repository repository = options.open(url)) {
+            Repository.Found found = repository.find(from);
+            return new ByteArrayInputStream(
+                    Api.JSON.writeValueAsBytes(found.folder().readCatalog(found.backup())));
         }
     }
 }

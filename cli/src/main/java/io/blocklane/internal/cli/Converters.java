@@ -3,6 +3,8 @@ package io.blocklane.internal.cli;
 import io.blocklane.internal.server.config.Sizes;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
+import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -63,6 +65,39 @@ final class Converters {
                     .movePointRight(DIGITS_PER_UNIT * power)
                     .setScale(0, RoundingMode.CEILING)
                     .longValue();
+        }
+    }
+
+    /** A length of time in seconds. The unit is required, because a forgotten one would mean a snapshot every few seconds. */
+    static final class Interval implements ITypeConverter<Long> {
+        private static final Pattern INTERVAL = Pattern.compile(
+                "(\\d{1,9}) *(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?)");
+        private static final String UNITS = "wdhms";
+        private static final List<Duration> LENGTHS = List.of(
+                Duration.ofDays(7),
+                Duration.ofDays(1),
+                Duration.ofHours(1),
+                Duration.ofMinutes(1),
+                Duration.ofSeconds(1));
+
+        @Override
+        public Long convert(String text) {
+            Matcher interval = INTERVAL.matcher(text.strip().toLowerCase(Locale.ROOT));
+            // A capital M could as well mean months.
+            if (!interval.matches() || text.strip().endsWith("M")) {
+                throw new TypeConversionException("'" + text
+                        + "' is not an interval: write it like 15m, 1h, 1d or 1w, and use --cron for months");
+            }
+            return Long.parseLong(interval.group(1))
+                    * LENGTHS.get(UNITS.indexOf(interval.group(2).charAt(0))).toSeconds();
+        }
+
+        static String format(long seconds) {
+            Duration unit = LENGTHS.stream()
+                    .filter(length -> seconds % length.toSeconds() == 0)
+                    .findFirst()
+                    .orElseThrow();
+            return Long.toString(seconds / unit.toSeconds()) + UNITS.charAt(LENGTHS.indexOf(unit));
         }
     }
 

@@ -1,6 +1,7 @@
 package io.blocklane.internal.cli;
 
 import io.blocklane.internal.api.ApiException;
+import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.config.ConfigException;
 import java.io.IOException;
 
@@ -31,6 +32,9 @@ final class ExitStatus {
                 case CONFLICT -> CONFLICT;
                 case FAILED -> FAILED;
             };
+        }
+        if (cause instanceof CatalogException refusal && refusal.kind() == CatalogException.Kind.NOT_FOUND) {
+            return NOT_FOUND;
         }
         if (cause instanceof ConfigException) {
             return BAD_CONFIGURATION;

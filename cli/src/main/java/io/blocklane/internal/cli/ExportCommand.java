@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.Api.ExportView;
+import io.blocklane.internal.server.catalog.Export;
 import io.blocklane.internal.server.catalog.Names;
 import java.io.IOException;
 import java.net.URLEncoder;
@@ -25,6 +26,15 @@ final class ExportCommand {
         @Option(names = "--host", paramLabel = "HOST", required = true, description = "A host, from `host create`.")
         @Nullable
         String host;
+
+        @Option(
+                names = "--host-group",
+                paramLabel = "GROUP",
+                required = true,
+                description = "Every host in that group, from `host create --group`.")
+        void setGroup(String group) {
+            host = Export.Grant.GROUP_MARK + group;
+        }
 
         @Option(names = "--any-host", required = true, description = "Whoever can reach the server.")
         boolean anyHost;
@@ -56,9 +66,9 @@ final class ExportCommand {
     }
 
     @Command(description = "List the exports.")
-    void list(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
+    void list(@Mixin ServerLocation server, @Mixin Output output, @Mixin ListingOptions listing) throws IOException {
         output.printTable(
-                List.of(server.connect().get(PATH, ExportView[].class)),
+                List.of(server.connect().get(PATH + listing.query(null), ExportView[].class)),
                 List.of("VOLUME", "TARGET", "LUN", "HOSTS"),
                 export -> List.of(
                         export.volume(), export.iqn(), Integer.toString(export.lun()), ExportText.hosts(export)));

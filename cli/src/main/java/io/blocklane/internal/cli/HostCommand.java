@@ -28,7 +28,8 @@ final class HostCommand {
         NETWORKS,
         CHAP,
         NQNS,
-        DHCHAP
+        DHCHAP,
+        GROUPS
     }
 
     static final class Definition {
@@ -77,6 +78,13 @@ final class HostCommand {
         @Nullable
         String mutualChapUser;
 
+        @Option(
+                names = "--group",
+                paramLabel = "GROUP",
+                description = "A group of hosts that it belongs to, for `export create --host-group`; repeatable.")
+        @Nullable
+        List<String> groups;
+
         Api.NewHost request(String name, Set<Part> cleared, Output output) throws IOException {
             if ((chapFile != null && chapUser != null) || (chapUser == null && mutualChapUser != null)) {
                 throw new IllegalArgumentException(
@@ -94,7 +102,8 @@ final class HostCommand {
                     cleared.contains(Part.CHAP),
                     nqns == null && cleared.contains(Part.NQNS) ? List.of() : nqns,
                     dhchapFile == null ? null : DhchapFile.read(dhchapFile),
-                    cleared.contains(Part.DHCHAP));
+                    cleared.contains(Part.DHCHAP),
+                    groups == null && cleared.contains(Part.GROUPS) ? List.of() : groups);
         }
     }
 
@@ -119,7 +128,7 @@ final class HostCommand {
             @Mixin Definition definition,
             @Option(
                             names = "--clear",
-                            paramLabel = "iqns|nqns|srp|networks|chap|dhchap",
+                            paramLabel = "iqns|nqns|srp|networks|chap|dhchap|groups",
                             description = "Take that part away; repeatable.")
                     @Nullable
                     Set<Part> cleared)
@@ -133,9 +142,9 @@ final class HostCommand {
     }
 
     @Command(description = "List the hosts.")
-    void list(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
+    void list(@Mixin ServerLocation server, @Mixin Output output, @Mixin ListingOptions listing) throws IOException {
         output.printTable(
-                List.of(server.connect().get(PATH, HostView[].class)),
+                List.of(server.connect().get(PATH + listing.query(null), HostView[].class)),
                 List.of("NAME", "INITIATORS", "NETWORKS", "CHAP", "VOLUMES"),
                 host -> List.of(
                         host.name(),
@@ -163,6 +172,7 @@ final class HostCommand {
                 List.of("Initiators", initiators(host)),
                 List.of("Networks", join(host.networks(), "any")),
                 List.of("CHAP", chap(host)),
+                List.of("Groups", join(host.groups(), "none")),
                 List.of("Volumes", join(host.volumes(), "none"))));
     }
 

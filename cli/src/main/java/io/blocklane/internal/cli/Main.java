@@ -26,6 +26,7 @@ public final class Main {
             DoctorCommand.class,
             VolumeCommand.class,
             SnapshotCommand.class,
+            ScheduleCommand.class,
             HostCommand.class,
             ExportCommand.class,
             ClusterCommand.class,

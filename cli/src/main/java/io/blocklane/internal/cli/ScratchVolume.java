@@ -34,7 +34,7 @@ final class ScratchVolume implements Closeable {
         made.push("/volumes/" + name + "?force=true");
         server.post(
                 "/hosts",
-                new Api.NewHost(name, List.of(initiatorName()), null, null, null, false, null, null, false),
+                new Api.NewHost(name, List.of(initiatorName()), null, null, null, false, null, null, false, null),
                 Object.class);
         made.push("/hosts/" + name);
         return server.post("/exports", new Api.NewExport(name, name, false, null, null, false), Api.ExportView.class);

@@ -5,7 +5,6 @@ import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.config.Sizes;
 import java.io.IOException;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -31,25 +30,45 @@ final class SnapshotCommand {
     void list(
             @Mixin ServerLocation server,
             @Mixin Output output,
-            @Parameters(paramLabel = "VOLUME", arity = "0..1") @Nullable String volume)
+            @Parameters(paramLabel = "VOLUME", arity = "0..1") @Nullable String volume,
+            @Mixin ListingOptions listing,
+            @Option(
+                            names = "--label",
+                            paramLabel = "KEY=VALUE",
+                            description = "In place of VOLUME: only the volumes with that label; repeatable.")
+                    @Nullable
+                    List<String> labels)
             throws IOException {
         print(
                 output,
                 server.connect()
                         .get(
-                                volume == null ? PATH : "/volumes" + AdminClient.segment(volume) + PATH,
+                                (volume == null ? PATH : "/volumes" + AdminClient.segment(volume) + PATH)
+                                        + listing.query(labels),
                                 Api.SnapshotView[].class));
     }
 
     @Command(
             description =
-                    "Give a volume a snapshot's content and size. What it holds now is lost, but later snapshots stay. No host may be attached.")
+                    "Give a volume a snapshot's content and size. What it holds now is lost unless you give --save-as, but later snapshots stay. No host may be attached.")
     void rollback(
-            @Mixin ServerLocation server, @Mixin Output output, @Parameters(paramLabel = "VOLUME@SNAPSHOT") String name)
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Parameters(paramLabel = "VOLUME@SNAPSHOT") String name,
+            @Option(
+                            names = "--save-as",
+                            paramLabel = "SNAPSHOT",
+                            description = "Keep what it holds now as that snapshot. A rollback to it undoes this one.")
+                    @Nullable
+                    String saveAs)
             throws IOException {
         VolumeCommand.print(
                 output,
-                server.connect().post(PATH + AdminClient.segment(name) + "/rollback", Map.of(), Api.VolumeView.class));
+                server.connect()
+                        .post(
+                                PATH + AdminClient.segment(name) + "/rollback",
+                                new Api.Rollback(saveAs),
+                                Api.VolumeView.class));
     }
 
     @Command(description = "Delete a snapshot. Its clones stay, and its space comes back in the background.")

@@ -16,11 +16,13 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "volume", description = "Create, clone, list, show, resize, cap, move, mirror and delete volumes.")
+@Command(
+        name = "volume",
+        description = "Create, clone, list, show, rename, label, resize, cap, move, mirror and delete volumes.")
 final class VolumeCommand {
     private static final String PATH = "/volumes";
 
-    @Command(description = "Create a thin volume, empty or as a clone of a snapshot.")
+    @Command(description = "Create a thin volume, empty or as a clone of a snapshot or of another volume.")
     void create(
             @Mixin ServerLocation server,
             @Mixin Output output,
@@ -35,7 +37,7 @@ final class VolumeCommand {
                     Long size,
             @Option(
                             names = "--from",
-                            paramLabel = "VOLUME@SNAPSHOT",
+                            paramLabel = "VOLUME[@SNAPSHOT]",
                             description = "Start with that content, and its sizes.")
                     @Nullable
                     String from,
@@ -50,7 +52,13 @@ final class VolumeCommand {
                             names = "--write-back",
                             description =
                                     "Acknowledge writes before they are on disk. If the server loses power, what was not flushed may be lost, and hosts reconnect without being told.")
-                    boolean writeBack)
+                    boolean writeBack,
+            @Option(
+                            names = "--label",
+                            paramLabel = "KEY=VALUE",
+                            description = "A label, for listings and schedules; repeatable.")
+                    @Nullable
+                    List<String> labels)
             throws IOException {
         if (size == null && from == null) {
             throw new IllegalArgumentException("give --size, or --from for a clone");
@@ -64,7 +72,8 @@ final class VolumeCommand {
                 placement.replicas,
                 placement.groupWith,
                 placement.drives.isEmpty() ? null : placement.drives,
-                placement.copies());
+                placement.copies(),
+                LabelText.parse(labels));
         VolumeView volume = server.connect().post(PATH, request, VolumeView.class);
         if (writeBack && !volume.writeBack()) {
             output.warn("in a cluster every write is on disk before it is acknowledged, so --write-back has no effect");
@@ -128,7 +137,9 @@ final class VolumeCommand {
         }
     }
 
-    @Command(description = "Change how many drives, or in a cluster how many nodes, keep a volume, while hosts go on.")
+    @Command(
+            description =
+                    "Change a volume's labels or cache mode, or how many drives or nodes keep it. Only the cache mode needs the hosts detached.")
     void set(
             @Mixin ServerLocation server,
             @Mixin Output output,
@@ -154,17 +165,47 @@ final class VolumeCommand {
                             paramLabel = "NAME",
                             description = "A drive that has to have a copy afterwards; repeatable.")
                     @Nullable
-                    List<String> drives)
+                    List<String> drives,
+            @Mixin VolumeSettingOptions settings)
             throws IOException, InterruptedException {
-        if (copies != null && replicas == null && !wholeGroup) {
+        boolean places = copies != null || replicas != null || drives != null || wholeGroup;
+        if (places && (copies == null ? replicas == null || drives != null : replicas != null || wholeGroup)) {
+            throw new IllegalArgumentException(
+                    "give either --copies, with any --drive, or --replicas, with or without --whole-group");
+        }
+        Api.NewSettings request = settings.request();
+        if (request != null) {
+            VolumeView volume =
+                    server.connect().put(PATH + AdminClient.segment(name) + "/settings", request, VolumeView.class);
+            if (!places) {
+                print(output, volume);
+                return;
+            }
+        }
+        if (copies != null) {
             place(server.connect(), output, copy, name, new DriveApi.NewCopies(drives, copies, copy.rate, force));
-        } else if (replicas != null && copies == null && drives == null) {
+        } else if (replicas != null) {
             GroupMoves moves = new GroupMoves(server.connect(), PATH + AdminClient.segment(name), output, copy);
             print(output, moves.run(new Api.NewMove(null, null, replicas, wholeGroup, copy.rate, force)));
         } else {
             throw new IllegalArgumentException(
-                    "give either --copies, with any --drive, or --replicas, with or without --whole-group");
+                    "give --copies, --replicas, --write-back, --durable, --label or --unlabel");
         }
+    }
+
+    @Command(
+            description =
+                    "Rename a volume and its snapshots. Its WWID and its target's name stay, so attached hosts go on.")
+    void rename(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Parameters(paramLabel = "OLD") String name,
+            @Parameters(paramLabel = "NEW") String newName)
+            throws IOException {
+        print(
+                output,
+                server.connect()
+                        .put(PATH + AdminClient.segment(name) + "/name", new Api.NewName(newName), VolumeView.class));
     }
 
     private static void place(
@@ -200,8 +241,18 @@ final class VolumeCommand {
     }
 
     @Command(description = "List the volumes.")
-    void list(@Mixin ServerLocation server, @Mixin Output output) throws IOException {
-        List<VolumeView> volumes = List.of(server.connect().get(PATH, VolumeView[].class));
+    void list(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Mixin ListingOptions listing,
+            @Option(
+                            names = "--label",
+                            paramLabel = "KEY=VALUE",
+                            description = "Only the volumes with that label; repeatable.")
+                    @Nullable
+                    List<String> labels)
+            throws IOException {
+        List<VolumeView> volumes = List.of(server.connect().get(PATH + listing.query(labels), VolumeView[].class));
         String place = volumes.stream().anyMatch(volume -> volume.group() != 0) ? "REPLICAS" : "DRIVES";
         output.printTable(
                 volumes,
@@ -283,6 +334,10 @@ final class VolumeCommand {
                         volume.snapshots() + ", holding " + Sizes.format(volume.heldBySnapshots()) + " more"),
                 List.of("Awaiting reclaim", Sizes.format(volume.reclaiming())),
                 List.of("Clone of", Objects.requireNonNullElse(volume.origin(), "none")),
+                List.of(
+                        "Labels",
+                        volume.labels().isEmpty() ? "none" : String.join(", ", LabelText.format(volume.labels()))),
+                List.of("Last backup", Objects.requireNonNullElse(volume.lastBackup(), "none")),
                 List.of("Block size", Integer.toString(volume.blockSize())),
                 List.of("Writes", writes(volume)),
                 List.of(

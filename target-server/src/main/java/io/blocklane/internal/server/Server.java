@@ -14,6 +14,7 @@ import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigException;
 import io.blocklane.internal.server.export.ClusterListener;
 import io.blocklane.internal.server.export.Exports;
+import io.blocklane.internal.server.schedule.Repeater;
 import io.blocklane.internal.server.store.StoreOptions;
 import io.blocklane.internal.server.store.device.BlockCache;
 import io.blocklane.internal.verbs.Fabric;
@@ -23,6 +24,7 @@ import io.vertx.core.file.FileSystemOptions;
 import java.io.Closeable;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -64,6 +66,11 @@ public final class Server implements Closeable {
     private final AdminServer admin;
 
     public Server(Config given, FabricSource fabric) throws IOException {
+        this(given, fabric, InstantSource.system());
+    }
+
+    /** @param clock the time of day that schedules run by */
+    public Server(Config given, FabricSource fabric, InstantSource clock) throws IOException {
         adoption = new Adoption(given);
         Config config = adoption.finish();
         try {
@@ -105,8 +112,16 @@ public final class Server implements Closeable {
                     exports,
                     cluster,
                     transports::state,
-                    this::adopt);
+                    this::adopt,
+                    config,
+                    clock);
             parts.push(administration.scrubber());
+            Repeater scrubs = new Repeater("schedule-scrubs", () -> {
+                administration.scrubSchedule().tick();
+                return Repeater.LONGEST_SLEEP;
+            });
+            parts.push(scrubs);
+            scrubs.start();
             admin = new AdminServer(vertx, administration, new Tokens(catalog, credentials), credentials, config);
             parts.push(admin);
             admin.certificateWatch().ifPresent(watches::add);
@@ -118,6 +133,8 @@ public final class Server implements Closeable {
             if (cluster != null) {
                 parts.push(cluster::resign);
             }
+            parts.push(administration.scheduler());
+            administration.scheduler().start();
         } catch (IOException | RuntimeException e) {
             close();
             throw e;

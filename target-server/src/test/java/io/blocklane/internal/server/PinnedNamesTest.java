@@ -27,6 +27,10 @@ class PinnedNamesTest {
             Map.entry("export", "catalog.Export"),
             Map.entry("host", "catalog.Host"),
             Map.entry("token", "catalog.Token"),
+            Map.entry("schedule", "catalog.Schedule"),
+            Map.entry("scrub", "catalog.ScrubRecord"),
+            Map.entry("repository", "backup.repository.Repository$Label"),
+            Map.entry("backup-index", "backup.repository.BackupIndex"),
             Map.entry("catalog-backup", "catalog.CatalogBackup"),
             Map.entry("backup", "backup.BackupHeader"),
             Map.entry("drive", "pool.records.DriveEntry"),
@@ -103,6 +107,7 @@ class PinnedNamesTest {
                 "exports":[{"volume":"v","target":"t","lun":0,"grants":[{"host":"h","read_only":true}]}]}""";
         assertThat(Api.JSON.writeValueAsString(Api.JSON.readValue(backup, CatalogBackup.class)))
                 .isEqualTo(backup);
+        assertThat(Api.JSON.readValue("{}", Api.VolumeView.class).labels()).isEmpty();
         assertThat(Api.JSON.writeValueAsString(ClusterView.NodeState.DRAINING)).isEqualTo("\"draining\"");
         assertThat(Api.JSON.readValue("\"draining\"", ClusterView.NodeState.class))
                 .isEqualTo(ClusterView.NodeState.DRAINING);

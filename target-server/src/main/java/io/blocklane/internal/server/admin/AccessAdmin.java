@@ -19,6 +19,7 @@ import io.blocklane.internal.server.catalog.Host;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.export.Lane;
+import io.blocklane.internal.server.schedule.Timetable;
 import io.blocklane.internal.server.volume.Replication;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.Volumes;
@@ -46,12 +47,11 @@ public final class AccessAdmin {
     private final Supplier<List<Portal>> portals;
     private final List<Lane> lanes;
 
-    private final Runnable requireNvme;
+    private final ClusterAdmin cluster;
 
-    /** @param requireNvme throws while a cluster has a node that could not read a host's NVMe fields */
     AccessAdmin(
-            Catalog catalog, Volumes store, Supplier<List<Portal>> portals, List<Lane> lanes, Runnable requireNvme) {
-        this.requireNvme = requireNvme;
+            Catalog catalog, Volumes store, Supplier<List<Portal>> portals, List<Lane> lanes, ClusterAdmin cluster) {
+        this.cluster = cluster;
         this.lanes = lanes;
         this.catalog = catalog;
         this.store = store;
@@ -64,14 +64,21 @@ public final class AccessAdmin {
 
     Api.CatalogRestored restoreCatalog(CatalogBackup backup) throws IOException {
         if (backup.hosts().stream().anyMatch(Host::hasNvmeFields)) {
-            requireNvme.run();
+            cluster.requireNvme();
         }
+        if (backup.hasManagementFields()) {
+            cluster.requireManagement();
+        }
+        // A schedule whose calendar cannot be read would fail every listing.
+        backup.schedules().forEach(schedule -> Timetable.check(schedule.plan()));
         apply(backup, "Restored the catalog");
         return new Api.CatalogRestored(backup.missingIn(catalog.state()));
     }
 
-    List<ExportView> exports() {
-        return catalog.state().exports().values().stream().map(this::view).toList();
+    List<ExportView> exports(Listing listing) {
+        return listing.select(catalog.state().exports().values().stream(), Export::volume)
+                .map(this::view)
+                .toList();
     }
 
     public ExportView export(String volume) {
@@ -81,25 +88,24 @@ public final class AccessAdmin {
     /**
      * Returns the commands with which a host attaches the volume.
      *
-     * @param hostName null selects the grant to any host if there is one, and otherwise the first grant
+     * @param hostName null selects the grant to any host if there is one, and otherwise the first grant. For a group of
+     *     hosts, the commands are those of its first host
      */
     public List<Api.Recipe> commands(String volume, @Nullable String hostName) {
         CatalogState state = catalog.state();
         Export export = state.export(volume);
         String name = hostName != null
-                ? state.host(hostName).name()
+                ? Names.fold(hostName)
                 : export.grantTo(null).orElse(export.grants().get(0)).host();
-        Export.Grant grant = export.grantTo(name)
+        if (hostName == null && name != null && state.hostsOf(name).isEmpty()) {
+            return List.of();
+        }
+        Host host = name == null ? null : state.firstHostOf(name);
+        Export.Grant grant = export.grantTo(host)
                 .orElseThrow(() -> CatalogException.notFound(
                         "volume '" + export.volume() + "' has no export to " + describe(name)));
         VolumeEntry entry = state.volume(volume);
-        return new Recipes(
-                        export,
-                        entry,
-                        !store.holdsData(entry.id()),
-                        grant.readOnly(),
-                        name == null ? null : state.host(name),
-                        portalsTo(export))
+        return new Recipes(export, entry, !store.holdsData(entry.id()), grant.readOnly(), host, portalsTo(export))
                 .all();
     }
 
@@ -109,6 +115,10 @@ public final class AccessAdmin {
             throw CatalogException.invalid("set either 'host' or 'any_host'");
         }
         String host = request.host() == null ? null : Names.fold(request.host());
+        if (host != null) {
+            // A group without hosts is most likely a typing mistake.
+            var unused = catalog.state().firstHostOf(host);
+        }
         apply(
                 new AccessChanges.AddGrant(
                         volume, new Export.Grant(host, request.readOnly()), request.target(), request.lun()),
@@ -132,7 +142,7 @@ public final class AccessAdmin {
         return host == null ? "any host" : "host " + host;
     }
 
-    List<Api.HostView> hosts() {
+    List<Api.HostView> hosts(Listing listing) {
         CatalogState state = catalog.state();
         Map<String, List<String>> granted = new HashMap<>();
         state.exports()
@@ -140,14 +150,27 @@ public final class AccessAdmin {
                         .flatMap(grant -> Stream.ofNullable(grant.host()))
                         .forEach(host -> granted.computeIfAbsent(host, unused -> new ArrayList<>())
                                 .add(volume)));
-        return state.hosts().values().stream()
-                .map(host -> view(host, granted.getOrDefault(host.name(), List.of())))
+        return listing.select(state.hosts().values().stream(), Host::name)
+                .map(host -> view(
+                        host,
+                        host.grantees()
+                                .flatMap(grantee -> granted.getOrDefault(grantee, List.of()).stream())
+                                .distinct()
+                                .sorted()
+                                .toList()))
                 .toList();
     }
 
     Api.HostView host(String name) {
         CatalogState state = catalog.state();
-        return view(state.host(name), state.volumesGrantedTo(state.host(name)));
+        Host host = state.host(name);
+        return view(
+                host,
+                state.exports().values().stream()
+                        .filter(export ->
+                                export.grantTo(host).map(Export.Grant::host).isPresent())
+                        .map(Export::volume)
+                        .toList());
     }
 
     /**
@@ -156,13 +179,14 @@ public final class AccessAdmin {
     Api.HostView createHost(Api.NewHost request, boolean exclusive) throws IOException {
         checkRequest(request);
         Host host = Host.of(
-                ApiValues.required(request.name(), "name"),
-                Objects.requireNonNullElse(request.iqns(), List.of()),
-                Objects.requireNonNullElse(request.srpPortIds(), List.of()),
-                Objects.requireNonNullElse(request.networks(), List.of()),
-                request.chap(),
-                Objects.requireNonNullElse(request.nqns(), List.of()),
-                request.dhchap());
+                        ApiValues.required(request.name(), "name"),
+                        Objects.requireNonNullElse(request.iqns(), List.of()),
+                        Objects.requireNonNullElse(request.srpPortIds(), List.of()),
+                        Objects.requireNonNullElse(request.networks(), List.of()),
+                        request.chap(),
+                        Objects.requireNonNullElse(request.nqns(), List.of()),
+                        request.dhchap())
+                .inGroups(Objects.requireNonNullElse(request.groups(), List.of()));
         Runnable requireFreeName = () -> {
             if (exclusive && catalog.state().hosts().containsKey(host.name())) {
                 throw CatalogException.conflict("host '" + host.name() + "' already exists");
@@ -178,7 +202,10 @@ public final class AccessAdmin {
         refuseAnonymousPorts(request);
         if (request.dhchap() != null
                 || (request.nqns() != null && !request.nqns().isEmpty())) {
-            requireNvme.run();
+            cluster.requireNvme();
+        }
+        if (request.groups() != null) {
+            cluster.requireManagement();
         }
     }
 
@@ -210,7 +237,8 @@ public final class AccessAdmin {
                         request.noChap(),
                         request.nqns(),
                         request.dhchap(),
-                        request.noDhchap()),
+                        request.noDhchap(),
+                        request.groups()),
                 "Updated host " + Names.fold(name));
         return host(name);
     }
@@ -238,7 +266,8 @@ public final class AccessAdmin {
                 volumes,
                 host.nqns(),
                 host.dhchap() != null,
-                host.dhchap() != null && host.dhchap().mutualSecret() != null);
+                host.dhchap() != null && host.dhchap().mutualSecret() != null,
+                host.groups());
     }
 
     /**

@@ -1,14 +1,20 @@
 package io.blocklane.internal.server.admin;
 
 import io.blocklane.internal.server.backup.Backups;
+import io.blocklane.internal.server.backup.job.BackupJobs;
+import io.blocklane.internal.server.backup.job.BackupOptions;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.cluster.Cluster;
+import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.export.Exports;
+import io.blocklane.internal.server.schedule.Scheduler;
 import io.blocklane.internal.server.volume.Drives;
 import io.blocklane.internal.server.volume.StoreMonitor;
 import io.blocklane.internal.server.volume.Volumes;
+import java.time.Duration;
+import java.time.InstantSource;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +25,10 @@ public final class Administration {
     private final AccessAdmin access;
     private final DriveOperations drives;
     private final Backups backups;
-    private final Scrubber scrubber;
+    private final ScrubSchedule scrubs;
+    private final Scheduler scheduler;
+    private final ScheduleAdmin schedules;
+    private final BackupAdmin backupJobs;
     private final HealthCheck health;
     private final StatusReport status;
     private final WholeCluster wholeCluster;
@@ -35,7 +44,9 @@ public final class Administration {
             Exports exports,
             @Nullable Cluster node,
             Supplier<PortalState> portals,
-            Adopter adopter) {
+            Adopter adopter,
+            Config config,
+            InstantSource clock) {
         this.catalog = catalog;
         cluster = new ClusterAdmin(node, adopter);
         Consumer<VolumeEntry> requireDetached = volume -> exports.userOf(volume.id())
@@ -51,14 +62,31 @@ public final class Administration {
                 store,
                 () -> portals.get().advertised(),
                 exports.lanes().all(),
-                cluster::requireNvme);
+                cluster);
         backups = new Backups(catalog, store, requireDetached);
-        scrubber = new Scrubber(catalog::state, store);
+        BackupJobs jobs = new BackupJobs(
+                catalog,
+                backups,
+                new BackupOptions(
+                        config.get(Config.BACKUP_RATE), Duration.ofSeconds(config.get(Config.BACKUP_TIMEOUT))),
+                clock);
+        backupJobs = new BackupAdmin(catalog, jobs, cluster);
+        scheduler = new Scheduler(catalog, store, jobs, clock, cluster::runsSchedules);
+        schedules = new ScheduleAdmin(catalog, scheduler, jobs, cluster, clock);
+        scrubs = new ScrubSchedule(
+                catalog, store, clock, Duration.ofDays(config.get(Config.SCRUB_DAYS)), cluster::hasManagement);
         health = new HealthCheck(
-                catalog, store, monitor, cluster::status, portals, exports.takeovers(), () -> DriveProblems.of(drives));
+                catalog,
+                store,
+                monitor,
+                cluster::status,
+                portals,
+                exports.takeovers(),
+                () -> DriveProblems.of(drives),
+                scrubs::hasFailed);
         status = new StatusReport(exports, health, portals);
-        wholeCluster = new WholeCluster(status, store, scrubber, node);
-        metrics = new Metrics(exports, health, volumes, drives, cluster);
+        wholeCluster = new WholeCluster(status, store, scrubs.scrubber(), node);
+        metrics = new Metrics(exports, health, volumes, drives, cluster, new ProtectionAges(catalog, scrubs, clock));
     }
 
     public VolumeAdmin volumes() {
@@ -70,7 +98,23 @@ public final class Administration {
     }
 
     public Scrubber scrubber() {
-        return scrubber;
+        return scrubs.scrubber();
+    }
+
+    public ScrubSchedule scrubSchedule() {
+        return scrubs;
+    }
+
+    public Scheduler scheduler() {
+        return scheduler;
+    }
+
+    ScheduleAdmin schedules() {
+        return schedules;
+    }
+
+    BackupAdmin backupJobs() {
+        return backupJobs;
     }
 
     Catalog catalog() {

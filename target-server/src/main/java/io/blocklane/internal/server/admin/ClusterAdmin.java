@@ -95,6 +95,21 @@ final class ClusterAdmin {
         }
     }
 
+    void requireManagement() {
+        if (cluster != null) {
+            cluster.queries().requireManagement();
+        }
+    }
+
+    /** Whether every node can read schedules and the records of scrubs. */
+    boolean hasManagement() {
+        return cluster == null || cluster.queries().hasManagement();
+    }
+
+    boolean runsSchedules() {
+        return cluster == null || cluster.queries().leadsCatalog();
+    }
+
     long copiedBytes() {
         return cluster == null ? 0 : cluster.repairs().copiedBytes().sum();
     }

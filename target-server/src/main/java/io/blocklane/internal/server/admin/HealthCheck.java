@@ -4,6 +4,7 @@ import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.catalog.Schedule;
 import io.blocklane.internal.server.export.SessionTakeovers;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.StoreMonitor;
@@ -11,6 +12,7 @@ import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.Volumes;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -22,7 +24,8 @@ record HealthCheck(
         Supplier<ClusterView> cluster,
         Supplier<PortalState> portals,
         SessionTakeovers takeovers,
-        Supplier<DriveProblems> drives) {
+        Supplier<DriveProblems> drives,
+        BooleanSupplier scheduledScrubFailed) {
     /** Hosts start to time out a command after this long. */
     private static final Duration STALL = Duration.ofSeconds(30);
 
@@ -33,6 +36,13 @@ record HealthCheck(
         PoolSpace space = store.space();
         boolean full = condition.outOfSpace() || space.available() < Volume.MAX_TRANSFER;
         ClusterView view = cluster.get();
+        List<String> failedSchedules = Stream.concat(
+                        catalog.state().schedules().values().stream()
+                                .filter(schedule ->
+                                        !schedule.status().failures().isEmpty())
+                                .map(Schedule::name),
+                        scheduledScrubFailed.getAsBoolean() ? Stream.of("the scrub") : Stream.empty())
+                .toList();
         List<ClusterView.GroupView> groups = view.groups();
         List<Api.Problem> problems = Stream.of(Api.ProblemCode.values())
                 .filter(code -> switch (code) {
@@ -52,10 +62,19 @@ record HealthCheck(
                     case PORTAL_DOWN -> !portals.get().lost().isEmpty();
                     case CONNECTION_LIMIT -> portals.get().full();
                     case SHARED_INITIATOR_NAME -> takeovers.anyAreMutual();
+                    case SCHEDULE_FAILED -> !failedSchedules.isEmpty();
                     case DRIVE_DOWN, DRIVE_FULL, VOLUME_DEGRADED, VOLUME_OFFLINE ->
                         !ofDrives.subjectsOf(code).isEmpty();
                 })
-                .map(code -> new Api.Problem(code, advice(code, withNames ? ofDrives.subjectsOf(code) : List.of())))
+                .map(code -> new Api.Problem(
+                        code,
+                        advice(
+                                code,
+                                !withNames
+                                        ? List.of()
+                                        : code == Api.ProblemCode.SCHEDULE_FAILED
+                                                ? failedSchedules
+                                                : ofDrives.subjectsOf(code))))
                 .toList();
         boolean refusesWrites = problems.stream().anyMatch(problem -> switch (problem.code()) {
             case FAILED, STALLED, FULL, VOLUME_OFFLINE -> true;
@@ -72,7 +91,8 @@ record HealthCheck(
                     SHARED_INITIATOR_NAME,
                     DRIVE_DOWN,
                     DRIVE_FULL,
-                    VOLUME_DEGRADED -> false;
+                    VOLUME_DEGRADED,
+                    SCHEDULE_FAILED -> false;
         });
         return new Api.HealthView(
                 refusesWrites
@@ -119,6 +139,9 @@ record HealthCheck(
                 "The server takes no more connections. See who has them in `blocklane status`, or raise limits.max-connections.";
             case SHARED_INITIATOR_NAME ->
                 "Two machines log in under one name, and keep ending each other's session: see `blocklane status`.";
+            case SCHEDULE_FAILED ->
+                "A schedule has failed" + who
+                        + ". See `blocklane schedule list`, or `blocklane scrub status` for the scrub.";
             case DRIVE_DOWN -> "A drive is not online" + who + ". See `blocklane drive list`.";
             case DRIVE_FULL ->
                 "A drive is full, or nearly so" + who + ". Move a volume off it with `blocklane volume move`.";

@@ -2,6 +2,7 @@ package io.blocklane.internal.server.admin;
 
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.ClusterView;
+import io.blocklane.internal.server.catalog.Schedule;
 import io.blocklane.internal.server.export.Activity;
 import io.blocklane.internal.server.export.Exports;
 import io.blocklane.internal.server.export.RefusalLog;
@@ -42,7 +43,13 @@ import java.util.stream.Stream;
  * Produces the metrics in Prometheus's text format, at each scrape. Dashboards and alerts depend on every metric name
  * here.
  */
-record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, DriveOperations drives, ClusterAdmin cluster) {
+record Metrics(
+        Exports exports,
+        HealthCheck health,
+        VolumeAdmin volumes,
+        DriveOperations drives,
+        ClusterAdmin cluster,
+        ProtectionAges ages) {
     static final String CONTENT_TYPE = PrometheusTextFormatWriter.CONTENT_TYPE;
 
     /** A holder class, so that the JVM metrics are loaded by the first scrape instead of at startup. */
@@ -64,6 +71,7 @@ record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, DriveOp
         addSpace(sheet);
         addStore(sheet);
         addDrives(sheet);
+        addProtection(sheet);
         addCluster(sheet, cluster.status());
         Jvm.REGISTRY.scrape().forEach(sheet.metrics::metricSnapshot);
         ByteArrayOutputStream text = new ByteArrayOutputStream();
@@ -219,6 +227,35 @@ record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, DriveOp
                         : own.progress().total() - own.progress().bytes());
     }
 
+    private void addProtection(Sheet sheet) {
+        sheet.gaugeByVolume(
+                "volume_snapshot_age_seconds", "The age of the volume's newest snapshot.", ages.ofSnapshots());
+        sheet.gaugeByVolume(
+                "volume_backup_age_seconds",
+                "The age of the newest snapshot that is in a repository.",
+                ages.ofBackups());
+        sheet.gaugeByVolume(
+                "volume_snapshot_interval_seconds",
+                "The longest wait for a scheduled snapshot.",
+                ages.intervals(plan -> true));
+        sheet.gaugeByVolume(
+                "volume_backup_interval_seconds",
+                "The longest wait for a scheduled backup.",
+                ages.intervals(plan -> plan.backupTo() != null));
+        sheet.gauge(
+                "schedule_failed",
+                "1 while the schedule's last snapshots or backups have failed.",
+                labelled("schedule", exports.catalog().schedules().values().stream(), Schedule::name),
+                schedule -> schedule.status().failures().isEmpty() ? 0 : 1);
+        sheet.gauge(
+                "scrub_age_seconds", "The time since the last scrub finished.", alone(ages), ProtectionAges::ofScrub);
+        sheet.gauge(
+                "scrub_interval_seconds",
+                "The time after which a scrub is due; 0 for never.",
+                alone(ages.scrubs().interval()),
+                Duration::toSeconds);
+    }
+
     private void addCluster(Sheet sheet, ClusterView view) {
         if (view.nodes().isEmpty()) {
             return;
@@ -318,6 +355,10 @@ record Metrics(Exports exports, HealthCheck health, VolumeAdmin volumes, DriveOp
                     .value(value.applyAsDouble(source))
                     .build()));
             metrics.metricSnapshot(metric.build());
+        }
+
+        void gaugeByVolume(String name, String help, Map<String, Double> values) {
+            gauge(name, help, labelled("volume", values.entrySet().stream(), Map.Entry::getKey), Map.Entry::getValue);
         }
 
         <T> void histogram(String name, String help, Map<Labels, T> sources, Function<T, Latencies.Sample> value) {

@@ -2,6 +2,7 @@ package io.blocklane.internal.server.admin;
 
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.BackupApi;
 import io.blocklane.internal.api.DriveApi;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.cluster.node.NodeQuestion;
@@ -69,6 +70,8 @@ final class Routes implements Closeable {
         addSpace(admin.volumes(), admin.wholeCluster());
         add(admin.drives(), admin.volumes());
         add(admin.access());
+        add(admin.schedules());
+        add(admin.backupJobs());
         add(admin.scrubber(), admin.wholeCluster());
         add(admin.cluster());
         addMoves(admin.cluster(), admin.volumes());
@@ -135,7 +138,7 @@ final class Routes implements Closeable {
     }
 
     private void add(VolumeAdmin volumes) {
-        get("/v1/volumes", call -> volumes.list());
+        get("/v1/volumes", call -> volumes.list(Listing.of(call)), Listing.BY_NAME_AND_LABEL);
         change(
                 router.post("/v1/volumes"),
                 call -> volumes.create(call.body(Api.NewVolume.class), call.flag("exclusive")),
@@ -145,12 +148,19 @@ final class Routes implements Closeable {
                 router.put("/v1/volumes/:name/limits"),
                 call -> volumes.limit(call.name(), call.body(Api.NewLimits.class)));
         change(router.put("/v1/volumes/:name/size"), call -> volumes.resize(call.name(), call.body(Api.NewSize.class)));
+        change(router.put("/v1/volumes/:name/name"), call -> volumes.rename(call.name(), call.body(Api.NewName.class)));
+        change(
+                router.put("/v1/volumes/:name/settings"),
+                call -> volumes.set(call.name(), call.body(Api.NewSettings.class)));
         delete("/v1/volumes/:name", call -> volumes.delete(call.name(), call.flag("force")), "force");
-        get("/v1/volumes/:name/snapshots", call -> volumes.snapshots(call.name()));
-        get("/v1/snapshots", call -> volumes.snapshots(null));
+        get("/v1/volumes/:name/snapshots", call -> volumes.snapshots(call.name(), Listing.of(call)), Listing.BY_NAME);
+        get("/v1/snapshots", call -> volumes.snapshots(null, Listing.of(call)), Listing.BY_NAME_AND_LABEL);
         change(router.post("/v1/snapshots"), call -> volumes.takeSnapshots(call.body(Api.NewSnapshots.class)));
         get("/v1/snapshots/:name", call -> volumes.snapshot(call.name()));
-        change(router.post("/v1/snapshots/:name/rollback"), call -> volumes.rollBack(call.name()));
+        change(
+                router.post("/v1/snapshots/:name/rollback"),
+                call -> volumes.rollBack(
+                        call.name(), call.hasBody() ? call.body(Api.Rollback.class) : new Api.Rollback(null)));
         delete("/v1/snapshots/:name", call -> volumes.deleteSnapshot(call.name(), call.flag("force")), "force");
     }
 
@@ -213,7 +223,7 @@ final class Routes implements Closeable {
 
     private void add(AccessAdmin access) {
         query(router.get("/v1/catalog").handler(AuthHandler::requireAdmin), call -> access.backUpCatalog());
-        get("/v1/exports", call -> access.exports());
+        get("/v1/exports", call -> access.exports(Listing.of(call)), Listing.BY_NAME);
         change(router.post("/v1/exports"), call -> access.createExport(call.body(Api.NewExport.class)));
         get("/v1/exports/:name", call -> access.export(call.name()));
         get("/v1/exports/:name/commands", call -> access.commands(call.name(), call.query("host")), "host");
@@ -222,7 +232,7 @@ final class Routes implements Closeable {
         delete(
                 "/v1/exports/:name/hosts/:host",
                 call -> access.revoke(call.name(), call.context().pathParam("host")));
-        get("/v1/hosts", call -> access.hosts());
+        get("/v1/hosts", call -> access.hosts(Listing.of(call)), Listing.BY_NAME);
         change(
                 router.post("/v1/hosts"),
                 call -> access.createHost(call.body(Api.NewHost.class), call.flag("exclusive")),
@@ -230,6 +240,25 @@ final class Routes implements Closeable {
         get("/v1/hosts/:name", call -> access.host(call.name()));
         change(router.put("/v1/hosts/:name"), call -> access.updateHost(call.name(), call.body(Api.NewHost.class)));
         delete("/v1/hosts/:name", call -> access.deleteHost(call.name()));
+    }
+
+    private void add(ScheduleAdmin schedules) {
+        get("/v1/schedules", call -> schedules.list());
+        change(router.post("/v1/schedules"), call -> schedules.create(call.body(BackupApi.NewSchedule.class)));
+        get("/v1/schedules/:name", call -> schedules.show(call.name()));
+        change(
+                router.put("/v1/schedules/:name"),
+                call -> schedules.update(call.name(), call.body(BackupApi.NewSchedule.class)));
+        change(router.post("/v1/schedules/:name/runs"), call -> schedules.run(call.name()));
+        delete("/v1/schedules/:name", call -> schedules.delete(call.name()));
+    }
+
+    private void add(BackupAdmin backups) {
+        change(router.post("/v1/backups"), call -> backups.backUp(call.body(BackupApi.NewBackup.class)));
+        change(router.post("/v1/restores"), call -> backups.restore(call.body(BackupApi.NewRestore.class)));
+        getOwn("/v1/backup-jobs", call -> backups.list());
+        getOwn("/v1/backup-jobs/:name", call -> backups.show(call.name()));
+        delete("/v1/backup-jobs/:name", call -> backups.cancel(call.name()));
     }
 
     private void add(ClusterAdmin cluster) {

@@ -33,9 +33,11 @@ public final class Scrubber implements Closeable {
 
     private final Supplier<CatalogState> catalog;
     private final Volumes store;
+    private final Runnable onFinished;
     private @Nullable Run run;
 
-    Scrubber(Supplier<CatalogState> catalog, Volumes store) {
+    Scrubber(Supplier<CatalogState> catalog, Volumes store, Runnable onFinished) {
+        this.onFinished = onFinished;
         this.catalog = catalog;
         this.store = store;
     }
@@ -105,6 +107,7 @@ public final class Scrubber implements Closeable {
         private void scrub() {
             try {
                 store.scrub(this);
+                onFinished.run();
                 state = Api.ScrubState.FINISHED;
                 LOG.info(
                         "The scrub has checked {} bytes, and found {} damaged blocks, of which {} are repaired",

@@ -7,9 +7,12 @@ import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogChange;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.CatalogState;
+import io.blocklane.internal.server.catalog.Labels;
 import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.catalog.Schedule;
 import io.blocklane.internal.server.catalog.VolumeChanges;
 import io.blocklane.internal.server.catalog.VolumeEntry;
+import io.blocklane.internal.server.catalog.VolumeSettings;
 import io.blocklane.internal.server.volume.DriveChoice;
 import io.blocklane.internal.server.volume.Drives;
 import io.blocklane.internal.server.volume.PoolSpace;
@@ -21,11 +24,13 @@ import java.io.IOException;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -55,9 +60,15 @@ public final class VolumeAdmin {
     }
 
     public List<Api.VolumeView> list() {
+        return list(Listing.ALL);
+    }
+
+    List<Api.VolumeView> list(Listing listing) {
         CatalogState state = catalog.state();
-        return state.readyVolumes().stream()
-                .filter(entry -> !entry.isSnapshot())
+        return listing.select(
+                        state.readyVolumes().stream()
+                                .filter(entry -> !entry.isSnapshot() && entry.hasLabels(listing.labels())),
+                        VolumeEntry::name)
                 .map(entry -> view(state, entry))
                 .toList();
     }
@@ -87,12 +98,16 @@ public final class VolumeAdmin {
         String name = Names.check("volume", ApiValues.required(request.name(), "name"));
         VolumeSpec origin = request.from() == null
                 ? null
-                : catalog.state().snapshot(request.from()).spec();
+                : catalog.state().volume(request.from()).spec();
         long size =
                 origin != null && request.size() == null ? origin.size() : ApiValues.required(request.size(), "size");
         int blockSize = Objects.requireNonNullElse(
                 request.blockSize(), origin == null ? DEFAULT_BLOCK_SIZE : origin.blockSize());
         DriveChoice choice = DriveOperations.choiceOf(request.drives(), request.copies());
+        Map<String, String> labels = Labels.of(Objects.requireNonNullElse(request.labels(), Map.of()));
+        if (!labels.isEmpty()) {
+            cluster.requireManagement();
+        }
         VolumeChanges.Create create = new VolumeChanges.Create(
                 name,
                 Catalog.newWwid(),
@@ -100,7 +115,8 @@ public final class VolumeAdmin {
                 blockSize,
                 request.writeBack(),
                 request.from(),
-                catalog.placement(request.replicas(), request.groupWith(), choice));
+                catalog.placement(request.replicas(), request.groupWith(), choice),
+                labels);
         Runnable requireFreeName = () -> {
             if (exclusive && catalog.state().volumes().containsKey(name)) {
                 throw CatalogException.conflict("volume '" + name + "' already exists");
@@ -121,6 +137,48 @@ public final class VolumeAdmin {
                 .filter(copies -> copies.wanted().size() == choice.copies()
                         && copies.wanted().containsAll(choice.drives()))
                 .isPresent();
+    }
+
+    Api.VolumeView rename(String name, Api.NewName request) throws IOException {
+        String newName = ApiValues.required(request.name(), "name");
+        cluster.requireManagement();
+        if (catalog.apply(new VolumeSettings.Rename(name, newName))) {
+            LOG.info("Renamed volume {} to {}", Names.fold(name), Names.fold(newName));
+        }
+        return show(newName);
+    }
+
+    Api.VolumeView set(String name, Api.NewSettings request) throws IOException {
+        VolumeSettings.Label label = new VolumeSettings.Label(
+                name,
+                Labels.of(Objects.requireNonNullElse(request.labels(), Map.of())),
+                Objects.requireNonNullElse(request.removeLabels(), List.<String>of()).stream()
+                        .map(String::valueOf)
+                        .toList());
+        cluster.requireManagement();
+        // A request whose labels are refused must not change the cache mode.
+        var unused = label.applyTo(catalog.state());
+        if (request.writeBack() != null) {
+            setCacheMode(name, request.writeBack());
+        }
+        apply(label, "Changed the labels of volume", name);
+        return show(name);
+    }
+
+    private void setCacheMode(String name, boolean writeBack) throws IOException {
+        if (writeBack && catalog.state().volume(name).group() != 0) {
+            throw CatalogException.invalid(
+                    "in a cluster every write is on disk before it is acknowledged, so no volume is write-back");
+        }
+        Runnable requireUnused = () -> {
+            VolumeEntry volume = catalog.state().volume(name);
+            if (volume.spec().writeBack() != writeBack) {
+                requireDetached.accept(volume);
+            }
+        };
+        if (catalog.apply(new VolumeSettings.SetCacheMode(name, writeBack), requireUnused)) {
+            LOG.info("Volume {} is now {}", Names.fold(name), writeBack ? "write-back" : "durable");
+        }
     }
 
     Api.VolumeView limit(String name, Api.NewLimits request) throws IOException {
@@ -144,15 +202,22 @@ public final class VolumeAdmin {
 
     /** Lists the snapshots of one volume, or of all volumes if it is null, oldest first. */
     public List<Api.SnapshotView> snapshots(@Nullable String volume) {
+        return snapshots(volume, Listing.ALL);
+    }
+
+    /** A page is in the order of the names instead. The labels are those of the snapshots' volumes. */
+    List<Api.SnapshotView> snapshots(@Nullable String volume, Listing listing) {
         CatalogState state = catalog.state();
         String owner = volume == null ? null : state.volume(volume).name();
-        return snapshotViews(
-                state,
+        Stream<VolumeEntry> chosen = listing.select(
                 state.readyVolumes().stream()
                         .filter(entry -> entry.isSnapshot()
                                 && (owner == null || entry.volumeName().equals(owner)))
-                        .sorted(Comparator.comparingLong(entry -> VolumeSpec.serialOf(entry.id())))
-                        .toList());
+                        .filter(entry -> state.volume(entry.volumeName()).hasLabels(listing.labels())),
+                VolumeEntry::name);
+        return snapshotViews(
+                state,
+                (listing.isPaged() ? chosen : chosen.sorted(Comparator.comparingLong(VolumeEntry::serial))).toList());
     }
 
     Api.SnapshotView snapshot(String name) {
@@ -187,10 +252,15 @@ public final class VolumeAdmin {
         apply(new VolumeChanges.Delete(Names.checkSnapshot(name), force), "Deleted snapshot", name);
     }
 
-    Api.VolumeView rollBack(String snapshot) throws IOException {
+    Api.VolumeView rollBack(String snapshot, Api.Rollback request) throws IOException {
         String volume = catalog.state().snapshot(snapshot).volumeName();
+        VolumeChanges.Snapshot undo = request.saveAs() == null
+                ? null
+                : new VolumeChanges.Snapshot(
+                        new TreeMap<>(Map.of(Names.checkSnapshot(volume + "@" + request.saveAs()), Catalog.newWwid())),
+                        System.currentTimeMillis());
         catalog.apply(
-                new VolumeChanges.RollBack(snapshot),
+                new VolumeChanges.RollBack(snapshot, undo),
                 () -> requireDetached.accept(catalog.state().volume(volume)));
         LOG.info("Rolled back to snapshot {}", Names.fold(snapshot));
         return show(volume);
@@ -241,7 +311,9 @@ public final class VolumeAdmin {
                 DriveOperations.copiesOf(drives, state, entry)
                         .map(DriveOperations::view)
                         .orElse(null),
-                cluster.moveOf(state, entry).orElse(null));
+                cluster.moveOf(state, entry).orElse(null),
+                entry.labels(),
+                entry.lastBackup().map(ApiValues::time).orElse(null));
     }
 
     private List<Api.SnapshotView> snapshotViews(CatalogState state, List<VolumeEntry> entries) {
@@ -263,6 +335,11 @@ public final class VolumeAdmin {
                 space.live(),
                 space.exclusive(),
                 entry.wwid(),
-                state.exports().containsKey(entry.name()));
+                state.exports().containsKey(entry.name()),
+                state.schedules().values().stream()
+                        .filter(schedule -> schedule.id().equals(entry.madeBy()))
+                        .map(Schedule::name)
+                        .findAny()
+                        .orElse(null));
     }
 }

@@ -20,6 +20,8 @@ final class WebPage {
             "charts",
             "traffic",
             "exports",
+            "backups",
+            "schedules",
             "volumes",
             "access",
             "cluster",

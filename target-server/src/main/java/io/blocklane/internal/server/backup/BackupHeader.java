@@ -31,7 +31,7 @@ public record BackupHeader(
             }
         }
 
-        static @Nullable Snapshot of(@Nullable VolumeEntry entry) {
+        public static @Nullable Snapshot of(@Nullable VolumeEntry entry) {
             return entry == null || entry.moment() == null
                     ? null
                     : new Snapshot(

@@ -2,6 +2,7 @@ package io.blocklane.internal.server.backup;
 
 import static java.util.Objects.requireNonNull;
 
+import io.blocklane.internal.os.BufferSlice;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogChange;
 import io.blocklane.internal.server.catalog.CatalogException;
@@ -66,7 +67,6 @@ public final class Backups {
                     ? scratch(new ScratchChanges.TakeSnapshot(token, entry.name()), token)
                     : open(entry.id());
             VolumeSpec spec = frozen.spec();
-            BlockingIo io = new BlockingIo(frozen, Volume.MAX_TRANSFER);
             receiver.receive(
                     new BackupHeader(
                             spec.size(),
@@ -75,16 +75,7 @@ public final class Backups {
                             BackupHeader.Snapshot.of(entry),
                             BackupHeader.Snapshot.of(base)),
                     sink -> {
-                        store.diff(
-                                spec.id(),
-                                base == null ? OptionalLong.empty() : OptionalLong.of(base.id()),
-                                (offset, length, hole) -> {
-                                    if (hole) {
-                                        sink.hole(offset, length);
-                                    } else {
-                                        sink.data(offset, io.read(offset, length));
-                                    }
-                                });
+                        copyDifferences(frozen, base, 0, sink);
                         sink.end();
                     });
         } finally {
@@ -150,33 +141,19 @@ public final class Backups {
         VolumeEntry base = check(name, header, force);
         String token = catalog.newScratchToken();
         try {
-            BlockingIo io = new BlockingIo(
-                    scratch(
-                            new ScratchChanges.Stage(
-                                    token,
-                                    name,
-                                    header.size(),
-                                    header.blockSize(),
-                                    base == null ? null : base.name(),
-                                    placement),
-                            token),
-                    Volume.MAX_TRANSFER);
-            content.copyTo(new ExtentSink() {
-                @Override
-                public void data(long offset, ByteBuffer bytes) throws IOException {
-                    io.write(offset, bytes);
-                }
-
-                @Override
-                public void hole(long offset, int length) throws IOException {
-                    if (length > 0) {
-                        io.discard(offset, length);
-                    }
-                }
-            });
+            StagedVolume sink = new StagedVolume(
+                    token,
+                    new ScratchChanges.Stage(
+                            token,
+                            name,
+                            header.size(),
+                            header.blockSize(),
+                            base == null ? null : base.name(),
+                            placement));
+            content.copyTo(sink);
             // Flush first. Once the catalog has the intent, it is carried out even after a power cut, with whatever
             // data reached the disk.
-            io.flush();
+            sink.io.flush();
             BackupHeader staged = finisher.finish(token);
             BackupHeader.Snapshot snapshot = header.snapshot();
             catalog.apply(
@@ -195,6 +172,35 @@ public final class Backups {
             LOG.info("Restored or imported volume {}", Names.fold(name));
         } finally {
             drop(token);
+        }
+    }
+
+    /** The scratch volume that a restore fills. */
+    private final class StagedVolume implements ExtentSink {
+        private final String token;
+        private final BufferSlice buffer = BufferSlice.allocateAligned(Volume.MAX_TRANSFER);
+        private BlockingIo io;
+
+        StagedVolume(String token, ScratchChanges.Stage stage) throws IOException {
+            this.token = token;
+            io = new BlockingIo(scratch(stage, token), buffer);
+        }
+
+        @Override
+        public void data(long offset, ByteBuffer bytes) throws IOException {
+            io.write(offset, bytes);
+        }
+
+        @Override
+        public void hole(long offset, int length) throws IOException {
+            if (length > 0) {
+                io.discard(offset, length);
+            }
+        }
+
+        @Override
+        public void rewind() throws IOException {
+            io = new BlockingIo(scratch(new ScratchChanges.Restage(token), token), buffer);
         }
     }
 
@@ -248,6 +254,31 @@ public final class Backups {
             }
         }
         return base;
+    }
+
+    /**
+     * Feeds a sink with the ranges in which a snapshot differs from its base or, without one, from zeros.
+     *
+     * @param from the ranges that end at or before this offset are not read
+     */
+    public void copyDifferences(VolumeEntry snapshot, @Nullable VolumeEntry base, long from, ExtentSink sink)
+            throws IOException {
+        copyDifferences(open(snapshot.id()), base, from, sink);
+    }
+
+    private void copyDifferences(Volume snapshot, @Nullable VolumeEntry base, long from, ExtentSink sink)
+            throws IOException {
+        BlockingIo io = new BlockingIo(snapshot, Volume.MAX_TRANSFER);
+        store.diff(
+                snapshot.spec().id(),
+                base == null ? OptionalLong.empty() : OptionalLong.of(base.id()),
+                (offset, length, hole) -> {
+                    if (hole || offset + length <= from) {
+                        sink.hole(offset, hole ? length : 0);
+                    } else {
+                        sink.data(offset, io.read(offset, length));
+                    }
+                });
     }
 
     private Volume scratch(CatalogChange change, String token) throws IOException {

@@ -10,6 +10,11 @@ public interface ExtentSink {
     /** The range now reads as zeros. */
     default void hole(long offset, int length) throws IOException {}
 
+    /** The extents that follow start from the beginning again, and replace what they overlap. Only a restore can take them. */
+    default void rewind() throws IOException {
+        throw new UnsupportedOperationException("this sink takes each range once");
+    }
+
     /** Called after the last extent, to signal that the content is complete. */
     default void end() throws IOException {}
 

@@ -122,7 +122,7 @@ public sealed interface Access {
     }
 
     private static Optional<Mapping> mapping(CatalogState catalog, Export export, @Nullable Host host) {
-        return export.grantTo(host == null ? null : host.name())
+        return export.grantTo(host)
                 .filter(grant -> catalog.isReady(catalog.volume(export.volume())))
                 .map(grant -> new Mapping(export.lun(), catalog.volume(export.volume()), grant.readOnly()));
     }

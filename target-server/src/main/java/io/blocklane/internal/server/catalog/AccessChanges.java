@@ -147,19 +147,21 @@ public final class AccessChanges {
             boolean noChap,
             @Nullable List<String> nqns,
             @Nullable DhchapKeys dhchap,
-            boolean noDhchap)
+            boolean noDhchap,
+            @Nullable List<String> groups)
             implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
             Host old = state.host(name);
             Host host = Host.of(
-                    name,
-                    Objects.requireNonNullElse(iqns, old.iqns()),
-                    Objects.requireNonNullElse(srpPortIds, old.srpPortIds()),
-                    Objects.requireNonNullElse(networks, old.networks()),
-                    chap != null || noChap ? chap : old.chap(),
-                    Objects.requireNonNullElse(nqns, old.nqns()),
-                    dhchap != null || noDhchap ? dhchap : old.dhchap());
+                            name,
+                            Objects.requireNonNullElse(iqns, old.iqns()),
+                            Objects.requireNonNullElse(srpPortIds, old.srpPortIds()),
+                            Objects.requireNonNullElse(networks, old.networks()),
+                            chap != null || noChap ? chap : old.chap(),
+                            Objects.requireNonNullElse(nqns, old.nqns()),
+                            dhchap != null || noDhchap ? dhchap : old.dhchap())
+                    .inGroups(Objects.requireNonNullElse(groups, old.groups()));
             return new PutHost(host, true).applyTo(state);
         }
     }

@@ -39,8 +39,7 @@ public final class AdoptedCatalog {
                 entry.spec().size(),
                 entry.spec().blockSize(),
                 false)));
-        CatalogState state =
-                new CatalogState(single.header().with(map), volumes, single.hosts(), single.exports(), single.tokens());
+        CatalogState state = single.with(map).withVolumes(volumes);
         for (Map.Entry<String, String> other : new TreeMap<>(others).entrySet()) {
             state = new ClusterChanges.Add(other.getKey(), other.getValue(), null).applyTo(state);
         }

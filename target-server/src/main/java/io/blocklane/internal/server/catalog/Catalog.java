@@ -71,6 +71,11 @@ public final class Catalog {
         return CatalogRecords.load(records).header().id().isEmpty();
     }
 
+    /** Returns a random id for a schedule. */
+    public static String newId() {
+        return randomHex(2 * ID_DIGITS);
+    }
+
     public static String newWwid() {
         return WWID_PREFIX + randomHex(WWID_DIGITS - WWID_PREFIX.length());
     }

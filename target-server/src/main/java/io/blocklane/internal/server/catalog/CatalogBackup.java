@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.catalog;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.server.volume.RateLimits;
 import io.blocklane.internal.server.volume.SpaceLimit;
@@ -24,7 +25,10 @@ public record CatalogBackup(
         @JsonProperty("space") SpaceLimit space,
         @JsonProperty("volumes") List<Identity> volumes,
         @JsonProperty("hosts") List<Host> hosts,
-        @JsonProperty("exports") List<Export> exports)
+        @JsonProperty("exports") List<Export> exports,
+
+        @JsonProperty("schedules") @JsonInclude(JsonInclude.Include.NON_EMPTY)
+        List<Schedule> schedules)
         implements CatalogChange {
     private static final int FORMAT = 1;
 
@@ -32,7 +36,14 @@ public record CatalogBackup(
             @JsonProperty("name") String name,
             @JsonProperty("wwid") String wwid,
             @JsonProperty("blockSize") int blockSize,
-            @JsonProperty("limits") RateLimits limits) {}
+            @JsonProperty("limits") RateLimits limits,
+
+            @JsonProperty("labels") @JsonInclude(JsonInclude.Include.NON_EMPTY)
+            Map<String, String> labels) {
+        public Identity {
+            labels = Objects.requireNonNullElse(labels, Map.of());
+        }
+    }
 
     public CatalogBackup {
         if (format != FORMAT || Stream.of(id, space, volumes, hosts, exports).anyMatch(Objects::isNull)) {
@@ -41,6 +52,10 @@ public record CatalogBackup(
         volumes = List.copyOf(volumes);
         hosts = List.copyOf(hosts);
         exports = List.copyOf(exports);
+        schedules = schedules == null ? List.of() : List.copyOf(schedules);
+        if (schedules.stream().flatMap(CatalogBackup::requiredPartsOf).anyMatch(Objects::isNull)) {
+            throw new IllegalArgumentException("one of its schedules lacks a field");
+        }
         Stream<Object> required = Stream.of(
                         volumes.stream()
                                 .flatMap(volume -> Stream.<Object>of(volume.name(), volume.wwid(), volume.limits())),
@@ -57,6 +72,27 @@ public record CatalogBackup(
         }
     }
 
+    private static Stream<Object> requiredPartsOf(Schedule schedule) {
+        return Stream.concat(
+                Stream.<Object>of(schedule.id(), schedule.name(), schedule.plan(), schedule.status()),
+                Stream.ofNullable(schedule.plan())
+                        .flatMap(plan ->
+                                Stream.<Object>of(plan.volumes(), plan.labels(), plan.timeZone(), plan.keep())));
+    }
+
+    /** Like {@link #of}, without the identities of the snapshots that no host knows. */
+    public static CatalogBackup ofVolumesAndExports(CatalogState state) {
+        return of(state.withoutVolumes(
+                entry -> entry.isSnapshot() && !state.exports().containsKey(entry.name())));
+    }
+
+    /** Whether it has labels, groups of hosts or schedules, which a node of the first level does not know. */
+    public boolean hasManagementFields() {
+        return !schedules.isEmpty()
+                || volumes.stream().anyMatch(volume -> !volume.labels().isEmpty())
+                || hosts.stream().anyMatch(host -> !host.groups().isEmpty());
+    }
+
     public static CatalogBackup of(CatalogState state) {
         return new CatalogBackup(
                 FORMAT,
@@ -64,10 +100,14 @@ public record CatalogBackup(
                 state.header().space(),
                 state.volumes().values().stream()
                         .map(entry -> new Identity(
-                                entry.name(), entry.wwid(), entry.spec().blockSize(), entry.limits()))
+                                entry.name(), entry.wwid(), entry.spec().blockSize(), entry.limits(), entry.labels()))
                         .toList(),
                 List.copyOf(state.hosts().values()),
-                List.copyOf(state.exports().values()));
+                List.copyOf(state.exports().values()),
+                state.schedules().values().stream()
+                        .map(schedule -> schedule.with(schedule.plan().forCatalogBackup())
+                                .with(Schedule.Status.since(schedule.status().createdAt())))
+                        .toList());
     }
 
     /** The volumes, and the exported snapshots, that have yet to be restored. */
@@ -88,7 +128,23 @@ public record CatalogBackup(
         CatalogState next = new VolumeChanges.LimitSpace(space.bytes(), space.warnPercent())
                 .applyTo(state.with(state.header().withId(id)));
         // Each part is edited in one copy of its map: a copy for each entry would make this quadratic.
-        return restoreExports(restoreHosts(restoreIdentities(next)));
+        return restoreSchedules(restoreExports(restoreHosts(restoreIdentities(next))));
+    }
+
+    /** A schedule that exists stays as it is. The others come back paused, and keep their ids, so that their retention goes on. */
+    private CatalogState restoreSchedules(CatalogState state) {
+        CatalogState next = state;
+        for (Schedule schedule : schedules) {
+            if (!next.schedules().containsKey(Schedule.checkName(schedule.name()))) {
+                next = new ScheduleChanges.Create(new Schedule(
+                                schedule.id(),
+                                Names.fold(schedule.name()),
+                                schedule.plan().forCatalogBackup(),
+                                Schedule.Status.since(schedule.status().createdAt())))
+                        .applyTo(next);
+            }
+        }
+        return next;
     }
 
     private CatalogState restoreIdentities(CatalogState state) {
@@ -101,7 +157,7 @@ public record CatalogBackup(
         if (entries.values().stream().map(VolumeEntry::wwid).distinct().count() < entries.size()) {
             throw CatalogException.conflict("two volumes would have one WWID");
         }
-        return new CatalogState(state.header(), entries, state.hosts(), state.exports(), state.tokens());
+        return state.withVolumes(entries);
     }
 
     private static VolumeEntry identify(VolumeEntry entry, Identity identity, boolean exported) {
@@ -116,7 +172,8 @@ public record CatalogBackup(
                         entry.name(),
                         identity.limits().iops(),
                         identity.limits().bandwidth())
-                .applyTo(entry.withWwid(identity.wwid()));
+                .applyTo(entry.withWwid(identity.wwid())
+                        .withLabels(identity.labels().isEmpty() ? entry.labels() : Labels.of(identity.labels())));
     }
 
     private CatalogState restoreHosts(CatalogState state) {
@@ -125,13 +182,14 @@ public record CatalogBackup(
         all.values().forEach(index::add);
         for (Host given : hosts) {
             Host host = Host.of(
-                    given.name(),
-                    given.iqns(),
-                    given.srpPortIds(),
-                    given.networks(),
-                    given.chap(),
-                    given.nqns(),
-                    given.dhchap());
+                            given.name(),
+                            given.iqns(),
+                            given.srpPortIds(),
+                            given.networks(),
+                            given.chap(),
+                            given.nqns(),
+                            given.dhchap())
+                    .inGroups(given.groups());
             AccessChanges.PutHost.requireNewOrSame(host, all);
             if (all.putIfAbsent(host.name(), host) == null) {
                 index.overlapping(host).ifPresent(other -> {
@@ -140,13 +198,13 @@ public record CatalogBackup(
                 index.add(host);
             }
         }
-        return new CatalogState(state.header(), state.volumes(), all, state.exports(), state.tokens());
+        return state.withHosts(all);
     }
 
     private CatalogState restoreExports(CatalogState state) {
         SortedMap<String, Export> all = new TreeMap<>(state.exports());
         // The draft wraps the map without copying it, so it sees each export that is added below.
-        CatalogState draft = new CatalogState(state.header(), state.volumes(), state.hosts(), all, state.tokens());
+        CatalogState draft = state.withExports(all);
         Map<String, List<Export>> byTarget = new HashMap<>();
         Function<String, List<Export>> exportsOf =
                 target -> byTarget.computeIfAbsent(target, unused -> new ArrayList<>());

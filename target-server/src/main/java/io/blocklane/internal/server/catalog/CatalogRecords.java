@@ -18,6 +18,9 @@ public final class CatalogRecords {
     private static final JsonRecords<Host> HOSTS = new JsonRecords<>("catalog/host/", Host.class);
     private static final JsonRecords<Token> TOKENS = new JsonRecords<>("catalog/token/", Token.class);
 
+    private static final JsonRecords<Schedule> SCHEDULES = new JsonRecords<>("catalog/schedule/", Schedule.class);
+    private static final JsonRecords<ScrubRecord> SCRUBS = new JsonRecords<>("catalog/scrub/", ScrubRecord.class);
+
     private CatalogRecords() {}
 
     public static CatalogState load(Records records) throws IOException {
@@ -35,7 +38,9 @@ public final class CatalogRecords {
                 VOLUMES.apply(state.volumes(), edits),
                 HOSTS.apply(state.hosts(), edits),
                 EXPORTS.apply(state.exports(), edits),
-                TOKENS.apply(state.tokens(), edits));
+                TOKENS.apply(state.tokens(), edits),
+                SCHEDULES.apply(state.schedules(), edits),
+                SCRUBS.apply(state.scrubs(), edits));
     }
 
     /** The list encodes each edit as it is read, so that a large catalog's JSON is not on the heap twice. */
@@ -45,7 +50,9 @@ public final class CatalogRecords {
                         VOLUMES.unencodedEdits(before.volumes(), after.volumes()),
                         HOSTS.unencodedEdits(before.hosts(), after.hosts()),
                         EXPORTS.unencodedEdits(before.exports(), after.exports()),
-                        TOKENS.unencodedEdits(before.tokens(), after.tokens()))
+                        TOKENS.unencodedEdits(before.tokens(), after.tokens()),
+                        SCHEDULES.unencodedEdits(before.schedules(), after.schedules()),
+                        SCRUBS.unencodedEdits(before.scrubs(), after.scrubs()))
                 .flatMap(part -> part)
                 .toList();
         return new AbstractList<>() {

@@ -44,8 +44,10 @@ public final class CatalogSalvage {
                 export.target(),
                 export.lun(),
                 export.grants().stream()
-                        .filter(grant -> grant.host() == null || state.hosts().containsKey(grant.host()))
+                        .filter(grant -> grant.host() == null
+                                || grant.isToGroup()
+                                || state.hosts().containsKey(grant.host()))
                         .toList()));
-        return new CatalogState(kept.header(), kept.volumes(), kept.hosts(), exports, kept.tokens());
+        return kept.withExports(exports);
     }
 }

@@ -15,21 +15,35 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The whole catalog at one moment. Immutable. */
+/**
+ * The whole catalog at one moment. Immutable.
+ *
+ * @param scrubs by the number of the node
+ */
 public record CatalogState(
         Header header,
         SortedMap<String, VolumeEntry> volumes,
         SortedMap<String, Host> hosts,
         SortedMap<String, Export> exports,
-        SortedMap<String, Token> tokens) {
-    public static final CatalogState EMPTY =
-            new CatalogState(Header.EMPTY, new TreeMap<>(), new TreeMap<>(), new TreeMap<>(), new TreeMap<>());
+        SortedMap<String, Token> tokens,
+        SortedMap<String, Schedule> schedules,
+        SortedMap<String, ScrubRecord> scrubs) {
+    public static final CatalogState EMPTY = new CatalogState(
+            Header.EMPTY,
+            new TreeMap<>(),
+            new TreeMap<>(),
+            new TreeMap<>(),
+            new TreeMap<>(),
+            new TreeMap<>(),
+            new TreeMap<>());
 
     public CatalogState {
         volumes = Collections.unmodifiableSortedMap(volumes);
         hosts = Collections.unmodifiableSortedMap(hosts);
         exports = Collections.unmodifiableSortedMap(exports);
         tokens = Collections.unmodifiableSortedMap(tokens);
+        schedules = Collections.unmodifiableSortedMap(schedules);
+        scrubs = Collections.unmodifiableSortedMap(scrubs);
     }
 
     public ClusterMap cluster() {
@@ -112,7 +126,7 @@ public record CatalogState(
         return volumes.values().stream().collect(Collectors.toMap(VolumeEntry::id, VolumeEntry::name));
     }
 
-    boolean isReady(VolumeEntry entry) {
+    public boolean isReady(VolumeEntry entry) {
         return !header.awaitsContent(entry.id());
     }
 
@@ -125,6 +139,27 @@ public record CatalogState(
                     "there is no " + kind + " " + Names.quote(name) + ": see `blocklane " + kind + " list`");
         }
         return entry;
+    }
+
+    /** Finds a volume or a snapshot, whatever name and group it has now. */
+    public Optional<VolumeEntry> findWwid(String wwid) {
+        return volumes.values().stream()
+                .filter(entry -> entry.wwid().equals(wwid))
+                .findAny();
+    }
+
+    public VolumeEntry requireWwid(String wwid) {
+        return findWwid(wwid)
+                .orElseThrow(() -> CatalogException.notFound("the volume or snapshot was deleted meanwhile"));
+    }
+
+    public Schedule schedule(String name) {
+        Schedule schedule = schedules.get(Names.fold(name));
+        if (schedule == null) {
+            throw CatalogException.notFound(
+                    "there is no schedule " + Names.quote(name) + ": see `blocklane schedule list`");
+        }
+        return schedule;
     }
 
     public VolumeEntry snapshot(String name) {
@@ -143,7 +178,24 @@ public record CatalogState(
         return host;
     }
 
-    public List<String> volumesGrantedTo(Host host) {
+    public List<Host> hostsOf(String grantee) {
+        return hosts.values().stream()
+                .filter(host -> host.grantees().anyMatch(grantee::equals))
+                .toList();
+    }
+
+    /** Returns the host with that name or, for {@code @GROUP}, the first host of that group. */
+    public Host firstHostOf(String grantee) {
+        return !grantee.startsWith(Export.Grant.GROUP_MARK)
+                ? host(grantee)
+                : hostsOf(grantee).stream()
+                        .findFirst()
+                        .orElseThrow(() -> CatalogException.notFound("no host is in the group " + Names.quote(grantee)
+                                + ": see `blocklane host update --group`"));
+    }
+
+    /** The volumes that are exported to the host by its own name. */
+    List<String> volumesGrantedTo(Host host) {
         return exports.values().stream()
                 .filter(export -> export.grantsOtherThan(host.name()).size()
                         < export.grants().size())
@@ -185,7 +237,7 @@ public record CatalogState(
     }
 
     CatalogState with(Header next) {
-        return new CatalogState(next, volumes, hosts, exports, tokens);
+        return new CatalogState(next, volumes, hosts, exports, tokens, schedules, scrubs);
     }
 
     CatalogState with(ClusterMap next) {
@@ -203,12 +255,32 @@ public record CatalogState(
                 .withIntent(change));
     }
 
+    CatalogState withVolumes(SortedMap<String, VolumeEntry> next) {
+        return new CatalogState(header, next, hosts, exports, tokens, schedules, scrubs);
+    }
+
+    CatalogState withHosts(SortedMap<String, Host> next) {
+        return new CatalogState(header, volumes, next, exports, tokens, schedules, scrubs);
+    }
+
+    CatalogState withExports(SortedMap<String, Export> next) {
+        return new CatalogState(header, volumes, hosts, next, tokens, schedules, scrubs);
+    }
+
+    CatalogState withSchedule(String name, @Nullable Schedule schedule) {
+        return new CatalogState(header, volumes, hosts, exports, tokens, replace(schedules, name, schedule), scrubs);
+    }
+
+    CatalogState withScrub(String node, ScrubRecord scrub) {
+        return new CatalogState(header, volumes, hosts, exports, tokens, schedules, replace(scrubs, node, scrub));
+    }
+
     CatalogState withHost(String name, @Nullable Host host) {
-        return new CatalogState(header, volumes, replace(hosts, name, host), exports, tokens);
+        return withHosts(replace(hosts, name, host));
     }
 
     CatalogState withVolume(String name, @Nullable VolumeEntry entry) {
-        return new CatalogState(header, replace(volumes, name, entry), hosts, exports, tokens);
+        return withVolumes(replace(volumes, name, entry));
     }
 
     /** Returns the state without these volumes and snapshots, and without their exports. */
@@ -217,15 +289,15 @@ public record CatalogState(
         keptVolumes.values().removeIf(doomed);
         SortedMap<String, Export> keptExports = new TreeMap<>(exports);
         keptExports.keySet().retainAll(keptVolumes.keySet());
-        return new CatalogState(header, keptVolumes, hosts, keptExports, tokens);
+        return withVolumes(keptVolumes).withExports(keptExports);
     }
 
     CatalogState withExport(String volume, @Nullable Export export) {
-        return new CatalogState(header, volumes, hosts, replace(exports, volume, export), tokens);
+        return withExports(replace(exports, volume, export));
     }
 
     CatalogState withToken(String name, @Nullable Token token) {
-        return new CatalogState(header, volumes, hosts, exports, replace(tokens, name, token));
+        return new CatalogState(header, volumes, hosts, exports, replace(tokens, name, token), schedules, scrubs);
     }
 
     private static <T> SortedMap<String, T> replace(SortedMap<String, T> map, String key, @Nullable T value) {

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.catalog;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -26,18 +27,32 @@ public record Export(
         return lun + 1;
     }
 
-    /** @param host null for any host */
+    /** @param host the name of a host, {@link #GROUP_MARK} and the name of a group of hosts, or null for any host */
     public record Grant(
             @JsonProperty("host") @Nullable String host,
-            @JsonProperty("readOnly") boolean readOnly) {}
+            @JsonProperty("readOnly") boolean readOnly) {
+        public static final String GROUP_MARK = "@";
+
+        @JsonIgnore
+        public boolean isToGroup() {
+            return host != null && host.startsWith(GROUP_MARK);
+        }
+
+        private boolean appliesTo(@Nullable Host asker) {
+            return host == null || (asker != null && asker.grantees().anyMatch(host::equals));
+        }
+    }
 
     /**
-     * Returns the grant that applies to the host. A grant to the host itself takes precedence over a grant to any host.
+     * Returns the grant that applies to the host. Its own grant comes first, then those of its groups, of which a writable one
+     * wins, and last the grant to any host.
      */
-    public Optional<Grant> grantTo(@Nullable String host) {
+    public Optional<Grant> grantTo(@Nullable Host host) {
         return grants.stream()
-                .filter(grant -> grant.host() == null || grant.host().equals(host))
-                .min(Comparator.comparing(grant -> grant.host() == null));
+                .filter(grant -> grant.appliesTo(host))
+                .min(Comparator.comparing((Grant grant) -> grant.host() == null)
+                        .thenComparing(Grant::isToGroup)
+                        .thenComparing(Grant::readOnly));
     }
 
     /**
@@ -49,7 +64,9 @@ public record Export(
         grants.forEach(grant -> byHost.put(Optional.ofNullable(grant.host()), grant));
         for (Grant grant : added) {
             Optional<String> host = Optional.ofNullable(grant.host())
-                    .map(name -> state.host(name).name());
+                    .map(name -> grant.isToGroup()
+                            ? Grant.GROUP_MARK + Names.check("host group", name.substring(Grant.GROUP_MARK.length()))
+                            : state.host(name).name());
             byHost.remove(host);
             byHost.put(host, new Grant(host.orElse(null), grant.readOnly() || volume.contains("@")));
         }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * A machine that may be given volumes. An initiator is this host if it has one of the names (or there are none), comes
  * from one of the networks (or there are none), and authenticates (if it has a secret for any protocol).
  *
- * <p>The fields for NVMe are not stored while they are unset, because nodes of the first feature level do not know
+ * <p>The groups and the fields for NVMe are not stored while they are unset, because nodes of the first feature level do not know
  * them.
  */
 public record Host(
@@ -31,11 +31,15 @@ public record Host(
         List<String> nqns,
 
         @JsonProperty("dhchap") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-        DhchapKeys dhchap) {
+        DhchapKeys dhchap,
+
+        @JsonProperty("groups") @JsonInclude(JsonInclude.Include.NON_EMPTY)
+        List<String> groups) {
     private static final int MAX_ENTRIES = 64;
 
     public Host {
         nqns = Objects.requireNonNullElse(nqns, List.of());
+        groups = Objects.requireNonNullElse(groups, List.of());
     }
 
     /** Checks what an administrator typed, and puts it in canonical form. */
@@ -57,13 +61,27 @@ public record Host(
                 canonical(networks, text -> Network.parse(text).toString()),
                 chap,
                 canonical(nqns, Host::nqn),
-                dhchap);
+                dhchap,
+                List.of());
+    }
+
+    /** A group of hosts has no record of its own. It consists of the hosts that name it. */
+    public Host inGroups(List<String> names) {
+        return new Host(
+                name,
+                iqns,
+                srpPortIds,
+                networks,
+                chap,
+                nqns,
+                dhchap,
+                canonical(names, group -> Names.check("host group", group)));
     }
 
     private static List<String> canonical(List<String> entries, UnaryOperator<String> form) {
         if (entries.size() > MAX_ENTRIES) {
             throw CatalogException.invalid(
-                    "a host has at most " + MAX_ENTRIES + " each of IQNs, NQNs, SRP port ids and networks");
+                    "a host has at most " + MAX_ENTRIES + " each of IQNs, NQNs, SRP port ids, networks and groups");
         }
         return entries.stream()
                 .map(entry -> form.apply(String.valueOf(entry).strip()))
@@ -102,6 +120,11 @@ public record Host(
                         () -> CatalogException.invalid(
                                 Names.quote(text)
                                         + " is not an SRP port id: it has 32 hex digits, and the log names it when a login is refused"));
+    }
+
+    /** The names under which a volume can be granted to this host: its own, and those of its groups. */
+    public Stream<String> grantees() {
+        return Stream.concat(Stream.of(name), groups.stream().map(group -> Export.Grant.GROUP_MARK + group));
     }
 
     boolean hasNames() {

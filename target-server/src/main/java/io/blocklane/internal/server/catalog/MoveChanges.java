@@ -88,12 +88,9 @@ public final class MoveChanges {
                 obsolete.add(entry.id());
                 volumes.put(entry.name(), entry.with(entry.spec().withId(move.copyOf(entry.id()))));
             }
-            return new CatalogState(
-                    state.header().with(move.withRound(move.heads(), obsolete).in(Phase.SWITCHED, 0)),
-                    volumes,
-                    state.hosts(),
-                    state.exports(),
-                    state.tokens());
+            return state.with(state.header()
+                            .with(move.withRound(move.heads(), obsolete).in(Phase.SWITCHED, 0)))
+                    .withVolumes(volumes);
         }
     }
 

@@ -1,6 +1,5 @@
 package io.blocklane.internal.server.catalog;
 
-import io.blocklane.internal.server.volume.RateLimits;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.ArrayList;
@@ -111,7 +110,7 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
                 adopt(volumes, owner + "@", spec, snapshot.wwid(), new VolumeEntry.Moment(snapshot.wwid(), now));
             }
         }
-        return new CatalogState(header, volumes, state.hosts(), state.exports(), state.tokens());
+        return state.with(header).withVolumes(volumes);
     }
 
     /** Derives a second WWID, which is as unlikely to be in use as the random one that it comes from. */
@@ -132,7 +131,7 @@ public record Reconciliation(int group, long basis, long lastSerial, List<Held> 
             name = plain + "-" + attempt;
         }
         VolumeSpec durable = new VolumeSpec(spec.id(), spec.size(), spec.blockSize(), false);
-        volumes.put(name, new VolumeEntry(name, wwid, durable, RateLimits.NONE, null, moment));
+        volumes.put(name, VolumeEntry.of(name, wwid, durable, null, moment));
         return name;
     }
 

@@ -2,7 +2,6 @@ package io.blocklane.internal.server.catalog;
 
 import static java.util.Objects.requireNonNull;
 
-import io.blocklane.internal.server.volume.RateLimits;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.VolumeSpec;
 import java.util.List;
@@ -74,6 +73,21 @@ public final class ScratchChanges {
         }
     }
 
+    /**
+     * Replaces a staged volume with a clone of itself, before a restore writes ranges again that it has written already. In
+     * a cluster, a write that was sent twice may arrive late. It then finds its volume gone, and cannot undo a later write.
+     */
+    public record Restage(String token) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            VolumeSpec old = requireNonNull(state.header().scratch().get(token));
+            VolumeSpec spec = old.withId(state.header().nextIdIn(VolumeSpec.groupOf(old.id())));
+            return VolumeChanges.cloneVolume(
+                            state.with(state.header().afterTakingId().withScratch(token, spec)), old.id(), spec)
+                    .withIntent(new StoreChange.Delete(List.of(old.id()), spec.id()));
+        }
+    }
+
     public record Drop(String token) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
@@ -110,12 +124,11 @@ public final class ScratchChanges {
             }
             CatalogState next;
             if (volume == null) {
-                volume = new VolumeEntry(
+                volume = VolumeEntry.of(
                         key,
                         wwid,
                         VolumeChanges.newSpec(
                                 state.header().nextIdIn(group), staged.size(), staged.blockSize(), writeBack),
-                        RateLimits.NONE,
                         null,
                         null);
                 next = VolumeChanges.add(state, volume);
@@ -127,7 +140,7 @@ public final class ScratchChanges {
             next = snapshot == null
                     ? next.with(next.header().afterTakingId())
                     : VolumeChanges.addSnapshot(
-                            next, key + "@" + snapshot.name(), snapshot.wwid(), staged, snapshot.moment());
+                            next, key + "@" + snapshot.name(), snapshot.wwid(), staged, snapshot.moment(), null);
             return next.with(next.header().withScratch(token, null))
                     .withIntent(new StoreChange.Snapshot(Map.of(frozen, staged.id())))
                     .withIntent(new StoreChange.Branch(volume.spec(), frozen))

@@ -5,12 +5,16 @@ import io.blocklane.internal.server.volume.SpaceLimit;
 import io.blocklane.internal.server.volume.StoreChange;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.VolumeSpec;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -18,11 +22,11 @@ import org.jspecify.annotations.Nullable;
 public final class VolumeChanges {
     static final int MAX_VOLUMES = 4096;
     static final int MAX_SNAPSHOTS = 16_384;
-    static final int MAX_SNAPSHOTS_OF_ONE = 1024;
+    public static final int MAX_SNAPSHOTS_OF_ONE = 1024;
 
     private VolumeChanges() {}
 
-    /** @param origin the snapshot to clone, if any */
+    /** @param origin the snapshot or the volume to clone, if any */
     public record Create(
             String name,
             String wwid,
@@ -30,21 +34,33 @@ public final class VolumeChanges {
             int blockSize,
             boolean writeBack,
             @Nullable String origin,
-            Placement placement)
+            Placement placement,
+            Map<String, String> labels)
             implements CatalogChange {
+        public Create(
+                String name,
+                String wwid,
+                long size,
+                int blockSize,
+                boolean writeBack,
+                @Nullable String origin,
+                Placement placement) {
+            this(name, wwid, size, blockSize, writeBack, origin, placement, Map.of());
+        }
+
         @Override
         public CatalogState applyTo(CatalogState state) {
             String key = Names.check("volume", name);
             VolumeEntry.checkGeometry(size, blockSize);
-            VolumeEntry source = origin == null ? null : state.snapshot(origin);
+            VolumeEntry source = origin == null ? null : state.volume(origin);
             if (source != null
                     && (size < source.spec().size()
                             || blockSize != source.spec().blockSize())) {
-                throw CatalogException.invalid("a clone has its snapshot's block size, and at least its size");
+                throw CatalogException.invalid("a clone has its origin's block size, and at least its size");
             }
             if (source != null && placement.drives() != null) {
                 throw CatalogException.invalid(
-                        "a clone shares its snapshot's blocks, and so its drives and its number of copies");
+                        "a clone shares its origin's blocks, and so its drives and its number of copies");
             }
             VolumeEntry existing = state.volumes().get(key);
             Placement.Choice place = placement.choose(state, existing == null ? source : existing);
@@ -53,20 +69,42 @@ public final class VolumeChanges {
                     size,
                     blockSize,
                     writeBack);
-            VolumeEntry entry =
-                    new VolumeEntry(key, wwid, spec, RateLimits.NONE, source == null ? null : source.name(), null);
+            VolumeEntry entry = VolumeEntry.of(key, wwid, spec, source == null ? null : source.name(), null)
+                    .withLabels(labels);
             if (existing == null) {
-                return add(place.state(), entry)
-                        .withIntent(
-                                source == null
-                                        ? placement.create(state, spec, null)
-                                        : new StoreChange.Branch(spec, source.id()));
+                CatalogState next = add(place.state(), entry);
+                if (source == null) {
+                    return next.withIntent(placement.create(state, spec, null));
+                }
+                return source.isSnapshot()
+                        ? next.withIntent(new StoreChange.Branch(spec, source.id()))
+                        : cloneVolume(next, source.id(), spec);
             }
-            if (!existing.spec().equals(spec) || !Objects.equals(existing.origin(), entry.origin())) {
+            if (!existing.spec().equals(spec)
+                    || !existing.hasLabels(labels)
+                    || !Objects.equals(existing.origin(), entry.origin())) {
                 throw CatalogException.conflict("volume '" + key + "' already exists, with other settings");
             }
             return state;
         }
+    }
+
+    /** Gives a volume, which need not exist yet, the present content of another, by way of a snapshot that is not listed. */
+    static CatalogState cloneVolume(CatalogState state, long source, VolumeSpec clone) {
+        long frozen = state.header().nextIdIn(VolumeSpec.groupOf(source));
+        return state.with(state.header().afterTakingId())
+                .withIntent(new StoreChange.Snapshot(Map.of(frozen, source)))
+                .withIntent(new StoreChange.Branch(clone, frozen))
+                .withIntent(new StoreChange.Delete(List.of(frozen), clone.id()));
+    }
+
+    /** Deletes snapshots that are not exported. */
+    static CatalogState deleteAll(CatalogState state, List<VolumeEntry> snapshots) {
+        CatalogState next = state;
+        for (VolumeEntry snapshot : snapshots) {
+            next = new Delete(snapshot.name(), false).applyTo(next);
+        }
+        return next;
     }
 
     /** A group's log has every write on disk before it is acknowledged, so none of its volumes is write-back. */
@@ -95,21 +133,57 @@ public final class VolumeChanges {
     }
 
     static CatalogState addSnapshot(
-            CatalogState state, String name, String wwid, VolumeSpec of, VolumeEntry.Moment moment) {
+            CatalogState state,
+            String name,
+            String wwid,
+            VolumeSpec of,
+            VolumeEntry.Moment moment,
+            @Nullable String madeBy) {
         return add(
                 state,
-                new VolumeEntry(
-                        Names.checkSnapshot(name),
-                        wwid,
-                        new VolumeSpec(
-                                state.header().nextIdIn(VolumeSpec.groupOf(of.id())), of.size(), of.blockSize(), false),
-                        RateLimits.NONE,
-                        null,
-                        moment));
+                VolumeEntry.of(
+                                Names.checkSnapshot(name),
+                                wwid,
+                                new VolumeSpec(
+                                        state.header().nextIdIn(VolumeSpec.groupOf(of.id())),
+                                        of.size(),
+                                        of.blockSize(),
+                                        false),
+                                null,
+                                moment)
+                        .withMaker(madeBy));
     }
 
-    /** @param wwids the WWID of each new snapshot, by its name in the form {@code VOLUME@SNAPSHOT} */
-    public record Snapshot(SortedMap<String, String> wwids, long takenAt) implements CatalogChange {
+    /**
+     * @param wwids the WWID of each new snapshot, by its name in the form {@code VOLUME@SNAPSHOT}
+     * @param madeBy see {@link VolumeEntry#madeBy}
+     */
+    public record Snapshot(
+            SortedMap<String, String> wwids,
+            long takenAt,
+            @Nullable String madeBy) implements CatalogChange {
+        private static final DateTimeFormatter STAMP =
+                DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss").withZone(ZoneOffset.UTC);
+
+        public Snapshot(SortedMap<String, String> wwids, long takenAt) {
+            this(wwids, takenAt, null);
+        }
+
+        /** Names the snapshots after the prefix and the time in UTC, with a number added if any volume has that name already. */
+        public static Snapshot automatic(
+                CatalogState state, List<VolumeEntry> volumes, String prefix, Instant time, String madeBy) {
+            String stamped = "@" + prefix + "-" + STAMP.format(time);
+            String suffix = IntStream.iterate(1, attempt -> attempt + 1)
+                    .mapToObj(attempt -> attempt == 1 ? stamped : stamped + "-" + attempt)
+                    .filter(candidate -> volumes.stream()
+                            .noneMatch(volume -> state.volumes().containsKey(volume.name() + candidate)))
+                    .findFirst()
+                    .orElseThrow();
+            SortedMap<String, String> wwids = new TreeMap<>();
+            volumes.forEach(volume -> wwids.put(volume.name() + suffix, Catalog.newWwid()));
+            return new Snapshot(wwids, time.toEpochMilli(), madeBy);
+        }
+
         @Override
         public CatalogState applyTo(CatalogState state) {
             CatalogState next = state;
@@ -124,7 +198,8 @@ public final class VolumeChanges {
                         snapshot.getKey(),
                         snapshot.getValue(),
                         volume.spec(),
-                        new VolumeEntry.Moment(snapshot.getValue(), takenAt));
+                        new VolumeEntry.Moment(snapshot.getValue(), takenAt),
+                        madeBy);
             }
             Map<Integer, Map<Long, Long>> byGroup = new TreeMap<>();
             sources.forEach((id, volume) -> byGroup.computeIfAbsent(VolumeSpec.groupOf(id), unused -> new TreeMap<>())
@@ -136,13 +211,19 @@ public final class VolumeChanges {
         }
     }
 
-    public record RollBack(String snapshot) implements CatalogChange {
+    /** @param undo a snapshot of the volume to take first, or null. No write can come between the two */
+    public record RollBack(String snapshot, @Nullable Snapshot undo) implements CatalogChange {
+        public RollBack(String snapshot) {
+            this(snapshot, null);
+        }
+
         @Override
         public CatalogState applyTo(CatalogState state) {
             VolumeEntry source = state.snapshot(snapshot);
             VolumeEntry volume = state.volume(source.volumeName());
             VolumeSpec spec = volume.spec().withSize(source.spec().size());
-            return state.withVolume(volume.name(), volume.with(spec))
+            return (undo == null ? state : undo.applyTo(state))
+                    .withVolume(volume.name(), volume.with(spec))
                     .withIntent(new StoreChange.Branch(spec, source.id()));
         }
     }
@@ -215,6 +296,27 @@ public final class VolumeChanges {
                     .withoutVolumes(one -> gone.contains(one.id()))
                     .withIntent(new StoreChange.Delete(
                             ids, state.volume(entry.volumeName()).id()));
+        }
+    }
+
+    /**
+     * Deletes the snapshots that were taken for a volume's backups, other than those that a later backup needs.
+     *
+     * @param wwid the volume's
+     * @param before only snapshots with a lower serial number are deleted, since the backup of a later one may be waiting
+     */
+    public record PruneBackupSnapshots(String wwid, long before) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            VolumeEntry entry = state.requireWwid(wwid);
+            return deleteAll(
+                    state,
+                    state.snapshotsOf(entry.name()).stream()
+                            .filter(snapshot ->
+                                    VolumeEntry.MADE_FOR_BACKUP.equals(snapshot.madeBy()) && snapshot.serial() < before)
+                            .filter(snapshot -> !BackupMark.isNeeded(entry, snapshot)
+                                    && !state.exports().containsKey(snapshot.name()))
+                            .toList());
         }
     }
 

@@ -67,6 +67,18 @@ public final class ClusterQueries {
         FeatureLevel.of(membership.catalog(), gossip).require(Feature.NVME);
     }
 
+    public boolean hasManagement() {
+        return membership.has(Feature.MANAGEMENT);
+    }
+
+    public void requireManagement() {
+        FeatureLevel.of(membership.catalog(), gossip).require(Feature.MANAGEMENT);
+    }
+
+    public boolean leadsCatalog() {
+        return groups.catalog().servingLeadership() != null;
+    }
+
     public void requireSnapshotCuts() {
         FeatureLevel.of(membership.catalog(), gossip).require(Feature.SNAPSHOT_CUTS);
     }

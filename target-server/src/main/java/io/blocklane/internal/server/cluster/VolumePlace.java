@@ -44,13 +44,15 @@ record VolumePlace(
     static final class Tracker {
         private final CatalogCopy catalog;
         private final Groups groups;
-        private final String name;
+        private final String wwid;
+        private String name;
         private volatile VolumePlace last;
 
         Tracker(CatalogCopy catalog, Groups groups, String name, VolumeSpec spec) {
             this.catalog = catalog;
             this.groups = groups;
             this.name = name;
+            wwid = catalog.volume(spec.id()).map(VolumeEntry::wwid).orElse("");
             last = new VolumePlace(
                     CatalogState.EMPTY,
                     spec,
@@ -70,8 +72,8 @@ record VolumePlace(
         private synchronized VolumePlace update() {
             CatalogState state = catalog.state();
             VolumePlace old = last;
-            VolumeEntry entry = state.volumes().get(name);
-            if (entry == null || VolumeSpec.serialOf(entry.id()) != VolumeSpec.serialOf(old.spec.id())) {
+            VolumeEntry entry = entryIn(state);
+            if (entry == null) {
                 last = new VolumePlace(
                         state, old.spec, old.group, old.reservationKey, old.gate, old.nodes, old.changes);
                 return last;
@@ -90,6 +92,19 @@ record VolumePlace(
                     nodes,
                     old.changes + (changed ? 1 : 0));
             return last;
+        }
+
+        /** Follows the volume to a new name. A scratch volume, which has no name, has no entry. */
+        private @Nullable VolumeEntry entryIn(CatalogState state) {
+            long serial = VolumeSpec.serialOf(last.spec.id());
+            VolumeEntry entry = state.volumes().get(name);
+            if (!name.isEmpty() && (entry == null || entry.serial() != serial)) {
+                entry = state.findWwid(wwid)
+                        .filter(other -> other.serial() == serial)
+                        .orElse(null);
+                name = entry == null ? name : entry.name();
+            }
+            return entry;
         }
 
         private static WriteGate.State gateOf(CatalogState state, VolumeEntry entry) {

@@ -7,6 +7,8 @@ import java.util.OptionalLong;
 
 /** A set of volumes and their snapshots, which are read-only volumes. Every call except {@link #find} may block. */
 public interface Volumes {
+    /** What {@link #diff} fails with if a restore or an import has come between the two snapshots. Only text crosses to another node. */
+    String UNRELATED = "the two snapshots have no history in common";
 
     /** Looks up a volume or a snapshot. After a {@link StoreChange.Branch}, an instance found earlier is not ready. */
     Optional<Volume> find(long id);

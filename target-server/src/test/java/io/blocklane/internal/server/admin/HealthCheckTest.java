@@ -65,7 +65,8 @@ class HealthCheckTest {
                         () -> ClusterView.NONE,
                         () -> portals,
                         new SessionTakeovers(),
-                        () -> new DriveProblems(List.of(), Map.of()))
+                        () -> new DriveProblems(List.of(), Map.of()),
+                        () -> false)
                 .check(false).problems().stream().map(Api.Problem::code).toList();
     }
 }

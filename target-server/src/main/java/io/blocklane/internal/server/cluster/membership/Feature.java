@@ -14,7 +14,9 @@ public enum Feature {
     RESIGNATION(2, "handing over without waiting for the lease"),
     NODE_SETTINGS(2, "marking a node for maintenance"),
     GROUP_MOVES(2, "changing a volume's group or replicas"),
-    SNAPSHOT_CUTS(2, "a snapshot of volumes in different groups");
+    SNAPSHOT_CUTS(2, "a snapshot of volumes in different groups"),
+    /** Schedules, backups to repositories, labels, groups of hosts, and new names for volumes. */
+    MANAGEMENT(2, "this command");
 
     /** The highest level that this build supports. */
     public static final int SUPPORTED_LEVEL = 2;

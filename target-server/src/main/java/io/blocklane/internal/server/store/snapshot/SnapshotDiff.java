@@ -3,6 +3,7 @@ package io.blocklane.internal.server.store.snapshot;
 import io.blocklane.internal.server.store.device.Block;
 import io.blocklane.internal.server.store.metadata.Metadata;
 import io.blocklane.internal.server.volume.Differences;
+import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +31,7 @@ public final class SnapshotDiff {
      */
     public Differences against(@Nullable StoredVolume base, long from) throws IOException {
         if (base != null && base.tree() != snapshot.tree()) {
-            throw new IOException("the two snapshots have no history in common: make a full backup");
+            throw new IOException(Volumes.UNRELATED + ": make a full backup");
         }
         // These lineages stay valid if epochs are merged meanwhile. A merge moves entries only between layers that a
         // lineage either both includes or both excludes.

@@ -1,6 +1,6 @@
 // The hosts that may use volumes, and the tokens that may use the API.
 
-const NO_HOST = { iqns: [], nqns: [], srp_port_ids: [], networks: [], chap_user: null, mutual_chap_user: null };
+const NO_HOST = { iqns: [], nqns: [], srp_port_ids: [], networks: [], groups: [], chap_user: null, mutual_chap_user: null };
 
 function hostFields(host) {
   const secret = (label, name, isSet) =>
@@ -10,6 +10,7 @@ function hostFields(host) {
     field("NQNs", "nqns", { value: host.nqns.join(" "), placeholder: "From /etc/nvme/hostnqn" }),
     field("SRP port ids", "srp_port_ids", { value: host.srp_port_ids.join(" "), placeholder: "Optional" }),
     field("Networks", "networks", { value: host.networks.join(" "), placeholder: "Optional, like 192.0.2.0/24" }),
+    field("Groups", "groups", { value: host.groups.join(" "), placeholder: "Optional: a volume can be exported to a whole group" }),
     field("CHAP user", "user", { value: host.chap_user ?? "", placeholder: "Optional" }),
     secret("CHAP secret", "secret", host.chap_user),
     el("details", { open: !!host.mutual_chap_user }, el("summary", {}, "Mutual CHAP"),
@@ -44,6 +45,7 @@ const authentication = host => [
 
 const hostRequest = (form, before) => ({
   iqns: words(form.iqns.replace(/\s*=\s*/g, "=")), srp_port_ids: words(form.srp_port_ids), networks: words(form.networks),
+  groups: form.groups === before.groups.join(" ") ? undefined : words(form.groups),
   nqns: words(form.nqns), ...chapChange(form, before), ...dhchapChange(form, before),
 });
 
@@ -80,6 +82,7 @@ function showAccess() {
     textColumn("Initiators", host => [...host.iqns, ...host.nqns, ...host.srp_port_ids].join(", ") || "any"),
     textColumn("Networks", host => host.networks.join(", ") || "any"),
     textColumn("CHAP", authentication),
+    textColumn("Groups", host => host.groups.join(", ") || "–"),
     textColumn("Volumes", host => host.volumes.join(", ") || "–"),
     actionColumn(host => [button("Edit", () => editHost(host)), dangerButton("Delete", () => deleteHost(host))]),
   ], catalog.hosts, { keyOf: host => host.name, ifEmpty: "There is no host yet. Define one, to export volumes to it alone." });

@@ -7,7 +7,8 @@ const grantsCell = volume => !grantsOf(volume).length ? "–" : grantsOf(volume)
   el("div", { key: hostName(host) }, wrapped(hostName(host) + (read_only ? " (read-only)" : "")), " ", button("Attach", () => showCommands(volume, host), "")));
 
 function exportVolume(volume) {
-  const hosts = [...catalog.hosts.map(host => [host.name, host.name]), ["", "Any host that can reach the server"]];
+  const groups = [...new Set(catalog.hosts.flatMap(host => host.groups))].map(group => ["@" + group, "The hosts in the group " + group]);
+  const hosts = [...catalog.hosts.map(host => [host.name, host.name]), ...groups, ["", "Any host that can reach the server"]];
   const change = el("p", { className: "notice degraded", role: "status" });
   const form = ask("Export " + volume, [
     choice("To", "host", hosts),
@@ -23,9 +24,11 @@ function exportVolume(volume) {
     return host || null;
   }, { next: host => showCommands(volume, host) });
 
-  // A host without a grant of its own has the rights of any host. They stay as they are unless the admin changes them.
+  // A host without a grant of its own has the rights of its groups, or else of any host. They stay as they are unless the admin changes them.
   const { host, read_only } = form.elements;
-  const current = () => [host.value || null, null].map(name => grantsOf(volume).find(grant => grant.host === name)).find(Boolean);
+  const groupGrants = () => grantsOf(volume).filter(grant => catalog.hosts.find(({ name }) => name === host.value)?.groups.some(group => grant.host === "@" + group));
+  const grantTo = name => grantsOf(volume).find(grant => grant.host === name);
+  const current = () => grantTo(host.value || null) ?? groupGrants().find(grant => !grant.read_only) ?? groupGrants()[0] ?? grantTo(null);
   const explain = () => {
     const before = current()?.read_only;
     change.hidden = before === undefined;

@@ -38,6 +38,13 @@ const parseSize = text => parseNumber(text, /^(\d+(?:\.\d+)?) *(?:([KMGTP])I?)?B
 const parseCount = text => parseNumber(text, /^(\d+(?:\.\d+)?) *([KM])?$/i,
   unit => 1000 ** (1 + "KM".indexOf(unit)), "a count: write it like 500 or 10k");
 
+const labelWords = labels => Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+const parseLabels = text => Object.fromEntries(words(text.toLowerCase()).map(word => {
+  const [key, ...value] = word.split("=");
+  if (!value.length) throw new Error(`'${word}' is not a label: write it like tier=gold`);
+  return [key, value.join("=")];
+}));
+
 function parseBandwidth(text) {
   if (/[MGT]i?(b\/s|bps|bit\/s)$/.test(text.trim())) throw new Error(`'${text}' looks like bits a second: give bytes, as in 200MB/s`);
   return parseSize(text.trim().replace(/ *\/ *s(ec)?$/i, ""));

@@ -57,6 +57,8 @@ function draw() {
   showDrives();
   showCluster();
   showVolumes();
+  showSchedules();
+  showBackupJobs();
   showTraffic();
   showAccess();
 }

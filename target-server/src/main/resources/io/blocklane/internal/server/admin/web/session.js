@@ -35,11 +35,11 @@ function signOut() {
 }
 
 async function readCatalog() {
-  const [volumes, exports, hosts, tokens, scrub, cluster, drives] =
-    await Promise.all(["volumes", "exports", "hosts", "tokens", "scrub?cluster=true", "cluster", "drives"].map(route => api("GET", route)));
+  const [volumes, exports, hosts, tokens, scrub, cluster, drives, schedules, jobs] =
+    await Promise.all(["volumes", "exports", "hosts", "tokens", "scrub?cluster=true", "cluster", "drives", "schedules", "backup-jobs"].map(route => api("GET", route)));
   const open = volumes.filter(volume => expanded.has(volume.name));
   const snapshots = (await Promise.all(open.map(volume => api("GET", path("volumes", volume.name, "snapshots"))))).flat();
-  return { volumes, exports: new Map(exports.map(one => [one.volume, one])), hosts, tokens, scrub, cluster, drives, snapshots };
+  return { volumes, exports: new Map(exports.map(one => [one.volume, one])), hosts, tokens, scrub, cluster, drives, snapshots, schedules, jobs };
 }
 
 async function refresh() {

@@ -1,8 +1,8 @@
 // The volumes and their snapshots, and what can be done to them.
 
 const expanded = new Set();
-const writeBackField = () =>
-  checkbox("Write-back: faster, but what hosts have not flushed is lost if the server loses power", "write_back");
+const writeBackField = (checked = false) =>
+  checkbox("Write-back: faster, but what hosts have not flushed is lost if the server loses power", "write_back", { checked });
 // Without `exclusive`, the API takes a volume that has the name and the same settings for the one that is asked for.
 const createVolume = request => api("POST", "volumes?exclusive=true", request);
 
@@ -51,15 +51,29 @@ function askToDelete(route, name, consequence, snapshots) {
     name, "Delete", form => api("DELETE", `${path(route, name)}?force=${!!form.force}`));
 }
 
+function editVolume(volume) {
+  ask("Edit " + volume.name, [
+    nameField(volume.name),
+    field("Labels", "labels", { value: labelWords(volume.labels).join(" "), placeholder: "Like tier=gold" }),
+    !inCluster() && [writeBackField(volume.write_back), hint("The cache mode can change only while no host is attached.")],
+  ], "Save", async form => {
+    const labels = parseLabels(form.labels);
+    const remove_labels = Object.keys(volume.labels).filter(key => !Object.hasOwn(labels, key));
+    await api("PUT", path("volumes", volume.name, "settings"), { labels, remove_labels, write_back: !!form.write_back });
+    await api("PUT", path("volumes", volume.name, "name"), { name: form.name.trim() });
+  });
+}
+
+const timeStamp = () => new Date().toISOString().slice(0, 19).replaceAll(":", "").replace("T", "-");
+
 function takeSnapshot(volume) {
-  const stamp = new Date().toISOString().slice(0, 19).replaceAll(":", "").replace("T", "-");
-  ask("Snapshot of " + volume, nameField(stamp), "Take snapshot", async form => {
+  ask("Snapshot of " + volume, nameField(timeStamp()), "Take snapshot", async form => {
     await api("POST", "snapshots", { names: [volume + "@" + form.name.trim()] });
     expanded.add(volume);
   });
 }
 
-function cloneSnapshot(from) {
+function clone(from) {
   ask("Clone " + from, [nameField(), !inCluster() && writeBackField()], "Clone",
     form => createVolume({ name: form.name.trim(), from, write_back: !!form.write_back }));
 }
@@ -67,8 +81,10 @@ function cloneSnapshot(from) {
 function rollBack(snapshot, volume) {
   const resizing = snapshot.size === volume.size ? ""
     : ` It ${snapshot.size < volume.size ? "shrinks" : "grows"} from ${bytes(volume.size)} to ${bytes(snapshot.size)}.`;
-  askToDestroy("Roll back to " + snapshot.name, paragraph(`What ${volume.name} holds now is lost.${resizing} Its later snapshots stay.`),
-    volume.name, "Roll back", () => api("POST", path("snapshots", snapshot.name, "rollback")));
+  askToDestroy("Roll back to " + snapshot.name, [
+    paragraph(`What ${volume.name} holds now is lost, unless it is kept as a snapshot.${resizing} Its later snapshots stay.`),
+    field("Keep it as this snapshot, so that the rollback can be undone", "save_as", { value: "before-rollback-" + timeStamp() }),
+  ], volume.name, "Roll back", form => api("POST", path("snapshots", snapshot.name, "rollback"), { save_as: form.save_as.trim() || null }));
 }
 
 function toggleSnapshots(name) {
@@ -78,6 +94,7 @@ function toggleSnapshots(name) {
 
 const nameCell = volume => [
   wrapped(volume.name), " ",
+  labelWords(volume.labels).map(label => badge(label)),
   volume.write_back && badge("write-back", "degraded"),
   volume.group > 0 && badge(`${volume.replicas}× in group ${volume.group}`),
   volume.move && moveBadge(volume.move),
@@ -100,6 +117,9 @@ const VOLUME_COLUMNS = [
   actionColumn(volume => [
     button("Snapshot", () => takeSnapshot(volume.name)),
     button("Export", () => exportVolume(volume.name)),
+    button("Clone", () => clone(volume.name)),
+    button("Back up", () => backUp(volume.name)),
+    button("Edit", () => editVolume(volume)),
     button("Resize", () => resizeVolume(volume)),
     button("Cap", () => capVolume(volume)),
     hasSpareDrive() && button("Move", () => moveVolume(volume)),
@@ -114,7 +134,8 @@ function snapshotRow(snapshot, volume) {
     wrapped(name), bytes(snapshot.size), bytes(snapshot.live), wrapped(moment(snapshot.taken)), grantsCell(name), "",
     ...volumeTraffic.map(column => column.cell(snapshot)),
     actions(
-      button("Clone", () => cloneSnapshot(name)),
+      button("Clone", () => clone(name)),
+      button("Back up", () => backUp(name)),
       button("Export", () => exportVolume(name)),
       button("Roll back", () => rollBack(snapshot, volume)),
       dangerButton("Delete", () => askToDelete("snapshots", name, "The snapshot is lost for good. Its clones stay.", 0))),

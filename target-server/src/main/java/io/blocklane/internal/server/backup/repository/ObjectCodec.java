@@ -1,0 +1,107 @@
+package io.blocklane.internal.server.backup.repository;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.dynatrace.hash4j.hashing.Hashing;
+import com.github.luben.zstd.Zstd;
+import com.github.luben.zstd.ZstdException;
+import java.nio.ByteBuffer;
+import java.security.GeneralSecurityException;
+import java.security.SecureRandom;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.Optional;
+import javax.crypto.AEADBadTagException;
+import javax.crypto.Cipher;
+import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.SecretKeySpec;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Compresses an object with Zstandard, and then encrypts it with AES-256-GCM or, without a key, adds a checksum. Either
+ * covers the object's name too, so that an object in the place of another is taken for damaged.
+ */
+final class ObjectCodec {
+    private static final int LEVEL = 1;
+    private static final int NONCE_BYTES = 12;
+    private static final int TAG_BYTES = 16;
+    private static final SecureRandom RANDOM = new SecureRandom();
+
+    private final @Nullable SecretKeySpec key;
+
+    /** @param key in hex digits, or null */
+    ObjectCodec(@Nullable String key) {
+        this.key = key == null ? null : new SecretKeySpec(HexFormat.of().parseHex(key), "AES");
+    }
+
+    byte[] encode(String name, byte[] content, int length) {
+        byte[] frame = new byte[(int) Zstd.compressBound(length)];
+        int frameBytes = (int) Zstd.compressByteArray(frame, 0, frame.length, content, 0, length, LEVEL);
+        if (key == null) {
+            return ByteBuffer.allocate(frameBytes + Long.BYTES)
+                    .put(frame, 0, frameBytes)
+                    .putLong(checksum(name, frame, frameBytes))
+                    .array();
+        }
+        byte[] nonce = new byte[NONCE_BYTES];
+        RANDOM.nextBytes(nonce);
+        byte[] stored = Arrays.copyOf(nonce, NONCE_BYTES + frameBytes + TAG_BYTES);
+        try {
+            cipher(Cipher.ENCRYPT_MODE, name, stored).doFinal(frame, 0, frameBytes, stored, NONCE_BYTES);
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException(e);
+        }
+        return stored;
+    }
+
+    /** The result is empty if the object is damaged, or was encrypted with another key. */
+    Optional<byte[]> decode(String name, byte[] stored) {
+        return verify(name, stored).flatMap(ObjectCodec::decompress);
+    }
+
+    private Optional<byte[]> verify(String name, byte[] stored) {
+        if (key == null) {
+            int frameBytes = stored.length - Long.BYTES;
+            return frameBytes > 0 && ByteBuffer.wrap(stored).getLong(frameBytes) == checksum(name, stored, frameBytes)
+                    ? Optional.of(Arrays.copyOf(stored, frameBytes))
+                    : Optional.empty();
+        }
+        try {
+            return stored.length <= NONCE_BYTES + TAG_BYTES
+                    ? Optional.empty()
+                    : Optional.of(cipher(Cipher.DECRYPT_MODE, name, stored)
+                            .doFinal(stored, NONCE_BYTES, stored.length - NONCE_BYTES));
+        } catch (AEADBadTagException e) {
+            return Optional.empty();
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    private static Optional<byte[]> decompress(byte[] frame) {
+        try {
+            long length = Zstd.getFrameContentSize(frame);
+            return length < 0 || length > Bucket.MAX_OBJECT_BYTES
+                    ? Optional.empty()
+                    : Optional.of(Zstd.decompress(frame, (int) length));
+        } catch (ZstdException e) {
+            return Optional.empty();
+        }
+    }
+
+    /** @param stored starts with the nonce */
+    private Cipher cipher(int mode, String name, byte[] stored) throws GeneralSecurityException {
+        Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
+        cipher.init(mode, key, new GCMParameterSpec(TAG_BYTES * Byte.SIZE, stored, 0, NONCE_BYTES));
+        cipher.updateAAD(name.getBytes(UTF_8));
+        return cipher;
+    }
+
+    private static long checksum(String name, byte[] frame, int length) {
+        return Hashing.xxh3_64()
+                .hashStream()
+                .putBytes(name.getBytes(UTF_8))
+                .putBytes(frame, 0, length)
+                .getAsLong();
+    }
+}
