@@ -76,16 +76,15 @@ final class ScrubCommand {
                                 + (scrub.error() == null ? "" : " (" + scrub.error() + ")");
                     case FINISHED -> "Finished";
                     case STOPPED -> "Stopped";
-                    case FAILED ->
-                        "Failed (" + scrub.error() + ")"
-                                + (scrub.checked() > 0 && scrub.damagedBlocks() == 0
-                                        ? " after " + Sizes.format(scrub.checked()) + " checked"
-                                        : "");
+                    case FAILED -> "Failed (" + scrub.error() + ")";
                 };
-        // A scrub that has failed cannot say that there is no damage.
-        boolean nothingToTell = scrub.state() == Api.ScrubState.NEVER
-                || (scrub.state() == Api.ScrubState.FAILED && scrub.damagedBlocks() == 0);
-        output.print(scrub, state + (nothingToTell ? "" : ": " + findings(scrub)));
+        if (scrub.state() == Api.ScrubState.FAILED && scrub.damagedBlocks() == 0) {
+            // A scrub that has failed cannot say that there is no damage.
+            state += scrub.checked() > 0 ? " after " + Sizes.format(scrub.checked()) + " checked" : "";
+        } else if (scrub.state() != Api.ScrubState.NEVER) {
+            state += ": " + findings(scrub);
+        }
+        output.print(scrub, state);
         boolean sound = scrub.damagedBlocks() == scrub.repairedBlocks()
                 && scrub.differingGroups().isEmpty()
                 && scrub.differingVolumes().isEmpty();

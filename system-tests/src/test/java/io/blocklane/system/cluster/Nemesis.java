@@ -18,7 +18,6 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -31,18 +30,9 @@ import java.util.concurrent.locks.LockSupport;
  * replicas work and have equal digests, without a repair having made them so.
  */
 public final class Nemesis {
-    private static final String VOLUME = LoadedCluster.VOLUME;
 
-    /** A volume that stays in the first group, and one in another group. */
-    private static final String ANCHOR = "anchor";
-
-    private static final String ELSEWHERE = "elsewhere";
     private static final int MAX_FAULT_MILLIS = 600;
 
-    /** About as long as a move takes. */
-    private static final int MAX_MOVE_MILLIS = 2000;
-
-    private static final Duration MOVE_BESIDE_SNAPSHOTS = Duration.ofSeconds(30);
     private static final Duration SLOW_SYNC = Duration.ofMillis(250);
 
     /** Injects a fault and heals it. */
@@ -59,6 +49,7 @@ public final class Nemesis {
     private final Clients clients;
     private final SnapshotChurn snapshots;
     private final Random random;
+    private final PlacementFaults placement;
     private final Map<String, List<Duration>> pauses = new LinkedHashMap<>();
     private Duration pause = Duration.ZERO;
     private long excusedRepairs;
@@ -68,6 +59,7 @@ public final class Nemesis {
         this.clients = clients;
         this.snapshots = snapshots;
         random = new Random(seed);
+        placement = new PlacementFaults(rack, clients, snapshots, random, this::awaitWrites);
     }
 
     /** The arguments are a folder, a count or {@code each}, a seed, and a pattern for the names of the faults. */
@@ -97,14 +89,9 @@ public final class Nemesis {
             String protocol = System.getenv().getOrDefault("PROTOCOL", "");
             try (Clients clients =
                     seed % 2 == 0 ? LoadedCluster.adopt(rack, protocol) : LoadedCluster.found(rack, protocol)) {
-                rack.call(
-                        "n1",
-                        "POST",
-                        "/volumes",
-                        "{'name': '" + ANCHOR + "', 'group_with': '" + VOLUME + "', 'size': 1048576}",
-                        Object.class);
+                PlacementFaults.createAnchor(rack);
                 Nemesis nemesis;
-                try (SnapshotChurn snapshots = new SnapshotChurn(rack, VOLUME)) {
+                try (SnapshotChurn snapshots = new SnapshotChurn(rack, LoadedCluster.VOLUME)) {
                     nemesis = new Nemesis(rack, clients, snapshots, seed);
                     nemesis.strike(count, only);
                 }
@@ -134,9 +121,9 @@ public final class Nemesis {
                 new Fault("fail leader's disk", roles -> failDisk(roles.leader())),
                 new Fault("full disk", roles -> fillDisk(roles.victim())),
                 new Fault("power cut of one", roles -> cutPower(roles.victim())),
-                new Fault("move", this::moveAwayAndBack),
-                new Fault("replicas", this::dropAndRegainReplicas),
-                new Fault("rebuild", roles -> rebuildOnSpare(roles.victim()))));
+                new Fault("move", roles -> placement.moveAwayAndBack(roles.leader(), roles.victim())),
+                new Fault("replicas", roles -> placement.dropAndRegainReplicas(roles.follower(), roles.victim())),
+                new Fault("rebuild", roles -> placement.rebuildOnSpare(roles.victim()))));
         for (Part part : Part.values()) {
             String files = part.ofGroup(GROUP);
             faults.addAll(List.of(
@@ -254,90 +241,6 @@ public final class Nemesis {
             awaitWrites();
             rack.mendNetwork();
         });
-    }
-
-    // Changes of placement, each with a kill.
-
-    private void moveAwayAndBack(Roles roles) throws IOException {
-        String body = "{'name': '" + ELSEWHERE + "', 'replicas': 3, 'size': 1048576}";
-        patiently("a second group")
-                .untilAsserted(
-                        () -> assertThat(rack.call(roles.leader(), "POST", "/volumes", body, Api.VolumeView.class)
-                                        .group())
-                                .isNotEqualTo(GROUP));
-        place("{'group_with': '" + ELSEWHERE + "'}", roles.victim());
-        assertThat(volume().group()).isNotEqualTo(GROUP);
-        place("{'group_with': '" + ANCHOR + "'}", NODES.get(random.nextInt(NODES.size())));
-        assertThat(volume().group()).isEqualTo(GROUP);
-    }
-
-    private void dropAndRegainReplicas(Roles roles) throws IOException {
-        place("{'replicas': 1, 'whole_group': true}", roles.follower());
-        assertThat(volume().replicas()).isOne();
-        place("{'replicas': 3, 'whole_group': true}", roles.victim());
-    }
-
-    private void place(String request, String victim) throws IOException {
-        patiently("the start of " + request)
-                .untilAsserted(() -> rack.call("n1", "PUT", "/volumes/" + VOLUME + "/move", request, Object.class));
-        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(random.nextInt(MAX_MOVE_MILLIS)));
-        rack.kill(victim);
-        rack.start(victim);
-        awaitWrites();
-        clients.speedUp();
-        awaitEndOfMove(request);
-    }
-
-    /** A move has to copy each new snapshot, and on a busy machine they come faster than that. They then pause, and the output says so. */
-    private void awaitEndOfMove(String request) {
-        long start = System.nanoTime();
-        patiently("the end of " + request)
-                .until(() -> volume().move() == null || System.nanoTime() - start > MOVE_BESIDE_SNAPSHOTS.toNanos());
-        if (patiently("the volume").until(this::volume, Objects::nonNull).move() != null) {
-            long paused = System.nanoTime();
-            snapshots.setResting(true);
-            patiently("the end of " + request + " without snapshots").until(() -> volume().move() == null);
-            snapshots.setResting(false);
-            System.out.printf(
-                    "(the move ended %d ms after the snapshots paused) ",
-                    TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - paused));
-        }
-    }
-
-    /** A spare node takes over from the victim by itself, and leaves once the victim is back. */
-    private void rebuildOnSpare(String victim) throws IOException {
-        String spare = rack.addSpare();
-        patiently("the spare node")
-                .until(() -> rack.view(victim).nodes().stream()
-                        .allMatch(node -> node.state() == ClusterView.NodeState.ACTIVE));
-        rack.awaitWhole();
-        // The spare has had its share of the replicas, so a node that holds the volume is chosen again.
-        List<String> holders = holders(victim);
-        String lost = holders.contains(victim) ? victim : holders.get(0);
-        String witness = ProcessCluster.othersThan(lost).get(0);
-        rack.kill(lost);
-        awaitWrites();
-        patiently("the rebuild").until(() -> !holders(witness).contains(lost));
-        rack.start(lost);
-        patiently("the drain")
-                .untilAsserted(() -> rack.call(
-                        witness, "PUT", "/cluster/nodes/" + spare + "/drain", "{'drain': true}", Object.class));
-        patiently("the rebalance")
-                .untilAsserted(() -> rack.call(witness, "POST", "/cluster/rebalances", "{}", Object.class));
-        patiently("the removal")
-                .untilAsserted(() ->
-                        rack.call(witness, "POST", "/cluster/removals", "{'names': ['" + spare + "']}", Object.class));
-        rack.kill(spare);
-    }
-
-    private List<String> holders(String observer) throws IOException {
-        return rack.view(observer).groups().get(GROUP).members().stream()
-                .map(ClusterView.MemberView::node)
-                .toList();
-    }
-
-    private Api.VolumeView volume() throws IOException {
-        return rack.call("n1", "GET", "/volumes/" + VOLUME, "", Api.VolumeView.class);
     }
 
     // Faults of disks.

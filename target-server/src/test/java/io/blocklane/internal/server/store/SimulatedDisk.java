@@ -27,6 +27,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -60,6 +61,8 @@ public final class SimulatedDisk implements Headroom {
     volatile boolean full;
     volatile Runnable beforeMetadataWrite = () -> {};
     public volatile Runnable beforeMetadataRead = () -> {};
+
+    final AtomicLong scannedKeys = new AtomicLong();
     /** A bug planted on purpose, to show that a test can fail. */
     volatile boolean skipMetadataSyncs;
 
@@ -248,7 +251,10 @@ public final class SimulatedDisk implements Headroom {
         @Override
         public void scan(byte[] from, byte[] to, Visitor visitor) throws IOException {
             beforeMetadataRead.run();
-            rocks.scan(from, to, visitor);
+            rocks.scan(from, to, (key, value) -> {
+                scannedKeys.incrementAndGet();
+                return visitor.visit(key, value);
+            });
         }
 
         @Override

@@ -181,7 +181,7 @@ public final class MapPage extends CheckpointItem implements MapEntries {
         changedHigh = 0;
         storedBytes += delta.length;
         if (storedBytes <= MAX_STORED_BYTES && changed.cardinality() < Layer.ENTRIES) {
-            return new MetadataBatch.Change.Append(own.key(index), delta);
+            return new MetadataBatch.Change.Append(own.keyToStore(index), delta);
         }
         BitSet owned = new BitSet(Layer.ENTRIES);
         for (int entry = 0; entry < Layer.ENTRIES; entry++) {
@@ -189,6 +189,6 @@ public final class MapPage extends CheckpointItem implements MapEntries {
         }
         byte[] whole = Layer.encodeDelta(owned, this);
         storedBytes = whole.length;
-        return new MetadataBatch.Change.Put(own.key(index), whole);
+        return new MetadataBatch.Change.Put(own.keyToStore(index), whole);
     }
 }

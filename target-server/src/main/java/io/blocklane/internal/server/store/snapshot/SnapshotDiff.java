@@ -6,6 +6,7 @@ import io.blocklane.internal.server.volume.Differences;
 import io.blocklane.internal.server.volume.Volumes;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
@@ -37,17 +38,19 @@ public final class SnapshotDiff {
         // lineage either both includes or both excludes.
         Lineage after = snapshot.lineage();
         Lineage before = base == null ? new Lineage(0, List.of(), List.of()) : base.lineage();
-        Differences part = search(from, page -> {
-            if (page.layers().keySet().stream().anyMatch(layer -> after.includes(layer) != before.includes(layer))) {
-                Layer old = page.seenBy(before);
-                Layer now = page.seenBy(after);
-                collect(
-                        page,
-                        now,
-                        entry -> now.withData.get(entry) != old.withData.get(entry)
-                                || (now.withData.get(entry) && now.slots[entry] != old.slots[entry]));
-            }
-        });
+        Differences part =
+                search(from, snapshot.tree().pagesBetween(before, after).orElse(null), page -> {
+                    if (page.layers().keySet().stream()
+                            .anyMatch(layer -> after.includes(layer) != before.includes(layer))) {
+                        Layer old = page.seenBy(before);
+                        Layer now = page.seenBy(after);
+                        collect(
+                                page,
+                                now,
+                                entry -> now.withData.get(entry) != old.withData.get(entry)
+                                        || (now.withData.get(entry) && now.slots[entry] != old.slots[entry]));
+                    }
+                });
         requireAlive(base);
         return part;
     }
@@ -55,22 +58,29 @@ public final class SnapshotDiff {
     /** Returns the ranges that were written or discarded by changes numbered {@code sequence} or higher. */
     public Differences since(long sequence, long from) throws IOException {
         Lineage lineage = snapshot.lineage();
-        return search(from, page -> {
+        return search(from, null, page -> {
             Layer now = page.seenBy(lineage);
             collect(page, now, entry -> now.present.get(entry) && now.sequences[entry] >= sequence);
         });
     }
 
-    private Differences search(long from, StoredPage.Visitor visitor) throws IOException {
+    /** @param candidates the only pages that need a visit, or null for all */
+    private Differences search(long from, @Nullable BitSet candidates, StoredPage.Visitor visitor) throws IOException {
         long next = from / PAGE_BYTES;
         long end = (snapshot.spec().size() - 1) / PAGE_BYTES + 1;
         for (int seen = 0; next < end && seen < MAX_PAGES && ranges.size() < MAX_RANGES; ) {
-            List<StoredPage> pages = StoredPage.batch(metadata, snapshot.tree(), next, end);
+            long runEnd = end;
+            if (candidates != null) {
+                int first = next < candidates.length() ? candidates.nextSetBit((int) next) : -1;
+                next = first < 0 ? end : Math.min(end, first);
+                runEnd = first < 0 ? end : Math.min(end, candidates.nextClearBit(first));
+            }
+            List<StoredPage> pages = StoredPage.batch(metadata, snapshot.tree(), next, runEnd);
             for (StoredPage page : pages) {
                 visitor.visit(page);
             }
-            seen += pages.size();
-            next = pages.isEmpty() ? end : StoredPage.after(pages);
+            seen += Math.max(1, pages.size());
+            next = pages.isEmpty() ? runEnd : StoredPage.after(pages);
         }
         requireAlive(snapshot);
         return new Differences(ranges, next < end ? next * PAGE_BYTES : Differences.END);

@@ -273,7 +273,7 @@ public final class SnapshotReclaimer {
             }
         }
         changed.forEach(epoch -> unsaved.put(
-                Keys.of(Keys.MAP, tree.id, page.index(), epoch.layers.get(0)),
+                tree.keyToStore(page.index(), epoch.layers.get(0)),
                 requireNonNull(layers.get(epoch)).encode()));
         for (long slot : garbage) {
             allocator.drop(slot);

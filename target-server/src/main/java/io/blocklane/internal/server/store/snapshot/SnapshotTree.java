@@ -7,11 +7,13 @@ import io.blocklane.internal.server.store.metadata.MetadataBatch;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -31,6 +33,7 @@ public final class SnapshotTree {
     static final long NO_PARENT = 0;
 
     final long id;
+    private final WrittenPages written;
     /**
      * Counts of the blocks that no epoch owns and that await reclaim, by the id of the volume they are reported under.
      */
@@ -45,8 +48,9 @@ public final class SnapshotTree {
     private boolean needsReclaim;
     private boolean dirty = true;
 
-    SnapshotTree(long id) {
+    SnapshotTree(long id, WrittenPages written) {
         this.id = id;
+        this.written = written;
     }
 
     /** The tree's id, which is the id of its first volume. */
@@ -54,8 +58,8 @@ public final class SnapshotTree {
         return id;
     }
 
-    static SnapshotTree load(Metadata metadata, long id, byte[] value) throws IOException {
-        SnapshotTree tree = new SnapshotTree(id);
+    static SnapshotTree load(Metadata metadata, long id, byte[] value, WrittenPages written) throws IOException {
+        SnapshotTree tree = new SnapshotTree(id, written);
         ByteBuffer stored = ByteBuffer.wrap(value);
         tree.nextEpoch = stored.getLong();
         tree.needsReclaim = stored.getLong() != 0;
@@ -160,6 +164,21 @@ public final class SnapshotTree {
         return generation;
     }
 
+    /** Returns the key under which a layer's page is about to be stored. An open store gets such keys only from here. */
+    byte[] keyToStore(long page, long layer) {
+        written.note(id, layer, page);
+        return Keys.of(Keys.MAP, id, page, layer);
+    }
+
+    /** Returns the pages in which two lineages may differ, or nothing if only a scan of the map can tell. */
+    Optional<BitSet> pagesBetween(Lineage one, Lineage other) {
+        return written.of(
+                id,
+                Stream.concat(one.layers().stream(), other.layers().stream())
+                        .filter(layer -> one.includes(layer) != other.includes(layer))
+                        .toList());
+    }
+
     public int layerCount() {
         return layerCount;
     }
@@ -170,6 +189,7 @@ public final class SnapshotTree {
 
     synchronized Epoch branch(@Nullable Epoch parent, long firstSequence) {
         Epoch epoch = new Epoch(nextEpoch, firstSequence, List.of(nextEpoch));
+        written.begin(id, nextEpoch);
         nextEpoch++;
         epoch.inUse = true;
         add(epoch, parent);

@@ -156,7 +156,7 @@ public final class StoredVolume implements Volume {
     public OwnLayer ownLayer() {
         long layer = head.layers.get(0);
         if (ownLayer == null || ownLayer.layer() != layer || ownLayer.firstSequence() != head.firstSequence) {
-            ownLayer = new OwnLayer(tree.id, layer, head.firstSequence);
+            ownLayer = new OwnLayer(tree, layer, head.firstSequence);
         }
         return ownLayer;
     }

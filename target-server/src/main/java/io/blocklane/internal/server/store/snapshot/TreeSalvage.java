@@ -40,7 +40,7 @@ public final class TreeSalvage {
     private boolean hasGarbage;
 
     public TreeSalvage(long id) {
-        tree = new SnapshotTree(id);
+        tree = new SnapshotTree(id, new WrittenPages());
     }
 
     public void noteTree(byte[] value) {

@@ -47,6 +47,7 @@ public final class VolumeTable {
     private final SnapshotReclaimer reclaimer;
     private final Map<Long, StoredVolume> byId = new ConcurrentHashMap<>();
     private final Map<Long, SnapshotTree> trees = new ConcurrentSkipListMap<>();
+    private final WrittenPages written = new WrittenPages();
     private final Set<Long> unsaved = new HashSet<>();
 
     /** The volumes that change with the checkpoint that is being written. {@link #save} fills this set. */
@@ -64,24 +65,24 @@ public final class VolumeTable {
         this.store = store;
         this.metadata = metadata;
         this.reclaimer = reclaimer;
-        trees.putAll(loadTrees(metadata));
+        trees.putAll(loadTrees(metadata, written));
         for (Map.Entry<Long, byte[]> stored : load(metadata, Keys.VOLUME).entrySet()) {
             byId.put(stored.getKey(), StoredVolume.decode(store, trees, stored.getKey(), stored.getValue()));
         }
         trees.values().stream().filter(SnapshotTree::needsReclaimAtStart).forEach(reclaimer::start);
     }
 
-    static Map<Long, SnapshotTree> loadTrees(Metadata metadata) throws IOException {
+    private static Map<Long, SnapshotTree> loadTrees(Metadata metadata, WrittenPages written) throws IOException {
         Map<Long, SnapshotTree> trees = new HashMap<>();
         for (Map.Entry<Long, byte[]> stored : load(metadata, Keys.TREE).entrySet()) {
-            trees.put(stored.getKey(), SnapshotTree.load(metadata, stored.getKey(), stored.getValue()));
+            trees.put(stored.getKey(), SnapshotTree.load(metadata, stored.getKey(), stored.getValue(), written));
         }
         return trees;
     }
 
     /** Loads the trees, and flags the head epochs of volumes as in use. For metadata that no store has open. */
     public static Collection<SnapshotTree> loadTreesInUse(Metadata metadata) throws IOException {
-        Map<Long, SnapshotTree> trees = loadTrees(metadata);
+        Map<Long, SnapshotTree> trees = loadTrees(metadata, new WrittenPages());
         for (Map.Entry<Long, byte[]> volume : load(metadata, Keys.VOLUME).entrySet()) {
             StoredVolume.Row.decode(volume.getKey(), volume.getValue()).claimHead(trees);
         }
@@ -203,7 +204,7 @@ public final class VolumeTable {
         owner.check();
         // A volume that returns from another group may find the tree of its earlier stay.
         boolean taken = trees.containsKey(spec.id()) || lastGone.contains(spec.id());
-        SnapshotTree tree = new SnapshotTree(taken ? VolumeSpec.newLocalId() : spec.id());
+        SnapshotTree tree = new SnapshotTree(taken ? VolumeSpec.newLocalId() : spec.id(), written);
         StoredVolume volume = new StoredVolume(store, spec, tree, tree.branch(null, FIRST_SEQUENCE), false);
         MetadataBatch changes = new MetadataBatch().put(Keys.of(Keys.VOLUME, spec.id()), volume.encode());
         tree.save(changes);
