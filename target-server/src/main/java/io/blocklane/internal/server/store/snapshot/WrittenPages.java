@@ -87,6 +87,6 @@ final class WrittenPages {
     }
 
     private static long bytesOf(BitSet pages) {
-        return BYTES_PER_LAYER + pages.size() / Byte.SIZE;
+        return BYTES_PER_LAYER + (long) pages.size() / Byte.SIZE;
     }
 }
