@@ -42,9 +42,15 @@ final class RepositoryOptions {
             return null;
         }
         try (InputStream in = LocalFiles.open(keyFile)) {
-            return new String(in.readNBytes(MAX_KEY_FILE_BYTES), UTF_8)
+            String key = new String(in.readNBytes(MAX_KEY_FILE_BYTES), UTF_8)
                     .replaceFirst("^\\uFEFF", "")
                     .strip();
+            if (!BackupTarget.isKey(key)) {
+                throw new IllegalArgumentException(
+                        keyFile
+                                + " does not hold a backup key, which is 64 hex digits in ASCII or UTF-8, as `blocklane backup key` writes them");
+            }
+            return key;
         }
     }
 

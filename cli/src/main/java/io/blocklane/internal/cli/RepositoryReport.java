@@ -7,6 +7,7 @@ import io.blocklane.internal.server.backup.repository.Repository;
 import io.blocklane.internal.server.backup.repository.RepositoryException;
 import io.blocklane.internal.server.backup.repository.StoredBackup;
 import io.blocklane.internal.server.backup.repository.VolumeFolder;
+import io.blocklane.internal.server.backup.repository.VolumeNames;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.config.Sizes;
 import java.io.IOException;
@@ -56,14 +57,14 @@ record RepositoryReport(List<Entry> backups, long storedBytes, List<String> prob
                 BackupIndex index = folder.readIndex();
                 Set<String> complete = folder.findComplete(index);
                 // A layer may be missing only because a merge has replaced it since the index was read.
-                if (complete.size() == index.backups().size()) {
+                if (complete.size() == index.backups().size() && folder.hasEveryCatalog(index)) {
                     return new Findings(index, complete, List.of());
                 } else if (folder.readIndex().equals(index)) {
                     return new Findings(
                             index,
                             complete,
                             List.of("objects of volume '" + index.volume()
-                                    + "' are missing: `blocklane backup verify` names them"));
+                                    + "' are missing, or were found damaged: `blocklane backup verify` names them"));
                 }
             }
         });
@@ -81,12 +82,13 @@ record RepositoryReport(List<Entry> backups, long storedBytes, List<String> prob
         List<Entry> entries = new ArrayList<>();
         List<String> problems = new ArrayList<>();
         long storedBytes = 0;
+        VolumeNames names = VolumeNames.in(repository);
         for (VolumeFolder folder : repository.folders()) {
             try {
                 Findings found = inspection.of(folder);
                 for (StoredBackup backup : found.index().kept()) {
                     entries.add(new Entry(
-                            found.index().volume(),
+                            names.of(folder, found.index()),
                             backup.snapshot().name(),
                             folder.wwid(),
                             Instant.ofEpochMilli(backup.snapshot().takenAt())

@@ -127,20 +127,20 @@ final class ScheduleCommand {
     }
 
     @Command(description = "Create a schedule. One with an interval has its first run at once.")
-    void create(
+    int create(
             @Mixin ServerLocation server,
             @Mixin Output output,
             @Parameters(paramLabel = "NAME") String name,
             @Mixin Definition definition)
             throws IOException {
-        printWithWarnings(
-                output, server.connect().post(PATH, definition.request(name, Set.of(), null), ScheduleView.class));
+        BackupApi.NewSchedule request = definition.request(name, Set.of(), null);
+        return printSaved(output, request, server.connect().post(PATH, request, ScheduleView.class));
     }
 
     @Command(
             description =
                     "Replace the parts of a schedule that are named, and keep the rest. A shorter retention deletes at the next run.")
-    void set(
+    int set(
             @Mixin ServerLocation server,
             @Mixin Output output,
             @Parameters(paramLabel = "NAME") String name,
@@ -159,7 +159,8 @@ final class ScheduleCommand {
         }
         BackupApi.NewSchedule request =
                 definition.request(name, cleared == null ? Set.of() : cleared, (pause || resume) ? pause : null);
-        printWithWarnings(output, server.connect().put(PATH + AdminClient.segment(name), request, ScheduleView.class));
+        return printSaved(
+                output, request, server.connect().put(PATH + AdminClient.segment(name), request, ScheduleView.class));
     }
 
     @Command(description = "Take a schedule's snapshots now. Their backups follow in the background.")
@@ -194,6 +195,13 @@ final class ScheduleCommand {
     @Command(description = "Delete a schedule. Its snapshots and backups stay until you delete them.")
     void delete(@Mixin ServerLocation server, @Parameters(paramLabel = "NAME") String name) throws IOException {
         server.connect().delete(PATH + AdminClient.segment(name));
+    }
+
+    /** Returns the exit status, which tells a script that the repository which it has just named cannot be used. */
+    private static int printSaved(Output output, BackupApi.NewSchedule request, ScheduleView schedule)
+            throws IOException {
+        printWithWarnings(output, schedule);
+        return request.backupTo() == null || schedule.failures().isEmpty() ? 0 : ExitStatus.FAILED;
     }
 
     private static void printWithWarnings(Output output, ScheduleView schedule) throws IOException {

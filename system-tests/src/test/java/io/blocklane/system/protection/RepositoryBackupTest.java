@@ -9,6 +9,7 @@ import io.blocklane.system.Noise;
 import io.blocklane.system.Shell;
 import io.blocklane.system.TestServer;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -50,6 +51,12 @@ class RepositoryBackupTest {
     private long backUp(String arguments) {
         return cli.json("backup create " + arguments + " " + url, BackupApi.JobView.class)
                 .movedBytes();
+    }
+
+    private static void flipABit(Path part) throws IOException {
+        byte[] bytes = Files.readAllBytes(part);
+        bytes[1000] ^= 1;
+        Files.write(part, bytes);
     }
 
     private List<Path> parts() throws IOException {
@@ -111,6 +118,103 @@ class RepositoryBackupTest {
         cli.run("backup restore log " + url + " --from disk");
     }
 
+    /** A catalog gives identities by name, so a rebuild would serve the old volume's data under the new one's WWID. */
+    @Test
+    void aNameMeansTheVolumeThatHasItInTheNewestCatalog() throws IOException {
+        backUp("disk");
+        cli.run("volume rename disk old");
+        cli.run("volume create disk --size 1M");
+        cli.run("volume create other --size 1M");
+        backUp("other");
+        cli.run("volume delete disk");
+        cli.run("volume delete old --force");
+
+        assertThat(cli.attempt("backup restore disk " + url).output())
+                .contains("has no backup of 'disk'", "old, other");
+        assertThat(Cli.execute("backup", "list", url).output()).contains("old@").doesNotContain("disk@");
+        cli.run("backup restore old " + url);
+        assertThat(Disk.checksumOf(cli, "old")).isEqualTo(disk.checksum());
+    }
+
+    @Test
+    void theBackupOfADeletedVolumeIsNotTakenForThatOfItsNamesake() {
+        backUp("disk");
+        cli.run("volume delete disk --force");
+        cli.run("volume create disk --size 1M");
+        cli.run("volume create other --size 1M");
+        backUp("other");
+
+        assertThat(cli.attempt("backup restore disk " + url).output()).contains("last had that name", "--from");
+        cli.run("backup restore disk " + url + " --from disk");
+    }
+
+    @Test
+    void aListingNoticesAMissingCatalog() throws IOException {
+        backUp("disk");
+        Shell.run("rm \"$1\"/volumes/*/catalogs/*", share);
+
+        Shell.Result listing = Cli.execute("backup", "list", url);
+
+        assertThat(listing.status()).isOne();
+        assertThat(listing.output()).contains("objects of volume 'disk' are missing");
+    }
+
+    @Test
+    void noBackupBuildsOnOneThatWasFoundDamaged() throws IOException {
+        cli.run("snapshot create disk@a");
+        backUp("disk@a");
+        flipABit(parts().get(0));
+        assertThat(Cli.execute("backup", "verify", url).status()).isOne();
+        assertThat(Cli.execute("backup", "list", url).status()).isOne();
+
+        assertThat(cli.attempt("backup create disk " + url).output()).contains("the new backup is complete, but");
+
+        cli.run("backup restore copy " + url);
+        assertThat(Disk.checksumOf(cli, "copy")).isEqualTo(disk.checksum());
+        assertThat(Cli.execute("backup", "delete", url, "disk@a").status()).isZero();
+        assertThat(parts()).hasSize(2);
+    }
+
+    @Test
+    void anObjectThatIsPutBackCountsAgainOnceItIsVerified() throws IOException {
+        backUp("disk");
+        Path part = parts().get(0);
+        flipABit(part);
+        assertThat(Cli.execute("backup", "verify", url).status()).isOne();
+        flipABit(part);
+
+        assertThat(Cli.execute("backup", "verify", url).status()).isZero();
+
+        assertThat(backUp("disk")).isZero();
+    }
+
+    @Test
+    void noBackupBuildsOnOneWhoseMergeHasMetDamage() throws IOException {
+        cli.run("snapshot create disk@a");
+        backUp("disk@a");
+        Path part = parts().get(0);
+        disk.write(4 * Disk.MIB, 8 * Disk.MIB);
+        cli.run("snapshot create disk@b");
+        backUp("disk@b");
+        flipABit(part);
+        assertThat(Cli.execute("backup", "delete", url, "disk@a").output()).contains("damaged object");
+
+        cli.attempt("backup create disk " + url);
+
+        cli.run("backup restore copy " + url);
+        assertThat(Disk.checksumOf(cli, "copy")).isEqualTo(disk.checksum());
+    }
+
+    @Test
+    void aScheduleWhoseRepositoryCannotBeUsedIsSavedWithAFailure() {
+        Shell.Result created =
+                cli.attempt("schedule create s --volume disk --every 1d --keep 1 --backup-to " + url + "/absent");
+
+        assertThat(created.status()).isOne();
+        assertThat(created.output()).contains("/absent");
+        cli.run("schedule set s --backup-to " + url);
+    }
+
     @Test
     void aBackupOfAnOldSnapshotDoesNotBecomeTheNewest() throws IOException {
         cli.run("snapshot create disk@mon");
@@ -160,9 +264,7 @@ class RepositoryBackupTest {
                 .filter(file -> file.toString().endsWith("-full-0.1"))
                 .findAny()
                 .orElseThrow();
-        byte[] bytes = Files.readAllBytes(part);
-        bytes[1000] ^= 1;
-        Files.write(part, bytes);
+        flipABit(part);
 
         assertThat(cli.attempt("backup restore copy " + url).output())
                 .contains("damaged object", part.getFileName().toString());
@@ -171,7 +273,7 @@ class RepositoryBackupTest {
         assertThat(audit.status()).isOne();
         assertThat(audit.output()).containsPattern("disk@b .*DAMAGED");
 
-        backUp("disk@b --full");
+        assertThat(cli.attempt("backup create disk@b --full " + url).output()).contains("the new backup is complete");
         assertThat(Cli.execute("backup", "delete", url, "disk@a").status()).isZero();
         assertThat(Cli.execute("backup", "verify", url).status()).isZero();
         cli.run("backup restore copy " + url);
@@ -187,6 +289,10 @@ class RepositoryBackupTest {
         Path retyped = Files.writeString(
                 directory.resolve("retyped"),
                 "\uFEFF\r\n" + Files.readString(key).strip().toUpperCase(Locale.ROOT) + " \r\n\r\n");
+        Path wide = Files.writeString(directory.resolve("wide"), Files.readString(key), StandardCharsets.UTF_16);
+        assertThat(cli.attempt("backup restore copy " + url + " --key-file " + wide)
+                        .output())
+                .contains("wide", "UTF-8");
         Path wrong = Files.writeString(directory.resolve("wrong"), "0".repeat(64));
 
         assertThat(cli.attempt("backup restore copy " + url + " --key-file " + wrong)

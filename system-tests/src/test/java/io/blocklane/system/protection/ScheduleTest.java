@@ -192,7 +192,8 @@ class ScheduleTest {
         server.step(HOUR);
 
         assertThat(backups()).contains("s-20270101-102000", "s-20270101-122000");
-        assertThat(cli.run("schedule show s")).contains("lacks objects of the older backups s-20270101-112000");
+        assertThat(cli.run("schedule show s"))
+                .contains("has missing or damaged objects in the older backups s-20270101-112000");
     }
 
     @Test

@@ -101,9 +101,13 @@ public record BackupTarget(
         return text.matches("(?is)(s3|file)://.*");
     }
 
+    public static boolean isKey(String text) {
+        return text.matches("(?i)[0-9a-f]{64}");
+    }
+
     /** Checks what an administrator gave, and puts it in canonical form. */
     public static BackupTarget of(String url, @Nullable S3Access s3, @Nullable String key) {
-        if (key != null && !key.matches("(?i)[0-9a-f]{64}")) {
+        if (key != null && !isKey(key)) {
             throw CatalogException.invalid("a backup key has 64 hex digits: make one with `blocklane backup key`");
         }
         String canonical = canonical(url);

@@ -217,7 +217,7 @@ final class VolumeBackup {
                 .toList();
         if (!broken.isEmpty()) {
             throw new IOException("the new backup is complete, but " + Names.plain(repository.url())
-                    + " lacks objects of the older backups " + Names.list(broken)
+                    + " has missing or damaged objects in the older backups " + Names.list(broken)
                     + ": see `blocklane backup verify`, and remove them with `blocklane backup delete`");
         }
     }

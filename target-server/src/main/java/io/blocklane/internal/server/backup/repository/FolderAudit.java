@@ -18,15 +18,20 @@ import java.util.SortedSet;
  * @param problems a sentence for each layer, catalog or copy of the index that is damaged or missing
  */
 public record FolderAudit(BackupIndex index, Set<String> restorable, List<String> problems) {
-    /** Backups of the volume may go on meanwhile. The audit then also reads the layers that they have added or merged. */
+    /**
+     * Marks the layers that are damaged, and takes the mark from those that are sound again.
+     *
+     * <p>Backups of the volume may go on meanwhile. The audit then also reads the layers that they have added or merged. */
     public static FolderAudit of(VolumeFolder folder, Pace pace) throws IOException {
         Map<String, Optional<String>> layerProblems = new HashMap<>();
+        Map<String, VolumeFolder.Stock> stock = folder.takeStock();
         BackupIndex index = folder.readIndex();
         while (true) {
             List<String> problems = new ArrayList<>(checkIndexCopies(folder));
             for (StoredBackup backup : index.backups()) {
                 if (!layerProblems.containsKey(backup.layer())) {
-                    layerProblems.put(backup.layer(), problemOf(() -> readLayer(folder, backup, pace)));
+                    boolean marked = stock.getOrDefault(backup.layer(), new VolumeFolder.Stock()).markedDamaged;
+                    layerProblems.put(backup.layer(), problemOf(() -> checkLayer(folder, backup, marked, pace)));
                 }
                 requireNonNull(layerProblems.get(backup.layer())).ifPresent(problems::add);
                 if (!backup.expired()) {
@@ -69,6 +74,24 @@ public record FolderAudit(BackupIndex index, Set<String> restorable, List<String
             }
         }
         return problems;
+    }
+
+    private static void checkLayer(VolumeFolder folder, StoredBackup backup, boolean marked, Pace pace)
+            throws IOException {
+        try {
+            readLayer(folder, backup, pace);
+        } catch (RepositoryException.Damaged damage) {
+            try {
+                folder.markDamaged(damage);
+            } catch (IOException e) {
+                throw new RepositoryException(damage.getMessage()
+                        + ". New backups may build on it, since it cannot be marked: " + e.getMessage());
+            }
+            throw damage;
+        }
+        if (marked) {
+            folder.removeDamageMark(backup.layer());
+        }
     }
 
     private static void readLayer(VolumeFolder folder, StoredBackup backup, Pace pace) throws IOException {

@@ -73,7 +73,7 @@ public final class FolderWriter {
         return index;
     }
 
-    /** The ids of the backups that have all their parts. */
+    /** The ids of the backups that have all their parts, and no mark of damage. */
     public Set<String> complete() {
         return index.restorable(backup -> VolumeFolder.isComplete(backup, stock));
     }
@@ -142,14 +142,19 @@ public final class FolderWriter {
     }
 
     private StoredBackup upload(StoredBackup draft, Filler filler) throws IOException {
-        BitSet arrived = stock.getOrDefault(draft.layer(), new VolumeFolder.Stock()).numbers;
-        LayerWriter writer = resume(draft, arrived.nextClearBit(0));
+        VolumeFolder.Stock earlier = stock.getOrDefault(draft.layer(), new VolumeFolder.Stock());
+        BitSet arrived = earlier.numbers;
+        LayerWriter writer = resume(draft, earlier.markedDamaged ? 0 : arrived.nextClearBit(0));
         // Parts beyond a gap may have other boundaries than this attempt's, and a later attempt must not take them for
         // its own.
         for (int stale = arrived.nextSetBit(writer.uploadedParts());
                 stale >= 0;
                 stale = arrived.nextSetBit(stale + 1)) {
             delete(PARTS, VolumeFolder.partOf(draft, stale));
+        }
+        if (earlier.markedDamaged) {
+            // An earlier layer of this name has left the mark, and its parts are gone now.
+            folder.removeDamageMark(draft.layer());
         }
         filler.fill(writer);
         int parts = writer.finish();
@@ -188,10 +193,17 @@ public final class FolderWriter {
         for (Optional<BackupIndex.Merge> due = index.nextMerge(complete());
                 due.isPresent();
                 due = index.nextMerge(complete())) {
-            BackupIndex.Merge pair = due.get();
-            StoredBackup merged = upload(resultOf(pair), writer -> new LayerMerge(folder, pair, writer, pace).run());
-            commit(index.with(merged, Set.of()).expiring(Set.of()));
+            commit(index.with(merge(due.get()), Set.of()).expiring(Set.of()));
             sweep(Optional.empty());
+        }
+    }
+
+    private StoredBackup merge(BackupIndex.Merge pair) throws IOException {
+        try {
+            return upload(resultOf(pair), writer -> new LayerMerge(folder, pair, writer, pace).run());
+        } catch (RepositoryException.Damaged e) {
+            folder.markDamaged(e);
+            throw e;
         }
     }
 

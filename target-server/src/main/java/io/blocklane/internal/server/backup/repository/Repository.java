@@ -37,7 +37,10 @@ public final class Repository implements Closeable {
             @JsonProperty("keyCheck") @Nullable String keyCheck) {}
 
     /** A backup, with the folder and the index that it is in. */
-    public record Found(VolumeFolder folder, BackupIndex index, StoredBackup backup) {}
+    public record Found(VolumeFolder folder, BackupIndex index, StoredBackup backup) {
+        static final Comparator<Found> OLDEST_FIRST =
+                Comparator.comparingLong(found -> found.backup().snapshot().takenAt());
+    }
 
     private final BackupTarget target;
     private final Bucket bucket;
@@ -149,7 +152,7 @@ public final class Repository implements Closeable {
      * @param name {@code VOLUME} or {@code VOLUME@SNAPSHOT}, where a WWID can stand for the volume; null for any volume
      */
     public Found find(@Nullable String name) throws IOException {
-        List<Found> candidates = newestOfEachVolume(name);
+        List<Found> candidates = newestOfEachVolume(name, VolumeNames.in(this));
         if (candidates.isEmpty()) {
             throw CatalogException.notFound(target + " has no backup" + (name == null ? "" : " of " + Names.quote(name))
                     + ": see `blocklane backup list`");
@@ -161,42 +164,44 @@ public final class Repository implements Closeable {
                             .map(found -> found.folder().wwid())
                             .toList()));
         }
-        return Collections.max(
-                candidates,
-                Comparator.comparingLong(found -> found.backup().snapshot().takenAt()));
+        return Collections.max(candidates, Found.OLDEST_FIRST);
     }
 
-    /** Finds the newest backup of the volume with this name or, if the repository has only one volume, of that one. The
-     * latter is refused if the server had another volume of this name, whose identity a rebuild would give to the wrong data.
+    /**
+     * Finds the newest backup of the volume with this name or, if the repository has only one volume, of that one. Either is
+     * refused if another volume last had the name, because a rebuild would give that volume's identity to the wrong data.
      */
     public Found findForRestoreOf(String volume) throws IOException {
-        List<Found> all = newestOfEachVolume(null);
-        boolean isNamed = all.stream().anyMatch(found -> found.index().volume().equals(volume));
-        if (!isNamed && (all.size() > 1 || (all.size() == 1 && knewVolume(all.get(0), volume)))) {
-            throw CatalogException.notFound(target + " has no backup of '" + volume + "': choose one of "
-                    + Names.list(all.stream()
-                            .map(found -> found.index().volume())
-                            .sorted()
-                            .toList()) + " with --from");
-        }
-        return all.size() == 1 ? all.get(0) : find(volume);
-    }
-
-    private static boolean knewVolume(Found found, String name) throws IOException {
-        return found.folder().readCatalog(found.backup()).volumes().stream()
-                .anyMatch(known -> known.name().equals(name)
-                        && !known.wwid().equals(found.folder().wwid()));
+        VolumeNames names = VolumeNames.in(this);
+        List<Found> all = newestOfEachVolume(null, names);
+        Optional<String> wwid = names.wwidOf(volume);
+        return all.stream()
+                .filter(found -> wwid.map(found.folder().wwid()::equals)
+                        .orElse(all.size() == 1
+                                || names.of(found.folder(), found.index()).equals(volume)))
+                .max(Found.OLDEST_FIRST)
+                .orElseThrow(() -> CatalogException.notFound(target + " has no backup of '" + volume + "'"
+                        + (wwid.isPresent() ? ", the volume that last had that name" : "")
+                        + (all.isEmpty()
+                                ? ""
+                                : ": choose one of "
+                                        + Names.list(all.stream()
+                                                .map(found -> names.of(found.folder(), found.index()))
+                                                .sorted()
+                                                .distinct()
+                                                .toList())
+                                        + " with --from")));
     }
 
     /** An index that cannot be read fails the search, since the newest backup may be in it, unless a WWID rules it out. */
-    private List<Found> newestOfEachVolume(@Nullable String name) throws IOException {
+    private List<Found> newestOfEachVolume(@Nullable String name, VolumeNames names) throws IOException {
         String[] parts = Names.fold(Objects.requireNonNullElse(name, "")).split("@", 2);
         List<VolumeFolder> folders = folders();
         boolean byWwid = folders.stream().anyMatch(folder -> folder.wwid().equals(parts[0]));
         List<Found> found = new ArrayList<>();
         for (VolumeFolder folder : byWwid ? List.of(folderOf(parts[0])) : folders) {
             BackupIndex index = folder.readIndex();
-            if (name == null || byWwid || index.volume().equals(parts[0])) {
+            if (name == null || byWwid || names.of(folder, index).equals(parts[0])) {
                 index.kept().stream()
                         .filter(backup ->
                                 parts.length == 1 || backup.snapshot().name().equals(parts[1]))
@@ -227,7 +232,7 @@ public final class Repository implements Closeable {
     }
 
     byte[] read(String name) throws IOException {
-        byte[] stored = bucket.get(name).orElseThrow(() -> failure("lacks the object " + name));
+        byte[] stored = bucket.get(name).orElseThrow(() -> lacks("the object " + name));
         return codec.decode(name, stored).orElseThrow(() -> damaged(name));
     }
 
@@ -236,17 +241,26 @@ public final class Repository implements Closeable {
         try {
             return Optional.ofNullable(JSON.readValue(json, type)).orElseThrow(() -> damaged(name));
         } catch (JsonProcessingException e) {
-            throw failure("has the object " + name + ", which this release cannot read");
+            throw new RepositoryException.Unusable(
+                    sentence("has the object " + name + ", which this release cannot read"));
         }
     }
 
     RepositoryException damaged(String name) {
-        return failure("has a damaged object, " + name);
+        return new RepositoryException.Damaged(sentence("has a damaged object, " + name), name);
+    }
+
+    RepositoryException lacks(String what) {
+        return new RepositoryException.Unusable(sentence("lacks " + what));
     }
 
     /** @param predicate continues a sentence whose subject is the repository */
     RepositoryException failure(String predicate) {
-        return new RepositoryException("the repository " + Names.plain(target.url()) + " " + predicate);
+        return new RepositoryException(sentence(predicate));
+    }
+
+    private String sentence(String predicate) {
+        return "the repository " + Names.plain(target.url()) + " " + predicate;
     }
 
     @Override

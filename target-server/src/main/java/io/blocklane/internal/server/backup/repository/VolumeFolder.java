@@ -25,12 +25,17 @@ public final class VolumeFolder {
     static final List<String> INDEX_COPIES = List.of(".a", ".b");
 
     private static final Pattern INDEX = Pattern.compile("(\\d{12}-[0-9a-f]{16}-\\d{12})\\.[ab]");
-    private static final Pattern PART = Pattern.compile("([0-9a-z-]+)\\.(0|[1-9]\\d{0,8})");
+
+    /** Stands in the place of a part's number in the name of the object that marks a layer as damaged. */
+    private static final String DAMAGE_MARK = "damaged";
+
+    private static final Pattern PART = Pattern.compile("([0-9a-z-]+)\\.(0|[1-9]\\d{0,8}|" + DAMAGE_MARK + ")");
 
     /** The parts of one layer that the bucket has. */
     static final class Stock {
         final BitSet numbers = new BitSet();
         long bytes;
+        boolean markedDamaged;
     }
 
     final Repository repository;
@@ -55,7 +60,7 @@ public final class VolumeFolder {
         return backup.layer() + "." + number;
     }
 
-    /** The first group of the result is the layer, and the second is the number. It is empty for any other name. */
+    /** The first group of the result is the layer, and the second is the number or the damage mark. It is empty for any other name. */
     static Optional<Matcher> parsePart(String object) {
         return Optional.of(PART.matcher(object)).filter(Matcher::matches);
     }
@@ -89,7 +94,7 @@ public final class VolumeFolder {
                 return BackupIndex.EMPTY;
             }
             if (indexNames().isEmpty()) {
-                throw repository.failure("lacks the index in " + path + INDEXES + ": see docs/guides/recovery.md");
+                throw repository.lacks("the index in " + path + INDEXES + ": see docs/guides/recovery.md");
             }
             return readIndex();
         }
@@ -123,21 +128,49 @@ public final class VolumeFolder {
                 PARTS,
                 (name, bytes) -> parsePart(name).ifPresent(part -> {
                     Stock stock = layers.computeIfAbsent(part.group(1), unused -> new Stock());
-                    stock.numbers.set(Integer.parseInt(part.group(2)));
-                    stock.bytes += bytes;
+                    if (part.group(2).equals(DAMAGE_MARK)) {
+                        stock.markedDamaged = true;
+                    } else {
+                        stock.numbers.set(Integer.parseInt(part.group(2)));
+                        stock.bytes += bytes;
+                    }
                 }));
         return layers;
     }
 
-    static boolean isComplete(StoredBackup backup, Map<String, Stock> layers) {
-        Stock stock = layers.get(backup.layer());
-        return stock != null && stock.numbers.nextClearBit(0) == backup.parts() && stock.bytes == backup.storedBytes();
+    /** Marks the layer that a damaged part belongs to, so that no backup builds on it or is kept in place of a sound one. */
+    void markDamaged(RepositoryException.Damaged damage) throws IOException {
+        Optional<Matcher> part = parsePart(damage.object.substring(damage.object.lastIndexOf('/') + 1));
+        if (part.isPresent()) {
+            repository.writeJson(damageMarkOf(part.get().group(1)), damage.object);
+        }
     }
 
-    /** The ids of the backups for which the bucket has every part, in the right size. No part is read. */
+    void removeDamageMark(String layer) throws IOException {
+        repository.bucket().delete(damageMarkOf(layer));
+    }
+
+    private String damageMarkOf(String layer) {
+        return nameOf(PARTS, layer + "." + DAMAGE_MARK);
+    }
+
+    static boolean isComplete(StoredBackup backup, Map<String, Stock> layers) {
+        Stock stock = layers.get(backup.layer());
+        return stock != null
+                && !stock.markedDamaged
+                && stock.numbers.nextClearBit(0) == backup.parts()
+                && stock.bytes == backup.storedBytes();
+    }
+
+    /** The ids of the backups for which the bucket has every part, in the right size, and no mark of damage. No part is read. */
     public Set<String> findComplete(BackupIndex index) throws IOException {
         Map<String, Stock> layers = takeStock();
         return index.restorable(backup -> isComplete(backup, layers));
+    }
+
+    public boolean hasEveryCatalog(BackupIndex index) throws IOException {
+        return namesIn(CATALOGS)
+                .containsAll(index.kept().stream().map(StoredBackup::id).toList());
     }
 
     /** The server's catalog, as it was when the backup was made. */

@@ -225,6 +225,7 @@ public final class SnapshotTree {
         Epoch epoch = released;
         for (; epoch != null && !epoch.inUse && epoch.children.isEmpty(); epoch = epoch.parent) {
             garbage.merge(owningVolume, epoch.blocks.get(), Long::sum);
+            epoch.layers.forEach(layer -> written.forget(id, layer));
             remove(epoch);
         }
         if (epoch != null && !epoch.inUse && epoch.children.size() == 1) {
@@ -267,7 +268,10 @@ public final class SnapshotTree {
     synchronized void finishReclaim() {
         for (Epoch epoch : epochs.values()) {
             if (epoch.layers.size() > 1) {
-                epoch.layers.stream().skip(1).forEach(byLayer::remove);
+                epoch.layers.stream().skip(1).forEach(layer -> {
+                    byLayer.remove(layer);
+                    written.forget(id, layer);
+                });
                 epoch.layers = List.of(epoch.layers.get(0));
                 epoch.dirty = true;
             }

@@ -22,8 +22,8 @@ final class WrittenPages {
     private record LayerId(long tree, long layer) {}
 
     private final long budget;
-    /** The oldest layer comes first, and is evicted first. */
-    private final Map<LayerId, BitSet> pagesByLayer = new LinkedHashMap<>();
+    /** The layer that was used least recently comes first, and is evicted first. */
+    private final Map<LayerId, BitSet> pagesByLayer = new LinkedHashMap<>(16, 0.75f, true);
 
     private long bytes;
 
@@ -73,6 +73,10 @@ final class WrittenPages {
             union.or(pages);
         }
         return Optional.of(union);
+    }
+
+    synchronized void forget(long tree, long layer) {
+        forget(new LayerId(tree, layer));
     }
 
     private void forget(LayerId id) {
