@@ -112,7 +112,7 @@ store:
 # For backups to a repository: see docs/guides/schedules.md.
 backup:
   # How much of a volume's data a backup reads in a second, unless the command gives a rate.
-  rate: 32M
+  rate: 20M
   # How long an S3 server may be silent. Each request is tried three times.
   timeout-seconds: 30
 

@@ -56,14 +56,18 @@ public final class BackupBench {
         return "s3://" + S3Server.BUCKET + "/" + prefix;
     }
 
-    /** The heap is the same small one for both sizes, so memory that grew with the volume would end the server. */
+    /**
+     * The heap is the same small one for both sizes, so a need for heap that grew with the volume would end the server.
+     * All of it is resident from the start, so the peak shows the memory outside the heap.
+     */
     private void measureSize(int mib) throws IOException {
-        try (ServerProcess server = start("size" + mib, relay.endpoint(), "-Xms192m -Xmx192m")) {
+        try (ServerProcess server = start("size" + mib, relay.endpoint(), "-Xms192m -Xmx192m -XX:+AlwaysPreTouch")) {
             String uri = server.serve("disk", "--size " + mib + "M --write-back");
             Client.fill(uri);
             String command = "backup create disk " + urlOf("size" + mib) + " --rate 1T";
             // This resets the peak of the resident memory, so that it is the backups' own.
             Files.writeString(Path.of("/proc/" + server.pid() + "/clear_refs"), "5");
+            System.out.printf("%4d MiB volume: memory before the backups %s MiB%n", mib, peakMib(server));
             report(server, mib, "all of it", command);
             for (long changed : List.of(SMALL_MIB * MIB / 100, SMALL_MIB * MIB / 100, mib * MIB / 100)) {
                 Client.bench(
@@ -85,7 +89,11 @@ public final class BackupBench {
                 changed,
                 100.0 * relay.uploadedBytes.get() / (mib * MIB),
                 (System.nanoTime() - start) / 1e9,
-                Shell.run("awk '/^VmHWM/ {print int($2 / 1024)}' /proc/$1/status", server.pid()));
+                peakMib(server));
+    }
+
+    private static String peakMib(ServerProcess server) {
+        return Shell.run("awk '/^VmHWM/ {print int($2 / 1024)}' /proc/$1/status", server.pid());
     }
 
     /** A default volume, with and without a full backup of it at the default rate, in turns. */

@@ -35,6 +35,7 @@ public final class DiskQueue implements AutoCloseable {
      */
     private static final int COMPLETIONS_PER_POLL = 8;
 
+    private static final int NO_TIMEOUT = -1;
     private static final ThreadLocal<@Nullable DiskQueue> OF_THREAD = new ThreadLocal<>();
 
     /** Is told the outcome of a transfer, on the queue's thread. It must not throw. */
@@ -65,6 +66,7 @@ public final class DiskQueue implements AutoCloseable {
     }
 
     private final EventFd completed = new EventFd();
+    private final PollSet completions = new PollSet();
     private final Runnable requestSubmit;
     private final Queue<Transfer> waiting = new ArrayDeque<>();
     private final Deque<Transfer> spare = new ArrayDeque<>();
@@ -81,6 +83,7 @@ public final class DiskQueue implements AutoCloseable {
     /** @param requestSubmit has the thread call {@link #submit} once it has handled the input that is at hand */
     public DiskQueue(Runnable requestSubmit) throws IOException {
         this.requestSubmit = requestSubmit;
+        completions.add(completed.fd());
     }
 
     /** Returns why the kernel would refuse a queue's transfers, or empty if it takes them. */
@@ -105,6 +108,29 @@ public final class DiskQueue implements AutoCloseable {
     /** Makes this the queue of the calling thread. */
     public void bind() {
         OF_THREAD.set(this);
+    }
+
+    /**
+     * Lets a thread that is no poller use the queue. It is that thread's queue only during this call, which runs the
+     * action and then waits for the transfers that it has started.
+     */
+    public void runAndDrain(Runnable action) {
+        bind();
+        try {
+            action.run();
+        } finally {
+            drain();
+            OF_THREAD.remove();
+        }
+    }
+
+    private void drain() {
+        while (!waiting.isEmpty() || !usedTags.isEmpty()) {
+            if (poll() == 0) {
+                completions.await(NO_TIMEOUT);
+                clearEvent();
+            }
+        }
     }
 
     public static @Nullable DiskQueue ofThisThread() {
@@ -180,7 +206,7 @@ public final class DiskQueue implements AutoCloseable {
                 ring = new AioRing(DEPTH, completed.fd());
             } catch (IOException e) {
                 refused = true;
-                LOG.warn("A poller leaves its disk I/O to other threads, which is slower, because {}", e.getMessage());
+                LOG.warn("A thread leaves its disk I/O to other threads, which is slower, because {}", e.getMessage());
             }
         }
         return ring;

@@ -86,6 +86,21 @@ class DiskQueueTest {
     }
 
     @Test
+    void aThreadThatIsNoPollerHasTheQueueOnlyUntilItsTransfersAreDone() {
+        queue.runAndDrain(() -> IntStream.range(0, BLOCKS)
+                .forEach(block -> DiskQueue.ofThisThread()
+                        .add(
+                                false,
+                                file,
+                                (long) block * BLOCK,
+                                memory.address(block * BLOCK, BLOCK),
+                                BLOCK,
+                                outcomes::add)));
+        assertThat(outcomes).hasSize(BLOCKS).containsOnly(true);
+        assertThat(DiskQueue.ofThisThread()).isNull();
+    }
+
+    @Test
     void aShortOrRefusedTransferFailsAlone() {
         long address = memory.address(0, 2 * BLOCK);
         queue.add(false, file, (BLOCKS - 1L) * BLOCK, address, 2 * BLOCK, succeeded -> outcomes.add(!succeeded));

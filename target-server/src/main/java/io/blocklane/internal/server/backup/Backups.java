@@ -3,6 +3,7 @@ package io.blocklane.internal.server.backup;
 import static java.util.Objects.requireNonNull;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.os.DiskQueue;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogChange;
 import io.blocklane.internal.server.catalog.CatalogException;
@@ -269,16 +270,18 @@ public final class Backups {
     private void copyDifferences(Volume snapshot, @Nullable VolumeEntry base, long from, ExtentSink sink)
             throws IOException {
         BlockingIo io = new BlockingIo(snapshot, Volume.MAX_TRANSFER);
-        store.diff(
-                snapshot.spec().id(),
-                base == null ? OptionalLong.empty() : OptionalLong.of(base.id()),
-                (offset, length, hole) -> {
-                    if (hole || offset + length <= from) {
-                        sink.hole(offset, hole ? length : 0);
-                    } else {
-                        sink.data(offset, io.read(offset, length));
-                    }
-                });
+        try (DiskQueue disk = new DiskQueue(() -> {})) {
+            store.diff(
+                    snapshot.spec().id(),
+                    base == null ? OptionalLong.empty() : OptionalLong.of(base.id()),
+                    (offset, length, hole) -> {
+                        if (hole || offset + length <= from) {
+                            sink.hole(offset, hole ? length : 0);
+                        } else {
+                            sink.data(offset, io.read(offset, length, disk));
+                        }
+                    });
+        }
     }
 
     private Volume scratch(CatalogChange change, String token) throws IOException {

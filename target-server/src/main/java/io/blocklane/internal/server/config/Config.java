@@ -68,7 +68,7 @@ public final class Config {
             Setting.scalar("store.witness-dir", userDirectory("XDG_CACHE_HOME", "/.cache"), Path::of);
 
     public static final Setting<Integer> SCRUB_DAYS = Setting.number("store.scrub-every-days", 0, 3660, 30);
-    public static final Setting<Long> BACKUP_RATE = Setting.size("backup.rate", "1M", "1T", "32M");
+    public static final Setting<Long> BACKUP_RATE = Setting.size("backup.rate", "1M", "1T", "20M");
     public static final Setting<Integer> BACKUP_TIMEOUT = Setting.number("backup.timeout-seconds", 1, 3600, 30);
     public static final Setting<String> NODE = Setting.scalar("cluster.node", "n1", Setting::nodeName);
     public static final Setting<InetAddress> NODE_ADDRESS =

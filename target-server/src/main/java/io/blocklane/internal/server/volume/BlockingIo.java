@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.volume;
 
 import io.blocklane.internal.os.BufferSlice;
+import io.blocklane.internal.os.DiskQueue;
 import io.blocklane.internal.server.volume.VolumeIo.Op;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -27,6 +28,14 @@ public final class BlockingIo {
         return io.data().slice(0, length);
     }
 
+    /** Like {@link #read(long, int)}, but the range's scattered blocks are requested from the disk all at once. */
+    public ByteBuffer read(long offset, int length, DiskQueue disk) throws IOException {
+        disk.runAndDrain(() -> start(Op.READ, offset, length));
+        volume.await(done);
+        requireSuccess(io);
+        return io.data().slice(0, length);
+    }
+
     public void write(long offset, ByteBuffer data) throws IOException {
         io.data().put(0, data, data.position(), data.remaining());
         run(Op.WRITE, offset, data.remaining());
@@ -47,13 +56,19 @@ public final class BlockingIo {
 
     /** Runs a request on this object's data buffer, and returns the status instead of throwing. */
     public VolumeIo.Status attempt(Op op, long offset, int length) {
-        io.prepare(volume, op, offset, length, false);
-        if (op != Op.READ || !volume.tryRead(io)) {
-            done = new CompletableFuture<>();
-            volume.submit(io);
-            volume.await(done);
-        }
+        start(op, offset, length);
+        volume.await(done);
         return io.status();
+    }
+
+    private void start(Op op, long offset, int length) {
+        io.prepare(volume, op, offset, length, false);
+        done = new CompletableFuture<>();
+        if (op == Op.READ && volume.tryRead(io)) {
+            done.complete(true);
+        } else {
+            volume.submit(io);
+        }
     }
 
     public static void requireSuccess(VolumeIo io) throws IOException {

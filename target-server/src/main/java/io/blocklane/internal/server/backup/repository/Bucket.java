@@ -19,7 +19,7 @@ interface Bucket extends Closeable {
     }
 
     /** The object is durable on return. */
-    void put(String name, byte[] content) throws IOException;
+    void put(String name, byte[] content, int length) throws IOException;
 
     /** Reads at most one byte more than {@link #MAX_OBJECT_BYTES}. */
     Optional<byte[]> get(String name) throws IOException;

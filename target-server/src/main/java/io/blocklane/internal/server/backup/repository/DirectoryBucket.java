@@ -6,6 +6,7 @@ import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.store.device.DataDirectory;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -40,14 +41,17 @@ record DirectoryBucket(Path root) implements Bucket {
     }
 
     @Override
-    public void put(String name, byte[] content) throws IOException {
+    public void put(String name, byte[] content, int length) throws IOException {
         access(() -> {
             Path file = root.resolve(name);
             Path folder = requireNonNull(file.getParent());
             createDurably(folder);
             Path draft = Files.createTempFile(folder, "draft", "");
             try {
-                DataDirectory.sync(Files.write(draft, content));
+                try (OutputStream out = Files.newOutputStream(draft)) {
+                    out.write(content, 0, length);
+                }
+                DataDirectory.sync(draft);
                 Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
             } finally {
                 Files.deleteIfExists(draft);

@@ -19,7 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Compresses an object with Zstandard, and then encrypts it with AES-256-GCM or, without a key, adds a checksum. Either
- * covers the object's name too, so that an object in the place of another is taken for damaged.
+ * covers the object's name too, so that an object in the place of another is taken for damaged. One thread
+ * at a time may encode.
  */
 final class ObjectCodec {
     private static final int LEVEL = 1;
@@ -29,29 +30,41 @@ final class ObjectCodec {
 
     private final @Nullable SecretKeySpec key;
 
+    /** Is used again for each object. A new array for each part would keep the garbage collector marking the heap. */
+    private byte[] output = new byte[0];
+
     /** @param key in hex digits, or null */
     ObjectCodec(@Nullable String key) {
         this.key = key == null ? null : new SecretKeySpec(HexFormat.of().parseHex(key), "AES");
     }
 
-    byte[] encode(String name, byte[] content, int length) {
-        byte[] frame = new byte[(int) Zstd.compressBound(length)];
-        int frameBytes = (int) Zstd.compressByteArray(frame, 0, frame.length, content, 0, length, LEVEL);
+    /** Puts the object at the start of {@link #output}, where it stays until the next call. Returns its length. */
+    int encode(String name, byte[] content, int length) {
+        int bound = (int) Zstd.compressBound(length);
+        if (output.length < NONCE_BYTES + bound + TAG_BYTES) {
+            output = new byte[NONCE_BYTES + bound + TAG_BYTES];
+        }
+        int frameStart = key == null ? 0 : NONCE_BYTES;
+        int frameBytes = (int) Zstd.compressByteArray(output, frameStart, bound, content, 0, length, LEVEL);
         if (key == null) {
-            return ByteBuffer.allocate(frameBytes + Long.BYTES)
-                    .put(frame, 0, frameBytes)
-                    .putLong(checksum(name, frame, frameBytes))
-                    .array();
+            ByteBuffer.wrap(output).putLong(frameBytes, checksum(name, output, frameBytes));
+            return frameBytes + Long.BYTES;
         }
         byte[] nonce = new byte[NONCE_BYTES];
         RANDOM.nextBytes(nonce);
-        byte[] stored = Arrays.copyOf(nonce, NONCE_BYTES + frameBytes + TAG_BYTES);
+        System.arraycopy(nonce, 0, output, 0, NONCE_BYTES);
         try {
-            cipher(Cipher.ENCRYPT_MODE, name, stored).doFinal(frame, 0, frameBytes, stored, NONCE_BYTES);
+            return NONCE_BYTES
+                    + cipher(Cipher.ENCRYPT_MODE, name, output)
+                            .doFinal(output, frameStart, frameBytes, output, frameStart);
+
         } catch (GeneralSecurityException e) {
             throw new IllegalStateException(e);
         }
-        return stored;
+    }
+
+    byte[] output() {
+        return output;
     }
 
     /** The result is empty if the object is damaged, or was encrypted with another key. */

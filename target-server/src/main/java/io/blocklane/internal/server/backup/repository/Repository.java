@@ -83,13 +83,8 @@ public final class Repository implements Closeable {
             } else if (!bucket.foldersIn(VOLUMES).isEmpty()) {
                 throw failure("lacks its object " + LABEL + ": see docs/guides/recovery.md");
             } else if (create) {
-                bucket.put(
-                        LABEL,
-                        JSON.writeValueAsBytes(new Label(
-                                FORMAT,
-                                target.key() == null
-                                        ? null
-                                        : HexFormat.of().formatHex(codec.encode(LABEL, new byte[0], 0)))));
+                byte[] fresh = JSON.writeValueAsBytes(new Label(FORMAT, target.key() == null ? null : newKeyCheck()));
+                bucket.put(LABEL, fresh, fresh.length);
             } else {
                 throw CatalogException.notFound("there is no repository of backups at " + target);
             }
@@ -98,6 +93,11 @@ public final class Repository implements Closeable {
             close();
             throw e;
         }
+    }
+
+    private String newKeyCheck() {
+        int length = codec.encode(LABEL, new byte[0], 0);
+        return HexFormat.of().formatHex(codec.output(), 0, length);
     }
 
     private void check(byte[] stored) throws IOException {
@@ -221,9 +221,9 @@ public final class Repository implements Closeable {
         if (length > Bucket.MAX_OBJECT_BYTES) {
             throw failure("cannot take " + name + ", which is larger than 64 MiB");
         }
-        byte[] stored = codec.encode(name, content, length);
-        bucket.put(name, stored);
-        return stored.length;
+        int storedBytes = codec.encode(name, content, length);
+        bucket.put(name, codec.output(), storedBytes);
+        return storedBytes;
     }
 
     void writeJson(String name, Object value) throws IOException {

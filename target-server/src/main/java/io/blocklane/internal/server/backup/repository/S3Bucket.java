@@ -80,12 +80,13 @@ final class S3Bucket implements Bucket {
     }
 
     @Override
-    public void put(String name, byte[] content) throws IOException {
+    public void put(String name, byte[] content, int length) throws IOException {
+        String md5 = Md5Utils.md5AsBase64(new ByteArrayInputStream(content, 0, length));
         try {
             client.putObject(
-                    request -> request.bucket(bucket).key(prefix + name).contentMD5(Md5Utils.md5AsBase64(content)),
+                    request -> request.bucket(bucket).key(prefix + name).contentMD5(md5),
                     RequestBody.fromContentProvider(
-                            () -> new ByteArrayInputStream(content), content.length, "application/octet-stream"));
+                            () -> new ByteArrayInputStream(content, 0, length), length, "application/octet-stream"));
         } catch (SdkException | UncheckedIOException e) {
             throw explain("write", name, e);
         }

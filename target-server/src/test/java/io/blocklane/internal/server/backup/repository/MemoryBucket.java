@@ -2,6 +2,7 @@ package io.blocklane.internal.server.backup.repository;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,9 +36,9 @@ final class MemoryBucket implements Bucket {
     }
 
     @Override
-    public void put(String name, byte[] content) throws IOException {
+    public void put(String name, byte[] content, int length) throws IOException {
         note("PUT " + name);
-        objects.put(name, content.clone());
+        objects.put(name, Arrays.copyOf(content, length));
     }
 
     @Override
