@@ -19,6 +19,7 @@ public final class BackupBench {
     private static final long MIB = 1 << 20;
     private static final int BLOCK = 4096;
     private static final int SMALL_MIB = 400;
+    private static final int LARGE_MIB = 10 * SMALL_MIB;
     private static final int LOAD_SECONDS = 8;
 
     private final Path folder;
@@ -37,7 +38,7 @@ public final class BackupBench {
                 S3Relay relay = new S3Relay(s3)) {
             BackupBench bench = new BackupBench(folder, s3, relay);
             bench.measureSize(SMALL_MIB);
-            bench.measureSize(10 * SMALL_MIB);
+            bench.measureSize(LARGE_MIB);
             bench.measureHosts();
         }
         System.exit(0);
@@ -68,7 +69,11 @@ public final class BackupBench {
             // This resets the peak of the resident memory, so that it is the backups' own.
             Files.writeString(Path.of("/proc/" + server.pid() + "/clear_refs"), "5");
             System.out.printf("%4d MiB volume: memory before the backups %s MiB%n", mib, peakMib(server));
-            report(server, mib, "all of it", command);
+            // The compiler's memory grows with the work that has been done, so both sizes send the same amount.
+            for (int sent = mib; sent < LARGE_MIB; sent += mib) {
+                server.cli.run(command + " --full");
+            }
+            report(server, mib, "all of it", command + " --full");
             for (long changed : List.of(SMALL_MIB * MIB / 100, SMALL_MIB * MIB / 100, mib * MIB / 100)) {
                 Client.bench(
                         uri,
