@@ -26,6 +26,10 @@
       <artifactId>blocklane-server</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.blocklane</groupId>
+      <artifactId>blocklane-csi</artifactId>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
     </dependency>

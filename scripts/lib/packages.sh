@@ -1,7 +1,7 @@
 # Source this for `need_packages NAME...`, which installs the Debian packages that are missing.
 
 LAB_PACKAGES=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers librdmacm1
-  e2fsprogs util-linux fio sg3-utils open-iscsi multipath-tools udev nftables nbd-client nvme-cli xfsprogs gcc make libelf1)
+  e2fsprogs util-linux fio sg3-utils open-iscsi multipath-tools udev nftables nbd-client nvme-cli xfsprogs strace gcc make libelf1)
 
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
@@ -20,11 +20,12 @@ need_packages() {
   as_root flock /usr/sbin bash -euc "$(declare -f installed_packages install_without_services); install_without_services $missing" >&2
 }
 
-# The tests' S3 server. Without micromamba this does nothing, and those tests say that they were left out.
-need_seaweedfs() {
-  [[ -x target/seaweedfs/bin/weed ]] || ! command -v micromamba >/dev/null ||
-    micromamba create -y -q -p "$PWD/target/seaweedfs" -c conda-forge seaweedfs >&2
+# Without micromamba this does nothing, and the tests that need the programs say that they were left out.
+need_conda() { # FOLDER_IN_TARGET PROGRAM PACKAGE...
+  [[ -x target/$1/bin/$2 ]] || ! command -v micromamba >/dev/null || micromamba create -y -q -p "$PWD/target/$1" -c conda-forge "${@:3}" >&2
 }
+
+need_seaweedfs() { need_conda seaweedfs weed seaweedfs; }
 
 # Storage daemons such as multipathd take over disks when they start, so none may start, now or at the next boot.
 install_without_services() {

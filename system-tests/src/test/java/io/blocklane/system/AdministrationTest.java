@@ -61,7 +61,8 @@ class AdministrationTest {
                         new DriveApi.CopiesView(DriveApi.Redundancy.OK, List.of("first"), List.of("first"), null, null),
                         null,
                         Map.of(),
-                        null));
+                        null,
+                        false));
         assertThat(cli.json("volume list", Api.VolumeView[].class)).containsExactly(created);
         assertThat(cli.run("volume list"))
                 .containsPattern("data +1.5 GiB +0 B +0 B +0 B +4096 +write-back +first +exported");

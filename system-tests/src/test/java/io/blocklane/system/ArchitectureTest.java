@@ -44,6 +44,11 @@ class ArchitectureTest {
             verbs: os
             verbs.rdmacore: os verbs
             api: proto.iscsi proto.nvme.auth
+            csi.wire:
+            csi.common: proto proto.iscsi proto.nvme* api csi.wire
+            csi.controller: proto.iscsi proto.nvme.auth api csi.wire csi.common
+            csi.node: proto.iscsi proto.nvme.auth api csi.wire csi.common
+            csi: api csi*
             client.internal.session: os verbs proto*
             client.internal.multipath: os client.internal.session
             client.internal.rdma: os verbs client.internal.session
@@ -116,7 +121,7 @@ class ArchitectureTest {
             cli.attach: os proto proto.scsi client server.config cli.common
             cli.bench: client api server.common server.volume server.catalog server.config server.admin cli.common
             cli.doctor: os verbs* client api server* cli.bench
-            cli: os verbs* proto* client* api server* cli*
+            cli: os verbs* proto* client* api server* csi* cli*
             """;
 
     /**
@@ -193,7 +198,7 @@ class ArchitectureTest {
                 "org.rocksdb | server.store.metadata",
                 "io.netty | server.net.tcp server.admin server.common",
                 "software.amazon | server.backup.repository",
-                "io.vertx | server server.admin",
+                "io.vertx | server server.admin csi*",
                 "org.apache.ratis | server.cluster*",
                 "org.apache.ratis.server.RaftServer | server.cluster.raft",
                 "org.apache.ratis.thirdparty.io.grpc | server.cluster.node server.cluster.raft server.cluster.rpc server.cluster",

@@ -126,7 +126,8 @@ class OpenApiTest extends VolumeContract {
         change("PUT /v1/hosts/h {'networks': ['192.0.2.0/24'], 'no_chap': true}", 200);
         change("POST /v1/exports {'volume': 'a', 'host': 'h', 'target': 't', 'lun': 3, 'read_only': true}", 200);
         change("POST /v1/exports {'volume': 'b', 'any_host': true}", 200);
-        change("POST /v1/tokens {'name': 't', 'read_only': true}", 409);
+        change("POST /v1/volumes/a/fence", 200);
+        change("POST /v1/tokens {'name': 't', 'read_only': true, 'scope': 's'}", 409);
         change("POST /v1/drives {'name': 'd1', 'path': '" + Files.createDirectory(spare.resolve("d1")) + "'}", 200);
         change("POST /v1/drives/d1/drain {'rate': 1048576}", 200);
         change("POST /v1/drives/d1/enable", 200);

@@ -15,6 +15,7 @@ import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -67,6 +68,7 @@ public final class Api {
      * @param move null unless it is being copied to another group or to other nodes
      * @param labels empty from an older server, which sends none
      * @param lastBackup when the newest snapshot that is in a repository was taken
+     * @param deleted whether only its snapshots remain
      */
     public record VolumeView(
             String name,
@@ -87,7 +89,8 @@ public final class Api {
             DriveApi.@Nullable CopiesView copies,
             @Nullable MoveView move,
             @JsonSetter(nulls = Nulls.AS_EMPTY) Map<String, String> labels,
-            @Nullable String lastBackup) {}
+            @Nullable String lastBackup,
+            boolean deleted) {}
 
     public record NewName(@Nullable String name) {}
 
@@ -134,7 +137,18 @@ public final class Api {
             @Nullable String problem) {}
 
     /** The rate caps of a volume, where 0 is no cap. The bandwidth is in bytes a second. */
-    public record Limits(long iops, long bandwidth) {}
+    public record Limits(long iops, long bandwidth) {
+        // With lower caps, a host's queued commands would time out.
+        private static final long MIN_IOPS = 10;
+        private static final long MIN_BANDWIDTH = 1 << 20;
+
+        /** Why the server would refuse these caps. */
+        public Optional<String> objection() {
+            return (iops != 0 && iops < MIN_IOPS) || (bandwidth != 0 && bandwidth < MIN_BANDWIDTH)
+                    ? Optional.of("a cap is 0 for none, or else at least " + MIN_IOPS + " IOPS or 1 MiB a second")
+                    : Optional.empty();
+        }
+    }
 
     public record NewSize(long size, boolean force) {}
 
@@ -160,6 +174,7 @@ public final class Api {
      * @param reclaiming the part of {@code used} that is no longer referenced, and has yet to be freed
      * @param available the space left under the limit or, without a limit, on the disk
      * @param missingNodes in the sum over a cluster, the nodes that gave no figures
+     * @param nodes how many nodes the figures are meant to cover
      */
     public record SpaceView(
             long used,
@@ -168,7 +183,8 @@ public final class Api {
             long limit,
             int warnPercent,
             boolean warning,
-            List<String> missingNodes) {
+            List<String> missingNodes,
+            int nodes) {
         /** An older server sends no nodes. */
         public SpaceView {
             missingNodes = Objects.requireNonNullElse(missingNodes, List.of());
@@ -350,12 +366,21 @@ public final class Api {
 
     public record NodeRemoval(@Nullable List<String> names, boolean force, boolean deleteVolumes) {}
 
-    public record NewToken(@Nullable String name, boolean readOnly) {}
+    /** @param scope limits the token to the volumes and hosts that tokens of this scope have made */
+    public record NewToken(
+            @Nullable String name,
+            boolean readOnly,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String scope) {}
 
     public record IssuedToken(String name, boolean readOnly, String token) {}
 
     public record TokenView(
-            String name, boolean readOnly, @Nullable String created) {}
+            String name,
+            boolean readOnly,
+            @Nullable String created,
+            @Nullable String scope) {}
 
     public enum HealthState {
         OK,

@@ -75,7 +75,24 @@ paths:
       operationId: deleteVolume
       summary: Delete it; with force, its exports and snapshots too
       parameters:
+        - {name: keep_snapshots, in: query, description: Keep its snapshots. The name stays taken until they are deleted, schema: {type: boolean}}
         - {$ref: "#/components/parameters/force"}
+      responses:
+        200: {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes/{name}/health:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getVolumeHealth
+      summary: The problems that bear on it
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/volumes/{name}/fence:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: fenceVolume
+      summary: Wait until no host can write to it with a right that it has lost
       responses:
         200: {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Failure"}
@@ -453,6 +470,8 @@ paths:
     post:
       operationId: createExport
       summary: Export a volume or a snapshot to a host, or change its rights
+      parameters:
+        - {name: exclusive, in: query, description: Fail with 409 if it is exported to any other host, schema: {type: boolean}}
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewExport"}}}}
       responses:
         200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Export"}}}}
@@ -480,6 +499,17 @@ paths:
         - {name: host, in: query, description: By default any host or else the first, schema: {type: string}}
       responses:
         200: {description: The list, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Recipe"}}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/exports/{name}/attachment:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getAttachment
+      summary: What a program needs to attach it
+      parameters:
+        - {name: host, in: query, description: By default any host or else the first, schema: {type: string}}
+        - {name: lane, in: query, schema: {type: string}}
+      responses:
+        200: {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Attachment"}}}}
         default: {$ref: "#/components/responses/Failure"}
   /v1/exports/{name}/any-host:
     parameters: [{$ref: "#/components/parameters/name"}]
@@ -683,6 +713,7 @@ components:
         last_backup: {type: [string, "null"], description: When the newest snapshot that is in a repository was taken}
         snapshots: {type: integer, format: int64}
         ready: {type: boolean}
+        deleted: {type: boolean, description: Only its snapshots remain}
         exported: {type: boolean}
         limits: {$ref: "#/components/schemas/Limits"}
         replicas: {type: integer, format: int64}
@@ -918,6 +949,7 @@ components:
         warn_percent: {type: integer, format: int64}
         warning: {type: boolean}
         missing_nodes: {type: array, items: {type: string}, description: Those that a sum over the cluster leaves out}
+        nodes: {type: integer, description: How many nodes the figures are meant to cover}
     NewScrub:
       type: object
       additionalProperties: false
@@ -1031,6 +1063,31 @@ components:
         nqn: {type: string}
         iqn: {type: string}
         srp: {$ref: "#/components/schemas/SrpId"}
+    Attachment:
+      type: object
+      properties:
+        volume: {type: string}
+        wwid: {type: string, description: The disk's NAA identifier over SCSI}
+        nguid: {type: string, description: The namespace's identifier over NVMe}
+        size: {type: integer, format: int64}
+        block_size: {type: integer}
+        read_only: {type: boolean}
+        holds_data: {type: boolean, description: False only if the volume is known to be empty}
+        clustered: {type: boolean, description: Whether the host needs a path to every node}
+        iqn: {type: string}
+        lun: {type: integer}
+        nqn: {type: string}
+        nsid: {type: integer}
+        srp: {$ref: "#/components/schemas/SrpId"}
+        host_iqns: {type: array, items: {type: string}}
+        host_nqns: {type: array, items: {type: string}}
+        paths: {type: array, items: {$ref: "#/components/schemas/Portal"}, description: The portals that the host can use}
+    Portal:
+      type: object
+      properties:
+        transport: {type: string, enum: [srp, iser, iscsi, nvme-tcp, nvme-rdma]}
+        address: {type: string}
+        port: {type: integer}
     Recipe:
       type: object
       properties:
@@ -1162,6 +1219,7 @@ components:
       properties:
         name: {type: string}
         read_only: {type: boolean}
+        scope: {type: string, description: Limits it to the volumes and hosts that tokens of this scope have made}
     IssuedToken:
       type: object
       properties:
@@ -1174,6 +1232,7 @@ components:
         name: {type: string}
         read_only: {type: boolean}
         created: {type: [string, "null"]}
+        scope: {type: [string, "null"]}
     Health:
       type: object
       properties:

@@ -5,8 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.blocklane.internal.api.AdminClient;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.Api.ExportView;
+import io.blocklane.internal.api.Attachment;
 import io.blocklane.internal.server.catalog.Export;
 import io.blocklane.internal.server.catalog.Names;
+import io.blocklane.internal.server.export.Lane;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.util.List;
@@ -104,6 +106,29 @@ final class ExportCommand {
         List<Api.Recipe> chosen = ways.stream().map(way -> choose(recipes, way)).toList();
         export.warnings().forEach(output::warn);
         output.print(chosen, chosen.stream().map(Api.Recipe::text).collect(Collectors.joining("\n")));
+    }
+
+    @Command(description = "Print, as JSON, what a program needs to attach an export.")
+    void attachment(
+            @Mixin ServerLocation server,
+            @Mixin Output output,
+            @Parameters(paramLabel = "VOLUME") String volume,
+            @Option(names = "--host", paramLabel = "HOST", description = "Who attaches it, if it has several hosts.")
+                    @Nullable
+                    String host,
+            @Option(
+                            names = "--lane",
+                            paramLabel = "LANE",
+                            defaultValue = Lane.DEFAULT,
+                            description = "The lane to attach it in.")
+                    String lane)
+            throws IOException {
+        Attachment attachment = server.connect()
+                .get(
+                        PATH + AdminClient.segment(volume) + "/attachment?lane=" + URLEncoder.encode(lane, UTF_8)
+                                + (host == null ? "" : "&host=" + URLEncoder.encode(host, UTF_8)),
+                        Attachment.class);
+        output.print(attachment, Api.JSON.writerWithDefaultPrettyPrinter().writeValueAsString(attachment));
     }
 
     private static List<Api.Recipe> recipes(AdminClient client, String volume, @Nullable String host)

@@ -40,6 +40,7 @@ public final class Main {
             AcceptLossCommand.class,
             TokenCommand.class,
             AttachCommand.class,
+            CsiCommand.class,
             BenchCommand.class,
             CompletionCommand.class);
 

@@ -165,7 +165,7 @@ final class ServeCommand implements Callable<Integer> {
             admin.volumes().create(Api.NewVolume.of(DEMO, DEMO_SIZE), false);
         }
         if (!admin.volumes().show(DEMO).exported()) {
-            admin.access().createExport(new Api.NewExport(DEMO, null, true, null, null, false));
+            admin.access().createExport(new Api.NewExport(DEMO, null, true, null, null, false), false);
         }
         return admin.access().export(DEMO);
     }

@@ -10,6 +10,9 @@ import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -25,6 +28,9 @@ final class ServerLocation {
             description = "The server's data directory (or BLOCKLANE_DATA_DIR).")
     @Nullable
     Path dataDirectory;
+
+    /** These are kept, because a TLS connection is reused only with the same socket factory. */
+    private @Nullable List<AdminClient> remote;
 
     /** With the settings of an adopted server's data directory. */
     Config config() throws IOException {
@@ -42,16 +48,35 @@ final class ServerLocation {
                         HomePaths.resolve(Path.of(""), directory).toString());
     }
 
-    AdminClient connect() throws IOException {
-        if (configFile == null
+    private boolean isRemote() {
+        return configFile == null
                 && dataDirectory == null
-                && !variable("BLOCKLANE_URL").isEmpty()) {
-            String certificates = variable("BLOCKLANE_CA_FILE");
-            return new AdminClient(
-                    new AdminCredentials(variable("BLOCKLANE_URL"), variable("BLOCKLANE_TOKEN")),
-                    certificates.isEmpty() ? null : Trust.only(certificates));
+                && !variable("BLOCKLANE_URL").isEmpty();
+    }
+
+    AdminClient connect() throws IOException {
+        return connectToEach().get(0);
+    }
+
+    /** One client for each URL. None of them has contacted its server yet. */
+    List<AdminClient> connectToEach() throws IOException {
+        if (!isRemote()) {
+            return List.of(connect(ownConfig().get(Config.DATA_DIR)));
         }
-        return connect(ownConfig().get(Config.DATA_DIR));
+        if (remote == null) {
+            String certificates = variable("BLOCKLANE_CA_FILE");
+            SSLSocketFactory trust = certificates.isEmpty() ? null : Trust.only(certificates);
+            remote = Stream.of(variable("BLOCKLANE_URL").split(",", -1))
+                    .map(url -> new AdminClient(new AdminCredentials(url.strip(), variable("BLOCKLANE_TOKEN")), trust))
+                    .toList();
+        }
+        return remote;
+    }
+
+    String token() throws IOException {
+        return isRemote()
+                ? variable("BLOCKLANE_TOKEN")
+                : AdminCredentials.read(ownConfig().get(Config.DATA_DIR)).token();
     }
 
     static AdminClient connect(Path directory) throws IOException {

@@ -5,6 +5,7 @@ import io.blocklane.internal.api.Api;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -20,9 +21,16 @@ final class TokenCommand {
             @Mixin Output output,
             @Parameters(paramLabel = "NAME") String name,
             @Option(names = "--read-only", description = "It can look, but change nothing and read no volume's data.")
-                    boolean readOnly)
+                    boolean readOnly,
+            @Option(
+                            names = "--scope",
+                            paramLabel = "SCOPE",
+                            description = "It reaches only the volumes and hosts that tokens of this scope have made.")
+                    @Nullable
+                    String scope)
             throws IOException {
-        Api.IssuedToken issued = server.connect().post(PATH, new Api.NewToken(name, readOnly), Api.IssuedToken.class);
+        Api.IssuedToken issued =
+                server.connect().post(PATH, new Api.NewToken(name, readOnly, scope), Api.IssuedToken.class);
         output.print(issued, issued.token());
     }
 
@@ -33,7 +41,8 @@ final class TokenCommand {
                 List.of("NAME", "RIGHTS", "CREATED"),
                 token -> List.of(
                         token.name(),
-                        token.readOnly() ? "read-only" : "admin",
+                        (token.readOnly() ? "read-only" : "admin")
+                                + (token.scope() == null ? "" : " in scope " + token.scope()),
                         Objects.requireNonNullElse(token.created(), "")));
     }
 

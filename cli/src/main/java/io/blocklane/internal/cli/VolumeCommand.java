@@ -315,9 +315,16 @@ final class VolumeCommand {
             @Mixin ServerLocation server,
             @Parameters(paramLabel = "NAME") String name,
             @Option(names = "--force", description = "With its snapshots, and even if it is exported or attached.")
-                    boolean force)
+                    boolean force,
+            @Option(
+                            names = "--keep-snapshots",
+                            description =
+                                    "Keep its snapshots, also with --force. The name stays taken until they are deleted.")
+                    boolean keepSnapshots)
             throws IOException {
-        server.connect().delete(PATH + AdminClient.segment(name) + "?force=" + force);
+        server.connect()
+                .delete(PATH + AdminClient.segment(name) + "?force=" + force
+                        + (keepSnapshots ? "&keep_snapshots=true" : ""));
     }
 
     static void print(Output output, VolumeView volume) throws IOException {
@@ -374,6 +381,9 @@ final class VolumeCommand {
     }
 
     private static String state(VolumeView volume) {
+        if (volume.deleted()) {
+            return "deleted: only its snapshots remain";
+        }
         DriveApi.Redundancy copies = volume.copies() == null
                 ? DriveApi.Redundancy.OK
                 : volume.copies().state();

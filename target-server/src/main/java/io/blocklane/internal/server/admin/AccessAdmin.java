@@ -3,6 +3,7 @@ package io.blocklane.internal.server.admin;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.Api.ExportView;
 import io.blocklane.internal.api.Api.NewExport;
+import io.blocklane.internal.api.Attachment;
 import io.blocklane.internal.proto.LaneAlias;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.proto.nvme.Nqn;
@@ -32,6 +33,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -92,24 +94,64 @@ public final class AccessAdmin {
      *     hosts, the commands are those of its first host
      */
     public List<Api.Recipe> commands(String volume, @Nullable String hostName) {
+        return recipes(volume, hostName).map(Recipes::all).orElse(List.of());
+    }
+
+    /** Like {@link #commands}, as parameters for a program. */
+    Attachment attachment(String volume, @Nullable String hostName, @Nullable String laneName) {
+        String lane = laneName == null ? Lane.DEFAULT : Names.fold(laneName);
+        if (lanes.stream().noneMatch(known -> known.name().equals(lane))) {
+            throw CatalogException.invalid("there is no lane " + Names.quote(lane) + "; the server has "
+                    + Names.list(lanes.stream().map(Lane::name).toList()));
+        }
+        Recipes recipes = recipes(volume, hostName)
+                .orElseThrow(() -> CatalogException.notFound("the volume is exported to a group without hosts"));
+        Export export = recipes.export();
+        VolumeEntry entry = recipes.volume();
+        Host host = recipes.host();
+        String target = lane.equals(Lane.DEFAULT) ? export.target() : new LaneAlias(export.target(), lane).toString();
+        return new Attachment(
+                entry.name(),
+                entry.wwid(),
+                VolumeEntry.nguidOf(entry.wwid()),
+                entry.spec().size(),
+                entry.spec().blockSize(),
+                recipes.readOnly(),
+                !recipes.empty(),
+                entry.group() != 0,
+                target,
+                export.lun(),
+                Nqn.ofIscsiName(target),
+                Export.nsidOf(export.lun()),
+                srpView(target),
+                host == null ? List.of() : host.iqns(),
+                host == null ? List.of() : host.nqns(),
+                recipes.paths().stream()
+                        .map(Portal::forCatalog)
+                        .map(portal -> new Attachment.Portal(portal.transport(), portal.address(), portal.port()))
+                        .toList());
+    }
+
+    private Optional<Recipes> recipes(String volume, @Nullable String hostName) {
         CatalogState state = catalog.state();
         Export export = state.export(volume);
         String name = hostName != null
                 ? Names.fold(hostName)
                 : export.grantTo(null).orElse(export.grants().get(0)).host();
         if (hostName == null && name != null && state.hostsOf(name).isEmpty()) {
-            return List.of();
+            return Optional.empty();
         }
         Host host = name == null ? null : state.firstHostOf(name);
         Export.Grant grant = export.grantTo(host)
                 .orElseThrow(() -> CatalogException.notFound(
                         "volume '" + export.volume() + "' has no export to " + describe(name)));
         VolumeEntry entry = state.volume(volume);
-        return new Recipes(export, entry, !store.holdsData(entry.id()), grant.readOnly(), host, portalsTo(export))
-                .all();
+        return Optional.of(
+                new Recipes(export, entry, !store.holdsData(entry.id()), grant.readOnly(), host, portalsTo(export)));
     }
 
-    public ExportView createExport(NewExport request) throws IOException {
+    /** @param exclusive whether a grant to any other host is a conflict */
+    public ExportView createExport(NewExport request, boolean exclusive) throws IOException {
         String volume = ApiValues.required(request.volume(), "volume");
         if (request.anyHost() == (request.host() != null)) {
             throw CatalogException.invalid("set either 'host' or 'any_host'");
@@ -119,10 +161,20 @@ public final class AccessAdmin {
             // A group without hosts is most likely a typing mistake.
             var unused = catalog.state().firstHostOf(host);
         }
-        apply(
+        Runnable requireNoOtherHost =
+                () -> Stream.ofNullable(catalog.state().exports().get(Names.fold(volume)))
+                        .flatMap(export -> export.grants().stream())
+                        .filter(grant -> exclusive && !Objects.equals(grant.host(), host))
+                        .forEach(grant -> {
+                            throw CatalogException.conflict(
+                                    "volume '" + Names.fold(volume) + "' is exported to " + describe(grant.host()));
+                        });
+        if (catalog.apply(
                 new AccessChanges.AddGrant(
                         volume, new Export.Grant(host, request.readOnly()), request.target(), request.lun()),
-                "Exported volume " + Names.fold(volume) + " to " + describe(host));
+                requireNoOtherHost)) {
+            LOG.info("Exported volume {} to {}", Names.fold(volume), describe(host));
+        }
         return export(volume);
     }
 

@@ -36,7 +36,8 @@ public final class ApiValues {
                 space.limit(),
                 space.warnPercent(),
                 space.warning(),
-                List.of());
+                List.of(),
+                1);
     }
 
     static Api.Limits view(RateLimits limits) {

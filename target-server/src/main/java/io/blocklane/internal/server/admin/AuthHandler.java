@@ -1,7 +1,5 @@
 package io.blocklane.internal.server.admin;
 
-import static java.util.Objects.requireNonNull;
-
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.server.catalog.Names;
 import io.netty.handler.codec.http.HttpResponseStatus;
@@ -52,8 +50,12 @@ record AuthHandler(Tokens tokens, PendingConnections strangers) implements Handl
         }
     }
 
+    static Optional<Api.TokenView> findCaller(RoutingContext request) {
+        return Optional.ofNullable(request.get(CALLER));
+    }
+
     static Api.TokenView caller(RoutingContext request) {
-        return requireNonNull(request.get(CALLER));
+        return findCaller(request).orElseThrow();
     }
 
     /** Requires an admin token. This guards every change, and the reads that reveal volume data or secrets. */

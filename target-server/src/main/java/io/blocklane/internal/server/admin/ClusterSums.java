@@ -58,7 +58,8 @@ final class ClusterSums {
                 all.here().limit(),
                 all.here().warnPercent(),
                 all.byNode().values().stream().anyMatch(Api.SpaceView::warning),
-                all.missing());
+                all.missing(),
+                all.byNode().size() + all.missing().size());
     }
 
     static Api.ScrubView scrub(Answers<Api.ScrubView> all) {

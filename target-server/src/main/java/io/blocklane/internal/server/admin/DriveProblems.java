@@ -17,6 +17,11 @@ record DriveProblems(List<Drives.Status> drives, Map<String, Drives.Copies> volu
                 : new DriveProblems(List.of(), Map.of());
     }
 
+    DriveProblems limitedTo(String volume) {
+        Drives.Copies copies = volumes.get(volume);
+        return new DriveProblems(List.of(), copies == null ? Map.of() : Map.of(volume, copies));
+    }
+
     /** Who has the problem. Empty if nobody does, or if it is not a problem of drives. */
     List<String> subjectsOf(Api.ProblemCode code) {
         return switch (code) {

@@ -5,13 +5,16 @@ import io.blocklane.internal.api.ClusterView;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.Names;
 import io.blocklane.internal.server.catalog.Schedule;
+import io.blocklane.internal.server.catalog.VolumeEntry;
 import io.blocklane.internal.server.export.SessionTakeovers;
 import io.blocklane.internal.server.volume.PoolSpace;
 import io.blocklane.internal.server.volume.StoreMonitor;
 import io.blocklane.internal.server.volume.Volume;
 import io.blocklane.internal.server.volume.Volumes;
 import java.time.Duration;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -29,13 +32,49 @@ record HealthCheck(
     /** Hosts start to time out a command after this long. */
     private static final Duration STALL = Duration.ofSeconds(30);
 
+    private static final Set<Api.ProblemCode> OF_LOCAL_VOLUME = EnumSet.of(
+            Api.ProblemCode.FAILED,
+            Api.ProblemCode.STALLED,
+            Api.ProblemCode.FULL,
+            Api.ProblemCode.DAMAGED,
+            Api.ProblemCode.VOLUME_DEGRADED,
+            Api.ProblemCode.VOLUME_OFFLINE);
+    private static final Set<Api.ProblemCode> OF_REPLICATED_VOLUME = EnumSet.of(
+            Api.ProblemCode.NO_QUORUM,
+            Api.ProblemCode.REPLICA_MISSING,
+            Api.ProblemCode.NO_LEADER,
+            Api.ProblemCode.REPLICAS_DIFFER,
+            Api.ProblemCode.GROUP_FULL);
+
     /** @param withNames false for a caller without a token, who is told no names and no paths */
     Api.HealthView check(boolean withNames) {
-        DriveProblems ofDrives = drives.get();
+        return check(withNames, drives.get(), cluster.get(), EnumSet.allOf(Api.ProblemCode.class));
+    }
+
+    /** Only the problems that bear on one volume. In a cluster those are its group's, and not this node's. */
+    Api.HealthView check(VolumeEntry volume) {
+        ClusterView all = cluster.get();
+        ClusterView own = new ClusterView(
+                all.id(),
+                all.node(),
+                all.level(),
+                all.nodes(),
+                all.groups().stream()
+                        .filter(group -> group.number() == volume.group())
+                        .toList(),
+                List.of());
+        return check(
+                true,
+                drives.get().limitedTo(volume.volumeName()),
+                own,
+                volume.group() == 0 ? OF_LOCAL_VOLUME : OF_REPLICATED_VOLUME);
+    }
+
+    private Api.HealthView check(
+            boolean withNames, DriveProblems ofDrives, ClusterView view, Set<Api.ProblemCode> codes) {
         StoreMonitor.Condition condition = monitor.condition();
         PoolSpace space = store.space();
         boolean full = condition.outOfSpace() || space.available() < Volume.MAX_TRANSFER;
-        ClusterView view = cluster.get();
         List<String> failedSchedules = Stream.concat(
                         catalog.state().schedules().values().stream()
                                 .filter(schedule ->
@@ -44,7 +83,7 @@ record HealthCheck(
                         scheduledScrubFailed.getAsBoolean() ? Stream.of("the scrub") : Stream.empty())
                 .toList();
         List<ClusterView.GroupView> groups = view.groups();
-        List<Api.Problem> problems = Stream.of(Api.ProblemCode.values())
+        List<Api.Problem> problems = codes.stream()
                 .filter(code -> switch (code) {
                     case FAILED -> condition.failure() != null;
                     case STALLED -> condition.busy().compareTo(STALL) > 0;

@@ -1,8 +1,10 @@
 package io.blocklane.internal.server.admin;
 
-import static io.blocklane.internal.server.admin.Recipes.QUEUE_IO_SECONDS;
+import static io.blocklane.internal.api.LinuxSettings.FAILOVER_SECONDS;
+import static io.blocklane.internal.api.LinuxSettings.QUEUE_IO_SECONDS;
 import static io.blocklane.internal.server.admin.Recipes.quoted;
 
+import io.blocklane.internal.api.LinuxSettings;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.proto.srp.PortId;
 import io.blocklane.internal.server.catalog.Export;
@@ -23,8 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 record LinuxScripts(
         Export export, VolumeEntry volume, @Nullable Host host, List<Portal> paths) {
-    /** With multipath, a host fails a path after this long. */
-    private static final int FAILOVER_SECONDS = 5;
+
     /** By default Linux opens a channel for each CPU, and the server locks a connection's memory for each. */
     private static final int SRP_CHANNELS = 4;
     /**
@@ -136,20 +137,8 @@ record LinuxScripts(
     String multipath() {
         return """
                 mkdir -p /etc/multipath/conf.d
-                cat > /etc/multipath/conf.d/blocklane.conf <<'END'
-                devices {
-                  device {
-                    vendor "BLKLANE"
-                    product "Blocklane volume"
-                    path_grouping_policy group_by_prio
-                    detect_prio yes
-                    path_checker tur
-                    failback immediate
-                    fast_io_fail_tmo %d
-                    no_path_retry %d
-                  }
-                }
-                END
+                cat > %s <<'END'
+                %sEND
                 modprobe -a dm_multipath scsi_dh_alua
                 multipath -a 3%s
                 systemctl reload-or-restart multipathd
@@ -159,8 +148,8 @@ record LinuxScripts(
                 udevadm settle
                 multipath -ll
                 test $failed = 0 || { echo "$failed of the paths could not be attached." >&2; false; }""".formatted(
-                        FAILOVER_SECONDS,
-                        QUEUE_IO_SECONDS / FAILOVER_SECONDS, // also multipathd's interval between path checks
+                        LinuxSettings.MULTIPATH_FILE,
+                        LinuxSettings.MULTIPATH_CONF,
                         volume.wwid(),
                         paths.stream()
                                 .map(portal -> portal.transport() == Transport.SRP

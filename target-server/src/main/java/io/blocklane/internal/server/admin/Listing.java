@@ -31,9 +31,10 @@ record Listing(
         if (limit != null && limit == 0) {
             throw CatalogException.invalid("limit is at least 1");
         }
+        Map<String, String> labels = Labels.parse(call.context().queryParam("label"));
         return new Listing(
                 Names.fold(Objects.requireNonNullElse(call.query("prefix"), "")),
-                Labels.parse(call.context().queryParam("label")),
+                Scope.of(call).map(scope -> scope.addTo(labels)).orElse(labels),
                 after == null ? null : Names.fold(after),
                 limit);
     }

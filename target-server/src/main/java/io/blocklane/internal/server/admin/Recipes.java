@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.admin;
 
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.LinuxSettings;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
 import io.blocklane.internal.server.catalog.Export;
@@ -30,8 +31,6 @@ record Recipes(
         boolean readOnly,
         @Nullable Host host,
         List<Portal> portals) {
-    /** How long a host queues I/O while the server is unreachable. This is the most that ib_srp allows by default. */
-    static final int QUEUE_IO_SECONDS = 600;
 
     private static final int MAX_REPLICAS = 5;
     private static final String TWO_DISKS =
@@ -98,7 +97,7 @@ record Recipes(
      * Returns the portals that the host can use. A host that must authenticate can use only the protocols for which it
      * has a secret, and local portals are left out if there are others.
      */
-    private List<Portal> paths() {
+    List<Portal> paths() {
         return portals.stream()
                 .filter(portal -> portal.local() == portals.get(0).local())
                 .filter(portal -> host == null || !host.mustAuthenticate() || hasSecretFor(portal.transport()))
@@ -207,7 +206,7 @@ record Recipes(
                                 .map(name -> "\n        .withInitiatorName(" + literal(name) + ")")
                                 .orElse(""),
                         javaLogin(),
-                        QUEUE_IO_SECONDS,
+                        LinuxSettings.QUEUE_IO_SECONDS,
                         uris().size() == 1
                                 ? literal(uris().get(0))
                                 : uris().stream()

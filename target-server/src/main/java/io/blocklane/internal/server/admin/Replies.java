@@ -62,6 +62,7 @@ final class Replies {
                     switch (refusal.kind()) {
                         case INVALID -> HttpResponseStatus.BAD_REQUEST;
                         case NOT_FOUND -> HttpResponseStatus.NOT_FOUND;
+                        case FORBIDDEN -> HttpResponseStatus.FORBIDDEN;
                         case CONFLICT, NEEDS_FORCE -> HttpResponseStatus.CONFLICT;
                     },
                     new Api.Failure(

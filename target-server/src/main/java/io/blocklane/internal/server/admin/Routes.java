@@ -75,7 +75,7 @@ final class Routes implements Closeable {
         add(admin.scrubber(), admin.wholeCluster());
         add(admin.cluster());
         addMoves(admin.cluster(), admin.volumes());
-        add(auth.tokens());
+        add(auth.tokens(), admin.cluster());
     }
 
     Router router() {
@@ -90,7 +90,9 @@ final class Routes implements Closeable {
                 router.get("/health"),
                 call -> report(
                         call,
-                        health.check(auth.identify(call.context()).isPresent()),
+                        health.check(auth.identify(call.context())
+                                .filter(token -> token.scope() == null)
+                                .isPresent()),
                         view -> view.state() != Api.HealthState.FAILING));
         read(
                 router.get("/health/live"),
@@ -116,6 +118,9 @@ final class Routes implements Closeable {
                         Metrics.CONTENT_TYPE,
                         admin.metrics().scrape()));
         getOwn("/v1/openapi.json", call -> new YAMLMapper().readTree(Pages.resource(Api.class, "openapi.yaml")));
+        get(
+                "/v1/volumes/:name/health",
+                call -> admin.health().check(catalog.state().volume(call.name())));
         router.get("/v1/status").handler(request -> reportStatus(request, admin));
     }
 
@@ -141,7 +146,7 @@ final class Routes implements Closeable {
         get("/v1/volumes", call -> volumes.list(Listing.of(call)), Listing.BY_NAME_AND_LABEL);
         change(
                 router.post("/v1/volumes"),
-                call -> volumes.create(call.body(Api.NewVolume.class), call.flag("exclusive")),
+                call -> volumes.create(Scope.newVolume(call), call.flag("exclusive")),
                 "exclusive");
         get("/v1/volumes/:name", call -> volumes.show(call.name()));
         change(
@@ -152,7 +157,11 @@ final class Routes implements Closeable {
         change(
                 router.put("/v1/volumes/:name/settings"),
                 call -> volumes.set(call.name(), call.body(Api.NewSettings.class)));
-        delete("/v1/volumes/:name", call -> volumes.delete(call.name(), call.flag("force")), "force");
+        delete(
+                "/v1/volumes/:name",
+                call -> volumes.delete(call.name(), call.flag("force"), call.flag("keep_snapshots")),
+                "force",
+                "keep_snapshots");
         get("/v1/volumes/:name/snapshots", call -> volumes.snapshots(call.name(), Listing.of(call)), Listing.BY_NAME);
         get("/v1/snapshots", call -> volumes.snapshots(null, Listing.of(call)), Listing.BY_NAME_AND_LABEL);
         change(router.post("/v1/snapshots"), call -> volumes.takeSnapshots(call.body(Api.NewSnapshots.class)));
@@ -224,9 +233,21 @@ final class Routes implements Closeable {
     private void add(AccessAdmin access) {
         query(router.get("/v1/catalog").handler(AuthHandler::requireAdmin), call -> access.backUpCatalog());
         get("/v1/exports", call -> access.exports(Listing.of(call)), Listing.BY_NAME);
-        change(router.post("/v1/exports"), call -> access.createExport(call.body(Api.NewExport.class)));
+        change(
+                router.post("/v1/exports"),
+                call -> access.createExport(call.body(Api.NewExport.class), call.flag("exclusive")),
+                "exclusive");
         get("/v1/exports/:name", call -> access.export(call.name()));
         get("/v1/exports/:name/commands", call -> access.commands(call.name(), call.query("host")), "host");
+        get(
+                "/v1/exports/:name/attachment",
+                call -> access.attachment(call.name(), call.query("host"), call.query("lane")),
+                "host",
+                "lane");
+        change(router.post("/v1/volumes/:name/fence"), call -> {
+            catalog.fence(call.name());
+            return Map.of();
+        });
         delete("/v1/exports/:name", call -> access.deleteExport(call.name()));
         delete("/v1/exports/:name/any-host", call -> access.revoke(call.name(), null));
         delete(
@@ -235,7 +256,7 @@ final class Routes implements Closeable {
         get("/v1/hosts", call -> access.hosts(Listing.of(call)), Listing.BY_NAME);
         change(
                 router.post("/v1/hosts"),
-                call -> access.createHost(call.body(Api.NewHost.class), call.flag("exclusive")),
+                call -> access.createHost(Scope.newHost(call), call.flag("exclusive")),
                 "exclusive");
         get("/v1/hosts/:name", call -> access.host(call.name()));
         change(router.put("/v1/hosts/:name"), call -> access.updateHost(call.name(), call.body(Api.NewHost.class)));
@@ -288,10 +309,10 @@ final class Routes implements Closeable {
         delete("/v1/volumes/:name/move", call -> cluster.cancelMove(call.name()));
     }
 
-    private void add(Tokens tokens) {
+    private void add(Tokens tokens, ClusterAdmin cluster) {
         getOwn("/v1/caller", call -> AuthHandler.caller(call.context()));
         get("/v1/tokens", call -> tokens.list());
-        change(router.post("/v1/tokens"), call -> tokens.create(call.body(Api.NewToken.class)));
+        change(router.post("/v1/tokens"), call -> tokens.create(call.body(Api.NewToken.class), cluster));
         delete("/v1/tokens/:name", call -> tokens.delete(call.name()));
     }
 
@@ -327,7 +348,7 @@ final class Routes implements Closeable {
         route.handler(request -> run(monitors, request, action));
     }
 
-    private static void run(WorkerExecutor threads, RoutingContext request, Action action) {
+    private void run(WorkerExecutor threads, RoutingContext request, Action action) {
         var unused = threads.executeBlocking(perform(request, action), false).onFailure(request::fail);
     }
 
@@ -352,9 +373,14 @@ final class Routes implements Closeable {
                 Replies.json(call.context().response(), HttpResponseStatus.OK, query.answer(call.allowing(parameters)));
     }
 
-    private static Callable<Boolean> perform(RoutingContext request, Action action) {
+    private Callable<Boolean> perform(RoutingContext request, Action action) {
         return () -> {
-            action.perform(new Call(request));
+            Call call = new Call(request);
+            Optional<Scope> scope = Scope.of(call);
+            if (scope.isPresent()) {
+                scope.get().authorize(call, catalog);
+            }
+            action.perform(call);
             return true;
         };
     }

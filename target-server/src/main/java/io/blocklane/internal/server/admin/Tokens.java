@@ -20,7 +20,7 @@ import org.slf4j.LoggerFactory;
 public final class Tokens {
     private static final Logger LOG = LoggerFactory.getLogger(Tokens.class);
     /** The token in the data directory, which local commands use. Each node of a cluster has its own. */
-    private static final Api.TokenView LOCAL = new Api.TokenView("local", false, null);
+    private static final Api.TokenView LOCAL = new Api.TokenView("local", false, null, null);
 
     private final Catalog catalog;
     private final String localHash;
@@ -48,13 +48,19 @@ public final class Tokens {
                 .toList();
     }
 
-    Api.IssuedToken create(Api.NewToken request) throws IOException {
+    Api.IssuedToken create(Api.NewToken request, ClusterAdmin cluster) throws IOException {
         String name = Names.check("token", ApiValues.required(request.name(), "name"));
         if (name.equals(LOCAL.name())) {
             throw Token.taken(name);
         }
+        String scope = request.scope() == null ? null : Scope.checkName(request.scope());
+        if (scope != null) {
+            // An older node would not know that the token is limited.
+            cluster.requireManagement();
+        }
         String token = AdminCredentials.newToken();
-        catalog.apply(new Token.Add(name, new Token(hash(token), request.readOnly(), System.currentTimeMillis())));
+        catalog.apply(
+                new Token.Add(name, new Token(hash(token), request.readOnly(), System.currentTimeMillis(), scope)));
         LOG.info("Created the {} token {}", request.readOnly() ? "read-only" : "admin", name);
         return new Api.IssuedToken(name, request.readOnly(), token);
     }
@@ -72,7 +78,8 @@ public final class Tokens {
         return new Api.TokenView(
                 token.getKey(),
                 token.getValue().readOnly(),
-                ApiValues.time(Instant.ofEpochMilli(token.getValue().createdAt())));
+                ApiValues.time(Instant.ofEpochMilli(token.getValue().createdAt())),
+                token.getValue().scope());
     }
 
     private static String hash(String token) {

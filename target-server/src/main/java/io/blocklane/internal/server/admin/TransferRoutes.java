@@ -88,6 +88,9 @@ final class TransferRoutes implements Closeable {
     }
 
     private void start(RoutingContext request, Transfer transfer) {
+        Scope.of(new Call(request)).ifPresent(scope -> {
+            throw scope.refusal("use this route");
+        });
         if (!permits.tryAcquire()) {
             request.fail(new IOException(
                     "at most " + MAX_TRANSFERS + " backups, restores and images move at once: try again later"));

@@ -193,11 +193,19 @@ public final class VolumeAdmin {
         return show(name);
     }
 
-    void delete(String name, boolean force) throws IOException {
+    void delete(String name, boolean force, boolean keepSnapshots) throws IOException {
         if (catalog.state().volume(name).isSnapshot()) {
             throw CatalogException.invalid(Names.quote(name) + " is not a valid volume name: it names a snapshot");
         }
-        apply(new VolumeChanges.Delete(name, force), "Deleted volume", name);
+        if (keepSnapshots) {
+            cluster.requireManagement();
+        }
+        apply(
+                keepSnapshots
+                        ? new VolumeChanges.DeleteKeepingSnapshots(name, force)
+                        : new VolumeChanges.Delete(name, force),
+                "Deleted volume",
+                name);
     }
 
     /** Lists the snapshots of one volume, or of all volumes if it is null, oldest first. */
@@ -313,7 +321,8 @@ public final class VolumeAdmin {
                         .orElse(null),
                 cluster.moveOf(state, entry).orElse(null),
                 entry.labels(),
-                entry.lastBackup().map(ApiValues::time).orElse(null));
+                entry.lastBackup().map(ApiValues::time).orElse(null),
+                entry.deleted());
     }
 
     private List<Api.SnapshotView> snapshotViews(CatalogState state, List<VolumeEntry> entries) {

@@ -52,7 +52,7 @@ public final class Backups {
      */
     public void send(String name, @Nullable String since, Receiver receiver) throws IOException {
         CatalogState state = catalog.state();
-        VolumeEntry entry = state.volume(name);
+        VolumeEntry entry = state.withContent(name);
         VolumeEntry base = since == null
                 ? null
                 : state.snapshot(

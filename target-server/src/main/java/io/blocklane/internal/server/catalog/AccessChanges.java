@@ -38,7 +38,7 @@ public final class AccessChanges {
          * @param exportsOf gives the exports of a target
          */
         Export place(CatalogState state, Function<String, List<Export>> exportsOf) {
-            String name = state.volume(volume).name();
+            String name = state.withContent(volume).name();
             Export export = state.exports().get(name);
             if (export == null) {
                 String iqn = state.targetIqn(target == null ? name : target);

@@ -229,6 +229,20 @@ public final class Catalog {
         applyIntentsOf(group);
     }
 
+    /**
+     * Returns once no host can write to the volume with a right that it has lost. The change that takes a right away waits
+     * for that too, but its caller may have missed the answer.
+     */
+    public void fence(String volume) throws IOException {
+        int group;
+        // This waits for a change that is still being applied.
+        synchronized (this) {
+            home.catchUp();
+            group = state().volume(volume).group();
+        }
+        home.enforceOn(group);
+    }
+
     /** The free space of each node that is up. */
     public Map<String, Long> freeSpace() throws IOException {
         return home.freeSpace();

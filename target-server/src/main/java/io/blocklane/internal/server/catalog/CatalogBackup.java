@@ -99,6 +99,7 @@ public record CatalogBackup(
                 state.header().id(),
                 state.header().space(),
                 state.volumes().values().stream()
+                        .filter(entry -> !entry.deleted())
                         .map(entry -> new Identity(
                                 entry.name(), entry.wwid(), entry.spec().blockSize(), entry.limits(), entry.labels()))
                         .toList(),

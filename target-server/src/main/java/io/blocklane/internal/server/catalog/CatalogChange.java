@@ -22,6 +22,7 @@ public sealed interface CatalogChange
                 VolumeChanges.Resize,
                 VolumeChanges.Limit,
                 VolumeChanges.Delete,
+                VolumeChanges.DeleteKeepingSnapshots,
                 VolumeChanges.PruneBackupSnapshots,
                 VolumeChanges.LimitSpace,
                 VolumeSettings.Rename,

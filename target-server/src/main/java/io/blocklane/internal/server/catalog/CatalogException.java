@@ -5,6 +5,8 @@ public final class CatalogException extends RuntimeException {
     public enum Kind {
         INVALID,
         NOT_FOUND,
+        /** The request reaches beyond its token's scope. */
+        FORBIDDEN,
         CONFLICT,
         /** A conflict that the same request with {@code force} overrides. Each front end says so in its own words. */
         NEEDS_FORCE
@@ -23,6 +25,10 @@ public final class CatalogException extends RuntimeException {
 
     public static CatalogException notFound(String message) {
         return new CatalogException(Kind.NOT_FOUND, message);
+    }
+
+    public static CatalogException forbidden(String message) {
+        return new CatalogException(Kind.FORBIDDEN, message);
     }
 
     public static CatalogException conflict(String message) {

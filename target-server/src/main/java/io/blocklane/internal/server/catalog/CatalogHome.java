@@ -54,6 +54,9 @@ public interface CatalogHome {
     /** Returns once no node can still use the access rights of the earlier state. */
     default void enforceSince(CatalogState earlier) throws IOException {}
 
+    /** Returns once the group's hosts have no more rights than {@link #state} gives them. */
+    default void enforceOn(int group) throws IOException {}
+
     /** The free space of each node that is up, by node name. */
     default Map<String, Long> freeSpace() throws IOException {
         return Map.of();

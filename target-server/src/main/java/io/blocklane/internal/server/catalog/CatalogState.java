@@ -141,6 +141,16 @@ public record CatalogState(
         return entry;
     }
 
+    /** Like {@link #volume}, for a use that needs the content. */
+    public VolumeEntry withContent(String name) {
+        VolumeEntry entry = volume(name);
+        if (entry.deleted()) {
+            throw CatalogException.conflict("volume '" + entry.name()
+                    + "' was deleted, and only its snapshots remain: roll it back to one of them, or delete them");
+        }
+        return entry;
+    }
+
     /** Finds a volume or a snapshot, whatever name and group it has now. */
     public Optional<VolumeEntry> findWwid(String wwid) {
         return volumes.values().stream()

@@ -68,6 +68,7 @@ public record Schedule(
 
         public boolean covers(VolumeEntry entry) {
             return !entry.isSnapshot()
+                    && !entry.deleted()
                     && (volumes.contains(entry.name()) || (!labels.isEmpty() && entry.hasLabels(labels)));
         }
 

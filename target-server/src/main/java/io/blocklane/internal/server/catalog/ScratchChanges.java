@@ -52,7 +52,7 @@ public final class ScratchChanges {
     public record TakeSnapshot(String token, String volume) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
-            VolumeSpec source = state.volume(volume).spec();
+            VolumeSpec source = state.withContent(volume).spec();
             VolumeSpec spec = new VolumeSpec(
                     state.header().nextIdIn(VolumeSpec.groupOf(source.id())), source.size(), source.blockSize(), false);
             return state.with(state.header().afterTakingId().withScratch(token, spec))
@@ -133,7 +133,7 @@ public final class ScratchChanges {
                         null);
                 next = VolumeChanges.add(state, volume);
             } else {
-                volume = volume.with(volume.spec().withSize(staged.size()));
+                volume = volume.with(volume.spec().withSize(staged.size())).withDeleted(false);
                 next = state.withVolume(key, volume);
             }
             long frozen = next.header().nextIdIn(group);

@@ -1,12 +1,21 @@
 package io.blocklane.internal.server.catalog;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
+import org.jspecify.annotations.Nullable;
 
-/** A credential for the REST API. Only the token's hash is stored. */
+/**
+ * A credential for the REST API. Only the token's hash is stored.
+ *
+ * @param scope null for a token that reaches every volume. It is stored only while it is set
+ */
 public record Token(
         @JsonProperty("sha256") String sha256,
         @JsonProperty("readOnly") boolean readOnly,
-        @JsonProperty("createdAt") long createdAt) {
+        @JsonProperty("createdAt") long createdAt,
+
+        @JsonProperty("scope") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        String scope) {
     private static final int MAX_TOKENS = 256;
 
     public record Add(String name, Token token) implements CatalogChange {

@@ -52,7 +52,7 @@ public final class VolumeChanges {
         public CatalogState applyTo(CatalogState state) {
             String key = Names.check("volume", name);
             VolumeEntry.checkGeometry(size, blockSize);
-            VolumeEntry source = origin == null ? null : state.volume(origin);
+            VolumeEntry source = origin == null ? null : state.withContent(origin);
             if (source != null
                     && (size < source.spec().size()
                             || blockSize != source.spec().blockSize())) {
@@ -62,7 +62,7 @@ public final class VolumeChanges {
                 throw CatalogException.invalid(
                         "a clone shares its origin's blocks, and so its drives and its number of copies");
             }
-            VolumeEntry existing = state.volumes().get(key);
+            VolumeEntry existing = state.volumes().containsKey(key) ? state.withContent(key) : null;
             Placement.Choice place = placement.choose(state, existing == null ? source : existing);
             VolumeSpec spec = newSpec(
                     existing == null ? state.header().nextIdIn(place.group()) : existing.id(),
@@ -190,7 +190,7 @@ public final class VolumeChanges {
             Map<Long, Long> sources = new TreeMap<>();
             for (Map.Entry<String, String> snapshot : wwids.entrySet()) {
                 VolumeEntry volume =
-                        state.volume(Names.checkSnapshot(snapshot.getKey()).split("@", 2)[0]);
+                        state.withContent(Names.checkSnapshot(snapshot.getKey()).split("@", 2)[0]);
 
                 sources.put(next.header().nextIdIn(volume.group()), volume.id());
                 next = addSnapshot(
@@ -223,7 +223,7 @@ public final class VolumeChanges {
             VolumeEntry volume = state.volume(source.volumeName());
             VolumeSpec spec = volume.spec().withSize(source.spec().size());
             return (undo == null ? state : undo.applyTo(state))
-                    .withVolume(volume.name(), volume.with(spec))
+                    .withVolume(volume.name(), volume.with(spec).withDeleted(false))
                     .withIntent(new StoreChange.Branch(spec, source.id()));
         }
     }
@@ -231,7 +231,7 @@ public final class VolumeChanges {
     public record Resize(String name, long size, boolean force) implements CatalogChange {
         @Override
         public CatalogState applyTo(CatalogState state) {
-            VolumeEntry entry = state.volume(Names.check("volume", name));
+            VolumeEntry entry = state.withContent(Names.check("volume", name));
             VolumeEntry.checkGeometry(size, entry.spec().blockSize());
             if (size < entry.spec().size() && !force) {
                 throw CatalogException.needsForce(
@@ -284,19 +284,56 @@ public final class VolumeChanges {
             List<VolumeEntry> doomed = Stream.concat(Stream.of(entry), state.snapshotsOf(entry.name()).stream())
                     .toList();
             if (!force && state.exports().containsKey(entry.name())) {
-                throw CatalogException.needsForce("'" + entry.name() + "' is exported, and its hosts would lose it");
+                throw exported(entry);
             }
             if (!force && doomed.size() > 1) {
                 throw CatalogException.needsForce(
                         "volume '" + entry.name() + "' has snapshots, which would be deleted with it");
             }
+            VolumeEntry volume = state.volumeOf(entry);
+            if (entry.isSnapshot()
+                    && volume.deleted()
+                    && state.snapshotsOf(volume.name()).size() == 1) {
+                return new Delete(volume.name(), true).applyTo(state);
+            }
             List<Long> ids = doomed.stream().map(VolumeEntry::id).toList();
             Set<Long> gone = Set.copyOf(ids);
             return MoveChanges.forget(state, doomed)
                     .withoutVolumes(one -> gone.contains(one.id()))
-                    .withIntent(new StoreChange.Delete(
-                            ids, state.volume(entry.volumeName()).id()));
+                    .withIntent(new StoreChange.Delete(ids, volume.id()));
         }
+    }
+
+    /**
+     * Deletes a volume's data, and keeps its snapshots. A snapshot is placed, moved and named with its volume, so the
+     * volume's entry stays until the last of them is deleted. It shrinks to the smallest size, which frees its blocks.
+     *
+     * @param force to delete its export too
+     */
+    public record DeleteKeepingSnapshots(String name, boolean force) implements CatalogChange {
+        @Override
+        public CatalogState applyTo(CatalogState state) {
+            VolumeEntry volume = state.volume(Names.check("volume", name));
+            if (volume.deleted()) {
+                return state;
+            }
+            if (!force && state.exports().containsKey(volume.name())) {
+                throw exported(volume);
+            }
+            // No further backup will need a base.
+            CatalogState next = new PruneBackupSnapshots(volume.wwid(), Long.MAX_VALUE)
+                    .applyTo(state.withExport(volume.name(), null)
+                            .withVolume(volume.name(), volume.withBackups(Map.of())));
+            if (next.snapshotsOf(volume.name()).isEmpty()) {
+                return new Delete(name, false).applyTo(next);
+            }
+            next = new Resize(name, Volume.PHYSICAL_BLOCK, true).applyTo(next);
+            return next.withVolume(volume.name(), next.volume(name).withDeleted(true));
+        }
+    }
+
+    private static CatalogException exported(VolumeEntry entry) {
+        return CatalogException.needsForce("'" + entry.name() + "' is exported, and its hosts would lose it");
     }
 
     /**

@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param moment the content id and time of a snapshot, or null for a volume
  * @param madeBy for a snapshot that is deleted automatically, the id of its schedule, or {@link #MADE_FOR_BACKUP}
  * @param backups how far a volume's backups have come, by the owners that {@link BackupMark#of} describes
+ * @param deleted whether the volume's data is gone, and its entry remains only because its snapshots do
  */
 public record VolumeEntry(
         @JsonProperty("name") String name,
@@ -40,20 +41,23 @@ public record VolumeEntry(
         String madeBy,
 
         @JsonProperty("backups") @JsonInclude(JsonInclude.Include.NON_EMPTY)
-        Map<String, BackupMark> backups) {
+        Map<String, BackupMark> backups,
+
+        @JsonProperty("deleted") @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+        boolean deleted) {
     public static final long MAX_SIZE = 1L << 50;
 
     /** Marks a snapshot that was taken because a backup of the volume itself was asked for. */
     public static final String MADE_FOR_BACKUP = "backup";
 
-    /** The last three fields are stored only while they are set, because a node of the first level does not know them. */
+    /** The last four fields are stored only while they are set, because a node of the first level does not know them. */
     public VolumeEntry {
         labels = Objects.requireNonNullElse(labels, Map.of());
         backups = Objects.requireNonNullElse(backups, Map.of());
     }
 
     static VolumeEntry of(String name, String wwid, VolumeSpec spec, @Nullable String origin, @Nullable Moment moment) {
-        return new VolumeEntry(name, wwid, spec, RateLimits.NONE, origin, moment, Map.of(), null, Map.of());
+        return new VolumeEntry(name, wwid, spec, RateLimits.NONE, origin, moment, Map.of(), null, Map.of(), false);
     }
 
     /**
@@ -113,27 +117,27 @@ public record VolumeEntry(
     }
 
     VolumeEntry with(RateLimits next) {
-        return new VolumeEntry(name, wwid, spec, next, origin, moment, labels, madeBy, backups);
+        return new VolumeEntry(name, wwid, spec, next, origin, moment, labels, madeBy, backups, deleted);
     }
 
     VolumeEntry with(VolumeSpec next) {
-        return new VolumeEntry(name, wwid, next, limits, origin, moment, labels, madeBy, backups);
+        return new VolumeEntry(name, wwid, next, limits, origin, moment, labels, madeBy, backups, deleted);
     }
 
     VolumeEntry withWwid(String next) {
-        return new VolumeEntry(name, next, spec, limits, origin, moment, labels, madeBy, backups);
+        return new VolumeEntry(name, next, spec, limits, origin, moment, labels, madeBy, backups, deleted);
     }
 
     VolumeEntry withLabels(Map<String, String> next) {
-        return new VolumeEntry(name, wwid, spec, limits, origin, moment, next, madeBy, backups);
+        return new VolumeEntry(name, wwid, spec, limits, origin, moment, next, madeBy, backups, deleted);
     }
 
     VolumeEntry withMaker(@Nullable String next) {
-        return new VolumeEntry(name, wwid, spec, limits, origin, moment, labels, next, backups);
+        return new VolumeEntry(name, wwid, spec, limits, origin, moment, labels, next, backups, deleted);
     }
 
     VolumeEntry withBackups(Map<String, BackupMark> next) {
-        return new VolumeEntry(name, wwid, spec, limits, origin, moment, labels, madeBy, next);
+        return new VolumeEntry(name, wwid, spec, limits, origin, moment, labels, madeBy, next, deleted);
     }
 
     VolumeEntry renamed(UnaryOperator<String> rename) {
@@ -146,7 +150,12 @@ public record VolumeEntry(
                 moment,
                 labels,
                 madeBy,
-                backups);
+                backups,
+                deleted);
+    }
+
+    VolumeEntry withDeleted(boolean next) {
+        return new VolumeEntry(name, wwid, spec, limits, origin, moment, labels, madeBy, backups, next);
     }
 
     /**

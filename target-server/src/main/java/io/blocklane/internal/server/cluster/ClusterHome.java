@@ -219,9 +219,7 @@ final class ClusterHome implements CatalogHome {
         IOException stuck = null;
         for (int group : Access.groupsAffected(earlier, now.state())) {
             try {
-                groups.get(group)
-                        .onLeader(Request.ApplyIntent.requireCatalogVersion(
-                                group, now.version().number()));
+                enforceOn(group);
             } catch (IOException e) {
                 stuck = e;
             }
@@ -229,6 +227,13 @@ final class ClusterHome implements CatalogHome {
         if (stuck != null) {
             throw stuck;
         }
+    }
+
+    @Override
+    public void enforceOn(int group) throws IOException {
+        groups.get(group)
+                .onLeader(Request.ApplyIntent.requireCatalogVersion(
+                        group, catalog.known().version().number()));
     }
 
     @Override

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.blocklane.internal.proto.nvme.LeField;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Optional;
@@ -33,6 +34,21 @@ public record DhchapKeys(
                 throw new IllegalArgumentException("the host's and the controller's DH-HMAC-CHAP keys must differ");
             }
         }
+    }
+
+    /** Writes two keys of 32, 48 or 64 bytes in the form that names no hash. */
+    public static DhchapKeys ofBytes(byte[] host, byte[] controller) {
+        return new DhchapKeys(encode(host), encode(controller));
+    }
+
+    private static String encode(byte[] key) {
+        CRC32 crc = new CRC32();
+        crc.update(key);
+        ByteBuffer bytes = ByteBuffer.allocate(key.length + Integer.BYTES)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .put(key)
+                .putInt((int) crc.getValue());
+        return "DHHC-1:00:" + Base64.getEncoder().encodeToString(bytes.array()) + ":";
     }
 
     private static String canonical(String whose, @Nullable String text) {

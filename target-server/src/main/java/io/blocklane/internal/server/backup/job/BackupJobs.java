@@ -76,7 +76,7 @@ public final class BackupJobs implements Closeable {
      */
     public BackupJob startBackup(String name, BackupTarget target, @Nullable Long rate, boolean full)
             throws IOException {
-        VolumeEntry entry = catalog.state().volume(name);
+        VolumeEntry entry = catalog.state().withContent(name);
         requireRoom();
         check(target);
         if (!entry.isSnapshot()) {

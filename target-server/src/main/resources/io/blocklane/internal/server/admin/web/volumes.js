@@ -99,6 +99,7 @@ const nameCell = volume => [
   volume.group > 0 && badge(`${volume.replicas}× in group ${volume.group}`),
   volume.move && moveBadge(volume.move),
   hasSpareDrive() && copiesBadge(volume.copies),
+  volume.deleted && badge("deleted: only its snapshots remain"),
   !volume.ready && badge(volume.group ? "not ready" : "failed", "failing"),
 ];
 const snapshotsCell = ({ name, snapshots, held_by_snapshots }) => !snapshots ? "–"

@@ -1,0 +1,62 @@
+package io.blocklane.internal.csi.common;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
+
+/**
+ * A volume's id is its name on the server, and a snapshot's is {@code VOLUME@SNAPSHOT}. Text from Kubernetes becomes part of
+ * a URL, an initiator's name or an argument only after it has passed through here.
+ */
+public final class Ids {
+    private static final String NAME = "[a-z0-9][a-z0-9._-]{0,62}";
+    private static final int DIGEST_DIGITS = 32;
+
+    private Ids() {}
+
+    /** The name itself if the server allows it, as it does those that Kubernetes generates, and otherwise a digest of it. */
+    public static String serverName(String requested) {
+        return requested.matches(NAME) ? requested : "csi-" + digest(requested);
+    }
+
+    public static boolean isVolume(String id) {
+        return id.matches(NAME);
+    }
+
+    public static boolean isSnapshot(String id) {
+        return id.matches(NAME + "@" + NAME);
+    }
+
+    /** An id that the server would not allow names no volume. */
+    public static String existingVolume(String id) {
+        if (!isVolume(CsiException.required(id, "the volume's id"))) {
+            throw noVolume(id);
+        }
+        return id;
+    }
+
+    public static CsiException noVolume(String id) {
+        return CsiException.notFound("there is no volume " + CsiException.quote(id));
+    }
+
+    /** The host record by which one node has one volume. */
+    public static String hostName(String volume, String node) {
+        return hostPrefix(volume) + digest(node).substring(0, DIGEST_DIGITS / 2);
+    }
+
+    public static String hostPrefix(String volume) {
+        return "csi-" + digest(volume) + "-";
+    }
+
+    public static String digest(String text) {
+        try {
+            return HexFormat.of()
+                    .formatHex(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)))
+                    .substring(0, DIGEST_DIGITS);
+        } catch (NoSuchAlgorithmException e) {
+            throw new AssertionError("every JVM has SHA-256", e);
+        }
+    }
+}
