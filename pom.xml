@@ -5,7 +5,7 @@
 
   <groupId>io.blocklane</groupId>
   <artifactId>blocklane-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
 
   <name>Blocklane</name>

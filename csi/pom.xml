@@ -5,7 +5,7 @@
   <parent>
     <groupId>io.blocklane</groupId>
     <artifactId>blocklane-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>blocklane-csi</artifactId>
   <description>The CSI driver, which provisions and attaches volumes for Kubernetes</description>

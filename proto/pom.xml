@@ -6,7 +6,7 @@
   <parent>
     <groupId>io.blocklane</groupId>
     <artifactId>blocklane-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>blocklane-proto</artifactId>

@@ -6,7 +6,7 @@
   <parent>
     <groupId>io.blocklane</groupId>
     <artifactId>blocklane-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>blocklane-server</artifactId>
@@ -161,6 +161,8 @@
               <includes>
                 <include>**/CopyList.class</include>
                 <include>**/DiscardingDrive.class</include>
+                <include>**/JsonNames*.class</include>
+                <include>**/StoredNames.class</include>
               </includes>
             </configuration>
           </execution>

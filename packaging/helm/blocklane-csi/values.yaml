@@ -37,10 +37,12 @@ node:
   tolerations: [{operator: Exists}]
   resources: {requests: {cpu: 20m, memory: 192Mi}}
 
+# Where Kubernetes publishes the images of its CSI sidecars, or your mirror of that.
+sidecarRepository: registry.k8s.io/sig-storage
 sidecars:
-  provisioner: registry.k8s.io/sig-storage/csi-provisioner:v5.3.0
-  attacher: registry.k8s.io/sig-storage/csi-attacher:v4.9.0
-  resizer: registry.k8s.io/sig-storage/csi-resizer:v1.13.2
-  snapshotter: registry.k8s.io/sig-storage/csi-snapshotter:v8.3.0
-  healthMonitor: registry.k8s.io/sig-storage/csi-external-health-monitor-controller:v0.15.0
-  registrar: registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.14.0
+  provisioner: csi-provisioner:v6.3.0
+  attacher: csi-attacher:v4.12.0
+  resizer: csi-resizer:v2.2.1
+  snapshotter: csi-snapshotter:v8.6.0
+  healthMonitor: csi-external-health-monitor-controller:v0.15.0
+  registrar: csi-node-driver-registrar:v2.17.0

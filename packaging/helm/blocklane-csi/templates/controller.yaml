@@ -29,7 +29,7 @@ spec:
             - {name: trust, mountPath: /trust, readOnly: true}
         {{- range $name, $options := $sidecars }}
         - name: {{ kebabcase $name }}
-          image: {{ get $.Values.sidecars $name | quote }}
+          image: {{ printf "%s/%s" $.Values.sidecarRepository (get $.Values.sidecars $name) | quote }}
           args: {{ concat (list "--csi-address=/csi/csi.sock" "--leader-election" "--timeout=120s") $options | toJson }}
           securityContext: {{ include "confined" $ }}
           volumeMounts: [{name: socket, mountPath: /csi}]

@@ -33,7 +33,7 @@ spec:
             - {name: root, mountPath: /host, mountPropagation: HostToContainer}
             - {name: trust, mountPath: /trust, readOnly: true}
         - name: registrar
-          image: {{ quote .Values.sidecars.registrar }}
+          image: {{ printf "%s/%s" .Values.sidecarRepository .Values.sidecars.registrar | quote }}
           args:
             - --csi-address=/csi/csi.sock
             - {{ printf "--kubelet-registration-path=%s/plugins/csi.blocklane.io/csi.sock" .Values.kubeletDir | quote }}

@@ -46,7 +46,7 @@ class ArchitectureTest {
             api: proto.iscsi proto.nvme.auth
             csi.wire:
             csi.common: proto proto.iscsi proto.nvme* api csi.wire
-            csi.controller: proto.iscsi proto.nvme.auth api csi.wire csi.common
+            csi.controller: proto proto.iscsi proto.nvme.auth api csi.wire csi.common
             csi.node: proto.iscsi proto.nvme.auth api csi.wire csi.common
             csi: api csi*
             client.internal.session: os verbs proto*
@@ -69,7 +69,7 @@ class ArchitectureTest {
             server.store.write: os server.common server.volume server.store*
             server.store.check: os server.volume server.store*
             server.store: os server.common server.volume server.store*
-            server.catalog: proto.srp proto.iscsi proto.nvme* server.common server.volume
+            server.catalog: proto proto.srp proto.iscsi proto.nvme* server.common server.volume
             server.backup: os proto server.volume server.catalog
             server.copy: os server.common server.volume
             server.backup.repository: server.volume server.store.device server.catalog server.backup

@@ -167,6 +167,21 @@ class WebPageTest extends PageContract {
     }
 
     @Test
+    void anAdminMakesAScopedTokenAndKeepsOnlyTheSnapshotsOfAVolume() {
+        cli.run("volume create old --size 1M");
+        cli.run("snapshot create old@last");
+        signInAsAdmin();
+
+        act(page.locator("#tokens"), "New token", "name", "driver", "scope", "k8s");
+        button(dialog(), "Close").click();
+        act(row("old"), "Keep only snapshots", "name", "old");
+
+        assertThat(row("token driver")).containsText("k8s");
+        assertThat(row("old")).containsText("only its snapshots remain");
+        Assertions.assertThat(cli.run("snapshot list")).contains("old@last");
+    }
+
+    @Test
     void actionsWaitForTheCatalog() {
         page.route("**/v1/cluster", Route::abort);
         signInAsAdmin();

@@ -15,7 +15,6 @@ import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -137,18 +136,7 @@ public final class Api {
             @Nullable String problem) {}
 
     /** The rate caps of a volume, where 0 is no cap. The bandwidth is in bytes a second. */
-    public record Limits(long iops, long bandwidth) {
-        // With lower caps, a host's queued commands would time out.
-        private static final long MIN_IOPS = 10;
-        private static final long MIN_BANDWIDTH = 1 << 20;
-
-        /** Why the server would refuse these caps. */
-        public Optional<String> objection() {
-            return (iops != 0 && iops < MIN_IOPS) || (bandwidth != 0 && bandwidth < MIN_BANDWIDTH)
-                    ? Optional.of("a cap is 0 for none, or else at least " + MIN_IOPS + " IOPS or 1 MiB a second")
-                    : Optional.empty();
-        }
-    }
+    public record Limits(long iops, long bandwidth) {}
 
     public record NewSize(long size, boolean force) {}
 

@@ -10,6 +10,7 @@ import io.blocklane.internal.api.Api;
 import io.blocklane.internal.csi.common.CsiException;
 import io.blocklane.internal.csi.wire.Wire;
 import io.blocklane.system.Daemon;
+import io.blocklane.system.InjectsFaults;
 import io.blocklane.system.TestServer;
 import io.vertx.grpc.common.GrpcStatus;
 import java.io.IOException;
@@ -22,11 +23,10 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.IntSupplier;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-@Tag("fault")
+@InjectsFaults
 class ClaimStormTest {
     private static final int CLAIMS = 200;
 

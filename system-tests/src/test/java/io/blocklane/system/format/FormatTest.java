@@ -1,11 +1,13 @@
 package io.blocklane.system.format;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.internal.server.Server;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigFile;
+import io.blocklane.internal.server.pool.drive.DriveLabel;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
@@ -16,12 +18,16 @@ import io.blocklane.system.disk.FaultyDisk;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipInputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.FieldSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a release has stored has to open in every later one. A sample is never written again. */
 class FormatTest {
@@ -41,19 +47,21 @@ class FormatTest {
         }
     }
 
-    @Test
-    void aServerOfFormat1Opens() throws IOException {
-        unpack(1);
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void aServerOpens(int format) throws IOException {
+        unpack(format);
         try (TestServer server = new TestServer(folder.resolve("single"))) {
-            assertIsWhole(server.cli);
+            assertIsWhole(server.cli, format);
             assertThat(server.cli.volume("spare").writeBack()).isTrue();
         }
         new Cli(folder.resolve("single")).run("check");
     }
 
-    @Test
-    void aClusterOfFormat1Opens(@TempDir Path configuration) throws IOException {
-        unpack(1);
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void aClusterOpens(int format, @TempDir Path configuration) throws IOException {
+        unpack(format);
         Sample.writeClusterConfiguration(configuration);
         List<Server> nodes = new ArrayList<>();
         try {
@@ -68,15 +76,59 @@ class FormatTest {
             }
             Cli cli = new Cli(folder.resolve("n2/data"));
             cli.run("cluster status --wait");
-            assertIsWhole(cli);
+            assertIsWhole(cli, format);
         } finally {
             Background.joinAll(nodes.stream().map(node -> Background.start(node::close)));
         }
     }
 
     @Test
-    void backupsOfFormat1Restore() throws IOException {
-        unpack(1);
+    void aServerWithMirrorsOpens() throws IOException {
+        unpack(2);
+        List<Path> drives = List.of(folder.resolve("pool/first"), folder.resolve("pool/second"));
+        // The drives look for each other where they were when the sample was made.
+        for (Path drive : drives) {
+            DriveLabel label = DriveLabel.read(drive).orElseThrow();
+            new DriveLabel(
+                            label.pool(),
+                            label.drive(),
+                            drives.stream().map(Path::toString).toList(),
+                            label.start())
+                    .write(drive);
+        }
+
+        try (TestServer server = new TestServer(drives.get(0))) {
+            assertIsWhole(server.cli, 2);
+            assertThat(server.cli.volume("data").copies().drives()).hasSize(2);
+            await().atMost(Duration.ofMinutes(1))
+                    .until(() -> server.cli.attempt("status").status() == 0);
+        }
+        new Cli(drives.get(0)).run("check");
+    }
+
+    @ParameterizedTest
+    @FieldSource("io.blocklane.system.format.Sample#REPOSITORIES")
+    void aRepositoryRestores(String name) throws IOException {
+        unpack(2);
+        String repository = Sample.locate(folder, name);
+
+        try (TestServer server = new TestServer(folder.resolve("rebuilt"))) {
+            assertThat(Cli.execute(("backup verify " + repository).split(" ", -1))
+                            .status())
+                    .isZero();
+            server.cli.run("backup restore data " + repository);
+            server.cli.run("catalog restore " + repository);
+
+            try (Mount mount = Sample.mount(server.cli, "data")) {
+                assertThat(Noise.read(mount, 0, Sample.SIZE)).isEqualTo(Sample.content(2));
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void backupFilesRestore(int format) throws IOException {
+        unpack(format);
         try (TestServer server = new TestServer(folder.resolve("rebuilt"))) {
             server.cli.run("backup restore data " + folder.resolve("full.backup") + " "
                     + folder.resolve("incremental.backup"));
@@ -87,7 +139,16 @@ class FormatTest {
         }
     }
 
-    private void assertIsWhole(Cli cli) throws IOException {
+    private void assertIsWhole(Cli cli, int format) throws IOException {
+        if (format > 1) {
+            assertThat(cli.run("host show db")).contains(Sample.NQN, "databases");
+            assertThat(cli.run("export list")).contains("databases");
+            assertThat(cli.run("token list")).contains("k8s");
+            assertThat(cli.run("schedule list")).contains("hourly", "paused");
+            assertThat(cli.volume("spare").labels()).containsEntry("tier", "gold");
+            assertThat(cli.volume("gone").deleted()).isTrue();
+            assertThat(image(cli, "gone@last")).hasBinaryContent(Sample.content(2));
+        }
         assertThat(cli.volume("spare").size()).isEqualTo(1L << 40);
         assertThat(cli.volume("spare").blockSize()).isEqualTo(4096);
         assertThat(cli.volume("data").limits().iops()).isEqualTo(100_000);

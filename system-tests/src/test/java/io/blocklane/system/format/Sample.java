@@ -1,17 +1,21 @@
 package io.blocklane.system.format;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.client.Reservations;
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.ClusterView;
 import io.blocklane.system.Cli;
 import io.blocklane.system.Daemon;
 import io.blocklane.system.Noise;
 import io.blocklane.system.RawIscsiInitiator;
 import io.blocklane.system.ServerProcess;
 import io.blocklane.system.Shell;
+import io.blocklane.system.cluster.TestCluster;
+import io.blocklane.system.nvme.TestKeys;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -20,7 +24,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Writes what {@link FormatTest} opens: the data directories of a server and of a cluster that were killed, and backups.
+ * Writes what {@link FormatTest} opens: the data directories of a server, a server with two drives and a cluster, all of them killed, and backups in files and in repositories.
  * {@code scripts/lib/format-sample} runs it, once for each format.
  */
 public final class Sample {
@@ -28,6 +32,8 @@ public final class Sample {
     static final int SIZE = 1 << 20;
     static final long KEY = 0x1234;
     static final List<String> NODES = List.of("n1", "n2", "n3");
+    static final List<String> REPOSITORIES = List.of("plain", "encrypted");
+    static final String NQN = "nqn.2026-12.test:db";
     static final MountOptions HOST = MountOptions.defaults()
             .withInitiatorName(RawIscsiInitiator.iqn("web"))
             .withChap("web", "a-sample-secret");
@@ -53,6 +59,12 @@ public final class Sample {
         assertThat(init.status()).as(init.output()).isZero();
     }
 
+    /** The arguments that name one of the repositories. */
+    static String locate(Path folder, String repository) {
+        return "file://" + folder.resolve(repository)
+                + (repository.equals("encrypted") ? " --key-file " + folder.resolve("repository.key") : "");
+    }
+
     static Mount mount(Cli cli, String volume) throws IOException {
         Api.ExportView export = cli.export(volume);
         return Mount.open(export.paths().isEmpty() ? List.of(export.uris().get("iscsi")) : export.paths(), HOST);
@@ -66,12 +78,25 @@ public final class Sample {
             server.cli.run("backup create data@first " + folder.resolve("full.backup"));
             server.cli.run("backup create data@second --since first " + folder.resolve("incremental.backup"));
             server.cli.run("catalog backup " + folder.resolve("catalog.backup"));
+            Files.writeString(folder.resolve("repository.key"), "ab".repeat(32));
+            for (String repository : REPOSITORIES) {
+                Files.createDirectory(folder.resolve(repository));
+                server.cli.run("backup create data@first " + locate(folder, repository));
+                server.cli.run("backup create data@second " + locate(folder, repository));
+            }
             // So that RocksDB has tables as well as a log.
             server.kill();
             server.start();
             change(server.cli, 3);
             server.kill();
         }
+        try (ServerProcess server = ServerProcess.overTcp(folder.resolve("pool/first"))) {
+            server.cli.run("drive add second " + folder.resolve("pool/second"));
+            fill(server.cli, " --copies 2", folder);
+            change(server.cli, 3);
+            server.kill();
+        }
+
         writeClusterConfiguration(folder);
         List<Daemon> nodes = new ArrayList<>();
         for (String node : NODES) {
@@ -80,6 +105,8 @@ public final class Sample {
         try {
             Cli cli = new Cli(folder.resolve("n1/data"));
             cli.run("cluster status --wait");
+            await().atMost(TestCluster.PATIENCE)
+                    .until(() -> cli.json("cluster status", ClusterView.class).level() > 1);
             fill(cli, " --replicas 3", folder);
             change(cli, 3);
         } finally {
@@ -105,6 +132,18 @@ public final class Sample {
             mount.reservations().register(KEY);
             mount.reservations().reserve(Reservations.Type.WRITE_EXCLUSIVE_ALL_REGISTRANTS);
         }
+
+        cli.run("host create db --group databases --nqn " + NQN + " "
+                + TestKeys.option(cli, TestKeys.HOST, TestKeys.CONTROLLER));
+        cli.run("export create spare --host-group databases");
+        cli.run("token create driver --scope k8s");
+        cli.run("volume set spare --label tier=gold");
+        cli.run("schedule create hourly --label tier=gold --every 1h --keep 24 --backup-to file://"
+                + Files.createTempDirectory(folder, "share"));
+        cli.run("schedule set hourly --pause");
+        cli.run("volume create gone --from data@second");
+        cli.run("snapshot create gone@last");
+        cli.run("volume delete gone --keep-snapshots");
     }
 
     /** The last one leaves each kind of record in the journal. */

@@ -1,5 +1,7 @@
 package io.blocklane.internal.server;
 
+import static io.blocklane.internal.server.StoredNames.MESSAGES;
+import static io.blocklane.internal.server.StoredNames.names;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -10,60 +12,12 @@ import io.blocklane.internal.server.JsonNames.Name;
 import io.blocklane.internal.server.catalog.CatalogBackup;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** Renaming a class, a field or a constant must not change what is stored or sent. */
 class PinnedNamesTest {
-    /** Nodes pass over the fields that they do not know in these, and in nothing else. */
-    private static final String MESSAGES = "message";
-
-    /** Every type that is stored, or sent between nodes, by the label that it has in {@code released-names.txt}. */
-    private static final Map<String, String> ROOTS = Map.ofEntries(
-            Map.entry("header", "catalog.Header"),
-            Map.entry("volume", "catalog.VolumeEntry"),
-            Map.entry("export", "catalog.Export"),
-            Map.entry("host", "catalog.Host"),
-            Map.entry("token", "catalog.Token"),
-            Map.entry("schedule", "catalog.Schedule"),
-            Map.entry("scrub", "catalog.ScrubRecord"),
-            Map.entry("repository", "backup.repository.Repository$Label"),
-            Map.entry("backup-index", "backup.repository.BackupIndex"),
-            Map.entry("catalog-backup", "catalog.CatalogBackup"),
-            Map.entry("backup", "backup.BackupHeader"),
-            Map.entry("drive", "pool.records.DriveEntry"),
-            Map.entry("drive-identity", "pool.records.DriveIdentity"),
-            Map.entry("drive-label", "pool.drive.DriveLabel"),
-            Map.entry("volume-set", "pool.records.VolumeSet"),
-            Map.entry("sync-point", "pool.records.SyncPoint"),
-            Map.entry("quorum", "pool.records.Quorum"),
-            Map.entry("witness", "pool.records.Witness"),
-            Map.entry("node-drives", "cluster.node.NodeDrives$Listing"),
-            Map.entry("version", "cluster.membership.CatalogCopy$Version"),
-            Map.entry("step", "cluster.replica.ControlEntry"),
-            Map.entry("pending", "cluster.replica.Replica$PendingControlEntry"),
-            Map.entry("position", "cluster.raft.Position"),
-            Map.entry("line", "cluster.replica.VolumeAncestry"),
-            Map.entry("arrival", "cluster.move.Arrival"),
-            Map.entry("vote", "cluster.raft.RaftState$Vote"),
-            Map.entry("log-end", "cluster.raft.RaftState$LogEnd"),
-            Map.entry(MESSAGES, "cluster.rpc.Request"),
-            Map.entry("reservations", "export.reservation.Reservations"),
-            Map.entry("question", "export.reservation.ReplicatedReservations$Query"),
-            Map.entry("answer", "export.reservation.ReplicatedReservations$Answer"),
-            Map.entry("news", "export.reservation.ReplicatedReservations$Notification"));
-
-    static List<Name> names() throws ClassNotFoundException {
-        List<Name> names = new ArrayList<>();
-        for (Map.Entry<String, String> root : ROOTS.entrySet()) {
-            names.addAll(JsonNames.of(root.getKey(), Class.forName("io.blocklane.internal.server." + root.getValue())));
-        }
-        return names;
-    }
-
-    /** Those of release 0.1.0. The file never changes. */
+    /** Those of all releases. No line ever leaves the file. */
     private static List<String> released() throws IOException {
         try (InputStream in = requireNonNull(PinnedNamesTest.class.getResourceAsStream("released-names.txt"))) {
             return new String(in.readAllBytes(), UTF_8).lines().toList();

@@ -3,6 +3,7 @@ package io.blocklane.internal.csi.controller;
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.csi.common.CsiException;
 import io.blocklane.internal.csi.common.Route;
+import io.blocklane.internal.proto.CapRule;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -56,9 +57,8 @@ record StorageClass(
         });
         Api.Limits caps = new Api.Limits(
                 Objects.requireNonNullElse(number(own, "iops"), 0), rate(own.getOrDefault("bandwidth", "0")));
-        // The caps are set after the volume is made. If the server refused them then, Kubernetes would never learn of
-        // that volume.
-        caps.objection().ifPresent(objection -> {
+        // The caps are set after the volume is made. A refusal then would leave a volume that Kubernetes never sees.
+        CapRule.objection(caps.iops(), caps.bandwidth()).ifPresent(objection -> {
             throw CsiException.invalid(objection);
         });
         return new StorageClass(Route.of(own), number(own, "replicas"), number(own, "copies"), caps, labels);

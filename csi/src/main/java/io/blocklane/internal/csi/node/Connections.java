@@ -153,11 +153,15 @@ final class Connections {
         initiatorOf(sessions).abandon(sessions);
     }
 
-    void rescan(String volume) throws IOException {
-        List<Session> sessions = of(volume);
-        if (!sessions.isEmpty()) {
-            initiatorOf(sessions).rescan(sessions);
-        }
+    /** One rescan may not do, because the nodes of a cluster learn of a new size one after another. */
+    void awaitSize(String volume, Disk disk, long size) throws IOException {
+        Sysfs.await("the disk did not grow", () -> {
+            List<Session> sessions = of(volume);
+            if (disk.size() < size && !sessions.isEmpty()) {
+                initiatorOf(sessions).rescan(sessions, size);
+            }
+            return Optional.of(disk).filter(grown -> grown.size() >= size);
+        });
     }
 
     void detach(String volume) throws IOException {

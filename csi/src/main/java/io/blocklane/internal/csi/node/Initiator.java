@@ -23,8 +23,8 @@ sealed interface Initiator permits NvmeInitiator, IscsiInitiator {
     /** Whether the device is that volume, and ready for use. */
     boolean isReady(Disk disk, Attachment attachment);
 
-    /** Makes the kernel read the volume's size again. */
-    void rescan(List<Session> sessions) throws IOException;
+    /** Makes the kernel read the volume's size again, in the expectation of that many bytes. */
+    void rescan(List<Session> sessions, long size) throws IOException;
 
     /** Fails the I/O that waits for a path, and all later I/O. */
     void abandon(List<Session> sessions) throws IOException;

@@ -186,13 +186,17 @@ record IscsiInitiator(Programs programs, SharedKey key) implements Initiator {
     }
 
     @Override
-    public void rescan(List<Session> sessions) throws IOException {
-        for (Disk path :
-                pathsOf(sessions.stream().filter(Session::live).toList()).toList()) {
+    public void rescan(List<Session> sessions, long size) throws IOException {
+        List<Disk> small = pathsOf(sessions).filter(path -> path.size() < size).toList();
+        if (!small.isEmpty() && !sessions.stream().allMatch(Session::live)) {
+            throw new IOException("the disk cannot grow while one of its iSCSI paths is down");
+        }
+        for (Disk path : small) {
             Sysfs.write(path.attribute("device/rescan"), "1");
         }
         Optional<Disk> map = mapOf(sessions);
-        if (map.isPresent()) {
+        // A map cannot be larger than any of its paths.
+        if (map.isPresent() && small.stream().allMatch(path -> path.size() >= size)) {
             programs.runOnHost("multipathd", "resize", "map", nameOf(map.get())).require();
         }
     }

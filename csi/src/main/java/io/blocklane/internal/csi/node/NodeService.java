@@ -205,8 +205,7 @@ public final class NodeService {
                 throw new CsiException(
                         GrpcStatus.OUT_OF_RANGE, "the controller has not expanded volume '" + volume + "' that far");
             }
-            connections.rescan(volume);
-            Sysfs.await("the disk did not grow", () -> Optional.of(disk).filter(grown -> grown.size() >= size));
+            connections.awaitSize(volume, disk, size);
             if (mount.isFileSystemOn(disk)) {
                 // The pod's own mount may be read-only.
                 Optional<Mounts.Mount> staged = request.getStagingPath().isEmpty()

@@ -103,7 +103,7 @@ record NvmeInitiator(Programs programs, SharedKey key) implements Initiator {
     }
 
     @Override
-    public void rescan(List<Session> sessions) throws IOException {
+    public void rescan(List<Session> sessions, long size) throws IOException {
         for (Session session : sessions) {
             if (session.live()) {
                 Sysfs.write(session.folder().resolve("rescan_controller"), "1");

@@ -8,7 +8,6 @@ import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Reads the kernel's view of devices. They come and go at any time, so what has vanished reads as empty. */
@@ -17,6 +16,10 @@ final class Sysfs {
 
     private static final Duration PATIENCE = Duration.ofSeconds(60);
     private static final Duration POLL = Duration.ofMillis(100);
+
+    interface Search<T> {
+        Optional<T> get() throws IOException;
+    }
 
     private Sysfs() {}
 
@@ -42,7 +45,7 @@ final class Sysfs {
     }
 
     /** Waits for something that the kernel or a daemon does in the background. */
-    static <T> T await(String failure, Supplier<Optional<T>> search) throws IOException {
+    static <T> T await(String failure, Search<T> search) throws IOException {
         long deadline = System.nanoTime() + PATIENCE.toNanos();
         for (Optional<T> found = search.get(); ; found = search.get()) {
             if (found.isPresent()) {

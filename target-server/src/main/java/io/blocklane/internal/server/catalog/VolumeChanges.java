@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.catalog;
 
+import io.blocklane.internal.proto.CapRule;
 import io.blocklane.internal.server.volume.RateLimits;
 import io.blocklane.internal.server.volume.SpaceLimit;
 import io.blocklane.internal.server.volume.StoreChange;
@@ -250,9 +251,6 @@ public final class VolumeChanges {
     /** Sets a volume's rate limits. A limit that is null is left unchanged, and a limit of 0 is removed. */
     public record Limit(
             String name, @Nullable Long iops, @Nullable Long bandwidth) implements CatalogChange {
-        // With lower limits, a host's queued commands would time out.
-        private static final long MIN_IOPS = 10;
-        private static final long MIN_BANDWIDTH = 1 << 20;
 
         @Override
         public CatalogState applyTo(CatalogState state) {
@@ -264,11 +262,9 @@ public final class VolumeChanges {
             RateLimits limits = new RateLimits(
                     iops == null ? entry.limits().iops() : iops,
                     bandwidth == null ? entry.limits().bandwidth() : bandwidth);
-            if ((limits.iops() != 0 && limits.iops() < MIN_IOPS)
-                    || (limits.bandwidth() != 0 && limits.bandwidth() < MIN_BANDWIDTH)) {
-                throw CatalogException.invalid(
-                        "a cap is 0 for none, or else at least " + MIN_IOPS + " IOPS or 1 MiB a second");
-            }
+            CapRule.objection(limits.iops(), limits.bandwidth()).ifPresent(objection -> {
+                throw CatalogException.invalid(objection);
+            });
             return entry.with(limits);
         }
     }

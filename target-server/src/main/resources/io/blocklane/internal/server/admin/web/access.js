@@ -66,8 +66,9 @@ function deleteHost({ name, volumes }) {
 }
 
 function newToken() {
-  ask("New token", [nameField(), checkbox("Read-only: it can look, but change nothing", "read_only")], "Create",
-    form => api("POST", "tokens", { name: form.name.trim(), read_only: !!form.read_only }),
+  ask("New token", [nameField(), checkbox("Read-only: it can look, but change nothing", "read_only"),
+    field("Scope", "scope"), hint("With a scope, it reaches only the volumes that tokens of that scope have made.")], "Create",
+    form => api("POST", "tokens", { name: form.name.trim(), read_only: !!form.read_only, scope: form.scope.trim() || null }),
     { next: ({ name, token }) => inform("Token " + name, [paragraph("Copy it now. It cannot be shown again."), copyable(token)]) });
 }
 
@@ -89,6 +90,7 @@ function showAccess() {
   showTable("#tokens", [
     textColumn("Name", token => token.name),
     textColumn("Rights", token => token.read_only ? "read-only" : "admin"),
+    textColumn("Scope", token => token.scope ?? "–"),
     { title: "Created", cell: token => token.created ? moment(token.created) : "–", order: token => token.created ?? "" },
     // The one without a date is the data directory's own.
     actionColumn(token => token.created && dangerButton("Revoke", () => revokeToken(token.name))),

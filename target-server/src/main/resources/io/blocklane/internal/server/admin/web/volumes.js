@@ -51,6 +51,14 @@ function askToDelete(route, name, consequence, snapshots) {
     name, "Delete", form => api("DELETE", `${path(route, name)}?force=${!!form.force}`));
 }
 
+function deleteKeepingSnapshots({ name }) {
+  const hosts = grantsOf(name).map(({ host }) => hostName(host));
+  askToDestroy("Delete the data of " + name, [
+    paragraph("What was written since its last snapshot is lost for good. Its snapshots stay, and a rollback brings the volume back."),
+    hosts.length > 0 && checkbox("Also delete its export to " + hosts.join(", "), "force", { required: true }),
+  ], name, "Delete", form => api("DELETE", `${path("volumes", name)}?keep_snapshots=true&force=${!!form.force}`));
+}
+
 function editVolume(volume) {
   ask("Edit " + volume.name, [
     nameField(volume.name),
@@ -125,6 +133,7 @@ const VOLUME_COLUMNS = [
     button("Cap", () => capVolume(volume)),
     hasSpareDrive() && button("Move", () => moveVolume(volume)),
     inCluster() && (volume.move && volume.move.group !== volume.group ? button("Cancel move", () => cancelMove(volume)) : button("Move", () => regroupVolume(volume))),
+    volume.snapshots > 0 && !volume.deleted && dangerButton("Keep only snapshots", () => deleteKeepingSnapshots(volume)),
     dangerButton("Delete", () => askToDelete("volumes", volume.name, "Its data is lost for good. Its clones stay.", volume.snapshots)),
   ]),
 ];
