@@ -1,4 +1,7 @@
 package io.blocklane.system.format;
+import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.volume.Records;
+import io.blocklane.internal.server.cluster.raft.LocalRecords;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -66,7 +69,8 @@ class FormatTest {
         List<Server> nodes = new ArrayList<>();
         try {
             for (String node : Sample.NODES) {
-                nodes.add(new Server(
+if (format > 1) {forgetCertificates(folder.resolve(node + "/data/groups/0"));}
+ nodes.add(new Server(
                         ConfigFile.read(configuration.resolve(node + "/blocklane.yaml"))
                                 .with(
                                         Config.DATA_DIR,
@@ -82,8 +86,13 @@ class FormatTest {
         }
     }
 
-    @Test
-    void aServerWithMirrorsOpens() throws IOException {
+    /** A sample holds no private keys. So its nodes get new certificates, which name another cluster than they recorded. */
+private static void forgetCertificates(Path catalog) throws IOException {
+try (Store store = Store.open(catalog, Server.storeOptions(Config.DEFAULTS.with(Config.RESERVE, "8M")))) {
+store.commit(List.of(new Records.Remove(LocalRecords.PREFIX + "cluster")));
+}}
+
+@Test void aServerWithMirrorsOpens() throws IOException {
         unpack(2);
         List<Path> drives = List.of(folder.resolve("pool/first"), folder.resolve("pool/second"));
         // The drives look for each other where they were when the sample was made.

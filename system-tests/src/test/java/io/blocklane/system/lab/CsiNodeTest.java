@@ -134,8 +134,7 @@ class CsiNodeTest {
         assertThat(claim.target()).doesNotExist();
     }
 
-    @Test
-    void aLargerCloneMountsBesideItsOriginAndReadOnly() {
+    @Test @Tag("long") void aLargerCloneMountsBesideItsOriginAndReadOnly() {
         Claim origin = Claim.of(driver.client, "origin", "nvme-tcp", fileSystem("xfs"));
         origin.attach();
         assertThat(origin.write().status()).isZero();
@@ -175,8 +174,7 @@ class CsiNodeTest {
         raw.detach();
     }
 
-    @Test
-    void aFormatThatWasInterruptedIsBegunAgain() {
+    @Test @Tag("long") void aFormatThatWasInterruptedIsBegunAgain() {
         Claim claim = Claim.of(driver.client, "interrupted", "nvme-tcp", fileSystem("xfs"));
         // The real mkfs is killed at its sixth write. By then it has written a superblock that blkid accepts.
         Shell.run("""
@@ -197,7 +195,7 @@ class CsiNodeTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"nvme-tcp", "iscsi"})
-    void aNodeThatWasCutOffNeverDeliversItsOldWrites(String transport) throws IOException {
+    @Tag("long") void aNodeThatWasCutOffNeverDeliversItsOldWrites(String transport) throws IOException {
         Claim claim = Claim.of(driver.client, "cut-" + transport, transport, fileSystem("ext4"));
         claim.attach();
         assertThat(claim.write().status()).isZero();
@@ -226,8 +224,7 @@ class CsiNodeTest {
         claim.detach();
     }
 
-    @Test
-    void aReplicatedVolumeHasAPathToEveryNodeAndSurvivesItsLeader() throws IOException {
+    @Test @Tag("long") void aReplicatedVolumeHasAPathToEveryNodeAndSurvivesItsLeader() throws IOException {
         Shell.run("start_multipathd 3602b10c0000000000000000000000000");
         try (TestCluster cluster = new TestCluster(
                 Lab.directoryOnDisk().resolve("cluster"), 3, config -> config.with(Config.ELECTION_MILLIS, "4000"))) {
