@@ -44,5 +44,5 @@ sidecars:
   attacher: csi-attacher:v4.12.0
   resizer: csi-resizer:v2.2.1
   snapshotter: csi-snapshotter:v8.6.0
-  healthMonitor: csi-external-health-monitor-controller:v0.15.0
+  healthMonitor: csi-external-health-monitor-controller:v0.18.0
   registrar: csi-node-driver-registrar:v2.17.0

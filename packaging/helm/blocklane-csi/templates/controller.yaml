@@ -13,6 +13,8 @@ spec:
       annotations: {blocklane.io/trust: {{ sha256sum .Values.caCertificate | quote }}}
     spec:
       serviceAccountName: {{ .Release.Name }}-controller
+      # Only the sidecars talk to Kubernetes' API, so only they get the token.
+      automountServiceAccountToken: false
       priorityClassName: system-cluster-critical
       nodeSelector: {{ toJson .Values.controller.nodeSelector }}
       tolerations: {{ toJson .Values.controller.tolerations }}
@@ -32,9 +34,17 @@ spec:
           image: {{ printf "%s/%s" $.Values.sidecarRepository (get $.Values.sidecars $name) | quote }}
           args: {{ concat (list "--csi-address=/csi/csi.sock" "--leader-election" "--timeout=120s") $options | toJson }}
           securityContext: {{ include "confined" $ }}
-          volumeMounts: [{name: socket, mountPath: /csi}]
+          volumeMounts:
+            - {name: socket, mountPath: /csi}
+            - {name: account, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
         {{- end }}
       volumes:
         - {name: socket, emptyDir: {}}
         - {name: scratch, emptyDir: {}}
+        - name: account
+          projected:
+            sources:
+              - serviceAccountToken: {path: token}
+              - configMap: {name: kube-root-ca.crt}
+              - downwardAPI: {items: [{path: namespace, fieldRef: {fieldPath: metadata.namespace}}]}
         - {name: trust, configMap: {name: {{ .Release.Name }}-trust}}

@@ -1,19 +1,27 @@
 package io.blocklane.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.Placement;
+import io.blocklane.internal.server.catalog.VolumeChanges;
 import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** A token that is limited to a scope, and a snapshot that outlives its volume. */
 class ScopeTest extends VolumeContract {
+    private static final String MY_HOST =
+            "POST /v1/hosts {'name': 'mine', 'iqns': ['iqn.2026-12.io.blocklane:csi.mine']}";
+
     private Http admin;
     private Http scoped;
 
@@ -70,7 +78,7 @@ class ScopeTest extends VolumeContract {
                 200,
                 scoped,
                 "POST /v1/volumes {'name': 'own', 'size': 1048576, 'labels': {'blocklane.io/scope': 'other'}}",
-                "POST /v1/hosts {'name': 'mine', 'iqns': ['iqn.mine']}",
+                MY_HOST,
                 "POST /v1/exports {'volume': 'own', 'host': 'mine'}",
                 "POST /v1/snapshots {'names': ['own@s']}");
         assertAnswers(
@@ -84,7 +92,13 @@ class ScopeTest extends VolumeContract {
                 "POST /v1/exports {'volume': 'own', 'any_host': true}",
                 "POST /v1/exports {'volume': 'own@s', 'host': 'mine', 'target': 'disk'}",
                 "POST /v1/hosts {'name': 'wide', 'networks': ['0.0.0.0/0']}",
+                "POST /v1/hosts {'name': 'thief', 'iqns': ['iqn.2026-12.com.example:db']}",
+                "PUT /v1/hosts/mine {'nqns': ['nqn.2026-12.com.example:db']}",
+                "PUT /v1/hosts/mine {'groups': []}",
                 "PUT /v1/hosts/mine {'groups': ['database']}");
+        cli.run("export create disk@s --host other --target shared");
+        assertAnswers(200, scoped, "POST /v1/volumes {'name': 'shared', 'size': 1048576}");
+        assertAnswers(403, scoped, "POST /v1/exports {'volume': 'shared', 'host': 'mine'}");
         assertThat(scoped.send("GET /v1/volumes?label=blocklane.io/scope=other").body())
                 .doesNotContain("disk");
 
@@ -95,12 +109,32 @@ class ScopeTest extends VolumeContract {
     }
 
     @Test
+    void aVolumeThatAppearsWhileARequestWaitsIsOutOfReachToo() throws IOException {
+        assertAnswers(200, scoped, MY_HOST);
+        Catalog catalog = server.storage().catalog();
+        CompletableFuture<Void> export;
+        synchronized (catalog) {
+            export = Background.start(
+                    () -> assertAnswers(403, scoped, "POST /v1/exports {'volume': 'late', 'host': 'mine'}"));
+            await().until(() -> Thread.getAllStackTraces().values().stream()
+                    .flatMap(Stream::of)
+                    .anyMatch(frame -> frame.getMethodName().equals("createExport")));
+            catalog.apply(
+                    new VolumeChanges.Create("late", Catalog.newWwid(), 1 << 20, 512, false, null, Placement.DEFAULT));
+        }
+        export.join();
+    }
+
+    @Test
     void aDeletedVolumeHoldsOnlyItsSnapshotsUntilARollbackOrTheirDeletion() throws IOException {
         try (Mount mount = mount("disk")) {
             mount.write(1 << 19, ByteBuffer.allocate(4096).putInt(0, 7));
         }
         cli.run("snapshot create disk@t");
         assertThat(cli.attempt("volume delete disk --keep-snapshots").output()).contains("is exported");
+        try (Mount mount = mount("disk")) {
+            mount.write(0, ByteBuffer.allocate(4096).putInt(0, 8));
+        }
         cli.run("volume delete disk --keep-snapshots --force");
         server.restart();
         assertThat(cli.volume("disk").live()).isZero();

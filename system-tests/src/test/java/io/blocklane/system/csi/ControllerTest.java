@@ -13,10 +13,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.blocklane.client.Mount;
 import io.blocklane.client.MountOptions;
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.csi.common.Ids;
 import io.blocklane.internal.csi.common.InitiatorName;
 import io.blocklane.internal.csi.common.Route;
 import io.blocklane.internal.csi.common.SharedKey;
 import io.blocklane.internal.csi.wire.Wire;
+import io.blocklane.internal.server.catalog.Catalog;
+import io.blocklane.internal.server.catalog.Placement;
+import io.blocklane.internal.server.catalog.VolumeChanges;
 import io.blocklane.system.TestServer;
 import io.vertx.grpc.common.GrpcStatus;
 import java.io.IOException;
@@ -136,6 +140,8 @@ class ControllerTest {
                         "like 100Mi",
                         "replicas=3",
                         "need a cluster",
+                        "lane=nope",
+                        "there is no lane",
                         "lane=a&b",
                         "not the name of a lane")
                 .forEach((parameter, cause) -> assertRefused(
@@ -216,6 +222,68 @@ class ControllerTest {
         assertThat(server.cli.export("a").hosts()).hasSize(2).allMatch(Api.Grant::readOnly);
         csi.revoke(volume, "");
         csi.delete("a");
+        TestDriver.assertNothingIsLeft(server.cli);
+    }
+
+    @Test
+    void anOldNameComesBackNeitherByALateRequestNorByACatalogRestore() {
+        Wire.Volume volume = csi.create(claim("a", MIB, BLOCK));
+        String old = csi.grant(volume, ONE, BLOCK).get(Route.INITIATOR);
+        server.cli.run("catalog backup " + folder.resolve("catalog"));
+        csi.revoke(volume, ONE);
+
+        server.cli.run("catalog restore " + folder.resolve("catalog"));
+        assertThat(server.cli.volume("a").exported()).isFalse();
+
+        server.cli.run("host create " + Ids.hostName("a", "worker1") + " --group scope.k8s --iqn " + old);
+        assertThat(csi.grant(volume, ONE, BLOCK).get(Route.INITIATOR)).isNotEqualTo(old);
+    }
+
+    @Test
+    void aSharedVolumeIsRefusedWhileOthersThanNodesHaveIt() {
+        Wire.Usage shared = in(Wire.Usage.Mode.MULTI_NODE_MULTI_WRITER, BLOCK);
+        Wire.Volume volume = csi.create(claim("a", MIB, shared));
+        server.cli.run("export create a --any-host");
+
+        assertRefused(GrpcStatus.FAILED_PRECONDITION, "another node or host", () -> csi.grant(volume, ONE, shared));
+    }
+
+    @Test
+    void aVolumeWhoseCreationIsUnfinishedIsNotReported() throws IOException {
+        Catalog catalog = server.storage().catalog();
+        // The lock keeps the server from finishing the change in the background.
+        synchronized (catalog) {
+            catalog.record(new VolumeChanges.Create(
+                    "a",
+                    Catalog.newWwid(),
+                    MIB,
+                    512,
+                    false,
+                    null,
+                    Placement.DEFAULT,
+                    Map.of(
+                            "blocklane.io/scope",
+                            "k8s",
+                            "blocklane.io/transport",
+                            "nvme-tcp",
+                            "blocklane.io/lane",
+                            "default")));
+            assertRefused(GrpcStatus.ABORTED, "still being made", () -> csi.create(claim("a", MIB, BLOCK)));
+        }
+        catalog.finishIntentsOf(0);
+        assertThat(csi.create(claim("a", MIB, BLOCK)).getId()).isEqualTo("a");
+    }
+
+    @Test
+    void theSnapshotsOfAScheduleGoWithTheirVolumeAlsoAfterAnInterruption() {
+        csi.create(claim("a", MIB, BLOCK));
+        server.cli.run("schedule create daily --volume a --every 1d --keep 2");
+        server.cli.run("schedule run daily");
+        server.cli.run("volume delete a --keep-snapshots");
+        assertThat(server.cli.attempt("schedule run daily").output()).contains("there is no volume a");
+
+        csi.delete("a");
+
         TestDriver.assertNothingIsLeft(server.cli);
     }
 

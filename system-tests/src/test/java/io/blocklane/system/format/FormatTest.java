@@ -1,16 +1,16 @@
 package io.blocklane.system.format;
-import io.blocklane.internal.server.store.Store;
-import io.blocklane.internal.server.volume.Records;
-import io.blocklane.internal.server.cluster.raft.LocalRecords;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.blocklane.client.Mount;
 import io.blocklane.internal.server.Server;
+import io.blocklane.internal.server.cluster.raft.LocalRecords;
 import io.blocklane.internal.server.config.Config;
 import io.blocklane.internal.server.config.ConfigFile;
 import io.blocklane.internal.server.pool.drive.DriveLabel;
+import io.blocklane.internal.server.store.Store;
+import io.blocklane.internal.server.volume.Records;
 import io.blocklane.internal.verbs.MemoryFabric;
 import io.blocklane.system.Background;
 import io.blocklane.system.Cli;
@@ -69,8 +69,10 @@ class FormatTest {
         List<Server> nodes = new ArrayList<>();
         try {
             for (String node : Sample.NODES) {
-if (format > 1) {forgetCertificates(folder.resolve(node + "/data/groups/0"));}
- nodes.add(new Server(
+                if (format > 1) {
+                    forgetCertificates(folder.resolve(node + "/data/groups/0"));
+                }
+                nodes.add(new Server(
                         ConfigFile.read(configuration.resolve(node + "/blocklane.yaml"))
                                 .with(
                                         Config.DATA_DIR,
@@ -87,12 +89,14 @@ if (format > 1) {forgetCertificates(folder.resolve(node + "/data/groups/0"));}
     }
 
     /** A sample holds no private keys. So its nodes get new certificates, which name another cluster than they recorded. */
-private static void forgetCertificates(Path catalog) throws IOException {
-try (Store store = Store.open(catalog, Server.storeOptions(Config.DEFAULTS.with(Config.RESERVE, "8M")))) {
-store.commit(List.of(new Records.Remove(LocalRecords.PREFIX + "cluster")));
-}}
+    private static void forgetCertificates(Path catalog) throws IOException {
+        try (Store store = Store.open(catalog, Server.storeOptions(Config.DEFAULTS.with(Config.RESERVE, "8M")))) {
+            store.commit(List.of(new Records.Remove(LocalRecords.PREFIX + "cluster")));
+        }
+    }
 
-@Test void aServerWithMirrorsOpens() throws IOException {
+    @Test
+    void aServerWithMirrorsOpens() throws IOException {
         unpack(2);
         List<Path> drives = List.of(folder.resolve("pool/first"), folder.resolve("pool/second"));
         // The drives look for each other where they were when the sample was made.

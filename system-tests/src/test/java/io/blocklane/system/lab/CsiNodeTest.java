@@ -134,7 +134,9 @@ class CsiNodeTest {
         assertThat(claim.target()).doesNotExist();
     }
 
-    @Test @Tag("long") void aLargerCloneMountsBesideItsOriginAndReadOnly() {
+    @Test
+    @Tag("long")
+    void aLargerCloneMountsBesideItsOriginAndReadOnly() {
         Claim origin = Claim.of(driver.client, "origin", "nvme-tcp", fileSystem("xfs"));
         origin.attach();
         assertThat(origin.write().status()).isZero();
@@ -174,7 +176,9 @@ class CsiNodeTest {
         raw.detach();
     }
 
-    @Test @Tag("long") void aFormatThatWasInterruptedIsBegunAgain() {
+    @Test
+    @Tag("long")
+    void aFormatThatWasInterruptedIsBegunAgain() {
         Claim claim = Claim.of(driver.client, "interrupted", "nvme-tcp", fileSystem("xfs"));
         // The real mkfs is killed at its sixth write. By then it has written a superblock that blkid accepts.
         Shell.run("""
@@ -195,7 +199,8 @@ class CsiNodeTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"nvme-tcp", "iscsi"})
-    @Tag("long") void aNodeThatWasCutOffNeverDeliversItsOldWrites(String transport) throws IOException {
+    @Tag("long")
+    void aNodeThatWasCutOffNeverDeliversItsOldWrites(String transport) throws IOException {
         Claim claim = Claim.of(driver.client, "cut-" + transport, transport, fileSystem("ext4"));
         claim.attach();
         assertThat(claim.write().status()).isZero();
@@ -224,7 +229,9 @@ class CsiNodeTest {
         claim.detach();
     }
 
-    @Test @Tag("long") void aReplicatedVolumeHasAPathToEveryNodeAndSurvivesItsLeader() throws IOException {
+    @Test
+    @Tag("long")
+    void aReplicatedVolumeHasAPathToEveryNodeAndSurvivesItsLeader() throws IOException {
         Shell.run("start_multipathd 3602b10c0000000000000000000000000");
         try (TestCluster cluster = new TestCluster(
                 Lab.directoryOnDisk().resolve("cluster"), 3, config -> config.with(Config.ELECTION_MILLIS, "4000"))) {
@@ -257,7 +264,7 @@ class CsiNodeTest {
                 }
             }
         } finally {
-            Shell.run("stop_multipathd");
+            System.err.println(Shell.run("cat /run/multipathd.log; stop_multipathd"));
         }
     }
 }

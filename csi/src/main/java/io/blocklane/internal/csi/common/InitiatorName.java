@@ -1,5 +1,6 @@
 package io.blocklane.internal.csi.common;
 
+import io.blocklane.internal.proto.CsiNames;
 import io.blocklane.internal.proto.nvme.Nqn;
 import java.util.Optional;
 import java.util.UUID;
@@ -13,7 +14,9 @@ import java.util.regex.Pattern;
  * <p>The name contains the volume's id, so the kernel's list of sessions is all the state that a node needs.
  */
 public record InitiatorName(String volume, UUID nonce) {
-    private static final String PREFIX = ".2026-12.io.blocklane:csi.";
+    /** The part that the IQN and the NQN share. */
+    private static final String PREFIX = CsiNames.IQN_PREFIX.substring("iqn".length());
+
     private static final Pattern FORM = Pattern.compile("[in]qn" + Pattern.quote(PREFIX)
             + "(\\p{XDigit}{8}(?:-\\p{XDigit}{4}){3}-\\p{XDigit}{12})\\.([a-z0-9][a-z0-9.:-]{0,62})");
 

@@ -2,6 +2,7 @@ package io.blocklane.internal.csi.controller;
 
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.ApiException;
+import io.blocklane.internal.api.Attachment;
 import io.blocklane.internal.csi.common.CsiException;
 import io.blocklane.internal.csi.common.Ids;
 import io.blocklane.internal.csi.common.InitiatorName;
@@ -15,7 +16,6 @@ import io.vertx.grpc.common.GrpcStatus;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
@@ -50,26 +50,31 @@ public final class Attacher {
         boolean exclusive = Usages.isForOneNode(request.getUsage());
         return locks.with(volume, () -> {
             var unused = storage.volume(volume);
-            for (Api.Grant grant : grantsOf(volume)) {
+            List<Api.Grant> grants = grantsOf(volume);
+            for (Api.Grant grant : grants) {
                 if (host.equals(grant.host()) && grant.readOnly() != readOnly) {
                     throw new CsiException(
                             GrpcStatus.ALREADY_EXISTS,
                             "the node has volume '" + volume + "' already, with other rights");
                 }
-                if (!host.equals(grant.host()) && exclusive) {
+                boolean toNode = grant.host() != null && grant.host().startsWith(Ids.hostPrefix(volume));
+                if (!host.equals(grant.host()) && (exclusive || !toNode)) {
                     throw CsiException.precondition("volume '" + volume
                             + "' is exported to another node or host: see `blocklane export show " + volume + "`");
                 }
             }
-            InitiatorName name = putHost(volume, node);
+            if (grants.stream().noneMatch(grant -> host.equals(grant.host()))) {
+                replaceHost(volume, host);
+            }
             // The server checks again, because a second controller may be at work.
             storage.post(
                     "/exports?exclusive=" + exclusive,
                     new Api.NewExport(volume, host, false, null, null, readOnly),
                     Api.ExportView.class);
-            var unusedPaths = route.pathsOf(storage.attachment(volume, node, route.lane()));
+            Attachment attachment = storage.attachment(volume, node, route.lane());
+            var unusedPaths = route.pathsOf(attachment);
             return Wire.Granted.newBuilder()
-                    .putGrant(Route.INITIATOR, name.iqn())
+                    .putGrant(Route.INITIATOR, attachment.hostIqns().get(0))
                     .build();
         });
     }
@@ -80,16 +85,14 @@ public final class Attacher {
                 .orElse(List.of());
     }
 
-    private InitiatorName putHost(String volume, String node) throws IOException {
-        Optional<InitiatorName> earlier = storage.initiatorOf(volume, node);
-        if (earlier.isPresent()) {
-            return earlier.get();
-        }
+    /** A record without an export is not reused, because a request that arrived late may have brought an old name back. */
+    private void replaceHost(String volume, String host) throws IOException {
+        storage.deleteIfThere("/hosts/" + host);
         InitiatorName name = InitiatorName.draw(volume);
         storage.post(
                 "/hosts",
                 new Api.NewHost(
-                        Ids.hostName(volume, node),
+                        host,
                         List.of(name.iqn()),
                         null,
                         null,
@@ -100,7 +103,6 @@ public final class Attacher {
                         false,
                         null),
                 Api.HostView.class);
-        return name;
     }
 
     /** Returns once the node cannot write. It does not take part in this, so it may be dead or cut off. */

@@ -1,6 +1,7 @@
 package io.blocklane.internal.csi.controller;
 
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.api.Attachment;
 import io.blocklane.internal.csi.common.CsiException;
 import io.blocklane.internal.csi.common.Ids;
 import io.blocklane.internal.csi.common.Locks;
@@ -53,7 +54,7 @@ public final class Provisioner {
         return locks.with(name, () -> {
             // An earlier attempt may have made the volume, and its source may be gone since.
             Optional<Api.VolumeView> earlier = storage.find("/volumes/" + name, Api.VolumeView.class);
-            Api.VolumeView volume = earlier.isPresent() ? earlier.get() : make(name, request, wanted);
+            Api.VolumeView volume = earlier.isPresent() ? requireFinished(earlier.get()) : make(name, request, wanted);
             if (!matches(volume, request, wanted)) {
                 throw new CsiException(
                         GrpcStatus.ALREADY_EXISTS,
@@ -70,7 +71,20 @@ public final class Provisioner {
         });
     }
 
+    /** The server lists a volume only once it has its content. */
+    private Api.VolumeView requireFinished(Api.VolumeView volume) throws IOException {
+        return Stream.of(storage.get("/volumes?limit=1&prefix=" + volume.name(), Api.VolumeView[].class))
+                .filter(listed -> listed.name().equals(volume.name()))
+                .findAny()
+                .orElseThrow(() ->
+                        new CsiException(GrpcStatus.ABORTED, "the volume '" + volume.name() + "' is still being made"));
+    }
+
     private Api.VolumeView make(String name, Wire.CreateVolume request, StorageClass wanted) throws IOException {
+        // The server refuses an unknown lane before it looks for the export. Kubernetes cannot change a volume's lane
+        // later.
+        var unused = storage.find(
+                "/exports/" + name + "/attachment?lane=" + wanted.route().lane(), Attachment.class);
         long sourceSize = sizeOf(request.getSource());
         long floor = sourceSize > 0
                 ? sourceSize
@@ -160,19 +174,19 @@ public final class Provisioner {
     public Wire.Empty delete(Wire.ById request) throws IOException {
         String id = CsiException.required(request.getId(), "the volume's id");
         return locks.with(id, () -> {
-            Optional<Api.VolumeView> volume = storage.findVolume(id);
-            if (volume.isPresent()) {
-                if (volume.get().exported()) {
+            if (Ids.isVolume(id)) {
+                if (storage.findVolume(id).filter(Api.VolumeView::exported).isPresent()) {
                     throw CsiException.precondition(
                             "volume '" + id + "' is still exported: see `blocklane export show " + id + "`");
                 }
+                // The volume goes first, so that its schedules take no further snapshot.
+                storage.deleteIfThere("/volumes/" + id + "?keep_snapshots=true");
                 for (Api.SnapshotView snapshot :
-                        storage.get("/volumes/" + id + "/snapshots", Api.SnapshotView[].class)) {
+                        storage.get("/snapshots?prefix=" + id + "@", Api.SnapshotView[].class)) {
                     if (snapshot.schedule() != null && !snapshot.exported()) {
                         storage.deleteIfThere("/snapshots/" + snapshot.name());
                     }
                 }
-                storage.deleteIfThere("/volumes/" + id + "?keep_snapshots=true");
             }
             return Wire.Empty.getDefaultInstance();
         });

@@ -197,7 +197,8 @@ record IscsiInitiator(Programs programs, SharedKey key) implements Initiator {
         Optional<Disk> map = mapOf(sessions);
         // A map cannot be larger than any of its paths.
         if (map.isPresent() && small.stream().allMatch(path -> path.size() >= size)) {
-            programs.runOnHost("multipathd", "resize", "map", nameOf(map.get())).require();
+            // multipathd refuses until udev has announced a new map. The caller tries again until the map has grown.
+            var unused = programs.runOnHost("multipathd", "resize", "map", nameOf(map.get()));
         }
     }
 

@@ -115,7 +115,11 @@ record NvmeInitiator(Programs programs, SharedKey key) implements Initiator {
     public void abandon(List<Session> sessions) throws IOException {
         for (Session session : sessions) {
             try {
-                Sysfs.write(session.folder().resolve("delete_controller"), "1");
+                // Linux gives a deleted controller's number to the next one, which may be another volume's.
+                if (Sysfs.read(session.folder().resolve("hostnqn"))
+                        .equals(session.initiator().nqn())) {
+                    Sysfs.write(session.folder().resolve("delete_controller"), "1");
+                }
             } catch (NoSuchFileException e) {
                 // Linux deletes a controller by itself once the server refuses it for good.
             }

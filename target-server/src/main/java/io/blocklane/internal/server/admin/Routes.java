@@ -376,12 +376,12 @@ final class Routes implements Closeable {
     private Callable<Boolean> perform(RoutingContext request, Action action) {
         return () -> {
             Call call = new Call(request);
+            Callable<Boolean> work = () -> {
+                action.perform(call);
+                return true;
+            };
             Optional<Scope> scope = Scope.of(call);
-            if (scope.isPresent()) {
-                scope.get().authorize(call, catalog);
-            }
-            action.perform(call);
-            return true;
+            return scope.isPresent() ? scope.get().confine(call, catalog, work) : work.call();
         };
     }
 

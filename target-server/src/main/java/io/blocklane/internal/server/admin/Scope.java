@@ -1,6 +1,7 @@
 package io.blocklane.internal.server.admin;
 
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.proto.CsiNames;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.CatalogState;
@@ -14,6 +15,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.Callable;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,13 +42,22 @@ record Scope(String name) {
         return AuthHandler.findCaller(call.context()).map(Api.TokenView::scope).map(Scope::new);
     }
 
-    /** Refuses a request that reaches beyond the scope. A route that is not named here is closed to it. */
-    void authorize(Call call, Catalog catalog) throws IOException {
+    /** Does a request's work unless it reaches beyond the scope. Each change checks again, because it may have waited behind others. */
+    <T> T confine(Call call, Catalog catalog, Callable<T> work) throws Exception {
+        Consumer<CatalogState> check = checkOf(call);
+        catalog.refresh();
+        check.accept(catalog.state());
+        return catalog.restrictedBy(() -> check.accept(catalog.state()), work);
+    }
+
+    /** A route that is not named here is closed to the scope. */
+    private Consumer<CatalogState> checkOf(Call call) throws IOException {
         String route = call.context().request().method() + " "
                 + call.context().currentRoute().getPath();
-        switch (route) {
+        return switch (route) {
             // The two listings are filtered by the label.
-            case "GET /v1/caller", "GET /v1/openapi.json", "GET /v1/space", "GET /v1/volumes", "GET /v1/snapshots" -> {}
+            case "GET /v1/caller", "GET /v1/openapi.json", "GET /v1/space", "GET /v1/volumes", "GET /v1/snapshots" ->
+                state -> {};
             case "GET /v1/volumes/:name",
                     "GET /v1/volumes/:name/health",
                     "GET /v1/volumes/:name/snapshots",
@@ -60,63 +72,69 @@ record Scope(String name) {
                     "GET /v1/exports/:name/attachment",
                     "GET /v1/exports/:name/commands",
                     "DELETE /v1/exports/:name",
-                    "DELETE /v1/exports/:name/hosts/:host" -> requireVolumes(catalog, Stream.of(call.name()));
+                    "DELETE /v1/exports/:name/hosts/:host" -> ownVolumes(Stream.of(call.name()));
             case "POST /v1/volumes" -> {
                 Api.NewVolume volume = call.body(Api.NewVolume.class);
-                requireVolumes(catalog, Stream.of(volume.name(), volume.from(), volume.groupWith()));
+                yield ownVolumes(Stream.of(volume.name(), volume.from(), volume.groupWith()));
             }
             case "POST /v1/snapshots" ->
-                requireVolumes(
-                        catalog,
-                        ApiValues.required(call.body(Api.NewSnapshots.class).names(), "names").stream());
-            case "GET /v1/hosts/:name", "DELETE /v1/hosts/:name" -> requireHost(catalog, call.name());
-            case "POST /v1/hosts" -> authorize(call.body(Api.NewHost.class), catalog);
-            case "PUT /v1/hosts/:name" -> {
-                requireHost(catalog, call.name());
-                authorize(call.body(Api.NewHost.class), catalog);
-            }
-            case "POST /v1/exports" -> authorize(call.body(Api.NewExport.class), catalog);
+                ownVolumes(ApiValues.required(call.body(Api.NewSnapshots.class).names(), "names").stream());
+            case "GET /v1/hosts/:name", "DELETE /v1/hosts/:name" -> ownHost(call.name());
+            case "POST /v1/hosts" -> checkOf(call.body(Api.NewHost.class));
+            case "PUT /v1/hosts/:name" -> ownHost(call.name()).andThen(checkOf(call.body(Api.NewHost.class)));
+            case "POST /v1/exports" -> checkOf(call.body(Api.NewExport.class));
             default -> throw refusal("use this route");
-        }
+        };
     }
 
-    private void authorize(Api.NewHost host, Catalog catalog) {
-        // A group would bring the volumes that others have exported to it, and a network would claim others'
+    private Consumer<CatalogState> checkOf(Api.NewHost host) {
+        // A group would bring the volumes that others have exported to it. A network or a free name would claim others'
         // initiators.
-        if (Stream.of(host.groups(), host.networks()).anyMatch(given -> given != null && !given.isEmpty())) {
-            throw refusal("give a host groups or networks");
+        if (host.groups() != null
+                || Stream.of(host.networks(), host.nqns(), host.srpPortIds())
+                        .anyMatch(given -> given != null && !given.isEmpty())) {
+            throw refusal("give a host groups, networks, NQNs or SRP port ids");
         }
-        if (host.name() != null) {
-            requireHost(catalog, host.name());
+        if (host.iqns() != null
+                && !host.iqns().stream().allMatch(iqn -> String.valueOf(iqn).startsWith(CsiNames.IQN_PREFIX))) {
+            throw refusal("give a host an IQN that does not start with " + CsiNames.IQN_PREFIX);
         }
+        return host.name() == null ? state -> {} : ownHost(host.name());
     }
 
-    private void authorize(Api.NewExport export, Catalog catalog) {
+    private Consumer<CatalogState> checkOf(Api.NewExport export) {
         if (export.host() == null || export.host().startsWith(Export.Grant.GROUP_MARK) || export.target() != null) {
             throw refusal("export to any host or to a group, or name a target");
         }
-        requireVolumes(catalog, Stream.of(export.volume()));
-        requireHost(catalog, export.host());
+        String volume = Names.fold(ApiValues.required(export.volume(), "volume"));
+        return ownVolumes(Stream.of(volume)).andThen(ownHost(export.host())).andThen(state -> {
+            if (state.exportsOf(state.targetIqn(volume)).stream()
+                    .anyMatch(other -> !other.volume().equals(volume))) {
+                throw refusal("export '" + volume + "', because the target of that name holds another volume");
+            }
+        });
     }
 
     /** A name that does not exist passes, and the route answers for it. */
-    private void requireVolumes(Catalog catalog, Stream<? extends @Nullable String> names) {
-        catalog.refresh();
-        CatalogState state = catalog.state();
-        names.flatMap(Stream::<String>ofNullable)
-                .map(named -> state.volumes().get(Names.fold(named).split("@", 2)[0]))
+    private Consumer<CatalogState> ownVolumes(Stream<? extends @Nullable String> names) {
+        List<String> keys = names.flatMap(Stream::<String>ofNullable)
+                .map(named -> Names.fold(named).split("@", 2)[0])
+                .toList();
+        return state -> keys.stream()
+                .map(state.volumes()::get)
                 .filter(volume -> volume != null && !volume.hasLabels(Map.of(LABEL, name)))
                 .forEach(volume -> {
                     throw refusal("use volume '" + volume.name() + "', which lacks the label " + LABEL + "=" + name);
                 });
     }
 
-    private void requireHost(Catalog catalog, String named) {
-        catalog.refresh();
-        Host host = catalog.state().hosts().get(Names.fold(named));
-        if (host != null && !host.groups().contains(group())) {
-            throw refusal("use host '" + host.name() + "', which is not in the group " + group());
-        }
+    private Consumer<CatalogState> ownHost(String named) {
+        return state -> {
+            Host host = state.hosts().get(Names.fold(named));
+            if (host != null && !host.groups().contains(group())) {
+                throw refusal("use host '" + host.name() + "', which is not in the group " + group());
+            }
+        };
     }
 
     CatalogException refusal(String action) {

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -47,6 +48,9 @@ public final class Catalog {
      * A host that took it for a single server would send it writes, and could fence those only through this node.
      */
     private volatile ClusterMap.@Nullable Node ownEntry;
+
+    /** The check of the rights of the request that this thread serves. */
+    private final ThreadLocal<Runnable> callersRights = ThreadLocal.withInitial(() -> () -> {});
 
     public Catalog(CatalogHome home, Volumes store) {
         this.home = home;
@@ -163,6 +167,16 @@ public final class Catalog {
         home.onChange(listener);
     }
 
+    /** Makes {@code check} a precondition of every change that {@code work} applies on this thread. */
+    public <T> T restrictedBy(Runnable check, Callable<T> work) throws Exception {
+        callersRights.set(check);
+        try {
+            return work.call();
+        } finally {
+            callersRights.remove();
+        }
+    }
+
     /** Applies and commits a change. Returns false if the catalog was already in the requested state. */
     public boolean apply(CatalogChange change) throws IOException {
         return apply(change, () -> {});
@@ -179,6 +193,7 @@ public final class Catalog {
         while (true) {
             home.catchUp();
             CatalogState before = state();
+            callersRights.get().run();
             precondition.run();
             CatalogState after = change.applyTo(before);
             List<StoreChange> newIntents = after.header().intentsSince(before.header());

@@ -9,9 +9,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -93,7 +95,12 @@ public record CatalogBackup(
                 || hosts.stream().anyMatch(host -> !host.groups().isEmpty());
     }
 
+    /** It leaves out the CSI driver's attachments, because their volumes may be on other nodes by the time of a restore. */
     public static CatalogBackup of(CatalogState state) {
+        Set<String> attachments = state.hosts().values().stream()
+                .filter(Host::servesOneAttachment)
+                .map(Host::name)
+                .collect(Collectors.toSet());
         return new CatalogBackup(
                 FORMAT,
                 state.header().id(),
@@ -103,8 +110,13 @@ public record CatalogBackup(
                         .map(entry -> new Identity(
                                 entry.name(), entry.wwid(), entry.spec().blockSize(), entry.limits(), entry.labels()))
                         .toList(),
-                List.copyOf(state.hosts().values()),
-                List.copyOf(state.exports().values()),
+                state.hosts().values().stream()
+                        .filter(host -> !attachments.contains(host.name()))
+                        .toList(),
+                state.exports().values().stream()
+                        .map(export -> export.withoutGrantsTo(attachments))
+                        .filter(export -> !export.grants().isEmpty())
+                        .toList(),
                 state.schedules().values().stream()
                         .map(schedule -> schedule.with(schedule.plan().forCatalogBackup())
                                 .with(Schedule.Status.since(schedule.status().createdAt())))

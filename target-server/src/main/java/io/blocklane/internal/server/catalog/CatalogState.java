@@ -233,7 +233,7 @@ public record CatalogState(
     }
 
     /** Returns a target's IQN. A full iSCSI name is used as it is, and a short name is expanded into an IQN. */
-    String targetIqn(String name) {
+    public String targetIqn(String name) {
         if (Names.isIscsiName(name)) {
             return Names.fold(name);
         }

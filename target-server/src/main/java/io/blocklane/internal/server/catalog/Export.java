@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -71,6 +72,16 @@ public record Export(
             byHost.put(host, new Grant(host.orElse(null), grant.readOnly() || volume.contains("@")));
         }
         return new Export(volume, target, lun, List.copyOf(byHost.values()));
+    }
+
+    Export withoutGrantsTo(Set<String> hosts) {
+        return new Export(
+                volume,
+                target,
+                lun,
+                grants.stream()
+                        .filter(grant -> grant.host() == null || !hosts.contains(grant.host()))
+                        .toList());
     }
 
     List<Grant> grantsOtherThan(@Nullable String host) {

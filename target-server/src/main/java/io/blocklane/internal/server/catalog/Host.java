@@ -2,6 +2,7 @@ package io.blocklane.internal.server.catalog;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
+import io.blocklane.internal.proto.CsiNames;
 import io.blocklane.internal.proto.iscsi.ChapCredentials;
 import io.blocklane.internal.proto.nvme.Nqn;
 import io.blocklane.internal.proto.nvme.auth.DhchapKeys;
@@ -125,6 +126,11 @@ public record Host(
     /** The names under which a volume can be granted to this host: its own, and those of its groups. */
     public Stream<String> grantees() {
         return Stream.concat(Stream.of(name), groups.stream().map(group -> Export.Grant.GROUP_MARK + group));
+    }
+
+    /** Whether the CSI driver has made this record for one attachment, whose name must not come back once it has ended. */
+    boolean servesOneAttachment() {
+        return !iqns.isEmpty() && iqns.stream().allMatch(iqn -> iqn.startsWith(CsiNames.IQN_PREFIX));
     }
 
     boolean hasNames() {

@@ -222,6 +222,10 @@ public final class VolumeChanges {
         public CatalogState applyTo(CatalogState state) {
             VolumeEntry source = state.snapshot(snapshot);
             VolumeEntry volume = state.volume(source.volumeName());
+            if (volume.deleted() && undo != null) {
+                throw CatalogException.invalid(
+                        "volume '" + volume.name() + "' was deleted, so it has nothing to save: leave out --save-as");
+            }
             VolumeSpec spec = volume.spec().withSize(source.spec().size());
             return (undo == null ? state : undo.applyTo(state))
                     .withVolume(volume.name(), volume.with(spec).withDeleted(false))
@@ -302,7 +306,7 @@ public final class VolumeChanges {
 
     /**
      * Deletes a volume's data, and keeps its snapshots. A snapshot is placed, moved and named with its volume, so the
-     * volume's entry stays until the last of them is deleted. It shrinks to the smallest size, which frees its blocks.
+     * volume's entry stays until the last of them is deleted. It is rolled back to an empty snapshot of the smallest size, which frees its blocks in the background.
      *
      * @param force to delete its export too
      */
@@ -323,8 +327,13 @@ public final class VolumeChanges {
             if (next.snapshotsOf(volume.name()).isEmpty()) {
                 return new Delete(name, false).applyTo(next);
             }
-            next = new Resize(name, Volume.PHYSICAL_BLOCK, true).applyTo(next);
-            return next.withVolume(volume.name(), next.volume(name).withDeleted(true));
+            VolumeSpec small = volume.spec().withSize(Volume.PHYSICAL_BLOCK);
+            VolumeSpec empty = small.withId(next.header().nextIdIn(volume.group()));
+            next = next.withVolume(volume.name(), next.volume(name).with(small).withDeleted(true))
+                    .with(next.header().afterTakingId())
+                    .withIntent(Placement.DEFAULT.create(next, empty, volume));
+            return cloneVolume(next, empty.id(), small)
+                    .withIntent(new StoreChange.Delete(List.of(empty.id()), volume.id()));
         }
     }
 

@@ -93,7 +93,8 @@ public final class ScheduledSnapshots {
     private List<VolumeEntry> choose(Schedule schedule, CatalogState state, List<String> problems) {
         List<VolumeEntry> volumes = new ArrayList<>(schedule.volumesIn(state));
         List<String> missing = schedule.plan().volumes().stream()
-                .filter(name -> !state.volumes().containsKey(name))
+                .filter(name ->
+                        volumes.stream().noneMatch(volume -> volume.name().equals(name)))
                 .toList();
         if (!missing.isEmpty()) {
             problems.add(
