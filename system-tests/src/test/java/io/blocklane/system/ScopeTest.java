@@ -67,7 +67,9 @@ class ScopeTest extends VolumeContract {
                         "GET /v1/snapshots",
                         "POST /v1/volumes",
                         "POST /v1/snapshots",
-                        "POST /v1/hosts", "PUT /v1/hosts/:name", "POST /v1/exports");
+                        "POST /v1/hosts",
+                        "PUT /v1/hosts/:name",
+                        "POST /v1/exports");
         assertThat(admin.send("GET /v1/catalog").body()).isEqualTo(before);
     }
 
@@ -93,7 +95,8 @@ class ScopeTest extends VolumeContract {
                 "POST /v1/hosts {'name': 'wide', 'networks': ['0.0.0.0/0']}",
                 "POST /v1/hosts {'name': 'thief', 'iqns': ['iqn.2026-12.com.example:db']}",
                 "PUT /v1/hosts/mine {'nqns': ['nqn.2026-12.com.example:db']}",
-                "PUT /v1/hosts/other {'no_chap': true}", "PUT /v1/hosts/mine {'groups': []}",
+                "PUT /v1/hosts/other {'no_chap': true}",
+                "PUT /v1/hosts/mine {'groups': []}",
                 "PUT /v1/hosts/mine {'groups': ['database']}");
         cli.run("export create disk@s --host other --target shared");
         assertAnswers(200, scoped, "POST /v1/volumes {'name': 'shared', 'size': 1048576}");
