@@ -81,11 +81,6 @@ public final class CheckedLoad implements AutoCloseable {
         return Duration.ofNanos(longestNanos.getAndSet(0));
     }
 
-    /** Once it is closed, what the volume holds. */
-    public byte[] content() {
-        return expected.clone();
-    }
-
     @Override
     public void close() throws IOException {
         closing = true;

@@ -1,9 +1,7 @@
 package io.blocklane.internal.csi.common;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
+import io.blocklane.internal.proto.NameRule;
+import io.blocklane.internal.proto.Sha256;
 import java.util.HexFormat;
 
 /**
@@ -11,7 +9,7 @@ import java.util.HexFormat;
  * a URL, an initiator's name or an argument only after it has passed through here.
  */
 public final class Ids {
-    private static final String NAME = "[a-z0-9][a-z0-9._-]{0,62}";
+    private static final String NAME = NameRule.FORM;
     private static final int DIGEST_DIGITS = 32;
 
     private Ids() {}
@@ -51,12 +49,6 @@ public final class Ids {
     }
 
     public static String digest(String text) {
-        try {
-            return HexFormat.of()
-                    .formatHex(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)))
-                    .substring(0, DIGEST_DIGITS);
-        } catch (NoSuchAlgorithmException e) {
-            throw new AssertionError("every JVM has SHA-256", e);
-        }
+        return HexFormat.of().formatHex(Sha256.of(text)).substring(0, DIGEST_DIGITS);
     }
 }

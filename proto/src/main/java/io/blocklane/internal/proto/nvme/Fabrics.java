@@ -68,7 +68,6 @@ public interface Fabrics {
 
     interface ControllerStatus {
         LeField READY = Property.VALUE.bit(0);
-        LeField FATAL = Property.VALUE.bit(1);
         LeField SHUTDOWN = Property.VALUE.bits(3, 2);
 
         int SHUTDOWN_COMPLETE = 2;

@@ -109,7 +109,6 @@ public interface Identify {
         // The sizes from here on are in blocks, less one.
         LeField ATOMIC_WRITE = LeField.bytes(34, 2);
         LeField ATOMIC_WRITE_ON_POWER_LOSS = LeField.bytes(36, 2);
-        LeField ATOMIC_COMPARE_AND_WRITE = LeField.bytes(38, 2);
         LeField ATOMIC_BOUNDARY = LeField.bytes(40, 2);
         LeField ATOMIC_BOUNDARY_ON_POWER_LOSS = LeField.bytes(44, 2);
         LeField WRITE_GRANULARITY = LeField.bytes(64, 2);

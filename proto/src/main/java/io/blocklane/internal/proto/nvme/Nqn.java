@@ -5,7 +5,7 @@ import java.util.regex.Pattern;
 /** NVMe Qualified Names (Base, 4.5), which name hosts and subsystems. */
 public final class Nqn {
     public static final String DISCOVERY = "nqn.2014-08.org.nvmexpress.discovery";
-    public static final int MAX_BYTES = 223;
+
     private static final Pattern FORM = Pattern.compile("(?i)nqn\\.[!-~]{1,219}");
 
     private Nqn() {}

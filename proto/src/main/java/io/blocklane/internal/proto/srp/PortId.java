@@ -1,13 +1,10 @@
 package io.blocklane.internal.proto.srp;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.blocklane.internal.proto.LaneAlias;
+import io.blocklane.internal.proto.Sha256;
 import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.nio.ByteBuffer;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import java.util.Locale;
 import java.util.Optional;
@@ -24,14 +21,7 @@ public record PortId(long extension, long guid) {
      * lets one URI serve every transport.
      */
     public static PortId ofName(String name) {
-        try {
-            return read(
-                    ByteBuffer.wrap(MessageDigest.getInstance("SHA-256")
-                            .digest(name.toLowerCase(Locale.ROOT).getBytes(UTF_8))),
-                    0);
-        } catch (NoSuchAlgorithmException e) {
-            throw new AssertionError("every JVM has SHA-256", e);
-        }
+        return read(ByteBuffer.wrap(Sha256.of(name.toLowerCase(Locale.ROOT))), 0);
     }
 
     /** The port id of a target or a lane alias. An alias has its target's GUID and its own extension. */

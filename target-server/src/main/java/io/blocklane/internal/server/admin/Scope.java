@@ -31,10 +31,7 @@ record Scope(String name) {
     private static final int MAX_NAME = 40;
 
     static String checkName(String name) {
-        if (name.length() > MAX_NAME) {
-            throw CatalogException.invalid("a scope's name has at most " + MAX_NAME + " characters");
-        }
-        return Names.check("scope", name);
+        return Names.check("scope", name, MAX_NAME);
     }
 
     /** Empty for a token without a scope, and on the routes that need no token. */

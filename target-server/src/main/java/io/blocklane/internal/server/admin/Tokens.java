@@ -2,6 +2,7 @@ package io.blocklane.internal.server.admin;
 
 import io.blocklane.internal.api.AdminCredentials;
 import io.blocklane.internal.api.Api;
+import io.blocklane.internal.proto.Sha256;
 import io.blocklane.internal.server.catalog.Catalog;
 import io.blocklane.internal.server.catalog.CatalogException;
 import io.blocklane.internal.server.catalog.Names;

@@ -208,12 +208,7 @@ public final class VolumeAdmin {
                 name);
     }
 
-    /** Lists the snapshots of one volume, or of all volumes if it is null, oldest first. */
-    public List<Api.SnapshotView> snapshots(@Nullable String volume) {
-        return snapshots(volume, Listing.ALL);
-    }
-
-    /** A page is in the order of the names instead. The labels are those of the snapshots' volumes. */
+    /** Lists the snapshots of one volume, or of all volumes if it is null, oldest first. A page is in the order of the names instead. The labels are those of the snapshots' volumes. */
     List<Api.SnapshotView> snapshots(@Nullable String volume, Listing listing) {
         CatalogState state = catalog.state();
         String owner = volume == null ? null : state.volume(volume).name();

@@ -2,6 +2,7 @@ package io.blocklane.internal.server.admin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.blocklane.internal.proto.Sha256;
 import io.vertx.core.http.HttpServerResponse;
 import java.io.IOException;
 import java.util.Base64;

@@ -1,5 +1,6 @@
 package io.blocklane.internal.server.catalog;
 
+import io.blocklane.internal.proto.NameRule;
 import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
@@ -9,7 +10,7 @@ public final class Names {
     private static final int MAX_SHOWN = 240;
     private static final int MAX_LISTED = 10;
     private static final int MAX_LINE = 1000;
-    private static final Pattern NAME = Pattern.compile("[a-z0-9][a-z0-9._-]{0,62}");
+    private static final Pattern NAME = Pattern.compile(NameRule.FORM);
     private static final Pattern ISCSI_NAME = Pattern.compile("(iqn|eui|naa)\\.[a-z0-9._:-]{1,219}");
 
     private Names() {}
@@ -20,9 +21,13 @@ public final class Names {
     }
 
     public static String check(String kind, String name) {
-        if (!NAME.matcher(fold(name)).matches()) {
-            throw CatalogException.invalid(quote(name) + " is not a valid " + kind
-                    + " name: use up to 63 letters, digits, '.', '_' and '-', starting with a letter or a digit");
+        return check(kind, name, NameRule.MAX_LENGTH);
+    }
+
+    public static String check(String kind, String name, int maxLength) {
+        if (name.length() > maxLength || !NAME.matcher(fold(name)).matches()) {
+            throw CatalogException.invalid(quote(name) + " is not a valid " + kind + " name: use up to " + maxLength
+                    + " letters, digits, '.', '_' and '-', starting with a letter or a digit");
         }
         return fold(name);
     }

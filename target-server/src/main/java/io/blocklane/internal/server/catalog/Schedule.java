@@ -122,10 +122,7 @@ public record Schedule(
     }
 
     public static String checkName(String name) {
-        if (name.length() > MAX_NAME) {
-            throw CatalogException.invalid("a schedule's name has at most " + MAX_NAME + " characters");
-        }
-        return Names.check("schedule", name);
+        return Names.check("schedule", name, MAX_NAME);
     }
 
     public List<VolumeEntry> volumesIn(CatalogState state) {

@@ -214,9 +214,6 @@ public final class VolumeChanges {
 
     /** @param undo a snapshot of the volume to take first, or null. No write can come between the two */
     public record RollBack(String snapshot, @Nullable Snapshot undo) implements CatalogChange {
-        public RollBack(String snapshot) {
-            this(snapshot, null);
-        }
 
         @Override
         public CatalogState applyTo(CatalogState state) {

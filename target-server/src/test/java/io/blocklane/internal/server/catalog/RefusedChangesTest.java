@@ -81,7 +81,7 @@ class RefusedChangesTest {
         assertRefused(snapshot("disk@a"), CONFLICT, "already exists");
         assertRefused(snapshot("disk@a@b"), INVALID, "not a valid snapshot name");
         assertRefused(snapshot("disk@b", "nothing@b"), NOT_FOUND, "no volume 'nothing'");
-        assertRefused(new VolumeChanges.RollBack("disk@z"), NOT_FOUND, "no snapshot");
+        assertRefused(new VolumeChanges.RollBack("disk@z", null), NOT_FOUND, "no snapshot");
     }
 
     @Test

@@ -271,7 +271,7 @@ class GroupMoveTest extends SimulatedClusterFixture {
 
         cluster.snapshot("disk@late");
         cluster.apply(new VolumeChanges.Delete("disk@doomed", true));
-        cluster.apply(new VolumeChanges.RollBack("disk@kept"));
+        cluster.apply(new VolumeChanges.RollBack("disk@kept", null));
         cluster.apply(new VolumeChanges.Resize("disk", 16 * MIB, false));
         cluster.write("disk", 15 * MIB, NEW);
         assertThat(groupOf("disk")).isEqualTo(group);

@@ -92,7 +92,7 @@ class ResyncTest extends SimulatedClusterFixture {
                     volumes.add("v" + ++names);
                     cluster.clone("v" + names, snapshot);
                 }
-                case 5 -> cluster.apply(new VolumeChanges.RollBack(snapshot));
+                case 5 -> cluster.apply(new VolumeChanges.RollBack(snapshot, null));
                 case 6 -> {
                     snapshots.remove(snapshot);
                     cluster.apply(new VolumeChanges.Delete(snapshot, false));

@@ -99,7 +99,7 @@ public final class MemoryStore implements Records, StoredVolumes {
 
     @Override
     public void commit(List<Edit> edits) {
-        edits.forEach(edit -> records.compute(edit.key(), (key, old) -> edit instanceof Put put ? put.value() : null));
+        Records.applyAll(edits, records);
     }
 
     @Override

@@ -88,7 +88,7 @@ public final class ModelOperations {
             case 8, 9 -> clone(snapshot, model.get(snapshot).size);
             case 10 ->
                 of(
-                        new VolumeChanges.RollBack(snapshot),
+                        new VolumeChanges.RollBack(snapshot, null),
                         true,
                         next -> next.put(volumeOf(snapshot), next.get(snapshot).copy()));
             case 11 -> resize(any(volumes), model);

@@ -137,8 +137,4 @@ public final class VolumeSetEditor {
     public void endFirstDeferred() {
         deferred.remove(0);
     }
-
-    public void clearDeferred() {
-        deferred.clear();
-    }
 }
