@@ -13,6 +13,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The store of {{ $labels.instance }} is {{ $labels.problem }}. Run `blocklane status`."
+      - alert: BlocklaneGroupFull
+        expr: blocklane_health_problem{problem="group_full"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Some volumes of {{ $labels.instance }}'s cluster take no writes, for lack of space. Run `blocklane cluster status`."
       - alert: BlocklaneNoQuorum
         expr: blocklane_health_problem{problem="no_quorum"} == 1
         labels: {severity: critical}

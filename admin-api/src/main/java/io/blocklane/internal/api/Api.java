@@ -354,7 +354,7 @@ public final class Api {
 
     public record NodeRemoval(@Nullable List<String> names, boolean force, boolean deleteVolumes) {}
 
-    /** @param scope limits the token to the volumes and hosts that tokens of this scope have made */
+    /** @param scope limits the token to the volumes and hosts of this scope, which include all that it makes */
     public record NewToken(
             @Nullable String name,
             boolean readOnly,

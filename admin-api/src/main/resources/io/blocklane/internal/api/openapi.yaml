@@ -1219,7 +1219,7 @@ components:
       properties:
         name: {type: string}
         read_only: {type: boolean}
-        scope: {type: string, description: Limits it to the volumes and hosts that tokens of this scope have made}
+        scope: {type: string, description: Limits it to the volumes and hosts of this scope. All that it makes belongs to the scope}
     IssuedToken:
       type: object
       properties:

@@ -150,7 +150,7 @@ final class ExportCommand {
 
     @Command(
             description =
-                    "Withdraw a volume from one host or, by default, from all; attached ones lose it at once. Its data stays.")
+                    "Withdraw a volume from a host, from a group of hosts or, by default, from all; attached ones lose it at once. Its data stays.")
     void delete(
             @Mixin ServerLocation server,
             @Parameters(paramLabel = "VOLUME") String volume,

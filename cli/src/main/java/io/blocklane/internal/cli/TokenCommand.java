@@ -25,7 +25,8 @@ final class TokenCommand {
             @Option(
                             names = "--scope",
                             paramLabel = "SCOPE",
-                            description = "It reaches only the volumes and hosts that tokens of this scope have made.")
+                            description =
+                                    "It reaches only the volumes and hosts of this scope, which include all that it makes.")
                     @Nullable
                     String scope)
             throws IOException {
