@@ -24,12 +24,14 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -37,6 +39,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The CSI driver's node service on Linux's own initiators. Only the newer kernel has NVMe authentication. */
 @InLab
 @Tag("new-kernel")
+@Timeout(value = 10, unit = TimeUnit.MINUTES)
 class CsiNodeTest {
     private static ServerProcess server;
     private static TestDriver driver;
@@ -93,9 +96,15 @@ class CsiNodeTest {
     static void start() throws IOException {
         folder = Files.createTempDirectory(Path.of("/run"), "csi");
         server = new ServerProcess(Lab.directoryOnDisk(), "--listen=" + Lab.ADDRESS);
-        driver = new TestDriver(
-                server.cli, List.of(Http.of(server.cli.dataDirectory()).url()), folder);
+        startDriver();
         Shell.run("start_iscsid");
+    }
+
+    private static void startDriver() throws IOException {
+        driver = new TestDriver(
+                server.cli,
+                List.of(Http.of(server.cli.dataDirectory()).url()),
+                Files.createTempDirectory(folder, "driver"));
     }
 
     @AfterAll
@@ -232,6 +241,9 @@ class CsiNodeTest {
     @Test
     @Tag("long")
     void aReplicatedVolumeHasAPathToEveryNodeAndSurvivesItsLeader() throws IOException {
+        // A node has one driver. This one would take the cluster's volumes for ones that the node has lost.
+        driver.close();
+        server.cli.run("token delete driver");
         Shell.run("start_multipathd 3602b10c0000000000000000000000000");
         try (TestCluster cluster = new TestCluster(
                 Lab.directoryOnDisk().resolve("cluster"), 3, config -> config.with(Config.ELECTION_MILLIS, "4000"))) {
@@ -264,7 +276,8 @@ class CsiNodeTest {
                 }
             }
         } finally {
-            System.err.println(Shell.run("cat /run/multipathd.log; stop_multipathd"));
+            Shell.run("stop_multipathd");
+            startDriver();
         }
     }
 }

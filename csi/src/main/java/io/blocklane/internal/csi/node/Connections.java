@@ -2,6 +2,7 @@ package io.blocklane.internal.csi.node;
 
 import io.blocklane.internal.api.Attachment;
 import io.blocklane.internal.csi.common.InitiatorName;
+import io.blocklane.internal.csi.common.Locks;
 import io.blocklane.internal.csi.common.Route;
 import io.blocklane.internal.csi.common.SharedKey;
 import io.blocklane.internal.csi.common.Storage;
@@ -121,17 +122,23 @@ final class Connections {
     }
 
     /** Opens paths to the nodes that have joined the cluster, or were down, since the volume was attached. */
-    void addPaths(String volume) throws IOException {
+    void addPaths(String volume, Locks locks) throws IOException {
         List<Session> sessions = of(volume);
         if (!sessions.isEmpty()) {
             Session first = sessions.get(0);
             Route route = Route.of(Map.of(Route.TRANSPORT, first.transport().label()));
             Attachment attachment = storage.attachment(volume, node, route.lane());
             requirePlain(attachment);
-            if (attachment.hostIqns().contains(first.initiator().iqn())) {
-                connect(first.initiator(), route, first.target(), attachment)
-                        .forEach(failure -> LOG.debug("Volume {} lacks a path: {}", volume, failure));
-            }
+            // The lock is taken only now, because the server may be slow to answer. The volume may have been unstaged
+            // meanwhile.
+            locks.unlessBusy(volume, () -> {
+                if (attachment.hostIqns().contains(first.initiator().iqn())
+                        && of(volume).stream()
+                                .anyMatch(session -> session.initiator().equals(first.initiator()))) {
+                    connect(first.initiator(), route, first.target(), attachment)
+                            .forEach(failure -> LOG.debug("Volume {} lacks a path: {}", volume, failure));
+                }
+            });
         }
     }
 

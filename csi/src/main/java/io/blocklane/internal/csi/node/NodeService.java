@@ -248,10 +248,7 @@ public final class NodeService {
                 if (isCutOff(sessions) && connections.abandonIfRevoked(volume, sessions)) {
                     LOG.warn("This node has lost volume {}, so its I/O fails", volume);
                 } else {
-                    locks.with(volume, () -> {
-                        connections.addPaths(volume);
-                        return DONE;
-                    });
+                    connections.addPaths(volume, locks);
                 }
             } catch (IOException | CsiException e) {
                 LOG.debug("Cannot check the paths of volume {}: {}", volume, e.getMessage());
