@@ -118,7 +118,7 @@ record Scope(String name) {
                 .map(named -> Names.fold(named).split("@", 2)[0])
                 .toList();
         return state -> keys.stream()
-                .map(state.volumes()::get)
+                .map(key -> state.volumes().get(key))
                 .filter(volume -> volume != null && !volume.hasLabels(Map.of(LABEL, name)))
                 .forEach(volume -> {
                     throw refusal("use volume '" + volume.name() + "', which lacks the label " + LABEL + "=" + name);
