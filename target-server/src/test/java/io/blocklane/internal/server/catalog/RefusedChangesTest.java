@@ -70,8 +70,8 @@ class RefusedChangesTest {
     }
 
     @Test
-    void aCloneNeedsASnapshotThatFitsIntoIt() {
-        assertRefused(create("b", 64 * MIB, 512, "disk"), INVALID, "VOLUME@SNAPSHOT");
+    void aCloneNeedsAnOriginThatFitsIntoIt() {
+        assertRefused(create("b", 64 * MIB, 512, "dusk"), NOT_FOUND, "no volume");
         assertRefused(create("b", MIB, 512, "disk@a"), INVALID, "at least its size");
     }
 
