@@ -107,7 +107,7 @@ class SnapshotTest extends VolumeContract {
             value = {
                 "snapshot create disk@b nothing@b         | 3 | no volume 'nothing'",
                 "snapshot delete disk                     | 2 | VOLUME@SNAPSHOT",
-                "volume create b --from disk              | 2 | VOLUME@SNAPSHOT",
+                "volume create b --from dusk              | 3 | no volume 'dusk'",
                 "volume create b                          | 2 | give --size",
                 "volume resize disk --size 1M             | 4 | --force",
                 "volume delete disk                       | 4 | --force",
