@@ -148,6 +148,9 @@ class ScopeTest extends VolumeContract {
                         "volume create copy --from disk"))
                 .allSatisfy(line -> assertThat(cli.attempt(line).output()).contains("only its snapshots remain"));
 
+        assertThat(cli.attempt("snapshot rollback disk@t --save-as before").output())
+                .contains("nothing to save");
+
         cli.run("snapshot rollback disk@t");
         cli.run("export create disk --any-host");
         try (Mount mount = mount("disk")) {

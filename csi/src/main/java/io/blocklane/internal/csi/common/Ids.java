@@ -9,22 +9,22 @@ import java.util.HexFormat;
  * a URL, an initiator's name or an argument only after it has passed through here.
  */
 public final class Ids {
-    private static final String NAME = NameRule.FORM;
+
     private static final int DIGEST_DIGITS = 32;
 
     private Ids() {}
 
     /** The name itself if the server allows it, as it does those that Kubernetes generates, and otherwise a digest of it. */
     public static String serverName(String requested) {
-        return requested.matches(NAME) ? requested : "csi-" + digest(requested);
+        return isVolume(requested) ? requested : "csi-" + digest(requested);
     }
 
     public static boolean isVolume(String id) {
-        return id.matches(NAME);
+        return id.matches(NameRule.FORM);
     }
 
     public static boolean isSnapshot(String id) {
-        return id.matches(NAME + "@" + NAME);
+        return id.matches(NameRule.FORM + "@" + NameRule.FORM);
     }
 
     /** An id that the server would not allow names no volume. */

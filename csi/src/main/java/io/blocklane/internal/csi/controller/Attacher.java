@@ -1,5 +1,7 @@
 package io.blocklane.internal.csi.controller;
 
+import static java.util.Objects.requireNonNull;
+
 import io.blocklane.internal.api.Api;
 import io.blocklane.internal.api.ApiException;
 import io.blocklane.internal.api.Attachment;
@@ -16,7 +18,6 @@ import io.vertx.grpc.common.GrpcStatus;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /**
  * Gives a node access to a volume, and takes it away. Each such pair has a host record of its own on the server, with an
@@ -57,8 +58,8 @@ public final class Attacher {
                             GrpcStatus.ALREADY_EXISTS,
                             "the node has volume '" + volume + "' already, with other rights");
                 }
-                boolean toNode = grant.host() != null && grant.host().startsWith(Ids.hostPrefix(volume));
-                if (!host.equals(grant.host()) && (exclusive || !toNode)) {
+
+                if (!host.equals(grant.host()) && (exclusive || !isToNode(volume, grant))) {
                     throw CsiException.precondition("volume '" + volume
                             + "' is exported to another node or host: see `blocklane export show " + volume + "`");
                 }
@@ -77,6 +78,10 @@ public final class Attacher {
                     .putGrant(Route.INITIATOR, attachment.hostIqns().get(0))
                     .build();
         });
+    }
+
+    private static boolean isToNode(String volume, Api.Grant grant) {
+        return grant.host() != null && grant.host().startsWith(Ids.hostPrefix(volume));
     }
 
     private List<Api.Grant> grantsOf(String volume) throws IOException {
@@ -115,8 +120,8 @@ public final class Attacher {
             // Without a node, the request is for all that have the volume.
             List<String> hosts = request.getNodeId().isEmpty()
                     ? grantsOf(volume).stream()
-                            .flatMap(grant -> Stream.ofNullable(grant.host()))
-                            .filter(host -> host.startsWith(Ids.hostPrefix(volume)))
+                            .filter(grant -> isToNode(volume, grant))
+                            .map(grant -> requireNonNull(grant.host()))
                             .toList()
                     : List.of(Ids.hostName(volume, SharedKey.nodeOf(request.getNodeId())));
             for (String host : hosts) {

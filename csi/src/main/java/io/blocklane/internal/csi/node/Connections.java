@@ -162,7 +162,7 @@ final class Connections {
 
     /** One rescan may not do, because the nodes of a cluster learn of a new size one after another. */
     void awaitSize(String volume, Disk disk, long size) throws IOException {
-        Sysfs.await("the disk did not grow", () -> {
+        Sysfs.await("the disk, or its map in multipathd, did not grow", () -> {
             List<Session> sessions = of(volume);
             if (disk.size() < size && !sessions.isEmpty()) {
                 initiatorOf(sessions).rescan(sessions, size);

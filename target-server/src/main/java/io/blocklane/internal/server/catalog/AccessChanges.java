@@ -85,14 +85,12 @@ public final class AccessChanges {
         @Override
         public CatalogState applyTo(CatalogState state) {
             Export export = state.export(volume);
-            List<Grant> left = export.grantsOtherThan(host);
-            if (left.equals(export.grants())) {
+            Export left = export.withoutGrants(grant -> Objects.equals(grant.host(), host));
+            if (left.equals(export)) {
                 throw CatalogException.notFound("volume '" + export.volume() + "' has no export to "
                         + (host == null ? "any host" : "host " + Names.quote(host)));
             }
-            return state.withExport(
-                    export.volume(),
-                    left.isEmpty() ? null : new Export(export.volume(), export.target(), export.lun(), left));
+            return state.withExport(export.volume(), left.grants().isEmpty() ? null : left);
         }
     }
 

@@ -114,7 +114,8 @@ public record CatalogBackup(
                         .filter(host -> !attachments.contains(host.name()))
                         .toList(),
                 state.exports().values().stream()
-                        .map(export -> export.withoutGrantsTo(attachments))
+                        .map(export -> export.withoutGrants(
+                                grant -> grant.host() != null && attachments.contains(grant.host())))
                         .filter(export -> !export.grants().isEmpty())
                         .toList(),
                 state.schedules().values().stream()

@@ -6,9 +6,8 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -74,19 +73,8 @@ public record Export(
         return new Export(volume, target, lun, List.copyOf(byHost.values()));
     }
 
-    Export withoutGrantsTo(Set<String> hosts) {
+    Export withoutGrants(Predicate<Grant> withdrawn) {
         return new Export(
-                volume,
-                target,
-                lun,
-                grants.stream()
-                        .filter(grant -> grant.host() == null || !hosts.contains(grant.host()))
-                        .toList());
-    }
-
-    List<Grant> grantsOtherThan(@Nullable String host) {
-        return grants.stream()
-                .filter(grant -> !Objects.equals(grant.host(), host))
-                .toList();
+                volume, target, lun, grants.stream().filter(withdrawn.negate()).toList());
     }
 }
