@@ -85,12 +85,14 @@ public final class AccessChanges {
         @Override
         public CatalogState applyTo(CatalogState state) {
             Export export = state.export(volume);
-            Export left = export.withoutGrants(grant -> Objects.equals(grant.host(), host));
-            if (left.equals(export)) {
+            List<Grant> left = export.grantsOtherThan(host);
+            if (left.equals(export.grants())) {
                 throw CatalogException.notFound("volume '" + export.volume() + "' has no export to "
                         + (host == null ? "any host" : "host " + Names.quote(host)));
             }
-            return state.withExport(export.volume(), left.grants().isEmpty() ? null : left);
+            return state.withExport(
+                    export.volume(),
+                    left.isEmpty() ? null : new Export(export.volume(), export.target(), export.lun(), left));
         }
     }
 

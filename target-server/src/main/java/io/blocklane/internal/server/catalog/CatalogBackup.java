@@ -114,8 +114,7 @@ public record CatalogBackup(
                         .filter(host -> !attachments.contains(host.name()))
                         .toList(),
                 state.exports().values().stream()
-                        .map(export -> export.withoutGrants(
-                                grant -> grant.host() != null && attachments.contains(grant.host())))
+                        .map(export -> export.withoutGrantsTo(attachments))
                         .filter(export -> !export.grants().isEmpty())
                         .toList(),
                 state.schedules().values().stream()

@@ -207,8 +207,8 @@ public record CatalogState(
     /** The volumes that are exported to the host by its own name. */
     List<String> volumesGrantedTo(Host host) {
         return exports.values().stream()
-                .filter(export ->
-                        export.grants().stream().anyMatch(grant -> host.name().equals(grant.host())))
+                .filter(export -> export.grantsOtherThan(host.name()).size()
+                        < export.grants().size())
                 .map(Export::volume)
                 .toList();
     }

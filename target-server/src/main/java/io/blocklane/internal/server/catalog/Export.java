@@ -6,8 +6,9 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Predicate;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -73,8 +74,19 @@ public record Export(
         return new Export(volume, target, lun, List.copyOf(byHost.values()));
     }
 
-    Export withoutGrants(Predicate<Grant> withdrawn) {
+    Export withoutGrantsTo(Set<String> hosts) {
         return new Export(
-                volume, target, lun, grants.stream().filter(withdrawn.negate()).toList());
+                volume,
+                target,
+                lun,
+                grants.stream()
+                        .filter(grant -> grant.host() == null || !hosts.contains(grant.host()))
+                        .toList());
+    }
+
+    List<Grant> grantsOtherThan(@Nullable String host) {
+        return grants.stream()
+                .filter(grant -> !Objects.equals(grant.host(), host))
+                .toList();
     }
 }
